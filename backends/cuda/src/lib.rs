@@ -1,0 +1,1 @@
+//! The CUDA back end of SYCL for Rust.

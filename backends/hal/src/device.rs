@@ -1,0 +1,131 @@
+//! Devices, their resources and their streams of work.
+
+use std::any::Any;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sycl_abi::table::Image;
+
+use crate::{BackendKind, DeviceInfo, Result};
+
+/// A driver interface, which is not loaded until it is asked for its devices.
+#[derive(Clone, Copy, Debug)]
+pub struct Backend {
+    /// Which one this is.
+    pub kind: BackendKind,
+    /// Loads the driver and lists its devices, with the reason for each that cannot be used.
+    pub adapters: fn() -> Result<Adapters>,
+}
+
+/// The devices of one driver.
+pub type Adapters = Vec<Result<Box<dyn Adapter>>>;
+
+/// A device that has not been opened.
+pub trait Adapter: Send + Sync {
+    /// Its identity and limits.
+    fn info(&self) -> &DeviceInfo;
+    /// Opens it. The runtime does so once, and any thread may then use the device.
+    fn open(&self) -> Result<Box<dyn Device>>;
+}
+
+/// An open device. What it makes keeps it alive and is freed by `Drop`, which the runtime runs only
+/// when no unfinished work uses the resource.
+pub trait Device: Send + Sync {
+    /// Uninitialised device memory, aligned to 256 bytes. `bytes` is not zero.
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
+    /// Zeroed memory that kernels write and the host reads, without a copy, after a [`Marker`].
+    fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
+    /// Has the driver compile an image for one shape of launch.
+    fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>>;
+    /// A new stream.
+    fn stream(&self) -> Result<Box<dyn Stream>>;
+}
+
+/// Memory that kernels can address.
+pub trait Allocation: Any + Send + Sync {
+    /// Its address on the device.
+    fn address(&self) -> u64;
+    /// Its address on the host, if it is mapped.
+    fn host_pointer(&self) -> Option<NonNull<u8>>;
+}
+
+/// An image and the constants to compile it with.
+#[derive(Clone, Copy, Debug)]
+pub struct KernelSource<'a> {
+    /// The kernel's name, for profilers and debuggers.
+    pub name: &'a str,
+    /// An image of the device's format, whose needs the device meets.
+    pub image: &'a Image,
+    /// The work-group's extent.
+    pub group_size: [u32; 3],
+    /// All the work-group memory of a launch, in bytes.
+    pub local_bytes: u32,
+    /// The values of [`Variant::specialised`](sycl_abi::table::Variant::specialised).
+    pub specialised: &'a [u32],
+}
+
+/// An image that the driver has compiled.
+pub trait Kernel: Any + Send + Sync {}
+
+/// Work that runs in order, each operation seeing all that the earlier ones wrote. Every operation
+/// starts without a further call, and none but [`download`](Self::download) waits for earlier work,
+/// unless the driver's own queue is full.
+///
+/// # Safety
+/// For every method: resources come from this stream's device and live until a later [`Marker`] is
+/// reached, and ranges are not empty and lie within their allocations. Ranges need no alignment.
+#[expect(clippy::missing_safety_doc, reason = "stated once, for the trait")]
+pub trait Stream: Send {
+    /// Copies `bytes` from the host, which may be uninitialised and may change once this returns.
+    unsafe fn upload(
+        &mut self,
+        from: *const u8,
+        to: &dyn Allocation,
+        offset: u64,
+        bytes: usize,
+    ) -> Result<()>;
+    /// Waits for earlier work, then copies `bytes` to the host.
+    unsafe fn download(
+        &mut self,
+        from: &dyn Allocation,
+        offset: u64,
+        to: *mut u8,
+        bytes: usize,
+    ) -> Result<()>;
+    /// Copies between ranges that do not overlap, each an allocation and an offset.
+    unsafe fn copy(
+        &mut self,
+        from: (&dyn Allocation, u64),
+        to: (&dyn Allocation, u64),
+        bytes: u64,
+    ) -> Result<()>;
+    /// Repeats `word` over a range whose `offset` and `bytes` are multiples of 4.
+    unsafe fn fill(
+        &mut self,
+        to: &dyn Allocation,
+        offset: u64,
+        bytes: u64,
+        word: u32,
+    ) -> Result<()>;
+    /// Runs `kernel`. `groups` has no zero and is within the device's limits; `parameters` are those that
+    /// the image lists, and all addresses in them are of live allocations. Takes no heap allocation.
+    unsafe fn launch(
+        &mut self,
+        kernel: &dyn Kernel,
+        groups: [u32; 3],
+        parameters: &[u64],
+    ) -> Result<()>;
+    /// The point after all work so far. If `timed`, it also takes the device's time.
+    fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>>;
+}
+
+/// A point in a stream, which any thread may watch without holding the stream.
+pub trait Marker: Any + Send + Sync {
+    /// Whether the work before it is done.
+    fn is_reached(&self) -> Result<bool>;
+    /// Blocks until the work before it is done.
+    fn wait(&self) -> Result<()>;
+    /// The device's time since `start`. Both are timed, reached and of one stream.
+    fn since(&self, start: &dyn Marker) -> Result<Duration>;
+}

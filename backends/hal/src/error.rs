@@ -1,0 +1,36 @@
+//! What a back end can report.
+
+/// A result whose error comes from a back end.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A failure below the runtime. The runtime adds the device and the kernel.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The driver is absent, too old or lacks something that every kernel needs.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The device, or the host on its behalf, has no room.
+    #[error("out of memory in {call}")]
+    OutOfMemory {
+        /// The driver's function.
+        call: &'static str,
+    },
+    /// The driver would not compile an image.
+    #[error("the driver refused the image ({code}){}{log}", if log.is_empty() { "" } else { ":\n" })]
+    Build {
+        /// The name of the driver's error code.
+        code: String,
+        /// What its compiler said.
+        log: String,
+    },
+    /// Any other answer from the driver.
+    #[error("{call} failed with {code}: {advice}")]
+    Driver {
+        /// The driver's function.
+        call: &'static str,
+        /// The name of its error code.
+        code: String,
+        /// The likely cause and what to do about it.
+        advice: &'static str,
+    },
+}

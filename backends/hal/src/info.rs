@@ -1,0 +1,74 @@
+//! What is known of a device before it is opened.
+
+use std::fmt;
+
+use sycl_abi::needs::Needs;
+use sycl_abi::table::ImageFormat;
+
+/// A driver interface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BackendKind {
+    /// NVIDIA's driver API.
+    Cuda,
+    /// Vulkan 1.2 or later.
+    Vulkan,
+    /// The closures as rustc compiled them, on the CPU.
+    Host,
+}
+
+impl fmt::Display for BackendKind {
+    /// The name that `SYCL_DEVICE` takes.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cuda => "cuda",
+            Self::Vulkan => "vulkan",
+            Self::Host => "host",
+        })
+    }
+}
+
+/// The kind of hardware behind a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceType {
+    /// A GPU with memory of its own.
+    DiscreteGpu,
+    /// A GPU that shares the host's memory.
+    IntegratedGpu,
+    /// The host's processor, directly or through a software driver.
+    Cpu,
+}
+
+/// A device's identity and limits. Dimension 0 varies fastest.
+#[derive(Clone, Debug)]
+pub struct DeviceInfo {
+    /// The driver's name for it.
+    pub name: String,
+    /// The driver's name and version.
+    pub driver: String,
+    /// The kind of hardware.
+    pub device_type: DeviceType,
+    /// The same for one GPU under every back end, where the driver gives it.
+    pub uuid: Option<[u8; 16]>,
+    /// The images that it runs; `None` if it calls the host's code.
+    pub image_format: Option<ImageFormat>,
+    /// The optional features that it has.
+    pub features: Needs,
+    /// Whether arithmetic keeps `f32` subnormals.
+    pub f32_subnormals: bool,
+    /// Multiprocessors or cores; an estimate where the driver does not say.
+    pub compute_units: u32,
+    /// The most work-items in a work-group.
+    pub max_group_items: u32,
+    /// The largest work-group extent in each dimension.
+    pub max_group_size: [u32; 3],
+    /// The most work-groups in each dimension of one [`Stream::launch`](crate::Stream::launch).
+    pub max_groups: [u32; 3],
+    /// Bytes of work-group memory.
+    pub local_memory: u64,
+    /// Bytes of device memory.
+    pub global_memory: u64,
+    /// The largest allocation, in bytes.
+    pub max_allocation: u64,
+}

@@ -1,0 +1,17 @@
+//! The traits that a back end implements.
+//!
+//! This layer is thin and unsafe. The runtime above it validates every launch, tracks dependences,
+//! splits launches and keeps resources alive until their work is done; a back end calls its driver and
+//! reports what a caller cannot foresee. Each back-end crate exports one `Backend` value, `BACKEND`.
+
+mod device;
+mod error;
+mod info;
+
+pub use sycl_abi as abi;
+
+pub use self::device::{
+    Adapter, Adapters, Allocation, Backend, Device, Kernel, KernelSource, Marker, Stream,
+};
+pub use self::error::{Error, Result};
+pub use self::info::{BackendKind, DeviceInfo, DeviceType};

@@ -1,0 +1,1 @@
+//! The host back end of SYCL for Rust.

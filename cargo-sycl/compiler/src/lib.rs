@@ -1,0 +1,31 @@
+//! The device compiler: the host's bitcode in, images out. It knows nothing of cargo.
+
+mod diagnostic;
+mod job;
+
+use std::path::Path;
+
+use sycl_abi::table::Kernel;
+
+pub use self::diagnostic::{Diagnostic, Fault, Frame};
+pub use self::job::{Job, Observer, Progress, ToolchainError};
+
+/// The compiler, over the LLVM of one toolchain.
+#[derive(Debug)]
+pub struct Compiler(());
+
+impl Compiler {
+    /// Loads the LLVM in `sysroot`. A process can load only one.
+    pub fn load(sysroot: &Path) -> Result<Self, ToolchainError> {
+        Err(ToolchainError::NotFound { directory: sysroot.join("lib") })
+    }
+
+    /// Lowers every kernel in the job's bitcode. Quick when there is none.
+    pub fn compile(
+        &self,
+        _: &Job,
+        _: &'static dyn Observer,
+    ) -> Result<Vec<Kernel>, Vec<Diagnostic>> {
+        Ok(Vec::new())
+    }
+}

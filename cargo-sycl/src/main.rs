@@ -1,0 +1,3 @@
+//! The `cargo sycl` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! SYCL for Rust: closures as kernels on GPUs and CPUs.

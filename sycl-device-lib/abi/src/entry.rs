@@ -1,0 +1,50 @@
+//! How the compiler finds a kernel, and how the runtime finds its images.
+
+use core::any::TypeId;
+
+use serde::{Deserialize, Serialize};
+
+use crate::intrinsics;
+
+/// A user's closure together with what its kind of launch adds to it.
+pub trait DeviceKernel: Copy {
+    /// The code of one work-item, which learns its ids from [`intrinsics`].
+    ///
+    /// # Safety
+    /// Only a compiled image may run this: the intrinsics have no meaning on the host.
+    unsafe fn run(&self);
+}
+
+/// Identifies a kernel within one binary. Names and addresses are not unique; types are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct KernelKey(pub [u64; 2]);
+
+impl KernelKey {
+    /// The key of `K`. Calling this is also what makes rustc emit the kernel's [`entry`].
+    #[inline]
+    pub fn of<K: DeviceKernel>() -> Self {
+        core::hint::black_box(entry::<K> as unsafe extern "C" fn(*const K));
+        Self::of_type::<K>()
+    }
+
+    #[inline]
+    fn of_type<K>() -> Self {
+        // SAFETY: a `TypeId` is a 128-bit hash with no padding, and `transmute` checks the size.
+        // The bits are only compared with the same bits, folded by the compiler.
+        Self(unsafe { core::mem::transmute::<TypeId, [u64; 2]>(typeid::of::<K>()) })
+    }
+}
+
+/// The root of a kernel. The compiler looks for instances of this function by name.
+///
+/// # Safety
+/// As for [`DeviceKernel::run`]; `kernel` points to the launch's arguments.
+#[inline(never)]
+pub unsafe extern "C" fn entry<K: DeviceKernel>(kernel: *const K) {
+    let KernelKey([low, high]) = KernelKey::of_type::<K>();
+    // SAFETY: the caller is an image, which passes the arguments that the runtime copied.
+    unsafe {
+        intrinsics::declare_kernel(low, high, size_of::<K>(), align_of::<K>());
+        (*kernel).run();
+    }
+}

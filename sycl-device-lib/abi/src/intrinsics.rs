@@ -1,0 +1,76 @@
+//! Calls that the device compiler recognises by name and replaces.
+//!
+//! Apart from [`on_device`] none may run on the host, so library code asks that first. The compiler
+//! drops the host's side of such a branch before it loads what that side calls.
+//!
+//! A `dimension` is the hardware's: a constant from 0 to 2, where 0 varies fastest.
+
+use core::panic::Location;
+
+/// False as rustc compiles it, true in an image.
+#[inline(never)]
+pub extern "C" fn on_device() -> bool {
+    false
+}
+
+macro_rules! intrinsics {
+    ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $ty:ty),*) $(-> $result:ty)?;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Safety
+        /// Only where [`on_device`] is true, and with arguments as described.
+        #[inline(never)]
+        pub unsafe extern "C" fn $name($($argument: $ty),*) $(-> $result)? {
+            let _ = ($($argument,)*);
+            unreachable!(concat!("the device intrinsic `", stringify!($name), "` ran on the host"))
+        }
+    )*};
+}
+
+intrinsics! {
+    /// Gives the compiler a kernel's key and the layout of its arguments, all constants.
+    fn declare_kernel(key_low: u64, key_high: u64, size: usize, align: usize);
+
+    /// The work-item's id in its work-group.
+    fn local_id(dimension: u32) -> usize;
+    /// The work-group's id in the whole launch, however the runtime split it.
+    fn group_id(dimension: u32) -> usize;
+    /// The work-group's extent, a constant by the time the driver compiles the image.
+    fn group_size(dimension: u32) -> usize;
+
+    /// The memory at a device address.
+    fn global_address(address: u64) -> *mut u8;
+    /// The memory at a device address, which nothing writes during the launch.
+    fn read_only_address(address: u64) -> *const u8;
+    /// Work-group memory. `handle` is a byte offset into the memory that the launch asked for, which
+    /// starts aligned to [`LOCAL_ALIGNMENT`](crate::launch::LOCAL_ALIGNMENT), or a result of
+    /// [`local_handle`].
+    fn local_address(handle: u64) -> *mut u8;
+    /// Places the group-scope variable that holds `variable` in work-group memory and returns the
+    /// handle of that address. Hierarchical kernels only.
+    fn local_handle(variable: *const u8) -> u64;
+
+    /// Returns `value`, which is below 2^32. Where it comes straight from the kernel's arguments, the
+    /// driver compiles the image once for each value and sees it as a constant.
+    fn specialised(value: usize) -> usize;
+
+    /// Waits for the work-group, and orders its accesses to all memory. Items that meet with
+    /// different locations, or with one that has returned, fail the launch.
+    fn barrier(location: &'static Location<'static>);
+
+    /// Marks a kernel as hierarchical: all of it is group scope, run as if once for each work-group,
+    /// but for the bodies of its item loops. Local ids mean nothing in group scope.
+    fn enter_group_scope();
+    /// From group scope, has every physical work-item call `body(environment)` once, as if between
+    /// two barriers. `body` is a constant.
+    fn item_loop(body: unsafe extern "C" fn(*const u8), environment: *const u8);
+    /// From group scope, reserves uninitialised memory of constant size and alignment in every
+    /// work-item. Only item scope may use the pointer, and each item reaches its own copy. Null if
+    /// [`PRIVATE_SLOTS`] results of this call are live already.
+    fn private_allocate(size: usize, align: usize) -> *mut u8;
+    /// From group scope, gives back a result of [`private_allocate`].
+    fn private_release(memory: *mut u8);
+}
+
+/// How many results of one call of [`private_allocate`] in a loop may be live at once.
+pub const PRIVATE_SLOTS: usize = 16;

@@ -1,0 +1,96 @@
+//! The bytes that a launch reads.
+//!
+//! The *launch block* is a [`LaunchHeader`] followed by the kernel's arguments. An image does not
+//! receive all of it: [`Image::parameters`](crate::table::Image::parameters) lists the 8-byte words
+//! that it reads, and only those travel as kernel parameters or push constants.
+//!
+//! # Failure
+//!
+//! A device has an array of `u32` *status words* in its own memory and, index for index, an array of
+//! [`FailureRecord`](crate::failure::FailureRecord)s that the host can read. An index is a *slot*;
+//! slot 0 is never used and its word stays zero. A launch that may fail is given a slot whose word and
+//! record are zero. The first work-item to fail sets the word and writes the record.
+//!
+//! A launch is queued before its inputs are known to be good, so it *watches* the slots of the
+//! unfinished launches that wrote them. If one of those words is set, it sets its own word, writes no
+//! record and runs nothing. A launch that neither may fail nor watches needs no slot.
+
+use core::mem::offset_of;
+
+/// Work-group memory that a launch asks for starts at a multiple of this.
+pub const LOCAL_ALIGNMENT: usize = 128;
+
+/// How many slots one launch can watch.
+pub const WATCHED_SLOTS: usize = 4;
+
+/// What the runtime tells every kernel. Addresses are the device's.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct LaunchHeader {
+    /// Added to the hardware's group ids, for a launch that is split to fit the device.
+    pub group_offset: [u64; 3],
+    /// The address of the status words.
+    pub status: u64,
+    /// The address of this launch's failure record.
+    pub record: u64,
+    /// The slots that this launch watches, padded at the end with zeros.
+    pub watched: [u16; WATCHED_SLOTS],
+    /// This launch's slot.
+    pub slot: u32,
+    /// If not zero, a launch that watches any slot only passes failure on to its own, and runs
+    /// nothing. A chain of these lets a command watch any number of slots.
+    pub relay: u32,
+    /// The address of the image's [`constants`](crate::table::Image::constants), if it has any.
+    pub constants: u64,
+    /// The address of a copy of the arguments, aligned as their type is, for an image that
+    /// [spills](crate::table::Image::spills).
+    pub arguments: u64,
+}
+
+impl LaunchHeader {
+    /// Where the arguments start in the launch block.
+    pub const SIZE: u32 = size_of::<Self>() as u32;
+    /// Where [`Self::arguments`] lies in the launch block.
+    pub const ARGUMENTS: u32 = offset_of!(Self, arguments) as u32;
+
+    /// The word at byte `offset` of the launch block. Bytes past the end read as zero.
+    #[inline]
+    pub fn word(&self, arguments: &[u8], offset: u32) -> u64 {
+        match offset.checked_sub(Self::SIZE) {
+            Some(offset) => read_argument(arguments, offset, 8),
+            None => {
+                // SAFETY: the header is integers with no padding, aligned to and a multiple of 8.
+                let words: &[u64; Self::SIZE as usize / 8] = unsafe { &*(&raw const *self).cast() };
+                words[offset as usize / 8]
+            }
+        }
+    }
+}
+
+/// The little-endian integer of up to 8 `bytes` at `offset`. Bytes past the end read as zero.
+#[inline]
+pub fn read_argument(arguments: &[u8], offset: u32, bytes: u8) -> u64 {
+    let rest = arguments.get(offset as usize..).unwrap_or_default();
+    match rest.first_chunk::<8>() {
+        Some(word) if bytes >= 8 => u64::from_le_bytes(*word),
+        _ => {
+            let bytes = rest.iter().take(usize::from(bytes.min(8)));
+            bytes.rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_come_from_the_header_then_the_arguments() {
+        let header = LaunchHeader { slot: 7, relay: 1, ..LaunchHeader::default() };
+        let arguments = [1, 0, 0, 0, 0, 0, 0, 2, 3, 4];
+        assert_eq!(header.word(&arguments, offset_of!(LaunchHeader, slot) as u32), 1 << 32 | 7);
+        assert_eq!(header.word(&arguments, LaunchHeader::SIZE), 2 << 56 | 1);
+        assert_eq!(header.word(&arguments, LaunchHeader::SIZE + 8), 0x0403);
+        assert_eq!(header.word(&arguments, LaunchHeader::SIZE + 16), 0);
+    }
+}

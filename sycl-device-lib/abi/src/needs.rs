@@ -1,0 +1,83 @@
+//! Optional device features that an image may depend on.
+
+use core::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A feature that not every device has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Need {
+    /// Arithmetic on `f64`.
+    Float64,
+    /// Atomic operations on 64-bit values in a buffer.
+    GlobalAtomics64,
+    /// Atomic operations on 64-bit values in work-group memory.
+    LocalAtomics64,
+    /// Loads and stores of single bytes in a buffer.
+    Storage8,
+    /// Loads and stores of 16-bit values in a buffer.
+    Storage16,
+}
+
+impl Need {
+    /// Every need.
+    pub const ALL: [Self; 5] = [
+        Self::Float64,
+        Self::GlobalAtomics64,
+        Self::LocalAtomics64,
+        Self::Storage8,
+        Self::Storage16,
+    ];
+}
+
+impl fmt::Display for Need {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Float64 => "`f64` arithmetic",
+            Self::GlobalAtomics64 => "64-bit atomics in buffers",
+            Self::LocalAtomics64 => "64-bit atomics in work-group memory",
+            Self::Storage8 => "8-bit access to buffers",
+            Self::Storage16 => "16-bit access to buffers",
+        })
+    }
+}
+
+/// A set of [`Need`]s: those of an image, or those that a device meets.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Needs(u32);
+
+impl Needs {
+    /// Adds `need` to the set.
+    pub fn insert(&mut self, need: Need) {
+        self.0 |= 1 << need as u32;
+    }
+
+    /// Whether `need` is in the set.
+    pub fn contains(self, need: Need) -> bool {
+        self.0 & 1 << need as u32 != 0
+    }
+
+    /// The members of this set that `offered` lacks.
+    pub fn without(self, offered: Self) -> Self {
+        Self(self.0 & !offered.0)
+    }
+
+    /// The members, in the order of [`Need::ALL`].
+    pub fn iter(self) -> impl Iterator<Item = Need> {
+        Need::ALL.into_iter().filter(move |&need| self.contains(need))
+    }
+}
+
+impl FromIterator<Need> for Needs {
+    fn from_iter<I: IntoIterator<Item = Need>>(needs: I) -> Self {
+        let mut set = Self::default();
+        needs.into_iter().for_each(|need| set.insert(need));
+        set
+    }
+}
+
+impl fmt::Debug for Needs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
+    }
+}

@@ -1,0 +1,254 @@
+//! The images of a binary's kernels, and all that the runtime must know about them.
+//!
+//! The link step puts one table in the section [`SECTION`]: [`MAGIC`], [`VERSION`] as a little-endian
+//! `u32`, then in `postcard`'s encoding a list of keys, each with its encoded [`Kernel`]. A kernel is
+//! decoded when it is first launched.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::entry::KernelKey;
+use crate::failure::{Site, SourceLocation};
+use crate::guard::Guard;
+use crate::launch::LaunchHeader;
+use crate::needs::{Need, Needs};
+
+/// The section that holds the table. It is a C identifier, so the linker marks its two ends.
+pub const SECTION: &str = "sycl_images";
+
+/// The first bytes of a table. Zeros may come before them in the section.
+pub const MAGIC: [u8; 8] = *b"SYCLIMGS";
+
+/// The version of this whole crate's contract.
+pub const VERSION: u32 = 1;
+
+/// The name of the kernel in every image.
+pub const ENTRY_NAME: &str = "main_kernel";
+
+/// A kind of code that a driver takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum ImageFormat {
+    /// PTX text, with one `.param .u64` for each of [`Image::parameters`]. All work-group memory is
+    /// dynamic. It is valid as it stands, but right only once [`specialise_ptx`] has been applied.
+    Ptx,
+    /// A SPIR-V 1.5 compute shader for Vulkan 1.2, whose parameters are push constants, in order, from
+    /// offset 0. It has no descriptors. Its `u32` specialisation constants are: 0 to 2, the group size;
+    /// 3, all work-group memory in 4-byte words, an even number and at least 2; 4, whether the driver's
+    /// `Fma` is known to be fused; then from [`FIRST_SPIRV_CONSTANT`], [`Variant::specialised`].
+    SpirvVulkan,
+}
+
+/// The specialisation constant that takes the first of [`Variant::specialised`].
+pub const FIRST_SPIRV_CONSTANT: u32 = 5;
+
+impl ImageFormat {
+    /// The most parameters that an image has: what every device of its kind accepts.
+    pub const fn max_parameters(self) -> usize {
+        match self {
+            Self::Ptx => 64,
+            Self::SpirvVulkan => 16,
+        }
+    }
+}
+
+impl fmt::Display for ImageFormat {
+    /// The name that `--targets` takes.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ptx => "nvptx",
+            Self::SpirvVulkan => "spirv-vulkan",
+        })
+    }
+}
+
+/// One kernel.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    /// What a launch asks for.
+    pub key: KernelKey,
+    /// The path of the user's closure.
+    pub name: String,
+    /// Where that closure is written.
+    pub location: Option<SourceLocation>,
+    /// The size of the arguments in bytes.
+    pub argument_size: u64,
+    /// The places where it can fail.
+    pub sites: Vec<Site>,
+    /// For a need of an image, a line that causes it, where one is known.
+    pub causes: Vec<(Need, SourceLocation)>,
+    /// Launch the first whose guard holds. The last has no guard.
+    pub variants: Vec<Variant>,
+}
+
+/// One way to run a kernel, compiled for each target.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variant {
+    /// What must be true of a launch.
+    pub guard: Option<Guard>,
+    /// Whether it can write a failure record.
+    pub can_fail: bool,
+    /// Bytes of work-group memory that it uses ahead of what the launch asks for. A launch needs the sum.
+    pub local_bytes: u32,
+    /// Offsets in the arguments of the `u32`s that are constants to the driver.
+    pub specialised: Vec<u32>,
+    /// One for each target.
+    pub images: Vec<Image>,
+}
+
+/// Code for one kind of driver.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    /// The kind of code.
+    pub format: ImageFormat,
+    /// The code.
+    pub code: Vec<u8>,
+    /// What a device must have to run it.
+    pub needs: Needs,
+    /// Offsets in the launch block of the words that it receives; see [`LaunchHeader::word`].
+    pub parameters: Vec<u32>,
+    /// Constant data, to be kept in device memory aligned to 256 bytes.
+    pub constants: Vec<u8>,
+    /// Offsets of the `u64`s in `constants` to which their address on the device must be added.
+    pub relocations: Vec<u32>,
+}
+
+impl Image {
+    /// Whether it reads arguments from a copy in device memory, because it indexes them at run time or
+    /// reads more than fit in its parameters.
+    pub fn spills(&self) -> bool {
+        self.parameters.contains(&LaunchHeader::ARGUMENTS)
+    }
+}
+
+/// Why a table cannot be read or written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TableError {
+    /// The tool and the library disagree.
+    #[error(
+        "the kernel images are of version {0}, and this sycl-core reads version {VERSION}: \
+         upgrade {older}",
+        older = if *.0 < VERSION { "cargo-sycl" } else { "sycl-core" }
+    )]
+    Version(u32),
+    /// The bytes are not a table.
+    #[error("the kernel images in this binary are damaged: build it again")]
+    Damaged,
+}
+
+impl From<postcard::Error> for TableError {
+    fn from(_: postcard::Error) -> Self {
+        Self::Damaged
+    }
+}
+
+/// A table as it lies in a binary.
+#[derive(Debug, Default)]
+pub struct Table<'a> {
+    formats: Vec<ImageFormat>,
+    kernels: Vec<(KernelKey, &'a [u8])>,
+}
+
+impl<'a> Table<'a> {
+    /// The bytes of a table of `kernels`, built for `formats`.
+    pub fn encode(formats: &[ImageFormat], kernels: &[Kernel]) -> Result<Vec<u8>, TableError> {
+        let mut encoded = Vec::with_capacity(kernels.len());
+        for kernel in kernels {
+            encoded.push((kernel.key, postcard::to_allocvec(kernel)?));
+        }
+        encoded.sort_by_key(|&(key, _)| key);
+        let start = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
+        Ok(postcard::to_extend(&(formats, encoded), start)?)
+    }
+
+    /// Reads the contents of [`SECTION`]. A section of zeros is an empty table.
+    pub fn parse(section: &'a [u8]) -> Result<Self, TableError> {
+        let Some(start) = section.iter().position(|&byte| byte != 0) else {
+            return Ok(Self::default());
+        };
+        let rest = section[start..].strip_prefix(&MAGIC).ok_or(TableError::Damaged)?;
+        let (version, rest) = rest.split_first_chunk().ok_or(TableError::Damaged)?;
+        match u32::from_le_bytes(*version) {
+            VERSION => {
+                let (formats, kernels) = postcard::from_bytes(rest)?;
+                Ok(Self { formats, kernels })
+            }
+            other => Err(TableError::Version(other)),
+        }
+    }
+
+    /// The formats that the binary was built for.
+    pub fn formats(&self) -> &[ImageFormat] {
+        &self.formats
+    }
+
+    /// The kernel with this key.
+    pub fn find(&self, key: KernelKey) -> Result<Option<Kernel>, TableError> {
+        let found = self.kernels.binary_search_by_key(&key, |&(key, _)| key).ok();
+        Ok(found.map(|index| postcard::from_bytes(self.kernels[index].1)).transpose()?)
+    }
+
+    /// Every kernel.
+    pub fn kernels(&self) -> impl Iterator<Item = Result<Kernel, TableError>> {
+        self.kernels.iter().map(|(_, bytes)| Ok(postcard::from_bytes(bytes)?))
+    }
+}
+
+/// Stands in PTX between the kernel's parameters and its body.
+pub const PTX_DIRECTIVES_MARK: &str = "/* directives */";
+
+/// Stands in PTX, followed by an index and `*/0`, for one of [`Variant::specialised`].
+pub const PTX_CONSTANT_MARK: &str = "/* constant ";
+
+/// Makes the group size and the specialised values constants in a PTX image.
+pub fn specialise_ptx(ptx: &str, group_size: [u32; 3], values: &[u32]) -> String {
+    use alloc::format;
+    let [x, y, z] = group_size;
+    let mut ptx = ptx.replace(PTX_DIRECTIVES_MARK, &format!(".reqntid {x}, {y}, {z}"));
+    for (register, size) in [("%ntid.x", x), ("%ntid.y", y), ("%ntid.z", z)] {
+        ptx = ptx.replace(register, &format!("{size}"));
+    }
+    for (index, value) in values.iter().enumerate() {
+        ptx = ptx.replace(&format!("{PTX_CONSTANT_MARK}{index}*/0"), &format!("{value}"));
+    }
+    ptx
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::vec;
+
+    use super::*;
+
+    fn kernel(key: u64) -> Kernel {
+        Kernel {
+            key: KernelKey([key, 0]),
+            name: "app::main::{closure#0}".into(),
+            location: None,
+            argument_size: 16,
+            sites: vec![],
+            causes: vec![],
+            variants: vec![],
+        }
+    }
+
+    #[test]
+    fn kernels_are_found_by_key_behind_padding() {
+        let table = Table::encode(&[ImageFormat::Ptx], &[kernel(9), kernel(2)]).unwrap();
+        let section = [&[0; 3], &table[..], &[0; 5]].concat();
+        let table = Table::parse(&section).unwrap();
+        assert_eq!(table.formats(), [ImageFormat::Ptx]);
+        assert_eq!(table.find(KernelKey([2, 0])), Ok(Some(kernel(2))));
+        assert_eq!(table.find(KernelKey([3, 0])), Ok(None));
+    }
+
+    #[test]
+    fn another_version_or_a_cut_table_is_refused() {
+        let mut table = Table::encode(&[], &[kernel(1)]).unwrap();
+        assert_eq!(Table::parse(&table[..20]).unwrap_err(), TableError::Damaged);
+        table[MAGIC.len()] += 1;
+        assert_eq!(Table::parse(&table).unwrap_err(), TableError::Version(VERSION + 1));
+    }
+}

@@ -1,0 +1,1 @@
+//! What kernels call in SYCL for Rust.

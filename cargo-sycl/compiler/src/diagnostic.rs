@@ -2,6 +2,11 @@
 
 use sycl_abi::failure::SourceLocation;
 
+use crate::llvm::{LlvmError, Value};
+use crate::symbol;
+
+pub(crate) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
 /// Whose fault an error is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -41,5 +46,42 @@ pub struct Diagnostic {
 impl Diagnostic {
     pub(crate) fn new(fault: Fault, message: impl Into<String>) -> Self {
         Self { fault, message: message.into(), kernel: None, calls: Vec::new(), help: None }
+    }
+
+    /// A bug in this compiler.
+    pub(crate) fn internal(message: impl Into<String>) -> Self {
+        Self::new(Fault::Internal, message)
+    }
+
+    /// `instruction` is something that no device can do.
+    pub(crate) fn unsupported(
+        instruction: Value<'_>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Self {
+        let (calls, help) = (Frame::chain(instruction), Some(help.into()));
+        Self { calls, help, ..Self::new(Fault::Unsupported, message) }
+    }
+}
+
+impl From<LlvmError> for Diagnostic {
+    fn from(error: LlvmError) -> Self {
+        Self::internal(format!("LLVM refused the kernel's code: {}", error.0.trim()))
+    }
+}
+
+impl Frame {
+    /// The inlined calls that lead to `instruction`, outermost first, without the library's way in.
+    pub(crate) fn chain(instruction: Value<'_>) -> Vec<Self> {
+        let locations = instruction.location().into_iter().flat_map(|location| location.outwards());
+        let mut frames: Vec<_> = locations
+            .map(|at| {
+                let function = symbol::demangle(&at.function_symbol().unwrap_or_default());
+                Self { function, location: at.source() }
+            })
+            .collect();
+        frames.reverse();
+        let first_own = frames.iter().position(|frame| !symbol::is_library(&frame.function));
+        frames.split_off(first_own.unwrap_or(0))
     }
 }

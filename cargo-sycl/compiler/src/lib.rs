@@ -1,7 +1,16 @@
 //! The device compiler: the host's bitcode in, images out. It knows nothing of cargo.
 
+mod analysis;
+mod builtin;
 mod diagnostic;
 mod job;
+mod llvm;
+mod passes;
+mod sites;
+mod symbol;
+mod target;
+#[cfg(test)]
+mod testing;
 
 use std::path::Path;
 
@@ -17,7 +26,7 @@ pub struct Compiler(());
 impl Compiler {
     /// Loads the LLVM in `sysroot`. A process can load only one.
     pub fn load(sysroot: &Path) -> Result<Self, ToolchainError> {
-        Err(ToolchainError::NotFound { directory: sysroot.join("lib") })
+        llvm::load(sysroot).map(Self)
     }
 
     /// Lowers every kernel in the job's bitcode. Quick when there is none.

@@ -1,0 +1,143 @@
+//! The control-flow graph of a function, and dominance in it.
+
+use std::collections::HashMap;
+
+use crate::llvm::{Block, Opcode, Value};
+
+/// The reachable blocks of a function as they were when this was made, numbered in reverse post-order:
+/// the entry is 0, and a block comes after each that dominates it.
+pub(crate) struct Cfg<'m> {
+    pub(crate) blocks: Vec<Block<'m>>,
+    /// One for each edge, so a block may repeat.
+    pub(crate) successors: Vec<Vec<usize>>,
+    pub(crate) predecessors: Vec<Vec<usize>>,
+    numbers: HashMap<Block<'m>, usize>,
+    dominators: Vec<Option<usize>>,
+}
+
+impl<'m> Cfg<'m> {
+    pub(crate) fn of(function: Value<'m>) -> Self {
+        let blocks = reverse_post_order(function.entry_block(), Block::successors);
+        let numbers: HashMap<_, _> =
+            blocks.iter().enumerate().map(|(n, &block)| (block, n)).collect();
+        let successors: Vec<Vec<_>> = blocks
+            .iter()
+            .map(|block| block.successors().iter().map(|to| numbers[to]).collect())
+            .collect();
+        let predecessors = reversed(&successors);
+        let dominators = immediate_dominators(0, &successors, &predecessors);
+        Self { blocks, successors, predecessors, numbers, dominators }
+    }
+
+    /// `None` for a block that cannot be reached.
+    pub(crate) fn number(&self, block: Block<'m>) -> Option<usize> {
+        self.numbers.get(&block).copied()
+    }
+
+    /// The immediate dominator; `None` for the entry.
+    pub(crate) fn dominator(&self, block: usize) -> Option<usize> {
+        self.dominators[block]
+    }
+
+    /// Whether every path to `block` passes `dominator`, which may be the same block.
+    pub(crate) fn dominates(&self, dominator: usize, block: usize) -> bool {
+        let mut upwards = std::iter::successors(Some(block), |&block| self.dominator(block));
+        upwards.find(|&block| block <= dominator) == Some(dominator)
+    }
+
+    /// For each block, the next one on all its paths to a return. Paths that never return are ignored.
+    pub(crate) fn post_dominators(&self) -> Vec<PostDominator> {
+        let exit = self.blocks.len();
+        let mut forward = self.successors.clone();
+        for (block, successors) in self.blocks.iter().zip(&mut forward) {
+            successors.extend((block.terminator().opcode() == Opcode::Ret).then_some(exit));
+        }
+        forward.push(Vec::new());
+        let tree = immediate_dominators(exit, &reversed(&forward), &forward);
+        let classify = |&parent: &Option<usize>| match parent {
+            None => PostDominator::NeverReturns,
+            Some(block) if block == exit => PostDominator::Return,
+            Some(block) => PostDominator::Block(block),
+        };
+        tree[..exit].iter().map(classify).collect()
+    }
+
+    /// Marks the blocks that can follow `block` without passing one that is `closed`, which stay unmarked.
+    pub(crate) fn after(&self, block: usize, closed: impl Fn(usize) -> bool) -> Vec<bool> {
+        let mut reached = vec![false; self.blocks.len()];
+        let mut pending = self.successors[block].clone();
+        while let Some(next) = pending.pop() {
+            if !closed(next) && !std::mem::replace(&mut reached[next], true) {
+                pending.extend(&self.successors[next]);
+            }
+        }
+        reached
+    }
+}
+
+/// What must follow a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PostDominator {
+    Block(usize),
+    /// Its paths meet nowhere before they return.
+    Return,
+    NeverReturns,
+}
+
+/// The nodes that `root` reaches, each before its successors but along back edges.
+pub(crate) fn reverse_post_order<N: Copy + Eq + std::hash::Hash>(
+    root: N,
+    successors: impl Fn(N) -> Vec<N>,
+) -> Vec<N> {
+    let mut seen = std::collections::HashSet::from([root]);
+    let (mut order, mut stack) = (Vec::new(), vec![(root, successors(root))]);
+    while let Some((node, pending)) = stack.last_mut() {
+        match pending.pop() {
+            Some(next) if seen.insert(next) => stack.push((next, successors(next))),
+            Some(_) => {}
+            None => {
+                order.push(*node);
+                stack.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+fn reversed(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
+    let mut predecessors = vec![Vec::new(); successors.len()];
+    for (from, successors) in successors.iter().enumerate() {
+        successors.iter().for_each(|&to| predecessors[to].push(from));
+    }
+    predecessors
+}
+
+/// Cooper, Harvey and Kennedy's iteration. The root and nodes that it does not reach have `None`.
+fn immediate_dominators(
+    root: usize,
+    successors: &[Vec<usize>],
+    predecessors: &[Vec<usize>],
+) -> Vec<Option<usize>> {
+    let order = reverse_post_order(root, |node| successors[node].clone());
+    let mut rank = vec![usize::MAX; successors.len()];
+    order.iter().enumerate().for_each(|(position, &node)| rank[node] = position);
+    let mut parents = vec![None; successors.len()];
+    parents[root] = Some(root);
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for &node in &order[1..] {
+            let placed = predecessors[node].iter().copied().filter(|&from| parents[from].is_some());
+            let parent = placed.reduce(|mut a, mut b| {
+                while a != b {
+                    let deeper = if rank[a] > rank[b] { &mut a } else { &mut b };
+                    *deeper = parents[*deeper].unwrap_or(root);
+                }
+                a
+            });
+            changed |= std::mem::replace(&mut parents[node], parent) != parent;
+        }
+    }
+    parents[root] = None;
+    parents
+}

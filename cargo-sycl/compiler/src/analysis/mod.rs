@@ -1,0 +1,3 @@
+//! Facts about IR that several passes need. Nothing here changes a module.
+
+pub(crate) mod cfg;

@@ -1,0 +1,163 @@
+//! The operations that stages hand to each other as calls.
+
+use sycl_abi::table::ENTRY_NAME;
+
+use crate::llvm::{Builder, Module, Space, Value};
+
+/// The work-group's memory: an external array of bytes in [`Space::Local`], whose size a launch sets.
+pub(crate) const LOCAL_MEMORY: &str = "sycl_local_memory";
+
+/// The one function that is left of a kernel after inlining.
+pub(crate) fn kernel(module: &Module) -> Value<'_> {
+    module.function(ENTRY_NAME).expect("every stage keeps the kernel")
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    /// The result depends on the arguments and the work-item alone.
+    None,
+    /// May read and write any memory that has escaped.
+    Memory,
+    /// Like `Memory`, and work-items must reach it together.
+    Convergent,
+    /// Ends the work-item.
+    Failure,
+}
+
+macro_rules! builtins {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal $effect:ident ($($parameter:ident),*) -> $result:ident;)*) => {
+        /// A function called `sycl.` and a name, which a later stage replaces. Those of
+        /// [`sycl_abi::intrinsics`] have the same name, type and meaning here.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum Builtin {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Builtin {
+            pub(crate) fn named(name: &str) -> Option<Self> {
+                match name {
+                    $($name => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+
+            fn symbol(self) -> &'static str {
+                match self {
+                    $(Self::$variant => concat!("sycl.", $name),)*
+                }
+            }
+
+            fn effect(self) -> Effect {
+                match self {
+                    $(Self::$variant => Effect::$effect,)*
+                }
+            }
+
+            fn ty(self, module: &Module) -> crate::llvm::Type<'_> {
+                macro_rules! ty {
+                    (void) => { module.void() };
+                    (bool) => { module.int(1) };
+                    (i32) => { module.int(32) };
+                    (i64) => { module.int(64) };
+                    (ptr) => { module.pointer(Space::Generic) };
+                }
+                match self {
+                    $(Self::$variant => ty!($result).function(&[$(ty!($parameter)),*]),)*
+                }
+            }
+        }
+    };
+}
+
+builtins! {
+    OnDevice = "on_device" None () -> bool;
+    DeclareKernel = "declare_kernel" Memory (i64, i64, i64, i64) -> void;
+    LocalId = "local_id" None (i32) -> i64;
+    GroupId = "group_id" None (i32) -> i64;
+    GroupSize = "group_size" None (i32) -> i64;
+    GlobalAddress = "global_address" None (i64) -> ptr;
+    ReadOnlyAddress = "read_only_address" None (i64) -> ptr;
+    LocalAddress = "local_address" None (i64) -> ptr;
+    LocalHandle = "local_handle" None (ptr) -> i64;
+    Specialised = "specialised" None (i64) -> i64;
+    /// A barrier that still names its place by a `Location`.
+    LocatedBarrier = "barrier" Convergent (ptr) -> void;
+    EnterGroupScope = "enter_group_scope" Memory () -> void;
+    ItemLoop = "item_loop" Convergent (ptr, ptr) -> void;
+    PrivateAllocate = "private_allocate" Memory (i64, i64) -> ptr;
+    PrivateRelease = "private_release" Memory (ptr) -> void;
+
+    /// A piece of a panic's message that is still to be taken apart: its kind, and two operands.
+    MessagePiece = "message_piece" Memory (i32, ptr, ptr) -> void;
+    /// A panic at a `Location`, after the pieces of its message.
+    Panic = "panic" Failure (ptr) -> void;
+    /// A value of the failure that follows: its index in the record, and its bits.
+    FailureValue = "failure_value" Memory (i32, i64) -> void;
+    /// Fails at the site with this index.
+    Fail = "fail" Failure (i32) -> void;
+    /// A barrier that is the site with this index, and that some items may miss.
+    CheckedBarrier = "checked_barrier" Convergent (i32) -> void;
+    /// The start of an inlined item loop.
+    EnterItemScope = "enter_item_scope" Convergent () -> void;
+    /// The end of an inlined item loop.
+    LeaveItemScope = "leave_item_scope" Convergent () -> void;
+    /// The word at this offset in the launch block.
+    LaunchWord = "launch_word" None (i32) -> i64;
+
+    /// For targets: the work-item's id in its group, in a constant dimension.
+    HardwareLocalId = "hardware_local_id" None (i32) -> i32;
+    /// For targets: the group's id in this part of the launch, in a constant dimension.
+    HardwareGroupId = "hardware_group_id" None (i32) -> i32;
+    /// For targets: the group's extent, in a constant dimension.
+    HardwareGroupSize = "hardware_group_size" None (i32) -> i32;
+    /// For targets: the parameter with this constant index.
+    Parameter = "parameter" None (i32) -> i64;
+    /// For targets: the specialised value with this constant index.
+    SpecialisedConstant = "specialised_constant" None (i32) -> i32;
+    /// For targets: a barrier that the whole group reaches, which orders local and global memory in it.
+    Barrier = "uniform_barrier" Convergent () -> void;
+}
+
+impl Builtin {
+    /// The builtin that `instruction` calls.
+    pub(crate) fn called_by(instruction: Value<'_>) -> Option<Self> {
+        instruction.callee()?.with_name(|name| Self::named(name.strip_prefix("sycl.")?))
+    }
+
+    /// Whether the result depends on the arguments and the work-item alone.
+    pub(crate) fn is_pure(self) -> bool {
+        self.effect() == Effect::None
+    }
+
+    pub(crate) fn declare(self, module: &Module) -> Value<'_> {
+        if let Some(function) = module.function(self.symbol()) {
+            return function;
+        }
+        let function = module.declare(self.symbol(), self.ty(module));
+        let attributes: &[&str] = match self.effect() {
+            Effect::None => &["memory", "speculatable", "willreturn", "nosync"],
+            Effect::Memory => &["willreturn"],
+            Effect::Convergent => &["convergent"],
+            Effect::Failure => &["noreturn", "cold"],
+        };
+        attributes
+            .iter()
+            .chain(&["nounwind"])
+            .for_each(|attribute| function.add_attribute(attribute));
+        function
+    }
+
+    pub(crate) fn call<'m>(self, builder: &Builder<'m>, arguments: &[Value<'m>]) -> Value<'m> {
+        builder.call(self.declare(builder.module()), arguments)
+    }
+
+    /// Every call of this builtin, in the module's order, so that numbering them is repeatable.
+    pub(crate) fn calls(self, module: &Module) -> Vec<Value<'_>> {
+        let Some(function) = module.function(self.symbol()).filter(|function| function.is_used())
+        else {
+            return Vec::new();
+        };
+        let instructions = module.definitions().into_iter().flat_map(Value::instructions);
+        instructions.filter(|instruction| instruction.callee() == Some(function)).collect()
+    }
+}

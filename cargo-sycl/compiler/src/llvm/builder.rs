@@ -1,0 +1,298 @@
+//! Making instructions. Operations on constants fold, so a result need not be an instruction.
+//! Operands of the wrong type make invalid IR, which the verifier finds at the end of the stage.
+
+use std::ffi::c_char;
+
+use super::sys::{self, Ref};
+use super::{
+    AtomicOp, Block, DebugLocation, FloatPredicate, IntPredicate, Module, Opcode, Ordering, Type,
+    Value, ValueKind,
+};
+
+const UNNAMED: *const c_char = c"".as_ptr();
+
+/// A place in a block where instructions are added.
+pub(crate) struct Builder<'m> {
+    raw: Ref,
+    module: &'m Module,
+}
+
+/// Calls a `Build` function of the C API.
+macro_rules! build {
+    ($builder:expr, $function:ident($($argument:expr),*)) => {
+        // SAFETY: the builder has a place, the handles are live, and any array comes with its length.
+        $builder.module.value(unsafe { sys::$function($builder.raw, $($argument),*) })
+    };
+}
+
+impl<'m> Builder<'m> {
+    fn new(module: &'m Module) -> Self {
+        // SAFETY: the context is live.
+        Self { raw: unsafe { sys::CreateBuilderInContext(module.raw_context()) }, module }
+    }
+
+    /// Before an instruction, with its source location.
+    pub(crate) fn before(instruction: Value<'m>) -> Self {
+        let builder = Self::new(instruction.module);
+        // SAFETY: it is an instruction.
+        unsafe {
+            sys::PositionBuilderBefore(builder.raw, instruction.expect(ValueKind::Instruction))
+        };
+        builder
+    }
+
+    /// After an instruction that does not end its block, and after any phis, with its source location.
+    pub(crate) fn after(instruction: Value<'m>) -> Self {
+        let mut following = std::iter::successors(instruction.next(), |next| next.next());
+        let next = following.find(|next| next.opcode() != Opcode::Phi);
+        next.map_or_else(|| Self::at_end(instruction.block()), Self::before)
+            .at(instruction.location())
+    }
+
+    /// At the very start of a block, where phis go.
+    pub(crate) fn at_start(block: Block<'m>) -> Self {
+        block.first().map_or_else(|| Self::at_end(block), Self::before)
+    }
+
+    /// At the end of a block that has no terminator yet.
+    pub(crate) fn at_end(block: Block<'m>) -> Self {
+        let builder = Self::new(block.module);
+        // SAFETY: the block is live.
+        unsafe { sys::PositionBuilderAtEnd(builder.raw, block.raw) };
+        builder
+    }
+
+    /// Gives new instructions this source location.
+    pub(crate) fn at(self, location: Option<DebugLocation<'m>>) -> Self {
+        // SAFETY: a location, or null for none.
+        unsafe {
+            sys::SetCurrentDebugLocation2(
+                self.raw,
+                location.map_or(std::ptr::null_mut(), |at| at.raw),
+            )
+        };
+        self
+    }
+
+    pub(crate) fn module(&self) -> &'m Module {
+        self.module
+    }
+
+    /// Moves an instruction here from where it is.
+    pub(crate) fn take(&self, instruction: Value<'m>) {
+        // SAFETY: it is an instruction, and in no block when it is inserted.
+        unsafe {
+            sys::InstructionRemoveFromParent(instruction.expect(ValueKind::Instruction));
+            sys::InsertIntoBuilder(self.raw, instruction.raw);
+        }
+    }
+
+    /// Adds a copy of an instruction, with the same operands.
+    pub(crate) fn copy(&self, instruction: Value<'m>) -> Value<'m> {
+        // SAFETY: it is an instruction, and its copy is in no block.
+        self.module.value(unsafe {
+            let copy = sys::InstructionClone(instruction.expect(ValueKind::Instruction));
+            sys::InsertIntoBuilder(self.raw, copy);
+            copy
+        })
+    }
+
+    pub(crate) fn ret(&self, value: Option<Value<'m>>) {
+        match value {
+            Some(value) => build!(self, BuildRet(value.raw)),
+            None => build!(self, BuildRetVoid()),
+        };
+    }
+
+    pub(crate) fn jump(&self, to: Block<'m>) {
+        build!(self, BuildBr(to.raw));
+    }
+
+    pub(crate) fn branch(&self, condition: Value<'m>, then: Block<'m>, otherwise: Block<'m>) {
+        build!(self, BuildCondBr(condition.raw, then.raw, otherwise.raw));
+    }
+
+    pub(crate) fn switch(
+        &self,
+        value: Value<'m>,
+        default: Block<'m>,
+        cases: &[(Value<'m>, Block<'m>)],
+    ) {
+        let switch = build!(self, BuildSwitch(value.raw, default.raw, cases.len() as u32));
+        for (case, to) in cases {
+            // SAFETY: a switch, a constant integer and a block.
+            unsafe { sys::AddCase(switch.raw, case.expect(ValueKind::Int), to.raw) };
+        }
+    }
+
+    pub(crate) fn unreachable(&self) {
+        build!(self, BuildUnreachable());
+    }
+
+    pub(crate) fn binary(&self, opcode: Opcode, left: Value<'m>, right: Value<'m>) -> Value<'m> {
+        assert!((Opcode::Add as i32..=Opcode::Xor as i32).contains(&(opcode as i32)), "{opcode:?}");
+        assert_eq!(left.ty(), right.ty(), "{opcode:?} of {left:?} and {right:?}");
+        build!(self, BuildBinOp(opcode as i32, left.raw, right.raw, UNNAMED))
+    }
+
+    /// Does nothing if `value` has the type already.
+    pub(crate) fn cast(&self, opcode: Opcode, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
+        let listed = (Opcode::Trunc as i32..=Opcode::BitCast as i32).contains(&(opcode as i32));
+        assert!(listed || opcode == Opcode::AddrSpaceCast, "{opcode:?}");
+        build!(self, BuildCast(opcode as i32, value.raw, ty.raw, UNNAMED))
+    }
+
+    /// Truncates or zero-extends an integer.
+    pub(crate) fn resize(&self, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
+        let narrows = ty.int_bits() < value.ty().int_bits();
+        self.cast(if narrows { Opcode::Trunc } else { Opcode::ZExt }, value, ty)
+    }
+
+    pub(crate) fn compare(
+        &self,
+        predicate: IntPredicate,
+        left: Value<'m>,
+        right: Value<'m>,
+    ) -> Value<'m> {
+        assert_eq!(left.ty(), right.ty(), "comparing {left:?} and {right:?}");
+        build!(self, BuildICmp(predicate as i32, left.raw, right.raw, UNNAMED))
+    }
+
+    pub(crate) fn compare_floats(
+        &self,
+        predicate: FloatPredicate,
+        left: Value<'m>,
+        right: Value<'m>,
+    ) -> Value<'m> {
+        build!(self, BuildFCmp(predicate as i32, left.raw, right.raw, UNNAMED))
+    }
+
+    pub(crate) fn select(
+        &self,
+        condition: Value<'m>,
+        then: Value<'m>,
+        otherwise: Value<'m>,
+    ) -> Value<'m> {
+        build!(self, BuildSelect(condition.raw, then.raw, otherwise.raw, UNNAMED))
+    }
+
+    pub(crate) fn phi(&self, ty: Type<'m>, incoming: &[(Value<'m>, Block<'m>)]) -> Value<'m> {
+        let phi = build!(self, BuildPhi(ty.raw, UNNAMED));
+        incoming.iter().for_each(|&(value, from)| phi.add_incoming(value, from));
+        phi
+    }
+
+    pub(crate) fn freeze(&self, value: Value<'m>) -> Value<'m> {
+        build!(self, BuildFreeze(value.raw, UNNAMED))
+    }
+
+    pub(crate) fn call(&self, function: Value<'m>, arguments: &[Value<'m>]) -> Value<'m> {
+        self.call_as(function.value_type(), function, arguments)
+    }
+
+    /// Calls a pointer or assembly as a function of type `ty`.
+    pub(crate) fn call_as(
+        &self,
+        ty: Type<'m>,
+        callee: Value<'m>,
+        arguments: &[Value<'m>],
+    ) -> Value<'m> {
+        ty.expect_function();
+        let arguments: Vec<_> = arguments.iter().map(|argument| argument.raw).collect();
+        build!(
+            self,
+            BuildCall2(ty.raw, callee.raw, arguments.as_ptr(), arguments.len() as u32, UNNAMED)
+        )
+    }
+
+    pub(crate) fn alloca(&self, ty: Type<'m>, alignment: u32) -> Value<'m> {
+        let alloca = build!(self, BuildAlloca(ty.raw, UNNAMED));
+        alloca.set_alignment(alignment);
+        alloca
+    }
+
+    pub(crate) fn load(&self, ty: Type<'m>, pointer: Value<'m>, alignment: u32) -> Value<'m> {
+        let load = build!(self, BuildLoad2(ty.raw, pointer.raw, UNNAMED));
+        load.set_alignment(alignment);
+        load
+    }
+
+    pub(crate) fn store(&self, value: Value<'m>, pointer: Value<'m>, alignment: u32) -> Value<'m> {
+        let store = build!(self, BuildStore(value.raw, pointer.raw));
+        store.set_alignment(alignment);
+        store
+    }
+
+    /// The address of element `index`, a signed integer, in an array of `element` at `pointer`.
+    pub(crate) fn element(
+        &self,
+        element: Type<'m>,
+        pointer: Value<'m>,
+        index: Value<'m>,
+    ) -> Value<'m> {
+        build!(self, BuildGEP2(element.raw, pointer.raw, &index.raw, 1, UNNAMED))
+    }
+
+    /// `pointer` plus so many bytes.
+    pub(crate) fn offset(&self, pointer: Value<'m>, bytes: u64) -> Value<'m> {
+        if bytes == 0 {
+            pointer
+        } else {
+            self.element(self.module.int(8), pointer, self.module.u64(bytes))
+        }
+    }
+
+    pub(crate) fn atomic(
+        &self,
+        op: AtomicOp,
+        pointer: Value<'m>,
+        value: Value<'m>,
+        ordering: Ordering,
+    ) -> Value<'m> {
+        build!(self, BuildAtomicRMW(op as i32, pointer.raw, value.raw, ordering as i32, 0))
+    }
+
+    /// A relaxed compare-and-swap, whose result is the old value and whether it was `expected`.
+    pub(crate) fn compare_and_swap(
+        &self,
+        pointer: Value<'m>,
+        expected: Value<'m>,
+        new: Value<'m>,
+    ) -> Value<'m> {
+        let relaxed = Ordering::Relaxed as i32;
+        build!(self, BuildAtomicCmpXchg(pointer.raw, expected.raw, new.raw, relaxed, relaxed, 0))
+    }
+
+    pub(crate) fn fence(&self, ordering: Ordering) -> Value<'m> {
+        build!(self, BuildFence(ordering as i32, 0, UNNAMED))
+    }
+
+    /// A member of a struct, an array or a vector.
+    pub(crate) fn extract(&self, aggregate: Value<'m>, index: u32) -> Value<'m> {
+        match aggregate.ty().kind() {
+            super::TypeKind::Vector(..) => {
+                let index = self.module.u32(index);
+                build!(self, BuildExtractElement(aggregate.raw, index.raw, UNNAMED))
+            }
+            _ => build!(self, BuildExtractValue(aggregate.raw, index, UNNAMED)),
+        }
+    }
+
+    /// A struct, an array or a vector with one member changed.
+    pub(crate) fn insert(&self, aggregate: Value<'m>, index: u32, value: Value<'m>) -> Value<'m> {
+        match aggregate.ty().kind() {
+            super::TypeKind::Vector(..) => {
+                let index = self.module.u32(index);
+                build!(self, BuildInsertElement(aggregate.raw, value.raw, index.raw, UNNAMED))
+            }
+            _ => build!(self, BuildInsertValue(aggregate.raw, value.raw, index, UNNAMED)),
+        }
+    }
+}
+
+impl Drop for Builder<'_> {
+    fn drop(&mut self) {
+        // SAFETY: this is the builder's one owner.
+        unsafe { sys::DisposeBuilder(self.raw) }
+    }
+}

@@ -1,0 +1,107 @@
+//! Source locations, from line tables.
+
+use sycl_abi::failure::SourceLocation;
+
+use super::sys::{self, Ref};
+use super::types::by_address;
+use super::{Module, Value, ValueKind};
+
+/// A line and column in a function, and the call that it was inlined at. Equal ones are identical.
+#[derive(Clone, Copy)]
+pub(crate) struct DebugLocation<'m> {
+    pub(super) raw: Ref,
+    module: &'m Module,
+}
+
+by_address!(DebugLocation);
+
+impl<'m> Value<'m> {
+    pub(crate) fn location(self) -> Option<DebugLocation<'m>> {
+        // SAFETY: it is an instruction.
+        DebugLocation::new(
+            unsafe { sys::InstructionGetDebugLoc(self.expect(ValueKind::Instruction)) },
+            self.module,
+        )
+    }
+}
+
+impl<'m> DebugLocation<'m> {
+    fn new(raw: Ref, module: &'m Module) -> Option<Self> {
+        (!raw.is_null()).then_some(Self { raw, module })
+    }
+
+    /// This location, then each call that it was inlined at, outwards.
+    pub(crate) fn outwards(self) -> impl Iterator<Item = Self> {
+        // SAFETY: each is a location.
+        let caller =
+            |at: &Self| Self::new(unsafe { sys::DILocationGetInlinedAt(at.raw) }, at.module);
+        std::iter::successors(Some(self), caller)
+    }
+
+    /// `None` for code that belongs to no one line.
+    pub(crate) fn source(self) -> Option<SourceLocation> {
+        // SAFETY: it is a location.
+        let (scope, line, column) = unsafe {
+            (
+                sys::DILocationGetScope(self.raw),
+                sys::DILocationGetLine(self.raw),
+                sys::DILocationGetColumn(self.raw),
+            )
+        };
+        Self::place(scope, line, column)
+    }
+
+    /// Where the function around this location starts.
+    pub(crate) fn function_source(self) -> Option<SourceLocation> {
+        let subprogram = self.subprogram()?;
+        // SAFETY: it is a subprogram.
+        Self::place(subprogram, unsafe { sys::DISubprogramGetLine(subprogram) }, 0)
+    }
+
+    /// The symbol of the function around this location or, if that was not recorded, its bare name.
+    pub(crate) fn function_symbol(self) -> Option<String> {
+        let operands = self.operands(self.subprogram()?);
+        let [name, symbol] =
+            [2, 3].map(|index| operands.get(index).copied().filter(|text| !text.is_null()));
+        let mut len = 0;
+        // SAFETY: both operands are strings, which live with the context.
+        let text =
+            unsafe { sys::bytes(sys::GetMDString(symbol.or(name)?, &mut len), len as usize) };
+        Some(String::from_utf8_lossy(text).into_owned())
+    }
+
+    fn place(scope: Ref, line: u32, column: u32) -> Option<SourceLocation> {
+        let mut len = 0;
+        // SAFETY: it is a scope, and its file's name lives with the context.
+        let name = unsafe {
+            let file =
+                Some(sys::DIScopeGetFile(scope)).filter(|file| !file.is_null() && line != 0)?;
+            sys::bytes(sys::DIFileGetFilename(file, &mut len), len as usize)
+        };
+        Some(SourceLocation { file: String::from_utf8_lossy(name).into_owned(), line, column })
+    }
+
+    fn subprogram(self) -> Option<Ref> {
+        const SUBPROGRAM: u32 = 17;
+        // SAFETY: it is a location, and the second operand of each scope is the scope around it.
+        unsafe {
+            let mut scope = sys::DILocationGetScope(self.raw);
+            while sys::GetMetadataKind(scope) != SUBPROGRAM {
+                let parent =
+                    self.operands(scope).get(1).copied().filter(|parent| !parent.is_null())?;
+                scope = sys::ValueAsMetadata(parent);
+            }
+            Some(scope)
+        }
+    }
+
+    fn operands(self, node: Ref) -> Vec<Ref> {
+        // SAFETY: it is a node of this context, and there is room for its operands.
+        unsafe {
+            let node = sys::MetadataAsValue(self.module.raw_context(), node);
+            let mut operands = vec![std::ptr::null_mut(); sys::GetMDNodeNumOperands(node) as usize];
+            sys::GetMDNodeOperands(node, operands.as_mut_ptr());
+            operands
+        }
+    }
+}

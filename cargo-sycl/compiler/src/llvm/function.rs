@@ -1,0 +1,218 @@
+//! Functions and global variables.
+
+use super::sys::{self, Ref};
+use super::{Block, Opcode, Type, Value, ValueKind};
+
+/// How the linker and the optimiser treat a definition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Linkage {
+    /// Kept, and visible to other modules.
+    External = 0,
+    /// Linked only if the module that it is linked into refers to it.
+    OnDemand = 3,
+    /// Seen only by its own module, and dropped if unused.
+    Internal = 8,
+}
+
+const FUNCTION_INDEX: u32 = u32::MAX;
+
+fn attribute_kind(name: &str) -> u32 {
+    // SAFETY: a string and its length.
+    let kind = unsafe { sys::GetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) };
+    assert_ne!(kind, 0, "this LLVM has no attribute `{name}`");
+    kind
+}
+
+impl<'m> Value<'m> {
+    fn global(self) -> Ref {
+        let kind = self.kind();
+        assert!(
+            matches!(kind, ValueKind::Function | ValueKind::GlobalVariable | ValueKind::Alias),
+            "{self:?}"
+        );
+        self.raw
+    }
+
+    fn function(self) -> Ref {
+        self.expect(ValueKind::Function)
+    }
+
+    pub(crate) fn is_declaration(self) -> bool {
+        // SAFETY: it is a global.
+        unsafe { sys::IsDeclaration(self.global()) != 0 }
+    }
+
+    /// Whether other modules cannot see this global.
+    pub(crate) fn is_internal(self) -> bool {
+        const PRIVATE: i32 = 9;
+        // SAFETY: it is a global.
+        let linkage = unsafe { sys::GetLinkage(self.global()) };
+        linkage == Linkage::Internal as i32 || linkage == PRIVATE
+    }
+
+    pub(crate) fn set_linkage(self, linkage: Linkage) {
+        // SAFETY: it is a global, and only those that are not aliases have a comdat.
+        unsafe {
+            sys::SetVisibility(self.global(), 0);
+            sys::SetLinkage(self.raw, linkage as i32);
+            if self.kind() != ValueKind::Alias {
+                sys::SetComdat(self.raw, std::ptr::null_mut());
+            }
+        }
+    }
+
+    /// A function's type, or that of a global variable's contents.
+    pub(crate) fn value_type(self) -> Type<'m> {
+        // SAFETY: it is a global.
+        self.module.ty(unsafe { sys::GlobalGetValueType(self.global()) })
+    }
+
+    pub(crate) fn initializer(self) -> Option<Self> {
+        // SAFETY: it is a variable.
+        self.module.optional(unsafe { sys::GetInitializer(self.expect(ValueKind::GlobalVariable)) })
+    }
+
+    pub(crate) fn set_initializer(self, value: Self) {
+        assert!(value.is_constant() && value.ty() == self.value_type());
+        // SAFETY: it is a variable, and the value a constant of its type.
+        unsafe { sys::SetInitializer(self.expect(ValueKind::GlobalVariable), value.raw) }
+    }
+
+    /// Whether this is a global variable that is never written.
+    pub(crate) fn is_immutable(self) -> bool {
+        // SAFETY: it is a variable.
+        self.kind() == ValueKind::GlobalVariable && unsafe { sys::IsGlobalConstant(self.raw) != 0 }
+    }
+
+    pub(crate) fn make_immutable(self) {
+        // SAFETY: it is a variable.
+        unsafe { sys::SetGlobalConstant(self.expect(ValueKind::GlobalVariable), 1) }
+    }
+
+    pub(crate) fn is_thread_local(self) -> bool {
+        // SAFETY: it is a variable.
+        unsafe { sys::IsThreadLocal(self.expect(ValueKind::GlobalVariable)) != 0 }
+    }
+
+    pub(crate) fn parameters(self) -> Vec<Self> {
+        // SAFETY: it is a function, and the indices are of its parameters.
+        self.module.values(unsafe {
+            (0..sys::CountParams(self.function()))
+                .map(|index| sys::GetParam(self.raw, index))
+                .collect()
+        })
+    }
+
+    /// A function's blocks, the entry first.
+    pub(crate) fn blocks(self) -> Vec<Block<'m>> {
+        // SAFETY: the function's own list.
+        let blocks =
+            unsafe { sys::list(sys::GetFirstBasicBlock(self.function()), sys::GetNextBasicBlock) };
+        blocks.into_iter().map(|raw| self.module.block(raw)).collect()
+    }
+
+    pub(crate) fn entry_block(self) -> Block<'m> {
+        // SAFETY: it is a function.
+        self.module.block(unsafe { sys::GetFirstBasicBlock(self.function()) })
+    }
+
+    pub(crate) fn append_block(self) -> Block<'m> {
+        let context = self.module.raw_context();
+        // SAFETY: it is a function of this context.
+        self.module.block(unsafe {
+            sys::AppendBasicBlockInContext(context, self.function(), c"".as_ptr())
+        })
+    }
+
+    /// All of a function's instructions, as they are now.
+    pub(crate) fn instructions(self) -> Vec<Self> {
+        self.blocks().into_iter().flat_map(Block::instructions).collect()
+    }
+
+    /// The direct calls of a function.
+    pub(crate) fn calls(self) -> Vec<Self> {
+        self.users().into_iter().filter(|user| user.callee() == Some(self)).collect()
+    }
+
+    pub(crate) fn has_attribute(self, name: &str) -> bool {
+        // SAFETY: it is a function.
+        !unsafe {
+            sys::GetEnumAttributeAtIndex(self.function(), FUNCTION_INDEX, attribute_kind(name))
+        }
+        .is_null()
+    }
+
+    /// Gives a function an attribute such as `convergent`. One that takes a number gets zero, so
+    /// `memory` is `memory(none)`.
+    pub(crate) fn add_attribute(self, name: &str) {
+        // SAFETY: it is a function of this context.
+        unsafe {
+            let attribute =
+                sys::CreateEnumAttribute(self.module.raw_context(), attribute_kind(name), 0);
+            sys::AddAttributeAtIndex(self.function(), FUNCTION_INDEX, attribute);
+        }
+    }
+
+    pub(crate) fn add_text_attribute(self, key: &str, value: &str) {
+        let (context, key_at, value_at) = (self.module.raw_context(), key.as_ptr(), value.as_ptr());
+        // SAFETY: it is a function of this context, and the strings come with their lengths.
+        unsafe {
+            let attribute = sys::CreateStringAttribute(
+                context,
+                key_at.cast(),
+                key.len() as u32,
+                value_at.cast(),
+                value.len() as u32,
+            );
+            sys::AddAttributeAtIndex(self.function(), FUNCTION_INDEX, attribute);
+        }
+    }
+
+    /// Takes an attribute from a function or from a call.
+    pub(crate) fn remove_attribute(self, name: &str) {
+        self.remove_attribute_at(FUNCTION_INDEX, name);
+    }
+
+    /// Takes an attribute from a parameter of a function, or from an argument of a call.
+    pub(crate) fn remove_parameter_attribute(self, parameter: usize, name: &str) {
+        self.remove_attribute_at(parameter as u32 + 1, name);
+    }
+
+    fn remove_attribute_at(self, index: u32, name: &str) {
+        // SAFETY: each call is given the kind of value that it takes.
+        unsafe {
+            if self.opcode() == Opcode::Call {
+                sys::RemoveCallSiteEnumAttribute(self.raw, index, attribute_kind(name));
+            } else {
+                sys::RemoveEnumAttributeAtIndex(self.function(), index, attribute_kind(name));
+            }
+        }
+    }
+
+    /// Takes from a function all attributes that are strings, which describe the host's processor.
+    pub(crate) fn remove_text_attributes(self) {
+        // SAFETY: there is room for the function's attributes, and their keys live with the context.
+        unsafe {
+            let count = sys::GetAttributeCountAtIndex(self.function(), FUNCTION_INDEX);
+            let mut attributes = vec![std::ptr::null_mut(); count as usize];
+            sys::GetAttributesAtIndex(self.raw, FUNCTION_INDEX, attributes.as_mut_ptr());
+            for attribute in attributes.into_iter().filter(|&a| sys::IsStringAttribute(a) != 0) {
+                let mut len = 0;
+                let key = sys::GetStringAttributeKind(attribute, &mut len);
+                sys::RemoveStringAttributeAtIndex(self.raw, FUNCTION_INDEX, key, len);
+            }
+        }
+    }
+
+    pub(crate) fn remove_personality(self) {
+        // SAFETY: it is a function, and null means none.
+        unsafe { sys::SetPersonalityFn(self.function(), std::ptr::null_mut()) }
+    }
+
+    /// Makes a function a PTX entry point.
+    pub(crate) fn make_ptx_kernel(self) {
+        const PTX_KERNEL: u32 = 71;
+        // SAFETY: it is a function.
+        unsafe { sys::SetFunctionCallConv(self.function(), PTX_KERNEL) }
+    }
+}

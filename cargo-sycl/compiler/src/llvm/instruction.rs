@@ -1,0 +1,290 @@
+//! The parts of each kind of instruction.
+
+use super::sys::{self, Ref};
+use super::{
+    AtomicOp, Block, Builder, FloatPredicate, IntPredicate, Opcode, Ordering, Type, TypeKind,
+    Value, ValueKind,
+};
+
+impl<'m> Value<'m> {
+    fn instruction(self) -> Ref {
+        self.expect(ValueKind::Instruction)
+    }
+
+    fn of(self, opcodes: &[Opcode]) -> Ref {
+        assert!(opcodes.contains(&self.opcode()), "{self:?} is not one of {opcodes:?}");
+        self.instruction()
+    }
+
+    pub(crate) fn block(self) -> Block<'m> {
+        // SAFETY: it is an instruction.
+        self.module.block(unsafe { sys::GetInstructionParent(self.instruction()) })
+    }
+
+    /// The next instruction in the block.
+    pub(crate) fn next(self) -> Option<Self> {
+        // SAFETY: it is an instruction.
+        self.module.optional(unsafe { sys::GetNextInstruction(self.instruction()) })
+    }
+
+    /// What a call calls: a function, assembly or a pointer. `None` for any other value.
+    pub(crate) fn callee(self) -> Option<Self> {
+        // SAFETY: it is a call.
+        (self.opcode() == Opcode::Call)
+            .then(|| self.module.value(unsafe { sys::GetCalledValue(self.raw) }))
+    }
+
+    /// The function type that a call is made with.
+    pub(crate) fn called_type(self) -> Type<'m> {
+        // SAFETY: it is a call.
+        self.module.ty(unsafe { sys::GetCalledFunctionType(self.of(&[Opcode::Call])) })
+    }
+
+    /// Whether this calls a function whose name starts with `prefix`.
+    pub(crate) fn calls_prefix(self, prefix: &str) -> bool {
+        self.callee().is_some_and(|callee| {
+            callee.kind() == ValueKind::Function
+                && callee.with_name(|name| name.starts_with(prefix))
+        })
+    }
+
+    pub(crate) fn arguments(self) -> Vec<Self> {
+        // SAFETY: it is a call.
+        let count = unsafe { sys::GetNumArgOperands(self.of(&[Opcode::Call])) };
+        (0..count as usize).map(|index| self.operand(index)).collect()
+    }
+
+    pub(crate) fn int_predicate(self) -> IntPredicate {
+        // SAFETY: it is a comparison of integers.
+        let raw = unsafe { sys::GetICmpPredicate(self.of(&[Opcode::ICmp])) };
+        IntPredicate::from_raw(raw).expect("every predicate is listed")
+    }
+
+    pub(crate) fn float_predicate(self) -> FloatPredicate {
+        // SAFETY: it is a comparison of floats.
+        let raw = unsafe { sys::GetFCmpPredicate(self.of(&[Opcode::FCmp])) };
+        FloatPredicate::from_raw(raw).expect("every predicate is listed")
+    }
+
+    /// The value that a conditional branch or a switch chooses by.
+    pub(crate) fn condition(self) -> Option<Self> {
+        match self.opcode() {
+            Opcode::Br | Opcode::Switch => {
+                Some(self.operand(0)).filter(|c| c.ty().int_bits().is_some())
+            }
+            _ => None,
+        }
+    }
+
+    /// A switch's cases, without its default.
+    pub(crate) fn cases(self) -> Vec<(Self, Block<'m>)> {
+        let switch = self.of(&[Opcode::Switch]);
+        // SAFETY: it is a switch, and each successor but the first has a value.
+        let value =
+            |index| self.module.value(unsafe { sys::GetSwitchCaseValue(switch, index as u32) });
+        self.block()
+            .successors()
+            .into_iter()
+            .enumerate()
+            .skip(1)
+            .map(|(i, to)| (value(i), to))
+            .collect()
+    }
+
+    /// A phi's value for each edge.
+    pub(crate) fn incoming(self) -> Vec<(Self, Block<'m>)> {
+        let phi = self.of(&[Opcode::Phi]);
+        // SAFETY: it is a phi, and the indices are of its edges.
+        unsafe {
+            let value = |index| self.module.value(sys::GetIncomingValue(phi, index));
+            let edge = |index| (value(index), self.module.block(sys::GetIncomingBlock(phi, index)));
+            (0..sys::CountIncoming(phi)).map(edge).collect()
+        }
+    }
+
+    pub(crate) fn add_incoming(self, value: Self, from: Block<'m>) {
+        // SAFETY: it is a phi, given one value and one block.
+        unsafe { sys::AddIncoming(self.of(&[Opcode::Phi]), &value.raw, &from.raw, 1) }
+    }
+
+    /// Replaces a phi with one that has these edges, and returns that.
+    pub(crate) fn with_incoming(self, incoming: &[(Self, Block<'m>)]) -> Self {
+        let phi = Builder::before(self).phi(self.ty(), incoming);
+        self.replace(phi);
+        phi
+    }
+
+    pub(crate) fn allocated_type(self) -> Type<'m> {
+        // SAFETY: it is an `alloca`.
+        self.module.ty(unsafe { sys::GetAllocatedType(self.of(&[Opcode::Alloca])) })
+    }
+
+    /// The path of an `extractvalue` or an `insertvalue`.
+    pub(crate) fn indices(self) -> Vec<u32> {
+        let raw = self.of(&[Opcode::ExtractValue, Opcode::InsertValue]);
+        // SAFETY: such an instruction has that many indices, and at least one.
+        unsafe {
+            std::slice::from_raw_parts(sys::GetIndices(raw), sys::GetNumIndices(raw) as usize)
+        }
+        .to_vec()
+    }
+
+    /// What a `getelementptr` adds to its first operand: a constant, and signed indices with their strides.
+    pub(crate) fn offsets(self) -> (i64, Vec<(Self, u64)>) {
+        assert_eq!(self.opcode(), Opcode::GetElementPtr);
+        // SAFETY: it is a `getelementptr`.
+        let mut ty = self.module.ty(unsafe { sys::GetGEPSourceElementType(self.raw) });
+        let (mut constant, mut scaled) = (0i64, Vec::new());
+        for (depth, index) in self.operands().into_iter().skip(1).enumerate() {
+            match ty.kind() {
+                _ if depth == 0 => {}
+                TypeKind::Array(element, _) | TypeKind::Vector(element, _) => ty = element,
+                _ => {
+                    let (offset, field) =
+                        ty.members()[index.as_u64().expect("fields are constants") as usize];
+                    (constant, ty) = (constant.wrapping_add(offset as i64), field);
+                    continue;
+                }
+            }
+            match index.as_i64() {
+                Some(index) => {
+                    constant = constant.wrapping_add(index.wrapping_mul(ty.size() as i64))
+                }
+                None => scaled.push((index, ty.size())),
+            }
+        }
+        (constant, scaled)
+    }
+
+    /// A pointer as the first value that is not a constant distance from another, and that distance.
+    pub(crate) fn base_and_offset(self) -> (Self, i64) {
+        let (mut base, mut offset) = (self, 0i64);
+        while base.opcode() == Opcode::GetElementPtr {
+            let (constant, scaled) = base.offsets();
+            if !scaled.is_empty() {
+                break;
+            }
+            (base, offset) = (base.operand(0), offset.wrapping_add(constant));
+        }
+        (base, offset)
+    }
+
+    /// The address of a load, a store or an atomic operation.
+    pub(crate) fn accessed_pointer(self) -> Option<Self> {
+        match self.opcode() {
+            Opcode::Load | Opcode::AtomicRmw | Opcode::AtomicCmpXchg => Some(self.operand(0)),
+            Opcode::Store => Some(self.operand(1)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_volatile(self) -> bool {
+        // SAFETY: it is an access.
+        self.accessed_pointer().is_some() && unsafe { sys::GetVolatile(self.raw) != 0 }
+    }
+
+    pub(crate) fn set_volatile(self, volatile: bool) {
+        assert!(self.accessed_pointer().is_some());
+        // SAFETY: it is an access.
+        unsafe { sys::SetVolatile(self.raw, volatile.into()) }
+    }
+
+    /// The ordering of a fence or an atomic access (on success, for a compare-and-swap).
+    pub(crate) fn ordering(self) -> Option<Ordering> {
+        // SAFETY: each query is made only of the instructions that have it.
+        Ordering::from_raw(unsafe {
+            match self.opcode() {
+                Opcode::Load | Opcode::Store | Opcode::AtomicRmw | Opcode::Fence => {
+                    sys::GetOrdering(self.raw)
+                }
+                Opcode::AtomicCmpXchg => sys::GetCmpXchgSuccessOrdering(self.raw),
+                _ => 0,
+            }
+        })
+    }
+
+    /// Makes a load, a store or an `atomicrmw` atomic with this ordering, or a load or a store plain.
+    pub(crate) fn set_ordering(self, ordering: Option<Ordering>) {
+        let access = self.of(&[Opcode::Load, Opcode::Store, Opcode::AtomicRmw]);
+        // SAFETY: it has an ordering.
+        unsafe { sys::SetOrdering(access, ordering.map_or(0, |ordering| ordering as i32)) }
+    }
+
+    /// Sets how far an atomic access or a fence reaches, by the target's name for that.
+    pub(crate) fn set_scope(self, scope: &str) {
+        assert!(self.ordering().is_some());
+        // SAFETY: it is atomic, and the string comes with its length.
+        unsafe {
+            let scope =
+                sys::GetSyncScopeID(self.module.raw_context(), scope.as_ptr().cast(), scope.len());
+            sys::SetAtomicSyncScopeID(self.raw, scope);
+        }
+    }
+
+    /// What an `atomicrmw` does, if it is something that Rust can ask for.
+    pub(crate) fn atomic_op(self) -> Option<AtomicOp> {
+        // SAFETY: it is an `atomicrmw`.
+        AtomicOp::from_raw(unsafe { sys::GetAtomicRMWBinOp(self.of(&[Opcode::AtomicRmw])) })
+    }
+
+    /// Promises that an addition, subtraction, multiplication or left shift does not wrap as unsigned.
+    /// A value that was folded to something else is left alone.
+    pub(crate) fn without_wrapping(self) -> Self {
+        if self.is_instruction()
+            && matches!(self.opcode(), Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl)
+        {
+            // SAFETY: these have the flag.
+            unsafe { sys::SetNUW(self.raw, 1) };
+        }
+        self
+    }
+
+    /// Takes from an instruction any licence to bend IEEE arithmetic.
+    pub(crate) fn clear_fast_math(self) {
+        // SAFETY: only an instruction that has the flags is changed.
+        unsafe {
+            if sys::CanValueUseFastMathFlags(self.instruction()) != 0 {
+                sys::SetFastMathFlags(self.raw, 0);
+            }
+        }
+    }
+
+    fn metadata_kind(self, name: &str) -> u32 {
+        // SAFETY: a string and its length.
+        unsafe {
+            sys::GetMDKindIDInContext(
+                self.module.raw_context(),
+                name.as_ptr().cast(),
+                name.len() as u32,
+            )
+        }
+    }
+
+    pub(crate) fn has_metadata(self, name: &str) -> bool {
+        // SAFETY: it is an instruction.
+        !unsafe { sys::GetMetadata(self.instruction(), self.metadata_kind(name)) }.is_null()
+    }
+
+    /// Attaches a node of constants, such as `!range` or the empty `!invariant.load`.
+    pub(crate) fn set_metadata(self, name: &str, constants: &[Self]) {
+        let context = self.module.raw_context();
+        // SAFETY: it is an instruction, and the array comes with its length.
+        unsafe {
+            let operands: Vec<_> =
+                constants.iter().map(|value| sys::ValueAsMetadata(value.raw)).collect();
+            let node = sys::MDNodeInContext2(context, operands.as_ptr(), operands.len());
+            sys::SetMetadata(
+                self.instruction(),
+                self.metadata_kind(name),
+                sys::MetadataAsValue(context, node),
+            );
+        }
+    }
+
+    pub(crate) fn remove_metadata(self, name: &str) {
+        // SAFETY: it is an instruction, and null means none.
+        unsafe {
+            sys::SetMetadata(self.instruction(), self.metadata_kind(name), std::ptr::null_mut())
+        }
+    }
+}

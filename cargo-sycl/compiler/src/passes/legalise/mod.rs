@@ -1,0 +1,1 @@
+//! Lets only listed operations reach a target.

@@ -1,0 +1,3 @@
+//! The stages between the host's bitcode and a target, a pass to a file.
+
+pub(crate) mod legalise;

@@ -1,1 +1,22 @@
-//! The Vulkan back end of SYCL for Rust.
+//! The Vulkan back end: the system's loader, opened at run time, running SPIR-V compute shaders.
+//!
+//! - A device needs Vulkan 1.2 with buffer device addresses, 64-bit integers and timeline semaphores.
+//!   Kernels reach memory by address and take their parameters as push constants, so there are no
+//!   descriptors.
+//! - A stream submits an operation at once while the device is short of work, and otherwise gathers
+//!   operations into one command buffer, since each submission costs both sides several microseconds.
+//! - It installs no debug messenger, so a validation layer prints its findings itself.
+
+mod adapter;
+mod api;
+mod device;
+mod error;
+mod kernel;
+mod memory;
+mod stream;
+
+use sycl_hal::{Backend, BackendKind};
+
+/// The Vulkan back end.
+pub const BACKEND: Backend =
+    Backend { kind: BackendKind::Vulkan, adapters: || adapter::list(api::instance()?) };

@@ -1,0 +1,85 @@
+//! Memory on the device, and pinned host memory that the device can reach.
+
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use sycl_hal::{Allocation, Result};
+
+use crate::api::{CU_MEMHOSTALLOC_DEVICEMAP, call};
+use crate::device::Context;
+
+pub(crate) struct DeviceMemory {
+    context: Arc<Context>,
+    address: u64,
+}
+
+impl DeviceMemory {
+    pub(crate) fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+        let mut address = 0;
+        // SAFETY: the pointer is to a local.
+        context.enter(|api| unsafe { call!(api, cuMemAlloc_v2(&mut address, bytes)) })?;
+        Ok(Self { context: context.clone(), address })
+    }
+}
+
+impl Allocation for DeviceMemory {
+    fn address(&self) -> u64 {
+        self.address
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        None
+    }
+}
+
+impl Drop for DeviceMemory {
+    fn drop(&mut self) {
+        // SAFETY: the allocation is ours, and the runtime drops it only when no work uses it.
+        self.context.release(|api| unsafe { call!(api, cuMemFree_v2(self.address)) });
+    }
+}
+
+pub(crate) struct MappedMemory {
+    context: Arc<Context>,
+    pointer: *mut u8,
+    address: u64,
+}
+
+// SAFETY: the memory belongs to no thread, and this type only hands out its address.
+unsafe impl Send for MappedMemory {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for MappedMemory {}
+
+impl MappedMemory {
+    pub(crate) fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+        context.enter(|api| {
+            let mut pointer = ptr::null_mut();
+            // SAFETY: the pointer is to a local.
+            unsafe { call!(api, cuMemHostAlloc(&mut pointer, bytes, CU_MEMHOSTALLOC_DEVICEMAP)) }?;
+            let mut memory = Self { context: context.clone(), pointer: pointer.cast(), address: 0 };
+            // SAFETY: `pointer` is the start of `bytes` bytes of mapped memory that nothing else uses.
+            unsafe {
+                memory.pointer.write_bytes(0, bytes);
+                call!(api, cuMemHostGetDevicePointer_v2(&mut memory.address, pointer, 0))?;
+            }
+            Ok(memory)
+        })
+    }
+}
+
+impl Allocation for MappedMemory {
+    fn address(&self) -> u64 {
+        self.address
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        NonNull::new(self.pointer)
+    }
+}
+
+impl Drop for MappedMemory {
+    fn drop(&mut self) {
+        // SAFETY: the allocation is ours, and the runtime drops it only when no work uses it.
+        self.context.release(|api| unsafe { call!(api, cuMemFreeHost(self.pointer.cast())) });
+    }
+}

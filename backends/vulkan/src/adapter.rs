@@ -1,0 +1,93 @@
+//! The drivers' devices, and what each can do.
+
+mod features;
+mod properties;
+
+use ash::{Instance, vk};
+use sycl_hal::abi::table::ImageFormat;
+use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, Error, Result};
+
+use self::features::Features;
+pub(crate) use self::properties::{Arithmetic, QueueFamily};
+use self::properties::{Extensions, Properties, text};
+use crate::api::{OLDEST_VERSION, too_old};
+use crate::device::VulkanDevice;
+use crate::error::Call;
+use crate::memory;
+
+pub(crate) fn list(instance: &'static Instance) -> Result<Adapters> {
+    // SAFETY: the instance is live.
+    let handles = unsafe { instance.enumerate_physical_devices() }
+        .of("vkEnumeratePhysicalDevices")
+        .map_err(|error| Error::Unavailable(error.to_string()))?;
+    let adapter = |handle| Ok(Box::new(VulkanAdapter::new(Gpu { instance, handle })?) as _);
+    Ok(handles.into_iter().map(adapter).collect())
+}
+
+/// A physical device.
+#[derive(Clone, Copy)]
+pub(crate) struct Gpu {
+    pub(crate) instance: &'static Instance,
+    pub(crate) handle: vk::PhysicalDevice,
+}
+
+pub(crate) struct VulkanAdapter {
+    pub(crate) gpu: Gpu,
+    pub(crate) info: DeviceInfo,
+    pub(crate) features: Features,
+    pub(crate) family: QueueFamily,
+    pub(crate) arithmetic: Arithmetic,
+}
+
+impl VulkanAdapter {
+    fn new(gpu: Gpu) -> Result<Self> {
+        // SAFETY: the handle is one of the instance's.
+        let core = unsafe { gpu.instance.get_physical_device_properties(gpu.handle) };
+        let name = text(core.device_name_as_c_str());
+        let unusable = |reason: &str| Error::Unavailable(format!("{name}: {reason}"));
+        if core.api_version < OLDEST_VERSION {
+            return Err(unusable(&format!("its driver {}", too_old(core.api_version))));
+        }
+        let extensions = Extensions::of(gpu)?;
+        let properties = Properties::of(gpu, &extensions);
+        let features = Features::of(gpu, &extensions);
+        if let Some(reason) = properties.known_fault() {
+            return Err(unusable(reason));
+        }
+        if let Some(feature) = features.lacking() {
+            return Err(unusable(&format!("it lacks `{feature}`, which every kernel needs")));
+        }
+        let family = QueueFamily::of(gpu, &core.limits)
+            .ok_or_else(|| unusable("it has no queue for compute work"))?;
+        let arithmetic = properties.arithmetic();
+        let global_memory = properties.global_memory();
+        let largest_buffer = properties.largest_buffer().min(global_memory);
+        let info = DeviceInfo {
+            name,
+            driver: properties.driver(),
+            device_type: properties.device_type(),
+            uuid: Some(properties.uuid()),
+            image_format: Some(ImageFormat::SpirvVulkan),
+            features: features.needs_met(),
+            f32_subnormals: arithmetic.keeps_subnormals.contains(&32),
+            compute_units: properties.compute_units(),
+            max_group_items: core.limits.max_compute_work_group_invocations,
+            max_group_size: core.limits.max_compute_work_group_size,
+            max_groups: core.limits.max_compute_work_group_count,
+            local_memory: core.limits.max_compute_shared_memory_size.into(),
+            global_memory,
+            max_allocation: largest_buffer.saturating_sub(memory::MAX_OVERHEAD),
+        };
+        Ok(Self { gpu, info, features, family, arithmetic })
+    }
+}
+
+impl Adapter for VulkanAdapter {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn open(&self) -> Result<Box<dyn Device>> {
+        Ok(Box::new(VulkanDevice::open(self)?))
+    }
+}

@@ -1,0 +1,122 @@
+//! The optional features that images use, as far as a device has them.
+
+use std::ptr;
+
+use ash::{khr, vk};
+use sycl_hal::Result;
+use sycl_hal::abi::needs::{Need, Needs};
+
+use super::Gpu;
+use super::properties::Extensions;
+use crate::error::Call;
+
+/// What a device is opened with. No structure here is part of a chain.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Features {
+    core: vk::PhysicalDeviceFeatures,
+    v11: vk::PhysicalDeviceVulkan11Features<'static>,
+    v12: vk::PhysicalDeviceVulkan12Features<'static>,
+    maintenance4: vk::PhysicalDeviceMaintenance4Features<'static>,
+    explicit_layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>,
+}
+
+/// A structure with the named features of `$offered`, and no others.
+macro_rules! only {
+    ($offered:expr, $ty:ident { $($feature:ident),* $(,)? }) => {
+        vk::$ty { $($feature: $offered.$feature,)* ..Default::default() }
+    };
+}
+
+impl Features {
+    pub(super) fn of(gpu: Gpu, extensions: &Extensions) -> Self {
+        let Self { mut v11, mut v12, mut maintenance4, mut explicit_layout, .. } = Self::default();
+        let mut all =
+            vk::PhysicalDeviceFeatures2::default().push_next(&mut v11).push_next(&mut v12);
+        if extensions.has(khr::maintenance4::NAME) {
+            all = all.push_next(&mut maintenance4);
+        }
+        if extensions.has(khr::workgroup_memory_explicit_layout::NAME) {
+            all = all.push_next(&mut explicit_layout);
+        }
+        // SAFETY: the device has Vulkan 1.2 and the extension of each structure in the chain.
+        unsafe { gpu.instance.get_physical_device_features2(gpu.handle, &mut all) };
+        let core = all.features;
+        (maintenance4.p_next, explicit_layout.p_next) = (ptr::null_mut(), ptr::null_mut());
+        // Not all that is offered: some features, such as robust access, slow every kernel.
+        Self {
+            core: only!(
+                core,
+                PhysicalDeviceFeatures { shader_float64, shader_int16, shader_int64 }
+            ),
+            v11: only!(v11, PhysicalDeviceVulkan11Features { storage_buffer16_bit_access }),
+            v12: only!(
+                v12,
+                PhysicalDeviceVulkan12Features {
+                    buffer_device_address,
+                    scalar_block_layout,
+                    shader_buffer_int64_atomics,
+                    shader_int8,
+                    shader_shared_int64_atomics,
+                    storage_buffer8_bit_access,
+                    timeline_semaphore,
+                    vulkan_memory_model,
+                    vulkan_memory_model_device_scope,
+                }
+            ),
+            maintenance4,
+            explicit_layout,
+        }
+    }
+
+    /// A feature that the device cannot be used without, and does not have.
+    pub(super) fn lacking(&self) -> Option<&'static str> {
+        let floor = [
+            ("bufferDeviceAddress", self.v12.buffer_device_address),
+            ("shaderInt64", self.core.shader_int64),
+            ("timelineSemaphore", self.v12.timeline_semaphore),
+        ];
+        floor.into_iter().find_map(|(name, present)| (present == vk::FALSE).then_some(name))
+    }
+
+    pub(super) fn needs_met(&self) -> Needs {
+        let Self { core, v11, v12, explicit_layout, .. } = self;
+        let met = |need: &Need| match need {
+            Need::Float64 => core.shader_float64,
+            Need::GlobalAtomics64 => v12.shader_buffer_int64_atomics,
+            Need::LocalAtomics64 => {
+                v12.shader_shared_int64_atomics & explicit_layout.workgroup_memory_explicit_layout
+            }
+            Need::Storage8 => v12.storage_buffer8_bit_access & v12.shader_int8,
+            Need::Storage16 => v11.storage_buffer16_bit_access & core.shader_int16,
+        };
+        Need::ALL.into_iter().filter(|need| met(need) != vk::FALSE).collect()
+    }
+
+    /// Creates a logical device with these features.
+    ///
+    /// # Safety
+    /// These are the features of `gpu`, and it has the queues.
+    pub(crate) unsafe fn create_device(
+        mut self,
+        gpu: Gpu,
+        queues: &[vk::DeviceQueueCreateInfo<'_>],
+    ) -> Result<ash::Device> {
+        let mut extensions = Vec::new();
+        let mut info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(queues)
+            .enabled_features(&self.core)
+            .push_next(&mut self.v11)
+            .push_next(&mut self.v12);
+        if self.maintenance4.maintenance4 != vk::FALSE {
+            extensions.push(khr::maintenance4::NAME.as_ptr());
+            info = info.push_next(&mut self.maintenance4);
+        }
+        if self.explicit_layout.workgroup_memory_explicit_layout != vk::FALSE {
+            extensions.push(khr::workgroup_memory_explicit_layout::NAME.as_ptr());
+            info = info.push_next(&mut self.explicit_layout);
+        }
+        let info = info.enabled_extension_names(&extensions);
+        // SAFETY: the caller vouches that the device has all that is asked for.
+        unsafe { gpu.instance.create_device(gpu.handle, &info, None) }.of("vkCreateDevice")
+    }
+}

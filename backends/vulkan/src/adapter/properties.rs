@@ -1,0 +1,232 @@
+//! What a driver says of a device, and what is known of that driver.
+
+use std::ffi::{CStr, FromBytesUntilNulError};
+use std::num::NonZero;
+use std::thread;
+
+use ash::{amd, khr, nv, vk};
+use sycl_hal::{DeviceType, Result};
+
+use super::Gpu;
+use crate::error::Call;
+
+/// The compute units of a mid-range GPU, for drivers that do not say.
+const ESTIMATED_COMPUTE_UNITS: u32 = 32;
+
+/// Drivers that run `Fma` as one instruction of the hardware.
+const FUSING_DRIVERS: [vk::DriverId; 7] = [
+    vk::DriverId::AMD_OPEN_SOURCE,
+    vk::DriverId::AMD_PROPRIETARY,
+    vk::DriverId::INTEL_OPEN_SOURCE_MESA,
+    vk::DriverId::INTEL_PROPRIETARY_WINDOWS,
+    vk::DriverId::MESA_NVK,
+    vk::DriverId::MESA_RADV,
+    vk::DriverId::NVIDIA_PROPRIETARY,
+];
+
+pub(super) fn text(name: std::result::Result<&CStr, FromBytesUntilNulError>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub(super) struct Extensions(Vec<vk::ExtensionProperties>);
+
+impl Extensions {
+    pub(super) fn of(gpu: Gpu) -> Result<Self> {
+        // SAFETY: the handle is one of the instance's.
+        let extensions = unsafe { gpu.instance.enumerate_device_extension_properties(gpu.handle) };
+        extensions.of("vkEnumerateDeviceExtensionProperties").map(Self)
+    }
+
+    pub(super) fn has(&self, name: &CStr) -> bool {
+        self.0.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
+    }
+}
+
+/// The queues that streams run on.
+#[derive(Clone, Copy)]
+pub(crate) struct QueueFamily {
+    pub(crate) index: u32,
+    pub(crate) queues: u32,
+    /// Zero if the queues have no clock.
+    pub(crate) timestamp_bits: u32,
+    pub(crate) nanoseconds_per_tick: f32,
+}
+
+impl QueueFamily {
+    /// The first that computes, and has a clock if any does.
+    pub(super) fn of(gpu: Gpu, limits: &vk::PhysicalDeviceLimits) -> Option<Self> {
+        // SAFETY: the handle is one of the instance's.
+        let all = unsafe { gpu.instance.get_physical_device_queue_family_properties(gpu.handle) };
+        let (index, family) = (0..)
+            .zip(all)
+            .filter(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
+            .min_by_key(|(_, family)| family.timestamp_valid_bits == 0)?;
+        Some(Self {
+            index,
+            queues: family.queue_count,
+            timestamp_bits: family.timestamp_valid_bits,
+            nanoseconds_per_tick: limits.timestamp_period,
+        })
+    }
+}
+
+/// How close to IEEE 754 a device comes. The lists are of widths in bits.
+#[derive(Clone)]
+pub(crate) struct Arithmetic {
+    pub(crate) fuses_fma: bool,
+    /// The floats whose subnormals it keeps on request.
+    pub(crate) keeps_subnormals: Vec<u32>,
+    /// The floats whose signed zeros, infinities and NaNs it keeps on request.
+    pub(crate) keeps_special_values: Vec<u32>,
+}
+
+/// The structures of extensions that the device lacks stay zero.
+#[derive(Default)]
+pub(super) struct Properties {
+    core: vk::PhysicalDeviceProperties,
+    memory: vk::PhysicalDeviceMemoryProperties,
+    v11: vk::PhysicalDeviceVulkan11Properties<'static>,
+    v12: vk::PhysicalDeviceVulkan12Properties<'static>,
+    maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
+    nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
+    amd: vk::PhysicalDeviceShaderCoreProperties2AMD<'static>,
+}
+
+impl Properties {
+    pub(super) fn of(gpu: Gpu, extensions: &Extensions) -> Self {
+        let mut this = Self::default();
+        let mut all = vk::PhysicalDeviceProperties2::default()
+            .push_next(&mut this.v11)
+            .push_next(&mut this.v12);
+        if extensions.has(khr::maintenance4::NAME) {
+            all = all.push_next(&mut this.maintenance4);
+        }
+        if extensions.has(nv::shader_sm_builtins::NAME) {
+            all = all.push_next(&mut this.nvidia);
+        }
+        if extensions.has(amd::shader_core_properties2::NAME) {
+            all = all.push_next(&mut this.amd);
+        }
+        // SAFETY: the device has Vulkan 1.2 and the extension of each structure in the chain, which is
+        // not followed again.
+        unsafe {
+            gpu.instance.get_physical_device_properties2(gpu.handle, &mut all);
+            this.core = all.properties;
+            this.memory = gpu.instance.get_physical_device_memory_properties(gpu.handle);
+        }
+        this
+    }
+
+    /// Why this driver would give wrong answers.
+    pub(super) fn known_fault(&self) -> Option<&'static str> {
+        let version = mesa_version(&text(self.v12.driver_info_as_c_str()));
+        (self.v12.driver_id == vk::DriverId::MESA_LLVMPIPE
+            && version.is_some_and(|major| major < 23))
+        .then_some("before Mesa 23, lavapipe ends long loops early without an error; update Mesa")
+    }
+
+    pub(super) fn driver(&self) -> String {
+        let (name, info) = (self.v12.driver_name_as_c_str(), self.v12.driver_info_as_c_str());
+        format!("{} {}", text(name), text(info)).trim().to_owned()
+    }
+
+    pub(super) fn device_type(&self) -> DeviceType {
+        match self.core.device_type {
+            vk::PhysicalDeviceType::DISCRETE_GPU => DeviceType::DiscreteGpu,
+            vk::PhysicalDeviceType::CPU => DeviceType::Cpu,
+            _ => DeviceType::IntegratedGpu,
+        }
+    }
+
+    pub(super) fn uuid(&self) -> [u8; 16] {
+        self.v11.device_uuid
+    }
+
+    pub(super) fn compute_units(&self) -> u32 {
+        match self.nvidia.shader_sm_count.max(self.amd.active_compute_unit_count) {
+            0 if self.device_type() == DeviceType::Cpu => {
+                thread::available_parallelism().map_or(1, NonZero::get) as u32
+            }
+            0 => ESTIMATED_COMPUTE_UNITS,
+            count => count,
+        }
+    }
+
+    pub(super) fn global_memory(&self) -> u64 {
+        let heaps = self.memory.memory_heaps_as_slice().iter();
+        let local = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+        local.map(|heap| heap.size).max().unwrap_or(0)
+    }
+
+    pub(super) fn largest_buffer(&self) -> u64 {
+        match self.maintenance4.max_buffer_size {
+            0 => self.v11.max_memory_allocation_size,
+            bytes => self.v11.max_memory_allocation_size.min(bytes),
+        }
+    }
+
+    pub(super) fn arithmetic(&self) -> Arithmetic {
+        let v12 = &self.v12;
+        let widths = |offered: [vk::Bool32; 3]| {
+            let widths = [16, 32, 64].into_iter().zip(offered);
+            widths.filter_map(|(width, offered)| (offered != vk::FALSE).then_some(width)).collect()
+        };
+        let half = v12.shader_denorm_preserve_float16;
+        let single = v12.shader_denorm_preserve_float32;
+        let double = v12.shader_denorm_preserve_float64;
+        // Widths that share one switch must all be asked for the same.
+        let subnormals = match v12.denorm_behavior_independence {
+            vk::ShaderFloatControlsIndependence::ALL => [half, single, double],
+            vk::ShaderFloatControlsIndependence::NONE => [half & single & double; 3],
+            _ => [half & double, single, half & double],
+        };
+        Arithmetic {
+            fuses_fma: FUSING_DRIVERS.contains(&v12.driver_id),
+            keeps_subnormals: widths(subnormals),
+            keeps_special_values: widths([
+                vk::FALSE,
+                v12.shader_signed_zero_inf_nan_preserve_float32,
+                v12.shader_signed_zero_inf_nan_preserve_float64,
+            ]),
+        }
+    }
+}
+
+/// The major version in a description such as `Mesa 22.3.6 (LLVM 15.0.6)`. Old releases of lavapipe
+/// give it nowhere else.
+fn mesa_version(driver_info: &str) -> Option<u32> {
+    driver_info.strip_prefix("Mesa ")?.split('.').next()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn driver(id: vk::DriverId, info: &CStr) -> Properties {
+        let v12 = vk::PhysicalDeviceVulkan12Properties::default().driver_id(id);
+        Properties { v12: v12.driver_info(info).unwrap(), ..Properties::default() }
+    }
+
+    #[test]
+    fn only_old_lavapipe_is_refused() {
+        let refused = |id, info| driver(id, info).known_fault().is_some();
+        assert!(refused(vk::DriverId::MESA_LLVMPIPE, c"Mesa 22.3.6 (LLVM 15.0.6)"));
+        assert!(!refused(vk::DriverId::MESA_LLVMPIPE, c"Mesa 23.0.0-devel (LLVM 15.0.6)"));
+        assert!(!refused(vk::DriverId::MESA_RADV, c"Mesa 22.3.6"));
+    }
+
+    #[test]
+    fn widths_that_share_a_switch_keep_subnormals_together_or_not_at_all() {
+        use vk::ShaderFloatControlsIndependence as Independence;
+        let kept = |independence| {
+            let v12 = vk::PhysicalDeviceVulkan12Properties::default()
+                .denorm_behavior_independence(independence)
+                .shader_denorm_preserve_float32(true)
+                .shader_denorm_preserve_float64(true);
+            Properties { v12, ..Properties::default() }.arithmetic().keeps_subnormals
+        };
+        assert_eq!(kept(Independence::ALL), [32, 64]);
+        assert_eq!(kept(Independence::TYPE_32_ONLY), [32]);
+        assert_eq!(kept(Independence::NONE), []);
+    }
+}

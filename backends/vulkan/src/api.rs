@@ -1,0 +1,71 @@
+//! The loader, and the one instance of this process.
+
+use std::error::Error as _;
+use std::sync::OnceLock;
+
+use ash::{Entry, Instance, StaticFn, vk};
+use libloading::Library;
+use sycl_hal::{Error, Result};
+
+use crate::error::Call;
+
+const LIBRARY: &str = "libvulkan.so.1";
+
+/// The oldest version that runs SPIR-V 1.5.
+pub(crate) const OLDEST_VERSION: u32 = vk::API_VERSION_1_2;
+
+/// The instance, made on the first call. Drivers have threads and exit handlers, and few survive being
+/// unloaded, so it is never destroyed.
+pub(crate) fn instance() -> Result<&'static Instance> {
+    static INSTANCE: OnceLock<Result<Instance>> = OnceLock::new();
+    INSTANCE.get_or_init(|| create(&load(LIBRARY)?)).as_ref().map_err(Error::clone)
+}
+
+fn load(name: &str) -> Result<Entry> {
+    let missing = |error: libloading::Error| {
+        let reason = error.source().map_or_else(|| error.to_string(), ToString::to_string);
+        Error::Unavailable(format!("no Vulkan loader is installed ({reason})"))
+    };
+    // SAFETY: the loader's initialisers ask nothing of the program, the symbol has the type that the
+    // specification gives it, and the library is never unloaded.
+    unsafe {
+        let library = Box::leak(Box::new(Library::new(name).map_err(missing)?));
+        let get_instance_proc_addr = *library.get("vkGetInstanceProcAddr").map_err(missing)?;
+        Ok(Entry::from_static_fn(StaticFn { get_instance_proc_addr }))
+    }
+}
+
+fn create(entry: &Entry) -> Result<Instance> {
+    // SAFETY: the call has no preconditions.
+    let version = unsafe { entry.try_enumerate_instance_version() };
+    let version = version.of("vkEnumerateInstanceVersion")?.unwrap_or(vk::API_VERSION_1_0);
+    if version < OLDEST_VERSION {
+        return Err(Error::Unavailable(format!("the loader {}", too_old(version))));
+    }
+    let application =
+        vk::ApplicationInfo::default().engine_name(c"SYCL for Rust").api_version(OLDEST_VERSION);
+    let info = vk::InstanceCreateInfo::default().application_info(&application);
+    // SAFETY: the description is complete and borrows only locals.
+    unsafe { entry.create_instance(&info, None) }
+        .of("vkCreateInstance")
+        .map_err(|error| Error::Unavailable(error.to_string()))
+}
+
+/// What to say of a loader or a driver whose version is below [`OLDEST_VERSION`].
+pub(crate) fn too_old(version: u32) -> String {
+    let name = |v| format!("{}.{}", vk::api_version_major(v), vk::api_version_minor(v));
+    format!("has Vulkan {}, and kernels need {}; update it", name(version), name(OLDEST_VERSION))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_library_that_is_absent_or_no_loader_is_an_error() {
+        for name in ["libvulkan-that-is-absent.so.1", "libm.so.6"] {
+            let reason = load(name).err().unwrap().to_string();
+            assert!(reason.starts_with("no Vulkan loader is installed ("), "{reason}");
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! An open device, and what its resources share.
+
+use std::ops::Deref;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use ash::vk;
+use sycl_hal::{Allocation, Device, Kernel, KernelSource, Result, Stream};
+
+use crate::adapter::{Arithmetic, QueueFamily, VulkanAdapter};
+use crate::kernel::VulkanKernel;
+use crate::memory::{Buffer, Heap, Placement};
+use crate::stream::VulkanStream;
+
+/// Streams take turns at this many queues, so that the work of a few can overlap.
+const MAX_QUEUES: u32 = 4;
+
+pub(crate) struct VulkanDevice(Arc<Context>);
+
+impl VulkanDevice {
+    pub(crate) fn open(adapter: &VulkanAdapter) -> Result<Self> {
+        let &VulkanAdapter { gpu, features, family, .. } = adapter;
+        let count = family.queues.min(MAX_QUEUES);
+        let priorities = vec![1.0; count as usize];
+        let queues = vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(family.index)
+            .queue_priorities(&priorities);
+        // SAFETY: the features and the family were read from this device.
+        let device = LogicalDevice(unsafe { features.create_device(gpu, &[queues]) }?);
+        // SAFETY: the device was created with `count` queues of this family.
+        let queue = |index| Mutex::new(unsafe { device.get_device_queue(family.index, index) });
+        Ok(Self(Arc::new(Context {
+            heap: Heap::new(gpu, &device, adapter.info.max_allocation)?,
+            queues: (0..count).map(queue).collect(),
+            streams: AtomicUsize::new(0),
+            family,
+            arithmetic: adapter.arithmetic.clone(),
+            device,
+        })))
+    }
+}
+
+impl Device for VulkanDevice {
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(Buffer::new(&self.0, bytes, Placement::Device)?))
+    }
+
+    fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        let buffer = Buffer::new(&self.0, bytes, Placement::Host)?;
+        // SAFETY: the buffer is mapped, has `bytes` bytes, and nothing uses it yet.
+        unsafe { buffer.mapping().write_bytes(0, bytes as usize) };
+        Ok(Box::new(buffer))
+    }
+
+    fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
+        Ok(Box::new(VulkanKernel::new(&self.0, source)?))
+    }
+
+    fn stream(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(VulkanStream::new(&self.0)?))
+    }
+}
+
+/// What every resource of a device keeps alive.
+pub(crate) struct Context {
+    pub(crate) heap: Heap,
+    queues: Vec<Mutex<vk::Queue>>,
+    streams: AtomicUsize,
+    pub(crate) family: QueueFamily,
+    pub(crate) arithmetic: Arithmetic,
+    /// Last, so that it outlives the heap.
+    pub(crate) device: LogicalDevice,
+}
+
+/// The queue of one stream.
+#[derive(Clone, Copy)]
+pub(crate) struct QueueIndex(usize);
+
+impl Context {
+    pub(crate) fn assign_queue(&self) -> QueueIndex {
+        QueueIndex(self.streams.fetch_add(1, Ordering::Relaxed) % self.queues.len())
+    }
+
+    /// A queue takes one submission at a time.
+    pub(crate) fn queue(&self, index: QueueIndex) -> MutexGuard<'_, vk::Queue> {
+        lock(&self.queues[index.0])
+    }
+}
+
+pub(crate) struct LogicalDevice(ash::Device);
+
+impl Deref for LogicalDevice {
+    type Target = ash::Device;
+
+    fn deref(&self) -> &ash::Device {
+        &self.0
+    }
+}
+
+impl Drop for LogicalDevice {
+    fn drop(&mut self) {
+        // SAFETY: every object of the device holds its context, and each stream has waited for its work.
+        unsafe { self.0.destroy_device(None) };
+    }
+}
+
+/// Locks `mutex`. Nothing in this crate panics between two steps that belong together, so a poisoned
+/// lock guards sound data.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

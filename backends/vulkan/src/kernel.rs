@@ -1,0 +1,102 @@
+//! A SPIR-V image, compiled by the driver into a pipeline for one shape of launch.
+
+mod float_controls;
+
+use std::ffi::CString;
+use std::io::Cursor;
+use std::sync::Arc;
+
+use ash::vk;
+use sycl_hal::abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
+use sycl_hal::{Error, Kernel, KernelSource, Result};
+
+use crate::device::Context;
+use crate::error::{self, Call};
+
+const PARAMETER_BYTES: usize = ImageFormat::SpirvVulkan.max_parameters() * size_of::<u64>();
+
+pub(crate) struct VulkanKernel {
+    context: Arc<Context>,
+    pub(crate) layout: vk::PipelineLayout,
+    pub(crate) pipeline: vk::Pipeline,
+}
+
+impl VulkanKernel {
+    pub(crate) fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
+        let device = &context.device;
+        let code = ash::util::read_spv(&mut Cursor::new(&source.image.code))
+            .ok()
+            .and_then(|code| float_controls::request(&code, &context.arithmetic))
+            .ok_or_else(|| Error::Build { code: "it is not SPIR-V".into(), log: String::new() })?;
+
+        let parameters = [vk::PushConstantRange::default()
+            .stage_flags(vk::ShaderStageFlags::COMPUTE)
+            .size(PARAMETER_BYTES as u32)];
+        let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&parameters);
+        // SAFETY: every device takes this many bytes of push constants.
+        let layout = unsafe { device.create_pipeline_layout(&info, None) };
+        let layout = layout.of("vkCreatePipelineLayout")?;
+        let mut kernel = Self { context: context.clone(), layout, pipeline: vk::Pipeline::null() };
+
+        let info = vk::ShaderModuleCreateInfo::default().code(&code);
+        // SAFETY: the compiler's images are valid, and the runtime has checked this one's needs.
+        let module = unsafe { device.create_shader_module(&info, None) };
+        let module = module.map_err(|code| refusal("vkCreateShaderModule", code))?;
+        let pipeline = kernel.compile(module, &constants(source, context.arithmetic.fuses_fma));
+        // SAFETY: a pipeline does not need the module that it was made from.
+        unsafe { device.destroy_shader_module(module, None) };
+        kernel.pipeline = pipeline?;
+        Ok(kernel)
+    }
+
+    fn compile(&self, module: vk::ShaderModule, constants: &[u32]) -> Result<vk::Pipeline> {
+        let size = size_of::<u32>();
+        let entry =
+            |id| vk::SpecializationMapEntry { constant_id: id, offset: id * size as u32, size };
+        let entries: Vec<_> = (0..constants.len() as u32).map(entry).collect();
+        let specialisation = vk::SpecializationInfo::default()
+            .map_entries(&entries)
+            .data(bytemuck::cast_slice(constants));
+        let name = CString::new(ENTRY_NAME).expect("the entry's name is an identifier");
+        let stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(module)
+            .name(&name)
+            .specialization_info(&specialisation);
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
+        let cache = vk::PipelineCache::null();
+        // SAFETY: the module and the layout are live, and the runtime has checked the launch's shape.
+        match unsafe { self.context.device.create_compute_pipelines(cache, &[info], None) } {
+            Ok(pipelines) => Ok(pipelines[0]),
+            Err((_, code)) => Err(refusal("vkCreateComputePipelines", code)),
+        }
+    }
+}
+
+impl Kernel for VulkanKernel {}
+
+impl Drop for VulkanKernel {
+    fn drop(&mut self) {
+        // SAFETY: both are ours or null, and the runtime drops a kernel only when no work uses it.
+        unsafe {
+            self.context.device.destroy_pipeline(self.pipeline, None);
+            self.context.device.destroy_pipeline_layout(self.layout, None);
+        }
+    }
+}
+
+/// The specialisation constants, by id, as [`ImageFormat::SpirvVulkan`] lists them.
+fn constants(source: &KernelSource<'_>, fuses_fma: bool) -> Vec<u32> {
+    let [x, y, z] = source.group_size;
+    let local_words = source.local_bytes.div_ceil(8).max(1) * 2;
+    let fixed: [u32; FIRST_SPIRV_CONSTANT as usize] = [x, y, z, local_words, fuses_fma.into()];
+    [&fixed, source.specialised].concat()
+}
+
+/// Vulkan has no log, and no code of its own for a shader that the driver cannot compile.
+fn refusal(call: &'static str, code: vk::Result) -> Error {
+    match error::failure(call, code) {
+        Error::Driver { code, .. } => Error::Build { code, log: String::new() },
+        other => other,
+    }
+}

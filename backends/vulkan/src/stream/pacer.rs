@@ -1,0 +1,116 @@
+//! Decides when a batch is submitted.
+//!
+//! While the device has one batch running and another waiting, nothing is gained by giving it a third,
+//! so operations gather in the open batch. A thread submits that as soon as the device starts on its
+//! last. The device never waits for a batch to fill, and a busy one gets few, long batches.
+
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+
+use ash::vk;
+use sycl_hal::Result;
+
+use super::batches::Batches;
+use super::timeline::Timeline;
+use crate::device::lock;
+
+/// A batch is submitted at this length in any case, which bounds a command buffer's size.
+const MAX_OPERATIONS: u32 = 256;
+
+pub(super) struct Pacer {
+    pub(super) timeline: Arc<Timeline>,
+    state: Mutex<State>,
+    /// Wakes the thread when a batch is held back, or the stream finishes.
+    wake: Condvar,
+}
+
+struct State {
+    batches: Batches,
+    /// Without the thread, no batch is held back.
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Pacer {
+    pub(super) fn start(timeline: &Arc<Timeline>) -> Result<Arc<Self>> {
+        let state = Mutex::new(State { batches: Batches::new(timeline)?, thread: None });
+        let pacer = Arc::new(Self { timeline: timeline.clone(), state, wake: Condvar::new() });
+        let (mut state, shared) = (lock(&pacer.state), pacer.clone());
+        let builder = thread::Builder::new().name("sycl-vulkan".into());
+        state.thread = builder.spawn(move || shared.submit_held_batches()).ok();
+        drop(state);
+        Ok(pacer)
+    }
+
+    /// Adds an operation, which starts without a further call, and returns the number of its batch.
+    pub(super) fn record(
+        &self,
+        operation: impl FnOnce(&ash::Device, vk::CommandBuffer),
+    ) -> Result<u64> {
+        let State { batches, thread } = &mut *lock(&self.state);
+        let batch = batches.record(operation)?;
+        let hold = match batches.open_operations() {
+            // If the device cannot be asked, submitting reports why.
+            1 => thread.is_some() && matches!(self.timeline.has_reached(turn(batch)), Ok(false)),
+            operations => operations < MAX_OPERATIONS,
+        };
+        if !hold {
+            batches.submit()?;
+        } else if batches.open_operations() == 1 {
+            self.wake.notify_one();
+        }
+        Ok(batch)
+    }
+
+    /// Submits what is held back, and returns the number of the last batch.
+    pub(super) fn submit(&self) -> Result<u64> {
+        lock(&self.state).batches.submit()
+    }
+
+    /// Blocks until `batch`, which may be held back, is done.
+    pub(super) fn wait(&self, batch: u64) -> Result<()> {
+        let mut state = lock(&self.state);
+        if state.batches.submitted() < batch {
+            state.batches.submit()?;
+        }
+        drop(state);
+        self.timeline.wait(batch)
+    }
+
+    /// Ends the thread and waits for all work. After an error there is no work left to wait for.
+    pub(super) fn finish(&self) {
+        let mut state = lock(&self.state);
+        let last = state.batches.submit().unwrap_or(state.batches.submitted());
+        let thread = state.thread.take();
+        drop(state);
+        self.wake.notify_one();
+        if let Some(thread) = thread {
+            let _ = thread.join();
+        }
+        let _ = self.timeline.wait(last);
+    }
+
+    fn submit_held_batches(&self) {
+        let idle =
+            |state: &mut State| state.thread.is_some() && state.batches.open_operations() == 0;
+        loop {
+            let state = self.wake.wait_while(lock(&self.state), idle);
+            let state = state.unwrap_or_else(PoisonError::into_inner);
+            if state.thread.is_none() {
+                return;
+            }
+            let held = state.batches.submitted() + 1;
+            drop(state);
+            // A lost device fails the submission too, and the stream's next call reports that.
+            let _ = self.timeline.wait(turn(held));
+            let batches = &mut lock(&self.state).batches;
+            if batches.submitted() < held {
+                let _ = batches.submit();
+            }
+        }
+    }
+}
+
+/// The batch at whose end `batch` must be submitted.
+fn turn(batch: u64) -> u64 {
+    batch.saturating_sub(2)
+}

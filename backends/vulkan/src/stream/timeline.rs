@@ -1,0 +1,163 @@
+//! How far a stream has come: a timeline semaphore that counts its finished batches, and its clock.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use ash::vk;
+use sycl_hal::{Error, Marker, Result};
+
+use super::own;
+use crate::device::{Context, lock};
+use crate::error::Call;
+
+const QUERIES_PER_POOL: u32 = 256;
+
+pub(super) struct Timeline {
+    pub(super) context: Arc<Context>,
+    pub(super) semaphore: vk::Semaphore,
+    /// A value that the semaphore is known to have reached, which saves asking the driver.
+    reached: AtomicU64,
+    queries: Mutex<Queries>,
+}
+
+#[derive(Default)]
+struct Queries {
+    pools: Vec<vk::QueryPool>,
+    free: Vec<(vk::QueryPool, u32)>,
+}
+
+impl Timeline {
+    pub(super) fn new(context: &Arc<Context>) -> Result<Self> {
+        let mut kind =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+        // SAFETY: timeline semaphores are enabled.
+        let semaphore = unsafe { context.device.create_semaphore(&info, None) };
+        Ok(Self {
+            context: context.clone(),
+            semaphore: semaphore.of("vkCreateSemaphore")?,
+            reached: AtomicU64::new(0),
+            queries: Mutex::default(),
+        })
+    }
+
+    /// Whether the batch of this number, counted from 1, is done.
+    pub(super) fn has_reached(&self, batch: u64) -> Result<bool> {
+        if self.reached.load(Ordering::Acquire) >= batch {
+            return Ok(true);
+        }
+        // SAFETY: the semaphore is live.
+        let value = unsafe { self.context.device.get_semaphore_counter_value(self.semaphore) };
+        let value = value.of("vkGetSemaphoreCounterValue")?;
+        self.reached.fetch_max(value, Ordering::Release);
+        Ok(value >= batch)
+    }
+
+    /// Blocks until `batch`, which has been submitted, is done.
+    pub(super) fn wait(&self, batch: u64) -> Result<()> {
+        if self.reached.load(Ordering::Acquire) >= batch {
+            return Ok(());
+        }
+        let (semaphores, values) = ([self.semaphore], [batch]);
+        let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
+        // SAFETY: the semaphore is live.
+        unsafe { self.context.device.wait_semaphores(&info, u64::MAX) }.of("vkWaitSemaphores")?;
+        self.reached.fetch_max(batch, Ordering::Release);
+        Ok(())
+    }
+}
+
+impl Drop for Timeline {
+    fn drop(&mut self) {
+        let device = &self.context.device;
+        // SAFETY: these are ours, and the stream waited for its work before it let go of them.
+        unsafe {
+            device.destroy_semaphore(self.semaphore, None);
+            for &pool in &lock(&self.queries).pools {
+                device.destroy_query_pool(pool, None);
+            }
+        }
+    }
+}
+
+/// A query that takes the device's time.
+pub(super) struct Timestamp {
+    timeline: Arc<Timeline>,
+    pool: vk::QueryPool,
+    index: u32,
+}
+
+impl Timestamp {
+    /// `None` if the device has no clock.
+    pub(super) fn new(timeline: &Arc<Timeline>) -> Result<Option<Self>> {
+        let Context { device, family, .. } = &*timeline.context;
+        let mut queries = lock(&timeline.queries);
+        if queries.free.is_empty() && family.timestamp_bits != 0 {
+            let info = vk::QueryPoolCreateInfo::default()
+                .query_type(vk::QueryType::TIMESTAMP)
+                .query_count(QUERIES_PER_POOL);
+            // SAFETY: the description is complete.
+            let pool = unsafe { device.create_query_pool(&info, None) }.of("vkCreateQueryPool")?;
+            queries.pools.push(pool);
+            queries.free.extend((0..QUERIES_PER_POOL).map(|index| (pool, index)));
+        }
+        Ok(queries.free.pop().map(|(pool, index)| Self { timeline: timeline.clone(), pool, index }))
+    }
+
+    /// # Safety
+    /// `commands` is recording, for this timeline's stream. Commands on a query run in the order of
+    /// their submission to one queue, so an earlier owner's need not have finished.
+    pub(super) unsafe fn record(&self, commands: vk::CommandBuffer) {
+        let device = &self.timeline.context.device;
+        let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
+        // SAFETY: the caller vouches for `commands`, and the query is ours.
+        unsafe {
+            device.cmd_reset_query_pool(commands, self.pool, self.index, 1);
+            device.cmd_write_timestamp(commands, stage, self.pool, self.index);
+        }
+    }
+
+    fn ticks(&self) -> Result<u64> {
+        let device = &self.timeline.context.device;
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        let mut ticks = [0u64];
+        // SAFETY: the query has been submitted, and its result is one 64-bit word.
+        unsafe { device.get_query_pool_results(self.pool, self.index, &mut ticks, flags) }
+            .of("vkGetQueryPoolResults")?;
+        Ok(ticks[0])
+    }
+}
+
+impl Drop for Timestamp {
+    fn drop(&mut self) {
+        lock(&self.timeline.queries).free.push((self.pool, self.index));
+    }
+}
+
+/// The end of a batch that has been submitted.
+pub(super) struct Point {
+    pub(super) timeline: Arc<Timeline>,
+    pub(super) batch: u64,
+    pub(super) timestamp: Option<Timestamp>,
+}
+
+impl Marker for Point {
+    fn is_reached(&self) -> Result<bool> {
+        self.timeline.has_reached(self.batch)
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.timeline.wait(self.batch)
+    }
+
+    fn since(&self, start: &dyn Marker) -> Result<Duration> {
+        let (Some(start), Some(end)) = (&own::<Self>(start).timestamp, &self.timestamp) else {
+            return Err(Error::Unavailable("the device has no clock for timing its work".into()));
+        };
+        let family = self.timeline.context.family;
+        let valid = u64::MAX >> u64::BITS.saturating_sub(family.timestamp_bits);
+        let ticks = end.ticks()?.wrapping_sub(start.ticks()?) & valid;
+        Ok(Duration::from_nanos((ticks as f64 * f64::from(family.nanoseconds_per_tick)) as u64))
+    }
+}

@@ -1,3 +1,57 @@
 //! The `cargo sycl` command.
+//!
+//! One executable plays every part of a build, and the name that it is started by says which
+//! ([`role`]):
+//!
+//! ```text
+//! cargo sycl build       driver    runs cargo, and shows the progress of the rest
+//! └ cargo
+//!   └ rustc wrapper      wrapper   keeps each crate's unoptimised bitcode
+//!     └ rustc
+//!       └ linker         link      adds the table of images to the link line
+//!         ├ lowering     link      the device compiler, alone in a process that may crash
+//!         └ cc
+//! ```
 
-fn main() {}
+#[cfg(not(target_os = "linux"))]
+compile_error!("cargo-sycl runs only on Linux");
+
+mod child;
+mod cli;
+mod driver;
+mod error;
+mod folder;
+mod link;
+mod progress;
+mod report;
+mod role;
+mod settings;
+mod shell;
+mod targets;
+mod toolchain;
+mod wrapper;
+
+use std::process::ExitCode;
+
+use self::report::{Format, Report};
+use self::role::Role;
+
+/// The status that cargo ends with when it fails.
+const FAILURE: u8 = 101;
+
+fn main() -> ExitCode {
+    let mut arguments = std::env::args_os();
+    let role = Role::of(&arguments.next().unwrap_or_default());
+    let arguments = arguments.collect();
+    let outcome = match role {
+        Role::Command => cli::run(arguments),
+        Role::Rustc => wrapper::rustc(arguments),
+        Role::Rustdoc => wrapper::rustdoc(arguments),
+        Role::Linker => link::run(arguments),
+        Role::Lowering => link::lowering::serve(),
+    };
+    outcome.unwrap_or_else(|error| {
+        Report::from(error).emit(Format::Human);
+        ExitCode::from(FAILURE)
+    })
+}

@@ -1,0 +1,115 @@
+//! Runs cargo with this executable as its rustc wrapper and its rustdoc.
+
+mod arguments;
+mod config;
+mod project;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use sycl_compiler::Compiler;
+
+use self::arguments::{Action, Arguments};
+use self::config::Config;
+use self::project::BuildRoot;
+use crate::error::{IoContext, Result};
+use crate::progress::{Listener, Verbosity};
+use crate::settings::{self, Settings};
+use crate::toolchain::Toolchain;
+use crate::{child, role, shell};
+
+/// The part of `--help` that describes this module's commands.
+pub(crate) const HELP: &str = "\
+Cargo's commands, with kernels compiled in:
+  build, run, test, bench, check, install
+
+They take cargo's own arguments, and:
+  --targets <LIST>  Devices to compile kernels for: nvptx, spirv, spirv-vulkan
+                    [default: `targets` in `[package.metadata.sycl]`, or all]";
+
+/// Runs one of cargo's commands; `arguments` starts with its name.
+pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
+    let arguments = Arguments::parse(arguments)?;
+    if arguments.help {
+        println!("{HELP}\n");
+        return child::replace_with(cargo().args(arguments.for_cargo([])));
+    }
+    let config = Config::load(&arguments.config)?;
+    if let Some(choice) = arguments.colour.clone().or_else(|| config.text("term.color")) {
+        shell::choose_colour(&choice);
+    }
+    let root = BuildRoot::find(&arguments)?;
+    let toolchain = toolchain(&config)?;
+    Compiler::load(&toolchain.sysroot)?;
+
+    let listener = Listener::start(verbosity(&arguments, &config));
+    let dump = env::var_os("SYCL_DUMP").filter(|folder| !folder.is_empty());
+    let settings = Settings {
+        toolchain,
+        tools: root.path().join("cargo-sycl").join(settings::executable_identity()?),
+        targets: arguments.targets.clone(),
+        dump: dump.map(|dump| path::absolute(&dump).while_trying("find", dump)).transpose()?,
+        check_libraries: arguments.action == Action::Check,
+        rustc_wrapper: config.program("RUSTC_WRAPPER", "build.rustc-wrapper"),
+        rustdoc: config.program("RUSTDOC", "build.rustdoc").unwrap_or_else(|| "rustdoc".into()),
+        progress: listener.as_ref().map(Listener::socket),
+    };
+
+    let status = child::run(&mut cargo_command(&arguments, &settings, root.path())?)?;
+    drop((listener, root));
+    Ok(child::end_as(status))
+}
+
+fn toolchain(config: &Config) -> Result<Toolchain> {
+    Toolchain::of(&config.program("RUSTC", "build.rustc").unwrap_or_else(|| "rustc".into()))
+}
+
+fn verbosity(arguments: &Arguments, config: &Config) -> Verbosity {
+    let set = |key| config.text(key).is_some_and(|value| value == "true");
+    match arguments.verbosity {
+        Some(verbosity) => verbosity,
+        None if set("term.quiet") => Verbosity::Quiet,
+        None if set("term.verbose") => Verbosity::Verbose,
+        None => Verbosity::Normal,
+    }
+}
+
+/// The cargo that started this process.
+fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// Tools and folders are given by `--config`, not by variables, which the user's program and any cargo
+/// that it runs would inherit.
+fn cargo_command(arguments: &Arguments, settings: &Settings, root: &Path) -> Result<Command> {
+    // `check` and `install` must leave the binaries in the user's target folder alone.
+    let (build_dir, target_dir): (PathBuf, _) = match arguments.action {
+        Action::Check => (root.join("check"), Some(root.join("check"))),
+        Action::Install => (root.into(), Some(root.join("install"))),
+        _ => (root.into(), arguments.target_dir.clone()),
+    };
+    let mut added: Vec<OsString> = Vec::new();
+    for (key, value) in [
+        ("build.build-dir", build_dir),
+        ("build.rustc-wrapper", role::install(&settings.tools, role::RUSTC)?),
+        ("build.rustdoc", role::install(&settings.tools, role::RUSTDOC)?),
+    ] {
+        // A JSON string is also a TOML string.
+        let setting = format!("{key}={}", serde_json::to_string(&value)?);
+        added.extend(["--config".into(), setting.into()]);
+    }
+    if let Some(target_dir) = target_dir {
+        added.extend(["--target-dir".into(), target_dir.into()]);
+    }
+
+    let mut command = cargo();
+    command
+        .args(arguments.for_cargo(added))
+        .env_remove("RUSTC_WRAPPER")
+        .env_remove("RUSTDOC")
+        .env(settings::VARIABLE, serde_json::to_string(settings)?)
+        .env(settings::STAMP_VARIABLE, settings.stamp());
+    Ok(command)
+}

@@ -1,0 +1,90 @@
+//! What can go wrong outside a kernel, and what to do about it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use sycl_abi::table::TableError;
+use sycl_compiler::ToolchainError;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("`cargo sycl` has no command `{0}`")]
+    UnknownCommand(String),
+    #[error("`{0}` needs a value")]
+    MissingValue(&'static str),
+    #[error("unknown target `{0}`")]
+    UnknownTarget(String),
+    #[error("the target `{0}` does not exist yet")]
+    PlannedTarget(String),
+    #[error("the list of targets is empty")]
+    NoTargets,
+    #[error("`[package.metadata.sycl]` in {} is not valid: {reason}", manifest.display())]
+    Metadata { manifest: PathBuf, reason: String },
+    #[error("there is no Cargo project in `{}` or any folder above it", .0.display())]
+    NoProject(PathBuf),
+    #[error("{0}")]
+    Project(String),
+    #[error("`{command}` failed: {output}")]
+    Tool { command: String, output: String },
+    #[error(transparent)]
+    Toolchain(#[from] ToolchainError),
+    #[error("kernels cannot be embedded in a program for `{0}`")]
+    Platform(String),
+    #[error("the crate `{name}` is linked in, but its bitcode is missing from {}", folder.display())]
+    NoBitcode { name: String, folder: PathBuf },
+    #[error(transparent)]
+    Table(#[from] TableError),
+    #[error("cannot write the object file that holds the kernels: {0}")]
+    Object(#[from] object::write::Error),
+    #[error("this step of `cargo sycl` was started outside a build: {0} is not set")]
+    OutsideBuild(&'static str),
+    #[error("the steps of `cargo sycl` cannot exchange a message: {0}")]
+    Message(#[from] serde_json::Error),
+    #[error("cannot {action} `{}`: {source}", path.display())]
+    Io { action: &'static str, path: PathBuf, source: io::Error },
+}
+
+impl Error {
+    /// What the user can do.
+    pub(crate) fn help(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::UnknownCommand(_) => "`cargo sycl --help` lists the commands",
+            Self::UnknownTarget(_) | Self::PlannedTarget(_) | Self::NoTargets => {
+                "the targets are `nvptx`, `spirv` and `spirv-vulkan`, as in `--targets nvptx,spirv`"
+            }
+            Self::Metadata { .. } => {
+                "its one key is a list, as in `targets = [\"nvptx\", \"spirv\"]`; \
+                 the targets are `nvptx`, `spirv` and `spirv-vulkan`"
+            }
+            Self::NoProject(_) => {
+                "run this in a project's folder, name one with `--manifest-path`, \
+                 or start one with `cargo new`"
+            }
+            Self::Toolchain(_) => concat!(
+                "use a toolchain from rustup, version ",
+                env!("CARGO_PKG_RUST_VERSION"),
+                " or later: `rustup update stable`, then `cargo +stable sycl ...`"
+            ),
+            Self::Platform(_) => "programs with kernels are for Linux on x86-64 or AArch64",
+            Self::NoBitcode { .. } => {
+                "run `cargo clean` and build again; every crate must be compiled by `cargo sycl`, \
+                 not supplied as a prebuilt rlib"
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// Names the file in an I/O error.
+pub(crate) trait IoContext<T> {
+    /// The error reads "cannot `action` `path`".
+    fn while_trying(self, action: &'static str, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn while_trying(self, action: &'static str, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|source| Error::Io { action, path: path.as_ref().into(), source })
+    }
+}

@@ -1,0 +1,186 @@
+//! Runs the device compiler in a process of its own, so that a crash of LLVM is only an error.
+//!
+//! The child reads a [`Request`] as JSON and writes an [`Event`] on each line.
+
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{self, Command, ExitCode, ExitStatus, Stdio};
+
+use serde::{Deserialize, Serialize};
+use sycl_abi::table::{ImageFormat, Table};
+use sycl_compiler::{Compiler, Diagnostic, Job, Observer, Progress};
+
+use crate::error::{IoContext, Result};
+use crate::progress::{self, Verbosity};
+use crate::report::{self, Report};
+use crate::settings::Settings;
+use crate::{role, targets};
+
+/// The encoded table, or what is wrong with the kernels.
+pub(crate) type Lowered<T = Vec<u8>> = Result<T, Vec<Report>>;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Request {
+    pub(super) bitcode: Vec<PathBuf>,
+    pub(super) standard_libraries: Vec<PathBuf>,
+    pub(super) formats: Vec<ImageFormat>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Event {
+    Found(usize),
+    Lowering(String),
+    Fresh(String),
+    Failed(Vec<Report>),
+    /// The table follows, to the end of the stream.
+    Done,
+}
+
+/// How a child ended.
+enum Ending {
+    Finished(Lowered),
+    Crashed { status: ExitStatus, last_kernel: Option<String>, output: String },
+}
+
+/// Lowers the kernels of the program `name`, and reports progress.
+pub(super) fn run(settings: &Settings, name: &str, request: &Request) -> Result<Lowered> {
+    let say = |verbosity, verb, message: &str| {
+        progress::send(settings.progress.as_deref(), verbosity, verb, message);
+    };
+    let mut headline = None;
+    let ending = attempt(request, false, |event| match event {
+        Event::Found(count) => {
+            let plural = if *count == 1 { "" } else { "s" };
+            let formats = targets::list(&request.formats);
+            headline = Some(format!("{count} kernel{plural} of {name} ({formats})"));
+        }
+        Event::Lowering(kernel) => {
+            if let Some(headline) = headline.take() {
+                say(Verbosity::Normal, "Lowering", &headline);
+            }
+            say(Verbosity::Verbose, "Lowering", &format!("kernel `{kernel}`"));
+        }
+        Event::Fresh(kernel) => say(Verbosity::Verbose, "Fresh", &format!("kernel `{kernel}`")),
+        Event::Failed(_) | Event::Done => {}
+    })?;
+    let ending = match ending {
+        // Several kernels were in hand. On one thread, the last to start is the one at fault.
+        Ending::Crashed { .. } => attempt(request, true, |_| {})?,
+        finished => finished,
+    };
+    Ok(match ending {
+        Ending::Finished(lowered) => lowered,
+        Ending::Crashed { status, last_kernel, output } => {
+            let subject = match last_kernel {
+                Some(kernel) => format!("lowering the kernel `{kernel}`"),
+                None => format!("looking for the kernels of {name}"),
+            };
+            let report = Report::error(format!("the device compiler crashed while {subject}"));
+            let note = format!("it ended with {status}\n{output}");
+            Err(vec![report.with_note(note.trim_end()).with_help(report::OUR_BUG)])
+        }
+    })
+}
+
+fn attempt(request: &Request, one_thread: bool, mut observe: impl FnMut(&Event)) -> Result<Ending> {
+    let executable = role::executable()?;
+    let request = serde_json::to_vec(request)?;
+    let mut converse = || {
+        // Files, unlike pipes, cannot fill up while this process reads the events.
+        let (mut input, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        input.write_all(&request)?;
+        input.rewind()?;
+        let (events, events_end) = io::pipe()?;
+        let mut child = Command::new(&executable)
+            .arg0(role::LOWERING)
+            .envs(one_thread.then_some(("RAYON_NUM_THREADS", "1")))
+            .stdin(input)
+            .stdout(Stdio::from(events_end))
+            .stderr(errors.try_clone()?)
+            .spawn()?;
+
+        let mut events = BufReader::new(events);
+        let (mut last_kernel, mut lowered, mut line) = (None, None, Vec::new());
+        while events.read_until(b'\n', &mut line)? != 0 {
+            match serde_json::from_slice(&std::mem::take(&mut line)).inspect(&mut observe) {
+                Ok(Event::Lowering(kernel)) => last_kernel = Some(kernel),
+                Ok(Event::Failed(reports)) => lowered = Some(Err(reports)),
+                Ok(Event::Done) => {
+                    let mut table = Vec::new();
+                    events.read_to_end(&mut table)?;
+                    lowered = Some(Ok(table));
+                }
+                _ => {}
+            }
+        }
+        let status = child.wait()?;
+        if let Some(lowered) = lowered.filter(|lowered| status.success() || lowered.is_err()) {
+            return Ok(Ending::Finished(lowered));
+        }
+        let mut output = Vec::new();
+        errors.rewind()?;
+        errors.read_to_end(&mut output)?;
+        Ok(Ending::Crashed { status, last_kernel, output: String::from_utf8_lossy(&output).into() })
+    };
+    converse().while_trying("run", &executable)
+}
+
+/// The child's side.
+pub(crate) fn serve() -> Result<ExitCode> {
+    let request = serde_json::from_reader(io::stdin().lock())?;
+    match compile(request).unwrap_or_else(|error| Err(vec![error.into()])) {
+        Ok(table) => {
+            Parent.send(&Event::Done);
+            let mut stdout = io::stdout().lock();
+            let written = stdout.write_all(&table).and_then(|()| stdout.flush());
+            written.while_trying("write to", "the link step")?;
+        }
+        Err(reports) => Parent.send(&Event::Failed(reports)),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn compile(request: Request) -> Result<Lowered> {
+    let settings = Settings::inherited()?;
+    let job = Job {
+        bitcode: request.bitcode,
+        sysroot_libraries: request.standard_libraries,
+        formats: request.formats,
+        cache: Some(settings.tools.join("images")),
+        dump: settings.dump,
+    };
+    for folder in job.cache.iter().chain(&job.dump) {
+        std::fs::create_dir_all(folder).while_trying("create", folder)?;
+    }
+    Ok(match Compiler::load(&settings.toolchain.sysroot)?.compile(&job, &Parent) {
+        Ok(kernels) => Ok(Table::encode(&job.formats, &kernels)?),
+        Err(diagnostics) => Err(diagnostics.into_iter().map(Report::from).collect()),
+    })
+}
+
+struct Parent;
+
+impl Parent {
+    fn send(&self, event: &Event) {
+        if let Ok(line) = serde_json::to_string(event) {
+            // If the link step has gone, nobody wants the result either.
+            let _ = writeln!(io::stdout().lock(), "{line}");
+        }
+    }
+}
+
+impl Observer for Parent {
+    fn progress(&self, progress: Progress<'_>) {
+        self.send(&match progress {
+            Progress::Found(count) => Event::Found(count),
+            Progress::Lowering(kernel) => Event::Lowering(kernel.into()),
+            Progress::Fresh(kernel) => Event::Fresh(kernel.into()),
+        });
+    }
+
+    fn abort(&self, diagnostic: Diagnostic) -> ! {
+        self.send(&Event::Failed(vec![diagnostic.into()]));
+        process::exit(1)
+    }
+}

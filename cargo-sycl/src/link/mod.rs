@@ -1,0 +1,138 @@
+//! Stands between rustc and the linker: lowers the program's kernels and adds them to the link line.
+
+pub(crate) mod lowering;
+mod object;
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use serde::{Deserialize, Serialize};
+use sycl_abi::table::ImageFormat;
+
+use self::lowering::{Lowered, Request};
+use crate::error::{Error, IoContext, Result};
+use crate::report::Format;
+use crate::settings::{self, Settings};
+use crate::wrapper::{Crates, Store, Temporaries};
+use crate::{child, folder, role, toolchain};
+
+/// Holds a [`Link`] as JSON.
+const VARIABLE: &str = "CARGO_SYCL_LINK";
+
+/// A crate whose kernels are to be lowered, with those of its dependencies.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Program {
+    /// What progress lines call it.
+    pub(crate) name: String,
+    pub(crate) formats: Vec<ImageFormat>,
+    /// The files of its direct dependencies.
+    pub(crate) externs: Vec<PathBuf>,
+    /// The target tuple of its host code.
+    pub(crate) platform: String,
+    /// Where its standard library comes from.
+    pub(crate) sysroot: PathBuf,
+}
+
+impl Program {
+    /// Lowers the kernels in the crate's own `bitcode` and in its dependencies.
+    pub(crate) fn lower(&self, settings: &Settings, mut bitcode: Vec<PathBuf>) -> Result<Lowered> {
+        bitcode.extend(Crates::reached_from(&self.externs)?.bitcode()?);
+        let request = Request {
+            bitcode,
+            standard_libraries: toolchain::standard_libraries(&self.sysroot, &self.platform)?,
+            formats: self.formats.clone(),
+        };
+        lowering::run(settings, &self.name, &request)
+    }
+}
+
+/// Who is compiling the program.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Output {
+    /// The wrapper, which shows the errors that it finds in the file `errors`.
+    Cargo { out_dir: PathBuf, stem: String, errors: PathBuf },
+    /// rustdoc, which gives each executable a folder of its own.
+    Doctest,
+}
+
+/// What the link step is told.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Link {
+    pub(crate) program: Program,
+    /// The real linker.
+    pub(crate) linker: PathBuf,
+    pub(crate) output: Output,
+}
+
+impl Link {
+    /// Makes a rustc or rustdoc `command` link through [`run`].
+    pub(crate) fn route(&self, settings: &Settings, command: &mut Command) -> Result<()> {
+        let name = self.linker.file_name().unwrap_or("cc".as_ref());
+        let stand_in = role::install(&settings.tools.join(role::LINKER), name)?;
+        command.arg(format!("-Clinker={}", stand_in.display()));
+        command.env(VARIABLE, serde_json::to_string(self)?);
+        Ok(())
+    }
+
+    /// Lowers the kernels, and returns the object file that holds them.
+    fn images(&self, line: &[String]) -> Result<Lowered<PathBuf>> {
+        let architecture = object::architecture(&self.program.platform)?;
+        let (bitcode, folder) = match &self.output {
+            Output::Cargo { out_dir, stem, errors } => {
+                self.check_libraries(line)?;
+                let temporaries = Temporaries::find(out_dir, stem)?;
+                (Store::of(out_dir, stem).bitcode_with(&temporaries)?, parent(errors))
+            }
+            Output::Doctest => {
+                let executable = line.iter().skip_while(|word| *word != "-o").nth(1);
+                let folder = parent(executable.ok_or(Error::MissingValue("-o"))?.as_ref());
+                (Temporaries::all_bitcode_in(folder)?, folder)
+            }
+        };
+        let file = folder.join("sycl-images.o");
+        folder::remove(&file)?;
+        Ok(match self.program.lower(&Settings::inherited()?, bitcode)? {
+            Ok(table) => {
+                fs::write(&file, object::holding(&table, architecture)?).while_trying("write", &file)?;
+                Ok(file)
+            }
+            Err(reports) => Err(reports),
+        })
+    }
+
+    /// Fails if the link line has an rlib that rustc found by itself, outside the standard library.
+    fn check_libraries(&self, line: &[String]) -> Result<()> {
+        let crates = Crates::reached_from(&self.program.externs)?;
+        let standard = toolchain::standard_libraries(&self.program.sysroot, &self.program.platform)?;
+        line.iter()
+            .filter(|word| word.ends_with(".rlib") && !word.starts_with('-'))
+            .map(Path::new)
+            .filter(|rlib| !standard.iter().any(|file| file.file_name() == rlib.file_name()))
+            .try_for_each(|rlib| crates.require(rlib))
+    }
+}
+
+fn parent(file: &Path) -> &Path {
+    file.parent().unwrap_or(file)
+}
+
+/// Links with the linker's `arguments`.
+pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
+    let link: Link = settings::from_variable(VARIABLE)?;
+    let line: Vec<_> = arguments.iter().map(|word| word.display().to_string()).collect();
+    let images = link.images(&line).unwrap_or_else(|error| Err(vec![error.into()]));
+    match (images, &link.output) {
+        (Ok(file), _) => child::replace_with(Command::new(&link.linker).args(arguments).arg(file)),
+        (Err(reports), Output::Cargo { errors, .. }) => {
+            // A failure here would have rustc print the link line. The wrapper fails in its place.
+            fs::write(errors, serde_json::to_vec(&reports)?).while_trying("write", errors)?;
+            Ok(ExitCode::SUCCESS)
+        }
+        (Err(reports), Output::Doctest) => {
+            reports.iter().for_each(|report| report.emit(Format::Human));
+            Ok(ExitCode::FAILURE)
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Errors as the user sees them: in rustc's style, as text or as rustc's JSON.
+
+mod json;
+mod source;
+mod text;
+
+use serde::{Deserialize, Serialize};
+use sycl_abi::failure::SourceLocation;
+use sycl_compiler::{Diagnostic, Fault, Frame};
+
+use crate::error::Error;
+use crate::shell;
+
+pub(crate) const OUR_BUG: &str = "this is a bug in cargo-sycl or in LLVM, not in your program: \
+    please report it, with the files that a build with `SYCL_DUMP=<folder>` writes";
+
+/// The crates of this project, whose lines are never the ones to change.
+const OUR_CRATES: [&str; 3] = ["sycl::", "sycl_abi::", "sycl_device_lib::"];
+
+/// How reports are written.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Format {
+    Human,
+    /// For cargo. The two fields say how the text inside is rendered.
+    Json { colour: bool, short: bool },
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Severity {
+    Error,
+    Warning,
+}
+
+/// A place in the source, and what to write under it.
+#[derive(Debug, Serialize, Deserialize)]
+struct Label {
+    location: SourceLocation,
+    text: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Report {
+    severity: Severity,
+    message: String,
+    /// The first is the line at fault.
+    labels: Vec<Label>,
+    notes: Vec<String>,
+    help: Option<String>,
+}
+
+impl Report {
+    pub(crate) fn error(message: String) -> Self {
+        Self { severity: Severity::Error, message, labels: vec![], notes: vec![], help: None }
+    }
+
+    pub(crate) fn warning(message: String) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(message) }
+    }
+
+    pub(crate) fn with_note(mut self, note: &str) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub(crate) fn with_help(self, help: &str) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// Writes the report to standard error.
+    pub(crate) fn emit(&self, format: Format) {
+        shell::write_error_stream(&match format {
+            Format::Human => text::render(self, shell::has_colour(), false) + "\n",
+            Format::Json { colour, short } => {
+                let rendered = text::render(self, colour, short) + if short { "\n" } else { "\n\n" };
+                format!("{}\n", json::diagnostic(self, &rendered))
+            }
+        });
+    }
+}
+
+impl From<Error> for Report {
+    fn from(error: Error) -> Self {
+        Self { help: error.help().map(Into::into), ..Self::error(error.to_string()) }
+    }
+}
+
+impl From<Diagnostic> for Report {
+    fn from(diagnostic: Diagnostic) -> Self {
+        let Diagnostic { fault, message, kernel, calls, help } = diagnostic;
+        let help = help.or_else(|| (fault == Fault::Internal).then(|| OUR_BUG.into()));
+        let mut report = Self { help, ..Self::error(message) };
+
+        let culprit = calls.iter().rposition(is_users);
+        if let Some(index) = culprit.or_else(|| calls.iter().position(|c| c.location.is_some())) {
+            let text = calls.get(index + 1).map(|callee| format!("calls `{}`", callee.function));
+            let location = calls[index].location.clone();
+            report.labels.extend(location.map(|location| Label { location, text }));
+        }
+        if let Some(kernel) = kernel {
+            let text = Some("in this kernel".into());
+            report.labels.extend(kernel.location.map(|location| Label { location, text }));
+            report.notes.push(format!("the kernel is `{}`", kernel.function));
+        }
+        if calls.len() > 1 {
+            let lines = calls.iter().map(|call| match &call.location {
+                Some(location) => format!("\n  {} at {location}", call.function),
+                None => format!("\n  {}", call.function),
+            });
+            report.notes.push(format!("the calls that lead here:{}", lines.collect::<String>()));
+        }
+        report
+    }
+}
+
+/// Whether a frame is in the user's workspace, the only files that cargo gives rustc by relative path.
+fn is_users(frame: &Frame) -> bool {
+    let function = frame.function.trim_start_matches(['<', '&']);
+    !OUR_CRATES.iter().any(|name| function.starts_with(name))
+        && frame.location.as_ref().is_some_and(|location| source::is_local(&location.file))
+}

@@ -1,0 +1,77 @@
+//! The names that `--targets` and `[package.metadata.sycl]` take.
+
+use std::fs;
+use std::path::Path;
+
+use serde::Deserialize;
+use sycl_abi::table::ImageFormat;
+
+use crate::error::{Error, IoContext, Result};
+
+/// What a program gets when nothing says otherwise.
+pub(crate) const ALL: [ImageFormat; 2] = [ImageFormat::Ptx, ImageFormat::SpirvVulkan];
+
+/// The formats that `names` stand for, each once and in a fixed order.
+pub(crate) fn parse<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Vec<ImageFormat>> {
+    let mut formats = Vec::new();
+    for name in names.into_iter().map(str::trim).filter(|name| !name.is_empty()) {
+        formats.push(match name {
+            "nvptx" => ImageFormat::Ptx,
+            "spirv" | "spirv-vulkan" => ImageFormat::SpirvVulkan,
+            "spirv-kernel" | "cpu" => return Err(Error::PlannedTarget(name.into())),
+            _ => return Err(Error::UnknownTarget(name.into())),
+        });
+    }
+    formats.sort();
+    formats.dedup();
+    if formats.is_empty() { Err(Error::NoTargets) } else { Ok(formats) }
+}
+
+/// The formats that the package with this manifest asks for.
+pub(crate) fn of_package(manifest: &Path) -> Result<Vec<ImageFormat>> {
+    let text = fs::read_to_string(manifest).while_trying("read", manifest)?;
+    from_manifest(&text).map_err(|reason| Error::Metadata { manifest: manifest.into(), reason })
+}
+
+fn from_manifest(text: &str) -> Result<Vec<ImageFormat>, String> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Metadata {
+        targets: Option<Vec<String>>,
+    }
+
+    let reason = |error: toml::de::Error| error.message().to_owned();
+    let manifest: toml::Table = text.parse().map_err(reason)?;
+    let table = manifest.get("package").and_then(|package| package.get("metadata")?.get("sycl"));
+    let metadata = table.map(|table| Metadata::deserialize(table.clone())).transpose();
+    match metadata.map_err(reason)?.and_then(|metadata| metadata.targets) {
+        Some(names) => parse(names.iter().map(String::as_str)).map_err(|error| error.to_string()),
+        None => Ok(ALL.into()),
+    }
+}
+
+/// The names of `formats`, for people.
+pub(crate) fn list(formats: &[ImageFormat]) -> String {
+    formats.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn order_and_repeats_do_not_matter() {
+        assert_eq!(parse(["spirv", " nvptx", "spirv-vulkan", ""]).unwrap(), ALL);
+    }
+
+    #[test]
+    fn a_manifest_chooses_targets_or_gets_them_all() {
+        let with = |line| from_manifest(&format!("[package.metadata.sycl]\n{line}"));
+        assert_eq!(from_manifest("[package]\nname = 'app'").unwrap(), ALL);
+        assert_eq!(with("targets = ['nvptx']").unwrap(), [ImageFormat::Ptx]);
+        assert_eq!(with("targets = ['amd']").unwrap_err(), "unknown target `amd`");
+        assert_eq!(with("targets = []").unwrap_err(), "the list of targets is empty");
+        assert!(with("target = ['nvptx']").unwrap_err().contains("unknown field `target`"));
+        assert!(with("targets = 'nvptx'").unwrap_err().contains("expected a sequence"));
+    }
+}

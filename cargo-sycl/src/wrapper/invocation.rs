@@ -1,0 +1,196 @@
+//! What a rustc or rustdoc command line asks for.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use super::package_manifest;
+use crate::error::{IoContext, Result};
+use crate::link::Program;
+use crate::report::Format;
+use crate::settings::Settings;
+
+#[derive(Debug)]
+pub(super) struct Invocation {
+    /// The arguments, with each `@file` replaced by its lines.
+    words: Vec<String>,
+}
+
+impl Invocation {
+    pub(super) fn parse(arguments: &[OsString]) -> Result<Self> {
+        let mut words = Vec::new();
+        for word in arguments.iter().map(|word| word.to_string_lossy()) {
+            match word.strip_prefix('@') {
+                Some(file) => {
+                    let text = fs::read_to_string(file).while_trying("read", file)?;
+                    words.extend(text.lines().map(String::from));
+                }
+                None => words.push(word.into()),
+            }
+        }
+        Ok(Self { words })
+    }
+
+    pub(super) fn has(&self, flag: &str) -> bool {
+        self.words.iter().any(|word| word == flag)
+    }
+
+    /// The values of an option that has any of these names, in order.
+    fn values<'a>(&'a self, names: &[&str]) -> impl DoubleEndedIterator<Item = &'a str> {
+        self.words.iter().enumerate().filter_map(move |(index, word)| {
+            names.iter().find_map(|name| match word.strip_prefix(name)? {
+                "" => self.words.get(index + 1).map(String::as_str),
+                joined if name.starts_with("--") => joined.strip_prefix('='),
+                joined => Some(joined),
+            })
+        })
+    }
+
+    fn value(&self, name: &str) -> Option<&str> {
+        self.values(&[name]).next_back()
+    }
+
+    fn lists(&self, name: &str, wanted: &[&str]) -> bool {
+        self.values(&[name]).flat_map(|list| list.split(',')).any(|item| wanted.contains(&item))
+    }
+
+    /// The last value given to `-C name`, which is empty if it was given none.
+    pub(super) fn codegen(&self, name: &str) -> Option<&str> {
+        self.values(&["-C", "--codegen"]).rev().find_map(|option| {
+            let (key, value) = option.split_once('=').unwrap_or((option, ""));
+            (key.replace('_', "-") == name).then_some(value)
+        })
+    }
+
+    fn is_on(&self, name: &str) -> bool {
+        self.codegen(name).is_some_and(|value| !matches!(value, "n" | "no" | "off" | "false"))
+    }
+
+    pub(super) fn crate_name(&self) -> &str {
+        self.value("--crate-name").unwrap_or_default()
+    }
+
+    /// The output folder and the stem of the files in it, if cargo itself is compiling a crate.
+    pub(super) fn cargo_unit(&self) -> Option<(PathBuf, String)> {
+        let from_cargo = env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == self.crate_name());
+        let out_dir = self.value("--out-dir")?;
+        let stem = [self.crate_name(), self.codegen("extra-filename").unwrap_or_default()].concat();
+        (from_cargo && self.lists("--emit", &["dep-info"]) && self.lists("--emit", &["link"]))
+            .then(|| (out_dir.into(), stem))
+    }
+
+    /// Whether the result runs only during the build.
+    pub(super) fn is_build_tool(&self) -> bool {
+        let is_script = self.crate_name().starts_with("build_script_")
+            && env::var_os("CARGO_BIN_NAME").is_none()
+            && self.lists("--crate-type", &["bin"]);
+        is_script || self.lists("--crate-type", &["proc-macro"])
+    }
+
+    /// Whether the result is linked whole. A test without a harness has no crate type.
+    pub(super) fn is_program(&self) -> bool {
+        self.lists("--crate-type", &["bin", "cdylib"]) || self.value("--crate-type").is_none()
+    }
+
+    /// Whether other crates can depend on the result.
+    pub(super) fn is_rust_library(&self) -> bool {
+        self.lists("--crate-type", &["lib", "rlib", "dylib"])
+    }
+
+    /// Whether the result holds other crates' code but cannot hold their images.
+    pub(super) fn is_foreign_library(&self) -> bool {
+        self.lists("--crate-type", &["staticlib", "dylib"])
+    }
+
+    /// Whether the crate is the user's own: cargo caps the lints of all others.
+    pub(super) fn is_local(&self) -> bool {
+        self.value("--cap-lints").is_none()
+    }
+
+    /// Whether rustc may skip codegen units and still leave an object for each. LTO merges objects.
+    pub(super) fn reuses_codegen_units(&self) -> bool {
+        self.codegen("incremental").is_some() && !self.is_on("lto")
+    }
+
+    /// Whether the user asked for files that would otherwise be deleted as temporaries.
+    pub(super) fn keeps_temporaries(&self) -> bool {
+        self.is_on("save-temps") || self.lists("--emit", &["obj", "llvm-bc"])
+    }
+
+    /// The files of the crate's direct dependencies.
+    pub(super) fn externs(&self) -> Vec<PathBuf> {
+        self.values(&["--extern"]).filter_map(|spec| Some(spec.split_once('=')?.1.into())).collect()
+    }
+
+    /// The linker that rustc would run.
+    pub(super) fn linker(&self) -> PathBuf {
+        let by_flavour = match self.codegen("linker-flavor") {
+            Some("ld") => "ld",
+            Some("ld.lld") => "lld",
+            _ => "cc",
+        };
+        self.codegen("linker").unwrap_or(by_flavour).into()
+    }
+
+    /// What to add for rustc to leave the bitcode that the device compiler needs.
+    pub(super) fn bitcode_flags(&self) -> Vec<&'static str> {
+        let mut flags = vec!["-Csave-temps", "-Csymbol-mangling-version=v0"];
+        let level = self.codegen("debuginfo").or(self.has("-g").then_some("2"));
+        if matches!(level, None | Some("0" | "none" | "line-directives-only")) {
+            flags.push("-Cdebuginfo=line-tables-only");
+        }
+        flags
+    }
+
+    /// The program that results, under the name that progress lines give it.
+    pub(super) fn program(&self, settings: &Settings, name: String) -> Result<Program> {
+        let toolchain = &settings.toolchain;
+        Ok(Program {
+            name,
+            formats: settings.formats(&package_manifest()?)?,
+            externs: self.externs(),
+            platform: self.value("--target").unwrap_or(&toolchain.host).into(),
+            sysroot: self.value("--sysroot").map_or_else(|| toolchain.sysroot.clone(), Into::into),
+        })
+    }
+
+    /// How cargo wants diagnostics.
+    pub(super) fn format(&self) -> Format {
+        match self.value("--error-format") {
+            Some("json") => Format::Json {
+                colour: self.lists("--json", &["diagnostic-rendered-ansi"]),
+                short: self.lists("--json", &["diagnostic-short"]),
+            },
+            _ => Format::Human,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Invocation {
+        Invocation { words: line.split(' ').map(Into::into).collect() }
+    }
+
+    #[test]
+    fn the_last_spelling_of_an_option_wins() {
+        let invocation = parse("-C linker=a --codegen=linker=b -Clinker-flavor=gcc -Cextra_filename=-1");
+        assert_eq!(invocation.linker(), PathBuf::from("b"));
+        assert_eq!(invocation.codegen("extra-filename"), Some("-1"));
+    }
+
+    #[test]
+    fn line_tables_are_added_but_more_debug_information_is_not_reduced() {
+        let adds = |line| parse(line).bitcode_flags().contains(&"-Cdebuginfo=line-tables-only");
+        assert!(adds("-C strip=symbols") && adds("-C debuginfo=2 -C debuginfo=0"));
+        assert!(!adds("-C debuginfo=2") && !adds("-g"));
+    }
+
+    #[test]
+    fn lto_rules_out_the_reuse_of_codegen_units() {
+        assert!(parse("-C incremental=x -C lto=off").reuses_codegen_units());
+        assert!(!parse("-C incremental=x -C lto").reuses_codegen_units());
+    }
+}

@@ -1,0 +1,166 @@
+//! Stands between cargo and rustc: keeps each crate's bitcode, and routes links through [`crate::link`].
+
+mod dep_info;
+mod invocation;
+mod rustdoc;
+mod store;
+mod temporaries;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::{env, fs};
+
+use self::invocation::Invocation;
+pub(crate) use self::rustdoc::run as rustdoc;
+pub(crate) use self::store::{Crates, Store};
+pub(crate) use self::temporaries::Temporaries;
+use self::temporaries::ScratchLock;
+use crate::error::{Error, IoContext, Result};
+use crate::link::{Link, Output, Program};
+use crate::report::Report;
+use crate::settings::Settings;
+use crate::{child, folder};
+
+/// Runs the rustc command line `arguments`, which starts with the compiler.
+pub(crate) fn rustc(arguments: Vec<OsString>) -> Result<ExitCode> {
+    let settings = Settings::inherited()?;
+    let invocation = Invocation::parse(&arguments)?;
+    let wrapper = settings.rustc_wrapper.as_deref();
+    // Anything else is a question from cargo or a probe from a build script.
+    let Some((out_dir, stem)) = invocation.cargo_unit() else {
+        return child::replace_with(&mut command(wrapper, &arguments));
+    };
+    let unit = Unit { settings: &settings, arguments: &arguments, invocation, out_dir, stem };
+
+    let scratch = ScratchLock::hold(&unit.out_dir)?;
+    let outcome = unit.compile().unwrap_or_else(|error| Outcome::Refused(vec![error.into()]));
+    if !unit.invocation.keeps_temporaries() {
+        scratch.sweep()?;
+    }
+    Ok(match outcome {
+        Outcome::Ended(status) => child::end_as(status),
+        Outcome::Refused(reports) => {
+            reports.iter().for_each(|report| report.emit(unit.invocation.format()));
+            ExitCode::FAILURE
+        }
+    })
+}
+
+fn command(wrapper: Option<&Path>, arguments: &[OsString]) -> Command {
+    let mut words = wrapper.map(Path::as_os_str).into_iter().chain(arguments.iter().map(|a| &**a));
+    let mut command = Command::new(words.next().unwrap_or_default());
+    command.args(words);
+    command
+}
+
+fn wait_for(command: &mut Command) -> Result<ExitStatus> {
+    command.status().while_trying("run", command.get_program())
+}
+
+/// The manifest of the package that cargo is building.
+fn package_manifest() -> Result<PathBuf> {
+    const VARIABLE: &str = "CARGO_MANIFEST_PATH";
+    env::var_os(VARIABLE).map(PathBuf::from).ok_or(Error::OutsideBuild(VARIABLE))
+}
+
+enum Outcome {
+    /// rustc has said all there is to say.
+    Ended(ExitStatus),
+    /// These errors are still to be shown.
+    Refused(Vec<Report>),
+}
+
+/// One crate that cargo wants compiled.
+struct Unit<'a> {
+    settings: &'a Settings,
+    arguments: &'a [OsString],
+    invocation: Invocation,
+    out_dir: PathBuf,
+    /// What the names of its files start with.
+    stem: String,
+}
+
+impl Unit<'_> {
+    fn compile(&self) -> Result<Outcome> {
+        let invocation = &self.invocation;
+        let checked = self.settings.check_libraries && invocation.is_local();
+        let lowered = !invocation.is_build_tool()
+            && (invocation.is_program() || invocation.is_foreign_library() || checked)
+            && Crates::reached_from(&invocation.externs())?.include_kernel_abi();
+        if lowered && invocation.is_foreign_library() && !invocation.is_program() {
+            Report::warning(format!("the kernels of `{}` get no images", invocation.crate_name()))
+                .with_help("images go only into executables and `cdylib` libraries")
+                .emit(invocation.format());
+        }
+        let linked = lowered && invocation.is_program();
+        if !linked && !invocation.is_rust_library() {
+            let mut rustc = command(self.settings.rustc_wrapper.as_deref(), self.arguments);
+            return wait_for(&mut rustc).map(Outcome::Ended);
+        }
+
+        let program = lowered.then(|| self.program()).transpose()?;
+        let outcome = self.compile_keeping_bitcode(program.as_ref().filter(|_| linked))?;
+        let (Some(program), Outcome::Ended(status)) = (program, &outcome) else {
+            return Ok(outcome);
+        };
+        if status.success() {
+            if !linked && checked {
+                let own = Store::of(&self.out_dir, &self.stem).bitcode()?;
+                if let Err(reports) = program.lower(self.settings, own)? {
+                    return Ok(Outcome::Refused(reports));
+                }
+            }
+            let manifest = self.settings.targets.is_none().then(package_manifest).transpose()?;
+            let file = self.out_dir.join(format!("{}.d", self.stem));
+            dep_info::extend(&file, &self.settings.stamp(), manifest.as_deref())?;
+        }
+        Ok(outcome)
+    }
+
+    fn program(&self) -> Result<Program> {
+        self.invocation.program(self.settings, self.invocation.crate_name().into())
+    }
+
+    fn compile_keeping_bitcode(&self, program: Option<&Program>) -> Result<Outcome> {
+        let store = Store::of(&self.out_dir, &self.stem);
+        let update = store.begin(self.invocation.reuses_codegen_units())?;
+        let errors = store.folder().join("errors.json");
+        folder::remove(&errors)?;
+        Temporaries::find(&self.out_dir, &self.stem)?.remove()?;
+
+        let run = |wrapper, output: fn() -> Stdio| {
+            let mut rustc = command(wrapper, self.arguments);
+            rustc.args(self.invocation.bitcode_flags()).stderr(output());
+            if self.invocation.codegen("incremental").is_some() {
+                rustc.arg(format!("-Cincremental={}", store.incremental().display()));
+            }
+            if let Some(program) = program {
+                let (out_dir, stem) = (self.out_dir.clone(), self.stem.clone());
+                let output = Output::Cargo { out_dir, stem, errors: errors.clone() };
+                let link = Link { program: program.clone(), linker: self.invocation.linker(), output };
+                link.route(self.settings, &mut rustc)?;
+            }
+            Result::<_>::Ok((wait_for(&mut rustc)?, Temporaries::find(&self.out_dir, &self.stem)?))
+        };
+        let wrapper = self.settings.rustc_wrapper.as_deref();
+        let (mut status, mut temporaries) = run(wrapper, Stdio::inherit)?;
+        if wrapper.is_some() && status.success() && temporaries.is_empty() {
+            // The user's wrapper answered from a cache, warnings and all, and that holds no bitcode.
+            (status, temporaries) = run(None, Stdio::null)?;
+        }
+
+        if status.success() {
+            update.commit(self.invocation.crate_name(), self.invocation.externs(), &temporaries)?;
+        } else if temporaries.is_empty() {
+            update.roll_back()?;
+        }
+        if !self.invocation.keeps_temporaries() {
+            temporaries.remove()?;
+        }
+        Ok(match fs::read(&errors) {
+            Ok(reports) => Outcome::Refused(serde_json::from_slice(&reports)?),
+            Err(_) => Outcome::Ended(status),
+        })
+    }
+}

@@ -166,7 +166,8 @@ mod tests {
 
     #[test]
     fn only_our_option_is_taken_and_the_programs_arguments_are_left_alone() {
-        let line = "r -rq --targets=spirv --target t --config a=1 --targets nvptx -- --targets x -v";
+        let line =
+            "r -rq --targets=spirv --target t --config a=1 --targets nvptx -- --targets x -v";
         let arguments = parse(line).unwrap();
         assert_eq!(arguments.targets.as_deref(), Some(&targets::ALL[..]));
         assert_eq!(arguments.verbosity, Some(Verbosity::Quiet));

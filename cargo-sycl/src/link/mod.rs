@@ -95,7 +95,8 @@ impl Link {
         folder::remove(&file)?;
         Ok(match self.program.lower(&Settings::inherited()?, bitcode)? {
             Ok(table) => {
-                fs::write(&file, object::holding(&table, architecture)?).while_trying("write", &file)?;
+                fs::write(&file, object::holding(&table, architecture)?)
+                    .while_trying("write", &file)?;
                 Ok(file)
             }
             Err(reports) => Err(reports),
@@ -105,7 +106,8 @@ impl Link {
     /// Fails if the link line has an rlib that rustc found by itself, outside the standard library.
     fn check_libraries(&self, line: &[String]) -> Result<()> {
         let crates = Crates::reached_from(&self.program.externs)?;
-        let standard = toolchain::standard_libraries(&self.program.sysroot, &self.program.platform)?;
+        let standard =
+            toolchain::standard_libraries(&self.program.sysroot, &self.program.platform)?;
         line.iter()
             .filter(|word| word.ends_with(".rlib") && !word.starts_with('-'))
             .map(Path::new)

@@ -22,7 +22,10 @@ const OUR_CRATES: [&str; 3] = ["sycl::", "sycl_abi::", "sycl_device_lib::"];
 pub(crate) enum Format {
     Human,
     /// For cargo. The two fields say how the text inside is rendered.
-    Json { colour: bool, short: bool },
+    Json {
+        colour: bool,
+        short: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -72,7 +75,8 @@ impl Report {
         shell::write_error_stream(&match format {
             Format::Human => text::render(self, shell::has_colour(), false) + "\n",
             Format::Json { colour, short } => {
-                let rendered = text::render(self, colour, short) + if short { "\n" } else { "\n\n" };
+                let rendered =
+                    text::render(self, colour, short) + if short { "\n" } else { "\n\n" };
                 format!("{}\n", json::diagnostic(self, &rendered))
             }
         });

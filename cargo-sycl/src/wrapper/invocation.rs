@@ -176,7 +176,8 @@ mod tests {
 
     #[test]
     fn the_last_spelling_of_an_option_wins() {
-        let invocation = parse("-C linker=a --codegen=linker=b -Clinker-flavor=gcc -Cextra_filename=-1");
+        let invocation =
+            parse("-C linker=a --codegen=linker=b -Clinker-flavor=gcc -Cextra_filename=-1");
         assert_eq!(invocation.linker(), PathBuf::from("b"));
         assert_eq!(invocation.codegen("extra-filename"), Some("-1"));
     }

@@ -14,8 +14,8 @@ use std::{env, fs};
 use self::invocation::Invocation;
 pub(crate) use self::rustdoc::run as rustdoc;
 pub(crate) use self::store::{Crates, Store};
-pub(crate) use self::temporaries::Temporaries;
 use self::temporaries::ScratchLock;
+pub(crate) use self::temporaries::Temporaries;
 use crate::error::{Error, IoContext, Result};
 use crate::link::{Link, Output, Program};
 use crate::report::Report;
@@ -138,7 +138,8 @@ impl Unit<'_> {
             if let Some(program) = program {
                 let (out_dir, stem) = (self.out_dir.clone(), self.stem.clone());
                 let output = Output::Cargo { out_dir, stem, errors: errors.clone() };
-                let link = Link { program: program.clone(), linker: self.invocation.linker(), output };
+                let link =
+                    Link { program: program.clone(), linker: self.invocation.linker(), output };
                 link.route(self.settings, &mut rustc)?;
             }
             Result::<_>::Ok((wait_for(&mut rustc)?, Temporaries::find(&self.out_dir, &self.stem)?))

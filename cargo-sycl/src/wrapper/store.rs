@@ -177,7 +177,8 @@ impl Crates {
         let mut pending = externs.to_vec();
         while let Some(file) = pending.pop() {
             let store = Store::of_library(&file);
-            let is_macro = file.extension().is_some_and(|end| end == "so") && !store.folder.exists();
+            let is_macro =
+                file.extension().is_some_and(|end| end == "so") && !store.folder.exists();
             if !is_macro && !crates.contains_key(&store) {
                 let manifest = store.manifest()?;
                 pending.extend(manifest.externs.iter().cloned());

@@ -43,7 +43,7 @@ impl Stream for CudaStream {
         // SAFETY: the caller vouches for both ranges. The driver takes its copy of pageable memory
         // before it returns; any other it reads in the stream's order, so that is waited for.
         self.context.enter(|api| unsafe {
-            let pageable = is_pageable(api, from)?;
+            let pageable = is_pageable(api, from);
             call!(api, cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, self.handle))?;
             if pageable { Ok(()) } else { call!(api, cuStreamSynchronize(self.handle)) }
         })
@@ -151,14 +151,14 @@ impl Drop for CudaStream {
 
 /// Whether `pointer` is ordinary host memory, rather than memory that other code in the process has
 /// pinned or had the driver allocate.
-fn is_pageable(api: &Api, pointer: *const u8) -> Result<bool> {
+fn is_pageable(api: &Api, pointer: *const u8) -> bool {
     let mut attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
     let mut memory_type: c_uint = 0;
     let mut value = (&raw mut memory_type).cast();
-    // SAFETY: there is one attribute, whose value is an `unsigned int`. An address that the driver does
-    // not know is no error, and has the type zero.
-    unsafe { call!(api, cuPointerGetAttributes(1, &mut attribute, &mut value, pointer as u64)) }?;
-    Ok(memory_type == 0)
+    // SAFETY: there is one attribute, whose value is an `unsigned int`. For an address that the driver
+    // does not know, the value stays zero whatever the status.
+    unsafe { (api.cuPointerGetAttributes)(1, &mut attribute, &mut value, pointer as u64) };
+    memory_type == 0
 }
 
 /// The resource behind a trait object, which the runtime got from this back end.

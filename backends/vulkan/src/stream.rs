@@ -29,7 +29,7 @@ impl VulkanStream {
     pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
         let timeline = Arc::new(Timeline::new(context)?);
         let pacer = Pacer::start(&timeline)?;
-        exit::finish_at_exit(&pacer);
+        exit::stop_at_exit(&pacer);
         Ok(Self { timeline, pacer, staging: Staging::new(context) })
     }
 

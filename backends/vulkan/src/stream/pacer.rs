@@ -11,6 +11,7 @@ use ash::vk;
 use sycl_hal::Result;
 
 use super::batches::Batches;
+use super::exit;
 use super::timeline::Timeline;
 use crate::device::lock;
 
@@ -49,13 +50,15 @@ impl Pacer {
         let State { batches, thread } = &mut *lock(&self.state);
         let batch = batches.record(operation)?;
         let hold = match batches.open_operations() {
+            _ if thread.is_none() => false,
             // If the device cannot be asked, submitting reports why.
-            1 => thread.is_some() && matches!(self.timeline.has_reached(turn(batch)), Ok(false)),
+            1 => matches!(self.timeline.has_reached(turn(batch)), Ok(false)),
             operations => operations < MAX_OPERATIONS,
         };
         if !hold {
             batches.submit()?;
         } else if batches.open_operations() == 1 {
+            exit::register_again();
             self.wake.notify_one();
         }
         Ok(batch)
@@ -78,15 +81,19 @@ impl Pacer {
 
     /// Ends the thread and waits for all work. After an error there is no work left to wait for.
     pub(super) fn finish(&self) {
-        let mut state = lock(&self.state);
-        let last = state.batches.submit().unwrap_or(state.batches.submitted());
-        let thread = state.thread.take();
-        drop(state);
+        let _ = self.submit();
+        self.stop();
+        let _ = self.timeline.wait(lock(&self.state).batches.submitted());
+    }
+
+    /// Ends the thread, which first waits for the batches that have been submitted. The calling thread
+    /// does not enter the driver.
+    pub(super) fn stop(&self) {
+        let thread = lock(&self.state).thread.take();
         self.wake.notify_one();
         if let Some(thread) = thread {
             let _ = thread.join();
         }
-        let _ = self.timeline.wait(last);
     }
 
     fn submit_held_batches(&self) {
@@ -96,14 +103,15 @@ impl Pacer {
             let state = self.wake.wait_while(lock(&self.state), idle);
             let state = state.unwrap_or_else(PoisonError::into_inner);
             if state.thread.is_none() {
+                let _ = self.timeline.wait(state.batches.submitted());
                 return;
             }
             let held = state.batches.submitted() + 1;
             drop(state);
             // A lost device fails the submission too, and the stream's next call reports that.
             let _ = self.timeline.wait(turn(held));
-            let batches = &mut lock(&self.state).batches;
-            if batches.submitted() < held {
+            let State { batches, thread } = &mut *lock(&self.state);
+            if thread.is_some() && batches.submitted() < held {
                 let _ = batches.submit();
             }
         }

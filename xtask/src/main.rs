@@ -1,0 +1,45 @@
+//! The repository's own commands: `cargo xtask test` and `cargo xtask pack`.
+
+mod pack;
+mod process;
+mod test;
+mod tools;
+mod validation;
+mod workspace;
+
+use std::env;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use self::workspace::Workspace;
+
+const USAGE: &str = "\
+Usage:
+  cargo xtask test                      Set up the drivers and validators, and run every test
+  cargo xtask pack <FOLDER> [PROFILE]   Pack the tests, examples and benchmark for a machine with
+                                        a GPU and no Rust [default profile: release]";
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<()> {
+    let arguments: Vec<_> = env::args_os().skip(1).collect();
+    match &arguments[..] {
+        _ if arguments.iter().any(|word| word == "--help" || word == "-h") => println!("{USAGE}"),
+        [task] if task == "test" => test::run(&Workspace::load()?)?,
+        [task, folder, profile @ ..] if task == "pack" && profile.len() <= 1 => {
+            let profile = profile.first().map_or("release".as_ref(), |name| name.as_os_str());
+            pack::run(&Workspace::load()?, folder.as_ref(), profile)?;
+        }
+        _ => bail!("no such task\n\n{USAGE}"),
+    }
+    Ok(())
+}

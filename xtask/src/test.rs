@@ -1,0 +1,47 @@
+//! `cargo xtask test`.
+
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::workspace::{self, KERNEL_FOLDERS, Workspace};
+use crate::{process, tools, validation};
+
+pub(crate) fn run(workspace: &Workspace) -> Result<()> {
+    let environment = tools::set_up(&workspace.target.join("tools"))?;
+    let with_tools = |mut command: Command, words: &[&str], packages: Vec<&str>| {
+        command.current_dir(&workspace.root).envs(environment.clone()).args(words).args(packages);
+        command
+    };
+    let plain_tests = || {
+        let words = ["test", "--no-fail-fast", "--workspace"];
+        with_tools(workspace::cargo(), &words, workspace.select("--exclude", &KERNEL_FOLDERS))
+    };
+    // Its own tests need cargo-sycl built, and with the same features nothing compiles twice.
+    let cargo_sycl = workspace::build_cargo_sycl(plain_tests().arg("--no-run"))?;
+    let sycl = |words: &[&str], folders: &[&str]| {
+        with_tools(Command::new(&cargo_sycl), words, workspace.select("--package", folders))
+    };
+    if !validation::is_loaded_by(&mut sycl(&["devices"], &[]))? {
+        tools::skip(&format!(
+            "the validation of Vulkan calls: {} does not load",
+            validation::LAYER
+        ))?;
+    }
+
+    let stages = [
+        ("the compiler, the runtime and the command", plain_tests()),
+        ("kernels in a debug build", sycl(&["test", "--no-fail-fast"], &KERNEL_FOLDERS)),
+        ("kernels in a release build", sycl(&["test", "--no-fail-fast", "--release"], &["tests"])),
+    ];
+    let mut failures = Vec::new();
+    for (subject, mut command) in stages {
+        process::status("Testing", subject);
+        if let Err(error) = validation::run(&mut command) {
+            failures.push(format!("\n  {subject}: {error:#}"));
+        }
+    }
+    ensure!(failures.is_empty(), "tests failed:{}", failures.concat());
+    process::status("Passed", "every test");
+    Ok(())
+}

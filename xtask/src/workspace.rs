@@ -1,0 +1,87 @@
+//! The workspace's packages, and how cargo is run on them.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::process;
+
+/// The packages in these folders are built by `cargo sycl`, and all others by plain cargo.
+pub(crate) const KERNEL_FOLDERS: [&str; 3] = ["tests", "examples", "benches"];
+
+#[derive(Debug)]
+pub(crate) struct Workspace {
+    pub(crate) root: PathBuf,
+    pub(crate) target: PathBuf,
+    /// Each package's name, and its manifest's path from the root.
+    packages: Vec<(String, PathBuf)>,
+}
+
+/// An executable that cargo has built.
+#[derive(Debug)]
+pub(crate) struct Executable {
+    pub(crate) path: PathBuf,
+    pub(crate) name: String,
+    /// `bin`, `example`, `test`, `bench` or `lib`.
+    pub(crate) kind: String,
+    /// Whether it was built as a test of that target.
+    pub(crate) is_test: bool,
+    /// Its package's manifest.
+    pub(crate) manifest: PathBuf,
+}
+
+impl Workspace {
+    pub(crate) fn load() -> Result<Self> {
+        let text = process::read(cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
+        let metadata: Value = serde_json::from_str(&text)?;
+        let root: PathBuf = field(&metadata["workspace_root"])?;
+        let mut packages = Vec::new();
+        for package in metadata["packages"].as_array().into_iter().flatten() {
+            let manifest: PathBuf = field(&package["manifest_path"])?;
+            packages.push((field(&package["name"])?, manifest.strip_prefix(&root)?.into()));
+        }
+        Ok(Self { root, target: field(&metadata["target_directory"])?, packages })
+    }
+
+    /// `option` and the name of each package in `folders`, in turn.
+    pub(crate) fn select<'a>(&'a self, option: &'a str, folders: &[&str]) -> Vec<&'a str> {
+        let inside = |manifest: &Path| folders.iter().any(|folder| manifest.starts_with(folder));
+        let chosen = self.packages.iter().filter(|(_, manifest)| inside(manifest));
+        chosen.flat_map(|(name, _)| [option, name]).collect()
+    }
+}
+
+pub(crate) fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// Runs a cargo command that builds, and lists the executables.
+pub(crate) fn build(command: &mut Command) -> Result<Vec<Executable>> {
+    let mut executables = Vec::new();
+    for line in process::read(command.arg("--message-format=json-render-diagnostics"))?.lines() {
+        let message: Value = serde_json::from_str(line)?;
+        if let Some(path) = message["executable"].as_str() {
+            executables.push(Executable {
+                path: path.into(),
+                name: field(&message["target"]["name"])?,
+                kind: field(&message["target"]["kind"][0])?,
+                is_test: message["profile"]["test"] == true,
+                manifest: field(&message["manifest_path"])?,
+            });
+        }
+    }
+    Ok(executables)
+}
+
+/// Runs a cargo command that builds `cargo-sycl` among other things, and returns its path.
+pub(crate) fn build_cargo_sycl(command: &mut Command) -> Result<PathBuf> {
+    let found = build(command)?.into_iter().find(|e| e.name == "cargo-sycl" && !e.is_test);
+    Ok(found.context("cargo did not build cargo-sycl")?.path)
+}
+
+fn field<T: for<'a> From<&'a str>>(value: &Value) -> Result<T> {
+    Ok(value.as_str().context("cargo's JSON lacks a field")?.into())
+}

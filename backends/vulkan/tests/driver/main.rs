@@ -20,7 +20,7 @@ fn on_each_device(test: impl Fn(&dyn Device, &DeviceInfo)) {
             adapters.iter().filter_map(|adapter| adapter.as_ref().err()).collect();
         assert!(env::var("CI").as_deref() != Ok("true"), "no Vulkan device: {reasons:?}");
         // Past the harness's capture, so that it is seen.
-        writeln!(io::stderr(), "SKIPPED, no Vulkan device: {reasons:?}").unwrap();
+        let _ = writeln!(io::stderr(), "SKIPPED, no Vulkan device: {reasons:?}");
     }
     for adapter in adapters.iter().flatten() {
         test(&*adapter.open().unwrap(), adapter.info());

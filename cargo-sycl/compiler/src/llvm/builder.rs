@@ -182,6 +182,10 @@ impl<'m> Builder<'m> {
         phi
     }
 
+    pub(crate) fn negate_float(&self, value: Value<'m>) -> Value<'m> {
+        build!(self, BuildFNeg(value.raw, UNNAMED))
+    }
+
     pub(crate) fn freeze(&self, value: Value<'m>) -> Value<'m> {
         build!(self, BuildFreeze(value.raw, UNNAMED))
     }

@@ -168,6 +168,25 @@ impl<'m> Value<'m> {
         }
     }
 
+    /// Whether a parameter of a function has an attribute such as `byval`.
+    pub(crate) fn has_parameter_attribute(self, parameter: usize, name: &str) -> bool {
+        let (index, kind) = (parameter as u32 + 1, attribute_kind(name));
+        // SAFETY: it is a function.
+        !unsafe { sys::GetEnumAttributeAtIndex(self.function(), index, kind) }.is_null()
+    }
+
+    /// The alignment that a call promises for one of its pointers.
+    pub(crate) fn argument_alignment(self, argument: usize) -> u32 {
+        assert_eq!(self.opcode(), Opcode::Call);
+        let (index, kind) = (argument as u32 + 1, attribute_kind("align"));
+        // SAFETY: it is a call, and only an attribute that is there is read.
+        unsafe {
+            let attribute = sys::GetCallSiteEnumAttribute(self.raw, index, kind);
+            let bytes = if attribute.is_null() { 1 } else { sys::GetEnumAttributeValue(attribute) };
+            u32::try_from(bytes).unwrap_or(1 << 31)
+        }
+    }
+
     /// Takes an attribute from a function or from a call.
     pub(crate) fn remove_attribute(self, name: &str) {
         self.remove_attribute_at(FUNCTION_INDEX, name);

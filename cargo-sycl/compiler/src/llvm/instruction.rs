@@ -129,6 +129,22 @@ impl<'m> Value<'m> {
         .to_vec()
     }
 
+    /// For each lane of a `shufflevector`, the lane of its two operands that it takes, unless it is poison.
+    pub(crate) fn shuffled_lanes(self) -> Vec<Option<usize>> {
+        let shuffle = self.of(&[Opcode::ShuffleVector]);
+        // SAFETY: it is a shuffle, and the indices are of its lanes.
+        unsafe {
+            let lane = |index| usize::try_from(sys::GetMaskValue(shuffle, index)).ok();
+            (0..sys::GetNumMaskElements(shuffle)).map(lane).collect()
+        }
+    }
+
+    /// Takes back a call's promise that it does not touch its caller's `alloca`s.
+    pub(crate) fn clear_tail_call(self) {
+        // SAFETY: it is a call.
+        unsafe { sys::SetTailCall(self.of(&[Opcode::Call]), 0) }
+    }
+
     /// What a `getelementptr` adds to its first operand: a constant, and signed indices with their strides.
     pub(crate) fn offsets(self) -> (i64, Vec<(Self, u64)>) {
         assert_eq!(self.opcode(), Opcode::GetElementPtr);

@@ -200,12 +200,16 @@ api! {
     GetStringAttributeKind(attribute: Ref, len: *mut c_uint) -> Text;
     RemoveEnumAttributeAtIndex(function: Ref, index: c_uint, kind: c_uint);
     RemoveStringAttributeAtIndex(function: Ref, index: c_uint, key: Text, len: c_uint);
+    GetCallSiteEnumAttribute(call: Ref, index: c_uint, kind: c_uint) -> Ref;
+    GetEnumAttributeValue(attribute: Ref) -> u64;
     RemoveCallSiteEnumAttribute(call: Ref, index: c_uint, kind: c_uint);
 
     GetFirstBasicBlock(function: Ref) -> Ref;
     GetNextBasicBlock(block: Ref) -> Ref;
     AppendBasicBlockInContext(context: Ref, function: Ref, name: Text) -> Ref;
     InsertBasicBlockInContext(context: Ref, before: Ref, name: Text) -> Ref;
+    RemoveBasicBlockFromParent(block: Ref);
+    AppendExistingBasicBlock(function: Ref, block: Ref);
     GetBasicBlockParent(block: Ref) -> Ref;
     GetBasicBlockTerminator(block: Ref) -> Ref;
     BasicBlockAsValue(block: Ref) -> Ref;
@@ -235,6 +239,9 @@ api! {
     GetGEPSourceElementType(gep: Ref) -> Ref;
     GetNumIndices(instruction: Ref) -> c_uint;
     GetIndices(instruction: Ref) -> *const c_uint;
+    GetNumMaskElements(shuffle: Ref) -> c_uint;
+    GetMaskValue(shuffle: Ref, lane: c_uint) -> c_int;
+    SetTailCall(call: Ref, tail: Bool);
     GetVolatile(access: Ref) -> Bool;
     SetVolatile(access: Ref, volatile: Bool);
     GetOrdering(access: Ref) -> c_int;
@@ -284,6 +291,7 @@ api! {
     BuildFCmp(builder: Ref, predicate: c_int, left: Ref, right: Ref, name: Text) -> Ref;
     BuildSelect(builder: Ref, condition: Ref, then: Ref, otherwise: Ref, name: Text) -> Ref;
     BuildPhi(builder: Ref, ty: Ref, name: Text) -> Ref;
+    BuildFNeg(builder: Ref, value: Ref, name: Text) -> Ref;
     BuildFreeze(builder: Ref, value: Ref, name: Text) -> Ref;
     BuildCall2(builder: Ref, ty: Ref, callee: Ref, arguments: *const Ref, count: c_uint, name: Text) -> Ref;
     BuildAlloca(builder: Ref, ty: Ref, name: Text) -> Ref;

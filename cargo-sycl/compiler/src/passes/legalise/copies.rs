@@ -1,0 +1,125 @@
+//! Turns `memcpy`, `memmove` and `memset` into loads and stores, as wide as their alignment allows.
+//!
+//! Needs nothing. Leaves none of the three: short ones are straight code, and the rest are loops.
+
+use super::access::{self, Access, WIDEST, common_alignment};
+use super::intrinsic;
+use super::term::Term;
+use crate::llvm::{IntPredicate, Opcode, Space, Value};
+
+/// The most pieces that are moved without a loop.
+const STRAIGHT_PIECES: u64 = 32;
+
+#[derive(Clone, Copy)]
+enum Source<'m> {
+    Memory(Access<'m>),
+    Byte(Term<'m>),
+}
+
+#[derive(Clone, Copy)]
+struct Transfer<'m> {
+    to: Access<'m>,
+    from: Source<'m>,
+}
+
+pub(super) fn expand(function: Value<'_>) {
+    for call in function.instructions() {
+        let Some(name) = intrinsic::called_by(call) else { continue };
+        let name = name.trim_end_matches(".inline");
+        let ("memcpy" | "memmove" | "memset", &[to, from, length, volatile]) =
+            (name, &Term::inputs(call)[..])
+        else {
+            continue;
+        };
+        let memory = |pointer, index| {
+            Access::new(pointer, call.argument_alignment(index), !volatile.is_zero())
+        };
+        let from =
+            if name == "memset" { Source::Byte(from) } else { Source::Memory(memory(from, 1)) };
+        Transfer { to: memory(to, 0), from }.run(length, name == "memmove");
+        call.erase();
+    }
+}
+
+impl<'m> Transfer<'m> {
+    fn run(self, length: Term<'m>, may_overlap: bool) {
+        let widest = match self.from {
+            Source::Memory(from) => from.alignment.min(self.to.alignment).min(WIDEST),
+            Source::Byte(_) => self.to.alignment.min(WIDEST),
+        };
+        let known = length.value.as_u64();
+        if let Some(length) = known.filter(|length| length / widest <= STRAIGHT_PIECES) {
+            return self.straight(0, length, widest);
+        }
+        let dividing = common_alignment(widest, known_factor(length.value));
+        if may_overlap {
+            return self.in_either_direction(length >> dividing.ilog2(), dividing);
+        }
+        (length >> widest.ilog2()).repeat([], |index, []| self.element(index, widest));
+        match known {
+            Some(length) => self.straight(length - length % widest, length % widest, widest),
+            None if dividing < widest => {
+                let rest = length & (widest as u32 - 1);
+                let first = (length - rest) >> dividing.ilog2();
+                (rest >> dividing.ilog2())
+                    .repeat([], |index, []| self.element(index + first, dividing));
+            }
+            None => {}
+        }
+    }
+
+    /// Reads everything before it writes, so the two ranges may overlap.
+    fn straight(self, start: u64, length: u64, alignment: u64) {
+        let read = |(offset, size)| (offset, self.read(size, |from| from.at(start + offset)));
+        let pieces: Vec<_> = access::pieces(length, alignment).map(read).collect();
+        pieces.into_iter().for_each(|(offset, piece)| self.to.at(start + offset).store(piece));
+    }
+
+    /// Starts from the end if the destination lies above the source.
+    fn in_either_direction(self, count: Term<'m>, size: u64) {
+        let Source::Memory(from) = self.from else { unreachable!("only copies can overlap") };
+        let same_space = from.pointer.ty() == self.to.pointer.ty();
+        let generic = count.module().pointer(Space::Generic);
+        let address = |Access { pointer, .. }: Access<'m>| {
+            if same_space { pointer } else { pointer.cast(Opcode::AddrSpaceCast, generic) }
+                .to_bits()
+        };
+        let backwards = address(self.to).compare(IntPredicate::Ugt, address(from));
+        let last = count - 1;
+        count.repeat([], |round, []| {
+            self.element(backwards.at(round).select(last.at(round) - round, round), size)
+        });
+    }
+
+    /// The body of a loop that keeps no state.
+    fn element(self, index: Term<'m>, size: u64) -> [Term<'m>; 0] {
+        let from = match self.from {
+            Source::Byte(byte) => Source::Byte(byte.at(index)),
+            memory => memory,
+        };
+        let piece = Self { from, ..self }.read(size, |from| from.element(index, size));
+        self.to.element(index, size).store(piece);
+        []
+    }
+
+    fn read(self, size: u64, locate: impl FnOnce(Access<'m>) -> Access<'m>) -> Term<'m> {
+        let bits = 8 * size as u32;
+        match self.from {
+            Source::Memory(from) => locate(from).load(from.pointer.module().int(bits)),
+            Source::Byte(byte) => {
+                let wide = byte.resize(bits);
+                wide * wide.constant(u64::from_le_bytes([1; 8]) >> (64 - bits))
+            }
+        }
+    }
+}
+
+/// A number that is sure to divide `length`, as far as powers of two go.
+fn known_factor(length: Value<'_>) -> u64 {
+    let by_constant = || match length.opcode() {
+        Opcode::Shl => 1u64.checked_shl(length.operand(1).as_u64()?.try_into().ok()?),
+        Opcode::Mul | Opcode::And => length.operand(1).as_u64(),
+        _ => None,
+    };
+    length.as_u64().or_else(by_constant).unwrap_or(1)
+}

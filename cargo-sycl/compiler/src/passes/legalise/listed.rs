@@ -1,0 +1,71 @@
+//! Refuses whatever is not on a target's list, so that no code generator meets the unknown.
+
+use super::{intrinsic, split};
+use crate::builtin::Builtin;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::llvm::{Module, Opcode, Type, TypeKind, Value, ValueKind};
+
+/// What a target takes, beside LLVM's plain instructions and the builtins.
+pub(super) struct List {
+    /// Whether values of a type are refused.
+    pub(super) lacks: fn(Type<'_>) -> bool,
+    /// Whether an intrinsic is taken, given its name and its call.
+    pub(super) intrinsic: fn(&str, Value<'_>) -> bool,
+    /// Whether any other callee is.
+    pub(super) callee: fn(Value<'_>) -> bool,
+}
+
+impl List {
+    pub(super) fn check(&self, module: &Module) -> Result<()> {
+        let mut instructions = module.definitions().into_iter().flat_map(Value::instructions);
+        let unlisted = instructions.find(|&instruction| !self.has(instruction));
+        unlisted.map_or(Ok(()), |instruction| Err(refusal(instruction)))
+    }
+
+    fn has(&self, instruction: Value<'_>) -> bool {
+        let is_listed = |value: Value<'_>| {
+            let is_block = value.kind() == ValueKind::Other;
+            let is_exchange = value.opcode() == Opcode::AtomicCmpXchg;
+            is_block
+                || is_exchange
+                || !((self.lacks)(value.ty()) || split::hides(value, self.lacks))
+        };
+        let operation = match (instruction.opcode(), instruction.callee()) {
+            (Opcode::Other | Opcode::Invoke | Opcode::FRem, _) => false,
+            (_, Some(callee)) => match intrinsic::called_by(instruction) {
+                Some(name) => (self.intrinsic)(&name, instruction),
+                None => Builtin::called_by(instruction).is_some() || (self.callee)(callee),
+            },
+            (Opcode::Load, _) if instruction.ordering().is_some() => is_atomic(instruction.ty()),
+            (Opcode::Store | Opcode::AtomicRmw | Opcode::AtomicCmpXchg, _) => {
+                let written =
+                    instruction.operand(usize::from(instruction.opcode() != Opcode::Store));
+                instruction.ordering().is_none() || is_atomic(written.ty())
+            }
+            _ => true,
+        };
+        operation && is_listed(instruction) && instruction.operands().into_iter().all(is_listed)
+    }
+}
+
+fn is_atomic(ty: Type<'_>) -> bool {
+    matches!(ty.kind(), TypeKind::Int(..=64) | TypeKind::Float(_) | TypeKind::Pointer(_))
+}
+
+/// The error for an instruction that a target does not take.
+pub(super) fn refusal(instruction: Value<'_>) -> Diagnostic {
+    let operation = match instruction.callee().filter(|callee| callee.kind() == ValueKind::Function)
+    {
+        Some(callee) => callee.name(),
+        None => {
+            let text = format!("{instruction:?}");
+            let text = text.split(", !").next().unwrap_or_default();
+            text.split_once(" = ").map_or(text, |(_, operation)| operation).to_owned()
+        }
+    };
+    Diagnostic::unsupported(
+        instruction,
+        format!("this target has no form of the operation `{operation}`"),
+        "compute the value in another way, or on the host",
+    )
+}

@@ -1,0 +1,67 @@
+//! Prepares a kernel for LLVM's NVPTX code generator.
+//!
+//! Needs the optimised kernel. Leaves nothing on which the generator aborts or gives other results
+//! than the host. It cuts odd types and unaligned accesses by itself, so those stay.
+
+use super::intrinsic::{self, lane_type};
+use super::listed::List;
+use super::term::Term;
+use super::{copies, hints, operations};
+use crate::diagnostic::Result;
+use crate::llvm::{Machine, Module, Type, TypeKind, Value, ValueKind};
+
+const LIST: List =
+    List { lacks, intrinsic: keeps, callee: |callee| callee.kind() == ValueKind::InlineAssembly };
+
+pub(crate) fn native(module: &mut Module, machine: &Machine) -> Result<()> {
+    for function in module.definitions() {
+        // The generator's own loops move a byte at a time.
+        copies::expand(function);
+        function.instructions().into_iter().for_each(use_saturating_conversion);
+        operations::expand(function, keeps);
+    }
+    module.verify()?;
+    module.run("function(instsimplify,dce),strip-dead-prototypes", Some(machine))?;
+    LIST.check(module)
+}
+
+/// PTX's conversion of a `float` to 32 bits saturates and makes NaN zero, just as Rust's `as` does.
+fn use_saturating_conversion(call: Value<'_>) {
+    let (signed, conversion) = match intrinsic::called_by(call).as_deref() {
+        Some("fptosi.sat") => (true, "llvm.nvvm.f2i.rz"),
+        Some("fptoui.sat") => (false, "llvm.nvvm.f2ui.rz"),
+        _ => return,
+    };
+    let x = Term::before(call, call.operand(0));
+    let (TypeKind::Float(32), TypeKind::Int(bits @ ..=32)) = (x.ty().kind(), call.ty().kind())
+    else {
+        return;
+    };
+    let word = x.call(call.module().intrinsic(conversion, &[]), &[]);
+    let largest = word.low_bits(bits - u32::from(signed));
+    let clamped = if signed {
+        word.intrinsic("smin", &[largest]).intrinsic("smax", &[!largest])
+    } else {
+        word.intrinsic("umin", &[largest])
+    };
+    call.replace(clamped.resize(bits).value);
+}
+
+fn lacks(ty: Type<'_>) -> bool {
+    matches!(lane_type(ty).kind(), TypeKind::Float(128) | TypeKind::Other)
+}
+
+fn keeps(name: &str, call: Value<'_>) -> bool {
+    match name {
+        "smin" | "smax" | "umin" | "umax" | "abs" | "scmp" | "ucmp" | "ptrmask" => true,
+        "ctpop" | "ctlz" | "cttz" | "bitreverse" | "bswap" | "fshl" | "fshr" => true,
+        "uadd.sat" | "usub.sat" | "sadd.sat" | "ssub.sat" => true,
+        "fabs" | "copysign" | "sqrt" | "fma" | "floor" | "ceil" | "trunc" | "roundeven" => true,
+        "uadd.with.overflow" | "usub.with.overflow" => true,
+        "sadd.with.overflow" | "ssub.with.overflow" => true,
+        "umul.with.overflow" | "smul.with.overflow" => call.operand(0).ty().bits() <= 64,
+        // PTX puts -0 below +0, where the host takes the first of two variables.
+        "minnum" | "maxnum" => call.operand(1).is_constant(),
+        _ => name.starts_with("nvvm.") || hints::is_hint(name),
+    }
+}

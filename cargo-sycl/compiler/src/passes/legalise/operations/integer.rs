@@ -1,0 +1,132 @@
+//! Intrinsics on integers of any width.
+
+use crate::llvm::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
+use crate::llvm::{Opcode, Type};
+use crate::passes::legalise::term::Term;
+
+pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -> Option<Term<'m>> {
+    Some(match (name, arguments) {
+        ("smin", &[a, b]) => a.compare(Slt, b).select(a, b),
+        ("smax", &[a, b]) => a.compare(Sgt, b).select(a, b),
+        ("umin", &[a, b]) => a.compare(Ult, b).select(a, b),
+        ("umax", &[a, b]) => a.compare(Ugt, b).select(a, b),
+        ("abs", &[a, _]) => a.negated_if(a.is_negative()),
+        ("scmp" | "ucmp", &[a, b]) => {
+            let [above, below] = if name == "scmp" { [Sgt, Slt] } else { [Ugt, Ult] };
+            a.compare(above, b).resize(result.bits()) - a.compare(below, b).resize(result.bits())
+        }
+        ("fshl" | "fshr", &[high, low, amount]) => funnel_shift(name == "fshl", high, low, amount),
+        ("bswap", &[a]) => {
+            let moved = |from| ((a >> from) & 0xff) << (a.bits() - 8 - from);
+            (0..a.bits()).step_by(8).map(moved).reduce(|so_far, byte| so_far | byte)?
+        }
+        ("ctpop" | "ctlz" | "cttz" | "bitreverse", &[a, ..]) => match a.bits() {
+            32 | 64 => return None,
+            ..64 => on_one_word(name, a),
+            _ => on_two_halves(name, a),
+        },
+        ("ptrmask", &[pointer, mask]) => {
+            let address = pointer.to_bits().resize(mask.bits());
+            pointer.offset((address & mask) - address)
+        }
+        (_, &[a, b]) => match name.split_once('.')? {
+            (operation, "with.overflow") => a.assemble(result, overflowing(operation, a, b)?),
+            (operation, "sat") => saturating(operation, a, b)?,
+            _ => return None,
+        },
+        _ => return None,
+    })
+}
+
+/// Shifts `high` and `low` as one number, by `amount` modulo their width. Gives the high half of a
+/// shift to the left, and the low half of one to the right.
+pub(in crate::passes::legalise) fn funnel_shift<'m>(
+    left: bool,
+    high: Term<'m>,
+    low: Term<'m>,
+    amount: Term<'m>,
+) -> Term<'m> {
+    let bits = high.bits();
+    let amount = if bits.is_power_of_two() {
+        amount & (bits - 1)
+    } else {
+        amount.binary(Opcode::URem, bits)
+    };
+    // A shift by the whole width is poison, so an amount that may be zero takes two steps.
+    let first = u32::from(amount.is_zero() || !amount.value.is_constant());
+    let rest = amount.constant(bits - first) - amount;
+    match (left, amount.is_zero()) {
+        (true, true) => high,
+        (false, true) => low,
+        (true, false) => (high << amount) | (low >> first >> rest),
+        (false, false) => (high << first << rest) | (low >> amount),
+    }
+}
+
+/// A count or a reversal of fewer bits than a word has.
+fn on_one_word<'m>(name: &str, a: Term<'m>) -> Term<'m> {
+    let word = a.resize(a.bits().next_multiple_of(32));
+    let spare = word.bits() - a.bits();
+    let result = match name {
+        "ctpop" => word.intrinsic(name, &[]),
+        "ctlz" => word.count_zeros(name) - spare,
+        "cttz" => (word | !word.low_bits(a.bits())).count_zeros(name),
+        _ => word.intrinsic(name, &[]) >> spare,
+    };
+    result.resize(a.bits())
+}
+
+/// A count or a reversal of more than 64 bits, from those of the low word and of the rest.
+fn on_two_halves<'m>(name: &str, a: Term<'m>) -> Term<'m> {
+    let (low, high) = (a.resize(64), (a >> 64).resize(a.bits() - 64));
+    let of = |half: Term<'m>| half.intrinsic(name, &[]);
+    let zeros = |near: Term<'m>, far: Term<'m>| {
+        let beyond = far.count_zeros(name).resize(32) + near.bits();
+        near.compare(Eq, 0).select(beyond, near.count_zeros(name).resize(32))
+    };
+    let result = match name {
+        "ctpop" => of(low).resize(32) + of(high).resize(32),
+        "ctlz" => zeros(high, low),
+        "cttz" => zeros(low, high),
+        _ => (of(low).resize(a.bits()) << high.bits()) | of(high).resize(a.bits()),
+    };
+    result.resize(a.bits())
+}
+
+/// The wrapped result, and whether it wrapped.
+fn overflowing<'m>(operation: &str, a: Term<'m>, b: Term<'m>) -> Option<[Term<'m>; 2]> {
+    Some(match operation {
+        "uadd" => {
+            let sum = a + b;
+            [sum, sum.compare(Ult, a)]
+        }
+        "usub" => [a - b, a.compare(Ult, b)],
+        "sadd" => {
+            let sum = a + b;
+            [sum, ((sum ^ a) & (sum ^ b)).is_negative()]
+        }
+        "ssub" => {
+            let difference = a - b;
+            [difference, ((a ^ b) & (a ^ difference)).is_negative()]
+        }
+        "umul" | "smul" => {
+            let doubled = |term: Term<'m>| term.resize_as(operation == "smul", 2 * a.bits());
+            let exact = doubled(a) * doubled(b);
+            let product = exact.resize(a.bits());
+            [product, doubled(product).compare(Ne, exact)]
+        }
+        _ => return None,
+    })
+}
+
+fn saturating<'m>(operation: &str, a: Term<'m>, b: Term<'m>) -> Option<Term<'m>> {
+    let limit = match operation {
+        "uadd" => a.low_bits(a.bits()),
+        "usub" => a.constant(0u8),
+        // A signed sum or difference can only overflow on the side of `a`.
+        "sadd" | "ssub" => a.sign_mask() ^ a.low_bits(a.bits() - 1),
+        _ => return None,
+    };
+    let [wrapped, overflowed] = overflowing(operation, a, b)?;
+    Some(overflowed.select(limit, wrapped))
+}

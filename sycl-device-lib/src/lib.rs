@@ -1,1 +1,29 @@
-//! What kernels call in SYCL for Rust.
+//! What kernels call in SYCL for Rust. Users reach it through `sycl`, which exports the types here.
+//!
+//! rustc compiles this crate once, for the host, and the device compiler lowers the same code. Where
+//! the two differ, a function asks [`on_device`](sycl_abi::intrinsics::on_device). The host's side is
+//! a function of its own that is never inlined, so the device compiler does not load it. The
+//! device's side is small and wraps on overflow, so a debug build adds no checks of its own.
+//!
+//! [`accessor`], [`kernel`] and [`host`] are for the runtime and the host back end.
+
+#![no_std]
+
+extern crate alloc;
+
+pub mod accessor;
+mod atomic;
+mod element;
+mod extent;
+mod hierarchy;
+pub mod host;
+mod ids;
+pub mod kernel;
+mod nd_item;
+
+pub use self::accessor::{Local, Read, Write};
+pub use self::atomic::{Atomic, AtomicElement, AtomicInteger};
+pub use self::element::{Element, PodElement};
+pub use self::extent::{Axes, Extent};
+pub use self::hierarchy::{Group, Item, LocalArray, LocalArray2d, Private};
+pub use self::nd_item::NdItem;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use sycl_abi::table::Image;
 
-use crate::{BackendKind, DeviceInfo, Result};
+use crate::{BackendKind, ClosureLaunch, DeviceInfo, Error, Result};
 
 /// A driver interface, which is not loaded until it is asked for its devices.
 #[derive(Clone, Copy, Debug)]
@@ -116,6 +116,11 @@ pub trait Stream: Send {
         groups: [u32; 3],
         parameters: &[u64],
     ) -> Result<()>;
+    /// Runs a kernel as rustc compiled it. Only for a device with no
+    /// [`image_format`](DeviceInfo::image_format), which has this in place of `launch`.
+    unsafe fn call(&mut self, _launch: ClosureLaunch) -> Result<()> {
+        Err(Error::Unavailable("this device runs only images".into()))
+    }
     /// The point after all work so far. If `timed`, it also takes the device's time.
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>>;
 }

@@ -1,0 +1,51 @@
+//! Launches on a device that calls the host's code instead of an image.
+
+use std::sync::{Arc, OnceLock};
+
+use sycl_abi::failure::SourceLocation;
+use sycl_device_lib::host::HostKernel;
+
+/// All that [`Stream::call`](crate::Stream::call) needs.
+///
+/// Failure follows dependences through status words, as [`sycl_abi::launch`] describes, but any number
+/// of slots can be watched and [`panic`](Self::panic) stands in for the record.
+pub struct ClosureLaunch {
+    /// The kernel and its arguments.
+    pub kernel: Box<dyn HostKernel>,
+    /// The [`Token::command`](sycl_device_lib::host::Token::command) of the kernel's accessors.
+    pub command: u64,
+    /// What each [`Token::region`](sycl_device_lib::host::Token::region) names.
+    pub regions: Vec<Region>,
+    /// How many work-groups there are. With none, the launch only passes failure on.
+    pub groups: [usize; 3],
+    /// The extent of each.
+    pub group_size: [usize; 3],
+    /// Bytes of work-group memory.
+    pub local_bytes: usize,
+    /// The address of the status words.
+    pub status: u64,
+    /// This launch's slot.
+    pub slot: u16,
+    /// The slots that it watches.
+    pub watched: Vec<u16>,
+    /// Receives the first panic.
+    pub panic: Arc<OnceLock<Panic>>,
+}
+
+/// The memory behind an accessor.
+#[derive(Clone, Copy, Debug)]
+pub enum Region {
+    /// An address in an [`Allocation`](crate::Allocation).
+    Global(u64),
+    /// An offset into the work-group's memory.
+    Local(usize),
+}
+
+/// Why a work-item failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Panic {
+    /// Where, if that is known.
+    pub location: Option<SourceLocation>,
+    /// What it said.
+    pub message: String,
+}

@@ -1,0 +1,19 @@
+//! How kernels reach buffers and work-group memory.
+//!
+//! An accessor is a handle and an extent. In an image the handle is a device address or an offset
+//! into work-group memory; on the host it is what [`host`](crate::host) resolves.
+
+mod local;
+pub(crate) mod memory;
+mod read;
+pub(crate) mod shared;
+mod write;
+
+use core::marker::PhantomData;
+
+pub use self::local::{Local, local};
+pub use self::read::{Read, read};
+pub use self::write::{Write, write};
+
+/// Ties a value to exactly the lifetime `'a`.
+pub type Brand<'a> = PhantomData<fn(&'a ()) -> &'a ()>;

@@ -1,0 +1,62 @@
+//! Access to work-group memory.
+
+use core::marker::PhantomData;
+
+use sycl_abi::intrinsics::{self, on_device};
+
+use super::shared::shared_memory;
+use crate::{Extent, PodElement, host};
+
+/// Memory that the items of one work-group share, from `Handler::local` or [`LocalArray::view`].
+///
+/// Its contents are unspecified until they are written. Outside its own command's kernel it gives
+/// only its length and extent; anything else panics.
+///
+/// [`LocalArray::view`]: crate::LocalArray::view
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Local<'h, T, E = usize> {
+    handle: u64,
+    extent: E,
+    marker: PhantomData<&'h T>,
+}
+
+/// Makes a [`Local`].
+///
+/// # Safety
+/// In every kernel that can hold the result, `handle` names work-group memory for `extent` elements.
+/// An offset and each dimension of the extent are below 2^32.
+#[inline]
+pub unsafe fn local<'h, T, E>(handle: u64, extent: E) -> Local<'h, T, E> {
+    Local { handle, extent, marker: PhantomData }
+}
+
+// The driver sees the handle and the extent as constants, so a tile's address arithmetic folds.
+impl<T: PodElement, E: Extent> Local<'_, T, E> {
+    /// The memory's extent.
+    #[inline]
+    pub fn extent(&self) -> E {
+        if on_device() {
+            // SAFETY: each dimension is below 2^32.
+            self.extent.zip_axes(self.extent, |n, _| unsafe { intrinsics::specialised(n) })
+        } else {
+            self.extent
+        }
+    }
+
+    #[inline]
+    #[track_caller]
+    fn base(&self) -> *mut T {
+        if on_device() {
+            // SAFETY: the handle is an offset below 2^32, or a view's, which is no argument.
+            unsafe {
+                let handle = intrinsics::specialised(self.handle as usize);
+                intrinsics::local_address(handle as u64).cast()
+            }
+        } else {
+            host::resolve(self.handle).cast()
+        }
+    }
+}
+
+shared_memory!(['h, T: PodElement, E: Extent] Local<'h, T, E>, id: E, atomic: 'h);

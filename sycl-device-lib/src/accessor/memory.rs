@@ -1,0 +1,127 @@
+//! From handles to addresses, and loads and stores that may race.
+
+use core::mem::MaybeUninit;
+use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
+
+use sycl_abi::intrinsics::{self, on_device};
+
+use crate::{PodElement, host};
+
+/// The start of a buffer that the launch may write.
+#[inline]
+#[track_caller]
+pub(crate) fn global<T>(handle: u64) -> *mut T {
+    // SAFETY: in an image a buffer's handle is its address.
+    if on_device() { unsafe { intrinsics::global_address(handle) } } else { host::resolve(handle) }
+        .cast()
+}
+
+/// The start of a buffer that nothing writes during the launch.
+#[inline]
+#[track_caller]
+pub(crate) fn read_only<T>(handle: u64) -> *const T {
+    if on_device() {
+        // SAFETY: in an image a buffer's handle is its address.
+        unsafe { intrinsics::read_only_address(handle).cast() }
+    } else {
+        host::resolve(handle).cast()
+    }
+}
+
+/// The start of a group-scope variable, which every item of the group shares.
+#[inline]
+pub(crate) fn group_variable<T>(variable: *mut T) -> *mut T {
+    if on_device() {
+        // SAFETY: only hierarchical kernels make such variables.
+        unsafe { intrinsics::local_address(intrinsics::local_handle(variable.cast())).cast() }
+    } else {
+        variable
+    }
+}
+
+/// Reads an element that other items may be writing.
+///
+/// # Safety
+/// `from` is aligned and valid, and on the host all who share it use this, [`store`] or atomics.
+#[inline]
+pub(crate) unsafe fn load<T: PodElement>(from: *mut T) -> T {
+    // SAFETY: the caller's promise. In an image a racing load gives some value, and any is valid.
+    unsafe { if on_device() { from.read() } else { load_relaxed(from) } }
+}
+
+/// Writes an element that other items may be using.
+///
+/// # Safety
+/// As for [`load`].
+#[inline]
+pub(crate) unsafe fn store<T: PodElement>(to: *mut T, value: T) {
+    // SAFETY: the caller's promise.
+    unsafe { if on_device() { to.write(value) } else { store_relaxed(to, value) } }
+}
+
+/// Runs `$body` for each piece of a `T`, with the widest atomic type that its alignment allows.
+macro_rules! for_each_piece {
+    ($t:ty, |$atomic:ident, $index:ident| $body:expr) => {
+        match align_of::<$t>() {
+            1 => for_each_piece!(@ $t, AtomicU8, $atomic, $index, $body),
+            2 => for_each_piece!(@ $t, AtomicU16, $atomic, $index, $body),
+            4 => for_each_piece!(@ $t, AtomicU32, $atomic, $index, $body),
+            _ => for_each_piece!(@ $t, AtomicU64, $atomic, $index, $body),
+        }
+    };
+    (@ $t:ty, $piece:ty, $atomic:ident, $index:ident, $body:expr) => {{
+        type $atomic = $piece;
+        let mut $index = 0;
+        while $index < size_of::<$t>() / size_of::<$piece>() {
+            $body;
+            $index += 1;
+        }
+    }};
+}
+
+#[inline(never)]
+unsafe fn load_relaxed<T: PodElement>(from: *mut T) -> T {
+    let mut value = MaybeUninit::<T>::uninit();
+    // SAFETY: the pieces are aligned and cover a `T`, for which any bits are valid.
+    unsafe {
+        for_each_piece!(T, |Piece, index| {
+            let piece = (*from.cast::<Piece>().add(index)).load(Ordering::Relaxed);
+            value.as_mut_ptr().cast::<Piece>().add(index).write(Piece::new(piece));
+        });
+        value.assume_init()
+    }
+}
+
+#[inline(never)]
+unsafe fn store_relaxed<T: PodElement>(to: *mut T, value: T) {
+    // SAFETY: the pieces are aligned and cover a `T`, which has no padding.
+    unsafe {
+        for_each_piece!(T, |Piece, index| {
+            let piece = (&raw const value).cast::<Piece>().add(index).read().into_inner();
+            (*to.cast::<Piece>().add(index)).store(piece, Ordering::Relaxed);
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn round_trip<T: PodElement + PartialEq + core::fmt::Debug>(value: T) {
+        let mut memory = [T::zeroed(); 3];
+        // SAFETY: the element is in the array, which nothing else uses.
+        unsafe {
+            store(&raw mut memory[1], value);
+            assert_eq!(load(&raw mut memory[1]), value);
+        }
+        assert_eq!(memory, [T::zeroed(), value, T::zeroed()]);
+    }
+
+    #[test]
+    fn elements_of_every_alignment_move_whole_and_alone() {
+        round_trip([1u8, 2, 3]);
+        round_trip([1u16, 2, 3]);
+        round_trip([1.5f32, 2.5]);
+        round_trip(u128::MAX - 1);
+    }
+}

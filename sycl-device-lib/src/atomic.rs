@@ -1,0 +1,274 @@
+//! Atomic operations on an element of a buffer or of work-group memory.
+
+use core::fmt;
+use core::sync::atomic::{
+    AtomicI32, AtomicI64, AtomicIsize, AtomicU32, AtomicU64, AtomicUsize, Ordering,
+};
+
+use self::sealed::{Bitwise, Operations};
+use crate::PodElement;
+
+/// A type with atomic operations: an integer or a float of 32 or 64 bits.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no atomic operations",
+    note = "atomics are for `u32`, `i32`, `u64`, `i64`, `usize`, `isize`, `f32` and `f64`"
+)]
+pub trait AtomicElement: PodElement + Operations {}
+
+/// An [`AtomicElement`] that is an integer.
+pub trait AtomicInteger: AtomicElement + Bitwise {}
+
+mod sealed {
+    use super::Ordering;
+
+    pub trait Operations: Sized {
+        type Cell: Sync + 'static;
+        fn atomic_load(cell: &Self::Cell, order: Ordering) -> Self;
+        fn atomic_store(cell: &Self::Cell, value: Self, order: Ordering);
+        fn atomic_swap(cell: &Self::Cell, value: Self, order: Ordering) -> Self;
+        fn atomic_compare_exchange(
+            cell: &Self::Cell,
+            current: Self,
+            new: Self,
+            success: Ordering,
+            failure: Ordering,
+        ) -> Result<Self, Self>;
+        fn atomic_add(cell: &Self::Cell, value: Self, order: Ordering) -> Self;
+        fn atomic_sub(cell: &Self::Cell, value: Self, order: Ordering) -> Self;
+        fn atomic_min(cell: &Self::Cell, value: Self, order: Ordering) -> Self;
+        fn atomic_max(cell: &Self::Cell, value: Self, order: Ordering) -> Self;
+    }
+
+    pub trait Bitwise: Operations {
+        fn atomic_and(cell: &Self::Cell, value: Self, order: Ordering) -> Self;
+        fn atomic_nand(cell: &Self::Cell, value: Self, order: Ordering) -> Self;
+        fn atomic_or(cell: &Self::Cell, value: Self, order: Ordering) -> Self;
+        fn atomic_xor(cell: &Self::Cell, value: Self, order: Ordering) -> Self;
+    }
+}
+
+/// One element, with the methods of `core`'s atomics and no way to a reference or a pointer.
+///
+/// Integer arithmetic wraps. Floats are compared bit for bit, and their arithmetic is a
+/// compare-and-swap loop.
+#[derive(Clone, Copy)]
+pub struct Atomic<'a, T: AtomicElement>(&'a T::Cell);
+
+macro_rules! read_modify_write {
+    ($($(#[$doc:meta])* $name:ident = $operation:ident;)*) => {$(
+        $(#[$doc])*
+        #[inline]
+        pub fn $name(&self, value: T, order: Ordering) -> T {
+            T::$operation(self.0, value, order)
+        }
+    )*};
+}
+
+impl<T: AtomicElement> Atomic<'_, T> {
+    /// # Safety
+    /// `element` is aligned and valid for the lifetime, and on the host only atomics use it.
+    #[inline]
+    pub(crate) unsafe fn new(element: *mut T) -> Self {
+        const { assert!(align_of::<T>() == align_of::<T::Cell>()) };
+        // SAFETY: the caller's promise; the cell has the element's size and alignment.
+        Self(unsafe { element.cast::<T::Cell>().as_ref_unchecked() })
+    }
+
+    /// Reads the value.
+    #[inline]
+    pub fn load(&self, order: Ordering) -> T {
+        T::atomic_load(self.0, order)
+    }
+
+    /// Writes the value.
+    #[inline]
+    pub fn store(&self, value: T, order: Ordering) {
+        T::atomic_store(self.0, value, order);
+    }
+
+    /// Writes `new` if the value is `current`. Returns the old value, as `Ok` if it was replaced.
+    #[inline]
+    pub fn compare_exchange(
+        &self,
+        current: T,
+        new: T,
+        success: Ordering,
+        failure: Ordering,
+    ) -> Result<T, T> {
+        T::atomic_compare_exchange(self.0, current, new, success, failure)
+    }
+
+    /// As [`compare_exchange`](Self::compare_exchange), but allowed to fail for no reason.
+    #[inline]
+    pub fn compare_exchange_weak(
+        &self,
+        current: T,
+        new: T,
+        success: Ordering,
+        failure: Ordering,
+    ) -> Result<T, T> {
+        self.compare_exchange(current, new, success, failure)
+    }
+
+    /// Replaces the value with what `f` makes of it, unless that is `None`. Returns the old value, as
+    /// `Ok` if it was replaced. `f` runs again whenever another item got in between.
+    #[inline]
+    pub fn fetch_update(
+        &self,
+        set_order: Ordering,
+        fetch_order: Ordering,
+        mut f: impl FnMut(T) -> Option<T>,
+    ) -> Result<T, T> {
+        let mut old = self.load(fetch_order);
+        while let Some(new) = f(old) {
+            match self.compare_exchange(old, new, set_order, fetch_order) {
+                Ok(old) => return Ok(old),
+                Err(seen) => old = seen,
+            }
+        }
+        Err(old)
+    }
+
+    read_modify_write! {
+        /// Writes `value`, and returns the old value.
+        swap = atomic_swap;
+        /// Adds `value`, and returns the old value.
+        fetch_add = atomic_add;
+        /// Subtracts `value`, and returns the old value.
+        fetch_sub = atomic_sub;
+        /// Keeps the lesser of the value and `value`, and returns the old value.
+        fetch_min = atomic_min;
+        /// Keeps the greater of the value and `value`, and returns the old value.
+        fetch_max = atomic_max;
+    }
+}
+
+impl<T: AtomicInteger> Atomic<'_, T> {
+    read_modify_write! {
+        /// Bitwise "and" with `value`; returns the old value.
+        fetch_and = atomic_and;
+        /// Bitwise "nand" with `value`; returns the old value.
+        fetch_nand = atomic_nand;
+        /// Bitwise "or" with `value`; returns the old value.
+        fetch_or = atomic_or;
+        /// Bitwise "xor" with `value`; returns the old value.
+        fetch_xor = atomic_xor;
+    }
+}
+
+impl<T: AtomicElement + fmt::Debug> fmt::Debug for Atomic<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.load(Ordering::Relaxed).fmt(f)
+    }
+}
+
+/// The operations that only move bits.
+macro_rules! moves {
+    ($cell:ty, $to_bits:path, $from_bits:path) => {
+        type Cell = $cell;
+
+        #[inline]
+        fn atomic_load(cell: &$cell, order: Ordering) -> Self {
+            $from_bits(cell.load(order))
+        }
+
+        #[inline]
+        fn atomic_store(cell: &$cell, value: Self, order: Ordering) {
+            cell.store($to_bits(value), order);
+        }
+
+        #[inline]
+        fn atomic_swap(cell: &$cell, value: Self, order: Ordering) -> Self {
+            $from_bits(cell.swap($to_bits(value), order))
+        }
+
+        #[inline]
+        fn atomic_compare_exchange(
+            cell: &$cell,
+            current: Self,
+            new: Self,
+            success: Ordering,
+            failure: Ordering,
+        ) -> Result<Self, Self> {
+            match cell.compare_exchange($to_bits(current), $to_bits(new), success, failure) {
+                Ok(old) => Ok($from_bits(old)),
+                Err(old) => Err($from_bits(old)),
+            }
+        }
+    };
+}
+
+macro_rules! native {
+    ($($name:ident = $method:ident),*) => {$(
+        #[inline]
+        fn $name(cell: &Self::Cell, value: Self, order: Ordering) -> Self {
+            cell.$method(value, order)
+        }
+    )*};
+}
+
+macro_rules! by_compare_exchange {
+    ($($name:ident = $combine:path),*) => {$(
+        #[inline]
+        fn $name(cell: &Self::Cell, value: Self, order: Ordering) -> Self {
+            let combine = |old| Some($combine(old, value));
+            let (Ok(old) | Err(old)) =
+                Atomic::<Self>(cell).fetch_update(order, Ordering::Relaxed, combine);
+            old
+        }
+    )*};
+}
+
+macro_rules! integers {
+    ($($integer:ty: $cell:ty),*) => {$(
+        impl AtomicElement for $integer {}
+        impl AtomicInteger for $integer {}
+
+        impl Operations for $integer {
+            moves!($cell, core::convert::identity, core::convert::identity);
+            native!(atomic_add = fetch_add, atomic_sub = fetch_sub);
+            native!(atomic_min = fetch_min, atomic_max = fetch_max);
+        }
+
+        impl Bitwise for $integer {
+            native!(atomic_and = fetch_and, atomic_nand = fetch_nand);
+            native!(atomic_or = fetch_or, atomic_xor = fetch_xor);
+        }
+    )*};
+}
+
+macro_rules! floats {
+    ($($float:ty: $cell:ty),*) => {$(
+        impl AtomicElement for $float {}
+
+        impl Operations for $float {
+            moves!($cell, Self::to_bits, Self::from_bits);
+            by_compare_exchange!(atomic_add = core::ops::Add::add, atomic_sub = core::ops::Sub::sub);
+            by_compare_exchange!(atomic_min = Self::min, atomic_max = Self::max);
+        }
+    )*};
+}
+
+integers!(u32: AtomicU32, i32: AtomicI32, u64: AtomicU64, i64: AtomicI64);
+integers!(usize: AtomicUsize, isize: AtomicIsize);
+floats!(f32: AtomicU32, f64: AtomicU64);
+
+#[cfg(test)]
+mod tests {
+    use core::sync::atomic::Ordering::Relaxed;
+
+    use super::*;
+
+    #[test]
+    fn floats_add_and_compare_by_bits() {
+        let cell = AtomicU32::new(1.5f32.to_bits());
+        let atomic = Atomic::<f32>(&cell);
+        assert_eq!(atomic.fetch_add(2.0, Ordering::AcqRel), 1.5);
+        assert_eq!(atomic.fetch_max(f32::NAN, Relaxed), 3.5);
+        assert_eq!(atomic.fetch_sub(3.5, Ordering::Release), 3.5);
+        assert_eq!(atomic.compare_exchange(-0.0, 1.0, Relaxed, Relaxed), Err(0.0));
+        atomic.store(f32::NAN, Relaxed);
+        assert!(atomic.fetch_min(-4.0, Relaxed).is_nan());
+        assert_eq!(atomic.load(Relaxed), -4.0);
+    }
+}

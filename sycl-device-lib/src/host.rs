@@ -1,0 +1,120 @@
+//! What kernels need from the back end that runs them as rustc compiled them.
+//!
+//! An accessor holds no host pointer. On the host device its handle is a [`Token`], which only the
+//! threads that are running its command can turn into an address.
+
+use core::panic::Location;
+use core::ptr;
+use core::sync::atomic::{AtomicPtr, Ordering};
+
+/// A kernel as the host device runs it.
+pub trait HostKernel: Send + Sync {
+    /// Runs every item of one work-group.
+    ///
+    /// # Safety
+    /// The thread resolves the kernel's tokens, and each group of a launch runs once.
+    unsafe fn run_group(&self, place: &Place, fibers: &dyn Fibers);
+}
+
+/// A work-group's place in its launch. Axis 0 varies fastest.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    /// The group's id.
+    pub group_id: [usize; 3],
+    /// How many groups the launch has.
+    pub groups: [usize; 3],
+    /// The extent of each.
+    pub group_size: [usize; 3],
+}
+
+/// Runs work-items that may wait for each other.
+pub trait Fibers {
+    /// Calls `item` with each index below `count`, all on this thread.
+    fn run(&self, count: usize, item: &dyn Fn(usize, &dyn Barrier));
+}
+
+/// One work-item's way to wait for its group.
+pub trait Barrier {
+    /// Returns when every item has reached the barrier at `location`. Unwinds if one never will.
+    fn wait(&self, location: &'static Location<'static>);
+}
+
+/// The top two bits of a handle. No device address starts with two bits that differ.
+const TAG: u64 = 0b11 << 62;
+const TOKEN_TAG: u64 = 0b10 << 62;
+const ADDRESS_TAG: u64 = 0b01 << 62;
+
+/// Names one region of memory of one command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Token {
+    /// Tells the command from all others; below 2^46.
+    pub command: u64,
+    /// The region's place in the command's list.
+    pub region: u16,
+}
+
+impl Token {
+    /// The token as an accessor holds it.
+    pub fn handle(self) -> u64 {
+        TOKEN_TAG | (self.command << u16::BITS) & !TAG | u64::from(self.region)
+    }
+
+    #[inline]
+    fn from_handle(handle: u64) -> Option<Self> {
+        let token = Self { command: (handle & !TAG) >> u16::BITS, region: handle as u16 };
+        (handle & TAG == TOKEN_TAG).then_some(token)
+    }
+}
+
+/// Finds a region of the command that this thread is running; null for any other token.
+pub type Resolver = fn(Token) -> *mut u8;
+
+static RESOLVER: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
+
+/// Has accessors find their memory through `resolver`.
+///
+/// # Safety
+/// An address that it returns is of the token's region, and valid until the token's launch ends.
+pub unsafe fn install(resolver: Resolver) {
+    RESOLVER.store(resolver as *mut (), Ordering::Release);
+}
+
+/// The handle of a variable, for a view that borrows it.
+#[inline(never)]
+pub(crate) fn handle_of(variable: *mut u8) -> u64 {
+    ADDRESS_TAG | variable.expose_provenance() as u64
+}
+
+/// The memory behind an accessor's handle.
+#[inline(never)]
+#[track_caller]
+pub(crate) fn resolve(handle: u64) -> *mut u8 {
+    if handle & TAG == ADDRESS_TAG {
+        return ptr::with_exposed_provenance_mut((handle & !TAG) as usize);
+    }
+    // SAFETY: the static holds null or the `Resolver` that `install` stored.
+    let resolver: Option<Resolver> =
+        unsafe { core::mem::transmute(RESOLVER.load(Ordering::Acquire)) };
+    let found = resolver.zip(Token::from_handle(handle));
+    let address = found.map_or(ptr::null_mut(), |(resolver, token)| resolver(token));
+    assert!(
+        !address.is_null(),
+        "an accessor gives only `len` and `extent` outside its own kernel: \
+         to read a buffer on the host, use `Buffer::get` or `Buffer::to_vec`"
+    );
+    address
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_address_or_offset_passes_for_a_token() {
+        let token = Token { command: (1 << 46) - 1, region: 9 };
+        assert_eq!(Token::from_handle(token.handle()), Some(token));
+        for handle in [0, 16, 0x7f00_0000_0000, 0xffff_8000_0000_0000] {
+            assert_eq!(Token::from_handle(handle), None);
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! What each kind of launch wraps round a user's closure.
+//!
+//! A kernel's bytes are the launch's arguments. Each has two entries: `DeviceKernel::run`, one
+//! work-item of an image, and [`HostKernel::run_group`], one work-group on the host.
+
+mod elements;
+mod nd_range;
+mod range;
+mod reduce;
+mod work_group;
+
+use sycl_abi::entry::DeviceKernel;
+
+pub use self::elements::{Elements, Exclusive};
+pub use self::nd_range::NdRangeKernel;
+pub use self::range::{Body, ForEach, Map, Plain, RangeKernel};
+pub use self::reduce::{Partials, ReduceKernel, Terms, UNROLL};
+pub use self::work_group::WorkGroupKernel;
+use crate::host::HostKernel;
+
+/// A kernel that runs on every device.
+pub trait Kernel: DeviceKernel + HostKernel {}
+
+impl<K: DeviceKernel + HostKernel> Kernel for K {}

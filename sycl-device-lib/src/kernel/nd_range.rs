@@ -1,0 +1,42 @@
+//! Launches whose work-items know their groups and meet at barriers.
+
+use sycl_abi::entry::DeviceKernel;
+
+use crate::host::{Fibers, HostKernel, Place};
+use crate::{Extent, NdItem, ids};
+
+/// Runs a closure for each item of each work-group.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct NdRangeKernel<E, F> {
+    /// The user's closure.
+    pub body: F,
+    /// How many groups there are.
+    pub group_range: E,
+}
+
+impl<E: Extent, F: Fn(NdItem<'_, E>) + Copy> DeviceKernel for NdRangeKernel<E, F> {
+    #[inline]
+    unsafe fn run(&self) {
+        // SAFETY: this is an image.
+        let (local_id, local_range, group_id) =
+            unsafe { (ids::local_id(), ids::group_size(), ids::group_id()) };
+        let group_range = self.group_range;
+        (self.body)(NdItem { local_id, local_range, group_id, group_range, host: None });
+    }
+}
+
+impl<E: Extent, F: Fn(NdItem<'_, E>) + Send + Sync> HostKernel for NdRangeKernel<E, F> {
+    unsafe fn run_group(&self, place: &Place, fibers: &dyn Fibers) {
+        let local_range = E::from_axes(place.group_size);
+        fibers.run(local_range.id_count(), &|position, barrier| {
+            (self.body)(NdItem {
+                local_id: local_range.id_at(position),
+                local_range,
+                group_id: E::from_axes(place.group_id),
+                group_range: self.group_range,
+                host: Some(barrier),
+            });
+        });
+    }
+}

@@ -1,1 +1,64 @@
 //! SYCL for Rust: closures as kernels on GPUs and CPUs.
+//!
+//! ```
+//! use sycl::prelude::*;
+//!
+//! fn main() -> sycl::Result<()> {
+//!     let queue = Queue::new()?;
+//!     let x = Buffer::from_slice(&[1.0f32, 2.0, 3.0]);
+//!     let y = Buffer::<f32>::zeroed(3);
+//!     queue.submit(|h| {
+//!         let (x, y) = (h.read(&x), h.write(&y));
+//!         h.parallel_for(3, move |i| y.set(i, 2.0 * x[i]))
+//!     })?;
+//!     assert_eq!(y.to_vec()?, [2.0, 4.0, 6.0]);
+//!     Ok(())
+//! }
+//! ```
+//!
+//! Built with `cargo sycl build`, this runs on the best GPU at hand. Built with plain `cargo`, it runs
+//! on the host.
+//!
+//! - A [`Queue`] sends commands to a [`Device`]. Each command is written in a closure, whose [`Handler`]
+//!   gives accessors to [`Buffer`]s and then takes one action.
+//! - A kernel is a `move` closure that is `Fn + Copy + Send + Sync` and borrows nothing from the host.
+//!   Generic code takes `f: impl Fn(T) -> U + Copy + Send + Sync + 'static`.
+//! - Commands that touch the same buffer run in the order of their submission, and buffers move to
+//!   where they are needed.
+//! - A panic in a kernel is an [`Error`] with its file, line and message. It follows the data, so a
+//!   failed command's output is never mistaken for a result.
+//! - Safe code has no undefined behaviour, even where work-items race.
+
+mod buffer;
+mod device;
+mod error;
+mod event;
+mod handler;
+mod queue;
+mod runtime;
+
+pub use bytemuck;
+pub use sycl_device_lib::{
+    Atomic, AtomicElement, AtomicInteger, Element, Extent, Group, Item, Local, LocalArray,
+    LocalArray2d, NdItem, PodElement, Private, Read, Write,
+};
+pub use sycl_hal::{BackendKind, DeviceType};
+
+pub use self::buffer::{Accessible, Buffer};
+pub use self::device::{Aspect, Device};
+pub use self::error::{Error, ErrorKind, Result};
+pub use self::event::Event;
+pub use self::handler::{Command, Handler, IndexSpace, Mapped, NdRange, Targets};
+pub use self::queue::Queue;
+
+/// All that most programs need: `use sycl::prelude::*`.
+pub mod prelude {
+    pub use std::sync::atomic::Ordering;
+
+    pub use bytemuck::{Pod, Zeroable};
+
+    pub use crate::{
+        Aspect, Buffer, Command, Device, Element, ErrorKind, Event, Extent, Group, Handler, Item,
+        Local, NdItem, NdRange, PodElement, Private, Queue, Read, Write,
+    };
+}

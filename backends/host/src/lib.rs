@@ -1,1 +1,19 @@
-//! The host back end of SYCL for Rust.
+//! The host back end of SYCL for Rust: kernels as rustc compiled them, on the CPU.
+//!
+//! It needs no images, so plain `cargo run`, debuggers and coverage work, and it is the reference that
+//! other devices are tested against. A stream is a worker thread. It spreads a launch's work-groups
+//! over a thread pool; the items of one group share a thread, as fibers if they meet at barriers.
+
+mod device;
+mod fibers;
+mod launch;
+mod memory;
+mod panics;
+mod scope;
+mod stacks;
+mod stream;
+
+use sycl_hal::{Backend, BackendKind};
+
+/// The host back end, which always has one device.
+pub const BACKEND: Backend = Backend { kind: BackendKind::Host, adapters: device::adapters };

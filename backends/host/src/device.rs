@@ -1,0 +1,81 @@
+//! The host as a device.
+
+use std::num::NonZero;
+use std::thread;
+
+use sycl_hal::abi::needs::Need;
+use sycl_hal::{
+    Adapter, Adapters, Allocation, Device, DeviceInfo, DeviceType, Error, Kernel, KernelSource,
+    Result, Stream,
+};
+
+use crate::memory::Block;
+use crate::stream::HostStream;
+
+/// As on most GPUs, so that a launch that fits here is likely to fit there.
+pub(crate) const MAX_GROUP_ITEMS: u32 = 1024;
+const LOCAL_MEMORY: u64 = 256 << 10;
+
+pub(crate) fn adapters() -> Result<Adapters> {
+    let memory = physical_memory().unwrap_or(isize::MAX as u64);
+    let info = DeviceInfo {
+        name: "Host CPU".into(),
+        driver: concat!("sycl-backend-host ", env!("CARGO_PKG_VERSION")).into(),
+        device_type: DeviceType::Cpu,
+        uuid: None,
+        image_format: None,
+        features: Need::ALL.into_iter().collect(),
+        f32_subnormals: true,
+        compute_units: thread::available_parallelism().map_or(1, NonZero::get) as u32,
+        max_group_items: MAX_GROUP_ITEMS,
+        max_group_size: [MAX_GROUP_ITEMS; 3],
+        max_groups: [u32::MAX; 3],
+        local_memory: LOCAL_MEMORY,
+        global_memory: memory,
+        max_allocation: memory,
+    };
+    Ok(vec![Ok(Box::new(Host(info)))])
+}
+
+/// In bytes, where the system says. An allocator that overcommits would grant more, and the process
+/// would be killed for using it.
+fn physical_memory() -> Option<u64> {
+    let text = std::fs::read_to_string("/proc/meminfo").ok()?;
+    let line = text.lines().find_map(|line| line.strip_prefix("MemTotal:"))?;
+    line.trim().strip_suffix(" kB")?.parse::<u64>().ok()?.checked_mul(1024)
+}
+
+#[derive(Clone)]
+struct Host(DeviceInfo);
+
+impl Adapter for Host {
+    fn info(&self) -> &DeviceInfo {
+        &self.0
+    }
+
+    fn open(&self) -> Result<Box<dyn Device>> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+impl Device for Host {
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(Block::uninitialised(bytes)?))
+    }
+
+    fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(Block::zeroed(bytes)?))
+    }
+
+    fn load(&self, _: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
+        Err(runs_no_images())
+    }
+
+    fn stream(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(HostStream::start(self.0.compute_units as usize)?))
+    }
+}
+
+pub(crate) fn runs_no_images() -> Error {
+    Error::Unavailable("the host device calls closures and runs no images".into())
+}

@@ -1,0 +1,82 @@
+//! One launch, spread over the pool.
+
+use std::ops::Range;
+
+use parking_lot::Mutex;
+use rayon::ThreadPool;
+use rayon::prelude::*;
+use sycl_device_lib::Axes;
+use sycl_device_lib::host::Place;
+use sycl_hal::{Allocation, ClosureLaunch, Panic};
+
+use crate::fibers::Scheduler;
+use crate::memory::{Block, at};
+use crate::{panics, scope};
+
+/// Enough pieces for each thread that groups of uneven cost still balance.
+const PIECES_PER_THREAD: usize = 16;
+
+/// Runs `launch` unless one that it watches has failed, and sets its status word if it fails.
+///
+/// # Safety
+/// The launch's regions and status words are valid, and nothing else uses them meanwhile.
+pub(crate) unsafe fn run(launch: &ClosureLaunch, pool: &ThreadPool) {
+    let word = |slot: u16| at::<u32>(launch.status).wrapping_add(slot.into());
+    // SAFETY: the caller's promise.
+    let inherits = launch.watched.iter().any(|&slot| unsafe { word(slot).read() } != 0);
+    if !inherits {
+        // SAFETY: the caller's promise.
+        pool.install(|| unsafe { run_groups(launch) });
+    }
+    if inherits || launch.panic.get().is_some() {
+        // SAFETY: the caller's promise.
+        unsafe { word(launch.slot).write(1) };
+    }
+}
+
+/// # Safety
+/// As for [`run`].
+unsafe fn run_groups(launch: &ClosureLaunch) {
+    let groups = launch.groups.id_count();
+    let piece = groups.div_ceil(rayon::current_num_threads() * PIECES_PER_THREAD).max(1);
+    // A kernel can keep an `Atomic` in work-group memory past its group, so none is freed until the end.
+    let spare = Mutex::new(Vec::new());
+    (0..groups).into_par_iter().step_by(piece).for_each(|first| {
+        let reused = spare.lock().pop();
+        let result = match reused.map_or_else(|| Block::zeroed(launch.local_bytes as u64), Ok) {
+            Ok(local) => {
+                let positions = first..groups.min(first + piece);
+                // SAFETY: the pieces do not overlap, and only this one has the block.
+                let result = unsafe { run_piece(launch, positions, &local) };
+                spare.lock().push(local);
+                result
+            }
+            Err(error) => Err(Panic { location: None, message: error.to_string() }),
+        };
+        if let Err(panic) = result {
+            launch.panic.get_or_init(|| panic);
+        }
+    });
+}
+
+/// # Safety
+/// As for [`run`]; no other call has any of these groups, or `local` meanwhile.
+unsafe fn run_piece(
+    launch: &ClosureLaunch,
+    groups: Range<usize>,
+    local: &Block,
+) -> Result<(), Panic> {
+    let scheduler = Scheduler::default();
+    let extent = <[usize; 3]>::from_axes(launch.groups);
+    scope::enter(launch, local.address(), || {
+        panics::catch(|| {
+            for position in groups.take_while(|_| launch.panic.get().is_none()) {
+                let group_id = extent.id_at(position).to_axes(0);
+                let place =
+                    Place { group_id, groups: launch.groups, group_size: launch.group_size };
+                // SAFETY: the scope resolves the kernel's tokens, and the group is this call's alone.
+                unsafe { launch.kernel.run_group(&place, &scheduler) };
+            }
+        })
+    })
+}

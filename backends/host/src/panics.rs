@@ -1,0 +1,65 @@
+//! Turns a kernel's panic into a value, with nothing printed.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe, Location};
+use std::sync::Once;
+
+use sycl_hal::Panic;
+use sycl_hal::abi::failure::SourceLocation;
+
+use crate::scope;
+
+thread_local! {
+    /// Only the hook is told where a panic was.
+    static LOCATION: Cell<Option<SourceLocation>> = const { Cell::new(None) };
+}
+
+/// Chains a hook that notes where a kernel panicked and passes every other panic on. Where a panic
+/// aborts there is no error to carry the message, so the hook stays as it is.
+pub(crate) fn install() {
+    static ONCE: Once = Once::new();
+    if cfg!(panic = "unwind") {
+        ONCE.call_once(|| {
+            let previous = panic::take_hook();
+            panic::set_hook(Box::new(move |info| {
+                if scope::is_entered() {
+                    LOCATION.set(info.location().map(source_location));
+                } else {
+                    previous(info);
+                }
+            }));
+        });
+    }
+}
+
+/// Runs a kernel's code. What a failed launch could write is never read, so nothing sees broken state.
+pub(crate) fn catch(kernel: impl FnOnce()) -> Result<(), Panic> {
+    LOCATION.set(None);
+    panic::catch_unwind(AssertUnwindSafe(kernel)).map_err(|payload| {
+        if let Some(raised) = payload.downcast_ref::<Panic>() {
+            return raised.clone();
+        }
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(payload.downcast_ref::<&str>().copied());
+        let message = text.unwrap_or("a payload that is not text").into();
+        Panic { location: LOCATION.take(), message }
+    })
+}
+
+/// Fails the kernel as a panic at `location` would.
+pub(crate) fn raise(location: &Location<'_>, message: &str) -> ! {
+    if cfg!(panic = "unwind") {
+        let location = Some(source_location(location));
+        panic::resume_unwind(Box::new(Panic { location, message: message.into() }))
+    } else {
+        panic!("{location}: {message}")
+    }
+}
+
+fn source_location(location: &Location<'_>) -> SourceLocation {
+    SourceLocation {
+        file: location.file().into(),
+        line: location.line(),
+        column: location.column(),
+    }
+}

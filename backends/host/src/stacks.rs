@@ -1,0 +1,68 @@
+//! The fibers' stacks, which the whole process reuses.
+
+use corosensei::stack::DefaultStack;
+use parking_lot::{Condvar, Mutex};
+
+use crate::device::MAX_GROUP_ITEMS;
+
+/// Address space; only the pages that an item touches take memory.
+const STACK_BYTES: usize = 1 << 20;
+
+/// A stack is two mappings, and Linux gives a process 65,530. Beyond this, groups take turns.
+const MAX_STACKS: usize = 16 * MAX_GROUP_ITEMS as usize;
+
+struct Pool {
+    free: Vec<DefaultStack>,
+    lent: usize,
+}
+
+static POOL: Mutex<Pool> = Mutex::new(Pool { free: Vec::new(), lent: 0 });
+static RETURNED: Condvar = Condvar::new();
+
+/// The right to a number of stacks, and those of them that no fiber is using.
+#[derive(Default)]
+pub(crate) struct Lease {
+    count: usize,
+    stacks: Vec<DefaultStack>,
+}
+
+impl Lease {
+    /// Waits until the lease covers `count` stacks.
+    pub(crate) fn reserve(&mut self, count: usize) {
+        if count <= self.count {
+            return;
+        }
+        let more = count - self.count;
+        let mut pool = POOL.lock();
+        // Every thread may hold one stack as it asks for a group's worth, so the first is never refused.
+        while count > 1 && pool.lent + more > MAX_STACKS {
+            RETURNED.wait(&mut pool);
+        }
+        pool.lent += more;
+        let kept = pool.free.len().saturating_sub(more);
+        self.stacks.extend(pool.free.drain(kept..));
+        self.count = count;
+    }
+
+    /// # Panics
+    /// If the system has no room, which fails the launch.
+    pub(crate) fn take(&mut self) -> DefaultStack {
+        let stack = self.stacks.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok);
+        stack.unwrap_or_else(|error| panic!("no memory for a work-item's stack: {error}"))
+    }
+
+    pub(crate) fn put_back(&mut self, stack: DefaultStack) {
+        self.stacks.push(stack);
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if self.count > 0 {
+            let mut pool = POOL.lock();
+            pool.lent -= self.count;
+            pool.free.append(&mut self.stacks);
+            RETURNED.notify_all();
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! A stream: a worker thread that runs operations in order.
+
+use std::any::Any;
+use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::{Duration, Instant};
+use std::{fmt, ptr, slice, thread};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use sycl_hal::{Allocation, ClosureLaunch, Error, Kernel, Marker, Result, Stream};
+
+use crate::memory::at;
+use crate::{device, launch, panics, scope};
+
+/// Room for group-scope arrays, which a debug build copies as it moves them.
+const STACK_BYTES: usize = 16 << 20;
+
+type Operation = Box<dyn FnOnce(&ThreadPool) + Send>;
+
+pub(crate) struct HostStream {
+    operations: mpsc::Sender<Operation>,
+    /// How many operations that touch memory the worker has not finished.
+    unfinished: Arc<AtomicUsize>,
+}
+
+impl HostStream {
+    /// The pool is not rayon's global one, whose threads may all be waiting for a launch.
+    pub(crate) fn start(threads: usize) -> Result<Self> {
+        let pool = ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .stack_size(STACK_BYTES)
+            .thread_name(|index| format!("sycl-host-{index}"))
+            .build()
+            .map_err(no_threads)?;
+        let (operations, inbox) = mpsc::channel::<Operation>();
+        let work = move || {
+            scope::install();
+            panics::install();
+            inbox.into_iter().for_each(|operation| operation(&pool));
+        };
+        thread::Builder::new().name("sycl-host".into()).spawn(work).map_err(no_threads)?;
+        Ok(Self { operations, unfinished: Arc::default() })
+    }
+
+    fn is_idle(&self) -> bool {
+        self.unfinished.load(Ordering::Acquire) == 0
+    }
+
+    fn send(&self, operation: Operation) -> Result<()> {
+        let stopped = |_| Error::Unavailable("the host device's worker has stopped".into());
+        self.operations.send(operation).map_err(stopped)
+    }
+
+    fn push(&self, operation: impl FnOnce(&ThreadPool) + Send + 'static) -> Result<()> {
+        let unfinished = Arc::clone(&self.unfinished);
+        unfinished.fetch_add(1, Ordering::Relaxed);
+        self.send(Box::new(move |pool| {
+            operation(pool);
+            unfinished.fetch_sub(1, Ordering::Release);
+        }))
+    }
+}
+
+fn no_threads(cause: impl fmt::Display) -> Error {
+    Error::Unavailable(format!("the host device cannot start its threads: {cause}"))
+}
+
+impl Stream for HostStream {
+    unsafe fn upload(
+        &mut self,
+        from: *const u8,
+        to: &dyn Allocation,
+        offset: u64,
+        bytes: usize,
+    ) -> Result<()> {
+        let to = to.address() + offset;
+        if self.is_idle() {
+            // SAFETY: both ranges are valid, and no work is using the device's.
+            unsafe { ptr::copy_nonoverlapping(from, at(to), bytes) };
+            return Ok(());
+        }
+        let mut staged = Vec::<MaybeUninit<u8>>::new();
+        staged.try_reserve_exact(bytes).map_err(|_| Error::OutOfMemory { call: "upload" })?;
+        // SAFETY: the caller's range is valid.
+        staged.extend_from_slice(unsafe { slice::from_raw_parts(from.cast(), bytes) });
+        // SAFETY: the device's range lives until a later marker, and the worker does one thing at a time.
+        self.push(move |_| unsafe { ptr::copy_nonoverlapping(staged.as_ptr(), at(to), bytes) })
+    }
+
+    unsafe fn download(
+        &mut self,
+        from: &dyn Allocation,
+        offset: u64,
+        to: *mut u8,
+        bytes: usize,
+    ) -> Result<()> {
+        self.mark(false)?.wait()?;
+        // SAFETY: both ranges are valid, and no work is using the device's.
+        unsafe { ptr::copy_nonoverlapping(at(from.address() + offset), to, bytes) };
+        Ok(())
+    }
+
+    unsafe fn copy(
+        &mut self,
+        from: (&dyn Allocation, u64),
+        to: (&dyn Allocation, u64),
+        bytes: u64,
+    ) -> Result<()> {
+        let (from, to) = (from.0.address() + from.1, to.0.address() + to.1);
+        // SAFETY: the ranges are apart and live until a later marker.
+        self.push(move |_| unsafe {
+            ptr::copy_nonoverlapping(at::<u8>(from), at(to), bytes as usize)
+        })
+    }
+
+    unsafe fn fill(
+        &mut self,
+        to: &dyn Allocation,
+        offset: u64,
+        bytes: u64,
+        word: u32,
+    ) -> Result<()> {
+        let to = to.address() + offset;
+        self.push(move |_| {
+            // SAFETY: the range is whole, aligned words, and lives until a later marker.
+            let words = unsafe { slice::from_raw_parts_mut(at(to), bytes as usize / 4) };
+            words.fill(MaybeUninit::new(word));
+        })
+    }
+
+    unsafe fn launch(&mut self, _: &dyn Kernel, _: [u32; 3], _: &[u64]) -> Result<()> {
+        Err(device::runs_no_images())
+    }
+
+    unsafe fn call(&mut self, launch: ClosureLaunch) -> Result<()> {
+        // SAFETY: the launch's memory lives until a later marker, and the worker does one thing at a time.
+        self.push(move |pool| unsafe { launch::run(&launch, pool) })
+    }
+
+    fn mark(&mut self, _timed: bool) -> Result<Arc<dyn Marker>> {
+        let marker = Arc::new(HostMarker::default());
+        if self.is_idle() {
+            marker.reach();
+        } else {
+            let marker = Arc::clone(&marker);
+            self.send(Box::new(move |_| marker.reach()))?;
+        }
+        Ok(marker)
+    }
+}
+
+/// Holds the time at which it was reached.
+#[derive(Default)]
+struct HostMarker(OnceLock<Instant>);
+
+impl HostMarker {
+    fn reach(&self) {
+        self.0.get_or_init(Instant::now);
+    }
+}
+
+impl Marker for HostMarker {
+    fn is_reached(&self) -> Result<bool> {
+        Ok(self.0.get().is_some())
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.0.wait();
+        Ok(())
+    }
+
+    fn since(&self, start: &dyn Marker) -> Result<Duration> {
+        let start: &Self = (start as &dyn Any).downcast_ref().expect("both are of one stream");
+        Ok(self.0.wait().duration_since(*start.0.wait()))
+    }
+}

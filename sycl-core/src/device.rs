@@ -1,0 +1,209 @@
+//! Devices and their capabilities.
+
+mod registry;
+mod selection;
+
+use std::hash::{Hash, Hasher};
+use std::sync::OnceLock;
+use std::{fmt, ptr};
+
+use sycl_abi::needs::Need;
+use sycl_hal::{Adapter, DeviceInfo};
+
+pub(crate) use self::selection::{alternatives, preferred};
+use crate::runtime::{Catalog, Context};
+use crate::{BackendKind, DeviceType, Error, Result};
+
+/// A GPU under one driver, or the host.
+#[derive(Clone)]
+pub struct Device(&'static Entry);
+
+/// Lives as long as the process, so that no driver is called while the process exits.
+struct Entry {
+    backend: BackendKind,
+    index: usize,
+    adapter: Box<dyn Adapter>,
+    catalog: &'static dyn Catalog,
+    context: OnceLock<Result<Context>>,
+}
+
+/// Something that only some devices are or have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Aspect {
+    /// It is the host's processor, directly or through a software driver.
+    Cpu,
+    /// It is a GPU.
+    Gpu,
+    /// Arithmetic on `f64`.
+    Fp64,
+    /// Arithmetic that keeps `f32` subnormals.
+    Fp32Subnormals,
+    /// Atomic operations on 64-bit values in buffers.
+    Atomic64,
+    /// Atomic operations on 64-bit values in work-group memory.
+    LocalAtomic64,
+    /// Loads and stores of single bytes in buffers.
+    Storage8,
+    /// Loads and stores of 16-bit values in buffers.
+    Storage16,
+}
+
+impl Aspect {
+    /// Every aspect.
+    pub const ALL: &[Self] = &[
+        Self::Cpu,
+        Self::Gpu,
+        Self::Fp64,
+        Self::Fp32Subnormals,
+        Self::Atomic64,
+        Self::LocalAtomic64,
+        Self::Storage8,
+        Self::Storage16,
+    ];
+}
+
+impl Device {
+    /// Every device of every back end, whether or not this binary has images for it.
+    pub fn all() -> Vec<Self> {
+        registry::probe(|_| true).filter_map(|found| found.clone().ok()).collect()
+    }
+
+    /// The reason for each back end or device that [`all`](Self::all) leaves out.
+    pub fn unavailable() -> Vec<Error> {
+        registry::probe(|_| true).filter_map(|found| found.clone().err()).collect()
+    }
+
+    /// The device that `selector` names, in any letter case: a back end (`cuda`, `vulkan`, `host`) with
+    /// an optional `:index`, or part of a device's name. Of several it takes the best. Naming a back end
+    /// loads no other driver.
+    ///
+    /// # Errors
+    /// `NoDevice`, with a list of the devices, if none matches.
+    pub fn select(selector: &str) -> Result<Self> {
+        selection::select(selector)
+    }
+
+    /// The driver's name for the device.
+    pub fn name(&self) -> &str {
+        &self.info().name
+    }
+
+    /// What [`select`](Self::select) and `SYCL_DEVICE` take for exactly this device, such as `vulkan:0`.
+    pub fn selector(&self) -> String {
+        format!("{}:{}", self.0.backend, self.0.index)
+    }
+
+    /// The driver interface that reaches it.
+    pub fn backend(&self) -> BackendKind {
+        self.0.backend
+    }
+
+    /// The kind of hardware.
+    pub fn device_type(&self) -> DeviceType {
+        self.info().device_type
+    }
+
+    /// The driver's name and version.
+    pub fn driver(&self) -> &str {
+        &self.info().driver
+    }
+
+    /// Multiprocessors or cores; an estimate where the driver does not say.
+    pub fn max_compute_units(&self) -> usize {
+        self.info().compute_units as usize
+    }
+
+    /// The most work-items in a work-group.
+    pub fn max_work_group_size(&self) -> usize {
+        self.info().max_group_items as usize
+    }
+
+    /// Bytes of work-group memory.
+    pub fn local_mem_size(&self) -> usize {
+        self.info().local_memory as usize
+    }
+
+    /// Bytes of device memory.
+    pub fn global_mem_size(&self) -> usize {
+        self.info().global_memory as usize
+    }
+
+    /// The largest buffer, in bytes.
+    pub fn max_mem_alloc_size(&self) -> usize {
+        self.info().max_allocation as usize
+    }
+
+    /// Whether the device is or has `aspect`.
+    pub fn has(&self, aspect: Aspect) -> bool {
+        let info = self.info();
+        match aspect {
+            Aspect::Cpu => info.device_type == DeviceType::Cpu,
+            Aspect::Gpu => info.device_type != DeviceType::Cpu,
+            Aspect::Fp64 => info.features.contains(Need::Float64),
+            Aspect::Fp32Subnormals => info.f32_subnormals,
+            Aspect::Atomic64 => info.features.contains(Need::GlobalAtomics64),
+            Aspect::LocalAtomic64 => info.features.contains(Need::LocalAtomics64),
+            Aspect::Storage8 => info.features.contains(Need::Storage8),
+            Aspect::Storage16 => info.features.contains(Need::Storage16),
+        }
+    }
+
+    /// Whether this binary can run kernels on the device: it was built with the device's target, or the
+    /// device needs no images.
+    pub fn has_images(&self) -> bool {
+        let built = |format| self.catalog().formats().is_ok_and(|built| built.contains(&format));
+        self.info().image_format.is_none_or(built)
+    }
+
+    pub(crate) fn new(
+        backend: BackendKind,
+        index: usize,
+        adapter: Box<dyn Adapter>,
+        catalog: &'static dyn Catalog,
+    ) -> Self {
+        let entry = Entry { backend, index, adapter, catalog, context: OnceLock::new() };
+        Self(Box::leak(Box::new(entry)))
+    }
+
+    pub(crate) fn info(&self) -> &'static DeviceInfo {
+        self.0.adapter.info()
+    }
+
+    pub(crate) fn catalog(&self) -> &'static dyn Catalog {
+        self.0.catalog
+    }
+
+    /// Opens the device, the first time.
+    pub(crate) fn context(&self) -> Result<&'static Context> {
+        let open = || Context::open(self.clone(), &*self.0.adapter);
+        self.0.context.get_or_init(open).as_ref().map_err(Error::clone)
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl Hash for Device {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        ptr::hash(self.0, state);
+    }
+}
+
+impl fmt::Display for Device {
+    /// The selector and the name: `cuda:0 (NVIDIA H100)`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{} ({})", self.selector(), self.name()))
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

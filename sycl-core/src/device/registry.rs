@@ -1,0 +1,48 @@
+//! The back ends, each loaded when it is first asked for its devices.
+
+use std::sync::OnceLock;
+
+use sycl_hal::{Backend, BackendKind};
+
+use crate::error::error;
+use crate::runtime::Embedded;
+use crate::{Device, Result};
+
+/// Where two reach the same GPU, the earlier is the better.
+const BACKENDS: &[Backend] =
+    &[sycl_backend_cuda::BACKEND, sycl_backend_vulkan::BACKEND, sycl_backend_host::BACKEND];
+
+static FOUND: [OnceLock<Vec<Result<Device>>>; BACKENDS.len()] =
+    [const { OnceLock::new() }; BACKENDS.len()];
+
+/// The devices of the `wanted` back ends, and the reason for each that is missing. A back end is
+/// loaded only when the iterator comes to it.
+pub(super) fn probe(
+    wanted: impl Fn(BackendKind) -> bool,
+) -> impl Iterator<Item = &'static Result<Device>> {
+    let backends = BACKENDS.iter().zip(&FOUND).filter(move |(backend, _)| wanted(backend.kind));
+    backends.flat_map(|(backend, found)| found.get_or_init(|| load(backend)))
+}
+
+/// Whether asking `kind` for its devices would load no driver.
+pub(super) fn is_at_hand(kind: BackendKind) -> bool {
+    let is_loaded =
+        |(backend, found): (&Backend, &OnceLock<_>)| backend.kind == kind && found.get().is_some();
+    kind == BackendKind::Host || BACKENDS.iter().zip(&FOUND).any(is_loaded)
+}
+
+fn load(backend: &Backend) -> Vec<Result<Device>> {
+    let kind = backend.kind;
+    let adapters = match (backend.adapters)() {
+        Ok(adapters) if adapters.is_empty() => {
+            return vec![Err(error!(NoDevice, "{kind}: the driver has no devices"))];
+        }
+        Ok(adapters) => adapters,
+        Err(cause) => return vec![Err(error!(NoDevice, "{kind}: {cause}"))],
+    };
+    let devices = adapters.into_iter().enumerate().map(|(index, adapter)| match adapter {
+        Ok(adapter) => Ok(Device::new(kind, index, adapter, &Embedded)),
+        Err(cause) => Err(error!(NoDevice, "{kind}:{index}: {cause}")),
+    });
+    devices.collect()
+}

@@ -1,0 +1,155 @@
+//! Which device a queue gets.
+
+use std::fmt::Write;
+use std::sync::OnceLock;
+
+use super::registry;
+use crate::error::error;
+use crate::{BackendKind, Device, DeviceType, Error, Result};
+
+const VARIABLE: &str = "SYCL_DEVICE";
+
+/// Never taken as part of a device's name, whether or not this version has such a back end.
+const BACKEND_NAMES: [&str; 6] = ["cuda", "level-zero", "vulkan", "opencl", "cpu", "host"];
+
+/// The value of [`VARIABLE`], unless it is unset or empty.
+fn requested() -> Option<String> {
+    let value = std::env::var_os(VARIABLE)?.to_string_lossy().into_owned();
+    (!value.trim().is_empty()).then_some(value)
+}
+
+/// The device of `Queue::new`.
+pub(crate) fn preferred() -> Result<Device> {
+    static BEST: OnceLock<Result<Device>> = OnceLock::new();
+    if let Some(selector) = requested() {
+        return select(&selector).map_err(|cause| error!(NoDevice, "{VARIABLE}: {cause}"));
+    }
+    let choose = || {
+        let (device, warning) = best(registry::probe(|_| true).flatten().cloned())?;
+        if let Some(warning) = warning {
+            eprintln!("sycl: using {device}; {warning}");
+        }
+        Ok(device)
+    };
+    BEST.get_or_init(choose).clone()
+}
+
+/// Lower is better. The host runs a kernel faster than a driver that imitates a GPU does.
+fn rank(device: &Device) -> u8 {
+    match device.device_type() {
+        DeviceType::DiscreteGpu => 0,
+        DeviceType::IntegratedGpu => 1,
+        _ if device.info().image_format.is_none() => 2,
+        _ => 3,
+    }
+}
+
+/// The best of `devices` that works, and why a better one was passed over.
+fn best(devices: impl Iterator<Item = Device>) -> Result<(Device, Option<String>)> {
+    let mut seen = Vec::new();
+    for device in devices {
+        // Nothing later can be better, so the other drivers need not be loaded.
+        if rank(&device) == 0 && device.has_images() && device.context().is_ok() {
+            return Ok((device, None));
+        }
+        seen.push(device);
+    }
+    seen.sort_by_key(rank);
+    let mut passed_over = None;
+    let mut last_failure = error!(NoDevice, "there is no device");
+    for device in seen {
+        let reason = match device.info().image_format.filter(|_| !device.has_images()) {
+            Some(format) => {
+                device.catalog().formats()?;
+                format!(
+                    "this binary has no images for {device}: \
+                     build it with `cargo sycl build --targets {format}`"
+                )
+            }
+            None => match device.context() {
+                Ok(_) => {
+                    let better = passed_over.filter(|&(better, _)| better < rank(&device));
+                    return Ok((device, better.map(|(_, reason)| reason)));
+                }
+                Err(failure) => {
+                    last_failure = failure;
+                    last_failure.to_string()
+                }
+            },
+        };
+        passed_over.get_or_insert((rank(&device), reason));
+    }
+    Err(last_failure)
+}
+
+#[derive(Debug, PartialEq)]
+enum Selector<'a> {
+    Backend(&'a str, Option<usize>),
+    Name(&'a str),
+}
+
+impl<'a> Selector<'a> {
+    /// `text` is in lower case. `None` if it is empty, or a back end's index is not a number.
+    fn parse(text: &'a str) -> Option<Self> {
+        match text.split_once(':') {
+            Some((name, index)) if BACKEND_NAMES.contains(&name) => {
+                Some(Self::Backend(name, Some(index.parse().ok()?)))
+            }
+            None if BACKEND_NAMES.contains(&text) => Some(Self::Backend(text, None)),
+            _ => (!text.is_empty()).then_some(Self::Name(text)),
+        }
+    }
+
+    fn may_be_in(&self, backend: BackendKind) -> bool {
+        match self {
+            Self::Backend(name, _) => backend.to_string() == *name,
+            Self::Name(_) => true,
+        }
+    }
+
+    fn matches(&self, device: &Device) -> bool {
+        match *self {
+            Self::Backend(_, index) => index.is_none_or(|index| index == device.0.index),
+            Self::Name(part) => device.name().to_lowercase().contains(part),
+        }
+    }
+}
+
+pub(super) fn select(text: &str) -> Result<Device> {
+    let lower = text.trim().to_lowercase();
+    let found = Selector::parse(&lower).and_then(|selector| {
+        let devices = registry::probe(|backend| selector.may_be_in(backend)).flatten();
+        let matching = devices.filter(|device| selector.matches(device));
+        matching.min_by_key(|device| (!device.has_images(), rank(device)))
+    });
+    found.cloned().ok_or_else(|| no_match(text))
+}
+
+/// Lists what is known without loading another driver, which the user may be avoiding.
+fn no_match(text: &str) -> Error {
+    let mut list = String::new();
+    for found in registry::probe(registry::is_at_hand) {
+        // Writing to a string cannot fail.
+        let _ = match found {
+            Ok(device) => write!(list, "\n    {device}"),
+            Err(reason) => write!(list, "\n    unavailable: {reason}"),
+        };
+    }
+    error!(
+        NoDevice,
+        "no device matches {text:?}. The back ends that are loaded have:{list}\n\
+         Name a back end (`cuda`, `vulkan` or `host`) with an optional `:index`, or part of a \
+         device's name. `cargo sycl devices` lists every device."
+    )
+}
+
+/// A sentence that names the devices on which this binary can run and that are `suitable`.
+pub(crate) fn alternatives(suitable: impl Fn(&Device) -> bool) -> String {
+    let may_load = requested().is_none();
+    let devices = registry::probe(|backend| may_load || registry::is_at_hand(backend)).flatten();
+    let fitting = devices.filter(|device| device.has_images() && suitable(device));
+    match fitting.map(Device::to_string).collect::<Vec<_>>().join(", ") {
+        names if names.is_empty() => "No other device would do.".into(),
+        names => format!("These would do, through {VARIABLE}: {names}."),
+    }
+}

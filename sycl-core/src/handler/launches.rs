@@ -1,0 +1,205 @@
+//! The actions that run a kernel.
+
+use std::any::type_name;
+
+use sycl_device_lib::kernel::{
+    Body, Elements, Exclusive, ForEach, Kernel, Map, Partials, RangeKernel, ReduceKernel, Terms,
+    WorkGroupKernel,
+};
+
+use super::{Command, Handler, IndexSpace, Mapped, Targets};
+use crate::error::error;
+use crate::runtime::{Mode, Origin, Shape};
+use crate::{Accessible, Buffer, Element, Extent, Group, Result};
+
+impl<'h> Handler<'h> {
+    /// Runs `kernel` once for each id of an [`Extent`], or each item of an [`NdRange`](crate::NdRange).
+    ///
+    /// ```
+    /// # use sycl::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let table = Buffer::<usize, _>::zeroed([2, 3]);
+    /// queue.submit(|h| {
+    ///     let table = h.write(&table);
+    ///     h.parallel_for([2, 3], move |[r, c]| table.set([r, c], 10 * r + c))
+    /// })?;
+    /// assert_eq!(table.to_vec()?, [0, 1, 2, 10, 11, 12]);
+    /// # sycl::Result::<()>::Ok(())
+    /// ```
+    pub fn parallel_for<S: IndexSpace, F>(self, space: S, kernel: F) -> Command<'h>
+    where
+        F: for<'k> Fn(S::Item<'k>) + Copy + Send + Sync + 'h,
+    {
+        space.launch(self, kernel)
+    }
+
+    /// Runs `kernel` with each id of a buffer and the element there, or of a tuple of up to six
+    /// buffers and their elements. Each item owns its element, so any element type will do.
+    ///
+    /// Buffers of different extents are `InvalidLaunch`.
+    ///
+    /// ```
+    /// # use sycl::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let (count, odd) = (Buffer::from_slice(&[1u8, 2]), Buffer::filled(2, false));
+    /// queue.submit(|h| {
+    ///     h.parallel_for_each((&count, &odd), move |_, (count, odd)| {
+    ///         *count += 1;
+    ///         *odd = *count % 2 == 1;
+    ///     })
+    /// })?;
+    /// assert_eq!(odd.to_vec()?, [false, true]);
+    /// # sycl::Result::<()>::Ok(())
+    /// ```
+    pub fn parallel_for_each<T: Targets, F>(self, targets: T, kernel: F) -> Command<'h>
+    where
+        F: for<'e> Fn(T::Extent, <T::Elements as Elements>::Mut<'e>) + Copy + Send + Sync + 'h,
+    {
+        let (elements, extent) = targets.bind(&self);
+        self.launch_range::<F, _>(extent, ForEach(elements, kernel))
+    }
+
+    /// Makes a buffer with `kernel(id)` at each id; see [`Queue::collect`](crate::Queue::collect).
+    pub fn parallel_map<E: Extent, T: Element, F>(self, extent: E, kernel: F) -> Mapped<'h, T, E>
+    where
+        F: Fn(E) -> T + Copy + Send + Sync + 'h,
+    {
+        let buffer = Buffer::new(extent, Origin::Nowhere);
+        // SAFETY: the buffer has the launch's extent, and nobody else has it yet.
+        let target = unsafe { Exclusive::new(self.recorder.bind(&buffer.storage, Mode::Replace)) };
+        let Command(brand) = self.launch_range::<F, _>(extent, Map(target, kernel));
+        Mapped { buffer, brand }
+    }
+
+    /// Combines `term(id)` for each id of `extent`, and leaves the result in the first element of
+    /// `total`, which must not be empty.
+    ///
+    /// `term` runs once for each id, and may write. `identity` must change nothing that it is combined
+    /// with, as it is used many times. The order of combination is unspecified, but the same from run to
+    /// run on one device.
+    ///
+    /// ```
+    /// # use sycl::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let (x, total) = (Buffer::from_slice(&[3.0f32, 4.0]), Buffer::zeroed(1));
+    /// queue.submit(|h| {
+    ///     let x = h.read(&x);
+    ///     h.parallel_reduce(x.len(), &total, 0.0, move |i| x[i] * x[i], |a, b| a + b)
+    /// })?;
+    /// assert_eq!(total.get(0)?, 25.0);
+    /// # sycl::Result::<()>::Ok(())
+    /// ```
+    pub fn parallel_reduce<E: Extent, T: Element, F, C>(
+        self,
+        extent: E,
+        total: &impl Accessible<Element = T>,
+        identity: T,
+        term: F,
+        combine: C,
+    ) -> Command<'h>
+    where
+        F: Fn(E) -> T + Copy + Send + Sync + 'h,
+        C: Fn(T, T) -> T + Copy + Send + Sync + 'h,
+    {
+        let (recorder, total) = (self.recorder, total.buffer());
+        recorder.forbid_local();
+        if total.is_empty() {
+            recorder.fail(error!(InvalidAccess, "the buffer for a reduction's result is empty"));
+        }
+        let total = recorder.bind(&total.storage, Mode::Exclusive);
+        let shape = match Shape::for_reduction::<T, E>(recorder.device(), extent) {
+            Ok(shape) => shape,
+            Err(error) => {
+                recorder.fail(error);
+                return self.done();
+            }
+        };
+        let groups = shape.groups[0];
+        let results = if groups == 1 { total } else { recorder.bind_scratch::<T>(groups) };
+        // SAFETY: `results` has an element for each group and `total` has one. No accessor overlaps
+        // either, and the second kernel has an id for each result of the first.
+        unsafe {
+            self.launch_reduction::<F, _, _>(shape, extent, results, identity, term, combine);
+            if groups > 1 {
+                let last = Shape { groups: [1; 3], ..shape };
+                let partials = Partials(Exclusive::new(results));
+                self.launch_reduction::<C, _, _>(last, groups, total, identity, partials, combine);
+            }
+        }
+        self.done()
+    }
+
+    /// Runs `kernel` as if once for each of `groups` work-groups of `group_size` items; see [`Group`].
+    ///
+    /// A group that is empty or too large for the device is `InvalidLaunch`.
+    ///
+    /// ```
+    /// # use sycl::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let sums = Buffer::<usize>::zeroed(2);
+    /// queue.submit(|h| {
+    ///     let sums = h.write(&sums);
+    ///     h.parallel_for_work_group(2, 4, move |g| {
+    ///         let mine = g.private(0);
+    ///         g.parallel_for_work_item(|it| mine.set(&it, it.global_id()));
+    ///         sums.set(g.group_id(), g.reduce(&mine, |a, b| a + b));
+    ///     })
+    /// })?;
+    /// assert_eq!(sums.to_vec()?, [6, 22]);
+    /// # sycl::Result::<()>::Ok(())
+    /// ```
+    pub fn parallel_for_work_group<E: Extent, F>(
+        self,
+        groups: E,
+        group_size: E,
+        kernel: F,
+    ) -> Command<'h>
+    where
+        F: Fn(&Group<'_, E>) + Copy + Send + Sync + 'h,
+    {
+        let recorder = self.recorder;
+        let shape =
+            Shape::for_groups(recorder.device(), groups, group_size, recorder.local_bytes());
+        self.launch::<F>(shape, WorkGroupKernel { body: kernel, group_range: groups })
+    }
+
+    pub(super) fn launch_range<F, E: Extent>(
+        self,
+        extent: E,
+        body: impl Body<E> + 'h,
+    ) -> Command<'h> {
+        self.recorder.forbid_local();
+        let shape = Shape::for_range(self.recorder.device(), extent);
+        self.launch::<F>(shape, RangeKernel { extent, body })
+    }
+
+    /// `F` is the user's closure, for messages.
+    pub(super) fn launch<F>(self, shape: Result<Shape>, kernel: impl Kernel + 'h) -> Command<'h> {
+        match shape {
+            // SAFETY: a kernel that is `'h` borrows nothing, and each caller's shape is its kernel's.
+            Ok(shape) => unsafe { self.recorder.launch(type_name::<F>(), shape, kernel) },
+            Err(error) => self.recorder.fail(error),
+        }
+        self.done()
+    }
+
+    /// # Safety
+    /// `shape` is a reduction's for `T`, and `results` is an exclusive handle to a `T` for each group.
+    unsafe fn launch_reduction<F, E: Extent, T: Element>(
+        &self,
+        shape: Shape,
+        extent: E,
+        results: u64,
+        identity: T,
+        terms: impl Terms<E, T> + 'h,
+        combine: impl Fn(T, T) -> T + Copy + Send + Sync + 'h,
+    ) {
+        let stride = shape.groups[0] * shape.group_size[0] as usize;
+        // SAFETY: the caller's promise, and a kernel that is `'h` borrows nothing.
+        unsafe {
+            let results = Exclusive::new(results);
+            let kernel = ReduceKernel { extent, stride, results, terms, combine, identity };
+            self.recorder.launch(type_name::<F>(), shape, kernel);
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! What `parallel_for` runs over.
+
+use sycl_device_lib::kernel::{NdRangeKernel, Plain};
+
+use super::{Command, Handler};
+use crate::error::error;
+use crate::runtime::Shape;
+use crate::{Extent, NdItem, Result};
+
+/// A launch's extent, cut into work-groups whose items share memory and barriers.
+///
+/// ```
+/// # use sycl::prelude::*;
+/// # let queue = Queue::new()?;
+/// let data = Buffer::from_slice(&[1, 2, 3, 4, 5, 6]);
+/// queue.submit(|h| {
+///     let (data, tile) = (h.write(&data), h.local::<i32, _>(3));
+///     h.parallel_for(NdRange::new(6, 3), move |it| {
+///         tile.set(it.local_id(), data.get(it.global_id()));
+///         it.barrier();
+///         data.set(it.global_id(), tile.get(2 - it.local_id()));
+///     })
+/// })?;
+/// assert_eq!(data.to_vec()?, [3, 2, 1, 6, 5, 4]);
+/// # sycl::Result::<()>::Ok(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NdRange<E = usize> {
+    global: E,
+    local: E,
+}
+
+impl<E: Extent> NdRange<E> {
+    /// `global` items in groups of `local`. A `global` that `local` does not divide, or a group that is
+    /// empty or too large for the device, is `InvalidLaunch` from `submit`.
+    pub fn new(global: E, local: E) -> Self {
+        Self { global, local }
+    }
+
+    /// The extent of the whole launch, in items.
+    pub fn global_range(&self) -> E {
+        self.global
+    }
+
+    /// The extent of a work-group.
+    pub fn local_range(&self) -> E {
+        self.local
+    }
+
+    fn check_division(self, groups: E) -> Result<()> {
+        let Self { global, local } = self;
+        if groups.zip_axes(local, usize::wrapping_mul) == global {
+            return Ok(());
+        }
+        Err(error!(
+            InvalidLaunch,
+            "the work-group extent {local:?} does not divide the global extent {global:?}: \
+             round the global extent up, and have the kernel skip the extra ids"
+        ))
+    }
+}
+
+/// What [`Handler::parallel_for`] runs over: an [`Extent`], whose kernel takes an id, or an
+/// [`NdRange`], whose kernel takes an [`NdItem`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an extent or an `NdRange`",
+    label = "expected `usize`, `[usize; 2]`, `[usize; 3]` or an `NdRange`",
+    note = "convert another integer with `as usize`, and write `n` for `0..n`"
+)]
+pub trait IndexSpace: sealed::Sealed {
+    /// What the kernel takes.
+    type Item<'k>;
+
+    #[doc(hidden)]
+    fn launch<'h, F>(self, handler: Handler<'h>, kernel: F) -> Command<'h>
+    where
+        F: for<'k> Fn(Self::Item<'k>) + Copy + Send + Sync + 'h;
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl<E: super::Extent> Sealed for E {}
+    impl<E> Sealed for super::NdRange<E> {}
+}
+
+impl<E: Extent> IndexSpace for E {
+    type Item<'k> = E;
+
+    fn launch<'h, F>(self, handler: Handler<'h>, kernel: F) -> Command<'h>
+    where
+        F: for<'k> Fn(Self::Item<'k>) + Copy + Send + Sync + 'h,
+    {
+        handler.launch_range::<F, E>(self, Plain(kernel))
+    }
+}
+
+impl<E: Extent> IndexSpace for NdRange<E> {
+    type Item<'k> = NdItem<'k, E>;
+
+    fn launch<'h, F>(self, handler: Handler<'h>, kernel: F) -> Command<'h>
+    where
+        F: for<'k> Fn(Self::Item<'k>) + Copy + Send + Sync + 'h,
+    {
+        let recorder = handler.recorder;
+        let groups =
+            self.global.zip_axes(self.local, |all, each| all.checked_div(each).unwrap_or(0));
+        let shape =
+            Shape::for_groups(recorder.device(), groups, self.local, recorder.local_bytes())
+                .and_then(|shape| self.check_division(groups).map(|()| shape));
+        handler.launch::<F>(shape, NdRangeKernel { body: kernel, group_range: groups })
+    }
+}

@@ -1,0 +1,221 @@
+//! From a launch to code that the driver has compiled for it.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use smallvec::SmallVec;
+use sycl_abi::entry::KernelKey;
+use sycl_abi::guard::Step;
+use sycl_abi::launch::read_argument;
+use sycl_abi::table::{Image, Kernel, Variant};
+use sycl_hal::KernelSource;
+
+use super::memory::Memory;
+use super::shape::check_local_memory;
+use super::{Context, Shape};
+use crate::device::alternatives;
+use crate::error::error;
+use crate::{Device, Error, Result};
+
+/// The kernels that one device has launched. Nothing is evicted, so all is lent for good.
+#[derive(Default)]
+pub(super) struct Programs(BTreeMap<KernelKey, Program>);
+
+/// One variant of a kernel, compiled for one shape of group.
+pub(super) struct Executable {
+    pub(super) kernel: &'static Kernel,
+    pub(super) image: &'static Image,
+    pub(super) can_fail: bool,
+    pub(super) spills: bool,
+    pub(super) compiled: Box<dyn sycl_hal::Kernel>,
+    /// The address of the image's constants.
+    pub(super) constants: u64,
+}
+
+/// Values from a launch's arguments.
+type Values<T> = SmallVec<[T; 16]>;
+
+struct Program {
+    kernel: &'static Kernel,
+    /// The offset and size of each argument on which the choice of executable depends.
+    deciding: Vec<(u32, u8)>,
+    /// The last choice. Most launches repeat it, even if their buffers change, and need no guard run.
+    last: Option<(Shape, Values<u64>, &'static Executable)>,
+    executables: BTreeMap<Specialisation, &'static Executable>,
+    /// By variant.
+    constants: BTreeMap<usize, Memory>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Specialisation {
+    variant: usize,
+    group_size: [u32; 3],
+    local_bytes: u32,
+    values: Values<u32>,
+}
+
+impl Programs {
+    /// The code for a launch of the kernel `key`, which the user knows as `name`.
+    pub(super) fn executable(
+        &mut self,
+        context: &'static Context,
+        key: KernelKey,
+        name: &str,
+        shape: &Shape,
+        arguments: &[u8],
+    ) -> Result<&'static Executable> {
+        let program = match self.0.entry(key) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let kernel = context.device.catalog().find(key)?;
+                let kernel = kernel.filter(|kernel| kernel.argument_size == arguments.len() as u64);
+                new.insert(Program::new(kernel.ok_or_else(|| no_image(&context.device, name))?))
+            }
+        };
+        let values = program.deciding.iter().map(|&(at, size)| read_argument(arguments, at, size));
+        if let Some((last_shape, last_values, executable)) = &program.last
+            && last_shape == shape
+            && values.clone().eq(last_values.iter().copied())
+        {
+            return Ok(executable);
+        }
+        let values = values.collect();
+        let executable = program.choose(context, shape, arguments)?;
+        program.last = Some((*shape, values, executable));
+        Ok(executable)
+    }
+}
+
+impl Program {
+    fn new(kernel: Kernel) -> Self {
+        let mut deciding = Vec::new();
+        for variant in &kernel.variants {
+            deciding.extend(variant.specialised.iter().map(|&at| (at, 4)));
+            let steps = variant.guard.iter().flat_map(|guard| &guard.steps);
+            deciding.extend(steps.filter_map(|step| match *step {
+                Step::Argument(at, size) => Some((at, size)),
+                _ => None,
+            }));
+        }
+        deciding.sort_unstable();
+        deciding.dedup();
+        Self {
+            kernel: Box::leak(Box::new(kernel)),
+            deciding,
+            last: None,
+            executables: BTreeMap::new(),
+            constants: BTreeMap::new(),
+        }
+    }
+
+    fn choose(
+        &mut self,
+        context: &'static Context,
+        shape: &Shape,
+        arguments: &[u8],
+    ) -> Result<&'static Executable> {
+        let (kernel, groups) = (self.kernel, shape.groups.map(|n| n as u64));
+        let applies = |variant: &Variant| {
+            variant
+                .guard
+                .as_ref()
+                .is_none_or(|guard| guard.holds(arguments, groups, shape.group_size))
+        };
+        let variant = kernel.variants.iter().position(applies);
+        let variant = variant.ok_or_else(|| no_image(&context.device, &kernel.name))?;
+        let specialised = kernel.variants[variant].specialised.iter();
+        let wanted = Specialisation {
+            variant,
+            group_size: shape.group_size,
+            local_bytes: shape.local_bytes,
+            values: specialised.map(|&at| read_argument(arguments, at, 4) as u32).collect(),
+        };
+        if let Some(executable) = self.executables.get(&wanted) {
+            return Ok(executable);
+        }
+        let executable = Box::leak(Box::new(self.compile(context, &wanted)?));
+        self.executables.insert(wanted, executable);
+        Ok(executable)
+    }
+
+    fn compile(
+        &mut self,
+        context: &'static Context,
+        wanted: &Specialisation,
+    ) -> Result<Executable> {
+        let (kernel, device) = (self.kernel, &context.device);
+        let (name, variant) = (&kernel.name, &kernel.variants[wanted.variant]);
+        let image = image_for(variant, device).ok_or_else(|| no_image(device, name))?;
+        check_needs(kernel, variant, image, device)?;
+        let local_bytes = variant.local_bytes.saturating_add(wanted.local_bytes);
+        check_local_memory(device, &title(kernel), local_bytes.into())?;
+        let constants = match self.constants.entry(wanted.variant) {
+            _ if image.constants.is_empty() => 0,
+            Entry::Occupied(known) => known.get().address,
+            Entry::Vacant(new) => new.insert(upload_constants(context, image)?).address,
+        };
+        let (group_size, specialised) = (wanted.group_size, &wanted.values[..]);
+        tracing::debug!(%device, name, wanted.variant, ?group_size, ?specialised, "compiling");
+        let source = KernelSource { name, image, group_size, local_bytes, specialised };
+        let compiled = context.driver.load(&source);
+        let compiled =
+            compiled.map_err(context.failed(format_args!("loading {}", title(kernel))))?;
+        let (can_fail, spills) = (variant.can_fail, image.spills());
+        Ok(Executable { kernel, image, can_fail, spills, compiled, constants })
+    }
+}
+
+fn image_for<'a>(variant: &'a Variant, device: &Device) -> Option<&'a Image> {
+    variant.images.iter().find(|image| Some(image.format) == device.info().image_format)
+}
+
+fn title(kernel: &Kernel) -> String {
+    let place = kernel.location.as_ref().map(|location| format!(" ({location})"));
+    format!("kernel `{}`{}", kernel.name, place.unwrap_or_default())
+}
+
+fn check_needs(kernel: &Kernel, variant: &Variant, image: &Image, device: &Device) -> Result<()> {
+    let lacking = |image: &Image, device: &Device| image.needs.without(device.info().features);
+    let needs = lacking(image, device).iter().map(|need| {
+        match kernel.causes.iter().find(|(caused, _)| *caused == need) {
+            Some((_, location)) => format!("{need} (at {location})"),
+            None => need.to_string(),
+        }
+    });
+    let needs: Vec<_> = needs.collect();
+    if needs.is_empty() {
+        return Ok(());
+    }
+    let others = alternatives(|other| {
+        image_for(variant, other).is_none_or(|image| lacking(image, other).iter().next().is_none())
+    });
+    let (kernel, needs) = (title(kernel), needs.join(" and "));
+    Err(error!(Unsupported, "{kernel} needs {needs}, which {device} lacks. {others}"))
+}
+
+fn upload_constants(context: &'static Context, image: &Image) -> Result<Memory> {
+    let memory = Memory::reclaiming(context, image.constants.len(), 1)?;
+    let mut bytes = image.constants.clone();
+    for &at in &image.relocations {
+        let word = bytes.get_mut(at as usize..).and_then(<[u8]>::first_chunk_mut);
+        let word =
+            word.ok_or_else(|| error!(NoImage, "{}", sycl_abi::table::TableError::Damaged))?;
+        *word = u64::from_le_bytes(*word).wrapping_add(memory.address).to_le_bytes();
+    }
+    // SAFETY: the stream is the memory's own, and the bytes are as many as it holds.
+    context.enqueue(|on, _| unsafe {
+        memory.upload(&mut *on.stream, 0, bytes.as_ptr(), bytes.len())
+    })?;
+    Ok(memory)
+}
+
+#[cold]
+fn no_image(device: &Device, name: &str) -> Error {
+    let targets = device.info().image_format.map(|format| format!(" --targets {format}"));
+    error!(
+        NoImage,
+        "this binary has no image of kernel `{name}` for {device}: \
+         build it with `cargo sycl build{}`, or run it with SYCL_DEVICE=host",
+        targets.unwrap_or_default()
+    )
+}

@@ -1,0 +1,190 @@
+//! How a launch is cut into work-groups.
+
+use sycl_abi::launch::LOCAL_ALIGNMENT;
+use sycl_device_lib::kernel::UNROLL;
+use sycl_hal::DeviceInfo;
+
+use crate::device::alternatives;
+use crate::error::error;
+use crate::{Device, Error, Extent, Result};
+
+/// The work-groups of a launch that fits its device. Axis 0 varies fastest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape {
+    /// All zero if there are no items.
+    pub(crate) groups: [usize; 3],
+    pub(crate) group_size: [u32; 3],
+    /// The work-group memory that the launch asks for.
+    pub(crate) local_bytes: u32,
+}
+
+/// The groups that a range launch may get, the better first. They are few because the driver compiles
+/// a kernel again for each. Rows of 32 keep a sub-group's accesses together, and several rows let a
+/// stencil reuse its cache lines.
+const RANGE_GROUPS: [[u32; 3]; 11] = [
+    [32, 8, 1],
+    [256, 1, 1],
+    [32, 1, 8],
+    [16, 16, 1],
+    [8, 8, 4],
+    [4, 64, 1],
+    [4, 4, 16],
+    [4, 1, 64],
+    [1, 256, 1],
+    [1, 8, 32],
+    [1, 1, 256],
+];
+
+/// The items in a group of a one-dimensional range launch or a reduction.
+const GROUP_ITEMS: u32 = 256;
+
+/// A whole number of waves whether 2, 3, 4, 6 or 8 groups fit a compute unit at once.
+const REDUCTION_GROUPS_PER_UNIT: usize = 24;
+
+/// The most work-group memory that a reduction takes, so that several groups fit a compute unit.
+const REDUCTION_LOCAL_BYTES: u64 = 16 << 10;
+
+/// The most memory that a reduction's partial results take.
+const REDUCTION_SCRATCH_BYTES: usize = 16 << 20;
+
+/// How many ids `extent` has, unless that overflows.
+pub(crate) fn checked_count<E: Extent>(extent: E) -> Option<usize> {
+    match extent.to_axes(1) {
+        axes if axes.contains(&0) => Some(0),
+        [x, y, z] => x.checked_mul(y)?.checked_mul(z),
+    }
+}
+
+/// The limit leaves room for ids to be rounded up to whole groups.
+fn item_count<E: Extent>(extent: E) -> Result<usize> {
+    checked_count(extent).filter(|&count| count <= isize::MAX as usize).ok_or_else(|| {
+        error!(InvalidLaunch, "a launch of extent {extent:?} has more than {} items", isize::MAX)
+    })
+}
+
+impl Shape {
+    pub(super) fn is_empty(&self) -> bool {
+        self.groups[0] == 0
+    }
+
+    /// Groups that cover `extent`.
+    pub(crate) fn for_range<E: Extent>(device: &Device, extent: E) -> Result<Self> {
+        let (count, axes, info) = (item_count(extent)?, extent.to_axes(1), device.info());
+        let group_size = if E::DIMENSIONS == 1 || count == 0 {
+            shrink_to_fit([GROUP_ITEMS, 1, 1], info)
+        } else {
+            range_group(axes, info)
+        };
+        let groups = if count == 0 { [0; 3] } else { groups_over(axes, group_size) };
+        Ok(Self { groups, group_size, local_bytes: 0 })
+    }
+
+    /// The user's own groups. `local_bytes` is below 2^32.
+    pub(crate) fn for_groups<E: Extent>(
+        device: &Device,
+        groups: E,
+        group_size: E,
+        local_bytes: usize,
+    ) -> Result<Self> {
+        if checked_count(group_size) == Some(0) {
+            return Err(error!(
+                InvalidLaunch,
+                "a work-group of extent {group_size:?} has no items"
+            ));
+        }
+        if !group_fits(group_size, device.info()) {
+            return Err(group_too_large(device, group_size));
+        }
+        check_local_memory(device, "the launch", local_bytes as u64)?;
+        let count = item_count(groups.zip_axes(group_size, usize::saturating_mul))?;
+        Ok(Self {
+            groups: if count == 0 { [0; 3] } else { groups.to_axes(1) },
+            group_size: group_size.to_axes(1).map(|n| n as u32),
+            local_bytes: local_bytes as u32,
+        })
+    }
+
+    /// What a `ReduceKernel` of `T` expects, with at least one group.
+    pub(crate) fn for_reduction<T, E: Extent>(device: &Device, extent: E) -> Result<Self> {
+        let (info, size) = (device.info(), size_of::<T>().max(1));
+        let room = REDUCTION_LOCAL_BYTES.min(info.local_memory / 2) / size as u64;
+        let room = if align_of::<T>() > LOCAL_ALIGNMENT { 1 } else { room.max(1) as u32 };
+        let group_size = shrink_to_fit([GROUP_ITEMS.min(1 << room.ilog2()), 1, 1], info);
+        let items = group_size[0] as usize;
+        let groups = item_count(extent)?
+            .div_ceil(items * UNROLL)
+            .min(info.compute_units as usize * REDUCTION_GROUPS_PER_UNIT)
+            .min(REDUCTION_SCRATCH_BYTES / size)
+            .max(1);
+        let local_bytes = if items == 1 { 0 } else { (items * size) as u32 };
+        Ok(Self { groups: [groups, 1, 1], group_size, local_bytes })
+    }
+}
+
+/// The first group that leaves at most an eighth of the items idle, or else the one that leaves fewest.
+fn range_group(axes: [usize; 3], info: &DeviceInfo) -> [u32; 3] {
+    let volume = |[x, y, z]: [usize; 3]| x as u128 * y as u128 * z as u128;
+    let mut best = (u128::MAX, [1; 3]);
+    for size in RANGE_GROUPS {
+        let size = shrink_to_fit(size, info);
+        let launched = volume(groups_over(axes, size)) * volume(size.map(|n| n as usize));
+        if 7 * launched <= 8 * volume(axes) {
+            return size;
+        }
+        if launched < best.0 {
+            best = (launched, size);
+        }
+    }
+    best.1
+}
+
+/// Each of `group_size` is a power of two.
+fn groups_over(axes: [usize; 3], group_size: [u32; 3]) -> [usize; 3] {
+    let along =
+        |axis: usize| (axes[axis] + (group_size[axis] as usize - 1)) >> group_size[axis].ilog2();
+    [along(0), along(1), along(2)]
+}
+
+/// Halves a group whose sides are powers of two until the device takes it.
+fn shrink_to_fit(mut size: [u32; 3], info: &DeviceInfo) -> [u32; 3] {
+    for axis in (0..3).rev() {
+        while size[axis] > 1
+            && (size[axis] > info.max_group_size[axis]
+                || size[0] * size[1] * size[2] > info.max_group_items)
+        {
+            size[axis] /= 2;
+        }
+    }
+    size
+}
+
+fn group_fits<E: Extent>(size: E, info: &DeviceInfo) -> bool {
+    checked_count(size).is_some_and(|items| items <= info.max_group_items as usize)
+        && size.to_axes(1).iter().zip(info.max_group_size).all(|(&n, limit)| n <= limit as usize)
+}
+
+#[cold]
+fn group_too_large<E: Extent>(device: &Device, size: E) -> Error {
+    let info = device.info();
+    let sides = E::from_axes(info.max_group_size.map(|n| n as usize));
+    error!(
+        InvalidLaunch,
+        "a work-group of extent {size:?} is too large for {device}, which takes {} items and an \
+         extent of {sides:?} at most. {}",
+        info.max_group_items,
+        alternatives(|other| group_fits(size, other.info()))
+    )
+}
+
+/// Checks that `device` has the `bytes` of work-group memory that `user` needs.
+pub(super) fn check_local_memory(device: &Device, user: &str, bytes: u64) -> Result<()> {
+    let limit = device.info().local_memory;
+    if bytes <= limit {
+        return Ok(());
+    }
+    Err(error!(
+        InvalidLaunch,
+        "{user} needs {bytes} bytes of work-group memory, and {device} has {limit}. {}",
+        alternatives(|other| bytes <= other.info().local_memory)
+    ))
+}

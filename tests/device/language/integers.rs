@@ -1,0 +1,79 @@
+//! Integers of 8 to 64 bits.
+
+use sycl_tests::prelude::*;
+
+/// A test of every operation on each type, for all pairs of edge and random values.
+macro_rules! every_operation {
+    ($($name:ident: $ty:ty;)*) => {$(
+        #[test]
+        fn $name() {
+            const BITS: $ty = <$ty>::BITS as $ty;
+            let (min, max) = (<$ty>::MIN, <$ty>::MAX);
+            let mut values = vec![0, 1, 2, 7, BITS - 1, BITS, BITS + 1, !0, !1, !6];
+            values.extend([768u32 as $ty, min, min + 1, max, max - 1, max / 2, max / 2 + 1]);
+            let wide = |word: u64| u128::from(word) * u128::from(word.swap_bytes());
+            values.extend($crate::language::random_words(8).map(|word| (wide(word) >> (word % 9)) as $ty));
+            values.extend($crate::language::random_words(8).map(|word| wide(word) as $ty >> (word % BITS as u64)));
+            agrees_with_host($crate::language::pairs(&values), |(a, b): ($ty, $ty)| {
+                let n = b as u32;
+                let wrapping = [
+                    a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b), a.wrapping_neg(),
+                    a.wrapping_shl(n), a.wrapping_shr(n), a.wrapping_pow(n % 7),
+                    a.unbounded_shl(n), a.unbounded_shr(n), a & b, a | !b, a ^ b,
+                ];
+                let saturating = [
+                    a.saturating_add(b), a.saturating_sub(b), a.saturating_mul(b),
+                    a.min(b), a.max(b), a.midpoint(b), a.abs_diff(b) as $ty, a / 7, a % 10,
+                ];
+                let checked = [
+                    a.checked_add(b), a.checked_sub(b), a.checked_mul(b), a.checked_div(b),
+                    a.checked_rem(b), a.checked_div_euclid(b), a.checked_rem_euclid(b),
+                    a.checked_shl(n), (b != 0).then(|| a.wrapping_div(b)),
+                    (b != 0).then(|| a.wrapping_rem(b)),
+                ];
+                let bits = [a.rotate_left(n), a.rotate_right(n), a.swap_bytes(), a.reverse_bits()];
+                let counts = [a.count_ones(), a.leading_zeros(), a.trailing_zeros(), a.leading_ones()];
+                let order = (a.cmp(&b), a < b, a >= b, a == b, a.checked_ilog2());
+                let casts = (a as u8, a as i16, a as u32, a as i64, u16::try_from(a).ok(), a as f32);
+                (wrapping, saturating, checked, bits, counts, order, casts)
+            });
+        }
+    )*};
+}
+pub(super) use every_operation;
+
+every_operation! {
+    every_operation_on_u8: u8;
+    every_operation_on_i8: i8;
+    every_operation_on_u16: u16;
+    every_operation_on_i16: i16;
+    every_operation_on_u32: u32;
+    every_operation_on_i32: i32;
+    every_operation_on_u64: u64;
+    every_operation_on_i64: i64;
+}
+
+#[test]
+fn a_remainder_has_the_sign_of_its_dividend() {
+    on_each_device(|queue| {
+        let input = Buffer::from_slice(&[(-1, 768), (1, -768), (-769, -768), (i32::MIN, 3)]);
+        let remainders = sycl_tests::library::map(queue, &input, |(a, b): (i32, i32)| {
+            (a % b, i64::from(a) % i64::from(b), a as i16 % b as i16, a % 768)
+        })?;
+        assert_holds(
+            &remainders,
+            [(-1, -1, -1, -1), (1, 1, 1, 1), (-1, -1, -1, -1), (-2, -2, 0, -512)],
+        )
+    });
+}
+
+#[test]
+fn bools_and_chars() {
+    agrees_with_host([0, 0x39, 0x41, 0x7a, 0xe9, 0xd800, 0x1f600, 0x110000], |code: u32| {
+        let letter = char::from_u32(code);
+        let (odd, small) = (code & 1 == 1, code < 100);
+        let logic = [odd & small, odd | small, odd ^ small, odd == small, odd.cmp(&small).is_lt()];
+        let classes = letter.map(|c| (c.to_digit(36), c.to_ascii_uppercase(), c.len_utf8()));
+        (letter, logic, classes, -i8::from(odd), u64::from(small))
+    });
+}

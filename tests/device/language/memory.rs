@@ -1,0 +1,182 @@
+//! Layout, single bytes, and references into any kind of memory.
+
+use sycl_tests::prelude::*;
+
+use super::random_words;
+
+#[test]
+fn adjacent_items_store_single_bytes() {
+    on_each_device(|queue| {
+        let (bytes, shorts) = (Buffer::filled(1001, 0xeeu8), Buffer::filled(1001, 0xeeeeu16));
+        let copied = Buffer::<u8>::zeroed(1001);
+        queue.submit(|h| {
+            let (bytes, shorts, copied) = (h.write(&bytes), h.write(&shorts), h.write(&copied));
+            let tile = h.local::<u8, _>(77);
+            h.parallel_for(NdRange::new(1001, 77), move |it| {
+                let (i, id) = (it.local_id(), it.global_id());
+                tile.set(i, 0xee);
+                it.barrier();
+                if id % 3 != 0 {
+                    bytes.set(id, id as u8);
+                    shorts.set(id, id as u16);
+                    tile.set(i, id as u8);
+                }
+                it.barrier();
+                copied.set(id - i + 76 - i, tile.get(76 - i));
+            })
+        })?;
+        let expected = (0..1001).map(|id| if id % 3 == 0 { 0xeeee } else { id });
+        assert_holds(&bytes, expected.clone().map(|x| x as u8))?;
+        assert_holds(&copied, expected.clone().map(|x| x as u8))?;
+        assert_holds(&shorts, expected)
+    });
+}
+
+#[test]
+fn words_go_to_and_from_bytes_at_odd_offsets() {
+    on_each_device(|queue| {
+        let source: Vec<u8> = (0..=255).collect();
+        let (input, output) = (Buffer::from_slice(&source), Buffer::filled(250, 0xeeu8));
+        queue.submit(|h| {
+            let (input, output) = (h.read(&input), h.write(&output));
+            h.parallel_for(50, move |i| {
+                let word =
+                    u32::from_be_bytes(*input.as_slice()[5 * i + 1..].first_chunk().unwrap());
+                for (k, byte) in word.to_le_bytes().into_iter().enumerate() {
+                    output.set(5 * i + 1 + k, byte);
+                }
+            })
+        })?;
+        assert_holds(&output, source[..250].chunks(5).flat_map(|c| [0xee, c[4], c[3], c[2], c[1]]))
+    });
+}
+
+#[test]
+fn a_packed_struct_captured_and_in_every_kind_of_memory() {
+    #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+    #[repr(C, packed)]
+    struct Packed(u8, u32);
+
+    let make = |i: u32| Packed(i as u8, i.wrapping_mul(0x0101_0203));
+    on_each_device(|queue| {
+        let (input, output) = (Buffer::from_vec((0..99).map(make).collect()), Buffer::zeroed(99));
+        let offset = Packed(3, 0x1000_0001);
+        queue.submit(|h| {
+            let (input, output) = (h.read(&input), h.write(&output));
+            let tile = h.local::<Packed, _>(33);
+            h.parallel_for(NdRange::new(99, 33), move |it| {
+                tile.set(it.local_id(), input[it.global_id()]);
+                it.barrier();
+                tile.update(32 - it.local_id(), |p| *p = Packed(p.0 + offset.0, p.1 ^ offset.1));
+                it.barrier();
+                output.set(it.global_id(), tile.get(it.local_id()));
+            })
+        })?;
+        assert_holds(&output, (0..99).map(make).map(|p| Packed(p.0 + 3, p.1 ^ 0x1000_0001)))
+    });
+}
+
+#[test]
+fn a_struct_read_as_an_array_by_union_and_by_cast() {
+    #[derive(Clone, Copy, Debug, Pod, Zeroable)]
+    #[repr(C)]
+    struct Five(f32, f32, f32, f32, f32);
+    union Both {
+        five: Five,
+        array: [f32; 5],
+    }
+    let inputs = (0..20).map(|i| (Five(0.5, -1.0, i as f32, 1e9, -0.0), i));
+    agrees_with_host(inputs, |(five, i): (Five, usize)| {
+        let mut both = Both { five };
+        // SAFETY: both fields are five floats.
+        let five = unsafe {
+            both.array[i % 5] *= 2.0;
+            both.five
+        };
+        let mut bytes: [u8; 20] = bytemuck::cast(five);
+        bytes[i] ^= 1;
+        (bytemuck::cast::<_, [u32; 5]>(bytes), bytemuck::cast_ref::<_, [u16; 10]>(&five)[i / 2])
+    });
+}
+
+#[test]
+fn a_reader_is_given_a_table_a_buffer_a_capture_or_a_variable() {
+    static TABLE: [u32; 4] = [100, 200, 300, 400];
+    #[inline(never)]
+    fn read(values: &[u32], i: usize) -> u32 {
+        values[i % values.len()] + values.iter().sum::<u32>()
+    }
+    fn choose(buffer: &[u32], captured: &[u32], i: usize) -> u32 {
+        let own = [i as u32, 1, 2];
+        let chosen = match i % 4 {
+            0 => &TABLE,
+            1 => buffer,
+            2 => captured,
+            _ => &own[..],
+        };
+        read(chosen, i / 4)
+    }
+    on_each_device(|queue| {
+        let (values, captured) = ([5, 6, 7, 8, 9], [70, 80]);
+        let input = Buffer::from_slice(&values);
+        let found = queue.collect(|h| {
+            let input = h.read(&input);
+            h.parallel_map(64, move |i| choose(input.as_slice(), &captured, i))
+        })?;
+        assert_holds(&found, (0..64).map(|i| choose(&values, &captured, i)))
+    });
+}
+
+#[test]
+fn mutable_references_kept_in_an_array() {
+    agrees_with_host(random_words(50), |word| {
+        let (mut a, mut b, mut rest) = (1u16, 2u16, [3u16, 4, 5]);
+        let mut targets = [&mut a, &mut b, &mut rest[word as usize % 3]];
+        for shift in (0..40).step_by(4) {
+            let index = (word >> shift) as usize % 3;
+            *targets[index] += shift;
+            targets.swap(0, index);
+        }
+        (a, b, rest)
+    });
+}
+
+#[test]
+fn a_large_table_indexed_at_run_time() {
+    #[expect(clippy::large_const_arrays, reason = "a `const` is the case that invites a copy")]
+    const TABLE: [u32; 4096] = {
+        let (mut table, mut i) = ([0; 4096], 0);
+        while i < 4096 {
+            table[i] = (i as u32).wrapping_mul(0x9e37_79b9);
+            i += 1;
+        }
+        table
+    };
+    on_each_device(|queue| {
+        let found = queue.collect(|h| h.parallel_map(5000, |i| TABLE[i * 7 % 4096]))?;
+        assert_holds(&found, (0..5000u32).map(|i| (i * 7 % 4096).wrapping_mul(0x9e37_79b9)))
+    });
+}
+
+#[test]
+fn statics_that_point_to_each_other() {
+    struct Node(u8, &'static [u16], Option<&'static Node>);
+    static LAST: Node = Node(3, &[], Some(&FIRST));
+    static MIDDLE: Node = Node(2, &[20, 21, 22], Some(&LAST));
+    static FIRST: Node = Node(1, &[10], Some(&MIDDLE));
+    agrees_with_host(0..8usize, |steps| {
+        let node = std::iter::successors(Some(&FIRST), |node| node.2).nth(steps);
+        node.map(|node| (node.0, node.1.last().copied(), std::ptr::eq(node, &MIDDLE)))
+    });
+}
+
+#[test]
+fn a_large_private_array() {
+    agrees_with_host(2..40usize, |start| {
+        let mut composite = [false; 600];
+        for factor in start..25 {
+            (2 * factor..600).step_by(factor).for_each(|multiple| composite[multiple] = true);
+        }
+        composite.iter().filter(|&&marked| marked).count()
+    });
+}

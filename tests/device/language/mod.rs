@@ -1,0 +1,23 @@
+//! Ordinary Rust in a kernel gives what it gives on the host.
+
+mod aggregates;
+mod control_flow;
+mod crates;
+mod floats;
+mod indirect_calls;
+mod integers;
+mod iterators;
+mod math;
+mod memory;
+mod recursion;
+mod wide_integers;
+
+/// The same well-mixed values on every run.
+fn random_words(count: usize) -> impl Iterator<Item = u64> + Clone {
+    let mut rng = fastrand::Rng::with_seed(1);
+    std::iter::repeat_with(move || rng.u64(..)).take(count)
+}
+
+fn pairs<T: Copy>(values: &[T]) -> impl Iterator<Item = (T, T)> {
+    values.iter().flat_map(|&a| values.iter().map(move |&b| (a, b)))
+}

@@ -1,0 +1,22 @@
+//! The device suite. Each test is written once and runs on every device; see `docs/testing.md`.
+//!
+//! A kernel's inputs come from buffers or captures, never from literals that the compiler could fold.
+
+mod accessors;
+mod atomics;
+mod bad_input;
+mod barriers;
+mod bounds;
+mod buffers;
+mod devices;
+mod exit;
+mod hierarchy;
+mod ids;
+mod images;
+mod language;
+mod launches;
+mod nd_range;
+mod ordering;
+mod panics;
+mod propagation;
+mod reductions;

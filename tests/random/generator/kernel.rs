@@ -1,0 +1,120 @@
+//! One whole kernel: its types, tables, functions and launch.
+
+use crate::scope::{Role, Scope, Variable};
+use crate::statement::COLUMNS;
+use crate::types::{Type, U64};
+use crate::writer::{Function, Writer};
+
+/// The length of `Words`, an element of `input`.
+const WORDS: usize = 8;
+
+/// The body of a module that defines `CASE`.
+pub(crate) fn generate(seed: u64, wide: bool) -> String {
+    let mut writer = Writer::new(seed);
+    writer.define_types(wide);
+    let tables = writer.tables();
+    for _ in 0..writer.rng.u32(1..=4) {
+        writer.function(&tables);
+    }
+    writer.launch(tables);
+    writer.text
+}
+
+impl Writer {
+    fn tables(&mut self) -> Vec<Variable> {
+        let elements = [U64, self.any_type()];
+        let tables = elements.map(|element| {
+            let name = self.name("TABLE");
+            let ty = Type::Array(element.into(), self.rng.usize(2..=6));
+            let (keyword, value) = (self.pick(&["const", "static"]), self.literal(&ty));
+            self.line(format!("{keyword} {name}: {ty} = {value};"));
+            Variable { name, ty, mutable: false }
+        });
+        tables.into()
+    }
+
+    fn function(&mut self, tables: &[Variable]) {
+        let function = Function {
+            name: self.name("function"),
+            borrows: self.chance(35).then(|| self.any_type()),
+            parameters: [vec![U64], self.some_types(1, 2)].concat(),
+            result: self.any_type(),
+        };
+        let role = Role::Function(function.result.clone());
+        let mut scope = Scope { role, variables: tables.to_vec(), loads: vec![], labels: vec![] };
+        let mut parameters = String::from("armed: bool");
+        for ty in &function.parameters {
+            let name = self.name("p");
+            parameters += &format!(", mut {name}: {ty}");
+            scope.declare(name, ty.clone(), true);
+        }
+        if let Some(ty) = &function.borrows {
+            parameters += &format!(", borrowed: &mut {ty}");
+            scope.declare("(*borrowed)", ty.clone(), true);
+        }
+
+        let inline = self.pick(&["", "#[inline(never)] ", "#[inline(always)] "]);
+        self.line(format!("{inline}fn {}({parameters}) -> {} {{", function.name, function.result));
+        self.line("let mut trace = 0u64;");
+        self.budget = 2;
+        self.block(scope.clone(), 4);
+        let traced = self.unpack(&function.result, "trace");
+        let computed = self.expression(&scope, &function.result, 2);
+        self.line(format!("if trace % 3 == 0 {{ {computed} }} else {{ {traced} }}"));
+        self.line("}");
+        self.functions.push(function);
+    }
+
+    fn launch(&mut self, tables: Vec<Variable>) {
+        let (groups, size) = (self.rng.usize(1..=4), self.pick(&[1, 7, 8, 32, 33, 64, 96]));
+        let float64 = self.types.contains(&Type::Float { bits: 64 });
+        self.line(format!("const GROUPS: usize = {groups};"));
+        self.line(format!("const SIZE: usize = {size};"));
+        self.line("const ITEMS: usize = GROUPS * SIZE;");
+        self.line("const CASE: Case = Case {");
+        self.line(format!(
+            "items: ITEMS, output: [ITEMS + GROUPS, {COLUMNS}], float64: {float64},"
+        ));
+        self.line("launch: |queue, input, output, victim| queue.submit(|h| {");
+        self.line("let (input, output) = (h.read(input), h.write(output));");
+
+        self.budget = 7;
+        let loads = vec!["input[# % ITEMS][1]".into()];
+        let scope = Scope { role: Role::Item, variables: tables, loads, labels: vec![] };
+        match self.rng.u32(..3) {
+            0 => self.range_kernel(scope),
+            1 => self.nd_range_kernel(scope),
+            _ => self.hierarchical_kernel(scope),
+        }
+        self.line("}),");
+        self.line("};");
+    }
+
+    fn range_kernel(&mut self, mut scope: Scope) {
+        self.line("h.parallel_for(ITEMS, move |id| {");
+        self.begin_item(&mut scope, "id");
+        let outer = scope.variables.len();
+        for _ in 0..4 {
+            self.declaration(&mut scope);
+        }
+        self.block(scope.clone(), 10);
+        self.trace_variables(&scope, outer);
+        self.record();
+        self.line("})");
+    }
+
+    /// Declares what the code of the work-item with this global id starts from.
+    pub(crate) fn begin_item(&mut self, scope: &mut Scope, id: &str) {
+        self.line(format!("let row = {id};"));
+        self.line("let armed = row == victim;");
+        self.line("let mut trace = 0u64;");
+        self.borrow_input(scope, "row");
+    }
+
+    /// Declares a reference into `input`.
+    pub(crate) fn borrow_input(&mut self, scope: &mut Scope, index: &str) {
+        let name = self.name("words");
+        self.line(format!("let {name}: &Words = &input[{index}];"));
+        scope.declare(format!("(*{name})"), Type::Array(U64.into(), WORDS), false);
+    }
+}

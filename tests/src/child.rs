@@ -1,0 +1,28 @@
+//! Runs a test in a process of its own, for what depends on the environment or on exit.
+
+use std::env;
+use std::process::Command;
+
+/// What a child wrote.
+pub struct Said {
+    /// The test runner's lines, and the test's.
+    pub stdout: String,
+    /// Only the test's.
+    pub stderr: String,
+}
+
+/// Runs the ignored test with this path in a child with `SYCL_DEVICE` set to `device` or unset.
+///
+/// # Panics
+/// Unless the child finds that one test and exits with status 0.
+#[track_caller]
+pub fn run(test: &str, device: Option<&str>) -> Said {
+    let mut command = Command::new(env::current_exe().expect("the path of this binary"));
+    command.args(["--exact", test, "--ignored", "--nocapture"]).env_remove("SYCL_DEVICE");
+    let output = command.envs(device.map(|name| ("SYCL_DEVICE", name))).output().expect("a child");
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
+    assert!(stdout.contains("running 1 test\n"), "no test is called {test}");
+    assert!(output.status.success(), "SYCL_DEVICE={device:?}: {}\n{stdout}{stderr}", output.status);
+    Said { stdout, stderr }
+}

@@ -1,0 +1,90 @@
+//! The devices under test.
+
+use std::env;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::LazyLock;
+
+use sycl::prelude::*;
+
+use crate::skip;
+
+/// The one device that `SYCL_DEVICE` names, or else every device that this binary can run on.
+///
+/// # Panics
+/// If a back end that `SYCL_TEST_REQUIRE` lists is not among them, or if CI has no Vulkan device.
+pub fn under_test() -> &'static [Device] {
+    static DEVICES: LazyLock<Result<Vec<Device>, String>> =
+        LazyLock::new(|| panic::catch_unwind(select).map_err(|payload| panic_text(&*payload)));
+    DEVICES.as_ref().unwrap_or_else(|reason| panic!("{reason}"))
+}
+
+fn select() -> Vec<Device> {
+    let has = |devices: &[Device], backend: &str| {
+        devices.iter().any(|device| device.backend().to_string().eq_ignore_ascii_case(backend))
+    };
+    let devices = if env::var_os("SYCL_DEVICE").is_some_and(|name| !name.is_empty()) {
+        vec![Queue::new().unwrap_or_else(|error| panic!("{error}")).device().clone()]
+    } else {
+        let (devices, others): (Vec<_>, _) =
+            Device::all().into_iter().partition(Device::has_images);
+        for device in others {
+            skip::announce(&format!("{device}: no images for it; use `cargo sycl test`"));
+        }
+        if !has(&devices, "vulkan") {
+            skip::missing("Vulkan: it needs a driver, and a binary from `cargo sycl test`");
+        }
+        devices
+    };
+    let required = env::var("SYCL_TEST_REQUIRE").unwrap_or_default();
+    for backend in required.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+        assert!(
+            has(&devices, backend),
+            "SYCL_TEST_REQUIRE lists `{backend}`, but only {devices:?} run"
+        );
+    }
+    devices
+}
+
+/// A queue on the device that is every other's reference.
+pub fn host_queue() -> sycl::Result<Queue> {
+    Queue::on(&Device::select("host")?)
+}
+
+/// Runs `test` with a new queue on each device under test.
+///
+/// # Panics
+/// Once all have run, naming each device on which it failed.
+#[track_caller]
+pub fn on_each_device(test: impl Fn(&Queue) -> sycl::Result<()>) {
+    run(&test, &[]);
+}
+
+/// Like [`on_each_device`], but announces and skips a device that lacks one of `aspects`.
+#[track_caller]
+pub fn on_devices_with(aspects: &[Aspect], test: impl Fn(&Queue) -> sycl::Result<()>) {
+    run(&test, aspects);
+}
+
+#[track_caller]
+fn run(test: &dyn Fn(&Queue) -> sycl::Result<()>, aspects: &[Aspect]) {
+    let mut failures = Vec::new();
+    for device in under_test() {
+        if let Some(aspect) = aspects.iter().find(|&&aspect| !device.has(aspect)) {
+            let caller = panic::Location::caller();
+            skip::announce(&format!("{caller} on {device}, which lacks {aspect:?}"));
+            continue;
+        }
+        let reason = match panic::catch_unwind(AssertUnwindSafe(|| test(&Queue::on(device)?))) {
+            Ok(Ok(())) => continue,
+            Ok(Err(error)) => format!("{:?}: {error}", error.kind()),
+            Err(payload) => panic_text(&*payload),
+        };
+        failures.push(format!("failed on {device}: {reason}"));
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+fn panic_text(payload: &(dyn std::any::Any + Send)) -> String {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic").into()
+}

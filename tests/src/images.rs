@@ -1,0 +1,99 @@
+//! Reads the kernel images in a binary, and passes them to the vendors' validators.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use object::{Object, ObjectSection};
+use rayon::prelude::*;
+use sycl_abi::table::{self, Image, ImageFormat, Kernel, Table, Variant};
+
+use crate::skip;
+
+/// The kernels in `binary`. That there are none is a skip, and a failure in CI.
+pub fn kernels(binary: &Path) -> Vec<Kernel> {
+    let bytes = fs::read(binary).unwrap_or_else(|error| panic!("{}: {error}", binary.display()));
+    let file = object::File::parse(&*bytes).expect("an ELF file");
+    let section = file.section_by_name(table::SECTION);
+    let data = section.map_or(&[][..], |section| section.data().expect("a readable section"));
+    let table = Table::parse(data).expect("an image table");
+    let kernels: Vec<_> = table.kernels().collect::<Result<_, _>>().expect("decodable kernels");
+    if kernels.is_empty() {
+        skip::missing(&format!("the images of {}: use `cargo sycl test`", binary.display()));
+    }
+    for kernel in &kernels {
+        for variant in &kernel.variants {
+            let has = |format| variant.images.iter().any(|image| image.format == format);
+            assert!(table.formats().iter().copied().all(has), "{} lacks an image", kernel.name);
+        }
+    }
+    kernels
+}
+
+/// The kernels in the running binary.
+pub fn own_kernels() -> Vec<Kernel> {
+    kernels(&env::current_exe().expect("the path of this binary"))
+}
+
+/// [`validate`] for the running binary.
+pub fn validate_own() {
+    validate(&own_kernels());
+}
+
+/// Checks every SPIR-V image with `spirv-val` and every PTX image with `ptxas`, both from `PATH`.
+pub fn validate(kernels: &[Kernel]) {
+    let mut failures = Vec::new();
+    for format in [ImageFormat::SpirvVulkan, ImageFormat::Ptx] {
+        let mut images = Vec::new();
+        for kernel in kernels {
+            for (index, variant) in kernel.variants.iter().enumerate() {
+                let of_format = variant.images.iter().filter(|image| image.format == format);
+                images.extend(of_format.map(|image| (kernel, index, variant, image)));
+            }
+        }
+        if images.is_empty() || !is_installed(validator(format).0) {
+            continue;
+        }
+        failures.par_extend(images.par_iter().filter_map(|&(kernel, index, variant, image)| {
+            let complaint = complaint_about(variant, image)?;
+            Some(format!("{}, variant {index}, {format}:\n{complaint}", kernel.name))
+        }));
+    }
+    assert!(failures.is_empty(), "{} images are invalid:\n{}", failures.len(), failures.join("\n"));
+}
+
+fn validator(format: ImageFormat) -> (&'static str, &'static [&'static str]) {
+    match format {
+        ImageFormat::Ptx => ("ptxas", &["-arch=sm_75", "-o", "kernel.cubin"]),
+        ImageFormat::SpirvVulkan => ("spirv-val", &["--target-env", "vulkan1.2"]),
+    }
+}
+
+fn is_installed(tool: &str) -> bool {
+    let probe = Command::new(tool).arg("--version").output();
+    let absent = probe.is_err_and(|error| error.kind() == ErrorKind::NotFound);
+    if absent {
+        skip::missing(&format!("validation with `{tool}`, which is not on PATH"));
+    }
+    !absent
+}
+
+fn complaint_about(variant: &Variant, image: &Image) -> Option<String> {
+    let code = match image.format {
+        ImageFormat::Ptx => {
+            let ptx = str::from_utf8(&image.code).expect("PTX is text");
+            let values = vec![16; variant.specialised.len()];
+            table::specialise_ptx(ptx, [16, 4, 2], &values).into_bytes()
+        }
+        ImageFormat::SpirvVulkan => image.code.clone(),
+    };
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    fs::write(folder.path().join("image"), code).expect("room in the temporary folder");
+    let (tool, arguments) = validator(image.format);
+    let output = Command::new(tool).args(arguments).arg("image").current_dir(&folder).output();
+    let output = output.unwrap_or_else(|error| panic!("cannot run `{tool}`: {error}"));
+    let said = [output.stdout, output.stderr].concat();
+    let said = String::from_utf8_lossy(&said);
+    (!output.status.success()).then(|| format!("{tool}: {}\n{said}", output.status))
+}

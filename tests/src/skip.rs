@@ -1,0 +1,15 @@
+//! Saying what was not tested.
+
+use std::io::Write;
+
+/// Prints past the test runner's capture, so that it is seen when the test passes.
+pub(crate) fn announce(what: &str) {
+    let _ = writeln!(std::io::stderr().lock(), "SKIPPED: {what}");
+}
+
+/// For something that CI must have and a user's machine may lack.
+#[track_caller]
+pub(crate) fn missing(what: &str) {
+    assert!(!std::env::var("CI").is_ok_and(|ci| ci == "true"), "CI=true forbids skipping {what}");
+    announce(what);
+}

@@ -1,0 +1,64 @@
+//! Times kernels on the CUDA and Vulkan back ends beside the same kernels in CUDA C++, checks every
+//! result, and prints a Markdown table. `docs/performance.md` describes the method.
+
+mod contest;
+mod peer;
+mod report;
+mod timing;
+mod workload;
+mod workloads;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::contest::Contest;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Times kernels beside the same kernels in CUDA C++, and checks their results.
+#[derive(Parser)]
+struct Options {
+    /// Run only the kernels whose names contain one of these.
+    filters: Vec<String>,
+    /// Only check results: small sizes, on the default device, without CUDA C++.
+    #[arg(long)]
+    small: bool,
+}
+
+fn main() -> ExitCode {
+    match run(Options::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Options { filters, small }: Options) -> Result<()> {
+    let names = workloads::ALL.map(|(name, _)| name);
+    if let Some(filter) = filters.iter().find(|&f| !names.iter().any(|name| name.contains(f))) {
+        let names = names.join(", ");
+        return Err(format!("no kernel's name contains `{filter}`; the names are: {names}").into());
+    }
+    if cfg!(debug_assertions) && !small {
+        return Err("the times of a debug build mean nothing; add `--release`".into());
+    }
+    let contest = if small { Contest::small()? } else { Contest::full()? };
+    println!("{}", report::heading(&contest));
+    let mut failures = 0;
+    for (name, workload) in workloads::ALL {
+        if filters.is_empty() || filters.iter().any(|filter| name.contains(filter)) {
+            let outcome = workload(&contest)?;
+            print!("{}", report::rows(name, &outcome));
+            for entry in &outcome.entries {
+                if let Err(error) = &entry.time {
+                    eprintln!("error: {}, {}: {error}", entry.form.title(name), entry.runner);
+                    failures += 1;
+                }
+            }
+        }
+    }
+    if failures == 0 { Ok(()) } else { Err(format!("{failures} of the rows failed").into()) }
+}

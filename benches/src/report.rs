@@ -1,0 +1,96 @@
+//! The results, as a Markdown table.
+
+use sycl::BackendKind;
+
+use crate::contest::{Contest, Entry, Outcome, Runner};
+use crate::workload::{Form, Targets, Work};
+
+const COLUMNS: &str = "\
+| Kernel | Runs as | Time (µs) | Spread | Rate | Speed / CUDA C++ (target) | Speed / nd-range (target) |
+|---|---|--:|--:|--:|---|---|";
+
+pub(crate) fn heading(contest: &Contest) -> String {
+    let peer = contest.peer.iter().map(|peer| format!("- {}: {}\n", Runner::Peer, peer.compiler));
+    let ours = contest.queues.iter().map(|queue| {
+        let device = queue.device();
+        format!("- {}: {}, {}\n", Runner::Backend(device.backend()), device.name(), device.driver())
+    });
+    peer.chain(ours).collect::<String>() + "\n" + COLUMNS
+}
+
+pub(crate) fn rows(name: &str, outcome: &Outcome) -> String {
+    let row = |entry: &Entry| {
+        format!("| {} | {} | {} |\n", entry.form.title(name), entry.runner, figures(entry, outcome))
+    };
+    outcome.entries.iter().map(row).collect()
+}
+
+fn figures(entry: &Entry, outcome: &Outcome) -> String {
+    let Ok(time) = entry.time else { return "**failed** | | | |".into() };
+    let against = |runner, form, target| {
+        let other = outcome.entries.iter().find(|e| (e.runner, e.form) == (runner, form));
+        let other = other.and_then(|other| other.time.as_ref().ok());
+        other.map_or(String::new(), |other| ratio(other.median / time.median, target))
+    };
+    let against_peer = |target| against(Runner::Peer, Form::Plain, target);
+    let [peer, twin] = match (entry.runner, entry.form) {
+        (Runner::Peer, _) => Default::default(),
+        (runner, Form::Hierarchical) => {
+            [against_peer(None), against(runner, Form::NdRange, Some(Targets::TWIN))]
+        }
+        (Runner::Backend(backend), _) => {
+            let target = match backend {
+                BackendKind::Cuda => outcome.targets.cuda,
+                BackendKind::Vulkan => outcome.targets.vulkan,
+                _ => None,
+            };
+            [against_peer(target), String::new()]
+        }
+    };
+    let rate = match outcome.work {
+        Work::Bytes(bytes) => format!("{:.0} GB/s", bytes as f64 / time.median / 1e9),
+        Work::Operations(count) => format!("{:.0} GFLOP/s", count as f64 / time.median / 1e9),
+        Work::Launch => String::new(),
+    };
+    format!("{:.2} | {:.1}% | {rate} | {peer} | {twin}", time.median * 1e6, time.spread * 100.0)
+}
+
+fn ratio(speed: f64, target: Option<f64>) -> String {
+    match target {
+        None => format!("{speed:.3}"),
+        Some(target) if speed >= target => format!("{speed:.3} ({target:.2})"),
+        Some(target) => format!("{speed:.3} ({target:.2}, **missed**)"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::timing::Time;
+
+    #[test]
+    fn each_row_is_held_to_its_own_target() {
+        let entry = |runner, form, microseconds: f64| Entry {
+            runner,
+            form,
+            time: Ok(Time { median: microseconds / 1e6, spread: 0.01 }),
+        };
+        let [cuda, vulkan] = [BackendKind::Cuda, BackendKind::Vulkan].map(Runner::Backend);
+        let entries = vec![
+            entry(Runner::Peer, Form::Plain, 90.0),
+            entry(cuda, Form::NdRange, 100.0),
+            entry(cuda, Form::Hierarchical, 80.0),
+            entry(vulkan, Form::NdRange, 100.0),
+            Entry { runner: vulkan, form: Form::Hierarchical, time: Err("wrong".into()) },
+        ];
+        let outcome = Outcome { work: Work::Bytes(7_200_000), targets: Targets::TILED, entries };
+        let expected = "\
+| blur | CUDA C++ | 90.00 | 1.0% | 80 GB/s |  |  |
+| blur, nd-range | Rust on cuda | 100.00 | 1.0% | 72 GB/s | 0.900 (0.95, **missed**) |  |
+| blur, hierarchical | Rust on cuda | 80.00 | 1.0% | 90 GB/s | 1.125 | 1.250 (0.95) |
+| blur, nd-range | Rust on vulkan | 100.00 | 1.0% | 72 GB/s | 0.900 (0.85) |  |
+| blur, hierarchical | Rust on vulkan | **failed** | | | | |
+";
+        assert_eq!(rows("blur", &outcome), expected);
+    }
+}

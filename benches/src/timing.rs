@@ -1,0 +1,85 @@
+//! The one way in which every kernel, ours or the peer's, is timed.
+
+use std::time::{Duration, Instant};
+
+use crate::Result;
+
+/// A kernel that is ready to run, with its data on its device.
+pub(crate) trait Launcher {
+    /// Launches it `count` times, back to back, and waits for the last.
+    fn run(&self, count: u32) -> Result<()>;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Method {
+    /// About how long each batch of launches lasts.
+    pub(crate) batch: Duration,
+    /// Odd, so that one round is the median.
+    pub(crate) rounds: usize,
+}
+
+/// The seconds that one launch takes.
+#[derive(Clone, Copy)]
+pub(crate) struct Time {
+    pub(crate) median: f64,
+    /// From the fastest round to the slowest, as a share of the median.
+    pub(crate) spread: f64,
+}
+
+impl Method {
+    /// Times the launchers in turn, round after round, so that a drift of the clocks or the temperature
+    /// falls on all alike. One that fails drops out, and the rest go on.
+    pub(crate) fn race(self, launchers: &[&dyn Launcher]) -> Vec<Result<Time>> {
+        let start = |&launcher| Ok((self.warm_up(launcher)?, Vec::new()));
+        let mut lanes: Vec<Result<(u32, Vec<f64>)>> = launchers.iter().map(start).collect();
+        for _ in 0..self.rounds {
+            for (lane, &launcher) in lanes.iter_mut().zip(launchers) {
+                let Ok((count, samples)) = lane else { continue };
+                match seconds_per_launch(launcher, *count) {
+                    Ok(sample) => samples.push(sample),
+                    Err(error) => *lane = Err(error),
+                }
+            }
+        }
+        lanes.into_iter().map(|lane| Ok(Time::of(lane?.1))).collect()
+    }
+
+    /// Returns how many launches fill a batch.
+    fn warm_up(self, launcher: &dyn Launcher) -> Result<u32> {
+        // The first launch compiles the kernel and moves its data.
+        launcher.run(1)?;
+        let (batch, mut count) = (self.batch.as_secs_f64(), 1);
+        loop {
+            let seconds = seconds_per_launch(launcher, count)?;
+            if seconds * f64::from(count) >= batch / 4.0 {
+                return Ok((batch / seconds) as u32 + 1);
+            }
+            count *= 4;
+        }
+    }
+}
+
+fn seconds_per_launch(launcher: &dyn Launcher, count: u32) -> Result<f64> {
+    let start = Instant::now();
+    launcher.run(count)?;
+    Ok(start.elapsed().as_secs_f64() / f64::from(count))
+}
+
+impl Time {
+    fn of(mut samples: Vec<f64>) -> Self {
+        samples.sort_by(f64::total_cmp);
+        let median = samples[samples.len() / 2];
+        Self { median, spread: (samples[samples.len() - 1] - samples[0]) / median }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_is_the_median_and_the_range() {
+        let time = Time::of(vec![9.0, 1.0, 4.0, 2.0, 5.0]);
+        assert_eq!((time.median, time.spread), (4.0, 2.0));
+    }
+}

@@ -1,0 +1,30 @@
+//! The kernels. Each file here has its peer in `cuda/`.
+
+mod blur;
+mod launch;
+mod matrix_product;
+mod reduction;
+mod stream;
+mod transpose;
+
+use sycl::Buffer;
+
+use crate::Result;
+use crate::contest::{Contest, Outcome};
+
+type Matrix = Buffer<f32, [usize; 2]>;
+
+type Benchmark = fn(&Contest) -> Result<Outcome>;
+
+pub(crate) const ALL: [(&str, Benchmark); 10] = [
+    ("stream copy", stream::copy),
+    ("stream mul", stream::mul),
+    ("stream add", stream::add),
+    ("stream triad", stream::triad),
+    ("stream dot", stream::dot),
+    ("matrix product", matrix_product::run),
+    ("transpose", transpose::run),
+    ("blur", blur::run),
+    ("reduction", reduction::run),
+    ("launch", launch::run),
+];

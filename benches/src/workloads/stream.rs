@@ -1,0 +1,106 @@
+//! The five BabelStream kernels, on `f64`.
+
+use crate::Result;
+use crate::contest::{Contest, Outcome};
+use crate::peer::{PeerKernel, Shape};
+use crate::workload::{Form, Input, Submit, Targets, Work, Workload, noise, tabulate};
+
+const SOURCE: &str = include_str!("../../cuda/stream.cu");
+const SCALAR: f64 = 0.4;
+const BLOCK_SIZES: [usize; 4] = [128, 256, 512, 1024];
+/// As in the peer's source.
+const MAX_DOT_BLOCKS: usize = 8192;
+
+pub(super) fn copy(contest: &Contest) -> Result<Outcome> {
+    let a = input(contest, 0);
+    elementwise(contest, "copy", &[&a], &|i| a.values[i], &|queue, out| {
+        queue.submit(|h| {
+            let (a, out) = (h.read(&a.buffer), h.write(out));
+            h.parallel_for(out.len(), move |i| out.set(i, a[i]))
+        })
+    })
+}
+
+pub(super) fn mul(contest: &Contest) -> Result<Outcome> {
+    let a = input(contest, 0);
+    elementwise(contest, "mul", &[&a], &|i| SCALAR * a.values[i], &|queue, out| {
+        queue.submit(|h| {
+            let (a, out) = (h.read(&a.buffer), h.write(out));
+            h.parallel_for(out.len(), move |i| out.set(i, SCALAR * a[i]))
+        })
+    })
+}
+
+pub(super) fn add(contest: &Contest) -> Result<Outcome> {
+    let (a, b) = (input(contest, 0), input(contest, 1));
+    elementwise(contest, "add", &[&a, &b], &|i| a.values[i] + b.values[i], &|queue, out| {
+        queue.submit(|h| {
+            let (a, b, out) = (h.read(&a.buffer), h.read(&b.buffer), h.write(out));
+            h.parallel_for(out.len(), move |i| out.set(i, a[i] + b[i]))
+        })
+    })
+}
+
+pub(super) fn triad(contest: &Contest) -> Result<Outcome> {
+    let (a, b) = (input(contest, 0), input(contest, 1));
+    let expected = |i: usize| SCALAR.mul_add(b.values[i], a.values[i]);
+    elementwise(contest, "triad", &[&a, &b], &expected, &|queue, out| {
+        queue.submit(|h| {
+            let (a, b, out) = (h.read(&a.buffer), h.read(&b.buffer), h.write(out));
+            h.parallel_for(out.len(), move |i| out.set(i, SCALAR.mul_add(b[i], a[i])))
+        })
+    })
+}
+
+pub(super) fn dot(contest: &Contest) -> Result<Outcome> {
+    let (a, b) = (input(contest, 0), input(contest, 1));
+    let n = a.values.len();
+    let submit: Submit<'_, f64, usize> = &|queue, total| {
+        queue.submit(|h| {
+            let (a, b) = (h.read(&a.buffer), h.read(&b.buffer));
+            h.parallel_reduce(n, total, 0.0, move |i| a[i] * b[i], |x, y| x + y)
+        })
+    };
+    let multiprocessors = contest.peer.as_ref().map_or(1, |peer| peer.multiprocessors);
+    let shapes = |threads| {
+        [1024, 2048, 4096].map(|threads_per_multiprocessor| Shape {
+            blocks: [1, MAX_DOT_BLOCKS.min(multiprocessors * threads_per_multiprocessor / threads)],
+            threads: [1, threads],
+        })
+    };
+    let shapes = BLOCK_SIZES.into_iter().flat_map(shapes).collect();
+    Ok(contest.run(Workload {
+        work: Work::Bytes(2 * n * size_of::<f64>()),
+        targets: Targets::STREAM,
+        inputs: &[&a, &b],
+        output: 1,
+        expected: vec![a.values.iter().zip(&b.values).map(|(a, b)| a * b).sum()],
+        kernels: &[(Form::Plain, submit)],
+        peer: PeerKernel { source: SOURCE, name: "dot", sizes: vec![n], shapes },
+    }))
+}
+
+fn input(contest: &Contest, seed: usize) -> Input<f64> {
+    Input::vector(contest.size(1 << 25, 10_007), |i| noise(seed, i))
+}
+
+fn elementwise(
+    contest: &Contest,
+    name: &'static str,
+    inputs: &[&Input<f64>],
+    expected: &(dyn Fn(usize) -> f64 + Sync),
+    submit: Submit<'_, f64, usize>,
+) -> Result<Outcome> {
+    let n = inputs[0].values.len();
+    let shapes = BLOCK_SIZES
+        .map(|threads| Shape { blocks: [1, n.div_ceil(threads)], threads: [1, threads] });
+    Ok(contest.run(Workload {
+        work: Work::Bytes((inputs.len() + 1) * n * size_of::<f64>()),
+        targets: Targets::STREAM,
+        inputs,
+        output: n,
+        expected: tabulate(n, expected),
+        kernels: &[(Form::Plain, submit)],
+        peer: PeerKernel { source: SOURCE, name, sizes: vec![n], shapes: shapes.into() },
+    }))
+}

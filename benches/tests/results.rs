@@ -1,0 +1,34 @@
+//! The benchmark's kernels give the right results on the default device.
+
+use std::process::{Command, Output};
+
+fn kernel_speed(arguments: &[&str]) -> (Output, Vec<String>) {
+    let output = Command::new(env!("CARGO_BIN_EXE_kernel-speed")).args(arguments).output().unwrap();
+    let table = String::from_utf8_lossy(&output.stdout);
+    // Passed on whole, since a validation layer prints there too.
+    print!("{table}");
+    let rows = table.lines().filter(|line| line.contains("| Rust on "));
+    let kernels = rows.map(|row| row.split('|').nth(1).unwrap().trim().to_owned()).collect();
+    (output, kernels)
+}
+
+#[test]
+fn every_kernel_is_right() {
+    let (output, kernels) = kernel_speed(&["--small"]);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!(kernels.len(), 14);
+}
+
+#[test]
+fn filters_choose_kernels() {
+    let (_, kernels) = kernel_speed(&["--small", "triad", "blur"]);
+    assert_eq!(kernels, ["stream triad", "blur, nd-range", "blur, hierarchical"]);
+}
+
+#[test]
+fn a_filter_that_matches_nothing_lists_the_names() {
+    let (output, _) = kernel_speed(&["--small", "sort"]);
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success());
+    assert!(error.contains("no kernel's name contains `sort`; the names are: stream copy,"));
+}

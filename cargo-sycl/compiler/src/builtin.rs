@@ -116,6 +116,8 @@ builtins! {
     SpecialisedConstant = "specialised_constant" None (i32) -> i32;
     /// For targets: a barrier that the whole group reaches, which orders local and global memory in it.
     Barrier = "uniform_barrier" Convergent () -> void;
+    /// For PTX: a barrier that meets any other of its kind, and says whether any item passed true.
+    VotingBarrier = "voting_barrier" Convergent (bool) -> bool;
 }
 
 impl Builtin {
@@ -142,7 +144,7 @@ impl Builtin {
         };
         attributes
             .iter()
-            .chain(&["nounwind"])
+            .chain(&["nounwind", "nomerge"])
             .for_each(|attribute| function.add_attribute(attribute));
         function
     }

@@ -1,21 +1,33 @@
 //! The device compiler: the host's bitcode in, images out. It knows nothing of cargo.
+//!
+//! `pipeline.rs` reads as the list of its stages. Those up to a kernel's simplified IR run at every link,
+//! and the rest only for a kernel whose IR is not in the cache.
 
 mod analysis;
+mod bitcode;
 mod builtin;
+mod cache;
 mod diagnostic;
 mod job;
 mod llvm;
 mod passes;
+mod pipeline;
 mod sites;
+mod stages;
 mod symbol;
 mod target;
 #[cfg(test)]
 mod testing;
 
-use std::path::Path;
+use std::cell::RefCell;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use sycl_abi::table::Kernel;
 
+use self::bitcode::{Index, Mapped};
+use self::diagnostic::Result;
 pub use self::diagnostic::{Diagnostic, Fault, Frame};
 pub use self::job::{Job, Observer, Progress, ToolchainError};
 
@@ -32,9 +44,62 @@ impl Compiler {
     /// Lowers every kernel in the job's bitcode. Quick when there is none.
     pub fn compile(
         &self,
-        _: &Job,
-        _: &'static dyn Observer,
+        job: &Job,
+        observer: &'static dyn Observer,
     ) -> Result<Vec<Kernel>, Vec<Diagnostic>> {
-        Ok(Vec::new())
+        llvm::on_fatal_error(|reason| {
+            let kernel = KERNEL.with_borrow(Clone::clone).map(Box::new);
+            observer.abort(Diagnostic {
+                kernel,
+                ..Diagnostic::internal(format!("LLVM gave up: {reason}"))
+            })
+        });
+        let open = |paths: &[PathBuf]| {
+            paths.iter().map(|path| Mapped::open(path)).collect::<Result<Vec<_>>>()
+        };
+        let alone = |diagnostic| vec![diagnostic];
+        let (units, libraries) =
+            (open(&job.bitcode).map_err(alone)?, open(&job.sysroot_libraries).map_err(alone)?);
+        let mut index = Index::default();
+        units.iter().try_for_each(|unit| index.add_unit(unit)).map_err(alone)?;
+        if index.entries().is_empty() {
+            return Ok(Vec::new());
+        }
+        observer.progress(Progress::Found(index.entries().len()));
+        libraries.iter().try_for_each(|library| index.add_library(library)).map_err(alone)?;
+        let program = catch_bugs(|| pipeline::program(&index, job)).map_err(alone)?;
+
+        let lower = |entry: &&str| {
+            let function = symbol::kernel_name(&symbol::demangle(entry)).to_owned();
+            let mut frame = Frame { function, location: None };
+            KERNEL.set(Some(frame.clone()));
+            let kernel =
+                catch_bugs(|| pipeline::kernel(&program, entry, &mut frame, job, observer));
+            kernel.map_err(|diagnostic| Diagnostic { kernel: Some(Box::new(frame)), ..diagnostic })
+        };
+        let (mut kernels, mut errors) = (Vec::new(), Vec::new());
+        for result in index.entries().par_iter().map(lower).collect::<Vec<_>>() {
+            result.map_or_else(|error| errors.push(error), |kernel| kernels.push(kernel));
+        }
+        // Two crates may each have their own instance of one kernel.
+        kernels.sort_by_key(|kernel| kernel.key);
+        kernels.dedup_by_key(|kernel| kernel.key);
+        if errors.is_empty() { Ok(kernels) } else { Err(errors) }
     }
+}
+
+thread_local! {
+    /// What this thread is lowering, in case LLVM gives up.
+    static KERNEL: RefCell<Option<Frame>> = const { RefCell::new(None) };
+}
+
+/// Turns a panic of this compiler into a diagnostic.
+fn catch_bugs<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let message = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref().copied());
+        Err(Diagnostic::internal(format!("the compiler panicked: {}", message.unwrap_or_default())))
+    })
 }

@@ -1,5 +1,8 @@
 //! Reading Rust's symbol names.
 
+/// How the path of every kernel's entry starts.
+pub(crate) const ENTRY: &str = "sycl_abi::entry::entry::<";
+
 /// The path that a symbol names, without crate hashes. Any other name is returned as it is.
 pub(crate) fn demangle(symbol: &str) -> String {
     format!("{:#}", rustc_demangle::demangle(symbol))
@@ -11,4 +14,66 @@ pub(crate) fn is_library(path: &str) -> bool {
     let root = path.split([':', ' ', '<', '>']).next().unwrap_or_default();
     let primitive = !path[root.len()..].starts_with("::");
     primitive || matches!(root, "core" | "alloc" | "std" | "sycl" | "sycl_abi" | "sycl_device_lib")
+}
+
+/// The path of the user's closure within that of a kernel's entry: the first closure that is not the
+/// library's own. A kernel that is a named function keeps the type of its launch.
+pub(crate) fn kernel_name(entry: &str) -> &str {
+    let launch = entry.strip_prefix(ENTRY).and_then(|rest| rest.strip_suffix('>')).unwrap_or(entry);
+    let mut arguments = vec![launch];
+    while let Some(ty) = arguments.pop() {
+        if ty.ends_with('}') && !is_library(ty) {
+            return ty;
+        }
+        arguments.extend(generic_arguments(ty).into_iter().rev());
+    }
+    launch
+}
+
+/// The types between the last angle brackets of `ty`, if it ends in them.
+fn generic_arguments(ty: &str) -> Vec<&str> {
+    let (mut depth, mut start, mut arguments) = (0, 0, Vec::new());
+    for (at, character) in ty.char_indices() {
+        match character {
+            '<' | '(' | '[' => {
+                depth += 1;
+                if depth == 1 {
+                    (start, arguments) = (at + 1, Vec::new());
+                }
+            }
+            '>' if ty[..at].ends_with('-') => {}
+            '>' | ')' | ']' | ',' => {
+                if depth == 1 {
+                    arguments.push(ty[start..at].trim());
+                    start = at + 1;
+                }
+                depth -= i32::from(character != ',');
+            }
+            _ => {}
+        }
+    }
+    if ty.ends_with('>') { arguments } else { Vec::new() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_is_named_after_the_users_closure() {
+        let closure = "app::scale::<fn(u8) -> u8, f32>::{closure#0}::{closure#1}";
+        let entry = format!("{ENTRY}sycl::Range<[usize; 2], sycl::Map<{closure}, u8>>>");
+        assert_eq!(kernel_name(&entry), closure);
+        assert_eq!(
+            kernel_name(&format!("{ENTRY}sycl::Range<app::step>>")),
+            "sycl::Range<app::step>"
+        );
+    }
+
+    #[test]
+    fn methods_belong_to_the_crate_of_their_type() {
+        assert!(is_library("<core::ops::Range<app::Id> as core::iter::Iterator>::next"));
+        assert!(is_library("<f32>::clamp"));
+        assert!(!is_library("<app::Ray as core::ops::Add>::add"));
+    }
 }

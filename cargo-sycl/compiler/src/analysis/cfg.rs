@@ -64,15 +64,23 @@ impl<'m> Cfg<'m> {
 
     /// Marks the blocks that can follow `block` without passing one that is `closed`, which stay unmarked.
     pub(crate) fn after(&self, block: usize, closed: impl Fn(usize) -> bool) -> Vec<bool> {
-        let mut reached = vec![false; self.blocks.len()];
-        let mut pending = self.successors[block].clone();
-        while let Some(next) = pending.pop() {
-            if !closed(next) && !std::mem::replace(&mut reached[next], true) {
-                pending.extend(&self.successors[next]);
-            }
-        }
-        reached
+        flood(&self.successors, &self.successors[block], closed)
     }
+
+    /// Marks `blocks` and all that can come before one of them.
+    pub(crate) fn before(&self, blocks: &[usize]) -> Vec<bool> {
+        flood(&self.predecessors, blocks, |_| false)
+    }
+}
+
+fn flood(edges: &[Vec<usize>], starts: &[usize], closed: impl Fn(usize) -> bool) -> Vec<bool> {
+    let (mut reached, mut pending) = (vec![false; edges.len()], starts.to_vec());
+    while let Some(next) = pending.pop() {
+        if !closed(next) && !std::mem::replace(&mut reached[next], true) {
+            pending.extend(&edges[next]);
+        }
+    }
+    reached
 }
 
 /// What must follow a block.

@@ -1,3 +1,6 @@
 //! Facts about IR that several passes need. Nothing here changes a module.
 
+pub(crate) mod causes;
 pub(crate) mod cfg;
+pub(crate) mod origin;
+pub(crate) mod uniformity;

@@ -145,11 +145,20 @@ impl<'m> Value<'m> {
     /// Gives a function an attribute such as `convergent`. One that takes a number gets zero, so
     /// `memory` is `memory(none)`.
     pub(crate) fn add_attribute(self, name: &str) {
+        self.add_attribute_at(FUNCTION_INDEX, name, 0);
+    }
+
+    /// Gives a function's parameter an attribute, with its number if it takes one and zero if not.
+    pub(crate) fn add_parameter_attribute(self, parameter: usize, name: &str, number: u64) {
+        self.add_attribute_at(parameter as u32 + 1, name, number);
+    }
+
+    fn add_attribute_at(self, index: u32, name: &str, number: u64) {
         // SAFETY: it is a function of this context.
         unsafe {
             let attribute =
-                sys::CreateEnumAttribute(self.module.raw_context(), attribute_kind(name), 0);
-            sys::AddAttributeAtIndex(self.function(), FUNCTION_INDEX, attribute);
+                sys::CreateEnumAttribute(self.module.raw_context(), attribute_kind(name), number);
+            sys::AddAttributeAtIndex(self.function(), index, attribute);
         }
     }
 

@@ -194,6 +194,11 @@ api! {
     CreateStringAttribute(context: Ref, key: Text, key_len: c_uint, value: Text, len: c_uint) -> Ref;
     AddAttributeAtIndex(function: Ref, index: c_uint, attribute: Ref);
     GetEnumAttributeAtIndex(function: Ref, index: c_uint, kind: c_uint) -> Ref;
+    GetCallSiteAttributeCount(call: Ref, index: c_uint) -> c_uint;
+    GetCallSiteAttributes(call: Ref, index: c_uint, into: *mut Ref);
+    AddCallSiteAttribute(call: Ref, index: c_uint, attribute: Ref);
+    GetInstructionCallConv(call: Ref) -> c_uint;
+    SetInstructionCallConv(call: Ref, convention: c_uint);
     GetAttributeCountAtIndex(function: Ref, index: c_uint) -> c_uint;
     GetAttributesAtIndex(function: Ref, index: c_uint, into: *mut Ref);
     IsStringAttribute(attribute: Ref) -> Bool;

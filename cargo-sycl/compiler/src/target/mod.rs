@@ -5,12 +5,41 @@
 //! marked "for targets". Its one global is [`LOCAL_MEMORY`](crate::builtin::LOCAL_MEMORY); its
 //! `alloca`s are of constant size and in the entry block; device memory is reached by `inttoptr`.
 
+mod nvptx;
 mod spirv;
 
 use sycl_abi::needs::Needs;
+use sycl_abi::table::ImageFormat;
+
+use crate::diagnostic::Result;
+use crate::llvm::{Machine, Module};
+use crate::passes::legalise;
+use crate::stages::Stages;
 
 /// What a target makes of a kernel.
 pub(crate) struct Code {
     pub(crate) bytes: Vec<u8>,
     pub(crate) needs: Needs,
+}
+
+/// Translates a kernel with so many `parameters`. The names of its stages start with `name`.
+pub(crate) fn translate(
+    format: ImageFormat,
+    mut module: Module,
+    machine: &Machine,
+    parameters: usize,
+    stages: &Stages,
+    name: &str,
+) -> Result<Code> {
+    let done = |stage: &str, module: &Module| stages.done(&format!("{name}-{stage}"), module);
+    let (code, extension) = match format {
+        ImageFormat::Ptx => (nvptx::translate(module, machine, parameters, &done)?, "ptx"),
+        ImageFormat::SpirvVulkan => {
+            legalise::scalars(&mut module, machine)?;
+            done("scalars", &module)?;
+            return Err(crate::Diagnostic::internal("there is no SPIR-V translator"));
+        }
+    };
+    stages.write(&format!("{name}.{extension}"), || code.bytes.clone())?;
+    Ok(code)
 }

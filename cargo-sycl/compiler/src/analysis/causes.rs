@@ -1,0 +1,48 @@
+//! The user's lines that make a kernel need an optional feature.
+
+use sycl_abi::failure::SourceLocation;
+use sycl_abi::needs::Need;
+
+use super::origin::{Access, Origin, origins};
+use crate::Frame;
+use crate::llvm::{Module, Opcode, TypeKind, Value};
+
+/// The first line for each need that may turn out to be one. Targets decide which do.
+pub(crate) fn of(module: &Module) -> Vec<(Need, SourceLocation)> {
+    let mut causes: Vec<(Need, _)> = Vec::new();
+    for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
+        if let Some(need) =
+            need(instruction).filter(|need| causes.iter().all(|(known, _)| known != need))
+        {
+            causes.extend(Frame::innermost_own(instruction).map(|location| (need, location)));
+        }
+    }
+    causes
+}
+
+fn need<'m>(instruction: Value<'m>) -> Option<Need> {
+    let ty = match instruction.opcode() {
+        Opcode::Store => instruction.operand(0).ty(),
+        Opcode::AtomicCmpXchg => instruction.operand(1).ty(),
+        _ => instruction.ty(),
+    };
+    let reaches = |memory: &[Origin<'m>]| {
+        Access::of(instruction).pointers().flat_map(origins).any(|origin| memory.contains(&origin))
+    };
+    match ty.kind() {
+        TypeKind::Float(64) => Some(Need::Float64),
+        TypeKind::Int(64) if instruction.ordering().is_some() => {
+            Some(if reaches(&[Origin::WorkGroup]) {
+                Need::LocalAtomics64
+            } else {
+                Need::GlobalAtomics64
+            })
+        }
+        TypeKind::Int(bits @ (8 | 16))
+            if reaches(&[Origin::Buffer, Origin::ReadOnlyBuffer, Origin::Constant]) =>
+        {
+            Some(if bits == 8 { Need::Storage8 } else { Need::Storage16 })
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,106 @@
+//! Where a pointer may come from.
+
+use std::collections::HashSet;
+
+use crate::builtin::Builtin;
+use crate::llvm::{Opcode, Space, Value, ValueKind};
+
+/// The source of an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin<'m> {
+    /// This `alloca`.
+    Stack(Value<'m>),
+    /// A constant or a static.
+    Constant,
+    /// The kernel's captures.
+    Arguments,
+    ReadOnlyBuffer,
+    Buffer,
+    WorkGroup,
+    /// A hierarchical kernel's private memory.
+    Private,
+    /// The result of this load.
+    Loaded(Value<'m>),
+    Unknown,
+}
+
+impl Origin<'_> {
+    /// Whether nothing writes this memory during a launch.
+    pub(crate) fn is_invariant(self) -> bool {
+        matches!(self, Self::Constant | Self::Arguments | Self::ReadOnlyBuffer)
+    }
+}
+
+/// The origins of a value in the kernel's function, through offsets, casts, copies and choices. An
+/// integer has those of the address that it was made from. A null or dangling pointer has none.
+pub(crate) fn origins(pointer: Value<'_>) -> Vec<Origin<'_>> {
+    let (mut found, mut pending, mut seen) = (Vec::new(), vec![pointer], HashSet::new());
+    while let Some(value) = pending.pop() {
+        if !seen.insert(value) {
+            continue;
+        }
+        use Opcode::{AddrSpaceCast, BitCast, Freeze, GetElementPtr, IntToPtr, PtrToInt};
+        match (value.kind(), value.opcode()) {
+            (_, GetElementPtr | BitCast | AddrSpaceCast | Freeze | IntToPtr | PtrToInt) => {
+                pending.push(value.operand(0))
+            }
+            (_, Opcode::Phi) => pending.extend(value.operands()),
+            (_, Opcode::Select) => pending.extend([value.operand(1), value.operand(2)]),
+            (_, Opcode::Call) if value.calls_prefix("llvm.ptrmask") => {
+                pending.push(value.operand(0))
+            }
+            (_, Opcode::Alloca) => found.push(Origin::Stack(value)),
+            (_, Opcode::Load) => found.push(Origin::Loaded(value)),
+            (ValueKind::Zero | ValueKind::Undefined | ValueKind::Int, _) => {}
+            (ValueKind::Argument, _) => found.push(Origin::Arguments),
+            (ValueKind::GlobalVariable, _) if value.ty().space() == Some(Space::Local) => {
+                found.push(Origin::WorkGroup)
+            }
+            (ValueKind::GlobalVariable, _) => found.push(Origin::Constant),
+            _ => found.push(match Builtin::called_by(value) {
+                Some(Builtin::GlobalAddress) => Origin::Buffer,
+                Some(Builtin::ReadOnlyAddress) => Origin::ReadOnlyBuffer,
+                Some(Builtin::LocalAddress) => Origin::WorkGroup,
+                Some(Builtin::PrivateAllocate) => Origin::Private,
+                _ => Origin::Unknown,
+            }),
+        }
+    }
+    found
+}
+
+/// The addresses that an instruction reads through and writes through.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Access<'m> {
+    pub(crate) read: Option<Value<'m>>,
+    pub(crate) written: Option<Value<'m>>,
+}
+
+impl<'m> Access<'m> {
+    pub(crate) fn of(instruction: Value<'m>) -> Self {
+        let pointer = instruction.accessed_pointer();
+        let calls = |prefix| instruction.calls_prefix(prefix);
+        match instruction.opcode() {
+            Opcode::Load => Self { read: pointer, written: None },
+            Opcode::Store => Self { read: None, written: pointer },
+            Opcode::Call if calls("llvm.memcpy") || calls("llvm.memmove") => {
+                Self { read: Some(instruction.operand(1)), written: Some(instruction.operand(0)) }
+            }
+            Opcode::Call if calls("llvm.memset") => {
+                Self { read: None, written: Some(instruction.operand(0)) }
+            }
+            _ => Self { read: pointer, written: pointer },
+        }
+    }
+
+    pub(crate) fn pointers(self) -> impl Iterator<Item = Value<'m>> {
+        self.read.into_iter().chain(self.written)
+    }
+}
+
+/// The offset in the kernel's arguments that `value` is loaded from, if that is a constant.
+pub(crate) fn argument_offset(value: Value<'_>) -> Option<u32> {
+    let (base, offset) =
+        Some(value).filter(|load| load.opcode() == Opcode::Load)?.operand(0).base_and_offset();
+    u32::try_from(offset).ok().filter(|_| base.kind() == ValueKind::Argument)
+}

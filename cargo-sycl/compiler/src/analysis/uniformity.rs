@@ -1,0 +1,65 @@
+//! Which values and branches may differ between the work-items of a group, as long as none fails.
+
+use std::collections::HashSet;
+
+use super::cfg::{Cfg, PostDominator};
+use crate::builtin::Builtin;
+use crate::llvm::{Opcode, Value};
+
+pub(crate) struct Uniformity<'m> {
+    divergent: HashSet<Value<'m>>,
+    /// For each block, whether some items may run it while others do not.
+    split: Vec<bool>,
+}
+
+impl<'m> Uniformity<'m> {
+    pub(crate) fn of(cfg: &Cfg<'m>) -> Self {
+        let joins = cfg.post_dominators();
+        let returns = |block: usize| joins[block] != PostDominator::NeverReturns;
+        let mut split: Vec<_> = (0..cfg.blocks.len()).map(|block| !returns(block)).collect();
+        let instructions = cfg.blocks.iter().flat_map(|block| block.instructions());
+        let mut pending: Vec<_> =
+            instructions.filter(|&instruction| is_source(instruction)).collect();
+        let mut divergent = HashSet::new();
+        while let Some(value) = pending.pop() {
+            let Some(block) = cfg.number(value.block()).filter(|_| divergent.insert(value)) else {
+                continue;
+            };
+            pending.extend(value.users());
+            let mut ways = cfg.successors[block].iter().filter(|&&next| returns(next));
+            let first = ways.next();
+            if value.condition().is_none() || ways.all(|way| Some(way) == first) {
+                continue;
+            }
+            // Until their paths must meet, the items are apart. Whatever they merge on the way or carry
+            // out of there, such as the counter of a loop that they leave at different times, may differ.
+            let region = cfg.after(block, |next| joins[block] == PostDominator::Block(next));
+            for inside in (0..region.len()).filter(|&inside| region[inside]) {
+                split[inside] = true;
+                pending.extend(cfg.blocks[inside].phis());
+            }
+            if let PostDominator::Block(join) = joins[block] {
+                pending.extend(cfg.blocks[join].phis());
+            }
+        }
+        Self { divergent, split }
+    }
+
+    /// Whether the whole group runs this block together.
+    pub(crate) fn is_reached_by_all(&self, block: usize) -> bool {
+        !self.split[block]
+    }
+
+    /// Whether items may disagree about a value, or about the way that a terminator takes.
+    pub(crate) fn diverges(&self, value: Value<'m>) -> bool {
+        self.divergent.contains(&value)
+    }
+}
+
+fn is_source(instruction: Value<'_>) -> bool {
+    match instruction.opcode() {
+        Opcode::Load => !instruction.has_metadata("invariant.load"),
+        Opcode::AtomicRmw | Opcode::AtomicCmpXchg => true,
+        _ => Builtin::called_by(instruction) == Some(Builtin::HardwareLocalId),
+    }
+}

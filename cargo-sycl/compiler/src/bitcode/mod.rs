@@ -1,0 +1,103 @@
+//! The program's bitcode, indexed by symbol so that only what kernels reach is ever parsed.
+
+mod symbol_table;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use memmap2::Mmap;
+use object::read::archive::ArchiveFile;
+use object::{Object, ObjectSection};
+
+use crate::diagnostic::Result;
+use crate::{Diagnostic, Fault, symbol};
+
+/// A file of the build, mapped into memory.
+pub(crate) struct Mapped {
+    path: PathBuf,
+    bytes: Mmap,
+}
+
+impl Mapped {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        // SAFETY: cargo holds the build directory's lock, and nothing changes a toolchain in use.
+        let bytes = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
+        Ok(Self { path: path.to_owned(), bytes: bytes.map_err(|error| unreadable(path, error))? })
+    }
+}
+
+fn unreadable(path: &Path, reason: impl std::fmt::Display) -> Diagnostic {
+    let help = Some("run `cargo clean`, then build again".to_owned());
+    let message = format!("cannot read the bitcode in {}: {reason}", path.display());
+    Diagnostic { help, ..Diagnostic::new(Fault::Input, message) }
+}
+
+/// Which codegen unit defines each symbol.
+#[derive(Default)]
+pub(crate) struct Index<'a> {
+    units: Vec<&'a [u8]>,
+    definitions: HashMap<&'a str, usize>,
+    entries: Vec<&'a str>,
+    support: HashMap<String, &'a str>,
+}
+
+impl<'a> Index<'a> {
+    /// Adds a file that is the bitcode of one codegen unit.
+    pub(crate) fn add_unit(&mut self, file: &'a Mapped) -> Result<()> {
+        self.add(&file.bytes, |_| true)
+            .ok_or_else(|| unreadable(&file.path, "it has no symbol table"))
+    }
+
+    /// Adds the bitcode inside one of the standard library's rlibs.
+    pub(crate) fn add_library(&mut self, file: &'a Mapped) -> Result<()> {
+        let damaged = |error| unreadable(&file.path, error);
+        for member in ArchiveFile::parse(&*file.bytes).map_err(damaged)?.members() {
+            let bytes = member.and_then(|member| member.data(&*file.bytes)).map_err(damaged)?;
+            let object = object::File::parse(bytes).ok();
+            let bitcode = object.and_then(|object| object.section_by_name(".llvmbc")?.data().ok());
+            // Its C functions are the host's assembly. A unit without a table defines nothing to us.
+            bitcode.and_then(|bitcode| self.add(bitcode, |name| name.starts_with("_R")));
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, bitcode: &'a [u8], wanted: impl Fn(&str) -> bool) -> Option<()> {
+        let unit = self.units.len();
+        self.units.push(bitcode);
+        for definition in symbol_table::definitions(bitcode)?.filter(|symbol| wanted(symbol.name)) {
+            let name = definition.name;
+            let path = |marker: &str| name.contains(marker).then(|| symbol::demangle(name));
+            let entry =
+                path("8sycl_abi5entry5entry").is_some_and(|path| path.starts_with(symbol::ENTRY));
+            if (entry || definition.exported) && !self.definitions.contains_key(name) {
+                self.definitions.insert(name, unit);
+                self.entries.extend(entry.then_some(name));
+                let support = path("15sycl_device_lib7support").unwrap_or_default();
+                if let Some(path) = support.strip_prefix("sycl_device_lib::support::") {
+                    self.support.insert(path.to_owned(), name);
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// The symbols of the kernels' entries.
+    pub(crate) fn entries(&self) -> &[&'a str] {
+        &self.entries
+    }
+
+    /// The symbol of `sycl_device_lib::support::<name>`.
+    pub(crate) fn support(&self, name: &str) -> Option<&'a str> {
+        self.support.get(name).copied()
+    }
+
+    /// The number of the unit that defines `symbol`.
+    pub(crate) fn unit_of(&self, symbol: &str) -> Option<usize> {
+        self.definitions.get(symbol).copied()
+    }
+
+    pub(crate) fn bitcode(&self, unit: usize) -> &'a [u8] {
+        self.units[unit]
+    }
+}

@@ -1,0 +1,77 @@
+//! Reads the table of symbols that LLVM appends to bitcode for linkers, without parsing the module.
+//! The C API has no way to it.
+
+const MAGIC: &[u8] = b"BC\xc0\xde";
+const STRING_TABLE_BLOCK: u32 = 23;
+const SYMBOL_TABLE_BLOCK: u32 = 25;
+
+/// Where the table's header has the offset and the count of its symbols.
+const SYMBOLS_FIELD: usize = 28;
+const SYMBOL_SIZE: usize = 24;
+const UNDEFINED: u32 = 1 << 3;
+const GLOBAL: u32 = 1 << 10;
+
+/// A symbol that a module defines.
+pub(super) struct Definition<'a> {
+    pub(super) name: &'a str,
+    /// Whether other modules can refer to it.
+    pub(super) exported: bool,
+}
+
+/// `None` if this is not bitcode with a symbol table.
+pub(super) fn definitions(bitcode: &[u8]) -> Option<impl Iterator<Item = Definition<'_>>> {
+    let (table, strings) = (blob(bitcode, SYMBOL_TABLE_BLOCK)?, blob(bitcode, STRING_TABLE_BLOCK)?);
+    let (start, count) =
+        (word(table, SYMBOLS_FIELD)? as usize, word(table, SYMBOLS_FIELD + 4)? as usize);
+    let symbols = table.get(start..)?.get(..count * SYMBOL_SIZE)?;
+    Some(symbols.chunks_exact(SYMBOL_SIZE).filter_map(|symbol| {
+        let flags = word(symbol, 20).filter(|flags| flags & UNDEFINED == 0)?;
+        let name = strings.get(word(symbol, 8)? as usize..)?.get(..word(symbol, 12)? as usize)?;
+        Some(Definition { name: str::from_utf8(name).ok()?, exported: flags & GLOBAL != 0 })
+    }))
+}
+
+fn word(bytes: &[u8], offset: usize) -> Option<u32> {
+    Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))
+}
+
+/// The payload of a top-level block that holds one blob.
+fn blob(bitcode: &[u8], block: u32) -> Option<&[u8]> {
+    // A block opens with a word that has its id in bits 2 to 9, and a word that is its length in words.
+    let mut rest = bitcode.strip_prefix(MAGIC)?;
+    while word(rest, 0)? >> 2 & 0xff != block {
+        rest = rest.get(8 + 4 * word(rest, 4)? as usize..)?;
+    }
+    // 24 bits define and select the abbreviation. The length follows in groups of five bits, each
+    // with a sixth that says whether there are more; then the payload, at the next word.
+    let body = rest.get(8..)?;
+    let mut groups = u64::from_le_bytes(*body.get(3..)?.first_chunk()?);
+    let mut length = 0;
+    for index in 0..8usize {
+        length |= (groups as usize & 31) << (5 * index);
+        if groups & 32 == 0 {
+            return body.get((24 + 6 * (index + 1)).div_ceil(32) * 4..)?.get(..length);
+        }
+        groups >>= 6;
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_definitions_and_not_declarations() {
+        let bitcode = crate::testing::parse(
+            "@table = constant i32 1
+             declare void @elsewhere()
+             define internal void @hidden() { ret void }
+             define void @shown() { ret void }",
+        )
+        .bitcode();
+        let found: Vec<_> = definitions(&bitcode).unwrap().map(|d| (d.name, d.exported)).collect();
+        assert_eq!(found, [("hidden", false), ("shown", true), ("table", true)]);
+        assert!(definitions(&bitcode[..bitcode.len() / 2]).is_none());
+    }
+}

@@ -1,0 +1,70 @@
+//! Lowered kernels on disk, by a hash of their simplified IR. A cache that cannot be read or written
+//! costs time and nothing else.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use sycl_abi::table::{ImageFormat, VERSION, Variant};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::llvm;
+
+/// The file of one kernel: a checksum, then its variants.
+pub(crate) struct Entry(PathBuf);
+
+impl Entry {
+    /// `code` is everything about the kernel that its images depend on.
+    pub(crate) fn new(directory: &Path, formats: &[ImageFormat], code: &str) -> Self {
+        let key = format!(
+            "{VERSION} {} {:?} {formats:?}\n{code}",
+            env!("CARGO_PKG_VERSION"),
+            llvm::version()
+        );
+        Self(directory.join(format!("{:032x}", xxh3_128(key.as_bytes()))))
+    }
+
+    pub(crate) fn read(&self) -> Option<Vec<Variant>> {
+        let file = std::fs::read(&self.0).ok()?;
+        let (checksum, contents) = file.split_first_chunk()?;
+        (u128::from_le_bytes(*checksum) == xxh3_128(contents))
+            .then(|| postcard::from_bytes(contents).ok())?
+    }
+
+    /// Returns whether it was written. Another build sees the whole file or none.
+    pub(crate) fn write(&self, variants: &[Variant]) -> Option<()> {
+        let (directory, contents) = (self.0.parent()?, postcard::to_allocvec(variants).ok()?);
+        std::fs::create_dir_all(directory).ok()?;
+        let mut file = tempfile::NamedTempFile::new_in(directory).ok()?;
+        file.write_all(&[&xxh3_128(&contents).to_le_bytes(), &contents[..]].concat()).ok()?;
+        file.persist(&self.0).ok().map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_intact_entry_for_the_same_code_and_targets_is_found() {
+        crate::testing::parse("");
+        let directory = tempfile::tempdir().unwrap();
+        let entry = |formats: &[_], code| Entry::new(directory.path(), formats, code);
+        let variant = Variant {
+            guard: None,
+            can_fail: true,
+            local_bytes: 128,
+            specialised: vec![8],
+            images: vec![],
+        };
+        let written = entry(&[ImageFormat::Ptx], "a");
+        written.write(std::slice::from_ref(&variant)).unwrap();
+        assert_eq!(entry(&[ImageFormat::Ptx], "a").read(), Some(vec![variant]));
+        assert_eq!(entry(&[ImageFormat::Ptx], "b").read(), None);
+        assert_eq!(entry(&[ImageFormat::SpirvVulkan], "a").read(), None);
+
+        let mut bytes = std::fs::read(&written.0).unwrap();
+        bytes[19] ^= 1;
+        std::fs::write(&written.0, bytes).unwrap();
+        assert_eq!(written.read(), None);
+    }
+}

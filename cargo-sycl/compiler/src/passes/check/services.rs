@@ -1,0 +1,109 @@
+//! Refuses what a simplified kernel still asks of the host: the heap, the operating system, foreign
+//! code, assembly and mutable statics.
+
+use std::collections::HashSet;
+
+use crate::diagnostic::Result;
+use crate::llvm::{Module, Value, ValueKind};
+use crate::{Diagnostic, symbol};
+
+pub(crate) fn run(module: &Module) -> Result<()> {
+    let mut seen = HashSet::new();
+    let mut refusals = Vec::new();
+    for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
+        let mut pending = instruction.operands();
+        while let Some(value) = pending.pop() {
+            if value.is_instruction() || !seen.insert(value) {
+                continue;
+            }
+            match refusal(value) {
+                Some(refusal) => refusals.push((refusal, instruction)),
+                None if value.kind() != ValueKind::Function => pending.extend(value.operands()),
+                None => {}
+            }
+        }
+    }
+    // One service brings the internals of others with it, so report the one that says most.
+    match refusals.into_iter().min_by_key(|(refusal, _)| refusal.rank) {
+        Some((refusal, instruction)) => {
+            Err(Diagnostic::unsupported(instruction, refusal.message, refusal.help))
+        }
+        None => Ok(()),
+    }
+}
+
+struct Refusal {
+    rank: usize,
+    message: String,
+    help: &'static str,
+}
+
+/// What a kernel cannot do, the paths that show it, and the remedy, the most telling first.
+const SERVICES: [(&str, &[&str], &str); 5] = [
+    ("print", &["std::io::stdio"], "write the values to a buffer, and print them on the host"),
+    (
+        "use files, the network or other processes",
+        &["std::fs", "std::io", "std::net", "std::process", "std::env", "std::sys::fs"],
+        "do this on the host, and pass the data in a buffer",
+    ),
+    (
+        "use threads or locks",
+        &["std::thread", "std::sync", "std::sys::sync", "std::sys::thread"],
+        "work-items are the threads: order them with barriers and atomics",
+    ),
+    (
+        "allocate on the heap",
+        &["__rustc::__rust_", "alloc::", "std::alloc"],
+        "use an array of a fixed size, local memory or a buffer",
+    ),
+    ("call the operating system", &["std::"], "do this on the host, and capture the result"),
+];
+
+fn refusal(value: Value<'_>) -> Option<Refusal> {
+    let path = || symbol::demangle(&value.name());
+    let other = |message: String, help| Some(Refusal { rank: SERVICES.len(), message, help });
+    match value.kind() {
+        ValueKind::InlineAssembly => other(
+            "a kernel cannot run inline assembly".into(),
+            "write this in Rust, or turn off the feature of the crate that uses assembly",
+        ),
+        ValueKind::Function if value.with_name(is_host_intrinsic) => other(
+            format!("a kernel cannot use the host processor's instruction `{}`", value.name()),
+            "use the crate's portable code; `-C target-cpu` or `-C target-feature` may have chosen this path",
+        ),
+        ValueKind::Function
+            if value.with_name(|name| name.starts_with("llvm.") || name.starts_with("sycl.")) =>
+        {
+            None
+        }
+        ValueKind::Function if value.is_declaration() => {
+            let path = path();
+            let own = path.trim_start_matches('<');
+            let rank = SERVICES
+                .iter()
+                .position(|(_, starts, _)| starts.iter().any(|start| own.starts_with(start)));
+            match rank.map(|rank| (rank, SERVICES[rank])) {
+                Some((rank, (what, _, help))) => {
+                    Some(Refusal { rank, message: format!("a kernel cannot {what}"), help })
+                }
+                None => other(
+                    format!("a kernel cannot call the foreign function `{path}`"),
+                    "only code that is written in Rust can be compiled for a device",
+                ),
+            }
+        }
+        ValueKind::GlobalVariable if value.is_thread_local() => other(
+            "a kernel cannot use a thread-local variable".into(),
+            "use a local variable: each work-item has its own",
+        ),
+        ValueKind::GlobalVariable if value.is_declaration() || !value.is_immutable() => other(
+            format!("a kernel cannot use the mutable static `{}`", path()),
+            "a device has no way to the host's copy: keep the value in a buffer, or capture it",
+        ),
+        _ => None,
+    }
+}
+
+fn is_host_intrinsic(name: &str) -> bool {
+    name.starts_with("llvm.x86.") || name.starts_with("llvm.aarch64.")
+}

@@ -1,0 +1,202 @@
+//! Loads what kernels call, and nothing else, from the host's bitcode.
+//!
+//! Leaves every function that a root calls, directly or not, defined if the program defines it, and
+//! *adopted*: free of unwinding and of the host's attributes, calling builtins in place of the
+//! intrinsics, and marked to be inlined. Functions that came along only because their address is taken,
+//! such as the formatters in a panic's message, lie dormant; LLVM's passes skip them.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{converge, panics, prune};
+use crate::bitcode::Index;
+use crate::builtin::Builtin;
+use crate::diagnostic::Result;
+use crate::llvm::{Builder, Linkage, Module, Opcode, Space, Value, ValueKind};
+use crate::symbol;
+
+/// How the name of a declaration starts that stands for a function of `sycl_device_lib::support`.
+const SUPPORT: &str = "sycl.support.";
+
+/// Which uses of a function make it part of the kernels.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    Calls,
+    /// Taking its address too.
+    Addresses,
+}
+
+/// Returns whether anything was adopted.
+pub(crate) fn run(program: &mut Module, index: &Index<'_>, reach: Reach) -> Result<bool> {
+    let mut adopted_any = false;
+    for entry in index.entries() {
+        program.declare(entry, program.void().function(&[program.pointer(Space::Generic)]));
+    }
+    loop {
+        let (missing, adopted) = adopt_reached(program, index, reach);
+        adopted_any |= adopted;
+        if missing.is_empty() {
+            break;
+        }
+        for (unit, symbols) in missing {
+            link(program, index.bitcode(unit), &symbols)?;
+        }
+        for entry in index.entries().iter().filter_map(|entry| program.function(entry)) {
+            entry.set_linkage(Linkage::External);
+        }
+    }
+    if adopted_any {
+        converge::run(program)?;
+    }
+    Ok(adopted_any)
+}
+
+/// Links the definitions of `symbols`, and whatever they refer to in the same unit.
+pub(crate) fn link(program: &mut Module, bitcode: &[u8], symbols: &[String]) -> Result<()> {
+    program.link(bitcode, |_, unit| {
+        for global in [unit.functions(), unit.globals(), unit.aliases()].concat() {
+            if global.is_declaration() {
+                continue;
+            }
+            if global.with_name(|name| name.starts_with("llvm.")) {
+                // Lists of constructors and of symbols to keep, which would bring all their members.
+                global.set_name("");
+                global.set_linkage(Linkage::Internal);
+            } else if !global.is_internal() {
+                global.set_linkage(Linkage::OnDemand);
+            }
+        }
+        for function in symbols.iter().filter_map(|symbol| unit.function(symbol)) {
+            function.set_linkage(Linkage::OnDemand);
+        }
+    })?;
+    for alias in program.aliases().into_iter().filter(|alias| alias.is_used()) {
+        alias.replace_uses(alias.operand(0));
+    }
+    for function in program.definitions().into_iter().filter(|&function| !is_adopted(function)) {
+        function.remove_attribute("alwaysinline");
+        ["optsize", "minsize"]
+            .into_iter()
+            .for_each(|attribute| function.remove_attribute(attribute));
+        ["noinline", "optnone"].into_iter().for_each(|attribute| function.add_attribute(attribute));
+    }
+    Ok(())
+}
+
+/// The mark of an adopted function: rustc gives no function this attribute.
+const ADOPTED: &str = "convergent";
+
+pub(crate) fn is_adopted(function: Value<'_>) -> bool {
+    function.has_attribute(ADOPTED)
+}
+
+/// Adopts what the entries reach. Returns the symbols that are still to be linked, by unit, and whether
+/// anything was adopted.
+fn adopt_reached(
+    program: &Module,
+    index: &Index<'_>,
+    reach: Reach,
+) -> (BTreeMap<usize, Vec<String>>, bool) {
+    let (mut missing, mut adopted) = (BTreeMap::<_, Vec<_>>::new(), false);
+    let mut pending: Vec<_> =
+        index.entries().iter().filter_map(|entry| program.function(entry)).collect();
+    let mut seen: HashSet<_> = pending.iter().copied().collect();
+    while let Some(value) = pending.pop() {
+        let mut next = Vec::new();
+        match value.kind() {
+            ValueKind::Function | ValueKind::GlobalVariable if value.is_declaration() => {
+                let name = value.name();
+                if let Some(unit) = index.unit_of(&name).filter(|_| !is_host_service(&name)) {
+                    missing.entry(unit).or_default().push(name);
+                }
+            }
+            ValueKind::Function => {
+                if !is_adopted(value) {
+                    adopt(value, index);
+                    adopted = true;
+                }
+                next.extend(
+                    value.instructions().into_iter().flat_map(|i| reached_operands(i, reach)),
+                );
+            }
+            ValueKind::GlobalVariable => next.extend(value.initializer()),
+            _ => next = value.operands(),
+        }
+        let followed = |value: &Value<'_>| {
+            use ValueKind::{Aggregate, Expression, Function, GlobalVariable};
+            matches!(value.kind(), Function | GlobalVariable | Expression | Aggregate)
+        };
+        let from_code = value.kind() == ValueKind::Function || reach == Reach::Addresses;
+        let next = next
+            .into_iter()
+            .filter(followed)
+            .filter(|next| from_code || next.kind() != ValueKind::Function);
+        pending.extend(next.filter(|&next| seen.insert(next)));
+    }
+    (missing, adopted)
+}
+
+/// Whether a symbol leads only to the operating system or the heap. It is better refused by its own
+/// name than by that of the system call at the end.
+fn is_host_service(name: &str) -> bool {
+    let path = symbol::demangle(name);
+    ["std::", "<std::", "__rustc::"].iter().any(|start| path.starts_with(start))
+        && !path.starts_with("std::f32")
+        && !path.starts_with("std::f64")
+}
+
+fn reached_operands(instruction: Value<'_>, reach: Reach) -> impl Iterator<Item = Value<'_>> {
+    instruction.operands().into_iter().filter(move |&operand| {
+        operand.kind() != ValueKind::Function
+            || reach == Reach::Addresses
+            || instruction.callee() == Some(operand)
+            || Builtin::called_by(instruction) == Some(Builtin::ItemLoop)
+    })
+}
+
+fn adopt(function: Value<'_>, index: &Index<'_>) {
+    function.remove_text_attributes();
+    for attribute in
+        ["optnone", "noinline", "cold", "uwtable", "inlinehint", "nonlazybind", "memory"]
+    {
+        function.remove_attribute(attribute);
+    }
+    for attribute in [ADOPTED, "alwaysinline", "nounwind"] {
+        function.add_attribute(attribute);
+    }
+    // There is no C library for LLVM to turn code into calls of.
+    function.add_text_attribute("no-builtins", "");
+
+    prune::remove_unwinding(function);
+    for call in function
+        .instructions()
+        .into_iter()
+        .filter(|instruction| instruction.opcode() == Opcode::Call)
+    {
+        call.remove_attribute("noinline");
+        replace_call(call);
+    }
+    prune::run(function);
+    for call in function.instructions().into_iter().filter(|call| call.calls_prefix(SUPPORT)) {
+        let callee = call.callee().expect("it is a call");
+        if let Some(symbol) = callee.with_name(|name| index.support(&name[SUPPORT.len()..])) {
+            call.replace_operand(callee, function.module().declare(symbol, callee.value_type()));
+        }
+    }
+}
+
+/// Turns a call of an intrinsic into one of its builtin, and a call that starts a panic into its pieces.
+fn replace_call(call: Value<'_>) {
+    let Some(callee) = call.callee().filter(|callee| callee.kind() == ValueKind::Function) else {
+        return;
+    };
+    let markers = ["8sycl_abi10intrinsics", "panic", "precondition_check", "abort", "llvm.trap"];
+    if !callee.with_name(|name| markers.iter().any(|marker| name.contains(marker))) {
+        return;
+    }
+    let path = symbol::demangle(&callee.name());
+    match path.strip_prefix("sycl_abi::intrinsics::").and_then(Builtin::named) {
+        Some(Builtin::OnDevice) => call.replace(call.module().bool(true)),
+        Some(builtin) => call.replace(builtin.call(&Builder::before(call), &call.arguments())),
+        None => panics::recognise(call, &path),
+    }
+}

@@ -1,0 +1,137 @@
+//! Merges the copies of a barrier that rustc made.
+//!
+//! rustc's jump threading does not know that work-items must reach a barrier together, and copies one
+//! that lies between two tests of the same value; likewise any call that leads to a barrier. Copies have
+//! the same callee and source location, and neither dominates the other. This pass, before inlining,
+//! leaves one call for each such set, followed by a switch back to where the item came from.
+
+use std::collections::HashSet;
+
+use crate::analysis::cfg::Cfg;
+use crate::builtin::Builtin;
+use crate::diagnostic::Result;
+use crate::llvm::{Builder, Module, Value};
+use crate::passes::{collect, demote};
+
+pub(crate) fn run(program: &mut Module) -> Result<()> {
+    let leads_to_barrier = functions_that_lead_to_a_barrier(program);
+    for &function in leads_to_barrier.iter().filter(|function| !function.is_declaration()) {
+        while let Some(copies) = find_copies(function, &leads_to_barrier) {
+            merge(&copies);
+        }
+    }
+    Ok(())
+}
+
+fn functions_that_lead_to_a_barrier(program: &Module) -> HashSet<Value<'_>> {
+    let mut pending = vec![Builtin::LocatedBarrier.declare(program)];
+    let mut found: HashSet<_> = pending.iter().copied().collect();
+    while let Some(function) = pending.pop() {
+        let callers = function.calls().into_iter().map(|call| call.block().function());
+        pending
+            .extend(callers.filter(|&caller| collect::is_adopted(caller) && found.insert(caller)));
+    }
+    found
+}
+
+fn find_copies<'m>(
+    function: Value<'m>,
+    leads_to_barrier: &HashSet<Value<'m>>,
+) -> Option<Vec<Value<'m>>> {
+    let cfg = Cfg::of(function);
+    let mut calls = Vec::new();
+    for (number, block) in cfg.blocks.iter().enumerate() {
+        let convergent = |call: &Value<'m>| {
+            call.callee().is_some_and(|callee| leads_to_barrier.contains(&callee))
+        };
+        let located = block
+            .instructions()
+            .into_iter()
+            .filter(convergent)
+            .filter(|call| call.location().is_some());
+        calls.extend(located.map(|call| (number, call)));
+    }
+    calls.iter().find_map(|&(block, call)| {
+        let mut copies = vec![(block, call)];
+        for &(other_block, other) in &calls {
+            let apart = |&(block, _): &(usize, _)| {
+                !cfg.dominates(block, other_block) && !cfg.dominates(other_block, block)
+            };
+            if other.callee() == call.callee()
+                && other.location() == call.location()
+                && copies.iter().all(apart)
+            {
+                copies.push((other_block, other));
+            }
+        }
+        (copies.len() > 1).then(|| copies.into_iter().map(|(_, call)| call).collect())
+    })
+}
+
+fn merge(copies: &[Value<'_>]) {
+    let (module, function) = (copies[0].module(), copies[0].block().function());
+    let heads: Vec<_> = copies.iter().map(|copy| copy.split_before()).collect();
+    copies.iter().zip(&heads).for_each(|(copy, &head)| Builder::at_end(head).jump(copy.block()));
+    // The new edges would break dominance, so values cross them in memory until SROA runs.
+    demote::run(function);
+
+    let join = function.append_block();
+    let builder = Builder::at_end(join);
+    let ways: Vec<_> = (0..).zip(&heads).map(|(way, &head)| (module.u32(way), head)).collect();
+    let way = builder.phi(module.int(32), &ways);
+    let mut arguments = Vec::new();
+    for (index, argument) in copies[0].arguments().into_iter().enumerate() {
+        let incoming: Vec<_> =
+            copies.iter().zip(&heads).map(|(copy, &head)| (copy.operand(index), head)).collect();
+        arguments.push(builder.phi(argument.ty(), &incoming));
+    }
+    let call = builder.copy(copies[0]);
+    arguments
+        .into_iter()
+        .enumerate()
+        .for_each(|(index, argument)| call.set_operand(index, argument));
+
+    let mut cases = Vec::new();
+    for (&copy, (way, head)) in copies.iter().zip(ways) {
+        // What was reloaded for the call's arguments belongs before the edge.
+        let tail = copy.block();
+        let before = Builder::before(head.terminator());
+        tail.instructions()
+            .into_iter()
+            .take_while(|&reload| reload != copy)
+            .for_each(|reload| before.take(reload));
+        head.redirect(tail, join);
+        copy.replace(call);
+        cases.push((way, tail));
+    }
+    builder.switch(way, cases[0].1, &cases[1..]);
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{definitions, parse};
+
+    #[test]
+    fn two_copies_of_a_barrier_become_one() {
+        let mut module = parse(
+            r#"declare void @sycl.barrier(ptr) convergent
+            define i32 @f(i1 %inside, ptr %p) convergent !dbg !2 {
+              start: br i1 %inside, label %yes, label %no
+              yes: %v = load i32, ptr %p  call void @sycl.barrier(ptr %p), !dbg !3  ret i32 %v
+              no: call void @sycl.barrier(ptr null), !dbg !3  ret i32 0
+            }
+            !llvm.dbg.cu = !{!0}
+            !llvm.module.flags = !{!4}
+            !0 = distinct !DICompileUnit(language: DW_LANG_Rust, file: !1)
+            !1 = !DIFile(filename: "a.rs", directory: "")
+            !2 = distinct !DISubprogram(name: "f", file: !1, unit: !0, spFlags: DISPFlagDefinition)
+            !3 = !DILocation(line: 7, scope: !2)
+            !4 = !{i32 2, !"Debug Info Version", i32 3}"#,
+        );
+        super::run(&mut module).unwrap();
+        module.verify().unwrap();
+        module.strip_debug_info();
+        module.run("mem2reg", None).unwrap();
+        insta::assert_snapshot!(definitions(&module));
+    }
+}

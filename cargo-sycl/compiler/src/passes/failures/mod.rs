@@ -1,0 +1,174 @@
+//! Makes a panic end the launch with a record, and leave the device usable.
+//!
+//! A work-item that fails writes the record, if it is the first, and returns; nothing traps. Barriers make
+//! that harder, since the others would wait for it, so a kernel takes the cheapest [`Form`] that is right.
+//! Leaves only uniform barriers and returns, behind a prologue that skips the kernel if an input failed.
+
+mod record;
+mod rounds;
+mod vote;
+
+use sycl_abi::table::ImageFormat;
+
+use super::local_memory::Layout;
+use crate::analysis::cfg::{Cfg, PostDominator};
+use crate::analysis::uniformity::Uniformity;
+use crate::builtin::{self, Builtin};
+use crate::llvm::{Block, Builder, Module, Opcode, Value};
+
+/// What it takes to keep a group together at its barriers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// Nothing: all items reach each barrier, or none does.
+    Plain,
+    /// All items reach each barrier unless one fails, and then the group must leave.
+    Fallible,
+    /// Items may also arrive at different barriers, which is a failure.
+    Divergent,
+}
+
+fn is_barrier(instruction: Value<'_>) -> bool {
+    matches!(Builtin::called_by(instruction), Some(Builtin::Barrier | Builtin::CheckedBarrier))
+}
+
+fn barriers(module: &Module) -> Vec<Value<'_>> {
+    builtin::kernel(module)
+        .instructions()
+        .into_iter()
+        .filter(|&instruction| is_barrier(instruction))
+        .collect()
+}
+
+impl Form {
+    pub(crate) fn of(module: &Module) -> Self {
+        let cfg = Cfg::of(builtin::kernel(module));
+        let blocks_that = |test: &dyn Fn(Value<'_>) -> bool| -> Vec<usize> {
+            (0..cfg.blocks.len())
+                .filter(|&block| cfg.blocks[block].instructions().into_iter().any(test))
+                .collect()
+        };
+        let barriers = blocks_that(&is_barrier);
+        if barriers.is_empty() {
+            return Self::Plain;
+        }
+        let uniformity = Uniformity::of(&cfg);
+        let checked =
+            blocks_that(&|call| Builtin::called_by(call) == Some(Builtin::CheckedBarrier));
+        if !checked.iter().all(|&block| uniformity.is_reached_by_all(block)) {
+            return Self::Divergent;
+        }
+
+        // Those who go on may meet a barrier anywhere after the place where they part from one who fails.
+        let joins = cfg.post_dominators();
+        let before_barrier = cfg.before(&barriers);
+        let before_failure =
+            cfg.before(&blocks_that(&|call| Builtin::called_by(call) == Some(Builtin::Fail)));
+        let doomed = |block: usize| joins[block] == PostDominator::NeverReturns;
+        let strands = |block: usize| {
+            let together = uniformity.is_reached_by_all(block)
+                && !uniformity.diverges(cfg.blocks[block].terminator());
+            let fails =
+                cfg.successors[block].iter().any(|&next| doomed(next) && before_failure[next]);
+            fails && !together && cfg.successors[block].iter().any(|&next| before_barrier[next])
+        };
+        if (0..cfg.blocks.len()).any(strands) { Self::Fallible } else { Self::Plain }
+    }
+}
+
+/// Whether a kernel of this form can write a record.
+pub(crate) fn can_fail(module: &Module, form: Form) -> bool {
+    form == Form::Divergent || !Builtin::Fail.calls(module).is_empty()
+}
+
+/// Takes the work-group memory that `form` needs, for every target alike.
+pub(crate) fn reserve(module: &Module, form: Form, layout: &mut Layout) {
+    if form != Form::Plain {
+        layout.prepend(module);
+    }
+}
+
+pub(crate) fn run(module: &Module, form: Form, format: ImageFormat) {
+    let kernel = builtin::kernel(module);
+    match (form, format) {
+        (Form::Plain, _) => {
+            barriers(module)
+                .into_iter()
+                .for_each(|call| call.replace(Builtin::Barrier.call(&Builder::before(call), &[])));
+            Builder::at_end(record::gather_failures(module)).ret(None);
+        }
+        (Form::Fallible, ImageFormat::Ptx) => vote::run(module),
+        _ => rounds::run(module, form),
+    }
+    for end in kernel
+        .blocks()
+        .into_iter()
+        .map(Block::terminator)
+        .filter(|end| end.opcode() == Opcode::Unreachable)
+    {
+        Builder::before(end).ret(None);
+        end.erase();
+    }
+    kernel.remove_attribute("noreturn");
+    record::skip_after_failed_input(module);
+}
+
+/// The first instruction of the kernel that is not an `alloca`, after moving all of those before it.
+fn after_variables(module: &Module) -> Value<'_> {
+    let entry = builtin::kernel(module).entry_block();
+    let (variables, code): (Vec<_>, Vec<_>) =
+        entry.instructions().into_iter().partition(|i| i.opcode() == Opcode::Alloca);
+    let builder = Builder::before(code[0]);
+    variables.into_iter().for_each(|variable| builder.take(variable));
+    code[0]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{definitions, parse};
+
+    /// A kernel in which `%few` differs between items and `%all` does not.
+    fn kernel(body: &str) -> Module {
+        parse(&format!(
+            "declare i32 @sycl.hardware_local_id(i32) declare i32 @sycl.hardware_group_id(i32)
+             declare void @sycl.checked_barrier(i32) declare void @sycl.fail(i32)
+             define void @main_kernel() {{
+               start: %id = call i32 @sycl.hardware_local_id(i32 0)  %few = icmp eq i32 %id, 3
+               %group = call i32 @sycl.hardware_group_id(i32 0)  %all = icmp eq i32 %group, 3
+               {}
+               fail: call void @sycl.fail(i32 1) unreachable
+               done: ret void
+             }}",
+            body.replace("BARRIER", "call void @sycl.checked_barrier(i32 0)")
+        ))
+    }
+
+    const EARLY_RETURN: &str = "br i1 %few, label %done, label %b  b: BARRIER br label %done";
+
+    #[test]
+    fn the_form_follows_from_who_may_miss_a_barrier() {
+        let form = |body| Form::of(&kernel(body));
+        assert_eq!(form("BARRIER br i1 %few, label %fail, label %done"), Form::Plain);
+        assert_eq!(
+            form("br i1 %all, label %fail, label %b  b: BARRIER br label %done"),
+            Form::Plain
+        );
+        assert_eq!(
+            form("br i1 %few, label %fail, label %b  b: BARRIER br label %done"),
+            Form::Fallible
+        );
+        assert_eq!(form(EARLY_RETURN), Form::Divergent);
+        let counted_by_id = "br label %b  b: %n = phi i32 [0, %start], [%m, %b]  BARRIER
+            %m = add i32 %n, 1  %more = icmp ult i32 %m, %id  br i1 %more, label %b, label %done";
+        assert_eq!(form(counted_by_id), Form::Divergent);
+    }
+
+    #[test]
+    fn a_divergent_barrier_becomes_a_round() {
+        let mut module = kernel(EARLY_RETURN);
+        reserve(&module, Form::Divergent, &mut Layout::default());
+        run(&module, Form::Divergent, ImageFormat::SpirvVulkan);
+        module.run("sroa,adce", None).unwrap();
+        insta::assert_snapshot!(definitions(&module));
+    }
+}

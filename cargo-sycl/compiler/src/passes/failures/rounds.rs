@@ -1,0 +1,163 @@
+//! Turns a kernel into one loop round one meeting place, which every work-item reaches whatever it does.
+//!
+//! In each round an item runs from where it stopped to its next barrier, its end or its failure. At the
+//! meeting the group learns whether all may go on. If not, or if all are done, it leaves together.
+
+use super::{Form, record};
+use crate::builtin::{self, Builtin, LOCAL_MEMORY};
+use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Ordering, Value};
+use crate::passes::demote::{self, Slot};
+
+/// The site of an item that has returned or failed. Those at barriers have the barrier's.
+const FINISHED: u32 = u32::MAX;
+
+/// What an item brings to the meeting.
+#[derive(Clone, Copy)]
+struct State<'m> {
+    /// Which place it goes on from: 0 for the start, then one for each barrier.
+    place: Slot<'m>,
+    site: Slot<'m>,
+    failed: Slot<'m>,
+    meeting: Block<'m>,
+}
+
+impl<'m> State<'m> {
+    fn arrive(self, builder: &Builder<'m>, place: u32, site: Value<'m>, failed: bool) {
+        self.place.store(builder, builder.module().u32(place));
+        self.site.store(builder, site);
+        self.failed.store(builder, builder.module().bool(failed));
+        builder.jump(self.meeting);
+    }
+}
+
+pub(super) fn run(module: &Module, form: Form) {
+    let kernel = builtin::kernel(module);
+    let barriers = super::barriers(module);
+    let cuts = [
+        vec![super::after_variables(module)],
+        barriers.iter().filter_map(|barrier| barrier.next()).collect(),
+    ];
+    let mut stops = Vec::new();
+    for &cut in cuts.iter().flatten() {
+        let head = cut.split_before();
+        Builder::at_end(head).jump(cut.block());
+        stops.push(head.terminator());
+    }
+    let places: Vec<_> = (0..)
+        .zip(&stops)
+        .map(|(place, stop)| (module.u32(place), stop.block().successors()[0]))
+        .collect();
+    demote::run(kernel);
+    let returns: Vec<_> =
+        kernel.instructions().into_iter().filter(|end| end.opcode() == Opcode::Ret).collect();
+
+    let [dispatch, meeting, leave] = [(); 3].map(|()| kernel.append_block());
+    let [place, site, failed] = [32, 32, 1].map(|bits| Slot::new(kernel, module.int(bits)));
+    let state = State { place, site, failed, meeting };
+    for (place, (barrier, &stop)) in (1..).zip(barriers.into_iter().zip(&stops[1..])) {
+        let site = barrier.arguments().first().copied().unwrap_or(module.u32(0));
+        state.arrive(&Builder::before(stop), place, site, false);
+        stop.erase();
+        barrier.erase();
+    }
+    for end in returns {
+        state.arrive(&Builder::before(end), 0, module.u32(FINISHED), false);
+        end.erase();
+    }
+    let builder = Builder::at_end(dispatch);
+    builder.switch(place.load(&builder), places[0].1, &places[1..]);
+
+    let start = Builder::before(stops[0]);
+    place.store(&start, module.u32(0));
+    let flags = Flags(module.global(LOCAL_MEMORY).expect("room was reserved"));
+    let (end, stop) =
+        if form == Form::Divergent { meet_and_compare } else { meet }(state, &start, flags);
+    start.jump(dispatch);
+    stops[0].erase();
+    let finished = end.compare(IntPredicate::Eq, site.load(&end), module.u32(FINISHED));
+    end.branch(end.binary(Opcode::Or, stop, finished), leave, dispatch);
+
+    // An item that leaves while it waits at a barrier blames that. If another's panic is the cause, that
+    // item has taken the record before the meeting.
+    let builder = Builder::at_end(leave);
+    if form == Form::Divergent {
+        let [blame, done] = [(); 2].map(|()| kernel.append_block());
+        builder.branch(finished, done, blame);
+        let builder = Builder::at_end(blame);
+        Builder::at_end(record::write(&builder, site.load(&builder), &[])).jump(done);
+        Builder::at_end(done).ret(None);
+    } else {
+        builder.ret(None);
+    }
+    state.arrive(&Builder::at_end(record::gather_failures(module)), 0, module.u32(FINISHED), true);
+}
+
+/// Words of work-group memory, which several items may write at once.
+#[derive(Clone, Copy)]
+struct Flags<'m>(Value<'m>);
+
+impl<'m> Flags<'m> {
+    fn get(self, builder: &Builder<'m>, index: Value<'m>) -> Value<'m> {
+        let word = builder.module().int(32);
+        builder.load(word, builder.element(word, self.0, index), 4)
+    }
+
+    fn set(self, builder: &Builder<'m>, index: Value<'m>, value: Value<'m>) {
+        let word = builder.element(builder.module().int(32), self.0, index);
+        builder.store(value, word, 4).set_ordering(Some(Ordering::Relaxed));
+    }
+
+    /// Has the whole group learn, through a barrier, whether `condition` is true of any item.
+    fn any(
+        self,
+        builder: &Builder<'m>,
+        at: Block<'m>,
+        index: Value<'m>,
+        condition: Value<'m>,
+    ) -> (Builder<'m>, Value<'m>) {
+        let module = builder.module();
+        let [raise, wait] = [(); 2].map(|()| at.function().append_block());
+        builder.branch(condition, raise, wait);
+        let builder = Builder::at_end(raise);
+        self.set(&builder, index, module.u32(1));
+        builder.jump(wait);
+        let builder = Builder::at_end(wait);
+        Builtin::Barrier.call(&builder, &[]);
+        let any = builder.compare(IntPredicate::Ne, self.get(&builder, index), module.u32(0));
+        (builder, any)
+    }
+}
+
+/// One barrier a round. Rounds take turns at two flags, so that an item that fails in the next round
+/// cannot be seen by one that is still in this.
+fn meet<'m>(state: State<'m>, start: &Builder<'m>, flags: Flags<'m>) -> (Builder<'m>, Value<'m>) {
+    let module = start.module();
+    let turn = Slot::new(state.meeting.function(), module.int(32));
+    turn.store(start, module.u32(0));
+    (0..2).for_each(|index| flags.set(start, module.u32(index), module.u32(0)));
+    Builtin::Barrier.call(start, &[]);
+
+    let builder = Builder::at_end(state.meeting);
+    let index = turn.load(&builder);
+    turn.store(&builder, builder.binary(Opcode::Xor, index, module.u32(1)));
+    flags.any(&builder, state.meeting, index, state.failed.load(&builder))
+}
+
+/// Two barriers a round. Before the first, each item writes its site to one word, and some item's stays.
+/// If any item then finds another there, the group is apart, and the second barrier tells all of them.
+fn meet_and_compare<'m>(
+    state: State<'m>,
+    start: &Builder<'m>,
+    flags: Flags<'m>,
+) -> (Builder<'m>, Value<'m>) {
+    let module = start.module();
+    let [apart, some_site] = [0, 1].map(|index| module.u32(index));
+    flags.set(start, apart, module.u32(0));
+
+    let builder = Builder::at_end(state.meeting);
+    let site = state.site.load(&builder);
+    flags.set(&builder, some_site, site);
+    Builtin::Barrier.call(&builder, &[]);
+    let differs = builder.compare(IntPredicate::Ne, flags.get(&builder, some_site), site);
+    flags.any(&builder, state.meeting, apart, differs)
+}

@@ -1,0 +1,124 @@
+//! Takes out the checks that the host can prove, at each launch, will pass.
+//!
+//! Needs the kernel in one function, with its loops as rustc wrote them: the test comes first, so it
+//! bounds the counter in the whole body. A *check* is a branch with one side that never returns. It is
+//! claimed if it compares a value that ids, counters and arguments bound with one that is the same for
+//! the whole launch. Leaves a kernel that is right only for launches of which the returned guard holds.
+
+mod bounds;
+mod facts;
+mod loops;
+mod steps;
+
+use sycl_abi::guard::{Guard, MAX_STEPS};
+
+use self::bounds::Bounds;
+use super::prune;
+use crate::analysis::cfg::{Cfg, PostDominator};
+use crate::builtin;
+use crate::llvm::{Module, Opcode};
+
+/// `None`, with the module unchanged, if no check can be claimed.
+pub(crate) fn run(module: &Module) -> Option<Guard> {
+    let cfg = Cfg::of(builtin::kernel(module));
+    let fails: Vec<_> =
+        cfg.post_dominators().iter().map(|&next| next == PostDominator::NeverReturns).collect();
+    let mut bounds = Bounds::new(&cfg, &fails);
+    let (mut claims, mut passes) = (Vec::new(), Vec::new());
+    for (number, &block) in cfg.blocks.iter().enumerate() {
+        let (branch, successors) = (block.terminator(), &cfg.successors[number]);
+        let (Opcode::Br, &[yes, no]) = (branch.opcode(), &successors[..]) else { continue };
+        if fails[yes] == fails[no] {
+            continue;
+        }
+        let Some(claim) = bounds.claim(branch.operand(0), fails[no], number) else { continue };
+        let before = claims.len();
+        claims.extend(claim);
+        if bounds.steps.guard(&claims).steps.len() <= MAX_STEPS {
+            passes.push((block, usize::from(fails[yes])));
+        } else {
+            claims.truncate(before);
+            break;
+        }
+    }
+    passes.iter().for_each(|&(block, edge)| prune::keep_edge(block, edge));
+    (!passes.is_empty()).then(|| bounds.steps.guard(&claims))
+}
+
+#[cfg(test)]
+mod tests {
+    use sycl_abi::guard::Guard;
+
+    use crate::testing::parse;
+
+    /// The guard of a kernel with the arguments `%n` and `%len` whose `body` ends in `%done` or `%fail`.
+    fn guard(body: &str) -> Option<Guard> {
+        super::run(&parse(&format!(
+            "declare i64 @sycl.local_id(i32) declare void @sycl.fail(i32)
+             define void @main_kernel(ptr %arguments) {{
+               start: %n = load i64, ptr %arguments
+               %second = getelementptr i8, ptr %arguments, i64 8
+               %len = load i64, ptr %second
+               %id = call i64 @sycl.local_id(i32 0)
+               {body}
+               fail: call void @sycl.fail(i32 0) unreachable
+               done: ret void
+             }}"
+        )))
+    }
+
+    /// The least `len` for which the guard holds, in a group of 16.
+    fn least_len(guard: &Guard, n: u64) -> Option<u64> {
+        (0..1000u64).find(|len| {
+            guard.holds(&[n.to_le_bytes(), len.to_le_bytes()].concat(), [1; 3], [16, 1, 1])
+        })
+    }
+
+    const CHECK_INDEX: &str =
+        "%ok = icmp ult i64 %index, %len  br i1 %ok, label %next, label %fail";
+
+    #[test]
+    fn a_strided_counter_stops_at_its_last_multiple() {
+        let guard = guard(&format!(
+            "br label %head
+             head: %k = phi i64 [0, %start], [%k1, %next]
+               %more = icmp ult i64 %k, %n  br i1 %more, label %body, label %done
+             body: %index = add i64 %k, %id  {CHECK_INDEX}
+             next: %k1 = add i64 %k, 16  br label %head"
+        ))
+        .unwrap();
+        assert_eq!([0, 64, 65].map(|n| least_len(&guard, n)), [Some(0), Some(64), Some(80)]);
+        assert_eq!(least_len(&guard, u64::MAX), None);
+    }
+
+    #[test]
+    fn a_counter_is_bounded_by_another_that_counts_down() {
+        let guard = guard(&format!(
+            "br label %head
+             head: %index = phi i64 [5, %start], [%index1, %next]
+               %left = phi i64 [%n, %start], [%left1, %next]
+               %over = icmp eq i64 %left, 0  br i1 %over, label %done, label %body
+             body: {CHECK_INDEX}
+             next: %index1 = add i64 %index, 3  %left1 = add i64 %left, -1  br label %head"
+        ));
+        assert_eq!(least_len(&guard.unwrap(), 4), Some(15));
+    }
+
+    #[test]
+    fn a_subtraction_is_bounded_only_behind_its_test() {
+        let access = format!("body: %index = sub i64 %id, %n  {CHECK_INDEX}  next: br label %done");
+        let tested = guard(&format!(
+            "%in = icmp uge i64 %id, %n  br i1 %in, label %body, label %done {access}"
+        ));
+        assert_eq!(least_len(&tested.unwrap(), 3), Some(13));
+        assert_eq!(least_len(&guard(&format!("br label %body {access}")).unwrap(), 3), None);
+    }
+
+    #[test]
+    fn an_index_from_memory_keeps_its_check() {
+        let body = format!(
+            "%p = inttoptr i64 %n to ptr  %index = load i64, ptr %p  {CHECK_INDEX}  next: br label %done"
+        );
+        assert_eq!(guard(&body), None);
+    }
+}

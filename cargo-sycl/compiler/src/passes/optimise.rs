@@ -1,0 +1,143 @@
+//! Tells LLVM what it cannot know of a kernel, and runs its optimiser with a GPU's costs.
+
+use sycl_abi::guard::MAX_ITEMS;
+use sycl_abi::launch::LaunchHeader;
+
+use super::arguments::launch_word;
+use super::local_memory::Layout;
+use crate::Diagnostic;
+use crate::analysis::origin::{argument_offset, origins};
+use crate::builtin::{self, Builtin};
+use crate::diagnostic::Result;
+use crate::llvm::{Builder, Machine, Module, Opcode, Space, Value};
+
+/// No device that we know of has larger work-groups, and the runtime launches none.
+const MAX_GROUP_SIZE: u32 = 1024;
+
+/// How many work-items a variant must cope with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Launches {
+    /// At most [`MAX_ITEMS`] in each dimension, as every guard demands.
+    Guarded,
+    Any,
+}
+
+/// Needs the kernel in one function. Leaves it in the devices' data layout, without debug information,
+/// tidy enough for [`guard`](super::guard) to read, and with its loops still as they were written.
+pub(crate) fn prepare(
+    module: &mut Module,
+    machine: &Machine,
+    argument_size: u64,
+    argument_align: u64,
+) -> Result<()> {
+    module.strip_debug_info();
+    machine.adopt(module);
+    let kernel = builtin::kernel(module);
+    kernel.remove_attribute("alwaysinline");
+    for (name, value) in [
+        ("noalias", 0),
+        ("readonly", 0),
+        ("align", argument_align),
+        ("dereferenceable", argument_size),
+    ] {
+        if value > 0 || name != "dereferenceable" {
+            kernel.add_parameter_attribute(0, name, value);
+        }
+    }
+    kernel.instructions().into_iter().for_each(Value::clear_fast_math);
+    for call in Builtin::Specialised.calls(module) {
+        if argument_offset(call.operand(0)).is_none() {
+            call.replace(call.operand(0));
+        }
+    }
+    let passes = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,jump-threading,\
+        correlated-propagation,simplifycfg,loop-simplify,instcombine<no-verify-fixpoint>,early-cse,adce)";
+    Ok(module.run(passes, Some(machine))?)
+}
+
+/// Leaves only the builtins of targets, launch words, barriers and failures, and the kernel optimised.
+/// Returns the offsets of the arguments that are specialised.
+pub(crate) fn run(
+    module: &mut Module,
+    machine: &Machine,
+    layout: Layout,
+    launches: Launches,
+) -> Result<Vec<u32>> {
+    for load in builtin::kernel(module).instructions() {
+        let plain = load.opcode() == Opcode::Load && load.ordering().is_none();
+        if plain && origins(load.operand(0)).into_iter().all(|origin| origin.is_invariant()) {
+            load.set_metadata("invariant.load", &[]);
+        }
+    }
+    let specialised = specialise(module);
+    layout.resolve_handles(module);
+    lower_ids(module, launches)?;
+    for builtin in [Builtin::GlobalAddress, Builtin::ReadOnlyAddress] {
+        for call in builtin.calls(module) {
+            call.replace(global_address(&Builder::before(call), call.operand(0)));
+        }
+    }
+    module.run("function(infer-address-spaces),default<O3>", Some(machine))?;
+    Ok(specialised)
+}
+
+/// The generic pointer to an address in device memory.
+pub(crate) fn global_address<'m>(builder: &Builder<'m>, address: Value<'m>) -> Value<'m> {
+    let module = builder.module();
+    let global = builder.cast(Opcode::IntToPtr, address, module.pointer(Space::Global));
+    builder.cast(Opcode::AddrSpaceCast, global, module.pointer(Space::Generic))
+}
+
+fn specialise(module: &Module) -> Vec<u32> {
+    let mut offsets = Vec::new();
+    for call in Builtin::Specialised.calls(module) {
+        let Some(offset) = argument_offset(call.operand(0)) else {
+            call.replace(call.operand(0));
+            continue;
+        };
+        let index = offsets.iter().position(|&known| known == offset).unwrap_or_else(|| {
+            offsets.push(offset);
+            offsets.len() - 1
+        });
+        let builder = Builder::before(call);
+        let constant = Builtin::SpecialisedConstant.call(&builder, &[module.u32(index as u32)]);
+        call.replace(builder.resize(constant, call.ty()));
+    }
+    offsets
+}
+
+fn lower_ids(module: &Module, launches: Launches) -> Result<()> {
+    let ids = [
+        (Builtin::LocalId, Builtin::HardwareLocalId, 0..MAX_GROUP_SIZE),
+        (Builtin::GroupSize, Builtin::HardwareGroupSize, 1..MAX_GROUP_SIZE + 1),
+        (Builtin::GroupId, Builtin::HardwareGroupId, 0..MAX_ITEMS as u32),
+    ];
+    for (builtin, hardware, range) in ids {
+        for call in builtin.calls(module) {
+            let dimension = call.operand(0).as_u64().filter(|&dimension| dimension < 3);
+            let dimension = dimension
+                .ok_or_else(|| Diagnostic::internal("a dimension is not a constant"))?
+                as u32;
+            let builder = Builder::before(call);
+            let mut id = hardware.call(&builder, &[call.operand(0)]);
+            id.set_metadata("range", &[module.u32(range.start), module.u32(range.end)]);
+            if builtin == Builtin::GroupId {
+                let offset = launch_word(
+                    &builder,
+                    std::mem::offset_of!(LaunchHeader, group_offset) as u32 + 8 * dimension,
+                );
+                let ty = module.int(if launches == Launches::Guarded { 32 } else { 64 });
+                id =
+                    builder.binary(Opcode::Add, builder.resize(id, ty), builder.resize(offset, ty));
+            }
+            call.replace(builder.resize(id, call.ty()));
+        }
+    }
+    Ok(())
+}
+
+/// Cleans up after the passes that follow the optimiser, without changing what meets at a barrier.
+pub(crate) fn tidy(module: &mut Module, machine: &Machine) -> Result<()> {
+    let passes = "function(sroa,early-cse,infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce";
+    Ok(module.run(passes, Some(machine))?)
+}

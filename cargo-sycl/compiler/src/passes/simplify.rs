@@ -1,0 +1,37 @@
+//! Inlines, promotes and folds, until each kernel is one function that has its panics cut short.
+//!
+//! Leaves no dormant function: beside the entries there are only the bodies of item loops, and functions
+//! that are recursive or whose address is taken. A panic is a call of [`Builtin::Fail`] and a barrier one
+//! of [`Builtin::CheckedBarrier`].
+
+use super::collect::{self, Reach};
+use super::panics;
+use crate::bitcode::Index;
+#[cfg(doc)]
+use crate::builtin::Builtin;
+use crate::diagnostic::Result;
+use crate::llvm::Module;
+use crate::sites::Sites;
+
+/// Bottom-up, so that each function is small by the time it is copied into its callers.
+const INLINE: &str = "globaldce,cgscc(inline<only-mandatory>,function(\
+    sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,memcpyopt,sroa,simplifycfg)),globaldce";
+
+/// Needs the calls of the entries collected.
+pub(crate) fn run(program: &mut Module, index: &Index<'_>, sites: &mut Sites) -> Result<()> {
+    loop {
+        inline(program)?;
+        // Folding turns calls through vtables into direct ones.
+        if collect::run(program, index, Reach::Calls)? {
+            continue;
+        }
+        panics::cut(program, index.entries(), sites)?;
+        if !collect::run(program, index, Reach::Addresses)? {
+            return Ok(());
+        }
+    }
+}
+
+pub(crate) fn inline(module: &mut Module) -> Result<()> {
+    Ok(module.run(INLINE, None)?)
+}

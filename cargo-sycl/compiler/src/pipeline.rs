@@ -1,0 +1,156 @@
+//! The stages, in order.
+
+use sycl_abi::failure::Site;
+use sycl_abi::guard::Guard;
+use sycl_abi::table::{Image, ImageFormat, Kernel, Variant};
+
+use crate::bitcode::Index;
+use crate::diagnostic::Result;
+use crate::llvm::{Context, Machine, Module};
+use crate::passes::collect::Reach;
+use crate::passes::extract::Extracted;
+use crate::passes::failures::Form;
+use crate::passes::local_memory::Layout;
+use crate::passes::optimise::Launches;
+use crate::passes::{
+    arguments, check, collect, constants, extract, failures, guard, hierarchy, optimise, simplify,
+};
+use crate::sites::Sites;
+use crate::stages::Stages;
+use crate::{Diagnostic, Frame, Job, Observer, Progress, analysis, cache, symbol, target};
+
+/// All kernels in one module, so that what they share is simplified once.
+pub(crate) struct Program {
+    bitcode: Vec<u8>,
+    sites: Vec<Site>,
+}
+
+pub(crate) fn program(index: &Index<'_>, job: &Job) -> Result<Program> {
+    let stages = Stages::new(job.dump.as_deref(), "program");
+    let (mut module, mut sites) = (Module::new(&Context::without_names()), Sites::default());
+    collect::run(&mut module, index, Reach::Calls)?;
+    stages.done("collect", &module)?;
+    simplify::run(&mut module, index, &mut sites)?;
+    stages.done("simplify", &module)?;
+    Ok(Program { bitcode: module.bitcode(), sites: sites.list().to_vec() })
+}
+
+/// Lowers one kernel. `frame` is given its location as soon as that is known.
+pub(crate) fn kernel(
+    program: &Program,
+    entry: &str,
+    frame: &mut Frame,
+    job: &Job,
+    observer: &dyn Observer,
+) -> Result<Kernel> {
+    let mut kernel =
+        extract::run(&Context::without_names(), &program.bitcode, entry, &program.sites)?;
+    frame.location =
+        extract::location(&kernel.module, symbol::kernel_name(&symbol::demangle(entry)));
+    let stages = Stages::new(
+        job.dump.as_deref(),
+        &format!("{} {:04x}", frame.function, kernel.key.0[0] as u16),
+    );
+    stages.done("extract", &kernel.module)?;
+    check::services(&kernel.module)?;
+    if kernel.module.definitions().len() > 1 {
+        simplify::inline(&mut kernel.module)?;
+        stages.done("calls", &kernel.module)?;
+    }
+    let causes = analysis::causes::of(&kernel.module);
+
+    let entry = job
+        .cache
+        .as_deref()
+        .map(|directory| cache::Entry::new(directory, &job.formats, &kernel.canonical_text()));
+    let cached = entry.as_ref().filter(|_| job.dump.is_none()).and_then(cache::Entry::read);
+    observer.progress(if cached.is_some() { Progress::Fresh } else { Progress::Lowering }(
+        &frame.function,
+    ));
+    let variants = match cached {
+        Some(variants) => variants,
+        None => {
+            let variants = variants(&mut kernel, job, &stages)?;
+            entry.and_then(|entry| entry.write(&variants));
+            variants
+        }
+    };
+    Ok(Kernel {
+        key: kernel.key,
+        name: frame.function.clone(),
+        location: frame.location.clone(),
+        argument_size: kernel.argument_size,
+        sites: kernel.sites.list().to_vec(),
+        causes,
+        variants,
+    })
+}
+
+fn variants(kernel: &mut Extracted, job: &Job, stages: &Stages) -> Result<Vec<Variant>> {
+    let (module, machine) = (&mut kernel.module, Machine::nvptx()?);
+    let layout = hierarchy::run(module)?;
+    stages.done("hierarchy", module)?;
+    optimise::prepare(module, &machine, kernel.argument_size, kernel.argument_align)?;
+    stages.done("prepare", module)?;
+
+    let lowering = Lowering { machine, layout, formats: &job.formats, stages };
+    let fast = module.clone();
+    let guarded = guard::run(&fast).map(|guard| lowering.variant(fast, Some(guard)));
+    guarded.into_iter().chain([lowering.variant(module.clone(), None)]).collect()
+}
+
+struct Lowering<'a> {
+    machine: Machine,
+    layout: Layout,
+    formats: &'a [ImageFormat],
+    stages: &'a Stages,
+}
+
+impl Lowering<'_> {
+    fn variant(&self, mut module: Module, guard: Option<Guard>) -> Result<Variant> {
+        let (name, launches) = if guard.is_some() {
+            ("guarded", Launches::Guarded)
+        } else {
+            ("general", Launches::Any)
+        };
+        let mut layout = self.layout;
+        let specialised = optimise::run(&mut module, &self.machine, layout, launches)?;
+        arguments::split(&mut module)?;
+        let constants = constants::run(&mut module)?;
+        let form = Form::of(&module);
+        failures::reserve(&module, form, &mut layout);
+        self.stages.done(&format!("{name}-optimise"), &module)?;
+
+        let image = |&format| {
+            let (mut module, name) = (module.clone(), format!("{name}-{format}"));
+            failures::run(&module, form, format);
+            let parameters = arguments::assign(&module, format);
+            optimise::tidy(&mut module, &self.machine)?;
+            self.stages.done(&format!("{name}-failures"), &module)?;
+            let code = target::translate(
+                format,
+                module,
+                &self.machine,
+                parameters.len(),
+                self.stages,
+                &name,
+            )?;
+            let (constants, relocations) = (constants.bytes.clone(), constants.relocations.clone());
+            Ok(Image {
+                format,
+                code: code.bytes,
+                needs: code.needs,
+                parameters,
+                constants,
+                relocations,
+            })
+        };
+        Ok(Variant {
+            guard,
+            can_fail: failures::can_fail(&module, form),
+            local_bytes: layout.bytes().try_into().unwrap_or(u32::MAX),
+            specialised,
+            images: self.formats.iter().map(image).collect::<Result<_, Diagnostic>>()?,
+        })
+    }
+}

@@ -1,0 +1,47 @@
+//! What happens between two stages: LLVM's verifier runs, and the IR is written out if that is asked for.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+
+use crate::diagnostic::Result;
+use crate::llvm::Module;
+use crate::{Diagnostic, Fault};
+
+/// The stages of one module.
+pub(crate) struct Stages {
+    directory: Option<PathBuf>,
+    count: Cell<u32>,
+}
+
+impl Stages {
+    /// `name` becomes that of a folder in `dump`, with any character that a shell would mind replaced.
+    pub(crate) fn new(dump: Option<&Path>, name: &str) -> Self {
+        const LONGEST_NAME: usize = 120;
+        let words = name
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .filter(|word| !word.is_empty());
+        let mut folder = words.collect::<Vec<_>>().join("-");
+        folder.truncate(LONGEST_NAME);
+        Self { directory: dump.map(|dump| dump.join(folder)), count: Cell::new(0) }
+    }
+
+    /// Ends the stage called `stage`.
+    pub(crate) fn done(&self, stage: &str, module: &Module) -> Result<()> {
+        self.write(&format!("{stage}.ll"), || module.to_string().into_bytes())?;
+        module.verify().map_err(|error| {
+            Diagnostic::internal(format!("the stage `{stage}` left invalid IR: {error}"))
+        })
+    }
+
+    /// Adds a file to the dump, if there is one.
+    pub(crate) fn write(&self, name: &str, contents: impl FnOnce() -> Vec<u8>) -> Result<()> {
+        let Some(directory) = &self.directory else { return Ok(()) };
+        let path =
+            directory.join(format!("{:02}-{name}", self.count.replace(self.count.get() + 1)));
+        std::fs::create_dir_all(directory).and_then(|()| std::fs::write(&path, contents())).map_err(
+            |error| {
+                Diagnostic::new(Fault::Input, format!("cannot write {}: {error}", path.display()))
+            },
+        )
+    }
+}

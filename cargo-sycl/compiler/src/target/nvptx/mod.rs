@@ -1,0 +1,105 @@
+//! PTX, by LLVM's back end. The driver compiles it for the GPU at hand.
+
+use sycl_abi::needs::Needs;
+use sycl_abi::table::{ENTRY_NAME, PTX_CONSTANT_MARK, PTX_DIRECTIVES_MARK};
+
+use super::Code;
+use crate::Diagnostic;
+use crate::builtin::{self, Builtin};
+use crate::diagnostic::Result;
+use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Space, Value};
+use crate::passes::legalise;
+
+pub(crate) fn translate(
+    mut module: Module,
+    machine: &Machine,
+    parameters: usize,
+    done: &dyn Fn(&str, &Module) -> Result<()>,
+) -> Result<Code> {
+    lower_builtins(&module);
+    add_entry(&mut module, parameters)?;
+    legalise::native(&mut module, machine)?;
+    set_atomic_scopes(&module);
+    done("native", &module)?;
+    let ptx = mark_directives(&machine.assembly(module)?)?;
+    // Every GPU that runs this PTX has all the optional features.
+    Ok(Code { bytes: ptx.into_bytes(), needs: Needs::default() })
+}
+
+fn constant(call: Value<'_>) -> usize {
+    call.operand(0).as_u64().expect("the operand of this builtin is a constant") as usize
+}
+
+fn lower_builtins(module: &Module) {
+    for call in builtin::kernel(module).instructions() {
+        let Some(builtin) = Builtin::called_by(call) else { continue };
+        let builder = Builder::before(call);
+        let nvvm = |name: &str, arguments: &[_]| {
+            builder.call(module.intrinsic(&format!("llvm.nvvm.{name}"), &[]), arguments)
+        };
+        let register = |name: &str| {
+            nvvm(&format!("read.ptx.sreg.{name}.{}", ["x", "y", "z"][constant(call)]), &[])
+        };
+        call.replace(match builtin {
+            Builtin::HardwareLocalId => register("tid"),
+            Builtin::HardwareGroupId => register("ctaid"),
+            Builtin::HardwareGroupSize => register("ntid"),
+            Builtin::Barrier => nvvm("barrier.cta.sync.aligned.all", &[module.u32(0)]),
+            Builtin::VotingBarrier => {
+                nvvm("barrier.cta.red.or.all", &[module.u32(0), call.operand(0)])
+            }
+            Builtin::SpecialisedConstant => {
+                let (ty, text) = (
+                    call.ty().function(&[]),
+                    format!("mov.u32 $0, {PTX_CONSTANT_MARK}{}*/0;", constant(call)),
+                );
+                builder.call_as(ty, module.inline_assembly(ty, &text, "=r"), &[])
+            }
+            _ => continue,
+        });
+    }
+}
+
+/// Puts the kernel inside an entry point that has its parameters.
+fn add_entry(module: &mut Module, parameters: usize) -> Result<()> {
+    let kernel = builtin::kernel(module);
+    kernel.set_name("");
+    kernel.set_linkage(Linkage::Internal);
+    kernel.add_attribute("alwaysinline");
+    let entry =
+        module.declare(ENTRY_NAME, module.void().function(&vec![module.int(64); parameters]));
+    entry.make_ptx_kernel();
+    entry.add_attribute("convergent");
+    let builder = Builder::at_end(entry.append_block());
+    builder.call(kernel, &[]);
+    builder.ret(None);
+    drop(builder);
+    module.run("always-inline,globaldce", None)?;
+    let parameters = builtin::kernel(module).parameters();
+    Builtin::Parameter
+        .calls(module)
+        .into_iter()
+        .for_each(|call| call.replace(parameters[constant(call)]));
+    Ok(())
+}
+
+/// Atomics reach the device, not the whole system: only the host shares more, and it waits for the launch.
+fn set_atomic_scopes(module: &Module) {
+    for atomic in
+        builtin::kernel(module).instructions().into_iter().filter(|i| i.ordering().is_some())
+    {
+        let local = atomic.opcode() != Opcode::Fence
+            && atomic
+                .accessed_pointer()
+                .is_some_and(|pointer| pointer.ty().space() == Some(Space::Local));
+        atomic.set_scope(if local { "block" } else { "device" });
+    }
+}
+
+/// Marks the place between the entry's parameters and its body.
+fn mark_directives(ptx: &str) -> Result<String> {
+    let body = ptx.find(".entry").and_then(|entry| Some(entry + ptx[entry..].find('{')?));
+    let (head, body) =
+        ptx.split_at(body.ok_or_else(|| Diagnostic::internal("the PTX has no entry"))?);
+    Ok(format!("{head}{PTX_DIRECTIVES_MARK}\n{body}"))
+}

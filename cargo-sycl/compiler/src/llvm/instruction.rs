@@ -237,6 +237,13 @@ impl<'m> Value<'m> {
         }
     }
 
+    /// Makes an atomic access or a fence reach as far as another.
+    pub(crate) fn copy_scope(self, other: Self) {
+        assert!(self.ordering().is_some() && other.ordering().is_some());
+        // SAFETY: both are atomic.
+        unsafe { sys::SetAtomicSyncScopeID(self.raw, sys::GetAtomicSyncScopeID(other.raw)) }
+    }
+
     /// What an `atomicrmw` does, if it is something that Rust can ask for.
     pub(crate) fn atomic_op(self) -> Option<AtomicOp> {
         // SAFETY: it is an `atomicrmw`.

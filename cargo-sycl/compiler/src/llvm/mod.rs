@@ -11,6 +11,8 @@ mod constant;
 mod debug;
 mod function;
 mod instruction;
+#[cfg(test)]
+mod jit;
 mod library;
 mod machine;
 mod module;
@@ -24,6 +26,8 @@ pub(crate) use self::builder::Builder;
 pub(crate) use self::constant::ConstantData;
 pub(crate) use self::debug::DebugLocation;
 pub(crate) use self::function::Linkage;
+#[cfg(test)]
+pub(crate) use self::jit::{Executable, Memory};
 pub(crate) use self::library::{load, on_fatal_error, version};
 pub(crate) use self::machine::Machine;
 pub(crate) use self::module::{Context, LlvmError, Module};

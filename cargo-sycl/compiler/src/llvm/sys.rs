@@ -14,14 +14,15 @@ type OwnedText = *mut c_char;
 static API: OnceLock<Api> = OnceLock::new();
 
 macro_rules! api {
-    ($($name:ident($($argument:ident: $ty:ty),*) $(-> $result:ty)?;)*) => {
+    ($($(#[$only:meta])? $name:ident($($argument:ident: $ty:ty),*) $(-> $result:ty)?;)*) => {
         struct Api {
-            $($name: unsafe extern "C" fn($($ty),*) $(-> $result)?,)*
+            $($(#[$only])? $name: unsafe extern "C" fn($($ty),*) $(-> $result)?,)*
         }
 
         /// Finds every function, or names the first that is missing.
         pub(super) fn bind(library: &'static libloading::Library) -> Result<(), &'static str> {
             let api = Api {$(
+                $(#[$only])?
                 $name: {
                     let name = concat!("LLVM", stringify!($name));
                     // SAFETY: the signature is that of `llvm-c`, and the library is never unloaded.
@@ -33,6 +34,7 @@ macro_rules! api {
         }
 
         $(
+            $(#[$only])?
             #[allow(clippy::too_many_arguments)]
             pub(super) unsafe fn $name($($argument: $ty),*) $(-> $result)? {
                 let api = API.get().expect("LLVM is loaded before it is used");
@@ -116,6 +118,17 @@ api! {
     StoreSizeOfType(layout: Ref, ty: Ref) -> u64;
     SizeOfTypeInBits(layout: Ref, ty: Ref) -> u64;
     OffsetOfElement(layout: Ref, ty: Ref, index: c_uint) -> u64;
+
+    #[cfg(test)] InitializeX86TargetInfo();
+    #[cfg(test)] InitializeX86Target();
+    #[cfg(test)] InitializeX86TargetMC();
+    #[cfg(test)] InitializeX86AsmPrinter();
+    #[cfg(test)] SetDataLayout(module: Ref, layout: Text);
+    #[cfg(test)] CreateJITCompilerForModule(
+        engine: *mut Ref, module: Ref, level: c_uint, error: *mut OwnedText
+    ) -> Bool;
+    #[cfg(test)] GetFunctionAddress(engine: Ref, name: Text) -> u64;
+    #[cfg(test)] DisposeExecutionEngine(engine: Ref);
 
     VoidTypeInContext(context: Ref) -> Ref;
     IntTypeInContext(context: Ref, bits: c_uint) -> Ref;
@@ -254,6 +267,7 @@ api! {
     GetCmpXchgSuccessOrdering(exchange: Ref) -> c_int;
     GetAtomicRMWBinOp(access: Ref) -> c_int;
     GetSyncScopeID(context: Ref, name: Text, len: usize) -> c_uint;
+    GetAtomicSyncScopeID(access: Ref) -> c_uint;
     SetAtomicSyncScopeID(access: Ref, scope: c_uint);
     SetNUW(instruction: Ref, on: Bool);
     CanValueUseFastMathFlags(instruction: Ref) -> Bool;

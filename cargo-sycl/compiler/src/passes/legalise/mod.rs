@@ -14,6 +14,8 @@ mod operations;
 mod scalars;
 mod split;
 mod term;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use self::native::native;
 pub(crate) use self::scalars::scalars;

@@ -8,7 +8,7 @@ use super::listed::List;
 use super::term::Term;
 use super::{copies, hints, operations};
 use crate::diagnostic::Result;
-use crate::llvm::{Machine, Module, Type, TypeKind, Value, ValueKind};
+use crate::llvm::{Builder, Machine, Module, Opcode, Ordering, Type, TypeKind, Value, ValueKind};
 
 const LIST: List =
     List { lacks, intrinsic: keeps, callee: |callee| callee.kind() == ValueKind::InlineAssembly };
@@ -17,12 +17,31 @@ pub(crate) fn native(module: &mut Module, machine: &Machine) -> Result<()> {
     for function in module.definitions() {
         // The generator's own loops move a byte at a time.
         copies::expand(function);
+        function.instructions().into_iter().for_each(order_by_fences);
         function.instructions().into_iter().for_each(use_saturating_conversion);
         operations::expand(function, keeps);
     }
     module.verify()?;
     module.run("function(instsimplify,dce),strip-dead-prototypes", Some(machine))?;
     LIST.check(module)
+}
+
+/// The generator makes every `atomicrmw` relaxed, whatever its ordering.
+fn order_by_fences(atomic: Value<'_>) {
+    use Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+    let (before, after) = match (atomic.opcode(), atomic.ordering()) {
+        (Opcode::AtomicRmw, Some(Acquire)) => (None, Some(Acquire)),
+        (Opcode::AtomicRmw, Some(Release)) => (Some(Release), None),
+        (Opcode::AtomicRmw, Some(AcqRel)) => (Some(Release), Some(Acquire)),
+        (Opcode::AtomicRmw, Some(SeqCst)) => (Some(SeqCst), Some(Acquire)),
+        _ => return,
+    };
+    for (builder, ordering) in [(Builder::before(atomic), before), (Builder::after(atomic), after)] {
+        if let Some(ordering) = ordering {
+            builder.fence(ordering).copy_scope(atomic);
+        }
+    }
+    atomic.set_ordering(Some(Relaxed));
 }
 
 /// PTX's conversion of a `float` to 32 bits saturates and makes NaN zero, just as Rust's `as` does.
@@ -54,7 +73,8 @@ fn lacks(ty: Type<'_>) -> bool {
 fn keeps(name: &str, call: Value<'_>) -> bool {
     match name {
         "smin" | "smax" | "umin" | "umax" | "abs" | "scmp" | "ucmp" | "ptrmask" => true,
-        "ctpop" | "ctlz" | "cttz" | "bitreverse" | "bswap" | "fshl" | "fshr" => true,
+        "ctpop" | "ctlz" | "cttz" | "bitreverse" | "bswap" => true,
+        "fshl" | "fshr" => lane_type(call.ty()).bits().is_power_of_two(),
         "uadd.sat" | "usub.sat" | "sadd.sat" | "ssub.sat" => true,
         "fabs" | "copysign" | "sqrt" | "fma" | "floor" | "ceil" | "trunc" | "roundeven" => true,
         "uadd.with.overflow" | "usub.with.overflow" => true,

@@ -1,0 +1,4 @@
+//! Most of these tests run IR before and after a pass, on many inputs, and compare every byte.
+
+mod reference;
+mod targets;

@@ -247,7 +247,16 @@ fn a_wide_product_takes_two_multiplications() {
          }",
     );
     scalars(&mut module, &Machine::nvptx().unwrap()).unwrap();
-    insta::assert_snapshot!(definitions(&module), @"");
+    insta::assert_snapshot!(definitions(&module), @r"
+    define void @f(i64 %a, i64 %b, ptr %p) {
+      %1 = mul i64 %a, %b
+      %2 = call i64 @sycl.umulhi.i64(i64 %a, i64 %b)
+      store i64 %1, ptr %p, align 16
+      %3 = getelementptr i8, ptr %p, i64 8
+      store i64 %2, ptr %3, align 8
+      ret void
+    }
+    ");
 }
 
 #[test]
@@ -261,7 +270,18 @@ fn hints_and_odd_constant_expressions_go() {
          }",
     );
     scalars(&mut module, &Machine::nvptx().unwrap()).unwrap();
-    insta::assert_snapshot!(definitions(&module), @"");
+    insta::assert_snapshot!(definitions(&module), @r"
+    @local = external addrspace(3) global [0 x i8]
+    define void @f(ptr addrspace(1) %p, i1 %known) {
+      store i16 ptrtoint (ptr addrspace(3) @local to i16), ptr addrspace(1) %p, align 4
+      %1 = getelementptr i8, ptr addrspace(1) %p, i64 2
+      %2 = and i32 ptrtoint (ptr addrspace(3) @local to i32), 16777215
+      %3 = lshr i32 %2, 16
+      %4 = trunc i32 %3 to i8
+      store i8 %4, ptr addrspace(1) %1, align 2
+      ret void
+    }
+    ");
 }
 
 #[test]
@@ -306,5 +326,18 @@ fn ptx_keeps_the_hosts_arithmetic_and_orderings() {
         .filter(|line| line.starts_with('\t'))
         .flat_map(|line| line.split_whitespace().next());
     let telling = |opcode: &&str| ["atom", "fence", "f32"].iter().any(|word| opcode.contains(word));
-    insta::assert_snapshot!(opcodes.filter(telling).collect::<Vec<_>>().join("\n"), @"");
+    insta::assert_snapshot!(opcodes.filter(telling).collect::<Vec<_>>().join("\n"), @r"
+    mul.rn.f32
+    add.rn.f32
+    div.rn.f32
+    cvt.rzi.u32.f32
+    atom.relaxed.sys.global.cas.b32
+    fence.acq_rel.sys;
+    atom.global.add.u32
+    fence.acq_rel.sys;
+    fence.sc.sys;
+    atom.global.or.b32
+    fence.acq_rel.sys;
+    atom.acquire.sys.global.cas.b32
+    ");
 }

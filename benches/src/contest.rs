@@ -75,7 +75,7 @@ impl Contest {
     pub(crate) fn run<T: Number, E: Extent>(&self, workload: Workload<'_, T, E>) -> Outcome {
         let Workload { work, targets, inputs, output, expected, kernels, peer: kernel } = workload;
         let inputs: Vec<_> = inputs.iter().map(|input| &input.values[..]).collect();
-        // SAFETY: each workload describes its own peer, and gives it inputs of the sizes that it passes.
+        // SAFETY: each workload describes its own peer, and passes it the sizes of its inputs.
         let prepare = |peer: &Peer| unsafe { peer.prepare(&kernel, &inputs, expected.len()) };
         let peer_entry = |time| Entry { runner: Runner::Peer, form: Form::Plain, time };
         let mut entries = Vec::new();

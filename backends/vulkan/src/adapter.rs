@@ -54,7 +54,7 @@ impl VulkanAdapter {
         if let Some(reason) = properties.known_fault() {
             return Err(unusable(reason));
         }
-        if let Some(feature) = features.lacking() {
+        if let Some(feature) = features.lacking(&properties) {
             return Err(unusable(&format!("it lacks `{feature}`, which every kernel needs")));
         }
         let family = QueueFamily::of(gpu, &core.limits)
@@ -68,7 +68,7 @@ impl VulkanAdapter {
             device_type: properties.device_type(),
             uuid: Some(properties.uuid()),
             image_format: Some(ImageFormat::SpirvVulkan),
-            features: features.needs_met(),
+            features: features.needs_met(&properties),
             f32_subnormals: arithmetic.keeps_subnormals.contains(&32),
             compute_units: properties.compute_units(),
             max_group_items: core.limits.max_compute_work_group_invocations,

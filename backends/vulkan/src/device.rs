@@ -99,7 +99,7 @@ impl Deref for LogicalDevice {
 
 impl Drop for LogicalDevice {
     fn drop(&mut self) {
-        // SAFETY: every object of the device holds its context, and each stream has waited for its work.
+        // SAFETY: each of its objects holds the context, and each stream has waited for its work.
         unsafe { self.0.destroy_device(None) };
     }
 }

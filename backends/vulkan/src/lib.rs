@@ -1,8 +1,8 @@
 //! The Vulkan back end: the system's loader, opened at run time, running SPIR-V compute shaders.
 //!
-//! - A device needs Vulkan 1.2 with buffer device addresses, 64-bit integers and timeline semaphores.
-//!   Kernels reach memory by address and take their parameters as push constants, so there are no
-//!   descriptors.
+//! - A device needs Vulkan 1.2 with buffer device addresses, 64-bit integers, timeline semaphores and
+//!   rounding to nearest even. Kernels reach memory by address and take their parameters as push
+//!   constants, so there are no descriptors.
 //! - A stream submits an operation at once while the device is short of work, and otherwise gathers
 //!   operations into one command buffer, since each submission costs both sides several microseconds.
 //! - It installs no debug messenger, so a validation layer prints its findings itself.

@@ -7,7 +7,7 @@ use sycl_hal::Result;
 use sycl_hal::abi::needs::{Need, Needs};
 
 use super::Gpu;
-use super::properties::Extensions;
+use super::properties::{Extensions, Properties};
 use crate::error::Call;
 
 /// What a device is opened with. No structure here is part of a chain.
@@ -42,6 +42,8 @@ impl Features {
         unsafe { gpu.instance.get_physical_device_features2(gpu.handle, &mut all) };
         let core = all.features;
         (maintenance4.p_next, explicit_layout.p_next) = (ptr::null_mut(), ptr::null_mut());
+        // The memory model alone would forbid device scope, which is allowed without it.
+        v12.vulkan_memory_model &= v12.vulkan_memory_model_device_scope;
         // Not all that is offered: some features, such as robust access, slow every kernel.
         Self {
             core: only!(
@@ -69,25 +71,26 @@ impl Features {
     }
 
     /// A feature that the device cannot be used without, and does not have.
-    pub(super) fn lacking(&self) -> Option<&'static str> {
+    pub(super) fn lacking(&self, properties: &Properties) -> Option<&'static str> {
         let floor = [
             ("bufferDeviceAddress", self.v12.buffer_device_address),
             ("shaderInt64", self.core.shader_int64),
+            ("shaderRoundingModeRTEFloat32", properties.rounds_f32_to_even()),
             ("timelineSemaphore", self.v12.timeline_semaphore),
         ];
         floor.into_iter().find_map(|(name, present)| (present == vk::FALSE).then_some(name))
     }
 
-    pub(super) fn needs_met(&self) -> Needs {
+    pub(super) fn needs_met(&self, properties: &Properties) -> Needs {
         let Self { core, v11, v12, explicit_layout, .. } = self;
         let met = |need: &Need| match need {
-            Need::Float64 => core.shader_float64,
+            Need::Float64 => core.shader_float64 & properties.rounds_f64_to_even(),
             Need::GlobalAtomics64 => v12.shader_buffer_int64_atomics,
             Need::LocalAtomics64 => {
                 v12.shader_shared_int64_atomics & explicit_layout.workgroup_memory_explicit_layout
             }
-            Need::Storage8 => v12.storage_buffer8_bit_access & v12.shader_int8,
-            Need::Storage16 => v11.storage_buffer16_bit_access & core.shader_int16,
+            Need::Storage8 => v12.storage_buffer8_bit_access,
+            Need::Storage16 => v11.storage_buffer16_bit_access,
         };
         Need::ALL.into_iter().filter(|need| met(need) != vk::FALSE).collect()
     }

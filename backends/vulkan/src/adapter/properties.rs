@@ -165,6 +165,14 @@ impl Properties {
         }
     }
 
+    pub(super) fn rounds_f32_to_even(&self) -> vk::Bool32 {
+        self.v12.shader_rounding_mode_rte_float32
+    }
+
+    pub(super) fn rounds_f64_to_even(&self) -> vk::Bool32 {
+        self.v12.shader_rounding_mode_rte_float64
+    }
+
     pub(super) fn arithmetic(&self) -> Arithmetic {
         let v12 = &self.v12;
         let widths = |offered: [vk::Bool32; 3]| {

@@ -138,7 +138,7 @@ fn work_that_is_held_back_starts_without_a_further_call() {
         let (large, flag) =
             (device.allocate(32 << 20).unwrap(), device.allocate_mapped(4).unwrap());
         let mut stream = device.stream().unwrap();
-        // SAFETY: the ranges fit, the flag is mapped, and the stream, dropped first, waits for its work.
+        // SAFETY: the ranges fit, the flag is mapped, and the stream waits when it is dropped.
         unsafe {
             (0..8).for_each(|word| stream.fill(&*large, 0, 32 << 20, word).unwrap());
             stream.fill(&*flag, 0, 4, 1).unwrap();

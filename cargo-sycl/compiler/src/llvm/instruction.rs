@@ -219,6 +219,13 @@ impl<'m> Value<'m> {
         })
     }
 
+    /// The ordering of a compare-and-swap that finds another value.
+    pub(crate) fn failure_ordering(self) -> Option<Ordering> {
+        // SAFETY: it is a compare-and-swap.
+        let raw = || unsafe { sys::GetCmpXchgFailureOrdering(self.raw) };
+        (self.opcode() == Opcode::AtomicCmpXchg).then(raw).and_then(Ordering::from_raw)
+    }
+
     /// Makes a load, a store or an `atomicrmw` atomic with this ordering, or a load or a store plain.
     pub(crate) fn set_ordering(self, ordering: Option<Ordering>) {
         let access = self.of(&[Opcode::Load, Opcode::Store, Opcode::AtomicRmw]);
@@ -260,6 +267,12 @@ impl<'m> Value<'m> {
             unsafe { sys::SetNUW(self.raw, 1) };
         }
         self
+    }
+
+    /// Whether the operands of an `or` have no set bit in common, so that it is their sum.
+    pub(crate) fn is_disjoint(self) -> bool {
+        // SAFETY: it is an `or`.
+        unsafe { sys::GetIsDisjoint(self.of(&[Opcode::Or])) != 0 }
     }
 
     /// Takes from an instruction any licence to bend IEEE arithmetic.

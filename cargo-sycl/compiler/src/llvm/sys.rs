@@ -265,10 +265,12 @@ api! {
     GetOrdering(access: Ref) -> c_int;
     SetOrdering(access: Ref, ordering: c_int);
     GetCmpXchgSuccessOrdering(exchange: Ref) -> c_int;
+    GetCmpXchgFailureOrdering(exchange: Ref) -> c_int;
     GetAtomicRMWBinOp(access: Ref) -> c_int;
     GetSyncScopeID(context: Ref, name: Text, len: usize) -> c_uint;
     GetAtomicSyncScopeID(access: Ref) -> c_uint;
     SetAtomicSyncScopeID(access: Ref, scope: c_uint);
+    GetIsDisjoint(instruction: Ref) -> Bool;
     SetNUW(instruction: Ref, on: Bool);
     CanValueUseFastMathFlags(instruction: Ref) -> Bool;
     SetFastMathFlags(instruction: Ref, flags: c_uint);

@@ -1,0 +1,165 @@
+//! Functions and their blocks.
+
+use std::collections::{HashMap, HashSet};
+
+use rspirv::dr::{self, Instruction, Operand};
+use rspirv::spirv::{Decoration, FunctionControl, Op};
+
+use super::{Assembler, Id, Pointer, Scalar, Word, ids, statement};
+
+pub(super) struct Block {
+    pub(super) label: Id,
+    /// The arm or loop body that holds it: an index into [`Function::closed`].
+    pub(super) scope: usize,
+    pub(super) body: Vec<Instruction>,
+    /// Any merge instruction, and the terminator.
+    pub(super) exit: Vec<Instruction>,
+}
+
+/// The function that is being written. Code goes into its last block.
+#[derive(Default)]
+pub(super) struct Function {
+    pub(super) variables: Vec<Instruction>,
+    pub(super) blocks: Vec<Block>,
+    /// For each scope, whether it has ended.
+    pub(super) closed: Vec<bool>,
+    /// The latch and the merge block of each loop that is open.
+    pub(super) loops: Vec<(Id, Id)>,
+    /// The variables that carry values out of their scopes.
+    pub(super) carriers: HashMap<Id, Pointer>,
+}
+
+impl Function {
+    pub(super) fn current(&mut self) -> &mut Block {
+        self.blocks.last_mut().expect("code is written inside a function")
+    }
+
+    pub(super) fn open_scope(&mut self) -> usize {
+        self.closed.push(false);
+        self.closed.len() - 1
+    }
+
+    pub(super) fn start(&mut self, label: Id, scope: usize) {
+        self.blocks.push(Block { label, scope, body: Vec::new(), exit: Vec::new() });
+    }
+}
+
+impl Assembler {
+    /// Adds an instruction that has a result.
+    pub(crate) fn emit(&self, op: Op, ty: Id, operands: Vec<Operand>) -> Id {
+        let id = self.id();
+        let instruction = Instruction::new(op, Some(ty), Some(id), operands);
+        self.function.borrow_mut().current().body.push(instruction);
+        id
+    }
+
+    /// Adds an instruction that has no result.
+    pub(crate) fn perform(&self, op: Op, operands: Vec<Operand>) {
+        self.function.borrow_mut().current().body.push(statement(op, operands));
+    }
+
+    /// Defines a function with no parameters or result.
+    pub(crate) fn procedure<E>(&self, body: impl FnOnce() -> Result<(), E>) -> Result<Id, E> {
+        let mut outcome = Ok(());
+        let void = self.declare(Op::TypeVoid, None, Vec::new());
+        let id = self.define_function(void, &[], FunctionControl::NONE, |_| {
+            outcome = body();
+            statement(Op::Return, Vec::new())
+        });
+        outcome.map(|()| id)
+    }
+
+    /// Calls a function whose result and parameters are of one type. For each name and type, the first
+    /// call defines it as `body`.
+    pub(crate) fn call<'a, const N: usize>(
+        &'a self,
+        name: &'static str,
+        arguments: [Word<'a>; N],
+        body: impl FnOnce([Word<'a>; N]) -> Word<'a>,
+    ) -> Word<'a> {
+        let scalar = arguments[0].ty;
+        let known = self.routines.borrow().get(&(name, scalar)).copied();
+        let function = known.unwrap_or_else(|| {
+            let ty = self.ty(scalar);
+            self.define_function(ty, &[ty; N], FunctionControl::DONT_INLINE, |parameters| {
+                let result = body(std::array::from_fn(|i| self.everywhere(parameters[i], scalar)));
+                statement(Op::ReturnValue, ids([result.id()]))
+            })
+        });
+        self.routines.borrow_mut().insert((name, scalar), function);
+        let operands = ids([function].into_iter().chain(arguments.map(Word::id)));
+        self.compute(Op::FunctionCall, scalar, operands)
+    }
+
+    /// `body` is given the parameters, and returns the function's last instruction.
+    fn define_function(
+        &self,
+        result: Id,
+        parameter_types: &[Id],
+        control: FunctionControl,
+        body: impl FnOnce(&[Id]) -> Instruction,
+    ) -> Id {
+        let mut function = Function::default();
+        let scope = function.open_scope();
+        function.start(self.id(), scope);
+        let caller = self.function.replace(function);
+        let parameters: Vec<_> = parameter_types.iter().map(|_| self.id()).collect();
+        let last = body(&parameters);
+        let mut function = self.function.replace(caller);
+        function.current().exit.push(last);
+        function.blocks[0].body.splice(..0, function.variables);
+
+        let signature = ids([result].into_iter().chain(parameter_types.iter().copied()));
+        let signature = Operand::IdRef(self.declare(Op::TypeFunction, None, signature));
+        let (id, operands) = (self.id(), vec![control.into(), signature]);
+        let parameter =
+            |(&ty, id)| Instruction::new(Op::FunctionParameter, Some(ty), Some(id), Vec::new());
+        let block = |block: Block| dr::Block {
+            label: Some(Instruction::new(Op::Label, None, Some(block.label), Vec::new())),
+            instructions: block.body.into_iter().chain(block.exit).collect(),
+        };
+        self.module.borrow_mut().functions.push(dr::Function {
+            def: Some(Instruction::new(Op::Function, Some(result), Some(id), operands)),
+            parameters: parameter_types.iter().zip(parameters).map(parameter).collect(),
+            blocks: function.blocks.into_iter().map(block).collect(),
+            end: Some(statement(Op::FunctionEnd, Vec::new())),
+        });
+        id
+    }
+
+    /// A value that needs no scope: a constant or a parameter.
+    pub(crate) fn everywhere(&self, id: Id, ty: Scalar) -> Word<'_> {
+        Word { asm: self, id, ty, home: None, known: None }
+    }
+
+    /// Adds an instruction whose result is a scalar.
+    pub(crate) fn compute(&self, op: Op, ty: Scalar, operands: Vec<Operand>) -> Word<'_> {
+        let id = self.emit(op, self.ty(ty), operands);
+        if matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate | Op::ExtInst)
+            && matches!(ty, Scalar::Float(_))
+        {
+            self.decorate(id, Decoration::NoContraction, None);
+        }
+        Word { home: Some(self.function.borrow().blocks.len() - 1), ..self.everywhere(id, ty) }
+    }
+}
+
+/// Drops the instructions that only compute a value that nothing uses, such as the address of an
+/// element that is reached by its index. One pass is enough, since definitions precede their uses.
+pub(super) fn remove_unused_values(module: &mut dr::Module) {
+    let (mut used, mut removed) = (HashSet::new(), HashSet::new());
+    for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks).rev() {
+        block.instructions.reverse();
+        block.instructions.retain(|instruction| {
+            let effect = instruction.class.opname.starts_with("Atomic");
+            let unused = instruction.result_id.filter(|id| !effect && !used.contains(id));
+            match unused {
+                Some(id) => removed.extend([id]),
+                None => used.extend(instruction.operands.iter().filter_map(Operand::id_ref_any)),
+            }
+            unused.is_none()
+        });
+        block.instructions.reverse();
+    }
+    module.annotations.retain(|note| !removed.contains(&note.operands[0].unwrap_id_ref()));
+}

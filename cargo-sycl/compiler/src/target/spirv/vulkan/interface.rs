@@ -1,0 +1,157 @@
+//! What a shader shares with the driver: its entry point, parameters, constants and capabilities.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{
+    AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op,
+    MemoryModel, Op, StorageClass,
+};
+use sycl_abi::needs::{Need, Needs};
+use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT};
+
+use crate::builtin::Builtin;
+use crate::llvm::Module;
+use crate::target::Code;
+use crate::target::spirv::assembler::{Assembler, Id, Scalar, U32, U64, Word, ids};
+
+const LOCAL_WORDS_CONSTANT: u32 = 3;
+const FUSED_FMA_CONSTANT: u32 = 4;
+
+pub(super) struct Interface<'a> {
+    asm: &'a Assembler,
+    push_constants: Option<Id>,
+    inputs: RefCell<HashMap<BuiltIn, Id>>,
+    constants: RefCell<HashMap<u32, Id>>,
+    needs: Cell<Needs>,
+}
+
+/// An instruction of GLSL's library, whose result has the type of its operands.
+pub(super) fn glsl<'a, const N: usize>(op: GlslStd450Op, operands: [Word<'a>; N]) -> Word<'a> {
+    let Word { asm, ty, .. } = operands[0];
+    let set = asm.declare(Op::ExtInstImport, None, vec!["GLSL.std.450".into()]);
+    let start = vec![Operand::IdRef(set), Operand::LiteralExtInstInteger(op as u32)];
+    asm.compute(Op::ExtInst, ty, [start, ids(operands.map(Word::id))].concat())
+}
+
+/// A new struct with an explicit layout, whose members are `stride` bytes apart.
+pub(super) fn block(asm: &Assembler, members: &[Id], stride: u32) -> Id {
+    let block = asm.define(Op::TypeStruct, None, ids(members.iter().copied()));
+    asm.decorate(block, Decoration::Block, None);
+    for member in 0..members.len() as u32 {
+        asm.decorate_member(block, member, Decoration::Offset, Some((member * stride).into()));
+    }
+    block
+}
+
+impl<'a> Interface<'a> {
+    pub(super) fn new(asm: &'a Assembler, module: &Module) -> Self {
+        for capability in
+            [Capability::Shader, Capability::Int64, Capability::PhysicalStorageBufferAddresses]
+        {
+            asm.require(capability);
+        }
+        let calls = Builtin::Parameter.calls(module);
+        let last = calls.into_iter().filter_map(|call| call.operand(0).as_u64()).max();
+        let push_constants = last.map(|last| {
+            let block = block(asm, &vec![asm.ty(U64); last as usize + 1], 8);
+            asm.global_variable(StorageClass::PushConstant, block)
+        });
+        let (inputs, constants, needs) = Default::default();
+        Self { asm, push_constants, inputs, constants, needs }
+    }
+
+    /// The result of a builtin that reads the launch's value with this index.
+    pub(super) fn read(&self, builtin: Builtin, index: u32) -> Option<Word<'a>> {
+        let asm = self.asm;
+        let element = |class, base, ty| asm.load(asm.element(class, base, &[asm.u32(index)], ty));
+        let input = |input| element(StorageClass::Input, self.input(input), U32);
+        Some(match (builtin, index) {
+            (Builtin::HardwareLocalId, ..3) => input(BuiltIn::LocalInvocationId),
+            (Builtin::HardwareGroupId, ..3) => input(BuiltIn::WorkgroupId),
+            (Builtin::HardwareGroupSize, ..3) => self.constant(index, 1),
+            (Builtin::Parameter, _) => {
+                element(StorageClass::PushConstant, self.push_constants?, U64)
+            }
+            (Builtin::SpecialisedConstant, _) => self.constant(FIRST_SPIRV_CONSTANT + index, 0),
+            _ => return None,
+        })
+    }
+
+    fn triple(&self) -> Id {
+        self.asm.declare(Op::TypeVector, None, vec![Operand::IdRef(self.asm.ty(U32)), 3u32.into()])
+    }
+
+    fn input(&self, input: BuiltIn) -> Id {
+        *self.inputs.borrow_mut().entry(input).or_insert_with(|| {
+            let variable = self.asm.global_variable(StorageClass::Input, self.triple());
+            self.asm.decorate(variable, Decoration::BuiltIn, Some(input.into()));
+            variable
+        })
+    }
+
+    fn constant(&self, number: u32, default: u32) -> Word<'a> {
+        let asm = self.asm;
+        let id = *self.constants.borrow_mut().entry(number).or_insert_with(|| {
+            let id = asm.define(Op::SpecConstant, Some(asm.ty(U32)), vec![default.into()]);
+            asm.decorate(id, Decoration::SpecId, Some(number.into()));
+            id
+        });
+        asm.everywhere(id, U32)
+    }
+
+    /// The size of work-group memory in 32-bit words.
+    pub(super) fn local_words(&self) -> Word<'a> {
+        self.constant(LOCAL_WORDS_CONSTANT, 2)
+    }
+
+    /// Whether the driver's `Fma` rounds once.
+    pub(super) fn fma_is_fused(&self) -> Word<'a> {
+        self.constant(FUSED_FMA_CONSTANT, 0).differs(0)
+    }
+
+    pub(super) fn need(&self, need: Need) {
+        let mut needs = self.needs.get();
+        needs.insert(need);
+        self.needs.set(needs);
+        self.asm.require(match need {
+            Need::Float64 => Capability::Float64,
+            Need::GlobalAtomics64 | Need::LocalAtomics64 => Capability::Int64Atomics,
+            Need::Storage8 => Capability::StorageBuffer8BitAccess,
+            Need::Storage16 => Capability::StorageBuffer16BitAccess,
+        });
+    }
+
+    /// Makes `kernel` the entry point.
+    pub(super) fn finish(&self, kernel: Id) -> Code {
+        let asm = self.asm;
+        let model =
+            vec![AddressingModel::PhysicalStorageBuffer64.into(), MemoryModel::GLSL450.into()];
+        asm.state(Op::MemoryModel, model);
+        let entry =
+            vec![ExecutionModel::GLCompute.into(), Operand::IdRef(kernel), ENTRY_NAME.into()];
+        asm.state(Op::EntryPoint, [entry, ids(asm.global_variables())].concat());
+
+        let extents = ids((0..3).map(|dimension| self.constant(dimension, 1).id()));
+        let size = asm.define(Op::SpecConstantComposite, Some(self.triple()), extents);
+        asm.decorate(size, Decoration::BuiltIn, Some(BuiltIn::WorkgroupSize.into()));
+
+        let mode = |mode: ExecutionMode, values: &[u32]| {
+            let values = values.iter().map(|&value| value.into());
+            let operands = [Operand::IdRef(kernel), mode.into()].into_iter().chain(values);
+            asm.state(Op::ExecutionMode, operands.collect());
+        };
+        // The built-in overrides this.
+        mode(ExecutionMode::LocalSize, &[1, 1, 1]);
+        // The back end asks to keep subnormals and special values, as far as its device can.
+        for bits in [32, 64].into_iter().filter(|&bits| asm.uses(Scalar::Float(bits))) {
+            asm.require(Capability::RoundingModeRTE);
+            mode(ExecutionMode::RoundingModeRTE, &[bits]);
+        }
+        if asm.uses(Scalar::Float(64)) {
+            self.need(Need::Float64);
+        }
+        Code { bytes: asm.finish(1, 5), needs: self.needs.get() }
+    }
+}

@@ -1,0 +1,169 @@
+//! The arrays of words that hold work-group and private memory, and their addresses.
+//!
+//! Every pointer is an integer. Work-group and private memory have *windows* of addresses that no
+//! buffer can have, so a pointer's value says where it points, whatever it has been through. A 32-bit
+//! pointer is the low half of such an address, and is not zero unless it is null.
+
+use std::collections::HashMap;
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
+
+use super::origin::{Origin, Origins};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::llvm::Value;
+use crate::target::spirv::assembler::{Assembler, Id, Pointer, Scalar, U32, U64, Word, ids};
+use crate::target::spirv::untranslatable;
+use crate::target::spirv::vulkan::interface::{Interface, block};
+
+/// The high half of the windows. Devices have at most 57 address bits, and extend the last upwards.
+const WINDOWS: u64 = 1 << 62;
+const WINDOW_SIZE: u64 = 1 << 28;
+pub(crate) const LOCAL_START: u64 = WINDOWS + WINDOW_SIZE;
+const PRIVATE_START: u64 = LOCAL_START + WINDOW_SIZE;
+
+/// The same address as a pointer of another width.
+pub(crate) fn resize_address(address: Word<'_>, ty: Scalar) -> Word<'_> {
+    let resized = address.resize(ty);
+    if address.ty.bits() < ty.bits() {
+        address.differs(0).select(resized | WINDOWS, 0)
+    } else {
+        resized
+    }
+}
+
+/// An array of 32-bit words.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Array {
+    variable: Id,
+    /// The address of its first word.
+    pub(super) start: u64,
+    /// The same memory as 64-bit words. Both arrays are then inside blocks.
+    doubled: Option<Id>,
+}
+
+impl Array {
+    pub(super) fn is_local(self) -> bool {
+        self.start == LOCAL_START
+    }
+
+    /// Whether a 64-bit address is in this array's window.
+    pub(super) fn window_holds(self, address: Word<'_>) -> Word<'_> {
+        (address >> u64::from(WINDOW_SIZE.ilog2())).equals(self.start / WINDOW_SIZE)
+    }
+
+    /// The value of type `ty` that starts at the word `index`. Only the atomic operations on
+    /// work-group memory ask for 64 bits.
+    pub(super) fn element(self, index: Word<'_>, ty: Scalar) -> Pointer {
+        let asm = index.asm;
+        let class = if self.is_local() { StorageClass::Workgroup } else { StorageClass::Function };
+        match self.doubled {
+            Some(doubled) if ty == U64 => {
+                asm.element(class, doubled, &[asm.u32(0), index >> 1], ty)
+            }
+            Some(_) => asm.element(class, self.variable, &[asm.u32(0), index], ty),
+            None => asm.element(class, self.variable, &[index], ty),
+        }
+    }
+
+    fn private(asm: &Assembler, start: u64, end: u64) -> Self {
+        let length = asm.constant(U32, (end - start) / 4);
+        let ty = asm.declare(Op::TypeArray, None, ids([asm.ty(U32), length.id()]));
+        Self { variable: asm.allocate(ty), start, doubled: None }
+    }
+
+    fn local(asm: &Assembler, words: Id) -> Self {
+        let ty = asm.declare(Op::TypeArray, None, ids([asm.ty(U32), words]));
+        let variable = asm.global_variable(StorageClass::Workgroup, ty);
+        Self { variable, start: LOCAL_START, doubled: None }
+    }
+
+    fn doubled_local(asm: &Assembler, words: Id) -> Self {
+        asm.state(Op::Extension, vec!["SPV_KHR_workgroup_memory_explicit_layout".into()]);
+        asm.require(Capability::WorkgroupMemoryExplicitLayoutKHR);
+        let view = |element: Scalar, length| {
+            let array = asm.define(Op::TypeArray, None, ids([asm.ty(element), length]));
+            asm.decorate(array, Decoration::ArrayStride, Some((element.bits() / 8).into()));
+            let variable = asm.global_variable(StorageClass::Workgroup, block(asm, &[array], 0));
+            asm.decorate(variable, Decoration::Aliased, None);
+            variable
+        };
+        let mut half = vec![Operand::LiteralSpecConstantOpInteger(Op::UDiv)];
+        half.extend(ids([words, asm.u32(2).id()]));
+        let half = asm.define(Op::SpecConstantOp, Some(asm.ty(U32)), half);
+        Self { variable: view(U32, words), start: LOCAL_START, doubled: Some(view(U64, half)) }
+    }
+}
+
+pub(super) struct Layout<'m> {
+    local: Option<Array>,
+    /// The array of each `alloca`, by its index.
+    private: HashMap<usize, Array>,
+    pub(super) addresses: HashMap<Value<'m>, u64>,
+}
+
+impl<'m> Layout<'m> {
+    pub(super) fn new(
+        asm: &Assembler,
+        interface: &Interface<'_>,
+        origins: &Origins<'m>,
+    ) -> Result<Self> {
+        let mut local_accesses = origins.accesses.keys().copied().collect::<Vec<_>>();
+        local_accesses.retain(|&access| origins.may_touch(access, Origin::Local));
+        let is_wide_atomic = |&access: &Value<'_>| {
+            super::is_atomic(access) && super::accessed_type(access).store_size() == 8
+        };
+        let make = if local_accesses.iter().any(is_wide_atomic) {
+            Array::doubled_local
+        } else {
+            Array::local
+        };
+        let local = (!local_accesses.is_empty()).then(|| make(asm, interface.local_words().id()));
+        let mut layout = Self { local, private: HashMap::new(), addresses: HashMap::new() };
+
+        // Drivers keep a small array in registers, so only those that one access may confuse share.
+        let mut shared = vec![false; origins.allocas.len()];
+        for origins in origins.accesses.values() {
+            let private = origins.iter().filter_map(|&origin| match origin {
+                Origin::Private(index) => Some(index),
+                _ => None,
+            });
+            if private.clone().count() > 1 {
+                private.for_each(|index| shared[index] = true);
+            }
+        }
+        let (frame, alone): (Vec<_>, Vec<_>) = (0..shared.len()).partition(|&index| shared[index]);
+        let mut end = PRIVATE_START;
+        for group in alone.chunks(1).chain((!frame.is_empty()).then_some(&frame[..])) {
+            let mut start = None;
+            for alloca in group.iter().map(|&index| origins.allocas[index]) {
+                let count = alloca.operand(0).as_u64().ok_or_else(|| untranslatable(alloca))?;
+                let address = end.next_multiple_of(alloca.alignment().into());
+                layout.addresses.insert(alloca, address);
+                start.get_or_insert(address);
+                let size = alloca.allocated_type().size().saturating_mul(count);
+                end = address + size.clamp(1, WINDOW_SIZE).next_multiple_of(4);
+                if end >= PRIVATE_START + WINDOW_SIZE {
+                    return Err(too_large(alloca));
+                }
+            }
+            let array = Array::private(asm, start.unwrap_or(end), end);
+            layout.private.extend(group.iter().map(|&index| (index, array)));
+        }
+        Ok(layout)
+    }
+
+    /// `None` for buffers.
+    pub(super) fn array(&self, origin: Origin) -> Option<Array> {
+        match origin {
+            Origin::Private(index) => Some(self.private[&index]),
+            Origin::Local => self.local,
+            Origin::Global => None,
+        }
+    }
+}
+
+fn too_large(alloca: Value<'_>) -> Diagnostic {
+    let message = format!("a work-item's variables take {} MiB or more", WINDOW_SIZE >> 20);
+    Diagnostic::unsupported(alloca, message, "keep large arrays in a buffer")
+}

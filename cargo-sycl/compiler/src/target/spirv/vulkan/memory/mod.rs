@@ -1,0 +1,193 @@
+//! Loads, stores, atomic operations, fences and barriers.
+
+mod atomic;
+mod layout;
+mod offset;
+mod origin;
+mod plain;
+mod sharing;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{MemorySemantics, Op, Scope};
+
+use self::layout::{Array, Layout};
+pub(super) use self::layout::{LOCAL_START, resize_address};
+use self::offset::Offset;
+use self::origin::{Origin, Origins};
+use self::plain::View;
+use self::sharing::Sharing;
+use super::interface::Interface;
+use crate::analysis::cfg::Cfg;
+use crate::diagnostic::Result;
+use crate::llvm::{Opcode, Ordering, Type, Value};
+use crate::target::spirv::assembler::{Assembler, Id, Scalar, U64, Word};
+use crate::target::spirv::{scalar, untranslatable};
+
+/// Gives the translation of an operand.
+type Values<'v, 'a, 'm> = &'v dyn Fn(Value<'m>) -> Result<Word<'a>>;
+
+/// An address in one kind of memory.
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    Buffer(Word<'a>),
+    Words(Array, Offset<'a>),
+}
+
+/// What an access moves.
+#[derive(Clone, Copy)]
+struct Shape {
+    /// The type in a register, which is not `Bool`.
+    ty: Scalar,
+    bytes: u32,
+    alignment: u32,
+}
+
+impl Shape {
+    fn integer(self) -> Scalar {
+        Scalar::Int(self.ty.bits())
+    }
+}
+
+pub(super) struct Memory<'a, 'm> {
+    asm: &'a Assembler,
+    interface: &'a Interface<'a>,
+    origins: Origins<'m>,
+    layout: Layout<'m>,
+    sharing: Sharing<'m>,
+    /// The types of pointers into buffers.
+    views: RefCell<HashMap<(Scalar, View), Id>>,
+}
+
+fn is_atomic(access: Value<'_>) -> bool {
+    access.ordering().is_some_and(|ordering| ordering != Ordering::Unordered)
+}
+
+fn accessed_type(access: Value<'_>) -> Type<'_> {
+    match access.opcode() {
+        Opcode::Load => access.ty(),
+        Opcode::Store => access.operand(0).ty(),
+        _ => access.operand(1).ty(),
+    }
+}
+
+impl<'a, 'm> Memory<'a, 'm> {
+    pub(super) fn new(
+        asm: &'a Assembler,
+        interface: &'a Interface<'a>,
+        cfg: &Cfg<'m>,
+    ) -> Result<Self> {
+        let instructions: Vec<_> =
+            cfg.blocks.iter().flat_map(|block| block.instructions()).collect();
+        let origins = Origins::of(&instructions);
+        let layout = Layout::new(asm, interface, &origins)?;
+        let sharing = Sharing::of(cfg, &origins);
+        Ok(Self { asm, interface, origins, layout, sharing, views: RefCell::default() })
+    }
+
+    pub(super) fn address_of(&self, alloca: Value<'m>) -> Word<'a> {
+        self.asm.constant(Scalar::Int(alloca.ty().bits()), self.layout.addresses[&alloca])
+    }
+
+    /// A load, a store or an atomic operation. Returns the value that it found, if it reads.
+    ///
+    /// Atomic operations are relaxed, and get their ordering from fences on either side.
+    pub(super) fn access(
+        &self,
+        access: Value<'m>,
+        values: Values<'_, 'a, 'm>,
+    ) -> Result<Option<Word<'a>>> {
+        let ty = accessed_type(access);
+        let register = scalar::register(ty).ok_or_else(|| untranslatable(access))?;
+        let shape = Shape {
+            ty: if register == Scalar::Bool { Scalar::Int(32) } else { register },
+            bytes: ty.store_size() as u32,
+            alignment: access.alignment(),
+        };
+        let origins = &self.origins.accesses[&access];
+        let mut arrays: Vec<_> = origins.iter().map(|&origin| self.layout.array(origin)).collect();
+        arrays.dedup();
+
+        let scope =
+            if origins.contains(&Origin::Global) { Scope::Device } else { Scope::Workgroup };
+        let (releases, acquires) = sharing::orders(access);
+        if releases {
+            self.fence_in(scope);
+        }
+        let found = self.dispatch(access, shape, &arrays, values)?;
+        if acquires {
+            self.fence_in(scope);
+        }
+        Ok(found.map(|found| if register == Scalar::Bool { scalar::wrap(found, 1) } else { found }))
+    }
+
+    /// Makes the access in the one of `arrays` that its address is in.
+    fn dispatch(
+        &self,
+        access: Value<'m>,
+        shape: Shape,
+        arrays: &[Option<Array>],
+        values: Values<'_, 'a, 'm>,
+    ) -> Result<Option<Word<'a>>> {
+        let pointer = access.accessed_pointer().ok_or_else(|| untranslatable(access))?;
+        let place = match *arrays {
+            [None] => Place::Buffer(values(pointer)?),
+            [Some(array)] => {
+                let offset = Offset::of(self.asm, pointer, values)?;
+                Place::Words(array, offset.plus(array.start.wrapping_neg()))
+            }
+            [Some(first), ref rest @ ..] => {
+                let result = self.asm.variable(shape.ty);
+                let arm = |arrays| {
+                    let found = self.dispatch(access, shape, arrays, values);
+                    found.map(|found| found.map(|found| self.asm.store(result, found)))
+                };
+                let inside = first.window_holds(resize_address(values(pointer)?, U64));
+                let [then, otherwise] = self.asm.either(inside, || arm(&arrays[..1]), || arm(rest));
+                return Ok(then?.and(otherwise?).map(|()| self.asm.load(result)));
+            }
+            _ => return Err(untranslatable(access)),
+        };
+        if is_atomic(access) {
+            self.atomic(access, place, shape, values)
+        } else if access.opcode() == Opcode::Load {
+            Ok(Some(self.load(place, shape, sharing::is_invariant(access))))
+        } else {
+            let value = values(access.operand(0))?;
+            let value = if value.ty == Scalar::Bool { scalar::unsigned(value) } else { value };
+            self.store(place, shape, value);
+            Ok(None)
+        }
+    }
+
+    pub(super) fn fence(&self) {
+        self.fence_in(Scope::Device);
+    }
+
+    fn fence_in(&self, scope: Scope) {
+        self.asm.perform(Op::MemoryBarrier, vec![self.scope(scope), self.ordering(true)]);
+    }
+
+    pub(super) fn barrier(&self, barrier: Value<'m>) {
+        let group = self.scope(Scope::Workgroup);
+        let ordering = self.ordering(self.sharing.buffer_barriers.contains(&barrier));
+        self.asm.perform(Op::ControlBarrier, vec![group.clone(), group, ordering]);
+    }
+
+    fn scope(&self, scope: Scope) -> Operand {
+        Operand::IdScope(self.asm.u32(scope as u32).id())
+    }
+
+    fn semantics(&self, semantics: MemorySemantics) -> Operand {
+        Operand::IdMemorySemantics(self.asm.u32(semantics.bits()).id())
+    }
+
+    /// Vulkan's strongest ordering, of work-group memory and perhaps of buffers.
+    fn ordering(&self, buffers: bool) -> Operand {
+        let mut semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
+        semantics.set(MemorySemantics::UNIFORM_MEMORY, buffers);
+        self.semantics(semantics)
+    }
+}

@@ -1,0 +1,135 @@
+//! Loads and stores that are not atomic. Each is made of the widest pieces that are aligned.
+
+use rspirv::spirv::{Decoration, Op, Scope, StorageClass};
+use sycl_abi::needs::Need;
+
+use super::{Memory, Place, Shape};
+use crate::target::spirv::assembler::{Pointer, Scalar, U32, Word, ids};
+use crate::target::spirv::vulkan::interface::block;
+
+/// What a pointer into a buffer says about the memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum View {
+    Plain,
+    ReadOnly,
+    Coherent,
+}
+
+impl<'a> Place<'a> {
+    /// The size in bytes of the pieces of an access.
+    fn piece(self, shape: Shape) -> u32 {
+        let widest = match self {
+            Self::Buffer(_) => shape.alignment,
+            Self::Words(_, offset) => shape.alignment.clamp(offset.alignment(), 4),
+        };
+        widest.min(shape.bytes)
+    }
+
+    fn plus(self, bytes: u64) -> Self {
+        match self {
+            Self::Buffer(address) => Self::Buffer(address + bytes),
+            Self::Words(array, offset) => Self::Words(array, offset.plus(bytes)),
+        }
+    }
+}
+
+impl<'a> Memory<'a, '_> {
+    /// A pointer to a value at `address`. It goes through a block, whose member can be decorated.
+    pub(super) fn in_buffer(
+        &self,
+        address: Word<'a>,
+        ty: Scalar,
+        alignment: u32,
+        view: View,
+    ) -> Pointer {
+        let (asm, class) = (self.asm, StorageClass::PhysicalStorageBuffer);
+        let pointer_type = *self.views.borrow_mut().entry((ty, view)).or_insert_with(|| {
+            match ty.bits() {
+                8 => self.interface.need(Need::Storage8),
+                16 => self.interface.need(Need::Storage16),
+                _ => {}
+            }
+            let block = block(asm, &[asm.ty(ty)], 0);
+            match view {
+                View::Plain => {}
+                View::ReadOnly => asm.decorate_member(block, 0, Decoration::NonWritable, None),
+                View::Coherent => asm.decorate_member(block, 0, Decoration::Coherent, None),
+            }
+            asm.pointer_type(class, block)
+        });
+        let base = asm.emit(Op::ConvertUToPtr, pointer_type, ids([address.id()]));
+        Pointer { alignment: Some(alignment), ..asm.element(class, base, &[asm.u32(0)], ty) }
+    }
+
+    fn view(&self, invariant: bool) -> View {
+        match (invariant, self.sharing.coherent) {
+            (true, _) => View::ReadOnly,
+            (false, true) => View::Coherent,
+            (false, false) => View::Plain,
+        }
+    }
+
+    pub(super) fn load(&self, place: Place<'a>, shape: Shape, invariant: bool) -> Word<'a> {
+        let (asm, piece) = (self.asm, place.piece(shape));
+        let piece_type = Scalar::Int(8 * piece);
+        let from_buffer = |address, ty| {
+            asm.load(self.in_buffer(address, ty, shape.alignment, self.view(invariant)))
+        };
+        if let Place::Buffer(address) = place
+            && piece_type == shape.integer()
+        {
+            return from_buffer(address, shape.ty);
+        }
+        let mut bits = asm.constant(shape.integer(), 0);
+        for at in (0..u64::from(shape.bytes)).step_by(piece as usize) {
+            let part = match place.plus(at) {
+                Place::Buffer(address) => from_buffer(address, piece_type).resize(U32),
+                Place::Words(array, offset) => {
+                    let word = asm.load(array.element(offset.index(), U32));
+                    if piece == 4 { word } else { word >> offset.shift() & piece_type.mask() }
+                }
+            };
+            bits = bits | part.resize(bits.ty) << (8 * at);
+        }
+        bits.cast(shape.ty)
+    }
+
+    pub(super) fn store(&self, place: Place<'a>, shape: Shape, value: Word<'a>) {
+        let (asm, piece) = (self.asm, place.piece(shape));
+        let piece_type = Scalar::Int(8 * piece);
+        let to_buffer = |address, value: Word<'a>| {
+            asm.store(self.in_buffer(address, value.ty, shape.alignment, self.view(false)), value);
+        };
+        if let Place::Buffer(address) = place
+            && piece_type == shape.integer()
+        {
+            return to_buffer(address, value);
+        }
+        let bits = value.to_bits();
+        for at in (0..u64::from(shape.bytes)).step_by(piece as usize) {
+            let part = (bits >> (8 * at)).resize(U32);
+            let (array, offset) = match place.plus(at) {
+                Place::Words(array, offset) => (array, offset),
+                Place::Buffer(address) => {
+                    to_buffer(address, part.resize(piece_type));
+                    continue;
+                }
+            };
+            let word = array.element(offset.index(), U32);
+            if piece == 4 {
+                asm.store(word, part);
+                continue;
+            }
+            let shift = offset.shift();
+            let others = !(part.constant(piece_type.mask()) << shift);
+            let own = (part & piece_type.mask()) << shift;
+            if array.is_local() {
+                // Other work-items may be writing the rest of the word.
+                self.relaxed(Op::AtomicAnd, word, Scope::Workgroup, &[others]);
+                self.relaxed(Op::AtomicOr, word, Scope::Workgroup, &[own]);
+            } else {
+                asm.store(word, asm.load(word) & others | own);
+            }
+        }
+    }
+}

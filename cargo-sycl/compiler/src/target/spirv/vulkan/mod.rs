@@ -1,0 +1,42 @@
+//! The Vulkan flavour: a compute shader, which has neither free control flow nor one kind of pointer.
+
+mod body;
+mod float;
+mod integer;
+mod interface;
+mod loops;
+mod memory;
+mod structure;
+#[cfg(test)]
+mod tests;
+
+use self::body::Body;
+use self::interface::Interface;
+use self::memory::Memory;
+use super::assembler::Assembler;
+use crate::analysis::cfg::Cfg;
+use crate::builtin;
+use crate::diagnostic::Result;
+use crate::llvm::{Machine, Module};
+use crate::target::Code;
+
+/// Translates a kernel whose values are all scalars.
+pub(crate) fn translate(
+    mut module: Module,
+    machine: &Machine,
+    dump: &dyn Fn(&str, &Module),
+) -> Result<Code> {
+    module.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
+    dump("branches", &module);
+    module.verify()?;
+
+    let cfg = Cfg::of(builtin::kernel(&module));
+    let structure = structure::of(&cfg)?;
+    let asm = Assembler::default();
+    let interface = Interface::new(&asm, &module);
+    let kernel = asm.procedure(|| {
+        let memory = Memory::new(&asm, &interface, &cfg)?;
+        Body::new(&asm, &interface, &memory, &cfg, &structure).write()
+    })?;
+    Ok(interface.finish(kernel))
+}

@@ -1,0 +1,111 @@
+use sycl_abi::needs::Need;
+
+use super::{Image, translate};
+use crate::diagnostic::Fault;
+
+#[test]
+fn work_group_words_are_a_base_and_a_constant() {
+    let image = Image::of(
+        "%row = shl i32 %id, 6
+        %byte = or disjoint i32 %row, 8
+        %at = getelementptr i8, ptr addrspace(3) @sycl_local_memory, i32 %byte
+        %x = load i64, ptr addrspace(3) %at, align 8
+        store i64 %x, ptr addrspace(1) %buffer
+        ret void",
+    );
+    assert_eq!(image.count("OpShiftRight"), 0);
+    insta::assert_snapshot!(image.text);
+}
+
+#[test]
+fn a_byte_of_work_group_memory_is_stored_without_its_neighbours() {
+    let image = Image::of(
+        "%at = getelementptr i8, ptr addrspace(3) @sycl_local_memory, i32 %id
+        store i8 7, ptr addrspace(3) %at
+        ret void",
+    );
+    assert_eq!(["OpAtomicAnd", "OpAtomicOr", "OpStore"].map(|op| image.count(op)), [1, 1, 0]);
+}
+
+#[test]
+fn needs_follow_the_accesses() {
+    let local = "ptr addrspace(3) @sycl_local_memory";
+    let buffer = "ptr addrspace(1) %buffer";
+    let cases: [(_, &[Need]); 6] = [
+        (format!("store i32 1, {buffer}, align 1"), &[Need::Storage8]),
+        (format!("store i64 1, {buffer}, align 2"), &[Need::Storage16]),
+        (format!("store i64 1, {local}, align 1"), &[]),
+        (format!("atomicrmw add {buffer}, i8 1 monotonic"), &[]),
+        (format!("atomicrmw add {buffer}, i64 1 monotonic"), &[Need::GlobalAtomics64]),
+        (format!("atomicrmw nand {local}, i64 1 monotonic"), &[Need::LocalAtomics64]),
+    ];
+    for (access, needs) in cases {
+        assert_eq!(Image::of(&format!("{access}\nret void")).needs, needs, "{access}");
+    }
+}
+
+#[test]
+fn only_variables_that_an_access_may_confuse_share_an_array() {
+    let image = Image::of(
+        "%a = alloca [2 x i32]
+        %b = alloca [3 x i32]
+        %c = alloca [7 x i32]
+        %first = icmp eq i32 %id, 0
+        %either = select i1 %first, ptr %a, ptr %b
+        store i32 1, ptr %either
+        store i32 2, ptr %c
+        ret void",
+    );
+    assert_eq!((image.count("OpTypeArray"), image.count("OpSelectionMerge")), (2, 0));
+}
+
+#[test]
+fn a_loaded_pointer_may_be_any_that_escaped() {
+    let through = |escape: &str| {
+        Image::of(&format!(
+            "{escape}
+            %pointer = load ptr, ptr addrspace(1) %buffer
+            store i32 1, ptr %pointer
+            ret void"
+        ))
+    };
+    assert_eq!(through("").count("OpSelectionMerge"), 0);
+    let local = "addrspacecast (ptr addrspace(3) @sycl_local_memory to ptr)";
+    let escapes = format!(
+        "%own = alloca i32
+        store ptr %own, ptr addrspace(1) %buffer
+        store i64 ptrtoint (ptr {local} to i64), ptr addrspace(1) %buffer"
+    );
+    assert_eq!(through(&escapes).count("OpSelectionMerge"), 2);
+}
+
+#[test]
+fn buffers_are_coherent_only_where_items_may_pass_data() {
+    let load = "load i32, ptr addrspace(1) %buffer";
+    let store = "store i32 %id, ptr addrspace(1) %buffer";
+    let barrier = "call void @sycl.uniform_barrier()";
+    let coherent = |steps: &[&str]| {
+        Image::of(&format!("{}\nret void", steps.join("\n"))).count("Coherent") > 0
+    };
+    assert!(!coherent(&[load, store]));
+    assert!(!coherent(&[load, barrier, store]));
+    assert!(coherent(&[store, barrier, load]));
+    assert!(coherent(&[store, "fence release"]));
+}
+
+#[test]
+fn orderings_become_fences() {
+    let fences = |orderings: &str| {
+        let swap = format!("cmpxchg ptr addrspace(1) %buffer, i32 0, i32 1 {orderings}\nret void");
+        Image::of(&swap).count("OpMemoryBarrier")
+    };
+    let orderings =
+        ["monotonic monotonic", "monotonic acquire", "release monotonic", "seq_cst seq_cst"];
+    assert_eq!(orderings.map(fences), [0, 1, 1, 2]);
+}
+
+#[test]
+fn variables_that_outgrow_their_window_are_refused() {
+    let error = translate("%huge = alloca [268435456 x i8]\nret void").err().unwrap();
+    assert_eq!(error.fault, Fault::Unsupported);
+}

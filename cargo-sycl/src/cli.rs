@@ -7,8 +7,8 @@ use anstyle::AnsiColor;
 use clap::builder::Styles;
 use clap::{Parser, Subcommand};
 
-use crate::driver;
 use crate::error::Result;
+use crate::{devices, doctor, driver, inspect};
 
 const STYLES: Styles = Styles::styled()
     .header(AnsiColor::BrightGreen.on_default().bold())
@@ -25,6 +25,16 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// List the devices and what each can do
+    Devices {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the kernels in a binary, or print one of their images
+    Inspect(inspect::Options),
+    /// Check the toolchain, and run a small kernel on each device
+    Doctor,
     #[command(external_subcommand)]
     Cargo(Vec<OsString>),
 }
@@ -36,6 +46,9 @@ pub(crate) fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         arguments.insert(0, "sycl".into());
     }
     match Cli::parse_from(arguments).command {
+        Command::Devices { json } => devices::run(json),
+        Command::Inspect(options) => inspect::run(&options),
+        Command::Doctor => doctor::run(),
         Command::Cargo(arguments) => driver::run(arguments),
     }
 }

@@ -34,6 +34,12 @@ pub(crate) enum Error {
     Platform(String),
     #[error("the crate `{name}` is linked in, but its bitcode is missing from {}", folder.display())]
     NoBitcode { name: String, folder: PathBuf },
+    #[error("`{}` is not an ELF executable or library", .0.display())]
+    NotElf(PathBuf),
+    #[error("`{}` holds no kernel images", .0.display())]
+    NoTable(PathBuf),
+    #[error("{0}")]
+    NoSuchImage(String),
     #[error(transparent)]
     Table(#[from] TableError),
     #[error("cannot write the object file that holds the kernels: {0}")]
@@ -72,6 +78,8 @@ impl Error {
                 "run `cargo clean` and build again; every crate must be compiled by `cargo sycl`, \
                  not supplied as a prebuilt rlib"
             }
+            Self::NoTable(_) => "build it with `cargo sycl build`; plain cargo makes no images",
+            Self::NoSuchImage(_) => "`cargo sycl inspect` with only the binary lists what it holds",
             _ => return None,
         })
     }

@@ -18,9 +18,13 @@ compile_error!("cargo-sycl runs only on Linux");
 
 mod child;
 mod cli;
+mod config;
+mod devices;
+mod doctor;
 mod driver;
 mod error;
 mod folder;
+mod inspect;
 mod link;
 mod progress;
 mod report;
@@ -48,6 +52,7 @@ fn main() -> ExitCode {
         Role::Rustc => wrapper::rustc(arguments),
         Role::Rustdoc => wrapper::rustdoc(arguments),
         Role::Linker => link::run(arguments),
+        Role::Probe => devices::probe::serve(),
         Role::Lowering => link::lowering::serve(),
     };
     outcome.unwrap_or_else(|error| {

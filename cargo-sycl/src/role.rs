@@ -12,6 +12,7 @@ use crate::error::{IoContext, Result};
 pub(crate) const RUSTC: &str = "sycl-rustc";
 pub(crate) const RUSTDOC: &str = "sycl-rustdoc";
 pub(crate) const LOWERING: &str = "sycl-lowering";
+pub(crate) const PROBE: &str = "sycl-probe";
 /// A folder. The link in it has the real linker's name, from which rustc infers what to pass it.
 pub(crate) const LINKER: &str = "sycl-linker";
 
@@ -22,6 +23,7 @@ pub(crate) enum Role {
     Rustdoc,
     Linker,
     Lowering,
+    Probe,
 }
 
 impl Role {
@@ -33,6 +35,7 @@ impl Role {
             Some(RUSTC) => Self::Rustc,
             Some(RUSTDOC) => Self::Rustdoc,
             Some(LOWERING) => Self::Lowering,
+            Some(PROBE) => Self::Probe,
             _ => Self::Command,
         }
     }

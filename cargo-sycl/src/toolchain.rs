@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::{Deserialize, Serialize};
+use sycl_compiler::Compiler;
 
 use crate::error::{Error, IoContext, Result};
 use crate::folder;
@@ -16,7 +17,7 @@ pub(crate) struct Toolchain {
 }
 
 impl Toolchain {
-    /// Asks `rustc` about itself.
+    /// Asks `rustc` about itself, and checks that its LLVM can be used.
     pub(crate) fn of(rustc: &Path) -> Result<Self> {
         let output = Command::new(rustc)
             .args(["--print", "sysroot", "--print", "host-tuple"])
@@ -25,6 +26,7 @@ impl Toolchain {
         let answer = String::from_utf8_lossy(&output.stdout);
         match answer.trim_end().rsplit_once('\n') {
             Some((sysroot, host)) if output.status.success() => {
+                Compiler::load(sysroot.as_ref())?;
                 Ok(Self { sysroot: sysroot.into(), host: host.into() })
             }
             _ => Err(Error::Tool {

@@ -1,7 +1,6 @@
 //! Runs cargo with this executable as its rustc wrapper and its rustdoc.
 
 mod arguments;
-mod config;
 mod project;
 
 use std::env;
@@ -9,11 +8,9 @@ use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use sycl_compiler::Compiler;
-
 use self::arguments::{Action, Arguments};
-use self::config::Config;
 use self::project::BuildRoot;
+use crate::config::Config;
 use crate::error::{IoContext, Result};
 use crate::progress::{Listener, Verbosity};
 use crate::settings::{self, Settings};
@@ -33,7 +30,7 @@ They take cargo's own arguments, and:
 pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let arguments = Arguments::parse(arguments)?;
     if arguments.help {
-        println!("{HELP}\n");
+        shell::print(format!("{HELP}\n\n"))?;
         return child::replace_with(cargo().args(arguments.for_cargo([])));
     }
     let config = Config::load(&arguments.config)?;
@@ -41,8 +38,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         shell::choose_colour(&choice);
     }
     let root = BuildRoot::find(&arguments)?;
-    let toolchain = toolchain(&config)?;
-    Compiler::load(&toolchain.sysroot)?;
+    let toolchain = Toolchain::of(&config.rustc())?;
 
     let listener = Listener::start(verbosity(&arguments, &config));
     let dump = env::var_os("SYCL_DUMP").filter(|folder| !folder.is_empty());
@@ -60,10 +56,6 @@ pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let status = child::run(&mut cargo_command(&arguments, &settings, root.path())?)?;
     drop((listener, root));
     Ok(child::end_as(status))
-}
-
-fn toolchain(config: &Config) -> Result<Toolchain> {
-    Toolchain::of(&config.program("RUSTC", "build.rustc").unwrap_or_else(|| "rustc".into()))
 }
 
 fn verbosity(arguments: &Arguments, config: &Config) -> Verbosity {

@@ -4,7 +4,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{self, Command, ExitCode, ExitStatus, Stdio};
 
 use serde::{Deserialize, Serialize};
@@ -14,17 +14,20 @@ use sycl_compiler::{Compiler, Diagnostic, Job, Observer, Progress};
 use crate::error::{IoContext, Result};
 use crate::progress::{self, Verbosity};
 use crate::report::{self, Report};
-use crate::settings::Settings;
-use crate::{role, targets};
+use crate::{role, shell, targets};
 
 /// The encoded table, or what is wrong with the kernels.
 pub(crate) type Lowered<T = Vec<u8>> = Result<T, Vec<Report>>;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Request {
-    pub(super) bitcode: Vec<PathBuf>,
-    pub(super) standard_libraries: Vec<PathBuf>,
-    pub(super) formats: Vec<ImageFormat>,
+pub(crate) struct Request {
+    /// The toolchain whose LLVM is used.
+    pub(crate) sysroot: PathBuf,
+    pub(crate) bitcode: Vec<PathBuf>,
+    pub(crate) standard_libraries: Vec<PathBuf>,
+    pub(crate) formats: Vec<ImageFormat>,
+    pub(crate) cache: Option<PathBuf>,
+    pub(crate) dump: Option<PathBuf>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -43,17 +46,14 @@ enum Ending {
     Crashed { status: ExitStatus, last_kernel: Option<String>, output: String },
 }
 
-/// Lowers the kernels of the program `name`, and reports progress.
-pub(super) fn run(settings: &Settings, name: &str, request: &Request) -> Result<Lowered> {
-    let say = |verbosity, verb, message: &str| {
-        progress::send(settings.progress.as_deref(), verbosity, verb, message);
-    };
+/// Lowers the kernels of the program `name`, and reports progress to `socket`.
+pub(crate) fn run(name: &str, request: &Request, socket: Option<&Path>) -> Result<Lowered> {
+    let say = |verbosity, verb, message: &str| progress::send(socket, verbosity, verb, message);
     let mut headline = None;
     let ending = attempt(request, false, |event| match event {
         Event::Found(count) => {
-            let plural = if *count == 1 { "" } else { "s" };
-            let formats = targets::list(&request.formats);
-            headline = Some(format!("{count} kernel{plural} of {name} ({formats})"));
+            let (kernels, formats) = (shell::kernels(*count), targets::list(&request.formats));
+            headline = Some(format!("{kernels} of {name} ({formats})"));
         }
         Event::Lowering(kernel) => {
             if let Some(headline) = headline.take() {
@@ -142,18 +142,17 @@ pub(crate) fn serve() -> Result<ExitCode> {
 }
 
 fn compile(request: Request) -> Result<Lowered> {
-    let settings = Settings::inherited()?;
     let job = Job {
         bitcode: request.bitcode,
         sysroot_libraries: request.standard_libraries,
         formats: request.formats,
-        cache: Some(settings.tools.join("images")),
-        dump: settings.dump,
+        cache: request.cache,
+        dump: request.dump,
     };
     for folder in job.cache.iter().chain(&job.dump) {
         std::fs::create_dir_all(folder).while_trying("create", folder)?;
     }
-    Ok(match Compiler::load(&settings.toolchain.sysroot)?.compile(&job, &Parent) {
+    Ok(match Compiler::load(&request.sysroot)?.compile(&job, &Parent) {
         Ok(kernels) => Ok(Table::encode(&job.formats, &kernels)?),
         Err(diagnostics) => Err(diagnostics.into_iter().map(Report::from).collect()),
     })

@@ -40,11 +40,14 @@ impl Program {
     pub(crate) fn lower(&self, settings: &Settings, mut bitcode: Vec<PathBuf>) -> Result<Lowered> {
         bitcode.extend(Crates::reached_from(&self.externs)?.bitcode()?);
         let request = Request {
+            sysroot: settings.toolchain.sysroot.clone(),
             bitcode,
             standard_libraries: toolchain::standard_libraries(&self.sysroot, &self.platform)?,
             formats: self.formats.clone(),
+            cache: Some(settings.tools.join("images")),
+            dump: settings.dump.clone(),
         };
-        lowering::run(settings, &self.name, &request)
+        lowering::run(&self.name, &request, settings.progress.as_deref())
     }
 }
 

@@ -10,6 +10,12 @@ use crate::link::Program;
 use crate::report::Format;
 use crate::settings::Settings;
 
+/// Make rustc leave each codegen unit's unoptimised bitcode, with names that spell out generic arguments.
+pub(crate) const BITCODE_FLAGS: [&str; 2] = ["-Csave-temps", "-Csymbol-mangling-version=v0"];
+
+/// The least debug information that gives diagnostics and panics their lines.
+pub(crate) const LINE_TABLES: &str = "-Cdebuginfo=line-tables-only";
+
 #[derive(Debug)]
 pub(super) struct Invocation {
     /// The arguments, with each `@file` replaced by its lines.
@@ -134,10 +140,10 @@ impl Invocation {
 
     /// What to add for rustc to leave the bitcode that the device compiler needs.
     pub(super) fn bitcode_flags(&self) -> Vec<&'static str> {
-        let mut flags = vec!["-Csave-temps", "-Csymbol-mangling-version=v0"];
+        let mut flags = BITCODE_FLAGS.to_vec();
         let level = self.codegen("debuginfo").or(self.has("-g").then_some("2"));
         if matches!(level, None | Some("0" | "none" | "line-directives-only")) {
-            flags.push("-Cdebuginfo=line-tables-only");
+            flags.push(LINE_TABLES);
         }
         flags
     }
@@ -184,7 +190,7 @@ mod tests {
 
     #[test]
     fn line_tables_are_added_but_more_debug_information_is_not_reduced() {
-        let adds = |line| parse(line).bitcode_flags().contains(&"-Cdebuginfo=line-tables-only");
+        let adds = |line| parse(line).bitcode_flags().contains(&LINE_TABLES);
         assert!(adds("-C strip=symbols") && adds("-C debuginfo=2 -C debuginfo=0"));
         assert!(!adds("-C debuginfo=2") && !adds("-g"));
     }

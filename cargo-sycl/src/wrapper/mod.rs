@@ -12,6 +12,7 @@ use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::{env, fs};
 
 use self::invocation::Invocation;
+pub(crate) use self::invocation::{BITCODE_FLAGS, LINE_TABLES};
 pub(crate) use self::rustdoc::run as rustdoc;
 pub(crate) use self::store::{Crates, Store};
 use self::temporaries::ScratchLock;

@@ -1,4 +1,4 @@
-//! Reads the few keys of cargo's configuration that the driver overrides or obeys.
+//! Reads the few keys of cargo's configuration that `cargo sycl` overrides or obeys.
 //!
 //! Stable cargo cannot be asked for them. A file that does not parse is left for cargo to report.
 
@@ -23,7 +23,7 @@ struct Layer {
 
 /// Each list has its strongest layer first.
 #[derive(Debug)]
-pub(super) struct Config {
+pub(crate) struct Config {
     current: PathBuf,
     options: Vec<Layer>,
     files: Vec<Layer>,
@@ -31,7 +31,7 @@ pub(super) struct Config {
 
 impl Config {
     /// The configuration in the current folder, under these `--config` options.
-    pub(super) fn load(settings: &[OsString]) -> Result<Self> {
+    pub(crate) fn load(settings: &[OsString]) -> Result<Self> {
         let current = env::current_dir().while_trying("read", "the current folder")?;
         let mut options = Vec::new();
         for setting in settings.iter().rev() {
@@ -53,16 +53,21 @@ impl Config {
     }
 
     /// The string or boolean at `key`, which has the form `table.name`.
-    pub(super) fn text(&self, key: &str) -> Option<String> {
+    pub(crate) fn text(&self, key: &str) -> Option<String> {
         self.find(key).map(|(text, _)| text)
     }
 
     /// The program that `variable` names, or else `key`. An empty name means none.
-    pub(super) fn program(&self, variable: &str, key: &str) -> Option<PathBuf> {
+    pub(crate) fn program(&self, variable: &str, key: &str) -> Option<PathBuf> {
         let from_variable = env::var(variable).ok().map(|name| (name, self.current.as_path()));
         let (name, base) = from_variable.or_else(|| self.find(key))?;
         let program = if name.contains('/') { base.join(&name) } else { PathBuf::from(&name) };
         (!name.is_empty()).then_some(program)
+    }
+
+    /// The compiler that cargo will run.
+    pub(crate) fn rustc(&self) -> PathBuf {
+        self.program("RUSTC", "build.rustc").unwrap_or_else(|| "rustc".into())
     }
 
     fn find(&self, key: &str) -> Option<(String, &Path)> {

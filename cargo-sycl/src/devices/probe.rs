@@ -1,0 +1,121 @@
+//! Talks to a driver from a process of its own, so that one that crashes or hangs can be named.
+
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::time::{Duration, Instant};
+use std::{env, fs, io, thread};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sycl_hal::BackendKind;
+
+use super::{BACKENDS, Device};
+use crate::error::{IoContext, Result};
+use crate::{doctor, role, settings};
+
+/// Holds the path of a file, which holds the [`Request`] and then the answer. Drivers print on the
+/// standard streams.
+const VARIABLE: &str = "CARGO_SYCL_PROBE";
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Why there is no answer.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Trouble {
+    /// The driver is absent, old or lacks something, and programs pass over it.
+    Unavailable(String),
+    /// It failed, crashed or hung.
+    Broken(String),
+}
+
+impl From<sycl_hal::Error> for Trouble {
+    fn from(error: sycl_hal::Error) -> Self {
+        match error {
+            sycl_hal::Error::Unavailable(reason) => Self::Unavailable(reason),
+            other => Self::Broken(other.to_string()),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Request {
+    backend: String,
+    /// A usable device's index, and a table whose kernel it is to run. Without this, they are listed.
+    trial: Option<(usize, Vec<u8>)>,
+}
+
+/// The devices of `backend`, or for each that cannot be used, the reason. Never empty.
+pub(crate) fn list(backend: BackendKind) -> Result<Vec<Result<Device, Trouble>>> {
+    let answer: Result<Vec<_>, _> = ask(&Request { backend: backend.to_string(), trial: None })?;
+    Ok(match answer {
+        Ok(found) if found.is_empty() => {
+            vec![Err(Trouble::Unavailable("the driver finds no device".into()))]
+        }
+        Ok(found) => found,
+        Err(trouble) => vec![Err(trouble)],
+    })
+}
+
+/// Runs the doctor's kernel from `table` on a device, and checks the result.
+pub(crate) fn try_kernel(backend: BackendKind, index: usize, table: &[u8]) -> Result<Result<(), Trouble>> {
+    ask(&Request { backend: backend.to_string(), trial: Some((index, table.into())) })
+}
+
+fn ask<T: DeserializeOwned>(request: &Request) -> Result<Result<T, Trouble>> {
+    let file = tempfile::NamedTempFile::new().while_trying("write in", env::temp_dir())?;
+    fs::write(&file, serde_json::to_vec(request)?).while_trying("write", &file)?;
+    let executable = role::executable()?;
+    let status = Command::new(&executable)
+        .arg0(role::PROBE)
+        .env(VARIABLE, serde_json::to_string(file.path())?)
+        .stdout(io::stderr())
+        .spawn()
+        .and_then(wait_patiently)
+        .while_trying("run", &executable)?;
+    let answer = serde_json::from_slice(&fs::read(&file).while_trying("read", &file)?);
+    let reason = match (status, answer) {
+        (Some(status), Ok(answer)) if status.success() => return Ok(answer),
+        (Some(status), _) => format!("the driver ended the process that called it ({status})"),
+        (None, _) => format!("the driver did not answer in {} seconds", PATIENCE.as_secs()),
+    };
+    Ok(Err(Trouble::Broken(reason)))
+}
+
+fn wait_patiently(mut child: Child) -> io::Result<Option<ExitStatus>> {
+    let start = Instant::now();
+    while start.elapsed() < PATIENCE {
+        if let Some(status) = child.try_wait()? {
+            return Ok(Some(status));
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+    // A process that is stuck in the kernel's driver may never die, so it is not waited for.
+    child.kill().map(|()| None)
+}
+
+/// The child's side.
+pub(crate) fn serve() -> Result<ExitCode> {
+    let file: PathBuf = settings::from_variable(VARIABLE)?;
+    let request: Request = serde_json::from_slice(&fs::read(&file).while_trying("read", &file)?)?;
+    let backend = BACKENDS.iter().find(|backend| backend.kind.to_string() == request.backend);
+    let adapters = backend.map_or(Ok(Vec::new()), |backend| (backend.adapters)()).map_err(Trouble::from);
+    let answer = match &request.trial {
+        Some((index, table)) => serde_json::to_vec(&adapters.and_then(|adapters| {
+            let adapter = adapters.into_iter().flatten().nth(*index);
+            let adapter = adapter.ok_or_else(|| Trouble::Broken("the device has gone".into()))?;
+            doctor::trial::run(&*adapter, table)
+        })),
+        None => serde_json::to_vec(&adapters.map(|adapters| {
+            let mut usable = 0;
+            let describe = |adapter: sycl_hal::Result<Box<dyn sycl_hal::Adapter>>| {
+                let device = Device::new(format!("{}:{usable}", request.backend), adapter?.info());
+                usable += 1;
+                Ok::<_, Trouble>(device)
+            };
+            adapters.into_iter().map(describe).collect::<Vec<_>>()
+        })),
+    };
+    fs::write(&file, answer?).while_trying("write", &file)?;
+    Ok(ExitCode::SUCCESS)
+}

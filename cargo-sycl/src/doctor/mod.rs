@@ -1,0 +1,122 @@
+//! `cargo sycl doctor`: takes one small kernel from Rust source to each device, and says what fails.
+
+mod scramble;
+pub(crate) mod trial;
+
+use std::process::ExitCode;
+
+use anstyle::AnsiColor;
+use sycl_hal::BackendKind;
+
+use crate::config::Config;
+use crate::devices::probe::{self, Trouble};
+use crate::devices::{BACKENDS, Device};
+use crate::error::Result;
+use crate::report::{Format, Report};
+use crate::toolchain::Toolchain;
+use crate::{shell, targets};
+
+/// Fails if the toolchain or a driver is broken, but not if a driver is merely absent or old.
+pub(crate) fn run() -> Result<ExitCode> {
+    let mut findings = Findings::default();
+    let table = examine_toolchain(&mut findings)?;
+    for backend in BACKENDS.map(|backend| backend.kind) {
+        let mut index = 0;
+        for found in probe::list(backend)? {
+            match found {
+                Ok(device) => {
+                    examine_device(&mut findings, backend, index, &device, table.as_deref())?;
+                    index += 1;
+                }
+                Err(Trouble::Unavailable(reason)) => {
+                    findings.note(Verdict::Absent, &backend.to_string(), &reason, to_get(backend))?;
+                }
+                Err(Trouble::Broken(reason)) => {
+                    findings.note(Verdict::Broken, &backend.to_string(), &reason, Some(TO_AVOID))?;
+                }
+            }
+        }
+    }
+    Ok(if findings.any_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+const TO_AVOID: &str = "update or reinstall this driver; until then, set `SYCL_DEVICE` to another \
+    back end, which keeps programs from loading this one";
+
+fn to_get(backend: BackendKind) -> Option<&'static str> {
+    match backend {
+        BackendKind::Cuda => Some("for an NVIDIA GPU, install NVIDIA's driver; no toolkit is needed"),
+        BackendKind::Vulkan => Some(
+            "for any other GPU, install its Vulkan driver and the Vulkan loader \
+             (on Debian, `mesa-vulkan-drivers` and `libvulkan1`)",
+        ),
+        _ => None,
+    }
+}
+
+/// Returns a table that holds the trial kernel, if the toolchain can make one.
+fn examine_toolchain(findings: &mut Findings) -> Result<Option<Vec<u8>>> {
+    let rustc = Config::load(&[])?.rustc();
+    let built = Toolchain::of(&rustc).and_then(|toolchain| {
+        Ok(trial::build(&rustc, &toolchain)?.map(|table| (toolchain, table)))
+    });
+    match built.unwrap_or_else(|error| Err(vec![Report::from(error)])) {
+        Ok((toolchain, table)) => {
+            let (sysroot, targets) = (toolchain.sysroot.display(), targets::list(&targets::ALL));
+            let text = format!("{sysroot} compiles a kernel for {targets}");
+            findings.note(Verdict::Sound, "toolchain", &text, None)?;
+            Ok(Some(table))
+        }
+        Err(reports) => {
+            findings.note(Verdict::Broken, "toolchain", "it cannot compile a kernel", None)?;
+            reports.iter().for_each(|report| report.emit(Format::Human));
+            Ok(None)
+        }
+    }
+}
+
+fn examine_device(
+    findings: &mut Findings,
+    backend: BackendKind,
+    index: usize,
+    device: &Device,
+    table: Option<&[u8]>,
+) -> Result<()> {
+    let (verdict, text, help) = match table {
+        _ if device.target.is_none() => (Verdict::Sound, "needs no driver".into(), None),
+        None => (Verdict::Absent, "not tried, for want of a kernel".into(), None),
+        Some(table) => match probe::try_kernel(backend, index, table)? {
+            Ok(()) => (Verdict::Sound, "runs a kernel correctly".into(), None),
+            Err(Trouble::Unavailable(reason) | Trouble::Broken(reason)) => {
+                (Verdict::Broken, reason, Some(TO_AVOID))
+            }
+        },
+    };
+    findings.note(verdict, &device.id, &format!("{} ({}): {text}", device.name, device.driver), help)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Verdict {
+    Sound,
+    Absent,
+    Broken,
+}
+
+#[derive(Debug, Default)]
+struct Findings {
+    any_broken: bool,
+}
+
+impl Findings {
+    fn note(&mut self, verdict: Verdict, subject: &str, text: &str, help: Option<&str>) -> Result<()> {
+        self.any_broken |= verdict == Verdict::Broken;
+        let (word, colour) = match verdict {
+            Verdict::Sound => ("ok", AnsiColor::BrightGreen),
+            Verdict::Absent => ("skipped", AnsiColor::Yellow),
+            Verdict::Broken => ("FAILED", AnsiColor::BrightRed),
+        };
+        let style = shell::style_for(&std::io::stdout(), colour.on_default().bold());
+        let help = help.map(|help| format!("{:20}help: {help}\n", "")).unwrap_or_default();
+        shell::print(format!("{style}{word:>7}{style:#}  {subject:<10} {text}\n{help}"))
+    }
+}

@@ -33,7 +33,8 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     let mut chosen: Vec<_> = kernels.iter().enumerate().collect();
     if let Some(wanted) = &options.kernel {
         let number = wanted.parse::<usize>().ok();
-        chosen.retain(|(index, k)| number.map_or(k.name.contains(wanted), |number| number == *index));
+        chosen
+            .retain(|(index, k)| number.map_or(k.name.contains(wanted), |number| number == *index));
         if chosen.is_empty() {
             return Err(Error::NoSuchImage(format!("no kernel matches `{wanted}`")));
         }
@@ -46,7 +47,9 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
         None => {
             let count = shell::kernels(kernels.len());
             shell::print(format!("{count} for {}\n", targets::list(&formats)))?;
-            chosen.iter().try_for_each(|&(number, kernel)| shell::print(describe(number, kernel)))?;
+            chosen
+                .iter()
+                .try_for_each(|&(number, kernel)| shell::print(describe(number, kernel)))?;
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -96,14 +99,21 @@ fn describe(number: usize, kernel: &Kernel) -> String {
     text
 }
 
-fn choose_image<'a>(chosen: &[(usize, &'a Kernel)], variant: usize, target: &str) -> Result<&'a Image> {
+fn choose_image<'a>(
+    chosen: &[(usize, &'a Kernel)],
+    variant: usize,
+    target: &str,
+) -> Result<&'a Image> {
     let formats = targets::parse([target])?;
     let [(_, kernel)] = chosen else {
         let count = shell::kernels(chosen.len());
-        return Err(Error::NoSuchImage(format!("`--image` needs one kernel, not {count}: use `--kernel`")));
+        return Err(Error::NoSuchImage(format!(
+            "`--image` needs one kernel, not {count}: use `--kernel`"
+        )));
     };
     let lacks = |what| Error::NoSuchImage(format!("the kernel `{}` has no {what}", kernel.name));
-    let variant = kernel.variants.get(variant).ok_or_else(|| lacks(format!("variant {variant}")))?;
+    let variant =
+        kernel.variants.get(variant).ok_or_else(|| lacks(format!("variant {variant}")))?;
     let image = variant.images.iter().find(|image| formats.contains(&image.format));
     image.ok_or_else(|| lacks(format!("image for `{target}`")))
 }

@@ -58,7 +58,11 @@ pub(crate) fn list(backend: BackendKind) -> Result<Vec<Result<Device, Trouble>>>
 }
 
 /// Runs the doctor's kernel from `table` on a device, and checks the result.
-pub(crate) fn try_kernel(backend: BackendKind, index: usize, table: &[u8]) -> Result<Result<(), Trouble>> {
+pub(crate) fn try_kernel(
+    backend: BackendKind,
+    index: usize,
+    table: &[u8],
+) -> Result<Result<(), Trouble>> {
     ask(&Request { backend: backend.to_string(), trial: Some((index, table.into())) })
 }
 
@@ -99,7 +103,8 @@ pub(crate) fn serve() -> Result<ExitCode> {
     let file: PathBuf = settings::from_variable(VARIABLE)?;
     let request: Request = serde_json::from_slice(&fs::read(&file).while_trying("read", &file)?)?;
     let backend = BACKENDS.iter().find(|backend| backend.kind.to_string() == request.backend);
-    let adapters = backend.map_or(Ok(Vec::new()), |backend| (backend.adapters)()).map_err(Trouble::from);
+    let adapters =
+        backend.map_or(Ok(Vec::new()), |backend| (backend.adapters)()).map_err(Trouble::from);
     let answer = match &request.trial {
         Some((index, table)) => serde_json::to_vec(&adapters.and_then(|adapters| {
             let adapter = adapters.into_iter().flatten().nth(*index);

@@ -29,10 +29,20 @@ pub(crate) fn run() -> Result<ExitCode> {
                     index += 1;
                 }
                 Err(Trouble::Unavailable(reason)) => {
-                    findings.note(Verdict::Absent, &backend.to_string(), &reason, to_get(backend))?;
+                    findings.note(
+                        Verdict::Absent,
+                        &backend.to_string(),
+                        &reason,
+                        to_get(backend),
+                    )?;
                 }
                 Err(Trouble::Broken(reason)) => {
-                    findings.note(Verdict::Broken, &backend.to_string(), &reason, Some(TO_AVOID))?;
+                    findings.note(
+                        Verdict::Broken,
+                        &backend.to_string(),
+                        &reason,
+                        Some(TO_AVOID),
+                    )?;
                 }
             }
         }
@@ -45,7 +55,9 @@ const TO_AVOID: &str = "update or reinstall this driver; until then, set `SYCL_D
 
 fn to_get(backend: BackendKind) -> Option<&'static str> {
     match backend {
-        BackendKind::Cuda => Some("for an NVIDIA GPU, install NVIDIA's driver; no toolkit is needed"),
+        BackendKind::Cuda => {
+            Some("for an NVIDIA GPU, install NVIDIA's driver; no toolkit is needed")
+        }
         BackendKind::Vulkan => Some(
             "for any other GPU, install its Vulkan driver and the Vulkan loader \
              (on Debian, `mesa-vulkan-drivers` and `libvulkan1`)",
@@ -92,7 +104,12 @@ fn examine_device(
             }
         },
     };
-    findings.note(verdict, &device.id, &format!("{} ({}): {text}", device.name, device.driver), help)
+    findings.note(
+        verdict,
+        &device.id,
+        &format!("{} ({}): {text}", device.name, device.driver),
+        help,
+    )
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +125,13 @@ struct Findings {
 }
 
 impl Findings {
-    fn note(&mut self, verdict: Verdict, subject: &str, text: &str, help: Option<&str>) -> Result<()> {
+    fn note(
+        &mut self,
+        verdict: Verdict,
+        subject: &str,
+        text: &str,
+        help: Option<&str>,
+    ) -> Result<()> {
         self.any_broken |= verdict == Verdict::Broken;
         let (word, colour) = match verdict {
             Verdict::Sound => ("ok", AnsiColor::BrightGreen),

@@ -89,10 +89,15 @@ fn launch(adapter: &dyn Adapter, kernel: Option<&Kernel>) -> Result<[u32; ITEMS]
     let status = device.allocate_mapped(2 * size_of::<u32>() as u64)?;
     let record = device.allocate_mapped(size_of::<FailureRecord>() as u64)?;
     let (status_address, record_address) = (status.address(), record.address());
-    let header =
-        LaunchHeader { status: status_address, record: record_address, slot: 1, ..Default::default() };
+    let header = LaunchHeader {
+        status: status_address,
+        record: record_address,
+        slot: 1,
+        ..Default::default()
+    };
     let arguments = [memory.address(), ROUNDS.into()].map(u64::to_le_bytes).concat();
-    let parameters: Vec<_> = image.parameters.iter().map(|&at| header.word(&arguments, at)).collect();
+    let parameters: Vec<_> =
+        image.parameters.iter().map(|&at| header.word(&arguments, at)).collect();
 
     let mut stream = device.stream()?;
     // SAFETY: the kernel and the allocations are this device's and outlive the download, which waits

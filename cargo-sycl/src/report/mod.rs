@@ -73,7 +73,9 @@ impl Report {
     /// Writes the report to standard error.
     pub(crate) fn emit(&self, format: Format) {
         shell::write_error_stream(&match format {
-            Format::Human => text::render(self, shell::has_colour(&std::io::stderr()), false) + "\n",
+            Format::Human => {
+                text::render(self, shell::has_colour(&std::io::stderr()), false) + "\n"
+            }
             Format::Json { colour, short } => {
                 let rendered =
                     text::render(self, colour, short) + if short { "\n" } else { "\n\n" };

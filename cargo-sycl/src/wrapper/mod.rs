@@ -149,6 +149,7 @@ impl Unit<'_> {
         let (mut status, mut temporaries) = run(wrapper, Stdio::inherit)?;
         if wrapper.is_some() && status.success() && temporaries.is_empty() {
             // The user's wrapper answered from a cache, warnings and all, and that holds no bitcode.
+            update.restart()?;
             (status, temporaries) = run(None, Stdio::null)?;
         }
 

@@ -115,11 +115,14 @@ impl Store {
         if reuse && self.read(MANIFEST).is_some_and(whole) {
             self.rename(MANIFEST, PREVIOUS)?;
         } else {
-            for name in [MANIFEST, PREVIOUS, "incremental", "units"] {
-                folder::remove(&self.folder.join(name))?;
-            }
+            self.clear()?;
         }
         Ok(Update { store: self, _lock: lock })
+    }
+
+    fn clear(&self) -> Result<()> {
+        let names = [MANIFEST, PREVIOUS, "incremental", "units"];
+        names.iter().try_for_each(|name| folder::remove(&self.folder.join(name)))
     }
 
     fn rename(&self, from: &str, to: &str) -> Result<()> {
@@ -155,6 +158,11 @@ impl Update<'_> {
         let manifest = serde_json::to_vec(&Manifest { crate_name: name.into(), externs, units })?;
         fs::write(store.folder.join(PREVIOUS), manifest).while_trying("write in", &store.folder)?;
         store.rename(PREVIOUS, MANIFEST)
+    }
+
+    /// Makes rustc's next run start from nothing.
+    pub(super) fn restart(&self) -> Result<()> {
+        self.store.clear()
     }
 
     /// For a compilation that failed before code generation, and so changed nothing.

@@ -1,0 +1,94 @@
+//! A kernel that cannot be lowered is an error like rustc's own.
+
+use serde_json::Value;
+
+use crate::project::Project;
+use crate::run::{Run, assert_has};
+
+/// A project whose kernel calls a function, in another crate, that calls C.
+fn faulty(name: &'static str) -> Project {
+    let project = Project::bare(name);
+    let call = "unsafe extern \"C\" { safe fn getpid() -> u32; }\n    x ^ getpid()";
+    project.edit("maths/src/lib.rs", "x.wrapping_mul(1110001)", call);
+    project
+}
+
+#[test]
+fn the_error_shows_the_kernel_the_line_the_calls_and_a_remedy() {
+    let project = faulty("faulty");
+    for _ in 0..2 {
+        let said = project.sycl("build").fails().stderr;
+        assert_has(&said, "--> maths/src/lib.rs:4:9");
+        assert_has(&said, "4 |     x ^ getpid()\n  |         ^^^^^^");
+        assert_has(&said, "sycl_abi::kernel::<1, _>(|x| {");
+        assert_has(&said, "note: the kernel is `faulty::main::{closure#0}`");
+        assert_has(&said, "at src/main.rs:5:9\n");
+        assert_has(&said, "= help: ");
+        assert_has(&said, "could not compile `faulty` (bin \"faulty\") due to 1 previous error");
+        assert!(!said.contains("linking with") && !said.contains('\x1b'), "{said}");
+    }
+    assert!(!project.binary("debug").exists());
+    project.edit("maths/src/lib.rs", "getpid()\n", "1110003\n");
+    project.sycl("build").succeeds();
+    project.assert_images_have(1110003 ^ 2220001);
+}
+
+#[test]
+fn lines_are_known_without_debug_information() {
+    let said =
+        faulty("stripped").sycl("build --release --config profile.release.strip=true").fails();
+    assert_has(&said.stderr, "--> maths/src/lib.rs:4:9");
+}
+
+#[test]
+fn json_carries_a_compiler_message() {
+    let said = faulty("json").sycl("build --message-format=json").fails();
+    let messages: Vec<_> = (said.stdout.lines())
+        .map(|line| serde_json::from_str(line).unwrap())
+        .filter_map(|message| match message {
+            cargo_metadata::Message::CompilerMessage(message) => Some(message.message),
+            _ => None,
+        })
+        .collect();
+    let [message] = &messages[..] else { panic!("{messages:?}") };
+    assert_eq!(serde_json::to_value(message.level).unwrap(), Value::from("error"));
+    let span = message.spans.iter().find(|span| span.is_primary).unwrap();
+    assert_eq!((&*span.file_name, span.line_start), ("maths/src/lib.rs", 4));
+    assert_eq!((span.column_start, span.column_end), (9, 15));
+    assert_has(message.rendered.as_ref().unwrap(), "x ^ getpid()");
+}
+
+#[test]
+fn the_short_format_is_one_line() {
+    let said = faulty("short").sycl("build -q --message-format=short").fails().stderr;
+    assert!(
+        said.starts_with("maths/src/lib.rs:4:9: error: ") && said.lines().count() == 2,
+        "{said}"
+    );
+}
+
+#[test]
+fn check_finds_errors_in_programs_and_libraries_and_leaves_no_binary() {
+    let project = faulty("checked");
+    assert_has(&project.sycl("check").fails().stderr, "--> maths/src/lib.rs:4:9");
+
+    project.write("src/main.rs", "fn main() {}");
+    project.sycl("check").succeeds();
+    assert!(!project.binary("debug").exists());
+
+    let kernel = "#[inline(never)] pub fn run() { sycl_abi::kernel::<2, _>(|x| step(x) / 2); }";
+    project.write("maths/src/lib.rs", &(project.read("maths/src/lib.rs") + kernel));
+    let said = project.sycl("check --package maths").fails().stderr;
+    assert_has(&said, "--> maths/src/lib.rs:4:9");
+    assert_has(&said, "could not compile `maths` (lib)");
+}
+
+#[test]
+fn a_doctest_shows_the_error() {
+    let project = faulty("documented");
+    project.write(
+        "src/lib.rs",
+        "//! ```\n//! sycl_abi::kernel::<2, _>(|x| maths::step(x) / 2);\n//! ```",
+    );
+    assert_has(&project.sycl("test --doc").fails().stdout, "--> maths/src/lib.rs:4:9");
+}

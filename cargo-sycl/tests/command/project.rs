@@ -1,0 +1,139 @@
+//! Copies of the projects in `fixtures`, in folders whose names have spaces.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crate::run::{self, Run};
+
+const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
+
+#[derive(Debug)]
+pub(crate) struct Project {
+    name: &'static str,
+    pub(crate) root: PathBuf,
+    pub(crate) target: PathBuf,
+}
+
+/// An empty folder for the test `name`, kept afterwards to be looked at.
+pub(crate) fn scratch(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cargo sycl").join(name);
+    if folder.exists() {
+        fs::remove_dir_all(&folder).unwrap();
+    }
+    fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+impl Project {
+    /// The project that uses `sycl-core`. All its copies share a target folder.
+    pub(crate) fn app(name: &'static str) -> Self {
+        let project = Self::copy_of("app", name, "../shared target");
+        fs::copy(Path::new(PACKAGE).join("../Cargo.lock"), project.root.join("Cargo.lock"))
+            .unwrap();
+        project
+    }
+
+    /// The project that builds in a moment.
+    pub(crate) fn bare(name: &'static str) -> Self {
+        Self::copy_of("bare", name, "target")
+    }
+
+    fn copy_of(fixture: &str, name: &'static str, target: &str) -> Self {
+        let root = scratch(name);
+        let project = Self { name, target: root.join(target), root };
+        project
+            .copy_folder(&Path::new(PACKAGE).join("tests/fixtures").join(fixture), Path::new(""));
+        project
+    }
+
+    fn copy_folder(&self, from: &Path, to: &Path) {
+        let nonce = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().subsec_nanos();
+        for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+            let to = to.join(entry.file_name().to_str().unwrap().trim_end_matches(".in"));
+            if entry.path().is_dir() {
+                self.copy_folder(&entry.path(), &to);
+            } else {
+                let text = fs::read_to_string(entry.path())
+                    .unwrap()
+                    .replace("@NAME@", self.name)
+                    .replace("@NONCE@", &nonce.to_string())
+                    .replace("@SYCL_CORE@", &format!("{PACKAGE}/../sycl-core"));
+                self.write(to, &text);
+            }
+        }
+    }
+
+    pub(crate) fn write(&self, file: impl AsRef<Path>, text: &str) -> PathBuf {
+        let file = self.root.join(file);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(&file, text).unwrap();
+        file
+    }
+
+    pub(crate) fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.root.join(file)).unwrap()
+    }
+
+    /// Writes a shell script. Another process makes it: a file that this one had open for writing could
+    /// be inherited by another test's child, and be "busy".
+    pub(crate) fn script(&self, file: &str, body: &str) -> PathBuf {
+        let text = self.write(format!("{file}.txt"), &format!("#!/bin/sh\n{body}\n"));
+        let script = self.root.join(file);
+        Command::new("cp").arg(text).arg(&script).succeeds();
+        fs::set_permissions(&script, Permissions::from_mode(0o755)).unwrap();
+        script
+    }
+
+    #[track_caller]
+    pub(crate) fn edit(&self, file: &str, old: &str, new: &str) {
+        let text = self.read(file);
+        run::assert_has(&text, old);
+        self.write(file, &text.replacen(old, new, 1));
+    }
+
+    fn here(&self, mut command: Command) -> Command {
+        command.current_dir(&self.root).env("CARGO_TARGET_DIR", &self.target);
+        command.env("SYCL_DEVICE", "vulkan");
+        command
+    }
+
+    pub(crate) fn sycl(&self, line: &str) -> Command {
+        self.here(run::sycl(line))
+    }
+
+    pub(crate) fn cargo(&self, line: &str) -> Command {
+        let mut cargo = run::command(env!("CARGO"));
+        cargo.args(line.split_whitespace());
+        self.here(cargo)
+    }
+
+    /// The package's binary in `target/<profile>`.
+    pub(crate) fn binary(&self, profile: &str) -> PathBuf {
+        self.target.join(profile).join(self.name)
+    }
+
+    /// Runs `cargo sycl inspect` on the debug binary.
+    pub(crate) fn inspect(&self, options: &str) -> Command {
+        let mut command = run::sycl("inspect");
+        command.arg(self.binary("debug")).args(options.split_whitespace());
+        command
+    }
+
+    /// The first line of the listing, such as `1 kernel for nvptx`.
+    #[track_caller]
+    pub(crate) fn summary(&self) -> String {
+        self.inspect("").succeeds().stdout.lines().next().unwrap().into()
+    }
+
+    /// Asserts that each image of the debug binary's one kernel has this constant.
+    #[track_caller]
+    pub(crate) fn assert_images_have(&self, constant: u32) {
+        for target in ["nvptx", "spirv"] {
+            let image = self.inspect(&format!("--image {target}")).succeeds().stdout;
+            run::assert_has(&image, &constant.to_string());
+        }
+    }
+}

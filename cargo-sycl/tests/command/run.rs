@@ -1,0 +1,101 @@
+//! Runs a command and keeps what it said.
+
+use std::io::Write;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+#[derive(Debug)]
+pub(crate) struct Said {
+    pub(crate) code: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Said {
+    /// The crates that cargo compiled, sorted.
+    pub(crate) fn compiled(&self) -> Vec<&str> {
+        let lines = self.stderr.lines().filter_map(|line| line.strip_prefix("   Compiling "));
+        let mut names: Vec<_> = lines.filter_map(|line| line.split(' ').next()).collect();
+        names.sort_unstable();
+        names
+    }
+
+    /// How many kernels a build with `-v` lowered, rather than took from the cache.
+    pub(crate) fn lowered(&self) -> usize {
+        self.stderr.matches("Lowering kernel `").count()
+    }
+}
+
+pub(crate) trait Run {
+    fn said(&mut self) -> Said;
+
+    #[track_caller]
+    fn succeeds(&mut self) -> Said {
+        let said = self.said();
+        assert_eq!(said.code, Some(0), "{}{}", said.stdout, said.stderr);
+        said
+    }
+
+    #[track_caller]
+    fn fails(&mut self) -> Said {
+        let said = self.said();
+        assert!(said.code.is_some_and(|code| code != 0), "{}{}", said.stdout, said.stderr);
+        said
+    }
+}
+
+impl Run for Command {
+    fn said(&mut self) -> Said {
+        let output = self.output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Said {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+}
+
+#[track_caller]
+pub(crate) fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "expected `{part}` in:\n{text}");
+}
+
+/// `program`, free of the variables that would change what a build does or prints.
+pub(crate) fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for (name, _) in std::env::vars_os() {
+        let name = name.to_string_lossy();
+        let prefixes = ["CARGO_BUILD_", "CARGO_TERM_", "CARGO_PROFILE_", "SYCL_", "RUSTC_"];
+        if prefixes.iter().any(|prefix| name.starts_with(prefix)) || name.ends_with("RUSTFLAGS") {
+            command.env_remove(&*name);
+        }
+    }
+    command.env_remove("CARGO_INCREMENTAL").env("CARGO_NET_OFFLINE", "true");
+    command
+}
+
+/// `cargo sycl` with the words of `line`.
+pub(crate) fn sycl(line: &str) -> Command {
+    let mut command = command(env!("CARGO_BIN_EXE_cargo-sycl"));
+    command.arg("sycl").args(line.split_whitespace());
+    command
+}
+
+/// Whether there is a Vulkan device to run kernels on. The host device would hide a stale image.
+#[track_caller]
+pub(crate) fn has_vulkan() -> bool {
+    static FOUND: LazyLock<bool> = LazyLock::new(|| {
+        let listing: Value =
+            serde_json::from_str(&sycl("devices --json").succeeds().stdout).unwrap();
+        listing["devices"].as_array().unwrap().iter().any(|device| device["id"] == "vulkan:0")
+    });
+    if !*FOUND {
+        assert!(!std::env::var("CI").is_ok_and(|ci| ci == "true"), "CI=true needs a Vulkan device");
+        let test = std::panic::Location::caller();
+        writeln!(std::io::stderr(), "SKIPPED: {test}: there is no Vulkan device").unwrap();
+    }
+    *FOUND
+}

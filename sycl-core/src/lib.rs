@@ -36,6 +36,8 @@ mod event;
 mod handler;
 mod queue;
 mod runtime;
+#[cfg(test)]
+mod tests;
 
 pub use bytemuck;
 pub use sycl_device_lib::{

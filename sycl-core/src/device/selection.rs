@@ -153,3 +153,60 @@ pub(crate) fn alternatives(suitable: impl Fn(&Device) -> bool) -> String {
         names => format!("These would do, through {VARIABLE}: {names}."),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tests::mock::Setup;
+
+    fn gpu(device_type: DeviceType, has_images: bool) -> Device {
+        let mut setup = Setup::new(8);
+        setup.info.device_type = device_type;
+        setup.formats.retain(|_| has_images);
+        setup.open().0.device().clone()
+    }
+
+    fn host() -> Device {
+        select("host").unwrap()
+    }
+
+    #[test]
+    fn a_selector_is_a_back_end_or_else_part_of_a_name() {
+        assert_eq!(Selector::parse("vulkan:1"), Some(Selector::Backend("vulkan", Some(1))));
+        assert_eq!(Selector::parse("cpu"), Some(Selector::Backend("cpu", None)));
+        assert_eq!(Selector::parse("arc: a770"), Some(Selector::Name("arc: a770")));
+        assert_eq!(Selector::parse("cuda:x"), None);
+        assert_eq!(Selector::parse(""), None);
+    }
+
+    #[test]
+    fn the_best_device_with_images_wins_and_a_better_one_is_mentioned() {
+        let (bare, integrated) =
+            (gpu(DeviceType::DiscreteGpu, false), gpu(DeviceType::IntegratedGpu, true));
+        let (device, warning) =
+            best([host(), integrated.clone(), bare.clone()].into_iter()).unwrap();
+        assert_eq!(device, integrated);
+        assert!(warning.unwrap().contains("`cargo sycl build --targets nvptx`"));
+
+        let discrete = gpu(DeviceType::DiscreteGpu, true);
+        assert_eq!(
+            best([bare, integrated, discrete.clone()].into_iter()).unwrap(),
+            (discrete, None)
+        );
+    }
+
+    #[test]
+    fn the_host_is_better_than_a_software_driver() {
+        assert_eq!(best([gpu(DeviceType::Cpu, true), host()].into_iter()).unwrap(), (host(), None));
+    }
+
+    #[test]
+    fn no_match_is_an_error_that_lists_devices() {
+        assert_eq!(select(" HOST:0 ").unwrap(), host());
+        for selector in ["host:1", "host:", "level-zero", "cpu"] {
+            let error = select(selector).unwrap_err();
+            assert_eq!(error.kind(), crate::ErrorKind::NoDevice);
+            assert!(error.to_string().contains("host:0 (Host CPU)"), "{error}");
+        }
+    }
+}

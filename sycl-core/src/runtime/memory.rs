@@ -20,6 +20,8 @@ const SEED_BYTES: usize = 16 << 10;
 pub(super) struct Memory {
     pub(super) context: &'static Context,
     allocation: ManuallyDrop<Box<dyn Allocation>>,
+    /// The allocation's size.
+    size: usize,
     /// Where the range starts in the allocation.
     start: u64,
     pub(super) address: u64,
@@ -27,16 +29,18 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    /// Allocates, first waiting for dropped buffers to be freed if they hold much or are in the way.
+    /// Allocates, and waits for dropped buffers to be freed if they hold much or are in the way.
     pub(super) fn reclaiming(
         context: &'static Context,
         bytes: usize,
         align: usize,
     ) -> Result<Self> {
-        if context.graveyard.bytes() as u64 > context.device.info().global_memory / 8 {
-            context.latest().wait()?;
-        }
         match Self::new(context, bytes, align) {
+            Ok(memory)
+                if context.graveyard.bytes() as u64 > context.device.info().global_memory / 8 =>
+            {
+                context.latest().wait().map(|()| memory)
+            }
             Err(_) if context.graveyard.bytes() > 0 => {
                 context.latest().wait()?;
                 context.free_buried();
@@ -52,12 +56,14 @@ impl Memory {
         let size = bytes.max(1).checked_next_multiple_of(4).and_then(|n| n.checked_add(slack));
         let size = size.filter(|&size| size as u64 <= context.device.info().max_allocation);
         let size = size.ok_or_else(|| too_large(context, bytes))?;
-        let allocation = context.driver.allocate(size as u64);
-        let allocation =
-            allocation.map_err(context.failed(format_args!("allocating {bytes} bytes")))?;
+        let allocation = match context.graveyard.reuse(size) {
+            Some(allocation) => allocation,
+            None => (context.driver.allocate(size as u64))
+                .map_err(context.failed(format_args!("allocating {bytes} bytes")))?,
+        };
         let address = allocation.address().next_multiple_of(align as u64);
         let start = address - allocation.address();
-        Ok(Self { context, allocation: ManuallyDrop::new(allocation), start, address, bytes })
+        Ok(Self { context, allocation: ManuallyDrop::new(allocation), size, start, address, bytes })
     }
 
     fn at(&self, offset: usize) -> (&dyn Allocation, u64) {
@@ -145,7 +151,7 @@ impl Drop for Memory {
         let allocation = unsafe { ManuallyDrop::take(&mut self.allocation) };
         if !self.context.is_idle() {
             let after = self.context.latest().number;
-            self.context.graveyard.0.lock().push(Buried { after, bytes: self.bytes, allocation });
+            self.context.graveyard.0.lock().push(Buried { after, size: self.size, allocation });
         }
     }
 }
@@ -168,13 +174,22 @@ pub(super) struct Graveyard(Mutex<Vec<Buried>>);
 struct Buried {
     /// The last ticket that may use it.
     after: u64,
-    bytes: usize,
+    size: usize,
     allocation: Box<dyn Allocation>,
 }
 
 impl Graveyard {
     fn bytes(&self) -> usize {
-        self.0.lock().iter().map(|buried| buried.bytes).sum()
+        self.0.lock().iter().map(|buried| buried.size).sum()
+    }
+
+    /// An allocation of just this size. The stream is in order, so its old work ends before any new
+    /// starts. A loop that makes and drops buffers then neither grows nor calls the driver, whose
+    /// `free` may wait for the whole device.
+    fn reuse(&self, size: usize) -> Option<Box<dyn Allocation>> {
+        let mut buried = self.0.lock();
+        let index = buried.iter().position(|buried| buried.size == size)?;
+        Some(buried.swap_remove(index).allocation)
     }
 
     pub(super) fn free_up_to(&self, retired: u64) {

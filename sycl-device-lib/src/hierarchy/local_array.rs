@@ -12,7 +12,7 @@ use crate::{Extent, Local, PodElement, host};
 /// A variable that the items of a group write through `&`.
 pub(super) struct GroupVariable<A>(UnsafeCell<MaybeUninit<A>>);
 
-// SAFETY: on the host its users reach it only with atomics; in an image a race is not undefined.
+// SAFETY: it gives only a raw pointer, whose users either take turns or use racing loads and stores.
 unsafe impl<A: Send> Sync for GroupVariable<A> {}
 
 impl<A> GroupVariable<A> {

@@ -36,7 +36,8 @@ fn order_by_fences(atomic: Value<'_>) {
         (Opcode::AtomicRmw, Some(SeqCst)) => (Some(SeqCst), Some(Acquire)),
         _ => return,
     };
-    for (builder, ordering) in [(Builder::before(atomic), before), (Builder::after(atomic), after)] {
+    for (builder, ordering) in [(Builder::before(atomic), before), (Builder::after(atomic), after)]
+    {
         if let Some(ordering) = ordering {
             builder.fence(ordering).copy_scope(atomic);
         }

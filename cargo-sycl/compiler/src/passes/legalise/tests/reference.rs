@@ -42,7 +42,8 @@ pub(super) fn assert_unchanged(ir: &str, lanes: Lanes, pass: impl FnOnce(&mut Mo
         random.fill(&mut input.0[..192], lanes);
         let (expected, got) = (before.run(input).0, after.run(input).0);
         if expected != got {
-            let at = expected.iter().zip(got).take_while(|&(&expected, got)| expected == got).count();
+            let at =
+                expected.iter().zip(got).take_while(|&(&expected, got)| expected == got).count();
             let window = at / 16 * 16..at / 16 * 16 + 16;
             let operands = [0, 64, 128].map(|start| &input.0[start..start + 16]);
             let (expected, got) = (&expected[window.clone()], &got[window]);
@@ -103,7 +104,9 @@ impl Random {
     fn fill(&mut self, operands: &mut [u8], lanes: Lanes) {
         let (Lanes::Integers(bits) | Lanes::Floats(bits)) = lanes;
         let (size, bits) = (bits.div_ceil(8).next_power_of_two().min(16), bits.min(128));
-        for lane in operands.chunks_mut(64).flat_map(|operand| operand[..32].chunks_mut(size as usize)) {
+        for lane in
+            operands.chunks_mut(64).flat_map(|operand| operand[..32].chunks_mut(size as usize))
+        {
             let value = match lanes {
                 Lanes::Integers(_) => self.integer(bits),
                 Lanes::Floats(_) => self.float(bits),

@@ -1,0 +1,205 @@
+//! What reaches the driver for a launch.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use sycl_abi::guard::{Guard, Relation, Step};
+use sycl_abi::needs::Need;
+
+use super::mock::{self, Load, Setup};
+use super::{arguments, launch};
+use crate::runtime::Shape;
+use crate::{Buffer, ErrorKind, NdRange, Result};
+
+#[test]
+fn a_large_launch_is_split_and_covers_each_group_once() -> Result<()> {
+    let mut setup = Setup::new(24);
+    setup.info.max_groups = [4, 2, 3];
+    let (queue, log) = setup.open();
+    queue.submit(|h| h.parallel_for_work_group([3, 5, 9], [1, 1, 1], |_| {}))?;
+    let mut counts = [[[0; 9]; 5]; 3];
+    for piece in &log.lock().launches {
+        let along = |axis: usize| {
+            (piece.header.group_offset[axis] as usize..).take(piece.groups[axis] as usize)
+        };
+        along(2).for_each(|z| along(1).for_each(|y| along(0).for_each(|x| counts[z][y][x] += 1)));
+    }
+    assert_eq!((counts, log.lock().launches.len()), ([[[1; 9]; 5]; 3], 9));
+    Ok(())
+}
+
+#[test]
+fn a_range_gets_a_group_that_suits_its_extent() -> Result<()> {
+    let (queue, _) = Setup::new(0).open();
+    let group =
+        |extent: [usize; 3]| Shape::for_range(queue.device(), extent).map(|it| it.group_size);
+    assert_eq!(group([1, 1080, 1920])?, [32, 8, 1]);
+    assert_eq!(group([1, 1, 100_000])?, [256, 1, 1]);
+    assert_eq!(group([1, 100_000, 1])?, [1, 256, 1]);
+    assert_eq!(group([1, 100_000, 3])?, [4, 64, 1]);
+    assert_eq!(group([100_000, 1, 1])?, [1, 1, 64]);
+    assert!(group([0, usize::MAX, usize::MAX]).is_ok());
+    assert_eq!(group([2, 1 << 31, 1 << 31]).unwrap_err().kind(), ErrorKind::InvalidLaunch);
+    Ok(())
+}
+
+#[test]
+fn a_reduction_fits_the_device_whatever_its_element() -> Result<()> {
+    let (queue, _) = Setup::new(0).open();
+    let shape = |groups, items, local_bytes| Shape {
+        groups: [groups, 1, 1],
+        group_size: [items, 1, 1],
+        local_bytes,
+    };
+    let device = queue.device();
+    assert_eq!(Shape::for_reduction::<f32, _>(device, 0)?, shape(1, 256, 1024));
+    assert_eq!(Shape::for_reduction::<f32, _>(device, 1 << 40)?, shape(48, 256, 1024));
+    assert_eq!(Shape::for_reduction::<[u8; 100], _>(device, 65)?, shape(2, 16, 1600));
+    assert_eq!(Shape::for_reduction::<[u8; 1 << 20], _>(device, 1000)?, shape(16, 1, 0));
+    Ok(())
+}
+
+#[test]
+fn each_launch_takes_the_first_variant_whose_guard_holds() -> Result<()> {
+    // The extent is at most the output's length. Only the general variant takes a slot.
+    let steps = vec![Step::Argument(0, 8), Step::Argument(16, 8)];
+    let mut fast = mock::variant(b"fast");
+    fast.guard = Some(Guard { steps, claims: vec![(0, Relation::LessOrEqual, 1)] });
+    fast.can_fail = false;
+    let mut setup = Setup::new(arguments(0));
+    setup.kernel.variants.insert(0, fast);
+    let (queue, log) = setup.open();
+    for (extent, len) in [(8, 8), (8, 8), (8, 7), (8, 9), (10, 9)] {
+        launch(&queue, extent, [], &Buffer::zeroed(len))?;
+    }
+    let log = log.lock();
+    let general: Vec<_> = log.launches.iter().map(|launch| launch.header.slot != 0).collect();
+    assert_eq!(general, [false, false, true, false, true]);
+    assert!(log.loads.iter().map(|load| &load.code[..]).eq([&b"fast"[..], b"general"]));
+    assert_eq!(log.launches[4].first_argument, 10);
+    Ok(())
+}
+
+#[test]
+fn a_kernel_is_compiled_once_for_each_group_and_local_extent() -> Result<()> {
+    let mut setup = Setup::new(24);
+    (setup.kernel.variants[0].specialised, setup.kernel.variants[0].local_bytes) =
+        (vec![0, 8], 128);
+    let (queue, log) = setup.open();
+    let run = |group, len| {
+        queue.submit(|h| {
+            let (_first, tile) = (h.local::<u8, _>(3), h.local::<u32, _>(len));
+            h.parallel_for(NdRange::new(64, group), move |_| tile.set(0, 0))
+        })
+    };
+    for (group, len) in [(8, 5), (8, 6), (16, 5), (8, 5)] {
+        run(group, len)?;
+    }
+    let load = |group, len| Load {
+        code: b"general".into(),
+        group_size: [group, 1, 1],
+        local_bytes: 128 + 16 + 4 * len,
+        specialised: vec![16, len],
+    };
+    assert_eq!(log.lock().loads, [load(8, 5), load(8, 6), load(16, 5)]);
+
+    let error = run(8, 1000).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidLaunch);
+    let start = "kernel `app::kernel` (app.rs:1) needs 4144 bytes of work-group memory, and \
+                 cuda:0 (Mock) has 4096. These would do";
+    assert!(error.to_string().starts_with(start), "{error}");
+    Ok(())
+}
+
+#[test]
+fn a_lacking_feature_names_the_kernel_the_line_and_another_device() -> Result<()> {
+    let mut setup = Setup::new(arguments(0));
+    setup.kernel.variants[0].images[0].needs.insert(Need::Float64);
+    setup.kernel.causes.push((Need::Float64, mock::location(3)));
+    let ((queue, log), output) = (setup.open(), Buffer::filled(1, 9));
+    let error = launch(&queue, 1, [], &output).unwrap_err();
+    assert_eq!(
+        (error.kind(), error.to_string().as_str()),
+        (
+            ErrorKind::Unsupported,
+            "kernel `app::kernel` (app.rs:1) needs `f64` arithmetic (at app.rs:3), which \
+             cuda:0 (Mock) lacks. These would do, through SYCL_DEVICE: host:0 (Host CPU)."
+        )
+    );
+    assert_eq!((log.lock().loads.len(), output.get(0)?), (0, 9));
+    queue.wait()
+}
+
+#[test]
+fn a_kernel_without_an_image_says_how_to_build_one() {
+    let mut setup = Setup::new(arguments(0));
+    setup.formats.clear();
+    let error = launch(&setup.open().0, 1, [], &Buffer::zeroed(1)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::NoImage);
+    assert!(error.to_string().contains("`cargo sycl build --targets nvptx`"), "{error}");
+}
+
+#[test]
+fn spilled_arguments_and_relocated_constants_are_on_the_device() -> Result<()> {
+    #[derive(Clone, Copy)]
+    #[repr(align(1024))]
+    struct Table([u8; 1024]);
+
+    let mut setup = Setup::new(2048);
+    let variant = &mut setup.kernel.variants[0];
+    mock::set_spilling(variant, true);
+    variant.images[0].constants = [5u64.to_le_bytes(), 3u64.to_le_bytes()].concat();
+    variant.images[0].relocations = vec![8];
+    let (queue, log) = setup.open();
+    let mut allocations = None;
+    for value in [1, 2] {
+        let table = Table([value; 1024]);
+        queue.submit(|h| h.parallel_for(1, move |i| assert_ne!({ table }.0[i], 0)))?;
+        let log = log.lock();
+        let header = log.launches.last().unwrap().header;
+        assert_eq!(header.arguments % 1024, 0);
+        // SAFETY: both addresses are of the mock's live allocations, which are at least so large.
+        unsafe {
+            assert_eq!(*mock::at::<[u8; 1024]>(header.arguments + 1024), table.0);
+            assert_eq!(*mock::at::<[u64; 2]>(header.constants), [5, header.constants + 3]);
+        }
+        assert_eq!(*allocations.get_or_insert(log.allocations), log.allocations);
+    }
+    Ok(())
+}
+
+struct CountingAllocator;
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+#[global_allocator]
+static ALLOCATOR: CountingAllocator = CountingAllocator;
+
+// SAFETY: each call goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for CountingAllocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[test]
+fn back_to_back_launches_allocate_only_for_a_rare_marker() -> Result<()> {
+    let (queue, log) = Setup::new(arguments(2)).open();
+    log.lock().launches.reserve(3000);
+    let [a, b, c] = [(); 3].map(|()| Buffer::zeroed(4));
+    let run = |count| (0..count).try_for_each(|_| launch(&queue, 4, [&a, &b], &c).map(drop));
+    run(2000)?;
+    let (allocations, marks) = (ALLOCATIONS.get(), log.lock().marks);
+    run(640)?;
+    assert_eq!((ALLOCATIONS.get() - allocations, log.lock().marks - marks), (10, 10));
+    Ok(())
+}

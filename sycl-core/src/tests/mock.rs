@@ -1,0 +1,315 @@
+//! A device that runs no code, but records its launches and keeps the failure protocol.
+//!
+//! Its work is done as it is enqueued, but it admits that only to those who wait. So the runtime sees
+//! everything as pending for as long as it can.
+
+use std::mem::offset_of;
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use sycl_abi::entry::KernelKey;
+use sycl_abi::failure::{FailureRecord, Piece, Primitive, Site, SourceLocation, Style};
+use sycl_abi::launch::LaunchHeader;
+use sycl_abi::needs::Needs;
+use sycl_abi::table::{Image, ImageFormat, Kernel, Variant};
+use sycl_hal::{
+    self as hal, Allocation, BackendKind, DeviceInfo, DeviceType, KernelSource, Marker,
+};
+
+use crate::runtime::Catalog;
+use crate::{Device, Queue};
+
+const HEADER_WORDS: usize = LaunchHeader::SIZE as usize / 8;
+
+/// A device, and the one kernel that it has for every key.
+pub(crate) struct Setup {
+    pub(crate) info: DeviceInfo,
+    pub(crate) formats: Vec<ImageFormat>,
+    pub(super) kernel: Kernel,
+}
+
+/// What the device has been asked, and how it is to answer.
+#[derive(Default)]
+pub(crate) struct Log {
+    pub(super) loads: Vec<Load>,
+    pub(super) launches: Vec<Launch>,
+    pub(super) marks: usize,
+    pub(super) waits: usize,
+    pub(super) allocations: usize,
+    pub(super) frees: usize,
+    /// The next launch that runs fails with this value.
+    pub(super) panic_with: Option<u64>,
+    pub(super) refuses_launches: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Load {
+    pub(super) code: Vec<u8>,
+    pub(super) group_size: [u32; 3],
+    pub(super) local_bytes: u32,
+    pub(super) specialised: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Launch {
+    pub(super) groups: [u32; 3],
+    pub(super) header: LaunchHeader,
+    pub(super) first_argument: u64,
+    pub(super) ran: bool,
+}
+
+pub(super) fn location(line: u32) -> SourceLocation {
+    SourceLocation { file: "app.rs".into(), line, column: 0 }
+}
+
+/// A variant whose parameters are the header and one word of arguments.
+pub(super) fn variant(code: &[u8]) -> Variant {
+    let image = Image {
+        format: ImageFormat::Ptx,
+        code: code.into(),
+        needs: Needs::default(),
+        parameters: (0..=LaunchHeader::SIZE).step_by(8).collect(),
+        constants: Vec::new(),
+        relocations: Vec::new(),
+    };
+    let mut variant = Variant {
+        guard: None,
+        can_fail: true,
+        local_bytes: 0,
+        specialised: vec![],
+        images: vec![image],
+    };
+    set_spilling(&mut variant, false);
+    variant
+}
+
+/// Asks for the address of spilled arguments, or for some other word in its place.
+pub(super) fn set_spilling(variant: &mut Variant, spills: bool) {
+    let word =
+        if spills { LaunchHeader::ARGUMENTS } else { offset_of!(LaunchHeader, status) as u32 };
+    variant.images[0].parameters[LaunchHeader::ARGUMENTS as usize / 8] = word;
+}
+
+impl Setup {
+    pub(crate) fn new(argument_size: u64) -> Self {
+        let info = DeviceInfo {
+            name: "Mock".into(),
+            driver: "mock".into(),
+            device_type: DeviceType::DiscreteGpu,
+            uuid: None,
+            image_format: Some(ImageFormat::Ptx),
+            features: Needs::default(),
+            f32_subnormals: true,
+            compute_units: 2,
+            max_group_items: 1024,
+            max_group_size: [1024, 1024, 64],
+            max_groups: [65_535; 3],
+            local_memory: 4096,
+            global_memory: 1 << 30,
+            max_allocation: 1 << 24,
+        };
+        let message =
+            vec![Piece::Text("bad ".into()), Piece::Value(Primitive::Unsigned(64), Style::Display)];
+        let kernel = Kernel {
+            key: KernelKey([0; 2]),
+            name: "app::kernel".into(),
+            location: Some(location(1)),
+            argument_size,
+            sites: vec![Site { location: Some(location(7)), message }],
+            causes: Vec::new(),
+            variants: vec![variant(b"general")],
+        };
+        Self { info, formats: vec![ImageFormat::Ptx], kernel }
+    }
+
+    pub(crate) fn open(self) -> (Queue, &'static Mutex<Log>) {
+        let mock = Mock { setup: Box::leak(Box::new(self)), log: Box::leak(Box::default()) };
+        let device = Device::new(BackendKind::Cuda, 0, Box::new(mock), mock.setup);
+        (Queue::on(&device).unwrap(), mock.log)
+    }
+}
+
+impl Catalog for Setup {
+    fn formats(&self) -> crate::Result<&[ImageFormat]> {
+        Ok(&self.formats)
+    }
+
+    fn find(&self, _: KernelKey) -> crate::Result<Option<Kernel>> {
+        Ok(self.formats.first().map(|_| self.kernel.clone()))
+    }
+}
+
+/// The adapter, the device, its stream, its kernels and its markers.
+#[derive(Clone, Copy)]
+struct Mock {
+    setup: &'static Setup,
+    log: &'static Mutex<Log>,
+}
+
+/// The host device's memory, counted.
+struct Counted(Box<dyn Allocation>, &'static Mutex<Log>);
+
+impl Allocation for Counted {
+    fn address(&self) -> u64 {
+        self.0.address()
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        self.0.host_pointer()
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.1.lock().frees += 1;
+    }
+}
+
+/// The mock's memory at a device address.
+pub(super) fn at<T>(address: u64) -> *mut T {
+    ptr::with_exposed_provenance_mut(address as usize)
+}
+
+impl hal::Adapter for Mock {
+    fn info(&self) -> &DeviceInfo {
+        &self.setup.info
+    }
+
+    fn open(&self) -> hal::Result<Box<dyn hal::Device>> {
+        Ok(Box::new(*self))
+    }
+}
+
+impl hal::Device for Mock {
+    fn allocate(&self, bytes: u64) -> hal::Result<Box<dyn Allocation>> {
+        self.log.lock().allocations += 1;
+        let memory = self.allocate_mapped(bytes)?;
+        // SAFETY: the range is the new allocation.
+        unsafe { at::<u8>(memory.address()).write_bytes(0xdd, bytes as usize) };
+        Ok(Box::new(Counted(memory, self.log)))
+    }
+
+    fn allocate_mapped(&self, bytes: u64) -> hal::Result<Box<dyn Allocation>> {
+        (sycl_backend_host::BACKEND.adapters)()?.remove(0)?.open()?.allocate_mapped(bytes)
+    }
+
+    fn load(&self, source: &KernelSource<'_>) -> hal::Result<Box<dyn hal::Kernel>> {
+        let &KernelSource { image, group_size, local_bytes, specialised, .. } = source;
+        let (code, specialised) = (image.code.clone(), specialised.into());
+        self.log.lock().loads.push(Load { code, group_size, local_bytes, specialised });
+        Ok(Box::new(*self))
+    }
+
+    fn stream(&self) -> hal::Result<Box<dyn hal::Stream>> {
+        Ok(Box::new(*self))
+    }
+}
+
+impl hal::Kernel for Mock {}
+
+impl hal::Stream for Mock {
+    unsafe fn upload(
+        &mut self,
+        from: *const u8,
+        to: &dyn Allocation,
+        offset: u64,
+        bytes: usize,
+    ) -> hal::Result<()> {
+        // SAFETY: the trait's promise.
+        unsafe { ptr::copy_nonoverlapping(from, at(to.address() + offset), bytes) };
+        Ok(())
+    }
+
+    unsafe fn download(
+        &mut self,
+        from: &dyn Allocation,
+        offset: u64,
+        to: *mut u8,
+        bytes: usize,
+    ) -> hal::Result<()> {
+        // SAFETY: the trait's promise.
+        unsafe { ptr::copy_nonoverlapping(at(from.address() + offset), to, bytes) };
+        Ok(())
+    }
+
+    unsafe fn copy(
+        &mut self,
+        from: (&dyn Allocation, u64),
+        to: (&dyn Allocation, u64),
+        bytes: u64,
+    ) -> hal::Result<()> {
+        // SAFETY: the trait's promise.
+        unsafe { self.upload(at(from.0.address() + from.1), to.0, to.1, bytes as usize) }
+    }
+
+    unsafe fn fill(
+        &mut self,
+        to: &dyn Allocation,
+        offset: u64,
+        bytes: u64,
+        word: u32,
+    ) -> hal::Result<()> {
+        assert_eq!((offset % 4, bytes % 4), (0, 0));
+        for offset in (offset..offset + bytes).step_by(4) {
+            // SAFETY: the trait's promise.
+            unsafe { at::<u32>(to.address() + offset).write(word) };
+        }
+        Ok(())
+    }
+
+    unsafe fn launch(
+        &mut self,
+        _: &dyn hal::Kernel,
+        groups: [u32; 3],
+        parameters: &[u64],
+    ) -> hal::Result<()> {
+        let log = &mut *self.log.lock();
+        if log.refuses_launches {
+            return Err(hal::Error::Driver { call: "launch", code: "NO".into(), advice: "do not" });
+        }
+        assert!(
+            groups.iter().zip(self.setup.info.max_groups).all(|(n, most)| (1..=most).contains(n))
+        );
+        let first_argument = parameters[HEADER_WORDS];
+        // SAFETY: the parameters start with a header, whose addresses are of live allocations.
+        unsafe {
+            let header = parameters.as_ptr().cast::<LaunchHeader>().read();
+            let word = |slot: u32| at::<u32>(header.status).add(slot as usize);
+            assert!(header.relay != 0 || *word(header.slot) == 0, "the slot is not clean");
+            let inherits = header.watched.iter().any(|&slot| *word(slot.into()) != 0);
+            let ran = !inherits && (header.relay == 0 || header.watched[0] == 0);
+            if inherits {
+                *word(header.slot) = 1;
+            } else if let Some(value) = log.panic_with.take_if(|_| ran) {
+                *word(header.slot) = 1;
+                let record = &mut *at::<FailureRecord>(header.record);
+                (record.site, record.values[0]) = (1, value);
+            }
+            assert_eq!(*word(0), 0);
+            log.launches.push(Launch { groups, header, first_argument, ran });
+        }
+        Ok(())
+    }
+
+    fn mark(&mut self, _: bool) -> hal::Result<Arc<dyn Marker>> {
+        self.log.lock().marks += 1;
+        Ok(Arc::new(*self))
+    }
+}
+
+impl Marker for Mock {
+    fn is_reached(&self) -> hal::Result<bool> {
+        Ok(false)
+    }
+
+    fn wait(&self) -> hal::Result<()> {
+        self.log.lock().waits += 1;
+        Ok(())
+    }
+
+    fn since(&self, _: &dyn Marker) -> hal::Result<Duration> {
+        Ok(Duration::ZERO)
+    }
+}

@@ -1,0 +1,36 @@
+//! What must stay on its thread, in its place, or read-only.
+use sycl::prelude::*;
+
+fn send(_: impl Send) {}
+fn sync(_: impl Sync) {}
+
+fn items_stay_on_their_thread(nd: NdItem, item: Item, private: Private<u32>) {
+    send(nd);
+    sync(nd);
+    send(item);
+    sync(item);
+    send(private);
+}
+
+fn a_local_array_is_not_copy(g: &Group) {
+    let tile = g.local::<u32, 4>();
+    let _both = (tile, tile);
+}
+
+fn a_read_is_read_only(x: Read<u32>) {
+    x[0] = 1;
+}
+
+fn an_atomic_gives_no_pointer(x: Write<u32>) {
+    x.atomic(0).as_ptr();
+}
+
+fn a_write_gives_no_slice(x: Write<u32>) {
+    x.as_slice();
+}
+
+fn only_zeroable_is_zeroed() {
+    Buffer::<std::num::NonZeroU8>::zeroed(1);
+}
+
+fn main() {}

@@ -1,0 +1,33 @@
+//! The usual slips, whose messages say what to do.
+use sycl::prelude::*;
+
+fn index_a_write<'h>(h: Handler<'h>, y: &Buffer<f32>) -> Command<'h> {
+    let y = h.write(y);
+    h.parallel_for(3, move |i| y[i] = 1.0)
+}
+
+fn signed_extent(h: Handler<'_>, n: i32) -> Command<'_> {
+    h.parallel_for(n, |_| {})
+}
+
+fn write_what_is_not_pod(h: Handler<'_>, flags: &Buffer<bool>) {
+    h.write(flags);
+}
+
+fn local_of_what_is_not_pod(h: Handler<'_>) {
+    h.local::<char, _>(4);
+}
+
+fn nested_item_loops(g: &Group) {
+    g.parallel_for_work_item(|_| g.parallel_for_work_item(|_| {}));
+}
+
+fn element_that_owns_memory() {
+    Buffer::filled(1, String::new());
+}
+
+fn atomic_byte(bytes: Write<u8>) {
+    bytes.atomic(0);
+}
+
+fn main() {}

@@ -1,0 +1,93 @@
+//! What only the host device can show, because its kernels can reach the host's statics.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::process::Command;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use sycl::prelude::*;
+
+fn host() -> sycl::Result<Queue> {
+    Queue::on(&Device::select("host")?)
+}
+
+#[test]
+fn neither_submit_nor_an_upload_nor_a_drop_waits_for_a_kernel() -> sycl::Result<()> {
+    static GATE: OnceLock<u32> = OnceLock::new();
+    let queue = host()?;
+    let (input, output) = (Buffer::from_slice(&[1u32]), Buffer::<u32>::zeroed(1));
+    queue.submit(|h| {
+        let (input, output) = (h.read(&input), h.write(&output));
+        h.parallel_for(1, move |i| output.set(i, GATE.wait() + input[i]))
+    })?;
+    input.copy_from_slice(0, &[500])?;
+    drop(input);
+    GATE.set(10).unwrap();
+    assert_eq!(output.get(0)?, 11);
+    Ok(())
+}
+
+#[test]
+fn an_accessor_outside_its_kernel_gives_only_its_extent() -> sycl::Result<()> {
+    let (a, b) = (Buffer::<u32>::zeroed(3), Buffer::<u32>::zeroed(3));
+    for device in Device::all() {
+        Queue::on(&device)?.submit(|h| {
+            let (read, write) = (h.read(&a), h.write(&b));
+            assert_eq!((read.len(), write.extent()), (3, 3));
+            let uses: [&dyn Fn(); 4] =
+                [&|| _ = read[0], &|| _ = read.as_slice(), &|| write.set(0, 1), &|| {
+                    _ = write.atomic(0)
+                }];
+            for misuse in uses {
+                let payload = panic::catch_unwind(AssertUnwindSafe(misuse)).unwrap_err();
+                assert!(payload.downcast_ref::<&str>().unwrap().contains("outside its own kernel"));
+            }
+            h.fill(&b, 0)
+        })?;
+    }
+    Ok(())
+}
+
+#[test]
+fn an_accessor_does_not_work_in_another_commands_kernel() -> sycl::Result<()> {
+    static INNER: OnceLock<Buffer<u32>> = OnceLock::new();
+    let (queue, outer) = (host()?, Buffer::<u32>::zeroed(1));
+    let event = queue.submit(|h| {
+        let outer = h.write(&outer);
+        h.parallel_for(1, move |_| {
+            let inner = INNER.get_or_init(|| Buffer::zeroed(1000));
+            let _ = host().unwrap().submit(|h| {
+                outer.set(0, h.read(inner)[999]);
+                h.fill(inner, 0)
+            });
+        })
+    })?;
+    let error = event.wait().unwrap_err();
+    assert!(error.to_string().contains("outside its own kernel"), "{error}");
+    Ok(())
+}
+
+/// Runs in a child process, where the panic hook and the way out are its own.
+fn panic_twice_and_leave_work_pending() -> sycl::Result<()> {
+    let queue = host()?;
+    let line = line!() + 1;
+    let event = queue.submit(|h| h.parallel_for(1, |i| panic!("in item {i}")))?;
+    let error = event.wait().unwrap_err().to_string();
+    assert!(error.contains(&format!("host.rs:{line}:")) && error.ends_with("in item 0"), "{error}");
+    std::thread::spawn(|| panic!("in a thread")).join().unwrap_err();
+    queue.submit(|h| h.parallel_for(1, |_| std::thread::sleep(Duration::MAX))).map(drop)
+}
+
+#[test]
+fn only_kernels_panic_quietly_and_pending_work_does_not_delay_the_exit() -> sycl::Result<()> {
+    const IS_CHILD: &str = "SYCL_TEST_IS_CHILD";
+    if std::env::var_os(IS_CHILD).is_some() {
+        return panic_twice_and_leave_work_pending();
+    }
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    let output = child.args(["only_kernels", "--nocapture"]).env(IS_CHILD, "1").output().unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{stderr}");
+    assert!(stderr.contains("in a thread") && !stderr.contains("in item"), "{stderr}");
+    Ok(())
+}

@@ -13,7 +13,6 @@ use sycl_abi::table::ImageFormat;
 
 use crate::diagnostic::Result;
 use crate::llvm::{Machine, Module};
-use crate::passes::legalise;
 use crate::stages::Stages;
 
 /// What a target makes of a kernel.
@@ -34,11 +33,7 @@ pub(crate) fn translate(
     let done = |stage: &str, module: &Module| stages.done(&format!("{name}-{stage}"), module);
     let (code, extension) = match format {
         ImageFormat::Ptx => (nvptx::translate(module, machine, parameters, &done)?, "ptx"),
-        ImageFormat::SpirvVulkan => {
-            legalise::scalars(&mut module, machine)?;
-            done("scalars", &module)?;
-            return Err(crate::Diagnostic::internal("there is no SPIR-V translator"));
-        }
+        ImageFormat::SpirvVulkan => (spirv::translate(module, machine, &done)?, "spv"),
     };
     stages.write(&format!("{name}.{extension}"), || code.bytes.clone())?;
     Ok(code)

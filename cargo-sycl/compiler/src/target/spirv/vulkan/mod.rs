@@ -18,17 +18,19 @@ use crate::analysis::cfg::Cfg;
 use crate::builtin;
 use crate::diagnostic::Result;
 use crate::llvm::{Machine, Module};
+use crate::passes::legalise;
 use crate::target::Code;
 
-/// Translates a kernel whose values are all scalars.
+/// `done` is called after each stage.
 pub(crate) fn translate(
     mut module: Module,
     machine: &Machine,
-    dump: &dyn Fn(&str, &Module),
+    done: &dyn Fn(&str, &Module) -> Result<()>,
 ) -> Result<Code> {
+    legalise::scalars(&mut module, machine)?;
+    done("scalars", &module)?;
     module.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
-    dump("branches", &module);
-    module.verify()?;
+    done("branches", &module)?;
 
     let cfg = Cfg::of(builtin::kernel(&module));
     let structure = structure::of(&cfg)?;

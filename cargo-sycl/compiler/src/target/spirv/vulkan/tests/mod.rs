@@ -31,7 +31,7 @@ fn kernel(body: &str) -> Module {
 }
 
 fn translate(body: &str) -> Result<Code> {
-    super::translate(kernel(body), &Machine::nvptx().unwrap(), &|_, _| ())
+    super::translate(kernel(body), &Machine::nvptx().unwrap(), &|_, _| Ok(()))
 }
 
 struct Image {

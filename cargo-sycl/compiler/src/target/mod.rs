@@ -24,7 +24,7 @@ pub(crate) struct Code {
 /// Translates a kernel with so many `parameters`. The names of its stages start with `name`.
 pub(crate) fn translate(
     format: ImageFormat,
-    mut module: Module,
+    module: Module,
     machine: &Machine,
     parameters: usize,
     stages: &Stages,

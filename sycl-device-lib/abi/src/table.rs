@@ -4,6 +4,8 @@
 //! `u32`, then in `postcard`'s encoding a list of keys, each with its encoded [`Kernel`]. A kernel is
 //! decoded when it is first launched.
 
+pub mod spirv;
+
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;

@@ -1,8 +1,13 @@
 //! The translator from LLVM's IR to SPIR-V. `docs/spirv.md` describes its design.
 //!
-//! [`assembler`] writes SPIR-V and [`scalar`] translates arithmetic; neither knows of Vulkan.
+//! [`assembler`] writes SPIR-V, and [`scalar`] and [`atomic`] translate operations, for both flavours.
+//! Control flow, memory and the entry point are each flavour's own.
 
 mod assembler;
+mod atomic;
+mod float;
+mod integer;
+mod library;
 mod scalar;
 mod vulkan;
 

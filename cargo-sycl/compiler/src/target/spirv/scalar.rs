@@ -6,6 +6,7 @@
 use rspirv::spirv::Op;
 
 use super::assembler::{Scalar, U32, Word};
+use super::{float, integer};
 use crate::llvm::{FloatPredicate, IntPredicate, Opcode, Type, TypeKind, Value};
 
 /// The type that holds values of LLVM's type `ty`.
@@ -44,7 +45,6 @@ pub(super) fn resize_signed(word: Word<'_>, from: u32, to: u32) -> Word<'_> {
 }
 
 /// The result of `value` from those of its operands, if it is arithmetic, a comparison or a cast.
-/// How exact a division of floats is depends on the flavour, so that is not here.
 pub(super) fn translate<'a>(value: Value<'_>, operands: &[Word<'a>]) -> Option<Word<'a>> {
     let bits = value.operand(0).ty().bits();
     match (value.opcode(), operands) {
@@ -56,6 +56,17 @@ pub(super) fn translate<'a>(value: Value<'_>, operands: &[Word<'a>]) -> Option<W
         (opcode, &[a, b]) => binary(opcode, bits, a, b),
         (opcode, &[a]) => cast(opcode, bits, a, value.ty()),
         _ => None,
+    }
+}
+
+/// The result of `call` from those of its arguments, if it is of an intrinsic that drivers can compute.
+pub(super) fn intrinsic<'a>(call: Value<'_>, arguments: &[Word<'a>]) -> Option<Word<'a>> {
+    let symbol = call.callee()?.name();
+    let name = symbol.strip_prefix("llvm.").or_else(|| symbol.strip_prefix("sycl."))?;
+    let (name, _) = name.rsplit_once('.')?;
+    match call.ty().kind() {
+        TypeKind::Int(bits) => integer::intrinsic(name, bits, arguments),
+        _ => float::intrinsic(name, call, arguments),
     }
 }
 
@@ -74,6 +85,7 @@ fn binary<'a>(opcode: Opcode, bits: u32, a: Word<'a>, b: Word<'a>) -> Option<Wor
         Opcode::FAdd => a + b,
         Opcode::FSub => a - b,
         Opcode::FMul => a * b,
+        Opcode::FDiv => float::divide(a, b),
         Opcode::And => a & b,
         Opcode::Or => a | b,
         Opcode::Xor => a ^ b,

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Decoration, FunctionControl, Op};
 
-use super::{Assembler, Id, Pointer, Scalar, Word, ids, statement};
+use super::{Assembler, Flavour, Id, Pointer, Scalar, Word, ids, statement};
 
 pub(super) struct Block {
     pub(super) label: Id,
@@ -137,6 +137,7 @@ impl Assembler {
         let id = self.emit(op, self.ty(ty), operands);
         if matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate | Op::ExtInst)
             && matches!(ty, Scalar::Float(_))
+            && self.flavour == Flavour::Vulkan
         {
             self.decorate(id, Decoration::NoContraction, None);
         }

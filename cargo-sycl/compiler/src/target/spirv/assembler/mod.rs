@@ -18,6 +18,16 @@ pub(super) use self::word::Word;
 /// The name of anything in a module.
 pub(crate) type Id = u32;
 
+/// The two dialects of SPIR-V.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flavour {
+    /// A compute shader.
+    Vulkan,
+    /// For OpenCL and Level Zero.
+    #[expect(dead_code, reason = "no translator makes it yet")]
+    Kernel,
+}
+
 /// The type of a [`Word`]. Integers have no sign; operations do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Scalar {
@@ -46,12 +56,13 @@ impl Scalar {
 type Declaration = (Op, Option<Id>, Vec<Operand>);
 
 /// A module under construction, and the place in a function where code is added.
-#[derive(Default)]
 pub(crate) struct Assembler {
+    pub(crate) flavour: Flavour,
     module: RefCell<dr::Module>,
     last_id: Cell<Id>,
     declared: RefCell<HashMap<Declaration, Id>>,
     routines: RefCell<HashMap<(&'static str, Scalar), Id>>,
+    specialised: RefCell<HashMap<u32, Id>>,
     function: RefCell<Function>,
 }
 
@@ -64,6 +75,11 @@ fn statement(op: Op, operands: Vec<Operand>) -> Instruction {
 }
 
 impl Assembler {
+    pub(super) fn new(flavour: Flavour) -> Self {
+        let (module, last_id, declared, routines, specialised, function) = Default::default();
+        Self { flavour, module, last_id, declared, routines, specialised, function }
+    }
+
     fn id(&self) -> Id {
         self.last_id.update(|id| id + 1);
         self.last_id.get()
@@ -121,6 +137,16 @@ impl Assembler {
         let mut declared = self.declared.borrow_mut();
         let entry = declared.entry((op, ty, operands));
         *entry.or_insert_with_key(|(_, _, operands)| self.define(op, ty, operands.clone()))
+    }
+
+    /// The specialisation constant with this number.
+    pub(super) fn specialised(&self, number: u32, default: u32) -> Word<'_> {
+        let id = *self.specialised.borrow_mut().entry(number).or_insert_with(|| {
+            let id = self.define(Op::SpecConstant, Some(self.ty(U32)), vec![default.into()]);
+            self.decorate(id, Decoration::SpecId, Some(number.into()));
+            id
+        });
+        self.everywhere(id, U32)
     }
 
     fn declaration(scalar: Scalar) -> Declaration {

@@ -8,11 +8,10 @@ use rspirv::spirv::LoopControl;
 use super::interface::Interface;
 use super::memory::{self, Memory};
 use super::structure::{Condition, Statement, Structure};
-use super::{float, integer};
 use crate::analysis::cfg::Cfg;
 use crate::builtin::{Builtin, LOCAL_MEMORY};
 use crate::diagnostic::Result;
-use crate::llvm::{Opcode, TypeKind, Value, ValueKind};
+use crate::llvm::{Opcode, Value, ValueKind};
 use crate::target::spirv::assembler::{Assembler, Pointer, Scalar, U32, Word};
 use crate::target::spirv::{scalar, untranslatable};
 
@@ -190,7 +189,6 @@ impl<'a, 'm> Body<'a, 'm> {
                 let (found, expected) = (operand(0)?, self.value(value.operand(0).operand(1))?);
                 Some(if value.indices() == [0] { found } else { found.equals(expected) })
             }
-            Opcode::FDiv => Some(float::divide(self.interface, operand(0)?, operand(1)?)),
             Opcode::Call => self.call(value)?,
             _ => scalar::translate(value, &self.values(value.operands())?),
         };
@@ -202,13 +200,6 @@ impl<'a, 'm> Body<'a, 'm> {
             let index = call.operand(0).as_u64();
             return Ok(index.and_then(|index| self.interface.read(builtin, index as u32)));
         }
-        let symbol = call.callee().map(Value::name).unwrap_or_default();
-        let name = symbol.strip_prefix("llvm.").or_else(|| symbol.strip_prefix("sycl."));
-        let Some((name, _)) = name.and_then(|name| name.rsplit_once('.')) else { return Ok(None) };
-        let arguments = self.values(call.arguments())?;
-        Ok(match call.ty().kind() {
-            TypeKind::Int(bits) => integer::intrinsic(name, bits, &arguments),
-            _ => float::intrinsic(self.interface, name, call, &arguments),
-        })
+        Ok(scalar::intrinsic(call, &self.values(call.arguments())?))
     }
 }

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{
-    AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op,
-    MemoryModel, Op, StorageClass,
+    AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel,
+    Op, StorageClass,
 };
 use sycl_abi::needs::{Need, Needs};
+use sycl_abi::table::spirv::LOCAL_WORDS_CONSTANT;
 use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT};
 
 use crate::builtin::Builtin;
@@ -16,23 +17,11 @@ use crate::llvm::Module;
 use crate::target::Code;
 use crate::target::spirv::assembler::{Assembler, Id, Scalar, U32, U64, Word, ids};
 
-const LOCAL_WORDS_CONSTANT: u32 = 3;
-const FUSED_FMA_CONSTANT: u32 = 4;
-
 pub(super) struct Interface<'a> {
     asm: &'a Assembler,
     push_constants: Option<Id>,
     inputs: RefCell<HashMap<BuiltIn, Id>>,
-    constants: RefCell<HashMap<u32, Id>>,
     needs: Cell<Needs>,
-}
-
-/// An instruction of GLSL's library, whose result has the type of its operands.
-pub(super) fn glsl<'a, const N: usize>(op: GlslStd450Op, operands: [Word<'a>; N]) -> Word<'a> {
-    let Word { asm, ty, .. } = operands[0];
-    let set = asm.declare(Op::ExtInstImport, None, vec!["GLSL.std.450".into()]);
-    let start = vec![Operand::IdRef(set), Operand::LiteralExtInstInteger(op as u32)];
-    asm.compute(Op::ExtInst, ty, [start, ids(operands.map(Word::id))].concat())
 }
 
 /// A new struct with an explicit layout, whose members are `stride` bytes apart.
@@ -58,8 +47,8 @@ impl<'a> Interface<'a> {
             let block = block(asm, &vec![asm.ty(U64); last as usize + 1], 8);
             asm.global_variable(StorageClass::PushConstant, block)
         });
-        let (inputs, constants, needs) = Default::default();
-        Self { asm, push_constants, inputs, constants, needs }
+        let (inputs, needs) = Default::default();
+        Self { asm, push_constants, inputs, needs }
     }
 
     /// The result of a builtin that reads the launch's value with this index.
@@ -70,11 +59,11 @@ impl<'a> Interface<'a> {
         Some(match (builtin, index) {
             (Builtin::HardwareLocalId, ..3) => input(BuiltIn::LocalInvocationId),
             (Builtin::HardwareGroupId, ..3) => input(BuiltIn::WorkgroupId),
-            (Builtin::HardwareGroupSize, ..3) => self.constant(index, 1),
+            (Builtin::HardwareGroupSize, ..3) => asm.specialised(index, 1),
             (Builtin::Parameter, _) => {
                 element(StorageClass::PushConstant, self.push_constants?, U64)
             }
-            (Builtin::SpecialisedConstant, _) => self.constant(FIRST_SPIRV_CONSTANT + index, 0),
+            (Builtin::SpecialisedConstant, _) => asm.specialised(FIRST_SPIRV_CONSTANT + index, 0),
             _ => return None,
         })
     }
@@ -91,24 +80,9 @@ impl<'a> Interface<'a> {
         })
     }
 
-    fn constant(&self, number: u32, default: u32) -> Word<'a> {
-        let asm = self.asm;
-        let id = *self.constants.borrow_mut().entry(number).or_insert_with(|| {
-            let id = asm.define(Op::SpecConstant, Some(asm.ty(U32)), vec![default.into()]);
-            asm.decorate(id, Decoration::SpecId, Some(number.into()));
-            id
-        });
-        asm.everywhere(id, U32)
-    }
-
     /// The size of work-group memory in 32-bit words.
     pub(super) fn local_words(&self) -> Word<'a> {
-        self.constant(LOCAL_WORDS_CONSTANT, 2)
-    }
-
-    /// Whether the driver's `Fma` rounds once.
-    pub(super) fn fma_is_fused(&self) -> Word<'a> {
-        self.constant(FUSED_FMA_CONSTANT, 0).differs(0)
+        self.asm.specialised(LOCAL_WORDS_CONSTANT, 2)
     }
 
     pub(super) fn need(&self, need: Need) {
@@ -133,7 +107,7 @@ impl<'a> Interface<'a> {
             vec![ExecutionModel::GLCompute.into(), Operand::IdRef(kernel), ENTRY_NAME.into()];
         asm.state(Op::EntryPoint, [entry, ids(asm.global_variables())].concat());
 
-        let extents = ids((0..3).map(|dimension| self.constant(dimension, 1).id()));
+        let extents = ids((0..3).map(|dimension| asm.specialised(dimension, 1).id()));
         let size = asm.define(Op::SpecConstantComposite, Some(self.triple()), extents);
         asm.decorate(size, Decoration::BuiltIn, Some(BuiltIn::WorkgroupSize.into()));
 

@@ -1,8 +1,6 @@
 //! The Vulkan flavour: a compute shader, which has neither free control flow nor one kind of pointer.
 
 mod body;
-mod float;
-mod integer;
 mod interface;
 mod loops;
 mod memory;
@@ -13,7 +11,7 @@ mod tests;
 use self::body::Body;
 use self::interface::Interface;
 use self::memory::Memory;
-use super::assembler::Assembler;
+use super::assembler::{Assembler, Flavour};
 use crate::analysis::cfg::Cfg;
 use crate::builtin;
 use crate::diagnostic::Result;
@@ -34,7 +32,7 @@ pub(crate) fn translate(
 
     let cfg = Cfg::of(builtin::kernel(&module));
     let structure = structure::of(&cfg)?;
-    let asm = Assembler::default();
+    let asm = Assembler::new(Flavour::Vulkan);
     let interface = Interface::new(&asm, &module);
     let kernel = asm.procedure(|| {
         let memory = Memory::new(&asm, &interface, &cfg)?;

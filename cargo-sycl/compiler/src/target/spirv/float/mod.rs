@@ -1,78 +1,108 @@
-//! The operations on floats that Vulkan does not promise to round correctly, and the intrinsics.
+//! The operations on floats that drivers do not promise to round correctly, and the intrinsics.
 //!
 //! A quotient or a root is estimated by the hardware, corrected once, and then *proved* by its
 //! remainder to be the nearest float. The proof assumes only a fused `Fma`: nothing about the estimate,
 //! and not that subnormals are kept, since rounding and flushing never reverse an order. It fails on
 //! zeros, infinities, NaNs, extreme exponents and about one other input in a million. Those go to
 //! [`software`], as does everything if `Fma` is not known to be fused.
+//!
+//! OpenCL promises more: a fused `Fma`, exact results in `f64`, and on some devices in `f32` too.
 
 mod software;
 
-use rspirv::spirv::{GlslStd450Op as Glsl, Op};
+use rspirv::spirv::{Op, OpenclStd100Op as OpenCl};
+use sycl_abi::table::spirv::EXACT_CONSTANT;
 
 use self::software::Format;
-use super::interface::{Interface, glsl};
+use super::library::{Library, opencl};
 use crate::llvm::Value;
-use crate::target::spirv::assembler::{Scalar, Word};
+use crate::target::spirv::assembler::{Assembler, Flavour, Scalar, Word};
 use crate::target::spirv::scalar::only_feeds_arithmetic;
 
 /// The intrinsic called `name`.
 pub(super) fn intrinsic<'a>(
-    interface: &Interface<'a>,
     name: &str,
     call: Value<'_>,
     arguments: &[Word<'a>],
 ) -> Option<Word<'a>> {
     let magnitude = |x: Word<'a>| x.to_bits() & !Format::of(x).sign();
     Some(match (name, arguments) {
-        ("floor", &[x]) => glsl(Glsl::Floor, [x]),
-        ("ceil", &[x]) => glsl(Glsl::Ceil, [x]),
-        ("trunc", &[x]) => glsl(Glsl::Trunc, [x]),
-        ("roundeven", &[x]) => glsl(Glsl::RoundEven, [x]),
-        ("fabs", &[x]) if only_feeds_arithmetic(call) => glsl(Glsl::FAbs, [x]),
+        ("floor", &[x]) => Library::Floor.of([x]),
+        ("ceil", &[x]) => Library::Ceil.of([x]),
+        ("trunc", &[x]) => Library::Trunc.of([x]),
+        ("roundeven", &[x]) => Library::RoundEven.of([x]),
+        ("fabs", &[x]) if only_feeds_arithmetic(call) => Library::FAbs.of([x]),
         ("fabs", &[x]) => magnitude(x).cast(x.ty),
         ("copysign", &[x, y]) => (magnitude(x) | y.to_bits() & Format::of(y).sign()).cast(x.ty),
-        ("sqrt", &[x]) => square_root(interface, x),
+        ("sqrt", &[x]) => square_root(x),
+        ("fma", &[a, b, c]) if a.asm.flavour == Flavour::Kernel => fma(a, b, c),
         ("fma", &[a, b, c]) => {
             let exact = || a.asm.call("fma", [a, b, c], software::multiply_add);
-            a.asm.choose(a.ty, interface.fma_is_fused(), || fma(a, b, c), exact)
+            a.asm.choose(a.ty, driver_is_exact(a.asm), || fma(a, b, c), exact)
         }
         _ => return None,
     })
 }
 
-pub(super) fn divide<'a>(interface: &Interface<'a>, a: Word<'a>, b: Word<'a>) -> Word<'a> {
+pub(super) fn divide<'a>(a: Word<'a>, b: Word<'a>) -> Word<'a> {
+    rounded(a, || a.binary(Op::FDiv, b), || proved_quotient(a, b))
+}
+
+fn square_root(x: Word<'_>) -> Word<'_> {
+    rounded(x, || opencl(OpenCl::sqrt, [x]), || proved_root(x))
+}
+
+/// A result of the type of `like`: the driver's `own` where that is correctly rounded.
+fn rounded<'a>(
+    like: Word<'a>,
+    own: impl FnOnce() -> Word<'a>,
+    proved: impl FnOnce() -> Word<'a>,
+) -> Word<'a> {
+    let Word { asm, ty, .. } = like;
+    match (asm.flavour, ty) {
+        (Flavour::Vulkan, _) => proved(),
+        (Flavour::Kernel, Scalar::Float(64)) => own(),
+        (Flavour::Kernel, _) => asm.choose(ty, driver_is_exact(asm), own, proved),
+    }
+}
+
+/// Whether the driver rounds correctly what its flavour leaves open; see [`EXACT_CONSTANT`].
+fn driver_is_exact(asm: &Assembler) -> Word<'_> {
+    asm.specialised(EXACT_CONSTANT, 0).differs(0)
+}
+
+fn proved_quotient<'a>(a: Word<'a>, b: Word<'a>) -> Word<'a> {
     let reciprocal = number(a, 1.0).binary(Op::FDiv, b);
     let estimate = a * reciprocal;
     let quotient = fma(fma(-b, estimate, a), reciprocal, estimate);
-    let bound = glsl(Glsl::FAbs, [b]) * gap(quotient, 0.5);
+    let bound = Library::FAbs.of([b]) * gap(quotient, 0.5);
     let exact = || a.asm.call("divide", [a, b], software::divide);
-    proved_or(interface, quotient, fma(-b, quotient, a), bound, exact)
+    proved_or(quotient, fma(-b, quotient, a), bound, exact)
 }
 
-fn square_root<'a>(interface: &Interface<'a>, x: Word<'a>) -> Word<'a> {
-    let reciprocal = glsl(Glsl::InverseSqrt, [x]);
+fn proved_root(x: Word<'_>) -> Word<'_> {
+    let reciprocal = Library::InverseSqrt.of([x]);
     let estimate = x * reciprocal;
     let root = fma(fma(-estimate, estimate, x), reciprocal * number(x, 0.5), estimate);
     // The squares of the midpoints lie a quarter of gap² above ± this, and the remainder is a
     // multiple of gap².
     let bound = root * gap(root, 1.0);
     let exact = || x.asm.call("sqrt", [x], software::square_root);
-    proved_or(interface, root, fma(-root, root, x), bound, exact)
+    proved_or(root, fma(-root, root, x), bound, exact)
 }
 
 /// `result` if its remainder is less than `bound` in magnitude.
 fn proved_or<'a>(
-    interface: &Interface<'a>,
     result: Word<'a>,
     remainder: Word<'a>,
     bound: Word<'a>,
     exact: impl FnOnce() -> Word<'a>,
 ) -> Word<'a> {
     let asm = result.asm;
-    let small = glsl(Glsl::FAbs, [remainder]).compare(Op::FOrdLessThan, bound);
+    let small = Library::FAbs.of([remainder]).compare(Op::FOrdLessThan, bound);
     let result = asm.variable_of(result);
-    asm.when(!(small & interface.fma_is_fused()), || asm.store(result, exact()));
+    let proved = if asm.flavour == Flavour::Vulkan { small & driver_is_exact(asm) } else { small };
+    asm.when(!proved, || asm.store(result, exact()));
     asm.load(result)
 }
 
@@ -86,7 +116,7 @@ fn gap(x: Word<'_>, scale: f64) -> Word<'_> {
 }
 
 fn fma<'a>(a: Word<'a>, b: Word<'a>, c: Word<'a>) -> Word<'a> {
-    glsl(Glsl::Fma, [a, b, c])
+    Library::Fma.of([a, b, c])
 }
 
 /// A constant of the type of `like`.

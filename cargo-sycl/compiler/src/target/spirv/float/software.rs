@@ -1,11 +1,11 @@
 //! Correctly rounded division, square root and fused multiply-add, in integers of the float's width.
 //! They are written for size and few registers, since drivers inline them where they are seldom run.
 
-use rspirv::spirv::{GlslStd450Op as Glsl, LoopControl, Op};
+use rspirv::spirv::{LoopControl, Op};
 
 use crate::target::spirv::assembler::{U32, Word};
-use crate::target::spirv::vulkan::integer::{leading_zeros, multiply_high};
-use crate::target::spirv::vulkan::interface::glsl;
+use crate::target::spirv::integer::{leading_zeros, multiply_high};
+use crate::target::spirv::library::Library;
 
 /// The layout of `f32` or `f64`.
 #[derive(Clone, Copy)]
@@ -62,7 +62,7 @@ impl<'a> Parts<'a> {
         let (format, bits) = (Format::of(float), float.to_bits());
         let (sign, magnitude) = (bits & format.sign(), bits & !format.sign());
         let field = (magnitude >> format.fraction_bits()).resize(U32);
-        let binade = glsl(Glsl::UMax, [field, field.constant(1)]) - 1;
+        let binade = Library::UMax.of([field, field.constant(1)]) - 1;
         let significand = magnitude - (binade.resize(bits.ty) << format.fraction_bits());
         let shift = leading_zeros(significand) - (format.width - format.precision);
         let exponent = binade - shift - (format.bias() - 1 + format.fraction_bits());
@@ -94,7 +94,7 @@ impl<'a> Wide<'a> {
     /// Shifts right by any amount, and sets the lowest bit if a set bit is lost.
     fn shift_sticky(self, amount: Word<'a>) -> Self {
         let width = u64::from(self.low.ty.bits());
-        let amount = glsl(Glsl::UMin, [amount, amount.constant(2 * width - 1)]);
+        let amount = Library::UMin.of([amount, amount.constant(2 * width - 1)]);
         let (near, bits) = (amount.below(width), amount & (width - 1));
         let (high, low) = (near.select(self.high, 0), near.select(self.low, self.high));
         let shifted_out = |word: Word<'a>| word << 1 << (bits ^ (width - 1));
@@ -120,7 +120,7 @@ fn round<'a>(significand: Word<'a>, exponent: Word<'a>) -> Word<'a> {
     let zeros = leading_zeros(significand);
     // One less than the exponent's field, since the leading one is added to that.
     let binade = exponent - zeros + (format.width - 2 + format.bias());
-    let normal_binade = glsl(Glsl::SMax, [binade, binade.constant(0)]);
+    let normal_binade = Library::SMax.of([binade, binade.constant(0)]);
     let full = Wide { high: significand.constant(0), low: significand << zeros };
     let full = full.shift_sticky(normal_binade - binade).low;
     let (kept, rest) = (full >> (format.width - format.precision), full << format.precision);
@@ -210,7 +210,7 @@ fn regular_sum<'a>(a: Parts<'a>, b: Parts<'a>, c: Parts<'a>) -> Word<'a> {
     let addend_exponent =
         c.magnitude.equals(0).select(product_exponent, c.exponent - (width + room - 1));
 
-    let exponent = glsl(Glsl::SMax, [product_exponent, addend_exponent]);
+    let exponent = Library::SMax.of([product_exponent, addend_exponent]);
     let sign = a.sign ^ b.sign;
     let addend = addend.shift_sticky(exponent - addend_exponent).negated_if(sign.differs(c.sign));
     let sum = product.shift_sticky(exponent - product_exponent).plus(addend);

@@ -15,7 +15,7 @@ use crate::sites::Sites;
 
 /// Bottom-up, so that each function is small by the time it is copied into its callers.
 const INLINE: &str = "globaldce,cgscc(inline<only-mandatory>,function(\
-    sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,memcpyopt,sroa,simplifycfg)),globaldce";
+    lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,memcpyopt,sroa,simplifycfg)),globaldce";
 
 /// Needs the calls of the entries collected.
 pub(crate) fn run(program: &mut Module, index: &Index<'_>, sites: &mut Sites) -> Result<()> {

@@ -111,6 +111,12 @@ impl<'m> Memory<'m> {
     fn writes_address(&self, write: Value<'m>) -> bool {
         let is_address =
             |origin: &Origin<'m>| !matches!(origin, Origin::Loaded(_) | Origin::Unknown);
-        write.opcode() == Opcode::Store && origins(write.operand(0)).iter().any(is_address)
+        if write.opcode() != Opcode::Store {
+            return false;
+        }
+        // An enum's variants share words, so an integer that is only sometimes an address may be a number.
+        let (origins, is_pointer) =
+            (origins(write.operand(0)), write.operand(0).ty().space().is_some());
+        origins.iter().any(is_address) && (is_pointer || origins.iter().all(is_address))
     }
 }

@@ -20,6 +20,7 @@ pub mod host;
 mod ids;
 pub mod kernel;
 mod nd_item;
+mod recursion;
 
 pub use self::accessor::{Local, Read, Write};
 pub use self::atomic::{Atomic, AtomicElement, AtomicInteger};
@@ -27,3 +28,4 @@ pub use self::element::{Element, PodElement};
 pub use self::extent::{Axes, Extent};
 pub use self::hierarchy::{Group, Item, LocalArray, LocalArray2d, Private};
 pub use self::nd_item::NdItem;
+pub use self::recursion::recursion_depth;

@@ -80,6 +80,7 @@ builtins! {
     LocalAddress = "local_address" None (i64) -> ptr;
     LocalHandle = "local_handle" None (ptr) -> i64;
     Specialised = "specialised" None (i64) -> i64;
+    RecursionDepth = "recursion_depth" Memory (i64) -> void;
     /// A barrier that still names its place by a `Location`.
     LocatedBarrier = "barrier" Convergent (ptr) -> void;
     EnterGroupScope = "enter_group_scope" Memory () -> void;

@@ -13,7 +13,8 @@ use crate::passes::failures::Form;
 use crate::passes::local_memory::Layout;
 use crate::passes::optimise::Launches;
 use crate::passes::{
-    arguments, check, collect, constants, extract, failures, guard, hierarchy, optimise, simplify,
+    arguments, calls, check, collect, constants, extract, failures, guard, hierarchy, optimise,
+    simplify,
 };
 use crate::sites::Sites;
 use crate::stages::Stages;
@@ -52,12 +53,11 @@ pub(crate) fn kernel(
         &format!("{} {:04x}", frame.function, kernel.key.0[0] as u16),
     );
     stages.done("extract", &kernel.module)?;
+    calls::resolve(&mut kernel.module, &mut kernel.sites)?;
     check::services(&kernel.module)?;
-    if kernel.module.definitions().len() > 1 {
-        simplify::inline(&mut kernel.module)?;
-        stages.done("calls", &kernel.module)?;
-    }
     let causes = analysis::causes::of(&kernel.module);
+    calls::flatten(&mut kernel.module, &mut kernel.sites)?;
+    stages.done("calls", &kernel.module)?;
 
     let entry = job
         .cache

@@ -54,6 +54,9 @@ intrinsics! {
     /// driver compiles the image once for each value and sees it as a constant.
     fn specialised(value: usize) -> usize;
 
+    /// Asks for room for recursions of so many nested calls, a constant.
+    fn recursion_depth(calls: usize);
+
     /// Waits for the work-group, and orders its accesses to all memory. Items that meet with
     /// different locations, or with one that has returned, fail the launch.
     fn barrier(location: &'static Location<'static>);

@@ -139,6 +139,13 @@ impl<'m> Value<'m> {
         }
     }
 
+    /// Gives a direct call the calling convention of its callee.
+    pub(crate) fn match_calling_convention(self) {
+        let callee = self.callee().expect("it is a call").expect(ValueKind::Function);
+        // SAFETY: a call and a function.
+        unsafe { sys::SetInstructionCallConv(self.raw, sys::GetFunctionCallConv(callee)) }
+    }
+
     /// Takes back a call's promise that it does not touch its caller's `alloca`s.
     pub(crate) fn clear_tail_call(self) {
         // SAFETY: it is a call.

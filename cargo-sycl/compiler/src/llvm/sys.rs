@@ -201,6 +201,7 @@ api! {
     CountParams(function: Ref) -> c_uint;
     GetParam(function: Ref, index: c_uint) -> Ref;
     SetPersonalityFn(function: Ref, personality: Ref);
+    GetFunctionCallConv(function: Ref) -> c_uint;
     SetFunctionCallConv(function: Ref, convention: c_uint);
     GetEnumAttributeKindForName(name: Text, len: usize) -> c_uint;
     CreateEnumAttribute(context: Ref, kind: c_uint, value: u64) -> Ref;

@@ -1,6 +1,7 @@
 //! The stages between the host's bitcode and a target, a pass to a file.
 
 pub(crate) mod arguments;
+pub(crate) mod calls;
 pub(crate) mod check;
 pub(crate) mod collect;
 pub(crate) mod constants;

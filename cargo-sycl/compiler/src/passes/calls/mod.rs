@@ -1,0 +1,70 @@
+//! Removes the calls that are left after inlining, since no target has any.
+//!
+//! The program is closed, so a call through a pointer is a choice among the functions whose address is
+//! taken ([`indirect`]). Then all is inlined but for enough functions to cut every cycle, and those too
+//! large to copy ([`sharing`]). Each of these becomes a [`routine`]: blocks in its caller's function,
+//! entered and left by jumps, with a frame on an explicit [`stack`] ([`weave`]).
+
+mod graph;
+mod indirect;
+mod routine;
+mod sharing;
+mod stack;
+#[cfg(test)]
+mod tests;
+mod weave;
+
+use std::collections::HashMap;
+
+use sycl_abi::failure::{Piece, Site, SourceLocation};
+
+use self::graph::CallGraph;
+pub(crate) use self::indirect::run as resolve;
+use self::routine::Routine;
+use super::simplify;
+use crate::builtin::Builtin;
+use crate::diagnostic::Result;
+use crate::llvm::{Builder, Module, Value};
+use crate::sites::Sites;
+
+/// How many instructions a function may gain to give each of its calls its own copy of the routines.
+/// That leaves its loops as they were written, where a shared copy ties them all into one.
+const COPY_BUDGET: usize = 2000;
+
+/// Needs every call direct. Leaves only the kernel and the bodies of its item loops.
+pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
+    let requests = Builtin::RecursionDepth.calls(module);
+    let depth = requests.iter().filter_map(|request| request.operand(0).as_u64()).max();
+    requests.into_iter().for_each(Value::erase);
+    if CallGraph::of(module).callees().is_empty() {
+        return Ok(());
+    }
+    sharing::run(&CallGraph::of(module));
+    simplify::inline(module)?;
+
+    let graph = CallGraph::of(module);
+    let routine = |function| Ok((function, Routine::new(function, &graph)?));
+    let routines: HashMap<_, _> =
+        graph.callees().into_iter().map(routine).collect::<Result<_>>()?;
+    for &root in graph.roots() {
+        let calls = graph.calls(root);
+        let size = |calls: &[_]| -> usize {
+            graph.reached_by(calls).iter().map(|function| routines[function].size).sum()
+        };
+        let copies: usize = calls.chunks(1).map(size).sum();
+        // Items leave a shared copy at different times, and might not meet again before a collective.
+        let apart = graph::has_collective(root) || copies - size(calls) <= COPY_BUDGET;
+        for calls in calls.chunks(if apart { 1 } else { calls.len() }) {
+            weave::run(calls, &graph, &routines, depth, sites)?;
+        }
+    }
+    graph.callees().into_iter().for_each(Value::erase);
+    Ok(module.run("globaldce,function(sroa,early-cse,simplifycfg)", None)?)
+}
+
+/// Ends the builder's block with a failure of the launch.
+fn fail(builder: &Builder<'_>, sites: &mut Sites, location: Option<SourceLocation>, text: String) {
+    let site = sites.add(Site { location, message: vec![Piece::Text(text)] });
+    Builtin::Fail.call(builder, &[builder.module().u32(site)]);
+    builder.unreachable();
+}

@@ -8,10 +8,14 @@ use super::sys;
 use crate::ToolchainError;
 
 /// Settings of LLVM that its C API offers in no other way.
-const OPTIONS: [&CStr; 2] = [
+const OPTIONS: [&CStr; 4] = [
     c"cargo-sycl",
     // Work-group and private memory are small, so their addresses take one register, not two.
     c"-nvptx-short-ptr",
+    // Drivers unroll too, and by then the group size is a constant. A loop that LLVM has unrolled with
+    // a remainder is one that they no longer see through.
+    c"-unroll-runtime=false",
+    c"-unroll-allow-partial=false",
 ];
 
 type FatalErrorHandler = Box<dyn Fn(&str) + Send + Sync>;

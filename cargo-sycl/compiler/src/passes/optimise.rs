@@ -50,8 +50,12 @@ pub(crate) fn prepare(
             call.replace(call.operand(0));
         }
     }
-    let passes = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,jump-threading,\
-        correlated-propagation,simplifycfg,loop-simplify,instcombine<no-verify-fixpoint>,early-cse,adce)";
+    // Loops over the axes of an id are unrolled, since a guard cannot see through an array in memory.
+    let passes = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-simplify,\
+        jump-threading,correlated-propagation,simplifycfg<no-speculate-blocks>,\
+        loop-unroll<no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=5>,\
+        instcombine<no-verify-fixpoint>,simplifycfg<no-speculate-blocks>,sroa,early-cse<memssa>,loop-simplify,\
+        instcombine<no-verify-fixpoint>,early-cse,adce)";
     Ok(module.run(passes, Some(machine))?)
 }
 

@@ -13,9 +13,11 @@ use crate::diagnostic::Result;
 use crate::llvm::Module;
 use crate::sites::Sites;
 
-/// Bottom-up, so that each function is small by the time it is copied into its callers.
+/// Bottom-up, so that each function is small by the time it is copied into its callers. Branches stay
+/// branches: an iterator's `next` that has become a `select` hides its loop's trip count.
 const INLINE: &str = "globaldce,cgscc(inline<only-mandatory>,function(\
-    lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,memcpyopt,sroa,simplifycfg)),globaldce";
+    lower-expect,sroa,early-cse,simplifycfg<no-speculate-blocks>,instcombine<no-verify-fixpoint>,\
+    memcpyopt,sroa,simplifycfg<no-speculate-blocks>)),globaldce";
 
 /// Needs the calls of the entries collected.
 pub(crate) fn run(program: &mut Module, index: &Index<'_>, sites: &mut Sites) -> Result<()> {

@@ -58,6 +58,13 @@ impl<'c, 'm> Bounds<'c, 'm> {
         wanted.into_iter().map(&mut claim).collect()
     }
 
+    /// Holds `value` where `user` runs, if there is room for its steps.
+    pub(super) fn at(&mut self, value: Value<'m>, user: Value<'m>) -> Option<StepId> {
+        let block = self.cfg.number(user.block()).filter(|_| self.steps.has_room())?;
+        self.fuel = FUEL;
+        Some(self.of(value, &self.facts.in_block(block)))
+    }
+
     /// Holds `value`, an integer of at most 64 bits, wherever `known` is true.
     pub(super) fn of(&mut self, value: Value<'m>, known: &[Fact<'m>]) -> StepId {
         if let Some(constant) = value.as_u64() {

@@ -36,12 +36,8 @@ impl<'m> Bounds<'_, 'm> {
             }
             _ => return None,
         };
-        let defined = step.is_instruction().then(|| self.cfg.number(step.block()));
-        let invariant = defined.is_none_or(|block| {
-            block.is_some_and(|b| b != header && self.cfg.dominates(b, header))
-        });
         let natural = entry < header && self.cfg.dominates(header, latch);
-        (invariant && natural).then_some(Counter {
+        (natural && self.is_invariant(step, header)).then_some(Counter {
             start,
             opcode: next.opcode(),
             step,
@@ -74,6 +70,9 @@ impl<'m> Bounds<'_, 'm> {
                 (last, Relation::GreaterOrEqual, self.steps.constant(decrement.unsigned_abs()));
             return (last != up_to_start).then(|| self.steps.provided(up_to_start, &[condition]));
         }
+        if let Some(id) = self.of_exact_run(phi, counter, [start, step]) {
+            return Some(id);
+        }
         // Two values that are not negative have a sum that does not wrap.
         let positive = self.steps.add(Step::Between(0, unsigned_max(width) >> 1));
         let from_start = self.steps.add(Step::Given(positive, Relation::GreaterOrEqual, start));
@@ -82,6 +81,40 @@ impl<'m> Bounds<'_, 'm> {
             .filter(|&all| self.steps.spread(all) != Spread::Unbounded)?;
         let conditions = [all, step].map(|id| self.steps.not_negative(id, width));
         Some(self.steps.provided(all, &conditions))
+    }
+
+    /// Holds a counter that runs until it equals a limit, as an iterator over an array does. The conditions
+    /// say that it does not step over that.
+    fn of_exact_run(
+        &mut self,
+        phi: Value<'m>,
+        counter: Counter<'m>,
+        [start, step]: [StepId; 2],
+    ) -> Option<StepId> {
+        let known = self.facts.on_edge(counter.latch, counter.header);
+        let mut tests = known.iter().filter_map(|fact| fact.about(phi));
+        let end = tests.find(|fact| {
+            fact.relation == Relation::NotEqual && self.is_invariant(fact.right, counter.header)
+        })?;
+        let limit = self.of(end.right, &self.facts.on_edge(counter.entry, counter.header));
+        if [start, step, limit].iter().any(|&id| self.steps.spread(id) != Spread::Single) {
+            return None;
+        }
+        let (width, zero) = (bits(phi), self.steps.constant(0));
+        let distance = self.steps.binary(Operation::Subtract, width, limit, start);
+        let rest = self.steps.binary(Operation::Remainder, width, distance, step);
+        let conditions = [
+            (start, Relation::LessOrEqual, limit),
+            (step, Relation::Greater, zero),
+            (rest, Relation::Equal, zero),
+        ];
+        let run = self.steps.add(Step::Either(start, limit));
+        Some(self.steps.provided(run, &conditions))
+    }
+
+    fn is_invariant(&self, value: Value<'m>, header: usize) -> bool {
+        let outside = |block| block != header && self.cfg.dominates(block, header);
+        !value.is_instruction() || self.cfg.number(value.block()).is_some_and(outside)
     }
 
     /// Narrows `id`, which holds `phi`, by the fact that it is its start plus a whole number of steps.
@@ -93,8 +126,8 @@ impl<'m> Bounds<'_, 'm> {
     ) -> Option<StepId> {
         let counter = self.counter(phi).filter(|counter| counter.opcode == Opcode::Add)?;
         let (width, unbounded) = (bits(phi), self.steps.spread(id) == Spread::Unbounded);
-        let unit = |counter: &Counter<'m>| {
-            counter.opcode == Opcode::Add && matches!(counter.step.as_i64(), Some(1 | -1))
+        let steady = |counter: &Counter<'m>| {
+            counter.opcode == Opcode::Add && matches!(counter.step.as_i64(), Some(1.. | -1))
         };
         if self.assumed.contains_key(&phi)
             || (!unbounded && counter.step.as_i64().is_some_and(|step| step <= 1))
@@ -112,20 +145,28 @@ impl<'m> Bounds<'_, 'm> {
                 .filter(|other| *other != phi && other.ty() == phi.ty());
             let (other, clock) = others
                 .filter(tested)
-                .find_map(|other| Some((other, self.counter(other).filter(unit)?)))?;
+                .find_map(|other| Some((other, self.counter(other).filter(steady)?)))?;
             let (first, now) = (self.start_and_step(clock)[0], self.of(other, known));
-            let (later, earlier) =
-                if clock.step.as_i64() == Some(1) { (now, first) } else { (first, now) };
-            self.steps.binary(Operation::Subtract, width, later, earlier)
+            match clock.step.as_i64() {
+                Some(1) => self.steps.binary(Operation::Subtract, width, now, first),
+                Some(-1) => self.steps.binary(Operation::Subtract, width, first, now),
+                _ => self.steps_taken(other, clock, now)?,
+            }
         } else {
-            // Dividing finds the number of steps only if the counter never wraps, which its induction shows.
-            let proved = self.of_induction(phi)?;
-            let value = self.steps.add(Step::Given(id, Relation::Equal, proved));
-            let distance = self.steps.binary(Operation::SaturatingSubtract, width, value, start);
-            self.steps.binary(Operation::Divide, width, distance, step)
+            self.steps_taken(phi, counter, id)?
         };
         let distance = self.steps.binary(Operation::Multiply, width, iterations, step);
         let value = self.steps.binary(Operation::Add, width, start, distance);
         Some(self.steps.add(Step::Given(id, Relation::Equal, value)))
+    }
+
+    /// How often a counter that `id` holds has gone up. Dividing finds that only if it never wraps, which
+    /// its induction shows.
+    fn steps_taken(&mut self, phi: Value<'m>, counter: Counter<'m>, id: StepId) -> Option<StepId> {
+        let ([start, step], width) = (self.start_and_step(counter), bits(phi));
+        let proved = self.of_induction(phi)?;
+        let value = self.steps.add(Step::Given(id, Relation::Equal, proved));
+        let distance = self.steps.binary(Operation::SaturatingSubtract, width, value, start);
+        Some(self.steps.binary(Operation::Divide, width, distance, step))
     }
 }

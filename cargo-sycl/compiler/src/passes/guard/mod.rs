@@ -3,16 +3,19 @@
 //! Needs the kernel in one function, with its loops as rustc wrote them: the test comes first, so it
 //! bounds the counter in the whole body. A *check* is a branch with one side that never returns. It is
 //! claimed if it compares a value that ids, counters and arguments bound with one that is the same for
-//! the whole launch. Leaves a kernel that is right only for launches of which the returned guard holds.
+//! the whole launch. Leaves a kernel that is right only for launches of which the returned guard holds,
+//! with its indices [narrowed](narrow) to 32 bits.
 
 mod bounds;
 mod facts;
 mod loops;
+mod narrow;
 mod steps;
 
 use sycl_abi::guard::{Guard, MAX_STEPS};
 
 use self::bounds::Bounds;
+use self::steps::Claim;
 use super::prune;
 use crate::analysis::cfg::{Cfg, PostDominator};
 use crate::builtin;
@@ -23,26 +26,48 @@ pub(crate) fn run(module: &Module) -> Option<Guard> {
     let cfg = Cfg::of(builtin::kernel(module));
     let fails: Vec<_> =
         cfg.post_dominators().iter().map(|&next| next == PostDominator::NeverReturns).collect();
-    let mut bounds = Bounds::new(&cfg, &fails);
-    let (mut claims, mut passes) = (Vec::new(), Vec::new());
+    let mut proof = Proof { bounds: Bounds::new(&cfg, &fails), claims: Vec::new(), is_full: false };
+    let mut passes = Vec::new();
     for (number, &block) in cfg.blocks.iter().enumerate() {
         let (branch, successors) = (block.terminator(), &cfg.successors[number]);
         let (Opcode::Br, &[yes, no]) = (branch.opcode(), &successors[..]) else { continue };
-        if fails[yes] == fails[no] {
-            continue;
-        }
-        let Some(claim) = bounds.claim(branch.operand(0), fails[no], number) else { continue };
-        let before = claims.len();
-        claims.extend(claim);
-        if bounds.steps.guard(&claims).steps.len() <= MAX_STEPS {
+        if fails[yes] != fails[no]
+            && !proof.is_full
+            && let Some(claims) = proof.bounds.claim(branch.operand(0), fails[no], number)
+            && proof.add(claims)
+        {
             passes.push((block, usize::from(fails[yes])));
-        } else {
-            claims.truncate(before);
-            break;
         }
     }
-    passes.iter().for_each(|&(block, edge)| prune::keep_edge(block, edge));
-    (!passes.is_empty()).then(|| bounds.steps.guard(&claims))
+    if passes.is_empty() {
+        return None;
+    }
+    passes.into_iter().for_each(|(block, edge)| prune::keep_edge(block, edge));
+    narrow::run(&mut proof);
+    Some(proof.bounds.steps.guard(&proof.claims))
+}
+
+/// What the guard is to prove.
+struct Proof<'c, 'm> {
+    bounds: Bounds<'c, 'm>,
+    claims: Vec<Claim>,
+    is_full: bool,
+}
+
+impl Proof<'_, '_> {
+    /// Returns whether the guard had room for all of `claims`. If not, it takes none.
+    fn add(&mut self, claims: impl IntoIterator<Item = Claim>) -> bool {
+        if self.is_full {
+            return false;
+        }
+        let before = self.claims.len();
+        self.claims.extend(claims);
+        self.is_full = self.bounds.steps.guard(&self.claims).steps.len() > MAX_STEPS;
+        if self.is_full {
+            self.claims.truncate(before);
+        }
+        !self.is_full
+    }
 }
 
 #[cfg(test)]
@@ -102,6 +127,31 @@ mod tests {
              next: %index1 = add i64 %index, 3  %left1 = add i64 %left, -1  br label %head"
         ));
         assert_eq!(least_len(&guard.unwrap(), 4), Some(15));
+    }
+
+    #[test]
+    fn a_counter_that_is_tested_for_equality_must_meet_its_limit() {
+        let guard = guard(&format!(
+            "br label %head
+             head: %index = phi i64 [0, %start], [%index1, %next]
+               %byte = phi i64 [0, %start], [%byte1, %next]
+               %over = icmp eq i64 %byte, %n  br i1 %over, label %done, label %body
+             body: {CHECK_INDEX}
+             next: %index1 = add i64 %index, 1  %byte1 = add i64 %byte, 4  br label %head"
+        ))
+        .unwrap();
+        assert_eq!([20, 21].map(|n| least_len(&guard, n)), [Some(5), None]);
+    }
+
+    #[test]
+    fn an_index_is_narrowed_only_for_launches_where_it_fits() {
+        let body = format!(
+            "%index = add i64 %id, %n  {CHECK_INDEX}
+             next: %p = getelementptr i8, ptr null, i64 %index  store i8 0, ptr %p  br label %done"
+        );
+        let guard = guard(&body).unwrap();
+        let holds = |n: u64| guard.holds(&[n.to_le_bytes(), [0xff; 8]].concat(), [1; 3], [16, 1, 1]);
+        assert_eq!([(1 << 32) - 16, (1 << 32) - 15].map(holds), [true, false]);
     }
 
     #[test]

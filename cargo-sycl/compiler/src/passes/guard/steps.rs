@@ -57,6 +57,11 @@ impl Steps {
         self.node(id).spread
     }
 
+    /// Whether the value, read as signed, is unlikely to be negative.
+    pub(super) fn is_positive(&self, id: StepId) -> bool {
+        self.node(id).positive
+    }
+
     pub(super) fn add(&mut self, step: Step) -> StepId {
         if let Some(&id) = self.ids.get(&step) {
             return id;

@@ -53,6 +53,7 @@ pub(crate) fn kernel(
         &format!("{} {:04x}", frame.function, kernel.key.0[0] as u16),
     );
     stages.done("extract", &kernel.module)?;
+    check::pointers(&kernel.module)?;
     calls::resolve(&mut kernel.module, &mut kernel.sites)?;
     check::services(&kernel.module)?;
     let causes = analysis::causes::of(&kernel.module);

@@ -1,122 +1,94 @@
 //! Refuses to follow an address that came from the host, or to leave one of the device's in a buffer.
 //!
-//! Needs the kernel in one function. Accessors are integers that a builtin turns into addresses, so any
-//! other address among the captures or in a buffer is the host's.
+//! Accessors are integers that a builtin turns into addresses, so any other address among the captures or
+//! in a buffer is the host's.
 
-use std::collections::HashSet;
-
-use crate::Diagnostic;
-use crate::analysis::origin::{Access, Origin, origins};
-use crate::builtin;
+use super::flow::{Facts, Flow, Source};
+use super::refuse;
+use crate::analysis::origin::Access;
 use crate::diagnostic::Result;
-use crate::llvm::{Module, Opcode, Value};
+use crate::llvm::{Module, Value};
 
 pub(crate) fn run(module: &Module) -> Result<()> {
-    let instructions = builtin::kernel(module).instructions();
-    let writes: Vec<_> =
-        instructions.iter().filter_map(|&i| Some((i, origins(Access::of(i).written?)))).collect();
-    let memory = Memory { writes };
-    for &instruction in &instructions {
+    let flow = Flow::of(module);
+    for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
         let access = Access::of(instruction);
-        let called = instruction.callee().filter(|callee| callee.is_instruction());
-        for pointer in access.pointers().chain(called) {
-            let what = if called.is_some() { "function pointer" } else { "reference" };
-            let (message, help) = match memory.source(pointer, &mut HashSet::new()) {
-                Some(Origin::Arguments) => (
-                    format!(
-                        "a kernel cannot follow a {what} that it captured: it points into the host's memory"
-                    ),
+        let called = instruction.callee().filter(|callee| callee.ty().space().is_some());
+        let followed = access.pointers().map(|pointer| (pointer, "reference"));
+        for (pointer, what) in followed.chain(called.map(|callee| (callee, "function pointer"))) {
+            let (how, help) = match flow.host_address(pointer) {
+                Some(Source::Captures) => (
+                    "captured",
                     "capture the value itself, name the static or function inside the kernel, or use a buffer",
                 ),
-                Some(_) => (
-                    format!("a kernel cannot follow a {what} that it read from a buffer"),
-                    "store an index in the buffer instead",
-                ),
+                Some(Source::Buffer) => {
+                    ("read from a buffer", "store an index in the buffer instead")
+                }
                 None => continue,
             };
-            return Err(Diagnostic::unsupported(instruction, message, help));
+            let message = format!(
+                "a kernel cannot follow a {what} that it {how}: it points into the host's memory"
+            );
+            return Err(refuse(instruction, message, help));
         }
-    }
-    for (write, targets) in &memory.writes {
-        if targets.contains(&Origin::Buffer) && memory.writes_address(*write) {
+        let is_buffer = |to| flow.pointer(to).host_memory() == Some(Source::Buffer);
+        if access.written.is_some_and(is_buffer)
+            && flow.written(instruction).iter().any(Facts::is_device_address)
+        {
             let message = "a kernel cannot store a reference or a pointer in a buffer: it means nothing on the host";
-            return Err(Diagnostic::unsupported(
-                *write,
-                message,
-                "store the value, or an index, instead",
-            ));
+            return Err(refuse(instruction, message, "store the value, or an index, instead"));
         }
     }
     Ok(())
 }
 
-/// Every write in the kernel, and where it may go.
-struct Memory<'m> {
-    writes: Vec<(Value<'m>, Vec<Origin<'m>>)>,
-}
+#[cfg(test)]
+mod tests {
+    use crate::testing::parse;
 
-impl<'m> Memory<'m> {
-    fn writes_to(&self, variable: Origin<'m>) -> impl Iterator<Item = Value<'m>> {
-        self.writes
-            .iter()
-            .filter(move |(_, targets)| targets.contains(&variable))
-            .map(|&(write, _)| write)
+    /// What is wrong with a kernel that has a `%buffer`, a `%pair` of words on the stack and a `%flag`.
+    fn fault(body: &str) -> String {
+        let module = parse(&format!(
+            "declare ptr @sycl.global_address(i64) declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+             @text = constant i8 0
+             @names = constant [2 x {{ ptr, i64 }}] [{{ ptr, i64 }} {{ ptr @text, i64 1 }}, {{ ptr, i64 }} {{ ptr @text, i64 1 }}]
+             define i8 @read(ptr %place) {{ %p = load ptr, ptr %place  %v = load i8, ptr %p  ret i8 %v }}
+             define void @main_kernel(ptr %captures) {{
+               %pair = alloca [2 x i64]  %second = getelementptr i8, ptr %pair, i64 8
+               %word = load i64, ptr %captures  %flag = trunc i64 %word to i1
+               %buffer = call ptr @sycl.global_address(i64 %word)
+               {}
+               ret void
+             }}",
+            body.replace("COPY(", "call void @llvm.memcpy.p0.p0.i64(")
+        ));
+        super::run(&module).err().map(|error| error.message).unwrap_or_default()
     }
 
-    /// The captures or the buffer that `value` may be a plain copy of bytes from.
-    fn source(&self, value: Value<'m>, seen: &mut HashSet<Value<'m>>) -> Option<Origin<'m>> {
-        origins(value).into_iter().find_map(|origin| match origin {
-            Origin::Loaded(load) => self.contents(load.operand(0), seen),
-            _ => None,
-        })
+    #[test]
+    fn a_host_address_is_followed_through_integers_copies_and_calls() {
+        assert!(fault("%p = inttoptr i64 %word to ptr  load i8, ptr %p").contains("captured"));
+        assert!(fault("%f = load ptr, ptr %buffer  call void %f()").contains("function pointer"));
+        let beside = "store ptr @text, ptr %pair  COPY(ptr %second, ptr %buffer, i64 8, i1 false)";
+        assert!(fault(&format!("{beside} call i8 @read(ptr %second)")).contains("from a buffer"));
+        assert_eq!(fault(&format!("{beside} call i8 @read(ptr %pair)")), "");
     }
 
-    /// Like [`Self::source`], for what `pointer` points to. Fields are not told apart, so a variable that
-    /// also holds an address of the device's gets the benefit of the doubt.
-    fn contents(&self, pointer: Value<'m>, seen: &mut HashSet<Value<'m>>) -> Option<Origin<'m>> {
-        origins(pointer).into_iter().find_map(|origin| match origin {
-            Origin::Arguments | Origin::Buffer | Origin::ReadOnlyBuffer => Some(origin),
-            Origin::Stack(variable) if seen.insert(variable) => {
-                let holds_own =
-                    self.writes_to(origin).any(|write| self.may_write_own_address(write));
-                self.writes_to(origin).filter(|_| !holds_own).find_map(|write| {
-                    match Access::of(write).read {
-                        Some(from) => self.contents(from, seen),
-                        None => self
-                            .source(write.operand(0), seen)
-                            .filter(|_| write.opcode() == Opcode::Store),
-                    }
-                })
-            }
-            _ => None,
-        })
+    #[test]
+    fn a_device_address_is_followed_into_a_buffer() {
+        let stores = |body: &str| fault(body).contains("cannot store");
+        assert!(stores("%a = ptrtoint ptr %pair to i64  store i64 %a, ptr %buffer"));
+        let row = "%row = getelementptr { ptr, i64 }, ptr @names, i64 %word";
+        assert!(stores(&format!("{row} COPY(ptr %buffer, ptr %row, i64 16, i1 false)")));
+        let length = "%len = getelementptr i8, ptr %row, i64 8";
+        assert!(!stores(&format!("{row} {length} COPY(ptr %buffer, ptr %len, i64 8, i1 false)")));
     }
 
-    fn may_write_own_address(&self, write: Value<'m>) -> bool {
-        let from_host = |origin: &Origin<'m>| {
-            matches!(origin, Origin::Arguments | Origin::Buffer | Origin::ReadOnlyBuffer)
-        };
-        match (write.opcode(), Access::of(write).read) {
-            (Opcode::Store, _) if write.operand(0).ty().space().is_some() => {
-                let copied = |origin| matches!(origin, Origin::Loaded(load) if origins(load.operand(0)).iter().all(from_host));
-                !origins(write.operand(0)).into_iter().all(copied)
-            }
-            (Opcode::Store, _) => self.writes_address(write),
-            (_, Some(from)) => !origins(from).iter().all(from_host),
-            (_, None) => false,
-        }
-    }
-
-    /// Whether `write` stores an address that the kernel made.
-    fn writes_address(&self, write: Value<'m>) -> bool {
-        let is_address =
-            |origin: &Origin<'m>| !matches!(origin, Origin::Loaded(_) | Origin::Unknown);
-        if write.opcode() != Opcode::Store {
-            return false;
-        }
-        // An enum's variants share words, so an integer that is only sometimes an address may be a number.
-        let (origins, is_pointer) =
-            (origins(write.operand(0)), write.operand(0).ty().space().is_some());
-        origins.iter().any(is_address) && (is_pointer || origins.iter().all(is_address))
+    #[test]
+    fn a_number_may_share_a_word_with_an_address() {
+        let either =
+            "%number = inttoptr i64 %word to ptr  %p = select i1 %flag, ptr %number, ptr @text
+            load i8, ptr %p  %back = ptrtoint ptr %p to i64  store i64 %back, ptr %buffer";
+        assert_eq!(fault(either), "");
     }
 }

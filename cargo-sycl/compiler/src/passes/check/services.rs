@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use crate::diagnostic::Result;
 use crate::llvm::{Module, Value, ValueKind};
-use crate::{Diagnostic, symbol};
+use crate::symbol;
 
 pub(crate) fn run(module: &Module) -> Result<()> {
     let mut seen = HashSet::new();
@@ -26,7 +26,7 @@ pub(crate) fn run(module: &Module) -> Result<()> {
     // One service brings the internals of others with it, so report the one that says most.
     match refusals.into_iter().min_by_key(|(refusal, _)| refusal.rank) {
         Some((refusal, instruction)) => {
-            Err(Diagnostic::unsupported(instruction, refusal.message, refusal.help))
+            Err(super::refuse(instruction, refusal.message, refusal.help))
         }
         None => Ok(()),
     }

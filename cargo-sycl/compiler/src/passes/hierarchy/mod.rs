@@ -16,7 +16,7 @@ mod private;
 mod scopes;
 
 use super::local_memory::Layout;
-use super::{check, simplify};
+use super::simplify;
 use crate::Diagnostic;
 use crate::builtin::{self, Builtin};
 use crate::diagnostic::Result;
@@ -24,18 +24,16 @@ use crate::llvm::{Builder, Module, Opcode, Value};
 
 use self::scopes::Scopes;
 
-/// Returns the work-group memory that group scope takes. Any other kernel is only checked.
+/// Returns the work-group memory that group scope takes. Any other kernel is left as it is.
 pub(crate) fn run(module: &mut Module) -> Result<Layout> {
     let mut layout = Layout::default();
     if Builtin::EnterGroupScope.calls(module).is_empty() {
-        check::pointers(module)?;
         return Ok(layout);
     }
     Builtin::EnterGroupScope.calls(module).into_iter().for_each(Value::erase);
 
     let mut fast = module.clone();
     inline_item_loops(&mut fast)?;
-    check::pointers(&fast)?;
     match scopes::shared_in_fast_form(&Scopes::of(&fast))
         .filter(|_| !scopes::may_promote_atomics(module))
     {

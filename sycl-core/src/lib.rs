@@ -42,7 +42,7 @@ mod tests;
 pub use bytemuck;
 pub use sycl_device_lib::{
     Atomic, AtomicElement, AtomicInteger, Element, Extent, Group, Item, Local, LocalArray,
-    LocalArray2d, NdItem, PodElement, Private, Read, Write, recursion_depth,
+    LocalArray2d, NdItem, PodElement, Private, Read, Write, math, recursion_depth,
 };
 pub use sycl_hal::{BackendKind, DeviceType};
 

@@ -19,8 +19,11 @@ mod hierarchy;
 pub mod host;
 mod ids;
 pub mod kernel;
+pub mod math;
 mod nd_item;
 mod recursion;
+#[doc(hidden)]
+pub mod support;
 
 pub use self::accessor::{Local, Read, Write};
 pub use self::atomic::{Atomic, AtomicElement, AtomicInteger};

@@ -57,8 +57,10 @@ macro_rules! builtins {
                 macro_rules! ty {
                     (void) => { module.void() };
                     (bool) => { module.int(1) };
+                    (i16) => { module.int(16) };
                     (i32) => { module.int(32) };
                     (i64) => { module.int(64) };
+                    (f32) => { module.float(32) };
                     (ptr) => { module.pointer(Space::Generic) };
                 }
                 match self {
@@ -87,7 +89,21 @@ builtins! {
     ItemLoop = "item_loop" Convergent (ptr, ptr) -> void;
     PrivateAllocate = "private_allocate" Memory (i64, i64) -> ptr;
     PrivateRelease = "private_release" Memory (ptr) -> void;
+    RelaxArithmetic = "relax_arithmetic" Memory () -> void;
+    ApproximateSin = "approximate_sin" None (f32) -> f32;
+    ApproximateCos = "approximate_cos" None (f32) -> f32;
+    ApproximateExp2 = "approximate_exp2" None (f32) -> f32;
+    ApproximateLog2 = "approximate_log2" None (f32) -> f32;
+    ApproximateSqrt = "approximate_sqrt" None (f32) -> f32;
+    ApproximateInverseSqrt = "approximate_inverse_sqrt" None (f32) -> f32;
+    ApproximateDivide = "approximate_divide" None (f32, f32) -> f32;
 
+    /// Where the host would ask its processor for its features.
+    Detection = "detection" Memory () -> void;
+    /// The value of the `f16` with these bits.
+    HalfToFloat = "half_to_float" None (i16) -> f32;
+    /// The bits of the nearest `f16`.
+    FloatToHalf = "float_to_half" None (f32) -> i16;
     /// A piece of a panic's message that is still to be taken apart: its kind, and two operands.
     MessagePiece = "message_piece" Memory (i32, ptr, ptr) -> void;
     /// A panic at a `Location`, after the pieces of its message.

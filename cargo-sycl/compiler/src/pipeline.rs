@@ -14,7 +14,7 @@ use crate::passes::local_memory::Layout;
 use crate::passes::optimise::Launches;
 use crate::passes::{
     arguments, calls, check, collect, constants, extract, failures, guard, hierarchy, optimise,
-    simplify,
+    relax, simplify,
 };
 use crate::sites::Sites;
 use crate::stages::Stages;
@@ -56,6 +56,7 @@ pub(crate) fn kernel(
     check::pointers(&kernel.module)?;
     calls::resolve(&mut kernel.module, &mut kernel.sites)?;
     check::services(&kernel.module)?;
+    relax::run(&kernel.module);
     let causes = analysis::causes::of(&kernel.module);
     calls::flatten(&mut kernel.module, &mut kernel.sites)?;
     stages.done("calls", &kernel.module)?;

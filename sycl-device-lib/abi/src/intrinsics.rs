@@ -73,6 +73,27 @@ intrinsics! {
     fn private_allocate(size: usize, align: usize) -> *mut u8;
     /// From group scope, gives back a result of [`private_allocate`].
     fn private_release(memory: *mut u8);
+
+    /// `a * b + c`, fused or not, whichever the device does faster.
+    fn multiply_add_f32(a: f32, b: f32, c: f32) -> f32;
+    /// `a * b + c`, fused or not, whichever the device does faster.
+    fn multiply_add_f64(a: f64, b: f64, c: f64) -> f64;
+    /// Lets the whole kernel contract its arithmetic and approximate its divisions and roots.
+    fn relax_arithmetic();
+    /// The hardware's sine.
+    fn approximate_sin(x: f32) -> f32;
+    /// The hardware's cosine.
+    fn approximate_cos(x: f32) -> f32;
+    /// The hardware's power of two.
+    fn approximate_exp2(x: f32) -> f32;
+    /// The hardware's binary logarithm.
+    fn approximate_log2(x: f32) -> f32;
+    /// The hardware's square root.
+    fn approximate_sqrt(x: f32) -> f32;
+    /// The hardware's reciprocal of a square root.
+    fn approximate_inverse_sqrt(x: f32) -> f32;
+    /// The hardware's quotient.
+    fn approximate_divide(x: f32, y: f32) -> f32;
 }
 
 /// How many results of one call of [`private_allocate`] in a loop may be live at once.

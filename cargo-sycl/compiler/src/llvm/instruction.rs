@@ -6,6 +6,10 @@ use super::{
     Value, ValueKind,
 };
 
+// Fast-math flags.
+const ALLOW_RECIPROCAL: u32 = 1 << 4;
+const ALLOW_CONTRACTION: u32 = 1 << 5;
+
 impl<'m> Value<'m> {
     fn instruction(self) -> Ref {
         self.expect(ValueKind::Instruction)
@@ -290,6 +294,26 @@ impl<'m> Value<'m> {
                 sys::SetFastMathFlags(self.raw, 0);
             }
         }
+    }
+
+    /// Lets an operation on floats be fused with another, or multiply by a divisor's reciprocal.
+    pub(crate) fn allow_contraction_and_reciprocals(self) {
+        // SAFETY: only an instruction that has the flags is changed.
+        unsafe {
+            if sys::CanValueUseFastMathFlags(self.instruction()) != 0 {
+                sys::SetFastMathFlags(self.raw, ALLOW_CONTRACTION | ALLOW_RECIPROCAL);
+            }
+        }
+    }
+
+    /// Whether this is an operation on floats that may be fused with another.
+    pub(crate) fn allows_contraction(self) -> bool {
+        // SAFETY: only an instruction that has the flags is asked.
+        self.is_instruction()
+            && unsafe {
+                sys::CanValueUseFastMathFlags(self.raw) != 0
+                    && sys::GetFastMathFlags(self.raw) & ALLOW_CONTRACTION != 0
+            }
     }
 
     fn metadata_kind(self, name: &str) -> u32 {

@@ -274,6 +274,7 @@ api! {
     GetIsDisjoint(instruction: Ref) -> Bool;
     SetNUW(instruction: Ref, on: Bool);
     CanValueUseFastMathFlags(instruction: Ref) -> Bool;
+    GetFastMathFlags(instruction: Ref) -> c_uint;
     SetFastMathFlags(instruction: Ref, flags: c_uint);
     GetMDKindIDInContext(context: Ref, name: Text, len: c_uint) -> c_uint;
     GetMetadata(instruction: Ref, kind: c_uint) -> Ref;

@@ -7,7 +7,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{converge, panics, prune};
+use super::{converge, legalise, panics, prune};
 use crate::bitcode::Index;
 use crate::builtin::Builtin;
 use crate::diagnostic::Result;
@@ -15,7 +15,7 @@ use crate::llvm::{Builder, Linkage, Module, Opcode, Space, Value, ValueKind};
 use crate::symbol;
 
 /// How the name of a declaration starts that stands for a function of `sycl_device_lib::support`.
-const SUPPORT: &str = "sycl.support.";
+pub(crate) const SUPPORT: &str = "sycl.support.";
 
 /// Which uses of a function make it part of the kernels.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -176,6 +176,7 @@ fn adopt(function: Value<'_>, index: &Index<'_>) {
         replace_call(call);
     }
     prune::run(function);
+    legalise::host_code(function, &|name| index.support(name).is_some());
     for call in function.instructions().into_iter().filter(|call| call.calls_prefix(SUPPORT)) {
         let callee = call.callee().expect("it is a call");
         if let Some(symbol) = callee.with_name(|name| index.support(&name[SUPPORT.len()..])) {

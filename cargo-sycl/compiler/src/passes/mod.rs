@@ -16,4 +16,5 @@ pub(crate) mod local_memory;
 pub(crate) mod optimise;
 pub(crate) mod panics;
 pub(crate) mod prune;
+pub(crate) mod relax;
 pub(crate) mod simplify;

@@ -44,7 +44,6 @@ pub(crate) fn prepare(
             kernel.add_parameter_attribute(0, name, value);
         }
     }
-    kernel.instructions().into_iter().for_each(Value::clear_fast_math);
     for call in Builtin::Specialised.calls(module) {
         if argument_offset(call.operand(0)).is_none() {
             call.replace(call.operand(0));

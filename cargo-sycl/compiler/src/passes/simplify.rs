@@ -5,7 +5,7 @@
 //! of [`Builtin::CheckedBarrier`].
 
 use super::collect::{self, Reach};
-use super::panics;
+use super::{legalise, panics};
 use crate::bitcode::Index;
 #[cfg(doc)]
 use crate::builtin::Builtin;
@@ -21,10 +21,11 @@ const INLINE: &str = "globaldce,cgscc(inline<only-mandatory>,function(\
 
 /// Needs the calls of the entries collected.
 pub(crate) fn run(program: &mut Module, index: &Index<'_>, sites: &mut Sites) -> Result<()> {
+    let mut host = legalise::Inlined::default();
     loop {
         inline(program)?;
         // Folding turns calls through vtables into direct ones.
-        if collect::run(program, index, Reach::Calls)? {
+        if host.run(program) | collect::run(program, index, Reach::Calls)? {
             continue;
         }
         panics::cut(program, index.entries(), sites)?;

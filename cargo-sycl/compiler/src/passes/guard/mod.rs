@@ -150,7 +150,8 @@ mod tests {
              next: %p = getelementptr i8, ptr null, i64 %index  store i8 0, ptr %p  br label %done"
         );
         let guard = guard(&body).unwrap();
-        let holds = |n: u64| guard.holds(&[n.to_le_bytes(), [0xff; 8]].concat(), [1; 3], [16, 1, 1]);
+        let holds =
+            |n: u64| guard.holds(&[n.to_le_bytes(), [0xff; 8]].concat(), [1; 3], [16, 1, 1]);
         assert_eq!([(1 << 32) - 16, (1 << 32) - 15].map(holds), [true, false]);
     }
 

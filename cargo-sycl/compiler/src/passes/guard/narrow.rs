@@ -123,7 +123,9 @@ impl<'m> Narrower<'_, '_, 'm> {
         };
         let [left, right] = exact.then(|| [0, 1].map(|index| self.low_half(operands[index])))?;
         Some(match intrinsic {
-            Some(name) => builder.call(value.module().intrinsic(name, &[left.ty()]), &[left, right]),
+            Some(name) => {
+                builder.call(value.module().intrinsic(name, &[left.ty()]), &[left, right])
+            }
             None => builder.binary(opcode, left, right),
         })
     }

@@ -1,5 +1,6 @@
 //! Lets only listed operations reach a target.
 //!
+//! [`host_code`] and [`Inlined`] replace what is the host's as the program is collected.
 //! [`scalars`] and [`native`] each stand just before one code generator, and end by refusing what is
 //! not on its list.
 
@@ -7,6 +8,7 @@ mod access;
 mod alignment;
 mod copies;
 mod hints;
+mod host;
 mod intrinsic;
 mod listed;
 mod native;
@@ -17,5 +19,6 @@ mod term;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::host::{Inlined, host_code, is_in_library};
 pub(crate) use self::native::native;
 pub(crate) use self::scalars::scalars;

@@ -78,6 +78,7 @@ fn keeps(name: &str, call: Value<'_>) -> bool {
         "fshl" | "fshr" => lane_type(call.ty()).bits().is_power_of_two(),
         "uadd.sat" | "usub.sat" | "sadd.sat" | "ssub.sat" => true,
         "fabs" | "copysign" | "sqrt" | "fma" | "floor" | "ceil" | "trunc" | "roundeven" => true,
+        "fmuladd" => true,
         "uadd.with.overflow" | "usub.with.overflow" => true,
         "sadd.with.overflow" | "ssub.with.overflow" => true,
         "umul.with.overflow" | "smul.with.overflow" => call.operand(0).ty().bits() <= 64,

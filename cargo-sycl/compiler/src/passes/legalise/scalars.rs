@@ -45,7 +45,8 @@ fn keeps(name: &str, call: Value<'_>) -> bool {
             matches!(kind, TypeKind::Int(8 | 16 | 32 | 64))
         }
         "ctpop" | "ctlz" | "cttz" | "bitreverse" => matches!(kind, TypeKind::Int(32 | 64)),
-        "fabs" | "copysign" | "sqrt" | "fma" | "floor" | "ceil" | "trunc" | "roundeven" => {
+        "fabs" | "copysign" | "sqrt" | "fma" | "fmuladd" | "floor" | "ceil" | "trunc"
+        | "roundeven" => {
             matches!(kind, TypeKind::Float(32 | 64))
         }
         _ => false,

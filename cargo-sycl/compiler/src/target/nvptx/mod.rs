@@ -1,5 +1,7 @@
 //! PTX, by LLVM's back end. The driver compiles it for the GPU at hand.
 
+mod float;
+
 use sycl_abi::needs::Needs;
 use sycl_abi::table::{ENTRY_NAME, PTX_CONSTANT_MARK, PTX_DIRECTIVES_MARK};
 
@@ -33,6 +35,10 @@ fn constant(call: Value<'_>) -> usize {
 fn lower_builtins(module: &Module) {
     for call in builtin::kernel(module).instructions() {
         let Some(builtin) = Builtin::called_by(call) else { continue };
+        if let Some(result) = float::lower(builtin, call) {
+            call.replace(result);
+            continue;
+        }
         let builder = Builder::before(call);
         let nvvm = |name: &str, arguments: &[_]| {
             builder.call(module.intrinsic(&format!("llvm.nvvm.{name}"), &[]), arguments)

@@ -75,7 +75,9 @@ pub(super) fn intrinsic<'a>(call: Value<'_>, arguments: &[Word<'a>]) -> Option<W
 pub(super) fn only_feeds_arithmetic(value: Value<'_>) -> bool {
     use Opcode::{FAdd, FCmp, FDiv, FMul, FSub};
     value.users().into_iter().all(|user| {
-        matches!(user.opcode(), FAdd | FSub | FMul | FDiv | FCmp) || user.calls_prefix("llvm.fma.")
+        matches!(user.opcode(), FAdd | FSub | FMul | FDiv | FCmp)
+            || user.calls_prefix("llvm.fma.")
+            || user.calls_prefix("llvm.fmuladd.")
     })
 }
 

@@ -38,7 +38,6 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
             is_far.select(whole + x.float(1.0).intrinsic("copysign", &[x]), whole)
         }
         ("canonicalize", &[x]) => x * x.float(1.0),
-        ("fmuladd", &[a, b, c]) => a * b + c,
         // Rust lets either of two zeros win. The host takes a constant, or else the first.
         ("minnum" | "maxnum", &[a, b]) if b.is_nan().is_zero() => {
             a.compare_floats(beats, b).select(a, b)

@@ -4,6 +4,7 @@
 //! that it knows only those that the target keeps. What it adds may be of any integer width.
 
 mod float;
+mod half;
 mod integer;
 mod wide;
 
@@ -21,7 +22,7 @@ pub(super) fn expand(function: Value<'_>, keeps: fn(&str, Value<'_>) -> bool) {
             let result = match intrinsic::called_by(instruction) {
                 Some(name) if keeps(&name, instruction) => None,
                 Some(name) => expand_intrinsic(&name, instruction),
-                None => wide::expand(instruction),
+                None => wide::expand(instruction).or_else(|| half::expand(instruction)),
             };
             if let Some(result) = result {
                 instruction.replace(result.value);

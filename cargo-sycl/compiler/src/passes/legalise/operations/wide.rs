@@ -35,8 +35,7 @@ fn magnitude(a: Term<'_>) -> Term<'_> {
     a.negated_if(a.is_negative())
 }
 
-/// The quotient and the remainder, a bit at a time. A division that the program itself asks for has
-/// become a call of a faster function by now; this is for those that the optimiser makes.
+/// The quotient and the remainder, a bit at a time.
 fn divide<'m>(dividend: Term<'m>, divisor: Term<'m>) -> [Term<'m>; 2] {
     let rounds = dividend.with(dividend.module().u32(dividend.bits()));
     // The dividend's bits leave at the top as the quotient's come in at the bottom.

@@ -1,0 +1,32 @@
+//! Fuses what a relaxed kernel lets be fused, since the SPIR-V translator forbids drivers to.
+//!
+//! Needs nothing. Leaves an `fmuladd` for each sum with a product that has no other use, if both allow it.
+
+use super::term::Term;
+use crate::llvm::{Opcode, Value};
+
+pub(super) fn fuse(function: Value<'_>) {
+    for sum in function.instructions() {
+        if matches!(sum.opcode(), Opcode::FAdd | Opcode::FSub)
+            && sum.allows_contraction()
+            && let Some(fused) = fused(sum)
+        {
+            sum.replace(fused.value);
+        }
+    }
+}
+
+fn fused(sum: Value<'_>) -> Option<Term<'_>> {
+    let is_fusible = |value: Value<'_>| {
+        value.opcode() == Opcode::FMul && value.allows_contraction() && value.users().len() == 1
+    };
+    let side = (0..2).find(|&side| is_fusible(sum.operand(side)))?;
+    let signed = |value, side| {
+        let term = Term::before(sum, value);
+        let is_subtracted = side == 1 && sum.opcode() == Opcode::FSub;
+        if is_subtracted { term.with(term.builder().negate_float(value)) } else { term }
+    };
+    let (product, addend) = (sum.operand(side), signed(sum.operand(1 - side), 1 - side));
+    let factor = signed(product.operand(0), side);
+    Some(factor.intrinsic("fmuladd", &[factor.with(product.operand(1)), addend]))
+}

@@ -1,0 +1,17 @@
+//! What the host takes from its C library, for devices, which have none.
+//!
+//! Nothing calls this module: the device compiler finds the functions of [`c`] by name. It also drops
+//! their checks, so they must never panic, and a debug build's images are as fast as a release build's.
+//!
+//! No `f32` function uses `f64`, which some devices lack and most are slow at. Those written here also
+//! avoid tables and branches on their common path, so that neighbouring work-items stay in step.
+//! Polynomials are minimax fits of the relative error over the interval that their comment gives.
+
+pub mod c;
+mod circular;
+mod exponential;
+mod inverse_circular;
+mod logarithm;
+mod power;
+mod real;
+mod remainder;

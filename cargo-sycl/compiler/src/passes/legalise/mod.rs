@@ -6,6 +6,7 @@
 
 mod access;
 mod alignment;
+mod contraction;
 mod copies;
 mod hints;
 mod host;

@@ -7,7 +7,7 @@
 
 use super::listed::List;
 use super::split::{self, Limbs, MULTIPLY_HIGH, Members};
-use super::{alignment, copies, hints, operations};
+use super::{alignment, contraction, copies, hints, operations};
 use crate::diagnostic::Result;
 use crate::llvm::{Machine, Module, Type, TypeKind, Value};
 
@@ -21,6 +21,7 @@ pub(crate) fn scalars(module: &mut Module, machine: &Machine) -> Result<()> {
     module.run("function(unreachableblockelim)", Some(machine))?;
     for function in module.definitions() {
         hints::remove(function);
+        contraction::fuse(function);
         copies::expand(function);
         operations::expand(function, keeps);
         split::run::<Members>(function)?;

@@ -37,6 +37,11 @@ functions! {
     RoundEven = rint,
     Fma = fma,
     InverseSqrt = native_rsqrt,
+    Sqrt = native_sqrt,
+    Sin = native_sin,
+    Cos = native_cos,
+    Exp2 = native_exp2,
+    Log2 = native_log2,
 }
 
 /// An instruction of GLSL's library, whose result has the type of its operands.

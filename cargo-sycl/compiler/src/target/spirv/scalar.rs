@@ -7,6 +7,7 @@ use rspirv::spirv::Op;
 
 use super::assembler::{Scalar, U32, Word};
 use super::{float, integer};
+use crate::builtin::Builtin;
 use crate::llvm::{FloatPredicate, IntPredicate, Opcode, Type, TypeKind, Value};
 
 /// The type that holds values of LLVM's type `ty`.
@@ -61,6 +62,9 @@ pub(super) fn translate<'a>(value: Value<'_>, operands: &[Word<'a>]) -> Option<W
 
 /// The result of `call` from those of its arguments, if it is of an intrinsic that drivers can compute.
 pub(super) fn intrinsic<'a>(call: Value<'_>, arguments: &[Word<'a>]) -> Option<Word<'a>> {
+    if let Some(builtin) = Builtin::called_by(call) {
+        return float::approximation(builtin, arguments);
+    }
     let symbol = call.callee()?.name();
     let name = symbol.strip_prefix("llvm.").or_else(|| symbol.strip_prefix("sycl."))?;
     let (name, _) = name.rsplit_once('.')?;

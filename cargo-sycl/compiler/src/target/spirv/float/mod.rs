@@ -15,6 +15,7 @@ use sycl_abi::table::spirv::EXACT_CONSTANT;
 
 use self::software::Format;
 use super::library::{Library, opencl};
+use crate::builtin::Builtin;
 use crate::llvm::Value;
 use crate::target::spirv::assembler::{Assembler, Flavour, Scalar, Word};
 use crate::target::spirv::scalar::only_feeds_arithmetic;
@@ -35,11 +36,26 @@ pub(super) fn intrinsic<'a>(
         ("fabs", &[x]) => magnitude(x).cast(x.ty),
         ("copysign", &[x, y]) => (magnitude(x) | y.to_bits() & Format::of(y).sign()).cast(x.ty),
         ("sqrt", &[x]) => square_root(x),
+        ("fmuladd", &[a, b, c]) => fma(a, b, c),
         ("fma", &[a, b, c]) if a.asm.flavour == Flavour::Kernel => fma(a, b, c),
         ("fma", &[a, b, c]) => {
             let exact = || a.asm.call("fma", [a, b, c], software::multiply_add);
             a.asm.choose(a.ty, driver_is_exact(a.asm), || fma(a, b, c), exact)
         }
+        _ => return None,
+    })
+}
+
+/// The device's own instruction for `builtin`, if that is an approximation.
+pub(super) fn approximation<'a>(builtin: Builtin, arguments: &[Word<'a>]) -> Option<Word<'a>> {
+    Some(match (builtin, arguments) {
+        (Builtin::ApproximateSin, &[x]) => Library::Sin.of([x]),
+        (Builtin::ApproximateCos, &[x]) => Library::Cos.of([x]),
+        (Builtin::ApproximateExp2, &[x]) => Library::Exp2.of([x]),
+        (Builtin::ApproximateLog2, &[x]) => Library::Log2.of([x]),
+        (Builtin::ApproximateSqrt, &[x]) => Library::Sqrt.of([x]),
+        (Builtin::ApproximateInverseSqrt, &[x]) => Library::InverseSqrt.of([x]),
+        (Builtin::ApproximateDivide, &[a, b]) => a.binary(Op::FDiv, b),
         _ => return None,
     })
 }

@@ -196,7 +196,7 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 
     fn call(&self, call: Value<'m>) -> Result<Option<Word<'a>>> {
-        if let Some(builtin) = Builtin::called_by(call) {
+        if let Some(builtin) = Builtin::called_by(call).filter(|_| call.ty().int_bits().is_some()) {
             let index = call.operand(0).as_u64();
             return Ok(index.and_then(|index| self.interface.read(builtin, index as u32)));
         }

@@ -56,7 +56,7 @@ pub trait Axes: sealed::Sealed + Copy {
 impl Axes for usize {
     const DIMENSIONS: usize = 1;
 
-    #[inline]
+    #[inline(always)]
     fn to_axes(self, absent: usize) -> [usize; 3] {
         [self, absent, absent]
     }
@@ -102,7 +102,7 @@ impl Axes for usize {
 impl Axes for [usize; 2] {
     const DIMENSIONS: usize = 2;
 
-    #[inline]
+    #[inline(always)]
     fn to_axes(self, absent: usize) -> [usize; 3] {
         [self[1], self[0], absent]
     }
@@ -147,7 +147,7 @@ impl Axes for [usize; 2] {
 impl Axes for [usize; 3] {
     const DIMENSIONS: usize = 3;
 
-    #[inline]
+    #[inline(always)]
     fn to_axes(self, _absent: usize) -> [usize; 3] {
         [self[2], self[1], self[0]]
     }

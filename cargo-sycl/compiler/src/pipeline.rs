@@ -1,9 +1,12 @@
 //! The stages, in order.
 
+use std::collections::HashMap;
+
 use sycl_abi::failure::Site;
 use sycl_abi::guard::Guard;
 use sycl_abi::table::{Image, ImageFormat, Kernel, Variant};
 
+use crate::analysis::group_sizes::{self, GroupSize};
 use crate::bitcode::Index;
 use crate::diagnostic::Result;
 use crate::llvm::{Context, Machine, Module};
@@ -24,6 +27,7 @@ use crate::{Diagnostic, Frame, Job, Observer, Progress, analysis, cache, symbol,
 pub(crate) struct Program {
     bitcode: Vec<u8>,
     sites: Vec<Site>,
+    group_sizes: HashMap<String, GroupSize>,
 }
 
 pub(crate) fn program(index: &Index<'_>, job: &Job) -> Result<Program> {
@@ -33,7 +37,11 @@ pub(crate) fn program(index: &Index<'_>, job: &Job) -> Result<Program> {
     stages.done("collect", &module)?;
     simplify::run(&mut module, index, &mut sites)?;
     stages.done("simplify", &module)?;
-    Ok(Program { bitcode: module.bitcode(), sites: sites.list().to_vec() })
+    Ok(Program {
+        bitcode: module.bitcode(),
+        sites: sites.list().to_vec(),
+        group_sizes: group_sizes::of(index)?,
+    })
 }
 
 /// Lowers one kernel. `frame` is given its location as soon as that is known.
@@ -61,10 +69,11 @@ pub(crate) fn kernel(
     calls::flatten(&mut kernel.module, &mut kernel.sites)?;
     stages.done("calls", &kernel.module)?;
 
-    let entry = job
-        .cache
-        .as_deref()
-        .map(|directory| cache::Entry::new(directory, &job.formats, &kernel.canonical_text()));
+    let group_size = program.group_sizes.get(&symbol::demangle(entry)).copied();
+    let entry = job.cache.as_deref().map(|directory| {
+        let code = format!("{group_size:?} {}", kernel.canonical_text());
+        cache::Entry::new(directory, &job.formats, &code)
+    });
     let cached = entry.as_ref().filter(|_| job.dump.is_none()).and_then(cache::Entry::read);
     observer.progress(if cached.is_some() { Progress::Fresh } else { Progress::Lowering }(
         &frame.function,
@@ -72,7 +81,7 @@ pub(crate) fn kernel(
     let variants = match cached {
         Some(variants) => variants,
         None => {
-            let variants = variants(&mut kernel, job, &stages)?;
+            let variants = variants(&mut kernel, group_size, job, &stages)?;
             entry.and_then(|entry| entry.write(&variants));
             variants
         }
@@ -88,22 +97,28 @@ pub(crate) fn kernel(
     })
 }
 
-fn variants(kernel: &mut Extracted, job: &Job, stages: &Stages) -> Result<Vec<Variant>> {
+fn variants(
+    kernel: &mut Extracted,
+    group_size: Option<GroupSize>,
+    job: &Job,
+    stages: &Stages,
+) -> Result<Vec<Variant>> {
     let (module, machine) = (&mut kernel.module, Machine::nvptx()?);
     let layout = hierarchy::run(module)?;
     stages.done("hierarchy", module)?;
     optimise::prepare(module, &machine, kernel.argument_size, kernel.argument_align)?;
     stages.done("prepare", module)?;
 
-    let lowering = Lowering { machine, layout, formats: &job.formats, stages };
+    let lowering = Lowering { machine, layout, group_size, formats: &job.formats, stages };
     let fast = module.clone();
-    let guarded = guard::run(&fast).map(|guard| lowering.variant(fast, Some(guard)));
+    let guarded = guard::run(&fast, group_size).map(|guard| lowering.variant(fast, Some(guard)));
     guarded.into_iter().chain([lowering.variant(module.clone(), None)]).collect()
 }
 
 struct Lowering<'a> {
     machine: Machine,
     layout: Layout,
+    group_size: Option<GroupSize>,
     formats: &'a [ImageFormat],
     stages: &'a Stages,
 }
@@ -111,7 +126,7 @@ struct Lowering<'a> {
 impl Lowering<'_> {
     fn variant(&self, mut module: Module, guard: Option<Guard>) -> Result<Variant> {
         let (name, launches) = if guard.is_some() {
-            ("guarded", Launches::Guarded)
+            ("guarded", Launches::Guarded(self.group_size))
         } else {
             ("general", Launches::Any)
         };

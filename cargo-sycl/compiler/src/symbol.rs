@@ -8,6 +8,12 @@ pub(crate) fn demangle(symbol: &str) -> String {
     format!("{:#}", rustc_demangle::demangle(symbol))
 }
 
+/// The path of the entry whose launch calls `symbol`, if that is an instance of `expect_group_size`.
+pub(crate) fn entry_of_group_size_marker(symbol: &str) -> Option<String> {
+    let path = symbol.contains("8sycl_abi5entry17expect_group_size").then(|| demangle(symbol))?;
+    Some(format!("{ENTRY}{}", path.strip_prefix("sycl_abi::entry::expect_group_size::<")?))
+}
+
 /// Whether a path is of the standard library or of SYCL's own, rather than of the user's program.
 pub(crate) fn is_library(path: &str) -> bool {
     let path = path.trim_start_matches(['<', '&']).trim_start_matches("mut ");

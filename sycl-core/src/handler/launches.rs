@@ -2,6 +2,7 @@
 
 use std::any::type_name;
 
+use sycl_abi::entry::expect_group_size;
 use sycl_device_lib::kernel::{
     Body, Elements, Exclusive, ForEach, Kernel, Map, Partials, RangeKernel, ReduceKernel, Terms,
     WorkGroupKernel,
@@ -26,6 +27,7 @@ impl<'h> Handler<'h> {
     /// assert_eq!(table.to_vec()?, [0, 1, 2, 10, 11, 12]);
     /// # sycl::Result::<()>::Ok(())
     /// ```
+    #[inline(always)]
     pub fn parallel_for<S: IndexSpace, F>(self, space: S, kernel: F) -> Command<'h>
     where
         F: for<'k> Fn(S::Item<'k>) + Copy + Send + Sync + 'h,
@@ -148,6 +150,7 @@ impl<'h> Handler<'h> {
     /// assert_eq!(sums.to_vec()?, [6, 22]);
     /// # sycl::Result::<()>::Ok(())
     /// ```
+    #[inline(always)]
     pub fn parallel_for_work_group<E: Extent, F>(
         self,
         groups: E,
@@ -160,7 +163,21 @@ impl<'h> Handler<'h> {
         let recorder = self.recorder;
         let shape =
             Shape::for_groups(recorder.device(), groups, group_size, recorder.local_bytes());
-        self.launch::<F>(shape, WorkGroupKernel { body: kernel, group_range: groups })
+        let kernel = WorkGroupKernel { body: kernel, group_range: groups };
+        self.launch_groups::<F>(group_size, shape, kernel)
+    }
+
+    /// Inlined into the user's code, as are its callers, so that the compiler sees a constant group size.
+    #[inline(always)]
+    pub(super) fn launch_groups<F>(
+        self,
+        group_size: impl Extent,
+        shape: Result<Shape>,
+        kernel: impl Kernel + 'h,
+    ) -> Command<'h> {
+        let [x, y, z] = group_size.to_axes(1);
+        expect_group_size(&kernel, x, y, z);
+        self.launch::<F>(shape, kernel)
     }
 
     pub(super) fn launch_range<F, E: Extent>(
@@ -174,7 +191,7 @@ impl<'h> Handler<'h> {
     }
 
     /// `F` is the user's closure, for messages.
-    pub(super) fn launch<F>(self, shape: Result<Shape>, kernel: impl Kernel + 'h) -> Command<'h> {
+    fn launch<F>(self, shape: Result<Shape>, kernel: impl Kernel + 'h) -> Command<'h> {
         match shape {
             // SAFETY: a kernel that is `'h` borrows nothing, and each caller's shape is its kernel's.
             Ok(shape) => unsafe { self.recorder.launch(type_name::<F>(), shape, kernel) },

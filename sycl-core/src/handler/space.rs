@@ -33,6 +33,7 @@ pub struct NdRange<E = usize> {
 impl<E: Extent> NdRange<E> {
     /// `global` items in groups of `local`. A `global` that `local` does not divide, or a group that is
     /// empty or too large for the device, is `InvalidLaunch` from `submit`.
+    #[inline(always)]
     pub fn new(global: E, local: E) -> Self {
         Self { global, local }
     }
@@ -45,6 +46,14 @@ impl<E: Extent> NdRange<E> {
     /// The extent of a work-group.
     pub fn local_range(&self) -> E {
         self.local
+    }
+
+    /// The number of groups, and their shape on the handler's device.
+    fn divide(self, handler: &Handler<'_>) -> (E, Result<Shape>) {
+        let (Self { global, local }, recorder) = (self, handler.recorder);
+        let groups = global.zip_axes(local, |all, each| all.checked_div(each).unwrap_or(0));
+        let shape = Shape::for_groups(recorder.device(), groups, local, recorder.local_bytes());
+        (groups, shape.and_then(|shape| self.check_division(groups).map(|()| shape)))
     }
 
     fn check_division(self, groups: E) -> Result<()> {
@@ -97,16 +106,16 @@ impl<E: Extent> IndexSpace for E {
 impl<E: Extent> IndexSpace for NdRange<E> {
     type Item<'k> = NdItem<'k, E>;
 
+    #[inline(always)]
     fn launch<'h, F>(self, handler: Handler<'h>, kernel: F) -> Command<'h>
     where
         F: for<'k> Fn(Self::Item<'k>) + Copy + Send + Sync + 'h,
     {
-        let recorder = handler.recorder;
-        let groups =
-            self.global.zip_axes(self.local, |all, each| all.checked_div(each).unwrap_or(0));
-        let shape =
-            Shape::for_groups(recorder.device(), groups, self.local, recorder.local_bytes())
-                .and_then(|shape| self.check_division(groups).map(|()| shape));
-        handler.launch::<F>(shape, NdRangeKernel { body: kernel, group_range: groups })
+        let (local, (groups, shape)) = (self.local, self.divide(&handler));
+        handler.launch_groups::<F>(
+            local,
+            shape,
+            NdRangeKernel { body: kernel, group_range: groups },
+        )
     }
 }

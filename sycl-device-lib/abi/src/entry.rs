@@ -35,6 +35,12 @@ impl KernelKey {
     }
 }
 
+/// Does nothing. Where a launch calls this with constants, the compiler makes a variant of the kernel
+/// for that group size. Only `#[inline(always)]` functions may lie between the constants and the call.
+#[inline(never)]
+pub extern "C" fn expect_group_size<K: DeviceKernel>(_kernel: &K, _x: usize, _y: usize, _z: usize) {
+}
+
 /// The root of a kernel. The compiler looks for instances of this function by name.
 ///
 /// # Safety

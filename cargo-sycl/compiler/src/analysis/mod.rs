@@ -2,5 +2,6 @@
 
 pub(crate) mod causes;
 pub(crate) mod cfg;
+pub(crate) mod group_sizes;
 pub(crate) mod origin;
 pub(crate) mod uniformity;

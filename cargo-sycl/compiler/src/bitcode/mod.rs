@@ -39,6 +39,7 @@ pub(crate) struct Index<'a> {
     units: Vec<&'a [u8]>,
     definitions: HashMap<&'a str, usize>,
     entries: Vec<&'a str>,
+    launching_units: Vec<usize>,
     support: HashMap<String, &'a str>,
 }
 
@@ -65,12 +66,20 @@ impl<'a> Index<'a> {
     fn add(&mut self, bitcode: &'a [u8], wanted: impl Fn(&str) -> bool) -> Option<()> {
         let unit = self.units.len();
         self.units.push(bitcode);
-        for definition in symbol_table::definitions(bitcode)?.filter(|symbol| wanted(symbol.name)) {
-            let name = definition.name;
+        for symbol in symbol_table::symbols(bitcode)?.filter(|symbol| wanted(symbol.name)) {
+            let name = symbol.name;
+            if self.launching_units.last() != Some(&unit)
+                && symbol::entry_of_group_size_marker(name).is_some()
+            {
+                self.launching_units.push(unit);
+            }
+            if !symbol.defined {
+                continue;
+            }
             let path = |marker: &str| name.contains(marker).then(|| symbol::demangle(name));
             let entry =
                 path("8sycl_abi5entry5entry").is_some_and(|path| path.starts_with(symbol::ENTRY));
-            if (entry || definition.exported) && !self.definitions.contains_key(name) {
+            if (entry || symbol.exported) && !self.definitions.contains_key(name) {
                 self.definitions.insert(name, unit);
                 self.entries.extend(entry.then_some(name));
                 let support = path("15sycl_device_lib7support").unwrap_or_default();
@@ -85,6 +94,11 @@ impl<'a> Index<'a> {
     /// The symbols of the kernels' entries.
     pub(crate) fn entries(&self) -> &[&'a str] {
         &self.entries
+    }
+
+    /// The units that may launch a kernel with groups of the user's size.
+    pub(crate) fn launching_units(&self) -> &[usize] {
+        &self.launching_units
     }
 
     /// The symbol of `sycl_device_lib::support::<name>`.

@@ -11,23 +11,28 @@ const SYMBOL_SIZE: usize = 24;
 const UNDEFINED: u32 = 1 << 3;
 const GLOBAL: u32 = 1 << 10;
 
-/// A symbol that a module defines.
-pub(super) struct Definition<'a> {
+/// A symbol that a module defines or refers to.
+pub(super) struct Symbol<'a> {
     pub(super) name: &'a str,
+    pub(super) defined: bool,
     /// Whether other modules can refer to it.
     pub(super) exported: bool,
 }
 
 /// `None` if this is not bitcode with a symbol table.
-pub(super) fn definitions(bitcode: &[u8]) -> Option<impl Iterator<Item = Definition<'_>>> {
+pub(super) fn symbols(bitcode: &[u8]) -> Option<impl Iterator<Item = Symbol<'_>>> {
     let (table, strings) = (blob(bitcode, SYMBOL_TABLE_BLOCK)?, blob(bitcode, STRING_TABLE_BLOCK)?);
     let (start, count) =
         (word(table, SYMBOLS_FIELD)? as usize, word(table, SYMBOLS_FIELD + 4)? as usize);
     let symbols = table.get(start..)?.get(..count * SYMBOL_SIZE)?;
     Some(symbols.chunks_exact(SYMBOL_SIZE).filter_map(|symbol| {
-        let flags = word(symbol, 20).filter(|flags| flags & UNDEFINED == 0)?;
+        let flags = word(symbol, 20)?;
         let name = strings.get(word(symbol, 8)? as usize..)?.get(..word(symbol, 12)? as usize)?;
-        Some(Definition { name: str::from_utf8(name).ok()?, exported: flags & GLOBAL != 0 })
+        Some(Symbol {
+            name: str::from_utf8(name).ok()?,
+            defined: flags & UNDEFINED == 0,
+            exported: flags & GLOBAL != 0,
+        })
     }))
 }
 
@@ -62,7 +67,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn lists_definitions_and_not_declarations() {
+    fn tells_definitions_from_declarations() {
         let bitcode = crate::testing::parse(
             "@table = constant i32 1
              declare void @elsewhere()
@@ -70,8 +75,17 @@ mod tests {
              define void @shown() { ret void }",
         )
         .bitcode();
-        let found: Vec<_> = definitions(&bitcode).unwrap().map(|d| (d.name, d.exported)).collect();
-        assert_eq!(found, [("hidden", false), ("shown", true), ("table", true)]);
-        assert!(definitions(&bitcode[..bitcode.len() / 2]).is_none());
+        let found: Vec<_> =
+            symbols(&bitcode).unwrap().map(|d| (d.name, d.defined, d.exported)).collect();
+        assert_eq!(
+            found,
+            [
+                ("elsewhere", false, true),
+                ("hidden", true, false),
+                ("shown", true, true),
+                ("table", true, true)
+            ]
+        );
+        assert!(symbols(&bitcode[..bitcode.len() / 2]).is_none());
     }
 }

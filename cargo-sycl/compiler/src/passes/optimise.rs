@@ -6,19 +6,17 @@ use sycl_abi::launch::LaunchHeader;
 use super::arguments::launch_word;
 use super::local_memory::Layout;
 use crate::Diagnostic;
+use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
 use crate::analysis::origin::{argument_offset, origins};
 use crate::builtin::{self, Builtin};
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Machine, Module, Opcode, Space, Value};
 
-/// No device that we know of has larger work-groups, and the runtime launches none.
-const MAX_GROUP_SIZE: u32 = 1024;
-
 /// How many work-items a variant must cope with.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Launches {
-    /// At most [`MAX_ITEMS`] in each dimension, as every guard demands.
-    Guarded,
+    /// At most [`MAX_ITEMS`] in each dimension, as every guard demands, and perhaps in groups of one size.
+    Guarded(Option<GroupSize>),
     Any,
 }
 
@@ -111,16 +109,31 @@ fn specialise(module: &Module) -> Vec<u32> {
 
 fn lower_ids(module: &Module, launches: Launches) -> Result<()> {
     let ids = [
-        (Builtin::LocalId, Builtin::HardwareLocalId, 0..MAX_GROUP_SIZE),
-        (Builtin::GroupSize, Builtin::HardwareGroupSize, 1..MAX_GROUP_SIZE + 1),
-        (Builtin::GroupId, Builtin::HardwareGroupId, 0..MAX_ITEMS as u32),
+        (Builtin::LocalId, Builtin::HardwareLocalId),
+        (Builtin::GroupSize, Builtin::HardwareGroupSize),
+        (Builtin::GroupId, Builtin::HardwareGroupId),
     ];
-    for (builtin, hardware, range) in ids {
+    for (builtin, hardware) in ids {
         for call in builtin.calls(module) {
             let dimension = call.operand(0).as_u64().filter(|&dimension| dimension < 3);
             let dimension = dimension
                 .ok_or_else(|| Diagnostic::internal("a dimension is not a constant"))?
                 as u32;
+            let (least, most) = match launches {
+                Launches::Guarded(Some(size)) => {
+                    (size[dimension as usize], size[dimension as usize])
+                }
+                _ => (1, MAX_GROUP_SIZE),
+            };
+            let range = match builtin {
+                Builtin::LocalId => 0..most,
+                Builtin::GroupSize => least..most + 1,
+                _ => 0..MAX_ITEMS as u32,
+            };
+            if range.len() == 1 {
+                call.replace(call.ty().constant(range.start));
+                continue;
+            }
             let builder = Builder::before(call);
             let mut id = hardware.call(&builder, &[call.operand(0)]);
             id.set_metadata("range", &[module.u32(range.start), module.u32(range.end)]);
@@ -129,7 +142,7 @@ fn lower_ids(module: &Module, launches: Launches) -> Result<()> {
                     &builder,
                     std::mem::offset_of!(LaunchHeader, group_offset) as u32 + 8 * dimension,
                 );
-                let ty = module.int(if launches == Launches::Guarded { 32 } else { 64 });
+                let ty = module.int(if launches == Launches::Any { 64 } else { 32 });
                 id =
                     builder.binary(Opcode::Add, builder.resize(id, ty), builder.resize(offset, ty));
             }

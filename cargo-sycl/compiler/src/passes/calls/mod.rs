@@ -59,7 +59,7 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
         }
     }
     graph.callees().into_iter().for_each(Value::erase);
-    Ok(module.run("globaldce,function(sroa,early-cse,simplifycfg)", None)?)
+    Ok(module.run("globaldce,function(sroa,early-cse,simplifycfg<no-speculate-blocks>)", None)?)
 }
 
 /// Ends the builder's block with a failure of the launch.

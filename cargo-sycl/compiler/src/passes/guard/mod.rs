@@ -12,21 +12,28 @@ mod loops;
 mod narrow;
 mod steps;
 
-use sycl_abi::guard::{Guard, MAX_STEPS};
+use sycl_abi::guard::{Guard, MAX_STEPS, Relation, Step};
 
 use self::bounds::Bounds;
 use self::steps::Claim;
 use super::prune;
 use crate::analysis::cfg::{Cfg, PostDominator};
+use crate::analysis::group_sizes::GroupSize;
 use crate::builtin;
 use crate::llvm::{Module, Opcode};
 
-/// `None`, with the module unchanged, if no check can be claimed.
-pub(crate) fn run(module: &Module) -> Option<Guard> {
+/// Claims `group_size` too. `None`, with the module unchanged, if there is nothing to claim.
+pub(crate) fn run(module: &Module, group_size: Option<GroupSize>) -> Option<Guard> {
     let cfg = Cfg::of(builtin::kernel(module));
     let fails: Vec<_> =
         cfg.post_dominators().iter().map(|&next| next == PostDominator::NeverReturns).collect();
     let mut proof = Proof { bounds: Bounds::new(&cfg, &fails), claims: Vec::new(), is_full: false };
+    for (dimension, size) in (0..).zip(group_size.into_iter().flatten()) {
+        let steps = &mut proof.bounds.steps;
+        let claim =
+            (steps.add(Step::GroupSize(dimension)), Relation::Equal, steps.constant(size.into()));
+        proof.add([claim]);
+    }
     let mut passes = Vec::new();
     for (number, &block) in cfg.blocks.iter().enumerate() {
         let (branch, successors) = (block.terminator(), &cfg.successors[number]);
@@ -39,7 +46,7 @@ pub(crate) fn run(module: &Module) -> Option<Guard> {
             passes.push((block, usize::from(fails[yes])));
         }
     }
-    if passes.is_empty() {
+    if proof.claims.is_empty() {
         return None;
     }
     passes.into_iter().for_each(|(block, edge)| prune::keep_edge(block, edge));
@@ -78,8 +85,9 @@ mod tests {
 
     /// The guard of a kernel with the arguments `%n` and `%len` whose `body` ends in `%done` or `%fail`.
     fn guard(body: &str) -> Option<Guard> {
-        super::run(&parse(&format!(
-            "declare i64 @sycl.local_id(i32) declare void @sycl.fail(i32)
+        super::run(
+            &parse(&format!(
+                "declare i64 @sycl.local_id(i32) declare void @sycl.fail(i32)
              define void @main_kernel(ptr %arguments) {{
                start: %n = load i64, ptr %arguments
                %second = getelementptr i8, ptr %arguments, i64 8
@@ -89,7 +97,9 @@ mod tests {
                fail: call void @sycl.fail(i32 0) unreachable
                done: ret void
              }}"
-        )))
+            )),
+            None,
+        )
     }
 
     /// The least `len` for which the guard holds, in a group of 16.

@@ -125,7 +125,8 @@ pub(crate) fn cut(program: &mut Module, entries: &[&str], sites: &mut Sites) -> 
     for block in remaining(program, entries).into_iter().flat_map(Value::blocks) {
         make_sites(block, &known, sites);
     }
-    Ok(program.run("function(sroa,early-cse,adce,simplifycfg),globaldce", None)?)
+    Ok(program
+        .run("function(sroa,early-cse,adce,simplifycfg<no-speculate-blocks>),globaldce", None)?)
 }
 
 /// The adopted functions that the entries still refer to. Others are there only for dormant callers, and

@@ -1,0 +1,102 @@
+//! The group sizes that the host's code writes as constants where it launches a kernel.
+//!
+//! A driver learns the group size too, but too late to unroll an item loop or to drop a test of an id as
+//! well as LLVM does. What is found here is only a guess, which a guard tests at each launch.
+
+use std::collections::{HashMap, HashSet};
+
+use rayon::prelude::*;
+
+use crate::bitcode::Index;
+use crate::diagnostic::Result;
+use crate::llvm::{Context, Linkage, Module, Value};
+use crate::symbol;
+
+/// A work-group's extent in the hardware's dimensions.
+pub(crate) type GroupSize = [u32; 3];
+
+/// No device that we know of has larger work-groups, and the runtime launches none.
+pub(crate) const MAX_GROUP_SIZE: u32 = 1024;
+
+/// By the path of a kernel's entry, the one size that all its launches with a constant size have.
+pub(crate) fn of(index: &Index<'_>) -> Result<HashMap<String, GroupSize>> {
+    let in_unit =
+        |&unit: &usize| launches(Module::parse(&Context::without_names(), index.bitcode(unit))?);
+    let found: Vec<_> = index.launching_units().par_iter().map(in_unit).collect::<Result<_>>()?;
+    let mut sizes = HashMap::new();
+    for (entry, size) in found.into_iter().flatten() {
+        let agreed = sizes.entry(entry).or_insert(Some(size));
+        *agreed = agreed.filter(|&first| first == size);
+    }
+    Ok(sizes.into_iter().filter_map(|(entry, size)| Some((entry, size?))).collect())
+}
+
+fn launches(mut unit: Module) -> Result<Vec<(String, GroupSize)>> {
+    keep_only_launchers(&unit);
+    unit.run("globaldce", None)?;
+    unit.strip_debug_info();
+    unit.run(
+        "always-inline,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>)",
+        None,
+    )?;
+    let mut found = Vec::new();
+    for (marker, entry) in markers(&unit) {
+        for call in marker.calls() {
+            let axes = call.arguments().into_iter().skip(1).map(|axis| {
+                axis.as_u64().filter(|n| (1..=MAX_GROUP_SIZE.into()).contains(n)).map(|n| n as u32)
+            });
+            let size = axes.collect::<Option<Vec<_>>>().and_then(|axes| axes.try_into().ok());
+            found.extend(size.map(|size| (entry.clone(), size)));
+        }
+    }
+    Ok(found)
+}
+
+/// The instances of `expect_group_size`, each with the path of its kernel's entry.
+fn markers(unit: &Module) -> Vec<(Value<'_>, String)> {
+    let with_entry = |function: Value<'_>| function.with_name(symbol::entry_of_group_size_marker);
+    unit.functions().into_iter().filter_map(|f| Some((f, with_entry(f)?))).collect()
+}
+
+/// Has LLVM's passes skip all but the functions that a marker's call ends up in.
+fn keep_only_launchers(unit: &Module) {
+    let is_inlined = |function: &Value<'_>| function.has_attribute("alwaysinline");
+    let mut pending: Vec<_> = markers(unit).into_iter().map(|(marker, _)| marker).collect();
+    let mut launchers = HashSet::new();
+    while let Some(function) = pending.pop() {
+        let callers = function.calls().into_iter().map(|call| call.block().function());
+        pending.extend(callers.filter(|&caller| launchers.insert(caller)).filter(is_inlined));
+    }
+    for function in unit.definitions() {
+        if launchers.contains(&function) && !is_inlined(&function) {
+            function.set_linkage(Linkage::External);
+            continue;
+        }
+        function.set_linkage(Linkage::OnDemand);
+        if !is_inlined(&function) {
+            ["noinline", "optnone"].into_iter().for_each(|name| function.add_attribute(name));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_constant_is_followed_through_a_variable_and_an_inlined_launch() {
+        let marker = "_RINvNtCs1_8sycl_abi5entry17expect_group_sizehE";
+        let unit = crate::testing::parse(&format!(
+            "declare void @{marker}(ptr, i64, i64, i64)
+             define internal void @launch(ptr %size) alwaysinline {{
+               %x = load i64, ptr %size
+               call void @{marker}(ptr null, i64 %x, i64 8, i64 1) ret void
+             }}
+             define internal void @constant() {{
+               %size = alloca i64  store i64 32, ptr %size  call void @launch(ptr %size) ret void
+             }}
+             define void @variable(ptr %size) {{ call void @launch(ptr %size) ret void }}"
+        ));
+        assert_eq!(launches(unit).unwrap(), [("sycl_abi::entry::entry::<u8>".into(), [32, 8, 1])]);
+    }
+}

@@ -73,23 +73,24 @@ unsafe extern "C" fn run_logical<E: Extent, F: Fn(Item<'_, E>)>(environment: *co
     along(range[2], id[2], size[2], |z| {
         along(range[1], id[1], size[1], |y| {
             along(range[0], id[0], size[0], |x| {
-                let logical_id = E::from_axes([x, y, z]);
-                (environment.body)(Item { logical_id, logical_range, ..item });
+                // One test, not one in each loop: unrolled, these become predicates, and loads overlap.
+                if (z < range[2]) & (y < range[1]) & (x < range[0]) {
+                    let logical_id = E::from_axes([x, y, z]);
+                    (environment.body)(Item { logical_id, logical_range, ..item });
+                }
             });
         });
     });
 }
 
-/// Calls `f` with each index below `range` that is `id` modulo `size`. The trip count is the same for
-/// every item, so a constant range unrolls, and the loop along an absent axis folds away.
+/// Calls `f` with each index that is `id` modulo `size`, up to `range` rounded up to a multiple of `size`.
+/// The trip count is the same for every item, so a constant range unrolls, and the loop along an absent
+/// axis folds away.
 #[inline]
 fn along(range: usize, id: usize, size: usize, f: impl Fn(usize)) {
     let mut base = 0;
     while base < range {
-        let index = base.wrapping_add(id);
-        if index < range {
-            f(index);
-        }
+        f(base.wrapping_add(id));
         base = base.wrapping_add(size);
     }
 }
@@ -124,8 +125,8 @@ mod tests {
             seen.into_inner()
         };
         assert_eq!(indices(10, 1), [1, 5, 9]);
-        assert_eq!(indices(10, 2), [2, 6]);
-        assert_eq!(indices(2, 2), []);
+        assert_eq!(indices(8, 2), [2, 6]);
+        assert_eq!(indices(2, 2), [2]);
         assert_eq!(indices(0, 0), []);
     }
 }

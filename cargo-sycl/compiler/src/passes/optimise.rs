@@ -47,12 +47,15 @@ pub(crate) fn prepare(
             call.replace(call.operand(0));
         }
     }
-    // Loops over the axes of an id are unrolled, since a guard cannot see through an array in memory.
+    // Threading makes a plain loop of an iterator's, and LLVM does not thread for a GPU's machine.
     let passes = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-simplify,\
-        jump-threading,correlated-propagation,simplifycfg<no-speculate-blocks>,\
+        jump-threading,correlated-propagation,simplifycfg<no-speculate-blocks>)";
+    module.run(passes, None)?;
+    // Loops over the axes of an id are unrolled, since a guard cannot see through an array in memory.
+    let passes = "function(\
         loop-unroll<no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=5>,\
-        instcombine<no-verify-fixpoint>,simplifycfg<no-speculate-blocks>,sroa,early-cse<memssa>,loop-simplify,\
-        instcombine<no-verify-fixpoint>,early-cse,adce)";
+        instcombine<no-verify-fixpoint>,simplifycfg<no-speculate-blocks>,sroa,early-cse<memssa>,\
+        loop-simplify,instcombine<no-verify-fixpoint>,early-cse,adce)";
     Ok(module.run(passes, Some(machine))?)
 }
 

@@ -41,6 +41,8 @@ pub(crate) enum Error {
     #[error("{0}")]
     NoSuchImage(String),
     #[error(transparent)]
+    Mask(#[from] sycl_hal::MaskError),
+    #[error(transparent)]
     Table(#[from] TableError),
     #[error("cannot write the object file that holds the kernels: {0}")]
     Object(#[from] object::write::Error),

@@ -8,13 +8,16 @@ use std::sync::OnceLock;
 use std::{fmt, ptr};
 
 use sycl_abi::needs::Need;
-use sycl_hal::{Adapter, DeviceInfo};
+use sycl_hal::{Adapter, DeviceInfo, Mask};
 
 pub(crate) use self::selection::{alternatives, preferred};
 use crate::runtime::{Catalog, Context};
 use crate::{BackendKind, DeviceType, Error, Result};
 
 /// A GPU under one driver, or the host.
+///
+/// The environment variable `SYCL_MASK` hides features and lowers limits, on every device but the host:
+/// `SYCL_MASK=f64,work-group-size=128`.
 #[derive(Clone)]
 pub struct Device(&'static Entry);
 
@@ -23,6 +26,8 @@ struct Entry {
     backend: BackendKind,
     index: usize,
     adapter: Box<dyn Adapter>,
+    /// What programs may use of the adapter.
+    info: DeviceInfo,
     catalog: &'static dyn Catalog,
     context: OnceLock<Result<Context>>,
 }
@@ -114,12 +119,12 @@ impl Device {
         self.info().compute_units as usize
     }
 
-    /// The most work-items in a work-group.
+    /// The most work-items in a work-group: 1,024 or fewer.
     pub fn max_work_group_size(&self) -> usize {
         self.info().max_group_items as usize
     }
 
-    /// Bytes of work-group memory.
+    /// Bytes of work-group memory that a kernel can use.
     pub fn local_mem_size(&self) -> usize {
         self.info().local_memory as usize
     }
@@ -160,14 +165,21 @@ impl Device {
         backend: BackendKind,
         index: usize,
         adapter: Box<dyn Adapter>,
+        mask: &Mask,
         catalog: &'static dyn Catalog,
     ) -> Self {
-        let entry = Entry { backend, index, adapter, catalog, context: OnceLock::new() };
+        let info = mask.apply(adapter.info());
+        let entry = Entry { backend, index, adapter, info, catalog, context: OnceLock::new() };
         Self(Box::leak(Box::new(entry)))
     }
 
     pub(crate) fn info(&self) -> &'static DeviceInfo {
-        self.0.adapter.info()
+        &self.0.info
+    }
+
+    /// As [`info`](Self::info), but with what the mask hides.
+    pub(crate) fn unmasked_info(&self) -> DeviceInfo {
+        Mask::default().apply(self.0.adapter.info())
     }
 
     pub(crate) fn catalog(&self) -> &'static dyn Catalog {

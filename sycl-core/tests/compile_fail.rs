@@ -1,8 +1,80 @@
 //! Each rule that the types enforce, with what rustc says about it.
 //!
-//! After a change of toolchain, `TRYBUILD=overwrite` rewrites the expected messages.
+//! In the files of `compile_fail`, a comment `// error: TEXT` says that the next line is refused with a
+//! message that has this text. No other line may be refused. Whole messages are not pinned, since each
+//! release of rustc words them anew.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use serde_json::Value;
+
+/// The library that this test was built with: the newest in the test's own folder.
+fn library(folder: &Path) -> PathBuf {
+    let files = fs::read_dir(folder).unwrap().map(Result::unwrap).filter(|file| {
+        let name = file.file_name().display().to_string();
+        name.starts_with("libsycl-") && name.ends_with(".rlib")
+    });
+    files.max_by_key(|file| file.metadata().unwrap().modified().unwrap()).unwrap().path()
+}
+
+/// The line and the text of each error in `file`.
+fn errors(file: &Path) -> Vec<(u64, String)> {
+    let executable = env::current_exe().unwrap();
+    let folder = executable.parent().unwrap();
+    let output = Command::new("rustc")
+        .args(["--edition=2024", "--emit=metadata", "--error-format=json", "-Awarnings"])
+        .args(["--out-dir", env!("CARGO_TARGET_TMPDIR")])
+        .arg(format!("-Ldependency={}", folder.display()))
+        .arg(format!("--extern=sycl={}", library(folder).display()))
+        .arg(file)
+        .output()
+        .unwrap();
+    let located = |line: &str| {
+        let message: Value = serde_json::from_str(line).unwrap();
+        let span = message["spans"].as_array()?.iter().find(|span| span["is_primary"] == true)?;
+        Some((span["line_start"].as_u64()?, message["rendered"].as_str()?.to_owned()))
+    };
+    String::from_utf8(output.stderr).unwrap().lines().filter_map(located).collect()
+}
+
+fn check(name: &str) {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compile_fail").join(name);
+    let (source, errors) = (fs::read_to_string(&file).unwrap(), errors(&file));
+    let expected: Vec<(u64, &str)> = (2..)
+        .zip(source.lines())
+        .filter_map(|(next, line)| Some((next, line.trim().strip_prefix("// error: ")?)))
+        .collect();
+    assert!(!expected.is_empty());
+    for (line, text) in &errors {
+        assert!(expected.iter().any(|(at, _)| at == line), "unexpected:\n{text}");
+    }
+    for (line, part) in expected {
+        let here = errors.iter().filter(|&&(at, _)| at == line);
+        let said: String = here.map(|(_, text)| text.as_str()).collect();
+        // The comment itself may be quoted.
+        let has = said.lines().any(|quoted| quoted.contains(part) && !quoted.contains("// error"));
+        assert!(has, "{name}:{line} is not refused with `{part}`:\n{said}");
+    }
+}
 
 #[test]
-fn misuse_does_not_compile() {
-    trybuild::TestCases::new().compile_fail("tests/compile_fail/*.rs");
+fn a_kernel_borrows_and_changes_nothing_of_the_host() {
+    check("captures.rs");
+}
+
+#[test]
+fn nothing_outlives_its_command_launch_or_group() {
+    check("escapes.rs");
+}
+
+#[test]
+fn values_stay_where_they_belong() {
+    check("ownership.rs");
+}
+
+#[test]
+fn the_usual_slips_say_what_to_do() {
+    check("slips.rs");
 }

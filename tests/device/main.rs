@@ -8,6 +8,7 @@ mod bad_input;
 mod barriers;
 mod bounds;
 mod buffers;
+mod capabilities;
 mod devices;
 mod exit;
 mod hierarchy;

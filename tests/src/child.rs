@@ -17,12 +17,18 @@ pub struct Said {
 /// Unless the child finds that one test and exits with status 0.
 #[track_caller]
 pub fn run(test: &str, device: Option<&str>) -> Said {
+    run_with(test, device.map(|name| ("SYCL_DEVICE", name)).as_slice())
+}
+
+/// Like [`run`], with these environment `variables`.
+#[track_caller]
+pub fn run_with(test: &str, variables: &[(&str, &str)]) -> Said {
     let mut command = Command::new(env::current_exe().expect("the path of this binary"));
     command.args(["--exact", test, "--ignored", "--nocapture"]).env_remove("SYCL_DEVICE");
-    let output = command.envs(device.map(|name| ("SYCL_DEVICE", name))).output().expect("a child");
+    let output = command.envs(variables.iter().copied()).output().expect("a child");
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
     assert!(stdout.contains("running 1 test\n"), "no test is called {test}");
-    assert!(output.status.success(), "SYCL_DEVICE={device:?}: {}\n{stdout}{stderr}", output.status);
+    assert!(output.status.success(), "{variables:?}: {}\n{stdout}{stderr}", output.status);
     Said { stdout, stderr }
 }

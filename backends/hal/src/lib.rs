@@ -8,6 +8,7 @@ mod closure;
 mod device;
 mod error;
 mod info;
+mod mask;
 
 pub use sycl_abi as abi;
 
@@ -17,3 +18,4 @@ pub use self::device::{
 };
 pub use self::error::{Error, Result};
 pub use self::info::{BackendKind, DeviceInfo, DeviceType};
+pub use self::mask::{Mask, MaskError, RESERVED_LOCAL_BYTES};

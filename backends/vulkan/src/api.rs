@@ -30,7 +30,13 @@ fn load(name: &str) -> Result<Entry> {
     // specification gives it, and the library is never unloaded.
     unsafe {
         let library = Box::leak(Box::new(Library::new(name).map_err(missing)?));
-        let get_instance_proc_addr = *library.get("vkGetInstanceProcAddr").map_err(missing)?;
+        let get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr =
+            *library.get("vkGetInstanceProcAddr").map_err(missing)?;
+        // `ash` would panic on the first call.
+        if get_instance_proc_addr(vk::Instance::null(), c"vkCreateInstance".as_ptr()).is_none() {
+            let reason = "the Vulkan loader has no `vkCreateInstance`; reinstall it";
+            return Err(Error::Unavailable(reason.into()));
+        }
         Ok(Entry::from_static_fn(StaticFn { get_instance_proc_addr }))
     }
 }

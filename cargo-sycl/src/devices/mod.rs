@@ -6,9 +6,8 @@ use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
 use sycl_abi::needs::Need;
-use sycl_hal::{Backend, DeviceInfo, DeviceType};
+use sycl_hal::{Backend, DeviceInfo, DeviceType, Mask};
 
-use self::probe::Trouble;
 use crate::error::Result;
 use crate::shell;
 
@@ -37,13 +36,7 @@ pub(crate) struct Device {
 
 impl Device {
     fn new(id: String, info: &DeviceInfo) -> Self {
-        let features = info.features.iter().map(|need| match need {
-            Need::Float64 => "f64",
-            Need::GlobalAtomics64 => "global-atomics-64",
-            Need::LocalAtomics64 => "local-atomics-64",
-            Need::Storage8 => "storage-8",
-            Need::Storage16 => "storage-16",
-        });
+        let features = info.features.iter().map(Need::name);
         let subnormals = info.f32_subnormals.then_some("f32-subnormals");
         let kind = match info.device_type {
             DeviceType::DiscreteGpu => "discrete-gpu",
@@ -92,12 +85,14 @@ struct Skipped {
 }
 
 pub(crate) fn run(json: bool) -> Result<ExitCode> {
+    Mask::from_environment()?;
     let (mut devices, mut skipped) = (Vec::new(), Vec::new());
     for backend in BACKENDS {
         for found in probe::list(backend.kind)? {
             match found {
                 Ok(device) => devices.push(device),
-                Err(Trouble::Unavailable(reason) | Trouble::Broken(reason)) => {
+                Err(trouble) => {
+                    let reason = trouble.reason();
                     skipped.push(Skipped { backend: backend.kind.to_string(), reason });
                 }
             }

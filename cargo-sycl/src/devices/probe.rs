@@ -8,7 +8,7 @@ use std::{env, fs, io, thread};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sycl_hal::BackendKind;
+use sycl_hal::{Adapter, BackendKind, Mask};
 
 use super::{BACKENDS, Device};
 use crate::error::{IoContext, Result};
@@ -25,8 +25,17 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub(crate) enum Trouble {
     /// The driver is absent, old or lacks something, and programs pass over it.
     Unavailable(String),
+    /// The driver works, but this device is too old, lacks something or is known to give wrong answers.
+    Unfit(String),
     /// It failed, crashed or hung.
     Broken(String),
+}
+
+impl Trouble {
+    pub(crate) fn reason(self) -> String {
+        let (Self::Unavailable(reason) | Self::Unfit(reason) | Self::Broken(reason)) = self;
+        reason
+    }
 }
 
 impl From<sycl_hal::Error> for Trouble {
@@ -41,7 +50,7 @@ impl From<sycl_hal::Error> for Trouble {
 #[derive(Debug, Serialize, Deserialize)]
 struct Request {
     backend: String,
-    /// A usable device's index, and a table whose kernel it is to run. Without this, they are listed.
+    /// A device's index, and a table whose kernel it is to run. Without this, they are listed.
     trial: Option<(usize, Vec<u8>)>,
 }
 
@@ -102,23 +111,26 @@ fn wait_patiently(mut child: Child) -> io::Result<Option<ExitStatus>> {
 pub(crate) fn serve() -> Result<ExitCode> {
     let file: PathBuf = settings::from_variable(VARIABLE)?;
     let request: Request = serde_json::from_slice(&fs::read(&file).while_trying("read", &file)?)?;
+    let mask = Mask::from_environment()?;
     let backend = BACKENDS.iter().find(|backend| backend.kind.to_string() == request.backend);
     let adapters =
         backend.map_or(Ok(Vec::new()), |backend| (backend.adapters)()).map_err(Trouble::from);
     let answer = match &request.trial {
         Some((index, table)) => serde_json::to_vec(&adapters.and_then(|adapters| {
-            let adapter = adapters.into_iter().flatten().nth(*index);
+            let adapter = adapters.into_iter().nth(*index).transpose()?;
             let adapter = adapter.ok_or_else(|| Trouble::Broken("the device has gone".into()))?;
             doctor::trial::run(&*adapter, table)
         })),
         None => serde_json::to_vec(&adapters.map(|adapters| {
-            let mut usable = 0;
-            let describe = |adapter: sycl_hal::Result<Box<dyn sycl_hal::Adapter>>| {
-                let device = Device::new(format!("{}:{usable}", request.backend), adapter?.info());
-                usable += 1;
-                Ok::<_, Trouble>(device)
+            let describe = |(index, adapter): (usize, sycl_hal::Result<Box<dyn Adapter>>)| {
+                let id = format!("{}:{index}", request.backend);
+                match adapter {
+                    Ok(adapter) => Ok(Device::new(id, &mask.apply(adapter.info()))),
+                    Err(sycl_hal::Error::Unavailable(reason)) => Err(Trouble::Unfit(reason)),
+                    Err(error) => Err(Trouble::from(error)),
+                }
             };
-            adapters.into_iter().map(describe).collect::<Vec<_>>()
+            adapters.into_iter().enumerate().map(describe).collect::<Vec<_>>()
         })),
     };
     fs::write(&file, answer?).while_trying("write", &file)?;

@@ -6,7 +6,7 @@ pub(crate) mod trial;
 use std::process::ExitCode;
 
 use anstyle::AnsiColor;
-use sycl_hal::BackendKind;
+use sycl_hal::{BackendKind, Mask};
 
 use crate::config::Config;
 use crate::devices::probe::{self, Trouble};
@@ -19,36 +19,29 @@ use crate::{shell, targets};
 /// Fails if the toolchain or a driver is broken, but not if a driver is merely absent or old.
 pub(crate) fn run() -> Result<ExitCode> {
     let mut findings = Findings::default();
+    if Mask::from_environment()? != Mask::default() {
+        let text = format!("{} hides some of what devices can do", Mask::VARIABLE);
+        findings.note(Verdict::Warning, "mask", &text, None)?;
+    }
     let table = examine_toolchain(&mut findings)?;
     for backend in BACKENDS.map(|backend| backend.kind) {
-        let mut index = 0;
-        for found in probe::list(backend)? {
-            match found {
+        for (index, found) in probe::list(backend)?.into_iter().enumerate() {
+            let (verdict, reason, help) = match found {
                 Ok(device) => {
                     examine_device(&mut findings, backend, index, &device, table.as_deref())?;
-                    index += 1;
+                    continue;
                 }
-                Err(Trouble::Unavailable(reason)) => {
-                    findings.note(
-                        Verdict::Absent,
-                        &backend.to_string(),
-                        &reason,
-                        to_get(backend),
-                    )?;
-                }
-                Err(Trouble::Broken(reason)) => {
-                    findings.note(
-                        Verdict::Broken,
-                        &backend.to_string(),
-                        &reason,
-                        Some(TO_AVOID),
-                    )?;
-                }
-            }
+                Err(Trouble::Unavailable(reason)) => (Verdict::Absent, reason, to_get(backend)),
+                Err(Trouble::Unfit(reason)) => (Verdict::Warning, reason, Some(PASSED_OVER)),
+                Err(Trouble::Broken(reason)) => (Verdict::Broken, reason, Some(TO_AVOID)),
+            };
+            findings.note(verdict, &backend.to_string(), &reason, help)?;
         }
     }
     Ok(if findings.any_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
+
+const PASSED_OVER: &str = "programs do not use this device, even when asked to";
 
 const TO_AVOID: &str = "update or reinstall this driver; until then, set `SYCL_DEVICE` to another \
     back end, which keeps programs from loading this one";
@@ -99,9 +92,7 @@ fn examine_device(
         None => (Verdict::Absent, "not tried, for want of a kernel".into(), None),
         Some(table) => match probe::try_kernel(backend, index, table)? {
             Ok(()) => (Verdict::Sound, "runs a kernel correctly".into(), None),
-            Err(Trouble::Unavailable(reason) | Trouble::Broken(reason)) => {
-                (Verdict::Broken, reason, Some(TO_AVOID))
-            }
+            Err(trouble) => (Verdict::Broken, trouble.reason(), Some(TO_AVOID)),
         },
     };
     findings.note(
@@ -116,6 +107,7 @@ fn examine_device(
 enum Verdict {
     Sound,
     Absent,
+    Warning,
     Broken,
 }
 
@@ -136,6 +128,7 @@ impl Findings {
         let (word, colour) = match verdict {
             Verdict::Sound => ("ok", AnsiColor::BrightGreen),
             Verdict::Absent => ("skipped", AnsiColor::Yellow),
+            Verdict::Warning => ("warning", AnsiColor::BrightYellow),
             Verdict::Broken => ("FAILED", AnsiColor::BrightRed),
         };
         let style = shell::style_for(&std::io::stdout(), colour.on_default().bold());

@@ -1,8 +1,8 @@
 //! The back ends, each loaded when it is first asked for its devices.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
-use sycl_hal::{Backend, BackendKind};
+use sycl_hal::{Backend, BackendKind, Mask};
 
 use crate::error::error;
 use crate::runtime::Embedded;
@@ -31,8 +31,19 @@ pub(super) fn is_at_hand(kind: BackendKind) -> bool {
     kind == BackendKind::Host || BACKENDS.iter().zip(&FOUND).any(is_loaded)
 }
 
+/// The user's mask. While that is not valid, there is no device.
+pub(super) fn mask() -> Result<Mask> {
+    static MASK: LazyLock<Result<Mask>> =
+        LazyLock::new(|| Mask::from_environment().map_err(|cause| error!(NoDevice, "{cause}")));
+    MASK.clone()
+}
+
 fn load(backend: &Backend) -> Vec<Result<Device>> {
     let kind = backend.kind;
+    let mask = match mask() {
+        Ok(mask) => mask,
+        Err(cause) => return vec![Err(error!(NoDevice, "{kind}: {cause}"))],
+    };
     let adapters = match (backend.adapters)() {
         Ok(adapters) if adapters.is_empty() => {
             return vec![Err(error!(NoDevice, "{kind}: the driver has no devices"))];
@@ -41,7 +52,7 @@ fn load(backend: &Backend) -> Vec<Result<Device>> {
         Err(cause) => return vec![Err(error!(NoDevice, "{kind}: {cause}"))],
     };
     let devices = adapters.into_iter().enumerate().map(|(index, adapter)| match adapter {
-        Ok(adapter) => Ok(Device::new(kind, index, adapter, &Embedded)),
+        Ok(adapter) => Ok(Device::new(kind, index, adapter, &mask, &Embedded)),
         Err(cause) => Err(error!(NoDevice, "{kind}:{index}: {cause}")),
     });
     devices.collect()

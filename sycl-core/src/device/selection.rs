@@ -21,6 +21,7 @@ fn requested() -> Option<String> {
 /// The device of `Queue::new`.
 pub(crate) fn preferred() -> Result<Device> {
     static BEST: OnceLock<Result<Device>> = OnceLock::new();
+    registry::mask()?;
     if let Some(selector) = requested() {
         return select(&selector).map_err(|cause| error!(NoDevice, "{VARIABLE}: {cause}"));
     }
@@ -116,6 +117,7 @@ impl<'a> Selector<'a> {
 }
 
 pub(super) fn select(text: &str) -> Result<Device> {
+    registry::mask()?;
     let lower = text.trim().to_lowercase();
     let found = Selector::parse(&lower).and_then(|selector| {
         let devices = registry::probe(|backend| selector.may_be_in(backend)).flatten();
@@ -148,9 +150,11 @@ pub(crate) fn alternatives(suitable: impl Fn(&Device) -> bool) -> String {
     let may_load = requested().is_none();
     let devices = registry::probe(|backend| may_load || registry::is_at_hand(backend)).flatten();
     let fitting = devices.filter(|device| device.has_images() && suitable(device));
+    let unloaded =
+        if may_load { "" } else { " `cargo sycl devices` lists other back ends' devices." };
     match fitting.map(Device::to_string).collect::<Vec<_>>().join(", ") {
-        names if names.is_empty() => "No other device would do.".into(),
-        names => format!("These would do, through {VARIABLE}: {names}."),
+        names if names.is_empty() => format!("No other device would do.{unloaded}"),
+        names => format!("These would do, through {VARIABLE}: {names}.{unloaded}"),
     }
 }
 

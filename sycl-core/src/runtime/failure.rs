@@ -174,6 +174,7 @@ impl Slots {
             let inherited = launch.watched.iter().try_for_each(|input| input.check());
             let verdict = launch.outcome.verdict.get_or_init(|| inherited.and(own));
             self.is_set[usize::from(launch.outcome.slot)] = verdict.is_err();
+            launch.watched.into_iter().for_each(|input| self.recycle(input));
         }
         while let Some((_, outcome, ledger)) = self.reports.pop_front_if(|it| it.0 <= number) {
             if let Err(error) = outcome.check() {

@@ -7,6 +7,7 @@ use sycl_hal::{Allocation, Stream};
 
 use super::Context;
 use super::bytes::repeated_word;
+use crate::device::alternatives;
 use crate::error::error;
 use crate::{Error, Result};
 
@@ -163,7 +164,8 @@ fn too_large(context: &Context, bytes: usize) -> Error {
     error!(
         OutOfMemory,
         "a buffer of {bytes} bytes{more} is too large for {device}, which allocates at most {limit} \
-         bytes at once: split it into smaller buffers"
+         bytes at once: split it into smaller buffers. {}",
+        alternatives(|other| bytes as u64 <= other.info().max_allocation)
     )
 }
 

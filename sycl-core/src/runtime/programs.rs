@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 use sycl_abi::entry::KernelKey;
 use sycl_abi::guard::Step;
 use sycl_abi::launch::read_argument;
+use sycl_abi::needs::Need;
 use sycl_abi::table::{Image, Kernel, Variant};
-use sycl_hal::KernelSource;
+use sycl_hal::{KernelSource, Mask, RESERVED_LOCAL_BYTES};
 
 use super::memory::Memory;
 use super::shape::check_local_memory;
@@ -148,7 +149,7 @@ impl Program {
         let image = image_for(variant, device).ok_or_else(|| no_image(device, name))?;
         check_needs(kernel, variant, image, device)?;
         let local_bytes = variant.local_bytes.saturating_add(wanted.local_bytes);
-        check_local_memory(device, &title(kernel), local_bytes.into())?;
+        check_local_memory(device, &title(kernel), local_bytes.into(), RESERVED_LOCAL_BYTES)?;
         let constants = match self.constants.entry(wanted.variant) {
             _ if image.constants.is_empty() => 0,
             Entry::Occupied(known) => known.get().address,
@@ -189,8 +190,16 @@ fn check_needs(kernel: &Kernel, variant: &Variant, image: &Image, device: &Devic
     let others = alternatives(|other| {
         image_for(variant, other).is_none_or(|image| lacking(image, other).iter().next().is_none())
     });
+    let is_masked = image.needs.without(device.unmasked_info().features) != lacking(image, device);
+    let mask = if is_masked { format!(" under {}", Mask::VARIABLE) } else { String::new() };
+    let advice = match lacking(image, device).contains(Need::Float64) {
+        true => {
+            " A literal such as `0.3` is an `f64` unless its use says otherwise: write `0.3f32`."
+        }
+        false => "",
+    };
     let (kernel, needs) = (title(kernel), needs.join(" and "));
-    Err(error!(Unsupported, "{kernel} needs {needs}, which {device} lacks. {others}"))
+    Err(error!(Unsupported, "{kernel} needs {needs}, which {device} lacks{mask}.{advice} {others}"))
 }
 
 fn upload_constants(context: &'static Context, image: &Image) -> Result<Memory> {

@@ -95,7 +95,7 @@ impl Shape {
         if !group_fits(group_size, device.info()) {
             return Err(group_too_large(device, group_size));
         }
-        check_local_memory(device, "the launch", local_bytes as u64)?;
+        check_local_memory(device, "the launch", local_bytes as u64, 0)?;
         let count = item_count(groups.zip_axes(group_size, usize::saturating_mul))?;
         Ok(Self {
             groups: if count == 0 { [0; 3] } else { groups.to_axes(1) },
@@ -176,15 +176,22 @@ fn group_too_large<E: Extent>(device: &Device, size: E) -> Error {
     )
 }
 
-/// Checks that `device` has the `bytes` of work-group memory that `user` needs.
-pub(super) fn check_local_memory(device: &Device, user: &str, bytes: u64) -> Result<()> {
-    let limit = device.info().local_memory;
-    if bytes <= limit {
+/// Checks that `device` has the `bytes` of work-group memory that `user` needs, of which `reserved` may
+/// lie in the part that devices keep back.
+pub(super) fn check_local_memory(
+    device: &Device,
+    user: &str,
+    bytes: u64,
+    reserved: u64,
+) -> Result<()> {
+    let fits = |device: &Device| bytes <= device.info().local_memory + reserved;
+    if fits(device) {
         return Ok(());
     }
+    let limit = device.info().local_memory;
     Err(error!(
         InvalidLaunch,
         "{user} needs {bytes} bytes of work-group memory, and {device} has {limit}. {}",
-        alternatives(|other| bytes <= other.info().local_memory)
+        alternatives(fits)
     ))
 }

@@ -36,7 +36,7 @@ fn a_range_gets_a_group_that_suits_its_extent() -> Result<()> {
     assert_eq!(group([1, 1080, 1920])?, [32, 8, 1]);
     assert_eq!(group([1, 1, 100_000])?, [256, 1, 1]);
     assert_eq!(group([1, 100_000, 1])?, [1, 256, 1]);
-    assert_eq!(group([1, 100_000, 3])?, [4, 64, 1]);
+    assert_eq!(group([1, 100_000, 4])?, [4, 64, 1]);
     assert_eq!(group([100_000, 1, 1])?, [1, 1, 64]);
     assert!(group([0, usize::MAX, usize::MAX]).is_ok());
     assert_eq!(group([2, 1 << 31, 1 << 31]).unwrap_err().kind(), ErrorKind::InvalidLaunch);
@@ -103,10 +103,27 @@ fn a_kernel_is_compiled_once_for_each_group_and_local_extent() -> Result<()> {
     };
     assert_eq!(log.lock().loads, [load(8, 5), load(8, 6), load(16, 5)]);
 
-    let error = run(8, 1000).unwrap_err();
+    run(8, 1020)?;
+    assert_eq!(run(8, 1021).unwrap_err().kind(), ErrorKind::InvalidLaunch);
+    Ok(())
+}
+
+#[test]
+fn a_device_offers_only_what_images_can_use() -> Result<()> {
+    let mut setup = Setup::new(0);
+    (setup.info.max_group_items, setup.info.max_group_size) = (8192, [8192; 3]);
+    setup.info.local_memory = 4096;
+    setup.kernel.variants[0].local_bytes = 4224;
+    let (queue, _) = setup.open();
+    assert_eq!(
+        (queue.device().max_work_group_size(), queue.device().local_mem_size()),
+        (1024, 3968)
+    );
+
+    let error = queue.submit(|h| h.parallel_for(NdRange::new(1, 1), |_| {})).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::InvalidLaunch);
-    let start = "kernel `app::kernel` (app.rs:1) needs 4144 bytes of work-group memory, and \
-                 cuda:0 (Mock) has 4096. These would do";
+    let start = "kernel `app::kernel` (app.rs:1) needs 4224 bytes of work-group memory, and \
+                 cuda:0 (Mock) has 3968. These would do";
     assert!(error.to_string().starts_with(start), "{error}");
     Ok(())
 }
@@ -123,7 +140,8 @@ fn a_lacking_feature_names_the_kernel_the_line_and_another_device() -> Result<()
         (
             ErrorKind::Unsupported,
             "kernel `app::kernel` (app.rs:1) needs `f64` arithmetic (at app.rs:3), which \
-             cuda:0 (Mock) lacks. These would do, through SYCL_DEVICE: host:0 (Host CPU)."
+             cuda:0 (Mock) lacks. A literal such as `0.3` is an `f64` unless its use says \
+             otherwise: write `0.3f32`. These would do, through SYCL_DEVICE: host:0 (Host CPU)."
         )
     );
     assert_eq!((log.lock().loads.len(), output.get(0)?), (0, 9));

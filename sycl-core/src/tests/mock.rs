@@ -106,7 +106,7 @@ impl Setup {
             max_group_items: 1024,
             max_group_size: [1024, 1024, 64],
             max_groups: [65_535; 3],
-            local_memory: 4096,
+            local_memory: 4096 + hal::RESERVED_LOCAL_BYTES,
             global_memory: 1 << 30,
             max_allocation: 1 << 24,
         };
@@ -126,7 +126,8 @@ impl Setup {
 
     pub(crate) fn open(self) -> (Queue, &'static Mutex<Log>) {
         let mock = Mock { setup: Box::leak(Box::new(self)), log: Box::leak(Box::default()) };
-        let device = Device::new(BackendKind::Cuda, 0, Box::new(mock), mock.setup);
+        let device =
+            Device::new(BackendKind::Cuda, 0, Box::new(mock), &hal::Mask::default(), mock.setup);
         (Queue::on(&device).unwrap(), mock.log)
     }
 }

@@ -6,6 +6,7 @@ use sycl::prelude::*;
 fn accessor_leaves_submit(queue: Queue, x: Buffer<u32>) {
     let mut kept = None;
     let _ = queue.submit(|h| {
+        // error: escapes
         kept = Some(h.read(&x));
         h.parallel_for(1, |_| {})
     });
@@ -14,6 +15,7 @@ fn accessor_leaves_submit(queue: Queue, x: Buffer<u32>) {
 fn accessor_enters_another_command(queue: Queue, x: Buffer<u32>) {
     let _ = queue.submit(|outer| {
         let x = outer.write(&x);
+        // error: `'static`
         let _ = queue.submit(|inner| inner.parallel_for(1, move |i| x.set(i, 0)));
         outer.parallel_for(1, |_| {})
     });
@@ -23,23 +25,27 @@ fn slice_leaves_kernel(queue: Queue, x: Buffer<u32>) {
     static KEPT: Mutex<&[u32]> = Mutex::new(&[]);
     let _ = queue.submit(|h| {
         let x = h.read(&x);
+        // error: `'static`
         h.parallel_for(1, move |_| *KEPT.lock().unwrap() = x.as_slice())
     });
 }
 
 fn element_leaves_kernel(queue: Queue, x: Buffer<u32>) {
     static KEPT: Mutex<Option<&mut u32>> = Mutex::new(None);
+    // error: `'static`
     let _ = queue.submit(|h| h.parallel_for_each(&x, |_, x| *KEPT.lock().unwrap() = Some(x)));
 }
 
 fn item_leaves_kernel(h: Handler<'_>) -> Command<'_> {
     h.parallel_for(NdRange::new(1, 1), |it| {
+        // error: `'static`
         let _: NdItem<'static> = it;
     })
 }
 
 fn private_leaves_group(h: Handler<'_>) -> Command<'_> {
     h.parallel_for_work_group(1, 1, |g| {
+        // error: `'static`
         let _: Private<'static, u32> = g.private(0);
     })
 }
@@ -47,6 +53,7 @@ fn private_leaves_group(h: Handler<'_>) -> Command<'_> {
 fn view_outlives_array(g: &Group) {
     let view = {
         let tile = g.local::<u32, 4>();
+        // error: does not live long enough
         tile.view()
     };
     view.set(0, 0);

@@ -28,6 +28,22 @@ impl Need {
         Self::Storage8,
         Self::Storage16,
     ];
+
+    /// What users and stored files call it. A name never changes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Float64 => "f64",
+            Self::GlobalAtomics64 => "global-atomics-64",
+            Self::LocalAtomics64 => "local-atomics-64",
+            Self::Storage8 => "storage-8",
+            Self::Storage16 => "storage-16",
+        }
+    }
+
+    /// The need with this [`name`](Self::name).
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|need| need.name() == name)
+    }
 }
 
 impl fmt::Display for Need {

@@ -1,7 +1,7 @@
 //! The user's lines that make a kernel need an optional feature.
 
 use sycl_abi::failure::SourceLocation;
-use sycl_abi::needs::Need;
+use sycl_abi::needs::{Need, Needs};
 
 use super::origin::{Access, Origin, origins};
 use crate::Frame;
@@ -18,6 +18,11 @@ pub(crate) fn of(module: &Module) -> Vec<(Need, SourceLocation)> {
         }
     }
     causes
+}
+
+/// All that a kernel uses, for a target whose images declare nothing.
+pub(crate) fn needs(module: &Module) -> Needs {
+    module.definitions().into_iter().flat_map(Value::instructions).filter_map(need).collect()
 }
 
 fn need<'m>(instruction: Value<'m>) -> Option<Need> {
@@ -39,7 +44,12 @@ fn need<'m>(instruction: Value<'m>) -> Option<Need> {
             })
         }
         TypeKind::Int(bits @ (8 | 16))
-            if reaches(&[Origin::Buffer, Origin::ReadOnlyBuffer, Origin::Constant]) =>
+            if reaches(&[
+                Origin::Buffer,
+                Origin::ReadOnlyBuffer,
+                Origin::Constant,
+                Origin::Unknown,
+            ]) =>
         {
             Some(if bits == 8 { Need::Storage8 } else { Need::Storage16 })
         }

@@ -2,7 +2,6 @@
 
 mod float;
 
-use sycl_abi::needs::Needs;
 use sycl_abi::table::{ENTRY_NAME, PTX_CONSTANT_MARK, PTX_DIRECTIVES_MARK};
 
 use super::Code;
@@ -18,14 +17,15 @@ pub(crate) fn translate(
     parameters: usize,
     done: &dyn Fn(&str, &Module) -> Result<()>,
 ) -> Result<Code> {
+    // Every GPU that runs this PTX has them all, unless the user masks some.
+    let needs = crate::analysis::causes::needs(&module);
     lower_builtins(&module);
     add_entry(&mut module, parameters)?;
     legalise::native(&mut module, machine)?;
     set_atomic_scopes(&module);
     done("native", &module)?;
     let ptx = mark_directives(&machine.assembly(module)?)?;
-    // Every GPU that runs this PTX has all the optional features.
-    Ok(Code { bytes: ptx.into_bytes(), needs: Needs::default() })
+    Ok(Code { bytes: ptx.into_bytes(), needs })
 }
 
 fn constant(call: Value<'_>) -> usize {

@@ -8,7 +8,7 @@ use clap::builder::Styles;
 use clap::{Parser, Subcommand};
 
 use crate::error::Result;
-use crate::{devices, doctor, driver, inspect};
+use crate::{devices, doctor, driver, inspect, repro};
 
 const STYLES: Styles = Styles::styled()
     .header(AnsiColor::BrightGreen.on_default().bold())
@@ -31,10 +31,14 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// List the kernels in a binary, or print one of their images
+    /// List the kernels in a binary, or print an image or a stage of one
     Inspect(inspect::Options),
     /// Check the toolchain, and run a small kernel on each device
     Doctor,
+    /// Run a program, and keep one launch of a kernel as a bundle
+    Repro(repro::Options),
+    /// Run a bundle's launch again, without its program
+    Replay(repro::replay::Options),
     #[command(external_subcommand)]
     Cargo(Vec<OsString>),
 }
@@ -49,6 +53,8 @@ pub(crate) fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         Command::Devices { json } => devices::run(json),
         Command::Inspect(options) => inspect::run(&options),
         Command::Doctor => doctor::run(),
+        Command::Repro(options) => repro::run(&options),
+        Command::Replay(options) => repro::replay::run(&options),
         Command::Cargo(arguments) => driver::run(arguments),
     }
 }

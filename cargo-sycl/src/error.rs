@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
 use sycl_abi::table::TableError;
 use sycl_compiler::ToolchainError;
@@ -40,6 +41,22 @@ pub(crate) enum Error {
     NoTable(PathBuf),
     #[error("{0}")]
     NoSuchImage(String),
+    #[error("the kernel has no stage `{0}`")]
+    NoSuchStage(String),
+    #[error("cannot find the bitcode that `{}` was built from", .0.display())]
+    NoBuild(PathBuf),
+    #[error("`{}` exists already", .0.display())]
+    OutputExists(PathBuf),
+    #[error("the program ended ({status}) before launch {launch} of `{kernel}` reached a driver")]
+    NotLaunched { kernel: String, launch: u64, status: ExitStatus },
+    #[error("the bundle `{}` is of version {}, which this release does not know", .0.display(), .1)]
+    BundleVersion(PathBuf, u64),
+    #[error("the bundle `{}` is damaged: {}", .0.display(), .1)]
+    DamagedBundle(PathBuf, String),
+    #[error("{0}")]
+    NoDevice(String),
+    #[error(transparent)]
+    Driver(#[from] sycl_hal::Error),
     #[error(transparent)]
     Mask(#[from] sycl_hal::MaskError),
     #[error(transparent)]
@@ -82,6 +99,21 @@ impl Error {
             }
             Self::NoTable(_) => "build it with `cargo sycl build`; plain cargo makes no images",
             Self::NoSuchImage(_) => "`cargo sycl inspect` with only the binary lists what it holds",
+            Self::NoSuchStage(_) => "`--stages` lists them",
+            Self::NoBuild(_) => {
+                "build it again with this `cargo sycl`, and inspect it in the target folder; \
+                 or build with `SYCL_DUMP=FOLDER`, which writes every stage there"
+            }
+            Self::OutputExists(_) => "remove it, or name another folder with `--output`",
+            Self::NotLaunched { .. } => {
+                "the host device has no driver, so choose another with `SYCL_DEVICE`; \
+                 the program's own arguments go after `--`"
+            }
+            Self::BundleVersion(..) => "update cargo-sycl",
+            Self::DamagedBundle(..) => {
+                "get another copy, or record it again with `cargo sycl repro`"
+            }
+            Self::NoDevice(_) => "`cargo sycl devices` lists the devices, and `--device` names one",
             _ => return None,
         })
     }

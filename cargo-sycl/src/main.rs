@@ -28,6 +28,7 @@ mod inspect;
 mod link;
 mod progress;
 mod report;
+mod repro;
 mod role;
 mod settings;
 mod shell;

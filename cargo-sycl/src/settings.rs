@@ -52,12 +52,15 @@ impl Settings {
     }
 }
 
-/// Tells this executable from any other build of it.
-pub(crate) fn executable_identity() -> Result<String> {
+/// The folder of a build's intermediate files, in cargo's own.
+pub(crate) const BUILD_FOLDER: &str = "sycl";
+
+/// [`Settings::tools`] for a build in `root`. No other build of this executable has the same.
+pub(crate) fn tools_folder(root: &Path) -> Result<PathBuf> {
     let path = role::executable()?;
     let file = fs::metadata(&path).while_trying("read", &path)?;
     let digest = digest((&path, file.len(), file.modified().ok()));
-    Ok(format!("{}-{digest}", env!("CARGO_PKG_VERSION")))
+    Ok(root.join("cargo-sycl").join(format!("{}-{digest}", env!("CARGO_PKG_VERSION"))))
 }
 
 /// Reads the JSON that a process above this one left in `variable`.
@@ -66,7 +69,7 @@ pub(crate) fn from_variable<T: DeserializeOwned>(variable: &'static str) -> Resu
     Ok(serde_json::from_str(&text)?)
 }
 
-fn digest(value: impl std::hash::Hash) -> String {
+pub(crate) fn digest(value: impl std::hash::Hash) -> String {
     use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
     format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(value))
 }

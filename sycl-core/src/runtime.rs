@@ -7,6 +7,7 @@
 //! Locks are taken in this order: buffers, by address; then one device's programs; then its timeline.
 
 mod bytes;
+mod capture;
 mod catalog;
 mod command;
 mod context;

@@ -78,7 +78,12 @@ impl Compiler {
             kernel.map_err(|diagnostic| Diagnostic { kernel: Some(Box::new(frame)), ..diagnostic })
         };
         let (mut kernels, mut errors) = (Vec::new(), Vec::new());
-        for result in index.entries().par_iter().map(lower).collect::<Vec<_>>() {
+        let is_wanted = |entry: &&&str| {
+            job.only
+                .as_ref()
+                .is_none_or(|only| symbol::kernel_name(&symbol::demangle(entry)) == only)
+        };
+        for result in index.entries().par_iter().filter(is_wanted).map(lower).collect::<Vec<_>>() {
             result.map_or_else(|error| errors.push(error), |kernel| kernels.push(kernel));
         }
         // Two crates may each have their own instance of one kernel.

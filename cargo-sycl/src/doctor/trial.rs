@@ -46,8 +46,7 @@ pub(super) fn build(rustc: &Path, toolchain: &Toolchain) -> Result<Lowered> {
         bitcode: Temporaries::all_bitcode_in(folder.path())?,
         standard_libraries: toolchain::standard_libraries(&toolchain.sysroot, &toolchain.host)?,
         formats: targets::ALL.into(),
-        cache: None,
-        dump: None,
+        ..Request::default()
     };
     lowering::run("the doctor", &request, None)
 }

@@ -44,7 +44,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let dump = env::var_os("SYCL_DUMP").filter(|folder| !folder.is_empty());
     let settings = Settings {
         toolchain,
-        tools: root.path().join("cargo-sycl").join(settings::executable_identity()?),
+        tools: settings::tools_folder(root.path())?,
         targets: arguments.targets.clone(),
         dump: dump.map(|dump| path::absolute(&dump).while_trying("find", dump)).transpose()?,
         check_libraries: arguments.action == Action::Check,

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::arguments::{Action, Arguments};
 use crate::error::{Error, IoContext, Result};
-use crate::targets;
+use crate::{settings, targets};
 
 #[derive(Debug)]
 pub(super) enum BuildRoot {
@@ -37,7 +37,7 @@ impl BuildRoot {
             targets::of_package(package.manifest_path.as_std_path())?;
         }
         let folder = metadata.build_directory.unwrap_or(metadata.target_directory);
-        Ok(Self::Project(folder.join("sycl").into()))
+        Ok(Self::Project(folder.join(settings::BUILD_FOLDER).into()))
     }
 
     pub(super) fn path(&self) -> &Path {

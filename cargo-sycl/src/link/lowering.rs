@@ -19,7 +19,7 @@ use crate::{role, shell, targets};
 /// The encoded table, or what is wrong with the kernels.
 pub(crate) type Lowered<T = Vec<u8>> = Result<T, Vec<Report>>;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Request {
     /// The toolchain whose LLVM is used.
     pub(crate) sysroot: PathBuf,
@@ -28,6 +28,7 @@ pub(crate) struct Request {
     pub(crate) formats: Vec<ImageFormat>,
     pub(crate) cache: Option<PathBuf>,
     pub(crate) dump: Option<PathBuf>,
+    pub(crate) only: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -148,6 +149,7 @@ fn compile(request: Request) -> Result<Lowered> {
         formats: request.formats,
         cache: request.cache,
         dump: request.dump,
+        only: request.only,
     };
     for folder in job.cache.iter().chain(&job.dump) {
         std::fs::create_dir_all(folder).while_trying("create", folder)?;

@@ -2,6 +2,7 @@
 
 pub(crate) mod lowering;
 mod object;
+pub(crate) mod recipe;
 
 use std::ffi::OsString;
 use std::fs;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use sycl_abi::table::ImageFormat;
 
 use self::lowering::{Lowered, Request};
+use self::recipe::Recipe;
 use crate::error::{Error, IoContext, Result};
 use crate::report::Format;
 use crate::settings::{self, Settings};
@@ -37,17 +39,25 @@ pub(crate) struct Program {
 
 impl Program {
     /// Lowers the kernels in the crate's own `bitcode` and in its dependencies.
-    pub(crate) fn lower(&self, settings: &Settings, mut bitcode: Vec<PathBuf>) -> Result<Lowered> {
-        bitcode.extend(Crates::reached_from(&self.externs)?.bitcode()?);
+    pub(crate) fn lower(&self, settings: &Settings, bitcode: Vec<PathBuf>) -> Result<Lowered> {
         let request = Request {
-            sysroot: settings.toolchain.sysroot.clone(),
+            cache: Some(settings.tools.join("images")),
+            dump: settings.dump.clone(),
+            ..self.request(&settings.toolchain.sysroot, bitcode)?
+        };
+        lowering::run(&self.name, &request, settings.progress.as_deref())
+    }
+
+    /// The work of [`lower`](Self::lower), for the LLVM in `sysroot`.
+    fn request(&self, sysroot: &Path, mut bitcode: Vec<PathBuf>) -> Result<Request> {
+        bitcode.extend(Crates::reached_from(&self.externs)?.bitcode()?);
+        Ok(Request {
+            sysroot: sysroot.into(),
             bitcode,
             standard_libraries: toolchain::standard_libraries(&self.sysroot, &self.platform)?,
             formats: self.formats.clone(),
-            cache: Some(settings.tools.join("images")),
-            dump: settings.dump.clone(),
-        };
-        lowering::run(&self.name, &request, settings.progress.as_deref())
+            ..Request::default()
+        })
     }
 }
 
@@ -96,8 +106,15 @@ impl Link {
         };
         let file = folder.join("sycl-images.o");
         folder::remove(&file)?;
-        Ok(match self.program.lower(&Settings::inherited()?, bitcode)? {
+        let settings = Settings::inherited()?;
+        Ok(match self.program.lower(&settings, bitcode)? {
             Ok(table) => {
+                if let Output::Cargo { out_dir, stem, .. } = &self.output {
+                    let (program, sysroot) =
+                        (self.program.clone(), settings.toolchain.sysroot.clone());
+                    Recipe { program, sysroot, out_dir: out_dir.clone(), stem: stem.clone() }
+                        .save(&settings, &table)?;
+                }
                 fs::write(&file, object::holding(&table, architecture)?)
                     .while_trying("write", &file)?;
                 Ok(file)

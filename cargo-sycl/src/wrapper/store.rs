@@ -75,7 +75,7 @@ impl Store {
     }
 
     /// The bitcode of the finished crate.
-    pub(super) fn bitcode(&self) -> Result<Vec<PathBuf>> {
+    pub(crate) fn bitcode(&self) -> Result<Vec<PathBuf>> {
         self.files(&self.manifest()?.units, &Temporaries::default())
     }
 

@@ -10,7 +10,7 @@ use sycl_hal::{Adapter, Stream};
 use super::memory::Graveyard;
 use super::programs::Programs;
 use super::timeline::Timeline;
-use super::{Origin, Storage};
+use super::{Origin, Storage, capture};
 use crate::{Device, Error, Result};
 
 /// All that the queues of one device share. It is never dropped.
@@ -60,7 +60,7 @@ impl Ticket {
 impl Context {
     pub(crate) fn open(device: Device, adapter: &dyn Adapter) -> Result<Self> {
         let open = || {
-            let driver = adapter.open()?;
+            let driver = capture::if_requested(&device, adapter.open()?);
             Ok((Timeline::new(&*driver)?, driver))
         };
         let (timeline, driver) = open()

@@ -6,6 +6,7 @@
 //! - [`failure`]: what a failed work-item leaves behind, and how it becomes a message.
 //! - [`guard`]: the proof, run at each launch, that lets a kernel go without its checks.
 //! - [`table`]: the images and their metadata, as embedded in a binary.
+//! - [`capture`]: one launch, as a program hands it to `cargo sycl repro`.
 //!
 //! Nothing here is for users. A change to any of it raises [`table::VERSION`].
 
@@ -13,6 +14,7 @@
 
 extern crate alloc;
 
+pub mod capture;
 pub mod entry;
 pub mod failure;
 pub mod guard;

@@ -1,13 +1,15 @@
 //! `cargo sycl inspect`: what a binary's table of images holds.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+mod binary;
+mod stages;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use object::{Object, ObjectSection};
-use sycl_abi::table::{Image, ImageFormat, Kernel, SECTION, Table};
+use sycl_abi::table::{Image, ImageFormat, Kernel};
 
-use crate::error::{Error, IoContext, Result};
+pub(crate) use self::binary::Binary;
+use crate::error::{Error, Result};
 use crate::{shell, targets};
 
 #[derive(Debug, clap::Args)]
@@ -26,49 +28,29 @@ pub(crate) struct Options {
     /// Print the image's bytes as the driver gets them
     #[arg(long, requires = "image")]
     raw: bool,
+    /// List the stages of the compiler that the kernel goes through
+    #[arg(long, conflicts_with = "image")]
+    stages: bool,
+    /// Print the kernel's LLVM IR after this stage
+    #[arg(long, value_name = "STAGE", conflicts_with_all = ["image", "stages"])]
+    stage: Option<String>,
 }
 
 pub(crate) fn run(options: &Options) -> Result<ExitCode> {
-    let (formats, kernels) = read(&options.binary)?;
-    let mut chosen: Vec<_> = kernels.iter().enumerate().collect();
-    if let Some(wanted) = &options.kernel {
-        let number = wanted.parse::<usize>().ok();
-        chosen
-            .retain(|(index, k)| number.map_or(k.name.contains(wanted), |number| number == *index));
-        if chosen.is_empty() {
-            return Err(Error::NoSuchImage(format!("no kernel matches `{wanted}`")));
-        }
+    let (binary, wanted) = (Binary::read(&options.binary)?, options.kernel.as_deref());
+    if options.stages || options.stage.is_some() {
+        let kernel = binary.one_kernel(wanted, "a stage")?;
+        return stages::print(&options.binary, &binary, kernel, options.stage.as_deref());
     }
-    match &options.image {
-        Some(target) => {
-            let image = choose_image(&chosen, options.variant, target)?;
-            shell::print(if options.raw { image.code.clone() } else { as_text(image)? })?;
-        }
-        None => {
-            let count = shell::kernels(kernels.len());
-            shell::print(format!("{count} for {}\n", targets::list(&formats)))?;
-            chosen
-                .iter()
-                .try_for_each(|&(number, kernel)| shell::print(describe(number, kernel)))?;
-        }
+    if let Some(target) = &options.image {
+        let image = choose_image(binary.one_kernel(wanted, "`--image`")?, options.variant, target)?;
+        shell::print(if options.raw { image.code.clone() } else { as_text(image)? })?;
+    } else {
+        let (chosen, count) = (binary.choose(wanted)?, shell::kernels(binary.kernels.len()));
+        shell::print(format!("{count} for {}\n", targets::list(&binary.formats)))?;
+        chosen.into_iter().try_for_each(|(number, it)| shell::print(describe(number, it)))?;
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// The targets of `binary`, and its kernels in the order of the source.
-fn read(binary: &Path) -> Result<(Vec<ImageFormat>, Vec<Kernel>)> {
-    let bytes = fs::read(binary).while_trying("read", binary)?;
-    let file = object::File::parse(&*bytes).map_err(|_| Error::NotElf(binary.into()))?;
-    let section = file.section_by_name(SECTION).and_then(|section| section.data().ok());
-    let table = Table::parse(section.unwrap_or_default())?;
-    if table.formats().is_empty() {
-        return Err(Error::NoTable(binary.into()));
-    }
-    let mut kernels = table.kernels().collect::<Result<Vec<_>, _>>()?;
-    kernels.sort_by_cached_key(|kernel| {
-        (kernel.location.clone().map(|at| (at.file, at.line, at.column)), kernel.name.clone())
-    });
-    Ok((table.formats().into(), kernels))
 }
 
 fn describe(number: usize, kernel: &Kernel) -> String {
@@ -99,18 +81,8 @@ fn describe(number: usize, kernel: &Kernel) -> String {
     text
 }
 
-fn choose_image<'a>(
-    chosen: &[(usize, &'a Kernel)],
-    variant: usize,
-    target: &str,
-) -> Result<&'a Image> {
+fn choose_image<'a>(kernel: &'a Kernel, variant: usize, target: &str) -> Result<&'a Image> {
     let formats = targets::parse([target])?;
-    let [(_, kernel)] = chosen else {
-        let count = shell::kernels(chosen.len());
-        return Err(Error::NoSuchImage(format!(
-            "`--image` needs one kernel, not {count}: use `--kernel`"
-        )));
-    };
     let lacks = |what| Error::NoSuchImage(format!("the kernel `{}` has no {what}", kernel.name));
     let variant =
         kernel.variants.get(variant).ok_or_else(|| lacks(format!("variant {variant}")))?;

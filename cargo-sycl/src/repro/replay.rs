@@ -1,0 +1,214 @@
+//! `cargo sycl replay`: gives a bundle's launch to a driver again, and compares the results.
+//!
+//! It calls the driver from this very process, so that a debugger or a layer sees the call.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use sycl_abi::needs::{Need, Needs};
+use sycl_abi::table::Image;
+use sycl_hal::{Adapter, Allocation, Device, DeviceInfo, Kernel, KernelSource};
+
+use super::bundle::{Address, Buffer, Bundle, Folder, Launch, Parameter};
+use crate::devices::BACKENDS;
+use crate::error::{Error, Result};
+use crate::{shell, targets};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Options {
+    /// A folder that `cargo sycl repro` wrote
+    bundle: PathBuf,
+    /// A back end with an optional `:index` [default: the first device of the recorded back end]
+    #[arg(long, value_name = "DEVICE")]
+    device: Option<String>,
+}
+
+/// Fails if the driver does, or if any result differs from the recorded one.
+pub(crate) fn run(options: &Options) -> Result<ExitCode> {
+    let folder = Folder(&options.bundle);
+    let bundle = folder.open()?;
+    let image = image(&folder, &bundle)?;
+    let recorded = &bundle.device;
+    let backend = recorded.id.split(':').next().unwrap_or_default();
+    let adapter = choose(options.device.as_deref().unwrap_or(backend))?;
+    let info = adapter.info();
+    if let Some(lack) = lack(info, &bundle, &image) {
+        return Err(Error::NoDevice(format!("{} cannot run this bundle: {lack}", info.name)));
+    }
+    let failure = bundle.failure.iter().map(|failure| format!("  failure   {failure}\n"));
+    shell::print(format!(
+        "kernel `{}`\n  recorded  {} ({})\n{}  replayed  {} ({})\n",
+        bundle.kernel.name,
+        recorded.name,
+        recorded.driver,
+        failure.collect::<String>(),
+        info.name,
+        info.driver
+    ))?;
+
+    let device = adapter.open()?;
+    let kernel = device.load(&KernelSource {
+        name: &bundle.kernel.name,
+        image: &image,
+        group_size: bundle.image.group_size,
+        local_bytes: bundle.image.local_bytes,
+        specialised: &bundle.image.constants,
+    })?;
+    let Some(launch) = &bundle.launch else {
+        return shell::print("the driver compiles the image\n").map(|()| ExitCode::SUCCESS);
+    };
+    let results = execute(&folder, &*device, &*kernel, launch)?;
+    if bundle.failure.is_some() {
+        return shell::print("the launch finishes\n").map(|()| ExitCode::SUCCESS);
+    }
+    let mut differences = String::new();
+    for (index, (buffer, found)) in launch.buffers.iter().zip(results).enumerate() {
+        let expected = contents(&folder, buffer, buffer.after.as_ref().or(buffer.before.as_ref()))?;
+        differences.extend(difference(index, buffer, &expected, found));
+    }
+    if differences.is_empty() {
+        return shell::print("the results are the recorded ones\n").map(|()| ExitCode::SUCCESS);
+    }
+    shell::print(differences).map(|()| ExitCode::FAILURE)
+}
+
+fn image(folder: &Folder<'_>, bundle: &Bundle) -> Result<Image> {
+    let stored = &bundle.image;
+    let unknown = |what: &str, name: &str| folder.damaged(format!("{name:?} is no known {what}"));
+    let format = targets::ALL.into_iter().find(|format| format.to_string() == stored.target);
+    let format = format.ok_or_else(|| unknown("target", &stored.target))?;
+    if stored.parameter_count > format.max_parameters() {
+        return Err(folder.damaged("its image has too many parameters".into()));
+    }
+    let need = |name: &String| Need::named(name).ok_or_else(|| unknown("feature", name));
+    Ok(Image {
+        format,
+        code: folder.read(&stored.file)?,
+        needs: stored.needs.iter().map(need).collect::<Result<Needs>>()?,
+        // A back end only counts them.
+        parameters: vec![0; stored.parameter_count],
+        constants: Vec::new(),
+        relocations: Vec::new(),
+    })
+}
+
+fn choose(selector: &str) -> Result<Box<dyn Adapter>> {
+    let absent = |reason: &str| Error::NoDevice(format!("there is no device `{selector}`{reason}"));
+    let (name, index) = match selector.split_once(':') {
+        Some((name, index)) => (name, Some(index.parse::<usize>().map_err(|_| absent(""))?)),
+        None => (selector, None),
+    };
+    let backend = BACKENDS.iter().find(|it| it.kind.to_string().eq_ignore_ascii_case(name));
+    let adapters = (backend.ok_or_else(|| absent(""))?.adapters)();
+    let found = adapters.and_then(|adapters| {
+        let adapter = match index {
+            Some(index) => adapters.into_iter().nth(index),
+            None => adapters.into_iter().min_by_key(Result::is_err),
+        };
+        adapter.transpose()
+    });
+    found.map_err(|cause| absent(&format!(": {cause}")))?.ok_or_else(|| absent(""))
+}
+
+/// What keeps a device from running the bundle. A back end relies on its caller to find this out.
+fn lack(info: &DeviceInfo, bundle: &Bundle, image: &Image) -> Option<String> {
+    let within = |extent: [u32; 3], limit: [u32; 3]| (0..3).all(|axis| extent[axis] <= limit[axis]);
+    let (size, launch) = (bundle.image.group_size, bundle.launch.as_ref());
+    let items: u128 = size.into_iter().map(u128::from).product();
+    let mut buffers = launch.iter().flat_map(|launch| &launch.buffers);
+    Some(if info.image_format != Some(image.format) {
+        format!("it does not run `{}` images", image.format)
+    } else if let Some(need) = image.needs.without(info.features).iter().next() {
+        format!("it lacks {need}")
+    } else if items > info.max_group_items.into() || !within(size, info.max_group_size) {
+        format!("a work-group of {size:?} is too large")
+    } else if u64::from(bundle.image.local_bytes) > info.local_memory {
+        format!("it lacks {} bytes of work-group memory", bundle.image.local_bytes)
+    } else if launch.is_some_and(|launch| !within(launch.groups, info.max_groups)) {
+        "the launch has too many work-groups".into()
+    } else {
+        let buffer = buffers.find(|buffer| buffer.bytes > info.max_allocation)?;
+        format!("a buffer of {} bytes is too large", buffer.bytes)
+    })
+}
+
+/// The bytes in one of a buffer's files, or zeros.
+fn contents(folder: &Folder<'_>, buffer: &Buffer, file: Option<&String>) -> Result<Vec<u8>> {
+    let Some(file) = file else { return Ok(vec![0; buffer.bytes as usize]) };
+    let contents = Some(folder.read(file)?).filter(|it| it.len() as u64 == buffer.bytes);
+    contents.ok_or_else(|| folder.damaged(format!("{file} does not have {} bytes", buffer.bytes)))
+}
+
+/// Runs the launch, and gives each buffer's contents afterwards.
+fn execute(
+    folder: &Folder<'_>,
+    device: &dyn Device,
+    kernel: &dyn Kernel,
+    launch: &Launch,
+) -> Result<Vec<Vec<u8>>> {
+    let allocate = |buffer: &Buffer| match buffer.mapped {
+        true => device.allocate_mapped(buffer.bytes),
+        false => device.allocate(buffer.bytes),
+    };
+    let memory: Vec<Box<dyn Allocation>> =
+        launch.buffers.iter().map(allocate).collect::<Result<_, _>>()?;
+    let address = |Address { buffer, offset }| memory[buffer].address() + offset;
+    let mut copies = Vec::new();
+    for buffer in &launch.buffers {
+        let mut bytes = contents(folder, buffer, buffer.before.as_ref())?;
+        for held in &buffer.addresses {
+            bytes[held.at as usize..][..8].copy_from_slice(&address(held.address).to_le_bytes());
+        }
+        copies.push(bytes);
+    }
+    let word = |parameter: &Parameter| match *parameter {
+        Parameter::Number(number) => number,
+        Parameter::Address(place) => address(place),
+    };
+    let parameters: Vec<_> = launch.parameters.iter().map(word).collect();
+
+    let mut stream = device.stream()?;
+    let mapping =
+        |index: usize| memory[index].host_pointer().filter(|_| launch.buffers[index].mapped);
+    // SAFETY: the kernel and the memory are this device's and outlive the stream, each copy is as long as
+    // its memory, and the launch is within the device's limits. The host touches mapped memory only
+    // before the launch and after the marker. The kernel is trusted as any program that the user runs.
+    unsafe {
+        for (index, copy) in copies.iter().enumerate() {
+            match mapping(index) {
+                Some(to) => to.as_ptr().copy_from_nonoverlapping(copy.as_ptr(), copy.len()),
+                None => stream.upload(copy.as_ptr(), &*memory[index], 0, copy.len())?,
+            }
+        }
+        stream.launch(kernel, launch.groups, &parameters)?;
+        stream.mark(false)?.wait()?;
+        for (index, copy) in copies.iter_mut().enumerate() {
+            match mapping(index) {
+                Some(from) => from.as_ptr().copy_to_nonoverlapping(copy.as_mut_ptr(), copy.len()),
+                None => stream.download(&*memory[index], 0, copy.as_mut_ptr(), copy.len())?,
+            }
+        }
+    }
+    Ok(copies)
+}
+
+/// A line on how `found` differs, if it does. Addresses differ from run to run, and do not count.
+fn difference(
+    index: usize,
+    buffer: &Buffer,
+    expected: &[u8],
+    mut found: Vec<u8>,
+) -> Option<String> {
+    for at in buffer.addresses.iter().map(|held| held.at as usize) {
+        found[at..][..8].copy_from_slice(&expected[at..][..8]);
+    }
+    let mut wrong = (0..found.len()).filter(|&at| found[at] != expected[at]);
+    let first = wrong.next()?;
+    Some(format!(
+        "buffer {index} differs in {} of {} bytes; byte {first} is {:#04x}, and was recorded as {:#04x}\n",
+        1 + wrong.count(),
+        found.len(),
+        found[first],
+        expected[first]
+    ))
+}

@@ -32,7 +32,8 @@ fn gnu_ld_keeps_the_images_too() {
 fn a_wrapper_that_answers_without_bitcode_is_made_up_for() {
     let project = Project::bare("cached");
     // As a compiler cache does on a hit, this gives rustc's outputs but not its temporaries.
-    let cache = project.script("cache", r#""$@" -Csave-temps=no"#);
+    // None holds what is linked.
+    let cache = project.script("cache", r#"[ "$3" = cached ] && exec "$@"; "$@" -Csave-temps=no"#);
     for step in [1110001, 1110003] {
         project.edit("maths/src/lib.rs", "1110001", &step.to_string());
         project.sycl("build").env("RUSTC_WRAPPER", &cache).succeeds();

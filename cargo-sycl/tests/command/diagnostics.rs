@@ -20,7 +20,7 @@ fn the_error_shows_the_kernel_the_line_the_calls_and_a_remedy() {
         let said = project.sycl("build").fails().stderr;
         assert_has(&said, "--> maths/src/lib.rs:4:9");
         assert_has(&said, "4 |     x ^ getpid()\n  |         ^^^^^^");
-        assert_has(&said, "sycl_abi::kernel::<1, _>(|x| {");
+        assert_has(&said, "sycl_abi::kernel(|x| {");
         assert_has(&said, "note: the kernel is `faulty::main::{closure#0}`");
         assert_has(&said, "at src/main.rs:5:9\n");
         assert_has(&said, "= help: ");
@@ -76,7 +76,7 @@ fn check_finds_errors_in_programs_and_libraries_and_leaves_no_binary() {
     project.sycl("check").succeeds();
     assert!(!project.binary("debug").exists());
 
-    let kernel = "#[inline(never)] pub fn run() { sycl_abi::kernel::<2, _>(|x| step(x) / 2); }";
+    let kernel = "#[inline(never)] pub fn run() { sycl_abi::kernel(|x| step(x) / 2); }";
     project.write("maths/src/lib.rs", &(project.read("maths/src/lib.rs") + kernel));
     let said = project.sycl("check --package maths").fails().stderr;
     assert_has(&said, "--> maths/src/lib.rs:4:9");
@@ -86,9 +86,6 @@ fn check_finds_errors_in_programs_and_libraries_and_leaves_no_binary() {
 #[test]
 fn a_doctest_shows_the_error() {
     let project = faulty("documented");
-    project.write(
-        "src/lib.rs",
-        "//! ```\n//! sycl_abi::kernel::<2, _>(|x| maths::step(x) / 2);\n//! ```",
-    );
+    project.write("src/lib.rs", "//! ```\n//! sycl_abi::kernel(|x| maths::step(x) / 2);\n//! ```");
     assert_has(&project.sycl("test --doc").fails().stdout, "--> maths/src/lib.rs:4:9");
 }

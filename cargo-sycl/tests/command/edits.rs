@@ -58,7 +58,7 @@ fn an_optimised_incremental_build_misses_no_edit() {
 #[test]
 fn a_kernel_that_is_deleted_leaves_the_table() {
     let project = Project::bare("deleted");
-    project.write("src/extra.rs", "pub fn run() { sycl_abi::kernel::<2, _>(|x| !x); }");
+    project.write("src/extra.rs", "pub fn run() { sycl_abi::kernel(|x| !x); }");
     project.edit("src/main.rs", "fn main() {", "mod extra;\nfn main() { extra::run();");
     project.sycl("build").succeeds();
     assert_has(&project.summary(), "2 kernels");

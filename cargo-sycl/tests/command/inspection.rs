@@ -3,13 +3,14 @@
 use serde_json::Value;
 
 use crate::arguments::assert_one_error;
+use crate::drivers::with_cuda;
 use crate::project::Project;
 use crate::run::{self, Run, assert_has, has_vulkan};
 
 #[test]
 fn inspect_lists_kernels_and_prints_images() {
     let project = Project::bare("inspected");
-    let second = "sycl_abi::kernel::<2, _>(|x| (f64::from(x) * 0.3) as u32);\n    std::env";
+    let second = "sycl_abi::kernel(|x| (f64::from(x) * 0.3) as u32);\n    std::env";
     project.edit("src/main.rs", "std::env", second);
     project.sycl("build").succeeds();
 
@@ -33,6 +34,39 @@ fn inspect_lists_kernels_and_prints_images() {
     }
     assert_has(&project.sycl("inspect Cargo.toml").fails().stderr, "is not an ELF");
     assert_has(&project.sycl("inspect nothing").fails().stderr, "cannot read `nothing`");
+}
+
+#[test]
+fn inspect_prints_the_stages_of_a_kernel() {
+    let project = Project::bare("staged");
+    project.edit("src/main.rs", "std::env", "sycl_abi::kernel(|x| x ^ 3330001);\n    std::env");
+    project.sycl("build").succeeds();
+    let said = project.inspect("--kernel 1 --stages").succeeds();
+    let stages: Vec<_> = said.stdout.lines().collect();
+    assert_eq!((stages[0], &*said.stderr), ("collect", ""));
+    let last =
+        project.inspect(&format!("--kernel 1 --stage {}", stages.last().unwrap())).succeeds();
+    assert!(last.stdout.contains("3330001") && !last.stdout.contains("2220001"), "{last:?}");
+    assert_one_error(&mut project.inspect("--kernel 0 --stage x"), "no stage `x`", "--stages");
+
+    std::fs::remove_dir_all(project.target.join("sycl")).unwrap();
+    assert_one_error(&mut project.inspect("--kernel 0 --stages"), "bitcode", "SYCL_DUMP");
+}
+
+#[test]
+fn devices_shows_what_a_mask_leaves() {
+    let masked = |mask| {
+        let mut command = run::sycl("devices --json");
+        command.env("SYCL_MASK", mask);
+        command
+    };
+    let said = with_cuda("", masked("f64,work-group-size=64")).succeeds();
+    let gpu = &serde_json::from_str::<Value>(&said.stdout).unwrap()["devices"][0];
+    let features = gpu["features"].as_array().unwrap();
+    assert!(features.contains(&"storage-8".into()) && !features.contains(&"f64".into()), "{gpu}");
+    assert_eq!(gpu["max_work_group_size"], 64);
+    assert_eq!(gpu["local_memory_bytes"], (48 << 10) - 128);
+    assert_one_error(&mut masked("f64,f65"), "SYCL_MASK has the entry \"f65\"", "");
 }
 
 #[test]

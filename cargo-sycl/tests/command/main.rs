@@ -1,12 +1,14 @@
 //! Runs `cargo sycl` on small projects, as a user would.
 
 mod arguments;
+mod bundles;
 mod configuration;
 mod diagnostics;
+mod drivers;
 mod edits;
 mod freshness;
 mod inspection;
 mod programs;
 mod project;
 mod run;
-mod stand_ins;
+mod toolchains;

@@ -39,32 +39,40 @@ fn a_cdylib_carries_its_own_images() {
     assert_eq!(run::command(loader).env("SYCL_DEVICE", "vulkan").succeeds().stdout, "plugin 47\n");
 }
 
-/// Builds under a profile with `settings`, before and after an edit to a dependency.
-fn runs_with(name: &'static str, profile: &str, settings: &str) {
+#[test]
+fn an_optimised_program_with_lto_abort_and_strip() {
     if !has_vulkan() {
         return;
     }
-    let project = Project::app(name);
-    let settings = settings.split_whitespace().map(|s| format!(" --config profile.{profile}.{s}"));
-    let line = format!("run --profile {profile}{}", settings.collect::<String>());
-    assert_eq!(project.sycl(&line).succeeds().stdout, "140 400\n");
-    project.edit("maths/src/lib.rs", "x * 2", "x * 3");
-    assert_eq!(project.sycl(&line).succeeds().stdout, "160 400\n");
+    let project = Project::app("optimised-app");
+    // As changes to `dev`, these leave the procedural macros that are built already as they are.
+    let settings = ["opt-level=3", "lto='fat'", "panic='abort'", "strip=true"];
+    let mut run = project.sycl("run --config profile.dev.package.'*'.opt-level=0");
+    settings.iter().for_each(|it| _ = run.args(["--config", &format!("profile.dev.{it}")]));
+    assert_eq!(run.succeeds().stdout, "140 400\n");
 }
 
 #[test]
-fn release() {
-    runs_with("release", "release", "");
-}
-
-#[test]
-fn thin_lto_in_an_incremental_build() {
-    runs_with("thin", "dev", "lto='thin'");
-}
-
-#[test]
-fn fat_lto_with_abort_and_strip() {
-    runs_with("fat", "release", "lto='fat' panic='abort' strip=true");
+fn no_profile_misses_an_edit_to_a_dependency() {
+    let project = Project::bare("profiles");
+    let profiles = [
+        ("release", "debug=false"),
+        ("release", "lto='thin'"),
+        ("release", "lto='fat' panic='abort' strip=true"),
+        ("dev", "lto='thin'"),
+    ];
+    let mut steps = 1110001..;
+    for (profile, settings) in profiles {
+        let settings = settings.split(' ').map(|it| format!(" --config profile.{profile}.{it}"));
+        let line = format!("build --profile {profile}{}", settings.collect::<String>());
+        let binary = project.binary(if profile == "dev" { "debug" } else { profile });
+        for old in steps.by_ref().take(2) {
+            project.edit("maths/src/lib.rs", &old.to_string(), &(old + 1).to_string());
+            project.sycl(&line).succeeds();
+            let image = run::sycl("inspect --image nvptx").arg(&binary).succeeds().stdout;
+            assert_has(&image, &(old + 1).to_string());
+        }
+    }
 }
 
 #[test]

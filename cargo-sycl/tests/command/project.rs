@@ -4,6 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::run::{self, Run};
@@ -27,10 +28,27 @@ pub(crate) fn scratch(name: &str) -> PathBuf {
     folder
 }
 
+/// The example `launches` of the project `app`, built once.
+pub(crate) fn launcher() -> &'static Path {
+    static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
+        let project = Project::app("launcher");
+        project.sycl("build --example launches").succeeds();
+        let copy = project.root.join("launches");
+        let built = project.target.join("debug/examples/launches");
+        Command::new("cp").args([&built, &copy]).succeeds();
+        copy
+    });
+    &BINARY
+}
+
 impl Project {
     /// The project that uses `sycl-core`. All its copies share a target folder.
     pub(crate) fn app(name: &'static str) -> Self {
         let project = Self::copy_of("app", name, "../shared target");
+        // The copies' examples would overwrite each other's, so only one has this one.
+        if name != "launcher" {
+            fs::remove_file(project.root.join("examples/launches.rs")).unwrap();
+        }
         fs::copy(Path::new(PACKAGE).join("../Cargo.lock"), project.root.join("Cargo.lock"))
             .unwrap();
         project

@@ -159,8 +159,7 @@ impl Program {
         tracing::debug!(%device, name, wanted.variant, ?group_size, ?specialised, "compiling");
         let source = KernelSource { name, image, group_size, local_bytes, specialised };
         let compiled = context.driver.load(&source);
-        let compiled =
-            compiled.map_err(context.failed(format_args!("loading {}", title(kernel))))?;
+        let compiled = compiled.map_err(|cause| not_loaded(context, kernel, cause))?;
         let (can_fail, spills) = (variant.can_fail, image.spills());
         Ok(Executable { kernel, image, can_fail, spills, compiled, constants })
     }
@@ -216,6 +215,20 @@ fn upload_constants(context: &'static Context, image: &Image) -> Result<Memory> 
         memory.upload(&mut *on.stream, 0, bytes.as_ptr(), bytes.len())
     })?;
     Ok(memory)
+}
+
+#[cold]
+fn not_loaded(context: &Context, kernel: &Kernel, cause: sycl_hal::Error) -> Error {
+    let is_refusal = matches!(cause, sycl_hal::Error::Build { .. });
+    let error = context.failed(format_args!("loading {}", title(kernel)))(cause);
+    match is_refusal {
+        true => error!(
+            Driver,
+            "{error}\nThe fault is in the driver or in cargo-sycl, not in the program. Update the \
+             driver, or report it with the bundle that `cargo sycl repro` writes."
+        ),
+        false => error,
+    }
 }
 
 #[cold]

@@ -1,15 +1,15 @@
-//! Toolchains and drivers that are absent or broken, played by small libraries.
+//! Toolchains whose LLVM is absent or broken, played by small libraries.
 
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use crate::arguments::assert_one_error;
-use crate::project::{Project, scratch};
+use crate::project::Project;
 use crate::run::{self, Run, assert_has};
 
 /// Compiles `source` into the shared library `file`.
-fn library(file: &Path, source: &str, link_arguments: &[String]) {
+pub(crate) fn library(file: &Path, source: &str, link_arguments: &[String]) {
     let rust = file.with_file_name("stand_in.rs");
     fs::write(&rust, source).unwrap();
     run::command("rustc")
@@ -97,39 +97,4 @@ fn a_fatal_error_of_llvm_names_the_kernel() {
     let said = build_with_code_generator("fatal", body);
     assert_has(&said, "cannot select");
     assert_has(&said, "`fatal::main::{closure#0}`");
-}
-
-/// Runs `cargo sycl <line>` with a CUDA driver made from `source`.
-fn with_cuda_driver(name: &str, source: &str) -> impl Fn(&str) -> std::process::Command {
-    let folder = scratch(name);
-    library(&folder.join("libcuda.so.1"), source, &[]);
-    let rest = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let path =
-        std::env::join_paths([folder].into_iter().chain(std::env::split_paths(&rest))).unwrap();
-    move |line| {
-        let mut command = run::sycl(line);
-        command.env("LD_LIBRARY_PATH", &path);
-        command
-    }
-}
-
-#[test]
-fn a_driver_that_crashes_is_named_and_the_others_are_still_examined() {
-    let source = r#"
-        extern "C" fn crash() { std::process::abort() }
-        #[used] #[unsafe(link_section = ".init_array")] static ON_LOAD: extern "C" fn() = crash;"#;
-    let sycl = with_cuda_driver("crashing driver", source);
-    let report = sycl("doctor").fails().stdout;
-    assert_has(&report, "FAILED  cuda       the driver ended the process that called it");
-    assert_has(&report, "SYCL_DEVICE");
-    assert_has(&report, "ok  host:0");
-    let listing = sycl("devices").succeeds().stdout;
-    assert_has(&listing, "skipped cuda: the driver ended");
-    assert_has(&listing, "host:0");
-}
-
-#[test]
-fn a_driver_that_lacks_symbols_is_explained() {
-    let report = with_cuda_driver("old driver", "")("doctor").said().stdout;
-    assert_has(&report, "skipped  cuda       the CUDA driver has no `cu");
 }

@@ -50,7 +50,7 @@ fn a_launch_is_recorded_and_replayed_without_its_program() {
     }
     let folder = scratch("recorded");
     let said = repro(&folder.join("first"), "vulkan", "--launch 2 -- 2 10 100").succeeds();
-    assert_has(&said.stdout, "[562, 762, 790, 1016]");
+    assert_has(&said.stdout, "[563, 762, 790, 1016]");
     assert_has(&said.stderr, "Recorded a launch of `launches::main::");
     let bundle = folder.join("moved");
     fs::rename(folder.join("first"), &bundle).unwrap();

@@ -110,7 +110,7 @@ fn a_kernel_is_compiled_once_for_each_group_and_local_extent() -> Result<()> {
 
 #[test]
 fn a_device_offers_only_what_images_can_use() -> Result<()> {
-    let mut setup = Setup::new(0);
+    let mut setup = Setup::new(8);
     (setup.info.max_group_items, setup.info.max_group_size) = (8192, [8192; 3]);
     setup.info.local_memory = 4096;
     setup.kernel.variants[0].local_bytes = 4224;
@@ -120,7 +120,7 @@ fn a_device_offers_only_what_images_can_use() -> Result<()> {
         (1024, 3968)
     );
 
-    let error = queue.submit(|h| h.parallel_for(NdRange::new(1, 1), |_| {})).unwrap_err();
+    let error = queue.submit(|h| h.parallel_for_work_group(1, 1, |_| {})).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::InvalidLaunch);
     let start = "kernel `app::kernel` (app.rs:1) needs 4224 bytes of work-group memory, and \
                  cuda:0 (Mock) has 3968. These would do";

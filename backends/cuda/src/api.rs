@@ -201,7 +201,12 @@ impl Api {
         // SAFETY: the driver's initialisers ask nothing of the program that loads it.
         let library = unsafe { Library::new(path) }.map_err(|error| {
             let reason = error.source().map_or_else(|| error.to_string(), ToString::to_string);
-            Error::Unavailable(format!("no CUDA driver is installed ({reason})"))
+            Error::Unavailable(
+                match reason.starts_with(&format!("{}: cannot open", path.display())) {
+                    true => format!("no CUDA driver is installed ({reason})"),
+                    false => format!("the CUDA driver does not load ({reason}): reinstall it"),
+                },
+            )
         })?;
         // The driver has threads and exit handlers, so it must never be unloaded.
         let api = Self::resolve(Box::leak(Box::new(library)))?;

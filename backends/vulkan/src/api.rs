@@ -24,7 +24,10 @@ pub(crate) fn instance() -> Result<&'static Instance> {
 fn load(name: &str) -> Result<Entry> {
     let missing = |error: libloading::Error| {
         let reason = error.source().map_or_else(|| error.to_string(), ToString::to_string);
-        Error::Unavailable(format!("no Vulkan loader is installed ({reason})"))
+        Error::Unavailable(match reason.starts_with(&format!("{name}: cannot open")) {
+            true => format!("no Vulkan loader is installed ({reason})"),
+            false => format!("the Vulkan loader does not load ({reason}); reinstall it"),
+        })
     };
     // SAFETY: the loader's initialisers ask nothing of the program, the symbol has the type that the
     // specification gives it, and the library is never unloaded.
@@ -69,9 +72,12 @@ mod tests {
 
     #[test]
     fn a_library_that_is_absent_or_no_loader_is_an_error() {
-        for name in ["libvulkan-that-is-absent.so.1", "libm.so.6"] {
+        for (name, start) in [
+            ("libvulkan-that-is-absent.so.1", "no Vulkan loader is installed ("),
+            ("libm.so.6", "the Vulkan loader does not load ("),
+        ] {
             let reason = load(name).err().unwrap().to_string();
-            assert!(reason.starts_with("no Vulkan loader is installed ("), "{reason}");
+            assert!(reason.starts_with(start), "{reason}");
         }
     }
 }

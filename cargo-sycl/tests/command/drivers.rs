@@ -77,7 +77,7 @@ fn a_driver_that_cannot_start_is_skipped_with_its_reason() {
         (&|command| with_cuda("old", command), "the driver is for CUDA 10.2: update it"),
         (&|command| with_cuda("error-at-start", command), "kernel module do not match"),
         (&|command| finding(&empty, command), "the CUDA driver has no `cuInit`"),
-        (&|command| finding(&unloadable, command), "invalid ELF header"),
+        (&|command| finding(&unloadable, command), "invalid ELF header): reinstall it"),
     ];
     for (machine, reason) in machines {
         let said = machine(program()).arg("2").succeeds();

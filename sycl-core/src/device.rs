@@ -52,6 +52,8 @@ pub enum Aspect {
     Storage8,
     /// Loads and stores of 16-bit values in buffers.
     Storage16,
+    /// Sub-groups, on which the collectives of work-groups are built too.
+    SubGroups,
 }
 
 impl Aspect {
@@ -65,6 +67,7 @@ impl Aspect {
         Self::LocalAtomic64,
         Self::Storage8,
         Self::Storage16,
+        Self::SubGroups,
     ];
 }
 
@@ -151,6 +154,7 @@ impl Device {
             Aspect::LocalAtomic64 => info.features.contains(Need::LocalAtomics64),
             Aspect::Storage8 => info.features.contains(Need::Storage8),
             Aspect::Storage16 => info.features.contains(Need::Storage16),
+            Aspect::SubGroups => info.features.contains(Need::SubGroups),
         }
     }
 

@@ -41,8 +41,9 @@ mod tests;
 
 pub use bytemuck;
 pub use sycl_device_lib::{
-    Atomic, AtomicElement, AtomicInteger, Element, Extent, Group, Item, Local, LocalArray,
-    LocalArray2d, NdItem, PodElement, Private, Read, Write, math, recursion_depth,
+    Atomic, AtomicElement, AtomicInteger, Element, Extent, Group, Item, LaneMask, Local,
+    LocalArray, LocalArray2d, LocalId, MemoryScope, NdItem, PodElement, Private, Read, SubGroup,
+    WorkGroup, Write, fence, math, recursion_depth,
 };
 pub use sycl_hal::{BackendKind, DeviceType};
 
@@ -61,6 +62,7 @@ pub mod prelude {
 
     pub use crate::{
         Aspect, Buffer, Command, Device, Element, ErrorKind, Event, Extent, Group, Handler, Item,
-        Local, NdItem, NdRange, PodElement, Private, Queue, Read, Write,
+        LaneMask, Local, MemoryScope, NdItem, NdRange, PodElement, Private, Queue, Read, SubGroup,
+        WorkGroup, Write,
     };
 }

@@ -5,6 +5,8 @@ use core::sync::atomic::{
     AtomicI32, AtomicI64, AtomicIsize, AtomicU32, AtomicU64, AtomicUsize, Ordering,
 };
 
+use sycl_abi::intrinsics::{self, LEAST_ATOMIC_ADDEND, on_device};
+
 use self::sealed::{Bitwise, Operations};
 use crate::PodElement;
 
@@ -49,8 +51,8 @@ mod sealed {
 
 /// One element, with the methods of `core`'s atomics and no way to a reference or a pointer.
 ///
-/// Integer arithmetic wraps. Floats are compared bit for bit, and their arithmetic is a
-/// compare-and-swap loop.
+/// Integer arithmetic wraps. Floats are compared bit for bit. Their relaxed `fetch_add` and `fetch_sub`
+/// are one instruction where that gives the host's result; the rest is a compare-and-swap loop.
 #[derive(Clone, Copy)]
 pub struct Atomic<'a, T: AtomicElement>(&'a T::Cell);
 
@@ -110,10 +112,34 @@ impl<T: AtomicElement> Atomic<'_, T> {
         self.compare_exchange(current, new, success, failure)
     }
 
-    /// Replaces the value with what `f` makes of it, unless that is `None`. Returns the old value, as
-    /// `Ok` if it was replaced. `f` runs again whenever another item got in between.
+    /// Replaces the value with what `f` makes of it, and returns the old value. `f` runs again whenever
+    /// another item got in between.
+    #[inline]
+    pub fn update(
+        &self,
+        set_order: Ordering,
+        fetch_order: Ordering,
+        mut f: impl FnMut(T) -> T,
+    ) -> T {
+        let (Ok(old) | Err(old)) = self.try_update(set_order, fetch_order, |old| Some(f(old)));
+        old
+    }
+
+    /// The older name of [`try_update`](Self::try_update).
     #[inline]
     pub fn fetch_update(
+        &self,
+        set_order: Ordering,
+        fetch_order: Ordering,
+        f: impl FnMut(T) -> Option<T>,
+    ) -> Result<T, T> {
+        self.try_update(set_order, fetch_order, f)
+    }
+
+    /// As [`update`](Self::update), but leaves the value alone if `f` gives `None`. Returns the old
+    /// value, as `Ok` if it was replaced.
+    #[inline]
+    pub fn try_update(
         &self,
         set_order: Ordering,
         fetch_order: Ordering,
@@ -211,10 +237,7 @@ macro_rules! by_compare_exchange {
     ($($name:ident = $combine:path),*) => {$(
         #[inline]
         fn $name(cell: &Self::Cell, value: Self, order: Ordering) -> Self {
-            let combine = |old| Some($combine(old, value));
-            let (Ok(old) | Err(old)) =
-                Atomic::<Self>(cell).fetch_update(order, Ordering::Relaxed, combine);
-            old
+            Atomic::<Self>(cell).update(order, Ordering::Relaxed, |old| $combine(old, value))
         }
     )*};
 }
@@ -238,26 +261,49 @@ macro_rules! integers {
 }
 
 macro_rules! floats {
-    ($($float:ty: $cell:ty),*) => {$(
+    ($($float:ty: $cell:ty, $add:ident if $exact:expr;)*) => {$(
         impl AtomicElement for $float {}
 
         impl Operations for $float {
             moves!($cell, Self::to_bits, Self::from_bits);
-            by_compare_exchange!(atomic_add = core::ops::Add::add, atomic_sub = core::ops::Sub::sub);
             by_compare_exchange!(atomic_min = Self::min, atomic_max = Self::max);
+
+            #[inline]
+            fn atomic_add(cell: &$cell, value: Self, order: Ordering) -> Self {
+                if on_device() && matches!(order, Ordering::Relaxed) && $exact(value) {
+                    // SAFETY: this is an image, the cell holds a float, and the value is in range.
+                    return unsafe { intrinsics::$add(cell.as_ptr().cast(), value) };
+                }
+                Atomic::<Self>(cell).update(order, Ordering::Relaxed, |old| old + value)
+            }
+
+            #[inline]
+            fn atomic_sub(cell: &$cell, value: Self, order: Ordering) -> Self {
+                Self::atomic_add(cell, -value, order)
+            }
         }
     )*};
 }
 
 integers!(u32: AtomicU32, i32: AtomicI32, u64: AtomicU64, i64: AtomicI64);
 integers!(usize: AtomicUsize, isize: AtomicIsize);
-floats!(f32: AtomicU32, f64: AtomicU64);
+floats! {
+    f32: AtomicU32, atomic_add_f32 if |value: f32| value.abs() >= LEAST_ATOMIC_ADDEND;
+    f64: AtomicU64, atomic_add_f64 if |_| true;
+}
 
 #[cfg(test)]
 mod tests {
     use core::sync::atomic::Ordering::Relaxed;
 
     use super::*;
+
+    #[test]
+    fn flushing_changes_no_sum_with_the_least_addend() {
+        let (least, subnormal) = (LEAST_ATOMIC_ADDEND, f32::MIN_POSITIVE.next_down());
+        assert_eq!([least + subnormal, least - subnormal], [least; 2]);
+        assert!((least - least.next_down()).is_normal());
+    }
 
     #[test]
     fn floats_add_and_compare_by_bits() {

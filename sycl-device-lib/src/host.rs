@@ -3,6 +3,8 @@
 //! An accessor holds no host pointer. On the host device its handle is a [`Token`], which only the
 //! threads that are running its command can turn into an address.
 
+use core::alloc::Layout;
+use core::any::TypeId;
 use core::panic::Location;
 use core::ptr;
 use core::sync::atomic::{AtomicPtr, Ordering};
@@ -27,16 +29,43 @@ pub struct Place {
     pub group_size: [usize; 3],
 }
 
+/// The size of a full sub-group on the host: that of most GPUs.
+pub const SUB_GROUP_WIDTH: usize = 32;
+
 /// Runs work-items that may wait for each other.
 pub trait Fibers {
     /// Calls `item` with each index below `count`, all on this thread.
-    fn run(&self, count: usize, item: &dyn Fn(usize, &dyn Barrier));
+    fn run(&self, count: usize, item: &dyn Fn(usize, &dyn Peers));
 }
 
-/// One work-item's way to wait for its group.
-pub trait Barrier {
-    /// Returns when every item has reached the barrier at `location`. Unwinds if one never will.
-    fn wait(&self, location: &'static Location<'static>);
+/// The items that take part in something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Party {
+    /// All of the work-group.
+    WorkGroup,
+    /// A run of [`SUB_GROUP_WIDTH`] items, or the rest.
+    SubGroup,
+}
+
+/// A barrier, or a step of a collective.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Meeting {
+    /// The user's call.
+    pub location: &'static Location<'static>,
+    /// Who must come.
+    pub party: Party,
+    /// What a collective passes between items. One location may be reached with several types.
+    pub exchanges: Option<TypeId>,
+}
+
+/// One work-item's way to the others of its group.
+pub trait Peers {
+    /// Returns when every item of the party has come to an equal meeting. Unwinds if one never will.
+    fn meet(&self, meeting: Meeting);
+
+    /// Memory that the party shares, for an item to write before their next meeting and to read after it,
+    /// until its next call.
+    fn scratch(&self, party: Party, layout: Layout) -> *mut u8;
 }
 
 /// The top two bits of a handle. No device address starts with two bits that differ.

@@ -13,8 +13,10 @@ extern crate alloc;
 
 pub mod accessor;
 mod atomic;
+mod collective;
 mod element;
 mod extent;
+mod fence;
 mod hierarchy;
 pub mod host;
 mod ids;
@@ -27,8 +29,10 @@ pub mod support;
 
 pub use self::accessor::{Local, Read, Write};
 pub use self::atomic::{Atomic, AtomicElement, AtomicInteger};
+pub use self::collective::{LaneMask, LocalId, SubGroup, WorkGroup};
 pub use self::element::{Element, PodElement};
 pub use self::extent::{Axes, Extent};
+pub use self::fence::{MemoryScope, fence};
 pub use self::hierarchy::{Group, Item, LocalArray, LocalArray2d, Private};
 pub use self::nd_item::NdItem;
 pub use self::recursion::recursion_depth;

@@ -5,10 +5,10 @@ use core::panic::Location;
 
 use sycl_abi::intrinsics::{self, on_device};
 
-use crate::Extent;
-use crate::host::Barrier;
+use crate::host::{Meeting, Party, Peers};
+use crate::{Extent, SubGroup, WorkGroup};
 
-/// A work-item of a launch over an `NdRange`: its ids, and the barrier that its group shares.
+/// A work-item of a launch over an `NdRange`: its ids, and its ways to the others of its group.
 ///
 /// It cannot leave its kernel, and is neither `Send` nor `Sync`.
 #[derive(Clone, Copy)]
@@ -18,10 +18,10 @@ pub struct NdItem<'k, E = usize> {
     pub(crate) group_id: E,
     pub(crate) group_range: E,
     /// `None` in an image.
-    pub(crate) host: Option<&'k dyn Barrier>,
+    pub(crate) host: Option<&'k dyn Peers>,
 }
 
-impl<E: Extent> NdItem<'_, E> {
+impl<'k, E: Extent> NdItem<'k, E> {
     /// The item's id in the whole launch.
     #[inline]
     pub fn global_id(&self) -> E {
@@ -76,6 +76,18 @@ impl<E: Extent> NdItem<'_, E> {
         self.group_range.offset_of(self.group_id)
     }
 
+    /// The item's work-group, for what its items compute together.
+    #[inline]
+    pub fn group(&self) -> WorkGroup<'k, E> {
+        WorkGroup(*self)
+    }
+
+    /// The item's sub-group, for what its lanes compute together.
+    #[inline]
+    pub fn sub_group(&self) -> SubGroup<'k> {
+        SubGroup::new(self.local_linear_id(), self.local_range.id_count(), self.host)
+    }
+
     /// Waits for every item of the work-group. Each then sees all that the others wrote before it.
     ///
     /// Every item of the group must reach the same barrier. If not, the launch is a `KernelPanic`.
@@ -92,8 +104,9 @@ impl<E: Extent> NdItem<'_, E> {
 }
 
 #[inline(never)]
-fn wait_on_host(barrier: Option<&dyn Barrier>, location: &'static Location<'static>) {
-    barrier.expect("an item on the host has a barrier").wait(location);
+fn wait_on_host(peers: Option<&dyn Peers>, location: &'static Location<'static>) {
+    let barrier = Meeting { location, party: Party::WorkGroup, exchanges: None };
+    peers.expect("an item on the host has peers").meet(barrier);
 }
 
 impl<E: Extent> fmt::Debug for NdItem<'_, E> {

@@ -9,6 +9,7 @@ mod barriers;
 mod bounds;
 mod buffers;
 mod capabilities;
+mod collectives;
 mod devices;
 mod exit;
 mod hierarchy;

@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use object::{Object, ObjectSection};
@@ -34,6 +35,24 @@ pub fn kernels(binary: &Path) -> Vec<Kernel> {
 /// The kernels in the running binary.
 pub fn own_kernels() -> Vec<Kernel> {
     kernels(&env::current_exe().expect("the path of this binary"))
+}
+
+/// Every image of the running binary's kernel whose name holds `path`; none if it has no images.
+pub fn own_images_of(path: &str) -> Vec<&'static Image> {
+    static KERNELS: LazyLock<Vec<Kernel>> = LazyLock::new(own_kernels);
+    let kernel = KERNELS.iter().find(|kernel| kernel.name.contains(path));
+    assert!(kernel.is_some() || KERNELS.is_empty(), "no kernel is named after `{path}`");
+    kernel.iter().flat_map(|kernel| &kernel.variants).flat_map(|variant| &variant.images).collect()
+}
+
+/// The opcode and the operands of each instruction of a SPIR-V module.
+pub fn spirv_instructions(code: &[u8]) -> impl Iterator<Item = (u16, Vec<u32>)> {
+    const HEADER: usize = 5;
+    let mut words = code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).skip(HEADER);
+    std::iter::from_fn(move || {
+        let first = words.next()?;
+        Some((first as u16, words.by_ref().take((first >> 16) as usize - 1).collect()))
+    })
 }
 
 /// [`validate`] for the running binary.

@@ -1,111 +1,173 @@
-//! The items of one work-group, taking turns on one thread from barrier to barrier.
+//! The items of one work-group, taking turns on one thread from meeting to meeting.
 
-use std::cell::RefCell;
-use std::panic::{self, AssertUnwindSafe, Location};
+use std::alloc::Layout;
+use std::cell::{Cell, RefCell};
+use std::panic::{self, AssertUnwindSafe};
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
-use sycl_device_lib::host::{Barrier, Fibers};
-use sycl_hal::abi::failure::DIVERGENT_BARRIER;
+use sycl_device_lib::host::{Fibers, Meeting, Party, Peers, SUB_GROUP_WIDTH};
+use sycl_hal::abi::failure::{DIVERGENT_BARRIER, DIVERGENT_COLLECTIVE};
 
 use crate::panics;
+use crate::scratch::Scratch;
 use crate::stacks::Lease;
 
-type Site = &'static Location<'static>;
-type Fiber = Coroutine<(), Site, (), DefaultStack>;
-type Item<'a> = &'a dyn Fn(usize, &dyn Barrier);
+type Fiber = Coroutine<(), Meeting, (), DefaultStack>;
+type Item<'a> = &'a dyn Fn(usize, &dyn Peers);
 
 /// Runs one group after another, on the same stacks.
 #[derive(Default)]
-pub(crate) struct Scheduler(RefCell<Lease>);
+pub(crate) struct Scheduler {
+    lease: RefCell<Lease>,
+    /// The work-group's, then each sub-group's.
+    scratch: RefCell<Vec<Scratch>>,
+}
 
 impl Fibers for Scheduler {
     fn run(&self, count: usize, item: Item<'_>) {
-        let lease = &mut *self.0.borrow_mut();
         let mut fibers = Vec::new();
         // After a failure the other items are unwound, which must not happen during an unwind.
         let result = panic::catch_unwind(AssertUnwindSafe(|| {
             // SAFETY: every fiber is ended below, while `item` is still borrowed.
-            unsafe { interleave(count, item, lease, &mut fibers) }
+            unsafe { self.interleave(count, item, &mut fibers) }
         }));
-        for mut fiber in fibers {
-            fiber.force_unwind();
-            lease.put_back(fiber.into_stack());
-        }
+        self.end(&mut fibers);
         result.unwrap_or_else(|payload| panic::resume_unwind(payload));
     }
 }
 
-/// # Safety
-/// The caller ends all `fibers` before the borrow of `item` does.
-unsafe fn interleave(count: usize, item: Item<'_>, lease: &mut Lease, fibers: &mut Vec<Fiber>) {
-    let spawn = |index, lease: &mut Lease| {
-        let body = move |yielder: &Yielder<(), Site>, ()| item(index, &Suspend(yielder));
-        // SAFETY: the caller's promise.
-        unsafe { Fiber::with_stack_unchecked(lease.take(), body) }
-    };
-    lease.reserve(1);
-    fibers.push(spawn(0, lease));
-    let mut site = advance(&mut fibers[0]);
-    if site.is_none() {
-        // The first item met no barrier, so no other may, and none needs a stack of its own.
-        return (1..count).for_each(|index| item(index, &Missed));
-    }
-    lease.reserve(count);
-    fibers.extend((1..count).map(|index| spawn(index, lease)));
-    loop {
-        for fiber in &mut fibers[1..] {
-            let other = advance(fiber);
-            if let Some(missed) = site.or(other).filter(|_| other != site) {
-                panics::raise(missed, DIVERGENT_BARRIER);
+impl Scheduler {
+    /// # Safety
+    /// The caller ends all `fibers` before the borrow of `item` does.
+    unsafe fn interleave(&self, count: usize, item: Item<'_>, fibers: &mut Vec<Fiber>) {
+        let spawn = |index| {
+            let body = move |yielder: &Yielder<(), Meeting>, ()| {
+                item(index, &Member::new(self, index, Some(yielder)));
+            };
+            // SAFETY: the caller's promise.
+            unsafe { Fiber::with_stack_unchecked(self.lease.borrow_mut().take(), body) }
+        };
+        self.lease.borrow_mut().reserve(1);
+        let mut stops = (0..count).step_by(SUB_GROUP_WIDTH).map(|first| {
+            let (start, others) = (fibers.len(), first + 1..count.min(first + SUB_GROUP_WIDTH));
+            fibers.push(spawn(first));
+            let stop = advance(&mut fibers[start]);
+            let stop = if stop.is_some() {
+                self.lease.borrow_mut().reserve(count);
+                fibers.extend(others.map(spawn));
+                follow(stop, &mut fibers[start..])
+            } else {
+                // The first lane met nobody, so no other may, and none needs a stack of its own.
+                others.for_each(|index| item(index, &Member::new(self, index, None)));
+                None
+            };
+            if stop.is_none() && start == 0 {
+                self.end(fibers);
             }
+            stop
+        });
+        let mut stop = agree(stops.next().flatten(), stops);
+        while stop.is_some() {
+            let sub_groups = fibers.chunks_mut(SUB_GROUP_WIDTH);
+            let mut stops = sub_groups.map(|lanes| follow(advance(&mut lanes[0]), lanes));
+            stop = agree(stops.next().flatten(), stops);
         }
-        if site.is_none() {
-            return;
+    }
+
+    fn end(&self, fibers: &mut Vec<Fiber>) {
+        for mut fiber in fibers.drain(..) {
+            fiber.force_unwind();
+            self.lease.borrow_mut().put_back(fiber.into_stack());
         }
-        site = advance(&mut fibers[0]);
     }
 }
 
-/// Runs an item to its next barrier, or to its end.
-fn advance(fiber: &mut Fiber) -> Option<Site> {
+/// Runs an item to its next meeting, or to its end.
+fn advance(fiber: &mut Fiber) -> Option<Meeting> {
     match fiber.resume(()) {
-        CoroutineResult::Yield(site) => Some(site),
+        CoroutineResult::Yield(meeting) => Some(meeting),
         CoroutineResult::Return(()) => None,
     }
 }
 
-/// The barrier of an item that runs as a fiber.
-struct Suspend<'a>(&'a Yielder<(), Site>);
+/// Runs a sub-group, whose first lane is at `stop`, to the work-group's next meeting or to its end.
+fn follow(mut stop: Option<Meeting>, lanes: &mut [Fiber]) -> Option<Meeting> {
+    while agree(stop, lanes[1..].iter_mut().map(advance))?.party == Party::SubGroup {
+        stop = advance(&mut lanes[0]);
+    }
+    stop
+}
 
-impl Barrier for Suspend<'_> {
-    fn wait(&self, location: Site) {
-        self.0.suspend(location);
+/// Fails the launch at the first of `others` that is not `stop`.
+fn agree(stop: Option<Meeting>, others: impl Iterator<Item = Option<Meeting>>) -> Option<Meeting> {
+    for other in others {
+        if let Some(meeting) = stop.or(other).filter(|_| other != stop) {
+            missed(meeting);
+        }
+    }
+    stop
+}
+
+fn missed(meeting: Meeting) -> ! {
+    let message = meeting.exchanges.map_or(DIVERGENT_BARRIER, |_| DIVERGENT_COLLECTIVE);
+    panics::raise(meeting.location, message)
+}
+
+/// One item's way to the others.
+struct Member<'a> {
+    scheduler: &'a Scheduler,
+    sub_group: usize,
+    /// `None` if another lane has returned.
+    yielder: Option<&'a Yielder<(), Meeting>>,
+    /// Which area is next, of the work-group's scratch and of the sub-group's.
+    turns: [Cell<bool>; 2],
+}
+
+impl<'a> Member<'a> {
+    fn new(
+        scheduler: &'a Scheduler,
+        index: usize,
+        yielder: Option<&'a Yielder<(), Meeting>>,
+    ) -> Self {
+        Self { scheduler, sub_group: index / SUB_GROUP_WIDTH, yielder, turns: Default::default() }
     }
 }
 
-/// The barrier of a group in which an item has returned.
-struct Missed;
+impl Peers for Member<'_> {
+    fn meet(&self, meeting: Meeting) {
+        self.yielder.unwrap_or_else(|| missed(meeting)).suspend(meeting);
+    }
 
-impl Barrier for Missed {
-    fn wait(&self, location: Site) {
-        panics::raise(location, DIVERGENT_BARRIER);
+    fn scratch(&self, party: Party, layout: Layout) -> *mut u8 {
+        let (index, turn) = match party {
+            Party::WorkGroup => (0, &self.turns[0]),
+            Party::SubGroup => (1 + self.sub_group, &self.turns[1]),
+        };
+        let scratch = &mut *self.scheduler.scratch.borrow_mut();
+        scratch.resize_with(scratch.len().max(index + 1), Scratch::default);
+        scratch[index].area(turn.replace(!turn.get()), layout)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::panic::Location;
     use std::rc::Rc;
 
     use super::*;
 
+    fn barrier(location: &'static Location<'static>) -> Meeting {
+        Meeting { location, party: Party::WorkGroup, exchanges: None }
+    }
+
     #[test]
     fn items_take_turns_between_barriers() {
         let log = RefCell::new(Vec::new());
-        Scheduler::default().run(3, &|index, barrier| {
+        Scheduler::default().run(3, &|index, peers| {
             for round in 0..2 {
                 log.borrow_mut().push(10 * round + index);
-                barrier.wait(Location::caller());
+                peers.meet(barrier(Location::caller()));
             }
         });
         assert_eq!(log.into_inner(), [0, 1, 2, 10, 11, 12]);
@@ -114,15 +176,15 @@ mod tests {
     #[test]
     fn a_missed_barrier_is_named_and_the_waiting_items_are_unwound() {
         let (scheduler, site, held) = (Scheduler::default(), Location::caller(), Rc::new(()));
-        for (absent, earlier_barriers) in [(0, 0), (2, 0), (0, 1), (3, 1)] {
-            let item = |index, barrier: &dyn Barrier| {
+        for (absent, earlier_barriers) in [(0, 0), (2, 0), (35, 0), (0, 1), (32, 1), (39, 1)] {
+            let item = |index, peers: &dyn Peers| {
                 let _held = Rc::clone(&held);
-                (0..earlier_barriers).for_each(|_| barrier.wait(Location::caller()));
+                (0..earlier_barriers).for_each(|_| peers.meet(barrier(Location::caller())));
                 if index != absent {
-                    barrier.wait(site);
+                    peers.meet(barrier(site));
                 }
             };
-            let panic = panics::catch(|| scheduler.run(4, &item)).unwrap_err();
+            let panic = panics::catch(|| scheduler.run(40, &item)).unwrap_err();
             assert_eq!(panic.message, DIVERGENT_BARRIER);
             assert_eq!(panic.location.unwrap().line, site.line());
             assert_eq!(Rc::strong_count(&held), 1);

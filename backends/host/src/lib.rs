@@ -10,6 +10,7 @@ mod launch;
 mod memory;
 mod panics;
 mod scope;
+mod scratch;
 mod stacks;
 mod stream;
 

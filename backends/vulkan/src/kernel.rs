@@ -7,6 +7,7 @@ use std::io::Cursor;
 use std::sync::Arc;
 
 use ash::vk;
+use sycl_hal::abi::needs::Need;
 use sycl_hal::abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
 use sycl_hal::{Error, Kernel, KernelSource, Result};
 
@@ -42,14 +43,15 @@ impl VulkanKernel {
         // SAFETY: the compiler's images are valid, and the runtime has checked this one's needs.
         let module = unsafe { device.create_shader_module(&info, None) };
         let module = module.map_err(|code| refusal("vkCreateShaderModule", code))?;
-        let pipeline = kernel.compile(module, &constants(source, context.arithmetic.fuses_fma));
+        let pipeline = kernel.compile(module, source);
         // SAFETY: a pipeline does not need the module that it was made from.
         unsafe { device.destroy_shader_module(module, None) };
         kernel.pipeline = pipeline?;
         Ok(kernel)
     }
 
-    fn compile(&self, module: vk::ShaderModule, constants: &[u32]) -> Result<vk::Pipeline> {
+    fn compile(&self, module: vk::ShaderModule, source: &KernelSource<'_>) -> Result<vk::Pipeline> {
+        let constants = &constants(source, self.context.arithmetic.fuses_fma);
         let size = size_of::<u32>();
         let entry =
             |id| vk::SpecializationMapEntry { constant_id: id, offset: id * size as u32, size };
@@ -58,7 +60,13 @@ impl VulkanKernel {
             .map_entries(&entries)
             .data(bytemuck::cast_slice(constants));
         let name = CString::new(ENTRY_NAME).expect("the entry's name is an identifier");
+        // Without this a shader is told the device's usual width, whichever the driver chose for it.
+        let flags = match source.image.needs.contains(Need::SubGroups) {
+            true => vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE,
+            false => vk::PipelineShaderStageCreateFlags::empty(),
+        };
         let stage = vk::PipelineShaderStageCreateInfo::default()
+            .flags(flags)
             .stage(vk::ShaderStageFlags::COMPUTE)
             .module(module)
             .name(&name)

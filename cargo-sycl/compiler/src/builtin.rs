@@ -7,6 +7,9 @@ use crate::llvm::{Builder, Module, Space, Value};
 /// The work-group's memory: an external array of bytes in [`Space::Local`], whose size a launch sets.
 pub(crate) const LOCAL_MEMORY: &str = "sycl_local_memory";
 
+/// The synchronisation scope of an atomic instruction that need reach no further than its work-group.
+pub(crate) const GROUP_SCOPE: &str = "block";
+
 /// The one function that is left of a kernel after inlining.
 pub(crate) fn kernel(module: &Module) -> Value<'_> {
     module.function(ENTRY_NAME).expect("every stage keeps the kernel")
@@ -85,6 +88,17 @@ builtins! {
     RecursionDepth = "recursion_depth" Memory (i64) -> void;
     /// A barrier that still names its place by a `Location`.
     LocatedBarrier = "barrier" Convergent (ptr) -> void;
+    LocatedGroupMeeting = "meet_work_group" Convergent (ptr) -> void;
+    GroupScratch = "group_scratch" Memory (i64, i64) -> ptr;
+    SubGroupWidth = "sub_group_width" None () -> i32;
+    SubGroupId = "sub_group_id" None () -> i32;
+    Lane = "lane" None () -> i32;
+    LocatedSubGroupMeeting = "meet_sub_group" Convergent (ptr, i32) -> void;
+    Shuffle = "shuffle" Convergent (i32, i32) -> i32;
+    ShuffleXor = "shuffle_xor" Convergent (i32, i32) -> i32;
+    ShuffleUp = "shuffle_up" Convergent (i32, i32) -> i32;
+    Ballot = "ballot" Convergent (bool, i32) -> i32;
+    SubGroupBarrier = "sub_group_barrier" Convergent () -> void;
     EnterGroupScope = "enter_group_scope" Memory () -> void;
     ItemLoop = "item_loop" Convergent (ptr, ptr) -> void;
     PrivateAllocate = "private_allocate" Memory (i64, i64) -> ptr;
@@ -114,6 +128,15 @@ builtins! {
     Fail = "fail" Failure (i32) -> void;
     /// A barrier that is the site with this index, and that some items may miss.
     CheckedBarrier = "checked_barrier" Convergent (i32) -> void;
+    /// A [`Self::CheckedBarrier`] that meets no other call, even of the same site.
+    GroupMeeting = "group_meeting" Convergent (i32) -> void;
+    /// A meeting of a sub-group: the index of its site, and the number of lanes.
+    SubGroupMeeting = "sub_group_meeting" Convergent (i32, i32) -> void;
+    /// Whether so many lanes, the second operand, are here. The first tells this call from the others,
+    /// or is zero if lanes cannot be at different ones.
+    LanesTogether = "lanes_together" Convergent (i32, i32) -> bool;
+    /// A [`Self::Fail`] for want of a lane. If that lane has failed, its failure is the one to report.
+    Miss = "miss" Failure (i32) -> void;
     /// The start of an inlined item loop.
     EnterItemScope = "enter_item_scope" Convergent () -> void;
     /// The end of an inlined item loop.
@@ -133,6 +156,8 @@ builtins! {
     SpecialisedConstant = "specialised_constant" None (i32) -> i32;
     /// For targets: a barrier that the whole group reaches, which orders local and global memory in it.
     Barrier = "uniform_barrier" Convergent () -> void;
+    /// For targets: how many pass true, of the lanes that the device runs this call for at once.
+    CountLanes = "count_lanes" Convergent (bool) -> i32;
     /// For PTX: a barrier that meets any other of its kind, and says whether any item passed true.
     VotingBarrier = "voting_barrier" Convergent (bool) -> bool;
 }
@@ -146,6 +171,18 @@ impl Builtin {
     /// Whether the result depends on the arguments and the work-item alone.
     pub(crate) fn is_pure(self) -> bool {
         self.effect() == Effect::None
+    }
+
+    /// Whether work-items must reach it together.
+    pub(crate) fn is_convergent(self) -> bool {
+        self.effect() == Effect::Convergent
+    }
+
+    /// Whether it is an operation of a sub-group, or says something about one.
+    pub(crate) fn needs_sub_groups(self) -> bool {
+        use Builtin::*;
+        matches!(self, SubGroupWidth | SubGroupId | Lane | LanesTogether | CountLanes)
+            || matches!(self, Shuffle | ShuffleXor | ShuffleUp | Ballot | SubGroupBarrier)
     }
 
     pub(crate) fn declare(self, module: &Module) -> Value<'_> {

@@ -16,8 +16,8 @@ use crate::passes::failures::Form;
 use crate::passes::local_memory::Layout;
 use crate::passes::optimise::Launches;
 use crate::passes::{
-    arguments, calls, check, collect, constants, extract, failures, guard, hierarchy, optimise,
-    relax, simplify,
+    arguments, calls, check, collect, collectives, constants, extract, failures, guard, hierarchy,
+    optimise, relax, simplify,
 };
 use crate::sites::Sites;
 use crate::stages::Stages;
@@ -104,7 +104,8 @@ fn variants(
     stages: &Stages,
 ) -> Result<Vec<Variant>> {
     let (module, machine) = (&mut kernel.module, Machine::nvptx()?);
-    let layout = hierarchy::run(module)?;
+    let mut layout = hierarchy::run(module)?;
+    collectives::scratch::run(module, &mut layout)?;
     stages.done("hierarchy", module)?;
     optimise::prepare(module, &machine, kernel.argument_size, kernel.argument_align)?;
     stages.done("prepare", module)?;
@@ -134,6 +135,7 @@ impl Lowering<'_> {
         let specialised = optimise::run(&mut module, &self.machine, layout, launches)?;
         arguments::split(&mut module)?;
         let constants = constants::run(&mut module)?;
+        collectives::meetings::run(&module);
         let form = Form::of(&module);
         failures::reserve(&module, form, &mut layout);
         self.stages.done(&format!("{name}-optimise"), &module)?;
@@ -141,6 +143,7 @@ impl Lowering<'_> {
         let image = |&format| {
             let (mut module, name) = (module.clone(), format!("{name}-{format}"));
             failures::run(&module, form, format);
+            collectives::lanes::run(&mut module, &self.machine, format)?;
             let parameters = arguments::assign(&module, format);
             optimise::tidy(&mut module, &self.machine)?;
             self.stages.done(&format!("{name}-failures"), &module)?;

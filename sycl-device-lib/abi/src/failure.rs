@@ -12,6 +12,9 @@ pub const RECORD_VALUES: usize = 15;
 /// The message of a barrier that only some of a work-group's items reach, on every device.
 pub const DIVERGENT_BARRIER: &str = "not every work-item of the work-group reached this barrier";
 
+/// The message of a collective that only some of its items reach, on every device.
+pub const DIVERGENT_COLLECTIVE: &str = "not every work-item of the group reached this collective";
+
 /// Written by the first work-item of a launch to fail.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]

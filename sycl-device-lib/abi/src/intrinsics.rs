@@ -5,6 +5,7 @@
 //!
 //! A `dimension` is the hardware's: a constant from 0 to 2, where 0 varies fastest.
 
+use core::mem::MaybeUninit;
 use core::panic::Location;
 
 /// False as rustc compiles it, true in an image.
@@ -61,6 +62,42 @@ intrinsics! {
     /// different locations, or with one that has returned, fail the launch.
     fn barrier(location: &'static Location<'static>);
 
+    /// A barrier that items pass only if all came by the same call, once everything is inlined.
+    fn meet_work_group(location: &'static Location<'static>);
+    /// Work-group memory of constant size and alignment, for the items to write before their next
+    /// [`meet_work_group`] and to read after it, until their next call. Calls take turns at two areas.
+    fn group_scratch(size: usize, align: usize) -> *mut u8;
+
+    /// The size of a full sub-group: a power of two up to 128, and a constant to the driver. Sub-groups
+    /// are runs of so many items, in row-major order.
+    fn sub_group_width() -> u32;
+    /// The sub-group's place in its work-group.
+    fn sub_group_id() -> u32;
+    /// The work-item's place in its sub-group.
+    fn lane() -> u32;
+    /// Fails the launch unless all `size` lanes of the sub-group come by this call. The operations that
+    /// follow here need one before them, with nothing in between at which lanes could part.
+    fn meet_sub_group(location: &'static Location<'static>, size: u32);
+    /// The `word` of `lane`, which exists.
+    fn shuffle(word: MaybeUninit<u32>, lane: u32) -> MaybeUninit<u32>;
+    /// The `word` of the lane that differs from this one by `mask`, which exists.
+    fn shuffle_xor(word: MaybeUninit<u32>, mask: u32) -> MaybeUninit<u32>;
+    /// The `word` of the lane so many below, or else this one's. `distance` is below the width.
+    fn shuffle_up(word: MaybeUninit<u32>, distance: u32) -> MaybeUninit<u32>;
+    /// The votes of the 32 lanes from `32 * word`, a constant.
+    fn ballot(vote: bool, word: u32) -> u32;
+    /// Orders the sub-group's accesses to all memory.
+    fn sub_group_barrier();
+
+    /// A fence with work-group scope: sequentially consistent if the constant is true, and else both
+    /// acquire and release.
+    fn group_fence(sequential: bool);
+    /// A relaxed atomic addition, which returns the old value. Hardware may flush subnormals in it, so
+    /// `value` is at least [`LEAST_ATOMIC_ADDEND`] in magnitude.
+    fn atomic_add_f32(cell: *mut f32, value: f32) -> f32;
+    /// A relaxed atomic addition, which returns the old value.
+    fn atomic_add_f64(cell: *mut f64, value: f64) -> f64;
+
     /// Marks a kernel as hierarchical: all of it is group scope, run as if once for each work-group,
     /// but for the bodies of its item loops. Local ids mean nothing in group scope.
     fn enter_group_scope();
@@ -98,3 +135,7 @@ intrinsics! {
 
 /// How many results of one call of [`private_allocate`] in a loop may be live at once.
 pub const PRIVATE_SLOTS: usize = 16;
+
+/// 2^-100. A subnormal is too small to change its sum with an `f32` of this magnitude or more, and no
+/// such sum is subnormal.
+pub const LEAST_ATOMIC_ADDEND: f32 = f32::from_bits((127 - 100) << 23);

@@ -17,16 +17,19 @@ pub enum Need {
     Storage8,
     /// Loads and stores of 16-bit values in a buffer.
     Storage16,
+    /// Shuffles and votes among the lanes of a sub-group, which rejoin wherever their paths do.
+    SubGroups,
 }
 
 impl Need {
     /// Every need.
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Float64,
         Self::GlobalAtomics64,
         Self::LocalAtomics64,
         Self::Storage8,
         Self::Storage16,
+        Self::SubGroups,
     ];
 
     /// What users and stored files call it. A name never changes.
@@ -37,6 +40,7 @@ impl Need {
             Self::LocalAtomics64 => "local-atomics-64",
             Self::Storage8 => "storage-8",
             Self::Storage16 => "storage-16",
+            Self::SubGroups => "sub-groups",
         }
     }
 
@@ -54,6 +58,7 @@ impl fmt::Display for Need {
             Self::LocalAtomics64 => "64-bit atomics in work-group memory",
             Self::Storage8 => "8-bit access to buffers",
             Self::Storage16 => "16-bit access to buffers",
+            Self::SubGroups => "sub-group operations",
         })
     }
 }

@@ -29,13 +29,13 @@ impl<E: Extent, F: Fn(NdItem<'_, E>) + Copy> DeviceKernel for NdRangeKernel<E, F
 impl<E: Extent, F: Fn(NdItem<'_, E>) + Send + Sync> HostKernel for NdRangeKernel<E, F> {
     unsafe fn run_group(&self, place: &Place, fibers: &dyn Fibers) {
         let local_range = E::from_axes(place.group_size);
-        fibers.run(local_range.id_count(), &|position, barrier| {
+        fibers.run(local_range.id_count(), &|position, peers| {
             (self.body)(NdItem {
                 local_id: local_range.id_at(position),
                 local_range,
                 group_id: E::from_axes(place.group_id),
                 group_range: self.group_range,
-                host: Some(barrier),
+                host: Some(peers),
             });
         });
     }

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use ash::{khr, vk};
+use ash::{ext, khr, vk};
 use sycl_hal::Result;
 use sycl_hal::abi::needs::{Need, Needs};
 
@@ -18,6 +18,8 @@ pub(crate) struct Features {
     v12: vk::PhysicalDeviceVulkan12Features<'static>,
     maintenance4: vk::PhysicalDeviceMaintenance4Features<'static>,
     explicit_layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>,
+    reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
+    size_control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
 }
 
 /// A structure with the named features of `$offered`, and no others.
@@ -30,6 +32,7 @@ macro_rules! only {
 impl Features {
     pub(super) fn of(gpu: Gpu, extensions: &Extensions) -> Self {
         let Self { mut v11, mut v12, mut maintenance4, mut explicit_layout, .. } = Self::default();
+        let Self { mut reconvergence, mut size_control, .. } = Self::default();
         let mut all =
             vk::PhysicalDeviceFeatures2::default().push_next(&mut v11).push_next(&mut v12);
         if extensions.has(khr::maintenance4::NAME) {
@@ -38,10 +41,17 @@ impl Features {
         if extensions.has(khr::workgroup_memory_explicit_layout::NAME) {
             all = all.push_next(&mut explicit_layout);
         }
+        if extensions.has(khr::shader_maximal_reconvergence::NAME) {
+            all = all.push_next(&mut reconvergence);
+        }
+        if extensions.has(ext::subgroup_size_control::NAME) {
+            all = all.push_next(&mut size_control);
+        }
         // SAFETY: the device has Vulkan 1.2 and the extension of each structure in the chain.
         unsafe { gpu.instance.get_physical_device_features2(gpu.handle, &mut all) };
         let core = all.features;
         (maintenance4.p_next, explicit_layout.p_next) = (ptr::null_mut(), ptr::null_mut());
+        (reconvergence.p_next, size_control.p_next) = (ptr::null_mut(), ptr::null_mut());
         // The memory model alone would forbid device scope, which is allowed without it.
         v12.vulkan_memory_model &= v12.vulkan_memory_model_device_scope;
         // Not all that is offered: some features, such as robust access, slow every kernel.
@@ -67,6 +77,8 @@ impl Features {
             ),
             maintenance4,
             explicit_layout,
+            reconvergence,
+            size_control,
         }
     }
 
@@ -91,6 +103,11 @@ impl Features {
             }
             Need::Storage8 => v12.storage_buffer8_bit_access,
             Need::Storage16 => v11.storage_buffer16_bit_access,
+            Need::SubGroups => {
+                self.reconvergence.shader_maximal_reconvergence
+                    & self.size_control.subgroup_size_control
+                    & properties.shuffles_and_votes()
+            }
         };
         Need::ALL.into_iter().filter(|need| met(need) != vk::FALSE).collect()
     }
@@ -117,6 +134,14 @@ impl Features {
         if self.explicit_layout.workgroup_memory_explicit_layout != vk::FALSE {
             extensions.push(khr::workgroup_memory_explicit_layout::NAME.as_ptr());
             info = info.push_next(&mut self.explicit_layout);
+        }
+        if self.reconvergence.shader_maximal_reconvergence != vk::FALSE {
+            extensions.push(khr::shader_maximal_reconvergence::NAME.as_ptr());
+            info = info.push_next(&mut self.reconvergence);
+        }
+        if self.size_control.subgroup_size_control != vk::FALSE {
+            extensions.push(ext::subgroup_size_control::NAME.as_ptr());
+            info = info.push_next(&mut self.size_control);
         }
         let info = info.enabled_extension_names(&extensions);
         // SAFETY: the caller vouches that the device has all that is asked for.

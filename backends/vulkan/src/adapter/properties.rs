@@ -173,6 +173,13 @@ impl Properties {
         self.v12.shader_rounding_mode_rte_float64
     }
 
+    pub(super) fn shuffles_and_votes(&self) -> vk::Bool32 {
+        use vk::SubgroupFeatureFlags as Operations;
+        let needed = Operations::BASIC | Operations::BALLOT | Operations::SHUFFLE;
+        let in_compute = self.v11.subgroup_supported_stages.contains(vk::ShaderStageFlags::COMPUTE);
+        (in_compute && self.v11.subgroup_supported_operations.contains(needed)).into()
+    }
+
     pub(super) fn arithmetic(&self) -> Arithmetic {
         let v12 = &self.v12;
         let widths = |offered: [vk::Bool32; 3]| {

@@ -5,6 +5,7 @@ use sycl_abi::needs::{Need, Needs};
 
 use super::origin::{Access, Origin, origins};
 use crate::Frame;
+use crate::builtin::Builtin;
 use crate::llvm::{Module, Opcode, TypeKind, Value};
 
 /// The first line for each need that may turn out to be one. Targets decide which do.
@@ -26,6 +27,9 @@ pub(crate) fn needs(module: &Module) -> Needs {
 }
 
 fn need<'m>(instruction: Value<'m>) -> Option<Need> {
+    if Builtin::called_by(instruction).is_some_and(Builtin::needs_sub_groups) {
+        return Some(Need::SubGroups);
+    }
     let ty = match instruction.opcode() {
         Opcode::Store => instruction.operand(0).ty(),
         Opcode::AtomicCmpXchg => instruction.operand(1).ty(),

@@ -60,7 +60,7 @@ pub(crate) fn origins(pointer: Value<'_>) -> Vec<Origin<'_>> {
             _ => found.push(match Builtin::called_by(value) {
                 Some(Builtin::GlobalAddress) => Origin::Buffer,
                 Some(Builtin::ReadOnlyAddress) => Origin::ReadOnlyBuffer,
-                Some(Builtin::LocalAddress) => Origin::WorkGroup,
+                Some(Builtin::LocalAddress | Builtin::GroupScratch) => Origin::WorkGroup,
                 Some(Builtin::PrivateAllocate) => Origin::Private,
                 _ => Origin::Unknown,
             }),

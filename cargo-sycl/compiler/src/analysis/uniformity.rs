@@ -1,10 +1,18 @@
-//! Which values and branches may differ between the work-items of a group, as long as none fails.
+//! Which values and branches may differ between the work-items of a group or a sub-group, as long as
+//! none fails.
 
 use std::collections::HashSet;
 
 use super::cfg::{Cfg, PostDominator};
 use crate::builtin::Builtin;
 use crate::llvm::{Opcode, Value};
+
+/// The work-items that are compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Scope {
+    SubGroup,
+    WorkGroup,
+}
 
 pub(crate) struct Uniformity<'m> {
     divergent: HashSet<Value<'m>>,
@@ -13,19 +21,19 @@ pub(crate) struct Uniformity<'m> {
 }
 
 impl<'m> Uniformity<'m> {
-    pub(crate) fn of(cfg: &Cfg<'m>) -> Self {
+    pub(crate) fn of(cfg: &Cfg<'m>, scope: Scope) -> Self {
         let joins = cfg.post_dominators();
         let returns = |block: usize| joins[block] != PostDominator::NeverReturns;
         let mut split: Vec<_> = (0..cfg.blocks.len()).map(|block| !returns(block)).collect();
         let instructions = cfg.blocks.iter().flat_map(|block| block.instructions());
         let mut pending: Vec<_> =
-            instructions.filter(|&instruction| is_source(instruction)).collect();
+            instructions.filter(|&instruction| is_source(instruction, scope)).collect();
         let mut divergent = HashSet::new();
         while let Some(value) = pending.pop() {
             let Some(block) = cfg.number(value.block()).filter(|_| divergent.insert(value)) else {
                 continue;
             };
-            pending.extend(value.users());
+            pending.extend(value.users().into_iter().filter(|&user| !evens_out(user, value)));
             let mut ways = cfg.successors[block].iter().filter(|&&next| returns(next));
             let first = ways.next();
             if value.condition().is_none() || ways.all(|way| Some(way) == first) {
@@ -45,7 +53,7 @@ impl<'m> Uniformity<'m> {
         Self { divergent, split }
     }
 
-    /// Whether the whole group runs this block together.
+    /// Whether all the items run this block together.
     pub(crate) fn is_reached_by_all(&self, block: usize) -> bool {
         !self.split[block]
     }
@@ -56,10 +64,23 @@ impl<'m> Uniformity<'m> {
     }
 }
 
-fn is_source(instruction: Value<'_>) -> bool {
+fn is_source(instruction: Value<'_>, scope: Scope) -> bool {
     match instruction.opcode() {
         Opcode::Load => !instruction.has_metadata("invariant.load"),
         Opcode::AtomicRmw | Opcode::AtomicCmpXchg => true,
-        _ => Builtin::called_by(instruction) == Some(Builtin::HardwareLocalId),
+        _ => match Builtin::called_by(instruction) {
+            Some(Builtin::HardwareLocalId | Builtin::Lane) => true,
+            Some(Builtin::SubGroupWidth) | None => false,
+            Some(builtin) => builtin.needs_sub_groups() && scope == Scope::WorkGroup,
+        },
+    }
+}
+
+/// Whether `user` gives all lanes of a sub-group the same, however they differ in `operand`.
+fn evens_out<'m>(user: Value<'m>, operand: Value<'m>) -> bool {
+    match Builtin::called_by(user) {
+        Some(Builtin::Ballot) => true,
+        Some(Builtin::Shuffle) => user.operand(1) != operand,
+        _ => false,
     }
 }

@@ -255,6 +255,20 @@ impl<'m> Value<'m> {
         }
     }
 
+    /// Whether an atomic access or a fence has this synchronisation scope.
+    pub(crate) fn has_scope(self, scope: &str) -> bool {
+        assert!(self.ordering().is_some());
+        // SAFETY: it is atomic, and the string comes with its length.
+        unsafe {
+            sys::GetAtomicSyncScopeID(self.raw)
+                == sys::GetSyncScopeID(
+                    self.module.raw_context(),
+                    scope.as_ptr().cast(),
+                    scope.len(),
+                )
+        }
+    }
+
     /// Makes an atomic access or a fence reach as far as another.
     pub(crate) fn copy_scope(self, other: Self) {
         assert!(self.ordering().is_some() && other.ordering().is_some());

@@ -61,6 +61,6 @@ numbered! {
     /// What an `atomicrmw` does.
     AtomicOp {
         Xchg = 0, Add = 1, Sub = 2, And = 3, Nand = 4, Or = 5, Xor = 6,
-        Max = 7, Min = 8, UMax = 9, UMin = 10,
+        Max = 7, Min = 8, UMax = 9, UMin = 10, FAdd = 11,
     }
 }

@@ -9,9 +9,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{converge, legalise, panics, prune};
 use crate::bitcode::Index;
-use crate::builtin::Builtin;
+use crate::builtin::{Builtin, GROUP_SCOPE};
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Linkage, Module, Opcode, Space, Value, ValueKind};
+use crate::llvm::{AtomicOp, Builder, Linkage, Module, Opcode, Ordering, Space, Value, ValueKind};
 use crate::symbol;
 
 /// How the name of a declaration starts that stands for a function of `sycl_device_lib::support`.
@@ -195,9 +195,33 @@ fn replace_call(call: Value<'_>) {
         return;
     }
     let path = symbol::demangle(&callee.name());
-    match path.strip_prefix("sycl_abi::intrinsics::").and_then(Builtin::named) {
+    let intrinsic = path.strip_prefix("sycl_abi::intrinsics::");
+    if let Some(instruction) = intrinsic.and_then(|name| as_instruction(name, call)) {
+        return call.replace(instruction);
+    }
+    match intrinsic.and_then(Builtin::named) {
         Some(Builtin::OnDevice) => call.replace(call.module().bool(true)),
         Some(builtin) => call.replace(builtin.call(&Builder::before(call), &call.arguments())),
         None => panics::recognise(call, &path),
+    }
+}
+
+/// The instruction that `call` stands for, if LLVM has one for this intrinsic and Rust has none.
+fn as_instruction<'m>(intrinsic: &str, call: Value<'m>) -> Option<Value<'m>> {
+    let builder = Builder::before(call);
+    match intrinsic {
+        "atomic_add_f32" | "atomic_add_f64" => Some(builder.atomic(
+            AtomicOp::FAdd,
+            call.operand(0),
+            call.operand(1),
+            Ordering::Relaxed,
+        )),
+        "group_fence" => {
+            let sequential = call.operand(0).as_u64() != Some(0);
+            let fence = builder.fence(if sequential { Ordering::SeqCst } else { Ordering::AcqRel });
+            fence.set_scope(GROUP_SCOPE);
+            Some(fence)
+        }
+        _ => None,
     }
 }

@@ -1,7 +1,8 @@
 //! Merges the copies of a barrier that rustc made.
 //!
 //! rustc's jump threading does not know that work-items must reach a barrier together, and copies one
-//! that lies between two tests of the same value; likewise any call that leads to a barrier. Copies have
+//! that lies between two tests of the same value; likewise a step of a collective, and any call that
+//! leads to either. Copies have
 //! the same callee and source location, and neither dominates the other. This pass, before inlining,
 //! leaves one call for each such set, followed by a switch back to where the item came from.
 
@@ -24,7 +25,12 @@ pub(crate) fn run(program: &mut Module) -> Result<()> {
 }
 
 fn functions_that_lead_to_a_barrier(program: &Module) -> HashSet<Value<'_>> {
-    let mut pending = vec![Builtin::LocatedBarrier.declare(program)];
+    let waits = |name: &str| {
+        let builtin = name.strip_prefix("sycl.").and_then(Builtin::named);
+        builtin.is_some_and(|builtin| builtin.is_convergent() && builtin != Builtin::ItemLoop)
+    };
+    let mut pending = program.functions();
+    pending.retain(|function| function.with_name(waits));
     let mut found: HashSet<_> = pending.iter().copied().collect();
     while let Some(function) = pending.pop() {
         let callers = function.calls().into_iter().map(|call| call.block().function());

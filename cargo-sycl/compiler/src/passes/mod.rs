@@ -4,6 +4,7 @@ pub(crate) mod arguments;
 pub(crate) mod calls;
 pub(crate) mod check;
 pub(crate) mod collect;
+pub(crate) mod collectives;
 pub(crate) mod constants;
 pub(crate) mod converge;
 pub(crate) mod demote;

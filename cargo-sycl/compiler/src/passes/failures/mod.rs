@@ -12,7 +12,7 @@ use sycl_abi::table::ImageFormat;
 
 use super::local_memory::Layout;
 use crate::analysis::cfg::{Cfg, PostDominator};
-use crate::analysis::uniformity::Uniformity;
+use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::builtin::{self, Builtin};
 use crate::llvm::{Block, Builder, Module, Opcode, Value};
 
@@ -28,7 +28,15 @@ pub(crate) enum Form {
 }
 
 fn is_barrier(instruction: Value<'_>) -> bool {
-    matches!(Builtin::called_by(instruction), Some(Builtin::Barrier | Builtin::CheckedBarrier))
+    Builtin::called_by(instruction) == Some(Builtin::Barrier) || may_be_missed(instruction)
+}
+
+fn may_be_missed(barrier: Value<'_>) -> bool {
+    matches!(Builtin::called_by(barrier), Some(Builtin::CheckedBarrier | Builtin::GroupMeeting))
+}
+
+fn is_failure(instruction: Value<'_>) -> bool {
+    matches!(Builtin::called_by(instruction), Some(Builtin::Fail | Builtin::Miss))
 }
 
 fn barriers(module: &Module) -> Vec<Value<'_>> {
@@ -51,9 +59,8 @@ impl Form {
         if barriers.is_empty() {
             return Self::Plain;
         }
-        let uniformity = Uniformity::of(&cfg);
-        let checked =
-            blocks_that(&|call| Builtin::called_by(call) == Some(Builtin::CheckedBarrier));
+        let uniformity = Uniformity::of(&cfg, Scope::WorkGroup);
+        let checked = blocks_that(&may_be_missed);
         if !checked.iter().all(|&block| uniformity.is_reached_by_all(block)) {
             return Self::Divergent;
         }
@@ -61,8 +68,7 @@ impl Form {
         // Those who go on may meet a barrier anywhere after the place where they part from one who fails.
         let joins = cfg.post_dominators();
         let before_barrier = cfg.before(&barriers);
-        let before_failure =
-            cfg.before(&blocks_that(&|call| Builtin::called_by(call) == Some(Builtin::Fail)));
+        let before_failure = cfg.before(&blocks_that(&is_failure));
         let doomed = |block: usize| joins[block] == PostDominator::NeverReturns;
         let strands = |block: usize| {
             let together = uniformity.is_reached_by_all(block)
@@ -77,7 +83,7 @@ impl Form {
 
 /// Whether a kernel of this form can write a record.
 pub(crate) fn can_fail(module: &Module, form: Form) -> bool {
-    form == Form::Divergent || !Builtin::Fail.calls(module).is_empty()
+    form == Form::Divergent || builtin::kernel(module).instructions().into_iter().any(is_failure)
 }
 
 /// Takes the work-group memory that `form` needs, for every target alike.

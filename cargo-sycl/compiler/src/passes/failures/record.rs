@@ -63,8 +63,14 @@ pub(super) fn gather_failures(module: &Module) -> Block<'_> {
         values[index].store(&Builder::before(call), call.operand(1));
         call.erase();
     }
-    for call in Builtin::Fail.calls(module) {
+    let misses = Builtin::Miss.calls(module);
+    let is_cause = (!misses.is_empty()).then(|| Slot::new(kernel, module.int(1)));
+    for call in Builtin::Fail.calls(module).into_iter().chain(misses) {
         let block = call.block();
+        if let Some(is_cause) = is_cause {
+            let value = module.bool(Builtin::called_by(call) == Some(Builtin::Fail));
+            is_cause.store(&Builder::before(call), value);
+        }
         site.store(&Builder::before(call), call.operand(0));
         block.successors().into_iter().for_each(|next| next.forget_predecessor(block));
         let rest: Vec<_> =
@@ -74,7 +80,17 @@ pub(super) fn gather_failures(module: &Module) -> Block<'_> {
     }
     let builder = Builder::at_end(report);
     let values: Vec<_> = values.into_iter().map(|value| value.load(&builder)).collect();
-    write(&builder, site.load(&builder), &values)
+    let Some(is_cause) = is_cause.map(|is_cause| is_cause.load(&builder)) else {
+        return write(&builder, site.load(&builder), &values);
+    };
+
+    // Lanes that missed a failed one may arrive here with it, and must leave the record to it.
+    let causes = Builtin::CountLanes.call(&builder, &[is_cause]);
+    let no_cause = builder.compare(IntPredicate::Eq, causes, module.u32(0));
+    let first = kernel.append_block();
+    let end = write(&Builder::at_end(first), site.load(&builder), &values);
+    builder.branch(builder.binary(Opcode::Or, is_cause, no_cause), first, end);
+    end
 }
 
 /// Adds the prologue. A launch that watches nothing pays one comparison of a parameter.

@@ -17,14 +17,17 @@ struct State<'m> {
     /// Which place it goes on from: 0 for the start, then one for each barrier.
     place: Slot<'m>,
     site: Slot<'m>,
+    /// What all items must agree on: the site or, in a collective, the very place.
+    key: Slot<'m>,
     failed: Slot<'m>,
     meeting: Block<'m>,
 }
 
 impl<'m> State<'m> {
-    fn arrive(self, builder: &Builder<'m>, place: u32, site: Value<'m>, failed: bool) {
+    fn arrive(self, builder: &Builder<'m>, place: u32, [site, key]: [Value<'m>; 2], failed: bool) {
         self.place.store(builder, builder.module().u32(place));
         self.site.store(builder, site);
+        self.key.store(builder, key);
         self.failed.store(builder, builder.module().bool(failed));
         builder.jump(self.meeting);
     }
@@ -52,16 +55,19 @@ pub(super) fn run(module: &Module, form: Form) {
         kernel.instructions().into_iter().filter(|end| end.opcode() == Opcode::Ret).collect();
 
     let [dispatch, meeting, leave] = [(); 3].map(|()| kernel.append_block());
-    let [place, site, failed] = [32, 32, 1].map(|bits| Slot::new(kernel, module.int(bits)));
-    let state = State { place, site, failed, meeting };
+    let [place, site, key, failed] =
+        [32, 32, 32, 1].map(|bits| Slot::new(kernel, module.int(bits)));
+    let state = State { place, site, key, failed, meeting };
     for (place, (barrier, &stop)) in (1..).zip(barriers.into_iter().zip(&stops[1..])) {
         let site = barrier.arguments().first().copied().unwrap_or(module.u32(0));
-        state.arrive(&Builder::before(stop), place, site, false);
+        let is_collective = Builtin::called_by(barrier) == Some(Builtin::GroupMeeting);
+        let key = if is_collective { module.u32(FINISHED - place) } else { site };
+        state.arrive(&Builder::before(stop), place, [site, key], false);
         stop.erase();
         barrier.erase();
     }
     for end in returns {
-        state.arrive(&Builder::before(end), 0, module.u32(FINISHED), false);
+        state.arrive(&Builder::before(end), 0, [module.u32(FINISHED); 2], false);
         end.erase();
     }
     let builder = Builder::at_end(dispatch);
@@ -89,7 +95,12 @@ pub(super) fn run(module: &Module, form: Form) {
     } else {
         builder.ret(None);
     }
-    state.arrive(&Builder::at_end(record::gather_failures(module)), 0, module.u32(FINISHED), true);
+    state.arrive(
+        &Builder::at_end(record::gather_failures(module)),
+        0,
+        [module.u32(FINISHED); 2],
+        true,
+    );
 }
 
 /// Words of work-group memory, which several items may write at once.
@@ -143,7 +154,7 @@ fn meet<'m>(state: State<'m>, start: &Builder<'m>, flags: Flags<'m>) -> (Builder
     flags.any(&builder, state.meeting, index, state.failed.load(&builder))
 }
 
-/// Two barriers a round. Before the first, each item writes its site to one word, and some item's stays.
+/// Two barriers a round. Before the first, each item writes its key to one word, and some item's stays.
 /// If any item then finds another there, the group is apart, and the second barrier tells all of them.
 fn meet_and_compare<'m>(
     state: State<'m>,
@@ -151,13 +162,13 @@ fn meet_and_compare<'m>(
     flags: Flags<'m>,
 ) -> (Builder<'m>, Value<'m>) {
     let module = start.module();
-    let [apart, some_site] = [0, 1].map(|index| module.u32(index));
+    let [apart, some_key] = [0, 1].map(|index| module.u32(index));
     flags.set(start, apart, module.u32(0));
 
     let builder = Builder::at_end(state.meeting);
-    let site = state.site.load(&builder);
-    flags.set(&builder, some_site, site);
+    let key = state.key.load(&builder);
+    flags.set(&builder, some_key, key);
     Builtin::Barrier.call(&builder, &[]);
-    let differs = builder.compare(IntPredicate::Ne, flags.get(&builder, some_site), site);
+    let differs = builder.compare(IntPredicate::Ne, flags.get(&builder, some_key), key);
     flags.any(&builder, state.meeting, apart, differs)
 }

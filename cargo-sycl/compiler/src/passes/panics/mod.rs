@@ -10,7 +10,9 @@ mod template;
 
 use std::collections::HashSet;
 
-use sycl_abi::failure::{DIVERGENT_BARRIER, Piece, RECORD_VALUES, Site, SourceLocation};
+use sycl_abi::failure::{
+    DIVERGENT_BARRIER, DIVERGENT_COLLECTIVE, Piece, RECORD_VALUES, Site, SourceLocation,
+};
 
 use self::formatter::{Formatter, Subject};
 use self::template::Part;
@@ -258,7 +260,8 @@ fn make_sites(block: Block<'_>, known: &[Piece], sites: &mut Sites) {
         let module = call.module();
         let mut replace = |builtin: Builtin, message| {
             let site = sites.add(Site { location: location_of(call), message });
-            builtin.call(&Builder::before(call), &[module.u32(site)]);
+            let arguments = [&[module.u32(site)], &call.arguments()[1..]].concat();
+            builtin.call(&Builder::before(call), &arguments);
         };
         match Builtin::called_by(call) {
             Some(Builtin::MessagePiece) => message.push(match Kind::of(call) {
@@ -277,6 +280,12 @@ fn make_sites(block: Block<'_>, known: &[Piece], sites: &mut Sites) {
             Some(Builtin::Panic) => replace(Builtin::Fail, std::mem::take(&mut message)),
             Some(Builtin::LocatedBarrier) => {
                 replace(Builtin::CheckedBarrier, text(DIVERGENT_BARRIER))
+            }
+            Some(Builtin::LocatedGroupMeeting) => {
+                replace(Builtin::GroupMeeting, text(DIVERGENT_COLLECTIVE))
+            }
+            Some(Builtin::LocatedSubGroupMeeting) => {
+                replace(Builtin::SubGroupMeeting, text(DIVERGENT_COLLECTIVE))
             }
             _ => continue,
         }

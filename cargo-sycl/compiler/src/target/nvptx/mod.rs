@@ -1,12 +1,13 @@
 //! PTX, by LLVM's back end. The driver compiles it for the GPU at hand.
 
 mod float;
+mod warps;
 
 use sycl_abi::table::{ENTRY_NAME, PTX_CONSTANT_MARK, PTX_DIRECTIVES_MARK};
 
 use super::Code;
 use crate::Diagnostic;
-use crate::builtin::{self, Builtin};
+use crate::builtin::{self, Builtin, GROUP_SCOPE};
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Space, Value};
 use crate::passes::legalise;
@@ -19,6 +20,7 @@ pub(crate) fn translate(
 ) -> Result<Code> {
     // Every GPU that runs this PTX has them all, unless the user masks some.
     let needs = crate::analysis::causes::needs(&module);
+    warps::lower(&module);
     lower_builtins(&module);
     add_entry(&mut module, parameters)?;
     legalise::native(&mut module, machine)?;
@@ -98,7 +100,11 @@ fn set_atomic_scopes(module: &Module) {
             && atomic
                 .accessed_pointer()
                 .is_some_and(|pointer| pointer.ty().space() == Some(Space::Local));
-        atomic.set_scope(if local { "block" } else { "device" });
+        atomic.set_scope(if local || atomic.has_scope(GROUP_SCOPE) {
+            GROUP_SCOPE
+        } else {
+            "device"
+        });
     }
 }
 

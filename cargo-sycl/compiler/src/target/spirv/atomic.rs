@@ -46,7 +46,7 @@ impl<'a> Operation<'a> {
             AtomicOp::Min => Some(Op::AtomicSMin),
             AtomicOp::UMax => Some(Op::AtomicUMax),
             AtomicOp::UMin => Some(Op::AtomicUMin),
-            AtomicOp::Nand => None,
+            AtomicOp::Nand | AtomicOp::FAdd => None,
         };
         Some(match self {
             Self::Load => (Op::AtomicLoad, Vec::new()),
@@ -79,6 +79,10 @@ impl<'a> Operation<'a> {
             AtomicOp::Min => keep_if(IntPredicate::Slt),
             AtomicOp::UMax => keep_if(IntPredicate::Ugt),
             AtomicOp::UMin => keep_if(IntPredicate::Ult),
+            AtomicOp::FAdd => {
+                let float = Scalar::Float(bits);
+                (old.cast(float) + value.cast(float)).to_bits()
+            }
         }
     }
 

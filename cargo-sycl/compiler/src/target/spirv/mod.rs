@@ -9,6 +9,7 @@ mod float;
 mod integer;
 mod library;
 mod scalar;
+mod sub_group;
 mod vulkan;
 
 pub(crate) use self::vulkan::translate;

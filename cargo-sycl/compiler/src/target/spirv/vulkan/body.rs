@@ -13,7 +13,7 @@ use crate::builtin::{Builtin, LOCAL_MEMORY};
 use crate::diagnostic::Result;
 use crate::llvm::{Opcode, Value, ValueKind};
 use crate::target::spirv::assembler::{Assembler, Pointer, Scalar, U32, Word};
-use crate::target::spirv::{scalar, untranslatable};
+use crate::target::spirv::{scalar, sub_group, untranslatable};
 
 pub(super) struct Body<'a, 'm> {
     asm: &'a Assembler,
@@ -156,11 +156,15 @@ impl<'a, 'm> Body<'a, 'm> {
                 self.memory.access(instruction, &|value| self.value(value))?
             }
             Opcode::Fence => {
-                self.memory.fence();
+                self.memory.fence(instruction);
                 None
             }
             Opcode::Call if Builtin::called_by(instruction) == Some(Builtin::Barrier) => {
                 self.memory.barrier(instruction);
+                None
+            }
+            Opcode::Call if Builtin::called_by(instruction) == Some(Builtin::SubGroupBarrier) => {
+                self.memory.sub_group_barrier(instruction);
                 None
             }
             _ => Some(self.expression(instruction)?),
@@ -197,6 +201,11 @@ impl<'a, 'm> Body<'a, 'm> {
 
     fn call(&self, call: Value<'m>) -> Result<Option<Word<'a>>> {
         if let Some(builtin) = Builtin::called_by(call).filter(|_| call.ty().int_bits().is_some()) {
+            if builtin.needs_sub_groups() {
+                let operation =
+                    sub_group::operation(self.asm, builtin, &self.values(call.arguments())?);
+                return Ok(operation.or_else(|| self.interface.read_sub_group(builtin)));
+            }
             let index = call.operand(0).as_u64();
             return Ok(index.and_then(|index| self.interface.read(builtin, index as u32)));
         }

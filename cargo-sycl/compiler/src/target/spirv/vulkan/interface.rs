@@ -12,10 +12,10 @@ use sycl_abi::needs::{Need, Needs};
 use sycl_abi::table::spirv::LOCAL_WORDS_CONSTANT;
 use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT};
 
-use crate::builtin::Builtin;
+use crate::builtin::{self, Builtin};
 use crate::llvm::Module;
 use crate::target::Code;
-use crate::target::spirv::assembler::{Assembler, Id, Scalar, U32, U64, Word, ids};
+use crate::target::spirv::assembler::{Assembler, Id, Pointer, Scalar, U32, U64, Word, ids};
 
 pub(super) struct Interface<'a> {
     asm: &'a Assembler,
@@ -48,14 +48,19 @@ impl<'a> Interface<'a> {
             asm.global_variable(StorageClass::PushConstant, block)
         });
         let (inputs, needs) = Default::default();
-        Self { asm, push_constants, inputs, needs }
+        let interface = Self { asm, push_constants, inputs, needs };
+        let calls = builtin::kernel(module).instructions().into_iter();
+        if calls.filter_map(Builtin::called_by).any(Builtin::needs_sub_groups) {
+            interface.need(Need::SubGroups);
+        }
+        interface
     }
 
     /// The result of a builtin that reads the launch's value with this index.
     pub(super) fn read(&self, builtin: Builtin, index: u32) -> Option<Word<'a>> {
         let asm = self.asm;
         let element = |class, base, ty| asm.load(asm.element(class, base, &[asm.u32(index)], ty));
-        let input = |input| element(StorageClass::Input, self.input(input), U32);
+        let input = |input| element(StorageClass::Input, self.input(input, self.triple()), U32);
         Some(match (builtin, index) {
             (Builtin::HardwareLocalId, ..3) => input(BuiltIn::LocalInvocationId),
             (Builtin::HardwareGroupId, ..3) => input(BuiltIn::WorkgroupId),
@@ -68,13 +73,25 @@ impl<'a> Interface<'a> {
         })
     }
 
+    /// The result of a builtin that says something about the sub-group.
+    pub(super) fn read_sub_group(&self, builtin: Builtin) -> Option<Word<'a>> {
+        let input = match builtin {
+            Builtin::SubGroupWidth => BuiltIn::SubgroupSize,
+            Builtin::SubGroupId => BuiltIn::SubgroupId,
+            Builtin::Lane => BuiltIn::SubgroupLocalInvocationId,
+            _ => return None,
+        };
+        let id = self.input(input, self.asm.ty(U32));
+        Some(self.asm.load(Pointer { id, pointee: U32, alignment: None }))
+    }
+
     fn triple(&self) -> Id {
         self.asm.declare(Op::TypeVector, None, vec![Operand::IdRef(self.asm.ty(U32)), 3u32.into()])
     }
 
-    fn input(&self, input: BuiltIn) -> Id {
+    fn input(&self, input: BuiltIn, ty: Id) -> Id {
         *self.inputs.borrow_mut().entry(input).or_insert_with(|| {
-            let variable = self.asm.global_variable(StorageClass::Input, self.triple());
+            let variable = self.asm.global_variable(StorageClass::Input, ty);
             self.asm.decorate(variable, Decoration::BuiltIn, Some(input.into()));
             variable
         })
@@ -94,6 +111,7 @@ impl<'a> Interface<'a> {
             Need::GlobalAtomics64 | Need::LocalAtomics64 => Capability::Int64Atomics,
             Need::Storage8 => Capability::StorageBuffer8BitAccess,
             Need::Storage16 => Capability::StorageBuffer16BitAccess,
+            Need::SubGroups => Capability::GroupNonUniform,
         });
     }
 
@@ -118,6 +136,11 @@ impl<'a> Interface<'a> {
         };
         // The built-in overrides this.
         mode(ExecutionMode::LocalSize, &[1, 1, 1]);
+        // Without this, lanes need not rejoin where only part of the work-group is.
+        if self.needs.get().contains(Need::SubGroups) {
+            asm.state(Op::Extension, vec!["SPV_KHR_maximal_reconvergence".into()]);
+            mode(ExecutionMode::MaximallyReconvergesKHR, &[]);
+        }
         // The back end asks to keep subnormals and special values, as far as its device can.
         for bits in [32, 64].into_iter().filter(|&bits| asm.uses(Scalar::Float(bits))) {
             asm.require(Capability::RoundingModeRTE);

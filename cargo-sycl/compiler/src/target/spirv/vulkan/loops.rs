@@ -6,7 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::cfg::{Cfg, PostDominator, reverse_post_order};
+use crate::analysis::uniformity::Scope;
 use crate::builtin::Builtin;
+use crate::llvm::Block;
 
 /// The most instructions of a block that is written inside the loop that it leaves.
 const SHORT_EXIT: usize = 32;
@@ -24,9 +26,9 @@ pub(super) struct Loop {
     pub(super) entries: Edges,
     /// Those and the edges that go back: all that reach the start of its body.
     pub(super) starts: Edges,
-    /// Whether the edges that go back are those out of its barriers' blocks, rather than those into its
-    /// entries.
-    turns_at_barriers: bool,
+    /// If given, the edges that go back are those out of the blocks where so many items meet, rather than
+    /// those into its entries.
+    turns_at: Option<Scope>,
 }
 
 pub(super) struct Loops {
@@ -35,19 +37,18 @@ pub(super) struct Loops {
     innermost: Vec<Option<usize>>,
     /// For each block, whether it is written in a loop that it has left.
     adopted: Vec<bool>,
-    has_barrier: Vec<bool>,
+    /// For each block, the most items that must run it together.
+    meetings: Vec<Option<Scope>>,
 }
 
 impl Loops {
     pub(super) fn of(cfg: &Cfg<'_>) -> Self {
         let count = cfg.blocks.len();
-        let is_barrier = |instruction| Builtin::called_by(instruction) == Some(Builtin::Barrier);
-        let has_barrier = cfg.blocks.iter().map(|b| b.instructions().into_iter().any(is_barrier));
         let mut loops = Self {
             all: Vec::new(),
             innermost: vec![None; count],
             adopted: vec![false; count],
-            has_barrier: has_barrier.collect(),
+            meetings: cfg.blocks.iter().copied().map(meeting).collect(),
         };
         let post_dominators = cfg.post_dominators();
         let mut pending = vec![(None, cycles(cfg, &(0..count).collect(), |_, _| false))];
@@ -60,17 +61,18 @@ impl Loops {
                     edges.filter(|&(_, count)| count > 0).collect::<Edges>()
                 };
                 let entries = edges_in(&|from, _| !blocks.contains(&from));
-                let turns_at_barriers = blocks.iter().any(|&block| loops.has_barrier[block])
-                    && may_fall_out_of_step(cfg, &post_dominators, &blocks, &entries);
-                let goes_back = |from: usize, to| match turns_at_barriers {
-                    true => loops.has_barrier[from],
-                    false => entries.contains_key(&to),
+                let widest = blocks.iter().filter_map(|&block| loops.meetings[block]).max();
+                let turns_at = widest
+                    .filter(|_| may_fall_out_of_step(cfg, &post_dominators, &blocks, &entries));
+                let goes_back = |from: usize, to| match turns_at {
+                    Some(_) => loops.meetings[from] == turns_at,
+                    None => entries.contains_key(&to),
                 };
                 let starts = edges_in(&|from, to| !blocks.contains(&from) || goes_back(from, to));
                 let number = Some(loops.all.len());
                 pending.push((number, cycles(cfg, &blocks, goes_back)));
                 blocks.into_iter().for_each(|block| loops.innermost[block] = number);
-                loops.all.push(Loop { parent, entries, starts, turns_at_barriers });
+                loops.all.push(Loop { parent, entries, starts, turns_at });
             }
         }
         loops.adopt_short_exits(cfg);
@@ -94,10 +96,10 @@ impl Loops {
             only_joins
                 && cfg.predecessors[block].len() == 1
                 && cfg.blocks[block].instructions().len() <= SHORT_EXIT
-                && !self.has_barrier[block]
+                && self.meetings[block].is_none()
         };
         for (number, exits) in exits.into_iter().enumerate() {
-            if exits.len() > 1 && !self.all[number].turns_at_barriers {
+            if exits.len() > 1 && self.all[number].turns_at.is_none() {
                 for exit in exits.into_iter().filter(|&exit| is_short(exit)) {
                     (self.innermost[exit], self.adopted[exit]) = (Some(number), true);
                 }
@@ -127,8 +129,15 @@ impl Loops {
 
     /// Whether the edges from `block` that stay in the loop must skip the rest of its body.
     pub(super) fn turns_after(&self, number: usize, block: usize) -> bool {
-        self.all[number].turns_at_barriers && self.has_barrier[block]
+        self.meetings[block].is_some() && self.meetings[block] == self.all[number].turns_at
     }
+}
+
+fn meeting(block: Block<'_>) -> Option<Scope> {
+    let builtins = block.instructions().into_iter().filter_map(Builtin::called_by);
+    let scope =
+        |builtin| if builtin == Builtin::Barrier { Scope::WorkGroup } else { Scope::SubGroup };
+    builtins.filter(|builtin| builtin.is_convergent()).map(scope).max()
 }
 
 /// Whether work-items that will all reach one place in a loop may take different numbers of turns to

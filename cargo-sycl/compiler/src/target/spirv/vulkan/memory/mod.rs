@@ -21,6 +21,7 @@ use self::plain::View;
 use self::sharing::Sharing;
 use super::interface::Interface;
 use crate::analysis::cfg::Cfg;
+use crate::builtin::GROUP_SCOPE;
 use crate::diagnostic::Result;
 use crate::llvm::{Opcode, Ordering, Type, Value};
 use crate::target::spirv::assembler::{Assembler, Id, Scalar, U64, Word};
@@ -162,8 +163,8 @@ impl<'a, 'm> Memory<'a, 'm> {
         }
     }
 
-    pub(super) fn fence(&self) {
-        self.fence_in(Scope::Device);
+    pub(super) fn fence(&self, fence: Value<'m>) {
+        self.fence_in(if fence.has_scope(GROUP_SCOPE) { Scope::Workgroup } else { Scope::Device });
     }
 
     fn fence_in(&self, scope: Scope) {
@@ -171,7 +172,15 @@ impl<'a, 'm> Memory<'a, 'm> {
     }
 
     pub(super) fn barrier(&self, barrier: Value<'m>) {
-        let group = self.scope(Scope::Workgroup);
+        self.barrier_in(Scope::Workgroup, barrier);
+    }
+
+    pub(super) fn sub_group_barrier(&self, barrier: Value<'m>) {
+        self.barrier_in(Scope::Subgroup, barrier);
+    }
+
+    fn barrier_in(&self, scope: Scope, barrier: Value<'m>) {
+        let group = self.scope(scope);
         let ordering = self.ordering(self.sharing.buffer_barriers.contains(&barrier));
         self.asm.perform(Op::ControlBarrier, vec![group.clone(), group, ordering]);
     }

@@ -54,7 +54,8 @@ impl<'m> Sharing<'m> {
         for (number, block) in blocks.iter().enumerate() {
             for (position, &instruction) in block.iter().enumerate() {
                 sharing.coherent |= orders(instruction) != (false, false);
-                if Builtin::called_by(instruction) != Some(Builtin::Barrier) {
+                let builtin = Builtin::called_by(instruction);
+                if !matches!(builtin, Some(Builtin::Barrier | Builtin::SubGroupBarrier)) {
                     continue;
                 }
                 let before = earlier[number].max(strongest(&block[..position]));

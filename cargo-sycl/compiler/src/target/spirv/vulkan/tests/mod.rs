@@ -79,7 +79,7 @@ fn what_has_no_form_is_an_internal_error() {
         "%x = zext i32 %id to i128",
         "%x = load <2 x i32>, ptr addrspace(1) %buffer",
         "%x = frem float 1.0, 3.0",
-        "%x = atomicrmw fadd ptr addrspace(1) %buffer, float 1.0 monotonic",
+        "%x = atomicrmw fmax ptr addrspace(1) %buffer, float 1.0 monotonic",
         "%x = call i32 @sycl.hardware_local_id(i32 %id)",
     ] {
         let error = translate(&format!("{body}\nret void")).err().expect(body);

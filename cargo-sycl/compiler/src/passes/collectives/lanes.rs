@@ -1,0 +1,94 @@
+//! Leaves only the sub-group operations that a target has instructions for.
+//!
+//! PTX has them all, and a known width. SPIR-V is left with the width, the two ids, the plain shuffle,
+//! the ballot, the count and the barrier.
+
+use sycl_abi::table::ImageFormat;
+
+use crate::builtin::{self, Builtin};
+use crate::diagnostic::Result;
+use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode};
+
+/// The width of a warp.
+const PTX_WIDTH: u32 = 32;
+
+pub(crate) fn run(module: &mut Module, machine: &Machine, format: ImageFormat) -> Result<()> {
+    let calls = builtin::kernel(module).instructions().into_iter();
+    if !calls.filter_map(Builtin::called_by).any(Builtin::needs_sub_groups) {
+        return Ok(());
+    }
+    for shuffle in [Builtin::Shuffle, Builtin::ShuffleXor, Builtin::ShuffleUp] {
+        for call in shuffle.calls(module) {
+            // The word may hold padding.
+            call.set_operand(0, Builder::before(call).freeze(call.operand(0)));
+        }
+    }
+    if format == ImageFormat::Ptx {
+        return for_warps(module, machine);
+    }
+    simplify_shuffles(module);
+    count_lanes_at_meetings(module);
+    derive_local_ids(module);
+    Ok(())
+}
+
+/// With the width known, the steps of a reduction or a scan unroll.
+fn for_warps(module: &mut Module, machine: &Machine) -> Result<()> {
+    for call in Builtin::SubGroupWidth.calls(module) {
+        call.replace(module.u32(PTX_WIDTH));
+    }
+    for call in Builtin::SubGroupId.calls(module) {
+        let builder = Builder::before(call);
+        let position = (0..3).rev().fold(module.u32(0), |outer, dimension| {
+            let [size, id] = [Builtin::HardwareGroupSize, Builtin::HardwareLocalId]
+                .map(|builtin| builtin.call(&builder, &[module.u32(dimension)]));
+            builder.binary(Opcode::Add, builder.binary(Opcode::Mul, outer, size), id)
+        });
+        call.replace(builder.binary(Opcode::UDiv, position, module.u32(PTX_WIDTH)));
+    }
+    for call in Builtin::Lane.calls(module) {
+        call.set_metadata("range", &[module.u32(0), module.u32(PTX_WIDTH)]);
+    }
+    let passes = "function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,\
+        loop-unroll<O3;no-partial;no-peeling;no-runtime>)";
+    Ok(module.run(passes, Some(machine))?)
+}
+
+fn simplify_shuffles(module: &Module) {
+    for call in [Builtin::ShuffleXor.calls(module), Builtin::ShuffleUp.calls(module)].concat() {
+        let builder = Builder::before(call);
+        let (lane, operand) = (Builtin::Lane.call(&builder, &[]), call.operand(1));
+        let source = if Builtin::called_by(call) == Some(Builtin::ShuffleXor) {
+            builder.binary(Opcode::Xor, lane, operand)
+        } else {
+            let exists = builder.compare(IntPredicate::Uge, lane, operand);
+            builder.select(exists, builder.binary(Opcode::Sub, lane, operand), lane)
+        };
+        call.replace(Builtin::Shuffle.call(&builder, &[call.operand(0), source]));
+    }
+}
+
+/// In structured code, the lanes that run an instruction together are just those that came the same way.
+fn count_lanes_at_meetings(module: &Module) {
+    for call in Builtin::LanesTogether.calls(module) {
+        let builder = Builder::before(call);
+        let here = Builtin::CountLanes.call(&builder, &[module.bool(true)]);
+        call.replace(builder.compare(IntPredicate::Eq, here, call.operand(1)));
+    }
+}
+
+/// A driver may deal items to lanes in any order, so the items take their ids from the lanes.
+fn derive_local_ids(module: &Module) {
+    for call in Builtin::HardwareLocalId.calls(module) {
+        let builder = Builder::before(call);
+        let [sub_group, width, lane] = [Builtin::SubGroupId, Builtin::SubGroupWidth, Builtin::Lane]
+            .map(|builtin| builtin.call(&builder, &[]));
+        let position =
+            builder.binary(Opcode::Add, builder.binary(Opcode::Mul, sub_group, width), lane);
+        let size = |dimension| Builtin::HardwareGroupSize.call(&builder, &[module.u32(dimension)]);
+        let dimension = call.operand(0).as_u64().expect("a dimension is a constant") as u32;
+        let outer = (0..dimension)
+            .fold(position, |rest, inner| builder.binary(Opcode::UDiv, rest, size(inner)));
+        call.replace(builder.binary(Opcode::URem, outer, size(dimension)));
+    }
+}

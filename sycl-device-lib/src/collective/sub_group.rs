@@ -1,0 +1,205 @@
+//! The items that a device runs as one.
+
+use core::fmt;
+use core::panic::Location;
+
+use super::LaneMask;
+use super::lanes::{Lanes, Site, Source, least};
+use crate::Element;
+use crate::host::Peers;
+
+/// A run of a work-group's items, in row-major order, that pass values to each other in registers:
+/// a warp, or a wave. Each item is a *lane*. From [`NdItem::sub_group`](crate::NdItem::sub_group).
+///
+/// Every lane must make the same calls of the methods that exchange or wait, and ask only for lanes that
+/// exist. If not, the launch is a `KernelPanic`. Other sub-groups may do something else.
+///
+/// It cannot leave its kernel, and is neither `Send` nor `Sync`.
+#[derive(Clone, Copy)]
+pub struct SubGroup<'k>(pub(super) Lanes<'k>);
+
+impl<'k> SubGroup<'k> {
+    /// The sub-group of the item at `position` among `items`.
+    #[inline]
+    pub(crate) fn new(position: usize, items: usize, host: Option<&'k dyn Peers>) -> Self {
+        Self(Lanes::new(position, items, host))
+    }
+
+    /// The item's place in the sub-group, below [`size`](Self::size).
+    #[inline]
+    pub fn lane(&self) -> usize {
+        self.0.lane as usize
+    }
+
+    /// How many lanes it has: [`max_size`](Self::max_size), or fewer in a work-group's last sub-group.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.0.size() as usize
+    }
+
+    /// The size of a full sub-group: a power of two up to 128, which may differ by device and kernel.
+    #[inline]
+    pub fn max_size(&self) -> usize {
+        self.0.width as usize
+    }
+
+    /// The sub-group's place in its work-group.
+    #[inline]
+    pub fn group_id(&self) -> usize {
+        self.0.sub_group as usize
+    }
+
+    /// How many sub-groups the work-group has.
+    #[inline]
+    pub fn group_range(&self) -> usize {
+        self.0.sub_groups() as usize
+    }
+
+    /// Waits for every lane. Each then sees all that the others wrote before it.
+    #[inline]
+    #[track_caller]
+    pub fn barrier(&self) {
+        self.0.sub_group_barrier(Location::caller());
+    }
+
+    /// The `value` of `lane`. Each lane may ask for another.
+    #[inline]
+    #[track_caller]
+    pub fn shuffle<T: Element>(&self, value: T, lane: usize) -> T {
+        self.check(lane);
+        // SAFETY: the lane exists.
+        unsafe { self.0.shuffle(Location::caller(), value, Source::Lane(lane as u32)) }
+    }
+
+    /// The `value` of the lane `self.lane() ^ mask`.
+    #[inline]
+    #[track_caller]
+    pub fn shuffle_xor<T: Element>(&self, value: T, mask: usize) -> T {
+        if !(self.0.all_full() && mask < self.max_size()) {
+            self.check(self.lane() ^ mask);
+        }
+        // SAFETY: the lane exists.
+        unsafe { self.0.shuffle(Location::caller(), value, Source::Xor(mask as u32)) }
+    }
+
+    /// The `value` of the lane `from`.
+    #[inline]
+    #[track_caller]
+    pub fn broadcast<T: Element>(&self, value: T, from: usize) -> T {
+        self.shuffle(value, from)
+    }
+
+    /// The lanes whose `vote` is true.
+    #[inline]
+    #[track_caller]
+    pub fn ballot(&self, vote: bool) -> LaneMask {
+        self.0.ballot(Location::caller(), vote)
+    }
+
+    /// Whether `vote` is true in any lane.
+    #[inline]
+    #[track_caller]
+    pub fn any(&self, vote: bool) -> bool {
+        !self.ballot(vote).is_empty()
+    }
+
+    /// Whether `vote` is true in every lane.
+    #[inline]
+    #[track_caller]
+    pub fn all(&self, vote: bool) -> bool {
+        !self.any(!vote)
+    }
+
+    /// Gives every lane the combination of all their values.
+    ///
+    /// `op` should be associative. It need not be commutative: the lower lanes are on its left.
+    #[inline]
+    #[track_caller]
+    pub fn reduce<T: Element>(&self, mut value: T, op: impl Fn(T, T) -> T + Sync) -> T {
+        let (site, lanes, size) = (Location::caller(), self.0, self.0.size());
+        // All lanes of an aligned block of `span` hold its total. Each step joins two such blocks.
+        let mut span = 1;
+        while span < lanes.width {
+            let partner = lanes.lane ^ span;
+            // SAFETY: in a full sub-group the partner exists, and in any the last lane does.
+            let other = unsafe {
+                if lanes.all_full() {
+                    lanes.shuffle(site, value, Source::Xor(span))
+                } else {
+                    lanes.shuffle(site, value, Source::Lane(least(partner, size.wrapping_sub(1))))
+                }
+            };
+            if lanes.all_full() || partner & span.wrapping_neg() < size {
+                let (left, right) =
+                    if lanes.lane & span == 0 { (value, other) } else { (other, value) };
+                value = op(left, right);
+            }
+            span <<= 1;
+        }
+        value
+    }
+
+    /// The combination of the values of the lanes up to and with this one, in their order.
+    ///
+    /// `op` should be associative.
+    #[inline]
+    #[track_caller]
+    pub fn inclusive_scan<T: Element>(&self, mut value: T, op: impl Fn(T, T) -> T + Sync) -> T {
+        let mut span = 1;
+        while span < self.0.width {
+            let earlier = self.below(Location::caller(), value, span);
+            if self.0.lane >= span {
+                value = op(earlier, value);
+            }
+            span <<= 1;
+        }
+        value
+    }
+
+    /// The combination of the values of the lanes before this one, in their order; in the first lane,
+    /// `identity`.
+    ///
+    /// `op` should be associative.
+    #[inline]
+    #[track_caller]
+    pub fn exclusive_scan<T: Element>(
+        &self,
+        value: T,
+        identity: T,
+        op: impl Fn(T, T) -> T + Sync,
+    ) -> T {
+        let earlier = self.below(Location::caller(), self.inclusive_scan(value, op), 1);
+        if self.0.lane == 0 { identity } else { earlier }
+    }
+
+    /// The `value` of the lane so many below, or else this one's.
+    #[inline]
+    pub(super) fn below<T: Element>(&self, site: Site, value: T, distance: u32) -> T {
+        // SAFETY: this lane exists, and so do all below it.
+        unsafe { self.0.shuffle(site, value, Source::Below(distance)) }
+    }
+
+    #[inline]
+    #[track_caller]
+    fn check(&self, lane: usize) {
+        if lane != 0 && lane >= self.size() {
+            absent_lane(lane, self.size());
+        }
+    }
+}
+
+#[cold]
+#[track_caller]
+fn absent_lane(lane: usize, size: usize) -> ! {
+    panic!("there is no lane {lane} in a sub-group of {size}")
+}
+
+impl fmt::Debug for SubGroup<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SubGroup")
+            .field("group_id", &self.group_id())
+            .field("lane", &self.lane())
+            .field("size", &self.size())
+            .finish()
+    }
+}

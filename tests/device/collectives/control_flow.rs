@@ -1,0 +1,87 @@
+//! Collectives in loops and branches that all their items take alike, though the compiler cannot tell.
+
+use sycl_tests::prelude::*;
+
+use super::{lanes_around, launch_rows, with_sub_groups};
+
+const ITEMS: usize = 70;
+
+#[test]
+fn sub_groups_go_their_own_ways_between_barriers() {
+    with_sub_groups(|queue| {
+        let rounds = 2;
+        let found = launch_rows(queue, ITEMS, move |it| {
+            let (sub_group, mut value) = (it.sub_group(), it.local_id());
+            for _ in 0..rounds {
+                // A different number of turns in each sub-group, and none in some.
+                for _ in 0..it.local_id() / sub_group.max_size() % 3 {
+                    value = sub_group.shuffle(value, (sub_group.lane() + 1) % sub_group.size());
+                }
+                it.barrier();
+            }
+            if sub_group.group_id() == 1 {
+                return [sub_group.max_size(), value];
+            }
+            [sub_group.max_size(), value + sub_group.reduce(1000, usize::wrapping_add)]
+        })?;
+        let width = found[0][0];
+        let expected = (0..2 * ITEMS).map(|id| id % ITEMS).map(|at| {
+            let lanes = lanes_around(at, width, ITEMS);
+            let moved = (at - lanes.start + rounds * (at / width % 3)) % lanes.len();
+            [width, lanes.start + moved + if at / width == 1 { 0 } else { 1000 * lanes.len() }]
+        });
+        assert_same(&found, expected);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_loop_runs_until_the_group_agrees_to_stop() {
+    fn collatz(n: u32) -> u32 {
+        if n.is_multiple_of(2) { n / 2 } else { 3 * n + 1 }
+    }
+    with_sub_groups(|queue| {
+        let found = launch_rows(queue, ITEMS, |it| {
+            let (mut n, mut highest, mut turns) = (it.global_id() as u32 + 1, 0, 0);
+            while it.group().any(n != 1) {
+                if n != 1 {
+                    n = collatz(n);
+                }
+                highest = it.group().reduce(n, u32::max).max(highest);
+                turns += 1;
+            }
+            [turns, highest]
+        })?;
+        let of_group = |first: usize| {
+            let path =
+                |n| std::iter::successors(Some(n), |&n| (n != 1).then(|| collatz(n))).skip(1);
+            let paths = (first as u32 + 1..).take(ITEMS).map(path);
+            let turns = paths.clone().map(|path| path.count() as u32).max();
+            [[turns, paths.flatten().max()].map(Option::unwrap); ITEMS]
+        };
+        assert_same(&found, [of_group(0), of_group(ITEMS)].concat());
+        Ok(())
+    });
+}
+
+/// rustc copies what lies between two tests of one condition.
+#[test]
+fn the_same_condition_on_both_sides_of_a_collective() {
+    with_sub_groups(|queue| {
+        let n = ITEMS + 3;
+        let found = launch_rows(queue, ITEMS, move |it| {
+            let active = it.global_id() < n;
+            let mut value = 0u32;
+            if active {
+                value = 1;
+            }
+            let rank = it.group().exclusive_scan(value, 0, u32::wrapping_add);
+            if active { rank } else { 999 }
+        })?;
+        assert_same(
+            &found,
+            (0..2 * ITEMS).map(|id| if id < n { (id % ITEMS) as u32 } else { 999 }),
+        );
+        Ok(())
+    });
+}

@@ -1,0 +1,47 @@
+//! What the items of a work-group or a sub-group compute together, and how they order their accesses.
+
+mod control_flow;
+mod failures;
+mod instructions;
+mod memory_order;
+mod values;
+
+use sycl_tests::prelude::*;
+
+/// Runs `test` on each device that has sub-groups.
+#[track_caller]
+fn with_sub_groups(test: impl Fn(&Queue) -> sycl::Result<()>) {
+    on_devices_with(&[Aspect::SubGroups], test);
+}
+
+/// Launches two groups. Gives each item's result, in the row-major order of each group in turn.
+fn launch<E: Extent, T: PodElement>(
+    queue: &Queue,
+    [global, group]: [E; 2],
+    items: usize,
+    kernel: impl Fn(&NdItem<'_, E>) -> T + Copy + Send + Sync + 'static,
+) -> sycl::Result<Vec<T>> {
+    let output = Buffer::<T, _>::zeroed([2, items]);
+    queue.submit(|h| {
+        let output = h.write(&output);
+        h.parallel_for(NdRange::new(global, group), move |it| {
+            output.set([it.group_linear_id(), it.local_linear_id()], kernel(&it));
+        })
+    })?;
+    output.to_vec()
+}
+
+/// [`launch`] in one dimension.
+fn launch_rows<T: PodElement>(
+    queue: &Queue,
+    items: usize,
+    kernel: impl Fn(&NdItem<'_>) -> T + Copy + Send + Sync + 'static,
+) -> sycl::Result<Vec<T>> {
+    launch(queue, [2 * items, items], items, kernel)
+}
+
+/// The positions of the lanes of the sub-group that holds `position`.
+fn lanes_around(position: usize, width: usize, items: usize) -> std::ops::Range<usize> {
+    let first = position / width * width;
+    first..items.min(first + width)
+}

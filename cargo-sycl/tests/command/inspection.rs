@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::arguments::assert_one_error;
 use crate::drivers::with_cuda;
-use crate::project::Project;
+use crate::project::{Project, launcher};
 use crate::run::{self, Run, assert_has, has_vulkan};
 
 #[test]
@@ -34,6 +34,12 @@ fn inspect_lists_kernels_and_prints_images() {
     }
     assert_has(&project.sycl("inspect Cargo.toml").fails().stderr, "is not an ELF");
     assert_has(&project.sycl("inspect nothing").fails().stderr, "cannot read `nothing`");
+}
+
+#[test]
+fn a_generic_kernel_in_a_library_has_its_line() {
+    let listing = run::sycl("inspect --kernel apply").arg(launcher()).succeeds().stdout;
+    assert_has(&listing, "\n  at maths/src/lib.rs:22\n");
 }
 
 #[test]

@@ -18,9 +18,11 @@ fn requested() -> Option<String> {
     (!value.trim().is_empty()).then_some(value)
 }
 
+/// Set once the program has left the choice to us, and so lets any driver be loaded.
+static BEST: OnceLock<Result<Device>> = OnceLock::new();
+
 /// The device of `Queue::new`.
 pub(crate) fn preferred() -> Result<Device> {
-    static BEST: OnceLock<Result<Device>> = OnceLock::new();
     registry::mask()?;
     if let Some(selector) = requested() {
         return select(&selector).map_err(|cause| error!(NoDevice, "{VARIABLE}: {cause}"));
@@ -147,7 +149,7 @@ fn no_match(text: &str) -> Error {
 
 /// A sentence that names the devices on which this binary can run and that are `suitable`.
 pub(crate) fn alternatives(suitable: impl Fn(&Device) -> bool) -> String {
-    let may_load = requested().is_none();
+    let may_load = BEST.get().is_some();
     let devices = registry::probe(|backend| may_load || registry::is_at_hand(backend)).flatten();
     let fitting = devices.filter(|device| device.has_images() && suitable(device));
     let unloaded =

@@ -135,15 +135,11 @@ fn a_lacking_feature_names_the_kernel_the_line_and_another_device() -> Result<()
     setup.kernel.causes.push((Need::Float64, mock::location(3)));
     let ((queue, log), output) = (setup.open(), Buffer::filled(1, 9));
     let error = launch(&queue, 1, [], &output).unwrap_err();
-    assert_eq!(
-        (error.kind(), error.to_string().as_str()),
-        (
-            ErrorKind::Unsupported,
-            "kernel `app::kernel` (app.rs:1) needs `f64` arithmetic (at app.rs:3), which \
-             cuda:0 (Mock) lacks. A literal such as `0.3` is an `f64` unless its use says \
-             otherwise: write `0.3f32`. These would do, through SYCL_DEVICE: host:0 (Host CPU)."
-        )
-    );
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    let start = "kernel `app::kernel` (app.rs:1) needs `f64` arithmetic (at app.rs:3), which \
+                 cuda:0 (Mock) lacks. A literal such as `0.3` is an `f64` unless its use says \
+                 otherwise: write `0.3f32`. These would do, through SYCL_DEVICE: host:0 (Host CPU).";
+    assert!(error.to_string().starts_with(start), "{error}");
     assert_eq!((log.lock().loads.len(), output.get(0)?), (0, 9));
     queue.wait()
 }

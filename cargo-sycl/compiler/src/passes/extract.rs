@@ -70,8 +70,11 @@ pub(crate) fn location(module: &Module, closure: &str) -> Option<SourceLocation>
     let instructions = module.definitions().into_iter().flat_map(Value::instructions);
     let mut locations =
         instructions.filter_map(Value::location).flat_map(|location| location.outwards());
-    let is_closure =
-        |symbol: String| symbol.starts_with("_RNC") && symbol::demangle(&symbol) == closure;
+    // A path has `::<` as a function's name where it has `<` as a type's.
+    let as_type = |path: &str| path.replace("::<", "<");
+    let is_closure = |symbol: String| {
+        symbol.starts_with("_RNC") && as_type(&symbol::demangle(&symbol)) == as_type(closure)
+    };
     locations
         .find(|&at| seen.insert(at) && at.function_symbol().is_some_and(is_closure))?
         .function_source()

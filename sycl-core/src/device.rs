@@ -44,6 +44,8 @@ pub enum Aspect {
     Fp64,
     /// Arithmetic that keeps `f32` subnormals.
     Fp32Subnormals,
+    /// Arithmetic that keeps `f64` subnormals.
+    Fp64Subnormals,
     /// Atomic operations on 64-bit values in buffers.
     Atomic64,
     /// Atomic operations on 64-bit values in work-group memory.
@@ -63,6 +65,7 @@ impl Aspect {
         Self::Gpu,
         Self::Fp64,
         Self::Fp32Subnormals,
+        Self::Fp64Subnormals,
         Self::Atomic64,
         Self::LocalAtomic64,
         Self::Storage8,
@@ -150,6 +153,7 @@ impl Device {
             Aspect::Gpu => info.device_type != DeviceType::Cpu,
             Aspect::Fp64 => info.features.contains(Need::Float64),
             Aspect::Fp32Subnormals => info.f32_subnormals,
+            Aspect::Fp64Subnormals => info.f64_subnormals,
             Aspect::Atomic64 => info.features.contains(Need::GlobalAtomics64),
             Aspect::LocalAtomic64 => info.features.contains(Need::LocalAtomics64),
             Aspect::Storage8 => info.features.contains(Need::Storage8),

@@ -40,6 +40,8 @@ mod runtime;
 mod tests;
 
 pub use bytemuck;
+#[cfg(feature = "half")]
+pub use half::{bf16, f16};
 pub use sycl_device_lib::{
     Atomic, AtomicElement, AtomicInteger, Element, Extent, Group, Item, LaneMask, Local,
     LocalArray, LocalArray2d, LocalId, MemoryScope, NdItem, PodElement, Private, Read, SubGroup,

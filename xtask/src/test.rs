@@ -29,10 +29,18 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
         ))?;
     }
 
+    // Other people's crates take too long to build twice.
+    let once = workspace.select("--package", &["tests/crates"]);
+    let mut twice = workspace.select("--package", &["tests"]).as_chunks::<2>().0.to_vec();
+    twice.retain(|package| package[..] != once);
+    let release = ["test", "--no-fail-fast", "--release"];
     let stages = [
         ("the compiler, the runtime and the command", plain_tests()),
         ("kernels in a debug build", sycl(&["test", "--no-fail-fast"], &KERNEL_FOLDERS)),
-        ("kernels in a release build", sycl(&["test", "--no-fail-fast", "--release"], &["tests"])),
+        (
+            "kernels in a release build",
+            with_tools(Command::new(&cargo_sycl), &release, twice.concat()),
+        ),
     ];
     let mut failures = Vec::new();
     for (subject, mut command) in stages {

@@ -89,6 +89,7 @@ impl Gpu {
             image_format: Some(ImageFormat::Ptx),
             features: Need::ALL.into_iter().collect(),
             f32_subnormals: true,
+            f64_subnormals: true,
             compute_units: self.attribute(MultiprocessorCount)?,
             max_group_items: self.attribute(MaxThreadsPerBlock)?,
             max_group_size: extent(MaxBlockDimX, MaxBlockDimY, MaxBlockDimZ)?,

@@ -57,6 +57,8 @@ pub struct DeviceInfo {
     pub features: Needs,
     /// Whether arithmetic keeps `f32` subnormals.
     pub f32_subnormals: bool,
+    /// Whether arithmetic keeps `f64` subnormals.
+    pub f64_subnormals: bool,
     /// Multiprocessors or cores; an estimate where the driver does not say.
     pub compute_units: u32,
     /// The most work-items in a work-group.

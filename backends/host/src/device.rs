@@ -26,6 +26,7 @@ pub(crate) fn adapters() -> Result<Adapters> {
         image_format: None,
         features: Need::ALL.into_iter().collect(),
         f32_subnormals: true,
+        f64_subnormals: true,
         compute_units: thread::available_parallelism().map_or(1, NonZero::get) as u32,
         max_group_items: MAX_GROUP_ITEMS,
         max_group_size: [MAX_GROUP_ITEMS; 3],

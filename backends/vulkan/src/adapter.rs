@@ -70,6 +70,7 @@ impl VulkanAdapter {
             image_format: Some(ImageFormat::SpirvVulkan),
             features: features.needs_met(&properties),
             f32_subnormals: arithmetic.keeps_subnormals.contains(&32),
+            f64_subnormals: arithmetic.keeps_subnormals.contains(&64),
             compute_units: properties.compute_units(),
             max_group_items: core.limits.max_compute_work_group_invocations,
             max_group_size: core.limits.max_compute_work_group_size,

@@ -102,6 +102,7 @@ impl Setup {
             image_format: Some(ImageFormat::Ptx),
             features: Needs::default(),
             f32_subnormals: true,
+            f64_subnormals: true,
             compute_units: 2,
             max_group_items: 1024,
             max_group_size: [1024, 1024, 64],

@@ -37,7 +37,7 @@ functions! {
     log2f(x: f32) -> f32 = logarithm::log2;
     log10f(x: f32) -> f32 = logarithm::log10;
     log1pf(x: f32) -> f32 = libm::log1pf;
-    powf(x: f32, y: f32) -> f32 = power::pow;
+    powf(x: f32, y: f32) -> f32 = power::pow_f32;
     powif(x: f32, n: i32) -> f32 = power::powi_f32;
     cbrtf(x: f32) -> f32 = power::cbrt;
     hypotf(x: f32, y: f32) -> f32 = power::hypot;
@@ -64,7 +64,7 @@ functions! {
     log2(x: f64) -> f64 = libm::log2;
     log10(x: f64) -> f64 = libm::log10;
     log1p(x: f64) -> f64 = libm::log1p;
-    pow(x: f64, y: f64) -> f64 = libm::pow;
+    pow(x: f64, y: f64) -> f64 = power::pow_f64;
     powi(x: f64, n: i32) -> f64 = power::powi_f64;
     cbrt(x: f64) -> f64 = libm::cbrt;
     hypot(x: f64, y: f64) -> f64 = libm::hypot;

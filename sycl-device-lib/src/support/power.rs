@@ -4,7 +4,7 @@ use super::exponential::{BEYOND_RANGE, exp2, exp2_of_sum};
 use super::logarithm::{log2, log2_as_sum};
 use super::real::{Real, sqrtf, two_to};
 
-pub(super) fn pow(x: f32, y: f32) -> f32 {
+pub(super) fn pow_f32(x: f32, y: f32) -> f32 {
     let base = x.abs();
     let size = if y == 0.0 || x == 1.0 {
         1.0
@@ -36,6 +36,19 @@ fn positive_power(base: f32, y: f32) -> f32 {
         (BEYOND_RANGE.copysign(product), 0.0)
     };
     exp2_of_sum(product, error)
+}
+
+/// `libm`'s, but for huge powers of numbers near one, where that is hundreds of ulp out.
+pub(super) fn pow_f64(x: f64, y: f64) -> f64 {
+    let (rough, t) = (libm::pow(x, y), x.abs() - 1.0);
+    let head = y * t;
+    if !(y.abs() > 2e9 && head.abs() < 750.0) || rough.is_nan() {
+        return rough;
+    }
+    // The power's logarithm is y (t - t²/2 + t³/3), since |t| < 2^-21.
+    let tail = (head * t).mad(t.mad(1.0 / 3.0, -0.5), y.fused(t, -head));
+    let sum = head + tail;
+    (libm::exp(sum) * (1.0 + (tail - (sum - head)))).copysign(rough)
 }
 
 /// Squares and multiplies in the order that the host does, which gives its bits.

@@ -46,7 +46,11 @@ macro_rules! float_tests {
 
             #[test]
             fn comparisons_signs_and_rounding() {
-                let edges = edges();
+                // Large values with a fraction, up to the last.
+                let large = [1.0, 3.0, 1024.0].map(|part| 1.0 / $ty::EPSILON / part);
+                let large =
+                    large.into_iter().flat_map(|x| [x.next_down(), -x.next_up(), x.floor() - 1.5]);
+                let edges: Vec<_> = edges().into_iter().chain(large).collect();
                 let test = host_comparison(pairs(&edges), |(a, b)| {
                     let order = ([a < b, a <= b, a == b, a != b, a > b, a >= b], a.partial_cmp(&b));
                     let classes = (a.classify(), a.is_finite(), b.total_cmp(&a));
@@ -129,11 +133,11 @@ fn subnormals_are_kept_where_the_device_says_so() {
 }
 
 #[test]
-fn f64_subnormals_are_kept() {
+fn f64_subnormals_are_kept_where_the_device_says_so() {
     let double = host_comparison([1e-310f64, 3e-308, 5e-324], |x| {
         [x * 0.5, x + x, x / 3.0, x.sqrt(), x.mul_add(2.0, x), 1e-300 / x].map(f64::to_bits)
     });
-    on_devices_with(&[Aspect::Fp64], double);
+    on_devices_with(&[Aspect::Fp64, Aspect::Fp64Subnormals], double);
 }
 
 #[test]

@@ -1,4 +1,5 @@
 //! Most of these tests run IR before and after a pass, on many inputs, and compare every byte.
 
+mod host;
 mod reference;
 mod targets;

@@ -27,14 +27,26 @@ pub(super) fn intrinsic<'a>(
     arguments: &[Word<'a>],
 ) -> Option<Word<'a>> {
     let magnitude = |x: Word<'a>| x.to_bits() & !Format::of(x).sign();
+    let with_sign =
+        |x: Word<'a>, y: Word<'a>| (magnitude(x) | y.to_bits() & Format::of(y).sign()).cast(x.ty);
+    // lavapipe leaves an `f64` above 2^24 as it is when asked to truncate or to round it.
+    let is_suspect = |x: Word<'a>| x.ty == Scalar::Float(64) && x.asm.flavour == Flavour::Vulkan;
     Some(match (name, arguments) {
+        ("trunc", &[x]) if is_suspect(x) => {
+            with_sign(Library::Floor.of([Library::FAbs.of([x])]), x)
+        }
+        ("roundeven", &[x]) if is_suspect(x) => {
+            // From here on every float is whole.
+            let (size, whole) = (Library::FAbs.of([x]), number(x, 1.0 / f64::EPSILON));
+            size.compare(Op::FOrdLessThan, whole).select(with_sign(size + whole - whole, x), x)
+        }
         ("floor", &[x]) => Library::Floor.of([x]),
         ("ceil", &[x]) => Library::Ceil.of([x]),
         ("trunc", &[x]) => Library::Trunc.of([x]),
         ("roundeven", &[x]) => Library::RoundEven.of([x]),
         ("fabs", &[x]) if only_feeds_arithmetic(call) => Library::FAbs.of([x]),
         ("fabs", &[x]) => magnitude(x).cast(x.ty),
-        ("copysign", &[x, y]) => (magnitude(x) | y.to_bits() & Format::of(y).sign()).cast(x.ty),
+        ("copysign", &[x, y]) => with_sign(x, y),
         ("sqrt", &[x]) => square_root(x),
         ("fmuladd", &[a, b, c]) => fma(a, b, c),
         ("fma", &[a, b, c]) if a.asm.flavour == Flavour::Kernel => fma(a, b, c),

@@ -1,5 +1,6 @@
 //! The images in this very binary.
 
+use sycl_abi::needs::Need;
 use sycl_abi::table::ImageFormat;
 use sycl_tests::images::{self, own_images_of, spirv_instructions};
 
@@ -19,6 +20,27 @@ fn a_fence_reaches_the_image() {
             }
         };
         assert!(found, "no fence in the {} image", image.format);
+    }
+}
+
+#[test]
+fn functions_of_f32_need_no_f64_and_no_stack() {
+    for image in images_of("accuracy::all_of_f32") {
+        let text = String::from_utf8_lossy(&image.code);
+        assert!(!image.needs.contains(Need::Float64));
+        assert!(
+            image.format != ImageFormat::Ptx || !text.contains("f64") && !text.contains(".local")
+        );
+    }
+}
+
+#[test]
+fn only_a_relaxed_kernel_divides_approximately_in_ptx() {
+    for (path, relaxed) in [("fast::a_relaxed_kernel", true), ("accuracy::all_of_f32", false)] {
+        for image in images_of(path).iter().filter(|image| image.format == ImageFormat::Ptx) {
+            let ptx = String::from_utf8_lossy(&image.code);
+            assert_eq!([ptx.contains("div.approx"), ptx.contains("sqrt.approx")], [relaxed; 2]);
+        }
     }
 }
 

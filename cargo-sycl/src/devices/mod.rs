@@ -37,7 +37,10 @@ pub(crate) struct Device {
 impl Device {
     fn new(id: String, info: &DeviceInfo) -> Self {
         let features = info.features.iter().map(Need::name);
-        let subnormals = [(info.f32_subnormals, "f32-subnormals"), (info.f64_subnormals, "f64-subnormals")].into_iter().filter_map(|(kept, name)| kept.then_some(name));
+        let subnormals =
+            [(info.f32_subnormals, "f32-subnormals"), (info.f64_subnormals, "f64-subnormals")]
+                .into_iter()
+                .filter_map(|(kept, name)| kept.then_some(name));
         let kind = match info.device_type {
             DeviceType::DiscreteGpu => "discrete-gpu",
             DeviceType::IntegratedGpu => "integrated-gpu",

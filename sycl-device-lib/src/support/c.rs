@@ -8,10 +8,10 @@ use super::circular::{double, single};
 use super::{exponential, inverse_circular, logarithm, power, remainder};
 
 macro_rules! functions {
-    ($($name:ident($($argument:ident: $ty:ty),+) -> $result:ty = $body:path;)*) => {$(
+    ($($name:ident($($argument:ident: $ty:ty),+) -> $result:ty = $body:expr;)*) => {$(
         #[inline(never)]
         pub extern "C" fn $name($($argument: $ty),+) -> $result {
-            $body($($argument),+)
+            ($body)($($argument),+)
         }
     )*};
 }
@@ -28,7 +28,7 @@ functions! {
     coshf(x: f32) -> f32 = libm::coshf;
     tanhf(x: f32) -> f32 = exponential::tanh;
     asinhf(x: f32) -> f32 = libm::asinhf;
-    acoshf(x: f32) -> f32 = libm::acoshf;
+    acoshf(x: f32) -> f32 = |x| if x < 1.0 { f32::NAN } else { libm::acoshf(x) };
     atanhf(x: f32) -> f32 = libm::atanhf;
     expf(x: f32) -> f32 = exponential::exp;
     exp2f(x: f32) -> f32 = exponential::exp2;
@@ -55,7 +55,7 @@ functions! {
     cosh(x: f64) -> f64 = libm::cosh;
     tanh(x: f64) -> f64 = libm::tanh;
     asinh(x: f64) -> f64 = libm::asinh;
-    acosh(x: f64) -> f64 = libm::acosh;
+    acosh(x: f64) -> f64 = |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) };
     atanh(x: f64) -> f64 = libm::atanh;
     exp(x: f64) -> f64 = libm::exp;
     exp2(x: f64) -> f64 = libm::exp2;

@@ -37,7 +37,7 @@ macro_rules! real {
             #[inline]
             fn mad(self, b: Self, c: Self) -> Self {
                 // SAFETY: this is a device.
-                if on_device() { unsafe { intrinsics::$mad(self, b, c) } } else { self.fused(b, c) }
+                if on_device() { unsafe { intrinsics::$mad(self, b, c) } } else { self * b + c }
             }
 
             #[inline]

@@ -81,8 +81,22 @@ pub(crate) fn run(
             call.replace(global_address(&Builder::before(call), call.operand(0)));
         }
     }
-    module.run("function(infer-address-spaces),default<O3>", Some(machine))?;
+    hide_variables(module);
+    module.run("function(infer-address-spaces,instsimplify),default<O3>", Some(machine))?;
     Ok(specialised)
+}
+
+/// Keeps variables generic, behind a `freeze` that goes after the spaces are inferred. LLVM replaces a
+/// variable that is only a copy of a constant by that constant, and would still call it private.
+fn hide_variables(module: &Module) {
+    let instructions = builtin::kernel(module).instructions();
+    for variable in instructions.into_iter().filter(|i| i.opcode() == Opcode::Alloca) {
+        let users = variable.users();
+        let hidden = Builder::after(variable).freeze(variable);
+        for user in users.into_iter().filter(|user| !user.calls_prefix("llvm.lifetime.")) {
+            user.replace_operand(variable, hidden);
+        }
+    }
 }
 
 /// The generic pointer to an address in device memory.

@@ -2,6 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
+use sycl_device_lib::support;
 use sycl_tests::library;
 use sycl_tests::prelude::*;
 
@@ -14,16 +15,20 @@ const SAMPLES: usize = 2000;
 /// The `f64` that is nearest to a multiple of π/2.
 const HARDEST_ANGLE: f64 = 5.319372648326541e255;
 
-/// Each method, the bound in ulp that the OpenCL specification sets it, and its reference.
+/// Each method, the bound in ulp that the OpenCL specification sets it, and its three C functions.
 macro_rules! functions {
-    ($($method:ident($($y:ident)?) $bound:literal $reference:ident;)*) => {
+    ($($method:ident($($y:ident)?) $bound:literal $single:ident $double:ident $reference:ident;)*) => {
         const FUNCTIONS: &[(&str, f64, Function)] =
             &[$((stringify!($method), $bound as f64, reference::$reference)),*];
 
-        functions!(@all all_of_f32 f32 $($method($($y)?))*);
-        functions!(@all all_of_f64 f64 $($method($($y)?))*);
+        functions!(@all all_of_f32 supplied_for_f32 f32 $($method $single($($y)?))*);
+        functions!(@all all_of_f64 supplied_for_f64 f64 $($method $double($($y)?))*);
     };
-    (@all $name:ident $ty:ident $($method:ident($($y:ident)?))*) => {
+    (@all $name:ident $supplied:ident $ty:ident $($method:ident $function:ident($($y:ident)?))*) => {
+        fn $supplied((x, second): ($ty, $ty)) -> [$ty; FUNCTIONS.len()] {
+            [$(support::c::$function(x $(, { let $y = second; $y })?)),*]
+        }
+
         fn $name((x, second): ($ty, $ty)) -> [$ty; FUNCTIONS.len()] {
             [$(x.$method($({ let $y = second; $y })?)),*]
         }
@@ -31,29 +36,29 @@ macro_rules! functions {
 }
 
 functions! {
-    sin() 4 sinl;
-    cos() 4 cosl;
-    tan() 5 tanl;
-    asin() 4 asinl;
-    acos() 4 acosl;
-    atan() 5 atanl;
-    atan2(y) 6 atan2l;
-    sinh() 4 sinhl;
-    cosh() 4 coshl;
-    tanh() 5 tanhl;
-    asinh() 4 asinhl;
-    acosh() 4 acoshl;
-    atanh() 5 atanhl;
-    exp() 3 expl;
-    exp2() 3 exp2l;
-    exp_m1() 3 expm1l;
-    ln() 3 logl;
-    log2() 3 log2l;
-    log10() 3 log10l;
-    ln_1p() 2 log1pl;
-    powf(y) 16 powl;
-    cbrt() 2 cbrtl;
-    hypot(y) 4 hypotl;
+    sin() 4 sinf sin sinl;
+    cos() 4 cosf cos cosl;
+    tan() 5 tanf tan tanl;
+    asin() 4 asinf asin asinl;
+    acos() 4 acosf acos acosl;
+    atan() 5 atanf atan atanl;
+    atan2(y) 6 atan2f atan2 atan2l;
+    sinh() 4 sinhf sinh sinhl;
+    cosh() 4 coshf cosh coshl;
+    tanh() 5 tanhf tanh tanhl;
+    asinh() 4 asinhf asinh asinhl;
+    acosh() 4 acoshf acosh acoshl;
+    atanh() 5 atanhf atanh atanhl;
+    exp() 3 expf exp expl;
+    exp2() 3 exp2f exp2 exp2l;
+    exp_m1() 3 expm1f expm1 expm1l;
+    ln() 3 logf log logl;
+    log2() 3 log2f log2 log2l;
+    log10() 3 log10f log10 log10l;
+    ln_1p() 2 log1pf log1p log1pl;
+    powf(y) 16 powf pow powl;
+    cbrt() 2 cbrtf cbrt cbrtl;
+    hypot(y) 4 hypotf hypot hypotl;
 }
 
 /// `f32` or `f64`.
@@ -144,21 +149,30 @@ impl Format {
 
     /// `std` has its own formulas for three functions, which overflow or cancel at the ends of their
     /// domains on the host too. And glibc is 14 ulp out at one angle.
-    fn is_promised(&self, device: &Device, function: &str, x: f64) -> bool {
+    fn is_promised(&self, device: Option<&Device>, function: &str, x: f64) -> bool {
         let overflows = x.is_finite() && x.abs() > self.largest / 2.0;
         match function {
             "asinh" => !overflows,
             "acosh" => !(overflows || 1.0 < x && x < 1.1),
             "atanh" => !(-1.0 < x && x < -0.9),
-            _ => device.backend() != sycl::BackendKind::Host || x.abs() != HARDEST_ANGLE,
+            _ => {
+                x.abs() != HARDEST_ANGLE
+                    || device.is_none_or(|d| d.backend() != sycl::BackendKind::Host)
+            }
         }
     }
 
     /// Prints the largest error of each function, and checks it. `results` has a row for each argument.
-    fn judge(&self, device: &Device, arguments: &[(f64, f64)], results: &[[f64; FUNCTIONS.len()]]) {
-        let flushes = !device.has(self.subnormals);
+    fn judge(
+        &self,
+        device: Option<&Device>,
+        arguments: &[(f64, f64)],
+        results: &[[f64; FUNCTIONS.len()]],
+    ) {
+        let flushes = device.is_some_and(|device| !device.has(self.subnormals));
+        let place = device.map_or("this processor, unfused".into(), Device::to_string);
         let is_lost = |x: f64| flushes && x != 0.0 && x.abs() < self.least_normal;
-        let mut table = format!("{} on {device}, {} arguments\n", self.name, arguments.len());
+        let mut table = format!("{} on {place}, {} arguments\n", self.name, arguments.len());
         let mut beyond_bounds = Vec::new();
         for (column, &(name, bound, reference)) in FUNCTIONS.iter().enumerate() {
             let errors = arguments.iter().zip(results).filter_map(|(&(x, y), row)| {
@@ -178,6 +192,17 @@ impl Format {
     }
 }
 
+/// The devices' code with subnormals, which lavapipe flushes, and without fused products in polynomials.
+#[test]
+fn the_supplied_functions_on_the_host() {
+    let arguments = SINGLE.arguments();
+    let row = |&(x, y): &(f64, f64)| supplied_for_f32((x as f32, y as f32)).map(f64::from);
+    SINGLE.judge(None, &arguments, &arguments.iter().map(row).collect::<Vec<_>>());
+    let arguments = DOUBLE.arguments();
+    let results: Vec<_> = arguments.iter().copied().map(supplied_for_f64).collect();
+    DOUBLE.judge(None, &arguments, &results);
+}
+
 #[test]
 fn every_function_of_f32() {
     let arguments = SINGLE.arguments();
@@ -185,7 +210,7 @@ fn every_function_of_f32() {
     on_each_device(|queue| {
         let results = library::map(queue, &input, all_of_f32)?.to_vec()?;
         let results: Vec<_> = results.into_iter().map(|row| row.map(f64::from)).collect();
-        SINGLE.judge(queue.device(), &arguments, &results);
+        SINGLE.judge(Some(queue.device()), &arguments, &results);
         Ok(())
     });
 }
@@ -195,7 +220,7 @@ fn every_function_of_f64() {
     let arguments = DOUBLE.arguments();
     on_devices_with(&[Aspect::Fp64], |queue| {
         let results = library::map(queue, &Buffer::from_slice(&arguments), all_of_f64)?;
-        DOUBLE.judge(queue.device(), &arguments, &results.to_vec()?);
+        DOUBLE.judge(Some(queue.device()), &arguments, &results.to_vec()?);
         Ok(())
     });
 }

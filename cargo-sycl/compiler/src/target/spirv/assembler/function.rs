@@ -135,8 +135,11 @@ impl Assembler {
     /// Adds an instruction whose result is a scalar.
     pub(crate) fn compute(&self, op: Op, ty: Scalar, operands: Vec<Operand>) -> Word<'_> {
         let id = self.emit(op, self.ty(ty), operands);
-        if matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate | Op::ExtInst)
-            && matches!(ty, Scalar::Float(_))
+        // Without it Mesa also drops a conversion to `f32` and back.
+        if matches!(
+            op,
+            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate | Op::FConvert | Op::ExtInst
+        ) && matches!(ty, Scalar::Float(_))
             && self.flavour == Flavour::Vulkan
         {
             self.decorate(id, Decoration::NoContraction, None);

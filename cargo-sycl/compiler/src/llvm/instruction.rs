@@ -300,16 +300,6 @@ impl<'m> Value<'m> {
         unsafe { sys::GetIsDisjoint(self.of(&[Opcode::Or])) != 0 }
     }
 
-    /// Takes from an instruction any licence to bend IEEE arithmetic.
-    pub(crate) fn clear_fast_math(self) {
-        // SAFETY: only an instruction that has the flags is changed.
-        unsafe {
-            if sys::CanValueUseFastMathFlags(self.instruction()) != 0 {
-                sys::SetFastMathFlags(self.raw, 0);
-            }
-        }
-    }
-
     /// Lets an operation on floats be fused with another, or multiply by a divisor's reciprocal.
     pub(crate) fn allow_contraction_and_reciprocals(self) {
         // SAFETY: only an instruction that has the flags is changed.

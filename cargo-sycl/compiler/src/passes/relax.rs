@@ -1,6 +1,6 @@
 //! Decides how exact a kernel's float arithmetic is.
 //!
-//! Needs the kernel inlined, with its debug information. Leaves no fast-math flag, unless the kernel calls
+//! Needs the kernel inlined, with its debug information. Leaves it as it is, unless the kernel calls
 //! [`Builtin::RelaxArithmetic`]: then its own arithmetic may be contracted, and its `float` divisions and
 //! roots are approximate. The float functions that it calls stay exact, since they count on each rounding.
 
@@ -10,14 +10,11 @@ use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
 
 pub(crate) fn run(module: &Module) {
     let requests = Builtin::RelaxArithmetic.calls(module);
-    let is_relaxed = !requests.is_empty();
-    requests.into_iter().for_each(Value::erase);
-    for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
-        instruction.clear_fast_math();
-        if is_relaxed {
-            relax(instruction);
-        }
+    if requests.is_empty() {
+        return;
     }
+    requests.into_iter().for_each(Value::erase);
+    module.definitions().into_iter().flat_map(Value::instructions).for_each(relax);
 }
 
 fn relax(instruction: Value<'_>) {
@@ -52,7 +49,7 @@ mod tests {
         let module = parse(&format!(
             "declare void @sycl.relax_arithmetic()
              define float @f(float %a, float %b) {{
-               %product = fmul fast float %a, %b
+               %product = fmul float %a, %b
                %quotient = fdiv float %product, %b
                {request}
                %root = call float @llvm.sqrt.f32(float %quotient)

@@ -81,12 +81,10 @@ fn relaxed_accesses(address: Value<'_>) -> Option<Vec<Value<'_>>> {
 fn is_cache<'m>(global: Value<'m>, accesses: &[Value<'m>]) -> bool {
     let (stores, loads): (Vec<_>, Vec<_>) =
         accesses.iter().partition(|access| access.opcode() == Opcode::Store);
-    // Kernels reach only the readers of these: the standard library's, and that of a `cpufeatures` token.
-    let is_known = global.with_name(|name| name.contains("10std_detect6detect5cache5CACHE"))
-        || global.with_name(|name| name.ends_with("7STORAGE"))
-            && loads.iter().any(|&load| comes_from(load, "9InitToken3get"));
+    // The standard library's has lost its writer to `answer`.
+    let is_standard = global.with_name(|name| name.contains("10std_detect6detect5cache5CACHE"));
     let is_detected = |&store: &Value<'m>| follows_detection(store) && !depends_on(store, &loads);
-    is_known
+    is_standard
         || chooses_its_own_function(global)
         || !stores.is_empty() && stores.iter().all(is_detected)
 }

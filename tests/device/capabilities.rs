@@ -56,7 +56,8 @@ fn without_f64() -> sycl::Result<()> {
 
 #[test]
 fn every_other_feature_is_named_with_its_line() {
-    masked("without_features", "global-atomics-64,local-atomics-64,storage-8,storage-16");
+    let mask = "global-atomics-64,local-atomics-64,storage-8,storage-16,sub-groups";
+    masked("without_features", mask);
 }
 
 #[test]
@@ -95,6 +96,16 @@ fn without_features() {
             let shorts = h.write(&shorts);
             h.parallel_for(2, move |i| {
                 shorts.set(i, i as u16); // fails: short
+            })
+        })
+    });
+    let lanes = Buffer::<u32>::zeroed(2);
+    refused(Aspect::SubGroups, "sub-group operations", marked!("lanes"), |queue| {
+        queue.submit(|h| {
+            let lanes = h.write(&lanes);
+            h.parallel_for(NdRange::new(2, 2), move |it| {
+                let id = it.global_id();
+                lanes.set(id, it.sub_group().broadcast(id as u32, 0)); // fails: lanes
             })
         })
     });

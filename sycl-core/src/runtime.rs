@@ -14,6 +14,7 @@ mod context;
 mod dispatch;
 mod failure;
 mod memory;
+mod printing;
 mod programs;
 mod scheduler;
 mod section;

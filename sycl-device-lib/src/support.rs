@@ -1,7 +1,8 @@
 //! What the host takes from its C library, for devices, which have none.
 //!
-//! Nothing calls this module: the device compiler finds the functions of [`c`] by name. It also drops
-//! their checks, so they must never panic, and a debug build's images are as fast as a release build's.
+//! Nothing calls this module: the device compiler finds the functions of [`c`] and [`print`](mod@print)
+//! by name. It drops the checks of those in [`c`], so they must never panic, and a debug build's
+//! images are as fast as a release build's.
 //!
 //! No `f32` function uses `f64`, which some devices lack and most are slow at. Those written here also
 //! avoid tables and branches on their common path, so that neighbouring work-items stay in step.
@@ -13,5 +14,6 @@ mod exponential;
 mod inverse_circular;
 mod logarithm;
 mod power;
+pub mod print;
 mod real;
 mod remainder;

@@ -74,6 +74,10 @@ impl Dispatch<'_> {
             let excess = watched.drain(WATCHED_SLOTS - 1..).collect();
             watched.push(self.relay(executable, header, arguments, excess)?);
         }
+        if executable.prints {
+            let Timeline { printer, stream, .. } = &mut *self.timeline;
+            header.output = printer.lend(&mut **stream, self.ticket, executable.kernel)?;
+        }
         let mut outcome = None;
         if executable.can_fail || !watched.is_empty() {
             header.watched = padded_slots(&watched);

@@ -28,6 +28,7 @@ pub(super) struct Executable {
     pub(super) image: &'static Image,
     pub(super) can_fail: bool,
     pub(super) spills: bool,
+    pub(super) prints: bool,
     pub(super) compiled: Box<dyn sycl_hal::Kernel>,
     /// The address of the image's constants.
     pub(super) constants: u64,
@@ -160,8 +161,8 @@ impl Program {
         let source = KernelSource { name, image, group_size, local_bytes, specialised };
         let compiled = context.driver.load(&source);
         let compiled = compiled.map_err(|cause| not_loaded(context, kernel, cause))?;
-        let (can_fail, spills) = (variant.can_fail, image.spills());
-        Ok(Executable { kernel, image, can_fail, spills, compiled, constants })
+        let (can_fail, spills, prints) = (variant.can_fail, image.spills(), image.prints());
+        Ok(Executable { kernel, image, can_fail, spills, prints, compiled, constants })
     }
 }
 

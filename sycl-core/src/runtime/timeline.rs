@@ -10,6 +10,7 @@ use sycl_hal::{Marker, Result, Stream};
 
 use super::failure::Slots;
 use super::memory::Memory;
+use super::printing::Printer;
 use crate::Device;
 
 /// The most tickets between two markers.
@@ -23,6 +24,7 @@ pub(super) struct Timeline {
     pub(super) slots: Slots,
     /// Holds the arguments of a launch that spills. The stream is in order, so one is enough.
     pub(super) spill: Option<Memory>,
+    pub(super) printer: Printer,
     /// Each with the last ticket before it, oldest first.
     markers: VecDeque<(u64, Arc<dyn Marker>)>,
     submitted: u64,
@@ -34,8 +36,17 @@ impl Timeline {
     pub(super) fn new(driver: &dyn sycl_hal::Device) -> Result<Self> {
         let mut stream = driver.stream()?;
         let slots = Slots::new(driver, &mut *stream)?;
-        let markers = VecDeque::new();
-        Ok(Self { stream, slots, spill: None, markers, submitted: 0, marked: 0, retired: 0 })
+        let (printer, markers) = (Printer::default(), VecDeque::new());
+        Ok(Self {
+            stream,
+            slots,
+            spill: None,
+            printer,
+            markers,
+            submitted: 0,
+            marked: 0,
+            retired: 0,
+        })
     }
 
     /// The last ticket that is known to be done.
@@ -74,6 +85,7 @@ impl Timeline {
     /// Takes note that the work up to the ticket `number` is done.
     pub(super) fn retire(&mut self, number: u64, device: &Device) {
         while self.markers.pop_front_if(|&mut (last, _)| last <= number).is_some() {}
+        self.printer.retire(number);
         self.slots.retire(number, device);
         self.retired = self.retired.max(number);
     }

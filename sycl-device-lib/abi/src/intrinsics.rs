@@ -55,6 +55,9 @@ intrinsics! {
     /// driver compiles the image once for each value and sees it as a constant.
     fn specialised(value: usize) -> usize;
 
+    /// The word at this constant offset in the launch's [header](crate::launch::LaunchHeader).
+    fn launch_word(offset: u32) -> u64;
+
     /// Asks for room for recursions of so many nested calls, a constant.
     fn recursion_depth(calls: usize);
 

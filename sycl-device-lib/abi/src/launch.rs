@@ -42,6 +42,9 @@ pub struct LaunchHeader {
     pub relay: u32,
     /// The address of the image's [`constants`](crate::table::Image::constants), if it has any.
     pub constants: u64,
+    /// The address of the launch's [output](crate::output), for an image that
+    /// [prints](crate::table::Image::prints).
+    pub output: u64,
     /// The address of a copy of the arguments, aligned as their type is, for an image that
     /// [spills](crate::table::Image::spills).
     pub arguments: u64,
@@ -50,6 +53,8 @@ pub struct LaunchHeader {
 impl LaunchHeader {
     /// Where the arguments start in the launch block.
     pub const SIZE: u32 = size_of::<Self>() as u32;
+    /// Where [`Self::output`] lies in the launch block.
+    pub const OUTPUT: u32 = offset_of!(Self, output) as u32;
     /// Where [`Self::arguments`] lies in the launch block.
     pub const ARGUMENTS: u32 = offset_of!(Self, arguments) as u32;
 

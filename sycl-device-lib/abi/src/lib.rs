@@ -4,6 +4,7 @@
 //! - [`intrinsics`]: the calls that the compiler replaces with device operations.
 //! - [`launch`]: the block of bytes that a launch reads, and how failure follows dependences.
 //! - [`failure`]: what a failed work-item leaves behind, and how it becomes a message.
+//! - [`output`]: what a launch prints.
 //! - [`guard`]: the proof, run at each launch, that lets a kernel go without its checks.
 //! - [`table`]: the images and their metadata, as embedded in a binary.
 //! - [`capture`]: one launch, as a program hands it to `cargo sycl repro`.
@@ -21,4 +22,5 @@ pub mod guard;
 pub mod intrinsics;
 pub mod launch;
 pub mod needs;
+pub mod output;
 pub mod table;

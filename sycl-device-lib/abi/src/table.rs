@@ -123,6 +123,11 @@ impl Image {
     pub fn spills(&self) -> bool {
         self.parameters.contains(&LaunchHeader::ARGUMENTS)
     }
+
+    /// Whether it may print.
+    pub fn prints(&self) -> bool {
+        self.parameters.contains(&LaunchHeader::OUTPUT)
+    }
 }
 
 /// Why a table cannot be read or written.

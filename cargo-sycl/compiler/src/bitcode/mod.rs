@@ -37,6 +37,8 @@ fn unreadable(path: &Path, reason: impl std::fmt::Display) -> Diagnostic {
 #[derive(Default)]
 pub(crate) struct Index<'a> {
     units: Vec<&'a [u8]>,
+    /// How many of the units are the program's own. The standard library's follow.
+    own_units: usize,
     definitions: HashMap<&'a str, usize>,
     entries: Vec<&'a str>,
     launching_units: Vec<usize>,
@@ -46,11 +48,12 @@ pub(crate) struct Index<'a> {
 impl<'a> Index<'a> {
     /// Adds a file that is the bitcode of one codegen unit.
     pub(crate) fn add_unit(&mut self, file: &'a Mapped) -> Result<()> {
+        self.own_units += 1;
         self.add(&file.bytes, |_| true)
             .ok_or_else(|| unreadable(&file.path, "it has no symbol table"))
     }
 
-    /// Adds the bitcode inside one of the standard library's rlibs.
+    /// Adds the bitcode inside one of the standard library's rlibs, after all other units.
     pub(crate) fn add_library(&mut self, file: &'a Mapped) -> Result<()> {
         let damaged = |error| unreadable(&file.path, error);
         for member in ArchiveFile::parse(&*file.bytes).map_err(damaged)?.members() {
@@ -109,6 +112,11 @@ impl<'a> Index<'a> {
     /// The number of the unit that defines `symbol`.
     pub(crate) fn unit_of(&self, symbol: &str) -> Option<usize> {
         self.definitions.get(symbol).copied()
+    }
+
+    /// Whether `symbol` comes compiled and optimised with the standard library.
+    pub(crate) fn is_precompiled(&self, symbol: &str) -> bool {
+        self.unit_of(symbol).is_some_and(|unit| unit >= self.own_units)
     }
 
     pub(crate) fn bitcode(&self, unit: usize) -> &'a [u8] {

@@ -7,7 +7,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{converge, legalise, panics, prune};
+use super::{converge, legalise, panics, printing, prune};
 use crate::bitcode::Index;
 use crate::builtin::{Builtin, GROUP_SCOPE};
 use crate::diagnostic::Result;
@@ -160,7 +160,9 @@ fn adopt(function: Value<'_>, index: &Index<'_>) {
     {
         function.remove_attribute(attribute);
     }
-    for attribute in [ADOPTED, "alwaysinline", "nounwind"] {
+    let inlining =
+        if is_left_to_each_kernel(function, index) { "noinline" } else { "alwaysinline" };
+    for attribute in [ADOPTED, inlining, "nounwind"] {
         function.add_attribute(attribute);
     }
     // There is no C library for LLVM to turn code into calls of.
@@ -176,6 +178,7 @@ fn adopt(function: Value<'_>, index: &Index<'_>) {
         replace_call(call);
     }
     prune::run(function);
+    printing::run(function, index);
     legalise::host_code(function, &|name| index.support(name).is_some());
     for call in function.instructions().into_iter().filter(|call| call.calls_prefix(SUPPORT)) {
         let callee = call.callee().expect("it is a call");
@@ -183,6 +186,16 @@ fn adopt(function: Value<'_>, index: &Index<'_>) {
             call.replace_operand(callee, function.module().declare(symbol, callee.value_type()));
         }
     }
+}
+
+/// Whether this is one of the large functions of `core`, which mostly format and parse text. Inlined into
+/// each other they multiply, so [`calls`](super::calls) decides by how often a kernel calls each. Those
+/// that lead to a panic must be inlined now, for its message to be seen.
+fn is_left_to_each_kernel(function: Value<'_>, index: &Index<'_>) -> bool {
+    const LARGE: usize = 30;
+    function.with_name(|name| name.contains("_4core") && index.is_precompiled(name))
+        && !function.has_attribute("noreturn")
+        && function.instructions().len() > LARGE
 }
 
 /// Turns a call of an intrinsic into one of its builtin, and a call that starts a panic into its pieces.

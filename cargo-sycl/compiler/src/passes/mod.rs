@@ -16,6 +16,7 @@ pub(crate) mod legalise;
 pub(crate) mod local_memory;
 pub(crate) mod optimise;
 pub(crate) mod panics;
+pub(crate) mod printing;
 pub(crate) mod prune;
 pub(crate) mod relax;
 pub(crate) mod simplify;

@@ -1,7 +1,7 @@
 //! Inlines, promotes and folds, until each kernel is one function that has its panics cut short.
 //!
 //! Leaves no dormant function: beside the entries there are only the bodies of item loops, and functions
-//! that are recursive or whose address is taken. A panic is a call of [`Builtin::Fail`] and a barrier one
+//! that are recursive, large parts of `core` or have their address taken. A panic is a call of [`Builtin::Fail`] and a barrier one
 //! of [`Builtin::CheckedBarrier`].
 
 use super::collect::{self, Reach};

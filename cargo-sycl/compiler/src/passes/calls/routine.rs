@@ -56,7 +56,7 @@ impl<'m> Routine<'m> {
         let recursive: Vec<_> = calls.iter().copied().filter(recurses).collect();
 
         let (mut variables, mut fixed, mut alignment) = (HashMap::new(), 0u64, 8);
-        for &variable in instructions.iter().filter(|i| i.opcode() == Opcode::Alloca) {
+        for variable in allocas(function) {
             if is_in_use_at(variable, &recursive) {
                 let offset = fixed.next_multiple_of(variable.alignment().into());
                 let count = variable.operand(0).as_u64().expect("Rust's variables are sized");
@@ -120,6 +120,10 @@ fn refuse_unsupported<'m>(
     }
 }
 
+fn allocas(function: Value<'_>) -> Vec<Value<'_>> {
+    function.instructions().into_iter().filter(|i| i.opcode() == Opcode::Alloca).collect()
+}
+
 fn lifetime_marks(variable: Value<'_>) -> Vec<Value<'_>> {
     variable.users().into_iter().filter(|user| user.calls_prefix("llvm.lifetime")).collect()
 }
@@ -154,8 +158,7 @@ pub(super) fn split_after(call: Value<'_>) {
 
 /// Returns the slots of the parameters, and all slots.
 fn make_slots<'m>(function: Value<'m>, calls: &[Value<'m>]) -> (Vec<Value<'m>>, Vec<Value<'m>>) {
-    let allocas = || function.instructions().into_iter().filter(|i| i.opcode() == Opcode::Alloca);
-    let variables: HashSet<_> = allocas().collect();
+    let variables: HashSet<_> = allocas(function).into_iter().collect();
     calls.iter().copied().for_each(split_after);
     gather_variables(function);
     demote::run(function);
@@ -169,16 +172,17 @@ fn make_slots<'m>(function: Value<'m>, calls: &[Value<'m>]) -> (Vec<Value<'m>>, 
         slot
     };
     let parameters = function.parameters().into_iter().map(slot_for).collect();
-    (parameters, allocas().filter(|alloca| !variables.contains(alloca)).collect())
+    (
+        parameters,
+        allocas(function).into_iter().filter(|alloca| !variables.contains(alloca)).collect(),
+    )
 }
 
 /// Moves to the start of the function any `alloca` that a split has left behind.
 pub(super) fn gather_variables(function: Value<'_>) {
     let entry = function.entry_block();
-    for variable in function.instructions() {
-        if variable.opcode() == Opcode::Alloca && variable.block() != entry {
-            Builder::at_start(entry).take(variable);
-        }
+    for variable in allocas(function).into_iter().filter(|variable| variable.block() != entry) {
+        Builder::at_start(entry).take(variable);
     }
 }
 

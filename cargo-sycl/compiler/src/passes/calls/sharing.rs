@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use super::graph::{self, CallGraph};
 use crate::llvm::Value;
 
-/// How many instructions the copies of one function may add. Sharing it costs time at each call, so this
-/// is above what a few calls of a trait's methods come to, and below what `core::fmt` does.
-const GROWTH: usize = 1000;
+/// How many instructions the copies of one function may add. A user's function that is called by name
+/// has been inlined before this pass, whatever its size.
+const GROWTH: usize = 250;
 
 /// About how many instructions a call of a routine takes. No smaller function is worth sharing.
 const CALL: usize = 20;

@@ -103,7 +103,9 @@ impl<'m> Flow<'m> {
         let all = |facts| vec![facts; word_count(value.ty())];
         match value.kind() {
             ValueKind::Instruction | ValueKind::Argument => {
-                self.values.get(&value).cloned().unwrap_or_else(|| all(Facts::default()))
+                let mut words = self.values.get(&value).cloned().unwrap_or_default();
+                words.resize_with(word_count(value.ty()), Facts::default);
+                words
             }
             ValueKind::Function | ValueKind::GlobalVariable => vec![address_of(value)],
             ValueKind::Expression => self.compute(value),

@@ -1,0 +1,140 @@
+//! The host's side of [`sycl_abi::output`]: memory for what launches print, and passing that on.
+
+use std::collections::VecDeque;
+use std::io::{self, Write};
+use std::{env, slice};
+
+use sycl_abi::output::{self, OutputHeader};
+use sycl_abi::table::Kernel;
+use sycl_hal::{Allocation, Stream};
+
+use super::Ticket;
+use crate::Result;
+use crate::error::error;
+
+/// How many MiB one launch may print.
+const VARIABLE: &str = "SYCL_PRINT_MIB";
+const DEFAULT_MIB: u32 = 4;
+const MAX_MIB: u32 = 1024;
+
+/// The most launches whose text is still to be read. Beyond this, `submit` waits for them.
+const MAX_PENDING: usize = 8;
+
+/// The output of one device's launches. It takes no memory until one prints.
+#[derive(Default)]
+pub(super) struct Printer {
+    /// Each with its launch's ticket, oldest first.
+    pending: VecDeque<(u64, &'static Kernel, Output)>,
+    spare: Vec<Output>,
+}
+
+impl Printer {
+    /// The address of an empty output for a launch.
+    #[cold]
+    pub(super) fn lend(
+        &mut self,
+        stream: &mut dyn Stream,
+        ticket: Ticket,
+        kernel: &'static Kernel,
+    ) -> Result<u64> {
+        let failed = ticket.context.failed("making room for what a kernel prints");
+        if self.pending.len() >= MAX_PENDING {
+            stream.mark(false).and_then(|marker| marker.wait()).map_err(&failed)?;
+            self.retire(u64::MAX);
+        }
+        let output = match self.spare.pop() {
+            Some(output) => output,
+            None => {
+                let capacity = capacity(env::var(VARIABLE).ok().as_deref())?;
+                let bytes = size_of::<OutputHeader>() as u64 + u64::from(capacity);
+                let memory = ticket.context.driver.allocate_mapped(bytes).map_err(&failed)?;
+                let output = Output { memory, capacity };
+                output.reset();
+                output
+            }
+        };
+        let address = output.memory.address();
+        self.pending.push_back((ticket.number, kernel, output));
+        Ok(address)
+    }
+
+    /// Prints the text of the launches up to the ticket `number`, which are done.
+    pub(super) fn retire(&mut self, number: u64) {
+        while let Some((_, kernel, output)) = self.pending.pop_front_if(|launch| launch.0 <= number)
+        {
+            output.drain(kernel);
+            self.spare.push(output);
+        }
+    }
+}
+
+fn capacity(setting: Option<&str>) -> Result<u32> {
+    let text = setting.unwrap_or_default();
+    match if text.is_empty() { Ok(DEFAULT_MIB) } else { text.parse() } {
+        Ok(mib @ 1..=MAX_MIB) => Ok(mib << 20),
+        _ => Err(error!(
+            InvalidLaunch,
+            "{VARIABLE} is `{text}`; it takes a number from 1 to {MAX_MIB}"
+        )),
+    }
+}
+
+/// Mapped memory: a header, then `capacity` bytes. Its methods are called only while no launch has it.
+struct Output {
+    memory: Box<dyn Allocation>,
+    capacity: u32,
+}
+
+impl Output {
+    fn header(&self) -> *mut OutputHeader {
+        self.memory.host_pointer().expect("the memory is mapped").cast().as_ptr()
+    }
+
+    fn reset(&self) {
+        // SAFETY: the memory starts with room for a header, and no launch is using it.
+        unsafe { self.header().write(OutputHeader { capacity: self.capacity, used: 0 }) }
+    }
+
+    fn drain(&self, kernel: &Kernel) {
+        // SAFETY: the launch is done, and the slice is within the bytes that follow the header.
+        let (used, fragments) = unsafe {
+            let (used, start) = ((*self.header()).used, self.header().add(1).cast());
+            (used, slice::from_raw_parts_mut(start, used.min(self.capacity) as usize))
+        };
+        // A closed stream is no fault of the command's, so the text is dropped.
+        output::read(fragments, |stream, text| {
+            _ = match stream {
+                output::Stream::Stdout => io::stdout().write_all(text),
+                output::Stream::Stderr => io::stderr().write_all(text),
+            }
+        });
+        if used > self.capacity {
+            _ = writeln!(
+                io::stderr(),
+                "warning: kernel `{}` printed more than fits in {} MiB, and the rest is lost; \
+                 set {VARIABLE} to keep more",
+                kernel.name,
+                self.capacity >> 20
+            );
+        }
+        fragments.fill(0);
+        self.reset();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_size_is_a_whole_number_of_mib_within_the_limit() {
+        let bytes = |setting| capacity(setting).map_err(|error| error.to_string());
+        assert_eq!(
+            [None, Some(""), Some("1024")].map(bytes),
+            [Ok(4 << 20), Ok(4 << 20), Ok(1 << 30)]
+        );
+        for bad in ["0", "1025", "2M"] {
+            assert!(bytes(Some(bad)).unwrap_err().contains("a number from 1 to 1024"));
+        }
+    }
+}

@@ -158,7 +158,7 @@ builtins! {
     Barrier = "uniform_barrier" Convergent () -> void;
     /// For targets: how many pass true, of the lanes that the device runs this call for at once.
     CountLanes = "count_lanes" Convergent (bool) -> i32;
-    /// For PTX: a barrier that meets any other of its kind, and says whether any item passed true.
+    /// For PTX: a barrier that the whole group reaches, and that says whether any item passed true.
     VotingBarrier = "voting_barrier" Convergent (bool) -> bool;
 }
 

@@ -4,6 +4,7 @@
 //! that harder, since the others would wait for it, so a kernel takes the cheapest [`Form`] that is right.
 //! Leaves only uniform barriers and returns, behind a prologue that skips the kernel if an input failed.
 
+mod poll;
 mod record;
 mod rounds;
 mod vote;
@@ -95,15 +96,16 @@ pub(crate) fn reserve(module: &Module, form: Form, layout: &mut Layout) {
 
 pub(crate) fn run(module: &Module, form: Form, format: ImageFormat) {
     let kernel = builtin::kernel(module);
-    match (form, format) {
-        (Form::Plain, _) => {
-            barriers(module)
-                .into_iter()
-                .for_each(|call| call.replace(Builtin::Barrier.call(&Builder::before(call), &[])));
-            Builder::at_end(record::gather_failures(module)).ret(None);
-        }
-        (Form::Fallible, ImageFormat::Ptx) => vote::run(module),
-        _ => rounds::run(module, form),
+    let native = format == ImageFormat::Ptx;
+    if form == Form::Plain {
+        Builder::at_end(record::gather_failures(module, &kernel.blocks())).ret(None);
+    } else if let Some(plan) = (form == Form::Fallible).then(|| vote::Plan::of(module)).flatten() {
+        plan.carry_out(module, native);
+    } else {
+        rounds::run(module, form, native);
+    }
+    for call in barriers(module) {
+        call.replace(Builtin::Barrier.call(&Builder::before(call), &[]));
     }
     for end in kernel
         .blocks()
@@ -167,6 +169,18 @@ mod tests {
         let counted_by_id = "br label %b  b: %n = phi i32 [0, %start], [%m, %b]  BARRIER
             %m = add i32 %n, 1  %more = icmp ult i32 %m, %id  br i1 %more, label %b, label %done";
         assert_eq!(form(counted_by_id), Form::Divergent);
+    }
+
+    #[test]
+    fn a_failed_item_votes_before_the_branch_that_chooses_the_next_barrier() {
+        let mut module = kernel(
+            "br label %a  a: BARRIER br i1 %few, label %fail, label %b  b: br i1 %all, label %a, label %done",
+        );
+        run(&module, Form::Fallible, ImageFormat::Ptx);
+        module.run("sroa,adce,simplifycfg", None).unwrap();
+        assert_eq!(Builtin::VotingBarrier.calls(&module).len(), 1);
+        assert_eq!(Builtin::Barrier.calls(&module).len(), 1);
+        insta::assert_snapshot!(definitions(&module));
     }
 
     #[test]

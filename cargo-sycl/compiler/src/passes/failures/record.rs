@@ -51,21 +51,25 @@ pub(super) fn write<'m>(builder: &Builder<'m>, site: Value<'m>, values: &[Value<
     end
 }
 
-/// Leads every failure to one place that writes the record. Returns the block that a failed item ends
+/// Leads every failure in `blocks` to one place that writes the record. Returns the block that a failed item ends
 /// in, for the caller to finish.
-pub(super) fn gather_failures(module: &Module) -> Block<'_> {
+pub(super) fn gather_failures<'m>(module: &'m Module, blocks: &[Block<'m>]) -> Block<'m> {
     let kernel = builtin::kernel(module);
+    let calls = |builtin| -> Vec<_> {
+        let instructions = blocks.iter().flat_map(|block| block.instructions());
+        instructions.filter(|&call| Builtin::called_by(call) == Some(builtin)).collect()
+    };
     let (report, site) = (kernel.append_block(), Slot::new(kernel, module.int(32)));
     let mut values = Vec::new();
-    for call in Builtin::FailureValue.calls(module) {
+    for call in calls(Builtin::FailureValue) {
         let index = call.operand(0).as_u64().expect("values are never merged") as usize;
         values.resize_with(values.len().max(index + 1), || Slot::new(kernel, module.int(64)));
         values[index].store(&Builder::before(call), call.operand(1));
         call.erase();
     }
-    let misses = Builtin::Miss.calls(module);
+    let misses = calls(Builtin::Miss);
     let is_cause = (!misses.is_empty()).then(|| Slot::new(kernel, module.int(1)));
-    for call in Builtin::Fail.calls(module).into_iter().chain(misses) {
+    for call in calls(Builtin::Fail).into_iter().chain(misses) {
         let block = call.block();
         if let Some(is_cause) = is_cause {
             let value = module.bool(Builtin::called_by(call) == Some(Builtin::Fail));

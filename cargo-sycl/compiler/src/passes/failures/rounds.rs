@@ -3,9 +3,10 @@
 //! In each round an item runs from where it stopped to its next barrier, its end or its failure. At the
 //! meeting the group learns whether all may go on. If not, or if all are done, it leaves together.
 
+use super::poll::{Flags, Poll};
 use super::{Form, record};
-use crate::builtin::{self, Builtin, LOCAL_MEMORY};
-use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Ordering, Value};
+use crate::builtin::{self, Builtin};
+use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Value};
 use crate::passes::demote::{self, Slot};
 
 /// The site of an item that has returned or failed. Those at barriers have the barrier's.
@@ -33,7 +34,8 @@ impl<'m> State<'m> {
     }
 }
 
-pub(super) fn run(module: &Module, form: Form) {
+/// `native` is whether the target's barrier can take a vote.
+pub(super) fn run(module: &Module, form: Form, native: bool) {
     let kernel = builtin::kernel(module);
     let barriers = super::barriers(module);
     let cuts = [
@@ -75,9 +77,10 @@ pub(super) fn run(module: &Module, form: Form) {
 
     let start = Builder::before(stops[0]);
     place.store(&start, module.u32(0));
-    let flags = Flags(module.global(LOCAL_MEMORY).expect("room was reserved"));
-    let (end, stop) =
-        if form == Form::Divergent { meet_and_compare } else { meet }(state, &start, flags);
+    let (end, stop) = match form {
+        Form::Divergent => meet_and_compare(state, &start),
+        _ => Poll::new(&start, native).any(meeting, failed.load(&Builder::at_end(meeting))),
+    };
     start.jump(dispatch);
     stops[0].erase();
     let finished = end.compare(IntPredicate::Eq, site.load(&end), module.u32(FINISHED));
@@ -96,72 +99,18 @@ pub(super) fn run(module: &Module, form: Form) {
         builder.ret(None);
     }
     state.arrive(
-        &Builder::at_end(record::gather_failures(module)),
+        &Builder::at_end(record::gather_failures(module, &kernel.blocks())),
         0,
         [module.u32(FINISHED); 2],
         true,
     );
 }
 
-/// Words of work-group memory, which several items may write at once.
-#[derive(Clone, Copy)]
-struct Flags<'m>(Value<'m>);
-
-impl<'m> Flags<'m> {
-    fn get(self, builder: &Builder<'m>, index: Value<'m>) -> Value<'m> {
-        let word = builder.module().int(32);
-        builder.load(word, builder.element(word, self.0, index), 4)
-    }
-
-    fn set(self, builder: &Builder<'m>, index: Value<'m>, value: Value<'m>) {
-        let word = builder.element(builder.module().int(32), self.0, index);
-        builder.store(value, word, 4).set_ordering(Some(Ordering::Relaxed));
-    }
-
-    /// Has the whole group learn, through a barrier, whether `condition` is true of any item.
-    fn any(
-        self,
-        builder: &Builder<'m>,
-        at: Block<'m>,
-        index: Value<'m>,
-        condition: Value<'m>,
-    ) -> (Builder<'m>, Value<'m>) {
-        let module = builder.module();
-        let [raise, wait] = [(); 2].map(|()| at.function().append_block());
-        builder.branch(condition, raise, wait);
-        let builder = Builder::at_end(raise);
-        self.set(&builder, index, module.u32(1));
-        builder.jump(wait);
-        let builder = Builder::at_end(wait);
-        Builtin::Barrier.call(&builder, &[]);
-        let any = builder.compare(IntPredicate::Ne, self.get(&builder, index), module.u32(0));
-        (builder, any)
-    }
-}
-
-/// One barrier a round. Rounds take turns at two flags, so that an item that fails in the next round
-/// cannot be seen by one that is still in this.
-fn meet<'m>(state: State<'m>, start: &Builder<'m>, flags: Flags<'m>) -> (Builder<'m>, Value<'m>) {
-    let module = start.module();
-    let turn = Slot::new(state.meeting.function(), module.int(32));
-    turn.store(start, module.u32(0));
-    (0..2).for_each(|index| flags.set(start, module.u32(index), module.u32(0)));
-    Builtin::Barrier.call(start, &[]);
-
-    let builder = Builder::at_end(state.meeting);
-    let index = turn.load(&builder);
-    turn.store(&builder, builder.binary(Opcode::Xor, index, module.u32(1)));
-    flags.any(&builder, state.meeting, index, state.failed.load(&builder))
-}
-
 /// Two barriers a round. Before the first, each item writes its key to one word, and some item's stays.
 /// If any item then finds another there, the group is apart, and the second barrier tells all of them.
-fn meet_and_compare<'m>(
-    state: State<'m>,
-    start: &Builder<'m>,
-    flags: Flags<'m>,
-) -> (Builder<'m>, Value<'m>) {
+fn meet_and_compare<'m>(state: State<'m>, start: &Builder<'m>) -> (Builder<'m>, Value<'m>) {
     let module = start.module();
+    let flags = Flags::of(module);
     let [apart, some_key] = [0, 1].map(|index| module.u32(index));
     flags.set(start, apart, module.u32(0));
 
@@ -170,5 +119,5 @@ fn meet_and_compare<'m>(
     flags.set(&builder, some_key, key);
     Builtin::Barrier.call(&builder, &[]);
     let differs = builder.compare(IntPredicate::Ne, flags.get(&builder, some_key), key);
-    flags.any(&builder, state.meeting, apart, differs)
+    flags.any(state.meeting, apart, differs)
 }

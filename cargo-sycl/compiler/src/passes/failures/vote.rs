@@ -1,26 +1,134 @@
-//! Lets a group leave together where any two barriers can meet, as in PTX.
+//! Has a failed work-item go on to where its group meets next, and the group leave together from there.
 //!
-//! Each barrier also asks whether an item has failed. A failed item goes to a barrier of its own to say
-//! so; if the others have no barrier left, they release it by returning.
+//! The item skips all code on the way, so that place must follow whichever way the others take. It is
+//! the next barrier, or else a new one just before the branch that decides which barrier comes next.
+//! Items never wait at two different barriers: PTX allows that, but a warp's lanes then deadlock at the
+//! points where the driver has them reconverge.
 
-use super::record;
-use crate::builtin::{self, Builtin};
-use crate::llvm::{Builder, Module};
+use std::collections::HashMap;
 
-pub(super) fn run(module: &Module) {
-    let barriers = super::barriers(module);
-    let leave = builtin::kernel(module).append_block();
-    Builder::at_end(leave).ret(None);
-    for barrier in barriers {
-        let builder = Builder::at_end(barrier.split_before());
-        builder.branch(
-            Builtin::VotingBarrier.call(&builder, &[module.bool(false)]),
-            leave,
-            barrier.block(),
-        );
-        barrier.erase();
+use super::poll::Poll;
+use super::{is_barrier, is_failure, record};
+use crate::analysis::cfg::{Cfg, PostDominator};
+use crate::builtin;
+use crate::llvm::{Block, Builder, Module, Value};
+use crate::passes::demote::{self, Slot};
+use crate::passes::prune;
+
+/// The instruction before which items vote, or `None` for the kernel's end.
+type Place<'m> = Option<Value<'m>>;
+
+/// Each place, with the edges that lead to the failures which are told there. An edge is a branch and
+/// its target.
+pub(super) struct Plan<'m>(Vec<(Place<'m>, Vec<(Value<'m>, Block<'m>)>)>);
+
+impl<'m> Plan<'m> {
+    /// `None` if a failure has no one place to go to.
+    pub(super) fn of(module: &'m Module) -> Option<Self> {
+        let cfg = Cfg::of(builtin::kernel(module));
+        let (joins, blocks) = (cfg.post_dominators(), 0..cfg.blocks.len());
+        let first = |test: fn(Value<'_>) -> bool| -> Vec<_> {
+            let first = |block: &Block<'m>| block.instructions().into_iter().find(|&i| test(i));
+            cfg.blocks.iter().map(first).collect()
+        };
+        let (barriers, failures) = (first(is_barrier), first(is_failure));
+        let doomed = |block: usize| joins[block] == PostDominator::NeverReturns;
+        if blocks.clone().any(|block| doomed(block) && barriers[block].is_some()) {
+            return None;
+        }
+        let chooses_barrier = |block: usize| {
+            let region = cfg.after(block, |next| joins[block] == PostDominator::Block(next));
+            region.iter().zip(&barriers).any(|(&inside, barrier)| inside && barrier.is_some())
+        };
+        // Post-dominators come later in the order but for loops, so most walks end at a known block.
+        let mut after = HashMap::<usize, Place<'m>>::new();
+        let mut place_after = |start: usize| {
+            let mut block = start;
+            let place = loop {
+                match (after.get(&block), joins[block]) {
+                    (Some(&known), _) => break known,
+                    _ if chooses_barrier(block) => break Some(cfg.blocks[block].terminator()),
+                    (_, PostDominator::Block(next)) if barriers[next].is_none() => block = next,
+                    (_, PostDominator::Block(next)) => break barriers[next],
+                    _ => break None,
+                }
+            };
+            *after.entry(start).or_insert(place)
+        };
+
+        let failing: Vec<_> = blocks.clone().filter(|&block| failures[block].is_some()).collect();
+        let before_failure = cfg.before(&failing);
+        let mut plan = Self(Vec::new());
+        for block in blocks.rev().filter(|&block| !doomed(block)) {
+            let branch = cfg.blocks[block].terminator();
+            for &next in cfg.successors[block].iter().filter(|&&n| doomed(n) && before_failure[n]) {
+                let place = Some(place_after(block)).filter(|&place| place != Some(branch))?;
+                match plan.0.iter_mut().find(|(known, _)| *known == place) {
+                    Some((_, edges)) => edges.push((branch, cfg.blocks[next])),
+                    None => plan.0.push((place, vec![(branch, cfg.blocks[next])])),
+                }
+            }
+        }
+        Some(plan)
     }
-    let builder = Builder::at_end(record::gather_failures(module));
-    Builtin::VotingBarrier.call(&builder, &[module.bool(true)]);
-    builder.jump(leave);
+
+    /// `native` is whether the target's barrier can take a vote.
+    pub(super) fn carry_out(self, module: &'m Module, native: bool) {
+        let kernel = builtin::kernel(module);
+        let cut = |at: Value<'m>| {
+            let head = at.split_before();
+            Builder::at_end(head).jump(at.block());
+            head.terminator()
+        };
+        let poll = Poll::new(&Builder::before(cut(super::after_variables(module))), native);
+        let arrivals: Vec<_> = self.0.iter().map(|(place, _)| place.map(cut)).collect();
+        // A failed item's edge breaks dominance, and without phis a block is easily copied.
+        demote::run(kernel);
+
+        let leave = kernel.append_block();
+        Builder::at_end(leave).ret(None);
+        for ((place, edges), arrival) in self.0.into_iter().zip(arrivals) {
+            let reported = Builder::at_end(record::gather_failures(module, &own_copies(&edges)));
+            let Some((place, arrival)) = place.zip(arrival) else {
+                reported.jump(leave);
+                continue;
+            };
+            let (meeting, failed) = (kernel.append_block(), Slot::new(kernel, module.int(1)));
+            failed.store(&reported, module.bool(true));
+            reported.jump(meeting);
+            failed.store(&Builder::before(arrival), module.bool(false));
+            let rest = arrival.block().successors()[0];
+            arrival.block().redirect(rest, meeting);
+
+            let builder = Builder::at_end(meeting);
+            let (builder, any) = poll.any(meeting, failed.load(&builder));
+            builder.branch(any, leave, rest);
+            if is_barrier(place) {
+                place.erase();
+            }
+        }
+        prune::run(kernel);
+    }
+}
+
+/// Leads `edges` to copies of all the blocks that follow them, and returns those.
+fn own_copies<'m>(edges: &[(Value<'m>, Block<'m>)]) -> Vec<Block<'m>> {
+    let (mut copies, mut order) = (HashMap::new(), Vec::new());
+    let mut pending: Vec<_> = edges.iter().map(|&(branch, to)| (branch.block(), to)).collect();
+    while let Some((from, original)) = pending.pop() {
+        let copy = *copies.entry(original).or_insert_with(|| {
+            let copy = original.function().append_block();
+            let (builder, mut known) = (Builder::at_end(copy), Vec::new());
+            for instruction in original.instructions() {
+                let new = builder.copy(instruction);
+                known.iter().for_each(|&(old, copy)| new.replace_operand(old, copy));
+                known.push((instruction, new));
+            }
+            pending.extend(original.successors().into_iter().map(|next| (copy, next)));
+            order.push(copy);
+            copy
+        });
+        from.redirect(original, copy);
+    }
+    order
 }

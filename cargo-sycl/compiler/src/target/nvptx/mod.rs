@@ -54,7 +54,7 @@ fn lower_builtins(module: &Module) {
             Builtin::HardwareGroupSize => register("ntid"),
             Builtin::Barrier => nvvm("barrier.cta.sync.aligned.all", &[module.u32(0)]),
             Builtin::VotingBarrier => {
-                nvvm("barrier.cta.red.or.all", &[module.u32(0), call.operand(0)])
+                nvvm("barrier.cta.red.or.aligned.all", &[module.u32(0), call.operand(0)])
             }
             Builtin::SpecialisedConstant => {
                 let (ty, text) = (

@@ -95,7 +95,9 @@ pub(crate) fn has_vulkan() -> bool {
     if !*FOUND {
         assert!(!std::env::var("CI").is_ok_and(|ci| ci == "true"), "CI=true needs a Vulkan device");
         let test = std::panic::Location::caller();
-        writeln!(std::io::stderr(), "SKIPPED: {test}: there is no Vulkan device").unwrap();
+        // The test runner would hide what `eprintln!` prints.
+        let line = format!("SKIPPED: {test}: there is no Vulkan device\n");
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
     *FOUND
 }

@@ -106,9 +106,9 @@ fn run(
                     }
                 });
             }
-            // SAFETY: the stream is the memory's own.
             Operation::Fill { to, pattern } => {
-                unsafe { buffers.memory(&to).fill(stream, &pattern) }?
+                // SAFETY: the stream is the memory's own.
+                unsafe { buffers.memory(&to).fill(stream, &pattern) }?;
             }
             // A copy has one input, and fails exactly if that does, so it shares its outcome.
             Operation::Copy { from, to } => {

@@ -65,11 +65,11 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     /// `InvalidAccess` unless `extent` has as many elements.
     pub fn reshape<F: Extent>(self, extent: F) -> Result<Buffer<T, F>> {
         if checked_count(extent) != checked_count(self.extent) {
-            let old = self.extent;
+            let (old, len) = (self.extent, self.len());
             return Err(error!(
                 InvalidAccess,
                 "cannot reshape a buffer of extent {old:?} to {extent:?}: \
-                 the number of elements must stay the same"
+                 the number of elements must stay {len}"
             ));
         }
         Ok(Buffer { storage: self.storage, extent, element: PhantomData })

@@ -25,7 +25,7 @@ fn a_fence_reaches_the_image() {
 
 #[test]
 fn functions_of_f32_need_no_f64_and_no_stack() {
-    for image in images_of("accuracy::all_of_f32") {
+    for image in own_images_of("accuracy::all_of_f32") {
         let text = String::from_utf8_lossy(&image.code);
         assert!(!image.needs.contains(Need::Float64));
         assert!(
@@ -37,7 +37,7 @@ fn functions_of_f32_need_no_f64_and_no_stack() {
 #[test]
 fn only_a_relaxed_kernel_divides_approximately_in_ptx() {
     for (path, relaxed) in [("fast::a_relaxed_kernel", true), ("accuracy::all_of_f32", false)] {
-        for image in images_of(path).iter().filter(|image| image.format == ImageFormat::Ptx) {
+        for image in own_images_of(path).iter().filter(|image| image.format == ImageFormat::Ptx) {
             let ptx = String::from_utf8_lossy(&image.code);
             assert_eq!([ptx.contains("div.approx"), ptx.contains("sqrt.approx")], [relaxed; 2]);
         }

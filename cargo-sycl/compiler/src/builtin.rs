@@ -207,6 +207,10 @@ impl Builtin {
         builder.call(self.declare(builder.module()), arguments)
     }
 
+    pub(crate) fn is_called_in(self, module: &Module) -> bool {
+        module.function(self.symbol()).is_some_and(Value::is_used)
+    }
+
     /// Every call of this builtin, in the module's order, so that numbering them is repeatable.
     pub(crate) fn calls(self, module: &Module) -> Vec<Value<'_>> {
         let Some(function) = module.function(self.symbol()).filter(|function| function.is_used())

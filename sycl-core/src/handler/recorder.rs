@@ -90,7 +90,11 @@ impl Recorder {
                 .and_then(|count| count.checked_mul(size_of::<T>())?.checked_add(start))
                 .filter(|end| is_small(end) && extent.to_axes(1).iter().all(is_small))
                 .ok_or_else(|| {
-                    error!(InvalidLaunch, "no device has work-group memory of extent {extent:?}")
+                    let limit = self.device().local_mem_size();
+                    error!(
+                        InvalidLaunch,
+                        "work-group memory of extent {extent:?} does not fit the device's {limit} bytes: use a smaller tile"
+                    )
                 })?;
             self.state.borrow_mut().local_bytes = Some(end);
             Ok(Region::Local(start))

@@ -73,7 +73,7 @@ impl Shape {
         let group_size = if E::DIMENSIONS == 1 || count == 0 {
             shrink_to_fit([GROUP_ITEMS, 1, 1], info)
         } else {
-            range_group(axes, info)
+            range_group(axes, E::DIMENSIONS, info)
         };
         let groups = if count == 0 { [0; 3] } else { groups_over(axes, group_size) };
         Ok(Self { groups, group_size, local_bytes: 0 })
@@ -122,10 +122,11 @@ impl Shape {
 }
 
 /// The first group that leaves at most an eighth of the items idle, or else the one that leaves fewest.
-fn range_group(axes: [usize; 3], info: &DeviceInfo) -> [u32; 3] {
+fn range_group(axes: [usize; 3], dimensions: usize, info: &DeviceInfo) -> [u32; 3] {
     let volume = |[x, y, z]: [usize; 3]| x as u128 * y as u128 * z as u128;
     let mut best = (u128::MAX, [1; 3]);
-    for size in RANGE_GROUPS {
+    // A kernel tests no id along an axis that it lacks, so items there would run an id again.
+    for size in RANGE_GROUPS.into_iter().filter(|size| size[dimensions..].iter().all(|&n| n == 1)) {
         let size = shrink_to_fit(size, info);
         let launched = volume(groups_over(axes, size)) * volume(size.map(|n| n as usize));
         if 7 * launched <= 8 * volume(axes) {

@@ -24,9 +24,16 @@ pub const LOCAL_ALIGNMENT: usize = 128;
 pub const WATCHED_SLOTS: usize = 4;
 
 /// What the runtime tells every kernel. Addresses are the device's.
+///
+/// Every image reads the first word, so that is its first parameter.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct LaunchHeader {
+    /// This launch's slot.
+    pub slot: u32,
+    /// Zero or one. If one, a launch that watches any slot only passes failure on to its own, and runs
+    /// nothing. A chain of these lets a command watch any number of slots.
+    pub relay: u32,
     /// Added to the hardware's group ids, for a launch that is split to fit the device.
     pub group_offset: [u64; 3],
     /// The address of the status words.
@@ -35,11 +42,6 @@ pub struct LaunchHeader {
     pub record: u64,
     /// The slots that this launch watches, padded at the end with zeros.
     pub watched: [u16; WATCHED_SLOTS],
-    /// This launch's slot.
-    pub slot: u32,
-    /// If not zero, a launch that watches any slot only passes failure on to its own, and runs
-    /// nothing. A chain of these lets a command watch any number of slots.
-    pub relay: u32,
     /// The address of the image's [`constants`](crate::table::Image::constants), if it has any.
     pub constants: u64,
     /// The address of the launch's [output](crate::output), for an image that

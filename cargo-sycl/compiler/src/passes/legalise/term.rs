@@ -2,6 +2,7 @@
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Not, Shl, Shr, Sub};
 
+use crate::builtin::Builtin;
 use crate::llvm::{Builder, FloatPredicate, IntPredicate, Module, Opcode, Type, TypeKind, Value};
 
 /// A value, and the instruction before which operations on it are added. An operation is placed
@@ -105,6 +106,18 @@ impl<'m> Term<'m> {
     /// Every bit set if this is negative, and none otherwise.
     pub(super) fn sign_mask(self) -> Self {
         self.binary(Opcode::AShr, self.bits() - 1)
+    }
+
+    /// The same integer, in a form that a driver cannot see through.
+    ///
+    /// NVIDIA's Vulkan driver turns some expansions back into LLVM's intrinsics, which it then refuses or
+    /// miscompiles. The top bit of an image's first parameter is zero, and no driver can know that.
+    pub(super) fn disguised(self) -> Self {
+        if !Builtin::Parameter.is_called_in(self.module()) {
+            return self;
+        }
+        let first = self.with(Builtin::Parameter.call(&self.builder(), &[self.module().u32(0)]));
+        self ^ (first >> 63).resize(self.bits())
     }
 
     pub(super) fn is_negative(self) -> Self {

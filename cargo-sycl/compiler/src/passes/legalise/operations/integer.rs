@@ -13,9 +13,11 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
         ("abs", &[a, _]) => a.negated_if(a.is_negative()),
         ("scmp" | "ucmp", &[a, b]) => {
             let [above, below] = if name == "scmp" { [Sgt, Slt] } else { [Ugt, Ult] };
-            a.compare(above, b).resize(result.bits()) - a.compare(below, b).resize(result.bits())
+            a.compare(above, b).resize(result.bits()).disguised()
+                - a.compare(below, b).resize(result.bits())
         }
         ("fshl" | "fshr", &[high, low, amount]) => funnel_shift(name == "fshl", high, low, amount),
+        ("bswap", &[a]) if a.bits() == 16 => (a << 8).disguised() | (a >> 8),
         ("bswap", &[a]) => {
             let moved = |from| ((a >> from) & 0xff) << (a.bits() - 8 - from);
             (0..a.bits()).step_by(8).map(moved).reduce(|so_far, byte| so_far | byte)?
@@ -113,7 +115,8 @@ fn overflowing<'m>(operation: &str, a: Term<'m>, b: Term<'m>) -> Option<[Term<'m
             let doubled = |term: Term<'m>| term.resize_as(operation == "smul", 2 * a.bits());
             let exact = doubled(a) * doubled(b);
             let product = exact.resize(a.bits());
-            [product, doubled(product).compare(Ne, exact)]
+            let again = if a.bits() <= 32 { product.disguised() } else { product };
+            [product, doubled(again).compare(Ne, exact)]
         }
         _ => return None,
     })

@@ -13,7 +13,7 @@ type Output = Buffer<u64, [usize; 2]>;
 pub(crate) struct Case {
     pub(crate) items: usize,
     pub(crate) output: [usize; 2],
-    pub(crate) float64: bool,
+    pub(crate) aspects: &'static [Aspect],
     /// The last argument is the global id of the work-item that may panic.
     pub(crate) launch: fn(&Queue, &Buffer<Words>, &Output, usize) -> sycl::Result<Event>,
 }
@@ -42,7 +42,7 @@ impl Case {
         let expected: Vec<Outcome> = victims.iter().map(reference).collect();
         assert!(expected[0].is_ok(), "the kernel panicked without a victim: {:?}", expected[0]);
 
-        on_devices_with(if self.float64 { &[Aspect::Fp64] } else { &[] }, |queue| {
+        on_devices_with(self.aspects, |queue| {
             for (&victim, expected) in victims.iter().zip(&expected) {
                 match (&self.outcome(queue, &input, victim)?, expected) {
                     (Ok(found), Ok(expected)) => assert_same(found, expected.iter().copied()),

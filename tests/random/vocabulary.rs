@@ -1,5 +1,7 @@
 //! The functions that generated kernels call.
 
+use sycl::prelude::*;
+
 /// An element of a kernel's input.
 pub(crate) type Words = [u64; 8];
 
@@ -10,6 +12,48 @@ pub(crate) fn mix(trace: u64, value: impl Digest) -> u64 {
 
 pub(crate) fn either<'a, T: ?Sized>(condition: bool, a: &'a T, b: &'a T) -> &'a T {
     if condition { a } else { b }
+}
+
+pub(crate) fn through<T>(call: &mut dyn FnMut() -> T) -> T {
+    call()
+}
+
+/// The bytes from some place in `a` on into `b`.
+pub(crate) fn spliced<const N: usize>(a: [u8; N], b: [u8; N], place: u32) -> [u8; N] {
+    let (both, mut bytes) = ([a, b], [0; N]);
+    bytes.copy_from_slice(&both.as_flattened()[place as usize % N..][..N]);
+    bytes
+}
+
+/// One of `values`, by way of memory in which neither is aligned.
+pub(crate) fn unaligned<T: Copy>([a, b]: [T; 2], which: u32) -> T {
+    #[repr(C, packed)]
+    struct Packed<T>(u8, T);
+    [Packed(0, a), Packed(0, b)][which as usize % 2].1
+}
+
+/// A lane among the same four as the item's own.
+pub(crate) fn in_quad(sub_group: SubGroup<'_>, which: u32) -> usize {
+    (sub_group.lane() & !3 | which as usize & 3).min(sub_group.size() - 1)
+}
+
+/// Sends `value` to another lane and back, a different number of times in each sub-group.
+pub(crate) fn round_trips<T: Element>(sub_group: SubGroup<'_>, mut value: T) -> T {
+    for _ in 0..sub_group.group_id() % 3 * 2 {
+        value = sub_group.shuffle(value, sub_group.size() - 1 - sub_group.lane());
+    }
+    value
+}
+
+/// [`Digest`], for a `dyn`.
+pub(crate) trait Hash {
+    fn hash(&self) -> u64;
+}
+
+impl<T: Digest> Hash for T {
+    fn hash(&self) -> u64 {
+        self.digest()
+    }
 }
 
 /// The bits of a value that every device must agree on: not padding, and not a NaN's payload.

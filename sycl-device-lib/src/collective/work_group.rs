@@ -82,9 +82,9 @@ impl<E: Extent> WorkGroup<'_, E> {
         let offer = (from, unsafe { lanes.shuffle(site, value, Source::Lane(lane)) });
         let mut found = offer;
         in_batches(sub_group, site, offer, |first, offers| {
-            let index = lanes.sub_groups_in(from).wrapping_sub(first);
-            if let Some(&offer) = offers.get(index as usize) {
-                found = offer;
+            let index = lanes.sub_groups_in(from).wrapping_sub(first) as usize;
+            if index < offers.len() {
+                found = offers[index];
             }
         });
         if found.0 != from {
@@ -174,14 +174,13 @@ fn fold<T: Element>(
 ) -> T {
     let mut total = value;
     in_batches(sub_group, site, value, |first, values| {
+        // The same trip count in every sub-group, so that the loop unrolls.
         let mut index = 0;
-        if let (0, &[value, ..]) = (first, values) {
-            (total, index) = (value, 1);
-        }
-        // The same trip count in every sub-group, so that a driver unrolls the loop.
-        while let Some(&value) = values.get(index as usize) {
-            if first.wrapping_add(index) < end {
-                total = op(total, value);
+        while index < values.len() {
+            match first.wrapping_add(index as u32) {
+                0 => total = values[index],
+                id if id < end => total = op(total, values[index]),
+                _ => {}
             }
             index = index.wrapping_add(1);
         }
@@ -226,10 +225,10 @@ fn in_batches_of<T: Element, const SLOTS: usize>(
             let slot = if is_last && slot < count { Some(slot) } else { None };
             core::slice::from_raw_parts(lanes.share::<T, SLOTS>(site, value, slot), count as usize)
         });
-        if count == left {
+        first = first.wrapping_add(SLOTS as u32);
+        if first >= lanes.sub_groups() {
             return;
         }
-        first = first.wrapping_add(count);
     }
 }
 

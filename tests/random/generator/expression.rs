@@ -3,7 +3,7 @@
 
 use crate::scope::{Place, Scope, Step};
 use crate::types::{Type, U32, U64};
-use crate::writer::{Function, Writer};
+use crate::writer::Writer;
 
 /// Each of `$a`, `$b` and `$c` becomes an operand, `$n` a `u32`, and `$T` the type.
 const INTEGER_OPERATIONS: &[&str] = &[
@@ -45,6 +45,8 @@ const INTEGER_OPERATIONS: &[&str] = &[
     "($a.trailing_zeros() as $T)",
     "($a.cmp(&$b) as $T)",
     "($a.to_le_bytes()[$n as usize % size_of::<$T>()] as $T)",
+    "$T::from_le_bytes(spliced($a.to_le_bytes(), $b.to_be_bytes(), $n))",
+    "unaligned([$a, $b], $n)",
 ];
 
 /// `min` and `max` may give either zero, so adding a positive one settles the sign.
@@ -58,6 +60,11 @@ const FLOAT_OPERATIONS: &[&str] = &[
     "$a.abs().sqrt()",
     "$a.sqrt()",
     "(-$a)",
+    "($a % $b).normal()",
+    "$a.floor()",
+    "$a.round()",
+    "$a.round_ties_even()",
+    "$a.clamp(-2.5, 100.0)",
     "($a.min($b) + 0.0)",
     "($a.max($b) + 0.0)",
 ];
@@ -89,13 +96,8 @@ impl Writer {
             }
             5 | 6 => self.chosen_reference(scope, ty, below),
             7 => self.chosen_slice(scope, ty, below),
-            8..11 => {
-                let fits = |f: &&Function| f.result == *ty && f.borrows.is_none();
-                let callable: Vec<_> = self.functions.iter().filter(fits).cloned().collect();
-                self.rng.choice(callable).map(|function| {
-                    format!("{}({})", function.name, self.arguments(scope, &function, below))
-                })
-            }
+            8..11 => self.call(scope, ty, below),
+            11 if self.chance(40) => Some(self.dynamic_call(scope, ty, below)),
             _ => None,
         };
         special.unwrap_or_else(|| self.operation(scope, ty, below))
@@ -114,12 +116,6 @@ impl Writer {
             self.expression(scope, &ty, depth)
         };
         format!("({value} as usize)")
-    }
-
-    /// All but the `&mut` argument.
-    pub(crate) fn arguments(&mut self, scope: &Scope, function: &Function, depth: u32) -> String {
-        let values = function.parameters.iter().map(|ty| self.expression(scope, ty, depth));
-        values.fold("armed".into(), |so_far, value| format!("{so_far}, {value}"))
     }
 
     /// The text of a place. Its indices are constants at depth 0, and mostly not otherwise.

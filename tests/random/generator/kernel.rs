@@ -3,17 +3,17 @@
 use crate::scope::{Role, Scope, Variable};
 use crate::statement::COLUMNS;
 use crate::types::{Type, U64};
-use crate::writer::{Function, Writer};
+use crate::writer::{Writer, list};
 
 /// The length of `Words`, an element of `input`.
 const WORDS: usize = 8;
 
 /// The body of a module that defines `CASE`.
-pub(crate) fn generate(seed: u64, wide: bool) -> String {
+pub(crate) fn generate(seed: u64) -> String {
     let mut writer = Writer::new(seed);
-    writer.define_types(wide);
+    writer.define_types();
     let tables = writer.tables();
-    for _ in 0..writer.rng.u32(1..=4) {
+    for _ in 0..writer.rng.u32(0..=3) {
         writer.function(&tables);
     }
     writer.launch(tables);
@@ -33,48 +33,16 @@ impl Writer {
         tables.into()
     }
 
-    fn function(&mut self, tables: &[Variable]) {
-        let function = Function {
-            name: self.name("function"),
-            borrows: self.chance(35).then(|| self.any_type()),
-            parameters: [vec![U64], self.some_types(1, 2)].concat(),
-            result: self.any_type(),
-        };
-        let role = Role::Function(function.result.clone());
-        let mut scope = Scope { role, variables: tables.to_vec(), loads: vec![], labels: vec![] };
-        let mut parameters = String::from("armed: bool");
-        for ty in &function.parameters {
-            let name = self.name("p");
-            parameters += &format!(", mut {name}: {ty}");
-            scope.declare(name, ty.clone(), true);
-        }
-        if let Some(ty) = &function.borrows {
-            parameters += &format!(", borrowed: &mut {ty}");
-            scope.declare("(*borrowed)", ty.clone(), true);
-        }
-
-        let inline = self.pick(&["", "#[inline(never)] ", "#[inline(always)] "]);
-        self.line(format!("{inline}fn {}({parameters}) -> {} {{", function.name, function.result));
-        self.line("let mut trace = 0u64;");
-        self.budget = 2;
-        self.block(scope.clone(), 4);
-        let traced = self.unpack(&function.result, "trace");
-        let computed = self.expression(&scope, &function.result, 2);
-        self.line(format!("if trace % 3 == 0 {{ {computed} }} else {{ {traced} }}"));
-        self.line("}");
-        self.functions.push(function);
-    }
-
     fn launch(&mut self, tables: Vec<Variable>) {
         let (groups, size) = (self.rng.usize(1..=4), self.pick(&[1, 7, 8, 32, 33, 64, 96]));
-        let float64 = self.types.contains(&Type::Float { bits: 64 });
+        if self.types.contains(&Type::Float { bits: 64 }) {
+            self.aspects.insert("Aspect::Fp64");
+        }
         self.line(format!("const GROUPS: usize = {groups};"));
         self.line(format!("const SIZE: usize = {size};"));
         self.line("const ITEMS: usize = GROUPS * SIZE;");
         self.line("const CASE: Case = Case {");
-        self.line(format!(
-            "items: ITEMS, output: [ITEMS + GROUPS, {COLUMNS}], float64: {float64},"
-        ));
+        self.line(format!("items: ITEMS, output: [ITEMS + GROUPS, {COLUMNS}],"));
         self.line("launch: |queue, input, output, victim| queue.submit(|h| {");
         self.line("let (input, output) = (h.read(input), h.write(output));");
 
@@ -87,6 +55,7 @@ impl Writer {
             _ => self.hierarchical_kernel(scope),
         }
         self.line("}),");
+        self.line(format!("aspects: &[{}],", list(self.aspects.iter().map(|&name| name.into()))));
         self.line("};");
     }
 

@@ -1,9 +1,11 @@
 //! Writes random kernels as Rust source, a module and a test for each.
 //!
-//! A kernel depends on its seed and the `i128` feature alone. It is free of races, its loops are
-//! bounded, and it can panic only in the work-item that a launch names as its victim, so every launch
-//! has exactly one right outcome.
+//! A kernel depends on its seed alone. It is free of races, its loops and its recursion are bounded,
+//! and it can panic only in the work-item that a launch names as its victim, so every launch has
+//! exactly one right outcome.
 
+mod calls;
+mod collectives;
 mod expression;
 mod hierarchical;
 mod kernel;
@@ -27,12 +29,11 @@ fn main() {
 fn write_kernels() -> Result<(), Box<dyn Error>> {
     let first = number("SYCL_RANDOM_SEED", 0)?;
     let count = number("SYCL_RANDOM_COUNT", 40)?;
-    let wide = env::var_os("CARGO_FEATURE_I128").is_some();
     let folder = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
 
     let mut index = String::new();
     for seed in (0..count).map(|offset| first.wrapping_add(offset)) {
-        fs::write(folder.join(format!("seed_{seed}.rs")), kernel::generate(seed, wide))?;
+        fs::write(folder.join(format!("seed_{seed}.rs")), kernel::generate(seed))?;
         index += &format!("random_kernel!(seed_{seed}, {seed});\n");
     }
     Ok(fs::write(folder.join("index.rs"), index)?)

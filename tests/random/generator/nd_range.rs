@@ -1,4 +1,4 @@
-//! Kernels with work-group memory and barriers.
+//! Kernels with work-group memory, barriers and collectives.
 //!
 //! Control flow round a barrier is built only from `uniform`, a scope whose values are the same in
 //! all of a group's items. Each use of work-group memory ends in a barrier, so none can race the next.
@@ -13,6 +13,7 @@ impl Writer {
         self.line(format!("let tile = h.local::<{element}, _>(SIZE);"));
         self.line("let total = h.local::<u32, _>(1);");
         self.line("h.parallel_for(NdRange::new(ITEMS, SIZE), move |it| {");
+        self.line("let (group, sub) = (it.group(), it.sub_group());");
         self.borrow_input(&mut uniform, "it.group_id()");
         let mut scope = Scope { role: Role::BeforeBarrier, ..uniform.clone() };
         self.begin_item(&mut scope, "it.global_id()");
@@ -37,8 +38,9 @@ impl Writer {
     ) {
         let outer = scope.variables.len();
         for _ in 0..self.rng.u32(2..=3 + depth) {
-            match self.rng.u32(..12) {
-                0..3 => self.exchange(&mut scope, &mut uniform, element),
+            match self.rng.u32(..13) {
+                0 | 1 => self.exchange(&mut scope, &mut uniform, element),
+                2 | 8 | 9 => self.collective(&mut scope, &mut uniform),
                 3 => self.accumulate(&mut scope, &mut uniform),
                 4 if depth > 0 => {
                     let condition = self.condition(&uniform);

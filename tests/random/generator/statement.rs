@@ -95,17 +95,6 @@ impl Writer {
         Some(())
     }
 
-    fn borrowing_call(&mut self, scope: &Scope) -> Option<()> {
-        let borrowing: Vec<_> = self.functions.iter().filter(|f| f.borrows.is_some()).collect();
-        let function = self.rng.choice(borrowing)?.clone();
-        let fitting = scope.places(|p| p.mutable && Some(&p.ty) == function.borrows.as_ref());
-        let place = self.rng.choice(fitting)?;
-        let (arguments, place) =
-            (self.arguments(scope, &function, 1), self.place(scope, &place, 1));
-        self.line(format!("trace = mix(trace, {}({arguments}, &mut {place}));", function.name));
-        Some(())
-    }
-
     fn fallible(&mut self, scope: &Scope) {
         let (template, ty) = (self.pick(FALLIBLE), self.type_where(Type::is_integer));
         let statement = self.fill(template, scope, &ty, 0);

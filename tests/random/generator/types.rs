@@ -84,9 +84,9 @@ pub(crate) fn variant(path: &str, fields: Vec<String>) -> String {
 
 impl Writer {
     /// Chooses the kernel's types and writes their definitions.
-    pub(crate) fn define_types(&mut self, wide: bool) {
+    pub(crate) fn define_types(&mut self) {
         self.types = vec![Type::Bool, U32, U64];
-        let widths = &[8, 16, 32, 64, 128][..if wide { 5 } else { 4 }];
+        let widths = &[8, 8, 16, 16, 32, 64, 128];
         for _ in 0..3 {
             let ty = Type::Integer { signed: self.rng.bool(), bits: self.pick(widths) };
             self.types.push(ty);

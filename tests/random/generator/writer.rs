@@ -1,5 +1,7 @@
 //! The state of one kernel's generation: its random numbers, its definitions and its text.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 
 use crate::types::Type;
@@ -19,6 +21,8 @@ pub(crate) struct Writer {
     /// The few types that this kernel uses, so that its variables often fit each other.
     pub(crate) types: Vec<Type>,
     pub(crate) functions: Vec<Function>,
+    /// What a device must have to run the kernel.
+    pub(crate) aspects: BTreeSet<&'static str>,
     /// Whether to write statements that can panic.
     pub(crate) panics: bool,
     /// How many more statements may open a block.
@@ -36,6 +40,7 @@ impl Writer {
             rng,
             types: Vec::new(),
             functions: Vec::new(),
+            aspects: BTreeSet::new(),
             budget: 0,
             text: String::new(),
             names: 0,

@@ -39,14 +39,14 @@ fn need<'m>(instruction: Value<'m>) -> Option<Need> {
         Access::of(instruction).pointers().flat_map(origins).any(|origin| memory.contains(&origin))
     };
     match ty.kind() {
-        TypeKind::Float(64) => Some(Need::Float64),
-        TypeKind::Int(64) if instruction.ordering().is_some() => {
+        TypeKind::Int(64) | TypeKind::Float(64) if instruction.ordering().is_some() => {
             Some(if reaches(&[Origin::WorkGroup]) {
                 Need::LocalAtomics64
             } else {
                 Need::GlobalAtomics64
             })
         }
+        TypeKind::Float(64) => Some(Need::Float64),
         TypeKind::Int(bits @ (8 | 16))
             if reaches(&[
                 Origin::Buffer,

@@ -90,10 +90,11 @@ builtins! {
     LocatedBarrier = "barrier" Convergent (ptr) -> void;
     LocatedGroupMeeting = "meet_work_group" Convergent (ptr) -> void;
     GroupScratch = "group_scratch" Memory (i64, i64) -> ptr;
+    Agreed = "agreed" Convergent (i32) -> i32;
     SubGroupWidth = "sub_group_width" None () -> i32;
     SubGroupId = "sub_group_id" None () -> i32;
     Lane = "lane" None () -> i32;
-    LocatedSubGroupMeeting = "meet_sub_group" Convergent (ptr, i32) -> void;
+    LocatedSubGroupMeeting = "meet_sub_group" Convergent (ptr) -> void;
     Shuffle = "shuffle" Convergent (i32, i32) -> i32;
     ShuffleXor = "shuffle_xor" Convergent (i32, i32) -> i32;
     ShuffleUp = "shuffle_up" Convergent (i32, i32) -> i32;
@@ -130,13 +131,10 @@ builtins! {
     CheckedBarrier = "checked_barrier" Convergent (i32) -> void;
     /// A [`Self::CheckedBarrier`] that meets no other call, even of the same site.
     GroupMeeting = "group_meeting" Convergent (i32) -> void;
-    /// A meeting of a sub-group: the index of its site, and the number of lanes.
-    SubGroupMeeting = "sub_group_meeting" Convergent (i32, i32) -> void;
-    /// Whether so many lanes, the second operand, are here. The first tells this call from the others,
-    /// or is zero if lanes cannot be at different ones.
-    LanesTogether = "lanes_together" Convergent (i32, i32) -> bool;
-    /// A [`Self::Fail`] for want of a lane. If that lane has failed, its failure is the one to report.
-    Miss = "miss" Failure (i32) -> void;
+    /// A meeting of a sub-group that is the site with this index.
+    SubGroupMeeting = "sub_group_meeting" Convergent (i32) -> void;
+    /// Fails because another lane does, and leaves the record to that one.
+    Miss = "miss" Failure () -> void;
     /// The start of an inlined item loop.
     EnterItemScope = "enter_item_scope" Convergent () -> void;
     /// The end of an inlined item loop.
@@ -156,7 +154,7 @@ builtins! {
     SpecialisedConstant = "specialised_constant" None (i32) -> i32;
     /// For targets: a barrier that the whole group reaches, which orders local and global memory in it.
     Barrier = "uniform_barrier" Convergent () -> void;
-    /// For targets: how many pass true, of the lanes that the device runs this call for at once.
+    /// For targets: how many lanes of the sub-group pass true.
     CountLanes = "count_lanes" Convergent (bool) -> i32;
     /// For PTX: a barrier that the whole group reaches, and that says whether any item passed true.
     VotingBarrier = "voting_barrier" Convergent (bool) -> bool;
@@ -181,7 +179,7 @@ impl Builtin {
     /// Whether it is an operation of a sub-group, or says something about one.
     pub(crate) fn needs_sub_groups(self) -> bool {
         use Builtin::*;
-        matches!(self, SubGroupWidth | SubGroupId | Lane | LanesTogether | CountLanes)
+        matches!(self, SubGroupWidth | SubGroupId | Lane | CountLanes)
             || matches!(self, Shuffle | ShuffleXor | ShuffleUp | Ballot | SubGroupBarrier)
     }
 

@@ -135,7 +135,7 @@ impl Lowering<'_> {
         let specialised = optimise::run(&mut module, &self.machine, layout, launches)?;
         arguments::split(&mut module)?;
         let constants = constants::run(&mut module)?;
-        collectives::meetings::run(&module);
+        collectives::meetings::run(&mut module)?;
         let form = Form::of(&module);
         failures::reserve(&module, form, &mut layout);
         self.stages.done(&format!("{name}-optimise"), &module)?;

@@ -70,6 +70,9 @@ intrinsics! {
     /// Work-group memory of constant size and alignment, for the items to write before their next
     /// [`meet_work_group`] and to read after it, until their next call. Calls take turns at two areas.
     fn group_scratch(size: usize, align: usize) -> *mut u8;
+    /// Returns `word`, which is the same in all items of the work-group that get here. A branch on the
+    /// result then needs no check that they stay together.
+    fn agreed(word: MaybeUninit<u32>) -> MaybeUninit<u32>;
 
     /// The size of a full sub-group: a power of two up to 128, and a constant to the driver. Sub-groups
     /// are runs of so many items, in row-major order.
@@ -78,9 +81,9 @@ intrinsics! {
     fn sub_group_id() -> u32;
     /// The work-item's place in its sub-group.
     fn lane() -> u32;
-    /// Fails the launch unless all `size` lanes of the sub-group come by this call. The operations that
+    /// Fails the launch unless all lanes of the sub-group come by this call. The operations that
     /// follow here need one before them, with nothing in between at which lanes could part.
-    fn meet_sub_group(location: &'static Location<'static>, size: u32);
+    fn meet_sub_group(location: &'static Location<'static>);
     /// The `word` of `lane`, which exists.
     fn shuffle(word: MaybeUninit<u32>, lane: u32) -> MaybeUninit<u32>;
     /// The `word` of the lane that differs from this one by `mask`, which exists.

@@ -37,13 +37,6 @@ pub(super) enum Source {
     Below(u32),
 }
 
-/// A value, padded to whole words.
-#[repr(C)]
-union Words<T: Copy> {
-    value: T,
-    first: MaybeUninit<u32>,
-}
-
 impl<'k> Lanes<'k> {
     /// The place of the item at `position` among `items`.
     #[inline]
@@ -93,22 +86,14 @@ impl<'k> Lanes<'k> {
             // SAFETY: the caller's promise.
             return unsafe { self.shuffle_on_host(site, value, source) };
         }
-        let mut words = Words { value };
-        let first = (&raw mut words).cast::<MaybeUninit<u32>>();
         // SAFETY: every lane gets here, and all of a lane's words come from one lane's valid value.
         unsafe {
-            intrinsics::meet_sub_group(site, self.size());
-            let mut index = 0;
-            while index < const { size_of::<T>().div_ceil(size_of::<u32>()) } {
-                let word = first.add(index);
-                *word = match source {
-                    Source::Lane(lane) => intrinsics::shuffle(*word, lane),
-                    Source::Xor(mask) => intrinsics::shuffle_xor(*word, mask),
-                    Source::Below(distance) => intrinsics::shuffle_up(*word, distance),
-                };
-                index = index.wrapping_add(1);
-            }
-            words.value
+            intrinsics::meet_sub_group(site);
+            map_words(value, |word| match source {
+                Source::Lane(lane) => intrinsics::shuffle(word, lane),
+                Source::Xor(mask) => intrinsics::shuffle_xor(word, mask),
+                Source::Below(distance) => intrinsics::shuffle_up(word, distance),
+            })
         }
     }
 
@@ -119,7 +104,7 @@ impl<'k> Lanes<'k> {
         }
         // SAFETY: every lane gets here, and each word's index is a constant.
         unsafe {
-            intrinsics::meet_sub_group(site, self.size());
+            intrinsics::meet_sub_group(site);
             LaneMask([
                 intrinsics::ballot(vote, 0),
                 if self.width > 32 { intrinsics::ballot(vote, 1) } else { 0 },
@@ -136,7 +121,7 @@ impl<'k> Lanes<'k> {
         }
         // SAFETY: every lane gets here.
         unsafe {
-            intrinsics::meet_sub_group(site, self.size());
+            intrinsics::meet_sub_group(site);
             intrinsics::sub_group_barrier();
         }
     }
@@ -217,6 +202,39 @@ impl<'k> Lanes<'k> {
         // SAFETY: each of these lanes has written its slot.
         let bit = |lane: u32| u32::from(unsafe { votes.add(lane as usize).read() }) << lane;
         LaneMask([(0..self.size()).map(bit).sum(), 0, 0, 0])
+    }
+}
+
+/// Tells the compiler that the items agree on `value`.
+///
+/// # Safety
+/// All items of the work-group that get here have the same.
+#[inline]
+pub(super) unsafe fn agreed<T: Copy>(value: T) -> T {
+    // SAFETY: the caller's promise, and the words are unchanged.
+    if on_device() { unsafe { map_words(value, |word| intrinsics::agreed(word)) } } else { value }
+}
+
+/// # Safety
+/// The words that `f` gives are those of a valid `T`.
+#[inline]
+unsafe fn map_words<T: Copy>(value: T, f: impl Fn(MaybeUninit<u32>) -> MaybeUninit<u32>) -> T {
+    /// A value, padded to whole words.
+    #[repr(C)]
+    union Words<T: Copy> {
+        value: T,
+        first: MaybeUninit<u32>,
+    }
+    let mut words = Words { value };
+    let first = (&raw mut words).cast::<MaybeUninit<u32>>();
+    let mut index = 0;
+    // SAFETY: each word is in the union, and the rest is the caller's promise.
+    unsafe {
+        while index < const { size_of::<T>().div_ceil(size_of::<u32>()) } {
+            *first.add(index) = f(*first.add(index));
+            index = index.wrapping_add(1);
+        }
+        words.value
     }
 }
 

@@ -4,7 +4,7 @@ use core::fmt;
 use core::panic::Location;
 
 use super::SubGroup;
-use super::lanes::{Site, Source, least};
+use super::lanes::{Site, Source, agreed, least};
 use crate::{Element, Extent, NdItem};
 
 /// All items of a work-group of an nd-range launch, from [`NdItem::group`].
@@ -80,17 +80,22 @@ impl<E: Extent> WorkGroup<'_, E> {
         let lane = least(from & lanes.width.wrapping_sub(1), lanes.size().wrapping_sub(1));
         // SAFETY: the lane is at most the last.
         let offer = (from, unsafe { lanes.shuffle(site, value, Source::Lane(lane)) });
-        let mut found = offer;
+        let (mut found, mut first_asks) = (offer, from);
         in_batches(sub_group, site, offer, |first, offers| {
+            if let (0, [(asked, _), ..]) = (first, offers) {
+                first_asks = *asked;
+            }
             let index = lanes.sub_groups_in(from).wrapping_sub(first) as usize;
             if index < offers.len() {
                 found = offers[index];
             }
         });
-        if found.0 != from {
-            different_sources(from, found.0);
+        let other = if first_asks == from { found.0 } else { first_asks };
+        if other != from {
+            different_sources(from, other);
         }
-        found.1
+        // SAFETY: all who get here asked for what the first sub-group did, and read the same slot.
+        unsafe { agreed(found.1) }
     }
 
     /// Whether `vote` is true in any item.
@@ -100,7 +105,8 @@ impl<E: Extent> WorkGroup<'_, E> {
         let sub_group = self.0.sub_group();
         // A word each: some devices must write a lone byte by compare-and-swap.
         let votes = u32::from(sub_group.any(vote));
-        fold(sub_group, Location::caller(), votes, u32::MAX, |a, b| a | b) != 0
+        // SAFETY: every item combines the same slots in the same way.
+        unsafe { agreed(fold(sub_group, Location::caller(), votes, u32::MAX, |a, b| a | b)) != 0 }
     }
 
     /// Whether `vote` is true in every item.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::cfg::{Cfg, PostDominator};
 use crate::builtin::Builtin;
-use crate::llvm::{Opcode, Value};
+use crate::llvm::{Opcode, Value, ValueKind};
 
 /// The work-items that are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,7 +47,7 @@ impl<'m> Uniformity<'m> {
                 pending.extend(cfg.blocks[inside].phis());
             }
             if let PostDominator::Block(join) = joins[block] {
-                pending.extend(cfg.blocks[join].phis());
+                pending.extend(cfg.blocks[join].phis().into_iter().filter(|&phi| is_choice(phi)));
             }
         }
         Self { divergent, split }
@@ -62,6 +62,13 @@ impl<'m> Uniformity<'m> {
     pub(crate) fn diverges(&self, value: Value<'m>) -> bool {
         self.divergent.contains(&value)
     }
+}
+
+/// Whether the way that an item came to `phi` decides between values that are defined.
+fn is_choice(phi: Value<'_>) -> bool {
+    let mut values =
+        phi.operands().into_iter().filter(|value| value.kind() != ValueKind::Undefined);
+    values.next().is_some_and(|first| values.any(|other| other != first))
 }
 
 fn is_source(instruction: Value<'_>, scope: Scope) -> bool {
@@ -79,7 +86,7 @@ fn is_source(instruction: Value<'_>, scope: Scope) -> bool {
 /// Whether `user` gives all lanes of a sub-group the same, however they differ in `operand`.
 fn evens_out<'m>(user: Value<'m>, operand: Value<'m>) -> bool {
     match Builtin::called_by(user) {
-        Some(Builtin::Ballot) => true,
+        Some(Builtin::Agreed | Builtin::Ballot) => true,
         Some(Builtin::Shuffle) => user.operand(1) != operand,
         _ => false,
     }

@@ -13,6 +13,7 @@ use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode};
 const PTX_WIDTH: u32 = 32;
 
 pub(crate) fn run(module: &mut Module, machine: &Machine, format: ImageFormat) -> Result<()> {
+    Builtin::Agreed.calls(module).into_iter().for_each(|call| call.replace(call.operand(0)));
     let calls = builtin::kernel(module).instructions().into_iter();
     if !calls.filter_map(Builtin::called_by).any(Builtin::needs_sub_groups) {
         return Ok(());
@@ -27,7 +28,6 @@ pub(crate) fn run(module: &mut Module, machine: &Machine, format: ImageFormat) -
         return for_warps(module, machine);
     }
     simplify_shuffles(module);
-    count_lanes_at_meetings(module);
     derive_local_ids(module);
     Ok(())
 }
@@ -65,15 +65,6 @@ fn simplify_shuffles(module: &Module) {
             builder.select(exists, builder.binary(Opcode::Sub, lane, operand), lane)
         };
         call.replace(Builtin::Shuffle.call(&builder, &[call.operand(0), source]));
-    }
-}
-
-/// In structured code, the lanes that run an instruction together are just those that came the same way.
-fn count_lanes_at_meetings(module: &Module) {
-    for call in Builtin::LanesTogether.calls(module) {
-        let builder = Builder::before(call);
-        let here = Builtin::CountLanes.call(&builder, &[module.bool(true)]);
-        call.replace(builder.compare(IntPredicate::Eq, here, call.operand(1)));
     }
 }
 

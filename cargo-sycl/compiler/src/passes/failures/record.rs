@@ -67,34 +67,25 @@ pub(super) fn gather_failures<'m>(module: &'m Module, blocks: &[Block<'m>]) -> B
         values[index].store(&Builder::before(call), call.operand(1));
         call.erase();
     }
-    let misses = calls(Builtin::Miss);
-    let is_cause = (!misses.is_empty()).then(|| Slot::new(kernel, module.int(1)));
-    for call in calls(Builtin::Fail).into_iter().chain(misses) {
-        let block = call.block();
-        if let Some(is_cause) = is_cause {
-            let value = module.bool(Builtin::called_by(call) == Some(Builtin::Fail));
-            is_cause.store(&Builder::before(call), value);
-        }
+    for call in calls(Builtin::Fail) {
         site.store(&Builder::before(call), call.operand(0));
-        block.successors().into_iter().for_each(|next| next.forget_predecessor(block));
-        let rest: Vec<_> =
-            std::iter::successors(Some(call), |instruction| instruction.next()).collect();
-        rest.into_iter().rev().for_each(Value::erase);
-        Builder::at_end(block).jump(report);
+        jump_instead(call, report);
     }
     let builder = Builder::at_end(report);
     let values: Vec<_> = values.into_iter().map(|value| value.load(&builder)).collect();
-    let Some(is_cause) = is_cause.map(|is_cause| is_cause.load(&builder)) else {
-        return write(&builder, site.load(&builder), &values);
-    };
-
-    // Lanes that missed a failed one may arrive here with it, and must leave the record to it.
-    let causes = Builtin::CountLanes.call(&builder, &[is_cause]);
-    let no_cause = builder.compare(IntPredicate::Eq, causes, module.u32(0));
-    let first = kernel.append_block();
-    let end = write(&Builder::at_end(first), site.load(&builder), &values);
-    builder.branch(builder.binary(Opcode::Or, is_cause, no_cause), first, end);
+    let end = write(&builder, site.load(&builder), &values);
+    calls(Builtin::Miss).into_iter().for_each(|call| jump_instead(call, end));
     end
+}
+
+/// Replaces a call that does not return, and what follows it in its block.
+fn jump_instead<'m>(call: Value<'m>, to: Block<'m>) {
+    let block = call.block();
+    block.successors().into_iter().for_each(|next| next.forget_predecessor(block));
+    let rest: Vec<_> =
+        std::iter::successors(Some(call), |instruction| instruction.next()).collect();
+    rest.into_iter().rev().for_each(Value::erase);
+    Builder::at_end(block).jump(to);
 }
 
 /// Adds the prologue. A launch that watches nothing pays one comparison of a parameter.

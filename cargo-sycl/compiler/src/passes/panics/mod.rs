@@ -260,8 +260,7 @@ fn make_sites(block: Block<'_>, known: &[Piece], sites: &mut Sites) {
         let module = call.module();
         let mut replace = |builtin: Builtin, message| {
             let site = sites.add(Site { location: location_of(call), message });
-            let arguments = [&[module.u32(site)], &call.arguments()[1..]].concat();
-            builtin.call(&Builder::before(call), &arguments);
+            builtin.call(&Builder::before(call), &[module.u32(site)]);
         };
         match Builtin::called_by(call) {
             Some(Builtin::MessagePiece) => message.push(match Kind::of(call) {

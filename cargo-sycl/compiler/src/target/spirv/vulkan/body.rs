@@ -27,6 +27,8 @@ pub(super) struct Body<'a, 'm> {
     results: RefCell<HashMap<Value<'m>, Word<'a>>>,
     /// Edges store a phi's value, and its block loads it.
     phis: RefCell<HashMap<Value<'m>, Pointer>>,
+    /// Results whose uses are written first, in a loop that turns at a meeting.
+    carried: RefCell<HashMap<Value<'m>, Pointer>>,
 }
 
 fn register(value: Value<'_>) -> Result<Scalar> {
@@ -41,8 +43,8 @@ impl<'a, 'm> Body<'a, 'm> {
         cfg: &'a Cfg<'m>,
         structure: &'a Structure,
     ) -> Self {
-        let (destination, (results, phis)) = (asm.variable(U32), Default::default());
-        Self { asm, interface, memory, cfg, structure, destination, results, phis }
+        let (destination, (results, phis, carried)) = (asm.variable(U32), Default::default());
+        Self { asm, interface, memory, cfg, structure, destination, results, phis, carried }
     }
 
     pub(super) fn write(&self) -> Result<()> {
@@ -129,7 +131,7 @@ impl<'a, 'm> Body<'a, 'm> {
 
     fn value(&self, value: Value<'m>) -> Result<Word<'a>> {
         let word = match value.kind() {
-            ValueKind::Instruction => self.results.borrow().get(&value).copied(),
+            ValueKind::Instruction => Some(self.result(value)?),
             ValueKind::Expression => Some(self.expression(value)?),
             ValueKind::Zero | ValueKind::Undefined => Some(self.asm.constant(register(value)?, 0)),
             ValueKind::GlobalVariable if value.name() == LOCAL_MEMORY => {
@@ -141,6 +143,16 @@ impl<'a, 'm> Body<'a, 'm> {
             }
         };
         word.ok_or_else(|| untranslatable(value))
+    }
+
+    fn result(&self, instruction: Value<'m>) -> Result<Word<'a>> {
+        if let Some(&result) = self.results.borrow().get(&instruction) {
+            return Ok(result);
+        }
+        let is_exchange = instruction.opcode() == Opcode::AtomicCmpXchg;
+        let ty = register(if is_exchange { instruction.operand(1) } else { instruction })?;
+        let mut carried = self.carried.borrow_mut();
+        Ok(self.asm.load(*carried.entry(instruction).or_insert_with(|| self.asm.variable(ty))))
     }
 
     fn values(&self, values: Vec<Value<'m>>) -> Result<Vec<Word<'a>>> {
@@ -169,6 +181,9 @@ impl<'a, 'm> Body<'a, 'm> {
             }
             _ => Some(self.expression(instruction)?),
         };
+        if let Some((result, &variable)) = result.zip(self.carried.borrow().get(&instruction)) {
+            self.asm.store(variable, result);
+        }
         self.results.borrow_mut().extend(result.map(|result| (instruction, result)));
         Ok(())
     }

@@ -56,6 +56,10 @@ pub use self::event::Event;
 pub use self::handler::{Command, Handler, IndexSpace, Mapped, NdRange, Targets};
 pub use self::queue::Queue;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/groups.md")]
+mod groups_manual {}
+
 /// All that most programs need: `use sycl::prelude::*`.
 pub mod prelude {
     pub use std::sync::atomic::Ordering;

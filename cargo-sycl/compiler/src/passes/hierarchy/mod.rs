@@ -42,11 +42,9 @@ pub(crate) fn run(module: &mut Module) -> Result<Layout> {
             *module = fast;
         }
         None => {
-            let variables = builtin::kernel(module).entry_block().instructions();
-            variables
-                .into_iter()
-                .filter(|v| v.opcode() == Opcode::Alloca)
-                .for_each(|variable| layout.share(variable));
+            let mut variables = builtin::kernel(module).entry_block().instructions();
+            variables.retain(|variable| variable.opcode() == Opcode::Alloca);
+            variables.into_iter().for_each(|variable| layout.share(variable));
             inline_item_loops(module)?;
         }
     }

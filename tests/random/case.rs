@@ -8,14 +8,23 @@ use crate::vocabulary::Words;
 /// How many launches allow one work-item to panic.
 const VICTIMS: usize = 4;
 
-type Output = Buffer<u64, [usize; 2]>;
-
 pub(crate) struct Case {
     pub(crate) items: usize,
     pub(crate) output: [usize; 2],
     pub(crate) aspects: &'static [Aspect],
-    /// The last argument is the global id of the work-item that may panic.
-    pub(crate) launch: fn(&Queue, &Buffer<Words>, &Output, usize) -> sycl::Result<Event>,
+    pub(crate) launch: Launch,
+}
+
+type Launch =
+    for<'h> fn(Handler<'h>, Read<'h, Words>, Write<'h, u64, [usize; 2]>, Choice) -> Command<'h>;
+
+/// What differs between the launches of a kernel.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Choice {
+    /// The global id of the work-item that may panic.
+    pub(crate) victim: usize,
+    /// An index into the input that is never used. Out of bounds, it rules out the guarded variant.
+    pub(crate) far: usize,
 }
 
 /// The output, or the location and message of a panic.
@@ -37,21 +46,20 @@ impl Case {
         victims.extend((1..VICTIMS).map(|_| rng.usize(..self.items)));
 
         let host = host_queue().expect("a queue on the host");
-        let reference =
-            |&victim| self.outcome(&host, &input, victim).expect("a launch on the host");
+        let reference = |&victim| {
+            self.outcome(&host, &input, Choice { victim, far: 0 }).expect("a launch on the host")
+        };
         let expected: Vec<Outcome> = victims.iter().map(reference).collect();
         assert!(expected[0].is_ok(), "the kernel panicked without a victim: {:?}", expected[0]);
 
         on_devices_with(self.aspects, |queue| {
-            for (&victim, expected) in victims.iter().zip(&expected) {
-                match (&self.outcome(queue, &input, victim)?, expected) {
+            let choices = |&victim| [0, usize::MAX].map(|far| Choice { victim, far });
+            for (index, choice) in victims.iter().flat_map(choices).enumerate() {
+                println!("{}: {choice:?}", queue.device());
+                match (&self.outcome(queue, &input, choice)?, &expected[index / 2]) {
                     (Ok(found), Ok(expected)) => assert_same(found, expected.iter().copied()),
                     (found, expected) => {
-                        assert_eq!(
-                            found.as_ref().err(),
-                            expected.as_ref().err(),
-                            "victim {victim}"
-                        );
+                        assert_eq!(found.as_ref().err(), expected.as_ref().err(), "{choice:?}");
                     }
                 }
             }
@@ -63,10 +71,14 @@ impl Case {
         &self,
         queue: &Queue,
         input: &Buffer<Words>,
-        victim: usize,
+        choice: Choice,
     ) -> sycl::Result<Outcome> {
         let output = Buffer::zeroed(self.output);
-        match (self.launch)(queue, input, &output, victim)?.wait() {
+        let event = queue.submit(|h| {
+            let (input, output) = (h.read(input), h.write(&output));
+            (self.launch)(h, input, output, choice)
+        })?;
+        match event.wait() {
             Ok(()) => Ok(Ok(output.to_vec()?)),
             Err(error) if error.kind() == ErrorKind::KernelPanic => {
                 // The kernel's name is spelt differently on the host.

@@ -12,7 +12,7 @@ macro_rules! random_kernel {
 
             use sycl::prelude::*;
 
-            use crate::case::Case;
+            use crate::case::{Case, Choice};
             use crate::vocabulary::*;
 
             include!(concat!(env!("OUT_DIR"), "/", stringify!($name), ".rs"));

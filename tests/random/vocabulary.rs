@@ -14,6 +14,13 @@ pub(crate) fn either<'a, T: ?Sized>(condition: bool, a: &'a T, b: &'a T) -> &'a 
     if condition { a } else { b }
 }
 
+/// A check that never runs, but that no guard can prove unless `index` is in bounds.
+pub(crate) fn never_read(input: Read<'_, Words>, index: usize) {
+    if input[0][0] == 0x5eed_5eed_5eed_5eed {
+        _ = input[index];
+    }
+}
+
 pub(crate) fn through<T>(call: &mut dyn FnMut() -> T) -> T {
     call()
 }

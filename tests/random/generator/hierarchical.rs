@@ -17,6 +17,7 @@ impl Writer {
     pub(crate) fn hierarchical_kernel(&mut self, mut scope: Scope) {
         let private = self.any_type();
         self.line("h.parallel_for_work_group(GROUPS, SIZE, move |g| {");
+        self.line("never_read(input, far);");
         self.line("let row = ITEMS + g.group_id();");
         self.line("let armed = g.group_id() * SIZE == victim;");
         self.line("let mut trace = 0u64;");
@@ -33,10 +34,8 @@ impl Writer {
         scope.role = Role::Group(private);
         scope.loads.extend(ARRAYS.map(load_from));
         let outer = scope.variables.len();
-        for _ in 0..2 {
-            self.declaration(&mut scope);
-        }
-        self.block(scope.clone(), 7);
+        self.declaration(&mut scope);
+        self.block(scope.clone(), 5);
         self.trace_variables(&scope, outer);
         self.line("trace = mix(trace, counter.load(Relaxed));");
         self.record();
@@ -93,7 +92,7 @@ impl Writer {
         scope.declare("own", private.clone(), true);
         scope.declare("logical", U32, false);
 
-        self.block(scope.clone(), 3);
+        self.block(scope.clone(), 2);
         let value = self.expression(&scope, &U64, 1);
         self.line(format!(
             "{target}.update(it.physical_local_id(), |x| *x = mix(*x ^ trace, {value}));"
@@ -103,7 +102,7 @@ impl Writer {
             let value = self.expression(&scope, &U32, 1);
             self.line(format!("counter.{operation}({value}, Relaxed);"));
         }
-        let next = self.expression(&scope, &private, 2);
+        let next = self.expression(&scope, &private, 1);
         self.line(format!("mine.set(&it, {next});"));
         self.line("});");
     }

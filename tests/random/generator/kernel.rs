@@ -13,7 +13,7 @@ pub(crate) fn generate(seed: u64) -> String {
     let mut writer = Writer::new(seed);
     writer.define_types();
     let tables = writer.tables();
-    for _ in 0..writer.rng.u32(0..=3) {
+    for _ in 0..writer.rng.u32(0..=2) {
         writer.function(&tables);
     }
     writer.launch(tables);
@@ -43,10 +43,9 @@ impl Writer {
         self.line("const ITEMS: usize = GROUPS * SIZE;");
         self.line("const CASE: Case = Case {");
         self.line(format!("items: ITEMS, output: [ITEMS + GROUPS, {COLUMNS}],"));
-        self.line("launch: |queue, input, output, victim| queue.submit(|h| {");
-        self.line("let (input, output) = (h.read(input), h.write(output));");
+        self.line("launch: |h, input, output, Choice { victim, far }| {");
 
-        self.budget = 7;
+        self.budget = 4;
         let loads = vec!["input[# % ITEMS][1]".into()];
         let scope = Scope { role: Role::Item, variables: tables, loads, labels: vec![] };
         match self.rng.u32(..3) {
@@ -54,19 +53,20 @@ impl Writer {
             1 => self.nd_range_kernel(scope),
             _ => self.hierarchical_kernel(scope),
         }
-        self.line("}),");
+        self.line("},");
         self.line(format!("aspects: &[{}],", list(self.aspects.iter().map(|&name| name.into()))));
         self.line("};");
     }
 
     fn range_kernel(&mut self, mut scope: Scope) {
         self.line("h.parallel_for(ITEMS, move |id| {");
+        self.line("never_read(input, far);");
         self.begin_item(&mut scope, "id");
         let outer = scope.variables.len();
-        for _ in 0..4 {
+        for _ in 0..2 {
             self.declaration(&mut scope);
         }
-        self.block(scope.clone(), 10);
+        self.block(scope.clone(), 7);
         self.trace_variables(&scope, outer);
         self.record();
         self.line("})");

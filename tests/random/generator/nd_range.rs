@@ -13,18 +13,19 @@ impl Writer {
         self.line(format!("let tile = h.local::<{element}, _>(SIZE);"));
         self.line("let total = h.local::<u32, _>(1);");
         self.line("h.parallel_for(NdRange::new(ITEMS, SIZE), move |it| {");
+        self.line("never_read(input, far);");
         self.line("let (group, sub) = (it.group(), it.sub_group());");
         self.borrow_input(&mut uniform, "it.group_id()");
         let mut scope = Scope { role: Role::BeforeBarrier, ..uniform.clone() };
         self.begin_item(&mut scope, "it.global_id()");
         let outer = scope.variables.len();
-        for _ in 0..3 {
+        for _ in 0..2 {
             self.declaration(&mut scope);
         }
         self.converged_block(scope.clone(), uniform, &element, 2);
         self.trace_variables(&scope, outer);
         self.record();
-        self.block(Scope { role: Role::Item, ..scope }, 3);
+        self.block(Scope { role: Role::Item, ..scope }, 1);
         self.record();
         self.line("})");
     }
@@ -37,7 +38,7 @@ impl Writer {
         depth: u32,
     ) {
         let outer = scope.variables.len();
-        for _ in 0..self.rng.u32(2..=3 + depth) {
+        for _ in 0..self.rng.u32(1 + depth / 2..=2 + depth) {
             match self.rng.u32(..13) {
                 0 | 1 => self.exchange(&mut scope, &mut uniform, element),
                 2 | 8 | 9 => self.collective(&mut scope, &mut uniform),
@@ -78,7 +79,7 @@ impl Writer {
 
         let mut reading = scope.clone();
         reading.loads.push("(tile.get(# % SIZE) as u64)".into());
-        self.block(reading, 2);
+        self.block(reading, 1);
 
         let is_uniform = self.chance(30);
         let (name, index) =

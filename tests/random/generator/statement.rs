@@ -77,7 +77,7 @@ impl Writer {
 
     fn assignment(&mut self, scope: &Scope) -> Option<()> {
         let place = self.rng.choice(scope.places(|place| place.mutable))?;
-        let (target, value) = (self.place(scope, &place, 1), self.expression(scope, &place.ty, 3));
+        let (target, value) = (self.place(scope, &place, 1), self.expression(scope, &place.ty, 2));
         self.line(format!("{target} = {value};"));
         Some(())
     }
@@ -202,7 +202,7 @@ impl Writer {
                 inner.declare(counter, U32, false);
             }
         }
-        self.block(inner, 4);
+        self.block(inner, 3);
         self.line("}");
     }
 }

@@ -20,7 +20,7 @@ pub(crate) const U32: Type = Type::Integer { signed: false, bits: 32 };
 pub(crate) const U64: Type = Type::Integer { signed: false, bits: 64 };
 
 /// The most scalars in a type, which keeps expressions that build one short.
-const MAX_SCALARS: usize = 10;
+const MAX_SCALARS: usize = 7;
 
 impl Type {
     pub(crate) fn is_integer(&self) -> bool {

@@ -60,6 +60,10 @@ pub use self::queue::Queue;
 #[doc = include_str!("../../docs/groups.md")]
 mod groups_manual {}
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/math.md")]
+mod arithmetic_manual {}
+
 /// All that most programs need: `use sycl::prelude::*`.
 pub mod prelude {
     pub use std::sync::atomic::Ordering;

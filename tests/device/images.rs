@@ -25,7 +25,8 @@ fn a_fence_reaches_the_image() {
 
 #[test]
 fn functions_of_f32_need_no_f64_and_no_stack() {
-    for image in own_images_of("accuracy::all_of_f32") {
+    for image in [own_images_of("accuracy::all_of_f32"), own_images_of("midpoints_of_f32")].concat()
+    {
         let text = String::from_utf8_lossy(&image.code);
         assert!(!image.needs.contains(Need::Float64));
         assert!(

@@ -5,6 +5,10 @@ use super::logarithm::{log2, log2_as_sum};
 use super::real::{Real, sqrtf, two_to};
 
 pub(super) fn pow_f32(x: f32, y: f32) -> f32 {
+    // This folds where the exponent is a constant, as it does on the host.
+    if y == 2.0 {
+        return x * x;
+    }
     let base = x.abs();
     let size = if y == 0.0 || x == 1.0 {
         1.0
@@ -40,6 +44,9 @@ fn positive_power(base: f32, y: f32) -> f32 {
 
 /// `libm`'s, but for huge powers of numbers near one, where that is hundreds of ulp out.
 pub(super) fn pow_f64(x: f64, y: f64) -> f64 {
+    if y == 2.0 {
+        return x * x;
+    }
     let (rough, t) = (libm::pow(x, y), x.abs() - 1.0);
     let head = y * t;
     if !(y.abs() > 2e9 && head.abs() < 750.0) || rough.is_nan() {

@@ -4,6 +4,7 @@ mod aggregates;
 mod control_flow;
 mod crates;
 mod floats;
+mod host_code;
 mod indirect_calls;
 mod integers;
 mod iterators;

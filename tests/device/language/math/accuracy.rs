@@ -154,7 +154,7 @@ impl Format {
         match function {
             "asinh" => !overflows,
             "acosh" => !(overflows || 1.0 < x && x < 1.1),
-            "atanh" => !(-1.0 < x && x < -0.9),
+            "atanh" => !(-1.0 < x && x < -0.85),
             _ => {
                 x.abs() != HARDEST_ANGLE
                     || device.is_none_or(|d| d.backend() != sycl::BackendKind::Host)

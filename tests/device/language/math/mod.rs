@@ -21,7 +21,7 @@ macro_rules! exact_tests {
             let values: Vec<_> = any.filter(|x| x.abs() > 1e-25).chain(edges).collect();
             let test = host_comparison(pairs(&values), |(a, b): ($ty, $ty)| {
                 let (base, exponent) = (a % 2.0 + 3.0, (b % 20.0) as i32);
-                [a % b, a.rem_euclid(b), base.powi(exponent), base.powi(3)]
+                [a % b, a.rem_euclid(b), base.powi(exponent), base.powi(3), a.midpoint(b)]
                     .map(|x| (!x.is_nan()).then_some(x.to_bits()))
             });
             on_devices_with($aspects, test);
@@ -29,8 +29,8 @@ macro_rules! exact_tests {
     };
 }
 
-exact_tests!(remainders_and_whole_powers_of_f32_are_the_hosts: f32, &[]);
-exact_tests!(remainders_and_whole_powers_of_f64_are_the_hosts: f64, &[Aspect::Fp64]);
+exact_tests!(remainders_whole_powers_and_midpoints_of_f32: f32, &[]);
+exact_tests!(remainders_whole_powers_and_midpoints_of_f64: f64, &[Aspect::Fp64]);
 
 #[test]
 fn results_that_people_know_by_heart_are_exact() {

@@ -6,6 +6,7 @@
 mod assembly;
 mod detection;
 mod library;
+mod midpoint;
 mod x86;
 
 use std::collections::HashSet;
@@ -24,6 +25,7 @@ pub(crate) fn host_code(function: Value<'_>, is_supplied: &dyn Fn(&str) -> bool)
         let callee = instruction.callee();
         let result = match (instruction.opcode(), callee.map(Value::kind)) {
             (Opcode::FRem, _) => library::remainder(instruction),
+            (Opcode::FPTrunc, _) => midpoint::in_single_precision(instruction),
             (Opcode::FPExt, _) => x86::widen_halves(instruction),
             (_, Some(ValueKind::InlineAssembly)) if assembly::does_nothing(instruction) => {
                 instruction.erase();

@@ -37,9 +37,15 @@ fn magnitude(a: Term<'_>) -> Term<'_> {
 
 /// The quotient and the remainder, a bit at a time.
 fn divide<'m>(dividend: Term<'m>, divisor: Term<'m>) -> [Term<'m>; 2] {
-    let rounds = dividend.with(dividend.module().u32(dividend.bits()));
+    // Only the quotient's last so many bits can be set.
+    let zeros = |term: Term<'m>| term.count_zeros("ctlz").resize(32);
+    let rounds = (zeros(divisor | 1) + 1).intrinsic("usub.sat", &[zeros(dividend)]);
+    let rounds = rounds.intrinsic("umax", &[rounds.constant(1u8)]);
+    let shift = rounds.resize(dividend.bits());
+    let start =
+        [dividend << (shift.constant(dividend.bits()) - shift), dividend >> (shift - 1) >> 1];
     // The dividend's bits leave at the top as the quotient's come in at the bottom.
-    rounds.repeat([dividend, dividend.constant(0u8)], |_, [digits, remainder]| {
+    rounds.repeat(start, |_, [digits, remainder]| {
         let remainder = (remainder << 1) | (digits >> (digits.bits() - 1));
         let fits = remainder.compare(Uge, divisor);
         [(digits << 1) | fits.resize(digits.bits()), fits.select(remainder - divisor, remainder)]

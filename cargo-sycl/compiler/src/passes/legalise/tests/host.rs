@@ -67,6 +67,18 @@ fn sse_on_integers() {
 }
 
 #[test]
+fn a_midpoint_without_double() {
+    let body = "%x = fpext T %a to double \n %y = fpext T %b to double
+        %sum = fadd double %x, %y \n %half = fdiv double %sum, 2.0 \n %m = fptrunc double %half to T
+        %nan = fcmp uno T %m, %m \n %r = select i1 %nan, T 1234.0, T %m";
+    assert_unchanged(&operation("float", body, "T"), Floats(32), |module| {
+        replace(module);
+        module.run("function(dce)", None).unwrap();
+        assert!(!definitions(module).contains("double"));
+    });
+}
+
+#[test]
 fn c_functions_and_assembly() {
     let module = parse(
         r#"declare double @tan(double) declare float @fmaf(float, float, float)

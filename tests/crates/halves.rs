@@ -55,11 +55,8 @@ half_tests!(brain: bf16);
 
 #[test]
 fn ptx_converts_with_one_instruction() {
-    let kernels = images::own_kernels();
-    let kernel = kernels.iter().find(|kernel| kernel.name.contains("ieee::arithmetic_in_buffers"));
-    assert!(kernel.is_some() || kernels.is_empty());
-    let images = kernel.iter().flat_map(|kernel| &kernel.variants).flat_map(|v| &v.images);
-    for image in images.filter(|image| image.format == ImageFormat::Ptx) {
+    let images = images::own_images_of("ieee::arithmetic_in_buffers");
+    for image in images.iter().filter(|image| image.format == ImageFormat::Ptx) {
         let ptx = String::from_utf8_lossy(&image.code);
         assert!(ptx.contains("cvt.rn.f16.f32") && ptx.contains("cvt.f32.f16"), "{ptx}");
     }

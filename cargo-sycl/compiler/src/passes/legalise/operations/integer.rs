@@ -131,5 +131,5 @@ fn saturating<'m>(operation: &str, a: Term<'m>, b: Term<'m>) -> Option<Term<'m>>
         _ => return None,
     };
     let [wrapped, overflowed] = overflowing(operation, a, b)?;
-    Some(overflowed.select(limit, wrapped))
+    Some(overflowed.select(if a.bits() == 64 { limit.disguised() } else { limit }, wrapped))
 }

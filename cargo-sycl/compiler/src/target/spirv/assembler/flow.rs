@@ -118,7 +118,7 @@ impl Assembler {
 
     fn selection(&self, condition: Word<'_>, then: Id, otherwise: Id, merge: Id) -> usize {
         let branch = statement(Op::BranchConditional, ids([condition.id(), then, otherwise]));
-        let operands = vec![Operand::IdRef(merge), SelectionControl::DONT_FLATTEN.into()];
+        let operands = vec![Operand::IdRef(merge), SelectionControl::NONE.into()];
         self.header(statement(Op::SelectionMerge, operands), branch)
     }
 

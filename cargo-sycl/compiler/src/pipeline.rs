@@ -21,7 +21,7 @@ use crate::passes::{
 };
 use crate::sites::Sites;
 use crate::stages::Stages;
-use crate::{Diagnostic, Frame, Job, Observer, Progress, analysis, cache, symbol, target};
+use crate::{Frame, Job, Observer, Progress, analysis, cache, symbol, target};
 
 /// All kernels in one module, so that what they share is simplified once.
 pub(crate) struct Program {
@@ -140,37 +140,32 @@ impl Lowering<'_> {
         failures::reserve(&module, form, &mut layout);
         self.stages.done(&format!("{name}-optimise"), &module)?;
 
-        let image = |&format| {
-            let (mut module, name) = (module.clone(), format!("{name}-{format}"));
+        let mut images = Vec::new();
+        for formats in self.formats.chunk_by(target::share_passes) {
+            let (mut module, format) = (module.clone(), formats[0]);
             failures::run(&module, form, format);
             collectives::lanes::run(&mut module, &self.machine, format)?;
             let parameters = arguments::assign(&module, format);
             optimise::tidy(&mut module, &self.machine)?;
-            self.stages.done(&format!("{name}-failures"), &module)?;
-            let code = target::translate(
-                format,
-                module,
-                &self.machine,
-                parameters.len(),
-                self.stages,
-                &name,
-            )?;
-            let (constants, relocations) = (constants.bytes.clone(), constants.relocations.clone());
-            Ok(Image {
+            self.stages.done(&format!("{name}-{format}-failures"), &module)?;
+            let count = parameters.len();
+            let codes =
+                target::translate(formats, module, &self.machine, count, self.stages, name)?;
+            images.extend(formats.iter().zip(codes).map(|(&format, code)| Image {
                 format,
                 code: code.bytes,
                 needs: code.needs,
-                parameters,
-                constants,
-                relocations,
-            })
-        };
+                parameters: parameters.clone(),
+                constants: constants.bytes.clone(),
+                relocations: constants.relocations.clone(),
+            }));
+        }
         Ok(Variant {
             guard,
             can_fail: failures::can_fail(&module, form),
             local_bytes: layout.bytes().try_into().unwrap_or(u32::MAX),
             specialised,
-            images: self.formats.iter().map(image).collect::<Result<_, Diagnostic>>()?,
+            images,
         })
     }
 }

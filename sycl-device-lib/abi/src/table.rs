@@ -41,17 +41,26 @@ pub enum ImageFormat {
     /// 3, all work-group memory in 4-byte words, an even number and at least 2; 4, whether the driver's
     /// `Fma` is known to be fused; then from [`FIRST_SPIRV_CONSTANT`], [`Variant::specialised`].
     SpirvVulkan,
+    /// A SPIR-V kernel for OpenCL and Level Zero, with one 64-bit integer argument for each of
+    /// [`Image::parameters`]. It is valid as it stands, but right only once
+    /// [`spirv::specialise_kernel`] has been applied.
+    SpirvKernel,
 }
 
 /// The specialisation constant that takes the first of [`Variant::specialised`].
 pub const FIRST_SPIRV_CONSTANT: u32 = 5;
 
 impl ImageFormat {
+    /// Whether it is a flavour of SPIR-V.
+    pub const fn is_spirv(self) -> bool {
+        matches!(self, Self::SpirvVulkan | Self::SpirvKernel)
+    }
+
     /// The most parameters that an image has: what every device of its kind accepts.
     pub const fn max_parameters(self) -> usize {
         match self {
             Self::Ptx => 64,
-            Self::SpirvVulkan => 16,
+            Self::SpirvVulkan | Self::SpirvKernel => 16,
         }
     }
 }
@@ -62,6 +71,7 @@ impl fmt::Display for ImageFormat {
         f.write_str(match self {
             Self::Ptx => "nvptx",
             Self::SpirvVulkan => "spirv-vulkan",
+            Self::SpirvKernel => "spirv-kernel",
         })
     }
 }

@@ -21,20 +21,30 @@ pub(crate) struct Code {
     pub(crate) needs: Needs,
 }
 
-/// Translates a kernel with so many `parameters`. The names of its stages start with `name`.
+/// Whether two formats are made from the same IR, so that the passes before them run once.
+pub(crate) fn share_passes(a: &ImageFormat, b: &ImageFormat) -> bool {
+    a.is_spirv() && b.is_spirv()
+}
+
+/// Translates a kernel with so many `parameters` to `formats`, which [`share_passes`]. The names of
+/// its stages start with `name`.
 pub(crate) fn translate(
-    format: ImageFormat,
+    formats: &[ImageFormat],
     module: Module,
     machine: &Machine,
     parameters: usize,
     stages: &Stages,
     name: &str,
-) -> Result<Code> {
-    let done = |stage: &str, module: &Module| stages.done(&format!("{name}-{stage}"), module);
-    let (code, extension) = match format {
-        ImageFormat::Ptx => (nvptx::translate(module, machine, parameters, &done)?, "ptx"),
-        ImageFormat::SpirvVulkan => (spirv::translate(module, machine, &done)?, "spv"),
+) -> Result<Vec<Code>> {
+    let done = |stage: &str, module: &Module| {
+        stages.done(&format!("{name}-{}-{stage}", formats[0]), module)
     };
-    stages.write(&format!("{name}.{extension}"), || code.bytes.clone())?;
-    Ok(code)
+    let (codes, extension) = match formats {
+        [ImageFormat::Ptx] => (vec![nvptx::translate(module, machine, parameters, &done)?], "ptx"),
+        _ => (spirv::translate(formats, module, machine, parameters, &done)?, "spv"),
+    };
+    for (format, code) in formats.iter().zip(&codes) {
+        stages.write(&format!("{name}-{format}.{extension}"), || code.bytes.clone())?;
+    }
+    Ok(codes)
 }

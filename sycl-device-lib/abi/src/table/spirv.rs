@@ -1,8 +1,74 @@
 //! The specialisation constants of SPIR-V images.
 
+use alloc::vec::Vec;
+
+use super::{FIRST_SPIRV_CONSTANT, TableError};
+
 /// The constant that takes all work-group memory in 4-byte words, an even number and at least 2.
 pub const LOCAL_WORDS_CONSTANT: u32 = 3;
 
 /// The constant that says whether the driver is known to round correctly what its flavour leaves
 /// open: `Fma` in a shader; division and square root of `f32` in a kernel.
 pub const EXACT_CONSTANT: u32 = 4;
+
+const HEADER_WORDS: usize = 5;
+const OP_EXECUTION_MODE: u32 = 16;
+const OP_CONSTANT: u32 = 43;
+const OP_SPEC_CONSTANT: u32 = 50;
+const OP_DECORATE: u32 = 71;
+const MODE_LOCAL_SIZE: u32 = 17;
+const DECORATION_SPEC_ID: u32 = 1;
+
+/// The values of a kernel's constants.
+#[derive(Clone, Copy, Debug)]
+pub struct Constants<'a> {
+    /// The work-group's extent.
+    pub group_size: [u32; 3],
+    /// All the work-group memory of a launch.
+    pub local_bytes: u32,
+    /// See [`EXACT_CONSTANT`].
+    pub exact: bool,
+    /// The values of [`Variant::specialised`](super::Variant::specialised).
+    pub specialised: &'a [u32],
+}
+
+impl Constants<'_> {
+    fn get(&self, number: u32) -> Option<u32> {
+        match number {
+            0..3 => Some(self.group_size[number as usize]),
+            LOCAL_WORDS_CONSTANT => Some(2 * self.local_bytes.div_ceil(8).max(1)),
+            EXACT_CONSTANT => Some(self.exact.into()),
+            _ => self.specialised.get(number.checked_sub(FIRST_SPIRV_CONSTANT)? as usize).copied(),
+        }
+    }
+}
+
+/// The words of a Kernel-flavour image, with plain constants in place of its specialisation constants
+/// and with its group size stated. Not every driver can set the former, and none the latter.
+pub fn specialise_kernel(code: &[u8], constants: &Constants<'_>) -> Result<Vec<u32>, TableError> {
+    let words: Vec<_> = code.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+    let (header, mut rest) = words.split_at_checked(HEADER_WORDS).ok_or(TableError::Damaged)?;
+    let (mut module, mut values) = (header.to_vec(), Vec::new());
+    while let Some(&first) = rest.first() {
+        let (length, opcode) = (first >> 16, first & 0xffff);
+        let split = rest.split_at_checked(length as usize).filter(|_| length > 0);
+        let (instruction, after) = split.ok_or(TableError::Damaged)?;
+        match (opcode, &instruction[1..]) {
+            (OP_EXECUTION_MODE, &[entry, MODE_LOCAL_SIZE, _, _, _]) => {
+                module.extend([first, entry, MODE_LOCAL_SIZE]);
+                module.extend(constants.group_size);
+            }
+            (OP_DECORATE, &[id, DECORATION_SPEC_ID, number]) => {
+                values.extend(constants.get(number).map(|value| (id, value)));
+            }
+            (OP_SPEC_CONSTANT, &[ty, id, _]) => {
+                let found = values.iter().find(|&&(known, _)| known == id);
+                let &(_, value) = found.ok_or(TableError::Damaged)?;
+                module.extend([length << 16 | OP_CONSTANT, ty, id, value]);
+            }
+            _ => module.extend(instruction),
+        }
+        rest = after;
+    }
+    Ok(module)
+}

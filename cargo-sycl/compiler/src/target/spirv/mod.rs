@@ -7,14 +7,45 @@ mod assembler;
 mod atomic;
 mod float;
 mod integer;
+mod kernel;
 mod library;
+mod origin;
 mod scalar;
 mod sub_group;
+mod sharing;
+#[cfg(test)]
+mod testing;
 mod vulkan;
 
-pub(crate) use self::vulkan::translate;
-use crate::diagnostic::{Diagnostic, Frame};
-use crate::llvm::Value;
+use sycl_abi::table::ImageFormat;
+
+use super::Code;
+use crate::analysis::cfg::Cfg;
+use crate::builtin;
+use crate::diagnostic::{Diagnostic, Frame, Result};
+use crate::llvm::{Machine, Module, Value};
+use crate::passes::legalise;
+
+/// Translates a kernel to each of `formats`, from the same IR. `done` is called after each stage.
+pub(super) fn translate(
+    formats: &[ImageFormat],
+    mut module: Module,
+    machine: &Machine,
+    parameters: usize,
+    done: &dyn Fn(&str, &Module) -> Result<()>,
+) -> Result<Vec<Code>> {
+    legalise::scalars(&mut module, machine)?;
+    done("scalars", &module)?;
+    module.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
+    done("branches", &module)?;
+
+    let cfg = Cfg::of(builtin::kernel(&module));
+    let flavour = |&format| match format {
+        ImageFormat::SpirvKernel => kernel::translate(&cfg, parameters),
+        _ => vulkan::translate(&module, &cfg),
+    };
+    formats.iter().map(flavour).collect()
+}
 
 /// Earlier stages should have removed `value`.
 fn untranslatable(value: Value<'_>) -> Diagnostic {

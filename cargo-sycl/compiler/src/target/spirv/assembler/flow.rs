@@ -86,7 +86,7 @@ impl Assembler {
     }
 
     /// Ends the current block, unless it has ended.
-    fn jump(&self, to: Id) {
+    pub(crate) fn jump(&self, to: Id) {
         let mut function = self.function.borrow_mut();
         let exit = &mut function.current().exit;
         if exit.is_empty() {

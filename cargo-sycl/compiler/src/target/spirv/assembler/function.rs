@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Decoration, FunctionControl, Op};
 
-use super::{Assembler, Flavour, Id, Pointer, Scalar, Word, ids, statement};
+use super::{Assembler, Flavour, Id, Pointer, Scalar, U64, Word, ids, statement};
 
 pub(super) struct Block {
     pub(super) label: Id,
@@ -58,12 +58,17 @@ impl Assembler {
         self.function.borrow_mut().current().body.push(statement(op, operands));
     }
 
-    /// Defines a function with no parameters or result.
-    pub(crate) fn procedure<E>(&self, body: impl FnOnce() -> Result<(), E>) -> Result<Id, E> {
+    /// Defines a function with so many 64-bit `parameters` and no result.
+    pub(crate) fn procedure<'a, E>(
+        &'a self,
+        parameters: usize,
+        body: impl FnOnce(Vec<Word<'a>>) -> Result<(), E>,
+    ) -> Result<Id, E> {
         let mut outcome = Ok(());
         let void = self.declare(Op::TypeVoid, None, Vec::new());
-        let id = self.define_function(void, &[], FunctionControl::NONE, |_| {
-            outcome = body();
+        let types: Vec<_> = (0..parameters).map(|_| self.ty(U64)).collect();
+        let id = self.define_function(void, &types, FunctionControl::NONE, |parameters| {
+            outcome = body(parameters.iter().map(|&id| self.everywhere(id, U64)).collect());
             statement(Op::Return, Vec::new())
         });
         outcome.map(|()| id)
@@ -149,9 +154,13 @@ impl Assembler {
 }
 
 /// Drops the instructions that only compute a value that nothing uses, such as the address of an
-/// element that is reached by its index. One pass is enough, since definitions precede their uses.
+/// element that is reached by its index. One pass is enough, since definitions precede all uses but
+/// those of phis.
 pub(super) fn remove_unused_values(module: &mut dr::Module) {
-    let (mut used, mut removed) = (HashSet::new(), HashSet::new());
+    let phis = module.all_inst_iter().filter(|instruction| instruction.class.opcode == Op::Phi);
+    let mut used: HashSet<_> =
+        phis.flat_map(|phi| &phi.operands).filter_map(Operand::id_ref_any).collect();
+    let mut removed = HashSet::new();
     for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks).rev() {
         block.instructions.reverse();
         block.instructions.retain(|instruction| {

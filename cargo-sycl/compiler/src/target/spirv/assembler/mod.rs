@@ -2,6 +2,7 @@
 
 mod flow;
 mod function;
+mod jumps;
 mod word;
 
 use std::cell::{Cell, RefCell};
@@ -9,7 +10,7 @@ use std::collections::HashMap;
 
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction, Operand};
-use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, ExecutionMode, MemorySemantics, Op, Scope, StorageClass};
 
 pub(super) use self::flow::Pointer;
 use self::function::Function;
@@ -24,7 +25,6 @@ pub(crate) enum Flavour {
     /// A compute shader.
     Vulkan,
     /// For OpenCL and Level Zero.
-    #[expect(dead_code, reason = "no translator makes it yet")]
     Kernel,
 }
 
@@ -34,6 +34,8 @@ pub(crate) enum Scalar {
     Bool,
     Int(u32),
     Float(u32),
+    /// The address of a byte, in the Kernel flavour.
+    Pointer(StorageClass),
 }
 
 pub(super) const U32: Scalar = Scalar::Int(32);
@@ -44,6 +46,7 @@ impl Scalar {
         match self {
             Self::Bool => 1,
             Self::Int(bits) | Self::Float(bits) => bits,
+            Self::Pointer(_) => 64,
         }
     }
 
@@ -105,6 +108,20 @@ impl Assembler {
         self.state(Op::Capability, vec![capability.into()]);
     }
 
+    pub(super) fn mode(&self, entry: Id, mode: ExecutionMode, values: &[u32]) {
+        let values = values.iter().map(|&value| value.into());
+        let operands = [Operand::IdRef(entry), mode.into()].into_iter().chain(values);
+        self.state(Op::ExecutionMode, operands.collect());
+    }
+
+    pub(super) fn scope_operand(&self, scope: Scope) -> Operand {
+        Operand::IdScope(self.u32(scope as u32).id())
+    }
+
+    pub(super) fn semantics_operand(&self, semantics: MemorySemantics) -> Operand {
+        Operand::IdMemorySemantics(self.u32(semantics.bits()).id())
+    }
+
     pub(super) fn decorate(&self, target: Id, decoration: Decoration, value: Option<Operand>) {
         let operands = [Operand::IdRef(target), decoration.into()];
         self.state(Op::Decorate, operands.into_iter().chain(value).collect());
@@ -149,22 +166,29 @@ impl Assembler {
         self.everywhere(id, U32)
     }
 
-    fn declaration(scalar: Scalar) -> Declaration {
+    fn declaration(&self, scalar: Scalar) -> Declaration {
         match scalar {
             Scalar::Bool => (Op::TypeBool, None, Vec::new()),
             Scalar::Int(bits) => (Op::TypeInt, None, vec![bits.into(), 0u32.into()]),
             Scalar::Float(bits) => (Op::TypeFloat, None, vec![bits.into()]),
+            Scalar::Pointer(class) => {
+                (Op::TypePointer, None, vec![class.into(), Operand::IdRef(self.ty(Scalar::Int(8)))])
+            }
         }
     }
 
     pub(super) fn ty(&self, scalar: Scalar) -> Id {
-        let (op, ty, operands) = Self::declaration(scalar);
+        let (op, ty, operands) = self.declaration(scalar);
         self.declare(op, ty, operands)
     }
 
     /// Whether anything so far has this type.
     pub(super) fn uses(&self, scalar: Scalar) -> bool {
-        self.declared.borrow().contains_key(&Self::declaration(scalar))
+        if matches!(scalar, Scalar::Pointer(_)) && !self.uses(Scalar::Int(8)) {
+            return false;
+        }
+        let declaration = self.declaration(scalar);
+        self.declared.borrow().contains_key(&declaration)
     }
 
     pub(super) fn pointer_type(&self, class: StorageClass, pointee: Id) -> Id {

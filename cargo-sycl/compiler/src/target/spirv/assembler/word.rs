@@ -37,10 +37,11 @@ impl<'a> Beside<'a> for u64 {
 }
 
 impl Assembler {
-    /// The constant with as many of these bits as the type has.
+    /// The constant with as many of these bits as the type has. A constant pointer is null.
     pub(crate) fn constant(&self, ty: Scalar, bits: u64) -> Word<'_> {
         let bits = bits & ty.mask();
         let (op, literal) = match ty.bits() {
+            _ if matches!(ty, Scalar::Pointer(_)) => (Op::ConstantNull, None),
             1 => (if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, None),
             64 => (Op::Constant, Some(Operand::LiteralBit64(bits))),
             _ => (Op::Constant, Some(Operand::LiteralBit32(bits as u32))),

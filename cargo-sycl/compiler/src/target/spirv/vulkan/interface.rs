@@ -129,22 +129,17 @@ impl<'a> Interface<'a> {
         let size = asm.define(Op::SpecConstantComposite, Some(self.triple()), extents);
         asm.decorate(size, Decoration::BuiltIn, Some(BuiltIn::WorkgroupSize.into()));
 
-        let mode = |mode: ExecutionMode, values: &[u32]| {
-            let values = values.iter().map(|&value| value.into());
-            let operands = [Operand::IdRef(kernel), mode.into()].into_iter().chain(values);
-            asm.state(Op::ExecutionMode, operands.collect());
-        };
         // The built-in overrides this.
-        mode(ExecutionMode::LocalSize, &[1, 1, 1]);
+        asm.mode(kernel, ExecutionMode::LocalSize, &[1, 1, 1]);
         // Without this, lanes need not rejoin where only part of the work-group is.
         if self.needs.get().contains(Need::SubGroups) {
             asm.state(Op::Extension, vec!["SPV_KHR_maximal_reconvergence".into()]);
-            mode(ExecutionMode::MaximallyReconvergesKHR, &[]);
+            asm.mode(kernel, ExecutionMode::MaximallyReconvergesKHR, &[]);
         }
         // The back end asks to keep subnormals and special values, as far as its device can.
         for bits in [32, 64].into_iter().filter(|&bits| asm.uses(Scalar::Float(bits))) {
             asm.require(Capability::RoundingModeRTE);
-            mode(ExecutionMode::RoundingModeRTE, &[bits]);
+            asm.mode(kernel, ExecutionMode::RoundingModeRTE, &[bits]);
         }
         if asm.uses(Scalar::Float(64)) {
             self.need(Need::Float64);

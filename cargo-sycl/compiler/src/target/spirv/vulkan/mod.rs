@@ -13,30 +13,17 @@ use self::interface::Interface;
 use self::memory::Memory;
 use super::assembler::{Assembler, Flavour};
 use crate::analysis::cfg::Cfg;
-use crate::builtin;
 use crate::diagnostic::Result;
-use crate::llvm::{Machine, Module};
-use crate::passes::legalise;
+use crate::llvm::Module;
 use crate::target::Code;
 
-/// `done` is called after each stage.
-pub(crate) fn translate(
-    mut module: Module,
-    machine: &Machine,
-    done: &dyn Fn(&str, &Module) -> Result<()>,
-) -> Result<Code> {
-    legalise::scalars(&mut module, machine)?;
-    done("scalars", &module)?;
-    module.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
-    done("branches", &module)?;
-
-    let cfg = Cfg::of(builtin::kernel(&module));
-    let structure = structure::of(&cfg)?;
+pub(super) fn translate(module: &Module, cfg: &Cfg<'_>) -> Result<Code> {
+    let structure = structure::of(cfg)?;
     let asm = Assembler::new(Flavour::Vulkan);
-    let interface = Interface::new(&asm, &module);
-    let kernel = asm.procedure(|| {
-        let memory = Memory::new(&asm, &interface, &cfg)?;
-        Body::new(&asm, &interface, &memory, &cfg, &structure).write()
+    let interface = Interface::new(&asm, module);
+    let kernel = asm.procedure(0, |_| {
+        let memory = Memory::new(&asm, &interface, cfg)?;
+        Body::new(&asm, &interface, &memory, cfg, &structure).write()
     })?;
     Ok(interface.finish(kernel))
 }

@@ -9,10 +9,10 @@ use std::collections::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
-use super::origin::{Origin, Origins};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::llvm::Value;
 use crate::target::spirv::assembler::{Assembler, Id, Pointer, Scalar, U32, U64, Word, ids};
+use crate::target::spirv::origin::{Origin, Origins};
 use crate::target::spirv::untranslatable;
 use crate::target::spirv::vulkan::interface::{Interface, block};
 

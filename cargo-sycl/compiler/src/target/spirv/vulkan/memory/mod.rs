@@ -3,9 +3,7 @@
 mod atomic;
 mod layout;
 mod offset;
-mod origin;
 mod plain;
-mod sharing;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -16,9 +14,9 @@ use rspirv::spirv::{MemorySemantics, Op, Scope};
 use self::layout::{Array, Layout};
 pub(super) use self::layout::{LOCAL_START, resize_address};
 use self::offset::Offset;
-use self::origin::{Origin, Origins};
+use crate::target::spirv::origin::{Origin, Origins};
 use self::plain::View;
-use self::sharing::Sharing;
+use crate::target::spirv::sharing::{self, Sharing};
 use super::interface::Interface;
 use crate::analysis::cfg::Cfg;
 use crate::builtin::GROUP_SCOPE;
@@ -168,7 +166,7 @@ impl<'a, 'm> Memory<'a, 'm> {
     }
 
     fn fence_in(&self, scope: Scope) {
-        self.asm.perform(Op::MemoryBarrier, vec![self.scope(scope), self.ordering(true)]);
+        self.asm.perform(Op::MemoryBarrier, vec![self.asm.scope_operand(scope), self.ordering(true)]);
     }
 
     pub(super) fn barrier(&self, barrier: Value<'m>) {
@@ -180,23 +178,15 @@ impl<'a, 'm> Memory<'a, 'm> {
     }
 
     fn barrier_in(&self, scope: Scope, barrier: Value<'m>) {
-        let group = self.scope(scope);
+        let group = self.asm.scope_operand(scope);
         let ordering = self.ordering(self.sharing.buffer_barriers.contains(&barrier));
         self.asm.perform(Op::ControlBarrier, vec![group.clone(), group, ordering]);
-    }
-
-    fn scope(&self, scope: Scope) -> Operand {
-        Operand::IdScope(self.asm.u32(scope as u32).id())
-    }
-
-    fn semantics(&self, semantics: MemorySemantics) -> Operand {
-        Operand::IdMemorySemantics(self.asm.u32(semantics.bits()).id())
     }
 
     /// Vulkan's strongest ordering, of work-group memory and perhaps of buffers.
     fn ordering(&self, buffers: bool) -> Operand {
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
         semantics.set(MemorySemantics::UNIFORM_MEMORY, buffers);
-        self.semantics(semantics)
+        self.asm.semantics_operand(semantics)
     }
 }

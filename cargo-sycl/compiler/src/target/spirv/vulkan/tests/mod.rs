@@ -4,51 +4,19 @@ mod arithmetic;
 mod control_flow;
 mod memory;
 
-use rspirv::binary::Disassemble;
-use sycl_abi::needs::Need;
+use sycl_abi::table::ImageFormat;
 
 use crate::diagnostic::{Fault, Result};
-use crate::llvm::{Machine, Module};
 use crate::target::Code;
-use crate::testing;
-
-/// A kernel in which `%id` is the work-item's id and `%buffer` points to device memory.
-fn kernel(body: &str) -> Module {
-    testing::parse(&format!(
-        "@sycl_local_memory = external addrspace(3) global [0 x i8], align 128
-        declare i32 @sycl.hardware_local_id(i32)
-        declare i64 @sycl.parameter(i32)
-        declare i32 @sycl.specialised_constant(i32)
-        declare void @sycl.uniform_barrier()
-        define void @main_kernel() {{
-        entry:
-          %id = call i32 @sycl.hardware_local_id(i32 0)
-          %address = call i64 @sycl.parameter(i32 0)
-          %buffer = inttoptr i64 %address to ptr addrspace(1)
-          {body}
-        }}"
-    ))
-}
+use crate::target::spirv::testing::{self, Image, kernel};
 
 fn translate(body: &str) -> Result<Code> {
-    super::translate(kernel(body), &Machine::nvptx().unwrap(), &|_, _| Ok(()))
-}
-
-struct Image {
-    text: String,
-    needs: Vec<Need>,
+    testing::translate(ImageFormat::SpirvVulkan, body)
 }
 
 impl Image {
-    fn of(body: &str) -> Self {
-        let Code { bytes, needs } = translate(body).unwrap();
-        let module = rspirv::dr::load_bytes(bytes).unwrap();
-        let lines: Vec<_> = module.all_inst_iter().map(Disassemble::disassemble).collect();
-        Self { text: lines.join("\n"), needs: needs.iter().collect() }
-    }
-
-    fn count(&self, text: &str) -> usize {
-        self.text.matches(text).count()
+    pub(crate) fn of(body: &str) -> Self {
+        Self::new(ImageFormat::SpirvVulkan, body)
     }
 }
 

@@ -1,7 +1,8 @@
 //! How work-items pass data to each other through buffers.
 //!
 //! In GLSL's memory model, barriers and fences order only the accesses that are `Coherent`, and those
-//! bypass the nearest cache. So they are used only in a kernel that may pass data in this way.
+//! bypass the nearest cache. So they are used only in a kernel that may pass data in this way. In
+//! either flavour, a barrier that need not order buffers is the cheaper for it.
 
 use std::collections::HashSet;
 

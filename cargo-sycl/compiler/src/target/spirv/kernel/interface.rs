@@ -1,0 +1,117 @@
+//! What a kernel shares with the driver: its entry point, ids, work-group memory and capabilities.
+
+use std::cell::{Cell, OnceCell, RefCell};
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{
+    AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel,
+    Op, StorageClass,
+};
+use sycl_abi::launch::LOCAL_ALIGNMENT;
+use sycl_abi::needs::{Need, Needs};
+use sycl_abi::table::spirv::LOCAL_WORDS_CONSTANT;
+use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT};
+
+use super::pointers;
+use crate::builtin::Builtin;
+use crate::target::Code;
+use crate::target::spirv::assembler::{Assembler, Id, Scalar, U32, U64, Word, ids};
+
+pub(super) struct Interface<'a> {
+    asm: &'a Assembler,
+    inputs: RefCell<Vec<(BuiltIn, Id)>>,
+    local_memory: OnceCell<Id>,
+    needs: Cell<Needs>,
+}
+
+impl<'a> Interface<'a> {
+    pub(super) fn new(asm: &'a Assembler) -> Self {
+        let (inputs, local_memory, needs) = Default::default();
+        Self { asm, inputs, local_memory, needs }
+    }
+
+    /// The result of a builtin that reads the launch's value with this index.
+    pub(super) fn read(&self, builtin: Builtin, index: u32) -> Option<Word<'a>> {
+        Some(match (builtin, index) {
+            (Builtin::HardwareLocalId, ..3) => self.id(BuiltIn::LocalInvocationId, index),
+            (Builtin::HardwareGroupId, ..3) => self.id(BuiltIn::WorkgroupId, index),
+            (Builtin::HardwareGroupSize, ..3) => self.asm.specialised(index, 1),
+            (Builtin::SpecialisedConstant, _) => {
+                self.asm.specialised(FIRST_SPIRV_CONSTANT + index, 0)
+            }
+            _ => return None,
+        })
+    }
+
+    /// Drivers turn the load of a whole vector, and nothing less, into a call of `get_local_id` or
+    /// the like.
+    fn id(&self, input: BuiltIn, dimension: u32) -> Word<'a> {
+        let asm = self.asm;
+        let ty = asm.declare(Op::TypeVector, None, vec![Operand::IdRef(asm.ty(U64)), 3u32.into()]);
+        let vector = asm.emit(Op::Load, ty, ids([self.input(input, ty)]));
+        let operands = vec![Operand::IdRef(vector), dimension.into()];
+        asm.compute(Op::CompositeExtract, U64, operands).resize(U32)
+    }
+
+    fn input(&self, input: BuiltIn, ty: Id) -> Id {
+        let mut inputs = self.inputs.borrow_mut();
+        if let Some(&(_, variable)) = inputs.iter().find(|&&(known, _)| known == input) {
+            return variable;
+        }
+        let variable = self.asm.global_variable(StorageClass::Input, ty);
+        self.asm.decorate(variable, Decoration::BuiltIn, Some(input.into()));
+        self.asm.decorate(variable, Decoration::Constant, None);
+        inputs.push((input, variable));
+        variable
+    }
+
+    /// The address of work-group memory.
+    pub(super) fn local_memory(&self) -> Word<'a> {
+        let (asm, class) = (self.asm, StorageClass::Workgroup);
+        let variable = *self.local_memory.get_or_init(|| {
+            let words = asm.specialised(LOCAL_WORDS_CONSTANT, 2);
+            let ty = asm.declare(Op::TypeArray, None, ids([asm.ty(U32), words.id()]));
+            let variable = asm.global_variable(class, ty);
+            asm.decorate(variable, Decoration::Alignment, Some((LOCAL_ALIGNMENT as u32).into()));
+            variable
+        });
+        pointers::untyped(asm, class, variable)
+    }
+
+    pub(super) fn need(&self, need: Need) {
+        let mut needs = self.needs.get();
+        needs.insert(need);
+        self.needs.set(needs);
+    }
+
+    /// Makes `kernel` the entry point.
+    pub(super) fn finish(&self, kernel: Id) -> Code {
+        let asm = self.asm;
+        for capability in [Capability::Kernel, Capability::Addresses] {
+            asm.require(capability);
+        }
+        for (ty, capability) in [
+            (Scalar::Int(8), Capability::Int8),
+            (Scalar::Int(16), Capability::Int16),
+            (U64, Capability::Int64),
+            (Scalar::Float(64), Capability::Float64),
+            (Scalar::Pointer(StorageClass::Generic), Capability::GenericPointer),
+        ] {
+            if asm.uses(ty) {
+                asm.require(capability);
+            }
+        }
+        if asm.uses(Scalar::Float(64)) {
+            self.need(Need::Float64);
+        }
+        let model = vec![AddressingModel::Physical64.into(), MemoryModel::OpenCL.into()];
+        asm.state(Op::MemoryModel, model);
+        let entry = vec![ExecutionModel::Kernel.into(), Operand::IdRef(kernel), ENTRY_NAME.into()];
+        let inputs = ids(self.inputs.borrow().iter().map(|&(_, variable)| variable));
+        asm.state(Op::EntryPoint, [entry, inputs].concat());
+        asm.mode(kernel, ExecutionMode::ContractionOff, &[]);
+        // The back end writes the launch's size here.
+        asm.mode(kernel, ExecutionMode::LocalSize, &[1, 1, 1]);
+        Code { bytes: asm.finish(1, 2), needs: self.needs.get() }
+    }
+}

@@ -1,0 +1,81 @@
+//! Small kernels in, images out. The device suite runs what these only read.
+
+use rspirv::binary::Disassemble;
+use sycl_abi::needs::Need;
+use sycl_abi::table::ImageFormat::SpirvKernel;
+use sycl_abi::table::TableError;
+use sycl_abi::table::spirv::{Constants, specialise_kernel};
+
+use crate::target::spirv::testing::{Image, translate};
+
+fn image(body: &str) -> Image {
+    Image::new(SpirvKernel, &format!("{body}\nret void"))
+}
+
+#[test]
+fn a_loop_keeps_its_blocks_and_phis() {
+    let image = image(
+        "br label %again
+        again:
+        %at = phi ptr addrspace(1) [%buffer, %entry], [%next, %again]
+        %x = load float, ptr addrspace(1) %at, align 4
+        %next = getelementptr float, ptr addrspace(1) %at, i32 %id
+        %more = fcmp olt float %x, 3.0
+        br i1 %more, label %again, label %end
+        end: store i8 1, ptr addrspace(1) %at",
+    );
+    assert_eq!(image.needs, []);
+    insta::assert_snapshot!(image.text);
+}
+
+#[test]
+fn a_pointer_is_generic_only_where_two_classes_meet() {
+    let choice = |other| {
+        image(&format!(
+            "%a = alloca i32  %b = alloca i32  %few = icmp eq i32 %id, 3
+            %global = addrspacecast ptr addrspace(1) %buffer to ptr
+            %either = select i1 %few, ptr %a, ptr {other}
+            store volatile i32 1, ptr %either"
+        ))
+    };
+    assert_eq!(choice("%b").count("Generic"), 0);
+    assert_eq!(choice("%global").count("OpPtrCastToGeneric"), 2);
+    assert_eq!(choice("%global").count("OpCapability GenericPointer"), 1);
+}
+
+#[test]
+fn a_wide_atomic_needs_only_its_own_kind_of_memory() {
+    let needs = |pointer| image(&format!("%x = atomicrmw add {pointer}, i64 1 monotonic")).needs;
+    assert_eq!(needs("ptr addrspace(1) %buffer"), [Need::GlobalAtomics64]);
+    assert_eq!(needs("ptr addrspace(3) @sycl_local_memory"), [Need::LocalAtomics64]);
+}
+
+#[test]
+fn only_a_division_of_f32_may_need_correction() {
+    let divide = |ty| {
+        image(&format!(
+            "%x = load {ty}, ptr addrspace(1) %buffer  %y = fdiv {ty} 3.0, %x
+            store {ty} %y, ptr addrspace(1) %buffer"
+        ))
+    };
+    assert_eq!(divide("float").count("OpFunctionCall"), 1);
+    assert_eq!(divide("double").count("OpFunctionCall"), 0);
+    assert_eq!(divide("double").needs, [Need::Float64]);
+}
+
+#[test]
+fn specialising_leaves_plain_constants() {
+    let body = "%n = call i32 @sycl.specialised_constant(i32 0)
+        store i32 %n, ptr addrspace(3) @sycl_local_memory  ret void";
+    let code = translate(SpirvKernel, body).unwrap().bytes;
+    let constants =
+        Constants { group_size: [8, 4, 2], local_bytes: 396, exact: false, specialised: &[77] };
+    let words = specialise_kernel(&code, &constants).unwrap();
+    let text = rspirv::dr::load_words(words).unwrap().disassemble();
+    assert!(!text.contains("Spec") && text.contains("LocalSize 8 4 2"), "{text}");
+    assert!(text.contains(" 77\n") && text.contains(" 100\n"), "{text}");
+
+    let too_few = Constants { specialised: &[], ..constants };
+    assert_eq!(specialise_kernel(&code, &too_few), Err(TableError::Damaged));
+    assert_eq!(specialise_kernel(&code[..24], &constants), Err(TableError::Damaged));
+}

@@ -1,0 +1,224 @@
+//! The platforms' devices, and what each can do.
+
+use std::ptr;
+
+use sycl_hal::abi::needs::Need;
+use sycl_hal::abi::table::ImageFormat;
+use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result};
+
+use crate::api::{
+    self, Api, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
+    CL_FP_DENORM, Handle, Property, Status, UnifiedMemory, call, kind,
+};
+use crate::device::OpenClDevice;
+use crate::error;
+use crate::memory::Memory;
+
+/// Images are compiled for no larger work-groups.
+const MAX_GROUP_ITEMS: u64 = 1024;
+
+/// Keeps a launch's extent within the 31 bits in which some drivers count work-items.
+const MAX_GROUPS: u32 = i32::MAX as u32 / MAX_GROUP_ITEMS as u32;
+
+pub(crate) fn list(api: &'static Api) -> Result<Adapters> {
+    // SAFETY: `handles` passes room for as many as it states.
+    let get = |room, into, count| unsafe { (api.clGetPlatformIDs)(room, into, count) };
+    let mut adapters = Adapters::new();
+    for platform in handles("clGetPlatformIDs", get)? {
+        let types = CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU;
+        // SAFETY: as above, and the platform is the loader's.
+        let get = |room, into, count| unsafe { (api.clGetDeviceIDs)(platform, types, room, into, count) };
+        match handles("clGetDeviceIDs", get) {
+            Ok(devices) => adapters.extend(devices.into_iter().map(|id| {
+                Ok(Box::new(OpenClAdapter::new(Processor { api, id }, platform)?) as _)
+            })),
+            // One broken driver must not hide the others.
+            Err(error) => adapters.push(Err(error)),
+        }
+    }
+    Ok(adapters)
+}
+
+fn handles<K>(
+    call: &'static str,
+    get: impl Fn(u32, *mut Handle<K>, *mut u32) -> Status,
+) -> Result<Vec<Handle<K>>> {
+    let mut count = 0;
+    match get(0, ptr::null_mut(), &mut count) {
+        error::PLATFORM_NOT_FOUND | error::DEVICE_NOT_FOUND => count = 0,
+        status => error::check(call, status)?,
+    }
+    let mut handles = vec![Handle::NULL; count as usize];
+    if count > 0 {
+        error::check(call, get(count, handles.as_mut_ptr(), ptr::null_mut()))?;
+    }
+    Ok(handles)
+}
+
+struct OpenClAdapter {
+    processor: Processor,
+    memory: UnifiedMemory,
+    info: DeviceInfo,
+}
+
+impl OpenClAdapter {
+    fn new(processor: Processor, platform: Handle<kind::Platform>) -> Result<Self> {
+        let name = processor.text(Property::Name)?;
+        let unusable = |reason: &str| Error::Unavailable(format!("{name}: {reason}"));
+        let offer = processor.offer()?;
+        if let Some(reason) = offer.why_unusable() {
+            return Err(unusable(&reason));
+        }
+        let memory = processor.api.unified_memory(platform);
+        let memory = memory.ok_or_else(|| unusable("its driver lacks functions that it lists"))?;
+        Ok(Self { processor, memory, info: processor.info(name, &offer)? })
+    }
+}
+
+impl Adapter for OpenClAdapter {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn open(&self) -> Result<Box<dyn Device>> {
+        Ok(Box::new(OpenClDevice::open(self.processor, self.memory)?))
+    }
+}
+
+/// What decides whether a device can run an image.
+struct Offer {
+    /// The intermediate languages, as in `SPIR-V_1.0 SPIR-V_1.1`.
+    languages: String,
+    extensions: String,
+    address_bits: u64,
+    generic_pointers: bool,
+}
+
+impl Offer {
+    fn has(&self, extension: &str) -> bool {
+        self.extensions.split(' ').any(|offered| offered == extension)
+    }
+
+    /// The minor number of the newest SPIR-V.
+    fn spirv(&self) -> Option<u32> {
+        let versions = self.languages.split(' ').filter_map(|name| name.strip_prefix("SPIR-V_1."));
+        versions.filter_map(|minor| minor.parse().ok()).max()
+    }
+
+    fn why_unusable(&self) -> Option<String> {
+        let lack = match self.spirv() {
+            None => "takes no SPIR-V",
+            Some(..2) => "takes no SPIR-V of version 1.2 or later",
+            _ if self.address_bits != 64 => "has no 64-bit addresses",
+            _ if !self.generic_pointers => "has no generic address space",
+            _ if !self.has("cl_intel_unified_shared_memory") => {
+                "lacks `cl_intel_unified_shared_memory`"
+            }
+            _ => return None,
+        };
+        Some(format!("its OpenCL driver {lack}; try it under another back end"))
+    }
+
+    fn meets(&self, need: Need) -> bool {
+        match need {
+            Need::Float64 => self.has("cl_khr_fp64"),
+            Need::GlobalAtomics64 | Need::LocalAtomics64 => {
+                self.has("cl_khr_int64_base_atomics") && self.has("cl_khr_int64_extended_atomics")
+            }
+            Need::Storage8 | Need::Storage16 => true,
+        }
+    }
+}
+
+/// A `cl_device_id`.
+#[derive(Clone, Copy)]
+pub(crate) struct Processor {
+    pub(crate) api: &'static Api,
+    pub(crate) id: Handle<kind::Device>,
+}
+
+impl Processor {
+    /// Whether it can divide `f32`s and take their roots with correct rounding.
+    pub(crate) fn rounds_correctly(self) -> Result<bool> {
+        Ok(self.number(Property::SingleFpConfig)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0)
+    }
+
+    /// A driver refuses to be asked about what came after its version.
+    fn offer(self) -> Result<Offer> {
+        let always_generic = self.text(Property::Version)?.starts_with("OpenCL 2.");
+        let generic = self.number(Property::GenericAddressSpace);
+        Ok(Offer {
+            languages: self.text(Property::IlVersion).unwrap_or_default(),
+            extensions: self.text(Property::Extensions)?,
+            address_bits: self.number(Property::AddressBits)?,
+            generic_pointers: generic.map_or(always_generic, |offered| offered != 0),
+        })
+    }
+
+    fn info(self, name: String, offer: &Offer) -> Result<DeviceInfo> {
+        use Property::*;
+        let items = |count: u64| count.min(MAX_GROUP_ITEMS) as u32;
+        let sizes = self.bytes(MaxWorkItemSizes)?;
+        let size = |axis| sizes.chunks(size_of::<usize>()).nth(axis).map_or(1, little_endian);
+        let uuid = offer.has("cl_khr_device_uuid").then(|| self.bytes(Uuid)).transpose()?;
+        Ok(DeviceInfo {
+            name,
+            driver: format!("{}, driver {}", self.text(Version)?, self.text(DriverVersion)?),
+            device_type: if self.number(Type)? & CL_DEVICE_TYPE_GPU == 0 {
+                DeviceType::Cpu
+            } else if self.number(HostUnifiedMemory)? == 0 {
+                DeviceType::DiscreteGpu
+            } else {
+                DeviceType::IntegratedGpu
+            },
+            uuid: uuid.and_then(|uuid| uuid.try_into().ok()),
+            image_format: Some(ImageFormat::SpirvKernel),
+            features: Need::ALL.into_iter().filter(|&need| offer.meets(need)).collect(),
+            f32_subnormals: self.number(SingleFpConfig)? & CL_FP_DENORM != 0,
+            compute_units: self.number(ComputeUnits)? as u32,
+            max_group_items: items(self.number(MaxWorkGroupSize)?),
+            max_group_size: [0, 1, 2].map(size).map(items),
+            max_groups: [MAX_GROUPS; 3],
+            local_memory: self.number(LocalMemory)?,
+            global_memory: self.number(GlobalMemory)?,
+            max_allocation: self.number(MaxAllocation)?.saturating_sub(Memory::SLACK),
+        })
+    }
+
+    fn bytes(self, property: Property) -> Result<Vec<u8>> {
+        // SAFETY: `query` passes as much room as it states.
+        api::query(|room, value, size| unsafe {
+            call!(self.api, clGetDeviceInfo(self.id, property, room, value, size))
+        })
+    }
+
+    fn number(self, property: Property) -> Result<u64> {
+        self.bytes(property).map(|bytes| little_endian(&bytes))
+    }
+
+    fn text(self, property: Property) -> Result<String> {
+        self.bytes(property).map(|bytes| api::text(&bytes))
+    }
+}
+
+fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Offer;
+
+    #[test]
+    fn a_device_that_cannot_run_images_says_why() {
+        let reason = |languages: &str, extensions: &str| {
+            let (languages, extensions) = (languages.into(), extensions.into());
+            Offer { languages, extensions, address_bits: 64, generic_pointers: true }.why_unusable()
+        };
+        let memory = "cl_khr_fp64 cl_intel_unified_shared_memory";
+        assert_eq!(reason("SPIR-V_1.4 SPIR-V_1.0", memory), None);
+        assert!(reason("", memory).unwrap().contains("takes no SPIR-V;"));
+        assert!(reason("SPIR-V_1.1", memory).unwrap().contains("1.2 or later"));
+        assert!(reason("SPIR-V_1.2", "cl_khr_fp64").unwrap().contains("unified_shared_memory"));
+    }
+}

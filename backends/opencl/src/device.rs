@@ -1,0 +1,62 @@
+//! An open device: a context of its own.
+
+use std::ptr::null;
+use std::sync::Arc;
+
+use sycl_hal::{Allocation, Device, Kernel, KernelSource, Result, Stream};
+
+use crate::adapter::Processor;
+use crate::api::{Api, Handle, UnifiedMemory, create, kind};
+use crate::kernel::OpenClKernel;
+use crate::memory::{Memory, Place};
+use crate::stream::OpenClStream;
+
+pub(crate) struct OpenClDevice(Arc<Context>);
+
+impl OpenClDevice {
+    pub(crate) fn open(processor: Processor, memory: UnifiedMemory) -> Result<Self> {
+        let (Processor { api, id }, exact) = (processor, processor.rounds_correctly()?);
+        // SAFETY: there is one device, and no properties or callback.
+        let handle = unsafe { create!(api, clCreateContext(null(), 1, &id, null(), null())) }?;
+        Ok(Self(Arc::new(Context { api, memory, device: id, handle, exact })))
+    }
+}
+
+impl Device for OpenClDevice {
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(Memory::new(&self.0, Place::Device, bytes as usize)?))
+    }
+
+    fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(Memory::new(&self.0, Place::Host, bytes as usize)?))
+    }
+
+    fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(Memory::new(&self.0, Place::Shared, bytes as usize)?))
+    }
+
+    fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
+        Ok(Box::new(OpenClKernel::new(&self.0, source)?))
+    }
+
+    fn stream(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(OpenClStream::new(&self.0)?))
+    }
+}
+
+/// A context, which every resource of the device keeps alive.
+pub(crate) struct Context {
+    pub(crate) api: &'static Api,
+    pub(crate) memory: UnifiedMemory,
+    pub(crate) device: Handle<kind::Device>,
+    pub(crate) handle: Handle<kind::Context>,
+    /// Whether the device can divide `f32`s and take their roots with correct rounding.
+    pub(crate) exact: bool,
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: the context is ours, and no resource is left to use it.
+        unsafe { (self.api.clReleaseContext)(self.handle) };
+    }
+}

@@ -1,0 +1,127 @@
+//! SPIR-V, compiled by the driver for one shape of launch.
+
+use std::ffi::CString;
+use std::ptr::{null, null_mut};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use sycl_hal::abi::table::ENTRY_NAME;
+use sycl_hal::{Error, Kernel, KernelSource, Result};
+
+use crate::api::{
+    self, CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+    CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+    CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL, CL_PROGRAM_BUILD_LOG, Handle, call, create,
+    kind,
+};
+use crate::device::Context;
+use crate::error;
+
+pub(crate) struct OpenClKernel {
+    program: Program,
+    handle: Handle<kind::Kernel>,
+    group_size: [usize; 3],
+    /// The arguments that the driver holds. Setting them and launching is one step, under this lock.
+    arguments: Mutex<Vec<Option<u64>>>,
+}
+
+impl OpenClKernel {
+    pub(crate) fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
+        let api = context.api;
+        let program = Program::build(context, &source.spirv_kernel(context.exact)?)?;
+        let name = CString::new(ENTRY_NAME).unwrap_or_default();
+        // SAFETY: the program is built and the name is terminated.
+        let handle = unsafe { create!(api, clCreateKernel(program.handle, name.as_ptr())) }?;
+        let arguments = Mutex::new(vec![None; source.image.parameters.len()]);
+        let group_size = source.group_size.map(|extent| extent as usize);
+        let kernel = Self { program, handle, group_size, arguments };
+        // Addresses arrive as integers, so the driver cannot see which memory a launch uses.
+        for access in [
+            CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+            CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
+        ] {
+            let (size, yes) = (size_of::<u32>(), 1u32);
+            // SAFETY: each of these properties is a `cl_bool`.
+            unsafe { call!(api, clSetKernelExecInfo(handle, access, size, (&raw const yes).cast())) }?;
+        }
+        Ok(kernel)
+    }
+
+    /// # Safety
+    /// As for [`Stream::launch`](sycl_hal::Stream::launch), and `queue` is of this kernel's context.
+    pub(crate) unsafe fn enqueue(
+        &self,
+        queue: Handle<kind::Queue>,
+        groups: [u32; 3],
+        parameters: &[u64],
+    ) -> Result<()> {
+        let (api, kernel) = (self.program.context.api, self.handle);
+        let mut arguments = self.arguments.lock().unwrap_or_else(PoisonError::into_inner);
+        for ((index, held), &value) in (0..).zip(arguments.iter_mut()).zip(parameters) {
+            if *held != Some(value) {
+                let (size, pointer) = (size_of::<u64>(), (&raw const value).cast());
+                // SAFETY: every argument is a 64-bit integer, which the driver copies.
+                unsafe { call!(api, clSetKernelArg(kernel, index, size, pointer)) }?;
+                *held = Some(value);
+            }
+        }
+        let items = [0, 1, 2].map(|axis| groups[axis] as usize * self.group_size[axis]);
+        let (items, size) = (items.as_ptr(), self.group_size.as_ptr());
+        // SAFETY: both extents have three dimensions, and the caller vouches for the arguments.
+        unsafe {
+            call!(
+                api,
+                clEnqueueNDRangeKernel(queue, kernel, 3, null(), items, size, 0, null(), null_mut())
+            )
+        }
+    }
+}
+
+impl Kernel for OpenClKernel {}
+
+impl Drop for OpenClKernel {
+    fn drop(&mut self) {
+        // SAFETY: the kernel is ours.
+        unsafe { (self.program.context.api.clReleaseKernel)(self.handle) };
+    }
+}
+
+struct Program {
+    context: Arc<Context>,
+    handle: Handle<kind::Program>,
+}
+
+impl Program {
+    fn build(context: &Arc<Context>, words: &[u32]) -> Result<Self> {
+        let (api, code, bytes) = (context.api, words.as_ptr().cast(), size_of_val(words));
+        // SAFETY: the code is as long as stated, and the driver copies it.
+        let handle = unsafe { create!(api, clCreateProgramWithIL(context.handle, code, bytes)) }?;
+        let program = Self { context: context.clone(), handle };
+        let options = if context.exact { c"-cl-fp32-correctly-rounded-divide-sqrt" } else { c"" };
+        // SAFETY: there is one device and no callback, and the options are terminated.
+        match unsafe {
+            (api.clBuildProgram)(handle, 1, &context.device, options.as_ptr(), null(), null())
+        } {
+            status @ error::BUILD_PROGRAM_FAILURE => {
+                Err(Error::Build { code: error::name(status), log: program.log()? })
+            }
+            status => error::check("clBuildProgram", status).map(|()| program),
+        }
+    }
+
+    fn log(&self) -> Result<String> {
+        let (&Context { api, device, .. }, log) = (&*self.context, CL_PROGRAM_BUILD_LOG);
+        // SAFETY: `query` passes as much room as it states.
+        let log = api::query(|room, value, size| unsafe {
+            call!(api, clGetProgramBuildInfo(self.handle, device, log, room, value, size))
+        })?;
+        Ok(api::text(&log))
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        // SAFETY: the program is ours.
+        unsafe { (self.context.api.clReleaseProgram)(self.handle) };
+    }
+}

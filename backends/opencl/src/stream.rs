@@ -1,0 +1,203 @@
+//! An in-order command queue.
+
+use std::collections::VecDeque;
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+use std::{slice, thread};
+
+use sycl_hal::exit::{self, Rest};
+use sycl_hal::{Allocation, Kernel, Marker, Result, Stream};
+
+use crate::api::{CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, Handle, call, create, kind};
+use crate::device::Context;
+use crate::event::{Event, own};
+use crate::kernel::OpenClKernel;
+use crate::memory::pointer;
+
+/// The most bytes that wait in copies to be uploaded. Beyond this, an upload waits for earlier work.
+const STAGING_BYTES: usize = 64 << 20;
+
+pub(crate) struct OpenClStream {
+    queue: Arc<Queue>,
+    /// Copies of the host's data that the driver may still read, oldest first.
+    staged: VecDeque<(Event, Box<[MaybeUninit<u8>]>)>,
+    staged_bytes: usize,
+}
+
+impl OpenClStream {
+    pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
+        let &Context { api, handle, device, .. } = &**context;
+        let properties = [CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0];
+        // SAFETY: the context holds the device, and the properties end with zero.
+        let handle = unsafe {
+            create!(api, clCreateCommandQueueWithProperties(handle, device, properties.as_ptr()))
+        }?;
+        let queue = Arc::new(Queue { context: context.clone(), handle });
+        exit::rest_at_exit(&queue);
+        Ok(Self { queue, staged: VecDeque::new(), staged_bytes: 0 })
+    }
+
+    /// Frees the copies that have been read, and waits for more of them until `bytes` fit.
+    fn make_room(&mut self, bytes: usize) -> Result<()> {
+        while let Some((event, copy)) = self.staged.front() {
+            if self.staged_bytes + bytes > STAGING_BYTES {
+                event.wait()?;
+            } else if !event.is_reached()? {
+                break;
+            }
+            self.staged_bytes -= copy.len();
+            self.staged.pop_front();
+        }
+        Ok(())
+    }
+}
+
+impl Stream for OpenClStream {
+    unsafe fn upload(
+        &mut self,
+        from: *const u8,
+        to: &dyn Allocation,
+        offset: u64,
+        bytes: usize,
+    ) -> Result<()> {
+        let to = pointer(to, offset);
+        if bytes > STAGING_BYTES {
+            // SAFETY: the caller vouches for both ranges, and the copy ends before this returns.
+            return unsafe { self.queue.copy(from.cast(), to, bytes, Return::WhenDone) }.map(drop);
+        }
+        self.make_room(bytes)?;
+        // SAFETY: the caller vouches for both ranges, and the copy is kept until the event is reached.
+        unsafe {
+            let copy: Box<[MaybeUninit<u8>]> = slice::from_raw_parts(from.cast(), bytes).into();
+            let event = self.queue.copy(copy.as_ptr().cast(), to, bytes, Return::AtOnce)?;
+            self.staged.push_back((event, copy));
+        }
+        self.staged_bytes += bytes;
+        self.queue.flush()
+    }
+
+    unsafe fn download(
+        &mut self,
+        from: &dyn Allocation,
+        offset: u64,
+        to: *mut u8,
+        bytes: usize,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for both ranges, and the copy ends before this returns.
+        let copy =
+            unsafe { self.queue.copy(pointer(from, offset), to.cast(), bytes, Return::WhenDone) }?;
+        // Only the event says whether the copy failed.
+        copy.wait()?;
+        self.make_room(0)
+    }
+
+    unsafe fn copy(
+        &mut self,
+        from: (&dyn Allocation, u64),
+        to: (&dyn Allocation, u64),
+        bytes: u64,
+    ) -> Result<()> {
+        let (from, to) = (pointer(from.0, from.1), pointer(to.0, to.1));
+        // SAFETY: the caller vouches for both ranges.
+        unsafe { self.queue.copy(from, to, bytes as usize, Return::AtOnce) }?;
+        self.queue.flush()
+    }
+
+    unsafe fn fill(
+        &mut self,
+        to: &dyn Allocation,
+        offset: u64,
+        bytes: u64,
+        word: u32,
+    ) -> Result<()> {
+        let (api, queue) = (&self.queue.context.memory, self.queue.handle);
+        let (to, bytes, pattern) = (pointer(to, offset), bytes as usize, (&raw const word).cast());
+        // SAFETY: the caller vouches for the range and its alignment; the driver copies the pattern.
+        unsafe { call!(api, clEnqueueMemFillINTEL(queue, to, pattern, 4, bytes, 0, null(), null_mut())) }?;
+        self.queue.flush()
+    }
+
+    unsafe fn launch(
+        &mut self,
+        kernel: &dyn Kernel,
+        groups: [u32; 3],
+        parameters: &[u64],
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { own::<OpenClKernel>(kernel).enqueue(self.queue.handle, groups, parameters) }?;
+        self.queue.flush()
+    }
+
+    fn mark(&mut self, _timed: bool) -> Result<Arc<dyn Marker>> {
+        self.make_room(0)?;
+        let (api, mut handle) = (self.queue.context.api, Handle::NULL);
+        // SAFETY: the queue is live, and the pointer is to a local.
+        unsafe { call!(api, clEnqueueMarkerWithWaitList(self.queue.handle, 0, null(), &mut handle)) }?;
+        let event = Event { api, handle };
+        self.queue.flush().map(|()| Arc::new(event) as _)
+    }
+}
+
+impl Drop for OpenClStream {
+    fn drop(&mut self) {
+        // The driver may be reading the staged copies.
+        self.queue.finish();
+    }
+}
+
+/// When a call returns: a `cl_bool` that says whether it blocks.
+#[derive(Clone, Copy)]
+enum Return {
+    AtOnce = 0,
+    WhenDone = 1,
+}
+
+struct Queue {
+    context: Arc<Context>,
+    handle: Handle<kind::Queue>,
+}
+
+impl Queue {
+    /// # Safety
+    /// The ranges do not overlap, and are valid until the event is reached.
+    unsafe fn copy(
+        &self,
+        from: *const c_void,
+        to: *mut c_void,
+        bytes: usize,
+        when: Return,
+    ) -> Result<Event> {
+        let (Context { api, memory, .. }, mut handle) = (&*self.context, Handle::NULL);
+        let (queue, blocks) = (self.handle, when as u32);
+        // SAFETY: the caller's promise.
+        unsafe { call!(memory, clEnqueueMemcpyINTEL(queue, blocks, to, from, bytes, 0, null(), &mut handle)) }?;
+        Ok(Event { api, handle })
+    }
+
+    /// A driver may hold work back until this is called.
+    fn flush(&self) -> Result<()> {
+        // SAFETY: the queue is live.
+        unsafe { call!(self.context.api, clFlush(self.handle)) }
+    }
+
+    /// Waits for all work. That fails only if the device is lost, and then none is left.
+    fn finish(&self) {
+        // SAFETY: the queue is live.
+        unsafe { (self.context.api.clFinish)(self.handle) };
+    }
+}
+
+impl Rest for Queue {
+    fn rest(&self) {
+        thread::scope(|scope| _ = thread::Builder::new().spawn_scoped(scope, || self.finish()));
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // SAFETY: the queue is ours.
+        unsafe { (self.context.api.clReleaseCommandQueue)(self.handle) };
+    }
+}

@@ -77,11 +77,12 @@ impl Error {
         Some(match self {
             Self::UnknownCommand(_) => "`cargo sycl --help` lists the commands",
             Self::UnknownTarget(_) | Self::PlannedTarget(_) | Self::NoTargets => {
-                "the targets are `nvptx`, `spirv` and `spirv-vulkan`, as in `--targets nvptx,spirv`"
+                "the targets are `nvptx`, `spirv`, `spirv-vulkan` and `spirv-kernel`, \
+                 as in `--targets nvptx,spirv`"
             }
             Self::Metadata { .. } => {
                 "its one key is a list, as in `targets = [\"nvptx\", \"spirv\"]`; \
-                 the targets are `nvptx`, `spirv` and `spirv-vulkan`"
+                 the targets are `nvptx`, `spirv`, `spirv-vulkan` and `spirv-kernel`"
             }
             Self::NoProject(_) => {
                 "run this in a project's folder, name one with `--manifest-path`, \

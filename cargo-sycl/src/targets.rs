@@ -9,16 +9,19 @@ use sycl_abi::table::ImageFormat;
 use crate::error::{Error, IoContext, Result};
 
 /// What a program gets when nothing says otherwise.
-pub(crate) const ALL: [ImageFormat; 2] = [ImageFormat::Ptx, ImageFormat::SpirvVulkan];
+pub(crate) const ALL: [ImageFormat; 3] =
+    [ImageFormat::Ptx, ImageFormat::SpirvVulkan, ImageFormat::SpirvKernel];
 
 /// The formats that `names` stand for, each once and in a fixed order.
 pub(crate) fn parse<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Vec<ImageFormat>> {
     let mut formats = Vec::new();
     for name in names.into_iter().map(str::trim).filter(|name| !name.is_empty()) {
-        formats.push(match name {
-            "nvptx" => ImageFormat::Ptx,
-            "spirv" | "spirv-vulkan" => ImageFormat::SpirvVulkan,
-            "spirv-kernel" | "cpu" => return Err(Error::PlannedTarget(name.into())),
+        formats.extend_from_slice(match name {
+            "nvptx" => &[ImageFormat::Ptx],
+            "spirv" => &[ImageFormat::SpirvVulkan, ImageFormat::SpirvKernel],
+            "spirv-vulkan" => &[ImageFormat::SpirvVulkan],
+            "spirv-kernel" => &[ImageFormat::SpirvKernel],
+            "cpu" => return Err(Error::PlannedTarget(name.into())),
             _ => return Err(Error::UnknownTarget(name.into())),
         });
     }

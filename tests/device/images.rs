@@ -15,7 +15,7 @@ fn a_fence_reaches_the_image() {
     for image in own_images_of("atomics::publish") {
         let found = match image.format {
             ImageFormat::Ptx => String::from_utf8_lossy(&image.code).contains("fence.sc"),
-            ImageFormat::SpirvVulkan => {
+            ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => {
                 spirv_instructions(&image.code).any(|(op, _)| op == OP_MEMORY_BARRIER)
             }
         };
@@ -50,7 +50,7 @@ fn a_constant_table_is_not_copied_for_each_item() {
     for image in own_images_of("memory::a_large_table_indexed_at_run_time") {
         match image.format {
             ImageFormat::Ptx => assert!(!String::from_utf8_lossy(&image.code).contains(".local")),
-            ImageFormat::SpirvVulkan => {
+            ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => {
                 assert!(image.constants.len() >= 4096 * 4 && image.code.len() < 4096 * 4);
             }
         }

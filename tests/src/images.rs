@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use object::{Object, ObjectSection};
 use rayon::prelude::*;
-use sycl_abi::table::{self, Image, ImageFormat, Kernel, Table, Variant};
+use sycl_abi::table::{self, Image, ImageFormat, Kernel, Table, Variant, spirv};
 
 use crate::skip;
 
@@ -63,7 +63,7 @@ pub fn validate_own() {
 /// Checks every SPIR-V image with `spirv-val` and every PTX image with `ptxas`, both from `PATH`.
 pub fn validate(kernels: &[Kernel]) {
     let mut failures = Vec::new();
-    for format in [ImageFormat::SpirvVulkan, ImageFormat::Ptx] {
+    for format in [ImageFormat::SpirvVulkan, ImageFormat::SpirvKernel, ImageFormat::Ptx] {
         let mut images = Vec::new();
         for kernel in kernels {
             for (index, variant) in kernel.variants.iter().enumerate() {
@@ -86,6 +86,7 @@ fn validator(format: ImageFormat) -> (&'static str, &'static [&'static str]) {
     match format {
         ImageFormat::Ptx => ("ptxas", &["-arch=sm_75", "-o", "kernel.cubin"]),
         ImageFormat::SpirvVulkan => ("spirv-val", &["--target-env", "vulkan1.2"]),
+        ImageFormat::SpirvKernel => ("spirv-val", &["--target-env", "spv1.3"]),
     }
 }
 
@@ -98,15 +99,26 @@ fn is_installed(tool: &str) -> bool {
     !absent
 }
 
-fn complaint_about(variant: &Variant, image: &Image) -> Option<String> {
-    let code = match image.format {
+/// The code that a driver is given for some launch.
+fn specialised(variant: &Variant, image: &Image) -> Vec<u8> {
+    let (group_size, values) = ([16, 4, 2], vec![16; variant.specialised.len()]);
+    match image.format {
         ImageFormat::Ptx => {
             let ptx = str::from_utf8(&image.code).expect("PTX is text");
-            let values = vec![16; variant.specialised.len()];
-            table::specialise_ptx(ptx, [16, 4, 2], &values).into_bytes()
+            table::specialise_ptx(ptx, group_size, &values).into_bytes()
         }
         ImageFormat::SpirvVulkan => image.code.clone(),
-    };
+        ImageFormat::SpirvKernel => {
+            let (local_bytes, specialised) = (variant.local_bytes + 1024, &values[..]);
+            let constants = spirv::Constants { group_size, local_bytes, exact: false, specialised };
+            let words = spirv::specialise_kernel(&image.code, &constants).expect("a whole image");
+            words.into_iter().flat_map(u32::to_le_bytes).collect()
+        }
+    }
+}
+
+fn complaint_about(variant: &Variant, image: &Image) -> Option<String> {
+    let code = specialised(variant, image);
     let folder = tempfile::tempdir().expect("a temporary folder");
     fs::write(folder.path().join("image"), code).expect("room in the temporary folder");
     let (tool, arguments) = validator(image.format);

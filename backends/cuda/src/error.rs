@@ -21,7 +21,7 @@ pub(crate) fn check(api: &Api, call: &'static str, status: Status) -> Result<()>
 fn failure(api: &Api, call: &'static str, status: Status) -> Error {
     let call = call.trim_end_matches("_v2");
     match status {
-        OUT_OF_MEMORY => Error::OutOfMemory { call },
+        OUT_OF_MEMORY => Error::OutOfMemory { call, code: name(api, status) },
         _ => Error::Driver { call, code: name(api, status), advice: advice(status) },
     }
 }

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sycl_abi::table::Image;
+use sycl_abi::table::{Image, spirv};
 
 use crate::{BackendKind, ClosureLaunch, DeviceInfo, Error, Result};
 
@@ -36,6 +36,10 @@ pub trait Device: Send + Sync {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
     /// Zeroed memory that kernels write and the host reads, without a copy, after a [`Marker`].
     fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
+    /// Like mapped memory, but moved to whichever side uses it, where the driver can do that.
+    fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        self.allocate_mapped(bytes)
+    }
     /// Has the driver compile an image for one shape of launch.
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>>;
     /// A new stream.
@@ -63,6 +67,17 @@ pub struct KernelSource<'a> {
     pub local_bytes: u32,
     /// The values of [`Variant::specialised`](sycl_abi::table::Variant::specialised).
     pub specialised: &'a [u32],
+}
+
+impl KernelSource<'_> {
+    /// The words of a Kernel-flavour image with its constants, for a driver that does or does not
+    /// divide and take roots in an `exact` way.
+    pub fn spirv_kernel(&self, exact: bool) -> Result<Vec<u32>> {
+        let &Self { image, group_size, local_bytes, specialised, .. } = self;
+        let constants = spirv::Constants { group_size, local_bytes, exact, specialised };
+        spirv::specialise_kernel(&image.code, &constants)
+            .map_err(|damage| Error::Unavailable(damage.to_string()))
+    }
 }
 
 /// An image that the driver has compiled.

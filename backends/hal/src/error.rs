@@ -10,10 +10,12 @@ pub enum Error {
     #[error("{0}")]
     Unavailable(String),
     /// The device, or the host on its behalf, has no room.
-    #[error("out of memory in {call}")]
+    #[error("out of memory in {call} ({code})")]
     OutOfMemory {
         /// The driver's function.
         call: &'static str,
+        /// The name of its error code, or what else showed it.
+        code: String,
     },
     /// The driver would not compile an image.
     #[error("the driver refused the image ({code}){}{log}", if log.is_empty() { "" } else { ":\n" })]

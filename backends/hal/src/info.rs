@@ -11,8 +11,12 @@ use sycl_abi::table::ImageFormat;
 pub enum BackendKind {
     /// NVIDIA's driver API.
     Cuda,
+    /// Intel's oneAPI Level Zero.
+    LevelZero,
     /// Vulkan 1.2 or later.
     Vulkan,
+    /// OpenCL, with SPIR-V.
+    OpenCl,
     /// The closures as rustc compiled them, on the CPU.
     Host,
 }
@@ -22,7 +26,9 @@ impl fmt::Display for BackendKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Cuda => "cuda",
+            Self::LevelZero => "level-zero",
             Self::Vulkan => "vulkan",
+            Self::OpenCl => "opencl",
             Self::Host => "host",
         })
     }

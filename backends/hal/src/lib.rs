@@ -7,6 +7,7 @@
 mod closure;
 mod device;
 mod error;
+pub mod exit;
 mod info;
 mod mask;
 

@@ -33,7 +33,7 @@ impl Block {
             // SAFETY: the size is not zero.
             Some(Self { start: NonNull::new(unsafe { allocate(layout) })?, layout })
         };
-        block().ok_or(Error::OutOfMemory { call: "alloc" })
+        block().ok_or_else(|| Error::OutOfMemory { call: "alloc", code: "no address".into() })
     }
 }
 

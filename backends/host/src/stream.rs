@@ -81,7 +81,9 @@ impl Stream for HostStream {
             return Ok(());
         }
         let mut staged = Vec::<MaybeUninit<u8>>::new();
-        staged.try_reserve_exact(bytes).map_err(|_| Error::OutOfMemory { call: "upload" })?;
+        staged
+            .try_reserve_exact(bytes)
+            .map_err(|_| Error::OutOfMemory { call: "upload", code: "no address".into() })?;
         // SAFETY: the caller's range is valid.
         staged.extend_from_slice(unsafe { slice::from_raw_parts(from.cast(), bytes) });
         // SAFETY: the device's range lives until a later marker, and the worker does one thing at a time.

@@ -27,11 +27,14 @@ pub(crate) fn list(api: &'static Api) -> Result<Adapters> {
     for platform in handles("clGetPlatformIDs", get)? {
         let types = CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU;
         // SAFETY: as above, and the platform is the loader's.
-        let get = |room, into, count| unsafe { (api.clGetDeviceIDs)(platform, types, room, into, count) };
+        let get =
+            |room, into, count| unsafe { (api.clGetDeviceIDs)(platform, types, room, into, count) };
         match handles("clGetDeviceIDs", get) {
-            Ok(devices) => adapters.extend(devices.into_iter().map(|id| {
-                Ok(Box::new(OpenClAdapter::new(Processor { api, id }, platform)?) as _)
-            })),
+            Ok(devices) => {
+                adapters.extend(devices.into_iter().map(|id| {
+                    Ok(Box::new(OpenClAdapter::new(Processor { api, id }, platform)?) as _)
+                }))
+            }
             // One broken driver must not hide the others.
             Err(error) => adapters.push(Err(error)),
         }

@@ -84,8 +84,11 @@ fn advice(status: Status) -> &'static str {
         "INVALID_WORK_GROUP_SIZE" | "INVALID_WORK_ITEM_SIZE" => {
             "this kernel cannot run in work-groups so large; use smaller ones"
         }
-        "BUILD_PROGRAM_FAILURE" | "INVALID_BINARY" | "INVALID_BUILD_OPTIONS"
-        | "INVALID_OPERATION" | "PROFILING_INFO_NOT_AVAILABLE" => {
+        "BUILD_PROGRAM_FAILURE"
+        | "INVALID_BINARY"
+        | "INVALID_BUILD_OPTIONS"
+        | "INVALID_OPERATION"
+        | "PROFILING_INFO_NOT_AVAILABLE" => {
             "the driver or the device cannot do this; update the driver"
         }
         name if name.starts_with("OpenCL") => {

@@ -24,7 +24,9 @@ impl Event {
         let (mut time, end) = (0u64, CL_PROFILING_COMMAND_END);
         let (size, value) = (size_of_val(&time), (&raw mut time).cast());
         // SAFETY: the property is a `cl_ulong`.
-        unsafe { call!(self.api, clGetEventProfilingInfo(self.handle, end, size, value, null_mut())) }?;
+        unsafe {
+            call!(self.api, clGetEventProfilingInfo(self.handle, end, size, value, null_mut()))
+        }?;
         Ok(time)
     }
 }

@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use sycl_hal::abi::table::ENTRY_NAME;
-use sycl_hal::{Error, Kernel, KernelSource, Result};
+use sycl_hal::{Error, Kernel, KernelSource, Result, exit};
 
 use crate::api::{
     self, CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
@@ -42,8 +42,12 @@ impl OpenClKernel {
         ] {
             let (size, yes) = (size_of::<u32>(), 1u32);
             // SAFETY: each of these properties is a `cl_bool`.
-            unsafe { call!(api, clSetKernelExecInfo(handle, access, size, (&raw const yes).cast())) }?;
+            unsafe {
+                call!(api, clSetKernelExecInfo(handle, access, size, (&raw const yes).cast()))
+            }?;
         }
+        // The driver's compiler has exit handlers of its own.
+        exit::register_again();
         Ok(kernel)
     }
 
@@ -71,7 +75,17 @@ impl OpenClKernel {
         unsafe {
             call!(
                 api,
-                clEnqueueNDRangeKernel(queue, kernel, 3, null(), items, size, 0, null(), null_mut())
+                clEnqueueNDRangeKernel(
+                    queue,
+                    kernel,
+                    3,
+                    null(),
+                    items,
+                    size,
+                    0,
+                    null(),
+                    null_mut()
+                )
             )
         }
     }

@@ -34,9 +34,13 @@ impl Memory {
         // SAFETY: the context holds the device, and there are no properties.
         let pointer = unsafe {
             match place {
-                Place::Device => create!(api, clDeviceMemAllocINTEL(handle, device, null(), size, 0)),
+                Place::Device => {
+                    create!(api, clDeviceMemAllocINTEL(handle, device, null(), size, 0))
+                }
                 Place::Host => create!(api, clHostMemAllocINTEL(handle, null(), size, 0)),
-                Place::Shared => create!(api, clSharedMemAllocINTEL(handle, device, null(), size, 0)),
+                Place::Shared => {
+                    create!(api, clSharedMemAllocINTEL(handle, device, null(), size, 0))
+                }
             }
         }?;
         if pointer.is_null() {

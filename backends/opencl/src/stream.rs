@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
+use std::slice;
 use std::sync::Arc;
-use std::{slice, thread};
 
 use sycl_hal::exit::{self, Rest};
 use sycl_hal::{Allocation, Kernel, Marker, Result, Stream};
@@ -115,7 +115,9 @@ impl Stream for OpenClStream {
         let (api, queue) = (&self.queue.context.memory, self.queue.handle);
         let (to, bytes, pattern) = (pointer(to, offset), bytes as usize, (&raw const word).cast());
         // SAFETY: the caller vouches for the range and its alignment; the driver copies the pattern.
-        unsafe { call!(api, clEnqueueMemFillINTEL(queue, to, pattern, 4, bytes, 0, null(), null_mut())) }?;
+        unsafe {
+            call!(api, clEnqueueMemFillINTEL(queue, to, pattern, 4, bytes, 0, null(), null_mut()))
+        }?;
         self.queue.flush()
     }
 
@@ -134,7 +136,9 @@ impl Stream for OpenClStream {
         self.make_room(0)?;
         let (api, mut handle) = (self.queue.context.api, Handle::NULL);
         // SAFETY: the queue is live, and the pointer is to a local.
-        unsafe { call!(api, clEnqueueMarkerWithWaitList(self.queue.handle, 0, null(), &mut handle)) }?;
+        unsafe {
+            call!(api, clEnqueueMarkerWithWaitList(self.queue.handle, 0, null(), &mut handle))
+        }?;
         let event = Event { api, handle };
         self.queue.flush().map(|()| Arc::new(event) as _)
     }
@@ -172,7 +176,12 @@ impl Queue {
         let (Context { api, memory, .. }, mut handle) = (&*self.context, Handle::NULL);
         let (queue, blocks) = (self.handle, when as u32);
         // SAFETY: the caller's promise.
-        unsafe { call!(memory, clEnqueueMemcpyINTEL(queue, blocks, to, from, bytes, 0, null(), &mut handle)) }?;
+        unsafe {
+            call!(
+                memory,
+                clEnqueueMemcpyINTEL(queue, blocks, to, from, bytes, 0, null(), &mut handle)
+            )
+        }?;
         Ok(Event { api, handle })
     }
 
@@ -191,7 +200,7 @@ impl Queue {
 
 impl Rest for Queue {
     fn rest(&self) {
-        thread::scope(|scope| _ = thread::Builder::new().spawn_scoped(scope, || self.finish()));
+        self.finish();
     }
 }
 

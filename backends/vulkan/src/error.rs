@@ -20,7 +20,7 @@ impl<T> Call<T> for VkResult<T> {
 pub(crate) fn failure(call: &'static str, code: vk::Result) -> Error {
     let advice = match code {
         vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => {
-            return Error::OutOfMemory { call };
+            return Error::OutOfMemory { call, code: name(code) };
         }
         vk::Result::ERROR_DEVICE_LOST => {
             "a kernel crashed or ran too long, and the device is lost until the process ends; check \

@@ -65,7 +65,9 @@ impl Heap {
 fn allocation_failure(error: AllocationError) -> Error {
     let call = "vkAllocateMemory";
     match error {
-        AllocationError::OutOfMemory => Error::OutOfMemory { call },
+        AllocationError::OutOfMemory => {
+            Error::OutOfMemory { call, code: "no heap has room".into() }
+        }
         other => Error::Driver {
             call,
             code: other.to_string(),
@@ -103,7 +105,7 @@ impl Buffer {
     pub(crate) fn new(context: &Arc<Context>, bytes: u64, placement: Placement) -> Result<Self> {
         let Context { device, heap, .. } = &**context;
         if bytes > heap.max_allocation {
-            return Err(Error::OutOfMemory { call: "vkCreateBuffer" });
+            return Err(Error::OutOfMemory { call: "vkCreateBuffer", code: "too large".into() });
         }
         let usage = vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS
             | vk::BufferUsageFlags::STORAGE_BUFFER

@@ -1,7 +1,6 @@
 //! A stream: operations recorded into batches, each of which advances a timeline when it is done.
 
 mod batches;
-mod exit;
 mod pacer;
 mod staging;
 mod timeline;
@@ -29,7 +28,7 @@ impl VulkanStream {
     pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
         let timeline = Arc::new(Timeline::new(context)?);
         let pacer = Pacer::start(&timeline)?;
-        exit::stop_at_exit(&pacer);
+        sycl_hal::exit::rest_at_exit(&pacer);
         Ok(Self { timeline, pacer, staging: Staging::new(context) })
     }
 

@@ -11,8 +11,12 @@ use sycl_hal::{Backend, DeviceInfo, DeviceType, Mask};
 use crate::error::Result;
 use crate::shell;
 
-pub(crate) const BACKENDS: [Backend; 3] =
-    [sycl_backend_cuda::BACKEND, sycl_backend_vulkan::BACKEND, sycl_backend_host::BACKEND];
+pub(crate) const BACKENDS: [Backend; 4] = [
+    sycl_backend_cuda::BACKEND,
+    sycl_backend_vulkan::BACKEND,
+    sycl_backend_opencl::BACKEND,
+    sycl_backend_host::BACKEND,
+];
 
 /// A device, as `--json` prints it. Extents are in the order of the API: the last varies fastest.
 #[derive(Debug, Serialize, Deserialize)]

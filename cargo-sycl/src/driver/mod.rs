@@ -23,7 +23,7 @@ Cargo's commands, with kernels compiled in:
   build, run, test, bench, check, install
 
 They take cargo's own arguments, and:
-  --targets <LIST>  Devices to compile kernels for: nvptx, spirv, spirv-vulkan
+  --targets <LIST>  Devices to compile kernels for: nvptx, spirv, spirv-vulkan, spirv-kernel
                     [default: `targets` in `[package.metadata.sycl]`, or all]";
 
 /// Runs one of cargo's commands; `arguments` starts with its name.

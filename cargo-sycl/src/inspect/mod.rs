@@ -94,7 +94,7 @@ fn as_text(image: &Image) -> Result<Vec<u8>> {
     use rspirv::binary::Disassemble;
     match image.format {
         ImageFormat::Ptx => Ok(image.code.clone()),
-        ImageFormat::SpirvVulkan => {
+        ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => {
             let module = rspirv::dr::load_bytes(&image.code);
             let module = module.map_err(|_| sycl_abi::table::TableError::Damaged)?;
             Ok((module.disassemble() + "\n").into_bytes())

@@ -13,7 +13,7 @@ use crate::run::{self, Run, assert_has};
 fn progress_is_in_cargos_style() {
     let project = Project::bare("progress");
     let said = project.sycl("build").succeeds();
-    let line = "    Lowering 1 kernel of progress (nvptx, spirv-vulkan)\n";
+    let line = "    Lowering 1 kernel of progress (nvptx, spirv-vulkan, spirv-kernel)\n";
     assert_has(&said.stderr, &format!("{line}    Finished"));
 
     project.edit("src/main.rs", "2220001", "2220003");
@@ -64,11 +64,10 @@ pub(crate) fn assert_one_error(command: &mut std::process::Command, message: &st
 #[test]
 fn a_bad_target_is_one_error() {
     let project = Project::bare("mistaken");
-    let help = "`nvptx`, `spirv` and `spirv-vulkan`";
+    let help = "`nvptx`, `spirv`, `spirv-vulkan` and `spirv-kernel`";
     for (list, message) in [
         ("nvptx,amdgpu", "unknown target `amdgpu`"),
         ("cpu", "the target `cpu` does not exist yet"),
-        ("spirv-kernel", "the target `spirv-kernel` does not exist yet"),
         (",", "the list of targets is empty"),
     ] {
         assert_one_error(&mut project.sycl(&format!("build --targets {list}")), message, help);

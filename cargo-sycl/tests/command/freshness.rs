@@ -30,8 +30,8 @@ fn a_change_of_targets_only_relinks() {
         assert!(project.sycl(&format!("build {options}")).succeeds().compiled().is_empty());
     };
     gives("--targets nvptx", "nvptx");
-    gives("--targets spirv", "spirv-vulkan");
-    gives("", "nvptx, spirv-vulkan");
+    gives("--targets spirv", "spirv-vulkan, spirv-kernel");
+    gives("", "nvptx, spirv-vulkan, spirv-kernel");
     project.edit(
         "Cargo.toml",
         "[features]",

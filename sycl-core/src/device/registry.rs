@@ -9,8 +9,12 @@ use crate::runtime::Embedded;
 use crate::{Device, Result};
 
 /// Where two reach the same GPU, the earlier is the better.
-const BACKENDS: &[Backend] =
-    &[sycl_backend_cuda::BACKEND, sycl_backend_vulkan::BACKEND, sycl_backend_host::BACKEND];
+const BACKENDS: &[Backend] = &[
+    sycl_backend_cuda::BACKEND,
+    sycl_backend_vulkan::BACKEND,
+    sycl_backend_opencl::BACKEND,
+    sycl_backend_host::BACKEND,
+];
 
 static FOUND: [OnceLock<Vec<Result<Device>>>; BACKENDS.len()] =
     [const { OnceLock::new() }; BACKENDS.len()];

@@ -4,14 +4,14 @@
 //! so operations gather in the open batch. A thread submits that as soon as the device starts on its
 //! last. The device never waits for a batch to fill, and a busy one gets few, long batches.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, Once, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use ash::vk;
 use sycl_hal::Result;
+use sycl_hal::exit::{self, Rest};
 
 use super::batches::Batches;
-use super::exit;
 use super::timeline::Timeline;
 use crate::device::lock;
 
@@ -58,7 +58,9 @@ impl Pacer {
         if !hold {
             batches.submit()?;
         } else if batches.open_operations() == 1 {
-            exit::register_again();
+            // Drivers and layers register exit handlers on their first submission.
+            static AGAIN: Once = Once::new();
+            AGAIN.call_once(exit::register_again);
             self.wake.notify_one();
         }
         Ok(batch)
@@ -121,4 +123,10 @@ impl Pacer {
 /// The batch at whose end `batch` must be submitted.
 fn turn(batch: u64) -> u64 {
     batch.saturating_sub(2)
+}
+
+impl Rest for Pacer {
+    fn rest(&self) {
+        self.stop();
+    }
 }

@@ -10,7 +10,9 @@ use std::collections::HashMap;
 
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction, Operand};
-use rspirv::spirv::{Capability, Decoration, ExecutionMode, MemorySemantics, Op, Scope, StorageClass};
+use rspirv::spirv::{
+    Capability, Decoration, ExecutionMode, MemorySemantics, Op, Scope, StorageClass,
+};
 
 pub(super) use self::flow::Pointer;
 use self::function::Function;

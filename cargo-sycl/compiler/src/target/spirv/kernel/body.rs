@@ -172,7 +172,11 @@ impl<'a, 'm> Body<'a, 'm> {
                 let (found, expected) = (operand(0)?, value.operand(0).operand(1));
                 let number = |space| pointers::to_integer(found, space);
                 let bits = expected.ty().space().map_or(found, number);
-                Some(if value.indices() == [0] { found } else { bits.equals(self.number(expected)?) })
+                Some(if value.indices() == [0] {
+                    found
+                } else {
+                    bits.equals(self.number(expected)?)
+                })
             }
             (Opcode::Call, _) => self.call(value)?,
             _ => {

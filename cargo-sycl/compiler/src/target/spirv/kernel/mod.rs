@@ -19,8 +19,7 @@ use crate::target::Code;
 pub(super) fn translate(cfg: &Cfg<'_>, parameters: usize) -> Result<Code> {
     let asm = Assembler::new(Flavour::Kernel);
     let interface = Interface::new(&asm);
-    let kernel = asm.procedure(parameters, |parameters| {
-        Body::new(&asm, &interface, cfg, parameters).write()
-    })?;
+    let kernel = asm
+        .procedure(parameters, |parameters| Body::new(&asm, &interface, cfg, parameters).write())?;
     Ok(interface.finish(kernel))
 }

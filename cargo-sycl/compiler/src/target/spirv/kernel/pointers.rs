@@ -58,9 +58,10 @@ impl<'m> Classes<'m> {
                 (Space::Generic, Opcode::Phi | Opcode::Select) => {
                     return self.0.get(&pointer).copied();
                 }
-                (Space::Generic, Opcode::GetElementPtr | Opcode::AddrSpaceCast | Opcode::Freeze) => {
-                    pointer.operand(0)
-                }
+                (
+                    Space::Generic,
+                    Opcode::GetElementPtr | Opcode::AddrSpaceCast | Opcode::Freeze,
+                ) => pointer.operand(0),
                 _ if pointer.kind() == ValueKind::Undefined => return None,
                 (space, _) => return Some(declared(space)),
             };

@@ -61,7 +61,8 @@ impl<'a, 'm> Memory<'a, 'm> {
         values: &[Word<'a>],
     ) -> Option<Word<'a>> {
         let relaxed = self.asm.semantics_operand(MemorySemantics::empty());
-        let mut operands = vec![Operand::IdRef(word.id), self.asm.scope_operand(scope), relaxed.clone()];
+        let mut operands =
+            vec![Operand::IdRef(word.id), self.asm.scope_operand(scope), relaxed.clone()];
         operands.extend((op == Op::AtomicCompareExchange).then_some(relaxed));
         operands.extend(ids(values.iter().map(|value| value.id())));
         if op == Op::AtomicStore {

@@ -14,15 +14,15 @@ use rspirv::spirv::{MemorySemantics, Op, Scope};
 use self::layout::{Array, Layout};
 pub(super) use self::layout::{LOCAL_START, resize_address};
 use self::offset::Offset;
-use crate::target::spirv::origin::{Origin, Origins};
 use self::plain::View;
-use crate::target::spirv::sharing::{self, Sharing};
 use super::interface::Interface;
 use crate::analysis::cfg::Cfg;
 use crate::builtin::GROUP_SCOPE;
 use crate::diagnostic::Result;
 use crate::llvm::{Opcode, Ordering, Type, Value};
 use crate::target::spirv::assembler::{Assembler, Id, Scalar, U64, Word};
+use crate::target::spirv::origin::{Origin, Origins};
+use crate::target::spirv::sharing::{self, Sharing};
 use crate::target::spirv::{scalar, untranslatable};
 
 /// Gives the translation of an operand.
@@ -166,7 +166,8 @@ impl<'a, 'm> Memory<'a, 'm> {
     }
 
     fn fence_in(&self, scope: Scope) {
-        self.asm.perform(Op::MemoryBarrier, vec![self.asm.scope_operand(scope), self.ordering(true)]);
+        self.asm
+            .perform(Op::MemoryBarrier, vec![self.asm.scope_operand(scope), self.ordering(true)]);
     }
 
     pub(super) fn barrier(&self, barrier: Value<'m>) {

@@ -110,7 +110,7 @@ fn specialised(variant: &Variant, image: &Image) -> Vec<u8> {
         ImageFormat::SpirvVulkan => image.code.clone(),
         ImageFormat::SpirvKernel => {
             let (local_bytes, specialised) = (variant.local_bytes + 1024, &values[..]);
-            let constants = spirv::Constants { group_size, local_bytes, exact: false, specialised };
+            let constants = spirv::Constants { group_size, launched_size: group_size, local_bytes, exact: false, specialised };
             let words = spirv::specialise_kernel(&image.code, &constants).expect("a whole image");
             words.into_iter().flat_map(u32::to_le_bytes).collect()
         }

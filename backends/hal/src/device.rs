@@ -5,6 +5,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::time::Duration;
 
+use sycl_abi::needs::Need;
 use sycl_abi::table::{Image, spirv};
 
 use crate::{BackendKind, ClosureLaunch, DeviceInfo, Error, Result};
@@ -70,11 +71,21 @@ pub struct KernelSource<'a> {
 }
 
 impl KernelSource<'_> {
+    /// The group extent with which to launch a Kernel-flavour image. One with sub-group operations
+    /// finds its ids from its lane, and gets a single row, since a driver may end a sub-group with a row.
+    pub fn launched_size(&self) -> [u32; 3] {
+        match self.image.needs.contains(Need::SubGroups) {
+            true => [self.group_size.iter().product(), 1, 1],
+            false => self.group_size,
+        }
+    }
+
     /// The words of a Kernel-flavour image with its constants, for a driver that does or does not
     /// divide and take roots in an `exact` way.
     pub fn spirv_kernel(&self, exact: bool) -> Result<Vec<u32>> {
         let &Self { image, group_size, local_bytes, specialised, .. } = self;
-        let constants = spirv::Constants { group_size, local_bytes, exact, specialised };
+        let launched_size = self.launched_size();
+        let constants = spirv::Constants { group_size, launched_size, local_bytes, exact, specialised };
         spirv::specialise_kernel(&image.code, &constants)
             .map_err(|damage| Error::Unavailable(damage.to_string()))
     }

@@ -4,6 +4,7 @@ use std::ptr;
 
 use sycl_hal::abi::needs::Need;
 use sycl_hal::abi::table::ImageFormat;
+use sycl_hal::abi::table::spirv::KERNEL_SUB_GROUP_SIZE;
 use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result};
 
 use crate::api::{
@@ -14,11 +15,8 @@ use crate::device::OpenClDevice;
 use crate::error;
 use crate::memory::Memory;
 
-/// Images are compiled for no larger work-groups.
-const MAX_GROUP_ITEMS: u64 = 1024;
-
-/// Keeps a launch's extent within the 31 bits in which some drivers count work-items.
-const MAX_GROUPS: u32 = i32::MAX as u32 / MAX_GROUP_ITEMS as u32;
+/// Keeps a launch of groups of 1024 within the 31 bits in which some drivers count work-items.
+const MAX_GROUPS: u32 = i32::MAX as u32 / 1024;
 
 pub(crate) fn list(api: &'static Api) -> Result<Adapters> {
     // SAFETY: `handles` passes room for as many as it states.
@@ -95,6 +93,8 @@ struct Offer {
     extensions: String,
     address_bits: u64,
     generic_pointers: bool,
+    /// Those that a kernel may require.
+    sub_group_sizes: Vec<u64>,
 }
 
 impl Offer {
@@ -129,6 +129,12 @@ impl Offer {
                 self.has("cl_khr_int64_base_atomics") && self.has("cl_khr_int64_extended_atomics")
             }
             Need::Storage8 | Need::Storage16 => true,
+            Need::SubGroups => {
+                self.spirv() >= Some(3)
+                    && self.has("cl_khr_subgroup_ballot")
+                    && self.has("cl_khr_subgroup_shuffle")
+                    && self.sub_group_sizes.contains(&KERNEL_SUB_GROUP_SIZE.into())
+            }
         }
     }
 }
@@ -155,14 +161,15 @@ impl Processor {
             extensions: self.text(Property::Extensions)?,
             address_bits: self.number(Property::AddressBits)?,
             generic_pointers: generic.map_or(always_generic, |offered| offered != 0),
+            sub_group_sizes: self.sizes(Property::SubGroupSizes).unwrap_or_default(),
         })
     }
 
     fn info(self, name: String, offer: &Offer) -> Result<DeviceInfo> {
         use Property::*;
-        let items = |count: u64| count.min(MAX_GROUP_ITEMS) as u32;
-        let sizes = self.bytes(MaxWorkItemSizes)?;
-        let size = |axis| sizes.chunks(size_of::<usize>()).nth(axis).map_or(1, little_endian);
+        let items = |count: u64| count.try_into().unwrap_or(u32::MAX);
+        let sizes = self.sizes(MaxWorkItemSizes)?;
+        let size = |axis: usize| sizes.get(axis).copied().unwrap_or(1);
         let uuid = offer.has("cl_khr_device_uuid").then(|| self.bytes(Uuid)).transpose()?;
         Ok(DeviceInfo {
             name,
@@ -178,6 +185,7 @@ impl Processor {
             image_format: Some(ImageFormat::SpirvKernel),
             features: Need::ALL.into_iter().filter(|&need| offer.meets(need)).collect(),
             f32_subnormals: self.number(SingleFpConfig)? & CL_FP_DENORM != 0,
+            f64_subnormals: offer.meets(Need::Float64),
             compute_units: self.number(ComputeUnits)? as u32,
             max_group_items: items(self.number(MaxWorkGroupSize)?),
             max_group_size: [0, 1, 2].map(size).map(items),
@@ -199,6 +207,10 @@ impl Processor {
         self.bytes(property).map(|bytes| little_endian(&bytes))
     }
 
+    fn sizes(self, property: Property) -> Result<Vec<u64>> {
+        Ok(self.bytes(property)?.chunks(size_of::<usize>()).map(little_endian).collect())
+    }
+
     fn text(self, property: Property) -> Result<String> {
         self.bytes(property).map(|bytes| api::text(&bytes))
     }
@@ -216,7 +228,7 @@ mod tests {
     fn a_device_that_cannot_run_images_says_why() {
         let reason = |languages: &str, extensions: &str| {
             let (languages, extensions) = (languages.into(), extensions.into());
-            Offer { languages, extensions, address_bits: 64, generic_pointers: true }.why_unusable()
+            Offer { languages, extensions, address_bits: 64, generic_pointers: true, sub_group_sizes: vec![] }.why_unusable()
         };
         let memory = "cl_khr_fp64 cl_intel_unified_shared_memory";
         assert_eq!(reason("SPIR-V_1.4 SPIR-V_1.0", memory), None);

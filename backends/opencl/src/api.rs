@@ -67,6 +67,7 @@ pub(crate) enum Property {
     IlVersion = 0x105B,
     GenericAddressSpace = 0x1069,
     Uuid = 0x106A,
+    SubGroupSizes = 0x4108,
 }
 
 pub(crate) const CL_COMPLETE: Status = 0;

@@ -32,7 +32,7 @@ impl OpenClKernel {
         // SAFETY: the program is built and the name is terminated.
         let handle = unsafe { create!(api, clCreateKernel(program.handle, name.as_ptr())) }?;
         let arguments = Mutex::new(vec![None; source.image.parameters.len()]);
-        let group_size = source.group_size.map(|extent| extent as usize);
+        let group_size = source.launched_size().map(|extent| extent as usize);
         let kernel = Self { program, handle, group_size, arguments };
         // Addresses arrive as integers, so the driver cannot see which memory a launch uses.
         for access in [

@@ -51,6 +51,10 @@ fn to_get(backend: BackendKind) -> Option<&'static str> {
         BackendKind::Cuda => {
             Some("for an NVIDIA GPU, install NVIDIA's driver; no toolkit is needed")
         }
+        BackendKind::LevelZero => Some(
+            "for an Intel GPU, install Intel's compute runtime and the Level Zero loader \
+             (on Debian, `libze-intel-gpu1` and `libze1`)",
+        ),
         BackendKind::Vulkan => Some(
             "for any other GPU, install its Vulkan driver and the Vulkan loader \
              (on Debian, `mesa-vulkan-drivers` and `libvulkan1`)",

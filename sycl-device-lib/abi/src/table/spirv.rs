@@ -11,6 +11,10 @@ pub const LOCAL_WORDS_CONSTANT: u32 = 3;
 /// open: `Fma` in a shader; division and square root of `f32` in a kernel.
 pub const EXACT_CONSTANT: u32 = 4;
 
+/// The sub-group size that a Kernel-flavour image requires, if it has sub-group operations. It is the
+/// one that all of Intel's GPUs have.
+pub const KERNEL_SUB_GROUP_SIZE: u32 = 16;
+
 const HEADER_WORDS: usize = 5;
 const OP_EXECUTION_MODE: u32 = 16;
 const OP_CONSTANT: u32 = 43;
@@ -22,8 +26,10 @@ const DECORATION_SPEC_ID: u32 = 1;
 /// The values of a kernel's constants.
 #[derive(Clone, Copy, Debug)]
 pub struct Constants<'a> {
-    /// The work-group's extent.
+    /// The work-group's extent, as the kernel sees it.
     pub group_size: [u32; 3],
+    /// The extent that the driver launches, which has as many items.
+    pub launched_size: [u32; 3],
     /// All the work-group memory of a launch.
     pub local_bytes: u32,
     /// See [`EXACT_CONSTANT`].
@@ -56,7 +62,7 @@ pub fn specialise_kernel(code: &[u8], constants: &Constants<'_>) -> Result<Vec<u
         match (opcode, &instruction[1..]) {
             (OP_EXECUTION_MODE, &[entry, MODE_LOCAL_SIZE, _, _, _]) => {
                 module.extend([first, entry, MODE_LOCAL_SIZE]);
-                module.extend(constants.group_size);
+                module.extend(constants.launched_size);
             }
             (OP_DECORATE, &[id, DECORATION_SPEC_ID, number]) => {
                 values.extend(constants.get(number).map(|value| (id, value)));

@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use rspirv::spirv::Scope;
+use sycl_abi::needs::Need;
+
 use super::interface::Interface;
 use super::memory::{self, Access};
 use super::pointers::{self, Classes};
@@ -12,7 +15,7 @@ use crate::llvm::{Opcode, Value, ValueKind};
 use crate::target::spirv::assembler::{Assembler, Id, Scalar, U64, Word};
 use crate::target::spirv::origin::Origins;
 use crate::target::spirv::sharing::Sharing;
-use crate::target::spirv::{scalar, untranslatable};
+use crate::target::spirv::{scalar, sub_group, untranslatable};
 
 pub(super) struct Body<'a, 'm> {
     asm: &'a Assembler,
@@ -134,6 +137,7 @@ impl<'a, 'm> Body<'a, 'm> {
             let access = Access::new(instruction, self.value(pointer)?)?;
             return access.perform(self.interface, &|value| self.number(value));
         }
+        let orders_buffers = || self.sharing.buffer_barriers.contains(&instruction);
         Ok(match instruction.opcode() {
             Opcode::Br | Opcode::Ret | Opcode::Unreachable => None,
             Opcode::Phi => Some(self.asm.phi(self.register(instruction)?)),
@@ -143,7 +147,12 @@ impl<'a, 'm> Body<'a, 'm> {
                 None
             }
             Opcode::Call if Builtin::called_by(instruction) == Some(Builtin::Barrier) => {
-                memory::barrier(self.asm, self.sharing.buffer_barriers.contains(&instruction));
+                memory::barrier(self.asm, Scope::Workgroup, orders_buffers());
+                None
+            }
+            Opcode::Call if Builtin::called_by(instruction) == Some(Builtin::SubGroupBarrier) => {
+                self.interface.need(Need::SubGroups);
+                memory::barrier(self.asm, Scope::Subgroup, orders_buffers());
                 None
             }
             _ => Some(self.expression(instruction)?),
@@ -188,9 +197,14 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 
     fn call(&self, call: Value<'m>) -> Result<Option<Word<'a>>> {
-        let Some(builtin) = Builtin::called_by(call) else {
-            return Ok(scalar::intrinsic(call, &self.numbers(call.arguments())?));
-        };
+        let arguments = self.numbers(call.arguments())?;
+        let builtin = Builtin::called_by(call).filter(|_| call.ty().int_bits().is_some());
+        let Some(builtin) = builtin else { return Ok(scalar::intrinsic(call, &arguments)) };
+        if builtin.needs_sub_groups() {
+            self.interface.need(Need::SubGroups);
+            let operation = sub_group::operation(self.asm, builtin, &arguments);
+            return Ok(operation.or_else(|| self.interface.read_sub_group(builtin)));
+        }
         let index = call.operand(0).as_u64();
         Ok(index.and_then(|index| match builtin {
             Builtin::Parameter => self.parameters.get(index as usize).copied(),

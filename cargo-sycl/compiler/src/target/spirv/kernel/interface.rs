@@ -9,7 +9,7 @@ use rspirv::spirv::{
 };
 use sycl_abi::launch::LOCAL_ALIGNMENT;
 use sycl_abi::needs::{Need, Needs};
-use sycl_abi::table::spirv::LOCAL_WORDS_CONSTANT;
+use sycl_abi::table::spirv::{KERNEL_SUB_GROUP_SIZE, LOCAL_WORDS_CONSTANT};
 use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT};
 
 use super::pointers;
@@ -41,6 +41,17 @@ impl<'a> Interface<'a> {
             }
             _ => return None,
         })
+    }
+
+    /// The result of a builtin that says something about the sub-group.
+    pub(super) fn read_sub_group(&self, builtin: Builtin) -> Option<Word<'a>> {
+        let input = match builtin {
+            Builtin::SubGroupWidth => return Some(self.asm.u32(KERNEL_SUB_GROUP_SIZE)),
+            Builtin::SubGroupId => BuiltIn::SubgroupId,
+            Builtin::Lane => BuiltIn::SubgroupLocalInvocationId,
+            _ => return None,
+        };
+        Some(self.asm.compute(Op::Load, U32, ids([self.input(input, self.asm.ty(U32))])))
     }
 
     /// Drivers turn the load of a whole vector, and nothing less, into a call of `get_local_id` or
@@ -112,6 +123,13 @@ impl<'a> Interface<'a> {
         asm.mode(kernel, ExecutionMode::ContractionOff, &[]);
         // The back end writes the launch's size here.
         asm.mode(kernel, ExecutionMode::LocalSize, &[1, 1, 1]);
-        Code { bytes: asm.finish(1, 2), needs: self.needs.get() }
+        let needs = self.needs.get();
+        if !needs.contains(Need::SubGroups) {
+            return Code { bytes: asm.finish(1, 2), needs };
+        }
+        asm.require(Capability::GroupNonUniform);
+        asm.require(Capability::SubgroupDispatch);
+        asm.mode(kernel, ExecutionMode::SubgroupSize, &[KERNEL_SUB_GROUP_SIZE]);
+        Code { bytes: asm.finish(1, 3), needs }
     }
 }

@@ -8,6 +8,7 @@ use sycl_abi::needs::Need;
 
 use super::interface::Interface;
 use super::pointers;
+use crate::builtin::GROUP_SCOPE;
 use crate::diagnostic::Result;
 use crate::llvm::{Opcode, Ordering, Type, Value};
 use crate::target::spirv::assembler::{Assembler, Scalar, U32, U64, Word, ids};
@@ -153,13 +154,14 @@ fn ordering(instruction: Value<'_>, writes: bool, reads: bool) -> MemorySemantic
 
 pub(super) fn fence(asm: &Assembler, fence: Value<'_>) {
     let ordering = asm.semantics_operand(ordering(fence, true, true));
-    asm.perform(Op::MemoryBarrier, vec![asm.scope_operand(Scope::Device), ordering]);
+    let scope = if fence.has_scope(GROUP_SCOPE) { Scope::Workgroup } else { Scope::Device };
+    asm.perform(Op::MemoryBarrier, vec![asm.scope_operand(scope), ordering]);
 }
 
-/// A barrier of the work-group, which orders its own memory and perhaps `buffers`.
-pub(super) fn barrier(asm: &Assembler, buffers: bool) {
+/// A barrier of a work-group or a sub-group, which orders work-group memory and perhaps `buffers`.
+pub(super) fn barrier(asm: &Assembler, group: Scope, buffers: bool) {
     let mut ordering = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
     ordering.set(MemorySemantics::CROSS_WORKGROUP_MEMORY, buffers);
-    let group = asm.scope_operand(Scope::Workgroup);
+    let group = asm.scope_operand(group);
     asm.perform(Op::ControlBarrier, vec![group.clone(), group, asm.semantics_operand(ordering)]);
 }

@@ -1,0 +1,204 @@
+//! The part of Level Zero that this back end calls, and how it is loaded.
+
+use std::error::Error as _;
+use std::ffi::c_char;
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+use level_zero_sys::*;
+use libloading::Library;
+use sycl_hal::{Error, Result};
+
+const LIBRARY: &str = "libze_loader.so.1";
+
+/// The driver's opaque pointer to a `T`.
+pub(crate) struct Handle<T>(pub(crate) *mut T);
+
+// SAFETY: a handle is never dereferenced here, and belongs to no thread.
+unsafe impl<T> Send for Handle<T> {}
+// SAFETY: as for `Send`. Command lists and kernels take one call at a time, and locks see to that.
+unsafe impl<T> Sync for Handle<T> {}
+
+impl<T> Default for Handle<T> {
+    fn default() -> Self {
+        Self(null_mut())
+    }
+}
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Handle<T> {}
+
+/// Calls an entry point and turns its result into a `Result` that names it.
+macro_rules! call {
+    ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {
+        $crate::error::check(stringify!($name), ($api.$name)($($argument),*))
+    };
+}
+pub(crate) use call;
+
+/// Like [`call`], for an entry point that gives a handle through a last argument.
+macro_rules! create {
+    ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {{
+        let mut handle = $crate::api::Handle::default();
+        $crate::api::call!($api, $name($($argument,)* &mut handle.0)).map(|()| handle)
+    }};
+}
+pub(crate) use create;
+
+/// The headers' type of a function, which may be null.
+pub(crate) trait Nullable {
+    type Function;
+}
+
+impl<F> Nullable for Option<F> {
+    type Function = F;
+}
+
+macro_rules! entry_points {
+    ($($name:ident: $ty:ty,)*) => {
+        /// The loader's functions.
+        #[expect(non_snake_case, reason = "the driver's names")]
+        pub(crate) struct Api {
+            $(pub(crate) $name: <$ty as Nullable>::Function,)*
+            /// From version 1.10, in place of `zeInit` and `zeDriverGet`.
+            zeInitDrivers: ze_pfnInitDrivers_t,
+        }
+
+        impl Api {
+            fn resolve(library: &'static Library) -> Result<Self> {
+                // SAFETY: each type is the headers' for the function of that name.
+                unsafe {
+                    Ok(Self {
+                        $($name: symbol(library, stringify!($name))?,)*
+                        zeInitDrivers: symbol(library, "zeInitDrivers").ok(),
+                    })
+                }
+            }
+        }
+    };
+}
+
+entry_points! {
+    zeInit: ze_pfnInit_t,
+    zeDriverGet: ze_pfnDriverGet_t,
+    zeDriverGetApiVersion: ze_pfnDriverGetApiVersion_t,
+    zeDriverGetProperties: ze_pfnDriverGetProperties_t,
+    zeDriverGetExtensionProperties: ze_pfnDriverGetExtensionProperties_t,
+
+    zeDeviceGet: ze_pfnDeviceGet_t,
+    zeDeviceGetProperties: ze_pfnDeviceGetProperties_t,
+    zeDeviceGetComputeProperties: ze_pfnDeviceGetComputeProperties_t,
+    zeDeviceGetModuleProperties: ze_pfnDeviceGetModuleProperties_t,
+    zeDeviceGetMemoryProperties: ze_pfnDeviceGetMemoryProperties_t,
+    zeDeviceGetCommandQueueGroupProperties: ze_pfnDeviceGetCommandQueueGroupProperties_t,
+
+    zeContextCreate: ze_pfnContextCreate_t,
+    zeContextGetStatus: ze_pfnContextGetStatus_t,
+    zeContextDestroy: ze_pfnContextDestroy_t,
+
+    zeMemAllocDevice: ze_pfnMemAllocDevice_t,
+    zeMemAllocHost: ze_pfnMemAllocHost_t,
+    zeMemAllocShared: ze_pfnMemAllocShared_t,
+    zeMemFree: ze_pfnMemFree_t,
+
+    zeModuleCreate: ze_pfnModuleCreate_t,
+    zeModuleDestroy: ze_pfnModuleDestroy_t,
+    zeModuleBuildLogGetString: ze_pfnModuleBuildLogGetString_t,
+    zeModuleBuildLogDestroy: ze_pfnModuleBuildLogDestroy_t,
+    zeKernelCreate: ze_pfnKernelCreate_t,
+    zeKernelGetProperties: ze_pfnKernelGetProperties_t,
+    zeKernelSetGroupSize: ze_pfnKernelSetGroupSize_t,
+    zeKernelSetIndirectAccess: ze_pfnKernelSetIndirectAccess_t,
+    zeKernelSetArgumentValue: ze_pfnKernelSetArgumentValue_t,
+    zeKernelDestroy: ze_pfnKernelDestroy_t,
+
+    zeCommandListCreateImmediate: ze_pfnCommandListCreateImmediate_t,
+    zeCommandListAppendBarrier: ze_pfnCommandListAppendBarrier_t,
+    zeCommandListAppendMemoryCopy: ze_pfnCommandListAppendMemoryCopy_t,
+    zeCommandListAppendMemoryFill: ze_pfnCommandListAppendMemoryFill_t,
+    zeCommandListAppendLaunchKernel: ze_pfnCommandListAppendLaunchKernel_t,
+    zeCommandListAppendWriteGlobalTimestamp: ze_pfnCommandListAppendWriteGlobalTimestamp_t,
+    zeCommandListDestroy: ze_pfnCommandListDestroy_t,
+
+    zeEventPoolCreate: ze_pfnEventPoolCreate_t,
+    zeEventPoolDestroy: ze_pfnEventPoolDestroy_t,
+    zeEventCreate: ze_pfnEventCreate_t,
+    zeEventQueryStatus: ze_pfnEventQueryStatus_t,
+    zeEventHostSynchronize: ze_pfnEventHostSynchronize_t,
+    zeEventHostReset: ze_pfnEventHostReset_t,
+    zeEventDestroy: ze_pfnEventDestroy_t,
+}
+
+/// # Safety
+/// `F` is the type of the function called `name`.
+unsafe fn symbol<F: Copy>(library: &'static Library, name: &str) -> Result<F> {
+    // SAFETY: the caller vouches for the type, and the library is never unloaded.
+    unsafe { library.get::<F>(name) }.map(|function| *function).map_err(|_| {
+        Error::Unavailable(format!("the Level Zero loader has no `{name}`: update it"))
+    })
+}
+
+impl Api {
+    /// The system's loader, loaded on the first call.
+    pub(crate) fn get() -> Result<&'static Self> {
+        static API: OnceLock<Result<Api>> = OnceLock::new();
+        API.get_or_init(Self::load).as_ref().map_err(Error::clone)
+    }
+
+    fn load() -> Result<Self> {
+        // SAFETY: the loader's initialisers ask nothing of the program that loads it.
+        let library = unsafe { Library::new(LIBRARY) }.map_err(|error| {
+            let reason = error.source().map_or_else(|| error.to_string(), ToString::to_string);
+            Error::Unavailable(format!("no Level Zero loader is installed ({reason})"))
+        })?;
+        // Drivers have threads and exit handlers, so the loader must never be unloaded.
+        Self::resolve(Box::leak(Box::new(library)))
+    }
+
+    /// Starts the drivers of GPUs. A new loader may have only old drivers, which refuse the new way.
+    pub(crate) fn drivers(&self) -> Result<Vec<ze_driver_handle_t>> {
+        let new_way = self.zeInitDrivers.and_then(|start| {
+            let get = |count, drivers| {
+                let mut wanted = ze_init_driver_type_desc_t {
+                    stype: ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC,
+                    flags: ZE_INIT_DRIVER_TYPE_FLAG_GPU,
+                    ..Default::default()
+                };
+                // SAFETY: `enumerate` passes as much room as it states.
+                crate::error::check("zeInitDrivers", unsafe { start(count, drivers, &mut wanted) })
+            };
+            enumerate(null_mut(), get).ok().filter(|drivers| !drivers.is_empty())
+        });
+        // SAFETY: as above.
+        new_way.map(Ok).unwrap_or_else(|| unsafe {
+            call!(self, zeInit(ZE_INIT_FLAG_GPU_ONLY))?;
+            enumerate(null_mut(), |count, drivers| call!(self, zeDriverGet(count, drivers)))
+        })
+    }
+}
+
+/// The list that `get` gives when it is passed a count and room for so many, each `blank`.
+pub(crate) fn enumerate<T: Clone>(
+    blank: T,
+    get: impl Fn(*mut u32, *mut T) -> Result<()>,
+) -> Result<Vec<T>> {
+    let mut count = 0;
+    get(&mut count, null_mut())?;
+    let mut list = vec![blank; count as usize];
+    if count > 0 {
+        get(&mut count, list.as_mut_ptr())?;
+    }
+    list.truncate(count as usize);
+    Ok(list)
+}
+
+/// The text before the first zero.
+pub(crate) fn text(characters: &[c_char]) -> String {
+    let bytes = characters.iter().map(|c| c.to_ne_bytes()[0]).take_while(|&byte| byte != 0);
+    String::from_utf8_lossy(&bytes.collect::<Vec<_>>()).trim().into()
+}

@@ -1,0 +1,65 @@
+//! An open device: a context of its own.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use level_zero_sys::*;
+use sycl_hal::{Allocation, Device, Kernel, KernelSource, Result, Stream};
+
+use crate::adapter::Gpu;
+use crate::api::{Api, Handle, create};
+use crate::kernel::LevelZeroKernel;
+use crate::memory::{Memory, Place};
+use crate::stream::LevelZeroStream;
+
+pub(crate) struct LevelZeroDevice(Arc<Context>);
+
+impl LevelZeroDevice {
+    pub(crate) fn open(gpu: Gpu) -> Result<Self> {
+        let (api, stype) = (gpu.driver.api, ZE_STRUCTURE_TYPE_CONTEXT_DESC);
+        let description = ze_context_desc_t { stype, ..Default::default() };
+        // SAFETY: the driver is the loader's, and the description states its type.
+        let handle = unsafe { create!(api, zeContextCreate(gpu.driver.handle.0, &description)) }?;
+        Ok(Self(Arc::new(Context { api, gpu, handle })))
+    }
+}
+
+impl Device for LevelZeroDevice {
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(Memory::new(&self.0, Place::Device, bytes as usize)?))
+    }
+
+    fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(Memory::new(&self.0, Place::Host, bytes as usize)?))
+    }
+
+    fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(Memory::new(&self.0, Place::Shared, bytes as usize)?))
+    }
+
+    fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
+        Ok(Box::new(LevelZeroKernel::new(&self.0, source)?))
+    }
+
+    fn stream(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(LevelZeroStream::new(&self.0)?))
+    }
+}
+
+/// A context, which every resource of the device keeps alive.
+pub(crate) struct Context {
+    pub(crate) api: &'static Api,
+    pub(crate) gpu: Gpu,
+    pub(crate) handle: Handle<_ze_context_handle_t>,
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: the context is ours, and no resource is left to use it.
+        unsafe { (self.api.zeContextDestroy)(self.handle.0) };
+    }
+}
+
+/// No lock of this back end guards anything that a panic could leave half done.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,155 @@
+//! SPIR-V, compiled by the driver for one shape of launch.
+
+use std::ffi::{CStr, CString};
+use std::ptr::null_mut;
+use std::sync::{Arc, Mutex};
+
+use level_zero_sys::*;
+use sycl_hal::abi::table::ENTRY_NAME;
+use sycl_hal::{Error, Kernel, KernelSource, Result, exit};
+
+use crate::api::{Api, Handle, call, create, text};
+use crate::device::{Context, lock};
+use crate::error;
+
+/// Without the first flag, the compiler may reach a buffer by a 32-bit offset.
+const FLAGS: &CStr = c"-ze-opt-greater-than-4GB-buffer-required";
+const EXACT_FLAGS: &CStr =
+    c"-ze-opt-greater-than-4GB-buffer-required -ze-fp32-correctly-rounded-divide-sqrt";
+
+pub(crate) struct LevelZeroKernel {
+    module: Module,
+    handle: Handle<_ze_kernel_handle_t>,
+    /// The arguments that the driver holds. Setting them and launching is one step, under this lock.
+    arguments: Mutex<Vec<Option<u64>>>,
+}
+
+impl LevelZeroKernel {
+    pub(crate) fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
+        let module = Module::build(context, &source.spirv_kernel(context.gpu.exact)?)?;
+        let (api, name) = (context.api, CString::new(ENTRY_NAME).unwrap_or_default());
+        let stype = ZE_STRUCTURE_TYPE_KERNEL_DESC;
+        let description =
+            ze_kernel_desc_t { stype, pKernelName: name.as_ptr(), ..Default::default() };
+        // SAFETY: the module is built and the name is terminated.
+        let handle = unsafe { create!(api, zeKernelCreate(module.handle.0, &description)) }?;
+        let arguments = Mutex::new(vec![None; source.image.parameters.len()]);
+        let kernel = Self { module, handle, arguments };
+
+        // Addresses arrive as integers, so the driver cannot see which memory a launch uses.
+        let any_memory = ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE
+            | ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST
+            | ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED;
+        let ([x, y, z], stype) = (source.launched_size(), ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES);
+        let mut properties = ze_kernel_properties_t { stype, ..Default::default() };
+        // SAFETY: no other thread has the kernel yet, and the pointer is to a local.
+        unsafe {
+            call!(api, zeKernelSetIndirectAccess(handle.0, any_memory))?;
+            call!(api, zeKernelSetGroupSize(handle.0, x, y, z))?;
+            call!(api, zeKernelGetProperties(handle.0, &mut properties))?;
+        }
+        tracing::debug!(
+            name = source.name,
+            sub_group = properties.maxSubgroupSize,
+            private_bytes = properties.privateMemSize,
+            spilled_bytes = properties.spillMemSize,
+            "compiled"
+        );
+        // The driver's compiler has exit handlers of its own.
+        exit::register_again();
+        Ok(kernel)
+    }
+
+    /// Runs `launch` while the kernel holds these `parameters`, which appending a launch copies.
+    pub(crate) fn with_arguments(
+        &self,
+        parameters: &[u64],
+        launch: impl FnOnce(ze_kernel_handle_t) -> Result<()>,
+    ) -> Result<()> {
+        let (api, kernel) = (self.module.context.api, self.handle.0);
+        let mut arguments = lock(&self.arguments);
+        for ((index, held), &value) in (0..).zip(arguments.iter_mut()).zip(parameters) {
+            if *held != Some(value) {
+                let (size, pointer) = (size_of::<u64>(), (&raw const value).cast());
+                // SAFETY: every argument is a 64-bit integer, which the driver copies.
+                unsafe { call!(api, zeKernelSetArgumentValue(kernel, index, size, pointer)) }?;
+                *held = Some(value);
+            }
+        }
+        launch(kernel)
+    }
+}
+
+impl Kernel for LevelZeroKernel {}
+
+impl Drop for LevelZeroKernel {
+    fn drop(&mut self) {
+        // SAFETY: the kernel is ours, and the runtime drops it only when no work uses it.
+        unsafe { (self.module.context.api.zeKernelDestroy)(self.handle.0) };
+    }
+}
+
+struct Module {
+    context: Arc<Context>,
+    handle: Handle<_ze_module_handle_t>,
+}
+
+impl Module {
+    fn build(context: &Arc<Context>, words: &[u32]) -> Result<Self> {
+        let Context { api, gpu, handle: Handle(owner) } = **context;
+        let description = ze_module_desc_t {
+            stype: ZE_STRUCTURE_TYPE_MODULE_DESC,
+            format: ZE_MODULE_FORMAT_IL_SPIRV,
+            inputSize: size_of_val(words),
+            pInputModule: words.as_ptr().cast(),
+            pBuildFlags: if gpu.exact { EXACT_FLAGS } else { FLAGS }.as_ptr(),
+            ..Default::default()
+        };
+        let (mut handle, mut log) = (Handle::default(), BuildLog(api, null_mut()));
+        // SAFETY: the code is as long as stated, the flags are terminated, and the rest are locals.
+        match unsafe {
+            (api.zeModuleCreate)(owner, gpu.handle.0, &description, &mut handle.0, &mut log.1)
+        } {
+            result @ (ZE_RESULT_ERROR_MODULE_BUILD_FAILURE | ZE_RESULT_ERROR_MODULE_LINK_FAILURE) => {
+                Err(Error::Build { code: error::name(result), log: log.text()? })
+            }
+            result => error::check("zeModuleCreate", result)
+                .map(|()| Self { context: context.clone(), handle }),
+        }
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: the module is ours, and its one kernel is gone.
+        unsafe { (self.context.api.zeModuleDestroy)(self.handle.0) };
+    }
+}
+
+/// What the driver's compiler said. The handle is null if it never ran.
+struct BuildLog(&'static Api, ze_module_build_log_handle_t);
+
+impl BuildLog {
+    fn text(&self) -> Result<String> {
+        let (&Self(api, log), mut size) = (self, 0);
+        if log.is_null() {
+            return Ok(String::new());
+        }
+        // SAFETY: the driver writes no more characters than it has said there are.
+        unsafe {
+            call!(api, zeModuleBuildLogGetString(log, &mut size, null_mut()))?;
+            let mut characters = vec![0; size + 1];
+            call!(api, zeModuleBuildLogGetString(log, &mut size, characters.as_mut_ptr()))?;
+            Ok(text(&characters))
+        }
+    }
+}
+
+impl Drop for BuildLog {
+    fn drop(&mut self) {
+        if !self.1.is_null() {
+            // SAFETY: the log is ours.
+            unsafe { (self.0.zeModuleBuildLogDestroy)(self.1) };
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! A stream: the compute engine's command list, which lends large transfers to a copy engine's.
+
+mod custody;
+mod engine;
+
+use std::collections::VecDeque;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use level_zero_sys::ze_group_count_t;
+use sycl_hal::exit::{self, Rest};
+use sycl_hal::{Allocation, Kernel, Marker, Result, Stream};
+
+use self::custody::Custody;
+use self::engine::Engine;
+use crate::api::call;
+use crate::device::Context;
+use crate::event::{Event, Events, own};
+use crate::kernel::LevelZeroKernel;
+use crate::memory::{Memory, Place, pointer};
+
+/// Transfers pass through blocks of host memory of this size.
+const BLOCK_BYTES: usize = 4 << 20;
+
+/// The most blocks. When all are in use, an upload waits for earlier work.
+const MAX_BLOCKS: usize = 16;
+
+/// A smaller transfer is over before two engines could have met.
+const COPY_ENGINE_BYTES: usize = 256 << 10;
+
+pub(crate) struct LevelZeroStream {
+    context: Arc<Context>,
+    events: Arc<Events>,
+    compute: Arc<Engine>,
+    /// The compute engine waits for each of its commands.
+    copy: Option<Engine>,
+    custody: Custody,
+    /// A block that nothing else refers to is free.
+    blocks: Vec<Arc<Memory>>,
+    /// The block that small uploads share, and how much of it they have taken.
+    filling: Option<(Arc<Memory>, usize)>,
+}
+
+impl LevelZeroStream {
+    pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
+        let events = Events::new(context);
+        let engine = |ordinal| Engine::new(context, &events, ordinal);
+        let compute = Arc::new(engine(context.gpu.compute_engine)?);
+        let copy = context.gpu.copy_engine.map(engine).transpose()?;
+        exit::rest_at_exit(&compute);
+        let (context, (custody, blocks, filling)) = (context.clone(), Default::default());
+        Ok(Self { context, events, compute, copy, custody, blocks, filling })
+    }
+
+    fn marker(&mut self, timed: bool) -> Result<Arc<Event>> {
+        self.custody.release()?;
+        let event = self.events.take()?;
+        self.custody.keep(&event);
+        // SAFETY: the event, and so the word for its time, is kept until it is reached.
+        unsafe {
+            if timed {
+                self.compute.append_in_order(|api, list| {
+                    let time = event.time();
+                    call!(api, zeCommandListAppendWriteGlobalTimestamp(list, time, null_mut(), 0, null_mut()))
+                })?;
+            }
+            self.compute.signal(&event)?;
+        }
+        self.custody.mark(&event);
+        Ok(event)
+    }
+
+    fn free_block(&mut self) -> Result<Arc<Memory>> {
+        loop {
+            self.custody.release()?;
+            if let Some(free) = self.blocks.iter().find(|block| Arc::strong_count(block) == 1) {
+                return Ok(free.clone());
+            }
+            if self.blocks.len() < MAX_BLOCKS {
+                self.blocks.push(Arc::new(Memory::new(&self.context, Place::Host, BLOCK_BYTES)?));
+            } else {
+                self.custody.oldest().map_or_else(|| self.marker(false), Ok)?.wait()?;
+            }
+        }
+    }
+
+    /// Room for up to a block of `bytes`, which is not reused before the next marker is reached.
+    fn room(&mut self, bytes: usize) -> Result<*mut u8> {
+        let (block, taken) = match self.filling.take() {
+            Some((block, taken)) if taken + bytes <= BLOCK_BYTES => (block, taken),
+            full => {
+                // A marker lets the full block be reused as soon as it has been read.
+                full.map(|_| self.marker(false)).transpose()?;
+                (self.free_block()?, 0)
+            }
+        };
+        self.custody.keep(&block);
+        let room = pointer(&*block, taken as u64);
+        self.filling = Some((block, (taken + bytes).next_multiple_of(64)));
+        Ok(room)
+    }
+
+    /// Copies between the host's and the device's memory.
+    ///
+    /// # Safety
+    /// As for [`Self::copy_in_order`].
+    unsafe fn transfer(&mut self, from: *mut u8, to: *mut u8, bytes: usize) -> Result<()> {
+        let Some(copy) = self.copy.as_ref().filter(|_| bytes >= COPY_ENGINE_BYTES) else {
+            // SAFETY: the caller's promise.
+            return unsafe { self.copy_in_order(from, to, bytes) };
+        };
+        let (ready, done) = (self.events.take()?, self.events.take()?);
+        [&ready, &done].into_iter().for_each(|event| self.custody.keep(event));
+        // SAFETY: the caller vouches for the ranges, and the next marker follows all these commands.
+        unsafe {
+            self.compute.signal(&ready)?;
+            copy.append(|api, list| {
+                let (to, from, done, ready) = (to.cast(), from.cast(), done.handle(), &mut ready.handle());
+                call!(api, zeCommandListAppendMemoryCopy(list, to, from, bytes, done, 1, ready))
+            })?;
+            self.compute.wait_for(&done)
+        }
+    }
+
+    /// # Safety
+    /// The ranges are of this context's memory, do not overlap, and live until the next marker.
+    unsafe fn copy_in_order(&self, from: *mut u8, to: *mut u8, bytes: usize) -> Result<()> {
+        let (from, to) = (from.cast(), to.cast());
+        // SAFETY: the caller's promise.
+        self.compute.append_in_order(|api, list| unsafe {
+            call!(api, zeCommandListAppendMemoryCopy(list, to, from, bytes, null_mut(), 0, null_mut()))
+        })
+    }
+}
+
+/// The offset and size of each block's share of a transfer.
+fn pieces(bytes: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..bytes).step_by(BLOCK_BYTES).map(move |at| (at, BLOCK_BYTES.min(bytes - at)))
+}
+
+impl Stream for LevelZeroStream {
+    unsafe fn upload(
+        &mut self,
+        from: *const u8,
+        to: &dyn Allocation,
+        offset: u64,
+        bytes: usize,
+    ) -> Result<()> {
+        for (at, size) in pieces(bytes) {
+            let room = self.room(size)?;
+            // SAFETY: the caller vouches for both ranges, and no command uses the room.
+            unsafe {
+                room.copy_from_nonoverlapping(from.add(at), size);
+                self.transfer(room, pointer(to, offset + at as u64), size)?;
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn download(
+        &mut self,
+        from: &dyn Allocation,
+        offset: u64,
+        to: *mut u8,
+        bytes: usize,
+    ) -> Result<()> {
+        // The device fills one block while the host empties another.
+        let mut coming = VecDeque::new();
+        for (at, size) in pieces(bytes) {
+            let block = self.free_block()?;
+            self.custody.keep(&block);
+            // SAFETY: the caller vouches for the range, and no command uses the block.
+            unsafe { self.transfer(pointer(from, offset + at as u64), pointer(&*block, 0), size) }?;
+            coming.push_back((self.marker(false)?, block, at, size));
+            let ahead = usize::from(at + size < bytes);
+            for (filled, block, at, size) in coming.drain(..coming.len() - ahead) {
+                filled.wait()?;
+                // SAFETY: the caller vouches for the range, and the device is done with the block.
+                unsafe { to.add(at).copy_from_nonoverlapping(pointer(&*block, 0), size) };
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn copy(
+        &mut self,
+        from: (&dyn Allocation, u64),
+        to: (&dyn Allocation, u64),
+        bytes: u64,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for both ranges.
+        unsafe { self.copy_in_order(pointer(from.0, from.1), pointer(to.0, to.1), bytes as usize) }
+    }
+
+    unsafe fn fill(
+        &mut self,
+        to: &dyn Allocation,
+        offset: u64,
+        bytes: u64,
+        word: u32,
+    ) -> Result<()> {
+        // The specification does not say when the pattern is read, so it is staged like an upload.
+        let (to, bytes, pattern) = (pointer(to, offset).cast(), bytes as usize, self.room(4)?);
+        // SAFETY: the room is aligned and no command uses it. The caller vouches for the range.
+        self.compute.append_in_order(|api, list| unsafe {
+            pattern.cast::<u32>().write(word);
+            let pattern = pattern.cast();
+            call!(api, zeCommandListAppendMemoryFill(list, to, pattern, 4, bytes, null_mut(), 0, null_mut()))
+        })
+    }
+
+    unsafe fn launch(
+        &mut self,
+        kernel: &dyn Kernel,
+        [x, y, z]: [u32; 3],
+        parameters: &[u64],
+    ) -> Result<()> {
+        let groups = ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z };
+        own::<LevelZeroKernel>(kernel).with_arguments(parameters, |kernel| {
+            // SAFETY: the caller vouches for the kernel, its arguments and the groups.
+            self.compute.append_in_order(|api, list| unsafe {
+                call!(api, zeCommandListAppendLaunchKernel(list, kernel, &groups, null_mut(), 0, null_mut()))
+            })
+        })
+    }
+
+    fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {
+        Ok(self.marker(timed)?)
+    }
+}
+
+impl Drop for LevelZeroStream {
+    fn drop(&mut self) {
+        self.compute.rest();
+    }
+}

@@ -1,0 +1,95 @@
+//! An immediate command list on one of the device's engines.
+
+use std::ptr::null_mut;
+use std::sync::{Arc, Mutex};
+
+use level_zero_sys::*;
+use sycl_hal::exit::Rest;
+use sycl_hal::{Marker, Result};
+
+use crate::api::{Api, Handle, call, create};
+use crate::device::{Context, lock};
+use crate::event::{Event, Events};
+
+pub(super) struct Engine {
+    context: Arc<Context>,
+    events: Arc<Events>,
+    list: Mutex<Handle<_ze_command_list_handle_t>>,
+}
+
+impl Engine {
+    pub(super) fn new(context: &Arc<Context>, events: &Arc<Events>, ordinal: u32) -> Result<Self> {
+        let Context { api, gpu, handle: Handle(owner) } = **context;
+        let description = ze_command_queue_desc_t {
+            stype: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+            ordinal,
+            flags: if gpu.driver.keeps_order() { ZE_COMMAND_QUEUE_FLAG_IN_ORDER } else { 0 },
+            mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
+            ..Default::default()
+        };
+        // SAFETY: the description states its type, and the ordinal is one of the device's.
+        let list =
+            unsafe { create!(api, zeCommandListCreateImmediate(owner, gpu.handle.0, &description)) }?;
+        Ok(Self { context: context.clone(), events: events.clone(), list: Mutex::new(list) })
+    }
+
+    /// Appends a command that only events order.
+    pub(super) fn append(
+        &self,
+        command: impl FnOnce(&Api, ze_command_list_handle_t) -> Result<()>,
+    ) -> Result<()> {
+        command(self.context.api, lock(&self.list).0)
+    }
+
+    /// Appends a command that later ones wait for.
+    pub(super) fn append_in_order(
+        &self,
+        command: impl FnOnce(&Api, ze_command_list_handle_t) -> Result<()>,
+    ) -> Result<()> {
+        self.append(command)?;
+        if self.context.gpu.driver.keeps_order() {
+            return Ok(());
+        }
+        // SAFETY: it names no event.
+        self.append(|api, list| unsafe {
+            call!(api, zeCommandListAppendBarrier(list, null_mut(), 0, null_mut()))
+        })
+    }
+
+    /// Signals `event` after all commands so far.
+    ///
+    /// # Safety
+    /// The event is kept until it is reached.
+    pub(super) unsafe fn signal(&self, event: &Event) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.append(|api, list| unsafe {
+            call!(api, zeCommandListAppendBarrier(list, event.handle(), 0, null_mut()))
+        })
+    }
+
+    /// Holds later commands back until `event` is signalled.
+    ///
+    /// # Safety
+    /// The event is kept until a later one of this engine is reached.
+    pub(super) unsafe fn wait_for(&self, event: &Event) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.append(|api, list| unsafe {
+            call!(api, zeCommandListAppendBarrier(list, null_mut(), 1, &mut event.handle()))
+        })
+    }
+}
+
+impl Rest for Engine {
+    /// That fails only if the device is lost, and then no work is left.
+    fn rest(&self) {
+        // SAFETY: the event is waited for.
+        let _ = self.events.take().and_then(|end| unsafe { self.signal(&end) }.and_then(|()| end.wait()));
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        // SAFETY: the list is ours, and its stream has waited for its commands.
+        unsafe { (self.context.api.zeCommandListDestroy)(lock(&self.list).0) };
+    }
+}

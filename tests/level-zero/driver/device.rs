@@ -1,0 +1,214 @@
+//! The driver, its one device, and contexts.
+
+use std::ffi::c_char;
+use std::sync::LazyLock;
+
+use level_zero_sys::*;
+
+use crate::executor;
+use crate::state::{Handle, Refusal, answer, code, list, release, require, require_type};
+
+const DRIVER: Handle = 1;
+pub(crate) const DEVICE: Handle = 2;
+
+pub(crate) const COMPUTE_ENGINE: u32 = 1;
+pub(crate) const MAX_GROUP_ITEMS: u32 = 1024;
+pub(crate) const MAX_FILL_PATTERN: usize = 16;
+pub(crate) const SPIRV_VERSION: (u8, u8) = (1, 4);
+pub(crate) const TICKS_PER_SECOND: u64 = 19_200_000;
+pub(crate) const TIMESTAMP_BITS: u32 = 36;
+pub(crate) const USUAL_ALLOCATION: u64 = (4 << 30) - 8192;
+pub(crate) const MEMORY: u64 = 16 << 30;
+
+/// The GPU that the driver imitates.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Model {
+    /// One with a new driver: in-order lists, a copy engine, large allocations and exact division.
+    Discrete,
+    /// One with an old driver, and none of those.
+    Integrated,
+    /// A discrete one that is lost at its first copy.
+    Failing,
+}
+
+impl Model {
+    pub(crate) fn get() -> Self {
+        static MODEL: LazyLock<Model> =
+            LazyLock::new(|| match std::env::var("SYCL_TEST_LEVEL_ZERO").as_deref() {
+                Err(_) | Ok("discrete") => Model::Discrete,
+                Ok("integrated") => Model::Integrated,
+                Ok("failing") => Model::Failing,
+                Ok(other) => panic!("SYCL_TEST_LEVEL_ZERO names no model: {other}"),
+            });
+        *MODEL
+    }
+
+    pub(crate) fn is_new(self) -> bool {
+        self != Self::Integrated
+    }
+
+    pub(crate) fn api_version(self) -> ze_api_version_t {
+        if self.is_new() { ZE_API_VERSION_1_13 } else { ZE_API_VERSION_1_3 }
+    }
+
+    /// What each group of queues can do. That of kernels is not the first, lest a caller assume so.
+    pub(crate) fn engines(self) -> [u32; 2] {
+        let copy = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+        let first = if self.is_new() { copy } else { ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_METRICS };
+        [first, copy | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE]
+    }
+}
+
+fn write_name(name: &mut [c_char; 256], text: &[u8]) {
+    *name = std::array::from_fn(|index| text.get(index).map_or(0, |&byte| byte as c_char));
+}
+
+pub(crate) extern "C" fn init(_: ze_init_flags_t) -> ze_result_t {
+    code(executor::start())
+}
+
+pub(crate) unsafe extern "C" fn init_drivers(count: &mut u32, room: *mut Handle) -> ze_result_t {
+    match init(0) {
+        // SAFETY: the specification asks as much of the caller.
+        ZE_RESULT_SUCCESS => unsafe { drivers(count, room) },
+        failure => failure,
+    }
+}
+
+pub(crate) unsafe extern "C" fn drivers(count: &mut u32, room: *mut Handle) -> ze_result_t {
+    let fill = |_, driver: &mut _| {
+        *driver = DRIVER;
+        Ok(())
+    };
+    // SAFETY: the specification asks as much of the caller.
+    unsafe { list(1, count, room, fill) }
+}
+
+pub(crate) extern "C" fn api_version(_: Handle, version: &mut ze_api_version_t) -> ze_result_t {
+    *version = Model::get().api_version();
+    ZE_RESULT_SUCCESS
+}
+
+pub(crate) extern "C" fn driver_properties(_: Handle, all: &mut ze_driver_properties_t) -> ze_result_t {
+    all.driverVersion = 1;
+    code(require_type(all.stype, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES))
+}
+
+pub(crate) unsafe extern "C" fn extensions(
+    _: Handle,
+    count: &mut u32,
+    room: *mut ze_driver_extension_properties_t,
+) -> ze_result_t {
+    let fill = |_, extension: &mut ze_driver_extension_properties_t| {
+        write_name(&mut extension.name, ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME);
+        extension.version = ZE_API_VERSION_1_0;
+        Ok(())
+    };
+    // SAFETY: the specification asks as much of the caller.
+    unsafe { list(Model::get().is_new().into(), count, room, fill) }
+}
+
+pub(crate) unsafe extern "C" fn devices(_: Handle, count: &mut u32, room: *mut Handle) -> ze_result_t {
+    let fill = |_, device: &mut _| {
+        *device = DEVICE;
+        Ok(())
+    };
+    // SAFETY: the specification asks as much of the caller.
+    unsafe { list(1, count, room, fill) }
+}
+
+pub(crate) extern "C" fn properties(_: Handle, all: &mut ze_device_properties_t) -> ze_result_t {
+    all.timerResolution = match all.stype {
+        ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES => 1_000_000_000 / TICKS_PER_SECOND,
+        ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 => TICKS_PER_SECOND,
+        _ => return code(Err(Refusal::Forbidden("a structure states the wrong type"))),
+    };
+    write_name(&mut all.name, b"Imitation GPU");
+    all.type_ = ZE_DEVICE_TYPE_GPU;
+    all.flags = if Model::get().is_new() { 0 } else { ZE_DEVICE_PROPERTY_FLAG_INTEGRATED };
+    all.uuid.id = *b"an imitation GPU";
+    (all.numSlices, all.numSubslicesPerSlice) = (1, 2);
+    (all.maxMemAllocSize, all.timestampValidBits) = (USUAL_ALLOCATION, TIMESTAMP_BITS);
+    ZE_RESULT_SUCCESS
+}
+
+pub(crate) extern "C" fn compute_properties(
+    _: Handle,
+    all: &mut ze_device_compute_properties_t,
+) -> ze_result_t {
+    [all.maxTotalGroupSize, all.maxGroupSizeX, all.maxGroupSizeY, all.maxGroupSizeZ] =
+        [MAX_GROUP_ITEMS; 4];
+    [all.maxGroupCountX, all.maxGroupCountY, all.maxGroupCountZ] = executor::max_groups();
+    all.maxSharedLocalMemory = 64 << 10;
+    (all.numSubGroupSizes, all.subGroupSizes) = (3, [8, 16, 32, 0, 0, 0, 0, 0]);
+    code(require_type(all.stype, ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES))
+}
+
+pub(crate) extern "C" fn module_properties(
+    _: Handle,
+    all: &mut ze_device_module_properties_t,
+) -> ze_result_t {
+    all.spirvVersionSupported = u32::from(SPIRV_VERSION.0) << 16 | u32::from(SPIRV_VERSION.1);
+    all.flags = ZE_DEVICE_MODULE_FLAG_FP64 | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS;
+    // A CPU's division and root are exact, although its OpenCL driver does not promise so.
+    let exact = if Model::get().is_new() { ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT } else { 0 };
+    all.fp64flags = ZE_DEVICE_FP_FLAG_DENORM | ZE_DEVICE_FP_FLAG_INF_NAN;
+    all.fp32flags = ZE_DEVICE_FP_FLAG_DENORM | ZE_DEVICE_FP_FLAG_INF_NAN | exact;
+    code(require_type(all.stype, ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES))
+}
+
+pub(crate) unsafe extern "C" fn engines(
+    _: Handle,
+    count: &mut u32,
+    room: *mut ze_command_queue_group_properties_t,
+) -> ze_result_t {
+    let fill = |ordinal, group: &mut ze_command_queue_group_properties_t| {
+        (group.flags, group.numQueues) = (Model::get().engines()[ordinal as usize], 1);
+        group.maxMemoryFillPatternSize = if ordinal == COMPUTE_ENGINE { MAX_FILL_PATTERN } else { 1 };
+        require_type(group.stype, ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES)
+    };
+    // SAFETY: the specification asks as much of the caller.
+    unsafe { list(2, count, room, fill) }
+}
+
+pub(crate) unsafe extern "C" fn memories(
+    _: Handle,
+    count: &mut u32,
+    room: *mut ze_device_memory_properties_t,
+) -> ze_result_t {
+    let fill = |_, memory: &mut ze_device_memory_properties_t| {
+        memory.totalSize = MEMORY;
+        require_type(memory.stype, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES)
+    };
+    // SAFETY: the specification asks as much of the caller.
+    unsafe { list(1, count, room, fill) }
+}
+
+pub(crate) extern "C" fn create_context(
+    _: Handle,
+    description: &ze_context_desc_t,
+    context: &mut Handle,
+) -> ze_result_t {
+    answer(|state| {
+        require_type(description.stype, ZE_STRUCTURE_TYPE_CONTEXT_DESC)?;
+        *context = state.new_handle();
+        state.contexts.insert(*context);
+        Ok(())
+    })
+}
+
+pub(crate) extern "C" fn destroy_context(context: Handle) -> ze_result_t {
+    release(|state| {
+        let mut owners = (state.lists.values().map(|list| list.context))
+            .chain(state.pools.values().map(|pool| pool.context))
+            .chain(state.modules.values().map(|module| module.context))
+            .chain(state.heap.owners());
+        require(owners.all(|owner| owner != context), "a context is destroyed before its objects")?;
+        drop(owners);
+        require(state.contexts.remove(&context), "the context is not live")
+    })
+}
+
+pub(crate) extern "C" fn context_status(context: Handle) -> ze_result_t {
+    answer(|state| state.check_context(context))
+}

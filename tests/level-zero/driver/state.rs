@@ -1,0 +1,114 @@
+//! All the driver's objects, under one lock, and how a call is answered.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Condvar, LazyLock, Mutex, MutexGuard};
+
+use level_zero_sys::*;
+
+use crate::event::{Event, Pool};
+use crate::list::List;
+use crate::memory::Heap;
+use crate::module::{Kernel, Module};
+
+/// A handle is a number that is never used twice, so a stale one is noticed.
+pub(crate) type Handle = usize;
+
+#[derive(Default)]
+pub(crate) struct State {
+    last_handle: Handle,
+    pub(crate) lost: bool,
+    pub(crate) contexts: BTreeSet<Handle>,
+    pub(crate) heap: Heap,
+    pub(crate) lists: BTreeMap<Handle, List>,
+    pub(crate) pools: BTreeMap<Handle, Pool>,
+    pub(crate) events: BTreeMap<Handle, Event>,
+    pub(crate) modules: BTreeMap<Handle, Module>,
+    pub(crate) logs: BTreeMap<Handle, String>,
+    pub(crate) kernels: BTreeMap<Handle, Kernel>,
+}
+
+/// Told of each new command, and of each event that is signalled.
+pub(crate) static CHANGED: Condvar = Condvar::new();
+
+impl State {
+    pub(crate) fn lock() -> MutexGuard<'static, Self> {
+        static STATE: LazyLock<Mutex<State>> = LazyLock::new(Mutex::default);
+        STATE.lock().expect("a panic in a driver aborts")
+    }
+
+    pub(crate) fn new_handle(&mut self) -> Handle {
+        self.last_handle += 16;
+        self.last_handle
+    }
+
+    pub(crate) fn check_context(&self, context: Handle) -> Answer {
+        require(self.contexts.contains(&context), "the context is not live")?;
+        self.check_not_lost()
+    }
+
+    pub(crate) fn check_not_lost(&self) -> Answer {
+        if self.lost { Err(Refusal::Failed(ZE_RESULT_ERROR_DEVICE_LOST)) } else { Ok(()) }
+    }
+}
+
+pub(crate) enum Refusal {
+    /// A correct program may get this code.
+    Failed(ze_result_t),
+    /// The specification forbids the call, for this reason.
+    Forbidden(&'static str),
+}
+
+pub(crate) type Answer<T = ()> = Result<T, Refusal>;
+
+pub(crate) fn require(condition: bool, otherwise: &'static str) -> Answer {
+    if condition { Ok(()) } else { Err(Refusal::Forbidden(otherwise)) }
+}
+
+pub(crate) fn require_type(stated: ze_structure_type_t, expected: ze_structure_type_t) -> Answer {
+    require(stated == expected, "a structure states the wrong type")
+}
+
+pub(crate) fn live<T>(objects: &mut BTreeMap<Handle, T>, handle: Handle) -> Answer<&mut T> {
+    objects.get_mut(&handle).ok_or(Refusal::Forbidden("a handle is not of a live object"))
+}
+
+pub(crate) fn code(answer: Answer) -> ze_result_t {
+    match answer {
+        Ok(()) => ZE_RESULT_SUCCESS,
+        Err(Refusal::Failed(code)) => code,
+        Err(Refusal::Forbidden(reason)) => {
+            eprintln!("forbidden by Level Zero: {reason}");
+            ZE_RESULT_ERROR_INVALID_ARGUMENT
+        }
+    }
+}
+
+/// Answers a call.
+pub(crate) fn answer(call: impl FnOnce(&mut State) -> Answer) -> ze_result_t {
+    code(call(&mut State::lock()))
+}
+
+/// Answers a call that gives something back, whose caller would not hear of a mistake.
+pub(crate) fn release(call: impl FnOnce(&mut State) -> Answer) -> ze_result_t {
+    match answer(call) {
+        ZE_RESULT_ERROR_INVALID_ARGUMENT => std::process::abort(),
+        code => code,
+    }
+}
+
+/// Answers a call that takes a count, and room for so many things if it is not zero. `fill` is given
+/// the index of each.
+///
+/// # Safety
+/// `room` is null, or holds `count` initialised things.
+pub(crate) unsafe fn list<T>(
+    length: u32,
+    count: &mut u32,
+    room: *mut T,
+    fill: impl Fn(u32, &mut T) -> Answer,
+) -> ze_result_t {
+    let wanted = if room.is_null() { 0 } else { length.min(*count) };
+    *count = if wanted == 0 { length } else { wanted };
+    // SAFETY: the caller's promise.
+    code((0..wanted).try_for_each(|index| fill(index, unsafe { &mut *room.add(index as usize) })))
+}

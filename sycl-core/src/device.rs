@@ -75,9 +75,16 @@ impl Aspect {
 }
 
 impl Device {
-    /// Every device of every back end, whether or not this binary has images for it.
+    /// Every device of every back end, whether or not this binary has images for it. A GPU that
+    /// several back ends reach is here once for each.
     pub fn all() -> Vec<Self> {
         registry::probe(|_| true).filter_map(|found| found.clone().ok()).collect()
+    }
+
+    /// [`all`](Self::all), with each GPU only once: under its native back end, or else the first that
+    /// this binary has images for. Use this to share work among GPUs.
+    pub fn distinct() -> Vec<Self> {
+        selection::distinct(&Self::all())
     }
 
     /// The reason for each back end or device that [`all`](Self::all) leaves out.
@@ -85,7 +92,7 @@ impl Device {
         registry::probe(|_| true).filter_map(|found| found.clone().err()).collect()
     }
 
-    /// The device that `selector` names, in any letter case: a back end (`cuda`, `vulkan`, `host`) with
+    /// The device that `selector` names, in any letter case: a back end (`cuda`, `vulkan`, …) with
     /// an optional `:index`, or part of a device's name. Of several it takes the best. Naming a back end
     /// loads no other driver.
     ///

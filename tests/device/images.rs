@@ -10,6 +10,12 @@ fn all_pass_their_validators() {
 }
 
 #[test]
+#[ignore = "takes minutes, and needs `ocloc` from Intel's compute runtime"]
+fn all_compile_for_intel_gpus() {
+    images::compile_for_intel_gpus(&images::own_kernels());
+}
+
+#[test]
 fn a_fence_reaches_the_image() {
     const OP_MEMORY_BARRIER: u16 = 225;
     for image in own_images_of("atomics::publish") {

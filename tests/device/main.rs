@@ -17,6 +17,7 @@ mod ids;
 mod images;
 mod language;
 mod launches;
+mod level_zero;
 mod nd_range;
 mod ordering;
 mod panics;

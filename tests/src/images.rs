@@ -8,6 +8,7 @@ use std::{env, fs};
 
 use object::{Object, ObjectSection};
 use rayon::prelude::*;
+use sycl_abi::needs::Need;
 use sycl_abi::table::{self, Image, ImageFormat, Kernel, Table, Variant, spirv};
 
 use crate::skip;
@@ -62,24 +63,54 @@ pub fn validate_own() {
 
 /// Checks every SPIR-V image with `spirv-val` and every PTX image with `ptxas`, both from `PATH`.
 pub fn validate(kernels: &[Kernel]) {
-    let mut failures = Vec::new();
-    for format in [ImageFormat::SpirvVulkan, ImageFormat::SpirvKernel, ImageFormat::Ptx] {
-        let mut images = Vec::new();
-        for kernel in kernels {
-            for (index, variant) in kernel.variants.iter().enumerate() {
-                let of_format = variant.images.iter().filter(|image| image.format == format);
-                images.extend(of_format.map(|image| (kernel, index, variant, image)));
-            }
-        }
-        if images.is_empty() || !is_installed(validator(format).0) {
-            continue;
-        }
-        failures.par_extend(images.par_iter().filter_map(|&(kernel, index, variant, image)| {
-            let complaint = complaint_about(variant, image)?;
-            Some(format!("{}, variant {index}, {format}:\n{complaint}", kernel.name))
-        }));
-    }
+    let formats = [ImageFormat::SpirvVulkan, ImageFormat::SpirvKernel, ImageFormat::Ptx];
+    let failures = formats.into_iter().flat_map(|format| {
+        let (tool, arguments) = validator(format);
+        complaints(kernels, tool, arguments, |image| image.format == format)
+    });
+    assert_none(failures.collect());
+}
+
+/// Compiles every Kernel-flavour image with `ocloc`, from `PATH`, for an integrated, an Arc and a
+/// data-centre GPU of Intel's. Only the last has `f64`.
+pub fn compile_for_intel_gpus(kernels: &[Kernel]) {
+    let failures = ["tgllp", "dg2", "pvc"].into_iter().flat_map(|gpu| {
+        let flags = "-ze-opt-greater-than-4GB-buffer-required";
+        let arguments = ["compile", "-spirv_input", "-options", flags, "-device", gpu, "-file"];
+        complaints(kernels, "ocloc", &arguments, |image| {
+            image.format == ImageFormat::SpirvKernel
+                && (gpu == "pvc" || !image.needs.contains(Need::Float64))
+        })
+    });
+    assert_none(failures.collect());
+}
+
+fn assert_none(failures: Vec<String>) {
     assert!(failures.is_empty(), "{} images are invalid:\n{}", failures.len(), failures.join("\n"));
+}
+
+/// What `tool` has against the `wanted` images.
+fn complaints(
+    kernels: &[Kernel],
+    tool: &str,
+    arguments: &[&str],
+    wanted: impl Fn(&Image) -> bool,
+) -> Vec<String> {
+    let mut images = Vec::new();
+    for kernel in kernels {
+        for (index, variant) in kernel.variants.iter().enumerate() {
+            let chosen = variant.images.iter().filter(|image| wanted(image));
+            images.extend(chosen.map(|image| (kernel, index, variant, image)));
+        }
+    }
+    if images.is_empty() || !is_installed(tool) {
+        return Vec::new();
+    }
+    let complaints = images.par_iter().filter_map(|&(kernel, index, variant, image)| {
+        let complaint = complaint_about(&specialised(variant, image), tool, arguments)?;
+        Some(format!("{}, variant {index}, {}:\n{complaint}", kernel.name, image.format))
+    });
+    complaints.collect()
 }
 
 fn validator(format: ImageFormat) -> (&'static str, &'static [&'static str]) {
@@ -110,21 +141,26 @@ fn specialised(variant: &Variant, image: &Image) -> Vec<u8> {
         ImageFormat::SpirvVulkan => image.code.clone(),
         ImageFormat::SpirvKernel => {
             let (local_bytes, specialised) = (variant.local_bytes + 1024, &values[..]);
-            let constants = spirv::Constants { group_size, launched_size: group_size, local_bytes, exact: false, specialised };
+            let constants = spirv::Constants {
+                group_size,
+                launched_size: group_size,
+                local_bytes,
+                exact: false,
+                specialised,
+            };
             let words = spirv::specialise_kernel(&image.code, &constants).expect("a whole image");
             words.into_iter().flat_map(u32::to_le_bytes).collect()
         }
     }
 }
 
-fn complaint_about(variant: &Variant, image: &Image) -> Option<String> {
-    let code = specialised(variant, image);
+fn complaint_about(code: &[u8], tool: &str, arguments: &[&str]) -> Option<String> {
     let folder = tempfile::tempdir().expect("a temporary folder");
     fs::write(folder.path().join("image"), code).expect("room in the temporary folder");
-    let (tool, arguments) = validator(image.format);
     let output = Command::new(tool).args(arguments).arg("image").current_dir(&folder).output();
     let output = output.unwrap_or_else(|error| panic!("cannot run `{tool}`: {error}"));
     let said = [output.stdout, output.stderr].concat();
     let said = String::from_utf8_lossy(&said);
-    (!output.status.success()).then(|| format!("{tool}: {}\n{said}", output.status))
+    (!output.status.success())
+        .then(|| format!("{tool} {}: {}\n{said}", arguments.join(" "), output.status))
 }

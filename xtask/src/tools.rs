@@ -1,4 +1,4 @@
-//! The software driver and the validators that the tests use.
+//! The software drivers and the validators that the tests use.
 
 use std::ffi::OsString;
 use std::os::unix::fs::symlink;
@@ -12,12 +12,25 @@ use serde_json::Value;
 use crate::process;
 
 /// Older lavapipe silently ends a shader after 65,535 loop iterations.
-const PACKAGES: [&str; 5] = [
+const PACKAGES: [&str; 7] = [
     "mesa-lavapipe>=26",
     "vulkan-validation-layers",
     "libvulkan-loader",
     "spirv-tools",
     "cuda-nvcc-tools",
+    "intel-opencl-rt",
+    "level-zero",
+];
+
+/// Only these go on the library path: the prefix's others would replace the system's in cargo, the
+/// linker and the shell. The OpenCL runtime does not load once an older C++ library has.
+const LIBRARIES: [&str; 6] = [
+    "libvulkan.so.1",
+    "libOpenCL.so.1",
+    "libze_loader.so.1",
+    "libze_validation_layer.so.1",
+    "libstdc++.so.6",
+    "libgcc_s.so.1",
 ];
 
 const LAYER_MANIFEST: &str = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
@@ -50,10 +63,20 @@ pub(crate) fn set_up(folder: &Path) -> Result<Environment> {
     let driver = format!("share/vulkan/icd.d/lvp_icd.{}.json", env::consts::ARCH);
     Ok(vec![
         ("PATH", prepend(prefix.join("bin"), "PATH")?),
-        ("LD_LIBRARY_PATH", prepend(folder.join("vulkan"), "LD_LIBRARY_PATH")?),
-        ("VK_LAYER_PATH", folder.join("vulkan").into()),
+        ("LD_LIBRARY_PATH", prepend(folder.join("loaders"), "LD_LIBRARY_PATH")?),
+        ("VK_LAYER_PATH", folder.join("loaders").into()),
         ("VK_DRIVER_FILES", prefix.join(driver).into()),
+        ("OCL_ICD_VENDORS", prefix.join("etc/OpenCL/vendors").into()),
     ])
+}
+
+/// Puts the driver in `tests/level-zero` behind the loader, with the loader's validation on.
+pub(crate) fn level_zero(target: &Path) -> Environment {
+    vec![
+        ("ZE_ENABLE_ALT_DRIVERS", target.join("debug/deps/libsycl_level_zero_driver.so").into()),
+        ("ZE_ENABLE_VALIDATION_LAYER", "1".into()),
+        ("ZE_ENABLE_PARAMETER_VALIDATION", "1".into()),
+    ]
 }
 
 fn install(micromamba: &Path, folder: &Path, prefix: &Path) -> Result<()> {
@@ -61,8 +84,8 @@ fn install(micromamba: &Path, folder: &Path, prefix: &Path) -> Result<()> {
     if folder.exists() {
         fs::remove_dir_all(folder)?;
     }
-    let vulkan = folder.join("vulkan");
-    fs::create_dir_all(&vulkan)?;
+    let loaders = folder.join("loaders");
+    fs::create_dir_all(&loaders)?;
     process::run(
         Command::new(micromamba)
             .args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"])
@@ -73,20 +96,19 @@ fn install(micromamba: &Path, folder: &Path, prefix: &Path) -> Result<()> {
             .args(PACKAGES),
     )?;
 
-    // Only the loader goes on the library path: the prefix's other libraries would replace the
-    // system's in cargo, the linker and the shell. So the layer must be named by its whole path.
-    symlink(prefix.join("lib/libvulkan.so.1"), vulkan.join("libvulkan.so.1"))?;
+    for library in LIBRARIES {
+        symlink(prefix.join("lib").join(library), loaders.join(library))?;
+    }
+    // The layer is not on the library path, so it must be named by its whole path.
     let mut manifest: Value = serde_json::from_slice(&fs::read(prefix.join(LAYER_MANIFEST))?)?;
     let library = &mut manifest["layer"]["library_path"];
     let file = library.as_str().context("the validation layer's manifest names no library")?;
     *library = serde_json::to_value(prefix.join("lib").join(file))?;
-    Ok(fs::write(vulkan.join("validation.json"), manifest.to_string())?)
+    Ok(fs::write(loaders.join("validation.json"), manifest.to_string())?)
 }
 
 fn from_system() -> Result<Environment> {
-    eprintln!(
-        "note: using the system's Vulkan drivers and validators; micromamba would install them"
-    );
+    eprintln!("note: using the system's drivers and validators; micromamba would install them");
     for (program, images) in [("spirv-val", "SPIR-V"), ("ptxas", "PTX")] {
         if process::find(program).is_none() {
             skip(&format!("the validation of {images} images: `{program}` is not on PATH"))?;

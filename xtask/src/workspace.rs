@@ -12,6 +12,9 @@ use crate::process;
 /// The packages in these folders are built by `cargo sycl`, and all others by plain cargo.
 pub(crate) const KERNEL_FOLDERS: [&str; 3] = ["tests", "examples", "benches"];
 
+/// The Level Zero driver for tests. It has no kernels, so it counts as in none of those folders.
+const TEST_DRIVER: &str = "tests/level-zero";
+
 #[derive(Debug)]
 pub(crate) struct Workspace {
     pub(crate) root: PathBuf,
@@ -48,7 +51,10 @@ impl Workspace {
 
     /// `option` and the name of each package in `folders`, in turn.
     pub(crate) fn select<'a>(&'a self, option: &'a str, folders: &[&str]) -> Vec<&'a str> {
-        let inside = |manifest: &Path| folders.iter().any(|folder| manifest.starts_with(folder));
+        let inside = |manifest: &Path| {
+            !manifest.starts_with(TEST_DRIVER)
+                && folders.iter().any(|folder| manifest.starts_with(folder))
+        };
         let chosen = self.packages.iter().filter(|(_, manifest)| inside(manifest));
         chosen.flat_map(|(name, _)| [option, name]).collect()
     }

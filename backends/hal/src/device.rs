@@ -85,7 +85,8 @@ impl KernelSource<'_> {
     pub fn spirv_kernel(&self, exact: bool) -> Result<Vec<u32>> {
         let &Self { image, group_size, local_bytes, specialised, .. } = self;
         let launched_size = self.launched_size();
-        let constants = spirv::Constants { group_size, launched_size, local_bytes, exact, specialised };
+        let constants =
+            spirv::Constants { group_size, launched_size, local_bytes, exact, specialised };
         spirv::specialise_kernel(&image.code, &constants)
             .map_err(|damage| Error::Unavailable(damage.to_string()))
     }

@@ -24,7 +24,8 @@ pub(crate) fn list(api: &'static Api) -> Result<Adapters> {
     for driver in api.drivers().map_err(|error| Error::Unavailable(error.to_string()))? {
         // SAFETY: the driver is the loader's, and `enumerate` passes as much room as it states.
         let get = |count, devices| unsafe { call!(api, zeDeviceGet(driver, count, devices)) };
-        match Driver::new(api, driver).and_then(|driver| Ok((driver, enumerate(null_mut(), get)?))) {
+        match Driver::new(api, driver).and_then(|driver| Ok((driver, enumerate(null_mut(), get)?)))
+        {
             Ok((driver, devices)) => adapters.extend(
                 (devices.into_iter())
                     .map(|device| Ok(Box::new(LevelZeroAdapter::new(driver, device)?) as _)),
@@ -182,7 +183,9 @@ impl Properties {
         let has = |flag| self.module.flags & flag != 0;
         match need {
             Need::Float64 => has(ZE_DEVICE_MODULE_FLAG_FP64),
-            Need::GlobalAtomics64 | Need::LocalAtomics64 => has(ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS),
+            Need::GlobalAtomics64 | Need::LocalAtomics64 => {
+                has(ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS)
+            }
             Need::Storage8 | Need::Storage16 => true,
             Need::SubGroups => {
                 let mut sizes =

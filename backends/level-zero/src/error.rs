@@ -107,7 +107,9 @@ mod tests {
     fn every_code_in_the_headers_has_its_name() {
         let items = include_str!("../sys/src/generated.rs").split(';');
         let codes: Vec<_> = items
-            .filter_map(|item| item.trim().strip_prefix("pub const ")?.split_once(": _ze_result_t ="))
+            .filter_map(|item| {
+                item.trim().strip_prefix("pub const ")?.split_once(": _ze_result_t =")
+            })
             .filter(|(name, _)| !name.ends_with("_SUCCESS") && !name.ends_with("_FORCE_UINT32"))
             .collect();
         assert!(codes.len() > 60);

@@ -110,7 +110,8 @@ impl Module {
         match unsafe {
             (api.zeModuleCreate)(owner, gpu.handle.0, &description, &mut handle.0, &mut log.1)
         } {
-            result @ (ZE_RESULT_ERROR_MODULE_BUILD_FAILURE | ZE_RESULT_ERROR_MODULE_LINK_FAILURE) => {
+            result @ (ZE_RESULT_ERROR_MODULE_BUILD_FAILURE
+            | ZE_RESULT_ERROR_MODULE_LINK_FAILURE) => {
                 Err(Error::Build { code: error::name(result), log: log.text()? })
             }
             result => error::check("zeModuleCreate", result)

@@ -44,7 +44,9 @@ impl Memory {
         // SAFETY: the descriptions state their types, and what they point to outlives the call.
         let start = unsafe {
             match place {
-                Place::Device => create!(api, zeMemAllocDevice(owner, &near, bytes, ALIGNMENT, device)),
+                Place::Device => {
+                    create!(api, zeMemAllocDevice(owner, &near, bytes, ALIGNMENT, device))
+                }
                 Place::Host => create!(api, zeMemAllocHost(owner, &far, bytes, ALIGNMENT)),
                 Place::Shared => {
                     create!(api, zeMemAllocShared(owner, &near, &far, bytes, ALIGNMENT, device))

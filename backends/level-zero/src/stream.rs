@@ -61,7 +61,16 @@ impl LevelZeroStream {
             if timed {
                 self.compute.append_in_order(|api, list| {
                     let time = event.time();
-                    call!(api, zeCommandListAppendWriteGlobalTimestamp(list, time, null_mut(), 0, null_mut()))
+                    call!(
+                        api,
+                        zeCommandListAppendWriteGlobalTimestamp(
+                            list,
+                            time,
+                            null_mut(),
+                            0,
+                            null_mut()
+                        )
+                    )
                 })?;
             }
             self.compute.signal(&event)?;
@@ -115,7 +124,8 @@ impl LevelZeroStream {
         unsafe {
             self.compute.signal(&ready)?;
             copy.append(|api, list| {
-                let (to, from, done, ready) = (to.cast(), from.cast(), done.handle(), &mut ready.handle());
+                let (to, from, done, ready) =
+                    (to.cast(), from.cast(), done.handle(), &mut ready.handle());
                 call!(api, zeCommandListAppendMemoryCopy(list, to, from, bytes, done, 1, ready))
             })?;
             self.compute.wait_for(&done)
@@ -128,7 +138,10 @@ impl LevelZeroStream {
         let (from, to) = (from.cast(), to.cast());
         // SAFETY: the caller's promise.
         self.compute.append_in_order(|api, list| unsafe {
-            call!(api, zeCommandListAppendMemoryCopy(list, to, from, bytes, null_mut(), 0, null_mut()))
+            call!(
+                api,
+                zeCommandListAppendMemoryCopy(list, to, from, bytes, null_mut(), 0, null_mut())
+            )
         })
     }
 }
@@ -205,7 +218,19 @@ impl Stream for LevelZeroStream {
         self.compute.append_in_order(|api, list| unsafe {
             pattern.cast::<u32>().write(word);
             let pattern = pattern.cast();
-            call!(api, zeCommandListAppendMemoryFill(list, to, pattern, 4, bytes, null_mut(), 0, null_mut()))
+            call!(
+                api,
+                zeCommandListAppendMemoryFill(
+                    list,
+                    to,
+                    pattern,
+                    4,
+                    bytes,
+                    null_mut(),
+                    0,
+                    null_mut()
+                )
+            )
         })
     }
 
@@ -219,7 +244,17 @@ impl Stream for LevelZeroStream {
         own::<LevelZeroKernel>(kernel).with_arguments(parameters, |kernel| {
             // SAFETY: the caller vouches for the kernel, its arguments and the groups.
             self.compute.append_in_order(|api, list| unsafe {
-                call!(api, zeCommandListAppendLaunchKernel(list, kernel, &groups, null_mut(), 0, null_mut()))
+                call!(
+                    api,
+                    zeCommandListAppendLaunchKernel(
+                        list,
+                        kernel,
+                        &groups,
+                        null_mut(),
+                        0,
+                        null_mut()
+                    )
+                )
             })
         })
     }

@@ -228,7 +228,14 @@ mod tests {
     fn a_device_that_cannot_run_images_says_why() {
         let reason = |languages: &str, extensions: &str| {
             let (languages, extensions) = (languages.into(), extensions.into());
-            Offer { languages, extensions, address_bits: 64, generic_pointers: true, sub_group_sizes: vec![] }.why_unusable()
+            Offer {
+                languages,
+                extensions,
+                address_bits: 64,
+                generic_pointers: true,
+                sub_group_sizes: vec![],
+            }
+            .why_unusable()
         };
         let memory = "cl_khr_fp64 cl_intel_unified_shared_memory";
         assert_eq!(reason("SPIR-V_1.4 SPIR-V_1.0", memory), None);

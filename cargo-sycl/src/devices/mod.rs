@@ -12,7 +12,8 @@ use crate::error::Result;
 use crate::shell;
 
 pub(crate) const BACKENDS: [Backend; 5] = [
-    sycl_backend_cuda::BACKEND, sycl_backend_level_zero::BACKEND,
+    sycl_backend_cuda::BACKEND,
+    sycl_backend_level_zero::BACKEND,
     sycl_backend_vulkan::BACKEND,
     sycl_backend_opencl::BACKEND,
     sycl_backend_host::BACKEND,

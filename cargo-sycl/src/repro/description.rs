@@ -45,17 +45,21 @@ fn compiling(image: &Image) -> String {
     text += "\nIt is SPIR-V. Its 32-bit specialisation constants, by id:\n\n";
     let words = local_bytes.div_ceil(8).max(1) * 2;
     text += &format!("  0  {x}\n  1  {y}\n  2  {z}\n");
-    if image.target != ImageFormat::Ptx.to_string() {
-        text += &format!("  3  {words}\n  4  1 if the driver fuses Fma, or else 0\n");
-    }
+    let is_shader = image.target == ImageFormat::SpirvVulkan.to_string();
+    let exact = if is_shader { "fuses Fma" } else { "rounds f32 division and sqrt correctly" };
+    text += &format!("  3  {words}\n  4  1 if the driver {exact}, or else 0\n");
     text.extend(
         (FIRST_SPIRV_CONSTANT..).zip(&image.constants).map(|(id, n)| format!("  {id}  {n}\n")),
     );
-    if image.target != ImageFormat::Ptx.to_string() {
+    if is_shader {
         text += "\nIt is a Vulkan 1.2 compute shader with no descriptors. The parameters are push\n\
                  constants from offset 0, and addresses are buffer device addresses. Before the driver\n\
                  saw it, the execution modes DenormPreserve and SignedZeroInfNanPreserve were added\n\
                  for each float width that the device supports them for.\n";
+    } else {
+        text += "\nIt is an OpenCL kernel whose arguments are the parameters, and which reaches unified\n\
+                 shared memory indirectly. Before the driver saw it, the constants were made plain and\n\
+                 LocalSize was set to the group size. With sub-groups, each group is launched as one row.\n";
     }
     text
 }

@@ -10,7 +10,8 @@ use crate::{Device, Result};
 
 /// Where two reach the same GPU, the earlier is the better.
 const BACKENDS: &[Backend] = &[
-    sycl_backend_cuda::BACKEND, sycl_backend_level_zero::BACKEND,
+    sycl_backend_cuda::BACKEND,
+    sycl_backend_level_zero::BACKEND,
     sycl_backend_vulkan::BACKEND,
     sycl_backend_opencl::BACKEND,
     sycl_backend_host::BACKEND,

@@ -47,10 +47,30 @@ fn rank(device: &Device) -> u8 {
     }
 }
 
+/// Whether two back ends reach one piece of hardware. One back end never lists a device twice.
+fn is_same_hardware(a: &Device, b: &Device) -> bool {
+    let uuid = |device: &Device| device.info().uuid.filter(|&uuid| uuid != [0; 16]);
+    a.backend() != b.backend() && uuid(a).is_some() && uuid(a) == uuid(b)
+}
+
+/// Each piece of hardware once, from devices whose better back ends come first.
+pub(super) fn distinct(devices: &[Device]) -> Vec<Device> {
+    let is_best_view = |device: &&Device| {
+        let views = devices.iter().filter(|&it| it == *device || is_same_hardware(it, device));
+        views.min_by_key(|view| !view.has_images()) == Some(device)
+    };
+    devices.iter().filter(is_best_view).cloned().collect()
+}
+
 /// The best of `devices` that works, and why a better one was passed over.
 fn best(devices: impl Iterator<Item = Device>) -> Result<(Device, Option<String>)> {
     let mut seen = Vec::new();
     for device in devices {
+        // Drivers may disagree on what kind of GPU it is, and the native one must still win.
+        let works = |native: &Device| native.has_images() && native.context().is_ok();
+        if seen.iter().any(|native| is_same_hardware(native, &device) && works(native)) {
+            continue;
+        }
         // Nothing later can be better, so the other drivers need not be loaded.
         if rank(&device) == 0 && device.has_images() && device.context().is_ok() {
             return Ok((device, None));
@@ -142,8 +162,8 @@ fn no_match(text: &str) -> Error {
     error!(
         NoDevice,
         "no device matches {text:?}. The back ends that are loaded have:{list}\n\
-         Name a back end (`cuda`, `vulkan` or `host`) with an optional `:index`, or part of a \
-         device's name. `cargo sycl devices` lists every device."
+         Name a back end (`cuda`, `level-zero`, `vulkan`, `opencl` or `host`) with an optional \
+         `:index`, or part of a device's name. `cargo sycl devices` lists every device."
     )
 }
 
@@ -202,6 +222,30 @@ mod tests {
     }
 
     #[test]
+    fn a_gpu_under_several_back_ends_is_chosen_once_by_its_native_one() {
+        use BackendKind::{LevelZero, OpenCl, Vulkan};
+        let view = |backend, uuid, device_type, has_images: bool| {
+            let mut setup = Setup::new(8);
+            (setup.backend, setup.info.uuid) = (backend, Some([uuid; 16]));
+            setup.info.device_type = device_type;
+            setup.formats.retain(|_| has_images);
+            setup.open().0.device().clone()
+        };
+        let native = view(LevelZero, 1, DeviceType::IntegratedGpu, true);
+        let bare = view(LevelZero, 1, DeviceType::IntegratedGpu, false);
+        let vulkan = view(Vulkan, 1, DeviceType::IntegratedGpu, true);
+        let opencl = view(OpenCl, 1, DeviceType::DiscreteGpu, true);
+        let other = view(Vulkan, 2, DeviceType::IntegratedGpu, true);
+
+        let all = [native.clone(), vulkan.clone(), other.clone(), opencl.clone(), host()];
+        assert_eq!(distinct(&all), [native.clone(), other, host()]);
+        assert_eq!(best(all.into_iter()).unwrap(), (native, None));
+        let all = [bare, vulkan.clone(), opencl];
+        assert_eq!(distinct(&all), std::slice::from_ref(&vulkan));
+        assert_eq!(best(all.into_iter()).unwrap(), (vulkan, None));
+    }
+
+    #[test]
     fn the_host_is_better_than_a_software_driver() {
         assert_eq!(best([gpu(DeviceType::Cpu, true), host()].into_iter()).unwrap(), (host(), None));
     }
@@ -209,7 +253,7 @@ mod tests {
     #[test]
     fn no_match_is_an_error_that_lists_devices() {
         assert_eq!(select(" HOST:0 ").unwrap(), host());
-        for selector in ["host:1", "host:", "level-zero", "cpu"] {
+        for selector in ["host:1", "host:", "level-zero:9", "cpu"] {
             let error = select(selector).unwrap_err();
             assert_eq!(error.kind(), crate::ErrorKind::NoDevice);
             assert!(error.to_string().contains("host:0 (Host CPU)"), "{error}");

@@ -25,6 +25,7 @@ const HEADER_WORDS: usize = LaunchHeader::SIZE as usize / 8;
 
 /// A device, and the one kernel that it has for every key.
 pub(crate) struct Setup {
+    pub(crate) backend: BackendKind,
     pub(crate) info: DeviceInfo,
     pub(crate) formats: Vec<ImageFormat>,
     pub(super) kernel: Kernel,
@@ -122,13 +123,13 @@ impl Setup {
             causes: Vec::new(),
             variants: vec![variant(b"general")],
         };
-        Self { info, formats: vec![ImageFormat::Ptx], kernel }
+        Self { backend: BackendKind::Cuda, info, formats: vec![ImageFormat::Ptx], kernel }
     }
 
     pub(crate) fn open(self) -> (Queue, &'static Mutex<Log>) {
         let mock = Mock { setup: Box::leak(Box::new(self)), log: Box::leak(Box::default()) };
         let device =
-            Device::new(BackendKind::Cuda, 0, Box::new(mock), &hal::Mask::default(), mock.setup);
+            Device::new(mock.setup.backend, 0, Box::new(mock), &hal::Mask::default(), mock.setup);
         (Queue::on(&device).unwrap(), mock.log)
     }
 }

@@ -89,7 +89,10 @@ pub(crate) extern "C" fn api_version(_: Handle, version: &mut ze_api_version_t) 
     ZE_RESULT_SUCCESS
 }
 
-pub(crate) extern "C" fn driver_properties(_: Handle, all: &mut ze_driver_properties_t) -> ze_result_t {
+pub(crate) extern "C" fn driver_properties(
+    _: Handle,
+    all: &mut ze_driver_properties_t,
+) -> ze_result_t {
     all.driverVersion = 1;
     code(require_type(all.stype, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES))
 }
@@ -108,7 +111,11 @@ pub(crate) unsafe extern "C" fn extensions(
     unsafe { list(Model::get().is_new().into(), count, room, fill) }
 }
 
-pub(crate) unsafe extern "C" fn devices(_: Handle, count: &mut u32, room: *mut Handle) -> ze_result_t {
+pub(crate) unsafe extern "C" fn devices(
+    _: Handle,
+    count: &mut u32,
+    room: *mut Handle,
+) -> ze_result_t {
     let fill = |_, device: &mut _| {
         *device = DEVICE;
         Ok(())
@@ -164,7 +171,8 @@ pub(crate) unsafe extern "C" fn engines(
 ) -> ze_result_t {
     let fill = |ordinal, group: &mut ze_command_queue_group_properties_t| {
         (group.flags, group.numQueues) = (Model::get().engines()[ordinal as usize], 1);
-        group.maxMemoryFillPatternSize = if ordinal == COMPUTE_ENGINE { MAX_FILL_PATTERN } else { 1 };
+        group.maxMemoryFillPatternSize =
+            if ordinal == COMPUTE_ENGINE { MAX_FILL_PATTERN } else { 1 };
         require_type(group.stype, ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES)
     };
     // SAFETY: the specification asks as much of the caller.

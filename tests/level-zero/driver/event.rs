@@ -24,7 +24,8 @@ pub(crate) struct Event {
 
 impl State {
     fn check_unused(&self, event: Handle) -> Answer {
-        let used = self.unfinished().any(|it| it.signal == Some(event) || it.waits.contains(&event));
+        let used =
+            self.unfinished().any(|it| it.signal == Some(event) || it.waits.contains(&event));
         require(!used, "an event is reset or destroyed while a command names it")
     }
 

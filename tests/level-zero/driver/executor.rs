@@ -71,7 +71,8 @@ impl State {
     /// The latest command that may run, and its list.
     fn next(&self) -> Option<(Handle, Command)> {
         let lists = self.lists.iter();
-        let unblocked = lists.flat_map(|(&handle, list)| list.unblocked().map(move |it| (handle, it)));
+        let unblocked =
+            lists.flat_map(|(&handle, list)| list.unblocked().map(move |it| (handle, it)));
         let ready = unblocked.filter(|(_, it)| it.waits.iter().all(|at| self.events[at].signalled));
         ready.max_by_key(|(_, command)| command.number).map(|(list, it)| (list, it.clone()))
     }

@@ -106,7 +106,8 @@ unsafe fn append(
 ) -> ze_result_t {
     let (signal, count, waits) = (Some(events.0).filter(|&event| event != 0), events.1, events.2);
     // SAFETY: the caller's promise.
-    let waits = if count == 0 { &[] } else { unsafe { slice::from_raw_parts(waits, count as usize) } };
+    let waits =
+        if count == 0 { &[] } else { unsafe { slice::from_raw_parts(waits, count as usize) } };
     answer(|state| {
         state.check_not_lost()?;
         let &mut List { context, engine, .. } = live(&mut state.lists, list)?;
@@ -187,7 +188,11 @@ pub(crate) unsafe extern "C" fn append_fill(
         require(size.is_power_of_two() && size <= largest, "the engine has no such pattern")?;
         require((to | bytes).is_multiple_of(size), "a fill is not of whole, aligned patterns")?;
         // SAFETY: the specification asks as much of the caller.
-        Ok(Work::Fill { to, bytes, pattern: unsafe { slice::from_raw_parts(pattern, size) }.into() })
+        Ok(Work::Fill {
+            to,
+            bytes,
+            pattern: unsafe { slice::from_raw_parts(pattern, size) }.into(),
+        })
     };
     // SAFETY: as above.
     unsafe { append(list, (signal, count, waits), work) }
@@ -204,16 +209,24 @@ pub(crate) unsafe extern "C" fn append_launch(
     let groups = [groups.groupCountX, groups.groupCountY, groups.groupCountZ];
     let work = |state: &mut State, context, computes| {
         require(computes, "a kernel is launched on a copy engine")?;
-        let fits = groups.iter().zip(executor::max_groups()).all(|(n, most)| (1..=most).contains(n));
+        let fits =
+            groups.iter().zip(executor::max_groups()).all(|(n, most)| (1..=most).contains(n));
         require(fits, "a launch has no groups, or too many")?;
         let kernel = live(&mut state.kernels, handle)?;
-        require(state.modules[&kernel.module].context == context, "a kernel is of another context")?;
+        require(
+            state.modules[&kernel.module].context == context,
+            "a kernel is of another context",
+        )?;
         require(kernel.has_group_size, "a kernel is launched without a group size")?;
         let arguments: Option<Vec<_>> = kernel.arguments.iter().copied().collect();
         let arguments = arguments.ok_or(Refusal::Forbidden("an argument is not set"))?;
-        let holder = |&word: &u64| state.heap.holder(word as usize..word.saturating_add(1) as usize);
+        let holder =
+            |&word: &u64| state.heap.holder(word as usize..word.saturating_add(1) as usize);
         let resident = arguments.iter().filter_map(holder).all(|it| it.kind & kernel.reaches != 0);
-        require(resident, "a kernel is given memory to which it has not asked for indirect access")?;
+        require(
+            resident,
+            "a kernel is given memory to which it has not asked for indirect access",
+        )?;
         Ok(Work::Launch { handle, entry: kernel.entry.clone(), groups, arguments })
     };
     // SAFETY: the specification asks as much of the caller.

@@ -56,7 +56,12 @@ impl Default for Heap {
         let protection = libc::PROT_NONE;
         // SAFETY: the system chooses the address.
         let next = unsafe { map(0, DEVICE_ADDRESSES, protection) };
-        Self { allocations: BTreeMap::new(), device: next..next + DEVICE_ADDRESSES, next, protection }
+        Self {
+            allocations: BTreeMap::new(),
+            device: next..next + DEVICE_ADDRESSES,
+            next,
+            protection,
+        }
     }
 }
 
@@ -117,7 +122,12 @@ unsafe fn relaxes_limit(next: *const c_void) -> Answer<bool> {
     }
 }
 
-fn allocate(state: &mut State, wanted: Allocation, alignment: usize, relaxed: bool) -> Answer<usize> {
+fn allocate(
+    state: &mut State,
+    wanted: Allocation,
+    alignment: usize,
+    relaxed: bool,
+) -> Answer<usize> {
     state.check_context(wanted.context)?;
     require(wanted.bytes > 0, "an allocation is empty")?;
     require(alignment == 0 || alignment.is_power_of_two(), "an alignment is not a power of two")?;
@@ -186,8 +196,8 @@ pub(crate) unsafe extern "C" fn allocate_shared(
 pub(crate) extern "C" fn free(context: Handle, start: usize) -> ze_result_t {
     release(|state| {
         let allocation = state.heap.allocations.remove(&start).filter(|it| it.context == context);
-        let Allocation { kind, bytes, .. } =
-            allocation.ok_or(Refusal::Forbidden("what is freed is no allocation of the context"))?;
+        let Allocation { kind, bytes, .. } = allocation
+            .ok_or(Refusal::Forbidden("what is freed is no allocation of the context"))?;
         let used = state.unfinished().any(|command| command.work.touches(&(start..start + bytes)));
         require(!used, "memory is freed while a command uses it")?;
         // SAFETY: the pages are the allocation's, and nothing uses them.

@@ -112,7 +112,11 @@ pub(crate) extern "C" fn destroy(module: Handle) -> ze_result_t {
     })
 }
 
-pub(crate) unsafe extern "C" fn read_log(log: Handle, size: &mut usize, room: *mut c_char) -> ze_result_t {
+pub(crate) unsafe extern "C" fn read_log(
+    log: Handle,
+    size: &mut usize,
+    room: *mut c_char,
+) -> ze_result_t {
     answer(|state| {
         let text = live(&mut state.logs, log)?.clone() + "\0";
         if !room.is_null() {
@@ -151,7 +155,8 @@ pub(crate) unsafe extern "C" fn create_kernel(
 
 pub(crate) extern "C" fn destroy_kernel(kernel: Handle) -> ze_result_t {
     release(|state| {
-        let launches = |work: &Work| matches!(work, Work::Launch { handle, .. } if *handle == kernel);
+        let launches =
+            |work: &Work| matches!(work, Work::Launch { handle, .. } if *handle == kernel);
         let used = state.unfinished().any(|command| launches(&command.work));
         require(!used, "a kernel is destroyed while a command uses it")?;
         require(state.kernels.remove(&kernel).is_some(), "the kernel is not live")
@@ -188,7 +193,10 @@ pub(crate) extern "C" fn set_indirect_access(kernel: Handle, kinds: Kind) -> ze_
     answer(|state| live(&mut state.kernels, kernel).map(|kernel| kernel.reaches = kinds))
 }
 
-pub(crate) extern "C" fn kernel_properties(kernel: Handle, all: &mut ze_kernel_properties_t) -> ze_result_t {
+pub(crate) extern "C" fn kernel_properties(
+    kernel: Handle,
+    all: &mut ze_kernel_properties_t,
+) -> ze_result_t {
     with_kernel(kernel, |Kernel { entry, .. }| {
         all.numKernelArgs = entry.arguments as u32;
         [all.requiredGroupSizeX, all.requiredGroupSizeY, all.requiredGroupSizeZ] = entry.group_size;

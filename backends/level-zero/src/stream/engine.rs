@@ -28,8 +28,9 @@ impl Engine {
             ..Default::default()
         };
         // SAFETY: the description states its type, and the ordinal is one of the device's.
-        let list =
-            unsafe { create!(api, zeCommandListCreateImmediate(owner, gpu.handle.0, &description)) }?;
+        let list = unsafe {
+            create!(api, zeCommandListCreateImmediate(owner, gpu.handle.0, &description))
+        }?;
         Ok(Self { context: context.clone(), events: events.clone(), list: Mutex::new(list) })
     }
 
@@ -83,7 +84,10 @@ impl Rest for Engine {
     /// That fails only if the device is lost, and then no work is left.
     fn rest(&self) {
         // SAFETY: the event is waited for.
-        let _ = self.events.take().and_then(|end| unsafe { self.signal(&end) }.and_then(|()| end.wait()));
+        let _ = self
+            .events
+            .take()
+            .and_then(|end| unsafe { self.signal(&end) }.and_then(|()| end.wait()));
     }
 }
 

@@ -11,8 +11,8 @@ mod kernel;
 mod library;
 mod origin;
 mod scalar;
-mod sub_group;
 mod sharing;
+mod sub_group;
 #[cfg(test)]
 mod testing;
 mod vulkan;

@@ -68,8 +68,13 @@ fn specialising_leaves_plain_constants() {
     let body = "%n = call i32 @sycl.specialised_constant(i32 0)
         store i32 %n, ptr addrspace(3) @sycl_local_memory  ret void";
     let code = translate(SpirvKernel, body).unwrap().bytes;
-    let constants =
-        Constants { group_size: [64, 1, 1], launched_size: [8, 4, 2], local_bytes: 396, exact: false, specialised: &[77] };
+    let constants = Constants {
+        group_size: [64, 1, 1],
+        launched_size: [8, 4, 2],
+        local_bytes: 396,
+        exact: false,
+        specialised: &[77],
+    };
     let words = specialise_kernel(&code, &constants).unwrap();
     let text = rspirv::dr::load_words(words).unwrap().disassemble();
     assert!(!text.contains("Spec") && text.contains("LocalSize 8 4 2"), "{text}");

@@ -24,6 +24,8 @@ macro_rules! functions {
     };
 }
 
+// OpenCL puts no bound on the error of a `native_` function, and on a CPU those of `exp2` and `log2`
+// are beyond the ones that `sycl::math::fast` states.
 functions! {
     UMin = u_min,
     UMax = u_max,
@@ -40,8 +42,8 @@ functions! {
     Sqrt = native_sqrt,
     Sin = native_sin,
     Cos = native_cos,
-    Exp2 = native_exp2,
-    Log2 = native_log2,
+    Exp2 = exp2,
+    Log2 = log2,
 }
 
 /// An instruction of GLSL's library, whose result has the type of its operands.

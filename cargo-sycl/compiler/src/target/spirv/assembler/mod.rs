@@ -90,7 +90,7 @@ impl Assembler {
         self.last_id.get()
     }
 
-    /// Adds a capability, an extension, the memory model, an entry point, a mode or a decoration.
+    /// Adds a capability, an extension, the memory model, or any other statement about the module.
     pub(super) fn state(&self, op: Op, operands: Vec<Operand>) {
         let (module, instruction) = (&mut *self.module.borrow_mut(), statement(op, operands));
         let section = match op {
@@ -98,6 +98,7 @@ impl Assembler {
             Op::Decorate | Op::MemberDecorate => return module.annotations.push(instruction),
             Op::Capability => &mut module.capabilities,
             Op::Extension => &mut module.extensions,
+            Op::Source => &mut module.debug_string_source,
             Op::EntryPoint => &mut module.entry_points,
             _ => &mut module.execution_modes,
         };

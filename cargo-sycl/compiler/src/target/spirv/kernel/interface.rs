@@ -5,7 +5,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use rspirv::dr::Operand;
 use rspirv::spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel,
-    Op, StorageClass,
+    Op, SourceLanguage, StorageClass,
 };
 use sycl_abi::launch::LOCAL_ALIGNMENT;
 use sycl_abi::needs::{Need, Needs};
@@ -115,6 +115,9 @@ impl<'a> Interface<'a> {
         if asm.uses(Scalar::Float(64)) {
             self.need(Need::Float64);
         }
+        // As SYCL's compilers say. Intel's drivers take any other module for OpenCL C 1.2, and then
+        // drop the orderings of atomics and contract arithmetic.
+        asm.state(Op::Source, vec![SourceLanguage::OpenCL_CPP.into(), 100_000u32.into()]);
         let model = vec![AddressingModel::Physical64.into(), MemoryModel::OpenCL.into()];
         asm.state(Op::MemoryModel, model);
         let entry = vec![ExecutionModel::Kernel.into(), Operand::IdRef(kernel), ENTRY_NAME.into()];

@@ -128,6 +128,22 @@ fn a_reader_is_given_a_table_a_buffer_a_capture_or_a_variable() {
 }
 
 #[test]
+fn a_reference_to_an_element_of_a_table_or_of_a_buffer() {
+    static TABLE: [u64; 3] = [11, 22, 33];
+    on_each_device(|queue| {
+        let input = Buffer::from_slice(&[0u64, 1, 2, 3, 4, 5]);
+        let found = queue.collect(|h| {
+            let input = h.read(&input);
+            h.parallel_map(6, move |i| {
+                let chosen = if input[i] % 2 == 0 { &TABLE[i / 2] } else { &input[i - 1] };
+                *chosen
+            })
+        })?;
+        assert_holds(&found, [11, 0, 22, 2, 33, 4])
+    });
+}
+
+#[test]
 fn mutable_references_kept_in_an_array() {
     agrees_with_host(random_words(50), |word| {
         let (mut a, mut b, mut rest) = (1u16, 2u16, [3u16, 4, 5]);

@@ -7,7 +7,7 @@ use super::arguments::launch_word;
 use super::local_memory::Layout;
 use crate::Diagnostic;
 use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
-use crate::analysis::origin::{argument_offset, origins};
+use crate::analysis::origin::{Origin, argument_offset, origins};
 use crate::builtin::{self, Builtin};
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Machine, Module, Opcode, Space, Value};
@@ -82,6 +82,7 @@ pub(crate) fn run(
         }
     }
     hide_variables(module);
+    hide_tables(module);
     module.run("function(infer-address-spaces,instsimplify),default<O3>", Some(machine))?;
     Ok(specialised)
 }
@@ -95,6 +96,23 @@ fn hide_variables(module: &Module) {
         let hidden = Builder::after(variable).freeze(variable);
         for user in users.into_iter().filter(|user| !user.calls_prefix("llvm.lifetime.")) {
             user.replace_operand(variable, hidden);
+        }
+    }
+}
+
+/// Likewise for constant tables. LLVM infers no space at all for an address that comes from constants
+/// alone, and leaves a null operand where that meets an address whose space it knows.
+fn hide_tables(module: &Module) {
+    let kernel = builtin::kernel(module);
+    let start = Builder::at_start(kernel.entry_block());
+    for user in kernel.instructions().into_iter().filter(|user| user.ty().space().is_some()) {
+        for (index, table) in user.operands().into_iter().enumerate() {
+            if matches!(user.opcode(), Opcode::GetElementPtr | Opcode::Phi | Opcode::Select)
+                && table.is_constant()
+                && origins(table) == [Origin::Constant]
+            {
+                user.set_operand(index, start.freeze(table));
+            }
         }
     }
 }

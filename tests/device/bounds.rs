@@ -301,3 +301,16 @@ fn an_index_that_another_item_is_changing_stays_checked() {
         assert_holds(&target, [0, 0, 0, 1])
     });
 }
+
+/// A driver may think a load harmless because all items make the same.
+#[test]
+fn a_wild_index_that_all_items_share_is_not_followed() {
+    on_each_device(|queue| {
+        let (values, wild) = (Buffer::from_slice(&[5u32]), 1usize << 44);
+        let found = queue.collect(|h| {
+            let values = h.read(&values);
+            h.parallel_map(9, move |_| values.as_slice().get(wild).copied().unwrap_or(7))
+        })?;
+        assert_holds(&found, [7; 9])
+    });
+}

@@ -8,8 +8,8 @@ use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, Error, Result};
 
 use self::features::Features;
-pub(crate) use self::properties::{Arithmetic, QueueFamily};
 use self::properties::{Extensions, Properties, text};
+pub(crate) use self::properties::{Habits, QueueFamily};
 use crate::api::{OLDEST_VERSION, too_old};
 use crate::device::VulkanDevice;
 use crate::error::Call;
@@ -36,7 +36,7 @@ pub(crate) struct VulkanAdapter {
     pub(crate) info: DeviceInfo,
     pub(crate) features: Features,
     pub(crate) family: QueueFamily,
-    pub(crate) arithmetic: Arithmetic,
+    pub(crate) habits: Habits,
 }
 
 impl VulkanAdapter {
@@ -59,7 +59,7 @@ impl VulkanAdapter {
         }
         let family = QueueFamily::of(gpu, &core.limits)
             .ok_or_else(|| unusable("it has no queue for compute work"))?;
-        let arithmetic = properties.arithmetic();
+        let habits = properties.habits();
         let global_memory = properties.global_memory();
         let largest_buffer = properties.largest_buffer().min(global_memory);
         let info = DeviceInfo {
@@ -69,8 +69,8 @@ impl VulkanAdapter {
             uuid: Some(properties.uuid()),
             image_format: Some(ImageFormat::SpirvVulkan),
             features: features.needs_met(&properties),
-            f32_subnormals: arithmetic.keeps_subnormals.contains(&32),
-            f64_subnormals: arithmetic.keeps_subnormals.contains(&64),
+            f32_subnormals: habits.keeps_subnormals.contains(&32),
+            f64_subnormals: habits.keeps_subnormals.contains(&64),
             compute_units: properties.compute_units(),
             max_group_items: core.limits.max_compute_work_group_invocations,
             max_group_size: core.limits.max_compute_work_group_size,
@@ -79,7 +79,7 @@ impl VulkanAdapter {
             global_memory,
             max_allocation: largest_buffer.saturating_sub(memory::MAX_OVERHEAD),
         };
-        Ok(Self { gpu, info, features, family, arithmetic })
+        Ok(Self { gpu, info, features, family, habits })
     }
 }
 

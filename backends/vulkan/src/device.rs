@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use ash::vk;
 use sycl_hal::{Allocation, Device, Kernel, KernelSource, Result, Stream};
 
-use crate::adapter::{Arithmetic, QueueFamily, VulkanAdapter};
+use crate::adapter::{Habits, QueueFamily, VulkanAdapter};
 use crate::kernel::VulkanKernel;
 use crate::memory::{Buffer, Heap, Placement};
 use crate::stream::VulkanStream;
@@ -34,7 +34,7 @@ impl VulkanDevice {
             queues: (0..count).map(queue).collect(),
             streams: AtomicUsize::new(0),
             family,
-            arithmetic: adapter.arithmetic.clone(),
+            habits: adapter.habits.clone(),
             device,
         })))
     }
@@ -67,7 +67,7 @@ pub(crate) struct Context {
     queues: Vec<Mutex<vk::Queue>>,
     streams: AtomicUsize,
     pub(crate) family: QueueFamily,
-    pub(crate) arithmetic: Arithmetic,
+    pub(crate) habits: Habits,
     /// Last, so that it outlives the heap.
     pub(crate) device: LogicalDevice,
 }

@@ -8,9 +8,11 @@ use std::sync::Arc;
 
 use ash::vk;
 use sycl_hal::abi::needs::Need;
+use sycl_hal::abi::table::spirv::SCATTER_LOADS_CONSTANT;
 use sycl_hal::abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
 use sycl_hal::{Error, Kernel, KernelSource, Result};
 
+use crate::adapter::Habits;
 use crate::device::Context;
 use crate::error::{self, Call};
 
@@ -27,7 +29,7 @@ impl VulkanKernel {
         let device = &context.device;
         let code = ash::util::read_spv(&mut Cursor::new(&source.image.code))
             .ok()
-            .and_then(|code| float_controls::request(&code, &context.arithmetic))
+            .and_then(|code| float_controls::request(&code, &context.habits))
             .ok_or_else(|| Error::Build { code: "it is not SPIR-V".into(), log: String::new() })?;
 
         let parameters = [vk::PushConstantRange::default()
@@ -51,14 +53,14 @@ impl VulkanKernel {
     }
 
     fn compile(&self, module: vk::ShaderModule, source: &KernelSource<'_>) -> Result<vk::Pipeline> {
-        let constants = &constants(source, self.context.arithmetic.fuses_fma);
+        let (ids, values): (Vec<_>, Vec<_>) = constants(source, &self.context.habits).unzip();
         let size = size_of::<u32>();
         let entry =
-            |id| vk::SpecializationMapEntry { constant_id: id, offset: id * size as u32, size };
-        let entries: Vec<_> = (0..constants.len() as u32).map(entry).collect();
+            |(constant_id, offset)| vk::SpecializationMapEntry { constant_id, offset, size };
+        let entries: Vec<_> = ids.into_iter().zip((0..).step_by(size)).map(entry).collect();
         let specialisation = vk::SpecializationInfo::default()
             .map_entries(&entries)
-            .data(bytemuck::cast_slice(constants));
+            .data(bytemuck::cast_slice(&values));
         let name = CString::new(ENTRY_NAME).expect("the entry's name is an identifier");
         // Without this a shader is told the device's usual width, whichever the driver chose for it.
         let flags = match source.image.needs.contains(Need::SubGroups) {
@@ -94,11 +96,13 @@ impl Drop for VulkanKernel {
 }
 
 /// The specialisation constants, by id, as [`ImageFormat::SpirvVulkan`] lists them.
-fn constants(source: &KernelSource<'_>, fuses_fma: bool) -> Vec<u32> {
+fn constants(source: &KernelSource<'_>, habits: &Habits) -> impl Iterator<Item = (u32, u32)> {
     let [x, y, z] = source.group_size;
     let local_words = source.local_bytes.div_ceil(8).max(1) * 2;
-    let fixed: [u32; FIRST_SPIRV_CONSTANT as usize] = [x, y, z, local_words, fuses_fma.into()];
-    [&fixed, source.specialised].concat()
+    let fixed: [u32; FIRST_SPIRV_CONSTANT as usize] =
+        [x, y, z, local_words, habits.fuses_fma.into()];
+    let scatter_loads = (SCATTER_LOADS_CONSTANT, habits.speculates_loads.into());
+    (0..).zip([&fixed, source.specialised].concat()).chain([scatter_loads])
 }
 
 /// Vulkan has no log, and no code of its own for a shader that the driver cannot compile.

@@ -1,5 +1,6 @@
 //! A bundle in plain words, for a driver's maker who has never seen this project.
 
+use sycl_abi::table::spirv::SCATTER_LOADS_CONSTANT;
 use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
 
 use super::bundle::{Address, Buffer, Bundle, Image, Launch, Parameter};
@@ -48,6 +49,9 @@ fn compiling(image: &Image) -> String {
     let is_shader = image.target == ImageFormat::SpirvVulkan.to_string();
     let exact = if is_shader { "fuses Fma" } else { "rounds f32 division and sqrt correctly" };
     text += &format!("  3  {words}\n  4  1 if the driver {exact}, or else 0\n");
+    if is_shader {
+        text += &format!("  {SCATTER_LOADS_CONSTANT}  1 on lavapipe, or else 0\n");
+    }
     text.extend(
         (FIRST_SPIRV_CONSTANT..).zip(&image.constants).map(|(id, n)| format!("  {id}  {n}\n")),
     );

@@ -70,10 +70,12 @@ impl QueueFamily {
     }
 }
 
-/// How close to IEEE 754 a device comes. The lists are of widths in bits.
+/// How a driver compiles a shader, above all how close it comes to IEEE 754. The lists are of widths in bits.
 #[derive(Clone)]
-pub(crate) struct Arithmetic {
+pub(crate) struct Habits {
     pub(crate) fuses_fma: bool,
+    /// Whether it may load from an address that all work-items share in a branch that none takes.
+    pub(crate) speculates_loads: bool,
     /// The floats whose subnormals it keeps on request.
     pub(crate) keeps_subnormals: Vec<u32>,
     /// The floats whose signed zeros, infinities and NaNs it keeps on request.
@@ -180,7 +182,7 @@ impl Properties {
         (in_compute && self.v11.subgroup_supported_operations.contains(needed)).into()
     }
 
-    pub(super) fn arithmetic(&self) -> Arithmetic {
+    pub(super) fn habits(&self) -> Habits {
         let v12 = &self.v12;
         let widths = |offered: [vk::Bool32; 3]| {
             let widths = [16, 32, 64].into_iter().zip(offered);
@@ -195,8 +197,9 @@ impl Properties {
             vk::ShaderFloatControlsIndependence::NONE => [half & single & double; 3],
             _ => [half & double, single, half & double],
         };
-        Arithmetic {
+        Habits {
             fuses_fma: FUSING_DRIVERS.contains(&v12.driver_id),
+            speculates_loads: v12.driver_id == vk::DriverId::MESA_LLVMPIPE,
             keeps_subnormals: widths(subnormals),
             keeps_special_values: widths([
                 vk::FALSE,
@@ -238,7 +241,7 @@ mod tests {
                 .denorm_behavior_independence(independence)
                 .shader_denorm_preserve_float32(true)
                 .shader_denorm_preserve_float64(true);
-            Properties { v12, ..Properties::default() }.arithmetic().keeps_subnormals
+            Properties { v12, ..Properties::default() }.habits().keeps_subnormals
         };
         assert_eq!(kept(Independence::ALL), [32, 64]);
         assert_eq!(kept(Independence::TYPE_32_ONLY), [32]);

@@ -4,7 +4,7 @@
 //! infinities or signed zeros. A shader may say so only on a device that can comply, so an image, which
 //! is for all devices, cannot: the requests are added here.
 
-use crate::adapter::Arithmetic;
+use crate::adapter::Habits;
 
 const HEADER_WORDS: usize = 5;
 const OP_ENTRY_POINT: u32 = 15;
@@ -21,13 +21,13 @@ const DENORM_PRESERVE: Control = Control { capability: 4464, mode: 4459 };
 const SIGNED_ZERO_INF_NAN_PRESERVE: Control = Control { capability: 4466, mode: 4461 };
 
 /// `module` with the requests that `arithmetic` allows; `None` if it has no entry point.
-pub(super) fn request(module: &[u32], arithmetic: &Arithmetic) -> Option<Vec<u32>> {
+pub(super) fn request(module: &[u32], habits: &Habits) -> Option<Vec<u32>> {
     let (header, body) = module.split_at_checked(HEADER_WORDS)?;
     let (function, end) = entry_point(body)?;
     let (mut capabilities, mut modes) = (Vec::new(), Vec::new());
     for (control, widths) in [
-        (DENORM_PRESERVE, &arithmetic.keeps_subnormals),
-        (SIGNED_ZERO_INF_NAN_PRESERVE, &arithmetic.keeps_special_values),
+        (DENORM_PRESERVE, &habits.keeps_subnormals),
+        (SIGNED_ZERO_INF_NAN_PRESERVE, &habits.keeps_special_values),
     ] {
         if !widths.is_empty() {
             capabilities.extend([2 << 16 | OP_CAPABILITY, control.capability]);
@@ -67,12 +67,13 @@ mod tests {
         builder.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
         builder.entry_point(ExecutionModel::GLCompute, 7, "main", []);
         let module = builder.module().assemble();
-        let arithmetic = Arithmetic {
+        let habits = Habits {
             fuses_fma: false,
+            speculates_loads: false,
             keeps_subnormals: vec![64],
             keeps_special_values: vec![32, 64],
         };
-        let requested = rspirv::dr::load_words(request(&module, &arithmetic).unwrap()).unwrap();
+        let requested = rspirv::dr::load_words(request(&module, &habits).unwrap()).unwrap();
         let lines: Vec<_> = requested.all_inst_iter().map(Disassemble::disassemble).collect();
         let expected = [
             "OpCapability DenormPreserve",
@@ -85,6 +86,6 @@ mod tests {
             "OpExecutionMode %7 SignedZeroInfNanPreserve 64",
         ];
         assert_eq!(lines, expected);
-        assert_eq!(request(&module[..module.len() - 1], &arithmetic), None);
+        assert_eq!(request(&module[..module.len() - 1], &habits), None);
     }
 }

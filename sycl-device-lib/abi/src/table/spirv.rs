@@ -11,6 +11,10 @@ pub const LOCAL_WORDS_CONSTANT: u32 = 3;
 /// open: `Fma` in a shader; division and square root of `f32` in a kernel.
 pub const EXACT_CONSTANT: u32 = 4;
 
+/// The constant that, if not zero, has a Vulkan image hide from the driver that an address
+/// is the same for all work-items. lavapipe loads from such an address even in a branch that none takes.
+pub const SCATTER_LOADS_CONSTANT: u32 = 1000;
+
 /// The sub-group size that a Kernel-flavour image requires, if it has sub-group operations. It is the
 /// one that all of Intel's GPUs have.
 pub const KERNEL_SUB_GROUP_SIZE: u32 = 16;

@@ -9,7 +9,7 @@ use rspirv::spirv::{
     Op, StorageClass,
 };
 use sycl_abi::needs::{Need, Needs};
-use sycl_abi::table::spirv::LOCAL_WORDS_CONSTANT;
+use sycl_abi::table::spirv::{LOCAL_WORDS_CONSTANT, SCATTER_LOADS_CONSTANT};
 use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT};
 
 use crate::builtin::{self, Builtin};
@@ -95,6 +95,19 @@ impl<'a> Interface<'a> {
             self.asm.decorate(variable, Decoration::BuiltIn, Some(input.into()));
             variable
         })
+    }
+
+    /// Zero, which seems to differ between work-items if the driver asks for that. The top bit of the
+    /// first parameter is zero, and the driver cannot know it.
+    pub(super) fn scattered_zero(&self) -> Option<Word<'a>> {
+        let zero = self.read(Builtin::Parameter, 0)? >> 63;
+        let id = self.asm.load(Pointer {
+            id: self.input(BuiltIn::LocalInvocationIndex, self.asm.ty(U32)),
+            pointee: U32,
+            alignment: None,
+        });
+        let is_wanted = self.asm.specialised(SCATTER_LOADS_CONSTANT, 0).differs(0);
+        Some(is_wanted.select(id.resize(U64) & zero, 0))
     }
 
     /// The size of work-group memory in 32-bit words.

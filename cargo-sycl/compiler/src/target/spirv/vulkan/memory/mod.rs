@@ -56,6 +56,8 @@ pub(super) struct Memory<'a, 'm> {
     origins: Origins<'m>,
     layout: Layout<'m>,
     sharing: Sharing<'m>,
+    /// Added to the address of each load from a buffer.
+    scattered_zero: Option<Word<'a>>,
     /// The types of pointers into buffers.
     views: RefCell<HashMap<(Scalar, View), Id>>,
 }
@@ -83,7 +85,16 @@ impl<'a, 'm> Memory<'a, 'm> {
         let origins = Origins::of(&instructions);
         let layout = Layout::new(asm, interface, &origins)?;
         let sharing = Sharing::of(cfg, &origins);
-        Ok(Self { asm, interface, origins, layout, sharing, views: RefCell::default() })
+        let scattered_zero = interface.scattered_zero();
+        Ok(Self {
+            asm,
+            interface,
+            origins,
+            layout,
+            sharing,
+            scattered_zero,
+            views: RefCell::default(),
+        })
     }
 
     pub(super) fn address_of(&self, alloca: Value<'m>) -> Word<'a> {
@@ -132,7 +143,11 @@ impl<'a, 'm> Memory<'a, 'm> {
     ) -> Result<Option<Word<'a>>> {
         let pointer = access.accessed_pointer().ok_or_else(|| untranslatable(access))?;
         let place = match *arrays {
-            [None] => Place::Buffer(values(pointer)?),
+            [None] => {
+                let (address, loads) = (values(pointer)?, access.opcode() == Opcode::Load);
+                let zero = self.scattered_zero.filter(|_| loads);
+                Place::Buffer(zero.map_or(address, |zero| address + zero))
+            }
             [Some(array)] => {
                 let offset = Offset::of(self.asm, pointer, values)?;
                 Place::Words(array, offset.plus(array.start.wrapping_neg()))

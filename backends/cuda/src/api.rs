@@ -39,6 +39,12 @@ impl<K> Clone for Handle<K> {
 
 impl<K> Copy for Handle<K> {}
 
+impl<K> PartialEq for Handle<K> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
 /// The kinds of [`Handle`].
 pub(crate) mod kind {
     pub(crate) enum Context {}
@@ -133,6 +139,7 @@ entry_points! {
 
     fn cuDevicePrimaryCtxRetain(context: *mut Handle<kind::Context>, device: c_int);
     fn cuDevicePrimaryCtxRelease_v2(device: c_int);
+    fn cuCtxGetCurrent(context: *mut Handle<kind::Context>);
     fn cuCtxPushCurrent_v2(context: Handle<kind::Context>);
     fn cuCtxPopCurrent_v2(context: *mut Handle<kind::Context>);
 

@@ -46,13 +46,23 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    /// Runs `calls` with this context current, then gives the thread back the one that it had.
+    /// Runs `calls` with this context current. A thread that had another gets that back. One that had
+    /// none keeps this, as with CUDA's own runtime, which spares each later launch two calls.
     #[inline]
     pub(crate) fn enter<T>(&self, calls: impl FnOnce(&Api) -> Result<T>) -> Result<T> {
         let api = self.gpu.api;
+        let mut current = Handle::NULL;
+        // SAFETY: the pointer is to a local.
+        unsafe { call!(api, cuCtxGetCurrent(&mut current)) }?;
+        if current == self.handle {
+            return calls(api);
+        }
         // SAFETY: the context is retained.
         unsafe { call!(api, cuCtxPushCurrent_v2(self.handle)) }?;
         let result = calls(api);
+        if current == Handle::NULL {
+            return result;
+        }
         let mut popped = Handle::NULL;
         // SAFETY: the pointer is to a local. A pop that follows a push fails only once the driver has
         // shut down, which the next call reports.

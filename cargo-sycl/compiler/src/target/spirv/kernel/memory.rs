@@ -59,6 +59,13 @@ impl<'a, 'm> Access<'a, 'm> {
         numbers: &dyn Fn(Value<'m>) -> Result<Word<'a>>,
     ) -> Result<Option<Word<'a>>> {
         let access = self.instruction;
+        // Every device has these, but they can be masked.
+        match (self.stored.bits(), pointers::class_of(self.pointer)) {
+            (_, StorageClass::Function | StorageClass::Workgroup) => {}
+            (8, _) if access.ordering().is_none() => interface.need(Need::Storage8),
+            (16, _) if access.ordering().is_none() => interface.need(Need::Storage16),
+            _ => {}
+        }
         let is_atomic = access.ordering().is_some_and(|ordering| ordering != Ordering::Unordered);
         let found = match access.opcode() {
             _ if is_atomic => self.atomic(interface, Operation::of(access, numbers)?),

@@ -24,7 +24,7 @@ fn a_loop_keeps_its_blocks_and_phis() {
         br i1 %more, label %again, label %end
         end: store i8 1, ptr addrspace(1) %at",
     );
-    assert_eq!(image.needs, []);
+    assert_eq!(image.needs, [Need::Storage8]);
     insta::assert_snapshot!(image.text);
 }
 

@@ -6,13 +6,14 @@ use std::time::Duration;
 use sycl::BackendKind;
 use sycl::prelude::*;
 
-use crate::Result;
 use crate::peer::Peer;
 use crate::timing::{Launcher, Method, Time};
 use crate::workload::{Form, Number, Submit, Targets, Work, Workload};
+use crate::{Result, opencl};
 
 pub(crate) struct Contest {
     pub(crate) peer: Option<Peer>,
+    opencl: Option<opencl::Peer>,
     pub(crate) queues: Vec<Queue>,
     small: bool,
 }
@@ -21,6 +22,7 @@ pub(crate) struct Contest {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Runner {
     Peer,
+    OpenClPeer,
     Backend(BackendKind),
 }
 
@@ -28,6 +30,7 @@ impl fmt::Display for Runner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Peer => f.write_str("CUDA C++"),
+            Self::OpenClPeer => f.write_str("OpenCL C"),
             Self::Backend(backend) => write!(f, "Rust on {backend}"),
         }
     }
@@ -48,7 +51,7 @@ pub(crate) struct Entry {
 
 impl Contest {
     pub(crate) fn small() -> Result<Self> {
-        Ok(Self { peer: None, queues: vec![Queue::new()?], small: true })
+        Ok(Self { peer: None, opencl: None, queues: vec![Queue::new()?], small: true })
     }
 
     /// The first CUDA device under both back ends, or without one, the default device.
@@ -64,7 +67,14 @@ impl Contest {
             Some(vulkan) => queues.push(Queue::on(vulkan)?),
             None => warn_of_absence(&format!("no Vulkan driver offers {}", cuda.name())),
         }
-        Ok(Self { peer: Some(Peer::open()?), queues, small: false })
+        Ok(Self { peer: Some(Peer::open()?), opencl: None, queues, small: false })
+    }
+
+    /// The best OpenCL device.
+    pub(crate) fn opencl() -> Result<Self> {
+        let device = Device::select("opencl")?;
+        let opencl = Some(opencl::Peer::open(device.name())?);
+        Ok(Self { peer: None, opencl, queues: vec![Queue::on(&device)?], small: false })
     }
 
     /// The size that this contest runs.
@@ -83,6 +93,14 @@ impl Contest {
             entries.push(peer_entry(Err(error)));
             None
         });
+        // SAFETY: as above. A full contest's sizes are multiples of its groups.
+        let twin =
+            self.opencl.as_ref().map(|it| unsafe { it.prepare(&kernel, &inputs, expected.len()) });
+        let twin_entry = |time| Entry { runner: Runner::OpenClPeer, form: Form::Plain, time };
+        let twin = twin.transpose().unwrap_or_else(|error| {
+            entries.push(twin_entry(Err(error)));
+            None
+        });
         let mut ours = Vec::new();
         for queue in &self.queues {
             for &(form, submit) in kernels {
@@ -91,9 +109,13 @@ impl Contest {
         }
 
         let launchers = peer.iter().map(|run| run as &dyn Launcher);
+        let launchers = launchers.chain(twin.iter().map(|run| run as _));
         let launchers: Vec<_> = launchers.chain(ours.iter().map(|run| run as _)).collect();
         let method = self.size(
-            Method { batch: Duration::from_millis(40), rounds: 7 },
+            Method {
+                batch: Duration::from_millis(40),
+                rounds: if twin.is_some() { 31 } else { 7 },
+            },
             Method { batch: Duration::ZERO, rounds: 1 },
         );
         let mut times = method.race(&launchers).into_iter();
@@ -101,6 +123,10 @@ impl Contest {
         for (run, time) in peer.iter().zip(&mut times) {
             let time = time.and_then(|time| check(&run.output(expected.len())?, &expected, time));
             entries.push(peer_entry(time));
+        }
+        for (run, time) in twin.iter().zip(&mut times) {
+            let time = time.and_then(|time| check(&run.output(expected.len())?, &expected, time));
+            entries.push(twin_entry(time));
         }
         for (run, time) in ours.iter().zip(times) {
             let time = time.and_then(|time| check(&run.output.to_vec()?, &expected, time));
@@ -149,7 +175,7 @@ mod tests {
 
     #[test]
     fn a_wrong_element_forfeits_the_time() {
-        let time = Time { median: 1.0, spread: 0.0 };
+        let time = Time { median: 1.0, best: 1.0, spread: 0.0 };
         let error = check(&[1.0, f32::NAN], &[1.0, 2.0], time).err().unwrap();
         assert_eq!(error.to_string(), "element 1 is NaN, not 2.0");
     }

@@ -2,6 +2,7 @@
 //! result, and prints a Markdown table. `docs/performance.md` describes the method.
 
 mod contest;
+mod opencl;
 mod peer;
 mod report;
 mod timing;
@@ -24,6 +25,9 @@ struct Options {
     /// Only check results: small sizes, on the default device, without CUDA C++.
     #[arg(long)]
     small: bool,
+    /// Time the OpenCL back end beside OpenCL C instead.
+    #[arg(long, conflicts_with = "small")]
+    opencl: bool,
 }
 
 fn main() -> ExitCode {
@@ -36,7 +40,7 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(Options { filters, small }: Options) -> Result<()> {
+fn run(Options { filters, small, opencl }: Options) -> Result<()> {
     let names = workloads::ALL.map(|(name, _)| name);
     if let Some(filter) = filters.iter().find(|&f| !names.iter().any(|name| name.contains(f))) {
         let names = names.join(", ");
@@ -45,11 +49,18 @@ fn run(Options { filters, small }: Options) -> Result<()> {
     if cfg!(debug_assertions) && !small {
         return Err("the times of a debug build mean nothing; add `--release`".into());
     }
-    let contest = if small { Contest::small()? } else { Contest::full()? };
+    let contest = if small {
+        Contest::small()?
+    } else if opencl {
+        Contest::opencl()?
+    } else {
+        Contest::full()?
+    };
     println!("{}", report::heading(&contest));
     let mut failures = 0;
     for (name, workload) in workloads::ALL {
-        if filters.is_empty() || filters.iter().any(|filter| name.contains(filter)) {
+        let has_peer = !opencl || opencl::WORKLOADS.iter().any(|start| name.starts_with(start));
+        if has_peer && (filters.is_empty() || filters.iter().any(|filter| name.contains(filter))) {
             let outcome = workload(&contest)?;
             print!("{}", report::rows(name, &outcome));
             for entry in &outcome.entries {

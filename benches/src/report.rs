@@ -3,10 +3,11 @@
 use sycl::BackendKind;
 
 use crate::contest::{Contest, Entry, Outcome, Runner};
+use crate::timing::Time;
 use crate::workload::{Form, Targets, Work};
 
 const COLUMNS: &str = "\
-| Kernel | Runs as | Time (µs) | Spread | Rate | Speed / CUDA C++ (target) | Speed / nd-range (target) |
+| Kernel | Runs as | Time (µs) | Spread | Rate | Speed / peer (target) | Speed / nd-range (target) |
 |---|---|--:|--:|--:|---|---|";
 
 pub(crate) fn heading(contest: &Contest) -> String {
@@ -27,14 +28,18 @@ pub(crate) fn rows(name: &str, outcome: &Outcome) -> String {
 
 fn figures(entry: &Entry, outcome: &Outcome) -> String {
     let Ok(time) = entry.time else { return "**failed** | | | |".into() };
+    // An OpenCL device may be the CPU, which it shares with all else that runs.
+    let is_opencl = outcome.entries.iter().any(|entry| entry.runner == Runner::OpenClPeer);
+    let seconds = |time: Time| if is_opencl { time.best } else { time.median };
+    let peer = if is_opencl { Runner::OpenClPeer } else { Runner::Peer };
     let against = |runner, form, target| {
         let other = outcome.entries.iter().find(|e| (e.runner, e.form) == (runner, form));
         let other = other.and_then(|other| other.time.as_ref().ok());
-        other.map_or(String::new(), |other| ratio(other.median / time.median, target))
+        other.map_or(String::new(), |other| ratio(seconds(*other) / seconds(time), target))
     };
-    let against_peer = |target| against(Runner::Peer, Form::Plain, target);
+    let against_peer = |target| against(peer, Form::Plain, target);
     let [peer, twin] = match (entry.runner, entry.form) {
-        (Runner::Peer, _) => Default::default(),
+        (Runner::Peer | Runner::OpenClPeer, _) => Default::default(),
         (runner, Form::Hierarchical) => {
             [against_peer(None), against(runner, Form::NdRange, Some(Targets::TWIN))]
         }
@@ -42,17 +47,18 @@ fn figures(entry: &Entry, outcome: &Outcome) -> String {
             let target = match backend {
                 BackendKind::Cuda => outcome.targets.cuda,
                 BackendKind::Vulkan => outcome.targets.vulkan,
+                BackendKind::OpenCl => Some(Targets::OPENCL),
                 _ => None,
             };
             [against_peer(target), String::new()]
         }
     };
     let rate = match outcome.work {
-        Work::Bytes(bytes) => format!("{:.0} GB/s", bytes as f64 / time.median / 1e9),
-        Work::Operations(count) => format!("{:.0} GFLOP/s", count as f64 / time.median / 1e9),
+        Work::Bytes(bytes) => format!("{:.0} GB/s", bytes as f64 / seconds(time) / 1e9),
+        Work::Operations(count) => format!("{:.0} GFLOP/s", count as f64 / seconds(time) / 1e9),
         Work::Launch => String::new(),
     };
-    format!("{:.2} | {:.1}% | {rate} | {peer} | {twin}", time.median * 1e6, time.spread * 100.0)
+    format!("{:.2} | {:.1}% | {rate} | {peer} | {twin}", seconds(time) * 1e6, time.spread * 100.0)
 }
 
 fn ratio(speed: f64, target: Option<f64>) -> String {
@@ -66,14 +72,13 @@ fn ratio(speed: f64, target: Option<f64>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::timing::Time;
 
     #[test]
     fn each_row_is_held_to_its_own_target() {
         let entry = |runner, form, microseconds: f64| Entry {
             runner,
             form,
-            time: Ok(Time { median: microseconds / 1e6, spread: 0.01 }),
+            time: Ok(Time { median: microseconds / 1e6, best: 0.0, spread: 0.01 }),
         };
         let [cuda, vulkan] = [BackendKind::Cuda, BackendKind::Vulkan].map(Runner::Backend);
         let entries = vec![

@@ -22,6 +22,7 @@ pub(crate) struct Method {
 #[derive(Clone, Copy)]
 pub(crate) struct Time {
     pub(crate) median: f64,
+    pub(crate) best: f64,
     /// From the fastest round to the slowest, as a share of the median.
     pub(crate) spread: f64,
 }
@@ -69,7 +70,11 @@ impl Time {
     fn of(mut samples: Vec<f64>) -> Self {
         samples.sort_by(f64::total_cmp);
         let median = samples[samples.len() / 2];
-        Self { median, spread: (samples[samples.len() - 1] - samples[0]) / median }
+        Self {
+            median,
+            best: samples[0],
+            spread: (samples[samples.len() - 1] - samples[0]) / median,
+        }
     }
 }
 

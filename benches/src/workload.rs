@@ -53,6 +53,8 @@ impl Targets {
     pub(crate) const STREAM: Self = Self { cuda: Some(0.98), vulkan: Some(0.95) };
     pub(crate) const TILED: Self = Self { cuda: Some(0.95), vulkan: Some(0.85) };
     pub(crate) const LAUNCH: Self = Self { cuda: Some(1.0 / 1.25), vulkan: None };
+    /// The least speed of the OpenCL back end, as a share of OpenCL C's.
+    pub(crate) const OPENCL: f64 = 0.9;
     /// The least speed of a hierarchical kernel, as a share of its nd-range twin's.
     pub(crate) const TWIN: f64 = 0.95;
 }

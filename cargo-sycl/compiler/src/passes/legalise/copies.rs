@@ -82,7 +82,6 @@ impl<'m> Transfer<'m> {
         let generic = count.module().pointer(Space::Generic);
         let address = |Access { pointer, .. }: Access<'m>| {
             if same_space { pointer } else { pointer.cast(Opcode::AddrSpaceCast, generic) }
-                .to_bits()
         };
         let backwards = address(self.to).compare(IntPredicate::Ugt, address(from));
         let last = count - 1;

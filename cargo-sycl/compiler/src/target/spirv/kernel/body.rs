@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rspirv::spirv::Scope;
+use rspirv::spirv::{Scope, StorageClass};
 use sycl_abi::needs::Need;
 
 use super::interface::Interface;
@@ -116,7 +116,10 @@ impl<'a, 'm> Body<'a, 'm> {
     /// `value`, or its integer if it is a pointer.
     fn number(&self, value: Value<'m>) -> Result<Word<'a>> {
         let word = self.value(value)?;
-        Ok(value.ty().space().map_or(word, |space| pointers::to_integer(word, space)))
+        Ok(value
+            .ty()
+            .space()
+            .map_or(word, |space| pointers::to_integer(self.interface, word, space)))
     }
 
     fn numbers(&self, values: Vec<Value<'m>>) -> Result<Vec<Word<'a>>> {
@@ -176,10 +179,19 @@ impl<'a, 'm> Body<'a, 'm> {
             }
             (Opcode::AddrSpaceCast | Opcode::Freeze, _) => Some(option(0)?),
             (Opcode::Select, _) => Some(operand(0)?.select(option(1)?, option(2)?)),
-            (Opcode::IntToPtr, Some(space)) => Some(pointers::from_integer(operand(0)?, space)),
+            (Opcode::ICmp, _) if value.operand(0).ty().space().is_some() => {
+                let [a, b] = [operand(0)?, operand(1)?];
+                let class =
+                    if a.ty == b.ty { pointers::class_of(a) } else { StorageClass::Generic };
+                let [a, b] = [a, b].map(|pointer| pointers::address(pointer, class));
+                Some(scalar::compare_integers(value.int_predicate(), 64, a, b))
+            }
+            (Opcode::IntToPtr, Some(space)) => {
+                Some(pointers::from_integer(self.interface, operand(0)?, space))
+            }
             (Opcode::ExtractValue, _) if value.operand(0).opcode() == Opcode::AtomicCmpXchg => {
                 let (found, expected) = (operand(0)?, value.operand(0).operand(1));
-                let number = |space| pointers::to_integer(found, space);
+                let number = |space| pointers::to_integer(self.interface, found, space);
                 let bits = expected.ty().space().map_or(found, number);
                 Some(if value.indices() == [0] {
                     found

@@ -21,13 +21,14 @@ pub(super) struct Interface<'a> {
     asm: &'a Assembler,
     inputs: RefCell<Vec<(BuiltIn, Id)>>,
     local_memory: OnceCell<Id>,
+    landmark: OnceCell<Id>,
     needs: Cell<Needs>,
 }
 
 impl<'a> Interface<'a> {
     pub(super) fn new(asm: &'a Assembler) -> Self {
-        let (inputs, local_memory, needs) = Default::default();
-        Self { asm, inputs, local_memory, needs }
+        let (inputs, local_memory, landmark, needs) = Default::default();
+        Self { asm, inputs, local_memory, landmark, needs }
     }
 
     /// The result of a builtin that reads the launch's value with this index.
@@ -87,6 +88,12 @@ impl<'a> Interface<'a> {
             variable
         });
         pointers::untyped(asm, class, variable)
+    }
+
+    /// An address near all of the work-item's variables.
+    pub(super) fn private_memory(&self) -> Word<'a> {
+        let variable = *self.landmark.get_or_init(|| self.asm.variable(U32).id);
+        pointers::untyped(self.asm, StorageClass::Function, variable)
     }
 
     pub(super) fn need(&self, need: Need) {

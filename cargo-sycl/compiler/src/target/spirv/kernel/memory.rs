@@ -77,7 +77,7 @@ impl<'a, 'm> Access<'a, 'm> {
         };
         let found = found.filter(|_| access.opcode() != Opcode::Store);
         Ok(found.map(|found| match (self.ty.space(), self.register) {
-            (Some(space), _) => pointers::from_integer(found, space),
+            (Some(space), _) => pointers::from_integer(interface, found, space),
             (None, Scalar::Bool) => scalar::wrap(found, 1),
             (None, register) => found.cast(register),
         }))

@@ -3,13 +3,17 @@
 //! A pointer that is generic in LLVM keeps the storage class of its origin for as long as that is
 //! certain, since a generic access costs a GPU a test and a branch. It becomes generic where pointers
 //! of two classes meet, and where it becomes an integer.
+//!
+//! To LLVM, a pointer to work-group or private memory has 32 bits, and to a driver it has 64. Its
+//! integer is its distance from an *origin* that lies about 2 GiB below that memory, or zero if it is null.
 
 use std::collections::HashMap;
 
 use rspirv::spirv::{Op, StorageClass};
 
+use super::interface::Interface;
 use crate::llvm::{Opcode, Space, Value, ValueKind};
-use crate::target::spirv::assembler::{Assembler, Id, Scalar, U64, Word, ids};
+use crate::target::spirv::assembler::{Assembler, Id, Scalar, U32, U64, Word, ids};
 
 /// The storage class that an address space of LLVM stands for.
 pub(super) fn declared(space: Space) -> StorageClass {
@@ -85,16 +89,48 @@ pub(super) fn convert(pointer: Word<'_>, class: StorageClass) -> Word<'_> {
     }
 }
 
-/// The integer of a pointer whose type in LLVM is of this address space.
-pub(super) fn to_integer(pointer: Word<'_>, space: Space) -> Word<'_> {
+/// The driver's integer for `pointer`, as one of this storage class.
+pub(super) fn address(pointer: Word<'_>, class: StorageClass) -> Word<'_> {
     match pointer.as_constant() {
-        Some(bits) => pointer.asm.constant(U64, bits),
-        None => convert(pointer, declared(space)).unary(Op::ConvertPtrToU, U64),
+        Some(null) => pointer.asm.constant(U64, null),
+        None => convert(pointer, class).unary(Op::ConvertPtrToU, U64),
     }
 }
 
-pub(super) fn from_integer(address: Word<'_>, space: Space) -> Word<'_> {
-    address.resize(U64).unary(Op::ConvertUToPtr, Scalar::Pointer(declared(space)))
+/// LLVM's integer for a pointer in `space`.
+pub(super) fn to_integer<'a>(
+    interface: &Interface<'a>,
+    pointer: Word<'a>,
+    space: Space,
+) -> Word<'a> {
+    let address = address(pointer, declared(space));
+    origin(interface, space)
+        .map_or(address, |origin| address.differs(0).select((address - origin).resize(U32), 0))
+}
+
+pub(super) fn from_integer<'a>(
+    interface: &Interface<'a>,
+    integer: Word<'a>,
+    space: Space,
+) -> Word<'a> {
+    let address = match origin(interface, space) {
+        Some(origin) => {
+            let distance = integer.resize(U32);
+            distance.differs(0).select(origin + distance.resize(U64), 0)
+        }
+        None => integer.resize(U64),
+    };
+    address.unary(Op::ConvertUToPtr, Scalar::Pointer(declared(space)))
+}
+
+/// It is as aligned as any Rust type, so that an integer is as aligned as its pointer.
+fn origin<'a>(interface: &Interface<'a>, space: Space) -> Option<Word<'a>> {
+    let landmark = match space {
+        Space::Local => interface.local_memory(),
+        Space::Private => interface.private_memory(),
+        Space::Generic | Space::Global => return None,
+    };
+    Some((address(landmark, declared(space)) & u64::MAX << 29) - (1u64 << 31))
 }
 
 /// `pointer` as one to a value of type `pointee`.

@@ -1,8 +1,9 @@
 //! Prepares a function to be entered and left by jumps, and lays out its frame.
 //!
 //! Every value that passes from one block to another is put in a *slot*, an `alloca` that all activations
-//! share and that SROA turns back into registers. A caller saves its live slots in its frame. A variable
-//! lives in the frame only if it is in use while its function may be entered again.
+//! share and that SROA turns back into registers. A caller saves its live slots: in its frame if the call
+//! may enter it again, and otherwise in registers. A variable lives in the frame only if it is in use during
+//! a call of the first kind.
 
 use std::collections::{HashMap, HashSet};
 
@@ -15,9 +16,6 @@ use crate::llvm::{Block, Builder, Opcode, Value};
 use crate::passes::demote;
 use crate::{Diagnostic, Frame};
 
-/// The size of the number that says where a routine returns to. It is the last thing in its caller's frame.
-pub(super) const RETURN_SITE: u64 = 4;
-
 /// A function in which each call ends its block, but for a jump. It is a pattern for copies, and no
 /// longer runs as it is.
 pub(super) struct Routine<'m> {
@@ -25,12 +23,12 @@ pub(super) struct Routine<'m> {
     pub(super) size: usize,
     /// The user's line of a call by which it recurses.
     pub(super) location: Option<SourceLocation>,
-    /// The slots that a caller fills.
+    /// The slots that a caller fills: the arguments, then the number of the place to return to.
     pub(super) parameters: Vec<Value<'m>>,
     /// The variables in the frame, with their offsets.
     pub(super) variables: HashMap<Value<'m>, u64>,
-    /// For each call, the slots to save, with their offsets in the frame.
-    pub(super) saved: HashMap<Value<'m>, Vec<(Value<'m>, u64)>>,
+    /// For each call, the slots to save, each with its offset in the frame if it goes there.
+    pub(super) saved: HashMap<Value<'m>, Vec<(Value<'m>, Option<u64>)>>,
     /// The bytes of the frame, before it is padded to the stack's alignment.
     pub(super) frame: u64,
     pub(super) alignment: u32,
@@ -67,18 +65,26 @@ impl<'m> Routine<'m> {
             }
         }
 
-        let (parameters, slots) = make_slots(function, calls);
-        let mut saved: HashMap<_, _> = calls.iter().map(|&call| (call, Vec::new())).collect();
-        let mut ends: HashMap<_, _> =
-            calls.iter().map(|&call| (call.block(), (call, fixed))).collect();
+        let (mut parameters, slots) = make_slots(function, calls);
+        let site = Builder::at_start(function.entry_block()).alloca(function.module().int(32), 1);
+        parameters.push(site);
+        let mut live: HashMap<_, _> = calls.iter().map(|call| (call.block(), vec![site])).collect();
         for slot in slots {
             for block in live_out(slot) {
-                if let Some((call, end)) = ends.get_mut(&block) {
-                    let offset = end.next_multiple_of(slot_alignment(slot).into());
-                    *end = offset + slot.allocated_type().size();
-                    saved.entry(*call).or_default().push((slot, offset));
-                }
+                live.entry(block).and_modify(|live| live.push(slot));
             }
+        }
+        let (mut saved, mut frame) = (HashMap::new(), 0);
+        for &call in calls {
+            let mut end = fixed;
+            let place = |&slot: &Value<'m>| {
+                let offset = end.next_multiple_of(slot_alignment(slot).into());
+                let offset = recursive.contains(&call).then_some(offset);
+                end = offset.map_or(end, |offset| offset + slot.allocated_type().size());
+                (slot, offset)
+            };
+            saved.insert(call, live[&call.block()].iter().map(place).collect());
+            frame = end.max(frame);
         }
         Ok(Self {
             size: instructions.len(),
@@ -86,7 +92,7 @@ impl<'m> Routine<'m> {
             parameters,
             variables,
             saved,
-            frame: ends.values().map(|&(_, end)| end + RETURN_SITE).max().unwrap_or(0),
+            frame,
             alignment,
         })
     }

@@ -7,9 +7,9 @@ use super::routine::Routine;
 use crate::llvm::Value;
 
 /// How deep a recursion may go unless the kernel asks for more, or its frames are small.
-const DEFAULT_DEPTH: u64 = 64;
+const DEFAULT_DEPTH: u64 = 32;
 /// What a recursion with small frames gets by default.
-const DEFAULT_BYTES: u64 = 2048;
+const DEFAULT_BYTES: u64 = 4096;
 /// Half of what CUDA allows a thread.
 pub(super) const MAX_BYTES: u64 = 256 << 10;
 
@@ -21,12 +21,14 @@ pub(super) struct Demand {
     pub(super) depth: Option<u64>,
     /// The bytes for the calls that leave its cycle.
     pub(super) below: u64,
+    /// More than that of any routine that it leads to outside its cycle.
+    pub(super) height: usize,
     /// The bytes from the start of its first frame.
     total: u64,
 }
 
 pub(super) struct Stack<'m> {
-    /// Every frame is a multiple of this, and the first starts here, after its caller's return site.
+    /// Every frame is a multiple of this.
     pub(super) alignment: u32,
     pub(super) bytes: u64,
     pub(super) demands: HashMap<Value<'m>, Demand>,
@@ -52,17 +54,19 @@ impl<'m> Stack<'m> {
             let mut members = functions[position..].to_vec();
             members.retain(|&other| other == first || together(other));
             let callees = members.iter().flat_map(|&member| graph.targets(member));
-            let below = callees.filter_map(|callee| Some(demands.get(callee)?.total)).max();
-            let below = below.unwrap_or(0);
+            let callees: Vec<_> = callees.filter_map(|callee| demands.get(callee)).collect();
+            let below = callees.iter().map(|callee| callee.total).max().unwrap_or(0);
+            let height = callees.iter().map(|callee| callee.height + 1).max().unwrap_or(0);
             let largest = members.iter().copied().map(frame).max().unwrap_or(0);
             let depth = together(first)
                 .then(|| requested_depth.unwrap_or(DEFAULT_DEPTH.max(DEFAULT_BYTES / largest)));
             let total = largest.saturating_mul(depth.unwrap_or(1)).saturating_add(below);
             for member in members {
-                demands.insert(member, Demand { frame: frame(member), depth, below, total });
+                demands
+                    .insert(member, Demand { frame: frame(member), depth, below, height, total });
             }
         }
-        let deepest = demands.values().map(|demand| demand.total).max().unwrap_or(0);
-        Self { alignment, bytes: deepest.saturating_add(alignment.into()), demands }
+        let bytes = demands.values().map(|demand| demand.total).max().unwrap_or(0);
+        Self { alignment, bytes, demands }
     }
 }

@@ -1,16 +1,16 @@
 //! Copies routines into the function that calls them, and turns their calls and returns into jumps.
 //!
-//! A call saves the live slots, notes its *return site*, fills the callee's parameters and moves the frame
+//! A call saves the live slots, fills the callee's parameters, among them its own *site*, and moves the frame
 //! pointer up. A return is a switch over the sites of the routine's callers.
 
 use std::collections::HashMap;
 
 use super::graph::{self, CallGraph};
-use super::routine::{self, RETURN_SITE, Routine};
+use super::routine::{self, Routine};
 use super::stack::{MAX_BYTES, Stack};
 use crate::analysis::cfg::reverse_post_order;
 use crate::diagnostic::Result;
-use crate::llvm::{Block, Builder, IntPredicate, Opcode, Value};
+use crate::llvm::{Block, Builder, IntPredicate, Opcode, Type, Value};
 use crate::passes::demote::{self, Slot};
 use crate::sites::Sites;
 use crate::{Diagnostic, Frame};
@@ -51,6 +51,7 @@ pub(super) fn run<'m>(
     let mut copies: HashMap<_, _> =
         functions.iter().map(|&f| (f, Instance::new(f, &routines[&f], frames))).collect();
 
+    let mut registers = Registers::default();
     for function in &functions {
         let (routine, demand) = (&routines[function], stack.demands[function]);
         let copy = &copies[function];
@@ -72,19 +73,20 @@ pub(super) fn run<'m>(
         for call in graph.calls(*function) {
             let values = &copies[function].values;
             let Some(&own) = values.get(call) else { continue };
-            let saved: Vec<_> =
-                routine.saved[call].iter().map(|(s, at)| (values[s], *at)).collect();
+            let slots = routine.saved[call].iter().map(|(slot, offset)| (values[slot], *offset));
+            let saved = registers.assign(slots, demand.height);
             frames.call(own, &saved, demand.frame, &mut copies);
         }
     }
     let first = origin.location();
     for &call in calls {
         frames.pointer.store(&Builder::before(call), module.u32(0));
-        frames.call(call, &[], stack.alignment.into(), &mut copies);
+        frames.call(call, &[], 0, &mut copies);
     }
     for copy in functions.iter().map(|function| &copies[function]) {
         let builder = Builder::at_end(copy.exit).at(first);
-        let site = builder.load(module.int(32), frames.return_site(&builder), 4);
+        let site = *copy.parameters.last().expect("every routine is given its caller's site");
+        let site = builder.load(module.int(32), site, 1);
         let cases: Vec<_> = (0..).map(|site| module.u32(site)).zip(copy.returns.clone()).collect();
         match cases.split_first() {
             Some((&(_, default), others)) => builder.switch(site, default, others),
@@ -92,6 +94,37 @@ pub(super) fn run<'m>(
         }
     }
     Ok(())
+}
+
+/// Where a slot's value waits during a call.
+#[derive(Clone, Copy)]
+enum Place<'m> {
+    Frame(u64),
+    Register(Value<'m>),
+}
+
+/// The `alloca`s that hold values during calls that cannot come back to their caller. Left in its own slot,
+/// each value would seem live at every other call of the same routine. Routines of one height are never
+/// active together, so they share these few instead.
+#[derive(Default)]
+struct Registers<'m>(HashMap<(usize, Type<'m>, usize), Value<'m>>);
+
+impl<'m> Registers<'m> {
+    /// Finds a place for each slot that has no offset in the frame.
+    fn assign(
+        &mut self,
+        slots: impl Iterator<Item = (Value<'m>, Option<u64>)>,
+        height: usize,
+    ) -> Vec<(Value<'m>, Place<'m>)> {
+        let mut taken = HashMap::<_, usize>::new();
+        let mut register = |slot: Value<'m>| {
+            let ty = slot.allocated_type();
+            let index = *taken.entry(ty).and_modify(|index| *index += 1).or_default();
+            let new = || Builder::before(slot).alloca(ty, 1);
+            Place::Register(*self.0.entry((height, ty, index)).or_insert_with(new))
+        };
+        slots.map(|(slot, at)| (slot, at.map_or_else(|| register(slot), Place::Frame))).collect()
+    }
 }
 
 /// The stack, and the offset of the running routine's frame in it.
@@ -114,8 +147,12 @@ impl<'m> Frames<'m> {
         builder.offset(builder.element(module.int(8), self.memory, start), offset)
     }
 
-    fn return_site(self, builder: &Builder<'m>) -> Value<'m> {
-        self.address(builder, RETURN_SITE.wrapping_neg())
+    /// The address and alignment of the place where `slot` is saved.
+    fn locate(self, builder: &Builder<'m>, slot: Value<'m>, place: Place<'m>) -> (Value<'m>, u32) {
+        match place {
+            Place::Frame(offset) => (self.address(builder, offset), routine::slot_alignment(slot)),
+            Place::Register(register) => (register, 1),
+        }
     }
 
     fn shift(self, builder: &Builder<'m>, opcode: Opcode, bytes: u64) {
@@ -127,32 +164,32 @@ impl<'m> Frames<'m> {
     fn call(
         self,
         call: Value<'m>,
-        saved: &[(Value<'m>, u64)],
+        saved: &[(Value<'m>, Place<'m>)],
         frame: u64,
         copies: &mut HashMap<Value<'m>, Instance<'m>>,
     ) {
         let callee = graph::target(call).and_then(|callee| copies.get_mut(&callee));
         let callee = callee.expect("all that is called has been copied");
         let (block, builder) = (call.block(), Builder::before(call));
-        for &(slot, offset) in saved {
-            let value = builder.load(slot.allocated_type(), slot, 1);
-            builder.store(value, self.address(&builder, offset), routine::slot_alignment(slot));
+        for &(slot, place) in saved {
+            let (address, alignment) = self.locate(&builder, slot, place);
+            builder.store(builder.load(slot.allocated_type(), slot, 1), address, alignment);
         }
-        for (argument, &slot) in call.arguments().into_iter().zip(&callee.parameters) {
+        let site = call.module().u32(callee.returns.len() as u32);
+        for (argument, &slot) in call.arguments().into_iter().chain([site]).zip(&callee.parameters)
+        {
             builder.store(argument, slot, 1);
         }
         self.shift(&builder, Opcode::Add, frame);
-        let site = call.module().u32(callee.returns.len() as u32);
-        builder.store(site, self.return_site(&builder), 4);
 
         let rest = block.successors()[0];
         block.redirect(rest, callee.entry);
         callee.returns.push(rest);
         let builder = Builder::at_start(rest).at(call.location());
         self.shift(&builder, Opcode::Sub, frame);
-        for &(slot, offset) in saved {
-            let (ty, alignment) = (slot.allocated_type(), routine::slot_alignment(slot));
-            builder.store(builder.load(ty, self.address(&builder, offset), alignment), slot, 1);
+        for &(slot, place) in saved {
+            let (address, alignment) = self.locate(&builder, slot, place);
+            builder.store(builder.load(slot.allocated_type(), address, alignment), slot, 1);
         }
         match callee.result {
             Some(result) => call.replace(result.load(&builder)),

@@ -40,7 +40,11 @@ struct Refusal {
 
 /// What a kernel cannot do, the paths that show it, and the remedy, the most telling first.
 const SERVICES: [(&str, &[&str], &str); 5] = [
-    ("print", &["std::io::stdio"], "write the values to a buffer, and print them on the host"),
+    (
+        "use the standard streams directly",
+        &["std::io::stdio"],
+        "`println!` and `eprintln!` work in a kernel; read any input on the host",
+    ),
     (
         "use files, the network or other processes",
         &["std::fs", "std::io", "std::net", "std::process", "std::env", "std::sys::fs"],

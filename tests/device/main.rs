@@ -21,5 +21,6 @@ mod level_zero;
 mod nd_range;
 mod ordering;
 mod panics;
+mod printing;
 mod propagation;
 mod reductions;

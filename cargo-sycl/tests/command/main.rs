@@ -10,5 +10,6 @@ mod freshness;
 mod inspection;
 mod programs;
 mod project;
+mod refusals;
 mod run;
 mod toolchains;

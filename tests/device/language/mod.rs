@@ -11,6 +11,8 @@ mod iterators;
 mod math;
 mod memory;
 mod recursion;
+mod references;
+mod text;
 mod wide_integers;
 
 /// The same well-mixed values on every run.

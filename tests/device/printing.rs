@@ -1,0 +1,116 @@
+//! `println!` and its kin. Each kernel runs in a child, whose streams can be read.
+
+use sycl_tests::child;
+use sycl_tests::prelude::*;
+
+#[derive(Clone, Copy, Debug)]
+#[expect(dead_code, reason = "the fields are only printed")]
+struct Sample {
+    id: usize,
+    sign: Option<i8>,
+}
+
+/// The lines that start with `prefix`, sorted.
+fn lines<'a>(text: &'a str, prefix: &str) -> Vec<&'a str> {
+    let mut lines: Vec<_> = text.lines().filter(|line| line.starts_with(prefix)).collect();
+    lines.sort_unstable();
+    lines
+}
+
+const ROUNDS: usize = 11;
+
+#[test]
+#[ignore = "runs as a child of another test"]
+fn print_from_items_and_groups() -> sycl::Result<()> {
+    let queue = Queue::new()?;
+    let values = Buffer::from_vec((0..100).map(|i| i * 7 - 50).collect::<Vec<i32>>());
+    println!();
+    let items = |round: usize, count: usize| {
+        queue.submit(|h| {
+            let values = h.read(&values);
+            h.parallel_for(count, move |id| {
+                let sample = Sample { id, sign: Some(values[id].signum() as i8) };
+                println!("item {round:02} {id:02} {:>+5} {sample:?} {}", values[id], "é");
+                if id == 99 {
+                    eprint!("last: ");
+                    assert!(dbg!(round) == 0, "a late round");
+                }
+            })
+        })
+    };
+    items(0, 100)?.wait()?;
+    println!("waited");
+    (1..ROUNDS).try_for_each(|round| items(round, 1).map(drop))?;
+    queue.wait()?;
+    assert_eq!(items(ROUNDS, 100)?.wait().unwrap_err().kind(), ErrorKind::KernelPanic);
+
+    let groups = queue.submit(|h| {
+        h.parallel_for_work_group(2, 3, move |g| {
+            println!("group leader");
+            g.parallel_for_work_item(|_| println!("group member"));
+        })
+    });
+    groups?.wait()
+}
+
+#[test]
+fn whole_lines_come_out_by_the_wait_and_in_the_order_of_the_commands() {
+    on_each_device(|queue| {
+        let device = queue.device().selector();
+        let said = child::run("printing::print_from_items_and_groups", Some(&device));
+        let line = |round: usize, id: usize| {
+            let value = id as i32 * 7 - 50;
+            let sample = Sample { id, sign: Some(value.signum() as i8) };
+            format!("item {round:02} {id:02} {value:>+5} {sample:?} é")
+        };
+        let (first, later) = said.stdout.split_once("waited\n").expect("the host's line");
+        assert_eq!(lines(first, "item"), (0..100).map(|id| line(0, id)).collect::<Vec<_>>());
+        assert!(
+            later.lines().take(ROUNDS - 1).eq((1..ROUNDS).map(|round| line(round, 0))),
+            "{later}"
+        );
+        assert!(later.contains(&line(ROUNDS, 99)), "what comes before a panic is printed: {later}");
+        let groups = [&["group leader"; 2][..], &["group member"; 6]].concat();
+        assert_eq!(lines(later, "group"), groups);
+
+        let debugged = lines(&said.stderr, "last: [");
+        assert!(debugged.len() == 2 && debugged[0].ends_with("] round = 0"), "{}", said.stderr);
+        Ok(())
+    });
+}
+
+const LONG_LINE: &str = "flood: a line that is printed so many times that the room for it runs out";
+const FLOOD: usize = 60_000;
+
+#[test]
+#[ignore = "runs as a child of another test"]
+fn print_too_much() -> sycl::Result<()> {
+    let queue = Queue::new()?;
+    println!();
+    for count in [FLOOD, 1] {
+        queue.submit(|h| h.parallel_for(count, |_| println!("{LONG_LINE}")))?.wait()?;
+        println!("waited");
+    }
+    Ok(())
+}
+
+#[test]
+fn lines_that_do_not_fit_are_reported_and_the_next_launch_has_room_again() {
+    on_each_device(|queue| {
+        let said = child::run("printing::print_too_much", Some(&queue.device().selector()));
+        let [flood, next, _] = said.stdout.split("waited\n").collect::<Vec<_>>()[..] else {
+            panic!("the host's two lines are missing")
+        };
+        let kept = lines(flood, "flood");
+        assert!(kept.iter().all(|&line| line == LONG_LINE));
+        assert_eq!(next.trim_end(), LONG_LINE);
+        if queue.device().backend() == sycl::BackendKind::Host {
+            assert_eq!((kept.len(), &*said.stderr), (FLOOD, ""));
+        } else {
+            assert!((1..FLOOD).contains(&kept.len()), "{} lines", kept.len());
+            let warnings = lines(&said.stderr, "warning: kernel `");
+            assert!(warnings.len() == 1 && warnings[0].contains("SYCL_PRINT_MIB"), "{warnings:?}");
+        }
+        Ok(())
+    });
+}

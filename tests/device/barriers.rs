@@ -76,7 +76,7 @@ fn an_option_matched_on_both_sides_of_a_call_that_holds_a_barrier() {
         })?;
         assert_same(
             &found,
-            (0..ITEMS).map(|id| ahead(id, 1) + 1000 * u32::from(id % SIZE % 3 == 0)),
+            (0..ITEMS).map(|id| ahead(id, 1) + 1000 * u32::from((id % SIZE).is_multiple_of(3))),
         );
         Ok(())
     });
@@ -94,7 +94,7 @@ fn some_items_return_after_the_last_barrier() {
             (0..=it.local_id()).map(|i| tile.get(i)).sum()
         })?;
         let sum = |id: usize| (id / SIZE * SIZE..=id).sum::<usize>() as u32;
-        assert_same(&found, (0..ITEMS).map(|id| if id % SIZE % 4 == 0 { sum(id) } else { 1 }));
+        assert_same(&found, (0..ITEMS).map(|id| if (id % SIZE).is_multiple_of(4) { sum(id) } else { 1 }));
         Ok(())
     });
 }
@@ -166,7 +166,7 @@ fn a_loop_whose_end_the_items_agree_on_through_memory() {
                     tile.set(0, value);
                 }
                 it.barrier();
-                let done = tile.get(0) as usize % modulus == 0;
+                let done = (tile.get(0) as usize).is_multiple_of(modulus);
                 it.barrier();
                 if done {
                     return value;

@@ -128,7 +128,7 @@ fn a_function_that_never_returns_or_tracks_its_caller() {
     #[track_caller]
     #[inline(never)]
     fn even(x: u32) -> u32 {
-        assert!(x % 2 == 0, "{x} is odd");
+        assert!(x.is_multiple_of(2), "{x} is odd");
         x
     }
     fn kernel(x: u32) -> u32 {

@@ -30,7 +30,8 @@ fn print_from_items_and_groups() -> sycl::Result<()> {
             let values = h.read(&values);
             h.parallel_for(count, move |id| {
                 let sample = Sample { id, sign: Some(values[id].signum() as i8) };
-                println!("item {round:02} {id:02} {:>+5} {sample:?} {}", values[id], "é");
+                let accent = "é";
+                println!("item {round:02} {id:02} {:>+5} {sample:?} {accent}", values[id]);
                 if id == 99 {
                     eprint!("last: ");
                     assert!(dbg!(round) == 0, "a late round");

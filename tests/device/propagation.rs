@@ -137,9 +137,10 @@ fn independent_commands_and_inputs_are_unaffected() {
 
 #[test]
 fn only_a_whole_overwrite_clears_a_buffer() {
+    type Overwrite<'a> = dyn Fn(&Buffer<u32>) -> sycl::Result<()> + 'a;
     on_each_device(|queue| {
         let twos = Buffer::filled(LEN, 2);
-        let overwrites: [&dyn Fn(&Buffer<u32>) -> sycl::Result<()>; 3] = [
+        let overwrites: [&Overwrite; 3] = [
             &|target| queue.submit(|h| h.fill(target, 2)).map(drop),
             &|target| queue.submit(|h| h.copy(&twos, target)).map(drop),
             &|target| target.copy_from_slice(0, &[2; LEN]),

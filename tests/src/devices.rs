@@ -11,7 +11,7 @@ use crate::skip;
 /// The one device that `SYCL_DEVICE` names, or else every device that this binary can run on.
 ///
 /// # Panics
-/// If a back end that `SYCL_TEST_REQUIRE` lists is not among them, or if CI has no Vulkan device.
+/// If a back end that `SYCL_TEST_REQUIRE` lists is not among them, or if CI lacks Vulkan or OpenCL.
 pub fn under_test() -> &'static [Device] {
     static DEVICES: LazyLock<Result<Vec<Device>, String>> =
         LazyLock::new(|| panic::catch_unwind(select).map_err(|payload| panic_text(&*payload)));
@@ -30,8 +30,8 @@ fn select() -> Vec<Device> {
         for device in others {
             skip::announce(&format!("{device}: no images for it; use `cargo sycl test`"));
         }
-        if !has(&devices, "vulkan") {
-            skip::missing("Vulkan: it needs a driver, and a binary from `cargo sycl test`");
+        for backend in ["vulkan", "opencl"].into_iter().filter(|name| !has(&devices, name)) {
+            skip::missing(&format!("{backend}: it needs a driver, and `cargo sycl test`"));
         }
         devices
     };

@@ -20,7 +20,9 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     // Its own tests need cargo-sycl built, and with the same features nothing compiles twice.
     let cargo_sycl = workspace::build_cargo_sycl(plain_tests().arg("--no-run"))?;
     let sycl = |words: &[&str], folders: &[&str]| {
-        with_tools(Command::new(&cargo_sycl), words, workspace.select("--package", folders))
+        let mut command = Command::new(&cargo_sycl);
+        command.envs(tools::level_zero(&workspace.target));
+        with_tools(command, words, workspace.select("--package", folders))
     };
     if !validation::is_loaded_by(&mut sycl(&["devices"], &[]))? {
         tools::skip(&format!(

@@ -126,14 +126,14 @@ fn a_return_in_item_scope_ends_only_that_item_s_turn() {
         &[1, 3],
         |g, out, p| {
             g.parallel_for_work_item_in(2 * SIZE, |it| {
-                if it.local_id() as u32 % p == 0 {
+                if (it.local_id() as u32).is_multiple_of(p) {
                     return;
                 }
                 out.update(it.global_id(), |count| *count += 1);
             });
             add(g, out, |_| 10);
         },
-        |p, _, i| 10 + u32::from(i % p != 0) + u32::from((i + N) % p != 0),
+        |p, _, i| 10 + u32::from(i % p != 0) + u32::from(!(i + N).is_multiple_of(p)),
     );
 }
 

@@ -52,7 +52,7 @@ fn structs_enums_and_closures() {
             1 => Rule::Lookup([seed as u16, 2, 3]),
             _ => Rule::Nothing,
         };
-        Plan { rule, offset: (seed % 2 == 0).then_some(u64::from(seed) << 33) }
+        Plan { rule, offset: seed.is_multiple_of(2)).then_some(u64::from(seed) << 33) }
     }
     fn apply(plan: &Plan, i: u32) -> u32 {
         let base = match &plan.rule {
@@ -67,7 +67,7 @@ fn structs_enums_and_closures() {
         |g, out, p| {
             let plan = plan(p + g.group_id() as u32);
             let rule = |i| apply(&plan, i);
-            add(g, out, &rule);
+            add(g, out, rule);
         },
         |p, group, i| apply(&plan(p + group), i),
     );

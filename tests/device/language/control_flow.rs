@@ -39,7 +39,7 @@ fn matches_of_every_kind() {
         };
         let sparse = match x {
             0 => x + 1,
-            10..=19 if x % 2 == 0 => x * x,
+            10..=19 if x.is_multiple_of(2) => x * x,
             n @ (15 | 200..250) => n / 3,
             0x100_0000_0000 => 5,
             u64::MAX => 6,
@@ -135,7 +135,7 @@ fn question_marks_and_destructors() {
         }
     }
     fn halve(x: u32) -> Result<u32, Problem> {
-        if x % 2 == 0 { Ok(x / 2) } else { Err(Problem::Odd(x)) }
+        if x.is_multiple_of(2) { Ok(x / 2) } else { Err(Problem::Odd(x)) }
     }
     fn quarter(x: u32, log: &std::cell::Cell<u32>) -> Result<u8, Problem> {
         let first = Log(log, 1);

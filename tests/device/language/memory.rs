@@ -159,7 +159,7 @@ fn mutable_references_kept_in_an_array() {
 
 #[test]
 fn a_large_table_indexed_at_run_time() {
-    #[expect(clippy::large_const_arrays, reason = "a `const` is the case that invites a copy")]
+    // Not a `static`: a `const` is the case that invites a copy.
     const TABLE: [u32; 4096] = {
         let (mut table, mut i) = ([0; 4096], 0);
         while i < 4096 {

@@ -81,7 +81,7 @@ fn a_panic_deep_in_a_recursion_through_dyn_keeps_its_message() {
     impl Node for Share<'_> {
         fn value(&self) -> u32 {
             let whole = self.0.value();
-            assert!(whole % self.1 == 0, "{whole} is no multiple of {}", self.1); // fails: share
+            assert!(whole.is_multiple_of(self.1), "{whole} is no multiple of {}", self.1); // fails: share
             whole / self.1
         }
     }

@@ -105,9 +105,11 @@ unsafe fn append(
     work: impl FnOnce(&mut State, Handle, bool) -> Answer<Work>,
 ) -> ze_result_t {
     let (signal, count, waits) = (Some(events.0).filter(|&event| event != 0), events.1, events.2);
-    // SAFETY: the caller's promise.
-    let waits =
-        if count == 0 { &[] } else { unsafe { slice::from_raw_parts(waits, count as usize) } };
+    let waits = match count {
+        0 => &[],
+        // SAFETY: the caller's promise.
+        _ => unsafe { slice::from_raw_parts(waits, count as usize) },
+    };
     answer(|state| {
         state.check_not_lost()?;
         let &mut List { context, engine, .. } = live(&mut state.lists, list)?;
@@ -188,11 +190,8 @@ pub(crate) unsafe extern "C" fn append_fill(
         require(size.is_power_of_two() && size <= largest, "the engine has no such pattern")?;
         require((to | bytes).is_multiple_of(size), "a fill is not of whole, aligned patterns")?;
         // SAFETY: the specification asks as much of the caller.
-        Ok(Work::Fill {
-            to,
-            bytes,
-            pattern: unsafe { slice::from_raw_parts(pattern, size) }.into(),
-        })
+        let pattern = unsafe { slice::from_raw_parts(pattern, size) }.into();
+        Ok(Work::Fill { to, bytes, pattern })
     };
     // SAFETY: as above.
     unsafe { append(list, (signal, count, waits), work) }

@@ -22,7 +22,8 @@ fn in_children(models: &[&str], test: impl FnOnce()) -> Vec<Output> {
     if !["libze_loader.so.1", "libOpenCL.so.1"].into_iter().all(loads) {
         let what = "Level Zero: it needs its loader, and an OpenCL CPU runtime";
         assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "CI=true forbids skipping {what}");
-        writeln!(std::io::stderr(), "SKIPPED: {what}").unwrap();
+        // The test runner would hide an `eprintln!`.
+        _ = writeln!(std::io::stderr(), "SKIPPED: {what}");
         return Vec::new();
     }
     let program = env::current_exe().unwrap();

@@ -24,7 +24,7 @@ pub(super) fn parse(mut bytes: &[u8]) -> Option<Vec<Part>> {
         };
         match tag {
             END => return bytes.is_empty().then_some(parts),
-            ..=LONG_LITERAL => {
+            1..=LONG_LITERAL => {
                 let len = if tag == LONG_LITERAL { number(2)? } else { tag.into() };
                 parts.push(Part::Literal(
                     str::from_utf8(bytes.split_off(..len as usize)?).ok()?.into(),

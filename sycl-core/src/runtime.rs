@@ -15,6 +15,7 @@ mod dispatch;
 mod failure;
 mod memory;
 mod printing;
+mod profile;
 mod programs;
 mod scheduler;
 mod section;

@@ -8,6 +8,7 @@
 //! - [`guard`]: the proof, run at each launch, that lets a kernel go without its checks.
 //! - [`table`]: the images and their metadata, as embedded in a binary.
 //! - [`capture`]: one launch, as a program hands it to `cargo sycl repro`.
+//! - [`profile`]: times, as a program hands them to `cargo sycl profile`.
 //!
 //! Nothing here is for users. A change to any of it raises [`table::VERSION`].
 
@@ -23,4 +24,5 @@ pub mod intrinsics;
 pub mod launch;
 pub mod needs;
 pub mod output;
+pub mod profile;
 pub mod table;

@@ -44,8 +44,8 @@ pub use bytemuck;
 pub use half::{bf16, f16};
 pub use sycl_device_lib::{
     Atomic, AtomicElement, AtomicInteger, Element, Extent, Group, Item, LaneMask, Local,
-    LocalArray, LocalArray2d, LocalId, MemoryScope, NdItem, PodElement, Private, Read, SubGroup,
-    WorkGroup, Write, fence, math, recursion_depth,
+    LocalArray, LocalArray2d, LocalId, MemoryScope, NdItem, PodElement, Private, Read, Specialised,
+    SubGroup, WorkGroup, Write, fence, math, recursion_depth,
 };
 pub use sycl_hal::{BackendKind, DeviceType};
 
@@ -72,7 +72,7 @@ pub mod prelude {
 
     pub use crate::{
         Aspect, Buffer, Command, Device, Element, ErrorKind, Event, Extent, Group, Handler, Item,
-        LaneMask, Local, MemoryScope, NdItem, NdRange, PodElement, Private, Queue, Read, SubGroup,
-        WorkGroup, Write,
+        LaneMask, Local, MemoryScope, NdItem, NdRange, PodElement, Private, Queue, Read,
+        Specialised, SubGroup, WorkGroup, Write,
     };
 }

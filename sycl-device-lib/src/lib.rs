@@ -24,6 +24,7 @@ pub mod kernel;
 pub mod math;
 mod nd_item;
 mod recursion;
+mod specialised;
 #[doc(hidden)]
 pub mod support;
 
@@ -36,3 +37,4 @@ pub use self::fence::{MemoryScope, fence};
 pub use self::hierarchy::{Group, Item, LocalArray, LocalArray2d, Private};
 pub use self::nd_item::NdItem;
 pub use self::recursion::recursion_depth;
+pub use self::specialised::Specialised;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::builtin::Builtin;
-use crate::llvm::{Opcode, Space, Value, ValueKind};
+use crate::llvm::{Opcode, Space, TypeKind, Value, ValueKind};
 
 /// The source of an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,4 +103,25 @@ pub(crate) fn argument_offset(value: Value<'_>) -> Option<u32> {
     let (base, offset) =
         Some(value).filter(|load| load.opcode() == Opcode::Load)?.operand(0).base_and_offset();
     u32::try_from(offset).ok().filter(|_| base.kind() == ValueKind::Argument)
+}
+
+/// The offset of the four bytes of the kernel's arguments that are the low bits of `value`, if that is
+/// a constant. A small struct that is passed by value is loaded whole, and taken apart afterwards.
+pub(crate) fn argument_word(mut value: Value<'_>) -> Option<u32> {
+    let mut skipped = 0;
+    loop {
+        if !matches!(value.ty().kind(), TypeKind::Int(bits) if bits >= 8 * skipped + 32) {
+            return None;
+        }
+        match value.opcode() {
+            Opcode::ZExt | Opcode::Trunc | Opcode::Freeze => {}
+            Opcode::And if skipped == 0 && value.operand(1).as_u64()? as u32 == u32::MAX => {}
+            Opcode::LShr => {
+                let bits = value.operand(1).as_u64().filter(|bits| bits % 8 == 0)?;
+                skipped += u32::from(u8::try_from(bits / 8).ok()?);
+            }
+            _ => return Some(argument_offset(value)? + skipped),
+        }
+        value = value.operand(0);
+    }
 }

@@ -7,10 +7,13 @@ use super::arguments::launch_word;
 use super::local_memory::Layout;
 use crate::Diagnostic;
 use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
-use crate::analysis::origin::{Origin, argument_offset, origins};
+use crate::analysis::origin::{Origin, argument_word, origins};
 use crate::builtin::{self, Builtin};
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Machine, Module, Opcode, Space, Value};
+
+/// The most words that a kernel has as constants. It reads any others at run time.
+const MAX_SPECIALISED: usize = 256;
 
 /// How many work-items a variant must cope with.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +46,7 @@ pub(crate) fn prepare(
         }
     }
     for call in Builtin::Specialised.calls(module) {
-        if argument_offset(call.operand(0)).is_none() {
+        if argument_word(call.operand(0)).is_none() {
             call.replace(call.operand(0));
         }
     }
@@ -127,7 +130,8 @@ pub(crate) fn global_address<'m>(builder: &Builder<'m>, address: Value<'m>) -> V
 fn specialise(module: &Module) -> Vec<u32> {
     let mut offsets = Vec::new();
     for call in Builtin::Specialised.calls(module) {
-        let Some(offset) = argument_offset(call.operand(0)) else {
+        let has_room = |offset: &u32| offsets.len() < MAX_SPECIALISED || offsets.contains(offset);
+        let Some(offset) = argument_word(call.operand(0)).filter(has_room) else {
             call.replace(call.operand(0));
             continue;
         };

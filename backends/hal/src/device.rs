@@ -8,7 +8,7 @@ use std::time::Duration;
 use sycl_abi::needs::Need;
 use sycl_abi::table::{Image, spirv};
 
-use crate::{BackendKind, ClosureLaunch, DeviceInfo, Error, Result};
+use crate::{BackendKind, Cache, ClosureLaunch, DeviceInfo, Error, Result};
 
 /// A driver interface, which is not loaded until it is asked for its devices.
 #[derive(Clone, Copy, Debug)]
@@ -68,6 +68,8 @@ pub struct KernelSource<'a> {
     pub local_bytes: u32,
     /// The values of [`Variant::specialised`](sycl_abi::table::Variant::specialised).
     pub specialised: &'a [u32],
+    /// Where a driver that can give binaries finds and keeps them.
+    pub cache: Option<&'a Cache>,
 }
 
 impl KernelSource<'_> {

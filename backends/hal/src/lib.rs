@@ -4,6 +4,7 @@
 //! splits launches and keeps resources alive until their work is done; a back end calls its driver and
 //! reports what a caller cannot foresee. Each back-end crate exports one `Backend` value, `BACKEND`.
 
+mod cache;
 mod closure;
 mod device;
 mod error;
@@ -13,6 +14,7 @@ mod mask;
 
 pub use sycl_abi as abi;
 
+pub use self::cache::Cache;
 pub use self::closure::{ClosureLaunch, Panic, Region};
 pub use self::device::{
     Adapter, Adapters, Allocation, Backend, Device, Kernel, KernelSource, Marker, Stream,

@@ -107,6 +107,7 @@ entry_points! {
     zeMemFree: ze_pfnMemFree_t,
 
     zeModuleCreate: ze_pfnModuleCreate_t,
+    zeModuleGetNativeBinary: ze_pfnModuleGetNativeBinary_t,
     zeModuleDestroy: ze_pfnModuleDestroy_t,
     zeModuleBuildLogGetString: ze_pfnModuleBuildLogGetString_t,
     zeModuleBuildLogDestroy: ze_pfnModuleBuildLogDestroy_t,

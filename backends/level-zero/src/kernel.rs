@@ -26,7 +26,7 @@ pub(crate) struct LevelZeroKernel {
 
 impl LevelZeroKernel {
     pub(crate) fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
-        let module = Module::build(context, &source.spirv_kernel(context.gpu.exact)?)?;
+        let module = Module::new(context, source)?;
         let (api, name) = (context.api, CString::new(ENTRY_NAME).unwrap_or_default());
         let stype = ZE_STRUCTURE_TYPE_KERNEL_DESC;
         let description =
@@ -95,14 +95,47 @@ struct Module {
 }
 
 impl Module {
-    fn build(context: &Arc<Context>, words: &[u32]) -> Result<Self> {
+    fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
+        let words = source.spirv_kernel(context.gpu.exact)?;
+        let code: &[u8] = bytemuck::cast_slice(&words);
+        let flags = if context.gpu.exact { EXACT_FLAGS } else { FLAGS };
+        let compile = || Self::build(context, ZE_MODULE_FORMAT_IL_SPIRV, code, flags);
+        let Some(cache) = source.cache else { return compile() };
+        cache.get(
+            &[b"level-zero", code, flags.to_bytes()],
+            |binary| Self::build(context, ZE_MODULE_FORMAT_NATIVE, binary, flags),
+            || {
+                let module = compile()?;
+                let binary = module.binary().ok().filter(|binary| !binary.is_empty());
+                Ok((module, binary))
+            },
+        )
+    }
+
+    fn binary(&self) -> Result<Vec<u8>> {
+        let (api, module, mut size) = (self.context.api, self.handle.0, 0);
+        // SAFETY: the driver writes no more bytes than it has said there are.
+        unsafe {
+            call!(api, zeModuleGetNativeBinary(module, &mut size, null_mut()))?;
+            let mut binary = vec![0; size];
+            call!(api, zeModuleGetNativeBinary(module, &mut size, binary.as_mut_ptr()))?;
+            Ok(binary)
+        }
+    }
+
+    fn build(
+        context: &Arc<Context>,
+        format: ze_module_format_t,
+        code: &[u8],
+        flags: &CStr,
+    ) -> Result<Self> {
         let Context { api, gpu, handle: Handle(owner) } = **context;
         let description = ze_module_desc_t {
             stype: ZE_STRUCTURE_TYPE_MODULE_DESC,
-            format: ZE_MODULE_FORMAT_IL_SPIRV,
-            inputSize: size_of_val(words),
-            pInputModule: words.as_ptr().cast(),
-            pBuildFlags: if gpu.exact { EXACT_FLAGS } else { FLAGS }.as_ptr(),
+            format,
+            inputSize: code.len(),
+            pInputModule: code.as_ptr(),
+            pBuildFlags: flags.as_ptr(),
             ..Default::default()
         };
         let (mut handle, mut log) = (Handle::default(), BuildLog(api, null_mut()));

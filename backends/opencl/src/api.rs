@@ -80,6 +80,8 @@ pub(crate) const CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL: u32 = 0x4201;
 pub(crate) const CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL: u32 = 0x4200;
 pub(crate) const CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL: u32 = 0x4202;
 pub(crate) const CL_PROFILING_COMMAND_END: u32 = 0x1283;
+pub(crate) const CL_PROGRAM_BINARIES: u32 = 0x1166;
+pub(crate) const CL_PROGRAM_BINARY_SIZES: u32 = 0x1165;
 pub(crate) const CL_PROGRAM_BUILD_LOG: u32 = 0x1183;
 pub(crate) const CL_QUEUE_PROFILING_ENABLE: u64 = 1 << 1;
 pub(crate) const CL_QUEUE_PROPERTIES: u64 = 0x1093;
@@ -165,6 +167,11 @@ entry_points! {
     fn clReleaseContext(context: Context) -> Status;
 
     fn clCreateProgramWithIL(context: Context, code: *const c_void, bytes: usize, status: *mut Status) -> Program;
+    fn clCreateProgramWithBinary(
+        context: Context, count: u32, devices: *const Device, bytes: *const usize,
+        binaries: *const *const u8, statuses: *mut Status, status: *mut Status
+    ) -> Program;
+    fn clGetProgramInfo(program: Program, property: u32, room: usize, value: *mut c_void, size: *mut usize) -> Status;
     fn clBuildProgram(
         program: Program, count: u32, devices: *const Device, options: *const c_char, notify: Unused,
         data: Unused

@@ -1,6 +1,6 @@
 //! SPIR-V, compiled by the driver for one shape of launch.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -10,8 +10,8 @@ use sycl_hal::{Error, Kernel, KernelSource, Result, exit};
 use crate::api::{
     self, CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
     CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
-    CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL, CL_PROGRAM_BUILD_LOG, Handle, call, create,
-    kind,
+    CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES,
+    CL_PROGRAM_BUILD_LOG, Handle, call, create, kind,
 };
 use crate::device::Context;
 use crate::error;
@@ -27,7 +27,7 @@ pub(crate) struct OpenClKernel {
 impl OpenClKernel {
     pub(crate) fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
         let api = context.api;
-        let program = Program::build(context, &source.spirv_kernel(context.exact)?)?;
+        let program = Program::new(context, source)?;
         let name = CString::new(ENTRY_NAME).unwrap_or_default();
         // SAFETY: the program is built and the name is terminated.
         let handle = unsafe { create!(api, clCreateKernel(program.handle, name.as_ptr())) }?;
@@ -106,20 +106,66 @@ struct Program {
 }
 
 impl Program {
-    fn build(context: &Arc<Context>, words: &[u32]) -> Result<Self> {
-        let (api, code, bytes) = (context.api, words.as_ptr().cast(), size_of_val(words));
-        // SAFETY: the code is as long as stated, and the driver copies it.
-        let handle = unsafe { create!(api, clCreateProgramWithIL(context.handle, code, bytes)) }?;
-        let program = Self { context: context.clone(), handle };
+    fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
+        let words = source.spirv_kernel(context.exact)?;
+        let code: &[u8] = bytemuck::cast_slice(&words);
         let options = if context.exact { c"-cl-fp32-correctly-rounded-divide-sqrt" } else { c"" };
+        let compile = || Self::from_spirv(context, code)?.build(options);
+        let Some(cache) = source.cache else { return compile() };
+        cache.get(
+            &[b"opencl", code, options.to_bytes()],
+            |binary| Self::from_binary(context, binary)?.build(options),
+            || {
+                let program = compile()?;
+                let binary = program.binary().ok().filter(|binary| !binary.is_empty());
+                Ok((program, binary))
+            },
+        )
+    }
+
+    fn from_spirv(context: &Arc<Context>, code: &[u8]) -> Result<Self> {
+        let (api, start, bytes) = (context.api, code.as_ptr().cast(), code.len());
+        // SAFETY: the code is as long as stated, and the driver copies it.
+        let handle = unsafe { create!(api, clCreateProgramWithIL(context.handle, start, bytes)) }?;
+        Ok(Self { context: context.clone(), handle })
+    }
+
+    fn from_binary(context: &Arc<Context>, binary: &[u8]) -> Result<Self> {
+        let (&Context { api, handle, device, .. }, start) = (&**context, binary.as_ptr());
+        // SAFETY: there is one device and one binary, which the driver gave and now copies.
+        let handle = unsafe {
+            create!(
+                api,
+                clCreateProgramWithBinary(handle, 1, &device, &binary.len(), &start, null_mut())
+            )
+        }?;
+        Ok(Self { context: context.clone(), handle })
+    }
+
+    fn binary(&self) -> Result<Vec<u8>> {
+        let (api, room, mut bytes) = (self.context.api, size_of::<usize>(), 0usize);
+        // SAFETY: the program is of one device, so each property is one size or one pointer, and
+        // there is as much room as the driver asks for.
+        unsafe {
+            let get = |property, value| {
+                call!(api, clGetProgramInfo(self.handle, property, room, value, null_mut()))
+            };
+            get(CL_PROGRAM_BINARY_SIZES, (&raw mut bytes).cast())?;
+            let mut binary = vec![0u8; bytes];
+            let mut start = binary.as_mut_ptr();
+            get(CL_PROGRAM_BINARIES, (&raw mut start).cast()).map(|()| binary)
+        }
+    }
+
+    fn build(self, options: &CStr) -> Result<Self> {
+        let (&Context { api, device, .. }, handle) = (&*self.context, self.handle);
         // SAFETY: there is one device and no callback, and the options are terminated.
-        match unsafe {
-            (api.clBuildProgram)(handle, 1, &context.device, options.as_ptr(), null(), null())
-        } {
+        match unsafe { (api.clBuildProgram)(handle, 1, &device, options.as_ptr(), null(), null()) }
+        {
             status @ error::BUILD_PROGRAM_FAILURE => {
-                Err(Error::Build { code: error::name(status), log: program.log()? })
+                Err(Error::Build { code: error::name(status), log: self.log()? })
             }
-            status => error::check("clBuildProgram", status).map(|()| program),
+            status => error::check("clBuildProgram", status).map(|()| self),
         }
     }
 

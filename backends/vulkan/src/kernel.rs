@@ -1,6 +1,7 @@
 //! A SPIR-V image, compiled by the driver into a pipeline for one shape of launch.
 
 mod float_controls;
+mod pipeline_cache;
 
 use std::ffi::CString;
 use std::io::Cursor;
@@ -12,6 +13,7 @@ use sycl_hal::abi::table::spirv::SCATTER_LOADS_CONSTANT;
 use sycl_hal::abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
 use sycl_hal::{Error, Kernel, KernelSource, Result};
 
+use self::pipeline_cache::PipelineCache;
 use crate::adapter::Habits;
 use crate::device::Context;
 use crate::error::{self, Call};
@@ -45,14 +47,19 @@ impl VulkanKernel {
         // SAFETY: the compiler's images are valid, and the runtime has checked this one's needs.
         let module = unsafe { device.create_shader_module(&info, None) };
         let module = module.map_err(|code| refusal("vkCreateShaderModule", code))?;
-        let pipeline = kernel.compile(module, source);
+        let pipeline = kernel.compile(module, &code, source);
         // SAFETY: a pipeline does not need the module that it was made from.
         unsafe { device.destroy_shader_module(module, None) };
         kernel.pipeline = pipeline?;
         Ok(kernel)
     }
 
-    fn compile(&self, module: vk::ShaderModule, source: &KernelSource<'_>) -> Result<vk::Pipeline> {
+    fn compile(
+        &self,
+        module: vk::ShaderModule,
+        code: &[u32],
+        source: &KernelSource<'_>,
+    ) -> Result<vk::Pipeline> {
         let (ids, values): (Vec<_>, Vec<_>) = constants(source, &self.context.habits).unzip();
         let size = size_of::<u32>();
         let entry =
@@ -74,12 +81,22 @@ impl VulkanKernel {
             .name(&name)
             .specialization_info(&specialisation);
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
-        let cache = vk::PipelineCache::null();
+        let device = &self.context.device;
         // SAFETY: the module and the layout are live, and the runtime has checked the launch's shape.
-        match unsafe { self.context.device.create_compute_pipelines(cache, &[info], None) } {
+        let create = |cache| match unsafe { device.create_compute_pipelines(cache, &[info], None) }
+        {
             Ok(pipelines) => Ok(pipelines[0]),
             Err((_, code)) => Err(refusal("vkCreateComputePipelines", code)),
-        }
+        };
+        let Some(cache) = source.cache else { return create(vk::PipelineCache::null()) };
+        cache.get(
+            &[b"vulkan", bytemuck::cast_slice(code), bytemuck::cast_slice(&values)],
+            |data| create(PipelineCache::new(device, data)?.handle),
+            || {
+                let empty = PipelineCache::new(device, &[])?;
+                Ok((create(empty.handle)?, empty.data()))
+            },
+        )
     }
 }
 

@@ -81,6 +81,7 @@ fn launch(adapter: &dyn Adapter, kernel: Option<&Kernel>) -> Result<[u32; ITEMS]
         group_size: [ITEMS as u32, 1, 1],
         local_bytes: variant.local_bytes,
         specialised: &[],
+        cache: None,
     })?;
     let mut results = [0; ITEMS];
     let bytes = size_of_val(&results);

@@ -53,6 +53,7 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
         group_size: bundle.image.group_size,
         local_bytes: bundle.image.local_bytes,
         specialised: &bundle.image.constants,
+        cache: None,
     })?;
     let Some(launch) = &bundle.launch else {
         return shell::print("the driver compiles the image\n").map(|()| ExitCode::SUCCESS);

@@ -1,5 +1,6 @@
 //! From a launch to code that the driver has compiled for it.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
@@ -9,9 +10,10 @@ use sycl_abi::guard::Step;
 use sycl_abi::launch::read_argument;
 use sycl_abi::needs::Need;
 use sycl_abi::table::{Image, Kernel, Variant};
-use sycl_hal::{KernelSource, Mask, RESERVED_LOCAL_BYTES};
+use sycl_hal::{Cache, KernelSource, Mask, RESERVED_LOCAL_BYTES};
 
 use super::memory::Memory;
+use super::profile::{self, Activity};
 use super::shape::check_local_memory;
 use super::{Context, Shape};
 use crate::device::alternatives;
@@ -20,7 +22,10 @@ use crate::{Device, Error, Result};
 
 /// The kernels that one device has launched. Nothing is evicted, so all is lent for good.
 #[derive(Default)]
-pub(super) struct Programs(BTreeMap<KernelKey, Program>);
+pub(super) struct Programs {
+    programs: BTreeMap<KernelKey, Program>,
+    cache: OnceCell<Option<Cache>>,
+}
 
 /// One variant of a kernel, compiled for one shape of group.
 pub(super) struct Executable {
@@ -66,7 +71,7 @@ impl Programs {
         shape: &Shape,
         arguments: &[u8],
     ) -> Result<&'static Executable> {
-        let program = match self.0.entry(key) {
+        let program = match self.programs.entry(key) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let kernel = context.device.catalog().find(key)?;
@@ -82,7 +87,8 @@ impl Programs {
             return Ok(executable);
         }
         let values = values.collect();
-        let executable = program.choose(context, shape, arguments)?;
+        let cache = self.cache.get_or_init(|| Cache::of(context.device.info()));
+        let executable = program.choose(context, cache.as_ref(), shape, arguments)?;
         program.last = Some((*shape, values, executable));
         Ok(executable)
     }
@@ -113,6 +119,7 @@ impl Program {
     fn choose(
         &mut self,
         context: &'static Context,
+        cache: Option<&Cache>,
         shape: &Shape,
         arguments: &[u8],
     ) -> Result<&'static Executable> {
@@ -135,7 +142,7 @@ impl Program {
         if let Some(executable) = self.executables.get(&wanted) {
             return Ok(executable);
         }
-        let executable = Box::leak(Box::new(self.compile(context, &wanted)?));
+        let executable = Box::leak(Box::new(self.compile(context, cache, &wanted)?));
         self.executables.insert(wanted, executable);
         Ok(executable)
     }
@@ -143,6 +150,7 @@ impl Program {
     fn compile(
         &mut self,
         context: &'static Context,
+        cache: Option<&Cache>,
         wanted: &Specialisation,
     ) -> Result<Executable> {
         let (kernel, device) = (self.kernel, &context.device);
@@ -157,8 +165,11 @@ impl Program {
             Entry::Vacant(new) => new.insert(upload_constants(context, image)?).address,
         };
         let (group_size, specialised) = (wanted.group_size, &wanted.values[..]);
-        tracing::debug!(%device, name, wanted.variant, ?group_size, ?specialised, "compiling");
-        let source = KernelSource { name, image, group_size, local_bytes, specialised };
+        let _span =
+            tracing::debug_span!("compile", %device, name, wanted.variant, ?group_size, ?specialised)
+                .entered();
+        let _timer = profile::on_host(Activity::Compile(name));
+        let source = KernelSource { name, image, group_size, local_bytes, specialised, cache };
         let compiled = context.driver.load(&source);
         let compiled = compiled.map_err(|cause| not_loaded(context, kernel, cause))?;
         let (can_fail, spills, prints) = (variant.can_fail, image.spills(), image.prints());

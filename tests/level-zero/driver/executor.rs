@@ -52,7 +52,8 @@ pub(crate) fn compile(
     let (needs, constants, relocations) = Default::default();
     let (format, parameters) = (ImageFormat::SpirvKernel, vec![0; arguments]);
     let image = &Image { format, code: code.into(), needs, parameters, constants, relocations };
-    let source = KernelSource { name: "", image, group_size, local_bytes: 0, specialised: &[] };
+    let source =
+        KernelSource { name: "", image, group_size, local_bytes: 0, specialised: &[], cache: None };
     runtime().device.load(&source)
 }
 

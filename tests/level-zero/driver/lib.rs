@@ -83,7 +83,7 @@ tables! {
         4 => event::status,
         5 => event::reset,
     }
-    zeGetModuleProcAddrTable(_) { 0 => module::create, 1 => module::destroy }
+    zeGetModuleProcAddrTable(_) { 0 => module::create, 1 => module::destroy, 3 => module::native_binary }
     zeGetModuleBuildLogProcAddrTable(_) { 0 => module::destroy_log, 1 => module::read_log }
     zeGetKernelProcAddrTable(_) {
         0 => module::create_kernel,

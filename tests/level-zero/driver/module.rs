@@ -16,7 +16,11 @@ use crate::state::{
     Answer, Handle, Refusal, State, answer, code, live, release, require, require_type,
 };
 
+/// This device's native code is SPIR-V after these bytes, so neither format passes for the other.
+const NATIVE_MARK: &[u8] = b"native: ";
+
 pub(crate) struct Module {
+    binary: Vec<u8>,
     pub(crate) context: Handle,
     pub(crate) entry: Arc<Entry>,
 }
@@ -85,12 +89,16 @@ pub(crate) unsafe extern "C" fn create(
         State::lock().check_context(context)?;
         require_type(stype, ZE_STRUCTURE_TYPE_MODULE_DESC)?;
         require(device == DEVICE, "the device is not this driver's")?;
-        require(format == ZE_MODULE_FORMAT_IL_SPIRV, "this device has no native format")?;
         // SAFETY: the specification asks as much of the caller.
-        let built = unsafe {
+        let (mut code, flags) = unsafe {
             let flags = if pBuildFlags.is_null() { c"" } else { CStr::from_ptr(pBuildFlags) };
-            build(slice::from_raw_parts(pInputModule, inputSize), flags)
+            (slice::from_raw_parts(pInputModule, inputSize), flags)
         };
+        if format == ZE_MODULE_FORMAT_NATIVE {
+            let foreign = Refusal::Failed(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY);
+            code = code.strip_prefix(NATIVE_MARK).ok_or(foreign)?;
+        }
+        let (built, binary) = (build(code, flags), [NATIVE_MARK, code].concat());
         let state = &mut *State::lock();
         if let Some(log) = log {
             *log = state.new_handle();
@@ -98,7 +106,7 @@ pub(crate) unsafe extern "C" fn create(
         }
         let entry = built.map_err(|_| Refusal::Failed(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE))?;
         *module = state.new_handle();
-        state.modules.insert(*module, Module { context, entry: Arc::new(entry) });
+        state.modules.insert(*module, Module { binary, context, entry: Arc::new(entry) });
         Ok(())
     };
     code(create())
@@ -109,6 +117,23 @@ pub(crate) extern "C" fn destroy(module: Handle) -> ze_result_t {
         let is_bare = state.kernels.values().all(|kernel| kernel.module != module);
         require(is_bare, "a module is destroyed before its kernels")?;
         require(state.modules.remove(&module).is_some(), "the module is not live")
+    })
+}
+
+pub(crate) unsafe extern "C" fn native_binary(
+    module: Handle,
+    size: &mut usize,
+    room: *mut u8,
+) -> ze_result_t {
+    answer(|state| {
+        let binary = &live(&mut state.modules, module)?.binary;
+        if !room.is_null() {
+            require(*size >= binary.len(), "there is no room for the binary")?;
+            // SAFETY: the caller states that there is room.
+            unsafe { room.copy_from_nonoverlapping(binary.as_ptr(), binary.len()) };
+        }
+        *size = binary.len();
+        Ok(())
     })
 }
 

@@ -1025,6 +1025,9 @@ pub type ze_pfnModuleCreate_t = ::core::option::Option<
 >;
 pub type ze_pfnModuleDestroy_t =
     ::core::option::Option<unsafe extern "C" fn(arg1: ze_module_handle_t) -> ze_result_t>;
+pub type ze_pfnModuleGetNativeBinary_t = ::core::option::Option<
+    unsafe extern "C" fn(arg1: ze_module_handle_t, arg2: *mut usize, arg3: *mut u8) -> ze_result_t,
+>;
 pub type ze_pfnModuleBuildLogDestroy_t =
     ::core::option::Option<unsafe extern "C" fn(arg1: ze_module_build_log_handle_t) -> ze_result_t>;
 pub type ze_pfnModuleBuildLogGetString_t = ::core::option::Option<

@@ -30,8 +30,14 @@ fn on_each_device(test: impl Fn(&dyn Device, &DeviceInfo)) {
 /// [`shader::accumulate`], with 1000 as its only specialised value.
 fn load(device: &dyn Device, constant_id: u32, local_bytes: u32) -> Box<dyn Kernel> {
     let (image, group_size) = (&shader::accumulate(constant_id), [GROUP, 1, 1]);
-    let source =
-        KernelSource { name: "test", image, group_size, local_bytes, specialised: &[1000] };
+    let source = KernelSource {
+        name: "test",
+        image,
+        group_size,
+        local_bytes,
+        specialised: &[1000],
+        cache: None,
+    };
     device.load(&source).unwrap()
 }
 

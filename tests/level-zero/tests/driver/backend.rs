@@ -115,6 +115,7 @@ fn a_refused_module_gives_its_build_log() {
             group_size: [1; 3],
             local_bytes: 0,
             specialised: &[],
+            cache: None,
         };
         let Some(Error::Build { code, log }) = device.load(&source).err() else { panic!("built") };
         assert_eq!([code, log], ["ZE_RESULT_ERROR_MODULE_BUILD_FAILURE", "the SPIR-V is too new"]);

@@ -1,0 +1,242 @@
+//! A folder of kernels as drivers compiled them, shared by all of a user's processes.
+//!
+//! An entry is named by a hash of all that the driver was given, and holds a hash of its name and its
+//! binary, then the binary. It is written under another name and renamed, so no lock is needed. One that
+//! is damaged, or that the driver rejects, is compiled and written again. No fault of the cache is an
+//! error: it only costs time.
+
+use std::fs::{self, DirBuilder, File};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
+use std::{cmp, env};
+
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::{DeviceInfo, Result};
+
+/// Ends the name of each entry, and changes with their layout.
+const EXTENSION: &str = "kernel-1";
+
+/// Beyond this, the entries that were used least recently are removed.
+const CAPACITY: u64 = 512 << 20;
+
+/// The compiled kernels of one device.
+#[derive(Debug)]
+pub struct Cache {
+    folder: PathBuf,
+    /// What a binary is valid for.
+    device: String,
+    capacity: u64,
+    /// Bytes that may be written before the folder's size is checked again.
+    allowance: AtomicU64,
+}
+
+impl Cache {
+    /// The environment variable that names the folder, or is `off`.
+    pub const VARIABLE: &str = "SYCL_CACHE";
+
+    /// The user's cache for this device, unless they want none or have no home.
+    pub fn of(device: &DeviceInfo) -> Option<Self> {
+        let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let folder = match set(Self::VARIABLE) {
+            Some(word) if word.as_os_str().eq_ignore_ascii_case("off") => return None,
+            Some(folder) => std::path::absolute(folder).ok()?,
+            None => (set("XDG_CACHE_HOME").filter(|folder| folder.is_absolute()))
+                .or_else(|| Some(env::home_dir()?.join(".cache")))?
+                .join("sycl-rust"),
+        };
+        Some(Self::new(folder, format!("{}\0{}", device.name, device.driver), CAPACITY))
+    }
+
+    fn new(folder: PathBuf, device: String, capacity: u64) -> Self {
+        Self { folder, device, capacity, allowance: AtomicU64::new(0) }
+    }
+
+    /// What `load` makes of the binary for `inputs`, or else what `compile` makes, whose binary is kept
+    /// if it gives one. `inputs` is all on which the driver's compiler depends, besides the device.
+    pub fn get<T>(
+        &self,
+        inputs: &[&[u8]],
+        load: impl FnOnce(&[u8]) -> Result<T>,
+        compile: impl FnOnce() -> Result<(T, Option<Vec<u8>>)>,
+    ) -> Result<T> {
+        let key = hash(&[&[self.device.as_bytes()], inputs].concat());
+        let file = self.folder.join(format!("{:032x}.{EXTENSION}", u128::from_le_bytes(key)));
+        let loaded = read(&file, &key).and_then(|binary| load(&binary).map_err(io::Error::other));
+        match loaded {
+            Ok(kernel) => {
+                tracing::debug!(?file, "loaded from the cache");
+                return Ok(kernel);
+            }
+            Err(cause) => tracing::debug!(?file, %cause, "not in the cache"),
+        }
+        let (kernel, binary) = compile()?;
+        if let Some(Err(cause)) = binary.map(|binary| self.write(&file, &key, &binary)) {
+            tracing::warn!(?file, %cause, "cannot keep a compiled kernel");
+        }
+        Ok(kernel)
+    }
+
+    fn write(&self, file: &Path, key: &[u8], binary: &[u8]) -> io::Result<()> {
+        // Entries are native code, so nobody else may write them.
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        let nonce = RandomState::new().hash_one(());
+        let draft = file.with_extension(format!("{nonce:x}.{EXTENSION}"));
+        File::create_new(&draft)?
+            .write_all(&[&hash(&[key, binary]), binary].concat())
+            .and_then(|()| fs::rename(&draft, file))
+            .inspect_err(|_| _ = fs::remove_file(&draft))?;
+
+        let spend = |left: u64| left.checked_sub(binary.len() as u64);
+        if self.allowance.fetch_update(Ordering::Relaxed, Ordering::Relaxed, spend).is_err() {
+            self.allowance.store(self.capacity / 8, Ordering::Relaxed);
+            self.trim()?;
+        }
+        Ok(())
+    }
+
+    /// Removes the oldest entries, and drafts of killed processes, until the rest fit.
+    fn trim(&self) -> io::Result<()> {
+        let entries = self.folder.read_dir()?.flatten().filter_map(|entry| {
+            let (file, metadata) = (entry.path(), entry.metadata().ok()?);
+            let used = cmp::Reverse(metadata.modified().ok()?);
+            (file.extension()? == EXTENSION).then_some((used, metadata.len(), file))
+        });
+        let (mut entries, mut total) = (entries.collect::<Vec<_>>(), 0);
+        entries.sort_unstable();
+        for (_, bytes, file) in entries {
+            total += bytes;
+            if total > self.capacity {
+                // Another process may be trimming too.
+                let _ = fs::remove_file(file);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn hash(parts: &[&[u8]]) -> [u8; 16] {
+    let mut hasher = Xxh3::new();
+    for part in parts {
+        hasher.update(&(part.len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hasher.digest128().to_le_bytes()
+}
+
+/// The binary in an entry, if it is whole. A driver may crash on one that is not.
+fn read(file: &Path, key: &[u8]) -> io::Result<Vec<u8>> {
+    let (mut file, mut check, mut binary) = (File::open(file)?, [0; 16], Vec::new());
+    file.read_exact(&mut check)?;
+    (&file).take(CAPACITY).read_to_end(&mut binary)?;
+    if check != hash(&[key, &binary]) {
+        return Err(io::Error::other("the entry is damaged"));
+    }
+    // A cache that cannot be written still serves.
+    let _ = file.set_modified(SystemTime::now());
+    Ok(binary)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::Error;
+
+    fn binary_of(source: u8) -> Vec<u8> {
+        vec![source; 10_000]
+    }
+
+    /// Whether the cache had `source`. A wrong binary fails the test.
+    fn hits(cache: &Cache, source: u8) -> bool {
+        let load = |binary: &[u8]| {
+            assert!(binary == binary_of(source));
+            Ok(true)
+        };
+        cache.get(&[&[source]], load, || Ok((false, Some(binary_of(source))))).unwrap()
+    }
+
+    fn files(folder: &Path) -> Vec<PathBuf> {
+        folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
+    }
+
+    fn cache_in(folder: &Path) -> Cache {
+        Cache::new(folder.into(), "a device".into(), CAPACITY)
+    }
+
+    #[test]
+    fn an_entry_serves_only_its_own_source_and_device() {
+        let folder = tempfile::tempdir().unwrap();
+        assert!(!hits(&cache_in(folder.path()), 1));
+        assert!(hits(&cache_in(folder.path()), 1));
+        assert!(!hits(&cache_in(folder.path()), 2));
+        assert!(!hits(&Cache::new(folder.path().into(), "another".into(), CAPACITY), 1));
+    }
+
+    #[test]
+    fn a_damaged_or_rejected_entry_is_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = cache_in(folder.path());
+        hits(&cache, 2);
+        let other = files(folder.path()).remove(0);
+        let foreign = fs::read(&other).unwrap();
+        fs::remove_file(other).unwrap();
+        hits(&cache, 1);
+        let file = files(folder.path()).remove(0);
+        let whole = fs::read(&file).unwrap();
+        let mut flipped = whole.clone();
+        flipped[5000] ^= 1;
+        for damaged in [&[], &whole[..9], &whole[..5000], &flipped, &foreign] {
+            fs::write(&file, damaged).unwrap();
+            assert_eq!([hits(&cache, 1), hits(&cache, 1)], [false, true]);
+        }
+        let reject = |_: &[u8]| Err(Error::Unavailable("too old".into()));
+        assert_eq!(cache.get(&[&[1]], reject, || Ok((7, None))).unwrap(), 7);
+    }
+
+    #[test]
+    fn readers_never_see_half_of_a_write() {
+        let folder = tempfile::tempdir().unwrap();
+        let (cache, key) = (cache_in(folder.path()), [0; 16]);
+        let file = folder.path().join("entry");
+        thread::scope(|scope| {
+            for source in 0..4 {
+                let (cache, file) = (&cache, &file);
+                scope.spawn(move || {
+                    for _ in 0..100 {
+                        cache.write(file, &key, &binary_of(source)).unwrap();
+                        read(file, &key).unwrap();
+                    }
+                });
+            }
+        });
+        assert_eq!(files(folder.path()), [file]);
+    }
+
+    #[test]
+    fn a_folder_that_cannot_be_made_is_no_error() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        assert!(!hits(&cache_in(&file.path().join("cache")), 1));
+    }
+
+    #[test]
+    fn the_least_recently_used_entry_goes_and_other_files_stay() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::new(folder.path().into(), String::new(), 25_000);
+        fs::write(folder.path().join("notes"), binary_of(0)).unwrap();
+        assert!(!hits(&cache, 1) && !hits(&cache, 2));
+        let yesterday = SystemTime::now() - Duration::from_secs(86_400);
+        for file in files(folder.path()) {
+            File::open(file).unwrap().set_modified(yesterday).unwrap();
+        }
+        assert!(hits(&cache, 1) && !hits(&cache, 3));
+        assert_eq!([1, 3, 2].map(|source| hits(&cache, source)), [true, true, false]);
+        assert!(folder.path().join("notes").exists());
+    }
+}

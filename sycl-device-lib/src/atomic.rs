@@ -1,14 +1,15 @@
 //! Atomic operations on an element of a buffer or of work-group memory.
 
-use core::fmt;
 use core::sync::atomic::{
     AtomicI32, AtomicI64, AtomicIsize, AtomicU32, AtomicU64, AtomicUsize, Ordering,
 };
+use core::{fmt, ptr};
 
 use sycl_abi::intrinsics::{self, LEAST_ATOMIC_ADDEND, on_device};
 
 use self::sealed::{Bitwise, Operations};
 use crate::PodElement;
+use crate::host::observer::{Observer, Operation};
 
 /// A type with atomic operations: an integer or a float of 32 or 64 bits.
 #[diagnostic::on_unimplemented(
@@ -53,15 +54,25 @@ mod sealed {
 ///
 /// Integer arithmetic wraps. Floats are compared bit for bit. Their relaxed `fetch_add` and `fetch_sub`
 /// are one instruction where that gives the host's result; the rest is a compare-and-swap loop.
-#[derive(Clone, Copy)]
 pub struct Atomic<'a, T: AtomicElement>(&'a T::Cell);
+
+// A derive would ask the same of the cell.
+impl<T: AtomicElement> Copy for Atomic<'_, T> {}
+
+impl<T: AtomicElement> Clone for Atomic<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
 
 macro_rules! read_modify_write {
     ($($(#[$doc:meta])* $name:ident = $operation:ident;)*) => {$(
         $(#[$doc])*
         #[inline]
+        #[track_caller]
         pub fn $name(&self, value: T, order: Ordering) -> T {
-            T::$operation(self.0, value, order)
+            let old = T::$operation(self.0, value, order);
+            if on_device() { old } else { self.report_read(Operation::Update(order), old) }
         }
     )*};
 }
@@ -76,20 +87,45 @@ impl<T: AtomicElement> Atomic<'_, T> {
         Self(unsafe { element.cast::<T::Cell>().as_ref_unchecked() })
     }
 
+    /// Tells an observer on the host that the item has read `found`, and gives that back.
+    #[inline(never)]
+    #[track_caller]
+    fn report_read(self, operation: Operation, mut found: T) -> T {
+        self.report(operation, &raw mut found);
+        found
+    }
+
+    #[inline]
+    #[track_caller]
+    fn report(self, operation: Operation, found: *mut T) {
+        if let Some(observer) = Observer::installed() {
+            let element = ptr::from_ref(self.0).cast_mut().cast();
+            // SAFETY: the cell is an element, and `found` is null or a variable of a caller.
+            unsafe { observer.access::<T, T>(operation, element, found) }
+        }
+    }
+
     /// Reads the value.
     #[inline]
+    #[track_caller]
     pub fn load(&self, order: Ordering) -> T {
-        T::atomic_load(self.0, order)
+        let value = T::atomic_load(self.0, order);
+        if on_device() { value } else { self.report_read(Operation::Load(order), value) }
     }
 
     /// Writes the value.
     #[inline]
+    #[track_caller]
     pub fn store(&self, value: T, order: Ordering) {
         T::atomic_store(self.0, value, order);
+        if !on_device() {
+            self.report(Operation::Store(order), ptr::null_mut());
+        }
     }
 
     /// Writes `new` if the value is `current`. Returns the old value, as `Ok` if it was replaced.
     #[inline]
+    #[track_caller]
     pub fn compare_exchange(
         &self,
         current: T,
@@ -97,11 +133,19 @@ impl<T: AtomicElement> Atomic<'_, T> {
         success: Ordering,
         failure: Ordering,
     ) -> Result<T, T> {
-        T::atomic_compare_exchange(self.0, current, new, success, failure)
+        let result = T::atomic_compare_exchange(self.0, current, new, success, failure);
+        if on_device() {
+            return result;
+        }
+        match result {
+            Ok(old) => Ok(self.report_read(Operation::Update(success), old)),
+            Err(old) => Err(self.report_read(Operation::Load(failure), old)),
+        }
     }
 
     /// As [`compare_exchange`](Self::compare_exchange), but allowed to fail for no reason.
     #[inline]
+    #[track_caller]
     pub fn compare_exchange_weak(
         &self,
         current: T,
@@ -115,6 +159,7 @@ impl<T: AtomicElement> Atomic<'_, T> {
     /// Replaces the value with what `f` makes of it, and returns the old value. `f` runs again whenever
     /// another item got in between.
     #[inline]
+    #[track_caller]
     pub fn update(
         &self,
         set_order: Ordering,
@@ -127,6 +172,7 @@ impl<T: AtomicElement> Atomic<'_, T> {
 
     /// The older name of [`try_update`](Self::try_update).
     #[inline]
+    #[track_caller]
     pub fn fetch_update(
         &self,
         set_order: Ordering,
@@ -139,6 +185,7 @@ impl<T: AtomicElement> Atomic<'_, T> {
     /// As [`update`](Self::update), but leaves the value alone if `f` gives `None`. Returns the old
     /// value, as `Ok` if it was replaced.
     #[inline]
+    #[track_caller]
     pub fn try_update(
         &self,
         set_order: Ordering,
@@ -185,6 +232,18 @@ impl<T: AtomicInteger> Atomic<'_, T> {
 impl<T: AtomicElement + fmt::Debug> fmt::Debug for Atomic<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.load(Ordering::Relaxed).fmt(f)
+    }
+}
+
+/// A compare-and-swap loop that stands for one operation, and so reports none of its steps.
+#[inline]
+fn replace_with<T: AtomicElement>(cell: &T::Cell, order: Ordering, f: impl Fn(T) -> T) -> T {
+    let mut old = T::atomic_load(cell, Ordering::Relaxed);
+    loop {
+        match T::atomic_compare_exchange(cell, old, f(old), order, Ordering::Relaxed) {
+            Ok(old) => return old,
+            Err(seen) => old = seen,
+        }
     }
 }
 
@@ -237,7 +296,7 @@ macro_rules! by_compare_exchange {
     ($($name:ident = $combine:path),*) => {$(
         #[inline]
         fn $name(cell: &Self::Cell, value: Self, order: Ordering) -> Self {
-            Atomic::<Self>(cell).update(order, Ordering::Relaxed, |old| $combine(old, value))
+            replace_with::<Self>(cell, order, |old| $combine(old, value))
         }
     )*};
 }
@@ -274,7 +333,7 @@ macro_rules! floats {
                     // SAFETY: this is an image, the cell holds a float, and the value is in range.
                     return unsafe { intrinsics::$add(cell.as_ptr().cast(), value) };
                 }
-                Atomic::<Self>(cell).update(order, Ordering::Relaxed, |old| old + value)
+                replace_with::<Self>(cell, order, |old| old + value)
             }
 
             #[inline]

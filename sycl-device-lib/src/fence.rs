@@ -4,6 +4,8 @@ use core::sync::atomic::{self, Ordering};
 
 use sycl_abi::intrinsics::{self, on_device};
 
+use crate::host::observer::{Event, Observer};
+
 /// The work-items for which a [`fence`] orders accesses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -26,7 +28,7 @@ pub enum MemoryScope {
 pub fn fence(order: Ordering, scope: MemoryScope) {
     assert!(!matches!(order, Ordering::Relaxed), "there is no such thing as a relaxed fence");
     if !on_device() {
-        return fence_on_host(order);
+        return fence_on_host(order, scope);
     }
     // SAFETY: this is an image, and each argument is a constant.
     unsafe {
@@ -39,6 +41,9 @@ pub fn fence(order: Ordering, scope: MemoryScope) {
 }
 
 #[inline(never)]
-fn fence_on_host(order: Ordering) {
+fn fence_on_host(order: Ordering, scope: MemoryScope) {
     atomic::fence(order);
+    if let Some(observer) = Observer::installed() {
+        observer.tell(Event::Fence(order, scope));
+    }
 }

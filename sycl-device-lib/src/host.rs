@@ -3,6 +3,8 @@
 //! An accessor holds no host pointer. On the host device its handle is a [`Token`], which only the
 //! threads that are running its command can turn into an address.
 
+pub mod observer;
+
 use core::alloc::Layout;
 use core::any::TypeId;
 use core::panic::Location;
@@ -56,6 +58,14 @@ pub struct Meeting {
     pub party: Party,
     /// What a collective passes between items. One location may be reached with several types.
     pub exchanges: Option<TypeId>,
+}
+
+impl Meeting {
+    /// Whether each item then sees what the others wrote. A work-group's collectives contain a
+    /// barrier; a sub-group's pass their values in registers, and only its barrier passes none.
+    pub fn orders_memory(&self) -> bool {
+        self.party == Party::WorkGroup || self.exchanges == Some(TypeId::of::<()>())
+    }
 }
 
 /// One work-item's way to the others of its group.

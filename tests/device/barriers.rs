@@ -94,7 +94,10 @@ fn some_items_return_after_the_last_barrier() {
             (0..=it.local_id()).map(|i| tile.get(i)).sum()
         })?;
         let sum = |id: usize| (id / SIZE * SIZE..=id).sum::<usize>() as u32;
-        assert_same(&found, (0..ITEMS).map(|id| if (id % SIZE).is_multiple_of(4) { sum(id) } else { 1 }));
+        assert_same(
+            &found,
+            (0..ITEMS).map(|id| if (id % SIZE).is_multiple_of(4) { sum(id) } else { 1 }),
+        );
         Ok(())
     });
 }

@@ -9,9 +9,9 @@ use corosensei::{Coroutine, CoroutineResult, Yielder};
 use sycl_device_lib::host::{Fibers, Meeting, Party, Peers, SUB_GROUP_WIDTH};
 use sycl_hal::abi::failure::{DIVERGENT_BARRIER, DIVERGENT_COLLECTIVE};
 
-use crate::panics;
 use crate::scratch::Scratch;
 use crate::stacks::Lease;
+use crate::{check, panics};
 
 type Fiber = Coroutine<(), Meeting, (), DefaultStack>;
 type Item<'a> = &'a dyn Fn(usize, &dyn Peers);
@@ -67,11 +67,11 @@ impl Scheduler {
             }
             stop
         });
-        let mut stop = agree(stops.next().flatten(), stops);
+        let mut stop = agree(Party::WorkGroup, stops.next().flatten(), stops);
         while stop.is_some() {
             let sub_groups = fibers.chunks_mut(SUB_GROUP_WIDTH);
             let mut stops = sub_groups.map(|lanes| follow(advance(&mut lanes[0]), lanes));
-            stop = agree(stops.next().flatten(), stops);
+            stop = agree(Party::WorkGroup, stops.next().flatten(), stops);
         }
     }
 
@@ -93,31 +93,39 @@ fn advance(fiber: &mut Fiber) -> Option<Meeting> {
 
 /// Runs a sub-group, whose first lane is at `stop`, to the work-group's next meeting or to its end.
 fn follow(mut stop: Option<Meeting>, lanes: &mut [Fiber]) -> Option<Meeting> {
-    while agree(stop, lanes[1..].iter_mut().map(advance))?.party == Party::SubGroup {
+    while agree(Party::SubGroup, stop, lanes[1..].iter_mut().map(advance))?.party == Party::SubGroup
+    {
         stop = advance(&mut lanes[0]);
     }
     stop
 }
 
-/// Fails the launch at the first of `others` that is not `stop`.
-fn agree(stop: Option<Meeting>, others: impl Iterator<Item = Option<Meeting>>) -> Option<Meeting> {
+/// Fails the launch at the first of `others` that is not `stop`, where the first item of `party` is.
+fn agree(
+    party: Party,
+    stop: Option<Meeting>,
+    others: impl Iterator<Item = Option<Meeting>>,
+) -> Option<Meeting> {
     for other in others {
         if let Some(meeting) = stop.or(other).filter(|_| other != stop) {
-            missed(meeting);
+            missed(meeting, party, [stop, other]);
         }
     }
     stop
 }
 
-fn missed(meeting: Meeting) -> ! {
+/// `stops` are those of the first item of `party`, and of the item that ran last.
+fn missed(meeting: Meeting, party: Party, stops: [Option<Meeting>; 2]) -> ! {
     let message = meeting.exchanges.map_or(DIVERGENT_BARRIER, |_| DIVERGENT_COLLECTIVE);
-    panics::raise(meeting.location, message)
+    let details = check::describe_divergence(party, stops).unwrap_or_default();
+    panics::raise(meeting.location, &format!("{message}{details}"))
 }
 
 /// One item's way to the others.
 struct Member<'a> {
     scheduler: &'a Scheduler,
-    sub_group: usize,
+    index: usize,
+    is_checked: bool,
     /// `None` if another lane has returned.
     yielder: Option<&'a Yielder<(), Meeting>>,
     /// Which area is next, of the work-group's scratch and of the sub-group's.
@@ -130,19 +138,27 @@ impl<'a> Member<'a> {
         index: usize,
         yielder: Option<&'a Yielder<(), Meeting>>,
     ) -> Self {
-        Self { scheduler, sub_group: index / SUB_GROUP_WIDTH, yielder, turns: Default::default() }
+        let is_checked = check::is_watching();
+        if is_checked {
+            check::take_turn(index, None);
+        }
+        Self { scheduler, index, is_checked, yielder, turns: Default::default() }
     }
 }
 
 impl Peers for Member<'_> {
     fn meet(&self, meeting: Meeting) {
-        self.yielder.unwrap_or_else(|| missed(meeting)).suspend(meeting);
+        let alone = || missed(meeting, Party::SubGroup, [None, Some(meeting)]);
+        self.yielder.unwrap_or_else(alone).suspend(meeting);
+        if self.is_checked {
+            check::take_turn(self.index, Some(meeting));
+        }
     }
 
     fn scratch(&self, party: Party, layout: Layout) -> *mut u8 {
         let (index, turn) = match party {
             Party::WorkGroup => (0, &self.turns[0]),
-            Party::SubGroup => (1 + self.sub_group, &self.turns[1]),
+            Party::SubGroup => (1 + self.index / SUB_GROUP_WIDTH, &self.turns[1]),
         };
         let scratch = &mut *self.scheduler.scratch.borrow_mut();
         scratch.resize_with(scratch.len().max(index + 1), Scratch::default);

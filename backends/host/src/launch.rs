@@ -9,6 +9,7 @@ use sycl_device_lib::Axes;
 use sycl_device_lib::host::Place;
 use sycl_hal::{Allocation, ClosureLaunch, Panic};
 
+use crate::check::{self, CheckLevel};
 use crate::fibers::Scheduler;
 use crate::memory::{Block, at};
 use crate::{panics, scope};
@@ -26,7 +27,12 @@ pub(crate) unsafe fn run(launch: &ClosureLaunch, pool: &ThreadPool) {
     let inherits = launch.watched.iter().any(|&slot| unsafe { word(slot).read() } != 0);
     if !inherits {
         // SAFETY: the caller's promise.
-        pool.install(|| unsafe { run_groups(launch) });
+        pool.install(|| unsafe {
+            match CheckLevel::requested() {
+                Ok(Some(level)) => run_checked(launch, level),
+                _ => run_groups(launch),
+            }
+        });
     }
     if inherits || launch.panic.get().is_some() {
         // SAFETY: the caller's promise.
@@ -57,6 +63,24 @@ unsafe fn run_groups(launch: &ClosureLaunch) {
             launch.panic.get_or_init(|| panic);
         }
     });
+}
+
+/// Runs the groups in order on this thread, so that the checker finds the same each time.
+///
+/// # Safety
+/// As for [`run`].
+unsafe fn run_checked(launch: &ClosureLaunch, level: CheckLevel) {
+    let result = match Block::zeroed(launch.local_bytes as u64) {
+        // SAFETY: the caller's promise, and the block is this launch's work-group memory alone.
+        Ok(local) => unsafe {
+            let groups = 0..launch.groups.id_count();
+            check::watch(launch, level, at(local.address()), || run_piece(launch, groups, &local))
+        },
+        Err(error) => Err(Panic { location: None, message: error.to_string() }),
+    };
+    if let Err(panic) = result {
+        launch.panic.get_or_init(|| panic);
+    }
 }
 
 /// # Safety

@@ -56,7 +56,7 @@ pub(crate) fn raise(location: &Location<'_>, message: &str) -> ! {
     }
 }
 
-fn source_location(location: &Location<'_>) -> SourceLocation {
+pub(crate) fn source_location(location: &Location<'_>) -> SourceLocation {
     SourceLocation {
         file: location.file().into(),
         line: location.line(),

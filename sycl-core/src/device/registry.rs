@@ -2,6 +2,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
+use sycl_backend_host::CheckLevel;
 use sycl_hal::{Backend, BackendKind, Mask};
 
 use crate::error::error;
@@ -36,10 +37,11 @@ pub(super) fn is_at_hand(kind: BackendKind) -> bool {
     kind == BackendKind::Host || BACKENDS.iter().zip(&FOUND).any(is_loaded)
 }
 
-/// The user's mask. While that is not valid, there is no device.
+/// The user's mask. While that or the level of checking is not valid, there is no device.
 pub(super) fn mask() -> Result<Mask> {
     static MASK: LazyLock<Result<Mask>> =
         LazyLock::new(|| Mask::from_environment().map_err(|cause| error!(NoDevice, "{cause}")));
+    CheckLevel::requested().map_err(|cause| error!(NoDevice, "{cause}"))?;
     MASK.clone()
 }
 
@@ -49,6 +51,9 @@ fn load(backend: &Backend) -> Vec<Result<Device>> {
         Ok(mask) => mask,
         Err(cause) => return vec![Err(error!(NoDevice, "{kind}: {cause}"))],
     };
+    if kind != BackendKind::Host && matches!(CheckLevel::requested(), Ok(Some(_))) {
+        return vec![Err(error!(NoDevice, "{kind}: SYCL_CHECK runs kernels on the host alone"))];
+    }
     let adapters = match (backend.adapters)() {
         Ok(adapters) if adapters.is_empty() => {
             return vec![Err(error!(NoDevice, "{kind}: the driver has no devices"))];

@@ -1,10 +1,12 @@
 //! From handles to addresses, and loads and stores that may race.
 
 use core::mem::MaybeUninit;
+use core::ptr;
 use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
 
 use sycl_abi::intrinsics::{self, on_device};
 
+use crate::host::observer::{Observer, Operation};
 use crate::{PodElement, host};
 
 /// The start of a buffer that the launch may write.
@@ -44,6 +46,7 @@ pub(crate) fn group_variable<T>(variable: *mut T) -> *mut T {
 /// # Safety
 /// `from` is aligned and valid, and on the host all who share it use this, [`store`] or atomics.
 #[inline]
+#[track_caller]
 pub(crate) unsafe fn load<T: PodElement>(from: *mut T) -> T {
     // SAFETY: the caller's promise. In an image a racing load gives some value, and any is valid.
     unsafe { if on_device() { from.read() } else { load_relaxed(from) } }
@@ -54,6 +57,7 @@ pub(crate) unsafe fn load<T: PodElement>(from: *mut T) -> T {
 /// # Safety
 /// As for [`load`].
 #[inline]
+#[track_caller]
 pub(crate) unsafe fn store<T: PodElement>(to: *mut T, value: T) {
     // SAFETY: the caller's promise.
     unsafe { if on_device() { to.write(value) } else { store_relaxed(to, value) } }
@@ -80,6 +84,7 @@ macro_rules! for_each_piece {
 }
 
 #[inline(never)]
+#[track_caller]
 unsafe fn load_relaxed<T: PodElement>(from: *mut T) -> T {
     let mut value = MaybeUninit::<T>::uninit();
     // SAFETY: the pieces are aligned and cover a `T`, for which any bits are valid.
@@ -88,11 +93,15 @@ unsafe fn load_relaxed<T: PodElement>(from: *mut T) -> T {
             let piece = (*from.cast::<Piece>().add(index)).load(Ordering::Relaxed);
             value.as_mut_ptr().cast::<Piece>().add(index).write(Piece::new(piece));
         });
+        if let Some(observer) = Observer::installed() {
+            observer.access::<T, T>(Operation::Read, from, value.as_mut_ptr());
+        }
         value.assume_init()
     }
 }
 
 #[inline(never)]
+#[track_caller]
 unsafe fn store_relaxed<T: PodElement>(to: *mut T, value: T) {
     // SAFETY: the pieces are aligned and cover a `T`, which has no padding.
     unsafe {
@@ -100,6 +109,9 @@ unsafe fn store_relaxed<T: PodElement>(to: *mut T, value: T) {
             let piece = (&raw const value).cast::<Piece>().add(index).read().into_inner();
             (*to.cast::<Piece>().add(index)).store(piece, Ordering::Relaxed);
         });
+        if let Some(observer) = Observer::installed() {
+            observer.access::<T, T>(Operation::Write, to, ptr::null_mut());
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use sycl_abi::intrinsics::{self, on_device};
 
 use super::{Group, Item};
 use crate::extent::for_each_id;
+use crate::host::observer::{Event, Observer};
 use crate::{Extent, ids};
 
 /// What group scope hands to the items. They ask the hardware for the rest.
@@ -97,8 +98,12 @@ fn along(range: usize, id: usize, size: usize, f: impl Fn(usize)) {
 
 #[inline(never)]
 fn run_on_host<E: Extent>(group: &Group<'_, E>, range: E, body: &impl Fn(Item<'_, E>)) {
+    let observer = Observer::installed();
+    if let Some(observer) = observer {
+        observer.tell(Event::ItemLoop(range.to_axes(1)));
+    }
     for_each_id(range, |logical_id| {
-        body(Item {
+        let item = Item {
             logical_id,
             logical_range: range,
             physical_id: logical_id.zip_axes(group.size, |id, n| if id < n { id } else { id % n }),
@@ -106,8 +111,16 @@ fn run_on_host<E: Extent>(group: &Group<'_, E>, range: E, body: &impl Fn(Item<'_
             group_id: group.id,
             group_range: group.range,
             marker: PhantomData,
-        });
+        };
+        if let Some(observer) = observer {
+            let (logical, physical) = (item.local_linear_id(), item.physical_linear_id());
+            observer.tell(Event::LogicalItem { logical, physical });
+        }
+        body(item);
     });
+    if let Some(observer) = observer {
+        observer.tell(Event::GroupScope);
+    }
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use sycl_abi::intrinsics::{self, on_device};
 
 use crate::accessor::shared::shared_memory;
 use crate::accessor::{self, memory};
+use crate::host::observer::{Observer, UNWRITTEN};
 use crate::{Extent, Local, PodElement, host};
 
 /// A variable that the items of a group write through `&`.
@@ -16,15 +17,19 @@ pub(super) struct GroupVariable<A>(UnsafeCell<MaybeUninit<A>>);
 unsafe impl<A: Send> Sync for GroupVariable<A> {}
 
 impl<A> GroupVariable<A> {
-    /// Uninitialised in an image, zeroed on the host.
+    /// Uninitialised in an image, filled on the host.
     #[inline]
     pub(super) fn new() -> Self {
-        if on_device() { Self(UnsafeCell::new(MaybeUninit::uninit())) } else { Self::zeroed() }
+        if on_device() { Self(UnsafeCell::new(MaybeUninit::uninit())) } else { Self::filled() }
     }
 
     #[inline(never)]
-    fn zeroed() -> Self {
-        Self(UnsafeCell::new(MaybeUninit::zeroed()))
+    fn filled() -> Self {
+        let byte = if Observer::installed().is_some() { UNWRITTEN } else { 0 };
+        let variable = Self(UnsafeCell::new(MaybeUninit::uninit()));
+        // SAFETY: these are the variable's own bytes.
+        unsafe { variable.0.get().write_bytes(byte, 1) };
+        variable
     }
 
     #[inline]

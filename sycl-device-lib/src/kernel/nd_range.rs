@@ -2,6 +2,7 @@
 
 use sycl_abi::entry::DeviceKernel;
 
+use crate::host::observer::{Observer, Scheme};
 use crate::host::{Fibers, HostKernel, Place};
 use crate::{Extent, NdItem, ids};
 
@@ -29,6 +30,7 @@ impl<E: Extent, F: Fn(NdItem<'_, E>) + Copy> DeviceKernel for NdRangeKernel<E, F
 impl<E: Extent, F: Fn(NdItem<'_, E>) + Send + Sync> HostKernel for NdRangeKernel<E, F> {
     unsafe fn run_group(&self, place: &Place, fibers: &dyn Fibers) {
         let local_range = E::from_axes(place.group_size);
+        Observer::of_group::<E>(Scheme::NdRange);
         fibers.run(local_range.id_count(), &|position, peers| {
             (self.body)(NdItem {
                 local_id: local_range.id_at(position),

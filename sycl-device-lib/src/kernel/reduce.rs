@@ -6,6 +6,7 @@ use sycl_abi::entry::DeviceKernel;
 use sycl_abi::intrinsics;
 
 use super::Exclusive;
+use crate::host::observer::{Event, Observer, Scheme};
 use crate::host::{Fibers, HostKernel, Place};
 use crate::{Element, Extent};
 
@@ -144,9 +145,16 @@ where
         let (count, group) = (self.extent.id_count(), place.group_id[0]);
         let share = count.div_ceil(place.groups[0]);
         let end = count.min((group + 1) * share);
+        let observer =
+            Observer::of_group::<E>(Scheme::Terms { extent: self.extent.to_axes(1), share });
         let blocks = (group * share..end).step_by(BLOCK).map(|start| {
-            // SAFETY: the position is below `end`, which is at most the count.
-            let terms = (start..end.min(start + BLOCK)).map(|at| unsafe { self.term(at) });
+            let terms = (start..end.min(start + BLOCK)).map(|at| {
+                if let Some(observer) = observer {
+                    observer.tell(Event::Item(at - group * share));
+                }
+                // SAFETY: the position is below `end`, which is at most the count.
+                unsafe { self.term(at) }
+            });
             terms.fold(self.identity, &self.combine)
         });
         let total = blocks.fold(self.identity, &self.combine);

@@ -3,6 +3,7 @@
 use sycl_abi::entry::DeviceKernel;
 use sycl_abi::intrinsics;
 
+use crate::host::observer::{Observer, Scheme};
 use crate::host::{Fibers, HostKernel, Place};
 use crate::{Extent, Group, ids};
 
@@ -31,6 +32,7 @@ impl<E: Extent, F: Fn(&Group<'_, E>) + Copy> DeviceKernel for WorkGroupKernel<E,
 impl<E: Extent, F: Fn(&Group<'_, E>) + Send + Sync> HostKernel for WorkGroupKernel<E, F> {
     unsafe fn run_group(&self, place: &Place, _: &dyn Fibers) {
         let (id, size) = (E::from_axes(place.group_id), E::from_axes(place.group_size));
+        Observer::of_group::<E>(Scheme::Hierarchy);
         (self.body)(&Group::new(id, size, self.group_range));
     }
 }

@@ -52,7 +52,7 @@ fn structs_enums_and_closures() {
             1 => Rule::Lookup([seed as u16, 2, 3]),
             _ => Rule::Nothing,
         };
-        Plan { rule, offset: seed.is_multiple_of(2)).then_some(u64::from(seed) << 33) }
+        Plan { rule, offset: seed.is_multiple_of(2).then_some(u64::from(seed) << 33) }
     }
     fn apply(plan: &Plan, i: u32) -> u32 {
         let base = match &plan.rule {

@@ -1,0 +1,241 @@
+//! Follows one launch from event to event.
+
+use std::sync::atomic::Ordering;
+
+use sycl_device_lib::host::observer::{Access, Event, Operation, Scheme};
+use sycl_device_lib::host::{Meeting, Party, SUB_GROUP_WIDTH};
+use sycl_device_lib::{Axes, MemoryScope};
+
+use super::CheckLevel;
+use super::clock::{ItemCode, PHYSICAL_BITS, Stamp, UNNAMED_LOGICAL, View, too_large};
+use super::releases::{Heads, Releases};
+use super::report::{Finding, Names};
+use super::shadow::{Kind, PAGE_BYTES, Past, Record, Shadow};
+use super::unwritten::{LocalMemory, Space};
+
+pub(super) struct Checker {
+    level: CheckLevel,
+    /// The number of items in a group.
+    size: usize,
+    /// Whether the kernel is hierarchical.
+    has_group_scope: bool,
+    order: Order,
+    shadow: Shadow,
+    pub(super) local: LocalMemory,
+    pub(super) names: Names,
+    /// A read of unwritten memory. If its writer comes before the next barrier, that race is the mistake.
+    suspect: Option<Finding>,
+}
+
+/// All that precedes the item that is running.
+struct Order {
+    view: View,
+    /// The bits of an [`ItemCode`] that tell items apart.
+    identity: ItemCode,
+    releases: Releases,
+    /// The item's place in `releases`.
+    place: usize,
+}
+
+impl Past for Order {
+    #[inline(always)]
+    fn is_covered(&self, stamp: Stamp) -> bool {
+        self.view.covers(stamp, self.identity)
+    }
+
+    fn is_acquired(&mut self, stamp: Stamp) -> bool {
+        self.releases.precedes(stamp, self.place, self.identity)
+    }
+}
+
+impl Checker {
+    pub(super) fn new(
+        level: CheckLevel,
+        groups: [usize; 3],
+        group_size: [usize; 3],
+        local: LocalMemory,
+    ) -> Self {
+        let size = group_size.id_count();
+        // Group scope has the place after the items'.
+        let releases = Releases::new(size + 1);
+        Self {
+            level,
+            size,
+            has_group_scope: false,
+            order: Order { view: View::default(), identity: ItemCode::MAX, releases, place: 0 },
+            shadow: Shadow::new(),
+            local,
+            names: Names::new(groups, group_size),
+            suspect: None,
+        }
+    }
+
+    /// The item that is running, and the time.
+    pub(super) fn now(&self) -> Stamp {
+        self.order.view.own
+    }
+
+    /// # Safety
+    /// The pointers of an access are valid.
+    #[inline(always)]
+    pub(super) unsafe fn observe(&mut self, event: Event<'_>) -> Result<(), Finding> {
+        match event {
+            // SAFETY: the caller's promise.
+            Event::Access(access) => return unsafe { self.access(access) },
+            Event::Group(scheme, dimensions) => self.start_group(scheme, dimensions)?,
+            // These items never meet, so they take turns at one place.
+            Event::Item(position) => {
+                self.order.releases.forget(1);
+                self.order.view.own.item = position.try_into().unwrap_or_else(|_| too_large());
+            }
+            Event::ItemLoop(extent) => {
+                self.pass_barrier()?;
+                self.names.start_item_loop(self.now().time, extent);
+            }
+            Event::LogicalItem { logical, physical } => {
+                self.switch_to(physical);
+                self.order.view.own.item |= (logical.min(UNNAMED_LOGICAL) << PHYSICAL_BITS) as u32;
+            }
+            Event::GroupScope => {
+                self.pass_barrier()?;
+                self.switch_to(self.size);
+            }
+            Event::Fence(order, scope) if self.level == CheckLevel::Strict => {
+                let Order { view, releases, place, .. } = &mut self.order;
+                releases.fence(*place, order, scope == MemoryScope::Device, view);
+                view.tick();
+            }
+            Event::Fence(..) => {}
+        }
+        Ok(())
+    }
+
+    /// The item at `position` of an nd-range group starts, or goes on from `meeting`. The first of a
+    /// party goes on first.
+    pub(super) fn take_turn(
+        &mut self,
+        position: usize,
+        meeting: Option<Meeting>,
+    ) -> Result<(), Finding> {
+        if position / SUB_GROUP_WIDTH != self.order.place / SUB_GROUP_WIDTH {
+            self.order.view.sub_group_barrier = 0;
+        }
+        self.switch_to(position);
+        match meeting {
+            Some(Meeting { party: Party::WorkGroup, .. }) if position == 0 => {
+                self.pass_barrier()?
+            }
+            Some(meeting @ Meeting { party: Party::SubGroup, .. })
+                if position.is_multiple_of(SUB_GROUP_WIDTH) && meeting.orders_memory() =>
+            {
+                let lanes = position..self.size.min(position + SUB_GROUP_WIDTH);
+                let Order { view, releases, .. } = &mut self.order;
+                view.sub_group_barrier = view.tick();
+                releases.pool(Some(lanes), view.own.time);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Gives the read of unwritten memory that no race has explained.
+    pub(super) fn settle(&mut self) -> Result<(), Finding> {
+        self.suspect.take().map_or(Ok(()), Err)
+    }
+
+    fn start_group(&mut self, scheme: Scheme, dimensions: usize) -> Result<(), Finding> {
+        self.settle()?;
+        let view = &mut self.order.view;
+        view.group_start = view.tick();
+        self.names.start_group(view.group_start, scheme, dimensions);
+        self.order.releases.start_group();
+        self.local.start_group();
+        if scheme == Scheme::Hierarchy {
+            (self.has_group_scope, self.order.identity) = (true, (1 << PHYSICAL_BITS) - 1);
+            self.switch_to(self.size);
+        }
+        Ok(())
+    }
+
+    fn pass_barrier(&mut self) -> Result<(), Finding> {
+        let Order { view, releases, .. } = &mut self.order;
+        view.barrier = view.tick();
+        releases.pool(None, view.barrier);
+        self.settle()
+    }
+
+    #[inline(always)]
+    fn switch_to(&mut self, place: usize) {
+        (self.order.place, self.order.view.own.item) = (place, place as ItemCode);
+    }
+
+    /// # Safety
+    /// The pointers of `access` are valid.
+    unsafe fn access(&mut self, access: &Access) -> Result<(), Finding> {
+        let (kind, reads, writes) = match access.operation {
+            Operation::Read => (Kind::Read, true, false),
+            Operation::Write => (Kind::Write, false, true),
+            Operation::Load(_) => (Kind::AtomicRead, true, false),
+            Operation::Store(_) => (Kind::AtomicWrite, false, true),
+            Operation::Update(_) => (Kind::AtomicWrite, true, true),
+        };
+        let this = (kind, Record { stamp: self.order.view.own, location: Some(access.location) });
+        let space = self.local.space_of(access, self.has_group_scope);
+        let is_local = !matches!(space, Space::Global);
+        if is_local {
+            // SAFETY: the caller's promise.
+            if reads && unsafe { self.local.read_unwritten(access, space) } {
+                let read = if kind == Kind::Read { kind } else { Kind::AtomicRead };
+                self.suspect.get_or_insert(Finding::Unwritten((read, this.1)));
+            }
+            if writes {
+                // SAFETY: the caller's promise.
+                unsafe { self.local.note_write(access, space) };
+            }
+        }
+
+        let floor = if is_local { self.order.view.group_start } else { 1 };
+        let (mut address, mut left) = (access.address as usize, access.bytes);
+        while left > 0 {
+            let start = address % PAGE_BYTES;
+            let bytes = if start + left < PAGE_BYTES { left } else { PAGE_BYTES - start };
+            let page = self.shadow.page(address);
+            if let Err(earlier) = page.access((start, start + bytes), this, floor, &mut self.order)
+            {
+                return Err(Finding::Race { is_local, earlier, later: this });
+            }
+            (address, left) = (address + bytes, left - bytes);
+        }
+        // After the test, since an operation that acquires might as well have come before the release.
+        if matches!(kind, Kind::AtomicRead | Kind::AtomicWrite) {
+            self.synchronise(access, is_local);
+        }
+        Ok(())
+    }
+
+    fn synchronise(&mut self, access: &Access, is_local: bool) {
+        let address = access.address.addr();
+        let heads = self.shadow.page(address).heads(address % PAGE_BYTES);
+        let Order { view, releases, place, .. } = &mut self.order;
+        if is_local {
+            releases.renew(heads);
+        }
+        let taken = |order| match self.level {
+            CheckLevel::Standard => Ordering::AcqRel,
+            CheckLevel::Strict => order,
+        };
+        match access.operation {
+            Operation::Read | Operation::Write => {}
+            Operation::Load(order) => releases.load(*place, *heads, taken(order), view.own.time),
+            Operation::Store(order) => {
+                *heads = Heads::default();
+                releases.store(*place, heads, taken(order), view);
+                view.tick();
+            }
+            Operation::Update(order) => {
+                releases.update(*place, heads, taken(order), view);
+                view.tick();
+            }
+        }
+    }
+}

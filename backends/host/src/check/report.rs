@@ -1,0 +1,172 @@
+//! Findings, in the user's words.
+
+use std::panic::Location;
+
+use sycl_device_lib::Axes;
+use sycl_device_lib::host::observer::Scheme;
+use sycl_device_lib::host::{Meeting, Party, SUB_GROUP_WIDTH};
+use sycl_hal::Panic;
+
+use super::clock::{ItemCode, PHYSICAL_BITS, Stamp, Time, UNNAMED_LOGICAL};
+use super::shadow::{Kind, Record};
+use crate::panics::source_location;
+
+/// A mistake in a kernel.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Finding {
+    Race { is_local: bool, earlier: (Kind, Record), later: (Kind, Record) },
+    Unwritten((Kind, Record)),
+}
+
+impl Finding {
+    /// Where it showed.
+    pub(super) fn location(&self) -> &'static Location<'static> {
+        let (Self::Race { later: (_, record), .. } | Self::Unwritten((_, record))) = self;
+        location_of(record)
+    }
+}
+
+fn location_of(record: &Record) -> &'static Location<'static> {
+    record.location.expect("only an empty record has no location")
+}
+
+/// What it takes to turn a [`Stamp`] back into ids. In extents and ids, axis 0 varies fastest.
+pub(super) struct Names {
+    groups: [usize; 3],
+    group_size: [usize; 3],
+    scheme: Scheme,
+    dimensions: usize,
+    group_starts: Vec<Time>,
+    /// Each time at which an item loop had another extent than the one before.
+    item_loops: Vec<(Time, [usize; 3])>,
+}
+
+impl Names {
+    pub(super) fn new(groups: [usize; 3], group_size: [usize; 3]) -> Self {
+        let (group_starts, item_loops) = Default::default();
+        Self { groups, group_size, scheme: Scheme::Range, dimensions: 1, group_starts, item_loops }
+    }
+
+    pub(super) fn start_group(&mut self, time: Time, scheme: Scheme, dimensions: usize) {
+        (self.scheme, self.dimensions) = (scheme, dimensions);
+        self.group_starts.push(time);
+    }
+
+    pub(super) fn start_item_loop(&mut self, time: Time, extent: [usize; 3]) {
+        if self.item_loops.last().is_none_or(|&(_, last)| last != extent) {
+            self.item_loops.push((time, extent));
+        }
+    }
+
+    pub(super) fn describe(&self, finding: &Finding) -> Panic {
+        let message = match finding {
+            Finding::Race { is_local, earlier, later } => format!(
+                "data race in {}{}{}\n{}",
+                if *is_local { "work-group memory" } else { "global memory" },
+                self.line(earlier),
+                self.line(later),
+                self.remedy(earlier.1.stamp, later.1.stamp),
+            ),
+            Finding::Unwritten(read) => format!(
+                "read of work-group memory that nothing has written{}\n\
+                 Work-group memory starts with unspecified contents: write each element first.",
+                self.line(read),
+            ),
+        };
+        Panic { location: Some(source_location(finding.location())), message }
+    }
+
+    /// `stops` are those of the first item of `party`, and of the item of `last`.
+    pub(super) fn describe_divergence(
+        &self,
+        last: Stamp,
+        party: Party,
+        stops: [Option<Meeting>; 2],
+    ) -> String {
+        let first = match party {
+            Party::WorkGroup => 0,
+            Party::SubGroup => last.item - last.item % SUB_GROUP_WIDTH as ItemCode,
+        };
+        let line = |(item, stop): (ItemCode, Option<Meeting>)| {
+            let item = self.item(Stamp { item, ..last });
+            match stop {
+                Some(meeting) => format!("\n    {item} waits at {}", meeting.location),
+                None => format!("\n    {item} has returned"),
+            }
+        };
+        [first, last.item].into_iter().zip(stops).map(line).collect()
+    }
+
+    fn line(&self, (kind, record): &(Kind, Record)) -> String {
+        let verb = match kind {
+            Kind::Read => "reads",
+            Kind::Write => "writes",
+            Kind::AtomicRead => "reads atomically",
+            Kind::AtomicWrite => "writes atomically",
+        };
+        format!("\n    {} {verb} at {}", self.item(record.stamp), location_of(record))
+    }
+
+    fn remedy(&self, earlier: Stamp, later: Stamp) -> &'static str {
+        match (self.scheme, self.group_of(earlier) == self.group_of(later)) {
+            (Scheme::Range | Scheme::Terms { .. }, _) => {
+                "Work-items run in any order: give each its own element, or use `atomic`."
+            }
+            (_, false) => {
+                "No barrier orders two work-groups: use `atomic`, a release and an acquire, \
+                 or a second launch."
+            }
+            (Scheme::NdRange, true) => "Put a barrier between the two, or use `atomic` for both.",
+            (Scheme::Hierarchy, true) => {
+                "The items of one loop run at once: use two item loops, or `atomic` for both."
+            }
+        }
+    }
+
+    fn group_of(&self, stamp: Stamp) -> usize {
+        self.group_starts.partition_point(|&start| start <= stamp.time) - 1
+    }
+
+    fn item(&self, stamp: Stamp) -> String {
+        let (group, position) = (self.group_of(stamp), stamp.item as usize);
+        let group_id = id_at(self.groups, group);
+        let in_group = |who: String| format!("{who} of work-group {}", self.show(group_id));
+        let local = |position| self.show(id_at(self.group_size, position));
+        match self.scheme {
+            Scheme::Range => {
+                let id = group_id.global_id(self.group_size, id_at(self.group_size, position));
+                format!("work-item {}", self.show(id))
+            }
+            Scheme::Terms { extent, share } => {
+                format!("work-item {}", self.show(id_at(extent, group * share + position)))
+            }
+            Scheme::NdRange => in_group(format!("work-item {}", local(position))),
+            Scheme::Hierarchy => {
+                in_group(match (position >> PHYSICAL_BITS, position % (1 << PHYSICAL_BITS)) {
+                    (_, physical) if physical == self.group_size.id_count() => "group scope".into(),
+                    (UNNAMED_LOGICAL, physical) => {
+                        format!("physical work-item {}", local(physical))
+                    }
+                    (logical, _) => {
+                        let loops = self.item_loops.partition_point(|it| it.0 <= stamp.time);
+                        let (_, extent) = self.item_loops[loops - 1];
+                        format!("work-item {}", self.show(id_at(extent, logical)))
+                    }
+                })
+            }
+        }
+    }
+
+    /// An id as the kernel has it.
+    fn show(&self, [x, y, z]: [usize; 3]) -> String {
+        match self.dimensions {
+            1 => x.to_string(),
+            2 => format!("{:?}", [y, x]),
+            _ => format!("{:?}", [z, y, x]),
+        }
+    }
+}
+
+fn id_at(extent: [usize; 3], position: usize) -> [usize; 3] {
+    <[usize; 3]>::from_axes(extent).id_at(position).to_axes(0)
+}

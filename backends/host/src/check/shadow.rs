@@ -1,0 +1,181 @@
+//! The earlier accesses to each byte.
+//!
+//! Memory is cut into pages, and a page into *cells* as large as its accesses allow, which is mostly one
+//! for each element. A page has a plane of records for each kind of access that it has seen.
+//!
+//! A cell keeps its last plain write, and two accesses of each other kind since then: the oldest that no
+//! barrier has ordered, and the newest. Groups, and between barriers sub-groups, run one after another,
+//! so where only barriers order them, a write that races with any reader races with one of those two.
+
+use std::collections::HashMap;
+use std::iter;
+use std::panic::Location;
+
+use super::clock::{Stamp, Time};
+use super::releases::Heads;
+
+pub(super) const PAGE_BYTES: usize = 4096;
+const MAX_CELL_BYTES: usize = 64;
+const PLANES: usize = 7;
+const CACHED_PAGES: usize = 256;
+
+/// The kind of an access. Its number is that of its first plane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Write = 0,
+    Read = 1,
+    AtomicWrite = 3,
+    AtomicRead = 5,
+}
+
+impl Kind {
+    /// A bit for each plane with whose accesses this kind conflicts.
+    #[inline(always)]
+    fn conflicts(self) -> u8 {
+        match self {
+            Self::Write => 0b111_1111,
+            Self::Read => 0b001_1001,
+            Self::AtomicWrite => 0b000_0111,
+            Self::AtomicRead => 0b000_0001,
+        }
+    }
+
+    fn of_plane(plane: usize) -> Self {
+        [Self::Write, Self::Read, Self::AtomicWrite, Self::AtomicRead][plane.div_ceil(2)]
+    }
+}
+
+/// An access. The default is none, and is older than any.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Record {
+    pub(super) stamp: Stamp,
+    pub(super) location: Option<&'static Location<'static>>,
+}
+
+/// How earlier accesses stand to the one that is being made.
+pub(super) trait Past {
+    /// Whether program order or a barrier puts `stamp` first.
+    fn is_covered(&self, stamp: Stamp) -> bool;
+    /// Whether atomics do.
+    fn is_acquired(&mut self, stamp: Stamp) -> bool;
+}
+
+pub(super) struct Page {
+    /// The binary logarithm of the size of a cell.
+    shift: u32,
+    /// A bit for each plane that is not empty.
+    present: u8,
+    planes: [Box<[Record]>; PLANES],
+    /// Empty until an atomic operation comes.
+    heads: Box<[Heads]>,
+}
+
+impl Page {
+    /// Records an access to the bytes from `start` to `end`, or gives one that it races with. Records
+    /// from before `floor` are of memory that no longer exists.
+    #[inline(always)]
+    pub(super) fn access(
+        &mut self,
+        (start, end): (usize, usize),
+        (kind, record): (Kind, Record),
+        floor: Time,
+        past: &mut impl Past,
+    ) -> Result<(), (Kind, Record)> {
+        if (start | end) & ((1 << self.shift) - 1) != 0 {
+            self.refine((start | end).trailing_zeros());
+        }
+        let mut cell = start >> self.shift;
+        while cell < end >> self.shift {
+            let mut planes = self.present & kind.conflicts();
+            while planes != 0 {
+                let plane = planes.trailing_zeros() as usize;
+                planes &= planes - 1;
+                let earlier = &mut self.planes[plane][cell];
+                let stamp = earlier.stamp;
+                if stamp.time >= floor && !past.is_covered(stamp) && !past.is_acquired(stamp) {
+                    return Err((Kind::of_plane(plane), *earlier));
+                }
+                if matches!(kind, Kind::Write) {
+                    earlier.stamp.time = 0;
+                }
+            }
+            let oldest = self.record(kind as usize, cell);
+            if oldest.stamp.time < floor || past.is_covered(oldest.stamp) {
+                *oldest = record;
+            } else {
+                *self.record(kind as usize + 1, cell) = record;
+            }
+            cell += 1;
+        }
+        Ok(())
+    }
+
+    /// The releases on the element at `offset`, to which an access has just been recorded.
+    pub(super) fn heads(&mut self, offset: usize) -> &mut Heads {
+        if self.heads.is_empty() {
+            self.heads = vec![Heads::default(); PAGE_BYTES >> self.shift].into();
+        }
+        &mut self.heads[offset >> self.shift]
+    }
+
+    #[inline(always)]
+    fn record(&mut self, plane: usize, cell: usize) -> &mut Record {
+        if self.present & 1 << plane == 0 {
+            self.add_plane(plane);
+        }
+        &mut self.planes[plane][cell]
+    }
+
+    #[cold]
+    fn add_plane(&mut self, plane: usize) {
+        self.planes[plane] = vec![Record::default(); PAGE_BYTES >> self.shift].into();
+        self.present |= 1 << plane;
+    }
+
+    /// Cuts each cell into smaller ones with the same past.
+    #[cold]
+    fn refine(&mut self, shift: u32) {
+        fn repeat<T: Copy>(cells: &mut Box<[T]>, times: usize) {
+            *cells = cells.iter().flat_map(|&cell| iter::repeat_n(cell, times)).collect();
+        }
+        let times = 1 << (self.shift - shift);
+        self.planes.iter_mut().for_each(|plane| repeat(plane, times));
+        repeat(&mut self.heads, times);
+        self.shift = shift;
+    }
+}
+
+pub(super) struct Shadow {
+    pages: Vec<Page>,
+    /// The place in `pages` of each page, by its address over [`PAGE_BYTES`].
+    places: HashMap<usize, usize>,
+    /// Some entries of `places`. In a debug build, hashing would be most of the checker's time.
+    cache: Box<[(usize, usize); CACHED_PAGES]>,
+}
+
+impl Shadow {
+    pub(super) fn new() -> Self {
+        let cache = Box::new([(usize::MAX, 0); CACHED_PAGES]);
+        Self { pages: Vec::new(), places: HashMap::new(), cache }
+    }
+
+    /// The page that holds `address`.
+    #[inline(always)]
+    pub(super) fn page(&mut self, address: usize) -> &mut Page {
+        let number = address / PAGE_BYTES;
+        // Buffers of one size lie a power of two apart, so the high bits count too.
+        let line = (number ^ number >> 8 ^ number >> 16) % CACHED_PAGES;
+        if self.cache[line].0 != number {
+            self.cache[line] = (number, self.place(number));
+        }
+        &mut self.pages[self.cache[line].1]
+    }
+
+    fn place(&mut self, number: usize) -> usize {
+        *self.places.entry(number).or_insert_with(|| {
+            let (planes, heads) = Default::default();
+            self.pages.push(Page { shift: MAX_CELL_BYTES.ilog2(), present: 0, planes, heads });
+            self.pages.len() - 1
+        })
+    }
+}

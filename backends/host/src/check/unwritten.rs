@@ -1,0 +1,121 @@
+//! Where work-group memory is, and which of its elements nothing has written.
+//!
+//! A group-scope array is a Rust value, which moves without notice. So the mark of an unwritten element
+//! is in the element: all its bytes are [`UNWRITTEN`]. A kernel may write that very value too, so such
+//! writes are remembered.
+
+use std::collections::HashSet;
+use std::{ptr, slice};
+
+use sycl_device_lib::host::observer::{Access, UNWRITTEN};
+
+/// The kind of memory behind an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Space {
+    Global,
+    /// What the launch asked for.
+    Local,
+    /// A variable of group scope.
+    Variable,
+}
+
+pub(super) struct LocalMemory {
+    block: *mut u8,
+    bytes: usize,
+    /// Group scope's variables lie on this thread's stack, below this address.
+    stack_top: usize,
+    /// The addresses in the block to which this group wrote the mark.
+    lookalikes: HashSet<usize>,
+    /// The size of the widest element of a variable to which it did.
+    widest_lookalike: usize,
+}
+
+impl LocalMemory {
+    /// # Safety
+    /// `block` is valid for `bytes` as long as the result is used, and only this thread uses it.
+    pub(super) unsafe fn new(block: *mut u8, bytes: usize) -> Self {
+        Self { block, bytes, stack_top: 0, lookalikes: HashSet::new(), widest_lookalike: 0 }
+    }
+
+    pub(super) fn set_stack_top(&mut self, address: usize) {
+        self.stack_top = address;
+    }
+
+    pub(super) fn start_group(&mut self) {
+        // SAFETY: the promise of `new`; no item is running.
+        unsafe { self.block.write_bytes(UNWRITTEN, self.bytes) };
+        self.lookalikes.clear();
+        self.widest_lookalike = 0;
+    }
+
+    /// Only a kernel that `has_variables` is sure to run on this thread's own stack, and not a fiber's.
+    #[inline(always)]
+    pub(super) fn space_of(&self, access: &Access, has_variables: bool) -> Space {
+        let (address, stack_bottom) = (access.address as usize, ptr::from_ref(access) as usize);
+        if address.wrapping_sub(self.block as usize) < self.bytes {
+            Space::Local
+        } else if has_variables && stack_bottom < address && address < self.stack_top {
+            Space::Variable
+        } else {
+            Space::Global
+        }
+    }
+
+    /// Whether `access` read an element that nothing has written. The item then gets zeros, as it would
+    /// without the checker, so that it goes on the same way.
+    ///
+    /// # Safety
+    /// The pointers of `access` are valid, and it read something.
+    #[inline(always)]
+    pub(super) unsafe fn read_unwritten(&self, access: &Access, space: Space) -> bool {
+        let (mut offset, mut any) = (0, false);
+        while offset < access.bytes {
+            // SAFETY: the element is one of those that the item has copied.
+            unsafe {
+                let element = access.found.add(offset);
+                if is_mark(element, access.element_bytes) && !self.explains(access, offset, space) {
+                    element.write_bytes(0, access.element_bytes);
+                    any = true;
+                }
+            }
+            offset += access.element_bytes;
+        }
+        any
+    }
+
+    /// # Safety
+    /// The pointers of `access` are valid.
+    #[inline(always)]
+    pub(super) unsafe fn note_write(&mut self, access: &Access, space: Space) {
+        let mut offset = 0;
+        while offset < access.bytes {
+            // SAFETY: the element is one of those that were written, in this thread's work-group memory.
+            if unsafe { is_mark(access.address.add(offset), access.element_bytes) } {
+                match space {
+                    Space::Local => _ = self.lookalikes.insert(access.address.addr() + offset),
+                    _ => self.widest_lookalike = self.widest_lookalike.max(access.element_bytes),
+                }
+            }
+            offset += access.element_bytes;
+        }
+    }
+
+    /// Whether the group may itself have written the mark that is at `offset` in `access`.
+    fn explains(&self, access: &Access, offset: usize, space: Space) -> bool {
+        match space {
+            Space::Local => self.lookalikes.contains(&(access.address.addr() + offset)),
+            _ => access.element_bytes <= self.widest_lookalike,
+        }
+    }
+}
+
+/// # Safety
+/// `element` is valid for `bytes`, which is not zero.
+#[inline(always)]
+unsafe fn is_mark(element: *const u8, bytes: usize) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe {
+        *element == UNWRITTEN
+            && slice::from_raw_parts(element, bytes).iter().all(|&b| b == UNWRITTEN)
+    }
+}

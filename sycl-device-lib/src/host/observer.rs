@@ -1,0 +1,145 @@
+//! What kernels on the host tell a checker. With none installed, each report costs one test.
+
+use core::panic::Location;
+use core::ptr;
+use core::sync::atomic::{AtomicPtr, Ordering};
+
+use crate::{Extent, MemoryScope};
+
+/// Under an observer, each byte of a new group-scope array. The array may move before it is used,
+/// so only its contents can tell that nothing has written it.
+pub const UNWRITTEN: u8 = 0xcb;
+
+/// Something that the kernel on this thread does.
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// A work-group starts, whose items have ids of so many dimensions.
+    Group(Scheme, usize),
+    /// The item at this position among the group's starts. Fibers report their own turns.
+    Item(usize),
+    /// Group scope starts an item loop over this extent. Axis 0 varies fastest.
+    ItemLoop([usize; 3]),
+    /// An item of that loop starts.
+    LogicalItem {
+        /// Its row-major position in the loop.
+        logical: usize,
+        /// That of the physical item that runs it.
+        physical: usize,
+    },
+    /// The item loop has ended.
+    GroupScope,
+    /// The item has used memory that others can write.
+    Access(&'a Access),
+    /// The item has passed a fence.
+    Fence(Ordering, MemoryScope),
+}
+
+/// What the work-items of a launch are to its user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scheme {
+    /// The ids of an extent. Their groups are the runtime's affair.
+    Range,
+    /// The terms of a reduction.
+    Terms {
+        /// Their ids. Axis 0 varies fastest.
+        extent: [usize; 3],
+        /// How many each group has, in row-major order.
+        share: usize,
+    },
+    /// The items of an nd-range.
+    NdRange,
+    /// The group scopes and item loops of a hierarchical kernel.
+    Hierarchy,
+}
+
+/// One use of neighbouring elements of a buffer or of work-group memory, just after it happened.
+#[derive(Debug)]
+pub struct Access {
+    /// What was done.
+    pub operation: Operation,
+    /// The first element.
+    pub address: *const u8,
+    /// The size of all the elements.
+    pub bytes: usize,
+    /// The size of each.
+    pub element_bytes: usize,
+    /// The item's copy of what it read, which the observer may zero. Null if it read nothing.
+    pub found: *mut u8,
+    /// The user's call.
+    pub location: &'static Location<'static>,
+}
+
+/// The kind of an [`Access`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    /// A plain read.
+    Read,
+    /// A plain write.
+    Write,
+    /// An atomic read, or an exchange that failed.
+    Load(Ordering),
+    /// An atomic write.
+    Store(Ordering),
+    /// An atomic read and write in one.
+    Update(Ordering),
+}
+
+/// Hears of each event on the thread where it happens, and may unwind.
+///
+/// # Safety
+/// The pointers of an [`Access`] are valid for its bytes during the call.
+pub type Listener = unsafe fn(Event<'_>);
+
+static LISTENER: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
+
+/// Has kernels report to `listener`, at the latest those that this thread runs from now on.
+pub fn install(listener: Listener) {
+    LISTENER.store(listener as *mut (), Ordering::Relaxed);
+}
+
+/// The installed [`Listener`]. Only the host's side of a function may ask for it.
+#[derive(Clone, Copy)]
+pub(crate) struct Observer(Listener);
+
+impl Observer {
+    #[inline]
+    pub(crate) fn installed() -> Option<Self> {
+        // SAFETY: the static holds null or the `Listener` that `install` stored.
+        let listener: Option<Listener> =
+            unsafe { core::mem::transmute(LISTENER.load(Ordering::Relaxed)) };
+        listener.map(Self)
+    }
+
+    /// Announces a work-group, and gives the observer that heard.
+    #[inline]
+    pub(crate) fn of_group<E: Extent>(scheme: Scheme) -> Option<Self> {
+        let observer = Self::installed()?;
+        observer.tell(Event::Group(scheme, E::DIMENSIONS));
+        Some(observer)
+    }
+
+    #[inline]
+    pub(crate) fn tell(self, event: Event<'static>) {
+        // SAFETY: an `Access` is only ever made by `access`, and is not `'static`.
+        unsafe { (self.0)(event) }
+    }
+
+    /// Reports a use of the `T`s that make up an `A`.
+    ///
+    /// # Safety
+    /// `elements` is valid to read. `found` is null, or valid to write and of a `Pod` type.
+    #[inline]
+    #[track_caller]
+    pub(crate) unsafe fn access<A, T>(self, operation: Operation, elements: *mut A, found: *mut A) {
+        let access = Access {
+            operation,
+            address: elements.cast(),
+            bytes: size_of::<A>(),
+            element_bytes: size_of::<T>(),
+            found: found.cast(),
+            location: Location::caller(),
+        };
+        // SAFETY: the caller's promise.
+        unsafe { (self.0)(Event::Access(&access)) }
+    }
+}

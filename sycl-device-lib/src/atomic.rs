@@ -87,22 +87,20 @@ impl<T: AtomicElement> Atomic<'_, T> {
         Self(unsafe { element.cast::<T::Cell>().as_ref_unchecked() })
     }
 
-    /// Tells an observer on the host that the item has read `found`, and gives that back.
-    #[inline(never)]
+    /// On the host, tells any observer that the item has read `found`, and gives that back.
+    #[inline]
     #[track_caller]
-    fn report_read(self, operation: Operation, mut found: T) -> T {
-        self.report(operation, &raw mut found);
-        found
+    fn report_read(self, how: Operation, found: T) -> T {
+        match Observer::installed() {
+            None => found,
+            // SAFETY: the cell is an element.
+            Some(observer) => unsafe { observer.read::<T, T>(how, self.element(), found) },
+        }
     }
 
     #[inline]
-    #[track_caller]
-    fn report(self, operation: Operation, found: *mut T) {
-        if let Some(observer) = Observer::installed() {
-            let element = ptr::from_ref(self.0).cast_mut().cast();
-            // SAFETY: the cell is an element, and `found` is null or a variable of a caller.
-            unsafe { observer.access::<T, T>(operation, element, found) }
-        }
+    fn element(self) -> *const T {
+        ptr::from_ref(self.0).cast()
     }
 
     /// Reads the value.
@@ -118,8 +116,11 @@ impl<T: AtomicElement> Atomic<'_, T> {
     #[track_caller]
     pub fn store(&self, value: T, order: Ordering) {
         T::atomic_store(self.0, value, order);
-        if !on_device() {
-            self.report(Operation::Store(order), ptr::null_mut());
+        if !on_device()
+            && let Some(observer) = Observer::installed()
+        {
+            // SAFETY: the cell is an element.
+            unsafe { observer.write::<T, T>(Operation::Store(order), self.element()) };
         }
     }
 

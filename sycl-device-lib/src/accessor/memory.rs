@@ -1,7 +1,6 @@
 //! From handles to addresses, and loads and stores that may race.
 
 use core::mem::MaybeUninit;
-use core::ptr;
 use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
 
 use sycl_abi::intrinsics::{self, on_device};
@@ -93,10 +92,10 @@ unsafe fn load_relaxed<T: PodElement>(from: *mut T) -> T {
             let piece = (*from.cast::<Piece>().add(index)).load(Ordering::Relaxed);
             value.as_mut_ptr().cast::<Piece>().add(index).write(Piece::new(piece));
         });
-        if let Some(observer) = Observer::installed() {
-            observer.access::<T, T>(Operation::Read, from, value.as_mut_ptr());
+        match Observer::installed() {
+            None => value.assume_init(),
+            Some(observer) => observer.read::<T, T>(Operation::Read, from, value.assume_init()),
         }
-        value.assume_init()
     }
 }
 
@@ -110,7 +109,7 @@ unsafe fn store_relaxed<T: PodElement>(to: *mut T, value: T) {
             (*to.cast::<Piece>().add(index)).store(piece, Ordering::Relaxed);
         });
         if let Some(observer) = Observer::installed() {
-            observer.access::<T, T>(Operation::Write, to, ptr::null_mut());
+            observer.write::<T, T>(Operation::Write, to);
         }
     }
 }

@@ -4,6 +4,8 @@ use core::panic::Location;
 use core::ptr;
 use core::sync::atomic::{AtomicPtr, Ordering};
 
+use bytemuck::Pod;
+
 use crate::{Extent, MemoryScope};
 
 /// Under an observer, each byte of a new group-scope array. The array may move before it is used,
@@ -124,13 +126,42 @@ impl Observer {
         unsafe { (self.0)(event) }
     }
 
-    /// Reports a use of the `T`s that make up an `A`.
+    /// Reports that the item has read `found` from the `T`s that make up an `A`, and gives back what
+    /// it is to go on with. This and [`write`](Self::write) stay out of the unobserved path.
     ///
     /// # Safety
-    /// `elements` is valid to read. `found` is null, or valid to write and of a `Pod` type.
-    #[inline]
+    /// `elements` is valid to read.
+    #[cold]
+    #[inline(never)]
     #[track_caller]
-    pub(crate) unsafe fn access<A, T>(self, operation: Operation, elements: *mut A, found: *mut A) {
+    pub(crate) unsafe fn read<A: Pod, T>(
+        self,
+        how: Operation,
+        elements: *const A,
+        mut found: A,
+    ) -> A {
+        // SAFETY: the caller's promise, and any bytes make a valid `found`.
+        unsafe { self.access::<A, T>(how, elements, &raw mut found) };
+        found
+    }
+
+    /// Reports that the item has written the `T`s that make up an `A`.
+    ///
+    /// # Safety
+    /// `elements` is valid to read.
+    #[cold]
+    #[inline(never)]
+    #[track_caller]
+    pub(crate) unsafe fn write<A, T>(self, how: Operation, elements: *const A) {
+        // SAFETY: the caller's promise.
+        unsafe { self.access::<A, T>(how, elements, ptr::null_mut()) }
+    }
+
+    /// # Safety
+    /// `elements` is valid to read, and `found` is null or valid to zero.
+    #[inline(always)]
+    #[track_caller]
+    unsafe fn access<A, T>(self, operation: Operation, elements: *const A, found: *mut A) {
         let access = Access {
             operation,
             address: elements.cast(),

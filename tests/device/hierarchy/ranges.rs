@@ -128,7 +128,7 @@ fn a_range_that_an_item_computed() {
             });
             g.parallel_for_work_item_in(range.get(0) as usize, |it| {
                 marks.set(it.local_id(), 1);
-                range.set(0, 0);
+                range.atomic(0).store(0, Ordering::Relaxed);
             });
             add(g, out, |_| (0..100).map(|i| marks.get(i)).sum());
         },

@@ -100,7 +100,7 @@ impl Gpu {
         })
     }
 
-    fn attribute(self, attribute: Attribute) -> Result<u32> {
+    pub(crate) fn attribute(self, attribute: Attribute) -> Result<u32> {
         let mut value = 0;
         // SAFETY: the pointer is to a local.
         unsafe { call!(self.api, cuDeviceGetAttribute(&mut value, attribute, self.id)) }?;

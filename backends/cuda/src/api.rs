@@ -29,6 +29,10 @@ unsafe impl<K> Sync for Handle<K> {}
 
 impl<K> Handle<K> {
     pub(crate) const NULL: Self = Self(ptr::null_mut(), PhantomData);
+
+    pub(crate) fn as_ptr(self) -> *mut c_void {
+        self.0
+    }
 }
 
 impl<K> Clone for Handle<K> {
@@ -51,6 +55,8 @@ pub(crate) mod kind {
     pub(crate) enum Event {}
     pub(crate) enum Function {}
     pub(crate) enum Link {}
+    pub(crate) enum Graph {}
+    pub(crate) enum GraphExec {}
     pub(crate) enum Module {}
     pub(crate) enum Stream {}
 }
@@ -71,6 +77,7 @@ pub(crate) enum Attribute {
     ComputeMode = 20,
     ComputeCapabilityMajor = 75,
     ComputeCapabilityMinor = 76,
+    ConcurrentManagedAccess = 89,
     MaxSharedMemoryPerBlockOptin = 97,
 }
 
@@ -85,8 +92,10 @@ pub(crate) const CU_JIT_INPUT_PTX: c_uint = 1;
 pub(crate) const CU_LAUNCH_PARAM_END: *mut c_void = ptr::null_mut();
 pub(crate) const CU_LAUNCH_PARAM_BUFFER_POINTER: *mut c_void = ptr::without_provenance_mut(1);
 pub(crate) const CU_LAUNCH_PARAM_BUFFER_SIZE: *mut c_void = ptr::without_provenance_mut(2);
+pub(crate) const CU_MEM_ATTACH_GLOBAL: c_uint = 1;
 pub(crate) const CU_MEMHOSTALLOC_DEVICEMAP: c_uint = 2;
 pub(crate) const CU_POINTER_ATTRIBUTE_MEMORY_TYPE: c_uint = 2;
+pub(crate) const CU_STREAM_CAPTURE_MODE_RELAXED: c_uint = 2;
 pub(crate) const CU_STREAM_NON_BLOCKING: c_uint = 1;
 
 /// Calls an entry point and turns its status into a `Result` that names it.
@@ -139,13 +148,16 @@ entry_points! {
     fn cuDeviceGetName(name: *mut c_char, capacity: c_int, device: c_int);
     fn cuDeviceGetAttribute(value: *mut c_int, attribute: Attribute, device: c_int);
     fn cuDeviceTotalMem_v2(bytes: *mut usize, device: c_int);
+    fn cuDeviceCanAccessPeer(can: *mut c_int, device: c_int, peer: c_int);
 
     fn cuDevicePrimaryCtxRetain(context: *mut Handle<kind::Context>, device: c_int);
     fn cuDevicePrimaryCtxRelease_v2(device: c_int);
     fn cuCtxGetCurrent(context: *mut Handle<kind::Context>);
     fn cuCtxPushCurrent_v2(context: Handle<kind::Context>);
     fn cuCtxPopCurrent_v2(context: *mut Handle<kind::Context>);
+    fn cuCtxEnablePeerAccess(peer: Handle<kind::Context>, flags: c_uint);
 
+    fn cuMemAllocManaged(address: *mut u64, bytes: usize, flags: c_uint);
     fn cuMemAlloc_v2(address: *mut u64, bytes: usize);
     fn cuMemFree_v2(address: u64);
     fn cuMemHostAlloc(pointer: *mut *mut c_void, bytes: usize, flags: c_uint);
@@ -179,7 +191,9 @@ entry_points! {
     fn cuStreamSynchronize(stream: Handle<kind::Stream>);
     fn cuMemcpyHtoDAsync_v2(to: u64, from: *const c_void, bytes: usize, stream: Handle<kind::Stream>);
     fn cuMemcpyDtoHAsync_v2(to: *mut c_void, from: u64, bytes: usize, stream: Handle<kind::Stream>);
-    fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle<kind::Stream>);
+    fn cuStreamWaitEvent(stream: Handle<kind::Stream>, event: Handle<kind::Event>, flags: c_uint);
+    fn cuMemPrefetchAsync(address: u64, bytes: usize, device: c_int, stream: Handle<kind::Stream>);
+    fn cuMemcpyAsync(to: u64, from: u64, bytes: usize, stream: Handle<kind::Stream>);
     fn cuMemsetD32Async(to: u64, word: c_uint, words: usize, stream: Handle<kind::Stream>);
     fn cuLaunchKernel(
         function: Handle<kind::Function>,
@@ -188,6 +202,16 @@ entry_points! {
         shared_bytes: c_uint, stream: Handle<kind::Stream>,
         parameters: *mut *mut c_void, extra: *mut *mut c_void
     );
+
+    fn cuStreamBeginCapture_v2(stream: Handle<kind::Stream>, mode: c_uint);
+    fn cuStreamEndCapture(stream: Handle<kind::Stream>, graph: *mut Handle<kind::Graph>);
+    fn cuGraphInstantiate_v2(
+        ready: *mut Handle<kind::GraphExec>, graph: Handle<kind::Graph>,
+        faulty_node: *mut *mut c_void, log: *mut c_char, log_bytes: usize
+    );
+    fn cuGraphDestroy(graph: Handle<kind::Graph>);
+    fn cuGraphLaunch(ready: Handle<kind::GraphExec>, stream: Handle<kind::Stream>);
+    fn cuGraphExecDestroy(ready: Handle<kind::GraphExec>);
 
     fn cuEventCreate(event: *mut Handle<kind::Event>, flags: c_uint);
     fn cuEventDestroy_v2(event: Handle<kind::Event>);

@@ -1,13 +1,20 @@
 //! An open device: a share of its primary context.
 
+use std::any::Any;
 use std::sync::Arc;
 
-use sycl_hal::{Allocation, Device, Kernel, KernelSource, Result, Stream};
+use parking_lot::Mutex;
+use sycl_hal::{
+    Allocation, Concurrency, Device, Foreign, Kernel, KernelSource, NativeDevice, Recording,
+    Result, Step, Stream,
+};
 
 use crate::adapter::Gpu;
-use crate::api::{Api, Handle, call, kind};
+use crate::api::{Api, Attribute, Handle, call, kind};
+use crate::error;
+use crate::graph::Graph;
 use crate::kernel::CudaKernel;
-use crate::memory::{DeviceMemory, MappedMemory};
+use crate::memory::{DeviceMemory, ManagedMemory, MappedMemory};
 use crate::stream::CudaStream;
 
 pub(crate) struct CudaDevice(Arc<Context>);
@@ -17,7 +24,7 @@ impl CudaDevice {
         let mut handle = Handle::NULL;
         // SAFETY: the pointer is to a local.
         unsafe { call!(gpu.api, cuDevicePrimaryCtxRetain(&mut handle, gpu.id)) }?;
-        Ok(Self(Arc::new(Context { gpu, handle })))
+        Ok(Self(Arc::new(Context { gpu, handle, spare_events: Mutex::default() })))
     }
 }
 
@@ -30,6 +37,14 @@ impl Device for CudaDevice {
         Ok(Box::new(MappedMemory::new(&self.0, bytes as usize)?))
     }
 
+    fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        // Without this, the host faults on managed memory while any kernel at all is running.
+        match self.0.gpu.attribute(Attribute::ConcurrentManagedAccess)? {
+            0 => self.allocate_mapped(bytes),
+            _ => Ok(Box::new(ManagedMemory::new(&self.0, bytes as usize)?)),
+        }
+    }
+
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
         Ok(Box::new(CudaKernel::new(&self.0, source)?))
     }
@@ -37,12 +52,42 @@ impl Device for CudaDevice {
     fn stream(&self) -> Result<Box<dyn Stream>> {
         Ok(Box::new(CudaStream::new(&self.0)?))
     }
+
+    fn concurrency(&self) -> Concurrency {
+        Concurrency { kernels: 4, transfers: true }
+    }
+
+    fn reaches(&self, other: &dyn Device) -> bool {
+        let Some(Self(other)) = (other as &dyn Any).downcast_ref() else { return false };
+        let mut can = 0;
+        // SAFETY: the pointer is to a local, and both contexts are retained.
+        let enabled = self.0.enter(|api| unsafe {
+            call!(api, cuDeviceCanAccessPeer(&mut can, self.0.gpu.id, other.gpu.id))?;
+            Ok((can != 0).then(|| (api.cuCtxEnablePeerAccess)(other.handle, 0)))
+        });
+        matches!(enabled, Ok(Some(error::SUCCESS | error::PEER_ACCESS_ALREADY_ENABLED)))
+    }
+
+    unsafe fn record(&self, steps: &[Step<'_>]) -> Result<Option<Box<dyn Recording>>> {
+        // SAFETY: the caller's promise.
+        Ok(Some(Box::new(unsafe { Graph::capture(&self.0, steps) }?)))
+    }
+
+    fn native(&self) -> Option<NativeDevice> {
+        Some(NativeDevice::Cuda { device: self.0.gpu.id, context: self.0.handle.as_ptr() })
+    }
+
+    fn adopt(&self, address: u64) -> Option<Box<dyn Allocation>> {
+        Some(Box::new(Foreign(address)))
+    }
 }
 
 /// A retained primary context, which every resource of the device keeps alive.
 pub(crate) struct Context {
-    gpu: Gpu,
+    pub(crate) gpu: Gpu,
     handle: Handle<kind::Context>,
+    /// Events without a clock that no marker has. Recording one again spares two calls.
+    pub(crate) spare_events: Mutex<Vec<Handle<kind::Event>>>,
 }
 
 impl Context {
@@ -79,6 +124,10 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        for event in std::mem::take(self.spare_events.get_mut()) {
+            // SAFETY: the event is ours.
+            self.release(|api| unsafe { call!(api, cuEventDestroy_v2(event)) });
+        }
         // SAFETY: this undoes the retain in `open`, and no resource is left to use the context.
         unsafe { (self.gpu.api.cuDevicePrimaryCtxRelease_v2)(self.gpu.id) };
     }

@@ -10,6 +10,7 @@ use crate::api::{Api, Status};
 pub(crate) const SUCCESS: Status = 0;
 const OUT_OF_MEMORY: Status = 2;
 pub(crate) const NOT_READY: Status = 600;
+pub(crate) const PEER_ACCESS_ALREADY_ENABLED: Status = 704;
 
 /// The outcome of the entry point `call`.
 #[inline]

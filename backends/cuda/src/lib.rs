@@ -1,8 +1,8 @@
 //! The CUDA back end: NVIDIA's driver API, loaded at run time, running PTX.
 //!
 //! - It needs the driver alone (CUDA 11.0 or later), never the toolkit.
-//! - It works in each device's primary context, as the CUDA runtime and its libraries do. The context
-//!   is pushed for the length of each call, so a thread's current context is left as it was found.
+//! - It works in each device's primary context, as the CUDA runtime and its libraries do. A thread
+//!   whose current context is another gets that back after each call.
 //! - The entry points are a table of its own. The published bindings panic when the library or a symbol
 //!   is missing, and give error codes as enums, which a newer driver's code would make invalid.
 
@@ -10,6 +10,7 @@ mod adapter;
 mod api;
 mod device;
 mod error;
+mod graph;
 mod kernel;
 mod memory;
 mod stream;

@@ -1,11 +1,11 @@
-//! Memory on the device, and pinned host memory that the device can reach.
+//! Memory on the device, pinned host memory that the device can reach, and memory that moves.
 
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use sycl_hal::{Allocation, Result};
 
-use crate::api::{CU_MEMHOSTALLOC_DEVICEMAP, call};
+use crate::api::{CU_MEM_ATTACH_GLOBAL, CU_MEMHOSTALLOC_DEVICEMAP, call};
 use crate::device::Context;
 
 pub(crate) struct DeviceMemory {
@@ -36,6 +36,32 @@ impl Drop for DeviceMemory {
     fn drop(&mut self) {
         // SAFETY: the allocation is ours, and the runtime drops it only when no work uses it.
         self.context.release(|api| unsafe { call!(api, cuMemFree_v2(self.address)) });
+    }
+}
+
+/// Pages that move to whichever side touches them. They are freed as device memory is.
+pub(crate) struct ManagedMemory(DeviceMemory);
+
+impl ManagedMemory {
+    pub(crate) fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+        let mut address = 0;
+        // SAFETY: the pointer is to a local, and on success so many bytes follow the address.
+        context.enter(|api| unsafe {
+            call!(api, cuMemAllocManaged(&mut address, bytes, CU_MEM_ATTACH_GLOBAL))?;
+            ptr::with_exposed_provenance_mut::<u8>(address as usize).write_bytes(0, bytes);
+            Ok(())
+        })?;
+        Ok(Self(DeviceMemory { context: context.clone(), address }))
+    }
+}
+
+impl Allocation for ManagedMemory {
+    fn address(&self) -> u64 {
+        self.0.address
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        NonNull::new(ptr::with_exposed_provenance_mut(self.0.address as usize))
     }
 }
 

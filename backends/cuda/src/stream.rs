@@ -6,7 +6,7 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sycl_hal::{Allocation, Kernel, Marker, Result, Stream};
+use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Recording, Result, Stream};
 
 use crate::api::{
     Api, CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING, CU_LAUNCH_PARAM_BUFFER_POINTER,
@@ -15,11 +15,13 @@ use crate::api::{
 };
 use crate::device::Context;
 use crate::error;
+use crate::graph::Graph;
 use crate::kernel::CudaKernel;
+use crate::memory::ManagedMemory;
 
 pub(crate) struct CudaStream {
     context: Arc<Context>,
-    handle: Handle<kind::Stream>,
+    pub(crate) handle: Handle<kind::Stream>,
 }
 
 impl CudaStream {
@@ -73,7 +75,7 @@ impl Stream for CudaStream {
         let (from, to) = (from.0.address() + from.1, to.0.address() + to.1);
         // SAFETY: the caller vouches for both ranges.
         self.context.enter(|api| unsafe {
-            call!(api, cuMemcpyDtoDAsync_v2(to, from, bytes as usize, self.handle))
+            call!(api, cuMemcpyAsync(to, from, bytes as usize, self.handle))
         })
     }
 
@@ -128,13 +130,45 @@ impl Stream for CudaStream {
         })
     }
 
+    unsafe fn replay(&mut self, recording: &dyn Recording) -> Result<()> {
+        // SAFETY: the caller vouches for all that the graph uses.
+        unsafe { own::<Graph>(recording).launch(self.handle) }
+    }
+
+    unsafe fn prefetch(&mut self, of: &dyn Allocation, offset: u64, bytes: u64) -> Result<()> {
+        if !(of as &dyn Any).is::<ManagedMemory>() {
+            return Ok(());
+        }
+        let (start, device) = (of.address() + offset, self.context.gpu.id);
+        // SAFETY: the caller vouches for the range, which is managed.
+        self.context.enter(|api| unsafe {
+            call!(api, cuMemPrefetchAsync(start, bytes as usize, device, self.handle))
+        })
+    }
+
+    fn lend(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
+        self.context.enter(|_| {
+            user(NativeStream::Cuda(self.handle.as_ptr()));
+            Ok(())
+        })
+    }
+
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
+        let event = own::<Event>(&**marker).handle;
+        // SAFETY: both are live. The wait is for the event's record of now, whatever becomes of it.
+        self.context.enter(|api| unsafe { call!(api, cuStreamWaitEvent(self.handle, event, 0)) })
+    }
+
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {
         let flags = if timed { CU_EVENT_DEFAULT } else { CU_EVENT_DISABLE_TIMING };
         self.context.enter(|api| {
-            let mut handle = Handle::NULL;
-            // SAFETY: the pointer is to a local.
-            unsafe { call!(api, cuEventCreate(&mut handle, flags)) }?;
-            let event = Event { context: self.context.clone(), handle };
+            let spare = if timed { None } else { self.context.spare_events.lock().pop() };
+            let mut handle = spare.unwrap_or(Handle::NULL);
+            if spare.is_none() {
+                // SAFETY: the pointer is to a local.
+                unsafe { call!(api, cuEventCreate(&mut handle, flags)) }?;
+            }
+            let event = Event { context: self.context.clone(), handle, timed };
             // SAFETY: the event and the stream are live and of this context.
             unsafe { call!(api, cuEventRecord(handle, self.handle)) }?;
             Ok(Arc::new(event) as _)
@@ -169,6 +203,7 @@ fn own<T: Any>(resource: &dyn Any) -> &T {
 struct Event {
     context: Arc<Context>,
     handle: Handle<kind::Event>,
+    timed: bool,
 }
 
 impl Marker for Event {
@@ -198,6 +233,9 @@ impl Marker for Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
+        if !self.timed {
+            return self.context.spare_events.lock().push(self.handle);
+        }
         // SAFETY: the event is ours; the driver keeps one that is not yet reached until it is.
         self.context.release(|api| unsafe { call!(api, cuEventDestroy_v2(self.handle)) });
     }

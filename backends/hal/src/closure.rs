@@ -11,7 +11,7 @@ use sycl_device_lib::host::HostKernel;
 /// of slots can be watched and [`panic`](Self::panic) stands in for the record.
 pub struct ClosureLaunch {
     /// The kernel and its arguments.
-    pub kernel: Box<dyn HostKernel>,
+    pub kernel: Arc<dyn HostKernel>,
     /// The [`Token::command`](sycl_device_lib::host::Token::command) of the kernel's accessors.
     pub command: u64,
     /// What each [`Token::region`](sycl_device_lib::host::Token::region) names.

@@ -8,7 +8,10 @@ use std::time::Duration;
 use sycl_abi::needs::Need;
 use sycl_abi::table::{Image, spirv};
 
-use crate::{BackendKind, Cache, ClosureLaunch, DeviceInfo, Error, Result};
+use crate::{
+    BackendKind, Cache, ClosureLaunch, DeviceInfo, Error, NativeDevice, NativeStream, Recording,
+    Result, Step,
+};
 
 /// A driver interface, which is not loaded until it is asked for its devices.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +35,7 @@ pub trait Adapter: Send + Sync {
 
 /// An open device. What it makes keeps it alive and is freed by `Drop`, which the runtime runs only
 /// when no unfinished work uses the resource.
-pub trait Device: Send + Sync {
+pub trait Device: Any + Send + Sync {
     /// Uninitialised device memory, aligned to 256 bytes. `bytes` is not zero.
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
     /// Zeroed memory that kernels write and the host reads, without a copy, after a [`Marker`].
@@ -45,6 +48,42 @@ pub trait Device: Send + Sync {
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>>;
     /// A new stream.
     fn stream(&self) -> Result<Box<dyn Stream>>;
+    /// A new stream that will only move memory, and should not queue behind the others' kernels.
+    fn transfer_stream(&self) -> Result<Box<dyn Stream>> {
+        self.stream()
+    }
+    /// How many of its streams are worth having.
+    fn concurrency(&self) -> Concurrency {
+        Concurrency { kernels: 1, transfers: false }
+    }
+    /// Whether [`Stream::copy`] can read the memory of `_other`, by a path that avoids the host's.
+    fn reaches(&self, _other: &dyn Device) -> bool {
+        false
+    }
+    /// Has the driver prepare steps for [`Stream::replay`]; `None` if it has no way to.
+    ///
+    /// # Safety
+    /// There is a step, and each is valid for a stream of this device whenever it is replayed.
+    unsafe fn record(&self, _steps: &[Step<'_>]) -> Result<Option<Box<dyn Recording>>> {
+        Ok(None)
+    }
+    /// The driver's handles, if there is a driver.
+    fn native(&self) -> Option<NativeDevice> {
+        None
+    }
+    /// Stands for the memory that other code has at a device address, if that is all it takes.
+    fn adopt(&self, _address: u64) -> Option<Box<dyn Allocation>> {
+        None
+    }
+}
+
+/// What a device can do at the same time.
+#[derive(Clone, Copy, Debug)]
+pub struct Concurrency {
+    /// On how many streams kernels can overlap; at least one.
+    pub kernels: usize,
+    /// Whether copies from and to mapped memory can overlap with kernels, and with each other.
+    pub transfers: bool,
 }
 
 /// Memory that kernels can address.
@@ -149,6 +188,24 @@ pub trait Stream: Send {
     /// [`image_format`](DeviceInfo::image_format), which has this in place of `launch`.
     unsafe fn call(&mut self, _launch: ClosureLaunch) -> Result<()> {
         Err(Error::Unavailable("this device runs only images".into()))
+    }
+    /// Runs the steps of a recording, which other streams may be running too.
+    unsafe fn replay(&mut self, _recording: &dyn Recording) -> Result<()> {
+        Err(Error::Unavailable("this device has no recordings".into()))
+    }
+    /// Moves a range of shared memory to the device, where the driver can be asked to.
+    unsafe fn prefetch(&mut self, _of: &dyn Allocation, _offset: u64, _bytes: u64) -> Result<()> {
+        Ok(())
+    }
+    /// Calls `_user` once, to add operations through the driver. Only for a device that has
+    /// [`native`](Device::native) handles.
+    fn lend(&mut self, _user: &mut dyn FnMut(NativeStream)) -> Result<()> {
+        Err(Error::Unavailable("this device has no driver to call".into()))
+    }
+    /// Holds later operations back until `marker`, of another stream of this device, is reached. A
+    /// device with more than one stream in its [`Concurrency`] does so without blocking.
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
+        marker.wait()
     }
     /// The point after all work so far. If `timed`, it also takes the device's time.
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>>;

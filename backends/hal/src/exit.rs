@@ -10,6 +10,8 @@ use std::{process, thread};
 
 /// Work that must not be running when its driver is taken apart.
 pub trait Rest: Send + Sync + 'static {
+    /// Stops giving drivers more of it. All work is halted before any is brought to rest.
+    fn halt(&self) {}
     /// Waits until the driver has finished it.
     fn rest(&self);
 }
@@ -42,7 +44,12 @@ extern "C" fn bring_to_rest() {
     }
     let all = std::mem::take(&mut *WORK.lock().unwrap_or_else(PoisonError::into_inner));
     if !all.is_empty() {
-        let rest = move || all.iter().filter_map(Weak::upgrade).for_each(|work| work.rest());
+        let rest = move || {
+            all.iter().filter_map(Weak::upgrade).for_each(|work| work.halt());
+            // Halted work may have opened more streams at the last moment.
+            let late = std::mem::take(&mut *WORK.lock().unwrap_or_else(PoisonError::into_inner));
+            all.iter().chain(&late).filter_map(Weak::upgrade).for_each(|work| work.rest());
+        };
         let _ = thread::Builder::new().spawn(rest).map(thread::JoinHandle::join);
     }
 }

@@ -11,14 +11,19 @@ mod error;
 pub mod exit;
 mod info;
 mod mask;
+mod native;
+mod recording;
 
 pub use sycl_abi as abi;
 
 pub use self::cache::Cache;
 pub use self::closure::{ClosureLaunch, Panic, Region};
 pub use self::device::{
-    Adapter, Adapters, Allocation, Backend, Device, Kernel, KernelSource, Marker, Stream,
+    Adapter, Adapters, Allocation, Backend, Concurrency, Device, Kernel, KernelSource, Marker,
+    Stream,
 };
 pub use self::error::{Error, Result};
 pub use self::info::{BackendKind, DeviceInfo, DeviceType};
 pub use self::mask::{Mask, MaskError, RESERVED_LOCAL_BYTES};
+pub use self::native::{Foreign, NativeDevice, NativeStream};
+pub use self::recording::{Recording, Step};

@@ -1,16 +1,18 @@
 //! The host as a device.
 
 use std::num::NonZero;
+use std::sync::Arc;
 use std::thread;
 
+use rayon::ThreadPool;
 use sycl_hal::abi::needs::Need;
 use sycl_hal::{
-    Adapter, Adapters, Allocation, Device, DeviceInfo, DeviceType, Error, Kernel, KernelSource,
-    Result, Stream,
+    Adapter, Adapters, Allocation, Concurrency, Device, DeviceInfo, DeviceType, Error, Kernel,
+    KernelSource, Result, Stream,
 };
 
 use crate::memory::Block;
-use crate::stream::HostStream;
+use crate::stream::{self, HostStream};
 
 /// As on most GPUs, so that a launch that fits here is likely to fit there.
 pub(crate) const MAX_GROUP_ITEMS: u32 = 1024;
@@ -46,7 +48,6 @@ fn physical_memory() -> Option<u64> {
     line.trim().strip_suffix(" kB")?.parse::<u64>().ok()?.checked_mul(1024)
 }
 
-#[derive(Clone)]
 struct Host(DeviceInfo);
 
 impl Adapter for Host {
@@ -55,13 +56,16 @@ impl Adapter for Host {
     }
 
     fn open(&self) -> Result<Box<dyn Device>> {
-        Ok(Box::new(self.clone()))
+        Ok(Box::new(OpenHost(stream::pool(self.0.compute_units as usize)?)))
     }
 }
 
-impl Device for Host {
+struct OpenHost(Arc<ThreadPool>);
+
+impl Device for OpenHost {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Block::uninitialised(bytes)?))
+        // A write-only accessor may leave elements unwritten, and they must not be uninitialised.
+        Ok(Box::new(Block::zeroed(bytes)?))
     }
 
     fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
@@ -73,7 +77,11 @@ impl Device for Host {
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(HostStream::start(self.0.compute_units as usize)?))
+        Ok(Box::new(HostStream::start(Arc::clone(&self.0))?))
+    }
+
+    fn concurrency(&self) -> Concurrency {
+        Concurrency { kernels: 4, transfers: true }
     }
 }
 

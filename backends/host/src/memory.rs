@@ -19,19 +19,11 @@ unsafe impl Send for Block {}
 unsafe impl Sync for Block {}
 
 impl Block {
-    pub(crate) fn uninitialised(bytes: u64) -> Result<Self> {
-        Self::new(bytes, alloc::alloc)
-    }
-
     pub(crate) fn zeroed(bytes: u64) -> Result<Self> {
-        Self::new(bytes, alloc::alloc_zeroed)
-    }
-
-    fn new(bytes: u64, allocate: unsafe fn(Layout) -> *mut u8) -> Result<Self> {
         let block = || {
             let layout = Layout::from_size_align(bytes.max(1).try_into().ok()?, ALIGNMENT).ok()?;
             // SAFETY: the size is not zero.
-            Some(Self { start: NonNull::new(unsafe { allocate(layout) })?, layout })
+            Some(Self { start: NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?, layout })
         };
         block().ok_or_else(|| Error::OutOfMemory { call: "alloc", code: "no address".into() })
     }

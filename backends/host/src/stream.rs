@@ -24,15 +24,18 @@ pub(crate) struct HostStream {
     unfinished: Arc<AtomicUsize>,
 }
 
+/// The threads that all streams of a device share. They are not rayon's global ones, which may all be
+/// waiting for a launch.
+pub(crate) fn pool(threads: usize) -> Result<Arc<ThreadPool>> {
+    let builder = ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(STACK_BYTES)
+        .thread_name(|index| format!("sycl-host-{index}"));
+    builder.build().map(Arc::new).map_err(no_threads)
+}
+
 impl HostStream {
-    /// The pool is not rayon's global one, whose threads may all be waiting for a launch.
-    pub(crate) fn start(threads: usize) -> Result<Self> {
-        let pool = ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .stack_size(STACK_BYTES)
-            .thread_name(|index| format!("sycl-host-{index}"))
-            .build()
-            .map_err(no_threads)?;
+    pub(crate) fn start(pool: Arc<ThreadPool>) -> Result<Self> {
         let (operations, inbox) = mpsc::channel::<Operation>();
         let work = move || {
             scope::install();
@@ -138,6 +141,12 @@ impl Stream for HostStream {
     unsafe fn call(&mut self, launch: ClosureLaunch) -> Result<()> {
         // SAFETY: the launch's memory lives until a later marker, and the worker does one thing at a time.
         self.push(move |pool| unsafe { launch::run(&launch, pool) })
+    }
+
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
+        let marker = Arc::clone(marker);
+        // A wait for one of this back end's markers cannot fail.
+        self.push(move |_| _ = marker.wait())
     }
 
     fn mark(&mut self, _timed: bool) -> Result<Arc<dyn Marker>> {

@@ -3,7 +3,9 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use level_zero_sys::*;
-use sycl_hal::{Allocation, Device, Kernel, KernelSource, Result, Stream};
+use sycl_hal::{
+    Allocation, Concurrency, Device, Foreign, Kernel, KernelSource, NativeDevice, Result, Stream,
+};
 
 use crate::adapter::Gpu;
 use crate::api::{Api, Handle, create};
@@ -42,6 +44,19 @@ impl Device for LevelZeroDevice {
 
     fn stream(&self) -> Result<Box<dyn Stream>> {
         Ok(Box::new(LevelZeroStream::new(&self.0)?))
+    }
+
+    fn concurrency(&self) -> Concurrency {
+        Concurrency { kernels: 2, transfers: true }
+    }
+
+    fn native(&self) -> Option<NativeDevice> {
+        let (device, context) = (self.0.gpu.handle.0.cast(), self.0.handle.0.cast());
+        Some(NativeDevice::LevelZero { device, context })
+    }
+
+    fn adopt(&self, address: u64) -> Option<Box<dyn Allocation>> {
+        Some(Box::new(Foreign(address)))
     }
 }
 

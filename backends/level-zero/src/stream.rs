@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use level_zero_sys::ze_group_count_t;
 use sycl_hal::exit::{self, Rest};
-use sycl_hal::{Allocation, Kernel, Marker, Result, Stream};
+use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Result, Stream};
 
 use self::custody::Custody;
 use self::engine::Engine;
@@ -201,8 +201,16 @@ impl Stream for LevelZeroStream {
         to: (&dyn Allocation, u64),
         bytes: u64,
     ) -> Result<()> {
+        let crosses = from.0.host_pointer().is_some() != to.0.host_pointer().is_some();
+        let (from, to, bytes) = (pointer(from.0, from.1), pointer(to.0, to.1), bytes as usize);
         // SAFETY: the caller vouches for both ranges.
-        unsafe { self.copy_in_order(pointer(from.0, from.1), pointer(to.0, to.1), bytes as usize) }
+        unsafe {
+            if crosses {
+                self.transfer(from, to, bytes)
+            } else {
+                self.copy_in_order(from, to, bytes)
+            }
+        }
     }
 
     unsafe fn fill(
@@ -257,6 +265,19 @@ impl Stream for LevelZeroStream {
                 )
             })
         })
+    }
+
+    fn lend(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
+        self.compute.append_in_order(|_, list| {
+            user(NativeStream::LevelZero(list.cast()));
+            Ok(())
+        })
+    }
+
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
+        self.custody.keep(&Arc::new(Arc::clone(marker)));
+        // SAFETY: the event is kept until this stream's next marker is reached.
+        unsafe { self.compute.wait_for(own(&**marker)) }
     }
 
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {

@@ -25,6 +25,10 @@ unsafe impl<K> Sync for Handle<K> {}
 
 impl<K> Handle<K> {
     pub(crate) const NULL: Self = Self(ptr::null_mut(), PhantomData);
+
+    pub(crate) fn as_ptr(self) -> *mut c_void {
+        self.0
+    }
 }
 
 impl<K> Clone for Handle<K> {

@@ -3,7 +3,9 @@
 use std::ptr::null;
 use std::sync::Arc;
 
-use sycl_hal::{Allocation, Device, Kernel, KernelSource, Result, Stream};
+use sycl_hal::{
+    Allocation, Concurrency, Device, Foreign, Kernel, KernelSource, NativeDevice, Result, Stream,
+};
 
 use crate::adapter::Processor;
 use crate::api::{Api, Handle, UnifiedMemory, create, kind};
@@ -41,6 +43,21 @@ impl Device for OpenClDevice {
 
     fn stream(&self) -> Result<Box<dyn Stream>> {
         Ok(Box::new(OpenClStream::new(&self.0)?))
+    }
+
+    fn concurrency(&self) -> Concurrency {
+        Concurrency { kernels: 2, transfers: true }
+    }
+
+    fn native(&self) -> Option<NativeDevice> {
+        Some(NativeDevice::OpenCl {
+            device: self.0.device.as_ptr(),
+            context: self.0.handle.as_ptr(),
+        })
+    }
+
+    fn adopt(&self, address: u64) -> Option<Box<dyn Allocation>> {
+        Some(Box::new(Foreign(address)))
     }
 }
 

@@ -8,7 +8,7 @@ use std::slice;
 use std::sync::Arc;
 
 use sycl_hal::exit::{self, Rest};
-use sycl_hal::{Allocation, Kernel, Marker, Result, Stream};
+use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Result, Stream};
 
 use crate::api::{CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, Handle, call, create, kind};
 use crate::device::Context;
@@ -130,6 +130,18 @@ impl Stream for OpenClStream {
         // SAFETY: the caller's promise.
         unsafe { own::<OpenClKernel>(kernel).enqueue(self.queue.handle, groups, parameters) }?;
         self.queue.flush()
+    }
+
+    fn lend(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
+        user(NativeStream::OpenCl(self.queue.handle.as_ptr()));
+        self.queue.flush()
+    }
+
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
+        let (api, event) = (self.queue.context.api, own::<Event>(&**marker).handle);
+        // SAFETY: the event is live, flushed and of this context. In an in-order queue a marker holds
+        // later commands back.
+        unsafe { call!(api, clEnqueueMarkerWithWaitList(self.queue.handle, 1, &event, null_mut())) }
     }
 
     fn mark(&mut self, _timed: bool) -> Result<Arc<dyn Marker>> {

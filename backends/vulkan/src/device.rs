@@ -1,19 +1,27 @@
 //! An open device, and what its resources share.
 
 use std::ops::Deref;
+use std::ptr::with_exposed_provenance_mut;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use ash::vk;
-use sycl_hal::{Allocation, Device, Kernel, KernelSource, Result, Stream};
+use ash::vk::{self, Handle};
+use sycl_hal::{
+    Allocation, Concurrency, Device, Kernel, KernelSource, NativeDevice, Recording, Result, Step,
+    Stream,
+};
 
-use crate::adapter::{Habits, QueueFamily, VulkanAdapter};
+use crate::adapter::{Gpu, Habits, QueueFamily, VulkanAdapter};
 use crate::kernel::VulkanKernel;
 use crate::memory::{Buffer, Heap, Placement};
+use crate::recording::CommandList;
 use crate::stream::VulkanStream;
 
 /// Streams take turns at this many queues, so that the work of a few can overlap.
-const MAX_QUEUES: u32 = 4;
+const KERNEL_QUEUES: usize = 4;
+
+/// Streams that only move memory take turns at those beyond, if the device has any.
+const MAX_QUEUES: u32 = 6;
 
 pub(crate) struct VulkanDevice(Arc<Context>);
 
@@ -33,6 +41,8 @@ impl VulkanDevice {
             heap: Heap::new(gpu, &device, adapter.info.max_allocation)?,
             queues: (0..count).map(queue).collect(),
             streams: AtomicUsize::new(0),
+            transfer_streams: AtomicUsize::new(0),
+            gpu,
             family,
             habits: adapter.habits.clone(),
             device,
@@ -57,7 +67,33 @@ impl Device for VulkanDevice {
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(VulkanStream::new(&self.0)?))
+        let turn = self.0.streams.fetch_add(1, Ordering::Relaxed);
+        Ok(Box::new(VulkanStream::new(&self.0, QueueIndex(turn % self.concurrency().kernels))?))
+    }
+
+    fn transfer_stream(&self) -> Result<Box<dyn Stream>> {
+        let (turn, all) =
+            (self.0.transfer_streams.fetch_add(1, Ordering::Relaxed), self.0.queues.len());
+        let own = all.saturating_sub(KERNEL_QUEUES).max(1);
+        Ok(Box::new(VulkanStream::new(&self.0, QueueIndex(all - 1 - turn % own))?))
+    }
+
+    fn concurrency(&self) -> Concurrency {
+        Concurrency { kernels: self.0.queues.len().min(KERNEL_QUEUES), transfers: true }
+    }
+
+    unsafe fn record(&self, steps: &[Step<'_>]) -> Result<Option<Box<dyn Recording>>> {
+        // SAFETY: the caller's promise.
+        Ok(Some(Box::new(unsafe { CommandList::new(&self.0, steps) }?)))
+    }
+
+    fn native(&self) -> Option<NativeDevice> {
+        let Context { gpu, device, .. } = &*self.0;
+        Some(NativeDevice::Vulkan {
+            instance: raw(gpu.instance.handle()),
+            physical_device: raw(gpu.handle),
+            device: raw(device.handle()),
+        })
     }
 }
 
@@ -66,6 +102,8 @@ pub(crate) struct Context {
     pub(crate) heap: Heap,
     queues: Vec<Mutex<vk::Queue>>,
     streams: AtomicUsize,
+    transfer_streams: AtomicUsize,
+    gpu: Gpu,
     pub(crate) family: QueueFamily,
     pub(crate) habits: Habits,
     /// Last, so that it outlives the heap.
@@ -77,10 +115,6 @@ pub(crate) struct Context {
 pub(crate) struct QueueIndex(usize);
 
 impl Context {
-    pub(crate) fn assign_queue(&self) -> QueueIndex {
-        QueueIndex(self.streams.fetch_add(1, Ordering::Relaxed) % self.queues.len())
-    }
-
     /// A queue takes one submission at a time.
     pub(crate) fn queue(&self, index: QueueIndex) -> MutexGuard<'_, vk::Queue> {
         lock(&self.queues[index.0])
@@ -102,6 +136,11 @@ impl Drop for LogicalDevice {
         // SAFETY: each of its objects holds the context, and each stream has waited for its work.
         unsafe { self.0.destroy_device(None) };
     }
+}
+
+/// A dispatchable handle, as C has it.
+pub(crate) fn raw(handle: impl Handle) -> *mut std::ffi::c_void {
+    with_exposed_provenance_mut(handle.as_raw() as usize)
 }
 
 /// Locks `mutex`. Nothing in this crate panics between two steps that belong together, so a poisoned

@@ -13,6 +13,7 @@ mod device;
 mod error;
 mod kernel;
 mod memory;
+mod recording;
 mod stream;
 
 use sycl_hal::{Backend, BackendKind};

@@ -9,14 +9,14 @@ use std::any::Any;
 use std::sync::Arc;
 
 use ash::vk;
-use sycl_hal::{Allocation, Kernel, Marker, Result, Stream};
+use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Recording, Result, Stream};
 
 use self::pacer::Pacer;
 use self::staging::{Piece, Staging};
 use self::timeline::{Point, Timeline, Timestamp};
-use crate::device::Context;
-use crate::kernel::VulkanKernel;
+use crate::device::{Context, QueueIndex, raw};
 use crate::memory::{Buffer, Place};
+use crate::recording::{self, CommandList};
 
 pub(crate) struct VulkanStream {
     timeline: Arc<Timeline>,
@@ -25,9 +25,9 @@ pub(crate) struct VulkanStream {
 }
 
 impl VulkanStream {
-    pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
+    pub(crate) fn new(context: &Arc<Context>, queue: QueueIndex) -> Result<Self> {
         let timeline = Arc::new(Timeline::new(context)?);
-        let pacer = Pacer::start(&timeline)?;
+        let pacer = Pacer::start(&timeline, queue)?;
         sycl_hal::exit::rest_at_exit(&pacer);
         Ok(Self { timeline, pacer, staging: Staging::new(context) })
     }
@@ -129,26 +129,31 @@ impl Stream for VulkanStream {
     unsafe fn launch(
         &mut self,
         kernel: &dyn Kernel,
-        [x, y, z]: [u32; 3],
+        groups: [u32; 3],
         parameters: &[u64],
     ) -> Result<()> {
-        let &VulkanKernel { layout, pipeline, .. } = own(kernel);
         // SAFETY: the caller vouches for the kernel, its parameters and the number of groups.
         self.pacer.record(|device, commands| unsafe {
-            device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
-            if !parameters.is_empty() {
-                let bytes = bytemuck::cast_slice(parameters);
-                device.cmd_push_constants(
-                    commands,
-                    layout,
-                    vk::ShaderStageFlags::COMPUTE,
-                    0,
-                    bytes,
-                );
-            }
-            device.cmd_dispatch(commands, x, y, z);
+            recording::dispatch(device, commands, kernel, groups, parameters);
         })?;
         Ok(())
+    }
+
+    unsafe fn replay(&mut self, recording: &dyn Recording) -> Result<()> {
+        let list = own::<CommandList>(recording).commands;
+        // SAFETY: the list is complete and for simultaneous use, and the caller vouches for its steps.
+        self.pacer
+            .record(|device, commands| unsafe { device.cmd_execute_commands(commands, &[list]) })?;
+        Ok(())
+    }
+
+    fn lend(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
+        self.pacer.record(|_, commands| user(NativeStream::Vulkan(raw(commands)))).map(drop)
+    }
+
+    fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
+        let Point { timeline, batch, .. } = own(&**marker);
+        self.pacer.wait_for(timeline, *batch)
     }
 
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {
@@ -169,6 +174,6 @@ impl Drop for VulkanStream {
 }
 
 /// The resource behind a trait object, which the runtime got from this back end.
-fn own<T: Any>(resource: &dyn Any) -> &T {
+pub(crate) fn own<T: Any>(resource: &dyn Any) -> &T {
     resource.downcast_ref().expect("a resource of another back end reached Vulkan")
 }

@@ -37,7 +37,7 @@ impl Dispatch<'_> {
         let (panic, slots) = (Arc::default(), watched.iter().map(|input| input.slot).collect());
         let outcome = self.take_slot(watched, Evidence::Panic(self.name, Arc::clone(&panic)))?;
         let launch = ClosureLaunch {
-            kernel,
+            kernel: kernel.into(),
             command,
             regions,
             groups: self.shape.groups,

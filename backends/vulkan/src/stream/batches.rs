@@ -9,6 +9,7 @@ use sycl_hal::{Error, Result};
 use super::timeline::Timeline;
 use crate::device::QueueIndex;
 use crate::error::Call;
+use crate::recording::barrier;
 
 /// With this many unfinished batches a stream is full, and waits for the oldest.
 const MAX_BATCHES: usize = 1024;
@@ -19,6 +20,9 @@ pub(super) struct Batches {
     pool: vk::CommandPool,
     /// The command buffers of the latest batches, oldest first, the open one included.
     buffers: VecDeque<vk::CommandBuffer>,
+    /// The batches of other streams that the next to be submitted waits for. The streams stay here, so
+    /// that their semaphores outlive the waits.
+    awaited: Vec<(Arc<Timeline>, Option<u64>)>,
     /// How many operations the open batch has; zero if none is open.
     open: u32,
     /// The number of the last batch that was submitted.
@@ -28,7 +32,7 @@ pub(super) struct Batches {
 }
 
 impl Batches {
-    pub(super) fn new(timeline: &Arc<Timeline>) -> Result<Self> {
+    pub(super) fn new(timeline: &Arc<Timeline>, queue: QueueIndex) -> Result<Self> {
         let context = &timeline.context;
         let info = vk::CommandPoolCreateInfo::default()
             .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
@@ -37,7 +41,8 @@ impl Batches {
         let pool = unsafe { context.device.create_command_pool(&info, None) };
         Ok(Self {
             timeline: timeline.clone(),
-            queue: context.assign_queue(),
+            queue,
+            awaited: Vec::new(),
             pool: pool.of("vkCreateCommandPool")?,
             buffers: VecDeque::with_capacity(MAX_BATCHES),
             open: 0,
@@ -62,7 +67,15 @@ impl Batches {
         self.check()?;
         let commands = match self.open_buffer() {
             Some(commands) => {
-                self.barrier(commands, Stage::empty(), Access::empty());
+                // SAFETY: the buffer is recording.
+                unsafe {
+                    barrier(
+                        &self.timeline.context.device,
+                        commands,
+                        Stage::empty(),
+                        Access::empty(),
+                    )
+                };
                 commands
             }
             None => self.begin().inspect_err(|error| self.failure = Some(error.clone()))?,
@@ -75,12 +88,28 @@ impl Batches {
     /// Submits the open batch, if there is one, and returns the number of the last batch.
     pub(super) fn submit(&mut self) -> Result<u64> {
         self.check()?;
+        if self.open == 0 && self.awaited.iter().any(|(_, batch)| batch.is_some()) {
+            // The end of an empty batch stands for the waits.
+            self.record(|_, _| ())?;
+        }
         if let Some(commands) = self.open_buffer() {
             self.open = 0;
             self.end(commands).inspect_err(|error| self.failure = Some(error.clone()))?;
             self.submitted += 1;
         }
         Ok(self.submitted)
+    }
+
+    /// Has later operations, and no earlier one, wait for a batch that `other` has submitted.
+    pub(super) fn wait_for(&mut self, other: &Arc<Timeline>, batch: u64) -> Result<()> {
+        if self.open != 0 {
+            self.submit()?;
+        }
+        match self.awaited.iter_mut().find(|(known, _)| Arc::ptr_eq(known, other)) {
+            Some((_, awaited)) => *awaited = Some(batch).max(*awaited),
+            None => self.awaited.push((other.clone(), Some(batch))),
+        }
+        Ok(())
     }
 
     fn check(&self) -> Result<()> {
@@ -120,17 +149,26 @@ impl Batches {
         Ok(commands)
     }
 
-    fn end(&self, commands: vk::CommandBuffer) -> Result<()> {
+    fn end(&mut self, commands: vk::CommandBuffer) -> Result<()> {
         let context = &self.timeline.context;
         // A barrier reaches into later batches, so those need none at their start.
-        self.barrier(commands, Stage::HOST, Access::HOST_READ | Access::HOST_WRITE);
         // SAFETY: the buffer is recording.
-        unsafe { context.device.end_command_buffer(commands) }.of("vkEndCommandBuffer")?;
+        unsafe {
+            barrier(&context.device, commands, Stage::HOST, Access::HOST_READ | Access::HOST_WRITE);
+            context.device.end_command_buffer(commands).of("vkEndCommandBuffer")?;
+        }
+        let awaited = self.awaited.iter_mut();
+        let (others, batches): (Vec<_>, Vec<_>) =
+            awaited.filter_map(|(other, batch)| Some((other.semaphore, batch.take()?))).unzip();
+        let stages = vec![Stage::ALL_COMMANDS; others.len()];
         let (commands, semaphores) = ([commands], [self.timeline.semaphore]);
         let values = [self.submitted + 1];
-        let mut signal =
-            vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&values);
+        let mut signal = vk::TimelineSemaphoreSubmitInfo::default()
+            .wait_semaphore_values(&batches)
+            .signal_semaphore_values(&values);
         let info = vk::SubmitInfo::default()
+            .wait_semaphores(&others)
+            .wait_dst_stage_mask(&stages)
             .command_buffers(&commands)
             .signal_semaphores(&semaphores)
             .push_next(&mut signal);
@@ -138,28 +176,6 @@ impl Batches {
         // SAFETY: the queue is locked, the buffer is complete, and the value exceeds all earlier ones.
         unsafe { context.device.queue_submit(*queue, &[info], vk::Fence::null()) }
             .of("vkQueueSubmit")
-    }
-
-    /// Orders all earlier operations before all later ones, and before `access` at `stage`.
-    fn barrier(&self, commands: vk::CommandBuffer, stage: Stage, access: Access) {
-        let stages = Stage::COMPUTE_SHADER | Stage::TRANSFER;
-        let writes = Access::SHADER_WRITE | Access::TRANSFER_WRITE;
-        let memory = vk::MemoryBarrier::default()
-            .src_access_mask(writes)
-            .dst_access_mask(writes | Access::SHADER_READ | Access::TRANSFER_READ | access);
-        let (device, flags) = (&self.timeline.context.device, vk::DependencyFlags::empty());
-        // SAFETY: the buffer is recording, and each access belongs to one of the stages.
-        unsafe {
-            device.cmd_pipeline_barrier(
-                commands,
-                stages,
-                stages | stage,
-                flags,
-                &[memory],
-                &[],
-                &[],
-            );
-        }
     }
 }
 

@@ -13,7 +13,7 @@ use sycl_hal::exit::{self, Rest};
 
 use super::batches::Batches;
 use super::timeline::Timeline;
-use crate::device::lock;
+use crate::device::{QueueIndex, lock};
 
 /// A batch is submitted at this length in any case, which bounds a command buffer's size.
 const MAX_OPERATIONS: u32 = 256;
@@ -32,8 +32,8 @@ struct State {
 }
 
 impl Pacer {
-    pub(super) fn start(timeline: &Arc<Timeline>) -> Result<Arc<Self>> {
-        let state = Mutex::new(State { batches: Batches::new(timeline)?, thread: None });
+    pub(super) fn start(timeline: &Arc<Timeline>, queue: QueueIndex) -> Result<Arc<Self>> {
+        let state = Mutex::new(State { batches: Batches::new(timeline, queue)?, thread: None });
         let pacer = Arc::new(Self { timeline: timeline.clone(), state, wake: Condvar::new() });
         let (mut state, shared) = (lock(&pacer.state), pacer.clone());
         let builder = thread::Builder::new().name("sycl-vulkan".into());
@@ -64,6 +64,11 @@ impl Pacer {
             self.wake.notify_one();
         }
         Ok(batch)
+    }
+
+    /// Has later operations wait for a batch that another stream has submitted.
+    pub(super) fn wait_for(&self, other: &Arc<Timeline>, batch: u64) -> Result<()> {
+        lock(&self.state).batches.wait_for(other, batch)
     }
 
     /// Submits what is held back, and returns the number of the last batch.

@@ -97,8 +97,9 @@ impl From<Diagnostic> for Report {
         let help = help.or_else(|| (fault == Fault::Internal).then(|| OUR_BUG.into()));
         let mut report = Self { help, ..Self::error(message) };
 
-        let culprit = calls.iter().rposition(is_users);
-        if let Some(index) = culprit.or_else(|| calls.iter().position(|c| c.location.is_some())) {
+        // A fault in a kernel of some dependency is shown at that dependency's first line.
+        let first_foreign = || calls.iter().position(|c| !is_ours(c) && c.location.is_some());
+        if let Some(index) = calls.iter().rposition(is_users).or_else(first_foreign) {
             let text = calls.get(index + 1).map(|callee| format!("calls `{}`", callee.function));
             let location = calls[index].location.clone();
             report.labels.extend(location.map(|location| Label { location, text }));
@@ -121,7 +122,10 @@ impl From<Diagnostic> for Report {
 
 /// Whether a frame is in the user's workspace, the only files that cargo gives rustc by relative path.
 fn is_users(frame: &Frame) -> bool {
+    !is_ours(frame) && frame.location.as_ref().is_some_and(|at| source::is_local(&at.file))
+}
+
+fn is_ours(frame: &Frame) -> bool {
     let function = frame.function.trim_start_matches(['<', '&']);
-    !OUR_CRATES.iter().any(|name| function.starts_with(name))
-        && frame.location.as_ref().is_some_and(|location| source::is_local(&location.file))
+    OUR_CRATES.iter().any(|name| function.starts_with(name))
 }

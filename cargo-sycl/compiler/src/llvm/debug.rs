@@ -1,5 +1,9 @@
 //! Source locations, from line tables.
 
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
 use sycl_abi::failure::SourceLocation;
 
 use super::sys::{self, Ref};
@@ -71,14 +75,22 @@ impl<'m> DebugLocation<'m> {
     }
 
     fn place(scope: Ref, line: u32, column: u32) -> Option<SourceLocation> {
+        // rustc runs in the root of the user's workspace, and starts the link there.
+        static WORKSPACE: LazyLock<PathBuf> =
+            LazyLock::new(|| env::current_dir().unwrap_or_default());
         let mut len = 0;
-        // SAFETY: it is a scope, and its file's name lives with the context.
-        let name = unsafe {
+        // SAFETY: it is a scope, and its file's names live with the context.
+        let [directory, name] = unsafe {
             let file =
                 Some(sys::DIScopeGetFile(scope)).filter(|file| !file.is_null() && line != 0)?;
-            sys::bytes(sys::DIFileGetFilename(file, &mut len), len as usize)
-        };
-        Some(SourceLocation { file: String::from_utf8_lossy(name).into_owned(), line, column })
+            let directory = sys::bytes(sys::DIFileGetDirectory(file, &mut len), len as usize);
+            [directory, sys::bytes(sys::DIFileGetFilename(file, &mut len), len as usize)]
+        }
+        .map(String::from_utf8_lossy);
+        // Without its directory, a dependency's `src/lib.rs` would pass for the user's.
+        let path = Path::new(&*directory).join(&*name);
+        let file = path.strip_prefix(&*WORKSPACE).unwrap_or(&path).display().to_string();
+        Some(SourceLocation { file, line, column })
     }
 
     fn subprogram(self) -> Option<Ref> {

@@ -293,6 +293,7 @@ api! {
     DILocationGetScope(location: Ref) -> Ref;
     DILocationGetInlinedAt(location: Ref) -> Ref;
     DIScopeGetFile(scope: Ref) -> Ref;
+    DIFileGetDirectory(file: Ref, len: *mut c_uint) -> Text;
     DIFileGetFilename(file: Ref, len: *mut c_uint) -> Text;
     DISubprogramGetLine(subprogram: Ref) -> c_uint;
 

@@ -110,9 +110,11 @@ fn plan<'m>(
         }
         let way =
             std::iter::successors(onwards(from), |&at| stops[at].map_or(onwards(at), |_| None));
-        let Some(join) = way.filter(|&at| uniformity.is_reached_by_all(at)).last() else {
-            continue;
-        };
+        let way: Vec<_> = way.filter(|&at| uniformity.is_reached_by_all(at)).collect();
+        let Some(&last) = way.last() else { continue };
+        // Where the way enters a loop, one vote at its head serves all turns.
+        let again = cfg.after(last, |_| false);
+        let join = way.into_iter().find(|&at| again[at] && !again[from]).unwrap_or(last);
         let checks = votes.entry(join).or_default();
         for check in successors.iter().filter(|&&to| doomed(to)).map(|&to| Check { from, to }) {
             if !checks.contains(&check) {

@@ -311,7 +311,8 @@ fn unlisted_operations_are_refused() {
 #[test]
 fn ptx_keeps_the_hosts_arithmetic_and_orderings() {
     let ptx = ptx("define void @f(ptr addrspace(1) %p, ptr addrspace(1) %q, float %a, float %b) {
-           %x = call float @llvm.fmuladd(float %a, float %b, float %a)
+           %product = fmul float %a, %b
+           %x = fadd float %product, %a
            %y = fdiv float %x, %b
            %z = call i8 @llvm.fptoui.sat(float %y)
            %old = atomicrmw add ptr addrspace(1) %p, i8 %z monotonic

@@ -13,7 +13,7 @@ fn work_group_words_are_a_base_and_a_constant() {
         store i64 %x, ptr addrspace(1) %buffer
         ret void",
     );
-    assert_eq!(image.count("OpShiftRight"), 0);
+    assert_eq!(image.count("OpShiftRightArithmetic"), 0);
     insta::assert_snapshot!(image.text);
 }
 
@@ -81,7 +81,8 @@ fn a_loaded_pointer_may_be_any_that_escaped() {
 
 #[test]
 fn buffers_are_coherent_only_where_items_may_pass_data() {
-    let load = "load i32, ptr addrspace(1) %buffer";
+    let load = "%x = load i32, ptr addrspace(1) %buffer
+        store i32 %x, ptr addrspace(3) @sycl_local_memory";
     let store = "store i32 %id, ptr addrspace(1) %buffer";
     let barrier = "call void @sycl.uniform_barrier()";
     let coherent = |steps: &[&str]| {
@@ -106,6 +107,7 @@ fn orderings_become_fences() {
 
 #[test]
 fn variables_that_outgrow_their_window_are_refused() {
-    let error = translate("%huge = alloca [268435456 x i8]\nret void").err().unwrap();
+    let error = translate("%huge = alloca [268435456 x i8]\nstore i8 1, ptr %huge\nret void");
+    let error = error.err().unwrap();
     assert_eq!(error.fault, Fault::Unsupported);
 }

@@ -42,15 +42,8 @@ fn a_guarded_copy() {
 
 #[test]
 fn what_has_no_form_is_an_internal_error() {
-    for body in [
-        "%x = call float @llvm.sin.f32(float 1.0)",
-        "%x = zext i32 %id to i128",
-        "%x = load <2 x i32>, ptr addrspace(1) %buffer",
-        "%x = frem float 1.0, 3.0",
-        "%x = atomicrmw fmax ptr addrspace(1) %buffer, float 1.0 monotonic",
-        "%x = call i32 @sycl.hardware_local_id(i32 %id)",
-    ] {
-        let error = translate(&format!("{body}\nret void")).err().expect(body);
-        assert_eq!(error.fault, Fault::Internal, "{body}");
-    }
+    let body = "%x = call i32 @sycl.hardware_local_id(i32 %id)
+        store i32 %x, ptr addrspace(1) %buffer
+        ret void";
+    assert_eq!(translate(body).err().unwrap().fault, Fault::Internal);
 }

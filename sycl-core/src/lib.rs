@@ -34,6 +34,8 @@ mod device;
 mod error;
 mod event;
 mod handler;
+#[cfg(any(test, doctest))]
+mod manual;
 mod queue;
 mod runtime;
 #[cfg(test)]
@@ -55,14 +57,6 @@ pub use self::error::{Error, ErrorKind, Result};
 pub use self::event::Event;
 pub use self::handler::{Command, Handler, IndexSpace, Mapped, NdRange, Targets};
 pub use self::queue::Queue;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/groups.md")]
-mod groups_manual {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/math.md")]
-mod arithmetic_manual {}
 
 /// All that most programs need: `use sycl::prelude::*`.
 pub mod prelude {

@@ -221,7 +221,7 @@ fn ids_of_an_nd_range_at_the_edge_of_buffers_and_local_memory() {
                         tile.set([r, c + 1], 1); // fails: tile
                         it.barrier();
                         items.set(it.global_id(), 1); // fails: global
-                        groups.set(it.group_id(), 1); // fails: group
+                        groups.atomic(it.group_id()).store(1, Ordering::Relaxed); // fails: group
                     })
                 })
             })?;
@@ -287,7 +287,7 @@ fn slices_of_a_buffer() {
 fn an_index_that_another_item_is_changing_stays_checked() {
     on_each_device(|queue| {
         let (index, target) = (Buffer::<usize>::zeroed(1), Buffer::<u32>::zeroed(4));
-        queue.submit(|h| {
+        let racing = queue.submit(|h| {
             let (index, target) = (h.write(&index), h.write(&target));
             h.parallel_for(100_000, move |i| {
                 index.set(0, if i % 2 == 0 { 3 } else { 1 << 40 });
@@ -297,7 +297,12 @@ fn an_index_that_another_item_is_changing_stays_checked() {
                 }
                 target.set(3, 1);
             })
-        })?;
+        });
+        if sycl_tests::checker::is_on() {
+            panic_of(racing, &["data race"]);
+            return Ok(());
+        }
+        racing?;
         assert_holds(&target, [0, 0, 0, 1])
     });
 }

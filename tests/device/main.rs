@@ -9,6 +9,7 @@ mod barriers;
 mod bounds;
 mod buffers;
 mod capabilities;
+mod checker;
 mod collectives;
 mod devices;
 mod driver_cache;

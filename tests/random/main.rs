@@ -32,3 +32,8 @@ include!(concat!(env!("OUT_DIR"), "/index.rs"));
 fn images_are_valid() {
     sycl_tests::images::validate_own();
 }
+
+#[test]
+fn the_checker_finds_nothing() {
+    sycl_tests::checker::pass_all_but(&["images_are_valid"]);
+}

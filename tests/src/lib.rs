@@ -1,5 +1,6 @@
 //! Runs a test on every device, and checks what comes back. See `docs/testing.md`.
 
+pub mod checker;
 pub mod child;
 pub mod devices;
 pub mod expect;

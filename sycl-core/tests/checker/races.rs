@@ -89,7 +89,7 @@ fn either_barrier_of_a_tiled_loop_is_missing() {
         let item = |row, what| format!("work-item [{row}, 0] of work-group [0, 0] {what}");
         let (writes, reads) = ("writes at fill", "reads at use");
         let remedy = "Put a barrier between the two, or use `atomic` for both.";
-        assert_reports(tiles([false, true]), &[LOCAL_RACE, &item(1, writes), &item(2, reads)]);
+        assert_reports(tiles([false, true]), &[LOCAL_RACE, &item(1, reads), &item(2, writes)]);
         assert_reports(
             tiles([true, false]),
             &[LOCAL_RACE, &item(1, writes), &item(2, reads), remedy],

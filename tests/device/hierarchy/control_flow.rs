@@ -151,7 +151,7 @@ fn a_loop_that_runs_until_the_items_have_converged() {
                 g.parallel_for_work_item(|it| {
                     if values.get(it.local_id()) > 0 {
                         values.update(it.local_id(), |value| *value /= 2);
-                        changed.set(0, 1);
+                        changed.atomic(0).store(1, Ordering::Relaxed);
                     }
                 });
                 if changed.get(0) == 0 {

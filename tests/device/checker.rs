@@ -1,0 +1,9 @@
+//! The checker is silent on the rest of the suite. `sycl-core/tests/checker/` has what it must find.
+
+#[test]
+#[cfg_attr(debug_assertions, ignore = "runs the suite again, which is quick only when optimised")]
+fn finds_nothing_in_the_suite() {
+    let about_other_devices = ["capabilities::", "devices::", "driver_cache::", "level_zero::"];
+    let too_slow = ["images::", "beyond_32_bits"];
+    sycl_tests::checker::pass_all_but(&[&about_other_devices[..], &too_slow].concat());
+}

@@ -29,6 +29,8 @@
 //!   failed command's output is never mistaken for a result.
 //! - Safe code has no undefined behaviour, even where work-items race.
 
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod buffer;
 mod device;
 mod error;

@@ -1,5 +1,6 @@
 //! Published crates, unmodified and with their default features, give the host's results in kernels.
 
+mod arrays;
 mod collections;
 mod geometry;
 mod halves;

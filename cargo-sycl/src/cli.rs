@@ -8,7 +8,7 @@ use clap::builder::Styles;
 use clap::{Parser, Subcommand};
 
 use crate::error::Result;
-use crate::{devices, doctor, driver, inspect, repro};
+use crate::{devices, doctor, driver, inspect, new, profile, repro};
 
 const STYLES: Styles = Styles::styled()
     .header(AnsiColor::BrightGreen.on_default().bold())
@@ -25,6 +25,10 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Start a project
+    New(new::Options),
+    /// Run a program, and show the time of each kernel and transfer
+    Profile,
     /// List the devices and what each can do
     Devices {
         /// Print JSON
@@ -49,7 +53,13 @@ pub(crate) fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     if arguments.first().is_none_or(|first| first != "sycl") {
         arguments.insert(0, "sycl".into());
     }
+    // Its arguments may be cargo's, which clap would not pass on as they are.
+    if arguments.get(1).is_some_and(|command| command == "profile") {
+        return profile::run(arguments.split_off(2));
+    }
     match Cli::parse_from(arguments).command {
+        Command::New(options) => new::run(&options),
+        Command::Profile => profile::run(Vec::new()),
         Command::Devices { json } => devices::run(json),
         Command::Inspect(options) => inspect::run(&options),
         Command::Doctor => doctor::run(),

@@ -53,6 +53,10 @@ pub(crate) enum Error {
     BundleVersion(PathBuf, u64),
     #[error("the bundle `{}` is damaged: {}", .0.display(), .1)]
     DamagedBundle(PathBuf, String),
+    #[error(
+        "the program's profile is of version {0}, which this release does not read: upgrade {1}"
+    )]
+    ProfileVersion(u32, &'static str),
     #[error("{0}")]
     NoDevice(String),
     #[error(transparent)]
@@ -86,12 +90,13 @@ impl Error {
             }
             Self::NoProject(_) => {
                 "run this in a project's folder, name one with `--manifest-path`, \
-                 or start one with `cargo new`"
+                 or start one with `cargo sycl new`"
             }
             Self::Toolchain(_) => concat!(
                 "use a toolchain from rustup, version ",
                 env!("CARGO_PKG_RUST_VERSION"),
-                " or later: `rustup update stable`, then `cargo +stable sycl ...`"
+                " or later: `rustup update stable`, then `cargo +stable sycl ...`; \
+                 if it is newer than this cargo-sycl, upgrade cargo-sycl"
             ),
             Self::Platform(_) => "programs with kernels are for Linux on x86-64 or AArch64",
             Self::NoBitcode { .. } => {

@@ -26,6 +26,8 @@ mod error;
 mod folder;
 mod inspect;
 mod link;
+mod new;
+mod profile;
 mod progress;
 mod report;
 mod repro;

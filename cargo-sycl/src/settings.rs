@@ -26,6 +26,8 @@ pub(crate) struct Settings {
     pub(crate) targets: Option<Vec<ImageFormat>>,
     /// `SYCL_DUMP`, made absolute.
     pub(crate) dump: Option<PathBuf>,
+    /// `--line-info`.
+    pub(crate) lines: bool,
     /// Whether local libraries are lowered too, only for their errors.
     pub(crate) check_libraries: bool,
     /// The wrapper that the user has configured.
@@ -43,7 +45,7 @@ impl Settings {
 
     /// Changes whenever the same bitcode must be lowered and linked again.
     pub(crate) fn stamp(&self) -> String {
-        digest((self.tools.file_name(), &self.targets, &self.dump))
+        digest((self.tools.file_name(), &self.targets, &self.dump, self.lines))
     }
 
     /// The images that the programs of the package with this manifest get.

@@ -37,6 +37,24 @@ impl Toolchain {
     }
 }
 
+/// The releases of Rust on which this command has passed its tests. Any other is tried.
+const TESTED: [&str; 1] = ["1.95"];
+
+/// What to add to an error of the device compiler, if the toolchain in `sysroot` could be its cause.
+pub(crate) fn note_if_untested(sysroot: &Path) -> Option<String> {
+    let output = Command::new(sysroot.join("bin/rustc")).arg("-vV").output().ok()?;
+    let answer = String::from_utf8_lossy(&output.stdout);
+    let field = |name| answer.lines().find_map(|line| line.strip_prefix(name));
+    let (release, llvm) = (field("release: ")?, field("LLVM version: ")?);
+    let (ours, newest) = (env!("CARGO_PKG_VERSION"), TESTED.last()?);
+    (!TESTED.contains(&release.rsplit_once('.')?.0)).then(|| {
+        format!(
+            "cargo-sycl {ours} has not been tested with rustc {release} and its LLVM {llvm}; \
+             if that is the cause, upgrade cargo-sycl or use `cargo +{newest} sycl`"
+        )
+    })
+}
+
 /// The standard library's rlibs for `platform`, in a fixed order.
 pub(crate) fn standard_libraries(sysroot: &Path, platform: &str) -> Result<Vec<PathBuf>> {
     let mut files = folder::entries(&sysroot.join("lib/rustlib").join(platform).join("lib"))?;

@@ -20,6 +20,8 @@ pub struct Job {
     pub cache: Option<PathBuf>,
     /// A folder that receives each kernel's IR after each stage, and its images. The cache is not read.
     pub dump: Option<PathBuf>,
+    /// Whether PTX gets source lines, for a profiler. The cache is not used.
+    pub lines: bool,
     /// Leaves out the kernels that have another name.
     pub only: Option<String>,
 }

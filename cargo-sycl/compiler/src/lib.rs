@@ -62,6 +62,7 @@ impl Compiler {
             (open(&job.bitcode).map_err(alone)?, open(&job.sysroot_libraries).map_err(alone)?);
         let mut index = Index::default();
         units.iter().try_for_each(|unit| index.add_unit(unit)).map_err(alone)?;
+        index.check_contract().map_err(alone)?;
         if index.entries().is_empty() {
             return Ok(Vec::new());
         }

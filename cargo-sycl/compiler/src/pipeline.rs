@@ -17,7 +17,7 @@ use crate::passes::local_memory::Layout;
 use crate::passes::optimise::Launches;
 use crate::passes::{
     arguments, calls, check, collect, collectives, constants, extract, failures, guard, hierarchy,
-    optimise, relax, simplify,
+    lines, optimise, relax, simplify,
 };
 use crate::sites::Sites;
 use crate::stages::Stages;
@@ -70,7 +70,8 @@ pub(crate) fn kernel(
     stages.done("calls", &kernel.module)?;
 
     let group_size = program.group_sizes.get(&symbol::demangle(entry)).copied();
-    let entry = job.cache.as_deref().map(|directory| {
+    // The key says nothing of where the code is written.
+    let entry = job.cache.as_deref().filter(|_| !job.lines).map(|directory| {
         let code = format!("{group_size:?} {}", kernel.canonical_text());
         cache::Entry::new(directory, &job.formats, &code)
     });
@@ -107,6 +108,10 @@ fn variants(
     let mut layout = hierarchy::run(module)?;
     collectives::scratch::run(module, &mut layout)?;
     stages.done("hierarchy", module)?;
+    match job.lines {
+        true => lines::keep(module),
+        false => module.strip_debug_info(),
+    }
     optimise::prepare(module, &machine, kernel.argument_size, kernel.argument_align)?;
     stages.done("prepare", module)?;
 

@@ -14,6 +14,12 @@ pub(crate) fn entry_of_group_size_marker(symbol: &str) -> Option<String> {
     Some(format!("{ENTRY}{}", path.strip_prefix("sycl_abi::entry::expect_group_size::<")?))
 }
 
+/// The version of the contract with the library, if `symbol` is the one that states it.
+pub(crate) fn contract_version(symbol: &str) -> Option<u32> {
+    let path = symbol.contains("8sycl_abi5table8contract").then(|| demangle(symbol))?;
+    path.strip_prefix("sycl_abi::table::contract::<")?.strip_suffix('>')?.parse().ok()
+}
+
 /// Whether a path is of the standard library or of SYCL's own, rather than of the user's program.
 pub(crate) fn is_library(path: &str) -> bool {
     let path = path.trim_start_matches(['<', '&']).trim_start_matches("mut ");

@@ -1,4 +1,4 @@
-//! Picks `--targets` out of a cargo command line, and notes the few of cargo's options that matter here.
+//! Picks our own options out of a cargo command line, and notes the few of cargo's options that matter here.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -54,6 +54,8 @@ impl Action {
 pub(super) struct Arguments {
     pub(super) action: Action,
     pub(super) targets: Option<Vec<ImageFormat>>,
+    /// `--line-info`.
+    pub(super) lines: bool,
     pub(super) target_dir: Option<PathBuf>,
     pub(super) config: Vec<OsString>,
     /// From `--manifest-path`, or the `--path` of `install`.
@@ -61,7 +63,7 @@ pub(super) struct Arguments {
     pub(super) colour: Option<String>,
     pub(super) verbosity: Option<Verbosity>,
     pub(super) help: bool,
-    /// Everything but `--targets`, `--target-dir` and `--config`, as it was given.
+    /// Everything but our own options, `--target-dir` and `--config`, as it was given.
     rest: Vec<OsString>,
 }
 
@@ -77,7 +79,7 @@ impl Arguments {
                 parsed.rest.extend(words);
                 break;
             }
-            match option(&word, &mut words)? {
+            match option(&OPTIONS, &word, &mut words)? {
                 Some(("--targets", list)) => lists.push(list.display().to_string()),
                 Some(("--target-dir", folder)) => parsed.target_dir = Some(folder.into()),
                 Some(("--config", setting)) => parsed.config.push(setting),
@@ -85,6 +87,7 @@ impl Arguments {
                     parsed.note_option(name, &value);
                     parsed.rest.extend([name.into(), value]);
                 }
+                None if word == "--line-info" => parsed.lines = true,
                 None => {
                     parsed.note_flag(word.to_str().unwrap_or_default());
                     parsed.rest.push(word);
@@ -140,12 +143,13 @@ impl Arguments {
     }
 }
 
-/// Reads `--name value` or `--name=value`, if `word` starts one of [`OPTIONS`].
-fn option(
+/// Reads `--name value` or `--name=value`, if `word` starts one of `names`.
+pub(crate) fn option(
+    names: &[&'static str],
     word: &OsStr,
     following: &mut impl Iterator<Item = OsString>,
 ) -> Result<Option<(&'static str, OsString)>> {
-    for name in OPTIONS {
+    for &name in names {
         let value = match word.as_bytes().strip_prefix(name.as_bytes()) {
             Some([]) => following.next().filter(|value| !value.as_bytes().starts_with(b"--")),
             Some([b'=', value @ ..]) => Some(OsStr::from_bytes(value).into()),

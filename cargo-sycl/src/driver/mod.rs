@@ -6,8 +6,9 @@ mod project;
 use std::env;
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 
+pub(crate) use self::arguments::option;
 use self::arguments::{Action, Arguments};
 use self::project::BuildRoot;
 use crate::config::Config;
@@ -24,7 +25,8 @@ Cargo's commands, with kernels compiled in:
 
 They take cargo's own arguments, and:
   --targets <LIST>  Devices to compile kernels for: nvptx, spirv, spirv-vulkan, spirv-kernel
-                    [default: `targets` in `[package.metadata.sycl]`, or all]";
+                    [default: `targets` in `[package.metadata.sycl]`, or all]
+  --line-info       Keep kernels' source lines in PTX, for NVIDIA's profilers";
 
 /// Runs one of cargo's commands; `arguments` starts with its name.
 pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
@@ -33,29 +35,40 @@ pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         shell::print(format!("{HELP}\n\n"))?;
         return child::replace_with(cargo().args(arguments.for_cargo([])));
     }
+    run_cargo(&arguments, &[]).map(child::end_as)
+}
+
+/// `cargo sycl run` with these `options`, and with more `variables` in the environment.
+pub(crate) fn run_program(
+    options: Vec<OsString>,
+    variables: &[(&str, &Path)],
+) -> Result<ExitStatus> {
+    run_cargo(&Arguments::parse([vec!["run".into()], options].concat())?, variables)
+}
+
+fn run_cargo(arguments: &Arguments, variables: &[(&str, &Path)]) -> Result<ExitStatus> {
     let config = Config::load(&arguments.config)?;
     if let Some(choice) = arguments.colour.clone().or_else(|| config.text("term.color")) {
         shell::choose_colour(&choice);
     }
-    let root = BuildRoot::find(&arguments)?;
+    let root = BuildRoot::find(arguments)?;
     let toolchain = Toolchain::of(&config.rustc())?;
 
-    let listener = Listener::start(verbosity(&arguments, &config));
+    let listener = Listener::start(verbosity(arguments, &config));
     let dump = env::var_os("SYCL_DUMP").filter(|folder| !folder.is_empty());
     let settings = Settings {
         toolchain,
         tools: settings::tools_folder(root.path())?,
         targets: arguments.targets.clone(),
         dump: dump.map(|dump| path::absolute(&dump).while_trying("find", dump)).transpose()?,
+        lines: arguments.lines,
         check_libraries: arguments.action == Action::Check,
         rustc_wrapper: config.program("RUSTC_WRAPPER", "build.rustc-wrapper"),
         rustdoc: config.program("RUSTDOC", "build.rustdoc").unwrap_or_else(|| "rustdoc".into()),
         progress: listener.as_ref().map(Listener::socket),
     };
 
-    let status = child::run(&mut cargo_command(&arguments, &settings, root.path())?)?;
-    drop((listener, root));
-    Ok(child::end_as(status))
+    child::run(cargo_command(arguments, &settings, root.path())?.envs(variables.iter().copied()))
 }
 
 fn verbosity(arguments: &Arguments, config: &Config) -> Verbosity {
@@ -69,7 +82,7 @@ fn verbosity(arguments: &Arguments, config: &Config) -> Verbosity {
 }
 
 /// The cargo that started this process.
-fn cargo() -> Command {
+pub(crate) fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 

@@ -14,7 +14,7 @@ use sycl_compiler::{Compiler, Diagnostic, Job, Observer, Progress};
 use crate::error::{IoContext, Result};
 use crate::progress::{self, Verbosity};
 use crate::report::{self, Report};
-use crate::{role, shell, targets};
+use crate::{role, shell, targets, toolchain};
 
 /// The encoded table, or what is wrong with the kernels.
 pub(crate) type Lowered<T = Vec<u8>> = Result<T, Vec<Report>>;
@@ -28,6 +28,7 @@ pub(crate) struct Request {
     pub(crate) formats: Vec<ImageFormat>,
     pub(crate) cache: Option<PathBuf>,
     pub(crate) dump: Option<PathBuf>,
+    pub(crate) lines: bool,
     pub(crate) only: Option<String>,
 }
 
@@ -70,7 +71,7 @@ pub(crate) fn run(name: &str, request: &Request, socket: Option<&Path>) -> Resul
         Ending::Crashed { .. } => attempt(request, true, |_| {})?,
         finished => finished,
     };
-    Ok(match ending {
+    let lowered = match ending {
         Ending::Finished(lowered) => lowered,
         Ending::Crashed { status, last_kernel, output } => {
             let subject = match last_kernel {
@@ -81,7 +82,11 @@ pub(crate) fn run(name: &str, request: &Request, socket: Option<&Path>) -> Resul
             let note = format!("it ended with {status}\n{output}");
             Err(vec![report.with_note(note.trim_end()).with_help(report::OUR_BUG)])
         }
-    })
+    };
+    Ok(lowered.map_err(|reports| match toolchain::note_if_untested(&request.sysroot) {
+        Some(note) => reports.into_iter().map(|report| report.with_note(&note)).collect(),
+        None => reports,
+    }))
 }
 
 fn attempt(request: &Request, one_thread: bool, mut observe: impl FnMut(&Event)) -> Result<Ending> {
@@ -149,6 +154,7 @@ fn compile(request: Request) -> Result<Lowered> {
         formats: request.formats,
         cache: request.cache,
         dump: request.dump,
+        lines: request.lines,
         only: request.only,
     };
     for folder in job.cache.iter().chain(&job.dump) {

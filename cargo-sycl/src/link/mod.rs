@@ -43,6 +43,7 @@ impl Program {
         let request = Request {
             cache: Some(settings.tools.join("images")),
             dump: settings.dump.clone(),
+            lines: settings.lines,
             ..self.request(&settings.toolchain.sysroot, bitcode)?
         };
         lowering::run(&self.name, &request, settings.progress.as_deref())

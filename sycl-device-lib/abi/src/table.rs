@@ -27,6 +27,12 @@ pub const MAGIC: [u8; 8] = *b"SYCLIMGS";
 /// The version of this whole crate's contract.
 pub const VERSION: u32 = 1;
 
+/// Puts [`VERSION`] in the name of a symbol, where every release of the compiler looks for it.
+#[used]
+static CONTRACT: extern "C" fn() = contract::<VERSION>;
+
+extern "C" fn contract<const VERSION: u32>() {}
+
 /// The name of the kernel in every image.
 pub const ENTRY_NAME: &str = "main_kernel";
 

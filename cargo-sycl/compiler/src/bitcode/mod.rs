@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use memmap2::Mmap;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
+use sycl_abi::table::VERSION;
 
 use crate::diagnostic::Result;
 use crate::{Diagnostic, Fault, symbol};
@@ -43,6 +44,8 @@ pub(crate) struct Index<'a> {
     entries: Vec<&'a str>,
     launching_units: Vec<usize>,
     support: HashMap<String, &'a str>,
+    /// One for each release of the library in the program.
+    contracts: Vec<u32>,
 }
 
 impl<'a> Index<'a> {
@@ -79,6 +82,7 @@ impl<'a> Index<'a> {
             if !symbol.defined {
                 continue;
             }
+            self.contracts.extend(symbol::contract_version(name));
             let path = |marker: &str| name.contains(marker).then(|| symbol::demangle(name));
             let entry =
                 path("8sycl_abi5entry5entry").is_some_and(|path| path.starts_with(symbol::ENTRY));
@@ -92,6 +96,28 @@ impl<'a> Index<'a> {
             }
         }
         Some(())
+    }
+
+    /// Fails if the program has a library whose kernels this compiler would misread.
+    pub(crate) fn check_contract(&self) -> Result<()> {
+        let Some(&theirs) = self.contracts.iter().find(|&&theirs| theirs != VERSION) else {
+            return Ok(());
+        };
+        let (age, help) = match theirs < VERSION {
+            true => (
+                "old",
+                "upgrade sycl-core, in your dependencies too: `cargo tree --invert sycl-abi` shows who uses it",
+            ),
+            false => (
+                "new",
+                "upgrade cargo-sycl: `cargo install` it from where this sycl-core comes from",
+            ),
+        };
+        let message = format!(
+            "this program's sycl-core is too {age} for cargo-sycl {}: its kernels are of version {theirs}, not {VERSION}",
+            env!("CARGO_PKG_VERSION")
+        );
+        Err(Diagnostic { help: Some(help.into()), ..Diagnostic::new(Fault::Input, message) })
     }
 
     /// The symbols of the kernels' entries.

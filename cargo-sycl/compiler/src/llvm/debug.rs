@@ -93,7 +93,7 @@ impl<'m> DebugLocation<'m> {
         Some(SourceLocation { file, line, column })
     }
 
-    fn subprogram(self) -> Option<Ref> {
+    pub(super) fn subprogram(self) -> Option<Ref> {
         const SUBPROGRAM: u32 = 17;
         // SAFETY: it is a location, and the second operand of each scope is the scope around it.
         unsafe {

@@ -14,6 +14,7 @@ mod instruction;
 #[cfg(test)]
 mod jit;
 mod library;
+mod line_table;
 mod machine;
 mod module;
 mod opcode;

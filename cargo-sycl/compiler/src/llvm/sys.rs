@@ -295,6 +295,26 @@ api! {
     DIScopeGetFile(scope: Ref) -> Ref;
     DIFileGetDirectory(file: Ref, len: *mut c_uint) -> Text;
     DIFileGetFilename(file: Ref, len: *mut c_uint) -> Text;
+    InstructionSetDebugLoc(instruction: Ref, location: Ref);
+    SetSubprogram(function: Ref, subprogram: Ref);
+    CreateDIBuilder(module: Ref) -> Ref;
+    DIBuilderFinalize(builder: Ref);
+    DisposeDIBuilder(builder: Ref);
+    DIBuilderCreateFile(builder: Ref, name: Text, len: usize, folder: Text, folder_len: usize) -> Ref;
+    DIBuilderCreateCompileUnit(
+        builder: Ref, language: c_int, file: Ref, producer: Text, producer_len: usize, optimised: Bool,
+        flags: Text, flags_len: usize, runtime: c_uint, split: Text, split_len: usize, kind: c_int,
+        split_id: c_uint, split_inlining: Bool, for_profiling: Bool, sysroot: Text, sysroot_len: usize,
+        sdk: Text, sdk_len: usize
+    ) -> Ref;
+    DIBuilderCreateSubroutineType(builder: Ref, file: Ref, types: *mut Ref, count: c_uint, flags: c_int) -> Ref;
+    DIBuilderCreateFunction(
+        builder: Ref, scope: Ref, name: Text, len: usize, symbol: Text, symbol_len: usize, file: Ref,
+        line: c_uint, ty: Ref, local: Bool, definition: Bool, scope_line: c_uint, flags: c_int,
+        optimised: Bool
+    ) -> Ref;
+    DIBuilderCreateLexicalBlockFile(builder: Ref, scope: Ref, file: Ref, discriminator: c_uint) -> Ref;
+    DIBuilderCreateDebugLocation(context: Ref, line: c_uint, column: c_uint, scope: Ref, inlined_at: Ref) -> Ref;
     DISubprogramGetLine(subprogram: Ref) -> c_uint;
 
     CreateBuilderInContext(context: Ref) -> Ref;

@@ -13,6 +13,7 @@ pub(crate) mod failures;
 pub(crate) mod guard;
 pub(crate) mod hierarchy;
 pub(crate) mod legalise;
+pub(crate) mod lines;
 pub(crate) mod local_memory;
 pub(crate) mod optimise;
 pub(crate) mod panics;

@@ -23,7 +23,7 @@ pub(crate) enum Launches {
     Any,
 }
 
-/// Needs the kernel in one function. Leaves it in the devices' data layout, without debug information,
+/// Needs the kernel in one function. Leaves it in the devices' data layout,
 /// tidy enough for [`guard`](super::guard) to read, and with its loops still as they were written.
 pub(crate) fn prepare(
     module: &mut Module,
@@ -31,7 +31,6 @@ pub(crate) fn prepare(
     argument_size: u64,
     argument_align: u64,
 ) -> Result<()> {
-    module.strip_debug_info();
     machine.adopt(module);
     let kernel = builtin::kernel(module);
     kernel.remove_attribute("alwaysinline");

@@ -10,7 +10,7 @@ use crate::Diagnostic;
 use crate::builtin::{self, Builtin, GROUP_SCOPE};
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Space, Value};
-use crate::passes::legalise;
+use crate::passes::{legalise, lines};
 
 pub(crate) fn translate(
     mut module: Module,
@@ -25,6 +25,7 @@ pub(crate) fn translate(
     add_entry(&mut module, parameters)?;
     legalise::native(&mut module, machine)?;
     set_atomic_scopes(&module);
+    lines::emit(&module);
     done("native", &module)?;
     let ptx = mark_directives(&machine.assembly(module)?)?;
     Ok(Code { bytes: ptx.into_bytes(), needs })

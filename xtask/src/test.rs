@@ -11,6 +11,7 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     let environment = tools::set_up(&workspace.target.join("tools"))?;
     let with_tools = |mut command: Command, words: &[&str], packages: Vec<&str>| {
         command.current_dir(&workspace.root).envs(environment.clone()).args(words).args(packages);
+        command.env("SYCL_CACHE", workspace.target.join("driver-cache"));
         command
     };
     let plain_tests = || {
@@ -31,6 +32,12 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
         ))?;
     }
 
+    let mut debug = vec!["test", "--no-fail-fast"];
+    match tools::has_mpi(&environment) {
+        true => debug.push("--features=sycl-heat/mpi"),
+        false => tools::skip("the MPI example: `mpicc` is not on PATH")?,
+    }
+
     // Other people's crates take too long to build twice.
     let once = workspace.select("--package", &["tests/crates"]);
     let mut twice = workspace.select("--package", &["tests"]).as_chunks::<2>().0.to_vec();
@@ -38,7 +45,7 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     let release = ["test", "--no-fail-fast", "--release"];
     let stages = [
         ("the compiler, the runtime and the command", plain_tests()),
-        ("kernels in a debug build", sycl(&["test", "--no-fail-fast"], &KERNEL_FOLDERS)),
+        ("kernels in a debug build", sycl(&debug, &KERNEL_FOLDERS)),
         (
             "kernels in a release build",
             with_tools(Command::new(&cargo_sycl), &release, twice.concat()),

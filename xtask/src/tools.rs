@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::process;
 
 /// Older lavapipe silently ends a shader after 65,535 loop iterations.
-const PACKAGES: [&str; 7] = [
+const PACKAGES: [&str; 9] = [
     "mesa-lavapipe>=26",
     "vulkan-validation-layers",
     "libvulkan-loader",
@@ -20,6 +20,9 @@ const PACKAGES: [&str; 7] = [
     "cuda-nvcc-tools",
     "intel-opencl-rt",
     "level-zero",
+    "mpich",
+    // The crate `mpi` makes its bindings with this.
+    "libclang",
 ];
 
 /// Only these go on the library path: the prefix's others would replace the system's in cargo, the
@@ -67,7 +70,16 @@ pub(crate) fn set_up(folder: &Path) -> Result<Environment> {
         ("VK_LAYER_PATH", folder.join("loaders").into()),
         ("VK_DRIVER_FILES", prefix.join(driver).into()),
         ("OCL_ICD_VENDORS", prefix.join("etc/OpenCL/vendors").into()),
+        ("LIBCLANG_PATH", prefix.join("lib").into()),
+        // `mpicc` would otherwise want conda's own compiler.
+        ("MPICH_CC", "cc".into()),
     ])
+}
+
+/// Whether MPI's compiler is among the tools.
+pub(crate) fn has_mpi(environment: &Environment) -> bool {
+    let answer = Command::new("mpicc").arg("-show").envs(environment.clone()).output();
+    answer.is_ok_and(|answer| answer.status.success())
 }
 
 /// Puts the driver in `tests/level-zero` behind the loader, with the loader's validation on.

@@ -87,7 +87,11 @@ fn a_bad_target_is_one_error() {
 #[test]
 fn no_project_or_no_such_command_is_one_error() {
     let outside = tempfile::tempdir().unwrap();
-    assert_one_error(run::sycl("build").current_dir(&outside), "no Cargo project", "cargo new");
+    assert_one_error(
+        run::sycl("build").current_dir(&outside),
+        "no Cargo project",
+        "cargo sycl new",
+    );
     assert_one_error(&mut run::sycl("biuld"), "no command `biuld`", "--help");
 }
 

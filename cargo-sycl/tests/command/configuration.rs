@@ -78,3 +78,44 @@ fn a_dump_is_written_even_for_a_fresh_build() {
     project.sycl("build").env("SYCL_DUMP", "my dump").succeeds();
     assert_ne!(std::fs::read_dir(project.root.join("my dump")).unwrap().count(), 0);
 }
+
+#[test]
+fn a_workspace_wrapper_runs_inside_the_other() {
+    let project = Project::bare("wrapped");
+    let outer = project.script("outer", r#"echo "$1" >> "$0.log"; exec "$@""#);
+    let inner = project.script("inner", r#"exec "$@" --cfg 'feature="other"'"#);
+    let wrappers = [("RUSTC_WRAPPER", &outer), ("RUSTC_WORKSPACE_WRAPPER", &inner)];
+    project.sycl("build").envs(wrappers).succeeds();
+    project.assert_images_have(2220002);
+    assert_has(&project.read("outer.log"), inner.to_str().unwrap());
+}
+
+#[test]
+fn members_of_a_workspace_are_built_at_once_each_for_its_own_targets() {
+    let project = Project::bare("members");
+    project.write("Cargo.toml", "[workspace]\nmembers = ['nvptx', 'spirv-vulkan']\nresolver = '3'");
+    let members = ["nvptx", "spirv-vulkan"];
+    for name in members {
+        let manifest = format!(
+            "package = {{ name = '{name}', edition = '2024', metadata.sycl.targets = ['{name}'] }}
+            dependencies = {{ maths.path = '../maths', sycl-abi.path = '../abi' }}
+            features.other = []"
+        );
+        project.write(format!("{name}/Cargo.toml"), &manifest);
+        project.write(format!("{name}/src/main.rs"), &project.read("src/main.rs"));
+    }
+    std::thread::scope(|scope| {
+        for (name, profile) in members.into_iter().zip(["debug", "release"]) {
+            let mut build = project.sycl("build --workspace");
+            build
+                .args((profile == "release").then_some("--release"))
+                .current_dir(project.root.join(name));
+            scope.spawn(move || build.succeeds());
+        }
+    });
+    for (name, profile) in members.into_iter().flat_map(|name| [(name, "debug"), (name, "release")])
+    {
+        let listing = project.sycl(&format!("inspect target/{profile}/{name}")).succeeds().stdout;
+        assert_has(&listing, &format!("1 kernel for {name}\n"));
+    }
+}

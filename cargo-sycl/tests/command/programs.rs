@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use sycl_abi::entry::KernelKey;
+use sycl_abi::table::Table;
+
 use crate::project::Project;
 use crate::run::{self, Run, assert_has, has_vulkan};
 
@@ -40,6 +43,21 @@ fn a_cdylib_carries_its_own_images() {
 }
 
 #[test]
+fn an_optimised_program_finds_its_kernel_after_lto_abort_and_strip() {
+    let project = Project::bare("finder");
+    project.write("src/section.rs", include_str!("../../../sycl-core/src/runtime/section.rs"));
+    project.write("src/main.rs", include_str!("../fixtures/finder.rs"));
+    let settings = ["lto='fat'", "panic='abort'", "strip=true"];
+    let settings = settings.map(|it| format!(" --config profile.release.{it}")).concat();
+    let said = project.sycl(&format!("run --release{settings}")).succeeds().stdout;
+    let (key, section) = said.split_once('\n').unwrap();
+    let section: Vec<u8> = serde_json::from_str(section).unwrap();
+    let key = KernelKey(serde_json::from_str(key).unwrap());
+    assert!(Table::parse(&section).unwrap().find(key).unwrap().is_some());
+}
+
+#[test]
+#[ignore = "compiles every dependency again, which takes minutes"]
 fn an_optimised_program_with_lto_abort_and_strip() {
     if !has_vulkan() {
         return;
@@ -118,7 +136,7 @@ fn install_from_a_repository_obeys_its_manifest() {
         .env("CARGO_NET_OFFLINE", "false")
         .succeeds();
     let listing = project.sycl("inspect home/bin/remote").succeeds().stdout;
-    assert_has(&listing, "1 kernel for spirv-vulkan\n");
+    assert_has(&listing, "1 kernel for spirv-vulkan, spirv-kernel\n");
 }
 
 #[test]

@@ -28,6 +28,16 @@ pub(crate) fn scratch(name: &str) -> PathBuf {
     folder
 }
 
+/// The target folder of all projects that use `sycl-core`.
+pub(crate) fn shared_target() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cargo sycl/shared target")
+}
+
+/// The repository's own folder of intermediate files. Builds that share it share their dependencies.
+pub(crate) fn shared_build() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
+}
+
 /// The example `launches` of the project `app`, built once.
 pub(crate) fn launcher() -> &'static Path {
     static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -44,7 +54,7 @@ pub(crate) fn launcher() -> &'static Path {
 impl Project {
     /// The project that uses `sycl-core`. All its copies share a target folder.
     pub(crate) fn app(name: &'static str) -> Self {
-        let project = Self::copy_of("app", name, "../shared target");
+        let project = Self::copy_of("app", name, &shared_target());
         // The copies' examples would overwrite each other's, so only one has this one.
         if name != "launcher" {
             fs::remove_file(project.root.join("examples/launches.rs")).unwrap();
@@ -56,10 +66,10 @@ impl Project {
 
     /// The project that builds in a moment.
     pub(crate) fn bare(name: &'static str) -> Self {
-        Self::copy_of("bare", name, "target")
+        Self::copy_of("bare", name, "target".as_ref())
     }
 
-    fn copy_of(fixture: &str, name: &'static str, target: &str) -> Self {
+    fn copy_of(fixture: &str, name: &'static str, target: &Path) -> Self {
         let root = scratch(name);
         let project = Self { name, target: root.join(target), root };
         project
@@ -115,6 +125,9 @@ impl Project {
     fn here(&self, mut command: Command) -> Command {
         command.current_dir(&self.root).env("CARGO_TARGET_DIR", &self.target);
         command.env("SYCL_DEVICE", "vulkan");
+        if self.target == shared_target() {
+            command.env("CARGO_BUILD_BUILD_DIR", shared_build());
+        }
         command
     }
 

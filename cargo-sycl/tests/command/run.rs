@@ -74,6 +74,7 @@ pub(crate) fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
         }
     }
     command.env_remove("CARGO_INCREMENTAL").env("CARGO_NET_OFFLINE", "true");
+    command.env("SYCL_CACHE", "off");
     command
 }
 

@@ -26,7 +26,7 @@ fn real_libraries() -> PathBuf {
 }
 
 /// A rustc that tells `cargo sycl` of a sysroot in the project, which has no LLVM yet.
-fn rustc_with_own_sysroot(project: &Project) -> PathBuf {
+pub(crate) fn rustc_with_own_sysroot(project: &Project) -> PathBuf {
     fs::create_dir_all(project.root.join("sysroot/lib")).unwrap();
     symlink(real_libraries().join("rustlib"), project.root.join("sysroot/lib/rustlib")).unwrap();
     project.script(
@@ -55,23 +55,27 @@ fn a_toolchain_without_usable_llvm_is_one_error() {
     assert_has(&said.stderr, "lacks `LLVM");
 }
 
-/// Builds with the real LLVM, but for a code generator that does `body`, and returns the errors.
-fn build_with_code_generator(name: &'static str, body: &str) -> String {
-    let project = Project::bare(name);
-    let rustc = rustc_with_own_sysroot(&project);
+/// Gives the project's sysroot the real LLVM, but for the functions that `source` defines.
+pub(crate) fn link_real_llvm(project: &Project, source: &str) {
     let files = fs::read_dir(real_libraries()).unwrap().map(|entry| entry.unwrap().path());
     let mut real = files.filter(|file| file.to_str().unwrap().contains("/libLLVM.so."));
     library(
         &project.root.join(LLVM),
-        &format!(
-            "#[unsafe(no_mangle)] extern \"C\" fn LLVMTargetMachineEmitToMemoryBuffer() {{ {body} }}"
-        ),
+        source,
         &[
             "-Wl,--no-as-needed".into(),
             real.next().unwrap().display().to_string(),
             format!("-Wl,-rpath,{}", real_libraries().display()),
         ],
     );
+}
+
+/// Builds with the real LLVM, but for a code generator that does `body`, and returns the errors.
+fn build_with_code_generator(name: &'static str, body: &str) -> String {
+    let project = Project::bare(name);
+    let rustc = rustc_with_own_sysroot(&project);
+    let generator = "#[unsafe(no_mangle)] extern \"C\" fn LLVMTargetMachineEmitToMemoryBuffer()";
+    link_real_llvm(&project, &format!("{generator} {{ {body} }}"));
     let said = project.sycl("build --targets nvptx").env("RUSTC", rustc).fails().stderr;
     assert!(!said.contains("linking with"), "{said}");
     assert_has(&said, "due to 1 previous error");

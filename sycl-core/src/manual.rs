@@ -15,6 +15,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    devices: "docs/devices.md",
     groups: "docs/groups.md",
     kernels: "docs/kernels.md",
     math: "docs/math.md",

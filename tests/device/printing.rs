@@ -1,6 +1,7 @@
 //! `println!` and its kin. Each kernel runs in a child, whose streams can be read.
 
 use sycl_tests::child;
+use sycl_tests::devices::on_devices_that_compile_quickly;
 use sycl_tests::prelude::*;
 
 #[derive(Clone, Copy, Debug)]
@@ -56,7 +57,7 @@ fn print_from_items_and_groups() -> sycl::Result<()> {
 
 #[test]
 fn whole_lines_come_out_by_the_wait_and_in_the_order_of_the_commands() {
-    on_each_device(|queue| {
+    on_devices_that_compile_quickly(|queue| {
         let device = queue.device().selector();
         let said = child::run("printing::print_from_items_and_groups", Some(&device));
         let line = |round: usize, id: usize| {

@@ -18,11 +18,15 @@ pub fn under_test() -> &'static [Device] {
     DEVICES.as_ref().unwrap_or_else(|reason| panic!("{reason}"))
 }
 
+fn is_one_chosen() -> bool {
+    env::var_os("SYCL_DEVICE").is_some_and(|name| !name.is_empty())
+}
+
 fn select() -> Vec<Device> {
     let has = |devices: &[Device], backend: &str| {
         devices.iter().any(|device| device.backend().to_string().eq_ignore_ascii_case(backend))
     };
-    let devices = if env::var_os("SYCL_DEVICE").is_some_and(|name| !name.is_empty()) {
+    let devices = if is_one_chosen() {
         vec![Queue::new().unwrap_or_else(|error| panic!("{error}")).device().clone()]
     } else {
         let (devices, others): (Vec<_>, _) =
@@ -63,6 +67,21 @@ pub fn on_each_device(test: impl Fn(&Queue) -> sycl::Result<()>) {
 #[track_caller]
 pub fn on_devices_with(aspects: &[Aspect], test: impl Fn(&Queue) -> sycl::Result<()>) {
     run(&test, aspects);
+}
+
+/// For a kernel that formats, which lavapipe takes minutes to compile. Announces and skips that driver,
+/// unless `SYCL_DEVICE` asks for it.
+#[track_caller]
+pub fn on_devices_that_compile_quickly(test: impl Fn(&Queue) -> sycl::Result<()>) {
+    let caller = panic::Location::caller();
+    on_each_device(|queue| {
+        let device = queue.device();
+        if device.name().starts_with("llvmpipe") && !is_one_chosen() {
+            skip::announce(&format!("{caller} on {device}: it takes minutes; set SYCL_DEVICE"));
+            return Ok(());
+        }
+        test(queue)
+    });
 }
 
 #[track_caller]

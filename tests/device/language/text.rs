@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write as _};
 
+use sycl_tests::devices::on_devices_that_compile_quickly;
+use sycl_tests::expect::host_comparison;
 use sycl_tests::prelude::*;
 
 use super::random_words;
@@ -47,7 +49,7 @@ fn integers_and_derived_debug_with_their_options() {
         Dot,
         Line { length: Option<u8>, ends: [i8; 2] },
     }
-    agrees_with_host(random_words(24), |word| {
+    on_devices_that_compile_quickly(host_comparison(random_words(24), |word| {
         let (length, ends) = ((word as u8).checked_sub(99), [word as i8, -1]);
         let shape = if word % 4 == 0 { Shape::Dot } else { Shape::Line { length, ends } };
         let (name, width) = (["é", "two"][word as usize >> 4 & 1], word as usize % 200);
@@ -56,16 +58,16 @@ fn integers_and_derived_debug_with_their_options() {
             Text::of(format_args!("{shape:#?}")),
             Text::of(format_args!("{:>width$}", u128::from(word) << 40)),
         ]
-    });
+    }));
 }
 
 #[test]
 fn floats_to_text() {
     let ordinary = [0.1, -2.5, 1e-7, 123_456.79, 0.0, f32::MAX, f32::INFINITY, f32::NAN];
     let random = random_words(16).map(|word| f32::from_bits(word as u32 | 1 << 24));
-    agrees_with_host(ordinary.into_iter().chain(random), |x| {
+    on_devices_that_compile_quickly(host_comparison(ordinary.into_iter().chain(random), |x| {
         Text::of(format_args!("{x:?} {x:9.3}"))
-    });
+    }));
 }
 
 #[test]

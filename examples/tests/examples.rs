@@ -1,5 +1,7 @@
 //! Runs each example on every device, as a user would, and checks what it prints and writes.
 
+mod programs;
+
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};

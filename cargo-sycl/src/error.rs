@@ -17,8 +17,6 @@ pub(crate) enum Error {
     MissingValue(&'static str),
     #[error("unknown target `{0}`")]
     UnknownTarget(String),
-    #[error("the target `{0}` does not exist yet")]
-    PlannedTarget(String),
     #[error("the list of targets is empty")]
     NoTargets,
     #[error("`[package.metadata.sycl]` in {} is not valid: {reason}", manifest.display())]
@@ -80,13 +78,13 @@ impl Error {
     pub(crate) fn help(&self) -> Option<&'static str> {
         Some(match self {
             Self::UnknownCommand(_) => "`cargo sycl --help` lists the commands",
-            Self::UnknownTarget(_) | Self::PlannedTarget(_) | Self::NoTargets => {
-                "the targets are `nvptx`, `spirv`, `spirv-vulkan` and `spirv-kernel`, \
-                 as in `--targets nvptx,spirv`"
+            Self::UnknownTarget(_) | Self::NoTargets => {
+                "the targets are `nvptx`, `spirv` and `cpu`, as in `--targets nvptx,spirv`; their parts \
+                 are `spirv-vulkan`, `spirv-kernel`, `cpu-sse2`, `cpu-avx2`, `cpu-avx512` and `cpu-neon`"
             }
             Self::Metadata { .. } => {
                 "its one key is a list, as in `targets = [\"nvptx\", \"spirv\"]`; \
-                 the targets are `nvptx`, `spirv`, `spirv-vulkan` and `spirv-kernel`"
+                 the targets are `nvptx`, `spirv` and `cpu`"
             }
             Self::NoProject(_) => {
                 "run this in a project's folder, name one with `--manifest-path`, \

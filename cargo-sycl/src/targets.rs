@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use sycl_abi::table::ImageFormat;
+use sycl_abi::table::cpu::InstructionSet;
 
 use crate::error::{Error, IoContext, Result};
 
@@ -12,18 +13,44 @@ use crate::error::{Error, IoContext, Result};
 pub(crate) const ALL: [ImageFormat; 3] =
     [ImageFormat::Ptx, ImageFormat::SpirvVulkan, ImageFormat::SpirvKernel];
 
+const EVERY: [ImageFormat; 7] = [
+    ImageFormat::Ptx,
+    ImageFormat::SpirvVulkan,
+    ImageFormat::SpirvKernel,
+    ImageFormat::Cpu(InstructionSet::Sse2),
+    ImageFormat::Cpu(InstructionSet::Avx2),
+    ImageFormat::Cpu(InstructionSet::Avx512),
+    ImageFormat::Cpu(InstructionSet::Neon),
+];
+
+/// The name that stands for `format` and for others like it.
+fn family(format: ImageFormat) -> &'static str {
+    match format {
+        ImageFormat::Ptx => "nvptx",
+        ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => "spirv",
+        ImageFormat::Cpu(_) => "cpu",
+    }
+}
+
+/// Leaves out the instruction sets that the target tuple `platform` lacks.
+pub(crate) fn for_platform(formats: &[ImageFormat], platform: &str) -> Vec<ImageFormat> {
+    let fits = |format: &ImageFormat| match format {
+        ImageFormat::Cpu(set) => platform.starts_with(set.architecture()),
+        _ => true,
+    };
+    formats.iter().copied().filter(fits).collect()
+}
+
 /// The formats that `names` stand for, each once and in a fixed order.
 pub(crate) fn parse<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Vec<ImageFormat>> {
     let mut formats = Vec::new();
     for name in names.into_iter().map(str::trim).filter(|name| !name.is_empty()) {
-        formats.extend_from_slice(match name {
-            "nvptx" => &[ImageFormat::Ptx],
-            "spirv" => &[ImageFormat::SpirvVulkan, ImageFormat::SpirvKernel],
-            "spirv-vulkan" => &[ImageFormat::SpirvVulkan],
-            "spirv-kernel" => &[ImageFormat::SpirvKernel],
-            "cpu" => return Err(Error::PlannedTarget(name.into())),
-            _ => return Err(Error::UnknownTarget(name.into())),
-        });
+        let is_meant = |format: &ImageFormat| format.to_string() == name || family(*format) == name;
+        let before = formats.len();
+        formats.extend(EVERY.into_iter().filter(is_meant));
+        if formats.len() == before {
+            return Err(Error::UnknownTarget(name.into()));
+        }
     }
     formats.sort();
     formats.dedup();

@@ -24,6 +24,8 @@ fn a_fence_reaches_the_image() {
             ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => {
                 spirv_instructions(&image.code).any(|(op, _)| op == OP_MEMORY_BARRIER)
             }
+            // LLVM chooses among several instructions for it.
+            ImageFormat::Cpu(_) => continue,
         };
         assert!(found, "no fence in the {} image", image.format);
     }
@@ -56,7 +58,7 @@ fn a_constant_table_is_not_copied_for_each_item() {
     for image in own_images_of("memory::a_large_table_indexed_at_run_time") {
         match image.format {
             ImageFormat::Ptx => assert!(!String::from_utf8_lossy(&image.code).contains(".local")),
-            ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => {
+            ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel | ImageFormat::Cpu(_) => {
                 assert!(image.constants.len() >= 4096 * 4 && image.code.len() < 4096 * 4);
             }
         }

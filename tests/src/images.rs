@@ -63,9 +63,12 @@ pub fn validate_own() {
 
 /// Checks every SPIR-V image with `spirv-val` and every PTX image with `ptxas`, both from `PATH`.
 pub fn validate(kernels: &[Kernel]) {
-    let formats = [ImageFormat::SpirvVulkan, ImageFormat::SpirvKernel, ImageFormat::Ptx];
-    let failures = formats.into_iter().flat_map(|format| {
-        let (tool, arguments) = validator(format);
+    let validators: [(_, _, &[_]); _] = [
+        (ImageFormat::SpirvVulkan, "spirv-val", &["--target-env", "vulkan1.2"]),
+        (ImageFormat::SpirvKernel, "spirv-val", &["--target-env", "spv1.3"]),
+        (ImageFormat::Ptx, "ptxas", &["-arch=sm_75", "-o", "kernel.cubin"]),
+    ];
+    let failures = validators.into_iter().flat_map(|(format, tool, arguments)| {
         complaints(kernels, tool, arguments, |image| image.format == format)
     });
     assert_none(failures.collect());
@@ -113,14 +116,6 @@ fn complaints(
     complaints.collect()
 }
 
-fn validator(format: ImageFormat) -> (&'static str, &'static [&'static str]) {
-    match format {
-        ImageFormat::Ptx => ("ptxas", &["-arch=sm_75", "-o", "kernel.cubin"]),
-        ImageFormat::SpirvVulkan => ("spirv-val", &["--target-env", "vulkan1.2"]),
-        ImageFormat::SpirvKernel => ("spirv-val", &["--target-env", "spv1.3"]),
-    }
-}
-
 fn is_installed(tool: &str) -> bool {
     let probe = Command::new(tool).arg("--version").output();
     let absent = probe.is_err_and(|error| error.kind() == ErrorKind::NotFound);
@@ -138,7 +133,7 @@ fn specialised(variant: &Variant, image: &Image) -> Vec<u8> {
             let ptx = str::from_utf8(&image.code).expect("PTX is text");
             table::specialise_ptx(ptx, group_size, &values).into_bytes()
         }
-        ImageFormat::SpirvVulkan => image.code.clone(),
+        ImageFormat::SpirvVulkan | ImageFormat::Cpu(_) => image.code.clone(),
         ImageFormat::SpirvKernel => {
             let (local_bytes, specialised) = (variant.local_bytes + 1024, &values[..]);
             let constants = spirv::Constants {

@@ -17,6 +17,8 @@ pub enum BackendKind {
     Vulkan,
     /// OpenCL, with SPIR-V.
     OpenCl,
+    /// Kernels as `cargo sycl` vectorised them, on the CPU.
+    Cpu,
     /// The closures as rustc compiled them, on the CPU.
     Host,
 }
@@ -29,6 +31,7 @@ impl fmt::Display for BackendKind {
             Self::LevelZero => "level-zero",
             Self::Vulkan => "vulkan",
             Self::OpenCl => "opencl",
+            Self::Cpu => "cpu",
             Self::Host => "host",
         })
     }
@@ -79,4 +82,15 @@ pub struct DeviceInfo {
     pub global_memory: u64,
     /// The largest allocation, in bytes.
     pub max_allocation: u64,
+}
+
+/// The host's memory in bytes, or a limit on any allocation where the system does not say. An allocator
+/// that overcommits would grant more, and the process would be killed for using it.
+pub fn physical_memory() -> u64 {
+    let read = || {
+        let text = std::fs::read_to_string("/proc/meminfo").ok()?;
+        let line = text.lines().find_map(|line| line.strip_prefix("MemTotal:"))?;
+        line.trim().strip_suffix(" kB")?.parse::<u64>().ok()?.checked_mul(1024)
+    };
+    read().unwrap_or(isize::MAX as u64)
 }

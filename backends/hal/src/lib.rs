@@ -23,7 +23,7 @@ pub use self::device::{
     Stream,
 };
 pub use self::error::{Error, Result};
-pub use self::info::{BackendKind, DeviceInfo, DeviceType};
+pub use self::info::{BackendKind, DeviceInfo, DeviceType, physical_memory};
 pub use self::mask::{Mask, MaskError, RESERVED_LOCAL_BYTES};
 pub use self::native::{Foreign, NativeDevice, NativeStream};
 pub use self::recording::{Recording, Step};

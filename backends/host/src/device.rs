@@ -19,7 +19,7 @@ pub(crate) const MAX_GROUP_ITEMS: u32 = 1024;
 const LOCAL_MEMORY: u64 = 256 << 10;
 
 pub(crate) fn adapters() -> Result<Adapters> {
-    let memory = physical_memory().unwrap_or(isize::MAX as u64);
+    let memory = sycl_hal::physical_memory();
     let info = DeviceInfo {
         name: "Host CPU".into(),
         driver: concat!("sycl-backend-host ", env!("CARGO_PKG_VERSION")).into(),
@@ -38,14 +38,6 @@ pub(crate) fn adapters() -> Result<Adapters> {
         max_allocation: memory,
     };
     Ok(vec![Ok(Box::new(Host(info)))])
-}
-
-/// In bytes, where the system says. An allocator that overcommits would grant more, and the process
-/// would be killed for using it.
-fn physical_memory() -> Option<u64> {
-    let text = std::fs::read_to_string("/proc/meminfo").ok()?;
-    let line = text.lines().find_map(|line| line.strip_prefix("MemTotal:"))?;
-    line.trim().strip_suffix(" kB")?.parse::<u64>().ok()?.checked_mul(1024)
 }
 
 struct Host(DeviceInfo);

@@ -158,6 +158,14 @@ builtins! {
     CountLanes = "count_lanes" Convergent (bool) -> i32;
     /// For PTX: a barrier that the whole group reaches, and that says whether any item passed true.
     VotingBarrier = "voting_barrier" Convergent (bool) -> bool;
+    /// For CPUs: the work-item's place in its run.
+    LaneOfRun = "lane_of_run" None () -> i64;
+    /// For CPUs: the private memory of the run.
+    RunMemory = "run_memory" None () -> ptr;
+    /// For CPUs: the start of work-group memory.
+    GroupMemory = "group_memory" None () -> ptr;
+    /// For CPUs: two words through which the runs of a work-group compare their barriers.
+    RoundMemory = "round_memory" None () -> ptr;
 }
 
 impl Builtin {

@@ -21,6 +21,7 @@ use crate::passes::{
 };
 use crate::sites::Sites;
 use crate::stages::Stages;
+use crate::target::cpu;
 use crate::{Frame, Job, Observer, Progress, analysis, cache, symbol, target};
 
 /// All kernels in one module, so that what they share is simplified once.
@@ -116,9 +117,10 @@ fn variants(
     stages.done("prepare", module)?;
 
     let lowering = Lowering { machine, layout, group_size, formats: &job.formats, stages };
-    let fast = module.clone();
-    let guarded = guard::run(&fast, group_size).map(|guard| lowering.variant(fast, Some(guard)));
-    guarded.into_iter().chain([lowering.variant(module.clone(), None)]).collect()
+    let (fast, mut wide) = (module.clone(), None);
+    let guard = guard::run(&fast, group_size, |module| wide = Some(module.clone()));
+    let guarded = guard.zip(wide).map(|(guard, wide)| lowering.variant(fast, &wide, Some(guard)));
+    guarded.into_iter().chain([lowering.variant(module.clone(), module, None)]).collect()
 }
 
 struct Lowering<'a> {
@@ -130,12 +132,39 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
-    fn variant(&self, mut module: Module, guard: Option<Guard>) -> Result<Variant> {
-        let (name, launches) = if guard.is_some() {
-            ("guarded", Launches::Guarded(self.group_size))
+    /// GPUs get the kernel with `narrow` indices, and CPUs the `wide` one.
+    fn variant(&self, narrow: Module, wide: &Module, guard: Option<Guard>) -> Result<Variant> {
+        let (name, launches, group_size) = if guard.is_some() {
+            ("guarded", Launches::Guarded(self.group_size), self.group_size)
         } else {
-            ("general", Launches::Any)
+            ("general", Launches::Any, None)
         };
+        let (mut formats, mut sets) = (Vec::new(), Vec::new());
+        for &format in self.formats {
+            match format {
+                ImageFormat::Cpu(set) => sets.push(set),
+                _ => formats.push(format),
+            }
+        }
+        let mut variant = if formats.is_empty() {
+            Variant { local_bytes: local_bytes(self.layout), ..Variant::default() }
+        } else {
+            self.for_gpus(narrow, &formats, launches, name)?
+        };
+        let (layout, stages) = (self.layout, self.stages);
+        let source = cpu::Source { module: wide, layout, group_size, stages, name };
+        let (images, can_fail) = cpu::translate(source, &sets)?;
+        variant.images.extend(images);
+        Ok(Variant { guard, can_fail: can_fail || variant.can_fail, ..variant })
+    }
+
+    fn for_gpus(
+        &self,
+        mut module: Module,
+        formats: &[ImageFormat],
+        launches: Launches,
+        name: &str,
+    ) -> Result<Variant> {
         let mut layout = self.layout;
         let specialised = optimise::run(&mut module, &self.machine, layout, launches)?;
         arguments::split(&mut module)?;
@@ -146,7 +175,7 @@ impl Lowering<'_> {
         self.stages.done(&format!("{name}-optimise"), &module)?;
 
         let mut images = Vec::new();
-        for formats in self.formats.chunk_by(target::share_passes) {
+        for formats in formats.chunk_by(target::share_passes) {
             let (mut module, format) = (module.clone(), formats[0]);
             failures::run(&module, form, format);
             collectives::lanes::run(&mut module, &self.machine, format)?;
@@ -166,11 +195,15 @@ impl Lowering<'_> {
             }));
         }
         Ok(Variant {
-            guard,
+            guard: None,
             can_fail: failures::can_fail(&module, form),
-            local_bytes: layout.bytes().try_into().unwrap_or(u32::MAX),
+            local_bytes: local_bytes(layout),
             specialised,
             images,
         })
     }
+}
+
+fn local_bytes(layout: Layout) -> u32 {
+    layout.bytes().try_into().unwrap_or(u32::MAX)
 }

@@ -24,7 +24,7 @@ Cargo's commands, with kernels compiled in:
   build, run, test, bench, check, install
 
 They take cargo's own arguments, and:
-  --targets <LIST>  Devices to compile kernels for: nvptx, spirv, spirv-vulkan, spirv-kernel
+  --targets <LIST>  Devices to compile kernels for: nvptx, spirv, cpu, or parts such as cpu-avx2
                     [default: `targets` in `[package.metadata.sycl]`, or all]
   --line-info       Keep kernels' source lines in PTX, for NVIDIA's profilers";
 

@@ -94,6 +94,10 @@ fn as_text(image: &Image) -> Result<Vec<u8>> {
     use rspirv::binary::Disassemble;
     match image.format {
         ImageFormat::Ptx => Ok(image.code.clone()),
+        format @ ImageFormat::Cpu(_) => Err(Error::NoSuchImage(format!(
+            "a `{format}` image has no text: add `--raw` for its bytes, or build with SYCL_DUMP \
+             for its assembly"
+        ))),
         ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => {
             let module = rspirv::dr::load_bytes(&image.code);
             let module = module.map_err(|_| sycl_abi::table::TableError::Damaged)?;

@@ -18,7 +18,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::report::Format;
 use crate::settings::{self, Settings};
 use crate::wrapper::{Crates, Store, Temporaries};
-use crate::{child, folder, role, toolchain};
+use crate::{child, folder, role, targets, toolchain};
 
 /// Holds a [`Link`] as JSON.
 const VARIABLE: &str = "CARGO_SYCL_LINK";
@@ -56,7 +56,7 @@ impl Program {
             sysroot: sysroot.into(),
             bitcode,
             standard_libraries: toolchain::standard_libraries(&self.sysroot, &self.platform)?,
-            formats: self.formats.clone(),
+            formats: targets::for_platform(&self.formats, &self.platform),
             ..Request::default()
         })
     }

@@ -64,10 +64,10 @@ pub(crate) fn assert_one_error(command: &mut std::process::Command, message: &st
 #[test]
 fn a_bad_target_is_one_error() {
     let project = Project::bare("mistaken");
-    let help = "`nvptx`, `spirv`, `spirv-vulkan` and `spirv-kernel`";
+    let help = "`nvptx`, `spirv` and `cpu`";
     for (list, message) in [
         ("nvptx,amdgpu", "unknown target `amdgpu`"),
-        ("cpu", "the target `cpu` does not exist yet"),
+        ("cpu-avx", "unknown target `cpu-avx`"),
         (",", "the list of targets is empty"),
     ] {
         assert_one_error(&mut project.sycl(&format!("build --targets {list}")), message, help);

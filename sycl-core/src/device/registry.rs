@@ -15,6 +15,7 @@ const BACKENDS: &[Backend] = &[
     sycl_backend_level_zero::BACKEND,
     sycl_backend_vulkan::BACKEND,
     sycl_backend_opencl::BACKEND,
+    sycl_backend_cpu::BACKEND,
     sycl_backend_host::BACKEND,
 ];
 
@@ -34,7 +35,8 @@ pub(super) fn probe(
 pub(super) fn is_at_hand(kind: BackendKind) -> bool {
     let is_loaded =
         |(backend, found): (&Backend, &OnceLock<_>)| backend.kind == kind && found.get().is_some();
-    kind == BackendKind::Host || BACKENDS.iter().zip(&FOUND).any(is_loaded)
+    matches!(kind, BackendKind::Cpu | BackendKind::Host)
+        || BACKENDS.iter().zip(&FOUND).any(is_loaded)
 }
 
 /// The user's mask. While that or the level of checking is not valid, there is no device.

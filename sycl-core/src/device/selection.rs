@@ -9,7 +9,7 @@ use crate::{BackendKind, Device, DeviceType, Error, Result};
 
 const VARIABLE: &str = "SYCL_DEVICE";
 
-/// Never taken as part of a device's name, whether or not this version has such a back end.
+/// Never taken as part of a device's name.
 const BACKEND_NAMES: [&str; 6] = ["cuda", "level-zero", "vulkan", "opencl", "cpu", "host"];
 
 /// The value of [`VARIABLE`], unless it is unset or empty.
@@ -42,15 +42,20 @@ fn rank(device: &Device) -> u8 {
     match device.device_type() {
         DeviceType::DiscreteGpu => 0,
         DeviceType::IntegratedGpu => 1,
-        _ if device.info().image_format.is_none() => 2,
-        _ => 3,
+        _ if device.backend() == BackendKind::Cpu => 2,
+        _ if device.info().image_format.is_none() => 3,
+        _ => 4,
     }
 }
 
-/// Whether two back ends reach one piece of hardware. One back end never lists a device twice.
+/// Whether two devices are one piece of hardware: a GPU under two back ends, or the processor with two
+/// of its instruction sets.
 fn is_same_hardware(a: &Device, b: &Device) -> bool {
     let uuid = |device: &Device| device.info().uuid.filter(|&uuid| uuid != [0; 16]);
-    a.backend() != b.backend() && uuid(a).is_some() && uuid(a) == uuid(b)
+    match a.backend() == b.backend() {
+        true => a.backend() == BackendKind::Cpu,
+        false => uuid(a).is_some() && uuid(a) == uuid(b),
+    }
 }
 
 /// Each piece of hardware once, from devices whose better back ends come first.
@@ -82,6 +87,8 @@ fn best(devices: impl Iterator<Item = Device>) -> Result<(Device, Option<String>
     let mut last_failure = error!(NoDevice, "there is no device");
     for device in seen {
         let reason = match device.info().image_format.filter(|_| !device.has_images()) {
+            // That is how plain `cargo` builds a program, and no news to its user.
+            Some(_) if device.backend() == BackendKind::Cpu => continue,
             Some(format) => {
                 device.catalog().formats()?;
                 format!(
@@ -162,8 +169,8 @@ fn no_match(text: &str) -> Error {
     error!(
         NoDevice,
         "no device matches {text:?}. The back ends that are loaded have:{list}\n\
-         Name a back end (`cuda`, `level-zero`, `vulkan`, `opencl` or `host`) with an optional \
-         `:index`, or part of a device's name. `cargo sycl devices` lists every device."
+         Name a back end (`cuda`, `level-zero`, `vulkan`, `opencl`, `cpu` or `host`) with an \
+         optional `:index`, or part of a device's name. `cargo sycl devices` lists every device."
     )
 }
 
@@ -251,9 +258,24 @@ mod tests {
     }
 
     #[test]
+    fn the_widest_instruction_set_with_images_is_better_than_the_host_and_its_absence_is_no_news() {
+        let cpu = |has_images: bool| {
+            let mut setup = Setup::new(8);
+            (setup.backend, setup.info.device_type) = (BackendKind::Cpu, DeviceType::Cpu);
+            setup.formats.retain(|_| has_images);
+            setup.open().0.device().clone()
+        };
+        let (bare, wide, software) = (cpu(false), cpu(true), gpu(DeviceType::Cpu, true));
+        let all = [software.clone(), bare.clone(), wide.clone(), cpu(true), host()];
+        assert_eq!(distinct(&all), [software, wide.clone(), host()]);
+        assert_eq!(best(all.into_iter()).unwrap(), (wide, None));
+        assert_eq!(best([bare, host()].into_iter()).unwrap(), (host(), None));
+    }
+
+    #[test]
     fn no_match_is_an_error_that_lists_devices() {
         assert_eq!(select(" HOST:0 ").unwrap(), host());
-        for selector in ["host:1", "host:", "level-zero:9", "cpu"] {
+        for selector in ["host:1", "host:", "level-zero:9", "cpu:9"] {
             let error = select(selector).unwrap_err();
             assert_eq!(error.kind(), crate::ErrorKind::NoDevice);
             assert!(error.to_string().contains("host:0 (Host CPU)"), "{error}");

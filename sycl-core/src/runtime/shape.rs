@@ -6,7 +6,7 @@ use sycl_hal::DeviceInfo;
 
 use crate::device::alternatives;
 use crate::error::error;
-use crate::{Device, Error, Extent, Result};
+use crate::{BackendKind, Device, Error, Extent, Result};
 
 /// The work-groups of a launch that fits its device. Axis 0 varies fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,12 @@ const RANGE_GROUPS: [[u32; 3]; 11] = [
 
 /// The items in a group of a one-dimensional range launch or a reduction.
 const GROUP_ITEMS: u32 = 256;
+
+/// The lanes of a CPU's widest vector.
+const CPU_LEAST_ITEMS: u32 = 16;
+
+/// Enough that the cores finish at nearly the same time.
+const CPU_GROUPS_PER_CORE: usize = 16;
 
 /// A whole number of waves whether 2, 3, 4, 6 or 8 groups fit a compute unit at once.
 const REDUCTION_GROUPS_PER_UNIT: usize = 24;
@@ -70,7 +76,9 @@ impl Shape {
     /// Groups that cover `extent`.
     pub(crate) fn for_range<E: Extent>(device: &Device, extent: E) -> Result<Self> {
         let (count, axes, info) = (item_count(extent)?, extent.to_axes(1), device.info());
-        let group_size = if E::DIMENSIONS == 1 || count == 0 {
+        let group_size = if device.backend() == BackendKind::Cpu {
+            shrink_to_fit(long_rows(axes, count, info), info)
+        } else if E::DIMENSIONS == 1 || count == 0 {
             shrink_to_fit([GROUP_ITEMS, 1, 1], info)
         } else {
             range_group(axes, E::DIMENSIONS, info)
@@ -137,6 +145,17 @@ fn range_group(axes: [usize; 3], dimensions: usize, info: &DeviceInfo) -> [u32; 
         }
     }
     best.1
+}
+
+/// A CPU reads memory best along a row, and a small launch must still have groups for every core.
+fn long_rows(axes: [usize; 3], count: usize, info: &DeviceInfo) -> [u32; 3] {
+    let share = count / (info.compute_units as usize * CPU_GROUPS_PER_CORE);
+    let mut room = 1 << share.clamp(CPU_LEAST_ITEMS as usize, GROUP_ITEMS as usize).ilog2();
+    axes.map(|items| {
+        let side = items.min(room).next_power_of_two();
+        room /= side;
+        side as u32
+    })
 }
 
 /// Each of `group_size` is a power of two.

@@ -4,6 +4,7 @@
 //! `u32`, then in `postcard`'s encoding a list of keys, each with its encoded [`Kernel`]. A kernel is
 //! decoded when it is first launched.
 
+pub mod cpu;
 pub mod spirv;
 
 use alloc::string::String;
@@ -51,6 +52,8 @@ pub enum ImageFormat {
     /// [`Image::parameters`]. It is valid as it stands, but right only once
     /// [`spirv::specialise_kernel`] has been applied.
     SpirvKernel,
+    /// Machine code for the host's processor; see [`cpu`].
+    Cpu(cpu::InstructionSet),
 }
 
 /// The specialisation constant that takes the first of [`Variant::specialised`].
@@ -65,7 +68,7 @@ impl ImageFormat {
     /// The most parameters that an image has: what every device of its kind accepts.
     pub const fn max_parameters(self) -> usize {
         match self {
-            Self::Ptx => 64,
+            Self::Ptx | Self::Cpu(_) => 64,
             Self::SpirvVulkan | Self::SpirvKernel => 16,
         }
     }
@@ -78,6 +81,7 @@ impl fmt::Display for ImageFormat {
             Self::Ptx => "nvptx",
             Self::SpirvVulkan => "spirv-vulkan",
             Self::SpirvKernel => "spirv-kernel",
+            Self::Cpu(set) => set.target(),
         })
     }
 }
@@ -102,7 +106,7 @@ pub struct Kernel {
 }
 
 /// One way to run a kernel, compiled for each target.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Variant {
     /// What must be true of a launch.
     pub guard: Option<Guard>,

@@ -77,7 +77,9 @@ fn is_source(instruction: Value<'_>, scope: Scope) -> bool {
         Opcode::AtomicRmw | Opcode::AtomicCmpXchg => true,
         _ => match Builtin::called_by(instruction) {
             Some(Builtin::HardwareLocalId | Builtin::Lane) => true,
-            Some(Builtin::SubGroupWidth) | None => false,
+            Some(Builtin::LocalId | Builtin::LaneOfRun | Builtin::RunMemory) => true,
+            Some(Builtin::SubGroupWidth) => false,
+            None => instruction.calls_prefix("llvm.masked."),
             Some(builtin) => builtin.needs_sub_groups() && scope == Scope::WorkGroup,
         },
     }

@@ -97,6 +97,20 @@ impl<'m> Builder<'m> {
         })
     }
 
+    /// Adds a copy of an instruction, in which `map` has replaced each operand that is an instruction.
+    pub(crate) fn copy_with(
+        &self,
+        instruction: Value<'m>,
+        mut map: impl FnMut(Value<'m>) -> Value<'m>,
+    ) -> Value<'m> {
+        let operands = instruction.operands().into_iter().enumerate();
+        let operands = operands.filter(|(_, operand)| operand.is_instruction());
+        let operands: Vec<_> = operands.map(|(index, operand)| (index, map(operand))).collect();
+        let copy = self.copy(instruction);
+        operands.into_iter().for_each(|(index, operand)| copy.set_operand(index, operand));
+        copy
+    }
+
     pub(crate) fn ret(&self, value: Option<Value<'m>>) {
         match value {
             Some(value) => build!(self, BuildRet(value.raw)),
@@ -306,6 +320,32 @@ impl<'m> Builder<'m> {
             }
             _ => build!(self, BuildExtractValue(aggregate.raw, index, UNNAMED)),
         }
+    }
+
+    /// The lane of a vector whose number is an integer value.
+    pub(crate) fn lane(&self, vector: Value<'m>, lane: Value<'m>) -> Value<'m> {
+        build!(self, BuildExtractElement(vector.raw, lane.raw, UNNAMED))
+    }
+
+    /// A vector with one lane changed.
+    pub(crate) fn with_lane(
+        &self,
+        vector: Value<'m>,
+        lane: Value<'m>,
+        value: Value<'m>,
+    ) -> Value<'m> {
+        build!(self, BuildInsertElement(vector.raw, value.raw, lane.raw, UNNAMED))
+    }
+
+    /// The vector of these `lanes` of two vectors that are laid end to end.
+    pub(crate) fn shuffle(
+        &self,
+        [first, second]: [Value<'m>; 2],
+        lanes: impl IntoIterator<Item = u32>,
+    ) -> Value<'m> {
+        let lanes: Vec<_> = lanes.into_iter().map(|lane| self.module.u32(lane)).collect();
+        let lanes = self.module.vector(&lanes);
+        build!(self, BuildShuffleVector(first.raw, second.raw, lanes.raw, UNNAMED))
     }
 
     /// A struct, an array or a vector with one member changed.

@@ -53,6 +53,14 @@ impl Module {
         self.int(64).constant(value)
     }
 
+    /// The constant vector of these constants, which are of one type.
+    pub(crate) fn vector<'m>(&'m self, lanes: &[Value<'m>]) -> Value<'m> {
+        assert!(lanes.iter().all(|lane| lane.is_constant() && lane.ty() == lanes[0].ty()));
+        let raw: Vec<_> = lanes.iter().map(|lane| lane.raw).collect();
+        // SAFETY: an array of such constants, and its length.
+        self.value(unsafe { sys::ConstVector(raw.as_ptr(), raw.len() as u32) })
+    }
+
     /// Assembly without side effects, to be called with type `ty`.
     pub(crate) fn inline_assembly<'m>(
         &'m self,

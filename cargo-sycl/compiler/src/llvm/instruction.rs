@@ -106,6 +106,12 @@ impl<'m> Value<'m> {
         }
     }
 
+    /// A phi's value for an edge that it has.
+    pub(crate) fn incoming_from(self, from: Block<'m>) -> Self {
+        let edge = self.incoming().into_iter().find(|&(_, block)| block == from);
+        edge.expect("a phi lists each edge").0
+    }
+
     pub(crate) fn add_incoming(self, value: Self, from: Block<'m>) {
         // SAFETY: it is a phi, given one value and one block.
         unsafe { sys::AddIncoming(self.of(&[Opcode::Phi]), &value.raw, &from.raw, 1) }
@@ -347,6 +353,23 @@ impl<'m> Value<'m> {
             sys::SetMetadata(
                 self.instruction(),
                 self.metadata_kind(name),
+                sys::MetadataAsValue(context, node),
+            );
+        }
+    }
+
+    /// Says that a conditional branch nearly always finds its condition true.
+    pub(crate) fn expect_first_edge(self) {
+        const NAME: &str = "branch_weights";
+        let (context, branch) = (self.module.raw_context(), self.of(&[Opcode::Br]));
+        // SAFETY: it is a branch, and the string and the array come with their lengths.
+        unsafe {
+            let [often, seldom] = [2000, 1].map(|n| sys::ValueAsMetadata(self.module.u32(n).raw));
+            let name = sys::MDStringInContext2(context, NAME.as_ptr().cast(), NAME.len());
+            let node = sys::MDNodeInContext2(context, [name, often, seldom].as_ptr(), 3);
+            sys::SetMetadata(
+                branch,
+                self.metadata_kind("prof"),
                 sys::MetadataAsValue(context, node),
             );
         }

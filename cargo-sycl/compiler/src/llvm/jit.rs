@@ -2,7 +2,6 @@
 
 use std::ptr::null_mut;
 use std::rc::Rc;
-use std::sync::Once;
 
 use super::sys::{self, Ref};
 use super::{Context, Module};
@@ -21,14 +20,6 @@ pub(crate) struct Executable {
 
 impl Executable {
     pub(crate) fn new(mut module: Module) -> Self {
-        static START: Once = Once::new();
-        // SAFETY: these register the target, once.
-        START.call_once(|| unsafe {
-            sys::InitializeX86TargetInfo();
-            sys::InitializeX86Target();
-            sys::InitializeX86TargetMC();
-            sys::InitializeX86AsmPrinter();
-        });
         module.verify().unwrap_or_else(|error| panic!("{error}\n{module}"));
         let ty = module.void().function(&[module.pointer(super::Space::Generic)]);
         assert_eq!(module.function("run").map(|run| run.value_type()), Some(ty));

@@ -43,6 +43,14 @@ pub(crate) fn load(sysroot: &Path) -> Result<(), ToolchainError> {
         sys::InitializeNVPTXTarget();
         sys::InitializeNVPTXTargetMC();
         sys::InitializeNVPTXAsmPrinter();
+        sys::InitializeX86TargetInfo();
+        sys::InitializeX86Target();
+        sys::InitializeX86TargetMC();
+        sys::InitializeX86AsmPrinter();
+        sys::InitializeAArch64TargetInfo();
+        sys::InitializeAArch64Target();
+        sys::InitializeAArch64TargetMC();
+        sys::InitializeAArch64AsmPrinter();
         sys::ParseCommandLineOptions(options.len() as i32, options.as_ptr(), c"".as_ptr());
         sys::InstallFatalErrorHandler(fatal_error);
     }

@@ -1,7 +1,9 @@
-//! LLVM's NVPTX back end: its data layout and costs serve every GPU target, its code generator one.
+//! LLVM's back ends. The data layout and costs of NVPTX serve every GPU target, its code generator one.
 
 use std::ffi::CStr;
 use std::ptr::null_mut;
+
+use sycl_abi::table::cpu::InstructionSet;
 
 use super::module::take_buffer;
 use super::sys::{self, Ref};
@@ -16,23 +18,48 @@ const FEATURES: &CStr = c"+ptx70";
 /// A target machine.
 pub(crate) struct Machine {
     pub(super) raw: Ref,
+    triple: &'static CStr,
 }
 
 impl Machine {
     pub(crate) fn nvptx() -> Result<Self, LlvmError> {
         const AGGRESSIVE: i32 = 3;
+        const DEFAULT_RELOCATIONS: i32 = 0;
+        Self::new(TRIPLE, PROCESSOR, FEATURES, AGGRESSIVE, DEFAULT_RELOCATIONS)
+    }
+
+    /// A processor with this set, whose code runs at any address.
+    pub(crate) fn cpu(set: InstructionSet) -> Result<Self, LlvmError> {
+        const OPTIMISED: i32 = 2;
+        const POSITION_INDEPENDENT: i32 = 2;
+        const X86: &CStr = c"x86_64-unknown-linux-gnu";
+        let (triple, processor, features) = match set {
+            InstructionSet::Sse2 => (X86, c"x86-64", c""),
+            // Otherwise a gather becomes a branch for each lane.
+            InstructionSet::Avx2 => (X86, c"x86-64-v3", c"+fast-gather"),
+            InstructionSet::Avx512 => (X86, c"x86-64-v4", c"-prefer-256-bit"),
+            InstructionSet::Neon => (c"aarch64-unknown-linux-gnu", c"generic", c"+neon"),
+        };
+        Self::new(triple, processor, features, OPTIMISED, POSITION_INDEPENDENT)
+    }
+
+    fn new(
+        triple: &'static CStr,
+        processor: &CStr,
+        features: &CStr,
+        level: i32,
+        relocations: i32,
+    ) -> Result<Self, LlvmError> {
         let (mut target, mut error) = (null_mut(), null_mut());
-        let [triple, processor, features] = [TRIPLE, PROCESSOR, FEATURES].map(CStr::as_ptr);
-        // SAFETY: the strings are static, and the target is used only if it was found.
+        let [name, processor, features] = [triple, processor, features].map(CStr::as_ptr);
+        // SAFETY: the machine copies the strings, and the target is used only if it was found.
         unsafe {
-            if sys::GetTargetFromTriple(triple, &mut target, &mut error) != 0 {
+            if sys::GetTargetFromTriple(name, &mut target, &mut error) != 0 {
                 return Err(LlvmError(sys::take_message(error)));
             }
-            Ok(Self {
-                raw: sys::CreateTargetMachine(
-                    target, triple, processor, features, AGGRESSIVE, 0, 0,
-                ),
-            })
+            let raw =
+                sys::CreateTargetMachine(target, name, processor, features, level, relocations, 0);
+            Ok(Self { raw, triple })
         }
     }
 
@@ -42,7 +69,7 @@ impl Machine {
         // SAFETY: the module copies the layout before it is freed.
         unsafe {
             let layout = sys::CreateTargetDataLayout(self.raw);
-            sys::SetTarget(module.raw, TRIPLE.as_ptr());
+            sys::SetTarget(module.raw, self.triple.as_ptr());
             sys::SetModuleDataLayout(module.raw, layout);
             sys::DisposeTargetData(layout);
         }
@@ -51,13 +78,23 @@ impl Machine {
     /// Generates assembly, which uses the module up.
     pub(crate) fn assembly(&self, module: Module) -> Result<String, LlvmError> {
         const ASSEMBLY: i32 = 0;
+        Ok(String::from_utf8_lossy(&self.generate(module, ASSEMBLY)?).into_owned())
+    }
+
+    /// Generates an object file, which uses the module up.
+    pub(crate) fn object(&self, module: Module) -> Result<Vec<u8>, LlvmError> {
+        const OBJECT: i32 = 1;
+        self.generate(module, OBJECT)
+    }
+
+    fn generate(&self, module: Module, kind: i32) -> Result<Vec<u8>, LlvmError> {
         let (mut error, mut buffer) = (null_mut(), null_mut());
         // SAFETY: the buffer is read only on success, the message only on failure.
-        let text = unsafe {
+        let bytes = unsafe {
             if sys::TargetMachineEmitToMemoryBuffer(
                 self.raw,
                 module.raw,
-                ASSEMBLY,
+                kind,
                 &mut error,
                 &mut buffer,
             ) != 0
@@ -67,7 +104,7 @@ impl Machine {
             take_buffer(buffer)
         };
         module.context.check(false)?;
-        Ok(String::from_utf8_lossy(&text).into_owned())
+        Ok(bytes)
     }
 }
 

@@ -104,6 +104,14 @@ api! {
     InitializeNVPTXTarget();
     InitializeNVPTXTargetMC();
     InitializeNVPTXAsmPrinter();
+    InitializeX86TargetInfo();
+    InitializeX86Target();
+    InitializeX86TargetMC();
+    InitializeX86AsmPrinter();
+    InitializeAArch64TargetInfo();
+    InitializeAArch64Target();
+    InitializeAArch64TargetMC();
+    InitializeAArch64AsmPrinter();
     GetTargetFromTriple(triple: Text, target: *mut Ref, error: *mut OwnedText) -> Bool;
     CreateTargetMachine(
         target: Ref, triple: Text, cpu: Text, features: Text, level: c_int, reloc: c_int, model: c_int
@@ -119,10 +127,6 @@ api! {
     SizeOfTypeInBits(layout: Ref, ty: Ref) -> u64;
     OffsetOfElement(layout: Ref, ty: Ref, index: c_uint) -> u64;
 
-    #[cfg(test)] InitializeX86TargetInfo();
-    #[cfg(test)] InitializeX86Target();
-    #[cfg(test)] InitializeX86TargetMC();
-    #[cfg(test)] InitializeX86AsmPrinter();
     #[cfg(test)] SetDataLayout(module: Ref, layout: Text);
     #[cfg(test)] CreateJITCompilerForModule(
         engine: *mut Ref, module: Ref, level: c_uint, error: *mut OwnedText
@@ -175,6 +179,7 @@ api! {
     ) -> Ref;
 
     ConstNull(ty: Ref) -> Ref;
+    ConstVector(lanes: *const Ref, count: c_uint) -> Ref;
     GetPoison(ty: Ref) -> Ref;
     ConstIntOfArbitraryPrecision(ty: Ref, count: c_uint, words: *const u64) -> Ref;
     ConstBitCast(value: Ref, ty: Ref) -> Ref;
@@ -280,6 +285,7 @@ api! {
     GetMetadata(instruction: Ref, kind: c_uint) -> Ref;
     SetMetadata(instruction: Ref, kind: c_uint, node: Ref);
     MDNodeInContext2(context: Ref, operands: *const Ref, count: usize) -> Ref;
+    MDStringInContext2(context: Ref, text: Text, len: usize) -> Ref;
     MetadataAsValue(context: Ref, metadata: Ref) -> Ref;
     ValueAsMetadata(value: Ref) -> Ref;
     GetMetadataKind(metadata: Ref) -> c_uint;
@@ -350,6 +356,7 @@ api! {
     BuildExtractValue(builder: Ref, aggregate: Ref, index: c_uint, name: Text) -> Ref;
     BuildInsertValue(builder: Ref, aggregate: Ref, value: Ref, index: c_uint, name: Text) -> Ref;
     BuildExtractElement(builder: Ref, vector: Ref, index: Ref, name: Text) -> Ref;
+    BuildShuffleVector(builder: Ref, first: Ref, second: Ref, lanes: Ref, name: Text) -> Ref;
     BuildInsertElement(builder: Ref, vector: Ref, value: Ref, index: Ref, name: Text) -> Ref;
 }
 

@@ -69,12 +69,7 @@ pub(crate) fn run(
     layout: Layout,
     launches: Launches,
 ) -> Result<Vec<u32>> {
-    for load in builtin::kernel(module).instructions() {
-        let plain = load.opcode() == Opcode::Load && load.ordering().is_none();
-        if plain && origins(load.operand(0)).into_iter().all(|origin| origin.is_invariant()) {
-            load.set_metadata("invariant.load", &[]);
-        }
-    }
+    mark_invariant_loads(module);
     let specialised = specialise(module);
     layout.resolve_handles(module);
     lower_ids(module, launches)?;
@@ -87,6 +82,16 @@ pub(crate) fn run(
     hide_tables(module);
     module.run("function(infer-address-spaces,instsimplify),default<O3>", Some(machine))?;
     Ok(specialised)
+}
+
+/// Needs the builtins that make addresses, which say what memory a load reads.
+pub(crate) fn mark_invariant_loads(module: &Module) {
+    for load in builtin::kernel(module).instructions() {
+        let plain = load.opcode() == Opcode::Load && load.ordering().is_none();
+        if plain && origins(load.operand(0)).into_iter().all(|origin| origin.is_invariant()) {
+            load.set_metadata("invariant.load", &[]);
+        }
+    }
 }
 
 /// Keeps variables generic, behind a `freeze` that goes after the spaces are inferred. LLVM replaces a

@@ -5,7 +5,7 @@
 //! Leaves only uniform barriers and returns, behind a prologue that skips the kernel if an input failed.
 
 mod poll;
-mod record;
+pub(crate) mod record;
 mod rounds;
 mod vote;
 

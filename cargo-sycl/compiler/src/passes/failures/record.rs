@@ -53,7 +53,7 @@ pub(super) fn write<'m>(builder: &Builder<'m>, site: Value<'m>, values: &[Value<
 
 /// Leads every failure in `blocks` to one place that writes the record. Returns the block that a failed item ends
 /// in, for the caller to finish.
-pub(super) fn gather_failures<'m>(module: &'m Module, blocks: &[Block<'m>]) -> Block<'m> {
+pub(crate) fn gather_failures<'m>(module: &'m Module, blocks: &[Block<'m>]) -> Block<'m> {
     let kernel = builtin::kernel(module);
     let calls = |builtin| -> Vec<_> {
         let instructions = blocks.iter().flat_map(|block| block.instructions());
@@ -89,7 +89,7 @@ fn jump_instead<'m>(call: Value<'m>, to: Block<'m>) {
 }
 
 /// Adds the prologue. A launch that watches nothing pays one comparison of a parameter.
-pub(super) fn skip_after_failed_input(module: &Module) {
+pub(crate) fn skip_after_failed_input(module: &Module) {
     let first = super::after_variables(module);
     let (entry, body) = (first.split_before(), first.block());
     let [watch, inherit, relay, skip] = [(); 4].map(|()| body.insert_before());

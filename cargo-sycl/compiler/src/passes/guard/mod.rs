@@ -23,7 +23,12 @@ use crate::builtin;
 use crate::llvm::{Module, Opcode};
 
 /// Claims `group_size` too. `None`, with the module unchanged, if there is nothing to claim.
-pub(crate) fn run(module: &Module, group_size: Option<GroupSize>) -> Option<Guard> {
+/// `while_wide` is shown the kernel when its checks are gone and its indices not yet narrowed.
+pub(crate) fn run(
+    module: &Module,
+    group_size: Option<GroupSize>,
+    while_wide: impl FnOnce(&Module),
+) -> Option<Guard> {
     let cfg = Cfg::of(builtin::kernel(module));
     let fails: Vec<_> =
         cfg.post_dominators().iter().map(|&next| next == PostDominator::NeverReturns).collect();
@@ -50,6 +55,7 @@ pub(crate) fn run(module: &Module, group_size: Option<GroupSize>) -> Option<Guar
         return None;
     }
     passes.into_iter().for_each(|(block, edge)| prune::keep_edge(block, edge));
+    while_wide(module);
     narrow::run(&mut proof);
     Some(proof.bounds.steps.guard(&proof.claims))
 }
@@ -99,6 +105,7 @@ mod tests {
              }}"
             )),
             None,
+            |_| {},
         )
     }
 

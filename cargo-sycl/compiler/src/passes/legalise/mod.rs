@@ -6,6 +6,7 @@
 
 mod access;
 mod alignment;
+mod approximations;
 mod contraction;
 mod copies;
 mod hints;
@@ -20,6 +21,8 @@ mod term;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::approximations::approximations;
 pub(crate) use self::host::{Inlined, host_code, is_in_library};
 pub(crate) use self::native::native;
 pub(crate) use self::scalars::scalars;
+pub(crate) use self::split::MULTIPLY_HIGH;

@@ -11,7 +11,7 @@ use crate::passes::legalise::operations::funnel_shift;
 use crate::passes::legalise::term::Term;
 
 /// The function that gives the high half of the product of two unsigned `i64`s.
-pub(in crate::passes::legalise) const MULTIPLY_HIGH: &str = "sycl.umulhi.i64";
+pub(crate) const MULTIPLY_HIGH: &str = "sycl.umulhi.i64";
 
 pub(in crate::passes::legalise) struct Limbs;
 

@@ -1,0 +1,28 @@
+//! An open device.
+
+use sycl_hal::{Allocation, Device, Kernel, KernelSource, Result, Stream};
+
+use crate::kernel::CpuKernel;
+use crate::memory::Block;
+use crate::pool::Pool;
+use crate::stream::CpuStream;
+
+pub(crate) struct CpuDevice(pub(crate) &'static Pool);
+
+impl Device for CpuDevice {
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        self.allocate_mapped(bytes)
+    }
+
+    fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(Block::zeroed(bytes)?))
+    }
+
+    fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
+        Ok(Box::new(CpuKernel::load(source, self.0)?))
+    }
+
+    fn stream(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(CpuStream::new(self.0)))
+    }
+}

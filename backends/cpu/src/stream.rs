@@ -1,0 +1,220 @@
+//! A stream: a queue of operations, which one of the pool's threads works off while it is not empty.
+//!
+//! That thread takes its share of each launch, so a small one involves no other.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::mem::MaybeUninit;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+use std::{ptr, slice};
+
+use parking_lot::Mutex;
+use sycl_hal::abi::table::ImageFormat;
+use sycl_hal::abi::table::cpu::InstructionSet;
+use sycl_hal::{Allocation, Error, Kernel, Marker, Result, Stream};
+
+use crate::kernel::CpuKernel;
+use crate::memory::at;
+use crate::pool::Pool;
+
+const MAX_PARAMETERS: usize = ImageFormat::Cpu(InstructionSet::Sse2).max_parameters();
+
+/// The fewest bytes of a copy or a fill that are worth another thread.
+const LEAST_PIECE: u64 = 256 << 10;
+
+/// Addresses are of memory that lives until a later marker is reached.
+#[expect(clippy::large_enum_variant, reason = "a launch must not allocate")]
+enum Operation {
+    Launch { kernel: CpuKernel, groups: [u32; 3], parameters: [u64; MAX_PARAMETERS] },
+    Upload { staged: Vec<MaybeUninit<u8>>, to: u64 },
+    Copy { from: u64, to: u64, bytes: u64 },
+    Fill { to: u64, words: u64, word: u32 },
+    Mark(Arc<CpuMarker>),
+}
+
+#[derive(Default)]
+struct Queue {
+    operations: VecDeque<Operation>,
+    /// Whether a thread is working it off, or is about to.
+    is_busy: bool,
+}
+
+pub(crate) struct CpuStream {
+    pool: &'static Pool,
+    queue: Arc<Mutex<Queue>>,
+}
+
+impl CpuStream {
+    pub(crate) fn new(pool: &'static Pool) -> Self {
+        Self { pool, queue: Arc::default() }
+    }
+
+    fn is_idle(&self) -> bool {
+        !self.queue.lock().is_busy
+    }
+
+    /// # Safety
+    /// As for the method of [`Stream`] that makes `operation`.
+    unsafe fn push(&self, operation: Operation) -> Result<()> {
+        let was_busy = {
+            let mut queue = self.queue.lock();
+            queue.operations.push_back(operation);
+            std::mem::replace(&mut queue.is_busy, true)
+        };
+        if !was_busy {
+            let (pool, queue) = (self.pool, Arc::clone(&self.queue));
+            let next = move || {
+                let mut queue = queue.lock();
+                queue.is_busy = !queue.operations.is_empty();
+                queue.operations.pop_front()
+            };
+            // SAFETY: the promise of whoever pushed it, and no other thread has an operation of this stream.
+            pool.spawn(move || std::iter::from_fn(next).for_each(|it| unsafe { it.run(pool) }));
+        }
+        Ok(())
+    }
+}
+
+impl Operation {
+    /// # Safety
+    /// Its memory is alive, and no other operation is using it.
+    unsafe fn run(self, pool: &Pool) {
+        // SAFETY: the caller's promise; the pieces of a range do not overlap, and a fill's is aligned.
+        unsafe {
+            match self {
+                Self::Launch { kernel, groups, parameters } => {
+                    kernel.run(pool, groups, &parameters)
+                }
+                Self::Upload { staged, to } => {
+                    ptr::copy_nonoverlapping(staged.as_ptr(), at(to), staged.len())
+                }
+                Self::Copy { from, to, bytes } => pool.share(bytes, LEAST_PIECE, |piece| {
+                    let len = (piece.end - piece.start) as usize;
+                    ptr::copy_nonoverlapping(
+                        at::<u8>(from + piece.start),
+                        at(to + piece.start),
+                        len,
+                    );
+                }),
+                Self::Fill { to, words, word } => pool.share(words, LEAST_PIECE / 4, |piece| {
+                    let len = (piece.end - piece.start) as usize;
+                    slice::from_raw_parts_mut(at(to + 4 * piece.start), len)
+                        .fill(MaybeUninit::new(word));
+                }),
+                Self::Mark(marker) => marker.reach(),
+            }
+        }
+    }
+}
+
+impl Stream for CpuStream {
+    unsafe fn upload(
+        &mut self,
+        from: *const u8,
+        to: &dyn Allocation,
+        offset: u64,
+        bytes: usize,
+    ) -> Result<()> {
+        let to = to.address() + offset;
+        if self.is_idle() {
+            // SAFETY: both ranges are valid, and no work is using the device's.
+            unsafe { ptr::copy_nonoverlapping(from, at(to), bytes) };
+            return Ok(());
+        }
+        let mut staged = Vec::new();
+        staged
+            .try_reserve_exact(bytes)
+            .map_err(|_| Error::OutOfMemory { call: "upload", code: "no address".into() })?;
+        // SAFETY: the caller's promise.
+        unsafe {
+            staged.extend_from_slice(slice::from_raw_parts(from.cast(), bytes));
+            self.push(Operation::Upload { staged, to })
+        }
+    }
+
+    unsafe fn download(
+        &mut self,
+        from: &dyn Allocation,
+        offset: u64,
+        to: *mut u8,
+        bytes: usize,
+    ) -> Result<()> {
+        self.mark(false)?.wait()?;
+        // SAFETY: both ranges are valid, and no work is using the device's.
+        unsafe { ptr::copy_nonoverlapping(at(from.address() + offset), to, bytes) };
+        Ok(())
+    }
+
+    unsafe fn copy(
+        &mut self,
+        from: (&dyn Allocation, u64),
+        to: (&dyn Allocation, u64),
+        bytes: u64,
+    ) -> Result<()> {
+        let (from, to) = (from.0.address() + from.1, to.0.address() + to.1);
+        // SAFETY: the caller's promise.
+        unsafe { self.push(Operation::Copy { from, to, bytes }) }
+    }
+
+    unsafe fn fill(
+        &mut self,
+        to: &dyn Allocation,
+        offset: u64,
+        bytes: u64,
+        word: u32,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.push(Operation::Fill { to: to.address() + offset, words: bytes / 4, word }) }
+    }
+
+    unsafe fn launch(
+        &mut self,
+        kernel: &dyn Kernel,
+        groups: [u32; 3],
+        given: &[u64],
+    ) -> Result<()> {
+        let kernel: &CpuKernel = (kernel as &dyn Any).downcast_ref().expect("it is of this device");
+        let mut parameters = [0; MAX_PARAMETERS];
+        parameters[..given.len()].copy_from_slice(given);
+        // SAFETY: the caller's promise.
+        unsafe { self.push(Operation::Launch { kernel: kernel.clone(), groups, parameters }) }
+    }
+
+    fn mark(&mut self, _timed: bool) -> Result<Arc<dyn Marker>> {
+        let marker = Arc::new(CpuMarker::default());
+        if self.is_idle() {
+            marker.reach();
+        } else {
+            // SAFETY: it touches no memory.
+            unsafe { self.push(Operation::Mark(Arc::clone(&marker))) }?;
+        }
+        Ok(marker)
+    }
+}
+
+/// Holds the time at which it was reached.
+#[derive(Default)]
+struct CpuMarker(OnceLock<Instant>);
+
+impl CpuMarker {
+    fn reach(&self) {
+        self.0.get_or_init(Instant::now);
+    }
+}
+
+impl Marker for CpuMarker {
+    fn is_reached(&self) -> Result<bool> {
+        Ok(self.0.get().is_some())
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.0.wait();
+        Ok(())
+    }
+
+    fn since(&self, start: &dyn Marker) -> Result<Duration> {
+        let start: &Self = (start as &dyn Any).downcast_ref().expect("both are of one stream");
+        Ok(self.0.wait().duration_since(*start.0.wait()))
+    }
+}

@@ -2,6 +2,7 @@
 //! result, and prints a Markdown table. `docs/performance.md` describes the method.
 
 mod contest;
+mod kernels;
 mod opencl;
 mod peer;
 mod report;

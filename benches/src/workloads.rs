@@ -7,12 +7,8 @@ mod reduction;
 mod stream;
 mod transpose;
 
-use sycl::Buffer;
-
 use crate::Result;
 use crate::contest::{Contest, Outcome};
-
-type Matrix = Buffer<f32, [usize; 2]>;
 
 type Benchmark = fn(&Contest) -> Result<Outcome>;
 

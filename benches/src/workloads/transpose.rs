@@ -3,9 +3,9 @@
 
 use sycl::prelude::*;
 
-use super::Matrix;
 use crate::Result;
 use crate::contest::{Contest, Outcome};
+use crate::kernels::Matrix;
 use crate::peer::{PeerKernel, Shape};
 use crate::workload::{Form, Input, Targets, Work, Workload, noise, tabulate};
 

@@ -13,6 +13,10 @@ use sycl_abi::table::cpu::{Header, IMPORTS};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 
+/// The relocations that ask for a word that holds their symbol's address.
+const THROUGH_MEMORY: [elf::RelocationType; 3] =
+    [elf::R_X86_64_GOTPCREL, elf::R_X86_64_GOTPCRELX, elf::R_X86_64_REX_GOTPCRELX];
+
 pub(super) fn run(object: &[u8], mut header: Header) -> Result<Vec<u8>> {
     let unreadable = |error: object::Error| fault(format!("cannot be read: {error}"));
     let file = File::parse(object).map_err(unreadable)?;
@@ -40,10 +44,11 @@ pub(super) fn run(object: &[u8], mut header: Header) -> Result<Vec<u8>> {
             let symbol = file.symbol_by_index(symbol).map_err(unreadable)?;
             let name = symbol.name().map_err(unreadable)?;
             let target = match (offset_of(&symbol), IMPORTS.iter().position(|&it| it == name)) {
-                (Some(target), _) => target,
+                (Some(target), _) if !THROUGH_MEMORY.contains(&r_type) => target,
                 (_, Some(import)) if r_type == elf::R_X86_64_PLT32 => {
                     *stubs.entry(import).or_insert_with(|| add_stub(&mut image, import))
                 }
+                (_, Some(import)) if THROUGH_MEMORY.contains(&r_type) => slot_of(import),
                 _ => return Err(fault(format!("refers to `{name}`"))),
             };
             let (at, target) = (start + offset as usize, target as i64 + relocation.addend());
@@ -64,10 +69,15 @@ fn fault(what: String) -> Diagnostic {
     Diagnostic::internal(format!("the kernel's machine code {what}"))
 }
 
-/// Adds an x86 jump to the address that the loader writes in the header. Returns its offset.
+/// Where the loader writes the address of an import.
+fn slot_of(import: usize) -> usize {
+    offset_of!(Header, imports) + 8 * import
+}
+
+/// Adds an x86 jump to an import. Returns its offset.
 fn add_stub(image: &mut Vec<u8>, import: usize) -> usize {
     const JUMP_THROUGH_MEMORY: [u8; 2] = [0xff, 0x25];
-    let (start, slot) = (image.len(), offset_of!(Header, imports) + 8 * import);
+    let (start, slot) = (image.len(), slot_of(import));
     image.extend(JUMP_THROUGH_MEMORY);
     image.extend((slot as i32 - (image.len() + 4) as i32).to_le_bytes());
     start
@@ -78,6 +88,7 @@ fn resolve(kind: elf::RelocationType, word: u32, at: i64, target: i64) -> Option
     let within_page = |shift: u32| word | (target as u32 & 0xfff) >> shift << 10;
     Some(match kind {
         elf::R_X86_64_PC32 | elf::R_X86_64_PLT32 | elf::R_AARCH64_PREL32 => (target - at) as u32,
+        _ if THROUGH_MEMORY.contains(&kind) => (target - at) as u32,
         elf::R_AARCH64_ADR_PREL_PG_HI21 => {
             let pages = ((target >> 12) - (at >> 12)) as u32;
             word | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5

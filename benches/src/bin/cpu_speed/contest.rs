@@ -1,0 +1,144 @@
+//! Races our kernels against one peer, checks what each computed, and prints their rows.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use sycl::bytemuck::Pod;
+use sycl::prelude::*;
+
+use crate::timing::{Launcher, Method, Time};
+use crate::{Result, opencl};
+
+const COLUMNS: &str = "\
+| Kernel | Best, median (ms) | Spread | Peer | Best, median (ms) | Spread | Speed / peer (target) |
+|---|--:|--:|---|--:|--:|---|";
+
+pub(crate) trait Number: Pod + Into<f64> + From<u8> + Send + Sync {}
+
+impl Number for f32 {}
+impl Number for f64 {}
+
+/// Submits one kernel, which writes the whole of the buffer.
+pub(crate) type Submit<'a, T, E> = &'a dyn Fn(&Queue, &Buffer<T, E>) -> sycl::Result<Event>;
+
+/// Other code for the same problem.
+pub(crate) trait Peer<T>: Launcher {
+    fn name(&self) -> &'static str;
+    fn output(&self) -> Result<Vec<T>>;
+}
+
+pub(crate) struct Race<'a, T: Number, E: Extent> {
+    pub(crate) kernels: &'a [(&'a str, Submit<'a, T, E>)],
+    pub(crate) output: E,
+    pub(crate) peer: &'a dyn Peer<T>,
+    /// The least speed, as a multiple of the peer's.
+    pub(crate) target: f64,
+    /// How far an element may be from the peer's.
+    pub(crate) tolerance: f64,
+}
+
+pub(crate) struct Contest {
+    queue: Queue,
+    pub(crate) opencl: Result<opencl::Runtime>,
+    small: bool,
+}
+
+impl Contest {
+    pub(crate) fn start(device: &str, small: bool) -> Result<Self> {
+        let (queue, opencl) = (Queue::on(&Device::select(device)?)?, opencl::Runtime::open());
+        println!("- Ours: {}\n- rayon: {} threads", queue.device(), rayon::current_num_threads());
+        opencl.iter().for_each(|runtime| println!("- OpenCL C: {}", runtime.title));
+        println!("\n{COLUMNS}");
+        Ok(Self { queue, opencl, small })
+    }
+
+    pub(crate) fn size<S>(&self, full: S, small: S) -> S {
+        if self.small { small } else { full }
+    }
+
+    pub(crate) fn race<T: Number, E: Extent>(&self, race: Race<'_, T, E>) -> Result<()> {
+        let Race { kernels, output, peer, target, tolerance } = race;
+        let run = |&(_, submit)| Run { queue: &self.queue, submit, output: Buffer::zeroed(output) };
+        let runs: Vec<_> = kernels.iter().map(run).collect();
+        let mut launchers = vec![peer as &dyn Launcher];
+        launchers.extend(runs.iter().map(|run| run as &dyn Launcher));
+        let method = self.size(
+            Method { batch: Duration::from_millis(60), rounds: 15 },
+            Method { batch: Duration::ZERO, rounds: 1 },
+        );
+        let times = method.race(&launchers).into_iter().collect::<Result<Vec<_>>>()?;
+
+        let (theirs, expected) = (times[0], peer.output()?);
+        if expected.iter().all(|&value| value.into() == 0.0) {
+            return Err(format!("{} wrote nothing", peer.name()).into());
+        }
+        for (((name, _), run), ours) in kernels.iter().zip(&runs).zip(&times[1..]) {
+            for (index, (&right, found)) in expected.iter().zip(run.output.to_vec()?).enumerate() {
+                let (right, found): (f64, f64) = (right.into(), found.into());
+                if !(right - tolerance..=right + tolerance).contains(&found) {
+                    return Err(format!("{name}: element {index} is {found}, not {right}").into());
+                }
+            }
+            let speed = theirs.best / ours.best;
+            let [ours, theirs] = [*ours, theirs]
+                .map(|time| { let Time { best, median, spread } = time; format!("{:.2}, {:.2} | {:.0}%", best * 1e3, median * 1e3, spread * 100.0) });
+            let verdict = if speed < target { ", **missed**" } else { "" };
+            println!(
+                "| {name} | {ours} | {} | {theirs} | {speed:.2} ({target:.2}{verdict}) |",
+                peer.name()
+            );
+        }
+        Ok(())
+    }
+}
+
+struct Run<'a, T: Number, E: Extent> {
+    queue: &'a Queue,
+    submit: Submit<'a, T, E>,
+    output: Buffer<T, E>,
+}
+
+impl<T: Number, E: Extent> Launcher for Run<'_, T, E> {
+    fn run(&self, count: u32) -> Result<()> {
+        for _ in 0..count {
+            (self.submit)(self.queue, &self.output)?;
+        }
+        Ok(self.queue.wait()?)
+    }
+}
+
+/// A function that fills a slice on rayon's global pool.
+pub(crate) struct Rayon<T, F> {
+    fill: F,
+    output: RefCell<Vec<T>>,
+}
+
+impl<T: Number, F: Fn(&mut [T])> Rayon<T, F> {
+    pub(crate) fn new(len: usize, fill: F) -> Self {
+        Self { fill, output: RefCell::new(vec![T::zeroed(); len]) }
+    }
+}
+
+impl<T, F: Fn(&mut [T])> Launcher for Rayon<T, F> {
+    fn run(&self, count: u32) -> Result<()> {
+        (0..count).for_each(|_| (self.fill)(&mut self.output.borrow_mut()));
+        Ok(())
+    }
+}
+
+impl<T: Clone, F: Fn(&mut [T])> Peer<T> for Rayon<T, F> {
+    fn name(&self) -> &'static str {
+        "rayon"
+    }
+
+    fn output(&self) -> Result<Vec<T>> {
+        Ok(self.output.borrow().clone())
+    }
+}
+
+/// Whole numbers from 1 to 32 that look random. Sums of them are exact in any order.
+pub(crate) fn noise<T: Number>(seed: u64, len: usize) -> Vec<T> {
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let mixed = (0..len as u64).map(|index| (seed << 32 ^ index).wrapping_mul(ODD));
+    mixed.map(|mixed| T::from(((mixed ^ mixed >> 29).wrapping_mul(ODD) >> 59) as u8 + 1)).collect()
+}

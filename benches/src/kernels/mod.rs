@@ -1,0 +1,7 @@
+//! The tiled kernels that are timed on both GPUs and CPUs, each as an nd-range and a hierarchical kernel.
+
+pub(crate) mod blur;
+pub(crate) mod matrix_product;
+pub(crate) mod reduction;
+
+pub(crate) type Matrix = sycl::Buffer<f32, [usize; 2]>;

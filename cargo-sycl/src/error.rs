@@ -45,6 +45,8 @@ pub(crate) enum Error {
     NoBuild(PathBuf),
     #[error("`{}` exists already", .0.display())]
     OutputExists(PathBuf),
+    #[error("a bundle cannot hold a launch on the `cpu` device, which has no driver")]
+    NativeBundle,
     #[error("the program ended ({status}) before launch {launch} of `{kernel}` reached a driver")]
     NotLaunched { kernel: String, launch: u64, status: ExitStatus },
     #[error("the bundle `{}` is of version {}, which this release does not know", .0.display(), .1)]
@@ -109,6 +111,7 @@ impl Error {
                  or build with `SYCL_DUMP=FOLDER`, which writes every stage there"
             }
             Self::OutputExists(_) => "remove it, or name another folder with `--output`",
+            Self::NativeBundle => "choose another device with `SYCL_DEVICE`",
             Self::NotLaunched { .. } => {
                 "the host device has no driver, so choose another with `SYCL_DEVICE`; \
                  the program's own arguments go after `--`"

@@ -13,7 +13,7 @@ use crate::error::{Error, IoContext, Result};
 pub(crate) const ALL: [ImageFormat; 3] =
     [ImageFormat::Ptx, ImageFormat::SpirvVulkan, ImageFormat::SpirvKernel];
 
-const EVERY: [ImageFormat; 7] = [
+pub(crate) const EVERY: [ImageFormat; 7] = [
     ImageFormat::Ptx,
     ImageFormat::SpirvVulkan,
     ImageFormat::SpirvKernel,

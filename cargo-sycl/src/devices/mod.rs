@@ -11,11 +11,12 @@ use sycl_hal::{Backend, DeviceInfo, DeviceType, Mask};
 use crate::error::Result;
 use crate::shell;
 
-pub(crate) const BACKENDS: [Backend; 5] = [
+pub(crate) const BACKENDS: [Backend; 6] = [
     sycl_backend_cuda::BACKEND,
     sycl_backend_level_zero::BACKEND,
     sycl_backend_vulkan::BACKEND,
     sycl_backend_opencl::BACKEND,
+    sycl_backend_cpu::BACKEND,
     sycl_backend_host::BACKEND,
 ];
 

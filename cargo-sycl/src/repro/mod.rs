@@ -88,6 +88,7 @@ fn convert(
             let text = String::from_utf8_lossy(&image.code);
             ("kernel.ptx", specialise_ptx(&text, group_size, &specialised).into(), Vec::new())
         }
+        ImageFormat::Cpu(_) => return Err(Error::NativeBundle),
         _ => ("kernel.spv", image.code, specialised),
     };
     folder.write(file, code)?;

@@ -80,8 +80,10 @@ impl Contest {
                 }
             }
             let speed = theirs.best / ours.best;
-            let [ours, theirs] = [*ours, theirs]
-                .map(|time| { let Time { best, median, spread } = time; format!("{:.2}, {:.2} | {:.0}%", best * 1e3, median * 1e3, spread * 100.0) });
+            let [ours, theirs] = [*ours, theirs].map(|time| {
+                let Time { best, median, spread } = time;
+                format!("{:.2}, {:.2} | {:.0}%", best * 1e3, median * 1e3, spread * 100.0)
+            });
             let verdict = if speed < target { ", **missed**" } else { "" };
             println!(
                 "| {name} | {ours} | {} | {theirs} | {speed:.2} ({target:.2}{verdict}) |",

@@ -24,6 +24,7 @@ const OPTIMISE: &str = "function(sroa,early-cse<memssa>,sccp,instcombine<no-veri
 
 pub(super) fn run(source: Source<'_>, set: InstructionSet) -> Result<(Module, Constants)> {
     let (mut module, machine) = (source.module.clone(), Machine::cpu(set)?);
+    module.strip_debug_info();
     optimise::mark_invariant_loads(&module);
     make_addresses(&module, source.layout)?;
     bound_ids(&module, source.group_size, set.lanes())?;

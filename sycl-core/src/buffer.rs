@@ -1,15 +1,20 @@
 //! Data that follows the commands that use it.
 
+mod host_access;
+
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
-use std::ops::Deref;
+use std::ops::{Bound, Deref, Range, RangeBounds};
 use std::sync::Arc;
 use std::{fmt, ptr};
 
 use bytemuck::Zeroable;
 
+pub use self::host_access::{HostRead, HostWrite};
 use crate::error::error;
-use crate::runtime::{Origin, Storage, checked_count, frozen_bytes, no_host_memory};
+use crate::runtime::{
+    Access, HostMemory, Mode, Origin, Storage, checked_count, frozen_bytes, no_host_memory,
+};
 use crate::{Element, Extent, Result};
 
 /// Elements of any [`Element`] type, in one to three dimensions, on whichever devices need them.
@@ -19,10 +24,12 @@ use crate::{Element, Extent, Result};
 /// with work in flight is safe and does not block.
 ///
 /// After a command that could write it fails, every read gives that error, on the host and in later
-/// commands, until the buffer is wholly overwritten by `Handler::fill`, `Handler::copy` or
-/// [`copy_from_slice`](Self::copy_from_slice).
+/// commands, until one `Handler::fill`, `Handler::copy`, `Handler::write_only` or
+/// [`copy_from_slice`](Self::copy_from_slice) overwrites all that the command could write.
 pub struct Buffer<T, E = usize> {
-    pub(crate) storage: Arc<Storage>,
+    storage: Arc<Storage>,
+    /// The part of the storage that this is.
+    bytes: Range<usize>,
     extent: E,
     element: PhantomData<T>,
 }
@@ -35,15 +42,19 @@ impl<T: Element> Buffer<T> {
 
     /// A buffer that holds `elements`.
     pub fn from_vec(elements: Vec<T>) -> Self {
-        Self::new(elements.len(), Origin::Host(Box::new(elements)))
+        Self::new(elements.len(), Origin::Host(HostMemory::from_vec(elements)))
     }
 }
 
 impl<T: Element, E: Extent> Buffer<T, E> {
     pub(crate) fn new(extent: E, origin: Origin) -> Self {
         let bytes = checked_count(extent).and_then(|count| count.checked_mul(size_of::<T>()));
-        let storage = Storage::new(bytes.unwrap_or(usize::MAX), align_of::<T>(), origin);
-        Self { storage: Arc::new(storage), extent, element: PhantomData }
+        Self::over(Storage::new(bytes.unwrap_or(usize::MAX), align_of::<T>(), origin), extent)
+    }
+
+    /// `storage` has the size and alignment of `extent` elements, or cannot be used.
+    pub(crate) fn over(storage: Storage, extent: E) -> Self {
+        Self { bytes: 0..storage.bytes, storage: Arc::new(storage), extent, element: PhantomData }
     }
 
     /// A buffer with `value` in every element.
@@ -72,7 +83,58 @@ impl<T: Element, E: Extent> Buffer<T, E> {
                  the number of elements must stay {len}"
             ));
         }
-        Ok(Buffer { storage: self.storage, extent, element: PhantomData })
+        Ok(Buffer { storage: self.storage, bytes: self.bytes, extent, element: PhantomData })
+    }
+
+    /// A part of this buffer, as a buffer: a range of its elements, or of its rows or planes if it has
+    /// more dimensions. Nothing is copied, and ids in the part start at zero.
+    ///
+    /// A command that uses the part depends only on those that use some of the same elements, and moves
+    /// or spoils no others. If `range` is out of bounds, each use of the part is `InvalidAccess`.
+    ///
+    /// ```
+    /// # use sycl::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let values = Buffer::from_slice(&[1, 2, 3, 4, 5]);
+    /// queue.submit(|h| {
+    ///     let (from, to) = (h.read(&values.slice(..2)), h.write_only(&values.slice(3..)));
+    ///     h.parallel_for(2, move |i| to.set(i, 10 * from[i]))
+    /// })?;
+    /// assert_eq!(values.to_vec()?, [1, 2, 3, 10, 20]);
+    /// # sycl::Result::<()>::Ok(())
+    /// ```
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
+        let mut axes = self.extent.to_axes(1);
+        let rows = axes[E::DIMENSIONS - 1];
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start as u128,
+            Bound::Excluded(&before) => before as u128 + 1,
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&last) => last as u128 + 1,
+            Bound::Excluded(&end) => end as u128,
+            Bound::Unbounded => rows as u128,
+        };
+        let check = self.check().and_then(|()| match start <= end && end <= rows as u128 {
+            true => Ok(()),
+            false => Err(error!(
+                InvalidAccess,
+                "{start}..{end} is out of a buffer of extent {:?}", self.extent
+            )),
+        });
+        if let Err(error) = check {
+            return Self::over(Storage::invalid(error), E::from_axes([0; 3]));
+        }
+        let (start, end, row) = (start as usize, end as usize, self.bytes.len() / rows.max(1));
+        axes[E::DIMENSIONS - 1] = end - start;
+        let bytes = self.bytes.start + start * row..self.bytes.start + end * row;
+        Self {
+            storage: Arc::clone(&self.storage),
+            bytes,
+            extent: E::from_axes(axes),
+            element: PhantomData,
+        }
     }
 
     /// The number of elements.
@@ -96,7 +158,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     /// If a command that could write the buffer failed, as for every read.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let (mut elements, len) = (Vec::new(), self.len());
-        elements.try_reserve_exact(len).map_err(|_| no_host_memory(self.storage.bytes))?;
+        elements.try_reserve_exact(len).map_err(|_| no_host_memory(self.bytes.len()))?;
         // SAFETY: the vector has room for `len` elements, which a read that succeeds initialises.
         unsafe {
             self.read(0, ptr::slice_from_raw_parts_mut(elements.as_mut_ptr(), len))?;
@@ -111,7 +173,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     /// # Errors
     /// `InvalidAccess` if `id` is out of bounds.
     pub fn get(&self, id: E) -> Result<T> {
-        let extent = self.extent;
+        let extent = self.check().map(|()| self.extent)?;
         if !extent.has_id(id) {
             return Err(error!(InvalidAccess, "{id:?} is out of a buffer of extent {extent:?}"));
         }
@@ -133,33 +195,53 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     }
 
     /// Replaces the elements that start at the row-major position `offset`. Commands that were
-    /// submitted earlier see the old ones.
+    /// submitted earlier see the old ones, and it may wait for them.
     ///
     /// # Errors
     /// `InvalidAccess` if they run past the end.
     pub fn copy_from_slice(&self, offset: usize, elements: &[T]) -> Result<()> {
-        let start = self.byte_offset(offset, elements.len())?;
-        // SAFETY: the range is whole elements within the buffer, and the slice holds valid ones.
-        unsafe { self.storage.write(start, elements.as_ptr().cast(), size_of_val(elements)) }
+        // SAFETY: the slice holds valid elements for the range.
+        unsafe { self.part(offset, elements.len(), Mode::Replace)?.write(elements.as_ptr().cast()) }
     }
 
     /// # Safety
     /// `elements` is writable.
     unsafe fn read(&self, offset: usize, elements: *mut [T]) -> Result<()> {
-        let start = self.byte_offset(offset, elements.len())?;
-        // SAFETY: the range is within the buffer, and as long as `elements`.
-        unsafe { self.storage.read(start, elements.cast(), elements.len() * size_of::<T>()) }
+        // SAFETY: the range is as long as `elements`.
+        unsafe { self.part(offset, elements.len(), Mode::Read)?.read(elements.cast()) }
     }
 
-    fn byte_offset(&self, offset: usize, count: usize) -> Result<usize> {
-        let len = self.len();
-        if self.storage.bytes == usize::MAX {
-            Err(error!(OutOfMemory, "no memory can hold a buffer of extent {:?}", self.extent))
-        } else if offset.checked_add(count).is_some_and(|end| end <= len) {
-            Ok(offset * size_of::<T>())
-        } else {
-            Err(error!(InvalidAccess, "{count} elements from {offset} overrun a buffer of {len}"))
+    /// A use of all the elements. One that is too large for a device is refused there, with its limit.
+    #[inline]
+    pub(crate) fn on_device(&self, mode: Mode) -> Access {
+        Access { storage: Arc::clone(&self.storage), range: self.bytes.clone(), mode }
+    }
+
+    /// A use of all the elements, on the host.
+    pub(crate) fn on_host(&self, mode: Mode) -> Result<Access> {
+        self.check().map(|()| self.on_device(mode))
+    }
+
+    fn part(&self, offset: usize, count: usize, mode: Mode) -> Result<Access> {
+        let (whole, len) = (self.on_host(mode)?, self.len());
+        if offset.checked_add(count).is_none_or(|end| end > len) {
+            return Err(error!(
+                InvalidAccess,
+                "{count} elements from {offset} overrun a buffer of {len}"
+            ));
         }
+        let start = whole.range.start + offset * size_of::<T>();
+        Ok(Access { range: start..start + count * size_of::<T>(), ..whole })
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.storage.bytes == usize::MAX {
+            return Err(error!(
+                OutOfMemory,
+                "no memory can hold a buffer of extent {:?}", self.extent
+            ));
+        }
+        self.storage.check()
     }
 }
 
@@ -169,7 +251,7 @@ impl<T, E: Extent> fmt::Debug for Buffer<T, E> {
     }
 }
 
-/// What a command can use: a [`Buffer`], or a reference or smart pointer to one.
+/// What a command can use: a [`Buffer`], a [`Usm`](crate::Usm), or a reference or smart pointer to one.
 #[diagnostic::on_unimplemented(
     message = "a command cannot use `{Self}`, which is not a buffer",
     note = "put the data in one with `Buffer::from_slice` or `Buffer::from_vec`"

@@ -11,8 +11,9 @@ use sycl_abi::needs::Need;
 use sycl_hal::{Adapter, DeviceInfo, Mask};
 
 pub(crate) use self::selection::{alternatives, preferred};
+use crate::error::error;
 use crate::runtime::{Catalog, Context};
-use crate::{BackendKind, DeviceType, Error, Result};
+use crate::{BackendKind, DeviceType, Error, NativeDevice, Result};
 
 /// A GPU under one driver, or the host.
 ///
@@ -174,6 +175,23 @@ impl Device {
     pub fn has_images(&self) -> bool {
         let built = |format| self.catalog().formats().is_ok_and(|built| built.contains(&format));
         self.info().image_format.is_none_or(built)
+    }
+
+    /// The driver's own handles of the device, which this opens.
+    ///
+    /// # Errors
+    /// `Unsupported` if no driver stands behind it, as for the host.
+    pub fn native(&self) -> Result<NativeDevice> {
+        self.context()?.native().ok_or_else(|| error!(Unsupported, "{self} has no native handles"))
+    }
+
+    /// Waits for the work that is on the device, and gives the driver back the memory of dropped
+    /// buffers, which is otherwise kept for new ones.
+    ///
+    /// # Errors
+    /// If the device is lost.
+    pub fn release_memory(&self) -> Result<()> {
+        self.context()?.release_memory()
     }
 
     pub(crate) fn new(

@@ -33,6 +33,10 @@ pub enum ErrorKind {
     OutOfMemory,
     /// The driver reported a failure.
     Driver,
+    /// A host task or a native command returned an error or panicked.
+    HostTask,
+    /// A wait would never end, as the waiting thread's own host accessor or host task blocks it.
+    Deadlock,
 }
 
 impl Error {

@@ -1,33 +1,39 @@
 //! Submitted commands.
 
 use std::fmt;
-use std::sync::Arc;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
-use sycl_hal::Marker;
-
 use crate::Result;
-use crate::error::error;
-use crate::runtime::{Outcome, Ticket};
+use crate::runtime::{Alarm, Progress};
 
 /// A command that has been submitted. Dropping it changes nothing.
-#[derive(Clone)]
+///
+/// It is a [`Future`] too, under any executor: `event.await` is [`wait`](Self::wait) without blocking.
 pub struct Event {
-    pub(crate) ticket: Ticket,
-    /// `None` if the command cannot fail.
-    pub(crate) outcome: Option<Arc<Outcome>>,
-    /// The markers before and after the command, on a queue made for profiling.
-    pub(crate) span: Option<[Arc<dyn Marker>; 2]>,
+    pub(crate) progress: Progress,
+    alarm: Alarm,
 }
 
 impl Event {
+    #[inline]
+    pub(crate) fn new(progress: Progress) -> Self {
+        Self { progress, alarm: Alarm::default() }
+    }
+
     /// Waits for the command.
     ///
     /// # Errors
-    /// If it failed, or a command whose output it reads did.
+    /// If it failed, or a command that it depends on did. `Deadlock` if a host accessor or host task
+    /// of this thread holds it back.
     pub fn wait(&self) -> Result<()> {
-        self.ticket.wait()?;
-        self.outcome.as_deref().map_or(Ok(()), Outcome::check)
+        self.progress.wait()
+    }
+
+    /// Whether the command has finished or failed, so that [`wait`](Self::wait) would return at once.
+    pub fn is_complete(&self) -> bool {
+        self.progress.is_over()
     }
 
     /// Waits for the command, and gives the time that the device spent on it. That leaves out moving
@@ -37,16 +43,27 @@ impl Event {
     /// As for [`wait`](Self::wait), and `Unsupported` unless the queue is from
     /// [`Queue::profiling`](crate::Queue::profiling).
     pub fn elapsed(&self) -> Result<Duration> {
-        let Some([start, end]) = &self.span else {
-            return Err(error!(Unsupported, "only a queue from `Queue::profiling` times commands"));
-        };
-        self.wait()?;
-        end.since(&**start).map_err(self.ticket.context.failed("timing a command"))
+        self.progress.elapsed()
+    }
+}
+
+impl Future for Event {
+    type Output = Result<()>;
+
+    fn poll(self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
+        let Self { progress, alarm } = self.get_mut();
+        progress.poll(task.waker(), alarm)
+    }
+}
+
+impl Clone for Event {
+    fn clone(&self) -> Self {
+        Self::new(self.progress.clone())
     }
 }
 
 impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Event").field("device", &self.ticket.context.device).finish_non_exhaustive()
+        f.debug_struct("Event").finish_non_exhaustive()
     }
 }

@@ -4,6 +4,7 @@ mod launches;
 mod recorder;
 mod space;
 mod targets;
+mod tasks;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -14,9 +15,10 @@ use sycl_device_lib::accessor::{self, Brand};
 pub(crate) use self::recorder::Recorder;
 pub use self::space::{IndexSpace, NdRange};
 pub use self::targets::Targets;
+pub use self::tasks::{TaskRead, TaskResult, TaskWrite};
 use crate::error::error;
-use crate::runtime::{Mode, Operation, frozen_bytes};
-use crate::{Accessible, Buffer, Extent, Local, PodElement, Read, Write};
+use crate::runtime::{Action, Mode, Operation, frozen_bytes};
+use crate::{Accessible, Buffer, Event, Extent, Local, PodElement, Read, Recording, Write};
 
 /// Describes one command, in the closure of [`Queue::submit`](crate::Queue::submit).
 ///
@@ -53,7 +55,7 @@ impl<'h> Handler<'h> {
     /// Lets the kernel read `buffer`.
     pub fn read<B: Accessible>(&self, buffer: &B) -> Read<'h, B::Element, B::Extent> {
         let buffer = buffer.buffer();
-        let handle = self.recorder.bind(&buffer.storage, Mode::Read);
+        let handle = self.recorder.bind(buffer.on_device(Mode::Read));
         // SAFETY: the command runs only if the handle is the buffer's and nothing in it writes there.
         unsafe { accessor::read(handle, buffer.extent()) }
     }
@@ -63,8 +65,26 @@ impl<'h> Handler<'h> {
     where
         B::Element: PodElement,
     {
-        let buffer = buffer.buffer();
-        let handle = self.recorder.bind(&buffer.storage, Mode::Write);
+        self.writer(buffer.buffer(), Mode::Write)
+    }
+
+    /// As [`write`](Self::write), for a kernel that sets every element. The old contents are not moved
+    /// to the device, and a failure that spoiled them is forgotten. An element that the kernel does not
+    /// set, or reads first, has some unspecified value. What lies outside a [`slice`](Buffer::slice) is kept.
+    pub fn write_only<B: Accessible>(&self, buffer: &B) -> Write<'h, B::Element, B::Extent>
+    where
+        B::Element: PodElement,
+    {
+        self.writer(buffer.buffer(), Mode::Discard)
+    }
+
+    #[inline]
+    fn writer<T: PodElement, E: Extent>(
+        &self,
+        buffer: &Buffer<T, E>,
+        mode: Mode,
+    ) -> Write<'h, T, E> {
+        let handle = self.recorder.bind(buffer.on_device(mode));
         // SAFETY: the command runs only if the handle is the buffer's and only `Write`s overlap it.
         unsafe { accessor::write(handle, buffer.extent()) }
     }
@@ -79,17 +99,21 @@ impl<'h> Handler<'h> {
         unsafe { accessor::local(handle, extent) }
     }
 
+    /// Has the command start after that of `event` has ended, on whichever device, and fail if it did.
+    pub fn depends_on(&self, event: &Event) {
+        self.recorder.depend_on(&event.progress);
+    }
+
     /// Sets every element of `buffer` to `value`. This needs no image.
     pub fn fill<B: Accessible>(self, buffer: &B, value: B::Element) -> Command<'h> {
-        let to = &buffer.buffer().storage;
-        let fill = Operation::Fill { to: Arc::clone(to), pattern: frozen_bytes(&value) };
-        self.recorder.transfer(&[(to, Mode::Replace)], fill);
+        let to = buffer.buffer().on_device(Mode::Replace);
+        self.recorder.transfer([to.clone()], Operation::Fill { to, pattern: frozen_bytes(&value) });
         self.done()
     }
 
     /// Copies the elements of `from` to `to`, in row-major order. This needs no image.
     ///
-    /// It is `InvalidAccess` unless they are two buffers with the same number of elements.
+    /// It is `InvalidAccess` unless they have the same number of elements, and none in common.
     pub fn copy<A, B>(self, from: &A, to: &B) -> Command<'h>
     where
         A: Accessible,
@@ -97,14 +121,36 @@ impl<'h> Handler<'h> {
     {
         let (from, to) = (from.buffer(), to.buffer());
         let (given, room) = (from.len(), to.len());
-        if given != room {
+        let (from, to) = (from.on_device(Mode::Read), to.on_device(Mode::Replace));
+        // A slice that is out of bounds has no length, and its own error says more.
+        let is_valid = from.storage.check().is_ok() && to.storage.check().is_ok();
+        if given != room && is_valid {
             let mismatch =
                 error!(InvalidAccess, "cannot copy {given} elements to a buffer of {room}");
             self.recorder.fail(mismatch);
         }
-        let (from, to) = (&from.storage, &to.storage);
-        let copy = Operation::Copy { from: Arc::clone(from), to: Arc::clone(to) };
-        self.recorder.transfer(&[(from, Mode::Read), (to, Mode::Replace)], copy);
+        self.recorder.transfer([from.clone(), to.clone()], Operation::Copy { from, to });
+        self.done()
+    }
+
+    /// Moves `buffer` to the device ahead of the commands that will read it there. That works for
+    /// [shared memory](crate::Usm::shared) too, under CUDA.
+    pub fn prefetch<B: Accessible>(self, buffer: &B) -> Command<'h> {
+        let access = buffer.buffer().on_device(Mode::Read);
+        self.recorder.transfer([access.clone()], Operation::Prefetch(access));
+        self.done()
+    }
+
+    /// Runs the commands of `recording` in their order, as one command that uses all their buffers. If one
+    /// of them fails, later kernels do not run, and all that any of them could write is spoiled.
+    ///
+    /// It is `Unsupported` on a device other than the one that it was recorded on.
+    pub fn replay(self, recording: &Recording) -> Command<'h> {
+        let (here, there) = (self.recorder.device(), &recording.0.context.device);
+        if here != there {
+            self.recorder.fail(error!(Unsupported, "a recording for {there} cannot run on {here}"));
+        }
+        self.recorder.act(Action::Replay(Arc::clone(&recording.0)));
         self.done()
     }
 

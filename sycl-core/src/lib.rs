@@ -23,8 +23,8 @@
 //!   gives accessors to [`Buffer`]s and then takes one action.
 //! - A kernel is a `move` closure that is `Fn + Copy + Send + Sync` and borrows nothing from the host.
 //!   Generic code takes `f: impl Fn(T) -> U + Copy + Send + Sync + 'static`.
-//! - Commands that touch the same buffer run in the order of their submission, and buffers move to
-//!   where they are needed.
+//! - Commands that touch the same data run in the order of their submission, and others overlap.
+//!   Buffers move to where they are needed.
 //! - A panic in a kernel is an [`Error`] with its file, line and message. It follows the data, so a
 //!   failed command's output is never mistaken for a result.
 //! - Safe code has no undefined behaviour, even where work-items race.
@@ -39,26 +39,32 @@ mod handler;
 #[cfg(any(test, doctest))]
 mod manual;
 mod queue;
+mod recording;
 mod runtime;
 #[cfg(test)]
 mod tests;
+mod usm;
 
 pub use bytemuck;
 #[cfg(feature = "half")]
 pub use half::{bf16, f16};
 pub use sycl_device_lib::{
-    Atomic, AtomicElement, AtomicInteger, Element, Extent, Group, Item, LaneMask, Local,
+    Atomic, AtomicElement, AtomicInteger, DevicePtr, Element, Extent, Group, Item, LaneMask, Local,
     LocalArray, LocalArray2d, LocalId, MemoryScope, NdItem, PodElement, Private, Read, Specialised,
     SubGroup, WorkGroup, Write, fence, math, recursion_depth,
 };
-pub use sycl_hal::{BackendKind, DeviceType};
+pub use sycl_hal::{BackendKind, DeviceType, NativeDevice, NativeStream};
 
-pub use self::buffer::{Accessible, Buffer};
+pub use self::buffer::{Accessible, Buffer, HostRead, HostWrite};
 pub use self::device::{Aspect, Device};
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::event::Event;
-pub use self::handler::{Command, Handler, IndexSpace, Mapped, NdRange, Targets};
-pub use self::queue::Queue;
+pub use self::handler::{
+    Command, Handler, IndexSpace, Mapped, NdRange, Targets, TaskRead, TaskResult, TaskWrite,
+};
+pub use self::queue::{Queue, QueueProperty};
+pub use self::recording::Recording;
+pub use self::usm::{Usm, UsmKind};
 
 /// All that most programs need: `use sycl::prelude::*`.
 pub mod prelude {
@@ -67,8 +73,8 @@ pub mod prelude {
     pub use bytemuck::{Pod, Zeroable};
 
     pub use crate::{
-        Aspect, Buffer, Command, Device, Element, ErrorKind, Event, Extent, Group, Handler, Item,
-        LaneMask, Local, MemoryScope, NdItem, NdRange, PodElement, Private, Queue, Read,
-        Specialised, SubGroup, WorkGroup, Write,
+        Aspect, Buffer, Command, Device, DevicePtr, Element, ErrorKind, Event, Extent, Group,
+        Handler, Item, LaneMask, Local, MemoryScope, NdItem, NdRange, PodElement, Private, Queue,
+        Read, Specialised, SubGroup, Usm, WorkGroup, Write,
     };
 }

@@ -3,18 +3,34 @@
 use std::fmt;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
+use crate::error::error;
 use crate::handler::Recorder;
-use crate::runtime::{self, Context, Ledger};
-use crate::{Buffer, Command, Device, Element, Event, Extent, Handler, Mapped, Result, device};
+use crate::runtime::{self, Draft, Ledger};
+use crate::{
+    Buffer, Command, Device, Element, Event, Extent, Handler, Mapped, Recording, Result, device,
+};
 
 /// Sends commands to one device. Clones are the same queue.
 ///
 /// Commands that touch the same data run in the order of their submission, across queues and threads.
+/// Others may overlap, or run in any order.
 #[derive(Clone)]
 pub struct Queue {
-    context: &'static Context,
     ledger: Arc<Ledger>,
-    profiling: bool,
+    /// Takes the commands instead, for a queue that [`record`](Self::record) lends, until that returns.
+    draft: Option<Arc<Mutex<Option<Draft>>>>,
+}
+
+/// Something that a queue does besides; see [`Queue::with`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum QueueProperty {
+    /// Each command starts after the one before has ended, but does not fail because that did.
+    InOrder,
+    /// Events know their [`elapsed`](Event::elapsed) time. Each command costs a little more.
+    Profiling,
 }
 
 impl Queue {
@@ -34,7 +50,28 @@ impl Queue {
     /// # Errors
     /// If its driver cannot open it.
     pub fn on(device: &Device) -> Result<Self> {
-        Ok(Self { context: device.context()?, ledger: Arc::default(), profiling: false })
+        Self::with(device, &[])
+    }
+
+    /// A queue on `device` that has `properties`.
+    ///
+    /// # Errors
+    /// As for [`on`](Self::on).
+    pub fn with(device: &Device, properties: &[QueueProperty]) -> Result<Self> {
+        let [is_in_order, is_timed] =
+            [QueueProperty::InOrder, QueueProperty::Profiling].map(|it| properties.contains(&it));
+        Ok(Self {
+            ledger: Arc::new(Ledger::new(device.context()?, is_in_order, is_timed)),
+            draft: None,
+        })
+    }
+
+    /// A queue on `device` that is [in order](QueueProperty::InOrder).
+    ///
+    /// # Errors
+    /// As for [`on`](Self::on).
+    pub fn in_order(device: &Device) -> Result<Self> {
+        Self::with(device, &[QueueProperty::InOrder])
     }
 
     /// A queue on `device` whose events know their [`elapsed`](Event::elapsed) time. Each command
@@ -43,12 +80,12 @@ impl Queue {
     /// # Errors
     /// As for [`on`](Self::on).
     pub fn profiling(device: &Device) -> Result<Self> {
-        Ok(Self { profiling: true, ..Self::on(device)? })
+        Self::with(device, &[QueueProperty::Profiling])
     }
 
     /// The device that runs the commands.
     pub fn device(&self) -> &Device {
-        &self.context.device
+        &self.ledger.context.device
     }
 
     /// Enqueues the command that `group` describes, once it returns, and does not wait for it.
@@ -58,9 +95,9 @@ impl Queue {
     /// it runs comes out later: from the event, the next [`wait`](Self::wait), and any read of a
     /// buffer that it could write.
     pub fn submit(&self, group: impl for<'h> FnOnce(Handler<'h>) -> Command<'h>) -> Result<Event> {
-        let mut recorder = Recorder::new(self.context);
+        let mut recorder = Recorder::new(self.ledger.context);
         let Command { .. } = group(Handler::new(&recorder));
-        runtime::submit(recorder.finish()?, &self.ledger, self.profiling)
+        self.enqueue(&mut recorder)
     }
 
     /// Submits a [`parallel_map`](Handler::parallel_map) and gives the buffer that it fills, without
@@ -80,18 +117,69 @@ impl Queue {
         &self,
         group: impl for<'h> FnOnce(Handler<'h>) -> Mapped<'h, T, E>,
     ) -> Result<Buffer<T, E>> {
-        let mut recorder = Recorder::new(self.context);
+        let mut recorder = Recorder::new(self.ledger.context);
         let buffer = group(Handler::new(&recorder)).buffer;
-        runtime::submit(recorder.finish()?, &self.ledger, false)?;
+        self.enqueue(&mut recorder)?;
         Ok(buffer)
+    }
+
+    fn enqueue(&self, recorder: &mut Recorder) -> Result<Event> {
+        let group = recorder.finish()?;
+        let progress = match &self.draft {
+            None => runtime::submit(group, &self.ledger)?,
+            Some(draft) => {
+                let over =
+                    || error!(Unsupported, "this queue was lent for a recording that has ended");
+                draft.lock().as_mut().ok_or_else(over)?.add(self.ledger.context, group)?
+            }
+        };
+        Ok(Event::new(progress))
+    }
+
+    /// Lends `commands` a queue on this device that records what is submitted to it, and runs nothing.
+    /// A replay costs about as much as one `submit`, however many commands it has.
+    ///
+    /// ```
+    /// # use sycl::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let value = Buffer::from_slice(&[1]);
+    /// let step = queue.record(|queue| {
+    ///     queue.submit(|h| h.parallel_for_each(&value, |_, value| *value *= 2))?;
+    ///     queue.submit(|h| h.parallel_for_each(&value, |_, value| *value += 1))?;
+    ///     Ok(())
+    /// })?;
+    /// for _ in 0..3 {
+    ///     queue.submit(|h| h.replay(&step))?;
+    /// }
+    /// assert_eq!(value.get(0)?, 15);
+    /// # sycl::Result::<()>::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of `commands`. On the lent queue, host tasks, native commands, waits and dependences on
+    /// events from outside are `Unsupported`.
+    pub fn record(&self, commands: impl FnOnce(&Self) -> Result<()>) -> Result<Recording> {
+        let draft = Arc::new(Mutex::new(Some(Draft::default())));
+        let result =
+            commands(&Self { ledger: Arc::clone(&self.ledger), draft: Some(Arc::clone(&draft)) });
+        let draft = draft.lock().take().unwrap_or_default();
+        result?;
+        Ok(Recording(Arc::new(draft.finish(self.ledger.context)?)))
     }
 
     /// Waits for every command submitted to this queue so far.
     ///
     /// # Errors
-    /// The first failure among them since the last wait. The queue goes on working.
+    /// The first failure among them since the last wait. The queue goes on working. `Deadlock` if a
+    /// host accessor or host task of this thread holds one back.
     pub fn wait(&self) -> Result<()> {
-        self.ledger.settle(self.context)
+        if self.draft.is_some() {
+            return Err(error!(
+                Unsupported,
+                "a recording runs nothing, so it cannot be waited for"
+            ));
+        }
+        self.ledger.settle()
     }
 }
 

@@ -1,33 +1,64 @@
-//! All that lies between a command group and a back end.
+//! All that lies between a command group and a back end. `docs/runtime.md` says what it promises.
 //!
-//! [`submit`] is the scheduler. It orders commands by locking their buffers, brings the data to the
-//! device, and puts the command on the device's one in-order timeline. The rest of the crate knows
-//! only a [`CommandGroup`] going in and a [`Ticket`] coming out, so a task graph could take its place.
+//! A command is ordered in two steps.
 //!
-//! Locks are taken in this order: buffers, by address; then one device's programs; then its timeline.
+//! 1. The [`scheduler`] locks its buffers. If a host task, a host accessor or a held command has
+//!    [`claims`] on its ranges, it is held in the [`graph`], and one of the [`workers`] takes it on later.
+//! 2. To [`issue`] it, each [`segment`] of its buffers says which work it must follow, and [`coherence`]
+//!    brings its inputs. The device's [`engine`] then gives it a turn on a [`lane`]. If it must follow
+//!    what the device cannot wait for, such as another device, it stalls and is held after all.
+//!
+//! So conflicting commands are issued in the order of their submission, and work that has been issued
+//! ends without help from the host. The usual command goes through both steps on its caller's thread.
+//!
+//! Locks are taken in this order: an in-order queue; a device's programs; buffers, by address; a
+//! recording; then the graph or a device's engine; then its pool.
 
+mod buffers;
 mod bytes;
 mod capture;
 mod catalog;
+mod claims;
+mod coherence;
 mod command;
 mod context;
 mod dispatch;
+mod engine;
 mod failure;
+mod graph;
+mod host_task;
+mod issue;
+mod lane;
+mod lease;
+mod ledger;
 mod memory;
+mod pool;
+mod porter;
 mod printing;
 mod profile;
 mod programs;
+mod progress;
+mod ranges;
+mod replay;
 mod scheduler;
 mod section;
+mod segment;
 mod shape;
+mod slots;
 mod storage;
-mod timeline;
+mod ticket;
+mod workers;
 
 pub(crate) use self::bytes::frozen_bytes;
 pub(crate) use self::catalog::{Catalog, Embedded};
-pub(crate) use self::command::{Access, Code, CommandGroup, Launch, Mode, Operation};
-pub(crate) use self::context::{Context, Ticket};
-pub(crate) use self::failure::{Ledger, Outcome};
+pub(crate) use self::command::{
+    Access, Action, Code, CommandGroup, Dependence, HostTask, Launch, Mode, NativeWork, Operation,
+};
+pub(crate) use self::context::Context;
+pub(crate) use self::lease::Lease;
+pub(crate) use self::ledger::Ledger;
+pub(crate) use self::progress::{Alarm, Progress};
+pub(crate) use self::replay::{Draft, Plan};
 pub(crate) use self::scheduler::submit;
 pub(crate) use self::shape::{Shape, checked_count};
-pub(crate) use self::storage::{Origin, Storage, no_host_memory};
+pub(crate) use self::storage::{HostMemory, Origin, Storage, no_host_memory};

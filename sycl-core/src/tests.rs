@@ -1,6 +1,9 @@
 //! The runtime against a mock back end, for what a real device cannot show or be made to do.
 
+mod costs;
 mod failure;
+mod faults;
+mod lanes;
 mod launches;
 mod memory;
 pub(crate) mod mock;

@@ -23,6 +23,7 @@ mod ids;
 pub mod kernel;
 pub mod math;
 mod nd_item;
+mod pointer;
 mod recursion;
 mod specialised;
 #[doc(hidden)]
@@ -36,5 +37,6 @@ pub use self::extent::{Axes, Extent};
 pub use self::fence::{MemoryScope, fence};
 pub use self::hierarchy::{Group, Item, LocalArray, LocalArray2d, Private};
 pub use self::nd_item::NdItem;
+pub use self::pointer::DevicePtr;
 pub use self::recursion::recursion_depth;
 pub use self::specialised::Specialised;

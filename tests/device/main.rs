@@ -26,4 +26,5 @@ mod panics;
 mod printing;
 mod propagation;
 mod reductions;
+mod runtime;
 mod specialisation;

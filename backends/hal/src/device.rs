@@ -56,6 +56,10 @@ pub trait Device: Any + Send + Sync {
     fn concurrency(&self) -> Concurrency {
         Concurrency { kernels: 1, transfers: false }
     }
+    /// Whether its addresses are the host's, and its streams take any [`Allocation`] that has one.
+    fn shares_host_memory(&self) -> bool {
+        false
+    }
     /// Whether [`Stream::copy`] can read the memory of `_other`, by a path that avoids the host's.
     fn reaches(&self, _other: &dyn Device) -> bool {
         false

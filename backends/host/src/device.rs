@@ -72,6 +72,10 @@ impl Device for OpenHost {
         Ok(Box::new(HostStream::start(Arc::clone(&self.0))?))
     }
 
+    fn shares_host_memory(&self) -> bool {
+        true
+    }
+
     fn concurrency(&self) -> Concurrency {
         Concurrency { kernels: 4, transfers: true }
     }

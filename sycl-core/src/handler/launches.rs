@@ -66,9 +66,9 @@ impl<'h> Handler<'h> {
     where
         F: Fn(E) -> T + Copy + Send + Sync + 'h,
     {
-        let buffer = Buffer::new(extent, Origin::Nowhere);
+        let buffer = Buffer::new(extent, Origin::Nothing);
         // SAFETY: the buffer has the launch's extent, and nobody else has it yet.
-        let target = unsafe { Exclusive::new(self.recorder.bind(&buffer.storage, Mode::Replace)) };
+        let target = unsafe { Exclusive::new(self.recorder.bind(buffer.on_device(Mode::Replace))) };
         let Command(brand) = self.launch_range::<F, _>(extent, Map(target, kernel));
         Mapped { buffer, brand }
     }
@@ -105,10 +105,10 @@ impl<'h> Handler<'h> {
     {
         let (recorder, total) = (self.recorder, total.buffer());
         recorder.forbid_local();
-        if total.is_empty() {
+        let (is_empty, total) = (total.is_empty(), recorder.bind(total.on_device(Mode::Exclusive)));
+        if is_empty {
             recorder.fail(error!(InvalidAccess, "the buffer for a reduction's result is empty"));
         }
-        let total = recorder.bind(&total.storage, Mode::Exclusive);
         let shape = match Shape::for_reduction::<T, E>(recorder.device(), extent) {
             Ok(shape) => shape,
             Err(error) => {

@@ -1,8 +1,8 @@
 //! Builds a command group from a handler's calls, and checks it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
 use sycl_abi::entry::KernelKey;
 use sycl_abi::launch::LOCAL_ALIGNMENT;
@@ -12,10 +12,10 @@ use sycl_hal::Region;
 
 use crate::error::error;
 use crate::runtime::{
-    Access, Code, CommandGroup, Context, Launch, Mode, Operation, Shape, Storage, checked_count,
-    frozen_bytes,
+    Access, Action, Code, CommandGroup, Context, Dependence, HostTask, Launch, Mode, Operation,
+    Origin, Progress, Shape, Storage, checked_count, frozen_bytes,
 };
-use crate::{Device, Error, Extent, Result};
+use crate::{Device, Error, Extent, Result, TaskResult};
 
 /// Each array in work-group memory starts where the widest load can.
 const MIN_LOCAL_ALIGNMENT: usize = 16;
@@ -29,10 +29,14 @@ pub(crate) struct Recorder {
     state: RefCell<State>,
 }
 
+#[derive(Default)]
 struct State {
     group: CommandGroup,
     /// What each token names.
     regions: Vec<Region>,
+    /// The accessors of a host task.
+    views: Vec<(Access, Arc<AtomicPtr<u8>>)>,
+    has_device_accessors: bool,
     /// `None` until the first call of `local`.
     local_bytes: Option<usize>,
     error: Option<Error>,
@@ -44,13 +48,17 @@ impl Recorder {
         static COMMANDS: AtomicU64 = AtomicU64::new(0);
         let calls_closures = context.device.info().image_format.is_none();
         let command = calls_closures.then(|| COMMANDS.fetch_add(1, Ordering::Relaxed));
-        let group = CommandGroup::new(context);
-        let state = State { group, regions: Vec::new(), local_bytes: None, error: None };
-        Self { context, command, state: RefCell::new(state) }
+        Self { context, command, state: RefCell::default() }
     }
 
     pub(crate) fn finish(&mut self) -> Result<&mut CommandGroup> {
         let state = self.state.get_mut();
+        if !state.views.is_empty() && state.error.is_none() {
+            return Err(error!(
+                InvalidAccess,
+                "`host_read` and `host_write` are only for a `host_task`"
+            ));
+        }
         state.error.take().map_or(Ok(&mut state.group), Err)
     }
 
@@ -62,15 +70,46 @@ impl Recorder {
         self.state.borrow_mut().error.get_or_insert(error);
     }
 
-    /// Notes that the command uses `storage`, and gives its handle.
-    pub(super) fn bind(&self, storage: &Arc<Storage>, mode: Mode) -> u64 {
-        let address = self.declare(storage, mode).and_then(|()| storage.address_on(self.context));
-        self.handle(address.map(Region::Global))
+    /// Notes a use on the device, and gives its handle.
+    #[inline]
+    pub(super) fn bind(&self, access: Access) -> u64 {
+        let address = self.bind_address(access);
+        if self.command.is_none() { address } else { self.handle(Ok(Region::Global(address))) }
+    }
+
+    /// Notes a use on the device, and gives its address.
+    pub(super) fn bind_address(&self, access: Access) -> u64 {
+        let address = access.storage.address_on(self.context);
+        let (offset, state) = (access.range.start as u64, &mut *self.state.borrow_mut());
+        state.has_device_accessors = true;
+        match state.declare(access).and(address) {
+            Ok(address) => address + offset,
+            Err(error) => {
+                state.error.get_or_insert(error);
+                0
+            }
+        }
+    }
+
+    /// Notes a host task's use, and gives the place where its address will be.
+    pub(super) fn bind_on_host(&self, access: Result<Access>) -> Arc<AtomicPtr<u8>> {
+        let (start, state) = (Arc::default(), &mut *self.state.borrow_mut());
+        match access.and_then(|access| state.declare(access.clone()).map(|()| access)) {
+            Ok(access) => state.views.push((access, Arc::clone(&start))),
+            Err(error) => _ = state.error.get_or_insert(error),
+        }
+        start
     }
 
     /// The handle of room for `count` elements that only this command's kernels use.
     pub(super) fn bind_scratch<T>(&self, count: usize) -> u64 {
-        self.bind(&self.context.scratch(count * size_of::<T>(), align_of::<T>()), Mode::Replace)
+        let storage =
+            Arc::new(Storage::new(count * size_of::<T>(), align_of::<T>(), Origin::Nothing));
+        self.bind(Access { range: 0..storage.bytes, storage, mode: Mode::Replace })
+    }
+
+    pub(super) fn depend_on(&self, on: &Progress) {
+        self.state.borrow_mut().group.after.push(Dependence { on: on.clone(), inherits: true });
     }
 
     /// Reserves work-group memory, and gives its handle.
@@ -118,13 +157,29 @@ impl Recorder {
     }
 
     /// Records an action that has no kernel, so that no accessor counts.
-    pub(super) fn transfer(&self, uses: &[(&Arc<Storage>, Mode)], operation: Operation) {
+    pub(super) fn transfer<const N: usize>(&self, uses: [Access; N], operation: Operation) {
         self.forbid_local();
         self.state.borrow_mut().group.accesses.clear();
-        for &(storage, mode) in uses {
-            self.bind(storage, mode);
-        }
+        uses.into_iter().for_each(|access| _ = self.bind_address(access));
         self.state.borrow_mut().group.operations.push(operation);
+    }
+
+    /// Records an action that has no operations of its own.
+    pub(super) fn act(&self, action: Action) {
+        self.forbid_local();
+        self.state.borrow_mut().group.action = action;
+    }
+
+    pub(super) fn host_task(&self, body: Box<dyn FnOnce() -> TaskResult + Send>) {
+        if self.state.borrow().has_device_accessors {
+            let advice = "use `host_read` and `host_write`";
+            self.fail(error!(
+                InvalidAccess,
+                "a host task cannot use a kernel's accessors: {advice}"
+            ));
+        }
+        let views = std::mem::take(&mut self.state.borrow_mut().views);
+        self.act(Action::HostTask(HostTask { body: Cell::new(Some(body)), views }));
     }
 
     /// Records a launch of `kernel`, which the user knows as `name`.
@@ -137,11 +192,12 @@ impl Recorder {
                 key: KernelKey::of::<K>(),
                 arguments: frozen_bytes(&kernel),
                 align: align_of::<K>(),
+                executable: None,
             },
             Some(command) => {
-                let kernel: Box<dyn HostKernel + '_> = Box::new(kernel);
+                let kernel: Arc<dyn HostKernel + '_> = Arc::new(kernel);
                 // SAFETY: the kernel's lifetime is only a brand.
-                let kernel: Box<dyn HostKernel> = unsafe { std::mem::transmute(kernel) };
+                let kernel: Arc<dyn HostKernel> = unsafe { std::mem::transmute(kernel) };
                 Code::Closure { kernel, command, regions: self.state.borrow().regions.clone() }
             }
         };
@@ -150,26 +206,6 @@ impl Recorder {
 
     fn push(&self, launch: Launch) {
         self.state.borrow_mut().group.operations.push(Operation::Launch(launch));
-    }
-
-    fn declare(&self, storage: &Arc<Storage>, mode: Mode) -> Result<()> {
-        let accesses = &mut self.state.borrow_mut().group.accesses;
-        let Some(earlier) = accesses.iter().find(|it| Arc::ptr_eq(&it.storage, storage)) else {
-            accesses.push(Access { storage: Arc::clone(storage), mode });
-            return Ok(());
-        };
-        match (earlier.mode, mode) {
-            (Mode::Read, Mode::Read) | (Mode::Write, Mode::Write) => Ok(()),
-            (Mode::Read, Mode::Write) | (Mode::Write, Mode::Read) => Err(error!(
-                InvalidAccess,
-                "a command has both `read` and `write` of one buffer: use only `write`, which reads too"
-            )),
-            _ => Err(error!(
-                InvalidAccess,
-                "the target of `parallel_for_each`, `parallel_reduce` or `copy` is used again in \
-                 the same command: put the result in another buffer"
-            )),
-        }
     }
 
     /// What an accessor holds for `region`: on a device the number itself, on the host a token.
@@ -189,5 +225,39 @@ impl Recorder {
             self.fail(error);
             0
         })
+    }
+}
+
+impl State {
+    #[inline]
+    fn declare(&mut self, access: Access) -> Result<()> {
+        let accesses = &mut self.group.accesses;
+        for earlier in accesses.iter().filter(|it| Arc::ptr_eq(&it.storage, &access.storage)) {
+            let (a, b) = (&earlier.range, &access.range);
+            if a.start.max(b.start) < a.end.min(b.end) || access.storage.bytes == 0 {
+                check_overlap(earlier.mode, access.mode)?;
+                if (a, earlier.mode) == (b, access.mode) {
+                    return Ok(());
+                }
+            }
+        }
+        accesses.push(access);
+        Ok(())
+    }
+}
+
+fn check_overlap(first: Mode, second: Mode) -> Result<()> {
+    use Mode::{Discard, Read, Write};
+    match (first, second) {
+        (Read, Read) | (Write | Discard, Write | Discard) => Ok(()),
+        (Read, Write | Discard) | (Write | Discard, Read) => Err(error!(
+            InvalidAccess,
+            "a command has both `read` and `write` of one buffer: use only `write`, which reads too"
+        )),
+        _ => Err(error!(
+            InvalidAccess,
+            "the target of `parallel_for_each`, `parallel_reduce`, `copy` or `host_write` is used \
+             again in the same command: put the result in another buffer"
+        )),
     }
 }

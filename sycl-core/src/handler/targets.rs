@@ -37,7 +37,7 @@ impl<B: Accessible> Targets for &B {
 
     fn bind(self, handler: &Handler<'_>) -> (Self::Elements, Self::Extent) {
         let buffer = B::buffer(self);
-        let handle = handler.recorder.bind(&buffer.storage, Mode::Exclusive);
+        let handle = handler.recorder.bind(buffer.on_device(Mode::Exclusive));
         // SAFETY: the command runs only if nothing else in it overlaps the buffer, and over its extent.
         (unsafe { Exclusive::new(handle) }, buffer.extent())
     }

@@ -17,12 +17,18 @@ use sycl_hal::{Kernel, KernelSource, Result, Stream};
 use self::driver::{Allocations, Recording};
 use crate::Device;
 
+static SESSION: LazyLock<Option<Session>> = LazyLock::new(Session::requested);
+
+/// Whether the command has asked this process for a launch.
+pub(super) fn is_requested() -> bool {
+    SESSION.is_some()
+}
+
 /// `driver`, behind a recorder if the command has asked this process for a launch.
 pub(super) fn if_requested(
     device: &Device,
     driver: Box<dyn sycl_hal::Device>,
 ) -> Box<dyn sycl_hal::Device> {
-    static SESSION: LazyLock<Option<Session>> = LazyLock::new(Session::requested);
     let Some(session) = SESSION.as_ref() else { return driver };
     match device.catalog().find(session.request.kernel) {
         Ok(Some(wanted)) if device.info().image_format.is_some() => {

@@ -1,64 +1,128 @@
 //! A command group as the scheduler takes it.
 
+use std::cell::Cell;
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicPtr;
 
 use smallvec::SmallVec;
 use sycl_abi::entry::KernelKey;
 use sycl_device_lib::host::HostKernel;
-use sycl_hal::Region;
+use sycl_hal::{NativeStream, Region};
 
 use super::bytes::Bytes;
-use super::{Context, Shape, Storage};
+use super::programs::Executable;
+use super::{Context, Plan, Progress, Shape, Storage};
+use crate::{Result, TaskResult};
 
-/// A valid command. Every buffer that it uses has memory on its device.
+/// A valid command. Unless it is a host task, every buffer that it uses has memory on its device.
+#[derive(Default)]
 pub(crate) struct CommandGroup {
-    pub(crate) context: &'static Context,
-    /// One for each buffer.
-    pub(crate) accesses: SmallVec<[Access; 8]>,
-    /// One, or two for a reduction.
-    pub(crate) operations: SmallVec<[Operation; 2]>,
+    /// None of them conflict.
+    pub(crate) accesses: SmallVec<[Access; 6]>,
+    /// The commands that it follows whatever they touch.
+    pub(crate) after: SmallVec<[Dependence; 1]>,
+    /// One, or two for a reduction; none for any other action.
+    pub(crate) operations: SmallVec<[Operation; 1]>,
+    pub(crate) action: Action,
+}
+
+#[derive(Default)]
+pub(crate) enum Action {
+    #[default]
+    Operations,
+    /// The plan has the accesses and the operations.
+    Replay(Arc<Plan>),
+    Native(Cell<Option<NativeWork>>),
+    HostTask(HostTask),
+}
+
+pub(crate) type NativeWork = Box<dyn FnOnce(NativeStream) -> TaskResult + Send>;
+
+pub(crate) struct HostTask {
+    pub(crate) body: Cell<Option<Box<dyn FnOnce() -> TaskResult + Send>>>,
+    /// Each of its accessors, and where that finds its memory.
+    pub(crate) views: Vec<(Access, Arc<AtomicPtr<u8>>)>,
+}
+
+pub(crate) struct Dependence {
+    pub(crate) on: Progress,
+    /// Whether it fails if that does.
+    pub(crate) inherits: bool,
 }
 
 impl CommandGroup {
+    /// All that it uses, sorted by buffer once it is prepared.
     #[inline]
-    pub(crate) fn new(context: &'static Context) -> Self {
-        Self { context, accesses: SmallVec::new(), operations: SmallVec::new() }
+    pub(super) fn accesses(&self) -> &[Access] {
+        if let Action::Replay(plan) = &self.action { &plan.accesses } else { &self.accesses }
+    }
+
+    #[inline]
+    pub(super) fn operations(&self) -> &[Operation] {
+        if let Action::Replay(plan) = &self.action { &plan.operations } else { &self.operations }
+    }
+
+    /// Sorts the accesses, and finds the code of each launch.
+    #[inline]
+    pub(super) fn prepare(&mut self, context: &'static Context) -> Result<()> {
+        self.accesses.sort_unstable_by_key(|access| Arc::as_ptr(&access.storage));
+        for operation in &mut self.operations {
+            if let Operation::Launch(Launch { name, shape, code }) = operation
+                && let Code::Image { key, arguments, executable, .. } = code
+            {
+                let mut programs = context.programs.lock();
+                *executable = Some(programs.executable(context, *key, name, shape, arguments)?);
+            }
+        }
+        Ok(())
     }
 }
 
+/// A use of a range of a buffer's bytes, which is whole elements.
+#[derive(Clone)]
 pub(crate) struct Access {
     pub(crate) storage: Arc<Storage>,
+    pub(crate) range: Range<usize>,
     pub(crate) mode: Mode,
 }
 
-/// How a command uses a buffer.
+/// How a command uses a range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {
     Read,
     /// Reads and writes, through any number of accessors.
     Write,
+    /// As `Write`, but what was there does not matter.
+    Discard,
     /// Reads and writes, through nothing else.
     Exclusive,
-    /// Writes before it reads, so what was there does not matter.
+    /// As `Exclusive`, but writes before it reads.
     Replace,
 }
 
 impl Mode {
+    #[inline]
     pub(super) fn reads(self) -> bool {
-        self != Self::Replace
+        !matches!(self, Self::Discard | Self::Replace)
     }
 
+    #[inline]
     pub(super) fn writes(self) -> bool {
         self != Self::Read
     }
 }
 
+#[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "a command takes no allocation")]
 pub(crate) enum Operation {
     Launch(Launch),
-    Fill { to: Arc<Storage>, pattern: Bytes },
-    Copy { from: Arc<Storage>, to: Arc<Storage> },
+    Fill { to: Access, pattern: Bytes },
+    Copy { from: Access, to: Access },
+    Prefetch(Access),
 }
 
+#[derive(Clone)]
 pub(crate) struct Launch {
     /// The type of the user's closure.
     pub(crate) name: &'static str,
@@ -67,8 +131,19 @@ pub(crate) struct Launch {
 }
 
 /// A kernel, as its device takes it.
+#[derive(Clone)]
 #[expect(clippy::large_enum_variant, reason = "a launch of an image takes no allocation")]
 pub(crate) enum Code {
-    Image { key: KernelKey, arguments: Bytes, align: usize },
-    Closure { kernel: Box<dyn HostKernel>, command: u64, regions: Vec<Region> },
+    /// It has its executable once the command is prepared.
+    Image {
+        key: KernelKey,
+        arguments: Bytes,
+        align: usize,
+        executable: Option<&'static Executable>,
+    },
+    Closure {
+        kernel: Arc<dyn HostKernel>,
+        command: u64,
+        regions: Vec<Region>,
+    },
 }

@@ -1,16 +1,17 @@
 //! An open device.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fmt, ptr};
 
 use parking_lot::Mutex;
-use sycl_hal::{Adapter, Stream};
+use sycl_hal::{Adapter, NativeDevice};
 
-use super::memory::Graveyard;
+use super::engine::Engine;
+use super::pool::Pool;
+use super::porter::Porter;
+use super::profile::{self, Activity};
 use super::programs::Programs;
-use super::timeline::Timeline;
-use super::{Origin, Storage, capture};
+use super::ticket::{Attempt, Frontier, SharedFrontier, Stamp, Ticket};
+use super::{capture, workers};
 use crate::{Device, Error, Result};
 
 /// All that the queues of one device share. It is never dropped.
@@ -18,120 +19,105 @@ pub(crate) struct Context {
     pub(crate) device: Device,
     pub(super) driver: Box<dyn sycl_hal::Device>,
     pub(super) programs: Mutex<Programs>,
-    pub(super) graveyard: Graveyard,
-    timeline: Mutex<Timeline>,
-    /// Copies of the timeline's counts, for those who must not wait for its lock.
-    submitted: AtomicU64,
-    retired: AtomicU64,
-    scratch: Mutex<Option<Arc<Storage>>>,
-}
-
-/// A place on a device's timeline.
-#[derive(Clone, Copy)]
-pub(crate) struct Ticket {
-    pub(crate) context: &'static Context,
-    pub(super) number: u64,
-}
-
-impl Ticket {
-    /// Waits until the work up to here is done, and its outcomes are known.
-    pub(crate) fn wait(self) -> Result<()> {
-        let Self { context, number } = self;
-        if number <= context.retired.load(Ordering::Acquire) {
-            return Ok(());
-        }
-        let wait = || {
-            // The timeline stays unlocked meanwhile, so other threads can submit.
-            let Some((reached, marker)) = context.timeline.lock().marker_after(number)? else {
-                return Ok(());
-            };
-            marker.wait()?;
-            let mut timeline = context.timeline.lock();
-            timeline.retire(reached, &context.device);
-            context.retired.store(timeline.retired(), Ordering::Release);
-            Ok(())
-        };
-        wait().map_err(context.failed("waiting for work"))?;
-        context.free_buried();
-        Ok(())
-    }
+    pub(super) engine: Mutex<Engine>,
+    pub(super) pool: Pool,
+    /// Those that no thread is using.
+    pub(super) porters: Mutex<Vec<Porter>>,
+    /// The work that has been enqueued, and that which is known to be done, its outcomes decided.
+    pub(super) begun: SharedFrontier,
+    pub(super) retired: SharedFrontier,
 }
 
 impl Context {
     pub(crate) fn open(device: Device, adapter: &dyn Adapter) -> Result<Self> {
         let open = || {
             let driver = capture::if_requested(&device, adapter.open()?);
-            Ok((Timeline::new(&*driver)?, driver))
+            Ok((Engine::new(&*driver)?, driver))
         };
-        let (timeline, driver) = open()
-            .map_err(|cause| Error::from_backend(format_args!("opening {device}"), &cause))?;
-        tracing::debug!(%device, "opened");
-        Ok(Self {
-            device,
+        let failed = |cause| Error::from_backend(format_args!("opening {device}"), &cause);
+        let (engine, driver) = open().map_err(failed)?;
+        let context = Self {
+            device: device.clone(),
             driver,
             programs: Mutex::default(),
-            graveyard: Graveyard::default(),
-            timeline: Mutex::new(timeline),
-            submitted: AtomicU64::new(0),
-            retired: AtomicU64::new(0),
-            scratch: Mutex::new(None),
-        })
+            engine: Mutex::new(engine),
+            pool: Pool::new(device.info()),
+            porters: Mutex::default(),
+            begun: SharedFrontier::default(),
+            retired: SharedFrontier::default(),
+        };
+        Porter::hire(&context, |porter| context.engine.lock().slots.clear(&mut *porter.stream))
+            .map_err(failed)?;
+        workers::halt_at_exit();
+        tracing::debug!(%device, "opened");
+        Ok(context)
     }
 
-    pub(super) fn is(&self, other: &Self) -> bool {
+    #[inline]
+    pub(crate) fn is(&self, other: &Self) -> bool {
         ptr::eq(self, other)
     }
 
+    pub(crate) fn native(&self) -> Option<NativeDevice> {
+        self.driver.native()
+    }
+
     /// Turns a back end's error into one that says what was being done, and where.
-    pub(crate) fn failed(&self, during: impl fmt::Display) -> impl Fn(sycl_hal::Error) -> Error {
+    #[inline]
+    pub(super) fn failed(&self, during: impl fmt::Display) -> impl Fn(sycl_hal::Error) -> Error {
         move |cause| Error::from_backend(format_args!("{during} on {}", self.device), &cause)
     }
 
-    /// Lets `work` put operations on the timeline, under a ticket of their own.
-    pub(super) fn enqueue<R>(
-        &'static self,
-        work: impl FnOnce(&mut Timeline, Ticket) -> Result<R>,
-    ) -> Result<R> {
-        let mut timeline = self.timeline.lock();
-        let before = timeline.retired();
-        let number =
-            timeline.begin(&self.device).map_err(self.failed("waiting for earlier work"))?;
-        let retired = timeline.retired();
-        self.submitted.store(number, Ordering::Release);
-        self.retired.store(retired, Ordering::Release);
-        let result = work(&mut timeline, Ticket { context: self, number });
-        drop(timeline);
-        if retired != before {
-            self.free_buried();
+    /// Waits for a piece of work. The device stays unlocked meanwhile, so other threads can submit.
+    pub(super) fn wait(&self, stamp: Stamp) -> Result<()> {
+        if self.retired.has(stamp) {
+            return Ok(());
         }
-        result
+        let _span = tracing::trace_span!("wait", device = %self.device).entered();
+        let _timer = profile::on_host(Activity::Wait);
+        self.reach(stamp, |marker| marker.wait().map(|()| true)).map(drop)
     }
 
-    /// Lends the stream for an operation that is over when it returns, and so needs no ticket.
-    pub(super) fn with_stream<R>(&self, operation: impl FnOnce(&mut dyn Stream) -> R) -> R {
-        operation(&mut *self.timeline.lock().stream)
+    /// Whether a piece of work is done, without waiting for it.
+    pub(super) fn poll(&self, stamp: Stamp) -> Result<bool> {
+        Ok(self.retired.has(stamp) || self.reach(stamp, |marker| marker.is_reached())?)
     }
 
-    /// The ticket of the latest work.
-    pub(super) fn latest(&'static self) -> Ticket {
-        Ticket { context: self, number: self.submitted.load(Ordering::Acquire) }
+    fn reach(
+        &self,
+        stamp: Stamp,
+        is_reached: impl FnOnce(&dyn sycl_hal::Marker) -> sycl_hal::Result<bool>,
+    ) -> Result<bool> {
+        let failed = self.failed("waiting for work");
+        let Some(mark) = self.engine.lock().mark_after(stamp).map_err(&failed)? else {
+            return Ok(true);
+        };
+        if !is_reached(&*mark.marker).map_err(&failed)? {
+            return Ok(false);
+        }
+        self.engine.lock().retire(self, &mark.clock);
+        Ok(true)
     }
 
-    /// Frees the dropped memory that no unfinished work can be using.
-    pub(super) fn free_buried(&self) {
-        self.graveyard.free_up_to(self.retired.load(Ordering::Acquire));
+    pub(super) fn wait_for_all(&self, work: &Frontier) -> Result<()> {
+        work.stamps().try_for_each(|stamp| self.wait(stamp))
     }
 
-    /// Whether all work is known to be done.
-    pub(super) fn is_idle(&self) -> bool {
-        self.submitted.load(Ordering::Acquire) <= self.retired.load(Ordering::Acquire)
+    /// Whether all of `work` is known to be done.
+    pub(super) fn has_done(&self, work: &Frontier) -> bool {
+        work.stamps().all(|stamp| self.retired.has(stamp))
     }
 
-    /// Memory for a command's own use. Commands run one at a time, so they can all have the same.
-    pub(crate) fn scratch(&self, bytes: usize, align: usize) -> Arc<Storage> {
-        let mut scratch = self.scratch.lock();
-        let fitting = scratch.take().filter(|old| old.bytes >= bytes && old.align >= align);
-        let new = || Arc::new(Storage::new(bytes.next_power_of_two(), align, Origin::Nowhere));
-        Arc::clone(scratch.insert(fitting.unwrap_or_else(new)))
+    /// Stalls unless all of `work` is known to be done.
+    pub(super) fn require(&'static self, work: &Frontier) -> Attempt<()> {
+        work.stamps().try_for_each(|stamp| Ticket { context: self, stamp }.require())
+    }
+
+    /// Waits for the work so far, and gives the driver back all memory that is kept for reuse.
+    pub(crate) fn release_memory(&self) -> Result<()> {
+        self.wait_for_all(&self.begun.get())?;
+        self.pool.tidy(self);
+        self.pool.shrink_to(self, 0);
+        Ok(())
     }
 }

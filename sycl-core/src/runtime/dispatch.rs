@@ -1,179 +1,217 @@
-//! Puts one launch on a stream.
+//! Puts one launch on a lane.
 
+use std::iter;
+use std::mem::{self, MaybeUninit};
 use std::sync::Arc;
 
-use smallvec::SmallVec;
 use sycl_abi::launch::{LaunchHeader, WATCHED_SLOTS};
 use sycl_abi::table::ImageFormat;
 use sycl_device_lib::host::HostKernel;
 use sycl_hal::{ClosureLaunch, Region};
 
-use super::failure::{Evidence, Watched};
+use super::engine::Turn;
+use super::failure::{Fate, Outcome};
 use super::memory::Memory;
+use super::profile::Activity;
 use super::programs::Executable;
-use super::timeline::Timeline;
-use super::{Outcome, Shape, Ticket};
+use super::slots::Evidence;
+use super::ticket::Frontier;
+use super::{Code, Launch, Shape};
 use crate::Result;
 
 const MAX_PARAMETERS: usize = ImageFormat::Ptx.max_parameters();
 
-/// A launch whose buffers are on its device, and whose watched outcomes are pending there. Each way to
-/// run it gives its own outcome, or `None` if it cannot fail.
+/// A launch whose buffers are on its device, and whose turn follows their writers.
 pub(super) struct Dispatch<'a> {
-    pub(super) timeline: &'a mut Timeline,
-    pub(super) ticket: Ticket,
-    pub(super) name: &'static str,
-    pub(super) shape: Shape,
+    pub(super) turn: &'a mut Turn,
+    pub(super) launch: &'a Launch,
 }
 
 impl Dispatch<'_> {
-    pub(super) fn closure(
-        mut self,
-        kernel: Box<dyn HostKernel>,
-        command: u64,
-        regions: Vec<Region>,
-        watched: Watched,
-    ) -> Result<Option<Arc<Outcome>>> {
-        let (panic, slots) = (Arc::default(), watched.iter().map(|input| input.slot).collect());
-        let outcome = self.take_slot(watched, Evidence::Panic(self.name, Arc::clone(&panic)))?;
-        let launch = ClosureLaunch {
-            kernel: kernel.into(),
-            command,
-            regions,
-            groups: self.shape.groups,
-            group_size: self.shape.group_size.map(|n| n as usize),
-            local_bytes: self.shape.local_bytes as usize,
-            status: self.timeline.slots.status_address(),
-            slot: outcome.slot,
-            watched: slots,
-            panic,
+    /// Watches `fate`, which is pending on this device, and replaces it with the launch's own.
+    #[inline]
+    pub(super) fn run(mut self, fate: &mut Fate) -> Result<()> {
+        let name = match &self.launch.code {
+            Code::Image { executable: Some(executable), .. } => &executable.kernel.name,
+            _ => self.launch.name,
         };
-        // SAFETY: the regions are this device's memory, which is not freed before the ticket is retired.
-        unsafe { self.timeline.stream.call(launch) }.map_err(|cause| self.refused(cause))?;
-        Ok(Some(outcome))
+        let lane = self.turn.lane();
+        let start = lane.track.begin(&mut *lane.stream);
+        match &self.launch.code {
+            Code::Image { arguments, align, executable, .. } => {
+                let executable = executable.expect("a command is prepared before it is issued");
+                self.image(executable, arguments, *align, fate)?;
+            }
+            Code::Closure { kernel, command, regions } => {
+                self.closure(kernel, *command, regions, fate)?
+            }
+        }
+        let lane = self.turn.lane();
+        lane.track.end(start, &mut *lane.stream, Activity::Kernel(name));
+        Ok(())
     }
 
-    pub(super) fn image(
-        mut self,
+    fn closure(
+        &mut self,
+        kernel: &Arc<dyn HostKernel>,
+        command: u64,
+        regions: &[Region],
+        fate: &mut Fate,
+    ) -> Result<()> {
+        let &Launch { name, shape, .. } = self.launch;
+        let (panic, watched) = (Arc::default(), fate.0.iter().map(|input| input.slot).collect());
+        let launch = ClosureLaunch {
+            kernel: Arc::clone(kernel),
+            command,
+            regions: regions.to_vec(),
+            groups: shape.groups,
+            group_size: shape.group_size.map(|n| n as usize),
+            local_bytes: shape.local_bytes as usize,
+            status: self.turn.engine.slots.status,
+            slot: self.take_slot(fate, Evidence::Panic(name, Arc::clone(&panic)))?,
+            watched,
+            panic,
+        };
+        // SAFETY: the regions are this device's memory, which is not reused before the turn's work is done.
+        unsafe { self.turn.lane().stream.call(launch) }.map_err(|cause| self.refused(cause))
+    }
+
+    #[inline]
+    fn image(
+        &mut self,
         executable: &Executable,
         arguments: &[u8],
         align: usize,
-        mut watched: Watched,
-    ) -> Result<Option<Arc<Outcome>>> {
-        let status = self.timeline.slots.status_address();
-        let mut header =
-            LaunchHeader { status, constants: executable.constants, ..Default::default() };
+        fate: &mut Fate,
+    ) -> Result<()> {
+        let (status, constants) = (self.turn.engine.slots.status, executable.constants);
+        let mut header = LaunchHeader { status, constants, ..Default::default() };
         if executable.spills {
             header.arguments = self.spill(arguments, align)?;
         }
-        if self.shape.is_empty() {
-            let relay = |watched| self.relay(executable, header, arguments, watched);
-            return Some(watched).filter(|watched| !watched.is_empty()).map(relay).transpose();
+        let shape = &self.launch.shape;
+        if shape.is_empty() {
+            return Ok(());
         }
-        if watched.len() > WATCHED_SLOTS {
-            let excess = watched.drain(WATCHED_SLOTS - 1..).collect();
-            watched.push(self.relay(executable, header, arguments, excess)?);
+        if fate.0.len() > WATCHED_SLOTS {
+            let mut excess = Fate(fate.0.drain(WATCHED_SLOTS - 1..).collect());
+            self.relay(executable, header, arguments, &mut excess)?;
+            fate.0.extend(excess.0);
         }
         if executable.prints {
-            let Timeline { printer, stream, .. } = &mut *self.timeline;
-            header.output = printer.lend(&mut **stream, self.ticket, executable.kernel)?;
+            let ticket = self.turn.ticket;
+            let (lane, _, printer) = self.turn.parts();
+            header.output = printer.lend(&mut *lane.stream, ticket, executable.kernel)?;
         }
-        let mut outcome = None;
-        if executable.can_fail || !watched.is_empty() {
-            header.watched = padded_slots(&watched);
+        if executable.can_fail || !fate.0.is_empty() {
+            header.watched = padded_slots(&fate.0);
             let record = executable.can_fail.then_some(Evidence::Record(executable.kernel));
-            let slot =
-                outcome.insert(self.take_slot(watched, record.unwrap_or(Evidence::None))?).slot;
-            (header.slot, header.record) = (slot.into(), self.timeline.slots.record_address(slot));
+            let slot = self.take_slot(fate, record.unwrap_or(Evidence::None))?;
+            (header.slot, header.record) =
+                (slot.into(), self.turn.engine.slots.board.record_address(slot));
         }
-        self.in_pieces(executable, header, arguments)?;
-        Ok(outcome)
+        let limit = self.turn.ticket.context.device.info().max_groups;
+        in_pieces(shape, limit, |offset, groups| {
+            header.group_offset = offset;
+            self.enqueue(executable, groups, &header, arguments)
+        })
     }
 
-    /// Passes the failure of any of `watched` on to one new slot, and runs no item.
+    /// Passes the failure of any of `fate` on to one new slot, and runs no item.
     fn relay(
         &mut self,
         executable: &Executable,
         header: LaunchHeader,
         arguments: &[u8],
-        watched: Watched,
-    ) -> Result<Arc<Outcome>> {
-        let outcome = self.take_slot(watched.clone(), Evidence::None)?;
-        for inputs in watched.chunks(WATCHED_SLOTS) {
-            let (slot, watched) = (outcome.slot.into(), padded_slots(inputs));
-            let header = LaunchHeader { relay: 1, slot, watched, ..header };
-            self.launch(executable, [1; 3], &header, arguments)?;
-        }
-        Ok(outcome)
-    }
-
-    /// Launches all the groups, in as many pieces as the device's limits ask.
-    fn in_pieces(
-        &mut self,
-        executable: &Executable,
-        mut header: LaunchHeader,
-        arguments: &[u8],
+        fate: &mut Fate,
     ) -> Result<()> {
-        let (groups, limit) = (self.shape.groups, self.ticket.context.device.info().max_groups);
-        let pieces = |axis: usize| {
-            let (all, most) = (groups[axis] as u64, u64::from(limit[axis]));
-            let next = move |start: &u64| Some(start + most).filter(|&next| next < all);
-            std::iter::successors(Some(0), next)
-                .map(move |start| (start, most.min(all - start) as u32))
-        };
-        for (z, depth) in pieces(2) {
-            for (y, height) in pieces(1) {
-                for (x, width) in pieces(0) {
-                    header.group_offset = [x, y, z];
-                    self.launch(executable, [width, height, depth], &header, arguments)?;
-                }
-            }
-        }
-        Ok(())
+        let watched: Vec<_> = fate.0.chunks(WATCHED_SLOTS).map(padded_slots).collect();
+        let slot = self.take_slot(fate, Evidence::None)?.into();
+        watched.into_iter().try_for_each(|watched| {
+            let header = LaunchHeader { relay: 1, slot, watched, ..header };
+            self.enqueue(executable, [1; 3], &header, arguments)
+        })
     }
 
-    fn launch(
+    #[inline]
+    fn enqueue(
         &mut self,
         executable: &Executable,
         groups: [u32; 3],
         header: &LaunchHeader,
         arguments: &[u8],
     ) -> Result<()> {
-        let mut parameters = SmallVec::<[u64; MAX_PARAMETERS]>::new();
-        parameters.extend(executable.image.parameters.iter().map(|&at| header.word(arguments, at)));
-        // SAFETY: the kernel is this device's, `groups` is within its limits, and the addresses are of
-        // memory that is not freed before the ticket is retired.
-        unsafe { self.timeline.stream.launch(&*executable.compiled, groups, &parameters) }
-            .map_err(|cause| self.refused(cause))
+        let mut room = [MaybeUninit::uninit(); MAX_PARAMETERS];
+        let words = room.iter_mut().zip(&executable.image.parameters);
+        let count =
+            words.map(|(word, &at)| word.write(header.word(arguments, at))).fold(0, |n, _| n + 1);
+        // SAFETY: so many words were just written. The kernel is this device's, `groups` is within its
+        // limits, and the addresses are of memory that is not reused before the turn's work is done.
+        unsafe {
+            self.turn.lane().stream.launch(
+                &*executable.compiled,
+                groups,
+                room[..count].assume_init_ref(),
+            )
+        }
+        .map_err(|cause| self.refused(cause))
     }
 
     /// Copies the arguments to the device, and gives their address.
     fn spill(&mut self, arguments: &[u8], align: usize) -> Result<u64> {
-        let Timeline { spill, stream, .. } = &mut *self.timeline;
-        let fits =
-            |old: &Memory| old.bytes >= arguments.len() && old.address.is_multiple_of(align as u64);
-        let memory = match spill.take().filter(fits) {
+        let (ticket, lane) = (self.turn.ticket, self.turn.lane());
+        // An image reads whole words, so there is room for one more.
+        let bytes = arguments.len() + 8;
+        let fits = |old: &Memory| old.bytes >= bytes && old.address.is_multiple_of(align as u64);
+        let memory = match lane.spill.take().filter(fits) {
             Some(memory) => memory,
-            // An image reads whole words, so there is room for one more.
-            None => {
-                Memory::new(self.ticket.context, (arguments.len() + 8).next_power_of_two(), align)?
-            }
+            None => Memory::fresh(ticket.context, bytes.next_power_of_two(), align)?,
         };
-        let memory = spill.insert(memory);
+        let memory = lane.spill.insert(memory);
+        memory.used_by(&Frontier::of(ticket.stamp));
         // SAFETY: the stream is the memory's own, and the memory holds the arguments.
-        unsafe { memory.upload(&mut **stream, 0, arguments.as_ptr(), arguments.len()) }?;
+        unsafe { memory.upload(&mut *lane.stream, &(0..arguments.len()), arguments.as_ptr()) }?;
         Ok(memory.address)
     }
 
-    fn take_slot(&mut self, watched: Watched, evidence: Evidence) -> Result<Arc<Outcome>> {
-        let Timeline { slots, stream, .. } = &mut *self.timeline;
-        slots.take(&mut **stream, self.ticket, watched, evidence)
+    /// Replaces `fate` with an outcome that watches it, and gives that one's slot.
+    fn take_slot(&mut self, fate: &mut Fate, evidence: Evidence) -> Result<u16> {
+        let ticket = self.turn.ticket;
+        let (lane, slots, _) = self.turn.parts();
+        let outcome = slots.take(&mut *lane.stream, ticket, mem::take(fate), evidence)?;
+        let slot = outcome.slot;
+        fate.0.push(outcome);
+        Ok(slot)
     }
 
     #[cold]
     fn refused(&self, cause: sycl_hal::Error) -> crate::Error {
-        self.ticket.context.failed(format_args!("launching kernel `{}`", self.name))(cause)
+        self.turn.ticket.context.failed(format_args!("launching kernel `{}`", self.launch.name))(
+            cause,
+        )
     }
+}
+
+/// Gives `launch` the first group and the extent of each piece that the device's `limit` asks for.
+#[inline]
+pub(super) fn in_pieces(
+    shape: &Shape,
+    limit: [u32; 3],
+    mut launch: impl FnMut([u64; 3], [u32; 3]) -> Result<()>,
+) -> Result<()> {
+    let pieces = |axis: usize| {
+        let (all, most) = (shape.groups[axis] as u64, u64::from(limit[axis]));
+        let next = move |start: &u64| Some(start + most).filter(|&next| next < all);
+        iter::successors(Some(0), next).map(move |start| (start, most.min(all - start) as u32))
+    };
+    for (z, depth) in pieces(2) {
+        for (y, height) in pieces(1) {
+            for (x, width) in pieces(0) {
+                launch([x, y, z], [width, height, depth])?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn padded_slots(watched: &[Arc<Outcome>]) -> [u16; WATCHED_SLOTS] {

@@ -1,15 +1,18 @@
-//! Device memory, which is freed only when no work can be using it.
+//! A device's memory, which goes back to its pool with a note of the work that may be using it.
 
 use std::mem::ManuallyDrop;
+use std::ops::Range;
+use std::ptr::{self, NonNull};
 
-use parking_lot::Mutex;
-use sycl_hal::{Allocation, Stream};
+use sycl_hal::{Allocation, Step, Stream};
 
-use super::Context;
 use super::bytes::repeated_word;
+use super::pool::{self, Block, Reuse};
+use super::ticket::Frontier;
+use super::{Context, HostMemory};
 use crate::device::alternatives;
 use crate::error::error;
-use crate::{Error, Result};
+use crate::{Error, Result, UsmKind};
 
 /// What every back end aligns an allocation to.
 const BASE_ALIGNMENT: usize = 256;
@@ -17,144 +20,196 @@ const BASE_ALIGNMENT: usize = 256;
 /// About how much of a wide pattern is uploaded before the device doubles it.
 const SEED_BYTES: usize = 16 << 10;
 
-/// An aligned range of a device's memory, followed by enough to make it whole words.
+/// An aligned range of a device's memory.
 pub(super) struct Memory {
     pub(super) context: &'static Context,
-    allocation: ManuallyDrop<Box<dyn Allocation>>,
-    /// The allocation's size.
-    size: usize,
-    /// Where the range starts in the allocation.
+    pub(super) kind: UsmKind,
+    block: ManuallyDrop<Block>,
+    /// Keeps the memory alive, if it is not the pool's.
+    owner: Option<Box<dyn Send + Sync>>,
+    /// Where the range starts in the block.
     start: u64,
     pub(super) address: u64,
     pub(super) bytes: usize,
 }
 
 impl Memory {
-    /// Allocates, and waits for dropped buffers to be freed if they hold much or are in the way.
-    pub(super) fn reclaiming(
+    /// From the pool. This may wait for the device, if dropped memory holds much or is in the way.
+    pub(super) fn new(
         context: &'static Context,
+        kind: UsmKind,
+        (bytes, align): (usize, usize),
+        reuse: Reuse,
+    ) -> Result<Self> {
+        let block = context.pool.take(context, kind, padded(context, bytes, align)?, reuse)?;
+        Ok(Self::within(context, kind, block, bytes, align))
+    }
+
+    /// Device memory that no work has used, without waiting for the device.
+    pub(super) fn fresh(context: &'static Context, bytes: usize, align: usize) -> Result<Self> {
+        let block = pool::allocate(context, UsmKind::Device, padded(context, bytes, align)?)?;
+        Ok(Self::within(context, UsmKind::Device, block, bytes, align))
+    }
+
+    /// Other code's device memory, which lives as long as `owner`.
+    pub(super) fn adopt(
+        context: &'static Context,
+        address: u64,
+        bytes: usize,
+        owner: Box<dyn Send + Sync>,
+    ) -> Result<Self> {
+        let allocation = context.driver.adopt(address).ok_or_else(|| {
+            error!(
+                Unsupported,
+                "{} cannot use memory of which it has only the address", context.device
+            )
+        })?;
+        Ok(Self::owned_by(context, allocation, bytes, owner))
+    }
+
+    /// A buffer's own host memory, for a device that shares it.
+    pub(super) fn in_place(context: &'static Context, host: HostMemory, bytes: usize) -> Self {
+        let address = host.start.as_ptr().expose_provenance();
+        Self::owned_by(context, Box::new(InPlace(address)), bytes, Box::new(host))
+    }
+
+    fn owned_by(
+        context: &'static Context,
+        allocation: Box<dyn Allocation>,
+        bytes: usize,
+        owner: Box<dyn Send + Sync>,
+    ) -> Self {
+        let block = Block { allocation, size: bytes, last_use: Frontier::default() };
+        let mut memory = Self::within(context, UsmKind::Device, block, bytes, 1);
+        memory.owner = Some(owner);
+        memory
+    }
+
+    fn within(
+        context: &'static Context,
+        kind: UsmKind,
+        block: Block,
         bytes: usize,
         align: usize,
-    ) -> Result<Self> {
-        match Self::new(context, bytes, align) {
-            Ok(memory)
-                if context.graveyard.bytes() as u64 > context.device.info().global_memory / 8 =>
-            {
-                context.latest().wait().map(|()| memory)
-            }
-            Err(_) if context.graveyard.bytes() > 0 => {
-                context.latest().wait()?;
-                context.free_buried();
-                Self::new(context, bytes, align)
-            }
-            result => result,
-        }
+    ) -> Self {
+        let address = block.allocation.address().next_multiple_of(align as u64);
+        let start = address - block.allocation.address();
+        Self { context, kind, block: ManuallyDrop::new(block), owner: None, start, address, bytes }
     }
 
-    /// Allocates without touching the timeline.
-    pub(super) fn new(context: &'static Context, bytes: usize, align: usize) -> Result<Self> {
-        let slack = align.saturating_sub(BASE_ALIGNMENT);
-        let size = bytes.max(1).checked_next_multiple_of(4).and_then(|n| n.checked_add(slack));
-        let size = size.filter(|&size| size as u64 <= context.device.info().max_allocation);
-        let size = size.ok_or_else(|| too_large(context, bytes))?;
-        let allocation = match context.graveyard.reuse(size) {
-            Some(allocation) => allocation,
-            None => (context.driver.allocate(size as u64))
-                .map_err(context.failed(format_args!("allocating {bytes} bytes")))?,
-        };
-        let address = allocation.address().next_multiple_of(align as u64);
-        let start = address - allocation.address();
-        Ok(Self { context, allocation: ManuallyDrop::new(allocation), size, start, address, bytes })
+    /// The work that used it under earlier owners.
+    pub(super) fn last_use(&self) -> Frontier {
+        self.block.last_use
     }
 
-    fn at(&self, offset: usize) -> (&dyn Allocation, u64) {
-        (&**self.allocation, self.start + offset as u64)
+    /// Keeps others from it, once it is dropped, until `work` is done.
+    pub(super) fn used_by(&mut self, work: &Frontier) {
+        self.block.last_use.merge(work);
     }
 
+    pub(super) fn at(&self, offset: usize) -> (&dyn Allocation, u64) {
+        (&*self.block.allocation, self.start + offset as u64)
+    }
+
+    /// Its start, if the host can use it in place.
+    pub(super) fn on_host(&self) -> Option<*mut u8> {
+        Some(self.block.allocation.host_pointer()?.as_ptr().wrapping_add(self.start as usize))
+    }
+
+    /// Enqueues a copy of the bytes at `from`, which may change once this returns.
+    ///
     /// # Safety
-    /// `stream` is this device's, the range is within this memory, and `from` is readable.
+    /// `stream` is this device's, the range is within this memory, and `from` is readable. As for each
+    /// method that takes a stream, the caller tells [`used_by`](Self::used_by) of the work.
     pub(super) unsafe fn upload(
         &self,
         stream: &mut dyn Stream,
-        offset: usize,
+        range: &Range<usize>,
         from: *const u8,
-        bytes: usize,
     ) -> Result<()> {
-        if bytes == 0 {
+        if range.is_empty() {
             return Ok(());
         }
-        let (to, offset) = self.at(offset);
-        // SAFETY: the caller's promise; `Drop` keeps the allocation until the work is done.
-        unsafe { stream.upload(from, to, offset, bytes) }.map_err(self.context.failed("an upload"))
-    }
-
-    /// # Safety
-    /// `stream` is this device's, the range is within this memory, and `to` is writable.
-    pub(super) unsafe fn download(
-        &self,
-        stream: &mut dyn Stream,
-        offset: usize,
-        to: *mut u8,
-        bytes: usize,
-    ) -> Result<()> {
-        if bytes == 0 {
-            return Ok(());
-        }
-        let (from, offset) = self.at(offset);
+        let (to, offset) = self.at(range.start);
         // SAFETY: the caller's promise.
-        unsafe { stream.download(from, offset, to, bytes) }
-            .map_err(self.context.failed("a download"))
+        unsafe { stream.upload(from, to, offset, range.len()) }
+            .map_err(self.context.failed("an upload"))
     }
 
-    /// # Safety
-    /// `stream` and `from` are this device's, and `from` is other memory of the same size.
-    pub(super) unsafe fn copy_from(&self, stream: &mut dyn Stream, from: &Self) -> Result<()> {
-        if self.bytes == 0 {
-            return Ok(());
-        }
-        // SAFETY: the caller's promise; `Drop` keeps both allocations until the work is done.
-        unsafe { stream.copy(from.at(0), self.at(0), self.bytes as u64) }
-            .map_err(self.context.failed("a copy"))
+    /// The one step that repeats `pattern` over `range`, if there is one.
+    pub(super) fn fill_step(&self, range: &Range<usize>, pattern: &[u8]) -> Option<Step<'_>> {
+        let (to, offset) = self.at(range.start);
+        // The last word may run on into the block's padding.
+        let bytes = range.len().next_multiple_of(4);
+        let ends_well = bytes == range.len()
+            || range.end == self.bytes && offset as usize + bytes <= self.block.size;
+        let is_words = ends_well && (to.address() + offset).is_multiple_of(4);
+        let word = repeated_word(pattern).filter(|_| is_words)?;
+        Some(Step::Fill { to, offset, bytes: bytes as u64, word })
     }
 
-    /// Repeats `pattern`, whose length divides the memory's.
+    /// Repeats `pattern`, whose length divides the range's.
     ///
     /// # Safety
-    /// `stream` is this device's.
-    pub(super) unsafe fn fill(&self, stream: &mut dyn Stream, pattern: &[u8]) -> Result<()> {
-        if self.bytes == 0 {
+    /// `stream` is this device's, and the range is within this memory.
+    pub(super) unsafe fn fill(
+        &self,
+        stream: &mut dyn Stream,
+        range: &Range<usize>,
+        pattern: &[u8],
+    ) -> Result<()> {
+        let (start, bytes, failed) = (range.start, range.len(), self.context.failed("a fill"));
+        if bytes == 0 {
             return Ok(());
         }
-        let failed = self.context.failed("a fill");
-        if let Some(word) = repeated_word(pattern) {
-            let (to, offset) = self.at(0);
-            // SAFETY: the range starts aligned, and the allocation has room for whole words.
-            return unsafe { stream.fill(to, offset, self.bytes.next_multiple_of(4) as u64, word) }
-                .map_err(failed);
+        if let Some(Step::Fill { to, offset, bytes, word }) = self.fill_step(range, pattern) {
+            // SAFETY: the caller's promise, and the step is of whole, aligned words.
+            return unsafe { stream.fill(to, offset, bytes, word) }.map_err(failed);
         }
-        let seed = pattern.repeat(SEED_BYTES.min(self.bytes).div_ceil(pattern.len()));
-        // SAFETY: the seed is a whole number of patterns, no more than the memory holds.
-        unsafe { self.upload(stream, 0, seed.as_ptr(), seed.len()) }?;
+        let seed = pattern.repeat(SEED_BYTES.min(bytes).div_ceil(pattern.len()));
+        // SAFETY: the seed is a whole number of patterns, no more than the range holds.
+        unsafe { self.upload(stream, &(start..start + seed.len()), seed.as_ptr()) }?;
         let mut done = seed.len();
-        while done < self.bytes {
-            let more = done.min(self.bytes - done);
-            // SAFETY: the source ends where the target starts, or before, and that ends in the memory.
-            unsafe { stream.copy(self.at(0), self.at(done), more as u64) }.map_err(&failed)?;
+        while done < bytes {
+            let more = done.min(bytes - done);
+            // SAFETY: the source ends where the target starts, or before, and that ends in the range.
+            unsafe { stream.copy(self.at(start), self.at(start + done), more as u64) }
+                .map_err(&failed)?;
             done += more;
         }
         Ok(())
     }
 }
 
+struct InPlace(usize);
+
+impl Allocation for InPlace {
+    fn address(&self) -> u64 {
+        self.0 as u64
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        NonNull::new(ptr::with_exposed_provenance_mut(self.0))
+    }
+}
+
 impl Drop for Memory {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
-        let allocation = unsafe { ManuallyDrop::take(&mut self.allocation) };
-        if !self.context.is_idle() {
-            let after = self.context.latest().number;
-            self.context.graveyard.0.lock().push(Buried { after, size: self.size, allocation });
+        let (context, block) = (self.context, unsafe { ManuallyDrop::take(&mut self.block) });
+        match self.owner.take() {
+            Some(owner) => context.pool.drop_after(context, block.last_use, owner),
+            None => context.pool.give(context, self.kind, block),
         }
     }
+}
+
+/// The size of a block that holds `bytes`, aligned and made up to whole words.
+fn padded(context: &Context, bytes: usize, align: usize) -> Result<usize> {
+    let slack = align.saturating_sub(BASE_ALIGNMENT);
+    let size = bytes.max(1).checked_next_multiple_of(4).and_then(|n| n.checked_add(slack));
+    let size = size.filter(|&size| size as u64 <= context.device.info().max_allocation);
+    size.ok_or_else(|| too_large(context, bytes))
 }
 
 #[cold]
@@ -167,37 +222,4 @@ fn too_large(context: &Context, bytes: usize) -> Error {
          bytes at once: split it into smaller buffers. {}",
         alternatives(|other| bytes as u64 <= other.info().max_allocation)
     )
-}
-
-/// Memory that was dropped while its device was busy.
-#[derive(Default)]
-pub(super) struct Graveyard(Mutex<Vec<Buried>>);
-
-struct Buried {
-    /// The last ticket that may use it.
-    after: u64,
-    size: usize,
-    allocation: Box<dyn Allocation>,
-}
-
-impl Graveyard {
-    fn bytes(&self) -> usize {
-        self.0.lock().iter().map(|buried| buried.size).sum()
-    }
-
-    /// An allocation of just this size. The stream is in order, so its old work ends before any new
-    /// starts. A loop that makes and drops buffers then neither grows nor calls the driver, whose
-    /// `free` may wait for the whole device.
-    fn reuse(&self, size: usize) -> Option<Box<dyn Allocation>> {
-        let mut buried = self.0.lock();
-        let index = buried.iter().position(|buried| buried.size == size)?;
-        Some(buried.swap_remove(index).allocation)
-    }
-
-    pub(super) fn free_up_to(&self, retired: u64) {
-        // A driver may take long to free memory, and a buffer's `Drop` must not wait for that.
-        let unused: Vec<_> =
-            self.0.lock().extract_if(.., |buried| buried.after <= retired).collect();
-        unused.into_iter().for_each(|buried| drop(buried.allocation));
-    }
 }

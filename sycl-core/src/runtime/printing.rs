@@ -8,7 +8,7 @@ use sycl_abi::output::{self, OutputHeader};
 use sycl_abi::table::Kernel;
 use sycl_hal::{Allocation, Stream};
 
-use super::Ticket;
+use super::ticket::Ticket;
 use crate::Result;
 use crate::error::error;
 
@@ -54,7 +54,7 @@ impl Printer {
             }
         };
         let address = output.memory.address();
-        self.pending.push_back((ticket.number, kernel, output));
+        self.pending.push_back((ticket.stamp.number, kernel, output));
         Ok(address)
     }
 

@@ -28,7 +28,7 @@ pub(super) struct Programs {
 }
 
 /// One variant of a kernel, compiled for one shape of group.
-pub(super) struct Executable {
+pub(crate) struct Executable {
     pub(super) kernel: &'static Kernel,
     pub(super) image: &'static Image,
     pub(super) can_fail: bool,
@@ -214,7 +214,7 @@ fn check_needs(kernel: &Kernel, variant: &Variant, image: &Image, device: &Devic
 }
 
 fn upload_constants(context: &'static Context, image: &Image) -> Result<Memory> {
-    let memory = Memory::reclaiming(context, image.constants.len(), 1)?;
+    let memory = Memory::fresh(context, image.constants.len(), 1)?;
     let mut bytes = image.constants.clone();
     for &at in &image.relocations {
         let word = bytes.get_mut(at as usize..).and_then(<[u8]>::first_chunk_mut);
@@ -222,10 +222,8 @@ fn upload_constants(context: &'static Context, image: &Image) -> Result<Memory> 
             word.ok_or_else(|| error!(NoImage, "{}", sycl_abi::table::TableError::Damaged))?;
         *word = u64::from_le_bytes(*word).wrapping_add(memory.address).to_le_bytes();
     }
-    // SAFETY: the stream is the memory's own, and the bytes are as many as it holds.
-    context.enqueue(|on, _| unsafe {
-        memory.upload(&mut *on.stream, 0, bytes.as_ptr(), bytes.len())
-    })?;
+    // SAFETY: no work has used the memory, and the bytes are as many as it holds.
+    unsafe { memory.send(&(0..bytes.len()), bytes.as_ptr()) }?;
     Ok(memory)
 }
 

@@ -1,164 +1,126 @@
-//! Enqueues a command after all that it depends on.
+//! Puts a command on its device at once if it can, and otherwise into the graph.
 
-use std::sync::Arc;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, OnceLock};
 
-use parking_lot::MutexGuard;
-use smallvec::SmallVec;
+use super::buffers::Buffers;
+use super::failure::Fate;
+use super::graph::{self, NodeId};
+use super::progress::{Receipt, Stage};
+use super::ticket::{Stall, persist};
+use super::workers::{self, ISSUERS, TASKS};
+use super::{Action, CommandGroup, Dependence, Ledger, Progress, host_task, issue};
+use crate::error::error;
+use crate::{ErrorKind, Result};
 
-use super::dispatch::Dispatch;
-use super::failure::Watched;
-use super::memory::Memory;
-use super::programs::Executable;
-use super::storage::State;
-use super::timeline::Timeline;
-use super::{
-    Access, Code, CommandGroup, Context, Launch, Ledger, Operation, Outcome, Storage, Ticket,
-};
-use crate::{ErrorKind, Event, Result};
-
-/// One for each launch of an image in a command, in order.
-type Executables = SmallVec<[&'static Executable; 2]>;
-
-/// Enqueues `group`. The usual launch of an image allocates nothing here and places no marker.
-pub(crate) fn submit(group: &mut CommandGroup, ledger: &Arc<Ledger>, timed: bool) -> Result<Event> {
-    let CommandGroup { context, accesses, operations } = group;
+/// Submits `group`. The usual launch of an image allocates nothing, places no marker and wakes no thread.
+pub(crate) fn submit(group: &mut CommandGroup, ledger: &Arc<Ledger>) -> Result<Progress> {
+    let _span = tracing::trace_span!("submit", device = %ledger.context.device).entered();
+    if group.after.iter().any(|dependence| dependence.on.is_recorded()) {
+        return Err(error!(
+            Unsupported,
+            "a recorded command runs only in a replay: depend on that"
+        ));
+    }
     // A command that is invalid changes nothing. One that the driver refuses has failed.
-    let executables = match compile(context, operations) {
-        Err(invalid) if !matches!(invalid.kind(), ErrorKind::Driver | ErrorKind::OutOfMemory) => {
-            return Err(invalid);
+    if let Err(error) = group.prepare(ledger.context) {
+        if matches!(error.kind(), ErrorKind::Driver | ErrorKind::OutOfMemory) {
+            group.operations.clear();
+            group.after.push(Dependence {
+                on: Progress(Stage::Issued(Receipt::failed(error.clone()))),
+                inherits: true,
+            });
+            // It takes its turn like a command whose input has failed, but only its caller hears of it.
+            place(group, &Arc::new(Ledger::new(ledger.context, false, false)))?;
         }
-        compiled => compiled,
+        return Err(error);
+    }
+    let progress = match &ledger.latest {
+        None => place(group, ledger)?,
+        Some(latest) => {
+            let mut latest = latest.lock();
+            group.after.extend(latest.clone().map(|on| Dependence { on, inherits: false }));
+            latest.insert(place(group, ledger)?).clone()
+        }
     };
-    let mut buffers = Buffers::lock(context, accesses);
-    let event = executables.and_then(|executables| {
-        let inputs = buffers.bring_inputs()?;
-        context.enqueue(|timeline, ticket| {
-            let mark = |on: &mut Timeline| {
-                let marker = timed.then(|| on.stream.mark(true)).transpose();
-                marker.map_err(context.failed("timing a command"))
-            };
-            let start = mark(timeline)?;
-            let outcome = match unsettled(inputs) {
-                Ok(watched) => {
-                    let operations = operations.drain(..);
-                    let outcome =
-                        run(timeline, ticket, operations, &executables, &buffers, watched)?;
-                    buffers.outputs().for_each(|state| state.written(ticket, outcome.clone()));
-                    outcome
-                }
-                Err(failure) => {
-                    buffers.spoil_outputs(&failure);
-                    Some(failure)
-                }
-            };
-            let span = start.zip(mark(timeline)?).map(Into::into);
-            timeline.slots.report(ticket, outcome.as_ref(), ledger);
-            Ok(Event { ticket, outcome, span })
-        })
+    if matches!(progress.0, Stage::Held(..)) {
+        graph::throttle();
+    }
+    Ok(progress)
+}
+
+#[inline]
+fn place(group: &mut CommandGroup, ledger: &Arc<Ledger>) -> Result<Progress> {
+    let mut buffers = Buffers::default();
+    buffers.lock(group.accesses());
+    let is_blocked =
+        group.after.iter().any(|it| it.on.node().is_some()) || !buffers.blockers().is_empty();
+    if !is_blocked && !matches!(group.action, Action::HostTask(_)) {
+        match issue::attempt(group, &mut buffers, ledger) {
+            Ok(receipt) => return Ok(Progress(Stage::Issued(receipt))),
+            Err(Stall::Behind(_)) => {}
+            Err(Stall::Failed(error)) => {
+                buffers.spoil_outputs(&Fate::failed(error.clone()));
+                return Err(error);
+            }
+        }
+    }
+    drop(buffers);
+    hold(std::mem::take(group), ledger)
+}
+
+/// Leaves `group` to a worker, and claims its ranges so that later commands stay behind it.
+#[cold]
+fn hold(group: CommandGroup, ledger: &Arc<Ledger>) -> Result<Progress> {
+    let workers = if matches!(group.action, Action::HostTask(_)) { &TASKS } else { &ISSUERS };
+    workers.prepare()?;
+    let (id, promise, accesses) =
+        (NodeId::new(), Arc::new(OnceLock::new()), group.accesses().to_vec());
+    let progress = Progress(Stage::Held(id, Arc::clone(&promise)));
+    ledger.held.lock().insert(id);
+
+    let mut buffers = Buffers::default();
+    buffers.lock(&accesses);
+    let mut blockers = buffers.blockers();
+    blockers.extend(group.after.iter().filter_map(|it| it.on.node()));
+    buffers.claim(id);
+    let ledger = Arc::clone(ledger);
+    let job = move || {
+        let result = match &group.action {
+            Action::HostTask(task) => host_task::run(id, task, &group.after, &ledger),
+            _ => issue_held(&group, &ledger),
+        };
+        let mut buffers = Buffers::default();
+        buffers.lock(group.accesses());
+        let receipt = result.unwrap_or_else(|error| {
+            ledger.note_failure_on_host(&error);
+            let receipt = Receipt::failed(error);
+            buffers.spoil_outputs(&receipt.fate);
+            receipt
+        });
+        buffers.release(id);
+        drop(buffers);
+        // Dropping a buffer may free memory, and dropping a task that never ran is the user's code.
+        let in_drivers = workers::enter_drivers();
+        _ = panic::catch_unwind(AssertUnwindSafe(|| drop(group)));
+        drop(in_drivers);
+        promise.get_or_init(|| receipt);
+        ledger.held.lock().remove(&id);
+    };
+    graph::add_job(id, blockers, workers, Box::new(job));
+    Ok(progress)
+}
+
+fn issue_held(group: &CommandGroup, ledger: &Arc<Ledger>) -> Result<Receipt> {
+    let _in_drivers = workers::enter_drivers();
+    let _span = tracing::trace_span!("issue", device = %ledger.context.device).entered();
+    let result = persist(|| {
+        let mut buffers = Buffers::default();
+        buffers.lock(group.accesses());
+        issue::attempt(group, &mut buffers, ledger)
     });
-    event.inspect_err(|error| buffers.spoil_outputs(&Outcome::failed(error.clone())))
-}
-
-fn compile(context: &'static Context, operations: &[Operation]) -> Result<Executables> {
-    let mut executables = Executables::new();
-    for operation in operations {
-        if let Operation::Launch(Launch { name, shape, code }) = operation
-            && let Code::Image { key, arguments, .. } = code
-        {
-            executables
-                .push(context.programs.lock().executable(context, *key, name, shape, arguments)?);
-        }
-    }
-    Ok(executables)
-}
-
-/// The `inputs` that a launch must watch, or one that is known to have failed. A verdict frees its slot,
-/// so this holds only while the timeline stays locked.
-fn unsettled(mut inputs: Watched) -> Result<Watched, Arc<Outcome>> {
-    if let Some(failed) = inputs.iter().find(|input| input.check().is_err()) {
-        return Err(Arc::clone(failed));
-    }
-    inputs.retain(|input| input.is_pending());
-    Ok(inputs)
-}
-
-/// Enqueues the operations, each watching the one before, and gives the outcome of the last.
-fn run(
-    timeline: &mut Timeline,
-    ticket: Ticket,
-    operations: impl Iterator<Item = Operation>,
-    executables: &[&Executable],
-    buffers: &Buffers<'_>,
-    mut watched: Watched,
-) -> Result<Option<Arc<Outcome>>> {
-    for (index, operation) in operations.enumerate() {
-        let stream = &mut *timeline.stream;
-        match operation {
-            Operation::Launch(Launch { name, shape, code }) => {
-                let inputs = std::mem::take(&mut watched);
-                let dispatch = Dispatch { timeline, ticket, name, shape };
-                watched.extend(match code {
-                    Code::Image { arguments, align, .. } => {
-                        dispatch.image(executables[index], &arguments, align, inputs)?
-                    }
-                    Code::Closure { kernel, command, regions } => {
-                        dispatch.closure(kernel, command, regions, inputs)?
-                    }
-                });
-            }
-            Operation::Fill { to, pattern } => {
-                // SAFETY: the stream is the memory's own.
-                unsafe { buffers.memory(&to).fill(stream, &pattern) }?;
-            }
-            // A copy has one input, and fails exactly if that does, so it shares its outcome.
-            Operation::Copy { from, to } => {
-                // SAFETY: the handler checked that they are two buffers of one size.
-                unsafe { buffers.memory(&to).copy_from(stream, buffers.memory(&from)) }?;
-            }
-        }
-    }
-    Ok(watched.pop())
-}
-
-/// A command's buffers, locked. Whoever holds a buffer's lock first has their command run first.
-struct Buffers<'a> {
-    context: &'static Context,
-    locked: SmallVec<[(&'a Access, MutexGuard<'a, State>); 8]>,
-}
-
-impl<'a> Buffers<'a> {
-    fn lock(context: &'static Context, accesses: &'a mut [Access]) -> Self {
-        accesses.sort_unstable_by_key(|access| Arc::as_ptr(&access.storage));
-        let locked = accesses.iter().map(|access| (access, access.storage.lock())).collect();
-        Self { context, locked }
-    }
-
-    /// Moves what the command reads to its device, and gives the outcomes that it depends on.
-    fn bring_inputs(&mut self) -> Result<Watched> {
-        let mut inputs = Watched::new();
-        for (_, state) in self.locked.iter_mut().filter(|(access, _)| access.mode.reads()) {
-            if let Some(input) = state.bring_to(self.context)?
-                && !inputs.iter().any(|known| Arc::ptr_eq(known, input))
-            {
-                inputs.push(Arc::clone(input));
-            }
-        }
-        Ok(inputs)
-    }
-
-    fn outputs(&mut self) -> impl Iterator<Item = &mut State> {
-        self.locked
-            .iter_mut()
-            .filter(|(access, _)| access.mode.writes())
-            .map(|(_, state)| &mut **state)
-    }
-
-    fn spoil_outputs(&mut self, failure: &Arc<Outcome>) {
-        self.outputs().for_each(|state| state.spoil(Arc::clone(failure)));
-    }
-
-    fn memory(&self, storage: &Arc<Storage>) -> &Memory {
-        let found = self.locked.iter().find(|(access, _)| Arc::ptr_eq(&access.storage, storage));
-        found.expect("an operation's buffers are among the accesses").1.memory_on(self.context)
-    }
+    // A failure has no ticket, so what follows this command would not otherwise follow these.
+    result.inspect_err(|_| {
+        group.after.iter().filter_map(|it| it.on.receipt()).for_each(|it| _ = it.wait())
+    })
 }

@@ -1,58 +1,104 @@
-//! A buffer's bytes: where current copies are, and whether they can be trusted.
+//! A buffer's bytes: its memory on the host and on each device, and the state of each range.
 
-use std::mem::MaybeUninit;
-use std::sync::Arc;
+use std::alloc::{self, Layout};
+use std::iter;
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::OnceLock;
 
 use parking_lot::{Mutex, MutexGuard};
-use smallvec::SmallVec;
 
+use super::Context;
+use super::claims::Claims;
 use super::memory::Memory;
-use super::{Context, Outcome, Ticket, bytes};
+use super::pool::Reuse;
+use super::ranges::RangeMap;
+use super::segment::{OnDevice, OnHost, Segment};
+use super::ticket::{Frontier, Stamp};
 use crate::error::error;
-use crate::{Error, Result};
+use crate::{Error, Result, UsmKind};
 
 /// A buffer without its types.
 pub(crate) struct Storage {
     /// `usize::MAX` if the true size overflows, which no memory can hold.
     pub(crate) bytes: usize,
-    pub(super) align: usize,
+    align: usize,
+    home: Home,
+    replicas: Replicas,
     state: Mutex<State>,
 }
 
-/// Unless it is tainted, the contents are in the origin, or in a current replica, or both.
-pub(super) struct State {
-    origin: Origin,
-    replicas: SmallVec<[Replica; 1]>,
-    /// The last command that wrote the buffer.
-    writer: Option<Ticket>,
-    /// What that command's failure would be. While it is pending, it is on the writer's device.
-    taint: Option<Arc<Outcome>>,
+enum Home {
+    /// The contents follow the commands.
+    Anywhere,
+    /// They stay in the first replica, to which the program may have pointers.
+    Fixed,
+    /// There are none, and each use gives this error.
+    Nowhere(Error),
 }
 
-/// The contents, as the host has them.
+/// A buffer's memory on each device that has used it. The list only grows, so it needs no lock, and
+/// addresses last as long as the buffer.
+#[derive(Default)]
+struct Replicas {
+    first: OnceLock<Memory>,
+    others: OnceLock<Box<Replicas>>,
+}
+
+pub(super) struct State {
+    pub(super) segments: RangeMap<Segment>,
+    pub(super) claims: Claims,
+    pub(super) host: Option<HostMemory>,
+    /// Whether the host's copy is worth keeping while it is stale, as it has been refreshed before.
+    pub(super) keeps_host: bool,
+    /// What [`OnHost::Pattern`] stands for. Its length divides an element's.
+    pub(super) pattern: Box<[u8]>,
+}
+
+/// What a new buffer holds.
 pub(crate) enum Origin {
-    Nowhere,
+    /// Nothing, until a command writes it.
+    Nothing,
     /// These bytes, over and over. They are not written out until they are needed.
     Pattern(Box<[u8]>),
-    Host(Box<dyn HostBytes>),
+    Host(HostMemory),
 }
 
-/// Memory on the host, of whatever type it came as.
-pub(crate) trait HostBytes: Send {
-    /// The start of as many bytes as the storage has.
-    fn start(&mut self) -> *mut u8;
+/// An allocation of the global allocator's.
+pub(crate) struct HostMemory {
+    pub(super) start: NonNull<u8>,
+    layout: Layout,
 }
 
-impl<T: Copy + Send> HostBytes for Vec<T> {
-    fn start(&mut self) -> *mut u8 {
-        self.as_mut_ptr().cast()
+// SAFETY: it owns its bytes, which hold elements that are `Send`.
+unsafe impl Send for HostMemory {}
+// SAFETY: it only hands out their address.
+unsafe impl Sync for HostMemory {}
+
+impl HostMemory {
+    pub(crate) fn from_vec<T: Copy + Send>(elements: Vec<T>) -> Self {
+        let mut elements = std::mem::ManuallyDrop::new(elements);
+        let layout = Layout::array::<T>(elements.capacity()).expect("the vector has this layout");
+        Self {
+            start: NonNull::new(elements.as_mut_ptr().cast()).expect("no vector is at null"),
+            layout,
+        }
+    }
+
+    fn uninitialised(bytes: usize, align: usize) -> Option<Self> {
+        let layout = Layout::from_size_align(bytes.max(1), align).ok()?;
+        // SAFETY: the size is not zero.
+        Some(Self { start: NonNull::new(unsafe { alloc::alloc(layout) })?, layout })
     }
 }
 
-/// A buffer's memory on one device. It stays until the buffer is dropped, so its address does.
-struct Replica {
-    memory: Memory,
-    is_current: bool,
+impl Drop for HostMemory {
+    fn drop(&mut self) {
+        if self.layout.size() != 0 {
+            // SAFETY: the global allocator gave this pointer for this layout.
+            unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
+        }
+    }
 }
 
 #[cold]
@@ -62,167 +108,174 @@ pub(crate) fn no_host_memory(bytes: usize) -> Error {
 
 impl Storage {
     pub(crate) fn new(bytes: usize, align: usize, origin: Origin) -> Self {
-        let state = State { origin, replicas: SmallVec::new(), writer: None, taint: None };
-        Self { bytes, align, state: Mutex::new(state) }
+        let (on_host, host, pattern) = match origin {
+            Origin::Nothing => (OnHost::Stale, None, Box::default()),
+            Origin::Pattern(pattern) => (OnHost::Pattern, None, pattern),
+            Origin::Host(host) => (OnHost::Current, Some(host), Box::default()),
+        };
+        let (segments, claims) = (RangeMap::new(bytes, Segment::new(on_host)), Claims::new(bytes));
+        let state = Mutex::new(State { segments, claims, host, keeps_host: false, pattern });
+        Self { bytes, align, home: Home::Anywhere, replicas: Replicas::default(), state }
     }
 
-    pub(super) fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock()
+    /// One whose every use gives `error`.
+    pub(crate) fn invalid(error: Error) -> Self {
+        let mut storage = Self::new(0, 1, Origin::Nothing);
+        storage.home = Home::Nowhere(error);
+        storage
+    }
+
+    /// Zeros that stay where they are.
+    pub(crate) fn fixed(
+        context: &'static Context,
+        kind: UsmKind,
+        bytes: usize,
+        align: usize,
+    ) -> Result<Self> {
+        let memory = Memory::new(context, kind, (bytes, align), Reuse::OnlyIdle)?;
+        // SAFETY: no work is using the memory.
+        unsafe { memory.clear() }?;
+        Ok(Self::around(memory, align))
+    }
+
+    /// Other code's memory on a device, which lives as long as `owner`.
+    pub(crate) fn foreign(
+        context: &'static Context,
+        address: u64,
+        (bytes, align): (usize, usize),
+        owner: Box<dyn Send + Sync>,
+    ) -> Result<Self> {
+        Ok(Self::around(Memory::adopt(context, address, bytes, owner)?, align))
+    }
+
+    fn around(memory: Memory, align: usize) -> Self {
+        let mut storage = Self::new(memory.bytes, align, Origin::Nothing);
+        storage.home = Home::Fixed;
+        storage.lock().add_replica(memory, true);
+        storage
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if let Home::Nowhere(error) = &self.home { Err(error.clone()) } else { Ok(()) }
+    }
+
+    pub(super) fn is_fixed(&self) -> bool {
+        matches!(self.home, Home::Fixed)
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> Locked<'_> {
+        Locked { storage: self, state: self.state.lock() }
+    }
+
+    #[inline]
+    pub(super) fn replicas(&self) -> impl Iterator<Item = &Memory> {
+        let links =
+            iter::successors(Some(&self.replicas), |link| link.others.get().map(|it| &**it));
+        links.map_while(|link| link.first.get())
+    }
+
+    #[inline]
+    fn find(&self, context: &Context) -> Option<(usize, &Memory)> {
+        match self.replicas.first.get() {
+            Some(first) if first.context.is(context) => Some((0, first)),
+            _ => self.replicas().enumerate().find(|(_, memory)| memory.context.is(context)),
+        }
+    }
+
+    /// The replica of a device on which the buffer has an address, and its index.
+    #[inline]
+    pub(super) fn replica_on(&self, context: &Context) -> (usize, &Memory) {
+        self.find(context).expect("a command's buffers got their memory as it was recorded")
     }
 
     /// The buffer's address on a device, where it gets memory the first time.
+    #[inline]
     pub(crate) fn address_on(&self, context: &'static Context) -> Result<u64> {
-        let replicas = &mut self.lock().replicas;
-        if let Some(replica) = replicas.iter().find(|replica| replica.memory.context.is(context)) {
-            return Ok(replica.memory.address);
-        }
-        let memory = Memory::reclaiming(context, self.bytes, self.align)?;
-        let address = memory.address;
-        replicas.push(Replica { memory, is_current: false });
-        Ok(address)
+        self.find(context).map_or_else(|| self.place_on(context), |(_, memory)| Ok(memory.address))
     }
 
-    /// Waits for the buffer's writer and copies a range out.
-    ///
-    /// # Safety
-    /// The range is whole elements within the buffer, and `to` is writable.
-    pub(crate) unsafe fn read(&self, offset: usize, to: *mut u8, bytes: usize) -> Result<()> {
-        // The long wait is made without the lock, so that other threads can submit meanwhile.
-        let writer = self.lock().writer;
-        writer.map_or(Ok(()), Ticket::wait)?;
-        let mut state = self.lock();
-        state.writer.map_or(Ok(()), Ticket::wait)?;
-        state.taint.as_deref().map_or(Ok(()), Outcome::check)?;
-        // SAFETY: the caller's promise, and the buffer is not tainted.
-        unsafe { state.read(offset, to, bytes) }
-    }
-
-    /// Replaces a range in every current copy, after the work that is enqueued.
-    ///
-    /// # Safety
-    /// The range is within the buffer, and `from` holds valid elements for it.
-    pub(crate) unsafe fn write(&self, offset: usize, from: *const u8, bytes: usize) -> Result<()> {
-        let state = &mut *self.lock();
-        if !matches!(state.origin, Origin::Host(_)) {
-            let is_on_device = state.current().next().is_some();
-            state.origin =
-                if is_on_device { Origin::Nowhere } else { state.on_host(self.bytes)? };
+    fn place_on(&self, context: &'static Context) -> Result<u64> {
+        self.check()?;
+        if let Some(home) = self.replicas().next().filter(|_| self.is_fixed()) {
+            return Err(error!(
+                InvalidAccess,
+                "unified shared memory of {} is used on {}: copy it to a `Buffer`, which any device can use",
+                home.context.device,
+                context.device
+            ));
         }
-        if let Origin::Host(host) = &mut state.origin {
-            // SAFETY: the caller's promise.
-            unsafe { host.start().add(offset).copy_from_nonoverlapping(from, bytes) };
+        context.pool.tidy(context);
+        if let Some(address) = self.lock().share_with(context) {
+            return Ok(address);
         }
-        let uploaded = state.current().try_for_each(|memory| {
-            // SAFETY: the caller's promise, and the stream is the memory's own.
-            memory
-                .context
-                .enqueue(|on, _| unsafe { memory.upload(&mut *on.stream, offset, from, bytes) })
-        });
-        match &uploaded {
-            Ok(()) if bytes == self.bytes => state.taint = None,
-            Ok(()) => {}
-            Err(error) => state.taint = Some(Outcome::failed(error.clone())),
+        let memory = Memory::new(context, UsmKind::Device, (self.bytes, self.align), Reuse::InUse)?;
+        let mut locked = self.lock();
+        // Another thread may have been quicker.
+        if self.find(context).is_none() {
+            locked.add_replica(memory, false);
         }
-        uploaded
+        Ok(self.replica_on(context).1.address)
     }
 }
 
-impl State {
-    fn current(&self) -> impl Iterator<Item = &Memory> {
-        self.replicas.iter().filter(|replica| replica.is_current).map(|replica| &replica.memory)
-    }
-
-    fn index_on(&self, context: &Context) -> usize {
-        let index = self.replicas.iter().position(|replica| replica.memory.context.is(context));
-        index.expect("a command's buffers got their memory as it was recorded")
-    }
-
-    pub(super) fn memory_on(&self, context: &Context) -> &Memory {
-        &self.replicas[self.index_on(context)].memory
-    }
-
-    /// Readies the buffer for a command on `context` that reads it, and gives the outcome on which
-    /// its contents depend. That is decided, or on the same device.
-    pub(super) fn bring_to(&mut self, context: &'static Context) -> Result<Option<&Arc<Outcome>>> {
-        if let Some(writer) = self.writer.filter(|writer| !writer.context.is(context)) {
-            writer.wait()?;
+impl Drop for Storage {
+    fn drop(&mut self) {
+        let (is_fixed, segments) = (self.is_fixed(), &mut self.state.get_mut().segments);
+        let (mut link, mut index) = (Some(&mut self.replicas), 0);
+        while let Some(Replicas { first, others }) = link
+            && let Some(memory) = first.get_mut()
+        {
+            // Any kernel may be following a pointer to memory that stays in place.
+            let mut work = if is_fixed { memory.context.begun.get() } else { Frontier::default() };
+            segments.values_mut().for_each(|segment| work.merge(&segment.on_devices[index].used));
+            memory.used_by(&work);
+            (link, index) = (others.get_mut().map(|it| &mut **it), index + 1);
         }
-        if let Some(taint) = self.taint.as_deref().filter(|taint| !taint.is_pending()) {
-            if taint.check().is_err() {
-                return Ok(self.taint.as_ref());
-            }
-            self.taint = None;
-        }
-        let index = self.index_on(context);
-        if !self.replicas[index].is_current {
-            self.refresh(index)?;
-        }
-        Ok(self.taint.as_ref())
+    }
+}
+
+/// A buffer, locked. Whoever holds the lock first has their command run first.
+pub(super) struct Locked<'a> {
+    pub(super) storage: &'a Storage,
+    pub(super) state: MutexGuard<'a, State>,
+}
+
+impl Locked<'_> {
+    /// Makes the host's copy the first replica, if it is whole and the device can use it where it is.
+    fn share_with(&mut self, context: &'static Context) -> Option<u64> {
+        let State { segments, host, .. } = &mut *self.state;
+        let is_whole = segments.only().is_some_and(|segment| segment.on_host == OnHost::Current);
+        let is_first = self.storage.replicas.first.get().is_none();
+        let host = host.take_if(|_| is_whole && is_first && context.driver.shares_host_memory())?;
+        segments.values_mut().for_each(|segment| segment.on_host = OnHost::Stale);
+        let memory = Memory::in_place(context, host, self.storage.bytes);
+        let address = memory.address;
+        self.add_replica(memory, true);
+        Some(address)
     }
 
-    /// Notes that the command with `ticket` writes the buffer.
-    pub(super) fn written(&mut self, ticket: Ticket, outcome: Option<Arc<Outcome>>) {
-        for replica in &mut self.replicas {
-            replica.is_current = replica.memory.context.is(ticket.context);
+    fn add_replica(&mut self, memory: Memory, is_current: bool) {
+        let new = OnDevice { is_current, written: Stamp::default(), used: memory.last_use() };
+        self.state.segments.values_mut().for_each(|segment| segment.on_devices.push(new));
+        let mut link = &self.storage.replicas;
+        while link.first.get().is_some() {
+            link = link.others.get_or_init(Box::default);
         }
-        (self.origin, self.writer, self.taint) = (Origin::Nowhere, Some(ticket), outcome);
+        link.first.get_or_init(|| memory);
     }
 
-    /// Notes that a command that was to write the buffer has failed.
-    pub(super) fn spoil(&mut self, failure: Arc<Outcome>) {
-        self.taint = Some(failure);
+    #[inline]
+    pub(super) fn update(&mut self, range: &Range<usize>, change: impl FnMut(&mut Segment)) {
+        let storage = self.storage;
+        let retired = || storage.replicas().map(|memory| &memory.context.retired);
+        self.state.segments.update(range, change, |a, b| a.is_like(b, retired()));
     }
 
-    /// Makes a replica current. From another device, the contents come by way of the host.
-    fn refresh(&mut self, index: usize) -> Result<()> {
-        let bytes = self.replicas[index].memory.bytes;
-        if matches!(self.origin, Origin::Nowhere) {
-            self.origin = self.on_host(bytes)?;
-        }
-        let Replica { memory, is_current } = &mut self.replicas[index];
-        // SAFETY: the stream is the memory's own, and the host's copy has the memory's size.
-        memory.context.enqueue(|on, _| unsafe {
-            match &mut self.origin {
-                Origin::Pattern(pattern) => memory.fill(&mut *on.stream, pattern),
-                Origin::Host(host) => memory.upload(&mut *on.stream, 0, host.start(), bytes),
-                Origin::Nowhere => unreachable!("the contents were just brought to the host"),
-            }
-        })?;
-        *is_current = true;
-        Ok(())
-    }
-
-    /// A copy of the contents, which are so many `bytes`.
-    fn on_host(&mut self, bytes: usize) -> Result<Origin> {
-        let mut copy = Vec::<MaybeUninit<u8>>::new();
-        copy.try_reserve_exact(bytes).map_err(|_| no_host_memory(bytes))?;
-        // SAFETY: the vector has room for the whole buffer, and its elements need no initialising.
-        unsafe {
-            copy.set_len(bytes);
-            self.read(0, copy.start(), bytes)?;
-        }
-        Ok(Origin::Host(Box::new(copy)))
-    }
-
-    /// Copies a range out. Only a tainted buffer can have no contents, and then nothing is copied.
-    ///
-    /// # Safety
-    /// The range is whole elements within the buffer, and `to` is writable.
-    unsafe fn read(&mut self, offset: usize, to: *mut u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's promise; a stream is its memory's own, and a pattern divides an element.
-        unsafe {
-            match &mut self.origin {
-                Origin::Host(host) => to.copy_from_nonoverlapping(host.start().add(offset), bytes),
-                Origin::Pattern(pattern) => bytes::repeat(pattern, to, bytes),
-                Origin::Nowhere => {
-                    if let Some(memory) = self.current().next() {
-                        memory
-                            .context
-                            .with_stream(|stream| memory.download(stream, offset, to, bytes))?;
-                    }
-                }
-            }
-        }
-        Ok(())
+    /// The start of the host's copy, which gets its memory the first time.
+    pub(super) fn host_start(&mut self) -> Result<*mut u8> {
+        let &Storage { bytes, align, .. } = self.storage;
+        let host = self.state.host.take().or_else(|| HostMemory::uninitialised(bytes, align));
+        Ok(self.state.host.insert(host.ok_or_else(|| no_host_memory(bytes))?).start.as_ptr())
     }
 }

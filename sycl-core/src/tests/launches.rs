@@ -1,8 +1,5 @@
 //! What reaches the driver for a launch.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use sycl_abi::guard::{Guard, Relation, Step};
 use sycl_abi::needs::Need;
 
@@ -159,7 +156,7 @@ fn spilled_arguments_and_relocated_constants_are_on_the_device() -> Result<()> {
     #[repr(align(1024))]
     struct Table([u8; 1024]);
 
-    let mut setup = Setup::new(2048);
+    let mut setup = Setup::new(2048).on_one_lane();
     let variant = &mut setup.kernel.variants[0];
     mock::set_spilling(variant, true);
     variant.images[0].constants = [5u64.to_le_bytes(), 3u64.to_le_bytes()].concat();
@@ -179,41 +176,5 @@ fn spilled_arguments_and_relocated_constants_are_on_the_device() -> Result<()> {
         }
         assert_eq!(*allocations.get_or_insert(log.allocations), log.allocations);
     }
-    Ok(())
-}
-
-struct CountingAllocator;
-
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-}
-
-#[global_allocator]
-static ALLOCATOR: CountingAllocator = CountingAllocator;
-
-// SAFETY: each call goes to the system's allocator unchanged.
-unsafe impl GlobalAlloc for CountingAllocator {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[test]
-fn back_to_back_launches_allocate_only_for_a_rare_marker() -> Result<()> {
-    let (queue, log) = Setup::new(arguments(2)).open();
-    log.lock().launches.reserve(3000);
-    let [a, b, c] = [(); 3].map(|()| Buffer::zeroed(4));
-    let run = |count| (0..count).try_for_each(|_| launch(&queue, 4, [&a, &b], &c).map(drop));
-    run(2000)?;
-    let (allocations, marks) = (ALLOCATIONS.get(), log.lock().marks);
-    run(640)?;
-    assert_eq!((ALLOCATIONS.get() - allocations, log.lock().marks - marks), (10, 10));
     Ok(())
 }

@@ -43,19 +43,71 @@ fn a_buffer_moves_between_devices_with_its_latest_contents() -> Result<()> {
 }
 
 #[test]
-fn a_dropped_buffer_is_reused_or_else_freed_after_its_work() -> Result<()> {
+fn only_the_ranges_that_are_read_and_stale_are_moved() -> Result<()> {
+    let (queue, log) = Setup::new(24).open();
+    let moved = || {
+        let log = &mut *log.lock();
+        (std::mem::take(&mut log.uploaded), std::mem::take(&mut log.downloaded))
+    };
+    let data = Buffer::from_vec((0..100u8).collect());
+    queue.submit(|h| {
+        let part = h.write_only(&data.slice(10..30));
+        h.parallel_for(20, move |i| part.set(i, 0))
+    })?;
+    assert_eq!(moved(), (0, 0));
+    queue.submit(|h| h.prefetch(&data.slice(..50)))?;
+    assert_eq!(moved(), (30, 0));
+    for downloaded in [20, 0] {
+        let seen = data.host_read()?;
+        assert!((0..10).chain(30..100).all(|i| seen[i] == i as u8));
+        assert_eq!(moved(), (0, downloaded));
+    }
+    data.slice(48..52).host_write()?.fill(7);
+    queue.submit(|h| h.prefetch(&data.slice(..50)))?;
+    assert_eq!(moved(), (2, 0));
+    Ok(())
+}
+
+#[test]
+fn a_buffer_goes_from_peer_to_peer_without_the_host() -> Result<()> {
+    for (has_peers, through_host) in [(true, 0), (false, 12)] {
+        let [(first, from), (second, to)] =
+            [(); 2].map(|()| Setup { has_peers, ..Setup::new(0) }.open());
+        let (data, copy) = (Buffer::<u32>::zeroed(3), Buffer::zeroed(3));
+        first.submit(|h| h.fill(&data, 9))?;
+        second.submit(|h| h.copy(&data, &copy))?.wait()?;
+        assert_eq!((from.lock().downloaded, to.lock().uploaded), (through_host, through_host));
+        assert_eq!(copy.to_vec()?, [9; 3]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_large_transfer_is_shared_among_threads_and_arrives_whole() -> Result<()> {
+    let mut setup = Setup::new(0);
+    setup.info.max_allocation = 1 << 30;
+    let ((queue, log), bytes) = (setup.open(), (0..=250u8).collect::<Vec<_>>().repeat(70_001));
+    let (data, copy) = (Buffer::from_slice(&bytes), Buffer::zeroed(bytes.len() + 3));
+    queue.submit(|h| h.copy(&data, &copy.slice(3..)))?;
+    assert!(copy.to_vec()?[3..] == bytes);
+    assert_eq!(log.lock().uploaded, 0, "it passes through pinned blocks");
+    Ok(())
+}
+
+#[test]
+fn dropped_buffers_are_reused_and_freed_on_request() -> Result<()> {
     let (queue, log) = Setup::new(arguments(0)).open();
-    let before = log.lock().allocations;
-    for len in [4, 4, 8, 4, 8] {
+    for len in [1000, 1010, 5000].repeat(100) {
         launch(&queue, 4, [], &Buffer::zeroed(len))?;
     }
     let counts = || {
         let log = log.lock();
-        (log.allocations - before, log.frees, log.waits)
+        (log.allocations, log.frees)
     };
-    assert_eq!(counts(), (2, 0, 0));
-    queue.wait()?;
-    assert_eq!(counts(), (2, 2, 1));
+    assert_eq!(counts(), (8, 0));
+    assert_eq!(log.lock().waits, 0);
+    queue.device().release_memory()?;
+    assert_eq!(counts(), (8, 8));
     Ok(())
 }
 

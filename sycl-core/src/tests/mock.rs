@@ -5,7 +5,7 @@
 
 use std::mem::offset_of;
 use std::ptr::{self, NonNull};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -29,6 +29,9 @@ pub(crate) struct Setup {
     pub(crate) info: DeviceInfo,
     pub(crate) formats: Vec<ImageFormat>,
     pub(super) kernel: Kernel,
+    pub(super) concurrency: hal::Concurrency,
+    /// Whether it can copy from other mocks.
+    pub(super) has_peers: bool,
 }
 
 /// What the device has been asked, and how it is to answer.
@@ -40,6 +43,15 @@ pub(crate) struct Log {
     pub(super) waits: usize,
     pub(super) allocations: usize,
     pub(super) frees: usize,
+    /// Of a stream for another's marker.
+    pub(super) joins: usize,
+    pub(super) uploaded: usize,
+    pub(super) downloaded: usize,
+    streams: usize,
+    /// How many more bytes can be allocated, if there is a limit.
+    pub(super) room: Option<u64>,
+    /// From now on nothing can be waited for or read.
+    pub(super) is_lost: bool,
     /// The next launch that runs fails with this value.
     pub(super) panic_with: Option<u64>,
     pub(super) refuses_launches: bool,
@@ -59,6 +71,7 @@ pub(super) struct Launch {
     pub(super) header: LaunchHeader,
     pub(super) first_argument: u64,
     pub(super) ran: bool,
+    pub(super) stream: usize,
 }
 
 pub(super) fn location(line: u32) -> SourceLocation {
@@ -82,6 +95,8 @@ pub(super) fn variant(code: &[u8]) -> Variant {
         specialised: vec![],
         images: vec![image],
     };
+    // It does not print.
+    variant.images[0].parameters[LaunchHeader::OUTPUT as usize / 8] = 0;
     set_spilling(&mut variant, false);
     variant
 }
@@ -123,14 +138,24 @@ impl Setup {
             causes: Vec::new(),
             variants: vec![variant(b"general")],
         };
-        Self { backend: BackendKind::Cuda, info, formats: vec![ImageFormat::Ptx], kernel }
+        let concurrency = hal::Concurrency { kernels: 4, transfers: true };
+        let formats = vec![ImageFormat::Ptx];
+        Self { backend: BackendKind::Cuda, info, formats, kernel, concurrency, has_peers: false }
+    }
+
+    pub(super) fn on_one_lane(mut self) -> Self {
+        self.concurrency.kernels = 1;
+        self
     }
 
     pub(crate) fn open(self) -> (Queue, &'static Mutex<Log>) {
-        let mock = Mock { setup: Box::leak(Box::new(self)), log: Box::leak(Box::default()) };
+        let mock =
+            Mock { setup: Box::leak(Box::new(self)), log: Box::leak(Box::default()), stream: 0 };
         let device =
             Device::new(mock.setup.backend, 0, Box::new(mock), &hal::Mask::default(), mock.setup);
-        (Queue::on(&device).unwrap(), mock.log)
+        let queue = Queue::on(&device).unwrap();
+        *mock.log.lock() = Log::default();
+        (queue, mock.log)
     }
 }
 
@@ -149,10 +174,19 @@ impl Catalog for Setup {
 struct Mock {
     setup: &'static Setup,
     log: &'static Mutex<Log>,
+    stream: usize,
 }
 
-/// The host device's memory, counted.
-struct Counted(Box<dyn Allocation>, &'static Mutex<Log>);
+impl Log {
+    fn check(&self) -> hal::Result<()> {
+        let lost =
+            || hal::Error::Driver { call: "wait", code: "LOST".into(), advice: "start again" };
+        if self.is_lost { Err(lost()) } else { Ok(()) }
+    }
+}
+
+/// The host device's memory, counted, and kept from the host.
+struct Counted(Box<dyn Allocation>, &'static Mutex<Log>, u64);
 
 impl Allocation for Counted {
     fn address(&self) -> u64 {
@@ -160,13 +194,15 @@ impl Allocation for Counted {
     }
 
     fn host_pointer(&self) -> Option<NonNull<u8>> {
-        self.0.host_pointer()
+        None
     }
 }
 
 impl Drop for Counted {
     fn drop(&mut self) {
-        self.1.lock().frees += 1;
+        let log = &mut *self.1.lock();
+        log.frees += 1;
+        log.room = log.room.map(|room| room + self.2);
     }
 }
 
@@ -187,15 +223,21 @@ impl hal::Adapter for Mock {
 
 impl hal::Device for Mock {
     fn allocate(&self, bytes: u64) -> hal::Result<Box<dyn Allocation>> {
-        self.log.lock().allocations += 1;
+        let log = &mut *self.log.lock();
+        let full = || hal::Error::OutOfMemory { call: "allocate", code: "FULL".into() };
+        log.room = log.room.map(|room| room.checked_sub(bytes).ok_or_else(full)).transpose()?;
+        log.allocations += 1;
         let memory = self.allocate_mapped(bytes)?;
         // SAFETY: the range is the new allocation.
         unsafe { at::<u8>(memory.address()).write_bytes(0xdd, bytes as usize) };
-        Ok(Box::new(Counted(memory, self.log)))
+        Ok(Box::new(Counted(memory, self.log, bytes)))
     }
 
     fn allocate_mapped(&self, bytes: u64) -> hal::Result<Box<dyn Allocation>> {
-        (sycl_backend_host::BACKEND.adapters)()?.remove(0)?.open()?.allocate_mapped(bytes)
+        static HOST: LazyLock<Box<dyn hal::Device>> = LazyLock::new(|| {
+            (sycl_backend_host::BACKEND.adapters)().unwrap().remove(0).unwrap().open().unwrap()
+        });
+        HOST.allocate_mapped(bytes)
     }
 
     fn load(&self, source: &KernelSource<'_>) -> hal::Result<Box<dyn hal::Kernel>> {
@@ -206,7 +248,17 @@ impl hal::Device for Mock {
     }
 
     fn stream(&self) -> hal::Result<Box<dyn hal::Stream>> {
-        Ok(Box::new(*self))
+        let log = &mut *self.log.lock();
+        log.streams += 1;
+        Ok(Box::new(Self { stream: log.streams, ..*self }))
+    }
+
+    fn concurrency(&self) -> hal::Concurrency {
+        self.setup.concurrency
+    }
+
+    fn reaches(&self, _: &dyn hal::Device) -> bool {
+        self.setup.has_peers
     }
 }
 
@@ -220,6 +272,7 @@ impl hal::Stream for Mock {
         offset: u64,
         bytes: usize,
     ) -> hal::Result<()> {
+        self.log.lock().uploaded += bytes;
         // SAFETY: the trait's promise.
         unsafe { ptr::copy_nonoverlapping(from, at(to.address() + offset), bytes) };
         Ok(())
@@ -232,6 +285,8 @@ impl hal::Stream for Mock {
         to: *mut u8,
         bytes: usize,
     ) -> hal::Result<()> {
+        self.log.lock().check()?;
+        self.log.lock().downloaded += bytes;
         // SAFETY: the trait's promise.
         unsafe { ptr::copy_nonoverlapping(at(from.address() + offset), to, bytes) };
         Ok(())
@@ -244,7 +299,10 @@ impl hal::Stream for Mock {
         bytes: u64,
     ) -> hal::Result<()> {
         // SAFETY: the trait's promise.
-        unsafe { self.upload(at(from.0.address() + from.1), to.0, to.1, bytes as usize) }
+        unsafe {
+            at::<u8>(to.0.address() + to.1).copy_from(at(from.0.address() + from.1), bytes as usize)
+        };
+        Ok(())
     }
 
     unsafe fn fill(
@@ -291,8 +349,13 @@ impl hal::Stream for Mock {
                 (record.site, record.values[0]) = (1, value);
             }
             assert_eq!(*word(0), 0);
-            log.launches.push(Launch { groups, header, first_argument, ran });
+            log.launches.push(Launch { groups, header, first_argument, ran, stream: self.stream });
         }
+        Ok(())
+    }
+
+    fn wait_for(&mut self, _: &Arc<dyn Marker>) -> hal::Result<()> {
+        self.log.lock().joins += 1;
         Ok(())
     }
 
@@ -304,12 +367,13 @@ impl hal::Stream for Mock {
 
 impl Marker for Mock {
     fn is_reached(&self) -> hal::Result<bool> {
-        Ok(false)
+        self.log.lock().check().map(|()| false)
     }
 
     fn wait(&self) -> hal::Result<()> {
-        self.log.lock().waits += 1;
-        Ok(())
+        let log = &mut *self.log.lock();
+        log.waits += 1;
+        log.check()
     }
 
     fn since(&self, _: &dyn Marker) -> hal::Result<Duration> {

@@ -5,7 +5,7 @@ use core::ops::Index;
 use core::{fmt, ptr};
 
 use super::{Brand, memory};
-use crate::{Element, Extent};
+use crate::{DevicePtr, Element, Extent};
 
 /// A kernel's read-only view of a buffer, from `Handler::read`.
 ///
@@ -67,6 +67,13 @@ impl<'h, T: Element, E: Extent> Read<'h, T, E> {
     pub unsafe fn get_unchecked(&self, id: E) -> T {
         // SAFETY: `id` is in bounds, and nothing writes the buffer.
         unsafe { self.element(id).read() }
+    }
+
+    /// The id of the element that `pointer` points to, if that is one of these.
+    #[inline]
+    #[track_caller]
+    pub fn id_of(&self, pointer: DevicePtr<T>) -> Option<E> {
+        pointer.position(self.handle, self.len()).map(|position| self.extent.id_at(position))
     }
 
     /// All the elements, in row-major order.

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::shared::shared_memory;
 use super::{Brand, memory};
-use crate::{Extent, PodElement};
+use crate::{DevicePtr, Extent, PodElement};
 
 /// A kernel's view of a buffer that any work-item may read and write, from `Handler::write`.
 ///
@@ -32,6 +32,13 @@ impl<T: PodElement, E: Extent> Write<'_, T, E> {
     #[inline]
     pub fn extent(&self) -> E {
         self.extent
+    }
+
+    /// The id of the element that `pointer` points to, if that is one of these.
+    #[inline]
+    #[track_caller]
+    pub fn id_of(&self, pointer: DevicePtr<T>) -> Option<E> {
+        pointer.position(self.handle, self.len()).map(|position| self.extent.id_at(position))
     }
 
     #[inline]

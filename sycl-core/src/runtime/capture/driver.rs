@@ -120,6 +120,14 @@ impl hal::Device for Recording {
         let (session, allocations) = (self.session, Arc::clone(&self.allocations));
         Ok(Box::new(RecordingStream { real: self.real.stream()?, session, allocations }))
     }
+
+    fn native(&self) -> Option<hal::NativeDevice> {
+        self.real.native()
+    }
+
+    fn adopt(&self, address: u64) -> Option<Box<dyn Allocation>> {
+        self.real.adopt(address)
+    }
 }
 
 struct RecordingStream {
@@ -190,6 +198,10 @@ impl Stream for RecordingStream {
                 None => real.launch(kernel, groups, parameters),
             }
         }
+    }
+
+    fn lend(&mut self, user: &mut dyn FnMut(hal::NativeStream)) -> Result<()> {
+        self.real.lend(user)
     }
 
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {

@@ -16,6 +16,9 @@ use super::driver::{Allocations, Block};
 /// The most that a buffer is taken to start after its allocation does, for the sake of alignment.
 const LARGEST_PADDING: u64 = 4096;
 
+/// From here on, a number is unlikely to lie in a buffer by chance.
+const LARGE_ADDRESS: u64 = 1 << 40;
+
 #[derive(Default)]
 pub(super) struct Reach {
     pub(super) parameters: Vec<Word>,
@@ -90,8 +93,10 @@ impl Reach {
             Kind::Captured => allocations.around(word),
         }?;
         let offset = word - block.real.address();
-        // Some drivers' addresses are as small as a program's own numbers, so a handle must be exact.
-        let is_handle = offset < LARGEST_PADDING && offset < 1 << word.trailing_zeros().min(63);
+        // Some drivers' addresses are as small as a program's own numbers, so there a handle must be
+        // at its buffer's start.
+        let is_start = offset < LARGEST_PADDING && offset < 1 << word.trailing_zeros().min(63);
+        let is_handle = is_start || word >= LARGE_ADDRESS;
         if kind == Kind::Captured && !is_handle {
             return None;
         }

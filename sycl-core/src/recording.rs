@@ -1,0 +1,20 @@
+//! Commands that are described once and run many times.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::runtime::Plan;
+
+/// A sequence of commands from [`Queue::record`](crate::Queue::record), which
+/// [`Handler::replay`](crate::Handler::replay) runs as one command. Clones are the same recording.
+///
+/// It keeps its buffers alive, and each replay sees their contents of that time. All that its kernels
+/// captured by value stays as it was recorded.
+#[derive(Clone)]
+pub struct Recording(pub(crate) Arc<Plan>);
+
+impl fmt::Debug for Recording {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recording").field("device", &self.0.context.device).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,153 @@
+//! A command's buffers, locked together.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::engine::Turn;
+use super::failure::Fate;
+use super::graph::NodeId;
+use super::storage::Locked;
+use super::ticket::{Attempt, Frontier, Ticket};
+use super::{Access, Context};
+use crate::Result;
+
+/// What a command must follow on its device.
+#[derive(Default)]
+pub(super) struct Needs {
+    pub(super) work: Frontier,
+    /// What decides whether its inputs are good.
+    pub(super) inputs: Fate,
+    /// Whether some input is not on the device yet.
+    pub(super) lacks_inputs: bool,
+}
+
+/// Each buffer with its accesses.
+#[derive(Default)]
+pub(super) struct Buffers<'a>(SmallVec<[(Locked<'a>, &'a [Access]); 6]>);
+
+impl<'a> Buffers<'a> {
+    /// `accesses` are sorted by buffer, so that all threads lock in one order.
+    #[inline]
+    pub(super) fn lock(&mut self, accesses: &'a [Access]) {
+        for same in accesses.chunk_by(|a, b| Arc::ptr_eq(&a.storage, &b.storage)) {
+            self.0.push((same[0].storage.lock(), same));
+        }
+    }
+
+    #[inline]
+    fn try_each<E>(
+        &mut self,
+        mut step: impl FnMut(&mut Locked<'a>, &Access) -> Result<(), E>,
+    ) -> Result<(), E> {
+        for (locked, accesses) in &mut self.0 {
+            for access in *accesses {
+                step(locked, access)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn each(&mut self, mut step: impl FnMut(&mut Locked<'a>, &Access)) {
+        for (locked, accesses) in &mut self.0 {
+            accesses.iter().for_each(|access| step(locked, access));
+        }
+    }
+
+    /// The nodes of the graph that the command must follow.
+    #[inline]
+    pub(super) fn blockers(&mut self) -> Vec<NodeId> {
+        let mut blockers = Vec::new();
+        self.each(|locked, Access { range, mode, .. }| {
+            if !locked.state.claims.is_empty() {
+                locked.state.claims.find_blockers(range, *mode, &mut blockers);
+            }
+        });
+        blockers
+    }
+
+    pub(super) fn claim(&mut self, id: NodeId) {
+        self.each(|locked, access| locked.state.claims.add(&access.range, access.mode, id));
+    }
+
+    pub(super) fn release(&mut self, id: NodeId) {
+        self.each(|locked, access| locked.state.claims.remove(&access.range, id));
+    }
+
+    #[inline]
+    pub(super) fn gather(&mut self, context: &Context, needs: &mut Needs) {
+        self.each(|locked, &Access { ref range, mode, .. }| {
+            let (index, _) = locked.storage.replica_on(context);
+            locked.state.segments.visit(range, |_, segment| {
+                let here = &segment.on_devices[index];
+                if mode.writes() || !here.is_current {
+                    needs.work.merge(&here.used);
+                } else {
+                    needs.work.include(here.written);
+                }
+                if mode.reads() {
+                    needs.lacks_inputs |= !here.is_current;
+                    segment.taints.iter().for_each(|taint| needs.inputs.add(&taint.outcome));
+                }
+            });
+        });
+    }
+
+    /// Moves inputs to the device, except for those that [`supply`](Self::supply) enqueues.
+    pub(super) fn fetch(&mut self, context: &Context) -> Attempt<()> {
+        self.try_each(|locked, access| match access.mode.reads() {
+            true => locked.fetch(locked.storage.replica_on(context), &access.range),
+            false => Ok(()),
+        })
+    }
+
+    /// Enqueues the rest of the inputs as a piece of work of their own.
+    ///
+    /// # Safety
+    /// The turn follows the command's needs, and `fetch` has succeeded.
+    pub(super) unsafe fn supply(&mut self, turn: &mut Turn) -> Result<()> {
+        let (mut is_used, mut is_shareable) = (false, false);
+        self.try_each(|locked, access| -> Result<()> {
+            // SAFETY: the caller's promise.
+            if access.mode.reads() && unsafe { locked.supply(turn, &access.range) }? {
+                is_used = true;
+                is_shareable |= !access.mode.writes();
+            }
+            Ok(())
+        })?;
+        // Other readers of these inputs then need not wait for this command.
+        if is_shareable {
+            let failed = turn.ticket.context.failed("an upload");
+            turn.lane().offer_fork().map_err(failed)?;
+        }
+        if is_used { turn.advance() } else { Ok(()) }
+    }
+
+    /// Notes that the work of `ticket` uses the buffers, and has this `fate`.
+    #[inline]
+    pub(super) fn note(&mut self, ticket: Ticket, fate: &Fate) {
+        self.each(|locked, &Access { ref range, mode, .. }| {
+            let (index, _) = locked.storage.replica_on(ticket.context);
+            locked.update(range, |segment| {
+                segment.on_devices[index].note(mode, ticket.stamp);
+                if mode.writes() {
+                    segment.keep_only(Some(index));
+                    segment.retaint(range, mode, fate);
+                }
+            });
+            if mode.writes() && range.len() == locked.storage.bytes && !locked.state.keeps_host {
+                locked.state.host = None;
+            }
+        });
+    }
+
+    /// Notes that the command failed without reaching its device.
+    pub(super) fn spoil_outputs(&mut self, failure: &Fate) {
+        self.each(|locked, access| {
+            if access.mode.writes() {
+                locked.spoil(&access.range, access.mode, failure);
+            }
+        });
+    }
+}

@@ -1,0 +1,54 @@
+//! Runs the user's code as a command.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use super::graph::{self, NodeId};
+use super::profile::{self, Activity};
+use super::progress::{Receipt, Timing};
+use super::ticket::persist;
+use super::{Dependence, HostTask, Ledger, workers};
+use crate::error::error;
+use crate::{Result, TaskResult};
+
+/// Runs the task of the node `id`, which nothing in the graph blocks any more.
+pub(super) fn run(
+    id: NodeId,
+    task: &HostTask,
+    after: &[Dependence],
+    ledger: &Ledger,
+) -> Result<Receipt> {
+    let in_drivers = workers::enter_drivers();
+    let receipts = || after.iter().filter_map(|it| Some((it.on.receipt()?, it.inherits)));
+    for (receipt, inherits) in receipts() {
+        receipt.wait().or_else(|lost| if inherits { Err(lost) } else { Ok(()) })?;
+    }
+    receipts().filter(|&(_, inherits)| inherits).try_for_each(|(receipt, _)| receipt.verdict())?;
+    for (access, start) in &task.views {
+        start.store(
+            persist(|| access.storage.lock().lend(&access.range, access.mode))?,
+            Ordering::Release,
+        );
+    }
+    drop(in_drivers);
+
+    graph::hold(id);
+    let _span = tracing::debug_span!("host_task").entered();
+    let (_timer, started) = (profile::on_host(Activity::HostTask), Instant::now());
+    task.body.take().map_or(Ok(()), |body| catch("a host task", body))?;
+    let timing = ledger.is_timed.then(|| Arc::new(Timing::Host(started.elapsed())));
+    Ok(Receipt { timing, ..Receipt::default() })
+}
+
+/// Turns the error or the panic of `body` into ours. What it could write is spoiled then, so nothing
+/// sees broken state.
+pub(super) fn catch(what: &str, body: impl FnOnce() -> TaskResult) -> Result<()> {
+    let body = || body().map_err(|cause| error!(HostTask, "{what} failed: {cause}"));
+    panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(payload.downcast_ref::<&str>().copied());
+        Err(error!(HostTask, "{what} panicked: {}", text.unwrap_or("a payload that is not text")))
+    })
+}

@@ -1,0 +1,72 @@
+//! What a submission takes of the heap.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use super::mock::Setup;
+use super::{arguments, launch};
+use crate::{Buffer, Result};
+
+struct CountingAllocator;
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    static LIVE_BYTES: Cell<isize> = const { Cell::new(0) };
+}
+
+#[global_allocator]
+static ALLOCATOR: CountingAllocator = CountingAllocator;
+
+// SAFETY: each call goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for CountingAllocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        LIVE_BYTES.set(LIVE_BYTES.get() + layout.size() as isize);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        LIVE_BYTES.set(LIVE_BYTES.get() - layout.size() as isize);
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[test]
+fn back_to_back_launches_allocate_only_for_a_rare_marker() -> Result<()> {
+    let (queue, log) = Setup::new(arguments(2)).open();
+    log.lock().launches.reserve(3000);
+    let [a, b, c] = [(); 3].map(|()| Buffer::zeroed(4));
+    let run = |count| (0..count).try_for_each(|_| launch(&queue, 4, [&a, &b], &c).map(drop));
+    run(2000)?;
+    let (allocations, marks) = (ALLOCATIONS.get(), log.lock().marks);
+    run(640)?;
+    assert_eq!((ALLOCATIONS.get() - allocations, log.lock().marks - marks), (10, 10));
+    Ok(())
+}
+
+/// Nothing here waits, so nothing but the runtime's own limits retires work.
+#[test]
+fn a_million_submits_leave_memory_flat() -> Result<()> {
+    const ROUND: usize = 10_000;
+    let rounds = if cfg!(debug_assertions) { 6 } else { 100 };
+    let (queue, log) = Setup::new(arguments(1)).open();
+    let (input, output) = (Buffer::zeroed(64), Buffer::zeroed(4096));
+    let mut live = Vec::with_capacity(rounds);
+    for _ in 0..rounds {
+        for step in 0..ROUND {
+            let start = step * 37 % 4000;
+            match step % 3 {
+                0 => launch(&queue, 4, [&input], &output.slice(start..start + 50))?,
+                1 => launch(&queue, 4, [&input], &Buffer::zeroed(8))?,
+                _ => queue.submit(|h| h.fill(&output.slice(start..start + 9), 0))?,
+            };
+        }
+        log.lock().launches.clear();
+        live.push(LIVE_BYTES.get());
+    }
+    let growth = live[rounds - 1] - live[2];
+    assert!(growth < 200 << 10, "{growth} bytes more: {live:?}");
+    Ok(())
+}

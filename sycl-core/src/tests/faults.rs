@@ -1,0 +1,59 @@
+//! A device that runs out of memory, or is lost.
+
+use super::mock::Setup;
+use super::{arguments, launch};
+use crate::{Buffer, ErrorKind, Result, Usm};
+
+#[test]
+fn running_out_of_memory_fails_one_command_and_changes_nothing() -> Result<()> {
+    let (queue, log) = Setup::new(arguments(1)).open();
+    log.lock().room = Some(10_000);
+    let (kept, large) = (Buffer::filled(1000, 1), Buffer::filled(2000, 2));
+    queue.submit(|h| h.fill(&kept, 3))?;
+    let errors =
+        [launch(&queue, 4, [&large], &kept).err(), Usm::<u32>::device(queue.device(), 2000).err()];
+    assert_eq!(errors.map(|error| error.map(|it| it.kind())), [Some(ErrorKind::OutOfMemory); 2]);
+    assert_eq!((kept.get(999)?, large.get(1999)?), (3, 2));
+    queue.wait()?;
+
+    // The pool makes way, even if its memory is still in use.
+    queue.submit(|h| h.fill(&kept, 4))?;
+    drop(kept);
+    queue.submit(|h| h.prefetch(&large))?.wait()
+}
+
+#[test]
+fn a_lost_device_takes_only_what_it_alone_held() -> Result<()> {
+    let [(lost, log), (sound, _)] = [(); 2].map(|()| Setup::new(arguments(1)).open());
+    let [input, output, derived, apart] = [5, 0, 0, 0].map(|value| Buffer::from_slice(&[value; 4]));
+    let running = launch(&lost, 4, [&input], &output)?;
+    log.lock().is_lost = true;
+    let dependent = sound.submit(|h| h.copy(&output, &derived))?;
+    let independent = sound.submit(|h| h.copy(&input, &apart))?;
+
+    let results = [running.wait(), dependent.wait(), lost.wait(), sound.wait()];
+    for result in results.into_iter().chain([&output, &derived].map(|it| it.get(0).map(drop))) {
+        let error = result.unwrap_err();
+        assert!(error.kind() == ErrorKind::Driver && error.to_string().contains("LOST"), "{error}");
+    }
+    independent.wait()?;
+    assert_eq!([input.to_vec()?, apart.to_vec()?], [[5; 4]; 2]);
+    sound.submit(|h| h.fill(&output, 6))?;
+    assert_eq!(output.to_vec()?, [6; 4]);
+    sound.wait()
+}
+
+#[test]
+fn a_refusal_of_a_held_command_comes_out_of_its_event() -> Result<()> {
+    let ((queue, log), input, output) =
+        (Setup::new(arguments(1)).open(), Buffer::zeroed(4), Buffer::zeroed(4));
+    let accessor = input.host_write()?;
+    let held = launch(&queue, 4, [&input], &output)?;
+    log.lock().refuses_launches = true;
+    drop(accessor);
+    for result in [held.wait(), queue.wait(), output.get(0).map(drop)] {
+        assert_eq!(result.unwrap_err().kind(), ErrorKind::Driver);
+    }
+    assert_eq!(input.to_vec()?, [0; 4]);
+    queue.wait()
+}

@@ -1,0 +1,55 @@
+//! Buffers and launches whose sizes do not fit 32 bits.
+
+use sycl_tests::prelude::*;
+
+const LARGE: usize = (1 << 32) + 1000;
+
+/// A CPU takes minutes over so many items, and the host may not have the memory.
+fn is_real_gpu(device: &Device) -> bool {
+    device.has(Aspect::Gpu) && device.global_mem_size() > 4 * LARGE
+}
+
+#[test]
+fn a_buffer_above_4_gib_works_or_is_refused_with_the_limit() {
+    on_devices_with(&[Aspect::Storage8], |queue| {
+        let (limit, bytes) = (queue.device().max_mem_alloc_size(), Buffer::filled(LARGE, 1u8));
+        let mark = || {
+            queue.submit(|h| {
+                let bytes = h.write(&bytes);
+                h.parallel_for(LARGE, move |i| bytes.update(i, |byte| *byte += (i >> 28) as u8))
+            })
+        };
+        if limit < LARGE {
+            error_of(mark(), ErrorKind::OutOfMemory, &[&format!("at most {limit} bytes")]);
+            return assert_holds(&bytes.slice(LARGE - 2..), [1, 1]);
+        }
+        if is_real_gpu(queue.device()) {
+            bytes.copy_from_slice(LARGE - 2, &[50])?;
+            mark()?;
+            queue.submit(|h| h.fill(&bytes.slice(LARGE - 1..), 9))?;
+            queue.submit(|h| h.copy(&bytes.slice(LARGE - 3..), &bytes.slice(1..4)))?;
+            assert_holds(&bytes.slice(..5), [1, 17, 66, 9, 1])?;
+            assert_holds(&bytes.slice((1 << 32) - 1..=1 << 32), [16, 17])?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_launch_above_2_to_the_32_runs_each_id_once() {
+    on_devices_with(&[Aspect::Gpu], |queue| {
+        // Every 2^20th id counts, and so do those at the end.
+        let (items, hits) =
+            (if is_real_gpu(queue.device()) { LARGE } else { 1 << 21 }, Buffer::<u32>::zeroed(2));
+        queue.submit(|h| {
+            let hits = h.write(&hits);
+            h.parallel_for(items, move |i| {
+                if i.trailing_zeros() >= 20 || i >> 32 != 0 {
+                    hits.atomic(i >> 32).fetch_add(1, Ordering::Relaxed);
+                }
+            })
+        })?;
+        let low = items.min(1 << 32);
+        assert_holds(&hits, [low >> 20, items - low].map(|count| count as u32))
+    });
+}

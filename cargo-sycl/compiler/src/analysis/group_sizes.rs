@@ -64,7 +64,9 @@ fn keep_only_launchers(unit: &Module) {
     let mut pending: Vec<_> = markers(unit).into_iter().map(|(marker, _)| marker).collect();
     let mut launchers = HashSet::new();
     while let Some(function) = pending.pop() {
-        let callers = function.calls().into_iter().map(|call| call.block().function());
+        // An `invoke` is inlined as a call is.
+        let calls = function.users().into_iter().filter(|user| user.is_instruction());
+        let callers = calls.map(|call| call.block().function());
         pending.extend(callers.filter(|&caller| launchers.insert(caller)).filter(is_inlined));
     }
     for function in unit.definitions() {
@@ -92,8 +94,12 @@ mod tests {
                %x = load i64, ptr %size
                call void @{marker}(ptr null, i64 %x, i64 8, i64 1) ret void
              }}
-             define internal void @constant() {{
-               %size = alloca i64  store i64 32, ptr %size  call void @launch(ptr %size) ret void
+             declare i32 @personality(...)
+             define internal void @constant() personality ptr @personality {{
+               %size = alloca i64  store i64 32, ptr %size
+               invoke void @launch(ptr %size) to label %done unwind label %pad
+               pad: %thrown = landingpad {{ ptr, i32 }} cleanup  resume {{ ptr, i32 }} %thrown
+               done: ret void
              }}
              define void @variable(ptr %size) {{ call void @launch(ptr %size) ret void }}"
         ));

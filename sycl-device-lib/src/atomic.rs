@@ -94,7 +94,7 @@ impl<T: AtomicElement> Atomic<'_, T> {
         match Observer::installed() {
             None => found,
             // SAFETY: the cell is an element.
-            Some(observer) => unsafe { observer.read::<T, T>(how, self.element(), found) },
+            Some(observer) => unsafe { observer.read(how, self.element(), found) },
         }
     }
 
@@ -120,7 +120,7 @@ impl<T: AtomicElement> Atomic<'_, T> {
             && let Some(observer) = Observer::installed()
         {
             // SAFETY: the cell is an element.
-            unsafe { observer.write::<T, T>(Operation::Store(order), self.element()) };
+            unsafe { observer.write(Operation::Store(order), self.element()) };
         }
     }
 

@@ -94,7 +94,7 @@ unsafe fn load_relaxed<T: PodElement>(from: *mut T) -> T {
         });
         match Observer::installed() {
             None => value.assume_init(),
-            Some(observer) => observer.read::<T, T>(Operation::Read, from, value.assume_init()),
+            Some(observer) => observer.read(Operation::Read, from, value.assume_init()),
         }
     }
 }
@@ -109,7 +109,7 @@ unsafe fn store_relaxed<T: PodElement>(to: *mut T, value: T) {
             (*to.cast::<Piece>().add(index)).store(piece, Ordering::Relaxed);
         });
         if let Some(observer) = Observer::installed() {
-            observer.write::<T, T>(Operation::Write, to);
+            observer.write(Operation::Write, to);
         }
     }
 }

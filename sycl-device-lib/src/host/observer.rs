@@ -54,17 +54,15 @@ pub enum Scheme {
     Hierarchy,
 }
 
-/// One use of neighbouring elements of a buffer or of work-group memory, just after it happened.
+/// One use of an element of a buffer or of work-group memory, just after it happened.
 #[derive(Debug)]
 pub struct Access {
     /// What was done.
     pub operation: Operation,
-    /// The first element.
+    /// The element.
     pub address: *const u8,
-    /// The size of all the elements.
+    /// Its size, which is not zero.
     pub bytes: usize,
-    /// The size of each.
-    pub element_bytes: usize,
     /// The item's copy of what it read, which the observer may zero. Null if it read nothing.
     pub found: *mut u8,
     /// The user's call.
@@ -126,51 +124,42 @@ impl Observer {
         unsafe { (self.0)(event) }
     }
 
-    /// Reports that the item has read `found` from the `T`s that make up an `A`, and gives back what
-    /// it is to go on with. This and [`write`](Self::write) stay out of the unobserved path.
+    /// Reports that the item has read `found` from `element`, and gives back what it is to go on with.
+    /// This and [`write`](Self::write) stay out of the unobserved path.
     ///
     /// # Safety
-    /// `elements` is valid to read.
+    /// `element` is valid to read.
     #[cold]
     #[inline(never)]
     #[track_caller]
-    pub(crate) unsafe fn read<A: Pod, T>(
-        self,
-        how: Operation,
-        elements: *const A,
-        mut found: A,
-    ) -> A {
+    pub(crate) unsafe fn read<T: Pod>(self, how: Operation, element: *const T, mut found: T) -> T {
         // SAFETY: the caller's promise, and any bytes make a valid `found`.
-        unsafe { self.access::<A, T>(how, elements, &raw mut found) };
+        unsafe { self.access(how, element, &raw mut found) };
         found
     }
 
-    /// Reports that the item has written the `T`s that make up an `A`.
+    /// Reports that the item has written `element`.
     ///
     /// # Safety
-    /// `elements` is valid to read.
+    /// `element` is valid to read.
     #[cold]
     #[inline(never)]
     #[track_caller]
-    pub(crate) unsafe fn write<A, T>(self, how: Operation, elements: *const A) {
+    pub(crate) unsafe fn write<T>(self, how: Operation, element: *const T) {
         // SAFETY: the caller's promise.
-        unsafe { self.access::<A, T>(how, elements, ptr::null_mut()) }
+        unsafe { self.access(how, element, ptr::null_mut()) }
     }
 
     /// # Safety
-    /// `elements` is valid to read, and `found` is null or valid to zero.
+    /// `element` is valid to read, and `found` is null or valid to zero.
     #[inline(always)]
     #[track_caller]
-    unsafe fn access<A, T>(self, operation: Operation, elements: *const A, found: *mut A) {
-        let access = Access {
-            operation,
-            address: elements.cast(),
-            bytes: size_of::<A>(),
-            element_bytes: size_of::<T>(),
-            found: found.cast(),
-            location: Location::caller(),
-        };
-        // SAFETY: the caller's promise.
-        unsafe { (self.0)(Event::Access(&access)) }
+    unsafe fn access<T>(self, operation: Operation, element: *const T, found: *mut T) {
+        if const { size_of::<T>() > 0 } {
+            let (address, found, location) = (element.cast(), found.cast(), Location::caller());
+            let access = Access { operation, address, bytes: size_of::<T>(), found, location };
+            // SAFETY: the caller's promise.
+            unsafe { (self.0)(Event::Access(&access)) }
+        }
     }
 }

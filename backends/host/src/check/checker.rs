@@ -10,7 +10,7 @@ use super::CheckLevel;
 use super::clock::{ItemCode, PHYSICAL_BITS, Stamp, UNNAMED_LOGICAL, View, too_large};
 use super::releases::{Heads, Releases};
 use super::report::{Finding, Names};
-use super::shadow::{Kind, PAGE_BYTES, Past, Record, Shadow};
+use super::shadow::{Kind, Past, Record, Shadow};
 use super::unwritten::{LocalMemory, Space};
 
 pub(super) struct Checker {
@@ -81,7 +81,15 @@ impl Checker {
     pub(super) unsafe fn observe(&mut self, event: Event<'_>) -> Result<(), Finding> {
         match event {
             // SAFETY: the caller's promise.
-            Event::Access(access) => return unsafe { self.access(access) },
+            Event::Access(access) => unsafe {
+                return match access.operation {
+                    Operation::Read => self.access::<true, false, false>(access),
+                    Operation::Write => self.access::<false, true, false>(access),
+                    Operation::Load(_) => self.access::<true, false, true>(access),
+                    Operation::Store(_) => self.access::<false, true, true>(access),
+                    Operation::Update(_) => self.access::<true, true, true>(access),
+                };
+            },
             Event::Group(scheme, dimensions) => self.start_group(scheme, dimensions)?,
             // These items never meet, so they take turns at one place.
             Event::Item(position) => {
@@ -143,6 +151,7 @@ impl Checker {
         self.suspect.take().map_or(Ok(()), Err)
     }
 
+    #[inline(never)]
     fn start_group(&mut self, scheme: Scheme, dimensions: usize) -> Result<(), Finding> {
         self.settle()?;
         let view = &mut self.order.view;
@@ -157,6 +166,7 @@ impl Checker {
         Ok(())
     }
 
+    #[inline(never)]
     fn pass_barrier(&mut self) -> Result<(), Finding> {
         let Order { view, releases, .. } = &mut self.order;
         view.barrier = view.tick();
@@ -169,53 +179,45 @@ impl Checker {
         (self.order.place, self.order.view.own.item) = (place, place as ItemCode);
     }
 
+    /// Nearly all of the checker's time is spent here, so there is a copy for each kind of access.
+    ///
     /// # Safety
-    /// The pointers of `access` are valid.
-    unsafe fn access(&mut self, access: &Access) -> Result<(), Finding> {
-        let (kind, reads, writes) = match access.operation {
-            Operation::Read => (Kind::Read, true, false),
-            Operation::Write => (Kind::Write, false, true),
-            Operation::Load(_) => (Kind::AtomicRead, true, false),
-            Operation::Store(_) => (Kind::AtomicWrite, false, true),
-            Operation::Update(_) => (Kind::AtomicWrite, true, true),
-        };
-        let this = (kind, Record { stamp: self.order.view.own, location: Some(access.location) });
+    /// The pointers of `access` are valid, and the constants are true of it.
+    #[inline(never)]
+    unsafe fn access<const READS: bool, const WRITES: bool, const ATOMIC: bool>(
+        &mut self,
+        access: &Access,
+    ) -> Result<(), Finding> {
+        let read = if ATOMIC { Kind::AtomicRead } else { Kind::Read };
+        let write = if ATOMIC { Kind::AtomicWrite } else { Kind::Write };
+        let record = Record { stamp: self.order.view.own, location: Some(access.location) };
         let space = self.local.space_of(access, self.has_group_scope);
         let is_local = !matches!(space, Space::Global);
-        if is_local {
-            // SAFETY: the caller's promise.
-            if reads && unsafe { self.local.read_unwritten(access, space) } {
-                let read = if kind == Kind::Read { kind } else { Kind::AtomicRead };
-                self.suspect.get_or_insert(Finding::Unwritten((read, this.1)));
+        // SAFETY: the caller's promise.
+        unsafe {
+            if READS && is_local && self.local.read_unwritten(access, space) {
+                self.suspect.get_or_insert(Finding::Unwritten((read, record)));
             }
-            if writes {
-                // SAFETY: the caller's promise.
-                unsafe { self.local.note_write(access, space) };
+            if WRITES && is_local {
+                self.local.note_write(access, space);
             }
         }
 
         let floor = if is_local { self.order.view.group_start } else { 1 };
-        let (mut address, mut left) = (access.address as usize, access.bytes);
-        while left > 0 {
-            let start = address % PAGE_BYTES;
-            let bytes = if start + left < PAGE_BYTES { left } else { PAGE_BYTES - start };
-            let page = self.shadow.page(address);
-            if let Err(earlier) = page.access((start, start + bytes), this, floor, &mut self.order)
-            {
-                return Err(Finding::Race { is_local, earlier, later: this });
-            }
-            (address, left) = (address + bytes, left - bytes);
+        let later = (if WRITES { write } else { read }, record);
+        let bytes = (access.address as usize, access.bytes);
+        if let Err(earlier) = self.shadow.access(bytes, later, floor, &mut self.order) {
+            return Err(Finding::Race { is_local, earlier, later });
         }
         // After the test, since an operation that acquires might as well have come before the release.
-        if matches!(kind, Kind::AtomicRead | Kind::AtomicWrite) {
+        if ATOMIC {
             self.synchronise(access, is_local);
         }
         Ok(())
     }
 
     fn synchronise(&mut self, access: &Access, is_local: bool) {
-        let address = access.address.addr();
-        let heads = self.shadow.page(address).heads(address % PAGE_BYTES);
+        let heads = self.shadow.heads(access.address.addr());
         let Order { view, releases, place, .. } = &mut self.order;
         if is_local {
             releases.renew(heads);

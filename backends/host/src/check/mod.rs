@@ -100,7 +100,7 @@ unsafe fn listen(event: Event<'_>) {
 }
 
 /// Takes a step of this thread's checker, if it has one, and ends the launch at a finding.
-#[inline]
+#[inline(always)]
 fn advance(step: impl FnOnce(&mut Checker) -> Result<(), Finding>) {
     // SAFETY: `watch` keeps the pointer current only while it borrows the value.
     let Some(watch) = (unsafe { CURRENT.get().as_ref() }) else { return };

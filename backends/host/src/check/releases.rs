@@ -152,6 +152,7 @@ impl Releases {
     }
 
     /// The clock must tick before the item does more.
+    #[inline(never)]
     pub(super) fn fence(&mut self, item: usize, order: Ordering, is_wide: bool, view: &View) {
         if acquires(order) {
             let Scoped { device, group } = self.items[item].found;

@@ -9,12 +9,13 @@
 
 use std::collections::HashMap;
 use std::iter;
+use std::ops::Range;
 use std::panic::Location;
 
 use super::clock::{Stamp, Time};
 use super::releases::Heads;
 
-pub(super) const PAGE_BYTES: usize = 4096;
+const PAGE_BYTES: usize = 4096;
 const MAX_CELL_BYTES: usize = 64;
 const PLANES: usize = 7;
 const CACHED_PAGES: usize = 256;
@@ -60,7 +61,7 @@ pub(super) trait Past {
     fn is_acquired(&mut self, stamp: Stamp) -> bool;
 }
 
-pub(super) struct Page {
+struct Page {
     /// The binary logarithm of the size of a cell.
     shift: u32,
     /// A bit for each plane that is not empty.
@@ -71,51 +72,34 @@ pub(super) struct Page {
 }
 
 impl Page {
-    /// Records an access to the bytes from `start` to `end`, or gives one that it races with. Records
-    /// from before `floor` are of memory that no longer exists.
     #[inline(always)]
-    pub(super) fn access(
+    fn access(
         &mut self,
-        (start, end): (usize, usize),
+        cell: usize,
         (kind, record): (Kind, Record),
         floor: Time,
         past: &mut impl Past,
     ) -> Result<(), (Kind, Record)> {
-        if (start | end) & ((1 << self.shift) - 1) != 0 {
-            self.refine((start | end).trailing_zeros());
+        let mut planes = self.present & kind.conflicts();
+        while planes != 0 {
+            let plane = planes.trailing_zeros() as usize;
+            planes &= planes - 1;
+            let earlier = &mut self.planes[plane][cell];
+            let stamp = earlier.stamp;
+            if stamp.time >= floor && !past.is_covered(stamp) && !past.is_acquired(stamp) {
+                return Err((Kind::of_plane(plane), *earlier));
+            }
+            if matches!(kind, Kind::Write) {
+                earlier.stamp.time = 0;
+            }
         }
-        let mut cell = start >> self.shift;
-        while cell < end >> self.shift {
-            let mut planes = self.present & kind.conflicts();
-            while planes != 0 {
-                let plane = planes.trailing_zeros() as usize;
-                planes &= planes - 1;
-                let earlier = &mut self.planes[plane][cell];
-                let stamp = earlier.stamp;
-                if stamp.time >= floor && !past.is_covered(stamp) && !past.is_acquired(stamp) {
-                    return Err((Kind::of_plane(plane), *earlier));
-                }
-                if matches!(kind, Kind::Write) {
-                    earlier.stamp.time = 0;
-                }
-            }
-            let oldest = self.record(kind as usize, cell);
-            if oldest.stamp.time < floor || past.is_covered(oldest.stamp) {
-                *oldest = record;
-            } else {
-                *self.record(kind as usize + 1, cell) = record;
-            }
-            cell += 1;
+        let oldest = self.record(kind as usize, cell);
+        if oldest.stamp.time < floor || past.is_covered(oldest.stamp) {
+            *oldest = record;
+        } else {
+            *self.record(kind as usize + 1, cell) = record;
         }
         Ok(())
-    }
-
-    /// The releases on the element at `offset`, to which an access has just been recorded.
-    pub(super) fn heads(&mut self, offset: usize) -> &mut Heads {
-        if self.heads.is_empty() {
-            self.heads = vec![Heads::default(); PAGE_BYTES >> self.shift].into();
-        }
-        &mut self.heads[offset >> self.shift]
     }
 
     #[inline(always)]
@@ -159,9 +143,56 @@ impl Shadow {
         Self { pages: Vec::new(), places: HashMap::new(), cache }
     }
 
+    /// Records an access to `bytes` at `address`, or gives one that it races with. Records from before
+    /// `floor` are of memory that no longer exists.
+    #[inline(always)]
+    pub(super) fn access(
+        &mut self,
+        (address, bytes): (usize, usize),
+        access: (Kind, Record),
+        floor: Time,
+        past: &mut impl Past,
+    ) -> Result<(), (Kind, Record)> {
+        let page = self.page(address);
+        if bytes == 1 << page.shift && address & (bytes - 1) == 0 {
+            page.access((address % PAGE_BYTES) >> page.shift, access, floor, past)
+        } else {
+            self.access_in_pieces(address..address + bytes, access, floor, past)
+        }
+    }
+
+    #[inline(never)]
+    fn access_in_pieces(
+        &mut self,
+        Range { mut start, end }: Range<usize>,
+        access: (Kind, Record),
+        floor: Time,
+        past: &mut impl Past,
+    ) -> Result<(), (Kind, Record)> {
+        let shift = (start | end).trailing_zeros();
+        while start < end {
+            let page = self.page(start);
+            if shift < page.shift {
+                page.refine(shift);
+            }
+            page.access((start % PAGE_BYTES) >> page.shift, access, floor, past)?;
+            start += 1 << page.shift;
+        }
+        Ok(())
+    }
+
+    /// The releases on the element at `address`, to which an access has just been recorded.
+    pub(super) fn heads(&mut self, address: usize) -> &mut Heads {
+        let page = self.page(address);
+        if page.heads.is_empty() {
+            page.heads = vec![Heads::default(); PAGE_BYTES >> page.shift].into();
+        }
+        &mut page.heads[(address % PAGE_BYTES) >> page.shift]
+    }
+
     /// The page that holds `address`.
     #[inline(always)]
-    pub(super) fn page(&mut self, address: usize) -> &mut Page {
+    fn page(&mut self, address: usize) -> &mut Page {
         let number = address / PAGE_BYTES;
         // Buffers of one size lie a power of two apart, so the high bits count too.
         let line = (number ^ number >> 8 ^ number >> 16) % CACHED_PAGES;
@@ -171,6 +202,7 @@ impl Shadow {
         &mut self.pages[self.cache[line].1]
     }
 
+    #[inline(never)]
     fn place(&mut self, number: usize) -> usize {
         *self.places.entry(number).or_insert_with(|| {
             let (planes, heads) = Default::default();

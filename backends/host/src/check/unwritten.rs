@@ -68,43 +68,40 @@ impl LocalMemory {
     /// The pointers of `access` are valid, and it read something.
     #[inline(always)]
     pub(super) unsafe fn read_unwritten(&self, access: &Access, space: Space) -> bool {
-        let (mut offset, mut any) = (0, false);
-        while offset < access.bytes {
-            // SAFETY: the element is one of those that the item has copied.
-            unsafe {
-                let element = access.found.add(offset);
-                if is_mark(element, access.element_bytes) && !self.explains(access, offset, space) {
-                    element.write_bytes(0, access.element_bytes);
-                    any = true;
-                }
+        // SAFETY: the caller's promise.
+        unsafe {
+            let is_unwritten = is_mark(access.found, access.bytes) && !self.explains(access, space);
+            if is_unwritten {
+                access.found.write_bytes(0, access.bytes);
             }
-            offset += access.element_bytes;
+            is_unwritten
         }
-        any
     }
 
     /// # Safety
-    /// The pointers of `access` are valid.
+    /// The pointers of `access` are valid, and it is to this thread's work-group memory.
     #[inline(always)]
     pub(super) unsafe fn note_write(&mut self, access: &Access, space: Space) {
-        let mut offset = 0;
-        while offset < access.bytes {
-            // SAFETY: the element is one of those that were written, in this thread's work-group memory.
-            if unsafe { is_mark(access.address.add(offset), access.element_bytes) } {
-                match space {
-                    Space::Local => _ = self.lookalikes.insert(access.address.addr() + offset),
-                    _ => self.widest_lookalike = self.widest_lookalike.max(access.element_bytes),
-                }
-            }
-            offset += access.element_bytes;
+        // SAFETY: the caller's promise.
+        if unsafe { is_mark(access.address, access.bytes) } {
+            self.note_lookalike(access, space);
         }
     }
 
-    /// Whether the group may itself have written the mark that is at `offset` in `access`.
-    fn explains(&self, access: &Access, offset: usize, space: Space) -> bool {
+    #[cold]
+    fn note_lookalike(&mut self, access: &Access, space: Space) {
         match space {
-            Space::Local => self.lookalikes.contains(&(access.address.addr() + offset)),
-            _ => access.element_bytes <= self.widest_lookalike,
+            Space::Local => _ = self.lookalikes.insert(access.address.addr()),
+            _ => self.widest_lookalike = self.widest_lookalike.max(access.bytes),
+        }
+    }
+
+    /// Whether the group may itself have written the mark that `access` found.
+    #[cold]
+    fn explains(&self, access: &Access, space: Space) -> bool {
+        match space {
+            Space::Local => self.lookalikes.contains(&access.address.addr()),
+            _ => access.bytes <= self.widest_lookalike,
         }
     }
 }

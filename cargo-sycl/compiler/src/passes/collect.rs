@@ -40,6 +40,7 @@ pub(crate) fn run(program: &mut Module, index: &Index<'_>, reach: Reach) -> Resu
         for (unit, symbols) in missing {
             link(program, index.bitcode(unit), &symbols)?;
         }
+        undefine_host_services(program, index);
         for entry in index.entries().iter().filter_map(|entry| program.function(entry)) {
             entry.set_linkage(Linkage::External);
         }
@@ -142,6 +143,19 @@ fn is_host_service(name: &str) -> bool {
     ["std::", "<std::", "__rustc::"].iter().any(|start| path.starts_with(start))
         && !path.starts_with("std::f32")
         && !path.starts_with("std::f64")
+}
+
+/// Linking one function of `std` brings along the others that the program names. To follow those would
+/// inline most of `std`, its backtraces too, into a kernel that is going to be refused.
+fn undefine_host_services(program: &Module, index: &Index<'_>) {
+    for function in program.definitions().into_iter().filter(|&function| !is_adopted(function)) {
+        let name = function.name();
+        if index.is_precompiled(&name) && is_host_service(&name) {
+            function.set_name("");
+            function.set_linkage(Linkage::Internal);
+            function.replace_uses(program.declare(&name, function.value_type()));
+        }
+    }
 }
 
 fn reached_operands(instruction: Value<'_>, reach: Reach) -> impl Iterator<Item = Value<'_>> {

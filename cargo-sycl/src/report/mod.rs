@@ -97,8 +97,11 @@ impl From<Diagnostic> for Report {
         let help = help.or_else(|| (fault == Fault::Internal).then(|| OUR_BUG.into()));
         let mut report = Self { help, ..Self::error(message) };
 
-        // A fault in a kernel of some dependency is shown at that dependency's first line.
-        let first_foreign = || calls.iter().position(|c| !is_ours(c) && c.location.is_some());
+        // A fault in a kernel of some dependency is shown at that dependency's first line. Calls that
+        // start in this project never leave the libraries, and the kernel's own line says more.
+        let first_foreign = || {
+            calls.iter().take_while(|call| !is_ours(call)).position(|call| call.location.is_some())
+        };
         if let Some(index) = calls.iter().rposition(is_users).or_else(first_foreign) {
             let text = calls.get(index + 1).map(|callee| format!("calls `{}`", callee.function));
             let location = calls[index].location.clone();

@@ -9,7 +9,6 @@ use crate::project::{Project, launcher, scratch};
 use crate::run::{self, Run, assert_has, has_vulkan};
 
 #[test]
-#[ignore = "the scheduler does not report its commands yet"]
 fn each_launch_and_transfer_is_in_the_table_and_the_timeline() {
     if !has_vulkan() {
         return;

@@ -1,6 +1,7 @@
 //! Each thing that a device cannot do has its own error, at the user's line, with a remedy.
 
 use cargo_metadata::Message;
+use cargo_metadata::diagnostic::DiagnosticLevel;
 
 use crate::project::Project;
 use crate::run::Run;
@@ -14,9 +15,13 @@ fn errors(project: &Project, options: &str) -> String {
     for line in said.stdout.lines() {
         let Message::CompilerMessage(found) = serde_json::from_str(line).unwrap() else { continue };
         let error = found.message;
+        if error.level != DiagnosticLevel::Error {
+            continue;
+        }
         let span = error.spans.iter().find(|span| span.is_primary);
         let span = span.unwrap_or_else(|| panic!("no line: {:?}", error.rendered));
         let (file, line) = (&span.file_name, span.line_start);
+        assert_eq!(file, "src/main.rs", "{:?}", error.rendered);
         let source = span.text.first().map_or("", |line| line.text.trim());
         let mut text = format!("error: {}\n  {file}:{line}: {source}\n", error.message);
         for child in &error.children {

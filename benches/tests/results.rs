@@ -32,3 +32,12 @@ fn a_filter_that_matches_nothing_lists_the_names() {
     assert!(!output.status.success());
     assert!(error.contains("no kernel's name contains `sort`; the names are: stream copy,"));
 }
+
+#[test]
+fn every_workload_of_the_runtime_is_right() {
+    let output = Command::new(env!("CARGO_BIN_EXE_runtime-speed")).arg("--small").output().unwrap();
+    let table = String::from_utf8_lossy(&output.stdout);
+    print!("{table}");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!(table.lines().filter(|line| line.starts_with("| ")).count(), 15);
+}

@@ -51,15 +51,39 @@ fn hierarchical_reduction() {
 
 #[test]
 fn matrix_products() {
+    MATRIX_PRODUCTS.into_iter().for_each(|example| prints(example, &matrix_product()));
+}
+
+#[test]
+#[ignore = "needs a CUDA device and cuBLAS"]
+fn cublas() -> sycl::Result<()> {
+    let queue = Queue::on(&Device::select("cuda")?)?;
+    assert_eq!(
+        printed(env!("CARGO_BIN_EXE_cublas"), &queue, Path::new("."), &[]),
+        matrix_product()
+    );
+    Ok(())
+}
+
+#[test]
+fn split_stencil() {
+    on_each_device(|queue| {
+        let device = queue.device().selector();
+        let bands = [&*device, "host", &*device];
+        let text = printed(env!("CARGO_BIN_EXE_split-stencil"), queue, Path::new("."), &bands);
+        assert_eq!(text, "bands: 3\ncentre: 88.928\nthe same as on one device: true\n");
+        Ok(())
+    });
+}
+
+fn matrix_product() -> String {
     const N: usize = 256;
     let element = |i: usize| -> usize {
         (0..N).map(|k| ((i / N * N + k) % 7) * ((k * N + i % N) % 11)).sum()
     };
     let first_row = [0, 1, 2, 3].map(|column| element(column) as f32);
     let total: usize = (0..N * N).map(element).sum();
-    for example in MATRIX_PRODUCTS {
-        prints(example, &format!("first row: {first_row:?} ...\ntotal: {total}\n"));
-    }
+    format!("first row: {first_row:?} ...\ntotal: {total}\n")
 }
 
 /// The filter without tiles, and without separating the two directions.

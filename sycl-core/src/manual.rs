@@ -19,6 +19,7 @@ pages! {
     groups: "docs/groups.md",
     kernels: "docs/kernels.md",
     math: "docs/math.md",
+    runtime: "docs/runtime.md",
 }
 
 #[test]

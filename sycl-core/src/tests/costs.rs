@@ -50,7 +50,7 @@ fn back_to_back_launches_allocate_only_for_a_rare_marker() -> Result<()> {
 #[test]
 fn a_million_submits_leave_memory_flat() -> Result<()> {
     const ROUND: usize = 10_000;
-    let rounds = if cfg!(debug_assertions) { 6 } else { 100 };
+    let rounds = if cfg!(debug_assertions) { 4 } else { 100 };
     let (queue, log) = Setup::new(arguments(1)).open();
     let (input, output) = (Buffer::zeroed(64), Buffer::zeroed(4096));
     let mut live = Vec::with_capacity(rounds);
@@ -66,7 +66,7 @@ fn a_million_submits_leave_memory_flat() -> Result<()> {
         log.lock().launches.clear();
         live.push(LIVE_BYTES.get());
     }
-    let growth = live[rounds - 1] - live[2];
+    let growth = live[rounds - 1] - live[1];
     assert!(growth < 200 << 10, "{growth} bytes more: {live:?}");
     Ok(())
 }

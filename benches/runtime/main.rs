@@ -1,0 +1,144 @@
+//! Times transfers, a pipeline, replays and `submit` on the default device, beside CUDA C++ if that is an
+//! NVIDIA GPU, and prints a Markdown table. `docs/performance.md` describes the method.
+
+mod launches;
+mod peer;
+mod scaling;
+mod transfers;
+
+use std::cell::RefCell;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use sycl::prelude::*;
+
+use self::peer::Peer;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Takes one sample, in seconds, and checks the result.
+type Sample<'a> = &'a dyn Fn() -> Result<f64>;
+
+const USAGE: &str = "usage: runtime-speed [--small] [transfers] [pipeline] [launches] [scaling]";
+
+#[derive(Clone, Copy)]
+struct Sizes {
+    /// `u32`s in a transfer, and in all of the pipeline.
+    elements: usize,
+    chunks: usize,
+    /// How often each is done in a sample.
+    copies: usize,
+    launches: usize,
+    replays: usize,
+    /// Odd, so that one round is the median.
+    rounds: usize,
+}
+
+const FULL: Sizes =
+    Sizes { elements: 1 << 26, chunks: 32, copies: 4, launches: 10_000, replays: 200, rounds: 7 };
+const SMALL: Sizes =
+    Sizes { elements: 1 << 10, chunks: 4, copies: 1, launches: 20, replays: 2, rounds: 1 };
+
+struct Bench {
+    queue: Queue,
+    sizes: Sizes,
+    peer: Option<RefCell<Peer>>,
+}
+
+impl Bench {
+    /// Prints a row for `ours`, beside the fastest of the peer's workloads called `rivals`.
+    fn row(
+        &self,
+        name: &str,
+        target: Option<f64>,
+        ours: Sample<'_>,
+        rivals: &[&str],
+    ) -> Result<()> {
+        let rivals = self
+            .peer
+            .iter()
+            .flat_map(|peer| rivals.iter().map(move |name| move || peer.borrow_mut().sample(name)));
+        let rivals: Vec<_> = rivals.collect();
+        let samples: Vec<Sample<'_>> = rivals.iter().map(|it| it as _).chain([ours]).collect();
+        let mut times = self.medians(&samples)?;
+        let ours = times.pop().unwrap_or_default();
+        print_row(name, ours, times.into_iter().reduce(f64::min), target);
+        Ok(())
+    }
+
+    /// The samples take turns, after a round that warms them up.
+    fn medians(&self, samples: &[Sample<'_>]) -> Result<Vec<f64>> {
+        let mut times = vec![Vec::new(); samples.len()];
+        for _ in 0..=self.sizes.rounds {
+            for (times, sample) in times.iter_mut().zip(samples) {
+                times.push(sample()?);
+            }
+        }
+        let median = |mut times: Vec<f64>| {
+            times[1..].sort_by(f64::total_cmp);
+            times[1 + self.sizes.rounds / 2]
+        };
+        Ok(times.into_iter().map(median).collect())
+    }
+
+    /// The seconds that each of so many `repetitions` takes, until the queue has finished.
+    fn time<T>(
+        &self,
+        repetitions: usize,
+        mut work: impl FnMut(usize) -> sycl::Result<T>,
+    ) -> Result<f64> {
+        self.queue.wait()?;
+        let start = Instant::now();
+        (0..repetitions).try_for_each(|repetition| work(repetition).map(drop))?;
+        self.queue.wait()?;
+        Ok(start.elapsed().as_secs_f64() / repetitions as f64)
+    }
+}
+
+fn print_row(name: &str, ours: f64, reference: Option<f64>, target: Option<f64>) {
+    let comparison = reference.map_or("|".into(), |reference| {
+        let speed = reference / ours;
+        let verdict =
+            |target| format!(" ({target:.2}{})", if speed < target { ", **missed**" } else { "" });
+        format!("{:.2} | {speed:.2}{}", reference * 1e6, target.map(verdict).unwrap_or_default())
+    });
+    println!("| {name} | {:.2} | {comparison} |", ours * 1e6);
+}
+
+fn check(is_right: bool, what: &str) -> Result<()> {
+    if is_right { Ok(()) } else { Err(format!("{what} gave a wrong result").into()) }
+}
+
+fn main() -> ExitCode {
+    let failure =
+        run(std::env::args().skip(1).collect()).inspect_err(|error| eprintln!("error: {error}"));
+    failure.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn run(mut arguments: Vec<String>) -> Result<()> {
+    type Group = fn(&Bench) -> Result<()>;
+    let groups: [(&str, Group); 4] = [
+        ("transfers", transfers::copies),
+        ("pipeline", transfers::pipeline),
+        ("launches", launches::run),
+        ("scaling", scaling::run),
+    ];
+    let is_small = arguments.extract_if(.., |argument| argument == "--small").count() > 0;
+    if arguments.iter().any(|argument| groups.iter().all(|(name, _)| name != argument)) {
+        return Err(USAGE.into());
+    }
+    if cfg!(debug_assertions) && !is_small {
+        return Err("the times of a debug build mean nothing; add `--release`".into());
+    }
+    let (queue, sizes) = (Queue::new()?, if is_small { SMALL } else { FULL });
+    let has_peer =
+        !is_small && Device::select("cuda").is_ok_and(|gpu| gpu.name() == queue.device().name());
+    let peer = has_peer.then(|| Peer::start(sizes)).transpose()?.map(RefCell::new);
+    println!("{}, {}\n", queue.device(), queue.device().driver());
+    println!(
+        "| Workload | Time (µs) | Reference (µs) | Speed / reference (target) |\n|---|--:|--:|---|"
+    );
+    let bench = Bench { queue, sizes, peer };
+    let is_wanted = |name: &str| arguments.is_empty() || arguments.iter().any(|it| it == name);
+    groups.into_iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, group)| group(&bench))
+}

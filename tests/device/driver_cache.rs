@@ -28,8 +28,11 @@ fn an_entry_is_reused_and_a_damaged_one_is_replaced() {
             entries.map(|it| (it.path(), it.metadata().unwrap().ino())).collect::<Vec<_>>()
         };
         let first = run();
-        // Of the devices that are processors, only OpenCL's give binaries.
-        if device.device_type() == DeviceType::Cpu && device.backend() != BackendKind::OpenCl {
+        // CUDA has its own cache. Of the devices that are processors, only OpenCL's give binaries.
+        let is_processor = device.device_type() == DeviceType::Cpu;
+        if device.backend() == BackendKind::Cuda
+            || is_processor && device.backend() != BackendKind::OpenCl
+        {
             return Ok(());
         }
         let [(file, _)] = &first[..] else { panic!("the entries are {first:?}") };

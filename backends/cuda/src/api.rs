@@ -54,7 +54,6 @@ pub(crate) mod kind {
     pub(crate) enum Context {}
     pub(crate) enum Event {}
     pub(crate) enum Function {}
-    pub(crate) enum Link {}
     pub(crate) enum Graph {}
     pub(crate) enum GraphExec {}
     pub(crate) enum Module {}
@@ -88,7 +87,6 @@ pub(crate) const CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: c_uint = 8;
 pub(crate) const CU_JIT_ERROR_LOG_BUFFER: c_uint = 5;
 pub(crate) const CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: c_uint = 6;
 pub(crate) const CU_JIT_GENERATE_LINE_INFO: c_uint = 13;
-pub(crate) const CU_JIT_INPUT_PTX: c_uint = 1;
 pub(crate) const CU_LAUNCH_PARAM_END: *mut c_void = ptr::null_mut();
 pub(crate) const CU_LAUNCH_PARAM_BUFFER_POINTER: *mut c_void = ptr::without_provenance_mut(1);
 pub(crate) const CU_LAUNCH_PARAM_BUFFER_SIZE: *mut c_void = ptr::without_provenance_mut(2);
@@ -167,15 +165,6 @@ entry_points! {
         count: c_uint, attributes: *mut c_uint, values: *mut *mut c_void, address: u64
     );
 
-    fn cuLinkCreate_v2(
-        count: c_uint, options: *mut c_uint, values: *mut *mut c_void, link: *mut Handle<kind::Link>
-    );
-    fn cuLinkAddData_v2(
-        link: Handle<kind::Link>, input: c_uint, data: *const c_void, bytes: usize, name: *const c_char,
-        count: c_uint, options: *mut c_uint, values: *mut *mut c_void
-    );
-    fn cuLinkComplete(link: Handle<kind::Link>, cubin: *mut *const u8, bytes: *mut usize);
-    fn cuLinkDestroy(link: Handle<kind::Link>);
     fn cuModuleLoadDataEx(
         module: *mut Handle<kind::Module>, image: *const c_void,
         count: c_uint, options: *mut c_uint, values: *mut *mut c_void

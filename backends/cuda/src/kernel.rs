@@ -1,18 +1,27 @@
 //! PTX, compiled by the driver for one shape of launch.
+//!
+//! The driver keeps what it compiles in a cache of its own, so ours is not used. Only its linker would
+//! give out a binary, and that compiles relocatable code, which takes more registers and is slower.
 
-mod compiler;
-
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int, c_uint};
+use std::ptr;
 use std::sync::Arc;
 
 use sycl_hal::abi::table::{ENTRY_NAME, specialise_ptx};
-use sycl_hal::{Kernel, KernelSource, Result};
+use sycl_hal::{Error, Kernel, KernelSource, Result};
 
-use crate::api::{CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, Handle, call, kind};
+use crate::api::{
+    Api, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CU_JIT_ERROR_LOG_BUFFER,
+    CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_GENERATE_LINE_INFO, Handle, call, kind,
+};
 use crate::device::Context;
+use crate::error;
 
 /// A kernel must ask for more shared memory than this before it is launched.
 const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
+
+/// How much of the compiler's log is kept.
+const LOG_BYTES: usize = 16 << 10;
 
 pub(crate) struct CudaKernel {
     context: Arc<Context>,
@@ -24,13 +33,13 @@ pub(crate) struct CudaKernel {
 
 impl CudaKernel {
     pub(crate) fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
-        let &KernelSource { name, image, group_size, local_bytes, specialised, cache } = source;
+        let &KernelSource { name, image, group_size, local_bytes, specialised, .. } = source;
         let name = identifier(name);
         let ptx = specialise_ptx(&String::from_utf8_lossy(&image.code), group_size, specialised);
         let ptx = ptx.replace(ENTRY_NAME, &name);
         let name = name + "\0";
         context.enter(|api| {
-            let module = compiler::load(api, &ptx, cache)?;
+            let module = compile(api, ptx)?;
             let (context, function) = (context.clone(), Handle::NULL);
             let mut kernel = Self { context, module, function, group_size, local_bytes };
             let name = name.as_ptr().cast();
@@ -60,6 +69,33 @@ impl Drop for CudaKernel {
 fn identifier(name: &str) -> String {
     let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.take(24).fold("sycl".to_owned(), |identifier, word| identifier + "_" + word)
+}
+
+fn compile(api: &Api, ptx: String) -> Result<Handle<kind::Module>> {
+    let has_lines = ptx.contains("\t.loc\t");
+    let ptx = ptx + "\0";
+    let mut log = vec![0u8; LOG_BYTES + 1];
+    let mut options =
+        [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_GENERATE_LINE_INFO];
+    // An option that is a number travels in the pointer's place.
+    let number = ptr::without_provenance_mut;
+    let mut values = [log.as_mut_ptr().cast(), number(LOG_BYTES), number(has_lines.into())];
+    let mut module = Handle::NULL;
+    // SAFETY: the text is terminated, each option has its value, and the log is as long as stated.
+    let status = unsafe {
+        (api.cuModuleLoadDataEx)(
+            &mut module,
+            ptx.as_ptr().cast(),
+            options.len() as c_uint,
+            options.as_mut_ptr(),
+            values.as_mut_ptr(),
+        )
+    };
+    if error::is_refusal(status) {
+        let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+        return Err(Error::Build { code: error::name(api, status), log: log.trim_end().into() });
+    }
+    error::check(api, "cuModuleLoadDataEx", status).map(|()| module)
 }
 
 #[cfg(test)]

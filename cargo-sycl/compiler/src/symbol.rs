@@ -5,6 +5,9 @@ pub(crate) const ENTRY: &str = "sycl_abi::entry::entry::<";
 
 /// The path that a symbol names, without crate hashes. Any other name is returned as it is.
 pub(crate) fn demangle(symbol: &str) -> String {
+    // LLVM numbers the internal copies of a function when it links them, and a v0 symbol has no dot.
+    let symbol =
+        symbol.split_once('.').filter(|_| symbol.starts_with("_R")).map_or(symbol, |s| s.0);
     format!("{:#}", rustc_demangle::demangle(symbol))
 }
 
@@ -80,6 +83,12 @@ mod tests {
             kernel_name(&format!("{ENTRY}sycl::Range<app::step>>")),
             "sycl::Range<app::step>"
         );
+    }
+
+    #[test]
+    fn a_numbered_copy_has_the_path_of_its_original() {
+        let symbol = "_RNvXs1i_NtCsgEmfK2I1SDS_4core3fmtReNtB6_7Display3fmtB8_.17";
+        assert_eq!(demangle(symbol), "<&str as core::fmt::Display>::fmt");
     }
 
     #[test]

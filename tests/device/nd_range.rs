@@ -15,8 +15,7 @@ fn ids_and_mirror<E: Id>(shapes: &[(E, E)]) {
                 h.parallel_for(NdRange::new(global, size), move |it| {
                     tile.set(it.local_id(), it.global_id().padded(0));
                     it.barrier();
-                    let mirror =
-                        tile.extent().combine(it.local_id(), |n, i| (n - 1).wrapping_sub(i));
+                    let mirror = tile.extent().combine(it.local_id(), |n, i| n.wrapping_sub(i + 1));
                     let ids = [it.local_id(), it.group_id(), it.local_range(), it.group_range()];
                     let [a, b, c, d] = ids.map(|id| id.padded(0));
                     seen.set(

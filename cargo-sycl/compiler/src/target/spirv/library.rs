@@ -24,8 +24,8 @@ macro_rules! functions {
     };
 }
 
-// OpenCL puts no bound on the error of a `native_` function, and on a CPU those of `exp2` and `log2`
-// are beyond the ones that `sycl::math::fast` states.
+// OpenCL puts no bound on the error of a `native_` function, and on a CPU those of `exp2`, `log2`
+// and `rsqrt` are beyond the ones that `sycl::math::fast` states.
 functions! {
     UMin = u_min,
     UMax = u_max,
@@ -38,7 +38,7 @@ functions! {
     Trunc = trunc,
     RoundEven = rint,
     Fma = fma,
-    InverseSqrt = native_rsqrt,
+    InverseSqrt = rsqrt,
     Sqrt = native_sqrt,
     Sin = native_sin,
     Cos = native_cos,

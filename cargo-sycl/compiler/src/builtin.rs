@@ -103,6 +103,7 @@ builtins! {
     EnterGroupScope = "enter_group_scope" Memory () -> void;
     ItemLoop = "item_loop" Convergent (ptr, ptr) -> void;
     PrivateAllocate = "private_allocate" Memory (i64, i64) -> ptr;
+    PrivateAddress = "private_address" None (ptr) -> ptr;
     PrivateRelease = "private_release" Memory (ptr) -> void;
     RelaxArithmetic = "relax_arithmetic" Memory () -> void;
     ApproximateSin = "approximate_sin" None (f32) -> f32;

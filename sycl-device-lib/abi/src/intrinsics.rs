@@ -111,11 +111,13 @@ intrinsics! {
     /// two barriers. `body` is a constant.
     fn item_loop(body: unsafe extern "C" fn(*const u8), environment: *const u8);
     /// From group scope, reserves uninitialised memory of constant size and alignment in every
-    /// work-item. Only item scope may use the pointer, and each item reaches its own copy. Null if
-    /// [`PRIVATE_SLOTS`] results of this call are live already.
+    /// work-item. The result is a handle, which is null if [`PRIVATE_SLOTS`] results of this call are
+    /// live already.
     fn private_allocate(size: usize, align: usize) -> *mut u8;
+    /// From item scope, the address of the item's own copy of that memory.
+    fn private_address(handle: *mut u8) -> *mut u8;
     /// From group scope, gives back a result of [`private_allocate`].
-    fn private_release(memory: *mut u8);
+    fn private_release(handle: *mut u8);
 
     /// `a * b + c`, fused or not, whichever the device does faster.
     fn multiply_add_f32(a: f32, b: f32, c: f32) -> f32;

@@ -13,7 +13,7 @@ use crate::{Element, Extent};
 
 /// One `T` for each physical item of a group, kept across item loops; from [`Group::private`].
 pub struct Private<'g, T> {
-    /// In an image, an address at which each item finds its own value. On the host, all the values.
+    /// In an image, a handle by which each item finds its own value. On the host, all the values.
     memory: *mut T,
     /// The number of values on the host.
     count: usize,
@@ -74,7 +74,11 @@ impl<'g, T: Element> Private<'g, T> {
 
     #[inline]
     fn own<E: Extent>(&self, item: &Item<'_, E>) -> *mut T {
-        if on_device() { self.memory } else { self.on_host_at(item.physical_linear_id()) }
+        if !on_device() {
+            return self.on_host_at(item.physical_linear_id());
+        }
+        // SAFETY: an `Item` is only at hand in item scope, and the handle is live.
+        unsafe { intrinsics::private_address(self.memory.cast()).cast() }
     }
 
     /// The value of the physical item at a row-major position, on the host.

@@ -61,7 +61,7 @@ pub(crate) fn origins(pointer: Value<'_>) -> Vec<Origin<'_>> {
                 Some(Builtin::GlobalAddress) => Origin::Buffer,
                 Some(Builtin::ReadOnlyAddress) => Origin::ReadOnlyBuffer,
                 Some(Builtin::LocalAddress | Builtin::GroupScratch) => Origin::WorkGroup,
-                Some(Builtin::PrivateAllocate) => Origin::Private,
+                Some(Builtin::PrivateAllocate | Builtin::PrivateAddress) => Origin::Private,
                 _ => Origin::Unknown,
             }),
         }

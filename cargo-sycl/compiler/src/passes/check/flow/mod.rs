@@ -225,6 +225,7 @@ impl<'m> Flow<'m> {
             Some(Builtin::GlobalAddress | Builtin::ReadOnlyAddress) => Object::Host(Source::Buffer),
             Some(Builtin::LocalAddress) => Object::Numbers,
             Some(Builtin::PrivateAllocate) => Object::Own(call),
+            Some(Builtin::PrivateAddress) => return self.add(call, &self.words(arguments[0])),
             Some(Builtin::ItemLoop) => return self.enter(call, arguments[0], &arguments[1..]),
             _ if callee.kind() == ValueKind::InlineAssembly => return self.give_numbers(call),
             _ if callee.kind() != ValueKind::Function || !callee.is_declaration() => {

@@ -4,9 +4,10 @@
 
 use std::error::Error;
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use cpu_time::ProcessTime;
 use sycl::prelude::*;
 
 /// The most that checking may multiply the time by.
@@ -38,39 +39,45 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let (plain, checked) = (seconds_with("0")?, seconds_with("1")?);
     println!("{COUNT} elements, {} threads\n", thread::available_parallelism()?);
-    println!("| Kernel | Host (ms) | Checked (ms) | Checked / host (at most {TARGET}) |");
-    println!("|---|--:|--:|--:|");
+    println!(
+        "| Kernel | Host (ms) | Checked (ms) | Ratio (at most {TARGET}) | In processor time |"
+    );
+    println!("|---|--:|--:|--:|--:|");
     for (((name, _), plain), checked) in KERNELS.iter().zip(plain).zip(checked) {
-        let ratio = checked / plain;
+        let [ratio, work] = [0, 1].map(|clock| checked[clock] / plain[clock]);
+        let [plain, checked] = [plain, checked].map(|[elapsed, _]| 1e3 * elapsed);
         let verdict = if ratio <= TARGET { "" } else { ", **missed**" };
-        println!("| {name} | {:.1} | {:.1} | {ratio:.1}{verdict} |", 1e3 * plain, 1e3 * checked);
+        println!("| {name} | {plain:.1} | {checked:.1} | {ratio:.1}{verdict} | {work:.1} |");
     }
     Ok(())
 }
 
-fn seconds_with(level: &str) -> Result<Vec<f64>, Box<dyn Error>> {
+/// For each kernel, the time that passed and the time that all threads ran.
+fn seconds_with(level: &str) -> Result<Vec<[f64; 2]>, Box<dyn Error>> {
     let mut child = Command::new(env::current_exe()?);
     let output = child.arg("--child").env("SYCL_CHECK", level).output()?;
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into());
     }
-    Ok(String::from_utf8(output.stdout)?.lines().map(str::parse).collect::<Result<_, _>>()?)
+    let text = String::from_utf8(output.stdout)?;
+    let seconds: Vec<f64> = text.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
+    Ok(seconds.as_chunks().0.to_vec())
 }
 
-/// Prints the best time of each kernel.
+/// Prints the best times of each kernel.
 fn time_kernels() -> sycl::Result<()> {
     let queue = Queue::on(&Device::select("host")?)?;
     let (ones, output) = (Buffer::filled(COUNT, 1), Buffer::zeroed(COUNT));
     for (name, kernel) in KERNELS {
-        let mut best = f64::INFINITY;
+        let (mut elapsed, mut busy) = (Duration::MAX, Duration::MAX);
         for _ in 0..ROUNDS {
             queue.submit(|h| h.fill(&output, 0))?.wait()?;
-            let start = Instant::now();
+            let (start, work) = (Instant::now(), ProcessTime::now());
             kernel(&queue, &ones, &output)?.wait()?;
-            best = best.min(start.elapsed().as_secs_f64());
+            (elapsed, busy) = (elapsed.min(start.elapsed()), busy.min(work.elapsed()));
             assert_eq!(output.to_vec()?.iter().sum::<u32>() as usize, COUNT, "{name}");
         }
-        println!("{best}");
+        println!("{} {}", elapsed.as_secs_f64(), busy.as_secs_f64());
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 //! A line that a report names ends in a comment of one word, and the expected text has that word.
 
 mod barriers;
+mod memory;
 mod model;
 mod ordering;
 mod races;

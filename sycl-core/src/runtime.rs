@@ -49,7 +49,7 @@ mod storage;
 mod ticket;
 mod workers;
 
-pub(crate) use self::bytes::frozen_bytes;
+pub(crate) use self::bytes::{Bytes, freeze_into, frozen_bytes};
 pub(crate) use self::catalog::{Catalog, Embedded};
 pub(crate) use self::command::{
     Access, Action, Code, CommandGroup, Dependence, HostTask, Launch, Mode, NativeWork, Operation,

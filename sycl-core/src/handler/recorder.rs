@@ -12,8 +12,8 @@ use sycl_hal::Region;
 
 use crate::error::error;
 use crate::runtime::{
-    Access, Action, Code, CommandGroup, Context, Dependence, HostTask, Launch, Mode, Operation,
-    Origin, Progress, Shape, Storage, checked_count, frozen_bytes,
+    Access, Action, Bytes, Code, CommandGroup, Context, Dependence, HostTask, Launch, Mode,
+    Operation, Origin, Progress, Shape, Storage, checked_count, freeze_into,
 };
 use crate::{Device, Error, Extent, Result, TaskResult};
 
@@ -187,25 +187,49 @@ impl Recorder {
     /// # Safety
     /// `kernel` borrows nothing, holds only this command's handles, and expects this `shape`.
     pub(super) unsafe fn launch<K: Kernel>(&self, name: &'static str, shape: Shape, kernel: K) {
-        let code = match self.command {
-            None => Code::Image {
-                key: KernelKey::of::<K>(),
-                arguments: frozen_bytes(&kernel),
-                align: align_of::<K>(),
-                executable: None,
-            },
+        match self.command {
+            None => {
+                self.push_image(name, shape, KernelKey::of::<K>(), align_of::<K>(), &|arguments| {
+                    freeze_into(arguments, &kernel);
+                })
+            }
             Some(command) => {
                 let kernel: Arc<dyn HostKernel + '_> = Arc::new(kernel);
                 // SAFETY: the kernel's lifetime is only a brand.
                 let kernel: Arc<dyn HostKernel> = unsafe { std::mem::transmute(kernel) };
-                Code::Closure { kernel, command, regions: self.state.borrow().regions.clone() }
+                self.push_closure(name, shape, kernel, command);
             }
-        };
-        self.push(Launch { name, shape, code });
+        }
     }
 
-    fn push(&self, launch: Launch) {
-        self.state.borrow_mut().group.operations.push(Operation::Launch(launch));
+    fn push_image(
+        &self,
+        name: &'static str,
+        shape: Shape,
+        key: KernelKey,
+        align: usize,
+        freeze: &dyn Fn(&mut Bytes),
+    ) {
+        let operations = &mut self.state.borrow_mut().group.operations;
+        let code = Code::Image { key, arguments: Bytes::new(), align, executable: None };
+        operations.push(Operation::Launch(Launch { name, shape, code }));
+        if let Some(Operation::Launch(Launch { code: Code::Image { arguments, .. }, .. })) =
+            operations.last_mut()
+        {
+            freeze(arguments);
+        }
+    }
+
+    fn push_closure(
+        &self,
+        name: &'static str,
+        shape: Shape,
+        kernel: Arc<dyn HostKernel>,
+        command: u64,
+    ) {
+        let State { group, regions, .. } = &mut *self.state.borrow_mut();
+        let code = Code::Closure { kernel, command, regions: regions.clone() };
+        group.operations.push(Operation::Launch(Launch { name, shape, code }));
     }
 
     /// What an accessor holds for `region`: on a device the number itself, on the host a token.

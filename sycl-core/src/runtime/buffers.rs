@@ -55,14 +55,18 @@ impl<'a> Buffers<'a> {
         }
     }
 
-    /// The nodes of the graph that the command must follow.
+    /// Whether the command must follow a node of the graph.
     #[inline]
+    pub(super) fn are_claimed(&mut self) -> bool {
+        self.0.iter().any(|(locked, _)| !locked.state.claims.is_empty())
+            && !self.blockers().is_empty()
+    }
+
+    /// The nodes that the command must follow.
     pub(super) fn blockers(&mut self) -> Vec<NodeId> {
         let mut blockers = Vec::new();
         self.each(|locked, Access { range, mode, .. }| {
-            if !locked.state.claims.is_empty() {
-                locked.state.claims.find_blockers(range, *mode, &mut blockers);
-            }
+            locked.state.claims.find_blockers(range, *mode, &mut blockers);
         });
         blockers
     }

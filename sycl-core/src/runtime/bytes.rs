@@ -10,7 +10,17 @@ pub(crate) type Bytes = SmallVec<[u8; 256]>;
 /// The bytes of `value`, with some fixed value in each byte of padding.
 #[inline]
 pub(crate) fn frozen_bytes<T: Copy>(value: &T) -> Bytes {
-    let mut bytes = Bytes::with_capacity(size_of::<T>());
+    let mut bytes = Bytes::new();
+    freeze_into(&mut bytes, value);
+    bytes
+}
+
+/// Puts [`frozen_bytes`] where they are wanted, which spares moving all the room that they might take.
+#[inline]
+pub(crate) fn freeze_into<T: Copy>(bytes: &mut Bytes, value: &T) {
+    if bytes.capacity() < size_of::<T>() {
+        bytes.grow(size_of::<T>());
+    }
     // SAFETY: the vector has room for a `T`. For all that Rust knows, the assembly writes a value to
     // each byte that the copy left uninitialised, so all are initialised after it.
     unsafe {
@@ -19,7 +29,6 @@ pub(crate) fn frozen_bytes<T: Copy>(value: &T) -> Bytes {
         asm!("/* {0} */", in(reg) start, options(nostack, preserves_flags));
         bytes.set_len(size_of::<T>());
     }
-    bytes
 }
 
 /// The word whose repetition is that of `pattern`, if there is one.

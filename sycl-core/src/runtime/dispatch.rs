@@ -199,6 +199,9 @@ pub(super) fn in_pieces(
     limit: [u32; 3],
     mut launch: impl FnMut([u64; 3], [u32; 3]) -> Result<()>,
 ) -> Result<()> {
+    if (0..3).all(|axis| shape.groups[axis] <= limit[axis] as usize) {
+        return launch([0; 3], shape.groups.map(|n| n as u32));
+    }
     let pieces = |axis: usize| {
         let (all, most) = (shape.groups[axis] as u64, u64::from(limit[axis]));
         let next = move |start: &u64| Some(start + most).filter(|&next| next < all);

@@ -158,7 +158,8 @@ impl Turn {
         let stamp = Stamp { lane: engine.choose(needs, route), number: 0 };
         let mut turn =
             Self { engine, ticket: Ticket { context, stamp }, follows_a_transfer: false };
-        turn.start(needs).map_err(context.failed("waiting for earlier work"))?;
+        let started = turn.enter().and_then(|()| turn.start(needs));
+        started.map_err(context.failed("waiting for earlier work"))?;
         Ok(turn)
     }
 
@@ -187,12 +188,24 @@ impl Turn {
         self.engine.replayed[lane].push_back((number, Arc::clone(recording)));
     }
 
+    /// Opens the lane if need be. Work often fans out from its first command, and the device is still
+    /// starting on that when the second comes, so a marker between the two costs no time.
     #[inline]
-    fn start(&mut self, needs: &Frontier) -> sycl_hal::Result<()> {
+    fn enter(&mut self) -> sycl_hal::Result<()> {
         let Ticket { context, stamp: Stamp { lane, .. } } = self.ticket;
         if self.engine.lanes[lane].is_none() {
             self.engine.lanes[lane] = Some(Box::new(Lane::open(context, lane)?));
         }
+        let is_idle = self.lane().tail() <= self.engine.retired.0[lane];
+        match std::mem::replace(&mut self.lane().has_just_started, is_idle) && !is_idle {
+            true => self.lane().offer_fork(),
+            false => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn start(&mut self, needs: &Frontier) -> sycl_hal::Result<()> {
+        let context = self.ticket.context;
         if self.lane().is_due_a_mark() || self.lane().is_full() || self.engine.slots.are_short() {
             self.wait_for_room()?;
         }

@@ -29,6 +29,8 @@ pub(super) struct Lane {
     pub(super) clock: Frontier,
     /// The last work that was given a marker so that other lanes can branch off after it.
     pub(super) fork: u64,
+    /// Whether its last command found it idle.
+    pub(super) has_just_started: bool,
     /// Oldest first.
     marks: VecDeque<Mark>,
     /// Counts of this lane's pieces of work.
@@ -60,6 +62,7 @@ impl Lane {
             spill: None,
             clock: Frontier::default(),
             fork: 0,
+            has_just_started: false,
             marks: VecDeque::new(),
             begun: 0,
             marked: 0,

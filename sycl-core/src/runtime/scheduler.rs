@@ -53,8 +53,7 @@ pub(crate) fn submit(group: &mut CommandGroup, ledger: &Arc<Ledger>) -> Result<P
 fn place(group: &mut CommandGroup, ledger: &Arc<Ledger>) -> Result<Progress> {
     let mut buffers = Buffers::default();
     buffers.lock(group.accesses());
-    let is_blocked =
-        group.after.iter().any(|it| it.on.node().is_some()) || !buffers.blockers().is_empty();
+    let is_blocked = group.after.iter().any(|it| it.on.node().is_some()) || buffers.are_claimed();
     if !is_blocked && !matches!(group.action, Action::HostTask(_)) {
         match issue::attempt(group, &mut buffers, ledger) {
             Ok(receipt) => return Ok(Progress(Stage::Issued(receipt))),

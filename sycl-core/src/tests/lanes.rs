@@ -39,6 +39,18 @@ fn independent_chains_get_a_stream_each_and_meet_once() -> Result<()> {
 }
 
 #[test]
+fn the_two_sides_of_a_diamond_overlap() -> Result<()> {
+    let (queue, log) = Setup::new(arguments(2)).open();
+    let [input, top, left, right, bottom] = [(); 5].map(|()| Buffer::zeroed(4));
+    launch(&queue, 4, [&input; 2], &top)?;
+    launch(&queue, 4, [&top; 2], &left)?;
+    launch(&queue, 4, [&top; 2], &right)?;
+    launch(&queue, 4, [&left, &right], &bottom)?;
+    assert_eq!(streams(log), [0, 0, 1, 1]);
+    Ok(())
+}
+
+#[test]
 fn explicit_order_keeps_unrelated_commands_on_one_stream() -> Result<()> {
     let (queue, log) = Setup::new(arguments(0)).open();
     let in_order = Queue::in_order(queue.device())?;

@@ -59,4 +59,32 @@ fn view_outlives_array(g: &Group) {
     view.set(0, 0);
 }
 
+fn slice_leaves_host_task(queue: Queue, x: Buffer<u32>) {
+    static KEPT: Mutex<&[u32]> = Mutex::new(&[]);
+    let _ = queue.submit(|h| {
+        let x = h.host_read(&x);
+        h.host_task(move || {
+            // error: `'static`
+            *KEPT.lock().unwrap() = Box::leak(Box::new(x));
+            Ok(())
+        })
+    });
+}
+
+fn host_task_borrows(queue: Queue) {
+    let mut local = 0;
+    let _ = queue.submit(|h| {
+        // error: does not live long enough
+        h.host_task(|| Ok(local += 1))
+    });
+}
+
+fn slice_outlives_host_accessor(x: Buffer<u32>) -> u32 {
+    let accessor = x.host_read().unwrap();
+    let elements: &[u32] = &accessor;
+    // error: borrowed
+    drop(accessor);
+    elements[0]
+}
+
 fn main() {}

@@ -43,4 +43,10 @@ fn only_zeroable_is_zeroed() {
     Buffer::<std::num::NonZeroU8>::zeroed(1);
 }
 
+fn host_accessor_leaves_its_thread(x: &'static Buffer<u32>) {
+    let accessor = x.host_write().unwrap();
+    // error: cannot be sent between threads
+    std::thread::spawn(move || drop(accessor));
+}
+
 fn main() {}

@@ -1,7 +1,7 @@
 //! Finds the addresses among a launch's words, and so the memory that it can reach.
 //!
 //! Addresses lie only in the parameters, in spilled arguments and in an image's constants: the compiler
-//! refuses a kernel that follows one from a buffer.
+//! refuses a kernel that follows a reference from a buffer. A stored `DevicePtr` is not recognised.
 
 use std::mem::offset_of;
 use std::sync::Arc;

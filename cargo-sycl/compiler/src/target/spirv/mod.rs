@@ -1,11 +1,12 @@
 //! The translator from LLVM's IR to SPIR-V. `docs/spirv.md` describes its design.
 //!
-//! [`assembler`] writes SPIR-V, and [`scalar`] and [`atomic`] translate operations, for both flavours.
-//! Control flow, memory and the entry point are each flavour's own.
+//! [`assembler`] writes SPIR-V, [`flow`] structures control flow, and [`scalar`] and [`atomic`] translate
+//! operations, for both flavours. Memory and the entry point are each flavour's own.
 
 mod assembler;
 mod atomic;
 mod float;
+mod flow;
 mod integer;
 mod kernel;
 mod library;

@@ -2,7 +2,6 @@
 
 mod flow;
 mod function;
-mod jumps;
 mod word;
 
 use std::cell::{Cell, RefCell};

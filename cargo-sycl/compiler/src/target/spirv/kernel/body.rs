@@ -1,6 +1,4 @@
-//! Writes the kernel's blocks, and gives each instruction to the part that translates it.
-
-use std::collections::HashMap;
+//! Gives each instruction to the part that translates it.
 
 use rspirv::spirv::{Scope, StorageClass};
 use sycl_abi::needs::Need;
@@ -12,7 +10,8 @@ use crate::analysis::cfg::Cfg;
 use crate::builtin::{Builtin, LOCAL_MEMORY};
 use crate::diagnostic::Result;
 use crate::llvm::{Opcode, Value, ValueKind};
-use crate::target::spirv::assembler::{Assembler, Id, Scalar, U64, Word};
+use crate::target::spirv::assembler::{Assembler, Scalar, U32, U64, Word};
+use crate::target::spirv::flow::{Flow, Instructions};
 use crate::target::spirv::origin::Origins;
 use crate::target::spirv::sharing::Sharing;
 use crate::target::spirv::{scalar, sub_group, untranslatable};
@@ -20,18 +19,17 @@ use crate::target::spirv::{scalar, sub_group, untranslatable};
 pub(super) struct Body<'a, 'm> {
     asm: &'a Assembler,
     interface: &'a Interface<'a>,
-    cfg: &'a Cfg<'m>,
+    flow: &'a Flow<'a, 'm>,
     parameters: Vec<Word<'a>>,
     classes: Classes<'m>,
     sharing: Sharing<'m>,
-    /// Each instruction's result. That of a compare-and-swap is the value that it found.
-    results: HashMap<Value<'m>, Word<'a>>,
 }
 
 impl<'a, 'm> Body<'a, 'm> {
     pub(super) fn new(
         asm: &'a Assembler,
         interface: &'a Interface<'a>,
+        flow: &'a Flow<'a, 'm>,
         cfg: &'a Cfg<'m>,
         parameters: Vec<Word<'a>>,
     ) -> Self {
@@ -39,78 +37,7 @@ impl<'a, 'm> Body<'a, 'm> {
             cfg.blocks.iter().flat_map(|block| block.instructions()).collect();
         let classes = Classes::of(&instructions);
         let sharing = Sharing::of(cfg, &Origins::of(&instructions));
-        Self { asm, interface, cfg, parameters, classes, sharing, results: HashMap::new() }
-    }
-
-    pub(super) fn write(mut self) -> Result<()> {
-        let (asm, cfg) = (self.asm, self.cfg);
-        let labels: Vec<_> = cfg.blocks.iter().map(|_| asm.label()).collect();
-        let (end, mut incoming) = (asm.label(), Vec::new());
-        for (number, block) in cfg.blocks.iter().enumerate() {
-            // Nothing jumps to the entry, which goes on from the function's variables.
-            if number > 0 {
-                asm.enter(labels[number]);
-            }
-            for instruction in block.instructions() {
-                let result = self.instruction(instruction)?;
-                self.results.extend(result.map(|result| (instruction, result)));
-            }
-            let mut successors = cfg.successors[number].clone();
-            successors.dedup();
-            for &to in &successors {
-                incoming.extend(self.edge(number, to)?);
-            }
-            match successors[..] {
-                [] => asm.jump(end),
-                [to] => asm.jump(labels[to]),
-                [then, otherwise] => {
-                    let condition = self.value(block.terminator().operand(0))?;
-                    asm.branch(condition, labels[then], labels[otherwise]);
-                }
-                _ => return Err(untranslatable(block.terminator())),
-            }
-        }
-        asm.enter(end);
-        for (phi, value, from) in incoming {
-            asm.add_incoming(self.results[&phi], value, from);
-        }
-        Ok(())
-    }
-
-    /// Each phi of the block `to`, its value when control comes from here, and this block's label.
-    fn edge(&self, from: usize, to: usize) -> Result<Vec<(Value<'m>, Id, Id)>> {
-        let incoming = |phi: Value<'m>| {
-            let edge =
-                phi.incoming().into_iter().find(|&(_, block)| block == self.cfg.blocks[from]);
-            let (value, _) = edge.ok_or_else(|| untranslatable(phi))?;
-            Ok((phi, self.option(phi, value)?.id(), self.asm.current_label()))
-        };
-        self.cfg.blocks[to].phis().into_iter().map(incoming).collect()
-    }
-
-    fn register(&self, value: Value<'m>) -> Result<Scalar> {
-        match value.ty().space() {
-            Some(_) => Ok(Scalar::Pointer(self.classes.get(value))),
-            None => scalar::register(value.ty()).ok_or_else(|| untranslatable(value)),
-        }
-    }
-
-    fn value(&self, value: Value<'m>) -> Result<Word<'a>> {
-        let word = match value.kind() {
-            ValueKind::Instruction => self.results.get(&value).copied(),
-            ValueKind::Expression => Some(self.expression(value)?),
-            ValueKind::Zero | ValueKind::Undefined => {
-                Some(self.asm.constant(self.register(value)?, 0))
-            }
-            ValueKind::GlobalVariable if value.name() == LOCAL_MEMORY => {
-                Some(self.interface.local_memory())
-            }
-            _ => {
-                let ty = self.register(value)?;
-                value.as_bits().map(|bits| self.asm.constant(ty, bits as u64))
-            }
-        };
-        word.ok_or_else(|| untranslatable(value))
+        Self { asm, interface, flow, parameters, classes, sharing }
     }
 
     /// `value`, or its integer if it is a pointer.
@@ -126,46 +53,10 @@ impl<'a, 'm> Body<'a, 'm> {
         values.into_iter().map(|value| self.number(value)).collect()
     }
 
-    /// `value` in the type of `result`, which may become it.
-    fn option(&self, result: Value<'m>, value: Value<'m>) -> Result<Word<'a>> {
-        let word = self.value(value)?;
-        Ok(match self.register(result)? {
-            Scalar::Pointer(class) => pointers::convert(word, class),
-            _ => word,
-        })
-    }
-
-    fn instruction(&self, instruction: Value<'m>) -> Result<Option<Word<'a>>> {
-        if let Some(pointer) = instruction.accessed_pointer() {
-            let access = Access::new(instruction, self.value(pointer)?)?;
-            return access.perform(self.interface, &|value| self.number(value));
-        }
-        let orders_buffers = || self.sharing.buffer_barriers.contains(&instruction);
-        Ok(match instruction.opcode() {
-            Opcode::Br | Opcode::Ret | Opcode::Unreachable => None,
-            Opcode::Phi => Some(self.asm.phi(self.register(instruction)?)),
-            Opcode::Alloca => Some(memory::variable(self.asm, instruction)?),
-            Opcode::Fence => {
-                memory::fence(self.asm, instruction);
-                None
-            }
-            Opcode::Call if Builtin::called_by(instruction) == Some(Builtin::Barrier) => {
-                memory::barrier(self.asm, Scope::Workgroup, orders_buffers());
-                None
-            }
-            Opcode::Call if Builtin::called_by(instruction) == Some(Builtin::SubGroupBarrier) => {
-                self.interface.need(Need::SubGroups);
-                memory::barrier(self.asm, Scope::Subgroup, orders_buffers());
-                None
-            }
-            _ => Some(self.expression(instruction)?),
-        })
-    }
-
     /// An instruction without effects, or a constant expression.
     fn expression(&self, value: Value<'m>) -> Result<Word<'a>> {
         let operand = |index| self.value(value.operand(index));
-        let option = |index| self.option(value, value.operand(index));
+        let option = |index| self.incoming(value, value.operand(index));
         let result = match (value.opcode(), value.ty().space()) {
             (Opcode::GetElementPtr, _) => {
                 let (constant, scaled) = value.offsets();
@@ -222,5 +113,71 @@ impl<'a, 'm> Body<'a, 'm> {
             Builtin::Parameter => self.parameters.get(index as usize).copied(),
             _ => self.interface.read(builtin, index as u32),
         }))
+    }
+}
+
+impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
+    fn register(&self, value: Value<'m>) -> Result<Scalar> {
+        match value.ty().space() {
+            Some(_) => Ok(Scalar::Pointer(self.classes.get(value))),
+            None => scalar::register(value.ty()).ok_or_else(|| untranslatable(value)),
+        }
+    }
+
+    fn value(&self, value: Value<'m>) -> Result<Word<'a>> {
+        let word = match value.kind() {
+            ValueKind::Instruction => Some(self.flow.result(self, value)?),
+            ValueKind::Expression => Some(self.expression(value)?),
+            ValueKind::Zero | ValueKind::Undefined => {
+                Some(self.asm.constant(self.register(value)?, 0))
+            }
+            ValueKind::GlobalVariable if value.name() == LOCAL_MEMORY => {
+                Some(self.interface.local_memory())
+            }
+            _ => {
+                let ty = self.register(value)?;
+                value.as_bits().map(|bits| self.asm.constant(ty, bits as u64))
+            }
+        };
+        word.ok_or_else(|| untranslatable(value))
+    }
+
+    fn incoming(&self, choice: Value<'m>, value: Value<'m>) -> Result<Word<'a>> {
+        let word = self.value(value)?;
+        Ok(match self.register(choice)? {
+            Scalar::Pointer(class) => pointers::convert(word, class),
+            _ => word,
+        })
+    }
+
+    /// Intel's compilers would thread the jumps, and so undo the structure. They cannot know that the
+    /// top bit of the first parameter is zero.
+    fn destination(&self, number: Word<'a>) -> Word<'a> {
+        self.parameters.first().map_or(number, |&first| number ^ (first >> 63).resize(U32))
+    }
+
+    fn instruction(&self, instruction: Value<'m>) -> Result<Option<Word<'a>>> {
+        if let Some(pointer) = instruction.accessed_pointer() {
+            let access = Access::new(instruction, self.value(pointer)?)?;
+            return access.perform(self.interface, &|value| self.number(value));
+        }
+        let orders_buffers = || self.sharing.buffer_barriers.contains(&instruction);
+        Ok(match instruction.opcode() {
+            Opcode::Alloca => Some(memory::variable(self.asm, instruction)?),
+            Opcode::Fence => {
+                memory::fence(self.asm, instruction);
+                None
+            }
+            Opcode::Call if Builtin::called_by(instruction) == Some(Builtin::Barrier) => {
+                memory::barrier(self.asm, Scope::Workgroup, orders_buffers());
+                None
+            }
+            Opcode::Call if Builtin::called_by(instruction) == Some(Builtin::SubGroupBarrier) => {
+                self.interface.need(Need::SubGroups);
+                memory::barrier(self.asm, Scope::Subgroup, orders_buffers());
+                None
+            }
+            _ => Some(self.expression(instruction)?),
+        })
     }
 }

@@ -1,5 +1,5 @@
-//! The Kernel flavour, for OpenCL and Level Zero. It has pointers and free control flow, so LLVM's
-//! blocks and instructions are translated one for one.
+//! The Kernel flavour, for OpenCL and Level Zero. It has pointers, so LLVM's instructions are
+//! translated one for one.
 
 mod body;
 mod interface;
@@ -11,6 +11,7 @@ mod tests;
 use self::body::Body;
 use self::interface::Interface;
 use super::assembler::{Assembler, Flavour};
+use super::flow::Flow;
 use crate::analysis::cfg::Cfg;
 use crate::diagnostic::Result;
 use crate::target::Code;
@@ -19,7 +20,9 @@ use crate::target::Code;
 pub(super) fn translate(cfg: &Cfg<'_>, parameters: usize) -> Result<Code> {
     let asm = Assembler::new(Flavour::Kernel);
     let interface = Interface::new(&asm);
-    let kernel = asm
-        .procedure(parameters, |parameters| Body::new(&asm, &interface, cfg, parameters).write())?;
+    let kernel = asm.procedure(parameters, |parameters| {
+        let flow = Flow::new(&asm, cfg)?;
+        flow.write(&Body::new(&asm, &interface, &flow, cfg, parameters))
+    })?;
     Ok(interface.finish(kernel))
 }

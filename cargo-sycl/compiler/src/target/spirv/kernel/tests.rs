@@ -13,7 +13,7 @@ fn image(body: &str) -> Image {
 }
 
 #[test]
-fn a_loop_keeps_its_blocks_and_phis() {
+fn a_pointer_that_a_loop_advances_keeps_its_class() {
     let image = image(
         "br label %again
         again:

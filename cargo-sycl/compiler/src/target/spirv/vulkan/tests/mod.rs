@@ -1,14 +1,13 @@
 //! Small kernels in, images out. The device suite runs what these only read.
 
 mod arithmetic;
-mod control_flow;
 mod memory;
 
 use sycl_abi::table::ImageFormat;
 
 use crate::diagnostic::{Fault, Result};
 use crate::target::Code;
-use crate::target::spirv::testing::{self, Image, kernel};
+use crate::target::spirv::testing::{self, Image};
 
 fn translate(body: &str) -> Result<Code> {
     testing::translate(ImageFormat::SpirvVulkan, body)

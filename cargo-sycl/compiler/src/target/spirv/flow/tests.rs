@@ -1,9 +1,10 @@
 use std::fmt::Write;
 
-use super::super::structure::{self, Condition, Statement, Structure};
-use super::kernel;
+use super::structure::{self, Condition, Statement, Structure};
+
 use crate::analysis::cfg::Cfg;
 use crate::builtin;
+use crate::target::spirv::testing::kernel;
 
 /// Structures the graph in which block `n` leads to `successors[n]`, and these blocks have barriers.
 fn structured<R>(

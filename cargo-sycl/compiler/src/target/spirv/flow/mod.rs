@@ -1,0 +1,177 @@
+//! Writes a kernel's blocks as `if`s and loops, and carries values between them.
+//!
+//! Vulkan demands that form. The Kernel flavour allows any, but its drivers keep the lanes of a sub-group
+//! together only where the control flow is structured.
+
+mod loops;
+mod structure;
+#[cfg(test)]
+mod tests;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use rspirv::spirv::LoopControl;
+
+use self::structure::{Condition, Statement, Structure};
+use super::assembler::{Assembler, Pointer, Scalar, U32, Word};
+use super::untranslatable;
+use crate::analysis::cfg::Cfg;
+use crate::diagnostic::Result;
+use crate::llvm::{Opcode, Value};
+
+/// A flavour's translation of all but control flow.
+pub(super) trait Instructions<'a, 'm> {
+    /// The type in which `value` is kept.
+    fn register(&self, value: Value<'m>) -> Result<Scalar>;
+
+    /// A constant, or the [result](Flow::result) of an instruction.
+    fn value(&self, value: Value<'m>) -> Result<Word<'a>>;
+
+    /// `value` in the type of `choice`, which may become it.
+    fn incoming(&self, _choice: Value<'m>, value: Value<'m>) -> Result<Word<'a>> {
+        self.value(value)
+    }
+
+    /// The number of the block that control is heading for, as it is to be tested.
+    fn destination(&self, number: Word<'a>) -> Word<'a> {
+        number
+    }
+
+    /// Writes an instruction that is neither a phi nor a terminator, and gives its result.
+    fn instruction(&self, instruction: Value<'m>) -> Result<Option<Word<'a>>>;
+}
+
+type Body<'b, 'a, 'm> = &'b dyn Instructions<'a, 'm>;
+
+pub(super) struct Flow<'a, 'm> {
+    asm: &'a Assembler,
+    cfg: &'a Cfg<'m>,
+    structure: Structure,
+    /// The block that control is heading for.
+    destination: Pointer,
+    /// Each instruction's result. That of a compare-and-swap is the value that it found.
+    results: RefCell<HashMap<Value<'m>, Word<'a>>>,
+    /// Edges store a phi's value, and its block loads it.
+    phis: RefCell<HashMap<Value<'m>, Pointer>>,
+    /// Results whose uses are written first, in a loop that turns at a meeting.
+    carried: RefCell<HashMap<Value<'m>, Pointer>>,
+}
+
+impl<'a, 'm> Flow<'a, 'm> {
+    /// Needs to be called inside the kernel's function.
+    pub(super) fn new(asm: &'a Assembler, cfg: &'a Cfg<'m>) -> Result<Self> {
+        let (structure, destination) = (structure::of(cfg)?, asm.variable(U32));
+        let (results, phis, carried) = Default::default();
+        Ok(Self { asm, cfg, structure, destination, results, phis, carried })
+    }
+
+    pub(super) fn write(&self, body: Body<'_, 'a, 'm>) -> Result<()> {
+        self.statements(body, &self.structure.statements)
+    }
+
+    pub(super) fn result(
+        &self,
+        body: Body<'_, 'a, 'm>,
+        instruction: Value<'m>,
+    ) -> Result<Word<'a>> {
+        if let Some(&result) = self.results.borrow().get(&instruction) {
+            return Ok(result);
+        }
+        let is_exchange = instruction.opcode() == Opcode::AtomicCmpXchg;
+        let ty = body.register(if is_exchange { instruction.operand(1) } else { instruction })?;
+        let mut carried = self.carried.borrow_mut();
+        Ok(self.asm.load(*carried.entry(instruction).or_insert_with(|| self.asm.variable(ty))))
+    }
+
+    fn statements(&self, body: Body<'_, 'a, 'm>, statements: &[Statement]) -> Result<()> {
+        statements.iter().try_for_each(|statement| self.statement(body, statement))
+    }
+
+    fn statement(&self, body: Body<'_, 'a, 'm>, statement: &Statement) -> Result<()> {
+        match *statement {
+            Statement::Block(block) => self.cfg.blocks[block]
+                .instructions()
+                .into_iter()
+                .try_for_each(|i| self.instruction(body, i)),
+            Statement::Edge { from, to } => self.edge(body, from, to),
+            Statement::If { ref condition, ref then, ref otherwise } => {
+                let condition = self.condition(body, condition)?;
+                let then_arm = || self.statements(body, then);
+                if otherwise.iter().all(|statement| self.does_nothing(statement)) {
+                    return self.asm.when(condition, then_arm);
+                }
+                let otherwise_arm = || self.statements(body, otherwise);
+                if then.iter().all(|statement| self.does_nothing(statement)) {
+                    return self.asm.when(!condition, otherwise_arm);
+                }
+                self.asm.either(condition, then_arm, otherwise_arm).into_iter().collect()
+            }
+            Statement::Loop(ref turn) => {
+                self.asm.repeat(LoopControl::NONE, || self.statements(body, turn))
+            }
+            Statement::Break => {
+                self.asm.leave();
+                Ok(())
+            }
+            Statement::Continue => {
+                self.asm.go_round();
+                Ok(())
+            }
+        }
+    }
+
+    fn phis_of(&self, block: usize) -> Vec<Value<'m>> {
+        self.cfg.blocks.get(block).map(|block| block.phis()).unwrap_or_default()
+    }
+
+    fn does_nothing(&self, statement: &Statement) -> bool {
+        matches!(*statement, Statement::Edge { to, .. }
+            if !self.structure.tested[to] && self.phis_of(to).is_empty())
+    }
+
+    fn edge(&self, body: Body<'_, 'a, 'm>, from: usize, to: usize) -> Result<()> {
+        for phi in self.phis_of(to) {
+            let edge =
+                phi.incoming().into_iter().find(|&(_, block)| block == self.cfg.blocks[from]);
+            let (value, _) = edge.ok_or_else(|| untranslatable(phi))?;
+            self.asm.store(self.phi(body, phi)?, body.incoming(phi, value)?);
+        }
+        if self.structure.tested[to] {
+            self.asm.store(self.destination, self.asm.u32(to as u32));
+        }
+        Ok(())
+    }
+
+    fn phi(&self, body: Body<'_, 'a, 'm>, phi: Value<'m>) -> Result<Pointer> {
+        let ty = body.register(phi)?;
+        Ok(*self.phis.borrow_mut().entry(phi).or_insert_with(|| self.asm.variable(ty)))
+    }
+
+    fn condition(&self, body: Body<'_, 'a, 'm>, condition: &Condition) -> Result<Word<'a>> {
+        Ok(match *condition {
+            Condition::Branch(block, expected) => {
+                let condition = body.value(self.cfg.blocks[block].terminator().operand(0))?;
+                if expected { condition } else { !condition }
+            }
+            Condition::Destination(ref blocks) => {
+                let destination = body.destination(self.asm.load(self.destination));
+                let tests = blocks.iter().map(|&block| destination.equals(block as u64));
+                tests.reduce(|a, b| a | b).expect("a test names a destination")
+            }
+        })
+    }
+
+    fn instruction(&self, body: Body<'_, 'a, 'm>, instruction: Value<'m>) -> Result<()> {
+        let result = match instruction.opcode() {
+            Opcode::Br | Opcode::Ret | Opcode::Unreachable => None,
+            Opcode::Phi => Some(self.asm.load(self.phi(body, instruction)?)),
+            _ => body.instruction(instruction)?,
+        };
+        if let Some((result, &variable)) = result.zip(self.carried.borrow().get(&instruction)) {
+            self.asm.store(variable, result);
+        }
+        self.results.borrow_mut().extend(result.map(|result| (instruction, result)));
+        Ok(())
+    }
+}

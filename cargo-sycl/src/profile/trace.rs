@@ -121,7 +121,7 @@ mod tests {
         let tracks = Track::all_in(&file, 0).unwrap();
         let starts: Vec<_> = tracks[0].spans.iter().map(|span| span.start).collect();
         assert_eq!(starts, [9_500, 159_500, 5_009_500]);
-        insta::assert_snapshot!(summary::of(&tracks), @"
+        insta::assert_snapshot!(summary::of(&tracks).trim(), @"
         cuda:0 (GPU)
              total     share     count    median     least      most  what
            2.85 ms     95.0%         2   1.85 ms   1.00 ms   1.85 ms  kernel blur

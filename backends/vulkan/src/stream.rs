@@ -142,8 +142,9 @@ impl Stream for VulkanStream {
     unsafe fn replay(&mut self, recording: &dyn Recording) -> Result<()> {
         let list = own::<CommandList>(recording).commands;
         // SAFETY: the list is complete and for simultaneous use, and the caller vouches for its steps.
-        self.pacer
-            .record(|device, commands| unsafe { device.cmd_execute_commands(commands, &[list]) })?;
+        self.pacer.record(|device, commands| unsafe {
+            device.cmd_execute_commands(commands, &[list]);
+        })?;
         Ok(())
     }
 

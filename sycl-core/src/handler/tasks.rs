@@ -73,11 +73,10 @@ impl<'h> Handler<'h> {
     /// # sycl::Result::<()>::Ok(())
     /// ```
     pub fn host_task(self, task: impl FnOnce() -> TaskResult + Send + 'h) -> Command<'h> {
-        let task: Box<dyn FnOnce() -> TaskResult + Send + 'h> = Box::new(task);
+        type Task<'a> = Box<dyn FnOnce() -> TaskResult + Send + 'a>;
         // SAFETY: a closure that is `'h` borrows nothing, as that lifetime is only a brand.
-        self.recorder.host_task(unsafe {
-            mem::transmute::<_, Box<dyn FnOnce() -> TaskResult + Send>>(task)
-        });
+        let task = unsafe { mem::transmute::<Task<'h>, Task<'static>>(Box::new(task)) };
+        self.recorder.host_task(task);
         self.done()
     }
 

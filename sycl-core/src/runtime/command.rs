@@ -114,7 +114,6 @@ impl Mode {
 }
 
 #[derive(Clone)]
-#[expect(clippy::large_enum_variant, reason = "a command takes no allocation")]
 pub(crate) enum Operation {
     Launch(Launch),
     Fill { to: Access, pattern: Bytes },

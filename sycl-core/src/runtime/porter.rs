@@ -47,6 +47,13 @@ struct Transfer<'a> {
     taken: AtomicUsize,
 }
 
+/// A part of a transfer that the device is copying.
+struct Chunk {
+    marker: Arc<dyn Marker>,
+    at: usize,
+    bytes: usize,
+}
+
 // SAFETY: each thread touches only the chunks that it has taken.
 unsafe impl Sync for Transfer<'_> {}
 
@@ -82,11 +89,11 @@ impl Porter {
         while self.blocks.len() < 2 {
             self.blocks.push(memory.context.driver.allocate_mapped(CHUNK_BYTES as u64)?);
         }
-        let mut moving: [Option<(Arc<dyn Marker>, usize, usize)>; 2] = [None, None];
+        let mut moving: [Option<Chunk>; 2] = [None, None];
         for turn in (0..2).cycle() {
             let block = &*self.blocks[turn];
             let pinned = block.host_pointer().expect("the memory is mapped").as_ptr();
-            if let Some((marker, at, bytes)) = moving[turn].take() {
+            if let Some(Chunk { marker, at, bytes }) = moving[turn].take() {
                 marker.wait()?;
                 if direction == Direction::ToHost {
                     // SAFETY: the chunk is within the transfer, and the device is done with the block.
@@ -109,7 +116,7 @@ impl Porter {
                     // SAFETY: the caller's promise, and the marker is waited for.
                     unsafe { stream.copy(from, to, bytes as u64) }
                 })?;
-                moving[turn] = Some((self.stream.mark(false)?, at, bytes));
+                moving[turn] = Some(Chunk { marker: self.stream.mark(false)?, at, bytes });
             } else if moving.iter().all(Option::is_none) {
                 break;
             }
@@ -188,7 +195,6 @@ impl Transfer<'_> {
 
 /// For each method: the range is within the memory, the host's side is valid for as many bytes, and no
 /// unfinished work writes the source or uses the target.
-#[expect(clippy::missing_safety_doc, reason = "stated once")]
 impl Memory {
     pub(super) unsafe fn send(&self, range: &Range<usize>, from: *const u8) -> Result<()> {
         // SAFETY: the caller's promise; an upload only reads the host's side.

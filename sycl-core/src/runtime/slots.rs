@@ -83,6 +83,9 @@ pub(super) enum Evidence {
     Replay(Arc<Witness>),
 }
 
+/// The number of a piece of work, an outcome of it, and the queue that is to hear of that.
+type Report = (u64, Arc<Outcome>, Arc<Ledger>);
+
 struct Pending {
     number: u64,
     outcome: Arc<Outcome>,
@@ -101,8 +104,7 @@ pub(super) struct Slots {
     is_set: Vec<bool>,
     free: Vec<u16>,
     pending: [VecDeque<Pending>; LANES],
-    /// Outcomes that a queue is to hear of, each with the number of its work.
-    reports: [VecDeque<(u64, Arc<Outcome>, Arc<Ledger>)>; LANES],
+    reports: [VecDeque<Report>; LANES],
     /// Outcomes that nobody refers to, kept so that a launch takes no allocation.
     spare: Vec<Arc<Outcome>>,
 }

@@ -17,6 +17,7 @@ mod exit;
 mod hierarchy;
 mod ids;
 mod images;
+mod lanes;
 mod language;
 mod launches;
 mod level_zero;

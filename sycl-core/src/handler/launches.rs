@@ -211,11 +211,11 @@ impl<'h> Handler<'h> {
         terms: impl Terms<E, T> + 'h,
         combine: impl Fn(T, T) -> T + Copy + Send + Sync + 'h,
     ) {
-        let stride = shape.groups[0] * shape.group_size[0] as usize;
+        let shares = shape.shares(self.recorder.device(), extent.id_count());
         // SAFETY: the caller's promise, and a kernel that is `'h` borrows nothing.
         unsafe {
             let results = Exclusive::new(results);
-            let kernel = ReduceKernel { extent, stride, results, terms, combine, identity };
+            let kernel = ReduceKernel { extent, shares, results, terms, combine, identity };
             self.recorder.launch(type_name::<F>(), shape, kernel);
         }
     }

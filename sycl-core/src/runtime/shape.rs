@@ -1,12 +1,13 @@
 //! How a launch is cut into work-groups.
 
 use sycl_abi::launch::LOCAL_ALIGNMENT;
-use sycl_device_lib::kernel::UNROLL;
+use sycl_abi::table::ImageFormat;
+use sycl_device_lib::kernel::{Shares, UNROLL};
 use sycl_hal::DeviceInfo;
 
 use crate::device::alternatives;
 use crate::error::error;
-use crate::{BackendKind, Device, Error, Extent, Result};
+use crate::{Device, Error, Extent, Result};
 
 /// The work-groups of a launch that fits its device. Axis 0 varies fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +39,8 @@ const RANGE_GROUPS: [[u32; 3]; 11] = [
 /// The items in a group of a one-dimensional range launch or a reduction.
 const GROUP_ITEMS: u32 = 256;
 
-/// The lanes of a CPU's widest vector.
-const CPU_LEAST_ITEMS: u32 = 16;
+/// The most terms that a CPU's group takes, so that a long sum of floats loses little.
+const CPU_REDUCTION_TERMS: usize = 1 << 16;
 
 /// Enough that the cores finish at nearly the same time.
 const CPU_GROUPS_PER_CORE: usize = 16;
@@ -76,8 +77,8 @@ impl Shape {
     /// Groups that cover `extent`.
     pub(crate) fn for_range<E: Extent>(device: &Device, extent: E) -> Result<Self> {
         let (count, axes, info) = (item_count(extent)?, extent.to_axes(1), device.info());
-        let group_size = if device.backend() == BackendKind::Cpu {
-            shrink_to_fit(long_rows(axes, count, info), info)
+        let group_size = if let Some(lanes) = vector_lanes(info) {
+            shrink_to_fit(long_rows(axes, count, lanes, info), info)
         } else if E::DIMENSIONS == 1 || count == 0 {
             shrink_to_fit([GROUP_ITEMS, 1, 1], info)
         } else {
@@ -117,15 +118,25 @@ impl Shape {
         let (info, size) = (device.info(), size_of::<T>().max(1));
         let room = REDUCTION_LOCAL_BYTES.min(info.local_memory / 2) / size as u64;
         let room = if align_of::<T>() > LOCAL_ALIGNMENT { 1 } else { room.max(1) as u32 };
-        let group_size = shrink_to_fit([GROUP_ITEMS.min(1 << room.ilog2()), 1, 1], info);
+        let lanes = vector_lanes(info);
+        let most = lanes.unwrap_or(GROUP_ITEMS).min(1 << room.ilog2());
+        let (group_size, count) = (shrink_to_fit([most, 1, 1], info), item_count(extent)?);
         let items = group_size[0] as usize;
-        let groups = item_count(extent)?
+        let waves = info.compute_units as usize * REDUCTION_GROUPS_PER_UNIT;
+        let groups = count
             .div_ceil(items * UNROLL)
-            .min(info.compute_units as usize * REDUCTION_GROUPS_PER_UNIT)
+            .min(lanes.map_or(waves, |_| waves.max(count / CPU_REDUCTION_TERMS)))
             .min(REDUCTION_SCRATCH_BYTES / size)
             .max(1);
         let local_bytes = if items == 1 { 0 } else { (items * size) as u32 };
         Ok(Self { groups: [groups, 1, 1], group_size, local_bytes })
+    }
+
+    /// How a reduction of this shape deals `count` terms to its items.
+    pub(crate) fn shares(&self, device: &Device, count: usize) -> Shares {
+        let is_cpu = vector_lanes(device.info()).is_some();
+        let deal = if is_cpu { Shares::separate } else { Shares::interleaved };
+        deal(count, self.groups[0], self.group_size[0] as usize)
     }
 }
 
@@ -147,10 +158,15 @@ fn range_group(axes: [usize; 3], dimensions: usize, info: &DeviceInfo) -> [u32; 
     best.1
 }
 
+/// How many items a device runs at once, if it is a CPU that runs a group's items one vector after another.
+fn vector_lanes(info: &DeviceInfo) -> Option<u32> {
+    if let Some(ImageFormat::Cpu(set)) = info.image_format { Some(set.lanes()) } else { None }
+}
+
 /// A CPU reads memory best along a row, and a small launch must still have groups for every core.
-fn long_rows(axes: [usize; 3], count: usize, info: &DeviceInfo) -> [u32; 3] {
+fn long_rows(axes: [usize; 3], count: usize, lanes: u32, info: &DeviceInfo) -> [u32; 3] {
     let share = count / (info.compute_units as usize * CPU_GROUPS_PER_CORE);
-    let mut room = 1 << share.clamp(CPU_LEAST_ITEMS as usize, GROUP_ITEMS as usize).ilog2();
+    let mut room = 1 << share.clamp(lanes as usize, GROUP_ITEMS as usize).ilog2();
     axes.map(|items| {
         let side = items.min(room).next_power_of_two();
         room /= side;

@@ -40,6 +40,32 @@ impl<T: Element> Terms<usize, T> for Partials<T> {
     }
 }
 
+/// How the positions of the terms are dealt to the items of a [`ReduceKernel`]. A group's items start at
+/// neighbouring positions.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Shares {
+    /// From each of an item's terms to its next.
+    stride: usize,
+    /// From each group's first term to the next group's.
+    spacing: usize,
+    /// From a group's first term to the end of its share.
+    reach: usize,
+}
+
+impl Shares {
+    /// All groups move through `count` terms side by side, as suits a GPU.
+    pub fn interleaved(count: usize, groups: usize, group_size: usize) -> Self {
+        Self { stride: groups * group_size, spacing: group_size, reach: count }
+    }
+
+    /// Each group has a range of its own, as suits a core with a cache.
+    pub fn separate(count: usize, groups: usize, group_size: usize) -> Self {
+        let share = count.div_ceil(groups).next_multiple_of(group_size * UNROLL);
+        Self { stride: group_size, spacing: share, reach: share }
+    }
+}
+
 /// A one-dimensional launch whose group size is a power of two. With more than one item in a group,
 /// the launch's work-group memory holds a `T` for each.
 #[derive(Clone, Copy, Debug)]
@@ -47,8 +73,8 @@ impl<T: Element> Terms<usize, T> for Partials<T> {
 pub struct ReduceKernel<E, T, M, C> {
     /// The ids of the terms.
     pub extent: E,
-    /// How many items the launch has.
-    pub stride: usize,
+    /// Which terms each item takes.
+    pub shares: Shares,
     /// An element for each group.
     pub results: Exclusive<T>,
     /// Gives the term of an id.
@@ -68,12 +94,14 @@ impl<E: Extent, T: Element, M: Terms<E, T>, C: Fn(T, T) -> T> ReduceKernel<E, T,
         unsafe { self.terms.term(self.extent.id_at(position)) }
     }
 
-    /// Combines the terms at `first` and at each stride after it.
+    /// Combines the terms of the item `id` of `group`.
     #[inline]
-    fn accumulate(&self, first: usize) -> T {
-        let (count, stride, combine) = (self.extent.id_count(), self.stride, &self.combine);
+    fn accumulate(&self, group: usize, id: usize) -> T {
+        let (Shares { stride, spacing, reach }, combine) = (self.shares, &self.combine);
+        let start = group.wrapping_mul(spacing);
+        let count = self.extent.id_count().min(start.wrapping_add(reach));
         let mut total = self.identity;
-        let mut a = first;
+        let mut a = start.wrapping_add(id);
         loop {
             let b = a.wrapping_add(stride);
             let c = b.wrapping_add(stride);
@@ -111,7 +139,7 @@ where
         unsafe {
             let (id, group) = (intrinsics::local_id(0), intrinsics::group_id(0));
             let size = intrinsics::group_size(0);
-            let mut total = self.accumulate(group.wrapping_mul(size).wrapping_add(id));
+            let mut total = self.accumulate(group, id);
             let slots = intrinsics::local_address(0).cast::<T>();
             let mut half = size >> 1;
             while half > 0 {
@@ -169,18 +197,23 @@ mod tests {
 
     #[test]
     fn the_items_of_an_image_take_each_term_once() {
-        for (extent, stride) in [([0, 3], 4), ([1, 3], 4), ([4, 4], 4), ([9, 11], 5), ([9, 11], 1)]
+        let launches =
+            [([0, 3], 2, 2), ([1, 3], 2, 2), ([4, 4], 1, 4), ([9, 11], 5, 2), ([9, 11], 1, 1)];
+        let deals = [Shares::interleaved, Shares::separate];
+        for ((extent, groups, size), deal) in
+            launches.into_iter().flat_map(|l| deals.map(|d| (l, d)))
         {
             let kernel = ReduceKernel {
                 extent,
-                stride,
+                shares: deal(extent[0] * extent[1], groups, size),
                 // SAFETY: `accumulate` does not use the results.
                 results: unsafe { Exclusive::new(0) },
                 terms: |[row, column]: [usize; 2]| 1u128 << (row * extent[1] + column),
                 combine: |a, b| a + b,
                 identity: 0,
             };
-            let total: u128 = (0..stride).map(|first| kernel.accumulate(first)).sum();
+            let total: u128 =
+                (0..groups * size).map(|i| kernel.accumulate(i / size, i % size)).sum();
             assert_eq!(total, (1 << (extent[0] * extent[1])) - 1);
         }
     }

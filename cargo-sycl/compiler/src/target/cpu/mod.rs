@@ -31,9 +31,12 @@ use crate::passes::constants::Constants;
 use crate::passes::local_memory::Layout;
 use crate::stages::Stages;
 
-/// Takes what is the same for all runs out of the loops over them.
+/// Takes what is the same for all runs out of the loops over them. A short loop over a group of known
+/// size is unrolled, which settles its tests of ids.
 const TIDY_LOOPS: &str = "function(sroa,early-cse,simplifycfg,loop-mssa(licm<allowspeculation>),\
-    loop(loop-deletion),early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce)";
+    instcombine<no-verify-fixpoint>,vector-combine,loop(loop-deletion),\
+    loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,sccp,simplifycfg,\
+    early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
 /// One variant of a kernel.
 #[derive(Clone, Copy)]

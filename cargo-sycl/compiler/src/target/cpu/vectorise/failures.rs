@@ -1,14 +1,32 @@
 //! The blocks that can only fail, which the first lane to come runs alone.
 
 use super::emitter::{Emitter, Lanes};
+use super::flow::Takers;
 use super::lines::Line;
 use crate::builtin::Builtin;
 use crate::llvm::{Block, Opcode, Value};
 use crate::passes::demote::Slot;
 
 impl<'m> Emitter<'_, 'm> {
-    /// Takes the edge between two blocks if `any` is true, with the first lane of `mask`.
-    pub(super) fn fail_if(&mut self, any: Value<'m>, mask: Value<'m>, from: usize, to: usize) {
+    /// Fails by the edge between two blocks unless `condition` is `truth` in all active lanes.
+    pub(super) fn check(&mut self, condition: Value<'m>, truth: bool, from: usize, to: usize) {
+        let Some(passes) = self.surely(condition, truth) else {
+            return self.fail_if(self.branching(condition, !truth), from, to);
+        };
+        let [doubt, rest] = [(); 2].map(|()| self.function.append_block());
+        self.builder.branch(self.builder.freeze(passes), rest, doubt);
+        self.block.terminator().expect_first_edge();
+        self.go_to(doubt);
+        // LLVM sinks the vectors of the operands here only if nothing else has compared them.
+        let each = self.recompute(condition, |operand| self.vector(operand));
+        let mask = self.both(self.mask, if truth { self.not(each) } else { each });
+        self.fail_if(Takers { mask, any: self.any(mask) }, from, to);
+        self.builder.jump(rest);
+        self.go_to(rest);
+    }
+
+    /// Takes the edge between two blocks with the first of its takers, if it has any.
+    pub(super) fn fail_if(&mut self, Takers { mask, any }: Takers<'m>, from: usize, to: usize) {
         if self.cfg.blocks[to].first().is_some_and(|first| first.opcode() == Opcode::Unreachable) {
             return;
         }

@@ -25,9 +25,9 @@ struct Visit<'m> {
 
 /// The lanes that take an edge, and whether there are any.
 #[derive(Clone, Copy)]
-struct Takers<'m> {
-    mask: Value<'m>,
-    any: Value<'m>,
+pub(super) struct Takers<'m> {
+    pub(super) mask: Value<'m>,
+    pub(super) any: Value<'m>,
 }
 
 struct Flow<'e, 'a, 'm> {
@@ -36,7 +36,19 @@ struct Flow<'e, 'a, 'm> {
     waiting: Vec<Option<Slot<'m>>>,
 }
 
-impl Emitter<'_, '_> {
+impl<'m> Emitter<'_, 'm> {
+    /// The active lanes in which `condition` is `truth`.
+    pub(super) fn branching(&self, condition: Value<'m>, truth: bool) -> Takers<'m> {
+        let wanted = |value| if truth { value } else { self.not(value) };
+        match self.uniform(condition).map(wanted) {
+            Some(any) => Takers { mask: self.both(any, self.mask), any },
+            None => {
+                let mask = self.both(self.mask, wanted(self.vector(condition)));
+                Takers { mask, any: self.any(mask) }
+            }
+        }
+    }
+
     pub(super) fn kernel(mut self, rows: Rows) {
         if !rows.are_full() {
             let (builder, word) = (&self.builder, self.module.int(32));
@@ -172,32 +184,27 @@ impl<'m> Flow<'_, '_, 'm> {
         let Emitter { cfg, order, module, mask, .. } = *self.emitter;
         let everyone = Takers { mask, any: module.bool(true) };
         let (terminator, ways) = (cfg.blocks[block].terminator(), &cfg.successors[block]);
+        if let [yes, no] = ways[..]
+            && let (passes, fails) = if order.nodes[no].fails { (yes, no) } else { (no, yes) }
+            && order.nodes[fails].fails != order.nodes[passes].fails
+        {
+            self.emitter.check(terminator.operand(0), passes == yes, block, fails);
+            return self.take_edge(block, passes, everyone);
+        }
         let mut edges: Vec<_> = match ways[..] {
             [yes, no] if yes != no => {
-                let takers = |truth| self.branching(terminator.operand(0), truth);
+                let takers = |truth| self.emitter.branching(terminator.operand(0), truth);
                 vec![(yes, takers(true)), (no, takers(false))]
             }
             _ => ways.iter().take(1).map(|&to| (to, everyone)).collect(),
         };
         for (to, takers) in edges.extract_if(.., |&mut (to, _)| order.nodes[to].fails) {
-            self.emitter.fail_if(takers.any, takers.mask, block, to);
+            self.emitter.fail_if(takers, block, to);
         }
         if let [(_, takers)] = &mut edges[..] {
             *takers = everyone;
         }
         edges.into_iter().for_each(|(to, takers)| self.take_edge(block, to, takers));
-    }
-
-    fn branching(&self, condition: Value<'m>, truth: bool) -> Takers<'m> {
-        let emitter = &self.emitter;
-        let wanted = |value| if truth { value } else { emitter.not(value) };
-        match emitter.uniform(condition).map(wanted) {
-            Some(any) => Takers { mask: emitter.both(any, emitter.mask), any },
-            None => {
-                let mask = emitter.both(emitter.mask, wanted(emitter.vector(condition)));
-                Takers { mask, any: emitter.any(mask) }
-            }
-        }
     }
 
     /// Where lanes do not mix, the last edge that is written is the one that they took.

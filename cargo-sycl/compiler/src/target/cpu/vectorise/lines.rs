@@ -1,12 +1,12 @@
 //! Integers and addresses that grow by a constant from lane to lane, for certain or very likely.
 //!
 //! `(id as u32 + 1) as usize`, `id.min(last)` and `id % width` lie on a line in nearly every run. Each is
-//! given one, with a scalar test of whether it holds. Only an access to memory asks, so all the rest of
+//! given one, with a scalar test of whether it holds. Only accesses and checks ask, so all the rest of
 //! these tests are dead code.
 
 use super::emitter::{Emitter, Lanes};
 use super::shapes::linear;
-use crate::llvm::IntPredicate::{Eq, Sle, Ule};
+use crate::llvm::IntPredicate::{Eq, Sle, Uge, Ugt, Ule, Ult};
 use crate::llvm::{Opcode, Type, Value};
 
 #[derive(Clone, Copy)]
@@ -115,6 +115,28 @@ impl<'m> Emitter<'_, 'm> {
         let last = self.point(line, self.module.u32(self.width() - 1));
         let in_order = self.builder.compare(if signed { Sle } else { Ule }, line.first, last);
         Some((self.given(line, [in_order]), last))
+    }
+
+    /// A scalar test that is enough to show that a comparison of a line with a uniform limit is `truth`
+    /// in all lanes.
+    pub(super) fn surely(&self, comparison: Value<'m>, truth: bool) -> Option<Value<'m>> {
+        let is_order = |it: &Value<'m>| {
+            it.opcode() == Opcode::ICmp && matches!(it.int_predicate(), Ult | Ule | Ugt | Uge)
+        };
+        let sides = Some(comparison).filter(is_order)?.operands();
+        let [left, right] = [sides[0], sides[1]].map(|side| self.uniform(side));
+        let (line, last) = match (left, right) {
+            (None, Some(_)) => self.rising(sides[0], false)?,
+            (Some(_), None) => self.rising(sides[1], false)?,
+            _ => return None,
+        };
+        let ends = [line.first, last].map(|end| {
+            let predicate = comparison.int_predicate();
+            let outcome =
+                self.builder.compare(predicate, left.unwrap_or(end), right.unwrap_or(end));
+            if truth { outcome } else { self.not(outcome) }
+        });
+        self.given(line, ends).holds
     }
 
     /// All lanes are likely to choose the side that differs among them.

@@ -1,0 +1,66 @@
+//! What goes wrong when neighbouring work-items are the lanes of a vector.
+
+use sycl_tests::prelude::*;
+
+const ITEMS: usize = 301;
+
+/// Indices that rise from item to item in most vectors and not in all, and some that never do.
+fn indices(id: usize, [near_wrap, limit, width]: [usize; 3]) -> [usize; 11] {
+    let byte = (id as u8).wrapping_add(near_wrap as u8);
+    [
+        byte.into(),
+        (isize::from(byte.cast_signed()) + 128).cast_unsigned(),
+        (id as u32).wrapping_sub(width as u32) as usize % ITEMS,
+        id.saturating_sub(width).min(limit),
+        id / width,
+        id % width,
+        id & limit,
+        if id < limit { id + 1 } else { width },
+        ITEMS - 1 - id,
+        3 * id + 1,
+        (id << 40) / (width << 36),
+    ]
+}
+
+#[test]
+fn an_index_that_wraps_or_is_clamped_within_a_vector_reads_its_own_element() {
+    on_each_device(|queue| {
+        let table = Buffer::from_vec((0..4 * ITEMS as u32).collect());
+        let seen = Buffer::<u32, _>::zeroed([11, ITEMS]);
+        for numbers in [[250, 127, 37], [120, 100, 16]] {
+            queue.submit(|h| {
+                let (table, seen) = (h.read(&table), h.write(&seen));
+                h.parallel_for(ITEMS, move |id| {
+                    let [a, b, c, d, e, f, g, h, i, j, k] = indices(id, numbers);
+                    let at = |row, index: usize| seen.set([row, id], table[index]);
+                    (at(0, a), at(1, b), at(2, c), at(3, d), at(4, e), at(5, f));
+                    (at(6, g), at(7, h), at(8, i), at(9, j), at(10, k));
+                })
+            })?;
+            assert_holds(
+                &seen,
+                (0..11 * ITEMS).map(|at| indices(at % ITEMS, numbers)[at / ITEMS] as u32),
+            )?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn stores_with_gaps_or_in_reverse_leave_what_lies_between() {
+    on_each_device(|queue| {
+        let (triples, bytes) = (Buffer::filled(ITEMS, [7u32; 3]), Buffer::filled(ITEMS, 7u8));
+        queue.submit(|h| {
+            let (triples, bytes) = (h.write(&triples), h.write(&bytes));
+            h.parallel_for(ITEMS, move |id| {
+                if id % 3 != 0 {
+                    triples.update(id, |[_, middle, _]| *middle += id as u32);
+                    bytes.set(ITEMS - 1 - id, id as u8);
+                }
+            })
+        })?;
+        let written = |id: usize| Some(id).filter(|id| id % 3 != 0);
+        assert_holds(&triples, (0..ITEMS).map(|id| [7, 7 + written(id).unwrap_or(0) as u32, 7]))?;
+        assert_holds(&bytes, (0..ITEMS).rev().map(|id| written(id).map_or(7, |id| id as u8)))
+    });
+}

@@ -18,6 +18,10 @@ impl Device for CpuDevice {
         Ok(Box::new(Block::zeroed(bytes)?))
     }
 
+    fn shares_host_memory(&self) -> bool {
+        true
+    }
+
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
         Ok(Box::new(CpuKernel::load(source, self.0)?))
     }

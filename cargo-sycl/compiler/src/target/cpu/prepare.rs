@@ -18,7 +18,7 @@ use crate::passes::{arguments, legalise, optimise};
 /// Less than LLVM's `O2`. Loops keep their counters, since one that is rewritten in terms of a trip
 /// count needs a division in each lane, and nothing is merged that would turn a line into a vector.
 const OPTIMISE: &str = "function(sroa,early-cse<memssa>,sccp,instcombine<no-verify-fixpoint>,\
-    simplifycfg,loop-mssa(loop-rotate,licm<allowspeculation>),instcombine<no-verify-fixpoint>,\
+    lower-constant-intrinsics,    simplifycfg,loop-mssa(loop-rotate,licm<allowspeculation>),instcombine<no-verify-fixpoint>,\
     loop(loop-deletion),loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,sroa,\
     gvn<no-pre;no-load-pre>,correlated-propagation,\
     instcombine<no-verify-fixpoint>,dse,simplifycfg,adce),globaldce";

@@ -10,10 +10,7 @@ use sycl_abi::table::cpu::InstructionSet;
 use crate::error::{Error, IoContext, Result};
 
 /// What a program gets when nothing says otherwise.
-pub(crate) const ALL: [ImageFormat; 3] =
-    [ImageFormat::Ptx, ImageFormat::SpirvVulkan, ImageFormat::SpirvKernel];
-
-pub(crate) const EVERY: [ImageFormat; 7] = [
+pub(crate) const ALL: [ImageFormat; 7] = [
     ImageFormat::Ptx,
     ImageFormat::SpirvVulkan,
     ImageFormat::SpirvKernel,
@@ -47,7 +44,7 @@ pub(crate) fn parse<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Vec<
     for name in names.into_iter().map(str::trim).filter(|name| !name.is_empty()) {
         let is_meant = |format: &ImageFormat| format.to_string() == name || family(*format) == name;
         let before = formats.len();
-        formats.extend(EVERY.into_iter().filter(is_meant));
+        formats.extend(ALL.into_iter().filter(is_meant));
         if formats.len() == before {
             return Err(Error::UnknownTarget(name.into()));
         }
@@ -80,9 +77,18 @@ fn from_manifest(text: &str) -> Result<Vec<ImageFormat>, String> {
     }
 }
 
-/// The names of `formats`, for people.
+/// The names of `formats`, for people. All the instruction sets of an architecture are `cpu`.
 pub(crate) fn list(formats: &[ImageFormat]) -> String {
-    formats.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+    let name = |&format: &ImageFormat| {
+        let ImageFormat::Cpu(set) = format else { return format.to_string() };
+        let mut sets = for_platform(&ALL, set.architecture());
+        sets.retain(|&other| family(other) == family(format));
+        let is_whole = sets.iter().all(|set| formats.contains(set));
+        if is_whole { family(format).into() } else { format.to_string() }
+    };
+    let mut names: Vec<_> = formats.iter().map(name).collect();
+    names.dedup();
+    names.join(", ")
 }
 
 #[cfg(test)]
@@ -91,7 +97,17 @@ mod tests {
 
     #[test]
     fn order_and_repeats_do_not_matter() {
-        assert_eq!(parse(["spirv", " nvptx", "spirv-vulkan", ""]).unwrap(), ALL);
+        assert_eq!(parse(["cpu", "spirv", " nvptx", "spirv-vulkan", ""]).unwrap(), ALL);
+    }
+
+    #[test]
+    fn a_program_gets_the_instruction_sets_of_its_architecture() {
+        let built = |names: &[&str], platform| {
+            list(&for_platform(&parse(names.iter().copied()).unwrap(), platform))
+        };
+        assert_eq!(built(&["cpu", "nvptx"], "x86_64-unknown-linux-gnu"), "nvptx, cpu");
+        assert_eq!(built(&["cpu-avx2", "cpu-neon"], "x86_64-unknown-linux-gnu"), "cpu-avx2");
+        assert_eq!(built(&["cpu-avx2", "cpu-neon"], "aarch64-unknown-linux-gnu"), "cpu");
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Specialisation constants.
 
 use sycl::bytemuck::NoUninit;
+use sycl_abi::table::{Image, ImageFormat};
 use sycl_tests::images;
 use sycl_tests::prelude::*;
 
@@ -70,7 +71,10 @@ fn each_value_gets_its_own_code() {
     let kernels = images::own_kernels();
     let own = kernels.iter().find(|kernel| kernel.name.contains("each_value_gets_its_own_code"));
     assert!(own.is_some() || kernels.is_empty());
-    for variant in own.iter().flat_map(|kernel| &kernel.variants) {
+    // Code for a CPU is final, and reads them as it does other arguments.
+    let for_driver = |image: &Image| !matches!(image.format, ImageFormat::Cpu(_));
+    let variants = own.iter().flat_map(|kernel| &kernel.variants);
+    for variant in variants.filter(|variant| variant.images.iter().any(for_driver)) {
         assert_eq!(variant.specialised.len(), 6);
     }
 }

@@ -45,7 +45,7 @@ pub(super) fn build(rustc: &Path, toolchain: &Toolchain) -> Result<Lowered> {
         sysroot: toolchain.sysroot.clone(),
         bitcode: Temporaries::all_bitcode_in(folder.path())?,
         standard_libraries: toolchain::standard_libraries(&toolchain.sysroot, &toolchain.host)?,
-        formats: targets::for_platform(&targets::EVERY, &toolchain.host),
+        formats: targets::for_platform(&targets::ALL, &toolchain.host),
         ..Request::default()
     };
     lowering::run("the doctor", &request, None)

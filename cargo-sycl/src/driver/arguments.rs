@@ -173,7 +173,10 @@ mod tests {
         let line =
             "r -rq --targets=spirv --target t --config a=1 --targets nvptx -- --targets x -v";
         let arguments = parse(line).unwrap();
-        assert_eq!(arguments.targets.as_deref(), Some(&targets::ALL[..]));
+        assert_eq!(
+            arguments.targets.as_deref(),
+            targets::parse(["nvptx", "spirv"]).ok().as_deref()
+        );
         assert_eq!(arguments.verbosity, Some(Verbosity::Quiet));
         assert_eq!(
             arguments.for_cargo(["ours".into()]).join(" ".as_ref()),

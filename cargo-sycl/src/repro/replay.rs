@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use sycl_abi::needs::{Need, Needs};
-use sycl_abi::table::Image;
+use sycl_abi::table::{Image, ImageFormat};
 use sycl_hal::{Adapter, Allocation, Device, DeviceInfo, Kernel, KernelSource};
 
 use super::bundle::{Address, Buffer, Bundle, Folder, Launch, Parameter};
@@ -76,7 +76,9 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
 fn image(folder: &Folder<'_>, bundle: &Bundle) -> Result<Image> {
     let stored = &bundle.image;
     let unknown = |what: &str, name: &str| folder.damaged(format!("{name:?} is no known {what}"));
-    let format = targets::ALL.into_iter().find(|format| format.to_string() == stored.target);
+    // A bundle may come from anyone, so it must not be able to hold code for the host's processor.
+    let mut formats = targets::ALL.into_iter().filter(|it| !matches!(it, ImageFormat::Cpu(_)));
+    let format = formats.find(|format| format.to_string() == stored.target);
     let format = format.ok_or_else(|| unknown("target", &stored.target))?;
     if stored.parameter_count > format.max_parameters() {
         return Err(folder.damaged("its image has too many parameters".into()));

@@ -13,7 +13,7 @@ use crate::run::{self, Run, assert_has};
 fn progress_is_in_cargos_style() {
     let project = Project::bare("progress");
     let said = project.sycl("build").succeeds();
-    let line = "    Lowering 1 kernel of progress (nvptx, spirv-vulkan, spirv-kernel)\n";
+    let line = "    Lowering 1 kernel of progress (nvptx, spirv-vulkan, spirv-kernel, cpu)\n";
     assert_has(&said.stderr, &format!("{line}    Finished"));
 
     project.edit("src/main.rs", "2220001", "2220003");

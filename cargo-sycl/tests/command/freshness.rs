@@ -31,7 +31,7 @@ fn a_change_of_targets_only_relinks() {
     };
     gives("--targets nvptx", "nvptx");
     gives("--targets spirv", "spirv-vulkan, spirv-kernel");
-    gives("", "nvptx, spirv-vulkan, spirv-kernel");
+    gives("", "nvptx, spirv-vulkan, spirv-kernel, cpu");
     project.edit(
         "Cargo.toml",
         "[features]",

@@ -15,7 +15,7 @@ fn inspect_lists_kernels_and_prints_images() {
     project.sycl("build").succeeds();
 
     let listing = project.inspect("").succeeds().stdout;
-    assert_has(&listing, "2 kernels for nvptx, spirv-vulkan, spirv-kernel\n");
+    assert_has(&listing, "2 kernels for nvptx, spirv-vulkan, spirv-kernel, cpu\n");
     assert_has(&listing, "kernel 0: inspected::main::{closure#0}\n  at src/main.rs:4");
     let (first, second) = listing.split_once("kernel 1: ").unwrap();
     assert!(!first.contains("needs `f64`") && second.contains("needs `f64`"), "{listing}");

@@ -144,7 +144,7 @@ fn a_program_without_kernels_gets_an_empty_table() {
     let project = Project::bare("empty");
     project.write("src/main.rs", "fn main() { maths::step(1); }");
     project.sycl("build").succeeds();
-    assert_eq!(project.summary(), "0 kernels for nvptx, spirv-vulkan, spirv-kernel");
+    assert_eq!(project.summary(), "0 kernels for nvptx, spirv-vulkan, spirv-kernel, cpu");
 }
 
 #[test]

@@ -8,6 +8,7 @@
 //! is given the kernel as [`optimise::prepare`](crate::passes::optimise::prepare) left it, less the
 //! checks that its guard proves.
 
+mod atomics;
 mod items;
 mod link;
 mod prepare;
@@ -71,13 +72,13 @@ pub(crate) fn translate(source: Source<'_>, sets: &[InstructionSet]) -> Result<(
 }
 
 fn image(
-    Source { stages, name, .. }: Source<'_>,
+    Source { module: original, stages, name, .. }: Source<'_>,
     mut module: Module,
     constants: &Constants,
     rows: Rows,
     set: InstructionSet,
 ) -> Result<(Image, bool)> {
-    let needs = causes::needs(&module);
+    let needs = causes::needs(original);
     let (machine, format) = (Machine::cpu(set)?, ImageFormat::Cpu(set));
     let done =
         |stage: &str, module: &Module| stages.done(&format!("{name}-{format}-{stage}"), module);
@@ -92,6 +93,7 @@ fn image(
     if rows.lanes > 1 {
         vectorise::run(&mut module, rows, set, &machine)?;
     }
+    atomics::unlock_local(&module);
     done("vectorise", &module)?;
 
     let can_fail = Builtin::Fail.is_called_in(&module);

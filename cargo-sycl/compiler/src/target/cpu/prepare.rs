@@ -5,7 +5,7 @@
 
 use sycl_abi::table::cpu::InstructionSet;
 
-use super::Source;
+use super::{Source, atomics};
 use crate::Diagnostic;
 use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
 use crate::builtin::{self, Builtin, LOCAL_MEMORY};
@@ -18,15 +18,16 @@ use crate::passes::{arguments, legalise, optimise};
 /// Less than LLVM's `O2`. Loops keep their counters, since one that is rewritten in terms of a trip
 /// count needs a division in each lane, and nothing is merged that would turn a line into a vector.
 const OPTIMISE: &str = "function(sroa,early-cse<memssa>,sccp,instcombine<no-verify-fixpoint>,\
-    lower-constant-intrinsics,    simplifycfg,loop-mssa(loop-rotate,licm<allowspeculation>),instcombine<no-verify-fixpoint>,\
-    loop(loop-deletion),loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,sroa,\
-    gvn<no-pre;no-load-pre>,correlated-propagation,\
-    instcombine<no-verify-fixpoint>,dse,simplifycfg,adce),globaldce";
+    lower-constant-intrinsics,simplifycfg,loop-mssa(loop-rotate,licm<allowspeculation>),\
+    instcombine<no-verify-fixpoint>,loop(loop-deletion),\
+    loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,sroa,gvn<no-pre;no-load-pre>,\
+    correlated-propagation,instcombine<no-verify-fixpoint>,dse,simplifycfg,adce),globaldce";
 
 pub(super) fn run(source: Source<'_>, set: InstructionSet) -> Result<(Module, Constants)> {
     let (mut module, machine) = (source.module.clone(), Machine::cpu(set)?);
     module.strip_debug_info();
     optimise::mark_invariant_loads(&module);
+    atomics::mark_local(&module);
     make_addresses(&module, source.layout)?;
     bound_ids(&module, source.group_size, set.lanes())?;
     legalise::approximations(builtin::kernel(&module));

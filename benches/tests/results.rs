@@ -41,3 +41,16 @@ fn every_workload_of_the_runtime_is_right() {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     assert_eq!(table.lines().filter(|line| line.starts_with("| ")).count(), 15);
 }
+
+#[test]
+fn the_kernels_for_cpus_agree_with_their_peers() {
+    let has_opencl = sycl::Device::select("opencl").is_ok();
+    let without_opencl = ["stream", "n-body", "mandelbrot", "black-scholes"];
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cpu-speed"));
+    command.args(["--small", "--device", &sycl::Queue::new().unwrap().device().selector()]);
+    let output = command.args(if has_opencl { &[] } else { &without_opencl[..] }).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let table = String::from_utf8_lossy(&output.stdout);
+    let rows = ["| rayon |", "| OpenCL C |"].map(|peer| table.matches(peer).count());
+    assert_eq!(rows, [8, if has_opencl { 8 } else { 0 }]);
+}

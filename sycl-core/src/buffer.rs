@@ -37,7 +37,7 @@ pub struct Buffer<T, E = usize> {
 impl<T: Element> Buffer<T> {
     /// A buffer that holds a copy of `elements`.
     pub fn from_slice(elements: &[T]) -> Self {
-        Self::from_vec(elements.to_vec())
+        Self::new(elements.len(), Origin::Host(HostMemory::from_slice(elements)))
     }
 
     /// A buffer that holds `elements`.

@@ -85,6 +85,23 @@ impl HostMemory {
         }
     }
 
+    /// A copy that starts on a cache line, so that no vector that a CPU loads from it straddles two.
+    pub(crate) fn from_slice<T: Copy + Send>(elements: &[T]) -> Self {
+        const CACHE_LINE: usize = 64;
+        let memory = Self::uninitialised(size_of_val(elements), align_of::<T>().max(CACHE_LINE));
+        let memory =
+            memory.unwrap_or_else(|| alloc::handle_alloc_error(Layout::for_value(elements)));
+        // SAFETY: the memory is new, aligned, and as large as the slice.
+        unsafe {
+            memory
+                .start
+                .cast::<T>()
+                .as_ptr()
+                .copy_from_nonoverlapping(elements.as_ptr(), elements.len())
+        };
+        memory
+    }
+
     fn uninitialised(bytes: usize, align: usize) -> Option<Self> {
         let layout = Layout::from_size_align(bytes.max(1), align).ok()?;
         // SAFETY: the size is not zero.

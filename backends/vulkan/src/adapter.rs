@@ -36,6 +36,7 @@ pub(crate) struct VulkanAdapter {
     pub(crate) info: DeviceInfo,
     pub(crate) features: Features,
     pub(crate) family: QueueFamily,
+    pub(crate) copy_family: Option<QueueFamily>,
     pub(crate) habits: Habits,
 }
 
@@ -57,8 +58,9 @@ impl VulkanAdapter {
         if let Some(feature) = features.lacking(&properties) {
             return Err(unusable(&format!("it lacks `{feature}`, which every kernel needs")));
         }
-        let family = QueueFamily::of(gpu, &core.limits)
+        let (family, copy_family) = QueueFamily::of(gpu, &core.limits)
             .ok_or_else(|| unusable("it has no queue for compute work"))?;
+        let copy_family = copy_family.filter(|_| features.resets_queries_on_host());
         let habits = properties.habits();
         let global_memory = properties.global_memory();
         let largest_buffer = properties.largest_buffer().min(global_memory);
@@ -79,7 +81,7 @@ impl VulkanAdapter {
             global_memory,
             max_allocation: largest_buffer.saturating_sub(memory::MAX_OVERHEAD),
         };
-        Ok(Self { gpu, info, features, family, habits })
+        Ok(Self { gpu, info, features, family, copy_family, habits })
     }
 }
 

@@ -17,36 +17,45 @@ use crate::memory::{Buffer, Heap, Placement};
 use crate::recording::CommandList;
 use crate::stream::VulkanStream;
 
-/// Streams take turns at this many queues, so that the work of a few can overlap.
-const KERNEL_QUEUES: usize = 4;
-
-/// Streams that only move memory take turns at those beyond, if the device has any.
-const MAX_QUEUES: u32 = 6;
+/// Streams take turns at this many queues of a family, so that the work of a few can overlap.
+const MAX_QUEUES: u32 = 4;
 
 pub(crate) struct VulkanDevice(Arc<Context>);
 
 impl VulkanDevice {
     pub(crate) fn open(adapter: &VulkanAdapter) -> Result<Self> {
-        let &VulkanAdapter { gpu, features, family, .. } = adapter;
-        let count = family.queues.min(MAX_QUEUES);
-        let priorities = vec![1.0; count as usize];
-        let queues = vk::DeviceQueueCreateInfo::default()
-            .queue_family_index(family.index)
-            .queue_priorities(&priorities);
-        // SAFETY: the features and the family were read from this device.
-        let device = LogicalDevice(unsafe { features.create_device(gpu, &[queues]) }?);
-        // SAFETY: the device was created with `count` queues of this family.
-        let queue = |index| Mutex::new(unsafe { device.get_device_queue(family.index, index) });
+        let &VulkanAdapter { gpu, features, family, copy_family, .. } = adapter;
+        let families: Vec<_> = [family].into_iter().chain(copy_family).collect();
+        let (priorities, count) =
+            ([1.0; MAX_QUEUES as usize], |it: &QueueFamily| it.queues.min(MAX_QUEUES));
+        let describe = |family: &QueueFamily| {
+            vk::DeviceQueueCreateInfo::default()
+                .queue_family_index(family.index)
+                .queue_priorities(&priorities[..count(family) as usize])
+        };
+        let wanted: Vec<_> = families.iter().map(describe).collect();
+        // SAFETY: the features and the families were read from this device.
+        let device = LogicalDevice(unsafe { features.create_device(gpu, &wanted) }?);
+        let engines = |&family: &QueueFamily| {
+            // SAFETY: the device was created with so many queues of this family.
+            let queue = |index| Mutex::new(unsafe { device.get_device_queue(family.index, index) });
+            Engines { family, queues: (0..count(&family)).map(queue).collect() }
+        };
         Ok(Self(Arc::new(Context {
             heap: Heap::new(gpu, &device, adapter.info.max_allocation)?,
-            queues: (0..count).map(queue).collect(),
-            streams: AtomicUsize::new(0),
-            transfer_streams: AtomicUsize::new(0),
+            engines: families.iter().map(engines).collect(),
+            streams: Default::default(),
             gpu,
-            family,
             habits: adapter.habits.clone(),
             device,
         })))
+    }
+
+    /// A stream on the next queue of the family at `engines`; `kind` says whose turn is counted.
+    fn stream_on(&self, engines: usize, kind: usize) -> Result<Box<dyn Stream>> {
+        let turn = self.0.streams[kind].fetch_add(1, Ordering::Relaxed);
+        let queue = QueueIndex { engines, queue: turn % self.0.engines[engines].queues.len() };
+        Ok(Box::new(VulkanStream::new(&self.0, queue)?))
     }
 }
 
@@ -67,19 +76,15 @@ impl Device for VulkanDevice {
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>> {
-        let turn = self.0.streams.fetch_add(1, Ordering::Relaxed);
-        Ok(Box::new(VulkanStream::new(&self.0, QueueIndex(turn % self.concurrency().kernels))?))
+        self.stream_on(0, 0)
     }
 
     fn transfer_stream(&self) -> Result<Box<dyn Stream>> {
-        let (turn, all) =
-            (self.0.transfer_streams.fetch_add(1, Ordering::Relaxed), self.0.queues.len());
-        let own = all.saturating_sub(KERNEL_QUEUES).max(1);
-        Ok(Box::new(VulkanStream::new(&self.0, QueueIndex(all - 1 - turn % own))?))
+        self.stream_on(self.0.engines.len() - 1, 1)
     }
 
     fn concurrency(&self) -> Concurrency {
-        Concurrency { kernels: self.0.queues.len().min(KERNEL_QUEUES), transfers: true }
+        Concurrency { kernels: self.0.engines[0].queues.len(), transfers: true }
     }
 
     unsafe fn record(&self, steps: &[Step<'_>]) -> Result<Option<Box<dyn Recording>>> {
@@ -100,24 +105,37 @@ impl Device for VulkanDevice {
 /// What every resource of a device keeps alive.
 pub(crate) struct Context {
     pub(crate) heap: Heap,
-    queues: Vec<Mutex<vk::Queue>>,
-    streams: AtomicUsize,
-    transfer_streams: AtomicUsize,
+    /// Those for kernels, then the copy engines if there are any.
+    pub(crate) engines: Vec<Engines>,
+    /// How many have been made for kernels, and for transfers.
+    streams: [AtomicUsize; 2],
     gpu: Gpu,
-    pub(crate) family: QueueFamily,
     pub(crate) habits: Habits,
     /// Last, so that it outlives the heap.
     pub(crate) device: LogicalDevice,
 }
 
+/// The queues of one family.
+pub(crate) struct Engines {
+    pub(crate) family: QueueFamily,
+    queues: Vec<Mutex<vk::Queue>>,
+}
+
 /// The queue of one stream.
 #[derive(Clone, Copy)]
-pub(crate) struct QueueIndex(usize);
+pub(crate) struct QueueIndex {
+    engines: usize,
+    queue: usize,
+}
 
 impl Context {
+    pub(crate) fn family(&self, index: QueueIndex) -> QueueFamily {
+        self.engines[index.engines].family
+    }
+
     /// A queue takes one submission at a time.
     pub(crate) fn queue(&self, index: QueueIndex) -> MutexGuard<'_, vk::Queue> {
-        lock(&self.queues[index.0])
+        lock(&self.engines[index.engines].queues[index.queue])
     }
 }
 

@@ -112,7 +112,11 @@ impl Buffer {
             | vk::BufferUsageFlags::TRANSFER_SRC
             | vk::BufferUsageFlags::TRANSFER_DST;
         let size = bytes.next_multiple_of(ALIGNMENT) + ALIGNMENT;
-        let info = vk::BufferCreateInfo::default().size(size).usage(usage);
+        let families: Vec<_> = context.engines.iter().map(|engines| engines.family.index).collect();
+        let mut info = vk::BufferCreateInfo::default().size(size).usage(usage);
+        if families.len() > 1 {
+            info = info.sharing_mode(vk::SharingMode::CONCURRENT).queue_family_indices(&families);
+        }
         // SAFETY: the size is not zero and within the device's limit.
         let handle = unsafe { device.create_buffer(&info, None) }.of("vkCreateBuffer")?;
         let mut buffer =

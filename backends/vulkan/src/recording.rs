@@ -22,7 +22,8 @@ impl CommandList {
     /// As for [`Device::record`](sycl_hal::Device::record).
     pub(crate) unsafe fn new(context: &Arc<Context>, steps: &[Step<'_>]) -> Result<Self> {
         let device = &*context.device;
-        let info = vk::CommandPoolCreateInfo::default().queue_family_index(context.family.index);
+        let info = vk::CommandPoolCreateInfo::default()
+            .queue_family_index(context.engines[0].family.index);
         // SAFETY: the device has queues of this family.
         let pool = unsafe { device.create_command_pool(&info, None) }.of("vkCreateCommandPool")?;
         let mut list = Self { context: context.clone(), pool, commands: vk::CommandBuffer::null() };
@@ -40,9 +41,13 @@ impl CommandList {
                 device.allocate_command_buffers(&wanted).of("vkAllocateCommandBuffers")?[0];
             device.begin_command_buffer(list.commands, &usage).of("vkBeginCommandBuffer")?;
             for (index, step) in steps.iter().enumerate() {
-                if index > 0 {
-                    barrier(device, list.commands, Stage::empty(), Access::empty());
-                }
+                // Each barrier beside a transfer is for all kinds, which covers earlier and later steps too.
+                let work = match (&steps[..index], step) {
+                    ([], _) => None,
+                    ([.., Step::Launch { .. }], Step::Launch { .. }) => Some(Work::KERNEL),
+                    _ => Some(Work::KERNEL.and(Work::TRANSFER)),
+                };
+                work.into_iter().for_each(|work| work.barrier(device, list.commands, work));
                 add(device, list.commands, step);
             }
             device.end_command_buffer(list.commands).of("vkEndCommandBuffer")?;
@@ -104,24 +109,61 @@ pub(crate) unsafe fn dispatch(
     }
 }
 
-/// Orders all earlier operations before all later ones, and before `access` at `stage`.
-///
-/// # Safety
-/// `commands` is recording, and `access` belongs to `stage`.
-pub(crate) unsafe fn barrier(
-    device: &ash::Device,
-    commands: vk::CommandBuffer,
-    stage: Stage,
-    access: Access,
-) {
-    let stages = Stage::COMPUTE_SHADER | Stage::TRANSFER;
-    let writes = Access::SHADER_WRITE | Access::TRANSFER_WRITE;
-    let memory = vk::MemoryBarrier::default()
-        .src_access_mask(writes)
-        .dst_access_mask(writes | Access::SHADER_READ | Access::TRANSFER_READ | access);
-    let flags = vk::DependencyFlags::empty();
-    // SAFETY: the caller's promise, and each other access belongs to one of the stages.
-    unsafe {
-        device.cmd_pipeline_barrier(commands, stages, stages | stage, flags, &[memory], &[], &[])
+/// Some kinds of operation, as a barrier names them.
+#[derive(Clone, Copy)]
+pub(crate) struct Work {
+    stages: Stage,
+    reads: Access,
+    writes: Access,
+}
+
+impl Work {
+    pub(crate) const KERNEL: Self = Self {
+        stages: Stage::COMPUTE_SHADER,
+        reads: Access::SHADER_READ,
+        writes: Access::SHADER_WRITE,
     };
+    pub(crate) const TRANSFER: Self = Self {
+        stages: Stage::TRANSFER,
+        reads: Access::TRANSFER_READ,
+        writes: Access::TRANSFER_WRITE,
+    };
+    pub(crate) const HOST: Self =
+        Self { stages: Stage::HOST, reads: Access::HOST_READ, writes: Access::HOST_WRITE };
+
+    pub(crate) fn and(self, other: Self) -> Self {
+        Self {
+            stages: self.stages | other.stages,
+            reads: self.reads | other.reads,
+            writes: self.writes | other.writes,
+        }
+    }
+
+    /// Orders all earlier operations of these kinds before all `later` ones.
+    ///
+    /// # Safety
+    /// `commands` is recording, for a queue that can do both.
+    pub(crate) unsafe fn barrier(
+        self,
+        device: &ash::Device,
+        commands: vk::CommandBuffer,
+        later: Self,
+    ) {
+        let memory = [vk::MemoryBarrier::default()
+            .src_access_mask(self.writes)
+            .dst_access_mask(later.reads | later.writes)];
+        let flags = vk::DependencyFlags::empty();
+        // SAFETY: the caller's promise, and each access belongs to one of the stages.
+        unsafe {
+            device.cmd_pipeline_barrier(
+                commands,
+                self.stages,
+                later.stages,
+                flags,
+                &memory,
+                &[],
+                &[],
+            )
+        };
+    }
 }

@@ -26,7 +26,7 @@ pub(crate) struct VulkanStream {
 
 impl VulkanStream {
     pub(crate) fn new(context: &Arc<Context>, queue: QueueIndex) -> Result<Self> {
-        let timeline = Arc::new(Timeline::new(context)?);
+        let timeline = Arc::new(Timeline::new(context, context.family(queue))?);
         let pacer = Pacer::start(&timeline, queue)?;
         sycl_hal::exit::rest_at_exit(&pacer);
         Ok(Self { timeline, pacer, staging: Staging::new(context) })
@@ -158,10 +158,11 @@ impl Stream for VulkanStream {
     }
 
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {
-        let timestamp = if timed { Timestamp::new(&self.timeline)? } else { None };
-        if let Some(timestamp) = &timestamp {
+        let mut timestamp = if timed { Timestamp::new(&self.timeline)? } else { None };
+        if let Some(timestamp) = &mut timestamp {
             // SAFETY: `commands` is recording, for this stream.
-            self.pacer.record(|_, commands| unsafe { timestamp.record(commands) })?;
+            timestamp.batch =
+                self.pacer.record(|_, commands| unsafe { timestamp.record(commands) })?;
         }
         let batch = self.pacer.submit()?;
         Ok(Arc::new(Point { timeline: self.timeline.clone(), batch, timestamp }))

@@ -65,6 +65,7 @@ impl Features {
                 v12,
                 PhysicalDeviceVulkan12Features {
                     buffer_device_address,
+                    host_query_reset,
                     scalar_block_layout,
                     shader_buffer_int64_atomics,
                     shader_int8,
@@ -91,6 +92,11 @@ impl Features {
             ("timelineSemaphore", self.v12.timeline_semaphore),
         ];
         floor.into_iter().find_map(|(name, present)| (present == vk::FALSE).then_some(name))
+    }
+
+    /// Without this a copy engine's work cannot be timed, since it cannot reset a query itself.
+    pub(super) fn resets_queries_on_host(&self) -> bool {
+        self.v12.host_query_reset != vk::FALSE
     }
 
     pub(super) fn needs_met(&self, properties: &Properties) -> Needs {

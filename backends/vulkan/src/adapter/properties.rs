@@ -47,26 +47,36 @@ impl Extensions {
 pub(crate) struct QueueFamily {
     pub(crate) index: u32,
     pub(crate) queues: u32,
+    /// Whether they run kernels, and not only transfers.
+    pub(crate) computes: bool,
     /// Zero if the queues have no clock.
     pub(crate) timestamp_bits: u32,
     pub(crate) nanoseconds_per_tick: f32,
 }
 
 impl QueueFamily {
-    /// The first that computes, and has a clock if any does.
-    pub(super) fn of(gpu: Gpu, limits: &vk::PhysicalDeviceLimits) -> Option<Self> {
+    /// The family for kernels, and the one of the copy engines if that has a clock. Queues that also
+    /// draw take turns at the device, so those that do not are preferred.
+    pub(super) fn of(gpu: Gpu, limits: &vk::PhysicalDeviceLimits) -> Option<(Self, Option<Self>)> {
+        use vk::QueueFlags as Can;
         // SAFETY: the handle is one of the instance's.
         let all = unsafe { gpu.instance.get_physical_device_queue_family_properties(gpu.handle) };
-        let (index, family) = (0..)
-            .zip(all)
-            .filter(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
-            .min_by_key(|(_, family)| family.timestamp_valid_bits == 0)?;
-        Some(Self {
-            index,
-            queues: family.queue_count,
-            timestamp_bits: family.timestamp_valid_bits,
-            nanoseconds_per_tick: limits.timestamp_period,
-        })
+        let families = (0..).zip(&all).map(|(index, family)| {
+            let described = Self {
+                index,
+                queues: family.queue_count,
+                computes: family.queue_flags.contains(Can::COMPUTE),
+                timestamp_bits: family.timestamp_valid_bits,
+                nanoseconds_per_tick: limits.timestamp_period,
+            };
+            (described, family.queue_flags & !(Can::SPARSE_BINDING | Can::PROTECTED))
+        });
+        let copies =
+            families.clone().find(|(it, can)| *can == Can::TRANSFER && it.timestamp_bits != 0);
+        let (kernels, _) = families
+            .filter(|(it, _)| it.computes)
+            .min_by_key(|(it, can)| (it.timestamp_bits == 0, can.contains(Can::GRAPHICS)))?;
+        Some((kernels, copies.map(|(it, _)| it)))
     }
 }
 

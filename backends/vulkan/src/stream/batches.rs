@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
+use ash::vk::{self, PipelineStageFlags as Stage};
 use sycl_hal::{Error, Result};
 
 use super::timeline::Timeline;
 use crate::device::QueueIndex;
 use crate::error::Call;
-use crate::recording::barrier;
+use crate::recording::Work;
 
 /// With this many unfinished batches a stream is full, and waits for the oldest.
 const MAX_BATCHES: usize = 1024;
@@ -36,7 +36,7 @@ impl Batches {
         let context = &timeline.context;
         let info = vk::CommandPoolCreateInfo::default()
             .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
-            .queue_family_index(context.family.index);
+            .queue_family_index(timeline.family.index);
         // SAFETY: the device has queues of this family.
         let pool = unsafe { context.device.create_command_pool(&info, None) };
         Ok(Self {
@@ -69,12 +69,7 @@ impl Batches {
             Some(commands) => {
                 // SAFETY: the buffer is recording.
                 unsafe {
-                    barrier(
-                        &self.timeline.context.device,
-                        commands,
-                        Stage::empty(),
-                        Access::empty(),
-                    )
+                    self.work().barrier(&self.timeline.context.device, commands, self.work())
                 };
                 commands
             }
@@ -110,6 +105,15 @@ impl Batches {
             None => self.awaited.push((other.clone(), Some(batch))),
         }
         Ok(())
+    }
+
+    /// All that the queue can do.
+    fn work(&self) -> Work {
+        if self.timeline.family.computes {
+            Work::KERNEL.and(Work::TRANSFER)
+        } else {
+            Work::TRANSFER
+        }
     }
 
     fn check(&self) -> Result<()> {
@@ -154,7 +158,7 @@ impl Batches {
         // A barrier reaches into later batches, so those need none at their start.
         // SAFETY: the buffer is recording.
         unsafe {
-            barrier(&context.device, commands, Stage::HOST, Access::HOST_READ | Access::HOST_WRITE);
+            self.work().barrier(&context.device, commands, self.work().and(Work::HOST));
             context.device.end_command_buffer(commands).of("vkEndCommandBuffer")?;
         }
         let awaited = self.awaited.iter_mut();

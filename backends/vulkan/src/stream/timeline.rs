@@ -1,5 +1,6 @@
 //! How far a stream has come: a timeline semaphore that counts its finished batches, and its clock.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -8,6 +9,7 @@ use ash::vk;
 use sycl_hal::{Error, Marker, Result};
 
 use super::own;
+use crate::adapter::QueueFamily;
 use crate::device::{Context, lock};
 use crate::error::Call;
 
@@ -15,6 +17,7 @@ const QUERIES_PER_POOL: u32 = 256;
 
 pub(super) struct Timeline {
     pub(super) context: Arc<Context>,
+    pub(super) family: QueueFamily,
     pub(super) semaphore: vk::Semaphore,
     /// A value that the semaphore is known to have reached, which saves asking the driver.
     reached: AtomicU64,
@@ -24,11 +27,12 @@ pub(super) struct Timeline {
 #[derive(Default)]
 struct Queries {
     pools: Vec<vk::QueryPool>,
-    free: Vec<(vk::QueryPool, u32)>,
+    /// Each with the last batch that wrote it.
+    free: VecDeque<(vk::QueryPool, u32, u64)>,
 }
 
 impl Timeline {
-    pub(super) fn new(context: &Arc<Context>) -> Result<Self> {
+    pub(super) fn new(context: &Arc<Context>, family: QueueFamily) -> Result<Self> {
         let mut kind =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
@@ -36,6 +40,7 @@ impl Timeline {
         let semaphore = unsafe { context.device.create_semaphore(&info, None) };
         Ok(Self {
             context: context.clone(),
+            family,
             semaphore: semaphore.of("vkCreateSemaphore")?,
             reached: AtomicU64::new(0),
             queries: Mutex::default(),
@@ -86,34 +91,41 @@ pub(super) struct Timestamp {
     timeline: Arc<Timeline>,
     pool: vk::QueryPool,
     index: u32,
+    /// The batch that writes it.
+    pub(super) batch: u64,
 }
 
 impl Timestamp {
     /// `None` if the device has no clock.
     pub(super) fn new(timeline: &Arc<Timeline>) -> Result<Option<Self>> {
-        let Context { device, family, .. } = &*timeline.context;
+        let (device, family) = (&timeline.context.device, timeline.family);
         let mut queries = lock(&timeline.queries);
-        if queries.free.is_empty() && family.timestamp_bits != 0 {
+        let has_one =
+            queries.free.front().map_or(Ok(false), |&(.., batch)| timeline.has_reached(batch))?;
+        if !has_one && family.timestamp_bits != 0 {
             let info = vk::QueryPoolCreateInfo::default()
                 .query_type(vk::QueryType::TIMESTAMP)
                 .query_count(QUERIES_PER_POOL);
             // SAFETY: the description is complete.
             let pool = unsafe { device.create_query_pool(&info, None) }.of("vkCreateQueryPool")?;
             queries.pools.push(pool);
-            queries.free.extend((0..QUERIES_PER_POOL).map(|index| (pool, index)));
+            (0..QUERIES_PER_POOL).for_each(|index| queries.free.push_front((pool, index, 0)));
         }
-        Ok(queries.free.pop().map(|(pool, index)| Self { timeline: timeline.clone(), pool, index }))
+        let new = |(pool, index, batch)| Self { timeline: timeline.clone(), pool, index, batch };
+        Ok(queries.free.pop_front().map(new))
     }
 
     /// # Safety
-    /// `commands` is recording, for this timeline's stream. Commands on a query run in the order of
-    /// their submission to one queue, so an earlier owner's need not have finished.
+    /// `commands` is recording, for this timeline's stream.
     pub(super) unsafe fn record(&self, commands: vk::CommandBuffer) {
         let device = &self.timeline.context.device;
         let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
-        // SAFETY: the caller vouches for `commands`, and the query is ours.
+        // SAFETY: the caller vouches for `commands`, and the query is ours, its last batch done.
         unsafe {
-            device.cmd_reset_query_pool(commands, self.pool, self.index, 1);
+            match self.timeline.family.computes {
+                true => device.cmd_reset_query_pool(commands, self.pool, self.index, 1),
+                false => device.reset_query_pool(self.pool, self.index, 1),
+            }
             device.cmd_write_timestamp(commands, stage, self.pool, self.index);
         }
     }
@@ -131,7 +143,7 @@ impl Timestamp {
 
 impl Drop for Timestamp {
     fn drop(&mut self) {
-        lock(&self.timeline.queries).free.push((self.pool, self.index));
+        lock(&self.timeline.queries).free.push_back((self.pool, self.index, self.batch));
     }
 }
 
@@ -155,7 +167,7 @@ impl Marker for Point {
         let (Some(start), Some(end)) = (&own::<Self>(start).timestamp, &self.timestamp) else {
             return Err(Error::Unavailable("the device has no clock for timing its work".into()));
         };
-        let family = self.timeline.context.family;
+        let family = self.timeline.family;
         let valid = u64::MAX >> u64::BITS.saturating_sub(family.timestamp_bits);
         let ticks = end.ticks()?.wrapping_sub(start.ticks()?) & valid;
         Ok(Duration::from_nanos((ticks as f64 * f64::from(family.nanoseconds_per_tick)) as u64))

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use cpu_time::ProcessTime;
+use rustix::time::{ClockId, clock_gettime};
 use sycl::prelude::*;
 
 /// The most that checking may multiply the time by.
@@ -72,14 +72,19 @@ fn time_kernels() -> sycl::Result<()> {
         let (mut elapsed, mut busy) = (Duration::MAX, Duration::MAX);
         for _ in 0..ROUNDS {
             queue.submit(|h| h.fill(&output, 0))?.wait()?;
-            let (start, work) = (Instant::now(), ProcessTime::now());
+            let (start, work) = (Instant::now(), processor_time());
             kernel(&queue, &ones, &output)?.wait()?;
-            (elapsed, busy) = (elapsed.min(start.elapsed()), busy.min(work.elapsed()));
+            (elapsed, busy) = (elapsed.min(start.elapsed()), busy.min(processor_time() - work));
             assert_eq!(output.to_vec()?.iter().sum::<u32>() as usize, COUNT, "{name}");
         }
         println!("{} {}", elapsed.as_secs_f64(), busy.as_secs_f64());
     }
     Ok(())
+}
+
+fn processor_time() -> Duration {
+    let time = clock_gettime(ClockId::ProcessCPUTime);
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 fn copy(queue: &Queue, input: &Buffer<u32>, output: &Buffer<u32>) -> sycl::Result<Event> {

@@ -16,10 +16,13 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     devices: "docs/devices.md",
+    checker: "docs/checker.md",
     groups: "docs/groups.md",
     kernels: "docs/kernels.md",
     math: "docs/math.md",
+    porting: "docs/porting.md",
     runtime: "docs/runtime.md",
+    tutorial: "docs/tutorial.md",
 }
 
 #[test]

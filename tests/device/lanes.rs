@@ -31,10 +31,8 @@ fn an_index_that_wraps_or_is_clamped_within_a_vector_reads_its_own_element() {
             queue.submit(|h| {
                 let (table, seen) = (h.read(&table), h.write(&seen));
                 h.parallel_for(ITEMS, move |id| {
-                    let [a, b, c, d, e, f, g, h, i, j, k] = indices(id, numbers);
-                    let at = |row, index: usize| seen.set([row, id], table[index]);
-                    (at(0, a), at(1, b), at(2, c), at(3, d), at(4, e), at(5, f));
-                    (at(6, g), at(7, h), at(8, i), at(9, j), at(10, k));
+                    let read = indices(id, numbers).map(|index| table[index]);
+                    (0..).zip(read).for_each(|(row, value)| seen.set([row, id], value));
                 })
             })?;
             assert_holds(
@@ -53,13 +51,13 @@ fn stores_with_gaps_or_in_reverse_leave_what_lies_between() {
         queue.submit(|h| {
             let (triples, bytes) = (h.write(&triples), h.write(&bytes));
             h.parallel_for(ITEMS, move |id| {
-                if id % 3 != 0 {
+                if !id.is_multiple_of(3) {
                     triples.update(id, |[_, middle, _]| *middle += id as u32);
                     bytes.set(ITEMS - 1 - id, id as u8);
                 }
             })
         })?;
-        let written = |id: usize| Some(id).filter(|id| id % 3 != 0);
+        let written = |id: usize| Some(id).filter(|id| !id.is_multiple_of(3));
         assert_holds(&triples, (0..ITEMS).map(|id| [7, 7 + written(id).unwrap_or(0) as u32, 7]))?;
         assert_holds(&bytes, (0..ITEMS).rev().map(|id| written(id).map_or(7, |id| id as u8)))
     });

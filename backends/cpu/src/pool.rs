@@ -3,6 +3,7 @@
 use std::num::NonZero;
 use std::ops::Range;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, thread};
 
 use memmap2::MmapMut;
@@ -16,11 +17,16 @@ use crate::memory::pages;
 /// Enough pieces for each thread that work of uneven cost still balances.
 const PIECES_PER_THREAD: u64 = 32;
 
+/// Enough for nearly every kernel, since more can only be given to a thread between two pieces.
+const FIRST_SCRATCH: u64 = 4 << 20;
+
 /// It is not rayon's global pool, whose threads may all be waiting for a launch.
 pub(crate) struct Pool {
     threads: ThreadPool,
     /// For each thread.
     scratch: Vec<Mutex<MmapMut>>,
+    /// How many bytes each has at least.
+    reserved: AtomicU64,
 }
 
 impl Pool {
@@ -41,18 +47,24 @@ impl Pool {
         let threads = threads.map_err(|cause| {
             Error::Unavailable(format!("the CPU device cannot start its threads: {cause}"))
         })?;
-        let scratch = (0..threads.current_num_threads()).map(|_| pages(0).map(Mutex::new));
-        Ok(Self { scratch: scratch.collect::<Result<_>>()?, threads })
+        let scratch =
+            (0..threads.current_num_threads()).map(|_| pages(FIRST_SCRATCH).map(Mutex::new));
+        let scratch = scratch.collect::<Result<_>>()?;
+        Ok(Self { threads, scratch, reserved: FIRST_SCRATCH.into() })
     }
 
     /// Gives every thread at least so much scratch memory, for good. Only the pages that are used count.
     pub(crate) fn reserve(&self, bytes: u64) -> Result<()> {
+        if bytes <= self.reserved.load(Ordering::Acquire) {
+            return Ok(());
+        }
         for scratch in &self.scratch {
             let mut scratch = scratch.lock();
             if (scratch.len() as u64) < bytes {
                 *scratch = pages(bytes)?;
             }
         }
+        self.reserved.fetch_max(bytes, Ordering::Release);
         Ok(())
     }
 

@@ -89,7 +89,7 @@ mod tests {
     fn a_constant_is_followed_through_a_variable_and_an_inlined_launch() {
         let marker = "_RINvNtCs1_8sycl_abi5entry17expect_group_sizehE";
         let unit = crate::testing::parse(&format!(
-            "declare void @{marker}(ptr, i64, i64, i64)
+            "declare void @{marker}(ptr, i64, i64, i64) nounwind
              define internal void @launch(ptr %size) alwaysinline {{
                %x = load i64, ptr %size
                call void @{marker}(ptr null, i64 %x, i64 8, i64 1) ret void

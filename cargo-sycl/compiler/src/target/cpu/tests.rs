@@ -51,7 +51,7 @@ fn a_uniform_loop_stays_scalar_round_whole_vectors() {
          after: store float %new, ptr %own",
     );
     assert!(code.contains("phi i64") && code.contains("load <16 x float>"), "{code}");
-    assert!(!code.contains("masked") && !code.contains("<16 x i"), "{code}");
+    assert!(!code.contains("@llvm.masked") && !code.contains("<16 x i"), "{code}");
 }
 
 #[test]

@@ -31,8 +31,11 @@ pub struct Buffer<T, E = usize> {
     /// The part of the storage that this is.
     bytes: Range<usize>,
     extent: E,
-    element: PhantomData<T>,
+    element: PhantomData<Invariant<T>>,
 }
+
+/// Elements are written through shared references, so no subtype may stand in for theirs.
+pub(crate) type Invariant<T> = fn(T) -> T;
 
 impl<T: Element> Buffer<T> {
     /// A buffer that holds a copy of `elements`.
@@ -128,6 +131,10 @@ impl<T: Element, E: Extent> Buffer<T, E> {
         }
         let (start, end, row) = (start as usize, end as usize, self.bytes.len() / rows.max(1));
         axes[E::DIMENSIONS - 1] = end - start;
+        if size_of::<T>() == 0 && start == end {
+            // All ranges of such elements are the same, and writing none must not count as writing all.
+            return Self::new(E::from_axes(axes), Origin::Pattern(Box::new([0])));
+        }
         let bytes = self.bytes.start + start * row..self.bytes.start + end * row;
         Self {
             storage: Arc::clone(&self.storage),
@@ -200,8 +207,12 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     /// # Errors
     /// `InvalidAccess` if they run past the end.
     pub fn copy_from_slice(&self, offset: usize, elements: &[T]) -> Result<()> {
+        let part = self.part(offset, elements.len(), Mode::Replace)?;
+        if elements.is_empty() && !self.is_empty() {
+            return Ok(());
+        }
         // SAFETY: the slice holds valid elements for the range.
-        unsafe { self.part(offset, elements.len(), Mode::Replace)?.write(elements.as_ptr().cast()) }
+        unsafe { part.write(elements.as_ptr().cast()) }
     }
 
     /// # Safety

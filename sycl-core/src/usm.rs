@@ -10,7 +10,7 @@ use crate::runtime::Storage;
 use crate::{Buffer, Device, DevicePtr, Element, Result};
 
 /// Where a [`Usm`] allocation lies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum UsmKind {
     /// In the device's memory. The host copies to and from it.

@@ -1,9 +1,15 @@
 //! Launches on a device that calls the host's code instead of an image.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use sycl_abi::failure::SourceLocation;
 use sycl_device_lib::host::HostKernel;
+
+use crate::Allocation;
+
+/// The work-group memory that no launch of one kernel is using. The kernel can keep an `Atomic` in it
+/// past its group, and past its launch if it is replayed, so none is freed before the kernel is.
+pub type SpareBlocks = Arc<Mutex<Vec<Box<dyn Allocation>>>>;
 
 /// All that [`Stream::call`](crate::Stream::call) needs.
 ///
@@ -22,6 +28,8 @@ pub struct ClosureLaunch {
     pub group_size: [usize; 3],
     /// Bytes of work-group memory.
     pub local_bytes: usize,
+    /// Where the blocks for that are taken from, and put back.
+    pub spare: SpareBlocks,
     /// The address of the status words.
     pub status: u64,
     /// This launch's slot.

@@ -17,7 +17,7 @@ mod recording;
 pub use sycl_abi as abi;
 
 pub use self::cache::Cache;
-pub use self::closure::{ClosureLaunch, Panic, Region};
+pub use self::closure::{ClosureLaunch, Panic, Region, SpareBlocks};
 pub use self::device::{
     Adapter, Adapters, Allocation, Backend, Concurrency, Device, Kernel, KernelSource, Marker,
     Stream,

@@ -1,13 +1,13 @@
 //! One launch, spread over the pool.
 
 use std::ops::Range;
+use std::sync::PoisonError;
 
-use parking_lot::Mutex;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 use sycl_device_lib::Axes;
 use sycl_device_lib::host::Place;
-use sycl_hal::{Allocation, ClosureLaunch, Panic};
+use sycl_hal::{ClosureLaunch, Panic};
 
 use crate::check::{self, CheckLevel};
 use crate::fibers::Scheduler;
@@ -45,37 +45,24 @@ pub(crate) unsafe fn run(launch: &ClosureLaunch, pool: &ThreadPool) {
 unsafe fn run_groups(launch: &ClosureLaunch) {
     let groups = launch.groups.id_count();
     let piece = groups.div_ceil(rayon::current_num_threads() * PIECES_PER_THREAD).max(1);
-    // A kernel can keep an `Atomic` in work-group memory past its group, so none is freed until the end.
-    let spare = Mutex::new(Vec::new());
     (0..groups).into_par_iter().step_by(piece).for_each(|first| {
-        let reused = spare.lock().pop();
-        let result = match reused.map_or_else(|| Block::zeroed(launch.local_bytes as u64), Ok) {
-            Ok(local) => {
-                let positions = first..groups.min(first + piece);
-                // SAFETY: the pieces do not overlap, and only this one has the block.
-                let result = unsafe { run_piece(launch, positions, &local) };
-                spare.lock().push(local);
-                result
-            }
-            Err(error) => Err(Panic { location: None, message: error.to_string() }),
-        };
-        if let Err(panic) = result {
-            launch.panic.get_or_init(|| panic);
-        }
+        let positions = first..groups.min(first + piece);
+        // SAFETY: the pieces do not overlap, and only this one has the block.
+        with_block(launch, |local| unsafe { run_piece(launch, positions, local) });
     });
 }
 
-/// Runs the groups in order on this thread, so that the checker finds the same each time.
-///
-/// # Safety
-/// As for [`run`].
-unsafe fn run_checked(launch: &ClosureLaunch, level: CheckLevel) {
-    let result = match Block::zeroed(launch.local_bytes as u64) {
-        // SAFETY: the caller's promise, and the block is this launch's work-group memory alone.
-        Ok(local) => unsafe {
-            let groups = 0..launch.groups.id_count();
-            check::watch(launch, level, at(local.address()), || run_piece(launch, groups, &local))
-        },
+/// Lends `work` the address of some work-group memory, and keeps its panic if that is the first.
+fn with_block(launch: &ClosureLaunch, work: impl FnOnce(u64) -> Result<(), Panic>) {
+    let spare = || launch.spare.lock().unwrap_or_else(PoisonError::into_inner);
+    let reused = spare().pop();
+    let new = || Block::zeroed(launch.local_bytes as u64).map(|block| Box::new(block) as _);
+    let result = match reused.map_or_else(new, Ok) {
+        Ok(local) => {
+            let result = work(local.address());
+            spare().push(local);
+            result
+        }
         Err(error) => Err(Panic { location: None, message: error.to_string() }),
     };
     if let Err(panic) = result {
@@ -83,16 +70,24 @@ unsafe fn run_checked(launch: &ClosureLaunch, level: CheckLevel) {
     }
 }
 
+/// Runs the groups in order on this thread, so that the checker finds the same each time.
+///
+/// # Safety
+/// As for [`run`].
+unsafe fn run_checked(launch: &ClosureLaunch, level: CheckLevel) {
+    let groups = 0..launch.groups.id_count();
+    // SAFETY: the caller's promise, and the block is this launch's work-group memory alone.
+    with_block(launch, |local| unsafe {
+        check::watch(launch, level, at(local), || run_piece(launch, groups, local))
+    });
+}
+
 /// # Safety
 /// As for [`run`]; no other call has any of these groups, or `local` meanwhile.
-unsafe fn run_piece(
-    launch: &ClosureLaunch,
-    groups: Range<usize>,
-    local: &Block,
-) -> Result<(), Panic> {
+unsafe fn run_piece(launch: &ClosureLaunch, groups: Range<usize>, local: u64) -> Result<(), Panic> {
     let scheduler = Scheduler::default();
     let extent = <[usize; 3]>::from_axes(launch.groups);
-    scope::enter(launch, local.address(), || {
+    scope::enter(launch, local, || {
         panics::catch(|| {
             for position in groups.take_while(|_| launch.panic.get().is_none()) {
                 let group_id = extent.id_at(position).to_axes(0);

@@ -228,7 +228,8 @@ impl Recorder {
         command: u64,
     ) {
         let State { group, regions, .. } = &mut *self.state.borrow_mut();
-        let code = Code::Closure { kernel, command, regions: regions.clone() };
+        let code =
+            Code::Closure { kernel, command, regions: regions.clone(), spare: Arc::default() };
         group.operations.push(Operation::Launch(Launch { name, shape, code }));
     }
 

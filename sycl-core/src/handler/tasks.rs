@@ -10,6 +10,7 @@ use std::{fmt, mem, ptr};
 use sycl_device_lib::accessor::Brand;
 
 use super::{Command, Handler};
+use crate::buffer::Invariant;
 use crate::error::error;
 use crate::runtime::{Action, Mode, NativeWork};
 use crate::{Accessible, DevicePtr, NativeStream};
@@ -28,7 +29,7 @@ struct View<'h, T> {
     /// Null until the task starts. From then on only the task can hold a `'h`.
     start: Arc<AtomicPtr<u8>>,
     len: usize,
-    marker: PhantomData<(Brand<'h>, T)>,
+    marker: PhantomData<(Brand<'h>, Invariant<T>)>,
 }
 
 impl<'h> Handler<'h> {

@@ -21,14 +21,20 @@ pub(crate) fn freeze_into<T: Copy>(bytes: &mut Bytes, value: &T) {
     if bytes.capacity() < size_of::<T>() {
         bytes.grow(size_of::<T>());
     }
-    // SAFETY: the vector has room for a `T`. For all that Rust knows, the assembly writes a value to
-    // each byte that the copy left uninitialised, so all are initialised after it.
+    // SAFETY: the vector has room for a `T`. All its bytes are initialised once they are frozen.
     unsafe {
         let start = bytes.as_mut_ptr();
         start.copy_from_nonoverlapping((&raw const *value).cast(), size_of::<T>());
-        asm!("/* {0} */", in(reg) start, options(nostack, preserves_flags));
+        freeze(start);
         bytes.set_len(size_of::<T>());
     }
+}
+
+/// For all that Rust knows, this writes a value to each uninitialised byte of the allocation at `start`.
+#[inline]
+pub(super) fn freeze(start: *mut u8) {
+    // SAFETY: the assembly is empty.
+    unsafe { asm!("/* {0} */", in(reg) start, options(nostack, preserves_flags)) };
 }
 
 /// The word whose repetition is that of `pattern`, if there is one.

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicPtr;
 use smallvec::SmallVec;
 use sycl_abi::entry::KernelKey;
 use sycl_device_lib::host::HostKernel;
-use sycl_hal::{NativeStream, Region};
+use sycl_hal::{NativeStream, Region, SpareBlocks};
 
 use super::bytes::Bytes;
 use super::programs::Executable;
@@ -144,5 +144,6 @@ pub(crate) enum Code {
         kernel: Arc<dyn HostKernel>,
         command: u64,
         regions: Vec<Region>,
+        spare: SpareBlocks,
     },
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use sycl_abi::launch::{LaunchHeader, WATCHED_SLOTS};
 use sycl_abi::table::ImageFormat;
 use sycl_device_lib::host::HostKernel;
-use sycl_hal::{ClosureLaunch, Region};
+use sycl_hal::{ClosureLaunch, Region, SpareBlocks};
 
 use super::engine::Turn;
 use super::failure::{Fate, Outcome};
@@ -42,8 +42,8 @@ impl Dispatch<'_> {
                 let executable = executable.expect("a command is prepared before it is issued");
                 self.image(executable, arguments, *align, fate)?;
             }
-            Code::Closure { kernel, command, regions } => {
-                self.closure(kernel, *command, regions, fate)?
+            Code::Closure { kernel, command, regions, spare } => {
+                self.closure(kernel, *command, regions, spare, fate)?
             }
         }
         let lane = self.turn.lane();
@@ -56,6 +56,7 @@ impl Dispatch<'_> {
         kernel: &Arc<dyn HostKernel>,
         command: u64,
         regions: &[Region],
+        spare: &SpareBlocks,
         fate: &mut Fate,
     ) -> Result<()> {
         let &Launch { name, shape, .. } = self.launch;
@@ -64,6 +65,7 @@ impl Dispatch<'_> {
             kernel: Arc::clone(kernel),
             command,
             regions: regions.to_vec(),
+            spare: Arc::clone(spare),
             groups: shape.groups,
             group_size: shape.group_size.map(|n| n as usize),
             local_bytes: shape.local_bytes as usize,

@@ -15,7 +15,7 @@ use std::{mem, ptr};
 use parking_lot::{Condvar, Mutex};
 
 use super::profile::{self, Activity};
-use super::workers::{ISSUERS, Job, Workers};
+use super::workers::{self, ISSUERS, Job, Workers};
 use crate::Result;
 use crate::error::error;
 
@@ -115,11 +115,13 @@ pub(super) fn add_job(id: NodeId, blockers: Vec<NodeId>, workers: &'static Worke
     }
 }
 
-/// Adds a node that this thread holds until it calls [`release`].
-pub(super) fn add_held(id: NodeId, blockers: Vec<NodeId>) {
+/// Adds a node that this thread holds until it calls [`release`], unless it would never be unblocked.
+pub(super) fn add_held(id: NodeId, blockers: Vec<NodeId>) -> Result<()> {
     let mut graph = GRAPH.lock();
+    graph.check_wait(&blockers)?;
     graph.insert(id, blockers);
     graph.set_holder(id, Some(thread::current().id()));
+    Ok(())
 }
 
 /// Notes that this thread is running a node's job, which is the user's code.
@@ -175,7 +177,7 @@ fn remove(id: NodeId, own: Option<&'static Workers>) -> Option<(NodeId, Job)> {
     }
     drop(graph);
     NODE_LEFT.notify_all();
-    gone.wakers.into_iter().for_each(Waker::wake);
+    gone.wakers.into_iter().for_each(|waker| workers::shield(|| waker.wake()));
     kept
 }
 
@@ -191,6 +193,7 @@ pub(super) fn wait_for(ids: &[NodeId]) -> Result<()> {
     if graph.holdings.contains_key(&me) {
         graph.sleepers.insert(me, ids.to_vec());
     }
+    let _absence = workers::step_aside();
     for id in ids.iter().rev() {
         NODE_LEFT.wait_while(&mut graph, |graph| graph.nodes.contains_key(id));
     }

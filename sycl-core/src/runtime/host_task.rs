@@ -9,7 +9,7 @@ use super::graph::{self, NodeId};
 use super::profile::{self, Activity};
 use super::progress::{Receipt, Timing};
 use super::ticket::persist;
-use super::{Dependence, HostTask, Ledger, workers};
+use super::{Access, Dependence, HostTask, Ledger, workers};
 use crate::error::error;
 use crate::{Result, TaskResult};
 
@@ -26,11 +26,13 @@ pub(super) fn run(
         receipt.wait().or_else(|lost| if inherits { Err(lost) } else { Ok(()) })?;
     }
     receipts().filter(|&(_, inherits)| inherits).try_for_each(|(receipt, _)| receipt.verdict())?;
-    for (access, start) in &task.views {
-        start.store(
-            persist(|| access.storage.lock().lend(&access.range, access.mode))?,
-            Ordering::Release,
-        );
+    // A task that does not run is dropped after its turn, so it must have none of its memory.
+    let lend = |(access, _): &(Access, _)| {
+        persist(|| access.storage.lock().lend(&access.range, access.mode))
+    };
+    let starts = task.views.iter().map(lend).collect::<Result<Vec<_>>>()?;
+    for ((_, view), start) in task.views.iter().zip(starts) {
+        view.store(start, Ordering::Release);
     }
     drop(in_drivers);
 
@@ -49,6 +51,9 @@ pub(super) fn catch(what: &str, body: impl FnOnce() -> TaskResult) -> Result<()>
     panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or(payload.downcast_ref::<&str>().copied());
-        Err(error!(HostTask, "{what} panicked: {}", text.unwrap_or("a payload that is not text")))
+        let error =
+            error!(HostTask, "{what} panicked: {}", text.unwrap_or("a payload that is not text"));
+        workers::shield(|| drop(payload));
+        Err(error)
     })
 }

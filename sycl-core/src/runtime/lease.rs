@@ -20,8 +20,8 @@ impl Lease {
     /// Waits for the host tasks, accessors and held commands that conflict with `access`.
     fn take(access: &Access, mut locked: Locked<'_>, blockers: Vec<NodeId>) -> Result<Self> {
         let id = NodeId::new();
+        graph::add_held(id, blockers.clone())?;
         locked.state.claims.add(&access.range, access.mode, id);
-        graph::add_held(id, blockers.clone());
         drop(locked);
         let lease = Self { id, access: access.clone(), thread: PhantomData };
         graph::wait_for(&blockers).map(|()| lease)

@@ -6,7 +6,7 @@ use std::ptr::{self, NonNull};
 
 use sycl_hal::{Allocation, Step, Stream};
 
-use super::bytes::repeated_word;
+use super::bytes::{freeze, repeated_word};
 use super::pool::{self, Block, Reuse};
 use super::ticket::Frontier;
 use super::{Context, HostMemory};
@@ -42,6 +42,8 @@ impl Memory {
         reuse: Reuse,
     ) -> Result<Self> {
         let block = context.pool.take(context, kind, padded(context, bytes, align)?, reuse)?;
+        // Its last owner may have left padding, which a write-only accessor could show.
+        block.allocation.host_pointer().into_iter().for_each(|start| freeze(start.as_ptr()));
         Ok(Self::within(context, kind, block, bytes, align))
     }
 

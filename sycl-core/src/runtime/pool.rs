@@ -43,7 +43,7 @@ pub(super) struct Pool {
 #[derive(Default)]
 struct Shelves {
     /// By size and kind, oldest first.
-    blocks: BTreeMap<(usize, UsmKind), VecDeque<Block>>,
+    blocks: BTreeMap<(usize, u8), VecDeque<Block>>,
     bytes: usize,
     /// The owners of memory that is not the pool's, each with the work that may be using it.
     owners: VecDeque<(Frontier, Box<dyn Send>)>,
@@ -82,7 +82,7 @@ impl Pool {
 
     fn reuse(&self, context: &Context, kind: UsmKind, size: usize, reuse: Reuse) -> Option<Block> {
         let Shelves { blocks, bytes, .. } = &mut *self.shelves.lock();
-        let shelf = blocks.get_mut(&(size, kind))?;
+        let shelf = blocks.get_mut(&(size, kind as u8))?;
         let has_enough = shelf.len() >= BLOCKS_IN_ROTATION || *bytes + size > self.limit / 4;
         let block = shelf.pop_front_if(|oldest| {
             reuse == Reuse::InUse && has_enough || context.has_done(&oldest.last_use)
@@ -95,7 +95,7 @@ impl Pool {
     pub(super) fn give(&self, context: &Context, kind: UsmKind, block: Block) {
         let mut shelves = self.shelves.lock();
         shelves.bytes += block.size;
-        shelves.blocks.entry((block.size, kind)).or_default().push_back(block);
+        shelves.blocks.entry((block.size, kind as u8)).or_default().push_back(block);
         let is_over = shelves.bytes > self.limit;
         drop(shelves);
         if is_over && context.has_done(&context.begun.get()) {

@@ -146,5 +146,5 @@ fn watch(ticket: Ticket, waker: &Mutex<Waker>) {
     let _ = ticket.wait();
     drop(in_drivers);
     let waker = waker.lock().clone();
-    waker.wake();
+    workers::shield(|| waker.wake());
 }

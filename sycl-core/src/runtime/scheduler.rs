@@ -1,6 +1,5 @@
 //! Puts a command on its device at once if it can, and otherwise into the graph.
 
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock};
 
 use super::buffers::Buffers;
@@ -101,7 +100,7 @@ fn hold(group: CommandGroup, ledger: &Arc<Ledger>) -> Result<Progress> {
         drop(buffers);
         // Dropping a buffer may free memory, and dropping a task that never ran is the user's code.
         let in_drivers = workers::enter_drivers();
-        _ = panic::catch_unwind(AssertUnwindSafe(|| drop(group)));
+        workers::shield(|| drop(group));
         drop(in_drivers);
         promise.get_or_init(|| receipt);
         ledger.held.lock().remove(&id);

@@ -1,6 +1,8 @@
 //! Threads for the jobs that must wait for something, started as they are needed.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -39,11 +41,13 @@ struct State {
     threads: usize,
     /// How many of them have no job.
     idle: usize,
+    /// How many of them wait for other jobs, and so do not count against the limit.
+    aside: usize,
 }
 
 impl Workers {
     const fn new(name: &'static str, most: usize) -> Self {
-        let state = Mutex::new(State { jobs: VecDeque::new(), threads: 0, idle: 0 });
+        let state = Mutex::new(State { jobs: VecDeque::new(), threads: 0, idle: 0, aside: 0 });
         Self { name, most, state, wake: Condvar::new() }
     }
 
@@ -59,11 +63,15 @@ impl Workers {
     pub(super) fn run(&'static self, job: Job) {
         let state = &mut *self.state.lock();
         state.jobs.push_back(job);
-        if state.jobs.len() > state.idle && state.threads < self.most {
+        self.staff(state);
+        self.wake.notify_one();
+    }
+
+    fn staff(&'static self, state: &mut State) {
+        if state.jobs.len() > state.idle && state.threads - state.aside < self.most {
             // Without a new thread, the job waits for one of the others.
             let _ = self.spawn(state);
         }
-        self.wake.notify_one();
     }
 
     fn spawn(&'static self, state: &mut State) -> io::Result<()> {
@@ -73,7 +81,8 @@ impl Workers {
         Ok(())
     }
 
-    fn serve(&self) {
+    fn serve(&'static self) {
+        EMPLOYER.set(Some(self));
         let mut state = self.state.lock();
         loop {
             if let Some(job) = state.jobs.pop_front() {
@@ -92,6 +101,34 @@ impl Workers {
             }
         }
     }
+}
+
+thread_local! {
+    static EMPLOYER: Cell<Option<&'static Workers>> = const { Cell::new(None) };
+}
+
+/// A worker that is waiting for other jobs.
+pub(super) struct Absence(&'static Workers);
+
+/// If this thread is a worker, lets another take its place, since it may be waiting for a queued job.
+pub(super) fn step_aside() -> Option<Absence> {
+    let workers = EMPLOYER.get()?;
+    let state = &mut *workers.state.lock();
+    state.aside += 1;
+    workers.staff(state);
+    Some(Absence(workers))
+}
+
+impl Drop for Absence {
+    fn drop(&mut self) {
+        self.0.state.lock().aside -= 1;
+    }
+}
+
+/// Runs the user's `Drop` or waker, whose panic must not end a worker that others are waiting for.
+pub(super) fn shield(code: impl FnOnce()) {
+    // Dropping the payload could panic again.
+    mem::forget(panic::catch_unwind(AssertUnwindSafe(code)));
 }
 
 static GATE: RwLock<()> = RwLock::new(());

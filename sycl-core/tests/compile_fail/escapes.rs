@@ -87,4 +87,16 @@ fn slice_outlives_host_accessor(x: Buffer<u32>) -> u32 {
     elements[0]
 }
 
+fn local_enters_buffer<'h>(x: sycl::TaskWrite<'h, &'static str>, text: &str) {
+    // error: `'static`
+    let mut x: sycl::TaskWrite<'h, &str> = x; x[0] = text;
+}
+
+fn buffer_takes_a_weaker_element(
+    x: &Buffer<for<'a> fn(&'a str) -> &'static str>,
+) -> &Buffer<fn(&'static str) -> &'static str> {
+    // error: more general
+    x
+}
+
 fn main() {}

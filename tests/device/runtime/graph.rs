@@ -7,6 +7,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use sycl::QueueProperty::{InOrder, Profiling};
 use sycl::{BackendKind, NativeDevice, NativeStream};
 use sycl_tests::devices::host_queue;
 use sycl_tests::prelude::*;
@@ -44,7 +45,8 @@ fn a_command_follows_the_events_that_it_depends_on_and_fails_with_them() {
 #[test]
 fn an_in_order_queue_orders_unrelated_commands_and_outlives_a_failure() {
     on_each_device(|queue| {
-        let (queue, seen) = (Queue::in_order(queue.device())?, Arc::new(Mutex::new(Vec::new())));
+        let (queue, seen) =
+            (Queue::with(queue.device(), &[InOrder, Profiling])?, Arc::new(Mutex::new(Vec::new())));
         let (poison, mut kernels) = (Buffer::filled(5000, POISON), Vec::<Event>::new());
         for round in 0..10 {
             let input = if round == 4 { &poison } else { &Buffer::zeroed(5000) };
@@ -58,6 +60,7 @@ fn an_in_order_queue_orders_unrelated_commands_and_outlives_a_failure() {
             })?;
         }
         is_poisoned(queue.wait());
+        assert!(kernels[9].elapsed()? > Duration::ZERO);
         assert!(seen.lock().unwrap().iter().copied().eq((0..10).map(|round| (round, true))));
         assert!(kernels.iter().map(|it| it.wait().is_ok()).eq((0..10).map(|round| round != 4)));
         Ok(())

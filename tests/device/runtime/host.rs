@@ -7,7 +7,7 @@ use sycl_tests::child;
 use sycl_tests::devices::host_queue;
 use sycl_tests::prelude::*;
 
-use super::{count, gate, mix, step};
+use super::{POISON, count, gate, is_poisoned, mix, step};
 
 #[track_caller]
 fn deadlocks<T>(result: sycl::Result<T>) {
@@ -51,6 +51,7 @@ fn waiting_for_what_one_s_own_accessor_blocks_is_an_error() {
         assert_holds(&values, [1; 4])?;
         deadlocks(values.host_write());
         deadlocks(values.copy_from_slice(0, &[9]));
+        assert_holds(&values, [1; 4])?;
         queue.submit(|h| count(h, &values, 10))?;
         queue.submit(|h| h.copy(&values, &derived))?;
         let last = host_queue()?.submit(|h| h.copy(&derived, &later))?;
@@ -136,6 +137,55 @@ fn a_failing_host_task_fails_only_what_depends_on_it() {
         }
         Ok(())
     });
+}
+
+#[test]
+fn more_tasks_than_threads_can_each_wait_for_another() -> sycl::Result<()> {
+    let (queue, start) = (host_queue()?, Buffer::zeroed(1));
+    let (gated, open) = gate(&queue, &start)?;
+    for _ in 0..100 {
+        let own = queue.clone();
+        queue.submit(|h| {
+            h.depends_on(&gated);
+            h.host_task(move || Ok(own.submit(|h| h.host_task(|| Ok(())))?.wait()?))
+        })?;
+    }
+    drop(open);
+    queue.wait()
+}
+
+#[test]
+fn a_task_that_does_not_run_gets_none_of_its_memory() -> sycl::Result<()> {
+    struct OnDrop<F: FnMut()>(F);
+    impl<F: FnMut()> Drop for OnDrop<F> {
+        fn drop(&mut self) {
+            (self.0)();
+        }
+    }
+    let (queue, good, spoiled) = (host_queue()?, Buffer::filled(1, 1), Buffer::filled(1, 1));
+    queue.submit(|h| mix(h, &Buffer::filled(1, POISON), &spoiled))?;
+    let (wrote, writes) = mpsc::channel();
+    let task = queue.submit(|h| {
+        let (mut good, _) = (h.host_write(&good), h.host_read(&spoiled));
+        let guard = OnDrop(move || _ = wrote.send(mem::replace(&mut good[0], 2)));
+        h.host_task(move || {
+            drop(guard);
+            Ok(())
+        })
+    })?;
+    is_poisoned(task.wait());
+    assert!(writes.try_recv().is_err());
+
+    // Nor does a payload whose `Drop` panics keep a task from ending.
+    queue
+        .submit(|h| {
+            h.host_task(|| {
+                panic::resume_unwind(Box::new(OnDrop(|| panic::resume_unwind(Box::new(())))))
+            })
+        })?
+        .wait()
+        .unwrap_err();
+    Ok(())
 }
 
 #[test]

@@ -65,6 +65,19 @@ fn a_part_that_is_out_of_bounds_or_overlaps_is_refused() {
 }
 
 #[test]
+fn writing_no_elements_of_no_size_clears_no_failure() -> sycl::Result<()> {
+    let (queue, units) = (sycl_tests::devices::host_queue()?, Buffer::filled(1, ()));
+    queue.submit(|h| {
+        h.host_write(&units);
+        h.host_task(|| Err("failed".into()))
+    })?;
+    units.copy_from_slice(0, &[])?;
+    queue.submit(|h| h.fill(&units.slice(..0), ()))?;
+    error_of(units.get(0), ErrorKind::HostTask, &["failed"]);
+    Ok(())
+}
+
+#[test]
 fn a_failure_spoils_only_its_part_until_that_is_overwritten() {
     on_each_device(|queue| {
         let (poison, values) = (Buffer::filled(4, POISON), Buffer::filled(12, 1));

@@ -122,7 +122,7 @@ fn a_driver_that_crashes_is_named_and_can_be_avoided() {
     if has_vulkan() {
         let mut small = crashing(program());
         small.env("SYCL_DEVICE", "vulkan").env("SYCL_MASK", "buffer-size=8").arg("2");
-        assert_has(&small.fails().stderr, "These would do, through SYCL_DEVICE: cpu:0");
+        assert_has(&small.fails().stderr, "These would do, through SYCL_DEVICE: host:0");
     }
 }
 

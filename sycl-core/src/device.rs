@@ -57,6 +57,11 @@ pub enum Aspect {
     Storage16,
     /// Sub-groups, on which the collectives of work-groups are built too.
     SubGroups,
+    /// Joint matrices, which a sub-group multiplies on the device's matrix units.
+    JointMatrices,
+    /// A work-group that has started keeps running while others wait for it. One that has not started
+    /// may never do so until others end.
+    ForwardProgress,
 }
 
 impl Aspect {
@@ -72,6 +77,8 @@ impl Aspect {
         Self::Storage8,
         Self::Storage16,
         Self::SubGroups,
+        Self::JointMatrices,
+        Self::ForwardProgress,
     ];
 }
 
@@ -167,6 +174,8 @@ impl Device {
             Aspect::Storage8 => info.features.contains(Need::Storage8),
             Aspect::Storage16 => info.features.contains(Need::Storage16),
             Aspect::SubGroups => info.features.contains(Need::SubGroups),
+            Aspect::JointMatrices => info.features.contains(Need::JointMatrices),
+            Aspect::ForwardProgress => info.features.contains(Need::ForwardProgress),
         }
     }
 

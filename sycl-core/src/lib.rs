@@ -29,6 +29,7 @@
 //!   failed command's output is never mistaken for a result.
 //! - Safe code has no undefined behaviour, even where work-items race.
 
+pub mod algorithms;
 #[cfg(feature = "ndarray")]
 mod arrays;
 mod buffer;
@@ -53,6 +54,9 @@ pub use sycl_device_lib::{
     LocalArray, LocalArray2d, LocalId, MemoryScope, NdItem, PodElement, Private, Read, Specialised,
     SubGroup, WorkGroup, Write, fence, math, recursion_depth,
 };
+#[cfg(feature = "half")]
+pub use sycl_device_lib::{LeftMatrix, RightMatrix, SumMatrix};
+pub use sycl_device_lib::{PendingCopy, unroll};
 pub use sycl_hal::{BackendKind, DeviceType, NativeDevice, NativeStream};
 
 pub use self::buffer::{Accessible, Buffer, HostRead, HostWrite};

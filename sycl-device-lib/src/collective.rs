@@ -5,9 +5,13 @@
 
 mod lane_mask;
 mod lanes;
+#[cfg(feature = "half")]
+mod matrix;
 mod sub_group;
 mod work_group;
 
 pub use self::lane_mask::LaneMask;
+#[cfg(feature = "half")]
+pub use self::matrix::{LeftMatrix, RightMatrix, SumMatrix};
 pub use self::sub_group::SubGroup;
 pub use self::work_group::{LocalId, WorkGroup};

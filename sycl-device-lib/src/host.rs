@@ -76,6 +76,9 @@ pub trait Peers {
     /// Memory that the party shares, for an item to write before their next meeting and to read after it,
     /// until its next call.
     fn scratch(&self, party: Party, layout: Layout) -> *mut u8;
+
+    /// Whether another work-group of the launch has failed.
+    fn launch_has_failed(&self) -> bool;
 }
 
 /// The top two bits of a handle. No device address starts with two bits that differ.

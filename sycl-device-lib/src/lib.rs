@@ -13,6 +13,8 @@ extern crate alloc;
 
 pub mod accessor;
 mod atomic;
+mod async_copy;
+mod chunk;
 mod collective;
 mod element;
 mod extent;
@@ -24,12 +26,18 @@ pub mod kernel;
 pub mod math;
 mod nd_item;
 mod pointer;
+mod progress;
 mod recursion;
 mod specialised;
 #[doc(hidden)]
 pub mod support;
+mod unroll;
 
 pub use self::accessor::{Local, Read, Write};
+pub use self::async_copy::PendingCopy;
+pub use self::unroll::unroll;
+#[cfg(feature = "half")]
+pub use self::collective::{LeftMatrix, RightMatrix, SumMatrix};
 pub use self::atomic::{Atomic, AtomicElement, AtomicInteger};
 pub use self::collective::{LaneMask, LocalId, SubGroup, WorkGroup};
 pub use self::element::{Element, PodElement};

@@ -4,6 +4,7 @@ mod arrays;
 mod collections;
 mod geometry;
 mod halves;
+mod joint_matrices;
 mod numbers;
 mod randomness;
 

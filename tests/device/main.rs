@@ -3,6 +3,7 @@
 //! A kernel's inputs come from buffers or captures, never from literals that the compiler could fold.
 
 mod accessors;
+mod algorithms;
 mod atomics;
 mod bad_input;
 mod barriers;

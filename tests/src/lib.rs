@@ -6,6 +6,7 @@ pub mod devices;
 pub mod expect;
 pub mod images;
 pub mod library;
+pub mod products;
 mod skip;
 
 /// All that a device test needs.

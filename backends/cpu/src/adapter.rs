@@ -21,7 +21,7 @@ pub(crate) fn adapters() -> Result<Adapters> {
             device_type: DeviceType::Cpu,
             uuid: None,
             image_format: Some(ImageFormat::Cpu(set)),
-            features: Need::ALL.into_iter().collect(),
+            features: Need::ALL.into_iter().filter(|&need| need != Need::JointMatrices).collect(),
             f32_subnormals: true,
             f64_subnormals: true,
             compute_units: Pool::threads() as u32,

@@ -57,9 +57,13 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    fn why_unusable(self) -> Result<Option<String>> {
+    pub(crate) fn capability(self) -> Result<(u32, u32)> {
         let major = self.attribute(Attribute::ComputeCapabilityMajor)?;
-        let minor = self.attribute(Attribute::ComputeCapabilityMinor)?;
+        Ok((major, self.attribute(Attribute::ComputeCapabilityMinor)?))
+    }
+
+    fn why_unusable(self) -> Result<Option<String>> {
+        let (major, minor) = self.capability()?;
         if (major, minor) < OLDEST_CAPABILITY {
             let (oldest_major, oldest_minor) = OLDEST_CAPABILITY;
             return Ok(Some(format!(

@@ -7,7 +7,7 @@ use std::ffi::{CStr, c_int, c_uint};
 use std::ptr;
 use std::sync::Arc;
 
-use sycl_hal::abi::table::{ENTRY_NAME, specialise_ptx};
+use sycl_hal::abi::table::{ENTRY_NAME, ptx_for_ampere, specialise_ptx};
 use sycl_hal::{Error, Kernel, KernelSource, Result};
 
 use crate::api::{
@@ -36,6 +36,7 @@ impl CudaKernel {
         let &KernelSource { name, image, group_size, local_bytes, specialised, .. } = source;
         let name = identifier(name);
         let ptx = specialise_ptx(&String::from_utf8_lossy(&image.code), group_size, specialised);
+        let ptx = if context.gpu.capability()? >= (8, 0) { ptx_for_ampere(ptx) } else { ptx };
         let ptx = ptx.replace(ENTRY_NAME, &name);
         let name = name + "\0";
         context.enter(|api| {

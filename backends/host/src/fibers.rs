@@ -147,6 +147,10 @@ impl<'a> Member<'a> {
 }
 
 impl Peers for Member<'_> {
+    fn launch_has_failed(&self) -> bool {
+        crate::scope::has_failed()
+    }
+
     fn meet(&self, meeting: Meeting) {
         let alone = || missed(meeting, Party::SubGroup, [None, Some(meeting)]);
         self.yielder.unwrap_or_else(alone).suspend(meeting);

@@ -2,9 +2,10 @@
 
 use std::cell::Cell;
 use std::ptr;
+use std::sync::OnceLock;
 
 use sycl_device_lib::host::{self, Token};
-use sycl_hal::{ClosureLaunch, Region};
+use sycl_hal::{ClosureLaunch, Panic, Region};
 
 use crate::memory::at;
 
@@ -14,6 +15,7 @@ struct Scope {
     regions: *const [Region],
     /// The address of the work-group's memory.
     local: u64,
+    panic: *const OnceLock<Panic>,
 }
 
 thread_local! {
@@ -35,7 +37,7 @@ pub(crate) fn enter<R>(launch: &ClosureLaunch, local: u64, work: impl FnOnce() -
             CURRENT.set(self.0);
         }
     }
-    let scope = Scope { command: launch.command, regions: launch.regions.as_slice(), local };
+    let scope = Scope { command: launch.command, regions: launch.regions.as_slice(), local, panic: &*launch.panic };
     let _outer = Restore(CURRENT.replace(Some(scope)));
     work()
 }
@@ -43,6 +45,12 @@ pub(crate) fn enter<R>(launch: &ClosureLaunch, local: u64, work: impl FnOnce() -
 /// Whether this thread is running a kernel.
 pub(crate) fn is_entered() -> bool {
     CURRENT.get().is_some()
+}
+
+/// Whether any work-group of this thread's launch has panicked.
+pub(crate) fn has_failed() -> bool {
+    // SAFETY: `enter` borrows the launch for as long as the scope is current.
+    CURRENT.get().is_some_and(|scope| unsafe { &*scope.panic }.get().is_some())
 }
 
 fn resolve(token: Token) -> *mut u8 {

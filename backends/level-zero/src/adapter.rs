@@ -187,6 +187,7 @@ impl Properties {
                 has(ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS)
             }
             Need::Storage8 | Need::Storage16 => true,
+            Need::JointMatrices | Need::ForwardProgress => false,
             Need::SubGroups => {
                 let mut sizes =
                     self.compute.subGroupSizes.iter().take(self.compute.numSubGroupSizes as usize);

@@ -129,6 +129,7 @@ impl Offer {
                 self.has("cl_khr_int64_base_atomics") && self.has("cl_khr_int64_extended_atomics")
             }
             Need::Storage8 | Need::Storage16 => true,
+            Need::JointMatrices | Need::ForwardProgress => false,
             Need::SubGroups => {
                 self.spirv() >= Some(3)
                     && self.has("cl_khr_subgroup_ballot")

@@ -74,6 +74,14 @@ impl VulkanKernel {
             true => vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE,
             false => vk::PipelineShaderStageCreateFlags::empty(),
         };
+        let flags = match source.image.needs.contains(Need::JointMatrices) {
+            true if !source.group_size[0].is_multiple_of(32) => {
+                let rule = "joint matrices need a work-group whose last dimension is a multiple of 32";
+                return Err(Error::Unavailable(rule.into()));
+            }
+            true => flags | vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS,
+            false => flags,
+        };
         let stage = vk::PipelineShaderStageCreateInfo::default()
             .flags(flags)
             .stage(vk::ShaderStageFlags::COMPUTE)

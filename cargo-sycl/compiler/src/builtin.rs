@@ -2,7 +2,7 @@
 
 use sycl_abi::table::ENTRY_NAME;
 
-use crate::llvm::{Builder, Module, Space, Value};
+use crate::llvm::{Builder, Module, Opcode, Space, Value};
 
 /// The work-group's memory: an external array of bytes in [`Space::Local`], whose size a launch sets.
 pub(crate) const LOCAL_MEMORY: &str = "sycl_local_memory";
@@ -13,6 +13,12 @@ pub(crate) const GROUP_SCOPE: &str = "block";
 /// The one function that is left of a kernel after inlining.
 pub(crate) fn kernel(module: &Module) -> Value<'_> {
     module.function(ENTRY_NAME).expect("every stage keeps the kernel")
+}
+
+/// Whether the kernel has operations on joint matrices, which not every target has.
+pub(crate) fn uses_matrices(module: &Module) -> bool {
+    let operations = [Builtin::MatrixLoad, Builtin::MatrixMultiplyAdd, Builtin::MatrixStore];
+    operations.into_iter().any(|operation| operation.is_called_in(module))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,8 +69,11 @@ macro_rules! builtins {
                     (i16) => { module.int(16) };
                     (i32) => { module.int(32) };
                     (i64) => { module.int(64) };
+                    (i128) => { module.int(128) };
                     (f32) => { module.float(32) };
                     (ptr) => { module.pointer(Space::Generic) };
+                    (local) => { module.pointer(Space::Local) };
+                    (global) => { module.pointer(Space::Global) };
                 }
                 match self {
                     $(Self::$variant => ty!($result).function(&[$(ty!($parameter)),*]),)*
@@ -99,7 +108,21 @@ builtins! {
     ShuffleXor = "shuffle_xor" Convergent (i32, i32) -> i32;
     ShuffleUp = "shuffle_up" Convergent (i32, i32) -> i32;
     Ballot = "ballot" Convergent (bool, i32) -> i32;
+    MatchByte = "match_byte" Convergent (i32) -> i32;
     SubGroupBarrier = "sub_group_barrier" Convergent () -> void;
+    Proved = "proved" None (bool) -> bool;
+    Unroll = "unroll" Memory (i64) -> void;
+    CopiesAreAsynchronous = "copies_are_asynchronous" None () -> bool;
+    StartCopy = "start_copy" Memory (local, global, i128) -> void;
+    FinishCopies = "finish_copies" Memory () -> void;
+    MatrixLoad = "matrix_load" Convergent (local, i32, bool) -> i32;
+    MatrixMultiplyAdd = "matrix_multiply_add" Convergent (
+        i32, i32, i32, i32, i32, i32, i32, i32,
+        i32, i32, i32, i32, i32, i32, i32, i32,
+        i32, i32, i32, i32, i32, i32, i32, i32
+    ) -> i32;
+    MatrixWord = "matrix_word" Convergent (i32, i32) -> i32;
+    MatrixStore = "matrix_store" Convergent (global, i32, i32, i32, i32, i32, i32, i32, i32, i32) -> void;
     EnterGroupScope = "enter_group_scope" Memory () -> void;
     ItemLoop = "item_loop" Convergent (ptr, ptr) -> void;
     PrivateAllocate = "private_allocate" Memory (i64, i64) -> ptr;
@@ -188,8 +211,15 @@ impl Builtin {
     /// Whether it is an operation of a sub-group, or says something about one.
     pub(crate) fn needs_sub_groups(self) -> bool {
         use Builtin::*;
-        matches!(self, SubGroupWidth | SubGroupId | Lane | CountLanes)
+        matches!(self, SubGroupWidth | SubGroupId | Lane | CountLanes | MatchByte)
             || matches!(self, Shuffle | ShuffleXor | ShuffleUp | Ballot | SubGroupBarrier)
+            || self.needs_matrices()
+    }
+
+    /// Whether it is an operation on joint matrices.
+    pub(crate) fn needs_matrices(self) -> bool {
+        use Builtin::*;
+        matches!(self, MatrixLoad | MatrixMultiplyAdd | MatrixWord | MatrixStore)
     }
 
     pub(crate) fn declare(self, module: &Module) -> Value<'_> {
@@ -211,7 +241,15 @@ impl Builtin {
     }
 
     pub(crate) fn call<'m>(self, builder: &Builder<'m>, arguments: &[Value<'m>]) -> Value<'m> {
-        builder.call(self.declare(builder.module()), arguments)
+        let function = self.declare(builder.module());
+        let in_space = |(&argument, parameter): (&Value<'m>, Value<'m>)| {
+            if argument.ty().space() == parameter.ty().space() {
+                return argument;
+            }
+            builder.cast(Opcode::AddrSpaceCast, argument, parameter.ty())
+        };
+        let arguments: Vec<_> = arguments.iter().zip(function.parameters()).map(in_space).collect();
+        builder.call(function, &arguments)
     }
 
     pub(crate) fn is_called_in(self, module: &Module) -> bool {

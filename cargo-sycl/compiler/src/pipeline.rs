@@ -16,7 +16,7 @@ use crate::passes::failures::Form;
 use crate::passes::local_memory::Layout;
 use crate::passes::optimise::Launches;
 use crate::passes::{
-    arguments, calls, check, collect, collectives, constants, extract, failures, guard, hierarchy,
+    arguments, hints, portable, calls, check, collect, collectives, constants, extract, failures, guard, hierarchy,
     lines, optimise, relax, simplify,
 };
 use crate::sites::Sites;
@@ -118,6 +118,7 @@ fn variants(
 
     let lowering = Lowering { machine, layout, group_size, formats: &job.formats, stages };
     let (fast, mut wide) = (module.clone(), None);
+    hints::run(module, false);
     let guard = guard::run(&fast, group_size, |module| wide = Some(module.clone()));
     let guarded = guard.zip(wide).map(|(guard, wide)| lowering.variant(fast, &wide, Some(guard)));
     guarded.into_iter().chain([lowering.variant(module.clone(), module, None)]).collect()
@@ -178,6 +179,7 @@ impl Lowering<'_> {
         for formats in formats.chunk_by(target::share_passes) {
             let (mut module, format) = (module.clone(), formats[0]);
             failures::run(&module, form, format);
+            portable::run(&mut module, format)?;
             collectives::lanes::run(&mut module, &self.machine, format)?;
             let parameters = arguments::assign(&module, format);
             optimise::tidy(&mut module, &self.machine)?;

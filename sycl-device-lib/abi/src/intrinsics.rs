@@ -92,8 +92,44 @@ intrinsics! {
     fn shuffle_up(word: MaybeUninit<u32>, distance: u32) -> MaybeUninit<u32>;
     /// The votes of the 32 lanes from `32 * word`, a constant.
     fn ballot(vote: bool, word: u32) -> u32;
+    /// Those of the first 32 lanes that give the same `byte`, which is below 256.
+    fn match_byte(byte: u32) -> u32;
     /// Orders the sub-group's accesses to all memory.
     fn sub_group_barrier();
+
+    /// True only if `condition` is: in a variant whose guard has shown that of the launch's arguments.
+    fn proved(condition: bool) -> bool;
+    /// Asks that the loop of which this is the counter be unrolled wholly.
+    fn unroll(counter: usize);
+    /// Moves 16 bytes with one load and one store. Both addresses are aligned to that.
+    fn move_wide(to: *mut u8, from: *const u8);
+    /// Whether the target has [`start_copy`]. If not, that and [`finish_copies`] do nothing.
+    fn copies_are_asynchronous() -> bool;
+    /// Starts to copy 16 aligned bytes from a read-only buffer to work-group memory. `loaded` is
+    /// those bytes: this use keeps the load from moving down, for a target that copies through registers.
+    fn start_copy(to: *mut u8, from: *const u8, loaded: u128);
+    /// Waits for all copies that the work-item has started.
+    fn finish_copies();
+
+    /// Loads a 16 × 16 matrix of `f16` from work-group memory, as the right factor of a product if the
+    /// constant says so and else as the left. `stride` is in elements. The result serves only
+    /// [`matrix_word`], right after. Matrix operations need a meeting of a full sub-group before them.
+    fn matrix_load(from: *const u8, stride: u32, right: bool) -> u32;
+    /// The product of the matrices of which this lane has the words `a` and `b`, plus that of `c`.
+    #[expect(clippy::too_many_arguments, reason = "an intrinsic takes only scalars")]
+    fn matrix_multiply_add(
+        a0: u32, a1: u32, a2: u32, a3: u32, a4: u32, a5: u32, a6: u32, a7: u32,
+        b0: u32, b1: u32, b2: u32, b3: u32, b4: u32, b5: u32, b6: u32, b7: u32,
+        c0: u32, c1: u32, c2: u32, c3: u32, c4: u32, c5: u32, c6: u32, c7: u32
+    ) -> u32;
+    /// One of the lane's eight words of a matrix, by a constant index. Their meaning is the device's.
+    fn matrix_word(matrix: u32, index: u32) -> u32;
+    /// Stores a 16 × 16 matrix of `f32` in a buffer.
+    #[expect(clippy::too_many_arguments, reason = "an intrinsic takes only scalars")]
+    fn matrix_store(
+        to: *mut u8, stride: u32,
+        c0: u32, c1: u32, c2: u32, c3: u32, c4: u32, c5: u32, c6: u32, c7: u32
+    );
 
     /// A fence with work-group scope: sequentially consistent if the constant is true, and else both
     /// acquire and release.

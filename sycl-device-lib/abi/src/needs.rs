@@ -19,17 +19,23 @@ pub enum Need {
     Storage16,
     /// Shuffles and votes among the lanes of a sub-group, which rejoin wherever their paths do.
     SubGroups,
+    /// Products of 16 × 16 `f16` matrices that a sub-group of 32 holds jointly.
+    JointMatrices,
+    /// A work-group that has started keeps running while others wait for it. No image declares this.
+    ForwardProgress,
 }
 
 impl Need {
     /// Every need.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::Float64,
         Self::GlobalAtomics64,
         Self::LocalAtomics64,
         Self::Storage8,
         Self::Storage16,
         Self::SubGroups,
+        Self::JointMatrices,
+        Self::ForwardProgress,
     ];
 
     /// What users and stored files call it. A name never changes.
@@ -41,6 +47,8 @@ impl Need {
             Self::Storage8 => "storage-8",
             Self::Storage16 => "storage-16",
             Self::SubGroups => "sub-groups",
+            Self::JointMatrices => "joint-matrices",
+            Self::ForwardProgress => "forward-progress",
         }
     }
 
@@ -59,6 +67,8 @@ impl fmt::Display for Need {
             Self::Storage8 => "8-bit access to buffers",
             Self::Storage16 => "16-bit access to buffers",
             Self::SubGroups => "sub-group operations",
+            Self::JointMatrices => "joint matrices",
+            Self::ForwardProgress => "forward progress between work-groups",
         })
     }
 }

@@ -229,6 +229,21 @@ pub const PTX_DIRECTIVES_MARK: &str = "/* directives */";
 /// Stands in PTX, followed by an index and `*/0`, for one of [`Variant::specialised`].
 pub const PTX_CONSTANT_MARK: &str = "/* constant ";
 
+/// Starts a line of PTX that only GPUs below compute capability 8.0 run.
+pub const PTX_BEFORE_AMPERE_MARK: &str = "/* before sm_80 */";
+
+/// Starts, and so comments out, a line of PTX that only GPUs from compute capability 8.0 run.
+pub const PTX_SINCE_AMPERE_MARK: &str = "// since sm_80:";
+
+/// Has a PTX image use what GPUs have from compute capability 8.0.
+pub fn ptx_for_ampere(ptx: String) -> String {
+    if !ptx.contains(PTX_SINCE_AMPERE_MARK) {
+        return ptx;
+    }
+    let ptx = ptx.replace(PTX_BEFORE_AMPERE_MARK, "//").replace(PTX_SINCE_AMPERE_MARK, "");
+    ptx.replace(".target sm_70", ".target sm_80")
+}
+
 /// Makes the group size and the specialised values constants in a PTX image.
 pub fn specialise_ptx(ptx: &str, group_size: [u32; 3], values: &[u32]) -> String {
     use alloc::format;

@@ -16,7 +16,7 @@ use crate::{Extent, PodElement, host};
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Local<'h, T, E = usize> {
-    handle: u64,
+    pub(crate) handle: u64,
     extent: E,
     marker: PhantomData<&'h T>,
 }
@@ -46,7 +46,7 @@ impl<T: PodElement, E: Extent> Local<'_, T, E> {
 
     #[inline]
     #[track_caller]
-    fn base(&self) -> *mut T {
+    pub(crate) fn base(&self) -> *mut T {
         if on_device() {
             // SAFETY: the handle is an offset below 2^32, or a view's, which is no argument.
             unsafe {

@@ -13,7 +13,7 @@ use crate::{DevicePtr, Element, Extent};
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Read<'h, T, E = usize> {
-    handle: u64,
+    pub(crate) handle: u64,
     extent: E,
     marker: PhantomData<(Brand<'h>, T)>,
 }

@@ -13,7 +13,7 @@ use crate::{DevicePtr, Extent, PodElement};
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Write<'h, T, E = usize> {
-    handle: u64,
+    pub(crate) handle: u64,
     extent: E,
     marker: PhantomData<(Brand<'h>, T)>,
 }
@@ -43,7 +43,7 @@ impl<T: PodElement, E: Extent> Write<'_, T, E> {
 
     #[inline]
     #[track_caller]
-    fn base(&self) -> *mut T {
+    pub(crate) fn base(&self) -> *mut T {
         memory::global(self.handle)
     }
 }

@@ -56,7 +56,8 @@ impl<'k> Lanes<'k> {
     /// Whether no sub-group is partial. A driver folds this, and all that only a partial one needs.
     #[inline]
     pub(super) fn all_full(self) -> bool {
-        self.items & self.width.wrapping_sub(1) == 0
+        // No width is above 128, so a multiple of that folds before the width is known.
+        self.items & 127 & self.width.wrapping_sub(1) == 0
     }
 
     /// The number of lanes in this sub-group.
@@ -111,6 +112,30 @@ impl<'k> Lanes<'k> {
                 if self.width > 64 { intrinsics::ballot(vote, 2) } else { 0 },
                 if self.width > 64 { intrinsics::ballot(vote, 3) } else { 0 },
             ])
+        }
+    }
+
+    #[inline]
+    pub(super) fn match_byte(self, site: Site, byte: u8) -> LaneMask {
+        if !on_device() {
+            return self.match_on_host(site, byte);
+        }
+        // SAFETY: every lane gets here, and each word's index is a constant.
+        unsafe {
+            intrinsics::meet_sub_group(site);
+            let mut same = [intrinsics::match_byte(byte.into()), 0, 0, 0];
+            if self.width > 32 {
+                same[1] = intrinsics::ballot(true, 1);
+                same[2] = intrinsics::ballot(true, 2);
+                same[3] = intrinsics::ballot(true, 3);
+                // Eight turns, in a form that LLVM leaves a loop, since few devices get here.
+                for bit in 0..self.width.trailing_zeros().max(8) {
+                    same[1] &= agreeing::<1>(byte, bit);
+                    same[2] &= agreeing::<2>(byte, bit);
+                    same[3] &= agreeing::<3>(byte, bit);
+                }
+            }
+            LaneMask(same)
         }
     }
 
@@ -175,7 +200,7 @@ impl<'k> Lanes<'k> {
     }
 
     /// The first of the values of all lanes, which may be read until the item next meets them.
-    fn gather_on_host<T: Element>(self, site: Site, value: T) -> *const T {
+    pub(super) fn gather_on_host<T: Element>(self, site: Site, value: T) -> *const T {
         let slots = self.scratch_on_host::<T, SUB_GROUP_WIDTH>(Party::SubGroup);
         // SAFETY: a lane is below the width, and no other uses this slot until all have met.
         unsafe { slots.add(self.lane as usize).write(value) };
@@ -203,6 +228,26 @@ impl<'k> Lanes<'k> {
         let bit = |lane: u32| u32::from(unsafe { votes.add(lane as usize).read() }) << lane;
         LaneMask([(0..self.size()).map(bit).sum(), 0, 0, 0])
     }
+
+    #[inline(never)]
+    fn match_on_host(self, site: Site, byte: u8) -> LaneMask {
+        let bytes = self.gather_on_host(site, byte);
+        // SAFETY: each of these lanes has written its slot.
+        let bit = |lane: u32| u32::from(unsafe { bytes.add(lane as usize).read() } == byte) << lane;
+        LaneMask([(0..self.size()).map(bit).sum(), 0, 0, 0])
+    }
+}
+
+/// Of the 32 lanes from `32 * WORD`, those whose byte has the same `bit` as this one's.
+///
+/// # Safety
+/// This is an image, and the lanes have met.
+#[inline]
+unsafe fn agreeing<const WORD: u32>(byte: u8, bit: u32) -> u32 {
+    let is_set = u32::from(byte) & 1u32.wrapping_shl(bit) != 0;
+    // SAFETY: the caller's promise.
+    let votes = unsafe { intrinsics::ballot(is_set, WORD) };
+    if is_set { votes } else { !votes }
 }
 
 /// Tells the compiler that the items agree on `value`.

@@ -96,6 +96,13 @@ impl<'k> SubGroup<'k> {
         self.0.ballot(Location::caller(), vote)
     }
 
+    /// The lanes that give the same `byte` as this one.
+    #[inline]
+    #[track_caller]
+    pub fn match_byte(&self, byte: u8) -> LaneMask {
+        self.0.match_byte(Location::caller(), byte)
+    }
+
     /// Whether `vote` is true in any lane.
     #[inline]
     #[track_caller]
@@ -182,7 +189,8 @@ impl<'k> SubGroup<'k> {
     #[inline]
     #[track_caller]
     fn check(&self, lane: usize) {
-        if lane != 0 && lane >= self.size() {
+        // In this form it folds for lane 0, for the last, and for one that is masked by the last.
+        if lane > self.size().wrapping_sub(1) {
             absent_lane(lane, self.size());
         }
     }

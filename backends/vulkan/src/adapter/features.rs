@@ -20,6 +20,7 @@ pub(crate) struct Features {
     explicit_layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>,
     reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
     size_control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
+    matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
 }
 
 /// A structure with the named features of `$offered`, and no others.
@@ -32,7 +33,7 @@ macro_rules! only {
 impl Features {
     pub(super) fn of(gpu: Gpu, extensions: &Extensions) -> Self {
         let Self { mut v11, mut v12, mut maintenance4, mut explicit_layout, .. } = Self::default();
-        let Self { mut reconvergence, mut size_control, .. } = Self::default();
+        let Self { mut reconvergence, mut size_control, mut matrices, .. } = Self::default();
         let mut all =
             vk::PhysicalDeviceFeatures2::default().push_next(&mut v11).push_next(&mut v12);
         if extensions.has(khr::maintenance4::NAME) {
@@ -46,6 +47,9 @@ impl Features {
         }
         if extensions.has(ext::subgroup_size_control::NAME) {
             all = all.push_next(&mut size_control);
+        }
+        if extensions.has(khr::cooperative_matrix::NAME) {
+            all = all.push_next(&mut matrices);
         }
         // SAFETY: the device has Vulkan 1.2 and the extension of each structure in the chain.
         unsafe { gpu.instance.get_physical_device_features2(gpu.handle, &mut all) };
@@ -68,6 +72,7 @@ impl Features {
                     host_query_reset,
                     scalar_block_layout,
                     shader_buffer_int64_atomics,
+                    shader_float16,
                     shader_int8,
                     shader_shared_int64_atomics,
                     storage_buffer8_bit_access,
@@ -80,6 +85,7 @@ impl Features {
             explicit_layout,
             reconvergence,
             size_control,
+            matrices: only!(matrices, PhysicalDeviceCooperativeMatrixFeaturesKHR { cooperative_matrix }),
         }
     }
 
@@ -109,6 +115,14 @@ impl Features {
             }
             Need::Storage8 => v12.storage_buffer8_bit_access,
             Need::Storage16 => v11.storage_buffer16_bit_access,
+            Need::JointMatrices => {
+                self.matrices.cooperative_matrix
+                    & self.size_control.compute_full_subgroups
+                    & v12.shader_float16
+                    & v12.vulkan_memory_model
+                    & properties.has_known_matrices()
+            }
+            Need::ForwardProgress => properties.makes_progress(),
             Need::SubGroups => {
                 self.reconvergence.shader_maximal_reconvergence
                     & self.size_control.subgroup_size_control
@@ -148,6 +162,10 @@ impl Features {
         if self.size_control.subgroup_size_control != vk::FALSE {
             extensions.push(ext::subgroup_size_control::NAME.as_ptr());
             info = info.push_next(&mut self.size_control);
+        }
+        if self.matrices.cooperative_matrix != vk::FALSE {
+            extensions.push(khr::cooperative_matrix::NAME.as_ptr());
+            info = info.push_next(&mut self.matrices);
         }
         let info = info.enabled_extension_names(&extensions);
         // SAFETY: the caller vouches that the device has all that is asked for.

@@ -192,6 +192,19 @@ impl Properties {
         (in_compute && self.v11.subgroup_supported_operations.contains(needed)).into()
     }
 
+    /// Vulkan leaves open how a cooperative matrix is spread over the lanes. Images take it that each
+    /// of 32 has 8 elements of one of 16 × 16, as under NVIDIA's driver.
+    pub(super) fn has_known_matrices(&self) -> vk::Bool32 {
+        (self.v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY).into()
+    }
+
+    /// Vulkan promises no progress between work-groups. NVIDIA's GPUs keep a group resident until it
+    /// ends, and lavapipe gives each that runs a thread.
+    pub(super) fn makes_progress(&self) -> vk::Bool32 {
+        use vk::DriverId as Id;
+        [Id::NVIDIA_PROPRIETARY, Id::MESA_LLVMPIPE].contains(&self.v12.driver_id).into()
+    }
+
     pub(super) fn habits(&self) -> Habits {
         let v12 = &self.v12;
         let widths = |offered: [vk::Bool32; 3]| {

@@ -27,6 +27,9 @@ pub(crate) fn needs(module: &Module) -> Needs {
 }
 
 fn need<'m>(instruction: Value<'m>) -> Option<Need> {
+    if Builtin::called_by(instruction).is_some_and(Builtin::needs_matrices) {
+        return Some(Need::JointMatrices);
+    }
     if Builtin::called_by(instruction).is_some_and(Builtin::needs_sub_groups) {
         return Some(Need::SubGroups);
     }

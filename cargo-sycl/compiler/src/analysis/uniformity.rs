@@ -76,7 +76,7 @@ fn is_source(instruction: Value<'_>, scope: Scope) -> bool {
         Opcode::Load => !instruction.has_metadata("invariant.load"),
         Opcode::AtomicRmw | Opcode::AtomicCmpXchg => true,
         _ => match Builtin::called_by(instruction) {
-            Some(Builtin::HardwareLocalId | Builtin::Lane) => true,
+            Some(Builtin::HardwareLocalId | Builtin::Lane | Builtin::MatrixWord) => true,
             Some(Builtin::LocalId | Builtin::LaneOfRun | Builtin::RunMemory) => true,
             Some(Builtin::SubGroupWidth) => false,
             None => instruction.calls_prefix("llvm.masked."),

@@ -69,6 +69,7 @@ impl Module {
         constraints: &str,
     ) -> Value<'m> {
         ty.expect_function();
+        let has_effects = constraints.contains("~{memory}").into();
         let (text_at, constraints_at) = (text.as_ptr().cast(), constraints.as_ptr().cast());
         // SAFETY: a function type, and strings with their lengths.
         self.value(unsafe {
@@ -78,7 +79,7 @@ impl Module {
                 text.len(),
                 constraints_at,
                 constraints.len(),
-                0,
+                has_effects,
                 0,
                 0,
                 0,

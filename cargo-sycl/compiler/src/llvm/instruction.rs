@@ -375,6 +375,22 @@ impl<'m> Value<'m> {
         }
     }
 
+    /// Gives the loop that this branch goes round one property, such as `llvm.loop.unroll.full`.
+    pub(crate) fn set_loop_property(self, name: &str) {
+        let context = self.module.raw_context();
+        // SAFETY: it is an instruction, and the arrays and the text come with their lengths. A loop's
+        // node starts with itself, and the temporary that stands for it is freed when it is replaced.
+        unsafe {
+            let name = sys::MDStringInContext2(context, name.as_ptr().cast(), name.len());
+            let itself = sys::TemporaryMDNode(context, std::ptr::null(), 0);
+            let operands = [itself, sys::MDNodeInContext2(context, &name, 1)];
+            let node = sys::MDNodeInContext2(context, operands.as_ptr(), operands.len());
+            sys::MetadataReplaceAllUsesWith(itself, node);
+            let node = sys::MetadataAsValue(context, node);
+            sys::SetMetadata(self.instruction(), self.metadata_kind("llvm.loop"), node);
+        }
+    }
+
     pub(crate) fn remove_metadata(self, name: &str) {
         // SAFETY: it is an instruction, and null means none.
         unsafe {

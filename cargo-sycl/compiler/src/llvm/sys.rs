@@ -286,6 +286,8 @@ api! {
     SetMetadata(instruction: Ref, kind: c_uint, node: Ref);
     MDNodeInContext2(context: Ref, operands: *const Ref, count: usize) -> Ref;
     MDStringInContext2(context: Ref, text: Text, len: usize) -> Ref;
+    TemporaryMDNode(context: Ref, operands: *const Ref, count: usize) -> Ref;
+    MetadataReplaceAllUsesWith(temporary: Ref, replacement: Ref);
     MetadataAsValue(context: Ref, metadata: Ref) -> Ref;
     ValueAsMetadata(value: Ref) -> Ref;
     GetMetadataKind(metadata: Ref) -> c_uint;

@@ -243,6 +243,11 @@ fn as_instruction<'m>(intrinsic: &str, call: Value<'m>) -> Option<Value<'m>> {
             call.operand(1),
             Ordering::Relaxed,
         )),
+        "move_wide" => {
+            let words = builder.load(call.module().int(32).vector(4), call.operand(1), 16);
+            // Else LLVM merges this load with the library's unaligned one, and keeps the lesser alignment.
+            Some(builder.store(builder.freeze(words), call.operand(0), 16))
+        }
         "group_fence" => {
             let sequential = call.operand(0).as_u64() != Some(0);
             let fence = builder.fence(if sequential { Ordering::SeqCst } else { Ordering::AcqRel });

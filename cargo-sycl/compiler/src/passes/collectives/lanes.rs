@@ -50,7 +50,8 @@ fn for_warps(module: &mut Module, machine: &Machine) -> Result<()> {
         call.set_metadata("range", &[module.u32(0), module.u32(PTX_WIDTH)]);
     }
     let passes = "function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,\
-        loop(loop-deletion),instcombine<no-verify-fixpoint>,loop-unroll<O3;no-partial;no-peeling;no-runtime>)";
+        loop(loop-deletion),instcombine<no-verify-fixpoint>,loop-unroll<O3;no-partial;no-peeling;no-runtime>,\
+        correlated-propagation)";
     Ok(module.run(passes, Some(machine))?)
 }
 

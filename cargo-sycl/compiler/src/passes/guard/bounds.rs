@@ -133,6 +133,14 @@ impl<'c, 'm> Bounds<'c, 'm> {
             Opcode::URem => Operation::Remainder,
             Opcode::Shl => Operation::ShiftLeft,
             Opcode::LShr => Operation::ShiftRight,
+            // Of a buffer's address only the low byte then decides, which most buffers share.
+            Opcode::And
+                if let (Some(offset), Some(mask @ ..256)) =
+                    (argument_offset(value.operand(0)), value.operand(1).as_u64()) =>
+            {
+                let (byte, mask) = (self.steps.add(Step::Argument(offset, 1)), self.steps.constant(mask));
+                return Some(self.steps.binary(Operation::And, width, byte, mask));
+            }
             Opcode::And => Operation::And,
             Opcode::Or => Operation::Or,
             Opcode::Xor => Operation::Xor,

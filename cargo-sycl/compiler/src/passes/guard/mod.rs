@@ -16,14 +16,14 @@ use sycl_abi::guard::{Guard, MAX_STEPS, Relation, Step};
 
 use self::bounds::Bounds;
 use self::steps::Claim;
-use super::prune;
+use super::{hints, prune};
 use crate::analysis::cfg::{Cfg, PostDominator};
 use crate::analysis::group_sizes::GroupSize;
-use crate::builtin;
+use crate::builtin::{self, Builtin};
 use crate::llvm::{Module, Opcode};
 
-/// Claims `group_size` too. `None`, with the module unchanged, if there is nothing to claim.
-/// `while_wide` is shown the kernel when its checks are gone and its indices not yet narrowed.
+/// Claims `group_size` too. `None`, with the module unchanged, if there is nothing to claim and no
+/// loop to unroll. `while_wide` is shown the kernel when its checks are gone and its indices not yet narrowed.
 pub(crate) fn run(
     module: &Module,
     group_size: Option<GroupSize>,
@@ -39,6 +39,12 @@ pub(crate) fn run(
             (steps.add(Step::GroupSize(dimension)), Relation::Equal, steps.constant(size.into()));
         proof.add([claim]);
     }
+    let mut proved = Builtin::Proved.calls(module);
+    proved.retain(|call| {
+        let claims = |block| proof.bounds.claim(call.operand(0), true, block);
+        call.operand(0).as_u64() == Some(1)
+            || cfg.number(call.block()).and_then(claims).is_some_and(|claims| proof.add(claims))
+    });
     let mut passes = Vec::new();
     for (number, &block) in cfg.blocks.iter().enumerate() {
         let (branch, successors) = (block.terminator(), &cfg.successors[number]);
@@ -51,10 +57,12 @@ pub(crate) fn run(
             passes.push((block, usize::from(fails[yes])));
         }
     }
-    if proof.claims.is_empty() {
+    if proof.claims.is_empty() && !Builtin::Unroll.is_called_in(module) {
         return None;
     }
     passes.into_iter().for_each(|(block, edge)| prune::keep_edge(block, edge));
+    proved.into_iter().for_each(|call| call.replace(module.bool(true)));
+    hints::run(module, true);
     while_wide(module);
     narrow::run(&mut proof);
     Some(proof.bounds.steps.guard(&proof.claims))

@@ -3,9 +3,10 @@
 //! Leaves plain addresses, launch words in place of arguments, no global, and only the types and
 //! operations that [`legalise::scalars`] lists.
 
+use sycl_abi::table::ImageFormat;
 use sycl_abi::table::cpu::InstructionSet;
 
-use super::{Source, atomics};
+use super::{Source, atomics, items};
 use crate::Diagnostic;
 use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
 use crate::builtin::{self, Builtin, LOCAL_MEMORY};
@@ -13,7 +14,7 @@ use crate::diagnostic::Result;
 use crate::llvm::{Builder, Machine, Module, Opcode, Value, ValueKind};
 use crate::passes::constants::{self, Constants};
 use crate::passes::local_memory::Layout;
-use crate::passes::{arguments, legalise, optimise};
+use crate::passes::{arguments, legalise, optimise, portable};
 
 /// Less than LLVM's `O2`. Loops keep their counters, since one that is rewritten in terms of a trip
 /// count needs a division in each lane, and nothing is merged that would turn a line into a vector.
@@ -26,6 +27,11 @@ const OPTIMISE: &str = "function(sroa,early-cse<memssa>,sccp,instcombine<no-veri
 pub(super) fn run(source: Source<'_>, set: InstructionSet) -> Result<(Module, Constants)> {
     let (mut module, machine) = (source.module.clone(), Machine::cpu(set)?);
     module.strip_debug_info();
+    portable::run(&mut module, ImageFormat::Cpu(set))?;
+    if items::has_sub_groups(&module) {
+        // Such a kernel is unrolled for a GPU's registers, and is compiled here once for each set.
+        builtin::kernel(&module).blocks().into_iter().for_each(|block| block.terminator().remove_metadata("llvm.loop"));
+    }
     optimise::mark_invariant_loads(&module);
     atomics::mark_local(&module);
     make_addresses(&module, source.layout)?;

@@ -1,6 +1,8 @@
 //! PTX, by LLVM's back end. The driver compiles it for the GPU at hand.
 
+mod copies;
 mod float;
+mod matrices;
 mod warps;
 
 use sycl_abi::table::{ENTRY_NAME, PTX_CONSTANT_MARK, PTX_DIRECTIVES_MARK};
@@ -20,6 +22,8 @@ pub(crate) fn translate(
 ) -> Result<Code> {
     // Every GPU that runs this PTX has them all, unless the user masks some.
     let needs = crate::analysis::causes::needs(&module);
+    copies::lower(&module);
+    matrices::lower(&module);
     warps::lower(&module);
     lower_builtins(&module);
     add_entry(&mut module, parameters)?;

@@ -3,7 +3,7 @@
 //! Each names the whole warp: the hardware does not wait for a lane that never existed.
 
 use crate::builtin::{self, Builtin};
-use crate::llvm::{Builder, Module, Value};
+use crate::llvm::{Builder, Module, Opcode, Value};
 
 /// The last lane that a shuffle may read; for one that reads downwards, the first.
 const LAST_LANE: u32 = 31;
@@ -31,10 +31,27 @@ pub(super) fn lower(module: &Module) {
                 let count = module.intrinsic("llvm.ctpop", &[call.ty()]);
                 builder.call(count, &[ballot(&builder, call.operand(0))])
             }
+            Builtin::MatchByte => match_byte(&builder, call),
             Builtin::SubGroupBarrier => in_warp(&builder, "bar.warp.sync", &[]),
             _ => continue,
         });
     }
+}
+
+/// A ballot for each bit, since `match.any` takes a turn for each distinct value. In this form the driver
+/// moves all the bits to predicates at once.
+fn match_byte<'m>(builder: &Builder<'m>, call: Value<'m>) -> Value<'m> {
+    let module = builder.module();
+    let ty = call.called_type();
+    (0..8).fold(ballot(builder, module.bool(true)), |same, bit| {
+        let text = format!(
+            "{{ .reg .pred set; and.b32 $0, $1, {}; setp.ne.u32 set, $0, 0; \
+             vote.sync.ballot.b32 $0, set, 0xffffffff; @!set not.b32 $0, $0; }}",
+            1 << bit
+        );
+        let assembly = module.inline_assembly(ty, &text, "=r,r,~{memory}");
+        builder.binary(Opcode::And, same, builder.call_as(ty, assembly, &[call.operand(0)]))
+    })
 }
 
 fn in_warp<'m>(builder: &Builder<'m>, name: &str, arguments: &[Value<'m>]) -> Value<'m> {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use crate::builtin::Builtin;
 use crate::llvm::{Opcode, Space, Value, ValueKind};
 
 /// Something that a pointer may point into.
@@ -40,7 +41,7 @@ impl<'m> Origins<'m> {
         let mut escaped: BTreeSet<_> = escapes.flat_map(|pointer| trace(pointer).origins).collect();
         escaped.insert(Origin::Global);
         let access = |&access: &Value<'m>| {
-            let Trace { mut origins, lost } = trace(access.accessed_pointer()?);
+            let Trace { mut origins, lost } = trace(accessed_pointer(access)?);
             if lost || origins.is_empty() {
                 origins.extend(&escaped);
             }
@@ -52,6 +53,13 @@ impl<'m> Origins<'m> {
 
     pub(super) fn may_touch(&self, instruction: Value<'m>, origin: Origin) -> bool {
         self.accesses.get(&instruction).is_some_and(|origins| origins.contains(&origin))
+    }
+}
+
+fn accessed_pointer(access: Value<'_>) -> Option<Value<'_>> {
+    match Builtin::called_by(access) {
+        Some(Builtin::MatrixLoad | Builtin::MatrixStore) => Some(access.operand(0)),
+        _ => access.accessed_pointer(),
     }
 }
 

@@ -12,15 +12,26 @@ pub(crate) struct Pointer {
     pub(crate) pointee: Scalar,
     /// What accesses state, where the storage class asks for it.
     pub(crate) alignment: Option<u32>,
+    /// Whether accesses state that barriers order them, as Vulkan's memory model asks.
+    pub(crate) is_shared: bool,
 }
 
 impl Pointer {
-    fn access(self, value: Option<Id>) -> Vec<Operand> {
-        let mut operands = ids([self.id].into_iter().chain(value));
-        if let Some(alignment) = self.alignment {
-            operands.extend([MemoryAccess::ALIGNED.into(), Operand::LiteralBit32(alignment)]);
-        }
-        operands
+    pub(crate) fn new(id: Id, pointee: Scalar) -> Self {
+        Self { id, pointee, alignment: None, is_shared: false }
+    }
+
+    /// The operands of a load, or of a store of `value`.
+    pub(crate) fn access(self, value: Option<Id>) -> Vec<Operand> {
+        [ids([self.id].into_iter().chain(value)), self.memory_operands()].concat()
+    }
+
+    pub(crate) fn memory_operands(self) -> Vec<Operand> {
+        let mut flags = MemoryAccess::empty();
+        flags.set(MemoryAccess::ALIGNED, self.alignment.is_some());
+        flags.set(MemoryAccess::NON_PRIVATE_POINTER, self.is_shared);
+        let flags = (!flags.is_empty()).then(|| flags.into());
+        flags.into_iter().chain(self.alignment.map(Operand::LiteralBit32)).collect()
     }
 }
 
@@ -35,7 +46,7 @@ impl Assembler {
     }
 
     pub(crate) fn variable(&self, pointee: Scalar) -> Pointer {
-        Pointer { id: self.allocate(self.ty(pointee)), pointee, alignment: None }
+        Pointer::new(self.allocate(self.ty(pointee)), pointee)
     }
 
     /// A variable that holds `value` from here on.
@@ -55,7 +66,7 @@ impl Assembler {
     ) -> Pointer {
         let operands = ids([base].into_iter().chain(path.iter().map(|index| index.id())));
         let id = self.emit(Op::AccessChain, self.pointer_type(class, self.ty(pointee)), operands);
-        Pointer { id, pointee, alignment: None }
+        Pointer::new(id, pointee)
     }
 
     pub(crate) fn load(&self, pointer: Pointer) -> Word<'_> {

@@ -8,11 +8,14 @@ mod pointers;
 #[cfg(test)]
 mod tests;
 
+use sycl_abi::needs::Need;
+
 use self::body::Body;
 use self::interface::Interface;
 use super::assembler::{Assembler, Flavour};
 use super::flow::Flow;
 use crate::analysis::cfg::Cfg;
+use crate::builtin;
 use crate::diagnostic::Result;
 use crate::target::Code;
 
@@ -21,6 +24,11 @@ pub(super) fn translate(cfg: &Cfg<'_>, parameters: usize) -> Result<Code> {
     let asm = Assembler::new(Flavour::Kernel);
     let interface = Interface::new(&asm);
     let kernel = asm.procedure(parameters, |parameters| {
+        // No device that takes this flavour meets the need, so the image only states it.
+        if builtin::uses_matrices(cfg.blocks[0].function().module()) {
+            interface.need(Need::JointMatrices);
+            return Ok(());
+        }
         let flow = Flow::new(&asm, cfg)?;
         flow.write(&Body::new(&asm, &interface, &flow, cfg, parameters))
     })?;

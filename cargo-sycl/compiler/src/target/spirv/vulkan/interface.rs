@@ -53,6 +53,13 @@ impl<'a> Interface<'a> {
         if calls.filter_map(Builtin::called_by).any(Builtin::needs_sub_groups) {
             interface.need(Need::SubGroups);
         }
+        if builtin::uses_matrices(module) {
+            interface.need(Need::JointMatrices);
+            asm.state(Op::Extension, vec!["SPV_KHR_cooperative_matrix".into()]);
+            asm.require(Capability::Float16);
+            asm.require(Capability::VulkanMemoryModel);
+            asm.require(Capability::VulkanMemoryModelDeviceScope);
+        }
         interface
     }
 
@@ -82,7 +89,7 @@ impl<'a> Interface<'a> {
             _ => return None,
         };
         let id = self.input(input, self.asm.ty(U32));
-        Some(self.asm.load(Pointer { id, pointee: U32, alignment: None }))
+        Some(self.asm.load(Pointer::new(id, U32)))
     }
 
     fn triple(&self) -> Id {
@@ -101,11 +108,8 @@ impl<'a> Interface<'a> {
     /// first parameter is zero, and the driver cannot know it.
     pub(super) fn scattered_zero(&self) -> Option<Word<'a>> {
         let zero = self.read(Builtin::Parameter, 0)? >> 63;
-        let id = self.asm.load(Pointer {
-            id: self.input(BuiltIn::LocalInvocationIndex, self.asm.ty(U32)),
-            pointee: U32,
-            alignment: None,
-        });
+        let input = self.input(BuiltIn::LocalInvocationIndex, self.asm.ty(U32));
+        let id = self.asm.load(Pointer::new(input, U32));
         let is_wanted = self.asm.specialised(SCATTER_LOADS_CONSTANT, 0).differs(0);
         Some(is_wanted.select(id.resize(U64) & zero, 0))
     }
@@ -125,15 +129,21 @@ impl<'a> Interface<'a> {
             Need::Storage8 => Capability::StorageBuffer8BitAccess,
             Need::Storage16 => Capability::StorageBuffer16BitAccess,
             Need::SubGroups => Capability::GroupNonUniform,
+            Need::JointMatrices => Capability::CooperativeMatrixKHR,
+            Need::ForwardProgress => return,
         });
+    }
+
+    /// Whether the shader follows Vulkan's memory model, as cooperative matrices demand, and not GLSL's.
+    pub(super) fn has_vulkan_model(&self) -> bool {
+        self.needs.get().contains(Need::JointMatrices)
     }
 
     /// Makes `kernel` the entry point.
     pub(super) fn finish(&self, kernel: Id) -> Code {
         let asm = self.asm;
-        let model =
-            vec![AddressingModel::PhysicalStorageBuffer64.into(), MemoryModel::GLSL450.into()];
-        asm.state(Op::MemoryModel, model);
+        let model = if self.has_vulkan_model() { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
+        asm.state(Op::MemoryModel, vec![AddressingModel::PhysicalStorageBuffer64.into(), model.into()]);
         let entry =
             vec![ExecutionModel::GLCompute.into(), Operand::IdRef(kernel), ENTRY_NAME.into()];
         asm.state(Op::EntryPoint, [entry, ids(asm.global_variables())].concat());

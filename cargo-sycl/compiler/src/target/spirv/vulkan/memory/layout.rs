@@ -9,8 +9,9 @@ use std::collections::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
+use super::wide::Quads;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::llvm::Value;
+use crate::llvm::{Opcode, Value};
 use crate::target::spirv::assembler::{Assembler, Id, Pointer, Scalar, U32, U64, Word, ids};
 use crate::target::spirv::origin::{Origin, Origins};
 use crate::target::spirv::untranslatable;
@@ -32,6 +33,10 @@ pub(crate) fn resize_address(address: Word<'_>, ty: Scalar) -> Word<'_> {
     }
 }
 
+pub(super) fn quad_type(asm: &Assembler) -> Id {
+    asm.declare(Op::TypeVector, None, vec![Operand::IdRef(asm.ty(U32)), 4u32.into()])
+}
+
 /// An array of 32-bit words.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Array {
@@ -40,6 +45,10 @@ pub(super) struct Array {
     pub(super) start: u64,
     /// The same memory as 64-bit words. Both arrays are then inside blocks.
     doubled: Option<Id>,
+    /// Whether the words lie in vectors of four, which shows a driver that those are aligned.
+    pub(super) in_quads: bool,
+    /// See [`Pointer::is_shared`].
+    is_shared: bool,
 }
 
 impl Array {
@@ -57,25 +66,47 @@ impl Array {
     pub(super) fn element(self, index: Word<'_>, ty: Scalar) -> Pointer {
         let asm = index.asm;
         let class = if self.is_local() { StorageClass::Workgroup } else { StorageClass::Function };
-        match self.doubled {
+        let pointer = match self.doubled {
             Some(doubled) if ty == U64 => {
                 asm.element(class, doubled, &[asm.u32(0), index >> 1], ty)
             }
             Some(_) => asm.element(class, self.variable, &[asm.u32(0), index], ty),
+            None if self.in_quads => asm.element(class, self.variable, &[index >> 2, index & 3], ty),
             None => asm.element(class, self.variable, &[index], ty),
-        }
+        };
+        Pointer { is_shared: self.is_shared, ..pointer }
+    }
+
+    /// The vector with this index, of an array that is [in quads](Self::in_quads).
+    pub(super) fn quad(self, index: Word<'_>) -> Pointer {
+        let asm = index.asm;
+        let ty = asm.pointer_type(StorageClass::Workgroup, quad_type(asm));
+        let id = asm.emit(Op::AccessChain, ty, ids([self.variable, index.id()]));
+        Pointer { is_shared: self.is_shared, ..Pointer::new(id, U32) }
     }
 
     fn private(asm: &Assembler, start: u64, end: u64) -> Self {
         let length = asm.constant(U32, (end - start) / 4);
         let ty = asm.declare(Op::TypeArray, None, ids([asm.ty(U32), length.id()]));
-        Self { variable: asm.allocate(ty), start, doubled: None }
+        Self { variable: asm.allocate(ty), start, doubled: None, in_quads: false, is_shared: false }
     }
 
     fn local(asm: &Assembler, words: Id) -> Self {
         let ty = asm.declare(Op::TypeArray, None, ids([asm.ty(U32), words]));
         let variable = asm.global_variable(StorageClass::Workgroup, ty);
-        Self { variable, start: LOCAL_START, doubled: None }
+        Self { variable, start: LOCAL_START, doubled: None, in_quads: false, is_shared: false }
+    }
+
+    fn local_in_quads(asm: &Assembler, words: Id) -> Self {
+        let compute = |op, left, right| {
+            let operation = vec![Operand::LiteralSpecConstantOpInteger(op)];
+            let operands = [operation, ids([left, asm.u32(right).id()])].concat();
+            asm.define(Op::SpecConstantOp, Some(asm.ty(U32)), operands)
+        };
+        let quads = compute(Op::UDiv, compute(Op::IAdd, words, 3), 4);
+        let ty = asm.declare(Op::TypeArray, None, ids([quad_type(asm), quads]));
+        let variable = asm.global_variable(StorageClass::Workgroup, ty);
+        Self { variable, start: LOCAL_START, doubled: None, in_quads: true, is_shared: false }
     }
 
     fn doubled_local(asm: &Assembler, words: Id) -> Self {
@@ -91,7 +122,7 @@ impl Array {
         let mut half = vec![Operand::LiteralSpecConstantOpInteger(Op::UDiv)];
         half.extend(ids([words, asm.u32(2).id()]));
         let half = asm.define(Op::SpecConstantOp, Some(asm.ty(U32)), half);
-        Self { variable: view(U32, words), start: LOCAL_START, doubled: Some(view(U64, half)) }
+        Self { variable: view(U32, words), start: LOCAL_START, doubled: Some(view(U64, half)), in_quads: false, is_shared: false }
     }
 }
 
@@ -107,18 +138,26 @@ impl<'m> Layout<'m> {
         asm: &Assembler,
         interface: &Interface<'_>,
         origins: &Origins<'m>,
+        quads: &Quads<'_, 'm>,
     ) -> Result<Self> {
         let mut local_accesses = origins.accesses.keys().copied().collect::<Vec<_>>();
         local_accesses.retain(|&access| origins.may_touch(access, Origin::Local));
         let is_wide_atomic = |&access: &Value<'_>| {
             super::is_atomic(access) && super::accessed_type(access).store_size() == 8
         };
+        let is_wide = |&&access: &&Value<'m>| quads.has(access) || access.opcode() == Opcode::Call;
         let make = if local_accesses.iter().any(is_wide_atomic) {
             Array::doubled_local
+        } else if 2 * local_accesses.iter().filter(is_wide).count() > local_accesses.len() {
+            // A single word then takes longer to find.
+            Array::local_in_quads
         } else {
             Array::local
         };
-        let local = (!local_accesses.is_empty()).then(|| make(asm, interface.local_words().id()));
+        let local = (!local_accesses.is_empty()).then(|| Array {
+            is_shared: interface.has_vulkan_model(),
+            ..make(asm, interface.local_words().id())
+        });
         let mut layout = Self { local, private: HashMap::new(), addresses: HashMap::new() };
 
         // Drivers keep a small array in registers, so only those that one access may confuse share.

@@ -2,8 +2,10 @@
 
 mod atomic;
 mod layout;
+mod matrix;
 mod offset;
 mod plain;
+mod wide;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -15,6 +17,7 @@ use self::layout::{Array, Layout};
 pub(super) use self::layout::{LOCAL_START, resize_address};
 use self::offset::Offset;
 use self::plain::View;
+use self::wide::Quads;
 use super::interface::Interface;
 use crate::analysis::cfg::Cfg;
 use crate::builtin::GROUP_SCOPE;
@@ -59,7 +62,10 @@ pub(super) struct Memory<'a, 'm> {
     /// Added to the address of each load from a buffer.
     scattered_zero: Option<Word<'a>>,
     /// The types of pointers into buffers.
-    views: RefCell<HashMap<(Scalar, View), Id>>,
+    views: RefCell<HashMap<(Id, View), Id>>,
+    quads: Quads<'a, 'm>,
+    /// The variable that holds the result of each operation on matrices.
+    matrices: RefCell<HashMap<Value<'m>, Id>>,
 }
 
 fn is_atomic(access: Value<'_>) -> bool {
@@ -83,7 +89,8 @@ impl<'a, 'm> Memory<'a, 'm> {
         let instructions: Vec<_> =
             cfg.blocks.iter().flat_map(|block| block.instructions()).collect();
         let origins = Origins::of(&instructions);
-        let layout = Layout::new(asm, interface, &origins)?;
+        let quads = Quads::of(cfg, &origins);
+        let layout = Layout::new(asm, interface, &origins, &quads)?;
         let sharing = Sharing::of(cfg, &origins);
         let scattered_zero = interface.scattered_zero();
         Ok(Self {
@@ -94,6 +101,8 @@ impl<'a, 'm> Memory<'a, 'm> {
             sharing,
             scattered_zero,
             views: RefCell::default(),
+            quads,
+            matrices: RefCell::default(),
         })
     }
 
@@ -109,6 +118,9 @@ impl<'a, 'm> Memory<'a, 'm> {
         access: Value<'m>,
         values: Values<'_, 'a, 'm>,
     ) -> Result<Option<Word<'a>>> {
+        if self.is_wide(access) {
+            return self.wide_access(access, values);
+        }
         let ty = accessed_type(access);
         let register = scalar::register(ty).ok_or_else(|| untranslatable(access))?;
         let shape = Shape {
@@ -203,6 +215,8 @@ impl<'a, 'm> Memory<'a, 'm> {
     fn ordering(&self, buffers: bool) -> Operand {
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
         semantics.set(MemorySemantics::UNIFORM_MEMORY, buffers);
+        let publishes = MemorySemantics::MAKE_AVAILABLE | MemorySemantics::MAKE_VISIBLE;
+        semantics.set(publishes, self.interface.has_vulkan_model());
         self.asm.semantics_operand(semantics)
     }
 }

@@ -63,6 +63,12 @@ impl<'a> Offset<'a> {
         self.words + self.loose_bytes().shift_signed(2) + (self.constant >> 2) as u64
     }
 
+    /// The index of the four words that start here, at a multiple of 16 bytes.
+    pub(super) fn quad_index(self) -> Word<'a> {
+        let rest = Self { constant: self.constant & 15, ..self };
+        rest.index().shift_signed(2) + (self.constant >> 4) as u64
+    }
+
     /// The byte's first bit in its word.
     pub(super) fn shift(self) -> Word<'a> {
         (self.loose_bytes() & 3) << 3

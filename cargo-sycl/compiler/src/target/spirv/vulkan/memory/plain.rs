@@ -4,7 +4,7 @@ use rspirv::spirv::{Decoration, Op, Scope, StorageClass};
 use sycl_abi::needs::Need;
 
 use super::{Memory, Place, Shape};
-use crate::target::spirv::assembler::{Pointer, Scalar, U32, Word, ids};
+use crate::target::spirv::assembler::{Id, Pointer, Scalar, U32, Word, ids};
 use crate::target::spirv::vulkan::interface::block;
 
 /// What a pointer into a buffer says about the memory.
@@ -34,7 +34,7 @@ impl<'a> Place<'a> {
 }
 
 impl<'a> Memory<'a, '_> {
-    /// A pointer to a value at `address`. It goes through a block, whose member can be decorated.
+    /// A pointer to a value at `address`.
     pub(super) fn in_buffer(
         &self,
         address: Word<'a>,
@@ -42,26 +42,39 @@ impl<'a> Memory<'a, '_> {
         alignment: u32,
         view: View,
     ) -> Pointer {
+        match ty.bits() {
+            8 => self.interface.need(Need::Storage8),
+            16 => self.interface.need(Need::Storage16),
+            _ => {}
+        }
+        let id = self.pointer_to(address, self.asm.ty(ty), view);
+        Pointer { id, pointee: ty, alignment: Some(alignment), is_shared: self.is_shared(view) }
+    }
+
+    /// A pointer to any type. It goes through a block, whose member can be decorated.
+    pub(super) fn pointer_to(&self, address: Word<'a>, ty: Id, view: View) -> Id {
         let (asm, class) = (self.asm, StorageClass::PhysicalStorageBuffer);
         let pointer_type = *self.views.borrow_mut().entry((ty, view)).or_insert_with(|| {
-            match ty.bits() {
-                8 => self.interface.need(Need::Storage8),
-                16 => self.interface.need(Need::Storage16),
-                _ => {}
-            }
-            let block = block(asm, &[asm.ty(ty)], 0);
+            let block = block(asm, &[ty], 0);
             match view {
-                View::Plain => {}
                 View::ReadOnly => asm.decorate_member(block, 0, Decoration::NonWritable, None),
-                View::Coherent => asm.decorate_member(block, 0, Decoration::Coherent, None),
+                View::Coherent if !self.interface.has_vulkan_model() => {
+                    asm.decorate_member(block, 0, Decoration::Coherent, None);
+                }
+                _ => {}
             }
             asm.pointer_type(class, block)
         });
         let base = asm.emit(Op::ConvertUToPtr, pointer_type, ids([address.id()]));
-        Pointer { alignment: Some(alignment), ..asm.element(class, base, &[asm.u32(0)], ty) }
+        asm.emit(Op::AccessChain, asm.pointer_type(class, ty), ids([base, asm.u32(0).id()]))
     }
 
-    fn view(&self, invariant: bool) -> View {
+    /// Whether each access must say that barriers and fences order it.
+    pub(super) fn is_shared(&self, view: View) -> bool {
+        view != View::ReadOnly && self.interface.has_vulkan_model()
+    }
+
+    pub(super) fn view(&self, invariant: bool) -> View {
         match (invariant, self.sharing.coherent) {
             (true, _) => View::ReadOnly,
             (false, true) => View::Coherent,

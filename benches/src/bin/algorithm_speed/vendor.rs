@@ -1,0 +1,152 @@
+//! CUB and cuBLAS, in a library that `nvcc` builds, with none of our code.
+
+use std::ffi::{c_int, c_void};
+use std::path::Path;
+use std::process::Command;
+use std::{fs, path, ptr};
+
+use libloading::Library;
+use sycl::bytemuck::{self, Pod};
+
+use crate::Result;
+use crate::timing::Launcher;
+
+const SOURCE: &str = include_str!("../../../cuda/algorithms.cu");
+
+type Address = *mut c_void;
+type Algorithm = unsafe extern "C" fn(*const Address, c_int, Address, *mut usize) -> c_int;
+
+pub(crate) struct Vendor {
+    /// Never unloaded, since CUDA's runtime has handlers that run at exit.
+    library: &'static Library,
+    allocate: unsafe extern "C" fn(*mut Address, usize) -> c_int,
+    free: unsafe extern "C" fn(Address) -> c_int,
+    copy: unsafe extern "C" fn(Address, *const c_void, usize) -> c_int,
+    wait: extern "C" fn() -> c_int,
+}
+
+fn check(action: &str, status: c_int) -> Result<()> {
+    if status == 0 { Ok(()) } else { Err(format!("{action} failed with status {status}").into()) }
+}
+
+fn build(folder: &Path, library: &Path) -> Result<()> {
+    let source = folder.join("algorithms.cu");
+    fs::write(&source, SOURCE)?;
+    let options = ["-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", "-lcublas", "-o"];
+    let output = Command::new("nvcc").arg(source).args(options).arg(library).output().map_err(|error| {
+        format!("cannot run `nvcc` ({error}); put the CUDA toolkit's `bin` folder on PATH")
+    })?;
+    if !output.status.success() {
+        return Err(format!("nvcc failed:\n{}", String::from_utf8_lossy(&output.stderr)).into());
+    }
+    Ok(())
+}
+
+impl Vendor {
+    /// Builds the library, unless `kept` names a file that exists.
+    pub(crate) fn open(kept: Option<&Path>) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        let file = kept.map_or_else(|| Ok(folder.path().join("vendor.so")), path::absolute)?;
+        if !file.exists() {
+            build(folder.path(), &file)?;
+        }
+        // SAFETY: the library is built from `SOURCE`, whose functions have these types.
+        unsafe {
+            let library: &Library = Box::leak(Box::new(Library::new(&file)?));
+            check("opening CUDA and cuBLAS", library.get::<extern "C" fn() -> c_int>("peer_open")?())?;
+            Ok(Self {
+                library,
+                allocate: *library.get("peer_allocate")?,
+                free: *library.get("peer_free")?,
+                copy: *library.get("peer_copy")?,
+                wait: *library.get("peer_wait")?,
+            })
+        }
+    }
+
+    /// Gives the algorithm `name` its data and its scratch memory.
+    ///
+    /// # Safety
+    /// At this `size` it stays within `inputs`, and within outputs of so many bytes.
+    pub(crate) unsafe fn prepare(
+        &self,
+        name: &str,
+        size: usize,
+        inputs: &[&[u8]],
+        outputs: &[usize],
+    ) -> Result<VendorRun<'_>> {
+        // SAFETY: every algorithm has this type, each copy fits its array, and a call without scratch
+        // memory runs nothing.
+        unsafe {
+            let mut run = VendorRun {
+                vendor: self,
+                algorithm: *self.library.get(name)?,
+                size: size.try_into()?,
+                arrays: Vec::new(),
+                bytes: Vec::new(),
+                inputs: inputs.len(),
+            };
+            for input in inputs {
+                let array = run.allocate(input.len())?;
+                check("an upload", (self.copy)(array, input.as_ptr().cast(), input.len()))?;
+            }
+            outputs.iter().try_for_each(|&bytes| run.allocate(bytes).map(drop))?;
+            let mut scratch = 0;
+            check(name, (run.algorithm)(run.arrays.as_ptr(), run.size, ptr::null_mut(), &mut scratch))?;
+            run.allocate(scratch.max(1))?;
+            Ok(run)
+        }
+    }
+}
+
+/// An algorithm and its data.
+pub(crate) struct VendorRun<'v> {
+    vendor: &'v Vendor,
+    algorithm: Algorithm,
+    size: c_int,
+    /// The inputs, the outputs, and the scratch memory.
+    arrays: Vec<Address>,
+    bytes: Vec<usize>,
+    inputs: usize,
+}
+
+impl VendorRun<'_> {
+    fn allocate(&mut self, bytes: usize) -> Result<Address> {
+        let mut array = ptr::null_mut();
+        // SAFETY: the pointer is to a local.
+        check("an allocation", unsafe { (self.vendor.allocate)(&mut array, bytes) })?;
+        self.arrays.push(array);
+        self.bytes.push(bytes);
+        Ok(array)
+    }
+
+    pub(crate) fn output<T: Pod>(&self, index: usize) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); self.bytes[self.inputs + index] / size_of::<T>()];
+        let to: &mut [u8] = bytemuck::cast_slice_mut(&mut values);
+        // SAFETY: the array has that many bytes, and the copy has ended when the call returns.
+        let status = unsafe { (self.vendor.copy)(to.as_mut_ptr().cast(), self.arrays[self.inputs + index], to.len()) };
+        check("a download", status).map(|()| values)
+    }
+}
+
+impl Launcher for VendorRun<'_> {
+    fn run(&self, count: u32) -> Result<()> {
+        let last = self.arrays.len() - 1;
+        let (scratch, mut bytes) = (self.arrays[last], self.bytes[last]);
+        for _ in 0..count {
+            // SAFETY: the caller of `prepare` vouched for the arrays.
+            let status = unsafe { (self.algorithm)(self.arrays.as_ptr(), self.size, scratch, &mut bytes) };
+            check("a launch", status)?;
+        }
+        check("waiting", (self.vendor.wait)())
+    }
+}
+
+impl Drop for VendorRun<'_> {
+    fn drop(&mut self) {
+        for &array in &self.arrays {
+            // SAFETY: the array is ours, and freeing it waits for the device.
+            unsafe { (self.vendor.free)(array) };
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! Parallel algorithms on buffers, for every device.
+//!
+//! ```
+//! use sycl::algorithms;
+//! use sycl::prelude::*;
+//!
+//! let queue = Queue::new()?;
+//! let (values, sums) = (Buffer::from_slice(&[3u32, 1, 2]), Buffer::zeroed(3));
+//! algorithms::sort(&queue, &values, &values)?;
+//! algorithms::inclusive_scan(&queue, &values, &sums, 0, |a, b| a + b)?;
+//! assert_eq!(sums.to_vec()?, [1, 3, 6]);
+//! # sycl::Result::<()>::Ok(())
+//! ```
+//!
+//! Each function submits a few commands and does not wait for them. It returns an error if its buffers do
+//! not fit each other or the device. A panic in a closure comes out of a read of the output, as from any
+//! kernel. Unless a function says otherwise, an output that overlaps an input is `InvalidAccess`.
+//!
+//! All of this is safe code on the public API.
+
+#![forbid(unsafe_code)]
+
+mod chain;
+mod filter;
+mod histogram;
+mod map;
+mod plan;
+mod product;
+mod reduce;
+mod scan;
+mod sort;
+
+pub use self::filter::filter;
+pub use self::histogram::histogram;
+pub use self::map::map;
+pub use self::product::{MatrixElement, matrix_product};
+pub use self::reduce::reduce;
+pub use self::scan::{exclusive_scan, inclusive_scan};
+pub use self::sort::{RadixKey, sort, sort_pairs};

@@ -1,0 +1,31 @@
+//! A function of each element.
+
+use super::plan::{CHUNK, check_lengths};
+use crate::{Buffer, Element, PodElement, Queue, Result};
+
+/// Sets each element of `output` to `f` of the one at the same place in `input`.
+///
+/// For a result that is not `Pod`, use [`Queue::collect`].
+///
+/// # Errors
+/// `InvalidAccess` if the lengths differ.
+pub fn map<T: Element, U: PodElement>(
+    queue: &Queue,
+    input: &Buffer<T>,
+    output: &Buffer<U>,
+    f: impl Fn(T) -> U + Copy + Send + Sync + 'static,
+) -> Result<()> {
+    check_lengths("the input and the output of `map`", input.len(), output.len())?;
+    queue.submit(|h| {
+        let (input, output) = (h.read(input), h.write_only(output));
+        h.parallel_for(input.len().div_ceil(CHUNK), move |chunk| {
+            if chunk < input.len() / CHUNK {
+                let [a, b, c, d] = input.get_chunk::<CHUNK>(chunk);
+                output.set_chunk(chunk, [f(a), f(b), f(c), f(d)]);
+            } else {
+                (CHUNK * chunk..input.len()).for_each(|at| output.set(at, f(input[at])));
+            }
+        })
+    })?;
+    Ok(())
+}

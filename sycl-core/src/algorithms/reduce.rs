@@ -1,0 +1,43 @@
+//! The combination of all elements.
+
+use super::plan::CHUNK;
+use crate::{Buffer, Element, Queue, Result, unroll};
+
+/// The chunks that an item has on their way at once.
+const LOADS: usize = 2;
+
+/// Leaves the combination of all elements of `input` in the first element of `total`.
+///
+/// `op` should be associative and commutative, and `identity` must change nothing that it is combined
+/// with. The order is the same from run to run on one device, so floats give the same bits. To combine a
+/// function of the elements, use [`Handler::parallel_reduce`](crate::Handler::parallel_reduce).
+///
+/// # Errors
+/// `InvalidAccess` if `total` is empty.
+pub fn reduce<T: Element>(
+    queue: &Queue,
+    input: &Buffer<T>,
+    total: &Buffer<T>,
+    identity: T,
+    op: impl Fn(T, T) -> T + Copy + Send + Sync + 'static,
+) -> Result<()> {
+    queue.submit(|h| {
+        let input = h.read(input);
+        // Each term has a chunk of every stretch. One more has the elements that are left.
+        let stretch = input.len() / (LOADS * CHUNK);
+        let term = move |index| {
+            if index >= stretch {
+                return (LOADS * CHUNK * stretch..input.len()).map(|at| input[at]).fold(identity, op);
+            }
+            let mut sum = identity;
+            unroll(LOADS, |load| {
+                let [a, b, c, d] = input.get_chunk::<CHUNK>(load * stretch + index);
+                sum = op(sum, op(op(a, b), op(c, d)));
+            });
+            sum
+        };
+        let terms = stretch + usize::from(LOADS * CHUNK * stretch < input.len());
+        h.parallel_reduce(terms, total, identity, term, op)
+    })?;
+    Ok(())
+}

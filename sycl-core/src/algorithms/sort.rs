@@ -1,0 +1,92 @@
+//! A stable radix sort, a byte at a time from the lowest.
+
+mod key;
+mod runs;
+mod tiles;
+
+pub use self::key::RadixKey;
+use super::chain::Pass;
+use super::exclusive_scan;
+use super::plan::{Runs, check_countable, check_lengths};
+use crate::{Buffer, PodElement, Queue, Result};
+
+/// The values of a digit.
+const RADIX: usize = 256;
+
+/// Puts the keys of `input` in `output` in ascending order. The two may be the same buffer.
+///
+/// Floats are in the order of `total_cmp`. It takes device memory for one more copy of the keys, and a
+/// little over.
+///
+/// # Errors
+/// `InvalidAccess` if the lengths differ, and `InvalidLaunch` for more than 2³² − 2¹⁶ keys.
+pub fn sort<K: RadixKey>(queue: &Queue, input: &Buffer<K>, output: &Buffer<K>) -> Result<()> {
+    let nothing = || Buffer::<()>::zeroed(input.len());
+    sort_pairs(queue, (input, &nothing()), (output, &nothing()))
+}
+
+/// As [`sort`], with a value for each key that moves with it. Equal keys keep their order.
+///
+/// ```
+/// # use sycl::prelude::*;
+/// # let queue = Queue::new()?;
+/// let (depth, id) = (Buffer::from_slice(&[0.5f32, -1.0, 0.5]), Buffer::from_slice(&[0u32, 1, 2]));
+/// sycl::algorithms::sort_pairs(&queue, (&depth, &id), (&depth, &id))?;
+/// assert_eq!(id.to_vec()?, [1, 0, 2]);
+/// # sycl::Result::<()>::Ok(())
+/// ```
+///
+/// # Errors
+/// As for [`sort`].
+pub fn sort_pairs<K: RadixKey, V: PodElement>(
+    queue: &Queue,
+    input: (&Buffer<K>, &Buffer<V>),
+    output: (&Buffer<K>, &Buffer<V>),
+) -> Result<()> {
+    let len = input.0.len();
+    check_countable("sort", len)?;
+    for other in [input.1.len(), output.0.len(), output.1.len()] {
+        check_lengths("the buffers of a sort", len, other)?;
+    }
+    if len == 0 {
+        return Ok(());
+    }
+    let spare = (&Buffer::zeroed(len), &Buffer::zeroed(len));
+    let (tiles, runs) = (tiles::Sorter::new::<K, V>(queue, input.0)?, Runs::of(queue.device(), len));
+    let mut from = input;
+    for digit in 0..size_of::<K>() {
+        let to = if digit % 2 == 0 { spare } else { output };
+        let step = Step { queue, from, to, digit };
+        match &tiles {
+            Some(tiles) => tiles.sort(&step)?,
+            None => count_then_move(queue, runs.count, |pass, table| runs::launch(&step, runs, pass, table))?,
+        }
+        from = to;
+    }
+    if size_of::<K>() % 2 == 1 {
+        queue.submit(|h| h.copy(from.0, output.0))?;
+        queue.submit(|h| h.copy(from.1, output.1))?;
+    }
+    Ok(())
+}
+
+/// The move of all pairs into the order of one digit.
+struct Step<'a, K, V> {
+    queue: &'a Queue,
+    from: (&'a Buffer<K>, &'a Buffer<V>),
+    to: (&'a Buffer<K>, &'a Buffer<V>),
+    digit: usize,
+}
+
+/// A step in two passes over so many parts. The table has a row for each value of the digit and a column
+/// for each part. The first pass leaves counts in it, and the last finds there where each lot starts.
+fn count_then_move(
+    queue: &Queue,
+    parts: usize,
+    launch: impl Fn(Pass, &Buffer<u32>) -> Result<()>,
+) -> Result<()> {
+    let [counts, starts] = [(); 2].map(|()| Buffer::zeroed(RADIX * parts));
+    launch(Pass::First, &counts)?;
+    exclusive_scan(queue, &counts, &starts, 0, u32::wrapping_add)?;
+    launch(Pass::Last, &starts)
+}

@@ -1,0 +1,40 @@
+//! A step of the sort in which each item takes a run.
+
+use super::{RADIX, RadixKey, Step};
+use crate::algorithms::chain::Pass;
+use crate::algorithms::plan::Runs;
+use crate::{Buffer, PodElement, Result};
+
+pub(super) fn launch<K: RadixKey, V: PodElement>(
+    step: &Step<'_, K, V>,
+    runs: Runs,
+    pass: Pass,
+    table: &Buffer<u32>,
+) -> Result<()> {
+    let digit = step.digit;
+    step.queue.submit(|h| {
+        let (keys, values, table) = (h.read(step.from.0), h.read(step.from.1), h.write(table));
+        let (to_keys, to_values) = (h.write_only(step.to.0), h.write_only(step.to.1));
+        h.parallel_for(runs.launch(), move |it| {
+            let run = it.global_id();
+            let mut next = [0u32; RADIX];
+            if pass == Pass::Last {
+                (0..RADIX).for_each(|row| next[row] = table.get(row * runs.count + run));
+            }
+            for at in runs.positions(run) {
+                let place = &mut next[usize::from(keys[at].digit(digit))];
+                if pass == Pass::Last {
+                    to_keys.set(*place as usize, keys[at]);
+                    if const { size_of::<V>() > 0 } {
+                        to_values.set(*place as usize, values[at]);
+                    }
+                }
+                *place += 1;
+            }
+            if pass == Pass::First {
+                (0..RADIX).for_each(|row| table.set(row * runs.count + run, next[row]));
+            }
+        })
+    })?;
+    Ok(())
+}

@@ -1,0 +1,190 @@
+//! Matrices of 16 × 16 that the 32 lanes of a sub-group hold jointly, and multiply on tensor cores.
+//!
+//! Each lane has eight words of a matrix, whose meaning is the device's. On the host they are the eight
+//! elements from the row-major position `8 * lane`, each as the bits of an `f32`.
+
+use core::array;
+use core::panic::Location;
+
+use half::f16;
+use sycl_abi::intrinsics::{self, on_device};
+
+use super::SubGroup;
+use super::lanes::Site;
+use crate::{Axes, Local, Write, host};
+
+const SIDE: usize = 16;
+const WORDS: usize = 8;
+/// What the memory of a matrix must start at a multiple of, in bytes.
+const START_ALIGNMENT: u64 = 32;
+/// What the length of its rows must be a multiple of, in bytes.
+const ROW_ALIGNMENT: usize = 16;
+
+type Words = [u32; WORDS];
+
+/// A lane's share of the left factor of a product: 16 × 16 `f16`, from [`SubGroup::load_left`].
+///
+/// The default is all zeros, as for the other two kinds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LeftMatrix(Words);
+
+/// A lane's share of the right factor of a product: 16 × 16 `f16`, from [`SubGroup::load_right`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RightMatrix(Words);
+
+/// A lane's share of a sum of products: 16 × 16 `f32`, from [`SubGroup::multiply_add`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SumMatrix(Words);
+
+/// Joint matrices. They need `Aspect::JointMatrices`, with which a sub-group has 32 lanes.
+///
+/// Memory is taken as a grid of blocks of 16 × 16, and `block` is a place in that grid. All lanes must
+/// name the same, or else the elements are unspecified.
+///
+/// The work-group's last dimension must be a multiple of 32. The methods that reach
+/// memory panic if the block is out of bounds, or unless the memory starts at a multiple of 32
+/// bytes and each of its rows is a multiple of 16 bytes long.
+impl SubGroup<'_> {
+    /// Loads a block of `tile` as the left factor of a product.
+    #[inline]
+    #[track_caller]
+    pub fn load_left(&self, tile: Local<'_, f16, [usize; 2]>, block: [usize; 2]) -> LeftMatrix {
+        LeftMatrix(self.load_matrix::<false>(tile, block))
+    }
+
+    /// Loads a block of `tile` as the right factor of a product.
+    #[inline]
+    #[track_caller]
+    pub fn load_right(&self, tile: Local<'_, f16, [usize; 2]>, block: [usize; 2]) -> RightMatrix {
+        RightMatrix(self.load_matrix::<true>(tile, block))
+    }
+
+    /// `left * right + sum`. The order and the rounding of the additions are the device's.
+    #[inline]
+    #[track_caller]
+    pub fn multiply_add(&self, left: LeftMatrix, right: RightMatrix, sum: SumMatrix) -> SumMatrix {
+        self.check_full();
+        let site = Location::caller();
+        SumMatrix(if on_device() {
+            // SAFETY: this is an image, and the sub-group is full.
+            unsafe { multiply_add(site, left.0, right.0, sum.0) }
+        } else {
+            self.multiply_add_on_host(site, [left.0, right.0], sum.0)
+        })
+    }
+
+    /// Stores `sum` as a block of `to`.
+    #[inline]
+    #[track_caller]
+    pub fn store_sum(&self, sum: SumMatrix, to: Write<'_, f32, [usize; 2]>, block: [usize; 2]) {
+        self.check_full();
+        let [row, column] = locate::<f32>(to.handle, to.extent(), block);
+        if !on_device() {
+            self.barrier();
+            for (id, bits) in self.ids_on_host([row, column]).into_iter().zip(sum.0) {
+                to.set(id, f32::from_bits(bits));
+            }
+            return;
+        }
+        let [a, b, c, d, e, f, g, h] = sum.0;
+        // SAFETY: the block is in bounds and aligned, and the sub-group is full.
+        unsafe {
+            let start = to.base().add(to.extent().offset_of([row, column]));
+            intrinsics::meet_sub_group(Location::caller());
+            intrinsics::matrix_store(start.cast(), to.extent()[1] as u32, a, b, c, d, e, f, g, h);
+        }
+    }
+
+    #[inline]
+    #[track_caller]
+    fn load_matrix<const RIGHT: bool>(
+        &self,
+        tile: Local<'_, f16, [usize; 2]>,
+        block: [usize; 2],
+    ) -> Words {
+        self.check_full();
+        let corner = locate::<f16>(tile.handle, tile.extent(), block);
+        if !on_device() {
+            self.barrier();
+            return self.ids_on_host(corner).map(|id| tile.get(id).to_f32().to_bits());
+        }
+        // SAFETY: the block is in bounds and aligned, and the sub-group is full.
+        unsafe {
+            let start = tile.base().add(tile.extent().offset_of(corner));
+            load::<RIGHT>(Location::caller(), start, tile.extent()[1] as u32)
+        }
+    }
+
+    #[inline]
+    #[track_caller]
+    fn check_full(&self) {
+        assert!(self.0.items.is_multiple_of(32), "joint matrices need full sub-groups of 32");
+    }
+
+    /// The ids of the lane's elements in the block at this corner.
+    fn ids_on_host(&self, [row, column]: [usize; 2]) -> [[usize; 2]; WORDS] {
+        let first = WORDS * self.lane();
+        array::from_fn(|word| [row + first / SIDE, column + first % SIDE + word])
+    }
+
+    #[inline(never)]
+    fn multiply_add_on_host(&self, site: Site, factors: [Words; 2], sum: Words) -> Words {
+        let lanes = self.0.gather_on_host(site, factors);
+        let element = |factor: usize, row: usize, column: usize| {
+            let position = SIDE * row + column;
+            // SAFETY: the position is below 256, and each of the 32 lanes has written its slot.
+            f32::from_bits(unsafe { (*lanes.add(position / WORDS))[factor][position % WORDS] })
+        };
+        let ids = self.ids_on_host([0, 0]);
+        array::from_fn(|word| {
+            let [row, column] = ids[word];
+            let products = (0..SIDE).map(|k| element(0, row, k) * element(1, k, column));
+            products.fold(f32::from_bits(sum[word]), |total, term| total + term).to_bits()
+        })
+    }
+}
+
+/// Checks a block, and returns the id of its first element.
+#[inline]
+#[track_caller]
+fn locate<T>(handle: u64, [rows, columns]: [usize; 2], block: [usize; 2]) -> [usize; 2] {
+    let start = if on_device() { handle } else { host::resolve(handle).addr() as u64 };
+    assert!(start & (START_ALIGNMENT - 1) == 0, "a joint matrix's memory is not aligned to 32 bytes");
+    assert!(
+        columns.is_multiple_of(ROW_ALIGNMENT / size_of::<T>()),
+        "the rows of a joint matrix's memory are not a multiple of 16 bytes long"
+    );
+    assert!(columns < 1 << 26, "the rows of a joint matrix's memory have 2^26 elements or more");
+    [rows / SIDE, columns / SIDE].check_id(block);
+    [block[0].wrapping_mul(SIDE), block[1].wrapping_mul(SIDE)]
+}
+
+// rustc must not inline these into code that it may thread, which could part an operation from its words.
+
+#[inline(never)]
+unsafe fn load<const RIGHT: bool>(site: Site, start: *const f16, stride: u32) -> Words {
+    // SAFETY: the caller's promise that this is an image, and the block valid.
+    unsafe {
+        intrinsics::meet_sub_group(site);
+        words_of(intrinsics::matrix_load(start.cast(), stride, RIGHT))
+    }
+}
+
+#[inline(never)]
+unsafe fn multiply_add(site: Site, a: Words, b: Words, c: Words) -> Words {
+    // SAFETY: the caller's promise that this is an image.
+    unsafe {
+        intrinsics::meet_sub_group(site);
+        words_of(intrinsics::matrix_multiply_add(
+            a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], b[0], b[1], b[2], b[3], b[4], b[5],
+            b[6], b[7], c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7],
+        ))
+    }
+}
+
+#[inline]
+unsafe fn words_of(matrix: u32) -> Words {
+    // SAFETY: the caller's promise that the matrix was just made, and each index is a constant.
+    let word = |index| unsafe { intrinsics::matrix_word(matrix, index) };
+    [word(0), word(1), word(2), word(3), word(4), word(5), word(6), word(7)]
+}

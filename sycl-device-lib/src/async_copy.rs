@@ -42,7 +42,11 @@ impl<R: Extent> NdItem<'_, R> {
     ) -> PendingCopy<'h, T, E, N> {
         let values: [T; N] = from.get_chunk(from_chunk);
         chunk::check::<N>(to_chunk, to.len());
-        let target = if on_device() { to.base().cast::<[T; N]>().wrapping_add(to_chunk) } else { ptr::null_mut() };
+        let target = if on_device() {
+            to.base().cast::<[T; N]>().wrapping_add(to_chunk)
+        } else {
+            ptr::null_mut()
+        };
         let is_wide = on_device()
             && const { size_of::<[T; N]>().is_multiple_of(WIDE) }
             && is_aligned(from.handle) & is_aligned(to.handle);
@@ -53,7 +57,11 @@ impl<R: Extent> NdItem<'_, R> {
                 let (source, target) = (source.cast::<[u8; WIDE]>(), target.cast::<[u8; WIDE]>());
                 unroll(size_of::<[T; N]>() / WIDE, |piece| {
                     let loaded = values.as_ptr().cast::<u128>().add(piece).read_unaligned();
-                    intrinsics::start_copy(target.add(piece).cast(), source.add(piece).cast(), loaded);
+                    intrinsics::start_copy(
+                        target.add(piece).cast(),
+                        source.add(piece).cast(),
+                        loaded,
+                    );
                 });
             }
         }

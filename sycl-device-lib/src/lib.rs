@@ -12,8 +12,8 @@
 extern crate alloc;
 
 pub mod accessor;
-mod atomic;
 mod async_copy;
+mod atomic;
 mod chunk;
 mod collective;
 mod element;
@@ -35,11 +35,10 @@ mod unroll;
 
 pub use self::accessor::{Local, Read, Write};
 pub use self::async_copy::PendingCopy;
-pub use self::unroll::unroll;
-#[cfg(feature = "half")]
-pub use self::collective::{LeftMatrix, RightMatrix, SumMatrix};
 pub use self::atomic::{Atomic, AtomicElement, AtomicInteger};
 pub use self::collective::{LaneMask, LocalId, SubGroup, WorkGroup};
+#[cfg(feature = "half")]
+pub use self::collective::{LeftMatrix, RightMatrix, SumMatrix};
 pub use self::element::{Element, PodElement};
 pub use self::extent::{Axes, Extent};
 pub use self::fence::{MemoryScope, fence};
@@ -48,3 +47,4 @@ pub use self::nd_item::NdItem;
 pub use self::pointer::DevicePtr;
 pub use self::recursion::recursion_depth;
 pub use self::specialised::Specialised;
+pub use self::unroll::unroll;

@@ -9,12 +9,19 @@ fn products_of_halves() {
     on_each_device(|queue| {
         let large = [[70, 40, 130], [2048, 130, 2000]];
         let large = large.into_iter().filter(|_| queue.device().has(Aspect::Gpu));
-        large.chain([[5, 7, 9]]).try_for_each(|shape| assert_multiplies(queue, shape, f16::from_f32))
+        large
+            .chain([[5, 7, 9]])
+            .try_for_each(|shape| assert_multiplies(queue, shape, f16::from_f32))
     });
 }
 
 /// Twice the product of the two blocks of a tile of 16 × 32, stored in `block` of `output`.
-fn double_product(queue: &Queue, input: &Buffer<f16>, output: &Buffer<f32, [usize; 2]>, block: usize) -> sycl::Result<Event> {
+fn double_product(
+    queue: &Queue,
+    input: &Buffer<f16>,
+    output: &Buffer<f32, [usize; 2]>,
+    block: usize,
+) -> sycl::Result<Event> {
     queue.submit(|h| {
         let (input, output, tile) = (h.read(input), h.write(output), h.local::<f16, _>([16, 32]));
         h.parallel_for(NdRange::new(32, 32), move |it| {
@@ -32,17 +39,22 @@ fn double_product(queue: &Queue, input: &Buffer<f16>, output: &Buffer<f32, [usiz
 fn a_sub_group_multiplies_blocks_or_says_why_not() {
     on_each_device(|queue| {
         let number = |row: usize, column: usize| ((row * 32 + column).pow(2) % 23) as f32;
-        let input = Buffer::from_vec((0..512).map(|at| f16::from_f32(number(at / 32, at % 32))).collect());
+        let input =
+            Buffer::from_vec((0..512).map(|at| f16::from_f32(number(at / 32, at % 32))).collect());
         let output = Buffer::zeroed([32, 16]);
         let submitted = double_product(queue, &input, &output, 1);
         if !queue.device().has(Aspect::JointMatrices) {
             error_of(submitted, ErrorKind::Unsupported, &["joint matrices"]);
             return Ok(());
         }
-        let dot = |at: usize| (0..16).map(|k| 2.0 * number(at / 16, k) * number(k, 16 + at % 16)).sum();
+        let dot =
+            |at: usize| (0..16).map(|k| 2.0 * number(at / 16, k) * number(k, 16 + at % 16)).sum();
         assert_holds(&output, [0.0; 256].into_iter().chain((0..256).map(dot)))?;
         panic_of(double_product(queue, &input, &output, 2), &["out of bounds"]);
-        panic_of(double_product(queue, &input, &Buffer::zeroed([16, 18]), 0), &["multiple of 16 bytes"]);
+        panic_of(
+            double_product(queue, &input, &Buffer::zeroed([16, 18]), 0),
+            &["multiple of 16 bytes"],
+        );
         Ok(())
     });
 }

@@ -37,7 +37,12 @@ pub(crate) fn enter<R>(launch: &ClosureLaunch, local: u64, work: impl FnOnce() -
             CURRENT.set(self.0);
         }
     }
-    let scope = Scope { command: launch.command, regions: launch.regions.as_slice(), local, panic: &*launch.panic };
+    let scope = Scope {
+        command: launch.command,
+        regions: launch.regions.as_slice(),
+        local,
+        panic: &*launch.panic,
+    };
     let _outer = Restore(CURRENT.replace(Some(scope)));
     work()
 }

@@ -76,7 +76,8 @@ impl VulkanKernel {
         };
         let flags = match source.image.needs.contains(Need::JointMatrices) {
             true if !source.group_size[0].is_multiple_of(32) => {
-                let rule = "joint matrices need a work-group whose last dimension is a multiple of 32";
+                let rule =
+                    "joint matrices need a work-group whose last dimension is a multiple of 32";
                 return Err(Error::Unavailable(rule.into()));
             }
             true => flags | vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS,

@@ -16,8 +16,8 @@ use crate::passes::failures::Form;
 use crate::passes::local_memory::Layout;
 use crate::passes::optimise::Launches;
 use crate::passes::{
-    arguments, hints, portable, calls, check, collect, collectives, constants, extract, failures, guard, hierarchy,
-    lines, optimise, relax, simplify,
+    arguments, calls, check, collect, collectives, constants, extract, failures, guard, hierarchy,
+    hints, lines, optimise, portable, relax, simplify,
 };
 use crate::sites::Sites;
 use crate::stages::Stages;

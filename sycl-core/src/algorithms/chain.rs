@@ -15,7 +15,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::plan::GROUP;
 use crate::{
-    Aspect, Atomic, Buffer, Handler, Local, NdItem, NdRange, PodElement, Queue, Result, Write, unroll,
+    Aspect, Atomic, Buffer, Handler, Local, NdItem, NdRange, PodElement, Queue, Result, Write,
+    unroll,
 };
 
 /// What a launch does.
@@ -44,6 +45,11 @@ const fn words_of<T>() -> usize {
     if size_of::<T>() == 0 { 1 } else { size_of::<T>().div_ceil(2) }
 }
 
+/// Parts that share a sector of a GPU's cache slow each other as they publish and poll.
+const fn stride_of<T>() -> usize {
+    words_of::<T>().next_multiple_of(8)
+}
+
 /// The memory through which the parts of one scan are linked.
 pub(super) struct Links {
     words: Buffer<u32>,
@@ -60,7 +66,7 @@ pub(super) fn run<T: PodElement>(
     op: impl Fn(T, T) -> T + Copy + Send + Sync + 'static,
     launch: impl Fn(&Links) -> Result<()>,
 ) -> Result<()> {
-    let words = Buffer::zeroed(TICKET_WORDS + parts * words_of::<T>());
+    let words = Buffer::zeroed(TICKET_WORDS + parts * stride_of::<T>());
     if parts == 1 {
         return launch(&Links { words, parts, pass: Pass::Last });
     }
@@ -104,7 +110,9 @@ fn make_prefixes<T: PodElement>(
 impl Links {
     pub(super) fn entries<'h>(&self, h: &Handler<'h>) -> Entries<'h> {
         // A lone part reads nothing, so its memory need not be cleared.
-        Entries { words: if self.parts == 1 { h.write_only(&self.words) } else { h.write(&self.words) } }
+        Entries {
+            words: if self.parts == 1 { h.write_only(&self.words) } else { h.write(&self.words) },
+        }
     }
 
     pub(super) fn chain<'h, T: PodElement>(&self, h: &Handler<'h>) -> Chain<'h, T> {
@@ -149,7 +157,7 @@ impl Entries<'_> {
     }
 
     fn place<T>(part: usize, half: usize) -> usize {
-        part.wrapping_mul(words_of::<T>()).wrapping_add(TICKET_WORDS + half)
+        part.wrapping_mul(stride_of::<T>()).wrapping_add(TICKET_WORDS + half)
     }
 
     /// Publishes the total of a part, in the first pass.
@@ -173,7 +181,10 @@ pub(super) fn take_tile(
 ) -> usize {
     if it.local_id() == 0 {
         let own = it.group_id() as u32;
-        slot.set(0, if pass == Pass::Only { word(words, ticket).fetch_add(1, Relaxed) } else { own });
+        slot.set(
+            0,
+            if pass == Pass::Only { word(words, ticket).fetch_add(1, Relaxed) } else { own },
+        );
     }
     it.barrier();
     // The compiler sees from the broadcast that the lanes agree, and from the limit what the tile can be.
@@ -206,7 +217,8 @@ impl<T: PodElement> Chain<'_, T> {
     ) -> T {
         let lanes = it.sub_group();
         let speaks = lanes.lane() == lanes.size().wrapping_sub(1);
-        let in_tile = it.group().exclusive_scan(if speaks { total } else { identity }, identity, op);
+        let in_tile =
+            it.group().exclusive_scan(if speaks { total } else { identity }, identity, op);
         if lanes.group_id() == lanes.group_range().wrapping_sub(1) {
             let (entries, total) = (self.entries, op(in_tile, total));
             if speaks && self.pass != Pass::Last {
@@ -240,7 +252,8 @@ impl<T: PodElement> Chain<'_, T> {
         loop {
             let watched = end.wrapping_add(lanes.lane()).checked_sub(lanes.size());
             let (state, value) = watched.map_or((PREFIX, identity), |tile| self.entries.read(tile));
-            let (prefix, missing) = (lanes.ballot(state == PREFIX).last(), lanes.ballot(state == EMPTY).last());
+            let (prefix, missing) =
+                (lanes.ballot(state == PREFIX).last(), lanes.ballot(state == EMPTY).last());
             if missing.is_none() || missing < prefix {
                 let counts = lanes.lane() >= prefix.unwrap_or(0);
                 found = op(lanes.reduce(if counts { value } else { identity }, op), found);

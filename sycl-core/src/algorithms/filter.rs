@@ -5,8 +5,9 @@ use super::plan::{GROUP, Runs, check_countable, takes_tiles};
 use crate::error::error;
 use crate::{Buffer, NdRange, PodElement, Queue, Result, unroll};
 
-/// The most elements that an item holds. Each has a bit in a word.
-const MOST_ROUNDS: usize = 32;
+/// The most elements that an item holds. Each has a bit in a word, and a tile fits 32 KiB with room to
+/// spare.
+const MOST_ROUNDS: usize = 28;
 
 /// Copies the elements of `input` for which `keep` is true to the start of `output`, in their order, and
 /// leaves their number in the first element of `count`.
@@ -44,7 +45,7 @@ impl<T: PodElement, F: Fn(T) -> bool + Copy + Send + Sync + 'static> Filter<'_, 
 
     fn run(&self) -> Result<()> {
         let (queue, len, add) = (self.queue, self.input.len(), u32::wrapping_add);
-        if takes_tiles(queue.device(), 0)? {
+        if takes_tiles(queue.device(), Self::TILE * size_of::<T>())? {
             let tiles = len.div_ceil(Self::TILE).max(1);
             return chain::run(queue, tiles, true, 0, add, |links| self.in_tiles(tiles, links));
         }
@@ -78,13 +79,13 @@ impl<T: PodElement, F: Fn(T) -> bool + Copy + Send + Sync + 'static> Filter<'_, 
         Ok(())
     }
 
-    /// In each round the lanes that keep an element store side by side, so none goes through work-group
-    /// memory.
+    /// Each sub-group packs what it keeps in work-group memory, and stores that in whole lines.
     fn in_tiles(&self, tiles: usize, links: &Links) -> Result<()> {
         let keep = self.keep;
         self.queue.submit(|h| {
             let (input, output) = (h.read(self.input), h.write(self.output));
             let (count, chain) = (h.write(self.count), links.chain::<u32>(&h));
+            let packed = h.local::<T, _>(Self::TILE);
             h.parallel_for(NdRange::new(tiles * GROUP, GROUP), move |it| {
                 let (tile, lanes) = (chain.take_tile(&it), it.sub_group());
                 let place = |round| tile * Self::TILE + place_in_tile(&it, Self::ROUNDS, round);
@@ -95,30 +96,42 @@ impl<T: PodElement, F: Fn(T) -> bool + Copy + Send + Sync + 'static> Filter<'_, 
                     unroll(Self::ROUNDS, |round| kept |= u32::from(keep(values[round])) << round);
                 } else {
                     unroll(Self::ROUNDS, |round| {
-                        if place(round) < input.len() {
-                            values[round] = input[place(round)];
+                        let at = place(round);
+                        if at < input.len() {
+                            values[round] = input[at];
                             kept |= u32::from(keep(values[round])) << round;
                         }
                     });
                 }
 
-                let total = lanes.reduce(kept.count_ones(), u32::wrapping_add);
-                let mut next = chain.before(&it, tile, total, 0, u32::wrapping_add);
-                if chain.pass == Pass::First {
-                    return;
-                }
-                let room = output.len().min(u32::MAX as usize) as u32;
+                // The limits here change nothing, but let the launch's guard prove the indices.
+                let first = place_in_tile(&it, Self::ROUNDS, 0).wrapping_sub(lanes.lane()) as u32;
+                let slot = |index: u32| (first.wrapping_add(index) as usize).min(Self::TILE - 1);
+                let mut total = 0u32;
                 unroll(Self::ROUNDS, |round| {
                     let keeps = kept & 1 << round != 0;
                     let keepers = lanes.ballot(keeps);
-                    let at = next.wrapping_add(keepers.below(lanes.lane()).count() as u32);
-                    if keeps && at < room {
-                        output.set(at as usize, values[round]);
+                    if keeps {
+                        let rank = keepers.below(lanes.lane()).count() as u32;
+                        packed.set(slot(total.wrapping_add(rank)), values[round]);
                     }
-                    next = next.wrapping_add(keepers.count() as u32);
+                    total = total.wrapping_add(keepers.count() as u32);
                 });
-                if tile == tiles - 1 && it.local_id() == GROUP - 1 {
-                    count.set(0, next as usize);
+
+                let start = chain.before(&it, tile, total, 0, u32::wrapping_add);
+                if chain.pass == Pass::First {
+                    return;
+                }
+                let (end, width) = (start.wrapping_add(total), lanes.max_size() as u32);
+                let mut at = (start & width.wrapping_neg()).wrapping_add(lanes.lane() as u32);
+                while at < end {
+                    if at >= start && (at as usize) < output.len() {
+                        output.set(at as usize, packed.get(slot(at.wrapping_sub(start))));
+                    }
+                    at = at.wrapping_add(width);
+                }
+                if tile == tiles - 1 && it.local_id() == GROUP - 1 && !count.is_empty() {
+                    count.set(0, end as usize);
                 }
             })
         })?;

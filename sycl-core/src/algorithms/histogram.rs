@@ -109,7 +109,8 @@ fn count_by_chunks<T: Element, B: Binning<T>, const CHUNK: usize>(
 
             let count = |value| {
                 unroll(B::BINS_EACH, |index| {
-                    let counter = binning.bin(value, index).min(bins) * copies + (id & (copies - 1));
+                    let counter =
+                        binning.bin(value, index).min(bins) * copies + (id & (copies - 1));
                     counters.atomic(counter).fetch_add(1, Relaxed);
                 });
             };

@@ -74,7 +74,10 @@ pub(super) fn check_lengths(what: &str, input: usize, output: usize) -> Result<(
     if input == output {
         return Ok(());
     }
-    Err(error!(InvalidAccess, "{what} must be of one length, but have {input} and {output} elements"))
+    Err(error!(
+        InvalidAccess,
+        "{what} must be of one length, but have {input} and {output} elements"
+    ))
 }
 
 /// For algorithms that count in 32 bits.

@@ -25,7 +25,12 @@ mod sealed {
         fn widen(self) -> f32;
 
         /// Returns whether the device has a kernel on tiles for these.
-        fn multiply_tiles(queue: &Queue, a: &Matrix<Self>, b: &Matrix<Self>, c: &Matrix<f32>) -> Result<bool>;
+        fn multiply_tiles(
+            queue: &Queue,
+            a: &Matrix<Self>,
+            b: &Matrix<Self>,
+            c: &Matrix<f32>,
+        ) -> Result<bool>;
     }
 }
 
@@ -68,7 +73,12 @@ impl Factor for f32 {
     }
 
     #[inline]
-    fn multiply_tiles(queue: &Queue, a: &Matrix<f32>, b: &Matrix<f32>, c: &Matrix<f32>) -> Result<bool> {
+    fn multiply_tiles(
+        queue: &Queue,
+        a: &Matrix<f32>,
+        b: &Matrix<f32>,
+        c: &Matrix<f32>,
+    ) -> Result<bool> {
         tiled::multiply(queue, a, b, Some(b), c)
     }
 }
@@ -84,7 +94,12 @@ impl Factor for crate::f16 {
     }
 
     #[inline]
-    fn multiply_tiles(queue: &Queue, a: &Matrix<Self>, b: &Matrix<Self>, c: &Matrix<f32>) -> Result<bool> {
+    fn multiply_tiles(
+        queue: &Queue,
+        a: &Matrix<Self>,
+        b: &Matrix<Self>,
+        c: &Matrix<f32>,
+    ) -> Result<bool> {
         Ok(joint::multiply(queue, a, b, c)? || tiled::multiply(queue, a, b, None, c)?)
     }
 }
@@ -146,7 +161,7 @@ fn tile_of(it: &NdItem<'_, [usize; 3]>) -> [usize; 2] {
 }
 
 /// The most chunks that an item copies in a step.
-const MOST_COPIES: usize = 12;
+const MOST_COPIES: usize = 16;
 
 /// An item's copies of the next tiles of both operands.
 struct Copies<'h, T, E, const N: usize>([Option<PendingCopy<'h, T, E, N>>; MOST_COPIES]);
@@ -163,13 +178,11 @@ impl<'h, T: PodElement, E: Extent, const N: usize> Copies<'h, T, E, N> {
         Self(copies)
     }
 
-    /// Returns when the whole work-group can read the tiles.
-    fn finish(self, it: &NdItem<'_, [usize; 3]>) {
+    fn finish(&self) {
         unroll(MOST_COPIES, |index| {
             if let Some(copy) = self.0[index] {
                 copy.finish();
             }
         });
-        it.barrier();
     }
 }

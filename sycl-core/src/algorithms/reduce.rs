@@ -27,7 +27,9 @@ pub fn reduce<T: Element>(
         let stretch = input.len() / (LOADS * CHUNK);
         let term = move |index| {
             if index >= stretch {
-                return (LOADS * CHUNK * stretch..input.len()).map(|at| input[at]).fold(identity, op);
+                return (LOADS * CHUNK * stretch..input.len())
+                    .map(|at| input[at])
+                    .fold(identity, op);
             }
             let mut sum = identity;
             unroll(LOADS, |load| {

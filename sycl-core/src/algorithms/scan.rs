@@ -58,9 +58,13 @@ impl<T: PodElement, F: Fn(T, T) -> T + Copy + Send + Sync + 'static> Scan<'_, T,
     fn run(&self) -> Result<()> {
         let (&Self { queue, identity, op, .. }, len) = (self, self.input.len());
         check_lengths("the input and the output of a scan", len, self.output.len())?;
-        if const { size_of::<T>() <= LARGEST_IN_TILES } && takes_tiles(queue.device(), 64 * size_of::<T>())? {
+        if const { size_of::<T>() <= LARGEST_IN_TILES }
+            && takes_tiles(queue.device(), 64 * size_of::<T>())?
+        {
             let tiles = len.div_ceil(Self::TILE).max(1);
-            return chain::run(queue, tiles, true, identity, op, |links| self.in_tiles(tiles, links));
+            return chain::run(queue, tiles, true, identity, op, |links| {
+                self.in_tiles(tiles, links)
+            });
         }
         let runs = Runs::of(queue.device(), len);
         chain::run(queue, runs.count, false, identity, op, |links| self.in_runs(runs, links))
@@ -69,7 +73,8 @@ impl<T: PodElement, F: Fn(T, T) -> T + Copy + Send + Sync + 'static> Scan<'_, T,
     fn in_runs(&self, runs: Runs, links: &Links) -> Result<()> {
         let (&Self { identity, op, is_inclusive, .. }, pass) = (self, links.pass);
         self.queue.submit(|h| {
-            let (input, output, entries) = (h.read(self.input), h.write_only(self.output), links.entries(&h));
+            let (input, output, entries) =
+                (h.read(self.input), h.write_only(self.output), links.entries(&h));
             h.parallel_for(runs.launch(), move |it| {
                 let run = it.global_id();
                 if pass == Pass::First {
@@ -91,11 +96,13 @@ impl<T: PodElement, F: Fn(T, T) -> T + Copy + Send + Sync + 'static> Scan<'_, T,
     fn in_tiles(&self, tiles: usize, links: &Links) -> Result<()> {
         let &Self { identity, op, is_inclusive, .. } = self;
         self.queue.submit(|h| {
-            let (input, output, chain) = (h.read(self.input), h.write_only(self.output), links.chain(&h));
+            let (input, output, chain) =
+                (h.read(self.input), h.write_only(self.output), links.chain(&h));
             h.parallel_for(NdRange::new(tiles * GROUP, GROUP), move |it| {
                 let (tile, lanes) = (chain.take_tile(&it), it.sub_group());
                 let is_whole = tile < input.len() / Self::TILE;
-                let chunk = |round| tile * (Self::TILE / CHUNK) + place_in_tile(&it, Self::ROUNDS, round);
+                let chunk =
+                    |round| tile * (Self::TILE / CHUNK) + place_in_tile(&it, Self::ROUNDS, round);
 
                 let mut values = [[identity; CHUNK]; MOST_ROUNDS];
                 if is_whole {
@@ -116,7 +123,8 @@ impl<T: PodElement, F: Fn(T, T) -> T + Copy + Send + Sync + 'static> Scan<'_, T,
                     let start = op(total, lanes.exclusive_scan(own, identity, op));
                     let (a, end) = (op(start, a), op(start, own));
                     let b = op(a, b);
-                    values[round] = if is_inclusive { [a, b, op(b, c), end] } else { [start, a, b, op(b, c)] };
+                    values[round] =
+                        if is_inclusive { [a, b, op(b, c), end] } else { [start, a, b, op(b, c)] };
                     total = lanes.broadcast(end, lanes.size().wrapping_sub(1));
                 });
 

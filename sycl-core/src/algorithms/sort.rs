@@ -52,14 +52,17 @@ pub fn sort_pairs<K: RadixKey, V: PodElement>(
         return Ok(());
     }
     let spare = (&Buffer::zeroed(len), &Buffer::zeroed(len));
-    let (tiles, runs) = (tiles::Sorter::new::<K, V>(queue, input.0)?, Runs::of(queue.device(), len));
+    let (tiles, runs) =
+        (tiles::Sorter::new::<K, V>(queue, input.0)?, Runs::of(queue.device(), len));
     let mut from = input;
     for digit in 0..size_of::<K>() {
         let to = if digit % 2 == 0 { spare } else { output };
         let step = Step { queue, from, to, digit };
         match &tiles {
             Some(tiles) => tiles.sort(&step)?,
-            None => count_then_move(queue, runs.count, |pass, table| runs::launch(&step, runs, pass, table))?,
+            None => count_then_move(queue, runs.count, |pass, table| {
+                runs::launch(&step, runs, pass, table)
+            })?,
         }
         from = to;
     }

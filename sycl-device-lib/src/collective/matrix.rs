@@ -149,7 +149,10 @@ impl SubGroup<'_> {
 #[track_caller]
 fn locate<T>(handle: u64, [rows, columns]: [usize; 2], block: [usize; 2]) -> [usize; 2] {
     let start = if on_device() { handle } else { host::resolve(handle).addr() as u64 };
-    assert!(start & (START_ALIGNMENT - 1) == 0, "a joint matrix's memory is not aligned to 32 bytes");
+    assert!(
+        start & (START_ALIGNMENT - 1) == 0,
+        "a joint matrix's memory is not aligned to 32 bytes"
+    );
     assert!(
         columns.is_multiple_of(ROW_ALIGNMENT / size_of::<T>()),
         "the rows of a joint matrix's memory are not a multiple of 16 bytes long"

@@ -27,7 +27,7 @@ fn chunks_move_whole_and_are_checked() {
         assert_same(&reverse_chunks(queue, &input, 1)?, reversed);
         // A slice that starts between two chunks moves element by element.
         let shifted = (0..32).rev().flat_map(|chunk| 8 * chunk + 3..8 * chunk + 11);
-        assert_same(&reverse_chunks(queue, &input.slice(3..271)?, 0)?, shifted);
+        assert_same(&reverse_chunks(queue, &input.slice(3..), 0)?, shifted);
         let parts = ["chunk 33 of 8 elements is out of bounds for a length of 271", "memory.rs"];
         error_of(reverse_chunks(queue, &input, 2), ErrorKind::KernelPanic, &parts);
         Ok(())
@@ -35,7 +35,8 @@ fn chunks_move_whole_and_are_checked() {
     let images = own_images_of("reverse_chunks");
     if let Some(guarded) = images.iter().find(|image| image.format == ImageFormat::Ptx) {
         let ptx = ptx_for_ampere(String::from_utf8_lossy(&guarded.code).into());
-        let code: Vec<_> = ptx.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+        let code: Vec<_> =
+            ptx.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
         let count = |text| code.iter().filter(|line| line.contains(text)).count();
         let texts = ["sm_80", "cp.async.cg", "cp.async.wait_all", "ld.global.nc.v", "st.global.v"];
         assert_eq!(texts.map(count), [1, 1, 1, 0, 1], "{ptx}");

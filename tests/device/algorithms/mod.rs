@@ -8,8 +8,7 @@ mod scans;
 mod sorts;
 mod tallies;
 
-use std::env;
-
+use sycl::BackendKind;
 use sycl_tests::prelude::*;
 use sycl_tests::{child, devices};
 
@@ -24,40 +23,45 @@ fn random(len: usize) -> Vec<u32> {
     (0..len).map(|_| rng.u32(..)).collect()
 }
 
-#[test]
-fn every_algorithm_agrees_with_the_host() {
-    on_each_device(tallies::map_and_reduce);
-    on_each_device(tallies::histograms);
-    on_each_device(scans::scans);
-    on_each_device(scans::a_panic_ends_a_scan);
-    on_each_device(scans::filters);
-    on_each_device(sorts::floats_with_values);
-    on_each_device(sorts::bytes_in_place);
-    on_each_device(products::products);
+macro_rules! checks {
+    ($($module:ident::$check:ident),*) => {
+        $(
+            #[test]
+            fn $check() {
+                on_each_device($module::$check);
+            }
+        )*
+
+        #[test]
+        #[ignore = "runs in a child"]
+        fn in_a_child() {
+            $($check();)*
+        }
+    };
+}
+
+checks! {
+    tallies::map_and_reduce, tallies::histograms, scans::scans, scans::a_panic_ends_a_scan,
+    scans::filters, sorts::floats_with_values, sorts::bytes_in_place, products::products
+}
+
+fn run_child(device: &Device, method: &str, mask: &str) {
+    let selector = device.selector();
+    let variables = [("SYCL_DEVICE", &*selector), ("SYCL_ALGORITHMS", method), ("SYCL_MASK", mask)];
+    child::run_with("algorithms::in_a_child", &variables);
 }
 
 #[test]
-#[ignore = "runs in a child"]
-fn in_a_child() {
-    every_algorithm_agrees_with_the_host();
-}
-
-fn run_child(variables: &[(&str, &str)]) {
-    let device = env::var("SYCL_DEVICE").unwrap_or_default();
-    child::run_with("algorithms::in_a_child", &[variables, &[("SYCL_DEVICE", &device)]].concat());
-}
-
-/// The host and lavapipe take one pass, and OpenCL two.
-#[test]
-fn tiles_agree_with_the_host() {
-    run_child(&[("SYCL_ALGORITHMS", "tiles")]);
-}
-
-#[test]
-fn a_gpu_that_lacks_features_agrees_with_the_host() {
-    if devices::under_test().iter().any(|device| device.has(Aspect::Gpu)) {
-        run_child(&[("SYCL_MASK", "forward-progress")]);
-        run_child(&[("SYCL_MASK", "sub-groups,work-group-size=64,local-memory=16384")]);
+fn the_ways_that_a_device_would_not_take_agree_too() {
+    for device in devices::under_test() {
+        if device.has(Aspect::Gpu) {
+            run_child(device, "", "forward-progress");
+            run_child(device, "", "sub-groups,work-group-size=64,local-memory=16384");
+        } else if matches!(device.backend(), BackendKind::Host | BackendKind::Cpu) {
+            // Not software drivers: lavapipe is slow to compile tiles, and Intel's aborts on them.
+            run_child(device, "tiles", "");
+            run_child(device, "tiles", "forward-progress");
+        }
     }
 }
 
@@ -70,9 +74,16 @@ fn buffers_that_do_not_fit_are_refused() {
         refused(scans::keep_odd(queue, &two, &three, &Buffer::zeroed(0)), &["count", "is empty"]);
         error_of(scans::sum(queue, &two, &two), ErrorKind::InvalidAccess, &[]);
         let [short, long] = [1, 1 << 32].map(Buffer::<u8>::zeroed);
-        error_of(sycl::algorithms::sort(queue, &long, &short), ErrorKind::InvalidLaunch, &["at most"]);
+        error_of(
+            sycl::algorithms::sort(queue, &long, &short),
+            ErrorKind::InvalidLaunch,
+            &["at most"],
+        );
         let [a, b, c] = [[2, 3], [2, 3], [2, 3]].map(Buffer::<f32, _>::zeroed);
-        refused(sycl::algorithms::matrix_product(queue, &a, &b, &c), &["[2, 3], [2, 3] and [2, 3]"]);
+        refused(
+            sycl::algorithms::matrix_product(queue, &a, &b, &c),
+            &["[2, 3], [2, 3] and [2, 3]"],
+        );
         Ok(())
     });
 }

@@ -26,7 +26,8 @@ pub(super) fn map_and_reduce(queue: &Queue) -> sycl::Result<()> {
 
 pub(super) fn histograms(queue: &Queue) -> sycl::Result<()> {
     for len in lengths(queue) {
-        let values: Vec<_> = random(len).into_iter().map(|bits| (bits >> (bits % 16)) as u16).collect();
+        let values: Vec<_> =
+            random(len).into_iter().map(|bits| (bits >> (bits % 16)) as u16).collect();
         let input = Buffer::from_slice(&values);
         // Copies of a few counters, and more than work-group memory holds. Some values fall in no bin.
         for bins in [0, 100, 20_000] {

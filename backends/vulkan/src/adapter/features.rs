@@ -85,7 +85,10 @@ impl Features {
             explicit_layout,
             reconvergence,
             size_control,
-            matrices: only!(matrices, PhysicalDeviceCooperativeMatrixFeaturesKHR { cooperative_matrix }),
+            matrices: only!(
+                matrices,
+                PhysicalDeviceCooperativeMatrixFeaturesKHR { cooperative_matrix }
+            ),
         }
     }
 

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 use sycl::algorithms::{self, MatrixElement};
-use sycl::prelude::*;
 use sycl::f16;
+use sycl::prelude::*;
 
 use crate::Result;
 use crate::contest::{Contest, Data, Problem, Times};
@@ -28,7 +28,12 @@ pub(crate) struct Case {
     pub(crate) run: fn(&Contest, usize) -> Result<Times>,
 }
 
-const fn case(name: &'static str, work: Work, target: Option<f64>, run: fn(&Contest, usize) -> Result<Times>) -> Case {
+const fn case(
+    name: &'static str,
+    work: Work,
+    target: Option<f64>,
+    run: fn(&Contest, usize) -> Result<Times>,
+) -> Case {
     let sizes = match work {
         Work::Product => [256, 1024, 4096, 8192],
         _ => [1 << 16, 1 << 20, 1 << 24, 1 << 28],
@@ -46,14 +51,21 @@ pub(crate) const CASES: [Case; 11] = [
     case("sort, u32", Work::Keys, Some(0.8), sort_integers),
     case("sort, f32", Work::Keys, Some(0.8), sort_floats),
     case("sort, u32 pairs", Work::Keys, Some(0.8), sort_pairs),
-    case("matrix product, f32", Work::Product, Some(0.85), |contest, n| product(contest, n, "product_f32", |x| x)),
-    case("matrix product, f16", Work::Product, Some(0.5), |contest, n| product(contest, n, "product_f16", f16::from_f32)),
+    case("matrix product, f32", Work::Product, Some(0.85), |contest, n| {
+        product(contest, n, "product_f32", |x| x)
+    }),
+    case("matrix product, f16", Work::Product, Some(0.5), |contest, n| {
+        product(contest, n, "product_f16", f16::from_f32)
+    }),
 ];
 
 /// Values made of uniform bits, which are the same in every run.
 fn random<T: Send>(len: usize, seed: u64, from_bits: impl Fn(u32) -> T + Sync) -> Vec<T> {
     let mix = |x: u64| (x ^ x >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (0..len).into_par_iter().map(|at| from_bits((mix(mix(mix(seed << 40 | at as u64))) >> 32) as u32)).collect()
+    (0..len)
+        .into_par_iter()
+        .map(|at| from_bits((mix(mix(mix(seed << 40 | at as u64))) >> 32) as u32))
+        .collect()
 }
 
 /// From -1 to 1.
@@ -124,7 +136,9 @@ fn filter(contest: &Contest, len: usize) -> Result<Times> {
         input_extent: len,
         outputs: &[len],
         submit: |queue, data| {
-            algorithms::filter(queue, &data.inputs[0], &data.outputs[0], &data.count, |x| x % 2 == 0)
+            algorithms::filter(queue, &data.inputs[0], &data.outputs[0], &data.count, |x| {
+                x % 2 == 0
+            })
         },
         is_right: &|outputs, count| outputs[0].get(..count) == Some(&expected),
     };
@@ -164,7 +178,8 @@ fn sort_pairs(contest: &Contest, len: usize) -> Result<Times> {
     let is_right = |outputs: &[Vec<u32>], _| {
         let pair = |at: usize| (outputs[0][at], outputs[1][at]);
         (0..len).into_par_iter().all(|at| {
-            keys.get(pair(at).1 as usize) == Some(&pair(at).0) && (at == 0 || pair(at - 1) < pair(at))
+            keys.get(pair(at).1 as usize) == Some(&pair(at).0)
+                && (at == 0 || pair(at - 1) < pair(at))
         })
     };
     let problem = Problem {

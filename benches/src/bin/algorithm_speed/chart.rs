@@ -22,10 +22,15 @@ pub(crate) fn draw(device: &str, rows: &[Row]) -> String {
             r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-family="sans-serif" text-anchor="middle">"#
         ),
         rectangle([0.0, 0.0], [width, height], "white"),
-        text([width / 2.0, 20.0], 15, &format!("Speed as a share of CUB's or cuBLAS's (the line), {device}")),
+        text(
+            [width / 2.0, 20.0],
+            15,
+            &format!("Speed as a share of CUB's or cuBLAS's (the line), {device}"),
+        ),
     ];
     for ((name, colour), x) in BACK_ENDS.into_iter().zip([width / 2.0 - 80.0, width / 2.0 + 10.0]) {
-        parts.extend([rectangle([x, 30.0], [12.0, 12.0], colour), text([x + 38.0, 40.0], 12, name)]);
+        parts
+            .extend([rectangle([x, 30.0], [12.0, 12.0], colour), text([x + 38.0, 40.0], 12, name)]);
     }
     for (index, rows) in panels.into_iter().enumerate() {
         let (column, row) = ((index % COLUMNS) as f64, (index / COLUMNS) as f64);
@@ -43,7 +48,9 @@ fn panel([left, top]: [f64; 2], rows: &[Row]) -> Vec<String> {
     for (index, row) in rows.iter().enumerate() {
         let middle = left + 8.0 + (index as f64 + 0.5) * step;
         parts.push(text([middle, floor + 14.0], 11, &row.size_name()));
-        for ((runner, x), (_, colour)) in [(1, middle - BAR), (2, middle)].into_iter().zip(BACK_ENDS) {
+        for ((runner, x), (_, colour)) in
+            [(1, middle - BAR), (2, middle)].into_iter().zip(BACK_ENDS)
+        {
             let Some(speed) = row.speed(runner, 0) else { continue };
             let height = speed.min(TALLEST) * UNIT;
             parts.push(rectangle([x, floor - height], [BAR, height], colour));
@@ -54,7 +61,9 @@ fn panel([left, top]: [f64; 2], rows: &[Row]) -> Vec<String> {
 }
 
 fn rectangle([x, y]: [f64; 2], [width, height]: [f64; 2], colour: &str) -> String {
-    format!(r#"<rect x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" fill="{colour}"/>"#)
+    format!(
+        r#"<rect x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" fill="{colour}"/>"#
+    )
 }
 
 fn text([x, y]: [f64; 2], size: u32, words: &str) -> String {

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
+use sycl::BackendKind;
 use sycl::bytemuck::{self, Pod};
 use sycl::prelude::*;
-use sycl::BackendKind;
 
 use crate::Result;
 use crate::timing::{Launcher, Method, Time};
@@ -45,10 +45,14 @@ impl Contest {
     /// The first CUDA device, and the first Vulkan device of the same name.
     pub(crate) fn open(vendor: Option<&Path>) -> Result<Self> {
         let cuda = Device::select("cuda:0")?;
-        let is_twin = |other: &Device| other.backend() == BackendKind::Vulkan && other.name() == cuda.name();
+        let is_twin =
+            |other: &Device| other.backend() == BackendKind::Vulkan && other.name() == cuda.name();
         let vulkan = Device::all().into_iter().find(is_twin);
         let vulkan = vulkan.ok_or_else(|| format!("no Vulkan driver offers {}", cuda.name()))?;
-        Ok(Self { vendor: Vendor::open(vendor)?, queues: [Queue::on(&cuda)?, Queue::on(&vulkan)?] })
+        Ok(Self {
+            vendor: Vendor::open(vendor)?,
+            queues: [Queue::in_order(&cuda)?, Queue::in_order(&vulkan)?],
+        })
     }
 
     pub(crate) fn device_name(&self) -> &str {
@@ -69,11 +73,13 @@ impl Contest {
             Ok(Ours { queue, data, submit: problem.submit })
         };
         let [cuda, vulkan] = [ours(&self.queues[0])?, ours(&self.queues[1])?];
-        let inputs: Vec<_> = problem.inputs.iter().map(|input| bytemuck::cast_slice(input)).collect();
+        let inputs: Vec<_> =
+            problem.inputs.iter().map(|input| bytemuck::cast_slice(input)).collect();
         let outputs = cuda.data.outputs.iter().map(|output| output.len() * size_of::<U>());
         let outputs: Vec<_> = outputs.chain([size_of::<usize>()]).collect();
         // SAFETY: the caller's promise.
-        let vendor = unsafe { self.vendor.prepare(problem.peer.0, problem.peer.1, &inputs, &outputs) }?;
+        let vendor =
+            unsafe { self.vendor.prepare(problem.peer.0, problem.peer.1, &inputs, &outputs) }?;
 
         let from_vendor = || {
             let last = problem.outputs.len();
@@ -86,7 +92,11 @@ impl Contest {
         Ok(results.map(|results| {
             let time = times.next().expect("each runner has a time")?;
             let (outputs, count) = results()?;
-            if (problem.is_right)(&outputs, count) { Ok(time) } else { Err("the result is wrong".into()) }
+            if (problem.is_right)(&outputs, count) {
+                Ok(time)
+            } else {
+                Err("the result is wrong".into())
+            }
         }))
     }
 }

@@ -78,7 +78,8 @@ fn run(Options { filters, largest, chart, vendor }: &Options) -> Result<()> {
     }
     if let Some(path) = chart {
         let drawn = chart::draw(contest.device_name(), &rows);
-        fs::write(path, drawn).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        fs::write(path, drawn)
+            .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     }
     if failures == 0 { Ok(()) } else { Err(format!("{failures} of the runs failed").into()) }
 }

@@ -33,9 +33,10 @@ fn build(folder: &Path, library: &Path) -> Result<()> {
     let source = folder.join("algorithms.cu");
     fs::write(&source, SOURCE)?;
     let options = ["-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", "-lcublas", "-o"];
-    let output = Command::new("nvcc").arg(source).args(options).arg(library).output().map_err(|error| {
-        format!("cannot run `nvcc` ({error}); put the CUDA toolkit's `bin` folder on PATH")
-    })?;
+    let output =
+        Command::new("nvcc").arg(source).args(options).arg(library).output().map_err(|error| {
+            format!("cannot run `nvcc` ({error}); put the CUDA toolkit's `bin` folder on PATH")
+        })?;
     if !output.status.success() {
         return Err(format!("nvcc failed:\n{}", String::from_utf8_lossy(&output.stderr)).into());
     }
@@ -53,7 +54,10 @@ impl Vendor {
         // SAFETY: the library is built from `SOURCE`, whose functions have these types.
         unsafe {
             let library: &Library = Box::leak(Box::new(Library::new(&file)?));
-            check("opening CUDA and cuBLAS", library.get::<extern "C" fn() -> c_int>("peer_open")?())?;
+            check(
+                "opening CUDA and cuBLAS",
+                library.get::<extern "C" fn() -> c_int>("peer_open")?(),
+            )?;
             Ok(Self {
                 library,
                 allocate: *library.get("peer_allocate")?,
@@ -92,7 +96,10 @@ impl Vendor {
             }
             outputs.iter().try_for_each(|&bytes| run.allocate(bytes).map(drop))?;
             let mut scratch = 0;
-            check(name, (run.algorithm)(run.arrays.as_ptr(), run.size, ptr::null_mut(), &mut scratch))?;
+            check(
+                name,
+                (run.algorithm)(run.arrays.as_ptr(), run.size, ptr::null_mut(), &mut scratch),
+            )?;
             run.allocate(scratch.max(1))?;
             Ok(run)
         }
@@ -124,7 +131,9 @@ impl VendorRun<'_> {
         let mut values = vec![T::zeroed(); self.bytes[self.inputs + index] / size_of::<T>()];
         let to: &mut [u8] = bytemuck::cast_slice_mut(&mut values);
         // SAFETY: the array has that many bytes, and the copy has ended when the call returns.
-        let status = unsafe { (self.vendor.copy)(to.as_mut_ptr().cast(), self.arrays[self.inputs + index], to.len()) };
+        let status = unsafe {
+            (self.vendor.copy)(to.as_mut_ptr().cast(), self.arrays[self.inputs + index], to.len())
+        };
         check("a download", status).map(|()| values)
     }
 }
@@ -135,7 +144,8 @@ impl Launcher for VendorRun<'_> {
         let (scratch, mut bytes) = (self.arrays[last], self.bytes[last]);
         for _ in 0..count {
             // SAFETY: the caller of `prepare` vouched for the arrays.
-            let status = unsafe { (self.algorithm)(self.arrays.as_ptr(), self.size, scratch, &mut bytes) };
+            let status =
+                unsafe { (self.algorithm)(self.arrays.as_ptr(), self.size, scratch, &mut bytes) };
             check("a launch", status)?;
         }
         check("waiting", (self.vendor.wait)())

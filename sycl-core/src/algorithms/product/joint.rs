@@ -17,26 +17,35 @@ const CHUNK: usize = 8;
 const OWN: usize = 4;
 
 /// The larger tile loads less for each product, but needs more memory than Vulkan offers.
-type Large = Tile<128, 256, 64>;
-type Small = Tile<128, 128, 32>;
+type Large = Tile<128, 256, 64, 3>;
+type Small = Tile<128, 128, 32, 2>;
 
 /// Returns whether the device can.
 #[inline]
-pub(super) fn multiply(queue: &Queue, a: &Matrix<f16>, b: &Matrix<f16>, c: &Matrix<f32>) -> Result<bool> {
+pub(super) fn multiply(
+    queue: &Queue,
+    a: &Matrix<f16>,
+    b: &Matrix<f16>,
+    c: &Matrix<f32>,
+) -> Result<bool> {
     let fills_device = c.len() >= Large::ELEMENTS * queue.device().max_compute_units() * 3 / 4;
     Ok((fills_device && Large::multiply(queue, a, b, c)?) || Small::multiply(queue, a, b, c)?)
 }
 
-/// A work-group's tile of the product, and how much of the shared dimension it takes in a step.
-struct Tile<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize>;
+/// A work-group's tile of the product, how much of the shared dimension it takes in a step, and how many
+/// steps' operands its memory holds.
+struct Tile<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const STAGES: usize>;
 
-impl<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize> Tile<ROWS, COLUMNS, DEPTH> {
+impl<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const STAGES: usize>
+    Tile<ROWS, COLUMNS, DEPTH, STAGES>
+{
     const ELEMENTS: usize = ROWS * COLUMNS;
     const ITEMS: usize = Self::ELEMENTS / (OWN * SIDE).pow(2) * LANES;
     /// The chunks of each operand that an item copies in a step.
-    const COPIES: [usize; 2] = [ROWS * DEPTH / CHUNK / Self::ITEMS, DEPTH * COLUMNS / CHUNK / Self::ITEMS];
-    const LEFT: [usize; 2] = [2 * ROWS, DEPTH + CHUNK];
-    const RIGHT: [usize; 2] = [2 * DEPTH, COLUMNS + CHUNK];
+    const COPIES: [usize; 2] =
+        [ROWS * DEPTH / CHUNK / Self::ITEMS, DEPTH * COLUMNS / CHUNK / Self::ITEMS];
+    const LEFT: [usize; 2] = [STAGES * ROWS, DEPTH + CHUNK];
+    const RIGHT: [usize; 2] = [STAGES * DEPTH, COLUMNS + CHUNK];
 
     fn multiply(queue: &Queue, a: &Matrix<f16>, b: &Matrix<f16>, c: &Matrix<f32>) -> Result<bool> {
         let device = queue.device();
@@ -57,47 +66,94 @@ impl<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize> Tile<ROWS, COL
         Ok(true)
     }
 
-    fn multiply_whole_tiles(queue: &Queue, a: &Matrix<f16>, b: &Matrix<f16>, c: &Matrix<f32>) -> Result<()> {
+    fn multiply_whole_tiles(
+        queue: &Queue,
+        a: &Matrix<f16>,
+        b: &Matrix<f16>,
+        c: &Matrix<f32>,
+    ) -> Result<()> {
         let ([m, n], k) = (c.extent(), b.extent()[0]);
         queue.submit(|h| {
             let (a, b, c) = (h.read(a), h.read(b), h.write_only(c));
             let (left, right) = (h.local::<f16, _>(Self::LEFT), h.local::<f16, _>(Self::RIGHT));
             h.parallel_for(in_bands([m / ROWS, n / COLUMNS], Self::ITEMS), move |it| {
-                let ([tile_row, tile_column], id, lanes) = (tile_of(&it), it.local_id()[2], it.sub_group());
-                let copy = |from, length: usize, to, [rows, columns]: [usize; 2], block: [usize; 2], stage: usize, index: usize| {
+                let ([tile_row, tile_column], id, lanes) =
+                    (tile_of(&it), it.local_id()[2], it.sub_group());
+                let copy = |from,
+                            length: usize,
+                            to,
+                            [rows, columns]: [usize; 2],
+                            block: [usize; 2],
+                            stage: usize,
+                            index: usize| {
                     let across = columns / CHUNK;
                     let (row, chunk) = (index * (Self::ITEMS / across) + id / across, id % across);
-                    let source = (block[0] * rows + row) * (length / CHUNK) + block[1] * across + chunk;
-                    it.start_copy::<CHUNK, f16, _>(from, source, to, (stage * rows + row) * (across + 1) + chunk)
+                    let source =
+                        (block[0] * rows + row) * (length / CHUNK) + block[1] * across + chunk;
+                    it.start_copy::<CHUNK, f16, _>(
+                        from,
+                        source,
+                        to,
+                        (stage * rows + row) * (across + 1) + chunk,
+                    )
                 };
                 let start = |step, stage| {
                     Copies::start(
                         Self::COPIES,
                         |index| copy(a, k, left, [ROWS, DEPTH], [tile_row, step], stage, index),
-                        |index| copy(b, n, right, [DEPTH, COLUMNS], [step, tile_column], stage, index),
+                        |index| {
+                            copy(b, n, right, [DEPTH, COLUMNS], [step, tile_column], stage, index)
+                        },
                     )
                 };
 
                 let (steps, shares_across) = (k / DEPTH, COLUMNS / (OWN * SIDE));
-                let (down, across) = (id / LANES / shares_across * OWN, id / LANES % shares_across * OWN);
+                let (down, across) =
+                    (id / LANES / shares_across * OWN, id / LANES % shares_across * OWN);
                 let mut sums = [[SumMatrix::default(); OWN]; OWN];
-                start(0, 0).finish(&it);
+                let start = |step: usize| start(step.min(steps - 1), step % STAGES);
+                start(0).finish();
+                let mut copies = start(1);
+                it.barrier();
                 for step in 0..steps {
-                    let copies = start((step + 1).min(steps - 1), (step + 1) % 2);
-                    unroll(DEPTH / SIDE, |inner| {
+                    let stage = step % STAGES;
+                    let mut multiply = |inner: usize| {
                         let mut of_b = [RightMatrix::default(); OWN];
-                        unroll(OWN, |j| of_b[j] = lanes.load_right(right, [step % 2 * (DEPTH / SIDE) + inner, across + j]));
-                        unroll(OWN, |i| {
-                            let of_a = lanes.load_left(left, [step % 2 * (ROWS / SIDE) + down + i, inner]);
-                            unroll(OWN, |j| sums[i][j] = lanes.multiply_add(of_a, of_b[j], sums[i][j]));
+                        unroll(OWN, |j| {
+                            of_b[j] = lanes
+                                .load_right(right, [stage * (DEPTH / SIDE) + inner, across + j])
                         });
-                    });
-                    copies.finish(&it);
+                        unroll(OWN, |i| {
+                            let of_a =
+                                lanes.load_left(left, [stage * (ROWS / SIDE) + down + i, inner]);
+                            unroll(OWN, |j| {
+                                sums[i][j] = lanes.multiply_add(of_a, of_b[j], sums[i][j])
+                            });
+                        });
+                    };
+                    multiply(0);
+                    // With a third stage, copies start while the tensor cores have work.
+                    if const { STAGES > 2 } {
+                        copies.finish();
+                        copies = start(step + 2);
+                    }
+                    unroll(DEPTH / SIDE - 1, |inner| multiply(inner + 1));
+                    if const { STAGES > 2 } {
+                        it.barrier();
+                    } else {
+                        copies.finish();
+                        it.barrier();
+                        copies = start(step + 2);
+                    }
                 }
+                copies.finish();
 
                 unroll(OWN * OWN, |index| {
                     let (i, j) = (index / OWN, index % OWN);
-                    let block = [tile_row * (ROWS / SIDE) + down + i, tile_column * (COLUMNS / SIDE) + across + j];
+                    let block = [
+                        tile_row * (ROWS / SIDE) + down + i,
+                        tile_column * (COLUMNS / SIDE) + across + j,
+                    ];
                     lanes.store_sum(sums[i][j], c, block);
                 });
             })

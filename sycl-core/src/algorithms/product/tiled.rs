@@ -7,7 +7,7 @@ use crate::{Queue, Result, math, unroll};
 /// A work-group's tile of the product, and how much of the shared dimension it takes in a step.
 const ROWS: usize = 128;
 const COLUMNS: usize = 128;
-const DEPTH: usize = 8;
+const DEPTH: usize = 16;
 
 /// An item's share of that, which stays in registers.
 const OWN_ROWS: usize = 8;
@@ -39,7 +39,10 @@ pub(super) fn multiply<T: MatrixElement>(
     // Transposed, `a` is read along its rows just as `b` is.
     let a = queue.collect(|h| {
         let a = h.read(a);
-        h.parallel_map([k, m], move |[c, r]| if r < rows && c < depth { a[[r, c]].widen() } else { 0.0 })
+        h.parallel_map(
+            [k, m],
+            move |[c, r]| if r < rows && c < depth { a[[r, c]].widen() } else { 0.0 },
+        )
     })?;
     let b = match wide_b.filter(|b| b.extent() == [k, n]) {
         Some(b) => b,
@@ -59,13 +62,23 @@ fn multiply_whole_tiles(
     let ([m, n], steps) = (c.extent(), b.extent()[0] / DEPTH);
     queue.submit(|h| {
         let (a, b, c) = (h.read(transposed_a), h.read(b), h.write_only(c));
-        let (left, right) = (h.local::<f32, _>(2 * DEPTH * ROWS), h.local::<f32, _>(2 * DEPTH * COLUMNS));
+        let (left, right) =
+            (h.local::<f32, _>(2 * DEPTH * ROWS), h.local::<f32, _>(2 * DEPTH * COLUMNS));
         h.parallel_for(in_bands([m / ROWS, n / COLUMNS], ITEMS), move |it| {
             math::relax();
             let ([tile_row, tile_column], id) = (tile_of(&it), it.local_id()[2]);
-            let copy = |from, to, width: usize, length: usize, tile: usize, step: usize, stage: usize, index: usize| {
+            let copy = |from,
+                        to,
+                        width: usize,
+                        length: usize,
+                        tile: usize,
+                        step: usize,
+                        stage: usize,
+                        index: usize| {
                 let (chunk, across) = (index * ITEMS + id, width / CHUNK);
-                let source = (step * DEPTH + chunk / across) * (length / CHUNK) + tile * across + chunk % across;
+                let source = (step * DEPTH + chunk / across) * (length / CHUNK)
+                    + tile * across
+                    + chunk % across;
                 it.start_copy::<CHUNK, f32, _>(from, source, to, stage * DEPTH * across + chunk)
             };
             let start = |step, stage| {
@@ -78,20 +91,29 @@ fn multiply_whole_tiles(
 
             let [down, across] = place_of(id);
             let mut sums = [[0.0; OWN_COLUMNS]; OWN_ROWS];
-            start(0, 0).finish(&it);
+            start(0, 0).finish();
+            it.barrier();
             for step in 0..steps {
                 let copies = start((step + 1).min(steps - 1), (step + 1) % 2);
                 unroll(DEPTH, |k| {
                     let line = step % 2 * DEPTH + k;
                     let mut of_a = [[0.0; CHUNK]; OWN_ROWS / CHUNK];
                     let mut of_b = [[0.0; CHUNK]; OWN_COLUMNS / CHUNK];
-                    unroll(of_a.len(), |i| of_a[i] = left.get_chunk(line * (ROWS / CHUNK) + i * ITEMS_DOWN + down));
-                    unroll(of_b.len(), |j| of_b[j] = right.get_chunk(line * (COLUMNS / CHUNK) + j * ITEMS_ACROSS + across));
+                    unroll(of_a.len(), |i| {
+                        of_a[i] = left.get_chunk(line * (ROWS / CHUNK) + i * ITEMS_DOWN + down)
+                    });
+                    unroll(of_b.len(), |j| {
+                        of_b[j] =
+                            right.get_chunk(line * (COLUMNS / CHUNK) + j * ITEMS_ACROSS + across)
+                    });
                     unroll(OWN_ROWS, |i| {
-                        unroll(OWN_COLUMNS, |j| sums[i][j] += of_a[i / CHUNK][i % CHUNK] * of_b[j / CHUNK][j % CHUNK]);
+                        unroll(OWN_COLUMNS, |j| {
+                            sums[i][j] += of_a[i / CHUNK][i % CHUNK] * of_b[j / CHUNK][j % CHUNK]
+                        });
                     });
                 });
-                copies.finish(&it);
+                copies.finish();
+                it.barrier();
             }
 
             unroll(OWN_ROWS, |i| {

@@ -62,7 +62,8 @@ mod tests {
     use super::*;
 
     fn assert_ascending<K: RadixKey>(keys: &[K]) {
-        let digits = |key: &K| (0..size_of::<K>()).rev().map(|index| key.digit(index)).collect::<Vec<_>>();
+        let digits =
+            |key: &K| (0..size_of::<K>()).rev().map(|index| key.digit(index)).collect::<Vec<_>>();
         assert!(keys.iter().map(digits).is_sorted_by(|a, b| a < b));
         assert!(digits(&K::LAST).iter().all(|&digit| digit == 255));
     }

@@ -7,7 +7,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{RADIX, RadixKey, Step, count_then_move};
-use crate::algorithms::chain::{POLLS_PER_CHECK, Pass, TICKET_WORDS, place_in_tile, take_tile, word};
+use crate::algorithms::chain::{
+    POLLS_PER_CHECK, Pass, TICKET_WORDS, place_in_tile, take_tile, word,
+};
 use crate::algorithms::histogram::{Binning, count_in_groups};
 use crate::algorithms::plan::{GROUP, takes_tiles};
 use crate::{Aspect, Buffer, Local, NdItem, NdRange, PodElement, Queue, Result, Write, unroll};
@@ -78,7 +80,9 @@ impl Sorter {
         }
         match &self.links {
             Some(links) => self.launch(step, Pass::Only, links),
-            None => count_then_move(step.queue, self.tiles, |pass, table| self.launch(step, pass, table)),
+            None => count_then_move(step.queue, self.tiles, |pass, table| {
+                self.launch(step, pass, table)
+            }),
         }
     }
 
@@ -107,8 +111,9 @@ impl Sorter {
                     unroll(rounds, |round| own[round] = keys[place(round)]);
                 } else {
                     unroll(rounds, |round| {
-                        if place(round) < keys.len() {
-                            own[round] = keys[place(round)];
+                        let at = place(round);
+                        if at < keys.len() {
+                            own[round] = keys[at];
                         }
                     });
                 }
@@ -125,11 +130,15 @@ impl Sorter {
                         word(table, digit * RADIX + id).load(Relaxed)
                     }
                 };
-                let add = |[a, b]: [u32; 2], [c, d]: [u32; 2]| [a.wrapping_add(c), b.wrapping_add(d)];
-                let [start_in_tile, smaller] = it.group().exclusive_scan([count, start_in_output], [0; 2], add);
+                let add =
+                    |[a, b]: [u32; 2], [c, d]: [u32; 2]| [a.wrapping_add(c), b.wrapping_add(d)];
+                let [start_in_tile, smaller] =
+                    it.group().exclusive_scan([count, start_in_output], [0; 2], add);
                 let mut start = start_in_tile;
                 unroll(TEAMS, |team| {
-                    start = start.wrapping_add(counters.update(team * RADIX + id, |n| std::mem::replace(n, start)));
+                    start = start.wrapping_add(
+                        counters.update(team * RADIX + id, |n| std::mem::replace(n, start)),
+                    );
                 });
                 it.barrier();
 
@@ -190,14 +199,14 @@ fn rank(
         if lanes.group_id().wrapping_mul(lanes.max_size()) % TEAM == turn {
             unroll(rounds, |round| {
                 let peers = lanes.match_byte(digit(round));
-                let (before, last) = (peers.below(lanes.lane()).count() as u32, peers.last().unwrap_or(0));
-                let mut earlier = 0;
-                if lanes.lane() == last {
-                    let counter = counters.atomic(row + usize::from(digit(round)));
-                    earlier = counter.fetch_add(before.wrapping_add(1), Relaxed);
+                let counter = row + usize::from(digit(round));
+                let before = peers.below(lanes.lane()).count() as u32;
+                ranks[round] = counters.get(counter).wrapping_add(before);
+                lanes.barrier();
+                if peers.below(lanes.lane().wrapping_add(1)) == peers {
+                    counters.set(counter, ranks[round].wrapping_add(1));
                 }
-                let earlier = lanes.shuffle(earlier, last & lanes.size().wrapping_sub(1));
-                ranks[round] = earlier.wrapping_add(before);
+                lanes.barrier();
             });
         }
         it.barrier();
@@ -226,7 +235,8 @@ impl Lots<'_> {
             let mut states = [0; WINDOW];
             unroll(WINDOW, |back| {
                 let tile = end.saturating_sub(back + 1);
-                states[back] = word(self.table, self.first.wrapping_add(tile.wrapping_mul(RADIX))).load(Relaxed);
+                states[back] = word(self.table, self.first.wrapping_add(tile.wrapping_mul(RADIX)))
+                    .load(Relaxed);
             });
             let mut goes_on = true;
             unroll(WINDOW, |back| {

@@ -138,7 +138,8 @@ impl<'c, 'm> Bounds<'c, 'm> {
                 if let (Some(offset), Some(mask @ ..256)) =
                     (argument_offset(value.operand(0)), value.operand(1).as_u64()) =>
             {
-                let (byte, mask) = (self.steps.add(Step::Argument(offset, 1)), self.steps.constant(mask));
+                let (byte, mask) =
+                    (self.steps.add(Step::Argument(offset, 1)), self.steps.constant(mask));
                 return Some(self.steps.binary(Operation::And, width, byte, mask));
             }
             Opcode::And => Operation::And,

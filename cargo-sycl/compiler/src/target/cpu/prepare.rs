@@ -30,7 +30,10 @@ pub(super) fn run(source: Source<'_>, set: InstructionSet) -> Result<(Module, Co
     portable::run(&mut module, ImageFormat::Cpu(set))?;
     if items::has_sub_groups(&module) {
         // Such a kernel is unrolled for a GPU's registers, and is compiled here once for each set.
-        builtin::kernel(&module).blocks().into_iter().for_each(|block| block.terminator().remove_metadata("llvm.loop"));
+        builtin::kernel(&module)
+            .blocks()
+            .into_iter()
+            .for_each(|block| block.terminator().remove_metadata("llvm.loop"));
     }
     optimise::mark_invariant_loads(&module);
     atomics::mark_local(&module);

@@ -59,7 +59,9 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
                 self.memory.sub_group_barrier(instruction);
                 None
             }
-            Opcode::Call if Builtin::called_by(instruction).is_some_and(Builtin::needs_matrices) => {
+            Opcode::Call
+                if Builtin::called_by(instruction).is_some_and(Builtin::needs_matrices) =>
+            {
                 self.memory.matrix_operation(instruction, &|value| self.value(value))?
             }
             _ => Some(self.expression(instruction)?),

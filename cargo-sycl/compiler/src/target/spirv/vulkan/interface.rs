@@ -142,8 +142,12 @@ impl<'a> Interface<'a> {
     /// Makes `kernel` the entry point.
     pub(super) fn finish(&self, kernel: Id) -> Code {
         let asm = self.asm;
-        let model = if self.has_vulkan_model() { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
-        asm.state(Op::MemoryModel, vec![AddressingModel::PhysicalStorageBuffer64.into(), model.into()]);
+        let model =
+            if self.has_vulkan_model() { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
+        asm.state(
+            Op::MemoryModel,
+            vec![AddressingModel::PhysicalStorageBuffer64.into(), model.into()],
+        );
         let entry =
             vec![ExecutionModel::GLCompute.into(), Operand::IdRef(kernel), ENTRY_NAME.into()];
         asm.state(Op::EntryPoint, [entry, ids(asm.global_variables())].concat());

@@ -71,7 +71,9 @@ impl Array {
                 asm.element(class, doubled, &[asm.u32(0), index >> 1], ty)
             }
             Some(_) => asm.element(class, self.variable, &[asm.u32(0), index], ty),
-            None if self.in_quads => asm.element(class, self.variable, &[index >> 2, index & 3], ty),
+            None if self.in_quads => {
+                asm.element(class, self.variable, &[index >> 2, index & 3], ty)
+            }
             None => asm.element(class, self.variable, &[index], ty),
         };
         Pointer { is_shared: self.is_shared, ..pointer }
@@ -122,7 +124,13 @@ impl Array {
         let mut half = vec![Operand::LiteralSpecConstantOpInteger(Op::UDiv)];
         half.extend(ids([words, asm.u32(2).id()]));
         let half = asm.define(Op::SpecConstantOp, Some(asm.ty(U32)), half);
-        Self { variable: view(U32, words), start: LOCAL_START, doubled: Some(view(U64, half)), in_quads: false, is_shared: false }
+        Self {
+            variable: view(U32, words),
+            start: LOCAL_START,
+            doubled: Some(view(U64, half)),
+            in_quads: false,
+            is_shared: false,
+        }
     }
 }
 

@@ -53,7 +53,8 @@ impl<'a, 'm> Memory<'a, 'm> {
         let (op, operands) = match Builtin::called_by(call) {
             Some(Builtin::MatrixLoad) => {
                 let array = self.layout.array(Origin::Local).ok_or_else(|| untranslatable(call))?;
-                let offset = Offset::of(asm, arguments[0], values)?.plus(array.start.wrapping_neg());
+                let offset =
+                    Offset::of(asm, arguments[0], values)?.plus(array.start.wrapping_neg());
                 // The stride counts what the pointer points to.
                 let (from, stride) = match (array.in_quads, values(arguments[1])?) {
                     (true, halves) => (array.quad(offset.quad_index()), halves >> 3),
@@ -71,7 +72,10 @@ impl<'a, 'm> Memory<'a, 'm> {
                 let sum = self.matrix(Role::Sum, &arguments[2..], values)?;
                 let to = self.in_buffer(values(arguments[0])?, F32, 16, self.view(false));
                 let operands = ids([to.id, sum, by_rows, values(arguments[1])?.id()]);
-                asm.perform(Op::CooperativeMatrixStoreKHR, [operands, to.memory_operands()].concat());
+                asm.perform(
+                    Op::CooperativeMatrixStoreKHR,
+                    [operands, to.memory_operands()].concat(),
+                );
                 return Ok(None);
             }
             _ => {
@@ -90,7 +94,8 @@ impl<'a, 'm> Memory<'a, 'm> {
             Role::Right => CooperativeMatrixUse::MatrixBKHR,
             Role::Sum => CooperativeMatrixUse::MatrixAccumulatorKHR,
         };
-        let shape = [Scope::Subgroup as u32, SIDE, SIDE, usage as u32].map(|n| self.asm.u32(n).id());
+        let shape =
+            [Scope::Subgroup as u32, SIDE, SIDE, usage as u32].map(|n| self.asm.u32(n).id());
         let operands = ids([self.asm.ty(role.element())].into_iter().chain(shape));
         self.asm.declare(Op::TypeCooperativeMatrixKHR, None, operands)
     }
@@ -129,7 +134,8 @@ impl<'a, 'm> Memory<'a, 'm> {
     /// The matrix of which the lane has `words`.
     fn matrix(&self, role: Role, words: &[Value<'m>], values: Values<'_, 'a, 'm>) -> Result<Id> {
         let source = |(index, word): (u64, &Value<'m>)| {
-            let is_word = word.is_instruction() && Builtin::called_by(*word) == Some(Builtin::MatrixWord);
+            let is_word =
+                word.is_instruction() && Builtin::called_by(*word) == Some(Builtin::MatrixWord);
             (is_word && word.operand(1).as_u64() == Some(index)).then(|| word.operand(0))
         };
         let mut sources = (0..).zip(words).map(source);
@@ -146,7 +152,11 @@ impl<'a, 'm> Memory<'a, 'm> {
                 values(words[index as usize])?.cast(F32)
             } else {
                 let word = values(words[index as usize / 2])?;
-                self.member(asm.emit(Op::Bitcast, self.pair_type(), ids([word.id()])), F16, index % 2)
+                self.member(
+                    asm.emit(Op::Bitcast, self.pair_type(), ids([word.id()])),
+                    F16,
+                    index % 2,
+                )
             };
             let operands = [ids([element.id(), matrix]), vec![index.into()]].concat();
             matrix = asm.emit(Op::CompositeInsert, ty, operands);

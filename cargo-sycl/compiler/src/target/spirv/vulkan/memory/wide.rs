@@ -53,7 +53,9 @@ fn is_quad<'m>(quad: &Quad<'m>, origins: &Origins<'m>) -> bool {
         let is_word = matches!(access.opcode(), Opcode::Load | Opcode::Store)
             && !is_atomic(access)
             && accessed_type(access).bits() == 32
-            && [Origin::Global, Origin::Local].iter().any(|only| origins.accesses[&access].iter().eq([only]));
+            && [Origin::Global, Origin::Local]
+                .iter()
+                .any(|only| origins.accesses[&access].iter().eq([only]));
         let (base, offset) = access.accessed_pointer().filter(|_| is_word)?.base_and_offset();
         Some((access.opcode(), base, offset))
     };
@@ -79,10 +81,16 @@ impl<'a, 'm> Memory<'a, 'm> {
             let offset = Offset::of(self.asm, start, values)?.plus(array.start.wrapping_neg());
             return Ok(array.quad(offset.quad_index()));
         }
-        let (address, view) = (values(start)?, self.view(quad.into_iter().all(sharing::is_invariant)));
+        let (address, view) =
+            (values(start)?, self.view(quad.into_iter().all(sharing::is_invariant)));
         let zero = self.scattered_zero.filter(|_| quad[0].opcode() == Opcode::Load);
-        let id = self.pointer_to(zero.map_or(address, |zero| address + zero), quad_type(self.asm), view);
-        Ok(Pointer { alignment: Some(BYTES), is_shared: self.is_shared(view), ..Pointer::new(id, U32) })
+        let id =
+            self.pointer_to(zero.map_or(address, |zero| address + zero), quad_type(self.asm), view);
+        Ok(Pointer {
+            alignment: Some(BYTES),
+            is_shared: self.is_shared(view),
+            ..Pointer::new(id, U32)
+        })
     }
 
     /// A member of a quad. The first load reads for all, and the last store writes for all.
@@ -104,7 +112,8 @@ impl<'a, 'm> Memory<'a, 'm> {
         if access == quad[0] {
             let from = self.quad_pointer(quad, values)?.access(None);
             let whole = Operand::IdRef(asm.emit(Op::Load, quad_type(asm), from));
-            let word = |n: u32| asm.compute(Op::CompositeExtract, U32, vec![whole.clone(), n.into()]);
+            let word =
+                |n: u32| asm.compute(Op::CompositeExtract, U32, vec![whole.clone(), n.into()]);
             self.quads.loaded.borrow_mut().extend(quad.into_iter().zip((0..).map(word)));
         }
         let ty = scalar::register(access.ty()).ok_or_else(|| untranslatable(access))?;

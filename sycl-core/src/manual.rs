@@ -17,6 +17,7 @@ pages! {
     readme: "README.md",
     devices: "docs/devices.md",
     checker: "docs/checker.md",
+    algorithms: "docs/algorithms.md",
     groups: "docs/groups.md",
     kernels: "docs/kernels.md",
     math: "docs/math.md",

@@ -7,7 +7,7 @@ use sycl_tests::products::assert_multiplies;
 #[test]
 fn products_of_halves() {
     on_each_device(|queue| {
-        let large = [[70, 40, 130], [2048, 130, 2000]];
+        let large = [[70, 40, 130], [256, 320, 384]];
         let large = large.into_iter().filter(|_| queue.device().has(Aspect::Gpu));
         large
             .chain([[5, 7, 9]])

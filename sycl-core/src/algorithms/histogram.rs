@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::plan::{check_countable, prefers_tiles};
 use crate::{Buffer, Element, NdRange, Queue, Result, unroll};
 
-const GROUP: usize = 512;
-const GROUPS_PER_UNIT: usize = 4;
+const GROUP: usize = 1024;
+const GROUPS_PER_UNIT: usize = 2;
 
 /// The most copies of its counters that a work-group keeps: one for each bank of its memory.
 const MOST_COPIES: usize = 32;
@@ -72,9 +72,9 @@ pub(super) fn count_in_groups<T: Element>(
     binning: impl Binning<T>,
 ) -> Result<()> {
     if const { size_of::<T>() <= 2 } {
-        count_by_chunks::<T, _, 16>(queue, input, counts, bins, binning)
+        count_by_chunks::<T, _, 32>(queue, input, counts, bins, binning)
     } else {
-        count_by_chunks::<T, _, 4>(queue, input, counts, bins, binning)
+        count_by_chunks::<T, _, 8>(queue, input, counts, bins, binning)
     }
 }
 
@@ -90,7 +90,7 @@ fn count_by_chunks<T: Element, B: Binning<T>, const CHUNK: usize>(
     let (device, chunks) = (queue.device(), input.len() / CHUNK);
     let items = if prefers_tiles(device)? { device.max_work_group_size().min(GROUP) } else { 1 };
     let most_groups = GROUPS_PER_UNIT * device.max_compute_units();
-    let groups = chunks.div_ceil(2 * GROUP).clamp(1, most_groups);
+    let groups = chunks.div_ceil(GROUP).clamp(1, most_groups);
     let stretch = chunks.div_ceil(groups).next_multiple_of(items);
     // Copies cost time to clear and to sum, which only a long stretch repays.
     let affordable = local_counters(queue).min(stretch) / (bins + 1);

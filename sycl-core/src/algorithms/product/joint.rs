@@ -16,9 +16,9 @@ const CHUNK: usize = 8;
 /// A sub-group's share of the product, in joint matrices each way.
 const OWN: usize = 4;
 
-/// The larger tile loads less for each product, but needs more memory than Vulkan offers.
-type Large = Tile<128, 256, 64, 3>;
-type Small = Tile<128, 128, 32, 2>;
+/// Deeper steps meet at fewer barriers, but need more memory than Vulkan offers.
+type Deep = Tile<128, 128, 64, 3>;
+type Shallow = Tile<128, 128, 32, 2>;
 
 /// Returns whether the device can.
 #[inline]
@@ -28,8 +28,7 @@ pub(super) fn multiply(
     b: &Matrix<f16>,
     c: &Matrix<f32>,
 ) -> Result<bool> {
-    let fills_device = c.len() >= Large::ELEMENTS * queue.device().max_compute_units() * 3 / 4;
-    Ok((fills_device && Large::multiply(queue, a, b, c)?) || Small::multiply(queue, a, b, c)?)
+    Ok(Deep::multiply(queue, a, b, c)? || Shallow::multiply(queue, a, b, c)?)
 }
 
 /// A work-group's tile of the product, how much of the shared dimension it takes in a step, and how many
@@ -39,8 +38,7 @@ struct Tile<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const S
 impl<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const STAGES: usize>
     Tile<ROWS, COLUMNS, DEPTH, STAGES>
 {
-    const ELEMENTS: usize = ROWS * COLUMNS;
-    const ITEMS: usize = Self::ELEMENTS / (OWN * SIDE).pow(2) * LANES;
+    const ITEMS: usize = ROWS * COLUMNS / (OWN * SIDE).pow(2) * LANES;
     /// The chunks of each operand that an item copies in a step.
     const COPIES: [usize; 2] =
         [ROWS * DEPTH / CHUNK / Self::ITEMS, DEPTH * COLUMNS / CHUNK / Self::ITEMS];
@@ -59,7 +57,7 @@ impl<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const STAGES: 
         }
         let ([rows, depth], [_, columns]) = (a.extent(), b.extent());
         let (m, n) = (rows.next_multiple_of(ROWS), columns.next_multiple_of(COLUMNS));
-        let k = depth.next_multiple_of(DEPTH);
+        let k = depth.next_multiple_of(DEPTH).max(2 * DEPTH);
         let a = if a.extent() == [m, k] { a } else { &bordered(queue, a, [m, k], identity)? };
         let b = if b.extent() == [k, n] { b } else { &bordered(queue, b, [k, n], identity)? };
         cropped(queue, c, [m, n], |c| Self::multiply_whole_tiles(queue, a, b, c))?;
@@ -111,9 +109,10 @@ impl<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const STAGES: 
                 let (down, across) =
                     (id / LANES / shares_across * OWN, id / LANES % shares_across * OWN);
                 let mut sums = [[SumMatrix::default(); OWN]; OWN];
+                start(0, 0).finish();
+                let mut copies = start(1, 1);
+                // Past the end it copies the last tiles again, which spares the loop a branch.
                 let start = |step: usize| start(step.min(steps - 1), step % STAGES);
-                start(0).finish();
-                let mut copies = start(1);
                 it.barrier();
                 for step in 0..steps {
                     let stage = step % STAGES;

@@ -17,22 +17,26 @@ use crate::{Aspect, Buffer, Local, NdItem, NdRange, PodElement, Queue, Result, W
 // Each item looks after one value of the digit.
 const _: () = assert!(GROUP == RADIX);
 
-/// The most pairs that an item holds, and the words that they may take.
-const MOST_ROUNDS: usize = 22;
+/// The most pairs that an item holds. With more, fewer groups would fit a multiprocessor.
+const MOST_ROUNDS: usize = 20;
+
+/// The most words that they may take, for a tile and its counters to fit 48 KiB.
+const MOST_WORDS: usize = 38;
 
 /// So many neighbouring items share a row of counters.
 const TEAM: usize = 32;
 const TEAMS: usize = GROUP / TEAM;
 
 /// The earlier tiles that an item reads at once as it looks back.
-const WINDOW: usize = 4;
+const WINDOW: usize = 2;
 
 /// A published word is a count and one of these, or zero.
 const TOTAL: u32 = 1 << 30;
 const PREFIX: u32 = 2 << 30;
 
 const fn rounds<K, V>() -> usize {
-    MOST_ROUNDS / (size_of::<K>() + size_of::<V>()).div_ceil(4)
+    let fitting = MOST_WORDS / (size_of::<K>() + size_of::<V>()).div_ceil(4);
+    if fitting < MOST_ROUNDS { fitting } else { MOST_ROUNDS }
 }
 
 /// The bins of all digits of a key, a row for each.

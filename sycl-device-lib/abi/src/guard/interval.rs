@@ -59,6 +59,7 @@ impl Interval {
             Operation::And if a == b && c == d => (a & c, a & c),
             // A mask of low bits that covers every value changes none.
             Operation::And if c == d && c == all_ones_over(c) && b <= c => (a, b),
+            Operation::And if c == d => (0, b.min(c & all_ones_over(b))),
             Operation::And => (0, b.min(d)),
             Operation::Or => (a.max(c), all_ones_over(b.max(d)).min(b + d)),
             Operation::Xor => (0, all_ones_over(b.max(d)).min(b + d)),

@@ -11,7 +11,7 @@ use crate::analysis::origin::argument_offset;
 use crate::builtin::Builtin;
 use crate::llvm::{Opcode, Value};
 
-/// How many values one check may visit. Beyond that, a value is bounded by its type alone.
+/// How many values one side of a check may visit. Beyond that, a value is bounded by its type alone.
 const FUEL: u32 = 1000;
 
 pub(super) struct Bounds<'c, 'm> {
@@ -41,10 +41,11 @@ impl<'c, 'm> Bounds<'c, 'm> {
         if !facts::implied(condition, truth, &mut wanted) || !self.steps.has_room() {
             return None;
         }
-        self.fuel = FUEL;
         let known = self.facts.in_block(block);
         let mut claim = |fact: Fact<'m>| {
             let [left, right] = [fact.left, fact.right].map(|side| {
+                // An index with a long history must not leave its limit unknown.
+                self.fuel = FUEL;
                 let id = self.of(side, &known);
                 if fact.signed { self.steps.signed(id, bits(side)) } else { Some(id) }
             });

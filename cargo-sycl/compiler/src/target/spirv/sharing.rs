@@ -16,6 +16,9 @@ pub(super) struct Sharing<'m> {
     pub(super) coherent: bool,
     /// The barriers that may stand between conflicting accesses to a buffer.
     pub(super) buffer_barriers: HashSet<Value<'m>>,
+    /// The stores that no barrier or fence follows. No other item learns of them, so they need not be
+    /// coherent.
+    pub(super) last_stores: HashSet<Value<'m>>,
 }
 
 /// What some code may do to buffers that the launch can change.
@@ -51,7 +54,8 @@ impl<'m> Sharing<'m> {
         let own: Vec<_> = blocks.iter().map(|block| strongest(block)).collect();
         let (earlier, later) = (spread(&own, &cfg.successors), spread(&own, &cfg.predecessors));
 
-        let mut sharing = Self { coherent: false, buffer_barriers: HashSet::new() };
+        let last_stores = last_stores(cfg, &blocks);
+        let mut sharing = Self { coherent: false, buffer_barriers: HashSet::new(), last_stores };
         for (number, block) in blocks.iter().enumerate() {
             for (position, &instruction) in block.iter().enumerate() {
                 sharing.coherent |= orders(instruction) != (false, false);
@@ -69,6 +73,19 @@ impl<'m> Sharing<'m> {
         }
         sharing
     }
+}
+
+fn last_stores<'m>(cfg: &Cfg<'m>, blocks: &[Vec<Value<'m>>]) -> HashSet<Value<'m>> {
+    let publishes = |&instruction: &Value<'m>| {
+        let builtin = Builtin::called_by(instruction);
+        matches!(builtin, Some(Builtin::Barrier | Builtin::SubGroupBarrier))
+            || orders(instruction).0
+    };
+    let mark = |block: &Vec<_>| if block.iter().any(publishes) { Use::Write } else { Use::None };
+    let later = spread(&blocks.iter().map(mark).collect::<Vec<_>>(), &cfg.predecessors);
+    let last_blocks = blocks.iter().zip(later).filter(|&(_, later)| later == Use::None);
+    let ends = last_blocks.flat_map(|(block, _)| block.iter().rev().take_while(|i| !publishes(i)));
+    ends.copied().filter(|instruction| instruction.opcode() == Opcode::Store).collect()
 }
 
 /// For each block, the strongest use in the blocks from which `edges` lead to it.

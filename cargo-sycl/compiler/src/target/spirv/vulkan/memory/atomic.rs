@@ -39,8 +39,8 @@ impl<'a, 'm> Memory<'a, 'm> {
             }
             // No other work-item can reach private memory.
             Place::Words(..) => {
-                let old = self.load(place, shape, false);
-                self.store(place, shape, operation.apply(old.to_bits(), bits));
+                let old = self.load(place, shape, View::Plain);
+                self.store(place, shape, operation.apply(old.to_bits(), bits), View::Plain);
                 return Ok((access.opcode() != Opcode::Store).then_some(old));
             }
         };

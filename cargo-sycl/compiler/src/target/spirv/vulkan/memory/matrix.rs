@@ -70,7 +70,7 @@ impl<'a, 'm> Memory<'a, 'm> {
             }
             Some(Builtin::MatrixStore) => {
                 let sum = self.matrix(Role::Sum, &arguments[2..], values)?;
-                let to = self.in_buffer(values(arguments[0])?, F32, 16, self.view(false));
+                let to = self.in_buffer(values(arguments[0])?, F32, 16, self.view(call));
                 let operands = ids([to.id, sum, by_rows, values(arguments[1])?.id()]);
                 asm.perform(
                     Op::CooperativeMatrixStoreKHR,

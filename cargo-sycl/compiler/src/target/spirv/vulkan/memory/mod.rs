@@ -179,11 +179,11 @@ impl<'a, 'm> Memory<'a, 'm> {
         if is_atomic(access) {
             self.atomic(access, place, shape, values)
         } else if access.opcode() == Opcode::Load {
-            Ok(Some(self.load(place, shape, sharing::is_invariant(access))))
+            Ok(Some(self.load(place, shape, self.view(access))))
         } else {
             let value = values(access.operand(0))?;
             let value = if value.ty == Scalar::Bool { scalar::unsigned(value) } else { value };
-            self.store(place, shape, value);
+            self.store(place, shape, value, self.view(access));
             Ok(None)
         }
     }

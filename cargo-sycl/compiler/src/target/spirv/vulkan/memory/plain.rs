@@ -4,7 +4,9 @@ use rspirv::spirv::{Decoration, Op, Scope, StorageClass};
 use sycl_abi::needs::Need;
 
 use super::{Memory, Place, Shape};
+use crate::llvm::Value;
 use crate::target::spirv::assembler::{Id, Pointer, Scalar, U32, Word, ids};
+use crate::target::spirv::sharing;
 use crate::target::spirv::vulkan::interface::block;
 
 /// What a pointer into a buffer says about the memory.
@@ -33,7 +35,7 @@ impl<'a> Place<'a> {
     }
 }
 
-impl<'a> Memory<'a, '_> {
+impl<'a, 'm> Memory<'a, 'm> {
     /// A pointer to a value at `address`.
     pub(super) fn in_buffer(
         &self,
@@ -74,20 +76,21 @@ impl<'a> Memory<'a, '_> {
         view != View::ReadOnly && self.interface.has_vulkan_model()
     }
 
-    pub(super) fn view(&self, invariant: bool) -> View {
-        match (invariant, self.sharing.coherent) {
-            (true, _) => View::ReadOnly,
-            (false, true) => View::Coherent,
-            (false, false) => View::Plain,
+    pub(super) fn view(&self, access: Value<'m>) -> View {
+        if sharing::is_invariant(access) {
+            View::ReadOnly
+        } else if self.sharing.coherent && !self.sharing.last_stores.contains(&access) {
+            View::Coherent
+        } else {
+            View::Plain
         }
     }
 
-    pub(super) fn load(&self, place: Place<'a>, shape: Shape, invariant: bool) -> Word<'a> {
+    pub(super) fn load(&self, place: Place<'a>, shape: Shape, view: View) -> Word<'a> {
         let (asm, piece) = (self.asm, place.piece(shape));
         let piece_type = Scalar::Int(8 * piece);
-        let from_buffer = |address, ty| {
-            asm.load(self.in_buffer(address, ty, shape.alignment, self.view(invariant)))
-        };
+        let from_buffer =
+            |address, ty| asm.load(self.in_buffer(address, ty, shape.alignment, view));
         if let Place::Buffer(address) = place
             && piece_type == shape.integer()
         {
@@ -107,11 +110,11 @@ impl<'a> Memory<'a, '_> {
         bits.cast(shape.ty)
     }
 
-    pub(super) fn store(&self, place: Place<'a>, shape: Shape, value: Word<'a>) {
+    pub(super) fn store(&self, place: Place<'a>, shape: Shape, value: Word<'a>, view: View) {
         let (asm, piece) = (self.asm, place.piece(shape));
         let piece_type = Scalar::Int(8 * piece);
         let to_buffer = |address, value: Word<'a>| {
-            asm.store(self.in_buffer(address, value.ty, shape.alignment, self.view(false)), value);
+            asm.store(self.in_buffer(address, value.ty, shape.alignment, view), value);
         };
         if let Place::Buffer(address) = place
             && piece_type == shape.integer()

@@ -57,11 +57,11 @@ fn is_quad<'m>(quad: &Quad<'m>, origins: &Origins<'m>) -> bool {
                 .iter()
                 .any(|only| origins.accesses[&access].iter().eq([only]));
         let (base, offset) = access.accessed_pointer().filter(|_| is_word)?.base_and_offset();
-        Some((access.opcode(), base, offset))
+        Some(((access.opcode(), sharing::is_invariant(access)), base, offset))
     };
-    place(quad[0]).is_some_and(|(opcode, base, start)| {
+    place(quad[0]).is_some_and(|(kind, base, start)| {
         quad[0].alignment() >= BYTES
-            && (1..4).all(|word| place(quad[word]) == Some((opcode, base, start + 4 * word as i64)))
+            && (1..4).all(|word| place(quad[word]) == Some((kind, base, start + 4 * word as i64)))
     })
 }
 
@@ -81,8 +81,7 @@ impl<'a, 'm> Memory<'a, 'm> {
             let offset = Offset::of(self.asm, start, values)?.plus(array.start.wrapping_neg());
             return Ok(array.quad(offset.quad_index()));
         }
-        let (address, view) =
-            (values(start)?, self.view(quad.into_iter().all(sharing::is_invariant)));
+        let (address, view) = (values(start)?, self.view(quad[0]));
         let zero = self.scattered_zero.filter(|_| quad[0].opcode() == Opcode::Load);
         let id =
             self.pointer_to(zero.map_or(address, |zero| address + zero), quad_type(self.asm), view);

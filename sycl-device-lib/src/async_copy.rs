@@ -4,6 +4,7 @@ use core::{fmt, ptr};
 
 use sycl_abi::intrinsics::{self, on_device};
 
+use crate::accessor::memory;
 use crate::chunk::{self, WIDE, is_aligned};
 use crate::{Extent, Local, NdItem, PodElement, Read, unroll};
 
@@ -47,6 +48,10 @@ impl<R: Extent> NdItem<'_, R> {
         } else {
             ptr::null_mut()
         };
+        if !on_device() {
+            // SAFETY: the chunk was just checked.
+            unsafe { memory::unwrite_on_host(to.base().add(N * to_chunk), N) };
+        }
         let is_wide = on_device()
             && const { size_of::<[T; N]>().is_multiple_of(WIDE) }
             && is_aligned(from.handle) & is_aligned(to.handle);

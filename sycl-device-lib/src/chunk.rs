@@ -104,7 +104,7 @@ impl<T: Element, E: Extent> Read<'_, T, E> {
     pub fn get_chunk<const N: usize>(&self, chunk: usize) -> [T; N] {
         check::<N>(chunk, self.len());
         if !on_device() {
-            return gather_on_host(self.extent(), chunk, |id| self.get(id));
+            return array::from_fn(|index| self.as_slice()[N * chunk + index]);
         }
         // SAFETY: the chunk was just checked.
         unsafe { load(self.handle, self.as_slice().as_ptr().cast(), chunk) }
@@ -124,7 +124,12 @@ macro_rules! shared_chunks {
             pub fn get_chunk<const N: usize>(&self, chunk: usize) -> [T; N] {
                 check::<N>(chunk, self.len());
                 if !on_device() {
-                    return gather_on_host(self.extent(), chunk, |id| self.get(id));
+                    // A closure would hide the caller's line from the checker.
+                    let mut values = [T::zeroed(); N];
+                    for (index, value) in values.iter_mut().enumerate() {
+                        *value = self.get(self.extent().id_at(N * chunk + index));
+                    }
+                    return values;
                 }
                 // SAFETY: the chunk was just checked, and a load that races gives some valid value.
                 unsafe { load(self.handle, self.base().cast(), chunk) }
@@ -148,12 +153,3 @@ macro_rules! shared_chunks {
 }
 
 shared_chunks!(Write Local);
-
-#[inline]
-fn gather_on_host<T, E: Extent, const N: usize>(
-    extent: E,
-    chunk: usize,
-    get: impl Fn(E) -> T,
-) -> [T; N] {
-    array::from_fn(|index| get(extent.id_at(N * chunk + index)))
-}

@@ -3,7 +3,7 @@
 use sycl::prelude::*;
 use sycl::{DevicePtr, Usm};
 
-use crate::{GLOBAL_RACE, assert_reports, checked};
+use crate::{GLOBAL_RACE, LOCAL_RACE, UNWRITTEN, assert_reports, checked};
 
 #[test]
 fn two_slices_of_a_buffer_overlap() {
@@ -45,6 +45,58 @@ fn a_pointer_reaches_one_byte_of_an_element_of_another_item() {
         patch(0)?.wait()?;
         let lines = ["work-item 299 writes at whole", "work-item 300 writes at byte"];
         assert_reports(patch(1), &[GLOBAL_RACE, lines[0], lines[1]]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_chunk_holds_elements_of_other_items() {
+    checked(|queue| {
+        let gather = |has_barrier: bool| {
+            queue.submit(|h| {
+                let tile = h.local::<f32, _>(32);
+                h.parallel_for(NdRange::new(8, 8), move |it| {
+                    tile.set_chunk(it.local_id(), [1.0; 4]); // narrow
+                    has_barrier.then(|| it.barrier());
+                    _ = tile.get_chunk::<8>(it.local_id() / 2); // wide
+                })
+            })
+        };
+        gather(true)?.wait()?;
+        let reader = "work-item 0 of work-group 0 reads at wide";
+        let writer = "work-item 1 of work-group 0 writes at narrow";
+        assert_reports(gather(false), &[LOCAL_RACE, reader, writer]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_copy_has_its_target_from_its_start_to_its_finish() {
+    checked(|queue| {
+        let refill = |waits_for_readers: bool, finishes: bool| {
+            let input = Buffer::filled(8, 1u32);
+            queue.submit(|h| {
+                let (input, tile) = (h.read(&input), h.local::<u32, _>(8));
+                h.parallel_for(NdRange::new(2, 2), move |it| {
+                    let id = it.local_id();
+                    tile.set_chunk(id, [0; 4]);
+                    it.barrier();
+                    _ = tile.get(4 - 4 * id); // old
+                    waits_for_readers.then(|| it.barrier());
+                    let copy = it.start_copy::<4, _, _>(input, id, tile, id); // start
+                    it.barrier();
+                    finishes.then(|| copy.finish());
+                    it.barrier();
+                    assert_eq!(tile.get(4 - 4 * id), 1); // new
+                })
+            })
+        };
+        refill(true, true)?.wait()?;
+        let writer = "work-item 0 of work-group 0 writes at start";
+        let reader = "work-item 1 of work-group 0 reads at old";
+        assert_reports(refill(false, true), &[LOCAL_RACE, writer, reader]);
+        let reader = "work-item 0 of work-group 0 reads at new";
+        assert_reports(refill(true, false), &[UNWRITTEN, reader]);
         Ok(())
     });
 }

@@ -5,7 +5,7 @@ use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
 
 use sycl_abi::intrinsics::{self, on_device};
 
-use crate::host::observer::{Observer, Operation};
+use crate::host::observer::{Observer, Operation, UNWRITTEN};
 use crate::{PodElement, host};
 
 /// The start of a buffer that the launch may write.
@@ -62,6 +62,25 @@ pub(crate) unsafe fn store<T: PodElement>(to: *mut T, value: T) {
     unsafe { if on_device() { to.write(value) } else { store_relaxed(to, value) } }
 }
 
+/// On the host, tells any observer that `count` elements have unspecified contents from now on.
+///
+/// # Safety
+/// They are in the work-group memory of the group that this thread runs.
+#[inline(never)]
+#[track_caller]
+pub(crate) unsafe fn unwrite_on_host<T: PodElement>(first: *mut T, count: usize) {
+    let Some(observer) = Observer::installed() else { return };
+    for index in 0..count {
+        let mut mark = T::zeroed();
+        bytemuck::bytes_of_mut(&mut mark).fill(UNWRITTEN);
+        // SAFETY: the caller's promise.
+        unsafe {
+            store_pieces(first.add(index), mark);
+            observer.write(Operation::Unwrite, first.add(index));
+        }
+    }
+}
+
 /// Runs `$body` for each piece of a `T`, with the widest atomic type that its alignment allows.
 macro_rules! for_each_piece {
     ($t:ty, |$atomic:ident, $index:ident| $body:expr) => {
@@ -102,15 +121,23 @@ unsafe fn load_relaxed<T: PodElement>(from: *mut T) -> T {
 #[inline(never)]
 #[track_caller]
 unsafe fn store_relaxed<T: PodElement>(to: *mut T, value: T) {
+    // SAFETY: the promise of `store`.
+    unsafe {
+        store_pieces(to, value);
+        if let Some(observer) = Observer::installed() {
+            observer.write(Operation::Write, to);
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn store_pieces<T: PodElement>(to: *mut T, value: T) {
     // SAFETY: the pieces are aligned and cover a `T`, which has no padding.
     unsafe {
         for_each_piece!(T, |Piece, index| {
             let piece = (&raw const value).cast::<Piece>().add(index).read().into_inner();
             (*to.cast::<Piece>().add(index)).store(piece, Ordering::Relaxed);
         });
-        if let Some(observer) = Observer::installed() {
-            observer.write(Operation::Write, to);
-        }
     }
 }
 

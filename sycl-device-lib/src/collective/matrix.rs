@@ -80,7 +80,7 @@ impl SubGroup<'_> {
         self.check_full();
         let [row, column] = locate::<f32>(to.handle, to.extent(), block);
         if !on_device() {
-            self.barrier();
+            self.meet_on_host();
             for (id, bits) in self.ids_on_host([row, column]).into_iter().zip(sum.0) {
                 to.set(id, f32::from_bits(bits));
             }
@@ -105,8 +105,13 @@ impl SubGroup<'_> {
         self.check_full();
         let corner = locate::<f16>(tile.handle, tile.extent(), block);
         if !on_device() {
-            self.barrier();
-            return self.ids_on_host(corner).map(|id| tile.get(id).to_f32().to_bits());
+            self.meet_on_host();
+            // A closure would hide the caller's line from the checker.
+            let mut words = [0; WORDS];
+            for (word, id) in words.iter_mut().zip(self.ids_on_host(corner)) {
+                *word = tile.get(id).to_f32().to_bits();
+            }
+            return words;
         }
         // SAFETY: the block is in bounds and aligned, and the sub-group is full.
         unsafe {
@@ -119,6 +124,12 @@ impl SubGroup<'_> {
     #[track_caller]
     fn check_full(&self) {
         assert!(self.0.items.is_multiple_of(32), "joint matrices need full sub-groups of 32");
+    }
+
+    /// Has all lanes come. A barrier would also order their accesses, which a device does not.
+    #[track_caller]
+    fn meet_on_host(&self) {
+        self.ballot(true);
     }
 
     /// The ids of the lane's elements in the block at this corner.

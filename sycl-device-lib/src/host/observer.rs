@@ -76,6 +76,8 @@ pub enum Operation {
     Read,
     /// A plain write.
     Write,
+    /// A plain write of [`UNWRITTEN`] bytes, which stands for the start of an asynchronous copy.
+    Unwrite,
     /// An atomic read, or an exchange that failed.
     Load(Ordering),
     /// An atomic write.

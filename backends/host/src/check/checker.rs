@@ -84,7 +84,9 @@ impl Checker {
             Event::Access(access) => unsafe {
                 return match access.operation {
                     Operation::Read => self.access::<true, false, false>(access),
-                    Operation::Write => self.access::<false, true, false>(access),
+                    Operation::Write | Operation::Unwrite => {
+                        self.access::<false, true, false>(access)
+                    }
                     Operation::Load(_) => self.access::<true, false, true>(access),
                     Operation::Store(_) => self.access::<false, true, true>(access),
                     Operation::Update(_) => self.access::<true, true, true>(access),
@@ -227,7 +229,7 @@ impl Checker {
             CheckLevel::Strict => order,
         };
         match access.operation {
-            Operation::Read | Operation::Write => {}
+            Operation::Read | Operation::Write | Operation::Unwrite => {}
             Operation::Load(order) => releases.load(*place, *heads, taken(order), view.own.time),
             Operation::Store(order) => {
                 *heads = Heads::default();

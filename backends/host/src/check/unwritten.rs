@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 use std::{ptr, slice};
 
-use sycl_device_lib::host::observer::{Access, UNWRITTEN};
+use sycl_device_lib::host::observer::{Access, Operation, UNWRITTEN};
 
 /// The kind of memory behind an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +91,7 @@ impl LocalMemory {
     #[cold]
     fn note_lookalike(&mut self, access: &Access, space: Space) {
         match space {
+            _ if access.operation == Operation::Unwrite => {}
             Space::Local => _ = self.lookalikes.insert(access.address.addr()),
             _ => self.widest_lookalike = self.widest_lookalike.max(access.bytes),
         }

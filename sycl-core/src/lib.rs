@@ -27,7 +27,8 @@
 //!   Buffers move to where they are needed.
 //! - A panic in a kernel is an [`Error`] with its file, line and message. It follows the data, so a
 //!   failed command's output is never mistaken for a result.
-//! - Safe code has no undefined behaviour, even where work-items race.
+//! - Safe code has no undefined behaviour, even where work-items race. The exception is a host pointer
+//!   that a kernel follows and that `cargo sycl` fails to see; keep references out of captures and buffers.
 
 pub mod algorithms;
 #[cfg(feature = "ndarray")]

@@ -63,6 +63,9 @@ fn every_other_feature_is_named_with_its_line() {
 #[test]
 #[ignore = "runs as a child of other tests"]
 fn without_features() {
+    // `cmp` gives a byte, which lives only in a register.
+    agrees_with_host([[3u32, 7], [7, 3], [5, 5]], |[a, b]| [a.max(b), a.cmp(&b) as u32]);
+
     let wide = Buffer::<u64>::zeroed(2);
     refused(Aspect::Atomic64, "64-bit atomics in buffers", marked!("global"), |queue| {
         queue.submit(|h| {

@@ -77,6 +77,7 @@ pub fn validate(kernels: &[Kernel]) {
 /// Compiles every Kernel-flavour image with `ocloc`, from `PATH`, for an integrated, an Arc and a
 /// data-centre GPU of Intel's. Only the last has `f64`.
 pub fn compile_for_intel_gpus(kernels: &[Kernel]) {
+    assert!(is_installed("ocloc"), "`ocloc` is not on PATH");
     let failures = ["tgllp", "dg2", "pvc"].into_iter().flat_map(|gpu| {
         let flags = "-ze-opt-greater-than-4GB-buffer-required";
         let arguments = ["compile", "-spirv_input", "-options", flags, "-device", gpu, "-file"];

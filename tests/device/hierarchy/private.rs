@@ -88,6 +88,21 @@ fn swapped_and_chosen_at_run_time() {
 }
 
 #[test]
+fn in_one_value_with_a_local_array() {
+    check(
+        &[3],
+        |g, out, p| {
+            let both = (g.local::<u32, SIZE>(), ramp(g, p));
+            let both = &both;
+            g.parallel_for_work_item(|it| both.0.set(it.local_id(), both.1.get(&it)));
+            emit(g, out, &both.1);
+            g.parallel_for_work_item(|it| out.update(it.global_id(), |x| *x += both.0.get(1)));
+        },
+        |p, _, i| 2 * p + i + 1,
+    );
+}
+
+#[test]
 fn an_array_of_them_from_one_loop_indexed_by_each_item() {
     check(
         &[0, 2, 6],

@@ -22,7 +22,6 @@ use crate::builtin::{self, Builtin};
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Module, Opcode, Value};
 
-use self::private::Handles;
 use self::scopes::Scopes;
 
 /// Returns the work-group memory that group scope takes. Any other kernel is left as it is.
@@ -35,26 +34,24 @@ pub(crate) fn run(module: &mut Module) -> Result<Layout> {
 
     let mut fast = module.clone();
     inline_item_loops(&mut fast)?;
-    let handles = match scopes::shared_in_fast_form(&Scopes::of(&fast))
+    match scopes::shared_in_fast_form(&Scopes::of(&fast))
         .filter(|_| !scopes::may_promote_atomics(module))
     {
         Some(shared) => {
             shared.into_iter().for_each(|variable| layout.share(variable));
             *module = fast;
-            Handles::Addresses
         }
         None => {
             let mut variables = builtin::kernel(module).entry_block().instructions();
             variables.retain(|variable| variable.opcode() == Opcode::Alloca);
             variables.into_iter().for_each(|variable| layout.share(variable));
             inline_item_loops(module)?;
-            Handles::Offsets
         }
-    };
+    }
 
     let effects = leader::run(&Scopes::of(module), &mut layout);
     barriers::run(module, &effects);
-    private::run(module, handles)?;
+    private::run(module)?;
     for marker in [Builtin::EnterItemScope, Builtin::LeaveItemScope] {
         marker.calls(module).into_iter().for_each(Value::erase);
     }

@@ -4,6 +4,8 @@
 //! that is live. It gets a pool. Every place has a byte before it that says whether it is taken; where
 //! there is no pool, nothing reads that byte and SROA drops it.
 
+use std::collections::HashSet;
+
 use sycl_abi::intrinsics::PRIVATE_SLOTS;
 
 use crate::Diagnostic;
@@ -14,11 +16,11 @@ use crate::llvm::{Builder, IntPredicate, Module, Opcode, Value};
 
 /// What stands for a private variable in group scope.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Handles {
-    /// Each item keeps its own handle, so that can be the variable's address.
+enum Handles {
+    /// No handle is stored, so each item has its own, which can be the variable's address.
     Addresses,
-    /// Items read the leader's handles, and on some devices each item's stack is at another address.
-    /// So all pools are one variable, and a handle is an offset in it.
+    /// Items may read the leader's handles, and on some devices each item's stack is at another
+    /// address. So all pools are one variable, and a handle is an offset in it.
     Offsets,
 }
 
@@ -67,10 +69,11 @@ impl<'m> Pool<'m> {
     }
 }
 
-pub(super) fn run(module: &Module, handles: Handles) -> Result<()> {
+pub(super) fn run(module: &Module) -> Result<()> {
     let kernel = builtin::kernel(module);
     let cfg = Cfg::of(kernel);
     let calls = Builtin::PrivateAllocate.calls(module);
+    let handles = if is_stored(calls.clone()) { Handles::Offsets } else { Handles::Addresses };
     let pools = calls.into_iter().map(|call| Pool::of(call, &cfg)).collect::<Result<Vec<_>>>()?;
     let align = pools.iter().map(|pool| pool.align).max().unwrap_or(1);
     let bytes = |pool: &Pool<'_>| (pool.places * pool.stride).next_multiple_of(align);
@@ -101,6 +104,21 @@ pub(super) fn run(module: &Module, handles: Handles) -> Result<()> {
         release.erase();
     }
     Ok(())
+}
+
+/// Whether one of `handles`, or anything made from one, is written to memory.
+fn is_stored(mut handles: Vec<Value<'_>>) -> bool {
+    let mut seen = HashSet::new();
+    while let Some(handle) = handles.pop() {
+        for user in handle.users() {
+            match user.opcode() {
+                Opcode::Store => return true,
+                Opcode::ICmp | Opcode::Call => {}
+                _ => handles.extend(seen.insert(user).then_some(user)),
+            }
+        }
+    }
+    false
 }
 
 /// A handle that no phi merges and no store keeps is dead by the time its call runs again.

@@ -12,11 +12,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
+use self::test::Scope;
 use self::workspace::Workspace;
 
 const USAGE: &str = "\
 Usage:
-  cargo xtask test                      Set up the drivers and validators, and run every test
+  cargo xtask test [--all]              Set up the drivers and validators, and run the tests;
+                                        --all adds those that CI has no time for
   cargo xtask pack <FOLDER> [PROFILE]   Pack the tests, examples and benchmark for a machine with
                                         a GPU and no Rust [default profile: release]";
 
@@ -34,7 +36,10 @@ fn run() -> Result<()> {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     match &arguments[..] {
         _ if arguments.iter().any(|word| word == "--help" || word == "-h") => println!("{USAGE}"),
-        [task] if task == "test" => test::run(&Workspace::load()?)?,
+        [task] if task == "test" => test::run(&Workspace::load()?, Scope::Usual)?,
+        [task, all] if task == "test" && all == "--all" => {
+            test::run(&Workspace::load()?, Scope::All)?
+        }
         [task, folder, profile @ ..] if task == "pack" && profile.len() <= 1 => {
             let profile = profile.first().map_or("release".as_ref(), |name| name.as_os_str());
             pack::run(&Workspace::load()?, folder.as_ref(), profile)?;

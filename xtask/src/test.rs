@@ -7,7 +7,15 @@ use anyhow::{Result, ensure};
 use crate::workspace::{self, KERNEL_FOLDERS, Workspace};
 use crate::{process, tools, validation};
 
-pub(crate) fn run(workspace: &Workspace) -> Result<()> {
+#[derive(Clone, Copy)]
+pub(crate) enum Scope {
+    /// What CI has time for.
+    Usual,
+    /// Also the whole device suite in a release build, and the benchmarks' results.
+    All,
+}
+
+pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
     let environment = tools::set_up(&workspace.target.join("tools"))?;
     let with_tools = |mut command: Command, words: &[&str], packages: Vec<&str>| {
         command.current_dir(&workspace.root).envs(environment.clone()).args(words).args(packages);
@@ -20,12 +28,8 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     };
     // Its own tests need cargo-sycl built, and with the same features nothing compiles twice.
     let cargo_sycl = workspace::build_cargo_sycl(plain_tests().arg("--no-run"))?;
-    let sycl = |words: &[&str], folders: &[&str]| {
-        let mut command = Command::new(&cargo_sycl);
-        command.envs(tools::level_zero(&workspace.target));
-        with_tools(command, words, workspace.select("--package", folders))
-    };
-    if !validation::is_loaded_by(&mut sycl(&["devices"], &[]))? {
+    let sycl = |words: &[&str], packages| with_tools(Command::new(&cargo_sycl), words, packages);
+    if !validation::is_loaded_by(&mut sycl(&["devices"], Vec::new()))? {
         tools::skip(&format!(
             "the validation of Vulkan calls: {} does not load",
             validation::LAYER
@@ -38,18 +42,27 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
         false => tools::skip("the MPI example: `mpicc` is not on PATH")?,
     }
 
-    // Other people's crates take too long to build twice.
-    let once = workspace.select("--package", &["tests/crates"]);
-    let mut twice = workspace.select("--package", &["tests"]).as_chunks::<2>().0.to_vec();
-    twice.retain(|package| package[..] != once);
-    let release = ["test", "--no-fail-fast", "--release"];
+    let mut release = vec!["test", "--no-fail-fast", "--release"];
+    let (debug, mut release) = match scope {
+        Scope::Usual => {
+            release.extend(["--test=optimised", "--test=random"]);
+            let suites = vec!["--package=sycl-tests", "--package=sycl-random-kernels"];
+            (
+                sycl(&debug, workspace.select("--package", &["tests", "examples"])),
+                sycl(&release, suites),
+            )
+        }
+        Scope::All => (
+            sycl(&debug, workspace.select("--package", &KERNEL_FOLDERS)),
+            sycl(&release, workspace.select("--package", &["tests"])),
+        ),
+    };
+    // The driver for tests compiles each kernel as OpenCL does, so one build of the two is enough.
+    release.envs(tools::level_zero(&workspace.target));
     let stages = [
         ("the compiler, the runtime and the command", plain_tests()),
-        ("kernels in a debug build", sycl(&debug, &KERNEL_FOLDERS)),
-        (
-            "kernels in a release build",
-            with_tools(Command::new(&cargo_sycl), &release, twice.concat()),
-        ),
+        ("kernels in a debug build", debug),
+        ("kernels in a release build", release),
     ];
     let mut failures = Vec::new();
     for (subject, mut command) in stages {
@@ -59,6 +72,6 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
         }
     }
     ensure!(failures.is_empty(), "tests failed:{}", failures.concat());
-    process::status("Passed", "every test");
+    process::status("Passed", "all that ran");
     Ok(())
 }

@@ -41,9 +41,13 @@ const LAYER_MANIFEST: &str = "share/vulkan/explicit_layer.d/VkLayer_khronos_vali
 /// Environment variables that make the tools visible.
 pub(crate) type Environment = Vec<(&'static str, OsString)>;
 
+fn is_ci() -> bool {
+    env::var("CI").is_ok_and(|ci| ci == "true")
+}
+
 /// Says that something goes untested, which in CI is an error.
 pub(crate) fn skip(what: &str) -> Result<()> {
-    ensure!(!env::var("CI").is_ok_and(|ci| ci == "true"), "CI=true forbids skipping {what}");
+    ensure!(!is_ci(), "CI=true forbids skipping {what}");
     eprintln!("SKIPPED: {what}");
     Ok(())
 }
@@ -84,11 +88,13 @@ pub(crate) fn has_mpi(environment: &Environment) -> bool {
 
 /// Puts the driver in `tests/level-zero` behind the loader, with the loader's validation on.
 pub(crate) fn level_zero(target: &Path) -> Environment {
-    vec![
+    let mut environment = vec![
         ("ZE_ENABLE_ALT_DRIVERS", target.join("debug/deps/libsycl_level_zero_driver.so").into()),
         ("ZE_ENABLE_VALIDATION_LAYER", "1".into()),
         ("ZE_ENABLE_PARAMETER_VALIDATION", "1".into()),
-    ]
+    ];
+    environment.extend(is_ci().then(|| ("SYCL_TEST_REQUIRE", "level-zero".into())));
+    environment
 }
 
 fn install(micromamba: &Path, folder: &Path, prefix: &Path) -> Result<()> {

@@ -1,0 +1,14 @@
+//! The part of the device suite that rustc's optimisations bear on most, for a quick run with `--release`.
+
+mod barriers;
+mod bounds;
+mod checker;
+#[expect(dead_code, reason = "the rest of the suite uses the rest")]
+mod ids;
+mod level_zero;
+mod panics;
+
+#[test]
+fn images_are_valid() {
+    sycl_tests::images::validate_own();
+}

@@ -207,6 +207,7 @@ impl<T: PodElement> Chain<'_, T> {
 
     /// Given the `total` of the sub-group's elements, the combination of all elements before them. It
     /// means nothing in the first pass.
+    #[inline(never)]
     pub(super) fn before(
         &self,
         it: &NdItem<'_>,
@@ -216,23 +217,32 @@ impl<T: PodElement> Chain<'_, T> {
         op: impl Fn(T, T) -> T + Copy + Sync,
     ) -> T {
         let lanes = it.sub_group();
-        let speaks = lanes.lane() == lanes.size().wrapping_sub(1);
-        let in_tile =
-            it.group().exclusive_scan(if speaks { total } else { identity }, identity, op);
+        let in_tile = it.group().exclusive_scan(
+            if is_last_lane(it) { total } else { identity },
+            identity,
+            op,
+        );
         if lanes.group_id() == lanes.group_range().wrapping_sub(1) {
             let (entries, total) = (self.entries, op(in_tile, total));
-            if speaks && self.pass != Pass::Last {
-                entries.set_total(tile, total);
-            }
+            let publish = |state, value| {
+                if is_last_lane(it) {
+                    entries.write(tile, state, value);
+                }
+            };
             let carry = match self.pass {
-                Pass::Only => self.look_back(it, tile, identity, op),
-                Pass::First => identity,
+                Pass::Only => {
+                    publish(TOTAL, total);
+                    let carry = self.look_back(it, tile, identity, op);
+                    publish(PREFIX, op(carry, total));
+                    carry
+                }
+                Pass::First => {
+                    publish(TOTAL, total);
+                    identity
+                }
                 Pass::Last => entries.before(tile, identity),
             };
-            if speaks {
-                if self.pass == Pass::Only {
-                    entries.write(tile, PREFIX, op(carry, total));
-                }
+            if is_last_lane(it) {
                 self.carry.set(0, carry);
             }
         }
@@ -241,6 +251,7 @@ impl<T: PodElement> Chain<'_, T> {
     }
 
     /// Combines the tiles before `end`, a window of one for each lane at a time.
+    #[inline(never)]
     fn look_back(
         &self,
         it: &NdItem<'_>,
@@ -269,6 +280,21 @@ impl<T: PodElement> Chain<'_, T> {
             }
         }
     }
+}
+
+// rustc copies the code between two tests of one condition. Once it has copied a collective, the device
+// compiler no longer sees that the items stay together, and checks that at great cost. So these conditions
+// are calls that rustc does not look into.
+
+#[inline(never)]
+fn is_last_lane(it: &NdItem<'_>) -> bool {
+    it.sub_group().lane() == it.sub_group().size().wrapping_sub(1)
+}
+
+/// Whether `len` elements fill the tile of `size` with this index.
+#[inline(never)]
+pub(super) fn is_whole(tile: usize, size: usize, len: usize) -> bool {
+    tile < len / size
 }
 
 /// Where in its tile an item's unit of a `round` lies, if each item takes so many `rounds`. A sub-group

@@ -1,6 +1,6 @@
 //! Running combinations.
 
-use super::chain::{self, Links, Pass, place_in_tile};
+use super::chain::{self, Links, Pass, is_whole, place_in_tile};
 use super::plan::{CHUNK, GROUP, Runs, check_lengths, takes_tiles};
 use crate::{Buffer, NdRange, PodElement, Queue, Result, unroll};
 
@@ -100,12 +100,11 @@ impl<T: PodElement, F: Fn(T, T) -> T + Copy + Send + Sync + 'static> Scan<'_, T,
                 (h.read(self.input), h.write_only(self.output), links.chain(&h));
             h.parallel_for(NdRange::new(tiles * GROUP, GROUP), move |it| {
                 let (tile, lanes) = (chain.take_tile(&it), it.sub_group());
-                let is_whole = tile < input.len() / Self::TILE;
                 let chunk =
                     |round| tile * (Self::TILE / CHUNK) + place_in_tile(&it, Self::ROUNDS, round);
 
                 let mut values = [[identity; CHUNK]; MOST_ROUNDS];
-                if is_whole {
+                if is_whole(tile, Self::TILE, input.len()) {
                     unroll(Self::ROUNDS, |round| values[round] = input.get_chunk(chunk(round)));
                 } else {
                     unroll(Self::ROUNDS * CHUNK, |index| {
@@ -132,7 +131,7 @@ impl<T: PodElement, F: Fn(T, T) -> T + Copy + Send + Sync + 'static> Scan<'_, T,
                 if chain.pass == Pass::First {
                     return;
                 }
-                if is_whole {
+                if is_whole(tile, Self::TILE, input.len()) {
                     unroll(Self::ROUNDS, |round| {
                         let [a, b, c, d] = values[round];
                         let results = [op(before, a), op(before, b), op(before, c), op(before, d)];

@@ -116,7 +116,6 @@ intrinsics! {
     /// [`matrix_word`], right after. Matrix operations need a meeting of a full sub-group before them.
     fn matrix_load(from: *const u8, stride: u32, right: bool) -> u32;
     /// The product of the matrices of which this lane has the words `a` and `b`, plus that of `c`.
-    #[expect(clippy::too_many_arguments, reason = "an intrinsic takes only scalars")]
     fn matrix_multiply_add(
         a0: u32, a1: u32, a2: u32, a3: u32, a4: u32, a5: u32, a6: u32, a7: u32,
         b0: u32, b1: u32, b2: u32, b3: u32, b4: u32, b5: u32, b6: u32, b7: u32,
@@ -125,7 +124,6 @@ intrinsics! {
     /// One of the lane's eight words of a matrix, by a constant index. Their meaning is the device's.
     fn matrix_word(matrix: u32, index: u32) -> u32;
     /// Stores a 16 × 16 matrix of `f32` in a buffer.
-    #[expect(clippy::too_many_arguments, reason = "an intrinsic takes only scalars")]
     fn matrix_store(
         to: *mut u8, stride: u32,
         c0: u32, c1: u32, c2: u32, c3: u32, c4: u32, c5: u32, c6: u32, c7: u32

@@ -58,7 +58,7 @@ fn the_ways_that_a_device_would_not_take_agree_too() {
             run_child(device, "", "forward-progress");
             run_child(device, "", "sub-groups,work-group-size=64,local-memory=16384");
         } else if matches!(device.backend(), BackendKind::Host | BackendKind::Cpu) {
-            // Not software drivers: lavapipe is slow to compile tiles, and Intel's aborts on them.
+            // Not software drivers, which are slow to compile tiles.
             run_child(device, "tiles", "");
             run_child(device, "tiles", "forward-progress");
         }

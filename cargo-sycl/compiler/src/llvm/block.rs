@@ -95,16 +95,6 @@ impl<'m> Block<'m> {
             .block(unsafe { sys::InsertBasicBlockInContext(context, self.raw, c"".as_ptr()) })
     }
 
-    /// Makes this the last block of another function.
-    pub(crate) fn move_to(self, function: Value<'m>) {
-        let function = function.expect(super::ValueKind::Function);
-        // SAFETY: it is a function, and the block is in none when it is appended.
-        unsafe {
-            sys::RemoveBasicBlockFromParent(self.raw);
-            sys::AppendExistingBasicBlock(function, self.raw);
-        }
-    }
-
     /// Takes the edges from `predecessor` out of this block's phis, whose handles change.
     pub(crate) fn forget_predecessor(self, predecessor: Self) {
         for phi in self.phis() {

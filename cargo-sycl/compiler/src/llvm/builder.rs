@@ -296,17 +296,6 @@ impl<'m> Builder<'m> {
         build!(self, BuildAtomicRMW(op as i32, pointer.raw, value.raw, ordering as i32, 0))
     }
 
-    /// A relaxed compare-and-swap, whose result is the old value and whether it was `expected`.
-    pub(crate) fn compare_and_swap(
-        &self,
-        pointer: Value<'m>,
-        expected: Value<'m>,
-        new: Value<'m>,
-    ) -> Value<'m> {
-        let relaxed = Ordering::Relaxed as i32;
-        build!(self, BuildAtomicCmpXchg(pointer.raw, expected.raw, new.raw, relaxed, relaxed, 0))
-    }
-
     pub(crate) fn fence(&self, ordering: Ordering) -> Value<'m> {
         build!(self, BuildFence(ordering as i32, 0, UNNAMED))
     }

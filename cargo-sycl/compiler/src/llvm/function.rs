@@ -72,21 +72,10 @@ impl<'m> Value<'m> {
         self.module.optional(unsafe { sys::GetInitializer(self.expect(ValueKind::GlobalVariable)) })
     }
 
-    pub(crate) fn set_initializer(self, value: Self) {
-        assert!(value.is_constant() && value.ty() == self.value_type());
-        // SAFETY: it is a variable, and the value a constant of its type.
-        unsafe { sys::SetInitializer(self.expect(ValueKind::GlobalVariable), value.raw) }
-    }
-
     /// Whether this is a global variable that is never written.
     pub(crate) fn is_immutable(self) -> bool {
         // SAFETY: it is a variable.
         self.kind() == ValueKind::GlobalVariable && unsafe { sys::IsGlobalConstant(self.raw) != 0 }
-    }
-
-    pub(crate) fn make_immutable(self) {
-        // SAFETY: it is a variable.
-        unsafe { sys::SetGlobalConstant(self.expect(ValueKind::GlobalVariable), 1) }
     }
 
     pub(crate) fn is_thread_local(self) -> bool {

@@ -197,9 +197,7 @@ api! {
     SetComdat(global: Ref, comdat: Ref);
     GlobalGetValueType(global: Ref) -> Ref;
     GetInitializer(global: Ref) -> Ref;
-    SetInitializer(global: Ref, value: Ref);
     IsGlobalConstant(global: Ref) -> Bool;
-    SetGlobalConstant(global: Ref, constant: Bool);
     IsThreadLocal(global: Ref) -> Bool;
     DeleteGlobal(global: Ref);
     DeleteFunction(function: Ref);
@@ -232,8 +230,6 @@ api! {
     GetNextBasicBlock(block: Ref) -> Ref;
     AppendBasicBlockInContext(context: Ref, function: Ref, name: Text) -> Ref;
     InsertBasicBlockInContext(context: Ref, before: Ref, name: Text) -> Ref;
-    RemoveBasicBlockFromParent(block: Ref);
-    AppendExistingBasicBlock(function: Ref, block: Ref);
     GetBasicBlockParent(block: Ref) -> Ref;
     GetBasicBlockTerminator(block: Ref) -> Ref;
     BasicBlockAsValue(block: Ref) -> Ref;
@@ -351,9 +347,6 @@ api! {
     BuildStore(builder: Ref, value: Ref, pointer: Ref) -> Ref;
     BuildGEP2(builder: Ref, ty: Ref, pointer: Ref, indices: *const Ref, count: c_uint, name: Text) -> Ref;
     BuildAtomicRMW(builder: Ref, op: c_int, pointer: Ref, value: Ref, ordering: c_int, single: Bool) -> Ref;
-    BuildAtomicCmpXchg(
-        builder: Ref, pointer: Ref, expected: Ref, new: Ref, success: c_int, failure: c_int, single: Bool
-    ) -> Ref;
     BuildFence(builder: Ref, ordering: c_int, single: Bool, name: Text) -> Ref;
     BuildExtractValue(builder: Ref, aggregate: Ref, index: c_uint, name: Text) -> Ref;
     BuildInsertValue(builder: Ref, aggregate: Ref, value: Ref, index: c_uint, name: Text) -> Ref;

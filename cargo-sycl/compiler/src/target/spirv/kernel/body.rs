@@ -23,6 +23,7 @@ pub(super) struct Body<'a, 'm> {
     parameters: Vec<Word<'a>>,
     classes: Classes<'m>,
     sharing: Sharing<'m>,
+    has_sub_groups: bool,
 }
 
 impl<'a, 'm> Body<'a, 'm> {
@@ -37,7 +38,9 @@ impl<'a, 'm> Body<'a, 'm> {
             cfg.blocks.iter().flat_map(|block| block.instructions()).collect();
         let classes = Classes::of(&instructions);
         let sharing = Sharing::of(cfg, &Origins::of(&instructions));
-        Self { asm, interface, flow, parameters, classes, sharing }
+        let has_sub_groups =
+            instructions.into_iter().filter_map(Builtin::called_by).any(Builtin::needs_sub_groups);
+        Self { asm, interface, flow, parameters, classes, sharing, has_sub_groups }
     }
 
     /// `value`, or its integer if it is a pointer.
@@ -150,10 +153,11 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
         })
     }
 
-    /// Intel's compilers would thread the jumps, and so undo the structure. They cannot know that the
-    /// top bit of the first parameter is zero.
+    /// Intel's compilers would thread the jumps, and so undo the structure that sub-groups need. They
+    /// cannot know that the top bit of the first parameter is zero.
     fn destination(&self, number: Word<'a>) -> Word<'a> {
-        self.parameters.first().map_or(number, |&first| number ^ (first >> 63).resize(U32))
+        let first = self.parameters.first().filter(|_| self.has_sub_groups);
+        first.map_or(number, |&first| number ^ (first >> 63).resize(U32))
     }
 
     fn instruction(&self, instruction: Value<'m>) -> Result<Option<Word<'a>>> {

@@ -24,7 +24,6 @@ mod value;
 
 pub(crate) use self::block::Block;
 pub(crate) use self::builder::Builder;
-pub(crate) use self::constant::ConstantData;
 pub(crate) use self::debug::DebugLocation;
 pub(crate) use self::function::Linkage;
 #[cfg(test)]

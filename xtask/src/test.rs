@@ -29,7 +29,7 @@ pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
     // Its own tests need cargo-sycl built, and with the same features nothing compiles twice.
     let cargo_sycl = workspace::build_cargo_sycl(plain_tests().arg("--no-run"))?;
     let sycl = |words: &[&str], packages| with_tools(Command::new(&cargo_sycl), words, packages);
-    if !validation::is_loaded_by(&mut sycl(&["devices"], Vec::new()))? {
+    if !validation::works_in(&mut sycl(&["devices"], Vec::new()))? {
         tools::skip(&format!(
             "the validation of Vulkan calls: {} does not load",
             validation::LAYER
@@ -60,14 +60,14 @@ pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
     // The driver for tests compiles each kernel as OpenCL does, so one build of the two is enough.
     release.envs(tools::level_zero(&workspace.target));
     let stages = [
-        ("the compiler, the runtime and the command", plain_tests()),
         ("kernels in a debug build", debug),
         ("kernels in a release build", release),
+        ("the compiler, the runtime and the command", plain_tests()),
     ];
     let mut failures = Vec::new();
     for (subject, mut command) in stages {
         process::status("Testing", subject);
-        if let Err(error) = validation::run(&mut command) {
+        if let Err(error) = process::run(validation::enable(&mut command)) {
             failures.push(format!("\n  {subject}: {error:#}"));
         }
     }

@@ -203,6 +203,10 @@ impl Not for Word<'_> {
 
     fn not(self) -> Self {
         match self.ty {
+            // Intel's GPU compiler crashes on `OpLogicalNot`.
+            Scalar::Bool if self.asm.flavour == super::Flavour::Kernel => {
+                self.binary(Op::LogicalNotEqual, 1)
+            }
             Scalar::Bool => self.unary(Op::LogicalNot, self.ty),
             _ => self.binary(Op::BitwiseXor, u64::MAX),
         }

@@ -178,7 +178,7 @@ impl Lowering<'_> {
         let mut images = Vec::new();
         for formats in formats.chunk_by(target::share_passes) {
             let (mut module, format) = (module.clone(), formats[0]);
-            failures::run(&module, form, format);
+            failures::run(&mut module, form, format)?;
             portable::run(&mut module, format)?;
             collectives::lanes::run(&mut module, &self.machine, format)?;
             let parameters = arguments::assign(&module, format);

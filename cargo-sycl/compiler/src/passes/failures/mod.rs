@@ -15,6 +15,7 @@ use super::local_memory::Layout;
 use crate::analysis::cfg::{Cfg, PostDominator};
 use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::builtin::{self, Builtin};
+use crate::diagnostic::Result;
 use crate::llvm::{Block, Builder, Module, Opcode, Value};
 
 /// What it takes to keep a group together at its barriers.
@@ -94,7 +95,15 @@ pub(crate) fn reserve(module: &Module, form: Form, layout: &mut Layout) {
     }
 }
 
-pub(crate) fn run(module: &Module, form: Form, format: ImageFormat) {
+pub(crate) fn run(module: &mut Module, form: Form, format: ImageFormat) -> Result<()> {
+    if form == Form::Fallible {
+        module.run("function(loop-simplify)", None)?;
+    }
+    lower(module, form, format);
+    Ok(())
+}
+
+fn lower(module: &Module, form: Form, format: ImageFormat) {
     let kernel = builtin::kernel(module);
     let native = format == ImageFormat::Ptx;
     if form == Form::Plain {
@@ -176,7 +185,7 @@ mod tests {
         let mut module = kernel(
             "br label %a  a: BARRIER br i1 %few, label %fail, label %b  b: br i1 %all, label %a, label %done",
         );
-        run(&module, Form::Fallible, ImageFormat::Ptx);
+        lower(&module, Form::Fallible, ImageFormat::Ptx);
         module.run("sroa,adce,simplifycfg", None).unwrap();
         assert_eq!(Builtin::VotingBarrier.calls(&module).len(), 1);
         assert_eq!(Builtin::Barrier.calls(&module).len(), 1);
@@ -187,7 +196,7 @@ mod tests {
     fn a_divergent_barrier_becomes_a_round() {
         let mut module = kernel(EARLY_RETURN);
         reserve(&module, Form::Divergent, &mut Layout::default());
-        run(&module, Form::Divergent, ImageFormat::SpirvVulkan);
+        lower(&module, Form::Divergent, ImageFormat::SpirvVulkan);
         module.run("sroa,adce", None).unwrap();
         insta::assert_snapshot!(definitions(&module));
     }

@@ -1,11 +1,12 @@
 //! Has a failed work-item go on to where its group meets next, and the group leave together from there.
 //!
 //! The item skips all code on the way, so that place must follow whichever way the others take. It is
-//! the next barrier, or else a new one just before the branch that decides which barrier comes next.
+//! the next barrier, or else a new one just before the branch that decides which barrier comes next, or
+//! before the loop that holds it. A jump into a loop would give that a second entry, which drivers get wrong.
 //! Items never wait at two different barriers: PTX allows that, but a warp's lanes then deadlock at the
 //! points where the driver has them reconverge.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::poll::Poll;
 use super::{is_barrier, is_failure, record};
@@ -23,7 +24,7 @@ type Place<'m> = Option<Value<'m>>;
 pub(super) struct Plan<'m>(Vec<(Place<'m>, Vec<(Value<'m>, Block<'m>)>)>);
 
 impl<'m> Plan<'m> {
-    /// `None` if a failure has no one place to go to.
+    /// Needs one block before each loop that leads only to it. `None` if a failure has no one place to go to.
     pub(super) fn of(module: &'m Module) -> Option<Self> {
         let cfg = Cfg::of(builtin::kernel(module));
         let (joins, blocks) = (cfg.post_dominators(), 0..cfg.blocks.len());
@@ -40,6 +41,18 @@ impl<'m> Plan<'m> {
             let region = cfg.after(block, |next| joins[block] == PostDominator::Block(next));
             region.iter().zip(&barriers).any(|(&inside, barrier)| inside && barrier.is_some())
         };
+        let enters_loop_of_barriers = |block: usize| {
+            let [header] = cfg.successors[block][..] else { return false };
+            let (mut inside, mut pending) = (HashSet::from([header]), Vec::new());
+            pending.extend(cfg.predecessors[header].iter().filter(|&&b| cfg.dominates(header, b)));
+            let is_loop = !pending.is_empty();
+            while let Some(member) = pending.pop() {
+                if inside.insert(member) {
+                    pending.extend(&cfg.predecessors[member]);
+                }
+            }
+            is_loop && !inside.contains(&block) && inside.iter().any(|&b| barriers[b].is_some())
+        };
         // Post-dominators come later in the order but for loops, so most walks end at a known block.
         let mut after = HashMap::<usize, Place<'m>>::new();
         let mut place_after = |start: usize| {
@@ -47,7 +60,9 @@ impl<'m> Plan<'m> {
             let place = loop {
                 match (after.get(&block), joins[block]) {
                     (Some(&known), _) => break known,
-                    _ if chooses_barrier(block) => break Some(cfg.blocks[block].terminator()),
+                    _ if chooses_barrier(block) || enters_loop_of_barriers(block) => {
+                        break Some(cfg.blocks[block].terminator());
+                    }
                     (_, PostDominator::Block(next)) if barriers[next].is_none() => block = next,
                     (_, PostDominator::Block(next)) => break barriers[next],
                     _ => break None,

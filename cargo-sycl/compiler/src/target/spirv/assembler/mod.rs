@@ -2,6 +2,7 @@
 
 mod flow;
 mod function;
+mod jumps;
 mod word;
 
 use std::cell::{Cell, RefCell};

@@ -1,7 +1,7 @@
-//! Writes a kernel's blocks as `if`s and loops, and carries values between them.
+//! Writes a kernel's blocks, as `if`s and loops or as they are, and carries values between them.
 //!
-//! Vulkan demands that form. The Kernel flavour allows any, but its drivers keep the lanes of a sub-group
-//! together only where the control flow is structured.
+//! Vulkan demands the first form. The Kernel flavour's drivers compile the second far more quickly, but keep
+//! the lanes of a sub-group together only in the first.
 
 mod loops;
 mod structure;
@@ -70,6 +70,32 @@ impl<'a, 'm> Flow<'a, 'm> {
         self.statements(body, &self.structure.statements)
     }
 
+    /// Like [`write`](Self::write), with plain jumps.
+    pub(super) fn write_unstructured(&self, body: Body<'_, 'a, 'm>) -> Result<()> {
+        let (asm, cfg) = (self.asm, self.cfg);
+        let labels: Vec<_> = (0..=cfg.blocks.len()).map(|_| asm.label()).collect();
+        for (from, block) in cfg.blocks.iter().enumerate() {
+            // Nothing jumps to the entry, which goes on from the function's variables.
+            if from > 0 {
+                asm.enter(labels[from]);
+            }
+            self.statement(body, &Statement::Block(from))?;
+            // A phi's variable is read only on entry to its block, so the edge not taken does no harm.
+            cfg.successors[from].iter().try_for_each(|&to| self.set_phis(body, from, to))?;
+            match cfg.successors[from][..] {
+                [] => asm.jump(labels[cfg.blocks.len()]),
+                [to] => asm.jump(labels[to]),
+                [then, otherwise] => {
+                    let condition = body.value(block.terminator().operand(0))?;
+                    asm.branch(condition, labels[then], labels[otherwise]);
+                }
+                _ => return Err(untranslatable(block.terminator())),
+            }
+        }
+        asm.enter(labels[cfg.blocks.len()]);
+        Ok(())
+    }
+
     pub(super) fn result(
         &self,
         body: Body<'_, 'a, 'm>,
@@ -131,14 +157,19 @@ impl<'a, 'm> Flow<'a, 'm> {
     }
 
     fn edge(&self, body: Body<'_, 'a, 'm>, from: usize, to: usize) -> Result<()> {
+        self.set_phis(body, from, to)?;
+        if self.structure.tested[to] {
+            self.asm.store(self.destination, self.asm.u32(to as u32));
+        }
+        Ok(())
+    }
+
+    fn set_phis(&self, body: Body<'_, 'a, 'm>, from: usize, to: usize) -> Result<()> {
         for phi in self.phis_of(to) {
             let edge =
                 phi.incoming().into_iter().find(|&(_, block)| block == self.cfg.blocks[from]);
             let (value, _) = edge.ok_or_else(|| untranslatable(phi))?;
             self.asm.store(self.phi(body, phi)?, body.incoming(phi, value)?);
-        }
-        if self.structure.tested[to] {
-            self.asm.store(self.destination, self.asm.u32(to as u32));
         }
         Ok(())
     }

@@ -23,7 +23,6 @@ pub(super) struct Body<'a, 'm> {
     parameters: Vec<Word<'a>>,
     classes: Classes<'m>,
     sharing: Sharing<'m>,
-    has_sub_groups: bool,
 }
 
 impl<'a, 'm> Body<'a, 'm> {
@@ -38,9 +37,7 @@ impl<'a, 'm> Body<'a, 'm> {
             cfg.blocks.iter().flat_map(|block| block.instructions()).collect();
         let classes = Classes::of(&instructions);
         let sharing = Sharing::of(cfg, &Origins::of(&instructions));
-        let has_sub_groups =
-            instructions.into_iter().filter_map(Builtin::called_by).any(Builtin::needs_sub_groups);
-        Self { asm, interface, flow, parameters, classes, sharing, has_sub_groups }
+        Self { asm, interface, flow, parameters, classes, sharing }
     }
 
     /// `value`, or its integer if it is a pointer.
@@ -156,8 +153,7 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
     /// Intel's compilers would thread the jumps, and so undo the structure that sub-groups need. They
     /// cannot know that the top bit of the first parameter is zero.
     fn destination(&self, number: Word<'a>) -> Word<'a> {
-        let first = self.parameters.first().filter(|_| self.has_sub_groups);
-        first.map_or(number, |&first| number ^ (first >> 63).resize(U32))
+        self.parameters.first().map_or(number, |&first| number ^ (first >> 63).resize(U32))
     }
 
     fn instruction(&self, instruction: Value<'m>) -> Result<Option<Word<'a>>> {

@@ -15,7 +15,7 @@ use self::interface::Interface;
 use super::assembler::{Assembler, Flavour};
 use super::flow::Flow;
 use crate::analysis::cfg::Cfg;
-use crate::builtin;
+use crate::builtin::{self, Builtin};
 use crate::diagnostic::Result;
 use crate::target::Code;
 
@@ -30,7 +30,13 @@ pub(super) fn translate(cfg: &Cfg<'_>, parameters: usize) -> Result<Code> {
             return Ok(());
         }
         let flow = Flow::new(&asm, cfg)?;
-        flow.write(&Body::new(&asm, &interface, &flow, cfg, parameters))
+        let body = Body::new(&asm, &interface, &flow, cfg, parameters);
+        let instructions = cfg.blocks.iter().flat_map(|block| block.instructions());
+        if instructions.filter_map(Builtin::called_by).any(Builtin::needs_sub_groups) {
+            flow.write(&body)
+        } else {
+            flow.write_unstructured(&body)
+        }
     })?;
     Ok(interface.finish(kernel))
 }

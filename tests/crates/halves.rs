@@ -23,6 +23,8 @@ macro_rules! half_tests {
                     let middle = this.to_bits().midpoint(next.to_bits());
                     let near = [middle - 1, middle, middle + 1, this.to_bits()];
                     let far = f32::from_bits(u32::from(pattern) << 16 | 0x1000);
+                    // The bits near a NaN depend on its payload, which is the device's choice.
+                    let near = if this.is_nan() || next.is_nan() { [0; 4] } else { near };
                     let rounded = near.map(|near| bits($ty::from_f32(f32::from_bits(near))));
                     ((!this.is_nan()).then_some(this.to_bits()), rounded, bits($ty::from_f32(far)))
                 });

@@ -109,7 +109,8 @@ fn lines_that_do_not_fit_are_reported_and_the_next_launch_has_room_again() {
         if queue.device().backend() == sycl::BackendKind::Host {
             assert_eq!((kept.len(), &*said.stderr), (FLOOD, ""));
         } else {
-            assert!((1..FLOOD).contains(&kept.len()), "{} lines", kept.len());
+            // A GPU can run out of room while every item is still in its line.
+            assert!(kept.len() < FLOOD, "{} lines", kept.len());
             let warnings = lines(&said.stderr, "warning: kernel `");
             assert!(warnings.len() == 1 && warnings[0].contains("SYCL_PRINT_MIB"), "{warnings:?}");
         }

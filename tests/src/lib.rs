@@ -7,7 +7,7 @@ pub mod expect;
 pub mod images;
 pub mod library;
 pub mod products;
-mod skip;
+pub mod skip;
 
 /// All that a device test needs.
 pub mod prelude {

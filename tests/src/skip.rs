@@ -3,7 +3,7 @@
 use std::io::Write;
 
 /// Prints past the test runner's capture, so that it is seen when the test passes.
-pub(crate) fn announce(what: &str) {
+pub fn announce(what: &str) {
     let _ = writeln!(std::io::stderr().lock(), "SKIPPED: {what}");
 }
 

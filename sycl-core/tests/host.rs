@@ -2,7 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use sycl::prelude::*;
@@ -89,5 +89,35 @@ fn only_kernels_panic_quietly_and_pending_work_does_not_delay_the_exit() -> sycl
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{stderr}");
     assert!(stderr.contains("in a thread") && !stderr.contains("in item"), "{stderr}");
+    Ok(())
+}
+
+#[test]
+fn a_subscriber_sees_the_spans_of_a_command() -> sycl::Result<()> {
+    use tracing::{Event, Metadata, Subscriber, span};
+
+    static NAMES: Mutex<Vec<&str>> = Mutex::new(Vec::new());
+    struct Names;
+    impl Subscriber for Names {
+        fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+            metadata.target().starts_with("sycl")
+        }
+        fn new_span(&self, span: &span::Attributes<'_>) -> span::Id {
+            NAMES.lock().unwrap().push(span.metadata().name());
+            span::Id::from_u64(1)
+        }
+        fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
+        fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+        fn event(&self, _: &Event<'_>) {}
+        fn enter(&self, _: &span::Id) {}
+        fn exit(&self, _: &span::Id) {}
+    }
+    tracing::subscriber::set_global_default(Names).unwrap();
+
+    let queue = host()?;
+    queue.submit(|h| h.parallel_for(1, |_| {}))?.wait()?;
+    queue.submit(|h| h.host_task(|| Ok(())))?.wait()?;
+    let names = NAMES.lock().unwrap();
+    assert!(names.contains(&"submit") && names.contains(&"host_task"), "{names:?}");
     Ok(())
 }

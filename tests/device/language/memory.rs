@@ -196,3 +196,23 @@ fn a_large_private_array() {
         composite.iter().filter(|&&marked| marked).count()
     });
 }
+
+#[test]
+fn loads_whose_indices_are_wide_quotients_and_remainders_stay_apart() {
+    const ROWS: usize = 66;
+    fn order(rows: &[[u64; 2]], row: usize) -> [bool; 2] {
+        let step = u64::MAX / ROWS as u64 + 1;
+        let [a, b] = rows[row];
+        let at = |index: u64| rows[index as usize][1];
+        [at(a % ROWS as u64) < at(b % ROWS as u64), at(a / step) < at(b / step)]
+    }
+    let rows: Vec<_> = super::random_words(ROWS).map(|word| [word, word.rotate_left(29)]).collect();
+    on_each_device(|queue| {
+        let input = Buffer::from_slice(&rows);
+        let found = queue.collect(|h| {
+            let input = h.read(&input);
+            h.parallel_map(ROWS, move |row| order(input.as_slice(), row))
+        })?;
+        assert_holds(&found, (0..ROWS).map(|row| order(&rows, row)))
+    });
+}

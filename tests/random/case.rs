@@ -10,8 +10,8 @@ use crate::vocabulary::Words;
 /// How many launches allow one work-item to panic.
 const VICTIMS: usize = 4;
 
-/// Kernels that end the process on Intel's CPU runtime; see "Known faults" in `docs/backends.md`.
-const CRASH_INTELS_VECTORISER: [u64; 1] = [12];
+/// Kernels that fail on Intel's CPU runtime; see "Known faults" in `docs/backends.md`.
+const FAIL_ON_INTELS_RUNTIME: [u64; 2] = [12, 25];
 
 pub(crate) struct Case {
     pub(crate) items: usize,
@@ -60,7 +60,7 @@ impl Case {
         on_devices_with(self.aspects, |queue| {
             let is_intels =
                 [BackendKind::OpenCl, BackendKind::LevelZero].contains(&queue.device().backend());
-            if is_intels && CRASH_INTELS_VECTORISER.contains(&seed) {
+            if is_intels && FAIL_ON_INTELS_RUNTIME.contains(&seed) {
                 announce(&format!("seed {seed} on {}: a known fault", queue.device()));
                 return Ok(());
             }

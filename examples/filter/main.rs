@@ -46,7 +46,7 @@ fn filter(input: Option<&Path>, output: &Path) -> Result<(), Box<dyn Error>> {
     let (width, height) = picture.dimensions();
     let extent = [height as usize, width as usize];
 
-    let queue = Queue::profiling(Queue::new()?.device())?;
+    let queue = Queue::new()?.profiling();
     println!("device: {}", queue.device().name());
 
     let colour = Buffer::from_slice(picture.as_chunks().0).reshape(extent)?;

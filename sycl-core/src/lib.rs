@@ -67,7 +67,7 @@ pub use self::event::Event;
 pub use self::handler::{
     Command, Handler, IndexSpace, Mapped, NdRange, Targets, TaskRead, TaskResult, TaskWrite,
 };
-pub use self::queue::{Queue, QueueProperty};
+pub use self::queue::Queue;
 pub use self::recording::Recording;
 pub use self::usm::{Usm, UsmKind};
 

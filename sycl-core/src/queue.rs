@@ -23,16 +23,6 @@ pub struct Queue {
     draft: Option<Arc<Mutex<Option<Draft>>>>,
 }
 
-/// Something that a queue does besides; see [`Queue::with`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum QueueProperty {
-    /// Each command starts after the one before has ended, but does not fail because that did.
-    InOrder,
-    /// Events know their [`elapsed`](Event::elapsed) time. Each command costs a little more.
-    Profiling,
-}
-
 impl Queue {
     /// A queue on the best device that this binary can run on: a discrete GPU, an integrated GPU, or
     /// the host. If a GPU is passed over, one line on stderr says why, once.
@@ -50,37 +40,34 @@ impl Queue {
     /// # Errors
     /// If its driver cannot open it.
     pub fn on(device: &Device) -> Result<Self> {
-        Self::with(device, &[])
+        Ok(Self { ledger: Arc::new(Ledger::new(device.context()?, false, false)), draft: None })
     }
 
-    /// A queue on `device` that has `properties`.
-    ///
-    /// # Errors
-    /// As for [`on`](Self::on).
-    pub fn with(device: &Device, properties: &[QueueProperty]) -> Result<Self> {
-        let [is_in_order, is_timed] =
-            [QueueProperty::InOrder, QueueProperty::Profiling].map(|it| properties.contains(&it));
-        Ok(Self {
-            ledger: Arc::new(Ledger::new(device.context()?, is_in_order, is_timed)),
-            draft: None,
-        })
+    /// Another queue, like this one but in order: each of its commands starts after the one before has
+    /// ended, and does not fail because that did.
+    #[must_use = "this makes another queue, and changes nothing of this one"]
+    pub fn in_order(&self) -> Self {
+        self.another(true, self.ledger.is_timed)
     }
 
-    /// A queue on `device` that is [in order](QueueProperty::InOrder).
+    /// Another queue, like this one but with events that know their [`elapsed`](Event::elapsed) time.
+    /// Each command costs a little more.
     ///
-    /// # Errors
-    /// As for [`on`](Self::on).
-    pub fn in_order(device: &Device) -> Result<Self> {
-        Self::with(device, &[QueueProperty::InOrder])
+    /// ```
+    /// # use sycl::prelude::*;
+    /// let queue = Queue::new()?.in_order().profiling();
+    /// let event = queue.submit(|h| h.parallel_for(1, |_| {}))?;
+    /// println!("{:?}", event.elapsed()?);
+    /// # sycl::Result::<()>::Ok(())
+    /// ```
+    #[must_use = "this makes another queue, and changes nothing of this one"]
+    pub fn profiling(&self) -> Self {
+        self.another(self.ledger.is_in_order(), true)
     }
 
-    /// A queue on `device` whose events know their [`elapsed`](Event::elapsed) time. Each command
-    /// costs a little more.
-    ///
-    /// # Errors
-    /// As for [`on`](Self::on).
-    pub fn profiling(device: &Device) -> Result<Self> {
-        Self::with(device, &[QueueProperty::Profiling])
+    fn another(&self, is_in_order: bool, is_timed: bool) -> Self {
+        let ledger = Ledger::new(self.ledger.context, is_in_order, is_timed);
+        Self { ledger: Arc::new(ledger), draft: self.draft.clone() }
     }
 
     /// The device that runs the commands.

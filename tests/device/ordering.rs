@@ -108,7 +108,7 @@ fn events_can_be_waited_for_in_any_order_and_again() {
 fn only_a_profiling_queue_times_its_commands() {
     on_each_device(|queue| {
         let values = Buffer::filled(1 << 18, 1);
-        let profiling = Queue::profiling(queue.device())?;
+        let profiling = queue.profiling();
         assert!(submit_step(&profiling, &values, 0)?.elapsed()? > Duration::ZERO);
         error_of(submit_step(queue, &values, 0)?.elapsed(), ErrorKind::Unsupported, &["profiling"]);
         Ok(())

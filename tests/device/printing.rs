@@ -23,7 +23,7 @@ const ROUNDS: usize = 11;
 #[test]
 #[ignore = "runs as a child of another test"]
 fn print_from_items_and_groups() -> sycl::Result<()> {
-    let queue = Queue::in_order(Queue::new()?.device())?;
+    let queue = Queue::new()?.in_order();
     let values = Buffer::from_vec((0..100).map(|i| i * 7 - 50).collect::<Vec<i32>>());
     println!();
     let items = |round: usize, count: usize| {

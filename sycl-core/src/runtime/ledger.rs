@@ -14,7 +14,7 @@ use crate::{Error, Result};
 /// A queue's properties, and what its next `wait` waits for and reports.
 pub(crate) struct Ledger {
     pub(crate) context: &'static Context,
-    pub(super) is_timed: bool,
+    pub(crate) is_timed: bool,
     /// The latest command, if the queue is in order.
     pub(super) latest: Option<Mutex<Option<Progress>>>,
     /// Its commands that are still in the graph.

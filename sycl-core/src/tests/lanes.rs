@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 
 use super::mock::{Log, Setup};
 use super::{arguments, launch};
-use crate::{Buffer, Queue, Result, Usm};
+use crate::{Buffer, Result, Usm};
 
 /// The stream of each launch, numbered by first use.
 fn streams(log: &Mutex<Log>) -> Vec<usize> {
@@ -53,7 +53,7 @@ fn the_two_sides_of_a_diamond_overlap() -> Result<()> {
 #[test]
 fn explicit_order_keeps_unrelated_commands_on_one_stream() -> Result<()> {
     let (queue, log) = Setup::new(arguments(0)).open();
-    let in_order = Queue::in_order(queue.device())?;
+    let in_order = queue.in_order();
     let [a, b, c, d] = [(); 4].map(|()| Buffer::zeroed(4));
     launch(&in_order, 4, [], &a)?;
     let second = launch(&in_order, 4, [], &b)?;

@@ -7,7 +7,6 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use sycl::QueueProperty::{InOrder, Profiling};
 use sycl::{BackendKind, NativeDevice, NativeStream};
 use sycl_tests::devices::host_queue;
 use sycl_tests::prelude::*;
@@ -45,8 +44,7 @@ fn a_command_follows_the_events_that_it_depends_on_and_fails_with_them() {
 #[test]
 fn an_in_order_queue_orders_unrelated_commands_and_outlives_a_failure() {
     on_each_device(|queue| {
-        let (queue, seen) =
-            (Queue::with(queue.device(), &[InOrder, Profiling])?, Arc::new(Mutex::new(Vec::new())));
+        let (queue, seen) = (queue.in_order().profiling(), Arc::new(Mutex::new(Vec::new())));
         let (poison, mut kernels) = (Buffer::filled(5000, POISON), Vec::<Event>::new());
         for round in 0..10 {
             let input = if round == 4 { &poison } else { &Buffer::zeroed(5000) };

@@ -211,7 +211,7 @@ fn run(seed: u64, devices: &[Device]) -> sycl::Result<()> {
     let shared: Vec<_> = devices.iter().map(Queue::on).collect::<sycl::Result<_>>()?;
     let play = |stripe: usize| {
         // A shared in-order queue would tie each thread to the others' accessors.
-        let own = devices.iter().map(Queue::in_order).collect::<sycl::Result<Vec<_>>>()?;
+        let own: Vec<_> = shared.iter().map(Queue::in_order).collect();
         let mut player = Player {
             random: Rng::with_seed(seed * THREADS as u64 + stripe as u64),
             queues: &[&shared[..], &shared, &own].concat(),

@@ -51,7 +51,7 @@ impl Contest {
         let vulkan = vulkan.ok_or_else(|| format!("no Vulkan driver offers {}", cuda.name()))?;
         Ok(Self {
             vendor: Vendor::open(vendor)?,
-            queues: [Queue::in_order(&cuda)?, Queue::in_order(&vulkan)?],
+            queues: [Queue::on(&cuda)?.in_order(), Queue::on(&vulkan)?.in_order()],
         })
     }
 

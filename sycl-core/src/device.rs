@@ -64,24 +64,6 @@ pub enum Aspect {
     ForwardProgress,
 }
 
-impl Aspect {
-    /// Every aspect.
-    pub const ALL: &[Self] = &[
-        Self::Cpu,
-        Self::Gpu,
-        Self::Fp64,
-        Self::Fp32Subnormals,
-        Self::Fp64Subnormals,
-        Self::Atomic64,
-        Self::LocalAtomic64,
-        Self::Storage8,
-        Self::Storage16,
-        Self::SubGroups,
-        Self::JointMatrices,
-        Self::ForwardProgress,
-    ];
-}
-
 impl Device {
     /// Every device of every back end, whether or not this binary has images for it. A GPU that
     /// several back ends reach is here once for each.

@@ -69,7 +69,7 @@ pub use self::handler::{
 };
 pub use self::queue::Queue;
 pub use self::recording::Recording;
-pub use self::usm::{Usm, UsmKind};
+pub use self::usm::Usm;
 
 /// All that most programs need: `use sycl::prelude::*`.
 pub mod prelude {

@@ -57,6 +57,7 @@ pub(crate) use self::command::{
 pub(crate) use self::context::Context;
 pub(crate) use self::lease::Lease;
 pub(crate) use self::ledger::Ledger;
+pub(crate) use self::pool::UsmKind;
 pub(crate) use self::progress::{Alarm, Progress};
 pub(crate) use self::replay::{Draft, Plan};
 pub(crate) use self::scheduler::submit;

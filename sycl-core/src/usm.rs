@@ -6,21 +6,8 @@ use std::ops::Deref;
 use bytemuck::Zeroable;
 
 use crate::error::error;
-use crate::runtime::Storage;
+use crate::runtime::{Storage, UsmKind};
 use crate::{Buffer, Device, DevicePtr, Element, Result};
-
-/// Where a [`Usm`] allocation lies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum UsmKind {
-    /// In the device's memory. The host copies to and from it.
-    Device,
-    /// In pinned memory of the host, which both sides use in place. A copy between this and the device
-    /// runs at the link's full speed, beside kernels.
-    Host,
-    /// Wherever it was last used, if the driver can move it, and else as `Host`. Both sides use it in place.
-    Shared,
-}
 
 /// Elements at a fixed address of one device, so that [`DevicePtr`]s to them can be stored.
 ///
@@ -66,7 +53,7 @@ pub struct Usm<T> {
 }
 
 impl<T: Element + Zeroable> Usm<T> {
-    /// `len` zeros in the memory of `device`.
+    /// `len` zeros in the memory of `device`. The host copies to and from them.
     ///
     /// # Errors
     /// `OutOfMemory` if they do not fit, as for each kind.
@@ -74,12 +61,14 @@ impl<T: Element + Zeroable> Usm<T> {
         Self::zeroed(device, UsmKind::Device, len)
     }
 
-    /// `len` zeros in [pinned memory](UsmKind::Host) that `device` can reach.
+    /// `len` zeros in pinned memory of the host, which it and `device` use in place. A copy between this
+    /// and the device runs at the link's full speed, beside kernels.
     pub fn host(device: &Device, len: usize) -> Result<Self> {
         Self::zeroed(device, UsmKind::Host, len)
     }
 
-    /// `len` zeros in [memory that moves](UsmKind::Shared) between `device` and the host.
+    /// `len` zeros that the host and `device` use in place. They lie wherever they were last used if the
+    /// driver can move them, and else as those of [`host`](Self::host) do.
     pub fn shared(device: &Device, len: usize) -> Result<Self> {
         Self::zeroed(device, UsmKind::Shared, len)
     }
@@ -134,11 +123,6 @@ impl<T: Element> Usm<T> {
     /// The address of the first element, on the device.
     pub fn as_ptr(&self) -> DevicePtr<T> {
         self.start
-    }
-
-    /// Where it lies.
-    pub fn kind(&self) -> UsmKind {
-        self.kind
     }
 }
 

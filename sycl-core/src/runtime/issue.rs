@@ -10,9 +10,10 @@ use super::profile::Activity;
 use super::progress::{Receipt, Timing};
 use super::ticket::{Attempt, Stall};
 use super::{
-    Access, Action, Code, CommandGroup, Context, Dependence, Launch, Ledger, Operation, host_task,
+    Access, Action, Code, CommandGroup, Context, Dependence, Launch, Ledger, Operation, UsmKind,
+    host_task,
 };
-use crate::{Result, UsmKind};
+use crate::Result;
 
 /// A smaller copy from or to pinned memory is over before two lanes could have met.
 const MIN_ROUTED_COPY: usize = 64 << 10;

@@ -9,10 +9,10 @@ use sycl_hal::{Allocation, Step, Stream};
 use super::bytes::{freeze, repeated_word};
 use super::pool::{self, Block, Reuse};
 use super::ticket::Frontier;
-use super::{Context, HostMemory};
+use super::{Context, HostMemory, UsmKind};
 use crate::device::alternatives;
 use crate::error::error;
-use crate::{Error, Result, UsmKind};
+use crate::{Error, Result};
 
 /// What every back end aligns an allocation to.
 const BASE_ALIGNMENT: usize = 256;

@@ -10,7 +10,18 @@ use sycl_hal::{Allocation, DeviceInfo, DeviceType};
 
 use super::ticket::Frontier;
 use super::{Context, capture};
-use crate::{Result, UsmKind};
+use crate::Result;
+
+/// Where a block of memory lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum UsmKind {
+    /// In the device's memory.
+    Device,
+    /// In pinned memory of the host.
+    Host,
+    /// Wherever it was last used, if the driver can move it, and else as `Host`.
+    Shared,
+}
 
 /// The most that is kept of the host's own memory, which its allocator reuses well enough.
 const MAX_BYTES_ON_CPU: u64 = 256 << 20;

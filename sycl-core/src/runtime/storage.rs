@@ -8,15 +8,15 @@ use std::sync::OnceLock;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::Context;
 use super::claims::Claims;
 use super::memory::Memory;
 use super::pool::Reuse;
 use super::ranges::RangeMap;
 use super::segment::{OnDevice, OnHost, Segment};
 use super::ticket::{Frontier, Stamp};
+use super::{Context, UsmKind};
 use crate::error::error;
-use crate::{Error, Result, UsmKind};
+use crate::{Error, Result};
 
 /// A buffer without its types.
 pub(crate) struct Storage {

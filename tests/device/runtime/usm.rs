@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sycl::{BackendKind, UsmKind};
+use sycl::BackendKind;
 use sycl_tests::devices::host_queue;
 use sycl_tests::prelude::*;
 
@@ -13,19 +13,20 @@ fn each_kind_starts_as_zeros_and_works_as_a_buffer() {
     const LEN: usize = 100_000;
     on_each_device(|queue| {
         // The second round gets the memory of the first.
-        for allocate in [Usm::device, Usm::host, Usm::shared].repeat(2) {
+        let kinds = [Usm::device, Usm::host, Usm::shared].into_iter().zip([false, true, true]);
+        for (allocate, is_in_reach) in kinds.clone().chain(kinds) {
             let (memory, copy) = (allocate(queue.device(), LEN)?, Buffer::zeroed(LEN));
             assert_holds(&memory, vec![0; LEN])?;
             queue.submit(|h| count(h, &copy, 0))?;
             queue.submit(|h| h.copy(&copy, &memory))?;
             memory.copy_from_slice(1, &[50])?;
-            if memory.kind() != UsmKind::Device {
+            if is_in_reach {
                 memory.host_write()?[1] += 1;
             }
             queue.submit(|h| h.prefetch(&memory))?;
             queue.submit(|h| mix(h, &memory, &copy))?;
             queue.submit(|h| h.copy(&copy.slice(1..), &memory.slice(1..)))?;
-            let second = if memory.kind() == UsmKind::Device { 50 } else { 51 };
+            let second = if is_in_reach { 51 } else { 50 };
             let rest = (2..LEN as u32).map(|i| step(i, i));
             assert_holds(&memory, [0, step(1, second)].into_iter().chain(rest))?;
         }

@@ -4,7 +4,7 @@ use std::any::type_name;
 
 use sycl_abi::entry::expect_group_size;
 use sycl_device_lib::kernel::{
-    Body, Elements, Exclusive, ForEach, Kernel, Map, Partials, RangeKernel, ReduceKernel, Terms,
+    Body, Exclusive, ForEach, Kernel, Map, Partials, RangeKernel, ReduceKernel, Terms,
     WorkGroupKernel,
 };
 
@@ -55,7 +55,7 @@ impl<'h> Handler<'h> {
     /// ```
     pub fn parallel_for_each<T: Targets, F>(self, targets: T, kernel: F) -> Command<'h>
     where
-        F: for<'e> Fn(T::Extent, <T::Elements as Elements>::Mut<'e>) + Copy + Send + Sync + 'h,
+        F: for<'e> Fn(T::Extent, T::Item<'e>) + Copy + Send + Sync + 'h,
     {
         let (elements, extent) = targets.bind(&self);
         self.launch_range::<F, _>(extent, ForEach(elements, kernel))

@@ -18,8 +18,11 @@ pub trait Targets: sealed::Sealed {
     /// The type of the buffers' extent.
     type Extent: Extent;
 
+    /// What the kernel takes after the id.
+    type Item<'e>;
+
     #[doc(hidden)]
-    type Elements: Elements;
+    type Elements: for<'e> Elements<Mut<'e> = Self::Item<'e>>;
 
     #[doc(hidden)]
     fn bind(self, handler: &Handler<'_>) -> (Self::Elements, Self::Extent);
@@ -33,6 +36,7 @@ impl<B: Accessible> sealed::Sealed for &B {}
 
 impl<B: Accessible> Targets for &B {
     type Extent = B::Extent;
+    type Item<'e> = &'e mut B::Element;
     type Elements = Exclusive<B::Element>;
 
     fn bind(self, handler: &Handler<'_>) -> (Self::Elements, Self::Extent) {
@@ -58,6 +62,7 @@ macro_rules! tuples {
 
         impl<A: Targets, $($member: Targets<Extent = A::Extent>),*> Targets for (A, $($member),*) {
             type Extent = A::Extent;
+            type Item<'e> = (A::Item<'e>, $($member::Item<'e>),*);
             type Elements = (A::Elements, $($member::Elements),*);
 
             fn bind(self, handler: &Handler<'_>) -> (Self::Elements, Self::Extent) {

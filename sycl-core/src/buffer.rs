@@ -106,6 +106,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     /// assert_eq!(values.to_vec()?, [1, 2, 3, 10, 20]);
     /// # sycl::Result::<()>::Ok(())
     /// ```
+    #[must_use]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
         let mut axes = self.extent.to_axes(1);
         let rows = axes[E::DIMENSIONS - 1];

@@ -30,6 +30,8 @@
 //! - Safe code has no undefined behaviour, even where work-items race. The exception is a host pointer
 //!   that a kernel follows and that `cargo sycl` fails to see; keep references out of captures and buffers.
 
+#![warn(missing_debug_implementations)]
+
 pub mod algorithms;
 #[cfg(feature = "ndarray")]
 mod arrays;

@@ -11,6 +11,7 @@ use crate::runtime::Plan;
 /// It keeps its buffers alive, and each replay sees their contents of that time. All that its kernels
 /// captured by value stays as it was recorded.
 #[derive(Clone)]
+#[must_use = "a recording runs nothing until it is replayed"]
 pub struct Recording(pub(crate) Arc<Plan>);
 
 impl fmt::Debug for Recording {

@@ -56,7 +56,7 @@ fn one_lane_skips_a_collective() {
     checked(|queue| {
         let skipped = launch(queue, |it| {
             if it.local_id() != 40 {
-                it.sub_group().reduce(1, |a, b| a + b); // reduce
+                _ = it.sub_group().reduce(1, |a, b| a + b); // reduce
             }
             it.barrier(); // barrier
         });

@@ -48,6 +48,7 @@ impl SubGroup<'_> {
     /// Loads a block of `tile` as the left factor of a product.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn load_left(&self, tile: Local<'_, f16, [usize; 2]>, block: [usize; 2]) -> LeftMatrix {
         LeftMatrix(self.load_matrix::<false>(tile, block))
     }
@@ -55,6 +56,7 @@ impl SubGroup<'_> {
     /// Loads a block of `tile` as the right factor of a product.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn load_right(&self, tile: Local<'_, f16, [usize; 2]>, block: [usize; 2]) -> RightMatrix {
         RightMatrix(self.load_matrix::<true>(tile, block))
     }
@@ -62,6 +64,7 @@ impl SubGroup<'_> {
     /// `left * right + sum`. The order and the rounding of the additions are the device's.
     #[inline]
     #[track_caller]
+    #[must_use = "this gives the new sum, and does not change `sum`"]
     pub fn multiply_add(&self, left: LeftMatrix, right: RightMatrix, sum: SumMatrix) -> SumMatrix {
         self.check_full();
         let site = Location::caller();
@@ -129,7 +132,7 @@ impl SubGroup<'_> {
     /// Has all lanes come. A barrier would also order their accesses, which a device does not.
     #[track_caller]
     fn meet_on_host(&self) {
-        self.ballot(true);
+        _ = self.ballot(true);
     }
 
     /// The ids of the lane's elements in the block at this corner.

@@ -65,6 +65,7 @@ impl<'k> SubGroup<'k> {
     /// The `value` of `lane`. Each lane may ask for another.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn shuffle<T: Element>(&self, value: T, lane: usize) -> T {
         self.check(lane);
         // SAFETY: the lane exists.
@@ -74,6 +75,7 @@ impl<'k> SubGroup<'k> {
     /// The `value` of the lane `self.lane() ^ mask`.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn shuffle_xor<T: Element>(&self, value: T, mask: usize) -> T {
         if !(self.0.all_full() && mask < self.max_size()) {
             self.check(self.lane() ^ mask);
@@ -85,6 +87,7 @@ impl<'k> SubGroup<'k> {
     /// The `value` of the lane `from`.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn broadcast<T: Element>(&self, value: T, from: usize) -> T {
         self.shuffle(value, from)
     }
@@ -92,6 +95,7 @@ impl<'k> SubGroup<'k> {
     /// The lanes whose `vote` is true.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn ballot(&self, vote: bool) -> LaneMask {
         self.0.ballot(Location::caller(), vote)
     }
@@ -99,6 +103,7 @@ impl<'k> SubGroup<'k> {
     /// The lanes that give the same `byte` as this one.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn match_byte(&self, byte: u8) -> LaneMask {
         self.0.match_byte(Location::caller(), byte)
     }
@@ -106,6 +111,7 @@ impl<'k> SubGroup<'k> {
     /// Whether `vote` is true in any lane.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn any(&self, vote: bool) -> bool {
         !self.ballot(vote).is_empty()
     }
@@ -113,6 +119,7 @@ impl<'k> SubGroup<'k> {
     /// Whether `vote` is true in every lane.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn all(&self, vote: bool) -> bool {
         !self.any(!vote)
     }
@@ -122,6 +129,7 @@ impl<'k> SubGroup<'k> {
     /// `op` should be associative. It need not be commutative: the lower lanes are on its left.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn reduce<T: Element>(&self, mut value: T, op: impl Fn(T, T) -> T + Sync) -> T {
         let (site, lanes, size) = (Location::caller(), self.0, self.0.size());
         // All lanes of an aligned block of `span` hold its total. Each step joins two such blocks.
@@ -151,6 +159,7 @@ impl<'k> SubGroup<'k> {
     /// `op` should be associative.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn inclusive_scan<T: Element>(&self, mut value: T, op: impl Fn(T, T) -> T + Sync) -> T {
         let mut span = 1;
         while span < self.0.width {
@@ -169,6 +178,7 @@ impl<'k> SubGroup<'k> {
     /// `op` should be associative.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn exclusive_scan<T: Element>(
         &self,
         value: T,

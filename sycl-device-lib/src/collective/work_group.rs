@@ -73,6 +73,7 @@ impl<E: Extent> WorkGroup<'_, E> {
     /// The `value` of the item `from`, which must be the same in every item.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn broadcast<T: Element>(&self, value: T, from: impl LocalId<E>) -> T {
         let (site, sub_group) = (Location::caller(), self.0.sub_group());
         let (lanes, from) = (sub_group.0, from.position_in(self.0.local_range) as u32);
@@ -101,6 +102,7 @@ impl<E: Extent> WorkGroup<'_, E> {
     /// Whether `vote` is true in any item.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn any(&self, vote: bool) -> bool {
         let sub_group = self.0.sub_group();
         // A word each: some devices must write a lone byte by compare-and-swap.
@@ -112,6 +114,7 @@ impl<E: Extent> WorkGroup<'_, E> {
     /// Whether `vote` is true in every item.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn all(&self, vote: bool) -> bool {
         !self.any(!vote)
     }
@@ -121,6 +124,7 @@ impl<E: Extent> WorkGroup<'_, E> {
     /// `op` should be associative. It need not be commutative: the earlier items are on its left.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn reduce<T: Element>(&self, value: T, op: impl Fn(T, T) -> T + Sync) -> T {
         let sub_group = self.0.sub_group();
         fold(sub_group, Location::caller(), sub_group.reduce(value, &op), u32::MAX, &op)
@@ -131,6 +135,7 @@ impl<E: Extent> WorkGroup<'_, E> {
     /// `op` should be associative.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn inclusive_scan<T: Element>(&self, value: T, op: impl Fn(T, T) -> T + Sync) -> T {
         let sub_group = self.0.sub_group();
         let (id, inside) = (sub_group.0.sub_group, sub_group.inclusive_scan(value, &op));
@@ -144,6 +149,7 @@ impl<E: Extent> WorkGroup<'_, E> {
     /// `op` should be associative.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn exclusive_scan<T: Element>(
         &self,
         value: T,

@@ -93,6 +93,7 @@ impl<'g, E: Extent> Group<'g, E> {
     /// Combines the values of all physical items. The order is unspecified, but the same from run to
     /// run on one device.
     #[inline]
+    #[must_use]
     pub fn reduce<T: Element>(&self, values: &Private<'g, T>, op: impl Fn(T, T) -> T + Sync) -> T {
         reduce::reduce(self, values, &op)
     }

@@ -142,7 +142,7 @@ fn values_of_any_size() {
             let add = |a: [u32; 9], b: [u32; 9]| std::array::from_fn(|i| a[i] + b[i]);
             let sums = group.inclusive_scan(std::array::from_fn(|i| id * i as u32), add);
             let bytes = group.broadcast([id as u8; 131], from);
-            group.reduce((), |(), ()| ());
+            () = group.reduce((), |(), ()| ());
             [sums[1], sums[8], bytes[from % 131].into(), bytes[130].into()]
         })?;
         let expected = (0..2 * ITEMS).map(|id| {

@@ -19,7 +19,7 @@ use crate::{Buffer, Device, DevicePtr, Element, Result};
 /// # use sycl::prelude::*;
 /// # let queue = Queue::new()?;
 /// #[derive(Clone, Copy, Pod, Zeroable)]
-/// # #[bytemuck(crate = "sycl::bytemuck")]
+/// #[bytemuck(crate = "sycl::bytemuck")]
 /// #[repr(C)]
 /// struct Node {
 ///     value: u64,

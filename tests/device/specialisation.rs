@@ -6,6 +6,7 @@ use sycl_tests::images;
 use sycl_tests::prelude::*;
 
 #[derive(Clone, Copy, NoUninit)]
+#[bytemuck(crate = "sycl::bytemuck")]
 #[repr(u8)]
 enum Edge {
     Wrap,

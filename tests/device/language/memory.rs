@@ -1,5 +1,6 @@
 //! Layout, single bytes, and references into any kind of memory.
 
+use sycl::bytemuck;
 use sycl_tests::prelude::*;
 
 use super::random_words;
@@ -54,6 +55,7 @@ fn words_go_to_and_from_bytes_at_odd_offsets() {
 #[test]
 fn a_packed_struct_captured_and_in_every_kind_of_memory() {
     #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+    #[bytemuck(crate = "sycl::bytemuck")]
     #[repr(C, packed)]
     struct Packed(u8, u32);
 
@@ -79,6 +81,7 @@ fn a_packed_struct_captured_and_in_every_kind_of_memory() {
 #[test]
 fn a_struct_read_as_an_array_by_union_and_by_cast() {
     #[derive(Clone, Copy, Debug, Pod, Zeroable)]
+    #[bytemuck(crate = "sycl::bytemuck")]
     #[repr(C)]
     struct Five(f32, f32, f32, f32, f32);
     union Both {

@@ -35,6 +35,7 @@ fn each_kind_starts_as_zeros_and_works_as_a_buffer() {
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
+#[bytemuck(crate = "sycl::bytemuck")]
 #[repr(C)]
 struct Node {
     next: DevicePtr<Node>,

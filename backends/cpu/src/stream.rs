@@ -5,14 +5,13 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 use std::{ptr, slice};
 
 use parking_lot::Mutex;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::abi::table::cpu::InstructionSet;
-use sycl_hal::{Allocation, Error, Kernel, Marker, Result, Stream};
+use sycl_hal::{Allocation, Error, Kernel, Marker, Result, Stream, ThreadMarker};
 
 use crate::kernel::CpuKernel;
 use crate::memory::at;
@@ -30,7 +29,7 @@ enum Operation {
     Upload { staged: Vec<MaybeUninit<u8>>, to: u64 },
     Copy { from: u64, to: u64, bytes: u64 },
     Fill { to: u64, words: u64, word: u32 },
-    Mark(Arc<CpuMarker>),
+    Mark(Arc<ThreadMarker>),
 }
 
 #[derive(Default)]
@@ -182,7 +181,7 @@ impl Stream for CpuStream {
     }
 
     fn mark(&mut self, _timed: bool) -> Result<Arc<dyn Marker>> {
-        let marker = Arc::new(CpuMarker::default());
+        let marker = Arc::new(ThreadMarker::default());
         if self.is_idle() {
             marker.reach();
         } else {
@@ -190,31 +189,5 @@ impl Stream for CpuStream {
             unsafe { self.push(Operation::Mark(Arc::clone(&marker))) }?;
         }
         Ok(marker)
-    }
-}
-
-/// Holds the time at which it was reached.
-#[derive(Default)]
-struct CpuMarker(OnceLock<Instant>);
-
-impl CpuMarker {
-    fn reach(&self) {
-        self.0.get_or_init(Instant::now);
-    }
-}
-
-impl Marker for CpuMarker {
-    fn is_reached(&self) -> Result<bool> {
-        Ok(self.0.get().is_some())
-    }
-
-    fn wait(&self) -> Result<()> {
-        self.0.wait();
-        Ok(())
-    }
-
-    fn since(&self, start: &dyn Marker) -> Result<Duration> {
-        let start: &Self = (start as &dyn Any).downcast_ref().expect("both are of one stream");
-        Ok(self.0.wait().duration_since(*start.0.wait()))
     }
 }

@@ -10,6 +10,7 @@ mod device;
 mod error;
 pub mod exit;
 mod info;
+mod marker;
 mod mask;
 mod native;
 mod recording;
@@ -24,6 +25,7 @@ pub use self::device::{
 };
 pub use self::error::{Error, Result};
 pub use self::info::{BackendKind, DeviceInfo, DeviceType, physical_memory};
+pub use self::marker::ThreadMarker;
 pub use self::mask::{Mask, MaskError, RESERVED_LOCAL_BYTES};
 pub use self::native::{Foreign, NativeDevice, NativeStream};
 pub use self::recording::{Recording, Step};

@@ -1,14 +1,12 @@
 //! A stream: a worker thread that runs operations in order.
 
-use std::any::Any;
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock, mpsc};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, mpsc};
 use std::{fmt, ptr, slice, thread};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use sycl_hal::{Allocation, ClosureLaunch, Error, Kernel, Marker, Result, Stream};
+use sycl_hal::{Allocation, ClosureLaunch, Error, Kernel, Marker, Result, Stream, ThreadMarker};
 
 use crate::memory::at;
 use crate::{device, launch, panics, scope};
@@ -150,7 +148,7 @@ impl Stream for HostStream {
     }
 
     fn mark(&mut self, _timed: bool) -> Result<Arc<dyn Marker>> {
-        let marker = Arc::new(HostMarker::default());
+        let marker = Arc::new(ThreadMarker::default());
         if self.is_idle() {
             marker.reach();
         } else {
@@ -158,31 +156,5 @@ impl Stream for HostStream {
             self.send(Box::new(move |_| marker.reach()))?;
         }
         Ok(marker)
-    }
-}
-
-/// Holds the time at which it was reached.
-#[derive(Default)]
-struct HostMarker(OnceLock<Instant>);
-
-impl HostMarker {
-    fn reach(&self) {
-        self.0.get_or_init(Instant::now);
-    }
-}
-
-impl Marker for HostMarker {
-    fn is_reached(&self) -> Result<bool> {
-        Ok(self.0.get().is_some())
-    }
-
-    fn wait(&self) -> Result<()> {
-        self.0.wait();
-        Ok(())
-    }
-
-    fn since(&self, start: &dyn Marker) -> Result<Duration> {
-        let start: &Self = (start as &dyn Any).downcast_ref().expect("both are of one stream");
-        Ok(self.0.wait().duration_since(*start.0.wait()))
     }
 }

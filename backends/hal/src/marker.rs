@@ -1,0 +1,35 @@
+//! The marker of a stream that the host's own threads work off.
+
+use std::any::Any;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use crate::{Marker, Result};
+
+/// Holds the time at which it was reached. A wait for it cannot fail.
+#[derive(Debug, Default)]
+pub struct ThreadMarker(OnceLock<Instant>);
+
+impl ThreadMarker {
+    /// Says that the work before it is done, and wakes those who wait for that.
+    #[inline]
+    pub fn reach(&self) {
+        self.0.get_or_init(Instant::now);
+    }
+}
+
+impl Marker for ThreadMarker {
+    fn is_reached(&self) -> Result<bool> {
+        Ok(self.0.get().is_some())
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.0.wait();
+        Ok(())
+    }
+
+    fn since(&self, start: &dyn Marker) -> Result<Duration> {
+        let start: &Self = (start as &dyn Any).downcast_ref().expect("both are of one stream");
+        Ok(self.0.wait().duration_since(*start.0.wait()))
+    }
+}

@@ -15,7 +15,7 @@ use crate::error::error;
 use crate::runtime::{Catalog, Context};
 use crate::{BackendKind, DeviceType, Error, NativeDevice, Result};
 
-/// A GPU under one driver, or the host.
+/// What runs kernels: a GPU or the host's processor, under one back end.
 ///
 /// The environment variable `SYCL_MASK` hides features and lowers limits, on every device but the host:
 /// `SYCL_MASK=f64,work-group-size=128`.
@@ -57,7 +57,8 @@ pub enum Aspect {
     Storage16,
     /// Sub-groups, on which the collectives of work-groups are built too.
     SubGroups,
-    /// Joint matrices, which a sub-group multiplies on the device's matrix units.
+    /// Joint matrices, which a sub-group multiplies on the device's matrix units. Their types need the
+    /// feature `half`.
     JointMatrices,
     /// A work-group that has started keeps running while others wait for it. One that has not started
     /// may never do so until others end.

@@ -27,8 +27,14 @@
 //!   Buffers move to where they are needed.
 //! - A panic in a kernel is an [`Error`] with its file, line and message. It follows the data, so a
 //!   failed command's output is never mistaken for a result.
-//! - Safe code has no undefined behaviour, even where work-items race. The exception is a host pointer
-//!   that a kernel follows and that `cargo sycl` fails to see; keep references out of captures and buffers.
+//! - Safe code has no undefined behaviour, even where work-items race. There are two exceptions, and
+//!   keeping references out of captures and buffers avoids both: a host pointer that a kernel follows and
+//!   that `cargo sycl` fails to see, and the one under plain `cargo` that [`Queue::record`] describes.
+//!
+//! # Features
+//!
+//! - `half`: the types `f16` and `bf16`, and joint matrices.
+//! - `ndarray`: buffers from and to its arrays.
 
 #![warn(missing_debug_implementations)]
 

@@ -24,8 +24,8 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// A queue on the best device that this binary can run on: a discrete GPU, an integrated GPU, or
-    /// the host. If a GPU is passed over, one line on stderr says why, once.
+    /// A queue on the best device that this binary can run on: a discrete GPU, an integrated GPU,
+    /// `cpu`, or `host`. If a GPU is passed over, one line on stderr says why, once.
     ///
     /// The environment variable `SYCL_DEVICE` overrides the choice, as for [`Device::select`].
     ///
@@ -124,7 +124,12 @@ impl Queue {
     }
 
     /// Lends `commands` a queue on this device that records what is submitted to it, and runs nothing.
-    /// A replay costs about as much as one `submit`, however many commands it has.
+    /// A replay costs about as much as one `submit`, however many commands it has, where the back end
+    /// is CUDA or Vulkan.
+    ///
+    /// On the `host` device, a kernel must not keep a reference to a buffer's elements from one replay for
+    /// the next, since they may change in between. It can do so only by capturing a reference to memory
+    /// that its command group has leaked, which `cargo sycl build` refuses and plain `cargo` does not.
     ///
     /// ```
     /// # use sycl::prelude::*;

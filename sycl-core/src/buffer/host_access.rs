@@ -45,7 +45,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     ///
     /// # Errors
     /// If a command that could write the buffer failed. `InvalidAccess` for [`Usm::device`](crate::Usm::device)
-    /// memory that the host cannot reach.
+    /// memory that the host cannot reach. `Deadlock` if another accessor of this thread is in the way.
     pub fn host_read(&self) -> Result<HostRead<'_, T>> {
         let (start, _lease) = self.on_host(Mode::Read)?.lend()?;
         let elements = ptr::slice_from_raw_parts(start.cast_const().cast(), self.len());
@@ -54,6 +54,9 @@ impl<T: Element, E: Extent> Buffer<T, E> {
 
     /// As [`host_read`](Self::host_read), but waits for the commands that read the buffer too, and lets
     /// the host change it.
+    ///
+    /// # Errors
+    /// As for [`host_read`](Self::host_read).
     pub fn host_write(&self) -> Result<HostWrite<'_, T>> {
         let (start, _lease) = self.on_host(Mode::Exclusive)?.lend()?;
         let elements = ptr::slice_from_raw_parts_mut(start.cast(), self.len());

@@ -15,6 +15,12 @@ pub(crate) fn kernel(module: &Module) -> Value<'_> {
     module.function(ENTRY_NAME).expect("every stage keeps the kernel")
 }
 
+/// Whether the kernel has an operation of a sub-group, or asks about one.
+pub(crate) fn uses_sub_groups(module: &Module) -> bool {
+    let instructions = kernel(module).instructions().into_iter();
+    instructions.filter_map(Builtin::called_by).any(Builtin::needs_sub_groups)
+}
+
 /// Whether the kernel has operations on joint matrices, which not every target has.
 pub(crate) fn uses_matrices(module: &Module) -> bool {
     let operations = [Builtin::MatrixLoad, Builtin::MatrixMultiplyAdd, Builtin::MatrixStore];

@@ -71,6 +71,15 @@ impl<'m> Cfg<'m> {
     pub(crate) fn before(&self, blocks: &[usize]) -> Vec<bool> {
         flood(&self.predecessors, blocks, |_| false)
     }
+
+    /// Marks the blocks of the loop that is entered only at `header`; none, if there is no such loop.
+    pub(crate) fn natural_loop(&self, header: usize) -> Vec<bool> {
+        let mut latches = self.predecessors[header].clone();
+        latches.retain(|&from| self.dominates(header, from));
+        let mut inside = flood(&self.predecessors, &latches, |block| block == header);
+        inside[header] = !latches.is_empty();
+        inside
+    }
 }
 
 fn flood(edges: &[Vec<usize>], starts: &[usize], closed: impl Fn(usize) -> bool) -> Vec<bool> {

@@ -14,8 +14,7 @@ const PTX_WIDTH: u32 = 32;
 
 pub(crate) fn run(module: &mut Module, machine: &Machine, format: ImageFormat) -> Result<()> {
     Builtin::Agreed.calls(module).into_iter().for_each(|call| call.replace(call.operand(0)));
-    let calls = builtin::kernel(module).instructions().into_iter();
-    if !calls.filter_map(Builtin::called_by).any(Builtin::needs_sub_groups) {
+    if !builtin::uses_sub_groups(module) {
         return Ok(());
     }
     for shuffle in [Builtin::Shuffle, Builtin::ShuffleXor, Builtin::ShuffleUp] {

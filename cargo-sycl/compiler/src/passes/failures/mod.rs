@@ -193,6 +193,20 @@ mod tests {
     }
 
     #[test]
+    fn a_failed_item_gives_a_loop_of_barriers_no_second_entry() {
+        let module = kernel(
+            "br i1 %few, label %fail, label %before  before: br label %a
+             a: br label %b  b: BARRIER br i1 %all, label %a, label %done",
+        );
+        lower(&module, Form::Fallible, ImageFormat::Ptx);
+        let cfg = Cfg::of(builtin::kernel(&module));
+        let edges = cfg.successors.iter().enumerate();
+        let edges = edges.flat_map(|(from, to)| to.iter().map(move |&to| (from, to)));
+        let back: Vec<_> = edges.filter(|(from, to)| to <= from).collect();
+        assert!(matches!(back[..], [(latch, header)] if cfg.dominates(header, latch)), "{back:?}");
+    }
+
+    #[test]
     fn a_divergent_barrier_becomes_a_round() {
         let mut module = kernel(EARLY_RETURN);
         reserve(&module, Form::Divergent, &mut Layout::default());

@@ -6,7 +6,7 @@
 //! Items never wait at two different barriers: PTX allows that, but a warp's lanes then deadlock at the
 //! points where the driver has them reconverge.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::poll::Poll;
 use super::{is_barrier, is_failure, record};
@@ -37,21 +37,16 @@ impl<'m> Plan<'m> {
         if blocks.clone().any(|block| doomed(block) && barriers[block].is_some()) {
             return None;
         }
-        let chooses_barrier = |block: usize| {
-            let region = cfg.after(block, |next| joins[block] == PostDominator::Block(next));
+        let holds_barrier = |region: &[bool]| {
             region.iter().zip(&barriers).any(|(&inside, barrier)| inside && barrier.is_some())
+        };
+        let chooses_barrier = |block: usize| {
+            holds_barrier(&cfg.after(block, |next| joins[block] == PostDominator::Block(next)))
         };
         let enters_loop_of_barriers = |block: usize| {
             let [header] = cfg.successors[block][..] else { return false };
-            let (mut inside, mut pending) = (HashSet::from([header]), Vec::new());
-            pending.extend(cfg.predecessors[header].iter().filter(|&&b| cfg.dominates(header, b)));
-            let is_loop = !pending.is_empty();
-            while let Some(member) = pending.pop() {
-                if inside.insert(member) {
-                    pending.extend(&cfg.predecessors[member]);
-                }
-            }
-            is_loop && !inside.contains(&block) && inside.iter().any(|&b| barriers[b].is_some())
+            let inside = cfg.natural_loop(header);
+            !inside[block] && holds_barrier(&inside)
         };
         // Post-dominators come later in the order but for loops, so most walks end at a known block.
         let mut after = HashMap::<usize, Place<'m>>::new();

@@ -6,8 +6,7 @@ use crate::llvm::{Builder, Module, Opcode, Value};
 
 /// Whether the kernel can tell how its items fall into sub-groups.
 pub(super) fn has_sub_groups(module: &Module) -> bool {
-    let calls = builtin::kernel(module).instructions().into_iter().filter_map(Builtin::called_by);
-    calls.into_iter().any(|call| call.needs_sub_groups() || call == Builtin::SubGroupMeeting)
+    builtin::uses_sub_groups(module) || Builtin::SubGroupMeeting.is_called_in(module)
 }
 
 /// A work-group as rows of runs. The last run of a row may lack some lanes.

@@ -42,7 +42,7 @@ pub(super) fn translate(
 
     let cfg = Cfg::of(builtin::kernel(&module));
     let flavour = |&format| match format {
-        ImageFormat::SpirvKernel => kernel::translate(&cfg, parameters),
+        ImageFormat::SpirvKernel => kernel::translate(&module, &cfg, parameters),
         _ => vulkan::translate(&module, &cfg),
     };
     formats.iter().map(flavour).collect()

@@ -47,9 +47,10 @@ type Body<'b, 'a, 'm> = &'b dyn Instructions<'a, 'm>;
 pub(super) struct Flow<'a, 'm> {
     asm: &'a Assembler,
     cfg: &'a Cfg<'m>,
-    structure: Structure,
     /// The block that control is heading for.
     destination: Pointer,
+    /// For each block, whether an edge to it must note that.
+    tested: RefCell<Vec<bool>>,
     /// Each instruction's result. That of a compare-and-swap is the value that it found.
     results: RefCell<HashMap<Value<'m>, Word<'a>>>,
     /// Edges store a phi's value, and its block loads it.
@@ -60,14 +61,15 @@ pub(super) struct Flow<'a, 'm> {
 
 impl<'a, 'm> Flow<'a, 'm> {
     /// Needs to be called inside the kernel's function.
-    pub(super) fn new(asm: &'a Assembler, cfg: &'a Cfg<'m>) -> Result<Self> {
-        let (structure, destination) = (structure::of(cfg)?, asm.variable(U32));
-        let (results, phis, carried) = Default::default();
-        Ok(Self { asm, cfg, structure, destination, results, phis, carried })
+    pub(super) fn new(asm: &'a Assembler, cfg: &'a Cfg<'m>) -> Self {
+        let (tested, results, phis, carried) = Default::default();
+        Self { asm, cfg, destination: asm.variable(U32), tested, results, phis, carried }
     }
 
     pub(super) fn write(&self, body: Body<'_, 'a, 'm>) -> Result<()> {
-        self.statements(body, &self.structure.statements)
+        let Structure { statements, tested } = structure::of(self.cfg)?;
+        self.tested.replace(tested);
+        self.statements(body, &statements)
     }
 
     /// Like [`write`](Self::write), with plain jumps.
@@ -153,12 +155,12 @@ impl<'a, 'm> Flow<'a, 'm> {
 
     fn does_nothing(&self, statement: &Statement) -> bool {
         matches!(*statement, Statement::Edge { to, .. }
-            if !self.structure.tested[to] && self.phis_of(to).is_empty())
+            if !self.tested.borrow()[to] && self.phis_of(to).is_empty())
     }
 
     fn edge(&self, body: Body<'_, 'a, 'm>, from: usize, to: usize) -> Result<()> {
         self.set_phis(body, from, to)?;
-        if self.structure.tested[to] {
+        if self.tested.borrow()[to] {
             self.asm.store(self.destination, self.asm.u32(to as u32));
         }
         Ok(())

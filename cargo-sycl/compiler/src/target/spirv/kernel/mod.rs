@@ -15,24 +15,24 @@ use self::interface::Interface;
 use super::assembler::{Assembler, Flavour};
 use super::flow::Flow;
 use crate::analysis::cfg::Cfg;
-use crate::builtin::{self, Builtin};
+use crate::builtin;
 use crate::diagnostic::Result;
+use crate::llvm::Module;
 use crate::target::Code;
 
 /// Translates a kernel with so many `parameters`.
-pub(super) fn translate(cfg: &Cfg<'_>, parameters: usize) -> Result<Code> {
+pub(super) fn translate(module: &Module, cfg: &Cfg<'_>, parameters: usize) -> Result<Code> {
     let asm = Assembler::new(Flavour::Kernel);
     let interface = Interface::new(&asm);
     let kernel = asm.procedure(parameters, |parameters| {
         // No device that takes this flavour meets the need, so the image only states it.
-        if builtin::uses_matrices(cfg.blocks[0].function().module()) {
+        if builtin::uses_matrices(module) {
             interface.need(Need::JointMatrices);
             return Ok(());
         }
-        let flow = Flow::new(&asm, cfg)?;
+        let flow = Flow::new(&asm, cfg);
         let body = Body::new(&asm, &interface, &flow, cfg, parameters);
-        let instructions = cfg.blocks.iter().flat_map(|block| block.instructions());
-        if instructions.filter_map(Builtin::called_by).any(Builtin::needs_sub_groups) {
+        if builtin::uses_sub_groups(module) {
             flow.write(&body)
         } else {
             flow.write_unstructured(&body)

@@ -49,8 +49,7 @@ impl<'a> Interface<'a> {
         });
         let (inputs, needs) = Default::default();
         let interface = Self { asm, push_constants, inputs, needs };
-        let calls = builtin::kernel(module).instructions().into_iter();
-        if calls.filter_map(Builtin::called_by).any(Builtin::needs_sub_groups) {
+        if builtin::uses_sub_groups(module) {
             interface.need(Need::SubGroups);
         }
         if builtin::uses_matrices(module) {

@@ -21,7 +21,7 @@ pub(super) fn translate(module: &Module, cfg: &Cfg<'_>) -> Result<Code> {
     let interface = Interface::new(&asm, module);
     let kernel = asm.procedure(0, |_| {
         let memory = Memory::new(&asm, &interface, cfg)?;
-        let flow = Flow::new(&asm, cfg)?;
+        let flow = Flow::new(&asm, cfg);
         flow.write(&Body { asm: &asm, interface: &interface, memory: &memory, flow: &flow })
     })?;
     Ok(interface.finish(kernel))

@@ -1,5 +1,6 @@
 //! What goes wrong when neighbouring work-items are the lanes of a vector.
 
+use sycl::BackendKind;
 use sycl_tests::prelude::*;
 
 const ITEMS: usize = 301;
@@ -60,5 +61,45 @@ fn stores_with_gaps_or_in_reverse_leave_what_lies_between() {
         let written = |id: usize| Some(id).filter(|id| !id.is_multiple_of(3));
         assert_holds(&triples, (0..ITEMS).map(|id| [7, 7 + written(id).unwrap_or(0) as u32, 7]))?;
         assert_holds(&bytes, (0..ITEMS).rev().map(|id| written(id).map_or(7, |id| id as u8)))
+    });
+}
+
+#[test]
+fn a_value_that_only_some_rows_have_outlives_a_barrier() {
+    on_each_device(|queue| {
+        let (input, output) =
+            (Buffer::from_slice(&[1.5f32, 2.5]), Buffer::<f32, _>::zeroed([2, 16]));
+        queue.submit(|h| {
+            let (input, output) = (h.read(&input), h.write(&output));
+            h.parallel_for(NdRange::new([2, 16], [2, 16]), move |it| {
+                let [row, column] = it.local_id();
+                let first = (row == 0).then(|| input[0]);
+                let second = (row == 1).then(|| input[1]);
+                it.barrier();
+                first.into_iter().for_each(|value| output.set([1, column], value));
+                second.into_iter().for_each(|value| output.set([0, column], value));
+            })
+        })?;
+        assert_holds(&output, [[2.5; 16], [1.5; 16]].concat())
+    });
+}
+
+/// No GPU's driver promises this.
+#[test]
+fn items_on_a_processor_can_wait_their_turn() {
+    on_each_device(|queue| {
+        if ![BackendKind::Cpu, BackendKind::Host].contains(&queue.device().backend()) {
+            return Ok(());
+        }
+        let counters = Buffer::<u32>::zeroed(2);
+        queue.submit(|h| {
+            let counters = h.write(&counters);
+            h.parallel_for(ITEMS, move |_| {
+                let ticket = counters.atomic(0).fetch_add(1, Ordering::Relaxed);
+                while counters.atomic(1).load(Ordering::Acquire) != ticket {}
+                counters.atomic(1).store(ticket + 1, Ordering::Release);
+            })
+        })?;
+        assert_holds(&counters, [ITEMS as u32; 2])
     });
 }

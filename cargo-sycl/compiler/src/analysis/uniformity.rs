@@ -21,7 +21,21 @@ pub(crate) struct Uniformity<'m> {
 }
 
 impl<'m> Uniformity<'m> {
+    /// An item to which a value is undefined is taken to agree with the others, since it cannot use that.
     pub(crate) fn of(cfg: &Cfg<'m>, scope: Scope) -> Self {
+        Self::comparing(cfg, scope, |value| value.kind() != ValueKind::Undefined)
+    }
+
+    /// Here it does not, so any one item's copy of a uniform value will do for its whole group.
+    pub(crate) fn of_copies(cfg: &Cfg<'m>) -> Self {
+        Self::comparing(cfg, Scope::WorkGroup, |_| true)
+    }
+
+    fn comparing(cfg: &Cfg<'m>, scope: Scope, counts: fn(&Value<'m>) -> bool) -> Self {
+        let is_choice = |phi: &Value<'m>| {
+            let mut values = phi.operands().into_iter().filter(counts);
+            values.next().is_some_and(|first| values.any(|other| other != first))
+        };
         let joins = cfg.post_dominators();
         let returns = |block: usize| joins[block] != PostDominator::NeverReturns;
         let mut split: Vec<_> = (0..cfg.blocks.len()).map(|block| !returns(block)).collect();
@@ -47,7 +61,7 @@ impl<'m> Uniformity<'m> {
                 pending.extend(cfg.blocks[inside].phis());
             }
             if let PostDominator::Block(join) = joins[block] {
-                pending.extend(cfg.blocks[join].phis().into_iter().filter(|&phi| is_choice(phi)));
+                pending.extend(cfg.blocks[join].phis().into_iter().filter(is_choice));
             }
         }
         Self { divergent, split }
@@ -62,13 +76,6 @@ impl<'m> Uniformity<'m> {
     pub(crate) fn diverges(&self, value: Value<'m>) -> bool {
         self.divergent.contains(&value)
     }
-}
-
-/// Whether the way that an item came to `phi` decides between values that are defined.
-fn is_choice(phi: Value<'_>) -> bool {
-    let mut values =
-        phi.operands().into_iter().filter(|value| value.kind() != ValueKind::Undefined);
-    values.next().is_some_and(|first| values.any(|other| other != first))
 }
 
 fn is_source(instruction: Value<'_>, scope: Scope) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::analysis::cfg::Cfg;
-use crate::analysis::uniformity::{Scope, Uniformity};
+use crate::analysis::uniformity::Uniformity;
 use crate::llvm::{Opcode, Value};
 use crate::passes::demote::Slot;
 use crate::target::cpu::rounds::is_cheap_and_pure;
@@ -43,7 +43,7 @@ impl<'m> Kept<'m> {
         if starts.len() == 1 {
             return kept;
         }
-        let uniformity = Uniformity::of(cfg, Scope::WorkGroup);
+        let uniformity = Uniformity::of_copies(cfg);
         let mut planner = Planner { cfg, uniformity, entry, costs: HashMap::new() };
         let mut ways = HashMap::new();
         for value in cfg.blocks.iter().flat_map(|block| block.instructions()) {

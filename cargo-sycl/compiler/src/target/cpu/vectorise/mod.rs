@@ -17,6 +17,7 @@ mod memory;
 mod order;
 mod shapes;
 mod sub_group;
+mod waiting;
 
 use sycl_abi::table::ENTRY_NAME;
 use sycl_abi::table::cpu::InstructionSet;
@@ -50,6 +51,7 @@ pub(super) fn pays(module: &Module) -> bool {
     instructions.len() <= MOST_INSTRUCTIONS
         && !is_tangled
         && !instructions.iter().any(contends)
+        && !waiting::polls(&cfg)
         && variables::are_all_interleaved(module)
 }
 

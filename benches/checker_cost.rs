@@ -23,9 +23,10 @@ const TILE: usize = 16;
 /// Submits a command that reads `COUNT` ones, and whose output adds up to `COUNT`.
 type Kernel = fn(&Queue, &Buffer<u32>, &Buffer<u32>) -> sycl::Result<Event>;
 
-const KERNELS: [(&str, Kernel); 7] = [
+const KERNELS: [(&str, Kernel); 8] = [
     ("copy", copy),
     ("update at scattered places", scatter),
+    ("one write to each row of 4 KiB", column),
     ("histogram, an atomic for each item", histogram),
     ("last item sums, after a release by each", last_item_sums),
     ("reduction, nd-range", nd_range_reduction),
@@ -98,6 +99,14 @@ fn scatter(queue: &Queue, input: &Buffer<u32>, output: &Buffer<u32>) -> sycl::Re
     queue.submit(|h| {
         let (input, output) = (h.read(input), h.write(output));
         h.parallel_for(COUNT, move |i| output.update(i * 40_503 % COUNT, |x| *x += input[i]))
+    })
+}
+
+fn column(queue: &Queue, input: &Buffer<u32>, output: &Buffer<u32>) -> sycl::Result<Event> {
+    const ROW: usize = 1024;
+    queue.submit(|h| {
+        let (input, output) = (h.read(input), h.write(output));
+        h.parallel_for(COUNT / ROW, move |i| output.set(i * ROW, input[i] * ROW as u32))
     })
 }
 

@@ -66,6 +66,37 @@ fn orderings_and_scopes_count_only_when_strict() {
 }
 
 #[test]
+fn a_sum_of_atomics_needs_a_barrier_before_it_is_read() {
+    checked(|queue| {
+        let total = |has_barrier: bool| {
+            let totals = Buffer::<u32>::zeroed(1);
+            queue.submit(|h| {
+                let (totals, sum) = (h.write(&totals), h.local::<u32, _>(1));
+                h.parallel_for(NdRange::new(64, 64), move |it| {
+                    if it.local_id() == 0 {
+                        sum.set(0, 0);
+                    }
+                    it.barrier();
+                    sum.atomic(0).fetch_add(1, Relaxed); // add
+                    if has_barrier {
+                        it.barrier();
+                    }
+                    if it.local_id() == 63 {
+                        totals.set(0, sum.get(0)); // total
+                    }
+                })
+            })
+        };
+        let adder = "work-item 0 of work-group 0 writes atomically at add";
+        assert_reports(
+            total(false),
+            &[LOCAL_RACE, adder, "work-item 63 of work-group 0 reads at total"],
+        );
+        total(true)?.wait()
+    });
+}
+
+#[test]
 fn a_flag_publishes_only_what_a_barrier_put_before_it() {
     checked(|queue| {
         // Each group passes a row on to the next, and one item speaks for it.

@@ -8,7 +8,7 @@ use sycl_device_lib::{Axes, MemoryScope};
 
 use super::CheckLevel;
 use super::clock::{ItemCode, PHYSICAL_BITS, Stamp, UNNAMED_LOGICAL, View, too_large};
-use super::releases::{Heads, Releases};
+use super::releases::{self, Heads, Releases};
 use super::report::{Finding, Names};
 use super::shadow::{Kind, Past, Record, Shadow};
 use super::unwritten::{LocalMemory, Space};
@@ -192,6 +192,12 @@ impl Checker {
     ) -> Result<(), Finding> {
         let read = if ATOMIC { Kind::AtomicRead } else { Kind::Read };
         let write = if ATOMIC { Kind::AtomicWrite } else { Kind::Write };
+        let released = self.order.view;
+        // A fence that is only assumed stands before the write, and so does not release that too.
+        if ATOMIC && self.level == CheckLevel::Standard && writes_without_release(access.operation)
+        {
+            self.order.view.tick();
+        }
         let record = Record { stamp: self.order.view.own, location: Some(access.location) };
         let space = self.local.space_of(access, self.has_group_scope);
         let is_local = !matches!(space, Space::Global);
@@ -213,14 +219,15 @@ impl Checker {
         }
         // After the test, since an operation that acquires might as well have come before the release.
         if ATOMIC {
-            self.synchronise(access, is_local);
+            self.synchronise(access, is_local, released);
         }
         Ok(())
     }
 
-    fn synchronise(&mut self, access: &Access, is_local: bool) {
+    fn synchronise(&mut self, access: &Access, is_local: bool, released: View) {
         let heads = self.shadow.heads(access.address.addr());
         let Order { view, releases, place, .. } = &mut self.order;
+        *view = released;
         if is_local {
             releases.renew(heads);
         }
@@ -242,4 +249,8 @@ impl Checker {
             }
         }
     }
+}
+
+fn writes_without_release(operation: Operation) -> bool {
+    matches!(operation, Operation::Store(order) | Operation::Update(order) if !releases::releases(order))
 }

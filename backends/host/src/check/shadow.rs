@@ -15,10 +15,11 @@ use std::panic::Location;
 use super::clock::{Stamp, Time};
 use super::releases::Heads;
 
-const PAGE_BYTES: usize = 4096;
+/// Small, since a lone access to a page pays for a whole plane.
+const PAGE_BYTES: usize = 256;
 const MAX_CELL_BYTES: usize = 64;
 const PLANES: usize = 7;
-const CACHED_PAGES: usize = 256;
+const CACHED_PAGES: usize = 4096;
 
 /// The kind of an access. Its number is that of its first plane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,12 +135,12 @@ pub(super) struct Shadow {
     /// The place in `pages` of each page, by its address over [`PAGE_BYTES`].
     places: HashMap<usize, usize>,
     /// Some entries of `places`. In a debug build, hashing would be most of the checker's time.
-    cache: Box<[(usize, usize); CACHED_PAGES]>,
+    cache: Box<[(usize, usize)]>,
 }
 
 impl Shadow {
     pub(super) fn new() -> Self {
-        let cache = Box::new([(usize::MAX, 0); CACHED_PAGES]);
+        let cache = vec![(usize::MAX, 0); CACHED_PAGES].into();
         Self { pages: Vec::new(), places: HashMap::new(), cache }
     }
 
@@ -195,7 +196,7 @@ impl Shadow {
     fn page(&mut self, address: usize) -> &mut Page {
         let number = address / PAGE_BYTES;
         // Buffers of one size lie a power of two apart, so the high bits count too.
-        let line = (number ^ number >> 8 ^ number >> 16) % CACHED_PAGES;
+        let line = (number ^ number >> 12 ^ number >> 24) % CACHED_PAGES;
         if self.cache[line].0 != number {
             self.cache[line] = (number, self.place(number));
         }

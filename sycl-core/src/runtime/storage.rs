@@ -105,7 +105,22 @@ impl HostMemory {
     fn uninitialised(bytes: usize, align: usize) -> Option<Self> {
         let layout = Layout::from_size_align(bytes.max(1), align).ok()?;
         // SAFETY: the size is not zero.
-        Some(Self { start: NonNull::new(unsafe { alloc::alloc(layout) })?, layout })
+        let memory = Self { start: NonNull::new(unsafe { alloc::alloc(layout) })?, layout };
+        memory.prefer_large_pages();
+        Some(memory)
+    }
+
+    /// They fault less often when first written, and a CPU's kernels stream through them faster.
+    fn prefer_large_pages(&self) {
+        const LARGE_PAGE: usize = 2 << 20;
+        let skipped = self.start.align_offset(LARGE_PAGE);
+        let bytes = self.layout.size().saturating_sub(skipped) / LARGE_PAGE * LARGE_PAGE;
+        if bytes > 0 {
+            // SAFETY: the range lies in this allocation, and the advice, if taken, changes none of its bytes.
+            unsafe {
+                libc::madvise(self.start.add(skipped).as_ptr().cast(), bytes, libc::MADV_HUGEPAGE)
+            };
+        }
     }
 }
 

@@ -86,6 +86,8 @@ pub(crate) struct Gpu {
     pub(crate) usual_allocation: u64,
     /// Whether it can divide `f32`s and take their roots with correct rounding.
     pub(crate) exact: bool,
+    /// Whether the host may use shared memory while kernels are queued or running.
+    pub(crate) shares_concurrently: bool,
     pub(crate) ticks_per_second: u64,
     /// How many bits of a timestamp count.
     pub(crate) timestamp_bits: u32,
@@ -99,7 +101,7 @@ struct LevelZeroAdapter {
 impl LevelZeroAdapter {
     fn new(driver: Driver, handle: ze_device_handle_t) -> Result<Self> {
         let properties = Properties::of(driver, handle)?;
-        let Properties { device, module, .. } = &properties;
+        let Properties { device, module, access, .. } = &properties;
         let unusable = |reason| Error::Unavailable(format!("{}: {reason}", text(&device.name)));
         if device.type_ != ZE_DEVICE_TYPE_GPU {
             return Err(unusable("it is not a GPU"));
@@ -123,6 +125,9 @@ impl LevelZeroAdapter {
             copy_engine: engine(copy, 0),
             usual_allocation: device.maxMemAllocSize,
             exact: module.fp32flags & ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT != 0,
+            shares_concurrently: access.sharedSingleDeviceAllocCapabilities
+                & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT
+                != 0,
             ticks_per_second: device.timerResolution,
             timestamp_bits: device.timestampValidBits,
         };
@@ -146,6 +151,7 @@ struct Properties {
     device: ze_device_properties_t,
     compute: ze_device_compute_properties_t,
     module: ze_device_module_properties_t,
+    access: ze_device_memory_access_properties_t,
     memories: Vec<ze_device_memory_properties_t>,
     engines: Vec<ze_command_queue_group_properties_t>,
 }
@@ -160,6 +166,7 @@ impl Properties {
         };
         all.compute.stype = ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES;
         all.module.stype = ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES;
+        all.access.stype = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES;
         let stype = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES;
         let memory = ze_device_memory_properties_t { stype, ..Default::default() };
         let stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES;
@@ -169,6 +176,7 @@ impl Properties {
             call!(api, zeDeviceGetProperties(handle, &mut all.device))?;
             call!(api, zeDeviceGetComputeProperties(handle, &mut all.compute))?;
             call!(api, zeDeviceGetModuleProperties(handle, &mut all.module))?;
+            call!(api, zeDeviceGetMemoryAccessProperties(handle, &mut all.access))?;
             all.memories = enumerate(memory, |count, memories| {
                 call!(api, zeDeviceGetMemoryProperties(handle, count, memories))
             })?;

@@ -95,6 +95,7 @@ entry_points! {
     zeDeviceGetComputeProperties: ze_pfnDeviceGetComputeProperties_t,
     zeDeviceGetModuleProperties: ze_pfnDeviceGetModuleProperties_t,
     zeDeviceGetMemoryProperties: ze_pfnDeviceGetMemoryProperties_t,
+    zeDeviceGetMemoryAccessProperties: ze_pfnDeviceGetMemoryAccessProperties_t,
     zeDeviceGetCommandQueueGroupProperties: ze_pfnDeviceGetCommandQueueGroupProperties_t,
 
     zeContextCreate: ze_pfnContextCreate_t,

@@ -35,7 +35,10 @@ impl Device for LevelZeroDevice {
     }
 
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Memory::new(&self.0, Place::Shared, bytes as usize)?))
+        // Without this, Intel's driver moves whole allocations when any kernel is queued and when
+        // the host next touches them, which loses what the other side writes meanwhile.
+        let place = if self.0.gpu.shares_concurrently { Place::Shared } else { Place::Host };
+        Ok(Box::new(Memory::new(&self.0, place, bytes as usize)?))
     }
 
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {

@@ -18,9 +18,10 @@ pub(crate) struct OpenClDevice(Arc<Context>);
 impl OpenClDevice {
     pub(crate) fn open(processor: Processor, memory: UnifiedMemory) -> Result<Self> {
         let (Processor { api, id }, exact) = (processor, processor.rounds_correctly()?);
+        let shares_concurrently = processor.shares_concurrently();
         // SAFETY: there is one device, and no properties or callback.
         let handle = unsafe { create!(api, clCreateContext(null(), 1, &id, null(), null())) }?;
-        Ok(Self(Arc::new(Context { api, memory, device: id, handle, exact })))
+        Ok(Self(Arc::new(Context { api, memory, device: id, handle, exact, shares_concurrently })))
     }
 }
 
@@ -34,7 +35,10 @@ impl Device for OpenClDevice {
     }
 
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Memory::new(&self.0, Place::Shared, bytes as usize)?))
+        // Without this, Intel's driver moves whole allocations when any kernel is queued and when
+        // the host next touches them, which loses what the other side writes meanwhile.
+        let place = if self.0.shares_concurrently { Place::Shared } else { Place::Host };
+        Ok(Box::new(Memory::new(&self.0, place, bytes as usize)?))
     }
 
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
@@ -69,6 +73,8 @@ pub(crate) struct Context {
     pub(crate) handle: Handle<kind::Context>,
     /// Whether the device can divide `f32`s and take their roots with correct rounding.
     pub(crate) exact: bool,
+    /// Whether the host may use shared memory while kernels are queued or running.
+    pub(crate) shares_concurrently: bool,
 }
 
 impl Drop for Context {

@@ -24,8 +24,9 @@ pub(crate) const MEMORY: u64 = 16 << 30;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Model {
     /// One with a new driver: in-order lists, a copy engine, large allocations and exact division.
+    /// Like Arc, it has no atomics in host memory and no concurrent access to shared memory.
     Discrete,
-    /// One with an old driver, and none of those.
+    /// One with an old driver and the host's memory, which is the reverse in all of that.
     Integrated,
     /// A discrete one that is lost at its first copy.
     Failing,
@@ -44,6 +45,10 @@ impl Model {
     }
 
     pub(crate) fn is_new(self) -> bool {
+        self != Self::Integrated
+    }
+
+    pub(crate) fn has_own_memory(self) -> bool {
         self != Self::Integrated
     }
 
@@ -190,6 +195,20 @@ pub(crate) unsafe extern "C" fn memories(
     };
     // SAFETY: the specification asks as much of the caller.
     unsafe { list(1, count, room, fill) }
+}
+
+pub(crate) extern "C" fn memory_access(
+    _: Handle,
+    all: &mut ze_device_memory_access_properties_t,
+) -> ze_result_t {
+    let atomic = ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC;
+    all.deviceAllocCapabilities = atomic;
+    (all.hostAllocCapabilities, all.sharedSingleDeviceAllocCapabilities) =
+        match Model::get().has_own_memory() {
+            true => (ZE_MEMORY_ACCESS_CAP_FLAG_RW, atomic),
+            false => (atomic, atomic | ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT),
+        };
+    code(require_type(all.stype, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES))
 }
 
 pub(crate) extern "C" fn create_context(

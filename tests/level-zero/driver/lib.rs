@@ -6,6 +6,7 @@
 //! - Commands run late, and in the reverse of their order wherever nothing orders them.
 //! - What the specification forbids is refused, with the reason on stderr. Where the caller is likely
 //!   to ignore the answer, as when it frees something that is in use, the process aborts.
+//! - What it allows but is known to go wrong with Intel's driver is done, with a `hazard` on stderr.
 //!
 //! `SYCL_TEST_LEVEL_ZERO` chooses the GPU that it imitates: `discrete`, `integrated` or `failing`.
 
@@ -54,6 +55,7 @@ tables! {
         4 => device::module_properties,
         5 => device::engines,
         6 => device::memories,
+        7 => device::memory_access,
     }
     zeGetContextProcAddrTable(_) {
         0 => device::create_context,

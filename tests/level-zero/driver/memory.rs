@@ -9,7 +9,9 @@ use std::ptr;
 use level_zero_sys::*;
 
 use crate::device::{DEVICE, MEMORY, Model, USUAL_ALLOCATION};
-use crate::state::{Answer, Handle, Refusal, State, answer, release, require, require_type};
+use crate::state::{
+    Answer, Handle, Refusal, State, answer, hazard, release, require, require_type,
+};
 
 const PAGE: usize = 4096;
 
@@ -186,6 +188,7 @@ pub(crate) unsafe extern "C" fn allocate_shared(
     answer(|state| {
         require_type(near.stype, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC)?;
         require_type(far.stype, ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC)?;
+        hazard(Model::get().has_own_memory(), "shared memory moves whole, and loses writes");
         // SAFETY: the specification asks as much of the caller.
         let relaxed = unsafe { relaxes_limit(near.pNext) }?;
         let wanted = Allocation { context, kind: ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED, bytes };

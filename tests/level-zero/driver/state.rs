@@ -64,6 +64,13 @@ pub(crate) fn require(condition: bool, otherwise: &'static str) -> Answer {
     if condition { Ok(()) } else { Err(Refusal::Forbidden(otherwise)) }
 }
 
+/// Reports a valid call that goes wrong with Intel's driver, in a way that this one does not imitate.
+pub(crate) fn hazard(is_met: bool, what: &str) {
+    if is_met {
+        eprintln!("a hazard with Intel's driver: {what}");
+    }
+}
+
 pub(crate) fn require_type(stated: ze_structure_type_t, expected: ze_structure_type_t) -> Answer {
     require(stated == expected, "a structure states the wrong type")
 }

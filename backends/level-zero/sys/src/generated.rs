@@ -269,6 +269,7 @@ pub type ze_native_kernel_uuid_t = _ze_native_kernel_uuid_t;
 pub type ze_device_module_properties_t = _ze_device_module_properties_t;
 pub type ze_command_queue_group_properties_t = _ze_command_queue_group_properties_t;
 pub type ze_device_memory_properties_t = _ze_device_memory_properties_t;
+pub type ze_device_memory_access_properties_t = _ze_device_memory_access_properties_t;
 pub type ze_context_desc_t = _ze_context_desc_t;
 pub type ze_command_queue_desc_t = _ze_command_queue_desc_t;
 pub type ze_event_pool_desc_t = _ze_event_pool_desc_t;
@@ -538,6 +539,34 @@ pub struct _ze_device_memory_properties_t {
     pub name: [core::ffi::c_char; 256usize],
 }
 impl Default for _ze_device_memory_properties_t {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type ze_memory_access_cap_flags_t = u32;
+pub const ZE_MEMORY_ACCESS_CAP_FLAG_RW: _ze_memory_access_cap_flag_t = 1;
+pub const ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC: _ze_memory_access_cap_flag_t = 2;
+pub const ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT: _ze_memory_access_cap_flag_t = 4;
+pub const ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC: _ze_memory_access_cap_flag_t = 8;
+pub const ZE_MEMORY_ACCESS_CAP_FLAG_FORCE_UINT32: _ze_memory_access_cap_flag_t = 2147483647;
+pub type _ze_memory_access_cap_flag_t = core::ffi::c_uint;
+pub use self::_ze_memory_access_cap_flag_t as ze_memory_access_cap_flag_t;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct _ze_device_memory_access_properties_t {
+    pub stype: ze_structure_type_t,
+    pub pNext: *mut core::ffi::c_void,
+    pub hostAllocCapabilities: ze_memory_access_cap_flags_t,
+    pub deviceAllocCapabilities: ze_memory_access_cap_flags_t,
+    pub sharedSingleDeviceAllocCapabilities: ze_memory_access_cap_flags_t,
+    pub sharedCrossDeviceAllocCapabilities: ze_memory_access_cap_flags_t,
+    pub sharedSystemAllocCapabilities: ze_memory_access_cap_flags_t,
+}
+impl Default for _ze_device_memory_access_properties_t {
     fn default() -> Self {
         let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
         unsafe {
@@ -882,6 +911,12 @@ pub type ze_pfnDeviceGetMemoryProperties_t = ::core::option::Option<
         arg1: ze_device_handle_t,
         arg2: *mut u32,
         arg3: *mut ze_device_memory_properties_t,
+    ) -> ze_result_t,
+>;
+pub type ze_pfnDeviceGetMemoryAccessProperties_t = ::core::option::Option<
+    unsafe extern "C" fn(
+        arg1: ze_device_handle_t,
+        arg2: *mut ze_device_memory_access_properties_t,
     ) -> ze_result_t,
 >;
 pub type ze_pfnContextCreate_t = ::core::option::Option<

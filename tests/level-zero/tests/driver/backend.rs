@@ -9,7 +9,7 @@ use crate::{in_children, passed};
 
 const BOTH: &[&str] = &["discrete", "integrated"];
 
-/// Nothing that `test` does may be forbidden, and the loader must find that all was given back.
+/// Nothing that `test` does may be forbidden or a hazard, and the loader must find that all was given back.
 fn on(models: &[&str], test: impl FnOnce(&DeviceInfo, &dyn Device, &mut dyn Stream)) {
     let open = || {
         let adapter = (sycl_backend_level_zero::BACKEND.adapters)().unwrap().remove(0).unwrap();
@@ -18,7 +18,7 @@ fn on(models: &[&str], test: impl FnOnce(&DeviceInfo, &dyn Device, &mut dyn Stre
     };
     for said in in_children(models, open).into_iter().map(passed) {
         assert!(said.contains("Check balance"), "the validation layer is not on:\n{said}");
-        assert!(!said.contains("LEAK") && !said.contains("forbidden"), "{said}");
+        assert!(!["LEAK", "forbidden", "hazard"].iter().any(|word| said.contains(word)), "{said}");
     }
 }
 

@@ -44,6 +44,10 @@ pub trait Device: Any + Send + Sync {
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
         self.allocate_mapped(bytes)
     }
+    /// Whether kernels can use atomic operations on mapped memory.
+    fn has_mapped_atomics(&self) -> bool {
+        true
+    }
     /// Has the driver compile an image for one shape of launch.
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>>;
     /// A new stream.

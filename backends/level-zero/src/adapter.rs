@@ -88,6 +88,8 @@ pub(crate) struct Gpu {
     pub(crate) exact: bool,
     /// Whether the host may use shared memory while kernels are queued or running.
     pub(crate) shares_concurrently: bool,
+    /// Whether kernels can use atomic operations on host memory.
+    pub(crate) host_atomics: bool,
     pub(crate) ticks_per_second: u64,
     /// How many bits of a timestamp count.
     pub(crate) timestamp_bits: u32,
@@ -128,6 +130,7 @@ impl LevelZeroAdapter {
             shares_concurrently: access.sharedSingleDeviceAllocCapabilities
                 & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT
                 != 0,
+            host_atomics: access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC != 0,
             ticks_per_second: device.timerResolution,
             timestamp_bits: device.timestampValidBits,
         };

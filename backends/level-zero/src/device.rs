@@ -41,6 +41,10 @@ impl Device for LevelZeroDevice {
         Ok(Box::new(Memory::new(&self.0, place, bytes as usize)?))
     }
 
+    fn has_mapped_atomics(&self) -> bool {
+        self.0.gpu.host_atomics
+    }
+
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
         Ok(Box::new(LevelZeroKernel::new(&self.0, source)?))
     }

@@ -9,8 +9,9 @@ use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result}
 
 use crate::api::{
     self, Api, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
-    CL_FP_DENORM, CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL, Handle, Property, Status,
-    UnifiedMemory, call, kind,
+    CL_FP_DENORM, CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL,
+    CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL, Handle, Property, Status, UnifiedMemory,
+    call, kind,
 };
 use crate::device::OpenClDevice;
 use crate::error;
@@ -157,6 +158,11 @@ impl Processor {
     pub(crate) fn shares_concurrently(self) -> bool {
         let capabilities = self.number(Property::SharedMemoryCapabilities).unwrap_or(0);
         capabilities & CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL != 0
+    }
+
+    pub(crate) fn has_host_atomics(self) -> bool {
+        let capabilities = self.number(Property::HostMemoryCapabilities).unwrap_or(0);
+        capabilities & CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL != 0
     }
 
     /// A driver refuses to be asked about what came after its version.

@@ -72,6 +72,7 @@ pub(crate) enum Property {
     GenericAddressSpace = 0x1069,
     Uuid = 0x106A,
     SubGroupSizes = 0x4108,
+    HostMemoryCapabilities = 0x4190,
     SharedMemoryCapabilities = 0x4192,
 }
 
@@ -90,6 +91,7 @@ pub(crate) const CL_PROGRAM_BINARY_SIZES: u32 = 0x1165;
 pub(crate) const CL_PROGRAM_BUILD_LOG: u32 = 0x1183;
 pub(crate) const CL_QUEUE_PROFILING_ENABLE: u64 = 1 << 1;
 pub(crate) const CL_QUEUE_PROPERTIES: u64 = 0x1093;
+pub(crate) const CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL: u64 = 1 << 1;
 pub(crate) const CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL: u64 = 1 << 2;
 
 /// Calls an entry point and turns its status into a `Result` that names it.

@@ -19,9 +19,18 @@ impl OpenClDevice {
     pub(crate) fn open(processor: Processor, memory: UnifiedMemory) -> Result<Self> {
         let (Processor { api, id }, exact) = (processor, processor.rounds_correctly()?);
         let shares_concurrently = processor.shares_concurrently();
+        let host_atomics = processor.has_host_atomics();
         // SAFETY: there is one device, and no properties or callback.
         let handle = unsafe { create!(api, clCreateContext(null(), 1, &id, null(), null())) }?;
-        Ok(Self(Arc::new(Context { api, memory, device: id, handle, exact, shares_concurrently })))
+        Ok(Self(Arc::new(Context {
+            api,
+            memory,
+            device: id,
+            handle,
+            exact,
+            shares_concurrently,
+            host_atomics,
+        })))
     }
 }
 
@@ -39,6 +48,10 @@ impl Device for OpenClDevice {
         // the host next touches them, which loses what the other side writes meanwhile.
         let place = if self.0.shares_concurrently { Place::Shared } else { Place::Host };
         Ok(Box::new(Memory::new(&self.0, place, bytes as usize)?))
+    }
+
+    fn has_mapped_atomics(&self) -> bool {
+        self.0.host_atomics
     }
 
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
@@ -75,6 +88,8 @@ pub(crate) struct Context {
     pub(crate) exact: bool,
     /// Whether the host may use shared memory while kernels are queued or running.
     pub(crate) shares_concurrently: bool,
+    /// Whether kernels can use atomic operations on host memory.
+    pub(crate) host_atomics: bool,
 }
 
 impl Drop for Context {

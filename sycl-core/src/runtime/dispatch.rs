@@ -116,7 +116,13 @@ impl Dispatch<'_> {
         in_pieces(shape, limit, |offset, groups| {
             header.group_offset = offset;
             self.enqueue(executable, groups, &header, arguments)
-        })
+        })?;
+        if executable.prints {
+            let ticket = self.turn.ticket;
+            let (lane, _, printer) = self.turn.parts();
+            printer.collect(&mut *lane.stream, ticket)?;
+        }
+        Ok(())
     }
 
     /// Passes the failure of any of `fate` on to one new slot, and runs no item.

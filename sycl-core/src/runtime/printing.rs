@@ -20,6 +20,8 @@ const MAX_MIB: u32 = 1024;
 /// The most launches whose text is still to be read. Beyond this, `submit` waits for them.
 const MAX_PENDING: usize = 8;
 
+const HEADER_BYTES: u64 = size_of::<OutputHeader>() as u64;
+
 /// The output of one device's launches. It takes no memory until one prints.
 #[derive(Default)]
 pub(super) struct Printer {
@@ -29,7 +31,7 @@ pub(super) struct Printer {
 }
 
 impl Printer {
-    /// The address of an empty output for a launch.
+    /// The address of an empty output for a launch, which [`collect`](Self::collect) must follow.
     #[cold]
     pub(super) fn lend(
         &mut self,
@@ -46,16 +48,27 @@ impl Printer {
             Some(output) => output,
             None => {
                 let capacity = capacity(env::var(VARIABLE).ok().as_deref())?;
-                let bytes = size_of::<OutputHeader>() as u64 + u64::from(capacity);
-                let memory = ticket.context.driver.allocate_mapped(bytes).map_err(&failed)?;
-                let output = Output { memory, capacity };
-                output.reset();
-                output
+                Output::new(&*ticket.context.driver, capacity).map_err(&failed)?
             }
         };
-        let address = output.memory.address();
+        // SAFETY: the stream is the device's, and the output is kept until the ticket is retired.
+        let address = unsafe { output.prepare(stream) };
         self.pending.push_back((ticket.stamp.number, kernel, output));
-        Ok(address)
+        address.map_err(&failed)
+    }
+
+    /// Has the text of the latest launch, which is on `stream`, brought to where the host reads it.
+    #[cold]
+    pub(super) fn collect(&self, stream: &mut dyn Stream, ticket: Ticket) -> Result<()> {
+        let Some((_, _, Output { memory, on_device: Some(on_device), capacity })) =
+            self.pending.back()
+        else {
+            return Ok(());
+        };
+        let bytes = HEADER_BYTES + u64::from(*capacity);
+        // SAFETY: both have so many bytes, and are kept until the ticket is retired.
+        unsafe { stream.copy((&**on_device, 0), (&**memory, 0), bytes) }
+            .map_err(ticket.context.failed("fetching what a kernel prints"))
     }
 
     /// Prints the text of the launches up to the ticket `number`, which are done.
@@ -82,10 +95,35 @@ fn capacity(setting: Option<&str>) -> Result<u32> {
 /// Mapped memory: a header, then `capacity` bytes. Its methods are called only while no launch has it.
 struct Output {
     memory: Box<dyn Allocation>,
+    /// What the launch writes in place of `memory`, if it can use no atomics there.
+    on_device: Option<Box<dyn Allocation>>,
     capacity: u32,
 }
 
 impl Output {
+    fn new(driver: &dyn sycl_hal::Device, capacity: u32) -> sycl_hal::Result<Self> {
+        let bytes = HEADER_BYTES + u64::from(capacity);
+        let memory = driver.allocate_mapped(bytes)?;
+        let on_device = (!driver.has_mapped_atomics()).then(|| driver.allocate(bytes));
+        let output = Self { memory, on_device: on_device.transpose()?, capacity };
+        output.reset();
+        Ok(output)
+    }
+
+    /// The address at which the next launch on `stream` finds it empty.
+    ///
+    /// # Safety
+    /// The stream is of its device, and it lives until the work on that is done.
+    unsafe fn prepare(&self, stream: &mut dyn Stream) -> sycl_hal::Result<u64> {
+        let Some(on_device) = self.on_device.as_deref() else { return Ok(self.memory.address()) };
+        // SAFETY: the caller's promise. The ranges are whole words, and make up the allocation.
+        unsafe {
+            stream.copy((&*self.memory, 0), (on_device, 0), HEADER_BYTES)?;
+            stream.fill(on_device, HEADER_BYTES, self.capacity.into(), 0)?;
+        }
+        Ok(on_device.address())
+    }
+
     fn header(&self) -> *mut OutputHeader {
         self.memory.host_pointer().expect("the memory is mapped").cast().as_ptr()
     }

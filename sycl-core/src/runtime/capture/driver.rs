@@ -106,6 +106,10 @@ impl hal::Device for Recording {
         Ok(self.allocations.track(Block { real, bytes, mapped: true }))
     }
 
+    fn has_mapped_atomics(&self) -> bool {
+        self.real.has_mapped_atomics()
+    }
+
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
         // Names are not unique.
         let has_image = |variant: &table::Variant| variant.images.contains(source.image);

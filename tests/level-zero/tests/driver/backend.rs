@@ -88,6 +88,13 @@ fn the_host_reads_host_and_shared_memory_in_place() {
 }
 
 #[test]
+fn atomics_in_mapped_memory_are_offered_only_where_the_driver_has_them() {
+    on(BOTH, |info, device, _| {
+        assert_eq!(device.has_mapped_atomics(), info.device_type == DeviceType::IntegratedGpu);
+    });
+}
+
+#[test]
 fn timestamps_lie_between_the_hosts_own() {
     on(BOTH, |_, _, stream| {
         let (pause, outer) = (Duration::from_millis(20), Instant::now());

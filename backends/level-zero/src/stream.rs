@@ -28,6 +28,12 @@ const MAX_BLOCKS: usize = 16;
 /// A smaller transfer is over before two engines could have met.
 const COPY_ENGINE_BYTES: usize = 256 << 10;
 
+/// The most that one command of a fill writes. Intel's driver may count its work-items in 32 bits.
+const FILL_BYTES: usize = 1 << 30;
+
+/// How much of a fill is uploaded before the device doubles it, if the bytes of its word differ.
+const SEED_BYTES: usize = 64 << 10;
+
 pub(crate) struct LevelZeroStream {
     context: Arc<Context>,
     events: Arc<Events>,
@@ -144,11 +150,29 @@ impl LevelZeroStream {
             )
         })
     }
+
+    /// Sets each of so many `bytes` to `value`.
+    ///
+    /// # Safety
+    /// The range is of this context's memory, and lives until the next marker.
+    unsafe fn set(&mut self, to: *mut u8, bytes: usize, value: u8) -> Result<()> {
+        // The specification does not say when the pattern is read, so it is staged like an upload.
+        let pattern = self.room(1)?;
+        // SAFETY: no command uses the room, and the caller vouches for the range.
+        self.compute.append_in_order(|api, list| unsafe {
+            pattern.write(value);
+            let (to, pattern, none) = (to.cast(), pattern.cast(), null_mut());
+            call!(
+                api,
+                zeCommandListAppendMemoryFill(list, to, pattern, 1, bytes, none, 0, null_mut())
+            )
+        })
+    }
 }
 
-/// The offset and size of each block's share of a transfer.
-fn pieces(bytes: usize) -> impl Iterator<Item = (usize, usize)> {
-    (0..bytes).step_by(BLOCK_BYTES).map(move |at| (at, BLOCK_BYTES.min(bytes - at)))
+/// The offset and size of each piece of so many `bytes`, none larger than `most`.
+fn pieces(bytes: usize, most: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..bytes).step_by(most).map(move |at| (at, most.min(bytes - at)))
 }
 
 impl Stream for LevelZeroStream {
@@ -159,7 +183,7 @@ impl Stream for LevelZeroStream {
         offset: u64,
         bytes: usize,
     ) -> Result<()> {
-        for (at, size) in pieces(bytes) {
+        for (at, size) in pieces(bytes, BLOCK_BYTES) {
             let room = self.room(size)?;
             // SAFETY: the caller vouches for both ranges, and no command uses the room.
             unsafe {
@@ -179,7 +203,7 @@ impl Stream for LevelZeroStream {
     ) -> Result<()> {
         // The device fills one block while the host empties another.
         let mut coming = VecDeque::new();
-        for (at, size) in pieces(bytes) {
+        for (at, size) in pieces(bytes, BLOCK_BYTES) {
             let block = self.free_block()?;
             self.custody.keep(&block);
             // SAFETY: the caller vouches for the range, and no command uses the block.
@@ -220,26 +244,28 @@ impl Stream for LevelZeroStream {
         bytes: u64,
         word: u32,
     ) -> Result<()> {
-        // The specification does not say when the pattern is read, so it is staged like an upload.
-        let (to, bytes, pattern) = (pointer(to, offset).cast(), bytes as usize, self.room(4)?);
-        // SAFETY: the room is aligned and no command uses it. The caller vouches for the range.
-        self.compute.append_in_order(|api, list| unsafe {
-            pattern.cast::<u32>().write(word);
-            let pattern = pattern.cast();
-            call!(
-                api,
-                zeCommandListAppendMemoryFill(
-                    list,
-                    to,
-                    pattern,
-                    4,
-                    bytes,
-                    null_mut(),
-                    0,
-                    null_mut()
-                )
-            )
-        })
+        let (bytes, [byte, ..]) = (bytes as usize, word.to_ne_bytes());
+        let place = |at: usize| pointer(to, offset + at as u64);
+        if word == u32::from_ne_bytes([byte; 4]) {
+            for (at, size) in pieces(bytes, FILL_BYTES) {
+                // SAFETY: the caller vouches for the range.
+                unsafe { self.set(place(at), size, byte) }?;
+            }
+            return Ok(());
+        }
+        // Intel's driver keeps memory for each wider pattern until the list is waited for as a whole,
+        // which ours never are, and a copy engine may take none. So a seed is uploaded and doubled.
+        let mut done = bytes.min(SEED_BYTES);
+        let seed = vec![word; done / size_of::<u32>()];
+        // SAFETY: the caller vouches for the range, which is whole words.
+        unsafe { self.upload(seed.as_ptr().cast(), to, offset, done) }?;
+        while done < bytes {
+            let more = done.min(bytes - done).min(FILL_BYTES);
+            // SAFETY: the source ends where the target starts, or before, and that ends in the range.
+            unsafe { self.copy_in_order(place(0), place(done), more) }?;
+            done += more;
+        }
+        Ok(())
     }
 
     unsafe fn launch(
@@ -288,5 +314,16 @@ impl Stream for LevelZeroStream {
 impl Drop for LevelZeroStream {
     fn drop(&mut self) {
         self.compute.rest();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_huge_fill_is_cut_into_pieces_that_32_bits_can_count() {
+        let all: Vec<_> = pieces((4 << 30) + 8, FILL_BYTES).collect();
+        assert_eq!(all[3..], [(3 << 30, 1 << 30), (4 << 30, 8)]);
     }
 }

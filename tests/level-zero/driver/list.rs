@@ -11,7 +11,7 @@ use crate::device::{COMPUTE_ENGINE, DEVICE, MAX_FILL_PATTERN, Model};
 use crate::executor;
 use crate::module::Entry;
 use crate::state::{
-    Answer, CHANGED, Handle, Refusal, State, answer, live, release, require, require_type,
+    Answer, CHANGED, Handle, Refusal, State, answer, hazard, live, release, require, require_type,
 };
 
 pub(crate) struct List {
@@ -189,6 +189,8 @@ pub(crate) unsafe extern "C" fn append_fill(
         let largest = if computes { MAX_FILL_PATTERN } else { 1 };
         require(size.is_power_of_two() && size <= largest, "the engine has no such pattern")?;
         require((to | bytes).is_multiple_of(size), "a fill is not of whole, aligned patterns")?;
+        hazard(size > 1, "a pattern of several bytes takes memory that the list keeps");
+        hazard(u32::try_from(bytes).is_err(), "the size of a fill is cut to 32 bits");
         // SAFETY: the specification asks as much of the caller.
         let pattern = unsafe { slice::from_raw_parts(pattern, size) }.into();
         Ok(Work::Fill { to, bytes, pattern })

@@ -50,6 +50,30 @@ fn transfers_and_fills_keep_their_order_across_engines() {
 }
 
 #[test]
+fn a_fill_repeats_any_word_over_its_range_and_no_further() {
+    on(BOTH, |_, device, stream| {
+        // Several doublings of a seed, and a part of one.
+        const BYTES: usize = (600 << 10) + 12;
+        let memory = device.allocate(BYTES as u64 + 8).unwrap();
+        let mut for_transfers = device.transfer_stream().unwrap();
+        let check = |stream: &mut dyn Stream| {
+            for (word, bytes) in [(0x0403_0201u32, BYTES), (0x0807_0605, 4), (0x0909_0909, BYTES)] {
+                // SAFETY: the ranges are within the allocation, which outlives the download.
+                unsafe {
+                    stream.fill(&*memory, 0, BYTES as u64 + 8, 0).unwrap();
+                    stream.fill(&*memory, 4, bytes as u64, word).unwrap();
+                }
+                let mut expected = vec![0; BYTES + 8];
+                expected[4..][..bytes].copy_from_slice(&word.to_ne_bytes().repeat(bytes / 4));
+                assert!(download(stream, &*memory, 0, BYTES + 8) == expected, "{word:#x}");
+            }
+        };
+        check(stream);
+        check(&mut *for_transfers);
+    });
+}
+
+#[test]
 fn an_allocation_may_pass_4_gib_where_the_driver_allows() {
     on(BOTH, |info, device, stream| {
         let (bytes, end) = (5 << 30, (5 << 30) - 4);

@@ -73,15 +73,23 @@ impl Driver {
     }
 }
 
+/// The device's queues of one kind.
+#[derive(Clone, Copy)]
+pub(crate) struct QueueGroup {
+    pub(crate) ordinal: u32,
+    /// At least one.
+    pub(crate) queues: u32,
+}
+
 /// What the back end must know of a device once it is open.
 #[derive(Clone, Copy)]
 pub(crate) struct Gpu {
     pub(crate) driver: Driver,
     pub(crate) handle: Handle<_ze_device_handle_t>,
-    /// The ordinal of a group of queues that runs kernels, copies and fills.
-    pub(crate) compute_engine: u32,
-    /// The ordinal of a group that only copies.
-    pub(crate) copy_engine: Option<u32>,
+    /// Runs kernels, copies and fills.
+    pub(crate) compute_engine: QueueGroup,
+    /// Only copies and fills.
+    pub(crate) copy_engine: Option<QueueGroup>,
     /// The largest allocation that need not ask for more.
     pub(crate) usual_allocation: u64,
     /// Whether it can divide `f32`s and take their roots with correct rounding.
@@ -113,18 +121,18 @@ impl LevelZeroAdapter {
         }
         let compute = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE;
         let copy = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
-        let engine = |wanted, fill| {
-            let position = properties.engines.iter().position(|group| {
-                group.flags & (compute | copy) == wanted && group.maxMemoryFillPatternSize >= fill
-            });
-            position.map(|ordinal| ordinal as u32)
+        let engine = |wanted| {
+            let (ordinal, group) = (0u32..).zip(&properties.engines).find(|(_, group)| {
+                group.flags & (compute | copy) == wanted && group.maxMemoryFillPatternSize > 0
+            })?;
+            Some(QueueGroup { ordinal, queues: group.numQueues.max(1) })
         };
         let gpu = Gpu {
             driver,
             handle: Handle(handle),
-            compute_engine: engine(compute | copy, size_of::<u32>())
+            compute_engine: engine(compute | copy)
                 .ok_or_else(|| unusable("it has no engine that runs both kernels and copies"))?,
-            copy_engine: engine(copy, 0),
+            copy_engine: engine(copy),
             usual_allocation: device.maxMemAllocSize,
             exact: module.fp32flags & ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT != 0,
             shares_concurrently: access.sharedSingleDeviceAllocCapabilities

@@ -11,9 +11,13 @@ use crate::adapter::Gpu;
 use crate::api::{Api, Handle, create};
 use crate::kernel::LevelZeroKernel;
 use crate::memory::{Memory, Place};
-use crate::stream::LevelZeroStream;
+use crate::stream::{LevelZeroStream, Queues};
 
-pub(crate) struct LevelZeroDevice(Arc<Context>);
+pub(crate) struct LevelZeroDevice {
+    context: Arc<Context>,
+    compute: Queues,
+    copy: Option<Queues>,
+}
 
 impl LevelZeroDevice {
     pub(crate) fn open(gpu: Gpu) -> Result<Self> {
@@ -21,36 +25,42 @@ impl LevelZeroDevice {
         let description = ze_context_desc_t { stype, ..Default::default() };
         // SAFETY: the driver is the loader's, and the description states its type.
         let handle = unsafe { create!(api, zeContextCreate(gpu.driver.handle.0, &description)) }?;
-        Ok(Self(Arc::new(Context { api, gpu, handle })))
+        let (compute, copy) = (Queues::new(gpu.compute_engine), gpu.copy_engine.map(Queues::new));
+        Ok(Self { context: Arc::new(Context { api, gpu, handle }), compute, copy })
     }
 }
 
 impl Device for LevelZeroDevice {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Memory::new(&self.0, Place::Device, bytes as usize)?))
+        Ok(Box::new(Memory::new(&self.context, Place::Device, bytes as usize)?))
     }
 
     fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Memory::new(&self.0, Place::Host, bytes as usize)?))
+        Ok(Box::new(Memory::new(&self.context, Place::Host, bytes as usize)?))
     }
 
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
         // Without this, Intel's driver moves whole allocations when any kernel is queued and when
         // the host next touches them, which loses what the other side writes meanwhile.
-        let place = if self.0.gpu.shares_concurrently { Place::Shared } else { Place::Host };
-        Ok(Box::new(Memory::new(&self.0, place, bytes as usize)?))
+        let place = if self.context.gpu.shares_concurrently { Place::Shared } else { Place::Host };
+        Ok(Box::new(Memory::new(&self.context, place, bytes as usize)?))
     }
 
     fn has_mapped_atomics(&self) -> bool {
-        self.0.gpu.host_atomics
+        self.context.gpu.host_atomics
     }
 
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
-        Ok(Box::new(LevelZeroKernel::new(&self.0, source)?))
+        Ok(Box::new(LevelZeroKernel::new(&self.context, source)?))
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(LevelZeroStream::new(&self.0)?))
+        Ok(Box::new(LevelZeroStream::new(&self.context, &self.compute, self.copy.as_ref())?))
+    }
+
+    fn transfer_stream(&self) -> Result<Box<dyn Stream>> {
+        let queues = self.copy.as_ref().unwrap_or(&self.compute);
+        Ok(Box::new(LevelZeroStream::new(&self.context, queues, None)?))
     }
 
     fn concurrency(&self) -> Concurrency {
@@ -58,7 +68,7 @@ impl Device for LevelZeroDevice {
     }
 
     fn native(&self) -> Option<NativeDevice> {
-        let (device, context) = (self.0.gpu.handle.0.cast(), self.0.handle.0.cast());
+        let (device, context) = (self.context.gpu.handle.0.cast(), self.context.handle.0.cast());
         Some(NativeDevice::LevelZero { device, context })
     }
 

@@ -5,7 +5,7 @@
 //!
 //! - Each device has a context of its own, and each stream is an immediate command list.
 //! - The device touches only memory that the driver has allocated, so transfers are staged.
-//! - Large transfers go to a copy engine, where there is one.
+//! - Where there is a copy engine, it has the transfer streams, and the others' large transfers.
 
 mod adapter;
 mod api;

@@ -1,4 +1,4 @@
-//! A stream: the compute engine's command list, which lends large transfers to a copy engine's.
+//! A stream: one engine's command list. A compute engine's lends large transfers to a copy engine's.
 
 mod custody;
 mod engine;
@@ -13,6 +13,7 @@ use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Result, Stream};
 
 use self::custody::Custody;
 use self::engine::Engine;
+pub(crate) use self::engine::Queues;
 use crate::api::call;
 use crate::device::Context;
 use crate::event::{Event, Events, own};
@@ -37,8 +38,8 @@ const SEED_BYTES: usize = 64 << 10;
 pub(crate) struct LevelZeroStream {
     context: Arc<Context>,
     events: Arc<Events>,
-    compute: Arc<Engine>,
-    /// The compute engine waits for each of its commands.
+    main: Arc<Engine>,
+    /// The main engine waits for each of its commands.
     copy: Option<Engine>,
     custody: Custody,
     /// A block that nothing else refers to is free.
@@ -48,14 +49,17 @@ pub(crate) struct LevelZeroStream {
 }
 
 impl LevelZeroStream {
-    pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
+    pub(crate) fn new(
+        context: &Arc<Context>,
+        main: &Queues,
+        copy: Option<&Queues>,
+    ) -> Result<Self> {
         let events = Events::new(context);
-        let engine = |ordinal| Engine::new(context, &events, ordinal);
-        let compute = Arc::new(engine(context.gpu.compute_engine)?);
-        let copy = context.gpu.copy_engine.map(engine).transpose()?;
-        exit::rest_at_exit(&compute);
+        let main = Arc::new(Engine::new(context, &events, main)?);
+        let copy = copy.map(|queues| Engine::new(context, &events, queues)).transpose()?;
+        exit::rest_at_exit(&main);
         let (context, (custody, blocks, filling)) = (context.clone(), Default::default());
-        Ok(Self { context, events, compute, copy, custody, blocks, filling })
+        Ok(Self { context, events, main, copy, custody, blocks, filling })
     }
 
     fn marker(&mut self, timed: bool) -> Result<Arc<Event>> {
@@ -65,7 +69,7 @@ impl LevelZeroStream {
         // SAFETY: the event, and so the word for its time, is kept until it is reached.
         unsafe {
             if timed {
-                self.compute.append_in_order(|api, list| {
+                self.main.append_in_order(|api, list| {
                     let time = event.time();
                     call!(
                         api,
@@ -79,7 +83,7 @@ impl LevelZeroStream {
                     )
                 })?;
             }
-            self.compute.signal(&event)?;
+            self.main.signal(&event)?;
         }
         self.custody.mark(&event);
         Ok(event)
@@ -128,13 +132,13 @@ impl LevelZeroStream {
         [&ready, &done].into_iter().for_each(|event| self.custody.keep(event));
         // SAFETY: the caller vouches for the ranges, and the next marker follows all these commands.
         unsafe {
-            self.compute.signal(&ready)?;
+            self.main.signal(&ready)?;
             copy.append(|api, list| {
                 let (to, from, done, ready) =
                     (to.cast(), from.cast(), done.handle(), &mut ready.handle());
                 call!(api, zeCommandListAppendMemoryCopy(list, to, from, bytes, done, 1, ready))
             })?;
-            self.compute.wait_for(&done)
+            self.main.wait_for(&done)
         }
     }
 
@@ -143,7 +147,7 @@ impl LevelZeroStream {
     unsafe fn copy_in_order(&self, from: *mut u8, to: *mut u8, bytes: usize) -> Result<()> {
         let (from, to) = (from.cast(), to.cast());
         // SAFETY: the caller's promise.
-        self.compute.append_in_order(|api, list| unsafe {
+        self.main.append_in_order(|api, list| unsafe {
             call!(
                 api,
                 zeCommandListAppendMemoryCopy(list, to, from, bytes, null_mut(), 0, null_mut())
@@ -159,7 +163,7 @@ impl LevelZeroStream {
         // The specification does not say when the pattern is read, so it is staged like an upload.
         let pattern = self.room(1)?;
         // SAFETY: no command uses the room, and the caller vouches for the range.
-        self.compute.append_in_order(|api, list| unsafe {
+        self.main.append_in_order(|api, list| unsafe {
             pattern.write(value);
             let (to, pattern, none) = (to.cast(), pattern.cast(), null_mut());
             call!(
@@ -277,7 +281,7 @@ impl Stream for LevelZeroStream {
         let groups = ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z };
         own::<LevelZeroKernel>(kernel).with_arguments(parameters, |kernel| {
             // SAFETY: the caller vouches for the kernel, its arguments and the groups.
-            self.compute.append_in_order(|api, list| unsafe {
+            self.main.append_in_order(|api, list| unsafe {
                 call!(
                     api,
                     zeCommandListAppendLaunchKernel(
@@ -294,7 +298,7 @@ impl Stream for LevelZeroStream {
     }
 
     fn lend(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
-        self.compute.append_in_order(|_, list| {
+        self.main.append_in_order(|_, list| {
             user(NativeStream::LevelZero(list.cast()));
             Ok(())
         })
@@ -303,7 +307,7 @@ impl Stream for LevelZeroStream {
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
         self.custody.keep(&Arc::new(Arc::clone(marker)));
         // SAFETY: the event is kept until this stream's next marker is reached.
-        unsafe { self.compute.wait_for(own(&**marker)) }
+        unsafe { self.main.wait_for(own(&**marker)) }
     }
 
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {
@@ -313,7 +317,7 @@ impl Stream for LevelZeroStream {
 
 impl Drop for LevelZeroStream {
     fn drop(&mut self) {
-        self.compute.rest();
+        self.main.rest();
     }
 }
 

@@ -12,6 +12,8 @@ const DRIVER: Handle = 1;
 pub(crate) const DEVICE: Handle = 2;
 
 pub(crate) const COMPUTE_ENGINE: u32 = 1;
+/// How many queues each group has.
+pub(crate) const QUEUES: [u32; 2] = [1, 2];
 pub(crate) const MAX_GROUP_ITEMS: u32 = 1024;
 pub(crate) const MAX_FILL_PATTERN: usize = 16;
 pub(crate) const SPIRV_VERSION: (u8, u8) = (1, 4);
@@ -175,7 +177,8 @@ pub(crate) unsafe extern "C" fn engines(
     room: *mut ze_command_queue_group_properties_t,
 ) -> ze_result_t {
     let fill = |ordinal, group: &mut ze_command_queue_group_properties_t| {
-        (group.flags, group.numQueues) = (Model::get().engines()[ordinal as usize], 1);
+        group.flags = Model::get().engines()[ordinal as usize];
+        group.numQueues = QUEUES[ordinal as usize];
         group.maxMemoryFillPatternSize =
             if ordinal == COMPUTE_ENGINE { MAX_FILL_PATTERN } else { 1 };
         require_type(group.stype, ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES)

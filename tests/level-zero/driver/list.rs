@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use level_zero_sys::*;
 
-use crate::device::{COMPUTE_ENGINE, DEVICE, MAX_FILL_PATTERN, Model};
+use crate::device::{COMPUTE_ENGINE, DEVICE, MAX_FILL_PATTERN, Model, QUEUES};
 use crate::executor;
 use crate::module::Entry;
 use crate::state::{
@@ -79,7 +79,7 @@ pub(crate) extern "C" fn create_immediate(
         require(device == DEVICE, "the device is not this driver's")?;
         let abilities = Model::get().engines().get(engine as usize).copied().unwrap_or(0);
         let copies = abilities & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY != 0;
-        require(copies && index == 0, "the device has no such queue")?;
+        require(copies && index < QUEUES[engine as usize], "the device has no such queue")?;
         let in_order = flags & ZE_COMMAND_QUEUE_FLAG_IN_ORDER != 0;
         require(!in_order || Model::get().is_new(), "a flag is newer than the driver")?;
         *list = state.new_handle();

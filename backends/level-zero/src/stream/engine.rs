@@ -1,15 +1,33 @@
 //! An immediate command list on one of the device's engines.
 
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
 use level_zero_sys::*;
 use sycl_hal::exit::Rest;
 use sycl_hal::{Marker, Result};
 
+use crate::adapter::QueueGroup;
 use crate::api::{Api, Handle, call, create};
 use crate::device::{Context, lock};
 use crate::event::{Event, Events};
+
+/// Deals the queues of a group out in turn, since lists on one queue wait behind each other.
+pub(crate) struct Queues {
+    group: QueueGroup,
+    dealt: AtomicU32,
+}
+
+impl Queues {
+    pub(crate) fn new(group: QueueGroup) -> Self {
+        Self { group, dealt: AtomicU32::new(0) }
+    }
+
+    fn next_index(&self) -> u32 {
+        self.dealt.fetch_add(1, Ordering::Relaxed) % self.group.queues
+    }
+}
 
 pub(super) struct Engine {
     context: Arc<Context>,
@@ -18,16 +36,21 @@ pub(super) struct Engine {
 }
 
 impl Engine {
-    pub(super) fn new(context: &Arc<Context>, events: &Arc<Events>, ordinal: u32) -> Result<Self> {
+    pub(super) fn new(
+        context: &Arc<Context>,
+        events: &Arc<Events>,
+        queues: &Queues,
+    ) -> Result<Self> {
         let Context { api, gpu, handle: Handle(owner) } = **context;
         let description = ze_command_queue_desc_t {
             stype: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
-            ordinal,
+            ordinal: queues.group.ordinal,
+            index: queues.next_index(),
             flags: if gpu.driver.keeps_order() { ZE_COMMAND_QUEUE_FLAG_IN_ORDER } else { 0 },
             mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
             ..Default::default()
         };
-        // SAFETY: the description states its type, and the ordinal is one of the device's.
+        // SAFETY: the description states its type, and the queue is one of the device's.
         let list = unsafe {
             create!(api, zeCommandListCreateImmediate(owner, gpu.handle.0, &description))
         }?;

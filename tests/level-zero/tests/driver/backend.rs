@@ -50,6 +50,25 @@ fn transfers_and_fills_keep_their_order_across_engines() {
 }
 
 #[test]
+fn a_transfer_stream_and_two_for_kernels_wait_for_each_other() {
+    on(BOTH, |_, device, first| {
+        const BYTES: u64 = 1 << 20;
+        let (pinned, memory) =
+            (device.allocate_mapped(BYTES).unwrap(), device.allocate(BYTES).unwrap());
+        let (mut inbound, mut second) =
+            (device.transfer_stream().unwrap(), device.stream().unwrap());
+        // SAFETY: the ranges are the allocations, which outlive the download.
+        unsafe {
+            first.fill(&*pinned, 0, BYTES, 0x0505_0505).unwrap();
+            inbound.wait_for(&first.mark(false).unwrap()).unwrap();
+            inbound.copy((&*pinned, 0), (&*memory, 0), BYTES).unwrap();
+        }
+        second.wait_for(&inbound.mark(true).unwrap()).unwrap();
+        assert_eq!(download(&mut *second, &*memory, BYTES - 4, 4), [5; 4]);
+    });
+}
+
+#[test]
 fn a_fill_repeats_any_word_over_its_range_and_no_further() {
     on(BOTH, |_, device, stream| {
         // Several doublings of a seed, and a part of one.

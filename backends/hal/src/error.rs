@@ -10,7 +10,7 @@ pub enum Error {
     #[error("{0}")]
     Unavailable(String),
     /// The device, or the host on its behalf, has no room.
-    #[error("out of memory in {call} ({code})")]
+    #[error("out of memory in {call} ({code}): use fewer or smaller buffers")]
     OutOfMemory {
         /// The driver's function.
         call: &'static str,

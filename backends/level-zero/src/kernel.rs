@@ -145,7 +145,8 @@ impl Module {
         } {
             result @ (ZE_RESULT_ERROR_MODULE_BUILD_FAILURE
             | ZE_RESULT_ERROR_MODULE_LINK_FAILURE) => {
-                Err(Error::Build { code: error::name(result), log: log.text()? })
+                let code = format!("{} in zeModuleCreate", error::name(result));
+                Err(Error::Build { code, log: log.text().unwrap_or_default() })
             }
             result => error::check("zeModuleCreate", result)
                 .map(|()| Self { context: context.clone(), handle }),

@@ -163,7 +163,8 @@ impl Program {
         match unsafe { (api.clBuildProgram)(handle, 1, &device, options.as_ptr(), null(), null()) }
         {
             status @ error::BUILD_PROGRAM_FAILURE => {
-                Err(Error::Build { code: error::name(status), log: self.log()? })
+                let code = format!("{} in clBuildProgram", error::name(status));
+                Err(Error::Build { code, log: self.log().unwrap_or_default() })
             }
             status => error::check("clBuildProgram", status).map(|()| self),
         }

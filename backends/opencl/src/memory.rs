@@ -44,7 +44,12 @@ impl Memory {
             }
         }?;
         if pointer.is_null() {
-            return Err(Error::OutOfMemory { call: "clMemAllocINTEL", code: "no address".into() });
+            let call = match place {
+                Place::Device => "clDeviceMemAllocINTEL",
+                Place::Host => "clHostMemAllocINTEL",
+                Place::Shared => "clSharedMemAllocINTEL",
+            };
+            return Err(Error::OutOfMemory { call, code: "no address".into() });
         }
         let memory = Self { context: context.clone(), place, start: pointer.expose_provenance() };
         if let Some(pointer) = memory.host_pointer() {

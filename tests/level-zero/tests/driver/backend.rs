@@ -109,7 +109,7 @@ fn an_allocation_may_pass_4_gib_where_the_driver_allows() {
         assert_eq!(download(stream, &*memory, end, 4), [1, 2, 3, 4]);
         let error = device.allocate(info.max_allocation).err().unwrap().to_string();
         assert!(
-            error.contains("zeMemAllocDevice (ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY)"),
+            error.contains("zeMemAllocDevice (ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY): use fewer"),
             "{error}"
         );
     });
@@ -168,7 +168,8 @@ fn a_refused_module_gives_its_build_log() {
             cache: None,
         };
         let Some(Error::Build { code, log }) = device.load(&source).err() else { panic!("built") };
-        assert_eq!([code, log], ["ZE_RESULT_ERROR_MODULE_BUILD_FAILURE", "the SPIR-V is too new"]);
+        assert_eq!(code, "ZE_RESULT_ERROR_MODULE_BUILD_FAILURE in zeModuleCreate");
+        assert_eq!(log, "the SPIR-V is too new");
     });
 }
 

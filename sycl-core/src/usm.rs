@@ -63,6 +63,8 @@ impl<T: Element + Zeroable> Usm<T> {
 
     /// `len` zeros in pinned memory of the host, which it and `device` use in place. A copy between this
     /// and the device runs at the link's full speed, beside kernels.
+    ///
+    /// Intel's discrete GPUs have no atomic operations on such memory.
     pub fn host(device: &Device, len: usize) -> Result<Self> {
         Self::zeroed(device, UsmKind::Host, len)
     }

@@ -103,3 +103,28 @@ fn items_on_a_processor_can_wait_their_turn() {
         assert_holds(&counters, [ITEMS as u32; 2])
     });
 }
+
+#[test]
+fn lanes_that_take_different_ways_back_keep_their_own_values() {
+    fn walk(&[last, skips, chosen]: &[u32; 3], id: u32) -> u64 {
+        let mut value = 0u64;
+        for _ in 0..=last {
+            if skips & 32 == 0 {
+                continue;
+            }
+            if id == chosen {
+                value = value.rotate_left(23).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1);
+            }
+        }
+        value
+    }
+    on_each_device(|queue| {
+        let shared = [5, 0xfd, 0];
+        let buffer = Buffer::from_slice(&[shared]);
+        let values = queue.collect(|h| {
+            let shared = h.read(&buffer);
+            h.parallel_map(ITEMS, move |id| walk(&shared[0], id as u32))
+        })?;
+        assert_holds(&values, (0..ITEMS as u32).map(|id| walk(&shared, id)))
+    });
+}

@@ -1,17 +1,12 @@
 //! Launches one random kernel and compares its outcomes with the host's.
 
-use sycl::BackendKind;
 use sycl_tests::devices::host_queue;
 use sycl_tests::prelude::*;
-use sycl_tests::skip::announce;
 
 use crate::vocabulary::Words;
 
 /// How many launches allow one work-item to panic.
 const VICTIMS: usize = 4;
-
-/// Kernels that fail on Intel's CPU runtime; see "Known faults" in `docs/backends.md`.
-const FAIL_ON_INTELS_RUNTIME: [u64; 2] = [12, 25];
 
 pub(crate) struct Case {
     pub(crate) items: usize,
@@ -58,12 +53,6 @@ impl Case {
         assert!(expected[0].is_ok(), "the kernel panicked without a victim: {:?}", expected[0]);
 
         on_devices_with(self.aspects, |queue| {
-            let is_intels =
-                [BackendKind::OpenCl, BackendKind::LevelZero].contains(&queue.device().backend());
-            if is_intels && FAIL_ON_INTELS_RUNTIME.contains(&seed) {
-                announce(&format!("seed {seed} on {}: a known fault", queue.device()));
-                return Ok(());
-            }
             let choices = |&victim| [0, usize::MAX].map(|far| Choice { victim, far });
             for (index, choice) in victims.iter().flat_map(choices).enumerate() {
                 println!("{}: {choice:?}", queue.device());

@@ -33,6 +33,11 @@ pub(super) trait Instructions<'a, 'm> {
         self.value(value)
     }
 
+    /// What decides a two-way branch.
+    fn condition(&self, branch: Value<'m>) -> Result<Word<'a>> {
+        self.value(branch.operand(0))
+    }
+
     /// The number of the block that control is heading for, as it is to be tested.
     fn destination(&self, number: Word<'a>) -> Word<'a> {
         number
@@ -88,7 +93,7 @@ impl<'a, 'm> Flow<'a, 'm> {
                 [] => asm.jump(labels[cfg.blocks.len()]),
                 [to] => asm.jump(labels[to]),
                 [then, otherwise] => {
-                    let condition = body.value(block.terminator().operand(0))?;
+                    let condition = body.condition(block.terminator())?;
                     asm.branch(condition, labels[then], labels[otherwise]);
                 }
                 _ => return Err(untranslatable(block.terminator())),
@@ -184,7 +189,7 @@ impl<'a, 'm> Flow<'a, 'm> {
     fn condition(&self, body: Body<'_, 'a, 'm>, condition: &Condition) -> Result<Word<'a>> {
         Ok(match *condition {
             Condition::Branch(block, expected) => {
-                let condition = body.value(self.cfg.blocks[block].terminator().operand(0))?;
+                let condition = body.condition(self.cfg.blocks[block].terminator())?;
                 if expected { condition } else { !condition }
             }
             Condition::Destination(ref blocks) => {

@@ -1,8 +1,11 @@
 //! Gives each instruction to the part that translates it.
 
+use std::collections::HashSet;
+
 use rspirv::spirv::{Scope, StorageClass};
 use sycl_abi::needs::Need;
 
+use super::exits;
 use super::interface::Interface;
 use super::memory::{self, Access};
 use super::pointers::{self, Classes};
@@ -23,6 +26,7 @@ pub(super) struct Body<'a, 'm> {
     parameters: Vec<Word<'a>>,
     classes: Classes<'m>,
     sharing: Sharing<'m>,
+    exits: HashSet<Value<'m>>,
 }
 
 impl<'a, 'm> Body<'a, 'm> {
@@ -37,7 +41,7 @@ impl<'a, 'm> Body<'a, 'm> {
             cfg.blocks.iter().flat_map(|block| block.instructions()).collect();
         let classes = Classes::of(&instructions);
         let sharing = Sharing::of(cfg, &Origins::of(&instructions));
-        Self { asm, interface, flow, parameters, classes, sharing }
+        Self { asm, interface, flow, parameters, classes, sharing, exits: exits::from_nests(cfg) }
     }
 
     /// `value`, or its integer if it is a pointer.
@@ -53,6 +57,17 @@ impl<'a, 'm> Body<'a, 'm> {
         values.into_iter().map(|value| self.number(value)).collect()
     }
 
+    /// The top bit of the first parameter, which no driver can know to be zero.
+    fn unknown_zero(&self) -> Word<'a> {
+        self.parameters.first().map_or_else(|| self.asm.constant(U64, 0), |&first| first >> 63)
+    }
+
+    /// A zero that, as far as a driver can tell, differs between work-items.
+    fn divergent_zero(&self) -> Word<'a> {
+        let ids = (0..3).filter_map(|axis| self.interface.read(Builtin::HardwareLocalId, axis));
+        ids.fold(self.asm.u32(0), |all, id| all ^ id).resize(U64) & self.unknown_zero()
+    }
+
     /// An instruction without effects, or a constant expression.
     fn expression(&self, value: Value<'m>) -> Result<Word<'a>> {
         let operand = |index| self.value(value.operand(index));
@@ -62,7 +77,13 @@ impl<'a, 'm> Body<'a, 'm> {
                 let (constant, scaled) = value.offsets();
                 let mut address = operand(0)?;
                 for (index, stride) in scaled {
-                    let index = scalar::resize_signed(self.value(index)?, index.ty().bits(), 64);
+                    let mut index =
+                        scalar::resize_signed(self.value(index)?, index.ty().bits(), 64);
+                    // Intel's CPU runtime reads a variable at an index that all lanes share even in a
+                    // branch that none takes, where the index may be anything.
+                    if pointers::class_of(address) == StorageClass::Function {
+                        index = index ^ self.divergent_zero();
+                    }
                     address = pointers::advance(address, index, stride);
                 }
                 let constant = self.asm.constant(U64, constant.cast_unsigned());
@@ -150,10 +171,15 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
         })
     }
 
-    /// Intel's compilers would thread the jumps, and so undo the structure that sub-groups need. They
-    /// cannot know that the top bit of the first parameter is zero.
+    fn condition(&self, branch: Value<'m>) -> Result<Word<'a>> {
+        let condition = self.value(branch.operand(0))?;
+        let is_exit = self.exits.contains(&branch);
+        Ok(if is_exit { condition ^ self.divergent_zero().differs(0) } else { condition })
+    }
+
+    /// Intel's compilers would thread the jumps, and so undo the structure that sub-groups need.
     fn destination(&self, number: Word<'a>) -> Word<'a> {
-        self.parameters.first().map_or(number, |&first| number ^ (first >> 63).resize(U32))
+        number ^ self.unknown_zero().resize(U32)
     }
 
     fn instruction(&self, instruction: Value<'m>) -> Result<Option<Word<'a>>> {

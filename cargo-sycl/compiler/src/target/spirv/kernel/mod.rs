@@ -2,6 +2,7 @@
 //! translated one for one.
 
 mod body;
+mod exits;
 mod interface;
 mod memory;
 mod pointers;

@@ -27,6 +27,7 @@ pub(super) struct Body<'a, 'm> {
     classes: Classes<'m>,
     sharing: Sharing<'m>,
     exits: HashSet<Value<'m>>,
+    has_sub_groups: bool,
 }
 
 impl<'a, 'm> Body<'a, 'm> {
@@ -36,12 +37,14 @@ impl<'a, 'm> Body<'a, 'm> {
         flow: &'a Flow<'a, 'm>,
         cfg: &'a Cfg<'m>,
         parameters: Vec<Word<'a>>,
+        has_sub_groups: bool,
     ) -> Self {
         let instructions: Vec<_> =
             cfg.blocks.iter().flat_map(|block| block.instructions()).collect();
         let classes = Classes::of(&instructions);
         let sharing = Sharing::of(cfg, &Origins::of(&instructions));
-        Self { asm, interface, flow, parameters, classes, sharing, exits: exits::from_nests(cfg) }
+        let exits = exits::from_nests(cfg);
+        Self { asm, interface, flow, parameters, classes, sharing, exits, has_sub_groups }
     }
 
     /// `value`, or its integer if it is a pointer.
@@ -79,9 +82,10 @@ impl<'a, 'm> Body<'a, 'm> {
                 for (index, stride) in scaled {
                     let mut index =
                         scalar::resize_signed(self.value(index)?, index.ty().bits(), 64);
-                    // Intel's CPU runtime reads a variable at an index that all lanes share even in a
-                    // branch that none takes, where the index may be anything.
-                    if pointers::class_of(address) == StorageClass::Function {
+                    // Intel's CPU runtime must vectorise such a kernel, and would read a variable at an
+                    // index that all lanes share even in a branch that none takes.
+                    if self.has_sub_groups && pointers::class_of(address) == StorageClass::Function
+                    {
                         index = index ^ self.divergent_zero();
                     }
                     address = pointers::advance(address, index, stride);

@@ -9,6 +9,7 @@ mod pointers;
 #[cfg(test)]
 mod tests;
 
+use rspirv::spirv::ExecutionMode;
 use sycl_abi::needs::Need;
 
 use self::body::Body;
@@ -18,13 +19,17 @@ use super::flow::Flow;
 use crate::analysis::cfg::Cfg;
 use crate::builtin;
 use crate::diagnostic::Result;
-use crate::llvm::Module;
+use crate::llvm::{Module, Opcode};
 use crate::target::Code;
+
+/// A type as `VecTypeHint` names it.
+const FOUR_INTEGERS: u32 = 4 << 16 | 2;
 
 /// Translates a kernel with so many `parameters`.
 pub(super) fn translate(module: &Module, cfg: &Cfg<'_>, parameters: usize) -> Result<Code> {
     let asm = Assembler::new(Flavour::Kernel);
     let interface = Interface::new(&asm);
+    let has_sub_groups = builtin::uses_sub_groups(module);
     let kernel = asm.procedure(parameters, |parameters| {
         // No device that takes this flavour meets the need, so the image only states it.
         if builtin::uses_matrices(module) {
@@ -32,12 +37,14 @@ pub(super) fn translate(module: &Module, cfg: &Cfg<'_>, parameters: usize) -> Re
             return Ok(());
         }
         let flow = Flow::new(&asm, cfg);
-        let body = Body::new(&asm, &interface, &flow, cfg, parameters);
-        if builtin::uses_sub_groups(module) {
-            flow.write(&body)
-        } else {
-            flow.write_unstructured(&body)
-        }
+        let body = Body::new(&asm, &interface, &flow, cfg, parameters, has_sub_groups);
+        if has_sub_groups { flow.write(&body) } else { flow.write_unstructured(&body) }
     })?;
+    // Intel's CPU runtime then leaves the kernel scalar. Its vectoriser would take the indices of
+    // variables from lanes that are not running.
+    let has_variables = cfg.blocks[0].instructions().iter().any(|it| it.opcode() == Opcode::Alloca);
+    if has_variables && !has_sub_groups {
+        asm.mode(kernel, ExecutionMode::VecTypeHint, &[FOUR_INTEGERS]);
+    }
     Ok(interface.finish(kernel))
 }

@@ -69,21 +69,23 @@ pub fn validate(kernels: &[Kernel]) {
         (ImageFormat::Ptx, "ptxas", &["-arch=sm_75", "-o", "kernel.cubin"]),
     ];
     let failures = validators.into_iter().flat_map(|(format, tool, arguments)| {
-        complaints(kernels, tool, arguments, |image| image.format == format)
+        complaints(kernels, tool, arguments, false, |image| image.format == format)
     });
     assert_none(failures.collect());
 }
 
 /// Compiles every Kernel-flavour image with `ocloc`, from `PATH`, for an integrated, an Arc and a
-/// data-centre GPU of Intel's. Only the last has `f64`.
+/// data-centre GPU of Intel's. Only the last has `f64`, and divides exactly.
 pub fn compile_for_intel_gpus(kernels: &[Kernel]) {
     assert!(is_installed("ocloc"), "`ocloc` is not on PATH");
     let failures = ["tgllp", "dg2", "pvc"].into_iter().flat_map(|gpu| {
-        let flags = "-ze-opt-greater-than-4GB-buffer-required";
+        let (is_data_centre, large) = (gpu == "pvc", "-ze-opt-greater-than-4GB-buffer-required");
+        let exact = format!("{large} -ze-fp32-correctly-rounded-divide-sqrt");
+        let flags = if is_data_centre { &exact } else { large };
         let arguments = ["compile", "-spirv_input", "-options", flags, "-device", gpu, "-file"];
-        complaints(kernels, "ocloc", &arguments, |image| {
+        complaints(kernels, "ocloc", &arguments, is_data_centre, |image| {
             image.format == ImageFormat::SpirvKernel
-                && (gpu == "pvc" || !image.needs.contains(Need::Float64))
+                && (is_data_centre || !image.needs.contains(Need::Float64))
         })
     });
     assert_none(failures.collect());
@@ -93,11 +95,12 @@ fn assert_none(failures: Vec<String>) {
     assert!(failures.is_empty(), "{} images are invalid:\n{}", failures.len(), failures.join("\n"));
 }
 
-/// What `tool` has against the `wanted` images.
+/// What `tool` has against the `wanted` images, as a driver with or without `exact` division gets them.
 fn complaints(
     kernels: &[Kernel],
     tool: &str,
     arguments: &[&str],
+    exact: bool,
     wanted: impl Fn(&Image) -> bool,
 ) -> Vec<String> {
     let mut images = Vec::new();
@@ -111,7 +114,7 @@ fn complaints(
         return Vec::new();
     }
     let complaints = images.par_iter().filter_map(|&(kernel, index, variant, image)| {
-        let complaint = complaint_about(&specialised(variant, image), tool, arguments)?;
+        let complaint = complaint_about(&specialised(variant, image, exact), tool, arguments)?;
         Some(format!("{}, variant {index}, {}:\n{complaint}", kernel.name, image.format))
     });
     complaints.collect()
@@ -127,7 +130,7 @@ fn is_installed(tool: &str) -> bool {
 }
 
 /// The code that a driver is given for some launch.
-fn specialised(variant: &Variant, image: &Image) -> Vec<u8> {
+fn specialised(variant: &Variant, image: &Image, exact: bool) -> Vec<u8> {
     let (group_size, values) = ([16, 4, 2], vec![16; variant.specialised.len()]);
     match image.format {
         ImageFormat::Ptx => {
@@ -141,7 +144,7 @@ fn specialised(variant: &Variant, image: &Image) -> Vec<u8> {
                 group_size,
                 launched_size: group_size,
                 local_bytes,
-                exact: false,
+                exact,
                 specialised,
             };
             let words = spirv::specialise_kernel(&image.code, &constants).expect("a whole image");

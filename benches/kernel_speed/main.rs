@@ -2,10 +2,12 @@
 //! result, and prints a Markdown table. `docs/performance.md` describes the method.
 
 mod contest;
+#[path = "../kernels/mod.rs"]
 mod kernels;
 mod opencl;
 mod peer;
 mod report;
+#[path = "../src/timing.rs"]
 mod timing;
 mod workload;
 mod workloads;

@@ -11,7 +11,7 @@ use sycl::bytemuck::{self, Pod};
 use crate::Result;
 use crate::timing::Launcher;
 
-const SOURCE: &str = include_str!("../../../cuda/algorithms.cu");
+const SOURCE: &str = include_str!("../cuda/algorithms.cu");
 
 type Address = *mut c_void;
 type Algorithm = unsafe extern "C" fn(*const Address, c_int, Address, *mut usize) -> c_int;

@@ -5,7 +5,7 @@ mod cases;
 mod chart;
 mod contest;
 mod table;
-#[path = "../../timing.rs"]
+#[path = "../src/timing.rs"]
 #[expect(dead_code, reason = "the best time is for devices that are shared")]
 mod timing;
 mod vendor;

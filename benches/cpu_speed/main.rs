@@ -3,13 +3,13 @@
 
 mod arithmetic;
 mod contest;
-#[path = "../../kernels/mod.rs"]
+#[path = "../kernels/mod.rs"]
 mod kernels;
 mod opencl;
 mod scan;
 mod stream;
 mod tiled;
-#[path = "../../timing.rs"]
+#[path = "../src/timing.rs"]
 mod timing;
 
 use std::process::ExitCode;

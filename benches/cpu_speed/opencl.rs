@@ -38,7 +38,7 @@ impl Runtime {
         let devices = get_all_devices(CL_DEVICE_TYPE_CPU)?;
         let device = Device::new(*devices.first().ok_or("OpenCL has no CPU device")?);
         let (context, source) =
-            (Context::from_device(&device)?, include_str!("../../../opencl/tiled.cl"));
+            (Context::from_device(&device)?, include_str!("../opencl/tiled.cl"));
         let (name, driver) = (device.name()?, device.driver_version()?);
         Ok(Self {
             title: format!(

@@ -1,13 +1,11 @@
 //! Times a clean `cargo sycl build --release` of the examples against a clean `cargo build --release`.
 
-use std::error::Error;
 use std::num::NonZero;
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
 use clap::Parser;
-
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use sycl_benches::Result;
 
 /// The most that `cargo sycl` may multiply the time by.
 const TARGET: f64 = 1.3;
@@ -23,13 +21,7 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    match compare(Options::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    sycl_benches::finish(compare(Options::parse()))
 }
 
 fn compare(Options { rounds }: Options) -> Result<()> {

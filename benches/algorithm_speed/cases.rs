@@ -4,8 +4,8 @@ use rayon::prelude::*;
 use sycl::algorithms::{self, MatrixElement};
 use sycl::f16;
 use sycl::prelude::*;
+use sycl_benches::Result;
 
-use crate::Result;
 use crate::contest::{Contest, Data, Problem, Times};
 
 /// What a rate counts.

@@ -6,9 +6,9 @@ use std::time::Duration;
 use sycl::BackendKind;
 use sycl::bytemuck::{self, Pod};
 use sycl::prelude::*;
+use sycl_benches::Result;
+use sycl_benches::timing::{Launcher, Method, Time};
 
-use crate::Result;
-use crate::timing::{Launcher, Method, Time};
 use crate::vendor::Vendor;
 
 pub(crate) const RUNNERS: [&str; 3] = ["the vendor's library", "CUDA", "Vulkan"];

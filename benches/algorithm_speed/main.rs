@@ -5,9 +5,6 @@ mod cases;
 mod chart;
 mod contest;
 mod table;
-#[path = "../src/timing.rs"]
-#[expect(dead_code, reason = "the best time is for devices that are shared")]
-mod timing;
 mod vendor;
 
 use std::fs;
@@ -15,11 +12,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use sycl_benches::Result;
 
 use self::cases::CASES;
 use self::contest::Contest;
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Times the algorithms beside CUB and cuBLAS, and checks their results.
 #[derive(Parser)]
@@ -38,13 +34,7 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    match run(&Options::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    sycl_benches::finish(run(&Options::parse()))
 }
 
 fn run(Options { filters, largest, chart, vendor }: &Options) -> Result<()> {

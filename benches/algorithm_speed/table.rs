@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use sycl_benches::timing::Time;
+
 use crate::cases::{Case, Work};
 use crate::contest::Contest;
-use crate::timing::Time;
 
 /// The least speed of the Vulkan back end at the largest size, as a share of the CUDA back end's.
 const VULKAN_TARGET: f64 = 0.8;

@@ -7,9 +7,8 @@ use std::{fs, path, ptr};
 
 use libloading::Library;
 use sycl::bytemuck::{self, Pod};
-
-use crate::Result;
-use crate::timing::Launcher;
+use sycl_benches::Result;
+use sycl_benches::timing::Launcher;
 
 const SOURCE: &str = include_str!("../cuda/algorithms.cu");
 

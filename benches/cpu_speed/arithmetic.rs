@@ -2,9 +2,10 @@
 
 use rayon::prelude::*;
 use sycl::prelude::*;
+use sycl_benches::Result;
+use sycl_benches::numbers::noise_vector;
 
-use crate::Result;
-use crate::contest::{Contest, Race, Rayon, noise};
+use crate::contest::{Contest, Race, Rayon};
 
 const TARGET: f64 = 3.0;
 
@@ -26,7 +27,7 @@ fn pull([x, y, z, _]: Body, bodies: &[Body]) -> f32 {
 
 pub(crate) fn n_body(contest: &Contest) -> Result<()> {
     let n = contest.size(8192, 101);
-    let list: Vec<Body> = noise(0, 4 * n).as_chunks().0.to_vec();
+    let list: Vec<Body> = noise_vector(0, 4 * n).as_chunks().0.to_vec();
     let bodies = Buffer::from_slice(&list);
     contest.race(Race {
         kernels: &[("n-body", &|queue, out| {
@@ -96,7 +97,7 @@ fn call_price(spot: f32, strike: f32, years: f32) -> f32 {
 
 pub(crate) fn black_scholes(contest: &Contest) -> Result<()> {
     let n = contest.size(1 << 22, 1009);
-    let lists = [0, 1, 2].map(|seed| noise::<f32>(seed, n));
+    let lists = [0, 1, 2].map(|seed| noise_vector::<f32>(seed, n));
     let buffers = lists.each_ref().map(|list| Buffer::from_slice(list));
     contest.race(Race {
         kernels: &[("Black-Scholes", &|queue, out| {

@@ -3,23 +3,16 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
-use sycl::bytemuck::Pod;
 use sycl::prelude::*;
+use sycl_benches::Result;
+use sycl_benches::numbers::Number;
+use sycl_benches::timing::{Launcher, Method, Run, Submit, Time};
 
-use crate::timing::{Launcher, Method, Time};
-use crate::{Result, opencl};
+use crate::opencl;
 
 const COLUMNS: &str = "\
 | Kernel | Best, median (ms) | Spread | Peer | Best, median (ms) | Spread | Speed / peer (target) |
 |---|--:|--:|---|--:|--:|---|";
-
-pub(crate) trait Number: Pod + Into<f64> + From<u8> + Send + Sync {}
-
-impl Number for f32 {}
-impl Number for f64 {}
-
-/// Submits one kernel, which writes the whole of the buffer.
-pub(crate) type Submit<'a, T, E> = &'a dyn Fn(&Queue, &Buffer<T, E>) -> sycl::Result<Event>;
 
 /// Other code for the same problem.
 pub(crate) trait Peer<T>: Launcher {
@@ -94,21 +87,6 @@ impl Contest {
     }
 }
 
-struct Run<'a, T: Number, E: Extent> {
-    queue: &'a Queue,
-    submit: Submit<'a, T, E>,
-    output: Buffer<T, E>,
-}
-
-impl<T: Number, E: Extent> Launcher for Run<'_, T, E> {
-    fn run(&self, count: u32) -> Result<()> {
-        for _ in 0..count {
-            (self.submit)(self.queue, &self.output)?;
-        }
-        Ok(self.queue.wait()?)
-    }
-}
-
 /// A function that fills a slice on rayon's global pool.
 pub(crate) struct Rayon<T, F> {
     fill: F,
@@ -136,11 +114,4 @@ impl<T: Clone, F: Fn(&mut [T])> Peer<T> for Rayon<T, F> {
     fn output(&self) -> Result<Vec<T>> {
         Ok(self.output.borrow().clone())
     }
-}
-
-/// Whole numbers from 1 to 32 that look random. Sums of them are exact in any order.
-pub(crate) fn noise<T: Number>(seed: u64, len: usize) -> Vec<T> {
-    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-    let mixed = (0..len as u64).map(|index| (seed << 32 ^ index).wrapping_mul(ODD));
-    mixed.map(|mixed| T::from(((mixed ^ mixed >> 29).wrapping_mul(ODD) >> 59) as u8 + 1)).collect()
 }

@@ -9,16 +9,13 @@ mod opencl;
 mod scan;
 mod stream;
 mod tiled;
-#[path = "../src/timing.rs"]
-mod timing;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use sycl_benches::Result;
 
 use self::contest::Contest;
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 type Benchmark = fn(&Contest) -> Result<()>;
 
@@ -48,13 +45,7 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    match run(Options::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    sycl_benches::finish(run(Options::parse()))
 }
 
 fn run(Options { benchmarks, small, device }: Options) -> Result<()> {

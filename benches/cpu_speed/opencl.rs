@@ -9,10 +9,10 @@ use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
+use sycl_benches::Result;
+use sycl_benches::timing::Launcher;
 
-use crate::Result;
 use crate::contest::Peer;
-use crate::timing::Launcher;
 
 pub(crate) struct Runtime {
     pub(crate) title: String,

@@ -2,15 +2,17 @@
 
 use rayon::prelude::*;
 use sycl::prelude::*;
+use sycl_benches::Result;
+use sycl_benches::numbers::noise_vector;
+use sycl_benches::timing::Submit;
 
-use crate::Result;
-use crate::contest::{Contest, Peer, Race, Rayon, Submit, noise};
+use crate::contest::{Contest, Peer, Race, Rayon};
 
 const SCALAR: f64 = 0.4;
 
 pub(crate) fn run(contest: &Contest) -> Result<()> {
     let n = contest.size(1 << 25, 10_007);
-    let (xs, ys) = (noise::<f64>(0, n), noise::<f64>(1, n));
+    let (xs, ys) = (noise_vector::<f64>(0, n), noise_vector::<f64>(1, n));
     let (x, y) = (Buffer::from_slice(&xs), Buffer::from_slice(&ys));
     let race = |name, output, peer: &dyn Peer<f64>, submit: Submit<'_, f64, usize>| {
         contest.race(Race {

@@ -1,11 +1,14 @@
 //! Kernels with work-group memory and barriers, beside their twins in `opencl/tiled.cl`.
 
 use sycl::prelude::*;
+use sycl_benches::Result;
+use sycl_benches::numbers::noise_vector;
+use sycl_benches::timing::Submit;
 
-use crate::contest::{Contest, Race, Submit, noise};
+use crate::contest::{Contest, Race};
 use crate::kernels::{blur, matrix_product, reduction};
 use crate::opencl::Twin;
-use crate::{Result, scan};
+use crate::scan;
 
 fn race<E: Extent>(
     contest: &Contest,
@@ -26,7 +29,7 @@ fn race<E: Extent>(
 pub(crate) fn reduction(contest: &Contest) -> Result<()> {
     use reduction::{GROUP, hierarchical, nd_range};
     let groups = contest.size(1 << 17, 5);
-    let values = noise(0, groups * GROUP);
+    let values = noise_vector(0, groups * GROUP);
     let (input, items) = (Buffer::from_slice(&values), [1, values.len()]);
     let twin =
         Twin { name: "reduction", inputs: &[&values], output: groups, items, group: [1, GROUP] };
@@ -44,7 +47,7 @@ pub(crate) fn reduction(contest: &Contest) -> Result<()> {
 pub(crate) fn scan(contest: &Contest) -> Result<()> {
     use scan::{GROUP, hierarchical, nd_range};
     let n = contest.size(1 << 16, 5) * GROUP;
-    let values = noise(0, n);
+    let values = noise_vector(0, n);
     let input = Buffer::from_slice(&values);
     let twin =
         Twin { name: "scan", inputs: &[&values], output: n, items: [1, n], group: [1, GROUP] };
@@ -62,7 +65,7 @@ pub(crate) fn scan(contest: &Contest) -> Result<()> {
 pub(crate) fn stencil(contest: &Contest) -> Result<()> {
     use blur::{COLUMNS, ROWS, hierarchical, nd_range};
     let items @ [rows, columns] = contest.size([4000, 4000], [3 * ROWS, 3 * COLUMNS]);
-    let values = noise(0, rows * columns);
+    let values = noise_vector(0, rows * columns);
     let (input, output) = (Buffer::from_slice(&values).reshape(items)?, values.len());
     let twin = Twin { name: "blur", inputs: &[&values], output, items, group: [ROWS, COLUMNS] };
     race(
@@ -79,7 +82,7 @@ pub(crate) fn stencil(contest: &Contest) -> Result<()> {
 pub(crate) fn matrix_product(contest: &Contest) -> Result<()> {
     use matrix_product::{TILE, hierarchical, nd_range};
     let n = contest.size(1024, 3 * TILE);
-    let (left, right, items) = (noise(0, n * n), noise(1, n * n), [n, n]);
+    let (left, right, items) = (noise_vector(0, n * n), noise_vector(1, n * n), [n, n]);
     let (a, b) =
         (Buffer::from_slice(&left).reshape(items)?, Buffer::from_slice(&right).reshape(items)?);
     let inputs = &[&left[..], &right];

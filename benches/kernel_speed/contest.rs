@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use sycl::BackendKind;
 use sycl::prelude::*;
+use sycl_benches::Result;
+use sycl_benches::numbers::Number;
+use sycl_benches::timing::{Launcher, Method, Run, Time};
 
+use crate::opencl;
 use crate::peer::Peer;
-use crate::timing::{Launcher, Method, Time};
-use crate::workload::{Form, Number, Submit, Targets, Work, Workload};
-use crate::{Result, opencl};
+use crate::workload::{Form, Targets, Work, Workload};
 
 pub(crate) struct Contest {
     pub(crate) peer: Option<Peer>,
@@ -104,13 +106,13 @@ impl Contest {
         let mut ours = Vec::new();
         for queue in &self.queues {
             for &(form, submit) in kernels {
-                ours.push(Run { queue, form, submit, output: Buffer::zeroed(output) });
+                ours.push((form, Run { queue, submit, output: Buffer::zeroed(output) }));
             }
         }
 
         let launchers = peer.iter().map(|run| run as &dyn Launcher);
         let launchers = launchers.chain(twin.iter().map(|run| run as _));
-        let launchers: Vec<_> = launchers.chain(ours.iter().map(|run| run as _)).collect();
+        let launchers: Vec<_> = launchers.chain(ours.iter().map(|(_, run)| run as _)).collect();
         let method = self.size(
             Method {
                 batch: Duration::from_millis(40),
@@ -128,10 +130,10 @@ impl Contest {
             let time = time.and_then(|time| check(&run.output(expected.len())?, &expected, time));
             entries.push(twin_entry(time));
         }
-        for (run, time) in ours.iter().zip(times) {
+        for (&(form, ref run), time) in ours.iter().zip(times) {
             let time = time.and_then(|time| check(&run.output.to_vec()?, &expected, time));
             let runner = Runner::Backend(run.queue.device().backend());
-            entries.push(Entry { runner, form: run.form, time });
+            entries.push(Entry { runner, form, time });
         }
         Outcome { work, targets, entries }
     }
@@ -149,23 +151,6 @@ fn check<T: Number>(output: &[T], expected: &[T], time: Time) -> Result<Time> {
     match (0..expected.len()).find(|&i| output[i] != expected[i]) {
         Some(i) => Err(format!("element {i} is {:?}, not {:?}", output[i], expected[i]).into()),
         None => Ok(time),
-    }
-}
-
-/// One of our kernels on one device.
-struct Run<'a, T: Number, E: Extent> {
-    queue: &'a Queue,
-    form: Form,
-    submit: Submit<'a, T, E>,
-    output: Buffer<T, E>,
-}
-
-impl<T: Number, E: Extent> Launcher for Run<'_, T, E> {
-    fn run(&self, count: u32) -> Result<()> {
-        for _ in 0..count {
-            (self.submit)(self.queue, &self.output)?;
-        }
-        Ok(self.queue.wait()?)
     }
 }
 

@@ -7,18 +7,15 @@ mod kernels;
 mod opencl;
 mod peer;
 mod report;
-#[path = "../src/timing.rs"]
-mod timing;
 mod workload;
 mod workloads;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use sycl_benches::Result;
 
 use self::contest::Contest;
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Times kernels beside the same kernels in CUDA C++, and checks their results.
 #[derive(Parser)]
@@ -34,13 +31,7 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    match run(Options::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    sycl_benches::finish(run(Options::parse()))
 }
 
 fn run(Options { filters, small, opencl }: Options) -> Result<()> {

@@ -11,11 +11,11 @@ use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 use sycl::bytemuck;
+use sycl_benches::Result;
+use sycl_benches::numbers::Number;
+use sycl_benches::timing::{Launcher, Method};
 
-use crate::Result;
 use crate::peer::{PeerKernel, Shape};
-use crate::timing::{Launcher, Method};
-use crate::workload::Number;
 
 /// The workloads that `kernels.cl` has.
 pub(crate) const WORKLOADS: [&str; 2] = ["stream", "matrix product"];

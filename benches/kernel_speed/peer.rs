@@ -10,10 +10,9 @@ use std::{fs, ptr};
 
 use cudarc::driver::result::{self as cuda, stream::StreamKind};
 use cudarc::driver::sys::{CUdevice_attribute, CUdeviceptr, CUfunction, CUmodule, CUstream};
-
-use crate::Result;
-use crate::timing::{Launcher, Method};
-use crate::workload::Number;
+use sycl_benches::Result;
+use sycl_benches::numbers::Number;
+use sycl_benches::timing::{Launcher, Method};
 
 /// How launch shapes are compared.
 const TUNING: Method = Method { batch: Duration::from_millis(5), rounds: 3 };

@@ -1,9 +1,9 @@
 //! The results, as a Markdown table.
 
 use sycl::BackendKind;
+use sycl_benches::timing::Time;
 
 use crate::contest::{Contest, Entry, Outcome, Runner};
-use crate::timing::Time;
 use crate::workload::{Form, Targets, Work};
 
 const COLUMNS: &str = "\

@@ -1,23 +1,11 @@
 //! One problem, its right answer, and the kernels that solve it.
 
-use std::fmt::Debug;
-
 use rayon::prelude::*;
 use sycl::prelude::*;
+use sycl_benches::numbers::Number;
+use sycl_benches::timing::Submit;
 
 use crate::peer::PeerKernel;
-
-/// The elements of inputs and outputs.
-pub(crate) trait Number:
-    sycl::bytemuck::Pod + Debug + PartialEq + From<u8> + Send + Sync
-{
-}
-
-impl Number for f32 {}
-impl Number for f64 {}
-
-/// Submits one kernel, which writes the whole of the buffer.
-pub(crate) type Submit<'a, T, E> = &'a dyn Fn(&Queue, &Buffer<T, E>) -> sycl::Result<Event>;
 
 pub(crate) struct Workload<'a, T: Number, E: Extent> {
     pub(crate) work: Work,
@@ -102,12 +90,4 @@ impl<T: Number> Input<T, [usize; 2]> {
 
 pub(crate) fn tabulate<T: Number>(len: usize, value: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {
     (0..len).into_par_iter().map(value).collect()
-}
-
-/// A whole number from 1 to 32 that looks random. The workloads' sums of these are exact in any order,
-/// and never the zero that an output starts as.
-pub(crate) fn noise<T: Number>(seed: usize, index: usize) -> T {
-    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-    let mixed = ((seed as u64) << 32 ^ index as u64).wrapping_mul(ODD);
-    T::from(((mixed ^ mixed >> 29).wrapping_mul(ODD) >> 59) as u8 + 1)
 }

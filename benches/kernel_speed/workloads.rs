@@ -7,7 +7,8 @@ mod reduction;
 mod stream;
 mod transpose;
 
-use crate::Result;
+use sycl_benches::Result;
+
 use crate::contest::{Contest, Outcome};
 
 type Benchmark = fn(&Contest) -> Result<Outcome>;

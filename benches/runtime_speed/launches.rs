@@ -1,8 +1,9 @@
 //! Kernels with next to no work, one by one and recorded.
 
 use sycl::prelude::*;
+use sycl_benches::Result;
 
-use crate::{Bench, Result, check, print_row};
+use crate::{Bench, check, print_row};
 
 pub(crate) const ITEMS: usize = 256;
 

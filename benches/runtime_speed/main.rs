@@ -11,10 +11,9 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use sycl::prelude::*;
+use sycl_benches::Result;
 
 use self::peer::Peer;
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Takes one sample, in seconds, and checks the result.
 type Sample<'a> = &'a dyn Fn() -> Result<f64>;
@@ -110,9 +109,7 @@ fn check(is_right: bool, what: &str) -> Result<()> {
 }
 
 fn main() -> ExitCode {
-    let failure =
-        run(std::env::args().skip(1).collect()).inspect_err(|error| eprintln!("error: {error}"));
-    failure.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    sycl_benches::finish(run(std::env::args().skip(1).collect()))
 }
 
 fn run(mut arguments: Vec<String>) -> Result<()> {

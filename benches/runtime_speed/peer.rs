@@ -4,7 +4,9 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
-use crate::{Result, Sizes, launches, transfers};
+use sycl_benches::Result;
+
+use crate::{Sizes, launches, transfers};
 
 pub(crate) struct Peer {
     child: Child,

@@ -3,9 +3,10 @@
 use std::fs;
 
 use sycl::prelude::*;
+use sycl_benches::Result;
 
 use crate::launches::{ITEMS, increment};
-use crate::{Bench, Result, check, print_row};
+use crate::{Bench, check, print_row};
 
 pub(crate) fn run(bench: &Bench) -> Result<()> {
     let Bench { queue, sizes, .. } = bench;

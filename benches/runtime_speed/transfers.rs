@@ -3,8 +3,9 @@
 use std::cell::RefCell;
 
 use sycl::prelude::*;
+use sycl_benches::Result;
 
-use crate::{Bench, Result, check};
+use crate::{Bench, check};
 
 /// Enough to make the kernel about as long as a copy, so that overlap matters most.
 pub(crate) const ROUNDS: usize = 512;

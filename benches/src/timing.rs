@@ -2,35 +2,62 @@
 
 use std::time::{Duration, Instant};
 
+use sycl::prelude::*;
+
 use crate::Result;
 
 /// A kernel that is ready to run, with its data on its device.
-pub(crate) trait Launcher {
+pub trait Launcher {
     /// Launches it `count` times, back to back, and waits for the last.
     fn run(&self, count: u32) -> Result<()>;
 }
 
+/// Submits one kernel, which writes the whole of the buffer.
+pub type Submit<'a, T, E> = &'a dyn Fn(&Queue, &Buffer<T, E>) -> sycl::Result<Event>;
+
+/// One of our kernels on one device.
+pub struct Run<'a, T, E> {
+    /// The device's queue.
+    pub queue: &'a Queue,
+    /// The kernel.
+    pub submit: Submit<'a, T, E>,
+    /// What it writes.
+    pub output: Buffer<T, E>,
+}
+
+impl<T, E> Launcher for Run<'_, T, E> {
+    fn run(&self, count: u32) -> Result<()> {
+        for _ in 0..count {
+            (self.submit)(self.queue, &self.output)?;
+        }
+        Ok(self.queue.wait()?)
+    }
+}
+
+/// How long and how often launchers are timed.
 #[derive(Clone, Copy)]
-pub(crate) struct Method {
+pub struct Method {
     /// About how long each batch of launches lasts.
-    pub(crate) batch: Duration,
+    pub batch: Duration,
     /// Odd, so that one round is the median.
-    pub(crate) rounds: usize,
+    pub rounds: usize,
 }
 
 /// The seconds that one launch takes.
 #[derive(Clone, Copy)]
-pub(crate) struct Time {
-    pub(crate) median: f64,
-    pub(crate) best: f64,
+pub struct Time {
+    /// In the median round.
+    pub median: f64,
+    /// In the fastest round.
+    pub best: f64,
     /// From the fastest round to the slowest, as a share of the median.
-    pub(crate) spread: f64,
+    pub spread: f64,
 }
 
 impl Method {
     /// Times the launchers in turn, round after round, so that a drift of the clocks or the temperature
     /// falls on all alike. One that fails drops out, and the rest go on.
-    pub(crate) fn race(self, launchers: &[&dyn Launcher]) -> Vec<Result<Time>> {
+    pub fn race(self, launchers: &[&dyn Launcher]) -> Vec<Result<Time>> {
         let start = |&launcher| Ok((self.warm_up(launcher)?, Vec::new()));
         let mut lanes: Vec<Result<(u32, Vec<f64>)>> = launchers.iter().map(start).collect();
         for _ in 0..self.rounds {

@@ -1,10 +1,12 @@
 //! The data and the peer of [`blur`](crate::kernels::blur).
 
-use crate::Result;
+use sycl_benches::Result;
+use sycl_benches::numbers::noise;
+
 use crate::contest::{Contest, Outcome};
 use crate::kernels::blur::{COLUMNS, ROWS, clamped, hierarchical, nd_range, weighted_sum};
 use crate::peer::{PeerKernel, Shape};
-use crate::workload::{Form, Input, Targets, Work, Workload, noise, tabulate};
+use crate::workload::{Form, Input, Targets, Work, Workload, tabulate};
 
 pub(super) fn run(contest: &Contest) -> Result<Outcome> {
     let extent @ [rows, columns] = contest.size([4096, 8192], [3 * ROWS, 3 * COLUMNS]);

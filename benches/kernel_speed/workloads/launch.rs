@@ -1,11 +1,12 @@
 //! Next to no work, so that `submit` is timed against a bare `cuLaunchKernel`.
 
 use sycl::prelude::*;
+use sycl_benches::Result;
+use sycl_benches::numbers::noise;
 
-use crate::Result;
 use crate::contest::{Contest, Outcome};
 use crate::peer::{PeerKernel, Shape};
-use crate::workload::{Form, Input, Targets, Work, Workload, noise};
+use crate::workload::{Form, Input, Targets, Work, Workload};
 
 const ITEMS: usize = 256;
 

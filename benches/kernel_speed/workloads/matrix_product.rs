@@ -1,10 +1,12 @@
 //! The data and the peer of [`matrix_product`](crate::kernels::matrix_product).
 
-use crate::Result;
+use sycl_benches::Result;
+use sycl_benches::numbers::noise;
+
 use crate::contest::{Contest, Outcome};
 use crate::kernels::matrix_product::{TILE, hierarchical, nd_range};
 use crate::peer::{PeerKernel, Shape};
-use crate::workload::{Form, Input, Targets, Work, Workload, noise, tabulate};
+use crate::workload::{Form, Input, Targets, Work, Workload, tabulate};
 
 pub(super) fn run(contest: &Contest) -> Result<Outcome> {
     // The rows of `a` and the columns of `b` repeat, so the host has few distinct sums to compute.

@@ -1,10 +1,12 @@
 //! The data and the peer of [`reduction`](crate::kernels::reduction).
 
-use crate::Result;
+use sycl_benches::Result;
+use sycl_benches::numbers::noise;
+
 use crate::contest::{Contest, Outcome};
 use crate::kernels::reduction::{GROUP, hierarchical, nd_range};
 use crate::peer::{PeerKernel, Shape};
-use crate::workload::{Form, Input, Targets, Work, Workload, noise};
+use crate::workload::{Form, Input, Targets, Work, Workload};
 
 pub(super) fn run(contest: &Contest) -> Result<Outcome> {
     let groups = contest.size(1 << 17, 5);

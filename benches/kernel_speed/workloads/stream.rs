@@ -1,9 +1,12 @@
 //! The five BabelStream kernels, on `f64`.
 
-use crate::Result;
+use sycl_benches::Result;
+use sycl_benches::numbers::noise;
+use sycl_benches::timing::Submit;
+
 use crate::contest::{Contest, Outcome};
 use crate::peer::{PeerKernel, Shape};
-use crate::workload::{Form, Input, Submit, Targets, Work, Workload, noise, tabulate};
+use crate::workload::{Form, Input, Targets, Work, Workload, tabulate};
 
 const SOURCE: &str = include_str!("../../cuda/stream.cu");
 const SCALAR: f64 = 0.4;

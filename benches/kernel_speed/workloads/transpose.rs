@@ -2,12 +2,13 @@
 //! moves several elements.
 
 use sycl::prelude::*;
+use sycl_benches::Result;
+use sycl_benches::numbers::noise;
 
-use crate::Result;
 use crate::contest::{Contest, Outcome};
 use crate::kernels::Matrix;
 use crate::peer::{PeerKernel, Shape};
-use crate::workload::{Form, Input, Targets, Work, Workload, noise, tabulate};
+use crate::workload::{Form, Input, Targets, Work, Workload, tabulate};
 
 const TILE: usize = 32;
 const PADDED: usize = TILE + 1;

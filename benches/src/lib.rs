@@ -1,0 +1,21 @@
+//! What the benchmarks share. Each program has a folder or a file of its own beside `src/`, and their
+//! peers are in `cuda/` and `opencl/`.
+
+pub mod numbers;
+pub mod timing;
+
+use std::process::ExitCode;
+
+/// A value, or an error to show to the user.
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Prints the error, if there is one, and gives the program's exit status.
+pub fn finish(outcome: Result<()>) -> ExitCode {
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

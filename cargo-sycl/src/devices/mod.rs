@@ -11,6 +11,7 @@ use sycl_hal::{Backend, DeviceInfo, DeviceType, Mask};
 use crate::error::Result;
 use crate::shell;
 
+/// As in `sycl-core/src/device/registry.rs`. The command calls back ends without the runtime.
 pub(crate) const BACKENDS: [Backend; 6] = [
     sycl_backend_cuda::BACKEND,
     sycl_backend_level_zero::BACKEND,

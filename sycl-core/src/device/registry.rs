@@ -9,7 +9,8 @@ use crate::error::error;
 use crate::runtime::Embedded;
 use crate::{Device, Result};
 
-/// Where two reach the same GPU, the earlier is the better.
+/// Where two reach the same GPU, the earlier is the better. `cargo-sycl/src/devices/mod.rs` has the
+/// same list.
 const BACKENDS: &[Backend] = &[
     sycl_backend_cuda::BACKEND,
     sycl_backend_level_zero::BACKEND,
@@ -29,6 +30,11 @@ pub(super) fn probe(
 ) -> impl Iterator<Item = &'static Result<Device>> {
     let backends = BACKENDS.iter().zip(&FOUND).filter(move |(backend, _)| wanted(backend.kind));
     backends.flat_map(|(backend, found)| found.get_or_init(|| load(backend)))
+}
+
+/// Whether `name` is a back end's, as `SYCL_DEVICE` spells it.
+pub(super) fn is_backend(name: &str) -> bool {
+    BACKENDS.iter().any(|backend| backend.kind.to_string() == name)
 }
 
 /// Whether asking `kind` for its devices would load no driver.

@@ -9,9 +9,6 @@ use crate::{BackendKind, Device, DeviceType, Error, Result};
 
 const VARIABLE: &str = "SYCL_DEVICE";
 
-/// Never taken as part of a device's name.
-const BACKEND_NAMES: [&str; 6] = ["cuda", "level-zero", "vulkan", "opencl", "cpu", "host"];
-
 /// The value of [`VARIABLE`], unless it is unset or empty.
 fn requested() -> Option<String> {
     let value = std::env::var_os(VARIABLE)?.to_string_lossy().into_owned();
@@ -119,13 +116,14 @@ enum Selector<'a> {
 }
 
 impl<'a> Selector<'a> {
-    /// `text` is in lower case. `None` if it is empty, or a back end's index is not a number.
+    /// `text` is in lower case. `None` if it is empty, or a back end's index is not a number. A back
+    /// end's name is never taken as part of a device's.
     fn parse(text: &'a str) -> Option<Self> {
         match text.split_once(':') {
-            Some((name, index)) if BACKEND_NAMES.contains(&name) => {
+            Some((name, index)) if registry::is_backend(name) => {
                 Some(Self::Backend(name, Some(index.parse().ok()?)))
             }
-            None if BACKEND_NAMES.contains(&text) => Some(Self::Backend(text, None)),
+            None if registry::is_backend(text) => Some(Self::Backend(text, None)),
             _ => (!text.is_empty()).then_some(Self::Name(text)),
         }
     }

@@ -41,7 +41,7 @@ impl Allocation for Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: `new` allocated this pointer with this layout.
+        // SAFETY: `zeroed` allocated this pointer with this layout.
         unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
     }
 }

@@ -176,7 +176,7 @@ impl Api {
             };
             enumerate(null_mut(), get).ok().filter(|drivers| !drivers.is_empty())
         });
-        // SAFETY: as above.
+        // SAFETY: `zeInit` takes only flags, and `enumerate` passes as much room as it states.
         new_way.map(Ok).unwrap_or_else(|| unsafe {
             call!(self, zeInit(ZE_INIT_FLAG_GPU_ONLY))?;
             enumerate(null_mut(), |count, drivers| call!(self, zeDriverGet(count, drivers)))

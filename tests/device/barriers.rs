@@ -330,3 +330,26 @@ fn a_panic_where_two_different_barriers_may_come_next() {
         Ok(())
     });
 }
+
+#[test]
+fn a_collective_behind_a_pointer_between_two_tests_of_one_value() {
+    on_devices_with(&[Aspect::SubGroups], |queue| {
+        let (input, output) = (Buffer::from_vec((0..50u32).collect()), Buffer::<u32>::zeroed(50));
+        queue.submit(|h| {
+            let (input, output) = (h.read(&input), h.write(&output));
+            h.parallel_for(NdRange::new(64, 64), move |it| {
+                let sum = |value| it.group().reduce(value, |a: u32, b| a + b);
+                let most = |value| it.group().reduce(value, u32::max);
+                let combine: &dyn Fn(u32) -> u32 = if input.len() > 7 { &sum } else { &most };
+                let id = it.global_id();
+                let inside = id < input.len();
+                let value = if inside { input[id] } else { 0 };
+                let total = combine(value);
+                if inside {
+                    output.set(id, total);
+                }
+            })
+        })?;
+        assert_holds(&output, [(0..50).sum::<u32>(); 50])
+    });
+}

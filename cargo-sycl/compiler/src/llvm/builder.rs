@@ -226,7 +226,7 @@ impl<'m> Builder<'m> {
     /// A plain call that does what `invoke` does when nothing unwinds.
     pub(crate) fn call_like(&self, invoke: Value<'m>) -> Value<'m> {
         assert_eq!(invoke.opcode(), Opcode::Invoke);
-        // SAFETY: it is an `invoke`, which has all that a call has, and there is room for its attributes.
+        // SAFETY: it is an `invoke`, which has all that a call has.
         unsafe {
             let count = sys::GetNumArgOperands(invoke.raw);
             let (ty, callee) =
@@ -236,14 +236,9 @@ impl<'m> Builder<'m> {
             sys::SetInstructionCallConv(call.raw, sys::GetInstructionCallConv(invoke.raw));
             // The result's attributes are at 0, and each argument's follow.
             for index in 0..=count {
-                let mut attributes = vec![
-                    std::ptr::null_mut();
-                    sys::GetCallSiteAttributeCount(invoke.raw, index) as usize
-                ];
-                sys::GetCallSiteAttributes(invoke.raw, index, attributes.as_mut_ptr());
-                attributes
-                    .into_iter()
-                    .for_each(|attribute| sys::AddCallSiteAttribute(call.raw, index, attribute));
+                for attribute in invoke.call_attributes(index) {
+                    sys::AddCallSiteAttribute(call.raw, index, attribute);
+                }
             }
             call
         }

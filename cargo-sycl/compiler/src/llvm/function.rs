@@ -124,15 +124,20 @@ impl<'m> Value<'m> {
     }
 
     pub(crate) fn has_attribute(self, name: &str) -> bool {
-        // SAFETY: it is a function.
-        !unsafe {
-            sys::GetEnumAttributeAtIndex(self.function(), FUNCTION_INDEX, attribute_kind(name))
-        }
-        .is_null()
+        let kind = attribute_kind(name);
+        // SAFETY: each call is given the kind of value that it takes.
+        let attribute = unsafe {
+            if self.opcode() == Opcode::Call {
+                sys::GetCallSiteEnumAttribute(self.raw, FUNCTION_INDEX, kind)
+            } else {
+                sys::GetEnumAttributeAtIndex(self.function(), FUNCTION_INDEX, kind)
+            }
+        };
+        !attribute.is_null()
     }
 
-    /// Gives a function an attribute such as `convergent`. One that takes a number gets zero, so
-    /// `memory` is `memory(none)`.
+    /// Gives a function or a call an attribute such as `convergent`. One that takes a number gets zero,
+    /// so `memory` is `memory(none)`.
     pub(crate) fn add_attribute(self, name: &str) {
         self.add_attribute_at(FUNCTION_INDEX, name, 0);
     }
@@ -143,11 +148,15 @@ impl<'m> Value<'m> {
     }
 
     fn add_attribute_at(self, index: u32, name: &str, number: u64) {
-        // SAFETY: it is a function of this context.
+        // SAFETY: each call is given the kind of value that it takes, of this context.
         unsafe {
             let attribute =
                 sys::CreateEnumAttribute(self.module.raw_context(), attribute_kind(name), number);
-            sys::AddAttributeAtIndex(self.function(), index, attribute);
+            if self.opcode() == Opcode::Call {
+                sys::AddCallSiteAttribute(self.raw, index, attribute);
+            } else {
+                sys::AddAttributeAtIndex(self.function(), index, attribute);
+            }
         }
     }
 
@@ -183,6 +192,25 @@ impl<'m> Value<'m> {
             let bytes = if attribute.is_null() { 1 } else { sys::GetEnumAttributeValue(attribute) };
             u32::try_from(bytes).unwrap_or(1 << 31)
         }
+    }
+
+    /// The attributes of a call's result, at 0, or of an argument.
+    pub(super) fn call_attributes(self, index: u32) -> Vec<Ref> {
+        assert!(matches!(self.opcode(), Opcode::Call | Opcode::Invoke));
+        // SAFETY: it is a call, and there is room for its attributes.
+        unsafe {
+            let count = sys::GetCallSiteAttributeCount(self.raw, index) as usize;
+            let mut attributes = vec![std::ptr::null_mut(); count];
+            sys::GetCallSiteAttributes(self.raw, index, attributes.as_mut_ptr());
+            attributes
+        }
+    }
+
+    /// Whether two calls are of one type, and promise the same of their arguments and results.
+    pub(crate) fn is_called_like(self, other: Self) -> bool {
+        let mut indices = 0..=self.arguments().len() as u32;
+        self.called_type() == other.called_type()
+            && indices.all(|index| self.call_attributes(index) == other.call_attributes(index))
     }
 
     /// Takes an attribute from a function or from a call.

@@ -183,12 +183,16 @@ fn adopt(function: Value<'_>, index: &Index<'_>) {
     function.add_text_attribute("no-builtins", "");
 
     prune::remove_unwinding(function);
+    let is_precompiled = index.is_precompiled(&function.name());
     for call in function
         .instructions()
         .into_iter()
         .filter(|instruction| instruction.opcode() == Opcode::Call)
     {
         call.remove_attribute("noinline");
+        if !is_precompiled {
+            converge::mark_if_indirect(call);
+        }
         replace_call(call);
     }
     prune::run(function);

@@ -2,26 +2,43 @@
 //!
 //! rustc's jump threading does not know that work-items must reach a barrier together, and copies one
 //! that lies between two tests of the same value; likewise a step of a collective, and any call that
-//! leads to either. Copies have
-//! the same callee and source location, and neither dominates the other. This pass, before inlining,
-//! leaves one call for each such set, followed by a switch back to where the item came from.
+//! leads to either, as one through a pointer may. Copies have the same callee and source location, and
+//! neither dominates the other. This pass, before inlining, leaves one call for each such set, followed by a
+//! switch back to where the item came from.
 
 use std::collections::HashSet;
 
 use crate::analysis::cfg::Cfg;
 use crate::builtin::Builtin;
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Module, Value};
+use crate::llvm::{Builder, Module, Opcode, Value, ValueKind};
 use crate::passes::{collect, demote};
 
 pub(crate) fn run(program: &mut Module) -> Result<()> {
     let leads_to_barrier = functions_that_lead_to_a_barrier(program);
-    for &function in leads_to_barrier.iter().filter(|function| !function.is_declaration()) {
+    for function in program.definitions().into_iter().filter(|f| leads_to_barrier.contains(f)) {
         while let Some(copies) = find_copies(function, &leads_to_barrier) {
             merge(&copies);
         }
     }
     Ok(())
+}
+
+/// Keeps LLVM from copying a call through a pointer, and has [`run`] merge rustc's copies of it.
+pub(crate) fn mark_if_indirect(call: Value<'_>) {
+    if is_indirect(call) {
+        call.add_attribute("convergent");
+    }
+}
+
+fn is_indirect(call: Value<'_>) -> bool {
+    let is_pointer =
+        |callee: Value<'_>| callee.is_instruction() || callee.kind() == ValueKind::Argument;
+    call.opcode() == Opcode::Call && call.callee().is_some_and(is_pointer)
+}
+
+fn is_marked(call: Value<'_>) -> bool {
+    is_indirect(call) && call.has_attribute("convergent")
 }
 
 fn functions_that_lead_to_a_barrier(program: &Module) -> HashSet<Value<'_>> {
@@ -30,7 +47,10 @@ fn functions_that_lead_to_a_barrier(program: &Module) -> HashSet<Value<'_>> {
         builtin.is_some_and(|builtin| builtin.is_convergent() && builtin != Builtin::ItemLoop)
     };
     let mut pending = program.functions();
-    pending.retain(|function| function.with_name(waits));
+    pending.retain(|&function| {
+        function.with_name(waits)
+            || collect::is_adopted(function) && function.instructions().into_iter().any(is_marked)
+    });
     let mut found: HashSet<_> = pending.iter().copied().collect();
     while let Some(function) = pending.pop() {
         let callers = function.calls().into_iter().map(|call| call.block().function());
@@ -48,7 +68,8 @@ fn find_copies<'m>(
     let mut calls = Vec::new();
     for (number, block) in cfg.blocks.iter().enumerate() {
         let convergent = |call: &Value<'m>| {
-            call.callee().is_some_and(|callee| leads_to_barrier.contains(&callee))
+            is_marked(*call)
+                || call.callee().is_some_and(|callee| leads_to_barrier.contains(&callee))
         };
         let located = block
             .instructions()
@@ -63,8 +84,10 @@ fn find_copies<'m>(
             let apart = |&(block, _): &(usize, _)| {
                 !cfg.dominates(block, other_block) && !cfg.dominates(other_block, block)
             };
-            if other.callee() == call.callee()
-                && other.location() == call.location()
+            let both_indirect =
+                || is_marked(call) && is_marked(other) && call.is_called_like(other);
+            if other.location() == call.location()
+                && (other.callee() == call.callee() || both_indirect())
                 && copies.iter().all(apart)
             {
                 copies.push((other_block, other));
@@ -86,7 +109,10 @@ fn merge(copies: &[Value<'_>]) {
     let ways: Vec<_> = (0..).zip(&heads).map(|(way, &head)| (module.u32(way), head)).collect();
     let way = builder.phi(module.int(32), &ways);
     let mut arguments = Vec::new();
-    for (index, argument) in copies[0].arguments().into_iter().enumerate() {
+    // A call's last operand is its callee.
+    let operands =
+        if is_indirect(copies[0]) { copies[0].operands() } else { copies[0].arguments() };
+    for (index, argument) in operands.into_iter().enumerate() {
         let incoming: Vec<_> =
             copies.iter().zip(&heads).map(|(copy, &head)| (copy.operand(index), head)).collect();
         arguments.push(builder.phi(argument.ty(), &incoming));

@@ -127,3 +127,29 @@ fn a_value_loaded_in_group_scope_outlives_the_items_overwriting_it() {
         |_, _, i| i + 1 + 41 + 3 * 41 + 9 * 41,
     );
 }
+
+#[test]
+fn a_variable_that_a_shared_one_refers_to_changes_only_between_item_loops() {
+    struct Filler<'a>(sycl::LocalArray<u32, 64>, &'a [u32; 4]);
+    on_each_device(|queue| {
+        let output = Buffer::<u32, _>::zeroed([2, 64]);
+        let first = output.len() as u32;
+        queue.submit(|h| {
+            let output = h.write(&output);
+            h.parallel_for_work_group(1, 64, move |g| {
+                let mut weights = [first, 2, 3, 4];
+                let filler = Filler(g.local(), &weights);
+                g.parallel_for_work_item(|it| {
+                    let (filler, i) = (&filler, it.local_id());
+                    filler.0.set(i, filler.1[i % 4]);
+                    output.set([0, i], filler.0.get(i));
+                });
+                weights[0] = 9;
+                g.parallel_for_work_item(|it| {
+                    output.set([1, it.local_id()], weights[it.local_id() % 4])
+                });
+            })
+        })?;
+        assert_holds(&output, [[first, 2, 3, 4].repeat(16), [9, 2, 3, 4].repeat(16)].concat())
+    });
+}

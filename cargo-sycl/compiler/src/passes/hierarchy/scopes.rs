@@ -94,6 +94,13 @@ pub(super) fn shared_in_fast_form<'m>(scopes: &Scopes<'m>) -> Option<Vec<Value<'
     let replicated = |origin: &Origin<'m>| matches!(origin, Origin::Stack(variable) if in_group_scope.contains(variable));
     let unknown = |origin: &Origin<'m>| matches!(origin, Origin::Loaded(_) | Origin::Unknown);
     let keeps_copies_equal = |&(instruction, scope): &(Value<'m>, Scope<'m>)| {
+        // Through memory, the address of the leader's copy could reach the other items.
+        if scope == Scope::Group
+            && instruction.opcode() == Opcode::Store
+            && origins(instruction.operand(0)).iter().any(replicated)
+        {
+            return false;
+        }
         let access = Access::of(instruction);
         let targets = access.written.map(origins).unwrap_or_default();
         // Other groups may write a buffer while this one's items copy from it.

@@ -207,6 +207,16 @@ mod tests {
     }
 
     #[test]
+    fn no_vote_is_held_where_only_some_items_come() {
+        let module = kernel(
+            "br i1 %few, label %b, label %a  a: %ninth = icmp eq i32 %id, 9
+             br i1 %ninth, label %fail, label %test  test: br i1 %all, label %b, label %done
+             b: BARRIER br label %done",
+        );
+        assert!(vote::Plan::of(&module).is_none());
+    }
+
+    #[test]
     fn a_divergent_barrier_becomes_a_round() {
         let mut module = kernel(EARLY_RETURN);
         reserve(&module, Form::Divergent, &mut Layout::default());

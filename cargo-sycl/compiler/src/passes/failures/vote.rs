@@ -11,6 +11,7 @@ use std::collections::HashMap;
 use super::poll::Poll;
 use super::{is_barrier, is_failure, record};
 use crate::analysis::cfg::{Cfg, PostDominator};
+use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::builtin;
 use crate::llvm::{Block, Builder, Module, Value};
 use crate::passes::demote::{self, Slot};
@@ -48,6 +49,7 @@ impl<'m> Plan<'m> {
             let inside = cfg.natural_loop(header);
             !inside[block] && holds_barrier(&inside)
         };
+        let apart = apart(&cfg, &joins, &barriers);
         // Post-dominators come later in the order but for loops, so most walks end at a known block.
         let mut after = HashMap::<usize, Place<'m>>::new();
         let mut place_after = |start: usize| {
@@ -72,7 +74,11 @@ impl<'m> Plan<'m> {
         for block in blocks.rev().filter(|&block| !doomed(block)) {
             let branch = cfg.blocks[block].terminator();
             for &next in cfg.successors[block].iter().filter(|&&n| doomed(n) && before_failure[n]) {
-                let place = Some(place_after(block)).filter(|&place| place != Some(branch))?;
+                let place = place_after(block);
+                let is_apart = |at: Value<'m>| cfg.number(at.block()).is_some_and(|at| apart[at]);
+                if place.is_some_and(|at| at == branch || !is_barrier(at) && is_apart(at)) {
+                    return None;
+                }
                 match plan.0.iter_mut().find(|(known, _)| *known == place) {
                     Some((_, edges)) => edges.push((branch, cfg.blocks[next])),
                     None => plan.0.push((place, vec![(branch, cfg.blocks[next])])),
@@ -119,6 +125,22 @@ impl<'m> Plan<'m> {
         }
         prune::run(kernel);
     }
+}
+
+/// Marks the blocks that only some items may come to, having parted since their last barrier. LLVM can thread
+/// a jump past the end of an item loop, and so put a branch of group scope in such a block.
+fn apart(cfg: &Cfg<'_>, joins: &[PostDominator], barriers: &[Option<Value<'_>>]) -> Vec<bool> {
+    let uniformity = Uniformity::of(cfg, Scope::WorkGroup);
+    let mut apart = vec![false; cfg.blocks.len()];
+    for (block, ways) in cfg.successors.iter().enumerate() {
+        let returning = ways.iter().filter(|&&way| joins[way] != PostDominator::NeverReturns);
+        if returning.count() > 1 && uniformity.diverges(cfg.blocks[block].terminator()) {
+            let meet =
+                |next| joins[block] == PostDominator::Block(next) || barriers[next].is_some();
+            apart.iter_mut().zip(cfg.after(block, meet)).for_each(|(apart, is)| *apart |= is);
+        }
+    }
+    apart
 }
 
 /// Leads `edges` to copies of all the blocks that follow them, and returns those.

@@ -319,3 +319,30 @@ fn a_wild_index_that_all_items_share_is_not_followed() {
         assert_holds(&found, [7; 9])
     });
 }
+
+#[test]
+fn an_index_that_only_the_way_to_a_panic_uses() {
+    on_each_device(|queue| {
+        let output = Buffer::<u32>::zeroed(8);
+        let run = |[far, near]: [usize; 2]| {
+            let event = queue.submit(|h| {
+                let output = h.write(&output);
+                h.parallel_for(8, move |i| {
+                    let limit = match i {
+                        _ if i >= far => i.wrapping_add(7),
+                        _ if i >= near => i.wrapping_add(1),
+                        _ => return,
+                    };
+                    if i < limit {
+                        output.set(i, 1);
+                    }
+                    panic!("beyond a limit"); // fails: limit
+                })
+            });
+            event?.wait()
+        };
+        run([8, 8])?;
+        error_of(run([8, 7]), ErrorKind::KernelPanic, &[marked!("limit")]);
+        Ok(())
+    });
+}

@@ -64,7 +64,7 @@ pub(crate) fn run(
     proved.into_iter().for_each(|call| call.replace(module.bool(true)));
     hints::run(module, true);
     while_wide(module);
-    narrow::run(&mut proof);
+    narrow::run(&mut proof, &fails);
     Some(proof.bounds.steps.guard(&proof.claims))
 }
 

@@ -15,9 +15,10 @@ use crate::llvm::{Builder, IntPredicate, Opcode, Value};
 /// An index that comes of a longer shift is the top of a hash, whose operand does not fit.
 const LONGEST_SHIFT: u64 = 16;
 
-pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>) {
-    let blocks = proof.bounds.cfg.blocks.iter();
-    let instructions: Vec<_> = blocks.flat_map(|block| block.instructions()).collect();
+/// Leaves alone each block that `fails`: it has lost edges, and so phis, since its facts were gathered.
+pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool]) {
+    let blocks = proof.bounds.cfg.blocks.iter().zip(fails).filter(|(_, fails)| !**fails);
+    let instructions: Vec<_> = blocks.flat_map(|(block, _)| block.instructions()).collect();
     let mut narrower = Narrower { proof, halves: HashMap::new() };
     // The bounds are read from the wide code, so it stays in use until all are known.
     let mut indices = Vec::new();

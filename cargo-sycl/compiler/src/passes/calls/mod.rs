@@ -31,6 +31,10 @@ use crate::sites::Sites;
 /// That leaves its loops as they were written, where a shared copy ties them all into one.
 const COPY_BUDGET: usize = 2000;
 
+/// Routines with more instructions than this, in all, keep their callers' values in memory. In registers each
+/// would be a phi in every routine beneath, and thousands of those stall or crash drivers' compilers.
+const SPILL_SIZE: usize = 1500;
+
 /// Needs every call direct. Leaves only the kernel and the bodies of its item loops.
 pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
     let requests = Builtin::RecursionDepth.calls(module);
@@ -43,7 +47,8 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
     simplify::inline(module)?;
 
     let graph = CallGraph::of(module);
-    let routine = |function| Ok((function, Routine::new(function, &graph)?));
+    let size: usize = graph.callees().iter().map(|callee| callee.instructions().len()).sum();
+    let routine = |function| Ok((function, Routine::new(function, &graph, size > SPILL_SIZE)?));
     let routines: HashMap<_, _> =
         graph.callees().into_iter().map(routine).collect::<Result<_>>()?;
     for &root in graph.roots() {

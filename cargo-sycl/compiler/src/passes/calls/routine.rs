@@ -45,7 +45,8 @@ pub(super) fn slot_alignment(slot: Value<'_>) -> u32 {
 }
 
 impl<'m> Routine<'m> {
-    pub(super) fn new(function: Value<'m>, graph: &CallGraph<'m>) -> Result<Self> {
+    /// If it `spills`, it saves its slots in its frame at every call.
+    pub(super) fn new(function: Value<'m>, graph: &CallGraph<'m>, spills: bool) -> Result<Self> {
         let (instructions, calls) = (function.instructions(), graph.calls(function));
         refuse_unsupported(function, &instructions, calls)?;
         let recurses = |&call: &Value<'m>| {
@@ -79,7 +80,7 @@ impl<'m> Routine<'m> {
             let mut end = fixed;
             let place = |&slot: &Value<'m>| {
                 let offset = end.next_multiple_of(slot_alignment(slot).into());
-                let offset = recursive.contains(&call).then_some(offset);
+                let offset = (spills || recursive.contains(&call)).then_some(offset);
                 end = offset.map_or(end, |offset| offset + slot.allocated_type().size());
                 (slot, offset)
             };

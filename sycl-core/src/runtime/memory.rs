@@ -7,7 +7,7 @@ use std::ptr::{self, NonNull};
 use sycl_hal::{Allocation, Step, Stream};
 
 use super::bytes::{freeze, repeated_word};
-use super::pool::{self, Block, Reuse};
+use super::pool::{self, Block, Owner, Reuse};
 use super::ticket::Frontier;
 use super::{Context, HostMemory, UsmKind};
 use crate::device::alternatives;
@@ -25,8 +25,8 @@ pub(super) struct Memory {
     pub(super) context: &'static Context,
     pub(super) kind: UsmKind,
     block: ManuallyDrop<Block>,
-    /// Keeps the memory alive, if it is not the pool's.
-    owner: Option<Box<dyn Send + Sync>>,
+    /// `None` if the memory is the pool's.
+    owner: Option<Owner>,
     /// Where the range starts in the block.
     start: u64,
     pub(super) address: u64,
@@ -66,20 +66,21 @@ impl Memory {
                 "{} cannot use memory of which it has only the address", context.device
             )
         })?;
-        Ok(Self::owned_by(context, allocation, bytes, owner))
+        Ok(Self::owned_by(context, allocation, bytes, Owner { bytes, _value: owner }))
     }
 
     /// A buffer's own host memory, for a device that shares it.
     pub(super) fn in_place(context: &'static Context, host: HostMemory, bytes: usize) -> Self {
         let address = host.start.as_ptr().expose_provenance();
-        Self::owned_by(context, Box::new(InPlace(address)), bytes, Box::new(host))
+        let owner = Owner { bytes: host.layout.size(), _value: Box::new(host) };
+        Self::owned_by(context, Box::new(InPlace(address)), bytes, owner)
     }
 
     fn owned_by(
         context: &'static Context,
         allocation: Box<dyn Allocation>,
         bytes: usize,
-        owner: Box<dyn Send + Sync>,
+        owner: Owner,
     ) -> Self {
         let block = Block { allocation, size: bytes, last_use: Frontier::default() };
         let mut memory = Self::within(context, UsmKind::Device, block, bytes, 1);

@@ -38,6 +38,12 @@ pub(super) struct Block {
     pub(super) last_use: Frontier,
 }
 
+/// Keeps memory alive that is not the pool's.
+pub(super) struct Owner {
+    pub(super) bytes: usize,
+    pub(super) _value: Box<dyn Send + Sync>,
+}
+
 /// Whether a new owner can order its work after that of the old one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reuse {
@@ -56,8 +62,9 @@ struct Shelves {
     /// By size and kind, oldest first.
     blocks: BTreeMap<(usize, u8), VecDeque<Block>>,
     bytes: usize,
-    /// The owners of memory that is not the pool's, each with the work that may be using it.
-    owners: VecDeque<(Frontier, Box<dyn Send>)>,
+    /// Each with the work that may be using its memory, oldest first.
+    owners: VecDeque<(Frontier, Owner)>,
+    owned_bytes: usize,
 }
 
 impl Pool {
@@ -115,23 +122,39 @@ impl Pool {
     }
 
     /// Drops `owner` once `work` is done.
-    pub(super) fn drop_after(&self, context: &Context, work: Frontier, owner: Box<dyn Send>) {
+    pub(super) fn drop_after(&self, context: &Context, work: Frontier, owner: Owner) {
         if !context.has_done(&work) {
-            self.shelves.lock().owners.push_back((work, owner));
+            let mut shelves = self.shelves.lock();
+            shelves.owned_bytes += owner.bytes;
+            shelves.owners.push_back((work, owner));
         }
     }
 
+    /// Tidies, and waits for the oldest owners' work while they hold more than the limit.
+    pub(super) fn make_room(&self, context: &Context) -> Result<()> {
+        while let Some(work) = self.tidy(context) {
+            context.wait_for_all(&work)?;
+        }
+        Ok(())
+    }
+
     /// Frees what is beyond the limit and no longer in use. Call this without locks: it runs users' `Drop`s.
-    pub(super) fn tidy(&self, context: &Context) {
+    ///
+    /// If the owners that are left hold too much, it gives the work of the oldest.
+    pub(super) fn tidy(&self, context: &Context) -> Option<Frontier> {
         let mut shelves = self.shelves.lock();
         let owners: Vec<_> =
             std::iter::from_fn(|| shelves.owners.pop_front_if(|(work, _)| context.has_done(work)))
                 .collect();
+        shelves.owned_bytes -= owners.iter().map(|(_, owner)| owner.bytes).sum::<usize>();
+        let oldest = shelves.owners.front().map(|&(work, _)| work);
+        let in_the_way = oldest.filter(|_| shelves.owned_bytes > self.limit);
         let is_over = shelves.bytes > self.limit;
         drop((shelves, owners));
         if is_over {
             self.shrink_to(context, self.limit);
         }
+        in_the_way
     }
 
     /// Frees idle blocks, the largest first, until at most `limit` bytes are kept.

@@ -67,7 +67,7 @@ pub(crate) enum Origin {
 /// An allocation of the global allocator's.
 pub(crate) struct HostMemory {
     pub(super) start: NonNull<u8>,
-    layout: Layout,
+    pub(super) layout: Layout,
 }
 
 // SAFETY: it owns its bytes, which hold elements that are `Send`.
@@ -177,6 +177,7 @@ impl Storage {
         (bytes, align): (usize, usize),
         owner: Box<dyn Send + Sync>,
     ) -> Result<Self> {
+        context.pool.make_room(context)?;
         Ok(Self::around(Memory::adopt(context, address, bytes, owner)?, align))
     }
 
@@ -237,7 +238,7 @@ impl Storage {
                 context.device
             ));
         }
-        context.pool.tidy(context);
+        context.pool.make_room(context)?;
         if let Some(address) = self.lock().share_with(context) {
             return Ok(address);
         }

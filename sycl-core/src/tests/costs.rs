@@ -70,3 +70,22 @@ fn a_million_submits_leave_memory_flat() -> Result<()> {
     assert!(growth < 200 << 10, "{growth} bytes more: {live:?}");
     Ok(())
 }
+
+#[test]
+fn dropped_vectors_that_were_used_in_place_do_not_pile_up() -> Result<()> {
+    const BYTES: usize = 1 << 20;
+    let mut setup = Setup { shares_host_memory: true, ..Setup::new(arguments(0)) };
+    // The pool keeps an eighth, which is two vectors.
+    setup.info.global_memory = 16 * BYTES as u64;
+    let ((queue, log), start) = (setup.open(), LIVE_BYTES.get());
+    for _ in 0..20 {
+        let buffer = Buffer::from_vec(vec![0; BYTES / 4]);
+        launch(&queue, 4, [], &buffer)?;
+        let waits = log.lock().waits;
+        drop(buffer);
+        assert_eq!(log.lock().waits, waits, "dropping a buffer does not wait");
+        let vectors = (LIVE_BYTES.get() - start) / BYTES as isize;
+        assert!(vectors <= 3, "{vectors} are alive");
+    }
+    Ok(())
+}

@@ -32,6 +32,7 @@ pub(crate) struct Setup {
     pub(super) concurrency: hal::Concurrency,
     /// Whether it can copy from other mocks.
     pub(super) has_peers: bool,
+    pub(super) shares_host_memory: bool,
 }
 
 /// What the device has been asked, and how it is to answer.
@@ -140,7 +141,15 @@ impl Setup {
         };
         let concurrency = hal::Concurrency { kernels: 4, transfers: true };
         let formats = vec![ImageFormat::Ptx];
-        Self { backend: BackendKind::Cuda, info, formats, kernel, concurrency, has_peers: false }
+        Self {
+            backend: BackendKind::Cuda,
+            info,
+            formats,
+            kernel,
+            concurrency,
+            has_peers: false,
+            shares_host_memory: false,
+        }
     }
 
     pub(super) fn on_one_lane(mut self) -> Self {
@@ -255,6 +264,10 @@ impl hal::Device for Mock {
 
     fn concurrency(&self) -> hal::Concurrency {
         self.setup.concurrency
+    }
+
+    fn shares_host_memory(&self) -> bool {
+        self.setup.shares_host_memory
     }
 
     fn reaches(&self, _: &dyn hal::Device) -> bool {

@@ -122,7 +122,7 @@ impl<'a> Buffers<'a> {
         })?;
         // Other readers of these inputs then need not wait for this command.
         if is_shareable {
-            let failed = turn.ticket.context.failed("an upload");
+            let failed = turn.ticket.context.lost("an upload");
             turn.lane().offer_fork().map_err(failed)?;
         }
         if is_used { turn.advance() } else { Ok(()) }

@@ -49,18 +49,21 @@ impl<'a> Locked<'a> {
             OnHost::Current => return Ok(Source::Host),
             OnHost::Stale => {}
         }
-        // The first that is ready, or else what stalls the last.
-        let mut found = None;
-        for (memory, state) in self.storage.replicas().zip(&segment.on_devices) {
-            if state.is_current && !matches!(found, Some(Ok(_))) {
-                let written = Ticket { context: memory.context, stamp: state.written };
-                found = Some(written.require().map(|()| Source::Replica(memory)));
-            }
-        }
-        found.unwrap_or_else(|| {
+        let replicas = self.storage.replicas().zip(&segment.on_devices);
+        let best = replicas.filter(|(_, state)| state.is_current).min_by_key(|(memory, state)| {
+            (memory.context.is_lost(), !memory.context.retired.has(state.written))
+        });
+        let (memory, state) = best.ok_or_else(|| {
             let advice = "replay the recording that makes it first";
-            Err(error!(InvalidAccess, "a buffer is read that has no contents yet: {advice}").into())
-        })
+            error!(InvalidAccess, "a buffer is read that has no contents yet: {advice}")
+        })?;
+        Ticket { context: memory.context, stamp: state.written }.require()?;
+        Ok(Source::Replica(memory))
+    }
+
+    /// Whether the host's uses of the buffer pass this replica over.
+    fn avoids(&self, replica: &Memory) -> bool {
+        replica.context.is_lost() && !self.storage.is_fixed()
     }
 
     /// The work that a write of `range` in a replica must follow.
@@ -97,7 +100,7 @@ impl<'a> Locked<'a> {
         part: &Range<usize>,
         source: Source<'_>,
         to: *mut u8,
-    ) -> Result<()> {
+    ) -> Attempt<()> {
         // SAFETY: the caller's promise. A part is whole elements, which a pattern divides.
         unsafe {
             match source {
@@ -105,7 +108,18 @@ impl<'a> Locked<'a> {
                 Source::Host => {
                     to.copy_from_nonoverlapping(self.host_start()?.add(part.start), part.len())
                 }
-                Source::Replica(memory) => memory.receive(part, to)?,
+                Source::Replica(memory) => {
+                    let Err(error) = memory.receive(part, to) else { return Ok(()) };
+                    // That may have shown the device to be lost, and another may have the part.
+                    for (piece, other) in self.sources(part, |_| true)? {
+                        if !memory.context.is_lost()
+                            || matches!(other, Source::Replica(it) if it.context.is_lost())
+                        {
+                            return Err(error.into());
+                        }
+                        self.copy_out(&piece, other, to.add(piece.start - part.start))?;
+                    }
+                }
             }
         }
         Ok(())
@@ -129,7 +143,7 @@ impl<'a> Locked<'a> {
     /// # Safety
     /// `from` holds valid elements for the range.
     pub(super) unsafe fn write(&mut self, range: &Range<usize>, from: *const u8) -> Attempt<()> {
-        let replicas = || self.storage.replicas().enumerate();
+        let replicas = || self.storage.replicas().enumerate().filter(|(_, it)| !self.avoids(it));
         let current = replicas().find(|&(index, _)| self.is_current(index, range));
         let target = current.or_else(|| replicas().next().filter(|_| !self.state.keeps_host));
         let written = match target {
@@ -142,10 +156,10 @@ impl<'a> Locked<'a> {
                 let uses = self.uses(index, range);
                 let is_in_reach = memory.on_host().is_some() && memory.context.has_done(&uses);
                 if range.len() <= MAX_QUEUED_UPLOAD && !is_in_reach {
-                    let mut turn = Turn::take(memory.context, &uses, Route::Near(0))?;
-                    // SAFETY: the caller's promise, and the turn follows the range's uses.
-                    unsafe { self.upload(&mut turn, range, from) }.and_then(|()| {
-                        turn.lane().offer_fork().map_err(memory.context.failed("an upload"))
+                    Turn::take(memory.context, &uses, Route::Near(0)).and_then(|mut turn| {
+                        // SAFETY: the caller's promise, and the turn follows the range's uses.
+                        unsafe { self.upload(&mut turn, range, from) }?;
+                        turn.lane().offer_fork().map_err(memory.context.lost("an upload"))
                     })
                 } else {
                     memory.context.require(&uses)?;
@@ -154,6 +168,10 @@ impl<'a> Locked<'a> {
                 }
             }
         };
+        if written.is_err() && target.is_some_and(|(_, memory)| self.avoids(memory)) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.write(range, from) };
+        }
         let fate = written.clone().map_or_else(Fate::failed, |()| Fate::default());
         self.update(range, |segment| {
             segment.keep_only(target.map(|(index, _)| index));
@@ -166,7 +184,7 @@ impl<'a> Locked<'a> {
     pub(super) fn lend(&mut self, range: &Range<usize>, mode: Mode) -> Attempt<*mut u8> {
         self.check_taints(range)?;
         let in_place = self.storage.replicas().enumerate().find_map(|(index, memory)| {
-            let is_usable = self.is_current(index, range);
+            let is_usable = self.is_current(index, range) && !self.avoids(memory);
             Some((index, memory.context, memory.on_host().filter(|_| is_usable)?))
         });
         let start = match in_place {
@@ -222,7 +240,10 @@ impl<'a> Locked<'a> {
             // SAFETY: no work is writing the source or using the target.
             unsafe {
                 let start = match source {
-                    Source::Replica(other) if memory.take_from(other, &part)? => None,
+                    // If that fails, the way by the host shows which of the two devices is at fault.
+                    Source::Replica(other) if memory.take_from(other, &part).unwrap_or(false) => {
+                        None
+                    }
                     Source::Replica(_) => Some(self.bring_to_host(&part)?),
                     _ => Some(self.host_start()?),
                 };

@@ -1,5 +1,6 @@
 //! An open device.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, ptr};
 
 use parking_lot::Mutex;
@@ -26,6 +27,7 @@ pub(crate) struct Context {
     /// The work that has been enqueued, and that which is known to be done, its outcomes decided.
     pub(super) begun: SharedFrontier,
     pub(super) retired: SharedFrontier,
+    is_lost: AtomicBool,
 }
 
 impl Context {
@@ -45,6 +47,7 @@ impl Context {
             porters: Mutex::default(),
             begun: SharedFrontier::default(),
             retired: SharedFrontier::default(),
+            is_lost: AtomicBool::new(false),
         };
         Porter::hire(&context, |porter| context.engine.lock().slots.clear(&mut *porter.stream))
             .map_err(failed)?;
@@ -68,6 +71,22 @@ impl Context {
         move |cause| Error::from_backend(format_args!("{during} on {}", self.device), &cause)
     }
 
+    /// As [`failed`](Self::failed), for a wait or a transfer. A sound device fails those only for want of memory.
+    #[inline]
+    pub(super) fn lost(&self, during: &'static str) -> impl Fn(sycl_hal::Error) -> Error {
+        move |cause| {
+            if matches!(cause, sycl_hal::Error::Driver { .. }) {
+                self.is_lost.store(true, Ordering::Relaxed);
+            }
+            self.failed(during)(cause)
+        }
+    }
+
+    /// Whether buffers should avoid it where they have a choice. It is still given its own commands.
+    pub(super) fn is_lost(&self) -> bool {
+        self.is_lost.load(Ordering::Relaxed)
+    }
+
     /// Waits for a piece of work. The device stays unlocked meanwhile, so other threads can submit.
     pub(super) fn wait(&self, stamp: Stamp) -> Result<()> {
         if self.retired.has(stamp) {
@@ -88,7 +107,7 @@ impl Context {
         stamp: Stamp,
         is_reached: impl FnOnce(&dyn sycl_hal::Marker) -> sycl_hal::Result<bool>,
     ) -> Result<bool> {
-        let failed = self.failed("waiting for work");
+        let failed = self.lost("waiting for work");
         let Some(mark) = self.engine.lock().mark_after(stamp).map_err(&failed)? else {
             return Ok(true);
         };

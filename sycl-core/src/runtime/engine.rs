@@ -159,14 +159,14 @@ impl Turn {
         let mut turn =
             Self { engine, ticket: Ticket { context, stamp }, follows_a_transfer: false };
         let started = turn.enter().and_then(|()| turn.start(needs));
-        started.map_err(context.failed("waiting for earlier work"))?;
+        started.map_err(context.lost("waiting for earlier work"))?;
         Ok(turn)
     }
 
     /// Ends this piece of work and begins the next on the same lane. Outcomes may be decided meanwhile.
     pub(super) fn advance(&mut self) -> Result<()> {
         let context = self.ticket.context;
-        self.start(&Frontier::default()).map_err(context.failed("waiting for earlier work"))
+        self.start(&Frontier::default()).map_err(context.lost("waiting for earlier work"))
     }
 
     #[inline]

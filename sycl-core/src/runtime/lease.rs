@@ -82,7 +82,8 @@ impl Access {
                     Err(Stall::Behind(ticket)) if !has_waited => {
                         drop(locked);
                         has_waited = true;
-                        ticket.wait()?;
+                        // If the step cannot do without this work, it meets the same error below.
+                        let _ = ticket.wait();
                         continue;
                     }
                     Err(Stall::Behind(_)) => {}

@@ -136,7 +136,7 @@ impl Memory {
         let (to, offset) = self.at(range.start);
         // SAFETY: the caller's promise.
         unsafe { stream.upload(from, to, offset, range.len()) }
-            .map_err(self.context.failed("an upload"))
+            .map_err(self.context.lost("an upload"))
     }
 
     /// The one step that repeats `pattern` over `range`, if there is one.

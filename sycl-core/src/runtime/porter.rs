@@ -199,13 +199,13 @@ impl Memory {
     pub(super) unsafe fn send(&self, range: &Range<usize>, from: *const u8) -> Result<()> {
         // SAFETY: the caller's promise; an upload only reads the host's side.
         unsafe { self.transfer(Direction::ToDevice, range, from.cast_mut()) }
-            .map_err(self.context.failed("an upload"))
+            .map_err(self.context.lost("an upload"))
     }
 
     pub(super) unsafe fn receive(&self, range: &Range<usize>, to: *mut u8) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.transfer(Direction::ToHost, range, to) }
-            .map_err(self.context.failed("a download"))
+            .map_err(self.context.lost("a download"))
     }
 
     /// Copies the same range of another device's memory, and says whether there is a direct path.

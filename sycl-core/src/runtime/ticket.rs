@@ -113,10 +113,16 @@ impl From<Error> for Stall {
 
 /// Tries `step` until it is taken or fails, and waits for what stalls it.
 pub(super) fn persist<T>(mut step: impl FnMut() -> Attempt<T>) -> Result<T> {
+    // A wait that fails may show its device to be lost, so the step gets a chance to do without that.
+    let mut failed: Vec<&Context> = Vec::new();
     loop {
         match step() {
             Ok(value) => return Ok(value),
-            Err(Stall::Behind(ticket)) => ticket.wait()?,
+            Err(Stall::Behind(ticket)) => match ticket.wait() {
+                Ok(()) => {}
+                Err(error) if failed.iter().any(|it| it.is(ticket.context)) => return Err(error),
+                Err(_) => failed.push(ticket.context),
+            },
             Err(Stall::Failed(error)) => return Err(error),
         }
     }

@@ -44,6 +44,44 @@ fn a_lost_device_takes_only_what_it_alone_held() -> Result<()> {
 }
 
 #[test]
+fn what_a_lost_device_shared_is_read_from_another() -> Result<()> {
+    for way in 0..3 {
+        let [(lost, log), (sound, _), (third, _)] =
+            [(); 3].map(|()| Setup { has_peers: true, ..Setup::new(0) }.open());
+        let [data, copy] = [(); 2].map(|()| Buffer::<u32>::zeroed(4));
+        lost.submit(|h| h.fill(&data, 7))?;
+        sound.submit(|h| h.prefetch(&data))?.wait()?;
+        log.lock().is_lost = true;
+        let seen = match way {
+            0 => data.to_vec()?,
+            1 => data.host_read()?.to_vec(),
+            _ => third.submit(|h| h.copy(&data, &copy)).and_then(|_| copy.to_vec())?,
+        };
+        assert_eq!(seen, [7; 4]);
+    }
+    Ok(())
+}
+
+/// A small write is enqueued, and a large one first waits for the device.
+#[test]
+fn a_write_from_the_host_passes_a_lost_device_over() -> Result<()> {
+    for (len, is_busy) in [(4, true), (1 << 18, true), (1 << 18, false)] {
+        let (queue, log) = Setup::new(0).open();
+        let data = Buffer::from_vec(vec![1u32; len + 1]);
+        let pinned_down = Usm::<u32>::device(queue.device(), 1)?;
+        queue.submit(|h| h.prefetch(&data))?;
+        if !is_busy {
+            queue.wait()?;
+        }
+        log.lock().is_lost = true;
+        data.copy_from_slice(1, &vec![2; len])?;
+        assert_eq!((data.get(0)?, data.get(1)?, data.get(len)?), (1, 2, 2));
+        assert_eq!(pinned_down.copy_from_slice(0, &[2]).unwrap_err().kind(), ErrorKind::Driver);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_refusal_of_a_held_command_comes_out_of_its_event() -> Result<()> {
     let ((queue, log), input, output) =
         (Setup::new(arguments(1)).open(), Buffer::zeroed(4), Buffer::zeroed(4));

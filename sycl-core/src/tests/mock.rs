@@ -3,6 +3,7 @@
 //! Its work is done as it is enqueued, but it admits that only to those who wait. So the runtime sees
 //! everything as pending for as long as it can.
 
+use std::any::Any;
 use std::mem::offset_of;
 use std::ptr::{self, NonNull};
 use std::sync::{Arc, LazyLock};
@@ -51,7 +52,7 @@ pub(crate) struct Log {
     streams: usize,
     /// How many more bytes can be allocated, if there is a limit.
     pub(super) room: Option<u64>,
-    /// From now on nothing can be waited for or read.
+    /// From now on nothing can be enqueued, waited for or read.
     pub(super) is_lost: bool,
     /// The next launch that runs fails with this value.
     pub(super) panic_with: Option<u64>,
@@ -285,6 +286,7 @@ impl hal::Stream for Mock {
         offset: u64,
         bytes: usize,
     ) -> hal::Result<()> {
+        self.log.lock().check()?;
         self.log.lock().uploaded += bytes;
         // SAFETY: the trait's promise.
         unsafe { ptr::copy_nonoverlapping(from, at(to.address() + offset), bytes) };
@@ -311,6 +313,10 @@ impl hal::Stream for Mock {
         to: (&dyn Allocation, u64),
         bytes: u64,
     ) -> hal::Result<()> {
+        self.log.lock().check()?;
+        if let Some(Counted(_, source, _)) = (from.0 as &dyn Any).downcast_ref() {
+            source.lock().check()?;
+        }
         // SAFETY: the trait's promise.
         unsafe {
             at::<u8>(to.0.address() + to.1).copy_from(at(from.0.address() + from.1), bytes as usize)
@@ -325,6 +331,7 @@ impl hal::Stream for Mock {
         bytes: u64,
         word: u32,
     ) -> hal::Result<()> {
+        self.log.lock().check()?;
         assert_eq!((offset % 4, bytes % 4), (0, 0));
         for offset in (offset..offset + bytes).step_by(4) {
             // SAFETY: the trait's promise.
@@ -340,6 +347,7 @@ impl hal::Stream for Mock {
         parameters: &[u64],
     ) -> hal::Result<()> {
         let log = &mut *self.log.lock();
+        log.check()?;
         if log.refuses_launches {
             return Err(hal::Error::Driver { call: "launch", code: "NO".into(), advice: "do not" });
         }

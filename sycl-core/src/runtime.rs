@@ -47,6 +47,7 @@ mod shape;
 mod slots;
 mod storage;
 mod ticket;
+mod watch;
 mod workers;
 
 pub(crate) use self::bytes::{Bytes, freeze_into, frozen_bytes};

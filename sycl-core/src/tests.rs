@@ -7,6 +7,7 @@ mod lanes;
 mod launches;
 mod memory;
 pub(crate) mod mock;
+mod waiting;
 
 use crate::{Buffer, Event, Queue, Result};
 

@@ -11,7 +11,8 @@ use super::pool::Pool;
 use super::porter::Porter;
 use super::profile::{self, Activity};
 use super::programs::Programs;
-use super::ticket::{Attempt, Frontier, SharedFrontier, Stamp, Ticket};
+use super::ticket::{Attempt, Frontier, LANES, SharedFrontier, Stamp, Ticket};
+use super::watch::Watches;
 use super::{capture, workers};
 use crate::{Device, Error, Result};
 
@@ -24,6 +25,7 @@ pub(crate) struct Context {
     pub(super) pool: Pool,
     /// Those that no thread is using.
     pub(super) porters: Mutex<Vec<Porter>>,
+    pub(super) watches: [Mutex<Watches>; LANES],
     /// The work that has been enqueued, and that which is known to be done, its outcomes decided.
     pub(super) begun: SharedFrontier,
     pub(super) retired: SharedFrontier,
@@ -45,6 +47,7 @@ impl Context {
             engine: Mutex::new(engine),
             pool: Pool::new(device.info()),
             porters: Mutex::default(),
+            watches: Default::default(),
             begun: SharedFrontier::default(),
             retired: SharedFrontier::default(),
             is_lost: AtomicBool::new(false),

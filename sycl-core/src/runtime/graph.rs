@@ -15,7 +15,9 @@ use std::{mem, ptr};
 use parking_lot::{Condvar, Mutex};
 
 use super::profile::{self, Activity};
-use super::workers::{self, ISSUERS, Job, Workers};
+use super::ticket::Ticket;
+use super::watch;
+use super::workers::{self, ISSUERS, Workers};
 use crate::Result;
 use crate::error::error;
 
@@ -37,6 +39,11 @@ impl NodeId {
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 }
+
+type Job = Box<dyn FnOnce() -> Option<Pause> + Send>;
+
+/// The rest of a job, which has given up its thread until this work is done.
+pub(super) struct Pause(pub(super) Ticket, pub(super) Job);
 
 #[derive(Default)]
 struct Node {
@@ -135,7 +142,11 @@ pub(super) fn release(id: NodeId, last: impl FnOnce() + Send + 'static) {
     let mut graph = GRAPH.lock();
     graph.set_holder(id, None);
     if let Some(node) = graph.nodes.get_mut(&id).filter(|node| node.blocked_by != 0) {
-        node.job = Some((&ISSUERS, Box::new(last)));
+        let job = move || {
+            last();
+            None
+        };
+        node.job = Some((&ISSUERS, Box::new(job)));
         return;
     }
     drop(graph);
@@ -147,7 +158,9 @@ fn start(id: NodeId, workers: &'static Workers, job: Job) {
     workers.run(Box::new(move || {
         let mut next = Some((id, job));
         while let Some((id, job)) = next {
-            job();
+            if let Some(Pause(ticket, rest)) = job() {
+                return watch::after(ticket, Box::new(move || start(id, workers, rest)));
+            }
             next = remove(id, Some(workers));
         }
     }));

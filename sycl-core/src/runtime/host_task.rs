@@ -8,29 +8,33 @@ use std::time::Instant;
 use super::graph::{self, NodeId};
 use super::profile::{self, Activity};
 use super::progress::{Receipt, Timing};
-use super::ticket::persist;
+use super::ticket::{Attempt, Stall, Ticket, persist_as_worker};
 use super::{Access, Dependence, HostTask, Ledger, workers};
 use crate::error::error;
 use crate::{Result, TaskResult};
 
-/// Runs the task of the node `id`, which nothing in the graph blocks any more.
+/// Runs the task of the node `id`, which nothing in the graph blocks any more. If it stalls, the task
+/// has not started.
 pub(super) fn run(
     id: NodeId,
     task: &HostTask,
     after: &[Dependence],
     ledger: &Ledger,
-) -> Result<Receipt> {
+) -> Attempt<Receipt> {
     let in_drivers = workers::enter_drivers();
     let receipts = || after.iter().filter_map(|it| Some((it.on.receipt()?, it.inherits)));
     for (receipt, inherits) in receipts() {
-        receipt.wait().or_else(|lost| if inherits { Err(lost) } else { Ok(()) })?;
+        match persist_as_worker(|| receipt.ticket.map_or(Ok(()), Ticket::require)) {
+            Err(Stall::Failed(_)) if !inherits => {}
+            waited => waited?,
+        }
     }
     receipts().filter(|&(_, inherits)| inherits).try_for_each(|(receipt, _)| receipt.verdict())?;
     // A task that does not run is dropped after its turn, so it must have none of its memory.
     let lend = |(access, _): &(Access, _)| {
-        persist(|| access.storage.lock().lend(&access.range, access.mode))
+        persist_as_worker(|| access.storage.lock().lend(&access.range, access.mode))
     };
-    let starts = task.views.iter().map(lend).collect::<Result<Vec<_>>>()?;
+    let starts = task.views.iter().map(lend).collect::<Attempt<Vec<_>>>()?;
     for ((_, view), start) in task.views.iter().zip(starts) {
         view.store(start, Ordering::Release);
     }

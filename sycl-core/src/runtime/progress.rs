@@ -10,7 +10,8 @@ use sycl_hal::Marker;
 use super::failure::Fate;
 use super::graph::{self, NodeId};
 use super::ticket::Ticket;
-use super::workers::{self, WATCHERS};
+use super::watch;
+use super::workers::WATCHERS;
 use crate::error::error;
 use crate::{Error, Result};
 
@@ -119,7 +120,7 @@ impl Progress {
                 if alarm.0.is_none() {
                     WATCHERS.prepare()?;
                     let waker = Arc::clone(alarm.0.insert(Arc::new(Mutex::new(waker.clone()))));
-                    WATCHERS.run(Box::new(move || watch(ticket, &waker)));
+                    watch::after(ticket, Box::new(move || wake(&waker)));
                 }
                 Poll::Pending
             }
@@ -140,11 +141,8 @@ impl Progress {
     }
 }
 
-fn watch(ticket: Ticket, waker: &Mutex<Waker>) {
-    let in_drivers = workers::enter_drivers();
-    // The next poll meets the same error.
-    let _ = ticket.wait();
-    drop(in_drivers);
+/// A waker may poll at once, so it is unlocked first.
+fn wake(waker: &Mutex<Waker>) {
     let waker = waker.lock().clone();
-    workers::shield(|| waker.wake());
+    waker.wake();
 }

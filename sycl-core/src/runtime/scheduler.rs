@@ -4,9 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use super::buffers::Buffers;
 use super::failure::Fate;
-use super::graph::{self, NodeId};
+use super::graph::{self, NodeId, Pause};
 use super::progress::{Receipt, Stage};
-use super::ticket::{Stall, persist};
+use super::ticket::{Attempt, Stall, persist_as_worker};
 use super::workers::{self, ISSUERS, TASKS};
 use super::{Action, CommandGroup, Dependence, Ledger, Progress, host_task, issue};
 use crate::error::error;
@@ -82,12 +82,53 @@ fn hold(group: CommandGroup, ledger: &Arc<Ledger>) -> Result<Progress> {
     let mut blockers = buffers.blockers();
     blockers.extend(group.after.iter().filter_map(|it| it.on.node()));
     buffers.claim(id);
-    let ledger = Arc::clone(ledger);
-    let job = move || {
-        let result = match &group.action {
-            Action::HostTask(task) => host_task::run(id, task, &group.after, &ledger),
-            _ => issue_held(&group, &ledger),
+    let held = Held { id, group, ledger: Arc::clone(ledger), promise };
+    graph::add_job(id, blockers, workers, Box::new(|| held.run()));
+    Ok(progress)
+}
+
+/// A command in the graph.
+struct Held {
+    id: NodeId,
+    group: CommandGroup,
+    ledger: Arc<Ledger>,
+    promise: Arc<OnceLock<Receipt>>,
+}
+
+impl Held {
+    fn run(self) -> Option<Pause> {
+        let attempt = match &self.group.action {
+            Action::HostTask(task) => {
+                host_task::run(self.id, task, &self.group.after, &self.ledger)
+            }
+            _ => self.issue(),
         };
+        match attempt {
+            Ok(receipt) => self.finish(Ok(receipt)),
+            Err(Stall::Failed(error)) => self.finish(Err(error)),
+            Err(Stall::Behind(ticket)) => return Some(Pause(ticket, Box::new(|| self.run()))),
+        }
+        None
+    }
+
+    fn issue(&self) -> Attempt<Receipt> {
+        let Self { group, ledger, .. } = self;
+        let _in_drivers = workers::enter_drivers();
+        let _span = tracing::trace_span!("issue", device = %ledger.context.device).entered();
+        let attempt = persist_as_worker(|| {
+            let mut buffers = Buffers::default();
+            buffers.lock(group.accesses());
+            issue::attempt(group, &mut buffers, ledger)
+        });
+        // A failure has no ticket, so what follows this command would not otherwise follow these.
+        if let Err(Stall::Failed(_)) = attempt {
+            group.after.iter().filter_map(|it| it.on.receipt()).for_each(|it| _ = it.wait());
+        }
+        attempt
+    }
+
+    fn finish(self, result: Result<Receipt>) {
+        let Self { id, group, ledger, promise } = self;
         let mut buffers = Buffers::default();
         buffers.lock(group.accesses());
         let receipt = result.unwrap_or_else(|error| {
@@ -104,21 +145,5 @@ fn hold(group: CommandGroup, ledger: &Arc<Ledger>) -> Result<Progress> {
         drop(in_drivers);
         promise.get_or_init(|| receipt);
         ledger.held.lock().remove(&id);
-    };
-    graph::add_job(id, blockers, workers, Box::new(job));
-    Ok(progress)
-}
-
-fn issue_held(group: &CommandGroup, ledger: &Arc<Ledger>) -> Result<Receipt> {
-    let _in_drivers = workers::enter_drivers();
-    let _span = tracing::trace_span!("issue", device = %ledger.context.device).entered();
-    let result = persist(|| {
-        let mut buffers = Buffers::default();
-        buffers.lock(group.accesses());
-        issue::attempt(group, &mut buffers, ledger)
-    });
-    // A failure has no ticket, so what follows this command would not otherwise follow these.
-    result.inspect_err(|_| {
-        group.after.iter().filter_map(|it| it.on.receipt()).for_each(|it| _ = it.wait())
-    })
+    }
 }

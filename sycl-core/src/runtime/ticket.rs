@@ -7,6 +7,7 @@ use std::array;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Context;
+use super::workers::{self, WATCHERS};
 use crate::{Error, Result};
 
 /// The most lanes that run kernels. They come first.
@@ -126,4 +127,19 @@ pub(super) fn persist<T>(mut step: impl FnMut() -> Attempt<T>) -> Result<T> {
             Err(Stall::Failed(error)) => return Err(error),
         }
     }
+}
+
+/// As [`persist`], but stalls rather than tie up a worker that other jobs may need. While there are
+/// enough it does wait, which saves the job a change of threads.
+pub(super) fn persist_as_worker<T>(mut step: impl FnMut() -> Attempt<T>) -> Attempt<T> {
+    let must_pause = |Ticket { context, stamp }| {
+        workers::are_short()
+            && matches!(context.poll(stamp), Ok(false))
+            && WATCHERS.prepare().is_ok()
+    };
+    let taken = persist(|| match step() {
+        Err(Stall::Behind(ticket)) if must_pause(ticket) => Ok(Err(Stall::Behind(ticket))),
+        other => other.map(Ok),
+    });
+    taken?
 }

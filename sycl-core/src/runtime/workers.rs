@@ -18,8 +18,8 @@ use crate::error::error;
 pub(super) static ISSUERS: Workers = Workers::new("sycl-issue", 16);
 /// Run host tasks, which may block on anything.
 pub(super) static TASKS: Workers = Workers::new("sycl-task", 64);
-/// Wait for devices on behalf of futures.
-pub(super) static WATCHERS: Workers = Workers::new("sycl-watch", 16);
+/// Wait for devices on behalf of futures and paused jobs, as a rule one for each busy lane.
+pub(super) static WATCHERS: Workers = Workers::new("sycl-watch", usize::MAX);
 
 /// A thread ends after so long without a job, unless it is the last.
 const IDLE_TIME: Duration = Duration::from_secs(5);
@@ -105,6 +105,14 @@ impl Workers {
 
 thread_local! {
     static EMPLOYER: Cell<Option<&'static Workers>> = const { Cell::new(None) };
+}
+
+/// Whether this thread is a worker, and more than half of its kind are taken.
+pub(super) fn are_short() -> bool {
+    EMPLOYER.get().is_some_and(|workers| {
+        let state = workers.state.lock();
+        state.threads - state.idle - state.aside > workers.most / 2
+    })
 }
 
 /// A worker that is waiting for other jobs.

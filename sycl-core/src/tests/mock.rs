@@ -7,6 +7,7 @@ use std::any::Any;
 use std::mem::offset_of;
 use std::ptr::{self, NonNull};
 use std::sync::{Arc, LazyLock};
+use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -54,6 +55,8 @@ pub(crate) struct Log {
     pub(super) room: Option<u64>,
     /// From now on nothing can be enqueued, waited for or read.
     pub(super) is_lost: bool,
+    /// While this is set, no wait ends.
+    pub(super) is_busy: bool,
     /// The next launch that runs fails with this value.
     pub(super) panic_with: Option<u64>,
     pub(super) refuses_launches: bool,
@@ -213,6 +216,13 @@ impl Drop for Counted {
         let log = &mut *self.1.lock();
         log.frees += 1;
         log.room = log.room.map(|room| room + self.2);
+    }
+}
+
+/// Waits for another thread to bring something about.
+pub(super) fn until(mut holds: impl FnMut() -> bool) {
+    while !holds() {
+        thread::sleep(Duration::from_millis(1));
     }
 }
 
@@ -392,9 +402,9 @@ impl Marker for Mock {
     }
 
     fn wait(&self) -> hal::Result<()> {
-        let log = &mut *self.log.lock();
-        log.waits += 1;
-        log.check()
+        self.log.lock().waits += 1;
+        until(|| !self.log.lock().is_busy);
+        self.log.lock().check()
     }
 
     fn since(&self, _: &dyn Marker) -> hal::Result<Duration> {

@@ -1,0 +1,80 @@
+//! What waits for what on the host, and what must not.
+
+use std::pin::Pin;
+use std::sync::{Arc, mpsc};
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread;
+use std::time::Duration;
+
+use super::mock::Setup;
+use super::{arguments, launch};
+use crate::{Buffer, Event, Result};
+
+/// Runs `test` on a thread of its own, so that a hang is a failure.
+fn ends(test: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+    let (done, result) = mpsc::channel();
+    thread::spawn(move || done.send(test()));
+    result.recv_timeout(Duration::from_secs(60)).expect("the test ends")
+}
+
+/// Polls `event` once. The receiver hears when it is woken.
+fn poll(event: &mut Event) -> (Poll<Result<()>>, mpsc::Receiver<()>) {
+    struct Notify(mpsc::Sender<()>);
+    impl Wake for Notify {
+        fn wake(self: Arc<Self>) {
+            let _ = self.0.send(());
+        }
+    }
+    let (notify, woken) = mpsc::channel();
+    let waker = Waker::from(Arc::new(Notify(notify)));
+    (Pin::new(event).poll(&mut Context::from_waker(&waker)), woken)
+}
+
+#[test]
+fn commands_and_tasks_behind_a_busy_device_hold_up_no_others() -> Result<()> {
+    ends(|| {
+        let [(busy, log), (queue, _)] = [(); 2].map(|()| Setup::new(arguments(1)).open());
+        let [input, slow, apart] = [(); 3].map(|()| Buffer::zeroed(4));
+        log.lock().is_busy = true;
+        let running = launch(&busy, 4, [&input], &slow)?;
+        for _ in 0..100 {
+            launch(&queue, 4, [&slow], &Buffer::zeroed(4))?;
+            queue.submit(|h| {
+                h.host_read(&slow);
+                h.host_task(|| Ok(()))
+            })?;
+            queue.submit(|h| {
+                h.depends_on(&running);
+                h.host_task(|| Ok(()))
+            })?;
+        }
+        queue.submit(|h| {
+            h.host_write(&apart);
+            h.host_task(|| Ok(()))
+        })?;
+        queue.submit(|h| h.fill(&apart, 1))?.wait()?;
+        log.lock().is_busy = false;
+        queue.wait()
+    })
+}
+
+#[test]
+fn futures_of_a_busy_device_hold_up_no_others() -> Result<()> {
+    ends(|| {
+        let [(busy, log), (queue, _)] = [(); 2].map(|()| Setup::new(arguments(0)).open());
+        let ([slow, apart], mut pending) = ([(); 2].map(|()| Buffer::zeroed(4)), Vec::new());
+        log.lock().is_busy = true;
+        for _ in 0..100 {
+            let mut event = launch(&busy, 4, [], &slow)?;
+            pending.push((poll(&mut event).1, event));
+        }
+        poll(&mut launch(&queue, 4, [], &apart)?).1.recv().unwrap();
+        assert!(log.lock().waits <= 1, "one thread watches a stream");
+        log.lock().is_busy = false;
+        for (woken, mut event) in pending {
+            woken.recv().unwrap();
+            assert!(matches!(poll(&mut event).0, Poll::Ready(Ok(()))));
+        }
+        Ok(())
+    })
+}

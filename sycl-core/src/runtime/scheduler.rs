@@ -139,7 +139,9 @@ impl Held {
         });
         buffers.release(id);
         drop(buffers);
-        // Dropping a buffer may free memory, and dropping a task that never ran is the user's code.
+        // Dropping a buffer may free memory, and dropping a task that never ran is the user's code,
+        // which may wait for this very command.
+        graph::hold(id);
         let in_drivers = workers::enter_drivers();
         workers::shield(|| drop(group));
         drop(in_drivers);

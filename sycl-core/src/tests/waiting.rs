@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::mock::Setup;
 use super::{arguments, launch};
-use crate::{Buffer, Event, Result};
+use crate::{Buffer, ErrorKind, Event, Queue, Result};
 
 /// Runs `test` on a thread of its own, so that a hang is a failure.
 fn ends(test: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
@@ -75,6 +75,31 @@ fn futures_of_a_busy_device_hold_up_no_others() -> Result<()> {
             woken.recv().unwrap();
             assert!(matches!(poll(&mut event).0, Poll::Ready(Ok(()))));
         }
+        Ok(())
+    })
+}
+
+#[test]
+fn a_skipped_task_whose_drop_waits_for_it_gets_an_error() -> Result<()> {
+    struct Guard(Queue, mpsc::Sender<Result<()>>);
+    impl Drop for Guard {
+        fn drop(&mut self) {
+            let _ = self.1.send(self.0.wait());
+        }
+    }
+    ends(|| {
+        let ((queue, _), (report, waited)) = (Setup::new(0).open(), mpsc::channel());
+        let failed = queue.submit(|h| h.host_task(|| Err("no".into())))?;
+        let guard = Guard(queue.clone(), report);
+        let skipped = queue.submit(|h| {
+            h.depends_on(&failed);
+            h.host_task(move || {
+                drop(guard);
+                Ok(())
+            })
+        })?;
+        assert_eq!(skipped.wait().unwrap_err().kind(), ErrorKind::HostTask);
+        assert_eq!(waited.recv().unwrap().unwrap_err().kind(), ErrorKind::Deadlock);
         Ok(())
     })
 }

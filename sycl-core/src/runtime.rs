@@ -11,8 +11,8 @@
 //! So conflicting commands are issued in the order of their submission, and work that has been issued
 //! ends without help from the host. The usual command goes through both steps on its caller's thread.
 //!
-//! Locks are taken in this order: an in-order queue; a device's programs; buffers, by address; a
-//! recording; then the graph or a device's engine; then its pool.
+//! Locks are taken in this order: an in-order queue; a device's compiler; its programs; buffers, by
+//! address; a recording; then the graph or a device's engine; then its pool.
 
 mod buffers;
 mod bytes;

@@ -71,8 +71,8 @@ impl CommandGroup {
             if let Operation::Launch(Launch { name, shape, code }) = operation
                 && let Code::Image { key, arguments, executable, .. } = code
             {
-                let mut programs = context.programs.lock();
-                *executable = Some(programs.executable(context, *key, name, shape, arguments)?);
+                *executable =
+                    Some(context.programs.executable(context, *key, name, shape, arguments)?);
             }
         }
         Ok(())

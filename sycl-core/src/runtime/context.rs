@@ -20,7 +20,7 @@ use crate::{Device, Error, Result};
 pub(crate) struct Context {
     pub(crate) device: Device,
     pub(super) driver: Box<dyn sycl_hal::Device>,
-    pub(super) programs: Mutex<Programs>,
+    pub(super) programs: Programs,
     pub(super) engine: Mutex<Engine>,
     pub(super) pool: Pool,
     /// Those that no thread is using.
@@ -43,7 +43,7 @@ impl Context {
         let context = Self {
             device: device.clone(),
             driver,
-            programs: Mutex::default(),
+            programs: Programs::default(),
             engine: Mutex::new(engine),
             pool: Pool::new(device.info()),
             porters: Mutex::default(),

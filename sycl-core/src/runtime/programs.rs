@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
+use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use sycl_abi::entry::KernelKey;
 use sycl_abi::guard::Step;
@@ -23,8 +24,16 @@ use crate::{Device, Error, Result};
 /// The kernels that one device has launched. Nothing is evicted, so all is lent for good.
 #[derive(Default)]
 pub(super) struct Programs {
-    programs: BTreeMap<KernelKey, Program>,
+    programs: Mutex<BTreeMap<KernelKey, Program>>,
+    /// Locked apart from them, so that only launches that need it wait for it.
+    compiler: Mutex<Compiler>,
+}
+
+#[derive(Default)]
+struct Compiler {
     cache: OnceCell<Option<Cache>>,
+    /// By kernel and variant.
+    constants: BTreeMap<(KernelKey, usize), Memory>,
 }
 
 /// One variant of a kernel, compiled for one shape of group.
@@ -49,8 +58,6 @@ struct Program {
     /// The last choice. Most launches repeat it, even if their buffers change, and need no guard run.
     last: Option<(Shape, Values<u64>, &'static Executable)>,
     executables: BTreeMap<Specialisation, &'static Executable>,
-    /// By variant.
-    constants: BTreeMap<usize, Memory>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -64,14 +71,15 @@ struct Specialisation {
 impl Programs {
     /// The code for a launch of the kernel `key`, which the user knows as `name`.
     pub(super) fn executable(
-        &mut self,
+        &self,
         context: &'static Context,
         key: KernelKey,
         name: &str,
         shape: &Shape,
         arguments: &[u8],
     ) -> Result<&'static Executable> {
-        let program = match self.programs.entry(key) {
+        let mut programs = self.programs.lock();
+        let program = match programs.entry(key) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let kernel = context.device.catalog().find(key)?;
@@ -86,10 +94,33 @@ impl Programs {
         {
             return Ok(executable);
         }
-        let values = values.collect();
-        let cache = self.cache.get_or_init(|| Cache::of(context.device.info()));
-        let executable = program.choose(context, cache.as_ref(), shape, arguments)?;
-        program.last = Some((*shape, values, executable));
+        let (values, wanted) = (values.collect(), program.choose(context, shape, arguments)?);
+        if let Some(&executable) = program.executables.get(&wanted) {
+            program.last = Some((*shape, values, executable));
+            return Ok(executable);
+        }
+        drop(programs);
+        self.compile(context, key, wanted)
+    }
+
+    #[cold]
+    fn compile(
+        &self,
+        context: &'static Context,
+        key: KernelKey,
+        wanted: Specialisation,
+    ) -> Result<&'static Executable> {
+        let program = || {
+            MutexGuard::map(self.programs.lock(), |all| all.get_mut(&key).expect("none is evicted"))
+        };
+        let mut compiler = self.compiler.lock();
+        // Another thread may have been quicker.
+        if let Some(&executable) = program().executables.get(&wanted) {
+            return Ok(executable);
+        }
+        let kernel = program().kernel;
+        let executable = Box::leak(Box::new(compiler.compile(context, key, kernel, &wanted)?));
+        program().executables.insert(wanted, executable);
         Ok(executable)
     }
 }
@@ -112,17 +143,10 @@ impl Program {
             deciding,
             last: None,
             executables: BTreeMap::new(),
-            constants: BTreeMap::new(),
         }
     }
 
-    fn choose(
-        &mut self,
-        context: &'static Context,
-        cache: Option<&Cache>,
-        shape: &Shape,
-        arguments: &[u8],
-    ) -> Result<&'static Executable> {
+    fn choose(&self, context: &Context, shape: &Shape, arguments: &[u8]) -> Result<Specialisation> {
         let (kernel, groups) = (self.kernel, shape.groups.map(|n| n as u64));
         let applies = |variant: &Variant| {
             variant
@@ -133,33 +157,31 @@ impl Program {
         let variant = kernel.variants.iter().position(applies);
         let variant = variant.ok_or_else(|| no_image(&context.device, &kernel.name))?;
         let specialised = kernel.variants[variant].specialised.iter();
-        let wanted = Specialisation {
+        Ok(Specialisation {
             variant,
             group_size: shape.group_size,
             local_bytes: shape.local_bytes,
             values: specialised.map(|&at| read_argument(arguments, at, 4) as u32).collect(),
-        };
-        if let Some(executable) = self.executables.get(&wanted) {
-            return Ok(executable);
-        }
-        let executable = Box::leak(Box::new(self.compile(context, cache, &wanted)?));
-        self.executables.insert(wanted, executable);
-        Ok(executable)
+        })
     }
+}
 
+impl Compiler {
     fn compile(
         &mut self,
         context: &'static Context,
-        cache: Option<&Cache>,
+        key: KernelKey,
+        kernel: &'static Kernel,
         wanted: &Specialisation,
     ) -> Result<Executable> {
-        let (kernel, device) = (self.kernel, &context.device);
+        let device = &context.device;
+        let cache = self.cache.get_or_init(|| Cache::of(device.info())).as_ref();
         let (name, variant) = (&kernel.name, &kernel.variants[wanted.variant]);
         let image = image_for(variant, device).ok_or_else(|| no_image(device, name))?;
         check_needs(kernel, variant, image, device)?;
         let local_bytes = variant.local_bytes.saturating_add(wanted.local_bytes);
         check_local_memory(device, &title(kernel), local_bytes.into(), RESERVED_LOCAL_BYTES)?;
-        let constants = match self.constants.entry(wanted.variant) {
+        let constants = match self.constants.entry((key, wanted.variant)) {
             _ if image.constants.is_empty() => 0,
             Entry::Occupied(known) => known.get().address,
             Entry::Vacant(new) => new.insert(upload_constants(context, image)?).address,

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread;
 use std::time::Duration;
 
-use super::mock::Setup;
+use super::mock::{Setup, until};
 use super::{arguments, launch};
 use crate::{Buffer, ErrorKind, Event, Queue, Result};
 
@@ -100,6 +100,25 @@ fn a_skipped_task_whose_drop_waits_for_it_gets_an_error() -> Result<()> {
         })?;
         assert_eq!(skipped.wait().unwrap_err().kind(), ErrorKind::HostTask);
         assert_eq!(waited.recv().unwrap().unwrap_err().kind(), ErrorKind::Deadlock);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_compiled_kernel_is_launched_while_another_compiles() -> Result<()> {
+    ends(|| {
+        let (queue, log) = Setup::new(24).open();
+        let run = |items| queue.submit(|h| h.parallel_for_work_group(1, items, |_| {})).map(drop);
+        run(8)?;
+        log.lock().is_busy = true;
+        thread::scope(|scope| {
+            let compiling = [(); 2].map(|()| scope.spawn(|| run(16)));
+            until(|| log.lock().loads.len() > 1);
+            let launched = run(8);
+            log.lock().is_busy = false;
+            compiling.into_iter().try_for_each(|thread| thread.join().unwrap()).and(launched)
+        })?;
+        assert_eq!(log.lock().loads.len(), 2);
         Ok(())
     })
 }

@@ -1,7 +1,7 @@
 //! What waits for what on the host, and what must not.
 
 use std::pin::Pin;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Barrier, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread;
 use std::time::Duration;
@@ -120,5 +120,34 @@ fn a_compiled_kernel_is_launched_while_another_compiles() -> Result<()> {
         })?;
         assert_eq!(log.lock().loads.len(), 2);
         Ok(())
+    })
+}
+
+#[test]
+fn a_poll_is_checked_for_deadlock_but_a_pending_future_is_no_wait() -> Result<()> {
+    ends(|| {
+        let ((queue, _), [a, b]) = (Setup::new(0).open(), [1, 2].map(|it| Buffer::filled(1, it)));
+        let accessor = a.host_write()?;
+        let own = poll(&mut queue.submit(|h| h.fill(&a, 3))?).0;
+        assert!(matches!(own, Poll::Ready(Err(error)) if error.kind() == ErrorKind::Deadlock));
+
+        let turn = Barrier::new(2);
+        thread::scope(|scope| {
+            let other = scope.spawn(|| {
+                let _accessor = b.host_write()?;
+                turn.wait();
+                turn.wait();
+                a.get(0)
+            });
+            turn.wait();
+            let mut fill = queue.submit(|h| h.fill(&b, 4))?;
+            assert!(poll(&mut fill).0.is_pending());
+            turn.wait();
+            // Time for the other thread to start its wait, which must not fail.
+            thread::sleep(Duration::from_millis(50));
+            drop(accessor);
+            assert_eq!(other.join().unwrap()?, 3);
+            fill.wait()
+        })
     })
 }

@@ -1,12 +1,17 @@
 //! Buffers and launches whose sizes do not fit 32 bits.
 
 use sycl_tests::prelude::*;
+use sycl_tests::skip;
 
 const LARGE: usize = (1 << 32) + 1000;
 
 /// A CPU takes minutes over so many items, and the host may not have the memory.
-fn is_real_gpu(device: &Device) -> bool {
-    device.has(Aspect::Gpu) && device.global_mem_size() > 4 * LARGE
+fn skips(what: &str, device: &Device) -> bool {
+    let is_large_gpu = device.has(Aspect::Gpu) && device.global_mem_size() > 4 * LARGE;
+    if !is_large_gpu {
+        skip::announce(&format!("{what} on {device}: it takes a GPU with more than 16 GiB"));
+    }
+    !is_large_gpu
 }
 
 #[test]
@@ -23,7 +28,7 @@ fn a_buffer_above_4_gib_works_or_is_refused_with_the_limit() {
             error_of(mark(), ErrorKind::OutOfMemory, &[&format!("at most {limit} bytes")]);
             return assert_holds(&bytes.slice(LARGE - 2..), [1, 1]);
         }
-        if is_real_gpu(queue.device()) {
+        if !skips("a buffer above 4 GiB", queue.device()) {
             bytes.copy_from_slice(LARGE - 2, &[50])?;
             mark()?;
             queue.submit(|h| h.fill(&bytes.slice(LARGE - 1..), 9))?;
@@ -37,19 +42,20 @@ fn a_buffer_above_4_gib_works_or_is_refused_with_the_limit() {
 
 #[test]
 fn a_launch_above_2_to_the_32_runs_each_id_once() {
-    on_devices_with(&[Aspect::Gpu], |queue| {
+    on_each_device(|queue| {
+        if skips("a launch above 2^32 items", queue.device()) {
+            return Ok(());
+        }
         // Every 2^20th id counts, and so do those at the end.
-        let (items, hits) =
-            (if is_real_gpu(queue.device()) { LARGE } else { 1 << 21 }, Buffer::<u32>::zeroed(2));
+        let hits = Buffer::<u32>::zeroed(2);
         queue.submit(|h| {
             let hits = h.write(&hits);
-            h.parallel_for(items, move |i| {
+            h.parallel_for(LARGE, move |i| {
                 if i.trailing_zeros() >= 20 || i >> 32 != 0 {
                     hits.atomic(i >> 32).fetch_add(1, Ordering::Relaxed);
                 }
             })
         })?;
-        let low = items.min(1 << 32);
-        assert_holds(&hits, [low >> 20, items - low].map(|count| count as u32))
+        assert_holds(&hits, [1 << 12, (LARGE - (1 << 32)) as u32])
     });
 }

@@ -11,12 +11,24 @@ use sycl::Recording;
 use sycl_tests::devices::{host_queue, under_test};
 use sycl_tests::prelude::*;
 
-use super::{POISON, count, mix, step};
+use super::{POISON, mix, step};
 
 const BUFFERS: usize = 3;
 const THREADS: usize = 3;
 const STRIPE: usize = 24;
-const STEPS: usize = 150;
+
+#[derive(Clone, Copy)]
+struct Scale {
+    /// How many equal elements a cell of the model stands for.
+    grain: usize,
+    steps: usize,
+}
+
+const SMALL: Scale = Scale { grain: 1, steps: 150 };
+
+/// A copy of one cell from or to pinned memory takes a stream for copies, and a transfer of more than
+/// eight is too large to be enqueued.
+const LARGE: Scale = Scale { grain: 1 << 14, steps: 60 };
 
 #[derive(Clone, Debug, Default)]
 struct Cell {
@@ -40,6 +52,7 @@ enum Action {
 
 struct Player<'a> {
     random: Rng,
+    grain: usize,
     queues: &'a [Queue],
     buffers: &'a [Buffer<u32>],
     model: Vec<Vec<Cell>>,
@@ -68,7 +81,21 @@ impl<'a> Player<'a> {
     }
 
     fn slice(&self, Part(buffer, range): &Part) -> Buffer<u32> {
-        self.buffers[*buffer].slice(range.clone())
+        self.buffers[*buffer].slice(range.start * self.grain..range.end * self.grain)
+    }
+
+    /// The value of each cell of `elements`.
+    fn cells(&self, elements: &[u32]) -> Vec<u32> {
+        let value = |cell: &[u32]| {
+            assert!(cell[1..] == cell[..cell.len() - 1], "the elements of a cell differ");
+            cell[0]
+        };
+        elements.chunks(self.grain).map(value).collect()
+    }
+
+    fn check_part(&self, part: &Part) {
+        let seen = self.slice(part).to_vec().ok();
+        assert_eq!(seen.map(|it| self.cells(&it)), self.read(part), "{part:?}");
     }
 
     /// The values that a read must give, unless it must fail.
@@ -102,7 +129,10 @@ impl<'a> Player<'a> {
             match action {
                 Action::Mix(from, to) => mix(h, &self.slice(from), &self.slice(to)),
                 Action::Copy(from, to) => h.copy(&self.slice(from), &self.slice(to)),
-                Action::Count(to, first) => count(h, &self.slice(to), *first),
+                Action::Count(to, first) => {
+                    let (to, first, grain) = (h.write_only(&self.slice(to)), *first, self.grain);
+                    h.parallel_for(to.len(), move |i| to.set(i, first + (i / grain) as u32))
+                }
                 Action::Fill(to, value) => h.fill(&self.slice(to), *value),
                 Action::HostMix(from, to) => {
                     let (from, mut to) =
@@ -160,10 +190,11 @@ impl<'a> Player<'a> {
             23..25 => self.replay(from, to)?,
             25..27 => {
                 let values: Vec<_> = (value..).take(to.1.len()).collect();
-                self.buffers[to.0].copy_from_slice(to.1.start, &values)?;
+                let cells: Vec<_> = values.iter().map(|&it| vec![it; self.grain]).collect();
+                self.buffers[to.0].copy_from_slice(to.1.start * self.grain, &cells.concat())?;
                 self.write(&to, false, Some(values));
             }
-            27..29 => assert_eq!(self.slice(&from).to_vec().ok(), self.read(&from), "{from:?}"),
+            27..29 => self.check_part(&from),
             29 => {
                 // Commands pile up behind the accessor, which must not see them.
                 let (slice, expected) = (self.slice(&to), self.read(&to));
@@ -175,7 +206,7 @@ impl<'a> Player<'a> {
                     let (from, to) = self.pair();
                     self.submit(&Action::Mix(from, to))?;
                 }
-                assert_eq!(accessor.as_deref(), expected.as_deref(), "{to:?}");
+                assert_eq!(accessor.as_deref().map(|it| self.cells(it)), expected, "{to:?}");
                 accessor.iter_mut().for_each(|elements| elements.fill(value));
             }
             _ => {
@@ -195,33 +226,38 @@ impl<'a> Player<'a> {
         }
         for (buffer, at) in (0..BUFFERS).flat_map(|it| (0..STRIPE).map(move |at| (it, at))) {
             let at = self.stripe * STRIPE + at;
-            let expected = self.read(&Part(buffer, at..at + 1)).map(|values| values[0]);
-            assert_eq!(
-                self.buffers[buffer].get(at).ok(),
-                expected,
-                "element {at} of buffer {buffer}"
-            );
+            self.check_part(&Part(buffer, at..at + 1));
         }
     }
 }
 
-fn run(seed: u64, devices: &[Device]) -> sycl::Result<()> {
-    let len = (THREADS + 1) * STRIPE;
-    let buffers = [Buffer::filled(len, 1), Buffer::from_vec(vec![1; len]), Buffer::filled(len, 1)];
+fn run(seed: u64, Scale { grain, steps }: Scale, devices: &[Device]) -> sycl::Result<()> {
+    let cells = (THREADS + 1) * STRIPE;
+    let len = cells * grain;
+    let mut buffers =
+        [Buffer::filled(len, 1), Buffer::from_vec(vec![1; len]), Buffer::filled(len, 1)];
+    // Pinned memory belongs to one device.
+    if let [device] = devices
+        && grain == LARGE.grain
+    {
+        buffers[2] = Usm::host(device, len)?.slice(..);
+        buffers[2].host_write()?.fill(1);
+    }
     let shared: Vec<_> = devices.iter().map(Queue::on).collect::<sycl::Result<_>>()?;
     let play = |stripe: usize| {
         // A shared in-order queue would tie each thread to the others' accessors.
         let own: Vec<_> = shared.iter().map(Queue::in_order).collect();
         let mut player = Player {
             random: Rng::with_seed(seed * THREADS as u64 + stripe as u64),
+            grain,
             queues: &[&shared[..], &shared, &own].concat(),
             buffers: &buffers,
-            model: vec![vec![Cell { value: 1, ..Cell::default() }; len]; BUFFERS],
+            model: vec![vec![Cell { value: 1, ..Cell::default() }; cells]; BUFFERS],
             stripe,
             events: Vec::new(),
             recordings: Vec::new(),
         };
-        (0..STEPS).try_for_each(|_| player.play()).map(|()| player.check())
+        (0..steps).try_for_each(|_| player.play()).map(|()| player.check())
     };
     thread::scope(|scope| {
         let start = |stripe| {
@@ -233,19 +269,21 @@ fn run(seed: u64, devices: &[Device]) -> sycl::Result<()> {
     })
 }
 
-fn seeds() -> Range<u64> {
-    0..env::var("SYCL_TEST_GRAPHS").map_or(3, |count| count.parse().expect("a number"))
+/// One in eight is large, and so is one of those that run by default.
+fn seeds() -> impl Iterator<Item = (u64, Scale)> {
+    let count = env::var("SYCL_TEST_GRAPHS").map_or(4, |count| count.parse().expect("a number"));
+    (0..count).map(|seed| (seed, if seed % 8 == 3 { LARGE } else { SMALL }))
 }
 
 #[test]
 fn random_graphs_on_one_device() {
     on_each_device(|queue| {
-        seeds().try_for_each(|seed| run(seed, std::slice::from_ref(queue.device())))
+        seeds().try_for_each(|(seed, scale)| run(seed, scale, std::slice::from_ref(queue.device())))
     });
 }
 
 #[test]
 fn random_graphs_across_devices() -> sycl::Result<()> {
     let devices = [under_test(), &[host_queue()?.device().clone()]].concat();
-    seeds().try_for_each(|seed| run(seed + (1 << 32), &devices))
+    seeds().try_for_each(|(seed, scale)| run(seed + (1 << 32), scale, &devices))
 }

@@ -50,7 +50,7 @@ fn back_to_back_launches_allocate_only_for_a_rare_marker() -> Result<()> {
 #[test]
 fn a_million_submits_leave_memory_flat() -> Result<()> {
     const ROUND: usize = 10_000;
-    let rounds = if cfg!(debug_assertions) { 4 } else { 100 };
+    let rounds = 100;
     let (queue, log) = Setup::new(arguments(1)).open();
     let (input, output) = (Buffer::zeroed(64), Buffer::zeroed(4096));
     let mut live = Vec::with_capacity(rounds);

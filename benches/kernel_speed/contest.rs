@@ -7,7 +7,7 @@ use sycl::BackendKind;
 use sycl::prelude::*;
 use sycl_benches::Result;
 use sycl_benches::numbers::Number;
-use sycl_benches::timing::{Launcher, Method, Run, Time};
+use sycl_benches::timing::{Launcher, Method, Run, Time, check};
 
 use crate::opencl;
 use crate::peer::Peer;
@@ -143,25 +143,5 @@ fn warn_of_absence(warning: &str) {
     eprintln!("warning: {warning}");
     for reason in Device::unavailable() {
         eprintln!("  {reason}");
-    }
-}
-
-/// Lets `time` stand if the output is right.
-fn check<T: Number>(output: &[T], expected: &[T], time: Time) -> Result<Time> {
-    match (0..expected.len()).find(|&i| output[i] != expected[i]) {
-        Some(i) => Err(format!("element {i} is {:?}, not {:?}", output[i], expected[i]).into()),
-        None => Ok(time),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_wrong_element_forfeits_the_time() {
-        let time = Time { median: 1.0, best: 1.0, spread: 0.0 };
-        let error = check(&[1.0, f32::NAN], &[1.0, 2.0], time).err().unwrap();
-        assert_eq!(error.to_string(), "element 1 is NaN, not 2.0");
     }
 }

@@ -7,6 +7,7 @@ mod kernels;
 mod opencl;
 mod peer;
 mod report;
+mod triad;
 mod workload;
 mod workloads;
 

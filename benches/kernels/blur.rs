@@ -4,14 +4,14 @@ use sycl::prelude::*;
 
 use super::Matrix;
 
-const WEIGHTS: [f32; 5] = [0.0625, 0.25, 0.375, 0.25, 0.0625];
-const RADIUS: usize = WEIGHTS.len() / 2;
+pub(crate) const WEIGHTS: [f32; 5] = [0.0625, 0.25, 0.375, 0.25, 0.0625];
+pub(crate) const RADIUS: usize = WEIGHTS.len() / 2;
 
 /// A work-group writes `ROWS` x `COLUMNS` pixels, for which it reads `SPAN_ROWS` x `SPAN_COLUMNS`.
 pub(crate) const ROWS: usize = 16;
 pub(crate) const COLUMNS: usize = 32;
-const SPAN_ROWS: usize = ROWS + 2 * RADIUS;
-const SPAN_COLUMNS: usize = COLUMNS + 2 * RADIUS;
+pub(crate) const SPAN_ROWS: usize = ROWS + 2 * RADIUS;
+pub(crate) const SPAN_COLUMNS: usize = COLUMNS + 2 * RADIUS;
 
 /// The pixel at a place in the picture with its border.
 pub(crate) fn clamped([row, column]: [usize; 2], [rows, columns]: [usize; 2]) -> [usize; 2] {

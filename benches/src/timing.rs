@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use sycl::prelude::*;
 
 use crate::Result;
+use crate::numbers::Number;
 
 /// A kernel that is ready to run, with its data on its device.
 pub trait Launcher {
@@ -105,6 +106,14 @@ impl Time {
     }
 }
 
+/// Lets `time` stand if the output is right.
+pub fn check<T: Number>(output: &[T], expected: &[T], time: Time) -> Result<Time> {
+    match (0..expected.len()).find(|&i| output[i] != expected[i]) {
+        Some(i) => Err(format!("element {i} is {:?}, not {:?}", output[i], expected[i]).into()),
+        None => Ok(time),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -113,5 +122,12 @@ mod tests {
     fn a_time_is_the_median_and_the_range() {
         let time = Time::of(vec![9.0, 1.0, 4.0, 2.0, 5.0]);
         assert_eq!((time.median, time.spread), (4.0, 2.0));
+    }
+
+    #[test]
+    fn a_wrong_element_forfeits_the_time() {
+        let time = Time { median: 1.0, best: 1.0, spread: 0.0 };
+        let error = check(&[1.0, f32::NAN], &[1.0, 2.0], time).err().unwrap();
+        assert_eq!(error.to_string(), "element 1 is NaN, not 2.0");
     }
 }

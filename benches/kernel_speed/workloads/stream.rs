@@ -6,10 +6,10 @@ use sycl_benches::timing::Submit;
 
 use crate::contest::{Contest, Outcome};
 use crate::peer::{PeerKernel, Shape};
+use crate::triad::{self, SCALAR};
 use crate::workload::{Form, Input, Targets, Work, Workload, tabulate};
 
 const SOURCE: &str = include_str!("../../cuda/stream.cu");
-const SCALAR: f64 = 0.4;
 const BLOCK_SIZES: [usize; 4] = [128, 256, 512, 1024];
 /// As in the peer's source.
 const MAX_DOT_BLOCKS: usize = 8192;
@@ -48,10 +48,7 @@ pub(super) fn triad(contest: &Contest) -> Result<Outcome> {
     let (a, b) = (input(contest, 0), input(contest, 1));
     let expected = |i: usize| SCALAR.mul_add(b.values[i], a.values[i]);
     elementwise(contest, "triad", &[&a, &b], &expected, &|queue, out| {
-        queue.submit(|h| {
-            let (a, b, out) = (h.read(&a.buffer), h.read(&b.buffer), h.write(out));
-            h.parallel_for(out.len(), move |i| out.set(i, SCALAR.mul_add(b[i], a[i])))
-        })
+        triad::submit(queue, &a.buffer, &b.buffer, out)
     })
 }
 

@@ -57,8 +57,8 @@ pub enum Aspect {
     Storage16,
     /// Sub-groups, on which the collectives of work-groups are built too.
     SubGroups,
-    /// Joint matrices, which a sub-group multiplies on the device's matrix units. Their types need the
-    /// feature `half`.
+    /// Matrix units, on which a sub-group of 32 multiplies joint matrices; the host imitates them. Other
+    /// devices multiply them by shuffles, far more slowly. Their types need the feature `half`.
     JointMatrices,
     /// A work-group that has started keeps running while others wait for it. One that has not started
     /// may never do so until others end.

@@ -1,4 +1,4 @@
-//! Products of matrices of `f16`, on joint matrices where a device has them.
+//! Products of matrices of `f16`, and joint matrices with and without matrix units.
 
 use sycl::{SumMatrix, f16};
 use sycl_tests::prelude::*;
@@ -36,17 +36,13 @@ fn double_product(
 }
 
 #[test]
-fn a_sub_group_multiplies_blocks_or_says_why_not() {
-    on_each_device(|queue| {
+fn a_sub_group_multiplies_blocks() {
+    on_devices_with(&[Aspect::SubGroups], |queue| {
         let number = |row: usize, column: usize| ((row * 32 + column).pow(2) % 23) as f32;
         let input =
             Buffer::from_vec((0..512).map(|at| f16::from_f32(number(at / 32, at % 32))).collect());
         let output = Buffer::zeroed([32, 16]);
-        let submitted = double_product(queue, &input, &output, 1);
-        if !queue.device().has(Aspect::JointMatrices) {
-            error_of(submitted, ErrorKind::Unsupported, &["joint matrices"]);
-            return Ok(());
-        }
+        double_product(queue, &input, &output, 1)?;
         let dot =
             |at: usize| (0..16).map(|k| 2.0 * number(at / 16, k) * number(k, 16 + at % 16)).sum();
         assert_holds(&output, [0.0; 256].into_iter().chain((0..256).map(dot)))?;

@@ -21,12 +21,6 @@ pub(crate) fn uses_sub_groups(module: &Module) -> bool {
     instructions.filter_map(Builtin::called_by).any(Builtin::needs_sub_groups)
 }
 
-/// Whether the kernel has operations on joint matrices, which not every target has.
-pub(crate) fn uses_matrices(module: &Module) -> bool {
-    let operations = [Builtin::MatrixLoad, Builtin::MatrixMultiplyAdd, Builtin::MatrixStore];
-    operations.into_iter().any(|operation| operation.is_called_in(module))
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Effect {
     /// The result depends on the arguments and the work-item alone.
@@ -121,6 +115,7 @@ builtins! {
     CopiesAreAsynchronous = "copies_are_asynchronous" None () -> bool;
     StartCopy = "start_copy" Memory (local, global, i128) -> void;
     FinishCopies = "finish_copies" Memory () -> void;
+    HasMatrixUnits = "has_matrix_units" None () -> bool;
     MatrixLoad = "matrix_load" Convergent (local, i32, bool) -> i32;
     MatrixMultiplyAdd = "matrix_multiply_add" Convergent (
         i32, i32, i32, i32, i32, i32, i32, i32,

@@ -17,7 +17,7 @@ use crate::passes::local_memory::Layout;
 use crate::passes::optimise::Launches;
 use crate::passes::{
     arguments, calls, check, collect, collectives, constants, extract, failures, guard, hierarchy,
-    hints, lines, optimise, portable, relax, simplify,
+    hints, lines, matrices, optimise, portable, relax, simplify,
 };
 use crate::sites::Sites;
 use crate::stages::Stages;
@@ -105,43 +105,70 @@ fn variants(
     job: &Job,
     stages: &Stages,
 ) -> Result<Vec<Variant>> {
-    let (module, machine) = (&mut kernel.module, Machine::nvptx()?);
-    let mut layout = hierarchy::run(module)?;
-    collectives::scratch::run(module, &mut layout)?;
-    stages.done("hierarchy", module)?;
-    match job.lines {
-        true => lines::keep(module),
-        false => module.strip_debug_info(),
-    }
-    optimise::prepare(module, &machine, kernel.argument_size, kernel.argument_align)?;
-    stages.done("prepare", module)?;
-
-    let lowering = Lowering { machine, layout, group_size, formats: &job.formats, stages };
-    let (fast, mut wide) = (module.clone(), None);
-    hints::run(module, false);
-    let guard = guard::run(&fast, group_size, |module| wide = Some(module.clone()));
-    let guarded = guard.zip(wide).map(|(guard, wide)| lowering.variant(fast, &wide, Some(guard)));
-    guarded.into_iter().chain([lowering.variant(module.clone(), module, None)]).collect()
+    let prepare = |module: &mut Module, formats, prefix| {
+        let (machine, mut layout) = (Machine::nvptx()?, hierarchy::run(module)?);
+        collectives::scratch::run(module, &mut layout)?;
+        stages.done(&format!("{prefix}hierarchy"), module)?;
+        match job.lines {
+            true => lines::keep(module),
+            false => module.strip_debug_info(),
+        }
+        optimise::prepare(module, &machine, kernel.argument_size, kernel.argument_align)?;
+        stages.done(&format!("{prefix}prepare"), module)?;
+        Result::Ok(Lowering { machine, layout, group_size, formats, stages })
+    };
+    let module = &mut kernel.module;
+    let Some(mut fallback) = matrices::fork(module) else {
+        return prepare(module, job.formats.clone(), "")?.variants(module);
+    };
+    let formats: Vec<_> = job.formats.iter().copied().filter(matrices::are_native).collect();
+    let mut variants = match formats.is_empty() {
+        true => Vec::new(),
+        false => prepare(module, formats, "")?.variants(module)?,
+    };
+    // It has no guard, since its loops would be unrolled around every product.
+    let lowering = prepare(&mut fallback, job.formats.clone(), "fallback-")?;
+    variants.push(lowering.general(&fallback, "fallback")?);
+    Ok(variants)
 }
 
 struct Lowering<'a> {
     machine: Machine,
     layout: Layout,
     group_size: Option<GroupSize>,
-    formats: &'a [ImageFormat],
+    formats: Vec<ImageFormat>,
     stages: &'a Stages,
 }
 
 impl Lowering<'_> {
+    /// The guarded variant, if there is one, and the general one.
+    fn variants(&self, module: &Module) -> Result<Vec<Variant>> {
+        let (fast, mut wide) = (module.clone(), None);
+        let guard = guard::run(&fast, self.group_size, |module| wide = Some(module.clone()));
+        let guarded =
+            guard.zip(wide).map(|(guard, wide)| self.variant(fast, &wide, Some(guard), "guarded"));
+        guarded.into_iter().chain([self.general(module, "general")]).collect()
+    }
+
+    fn general(&self, module: &Module, name: &str) -> Result<Variant> {
+        hints::run(module, false);
+        self.variant(module.clone(), module, None, name)
+    }
+
     /// GPUs get the kernel with `narrow` indices, and CPUs the `wide` one.
-    fn variant(&self, narrow: Module, wide: &Module, guard: Option<Guard>) -> Result<Variant> {
-        let (name, launches, group_size) = if guard.is_some() {
-            ("guarded", Launches::Guarded(self.group_size), self.group_size)
-        } else {
-            ("general", Launches::Any, None)
+    fn variant(
+        &self,
+        narrow: Module,
+        wide: &Module,
+        guard: Option<Guard>,
+        name: &str,
+    ) -> Result<Variant> {
+        let (launches, group_size) = match guard {
+            Some(_) => (Launches::Guarded(self.group_size), self.group_size),
+            None => (Launches::Any, None),
         };
         let (mut formats, mut sets) = (Vec::new(), Vec::new());
-        for &format in self.formats {
+        for &format in &self.formats {
             match format {
                 ImageFormat::Cpu(set) => sets.push(set),
                 _ => formats.push(format),

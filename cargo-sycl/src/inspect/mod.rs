@@ -22,9 +22,9 @@ pub(crate) struct Options {
     /// Print the kernel's image for this target: PTX as text, SPIR-V as assembly
     #[arg(long, value_name = "TARGET")]
     image: Option<String>,
-    /// The variant whose image is printed
-    #[arg(long, value_name = "NUMBER", default_value_t = 0, requires = "image")]
-    variant: usize,
+    /// The variant whose image is printed [default: the first that has one]
+    #[arg(long, value_name = "NUMBER", requires = "image")]
+    variant: Option<usize>,
     /// Print the image's bytes as the driver gets them
     #[arg(long, requires = "image")]
     raw: bool,
@@ -81,12 +81,15 @@ fn describe(number: usize, kernel: &Kernel) -> String {
     text
 }
 
-fn choose_image<'a>(kernel: &'a Kernel, variant: usize, target: &str) -> Result<&'a Image> {
+fn choose_image<'a>(kernel: &'a Kernel, variant: Option<usize>, target: &str) -> Result<&'a Image> {
     let formats = targets::parse([target])?;
     let lacks = |what| Error::NoSuchImage(format!("the kernel `{}` has no {what}", kernel.name));
-    let variant =
-        kernel.variants.get(variant).ok_or_else(|| lacks(format!("variant {variant}")))?;
-    let image = variant.images.iter().find(|image| formats.contains(&image.format));
+    let variants = match variant {
+        Some(n) => kernel.variants.get(n..=n).ok_or_else(|| lacks(format!("variant {n}")))?,
+        None => &kernel.variants,
+    };
+    let mut images = variants.iter().flat_map(|variant| &variant.images);
+    let image = images.find(|image| formats.contains(&image.format));
     image.ok_or_else(|| lacks(format!("image for `{target}`")))
 }
 

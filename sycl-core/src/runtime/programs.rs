@@ -7,7 +7,7 @@ use std::collections::btree_map::Entry;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use sycl_abi::entry::KernelKey;
-use sycl_abi::guard::Step;
+use sycl_abi::guard::{Guard, Step};
 use sycl_abi::launch::read_argument;
 use sycl_abi::needs::Need;
 use sycl_abi::table::{Image, Kernel, Variant};
@@ -148,14 +148,18 @@ impl Program {
 
     fn choose(&self, context: &Context, shape: &Shape, arguments: &[u8]) -> Result<Specialisation> {
         let (kernel, groups) = (self.kernel, shape.groups.map(|n| n as u64));
+        let device = &context.device;
+        // A later variant does without matrix units. Any other lack is an error that names it.
+        let suits = |image: &Image| {
+            !image.needs.without(device.info().features).contains(Need::JointMatrices)
+        };
+        let holds = |guard: &Guard| guard.holds(arguments, groups, shape.group_size);
         let applies = |variant: &Variant| {
-            variant
-                .guard
-                .as_ref()
-                .is_none_or(|guard| guard.holds(arguments, groups, shape.group_size))
+            image_for(variant, device).is_some_and(suits)
+                && variant.guard.as_ref().is_none_or(holds)
         };
         let variant = kernel.variants.iter().position(applies);
-        let variant = variant.ok_or_else(|| no_image(&context.device, &kernel.name))?;
+        let variant = variant.ok_or_else(|| no_image(device, &kernel.name))?;
         let specialised = kernel.variants[variant].specialised.iter();
         Ok(Specialisation {
             variant,

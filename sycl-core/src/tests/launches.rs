@@ -78,6 +78,19 @@ fn each_launch_takes_the_first_variant_whose_guard_holds() -> Result<()> {
 }
 
 #[test]
+fn a_device_without_matrix_units_takes_the_fallback() -> Result<()> {
+    let (mut for_units, mut for_others) = (mock::variant(b"units"), mock::variant(b"others"));
+    for_units.images[0].needs.insert(Need::JointMatrices);
+    for_others.images.clear();
+    let mut setup = Setup::new(arguments(0));
+    setup.kernel.variants.splice(..0, [for_units, for_others]);
+    let (queue, log) = setup.open();
+    launch(&queue, 1, [], &Buffer::zeroed(1))?;
+    assert!(log.lock().loads.iter().map(|load| &load.code[..]).eq([b"general"]));
+    Ok(())
+}
+
+#[test]
 fn a_kernel_is_compiled_once_for_each_group_and_local_extent() -> Result<()> {
     let mut setup = Setup::new(24);
     (setup.kernel.variants[0].specialised, setup.kernel.variants[0].local_bytes) =

@@ -111,6 +111,8 @@ intrinsics! {
     /// Waits for all copies that the work-item has started.
     fn finish_copies();
 
+    /// Whether the image has the four operations below. A kernel that asks is compiled for both answers.
+    fn has_matrix_units() -> bool;
     /// Loads a 16 × 16 matrix of `f16` from work-group memory, as the right factor of a product if the
     /// constant says so and else as the left. `stride` is in elements. The result serves only
     /// [`matrix_word`], right after. Matrix operations need a meeting of a full sub-group before them.

@@ -101,7 +101,8 @@ pub struct Kernel {
     pub sites: Vec<Site>,
     /// For a need of an image, a line that causes it, where one is known.
     pub causes: Vec<(Need, SourceLocation)>,
-    /// Launch the first whose guard holds. The last has no guard.
+    /// Launch the first whose guard holds and that has an image for the device, passing over one that needs
+    /// [`Need::JointMatrices`] if the device lacks that. The last has no guard, and an image for each target.
     pub variants: Vec<Variant>,
 }
 
@@ -116,7 +117,7 @@ pub struct Variant {
     pub local_bytes: u32,
     /// Offsets in the arguments of the `u32`s that are constants to the driver.
     pub specialised: Vec<u32>,
-    /// One for each target.
+    /// At most one for each target.
     pub images: Vec<Image>,
 }
 

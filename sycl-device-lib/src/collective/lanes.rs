@@ -200,7 +200,7 @@ impl<'k> Lanes<'k> {
     }
 
     /// The first of the values of all lanes, which may be read until the item next meets them.
-    pub(super) fn gather_on_host<T: Element>(self, site: Site, value: T) -> *const T {
+    fn gather_on_host<T: Element>(self, site: Site, value: T) -> *const T {
         let slots = self.scratch_on_host::<T, SUB_GROUP_WIDTH>(Party::SubGroup);
         // SAFETY: a lane is below the width, and no other uses this slot until all have met.
         unsafe { slots.add(self.lane as usize).write(value) };

@@ -1,42 +1,65 @@
-//! Matrices of 16 × 16 that the 32 lanes of a sub-group hold jointly, and multiply on tensor cores.
+//! Matrices of 16 × 16 that the lanes of a sub-group hold jointly, and multiply together.
 //!
-//! Each lane has eight words of a matrix, whose meaning is the device's. On the host they are the eight
-//! elements from the row-major position `8 * lane`, each as the bits of an `f32`.
+//! With matrix units, each of 32 lanes has eight words of a matrix, whose meaning is the device's. Without
+//! them it has whole [`columns`].
 
-use core::array;
+mod columns;
+
 use core::panic::Location;
 
 use half::f16;
 use sycl_abi::intrinsics::{self, on_device};
 
+use self::columns::Columns;
 use super::SubGroup;
 use super::lanes::Site;
 use crate::{Axes, Local, Write, host};
 
 const SIDE: usize = 16;
-const WORDS: usize = 8;
 /// What the memory of a matrix must start at a multiple of, in bytes.
 const START_ALIGNMENT: u64 = 32;
 /// What the length of its rows must be a multiple of, in bytes.
 const ROW_ALIGNMENT: usize = 16;
 
-type Words = [u32; WORDS];
+type Words = [u32; 8];
 
 /// A lane's share of the left factor of a product: 16 × 16 `f16`, from [`SubGroup::load_left`].
 ///
 /// The default is all zeros, as for the other two kinds.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct LeftMatrix(Words);
+pub struct LeftMatrix(Share);
 
 /// A lane's share of the right factor of a product: 16 × 16 `f16`, from [`SubGroup::load_right`].
 #[derive(Clone, Copy, Debug, Default)]
-pub struct RightMatrix(Words);
+pub struct RightMatrix(Share);
 
 /// A lane's share of a sum of products: 16 × 16 `f32`, from [`SubGroup::multiply_add`].
 #[derive(Clone, Copy, Debug, Default)]
-pub struct SumMatrix(Words);
+pub struct SumMatrix(Share);
 
-/// Joint matrices. They need `Aspect::JointMatrices`, with which a sub-group has 32 lanes.
+/// An image uses only one of the two fields, and the other costs it nothing.
+#[derive(Clone, Copy, Debug, Default)]
+struct Share {
+    words: Words,
+    columns: Columns,
+}
+
+impl From<Words> for Share {
+    #[inline]
+    fn from(words: Words) -> Self {
+        Self { words, ..Self::default() }
+    }
+}
+
+impl From<Columns> for Share {
+    #[inline]
+    fn from(columns: Columns) -> Self {
+        Self { columns, ..Self::default() }
+    }
+}
+
+/// Joint matrices. A device with `Aspect::JointMatrices` multiplies them on its matrix units, and has
+/// sub-groups of 32. Any other does so by shuffles, in sub-groups of its own size, which must be at least 4.
 ///
 /// Memory is taken as a grid of blocks of 16 × 16, and `block` is a place in that grid. All lanes must
 /// name the same, or else the elements are unspecified.
@@ -68,11 +91,11 @@ impl SubGroup<'_> {
     pub fn multiply_add(&self, left: LeftMatrix, right: RightMatrix, sum: SumMatrix) -> SumMatrix {
         self.check_full();
         let site = Location::caller();
-        SumMatrix(if on_device() {
-            // SAFETY: this is an image, and the sub-group is full.
-            unsafe { multiply_add(site, left.0, right.0, sum.0) }
+        SumMatrix(if has_matrix_units() {
+            // SAFETY: the device has them, and the sub-group is full.
+            unsafe { multiply_add(site, left.0.words, right.0.words, sum.0.words) }.into()
         } else {
-            self.multiply_add_on_host(site, [left.0, right.0], sum.0)
+            sum.0.columns.plus_product(self.0, site, &left.0.columns, &right.0.columns).into()
         })
     }
 
@@ -82,14 +105,10 @@ impl SubGroup<'_> {
     pub fn store_sum(&self, sum: SumMatrix, to: Write<'_, f32, [usize; 2]>, block: [usize; 2]) {
         self.check_full();
         let [row, column] = locate::<f32>(to.handle, to.extent(), block);
-        if !on_device() {
-            self.meet_on_host();
-            for (id, bits) in self.ids_on_host([row, column]).into_iter().zip(sum.0) {
-                to.set(id, f32::from_bits(bits));
-            }
-            return;
+        if !has_matrix_units() {
+            return sum.0.columns.store(self.0, to, [row, column]);
         }
-        let [a, b, c, d, e, f, g, h] = sum.0;
+        let [a, b, c, d, e, f, g, h] = sum.0.words;
         // SAFETY: the block is in bounds and aligned, and the sub-group is full.
         unsafe {
             let start = to.base().add(to.extent().offset_of([row, column]));
@@ -104,58 +123,30 @@ impl SubGroup<'_> {
         &self,
         tile: Local<'_, f16, [usize; 2]>,
         block: [usize; 2],
-    ) -> Words {
+    ) -> Share {
         self.check_full();
         let corner = locate::<f16>(tile.handle, tile.extent(), block);
-        if !on_device() {
-            self.meet_on_host();
-            // A closure would hide the caller's line from the checker.
-            let mut words = [0; WORDS];
-            for (word, id) in words.iter_mut().zip(self.ids_on_host(corner)) {
-                *word = tile.get(id).to_f32().to_bits();
-            }
-            return words;
+        if !has_matrix_units() {
+            return Columns::load(self.0, tile, corner).into();
         }
         // SAFETY: the block is in bounds and aligned, and the sub-group is full.
         unsafe {
             let start = tile.base().add(tile.extent().offset_of(corner));
-            load::<RIGHT>(Location::caller(), start, tile.extent()[1] as u32)
+            load::<RIGHT>(Location::caller(), start, tile.extent()[1] as u32).into()
         }
     }
 
     #[inline]
     #[track_caller]
     fn check_full(&self) {
-        assert!(self.0.items.is_multiple_of(32), "joint matrices need full sub-groups of 32");
+        assert!(self.0.items.is_multiple_of(32), "joint matrices need a multiple of 32 items");
     }
+}
 
-    /// Has all lanes come. A barrier would also order their accesses, which a device does not.
-    #[track_caller]
-    fn meet_on_host(&self) {
-        _ = self.ballot(true);
-    }
-
-    /// The ids of the lane's elements in the block at this corner.
-    fn ids_on_host(&self, [row, column]: [usize; 2]) -> [[usize; 2]; WORDS] {
-        let first = WORDS * self.lane();
-        array::from_fn(|word| [row + first / SIDE, column + first % SIDE + word])
-    }
-
-    #[inline(never)]
-    fn multiply_add_on_host(&self, site: Site, factors: [Words; 2], sum: Words) -> Words {
-        let lanes = self.0.gather_on_host(site, factors);
-        let element = |factor: usize, row: usize, column: usize| {
-            let position = SIDE * row + column;
-            // SAFETY: the position is below 256, and each of the 32 lanes has written its slot.
-            f32::from_bits(unsafe { (*lanes.add(position / WORDS))[factor][position % WORDS] })
-        };
-        let ids = self.ids_on_host([0, 0]);
-        array::from_fn(|word| {
-            let [row, column] = ids[word];
-            let products = (0..SIDE).map(|k| element(0, row, k) * element(1, k, column));
-            products.fold(f32::from_bits(sum[word]), |total, term| total + term).to_bits()
-        })
-    }
+#[inline]
+fn has_matrix_units() -> bool {
+    // SAFETY: this is an image.
+    on_device() && unsafe { intrinsics::has_matrix_units() }
 }
 
 /// Checks a block, and returns the id of its first element.

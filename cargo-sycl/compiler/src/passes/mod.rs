@@ -16,6 +16,7 @@ pub(crate) mod hints;
 pub(crate) mod legalise;
 pub(crate) mod lines;
 pub(crate) mod local_memory;
+pub(crate) mod matrices;
 pub(crate) mod optimise;
 pub(crate) mod panics;
 pub(crate) mod portable;

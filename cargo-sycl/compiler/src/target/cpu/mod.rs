@@ -19,19 +19,17 @@ mod tests;
 mod variables;
 mod vectorise;
 
-use sycl_abi::needs::Need;
 use sycl_abi::table::cpu::InstructionSet;
 use sycl_abi::table::{Image, ImageFormat};
 
 use self::items::Rows;
 use crate::analysis::causes;
 use crate::analysis::group_sizes::GroupSize;
-use crate::builtin::{self, Builtin};
+use crate::builtin::Builtin;
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Machine, Module};
+use crate::llvm::{Machine, Module};
 use crate::passes::constants::Constants;
 use crate::passes::local_memory::Layout;
-use crate::passes::prune;
 use crate::stages::Stages;
 
 /// Takes what is the same for all runs out of the loops over them. A short loop over a group of known
@@ -55,9 +53,6 @@ pub(crate) struct Source<'a> {
 
 /// An image for each of `sets`, which are of one architecture, and whether any of them can fail.
 pub(crate) fn translate(source: Source<'_>, sets: &[InstructionSet]) -> Result<(Vec<Image>, bool)> {
-    if !sets.is_empty() && builtin::uses_matrices(source.module) {
-        return refusals(source, sets);
-    }
     let (mut images, mut can_fail) = (Vec::new(), false);
     let has_sub_groups = items::has_sub_groups(source.module);
     // Only the width of a sub-group makes the code of one work-item differ between sets.
@@ -73,17 +68,6 @@ pub(crate) fn translate(source: Source<'_>, sets: &[InstructionSet]) -> Result<(
             can_fail |= fails;
         }
     }
-    Ok((images, can_fail))
-}
-
-/// Images that do nothing but state the need of joint matrices, which no processor meets.
-fn refusals(source: Source<'_>, sets: &[InstructionSet]) -> Result<(Vec<Image>, bool)> {
-    let empty = source.module.clone();
-    let kernel = builtin::kernel(&empty);
-    Builder::at_end(kernel.entry_block().insert_before()).ret(None);
-    prune::run(kernel);
-    let (mut images, can_fail) = translate(Source { module: &empty, ..source }, sets)?;
-    images.iter_mut().for_each(|image| image.needs.insert(Need::JointMatrices));
     Ok((images, can_fail))
 }
 

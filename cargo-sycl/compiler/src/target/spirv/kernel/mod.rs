@@ -10,7 +10,6 @@ mod pointers;
 mod tests;
 
 use rspirv::spirv::ExecutionMode;
-use sycl_abi::needs::Need;
 
 use self::body::Body;
 use self::interface::Interface;
@@ -31,11 +30,6 @@ pub(super) fn translate(module: &Module, cfg: &Cfg<'_>, parameters: usize) -> Re
     let interface = Interface::new(&asm);
     let has_sub_groups = builtin::uses_sub_groups(module);
     let kernel = asm.procedure(parameters, |parameters| {
-        // No device that takes this flavour meets the need, so the image only states it.
-        if builtin::uses_matrices(module) {
-            interface.need(Need::JointMatrices);
-            return Ok(());
-        }
         let flow = Flow::new(&asm, cfg);
         let body = Body::new(&asm, &interface, &flow, cfg, parameters, has_sub_groups);
         if has_sub_groups { flow.write(&body) } else { flow.write_unstructured(&body) }

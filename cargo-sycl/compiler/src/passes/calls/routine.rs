@@ -2,8 +2,8 @@
 //!
 //! Every value that passes from one block to another is put in a *slot*, an `alloca` that all activations
 //! share and that SROA turns back into registers. A caller saves its live slots: in its frame if the call
-//! may enter it again, and otherwise in registers. A variable lives in the frame only if it is in use during
-//! a call of the first kind.
+//! may enter it again or the program is large, and otherwise in registers. A variable lives in the frame only
+//! if it is in use during a call that may enter its function again.
 
 use std::collections::{HashMap, HashSet};
 

@@ -1,5 +1,6 @@
 //! An open device.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, ptr};
 
@@ -30,6 +31,8 @@ pub(crate) struct Context {
     pub(super) begun: SharedFrontier,
     pub(super) retired: SharedFrontier,
     is_lost: AtomicBool,
+    /// Why a wait failed. A driver need not say so twice, and may even call lost work done.
+    broken_wait: OnceLock<Error>,
 }
 
 impl Context {
@@ -51,6 +54,7 @@ impl Context {
             begun: SharedFrontier::default(),
             retired: SharedFrontier::default(),
             is_lost: AtomicBool::new(false),
+            broken_wait: OnceLock::new(),
         };
         Porter::hire(&context, |porter| context.engine.lock().slots.clear(&mut *porter.stream))
             .map_err(failed)?;
@@ -74,7 +78,8 @@ impl Context {
         move |cause| Error::from_backend(format_args!("{during} on {}", self.device), &cause)
     }
 
-    /// As [`failed`](Self::failed), for a wait or a transfer. A sound device fails those only for want of memory.
+    /// As [`failed`](Self::failed), for a wait or a transfer, whose failure is taken to mean a lost device.
+    /// If that is wrong, it only costs speed.
     #[inline]
     pub(super) fn lost(&self, during: &'static str) -> impl Fn(sycl_hal::Error) -> Error {
         move |cause| {
@@ -110,11 +115,20 @@ impl Context {
         stamp: Stamp,
         is_reached: impl FnOnce(&dyn sycl_hal::Marker) -> sycl_hal::Result<bool>,
     ) -> Result<bool> {
+        if let Some(error) = self.broken_wait.get() {
+            return Err(error.clone());
+        }
         let failed = self.lost("waiting for work");
         let Some(mark) = self.engine.lock().mark_after(stamp).map_err(&failed)? else {
             return Ok(true);
         };
-        if !is_reached(&*mark.marker).map_err(&failed)? {
+        let remember = |cause| match cause {
+            sycl_hal::Error::Driver { .. } => {
+                self.broken_wait.get_or_init(|| failed(cause)).clone()
+            }
+            _ => failed(cause),
+        };
+        if !is_reached(&*mark.marker).map_err(remember)? {
             return Ok(false);
         }
         self.engine.lock().retire(self, &mark.clock);

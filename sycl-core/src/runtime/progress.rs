@@ -120,7 +120,7 @@ impl Progress {
                 if alarm.0.is_none() {
                     WATCHERS.prepare()?;
                     let waker = Arc::clone(alarm.0.insert(Arc::new(Mutex::new(waker.clone()))));
-                    watch::after(ticket, Box::new(move || wake(&waker)));
+                    watch::wake_after(ticket, Box::new(move || wake(&waker)));
                 }
                 Poll::Pending
             }

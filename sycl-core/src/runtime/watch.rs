@@ -17,17 +17,28 @@ pub(super) struct Watches(BTreeMap<u64, Watch>);
 #[derive(Default)]
 struct Watch {
     jobs: Vec<Job>,
+    /// They run last, since they are the user's and may wait for one of the jobs.
+    wakers: Vec<Job>,
     has_thread: bool,
 }
 
 /// Runs `job`, which is brief, once a wait for `ticket` has ended or failed. The caller has polled the
 /// work, so that it has a marker, and has prepared the [`WATCHERS`].
-pub(super) fn after(Ticket { context, stamp }: Ticket, job: Job) {
+pub(super) fn after(ticket: Ticket, job: Job) {
+    join(ticket, |watch| watch.jobs.push(job));
+}
+
+/// As [`after`], for a job that wakes a future.
+pub(super) fn wake_after(ticket: Ticket, waker: Job) {
+    join(ticket, |watch| watch.wakers.push(waker));
+}
+
+fn join(Ticket { context, stamp }: Ticket, add: impl FnOnce(&mut Watch)) {
     // All the work before one marker shares a watch.
     let mark = context.engine.lock().mark_after(stamp).ok().flatten();
     let number = mark.map_or(stamp.number, |mark| mark.clock.0[stamp.lane]);
     let mut watches = context.watches[stamp.lane].lock();
-    watches.0.entry(number).or_default().jobs.push(job);
+    add(watches.0.entry(number).or_default());
     watches.staff(context, stamp.lane);
 }
 
@@ -50,5 +61,6 @@ fn serve(context: &'static Context, stamp: Stamp) {
     let due = watches.0.remove(&stamp.number);
     watches.staff(context, stamp.lane);
     drop(watches);
-    due.into_iter().flat_map(|watch| watch.jobs).for_each(workers::shield);
+    let Watch { jobs, wakers, .. } = due.unwrap_or_default();
+    jobs.into_iter().chain(wakers).for_each(workers::shield);
 }

@@ -44,6 +44,19 @@ fn a_lost_device_takes_only_what_it_alone_held() -> Result<()> {
 }
 
 #[test]
+fn lost_work_stays_lost_if_the_driver_says_so_only_once() -> Result<()> {
+    let ((queue, log), output) = (Setup::new(arguments(0)).open(), Buffer::zeroed(4));
+    let running = launch(&queue, 4, [], &output)?;
+    log.lock().is_lost = true;
+    assert_eq!(running.wait().unwrap_err().kind(), ErrorKind::Driver);
+    log.lock().is_lost = false;
+    for result in [running.wait(), output.get(0).map(drop)] {
+        assert_eq!(result.unwrap_err().kind(), ErrorKind::Driver);
+    }
+    Ok(())
+}
+
+#[test]
 fn what_a_lost_device_shared_is_read_from_another() -> Result<()> {
     for way in 0..3 {
         let [(lost, log), (sound, _), (third, _)] =

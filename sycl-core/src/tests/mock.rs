@@ -55,8 +55,10 @@ pub(crate) struct Log {
     pub(super) room: Option<u64>,
     /// From now on nothing can be enqueued, waited for or read.
     pub(super) is_lost: bool,
-    /// While this is set, no wait or compilation ends.
+    /// While this is set, no wait ends.
     pub(super) is_busy: bool,
+    /// While this is set, no compilation ends.
+    pub(super) is_compiling: bool,
     /// The next launch that runs fails with this value.
     pub(super) panic_with: Option<u64>,
     pub(super) refuses_launches: bool,
@@ -264,7 +266,7 @@ impl hal::Device for Mock {
         let &KernelSource { image, group_size, local_bytes, specialised, .. } = source;
         let (code, specialised) = (image.code.clone(), specialised.into());
         self.log.lock().loads.push(Load { code, group_size, local_bytes, specialised });
-        until(|| !self.log.lock().is_busy);
+        until(|| !self.log.lock().is_compiling);
         Ok(Box::new(*self))
     }
 

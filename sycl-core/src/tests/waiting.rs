@@ -110,12 +110,12 @@ fn a_compiled_kernel_is_launched_while_another_compiles() -> Result<()> {
         let (queue, log) = Setup::new(24).open();
         let run = |items| queue.submit(|h| h.parallel_for_work_group(1, items, |_| {})).map(drop);
         run(8)?;
-        log.lock().is_busy = true;
+        log.lock().is_compiling = true;
         thread::scope(|scope| {
             let compiling = [(); 2].map(|()| scope.spawn(|| run(16)));
             until(|| log.lock().loads.len() > 1);
             let launched = run(8);
-            log.lock().is_busy = false;
+            log.lock().is_compiling = false;
             compiling.into_iter().try_for_each(|thread| thread.join().unwrap()).and(launched)
         })?;
         assert_eq!(log.lock().loads.len(), 2);

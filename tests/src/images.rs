@@ -26,7 +26,8 @@ pub fn kernels(binary: &Path) -> Vec<Kernel> {
     }
     for kernel in &kernels {
         let for_matrix_units = |image: &Image| image.needs.contains(Need::JointMatrices);
-        let mut portable = kernel.variants.iter().filter(|it| !it.images.iter().any(for_matrix_units));
+        let mut portable =
+            kernel.variants.iter().filter(|it| !it.images.iter().any(for_matrix_units));
         let is_whole = |variant: &Variant| {
             let has = |&format| variant.images.iter().any(|image| image.format == format);
             table.formats().iter().all(has)

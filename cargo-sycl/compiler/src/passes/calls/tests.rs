@@ -120,6 +120,30 @@ fn a_large_function_with_many_callers_has_one_copy() {
 }
 
 #[test]
+fn values_outlive_the_calls_of_a_large_program() {
+    const STEPS: usize = super::SPILL_SIZE;
+    let step = |i| format!("%y{i} = mul i32 %x{i}, %x{i}  %x{} = add i32 %y{i}, {i}\n", i + 1);
+    let steps: String = (0..STEPS).map(step).collect();
+    let thrice = |callee| {
+        format!(
+            "%a = call i32 @{callee}(i32 %n)  %b = call i32 @{callee}(i32 %a)
+             %c = call i32 @{callee}(i32 %b)  %d = sub i32 %c, %a  %result = xor i32 %d, %n"
+        )
+    };
+    let kernel = Flattened::new(
+        &format!(
+            "define internal i32 @inner(i32 %x0) {{ {steps} ret i32 %x{STEPS} }}
+             define internal i32 @outer(i32 %n) {{ {} ret i32 %result }}",
+            thrice("inner")
+        ),
+        &thrice("outer"),
+    );
+    let around = |f: &dyn Fn(u32) -> u32, n| f(f(f(n))).wrapping_sub(f(n)) ^ n;
+    let inner = |x| (0..STEPS as u32).fold(x, |x: u32, i| x.wrapping_mul(x).wrapping_add(i));
+    assert_eq!(kernel.run(7), Ok(around(&|n| around(&inner, n), 7)));
+}
+
+#[test]
 fn an_item_loop_in_a_recursion_is_refused() {
     let functions = "declare void @sycl.item_loop(ptr, ptr) convergent
         define internal void @body(ptr %environment) { ret void }

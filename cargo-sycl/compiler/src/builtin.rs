@@ -21,6 +21,12 @@ pub(crate) fn uses_sub_groups(module: &Module) -> bool {
     instructions.filter_map(Builtin::called_by).any(Builtin::needs_sub_groups)
 }
 
+/// Whether the kernel uses matrix units.
+pub(crate) fn uses_matrices(module: &Module) -> bool {
+    let operations = [Builtin::MatrixLoad, Builtin::MatrixMultiplyAdd, Builtin::MatrixStore];
+    operations.into_iter().any(|operation| operation.is_called_in(module))
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Effect {
     /// The result depends on the arguments and the work-item alone.

@@ -105,7 +105,7 @@ fn variants(
     job: &Job,
     stages: &Stages,
 ) -> Result<Vec<Variant>> {
-    let prepare = |module: &mut Module, formats, prefix| {
+    let prepare = |module: &mut Module, formats, prefix| -> Result<_> {
         let (machine, mut layout) = (Machine::nvptx()?, hierarchy::run(module)?);
         collectives::scratch::run(module, &mut layout)?;
         stages.done(&format!("{prefix}hierarchy"), module)?;
@@ -115,7 +115,7 @@ fn variants(
         }
         optimise::prepare(module, &machine, kernel.argument_size, kernel.argument_align)?;
         stages.done(&format!("{prefix}prepare"), module)?;
-        Result::Ok(Lowering { machine, layout, group_size, formats, stages })
+        Ok(Lowering { machine, layout, group_size, formats, stages })
     };
     let module = &mut kernel.module;
     let Some(mut fallback) = matrices::fork(module) else {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::mock::{Setup, until};
 use super::{arguments, launch};
-use crate::{Buffer, ErrorKind, Event, Queue, Result};
+use crate::{Buffer, ErrorKind, Event, NdRange, Queue, Result};
 
 /// Runs `test` on a thread of its own, so that a hang is a failure.
 fn ends(test: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
@@ -108,7 +108,13 @@ fn a_skipped_task_whose_drop_waits_for_it_gets_an_error() -> Result<()> {
 fn a_compiled_kernel_is_launched_while_another_compiles() -> Result<()> {
     ends(|| {
         let (queue, log) = Setup::new(24).open();
-        let run = |items| queue.submit(|h| h.parallel_for_work_group(1, items, |_| {})).map(drop);
+        let run = |items| {
+            let launched = queue.submit(|h| {
+                let tile = h.local::<u32, _>(1);
+                h.parallel_for(NdRange::new(64, items), move |_| tile.set(0, 0))
+            });
+            launched.map(drop)
+        };
         run(8)?;
         log.lock().is_compiling = true;
         thread::scope(|scope| {

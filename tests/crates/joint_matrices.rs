@@ -15,6 +15,20 @@ fn products_of_halves() {
     });
 }
 
+#[test]
+fn a_kernel_knows_whether_its_device_has_matrix_units() {
+    on_devices_with(&[Aspect::SubGroups], |queue| {
+        let answers = Buffer::zeroed(32);
+        queue.submit(|h| {
+            let answers = h.write(&answers);
+            h.parallel_for(NdRange::new(32, 32), move |it| {
+                answers.set(it.global_id(), u32::from(it.sub_group().has_matrix_units()))
+            })
+        })?;
+        assert_holds(&answers, [u32::from(queue.device().has(Aspect::JointMatrices)); 32])
+    });
+}
+
 /// Twice the product of the two blocks of a tile of 16 × 32, stored in `block` of `output`.
 fn double_product(
     queue: &Queue,

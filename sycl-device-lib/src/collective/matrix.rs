@@ -37,7 +37,7 @@ pub struct RightMatrix(Share);
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SumMatrix(Share);
 
-/// An image uses only one of the two fields, and the other costs it nothing.
+/// An image uses only one of the two fields, and the other costs nothing while the share is in registers.
 #[derive(Clone, Copy, Debug, Default)]
 struct Share {
     words: Words,
@@ -68,6 +68,14 @@ impl From<Columns> for Share {
 /// memory panic if the block is out of bounds, or unless the memory starts at a multiple of 32
 /// bytes and each of its rows is a multiple of 16 bytes long.
 impl SubGroup<'_> {
+    /// Whether the device has `Aspect::JointMatrices`. The answer is a constant in each image, so a kernel
+    /// that is launched only on such devices can assert it, and then has no code for the others.
+    #[inline]
+    #[must_use]
+    pub fn has_matrix_units(&self) -> bool {
+        !on_device() || uses_matrix_units()
+    }
+
     /// Loads a block of `tile` as the left factor of a product.
     #[inline]
     #[track_caller]
@@ -91,7 +99,7 @@ impl SubGroup<'_> {
     pub fn multiply_add(&self, left: LeftMatrix, right: RightMatrix, sum: SumMatrix) -> SumMatrix {
         self.check_full();
         let site = Location::caller();
-        SumMatrix(if has_matrix_units() {
+        SumMatrix(if uses_matrix_units() {
             // SAFETY: the device has them, and the sub-group is full.
             unsafe { multiply_add(site, left.0.words, right.0.words, sum.0.words) }.into()
         } else {
@@ -105,7 +113,7 @@ impl SubGroup<'_> {
     pub fn store_sum(&self, sum: SumMatrix, to: Write<'_, f32, [usize; 2]>, block: [usize; 2]) {
         self.check_full();
         let [row, column] = locate::<f32>(to.handle, to.extent(), block);
-        if !has_matrix_units() {
+        if !uses_matrix_units() {
             return sum.0.columns.store(self.0, to, [row, column]);
         }
         let [a, b, c, d, e, f, g, h] = sum.0.words;
@@ -126,7 +134,7 @@ impl SubGroup<'_> {
     ) -> Share {
         self.check_full();
         let corner = locate::<f16>(tile.handle, tile.extent(), block);
-        if !has_matrix_units() {
+        if !uses_matrix_units() {
             return Columns::load(self.0, tile, corner).into();
         }
         // SAFETY: the block is in bounds and aligned, and the sub-group is full.
@@ -143,8 +151,9 @@ impl SubGroup<'_> {
     }
 }
 
+/// The host imitates them with [`columns`].
 #[inline]
-fn has_matrix_units() -> bool {
+fn uses_matrix_units() -> bool {
     // SAFETY: this is an image.
     on_device() && unsafe { intrinsics::has_matrix_units() }
 }

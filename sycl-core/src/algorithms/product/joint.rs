@@ -77,6 +77,7 @@ impl<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const STAGES: 
             h.parallel_for(in_bands([m / ROWS, n / COLUMNS], Self::ITEMS), move |it| {
                 let ([tile_row, tile_column], id, lanes) =
                     (tile_of(&it), it.local_id()[2], it.sub_group());
+                assert!(lanes.has_matrix_units());
                 let copy = |from,
                             length: usize,
                             to,

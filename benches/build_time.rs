@@ -12,7 +12,7 @@ const TARGET: f64 = 1.3;
 
 const BUILD: [&str; 5] = ["build", "--release", "--frozen", "--package", "sycl-examples"];
 
-/// Times clean release builds of the examples, with and without the `cargo sycl` that is on PATH.
+/// Times clean release builds of the examples, with and without the `cargo-sycl` that is on PATH.
 #[derive(Parser)]
 struct Options {
     /// How many times to run each build. The best time counts.
@@ -25,12 +25,13 @@ fn main() -> ExitCode {
 }
 
 fn compare(Options { rounds }: Options) -> Result<()> {
-    cargo(&["fetch", "--locked"])?;
+    time("cargo", &["fetch", "--locked"])?;
     let (mut sycl, mut plain) = (f64::INFINITY, f64::INFINITY);
     for round in 1..=rounds.get() {
         eprintln!("round {round} of {rounds}");
-        sycl = sycl.min(cargo(&[&["sycl"], &BUILD[..]].concat())?);
-        plain = plain.min(cargo(&BUILD)?);
+        // In this checkout `cargo sycl` is an alias, which would build the tool too.
+        sycl = sycl.min(time("cargo-sycl", &BUILD)?);
+        plain = plain.min(time("cargo", &BUILD)?);
     }
     let ratio = sycl / plain;
     let verdict = if ratio <= TARGET { "" } else { ", **missed**" };
@@ -40,19 +41,19 @@ fn compare(Options { rounds }: Options) -> Result<()> {
     Ok(())
 }
 
-/// Runs cargo in this workspace, with empty output folders and no compiler cache, and returns the
+/// Runs `program` in this workspace, with empty output folders and no compiler cache, and returns the
 /// seconds that it took.
-fn cargo(arguments: &[&str]) -> Result<f64> {
+fn time(program: &str, arguments: &[&str]) -> Result<f64> {
     let folder = tempfile::tempdir()?;
-    let mut command = Command::new("cargo");
+    let mut command = Command::new(program);
     command.args(arguments).current_dir(env!("CARGO_MANIFEST_DIR")).env("RUSTC_WRAPPER", "");
     command.env("CARGO_TARGET_DIR", folder.path()).env("CARGO_BUILD_BUILD_DIR", folder.path());
     let start = Instant::now();
-    let output = command.output().map_err(|error| format!("cannot run `cargo`: {error}"))?;
+    let output = command.output().map_err(|error| format!("cannot run `{program}`: {error}"))?;
     let seconds = start.elapsed().as_secs_f64();
     if !output.status.success() {
         let log = String::from_utf8_lossy(&output.stderr);
-        return Err(format!("`cargo {}` failed:\n{log}", arguments.join(" ")).into());
+        return Err(format!("`{program} {}` failed:\n{log}", arguments.join(" ")).into());
     }
     Ok(seconds)
 }

@@ -60,8 +60,12 @@ pub(crate) fn origins(pointer: Value<'_>) -> Vec<Origin<'_>> {
             _ => found.push(match Builtin::called_by(value) {
                 Some(Builtin::GlobalAddress) => Origin::Buffer,
                 Some(Builtin::ReadOnlyAddress) => Origin::ReadOnlyBuffer,
-                Some(Builtin::LocalAddress | Builtin::GroupScratch) => Origin::WorkGroup,
-                Some(Builtin::PrivateAllocate | Builtin::PrivateAddress) => Origin::Private,
+                Some(Builtin::LocalAddress | Builtin::GroupScratch | Builtin::GroupMemory) => {
+                    Origin::WorkGroup
+                }
+                Some(Builtin::PrivateAllocate | Builtin::PrivateAddress | Builtin::RunMemory) => {
+                    Origin::Private
+                }
                 _ => Origin::Unknown,
             }),
         }

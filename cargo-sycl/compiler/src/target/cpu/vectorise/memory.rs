@@ -5,6 +5,7 @@ use sycl_abi::table::cpu::InstructionSet;
 
 use super::emitter::{Emitter, Lanes};
 use super::lines::Line;
+use crate::analysis::origin::{Origin, origins};
 use crate::llvm::{AtomicOp, Opcode, Type, Value};
 
 /// The most elements from one lane's to the next for which whole vectors beat a gather.
@@ -15,6 +16,8 @@ const LONGEST_STEP: i64 = 4;
 struct Access<'m> {
     element: Type<'m>,
     stored: Option<Value<'m>>,
+    /// Whether it is of a group's or an item's own memory, which stays in the cache.
+    is_near: bool,
 }
 
 impl<'m> Emitter<'_, 'm> {
@@ -27,6 +30,9 @@ impl<'m> Emitter<'_, 'm> {
         let access = Access {
             element: stored.unwrap_or(old).ty(),
             stored: stored.map(|it| self.vector(it)),
+            is_near: origins(pointer)
+                .iter()
+                .all(|it| matches!(it, Origin::WorkGroup | Origin::Private)),
         };
         let scattered = |this: &mut Self| this.scattered(access, this.vector(pointer));
         let result =
@@ -88,8 +94,10 @@ impl<'m> Emitter<'_, 'm> {
         let ty = access.element.vector(mask.ty().members().len() as u32);
         let masked =
             |this: &mut Self| this.masked(["load", "store"], ty, access.stored, start, mask);
-        // Some processors that have AVX2 take tens of cycles for a masked store.
-        let is_slow = self.set == InstructionSet::Avx2 && access.stored.is_some();
+        // AMD's processors stream far more slowly through masks, and some that have AVX2 take tens of
+        // cycles for any masked store.
+        let is_slow =
+            !access.is_near || self.set == InstructionSet::Avx2 && access.stored.is_some();
         if mask.ty() != self.mask.ty() || self.has_masks(access) && !is_slow {
             return masked(self);
         }

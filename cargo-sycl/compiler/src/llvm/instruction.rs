@@ -306,6 +306,23 @@ impl<'m> Value<'m> {
         unsafe { sys::GetIsDisjoint(self.of(&[Opcode::Or])) != 0 }
     }
 
+    /// Whether this is a `zext` of a value whose top bit is clear, so that it is a `sext` too.
+    pub(crate) fn extends_no_sign(self) -> bool {
+        // SAFETY: a `zext` instruction has the flag.
+        self.is_instruction()
+            && self.opcode() == Opcode::ZExt
+            && unsafe { sys::GetNNeg(self.raw) != 0 }
+    }
+
+    /// States what [`extends_no_sign`](Self::extends_no_sign) tells, if this is a `zext`.
+    pub(crate) fn without_sign(self) -> Self {
+        if self.is_instruction() && self.opcode() == Opcode::ZExt {
+            // SAFETY: it has the flag.
+            unsafe { sys::SetNNeg(self.raw, 1) };
+        }
+        self
+    }
+
     /// Lets an operation on floats be fused with another, or multiply by a divisor's reciprocal.
     pub(crate) fn allow_contraction_and_reciprocals(self) {
         // SAFETY: only an instruction that has the flags is changed.

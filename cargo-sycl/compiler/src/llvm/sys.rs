@@ -273,6 +273,8 @@ api! {
     GetAtomicSyncScopeID(access: Ref) -> c_uint;
     SetAtomicSyncScopeID(access: Ref, scope: c_uint);
     GetIsDisjoint(instruction: Ref) -> Bool;
+    GetNNeg(instruction: Ref) -> Bool;
+    SetNNeg(instruction: Ref, on: Bool);
     SetNUW(instruction: Ref, on: Bool);
     CanValueUseFastMathFlags(instruction: Ref) -> Bool;
     GetFastMathFlags(instruction: Ref) -> c_uint;

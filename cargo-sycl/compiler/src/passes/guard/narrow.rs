@@ -15,6 +15,9 @@ use crate::llvm::{Builder, IntPredicate, Opcode, Value};
 /// An index that comes of a longer shift is the top of a hash, whose operand does not fit.
 const LONGEST_SHIFT: u64 = 16;
 
+/// Indices stay below the sign bit, so that a target can widen them in whichever way suits it.
+const LARGEST: u64 = i32::MAX as u64;
+
 /// Leaves alone each block that `fails`: it has lost edges, and so phis, since its facts were gathered.
 pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool]) {
     let blocks = proof.bounds.cfg.blocks.iter().zip(fails).filter(|(_, fails)| !**fails);
@@ -42,7 +45,8 @@ pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool]) {
     }
 
     for (address, index, half) in indices {
-        address.replace_operand(index, Builder::before(address).resize(half, index.ty()));
+        let widened = Builder::before(address).resize(half, index.ty());
+        address.replace_operand(index, widened.without_sign());
     }
     for (test, [left, right]) in comparisons {
         test.replace_uses(Builder::before(test).compare(test.int_predicate(), left, right));
@@ -60,10 +64,10 @@ struct Narrower<'p, 'c, 'm> {
 }
 
 impl<'m> Narrower<'_, '_, 'm> {
-    /// Claims that `values` fit 32 bits where `user` runs, if that is likely and they vary.
+    /// Claims that `values` are at most [`LARGEST`] where `user` runs, if that is likely and they vary.
     fn claim_to_fit(&mut self, values: &[Value<'m>], user: Value<'m>) -> bool {
         let bounds = &mut self.proof.bounds;
-        let too_large = |value: &Value<'_>| value.as_u64().is_some_and(|n| n > u32::MAX.into());
+        let too_large = |value: &Value<'_>| value.as_u64().is_some_and(|n| n > LARGEST);
         let ids: Option<Vec<_>> = values.iter().map(|&value| bounds.at(value, user)).collect();
         let Some(ids) = ids.filter(|_| !values.iter().any(too_large)) else { return false };
         let steps = &mut bounds.steps;
@@ -72,7 +76,7 @@ impl<'m> Narrower<'_, '_, 'm> {
         {
             return false;
         }
-        let limit = steps.constant(u32::MAX.into());
+        let limit = steps.constant(LARGEST);
         let variable = values.iter().zip(ids).filter(|(value, _)| !value.is_constant());
         self.proof.add(variable.map(|(_, id)| (id, Relation::LessOrEqual, limit)))
     }

@@ -71,6 +71,22 @@ impl<'a, 'm> Body<'a, 'm> {
         ids.fold(self.asm.u32(0), |all, id| all ^ id).resize(U64) & self.unknown_zero()
     }
 
+    /// `index` in 64 bits, with its sign.
+    ///
+    /// Intel's CPU runtime loads a vector at once only if it sees the index rise from lane to lane. It sees
+    /// that through a sum and an extension with sign, but not through an `or`, an extension with zeros,
+    /// or an id that is narrowed and then widened. Otherwise it gathers, at a fraction of the speed.
+    fn widen(&self, index: Value<'m>) -> Result<Word<'a>> {
+        let id = Builtin::called_by(index).and_then(|builtin| {
+            let axis = index.arguments().first()?.as_u64()?;
+            self.interface.read_wide(builtin, axis as u32)
+        });
+        match id {
+            Some(id) => Ok(id),
+            None => Ok(scalar::resize_signed(self.value(index)?, index.ty().bits(), 64)),
+        }
+    }
+
     /// An instruction without effects, or a constant expression.
     fn expression(&self, value: Value<'m>) -> Result<Word<'a>> {
         let operand = |index| self.value(value.operand(index));
@@ -80,8 +96,7 @@ impl<'a, 'm> Body<'a, 'm> {
                 let (constant, scaled) = value.offsets();
                 let mut address = operand(0)?;
                 for (index, stride) in scaled {
-                    let mut index =
-                        scalar::resize_signed(self.value(index)?, index.ty().bits(), 64);
+                    let mut index = self.widen(index)?;
                     // Intel's CPU runtime must vectorise such a kernel, and would read a variable at an
                     // index that all lanes share even in a branch that none takes.
                     if self.has_sub_groups && pointers::class_of(address) == StorageClass::Function
@@ -92,6 +107,12 @@ impl<'a, 'm> Body<'a, 'm> {
                 }
                 let constant = self.asm.constant(U64, constant.cast_unsigned());
                 Some(pointers::advance(address, constant, 1))
+            }
+            (Opcode::ZExt, _) if value.extends_no_sign() && is_word(value.operand(0)) => {
+                Some(self.widen(value.operand(0))?)
+            }
+            (Opcode::Or, _) if is_word(value) && value.is_instruction() && value.is_disjoint() => {
+                Some(operand(0)? + operand(1)?)
             }
             (Opcode::AddrSpaceCast | Opcode::Freeze, _) => Some(option(0)?),
             (Opcode::Select, _) => Some(operand(0)?.select(option(1)?, option(2)?)),
@@ -139,6 +160,10 @@ impl<'a, 'm> Body<'a, 'm> {
             _ => self.interface.read(builtin, index as u32),
         }))
     }
+}
+
+fn is_word(value: Value<'_>) -> bool {
+    value.ty().int_bits() == Some(32)
 }
 
 impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {

@@ -31,16 +31,23 @@ impl<'a> Interface<'a> {
         Self { asm, inputs, local_memory, landmark, needs }
     }
 
+    /// An id in the driver's own 64 bits, if the builtin reads one.
+    pub(super) fn read_wide(&self, builtin: Builtin, index: u32) -> Option<Word<'a>> {
+        match (builtin, index) {
+            (Builtin::HardwareLocalId, ..3) => Some(self.id(BuiltIn::LocalInvocationId, index)),
+            (Builtin::HardwareGroupId, ..3) => Some(self.id(BuiltIn::WorkgroupId, index)),
+            _ => None,
+        }
+    }
+
     /// The result of a builtin that reads the launch's value with this index.
     pub(super) fn read(&self, builtin: Builtin, index: u32) -> Option<Word<'a>> {
         Some(match (builtin, index) {
-            (Builtin::HardwareLocalId, ..3) => self.id(BuiltIn::LocalInvocationId, index),
-            (Builtin::HardwareGroupId, ..3) => self.id(BuiltIn::WorkgroupId, index),
             (Builtin::HardwareGroupSize, ..3) => self.asm.specialised(index, 1),
             (Builtin::SpecialisedConstant, _) => {
                 self.asm.specialised(FIRST_SPIRV_CONSTANT + index, 0)
             }
-            _ => return None,
+            _ => self.read_wide(builtin, index)?.resize(U32),
         })
     }
 
@@ -62,7 +69,7 @@ impl<'a> Interface<'a> {
         let ty = asm.declare(Op::TypeVector, None, vec![Operand::IdRef(asm.ty(U64)), 3u32.into()]);
         let vector = asm.emit(Op::Load, ty, ids([self.input(input, ty)]));
         let operands = vec![Operand::IdRef(vector), dimension.into()];
-        asm.compute(Op::CompositeExtract, U64, operands).resize(U32)
+        asm.compute(Op::CompositeExtract, U64, operands)
     }
 
     fn input(&self, input: BuiltIn, ty: Id) -> Id {

@@ -3,7 +3,7 @@
 use sycl_abi::launch::LOCAL_ALIGNMENT;
 use sycl_abi::table::ImageFormat;
 use sycl_device_lib::kernel::{Shares, UNROLL};
-use sycl_hal::DeviceInfo;
+use sycl_hal::{DeviceInfo, DeviceType};
 
 use crate::device::alternatives;
 use crate::error::error;
@@ -80,7 +80,7 @@ impl Shape {
         let group_size = if let Some(lanes) = vector_lanes(info) {
             shrink_to_fit(long_rows(axes, count, lanes, info), info)
         } else if E::DIMENSIONS == 1 || count == 0 {
-            shrink_to_fit([GROUP_ITEMS, 1, 1], info)
+            shrink_to_fit([row_items(count, info), 1, 1], info)
         } else {
             range_group(axes, E::DIMENSIONS, info)
         };
@@ -161,6 +161,16 @@ fn range_group(axes: [usize; 3], dimensions: usize, info: &DeviceInfo) -> [u32; 
 /// How many items a device runs at once, if it is a CPU that runs a group's items one vector after another.
 fn vector_lanes(info: &DeviceInfo) -> Option<u32> {
     if let Some(ImageFormat::Cpu(set)) = info.image_format { Some(set.lanes()) } else { None }
+}
+
+/// The items in a group of a one-dimensional launch. A driver for the CPU pays for each group.
+fn row_items(count: usize, info: &DeviceInfo) -> u32 {
+    let has_driver = info.image_format == Some(ImageFormat::SpirvKernel);
+    let is_ample = |items| count / items >= info.compute_units as usize * CPU_GROUPS_PER_CORE;
+    match has_driver && info.device_type == DeviceType::Cpu {
+        true if is_ample(info.max_group_items as usize) => 1 << info.max_group_items.ilog2(),
+        _ => GROUP_ITEMS,
+    }
 }
 
 /// A CPU reads memory best along a row, and a small launch must still have groups for every core.

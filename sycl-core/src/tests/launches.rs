@@ -2,6 +2,8 @@
 
 use sycl_abi::guard::{Guard, Relation, Step};
 use sycl_abi::needs::Need;
+use sycl_abi::table::ImageFormat;
+use sycl_hal::DeviceType;
 
 use super::mock::{self, Load, Setup};
 use super::{arguments, launch};
@@ -37,6 +39,17 @@ fn a_range_gets_a_group_that_suits_its_extent() -> Result<()> {
     assert_eq!(group([100_000, 1, 1])?, [1, 1, 64]);
     assert!(group([0, usize::MAX, usize::MAX]).is_ok());
     assert_eq!(group([2, 1 << 31, 1 << 31]).unwrap_err().kind(), ErrorKind::InvalidLaunch);
+    Ok(())
+}
+
+#[test]
+fn a_driver_for_the_cpu_gets_the_largest_groups_that_keep_its_cores_busy() -> Result<()> {
+    let mut setup = Setup::new(0);
+    setup.info.device_type = DeviceType::Cpu;
+    setup.info.image_format = Some(ImageFormat::SpirvKernel);
+    let (queue, _) = setup.open();
+    let items = |count: usize| Shape::for_range(queue.device(), count).map(|it| it.group_size[0]);
+    assert_eq!([items(5000)?, items(1 << 20)?], [256, 1024]);
     Ok(())
 }
 

@@ -55,6 +55,16 @@ fn a_uniform_loop_stays_scalar_round_whole_vectors() {
 }
 
 #[test]
+fn a_buffer_is_reached_without_a_mask_when_all_lanes_run() {
+    let (_, code) = vectorised(
+        "%inside = icmp ult i64 %id, %n  br i1 %inside, label %body, label %done
+         body: %x = load float, ptr %own  %y = fadd float %x, 1.0  store float %y, ptr %own",
+    );
+    let ways = ["= load <16 x float>", "store <16 x float>", "masked.load", "masked.store"];
+    assert!(ways.iter().all(|way| code.contains(way)), "{code}");
+}
+
+#[test]
 fn a_clamped_index_is_gathered_only_at_the_edge() {
     let (_, code) = vectorised(
         "%index = call i64 @llvm.umin.i64(i64 %id, i64 %n)

@@ -40,10 +40,9 @@ pub(super) fn translate(
     module.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
     done("branches", &module)?;
 
-    let cfg = Cfg::of(builtin::kernel(&module));
     let flavour = |&format| match format {
-        ImageFormat::SpirvKernel => kernel::translate(&module, &cfg, parameters),
-        _ => vulkan::translate(&module, &cfg),
+        ImageFormat::SpirvKernel => kernel::translate(&module.clone(), parameters),
+        _ => vulkan::translate(&module, &Cfg::of(builtin::kernel(&module))),
     };
     formats.iter().map(flavour).collect()
 }

@@ -8,6 +8,7 @@ mod memory;
 mod pointers;
 #[cfg(test)]
 mod tests;
+mod whole_groups;
 
 use rspirv::spirv::ExecutionMode;
 
@@ -24,11 +25,16 @@ use crate::target::Code;
 /// A type as `VecTypeHint` names it.
 const FOUR_INTEGERS: u32 = 4 << 16 | 2;
 
-/// Translates a kernel with so many `parameters`.
-pub(super) fn translate(module: &Module, cfg: &Cfg<'_>, parameters: usize) -> Result<Code> {
+/// Translates a kernel with so many `parameters`, and may change `module`.
+pub(super) fn translate(module: &Module, parameters: usize) -> Result<Code> {
+    let has_sub_groups = builtin::uses_sub_groups(module);
+    if !has_sub_groups {
+        whole_groups::run(module);
+        module.verify()?;
+    }
+    let cfg = &Cfg::of(builtin::kernel(module));
     let asm = Assembler::new(Flavour::Kernel);
     let interface = Interface::new(&asm);
-    let has_sub_groups = builtin::uses_sub_groups(module);
     let kernel = asm.procedure(parameters, |parameters| {
         let flow = Flow::new(&asm, cfg);
         let body = Body::new(&asm, &interface, &flow, cfg, parameters, has_sub_groups);

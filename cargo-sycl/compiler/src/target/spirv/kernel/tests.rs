@@ -44,6 +44,33 @@ fn a_pointer_is_generic_only_where_two_classes_meet() {
 }
 
 #[test]
+fn an_index_is_a_sum_that_is_widened_with_its_sign() {
+    let image = image(
+        "%row = trunc i64 %address to i32  %index = or disjoint i32 %row, %id
+        %wide = zext nneg i32 %index to i64
+        %at = getelementptr float, ptr addrspace(1) %buffer, i64 %wide
+        %own = getelementptr float, ptr addrspace(3) @sycl_local_memory, i32 %id
+        %x = load float, ptr addrspace(3) %own  store float %x, ptr addrspace(1) %at",
+    );
+    assert_eq!(["OpIAdd", "OpBitwiseOr", "OpSConvert"].map(|op| image.count(op)), [1, 0, 1]);
+}
+
+#[test]
+fn only_a_test_that_a_whole_group_can_pass_has_its_code_copied() {
+    let stores = |end| {
+        let image = image(&format!(
+            "%first = trunc i64 %address to i32  %index = add i32 %first, %id
+            %own = load i32, ptr addrspace(1) %buffer
+            %inside = icmp ult i32 %index, {end}  br i1 %inside, label %body, label %done
+            body: store i32 %index, ptr addrspace(1) %buffer  br label %done
+            done:"
+        ));
+        image.count("OpStore")
+    };
+    assert_eq!(["1000", "%own"].map(stores), [2, 1]);
+}
+
+#[test]
 fn a_wide_atomic_needs_only_its_own_kind_of_memory() {
     let needs = |pointer| image(&format!("%x = atomicrmw add {pointer}, i64 1 monotonic")).needs;
     assert_eq!(needs("ptr addrspace(1) %buffer"), [Need::GlobalAtomics64]);

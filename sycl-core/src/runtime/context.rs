@@ -32,7 +32,7 @@ pub(crate) struct Context {
     pub(super) retired: SharedFrontier,
     is_lost: AtomicBool,
     /// Why a wait failed. A driver need not say so twice, and may even call lost work done.
-    broken_wait: OnceLock<Error>,
+    broken_wait: OnceLock<sycl_hal::Error>,
 }
 
 impl Context {
@@ -79,7 +79,6 @@ impl Context {
     }
 
     /// As [`failed`](Self::failed), for a wait or a transfer, whose failure is taken to mean a lost device.
-    /// If that is wrong, it only costs speed.
     #[inline]
     pub(super) fn lost(&self, during: &'static str) -> impl Fn(sycl_hal::Error) -> Error {
         move |cause| {
@@ -115,24 +114,30 @@ impl Context {
         stamp: Stamp,
         is_reached: impl FnOnce(&dyn sycl_hal::Marker) -> sycl_hal::Result<bool>,
     ) -> Result<bool> {
-        if let Some(error) = self.broken_wait.get() {
-            return Err(error.clone());
-        }
         let failed = self.lost("waiting for work");
         let Some(mark) = self.engine.lock().mark_after(stamp).map_err(&failed)? else {
             return Ok(true);
         };
-        let remember = |cause| match cause {
-            sycl_hal::Error::Driver { .. } => {
-                self.broken_wait.get_or_init(|| failed(cause)).clone()
-            }
-            _ => failed(cause),
-        };
-        if !is_reached(&*mark.marker).map_err(remember)? {
+        if !self.ask(|| is_reached(&*mark.marker)).map_err(&failed)? {
             return Ok(false);
         }
         self.engine.lock().retire(self, &mark.clock);
         Ok(true)
+    }
+
+    /// Puts a question to a marker. After a driver has failed one, none is trusted.
+    pub(super) fn ask<T>(
+        &self,
+        question: impl FnOnce() -> sycl_hal::Result<T>,
+    ) -> sycl_hal::Result<T> {
+        if let Some(error) = self.broken_wait.get() {
+            return Err(error.clone());
+        }
+        question().inspect_err(|cause| {
+            if matches!(cause, sycl_hal::Error::Driver { .. }) {
+                self.broken_wait.get_or_init(|| cause.clone());
+            }
+        })
     }
 
     pub(super) fn wait_for_all(&self, work: &Frontier) -> Result<()> {

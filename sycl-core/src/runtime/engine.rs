@@ -126,7 +126,7 @@ impl Engine {
             self.lane(lane).mark_after(tail)?;
             while let Some(mark) =
                 self.lane(lane).oldest_mark().filter(|it| it.clock.0[lane] != tail)
-                && mark.marker.is_reached()?
+                && context.ask(|| mark.marker.is_reached())?
             {
                 let done = mark.clock;
                 self.retire(context, &done);
@@ -226,7 +226,7 @@ impl Turn {
         while let Some(mark) = self.engine.make_room(context, stamp.lane)? {
             MutexGuard::unlocked(&mut self.engine, || {
                 let _timer = profile::on_host(Activity::Wait);
-                mark.marker.wait()
+                context.ask(|| mark.marker.wait())
             })?;
             self.engine.retire(context, &mark.clock);
         }

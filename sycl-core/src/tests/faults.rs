@@ -50,6 +50,9 @@ fn lost_work_stays_lost_if_the_driver_says_so_only_once() -> Result<()> {
     log.lock().is_lost = true;
     assert_eq!(running.wait().unwrap_err().kind(), ErrorKind::Driver);
     log.lock().is_lost = false;
+    // A full stream is waited for too.
+    let other = Buffer::zeroed(4);
+    assert!((0..10_000).any(|_| launch(&queue, 4, [], &other).is_err()));
     for result in [running.wait(), output.get(0).map(drop)] {
         assert_eq!(result.unwrap_err().kind(), ErrorKind::Driver);
     }

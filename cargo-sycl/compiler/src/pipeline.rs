@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use sycl_abi::failure::Site;
 use sycl_abi::guard::Guard;
-use sycl_abi::needs::Need;
 use sycl_abi::table::{Image, ImageFormat, Kernel, Variant};
 
 use crate::analysis::group_sizes::{self, GroupSize};
@@ -122,14 +121,12 @@ fn variants(
     let Some(mut fallback) = matrices::fork(module) else {
         return prepare(module, job.formats.clone(), "")?.variants(module);
     };
-    let formats: Vec<_> = job.formats.iter().copied().filter(matrices::are_native).collect();
+    let formats = matrices::with_units(&job.formats);
     let mut variants = match formats.is_empty() {
         true => Vec::new(),
         false => prepare(module, formats, "")?.variants(module)?,
     };
-    // Even a kernel that only asks for matrix units has been told that they are there.
-    let images = variants.iter_mut().flat_map(|variant| &mut variant.images);
-    images.for_each(|image| image.needs.insert(Need::JointMatrices));
+    matrices::require_units(&mut variants);
     // It has no guard, since its loops would be unrolled around every product.
     let lowering = prepare(&mut fallback, job.formats.clone(), "fallback-")?;
     variants.push(lowering.general(&fallback, "fallback")?);

@@ -65,7 +65,11 @@ fn describe(number: usize, kernel: &Kernel) -> String {
     for (number, variant) in kernel.variants.iter().enumerate() {
         text += &format!(
             "  variant {number}: {}, {}, {} bytes of its own work-group memory\n",
-            if variant.guard.is_some() { "guarded" } else { "general" },
+            match variant.guard {
+                Some(_) => "guarded",
+                None if kernel.variants[..number].iter().any(|it| it.guard.is_none()) => "fallback",
+                None => "general",
+            },
             if variant.can_fail { "can fail" } else { "cannot fail" },
             variant.local_bytes,
         );

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::ptr;
 
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
@@ -225,7 +226,10 @@ fn check_needs(kernel: &Kernel, variant: &Variant, image: &Image, device: &Devic
         return Ok(());
     }
     let others = alternatives(|other| {
-        image_for(variant, other).is_none_or(|image| lacking(image, other).iter().next().is_none())
+        let mut later = kernel.variants.iter().skip_while(|&it| !ptr::eq(it, variant));
+        let suits = |image| lacking(image, other).iter().next().is_none();
+        other.info().image_format.is_none()
+            || later.any(|it| image_for(it, other).is_some_and(suits))
     });
     let is_masked = image.needs.without(device.unmasked_info().features) != lacking(image, device);
     let mask = if is_masked { format!(" under {}", Mask::VARIABLE) } else { String::new() };

@@ -36,7 +36,7 @@ const RANGE_GROUPS: [[u32; 3]; 11] = [
     [1, 1, 256],
 ];
 
-/// The items in a group of a one-dimensional range launch or a reduction.
+/// The usual items in a group of a one-dimensional range launch or a reduction.
 const GROUP_ITEMS: u32 = 256;
 
 /// The most terms that a CPU's group takes, so that a long sum of floats loses little.

@@ -69,7 +69,8 @@ impl From<Columns> for Share {
 /// bytes and each of its rows is a multiple of 16 bytes long.
 impl SubGroup<'_> {
     /// Whether the device has `Aspect::JointMatrices`. The answer is a constant in each image, so a kernel
-    /// that is launched only on such devices can assert it, and then has no code for the others.
+    /// that is launched only on such devices can assert it, and then has no code for the others. The rule
+    /// on the work-group's size holds even for a kernel that only asks.
     #[inline]
     #[must_use]
     pub fn has_matrix_units(&self) -> bool {

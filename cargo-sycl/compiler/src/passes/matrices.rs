@@ -3,15 +3,23 @@
 //! The device library has both ways, behind [`Builtin::HasMatrixUnits`]. Needs the kernel's calls flattened.
 //! Leaves no call of that builtin, and no operation on matrices in the fallback.
 
-use sycl_abi::table::ImageFormat;
+use sycl_abi::needs::Need;
+use sycl_abi::table::{ImageFormat, Variant};
 
 use super::prune;
 use crate::builtin::Builtin;
 use crate::llvm::Module;
 
-/// Whether an image of this format can use matrix units.
-pub(crate) fn are_native(format: &ImageFormat) -> bool {
-    matches!(format, ImageFormat::Ptx | ImageFormat::SpirvVulkan)
+/// The formats among these whose images can use matrix units.
+pub(crate) fn with_units(formats: &[ImageFormat]) -> Vec<ImageFormat> {
+    let has_units = |format: &_| matches!(format, ImageFormat::Ptx | ImageFormat::SpirvVulkan);
+    formats.iter().copied().filter(has_units).collect()
+}
+
+/// Even a kernel that only asks for matrix units has been told that they are there.
+pub(crate) fn require_units(variants: &mut [Variant]) {
+    let images = variants.iter_mut().flat_map(|variant| &mut variant.images);
+    images.for_each(|image| image.needs.insert(Need::JointMatrices));
 }
 
 /// Settles `module` for matrix units, and returns the fallback if the kernel has joint matrices.

@@ -177,7 +177,7 @@ mod tests {
         let guard = guard(&body).unwrap();
         let holds =
             |n: u64| guard.holds(&[n.to_le_bytes(), [0xff; 8]].concat(), [1; 3], [16, 1, 1]);
-        assert_eq!([(1 << 32) - 16, (1 << 32) - 15].map(holds), [true, false]);
+        assert_eq!([(1 << 31) - 16, (1 << 31) - 15].map(holds), [true, false]);
     }
 
     #[test]

@@ -16,7 +16,7 @@ use crate::llvm::{Builder, IntPredicate, Opcode, Value};
 const LONGEST_SHIFT: u64 = 16;
 
 /// Indices stay below the sign bit, so that a target can widen them in whichever way suits it.
-const LARGEST: u64 = i32::MAX as u64;
+const LARGEST_INDEX: u64 = i32::MAX as u64;
 
 /// Leaves alone each block that `fails`: it has lost edges, and so phis, since its facts were gathered.
 pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool]) {
@@ -27,7 +27,7 @@ pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool]) {
     let mut indices = Vec::new();
     for &address in instructions.iter().filter(|i| i.opcode() == Opcode::GetElementPtr) {
         for index in address.operands().into_iter().filter(|&operand| is_wide(operand)) {
-            if narrower.claim_to_fit(&[index], address) {
+            if narrower.claim_at_most(LARGEST_INDEX, &[index], address) {
                 indices.push((address, index, narrower.low_half(index)));
             }
         }
@@ -64,10 +64,14 @@ struct Narrower<'p, 'c, 'm> {
 }
 
 impl<'m> Narrower<'_, '_, 'm> {
-    /// Claims that `values` are at most [`LARGEST`] where `user` runs, if that is likely and they vary.
     fn claim_to_fit(&mut self, values: &[Value<'m>], user: Value<'m>) -> bool {
+        self.claim_at_most(u32::MAX.into(), values, user)
+    }
+
+    /// Claims that no value exceeds `limit` where `user` runs, if that is likely and they vary.
+    fn claim_at_most(&mut self, limit: u64, values: &[Value<'m>], user: Value<'m>) -> bool {
         let bounds = &mut self.proof.bounds;
-        let too_large = |value: &Value<'_>| value.as_u64().is_some_and(|n| n > LARGEST);
+        let too_large = |value: &Value<'_>| value.as_u64().is_some_and(|n| n > limit);
         let ids: Option<Vec<_>> = values.iter().map(|&value| bounds.at(value, user)).collect();
         let Some(ids) = ids.filter(|_| !values.iter().any(too_large)) else { return false };
         let steps = &mut bounds.steps;
@@ -76,7 +80,7 @@ impl<'m> Narrower<'_, '_, 'm> {
         {
             return false;
         }
-        let limit = steps.constant(LARGEST);
+        let limit = steps.constant(limit);
         let variable = values.iter().zip(ids).filter(|(value, _)| !value.is_constant());
         self.proof.add(variable.map(|(_, id)| (id, Relation::LessOrEqual, limit)))
     }

@@ -2,6 +2,8 @@
 //!
 //! Intel's CPU runtime puts a mask on every access behind a test of an id, and a processor may stream
 //! through masks at two thirds of its speed. A test of the whole group is a plain branch.
+//!
+//! Needs two-way branches and no sub-group operations. Leaves each work-item doing what it did.
 
 use std::collections::HashMap;
 
@@ -20,7 +22,7 @@ struct Bound<'m> {
     end: Value<'m>,
 }
 
-/// Does so for the first such test, if all items come to it and it leads to the rest of the kernel.
+/// Looks only at the first branch at which items may part.
 pub(super) fn run(module: &Module) {
     let cfg = Cfg::of(builtin::kernel(module));
     let uniformity = Uniformity::of(&cfg, Scope::WorkGroup);

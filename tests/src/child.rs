@@ -25,6 +25,8 @@ pub fn run(test: &str, device: Option<&str>) -> Said {
 pub fn run_with(test: &str, variables: &[(&str, &str)]) -> Said {
     let mut command = Command::new(env::current_exe().expect("the path of this binary"));
     command.args(["--exact", test, "--ignored", "--nocapture"]).env_remove("SYCL_DEVICE");
+    // The parent has checked that, and a child that is given one device has no others.
+    command.env_remove("SYCL_TEST_REQUIRE");
     let output = command.envs(variables.iter().copied()).output().expect("a child");
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));

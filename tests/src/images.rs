@@ -25,14 +25,9 @@ pub fn kernels(binary: &Path) -> Vec<Kernel> {
         skip::missing(&format!("the images of {}: use `cargo sycl test`", binary.display()));
     }
     for kernel in &kernels {
-        let for_matrix_units = |image: &Image| image.needs.contains(Need::JointMatrices);
-        let mut portable =
-            kernel.variants.iter().filter(|it| !it.images.iter().any(for_matrix_units));
-        let is_whole = |variant: &Variant| {
-            let has = |&format| variant.images.iter().any(|image| image.format == format);
-            table.formats().iter().all(has)
-        };
-        let has_all = portable.next_back().is_some_and(is_whole) && portable.all(is_whole);
+        let images = kernel.variants.last().map_or(&[][..], |variant| &variant.images);
+        let has_all =
+            table.formats().iter().all(|&it| images.iter().any(|image| image.format == it));
         assert!(has_all, "{} lacks an image", kernel.name);
     }
     kernels

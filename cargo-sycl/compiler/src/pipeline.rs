@@ -13,6 +13,7 @@ use crate::llvm::{Context, Machine, Module};
 use crate::passes::collect::Reach;
 use crate::passes::extract::Extracted;
 use crate::passes::failures::Form;
+use crate::passes::guard::Indices;
 use crate::passes::local_memory::Layout;
 use crate::passes::optimise::Launches;
 use crate::passes::{
@@ -142,18 +143,28 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
-    /// The guarded variant, if there is one, and the general one.
+    /// A guarded variant for each kind of index that a format wants, if there is a guard, and the general one.
     fn variants(&self, module: &Module) -> Result<Vec<Variant>> {
-        let (fast, mut wide) = (module.clone(), None);
-        let guard = guard::run(&fast, self.group_size, |module| wide = Some(module.clone()));
-        let guarded =
-            guard.zip(wide).map(|(guard, wide)| self.variant(fast, &wide, Some(guard), "guarded"));
-        guarded.into_iter().chain([self.general(module, "general")]).collect()
+        let mut variants = Vec::new();
+        for (indices, name) in [(Indices::Unsigned, "guarded"), (Indices::Signed, "guarded-signed")]
+        {
+            let mut formats = self.formats.clone();
+            formats.retain(|&format| Indices::for_format(format) == indices);
+            if formats.is_empty() {
+                continue;
+            }
+            let (fast, mut wide) = (module.clone(), None);
+            let guard = guard::run(&fast, self.group_size, indices, |it| wide = Some(it.clone()));
+            let Some((guard, wide)) = guard.zip(wide) else { break };
+            variants.push(self.variant(fast, &wide, Some(guard), &formats, name)?);
+        }
+        variants.push(self.general(module, "general")?);
+        Ok(variants)
     }
 
     fn general(&self, module: &Module, name: &str) -> Result<Variant> {
         hints::run(module, false);
-        self.variant(module.clone(), module, None, name)
+        self.variant(module.clone(), module, None, &self.formats, name)
     }
 
     /// GPUs get the kernel with `narrow` indices, and CPUs the `wide` one.
@@ -162,6 +173,7 @@ impl Lowering<'_> {
         narrow: Module,
         wide: &Module,
         guard: Option<Guard>,
+        targets: &[ImageFormat],
         name: &str,
     ) -> Result<Variant> {
         let (launches, group_size) = match guard {
@@ -169,7 +181,7 @@ impl Lowering<'_> {
             None => (Launches::Any, None),
         };
         let (mut formats, mut sets) = (Vec::new(), Vec::new());
-        for &format in &self.formats {
+        for &format in targets {
             match format {
                 ImageFormat::Cpu(set) => sets.push(set),
                 _ => formats.push(format),

@@ -15,6 +15,7 @@ mod steps;
 use sycl_abi::guard::{Guard, MAX_STEPS, Relation, Step};
 
 use self::bounds::Bounds;
+pub(crate) use self::narrow::Indices;
 use self::steps::Claim;
 use super::{hints, prune};
 use crate::analysis::cfg::{Cfg, PostDominator};
@@ -27,6 +28,7 @@ use crate::llvm::{Module, Opcode};
 pub(crate) fn run(
     module: &Module,
     group_size: Option<GroupSize>,
+    indices: Indices,
     while_wide: impl FnOnce(&Module),
 ) -> Option<Guard> {
     let cfg = Cfg::of(builtin::kernel(module));
@@ -64,7 +66,7 @@ pub(crate) fn run(
     proved.into_iter().for_each(|call| call.replace(module.bool(true)));
     hints::run(module, true);
     while_wide(module);
-    narrow::run(&mut proof, &fails);
+    narrow::run(&mut proof, &fails, indices);
     Some(proof.bounds.steps.guard(&proof.claims))
 }
 
@@ -95,10 +97,15 @@ impl Proof<'_, '_> {
 mod tests {
     use sycl_abi::guard::Guard;
 
+    use super::Indices;
     use crate::testing::parse;
 
     /// The guard of a kernel with the arguments `%n` and `%len` whose `body` ends in `%done` or `%fail`.
     fn guard(body: &str) -> Option<Guard> {
+        guard_with(Indices::Unsigned, body)
+    }
+
+    fn guard_with(indices: Indices, body: &str) -> Option<Guard> {
         super::run(
             &parse(&format!(
                 "declare i64 @sycl.local_id(i32) declare void @sycl.fail(i32)
@@ -113,6 +120,7 @@ mod tests {
              }}"
             )),
             None,
+            indices,
             |_| {},
         )
     }
@@ -174,10 +182,12 @@ mod tests {
             "%index = add i64 %id, %n  {CHECK_INDEX}
              next: %p = getelementptr i8, ptr null, i64 %index  store i8 0, ptr %p  br label %done"
         );
-        let guard = guard(&body).unwrap();
-        let holds =
-            |n: u64| guard.holds(&[n.to_le_bytes(), [0xff; 8]].concat(), [1; 3], [16, 1, 1]);
-        assert_eq!([(1 << 31) - 16, (1 << 31) - 15].map(holds), [true, false]);
+        for (indices, end) in [(Indices::Unsigned, 1 << 32), (Indices::Signed, 1 << 31)] {
+            let guard = guard_with(indices, &body).unwrap();
+            let holds =
+                |n: u64| guard.holds(&[n.to_le_bytes(), [0xff; 8]].concat(), [1; 3], [16, 1, 1]);
+            assert_eq!([end - 16, end - 15].map(holds), [true, false]);
+        }
     }
 
     #[test]

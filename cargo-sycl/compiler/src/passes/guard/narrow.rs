@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 
 use sycl_abi::guard::Relation;
+use sycl_abi::table::ImageFormat;
 
 use super::Proof;
 use super::steps::Spread;
@@ -15,11 +16,29 @@ use crate::llvm::{Builder, IntPredicate, Opcode, Value};
 /// An index that comes of a longer shift is the top of a hash, whose operand does not fit.
 const LONGEST_SHIFT: u64 = 16;
 
-/// Indices stay below the sign bit, so that a target can widen them in whichever way suits it.
-const LARGEST_INDEX: u64 = i32::MAX as u64;
+/// What narrow indices must fit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Indices {
+    Unsigned,
+    /// Half the range, but they may be widened with their sign, which Intel's vectoriser needs.
+    Signed,
+}
+
+impl Indices {
+    pub(crate) fn for_format(format: ImageFormat) -> Self {
+        if format == ImageFormat::SpirvKernel { Self::Signed } else { Self::Unsigned }
+    }
+
+    fn largest(self) -> u64 {
+        match self {
+            Self::Unsigned => u32::MAX.into(),
+            Self::Signed => i32::MAX.cast_unsigned().into(),
+        }
+    }
+}
 
 /// Leaves alone each block that `fails`: it has lost edges, and so phis, since its facts were gathered.
-pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool]) {
+pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool], kind: Indices) {
     let blocks = proof.bounds.cfg.blocks.iter().zip(fails).filter(|(_, fails)| !**fails);
     let instructions: Vec<_> = blocks.flat_map(|(block, _)| block.instructions()).collect();
     let mut narrower = Narrower { proof, halves: HashMap::new() };
@@ -27,7 +46,7 @@ pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool]) {
     let mut indices = Vec::new();
     for &address in instructions.iter().filter(|i| i.opcode() == Opcode::GetElementPtr) {
         for index in address.operands().into_iter().filter(|&operand| is_wide(operand)) {
-            if narrower.claim_at_most(LARGEST_INDEX, &[index], address) {
+            if narrower.claim_at_most(kind.largest(), &[index], address) {
                 indices.push((address, index, narrower.low_half(index)));
             }
         }
@@ -46,7 +65,8 @@ pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool]) {
 
     for (address, index, half) in indices {
         let widened = Builder::before(address).resize(half, index.ty());
-        address.replace_operand(index, widened.without_sign());
+        let widened = if kind == Indices::Signed { widened.without_sign() } else { widened };
+        address.replace_operand(index, widened);
     }
     for (test, [left, right]) in comparisons {
         test.replace_uses(Builder::before(test).compare(test.int_predicate(), left, right));

@@ -25,10 +25,18 @@ pub fn kernels(binary: &Path) -> Vec<Kernel> {
         skip::missing(&format!("the images of {}: use `cargo sycl test`", binary.display()));
     }
     for kernel in &kernels {
-        let images = kernel.variants.last().map_or(&[][..], |variant| &variant.images);
-        let has_all =
-            table.formats().iter().all(|&it| images.iter().any(|image| image.format == it));
-        assert!(has_all, "{} lacks an image", kernel.name);
+        // Only some formats can use matrix units. All share the guarded variants, and have the last.
+        let images = |is_guarded| {
+            let variants = kernel.variants.iter().filter(|it| it.guard.is_some() == is_guarded);
+            let images = variants.flat_map(|variant| &variant.images);
+            images.filter(|image| !image.needs.contains(Need::JointMatrices)).collect::<Vec<_>>()
+        };
+        let has_all = |images: &[&Image]| {
+            table.formats().iter().all(|&it| images.iter().any(|image| image.format == it))
+        };
+        let [guarded, general] = [true, false].map(images);
+        assert!(has_all(&general), "{} lacks an image", kernel.name);
+        assert!(guarded.is_empty() || has_all(&guarded), "{} lacks a guarded image", kernel.name);
     }
     kernels
 }

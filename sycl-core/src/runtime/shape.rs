@@ -165,12 +165,11 @@ fn vector_lanes(info: &DeviceInfo) -> Option<u32> {
 
 /// The items in a group of a one-dimensional launch. A driver for the CPU pays for each group.
 fn row_items(count: usize, info: &DeviceInfo) -> u32 {
-    let has_driver = info.image_format == Some(ImageFormat::SpirvKernel);
-    let is_ample = |items| count / items >= info.compute_units as usize * CPU_GROUPS_PER_CORE;
-    match has_driver && info.device_type == DeviceType::Cpu {
-        true if is_ample(info.max_group_items as usize) => 1 << info.max_group_items.ilog2(),
-        _ => GROUP_ITEMS,
-    }
+    let suits_largest = info.image_format == Some(ImageFormat::SpirvKernel)
+        && info.device_type == DeviceType::Cpu
+        && count / info.max_group_items as usize
+            >= info.compute_units as usize * CPU_GROUPS_PER_CORE;
+    if suits_largest { 1 << info.max_group_items.ilog2() } else { GROUP_ITEMS }
 }
 
 /// A CPU reads memory best along a row, and a small launch must still have groups for every core.

@@ -37,16 +37,13 @@ pub(super) fn run(module: &Module) {
     let (copy, head) = (copy_of(&body), branch.split_before());
     let builder = Builder::at_end(head);
     let wide = |word| builder.resize(word, module.int(64));
-    let is_whole =
-        bounds.into_iter().fold(module.bool(true), |so_far, Bound { start, axis, end }| {
-            let size = Builtin::HardwareGroupSize.call(&builder, &[axis]);
-            let beyond = builder.binary(Opcode::Add, wide(start), wide(size));
-            builder.binary(
-                Opcode::And,
-                builder.compare(IntPredicate::Ule, beyond, wide(end)),
-                so_far,
-            )
-        });
+    let mut is_whole = module.bool(true);
+    for Bound { start, axis, end } in bounds {
+        let size = Builtin::HardwareGroupSize.call(&builder, &[axis]);
+        let beyond = builder.binary(Opcode::Add, wide(start), wide(size));
+        let fits = builder.compare(IntPredicate::Ule, beyond, wide(end));
+        is_whole = builder.binary(Opcode::And, fits, is_whole);
+    }
     builder.branch(is_whole, copy, branch.block());
 }
 

@@ -1,9 +1,12 @@
 //! Brings to rest the streams that are still alive when the process exits.
 //!
 //! Exit handlers take a driver apart while its threads, and ours, may still be using it. They run in
-//! the reverse order of their registration, so one that is registered after the driver started runs
-//! while the driver is whole. The exiting thread has lost its thread-locals by then, a driver's among
-//! them, so it leaves all calls to a new thread.
+//! the reverse order of their registration, and a driver adds one whenever it first uses a C++ static,
+//! so no handler of ours is sure to run first. But `exit` destroys the calling thread's thread-locals
+//! before it runs any handler, so that is where the main thread stops the work. Any other thread may be
+//! ending without the process, and can only put our handler first.
+//!
+//! The exiting thread has lost a driver's thread-locals by then, so it leaves all calls to a new thread.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::{process, thread};
@@ -21,17 +24,58 @@ static WORK: Mutex<Vec<Weak<dyn Rest>>> = Mutex::new(Vec::new());
 /// The process that registered the handler. A forked child has the handler, but not the threads.
 static OWNER: OnceLock<u32> = OnceLock::new();
 
+/// Acts when its thread's thread-locals are destroyed.
+struct ThreadEnd;
+
+thread_local!(static THREAD_END: ThreadEnd = const { ThreadEnd });
+
+impl Drop for ThreadEnd {
+    fn drop(&mut self) {
+        if is_main_thread() { bring_to_rest() } else { register_again() }
+    }
+}
+
+/// The main thread may never call this library. Being its first thread-local, ours is also the last to
+/// be destroyed, so the user's may still wait for a device.
+#[cfg(target_os = "linux")]
+#[used]
+// SAFETY: the section holds C functions that are called at load, and this one needs nothing set up.
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = {
+    extern "C" fn watch_main_thread() {
+        if is_main_thread() {
+            watch_this_thread();
+        }
+    }
+    watch_main_thread
+};
+
+fn is_main_thread() -> bool {
+    cfg_select! {
+        // SAFETY: neither call has a precondition.
+        target_os = "linux" => unsafe { libc::gettid() == libc::getpid() },
+        _ => false,
+    }
+}
+
+fn watch_this_thread() {
+    // It fails only on a thread that is ending already.
+    let _ = THREAD_END.try_with(|_| ());
+}
+
 /// Has `work` come to rest when the process exits, if it is still alive then.
 pub fn rest_at_exit(work: &Arc<impl Rest>) {
     OWNER.get_or_init(process::id);
     register_again();
+    watch_this_thread();
     let mut all = WORK.lock().unwrap_or_else(PoisonError::into_inner);
     all.retain(|work| work.strong_count() != 0);
     all.push(Arc::downgrade(work) as _);
 }
 
 /// Puts the handler ahead of those that a driver or a layer has registered since, as they do on their
-/// first submission. Each call takes a little memory for good.
+/// first submission. That serves an exit from a thread that has never opened a device or a stream.
+/// Each call takes a little memory for good.
 pub fn register_again() {
     // SAFETY: the handler may run at any time and more than once, and the C library runs it before it
     // would unload this code.

@@ -6,10 +6,10 @@ mod staging;
 mod timeline;
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use ash::vk;
-use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Recording, Result, Stream};
+use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Recording, Result, Stream, exit};
 
 use self::pacer::Pacer;
 use self::staging::{Piece, Staging};
@@ -28,7 +28,7 @@ impl VulkanStream {
     pub(crate) fn new(context: &Arc<Context>, queue: QueueIndex) -> Result<Self> {
         let timeline = Arc::new(Timeline::new(context, context.family(queue))?);
         let pacer = Pacer::start(&timeline, queue)?;
-        sycl_hal::exit::rest_at_exit(&pacer);
+        exit::rest_at_exit(&pacer);
         Ok(Self { timeline, pacer, staging: Staging::new(context) })
     }
 
@@ -136,6 +136,9 @@ impl Stream for VulkanStream {
         self.pacer.record(|device, commands| unsafe {
             recording::dispatch(device, commands, kernel, groups, parameters);
         })?;
+        // Layers register exit handlers on their first dispatch.
+        static AGAIN: Once = Once::new();
+        AGAIN.call_once(exit::register_again);
         Ok(())
     }
 

@@ -2,8 +2,10 @@
 
 use std::process::{Command, Output};
 
+use sycl_time_limit::TimeLimit;
+
 fn kernel_speed(arguments: &[&str]) -> (Output, Vec<String>) {
-    let output = Command::new(env!("CARGO_BIN_EXE_kernel-speed")).args(arguments).output().unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_kernel-speed")).args(arguments).output_in_time();
     let table = String::from_utf8_lossy(&output.stdout);
     // Passed on whole, since a validation layer prints there too.
     print!("{table}");
@@ -35,7 +37,7 @@ fn a_filter_that_matches_nothing_lists_the_names() {
 
 #[test]
 fn every_workload_of_the_runtime_is_right() {
-    let output = Command::new(env!("CARGO_BIN_EXE_runtime-speed")).arg("--small").output().unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_runtime-speed")).arg("--small").output_in_time();
     let table = String::from_utf8_lossy(&output.stdout);
     print!("{table}");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -48,7 +50,7 @@ fn the_kernels_for_cpus_agree_with_their_peers() {
     let without_opencl = ["stream", "n-body", "mandelbrot", "black-scholes"];
     let mut command = Command::new(env!("CARGO_BIN_EXE_cpu-speed"));
     command.args(["--small", "--device", &sycl::Queue::new().unwrap().device().selector()]);
-    let output = command.args(if has_opencl { &[] } else { &without_opencl[..] }).output().unwrap();
+    let output = command.args(if has_opencl { &[] } else { &without_opencl[..] }).output_in_time();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let table = String::from_utf8_lossy(&output.stdout);
     let rows = ["| rayon |", "| OpenCL C |"].map(|peer| table.matches(peer).count());

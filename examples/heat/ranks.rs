@@ -4,6 +4,7 @@ use std::env;
 use std::process::{Command, Output};
 
 use sycl_tests::prelude::*;
+use sycl_time_limit::TimeLimit;
 
 /// Odd, so that the strips differ.
 const SIZE: usize = 13;
@@ -23,8 +24,7 @@ fn heat(ranks: u32, device: &str, size: usize) -> Output {
         .env("SYCL_DEVICE", device)
         // MPICH then uses no network, and ends ranks that wait for each other.
         .envs([("HYDRA_IFACE", "lo"), ("UCX_TLS", "self,posix"), ("MPIEXEC_TIMEOUT", "120")])
-        .output()
-        .unwrap()
+        .output_in_time()
 }
 
 fn plate(ranks: u32, device: &str) -> Vec<f32> {

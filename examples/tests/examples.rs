@@ -9,6 +9,7 @@ use std::process::{Command, Output};
 use image::{GrayImage, Luma, Rgb, RgbImage};
 use sycl_tests::images;
 use sycl_tests::prelude::*;
+use sycl_time_limit::TimeLimit;
 
 const FILTER: &str = env!("CARGO_BIN_EXE_filter");
 const VECTOR_ADD: &str = env!("CARGO_BIN_EXE_vector-add");
@@ -18,7 +19,7 @@ const MATRIX_PRODUCTS: [&str; 2] =
 
 fn run(example: &str, device: &str, folder: &Path, arguments: &[&str]) -> Output {
     let mut command = Command::new(example);
-    command.args(arguments).env("SYCL_DEVICE", device).current_dir(folder).output().unwrap()
+    command.args(arguments).env("SYCL_DEVICE", device).current_dir(folder).output_in_time()
 }
 
 /// What a successful run prints after the name of its device.

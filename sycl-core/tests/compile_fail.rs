@@ -9,6 +9,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use serde_json::Value;
+use sycl_time_limit::TimeLimit;
 
 /// The library that this test was built with: the newest in the test's own folder.
 fn library(folder: &Path) -> PathBuf {
@@ -29,8 +30,7 @@ fn errors(file: &Path) -> Vec<(u64, String)> {
         .arg(format!("-Ldependency={}", folder.display()))
         .arg(format!("--extern=sycl={}", library(folder).display()))
         .arg(file)
-        .output()
-        .unwrap();
+        .output_in_time();
     let located = |line: &str| {
         let message: Value = serde_json::from_str(line).unwrap();
         let span = message["spans"].as_array()?.iter().find(|span| span["is_primary"] == true)?;

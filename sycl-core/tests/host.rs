@@ -6,6 +6,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use sycl::prelude::*;
+use sycl_time_limit::TimeLimit;
 
 fn host() -> sycl::Result<Queue> {
     Queue::on(&Device::select("host")?)
@@ -85,7 +86,7 @@ fn only_kernels_panic_quietly_and_pending_work_does_not_delay_the_exit() -> sycl
         return panic_twice_and_leave_work_pending();
     }
     let mut child = Command::new(std::env::current_exe().unwrap());
-    let output = child.args(["only_kernels", "--nocapture"]).env(IS_CHILD, "1").output().unwrap();
+    let output = child.args(["only_kernels", "--nocapture"]).env(IS_CHILD, "1").output_in_time();
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{stderr}");
     assert!(stderr.contains("in a thread") && !stderr.contains("in item"), "{stderr}");

@@ -3,6 +3,8 @@
 use std::env;
 use std::process::Command;
 
+use sycl_time_limit::TimeLimit;
+
 /// Whether the checker is watching this process's kernels.
 pub fn is_on() -> bool {
     env::var("SYCL_CHECK").is_ok_and(|level| !matches!(level.as_str(), "" | "0"))
@@ -20,7 +22,7 @@ pub fn pass_all_but(skip: &[&str]) {
     let mut command = Command::new(env::current_exe().expect("the path of this binary"));
     command.args(skip.iter().flat_map(|part| ["--skip", part])).arg("--quiet");
     command.env("SYCL_CHECK", "1").env("SYCL_DEVICE", "host").env_remove("SYCL_TEST_REQUIRE");
-    let output = command.output().expect("a child");
+    let output = command.output_in_time();
     let said = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success(), "under SYCL_CHECK=1: {}\n{said}", output.status);
 }

@@ -3,6 +3,8 @@
 use std::env;
 use std::process::Command;
 
+use sycl_time_limit::TimeLimit;
+
 /// What a child wrote.
 pub struct Said {
     /// The test runner's lines, and the test's.
@@ -27,7 +29,7 @@ pub fn run_with(test: &str, variables: &[(&str, &str)]) -> Said {
     command.args(["--exact", test, "--ignored", "--nocapture"]).env_remove("SYCL_DEVICE");
     // The parent has checked that, and a child that is given one device has no others.
     command.env_remove("SYCL_TEST_REQUIRE");
-    let output = command.envs(variables.iter().copied()).output().expect("a child");
+    let output = command.envs(variables.iter().copied()).output_in_time();
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
     assert!(stdout.contains("running 1 test\n"), "no test is called {test}");

@@ -10,6 +10,7 @@ use object::{Object, ObjectSection};
 use rayon::prelude::*;
 use sycl_abi::needs::Need;
 use sycl_abi::table::{self, Image, ImageFormat, Kernel, Table, Variant, spirv};
+use sycl_time_limit::TimeLimit;
 
 use crate::skip;
 
@@ -164,8 +165,8 @@ fn specialised(variant: &Variant, image: &Image, exact: bool) -> Vec<u8> {
 fn complaint_about(code: &[u8], tool: &str, arguments: &[&str]) -> Option<String> {
     let folder = tempfile::tempdir().expect("a temporary folder");
     fs::write(folder.path().join("image"), code).expect("room in the temporary folder");
-    let output = Command::new(tool).args(arguments).arg("image").current_dir(&folder).output();
-    let output = output.unwrap_or_else(|error| panic!("cannot run `{tool}`: {error}"));
+    let output =
+        Command::new(tool).args(arguments).arg("image").current_dir(&folder).output_in_time();
     let said = [output.stdout, output.stderr].concat();
     let said = String::from_utf8_lossy(&said);
     (!output.status.success())

@@ -5,10 +5,11 @@ mod process;
 mod test;
 mod tools;
 mod validation;
+mod watchdog;
 mod workspace;
 
-use std::env;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
+use std::{env, io};
 
 use anyhow::{Result, bail};
 
@@ -35,6 +36,9 @@ fn main() -> ExitCode {
 fn run() -> Result<()> {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     match &arguments[..] {
+        [task, program, arguments @ ..] if task == watchdog::TASK => {
+            watchdog::run(Command::new(program).args(arguments), watchdog::LIMIT, io::stdout())?
+        }
         _ if arguments.iter().any(|word| word == "--help" || word == "-h") => println!("{USAGE}"),
         [task] if task == "test" => test::run(&Workspace::load()?, Scope::Usual)?,
         [task, all] if task == "test" && all == "--all" => {

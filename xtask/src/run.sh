@@ -2,7 +2,7 @@
 # Usage: run [tests] [examples] [benches]     With no argument, all three.
 #
 # The tests run on every device, or on the one that SYCL_DEVICE names. Set SYCL_TEST_REQUIRE=cuda,vulkan
-# to fail if one of those back ends has no device.
+# to fail if one of those back ends has no device. A program that takes 20 minutes is stopped, and fails.
 
 cd "$(dirname "$0")" || exit
 [ $# -gt 0 ] || set -- tests examples benches
@@ -15,7 +15,7 @@ for part in "$@"; do
     esac
     for program in "$part"/*; do
         echo "== $program"
-        "./$program" || failed="$failed $program"
+        timeout --foreground --verbose --kill-after=10 20m "./$program" || failed="$failed $program"
     done
 done
 

@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::workspace::{self, KERNEL_FOLDERS, Workspace};
-use crate::{process, tools, validation};
+use crate::{process, tools, validation, watchdog};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Scope {
@@ -67,7 +67,7 @@ pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
     let mut failures = Vec::new();
     for (subject, mut command) in stages {
         process::status("Testing", subject);
-        if let Err(error) = process::run(validation::enable(&mut command)) {
+        if let Err(error) = process::run(watchdog::enable(validation::enable(&mut command))?) {
             failures.push(format!("\n  {subject}: {error:#}"));
         }
     }

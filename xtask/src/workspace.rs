@@ -12,8 +12,8 @@ use crate::process;
 /// The packages in these folders are built by `cargo sycl`, and all others by plain cargo.
 pub(crate) const KERNEL_FOLDERS: [&str; 3] = ["tests", "examples", "benches"];
 
-/// The Level Zero driver for tests. It has no kernels, so it counts as in none of those folders.
-const TEST_DRIVER: &str = "tests/level-zero";
+/// These packages have no kernels, so they count as in none of those folders.
+const WITHOUT_KERNELS: [&str; 2] = ["tests/level-zero", "tests/time-limit"];
 
 #[derive(Debug)]
 pub(crate) struct Workspace {
@@ -52,7 +52,7 @@ impl Workspace {
     /// `option` and the name of each package in `folders`, in turn.
     pub(crate) fn select<'a>(&'a self, option: &'a str, folders: &[&str]) -> Vec<&'a str> {
         let inside = |manifest: &Path| {
-            !manifest.starts_with(TEST_DRIVER)
+            !WITHOUT_KERNELS.iter().any(|folder| manifest.starts_with(folder))
                 && folders.iter().any(|folder| manifest.starts_with(folder))
         };
         let chosen = self.packages.iter().filter(|(_, manifest)| inside(manifest));

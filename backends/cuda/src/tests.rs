@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use sycl_hal::{Error, Result};
+use sycl_time_limit::TimeLimit;
 
 use crate::adapter;
 use crate::api::Api;
@@ -47,7 +48,7 @@ fn load_with(changed: &str, definition: Option<&str>) -> Result<Api> {
     std::fs::write(&source, Api::REQUIRED.iter().filter_map(function).collect::<String>()).unwrap();
     let mut rustc = Command::new("rustc");
     rustc.arg("--crate-type=cdylib").arg(&source).arg("-o").arg(&library);
-    assert!(rustc.status().unwrap().success());
+    assert!(rustc.output_in_time().status.success());
     Api::load(library.as_os_str())
 }
 

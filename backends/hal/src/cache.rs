@@ -92,7 +92,7 @@ impl Cache {
             .inspect_err(|_| _ = fs::remove_file(&draft))?;
 
         let spend = |left: u64| left.checked_sub(binary.len() as u64);
-        if self.allowance.fetch_update(Ordering::Relaxed, Ordering::Relaxed, spend).is_err() {
+        if self.allowance.try_update(Ordering::Relaxed, Ordering::Relaxed, spend).is_err() {
             self.allowance.store(self.capacity / 8, Ordering::Relaxed);
             self.trim()?;
         }

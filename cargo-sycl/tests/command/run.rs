@@ -5,6 +5,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use serde_json::Value;
+use sycl_time_limit::TimeLimit;
 
 #[derive(Debug)]
 pub(crate) struct Said {
@@ -48,7 +49,7 @@ pub(crate) trait Run {
 
 impl Run for Command {
     fn said(&mut self) -> Said {
-        let output = self.output().unwrap();
+        let output = self.output_in_time();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Said {
             code: output.status.code(),

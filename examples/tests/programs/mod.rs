@@ -8,6 +8,7 @@ use std::process::Command;
 
 use sycl_tests::images;
 use sycl_tests::prelude::*;
+use sycl_time_limit::TimeLimit;
 
 use crate::{printed, run};
 
@@ -33,7 +34,7 @@ fn each_run(program: &str, arguments: &[&str], aspects: &[Aspect], inspect: impl
     });
     let (folder, mut command) = (tempfile::tempdir().unwrap(), Command::new(program));
     command.args(arguments).env_remove("SYCL_DEVICE").env("SYCL_CHECK", "strict");
-    let output = command.current_dir(&folder).output().unwrap();
+    let output = command.current_dir(&folder).output_in_time();
     assert_eq!(String::from_utf8_lossy(&output.stderr), "");
     finish(String::from_utf8_lossy(&output.stdout).split_once('\n').unwrap().1, folder.path());
 }

@@ -14,6 +14,7 @@ use std::process::Command;
 use std::{env, fs, thread};
 
 use sycl::prelude::*;
+use sycl_time_limit::TimeLimit;
 
 /// Runs the calling test again in a child for each of `levels`, and there calls `test` with the level.
 fn in_children(levels: &[&str], test: impl FnOnce(&str) -> sycl::Result<()>) {
@@ -24,7 +25,7 @@ fn in_children(levels: &[&str], test: impl FnOnce(&str) -> sycl::Result<()>) {
     for level in levels {
         let mut child = Command::new(env::current_exe().unwrap());
         child.args(["--exact", thread::current().name().unwrap()]).env_remove("SYCL_DEVICE");
-        let output = child.env(IS_CHILD, "1").env("SYCL_CHECK", level).output().unwrap();
+        let output = child.env(IS_CHILD, "1").env("SYCL_CHECK", level).output_in_time();
         let said = String::from_utf8_lossy(&output.stdout);
         assert!(said.contains(" 1 passed"), "SYCL_CHECK={level}: {}\n{said}", output.status);
     }

@@ -10,6 +10,7 @@ use std::{env, thread};
 use sycl_backend_vulkan::BACKEND;
 use sycl_hal::abi::table::FIRST_SPIRV_CONSTANT;
 use sycl_hal::{Allocation, Device, DeviceInfo, Error, Kernel, KernelSource, Stream};
+use sycl_time_limit::TimeLimit;
 
 const GROUP: u32 = 32;
 
@@ -203,7 +204,7 @@ fn exiting_with_work_pending_is_silent() {
         Err(_) => {
             let mut child = Command::new(env::current_exe().unwrap());
             child.args(["--exact", "exiting_with_work_pending_is_silent"]).env(CHILD, &info.name);
-            let output = child.env("MESA_SHADER_CACHE_DISABLE", "true").output().unwrap();
+            let output = child.env("MESA_SHADER_CACHE_DISABLE", "true").output_in_time();
             assert_eq!(output.status.code(), Some(42), "{output:?}");
             assert!(!String::from_utf8_lossy(&output.stdout).contains("Validation"), "{output:?}");
         }

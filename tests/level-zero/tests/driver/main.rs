@@ -8,6 +8,8 @@ use std::io::Write;
 use std::process::{Command, Output};
 use std::{env, thread};
 
+use sycl_time_limit::TimeLimit;
+
 const MODEL: &str = "SYCL_TEST_LEVEL_ZERO";
 
 /// In the test runner, runs the calling test in a child for each of `models`, and returns what they
@@ -35,8 +37,7 @@ fn in_children(models: &[&str], test: impl FnOnce()) -> Vec<Output> {
             .env("ZE_ENABLE_VALIDATION_LAYER", "1")
             .env("ZE_ENABLE_PARAMETER_VALIDATION", "1")
             .env("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1")
-            .output()
-            .unwrap()
+            .output_in_time()
     };
     models.iter().map(run).collect()
 }

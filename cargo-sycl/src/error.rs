@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use sycl_abi::table::TableError;
-use sycl_compiler::ToolchainError;
+use sycl_compiler::LlvmLibraryError;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -27,8 +27,10 @@ pub(crate) enum Error {
     Project(String),
     #[error("`{command}` failed: {output}")]
     Tool { command: String, output: String },
+    #[error("{reason}")]
+    Toolchain { reason: String, help: String },
     #[error(transparent)]
-    Toolchain(#[from] ToolchainError),
+    Llvm(#[from] LlvmLibraryError),
     #[error("kernels cannot be embedded in a program for `{0}`")]
     Platform(String),
     #[error("the crate `{name}` is linked in, but its bitcode is missing from {}", folder.display())]
@@ -77,7 +79,7 @@ pub(crate) enum Error {
 
 impl Error {
     /// What the user can do.
-    pub(crate) fn help(&self) -> Option<&'static str> {
+    pub(crate) fn help(&self) -> Option<&str> {
         Some(match self {
             Self::UnknownCommand(_) => "`cargo sycl --help` lists the commands",
             Self::UnknownTarget(_) | Self::NoTargets => {
@@ -92,12 +94,7 @@ impl Error {
                 "run this in a project's folder, name one with `--manifest-path`, \
                  or start one with `cargo sycl new`"
             }
-            Self::Toolchain(_) => concat!(
-                "use a toolchain from rustup, version ",
-                env!("CARGO_PKG_RUST_VERSION"),
-                " or later: `rustup update stable`, then `cargo +stable sycl ...`; \
-                 if it is newer than this cargo-sycl, upgrade cargo-sycl"
-            ),
+            Self::Toolchain { help, .. } => help,
             Self::Platform(_) => "programs with kernels are for Linux on x86-64 or AArch64",
             Self::NoBitcode { .. } => {
                 "run `cargo clean` and build again; every crate must be compiled by `cargo sycl`, \

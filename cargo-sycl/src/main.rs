@@ -32,6 +32,7 @@ mod progress;
 mod report;
 mod repro;
 mod role;
+mod sample;
 mod settings;
 mod shell;
 mod targets;

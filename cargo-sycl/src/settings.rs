@@ -45,7 +45,13 @@ impl Settings {
 
     /// Changes whenever the same bitcode must be lowered and linked again.
     pub(crate) fn stamp(&self) -> String {
-        digest((self.tools.file_name(), &self.targets, &self.dump, self.lines))
+        digest((
+            self.tools.file_name(),
+            &self.toolchain.identity,
+            &self.targets,
+            &self.dump,
+            self.lines,
+        ))
     }
 
     /// The images that the programs of the package with this manifest get.

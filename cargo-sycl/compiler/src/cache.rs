@@ -16,7 +16,7 @@ impl Entry {
     /// `code` is everything about the kernel that its images depend on.
     pub(crate) fn new(directory: &Path, formats: &[ImageFormat], code: &str) -> Self {
         let key = format!(
-            "{VERSION} {} {:?} {formats:?}\n{code}",
+            "{VERSION} {} {} {formats:?}\n{code}",
             env!("CARGO_PKG_VERSION"),
             llvm::version()
         );

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use sycl_abi::table::ImageFormat;
 
-use crate::Diagnostic;
+use crate::{Diagnostic, LlvmVersion};
 
 /// The kernels of one linked program.
 #[derive(Clone, Debug, Default)]
@@ -45,14 +45,22 @@ pub trait Observer: Sync {
     fn abort(&self, diagnostic: Diagnostic) -> !;
 }
 
-/// Why a toolchain's LLVM cannot be used.
+/// Why an LLVM library cannot be used.
 #[derive(Debug, thiserror::Error)]
-pub enum ToolchainError {
-    /// There is no shared LLVM.
-    #[error("this Rust toolchain has no LLVM library in {}", directory.display())]
-    NotFound {
-        /// Where it was looked for.
-        directory: PathBuf,
+pub enum LlvmLibraryError {
+    /// rustc did not say what it loads.
+    #[error("cannot ask `{}` which LLVM library it loads: {reason}", rustc.display())]
+    Unanswered {
+        /// The compiler.
+        rustc: PathBuf,
+        /// What it or the system said.
+        reason: String,
+    },
+    /// rustc has LLVM linked into it, where no other program can call it.
+    #[error("`{}` loads no shared LLVM library", rustc.display())]
+    NotShared {
+        /// The compiler.
+        rustc: PathBuf,
     },
     /// It does not load.
     #[error("the LLVM library {} does not load: {reason}", path.display())]
@@ -62,7 +70,23 @@ pub enum ToolchainError {
         /// What the system's loader said.
         reason: String,
     },
-    /// It is too old, or was built without a part that is needed.
+    /// It is older than any that works.
+    #[error("the LLVM library {} is version {version}, which is too old", path.display())]
+    TooOld {
+        /// The library.
+        path: PathBuf,
+        /// Its version.
+        version: LlvmVersion,
+    },
+    /// Its IR is not the one that this compiler knows.
+    #[error("LLVM {version} cannot be used: {reason}")]
+    Unintelligible {
+        /// Its version.
+        version: LlvmVersion,
+        /// The first difference.
+        reason: String,
+    },
+    /// It was built without a part that is needed, or has dropped a function.
     #[error("the LLVM library {} lacks `{symbol}`", path.display())]
     Incomplete {
         /// The library.

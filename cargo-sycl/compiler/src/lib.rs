@@ -29,16 +29,22 @@ use sycl_abi::table::Kernel;
 use self::bitcode::{Index, Mapped};
 use self::diagnostic::Result;
 pub use self::diagnostic::{Diagnostic, Fault, Frame};
-pub use self::job::{Job, Observer, Progress, ToolchainError};
+pub use self::job::{Job, LlvmLibraryError, Observer, Progress};
+pub use self::llvm::{LLVM_VARIABLE, LlvmVersion, chosen_llvm, locate_llvm};
 
 /// The compiler, over the LLVM of one toolchain.
 #[derive(Debug)]
 pub struct Compiler(());
 
 impl Compiler {
-    /// Loads the LLVM in `sysroot`. A process can load only one.
-    pub fn load(sysroot: &Path) -> Result<Self, ToolchainError> {
-        llvm::load(sysroot).map(Self)
+    /// Loads the LLVM library at `path`. A process can load only one.
+    pub fn load(path: &Path) -> Result<Self, LlvmLibraryError> {
+        llvm::load(path).map(Self)
+    }
+
+    /// The version of the LLVM library at `path`. This is safe to ask of one that may crash in use.
+    pub fn version_of(path: &Path) -> Result<LlvmVersion, LlvmLibraryError> {
+        llvm::open(path).map(|(_, version)| version)
     }
 
     /// Lowers every kernel in the job's bitcode. Quick when there is none.

@@ -1,7 +1,5 @@
 //! What the passes' tests share: small IR in, IR out.
 
-use std::path::Path;
-use std::process::Command;
 use std::sync::Once;
 
 use crate::llvm::{self, Context, Machine, Module};
@@ -9,10 +7,7 @@ use crate::llvm::{self, Context, Machine, Module};
 /// Parses and verifies `ir`, with the devices' data layout.
 pub(crate) fn parse(ir: &str) -> Module {
     static LOAD: Once = Once::new();
-    LOAD.call_once(|| {
-        let output = Command::new("rustc").args(["--print", "sysroot"]).output().unwrap();
-        llvm::load(Path::new(String::from_utf8(output.stdout).unwrap().trim())).unwrap();
-    });
+    LOAD.call_once(|| llvm::load(&llvm::locate_llvm("rustc".as_ref()).unwrap()).unwrap());
     let mut module = Module::parse(&Context::new(), ir.as_bytes()).unwrap();
     Machine::nvptx().unwrap().adopt(&mut module);
     module.verify().unwrap();

@@ -12,7 +12,8 @@ use sycl_hal::{Adapter, BackendKind, Mask};
 
 use super::{BACKENDS, Device};
 use crate::error::{IoContext, Result};
-use crate::{doctor, role, settings};
+use crate::sample::trial::{self, Subject};
+use crate::{role, settings};
 
 /// Holds the path of a file, which holds the [`Request`] and then the answer. Drivers print on the
 /// standard streams.
@@ -50,8 +51,8 @@ impl From<sycl_hal::Error> for Trouble {
 #[derive(Debug, Serialize, Deserialize)]
 struct Request {
     backend: String,
-    /// A device's index, and a table whose kernel it is to run. Without this, they are listed.
-    trial: Option<(usize, Vec<u8>)>,
+    /// A device's index, and the sample's table, to run a kernel of. Without this, they are listed.
+    trial: Option<(usize, Vec<u8>, Subject)>,
 }
 
 /// The devices of `backend`, or for each that cannot be used, the reason. Never empty.
@@ -66,13 +67,14 @@ pub(crate) fn list(backend: BackendKind) -> Result<Vec<Result<Device, Trouble>>>
     })
 }
 
-/// Runs the doctor's kernel from `table` on a device, and checks the result.
+/// Runs a kernel of the sample from `table` on a device, and checks the result.
 pub(crate) fn try_kernel(
     backend: BackendKind,
     index: usize,
     table: &[u8],
+    subject: Subject,
 ) -> Result<Result<(), Trouble>> {
-    ask(&Request { backend: backend.to_string(), trial: Some((index, table.into())) })
+    ask(&Request { backend: backend.to_string(), trial: Some((index, table.into(), subject)) })
 }
 
 fn ask<T: DeserializeOwned>(request: &Request) -> Result<Result<T, Trouble>> {
@@ -116,10 +118,10 @@ pub(crate) fn serve() -> Result<ExitCode> {
     let adapters =
         backend.map_or(Ok(Vec::new()), |backend| (backend.adapters)()).map_err(Trouble::from);
     let answer = match &request.trial {
-        Some((index, table)) => serde_json::to_vec(&adapters.and_then(|adapters| {
+        Some((index, table, subject)) => serde_json::to_vec(&adapters.and_then(|adapters| {
             let adapter = adapters.into_iter().nth(*index).transpose()?;
             let adapter = adapter.ok_or_else(|| Trouble::Broken("the device has gone".into()))?;
-            doctor::trial::run(&*adapter, table)
+            trial::run(&*adapter, table, *subject)
         })),
         None => serde_json::to_vec(&adapters.map(|adapters| {
             let describe = |(index, adapter): (usize, sycl_hal::Result<Box<dyn Adapter>>)| {

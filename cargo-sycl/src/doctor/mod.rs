@@ -1,7 +1,4 @@
-//! `cargo sycl doctor`: takes one small kernel from Rust source to each device, and says what fails.
-
-mod scramble;
-pub(crate) mod trial;
+//! `cargo sycl doctor`: takes the sample from Rust source to each device, and says what fails.
 
 use std::process::ExitCode;
 
@@ -13,6 +10,7 @@ use crate::devices::probe::{self, Trouble};
 use crate::devices::{BACKENDS, Device};
 use crate::error::Result;
 use crate::report::{Format, Report};
+use crate::sample::trial::Subject;
 use crate::toolchain::Toolchain;
 use crate::{shell, targets};
 
@@ -63,22 +61,19 @@ fn to_get(backend: BackendKind) -> Option<&'static str> {
     }
 }
 
-/// Returns a table that holds the trial kernel, if the toolchain can make one.
+/// Returns the sample's table, if the toolchain can make one.
 fn examine_toolchain(findings: &mut Findings) -> Result<Option<Vec<u8>>> {
-    let rustc = Config::load(&[])?.rustc();
-    let built = Toolchain::of(&rustc).and_then(|toolchain| {
-        Ok(trial::build(&rustc, &toolchain)?.map(|table| (toolchain, table)))
-    });
-    match built.unwrap_or_else(|error| Err(vec![Report::from(error)])) {
-        Ok((toolchain, table)) => {
-            let (sysroot, targets) = (toolchain.sysroot.display(), targets::list(&targets::ALL));
-            let text = format!("{sysroot} compiles a kernel for {targets}");
+    let toolchain = Toolchain::of(&Config::load(&[])?.rustc());
+    match toolchain.and_then(|toolchain| Ok((toolchain.try_sample()?, toolchain))) {
+        Ok((table, toolchain)) => {
+            let (llvm, targets) = (toolchain.llvm.display(), targets::list(&targets::ALL));
+            let text = format!("{toolchain} ({llvm}): compiles a kernel for {targets}");
             findings.note(Verdict::Sound, "toolchain", &text, None)?;
             Ok(Some(table))
         }
-        Err(reports) => {
+        Err(error) => {
             findings.note(Verdict::Broken, "toolchain", "it cannot compile a kernel", None)?;
-            reports.iter().for_each(|report| report.emit(Format::Human));
+            Report::from(error).emit(Format::Human);
             Ok(None)
         }
     }
@@ -94,7 +89,7 @@ fn examine_device(
     let (verdict, text, help) = match table {
         _ if device.target.is_none() => (Verdict::Sound, "needs no driver".into(), None),
         None => (Verdict::Absent, "not tried, for want of a kernel".into(), None),
-        Some(table) => match probe::try_kernel(backend, index, table)? {
+        Some(table) => match probe::try_kernel(backend, index, table, Subject::Driver)? {
             Ok(()) => (Verdict::Sound, "runs a kernel correctly".into(), None),
             Err(trouble) => (Verdict::Broken, trouble.reason(), Some(TO_AVOID)),
         },

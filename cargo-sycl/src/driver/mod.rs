@@ -67,6 +67,7 @@ fn run_cargo(arguments: &Arguments, variables: &[(&str, &Path)]) -> Result<ExitS
         rustdoc: config.program("RUSTDOC", "build.rustdoc").unwrap_or_else(|| "rustdoc".into()),
         progress: listener.as_ref().map(Listener::socket),
     };
+    settings.toolchain.verify(&settings.tools, settings.progress.as_deref())?;
 
     child::run(cargo_command(arguments, &settings, root.path())?.envs(variables.iter().copied()))
 }

@@ -14,15 +14,17 @@ use sycl_compiler::{Compiler, Diagnostic, Job, Observer, Progress};
 use crate::error::{IoContext, Result};
 use crate::progress::{self, Verbosity};
 use crate::report::{self, Report};
-use crate::{role, shell, targets, toolchain};
+use crate::{role, shell, targets};
 
 /// The encoded table, or what is wrong with the kernels.
 pub(crate) type Lowered<T = Vec<u8>> = Result<T, Vec<Report>>;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Request {
-    /// The toolchain whose LLVM is used.
-    pub(crate) sysroot: PathBuf,
+    /// The library that does the work.
+    pub(crate) llvm: PathBuf,
+    /// What to add to each error.
+    pub(crate) note: Option<String>,
     pub(crate) bitcode: Vec<PathBuf>,
     pub(crate) standard_libraries: Vec<PathBuf>,
     pub(crate) formats: Vec<ImageFormat>,
@@ -83,8 +85,8 @@ pub(crate) fn run(name: &str, request: &Request, socket: Option<&Path>) -> Resul
             Err(vec![report.with_note(note.trim_end()).with_help(report::OUR_BUG)])
         }
     };
-    Ok(lowered.map_err(|reports| match toolchain::note_if_untested(&request.sysroot) {
-        Some(note) => reports.into_iter().map(|report| report.with_note(&note)).collect(),
+    Ok(lowered.map_err(|reports| match &request.note {
+        Some(note) => reports.into_iter().map(|report| report.with_note(note)).collect(),
         None => reports,
     }))
 }
@@ -160,7 +162,7 @@ fn compile(request: Request) -> Result<Lowered> {
     for folder in job.cache.iter().chain(&job.dump) {
         std::fs::create_dir_all(folder).while_trying("create", folder)?;
     }
-    Ok(match Compiler::load(&request.sysroot)?.compile(&job, &Parent) {
+    Ok(match Compiler::load(&request.llvm)?.compile(&job, &Parent) {
         Ok(kernels) => Ok(Table::encode(&job.formats, &kernels)?),
         Err(diagnostics) => Err(diagnostics.into_iter().map(Report::from).collect()),
     })

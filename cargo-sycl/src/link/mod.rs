@@ -17,8 +17,9 @@ use self::recipe::Recipe;
 use crate::error::{Error, IoContext, Result};
 use crate::report::Format;
 use crate::settings::{self, Settings};
+use crate::toolchain::{self, Toolchain};
 use crate::wrapper::{Crates, Store, Temporaries};
-use crate::{child, folder, role, targets, toolchain};
+use crate::{child, folder, role, targets};
 
 /// Holds a [`Link`] as JSON.
 const VARIABLE: &str = "CARGO_SYCL_LINK";
@@ -44,16 +45,17 @@ impl Program {
             cache: Some(settings.tools.join("images")),
             dump: settings.dump.clone(),
             lines: settings.lines,
-            ..self.request(&settings.toolchain.sysroot, bitcode)?
+            ..self.request(&settings.toolchain, bitcode)?
         };
         lowering::run(&self.name, &request, settings.progress.as_deref())
     }
 
-    /// The work of [`lower`](Self::lower), for the LLVM in `sysroot`.
-    fn request(&self, sysroot: &Path, mut bitcode: Vec<PathBuf>) -> Result<Request> {
+    /// The work of [`lower`](Self::lower), with the LLVM of `toolchain`.
+    fn request(&self, toolchain: &Toolchain, mut bitcode: Vec<PathBuf>) -> Result<Request> {
         bitcode.extend(Crates::reached_from(&self.externs)?.bitcode()?);
         Ok(Request {
-            sysroot: sysroot.into(),
+            llvm: toolchain.llvm.clone(),
+            note: toolchain.note_if_untested(),
             bitcode,
             standard_libraries: toolchain::standard_libraries(&self.sysroot, &self.platform)?,
             formats: targets::for_platform(&self.formats, &self.platform),
@@ -111,9 +113,8 @@ impl Link {
         Ok(match self.program.lower(&settings, bitcode)? {
             Ok(table) => {
                 if let Output::Cargo { out_dir, stem, .. } = &self.output {
-                    let (program, sysroot) =
-                        (self.program.clone(), settings.toolchain.sysroot.clone());
-                    Recipe { program, sysroot, out_dir: out_dir.clone(), stem: stem.clone() }
+                    let (program, toolchain) = (self.program.clone(), settings.toolchain.clone());
+                    Recipe { program, toolchain, out_dir: out_dir.clone(), stem: stem.clone() }
                         .save(&settings, &table)?;
                 }
                 fs::write(&file, object::holding(&table, architecture)?)

@@ -9,6 +9,7 @@ use super::Program;
 use super::lowering::Request;
 use crate::error::{Error, IoContext, Result};
 use crate::settings::{self, Settings};
+use crate::toolchain::Toolchain;
 use crate::wrapper::Store;
 
 /// Names a table by its bytes. A binary holds no path of the build, so this is the way back to it.
@@ -30,8 +31,7 @@ impl TableId {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Recipe {
     pub(super) program: Program,
-    /// The toolchain whose LLVM is used.
-    pub(super) sysroot: PathBuf,
+    pub(super) toolchain: Toolchain,
     pub(super) out_dir: PathBuf,
     pub(super) stem: String,
 }
@@ -55,6 +55,6 @@ impl Recipe {
     }
 
     pub(crate) fn request(&self) -> Result<Request> {
-        self.program.request(&self.sysroot, Store::of(&self.out_dir, &self.stem).bitcode()?)
+        self.program.request(&self.toolchain, Store::of(&self.out_dir, &self.stem).bitcode()?)
     }
 }

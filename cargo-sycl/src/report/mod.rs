@@ -70,6 +70,11 @@ impl Report {
         Self { help: Some(help.into()), ..self }
     }
 
+    /// The first line of the message.
+    pub(crate) fn summary(&self) -> String {
+        self.message.lines().next().unwrap_or_default().into()
+    }
+
     /// Writes the report to standard error.
     pub(crate) fn emit(&self, format: Format) {
         shell::write_error_stream(&match format {

@@ -99,13 +99,7 @@ fn an_edit_survives_a_build_that_is_killed() {
 #[test]
 fn a_crate_whose_bitcode_is_gone_is_an_error() {
     let project = Project::bare("gone");
-    project.sycl("build").succeeds();
-    for store in fs::read_dir(project.target.join("sycl/debug/deps/sycl-bitcode")).unwrap() {
-        let store = store.unwrap();
-        if store.file_name().to_str().unwrap().starts_with("maths-") {
-            fs::remove_dir_all(store.path().join("units")).unwrap();
-        }
-    }
+    fs::remove_dir_all(project.bitcode_of("maths").join("units")).unwrap();
     project.edit("src/main.rs", "2220001", "2220003");
     let said = project.sycl("build").fails();
     assert_has(&said.stderr, "error: the crate `maths` is linked in, but its bitcode is missing");

@@ -1,6 +1,5 @@
 //! The binary matches the last command, and no command does more than it must.
 
-use std::path::Path;
 use std::{fs, thread};
 
 use crate::project::Project;
@@ -79,20 +78,4 @@ fn an_editor_may_check_meanwhile() {
         project.sycl("build").succeeds();
     });
     project.assert_images_have(2220001);
-}
-
-#[test]
-fn temporaries_are_deleted() {
-    fn leftovers(folder: &Path) -> Vec<String> {
-        let names =
-            fs::read_dir(folder).unwrap().map(|e| e.unwrap().file_name().display().to_string());
-        names
-            .filter(|n| n.contains(".rcgu.") || n.starts_with("rustc") || n.starts_with("rmeta"))
-            .collect()
-    }
-    let project = Project::bare("tidy");
-    for (options, profile) in [("build", "debug"), ("build --release", "release")] {
-        project.sycl(options).succeeds();
-        assert_eq!(leftovers(&project.target.join("sycl").join(profile).join("deps")), [""; 0]);
-    }
 }

@@ -44,7 +44,7 @@ fn published() -> Vec<Package> {
 fn install(folder: &Path, source: impl FnOnce(&mut Command) -> &mut Command) {
     let line = "install --debug --locked --root home \
         --config profile.dev.debug='line-tables-only'";
-    let mut cargo = within(folder, env!("CARGO"), line);
+    let mut cargo = within(folder, run::cargo(), line);
     cargo.args(
         published()
             .iter()
@@ -57,7 +57,7 @@ fn install(folder: &Path, source: impl FnOnce(&mut Command) -> &mut Command) {
 fn cargo(folder: &Path, line: &str) -> Command {
     let path = env::var_os("PATH").unwrap();
     let path = [folder.join("home/bin")].into_iter().chain(env::split_paths(&path));
-    let mut cargo = within(folder, env!("CARGO"), line);
+    let mut cargo = within(folder, run::cargo(), line);
     cargo.env("PATH", env::join_paths(path).unwrap()).env("SYCL_DEVICE", "vulkan");
     cargo
 }
@@ -106,7 +106,7 @@ fn from_a_repository() {
         cargo.args(["cargo-sycl", "--git", &url]).env("CARGO_NET_OFFLINE", "false")
     });
     let project = start(&folder, &format!("{{ git = \"{url}\", rev = \"{}\" }}", commit.trim()));
-    let tree = within(&project, env!("CARGO"), "tree --invert sycl-abi").succeeds().stdout;
+    let tree = within(&project, run::cargo(), "tree --invert sycl-abi").succeeds().stdout;
     assert_has(tree.lines().next().unwrap(), &url);
 
     // Cargo has found the library there. The same files in the checkout are compiled already.
@@ -124,7 +124,7 @@ fn from_packaged_crates() {
         return;
     }
     let (folder, packages) = (outside("crates"), published());
-    within(checkout(), env!("CARGO"), "package --no-verify --allow-dirty")
+    within(checkout(), run::cargo(), "package --no-verify --allow-dirty")
         .args(packages.iter().map(|package| format!("--package={}", package.name)))
         .env("CARGO_TARGET_DIR", folder.join("target"))
         .env_remove("CARGO_BUILD_BUILD_DIR")
@@ -148,7 +148,7 @@ fn from_packaged_crates() {
     fs::create_dir(folder.join(".cargo")).unwrap();
     fs::write(folder.join(".cargo/config.toml"), patches).unwrap();
     let command = folder.join(concat!("cargo-sycl-", env!("CARGO_PKG_VERSION")));
-    within(&command, env!("CARGO"), "update --workspace").succeeds();
+    within(&command, run::cargo(), "update --workspace").succeeds();
 
     install(&folder, |cargo| cargo.arg("--path").arg(&command));
     start(&folder, concat!("\"", env!("CARGO_PKG_VERSION"), "\""));

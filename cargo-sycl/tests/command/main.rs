@@ -1,6 +1,7 @@
 //! Runs `cargo sycl` on small projects, as a user would.
 
 mod arguments;
+mod assumptions;
 mod bundles;
 mod configuration;
 mod diagnostics;

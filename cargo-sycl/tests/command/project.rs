@@ -7,6 +7,8 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use cargo_metadata::Message;
+
 use crate::run::{self, Run};
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
@@ -136,9 +138,24 @@ impl Project {
     }
 
     pub(crate) fn cargo(&self, line: &str) -> Command {
-        let mut cargo = run::command(env!("CARGO"));
+        let mut cargo = run::command(run::cargo());
         cargo.args(line.split_whitespace());
         self.here(cargo)
+    }
+
+    /// The folder in which the library `name` has its bitcode, after a debug build.
+    pub(crate) fn bitcode_of(&self, name: &str) -> PathBuf {
+        let said = self.sycl("build --message-format=json").succeeds().stdout;
+        let mut messages = Message::parse_stream(said.as_bytes()).map(Result::unwrap);
+        let rlib = messages.find_map(|message| match message {
+            Message::CompilerArtifact(it) if it.target.name == name => {
+                it.filenames.first().cloned()
+            }
+            _ => None,
+        });
+        let rlib = rlib.unwrap();
+        let stem = rlib.file_stem().unwrap().strip_prefix("lib").unwrap();
+        rlib.with_file_name("sycl-bitcode").join(stem).into()
     }
 
     /// The package's binary in `target/<profile>`.

@@ -1,6 +1,7 @@
 //! Runs a command and keeps what it said.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -70,13 +71,20 @@ pub(crate) fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
     for (name, _) in std::env::vars_os() {
         let name = name.to_string_lossy();
         let prefixes = ["CARGO_BUILD_", "CARGO_TERM_", "CARGO_PROFILE_", "SYCL_", "RUSTC_"];
-        if prefixes.iter().any(|prefix| name.starts_with(prefix)) || name.ends_with("RUSTFLAGS") {
+        let has_prefix = prefixes.iter().any(|prefix| name.starts_with(prefix));
+        // The LLVM under test stays.
+        if (has_prefix && name != "SYCL_LLVM") || name.ends_with("RUSTFLAGS") {
             command.env_remove(&*name);
         }
     }
     command.env_remove("CARGO_INCREMENTAL").env("CARGO_NET_OFFLINE", "true");
     command.env("SYCL_CACHE", "off");
     command
+}
+
+/// The cargo under test, which need not be the one that built these tests.
+pub(crate) fn cargo() -> PathBuf {
+    std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()).into()
 }
 
 /// `cargo sycl` with the words of `line`.

@@ -1,8 +1,8 @@
-//! Toolchains whose LLVM is absent or broken, played by small libraries.
+//! Toolchains whose LLVM is absent, broken or newer than any that is known, played by small libraries.
 
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use crate::arguments::assert_one_error;
 use crate::project::Project;
@@ -20,63 +20,205 @@ pub(crate) fn library(file: &Path, source: &str, link_arguments: &[String]) {
     fs::remove_file(rust).unwrap();
 }
 
-fn real_libraries() -> PathBuf {
-    let sysroot = run::command("rustc").args(["--print", "sysroot"]).succeeds().stdout;
-    Path::new(sysroot.trim()).join("lib")
+fn real_llvm() -> PathBuf {
+    sycl_compiler::locate_llvm("rustc".as_ref()).unwrap()
 }
 
-/// A rustc that tells `cargo sycl` of a sysroot in the project, which has no LLVM yet.
-pub(crate) fn rustc_with_own_sysroot(project: &Project) -> PathBuf {
-    fs::create_dir_all(project.root.join("sysroot/lib")).unwrap();
-    symlink(real_libraries().join("rustlib"), project.root.join("sysroot/lib/rustlib")).unwrap();
-    project.script(
-        "my-rustc",
-        r#"[ "$1 $2" = "--print sysroot" ] && echo "${0%/*}/sysroot" && shift 2; exec rustc "$@""#,
+const LLVM: &str = "llvm/libLLVM.so.0";
+
+/// Gives the project the real LLVM, but for the functions that `source` defines. In those, `real!` is
+/// the function that is replaced.
+fn stand_in_for_llvm(project: &Project, source: &str) {
+    const PRELUDE: &str = r#"
+        #![allow(unused, non_snake_case)]
+        unsafe extern "C" { fn dlsym(handle: isize, name: *const u8) -> usize; }
+        macro_rules! real { ($name:ident($($argument:expr),*)) => { unsafe {
+            let next = dlsym(-1, concat!(stringify!($name), "\0").as_ptr());
+            let next: extern "C" fn($(real!(_ $argument)),*) -> _ = std::mem::transmute(next);
+            next($($argument),*)
+        } }; (_ $argument:expr) => { _ } }"#;
+    let source = source.replace("pub fn ", "#[unsafe(no_mangle)] pub extern \"C\" fn ");
+    let (file, real) = (project.write(LLVM, ""), real_llvm());
+    let rpath = format!("-Wl,-rpath,{}", real.parent().unwrap().display());
+    let arguments = ["-Wl,--no-as-needed".into(), real.display().to_string(), rpath];
+    library(&file, &format!("{PRELUDE}{source}"), &arguments);
+}
+
+fn version(major: u32) -> String {
+    format!(
+        "pub fn LLVMGetVersion(a: &mut u32, b: &mut u32, c: &mut u32) {{ (*a, *b, *c) = ({major}, 1, 0) }}"
     )
 }
 
-const LLVM: &str = "sysroot/lib/libLLVM.so.0";
-
-#[test]
-fn a_toolchain_without_usable_llvm_is_one_error() {
-    let project = Project::bare("toolchain");
-    let rustc = rustc_with_own_sysroot(&project);
-    let refused = |message| {
-        assert_one_error(project.sycl("build").env("RUSTC", &rustc), message, "rustup");
-    };
-    refused("has no LLVM library");
-    project.write(LLVM, &"not a library\n".repeat(1000));
-    refused("does not load");
-    library(&project.root.join(LLVM), "", &[]);
-    refused("lacks `LLVM");
-
-    let said = project.sycl("doctor").env("RUSTC", &rustc).fails();
-    assert_has(&said.stdout, "FAILED  toolchain");
-    assert_has(&said.stderr, "lacks `LLVM");
+/// A release after all that are tested, which has the pass options of the real one.
+fn future_version() -> String {
+    let passes = r#"
+        pub fn LLVMRunPasses(module: usize, passes: *const std::ffi::c_char, a: usize, b: usize) -> usize {
+            let text = unsafe { std::ffi::CStr::from_ptr(passes) }.to_str().unwrap();
+            let text = text.replace("no-scalar-pre;", "") + "\0";
+            real!(LLVMRunPasses(module, text.as_ptr(), a, b))
+        }"#;
+    version(99) + passes
 }
 
-/// Gives the project's sysroot the real LLVM, but for the functions that `source` defines.
-pub(crate) fn link_real_llvm(project: &Project, source: &str) {
-    let files = fs::read_dir(real_libraries()).unwrap().map(|entry| entry.unwrap().path());
-    let mut real = files.filter(|file| file.to_str().unwrap().contains("/libLLVM.so."));
-    library(
-        &project.root.join(LLVM),
-        source,
-        &[
-            "-Wl,--no-as-needed".into(),
-            real.next().unwrap().display().to_string(),
-            format!("-Wl,-rpath,{}", real_libraries().display()),
-        ],
+fn with_stand_in(project: &Project, line: &str) -> Command {
+    let mut command = project.sycl(line);
+    command.env("SYCL_LLVM", LLVM);
+    command
+}
+
+#[test]
+fn a_chosen_library_that_cannot_be_used_is_one_error() {
+    let project = Project::bare("chosen");
+    let refused = |message| {
+        assert_one_error(&mut with_stand_in(&project, "build"), message, "or unset it");
+    };
+    refused("does not load: cannot open shared object file");
+    project.write(LLVM, &"not a library\n".repeat(1000));
+    refused("does not load: invalid ELF header");
+    library(&project.root.join(LLVM), "", &[]);
+    refused("lacks `LLVMGetVersion`");
+    stand_in_for_llvm(&project, &version(21));
+    refused("is LLVM 21.1.0, which cannot read the bitcode of rustc's LLVM");
+
+    let said = with_stand_in(&project, "doctor").fails();
+    assert_has(&said.stdout, "FAILED  toolchain");
+    assert_has(&said.stderr, "is LLVM 21.1.0");
+}
+
+/// A rustc in a folder like rustup's, which does `special` and otherwise is the real one.
+fn rustc_of_rustup(project: &Project, special: &str) -> PathBuf {
+    let sysroot = run::command("rustc").args(["--print", "sysroot"]).succeeds().stdout;
+    let own = project.root.join("toolchains/mine");
+    if !own.exists() {
+        fs::create_dir_all(own.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(sysroot.trim(), &own).unwrap();
+    }
+    let sysroot = r#"[ "$*" = "--print sysroot" ] && exec echo "${0%/*}/toolchains/mine""#;
+    project.script("my-rustc", &format!("{sysroot}\n{special}\nexec rustc \"$@\""))
+}
+
+#[test]
+fn the_library_is_the_one_that_rustc_loads_wherever_that_is() {
+    let project = Project::bare("loaded");
+    let mut doctor = project.sycl("doctor");
+    let said = doctor.env_remove("SYCL_LLVM").said().stdout;
+    let own = Path::new(said.split(['(', ')']).nth(1).expect(&said));
+
+    // As a wrapper script of Nix's might, this makes rustc load a copy from outside its sysroot.
+    let copy = project.write(Path::new("else where").join(own.file_name().unwrap()), "");
+    fs::copy(own, &copy).unwrap();
+    let rustc = r#"exec env LD_LIBRARY_PATH="${0%/*}/else where" "$(rustc --print sysroot)/bin/rustc" "$@""#;
+    let said = doctor.env("RUSTC", project.script("my-rustc", rustc)).said().stdout;
+    assert_has(&said, &format!("({}): compiles a kernel", copy.canonicalize().unwrap().display()));
+    fs::remove_file(copy).unwrap();
+}
+
+#[test]
+fn the_advice_fits_the_way_that_rust_was_installed() {
+    let project = Project::bare("advice");
+    let refused = |special, message, help| {
+        let mut build = project.sycl("build");
+        build.env_remove("SYCL_LLVM").env("RUSTC", rustc_of_rustup(&project, special));
+        assert_one_error(&mut build, message, help);
+    };
+    let without_llvm = r#"[ "$1" = - ] && { rustc "$@" 2>&1 | grep -v libLLVM >&2; exit 1; }"#;
+    refused(without_llvm, "loads no shared LLVM library", "rustup toolchain install mine`");
+    let old = r#"[ "$1" = -vV ] && { rustc -vV | sed 's/^release: .*/release: 1.94.1/'; exit; }"#;
+    refused(old, "rustc 1.94.1 is too old", "run `rustup override set 1.");
+}
+
+#[test]
+fn an_unknown_rustc_is_checked_once_and_named_if_a_kernel_fails() {
+    let project = Project::bare("future");
+    let new = r#"[ "$1" = -vV ] && { rustc -vV | sed 's/^release: .*/release: 1.999.0/'; exit; }"#;
+    let mut build = project.sycl("build");
+    build.env("RUSTC", rustc_of_rustup(&project, new));
+    assert_has(&build.succeeds().stderr, "Checking rustc 1.999.0 and LLVM");
+    let said = build.succeeds().stderr;
+    assert!(!said.contains("1.999"), "{said}");
+
+    let call = "unsafe extern \"C\" { safe fn getpid() -> u32; } x ^ getpid()";
+    project.edit("maths/src/lib.rs", "x.wrapping_mul(1110001)", call);
+    assert_has(&build.fails().stderr, "has not been tested with rustc 1.999.0 and LLVM");
+}
+
+#[test]
+fn an_llvm_that_numbers_everything_anew_makes_the_same_images() {
+    let project = Project::bare("renumbered");
+    project.edit(
+        "maths/src/lib.rs",
+        "x.wrapping_mul(1110001)",
+        "(x as f32 * 2.5) as u32 / (x & 7)",
     );
+    let images =
+        || ["nvptx", "spirv"].map(|it| project.inspect(&format!("--image {it}")).succeeds().stdout);
+    project.sycl("build").succeeds();
+    let expected = images();
+
+    let shifted = ["ValueKind", "TypeKind", "InstructionOpcode", "ConstOpcode", "ICmpPredicate"];
+    let shifted = shifted.map(|name| {
+        format!("pub fn LLVMGet{name}(it: usize) -> i32 {{ let n: i32 = real!(LLVMGet{name}(it)); n + 1 }}")
+    });
+    let built = ["BinOp", "Cast", "ICmp"].map(|name| {
+        format!(
+            "pub fn LLVMBuild{name}(a: usize, n: i32, b: usize, c: usize, d: usize) -> usize {{
+                real!(LLVMBuild{name}(a, n - 1, b, c, d))
+            }}"
+        )
+    });
+    stand_in_for_llvm(&project, &(future_version() + &shifted.concat() + &built.concat()));
+    let said = with_stand_in(&project, "build -v").succeeds();
+    assert_has(&said.stderr, "and LLVM 99.1.0 on a sample");
+    assert_eq!(said.lowered(), 1, "{}", said.stderr);
+    assert_eq!(images(), expected);
+}
+
+#[test]
+fn an_llvm_that_would_miscompile_is_refused_before_the_build() {
+    let project = Project::bare("miscompiled");
+    for (fault, reason) in [
+        (
+            "pub fn LLVMConstBitCast(_: usize, ty: usize) -> usize { real!(LLVMConstNull(ty)) }",
+            "has lost a constant",
+        ),
+        (
+            r#"pub fn LLVMGetAsString(it: usize, len: *mut usize) -> *const u8 {
+                let text: *const u8 = real!(LLVMGetAsString(it, len));
+                let is_it = unsafe { std::slice::from_raw_parts(text, *len) } == b"fifteen";
+                if is_it { b"sixteen".as_ptr() } else { text }
+            }"#,
+            "wrong results",
+        ),
+        ("pub fn LLVMGetValueKind() -> i32 { 7 }", "does not tell `Argument` from `Function`"),
+        ("pub fn LLVMContextCreate() { std::process::abort() }", "crashed"),
+        (
+            "pub fn LLVMGetConstOpcode() -> i32 { 200 }",
+            "LLVM 99.1.0 has an opcode that this compiler does not know",
+        ),
+    ] {
+        stand_in_for_llvm(&project, &(future_version() + fault));
+        let said = with_stand_in(&project, "build -q").fails().stderr;
+        assert_has(&said, "and LLVM 99.1.0 cannot be used, since a sample kernel fails");
+        assert_has(&said, reason);
+        assert_has(&said, "works with Rust 1.95 to 1.");
+        assert_has(&said, "to get one, run `");
+        assert!(!project.binary("debug").exists());
+    }
 }
 
 /// Builds with the real LLVM, but for a code generator that does `body`, and returns the errors.
 fn build_with_code_generator(name: &'static str, body: &str) -> String {
     let project = Project::bare(name);
-    let rustc = rustc_with_own_sysroot(&project);
-    let generator = "#[unsafe(no_mangle)] extern \"C\" fn LLVMTargetMachineEmitToMemoryBuffer()";
-    link_real_llvm(&project, &format!("{generator} {{ {body} }}"));
-    let said = project.sycl("build --targets nvptx").env("RUSTC", rustc).fails().stderr;
+    // On a toolchain that is checked first, the sample's kernels must pass.
+    let generator = format!(
+        r#"pub fn LLVMTargetMachineEmitToMemoryBuffer(a: usize, b: usize, c: i32, d: usize, e: usize) -> i32 {{
+            if std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "{name}") {{ {body} }}
+            real!(LLVMTargetMachineEmitToMemoryBuffer(a, b, c, d, e))
+        }}"#
+    );
+    stand_in_for_llvm(&project, &generator);
+    let said = with_stand_in(&project, "build --targets nvptx").fails().stderr;
     assert!(!said.contains("linking with"), "{said}");
     assert_has(&said, "due to 1 previous error");
     assert_has(&said, "help: ");

@@ -245,13 +245,7 @@ fn check_needs(kernel: &Kernel, variant: &Variant, image: &Image, device: &Devic
 
 fn upload_constants(context: &'static Context, image: &Image) -> Result<Memory> {
     let memory = Memory::fresh(context, image.constants.len(), 1)?;
-    let mut bytes = image.constants.clone();
-    for &at in &image.relocations {
-        let word = bytes.get_mut(at as usize..).and_then(<[u8]>::first_chunk_mut);
-        let word =
-            word.ok_or_else(|| error!(NoImage, "{}", sycl_abi::table::TableError::Damaged))?;
-        *word = u64::from_le_bytes(*word).wrapping_add(memory.address).to_le_bytes();
-    }
+    let bytes = image.constants_at(memory.address).map_err(|cause| error!(NoImage, "{cause}"))?;
     // SAFETY: no work has used the memory, and the bytes are as many as it holds.
     unsafe { memory.send(&(0..bytes.len()), bytes.as_ptr()) }?;
     Ok(memory)

@@ -145,6 +145,17 @@ impl Image {
         self.parameters.contains(&LaunchHeader::ARGUMENTS)
     }
 
+    /// Its [`constants`](Self::constants), as they must be if they lie at `address` on the device.
+    pub fn constants_at(&self, address: u64) -> Result<Vec<u8>, TableError> {
+        let mut bytes = self.constants.clone();
+        for &at in &self.relocations {
+            let word = bytes.get_mut(at as usize..).and_then(<[u8]>::first_chunk_mut);
+            let word = word.ok_or(TableError::Damaged)?;
+            *word = u64::from_le_bytes(*word).wrapping_add(address).to_le_bytes();
+        }
+        Ok(bytes)
+    }
+
     /// Whether it may print.
     pub fn prints(&self) -> bool {
         self.parameters.contains(&LaunchHeader::OUTPUT)

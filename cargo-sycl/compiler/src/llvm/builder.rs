@@ -3,6 +3,7 @@
 
 use std::ffi::c_char;
 
+use super::numbering;
 use super::sys::{self, Ref};
 use super::{
     AtomicOp, Block, DebugLocation, FloatPredicate, IntPredicate, Module, Opcode, Ordering, Type,
@@ -144,16 +145,17 @@ impl<'m> Builder<'m> {
     }
 
     pub(crate) fn binary(&self, opcode: Opcode, left: Value<'m>, right: Value<'m>) -> Value<'m> {
-        assert!((Opcode::Add as i32..=Opcode::Xor as i32).contains(&(opcode as i32)), "{opcode:?}");
+        assert!(opcode.is_binary(), "{opcode:?}");
         assert_eq!(left.ty(), right.ty(), "{opcode:?} of {left:?} and {right:?}");
-        build!(self, BuildBinOp(opcode as i32, left.raw, right.raw, UNNAMED))
+        let opcode = numbering::get().opcodes.number(opcode);
+        build!(self, BuildBinOp(opcode, left.raw, right.raw, UNNAMED))
     }
 
     /// Does nothing if `value` has the type already.
     pub(crate) fn cast(&self, opcode: Opcode, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
-        let listed = (Opcode::Trunc as i32..=Opcode::BitCast as i32).contains(&(opcode as i32));
-        assert!(listed || opcode == Opcode::AddrSpaceCast, "{opcode:?}");
-        build!(self, BuildCast(opcode as i32, value.raw, ty.raw, UNNAMED))
+        assert!(opcode.is_cast(), "{opcode:?}");
+        let opcode = numbering::get().opcodes.number(opcode);
+        build!(self, BuildCast(opcode, value.raw, ty.raw, UNNAMED))
     }
 
     /// Truncates or zero-extends an integer.
@@ -169,7 +171,8 @@ impl<'m> Builder<'m> {
         right: Value<'m>,
     ) -> Value<'m> {
         assert_eq!(left.ty(), right.ty(), "comparing {left:?} and {right:?}");
-        build!(self, BuildICmp(predicate as i32, left.raw, right.raw, UNNAMED))
+        let predicate = numbering::get().int_predicates.number(predicate);
+        build!(self, BuildICmp(predicate, left.raw, right.raw, UNNAMED))
     }
 
     pub(crate) fn compare_floats(
@@ -178,7 +181,8 @@ impl<'m> Builder<'m> {
         left: Value<'m>,
         right: Value<'m>,
     ) -> Value<'m> {
-        build!(self, BuildFCmp(predicate as i32, left.raw, right.raw, UNNAMED))
+        let predicate = numbering::get().float_predicates.number(predicate);
+        build!(self, BuildFCmp(predicate, left.raw, right.raw, UNNAMED))
     }
 
     pub(crate) fn select(
@@ -288,11 +292,14 @@ impl<'m> Builder<'m> {
         value: Value<'m>,
         ordering: Ordering,
     ) -> Value<'m> {
-        build!(self, BuildAtomicRMW(op as i32, pointer.raw, value.raw, ordering as i32, 0))
+        let op = numbering::get().atomic_ops.number(op);
+        let ordering = numbering::get().orderings.number(ordering);
+        build!(self, BuildAtomicRMW(op, pointer.raw, value.raw, ordering, 0))
     }
 
     pub(crate) fn fence(&self, ordering: Ordering) -> Value<'m> {
-        build!(self, BuildFence(ordering as i32, 0, UNNAMED))
+        let ordering = numbering::get().orderings.number(ordering);
+        build!(self, BuildFence(ordering, 0, UNNAMED))
     }
 
     /// A member of a struct, an array or a vector.

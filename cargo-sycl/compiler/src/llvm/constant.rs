@@ -188,10 +188,9 @@ impl<'m> Value<'m> {
     }
 
     fn as_byte_string(self) -> Option<&'m [u8]> {
-        const DATA_ARRAY: i32 = 16;
         // SAFETY: only an array of plain data is asked, and its bytes live with the context.
         unsafe {
-            (sys::GetValueKind(self.raw) == DATA_ARRAY && sys::IsConstantString(self.raw) != 0)
+            (!sys::IsAConstantDataArray(self.raw).is_null() && sys::IsConstantString(self.raw) != 0)
                 .then(|| {
                     let mut len = 0;
                     sys::bytes(sys::GetAsString(self.raw, &mut len), len)

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use sycl_abi::failure::SourceLocation;
 
+use super::numbering;
 use super::sys::{self, Ref};
 use super::types::by_address;
 use super::{Module, Value, ValueKind};
@@ -64,14 +65,13 @@ impl<'m> DebugLocation<'m> {
 
     /// The symbol of the function around this location or, if that was not recorded, its bare name.
     pub(crate) fn function_symbol(self) -> Option<String> {
-        let operands = self.operands(self.subprogram()?);
-        let [name, symbol] =
-            [2, 3].map(|index| operands.get(index).copied().filter(|text| !text.is_null()));
-        let mut len = 0;
-        // SAFETY: both operands are strings, which live with the context.
-        let text =
-            unsafe { sys::bytes(sys::GetMDString(symbol.or(name)?, &mut len), len as usize) };
-        Some(String::from_utf8_lossy(text).into_owned())
+        // SAFETY: a subprogram is a node, and both of these operands are strings.
+        unsafe {
+            let operands = self.module.metadata_operands(self.subprogram()?);
+            let layout = &numbering::get().debug;
+            let text = |index: usize| operands.get(index).copied().filter(|text| !text.is_null());
+            Some(self.module.metadata_text(text(layout.symbol).or(text(layout.name))?))
+        }
     }
 
     fn place(scope: Ref, line: u32, column: u32) -> Option<SourceLocation> {
@@ -94,26 +94,42 @@ impl<'m> DebugLocation<'m> {
     }
 
     pub(super) fn subprogram(self) -> Option<Ref> {
-        const SUBPROGRAM: u32 = 17;
-        // SAFETY: it is a location, and the second operand of each scope is the scope around it.
+        let layout = &numbering::get().debug;
+        // SAFETY: it is a location, and each scope is a node.
         unsafe {
             let mut scope = sys::DILocationGetScope(self.raw);
-            while sys::GetMetadataKind(scope) != SUBPROGRAM {
-                let parent =
-                    self.operands(scope).get(1).copied().filter(|parent| !parent.is_null())?;
-                scope = sys::ValueAsMetadata(parent);
+            while sys::GetMetadataKind(scope) != layout.subprogram {
+                let parent = self.module.metadata_operands(scope).get(layout.parent).copied();
+                scope = sys::ValueAsMetadata(parent.filter(|parent| !parent.is_null())?);
             }
             Some(scope)
         }
     }
+}
 
-    fn operands(self, node: Ref) -> Vec<Ref> {
-        // SAFETY: it is a node of this context, and there is room for its operands.
+impl Module {
+    /// A node's operands as values, with null for those that are absent.
+    ///
+    /// # Safety
+    /// `node` is a metadata node of this module's context.
+    pub(super) unsafe fn metadata_operands(&self, node: Ref) -> Vec<Ref> {
+        // SAFETY: the caller's promise, and there is room for the operands.
         unsafe {
-            let node = sys::MetadataAsValue(self.module.raw_context(), node);
+            let node = sys::MetadataAsValue(self.raw_context(), node);
             let mut operands = vec![std::ptr::null_mut(); sys::GetMDNodeNumOperands(node) as usize];
             sys::GetMDNodeOperands(node, operands.as_mut_ptr());
             operands
         }
+    }
+
+    /// The text of one of those operands, which is empty unless it is a string.
+    ///
+    /// # Safety
+    /// `operand` is a value of this module's context.
+    pub(super) unsafe fn metadata_text(&self, operand: Ref) -> String {
+        let mut len = 0;
+        // SAFETY: the caller's promise, and strings live with the context.
+        let text = unsafe { sys::bytes(sys::GetMDString(operand, &mut len), len as usize) };
+        String::from_utf8_lossy(text).into_owned()
     }
 }

@@ -1,17 +1,21 @@
 //! Functions and global variables.
 
+use super::numbering::{self, sampled};
 use super::sys::{self, Ref};
 use super::{Block, Opcode, Type, Value, ValueKind};
 
-/// How the linker and the optimiser treat a definition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Linkage {
-    /// Kept, and visible to other modules.
-    External = 0,
-    /// Linked only if the module that it is linked into refers to it.
-    OnDemand = 3,
-    /// Seen only by its own module, and dropped if unused.
-    Internal = 8,
+sampled! {
+    /// How the linker and the optimiser treat a definition.
+    Linkage in "freeze ptr _" {
+        /// Kept, and visible to other modules.
+        External = "@variable",
+        /// Linked only if the module that it is linked into refers to it.
+        OnDemand = "@on.demand",
+        /// Seen only by its own module, and dropped if unused.
+        Internal = "@internal",
+        /// The same, and without a symbol in an object file.
+        Private = "@private",
+    }
 }
 
 const FUNCTION_INDEX: u32 = u32::MAX;
@@ -44,17 +48,16 @@ impl<'m> Value<'m> {
 
     /// Whether other modules cannot see this global.
     pub(crate) fn is_internal(self) -> bool {
-        const PRIVATE: i32 = 9;
         // SAFETY: it is a global.
-        let linkage = unsafe { sys::GetLinkage(self.global()) };
-        linkage == Linkage::Internal as i32 || linkage == PRIVATE
+        let linkage = numbering::get().linkages.get(unsafe { sys::GetLinkage(self.global()) });
+        matches!(linkage, Some(Linkage::Internal | Linkage::Private))
     }
 
     pub(crate) fn set_linkage(self, linkage: Linkage) {
         // SAFETY: it is a global, and only those that are not aliases have a comdat.
         unsafe {
             sys::SetVisibility(self.global(), 0);
-            sys::SetLinkage(self.raw, linkage as i32);
+            sys::SetLinkage(self.raw, numbering::get().linkages.number(linkage));
             if self.kind() != ValueKind::Alias {
                 sys::SetComdat(self.raw, std::ptr::null_mut());
             }
@@ -256,8 +259,7 @@ impl<'m> Value<'m> {
 
     /// Makes a function a PTX entry point.
     pub(crate) fn make_ptx_kernel(self) {
-        const PTX_KERNEL: u32 = 71;
         // SAFETY: it is a function.
-        unsafe { sys::SetFunctionCallConv(self.function(), PTX_KERNEL) }
+        unsafe { sys::SetFunctionCallConv(self.function(), numbering::get().ptx_kernel) }
     }
 }

@@ -1,14 +1,11 @@
 //! The parts of each kind of instruction.
 
+use super::numbering;
 use super::sys::{self, Ref};
 use super::{
     AtomicOp, Block, Builder, FloatPredicate, IntPredicate, Opcode, Ordering, Type, TypeKind,
     Value, ValueKind,
 };
-
-// Fast-math flags.
-const ALLOW_RECIPROCAL: u32 = 1 << 4;
-const ALLOW_CONTRACTION: u32 = 1 << 5;
 
 impl<'m> Value<'m> {
     fn instruction(self) -> Ref {
@@ -61,13 +58,13 @@ impl<'m> Value<'m> {
     pub(crate) fn int_predicate(self) -> IntPredicate {
         // SAFETY: it is a comparison of integers.
         let raw = unsafe { sys::GetICmpPredicate(self.of(&[Opcode::ICmp])) };
-        IntPredicate::from_raw(raw).expect("every predicate is listed")
+        numbering::get().int_predicates.get(raw).unwrap_or_else(|| self.unknown("a predicate"))
     }
 
     pub(crate) fn float_predicate(self) -> FloatPredicate {
         // SAFETY: it is a comparison of floats.
         let raw = unsafe { sys::GetFCmpPredicate(self.of(&[Opcode::FCmp])) };
-        FloatPredicate::from_raw(raw).expect("every predicate is listed")
+        numbering::get().float_predicates.get(raw).unwrap_or_else(|| self.unknown("a predicate"))
     }
 
     /// The value that a conditional branch or a switch chooses by.
@@ -225,13 +222,13 @@ impl<'m> Value<'m> {
     /// The ordering of a fence or an atomic access (on success, for a compare-and-swap).
     pub(crate) fn ordering(self) -> Option<Ordering> {
         // SAFETY: each query is made only of the instructions that have it.
-        Ordering::from_raw(unsafe {
+        self.ordering_numbered(unsafe {
             match self.opcode() {
                 Opcode::Load | Opcode::Store | Opcode::AtomicRmw | Opcode::Fence => {
                     sys::GetOrdering(self.raw)
                 }
                 Opcode::AtomicCmpXchg => sys::GetCmpXchgSuccessOrdering(self.raw),
-                _ => 0,
+                _ => return None,
             }
         })
     }
@@ -240,14 +237,24 @@ impl<'m> Value<'m> {
     pub(crate) fn failure_ordering(self) -> Option<Ordering> {
         // SAFETY: it is a compare-and-swap.
         let raw = || unsafe { sys::GetCmpXchgFailureOrdering(self.raw) };
-        (self.opcode() == Opcode::AtomicCmpXchg).then(raw).and_then(Ordering::from_raw)
+        (self.opcode() == Opcode::AtomicCmpXchg)
+            .then(raw)
+            .and_then(|raw| self.ordering_numbered(raw))
+    }
+
+    fn ordering_numbered(self, raw: i32) -> Option<Ordering> {
+        let numbering = numbering::get();
+        let known = || numbering.orderings.get(raw).unwrap_or_else(|| self.unknown("an ordering"));
+        (raw != numbering.not_atomic).then(known)
     }
 
     /// Makes a load, a store or an `atomicrmw` atomic with this ordering, or a load or a store plain.
     pub(crate) fn set_ordering(self, ordering: Option<Ordering>) {
         let access = self.of(&[Opcode::Load, Opcode::Store, Opcode::AtomicRmw]);
+        let numbering = numbering::get();
+        let raw = ordering.map_or(numbering.not_atomic, |it| numbering.orderings.number(it));
         // SAFETY: it has an ordering.
-        unsafe { sys::SetOrdering(access, ordering.map_or(0, |ordering| ordering as i32)) }
+        unsafe { sys::SetOrdering(access, raw) }
     }
 
     /// Sets how far an atomic access or a fence reaches, by the target's name for that.
@@ -285,7 +292,8 @@ impl<'m> Value<'m> {
     /// What an `atomicrmw` does, if it is something that Rust can ask for.
     pub(crate) fn atomic_op(self) -> Option<AtomicOp> {
         // SAFETY: it is an `atomicrmw`.
-        AtomicOp::from_raw(unsafe { sys::GetAtomicRMWBinOp(self.of(&[Opcode::AtomicRmw])) })
+        let raw = unsafe { sys::GetAtomicRMWBinOp(self.of(&[Opcode::AtomicRmw])) };
+        numbering::get().atomic_ops.get(raw)
     }
 
     /// Promises that an addition, subtraction, multiplication or left shift does not wrap as unsigned.
@@ -328,7 +336,8 @@ impl<'m> Value<'m> {
         // SAFETY: only an instruction that has the flags is changed.
         unsafe {
             if sys::CanValueUseFastMathFlags(self.instruction()) != 0 {
-                sys::SetFastMathFlags(self.raw, ALLOW_CONTRACTION | ALLOW_RECIPROCAL);
+                let numbering = numbering::get();
+                sys::SetFastMathFlags(self.raw, numbering.contract | numbering.reciprocal);
             }
         }
     }
@@ -339,7 +348,7 @@ impl<'m> Value<'m> {
         self.is_instruction()
             && unsafe {
                 sys::CanValueUseFastMathFlags(self.raw) != 0
-                    && sys::GetFastMathFlags(self.raw) & ALLOW_CONTRACTION != 0
+                    && sys::GetFastMathFlags(self.raw) & numbering::get().contract != 0
             }
     }
 

@@ -1,42 +1,51 @@
-//! Finding and starting the toolchain's LLVM. What is particular to Linux in doing so is here.
+//! Loading and starting LLVM.
 
 use std::ffi::{CStr, c_char};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::sys;
-use crate::ToolchainError;
+use super::{LlvmVersion, numbering, sys};
+use crate::LlvmLibraryError;
 
-/// Settings of LLVM that its C API offers in no other way.
-const OPTIONS: [&CStr; 4] = [
-    c"cargo-sycl",
-    // Work-group and private memory are small, so their addresses take one register, not two.
-    c"-nvptx-short-ptr",
-    // Drivers unroll too, and by then the group size is a constant. A loop that LLVM has unrolled with
-    // a remainder is one that they no longer see through.
-    c"-unroll-runtime=false",
-    c"-unroll-allow-partial=false",
-];
+static VERSION: OnceLock<LlvmVersion> = OnceLock::new();
 
 type FatalErrorHandler = Box<dyn Fn(&str) + Send + Sync>;
 static FATAL_ERROR_HANDLER: OnceLock<FatalErrorHandler> = OnceLock::new();
 
-/// Loads the LLVM in `sysroot`, unless one is loaded already.
-pub(crate) fn load(sysroot: &Path) -> Result<(), ToolchainError> {
+/// Opens the library at `path`, and calls nothing in it but to ask for its version.
+pub(crate) fn open(
+    path: &Path,
+) -> Result<(&'static libloading::Library, LlvmVersion), LlvmLibraryError> {
+    // SAFETY: this is the library that rustc runs or the user names, and LLVM's initialisers only
+    // register options.
+    let library = unsafe { libloading::Library::new(path) }.map_err(|error| {
+        let cause = std::error::Error::source(&error).unwrap_or(&error).to_string();
+        let reason = cause.trim_start_matches(&format!("{}: ", path.display())).into();
+        LlvmLibraryError::Unloadable { path: path.into(), reason }
+    })?;
+    // LLVM does not survive being unloaded.
+    let library = Box::leak(Box::new(library));
+    let version = LlvmVersion::of(library)
+        .map_err(|symbol| LlvmLibraryError::Incomplete { path: path.into(), symbol })?;
+    Ok((library, version))
+}
+
+/// Loads the library at `path`, unless one is loaded already.
+pub(crate) fn load(path: &Path) -> Result<(), LlvmLibraryError> {
     static LOADED: Mutex<bool> = Mutex::new(false);
     let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
     if *loaded {
         return Ok(());
     }
-    let path = find(sysroot)?;
-    // SAFETY: this is the library that rustc itself runs, and its initialisers only register options.
-    let library = unsafe { libloading::Library::new(&path) }.map_err(|error| {
-        let cause = std::error::Error::source(&error).unwrap_or(&error);
-        ToolchainError::Unloadable { path: path.clone(), reason: cause.to_string() }
-    })?;
-    sys::bind(Box::leak(Box::new(library)))
-        .map_err(|symbol| ToolchainError::Incomplete { path, symbol })?;
-    let options = OPTIONS.map(CStr::as_ptr);
+    let (library, version) = open(path)?;
+    if version.major < LlvmVersion::TESTED[0] {
+        return Err(LlvmLibraryError::TooOld { path: path.into(), version });
+    }
+    sys::bind(library)
+        .map_err(|symbol| LlvmLibraryError::Incomplete { path: path.into(), symbol })?;
+    VERSION.get_or_init(|| version);
+    let options = [c"cargo-sycl"].into_iter().chain(version.options());
+    let options: Vec<_> = options.map(CStr::as_ptr).collect();
     // SAFETY: the lock makes this the only thread in LLVM, and the options are static strings.
     unsafe {
         sys::InitializeNVPTXTargetInfo();
@@ -54,28 +63,15 @@ pub(crate) fn load(sysroot: &Path) -> Result<(), ToolchainError> {
         sys::ParseCommandLineOptions(options.len() as i32, options.as_ptr(), c"".as_ptr());
         sys::InstallFatalErrorHandler(fatal_error);
     }
+    numbering::learn()
+        .map_err(|error| LlvmLibraryError::Unintelligible { version, reason: error.0 })?;
     *loaded = true;
     Ok(())
 }
 
-/// The largest `libLLVM*.so*`: beside the library lies a linker script of nearly the same name.
-fn find(sysroot: &Path) -> Result<PathBuf, ToolchainError> {
-    let directory = sysroot.join("lib");
-    let entries = directory.read_dir().into_iter().flatten().flatten();
-    let libraries = entries.map(|entry| entry.path()).filter(|path| {
-        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-        name.starts_with("libLLVM") && name.contains(".so")
-    });
-    let largest = libraries.max_by_key(|path| path.metadata().map_or(0, |file| file.len()));
-    largest.ok_or(ToolchainError::NotFound { directory })
-}
-
-/// The loaded library's major, minor and patch version.
-pub(crate) fn version() -> [u32; 3] {
-    let [mut major, mut minor, mut patch] = [0; 3];
-    // SAFETY: three places to write.
-    unsafe { sys::GetVersion(&mut major, &mut minor, &mut patch) };
-    [major, minor, patch]
+/// The loaded library's version.
+pub(crate) fn version() -> LlvmVersion {
+    *VERSION.get().expect("LLVM is loaded before it is used")
 }
 
 /// Sets, once, what hears LLVM's last words. LLVM ends the process if the handler returns.

@@ -46,7 +46,6 @@ macro_rules! api {
 }
 
 api! {
-    GetVersion(major: *mut c_uint, minor: *mut c_uint, patch: *mut c_uint);
     ParseCommandLineOptions(count: c_int, arguments: *const Text, overview: Text);
     InstallFatalErrorHandler(handler: extern "C" fn(Text));
     DisposeMessage(text: OwnedText);
@@ -166,6 +165,9 @@ api! {
     GetNextUse(used: Ref) -> Ref;
     GetUser(used: Ref) -> Ref;
     IsAUser(value: Ref) -> Ref;
+    IsAInstruction(value: Ref) -> Ref;
+    IsACallInst(value: Ref) -> Ref;
+    IsAConstantDataArray(value: Ref) -> Ref;
     IsConstant(value: Ref) -> Bool;
     GetNumOperands(value: Ref) -> c_int;
     GetOperand(value: Ref, index: c_uint) -> Ref;
@@ -302,6 +304,7 @@ api! {
     DIFileGetDirectory(file: Ref, len: *mut c_uint) -> Text;
     DIFileGetFilename(file: Ref, len: *mut c_uint) -> Text;
     InstructionSetDebugLoc(instruction: Ref, location: Ref);
+    GetSubprogram(function: Ref) -> Ref;
     SetSubprogram(function: Ref, subprogram: Ref);
     CreateDIBuilder(module: Ref) -> Ref;
     DIBuilderFinalize(builder: Ref);
@@ -355,6 +358,18 @@ api! {
     BuildExtractElement(builder: Ref, vector: Ref, index: Ref, name: Text) -> Ref;
     BuildShuffleVector(builder: Ref, first: Ref, second: Ref, lanes: Ref, name: Text) -> Ref;
     BuildInsertElement(builder: Ref, vector: Ref, value: Ref, index: Ref, name: Text) -> Ref;
+}
+
+/// A library's major, minor and patch version, or else the name of the function that would tell.
+pub(super) fn version(library: &libloading::Library) -> Result<[u32; 3], &'static str> {
+    const NAME: &str = "LLVMGetVersion";
+    type GetVersion = unsafe extern "C" fn(*mut c_uint, *mut c_uint, *mut c_uint);
+    let [mut major, mut minor, mut patch] = [0; 3];
+    // SAFETY: the signature is that of `llvm-c`, and there are three places to write.
+    unsafe {
+        library.get::<GetVersion>(NAME).map_err(|_| NAME)?(&mut major, &mut minor, &mut patch);
+    }
+    Ok([major, minor, patch])
 }
 
 /// The bytes of a string that LLVM keeps.

@@ -3,13 +3,39 @@
 use std::fmt;
 
 use super::Module;
-use super::opcode::numbered;
+use super::numbering::{self, sampled};
 use super::sys::{self, Ref};
 
-numbered! {
-    /// An address space, numbered as NVPTX numbers them.
-    Space {
-        Generic = 0, Global = 1, Local = 3, Private = 5,
+/// An address space, numbered as NVPTX numbers them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Space {
+    Generic = 0,
+    Global = 1,
+    Local = 3,
+    Private = 5,
+}
+
+impl Space {
+    fn numbered(number: u32) -> Option<Self> {
+        let all = [Self::Generic, Self::Global, Self::Local, Self::Private];
+        all.into_iter().find(|&space| space as u32 == number)
+    }
+}
+
+sampled! {
+    /// A [`TypeKind`] without its details.
+    TypeClass {
+        Void = "ret void",
+        Half = "freeze half poison",
+        Single = "freeze float poison",
+        Double = "freeze double poison",
+        Quadruple = "freeze fp128 poison",
+        Int = "freeze i32 poison",
+        Function = "call void @any()",
+        Struct = "freeze { i32 } poison",
+        Array = "freeze [2 x i32] poison",
+        Pointer = "freeze ptr poison",
+        Vector = "freeze <2 x i32> poison",
     }
 }
 
@@ -26,6 +52,7 @@ pub(crate) enum TypeKind<'m> {
     Vector(Type<'m>, u32),
     Struct,
     Function,
+    /// Any other, known or not. It has no size here, and every target refuses a value of it.
     Other,
 }
 
@@ -82,28 +109,32 @@ impl<'m> Type<'m> {
         let raw = self.raw;
         // SAFETY: each query is made only of the kind of type that has it.
         unsafe {
-            match sys::GetTypeKind(raw) {
-                0 => TypeKind::Void,
-                1 => TypeKind::Float(16),
-                2 => TypeKind::Float(32),
-                3 => TypeKind::Float(64),
-                5 => TypeKind::Float(128),
-                8 => TypeKind::Int(sys::GetIntTypeWidth(raw)),
-                9 => TypeKind::Function,
-                10 => TypeKind::Struct,
-                11 => TypeKind::Array(
-                    self.module.ty(sys::GetElementType(raw)),
-                    sys::GetArrayLength2(raw),
-                ),
-                12 => Space::from_raw(sys::GetPointerAddressSpace(raw) as i32)
+            let element = || self.module.ty(sys::GetElementType(raw));
+            match self.class() {
+                Some(TypeClass::Void) => TypeKind::Void,
+                Some(TypeClass::Half) => TypeKind::Float(16),
+                Some(TypeClass::Single) => TypeKind::Float(32),
+                Some(TypeClass::Double) => TypeKind::Float(64),
+                Some(TypeClass::Quadruple) => TypeKind::Float(128),
+                Some(TypeClass::Int) => TypeKind::Int(sys::GetIntTypeWidth(raw)),
+                Some(TypeClass::Function) => TypeKind::Function,
+                Some(TypeClass::Struct) => TypeKind::Struct,
+                Some(TypeClass::Array) => TypeKind::Array(element(), sys::GetArrayLength2(raw)),
+                Some(TypeClass::Pointer) => Space::numbered(sys::GetPointerAddressSpace(raw))
                     .map_or(TypeKind::Other, TypeKind::Pointer),
-                13 => TypeKind::Vector(
-                    self.module.ty(sys::GetElementType(raw)),
-                    sys::GetVectorSize(raw),
-                ),
-                _ => TypeKind::Other,
+                Some(TypeClass::Vector) => TypeKind::Vector(element(), sys::GetVectorSize(raw)),
+                None => TypeKind::Other,
             }
         }
+    }
+
+    fn class(self) -> Option<TypeClass> {
+        // SAFETY: the type is live.
+        numbering::get().type_classes.get(unsafe { sys::GetTypeKind(self.raw) })
+    }
+
+    pub(super) fn is_vector(self) -> bool {
+        self.class() == Some(TypeClass::Vector)
     }
 
     pub(crate) fn is_void(self) -> bool {

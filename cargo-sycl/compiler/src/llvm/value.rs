@@ -2,29 +2,38 @@
 
 use std::fmt;
 
+use super::numbering::{self, sampled};
 use super::sys::{self, Ref};
 use super::types::by_address;
 use super::{Module, Opcode, Type};
 
-/// What a value is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ValueKind {
-    Argument,
-    Function,
-    Alias,
-    GlobalVariable,
-    Expression,
-    /// A constant array, struct or vector that is not all zeros.
-    Aggregate,
-    /// `undef` or `poison`.
-    Undefined,
-    /// A null pointer, or an aggregate of zeros.
-    Zero,
-    Int,
-    Float,
-    InlineAssembly,
-    Instruction,
-    Other,
+sampled! {
+    /// What a value is. Each sample has one as its first operand.
+    ValueKind {
+        Argument = "freeze i32 %int",
+        Function = "freeze ptr @sample",
+        Alias = "freeze ptr @alias",
+        GlobalVariable = "freeze ptr @variable",
+        Expression = "freeze i64 ptrtoint (ptr @variable to i64)",
+        /// A constant array, struct or vector, but for a `zeroinitializer`.
+        Aggregate = "freeze [1 x ptr] [ptr @variable]"
+            | "freeze { ptr } { ptr @variable }"
+            | "freeze <2 x ptr> <ptr @variable, ptr null>"
+            | "freeze [2 x i8] [i8 1, i8 2]"
+            | "freeze <2 x i8> <i8 1, i8 2>",
+        /// `undef` or `poison`.
+        Undefined = "freeze i32 undef" | "freeze i32 poison",
+        /// A null pointer, or an aggregate of zeros.
+        Zero = "freeze ptr null" | "freeze { i32 } zeroinitializer",
+        Int = "freeze i32 1",
+        Float = "freeze float 1.0",
+        InlineAssembly = "call void asm \"\", \"\"()",
+        Instruction = "freeze token %token",
+        /// An operand that is no data: a block, metadata or the absence of a token.
+        NoData = "br label %next" | "call void @any(metadata !{})" | "freeze token none",
+        /// An address that only the host has.
+        Other = "freeze ptr @ifunc" | "freeze ptr blockaddress(@sample, %next)",
+    }
 }
 
 /// An instruction, a constant, a global, a function or a parameter.
@@ -48,21 +57,29 @@ impl<'m> Value<'m> {
 
     pub(crate) fn kind(self) -> ValueKind {
         // SAFETY: the value is live.
-        match unsafe { sys::GetValueKind(self.raw) } {
-            0 => ValueKind::Argument,
-            5 => ValueKind::Function,
-            6 => ValueKind::Alias,
-            8 => ValueKind::GlobalVariable,
-            10 => ValueKind::Expression,
-            11..=13 | 16 | 17 => ValueKind::Aggregate,
-            14 | 25 => ValueKind::Undefined,
-            15 | 20 => ValueKind::Zero,
-            18 => ValueKind::Int,
-            19 => ValueKind::Float,
-            23 => ValueKind::InlineAssembly,
-            24 => ValueKind::Instruction,
-            _ => ValueKind::Other,
+        match numbering::get().value_kinds.get(unsafe { sys::GetValueKind(self.raw) }) {
+            // A vector whose lanes are equal may be kept as one of them.
+            Some(ValueKind::Int | ValueKind::Float) if self.ty().is_vector() => {
+                ValueKind::Aggregate
+            }
+            // The C API gives this kind to any value that it has no other for.
+            // SAFETY: the value is live.
+            Some(ValueKind::Instruction) if unsafe { sys::IsAInstruction(self.raw) }.is_null() => {
+                self.unknown("a kind of value")
+            }
+            Some(kind) => kind,
+            None => self.unknown("a kind of value"),
         }
+    }
+
+    /// Stops the compilation, since this value has `what` that is not in the [`numbering`].
+    pub(super) fn unknown(self, what: &str) -> ! {
+        numbering::unknown(what, self.text())
+    }
+
+    fn text(self) -> String {
+        // SAFETY: the text is ours.
+        unsafe { sys::take_message(sys::PrintValueToString(self.raw)) }
     }
 
     pub(super) fn expect(self, kind: ValueKind) -> Ref {
@@ -86,10 +103,10 @@ impl<'m> Value<'m> {
             match self.kind() {
                 ValueKind::Instruction => sys::GetInstructionOpcode(self.raw),
                 ValueKind::Expression => sys::GetConstOpcode(self.raw),
-                _ => 0,
+                _ => return Opcode::Other,
             }
         };
-        Opcode::from_raw(raw).unwrap_or(Opcode::Other)
+        numbering::get().opcodes.get(raw).unwrap_or_else(|| self.unknown("an opcode"))
     }
 
     pub(crate) fn name(self) -> String {
@@ -126,7 +143,7 @@ impl<'m> Value<'m> {
         self.module.value(unsafe { sys::GetOperand(self.raw, index as u32) })
     }
 
-    /// All operands. A call's last is its callee; a branch's include its blocks, as [`ValueKind::Other`].
+    /// All operands. A call's last is its callee; a branch's include its blocks, as [`ValueKind::NoData`].
     pub(crate) fn operands(self) -> Vec<Self> {
         // SAFETY: the operands exist.
         let operand = |index| unsafe { sys::GetOperand(self.raw, index as u32) };
@@ -216,7 +233,6 @@ impl fmt::Debug for Value<'_> {
         if self.kind() == ValueKind::Function {
             return write!(f, "@{}", self.name());
         }
-        // SAFETY: the text is ours.
-        f.write_str(unsafe { sys::take_message(sys::PrintValueToString(self.raw)) }.trim())
+        f.write_str(self.text().trim())
     }
 }

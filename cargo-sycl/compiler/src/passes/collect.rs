@@ -193,7 +193,7 @@ fn adopt(function: Value<'_>, index: &Index<'_>) {
         if !is_precompiled {
             converge::mark_if_indirect(call);
         }
-        replace_call(call);
+        replace_call(call, index);
     }
     prune::run(function);
     printing::run(function, index);
@@ -217,15 +217,17 @@ fn is_left_to_each_kernel(function: Value<'_>, index: &Index<'_>) -> bool {
 }
 
 /// Turns a call of an intrinsic into one of its builtin, and a call that starts a panic into its pieces.
-fn replace_call(call: Value<'_>) {
+fn replace_call(call: Value<'_>, index: &Index<'_>) {
     let Some(callee) = call.callee().filter(|callee| callee.kind() == ValueKind::Function) else {
         return;
     };
-    let markers = ["8sycl_abi10intrinsics", "panic", "precondition_check", "abort", "llvm.trap"];
-    if !callee.with_name(|name| markers.iter().any(|marker| name.contains(marker))) {
+    let markers = ["8sycl_abi10intrinsics", "precondition_check"];
+    let is_marked = callee.with_name(|name| markers.iter().any(|marker| name.contains(marker)));
+    if !is_marked && !callee.has_attribute("noreturn") {
         return;
     }
-    let path = symbol::demangle(&callee.name());
+    let name = callee.name();
+    let path = symbol::demangle(&name);
     let intrinsic = path.strip_prefix("sycl_abi::intrinsics::");
     if let Some(instruction) = intrinsic.and_then(|name| as_instruction(name, call)) {
         return call.replace(instruction);
@@ -233,7 +235,10 @@ fn replace_call(call: Value<'_>) {
     match intrinsic.and_then(Builtin::named) {
         Some(Builtin::OnDevice) => call.replace(call.module().bool(true)),
         Some(builtin) => call.replace(builtin.call(&Builder::before(call), &call.arguments())),
-        None => panics::recognise(call, &path),
+        None => {
+            let is_defined = !callee.is_declaration() || index.unit_of(&name).is_some();
+            panics::recognise(call, &path, is_defined && !is_host_service(&name));
+        }
     }
 }
 

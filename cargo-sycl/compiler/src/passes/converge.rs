@@ -156,7 +156,7 @@ mod tests {
             !llvm.module.flags = !{!4}
             !0 = distinct !DICompileUnit(language: DW_LANG_Rust, file: !1)
             !1 = !DIFile(filename: "a.rs", directory: "")
-            !2 = distinct !DISubprogram(name: "f", file: !1, unit: !0, spFlags: DISPFlagDefinition)
+            !2 = distinct !DISubprogram(name: "f", file: !1, type: !DISubroutineType(types: !{}), unit: !0, spFlags: DISPFlagDefinition)
             !3 = !DILocation(line: 7, scope: !2)
             !4 = !{i32 2, !"Debug Info Version", i32 3}"#,
         );

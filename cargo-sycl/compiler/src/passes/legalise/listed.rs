@@ -23,12 +23,10 @@ impl List {
     }
 
     fn has(&self, instruction: Value<'_>) -> bool {
-        let is_listed = |value: Value<'_>| {
-            let is_block = value.kind() == ValueKind::Other;
-            let is_exchange = value.opcode() == Opcode::AtomicCmpXchg;
-            is_block
-                || is_exchange
-                || !((self.lacks)(value.ty()) || split::hides(value, self.lacks))
+        let is_listed = |value: Value<'_>| match (value.kind(), value.opcode()) {
+            (ValueKind::Other, _) => false,
+            (ValueKind::NoData, _) | (_, Opcode::AtomicCmpXchg) => true,
+            _ => !((self.lacks)(value.ty()) || split::hides(value, self.lacks)),
         };
         let operation = match (instruction.opcode(), instruction.callee()) {
             (Opcode::Other | Opcode::Invoke | Opcode::FRem, _) => false,

@@ -5,6 +5,7 @@
 //! template into literals and arguments, a reference into its target, a `dyn Debug` into its method.
 //! Between layers SROA shows what the next one holds. What stays unknown prints as `_`.
 
+mod entry_points;
 mod formatter;
 mod template;
 
@@ -14,9 +15,10 @@ use sycl_abi::failure::{
     DIVERGENT_BARRIER, DIVERGENT_COLLECTIVE, Piece, RECORD_VALUES, Site, SourceLocation,
 };
 
+pub(crate) use self::entry_points::recognise;
 use self::formatter::{Formatter, Subject};
 use self::template::Part;
-use super::{collect, prune};
+use super::collect;
 use crate::builtin::Builtin;
 use crate::diagnostic::Result;
 use crate::llvm::{Block, Builder, Module, Opcode, Space, Value, ValueKind};
@@ -57,49 +59,6 @@ impl Kind {
         let module = builder.module();
         let second = builder.cast(Opcode::IntToPtr, second, module.pointer(Space::Generic));
         Builtin::MessagePiece.call(builder, &[module.u32(number as u32), first, second]);
-    }
-}
-
-/// Replaces `call` if `path`, its callee, is where a panic leaves the program.
-pub(crate) fn recognise(call: Value<'_>, path: &str) {
-    let (builder, arguments) = (Builder::before(call), call.arguments());
-    let nowhere = call.module().pointer(Space::Generic).zero();
-    let location = match (path, &arguments[..]) {
-        (
-            "core::panicking::panic_fmt" | "core::panicking::panic_nounwind_fmt",
-            &[template, values, .., location],
-        ) => {
-            Kind::Arguments.emit(&builder, template, values);
-            location
-        }
-        ("std::panicking::begin_panic::<&str>", &[text, len, location]) => {
-            Kind::Text.emit(&builder, text, len);
-            location
-        }
-        (_, &[.., location]) if path.starts_with("std::panicking::begin_panic::<") => location,
-        (_, &[.., location]) if path.starts_with("std::panic::panic_any::<") => location,
-        ("llvm.trap" | "std::process::abort", _) => nowhere,
-        _ => return drop_soundness_check(call, path),
-    };
-    Builtin::Panic.call(&builder, &[location]);
-    call.erase();
-}
-
-/// Debug builds test some of what `unsafe` code promises. Those tests turn every address into an integer,
-/// which would keep each variable in memory, and safe code cannot fail them.
-fn drop_soundness_check(call: Value<'_>, path: &str) {
-    match path.strip_prefix("core::panicking::") {
-        Some("panic_misaligned_pointer_dereference" | "panic_null_pointer_dereference") => {
-            for test in call.block().predecessors() {
-                if let [first, _] = test.successors()[..]
-                    && test.terminator().opcode() == Opcode::Br
-                {
-                    prune::keep_edge(test, usize::from(first == call.block()));
-                }
-            }
-        }
-        _ if path.ends_with("::precondition_check") && symbol::is_library(path) => call.erase(),
-        _ => {}
     }
 }
 

@@ -11,18 +11,23 @@ use crate::Diagnostic;
 use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
 use crate::builtin::{self, Builtin, LOCAL_MEMORY};
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Machine, Module, Opcode, Value, ValueKind};
+use crate::llvm::{self, Builder, Machine, Module, Opcode, Value, ValueKind};
 use crate::passes::constants::{self, Constants};
 use crate::passes::local_memory::Layout;
 use crate::passes::{arguments, legalise, optimise, portable};
 
 /// Less than LLVM's `O2`. Loops keep their counters, since one that is rewritten in terms of a trip
 /// count needs a division in each lane, and nothing is merged that would turn a line into a vector.
-const OPTIMISE: &str = "function(sroa,early-cse<memssa>,sccp,instcombine<no-verify-fixpoint>,\
-    lower-constant-intrinsics,simplifycfg,loop-mssa(loop-rotate,licm<allowspeculation>),\
-    instcombine<no-verify-fixpoint>,loop(loop-deletion),\
-    loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,sroa,gvn<no-pre;no-load-pre>,\
-    correlated-propagation,instcombine<no-verify-fixpoint>,dse,simplifycfg,adce),globaldce";
+fn passes() -> String {
+    format!(
+        "function(sroa,early-cse<memssa>,sccp,instcombine<no-verify-fixpoint>,\
+         lower-constant-intrinsics,simplifycfg,loop-mssa(loop-rotate,licm<allowspeculation>),\
+         instcombine<no-verify-fixpoint>,loop(loop-deletion),\
+         loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,sroa,{},\
+         correlated-propagation,instcombine<no-verify-fixpoint>,dse,simplifycfg,adce),globaldce",
+        llvm::version().gvn_without_pre()
+    )
+}
 
 pub(super) fn run(source: Source<'_>, set: InstructionSet) -> Result<(Module, Constants)> {
     let (mut module, machine) = (source.module.clone(), Machine::cpu(set)?);
@@ -41,7 +46,7 @@ pub(super) fn run(source: Source<'_>, set: InstructionSet) -> Result<(Module, Co
     bound_ids(&module, source.group_size, set.lanes())?;
     legalise::approximations(builtin::kernel(&module));
     machine.adopt(&mut module);
-    module.run(OPTIMISE, Some(&machine))?;
+    module.run(&passes(), Some(&machine))?;
 
     arguments::split(&mut module)?;
     let constants = constants::run(&mut module)?;

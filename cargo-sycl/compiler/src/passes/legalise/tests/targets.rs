@@ -322,6 +322,8 @@ fn ptx_keeps_the_hosts_arithmetic_and_orderings() {
            %pair = cmpxchg ptr addrspace(1) %q, i32 %one, i32 %two acquire acquire
            ret void
          }");
+    // Only some versions of LLVM spell out that an atomic is relaxed.
+    let ptx = ptx.replace("atom.relaxed.sys.", "atom.");
     let opcodes = ptx
         .lines()
         .filter(|line| line.starts_with('\t'))
@@ -332,7 +334,7 @@ fn ptx_keeps_the_hosts_arithmetic_and_orderings() {
     add.rn.f32
     div.rn.f32
     cvt.rzi.u32.f32
-    atom.relaxed.sys.global.cas.b32
+    atom.global.cas.b32
     fence.acq_rel.sys;
     atom.global.add.u32
     fence.acq_rel.sys;

@@ -1,0 +1,100 @@
+//! LLVM's versions, and all that this compiler does differently from one to the next.
+//!
+//! The numbers of opcodes, kinds and the like are not here: [`numbering`](super::numbering) learns them.
+
+use std::ffi::CStr;
+use std::fmt;
+
+use super::sys;
+
+/// A release of LLVM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LlvmVersion {
+    /// Changes twice a year, and with it the IR and the C API.
+    pub major: u32,
+    minor: u32,
+    patch: u32,
+}
+
+impl LlvmVersion {
+    /// The major versions on which the whole test suite has passed. None that is older can be used.
+    pub const TESTED: [u32; 2] = [22, 23];
+
+    /// The version of a library, which is asked before any other of its functions is looked for.
+    pub(super) fn of(library: &libloading::Library) -> Result<Self, &'static str> {
+        let [major, minor, patch] = sys::version(library)?;
+        Ok(Self { major, minor, patch })
+    }
+
+    /// Settings that the C API offers in no other way. LLVM ignores one that it does not know, so each
+    /// concerns only speed, and a test below looks for its effect.
+    pub(super) fn options(self) -> Vec<&'static CStr> {
+        let mut options = vec![
+            // Work-group and private memory are small, so their addresses take one register, not two.
+            c"-nvptx-short-ptr",
+            // Drivers unroll too, and by then the group size is a constant. A loop that LLVM has unrolled
+            // with a remainder is one that they no longer see through.
+            c"-unroll-runtime=false",
+            c"-unroll-allow-partial=false",
+        ];
+        if self.major >= 23 {
+            // `atom.add.f32` flushes subnormals, so LLVM would compare and swap. The device library
+            // uses it only where that cannot show.
+            options.push(c"-nvptx-allow-ftz-atomics");
+        }
+        options
+    }
+
+    /// Global value numbering without partial redundancy elimination.
+    pub(crate) fn gvn_without_pre(self) -> &'static str {
+        if self.major >= 23 { "gvn<no-scalar-pre;no-load-pre>" } else { "gvn<no-pre;no-load-pre>" }
+    }
+}
+
+impl fmt::Display for LlvmVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{}", self.major, self.minor, self.patch)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::llvm::{Machine, Space};
+    use crate::testing::parse;
+
+    #[test]
+    fn addresses_in_a_work_group_take_one_register() {
+        assert_eq!(parse("").pointer(Space::Local).size(), 4);
+    }
+
+    #[test]
+    fn a_float_is_added_atomically_by_one_instruction() {
+        let module = parse(
+            "define float @f(ptr addrspace(1) %cell, float %x) {
+               %old = atomicrmw fadd ptr addrspace(1) %cell, float %x monotonic
+               ret float %old
+             }",
+        );
+        let ptx = Machine::nvptx().unwrap().assembly(module).unwrap();
+        assert!(ptx.contains(".add.f32") && !ptx.contains(".cas."), "{ptx}");
+    }
+
+    #[test]
+    fn a_loop_is_unrolled_whole_or_not_at_all() {
+        for end in ["%count", "100000"] {
+            let mut module = parse(&format!(
+                "define void @f(ptr %cell, i32 %count) {{
+                   start: br label %turn
+                   turn: %i = phi i32 [0, %start], [%next, %turn]
+                     store volatile i32 %i, ptr %cell
+                     %next = add nuw i32 %i, 1
+                     %more = icmp ult i32 %next, {end}
+                     br i1 %more, label %turn, label %done
+                   done: ret void
+                 }}"
+            ));
+            module.run("default<O3>", Some(&Machine::nvptx().unwrap())).unwrap();
+            assert_eq!(module.to_string().matches("store volatile").count(), 1, "{module}");
+        }
+    }
+}

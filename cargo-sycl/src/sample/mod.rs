@@ -1,0 +1,88 @@
+//! Two fixed kernels with known answers, taken from Rust source to images. One judges a toolchain, and
+//! the other a driver.
+
+mod functions;
+pub(crate) mod trial;
+
+use std::process::Command;
+use std::{env, fs};
+
+use sycl_abi::table::{ImageFormat, Table};
+use sycl_hal::BackendKind;
+
+use self::trial::Subject;
+use crate::devices::probe;
+use crate::error::{Error, IoContext, Result};
+use crate::link::lowering::{self, Request};
+use crate::targets;
+use crate::toolchain::{self, Toolchain};
+use crate::wrapper::{self, Temporaries};
+
+const SOURCES: [(&str, &str); 2] =
+    [("kernels.rs", include_str!("kernels.rs.in")), ("functions.rs", include_str!("functions.rs"))];
+
+/// The table of the kernels' images for every target, or else what `toolchain` got wrong.
+///
+/// Only the processor is sure to be there, so its images are run, and those for GPUs are read.
+pub(crate) fn build(toolchain: &Toolchain) -> Result<Result<Vec<u8>, String>> {
+    let table = match lower(toolchain)? {
+        Ok(table) => table,
+        Err(reports) => return Ok(Err(reports.first().map(|it| it.summary()).unwrap_or_default())),
+    };
+    if let Some(format) = image_without_constant(&table)? {
+        return Ok(Err(format!("its image for {format} has lost a constant")));
+    }
+    for (index, device) in probe::list(BackendKind::Cpu)?.into_iter().enumerate() {
+        let tried = probe::try_kernel(BackendKind::Cpu, index, &table, Subject::Toolchain)?;
+        if let Err(trouble) = device.and(tried) {
+            return Ok(Err(trouble.reason()));
+        }
+    }
+    Ok(Ok(table))
+}
+
+fn lower(toolchain: &Toolchain) -> Result<lowering::Lowered> {
+    let (rustc, folder) = (&toolchain.rustc, tempfile::tempdir());
+    let folder = folder.while_trying("write in", env::temp_dir())?;
+    for (name, text) in SOURCES {
+        fs::write(folder.path().join(name), text).while_trying("write in", &folder)?;
+    }
+    // A debug build, since that has more of `core` in it.
+    let output = Command::new(rustc)
+        .args(["--crate-name=sycl_abi", "--crate-type=lib", "--edition=2024"])
+        .args(wrapper::BITCODE_FLAGS)
+        .arg(wrapper::LINE_TABLES)
+        .arg("--out-dir")
+        .args([folder.path(), &folder.path().join(SOURCES[0].0)])
+        .output()
+        .while_trying("run", rustc)?;
+    if !output.status.success() {
+        let output = String::from_utf8_lossy(&output.stderr).trim().into();
+        return Err(Error::Tool { command: rustc.display().to_string(), output });
+    }
+    let request = Request {
+        llvm: toolchain.llvm.clone(),
+        bitcode: Temporaries::all_bitcode_in(folder.path())?,
+        standard_libraries: toolchain::standard_libraries(&toolchain.sysroot, &toolchain.host)?,
+        formats: targets::for_platform(&targets::ALL, &toolchain.host),
+        ..Request::default()
+    };
+    lowering::run("the sample", &request, None)
+}
+
+/// The format of an image for GPUs that lacks the bits of [`functions::FACTOR`].
+fn image_without_constant(table: &[u8]) -> Result<Option<ImageFormat>> {
+    let bits = functions::FACTOR.to_bits();
+    let kernel = Table::parse(table)?.find(Subject::Toolchain.key())?;
+    let mut images = kernel.iter().flat_map(|it| &it.variants).flat_map(|it| &it.images);
+    let lacking = images.find(|image| match image.format {
+        ImageFormat::Ptx => {
+            !String::from_utf8_lossy(&image.code).contains(&format!("0f{bits:08X}"))
+        }
+        ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => {
+            !image.code.as_chunks().0.contains(&bits.to_le_bytes())
+        }
+        ImageFormat::Cpu(_) => false,
+    });
+    Ok(lacking.map(|image| image.format))
+}

@@ -4,31 +4,38 @@
 //! message that has this text. No other line may be refused. Whole messages are not pinned, since each
 //! release of rustc words them anew.
 
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 use sycl_time_limit::TimeLimit;
 
-/// The library that this test was built with: the newest in the test's own folder.
-fn library(folder: &Path) -> PathBuf {
-    let files = fs::read_dir(folder).unwrap().map(Result::unwrap).filter(|file| {
-        let name = file.file_name().display().to_string();
-        name.starts_with("libsycl-") && name.ends_with(".rlib")
-    });
-    files.max_by_key(|file| file.metadata().unwrap().modified().unwrap()).unwrap().path()
-}
+/// The options that give rustc the library. Only cargo knows where its files lie.
+static LIBRARY: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let output = Command::new(env!("CARGO"))
+        .args(["check", "--package=sycl-core", "--offline", "--message-format=json"])
+        .output_in_time();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let mut options = Vec::new();
+    for line in String::from_utf8(output.stdout).unwrap().lines() {
+        let message: Value = serde_json::from_str(line).unwrap();
+        let Some(file) = message["filenames"][0].as_str() else { continue };
+        options.push(format!("-Ldependency={}", Path::new(file).parent().unwrap().display()));
+        if message["target"]["name"] == "sycl" {
+            options.push(format!("--extern=sycl={file}"));
+        }
+    }
+    options
+});
 
 /// The line and the text of each error in `file`.
 fn errors(file: &Path) -> Vec<(u64, String)> {
-    let executable = env::current_exe().unwrap();
-    let folder = executable.parent().unwrap();
     let output = Command::new("rustc")
         .args(["--edition=2024", "--emit=metadata", "--error-format=json", "-Awarnings"])
         .args(["--out-dir", env!("CARGO_TARGET_TMPDIR")])
-        .arg(format!("-Ldependency={}", folder.display()))
-        .arg(format!("--extern=sycl={}", library(folder).display()))
+        .args(&*LIBRARY)
         .arg(file)
         .output_in_time();
     let located = |line: &str| {

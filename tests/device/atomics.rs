@@ -28,6 +28,7 @@ macro_rules! sequence {
             cell.swap(b, Relaxed),
             flatten(cell.compare_exchange(a, 5, SeqCst, Relaxed)),
             flatten(cell.compare_exchange(b, a, AcqRel, Acquire)),
+            #[allow(deprecated, reason = "ours calls `try_update`, so this tests both")]
             flatten(cell.fetch_update(Relaxed, Relaxed, |x| (x > b).then_some(x / 3))),
             cell.load(SeqCst),
         ]

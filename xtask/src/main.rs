@@ -3,6 +3,7 @@
 mod pack;
 mod process;
 mod test;
+mod toolchains;
 mod tools;
 mod validation;
 mod watchdog;
@@ -18,8 +19,9 @@ use self::workspace::Workspace;
 
 const USAGE: &str = "\
 Usage:
-  cargo xtask test [--all]              Set up the drivers and validators, and run the tests;
-                                        --all adds those that CI has no time for
+  cargo xtask test [--all]              Set up the drivers and validators, run the tests, and check
+                                        each other toolchain that can be installed; --all adds the
+                                        tests that CI has no time for, and runs all on each
   cargo xtask pack <FOLDER> [PROFILE]   Pack the tests, examples and benchmark for a machine with
                                         a GPU and no Rust [default profile: release]";
 

@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::process;
-use crate::workspace::{self, Executable, KERNEL_FOLDERS, Workspace};
+use crate::workspace::{self, Artifact, KERNEL_FOLDERS, Workspace};
 
 /// The archive's name, and that of the one folder in it.
 const NAME: &str = "sycl-pack";
@@ -18,10 +18,9 @@ const LARGEST_ARCHIVE: u64 = 50_000_000;
 
 pub(crate) fn run(workspace: &Workspace, folder: &Path, profile: &OsStr) -> Result<()> {
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    let cargo_sycl =
-        workspace::build_cargo_sycl(workspace::cargo().args(["build", "--package=cargo-sycl"]))?;
+    let built = workspace::build(workspace::cargo().args(["build", "--package=cargo-sycl"]))?;
     let executables = workspace::build(
-        Command::new(cargo_sycl)
+        Command::new(&workspace::find(&built, "cargo-sycl", false)?.path)
             .args(["build", "--bins", "--examples", "--test=*", "--benches", "--profile"])
             .arg(profile)
             .args(workspace.select("--package", &KERNEL_FOLDERS))
@@ -60,7 +59,7 @@ pub(crate) fn run(workspace: &Workspace, folder: &Path, profile: &OsStr) -> Resu
 /// Where an executable goes in the pack. Unit tests need no GPU, and the examples' tests start programs
 /// by their paths in the target folder, so neither goes. Nor does a part of the device suite, or a
 /// benchmark that must be built where it runs.
-fn place(executable: &Executable, root: &Path) -> Option<PathBuf> {
+fn place(executable: &Artifact, root: &Path) -> Option<PathBuf> {
     let package = executable.manifest.parent()?.strip_prefix(root).ok()?;
     let (top, name) = (package.iter().next()?.to_str()?, &executable.name);
     Some(match (top, executable.kind.as_str(), executable.is_test) {

@@ -1,77 +1,164 @@
 //! `cargo xtask test`.
 
+use std::ffi::OsStr;
+use std::io;
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
-use crate::workspace::{self, KERNEL_FOLDERS, Workspace};
-use crate::{process, tools, validation, watchdog};
+use crate::toolchains::{self, Toolchain};
+use crate::tools::{self, Environment};
+use crate::workspace::{self, Artifact, KERNEL_FOLDERS, Workspace};
+use crate::{process, validation, watchdog};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Scope {
     /// What CI has time for.
     Usual,
-    /// Also the whole device suite in a release build, and the benchmarks' results.
+    /// Also the whole device suite in a release build and the benchmarks' results, on every toolchain.
     All,
 }
 
+const PLAIN_TESTS: [&str; 3] = ["test", "--no-fail-fast", "--workspace"];
+
+/// The part of the suite that runs in a release build, where there is no time for all of it.
+const QUICK_KERNELS: [&str; 7] = [
+    "test",
+    "--no-fail-fast",
+    "--release",
+    "--test=optimised",
+    "--test=random",
+    "--package=sycl-tests",
+    "--package=sycl-random-kernels",
+];
+
+/// The tests of the command that bear on rustc and cargo, and that compile no real library.
+const QUICK_COMMANDS: [&str; 3] = ["assumptions::", "diagnostics::", "freshness::"];
+
 pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
-    let environment = tools::set_up(&workspace.target.join("tools"))?;
-    let with_tools = |mut command: Command, words: &[&str], packages: Vec<&str>| {
-        command.current_dir(&workspace.root).envs(environment.clone()).args(words).args(packages);
-        command.env("SYCL_CACHE", workspace.target.join("driver-cache"));
-        command
-    };
-    let plain_tests = || {
-        let words = ["test", "--no-fail-fast", "--workspace"];
-        with_tools(workspace::cargo(), &words, workspace.select("--exclude", &KERNEL_FOLDERS))
-    };
-    // Its own tests need cargo-sycl built, and with the same features nothing compiles twice.
-    let cargo_sycl = workspace::build_cargo_sycl(plain_tests().arg("--no-run"))?;
-    let sycl = |words: &[&str], packages| with_tools(Command::new(&cargo_sycl), words, packages);
-    if !validation::works_in(&mut sycl(&["devices"], Vec::new()))? {
-        tools::skip(&format!(
-            "the validation of Vulkan calls: {} does not load",
-            validation::LAYER
-        ))?;
-    }
+    let tools = tools::set_up(&workspace.target.join("tools"))?;
+    let mut run = Run { workspace, tools, failures: Vec::new() };
+    let active = Toolchain::active(&workspace.target)?;
+    let built = run.suite(&active, scope)?;
 
-    let mut debug = vec!["test", "--no-fail-fast"];
-    match tools::has_mpi(&environment) {
-        true => debug.push("--features=sycl-heat/mpi"),
-        false => tools::skip("the MPI example: `mpicc` is not on PATH")?,
-    }
-
-    let mut release = vec!["test", "--no-fail-fast", "--release"];
-    let (debug, mut release) = match scope {
-        Scope::Usual => {
-            release.extend(["--test=optimised", "--test=random"]);
-            let suites = vec!["--package=sycl-tests", "--package=sycl-random-kernels"];
-            (
-                sycl(&debug, workspace.select("--package", &["tests", "examples"])),
-                sycl(&release, suites),
-            )
-        }
-        Scope::All => (
-            sycl(&debug, workspace.select("--package", &KERNEL_FOLDERS)),
-            sycl(&release, workspace.select("--package", &["tests"])),
-        ),
-    };
-    // The driver for tests compiles each kernel as OpenCL does, so one build of the two is enough.
-    release.envs(tools::level_zero(&workspace.target));
-    let stages = [
-        ("kernels in a debug build", debug),
-        ("kernels in a release build", release),
-        ("the compiler, the runtime and the command", plain_tests()),
-    ];
-    let mut failures = Vec::new();
-    for (subject, mut command) in stages {
-        process::status("Testing", subject);
-        if let Err(error) = process::run(watchdog::enable(validation::enable(&mut command))?) {
-            failures.push(format!("\n  {subject}: {error:#}"));
+    let others = toolchains::others(&active, &workspace.target.join("toolchains"))?;
+    for toolchain in &others {
+        match scope {
+            Scope::Usual => run.short_check(toolchain, &built)?,
+            Scope::All => drop(run.suite(toolchain, scope)?),
         }
     }
-    ensure!(failures.is_empty(), "tests failed:{}", failures.concat());
+    // Of those with the newest LLVM, this is the last: the current release, if it could be installed.
+    if let (Scope::Usual, Some(newest)) = (scope, others.iter().max_by_key(|it| it.llvm_major)) {
+        let kernels = run.sycl(newest, &built, &QUICK_KERNELS)?;
+        run.cargo_stage(newest, "kernels in a release build", kernels)?;
+    }
+    ensure!(run.failures.is_empty(), "tests failed:{}", run.failures.concat());
     process::status("Passed", "all that ran");
     Ok(())
+}
+
+struct Run<'a> {
+    workspace: &'a Workspace,
+    tools: Environment,
+    failures: Vec<String>,
+}
+
+impl Run<'_> {
+    /// Builds everything with `toolchain` and tests it. Returns what plain cargo built.
+    fn suite(&mut self, toolchain: &Toolchain, scope: Scope) -> Result<Vec<Artifact>> {
+        let workspace = self.workspace;
+        let plain_tests = || {
+            let mut cargo = self.command(toolchain, toolchain.cargo())?;
+            cargo.args(PLAIN_TESTS).args(workspace.select("--exclude", &KERNEL_FOLDERS));
+            anyhow::Ok(cargo)
+        };
+        // Its own tests need cargo-sycl built, and with the same features nothing compiles twice.
+        let built = workspace::build(plain_tests()?.arg("--no-run"))?;
+        let sycl = |words: &[&str]| self.sycl(toolchain, &built, words);
+        if !validation::works_in(&mut sycl(&["devices"])?)? {
+            let layer = validation::LAYER;
+            tools::skip(&format!("the validation of Vulkan calls: {layer} does not load"))?;
+        }
+
+        let mut debug = sycl(&["test", "--no-fail-fast"])?;
+        match tools::has_mpi(&self.tools) {
+            true => drop(debug.arg("--features=sycl-heat/mpi")),
+            false => tools::skip("the MPI example: `mpicc` is not on PATH")?,
+        }
+        let mut release = match scope {
+            Scope::Usual => {
+                debug.args(workspace.select("--package", &["tests", "examples"]));
+                sycl(&QUICK_KERNELS)?
+            }
+            Scope::All => {
+                debug.args(workspace.select("--package", &KERNEL_FOLDERS));
+                let mut release = sycl(&["test", "--no-fail-fast", "--release"])?;
+                release.args(workspace.select("--package", &["tests"]));
+                release
+            }
+        };
+        // The driver for tests compiles each kernel as OpenCL does, so one build of the two is enough.
+        let driver = workspace::find(&built, "sycl_level_zero_driver", false)?;
+        release.envs(tools::level_zero(&driver.path));
+        for (subject, command) in [
+            ("kernels in a debug build", debug),
+            ("kernels in a release build", release),
+            ("the compiler, the runtime and the command", plain_tests()?),
+        ] {
+            self.cargo_stage(toolchain, subject, command)?;
+        }
+        Ok(built)
+    }
+
+    /// Tries `toolchain` with the command and the tests that another has `built`.
+    fn short_check(&mut self, toolchain: &Toolchain, built: &[Artifact]) -> Result<()> {
+        let mut doctor = self.sycl(toolchain, built, &["doctor"])?;
+        self.stage(toolchain, "the sample on each device", || process::run(&mut doctor));
+        for (subject, name, filters) in [
+            ("the compiler", "sycl_compiler", &[][..]),
+            ("what is assumed of rustc and cargo", "command", &QUICK_COMMANDS),
+        ] {
+            let tests = workspace::find(built, name, true)?;
+            let mut command = self.command(toolchain, &tests.path)?;
+            let package = tests.manifest.parent().context("a manifest is in a folder")?;
+            command.args(filters).current_dir(package).env("CARGO_MANIFEST_DIR", package);
+            let run = || watchdog::run(&mut command, watchdog::LIMIT, io::stdout());
+            self.stage(toolchain, subject, run);
+        }
+        Ok(())
+    }
+
+    fn command(&self, toolchain: &Toolchain, program: impl AsRef<OsStr>) -> Result<Command> {
+        let mut command = toolchain.command(program, &self.tools)?;
+        command.current_dir(&self.workspace.root);
+        command.env("SYCL_CACHE", self.workspace.target.join("driver-cache"));
+        Ok(command)
+    }
+
+    fn sycl(&self, toolchain: &Toolchain, built: &[Artifact], words: &[&str]) -> Result<Command> {
+        let mut sycl =
+            self.command(toolchain, &workspace::find(built, "cargo-sycl", false)?.path)?;
+        sycl.args(words);
+        Ok(sycl)
+    }
+
+    fn cargo_stage(
+        &mut self,
+        toolchain: &Toolchain,
+        subject: &str,
+        mut cargo: Command,
+    ) -> Result<()> {
+        watchdog::enable(validation::enable(&mut cargo))?;
+        self.stage(toolchain, subject, || process::run(&mut cargo));
+        Ok(())
+    }
+
+    fn stage(&mut self, toolchain: &Toolchain, subject: &str, test: impl FnOnce() -> Result<()>) {
+        let subject = format!("{subject} ({})", toolchain.name);
+        process::status("Testing", &subject);
+        if let Err(error) = test() {
+            self.failures.push(format!("\n  {subject}: {error:#}"));
+        }
+    }
 }

@@ -86,10 +86,10 @@ pub(crate) fn has_mpi(environment: &Environment) -> bool {
     answer.is_ok_and(|answer| answer.status.success())
 }
 
-/// Puts the driver in `tests/level-zero` behind the loader, with the loader's validation on.
-pub(crate) fn level_zero(target: &Path) -> Environment {
+/// Puts the `driver` of `tests/level-zero` behind the loader, with the loader's validation on.
+pub(crate) fn level_zero(driver: &Path) -> Environment {
     let mut environment = vec![
-        ("ZE_ENABLE_ALT_DRIVERS", target.join("debug/deps/libsycl_level_zero_driver.so").into()),
+        ("ZE_ENABLE_ALT_DRIVERS", driver.into()),
         ("ZE_ENABLE_VALIDATION_LAYER", "1".into()),
         ("ZE_ENABLE_PARAMETER_VALIDATION", "1".into()),
     ];
@@ -104,15 +104,7 @@ fn install(micromamba: &Path, folder: &Path, prefix: &Path) -> Result<()> {
     }
     let loaders = folder.join("loaders");
     fs::create_dir_all(&loaders)?;
-    process::run(
-        Command::new(micromamba)
-            .args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"])
-            .arg("--root-prefix")
-            .arg(folder.join("downloads"))
-            .arg("--prefix")
-            .arg(prefix)
-            .args(PACKAGES),
-    )?;
+    create_prefix(micromamba, folder, prefix, &PACKAGES)?;
 
     for library in LIBRARIES {
         symlink(prefix.join("lib").join(library), loaders.join(library))?;
@@ -123,6 +115,24 @@ fn install(micromamba: &Path, folder: &Path, prefix: &Path) -> Result<()> {
     let file = library.as_str().context("the validation layer's manifest names no library")?;
     *library = serde_json::to_value(prefix.join("lib").join(file))?;
     Ok(fs::write(loaders.join("validation.json"), manifest.to_string())?)
+}
+
+/// Installs conda-forge's `packages` in `prefix`, and keeps the downloads in `folder`.
+pub(crate) fn create_prefix(
+    micromamba: &Path,
+    folder: &Path,
+    prefix: &Path,
+    packages: &[&str],
+) -> Result<()> {
+    process::run(
+        Command::new(micromamba)
+            .args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"])
+            .arg("--root-prefix")
+            .arg(folder.join("downloads"))
+            .arg("--prefix")
+            .arg(prefix)
+            .args(packages),
+    )
 }
 
 fn from_system() -> Result<Environment> {

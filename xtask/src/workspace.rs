@@ -23,12 +23,12 @@ pub(crate) struct Workspace {
     packages: Vec<(String, PathBuf)>,
 }
 
-/// An executable that cargo has built.
+/// An executable or a shared library that cargo has built.
 #[derive(Debug)]
-pub(crate) struct Executable {
+pub(crate) struct Artifact {
     pub(crate) path: PathBuf,
     pub(crate) name: String,
-    /// `bin`, `example`, `test`, `bench` or `lib`.
+    /// `bin`, `example`, `test`, `bench`, `lib` or `cdylib`.
     pub(crate) kind: String,
     /// Whether it was built as a test of that target.
     pub(crate) is_test: bool,
@@ -64,13 +64,15 @@ pub(crate) fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 
-/// Runs a cargo command that builds, and lists the executables.
-pub(crate) fn build(command: &mut Command) -> Result<Vec<Executable>> {
-    let mut executables = Vec::new();
+/// Runs a cargo command that builds, and lists the executables and shared libraries.
+pub(crate) fn build(command: &mut Command) -> Result<Vec<Artifact>> {
+    let mut artifacts = Vec::new();
     for line in process::read(command.arg("--message-format=json-render-diagnostics"))?.lines() {
         let message: Value = serde_json::from_str(line)?;
-        if let Some(path) = message["executable"].as_str() {
-            executables.push(Executable {
+        let files = message["filenames"].as_array().into_iter().flatten();
+        let library = files.filter_map(Value::as_str).find(|file| file.ends_with(".so"));
+        if let Some(path) = message["executable"].as_str().or(library) {
+            artifacts.push(Artifact {
                 path: path.into(),
                 name: field(&message["target"]["name"])?,
                 kind: field(&message["target"]["kind"][0])?,
@@ -79,13 +81,13 @@ pub(crate) fn build(command: &mut Command) -> Result<Vec<Executable>> {
             });
         }
     }
-    Ok(executables)
+    Ok(artifacts)
 }
 
-/// Runs a cargo command that builds `cargo-sycl` among other things, and returns its path.
-pub(crate) fn build_cargo_sycl(command: &mut Command) -> Result<PathBuf> {
-    let found = build(command)?.into_iter().find(|e| e.name == "cargo-sycl" && !e.is_test);
-    Ok(found.context("cargo did not build cargo-sycl")?.path)
+/// The artifact with this `name`, built as a test or not.
+pub(crate) fn find<'a>(built: &'a [Artifact], name: &str, is_test: bool) -> Result<&'a Artifact> {
+    let found = built.iter().find(|it| it.name == name && it.is_test == is_test);
+    found.with_context(|| format!("cargo did not build {name}"))
 }
 
 fn field<T: for<'a> From<&'a str>>(value: &Value) -> Result<T> {

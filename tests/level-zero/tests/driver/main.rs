@@ -29,11 +29,16 @@ fn in_children(models: &[&str], test: impl FnOnce()) -> Vec<Output> {
         return Vec::new();
     }
     let program = env::current_exe().unwrap();
+    // Cargo puts the folder of this package's library on the library path.
+    let folders = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let files = env::split_paths(&folders).map(|it| it.join("libsycl_level_zero_driver.so"));
+    let built = files.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file)));
+    let (_, driver) = built.max().expect("cargo runs this test");
     let run = |model| {
         Command::new(&program)
             .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
             .env(MODEL, model)
-            .env("ZE_ENABLE_ALT_DRIVERS", program.with_file_name("libsycl_level_zero_driver.so"))
+            .env("ZE_ENABLE_ALT_DRIVERS", &driver)
             .env("ZE_ENABLE_VALIDATION_LAYER", "1")
             .env("ZE_ENABLE_PARAMETER_VALIDATION", "1")
             .env("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1")

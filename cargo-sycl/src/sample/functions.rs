@@ -22,7 +22,7 @@ pub(crate) const FACTOR: f32 = 1.234_567_9;
 fn floats(seed: u32) -> u32 {
     let single = (seed >> 8) as f32 * FACTOR - 9e6;
     let double = f64::from(seed as i32) / 3.7 + 0.1;
-    let chosen = if single < 0.5 { -single / 7.0 } else { single.min(5e6).max(1e5) };
+    let chosen = if single < 0.5 { -single / 7.0 } else { single.min(5e6) + single.max(1e5) };
     chosen.to_bits() ^ (double as f32).abs().to_bits() ^ (double * 8.0) as i32 as u32
 }
 

@@ -54,6 +54,7 @@ fn slices_of_a_private_array() {
 fn slices_of_a_buffer() {
     fn survey(sorted: &[u16], i: usize) -> (Result<usize, usize>, usize, u32, Option<u16>) {
         let below = sorted.partition_point(|&x| usize::from(x) < 5 * i);
+        #[allow(unknown_lints, clippy::chunks_exact_to_as_chunks, reason = "it is under test")]
         let sum = sorted[..below].chunks_exact(4).map(|chunk| u32::from(chunk[3] - chunk[0])).sum();
         (sorted.binary_search(&(i as u16)), below, sum, sorted.iter().rev().nth(i).copied())
     }

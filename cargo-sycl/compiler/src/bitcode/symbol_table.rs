@@ -25,7 +25,7 @@ pub(super) fn symbols(bitcode: &[u8]) -> Option<impl Iterator<Item = Symbol<'_>>
     let (start, count) =
         (word(table, SYMBOLS_FIELD)? as usize, word(table, SYMBOLS_FIELD + 4)? as usize);
     let symbols = table.get(start..)?.get(..count * SYMBOL_SIZE)?;
-    Some(symbols.chunks_exact(SYMBOL_SIZE).filter_map(|symbol| {
+    Some(symbols.as_chunks::<SYMBOL_SIZE>().0.iter().filter_map(|symbol| {
         let flags = word(symbol, 20)?;
         let name = strings.get(word(symbol, 8)? as usize..)?.get(..word(symbol, 12)? as usize)?;
         Some(Symbol {

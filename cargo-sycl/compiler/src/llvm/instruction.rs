@@ -344,11 +344,20 @@ impl<'m> Value<'m> {
 
     /// Whether this is an operation on floats that may be fused with another.
     pub(crate) fn allows_contraction(self) -> bool {
+        self.has_fast_math_flag(numbering::get().contract)
+    }
+
+    /// Whether this is an operation on floats that may give either zero.
+    pub(crate) fn ignores_sign_of_zero(self) -> bool {
+        self.has_fast_math_flag(numbering::get().no_signed_zeros)
+    }
+
+    fn has_fast_math_flag(self, flag: u32) -> bool {
         // SAFETY: only an instruction that has the flags is asked.
         self.is_instruction()
             && unsafe {
                 sys::CanValueUseFastMathFlags(self.raw) != 0
-                    && sys::GetFastMathFlags(self.raw) & numbering::get().contract != 0
+                    && sys::GetFastMathFlags(self.raw) & flag != 0
             }
     }
 

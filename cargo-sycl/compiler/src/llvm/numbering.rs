@@ -93,9 +93,10 @@ pub(super) struct Numbering {
     pub(super) not_atomic: i32,
     pub(super) atomic_ops: Table<AtomicOp>,
     pub(super) linkages: Table<Linkage>,
-    /// Two of the fast-math flags.
+    /// Three of the fast-math flags.
     pub(super) contract: u32,
     pub(super) reciprocal: u32,
+    pub(super) no_signed_zeros: u32,
     /// The calling convention of a PTX entry point.
     pub(super) ptx_kernel: u32,
     pub(super) debug: DebugNumbering,
@@ -144,6 +145,7 @@ pub(super) fn learn() -> Result<(), LlvmError> {
             linkages: Table::learn(context, |it| sys::GetLinkage(it.operand()))?,
             contract: flags("fneg contract float %float")?,
             reciprocal: flags("fneg arcp float %float")?,
+            no_signed_zeros: flags("fneg nsz float %float")?,
             ptx_kernel: sys::GetInstructionCallConv(
                 sample("call ptx_kernel void @any()")?.instruction,
             ),

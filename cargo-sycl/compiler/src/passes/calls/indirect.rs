@@ -94,7 +94,7 @@ fn switch<'m>(
         let builder = Builder::at_end(case);
         let call = builder.call(function, &arguments);
         call.match_calling_convention();
-        builder.ret(Some(call).filter(|_| !result.is_void()));
+        builder.ret((!result.is_void()).then_some(call));
         cases.push((number, case));
     }
     let builder = Builder::at_end(entry);

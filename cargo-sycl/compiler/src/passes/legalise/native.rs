@@ -82,8 +82,8 @@ fn keeps(name: &str, call: Value<'_>) -> bool {
         "uadd.with.overflow" | "usub.with.overflow" => true,
         "sadd.with.overflow" | "ssub.with.overflow" => true,
         "umul.with.overflow" | "smul.with.overflow" => call.operand(0).ty().bits() <= 64,
-        // PTX puts -0 below +0, where the host takes the first of two variables.
-        "minnum" | "maxnum" => call.operand(1).is_constant(),
+        // PTX puts -0 below +0, where the host chooses between two variables by their order.
+        "minnum" | "maxnum" | "minimumnum" | "maximumnum" => call.operand(1).is_constant(),
         _ => name.starts_with("nvvm.") || hints::is_hint(name),
     }
 }

@@ -141,6 +141,14 @@ fn float_intrinsics() {
         check_floats(&format!("%x = call T @llvm.{name}(T %a, T %b)"));
         check_floats(&format!("%x = call T @llvm.{name}(T %a, T 0.0)"));
     }
+    // Adding zero settles the sign that these leave open.
+    for name in ["minimumnum", "maximumnum"] {
+        for b in ["%b", "0.0"] {
+            check_floats(&format!(
+                "%m = call nsz T @llvm.{name}(T %a, T {b}) \n %x = fadd T %m, 0.0"
+            ));
+        }
+    }
     check_floats("%x = call T @llvm.fmuladd(T %a, T %b, T %c)");
     for range in [8, 12, 32] {
         check_floats(&format!(

@@ -108,6 +108,14 @@ fn the_standard_library_has_bitcode_under_v0_names() {
 }
 
 #[test]
+fn midpoint_and_max_are_written_in_known_ways() {
+    for build in &*BUILDS {
+        assert!(!build.ptx("midpoint").contains("f64"), "{}", build.ptx("midpoint"));
+        assert_has(build.ptx("at_least_one"), "max.f32");
+    }
+}
+
+#[test]
 #[cfg(target_arch = "x86_64")]
 fn features_are_detected_by_known_functions() {
     for ptx in BUILDS.iter().map(|build| build.ptx("detection")) {

@@ -4,11 +4,16 @@ use crate::llvm::FloatPredicate::Olt;
 use crate::llvm::{Opcode, TypeKind, Value};
 use crate::passes::legalise::term::Term;
 
-/// The same result without `f64`, if `narrowing` ends `((a as f64 + b as f64) / 2.0) as f32`.
+/// The same result without `f64`, if `narrowing` ends `((a as f64 + b as f64) * 0.5) as f32`. Older
+/// releases of `core` divide by two.
 pub(super) fn in_single_precision(narrowing: Value<'_>) -> Option<Term<'_>> {
     let half = narrowing.operand(0);
-    let is_halving = half.opcode() == Opcode::FDiv
-        && half.operand(1).as_bits() == Some(2f64.to_bits().into())
+    let constant: f64 = match half.opcode() {
+        Opcode::FMul => 0.5,
+        Opcode::FDiv => 2.0,
+        _ => return None,
+    };
+    let is_halving = half.operand(1).as_bits() == Some(constant.to_bits().into())
         && half.operand(0).opcode() == Opcode::FAdd;
     if !is_halving || narrowing.ty().kind() != TypeKind::Float(32) {
         return None;

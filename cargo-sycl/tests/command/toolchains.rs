@@ -191,6 +191,10 @@ fn an_llvm_that_would_miscompile_is_refused_before_the_build() {
             "wrong results",
         ),
         ("pub fn LLVMGetValueKind() -> i32 { 7 }", "does not tell `Argument` from `Function`"),
+        (
+            "pub fn LLVMParseCommandLineOptions() {} pub fn LLVMTargetMachineOptionsSetABI() {}",
+            "it has no 32-bit pointers to work-group memory",
+        ),
         ("pub fn LLVMContextCreate() { std::process::abort() }", "crashed"),
         (
             "pub fn LLVMGetConstOpcode() -> i32 { 200 }",

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::{LlvmVersion, numbering, sys};
+use super::{LlvmVersion, Machine, numbering, sys};
 use crate::LlvmLibraryError;
 
 static VERSION: OnceLock<LlvmVersion> = OnceLock::new();
@@ -64,6 +64,7 @@ pub(crate) fn load(path: &Path) -> Result<(), LlvmLibraryError> {
         sys::InstallFatalErrorHandler(fatal_error);
     }
     numbering::learn()
+        .and_then(|()| Machine::check_pointers())
         .map_err(|error| LlvmLibraryError::Unintelligible { version, reason: error.0 })?;
     *loaded = true;
     Ok(())

@@ -7,7 +7,7 @@ use sycl_abi::table::cpu::InstructionSet;
 
 use super::module::take_buffer;
 use super::sys::{self, Ref};
-use super::{LlvmError, Module};
+use super::{Context, LlvmError, Module, Space};
 
 const TRIPLE: &CStr = c"nvptx64-nvidia-cuda";
 
@@ -25,7 +25,20 @@ impl Machine {
     pub(crate) fn nvptx() -> Result<Self, LlvmError> {
         const AGGRESSIVE: i32 = 3;
         const DEFAULT_RELOCATIONS: i32 = 0;
-        Self::new(TRIPLE, PROCESSOR, FEATURES, AGGRESSIVE, DEFAULT_RELOCATIONS)
+        let names = [PROCESSOR, FEATURES, super::version().nvptx_abi()];
+        Self::new(TRIPLE, names, AGGRESSIVE, DEFAULT_RELOCATIONS)
+    }
+
+    /// Fails unless pointers have the sizes that the SPIR-V translator counts on. LLVM would not say if
+    /// it had ignored the setting that gives them.
+    pub(super) fn check_pointers() -> Result<(), LlvmError> {
+        let mut module = Module::new(&Context::new());
+        Self::nvptx()?.adopt(&mut module);
+        let spaces = [Space::Generic, Space::Global, Space::Local, Space::Private];
+        match spaces.map(|space| module.pointer(space).bits()) {
+            [64, 64, 32, 32] => Ok(()),
+            _ => Err(LlvmError("it has no 32-bit pointers to work-group memory".into())),
+        }
     }
 
     /// A processor with this set, whose code runs at any address.
@@ -40,25 +53,30 @@ impl Machine {
             InstructionSet::Avx512 => (X86, c"x86-64-v4", c"-prefer-256-bit"),
             InstructionSet::Neon => (c"aarch64-unknown-linux-gnu", c"generic", c"+neon"),
         };
-        Self::new(triple, processor, features, OPTIMISED, POSITION_INDEPENDENT)
+        Self::new(triple, [processor, features, c""], OPTIMISED, POSITION_INDEPENDENT)
     }
 
     fn new(
         triple: &'static CStr,
-        processor: &CStr,
-        features: &CStr,
+        [processor, features, abi]: [&CStr; 3],
         level: i32,
         relocations: i32,
     ) -> Result<Self, LlvmError> {
         let (mut target, mut error) = (null_mut(), null_mut());
-        let [name, processor, features] = [triple, processor, features].map(CStr::as_ptr);
-        // SAFETY: the machine copies the strings, and the target is used only if it was found.
+        // SAFETY: the options and the machine copy the strings, the options are freed once, and the
+        // target is used only if it was found.
         unsafe {
-            if sys::GetTargetFromTriple(name, &mut target, &mut error) != 0 {
+            if sys::GetTargetFromTriple(triple.as_ptr(), &mut target, &mut error) != 0 {
                 return Err(LlvmError(sys::take_message(error)));
             }
-            let raw =
-                sys::CreateTargetMachine(target, name, processor, features, level, relocations, 0);
+            let options = sys::CreateTargetMachineOptions();
+            sys::TargetMachineOptionsSetCPU(options, processor.as_ptr());
+            sys::TargetMachineOptionsSetFeatures(options, features.as_ptr());
+            sys::TargetMachineOptionsSetABI(options, abi.as_ptr());
+            sys::TargetMachineOptionsSetCodeGenOptLevel(options, level);
+            sys::TargetMachineOptionsSetRelocMode(options, relocations);
+            let raw = sys::CreateTargetMachineWithOptions(target, triple.as_ptr(), options);
+            sys::DisposeTargetMachineOptions(options);
             Ok(Self { raw, triple })
         }
     }

@@ -112,9 +112,14 @@ api! {
     InitializeAArch64TargetMC();
     InitializeAArch64AsmPrinter();
     GetTargetFromTriple(triple: Text, target: *mut Ref, error: *mut OwnedText) -> Bool;
-    CreateTargetMachine(
-        target: Ref, triple: Text, cpu: Text, features: Text, level: c_int, reloc: c_int, model: c_int
-    ) -> Ref;
+    CreateTargetMachineOptions() -> Ref;
+    DisposeTargetMachineOptions(options: Ref);
+    TargetMachineOptionsSetCPU(options: Ref, cpu: Text);
+    TargetMachineOptionsSetFeatures(options: Ref, features: Text);
+    TargetMachineOptionsSetABI(options: Ref, abi: Text);
+    TargetMachineOptionsSetCodeGenOptLevel(options: Ref, level: c_int);
+    TargetMachineOptionsSetRelocMode(options: Ref, mode: c_int);
+    CreateTargetMachineWithOptions(target: Ref, triple: Text, options: Ref) -> Ref;
     DisposeTargetMachine(machine: Ref);
     CreateTargetDataLayout(machine: Ref) -> Ref;
     DisposeTargetData(layout: Ref);

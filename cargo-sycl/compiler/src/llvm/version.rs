@@ -26,8 +26,9 @@ impl LlvmVersion {
         Ok(Self { major, minor, patch })
     }
 
-    /// Settings that the C API offers in no other way. LLVM ignores one that it does not know, so each
-    /// concerns only speed, and a test below looks for its effect.
+    /// Settings that the C API offers in no other way. LLVM ignores one that it does not know, so
+    /// the effect of each is checked: of the first at load, and of the others, which concern only speed,
+    /// by the tests below.
     pub(super) fn options(self) -> Vec<&'static CStr> {
         let mut options = vec![
             // Work-group and private memory are small, so their addresses take one register, not two.
@@ -45,6 +46,11 @@ impl LlvmVersion {
         options
     }
 
+    /// After 23, short pointers are an ABI of the target machine, and no longer an option.
+    pub(super) fn nvptx_abi(self) -> &'static CStr {
+        if self.major >= 24 { c"shortptr" } else { c"" }
+    }
+
     /// Global value numbering without partial redundancy elimination.
     pub(crate) fn gvn_without_pre(self) -> &'static str {
         if self.major >= 23 { "gvn<no-scalar-pre;no-load-pre>" } else { "gvn<no-pre;no-load-pre>" }
@@ -59,13 +65,8 @@ impl fmt::Display for LlvmVersion {
 
 #[cfg(test)]
 mod tests {
-    use crate::llvm::{Machine, Space};
+    use crate::llvm::Machine;
     use crate::testing::parse;
-
-    #[test]
-    fn addresses_in_a_work_group_take_one_register() {
-        assert_eq!(parse("").pointer(Space::Local).size(), 4);
-    }
 
     #[test]
     fn a_float_is_added_atomically_by_one_instruction() {

@@ -33,7 +33,8 @@ const QUICK_KERNELS: [&str; 7] = [
 ];
 
 /// The tests of the command that bear on rustc and cargo, and that compile no real library.
-const QUICK_COMMANDS: [&str; 3] = ["assumptions::", "diagnostics::", "freshness::"];
+const QUICK_COMMANDS: [&str; 4] =
+    ["assumptions::", "build_scripts_and", "diagnostics::", "freshness::"];
 
 pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
     let tools = tools::set_up(&workspace.target.join("tools"))?;

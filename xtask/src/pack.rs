@@ -21,7 +21,7 @@ pub(crate) fn run(workspace: &Workspace, folder: &Path, profile: &OsStr) -> Resu
     let built = workspace::build(workspace::cargo().args(["build", "--package=cargo-sycl"]))?;
     let executables = workspace::build(
         Command::new(&workspace::find(&built, "cargo-sycl", false)?.path)
-            .args(["build", "--bins", "--examples", "--test=*", "--benches", "--profile"])
+            .args(["build", "--bins", "--examples", "--tests", "--benches", "--profile"])
             .arg(profile)
             .args(workspace.select("--package", &KERNEL_FOLDERS))
             .args(workspace.select("--package", &["backends"])),
@@ -57,13 +57,12 @@ pub(crate) fn run(workspace: &Workspace, folder: &Path, profile: &OsStr) -> Resu
 }
 
 /// Where an executable goes in the pack. Unit tests need no GPU, and the examples' tests start programs
-/// by their paths in the target folder, so neither goes. Nor does a part of the device suite, or a
-/// benchmark that must be built where it runs.
+/// by their paths in the target folder, so neither goes. Nor does a benchmark that
+/// must be built where it runs.
 fn place(executable: &Artifact, root: &Path) -> Option<PathBuf> {
     let package = executable.manifest.parent()?.strip_prefix(root).ok()?;
     let (top, name) = (package.iter().next()?.to_str()?, &executable.name);
     Some(match (top, executable.kind.as_str(), executable.is_test) {
-        ("tests", "test", _) if name == "optimised" => return None,
         ("benches", ..) if name == "build-time" || name == "cpu-speed" => return None,
         ("tests", "test", _) => format!("tests/{name}").into(),
         ("backends", "test", _) => {

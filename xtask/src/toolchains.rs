@@ -146,3 +146,16 @@ fn from_rustup(folder: &Path, release: &str) -> Result<PathBuf> {
     let sysroot = process::read(rustup().args(["run", release, "rustc", "--print", "sysroot"]));
     Ok(sysroot.map_err(|error| installed.err().unwrap_or(error))?.trim_end().into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_readme_names_what_is_tested() {
+        let [oldest, .., newest, _stable] = RELEASES;
+        let (_, rest) = include_str!("../../README.md").split_once("It is tested with ").unwrap();
+        assert!(rest.starts_with(&format!("Rust {oldest} to {newest}, on LLVM ")), "{rest}");
+        assert!(rest.lines().next().unwrap().contains(&format!(" or {LLVM},")), "{rest}");
+    }
+}

@@ -8,16 +8,24 @@
 //!
 //! The exiting thread has lost a driver's thread-locals by then, so it leaves all calls to a new thread.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::time::Duration;
 use std::{process, thread};
 
 /// Work that must not be running when its driver is taken apart.
 pub trait Rest: Send + Sync + 'static {
-    /// Stops giving drivers more of it. All work is halted before any is brought to rest.
-    fn halt(&self) {}
+    /// Stops giving drivers more of it. All work is halted before any is brought to rest. Returns false
+    /// if a thread is stuck in a driver.
+    fn halt(&self) -> bool {
+        true
+    }
     /// Waits until the driver has finished it.
     fn rest(&self);
 }
+
+/// How long the other work is given to come to rest, if some could not be halted.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 static WORK: Mutex<Vec<Weak<dyn Rest>>> = Mutex::new(Vec::new());
 
@@ -87,13 +95,20 @@ extern "C" fn bring_to_rest() {
         return;
     }
     let all = std::mem::take(&mut *WORK.lock().unwrap_or_else(PoisonError::into_inner));
-    if !all.is_empty() {
-        let rest = move || {
-            all.iter().filter_map(Weak::upgrade).for_each(|work| work.halt());
-            // Halted work may have opened more streams at the last moment.
-            let late = std::mem::take(&mut *WORK.lock().unwrap_or_else(PoisonError::into_inner));
-            all.iter().chain(&late).filter_map(Weak::upgrade).for_each(|work| work.rest());
-        };
-        let _ = thread::Builder::new().spawn(rest).map(thread::JoinHandle::join);
+    if all.is_empty() {
+        return;
+    }
+    let (progress, heard) = mpsc::channel();
+    let rest = move || {
+        let stuck = all.iter().filter_map(Weak::upgrade).filter(|work| !work.halt()).count();
+        let _ = progress.send(stuck);
+        // Halted work may have opened more streams at the last moment.
+        let late = std::mem::take(&mut *WORK.lock().unwrap_or_else(PoisonError::into_inner));
+        all.iter().chain(&late).filter_map(Weak::upgrade).for_each(|work| work.rest());
+    };
+    let Ok(thread) = thread::Builder::new().spawn(rest) else { return };
+    // A thread that is stuck holds its stream's lock, so that stream may never come to rest.
+    if heard.recv() == Ok(0) || heard.recv_timeout(PATIENCE) != Err(RecvTimeoutError::Timeout) {
+        let _ = thread.join();
     }
 }

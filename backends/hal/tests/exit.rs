@@ -68,3 +68,32 @@ fn exit_from_a_thread() {
 fn when_the_thread_that_opened_a_device_exits() {
     assert_rests_first("exit_from_a_thread");
 }
+
+#[test]
+#[ignore = "runs as a child of another test"]
+fn leave_a_thread_in_a_driver() {
+    struct Stuck;
+
+    impl Rest for Stuck {
+        fn halt(&self) -> bool {
+            false
+        }
+
+        fn rest(&self) {
+            loop {
+                thread::park();
+            }
+        }
+    }
+
+    start_work();
+    let stuck = Arc::new(Stuck);
+    exit::rest_at_exit(&stuck);
+    mem::forget(stuck);
+    make_a_static();
+}
+
+#[test]
+fn even_when_other_work_never_does() {
+    assert_rests_first("leave_a_thread_in_a_driver");
+}

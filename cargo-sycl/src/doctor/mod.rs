@@ -21,12 +21,12 @@ pub(crate) fn run() -> Result<ExitCode> {
         let text = format!("{} hides some of what devices can do", Mask::VARIABLE);
         findings.note(Verdict::Warning, "mask", &text, None)?;
     }
-    let table = examine_toolchain(&mut findings)?;
+    let sample = examine_toolchain(&mut findings)?;
     for backend in BACKENDS.map(|backend| backend.kind) {
         for (index, found) in probe::list(backend)?.into_iter().enumerate() {
             let (verdict, reason, help) = match found {
                 Ok(device) => {
-                    examine_device(&mut findings, backend, index, &device, table.as_deref())?;
+                    examine_device(&mut findings, backend, index, &device, sample.as_ref())?;
                     continue;
                 }
                 Err(Trouble::Unavailable(reason)) => (Verdict::Absent, reason, to_get(backend)),
@@ -43,6 +43,8 @@ const PASSED_OVER: &str = "programs do not use this device, even when asked to";
 
 const TO_AVOID: &str = "update or reinstall this driver; until then, set `SYCL_DEVICE` to another \
     back end, which keeps programs from loading this one";
+
+const UNTESTED: &str = "the cause may be this toolchain, which cargo-sycl has not been tested with";
 
 fn to_get(backend: BackendKind) -> Option<&'static str> {
     match backend {
@@ -61,15 +63,21 @@ fn to_get(backend: BackendKind) -> Option<&'static str> {
     }
 }
 
-/// Returns the sample's table, if the toolchain can make one.
-fn examine_toolchain(findings: &mut Findings) -> Result<Option<Vec<u8>>> {
+struct Sample {
+    table: Vec<u8>,
+    /// Whether the toolchain that lowered it is known to work.
+    is_trusted: bool,
+}
+
+/// Returns the sample, if the toolchain can lower it.
+fn examine_toolchain(findings: &mut Findings) -> Result<Option<Sample>> {
     let toolchain = Toolchain::of(&Config::load(&[])?.rustc());
     match toolchain.and_then(|toolchain| Ok((toolchain.try_sample()?, toolchain))) {
         Ok((table, toolchain)) => {
             let (llvm, targets) = (toolchain.llvm.display(), targets::list(&targets::ALL));
             let text = format!("{toolchain} ({llvm}): compiles a kernel for {targets}");
             findings.note(Verdict::Sound, "toolchain", &text, None)?;
-            Ok(Some(table))
+            Ok(Some(Sample { table, is_trusted: toolchain.is_tested }))
         }
         Err(error) => {
             findings.note(Verdict::Broken, "toolchain", "it cannot compile a kernel", None)?;
@@ -84,15 +92,25 @@ fn examine_device(
     backend: BackendKind,
     index: usize,
     device: &Device,
-    table: Option<&[u8]>,
+    sample: Option<&Sample>,
 ) -> Result<()> {
-    let (verdict, text, help) = match table {
+    let (verdict, text, help) = match sample {
         _ if device.target.is_none() => (Verdict::Sound, "needs no driver".into(), None),
         None => (Verdict::Absent, "not tried, for want of a kernel".into(), None),
-        Some(table) => match probe::try_kernel(backend, index, table, Subject::Driver)? {
-            Ok(()) => (Verdict::Sound, "runs a kernel correctly".into(), None),
-            Err(trouble) => (Verdict::Broken, trouble.reason(), Some(TO_AVOID)),
-        },
+        Some(Sample { table, is_trusted }) => {
+            let try_kernel = |subject| probe::try_kernel(backend, index, table, subject);
+            match try_kernel(Subject::Driver)? {
+                Err(trouble) => (Verdict::Broken, trouble.reason(), Some(TO_AVOID)),
+                // A device that lacks what the larger kernel needs cannot judge the toolchain.
+                Ok(())
+                    if !is_trusted
+                        && let Err(Trouble::Broken(reason)) = try_kernel(Subject::Toolchain)? =>
+                {
+                    (Verdict::Broken, format!("the sample fails: {reason}"), Some(UNTESTED))
+                }
+                Ok(()) => (Verdict::Sound, "runs a kernel correctly".into(), None),
+            }
+        }
     };
     findings.note(
         verdict,

@@ -42,7 +42,7 @@ impl Program {
     /// Lowers the kernels in the crate's own `bitcode` and in its dependencies.
     pub(crate) fn lower(&self, settings: &Settings, bitcode: Vec<PathBuf>) -> Result<Lowered> {
         let request = Request {
-            cache: Some(settings.tools.join("images")),
+            cache: Some(settings.tools.join("images").join(&settings.toolchain.identity)),
             dump: settings.dump.clone(),
             lines: settings.lines,
             ..self.request(&settings.toolchain, bitcode)?

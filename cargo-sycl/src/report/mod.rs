@@ -70,9 +70,13 @@ impl Report {
         Self { help: Some(help.into()), ..self }
     }
 
-    /// The first line of the message.
+    /// The message and the notes.
     pub(crate) fn summary(&self) -> String {
-        self.message.lines().next().unwrap_or_default().into()
+        [self.message.trim_end()]
+            .into_iter()
+            .chain(self.notes.iter().map(String::as_str))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// Writes the report to standard error.

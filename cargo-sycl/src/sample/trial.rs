@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use sycl_abi::entry::KernelKey;
-use sycl_abi::failure::FailureRecord;
+use sycl_abi::failure::{ABORTED, FailureRecord};
 use sycl_abi::launch::LaunchHeader;
 use sycl_abi::table::{Kernel, Table};
 use sycl_hal::{Adapter, KernelSource};
@@ -70,11 +70,12 @@ fn try_toolchain(adapter: &dyn Adapter, kernel: &Kernel) -> Result<(), Trouble> 
     let Some(site) = site else { return broken("its panic goes unreported") };
     let message = site.message(&record.values);
     // A message that cannot be read is no reason to refuse a toolchain, but one that is misread is.
-    let is_misread = message.starts_with("item")
-        && !message.contains('_')
-        && message != format!("item {last} of {last}");
-    if is_misread || site.location.as_ref().is_none_or(|at| at.line != PANIC_LINE) {
-        return broken(format!("its panic is misreported, as `{message}` at {:?}", site.location));
+    let forms = [&*format!("item {last} of {last}"), "item _ of _", "_", ABORTED];
+    let line = site.location.as_ref().map_or(0, |at| at.line);
+    if !forms.contains(&&*message) || line != PANIC_LINE {
+        return broken(format!(
+            "its panic at line {PANIC_LINE} is read as `{message}` at line {line}"
+        ));
     }
     Ok(())
 }
@@ -91,6 +92,9 @@ fn launch(
     let (Some(variant), Some(image)) = (general, image) else {
         return broken("the device compiler made no image for it");
     };
+    if let Some(need) = image.needs.iter().find(|&need| !adapter.info().features.contains(need)) {
+        return Err(Trouble::Unfit(format!("it lacks {need:?}")));
+    }
 
     let device = adapter.open()?;
     let code = device.load(&KernelSource {

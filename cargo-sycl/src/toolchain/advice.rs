@@ -50,13 +50,14 @@ impl Installer {
     /// Names the versions that work, and the command that gets one.
     pub(super) fn to_switch(&self) -> String {
         let (oldest, newest) = (TESTED.start(), TESTED.end());
+        let default = format!("rustup default 1.{newest}");
         let command = match self {
-            Self::Rustup(_) => format!("rustup override set 1.{newest}"),
+            Self::Rustup(_) => format!("rustup toolchain install 1.{newest}"),
             Self::Conda => {
                 format!("conda install -c conda-forge 'rust>=1.{oldest},<1.{}'", newest + 1)
             }
-            Self::Nix => format!("nix-shell -p rustup --run 'rustup default 1.{newest}; return'"),
-            Self::Debian => format!("sudo apt install rustup && rustup default 1.{newest}"),
+            Self::Nix => format!("nix-shell -p rustup --command '{default}; return'"),
+            Self::Debian => format!("sudo apt install rustup && {default}"),
             Self::Fedora => {
                 format!("sudo dnf install rustup && rustup-init --default-toolchain 1.{newest}")
             }
@@ -64,7 +65,9 @@ impl Installer {
                 format!("curl -sSf https://sh.rustup.rs | sh -s -- --default-toolchain 1.{newest}")
             }
         };
-        format!("this cargo-sycl works with {}; to get one, run `{command}`", tested_versions())
+        let then =
+            matches!(self, Self::Rustup(_)).then(|| format!(" and use `cargo +1.{newest} sycl`"));
+        format!("{}; to get one, run `{command}`{}", what_works(), then.unwrap_or_default())
     }
 
     /// What to do about `error`, for a rustc whose own LLVM has this `major` version.
@@ -76,6 +79,12 @@ impl Installer {
             (LlvmLibraryError::TooOld { .. } | LlvmLibraryError::Unintelligible { .. }, _) => {
                 return self.to_switch();
             }
+            (LlvmLibraryError::Unanswered { .. }, _) => {
+                "if that is a script, have it pass its standard input on to rustc".into()
+            }
+            (LlvmLibraryError::NotShared { .. }, _) | (_, Self::Unknown) => {
+                "use one of rustup's official toolchains".into()
+            }
             (_, Self::Rustup(name)) => {
                 format!(
                     "run `rustup toolchain uninstall {name} && rustup toolchain install {name}`"
@@ -85,7 +94,6 @@ impl Installer {
             (_, Self::Nix) => "build cargo-sycl with the same nixpkgs as rustc".into(),
             (_, Self::Debian) => format!("run `sudo apt install --reinstall libllvm{major}`"),
             (_, Self::Fedora) => "run `sudo dnf reinstall 'llvm*-libs'`".into(),
-            (_, Self::Unknown) => "install Rust with rustup".into(),
         };
         format!("{remedy}, or set `{LLVM_VARIABLE}` to {}", a_library(major))
     }
@@ -98,7 +106,11 @@ pub(super) fn to_choose_another(major: u32) -> String {
 
 fn a_library(major: u32) -> String {
     let major = major.max(LlvmVersion::TESTED[0]);
-    format!("the file of LLVM {major} or later, such as `/usr/lib/libLLVM.so.{major}.1`")
+    format!("the path of `libLLVM.so.{major}.1` or of a later version")
+}
+
+pub(super) fn what_works() -> String {
+    format!("this cargo-sycl works with {}", tested_versions())
 }
 
 pub(super) fn tested_versions() -> String {

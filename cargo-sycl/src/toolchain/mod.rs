@@ -29,7 +29,9 @@ pub(crate) struct Toolchain {
     /// The library that lowers kernels.
     pub(crate) llvm: PathBuf,
     llvm_version: String,
-    is_tested: bool,
+    /// Whether this command has passed its tests with both.
+    pub(crate) is_tested: bool,
+    is_rustc_tested: bool,
     /// Changes when rustc or that library does.
     pub(crate) identity: String,
 }
@@ -74,6 +76,7 @@ impl Toolchain {
         if is_llvm_tested || version.major < LlvmVersion::TESTED[0] {
             Compiler::load(&llvm).map_err(explain)?;
         }
+        let is_rustc_tested = TESTED.contains(&minor) && !release.contains('-');
         let file = fs::metadata(&llvm).while_trying("read", &llvm)?;
         Ok(Self {
             rustc: rustc.into(),
@@ -81,7 +84,8 @@ impl Toolchain {
             host: host.into(),
             release: release.into(),
             llvm_version: version.to_string(),
-            is_tested: is_llvm_tested && TESTED.contains(&minor) && !release.contains('-'),
+            is_tested: is_llvm_tested && is_rustc_tested,
+            is_rustc_tested,
             identity: settings::digest((&about, &llvm, file.len(), file.modified().ok())),
             llvm,
         })
@@ -90,16 +94,20 @@ impl Toolchain {
     /// What to add to an error of the device compiler, if this toolchain could be its cause.
     pub(crate) fn note_if_untested(&self) -> Option<String> {
         (!self.is_tested).then(|| {
-            let (ours, advice) = (env!("CARGO_PKG_VERSION"), self.advice());
-            format!("cargo-sycl {ours} has not been tested with {self}, which may be the cause; {advice}")
+            let (ours, tested) = (env!("CARGO_PKG_VERSION"), advice::tested_versions());
+            format!("cargo-sycl {ours} has not been tested with {self}, only with {tested}")
         })
     }
 
     /// How to get a toolchain that works.
     fn advice(&self) -> String {
-        let unset = sycl_compiler::chosen_llvm().map(|_| format!(" and unset `{LLVM_VARIABLE}`"));
-        let switch = Installer::of(&self.sysroot).to_switch();
-        format!("{switch}{}, or else upgrade cargo-sycl", unset.unwrap_or_default())
+        let advice = match sycl_compiler::chosen_llvm() {
+            Some(_) if self.is_rustc_tested => {
+                format!("{}; unset `{LLVM_VARIABLE}`", advice::what_works())
+            }
+            _ => Installer::of(&self.sysroot).to_switch(),
+        };
+        format!("{advice}, or else upgrade cargo-sycl")
     }
 }
 

@@ -123,9 +123,12 @@ fn the_advice_fits_the_way_that_rust_was_installed() {
         assert_one_error(&mut build, message, help);
     };
     let without_llvm = r#"[ "$1" = - ] && { rustc "$@" 2>&1 | grep -v libLLVM >&2; exit 1; }"#;
-    refused(without_llvm, "loads no shared LLVM library", "rustup toolchain install mine`");
+    refused(without_llvm, "loads no shared LLVM library", "or set `SYCL_LLVM`");
+    let absent = r#"[ "$1" = - ] && { rustc "$@" 2>&1 | sed 's/libLLVM/libLLVM-0/'; exit 1; }"#;
+    refused(absent, "does not load", "rustup toolchain install mine`");
+    refused(r#"[ "$1" = - ] && exec rustc "$@" < /dev/null"#, "cannot ask", "standard input");
     let old = r#"[ "$1" = -vV ] && { rustc -vV | sed 's/^release: .*/release: 1.94.1/'; exit; }"#;
-    refused(old, "rustc 1.94.1 is too old", "run `rustup override set 1.");
+    refused(old, "rustc 1.94.1 is too old", "run `rustup toolchain install 1.");
 }
 
 #[test]
@@ -172,6 +175,10 @@ fn an_llvm_that_numbers_everything_anew_makes_the_same_images() {
     assert_has(&said.stderr, "and LLVM 99.1.0 on a sample");
     assert_eq!(said.lowered(), 1, "{}", said.stderr);
     assert_eq!(images(), expected);
+
+    // Another library with the same version number need not make the same images.
+    stand_in_for_llvm(&project, &future_version());
+    assert_eq!(with_stand_in(&project, "build -v").succeeds().lowered(), 1);
 }
 
 #[test]
@@ -190,6 +197,14 @@ fn an_llvm_that_would_miscompile_is_refused_before_the_build() {
             }"#,
             "wrong results",
         ),
+        (
+            r#"pub fn LLVMGetAsString(it: usize, len: *mut usize) -> *const u8 {
+                let text: *const u8 = real!(LLVMGetAsString(it, len));
+                let is_it = unsafe { std::slice::from_raw_parts(text, *len) }.starts_with(b"\x05item");
+                if is_it { b"\x05ITEM \xc0\x04 of \xc0\0".as_ptr() } else { text }
+            }"#,
+            "is read as `ITEM 63 of 63`",
+        ),
         ("pub fn LLVMGetValueKind() -> i32 { 7 }", "does not tell `Argument` from `Function`"),
         (
             "pub fn LLVMParseCommandLineOptions() {} pub fn LLVMTargetMachineOptionsSetABI() {}",
@@ -206,7 +221,6 @@ fn an_llvm_that_would_miscompile_is_refused_before_the_build() {
         assert_has(&said, "and LLVM 99.1.0 cannot be used, since a sample kernel fails");
         assert_has(&said, reason);
         assert_has(&said, "works with Rust 1.95 to 1.");
-        assert_has(&said, "to get one, run `");
         assert!(!project.binary("debug").exists());
     }
 }

@@ -151,10 +151,9 @@ pub(super) fn halt_at_exit() {
     struct Halt(AtomicBool);
 
     impl Rest for Halt {
-        fn halt(&self) {
-            if !self.0.swap(true, Ordering::Relaxed) {
-                mem::forget(GATE.try_write_for(EXIT_PATIENCE));
-            }
+        fn halt(&self) -> bool {
+            self.0.swap(true, Ordering::Relaxed)
+                || GATE.try_write_for(EXIT_PATIENCE).map(mem::forget).is_some()
         }
 
         fn rest(&self) {}

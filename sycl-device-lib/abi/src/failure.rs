@@ -15,6 +15,9 @@ pub const DIVERGENT_BARRIER: &str = "not every work-item of the work-group reach
 /// The message of a collective that only some of its items reach, on every device.
 pub const DIVERGENT_COLLECTIVE: &str = "not every work-item of the group reached this collective";
 
+/// The message of a panic whose own is not known.
+pub const ABORTED: &str = "the kernel aborted";
+
 /// Written by the first work-item of a launch to fail.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]

@@ -163,7 +163,7 @@ impl<'m> Value<'m> {
         }
         match (self.kind(), self.opcode()) {
             (ValueKind::Zero | ValueKind::Undefined, _) => Some(()),
-            (ValueKind::Aggregate | ValueKind::Int | ValueKind::Float, _) => {
+            (ValueKind::Aggregate, _) => {
                 let members = self.ty().members().into_iter().enumerate();
                 members
                     .into_iter()

@@ -3,7 +3,7 @@
 use std::env;
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use crate::LlvmLibraryError;
 
@@ -37,8 +37,9 @@ fn maps_of(rustc: &Path) -> io::Result<String> {
     writer.write_all(SHOW_MAPS.as_bytes())?;
     drop(writer);
     let mut command = Command::new(rustc);
-    command.args(["-", "--color=never"]).stdin(source).stdout(Stdio::null());
-    Ok(String::from_utf8_lossy(&command.output()?.stderr).into())
+    command.args(["-", "--color=never"]).stdin(source);
+    let output = command.output()?;
+    Ok(String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into())
 }
 
 /// A line of the maps ends in a path. LLVM is `libLLVM.so.22.1`, `libLLVM-22.so` or the like.

@@ -287,7 +287,8 @@ mod tests {
             "@float = constant float 1.5
              @floats = constant <2 x float> splat (float 1.5)
              @ints = constant <2 x i16> splat (i16 258)
-             @zeros = constant <2 x float> zeroinitializer",
+             @zeros = constant <2 x float> zeroinitializer
+             @huge = constant i256 7",
         );
         let value = |name| module.global(name).unwrap().initializer().unwrap();
         assert_eq!(value("float").as_bits(), Some(1.5f32.to_bits().into()));
@@ -296,6 +297,7 @@ mod tests {
         assert_eq!(value("floats").data().unwrap().bytes, 1.5f32.to_le_bytes().repeat(2));
         assert_eq!(value("ints").data().unwrap().bytes, [2, 1, 2, 1]);
         assert_eq!(value("zeros").data().unwrap().bytes, [0; 8]);
+        assert!(value("huge").data().is_none());
     }
 
     #[test]

@@ -6,11 +6,25 @@ mod strictness;
 
 use std::io::Write;
 use std::process::{Command, Output};
+use std::sync::LazyLock;
 use std::{env, thread};
 
+use serde_json::Value;
 use sycl_time_limit::TimeLimit;
 
 const MODEL: &str = "SYCL_TEST_LEVEL_ZERO";
+
+/// This package's shared library. Only cargo knows where that lies.
+static DRIVER: LazyLock<String> = LazyLock::new(|| {
+    let mut cargo = Command::new(env!("CARGO"));
+    let output =
+        cargo.args(["build", "--lib", "--offline", "--message-format=json"]).output_in_time();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+    let mut messages = messages.map(Result::unwrap);
+    let built = messages.find(|message| message["target"]["kind"][0] == "cdylib").unwrap();
+    built["filenames"][0].as_str().unwrap().into()
+});
 
 /// In the test runner, runs the calling test in a child for each of `models`, and returns what they
 /// did. In such a child, runs `test`.
@@ -29,16 +43,11 @@ fn in_children(models: &[&str], test: impl FnOnce()) -> Vec<Output> {
         return Vec::new();
     }
     let program = env::current_exe().unwrap();
-    // Cargo puts the folder of this package's library on the library path.
-    let folders = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let files = env::split_paths(&folders).map(|it| it.join("libsycl_level_zero_driver.so"));
-    let built = files.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file)));
-    let (_, driver) = built.max().expect("cargo runs this test");
     let run = |model| {
         Command::new(&program)
             .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
             .env(MODEL, model)
-            .env("ZE_ENABLE_ALT_DRIVERS", &driver)
+            .env("ZE_ENABLE_ALT_DRIVERS", &*DRIVER)
             .env("ZE_ENABLE_VALIDATION_LAYER", "1")
             .env("ZE_ENABLE_PARAMETER_VALIDATION", "1")
             .env("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1")

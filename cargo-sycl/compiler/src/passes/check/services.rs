@@ -38,8 +38,14 @@ struct Refusal {
     help: &'static str,
 }
 
+const THREAD_LOCAL: (&str, &[&str], &str) = (
+    "use a thread-local variable",
+    &["std::thread::local"],
+    "use a local variable: each work-item has its own",
+);
+
 /// What a kernel cannot do, the paths that show it, and the remedy, the most telling first.
-const SERVICES: [(&str, &[&str], &str); 5] = [
+const SERVICES: [(&str, &[&str], &str); 6] = [
     (
         "use the standard streams directly",
         &["std::io::stdio"],
@@ -50,6 +56,7 @@ const SERVICES: [(&str, &[&str], &str); 5] = [
         &["std::fs", "std::io", "std::net", "std::process", "std::env", "std::sys::fs"],
         "do this on the host, and pass the data in a buffer",
     ),
+    THREAD_LOCAL,
     (
         "use threads or locks",
         &["std::thread", "std::sync", "std::sys::sync", "std::sys::thread"],
@@ -96,10 +103,9 @@ fn refusal(value: Value<'_>) -> Option<Refusal> {
                 ),
             }
         }
-        ValueKind::GlobalVariable if value.is_thread_local() => other(
-            "a kernel cannot use a thread-local variable".into(),
-            "use a local variable: each work-item has its own",
-        ),
+        ValueKind::GlobalVariable if value.is_thread_local() => {
+            other(format!("a kernel cannot {}", THREAD_LOCAL.0), THREAD_LOCAL.2)
+        }
         ValueKind::GlobalVariable if value.is_declaration() || !value.is_immutable() => other(
             format!("a kernel cannot use the mutable static `{}`", path()),
             "a device has no way to the host's copy: keep the value in a buffer, or capture it",

@@ -12,7 +12,7 @@ mod template;
 use std::collections::HashSet;
 
 use sycl_abi::failure::{
-    DIVERGENT_BARRIER, DIVERGENT_COLLECTIVE, Piece, RECORD_VALUES, Site, SourceLocation,
+    ABORTED, DIVERGENT_BARRIER, DIVERGENT_COLLECTIVE, Piece, RECORD_VALUES, Site, SourceLocation,
 };
 
 pub(crate) use self::entry_points::recognise;
@@ -232,9 +232,7 @@ fn make_sites(block: Block<'_>, known: &[Piece], sites: &mut Sites) {
                 continue;
             }
             Some(Builtin::FailureValue) => {}
-            Some(Builtin::Panic) if message.is_empty() => {
-                replace(Builtin::Fail, text("the kernel aborted"))
-            }
+            Some(Builtin::Panic) if message.is_empty() => replace(Builtin::Fail, text(ABORTED)),
             Some(Builtin::Panic) => replace(Builtin::Fail, std::mem::take(&mut message)),
             Some(Builtin::LocatedBarrier) => {
                 replace(Builtin::CheckedBarrier, text(DIVERGENT_BARRIER))

@@ -3,11 +3,15 @@
 /// How the path of every kernel's entry starts.
 pub(crate) const ENTRY: &str = "sycl_abi::entry::entry::<";
 
+/// Whether a symbol spells out the path of an item, which no other item of the program has.
+pub(crate) fn is_mangled(symbol: &str) -> bool {
+    symbol.starts_with("_R")
+}
+
 /// The path that a symbol names, without crate hashes. Any other name is returned as it is.
 pub(crate) fn demangle(symbol: &str) -> String {
     // LLVM numbers the internal copies of a function when it links them, and a v0 symbol has no dot.
-    let symbol =
-        symbol.split_once('.').filter(|_| symbol.starts_with("_R")).map_or(symbol, |s| s.0);
+    let symbol = symbol.split_once('.').filter(|_| is_mangled(symbol)).map_or(symbol, |s| s.0);
     format!("{:#}", rustc_demangle::demangle(symbol))
 }
 

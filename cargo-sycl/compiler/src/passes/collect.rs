@@ -66,6 +66,13 @@ pub(crate) fn link(program: &mut Module, bitcode: &[u8], symbols: &[String]) -> 
                 global.set_linkage(Linkage::OnDemand);
             }
         }
+        // A unit may be linked again for other symbols, which would copy all that is internal to it.
+        // A static must keep one address.
+        for global in unit.globals().into_iter().filter(|global| global.is_internal()) {
+            if global.with_name(symbol::is_mangled) {
+                global.set_linkage(Linkage::OnDemand);
+            }
+        }
         for function in symbols.iter().filter_map(|symbol| unit.function(symbol)) {
             function.set_linkage(Linkage::OnDemand);
         }
@@ -264,5 +271,25 @@ fn as_instruction<'m>(intrinsic: &str, call: Value<'m>) -> Option<Value<'m>> {
             Some(fence)
         }
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::parse;
+
+    #[test]
+    fn a_static_is_not_copied_when_its_unit_is_linked_again() {
+        let unit = parse(
+            "@_RNvC1a5TABLE = internal constant i32 7
+             define ptr @first() { ret ptr @_RNvC1a5TABLE }
+             define ptr @second() { ret ptr @_RNvC1a5TABLE }",
+        );
+        let mut program = parse("");
+        for symbol in ["first", "second"] {
+            program.declare(symbol, program.pointer(super::Space::Generic).function(&[]));
+            super::link(&mut program, &unit.bitcode(), &[symbol.into()]).unwrap();
+        }
+        assert_eq!((program.definitions().len(), program.globals().len()), (2, 1), "{program}");
     }
 }

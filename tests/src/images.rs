@@ -12,7 +12,7 @@ use sycl_abi::needs::Need;
 use sycl_abi::table::{self, Image, ImageFormat, Kernel, Table, Variant, spirv};
 use sycl_time_limit::TimeLimit;
 
-use crate::skip;
+use crate::{ptx, skip};
 
 /// The kernels in `binary`. That there are none is a skip, and a failure in CI.
 pub fn kernels(binary: &Path) -> Vec<Kernel> {
@@ -70,7 +70,8 @@ pub fn validate_own() {
     validate(&own_kernels());
 }
 
-/// Checks every SPIR-V image with `spirv-val` and every PTX image with `ptxas`, both from `PATH`.
+/// Checks every SPIR-V image with `spirv-val` and every PTX image with `ptxas`, both from `PATH`, and that
+/// no loop in PTX has [what would hang a GPU](ptx::irreducible_loop_with_barrier).
 pub fn validate(kernels: &[Kernel]) {
     let validators: [(_, _, &[_]); _] = [
         (ImageFormat::SpirvVulkan, "spirv-val", &["--target-env", "vulkan1.2"]),
@@ -80,7 +81,16 @@ pub fn validate(kernels: &[Kernel]) {
     let failures = validators.into_iter().flat_map(|(format, tool, arguments)| {
         complaints(kernels, tool, arguments, false, |image| image.format == format)
     });
-    assert_none(failures.collect());
+    assert_none(failures.chain(kernels.iter().filter_map(irreducible_ptx)).collect());
+}
+
+fn irreducible_ptx(kernel: &Kernel) -> Option<String> {
+    let images = kernel.variants.iter().flat_map(|variant| &variant.images);
+    images.filter(|image| image.format == ImageFormat::Ptx).find_map(|image| {
+        let text = str::from_utf8(&image.code).expect("PTX is text");
+        let entries = ptx::irreducible_loop_with_barrier(text)?;
+        Some(format!("{}: a loop with a barrier has the entries {entries:?}", kernel.name))
+    })
 }
 
 /// Compiles every Kernel-flavour image with `ocloc`, from `PATH`, for an integrated, an Arc and a

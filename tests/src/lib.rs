@@ -7,6 +7,7 @@ pub mod expect;
 pub mod images;
 pub mod library;
 pub mod products;
+pub mod ptx;
 pub mod skip;
 
 /// All that a device test needs.

@@ -1,5 +1,7 @@
 //! Private memory, and `Group::reduce`.
 
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use sycl_tests::prelude::*;
 
 use super::{N, SIZE, add, check};
@@ -141,6 +143,25 @@ fn reduce_with_several_types_and_in_a_loop() {
             let added = (group + N - 1) * ((1 << p) - 1);
             N + (0..N).map(|i| group + i + added).sum::<u32>() + 1
         },
+    );
+}
+
+/// The counter puts the reduction's variables in work-group memory. LLVM merges the leader's stores to one
+/// of them, before the loop and in it, so the leader enters that loop at another block than the rest.
+#[test]
+fn reduce_in_a_branch_beside_an_atomic_counter() {
+    check(
+        &[2, 4, N],
+        |g, out, p| {
+            let (values, counter) = (g.private(p), AtomicU32::new(0));
+            g.parallel_for_work_item_in(p as usize, |it| {
+                counter.fetch_add(1, Relaxed);
+                values.set(&it, 2);
+            });
+            let sum = if p > 3 { g.reduce(&values, |a, b| a + b) } else { 0 };
+            add(g, out, |_| sum + counter.load(Relaxed));
+        },
+        |p, _, _| p + if p > 3 { 2 * p + p * (N - p) } else { 0 },
     );
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod causes;
 pub(crate) mod cfg;
+pub(crate) mod cycles;
 pub(crate) mod group_sizes;
 pub(crate) mod origin;
 pub(crate) mod uniformity;

@@ -2,6 +2,7 @@
 
 mod copies;
 mod float;
+mod loops;
 mod matrices;
 mod warps;
 
@@ -22,6 +23,7 @@ pub(crate) fn translate(
 ) -> Result<Code> {
     // Every GPU that runs this PTX has them all, unless the user masks some.
     let needs = crate::analysis::causes::needs(&module);
+    loops::make_reducible(&mut module)?;
     copies::lower(&module);
     matrices::lower(&module);
     warps::lower(&module);

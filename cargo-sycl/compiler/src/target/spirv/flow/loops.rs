@@ -5,10 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::cfg::{Cfg, PostDominator, reverse_post_order};
+use crate::analysis::cfg::{Cfg, PostDominator};
+use crate::analysis::cycles::{cycles, meeting};
 use crate::analysis::uniformity::Scope;
-use crate::builtin::Builtin;
-use crate::llvm::Block;
 
 /// The most instructions of a block that is written inside the loop that it leaves.
 const SHORT_EXIT: usize = 32;
@@ -133,13 +132,6 @@ impl Loops {
     }
 }
 
-fn meeting(block: Block<'_>) -> Option<Scope> {
-    let builtins = block.instructions().into_iter().filter_map(Builtin::called_by);
-    let scope =
-        |builtin| if builtin == Builtin::Barrier { Scope::WorkGroup } else { Scope::SubGroup };
-    builtins.filter(|builtin| builtin.is_convergent()).map(scope).max()
-}
-
 /// Whether work-items that will all reach one place in a loop may take different numbers of turns to
 /// get there, if a turn starts at an entry. That happens when two nested loops share a header, or a loop
 /// has several entries, and would let some items run a barrier without the rest.
@@ -157,39 +149,4 @@ fn may_fall_out_of_step(
     let meeting = std::iter::successors(next(&header), next).last();
     meeting
         .is_some_and(|meeting| cfg.after(header, |b| b == meeting || !blocks.contains(&b))[header])
-}
-
-/// The strongly connected parts of `blocks` that have a cycle, without the `ignored` edges.
-/// This is Kosaraju's algorithm.
-fn cycles(
-    cfg: &Cfg<'_>,
-    blocks: &BTreeSet<usize>,
-    ignored: impl Fn(usize, usize) -> bool,
-) -> Vec<BTreeSet<usize>> {
-    let successors = |from: Option<usize>| match from {
-        None => blocks.iter().copied().map(Some).collect(),
-        Some(from) => {
-            let successors = cfg.successors[from].iter().copied();
-            successors.filter(|&to| blocks.contains(&to) && !ignored(from, to)).map(Some).collect()
-        }
-    };
-    let (mut unplaced, mut cycles) = (blocks.clone(), Vec::new());
-    for first in reverse_post_order(None, successors).into_iter().flatten() {
-        if !unplaced.contains(&first) {
-            continue;
-        }
-        // `first` joins its own part only if an edge leads back to it.
-        let (mut part, mut pending) = (BTreeSet::new(), vec![first]);
-        while let Some(to) = pending.pop() {
-            for &from in &cfg.predecessors[to] {
-                if !ignored(from, to) && unplaced.remove(&from) {
-                    part.insert(from);
-                    pending.push(from);
-                }
-            }
-        }
-        unplaced.remove(&first);
-        cycles.extend((!part.is_empty()).then_some(part));
-    }
-    cycles
 }

@@ -17,6 +17,7 @@ use self::interface::Interface;
 use super::assembler::{Assembler, Flavour};
 use super::flow::Flow;
 use crate::analysis::cfg::Cfg;
+use crate::analysis::cycles::irreducible_with_meeting;
 use crate::builtin;
 use crate::diagnostic::Result;
 use crate::llvm::{Module, Opcode};
@@ -33,12 +34,13 @@ pub(super) fn translate(module: &Module, parameters: usize) -> Result<Code> {
         module.verify()?;
     }
     let cfg = &Cfg::of(builtin::kernel(module));
+    let is_structured = has_sub_groups || irreducible_with_meeting(cfg).is_some();
     let asm = Assembler::new(Flavour::Kernel);
     let interface = Interface::new(&asm);
     let kernel = asm.procedure(parameters, |parameters| {
         let flow = Flow::new(&asm, cfg);
         let body = Body::new(&asm, &interface, &flow, cfg, parameters, has_sub_groups);
-        if has_sub_groups { flow.write(&body) } else { flow.write_unstructured(&body) }
+        if is_structured { flow.write(&body) } else { flow.write_unstructured(&body) }
     })?;
     // Intel's CPU runtime then leaves the kernel scalar. Its vectoriser would take the indices of
     // variables from lanes that are not running.

@@ -1,0 +1,69 @@
+//! The cycles of a control-flow graph, and the barriers and collectives in them.
+
+use std::collections::BTreeSet;
+
+use super::cfg::{Cfg, reverse_post_order};
+use super::uniformity::Scope;
+use crate::builtin::Builtin;
+use crate::llvm::Block;
+
+/// The most work-items that must run `block` together.
+pub(crate) fn meeting(block: Block<'_>) -> Option<Scope> {
+    let builtins = block.instructions().into_iter().filter_map(Builtin::called_by);
+    let scope = |builtin| match builtin {
+        Builtin::Barrier | Builtin::VotingBarrier => Scope::WorkGroup,
+        _ => Scope::SubGroup,
+    };
+    builtins.filter(|builtin| builtin.is_convergent()).map(scope).max()
+}
+
+/// The blocks of an outermost loop that has several entries and a [`meeting`].
+pub(crate) fn irreducible_with_meeting(cfg: &Cfg<'_>) -> Option<BTreeSet<usize>> {
+    let mut pending = cycles(cfg, &(0..cfg.blocks.len()).collect(), |_, _| false);
+    while let Some(blocks) = pending.pop() {
+        if blocks.iter().all(|&block| meeting(cfg.blocks[block]).is_none()) {
+            continue;
+        }
+        let is_entry = |to: usize| cfg.predecessors[to].iter().any(|from| !blocks.contains(from));
+        if blocks.iter().filter(|&&block| is_entry(block)).count() > 1 {
+            return Some(blocks);
+        }
+        pending.extend(cycles(cfg, &blocks, |_, to| is_entry(to)));
+    }
+    None
+}
+
+/// The strongly connected parts of `blocks` that have a cycle, without the `ignored` edges.
+/// This is Kosaraju's algorithm.
+pub(crate) fn cycles(
+    cfg: &Cfg<'_>,
+    blocks: &BTreeSet<usize>,
+    ignored: impl Fn(usize, usize) -> bool,
+) -> Vec<BTreeSet<usize>> {
+    let successors = |from: Option<usize>| match from {
+        None => blocks.iter().copied().map(Some).collect(),
+        Some(from) => {
+            let successors = cfg.successors[from].iter().copied();
+            successors.filter(|&to| blocks.contains(&to) && !ignored(from, to)).map(Some).collect()
+        }
+    };
+    let (mut unplaced, mut cycles) = (blocks.clone(), Vec::new());
+    for first in reverse_post_order(None, successors).into_iter().flatten() {
+        if !unplaced.contains(&first) {
+            continue;
+        }
+        // `first` joins its own part only if an edge leads back to it.
+        let (mut part, mut pending) = (BTreeSet::new(), vec![first]);
+        while let Some(to) = pending.pop() {
+            for &from in &cfg.predecessors[to] {
+                if !ignored(from, to) && unplaced.remove(&from) {
+                    part.insert(from);
+                    pending.push(from);
+                }
+            }
+        }
+        unplaced.remove(&first);
+        cycles.extend((!part.is_empty()).then_some(part));
+    }
+    cycles
+}

@@ -67,6 +67,21 @@ fn a_remainder_has_the_sign_of_its_dividend() {
     });
 }
 
+/// Each result is used further, and each has an operand of its own so that LLVM merges none.
+#[test]
+fn the_least_i16_is_its_own_negation() {
+    let zero = Specialised::new(0u32);
+    on_each_device(|queue| {
+        let input = Buffer::from_slice(&[[i16::MIN; 4], [-16; 4]]);
+        let found = sycl_tests::library::map(queue, &input, move |[a, b, c, d]: [i16; 4]| {
+            let difference = (zero.get() as i16).wrapping_sub(d);
+            let shifted = [a.wrapping_neg() >> 3, b.wrapping_abs() >> 3, difference >> 3];
+            (shifted, i64::from(c.wrapping_neg()))
+        })?;
+        assert_holds(&found, [([-4096; 3], -32768), ([2; 3], 16)])
+    });
+}
+
 #[test]
 fn bools_and_chars() {
     agrees_with_host([0, 0x39, 0x41, 0x7a, 0xe9, 0xd800, 0x1f600, 0x110000], |code: u32| {

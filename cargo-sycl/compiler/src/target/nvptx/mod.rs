@@ -4,6 +4,7 @@ mod copies;
 mod float;
 mod loops;
 mod matrices;
+mod negation;
 mod warps;
 
 use sycl_abi::table::{ENTRY_NAME, PTX_CONSTANT_MARK, PTX_DIRECTIVES_MARK};
@@ -33,7 +34,7 @@ pub(crate) fn translate(
     set_atomic_scopes(&module);
     lines::emit(&module);
     done("native", &module)?;
-    let ptx = mark_directives(&machine.assembly(module)?)?;
+    let ptx = mark_directives(&negation::widen(&machine.assembly(module)?))?;
     Ok(Code { bytes: ptx.into_bytes(), needs })
 }
 

@@ -1,0 +1,49 @@
+//! Negates 16-bit integers in 32 bits.
+//!
+//! The driver keeps a 16-bit value extended in a 32-bit register, and takes the result of `neg.s16` and of
+//! `abs.s16` to be so still. For -32768 it is not: a later comparison, shift or cast sees 32768. The driver
+//! also makes a negation of a `sub.s16` from what it knows to be zero, such as a specialised constant.
+//!
+//! This edits PTX and not IR, because LLVM's back end makes such instructions of its own.
+
+pub(super) fn widen(ptx: &str) -> String {
+    ptx.lines().map(|line| widened(line).unwrap_or_else(|| line.into()) + "\n").collect()
+}
+
+fn widened(line: &str) -> Option<String> {
+    let (opcode, operands) = line.trim().strip_suffix(';')?.split_once(".s16 ")?;
+    let operands: Vec<_> = operands.split(',').map(str::trim).collect();
+    let (result, steps) = match (opcode, &operands[..]) {
+        ("neg" | "abs", [result, a]) => (result, format!("cvt.s32.s16 a, {a}; {opcode}.s32 a, a;")),
+        ("sub", [result, a, b]) => {
+            (result, format!("cvt.s32.s16 a, {a}; cvt.s32.s16 b, {b}; sub.s32 a, a, b;"))
+        }
+        _ => return None,
+    };
+    Some(format!("\t{{ .reg .b32 a, b; {steps} cvt.u16.u32 {result}, a; }}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::llvm::Machine;
+    use crate::testing::parse;
+
+    #[test]
+    fn no_negation_of_16_bits_is_left() {
+        let module = parse(
+            "define [3 x i16] @f(i16 %a, i16 %b) {
+               %negative = sub i16 0, %a  %difference = sub i16 %a, %b
+               %absolute = call i16 @llvm.abs.i16(i16 %b, i1 true)
+               %one = insertvalue [3 x i16] poison, i16 %negative, 0
+               %two = insertvalue [3 x i16] %one, i16 %difference, 1
+               %all = insertvalue [3 x i16] %two, i16 %absolute, 2
+               ret [3 x i16] %all
+             }",
+        );
+        let ptx = super::widen(&Machine::nvptx().unwrap().assembly(module).unwrap());
+        for opcode in ["neg", "sub", "abs"] {
+            let has = |bits| ptx.contains(&format!("{opcode}.s{bits}"));
+            assert!(has(32) && !has(16), "{ptx}");
+        }
+    }
+}

@@ -189,6 +189,29 @@ fn statics_that_point_to_each_other() {
     });
 }
 
+static TABLE: &[u32] = &[1, 2, 3];
+
+mod by_pointer {
+    pub(super) fn table() -> &'static [u32] {
+        super::by_call::table()
+    }
+}
+
+mod by_call {
+    pub(super) fn table() -> &'static [u32] {
+        *std::hint::black_box(&super::TABLE)
+    }
+}
+
+/// rustc gives each module a codegen unit, and one that only a call by pointer leads to is linked late.
+#[test]
+fn what_a_static_points_to_has_one_address() {
+    agrees_with_host(0..2u32, |n| {
+        let get: &dyn Fn() -> &'static [u32] = if n == 0 { &by_pointer::table } else { &|| &[4] };
+        std::ptr::eq(TABLE, get())
+    });
+}
+
 #[test]
 fn a_large_private_array() {
     agrees_with_host(2..40usize, |start| {

@@ -49,6 +49,8 @@ pub(crate) fn prepare(
             call.replace(call.operand(0));
         }
     }
+    // Each link of a unit brought a copy of its unnamed constants, and a static may point to either.
+    module.run("constmerge", None)?;
     // Threading makes a plain loop of an iterator's, and LLVM does not thread for a GPU's machine.
     let passes = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-simplify,\
         jump-threading,correlated-propagation,simplifycfg<no-speculate-blocks>)";

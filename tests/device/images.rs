@@ -3,10 +3,24 @@
 use sycl_abi::needs::Need;
 use sycl_abi::table::ImageFormat;
 use sycl_tests::images::{self, own_images_of, spirv_instructions};
+use sycl_tests::ptx;
 
 #[test]
 fn all_pass_their_validators() {
     images::validate_own();
+}
+
+#[test]
+fn a_second_entry_to_a_loop_of_barriers_is_found() {
+    let entries = |start: &str, body: &str| {
+        let text = format!("{{\n{start}\nA:\n{body}\nB:\n@%p1 bra A;\nret;\n}}");
+        ptx::irreducible_loop_with_barrier(&text).map(|entries| entries.len())
+    };
+    let table = "T: .branchtargets\nA,\nB;\nbrx.idx %r1, T;";
+    assert_eq!(entries("@%p2 bra B;", "bar.sync 0;"), Some(2));
+    assert_eq!(entries(table, "bar.sync 0;"), Some(2));
+    assert_eq!(entries("bra.uni B;", "bar.sync 0;"), None);
+    assert_eq!(entries(table, "add.s32 %r1, %r1, 1;"), None);
 }
 
 #[test]

@@ -71,7 +71,7 @@ pub fn validate_own() {
 }
 
 /// Checks every SPIR-V image with `spirv-val` and every PTX image with `ptxas`, both from `PATH`, and that
-/// no loop in PTX has [what would hang a GPU](ptx::irreducible_loop_with_barrier).
+/// no loop in PTX has [what can hang a GPU](ptx::irreducible_loop_with_barrier).
 pub fn validate(kernels: &[Kernel]) {
     let validators: [(_, _, &[_]); _] = [
         (ImageFormat::SpirvVulkan, "spirv-val", &["--target-env", "vulkan1.2"]),

@@ -1,4 +1,4 @@
-//! Finds in PTX a kind of control flow that `ptxas` accepts, and that hangs a GPU.
+//! Finds in PTX a kind of control flow that `ptxas` accepts, and that can hang a GPU.
 
 use petgraph::Direction::Incoming;
 use petgraph::algo::tarjan_scc;
@@ -37,23 +37,33 @@ fn waits_for_others(line: &str) -> bool {
 /// Joins the labels, branches and barriers that can be reached, each by the number of its line.
 fn control_flow(lines: &[&str]) -> DiGraphMap<usize, ()> {
     let opcode = |line: usize| lines[line].split_whitespace().find(|word| !word.starts_with('@'));
-    let target = |line: usize| {
-        let label = lines[line].split_whitespace().last()?.strip_suffix(';')?;
-        opcode(line).filter(|&opcode| matches!(opcode, "bra" | "bra.uni"))?;
-        lines.iter().position(|line| line.strip_suffix(':') == Some(label))
-    };
-    let leaves = |line: usize| matches!(opcode(line), Some("bra" | "bra.uni" | "ret;" | "exit;"));
+    let jumps = |line: usize| matches!(opcode(line), Some("bra" | "bra.uni" | "brx.idx"));
+    let leaves = |line: usize| jumps(line) || matches!(opcode(line), Some("ret;" | "exit;"));
     let is_node =
         |line: usize| leaves(line) || lines[line].ends_with(':') || waits_for_others(lines[line]);
 
     let (mut graph, mut pending) = (DiGraphMap::new(), vec![0]);
     while let Some(from) = pending.pop() {
-        let falls_through = !leaves(from) || lines[from].starts_with('@');
-        let next = (from + 1..lines.len()).find(|&line| is_node(line)).filter(|_| falls_through);
-        for to in [next, target(from)].into_iter().flatten() {
+        let mut next = if jumps(from) { targets(lines, from) } else { Vec::new() };
+        if !leaves(from) || lines[from].starts_with('@') {
+            next.extend((from + 1..lines.len()).find(|&line| is_node(line)));
+        }
+        for to in next {
             pending.extend((!graph.contains_node(to)).then_some(to));
             graph.add_edge(from, to, ());
         }
     }
     graph
+}
+
+/// The line of the label that ends `line`. For a jump table, those of the labels that it lists.
+fn targets(lines: &[&str], line: usize) -> Vec<usize> {
+    let name = lines[line].split_whitespace().last().expect("a label").trim_end_matches([';', ',']);
+    let defines = |line: &&str| line.split_once(':').is_some_and(|(label, _)| label == name);
+    let at = lines.iter().position(defines).expect("a label that is defined");
+    if !lines[at].ends_with(".branchtargets") {
+        return vec![at];
+    }
+    let last = (at..lines.len()).find(|&line| lines[line].ends_with(';')).expect("a table's end");
+    (at + 1..=last).flat_map(|entry| targets(lines, entry)).collect()
 }

@@ -65,5 +65,8 @@ fn two_ranks_give_the_same_as_one() {
 #[test]
 fn an_error_ends_every_rank() {
     let output = heat(2, "host", 1);
-    assert!(!output.status.success() && output.stdout.is_empty(), "{output:?}");
+    // MPICH may add a banner of its own, if a rank ends before the abort reaches it.
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let printed = stdout.lines().any(|line| !line.is_empty() && !line.starts_with('='));
+    assert!(!output.status.success() && !printed, "{output:?}");
 }

@@ -33,11 +33,13 @@ fn a_cdylib_carries_its_own_images() {
     let project = Project::app("dynamic");
     project.sycl("build --package dynamic-plugin").succeeds();
     let loader = project.root.join("loader");
-    let library = project.target.join("debug/libdynamic_plugin.so");
+    let folder = project.target.join("debug");
     run::command("rustc")
         .args(["--edition=2024", "-o"])
         .args([&loader, &project.root.join("plugin/loader.rs")])
-        .arg(format!("-Clink-arg={}", library.display()))
+        .arg(format!("-Clink-arg={}", folder.join("libdynamic_plugin.so").display()))
+        // Debian's rustc gives a library a soname, which the loader then looks for in place of its path.
+        .args(["-Clink-arg=-Xlinker", &format!("-Clink-arg=-rpath={}", folder.display())])
         .succeeds();
     assert_eq!(run::command(loader).env("SYCL_DEVICE", "vulkan").succeeds().stdout, "plugin 47\n");
 }

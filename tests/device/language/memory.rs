@@ -199,7 +199,7 @@ mod by_pointer {
 
 mod by_call {
     pub(super) fn table() -> &'static [u32] {
-        *std::hint::black_box(&super::TABLE)
+        std::hint::black_box::<&&[u32]>(&super::TABLE)
     }
 }
 

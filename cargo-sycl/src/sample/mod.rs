@@ -12,7 +12,7 @@ use sycl_hal::BackendKind;
 
 use self::trial::Subject;
 use crate::devices::probe;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::link::lowering::{self, Request};
 use crate::targets;
 use crate::toolchain::{self, Toolchain};
@@ -48,18 +48,14 @@ fn lower(toolchain: &Toolchain) -> Result<lowering::Lowered> {
         fs::write(folder.path().join(name), text).while_trying("write in", &folder)?;
     }
     // A debug build, since that has more of `core` in it.
-    let output = Command::new(rustc)
+    let mut compile = Command::new(rustc);
+    compile
         .args(["--crate-name=sycl_abi", "--crate-type=lib", "--edition=2024"])
         .args(wrapper::BITCODE_FLAGS)
         .arg(wrapper::LINE_TABLES)
         .arg("--out-dir")
-        .args([folder.path(), &folder.path().join(SOURCES[0].0)])
-        .output()
-        .while_trying("run", rustc)?;
-    if !output.status.success() {
-        let output = String::from_utf8_lossy(&output.stderr).trim().into();
-        return Err(Error::Tool { command: rustc.display().to_string(), output });
-    }
+        .args([folder.path(), &folder.path().join(SOURCES[0].0)]);
+    toolchain::output_of(&mut compile, rustc.display().to_string())?;
     let request = Request {
         llvm: toolchain.llvm.clone(),
         bitcode: Temporaries::all_bitcode_in(folder.path())?,

@@ -118,11 +118,17 @@ impl fmt::Display for Toolchain {
 }
 
 fn ask(rustc: &Path, arguments: &[&str]) -> Result<String> {
-    let output = Command::new(rustc).args(arguments).output().while_trying("run", rustc)?;
+    let name = format!("{} {}", rustc.display(), arguments.join(" "));
+    output_of(Command::new(rustc).args(arguments), name)
+}
+
+/// Runs `tool`, and returns what it printed. If it fails, the error calls it `name`.
+pub(crate) fn output_of(tool: &mut Command, name: String) -> Result<String> {
+    let output = tool.output().while_trying("run", tool.get_program())?;
     match output.status.success() {
         true => Ok(String::from_utf8_lossy(&output.stdout).into()),
         false => Err(Error::Tool {
-            command: format!("{} {}", rustc.display(), arguments.join(" ")),
+            command: name,
             output: String::from_utf8_lossy(&output.stderr).trim().into(),
         }),
     }

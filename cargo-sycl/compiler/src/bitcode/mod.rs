@@ -64,7 +64,7 @@ impl<'a> Index<'a> {
             let object = object::File::parse(bytes).ok();
             let bitcode = object.and_then(|object| object.section_by_name(".llvmbc")?.data().ok());
             // Its C functions are the host's assembly. A unit without a table defines nothing to us.
-            bitcode.and_then(|bitcode| self.add(bitcode, |name| name.starts_with("_R")));
+            bitcode.and_then(|bitcode| self.add(bitcode, symbol::is_mangled));
         }
         Ok(())
     }

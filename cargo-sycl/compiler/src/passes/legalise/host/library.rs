@@ -6,6 +6,7 @@ use crate::llvm::{Module, Opcode, TypeKind, Value};
 use crate::passes::legalise::intrinsic;
 use crate::passes::legalise::term::Term;
 use crate::passes::{collect, prune};
+use crate::symbol;
 
 /// A part of the symbol of each function of `sycl_device_lib::support::c`.
 const SUPPLIED: &str = "15sycl_device_lib7support1c";
@@ -42,7 +43,7 @@ pub(super) fn translate<'m>(
         let (first, others) = arguments.split_first()?;
         Some(first.intrinsic(name, others))
     };
-    let is_rust = callee.with_name(|symbol| symbol.starts_with("_R"));
+    let is_rust = callee.with_name(symbol::is_mangled);
     if is_rust {
         let known = |symbol: &str| RUST_INSTRUCTIONS.iter().find(|(end, _)| symbol.ends_with(end));
         return as_intrinsic(callee.with_name(known)?.1);

@@ -31,3 +31,21 @@ fn a_recursion_walks_slices_in_a_buffer_a_table_work_group_and_private_memory() 
         assert_holds(&sums, [15, 6000, 400, 6, 15, 6000, 800, 14])
     });
 }
+
+#[test]
+fn a_slice_is_part_of_a_variable_or_the_empty_one() {
+    agrees_with_host(
+        (0..8).flat_map(|start| (0..8).map(move |end| [start, end])),
+        |[start, end]| {
+            let ring: [u8; 8] = std::array::from_fn(|k| (start + 3 * k) as u8);
+            let (older, newer): (&[u8], &[u8]) = match start <= end {
+                true => (&ring[start..end], &[]),
+                false => (&ring[start..], &ring[..end]),
+            };
+            older
+                .iter()
+                .chain(newer)
+                .fold(1, |hash: u32, &byte| hash.wrapping_mul(31) ^ u32::from(byte))
+        },
+    );
+}

@@ -95,6 +95,8 @@ impl Trace {
                 }
                 (_, Opcode::Phi) => pending.extend(pointer.operands()),
                 (_, Opcode::Select) => pending.extend(&pointer.operands()[1..]),
+                // The address of an empty slice, like null, is never followed.
+                (_, Opcode::IntToPtr) if pointer.operand(0).as_u64().is_some() => {}
                 _ => {
                     trace.lost |= !matches!(pointer.kind(), ValueKind::Zero | ValueKind::Undefined)
                 }

@@ -77,6 +77,12 @@ impl<'a> Word<'a> {
     /// An operation whose result has this word's type.
     pub(crate) fn binary(self, op: Op, right: impl Beside<'a>) -> Self {
         let right = right.beside(self);
+        // Drivers do not validate an image, and some end the process on this mistake.
+        let shifts = [Op::ShiftLeftLogical, Op::ShiftRightLogical, Op::ShiftRightArithmetic];
+        assert!(
+            self.ty == right.ty || shifts.contains(&op),
+            "the operands of {op:?} differ in type"
+        );
         let folded = self.fold(op, right);
         folded.unwrap_or_else(|| self.asm.compute(op, self.ty, ids([self.id(), right.id()])))
     }

@@ -155,11 +155,7 @@ impl<'a, 'm> Memory<'a, 'm> {
     ) -> Result<Option<Word<'a>>> {
         let pointer = access.accessed_pointer().ok_or_else(|| untranslatable(access))?;
         let place = match *arrays {
-            [None] => {
-                let (address, loads) = (values(pointer)?, access.opcode() == Opcode::Load);
-                let zero = self.scattered_zero.filter(|_| loads);
-                Place::Buffer(zero.map_or(address, |zero| address + zero))
-            }
+            [None] => Place::Buffer(self.buffer_address(access, values(pointer)?)),
             [Some(array)] => {
                 let offset = Offset::of(self.asm, pointer, values)?;
                 Place::Words(array, offset.plus(array.start.wrapping_neg()))
@@ -186,6 +182,14 @@ impl<'a, 'm> Memory<'a, 'm> {
             self.store(place, shape, value, self.view(access));
             Ok(None)
         }
+    }
+
+    /// Where `access` goes in a buffer. A 32-bit `pointer` leads to none, but may come here if its
+    /// origin is not known.
+    fn buffer_address(&self, access: Value<'m>, pointer: Word<'a>) -> Word<'a> {
+        let address = resize_address(pointer, U64);
+        let zero = self.scattered_zero.filter(|_| access.opcode() == Opcode::Load);
+        zero.map_or(address, |zero| address + zero)
     }
 
     pub(super) fn fence(&self, fence: Value<'m>) {

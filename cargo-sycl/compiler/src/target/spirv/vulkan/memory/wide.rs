@@ -81,10 +81,8 @@ impl<'a, 'm> Memory<'a, 'm> {
             let offset = Offset::of(self.asm, start, values)?.plus(array.start.wrapping_neg());
             return Ok(array.quad(offset.quad_index()));
         }
-        let (address, view) = (values(start)?, self.view(quad[0]));
-        let zero = self.scattered_zero.filter(|_| quad[0].opcode() == Opcode::Load);
-        let id =
-            self.pointer_to(zero.map_or(address, |zero| address + zero), quad_type(self.asm), view);
+        let (address, view) = (self.buffer_address(quad[0], values(start)?), self.view(quad[0]));
+        let id = self.pointer_to(address, quad_type(self.asm), view);
         Ok(Pointer {
             alignment: Some(BYTES),
             is_shared: self.is_shared(view),

@@ -80,6 +80,27 @@ fn a_loaded_pointer_may_be_any_that_escaped() {
 }
 
 #[test]
+fn a_private_pointer_may_also_be_empty_or_unknown() {
+    let tests_of_its_address = |other: &str| {
+        let image = Image::of(&format!(
+            "%variable = alloca [4 x i32]
+            %own = addrspacecast ptr %variable to ptr addrspace(5)
+            %other = {other}
+            %narrow = addrspacecast ptr %other to ptr addrspace(5)
+            %first = icmp eq i32 %id, 0
+            %either = select i1 %first, ptr addrspace(5) %own, ptr addrspace(5) %narrow
+            store i32 %id, ptr addrspace(5) %own
+            %x = load i32, ptr addrspace(5) %either
+            store i32 %x, ptr addrspace(1) %buffer
+            ret void"
+        ));
+        image.count("OpSelectionMerge")
+    };
+    assert_eq!(tests_of_its_address("inttoptr i64 4 to ptr"), 0);
+    assert_eq!(tests_of_its_address("load ptr, ptr addrspace(1) %buffer"), 1);
+}
+
+#[test]
 fn buffers_are_coherent_only_where_items_may_pass_data() {
     let load = "%x = load i32, ptr addrspace(1) %buffer
         store i32 %x, ptr addrspace(3) @sycl_local_memory";

@@ -62,6 +62,30 @@ fn integers_and_derived_debug_with_their_options() {
 }
 
 #[test]
+fn a_number_written_byte_by_byte() {
+    struct Digits(usize, [u8; 24]);
+
+    impl fmt::Write for Digits {
+        fn write_str(&mut self, piece: &str) -> fmt::Result {
+            if self.0 + piece.len() > self.1.len() {
+                return Err(fmt::Error);
+            }
+            for byte in piece.bytes() {
+                // SAFETY: there is room for the whole piece.
+                *unsafe { self.1.get_unchecked_mut(self.0) } = byte;
+                self.0 += 1;
+            }
+            Ok(())
+        }
+    }
+    agrees_with_host(random_words(4).chain([0, 7]), |word| {
+        let mut digits = Digits(0, [0; _]);
+        write!(digits, "#{word}").expect("there is room");
+        digits.1
+    });
+}
+
+#[test]
 fn floats_to_text() {
     let ordinary = [0.1, -2.5, 1e-7, 123_456.79, 0.0, f32::MAX, f32::INFINITY, f32::NAN];
     let random = random_words(16).map(|word| f32::from_bits(word as u32 | 1 << 24));

@@ -1,5 +1,7 @@
 //! Tells LLVM what it cannot know of a kernel, and runs its optimiser with a GPU's costs.
 
+use std::collections::HashSet;
+
 use sycl_abi::guard::MAX_ITEMS;
 use sycl_abi::launch::LaunchHeader;
 
@@ -82,6 +84,7 @@ pub(crate) fn run(
     }
     hide_variables(module);
     hide_tables(module);
+    hide_constant_addresses(module);
     module.run("function(infer-address-spaces,instsimplify),default<O3>", Some(machine))?;
     Ok(specialised)
 }
@@ -123,6 +126,40 @@ fn hide_tables(module: &Module) {
                 user.set_operand(index, start.freeze(table));
             }
         }
+    }
+}
+
+/// Likewise for any address that is computed from constants alone, such as a choice between a null and a
+/// dangling pointer, or a phi that is never defined. Must come before each inference of address spaces.
+pub(crate) fn hide_constant_addresses(module: &Module) {
+    let kernel = builtin::kernel(module);
+    let mut constant: HashSet<_> =
+        kernel.instructions().into_iter().filter(|&i| !source_addresses(i).is_empty()).collect();
+    let mut pending: Vec<_> = constant.iter().copied().collect();
+    while let Some(address) = pending.pop() {
+        let varies = |source: &Value<'_>| !source.is_constant() && !constant.contains(source);
+        if source_addresses(address).iter().any(varies) && constant.remove(&address) {
+            pending.extend(address.users());
+        }
+    }
+    for address in kernel.instructions().into_iter().filter(|i| constant.contains(i)) {
+        let mut choices = address.users();
+        choices.retain(|user| !constant.contains(user) && !source_addresses(*user).is_empty());
+        if !choices.is_empty() {
+            let hidden = Builder::after(address).freeze(address);
+            choices.into_iter().for_each(|choice| choice.replace_operand(address, hidden));
+        }
+    }
+}
+
+/// The operands from which LLVM infers the space of `address`, if it is a generic pointer.
+fn source_addresses(address: Value<'_>) -> Vec<Value<'_>> {
+    let is_generic = |value: &Value<'_>| value.ty().space() == Some(Space::Generic);
+    match address.opcode() {
+        Opcode::GetElementPtr | Opcode::Phi | Opcode::Select if is_generic(&address) => {
+            address.operands().into_iter().filter(is_generic).collect()
+        }
+        _ => Vec::new(),
     }
 }
 
@@ -199,6 +236,39 @@ fn lower_ids(module: &Module, launches: Launches) -> Result<()> {
 
 /// Cleans up after the passes that follow the optimiser, without changing what meets at a barrier.
 pub(crate) fn tidy(module: &mut Module, machine: &Machine) -> Result<()> {
-    let passes = "function(sroa,early-cse,infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce";
+    module.run("function(sroa,early-cse)", Some(machine))?;
+    hide_constant_addresses(module);
+    let passes =
+        "function(infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce";
     Ok(module.run(passes, Some(machine))?)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::llvm::Machine;
+    use crate::testing::{definitions, parse};
+
+    #[test]
+    fn an_address_made_of_constants_may_meet_one_in_a_known_space() {
+        let dangling = "ptr inttoptr (i64 1 to ptr)";
+        for constant in [
+            format!("select i1 %c, ptr null, {dangling}"),
+            format!("getelementptr i8, {dangling}, i64 %n"),
+            "phi ptr [undef, %start], [%constant, %turn]".into(),
+        ] {
+            let mut module = parse(&format!(
+                "declare i1 @more()
+                 define void @main_kernel(ptr addrspace(1) %buffer, i1 %c, i64 %n) {{
+                   start: %known = addrspacecast ptr addrspace(1) %buffer to ptr  br label %turn
+                   turn: %either = phi ptr [%known, %start], [%constant, %turn]
+                   %constant = {constant}  store i8 1, ptr %either
+                   %more = call i1 @more()  br i1 %more, label %turn, label %end
+                   end: ret void
+                 }}"
+            ));
+            super::hide_constant_addresses(&module);
+            module.run("function(infer-address-spaces)", Some(&Machine::nvptx().unwrap())).unwrap();
+            assert!(definitions(&module).contains("store i8 1, ptr %either"), "{module}");
+        }
+    }
 }

@@ -14,7 +14,7 @@ use crate::Diagnostic;
 use crate::builtin::{self, Builtin, GROUP_SCOPE};
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Space, Value};
-use crate::passes::{legalise, lines};
+use crate::passes::{legalise, lines, optimise};
 
 pub(crate) fn translate(
     mut module: Module,
@@ -32,6 +32,8 @@ pub(crate) fn translate(
     add_entry(&mut module, parameters)?;
     legalise::native(&mut module, machine)?;
     set_atomic_scopes(&module);
+    // The back end infers address spaces once more.
+    optimise::hide_constant_addresses(&module);
     lines::emit(&module);
     done("native", &module)?;
     let ptx = mark_directives(&negation::widen(&machine.assembly(module)?))?;

@@ -76,3 +76,13 @@ fn the_default_is_a_device_that_the_binary_can_run_on() {
     let said = choice(None);
     assert!(!said.starts_with("nothing"), "{said}");
 }
+
+#[test]
+fn an_instruction_set_is_chosen_by_the_name_of_its_target() -> sycl::Result<()> {
+    for device in Device::all().iter().filter(|it| it.backend() == sycl::BackendKind::Cpu) {
+        let set = device.name().rsplit(' ').next().unwrap().to_lowercase().replace('-', "");
+        assert_eq!(&Device::select(&set)?, device);
+        assert_eq!(&Device::select(&format!("cpu-{set}"))?, device);
+    }
+    Ok(())
+}

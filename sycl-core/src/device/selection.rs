@@ -138,9 +138,18 @@ impl<'a> Selector<'a> {
     fn matches(&self, device: &Device) -> bool {
         match *self {
             Self::Backend(_, index) => index.is_none_or(|index| index == device.0.index),
-            Self::Name(part) => device.name().to_lowercase().contains(part),
+            Self::Name(part) => {
+                let target = device.info().image_format;
+                is_in_name(part, device.name()) || target.is_some_and(|it| it.to_string() == part)
+            }
         }
     }
+}
+
+/// `part` is in lower case. It may leave out the name's hyphens, as `avx512` does for `AVX-512`.
+fn is_in_name(part: &str, name: &str) -> bool {
+    let name = name.to_lowercase();
+    name.contains(part) || name.replace('-', "").contains(part)
 }
 
 pub(super) fn select(text: &str) -> Result<Device> {
@@ -208,6 +217,13 @@ mod tests {
         assert_eq!(Selector::parse("arc: a770"), Some(Selector::Name("arc: a770")));
         assert_eq!(Selector::parse("cuda:x"), None);
         assert_eq!(Selector::parse(""), None);
+    }
+
+    #[test]
+    fn a_name_is_found_with_or_without_its_hyphens() {
+        let parts = ["avx512", "avx-512", "avx2", "withavx"];
+        let found = parts.map(|part| is_in_name(part, "Vector CPU with AVX-512"));
+        assert_eq!(found, [true, true, false, false]);
     }
 
     #[test]

@@ -12,6 +12,7 @@ use bytemuck::Zeroable;
 
 pub use self::host_access::{HostRead, HostWrite};
 use crate::error::error;
+use crate::fork::{self, LeakedInChild};
 use crate::runtime::{
     Access, HostMemory, Mode, Origin, Storage, checked_count, frozen_bytes, no_host_memory,
 };
@@ -27,7 +28,7 @@ use crate::{Element, Extent, Result};
 /// commands, until one `Handler::fill`, `Handler::copy`, `Handler::write_only` or
 /// [`copy_from_slice`](Self::copy_from_slice) overwrites all that the command could write.
 pub struct Buffer<T, E = usize> {
-    storage: Arc<Storage>,
+    storage: LeakedInChild<Arc<Storage>>,
     /// The part of the storage that this is.
     bytes: Range<usize>,
     extent: E,
@@ -57,7 +58,12 @@ impl<T: Element, E: Extent> Buffer<T, E> {
 
     /// `storage` has the size and alignment of `extent` elements, or cannot be used.
     pub(crate) fn over(storage: Storage, extent: E) -> Self {
-        Self { bytes: 0..storage.bytes, storage: Arc::new(storage), extent, element: PhantomData }
+        Self {
+            bytes: 0..storage.bytes,
+            storage: Arc::new(storage).into(),
+            extent,
+            element: PhantomData,
+        }
     }
 
     /// A buffer with `value` in every element.
@@ -138,7 +144,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
         }
         let bytes = self.bytes.start + start * row..self.bytes.start + end * row;
         Self {
-            storage: Arc::clone(&self.storage),
+            storage: self.storage.clone(),
             bytes,
             extent: E::from_axes(axes),
             element: PhantomData,
@@ -231,6 +237,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
 
     /// A use of all the elements, on the host.
     pub(crate) fn on_host(&self, mode: Mode) -> Result<Access> {
+        fork::check()?;
         self.check().map(|()| self.on_device(mode))
     }
 

@@ -13,7 +13,7 @@ use sycl_hal::{Adapter, DeviceInfo, Mask};
 pub(crate) use self::selection::{alternatives, preferred};
 use crate::error::error;
 use crate::runtime::{Catalog, Context};
-use crate::{BackendKind, DeviceType, Error, NativeDevice, Result};
+use crate::{BackendKind, DeviceType, Error, NativeDevice, Result, fork};
 
 /// What runs kernels: a GPU or the host's processor, under one back end.
 ///
@@ -84,8 +84,8 @@ impl Device {
     }
 
     /// The device that `selector` names, in any letter case: a back end (`cuda`, `vulkan`, …) with
-    /// an optional `:index`, or part of a device's name. Of several it takes the best. Naming a back end
-    /// loads no other driver.
+    /// an optional `:index`, part of a device's name, or a target such as `cpu-avx2`. Of several it takes
+    /// the best. Naming a back end loads no other driver.
     ///
     /// # Errors
     /// `NoDevice`, with a list of the devices, if none matches.
@@ -213,6 +213,7 @@ impl Device {
 
     /// Opens the device, the first time.
     pub(crate) fn context(&self) -> Result<&'static Context> {
+        fork::watch()?;
         let open = || Context::open(self.clone(), &*self.0.adapter);
         self.0.context.get_or_init(open).as_ref().map_err(Error::clone)
     }

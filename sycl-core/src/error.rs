@@ -37,6 +37,8 @@ pub enum ErrorKind {
     HostTask,
     /// A wait would never end, as the waiting thread's own host accessor or host task blocks it.
     Deadlock,
+    /// This process was forked from one that had loaded a driver or opened a device.
+    Forked,
 }
 
 impl Error {

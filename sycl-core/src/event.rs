@@ -6,20 +6,21 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use crate::Result;
+use crate::fork::{self, LeakedInChild};
 use crate::runtime::{Alarm, Progress};
 
 /// A command that has been submitted. Dropping it changes nothing.
 ///
 /// It is a [`Future`] too, under any executor: `event.await` is [`wait`](Self::wait) without blocking.
 pub struct Event {
-    pub(crate) progress: Progress,
+    pub(crate) progress: LeakedInChild<Progress>,
     alarm: Alarm,
 }
 
 impl Event {
     #[inline]
     pub(crate) fn new(progress: Progress) -> Self {
-        Self { progress, alarm: Alarm::default() }
+        Self { progress: progress.into(), alarm: Alarm::default() }
     }
 
     /// Waits for the command.
@@ -28,12 +29,13 @@ impl Event {
     /// If it failed, or a command that it depends on did. `Deadlock` if a host accessor or host task
     /// of this thread holds it back.
     pub fn wait(&self) -> Result<()> {
+        fork::check()?;
         self.progress.wait()
     }
 
     /// Whether the command has finished or failed, so that [`wait`](Self::wait) would return at once.
     pub fn is_complete(&self) -> bool {
-        self.progress.is_over()
+        fork::check().is_err() || self.progress.is_over()
     }
 
     /// Waits for the command, and gives the time that the device spent on it. That leaves out moving
@@ -43,6 +45,7 @@ impl Event {
     /// As for [`wait`](Self::wait), and `Unsupported` unless the queue is from
     /// [`Queue::profiling`](crate::Queue::profiling).
     pub fn elapsed(&self) -> Result<Duration> {
+        fork::check()?;
         self.progress.elapsed()
     }
 }
@@ -51,6 +54,7 @@ impl Future for Event {
     type Output = Result<()>;
 
     fn poll(self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
+        fork::check()?;
         let Self { progress, alarm } = self.get_mut();
         progress.poll(task.waker(), alarm)
     }
@@ -58,7 +62,7 @@ impl Future for Event {
 
 impl Clone for Event {
     fn clone(&self) -> Self {
-        Self::new(self.progress.clone())
+        Self::new(Progress::clone(&self.progress))
     }
 }
 

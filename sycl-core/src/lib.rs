@@ -45,6 +45,7 @@ mod buffer;
 mod device;
 mod error;
 mod event;
+mod fork;
 mod handler;
 #[cfg(any(test, doctest))]
 mod manual;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::error::error;
+use crate::fork::{self, LeakedInChild};
 use crate::handler::Recorder;
 use crate::runtime::{self, Draft, Ledger};
 use crate::{
@@ -18,7 +19,7 @@ use crate::{
 /// Others may overlap, or run in any order.
 #[derive(Clone)]
 pub struct Queue {
-    ledger: Arc<Ledger>,
+    ledger: LeakedInChild<Arc<Ledger>>,
     /// Takes the commands instead, for a queue that [`record`](Self::record) lends, until that returns.
     draft: Option<Arc<Mutex<Option<Draft>>>>,
 }
@@ -40,7 +41,8 @@ impl Queue {
     /// # Errors
     /// If its driver cannot open it.
     pub fn on(device: &Device) -> Result<Self> {
-        Ok(Self { ledger: Arc::new(Ledger::new(device.context()?, false, false)), draft: None })
+        let ledger = Ledger::new(device.context()?, false, false);
+        Ok(Self { ledger: Arc::new(ledger).into(), draft: None })
     }
 
     /// Another queue, like this one but in order: each of its commands starts after the one before has
@@ -67,7 +69,7 @@ impl Queue {
 
     fn another(&self, is_in_order: bool, is_timed: bool) -> Self {
         let ledger = Ledger::new(self.ledger.context, is_in_order, is_timed);
-        Self { ledger: Arc::new(ledger), draft: self.draft.clone() }
+        Self { ledger: Arc::new(ledger).into(), draft: self.draft.clone() }
     }
 
     /// The device that runs the commands.
@@ -82,6 +84,7 @@ impl Queue {
     /// it runs comes out later: from the event, the next [`wait`](Self::wait), and any read of a
     /// buffer that it could write.
     pub fn submit(&self, group: impl for<'h> FnOnce(Handler<'h>) -> Command<'h>) -> Result<Event> {
+        fork::check()?;
         let mut recorder = Recorder::new(self.ledger.context);
         let Command { .. } = group(Handler::new(&recorder));
         self.enqueue(&mut recorder)
@@ -104,6 +107,7 @@ impl Queue {
         &self,
         group: impl for<'h> FnOnce(Handler<'h>) -> Mapped<'h, T, E>,
     ) -> Result<Buffer<T, E>> {
+        fork::check()?;
         let mut recorder = Recorder::new(self.ledger.context);
         let buffer = group(Handler::new(&recorder)).buffer;
         self.enqueue(&mut recorder)?;
@@ -151,12 +155,13 @@ impl Queue {
     /// Those of `commands`. On the lent queue, host tasks, native commands, waits and dependences on
     /// events from outside are `Unsupported`.
     pub fn record(&self, commands: impl FnOnce(&Self) -> Result<()>) -> Result<Recording> {
+        fork::check()?;
         let draft = Arc::new(Mutex::new(Some(Draft::default())));
         let result =
-            commands(&Self { ledger: Arc::clone(&self.ledger), draft: Some(Arc::clone(&draft)) });
+            commands(&Self { ledger: self.ledger.clone(), draft: Some(Arc::clone(&draft)) });
         let draft = draft.lock().take().unwrap_or_default();
         result?;
-        Ok(Recording(Arc::new(draft.finish(self.ledger.context)?)))
+        Ok(Recording(Arc::new(draft.finish(self.ledger.context)?).into()))
     }
 
     /// Waits for every command submitted to this queue so far.
@@ -165,6 +170,7 @@ impl Queue {
     /// The first failure among them since the last wait. The queue goes on working. `Deadlock` if a
     /// host accessor or host task of this thread holds one back.
     pub fn wait(&self) -> Result<()> {
+        fork::check()?;
         if self.draft.is_some() {
             return Err(error!(
                 Unsupported,

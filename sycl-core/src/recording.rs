@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::fork::LeakedInChild;
 use crate::runtime::Plan;
 
 /// A sequence of commands from [`Queue::record`](crate::Queue::record), which
@@ -12,7 +13,7 @@ use crate::runtime::Plan;
 /// captured by value stays as it was recorded.
 #[derive(Clone)]
 #[must_use = "a recording runs nothing until it is replayed"]
-pub struct Recording(pub(crate) Arc<Plan>);
+pub struct Recording(pub(crate) LeakedInChild<Arc<Plan>>);
 
 impl fmt::Debug for Recording {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -8,6 +8,7 @@
 //!
 //! The exiting thread has lost a driver's thread-locals by then, so it leaves all calls to a new thread.
 
+use std::mem::MaybeUninit;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::time::Duration;
@@ -71,9 +72,26 @@ fn watch_this_thread() {
     let _ = THREAD_END.try_with(|_| ());
 }
 
+/// Keeps `dlclose` from unloading the library that holds this code, if one does. Our threads would go on
+/// running in it, and the handler would run under the dynamic linker's lock, which its thread needs.
+fn stay_loaded() {
+    let mut object = MaybeUninit::<libc::Dl_info>::uninit();
+    // SAFETY: `dladdr` fills in `object` if it succeeds, and with `RTLD_NOLOAD` no new code is run.
+    unsafe {
+        if libc::dladdr(stay_loaded as *const _, object.as_mut_ptr()) != 0 {
+            let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+            // It finds no executable, which stays anyway.
+            libc::dlopen(object.assume_init().dli_fname, flags);
+        }
+    }
+}
+
 /// Has `work` come to rest when the process exits, if it is still alive then.
 pub fn rest_at_exit(work: &Arc<impl Rest>) {
-    OWNER.get_or_init(process::id);
+    OWNER.get_or_init(|| {
+        stay_loaded();
+        process::id()
+    });
     register_again();
     watch_this_thread();
     let mut all = WORK.lock().unwrap_or_else(PoisonError::into_inner);
@@ -88,6 +106,42 @@ pub fn register_again() {
     // SAFETY: the handler may run at any time and more than once, and the C library runs it before it
     // would unload this code.
     unsafe { libc::atexit(bring_to_rest) };
+}
+
+/// Has a forked child end without the exit handlers that it inherits. Those of a driver would wait for
+/// threads that only the parent has. Call this once a driver is loaded.
+pub fn skip_handlers_in_children() {
+    // Only glibc tells a handler the exit status.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        use std::ffi::{c_int, c_void};
+        use std::ptr;
+        use std::sync::Once;
+
+        unsafe extern "C" {
+            fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+        }
+        extern "C" fn end_if_child(status: c_int, parent: *mut c_void) {
+            if parent.addr() != process::id() as usize {
+                // SAFETY: null stands for every stream, and `_exit` has no precondition.
+                unsafe {
+                    libc::fflush(ptr::null_mut());
+                    libc::_exit(status)
+                }
+            }
+        }
+        /// Puts our handler ahead of all that there are. The child itself may find their list locked.
+        extern "C" fn before_fork() {
+            // SAFETY: the handler may run at any time, and its code stays loaded.
+            unsafe { on_exit(end_if_child, ptr::without_provenance_mut(process::id() as usize)) };
+        }
+        static ONCE: Once = Once::new();
+        ONCE.call_once(|| {
+            stay_loaded();
+            // SAFETY: the handler runs in the parent, which may still call anything.
+            unsafe { libc::pthread_atfork(Some(before_fork), None, None) };
+        });
+    }
 }
 
 extern "C" fn bring_to_rest() {

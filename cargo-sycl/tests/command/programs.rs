@@ -6,7 +6,7 @@ use sycl_abi::entry::KernelKey;
 use sycl_abi::table::Table;
 
 use crate::project::Project;
-use crate::run::{self, Run, assert_has, has_vulkan};
+use crate::run::{self, Run, assert_has, has_device, has_vulkan};
 
 #[test]
 fn tests_doctests_examples_and_benches() {
@@ -26,7 +26,7 @@ fn tests_doctests_examples_and_benches() {
 }
 
 #[test]
-fn a_cdylib_carries_its_own_images() {
+fn a_cdylib_carries_its_own_images_and_can_be_closed() {
     if !has_vulkan() {
         return;
     }
@@ -42,6 +42,17 @@ fn a_cdylib_carries_its_own_images() {
         .args(["-Clink-arg=-Xlinker", &format!("-Clink-arg=-rpath={}", folder.display())])
         .succeeds();
     assert_eq!(run::command(loader).env("SYCL_DEVICE", "vulkan").succeeds().stdout, "plugin 47\n");
+
+    let closer = project.root.join("closer");
+    let source = project.root.join("plugin/closer.rs");
+    run::command("rustc").args(["--edition=2024", "-o"]).args([&closer, &source]).succeeds();
+    for device in
+        ["opencl:0", "vulkan:0", "cpu:0", "host:0"].into_iter().filter(|id| has_device(id))
+    {
+        let mut run = run::command(&closer);
+        run.arg(folder.join("libdynamic_plugin.so")).env("SYCL_DEVICE", device);
+        assert_eq!(run.succeeds().stdout, "plugin 47\nplugin 49\n");
+    }
 }
 
 #[test]

@@ -97,17 +97,21 @@ pub(crate) fn sycl(line: &str) -> Command {
 /// Whether there is a Vulkan device to run kernels on. The host device would hide a stale image.
 #[track_caller]
 pub(crate) fn has_vulkan() -> bool {
-    static FOUND: LazyLock<bool> = LazyLock::new(|| {
-        let listing: Value =
-            serde_json::from_str(&sycl("devices --json").succeeds().stdout).unwrap();
-        listing["devices"].as_array().unwrap().iter().any(|device| device["id"] == "vulkan:0")
-    });
-    if !*FOUND {
-        assert!(!std::env::var("CI").is_ok_and(|ci| ci == "true"), "CI=true needs a Vulkan device");
+    has_device("vulkan:0")
+}
+
+/// Whether there is a device with this `id`. Its absence is a skip, and a failure in CI.
+#[track_caller]
+pub(crate) fn has_device(id: &str) -> bool {
+    static LISTING: LazyLock<Value> =
+        LazyLock::new(|| serde_json::from_str(&sycl("devices --json").succeeds().stdout).unwrap());
+    let is_found = LISTING["devices"].as_array().unwrap().iter().any(|device| device["id"] == id);
+    if !is_found {
+        assert!(!std::env::var("CI").is_ok_and(|ci| ci == "true"), "CI=true needs {id}");
         let test = std::panic::Location::caller();
         // The test runner would hide what `eprintln!` prints.
-        let line = format!("SKIPPED: {test}: there is no Vulkan device\n");
+        let line = format!("SKIPPED: {test}: there is no {id}\n");
         std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
-    *FOUND
+    is_found
 }

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::{fmt, ptr};
 
+use crate::fork::LeakedInChild;
 use crate::runtime::{Lease, Mode};
 use crate::{Buffer, Element, Extent, Result};
 
@@ -11,7 +12,7 @@ use crate::{Buffer, Element, Extent, Result};
 /// back until it is dropped.
 pub struct HostRead<'a, T> {
     elements: *const [T],
-    _lease: Lease,
+    _lease: LeakedInChild<Lease>,
     buffer: PhantomData<&'a [T]>,
 }
 
@@ -19,7 +20,7 @@ pub struct HostRead<'a, T> {
 /// back until it is dropped.
 pub struct HostWrite<'a, T> {
     elements: *mut [T],
-    _lease: Lease,
+    _lease: LeakedInChild<Lease>,
     buffer: PhantomData<&'a mut [T]>,
 }
 
@@ -47,9 +48,9 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     /// If a command that could write the buffer failed. `InvalidAccess` for [`Usm::device`](crate::Usm::device)
     /// memory that the host cannot reach. `Deadlock` if another accessor of this thread is in the way.
     pub fn host_read(&self) -> Result<HostRead<'_, T>> {
-        let (start, _lease) = self.on_host(Mode::Read)?.lend()?;
+        let (start, lease) = self.on_host(Mode::Read)?.lend()?;
         let elements = ptr::slice_from_raw_parts(start.cast_const().cast(), self.len());
-        Ok(HostRead { elements, _lease, buffer: PhantomData })
+        Ok(HostRead { elements, _lease: lease.into(), buffer: PhantomData })
     }
 
     /// As [`host_read`](Self::host_read), but waits for the commands that read the buffer too, and lets
@@ -58,9 +59,9 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     /// # Errors
     /// As for [`host_read`](Self::host_read).
     pub fn host_write(&self) -> Result<HostWrite<'_, T>> {
-        let (start, _lease) = self.on_host(Mode::Exclusive)?.lend()?;
+        let (start, lease) = self.on_host(Mode::Exclusive)?.lend()?;
         let elements = ptr::slice_from_raw_parts_mut(start.cast(), self.len());
-        Ok(HostWrite { elements, _lease, buffer: PhantomData })
+        Ok(HostWrite { elements, _lease: lease.into(), buffer: PhantomData })
     }
 }
 

@@ -3,11 +3,11 @@
 use std::sync::{LazyLock, OnceLock};
 
 use sycl_backend_host::CheckLevel;
-use sycl_hal::{Backend, BackendKind, Mask};
+use sycl_hal::{Backend, BackendKind, Mask, exit};
 
 use crate::error::error;
 use crate::runtime::Embedded;
-use crate::{Device, Result};
+use crate::{Device, Result, fork};
 
 /// Where two reach the same GPU, the earlier is the better. `cargo-sycl/src/devices/mod.rs` has the
 /// same list.
@@ -41,14 +41,19 @@ pub(super) fn is_backend(name: &str) -> bool {
 pub(super) fn is_at_hand(kind: BackendKind) -> bool {
     let is_loaded =
         |(backend, found): (&Backend, &OnceLock<_>)| backend.kind == kind && found.get().is_some();
-    matches!(kind, BackendKind::Cpu | BackendKind::Host)
-        || BACKENDS.iter().zip(&FOUND).any(is_loaded)
+    !has_driver(kind) || BACKENDS.iter().zip(&FOUND).any(is_loaded)
 }
 
-/// The user's mask. While that or the level of checking is not valid, there is no device.
+fn has_driver(kind: BackendKind) -> bool {
+    !matches!(kind, BackendKind::Cpu | BackendKind::Host)
+}
+
+/// The user's mask. While that or the level of checking is not valid, there is no device. Nor is
+/// there in a forked child.
 pub(super) fn mask() -> Result<Mask> {
     static MASK: LazyLock<Result<Mask>> =
         LazyLock::new(|| Mask::from_environment().map_err(|cause| error!(NoDevice, "{cause}")));
+    fork::check()?;
     CheckLevel::requested().map_err(|cause| error!(NoDevice, "{cause}"))?;
     MASK.clone()
 }
@@ -69,6 +74,13 @@ fn load(backend: &Backend) -> Vec<Result<Device>> {
         Ok(adapters) => adapters,
         Err(cause) => return vec![Err(error!(NoDevice, "{kind}: {cause}"))],
     };
+    // A driver may start threads as it lists its devices.
+    if has_driver(kind) {
+        exit::skip_handlers_in_children();
+        if let Err(error) = fork::watch() {
+            return vec![Err(error)];
+        }
+    }
     let devices = adapters.into_iter().enumerate().map(|(index, adapter)| match adapter {
         Ok(adapter) => Ok(Device::new(kind, index, adapter, &mask, &Embedded)),
         Err(cause) => Err(error!(NoDevice, "{kind}:{index}: {cause}")),

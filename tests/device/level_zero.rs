@@ -2,14 +2,15 @@
 
 use sycl_tests::devices::under_test;
 use sycl_tests::prelude::*;
-use sycl_tests::{child, library};
+use sycl_tests::{child, library, skip};
 
 /// Runs `test` on this model, if that driver is under test.
 fn on_model(model: &str, test: &str) {
-    for device in under_test().iter().filter(|device| device.name() == "Imitation GPU") {
-        let variables = [("SYCL_DEVICE", &*device.selector()), ("SYCL_TEST_LEVEL_ZERO", model)];
-        assert_eq!(child::run_with(test, &variables).stderr, "");
-    }
+    let Some(device) = under_test().iter().find(|device| device.name() == "Imitation GPU") else {
+        return skip::announce(&format!("{test}: it needs the Level Zero driver for tests"));
+    };
+    let variables = [("SYCL_DEVICE", &*device.selector()), ("SYCL_TEST_LEVEL_ZERO", model)];
+    assert_eq!(child::run_with(test, &variables).stderr, "");
 }
 
 #[test]

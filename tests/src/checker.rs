@@ -24,5 +24,6 @@ pub fn pass_all_but(skip: &[&str]) {
     command.env("SYCL_CHECK", "1").env("SYCL_DEVICE", "host").env_remove("SYCL_TEST_REQUIRE");
     let output = command.output_in_time();
     let said = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success(), "under SYCL_CHECK=1: {}\n{said}", output.status);
+    let has_passed = output.status.success() && said.contains("test result: ok.");
+    assert!(has_passed, "under SYCL_CHECK=1: {}\n{said}", output.status);
 }

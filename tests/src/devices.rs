@@ -11,7 +11,7 @@ use crate::skip;
 /// The one device that `SYCL_DEVICE` names, or else every device that this binary can run on.
 ///
 /// # Panics
-/// If a back end that `SYCL_TEST_REQUIRE` lists is not among them, or if CI lacks Vulkan or OpenCL.
+/// If a back end that `SYCL_TEST_REQUIRE` lists is not among them, or if CI lacks Vulkan, OpenCL or `cpu`.
 pub fn under_test() -> &'static [Device] {
     static DEVICES: LazyLock<Result<Vec<Device>, String>> =
         LazyLock::new(|| panic::catch_unwind(select).map_err(|payload| panic_text(&*payload)));
@@ -36,6 +36,9 @@ fn select() -> Vec<Device> {
         }
         for backend in ["vulkan", "opencl"].into_iter().filter(|name| !has(&devices, name)) {
             skip::missing(&format!("{backend}: it needs a driver, and `cargo sycl test`"));
+        }
+        if !has(&devices, "cpu") {
+            skip::missing("cpu: it needs images for this processor, from `cargo sycl test`");
         }
         devices
     };

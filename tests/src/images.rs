@@ -79,6 +79,10 @@ pub fn validate(kernels: &[Kernel]) {
         (ImageFormat::Ptx, "ptxas", &["-arch=sm_75", "-o", "kernel.cubin"]),
     ];
     let failures = validators.into_iter().flat_map(|(format, tool, arguments)| {
+        let mut images = kernels.iter().flat_map(|it| &it.variants).flat_map(|it| &it.images);
+        if !kernels.is_empty() && images.all(|image| image.format != format) {
+            skip::missing(&format!("the validation of `{format}` images, since none was built"));
+        }
         complaints(kernels, tool, arguments, false, |image| image.format == format)
     });
     assert_none(failures.chain(kernels.iter().filter_map(irreducible_ptx)).collect());

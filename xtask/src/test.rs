@@ -1,8 +1,8 @@
 //! `cargo xtask test`.
 
 use std::ffi::OsStr;
-use std::io;
 use std::process::Command;
+use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
 
@@ -15,8 +15,16 @@ use crate::{process, validation, watchdog};
 pub(crate) enum Scope {
     /// What CI has time for.
     Usual,
-    /// Also the whole device suite in a release build and the benchmarks' results, on every toolchain.
+    /// Also the whole device suite in a release build, the benchmarks' results and the tests that are
+    /// ignored for being slow, on every toolchain.
     All,
+}
+
+#[derive(Clone, Copy)]
+enum Tests {
+    Usual,
+    /// Those that are ignored for being slow.
+    Slow,
 }
 
 const PLAIN_TESTS: [&str; 3] = ["test", "--no-fail-fast", "--workspace"];
@@ -36,7 +44,16 @@ const QUICK_KERNELS: [&str; 7] = [
 const QUICK_COMMANDS: [&str; 4] =
     ["assumptions::", "build_scripts_and", "diagnostics::", "freshness::"];
 
+/// Each of these takes devices, features or kernels out of the tests.
+const NARROWING_VARIABLES: [&str; 4] =
+    ["SYCL_DEVICE", "SYCL_MASK", "SYCL_CHECK", "SYCL_RANDOM_COUNT"];
+
 pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
+    for name in NARROWING_VARIABLES {
+        if env::var_os(name).is_some_and(|value| !value.is_empty()) {
+            tools::skip(&format!("what {name} leaves out"))?;
+        }
+    }
     let tools = tools::set_up(&workspace.target.join("tools"))?;
     let mut run = Run { workspace, tools, failures: Vec::new() };
     let active = Toolchain::active(&workspace.target)?;
@@ -109,7 +126,29 @@ impl Run<'_> {
         ] {
             self.cargo_stage(toolchain, subject, command)?;
         }
+        if let Scope::All = scope {
+            self.slow_tests(toolchain, &built)?;
+        }
         Ok(built)
+    }
+
+    /// Each is named, since most tests that are ignored are the children of others.
+    fn slow_tests(&mut self, toolchain: &Toolchain, built: &[Artifact]) -> Result<()> {
+        let commands = workspace::find(built, "command", true)?;
+        self.binary_stage(
+            toolchain,
+            "a program with LTO",
+            commands,
+            &["with_lto_abort"],
+            Tests::Slow,
+        )?;
+        if process::find("ocloc").is_none() {
+            return tools::skip("Intel's GPU compiler: `ocloc` is not on PATH");
+        }
+        let words = ["test", "--release", "--package=sycl-tests", "--test=device", "--no-run"];
+        let suite = workspace::build(&mut self.sycl(toolchain, built, &words)?)?;
+        let (suite, filter) = (workspace::find(&suite, "device", true)?, "compile_for_intel_gpus");
+        self.binary_stage(toolchain, "Intel's GPU compiler", suite, &[filter], Tests::Slow)
     }
 
     /// Tries `toolchain` with the command and the tests that another has `built`.
@@ -121,12 +160,34 @@ impl Run<'_> {
             ("what is assumed of rustc and cargo", "command", &QUICK_COMMANDS),
         ] {
             let tests = workspace::find(built, name, true)?;
-            let mut command = self.command(toolchain, &tests.path)?;
-            let package = tests.manifest.parent().context("a manifest is in a folder")?;
-            command.args(filters).current_dir(package).env("CARGO_MANIFEST_DIR", package);
-            let run = || watchdog::run(&mut command, watchdog::LIMIT, io::stdout());
-            self.stage(toolchain, subject, run);
+            self.binary_stage(toolchain, subject, tests, filters, Tests::Usual)?;
         }
+        Ok(())
+    }
+
+    /// Runs those of `tests` that the `filters` choose. The harness would pass if they chose none.
+    fn binary_stage(
+        &mut self,
+        toolchain: &Toolchain,
+        subject: &str,
+        tests: &Artifact,
+        filters: &[&str],
+        which: Tests,
+    ) -> Result<()> {
+        let (options, limit) = match which {
+            Tests::Usual => (None, watchdog::LIMIT),
+            Tests::Slow => (Some("--ignored"), 12 * watchdog::LIMIT),
+        };
+        let listed =
+            process::read(self.command(toolchain, &tests.path)?.arg("--list").args(options))?;
+        for filter in filters {
+            ensure!(listed.contains(filter), "no test of `{}` matches `{filter}`", tests.name);
+        }
+        let mut command = self.command(toolchain, &tests.path)?;
+        let package = tests.manifest.parent().context("a manifest is in a folder")?;
+        command.args(filters).args(options).current_dir(package).env("CARGO_MANIFEST_DIR", package);
+        let run = || watchdog::run(&mut command, limit, io::stdout());
+        self.stage(toolchain, subject, run);
         Ok(())
     }
 

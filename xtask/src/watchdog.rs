@@ -1,5 +1,5 @@
 //! Turns a test that hangs into a failure with its name. Rust's test harness has no time limit, so cargo
-//! starts each test binary through this.
+//! starts each test binary through this. It also fails one that exits with status 0 before its last test.
 
 use std::io::{Read, Write};
 use std::process::{Command, Stdio};
@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{env, thread};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::process;
 
@@ -44,7 +44,13 @@ pub(crate) fn run(tests: &mut Command, limit: Duration, mut stdout: impl Write) 
                 stdout.write_all(&chunk).and_then(|()| stdout.flush())?;
                 output.extend(chunk);
             }
-            Err(RecvTimeoutError::Disconnected) => return process::check(tests, child.wait()?),
+            Err(RecvTimeoutError::Disconnected) => {
+                process::check(tests, child.wait()?)?;
+                let program = tests.get_program().display();
+                let is_cut_short = is_cut_short(&String::from_utf8_lossy(&output));
+                ensure!(!is_cut_short, "{program} exited before it had run all its tests");
+                return Ok(());
+            }
             Err(RecvTimeoutError::Timeout) => {
                 child.kill().and_then(|()| child.wait())?;
                 let program = tests.get_program().display();
@@ -55,6 +61,11 @@ pub(crate) fn run(tests: &mut Command, limit: Duration, mut stdout: impl Write) 
             }
         }
     }
+}
+
+/// Whether the harness has started and not summed up. A documentation test has no harness.
+fn is_cut_short(output: &str) -> bool {
+    output.trim_start().starts_with("running ") && !output.contains("\ntest result: ")
 }
 
 /// The tests that have no result. On one thread the harness names a test as it starts, and on several
@@ -87,6 +98,13 @@ mod tests {
         let hung = error_of("printf 'test first ... ok\\ntest second ... '; exec sleep 1000");
         assert_eq!(hung, "second hung, and was killed after 2s");
         assert!(error_of("exit 101").ends_with("failed (exit status: 101)"));
+    }
+
+    #[test]
+    fn an_early_exit_is_a_failure() {
+        let error = error_of("printf '\\nrunning 2 tests\\ntest first ... ok\\n'");
+        assert_eq!(error, "sh exited before it had run all its tests");
+        assert!(!is_cut_short("\nrunning 1 test\ntest first ... ok\n\ntest result: ok.\n"));
     }
 
     #[test]

@@ -70,7 +70,7 @@ fn an_optimised_program_finds_its_kernel_after_lto_abort_and_strip() {
 }
 
 #[test]
-#[ignore = "compiles every dependency again, which takes minutes"]
+#[ignore = "compiles every dependency again, so it is left to `cargo xtask test --all`"]
 fn an_optimised_program_with_lto_abort_and_strip() {
     if !has_vulkan() {
         return;

@@ -156,6 +156,19 @@ impl Image {
         Ok(bytes)
     }
 
+    /// The bytes of one work-item's variables and stack that are not in registers, as its code states them.
+    pub fn private_bytes(&self) -> u64 {
+        let code = &self.code[..];
+        let bytes = match self.format {
+            ImageFormat::Ptx => ptx_local_bytes(code),
+            ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => {
+                spirv::default_of(code, spirv::PRIVATE_BYTES_CONSTANT).map(u64::from)
+            }
+            ImageFormat::Cpu(_) => cpu::Header::of(code).map(|it| it.run_bytes / it.lanes),
+        };
+        bytes.unwrap_or(0)
+    }
+
     /// Whether it may print.
     pub fn prints(&self) -> bool {
         self.parameters.contains(&LaunchHeader::OUTPUT)
@@ -246,6 +259,12 @@ pub const PTX_BEFORE_AMPERE_MARK: &str = "/* before sm_80 */";
 
 /// Starts, and so comments out, a line of PTX that only GPUs from compute capability 8.0 run.
 pub const PTX_SINCE_AMPERE_MARK: &str = "// since sm_80:";
+
+/// The size of the one array in which LLVM keeps a kernel's variables.
+fn ptx_local_bytes(ptx: &[u8]) -> Option<u64> {
+    let (_, declaration) = str::from_utf8(ptx).ok()?.split_once("__local_depot")?;
+    declaration.split(['[', ']']).nth(1)?.parse().ok()
+}
 
 /// Has a PTX image use what GPUs have from compute capability 8.0.
 pub fn ptx_for_ampere(ptx: String) -> String {

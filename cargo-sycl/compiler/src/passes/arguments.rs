@@ -11,6 +11,7 @@ use crate::analysis::origin::argument_offset;
 use crate::builtin::{self, Builtin};
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Linkage, Module, Opcode, TypeKind, Value};
+use crate::target;
 
 /// The word at this offset in the launch block.
 pub(crate) fn launch_word<'m>(builder: &Builder<'m>, offset: u32) -> Value<'m> {
@@ -80,12 +81,13 @@ pub(crate) fn assign(module: &Module, format: ImageFormat) -> Vec<u32> {
     let mut offsets: Vec<_> = Builtin::LaunchWord.calls(module).into_iter().map(offset).collect();
     offsets.sort_unstable();
     offsets.dedup();
-    if offsets.len() > format.max_parameters() {
+    let room = target::room_for_parameters(module, format);
+    if offsets.len() > room {
         // The header comes first, and is not in the copy.
         if let Err(place) = offsets.binary_search(&LaunchHeader::ARGUMENTS) {
             offsets.insert(place, LaunchHeader::ARGUMENTS);
         }
-        offsets.truncate(format.max_parameters());
+        offsets.truncate(room);
         for call in Builtin::LaunchWord
             .calls(module)
             .into_iter()

@@ -27,6 +27,11 @@ pub(crate) fn share_passes(a: &ImageFormat, b: &ImageFormat) -> bool {
     a.is_spirv() && b.is_spirv()
 }
 
+/// How many parameters the kernel may have. The address of scratch memory takes the place of one.
+pub(crate) fn room_for_parameters(module: &Module, format: ImageFormat) -> usize {
+    format.max_parameters() - usize::from(format.is_spirv() && spirv::may_use_scratch(module))
+}
+
 /// Translates a kernel with so many `parameters` to `formats`, which [`share_passes`]. The names of
 /// its stages start with `name`.
 pub(crate) fn translate(

@@ -15,6 +15,19 @@ pub const EXACT_CONSTANT: u32 = 4;
 /// is the same for all work-items. lavapipe loads from such an address even in a branch that none takes.
 pub const SCATTER_LOADS_CONSTANT: u32 = 1000;
 
+/// The constant whose default is [`Image::private_bytes`](super::Image::private_bytes). Nothing sets it.
+pub const PRIVATE_BYTES_CONSTANT: u32 = 1010;
+
+/// The constant that, if not zero, has a Vulkan image keep its variables in *scratch memory*. Only an
+/// image with large variables has it, and one in which it is not zero by default has no other form.
+///
+/// The push constant after the image's parameters is then an address. From there each work-group, in the
+/// order of its id, has the private bytes of its items, whose number is rounded up to [`SCRATCH_LANES`].
+pub const SCRATCH_CONSTANT: u32 = 1011;
+
+/// How many work-items have their words side by side in scratch memory, so that accesses coalesce.
+pub const SCRATCH_LANES: u32 = 32;
+
 /// The sub-group size that a Kernel-flavour image requires, if it has sub-group operations. It is the
 /// one that all of Intel's GPUs have.
 pub const KERNEL_SUB_GROUP_SIZE: u32 = 16;
@@ -48,8 +61,30 @@ impl Constants<'_> {
             0..3 => Some(self.group_size[number as usize]),
             LOCAL_WORDS_CONSTANT => Some(2 * self.local_bytes.div_ceil(8).max(1)),
             EXACT_CONSTANT => Some(self.exact.into()),
+            // No instruction reads it.
+            PRIVATE_BYTES_CONSTANT => Some(0),
             _ => self.specialised.get(number.checked_sub(FIRST_SPIRV_CONSTANT)? as usize).copied(),
         }
+    }
+}
+
+/// The default of the constant with this `number`, if the image has it.
+pub fn default_of(code: &[u8], number: u32) -> Option<u32> {
+    let (mut rest, mut id) = (code.as_chunks().0.get(HEADER_WORDS..)?, None);
+    loop {
+        let first = u32::from_le_bytes(*rest.first()?);
+        let (instruction, after) = rest.split_at_checked((first >> 16).max(1) as usize)?;
+        let operands = instruction[1..].first_chunk().map(|words| words.map(u32::from_le_bytes));
+        match (first & 0xffff, operands) {
+            (OP_DECORATE, Some([target, DECORATION_SPEC_ID, found])) if found == number => {
+                id = Some(target);
+            }
+            (OP_SPEC_CONSTANT, Some([_, result, value])) if id == Some(result) => {
+                return Some(value);
+            }
+            _ => {}
+        }
+        rest = after;
     }
 }
 

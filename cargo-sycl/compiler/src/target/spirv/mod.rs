@@ -16,13 +16,13 @@ mod sharing;
 mod sub_group;
 #[cfg(test)]
 mod testing;
+mod variables;
 mod vulkan;
 
 use sycl_abi::table::ImageFormat;
 
+pub(super) use self::vulkan::may_use_scratch;
 use super::Code;
-use crate::analysis::cfg::Cfg;
-use crate::builtin;
 use crate::diagnostic::{Diagnostic, Frame, Result};
 use crate::llvm::{Machine, Module, Value};
 use crate::passes::legalise;
@@ -42,7 +42,7 @@ pub(super) fn translate(
 
     let flavour = |&format| match format {
         ImageFormat::SpirvKernel => kernel::translate(&module.clone(), parameters),
-        _ => vulkan::translate(&module, &Cfg::of(builtin::kernel(&module))),
+        _ => vulkan::translate(&module, parameters),
     };
     formats.iter().map(flavour).collect()
 }

@@ -16,6 +16,7 @@ use self::body::Body;
 use self::interface::Interface;
 use super::assembler::{Assembler, Flavour};
 use super::flow::Flow;
+use super::variables;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::cycles::irreducible_with_meeting;
 use crate::builtin;
@@ -48,5 +49,6 @@ pub(super) fn translate(module: &Module, parameters: usize) -> Result<Code> {
     if has_variables && !has_sub_groups {
         asm.mode(kernel, ExecutionMode::VecTypeHint, &[FOUR_INTEGERS]);
     }
+    variables::declare(&asm, variables::bytes(module));
     Ok(interface.finish(kernel))
 }

@@ -9,18 +9,18 @@ use crate::target::spirv::assembler::{Assembler, Scalar, Word};
 use crate::target::spirv::flow::{Flow, Instructions};
 use crate::target::spirv::{scalar, sub_group, untranslatable};
 
-pub(super) struct Body<'a, 'm> {
+pub(super) struct Body<'b, 'a, 'm> {
     pub(super) asm: &'a Assembler,
     pub(super) interface: &'a Interface<'a>,
-    pub(super) memory: &'a Memory<'a, 'm>,
-    pub(super) flow: &'a Flow<'a, 'm>,
+    pub(super) memory: &'b Memory<'a, 'm>,
+    pub(super) flow: &'b Flow<'a, 'm>,
 }
 
 fn register(value: Value<'_>) -> Result<Scalar> {
     scalar::register(value.ty()).ok_or_else(|| untranslatable(value))
 }
 
-impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
+impl<'a, 'm> Instructions<'a, 'm> for Body<'_, 'a, 'm> {
     fn register(&self, value: Value<'m>) -> Result<Scalar> {
         register(value)
     }
@@ -69,7 +69,7 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
     }
 }
 
-impl<'a, 'm> Body<'a, 'm> {
+impl<'a, 'm> Body<'_, 'a, 'm> {
     fn values(&self, values: Vec<Value<'m>>) -> Result<Vec<Word<'a>>> {
         values.into_iter().map(|value| self.value(value)).collect()
     }

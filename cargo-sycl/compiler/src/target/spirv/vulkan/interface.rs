@@ -20,6 +20,8 @@ use crate::target::spirv::assembler::{Assembler, Id, Pointer, Scalar, U32, U64, 
 pub(super) struct Interface<'a> {
     asm: &'a Assembler,
     push_constants: Option<Id>,
+    /// The index of the push constant that is the address of scratch memory.
+    scratch: Option<usize>,
     inputs: RefCell<HashMap<BuiltIn, Id>>,
     needs: Cell<Needs>,
 }
@@ -35,7 +37,7 @@ pub(super) fn block(asm: &Assembler, members: &[Id], stride: u32) -> Id {
 }
 
 impl<'a> Interface<'a> {
-    pub(super) fn new(asm: &'a Assembler, module: &Module) -> Self {
+    pub(super) fn new(asm: &'a Assembler, module: &Module, scratch: Option<usize>) -> Self {
         for capability in
             [Capability::Shader, Capability::Int64, Capability::PhysicalStorageBufferAddresses]
         {
@@ -43,12 +45,13 @@ impl<'a> Interface<'a> {
         }
         let calls = Builtin::Parameter.calls(module);
         let last = calls.into_iter().filter_map(|call| call.operand(0).as_u64()).max();
+        let last = scratch.or(last.map(|last| last as usize));
         let push_constants = last.map(|last| {
-            let block = block(asm, &vec![asm.ty(U64); last as usize + 1], 8);
+            let block = block(asm, &vec![asm.ty(U64); last + 1], 8);
             asm.global_variable(StorageClass::PushConstant, block)
         });
         let (inputs, needs) = Default::default();
-        let interface = Self { asm, push_constants, inputs, needs };
+        let interface = Self { asm, push_constants, scratch, inputs, needs };
         if builtin::uses_sub_groups(module) {
             interface.need(Need::SubGroups);
         }
@@ -65,18 +68,34 @@ impl<'a> Interface<'a> {
     /// The result of a builtin that reads the launch's value with this index.
     pub(super) fn read(&self, builtin: Builtin, index: u32) -> Option<Word<'a>> {
         let asm = self.asm;
-        let element = |class, base, ty| asm.load(asm.element(class, base, &[asm.u32(index)], ty));
-        let input = |input| element(StorageClass::Input, self.input(input, self.triple()), U32);
         Some(match (builtin, index) {
-            (Builtin::HardwareLocalId, ..3) => input(BuiltIn::LocalInvocationId),
-            (Builtin::HardwareGroupId, ..3) => input(BuiltIn::WorkgroupId),
+            (Builtin::HardwareLocalId, ..3) => self.read_axis(BuiltIn::LocalInvocationId, index),
+            (Builtin::HardwareGroupId, ..3) => self.read_axis(BuiltIn::WorkgroupId, index),
             (Builtin::HardwareGroupSize, ..3) => asm.specialised(index, 1),
             (Builtin::Parameter, _) => {
-                element(StorageClass::PushConstant, self.push_constants?, U64)
+                let (class, base) = (StorageClass::PushConstant, self.push_constants?);
+                asm.load(asm.element(class, base, &[asm.u32(index)], U64))
             }
             (Builtin::SpecialisedConstant, _) => asm.specialised(FIRST_SPIRV_CONSTANT + index, 0),
             _ => return None,
         })
+    }
+
+    /// One of the three numbers of an `input`.
+    pub(super) fn read_axis(&self, input: BuiltIn, axis: u32) -> Word<'a> {
+        let (asm, triple) = (self.asm, self.input(input, self.triple()));
+        asm.load(asm.element(StorageClass::Input, triple, &[asm.u32(axis)], U32))
+    }
+
+    /// The work-item's position in its group.
+    pub(super) fn local_index(&self) -> Word<'a> {
+        let input = self.input(BuiltIn::LocalInvocationIndex, self.asm.ty(U32));
+        self.asm.load(Pointer::new(input, U32))
+    }
+
+    pub(super) fn scratch_address(&self) -> Word<'a> {
+        let address = self.scratch.and_then(|index| self.read(Builtin::Parameter, index as u32));
+        address.expect("the interface of a kernel with scratch memory has its address")
     }
 
     /// The result of a builtin that says something about the sub-group.
@@ -107,8 +126,7 @@ impl<'a> Interface<'a> {
     /// first parameter is zero, and the driver cannot know it.
     pub(super) fn scattered_zero(&self) -> Option<Word<'a>> {
         let zero = self.read(Builtin::Parameter, 0)? >> 63;
-        let input = self.input(BuiltIn::LocalInvocationIndex, self.asm.ty(U32));
-        let id = self.asm.load(Pointer::new(input, U32));
+        let id = self.local_index();
         let is_wanted = self.asm.specialised(SCATTER_LOADS_CONSTANT, 0).differs(0);
         Some(is_wanted.select(id.resize(U64) & zero, 0))
     }

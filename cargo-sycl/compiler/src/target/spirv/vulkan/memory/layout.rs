@@ -5,6 +5,7 @@
 //! pointer is the low half of such an address, and is not zero unless it is null.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
@@ -41,6 +42,7 @@ pub(super) fn quad_type(asm: &Assembler) -> Id {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Array {
     variable: Id,
+    class: StorageClass,
     /// The address of its first word.
     pub(super) start: u64,
     /// The same memory as 64-bit words. Both arrays are then inside blocks.
@@ -64,8 +66,11 @@ impl Array {
     /// The value of type `ty` that starts at the word `index`. Only the atomic operations on
     /// work-group memory ask for 64 bits.
     pub(super) fn element(self, index: Word<'_>, ty: Scalar) -> Pointer {
-        let asm = index.asm;
-        let class = if self.is_local() { StorageClass::Workgroup } else { StorageClass::Function };
+        let (asm, class) = (index.asm, self.class);
+        if class == StorageClass::PhysicalStorageBuffer {
+            let word = asm.element(class, self.variable, &[asm.u32(0), index], ty);
+            return Pointer { alignment: Some(4), ..word };
+        }
         let pointer = match self.doubled {
             Some(doubled) if ty == U64 => {
                 asm.element(class, doubled, &[asm.u32(0), index >> 1], ty)
@@ -87,16 +92,25 @@ impl Array {
         Pointer { is_shared: self.is_shared, ..Pointer::new(id, U32) }
     }
 
-    fn private(asm: &Assembler, start: u64, end: u64) -> Self {
+    fn plain(variable: Id, class: StorageClass, start: u64) -> Self {
+        Self { variable, class, start, doubled: None, in_quads: false, is_shared: false }
+    }
+
+    pub(super) fn private(asm: &Assembler, Range { start, end }: Range<u64>) -> Self {
         let length = asm.constant(U32, (end - start) / 4);
         let ty = asm.declare(Op::TypeArray, None, ids([asm.ty(U32), length.id()]));
-        Self { variable: asm.allocate(ty), start, doubled: None, in_quads: false, is_shared: false }
+        Self::plain(asm.allocate(ty), StorageClass::Function, start)
+    }
+
+    /// All of private memory, in the block that `words` points to.
+    pub(super) fn in_scratch(words: Id) -> Self {
+        Self::plain(words, StorageClass::PhysicalStorageBuffer, PRIVATE_START)
     }
 
     fn local(asm: &Assembler, words: Id) -> Self {
         let ty = asm.declare(Op::TypeArray, None, ids([asm.ty(U32), words]));
         let variable = asm.global_variable(StorageClass::Workgroup, ty);
-        Self { variable, start: LOCAL_START, doubled: None, in_quads: false, is_shared: false }
+        Self::plain(variable, StorageClass::Workgroup, LOCAL_START)
     }
 
     fn local_in_quads(asm: &Assembler, words: Id) -> Self {
@@ -108,7 +122,7 @@ impl Array {
         let quads = compute(Op::UDiv, compute(Op::IAdd, words, 3), 4);
         let ty = asm.declare(Op::TypeArray, None, ids([quad_type(asm), quads]));
         let variable = asm.global_variable(StorageClass::Workgroup, ty);
-        Self { variable, start: LOCAL_START, doubled: None, in_quads: true, is_shared: false }
+        Self { in_quads: true, ..Self::plain(variable, StorageClass::Workgroup, LOCAL_START) }
     }
 
     fn doubled_local(asm: &Assembler, words: Id) -> Self {
@@ -124,18 +138,15 @@ impl Array {
         let mut half = vec![Operand::LiteralSpecConstantOpInteger(Op::UDiv)];
         half.extend(ids([words, asm.u32(2).id()]));
         let half = asm.define(Op::SpecConstantOp, Some(asm.ty(U32)), half);
-        Self {
-            variable: view(U32, words),
-            start: LOCAL_START,
-            doubled: Some(view(U64, half)),
-            in_quads: false,
-            is_shared: false,
-        }
+        let single = Self::plain(view(U32, words), StorageClass::Workgroup, LOCAL_START);
+        Self { doubled: Some(view(U64, half)), ..single }
     }
 }
 
 pub(super) struct Layout<'m> {
     local: Option<Array>,
+    /// The addresses of each private array, in order, and the indices of its `alloca`s.
+    groups: Vec<(Range<u64>, Vec<usize>)>,
     /// The array of each `alloca`, by its index.
     private: HashMap<usize, Array>,
     pub(super) addresses: HashMap<Value<'m>, u64>,
@@ -166,7 +177,8 @@ impl<'m> Layout<'m> {
             is_shared: interface.has_vulkan_model(),
             ..make(asm, interface.local_words().id())
         });
-        let mut layout = Self { local, private: HashMap::new(), addresses: HashMap::new() };
+        let mut layout =
+            Self { local, groups: Vec::new(), private: HashMap::new(), addresses: HashMap::new() };
 
         // Drivers keep a small array in registers, so only those that one access may confuse share.
         let mut shared = vec![false; origins.allocas.len()];
@@ -191,13 +203,24 @@ impl<'m> Layout<'m> {
                 let size = alloca.allocated_type().size().saturating_mul(count);
                 end = address + size.clamp(1, WINDOW_SIZE).next_multiple_of(4);
                 if end >= PRIVATE_START + WINDOW_SIZE {
-                    return Err(too_large(alloca));
+                    return Err(too_large(alloca, size));
                 }
             }
-            let array = Array::private(asm, start.unwrap_or(end), end);
-            layout.private.extend(group.iter().map(|&index| (index, array)));
+            layout.groups.push((start.unwrap_or(end)..end, group.to_vec()));
         }
         Ok(layout)
+    }
+
+    pub(super) fn private_bytes(&self) -> u64 {
+        self.groups.last().map_or(0, |(addresses, _)| addresses.end - PRIVATE_START)
+    }
+
+    /// Gives the variables their arrays, each made for a range of addresses.
+    pub(super) fn place_variables(&mut self, make: impl Fn(Range<u64>) -> Array) {
+        for (addresses, variables) in &self.groups {
+            let array = make(addresses.clone());
+            self.private.extend(variables.iter().map(|&index| (index, array)));
+        }
     }
 
     /// `None` for buffers.
@@ -210,7 +233,9 @@ impl<'m> Layout<'m> {
     }
 }
 
-fn too_large(alloca: Value<'_>) -> Diagnostic {
-    let message = format!("a work-item's variables take {} MiB or more", WINDOW_SIZE >> 20);
+fn too_large(alloca: Value<'_>, bytes: u64) -> Diagnostic {
+    let limit = WINDOW_SIZE >> 20;
+    let message =
+        format!("with one of {bytes} bytes, a work-item's variables take {limit} MiB or more");
     Diagnostic::unsupported(alloca, message, "keep large arrays in a buffer")
 }

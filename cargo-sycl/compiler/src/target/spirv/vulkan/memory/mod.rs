@@ -5,6 +5,7 @@ mod layout;
 mod matrix;
 mod offset;
 mod plain;
+mod scratch;
 mod wide;
 
 use std::cell::RefCell;
@@ -17,6 +18,8 @@ use self::layout::{Array, Layout};
 pub(super) use self::layout::{LOCAL_START, resize_address};
 use self::offset::Offset;
 use self::plain::View;
+use self::scratch::Scratch;
+pub(super) use self::scratch::Storage;
 use self::wide::Quads;
 use super::interface::Interface;
 use crate::analysis::cfg::Cfg;
@@ -26,7 +29,7 @@ use crate::llvm::{Opcode, Ordering, Type, Value};
 use crate::target::spirv::assembler::{Assembler, Id, Scalar, U64, Word};
 use crate::target::spirv::origin::{Origin, Origins};
 use crate::target::spirv::sharing::{self, Sharing};
-use crate::target::spirv::{scalar, untranslatable};
+use crate::target::spirv::{scalar, untranslatable, variables};
 
 /// Gives the translation of an operand.
 type Values<'v, 'a, 'm> = &'v dyn Fn(Value<'m>) -> Result<Word<'a>>;
@@ -58,6 +61,8 @@ pub(super) struct Memory<'a, 'm> {
     interface: &'a Interface<'a>,
     origins: Origins<'m>,
     layout: Layout<'m>,
+    /// Where the variables are, if not in the driver's arrays.
+    scratch: Option<Scratch<'a>>,
     sharing: Sharing<'m>,
     /// Added to the address of each load from a buffer.
     scattered_zero: Option<Word<'a>>,
@@ -91,6 +96,7 @@ impl<'a, 'm> Memory<'a, 'm> {
         let origins = Origins::of(&instructions);
         let quads = Quads::of(cfg, &origins);
         let layout = Layout::new(asm, interface, &origins, &quads)?;
+        variables::declare(asm, layout.private_bytes());
         let sharing = Sharing::of(cfg, &origins);
         let scattered_zero = interface.scattered_zero();
         Ok(Self {
@@ -98,12 +104,26 @@ impl<'a, 'm> Memory<'a, 'm> {
             interface,
             origins,
             layout,
+            scratch: None,
             sharing,
             scattered_zero,
             views: RefCell::default(),
             quads,
             matrices: RefCell::default(),
         })
+    }
+
+    /// Has the accesses that follow find variables in the driver's own arrays.
+    pub(super) fn keep_variables_in_arrays(&mut self) {
+        self.layout.place_variables(|range| Array::private(self.asm, range));
+        self.scratch = None;
+    }
+
+    /// Has the accesses that follow find variables in scratch memory.
+    pub(super) fn keep_variables_in_scratch(&mut self) {
+        let scratch = Scratch::new(self.asm, self.interface, self.layout.private_bytes());
+        self.layout.place_variables(|_| scratch.words);
+        self.scratch = Some(scratch);
     }
 
     pub(super) fn address_of(&self, alloca: Value<'m>) -> Word<'a> {
@@ -154,6 +174,13 @@ impl<'a, 'm> Memory<'a, 'm> {
         values: Values<'_, 'a, 'm>,
     ) -> Result<Option<Word<'a>>> {
         let pointer = access.accessed_pointer().ok_or_else(|| untranslatable(access))?;
+        if let Some(scratch) = self.scratch
+            && arrays == [Some(scratch.words), None]
+            && shape.bytes <= shape.alignment
+            && !is_atomic(access)
+        {
+            return self.access_scratch_or_buffer(access, scratch, values(pointer)?, shape, values);
+        }
         let place = match *arrays {
             [None] => Place::Buffer(self.buffer_address(access, values(pointer)?)),
             [Some(array)] => {
@@ -172,6 +199,16 @@ impl<'a, 'm> Memory<'a, 'm> {
             }
             _ => return Err(untranslatable(access)),
         };
+        self.access_at(access, place, shape, values)
+    }
+
+    fn access_at(
+        &self,
+        access: Value<'m>,
+        place: Place<'a>,
+        shape: Shape,
+        values: Values<'_, 'a, 'm>,
+    ) -> Result<Option<Word<'a>>> {
         if is_atomic(access) {
             self.atomic(access, place, shape, values)
         } else if access.opcode() == Opcode::Load {

@@ -1,4 +1,5 @@
 use sycl_abi::needs::Need;
+use sycl_abi::table::spirv::{PRIVATE_BYTES_CONSTANT, SCRATCH_CONSTANT, default_of};
 
 use super::{Image, translate};
 use crate::diagnostic::Fault;
@@ -131,4 +132,20 @@ fn variables_that_outgrow_their_window_are_refused() {
     let error = translate("%huge = alloca [268435456 x i8]\nstore i8 1, ptr %huge\nret void");
     let error = error.err().unwrap();
     assert_eq!(error.fault, Fault::Unsupported);
+}
+
+#[test]
+fn large_variables_also_or_only_lie_in_scratch_memory() {
+    let forms = |bytes: u32| {
+        let body = format!(
+            "%large = alloca [{bytes} x i8], align 4
+            %at = getelementptr i32, ptr %large, i32 %id
+            store i32 1, ptr %at
+            ret void"
+        );
+        let code = translate(&body).unwrap().bytes;
+        assert_eq!(default_of(&code, PRIVATE_BYTES_CONSTANT), Some(bytes));
+        (Image::of(&body).count("OpTypeArray"), default_of(&code, SCRATCH_CONSTANT))
+    };
+    assert_eq!([1 << 10, 1 << 16, 1 << 17].map(forms), [(1, None), (2, Some(0)), (2, Some(0))]);
 }

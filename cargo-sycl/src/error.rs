@@ -55,6 +55,10 @@ pub(crate) enum Error {
     BundleVersion(PathBuf, u64),
     #[error("the bundle `{}` is damaged: {}", .0.display(), .1)]
     DamagedBundle(PathBuf, String),
+    #[error("the bundle's values cannot be traced: {0}")]
+    NoTrace(String),
+    #[error("`{}` is not a trace of this bundle's image", .0.display())]
+    ForeignTrace(PathBuf),
     #[error(
         "the program's profile is of version {0}, which this release does not read: upgrade {1}"
     )]
@@ -117,6 +121,7 @@ impl Error {
             Self::DamagedBundle(..) => {
                 "get another copy, or record it again with `cargo sycl repro`"
             }
+            Self::ForeignTrace(_) => "write one with `cargo sycl replay --save-trace`",
             Self::NoDevice(_) => "`cargo sycl devices` lists the devices, and `--device` names one",
             _ => return None,
         })

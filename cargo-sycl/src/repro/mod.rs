@@ -2,7 +2,9 @@
 
 mod bundle;
 mod description;
+mod launch;
 pub(crate) mod replay;
+mod trace;
 
 use std::ffi::OsString;
 use std::fs;

@@ -7,9 +7,11 @@ use std::process::ExitCode;
 
 use sycl_abi::needs::{Need, Needs};
 use sycl_abi::table::{Image, ImageFormat};
-use sycl_hal::{Adapter, Allocation, Device, DeviceInfo, Kernel, KernelSource};
+use sycl_hal::{Adapter, Device, DeviceInfo};
 
-use super::bundle::{Address, Buffer, Bundle, Folder, Launch, Parameter};
+use super::bundle::{Buffer, Bundle, Folder};
+use super::launch::{self, Prepared, contents};
+use super::trace::{Trace, Tracer};
 use crate::devices::BACKENDS;
 use crate::error::{Error, Result};
 use crate::{shell, targets};
@@ -21,6 +23,15 @@ pub(crate) struct Options {
     /// A back end with an optional `:index` [default: the first device of the recorded back end]
     #[arg(long, value_name = "DEVICE")]
     device: Option<String>,
+    /// Name the first value of the kernel that differs from this other device's
+    #[arg(long, value_name = "DEVICE", group = "tracing")]
+    against: Option<String>,
+    /// Write the kernel's values to a file, for `--against-trace` on another machine
+    #[arg(long, value_name = "FILE", group = "tracing")]
+    save_trace: Option<PathBuf>,
+    /// Name the first value of the kernel that differs from those that `--save-trace` wrote
+    #[arg(long, value_name = "FILE", group = "tracing")]
+    against_trace: Option<PathBuf>,
 }
 
 /// Fails if the driver does, or if any result differs from the recorded one.
@@ -30,11 +41,8 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     let image = image(&folder, &bundle)?;
     let recorded = &bundle.device;
     let backend = recorded.id.split(':').next().unwrap_or_default();
-    let adapter = choose(options.device.as_deref().unwrap_or(backend))?;
+    let adapter = fitting(options.device.as_deref().unwrap_or(backend), &bundle, &image)?;
     let info = adapter.info();
-    if let Some(lack) = lack(info, &bundle, &image) {
-        return Err(Error::NoDevice(format!("{} cannot run this bundle: {lack}", info.name)));
-    }
     let failure = bundle.failure.iter().map(|failure| format!("  failure   {failure}\n"));
     shell::print(format!(
         "kernel `{}`\n  recorded  {} ({})\n{}  replayed  {} ({})\n",
@@ -47,18 +55,16 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     ))?;
 
     let device = adapter.open()?;
-    let kernel = device.load(&KernelSource {
-        name: &bundle.kernel.name,
-        image: &image,
-        group_size: bundle.image.group_size,
-        local_bytes: bundle.image.local_bytes,
-        specialised: &bundle.image.constants,
-        cache: None,
-    })?;
+    if options.against.is_some() || options.save_trace.is_some() || options.against_trace.is_some()
+    {
+        return trace(options, &bundle, &image, &*device, info);
+    }
+    let kernel = launch::load(&*device, &bundle, &image)?;
     let Some(launch) = &bundle.launch else {
         return shell::print("the driver compiles the image\n").map(|()| ExitCode::SUCCESS);
     };
-    let results = execute(&folder, &*device, &*kernel, launch)?;
+    let prepared = Prepared::read(&folder, launch)?;
+    let results = prepared.run(&*device, &*kernel, &prepared.allocate(&*device)?)?;
     if bundle.failure.is_some() {
         return shell::print("the launch finishes\n").map(|()| ExitCode::SUCCESS);
     }
@@ -71,6 +77,47 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
         return shell::print("the results are the recorded ones\n").map(|()| ExitCode::SUCCESS);
     }
     shell::print(differences).map(|()| ExitCode::FAILURE)
+}
+
+/// Saves the kernel's values, or compares them with a reference's. Fails if the results differ.
+fn trace(
+    options: &Options,
+    bundle: &Bundle,
+    image: &Image,
+    device: &dyn Device,
+    info: &DeviceInfo,
+) -> Result<ExitCode> {
+    let launch =
+        bundle.launch.as_ref().ok_or_else(|| Error::NoTrace("it holds no launch".into()))?;
+    let tracer = Tracer::new(bundle, image, &Prepared::read(&Folder(&options.bundle), launch)?)?;
+    let reference = match (&options.against, &options.against_trace) {
+        (Some(selector), _) => {
+            let adapter = fitting(selector, bundle, image)?;
+            tracer.record(&*adapter.open()?, adapter.info())?
+        }
+        (_, Some(file)) => Trace::open(file, image)?,
+        _ => tracer.record(device, info)?,
+    };
+    if let Some(file) = &options.save_trace {
+        reference.save(file)?;
+        return shell::print(format!("its values are in {}\n", file.display()))
+            .map(|()| ExitCode::SUCCESS);
+    }
+    shell::print(format!("  reference {}\n", reference.device))?;
+    match tracer.compare(device, info, &reference)? {
+        Some(report) => shell::print(report).map(|()| ExitCode::FAILURE),
+        None => shell::print("the results are the reference's\n").map(|()| ExitCode::SUCCESS),
+    }
+}
+
+/// The device that `selector` names, if it can run the bundle.
+fn fitting(selector: &str, bundle: &Bundle, image: &Image) -> Result<Box<dyn Adapter>> {
+    let adapter = choose(selector)?;
+    let info = adapter.info();
+    match lack(info, bundle, image) {
+        Some(lack) => Err(Error::NoDevice(format!("{} cannot run this bundle: {lack}", info.name))),
+        None => Ok(adapter),
+    }
 }
 
 fn image(folder: &Folder<'_>, bundle: &Bundle) -> Result<Image> {
@@ -133,66 +180,6 @@ fn lack(info: &DeviceInfo, bundle: &Bundle, image: &Image) -> Option<String> {
         let buffer = buffers.find(|buffer| buffer.bytes > info.max_allocation)?;
         format!("a buffer of {} bytes is too large", buffer.bytes)
     })
-}
-
-/// The bytes in one of a buffer's files, or zeros.
-fn contents(folder: &Folder<'_>, buffer: &Buffer, file: Option<&String>) -> Result<Vec<u8>> {
-    let Some(file) = file else { return Ok(vec![0; buffer.bytes as usize]) };
-    let contents = Some(folder.read(file)?).filter(|it| it.len() as u64 == buffer.bytes);
-    contents.ok_or_else(|| folder.damaged(format!("{file} does not have {} bytes", buffer.bytes)))
-}
-
-/// Runs the launch, and gives each buffer's contents afterwards.
-fn execute(
-    folder: &Folder<'_>,
-    device: &dyn Device,
-    kernel: &dyn Kernel,
-    launch: &Launch,
-) -> Result<Vec<Vec<u8>>> {
-    let allocate = |buffer: &Buffer| match buffer.mapped {
-        true => device.allocate_mapped(buffer.bytes),
-        false => device.allocate(buffer.bytes),
-    };
-    let memory: Vec<Box<dyn Allocation>> =
-        launch.buffers.iter().map(allocate).collect::<Result<_, _>>()?;
-    let address = |Address { buffer, offset }| memory[buffer].address() + offset;
-    let mut copies = Vec::new();
-    for buffer in &launch.buffers {
-        let mut bytes = contents(folder, buffer, buffer.before.as_ref())?;
-        for held in &buffer.addresses {
-            bytes[held.at as usize..][..8].copy_from_slice(&address(held.address).to_le_bytes());
-        }
-        copies.push(bytes);
-    }
-    let word = |parameter: &Parameter| match *parameter {
-        Parameter::Number(number) => number,
-        Parameter::Address(place) => address(place),
-    };
-    let parameters: Vec<_> = launch.parameters.iter().map(word).collect();
-
-    let mut stream = device.stream()?;
-    let mapping =
-        |index: usize| memory[index].host_pointer().filter(|_| launch.buffers[index].mapped);
-    // SAFETY: the kernel and the memory are this device's and outlive the stream, each copy is as long as
-    // its memory, and the launch is within the device's limits. The host touches mapped memory only
-    // before the launch and after the marker. The kernel is trusted as any program that the user runs.
-    unsafe {
-        for (index, copy) in copies.iter().enumerate() {
-            match mapping(index) {
-                Some(to) => to.as_ptr().copy_from_nonoverlapping(copy.as_ptr(), copy.len()),
-                None => stream.upload(copy.as_ptr(), &*memory[index], 0, copy.len())?,
-            }
-        }
-        stream.launch(kernel, launch.groups, &parameters)?;
-        stream.mark(false)?.wait()?;
-        for (index, copy) in copies.iter_mut().enumerate() {
-            match mapping(index) {
-                Some(from) => from.as_ptr().copy_to_nonoverlapping(copy.as_mut_ptr(), copy.len()),
-                None => stream.download(&*memory[index], 0, copy.as_mut_ptr(), copy.len())?,
-            }
-        }
-    }
-    Ok(copies)
 }
 
 /// A line on how `found` differs, if it does. Addresses differ from run to run, and do not count.

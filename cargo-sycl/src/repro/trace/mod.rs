@@ -1,0 +1,158 @@
+//! Names the first value of a kernel that differs between two devices.
+//!
+//! The reference device runs a copy of the image that traces every value. A probe changes what a driver's
+//! optimiser sees, and often hides its fault. So the other device runs copies that trace fewer and fewer
+//! values, and only a copy whose results are still wrong is believed.
+
+mod probes;
+mod report;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::path::Path;
+
+use rspirv::dr::{self, Module};
+use rspirv::spirv::Word as Id;
+use serde::{Deserialize, Serialize};
+use sycl_abi::table::{Image, ImageFormat};
+use sycl_hal::{Allocation, Device, DeviceInfo};
+use xxhash_rust::xxh3::xxh3_64;
+
+use self::probes::Summary;
+use super::bundle::Bundle;
+use super::launch::{self, Prepared};
+use crate::error::{Error, IoContext, Result};
+
+/// A copy traces one value in so many. There are as many copies, so that each value is in one.
+const STRIDES: [usize; 3] = [1, 11, 47];
+
+/// What the reference device computed.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Trace {
+    pub(super) device: String,
+    /// Hashes of the image, and of the buffers after the launch.
+    image: u64,
+    results: u64,
+    /// `None` for a value that is not the same in each run, such as a part of an address.
+    values: BTreeMap<Id, Option<Summary>>,
+}
+
+impl Trace {
+    pub(super) fn save(&self, file: &Path) -> Result<()> {
+        fs::write(file, serde_json::to_vec(self)?).while_trying("write", file)
+    }
+
+    pub(super) fn open(file: &Path, image: &Image) -> Result<Self> {
+        let trace =
+            serde_json::from_slice::<Self>(&fs::read(file).while_trying("read", file)?).ok();
+        let trace = trace.filter(|trace| trace.image == xxh3_64(&image.code));
+        trace.ok_or_else(|| Error::ForeignTrace(file.into()))
+    }
+}
+
+pub(super) struct Tracer<'a> {
+    bundle: &'a Bundle,
+    image: &'a Image,
+    module: Module,
+    values: Vec<Id>,
+    /// Its one buffer starts with a summary for each value.
+    launch: Prepared,
+}
+
+/// One run of a copy of the image.
+struct Outcome {
+    results: u64,
+    values: HashMap<Id, Summary>,
+}
+
+impl<'a> Tracer<'a> {
+    pub(super) fn new(bundle: &'a Bundle, image: &'a Image, launch: &Prepared) -> Result<Self> {
+        if image.format == ImageFormat::Ptx {
+            return Err(Error::NoTrace("its image is PTX, and only SPIR-V is traced".into()));
+        }
+        let module = dr::load_bytes(&image.code).map_err(|it| Error::NoTrace(it.to_string()))?;
+        let values = probes::values(&module);
+        let launch = launch.in_one_buffer(values.len() * Summary::BYTES);
+        Ok(Self { bundle, image, module, values, launch })
+    }
+
+    /// Traces every value, twice and at different addresses.
+    pub(super) fn record(&self, device: &dyn Device, info: &DeviceInfo) -> Result<Trace> {
+        let name = format!("{} ({})", info.name, info.driver);
+        let (here, there) = (self.allocate(device, info)?, self.allocate(device, info)?);
+        let results = self.run(device, &here, &[])?.results;
+        let (first, second) =
+            (self.run(device, &here, &self.values)?, self.run(device, &there, &self.values)?);
+        if first.results != results || second.results != results {
+            return Err(Error::NoTrace(format!("its results on {name} differ from run to run")));
+        }
+        // Both allocations are likely to have this one.
+        let high_half = Some(here[0].address() >> 32).filter(|&half| half != 0);
+        let steady = |id: &Id| {
+            let summary = first.values[id];
+            let is_steady = summary == second.values[id] && Some(summary.largest) != high_half;
+            (*id, is_steady.then_some(summary))
+        };
+        let (image, values) = (xxh3_64(&self.image.code), self.values.iter().map(steady).collect());
+        Ok(Trace { device: name, image, results, values })
+    }
+
+    /// A report on how `device` departs from the reference, or `None` if their results are the same.
+    pub(super) fn compare(
+        &self,
+        device: &dyn Device,
+        info: &DeviceInfo,
+        reference: &Trace,
+    ) -> Result<Option<String>> {
+        let memory = self.allocate(device, info)?;
+        if self.run(device, &memory, &[])?.results == reference.results {
+            return Ok(None);
+        }
+        let mut seen = report::Evidence::default();
+        for stride in STRIDES.into_iter().filter(|&stride| stride <= self.values.len()) {
+            for first in 0..stride {
+                let traced: Vec<_> = self.values[first..].iter().copied().step_by(stride).collect();
+                let outcome = self.run(device, &memory, &traced)?;
+                seen.add(reference, outcome.values, outcome.results == reference.results);
+            }
+            if let Some(report) = seen.report(&self.module, reference) {
+                return Ok(Some(report));
+            }
+        }
+        Ok(Some(
+            "the results differ, but each probe that could show where hides the fault\n".into(),
+        ))
+    }
+
+    fn allocate(&self, device: &dyn Device, info: &DeviceInfo) -> Result<Vec<Box<dyn Allocation>>> {
+        if self.launch.inputs[0].bytes.len() as u64 > info.max_allocation {
+            return Err(Error::NoTrace(format!(
+                "its buffers do not fit in one allocation of {}",
+                info.name
+            )));
+        }
+        self.launch.allocate(device)
+    }
+
+    fn run(
+        &self,
+        device: &dyn Device,
+        memory: &[Box<dyn Allocation>],
+        traced: &[Id],
+    ) -> Result<Outcome> {
+        let (start, size) = (memory[0].address(), self.launch.inputs[0].bytes.len() as u64);
+        let mut image = self.image.clone();
+        if !traced.is_empty() {
+            let code = probes::add(&self.module, traced, start..start + size);
+            image.code = code.map_err(|error| Error::NoTrace(error.to_string()))?;
+        }
+        let kernel = launch::load(device, self.bundle, &image)?;
+        let after = self.launch.run(device, &*kernel, memory)?;
+        let (summaries, results) = after[0].split_at(self.values.len() * Summary::BYTES);
+        let summaries = summaries.as_chunks().0.iter().map(Summary::decode);
+        Ok(Outcome {
+            results: xxh3_64(results),
+            values: traced.iter().copied().zip(summaries).collect(),
+        })
+    }
+}

@@ -1,0 +1,115 @@
+//! Tells the values that are wrong from those that may differ between sound devices.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
+
+use rspirv::binary::Disassemble;
+use rspirv::dr::{Instruction, Module, Operand};
+use rspirv::spirv::{BuiltIn, Op, Word as Id};
+
+use super::Trace;
+use super::probes::{self, Summary};
+
+/// How many more values a report names. In a loop, a later one may be the cause of the first.
+const FURTHER: usize = 4;
+
+/// How many levels of operands a report shows.
+const DEPTH: usize = 3;
+
+#[derive(Default)]
+pub(super) struct Evidence {
+    /// Values that differ in a copy whose results are wrong.
+    differing: HashMap<Id, Summary>,
+    /// Values that are the reference's in such a copy.
+    agreeing: HashSet<Id>,
+    /// Values that differ in a copy whose results are right.
+    harmless: HashSet<Id>,
+}
+
+impl Evidence {
+    pub(super) fn add(&mut self, reference: &Trace, found: HashMap<Id, Summary>, is_right: bool) {
+        for (id, summary) in found {
+            match reference.values.get(&id).copied().flatten().map(|it| it == summary) {
+                Some(true) if is_right => {}
+                Some(true) => _ = self.agreeing.insert(id),
+                Some(false) if !is_right => _ = self.differing.insert(id, summary),
+                _ => _ = self.harmless.insert(id),
+            }
+        }
+    }
+
+    /// The first few values that differ for no good reason, if there are any.
+    pub(super) fn report(&self, module: &Module, reference: &Trace) -> Option<String> {
+        let excused = self.excused(module);
+        let mut wrong = probes::body(module).filter_map(|instruction| {
+            let id = instruction.result_id.filter(|id| !excused.contains(id))?;
+            Some((instruction, *self.differing.get(&id)?, (*reference.values.get(&id)?)?))
+        });
+        let (first, found, expected) = wrong.next()?;
+        let mut text = format!("the first value that differs is\n  {}\n", first.disassemble());
+        for (device, Summary { count, smallest, largest, .. }) in
+            [("here", found), ("reference", expected)]
+        {
+            _ = writeln!(
+                text,
+                "  {device:9}  computed {count} times, within {smallest:#x}..={largest:#x}"
+            );
+        }
+        text += "it is made from\n";
+        let definitions =
+            module.all_inst_iter().filter_map(|it| Some((it.result_id?, it))).collect();
+        self.describe_operands(&mut text, first, &definitions, 1);
+        for (index, (instruction, ..)) in wrong.take(FURTHER).enumerate() {
+            let heading = if index == 0 { "the next are\n" } else { "" };
+            _ = writeln!(text, "{heading}  {}", instruction.disassemble());
+        }
+        Some(text)
+    }
+
+    fn describe_operands(
+        &self,
+        text: &mut String,
+        user: &Instruction,
+        definitions: &HashMap<Id, &Instruction>,
+        depth: usize,
+    ) {
+        for (id, operand) in operands(user).filter_map(|id| Some((id, definitions.get(&id)?))) {
+            let verdict = if self.agreeing.contains(&id) { "  (the same on both)" } else { "" };
+            _ = writeln!(text, "{}{}{verdict}", "  ".repeat(depth), operand.disassemble());
+            if depth < DEPTH {
+                self.describe_operands(text, operand, definitions, depth + 1);
+            }
+        }
+    }
+
+    /// What is a device's own, such as the width of its sub-groups, and all that follows from it.
+    fn excused(&self, module: &Module) -> HashSet<Id> {
+        use BuiltIn::{SubgroupId, SubgroupLocalInvocationId, SubgroupSize};
+        let own_inputs = module.annotations.iter().filter_map(|it| match it.operands[..] {
+            [
+                Operand::IdRef(id),
+                _,
+                Operand::BuiltIn(SubgroupSize | SubgroupId | SubgroupLocalInvocationId),
+            ] => Some(id),
+            _ => None,
+        });
+        let is_variable = |it: &&Instruction| it.class.opcode == Op::Variable;
+        let variables: HashSet<_> =
+            probes::body(module).filter(is_variable).filter_map(|it| it.result_id).collect();
+        let mut excused: HashSet<_> = own_inputs.chain(self.harmless.iter().copied()).collect();
+        for instruction in probes::body(module) {
+            let follows = instruction.class.opname.starts_with("GroupNonUniform")
+                || operands(instruction).any(|id| excused.contains(&id));
+            let written = match instruction.class.opcode {
+                Op::Store => operands(instruction).next().filter(|id| variables.contains(id)),
+                _ => instruction.result_id,
+            };
+            excused.extend(written.filter(|id| follows && !self.agreeing.contains(id)));
+        }
+        excused
+    }
+}
+
+fn operands(instruction: &Instruction) -> impl Iterator<Item = Id> {
+    instruction.operands.iter().filter_map(Operand::id_ref_any)
+}

@@ -57,6 +57,19 @@ fn scalar_types(module: &Module) -> HashMap<Id, Scalar> {
     module.types_global_values.iter().filter_map(scalar).collect()
 }
 
+/// What a pointer type points to, unless that is a pointer again, which may have no null.
+fn pointee(module: &Module, pointer: Id) -> Option<Id> {
+    let target = |ty: Id| {
+        let definition = module.types_global_values.iter().find(|it| it.result_id == Some(ty))?;
+        definition
+            .operands
+            .get(1)
+            .filter(|_| definition.class.opcode == Op::TypePointer)?
+            .id_ref_any()
+    };
+    target(pointer).filter(|&ty| target(ty).is_none())
+}
+
 /// The instructions of all functions, in order.
 pub(super) fn body(module: &Module) -> impl Iterator<Item = &Instruction> {
     let blocks = module.functions.iter().flat_map(|function| &function.blocks);
@@ -94,7 +107,14 @@ pub(super) fn add(
             code.select_block(Some(block))?;
             let place = &mut code.module_mut().functions[function].blocks[block];
             let mut waiting = Vec::new();
-            for instruction in mem::take(&mut place.instructions) {
+            for mut instruction in mem::take(&mut place.instructions) {
+                // A store of a byte reads the rest of its word, which holds anything at first.
+                if let (Op::Variable, Some(pointer), [_]) =
+                    (instruction.class.opcode, instruction.result_type, &instruction.operands[..])
+                    && let Some(ty) = pointee(module, pointer)
+                {
+                    instruction.operands.push(Operand::IdRef(code.constant_null(ty)));
+                }
                 // Nothing may stand between a block's phis.
                 if instruction.class.opcode != Op::Phi {
                     waiting.drain(..).try_for_each(|(id, ty)| add_probe(&mut code, id, ty))?;

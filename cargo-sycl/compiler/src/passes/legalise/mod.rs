@@ -9,6 +9,7 @@ mod alignment;
 mod approximations;
 mod contraction;
 mod copies;
+mod disguise;
 mod hints;
 mod host;
 mod intrinsic;

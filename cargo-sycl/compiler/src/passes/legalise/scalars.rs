@@ -7,10 +7,9 @@
 
 use super::listed::List;
 use super::split::{self, Limbs, MULTIPLY_HIGH, Members};
-use super::term::Term;
-use super::{alignment, contraction, copies, hints, operations};
+use super::{alignment, contraction, copies, disguise, hints, operations};
 use crate::diagnostic::Result;
-use crate::llvm::{Machine, Module, Opcode, Type, TypeKind, Value};
+use crate::llvm::{Machine, Module, Type, TypeKind, Value};
 
 const LIST: List = List {
     lacks,
@@ -28,25 +27,12 @@ pub(crate) fn scalars(module: &mut Module, machine: &Machine) -> Result<()> {
         split::run::<Members>(function)?;
         alignment::cut_accesses(function);
         split::run::<Limbs>(function)?;
-        disguise_divisions(function);
+        disguise::run(function);
     }
     module.verify()?;
     // These only take instructions away.
     module.run("function(instsimplify,early-cse,dce),strip-dead-prototypes", Some(machine))?;
     LIST.check(module)
-}
-
-/// NVIDIA's Vulkan driver takes two loads for one if their addresses differ only in the dividend of a
-/// 64-bit quotient or remainder.
-fn disguise_divisions(function: Value<'_>) {
-    use Opcode::{SDiv, SRem, UDiv, URem};
-    for division in function.instructions() {
-        let opcode = division.opcode();
-        if matches!(opcode, UDiv | URem | SDiv | SRem) && division.ty().bits() == 64 {
-            let [a, b] = [0, 1].map(|side| Term::before(division, division.operand(side)));
-            division.replace(a.binary(opcode, b).disguised().value);
-        }
-    }
 }
 
 fn lacks(ty: Type<'_>) -> bool {

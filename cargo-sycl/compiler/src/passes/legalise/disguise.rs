@@ -1,0 +1,54 @@
+//! Hides from a driver the values that it would miscompile, by mixing in a zero that it cannot know.
+//!
+//! Needs only scalars of up to 64 bits. It does nothing to a kernel that reads no parameter, as one for
+//! the CPU does not.
+
+use super::term::Term;
+use crate::llvm::{IntPredicate, Opcode, Value};
+
+pub(super) fn run(function: Value<'_>) {
+    for instruction in function.instructions() {
+        if !is_wide_division(instruction) && !may_isolate_a_bit(instruction) {
+            continue;
+        }
+        let disguised = match Term::inputs(instruction)[..] {
+            [a, b] => a.binary(instruction.opcode(), b).disguised(),
+            [a] => (a & 1).disguised().compare(IntPredicate::Ne, 0),
+            _ => continue,
+        };
+        instruction.replace(disguised.value);
+    }
+}
+
+/// NVIDIA's Vulkan driver takes two loads for one if their addresses differ only in the dividend of a
+/// 64-bit quotient or remainder.
+fn is_wide_division(instruction: Value<'_>) -> bool {
+    use Opcode::{SDiv, SRem, UDiv, URem};
+    matches!(instruction.opcode(), UDiv | URem | SDiv | SRem) && instruction.ty().bits() == 64
+}
+
+/// Whether a driver may come to see `x & 1` in `instruction`.
+///
+/// The LLVM in NVIDIA's Vulkan driver turns `(x & 1) * y` into a choice on `x` truncated to one bit, and its
+/// code generator then tests other bits of `x` too. The product may be one that the driver forms itself,
+/// from a sum or a choice, so the bit is hidden where it is made. An operand that is no constant here may
+/// become one there, by specialisation or unrolling.
+fn may_isolate_a_bit(instruction: Value<'_>) -> bool {
+    let Some(bits) = instruction.ty().int_bits() else { return false };
+    let right = || instruction.operand(1).as_u64();
+    match instruction.opcode() {
+        Opcode::Trunc => bits == 1,
+        _ if bits == 1 => false,
+        Opcode::And => {
+            instruction.operands().iter().filter_map(|it| it.as_u64()).all(u64::is_power_of_two)
+        }
+        Opcode::URem | Opcode::SRem => right().is_none_or(|divisor| divisor == 2),
+        // The translator keeps a narrow integer in a word, under a mask.
+        Opcode::LShr | Opcode::AShr
+            if bits < 32 || instruction.operand(0).opcode() == Opcode::Shl =>
+        {
+            right().is_none_or(|amount| amount == u64::from(bits - 1))
+        }
+        _ => false,
+    }
+}

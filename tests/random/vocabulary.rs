@@ -39,6 +39,19 @@ pub(crate) fn unaligned<T: Copy>([a, b]: [T; 2], which: u32) -> T {
     [Packed(0, a), Packed(0, b)][which as usize % 2].1
 }
 
+/// A table whose rows are no power of two apart.
+pub(crate) static GRID: [[u32; 3]; 2] = [[3, 1, 4], [15, 9, 26]];
+
+/// The oldest value in a small ring that `values` were pushed to in turn.
+pub(crate) fn queued<T: Copy>(values: [T; 2], pushes: u32) -> T {
+    let (mut ring, mut back) = ([values[1]; 5], 0);
+    for turn in 0..pushes as usize % 13 {
+        ring[back] = values[turn % 2];
+        back = if back == 4 { 0 } else { back + 1 };
+    }
+    ring[back]
+}
+
 /// A lane among the same four as the item's own.
 pub(crate) fn in_quad(sub_group: SubGroup<'_>, which: u32) -> usize {
     (sub_group.lane() & !3 | which as usize & 3).min(sub_group.size() - 1)

@@ -1,7 +1,8 @@
-//! The repository's own commands: `cargo xtask test` and `cargo xtask pack`.
+//! The repository's own commands: `cargo xtask test`, `soak` and `pack`.
 
 mod pack;
 mod process;
+mod soak;
 mod test;
 mod toolchains;
 mod tools;
@@ -13,6 +14,7 @@ use std::process::{Command, ExitCode};
 use std::{env, io};
 
 use anyhow::{Result, bail};
+use clap::Parser;
 
 use self::test::Scope;
 use self::workspace::Workspace;
@@ -22,6 +24,7 @@ Usage:
   cargo xtask test [--all]              Set up the drivers and validators, run the tests, and check
                                         each other toolchain that can be installed; --all adds the
                                         tests that CI has no time for, and runs all on each
+  cargo xtask soak [OPTIONS]            Try fresh random kernels; `soak --help` has the options
   cargo xtask pack <FOLDER> [PROFILE]   Pack the tests, examples and benchmark for a machine with
                                         a GPU and no Rust [default profile: release]";
 
@@ -41,6 +44,7 @@ fn run() -> Result<()> {
         [task, program, arguments @ ..] if task == watchdog::TASK => {
             watchdog::run(Command::new(program).args(arguments), watchdog::LIMIT, io::stdout())?
         }
+        [task, ..] if task == "soak" => soak::run(&soak::Options::parse_from(&arguments))?,
         _ if arguments.iter().any(|word| word == "--help" || word == "-h") => println!("{USAGE}"),
         [task] if task == "test" => test::run(&Workspace::load()?, Scope::Usual)?,
         [task, all] if task == "test" && all == "--all" => {

@@ -38,7 +38,7 @@ pub(crate) fn run(workspace: &Workspace, folder: &Path, profile: &OsStr) -> Resu
         if let Some(place) = place(executable, &workspace.root) {
             let copy = staging.join(place);
             ensure!(!copy.exists(), "two executables would be {}", copy.display());
-            process::run(Command::new("strip").arg("-o").arg(copy).arg(&executable.path))?;
+            process::strip(&executable.path, &copy)?;
         }
     }
     let script = staging.join("run");

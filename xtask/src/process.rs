@@ -1,7 +1,7 @@
 //! Running other programs.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -28,6 +28,11 @@ pub(crate) fn read(command: &mut Command) -> Result<String> {
     let output = command.stderr(Stdio::inherit()).output().with_context(|| cannot_run(command))?;
     check(command, output.status)?;
     Ok(String::from_utf8(output.stdout)?)
+}
+
+/// Copies an executable without its symbols.
+pub(crate) fn strip(executable: &Path, copy: &Path) -> Result<()> {
+    run(Command::new("strip").arg("-o").arg(copy).arg(executable))
 }
 
 pub(crate) fn cannot_run(command: &Command) -> String {

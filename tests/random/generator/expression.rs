@@ -47,6 +47,11 @@ const INTEGER_OPERATIONS: &[&str] = &[
     "($a.to_le_bytes()[$n as usize % size_of::<$T>()] as $T)",
     "$T::from_le_bytes(spliced($a.to_le_bytes(), $b.to_be_bytes(), $n))",
     "unaligned([$a, $b], $n)",
+    "($a & 1).wrapping_mul($b)",
+    "($a >> ($T::BITS - 1)).wrapping_mul(11)",
+    "(GRID[$a as usize % 2][$n as usize % 3] as $T)",
+    "(match $a { 1 => 5, 3 => 9, 4 => 2, 6 => 7, _ => $b })",
+    "queued([$a, $b], $n)",
 ];
 
 /// `min` and `max` may give either zero, so adding a positive one settles the sign.
@@ -77,6 +82,7 @@ const COMPARISONS: &[&str] =
 const INTEGER_TESTS: &[&str] = &[
     "($a & 1 == 0)",
     "($a % 3 == 0)",
+    "matches!($a % 16, 1 | 3 | 4 | 9 | 12)",
     "$a.overflowing_add($b).1",
     "$a.overflowing_sub($b).1",
     "$a.overflowing_mul($b).1",

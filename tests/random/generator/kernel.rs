@@ -2,7 +2,7 @@
 
 use crate::scope::{Role, Scope, Variable};
 use crate::statement::COLUMNS;
-use crate::types::{Type, U64};
+use crate::types::{Type, U32, U64};
 use crate::writer::{Writer, list};
 
 /// The length of `Words`, an element of `input`.
@@ -33,7 +33,16 @@ impl Writer {
         tables.into()
     }
 
-    fn launch(&mut self, tables: Vec<Variable>) {
+    /// Captures that only the driver's optimiser knows, and that are often small enough to unroll by.
+    fn specialised(&mut self) -> Variable {
+        let name = self.name("special");
+        let value =
+            if self.chance(70) { format!("{}u32", self.rng.u32(..4)) } else { self.literal(&U32) };
+        self.line(format!("let {name} = Specialised::new({value});"));
+        Variable { name: format!("{name}.get()"), ty: U32, mutable: false }
+    }
+
+    fn launch(&mut self, mut variables: Vec<Variable>) {
         let (groups, size) = (self.rng.usize(1..=4), self.pick(&[1, 7, 8, 32, 33, 64, 96]));
         if self.types.contains(&Type::Float { bits: 64 }) {
             self.aspects.insert("Aspect::Fp64");
@@ -45,9 +54,12 @@ impl Writer {
         self.line(format!("items: ITEMS, output: [ITEMS + GROUPS, {COLUMNS}],"));
         self.line("launch: |h, input, output, Choice { victim, far }| {");
 
+        for _ in 0..self.rng.u32(..3) {
+            variables.push(self.specialised());
+        }
         self.budget = 4;
         let loads = vec!["input[# % ITEMS][1]".into()];
-        let scope = Scope { role: Role::Item, variables: tables, loads, labels: vec![] };
+        let scope = Scope { role: Role::Item, variables, loads, labels: vec![] };
         match self.rng.u32(..3) {
             0 => self.range_kernel(scope),
             1 => self.nd_range_kernel(scope),

@@ -73,6 +73,10 @@ impl Writer {
 
     /// Every item publishes a value, and then may read any of them.
     fn exchange(&mut self, scope: &mut Scope, uniform: &mut Scope, element: &Type) {
+        if self.chance(30) {
+            self.aspects.insert("Aspect::SubGroups");
+            self.line("for _ in 0..sub.group_id() % 3 { sub.barrier(); }");
+        }
         let value = self.expression(scope, element, 2);
         self.line(format!("tile.set(it.local_id(), {value});"));
         self.line("it.barrier();");

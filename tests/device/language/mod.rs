@@ -12,6 +12,7 @@ mod math;
 mod memory;
 mod recursion;
 mod references;
+mod single_bits;
 mod text;
 mod wide_integers;
 

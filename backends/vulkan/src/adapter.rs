@@ -2,6 +2,7 @@
 
 mod features;
 mod properties;
+mod shader_fma;
 
 use ash::{Instance, vk};
 use sycl_hal::abi::table::ImageFormat;
@@ -16,12 +17,15 @@ use crate::error::Call;
 use crate::memory;
 
 pub(crate) fn list(instance: &'static Instance) -> Result<Adapters> {
+    Ok(all(instance)?.into_iter().map(|adapter| Ok(Box::new(adapter?) as _)).collect())
+}
+
+pub(crate) fn all(instance: &'static Instance) -> Result<Vec<Result<VulkanAdapter>>> {
     // SAFETY: the instance is live.
     let handles = unsafe { instance.enumerate_physical_devices() }
         .of("vkEnumeratePhysicalDevices")
         .map_err(|error| Error::Unavailable(error.to_string()))?;
-    let adapter = |handle| Ok(Box::new(VulkanAdapter::new(Gpu { instance, handle })?) as _);
-    Ok(handles.into_iter().map(adapter).collect())
+    Ok(handles.into_iter().map(|handle| VulkanAdapter::new(Gpu { instance, handle })).collect())
 }
 
 /// A physical device.
@@ -61,7 +65,7 @@ impl VulkanAdapter {
         let (family, copy_family) = QueueFamily::of(gpu, &core.limits)
             .ok_or_else(|| unusable("it has no queue for compute work"))?;
         let copy_family = copy_family.filter(|_| features.resets_queries_on_host());
-        let habits = properties.habits();
+        let habits = properties.habits(&features);
         let global_memory = properties.global_memory();
         let largest_buffer = properties.largest_buffer().min(global_memory);
         let info = DeviceInfo {
@@ -70,7 +74,7 @@ impl VulkanAdapter {
             device_type: properties.device_type(),
             uuid: Some(properties.uuid()),
             image_format: Some(ImageFormat::SpirvVulkan),
-            features: features.needs_met(&properties),
+            features: features.needs_met(&properties, &extensions),
             f32_subnormals: habits.keeps_subnormals.contains(&32),
             f64_subnormals: habits.keeps_subnormals.contains(&64),
             compute_units: properties.compute_units(),

@@ -14,13 +14,17 @@ use sycl_hal::{
 use crate::adapter::{Gpu, Habits, QueueFamily, VulkanAdapter};
 use crate::kernel::VulkanKernel;
 use crate::memory::{Buffer, Heap, Placement};
+use crate::probe::{self, Findings};
 use crate::recording::CommandList;
 use crate::stream::VulkanStream;
 
 /// Streams take turns at this many queues of a family, so that the work of a few can overlap.
 const MAX_QUEUES: u32 = 4;
 
-pub(crate) struct VulkanDevice(Arc<Context>);
+pub(crate) struct VulkanDevice {
+    pub(crate) context: Arc<Context>,
+    pub(crate) findings: Findings,
+}
 
 impl VulkanDevice {
     pub(crate) fn open(adapter: &VulkanAdapter) -> Result<Self> {
@@ -41,38 +45,44 @@ impl VulkanDevice {
             let queue = |index| Mutex::new(unsafe { device.get_device_queue(family.index, index) });
             Engines { family, queues: (0..count(&family)).map(queue).collect() }
         };
-        Ok(Self(Arc::new(Context {
-            heap: Heap::new(gpu, &device, adapter.info.max_allocation)?,
+        let context = Arc::new(Context {
+            heap: Heap::new(gpu, &device, &adapter.info)?,
             engines: families.iter().map(engines).collect(),
             streams: Default::default(),
             gpu,
             habits: adapter.habits.clone(),
             device,
-        })))
+        });
+        Ok(Self { findings: probe::run(&context, adapter.info.features)?, context })
     }
 
     /// A stream on the next queue of the family at `engines`; `kind` says whose turn is counted.
     fn stream_on(&self, engines: usize, kind: usize) -> Result<Box<dyn Stream>> {
-        let turn = self.0.streams[kind].fetch_add(1, Ordering::Relaxed);
-        let queue = QueueIndex { engines, queue: turn % self.0.engines[engines].queues.len() };
-        Ok(Box::new(VulkanStream::new(&self.0, queue)?))
+        let turn = self.context.streams[kind].fetch_add(1, Ordering::Relaxed);
+        let queue =
+            QueueIndex { engines, queue: turn % self.context.engines[engines].queues.len() };
+        Ok(Box::new(VulkanStream::new(&self.context, queue)?))
     }
 }
 
 impl Device for VulkanDevice {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Buffer::new(&self.0, bytes, Placement::Device)?))
+        Ok(Box::new(Buffer::new(&self.context, bytes, Placement::Device)?))
     }
 
     fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        let buffer = Buffer::new(&self.0, bytes, Placement::Host)?;
+        let buffer = Buffer::new(&self.context, bytes, Placement::Host)?;
         // SAFETY: the buffer is mapped, has `bytes` bytes, and nothing uses it yet.
         unsafe { buffer.mapping().write_bytes(0, bytes as usize) };
         Ok(Box::new(buffer))
     }
 
+    fn has_mapped_atomics(&self) -> bool {
+        self.findings.has_mapped_atomics
+    }
+
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
-        Ok(Box::new(VulkanKernel::new(&self.0, source)?))
+        Ok(Box::new(VulkanKernel::new(&self.context, &self.findings, source)?))
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>> {
@@ -80,20 +90,20 @@ impl Device for VulkanDevice {
     }
 
     fn transfer_stream(&self) -> Result<Box<dyn Stream>> {
-        self.stream_on(self.0.engines.len() - 1, 1)
+        self.stream_on(self.context.engines.len() - 1, 1)
     }
 
     fn concurrency(&self) -> Concurrency {
-        Concurrency { kernels: self.0.engines[0].queues.len(), transfers: true }
+        Concurrency { kernels: self.context.engines[0].queues.len(), transfers: true }
     }
 
     unsafe fn record(&self, steps: &[Step<'_>]) -> Result<Option<Box<dyn Recording>>> {
         // SAFETY: the caller's promise.
-        Ok(Some(Box::new(unsafe { CommandList::new(&self.0, steps) }?)))
+        Ok(Some(Box::new(unsafe { CommandList::new(&self.context, steps) }?)))
     }
 
     fn native(&self) -> Option<NativeDevice> {
-        let Context { gpu, device, .. } = &*self.0;
+        let Context { gpu, device, .. } = &*self.context;
         Some(NativeDevice::Vulkan {
             instance: raw(gpu.instance.handle()),
             physical_device: raw(gpu.handle),
@@ -126,6 +136,11 @@ pub(crate) struct Engines {
 pub(crate) struct QueueIndex {
     engines: usize,
     queue: usize,
+}
+
+impl QueueIndex {
+    /// One for kernels, which every device has.
+    pub(crate) const FIRST: Self = Self { engines: 0, queue: 0 };
 }
 
 impl Context {

@@ -1,39 +1,70 @@
 //! A SPIR-V image, compiled by the driver into a pipeline for one shape of launch.
 
-mod float_controls;
 mod pipeline_cache;
+mod rewrite;
 
 use std::ffi::CString;
 use std::io::Cursor;
 use std::sync::Arc;
 
-use ash::vk;
-use sycl_hal::abi::needs::Need;
+use ash::vk::{self, PipelineShaderStageCreateFlags as Flags};
+use sycl_hal::abi::needs::{Need, Needs};
 use sycl_hal::abi::table::spirv::SCATTER_LOADS_CONSTANT;
 use sycl_hal::abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
-use sycl_hal::{Error, Kernel, KernelSource, Result};
+use sycl_hal::{Cache, Error, Kernel, KernelSource, Result};
 
 use self::pipeline_cache::PipelineCache;
 use crate::adapter::Habits;
+use crate::cost::Cost;
 use crate::device::Context;
 use crate::error::{self, Call};
+use crate::probe::Findings;
 
 const PARAMETER_BYTES: usize = ImageFormat::SpirvVulkan.max_parameters() * size_of::<u64>();
 
 pub(crate) struct VulkanKernel {
     context: Arc<Context>,
+    pub(crate) pipeline: Pipeline,
+}
+
+/// What a launch needs of a kernel. The handles are valid while that lives.
+#[derive(Clone)]
+pub(crate) struct Pipeline {
+    pub(crate) handle: vk::Pipeline,
     pub(crate) layout: vk::PipelineLayout,
-    pub(crate) pipeline: vk::Pipeline,
+    pub(crate) cost: Arc<Cost>,
+}
+
+/// All that the driver's compiler is given.
+struct Shader {
+    code: Vec<u32>,
+    /// The id and the value of each specialisation constant.
+    constants: Vec<(u32, u32)>,
+    flags: Flags,
 }
 
 impl VulkanKernel {
-    pub(crate) fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
-        let device = &context.device;
-        let code = ash::util::read_spv(&mut Cursor::new(&source.image.code))
+    pub(crate) fn new(
+        context: &Arc<Context>,
+        findings: &Findings,
+        source: &KernelSource<'_>,
+    ) -> Result<Self> {
+        let habits = &context.habits;
+        let rewritten = ash::util::read_spv(&mut Cursor::new(&source.image.code))
             .ok()
-            .and_then(|code| float_controls::request(&code, &context.habits))
+            .and_then(|code| rewrite::for_driver(&code, habits))
             .ok_or_else(|| Error::Build { code: "it is not SPIR-V".into(), log: String::new() })?;
+        let fuses_fma = rewritten.fma_widths.iter().all(|width| findings.fused_fma.contains(width));
+        let shader = Shader {
+            code: rewritten.code,
+            constants: constants(source, habits, fuses_fma).collect(),
+            flags: sub_group_flags(source.image.needs, source.group_size[0], habits, findings)?,
+        };
+        Self::compile(context, &shader, source.cache)
+    }
 
+    fn compile(context: &Arc<Context>, shader: &Shader, cache: Option<&Cache>) -> Result<Self> {
+        let device = &context.device;
         let parameters = [vk::PushConstantRange::default()
             .stage_flags(vk::ShaderStageFlags::COMPUTE)
             .size(PARAMETER_BYTES as u32)];
@@ -41,26 +72,27 @@ impl VulkanKernel {
         // SAFETY: every device takes this many bytes of push constants.
         let layout = unsafe { device.create_pipeline_layout(&info, None) };
         let layout = layout.of("vkCreatePipelineLayout")?;
-        let mut kernel = Self { context: context.clone(), layout, pipeline: vk::Pipeline::null() };
+        let pipeline = Pipeline { handle: vk::Pipeline::null(), layout, cost: Arc::default() };
+        let mut kernel = Self { context: context.clone(), pipeline };
 
-        let info = vk::ShaderModuleCreateInfo::default().code(&code);
+        let info = vk::ShaderModuleCreateInfo::default().code(&shader.code);
         // SAFETY: the compiler's images are valid, and the runtime has checked this one's needs.
         let module = unsafe { device.create_shader_module(&info, None) };
         let module = module.map_err(|code| refusal("vkCreateShaderModule", code))?;
-        let pipeline = kernel.compile(module, &code, source);
+        let pipeline = kernel.create_pipeline(module, shader, cache);
         // SAFETY: a pipeline does not need the module that it was made from.
         unsafe { device.destroy_shader_module(module, None) };
-        kernel.pipeline = pipeline?;
+        kernel.pipeline.handle = pipeline?;
         Ok(kernel)
     }
 
-    fn compile(
+    fn create_pipeline(
         &self,
         module: vk::ShaderModule,
-        code: &[u32],
-        source: &KernelSource<'_>,
+        Shader { code, constants, flags }: &Shader,
+        cache: Option<&Cache>,
     ) -> Result<vk::Pipeline> {
-        let (ids, values): (Vec<_>, Vec<_>) = constants(source, &self.context.habits).unzip();
+        let (ids, values): (Vec<_>, Vec<_>) = constants.iter().copied().unzip();
         let size = size_of::<u32>();
         let entry =
             |(constant_id, offset)| vk::SpecializationMapEntry { constant_id, offset, size };
@@ -69,27 +101,14 @@ impl VulkanKernel {
             .map_entries(&entries)
             .data(bytemuck::cast_slice(&values));
         let name = CString::new(ENTRY_NAME).expect("the entry's name is an identifier");
-        // Without this a shader is told the device's usual width, whichever the driver chose for it.
-        let flags = match source.image.needs.contains(Need::SubGroups) {
-            true => vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE,
-            false => vk::PipelineShaderStageCreateFlags::empty(),
-        };
-        let flags = match source.image.needs.contains(Need::JointMatrices) {
-            true if !source.group_size[0].is_multiple_of(32) => {
-                let rule =
-                    "joint matrices need a work-group whose last dimension is a multiple of 32";
-                return Err(Error::Unavailable(rule.into()));
-            }
-            true => flags | vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS,
-            false => flags,
-        };
         let stage = vk::PipelineShaderStageCreateInfo::default()
-            .flags(flags)
+            .flags(*flags)
             .stage(vk::ShaderStageFlags::COMPUTE)
             .module(module)
             .name(&name)
             .specialization_info(&specialisation);
-        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
+        let info =
+            vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.pipeline.layout);
         let device = &self.context.device;
         // SAFETY: the module and the layout are live, and the runtime has checked the launch's shape.
         let create = |cache| match unsafe { device.create_compute_pipelines(cache, &[info], None) }
@@ -97,9 +116,14 @@ impl VulkanKernel {
             Ok(pipelines) => Ok(pipelines[0]),
             Err((_, code)) => Err(refusal("vkCreateComputePipelines", code)),
         };
-        let Some(cache) = source.cache else { return create(vk::PipelineCache::null()) };
+        let Some(cache) = cache else { return create(vk::PipelineCache::null()) };
         cache.get(
-            &[b"vulkan", bytemuck::cast_slice(code), bytemuck::cast_slice(&values)],
+            &[
+                b"vulkan",
+                &flags.as_raw().to_le_bytes(),
+                bytemuck::cast_slice(code),
+                bytemuck::cast_slice(&values),
+            ],
             |data| create(PipelineCache::new(device, data)?.handle),
             || {
                 let empty = PipelineCache::new(device, &[])?;
@@ -115,20 +139,46 @@ impl Drop for VulkanKernel {
     fn drop(&mut self) {
         // SAFETY: both are ours or null, and the runtime drops a kernel only when no work uses it.
         unsafe {
-            self.context.device.destroy_pipeline(self.pipeline, None);
-            self.context.device.destroy_pipeline_layout(self.layout, None);
+            self.context.device.destroy_pipeline(self.pipeline.handle, None);
+            self.context.device.destroy_pipeline_layout(self.pipeline.layout, None);
         }
     }
 }
 
 /// The specialisation constants, by id, as [`ImageFormat::SpirvVulkan`] lists them.
-fn constants(source: &KernelSource<'_>, habits: &Habits) -> impl Iterator<Item = (u32, u32)> {
+fn constants(
+    source: &KernelSource<'_>,
+    habits: &Habits,
+    fuses_fma: bool,
+) -> impl Iterator<Item = (u32, u32)> {
     let [x, y, z] = source.group_size;
     let local_words = source.local_bytes.div_ceil(8).max(1) * 2;
-    let fixed: [u32; FIRST_SPIRV_CONSTANT as usize] =
-        [x, y, z, local_words, habits.fuses_fma.into()];
+    let fixed: [u32; FIRST_SPIRV_CONSTANT as usize] = [x, y, z, local_words, fuses_fma.into()];
     let scatter_loads = (SCATTER_LOADS_CONSTANT, habits.speculates_loads.into());
     (0..).zip([&fixed, source.specialised].concat()).chain([scatter_loads])
+}
+
+/// What to ask of the sub-groups of a work-group whose rows have `row` items.
+fn sub_group_flags(needs: Needs, row: u32, habits: &Habits, findings: &Findings) -> Result<Flags> {
+    let refused = |what, multiple| {
+        let rule =
+            format!("{what} need a work-group whose last dimension is a multiple of {multiple}");
+        Err(Error::Unavailable(rule))
+    };
+    if needs.contains(Need::JointMatrices) && !row.is_multiple_of(32) {
+        return refused("joint matrices", 32);
+    }
+    if !needs.contains(Need::SubGroups) {
+        return Ok(Flags::empty());
+    }
+    // Without this a shader is told the device's usual width, whichever the driver chose for it.
+    let varying = Flags::ALLOW_VARYING_SUBGROUP_SIZE;
+    match habits.full_sub_groups {
+        Some(widest) if row.is_multiple_of(widest) => Ok(varying | Flags::REQUIRE_FULL_SUBGROUPS),
+        _ if findings.packs_lanes => Ok(varying),
+        Some(widest) => refused("this driver's sub-groups", widest),
+        None => Err(Error::Unavailable("this driver leaves gaps in its sub-groups".into())),
+    }
 }
 
 /// Vulkan has no log, and no code of its own for a shader that the driver cannot compile.
@@ -136,5 +186,22 @@ fn refusal(call: &'static str, code: vk::Result) -> Error {
     match error::failure(call, code) {
         Error::Driver { code, .. } => Error::Build { code, log: String::new() },
         other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sub_groups_are_full_or_seen_to_be_packed_or_refused() {
+        let flags = |row, packs_lanes| {
+            let habits = Habits { full_sub_groups: Some(64), ..Habits::default() };
+            let findings = Findings { fused_fma: vec![], packs_lanes, has_mapped_atomics: true };
+            sub_group_flags([Need::SubGroups].into_iter().collect(), row, &habits, &findings)
+        };
+        assert!(flags(128, false).unwrap().contains(Flags::REQUIRE_FULL_SUBGROUPS));
+        assert_eq!(flags(96, true).unwrap(), Flags::ALLOW_VARYING_SUBGROUP_SIZE);
+        assert!(flags(96, false).unwrap_err().to_string().ends_with("a multiple of 64"));
     }
 }

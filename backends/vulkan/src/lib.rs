@@ -5,16 +5,22 @@
 //!   constants, so there are no descriptors.
 //! - A stream submits an operation at once while the device is short of work, and otherwise gathers
 //!   operations into one command buffer, since each submission costs both sides several microseconds.
+//!   Their measured times keep that within the system's limit on a submission.
 //! - It installs no debug messenger, so a validation layer prints its findings itself.
 
 mod adapter;
 mod api;
+mod cost;
 mod device;
 mod error;
 mod kernel;
 mod memory;
+mod module;
+mod probe;
 mod recording;
 mod stream;
+#[cfg(test)]
+mod testing;
 
 use sycl_hal::{Backend, BackendKind};
 

@@ -8,7 +8,7 @@ use gpu_allocator::vulkan::{
     Allocation as Block, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
 };
 use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, MemoryLocation};
-use sycl_hal::{Allocation, Error, Result};
+use sycl_hal::{Allocation, DeviceInfo, DeviceType, Error, Result};
 
 use crate::adapter::Gpu;
 use crate::device::{Context, lock};
@@ -24,10 +24,12 @@ pub(crate) const MAX_OVERHEAD: u64 = 128 << 10;
 pub(crate) struct Heap {
     allocator: Mutex<Allocator>,
     max_allocation: u64,
+    /// The types of the device's own memory that the host uses in place, as a set of bits.
+    unified_types: u32,
 }
 
 impl Heap {
-    pub(crate) fn new(gpu: Gpu, device: &ash::Device, max_allocation: u64) -> Result<Self> {
+    pub(crate) fn new(gpu: Gpu, device: &ash::Device, info: &DeviceInfo) -> Result<Self> {
         // Blocks start small and double, so that a small program holds little.
         let allocation_sizes = AllocationSizes::new(16 << 20, 8 << 20)
             .with_max_device_memblock_size(256 << 20)
@@ -40,14 +42,23 @@ impl Heap {
             buffer_device_address: true,
             allocation_sizes,
         });
-        Ok(Self { allocator: Mutex::new(allocator.map_err(allocation_failure)?), max_allocation })
+        Ok(Self {
+            allocator: Mutex::new(allocator.map_err(allocation_failure)?),
+            max_allocation: info.max_allocation,
+            unified_types: unified_types(gpu, info),
+        })
     }
 
+    /// Also says whether the host is to use the block in place.
     fn allocate(
         &self,
-        requirements: vk::MemoryRequirements,
+        mut requirements: vk::MemoryRequirements,
         placement: Placement,
-    ) -> Result<Block> {
+    ) -> Result<(Block, bool)> {
+        let unified = requirements.memory_type_bits & self.unified_types;
+        if placement == Placement::Device && unified != 0 {
+            requirements.memory_type_bits = unified;
+        }
         let request = AllocationCreateDesc {
             name: "",
             requirements,
@@ -58,8 +69,27 @@ impl Heap {
             linear: true,
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         };
-        lock(&self.allocator).allocate(&request).map_err(allocation_failure)
+        let block = lock(&self.allocator).allocate(&request).map_err(allocation_failure)?;
+        Ok((block, placement == Placement::Host || unified != 0))
     }
+}
+
+/// On an integrated GPU, the types of its largest heap that the host can map and cache. Without its
+/// caches, the host would read more slowly than the device copies.
+fn unified_types(gpu: Gpu, info: &DeviceInfo) -> u32 {
+    use vk::MemoryPropertyFlags as Is;
+    if info.device_type != DeviceType::IntegratedGpu {
+        return 0;
+    }
+    // SAFETY: the handle is one of the instance's.
+    let memory = unsafe { gpu.instance.get_physical_device_memory_properties(gpu.handle) };
+    let wanted = Is::DEVICE_LOCAL | Is::HOST_VISIBLE | Is::HOST_COHERENT | Is::HOST_CACHED;
+    let suits = |ty: &vk::MemoryType| {
+        let heap = memory.memory_heaps.get(ty.heap_index as usize);
+        ty.property_flags == wanted && heap.is_some_and(|heap| heap.size == info.global_memory)
+    };
+    let types = memory.memory_types_as_slice().iter().enumerate();
+    types.filter(|(_, ty)| suits(ty)).map(|(index, _)| 1 << index).sum()
 }
 
 fn allocation_failure(error: AllocationError) -> Error {
@@ -76,9 +106,9 @@ fn allocation_failure(error: AllocationError) -> Error {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Placement {
-    /// The device's own memory.
+    /// The device's own memory, which an integrated GPU may have mapped.
     Device,
     /// Mapped, coherent memory, which the host caches where the device allows it.
     Host,
@@ -87,7 +117,7 @@ pub(crate) enum Placement {
 pub(crate) struct Buffer {
     context: Arc<Context>,
     handle: vk::Buffer,
-    placement: Placement,
+    is_mapped: bool,
     block: Option<Block>,
     /// Where the aligned contents start in the Vulkan buffer, whose own address need not be aligned.
     start: u64,
@@ -119,13 +149,21 @@ impl Buffer {
         }
         // SAFETY: the size is not zero and within the device's limit.
         let handle = unsafe { device.create_buffer(&info, None) }.of("vkCreateBuffer")?;
-        let mut buffer =
-            Self { context: context.clone(), handle, placement, block: None, start: 0, address: 0 };
+        let mut buffer = Self {
+            context: context.clone(),
+            handle,
+            is_mapped: false,
+            block: None,
+            start: 0,
+            address: 0,
+        };
         // SAFETY: the buffer is new, and is bound once, to a block that meets its requirements and was
         // allocated for device addresses.
         let address = unsafe {
             let requirements = device.get_buffer_memory_requirements(handle);
-            let block = buffer.block.insert(heap.allocate(requirements, placement)?);
+            let (block, is_mapped) = heap.allocate(requirements, placement)?;
+            buffer.is_mapped = is_mapped;
+            let block = buffer.block.insert(block);
             device
                 .bind_buffer_memory(handle, block.memory(), block.offset())
                 .of("vkBindBufferMemory")?;
@@ -140,14 +178,11 @@ impl Buffer {
         Place { buffer: self.handle, offset: self.start + offset }
     }
 
-    /// The contents of a buffer that is placed on the host; otherwise null.
+    /// The contents of a buffer that the host uses in place; otherwise null.
     pub(crate) fn mapping(&self) -> *mut u8 {
-        match (self.placement, self.block.as_ref().and_then(Block::mapped_ptr)) {
-            (Placement::Host, Some(block)) => {
-                block.as_ptr().wrapping_byte_add(self.start as usize).cast()
-            }
-            _ => ptr::null_mut(),
-        }
+        let block = self.block.as_ref().and_then(Block::mapped_ptr).filter(|_| self.is_mapped);
+        block
+            .map_or(ptr::null_mut(), |it| it.as_ptr().wrapping_byte_add(self.start as usize).cast())
     }
 }
 
@@ -169,5 +204,40 @@ impl Drop for Buffer {
             // This fails only for a block of another allocator.
             let _ = lock(&self.context.heap.allocator).free(block);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sycl_hal::Device;
+
+    use super::*;
+    use crate::device::VulkanDevice;
+    use crate::testing::on_each_adapter;
+
+    #[test]
+    fn the_host_uses_an_integrated_gpus_memory_in_place() {
+        on_each_adapter(|mut adapter| {
+            // A software driver's memory is as an integrated GPU's.
+            if adapter.info.device_type != DeviceType::Cpu {
+                return;
+            }
+            adapter.info.device_type = DeviceType::DiscreteGpu;
+            let discrete = VulkanDevice::open(&adapter).unwrap();
+            assert_eq!(discrete.allocate(8).unwrap().host_pointer(), None);
+
+            adapter.info.device_type = DeviceType::IntegratedGpu;
+            let device = VulkanDevice::open(&adapter).unwrap();
+            let (memory, mut stream) = (device.allocate(8).unwrap(), device.stream().unwrap());
+            let words = memory.host_pointer().unwrap().cast::<[u32; 2]>();
+            // SAFETY: the ranges fit, and the host uses the memory only while the device does not.
+            let words = unsafe {
+                words.write([7, 0]);
+                stream.copy((&*memory, 0), (&*memory, 4), 4).unwrap();
+                stream.mark(false).unwrap().wait().unwrap();
+                words.read()
+            };
+            assert_eq!(words, [7, 7]);
+        });
     }
 }

@@ -3,32 +3,55 @@
 use std::sync::Arc;
 
 use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
-use sycl_hal::{Kernel, Recording, Result, Step};
+use sycl_hal::{Allocation, Recording, Result, Step};
 
+use crate::cost::Cost;
 use crate::device::Context;
 use crate::error::Call;
-use crate::kernel::VulkanKernel;
-use crate::memory::Buffer;
+use crate::kernel::{Pipeline, VulkanKernel};
+use crate::memory::{Buffer, Place};
 use crate::stream::own;
+
+/// A submission can end only between two parts of a recording, so none has more steps than this.
+const STEPS_PER_PART: usize = 256;
 
 pub(crate) struct CommandList {
     context: Arc<Context>,
     pool: vk::CommandPool,
+    pub(crate) parts: Vec<Part>,
+}
+
+/// Some steps of a recording, to be run as one command buffer if they are quick, and else one by one.
+pub(crate) struct Part {
     pub(crate) commands: vk::CommandBuffer,
+    pub(crate) operations: Vec<Operation>,
+    pub(crate) cost: Arc<Cost>,
 }
 
 impl CommandList {
     /// # Safety
     /// As for [`Device::record`](sycl_hal::Device::record).
     pub(crate) unsafe fn new(context: &Arc<Context>, steps: &[Step<'_>]) -> Result<Self> {
-        let device = &*context.device;
         let info = vk::CommandPoolCreateInfo::default()
             .queue_family_index(context.engines[0].family.index);
         // SAFETY: the device has queues of this family.
-        let pool = unsafe { device.create_command_pool(&info, None) }.of("vkCreateCommandPool")?;
-        let mut list = Self { context: context.clone(), pool, commands: vk::CommandBuffer::null() };
+        let pool = unsafe { context.device.create_command_pool(&info, None) };
+        let pool = pool.of("vkCreateCommandPool")?;
+        let mut list = Self { context: context.clone(), pool, parts: Vec::new() };
+        for steps in steps.chunks(STEPS_PER_PART) {
+            // SAFETY: the caller's promise.
+            unsafe { list.add_part(steps) }?;
+        }
+        Ok(list)
+    }
+
+    /// # Safety
+    /// As for [`new`](Self::new).
+    unsafe fn add_part(&mut self, steps: &[Step<'_>]) -> Result<()> {
+        let device = &*self.context.device;
+        let operations: Vec<_> = steps.iter().map(Operation::of).collect();
         let wanted = vk::CommandBufferAllocateInfo::default()
-            .command_pool(pool)
+            .command_pool(self.pool)
             .level(vk::CommandBufferLevel::SECONDARY)
             .command_buffer_count(1);
         let inheritance = vk::CommandBufferInheritanceInfo::default();
@@ -37,22 +60,25 @@ impl CommandList {
             .inheritance_info(&inheritance);
         // SAFETY: nothing else has the pool, and the caller vouches for the steps.
         unsafe {
-            list.commands =
+            let commands =
                 device.allocate_command_buffers(&wanted).of("vkAllocateCommandBuffers")?[0];
-            device.begin_command_buffer(list.commands, &usage).of("vkBeginCommandBuffer")?;
-            for (index, step) in steps.iter().enumerate() {
+            device.begin_command_buffer(commands, &usage).of("vkBeginCommandBuffer")?;
+            for (index, operation) in operations.iter().enumerate() {
                 // Each barrier beside a transfer is for all kinds, which covers earlier and later steps too.
-                let work = match (&steps[..index], step) {
+                let work = match (&operations[..index], operation) {
                     ([], _) => None,
-                    ([.., Step::Launch { .. }], Step::Launch { .. }) => Some(Work::KERNEL),
+                    ([.., Operation::Launch { .. }], Operation::Launch { .. }) => {
+                        Some(Work::KERNEL)
+                    }
                     _ => Some(Work::KERNEL.and(Work::TRANSFER)),
                 };
-                work.into_iter().for_each(|work| work.barrier(device, list.commands, work));
-                add(device, list.commands, step);
+                work.into_iter().for_each(|work| work.barrier(device, commands, work));
+                operation.record(device, commands);
             }
-            device.end_command_buffer(list.commands).of("vkEndCommandBuffer")?;
+            device.end_command_buffer(commands).of("vkEndCommandBuffer")?;
+            self.parts.push(Part { commands, operations, cost: Arc::default() });
         }
-        Ok(list)
+        Ok(())
     }
 }
 
@@ -65,24 +91,48 @@ impl Drop for CommandList {
     }
 }
 
-/// # Safety
-/// `commands` is recording, and the step is valid.
-unsafe fn add(device: &ash::Device, commands: vk::CommandBuffer, step: &Step<'_>) {
-    // SAFETY: the caller's promise.
-    unsafe {
+/// A [`Step`] in the driver's terms.
+pub(crate) enum Operation {
+    Launch { pipeline: Pipeline, groups: [u32; 3], parameters: Vec<u64> },
+    Copy { from: Place, to: Place, bytes: u64 },
+    Fill { to: Place, bytes: u64, word: u32 },
+}
+
+impl Operation {
+    fn of(step: &Step<'_>) -> Self {
+        let place =
+            |(allocation, offset): (&dyn Allocation, u64)| own::<Buffer>(allocation).at(offset);
         match *step {
             Step::Launch { kernel, groups, ref parameters } => {
-                dispatch(device, commands, kernel, groups, parameters);
+                let pipeline = own::<VulkanKernel>(kernel).pipeline.clone();
+                Self::Launch { pipeline, groups, parameters: parameters.clone() }
             }
-            Step::Copy { from, to, bytes: size } => {
-                let (from, to) = (own::<Buffer>(from.0).at(from.1), own::<Buffer>(to.0).at(to.1));
-                let region =
-                    vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };
-                device.cmd_copy_buffer(commands, from.buffer, to.buffer, &[region]);
+            Step::Copy { from, to, bytes } => {
+                Self::Copy { from: place(from), to: place(to), bytes }
             }
             Step::Fill { to, offset, bytes, word } => {
-                let to = own::<Buffer>(to).at(offset);
-                device.cmd_fill_buffer(commands, to.buffer, to.offset, bytes, word);
+                Self::Fill { to: place((to, offset)), bytes, word }
+            }
+        }
+    }
+
+    /// # Safety
+    /// `commands` is recording, and the step is valid.
+    unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match *self {
+                Self::Launch { ref pipeline, groups, ref parameters } => {
+                    dispatch(device, commands, pipeline, groups, parameters);
+                }
+                Self::Copy { from, to, bytes: size } => {
+                    let region =
+                        vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };
+                    device.cmd_copy_buffer(commands, from.buffer, to.buffer, &[region]);
+                }
+                Self::Fill { to, bytes, word } => {
+                    device.cmd_fill_buffer(commands, to.buffer, to.offset, bytes, word);
+                }
             }
         }
     }
@@ -93,14 +143,13 @@ unsafe fn add(device: &ash::Device, commands: vk::CommandBuffer, step: &Step<'_>
 pub(crate) unsafe fn dispatch(
     device: &ash::Device,
     commands: vk::CommandBuffer,
-    kernel: &dyn Kernel,
+    &Pipeline { handle, layout, .. }: &Pipeline,
     [x, y, z]: [u32; 3],
     parameters: &[u64],
 ) {
-    let &VulkanKernel { layout, pipeline, .. } = own(kernel);
     // SAFETY: the caller's promise.
     unsafe {
-        device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
+        device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, handle);
         if !parameters.is_empty() {
             let bytes = bytemuck::cast_slice(parameters);
             device.cmd_push_constants(commands, layout, vk::ShaderStageFlags::COMPUTE, 0, bytes);

@@ -3,6 +3,9 @@
 mod batches;
 mod pacer;
 mod staging;
+mod stopwatch;
+#[cfg(test)]
+mod tests;
 mod timeline;
 
 use std::any::Any;
@@ -13,23 +16,29 @@ use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Recording, Result, Stre
 
 use self::pacer::Pacer;
 use self::staging::{Piece, Staging};
+use self::stopwatch::Stopwatch;
 use self::timeline::{Point, Timeline, Timestamp};
+use crate::cost::{self, Cost};
 use crate::device::{Context, QueueIndex, raw};
+use crate::kernel::{Pipeline, VulkanKernel};
 use crate::memory::{Buffer, Place};
-use crate::recording::{self, CommandList};
+use crate::recording::{self, CommandList, Operation};
 
 pub(crate) struct VulkanStream {
     timeline: Arc<Timeline>,
     pacer: Arc<Pacer>,
     staging: Staging,
+    /// Without one, each kernel gets a batch of its own.
+    stopwatch: Option<Stopwatch>,
 }
 
 impl VulkanStream {
     pub(crate) fn new(context: &Arc<Context>, queue: QueueIndex) -> Result<Self> {
         let timeline = Arc::new(Timeline::new(context, context.family(queue))?);
+        let stopwatch = Stopwatch::new(&timeline)?;
         let pacer = Pacer::start(&timeline, queue)?;
         exit::rest_at_exit(&pacer);
-        Ok(Self { timeline, pacer, staging: Staging::new(context) })
+        Ok(Self { timeline, pacer, staging: Staging::new(context), stopwatch })
     }
 
     /// Records a copy, and returns its batch.
@@ -39,9 +48,69 @@ impl VulkanStream {
     unsafe fn transfer(&self, from: Place, to: Place, size: u64) -> Result<u64> {
         let region = vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };
         // SAFETY: the caller vouches for the ranges.
-        self.pacer.record(|device, commands| unsafe {
+        self.pacer.record(cost::of_transfer(size), |device, commands| unsafe {
             device.cmd_copy_buffer(commands, from.buffer, to.buffer, &[region]);
         })
+    }
+
+    /// # Safety
+    /// As for [`Stream::fill`].
+    unsafe fn fill_at(&self, to: Place, bytes: u64, word: u32) -> Result<()> {
+        // SAFETY: the caller vouches for the range and its alignment.
+        self.pacer.record(cost::of_transfer(bytes), |device, commands| unsafe {
+            device.cmd_fill_buffer(commands, to.buffer, to.offset, bytes, word);
+        })?;
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Stream::launch`].
+    unsafe fn dispatch(
+        &mut self,
+        pipeline: &Pipeline,
+        groups: [u32; 3],
+        parameters: &[u64],
+    ) -> Result<()> {
+        let size = groups.into_iter().fold(1, u32::saturating_mul);
+        self.timed(&pipeline.cost, size, |stream, estimate| {
+            // SAFETY: the caller vouches for the kernel, its parameters and the number of groups.
+            stream.pacer.record(estimate, |device, commands| unsafe {
+                recording::dispatch(device, commands, pipeline, groups, parameters);
+            })?;
+            Ok(())
+        })
+    }
+
+    /// # Safety
+    /// The operation is of a recording that is valid.
+    unsafe fn run(&mut self, operation: &Operation) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match *operation {
+                Operation::Launch { ref pipeline, groups, ref parameters } => {
+                    self.dispatch(pipeline, groups, parameters)
+                }
+                Operation::Copy { from, to, bytes } => self.transfer(from, to, bytes).map(drop),
+                Operation::Fill { to, bytes, word } => self.fill_at(to, bytes, word),
+            }
+        }
+    }
+
+    /// Calls `record` with the time that `cost` gives for this `size`, and now and then measures what
+    /// it records.
+    fn timed(
+        &mut self,
+        cost: &Arc<Cost>,
+        size: u32,
+        record: impl FnOnce(&mut Self, u64) -> Result<()>,
+    ) -> Result<()> {
+        let Some(stopwatch) = &mut self.stopwatch else { return record(self, cost::UNKNOWN) };
+        stopwatch.collect();
+        let estimate = cost.estimate(size);
+        let lap = if cost.is_due(estimate) { stopwatch.start(&self.pacer, cost)? } else { None };
+        record(self, estimate)?;
+        let lap = self.stopwatch.as_mut().zip(lap);
+        lap.map_or(Ok(()), |(stopwatch, lap)| stopwatch.stop(&self.pacer, lap, cost, size))
     }
 }
 
@@ -118,12 +187,8 @@ impl Stream for VulkanStream {
         bytes: u64,
         word: u32,
     ) -> Result<()> {
-        let to = own::<Buffer>(to).at(offset);
-        // SAFETY: the caller vouches for the range and its alignment.
-        self.pacer.record(|device, commands| unsafe {
-            device.cmd_fill_buffer(commands, to.buffer, to.offset, bytes, word);
-        })?;
-        Ok(())
+        // SAFETY: the caller's promise.
+        unsafe { self.fill_at(own::<Buffer>(to).at(offset), bytes, word) }
     }
 
     unsafe fn launch(
@@ -132,10 +197,8 @@ impl Stream for VulkanStream {
         groups: [u32; 3],
         parameters: &[u64],
     ) -> Result<()> {
-        // SAFETY: the caller vouches for the kernel, its parameters and the number of groups.
-        self.pacer.record(|device, commands| unsafe {
-            recording::dispatch(device, commands, kernel, groups, parameters);
-        })?;
+        // SAFETY: the caller's promise.
+        unsafe { self.dispatch(&own::<VulkanKernel>(kernel).pipeline, groups, parameters) }?;
         // Layers register exit handlers on their first dispatch.
         static AGAIN: Once = Once::new();
         AGAIN.call_once(exit::register_again);
@@ -143,16 +206,25 @@ impl Stream for VulkanStream {
     }
 
     unsafe fn replay(&mut self, recording: &dyn Recording) -> Result<()> {
-        let list = own::<CommandList>(recording).commands;
-        // SAFETY: the list is complete and for simultaneous use, and the caller vouches for its steps.
-        self.pacer.record(|device, commands| unsafe {
-            device.cmd_execute_commands(commands, &[list]);
-        })?;
+        for part in &own::<CommandList>(recording).parts {
+            self.timed(&part.cost, 1, |stream, estimate| {
+                if estimate == cost::BUDGET {
+                    // SAFETY: the caller vouches for the steps.
+                    return part.operations.iter().try_for_each(|it| unsafe { stream.run(it) });
+                }
+                // SAFETY: as above, and the buffer is complete and for simultaneous use.
+                stream.pacer.record(estimate, |device, commands| unsafe {
+                    device.cmd_execute_commands(commands, &[part.commands]);
+                })?;
+                Ok(())
+            })?;
+        }
         Ok(())
     }
 
     fn lend(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
-        self.pacer.record(|_, commands| user(NativeStream::Vulkan(raw(commands)))).map(drop)
+        let lend = |_: &_, commands| user(NativeStream::Vulkan(raw(commands)));
+        self.pacer.record(cost::UNKNOWN, lend).map(drop)
     }
 
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
@@ -164,8 +236,9 @@ impl Stream for VulkanStream {
         let mut timestamp = if timed { Timestamp::new(&self.timeline)? } else { None };
         if let Some(timestamp) = &mut timestamp {
             // SAFETY: `commands` is recording, for this stream.
-            timestamp.batch =
-                self.pacer.record(|_, commands| unsafe { timestamp.record(commands) })?;
+            timestamp.batch = self
+                .pacer
+                .record(cost::LEAST, |_, commands| unsafe { timestamp.record(commands) })?;
         }
         let batch = self.pacer.submit()?;
         Ok(Arc::new(Point { timeline: self.timeline.clone(), batch, timestamp }))

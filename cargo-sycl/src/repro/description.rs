@@ -59,7 +59,8 @@ fn compiling(image: &Image) -> String {
         text += "\nIt is a Vulkan 1.2 compute shader with no descriptors. The parameters are push\n\
                  constants from offset 0, and addresses are buffer device addresses. Before the driver\n\
                  saw it, the execution modes DenormPreserve and SignedZeroInfNanPreserve were added\n\
-                 for each float width that the device supports them for.\n";
+                 for each float width that the device supports them for. Fma became OpFmaKHR if the\n\
+                 device has that, and on lavapipe each sub-group barrier became an OpMemoryBarrier.\n";
     } else {
         text += "\nIt is an OpenCL kernel whose arguments are the parameters, and which reaches unified\n\
                  shared memory indirectly. Before the driver saw it, the constants were made plain and\n\

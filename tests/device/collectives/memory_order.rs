@@ -33,6 +33,32 @@ fn lanes_see_each_others_writes_after_their_barrier() {
     });
 }
 
+/// Each sub-group passes another number of its own barriers between two of the work-group's.
+#[test]
+fn a_sub_groups_barriers_do_not_pair_with_the_work_groups() {
+    with_sub_groups(|queue| {
+        let seen = Buffer::<[usize; 2]>::zeroed(ITEMS);
+        queue.submit(|h| {
+            let (seen, tile) = (h.write(&seen), h.local::<usize, _>(ITEMS));
+            h.parallel_for(NdRange::new(ITEMS, ITEMS), move |it| {
+                let (sub_group, id) = (it.sub_group(), it.local_id());
+                let mut value = id;
+                for _ in 0..(sub_group.group_id() + 2) % 3 {
+                    tile.set(id, value);
+                    sub_group.barrier();
+                    value = tile.get(id - sub_group.lane()) + sub_group.lane() + ITEMS;
+                    sub_group.barrier();
+                }
+                tile.set(id, value);
+                it.barrier();
+                seen.set(id, [sub_group.max_size(), tile.get(ITEMS - 1 - id)]);
+            })
+        })?;
+        let width = seen.get(0)?[0];
+        assert_holds(&seen, (0..ITEMS).rev().map(|id| [width, id + (id / width + 2) % 3 * ITEMS]))
+    });
+}
+
 /// The last item of each group to arrive sums its group's data, and the last of those sums the sums.
 #[test]
 fn data_is_published_within_each_scope() {

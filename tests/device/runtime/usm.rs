@@ -86,7 +86,8 @@ fn it_is_refused_where_it_cannot_be_reached() {
                 &["copy it to a `Buffer`"],
             );
         }
-        if device.native().is_ok() {
+        // An integrated GPU may have mapped it.
+        if device.native().is_ok() && device.device_type() != sycl::DeviceType::IntegratedGpu {
             error_of(memory.host_read(), ErrorKind::InvalidAccess, &["`Usm::shared`"]);
         }
         error_of(Usm::<u64>::host(device, usize::MAX / 2), ErrorKind::OutOfMemory, &["at most"]);

@@ -6,8 +6,8 @@ use ash::{ext, khr, vk};
 use sycl_hal::Result;
 use sycl_hal::abi::needs::{Need, Needs};
 
-use super::Gpu;
 use super::properties::{Extensions, Properties};
+use super::{Gpu, shader_fma};
 use crate::error::Call;
 
 /// What a device is opened with. No structure here is part of a chain.
@@ -21,6 +21,7 @@ pub(crate) struct Features {
     reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
     size_control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
     matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
+    fma: shader_fma::Features,
 }
 
 /// A structure with the named features of `$offered`, and no others.
@@ -33,7 +34,8 @@ macro_rules! only {
 impl Features {
     pub(super) fn of(gpu: Gpu, extensions: &Extensions) -> Self {
         let Self { mut v11, mut v12, mut maintenance4, mut explicit_layout, .. } = Self::default();
-        let Self { mut reconvergence, mut size_control, mut matrices, .. } = Self::default();
+        let Self { mut reconvergence, mut size_control, mut matrices, mut fma, .. } =
+            Self::default();
         let mut all =
             vk::PhysicalDeviceFeatures2::default().push_next(&mut v11).push_next(&mut v12);
         if extensions.has(khr::maintenance4::NAME) {
@@ -50,6 +52,9 @@ impl Features {
         }
         if extensions.has(khr::cooperative_matrix::NAME) {
             all = all.push_next(&mut matrices);
+        }
+        if extensions.has(shader_fma::NAME) {
+            all = all.push_next(&mut fma);
         }
         // SAFETY: the device has Vulkan 1.2 and the extension of each structure in the chain.
         unsafe { gpu.instance.get_physical_device_features2(gpu.handle, &mut all) };
@@ -89,6 +94,7 @@ impl Features {
                 matrices,
                 PhysicalDeviceCooperativeMatrixFeaturesKHR { cooperative_matrix }
             ),
+            fma: fma.without_halves(),
         }
     }
 
@@ -108,7 +114,16 @@ impl Features {
         self.v12.host_query_reset != vk::FALSE
     }
 
-    pub(super) fn needs_met(&self, properties: &Properties) -> Needs {
+    pub(super) fn has_full_sub_groups(&self) -> bool {
+        self.size_control.compute_full_subgroups != vk::FALSE
+    }
+
+    /// Whether the device has `OpFmaKHR` for `f16`, `f32` and `f64`.
+    pub(super) fn exact_fma(&self) -> [vk::Bool32; 3] {
+        [vk::FALSE, self.fma.float32, self.fma.float64]
+    }
+
+    pub(super) fn needs_met(&self, properties: &Properties, extensions: &Extensions) -> Needs {
         let Self { core, v11, v12, explicit_layout, .. } = self;
         let met = |need: &Need| match need {
             Need::Float64 => core.shader_float64 & properties.rounds_f64_to_even(),
@@ -125,7 +140,7 @@ impl Features {
                     & v12.vulkan_memory_model
                     & properties.has_known_matrices()
             }
-            Need::ForwardProgress => properties.makes_progress(),
+            Need::ForwardProgress => properties.makes_progress(extensions),
             Need::SubGroups => {
                 self.reconvergence.shader_maximal_reconvergence
                     & self.size_control.subgroup_size_control
@@ -169,6 +184,10 @@ impl Features {
         if self.matrices.cooperative_matrix != vk::FALSE {
             extensions.push(khr::cooperative_matrix::NAME.as_ptr());
             info = info.push_next(&mut self.matrices);
+        }
+        if self.fma.float32 | self.fma.float64 != vk::FALSE {
+            extensions.push(shader_fma::NAME.as_ptr());
+            info = info.push_next(&mut self.fma);
         }
         let info = info.enabled_extension_names(&extensions);
         // SAFETY: the caller vouches that the device has all that is asked for.

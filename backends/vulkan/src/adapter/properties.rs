@@ -4,25 +4,15 @@ use std::ffi::{CStr, FromBytesUntilNulError};
 use std::num::NonZero;
 use std::thread;
 
-use ash::{amd, khr, nv, vk};
+use ash::{amd, ext, khr, nv, vk};
 use sycl_hal::{DeviceType, Result};
 
 use super::Gpu;
+use super::features::Features;
 use crate::error::Call;
 
 /// The compute units of a mid-range GPU, for drivers that do not say.
 const ESTIMATED_COMPUTE_UNITS: u32 = 32;
-
-/// Drivers that run `Fma` as one instruction of the hardware.
-const FUSING_DRIVERS: [vk::DriverId; 7] = [
-    vk::DriverId::AMD_OPEN_SOURCE,
-    vk::DriverId::AMD_PROPRIETARY,
-    vk::DriverId::INTEL_OPEN_SOURCE_MESA,
-    vk::DriverId::INTEL_PROPRIETARY_WINDOWS,
-    vk::DriverId::MESA_NVK,
-    vk::DriverId::MESA_RADV,
-    vk::DriverId::NVIDIA_PROPRIETARY,
-];
 
 pub(super) fn text(name: std::result::Result<&CStr, FromBytesUntilNulError>) -> String {
     name.unwrap_or_default().to_string_lossy().into_owned()
@@ -78,12 +68,24 @@ impl QueueFamily {
             .min_by_key(|(it, can)| (it.timestamp_bits == 0, can.contains(Can::GRAPHICS)))?;
         Some((kernels, copies.map(|(it, _)| it)))
     }
+
+    /// The time from one timestamp to another, of queues that have a clock.
+    pub(crate) fn nanoseconds_between(&self, start: u64, end: u64) -> u64 {
+        let valid = u64::MAX >> u64::BITS.saturating_sub(self.timestamp_bits);
+        ((end.wrapping_sub(start) & valid) as f64 * f64::from(self.nanoseconds_per_tick)) as u64
+    }
 }
 
 /// How a driver compiles a shader, above all how close it comes to IEEE 754. The lists are of widths in bits.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Habits {
-    pub(crate) fuses_fma: bool,
+    /// The floats for which it has `OpFmaKHR`.
+    pub(crate) exact_fma: Vec<u32>,
+    /// It fills every sub-group on request, if a work-group's rows are a multiple of this.
+    pub(crate) full_sub_groups: Option<u32>,
+    /// Whether it suspends a sub-group at that one's own barrier as it does at the work-group's, so that
+    /// the two pair up. Its lanes run together, and need only a fence.
+    pub(crate) confuses_barriers: bool,
     /// Whether it may load from an address that all work-items share in a branch that none takes.
     pub(crate) speculates_loads: bool,
     /// The floats whose subnormals it keeps on request.
@@ -100,6 +102,7 @@ pub(super) struct Properties {
     v11: vk::PhysicalDeviceVulkan11Properties<'static>,
     v12: vk::PhysicalDeviceVulkan12Properties<'static>,
     maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
+    size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
     nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
     amd: vk::PhysicalDeviceShaderCoreProperties2AMD<'static>,
 }
@@ -112,6 +115,9 @@ impl Properties {
             .push_next(&mut this.v12);
         if extensions.has(khr::maintenance4::NAME) {
             all = all.push_next(&mut this.maintenance4);
+        }
+        if extensions.has(ext::subgroup_size_control::NAME) {
+            all = all.push_next(&mut this.size_control);
         }
         if extensions.has(nv::shader_sm_builtins::NAME) {
             all = all.push_next(&mut this.nvidia);
@@ -198,14 +204,19 @@ impl Properties {
         (self.v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY).into()
     }
 
-    /// Vulkan promises no progress between work-groups. NVIDIA's GPUs keep a group resident until it
-    /// ends, and lavapipe gives each that runs a thread.
-    pub(super) fn makes_progress(&self) -> vk::Bool32 {
-        use vk::DriverId as Id;
-        [Id::NVIDIA_PROPRIETARY, Id::MESA_LLVMPIPE].contains(&self.v12.driver_id).into()
+    /// Vulkan promises no progress between work-groups, and no probe can show it. lavapipe gives each
+    /// group that runs a thread, and NVIDIA promises it from Volta on. That generation brought matrix
+    /// units, and the later GPUs that lack those have mesh shaders.
+    pub(super) fn makes_progress(&self, extensions: &Extensions) -> vk::Bool32 {
+        let since_volta =
+            [khr::cooperative_matrix::NAME, nv::cooperative_matrix::NAME, nv::mesh_shader::NAME];
+        vk::Bool32::from(match self.v12.driver_id {
+            vk::DriverId::NVIDIA_PROPRIETARY => since_volta.iter().any(|name| extensions.has(name)),
+            id => id == vk::DriverId::MESA_LLVMPIPE,
+        })
     }
 
-    pub(super) fn habits(&self) -> Habits {
+    pub(super) fn habits(&self, features: &Features) -> Habits {
         let v12 = &self.v12;
         let widths = |offered: [vk::Bool32; 3]| {
             let widths = [16, 32, 64].into_iter().zip(offered);
@@ -220,9 +231,13 @@ impl Properties {
             vk::ShaderFloatControlsIndependence::NONE => [half & single & double; 3],
             _ => [half & double, single, half & double],
         };
+        let is_lavapipe = v12.driver_id == vk::DriverId::MESA_LLVMPIPE;
+        let widest = self.size_control.max_subgroup_size;
         Habits {
-            fuses_fma: FUSING_DRIVERS.contains(&v12.driver_id),
-            speculates_loads: v12.driver_id == vk::DriverId::MESA_LLVMPIPE,
+            exact_fma: widths(features.exact_fma()),
+            full_sub_groups: features.has_full_sub_groups().then_some(widest),
+            confuses_barriers: is_lavapipe,
+            speculates_loads: is_lavapipe,
             keeps_subnormals: widths(subnormals),
             keeps_special_values: widths([
                 vk::FALSE,
@@ -257,6 +272,17 @@ mod tests {
     }
 
     #[test]
+    fn forward_progress_is_withheld_before_volta() {
+        let granted = |id, name| {
+            let extension = vk::ExtensionProperties::default().extension_name(name).unwrap();
+            driver(id, c"").makes_progress(&Extensions(vec![extension])) == vk::TRUE
+        };
+        assert!(!granted(vk::DriverId::NVIDIA_PROPRIETARY, nv::shader_sm_builtins::NAME));
+        assert!(granted(vk::DriverId::NVIDIA_PROPRIETARY, nv::cooperative_matrix::NAME));
+        assert!(!granted(vk::DriverId::MESA_RADV, khr::cooperative_matrix::NAME));
+    }
+
+    #[test]
     fn widths_that_share_a_switch_keep_subnormals_together_or_not_at_all() {
         use vk::ShaderFloatControlsIndependence as Independence;
         let kept = |independence| {
@@ -264,7 +290,9 @@ mod tests {
                 .denorm_behavior_independence(independence)
                 .shader_denorm_preserve_float32(true)
                 .shader_denorm_preserve_float64(true);
-            Properties { v12, ..Properties::default() }.habits().keeps_subnormals
+            Properties { v12, ..Properties::default() }
+                .habits(&Features::default())
+                .keeps_subnormals
         };
         assert_eq!(kept(Independence::ALL), [32, 64]);
         assert_eq!(kept(Independence::TYPE_32_ONLY), [32]);

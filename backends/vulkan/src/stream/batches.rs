@@ -7,6 +7,7 @@ use ash::vk::{self, PipelineStageFlags as Stage};
 use sycl_hal::{Error, Result};
 
 use super::timeline::Timeline;
+use crate::cost;
 use crate::device::QueueIndex;
 use crate::error::Call;
 use crate::recording::Work;
@@ -25,6 +26,8 @@ pub(super) struct Batches {
     awaited: Vec<(Arc<Timeline>, Option<u64>)>,
     /// How many operations the open batch has; zero if none is open.
     open: u32,
+    /// How long they are expected to take.
+    open_time: u64,
     /// The number of the last batch that was submitted.
     submitted: u64,
     /// Why a batch was lost. Later work would miss its results, so all of it is refused.
@@ -46,6 +49,7 @@ impl Batches {
             pool: pool.of("vkCreateCommandPool")?,
             buffers: VecDeque::with_capacity(MAX_BATCHES),
             open: 0,
+            open_time: 0,
             submitted: 0,
             failure: None,
         })
@@ -55,6 +59,11 @@ impl Batches {
         self.open
     }
 
+    /// Whether the open batch can take an operation that is expected to take this `time`.
+    pub(super) fn has_room(&self, time: u64) -> bool {
+        self.open_time + time <= cost::BUDGET
+    }
+
     pub(super) fn submitted(&self) -> u64 {
         self.submitted
     }
@@ -62,6 +71,7 @@ impl Batches {
     /// Adds an operation that sees all that earlier ones wrote, and returns the number of its batch.
     pub(super) fn record(
         &mut self,
+        time: u64,
         operation: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) -> Result<u64> {
         self.check()?;
@@ -77,6 +87,7 @@ impl Batches {
         };
         operation(&self.timeline.context.device, commands);
         self.open += 1;
+        self.open_time += time;
         Ok(self.submitted + 1)
     }
 
@@ -85,10 +96,10 @@ impl Batches {
         self.check()?;
         if self.open == 0 && self.awaited.iter().any(|(_, batch)| batch.is_some()) {
             // The end of an empty batch stands for the waits.
-            self.record(|_, _| ())?;
+            self.record(0, |_, _| ())?;
         }
         if let Some(commands) = self.open_buffer() {
-            self.open = 0;
+            (self.open, self.open_time) = (0, 0);
             self.end(commands).inspect_err(|error| self.failure = Some(error.clone()))?;
             self.submitted += 1;
         }

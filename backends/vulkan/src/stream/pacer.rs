@@ -2,7 +2,8 @@
 //!
 //! While the device has one batch running and another waiting, nothing is gained by giving it a third,
 //! so operations gather in the open batch. A thread submits that as soon as the device starts on its
-//! last. The device never waits for a batch to fill, and a busy one gets few, long batches.
+//! last. The device never waits for a batch to fill, and a busy one gets few, long batches,
+//! but none that is expected to take longer than [`cost::BUDGET`].
 
 use std::sync::{Arc, Condvar, Mutex, Once, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -13,10 +14,8 @@ use sycl_hal::exit::{self, Rest};
 
 use super::batches::Batches;
 use super::timeline::Timeline;
+use crate::cost;
 use crate::device::{QueueIndex, lock};
-
-/// A batch is submitted at this length in any case, which bounds a command buffer's size.
-const MAX_OPERATIONS: u32 = 256;
 
 pub(super) struct Pacer {
     pub(super) timeline: Arc<Timeline>,
@@ -42,18 +41,23 @@ impl Pacer {
         Ok(pacer)
     }
 
-    /// Adds an operation, which starts without a further call, and returns the number of its batch.
+    /// Adds an operation that is expected to take this `time`, and returns the number of its batch. It
+    /// starts without a further call.
     pub(super) fn record(
         &self,
+        time: u64,
         operation: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) -> Result<u64> {
         let State { batches, thread } = &mut *lock(&self.state);
-        let batch = batches.record(operation)?;
+        if !batches.has_room(time) {
+            batches.submit()?;
+        }
+        let batch = batches.record(time, operation)?;
         let hold = match batches.open_operations() {
-            _ if thread.is_none() => false,
+            _ if thread.is_none() || !batches.has_room(cost::LEAST) => false,
             // If the device cannot be asked, submitting reports why.
             1 => matches!(self.timeline.has_reached(turn(batch)), Ok(false)),
-            operations => operations < MAX_OPERATIONS,
+            _ => true,
         };
         if !hold {
             batches.submit()?;

@@ -47,9 +47,14 @@ impl Timeline {
         })
     }
 
+    /// Like [`has_reached`](Self::has_reached), as of the last time that the driver was asked.
+    pub(super) fn is_known_to_have_reached(&self, batch: u64) -> bool {
+        self.reached.load(Ordering::Acquire) >= batch
+    }
+
     /// Whether the batch of this number, counted from 1, is done.
     pub(super) fn has_reached(&self, batch: u64) -> Result<bool> {
-        if self.reached.load(Ordering::Acquire) >= batch {
+        if self.is_known_to_have_reached(batch) {
             return Ok(true);
         }
         // SAFETY: the semaphore is live.
@@ -61,7 +66,7 @@ impl Timeline {
 
     /// Blocks until `batch`, which has been submitted, is done.
     pub(super) fn wait(&self, batch: u64) -> Result<()> {
-        if self.reached.load(Ordering::Acquire) >= batch {
+        if self.is_known_to_have_reached(batch) {
             return Ok(());
         }
         let (semaphores, values) = ([self.semaphore], [batch]);
@@ -167,9 +172,7 @@ impl Marker for Point {
         let (Some(start), Some(end)) = (&own::<Self>(start).timestamp, &self.timestamp) else {
             return Err(Error::Unavailable("the device has no clock for timing its work".into()));
         };
-        let family = self.timeline.family;
-        let valid = u64::MAX >> u64::BITS.saturating_sub(family.timestamp_bits);
-        let ticks = end.ticks()?.wrapping_sub(start.ticks()?) & valid;
-        Ok(Duration::from_nanos((ticks as f64 * f64::from(family.nanoseconds_per_tick)) as u64))
+        let time = self.timeline.family.nanoseconds_between(start.ticks()?, end.ticks()?);
+        Ok(Duration::from_nanos(time))
     }
 }

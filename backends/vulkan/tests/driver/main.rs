@@ -9,7 +9,7 @@ use std::{env, thread};
 
 use sycl_backend_vulkan::BACKEND;
 use sycl_hal::abi::table::FIRST_SPIRV_CONSTANT;
-use sycl_hal::{Allocation, Device, DeviceInfo, Error, Kernel, KernelSource, Stream};
+use sycl_hal::{Allocation, Device, DeviceInfo, Error, Kernel, KernelSource, Step, Stream};
 use sycl_time_limit::TimeLimit;
 
 const GROUP: u32 = 32;
@@ -118,6 +118,34 @@ fn each_launch_sees_the_one_before() {
             scope.spawn(chain);
             chain();
         });
+    });
+}
+
+/// The first replays go step by step, and the later ones part by part.
+#[test]
+fn a_long_recording_keeps_its_order_at_each_replay() {
+    on_each_device(|device, _| {
+        let kernel = load(device, FIRST_SPIRV_CONSTANT, 0);
+        let (memory, bytes) =
+            (device.allocate(8 * u64::from(GROUP)).unwrap(), 4 * u64::from(GROUP));
+        let launch = |term: u32| {
+            let parameters = vec![memory.address(), term.into()];
+            Step::Launch { kernel: &*kernel, groups: [1; 3], parameters }
+        };
+        let mut steps: Vec<_> = (0..600).map(launch).collect();
+        steps.push(Step::Copy { from: (&*memory, 0), to: (&*memory, bytes), bytes });
+        let (mut stream, mut expected) = (device.stream().unwrap(), 7u32);
+        // SAFETY: the memory has two words for each item, and each download waits for all of the work.
+        unsafe {
+            let recording = device.record(&steps).unwrap().unwrap();
+            stream.fill(&*memory, 0, bytes, expected).unwrap();
+            for _ in 0..5 {
+                stream.replay(&*recording).unwrap();
+                expected =
+                    (1000..1600).fold(expected, |x, term| x.wrapping_mul(3).wrapping_add(term));
+                assert_eq!(read::<u32>(&mut *stream, &*memory, bytes, 2), [expected; 2]);
+            }
+        }
     });
 }
 

@@ -5,6 +5,8 @@ mod accuracy;
 mod fast;
 #[cfg(target_arch = "x86_64")]
 mod reference;
+#[cfg(target_arch = "x86_64")]
+mod split_fma;
 
 use sycl_tests::expect::host_comparison;
 use sycl_tests::library;

@@ -1,0 +1,176 @@
+//! Fits an image, which is for all devices, to one driver.
+//!
+//! - Unless a shader says otherwise, a driver may flush subnormals and assume that there are no NaNs,
+//!   infinities or signed zeros. A shader may say so only on a device that can comply.
+//! - GLSL's `Fma` may round twice. `OpFmaKHR` may not, but few drivers have it.
+//! - Where a sub-group's barrier would pair with the work-group's, a fence takes its place.
+
+use std::collections::{BTreeSet, HashMap};
+
+use spirv::{Capability, ExecutionMode, GlslStd450Op as Glsl, Op, Scope};
+
+use crate::adapter::Habits;
+use crate::module::{self, GLSL, Instruction, literal, write};
+
+pub(super) struct Rewritten {
+    pub(super) code: Vec<u32>,
+    /// The widths of the floats that it multiplies and adds in one operation.
+    pub(super) fma_widths: BTreeSet<u32>,
+}
+
+/// `None` if `module` is cut short or has no entry point.
+pub(super) fn for_driver(module: &[u32], habits: &Habits) -> Option<Rewritten> {
+    let (header, instructions) = module::parse(module)?;
+    let is_entry = |instruction: &Instruction<'_>| instruction.op() == Some(Op::EntryPoint);
+    let (preamble, rest) = instructions.split_at(instructions.iter().position(is_entry)?);
+    let (entry, rest) = rest.split_first()?;
+    let body = Body::of(preamble, rest, habits);
+
+    let (mut code, mut modes) = (header.to_vec(), Vec::new());
+    for (capability, mode, widths) in [
+        (Capability::DenormPreserve, ExecutionMode::DenormPreserve, &habits.keeps_subnormals),
+        (
+            Capability::SignedZeroInfNanPreserve,
+            ExecutionMode::SignedZeroInfNanPreserve,
+            &habits.keeps_special_values,
+        ),
+    ] {
+        if !widths.is_empty() {
+            write(&mut code, Op::Capability, &[capability as u32]);
+        }
+        for &width in widths {
+            write(&mut modes, Op::ExecutionMode, &[*entry.operands().get(1)?, mode as u32, width]);
+        }
+    }
+    let (capabilities, others): (Vec<Instruction<'_>>, Vec<_>) =
+        preamble.iter().partition(|it| it.op() == Some(Op::Capability));
+    code.extend(capabilities.iter().flat_map(|it| it.0));
+    if body.has_exact_fma {
+        write(&mut code, Op::Capability, &[Capability::FMAKHR as u32]);
+        write(&mut code, Op::Extension, &literal("SPV_KHR_fma"));
+    }
+    code.extend(others.iter().chain([entry]).flat_map(|it| it.0).chain(&modes).chain(&body.code));
+    Some(Rewritten { code, fma_widths: body.fma_widths })
+}
+
+/// What follows the entry point.
+#[derive(Default)]
+struct Body {
+    code: Vec<u32>,
+    has_exact_fma: bool,
+    fma_widths: BTreeSet<u32>,
+}
+
+impl Body {
+    fn of(preamble: &[Instruction<'_>], rest: &[Instruction<'_>], habits: &Habits) -> Self {
+        let glsl = preamble.iter().find_map(|it| match (it.op(), it.operands()) {
+            (Some(Op::ExtInstImport), [id, name @ ..]) if name == literal(GLSL) => Some(*id),
+            _ => None,
+        });
+        let (mut body, mut widths, mut constants) =
+            (Self::default(), HashMap::new(), HashMap::new());
+        for instruction in rest {
+            match (instruction.op(), instruction.operands()) {
+                (Some(Op::TypeFloat), &[id, width]) => _ = widths.insert(id, width),
+                (Some(Op::Constant), &[_, id, value]) => _ = constants.insert(id, value),
+                (Some(Op::ExtInst), &[ty, id, set, function, a, b, c])
+                    if Some(set) == glsl && function == Glsl::Fma as u32 =>
+                {
+                    body.fma_widths.extend(widths.get(&ty));
+                    if widths.get(&ty).is_some_and(|width| habits.exact_fma.contains(width)) {
+                        body.has_exact_fma = true;
+                        write(&mut body.code, Op::FmaKHR, &[ty, id, a, b, c]);
+                        continue;
+                    }
+                }
+                (Some(Op::ControlBarrier), &[execution, memory, semantics])
+                    if habits.confuses_barriers
+                        && constants.get(&execution) == Some(&(Scope::Subgroup as u32)) =>
+                {
+                    write(&mut body.code, Op::MemoryBarrier, &[memory, semantics]);
+                    continue;
+                }
+                _ => {}
+            }
+            body.code.extend(instruction.0);
+        }
+        body
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rspirv::binary::{Assemble, Disassemble};
+    use rspirv::dr::{Builder, Operand};
+    use spirv::{AddressingModel, ExecutionModel, FunctionControl, MemoryModel};
+
+    use super::*;
+
+    /// An `Fma` of each width, and a barrier of each scope.
+    fn sample() -> Vec<u32> {
+        let mut b = Builder::new();
+        b.capability(Capability::Shader);
+        let glsl = b.ext_inst_import(GLSL);
+        b.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
+        let (void, word) = (b.type_void(), b.type_int(32, 0));
+        let signature = b.type_function(void, []);
+        let main = b.begin_function(void, Some(100), FunctionControl::NONE, signature).unwrap();
+        b.begin_block(None).unwrap();
+        for (width, scope) in [(32, Scope::Subgroup), (64, Scope::Workgroup)] {
+            let ty = b.type_float(width, None);
+            let operand = Operand::IdRef(b.constant_null(ty));
+            b.ext_inst(ty, None, glsl, Glsl::Fma as u32, vec![operand; 3]).unwrap();
+            let [scope, semantics] = [scope as u32, 0x108].map(|it| b.constant_bit32(word, it));
+            b.control_barrier(scope, scope, semantics).unwrap();
+        }
+        b.ret().and_then(|()| b.end_function()).unwrap();
+        b.entry_point(ExecutionModel::GLCompute, main, "main", []);
+        b.module().assemble()
+    }
+
+    #[test]
+    fn requests_follow_the_entry_point() {
+        let habits = Habits {
+            keeps_subnormals: vec![64],
+            keeps_special_values: vec![32, 64],
+            exact_fma: vec![32],
+            ..Habits::default()
+        };
+        let module = rspirv::dr::load_words(for_driver(&sample(), &habits).unwrap().code).unwrap();
+        let lines: Vec<_> = module.all_inst_iter().map(Disassemble::disassemble).collect();
+        let expected = [
+            "OpCapability DenormPreserve",
+            "OpCapability SignedZeroInfNanPreserve",
+            "OpCapability Shader",
+            "OpCapability FMAKHR",
+            "OpExtension \"SPV_KHR_fma\"",
+            "%1 = OpExtInstImport \"GLSL.std.450\"",
+            "OpMemoryModel Logical GLSL450",
+            "OpEntryPoint GLCompute %100 \"main\"",
+            "OpExecutionMode %100 DenormPreserve 64",
+            "OpExecutionMode %100 SignedZeroInfNanPreserve 32",
+            "OpExecutionMode %100 SignedZeroInfNanPreserve 64",
+        ];
+        assert_eq!(lines[..expected.len()], expected);
+    }
+
+    #[test]
+    fn only_what_the_driver_calls_for_is_replaced() {
+        let plain = for_driver(&sample(), &Habits::default()).unwrap();
+        assert_eq!((plain.code, plain.fma_widths), (sample(), [32, 64].into()));
+
+        let habits = Habits { exact_fma: vec![32], confuses_barriers: true, ..Habits::default() };
+        let code = for_driver(&sample(), &habits).unwrap().code;
+        let module = rspirv::dr::load_words(code).unwrap();
+        let ops = module.functions[0].blocks[0].instructions.iter().map(|it| it.class.opcode);
+        let expected = [Op::FmaKHR, Op::MemoryBarrier, Op::ExtInst, Op::ControlBarrier, Op::Return];
+        assert_eq!(ops.collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn a_module_that_is_cut_short_is_refused() {
+        for words in [0, module::HEADER_WORDS, module::HEADER_WORDS + 1] {
+            assert!(for_driver(&sample()[..words], &Habits::default()).is_none());
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Finds out what Vulkan leaves open and no driver reports, by one launch as a device is opened.
+//!
+//! Later, the launch could have to wait behind the program's own kernels.
+
+mod shader;
+
+use std::sync::Arc;
+
+use sycl_hal::abi::needs::Needs;
+use sycl_hal::abi::table::{Image, ImageFormat};
+use sycl_hal::{Allocation, KernelSource, Result, Stream};
+
+use crate::device::{Context, QueueIndex};
+use crate::kernel::VulkanKernel;
+use crate::memory::{Buffer, Placement};
+use crate::stream::VulkanStream;
+
+/// Within every device's limits, and with rows that no sub-group fits.
+const GROUP_SIZE: [u32; 3] = [5, 3, 7];
+const ITEMS: usize = (GROUP_SIZE[0] * GROUP_SIZE[1] * GROUP_SIZE[2]) as usize;
+
+/// Operands of `Fma`. (1 + ε)² - (1 + 2ε) is ε², or zero if the product is rounded.
+const SINGLES: [f32; 3] = [1.0 + f32::EPSILON, 1.0 + f32::EPSILON, -1.0 - 2.0 * f32::EPSILON];
+const DOUBLES: [f64; 3] = [1.0 + f64::EPSILON, 1.0 + f64::EPSILON, -1.0 - 2.0 * f64::EPSILON];
+
+/// Each operand is tried both as loaded and as a constant, since a driver that fuses otherwise may round
+/// a product that it can work out. lavapipe does.
+const FORMS: usize = 1 << 3;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Trial<T> {
+    operands: [T; 3],
+    results: [T; FORMS],
+}
+
+/// The memory of one work-item.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Item {
+    doubles: Trial<f64>,
+    singles: Trial<f32>,
+    /// Its sub-group's id times the width, plus its lane.
+    position: u32,
+}
+
+/// All that the shader reads and writes.
+#[repr(C)]
+struct Report {
+    items: [Item; ITEMS],
+    /// Each item adds one, atomically.
+    count: u32,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Findings {
+    /// The widths of the floats for which an image's `Fma` rounds once.
+    pub(crate) fused_fma: Vec<u32>,
+    /// Whether only a work-group's last sub-group is short, and lacks only its last lanes, even if full
+    /// sub-groups cannot be asked for. Images take their local ids from their lanes.
+    pub(crate) packs_lanes: bool,
+    pub(crate) has_mapped_atomics: bool,
+}
+
+pub(crate) fn run(context: &Arc<Context>, features: Needs) -> Result<Findings> {
+    let image = Image {
+        format: ImageFormat::SpirvVulkan,
+        code: bytemuck::cast_slice(&shader::assemble(features)).to_vec(),
+        needs: features.iter().filter(|need| shader::USES.contains(need)).collect(),
+        parameters: vec![0],
+        constants: Vec::new(),
+        relocations: Vec::new(),
+    };
+    let source = KernelSource {
+        name: "probe",
+        image: &image,
+        group_size: GROUP_SIZE,
+        local_bytes: 0,
+        specialised: &[],
+        cache: None,
+    };
+    // It is loaded as any image is, since a driver's `Fma` may depend on what else is asked for.
+    let assumed = Findings { fused_fma: Vec::new(), packs_lanes: true, has_mapped_atomics: true };
+    let kernel = VulkanKernel::new(context, &assumed, &source)?;
+    let memory = Buffer::new(context, size_of::<Report>() as u64, Placement::Host)?;
+    let mut stream = VulkanStream::new(context, QueueIndex::FIRST)?;
+    let report = memory.mapping().cast::<Report>();
+    // SAFETY: the memory is mapped, aligned and of a report's size, and the shader keeps within it. It is
+    // read after the launch has ended, and the stream, which is dropped first, waits for that too.
+    let report = unsafe {
+        report.write(Report::BEFORE);
+        stream.launch(&kernel, [1; 3], &[memory.address()])?;
+        stream.mark(false)?.wait()?;
+        report.read()
+    };
+    Ok(report.findings())
+}
+
+impl Report {
+    const BEFORE: Self = {
+        let doubles = Trial { operands: DOUBLES, results: [0.0; FORMS] };
+        let singles = Trial { operands: SINGLES, results: [0.0; FORMS] };
+        Self { items: [Item { doubles, singles, position: u32::MAX }; ITEMS], count: 0 }
+    };
+
+    fn findings(&self) -> Findings {
+        let all = |is_fused: fn(&Item) -> bool| self.items.iter().all(is_fused);
+        let fused = [
+            all(|item| item.singles.results == [f32::EPSILON * f32::EPSILON; FORMS]).then_some(32),
+            all(|item| item.doubles.results == [f64::EPSILON * f64::EPSILON; FORMS]).then_some(64),
+        ];
+        let mut positions = self.items.map(|item| item.position);
+        positions.sort_unstable();
+        Findings {
+            fused_fma: fused.into_iter().flatten().collect(),
+            packs_lanes: positions.into_iter().eq(0..ITEMS as u32),
+            has_mapped_atomics: self.count == ITEMS as u32,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sycl_hal::abi::needs::Need;
+
+    use super::*;
+    use crate::device::VulkanDevice;
+    use crate::testing::on_each_adapter;
+
+    #[test]
+    fn it_runs_on_each_driver() {
+        on_each_adapter(|adapter| {
+            let found = VulkanDevice::open(&adapter).unwrap().findings;
+            assert!(adapter.habits.exact_fma.iter().all(|width| found.fused_fma.contains(width)));
+            // Vulkan does not promise these, but any driver that is tested should be seen to have them.
+            assert_eq!(found.packs_lanes, adapter.info.features.contains(Need::SubGroups));
+            assert!(found.has_mapped_atomics);
+        });
+    }
+
+    /// What a driver finds that splits one form of `Fma` of `f32`.
+    fn findings(position: impl Fn(u32) -> u32, count: u32) -> Findings {
+        let mut report = Report { count, ..Report::BEFORE };
+        for (index, item) in (0..).zip(&mut report.items) {
+            let ([a, b, c], [x, y, z]) = (DOUBLES, SINGLES);
+            item.doubles.results.fill(a.mul_add(b, c));
+            item.singles.results.fill(x.mul_add(y, z));
+            item.singles.results[3] = x * y + z;
+            item.position = position(index);
+        }
+        report.findings()
+    }
+
+    #[test]
+    fn each_answer_is_read_from_the_report() {
+        let items = ITEMS as u32;
+        let expected =
+            |good| Findings { fused_fma: vec![64], packs_lanes: good, has_mapped_atomics: good };
+        assert_eq!(findings(|index| items - 1 - index, items), expected(true));
+        let sub_group_for_each_row = |index| index / GROUP_SIZE[0] * 8 + index % GROUP_SIZE[0];
+        assert_eq!(findings(sub_group_for_each_row, 1), expected(false));
+    }
+}

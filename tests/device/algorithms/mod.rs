@@ -8,7 +8,6 @@ mod scans;
 mod sorts;
 mod tallies;
 
-use sycl::BackendKind;
 use sycl_tests::prelude::*;
 use sycl_tests::{child, devices};
 
@@ -57,10 +56,11 @@ fn the_ways_that_a_device_would_not_take_agree_too() {
         if device.has(Aspect::Gpu) {
             run_child(device, "", "forward-progress");
             run_child(device, "", "sub-groups,work-group-size=64,local-memory=16384");
-        } else if matches!(device.backend(), BackendKind::Host | BackendKind::Cpu) {
-            // Not software drivers, which are slow to compile tiles.
+        } else {
             run_child(device, "tiles", "");
-            run_child(device, "tiles", "forward-progress");
+            if device.has(Aspect::ForwardProgress) {
+                run_child(device, "tiles", "forward-progress");
+            }
         }
     }
 }

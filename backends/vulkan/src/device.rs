@@ -16,7 +16,8 @@ use crate::kernel::VulkanKernel;
 use crate::memory::{Buffer, Heap, Placement};
 use crate::probe::{self, Findings};
 use crate::recording::CommandList;
-use crate::stream::VulkanStream;
+use crate::scratch;
+use crate::stream::{VulkanStream, own};
 
 /// Streams take turns at this many queues of a family, so that the work of a few can overlap.
 const MAX_QUEUES: u32 = 4;
@@ -51,6 +52,7 @@ impl VulkanDevice {
             streams: Default::default(),
             gpu,
             habits: adapter.habits.clone(),
+            scratch: scratch::Limits::of(&adapter.info),
             device,
         });
         Ok(Self { findings: probe::run(&context, adapter.info.features)?, context })
@@ -98,6 +100,14 @@ impl Device for VulkanDevice {
     }
 
     unsafe fn record(&self, steps: &[Step<'_>]) -> Result<Option<Box<dyn Recording>>> {
+        // Scratch memory belongs to a stream, and any stream may run a recording.
+        let uses_scratch = |step: &Step<'_>| {
+            matches!(*step, Step::Launch { kernel, .. }
+                if own::<VulkanKernel>(kernel).pipeline.scratch.is_some())
+        };
+        if steps.iter().any(uses_scratch) {
+            return Ok(None);
+        }
         // SAFETY: the caller's promise.
         Ok(Some(Box::new(unsafe { CommandList::new(&self.context, steps) }?)))
     }
@@ -121,6 +131,7 @@ pub(crate) struct Context {
     streams: [AtomicUsize; 2],
     gpu: Gpu,
     pub(crate) habits: Habits,
+    pub(crate) scratch: scratch::Limits,
     /// Last, so that it outlives the heap.
     pub(crate) device: LogicalDevice,
 }

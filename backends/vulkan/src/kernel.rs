@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use ash::vk::{self, PipelineShaderStageCreateFlags as Flags};
 use sycl_hal::abi::needs::{Need, Needs};
-use sycl_hal::abi::table::spirv::SCATTER_LOADS_CONSTANT;
+use sycl_hal::abi::table::spirv::{SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT};
 use sycl_hal::abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
 use sycl_hal::{Cache, Error, Kernel, KernelSource, Result};
 
@@ -19,6 +19,7 @@ use crate::cost::Cost;
 use crate::device::Context;
 use crate::error::{self, Call};
 use crate::probe::Findings;
+use crate::scratch;
 
 const PARAMETER_BYTES: usize = ImageFormat::SpirvVulkan.max_parameters() * size_of::<u64>();
 
@@ -33,6 +34,8 @@ pub(crate) struct Pipeline {
     pub(crate) handle: vk::Pipeline,
     pub(crate) layout: vk::PipelineLayout,
     pub(crate) cost: Arc<Cost>,
+    /// The bytes of scratch memory for each work-group, if it keeps its variables there.
+    pub(crate) scratch: Option<u64>,
 }
 
 /// All that the driver's compiler is given.
@@ -41,6 +44,8 @@ struct Shader {
     /// The id and the value of each specialisation constant.
     constants: Vec<(u32, u32)>,
     flags: Flags,
+    /// As in [`Pipeline`].
+    scratch: Option<u64>,
 }
 
 impl VulkanKernel {
@@ -55,9 +60,12 @@ impl VulkanKernel {
             .and_then(|code| rewrite::for_driver(&code, habits))
             .ok_or_else(|| Error::Build { code: "it is not SPIR-V".into(), log: String::new() })?;
         let fuses_fma = rewritten.fma_widths.iter().all(|width| findings.fused_fma.contains(width));
+        let scratch = scratch::group_bytes(source, habits);
+        let in_scratch = scratch.map(|_| (SCRATCH_CONSTANT, 1));
         let shader = Shader {
+            scratch,
             code: rewritten.code,
-            constants: constants(source, habits, fuses_fma).collect(),
+            constants: constants(source, habits, fuses_fma).chain(in_scratch).collect(),
             flags: sub_group_flags(source.image.needs, source.group_size[0], habits, findings)?,
         };
         Self::compile(context, &shader, source.cache)
@@ -72,7 +80,12 @@ impl VulkanKernel {
         // SAFETY: every device takes this many bytes of push constants.
         let layout = unsafe { device.create_pipeline_layout(&info, None) };
         let layout = layout.of("vkCreatePipelineLayout")?;
-        let pipeline = Pipeline { handle: vk::Pipeline::null(), layout, cost: Arc::default() };
+        let pipeline = Pipeline {
+            handle: vk::Pipeline::null(),
+            layout,
+            cost: Arc::default(),
+            scratch: shader.scratch,
+        };
         let mut kernel = Self { context: context.clone(), pipeline };
 
         let info = vk::ShaderModuleCreateInfo::default().code(&shader.code);
@@ -89,7 +102,7 @@ impl VulkanKernel {
     fn create_pipeline(
         &self,
         module: vk::ShaderModule,
-        Shader { code, constants, flags }: &Shader,
+        Shader { code, constants, flags, scratch }: &Shader,
         cache: Option<&Cache>,
     ) -> Result<vk::Pipeline> {
         let (ids, values): (Vec<_>, Vec<_>) = constants.iter().copied().unzip();
@@ -107,8 +120,11 @@ impl VulkanKernel {
             .module(module)
             .name(&name)
             .specialization_info(&specialisation);
-        let info =
+        let mut info =
             vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.pipeline.layout);
+        if scratch.is_some() {
+            info = info.flags(vk::PipelineCreateFlags::DISPATCH_BASE);
+        }
         let device = &self.context.device;
         // SAFETY: the module and the layout are live, and the runtime has checked the launch's shape.
         let create = |cache| match unsafe { device.create_compute_pipelines(cache, &[info], None) }

@@ -18,6 +18,7 @@ mod memory;
 mod module;
 mod probe;
 mod recording;
+mod scratch;
 mod stream;
 #[cfg(test)]
 mod testing;

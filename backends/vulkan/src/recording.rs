@@ -10,6 +10,7 @@ use crate::device::Context;
 use crate::error::Call;
 use crate::kernel::{Pipeline, VulkanKernel};
 use crate::memory::{Buffer, Place};
+use crate::scratch::Piece;
 use crate::stream::own;
 
 /// A submission can end only between two parts of a recording, so none has more steps than this.
@@ -155,6 +156,33 @@ pub(crate) unsafe fn dispatch(
             device.cmd_push_constants(commands, layout, vk::ShaderStageFlags::COMPUTE, 0, bytes);
         }
         device.cmd_dispatch(commands, x, y, z);
+    }
+}
+
+/// Like [`dispatch`], for a piece of a launch that uses scratch memory.
+///
+/// # Safety
+/// As for that, and no other work uses the piece's memory meanwhile.
+pub(crate) unsafe fn dispatch_piece(
+    device: &ash::Device,
+    commands: vk::CommandBuffer,
+    &Pipeline { handle, layout, .. }: &Pipeline,
+    &Piece { first: [x, y, z], groups: [width, height, depth], address }: &Piece,
+    parameters: &[u64],
+) {
+    let (stage, bytes) = (vk::ShaderStageFlags::COMPUTE, bytemuck::cast_slice(parameters));
+    // SAFETY: the caller's promise. An image with scratch memory has a parameter, and room for one more.
+    unsafe {
+        device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, handle);
+        device.cmd_push_constants(commands, layout, stage, 0, bytes);
+        device.cmd_push_constants(
+            commands,
+            layout,
+            stage,
+            bytes.len() as u32,
+            &address.to_ne_bytes(),
+        );
+        device.cmd_dispatch_base(commands, x, y, z, width, height, depth);
     }
 }
 

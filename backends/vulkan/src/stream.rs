@@ -23,11 +23,13 @@ use crate::device::{Context, QueueIndex, raw};
 use crate::kernel::{Pipeline, VulkanKernel};
 use crate::memory::{Buffer, Place};
 use crate::recording::{self, CommandList, Operation};
+use crate::scratch::Scratch;
 
 pub(crate) struct VulkanStream {
     timeline: Arc<Timeline>,
     pacer: Arc<Pacer>,
     staging: Staging,
+    scratch: Scratch,
     /// Without one, each kernel gets a batch of its own.
     stopwatch: Option<Stopwatch>,
 }
@@ -38,7 +40,13 @@ impl VulkanStream {
         let stopwatch = Stopwatch::new(&timeline)?;
         let pacer = Pacer::start(&timeline, queue)?;
         exit::rest_at_exit(&pacer);
-        Ok(Self { timeline, pacer, staging: Staging::new(context), stopwatch })
+        Ok(Self {
+            timeline,
+            pacer,
+            staging: Staging::new(context),
+            scratch: Scratch::new(context),
+            stopwatch,
+        })
     }
 
     /// Records a copy, and returns its batch.
@@ -71,8 +79,20 @@ impl VulkanStream {
         groups: [u32; 3],
         parameters: &[u64],
     ) -> Result<()> {
-        let size = groups.into_iter().fold(1, u32::saturating_mul);
-        self.timed(&pipeline.cost, size, |stream, estimate| {
+        let size = |groups: [u32; 3]| groups.into_iter().fold(1, u32::saturating_mul);
+        if let Some(bytes) = pipeline.scratch {
+            let finish = || self.timeline.wait(self.pacer.submit()?);
+            return self.scratch.share_out(groups, bytes, &finish)?.try_for_each(|piece| {
+                self.timed(&pipeline.cost, size(piece.groups), |stream, estimate| {
+                    // SAFETY: as below, and a barrier parts the operations that use the stream's memory.
+                    stream.pacer.record(estimate, |device, commands| unsafe {
+                        recording::dispatch_piece(device, commands, pipeline, &piece, parameters);
+                    })?;
+                    Ok(())
+                })
+            });
+        }
+        self.timed(&pipeline.cost, size(groups), |stream, estimate| {
             // SAFETY: the caller vouches for the kernel, its parameters and the number of groups.
             stream.pacer.record(estimate, |device, commands| unsafe {
                 recording::dispatch(device, commands, pipeline, groups, parameters);

@@ -1,6 +1,8 @@
 //! A bundle in plain words, for a driver's maker who has never seen this project.
 
-use sycl_abi::table::spirv::SCATTER_LOADS_CONSTANT;
+use sycl_abi::table::spirv::{
+    PRIVATE_BYTES_CONSTANT, SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT, SCRATCH_LANES,
+};
 use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
 
 use super::bundle::{Address, Buffer, Bundle, Image, Launch, Parameter};
@@ -61,6 +63,11 @@ fn compiling(image: &Image) -> String {
                  saw it, the execution modes DenormPreserve and SignedZeroInfNanPreserve were added\n\
                  for each float width that the device supports them for. Fma became OpFmaKHR if the\n\
                  device has that, and on lavapipe each sub-group barrier became an OpMemoryBarrier.\n";
+        text += &format!(
+            "\nIf it has a constant {SCRATCH_CONSTANT}, that is 1 on lavapipe and elsewhere keeps its default. Where it\n\
+             is 1, one more push constant is the address of memory for variables. Each invocation takes\n\
+             as many bytes as constant {PRIVATE_BYTES_CONSTANT} says, with each work-group rounded up to {SCRATCH_LANES} invocations.\n"
+        );
     } else {
         text += "\nIt is an OpenCL kernel whose arguments are the parameters, and which reaches unified\n\
                  shared memory indirectly. Before the driver saw it, the constants were made plain and\n\

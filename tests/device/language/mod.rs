@@ -8,6 +8,7 @@ mod host_code;
 mod indirect_calls;
 mod integers;
 mod iterators;
+mod large_variables;
 mod math;
 mod memory;
 mod recursion;

@@ -88,6 +88,8 @@ pub(crate) struct Habits {
     pub(crate) confuses_barriers: bool,
     /// Whether it may load from an address that all work-items share in a branch that none takes.
     pub(crate) speculates_loads: bool,
+    /// Whether it takes long to compile a shader with large private arrays.
+    pub(crate) loads_arrays_slowly: bool,
     /// The floats whose subnormals it keeps on request.
     pub(crate) keeps_subnormals: Vec<u32>,
     /// The floats whose signed zeros, infinities and NaNs it keeps on request.
@@ -238,6 +240,7 @@ impl Properties {
             full_sub_groups: features.has_full_sub_groups().then_some(widest),
             confuses_barriers: is_lavapipe,
             speculates_loads: is_lavapipe,
+            loads_arrays_slowly: is_lavapipe,
             keeps_subnormals: widths(subnormals),
             keeps_special_values: widths([
                 vk::FALSE,

@@ -9,8 +9,9 @@ use std::ops::Range;
 
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Builder, Instruction, Module, Operand};
-use rspirv::spirv::{Capability, FunctionControl, Op, Scope, StorageClass, Word as Id};
+use rspirv::spirv::{Capability, Decoration, FunctionControl, Op, Scope, StorageClass, Word as Id};
 use serde::{Deserialize, Serialize};
+use sycl_abi::table::spirv::SCRATCH_CONSTANT;
 
 /// Added to the offset that stands for an address.
 const ADDRESS_MARK: u64 = 0xadd0 << 48;
@@ -93,6 +94,7 @@ pub(super) fn add(
     let types = scalar_types(module);
     let slots: HashMap<Id, usize> = values.iter().copied().zip(0..).collect();
     let mut code = Builder::new_from_module(module.clone());
+    keep_to_arrays(code.module_mut());
     let (void, u64) = (code.type_void(), code.type_int(64, 0));
     let probe = define_probe(&mut code, &memory)?;
     let add_probe = |code: &mut Builder, value: Id, ty: Id| {
@@ -125,6 +127,22 @@ pub(super) fn add(
         }
     }
     Ok(code.module().assemble().into_iter().flat_map(u32::to_le_bytes).collect())
+}
+
+/// Where an image has a second form for scratch memory, takes that choice from the back end, so that all
+/// devices run the same instructions.
+fn keep_to_arrays(module: &mut Module) {
+    let is_off = |constant: Id| {
+        let mut definitions = module.types_global_values.iter();
+        definitions.any(|it| it.result_id == Some(constant) && it.operands == [0u32.into()])
+    };
+    module.annotations.retain(|note| {
+        !matches!(note.operands[..], [
+            Operand::IdRef(constant),
+            Operand::Decoration(Decoration::SpecId),
+            Operand::LiteralBit32(SCRATCH_CONSTANT),
+        ] if is_off(constant))
+    });
 }
 
 /// The bits of `value` in 64.

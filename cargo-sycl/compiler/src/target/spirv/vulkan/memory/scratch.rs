@@ -20,7 +20,7 @@ const ALWAYS_IN_ARRAYS: u64 = 1 << 10;
 
 /// More than this many bytes are too many for a GPU's driver, which reserves them for every work-item
 /// that the device can hold. AMD's limit is under twice this.
-const EVER_IN_ARRAYS: u64 = u64::MAX - 1;
+const EVER_IN_ARRAYS: u64 = 64 << 10;
 
 /// Where a kernel keeps its variables.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -147,5 +147,5 @@ fn large_variables_also_or_only_lie_in_scratch_memory() {
         assert_eq!(default_of(&code, PRIVATE_BYTES_CONSTANT), Some(bytes));
         (Image::of(&body).count("OpTypeArray"), default_of(&code, SCRATCH_CONSTANT))
     };
-    assert_eq!([1 << 10, 1 << 16, 1 << 17].map(forms), [(1, None), (2, Some(0)), (2, Some(0))]);
+    assert_eq!([1 << 10, 1 << 16, 1 << 17].map(forms), [(1, None), (2, Some(0)), (1, Some(1))]);
 }

@@ -1,0 +1,126 @@
+//! The memory that holds the variables of kernels that have large ones, as [`SCRATCH_CONSTANT`] describes.
+//!
+//! Each stream has its own. A launch whose work-groups do not all fit runs in pieces, one after another.
+
+use std::sync::Arc;
+
+use sycl_hal::abi::table::spirv::{self, SCRATCH_CONSTANT, SCRATCH_LANES};
+use sycl_hal::{Allocation, DeviceInfo, DeviceType, KernelSource, Result};
+
+use crate::adapter::Habits;
+use crate::device::Context;
+use crate::memory::{Buffer, Placement};
+
+/// The most bytes that a stream takes.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    /// For work-groups that run together.
+    piece: u64,
+}
+
+impl Limits {
+    pub(crate) fn of(info: &DeviceInfo) -> Self {
+        let wanted = match info.device_type {
+            // A core runs one group at a time, so more would only leave its caches.
+            DeviceType::Cpu => u64::from(info.compute_units) << 25,
+            _ => u64::MAX,
+        };
+        Self { piece: wanted.min(info.global_memory / 16).min(info.max_allocation) }
+    }
+}
+
+fn slots(group_size: [u32; 3]) -> u64 {
+    group_size.into_iter().map(u64::from).product::<u64>().next_multiple_of(SCRATCH_LANES.into())
+}
+
+/// The bytes that each work-group takes, if this driver is to run the kernel with scratch memory.
+pub(crate) fn group_bytes(source: &KernelSource<'_>, habits: &Habits) -> Option<u64> {
+    let is_required = spirv::default_of(&source.image.code, SCRATCH_CONSTANT)? != 0;
+    let bytes = source.image.private_bytes() * slots(source.group_size);
+    (bytes > 0 && (is_required || habits.loads_arrays_slowly)).then_some(bytes)
+}
+
+/// Some of a launch's work-groups.
+pub(crate) struct Piece {
+    pub(crate) first: [u32; 3],
+    pub(crate) groups: [u32; 3],
+    /// Where the memory of a group with id 0 would be, so that the first one's is at the buffer's start.
+    pub(crate) address: u64,
+}
+
+pub(crate) struct Scratch {
+    context: Arc<Context>,
+    /// With its size.
+    buffer: Option<(Buffer, u64)>,
+}
+
+impl Scratch {
+    pub(crate) fn new(context: &Arc<Context>) -> Self {
+        Self { context: context.clone(), buffer: None }
+    }
+
+    /// Makes room for a launch, and cuts it into pieces that fit. `finish` waits for the stream's work.
+    pub(crate) fn share_out(
+        &mut self,
+        groups: [u32; 3],
+        group_bytes: u64,
+        finish: &dyn Fn() -> Result<()>,
+    ) -> Result<impl Iterator<Item = Piece> + use<>> {
+        let all = groups.into_iter().map(u64::from).fold(group_bytes, u64::saturating_mul);
+        // Sizes double, so that a stream seldom waits for a larger buffer.
+        let rounded = all.checked_next_power_of_two().unwrap_or(all);
+        let wanted = rounded.min(self.context.scratch.piece).max(group_bytes);
+        if self.buffer.as_ref().is_some_and(|&(_, bytes)| bytes < wanted) {
+            finish()?;
+            self.buffer = None;
+        }
+        let (buffer, bytes) = match &mut self.buffer {
+            Some(known) => known,
+            none => none.insert((Buffer::new(&self.context, wanted, Placement::Device)?, wanted)),
+        };
+        Ok(pieces(groups, *bytes / group_bytes, buffer.address(), group_bytes))
+    }
+}
+
+/// In the order of their ids, each of at most `room` groups.
+fn pieces(all: [u32; 3], room: u64, start: u64, group_bytes: u64) -> impl Iterator<Item = Piece> {
+    let mut left = room;
+    let most = all.map(|count| {
+        let taken = left.clamp(1, count.into());
+        left /= u64::from(count);
+        taken as u32
+    });
+    let starts = move |axis: usize| (0..all[axis]).step_by(most[axis] as usize);
+    let rows = starts(2).flat_map(move |z| starts(1).map(move |y| (y, z)));
+    rows.flat_map(move |(y, z)| starts(0).map(move |x| [x, y, z])).map(move |first| {
+        let groups = [0, 1, 2].map(|axis| most[axis].min(all[axis] - first[axis]));
+        let ([x, y, z], [width, height, _]) = (first.map(u64::from), groups.map(u64::from));
+        let skipped = ((z * height + y) * width + x).wrapping_mul(group_bytes);
+        Piece { first, groups, address: start.wrapping_sub(skipped) }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_group_runs_once_and_in_order_within_the_buffer() {
+        for room in 1..=61 {
+            let mut seen = Vec::new();
+            for Piece { first, groups: [width, height, depth], address } in
+                pieces([5, 4, 3], room, 0, 1)
+            {
+                for place in 0..width * height * depth {
+                    let x = first[0] + place % width;
+                    let y = first[1] + place / width % height;
+                    let z = first[2] + place / width / height;
+                    let own = address.wrapping_add(((z * height + y) * width + x).into());
+                    assert!(own == place.into() && own < room);
+                    seen.push((z * 4 + y) * 5 + x);
+                }
+            }
+            assert!(seen.into_iter().eq(0..60), "{room}");
+        }
+    }
+}

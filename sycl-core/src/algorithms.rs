@@ -16,7 +16,7 @@
 //! not fit each other or the device. A panic in a closure comes out of a read of the output, as from any
 //! kernel. Unless a function says otherwise, an output that overlaps an input is `InvalidAccess`.
 //!
-//! All of this is safe code on the public API.
+//! All of this is safe code. Its kernels use only the public API.
 
 #![forbid(unsafe_code)]
 
@@ -37,3 +37,10 @@ pub use self::product::{MatrixElement, matrix_product};
 pub use self::reduce::reduce;
 pub use self::scan::{exclusive_scan, inclusive_scan};
 pub use self::sort::{RadixKey, sort, sort_pairs};
+use crate::runtime::Origin;
+use crate::{Buffer, Extent, PodElement};
+
+/// A temporary that costs no clearing. No kernel may read an element of it that none has set.
+fn scratch<T: PodElement, E: Extent>(extent: E) -> Buffer<T, E> {
+    Buffer::new(extent, Origin::Scratch)
+}

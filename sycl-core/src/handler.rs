@@ -17,7 +17,7 @@ pub use self::space::{IndexSpace, NdRange};
 pub use self::targets::Targets;
 pub use self::tasks::{TaskRead, TaskResult, TaskWrite};
 use crate::error::error;
-use crate::runtime::{Action, Mode, Operation, frozen_bytes};
+use crate::runtime::{Access, Action, Mode, Operation, frozen_bytes};
 use crate::{Accessible, Buffer, Event, Extent, Local, PodElement, Read, Recording, Write};
 
 /// Describes one command, in the closure of [`Queue::submit`](crate::Queue::submit).
@@ -65,28 +65,33 @@ impl<'h> Handler<'h> {
     where
         B::Element: PodElement,
     {
-        self.writer(buffer.buffer(), Mode::Write)
+        let buffer = buffer.buffer();
+        self.writer(buffer.on_device(Mode::Write), buffer.extent())
     }
 
     /// As [`write`](Self::write), for a kernel that sets every element. The old contents are not moved
-    /// to the device, and a failure that spoiled them is forgotten. An element that the kernel does not
-    /// set, or reads first, has some unspecified value. What lies outside a [`slice`](Buffer::slice) is kept.
+    /// to the device, and a failure that spoiled them is forgotten. What lies outside a
+    /// [`slice`](Buffer::slice) is kept.
+    ///
+    /// An element that the kernel does not set, or reads first, is zero or a value that it has had before.
+    /// Which one depends on the device, so `SYCL_CHECK` reports a read of it.
     pub fn write_only<B: Accessible>(&self, buffer: &B) -> Write<'h, B::Element, B::Extent>
     where
         B::Element: PodElement,
     {
-        self.writer(buffer.buffer(), Mode::Discard)
+        let buffer = buffer.buffer();
+        let mut access = buffer.on_device(Mode::Discard);
+        if access.storage.is_scratch {
+            access.mode = Mode::Replace;
+        }
+        self.writer(access, buffer.extent())
     }
 
     #[inline]
-    fn writer<T: PodElement, E: Extent>(
-        &self,
-        buffer: &Buffer<T, E>,
-        mode: Mode,
-    ) -> Write<'h, T, E> {
-        let handle = self.recorder.bind(buffer.on_device(mode));
+    fn writer<T: PodElement, E: Extent>(&self, access: Access, extent: E) -> Write<'h, T, E> {
+        let handle = self.recorder.bind(access);
         // SAFETY: the command runs only if the handle is the buffer's and only `Write`s overlap it.
-        unsafe { accessor::write(handle, buffer.extent()) }
+        unsafe { accessor::write(handle, extent) }
     }
 
     /// Gives each work-group memory of its own, with unspecified contents.

@@ -3,8 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use crate::error::error;
 use crate::fork::{self, LeakedInChild};
 use crate::handler::Recorder;
@@ -21,7 +19,7 @@ use crate::{
 pub struct Queue {
     ledger: LeakedInChild<Arc<Ledger>>,
     /// Takes the commands instead, for a queue that [`record`](Self::record) lends, until that returns.
-    draft: Option<Arc<Mutex<Option<Draft>>>>,
+    draft: Option<Arc<Draft>>,
 }
 
 impl Queue {
@@ -117,12 +115,11 @@ impl Queue {
     fn enqueue(&self, recorder: &mut Recorder) -> Result<Event> {
         let group = recorder.finish()?;
         let progress = match &self.draft {
-            None => runtime::submit(group, &self.ledger)?,
-            Some(draft) => {
-                let over =
-                    || error!(Unsupported, "this queue was lent for a recording that has ended");
-                draft.lock().as_mut().ok_or_else(over)?.add(self.ledger.context, group)?
+            None => {
+                group.check_drafts()?;
+                runtime::submit(group, &self.ledger)?
             }
+            Some(draft) => draft.add(group)?,
         };
         Ok(Event::new(progress))
     }
@@ -131,9 +128,9 @@ impl Queue {
     /// A replay costs about as much as one `submit`, however many commands it has, where the back end
     /// is CUDA or Vulkan.
     ///
-    /// On the `host` device, a kernel must not keep a reference to a buffer's elements from one replay for
-    /// the next, since they may change in between. It can do so only by capturing a reference to memory
-    /// that its command group has leaked, which `cargo sycl build` refuses and plain `cargo` does not.
+    /// A buffer that is made while `commands` runs belongs to the recording: each replay starts from what
+    /// it held before the first recorded command. Make a buffer beforehand if it is to carry state or
+    /// input from one replay to the next.
     ///
     /// ```
     /// # use sycl::prelude::*;
@@ -153,15 +150,28 @@ impl Queue {
     ///
     /// # Errors
     /// Those of `commands`. On the lent queue, host tasks, native commands, waits and dependences on
-    /// events from outside are `Unsupported`.
+    /// events from outside are `Unsupported`. It is `InvalidAccess` for `commands` to read on the host what
+    /// a recorded command writes, or to write there what one uses.
     pub fn record(&self, commands: impl FnOnce(&Self) -> Result<()>) -> Result<Recording> {
         fork::check()?;
-        let draft = Arc::new(Mutex::new(Some(Draft::default())));
-        let result =
-            commands(&Self { ledger: self.ledger.clone(), draft: Some(Arc::clone(&draft)) });
-        let draft = draft.lock().take().unwrap_or_default();
+        let draft = Draft::begin(self.ledger.context);
+        let (result, mut plan) = (commands(&self.lent_for(&draft)), draft.end());
         result?;
-        Ok(Recording(Arc::new(draft.finish(self.ledger.context)?).into()))
+        draft.make_replayable(&mut plan)?;
+        Ok(Recording(Arc::new(plan).into()))
+    }
+
+    /// Submits as one command all that `commands` submits, so that no other thread's can come between.
+    pub(crate) fn submit_as_one<R>(&self, commands: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
+        fork::check()?;
+        let draft = Draft::begin(self.ledger.context);
+        let (result, plan) = (commands(&self.lent_for(&draft))?, draft.end());
+        self.submit(|h| h.replay(&Recording(Arc::new(plan).into())))?;
+        Ok(result)
+    }
+
+    fn lent_for(&self, draft: &Arc<Draft>) -> Self {
+        Self { ledger: self.ledger.clone(), draft: Some(Arc::clone(draft)) }
     }
 
     /// Waits for every command submitted to this queue so far.

@@ -9,8 +9,8 @@ use crate::runtime::Plan;
 /// A sequence of commands from [`Queue::record`](crate::Queue::record), which
 /// [`Handler::replay`](crate::Handler::replay) runs as one command. Clones are the same recording.
 ///
-/// It keeps its buffers alive, and each replay sees their contents of that time. All that its kernels
-/// captured by value stays as it was recorded.
+/// It keeps its buffers alive, and each replay sees their contents of that time. Those that were made
+/// while it was recorded are first reset. All that its kernels captured by value stays as it was recorded.
 #[derive(Clone)]
 #[must_use = "a recording runs nothing until it is replayed"]
 pub struct Recording(pub(crate) LeakedInChild<Arc<Plan>>);

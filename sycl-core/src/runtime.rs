@@ -11,8 +11,8 @@
 //! So conflicting commands are issued in the order of their submission, and work that has been issued
 //! ends without help from the host. The usual command goes through both steps on its caller's thread.
 //!
-//! Locks are taken in this order: an in-order queue; a device's compiler; its programs; buffers, by
-//! address; a recording; then the graph or a device's engine; then its pool.
+//! Locks are taken in this order: an in-order queue or a draft; a device's compiler; its programs;
+//! buffers, by address; a recording; then the graph or a device's engine; then its pool.
 
 mod buffers;
 mod bytes;
@@ -23,6 +23,7 @@ mod coherence;
 mod command;
 mod context;
 mod dispatch;
+mod draft;
 mod engine;
 mod failure;
 mod graph;
@@ -40,6 +41,7 @@ mod programs;
 mod progress;
 mod ranges;
 mod replay;
+mod resets;
 mod scheduler;
 mod section;
 mod segment;
@@ -53,14 +55,16 @@ mod workers;
 pub(crate) use self::bytes::{Bytes, freeze_into, frozen_bytes};
 pub(crate) use self::catalog::{Catalog, Embedded};
 pub(crate) use self::command::{
-    Access, Action, Code, CommandGroup, Dependence, HostTask, Launch, Mode, NativeWork, Operation,
+    Access, Action, Closure, Code, CommandGroup, Dependence, HostTask, Launch, Mode, NativeWork,
+    Operation,
 };
 pub(crate) use self::context::Context;
+pub(crate) use self::draft::Draft;
 pub(crate) use self::lease::Lease;
 pub(crate) use self::ledger::Ledger;
 pub(crate) use self::pool::UsmKind;
 pub(crate) use self::progress::{Alarm, Progress};
-pub(crate) use self::replay::{Draft, Plan};
+pub(crate) use self::replay::Plan;
 pub(crate) use self::scheduler::submit;
 pub(crate) use self::shape::{Shape, checked_count};
 pub(crate) use self::storage::{HostMemory, Origin, Storage, no_host_memory};

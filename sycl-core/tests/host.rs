@@ -68,6 +68,47 @@ fn an_accessor_does_not_work_in_another_commands_kernel() -> sycl::Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_recorded_kernel_gets_no_reference_that_could_outlast_its_replay() -> sycl::Result<()> {
+    let (queue, values) = (host()?, Buffer::filled(1, 7u32));
+    for is_slice in [false, true] {
+        let keep = |queue: &Queue| {
+            queue.submit(|h| {
+                let values = &*Box::leak(Box::new(h.read(&values)));
+                let kept = &*Box::leak(Box::new(Mutex::new(None)));
+                h.parallel_for(1, move |i| {
+                    assert_eq!((values.get(i), { *values }[i]), (7, 7));
+                    let element = if is_slice { &values.as_slice()[i] } else { &values[i] };
+                    *kept.lock().unwrap() = Some(element);
+                })
+            })
+        };
+        keep(&queue)?.wait()?;
+        let recording = queue.record(|queue| keep(queue).map(drop))?;
+        let error = queue.submit(|h| h.replay(&recording))?.wait().unwrap_err().to_string();
+        assert!(error.contains("host.rs:") && error.contains("outlast the replay"), "{error}");
+    }
+
+    // The kernel, its thread's stack and its fibers' stacks all lend.
+    let recording = queue.record(|queue| {
+        for meets in [false, true] {
+            queue.submit(|h| {
+                let values = h.read(&values);
+                h.parallel_for(NdRange::new(128, 64), move |it| {
+                    let copy = std::hint::black_box(values);
+                    let before = copy[0];
+                    if meets {
+                        it.barrier();
+                    }
+                    assert_eq!([before, copy[0], values.as_slice()[0]], [7; 3]);
+                })
+            })?;
+        }
+        Ok(())
+    })?;
+    queue.submit(|h| h.replay(&recording))?.wait()
+}
+
 /// Runs in a child process, where the panic hook and the way out are its own.
 fn panic_twice_and_leave_work_pending() -> sycl::Result<()> {
     let queue = host()?;

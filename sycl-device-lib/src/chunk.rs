@@ -4,7 +4,7 @@
 //! launch, so each access is written both ways, and the launch's guard chooses.
 
 use core::mem::MaybeUninit;
-use core::{array, ptr};
+use core::ptr;
 
 use sycl_abi::intrinsics::{self, on_device};
 
@@ -104,7 +104,8 @@ impl<T: Element, E: Extent> Read<'_, T, E> {
     pub fn get_chunk<const N: usize>(&self, chunk: usize) -> [T; N] {
         check::<N>(chunk, self.len());
         if !on_device() {
-            return array::from_fn(|index| self.as_slice()[N * chunk + index]);
+            // SAFETY: the chunk was just checked.
+            return unsafe { self.elements(N * chunk, N, false).cast::<[T; N]>().read() };
         }
         // SAFETY: the chunk was just checked.
         unsafe { load(self.handle, self.as_slice().as_ptr().cast(), chunk) }

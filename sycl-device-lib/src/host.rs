@@ -11,6 +11,8 @@ use core::panic::Location;
 use core::ptr;
 use core::sync::atomic::{AtomicPtr, Ordering};
 
+use self::observer::{Event, Observer};
+
 /// A kernel as the host device runs it.
 pub trait HostKernel: Send + Sync {
     /// Runs every item of one work-group.
@@ -108,15 +110,26 @@ impl Token {
     }
 }
 
-/// Finds a region of the command that this thread is running; null for any other token.
-pub type Resolver = fn(Token) -> *mut u8;
+/// Finds a region of the command that this thread is running. `lender` is the address of the accessor, if
+/// that is to give references that borrow it.
+pub type Resolver = fn(Token, lender: Option<usize>) -> Result<*mut u8, Refusal>;
+
+/// Why a [`Resolver`] gives no address.
+#[derive(Clone, Copy, Debug)]
+pub enum Refusal {
+    /// The token is not of this thread's command.
+    Outside,
+    /// The references could last until another launch of the kernel.
+    MayOutlast,
+}
 
 static RESOLVER: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 
 /// Has accessors find their memory through `resolver`.
 ///
 /// # Safety
-/// An address that it returns is of the token's region, and valid until the token's launch ends.
+/// An address that it returns is of the token's region, and valid until the token's launch ends. If the
+/// kernel may be launched again, it refuses a lender that can be borrowed until then.
 pub unsafe fn install(resolver: Resolver) {
     RESOLVER.store(resolver as *mut (), Ordering::Release);
 }
@@ -134,17 +147,47 @@ pub(crate) fn resolve(handle: u64) -> *mut u8 {
     if handle & TAG == ADDRESS_TAG {
         return ptr::with_exposed_provenance_mut((handle & !TAG) as usize);
     }
+    resolve_token(handle, None)
+}
+
+/// The `bytes` from `offset` of a buffer that nothing writes during the launch, which the item is to read.
+#[inline(never)]
+#[track_caller]
+pub(crate) fn resolve_read(
+    handle: u64,
+    offset: usize,
+    bytes: usize,
+    lender: Option<usize>,
+) -> *const u8 {
+    let start = resolve_token(handle, lender).wrapping_add(offset);
+    if let Some(observer) = Observer::installed() {
+        observer.tell(Event::ReadOnly {
+            address: start.addr(),
+            bytes,
+            location: Location::caller(),
+        });
+    }
+    start
+}
+
+#[inline(always)]
+#[track_caller]
+fn resolve_token(handle: u64, lender: Option<usize>) -> *mut u8 {
     // SAFETY: the static holds null or the `Resolver` that `install` stored.
     let resolver: Option<Resolver> =
         unsafe { core::mem::transmute(RESOLVER.load(Ordering::Acquire)) };
     let found = resolver.zip(Token::from_handle(handle));
-    let address = found.map_or(ptr::null_mut(), |(resolver, token)| resolver(token));
-    assert!(
-        !address.is_null(),
-        "an accessor gives only `len` and `extent` outside its own kernel: \
-         to read a buffer on the host, use `Buffer::get` or `Buffer::to_vec`"
-    );
-    address
+    match found.map_or(Err(Refusal::Outside), |(resolver, token)| resolver(token, lender)) {
+        Ok(address) => address,
+        Err(Refusal::Outside) => panic!(
+            "an accessor gives only `len` and `extent` outside its own kernel: \
+             to read a buffer on the host, use `Buffer::get` or `Buffer::to_vec`"
+        ),
+        Err(Refusal::MayOutlast) => panic!(
+            "in a recorded kernel an accessor on the heap gives no references, as they could \
+             outlast the replay: use `get`, or copy the accessor to a variable"
+        ),
+    }
 }
 
 #[cfg(test)]

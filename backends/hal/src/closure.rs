@@ -1,5 +1,6 @@
 //! Launches on a device that calls the host's code instead of an image.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use sycl_abi::failure::SourceLocation;
@@ -16,12 +17,18 @@ pub type SpareBlocks = Arc<Mutex<Vec<Box<dyn Allocation>>>>;
 /// Failure follows dependences through status words, as [`sycl_abi::launch`] describes, but any number
 /// of slots can be watched and [`panic`](Self::panic) stands in for the record.
 pub struct ClosureLaunch {
+    /// The kernel's name, for messages.
+    pub name: &'static str,
     /// The kernel and its arguments.
     pub kernel: Arc<dyn HostKernel>,
+    /// Whether the kernel may be launched again, after its buffers have changed.
+    pub is_recorded: bool,
     /// The [`Token::command`](sycl_device_lib::host::Token::command) of the kernel's accessors.
     pub command: u64,
     /// What each [`Token::region`](sycl_device_lib::host::Token::region) names.
     pub regions: Vec<Region>,
+    /// What it does to its buffers.
+    pub uses: BufferUses,
     /// How many work-groups there are. With none, the launch only passes failure on.
     pub groups: [usize; 3],
     /// The extent of each.
@@ -47,6 +54,22 @@ pub enum Region {
     Global(u64),
     /// An offset into the work-group's memory.
     Local(usize),
+}
+
+/// Ranges of addresses that a launch uses, which may overlap.
+pub type BufferUses = Arc<[(Range<u64>, Usage)]>;
+
+/// What a checker must know of a range beyond the accesses that the kernel reports.
+#[derive(Clone, Copy, Debug)]
+pub enum Usage {
+    /// Nothing.
+    ByElement,
+    /// Its old contents are lost.
+    Discarded,
+    /// All of it counts as read.
+    AllRead,
+    /// All of it is written before it is read.
+    AllWritten,
 }
 
 /// Why a work-item failed.

@@ -64,6 +64,12 @@ pub trait Device: Any + Send + Sync {
     fn shares_host_memory(&self) -> bool {
         false
     }
+    /// Tells a device that checks its kernels that the host has replaced some of its memory in place.
+    fn note_host_write(&self, _address: u64, _bytes: u64) {}
+    /// Asks such a device for its objection, if it has one, to a read of its memory by the host.
+    fn check_host_read(&self, _address: u64, _bytes: u64) -> Option<String> {
+        None
+    }
     /// Whether [`Stream::copy`] can read the memory of `_other`, by a path that avoids the host's.
     fn reaches(&self, _other: &dyn Device) -> bool {
         false

@@ -14,11 +14,12 @@ mod marker;
 mod mask;
 mod native;
 mod recording;
+mod stack;
 
 pub use sycl_abi as abi;
 
 pub use self::cache::Cache;
-pub use self::closure::{ClosureLaunch, Panic, Region, SpareBlocks};
+pub use self::closure::{BufferUses, ClosureLaunch, Panic, Region, SpareBlocks, Usage};
 pub use self::device::{
     Adapter, Adapters, Allocation, Backend, Concurrency, Device, Kernel, KernelSource, Marker,
     Stream,
@@ -29,3 +30,4 @@ pub use self::marker::ThreadMarker;
 pub use self::mask::{Mask, MaskError, RESERVED_LOCAL_BYTES};
 pub use self::native::{Foreign, NativeDevice, NativeStream};
 pub use self::recording::{Recording, Step};
+pub use self::stack::thread_stack;

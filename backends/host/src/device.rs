@@ -11,6 +11,7 @@ use sycl_hal::{
     KernelSource, Result, Stream,
 };
 
+use crate::check;
 use crate::memory::Block;
 use crate::stream::{self, HostStream};
 
@@ -74,6 +75,14 @@ impl Device for OpenHost {
 
     fn shares_host_memory(&self) -> bool {
         true
+    }
+
+    fn note_host_write(&self, address: u64, bytes: u64) {
+        check::note_write(address, bytes);
+    }
+
+    fn check_host_read(&self, address: u64, bytes: u64) -> Option<String> {
+        check::host_read(address, bytes)
     }
 
     fn concurrency(&self) -> Concurrency {

@@ -2,18 +2,21 @@
 
 use std::alloc::Layout;
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
-use corosensei::stack::DefaultStack;
+use corosensei::stack::{DefaultStack, Stack};
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use sycl_device_lib::host::{Fibers, Meeting, Party, Peers, SUB_GROUP_WIDTH};
 use sycl_hal::abi::failure::{DIVERGENT_BARRIER, DIVERGENT_COLLECTIVE};
 
 use crate::scratch::Scratch;
 use crate::stacks::Lease;
-use crate::{check, panics};
+use crate::{check, panics, scope};
 
 type Fiber = Coroutine<(), Meeting, (), DefaultStack>;
+/// A fiber from within: the way out of it, and the addresses of its stack.
+type OwnFiber<'a> = (&'a Yielder<(), Meeting>, &'a Range<usize>);
 type Item<'a> = &'a dyn Fn(usize, &dyn Peers);
 
 /// Runs one group after another, on the same stacks.
@@ -42,11 +45,14 @@ impl Scheduler {
     /// The caller ends all `fibers` before the borrow of `item` does.
     unsafe fn interleave(&self, count: usize, item: Item<'_>, fibers: &mut Vec<Fiber>) {
         let spawn = |index| {
+            let stack = self.lease.borrow_mut().take();
+            let addresses = stack.limit().get()..stack.base().get();
             let body = move |yielder: &Yielder<(), Meeting>, ()| {
-                item(index, &Member::new(self, index, Some(yielder)));
+                scope::switch_to(&addresses);
+                item(index, &Member::new(self, index, Some((yielder, &addresses))));
             };
             // SAFETY: the caller's promise.
-            unsafe { Fiber::with_stack_unchecked(self.lease.borrow_mut().take(), body) }
+            unsafe { Fiber::with_stack_unchecked(stack, body) }
         };
         self.lease.borrow_mut().reserve(1);
         let mut stops = (0..count).step_by(SUB_GROUP_WIDTH).map(|first| {
@@ -127,33 +133,31 @@ struct Member<'a> {
     index: usize,
     is_checked: bool,
     /// `None` if another lane has returned.
-    yielder: Option<&'a Yielder<(), Meeting>>,
+    fiber: Option<OwnFiber<'a>>,
     /// Which area is next, of the work-group's scratch and of the sub-group's.
     turns: [Cell<bool>; 2],
 }
 
 impl<'a> Member<'a> {
-    fn new(
-        scheduler: &'a Scheduler,
-        index: usize,
-        yielder: Option<&'a Yielder<(), Meeting>>,
-    ) -> Self {
+    fn new(scheduler: &'a Scheduler, index: usize, fiber: Option<OwnFiber<'a>>) -> Self {
         let is_checked = check::is_watching();
         if is_checked {
             check::take_turn(index, None);
         }
-        Self { scheduler, index, is_checked, yielder, turns: Default::default() }
+        Self { scheduler, index, is_checked, fiber, turns: Default::default() }
     }
 }
 
 impl Peers for Member<'_> {
     fn launch_has_failed(&self) -> bool {
-        crate::scope::has_failed()
+        scope::has_failed()
     }
 
     fn meet(&self, meeting: Meeting) {
         let alone = || missed(meeting, Party::SubGroup, [None, Some(meeting)]);
-        self.yielder.unwrap_or_else(alone).suspend(meeting);
+        let (yielder, stack) = self.fiber.unwrap_or_else(alone);
+        yielder.suspend(meeting);
+        scope::switch_to(stack);
         if self.is_checked {
             check::take_turn(self.index, Some(meeting));
         }

@@ -10,6 +10,7 @@ mod check;
 mod device;
 mod fibers;
 mod launch;
+mod lenders;
 mod memory;
 mod panics;
 mod scope;

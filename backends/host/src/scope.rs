@@ -1,12 +1,14 @@
 //! The launch that a thread is working on, through which accessors find their memory.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::ptr;
 use std::sync::OnceLock;
 
-use sycl_device_lib::host::{self, Token};
+use sycl_device_lib::host::{self, Refusal, Token};
 use sycl_hal::{ClosureLaunch, Panic, Region};
 
+use crate::lenders::Lenders;
 use crate::memory::at;
 
 #[derive(Clone, Copy)]
@@ -16,6 +18,8 @@ struct Scope {
     /// The address of the work-group's memory.
     local: u64,
     panic: *const OnceLock<Panic>,
+    /// Null if any accessor may lend references.
+    lenders: *const Lenders,
 }
 
 thread_local! {
@@ -24,7 +28,8 @@ thread_local! {
 
 /// Has accessors ask this module.
 pub(crate) fn install() {
-    // SAFETY: `resolve` answers only for the launch that the thread is in, from its own regions.
+    // SAFETY: `resolve` answers only for the launch that the thread is in, from its own regions, and
+    // lets only the `Lenders` lend in one that may be repeated.
     unsafe { host::install(resolve) }
 }
 
@@ -37,11 +42,13 @@ pub(crate) fn enter<R>(launch: &ClosureLaunch, local: u64, work: impl FnOnce() -
             CURRENT.set(self.0);
         }
     }
+    let lenders = launch.is_recorded.then(|| Lenders::new(&*launch.kernel));
     let scope = Scope {
         command: launch.command,
         regions: launch.regions.as_slice(),
         local,
         panic: &*launch.panic,
+        lenders: lenders.as_ref().map_or(ptr::null(), ptr::from_ref),
     };
     let _outer = Restore(CURRENT.replace(Some(scope)));
     work()
@@ -58,15 +65,26 @@ pub(crate) fn has_failed() -> bool {
     CURRENT.get().is_some_and(|scope| unsafe { &*scope.panic }.get().is_some())
 }
 
-fn resolve(token: Token) -> *mut u8 {
-    let Some(scope) = CURRENT.get() else { return ptr::null_mut() };
-    // SAFETY: `enter` borrows the regions for as long as the scope is current.
-    let regions = unsafe { &*scope.regions };
+/// Notes that the kernel goes on in the fiber with this stack.
+pub(crate) fn switch_to(fiber_stack: &Range<usize>) {
+    // SAFETY: `enter` keeps the lenders for as long as the scope is current.
+    if let Some(lenders) = CURRENT.get().and_then(|scope| unsafe { scope.lenders.as_ref() }) {
+        lenders.switch_to(fiber_stack);
+    }
+}
+
+fn resolve(token: Token, lender: Option<usize>) -> Result<*mut u8, Refusal> {
+    let scope = CURRENT.get().filter(|it| it.command == token.command).ok_or(Refusal::Outside)?;
+    // SAFETY: `enter` keeps both for as long as the scope is current.
+    let (regions, lenders) = unsafe { (&*scope.regions, scope.lenders.as_ref()) };
+    if let (Some(lender), Some(lenders)) = (lender, lenders)
+        && !lenders.contains(lender)
+    {
+        return Err(Refusal::MayOutlast);
+    }
     match regions.get(usize::from(token.region)) {
-        Some(&Region::Global(address)) if scope.command == token.command => at(address),
-        Some(&Region::Local(offset)) if scope.command == token.command => {
-            at(scope.local + offset as u64)
-        }
-        _ => ptr::null_mut(),
+        Some(&Region::Global(address)) => Ok(at(address)),
+        Some(&Region::Local(offset)) => Ok(at(scope.local + offset as u64)),
+        None => Err(Refusal::Outside),
     }
 }

@@ -9,7 +9,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use sycl_hal::{Allocation, ClosureLaunch, Error, Kernel, Marker, Result, Stream, ThreadMarker};
 
 use crate::memory::at;
-use crate::{device, launch, panics, scope};
+use crate::{check, device, launch, panics, scope};
 
 /// Room for group-scope arrays, which a debug build copies as it moves them.
 const STACK_BYTES: usize = 16 << 20;
@@ -77,6 +77,7 @@ impl Stream for HostStream {
     ) -> Result<()> {
         let to = to.address() + offset;
         if self.is_idle() {
+            check::note_write(to, bytes as u64);
             // SAFETY: both ranges are valid, and no work is using the device's.
             unsafe { ptr::copy_nonoverlapping(from, at(to), bytes) };
             return Ok(());
@@ -87,8 +88,11 @@ impl Stream for HostStream {
             .map_err(|_| Error::OutOfMemory { call: "upload", code: "no address".into() })?;
         // SAFETY: the caller's range is valid.
         staged.extend_from_slice(unsafe { slice::from_raw_parts(from.cast(), bytes) });
-        // SAFETY: the device's range lives until a later marker, and the worker does one thing at a time.
-        self.push(move |_| unsafe { ptr::copy_nonoverlapping(staged.as_ptr(), at(to), bytes) })
+        self.push(move |_| {
+            check::note_write(to, bytes as u64);
+            // SAFETY: the device's range lives until a later marker, and the worker does one thing at a time.
+            unsafe { ptr::copy_nonoverlapping(staged.as_ptr(), at(to), bytes) }
+        })
     }
 
     unsafe fn download(
@@ -111,9 +115,10 @@ impl Stream for HostStream {
         bytes: u64,
     ) -> Result<()> {
         let (from, to) = (from.0.address() + from.1, to.0.address() + to.1);
-        // SAFETY: the ranges are apart and live until a later marker.
-        self.push(move |_| unsafe {
-            ptr::copy_nonoverlapping(at::<u8>(from), at(to), bytes as usize)
+        self.push(move |_| {
+            check::note_copy(from, to, bytes);
+            // SAFETY: the ranges are apart and live until a later marker.
+            unsafe { ptr::copy_nonoverlapping(at::<u8>(from), at(to), bytes as usize) }
         })
     }
 
@@ -126,6 +131,7 @@ impl Stream for HostStream {
     ) -> Result<()> {
         let to = to.address() + offset;
         self.push(move |_| {
+            check::note_write(to, bytes);
             // SAFETY: the range is whole, aligned words, and lives until a later marker.
             let words = unsafe { slice::from_raw_parts_mut(at(to), bytes as usize / 4) };
             words.fill(MaybeUninit::new(word));

@@ -14,6 +14,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::plan::GROUP;
+use super::scratch;
 use crate::{
     Aspect, Atomic, Buffer, Handler, Local, NdItem, NdRange, PodElement, Queue, Result, Write,
     unroll,
@@ -66,10 +67,11 @@ pub(super) fn run<T: PodElement>(
     op: impl Fn(T, T) -> T + Copy + Send + Sync + 'static,
     launch: impl Fn(&Links) -> Result<()>,
 ) -> Result<()> {
-    let words = Buffer::zeroed(TICKET_WORDS + parts * stride_of::<T>());
+    let len = TICKET_WORDS + parts * stride_of::<T>();
     if parts == 1 {
-        return launch(&Links { words, parts, pass: Pass::Last });
+        return launch(&Links { words: scratch(len), parts, pass: Pass::Last });
     }
+    let words = Buffer::zeroed(len);
     if are_tiles && queue.device().has(Aspect::ForwardProgress) {
         return launch(&Links { words, parts, pass: Pass::Only });
     }

@@ -130,7 +130,7 @@ fn cropped(
     if c.extent() == extent {
         return multiply(c);
     }
-    let whole = Buffer::zeroed(extent);
+    let whole = super::scratch(extent);
     multiply(&whole)?;
     copy_corner(queue, &whole, c)
 }

@@ -6,8 +6,8 @@ mod tiles;
 
 pub use self::key::RadixKey;
 use super::chain::Pass;
-use super::exclusive_scan;
 use super::plan::{Runs, check_countable, check_lengths};
+use super::{exclusive_scan, scratch};
 use crate::{Buffer, PodElement, Queue, Result};
 
 /// The values of a digit.
@@ -51,19 +51,22 @@ pub fn sort_pairs<K: RadixKey, V: PodElement>(
     if len == 0 {
         return Ok(());
     }
-    let spare = (&Buffer::zeroed(len), &Buffer::zeroed(len));
-    let (tiles, runs) =
-        (tiles::Sorter::new::<K, V>(queue, input.0)?, Runs::of(queue.device(), len));
-    let mut from = input;
-    for digit in 0..size_of::<K>() {
+    let (spare, runs) = ((&scratch(len), &scratch(len)), Runs::of(queue.device(), len));
+    let take = |step: Step<'_, K, V>, tiles: &Option<tiles::Sorter>| match tiles {
+        Some(tiles) => tiles.sort(&step),
+        None => count_then_move(step.queue, runs.count, |pass, table| {
+            runs::launch(&step, runs, pass, table)
+        }),
+    };
+    // If another thread changed the keys between their count and their move, `spare` would have gaps.
+    let tiles = queue.submit_as_one(|queue| {
+        let tiles = tiles::Sorter::new::<K, V>(queue, input.0)?;
+        take(Step { queue, from: input, to: spare, digit: 0 }, &tiles).map(|()| tiles)
+    })?;
+    let mut from = spare;
+    for digit in 1..size_of::<K>() {
         let to = if digit % 2 == 0 { spare } else { output };
-        let step = Step { queue, from, to, digit };
-        match &tiles {
-            Some(tiles) => tiles.sort(&step)?,
-            None => count_then_move(queue, runs.count, |pass, table| {
-                runs::launch(&step, runs, pass, table)
-            })?,
-        }
+        take(Step { queue, from, to, digit }, &tiles)?;
         from = to;
     }
     if size_of::<K>() % 2 == 1 {
@@ -88,7 +91,7 @@ fn count_then_move(
     parts: usize,
     launch: impl Fn(Pass, &Buffer<u32>) -> Result<()>,
 ) -> Result<()> {
-    let [counts, starts] = [(); 2].map(|()| Buffer::zeroed(RADIX * parts));
+    let (counts, starts) = (Buffer::zeroed(RADIX * parts), scratch(RADIX * parts));
     launch(Pass::First, &counts)?;
     exclusive_scan(queue, &counts, &starts, 0, u32::wrapping_add)?;
     launch(Pass::Last, &starts)

@@ -1,6 +1,7 @@
 //! Builds a command group from a handler's calls, and checks it.
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
@@ -8,12 +9,12 @@ use sycl_abi::entry::KernelKey;
 use sycl_abi::launch::LOCAL_ALIGNMENT;
 use sycl_device_lib::host::{HostKernel, Token};
 use sycl_device_lib::kernel::Kernel;
-use sycl_hal::Region;
+use sycl_hal::{BufferUses, Region, Usage};
 
 use crate::error::error;
 use crate::runtime::{
-    Access, Action, Bytes, Code, CommandGroup, Context, Dependence, HostTask, Launch, Mode,
-    Operation, Origin, Progress, Shape, Storage, checked_count, freeze_into,
+    Access, Action, Bytes, Closure, Code, CommandGroup, Context, Dependence, HostTask, Launch,
+    Mode, Operation, Origin, Progress, Shape, Storage, checked_count, freeze_into,
 };
 use crate::{Device, Error, Extent, Result, TaskResult};
 
@@ -227,10 +228,37 @@ impl Recorder {
         kernel: Arc<dyn HostKernel>,
         command: u64,
     ) {
-        let State { group, regions, .. } = &mut *self.state.borrow_mut();
+        let State { group, regions, error: None, .. } = &mut *self.state.borrow_mut() else {
+            return;
+        };
+        let (regions, uses, spare) = (regions.clone(), self.uses(group), Arc::default());
         let code =
-            Code::Closure { kernel, command, regions: regions.clone(), spare: Arc::default() };
+            Code::Closure(Closure { kernel, command, regions, uses, spare, is_recorded: false });
         group.operations.push(Operation::Launch(Launch { name, shape, code }));
+    }
+
+    /// How the next launch of `group` uses its buffers.
+    fn uses(&self, group: &CommandGroup) -> BufferUses {
+        let mut uses = Vec::new();
+        for access in &group.accesses {
+            let Ok(start) = access.storage.address_on(self.context) else { continue };
+            let at = |range: &Range<usize>| start + range.start as u64..start + range.end as u64;
+            let usage = match access.mode {
+                Mode::Read | Mode::Write | Mode::Discard => Usage::ByElement,
+                Mode::Exclusive => Usage::AllRead,
+                Mode::Replace => Usage::AllWritten,
+            };
+            // The second launch of a reduction keeps what the first has set.
+            let discarded = match group.operations.is_empty() {
+                true => access.discarded(&group.accesses),
+                false => Vec::new(),
+            };
+            uses.extend(discarded.iter().map(|part| (at(part), Usage::Discarded)));
+            if discarded != std::slice::from_ref(&access.range) {
+                uses.push((at(&access.range), usage));
+            }
+        }
+        uses.into()
     }
 
     /// What an accessor holds for `region`: on a device the number itself, on the host a token.

@@ -1,5 +1,6 @@
 //! A command's buffers, locked together.
 
+use std::ptr;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -9,7 +10,7 @@ use super::failure::Fate;
 use super::graph::NodeId;
 use super::storage::Locked;
 use super::ticket::{Attempt, Frontier, Ticket};
-use super::{Access, Context};
+use super::{Access, Context, Mode, Operation};
 use crate::Result;
 
 /// What a command must follow on its device.
@@ -18,7 +19,7 @@ pub(super) struct Needs {
     pub(super) work: Frontier,
     /// What decides whether its inputs are good.
     pub(super) inputs: Fate,
-    /// Whether some input is not on the device yet.
+    /// Whether some input is not on the device yet, or some range that it discards must be cleared.
     pub(super) lacks_inputs: bool,
 }
 
@@ -93,6 +94,8 @@ impl<'a> Buffers<'a> {
                 if mode.reads() {
                     needs.lacks_inputs |= !here.is_current;
                     segment.taints.iter().for_each(|taint| needs.inputs.add(&taint.outcome));
+                } else if mode == Mode::Discard {
+                    needs.lacks_inputs |= !range.is_empty() && !segment.is_initialised(index);
                 }
             });
         });
@@ -106,7 +109,8 @@ impl<'a> Buffers<'a> {
         })
     }
 
-    /// Enqueues the rest of the inputs as a piece of work of their own.
+    /// Enqueues the rest of the inputs as a piece of work of their own. That also clears what the
+    /// command discards, where a kernel that does not set it could find another buffer's bytes.
     ///
     /// # Safety
     /// The turn follows the command's needs, and `fetch` has succeeded.
@@ -120,6 +124,12 @@ impl<'a> Buffers<'a> {
             }
             Ok(())
         })?;
+        for (locked, accesses) in &mut self.0 {
+            for part in accesses.iter().flat_map(|access| access.discarded(accesses)) {
+                // SAFETY: the caller's promise.
+                is_used |= unsafe { locked.clear(turn, &part) }?;
+            }
+        }
         // Other readers of these inputs then need not wait for this command.
         if is_shareable {
             let failed = turn.ticket.context.lost("an upload");
@@ -144,6 +154,28 @@ impl<'a> Buffers<'a> {
                 locked.state.host = None;
             }
         });
+    }
+
+    /// Follows [`note`](Self::note) for a command that may fail. A copy runs even if the work that was to
+    /// write its source has failed, and so passes on whatever that memory held.
+    pub(super) fn note_copies(&mut self, context: &Context, operations: &[Operation]) {
+        for operation in operations {
+            let Operation::Copy { from, to } = operation else { continue };
+            let (source, _) = from.storage.replica_on(context);
+            let mut is_initialised = true;
+            let segments = &self.find(from).state.segments;
+            segments.visit(&from.range, |_, it| is_initialised &= it.is_initialised(source));
+            if !is_initialised {
+                let (target, _) = to.storage.replica_on(context);
+                self.find(to).update(&to.range, |it| it.on_devices[target].is_initialised = false);
+            }
+        }
+    }
+
+    fn find(&mut self, access: &Access) -> &mut Locked<'a> {
+        let address = Arc::as_ptr(&access.storage);
+        let index = self.0.partition_point(|(it, _)| ptr::from_ref(it.storage) < address);
+        &mut self.0[index].0
     }
 
     /// Notes that the command failed without reaching its device.

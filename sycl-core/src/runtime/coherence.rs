@@ -109,6 +109,7 @@ impl<'a> Locked<'a> {
                     to.copy_from_nonoverlapping(self.host_start()?.add(part.start), part.len())
                 }
                 Source::Replica(memory) => {
+                    memory.check_read(part)?;
                     let Err(error) = memory.receive(part, to) else { return Ok(()) };
                     // That may have shown the device to be lost, and another may have the part.
                     for (piece, other) in self.sources(part, |_| true)? {
@@ -185,19 +186,22 @@ impl<'a> Locked<'a> {
         self.check_taints(range)?;
         let in_place = self.storage.replicas().enumerate().find_map(|(index, memory)| {
             let is_usable = self.is_current(index, range) && !self.avoids(memory);
-            Some((index, memory.context, memory.on_host().filter(|_| is_usable)?))
+            Some((index, memory, memory.on_host().filter(|_| is_usable)?))
         });
         let start = match in_place {
-            Some((index, context, start)) => {
+            Some((index, memory, start)) => {
                 let mut work =
                     if mode.writes() { self.uses(index, range) } else { Frontier::default() };
                 self.state
                     .segments
                     .visit(range, |_, it| work.include(it.on_devices[index].written));
-                context.require(&work)?;
+                memory.context.require(&work)?;
+                memory.check_read(range)?;
                 start
             }
             None if self.storage.is_fixed() => {
+                // That it has no contents is the better reason.
+                self.sources(range, |segment| !segment.on_devices[0].is_current)?;
                 let advice = "use `to_vec` or `copy_from_slice`, or make it `Usm::shared`";
                 return Err(
                     error!(InvalidAccess, "the host cannot reach device memory: {advice}").into()
@@ -263,7 +267,7 @@ impl<'a> Locked<'a> {
     /// # Safety
     /// The turn follows the uses of the parts that are not current.
     pub(super) unsafe fn supply(&mut self, turn: &mut Turn, range: &Range<usize>) -> Result<bool> {
-        let (index, memory) = self.storage.replica_on(turn.ticket.context);
+        let (index, _) = self.storage.replica_on(turn.ticket.context);
         let mut parts = Vec::new();
         self.state.segments.visit(range, |part, segment| {
             parts
@@ -273,10 +277,7 @@ impl<'a> Locked<'a> {
             // SAFETY: the caller's promise, and `fetch` left only what the host has.
             unsafe {
                 if *on_host == OnHost::Pattern {
-                    self.note_write(turn, part);
-                    let (activity, pattern) =
-                        (Activity::Fill(part.len() as u64), &self.state.pattern);
-                    turn.lane().measure(activity, |stream| memory.fill(stream, part, pattern))?;
+                    self.fill(turn, part, *on_host)?;
                 } else {
                     let from = self.host_start()?.add(part.start);
                     self.upload(turn, part, from)?;
@@ -285,6 +286,43 @@ impl<'a> Locked<'a> {
             self.update(part, |segment| segment.on_devices[index].is_current = true);
         }
         Ok(!parts.is_empty())
+    }
+
+    /// Enqueues a fill of the parts of `range` that are not initialised, and says whether there were any.
+    ///
+    /// # Safety
+    /// The turn follows the uses of `range`, whose contents its command discards.
+    pub(super) unsafe fn clear(&mut self, turn: &mut Turn, range: &Range<usize>) -> Result<bool> {
+        let (index, _) = self.storage.replica_on(turn.ticket.context);
+        let mut parts = Vec::new();
+        self.state.segments.visit(range, |part, segment| {
+            parts.extend((!segment.is_initialised(index)).then_some((part, segment.on_host)));
+        });
+        for (part, on_host) in &parts {
+            // SAFETY: the caller's promise.
+            unsafe { self.fill(turn, part, *on_host) }?;
+            self.update(part, |segment| segment.on_devices[index].is_initialised = true);
+        }
+        Ok(!parts.is_empty())
+    }
+
+    /// Fills `range` with the buffer's pattern if it still holds that, and else with zeros.
+    ///
+    /// # Safety
+    /// The turn follows the uses of `range`.
+    unsafe fn fill(
+        &mut self,
+        turn: &mut Turn,
+        range: &Range<usize>,
+        on_host: OnHost,
+    ) -> Result<()> {
+        let (_, memory) = self.storage.replica_on(turn.ticket.context);
+        self.note_write(turn, range);
+        let pattern = if on_host == OnHost::Pattern { &*self.state.pattern } else { &[0] };
+        // SAFETY: the caller's promise.
+        turn.lane().measure(Activity::Fill(range.len() as u64), |stream| unsafe {
+            memory.fill(stream, range, pattern)
+        })
     }
 
     /// # Safety

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicPtr;
 use smallvec::SmallVec;
 use sycl_abi::entry::KernelKey;
 use sycl_device_lib::host::HostKernel;
-use sycl_hal::{NativeStream, Region, SpareBlocks};
+use sycl_hal::{BufferUses, NativeStream, Region, SpareBlocks};
 
 use super::bytes::Bytes;
 use super::programs::Executable;
@@ -87,17 +87,33 @@ pub(crate) struct Access {
     pub(crate) mode: Mode,
 }
 
+impl Access {
+    /// The parts of it whose contents are lost: those that it discards, and none of `others` reads.
+    pub(crate) fn discarded(&self, others: &[Self]) -> Vec<Range<usize>> {
+        let mut parts = Vec::from_iter((self.mode == Mode::Discard).then(|| self.range.clone()));
+        let keeps =
+            |other: &&Self| other.mode.reads() && Arc::ptr_eq(&other.storage, &self.storage);
+        for Self { range: kept, .. } in others.iter().filter(keeps) {
+            let around = |part: &Range<usize>| {
+                [part.start..part.end.min(kept.start), part.start.max(kept.end)..part.end]
+            };
+            parts = parts.iter().flat_map(around).filter(|part| !part.is_empty()).collect();
+        }
+        parts
+    }
+}
+
 /// How a command uses a range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mode {
     Read,
     /// Reads and writes, through any number of accessors.
     Write,
-    /// As `Write`, but what was there does not matter.
+    /// As `Write`, but what was there does not matter. It may leave elements unset.
     Discard,
     /// Reads and writes, through nothing else.
     Exclusive,
-    /// As `Exclusive`, but writes before it reads.
+    /// As `Exclusive`, but writes all of the range before it reads, unless it fails.
     Replace,
 }
 
@@ -140,10 +156,16 @@ pub(crate) enum Code {
         align: usize,
         executable: Option<&'static Executable>,
     },
-    Closure {
-        kernel: Arc<dyn HostKernel>,
-        command: u64,
-        regions: Vec<Region>,
-        spare: SpareBlocks,
-    },
+    Closure(Closure),
+}
+
+/// The parts of a [`ClosureLaunch`](sycl_hal::ClosureLaunch) that are the same each time that it runs.
+#[derive(Clone)]
+pub(crate) struct Closure {
+    pub(crate) kernel: Arc<dyn HostKernel>,
+    pub(crate) command: u64,
+    pub(crate) regions: Vec<Region>,
+    pub(crate) uses: BufferUses,
+    pub(crate) spare: SpareBlocks,
+    pub(crate) is_recorded: bool,
 }

@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use sycl_abi::launch::{LaunchHeader, WATCHED_SLOTS};
 use sycl_abi::table::ImageFormat;
-use sycl_device_lib::host::HostKernel;
-use sycl_hal::{ClosureLaunch, Region, SpareBlocks};
+use sycl_hal::ClosureLaunch;
 
 use super::engine::Turn;
 use super::failure::{Fate, Outcome};
@@ -16,7 +15,7 @@ use super::profile::Activity;
 use super::programs::Executable;
 use super::slots::Evidence;
 use super::ticket::Frontier;
-use super::{Code, Launch, Shape};
+use super::{Closure, Code, Launch, Shape};
 use crate::Result;
 
 const MAX_PARAMETERS: usize = ImageFormat::Ptx.max_parameters();
@@ -42,30 +41,25 @@ impl Dispatch<'_> {
                 let executable = executable.expect("a command is prepared before it is issued");
                 self.image(executable, arguments, *align, fate)?;
             }
-            Code::Closure { kernel, command, regions, spare } => {
-                self.closure(kernel, *command, regions, spare, fate)?
-            }
+            Code::Closure(closure) => self.closure(closure, fate)?,
         }
         let lane = self.turn.lane();
         lane.track.end(start, &mut *lane.stream, Activity::Kernel(name));
         Ok(())
     }
 
-    fn closure(
-        &mut self,
-        kernel: &Arc<dyn HostKernel>,
-        command: u64,
-        regions: &[Region],
-        spare: &SpareBlocks,
-        fate: &mut Fate,
-    ) -> Result<()> {
+    fn closure(&mut self, closure: &Closure, fate: &mut Fate) -> Result<()> {
+        let Closure { kernel, command, regions, uses, spare, is_recorded } = closure.clone();
         let &Launch { name, shape, .. } = self.launch;
         let (panic, watched) = (Arc::default(), fate.0.iter().map(|input| input.slot).collect());
         let launch = ClosureLaunch {
-            kernel: Arc::clone(kernel),
+            name,
+            kernel,
+            is_recorded,
             command,
-            regions: regions.to_vec(),
-            spare: Arc::clone(spare),
+            regions,
+            uses,
+            spare,
             groups: shape.groups,
             group_size: shape.group_size.map(|n| n as usize),
             local_bytes: shape.local_bytes as usize,

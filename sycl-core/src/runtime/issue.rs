@@ -89,7 +89,13 @@ pub(super) fn attempt(
         turn.engine.slots.report(ticket.stamp, &fate, ledger);
     }
     drop(turn);
+    if let Err(error) = &enqueued {
+        fate = Fate::failed(error.clone());
+    }
     buffers.note(ticket, &fate);
+    if !fate.0.is_empty() {
+        buffers.note_copies(context, group.operations());
+    }
     enqueued?;
     Ok(Receipt { ticket: Some(ticket), fate, timing })
 }

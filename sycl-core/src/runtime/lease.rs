@@ -44,6 +44,7 @@ impl Access {
 
     /// The start of the range on the host, valid while the lease lives.
     pub(crate) fn lend(&self) -> Result<(*mut u8, Lease)> {
+        self.check_drafts()?;
         let locked = self.storage.lock();
         let blockers = self.blockers(&locked);
         let lease = Lease::take(self, locked, blockers)?;
@@ -55,6 +56,7 @@ impl Access {
     /// # Safety
     /// `to` is writable for its bytes.
     pub(crate) unsafe fn read(&self, to: *mut u8) -> Result<()> {
+        self.check_drafts()?;
         // SAFETY: the caller's promise.
         self.in_turn(|locked| unsafe { locked.read(&self.range, to) })
     }
@@ -64,12 +66,16 @@ impl Access {
     /// # Safety
     /// `from` holds valid elements for it, and the mode writes.
     pub(crate) unsafe fn write(&self, from: *const u8) -> Result<()> {
+        self.check_drafts()?;
         // SAFETY: the caller's promise.
         self.in_turn(|locked| unsafe { locked.write(&self.range, from) })
     }
 
     /// Takes `step` after all earlier conflicting uses. The buffer is unlocked during each wait.
-    fn in_turn(&self, mut step: impl FnMut(&mut Locked<'_>) -> Attempt<()>) -> Result<()> {
+    pub(super) fn in_turn(
+        &self,
+        mut step: impl FnMut(&mut Locked<'_>) -> Attempt<()>,
+    ) -> Result<()> {
         // Most often one wait is enough. After that a lease keeps other threads from adding more.
         let mut has_waited = false;
         loop {

@@ -72,6 +72,7 @@ impl Memory {
     /// A buffer's own host memory, for a device that shares it.
     pub(super) fn in_place(context: &'static Context, host: HostMemory, bytes: usize) -> Self {
         let address = host.start.as_ptr().expose_provenance();
+        context.driver.note_host_write(address as u64, bytes as u64);
         let owner = Owner { bytes: host.layout.size(), _value: Box::new(host) };
         Self::owned_by(context, Box::new(InPlace(address)), bytes, owner)
     }
@@ -117,6 +118,13 @@ impl Memory {
     /// Its start, if the host can use it in place.
     pub(super) fn on_host(&self) -> Option<*mut u8> {
         Some(self.block.allocation.host_pointer()?.as_ptr().wrapping_add(self.start as usize))
+    }
+
+    /// Fails if the device's checker finds that the host should not read `range`.
+    pub(super) fn check_read(&self, range: &Range<usize>) -> Result<()> {
+        let (address, bytes) = (self.address + range.start as u64, range.len() as u64);
+        let finding = self.context.driver.check_host_read(address, bytes);
+        finding.map_or(Ok(()), |finding| Err(error!(InvalidAccess, "{finding}")))
     }
 
     /// Enqueues a copy of the bytes at `from`, which may change once this returns.

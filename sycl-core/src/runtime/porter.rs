@@ -197,6 +197,7 @@ impl Transfer<'_> {
 /// unfinished work writes the source or uses the target.
 impl Memory {
     pub(super) unsafe fn send(&self, range: &Range<usize>, from: *const u8) -> Result<()> {
+        self.context.driver.note_host_write(self.address + range.start as u64, range.len() as u64);
         // SAFETY: the caller's promise; an upload only reads the host's side.
         unsafe { self.transfer(Direction::ToDevice, range, from.cast_mut()) }
             .map_err(self.context.lost("an upload"))
@@ -235,6 +236,7 @@ impl Memory {
     /// Sets all of it to zero.
     pub(super) unsafe fn clear(&self) -> Result<()> {
         if let Some(start) = self.on_host() {
+            self.context.driver.note_host_write(self.address, self.bytes as u64);
             // SAFETY: the caller's promise.
             unsafe { start.write_bytes(0, self.bytes) };
             return Ok(());

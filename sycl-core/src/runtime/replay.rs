@@ -3,7 +3,6 @@
 //! Where the back end can, the driver prepares them too. Their parameters are fixed then, so they cannot
 //! take the device's slots: a recording with kernels that can fail has a board of its own.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -14,26 +13,13 @@ use super::dispatch::in_pieces;
 use super::engine::Turn;
 use super::failure::{Fate, Outcome};
 use super::profile::Activity;
-use super::progress::Stage;
-use super::ranges::RangeMap;
 use super::slots::{Board, Evidence, Witness};
 use super::ticket::{Attempt, Stall};
-use super::{
-    Access, Action, Code, CommandGroup, Context, Launch, Mode, Operation, Progress, Storage,
-};
+use super::{Access, Code, Context, Launch, Operation};
 use crate::Result;
-use crate::error::error;
 
 /// The slot that kernels which cannot fail pass a failure on to. Nothing watches it.
 const SINK: u16 = 1;
-
-/// The commands of a recording that is not finished.
-#[derive(Default)]
-pub(crate) struct Draft {
-    /// How the commands together use each buffer, by its address.
-    uses: BTreeMap<usize, (Arc<Storage>, RangeMap<Option<Mode>>)>,
-    operations: Vec<Operation>,
-}
 
 pub(crate) struct Plan {
     pub(crate) context: &'static Context,
@@ -55,59 +41,11 @@ pub(super) struct Prepared {
 /// The right to replay.
 pub(super) struct Reserved<'a>(&'a Prepared, MutexGuard<'a, Option<Arc<Outcome>>>);
 
-impl Draft {
-    pub(crate) fn add(
-        &mut self,
-        context: &'static Context,
-        group: &mut CommandGroup,
-    ) -> Result<Progress> {
-        if matches!(group.action, Action::Native(_) | Action::HostTask(_)) {
-            let advice = "submit it between replays";
-            return Err(error!(
-                Unsupported,
-                "a host task or a native command cannot be recorded: {advice}"
-            ));
-        }
-        if group.after.iter().any(|dependence| !dependence.on.is_recorded()) {
-            let advice = "give the event to the handler that replays it";
-            return Err(error!(
-                Unsupported,
-                "a recording cannot depend on a command outside it: {advice}"
-            ));
-        }
-        group.prepare(context)?;
-        // Within one command, a range that is both discarded and read counts as read.
-        let mut accesses: Vec<_> = group.accesses().iter().collect();
-        accesses.sort_by_key(|access| !access.mode.reads());
-        for Access { storage, range, mode } in accesses {
-            let new = || (Arc::clone(storage), RangeMap::new(storage.bytes, None));
-            let (_, modes) = self.uses.entry(Arc::as_ptr(storage).addr()).or_insert_with(new);
-            let combine = |so_far: &mut Option<Mode>| {
-                *so_far = Some(match (so_far.unwrap_or(*mode).reads(), mode.writes()) {
-                    (false, _) => Mode::Replace,
-                    (true, true) => Mode::Write,
-                    (true, false) => so_far.unwrap_or(Mode::Read),
-                });
-            };
-            modes.update(range, combine, Option::eq);
-        }
-        self.operations.extend_from_slice(group.operations());
-        Ok(Progress(Stage::Recorded))
-    }
-
-    pub(crate) fn finish(self, context: &'static Context) -> Result<Plan> {
-        let mut accesses = Vec::new();
-        for (storage, modes) in self.uses.values() {
-            modes.visit(&(0..storage.bytes), |range, mode| {
-                accesses.extend(mode.map(|mode| Access {
-                    storage: Arc::clone(storage),
-                    range,
-                    mode,
-                }));
-            });
-        }
-        let prepared = Prepared::new(context, &self.operations)?;
-        Ok(Plan { context, accesses, operations: self.operations, prepared })
+impl Plan {
+    /// Has the driver prepare the operations, if it can.
+    pub(super) fn prepare(&mut self) -> Result<()> {
+        self.prepared = Prepared::new(self.context, &self.operations)?;
+        Ok(())
     }
 }
 

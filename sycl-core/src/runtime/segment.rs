@@ -28,6 +28,8 @@ pub(super) enum OnHost {
 #[derive(Clone, Copy)]
 pub(super) struct OnDevice {
     pub(super) is_current: bool,
+    /// Whether it was [initialised](Segment::is_initialised) before the last write, or cleared since.
+    pub(super) is_initialised: bool,
     /// What a read must follow.
     pub(super) written: Stamp,
     /// What a write must follow: that, and the reads since.
@@ -64,13 +66,28 @@ impl Segment {
         Self { on_host, on_devices: SmallVec::new(), taints: SmallVec::new() }
     }
 
+    /// Whether a replica is sure to hold nothing that the driver or an earlier owner left in its memory.
+    /// A write that fails may leave that as it was, so only contents that are known to be good count.
+    #[inline]
+    pub(super) fn is_initialised(&self, replica: usize) -> bool {
+        let here = &self.on_devices[replica];
+        here.is_initialised
+            || here.is_current && self.taints.iter().all(|taint| taint.outcome.has_succeeded())
+    }
+
     /// Notes a write to one replica, or for `None` to the host's copy.
     #[inline]
     pub(super) fn keep_only(&mut self, replica: Option<usize>) {
         self.on_host = if replica.is_some() { OnHost::Stale } else { OnHost::Current };
-        for (index, on_device) in self.on_devices.iter_mut().enumerate() {
-            on_device.is_current = Some(index) == replica;
+        for index in 0..self.on_devices.len() {
+            self.on_devices[index].is_initialised = self.is_initialised(index);
+            self.on_devices[index].is_current = Some(index) == replica;
         }
+    }
+
+    pub(super) fn forget_contents(&mut self) {
+        self.keep_only(None);
+        self.on_host = OnHost::Stale;
     }
 
     /// Notes that a write of `range` has this `fate`. If it reads too, that includes the old one.
@@ -102,5 +119,7 @@ impl Segment {
         self.on_host == other.on_host
             && replicas.all(|((a, b), retired)| a.is_like(b, retired))
             && open(self).eq(open(other))
+            && (0..self.on_devices.len())
+                .all(|it| self.is_initialised(it) == other.is_initialised(it))
     }
 }

@@ -12,6 +12,7 @@ use super::claims::Claims;
 use super::memory::Memory;
 use super::pool::Reuse;
 use super::ranges::RangeMap;
+use super::resets::Epoch;
 use super::segment::{OnDevice, OnHost, Segment};
 use super::ticket::{Frontier, Stamp};
 use super::{Context, UsmKind};
@@ -23,6 +24,8 @@ pub(crate) struct Storage {
     /// `usize::MAX` if the true size overflows, which no memory can hold.
     pub(crate) bytes: usize,
     align: usize,
+    pub(crate) is_scratch: bool,
+    pub(super) made: Epoch,
     home: Home,
     replicas: Replicas,
     state: Mutex<State>,
@@ -59,6 +62,9 @@ pub(super) struct State {
 pub(crate) enum Origin {
     /// Nothing, until a command writes it.
     Nothing,
+    /// As `Nothing`, and `write_only` does not clear it. Only for buffers that the program never gets,
+    /// and of which no kernel reads an element that none has set, whatever other threads do.
+    Scratch,
     /// These bytes, over and over. They are not written out until they are needed.
     Pattern(Box<[u8]>),
     Host(HostMemory),
@@ -140,14 +146,16 @@ pub(crate) fn no_host_memory(bytes: usize) -> Error {
 
 impl Storage {
     pub(crate) fn new(bytes: usize, align: usize, origin: Origin) -> Self {
+        let is_scratch = matches!(origin, Origin::Scratch);
         let (on_host, host, pattern) = match origin {
-            Origin::Nothing => (OnHost::Stale, None, Box::default()),
+            Origin::Nothing | Origin::Scratch => (OnHost::Stale, None, Box::default()),
             Origin::Pattern(pattern) => (OnHost::Pattern, None, pattern),
             Origin::Host(host) => (OnHost::Current, Some(host), Box::default()),
         };
         let (segments, claims) = (RangeMap::new(bytes, Segment::new(on_host)), Claims::new(bytes));
         let state = Mutex::new(State { segments, claims, host, keeps_host: false, pattern });
-        Self { bytes, align, home: Home::Anywhere, replicas: Replicas::default(), state }
+        let (made, replicas) = (Epoch::now(), Replicas::default());
+        Self { bytes, align, is_scratch, made, home: Home::Anywhere, replicas, state }
     }
 
     /// One whose every use gives `error`.
@@ -178,7 +186,10 @@ impl Storage {
         owner: Box<dyn Send + Sync>,
     ) -> Result<Self> {
         context.pool.make_room(context)?;
-        Ok(Self::around(Memory::adopt(context, address, bytes, owner)?, align))
+        let mut storage = Self::around(Memory::adopt(context, address, bytes, owner)?, align);
+        // No recording has made the memory, so none resets it.
+        storage.made = Epoch::default();
+        Ok(storage)
     }
 
     fn around(memory: Memory, align: usize) -> Self {
@@ -289,7 +300,8 @@ impl Locked<'_> {
     }
 
     fn add_replica(&mut self, memory: Memory, is_current: bool) {
-        let new = OnDevice { is_current, written: Stamp::default(), used: memory.last_use() };
+        let (written, used) = (Stamp::default(), memory.last_use());
+        let new = OnDevice { is_current, is_initialised: is_current, written, used };
         self.state.segments.values_mut().for_each(|segment| segment.on_devices.push(new));
         let mut link = &self.storage.replicas;
         while link.first.get().is_some() {

@@ -2,7 +2,7 @@
 
 use super::mock::Setup;
 use super::{arguments, launch};
-use crate::{Buffer, Element, ErrorKind, Result};
+use crate::{Buffer, Element, ErrorKind, Queue, Result};
 
 #[test]
 fn any_pattern_fills_any_length_without_an_image() -> Result<()> {
@@ -51,7 +51,7 @@ fn only_the_ranges_that_are_read_and_stale_are_moved() -> Result<()> {
     };
     let data = Buffer::from_vec((0..100u8).collect());
     queue.submit(|h| {
-        let part = h.write_only(&data.slice(10..30));
+        let part = h.write_only(&data.slice(12..32));
         h.parallel_for(20, move |i| part.set(i, 0))
     })?;
     assert_eq!(moved(), (0, 0));
@@ -59,12 +59,57 @@ fn only_the_ranges_that_are_read_and_stale_are_moved() -> Result<()> {
     assert_eq!(moved(), (30, 0));
     for downloaded in [20, 0] {
         let seen = data.host_read()?;
-        assert!((0..10).chain(30..100).all(|i| seen[i] == i as u8));
+        assert!((0..12).chain(32..100).all(|i| seen[i] == i as u8));
         assert_eq!(moved(), (0, downloaded));
     }
     data.slice(48..52).host_write()?.fill(7);
     queue.submit(|h| h.prefetch(&data.slice(..50)))?;
     assert_eq!(moved(), (2, 0));
+    Ok(())
+}
+
+/// The mock runs no code, so this sets nothing.
+fn discard(queue: &Queue, buffer: &Buffer<u32>) -> Result<()> {
+    let submitted = queue.submit(|h| {
+        let buffer = h.write_only(buffer);
+        h.parallel_for(1, move |i| buffer.set(i, 1))
+    });
+    submitted.map(drop)
+}
+
+#[test]
+fn write_only_clears_each_part_of_new_memory_once() -> Result<()> {
+    let (queue, log) = Setup::new(arguments(0)).open();
+    let (data, other) = (Buffer::from_vec(vec![0; 100]), Buffer::from_vec(vec![0; 100]));
+    discard(&queue, &data.slice(10..30))?;
+    assert_eq!(log.lock().overwritten, 80);
+    discard(&queue, &data)?;
+    assert_eq!((data.to_vec()?, log.lock().overwritten), (vec![0; 100], 400));
+    for _ in 0..3 {
+        discard(&queue, &data)?;
+        launch(&queue, 1, [], &other)?;
+        queue.submit(|h| h.copy(&other, &data))?;
+        discard(&queue, &data)?;
+        data.host_write()?.fill(2);
+    }
+    assert_eq!(log.lock().overwritten, 400 + 3 * 400, "nothing but the copies");
+    Ok(())
+}
+
+#[test]
+fn a_replay_resets_only_what_it_reads_and_could_have_changed() -> Result<()> {
+    let (queue, log) = Setup::new(arguments(0)).open();
+    let recording = queue.record(|queue| {
+        let [discarded, read, changed] = [(); 3].map(|()| Buffer::from_vec(vec![0; 100]));
+        discard(queue, &discarded)?;
+        launch(queue, 1, [], &discarded)?;
+        queue.submit(|h| h.prefetch(&read))?;
+        launch(queue, 1, [], &changed.slice(..5)).map(drop)
+    })?;
+    queue.submit(|h| h.replay(&recording))?;
+    log.lock().overwritten = 0;
+    queue.submit(|h| h.replay(&recording))?;
+    assert_eq!(log.lock().overwritten, 20);
     Ok(())
 }
 

@@ -50,6 +50,8 @@ pub(crate) struct Log {
     pub(super) joins: usize,
     pub(super) uploaded: usize,
     pub(super) downloaded: usize,
+    /// The bytes that fills and copies have written.
+    pub(super) overwritten: u64,
     streams: usize,
     /// How many more bytes can be allocated, if there is a limit.
     pub(super) room: Option<u64>,
@@ -330,6 +332,7 @@ impl hal::Stream for Mock {
         if let Some(Counted(_, source, _)) = (from.0 as &dyn Any).downcast_ref() {
             source.lock().check()?;
         }
+        self.log.lock().overwritten += bytes;
         // SAFETY: the trait's promise.
         unsafe {
             at::<u8>(to.0.address() + to.1).copy_from(at(from.0.address() + from.1), bytes as usize)
@@ -345,6 +348,7 @@ impl hal::Stream for Mock {
         word: u32,
     ) -> hal::Result<()> {
         self.log.lock().check()?;
+        self.log.lock().overwritten += bytes;
         assert_eq!((offset % 4, bytes % 4), (0, 0));
         for offset in (offset..offset + bytes).step_by(4) {
             // SAFETY: the trait's promise.

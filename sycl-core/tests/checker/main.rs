@@ -8,6 +8,7 @@ mod model;
 mod ordering;
 mod races;
 mod selection;
+mod unset;
 mod unwritten;
 
 use std::process::Command;

@@ -30,6 +30,12 @@ fn slice_leaves_kernel(queue: Queue, x: Buffer<u32>) {
     });
 }
 
+fn slice_waits_for_the_next_replay<'h>(h: Handler<'h>, x: Buffer<u32>) -> Command<'h> {
+    let (x, kept): (_, &Mutex<&'h [u32]>) = (h.read(&x), Box::leak(Box::default()));
+    // error: escapes
+    h.parallel_for(1, move |_| *kept.lock().unwrap() = x.as_slice())
+}
+
 fn element_leaves_kernel(queue: Queue, x: Buffer<u32>) {
     static KEPT: Mutex<Option<&mut u32>> = Mutex::new(None);
     // error: `'static`

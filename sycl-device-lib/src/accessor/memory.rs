@@ -17,18 +17,6 @@ pub(crate) fn global<T>(handle: u64) -> *mut T {
         .cast()
 }
 
-/// The start of a buffer that nothing writes during the launch.
-#[inline]
-#[track_caller]
-pub(crate) fn read_only<T>(handle: u64) -> *const T {
-    if on_device() {
-        // SAFETY: in an image a buffer's handle is its address.
-        unsafe { intrinsics::read_only_address(handle).cast() }
-    } else {
-        host::resolve(handle).cast()
-    }
-}
-
 /// The start of a group-scope variable, which every item of the group shares.
 #[inline]
 pub(crate) fn group_variable<T>(variable: *mut T) -> *mut T {

@@ -4,12 +4,15 @@ use core::marker::PhantomData;
 use core::ops::Index;
 use core::{fmt, ptr};
 
-use super::{Brand, memory};
-use crate::{DevicePtr, Element, Extent};
+use sycl_abi::intrinsics::{self, on_device};
+
+use super::Brand;
+use crate::{DevicePtr, Element, Extent, host};
 
 /// A kernel's read-only view of a buffer, from `Handler::read`.
 ///
-/// Outside its own command's kernel it gives only its length and extent; anything else panics.
+/// Outside its own command's kernel it gives only its length and extent; anything else panics. So does
+/// taking a reference from one that lies on the heap, in a recorded kernel.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Read<'h, T, E = usize> {
@@ -27,7 +30,7 @@ pub unsafe fn read<'h, T, E>(handle: u64, extent: E) -> Read<'h, T, E> {
     Read { handle, extent, marker: PhantomData }
 }
 
-impl<'h, T: Element, E: Extent> Read<'h, T, E> {
+impl<T: Element, E: Extent> Read<'_, T, E> {
     /// The buffer's extent.
     #[inline]
     pub fn extent(&self) -> E {
@@ -66,7 +69,7 @@ impl<'h, T: Element, E: Extent> Read<'h, T, E> {
     #[track_caller]
     pub unsafe fn get_unchecked(&self, id: E) -> T {
         // SAFETY: `id` is in bounds, and nothing writes the buffer.
-        unsafe { self.element(id).read() }
+        unsafe { self.elements(self.extent.offset_of(id), 1, false).read() }
     }
 
     /// The id of the element that `pointer` points to, if that is one of these.
@@ -79,19 +82,32 @@ impl<'h, T: Element, E: Extent> Read<'h, T, E> {
     /// All the elements, in row-major order.
     #[inline]
     #[track_caller]
-    pub fn as_slice(&self) -> &'h [T] {
-        let elements = ptr::slice_from_raw_parts(memory::read_only::<T>(self.handle), self.len());
-        // SAFETY: nothing writes the buffer, and once the kernel runs only it can hold a `'h`.
-        unsafe { elements.as_ref_unchecked() }
+    pub fn as_slice(&self) -> &[T] {
+        // SAFETY: these are all the elements, and nothing writes them while they are lent.
+        unsafe {
+            ptr::slice_from_raw_parts(self.elements(0, self.len(), true), self.len())
+                .as_ref_unchecked()
+        }
     }
 
+    /// So many elements from the row-major position `first`, which the item is to read.
+    ///
+    /// If this `lends` them, they stay as they are while it is borrowed. Once the kernel runs only it can
+    /// hold a `'h`, and the host refuses a borrow that could last until the kernel runs again.
+    ///
     /// # Safety
-    /// `id` is in bounds.
+    /// They are in bounds.
     #[inline]
     #[track_caller]
-    unsafe fn element(&self, id: E) -> *const T {
-        // SAFETY: the buffer holds an element for each id of the extent.
-        unsafe { memory::read_only::<T>(self.handle).add(self.extent.offset_of(id)) }
+    pub(crate) unsafe fn elements(&self, first: usize, count: usize, lends: bool) -> *const T {
+        if on_device() {
+            // SAFETY: in an image a buffer's handle is its address, and the caller's promise.
+            return unsafe { intrinsics::read_only_address(self.handle).cast::<T>().add(first) };
+        }
+        let (offset, bytes) =
+            (first.wrapping_mul(size_of::<T>()), count.wrapping_mul(size_of::<T>()));
+        let lender = if lends { Some(ptr::from_ref(self).addr()) } else { None };
+        host::resolve_read(self.handle, offset, bytes, lender).cast()
     }
 }
 
@@ -102,8 +118,8 @@ impl<T: Element, E: Extent> Index<E> for Read<'_, T, E> {
     #[track_caller]
     fn index(&self, id: E) -> &T {
         self.extent.check_id(id);
-        // SAFETY: `id` was just checked, and nothing writes the buffer.
-        unsafe { self.element(id).as_ref_unchecked() }
+        // SAFETY: `id` was just checked, and nothing writes the element while it is lent.
+        unsafe { self.elements(self.extent.offset_of(id), 1, true).as_ref_unchecked() }
     }
 }
 

@@ -32,6 +32,15 @@ pub enum Event<'a> {
     GroupScope,
     /// The item has used memory that others can write.
     Access(&'a Access),
+    /// The item reads, or gets a reference to, memory that nothing writes during the launch.
+    ReadOnly {
+        /// Where it starts.
+        address: usize,
+        /// Its size, which may be zero.
+        bytes: usize,
+        /// The user's call.
+        location: &'static Location<'static>,
+    },
     /// The item has passed a fence.
     Fence(Ordering, MemoryScope),
 }

@@ -6,6 +6,7 @@ mod limits;
 mod model;
 mod replay;
 mod slices;
+mod unset;
 mod usm;
 
 use std::sync::mpsc;

@@ -1,5 +1,8 @@
 //! Recordings.
 
+use std::thread;
+
+use sycl::algorithms;
 use sycl_tests::devices::host_queue;
 use sycl_tests::prelude::*;
 
@@ -68,6 +71,123 @@ fn a_failure_in_one_replay_leaves_the_next_alone() {
         queue.submit(|h| mix(h, &Buffer::filled(4, POISON), &input))?;
         is_poisoned(queue.submit(|h| h.replay(&recording))?.wait());
         assert_holds(&good, [1; 4])
+    });
+}
+
+#[test]
+fn each_replay_starts_from_what_the_buffers_made_inside_held() {
+    on_each_device(|queue| {
+        let makers: [&(dyn Fn() -> sycl::Result<Buffer<u32>> + Sync); 7] = [
+            &|| Ok(Buffer::zeroed(3)),
+            &|| Ok(Buffer::filled(3, 5)),
+            &|| Ok(Buffer::from_slice(&[1, 2, 3])),
+            &|| Ok(Buffer::from_vec(vec![9, 1, 2, 3, 9]).slice(1..4)),
+            &|| {
+                let made = Buffer::filled(3, 5);
+                made.copy_from_slice(1, &[6]).map(|()| made)
+            },
+            &|| {
+                let made = Usm::shared(queue.device(), 3)?;
+                made.host_write()?[2] = 8;
+                Ok(made.slice(..))
+            },
+            &|| {
+                let made = Buffer::zeroed(3);
+                queue.submit(|h| count(h, &made, 4)).map(|_| made)
+            },
+        ];
+        let (input, output) = (Buffer::filled(3, 1), Buffer::zeroed(3));
+        for make in makers {
+            let commands = |queue: &Queue| {
+                let made = thread::scope(|scope| scope.spawn(make).join().unwrap())?;
+                queue.submit(|h| mix(h, &input, &made))?;
+                queue.submit(|h| h.copy(&made, &output)).map(drop)
+            };
+            let once = queue.record(commands)?;
+            let twice = queue.record(|queue| {
+                (0..2).try_for_each(|_| queue.submit(|h| h.replay(&once)).map(drop))
+            })?;
+            let first = make()?.to_vec()?;
+            for (value, recording) in [(1, &once), (2, &twice), (POISON, &once), (3, &once)] {
+                queue.submit(|h| h.fill(&input, value))?;
+                queue.submit(|h| h.replay(recording))?;
+                match value {
+                    POISON => is_poisoned(output.to_vec()),
+                    _ => assert_holds(&output, first.iter().map(|&old| step(old, value)))?,
+                }
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_buffer_that_leaves_its_recording_is_reset_too() {
+    on_each_device(|queue| {
+        let mut kept = None;
+        let recording = queue.record(|queue| {
+            let (input, sums) = kept.insert((Buffer::filled(2, 3), Buffer::filled(2, 0.5f64)));
+            queue.submit(|h| {
+                let input = h.read(input);
+                h.parallel_for_each(&*sums, move |i, sum| *sum += f64::from(input[i]))
+            })?;
+            Ok(())
+        })?;
+        let (input, sums): (Buffer<u32>, _) = kept.unwrap();
+        error_of(sums.to_vec(), ErrorKind::InvalidAccess, &["no contents yet"]);
+        for _ in 0..2 {
+            assert_holds(&input, [3; 2])?;
+            input.copy_from_slice(0, &[8])?;
+            queue.submit(|h| h.replay(&recording))?;
+            assert_holds(&sums, [3.5; 2])?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn recorded_algorithms_follow_their_input() {
+    const LEN: u32 = 9000;
+    on_each_device(|queue| {
+        let [keys, sorted, sums] = [(); 3].map(|()| Buffer::<u32>::zeroed(LEN as usize));
+        let recording = queue.record(|queue| {
+            algorithms::sort(queue, &keys, &sorted)?;
+            algorithms::inclusive_scan(queue, &sorted, &sums, 0, u32::wrapping_add)
+        })?;
+        for seed in 0..3 {
+            let mut model: Vec<_> = (0..LEN).map(|i| step(i * 77_777, seed)).collect();
+            keys.copy_from_slice(0, &model)?;
+            queue.submit(|h| h.replay(&recording))?;
+            model.sort_unstable();
+            (1..model.len()).for_each(|i| model[i] = model[i].wrapping_add(model[i - 1]));
+            assert_holds(&sums, model)?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn the_host_cannot_overtake_a_recorded_command() {
+    on_each_device(|queue| {
+        let values = Buffer::filled(6, 1);
+        let [read, written, unused] = [0, 2, 4].map(|start| values.slice(start..start + 2));
+        let refused = |result: sycl::Result<()>, phrase| {
+            _ = error_of(result, ErrorKind::InvalidAccess, &[phrase])
+        };
+        let recording = queue.record(|lent| {
+            lent.submit(|h| mix(h, &read, &written))?;
+            refused(values.to_vec().map(drop), "read it after a replay");
+            refused(written.host_read().map(drop), "read it after a replay");
+            refused(gate(queue, &written).map(drop), "read it after a replay");
+            refused(read.copy_from_slice(0, &[2]), "between replays");
+            refused(read.host_write().map(drop), "between replays");
+            assert_holds(&read, [1; 2])?;
+            unused.copy_from_slice(0, &[3, 3])?;
+            // A thread that has no part in the recording is not concerned.
+            thread::scope(|scope| scope.spawn(|| assert_holds(&written, [1; 2])).join().unwrap())
+        })?;
+        queue.submit(|h| h.replay(&recording))?;
+        assert_holds(&values, [1, 1, step(1, 1), step(1, 1), 3, 3])
     });
 }
 

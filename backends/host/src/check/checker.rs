@@ -11,6 +11,7 @@ use super::clock::{ItemCode, PHYSICAL_BITS, Stamp, UNNAMED_LOGICAL, View, too_la
 use super::releases::{self, Heads, Releases};
 use super::report::{Finding, Names};
 use super::shadow::{Kind, Past, Record, Shadow};
+use super::unset::UnsetBytes;
 use super::unwritten::{LocalMemory, Space};
 
 pub(super) struct Checker {
@@ -22,6 +23,7 @@ pub(super) struct Checker {
     order: Order,
     shadow: Shadow,
     pub(super) local: LocalMemory,
+    pub(super) unset: UnsetBytes,
     pub(super) names: Names,
     /// A read of unwritten memory. If its writer comes before the next barrier, that race is the mistake.
     suspect: Option<Finding>,
@@ -54,6 +56,7 @@ impl Checker {
         groups: [usize; 3],
         group_size: [usize; 3],
         local: LocalMemory,
+        unset: UnsetBytes,
     ) -> Self {
         let size = group_size.id_count();
         // Group scope has the place after the items'.
@@ -65,6 +68,7 @@ impl Checker {
             order: Order { view: View::default(), identity: ItemCode::MAX, releases, place: 0 },
             shadow: Shadow::new(),
             local,
+            unset,
             names: Names::new(groups, group_size),
             suspect: None,
         }
@@ -92,6 +96,12 @@ impl Checker {
                     Operation::Update(_) => self.access::<true, true, true>(access),
                 };
             },
+            Event::ReadOnly { address, bytes, location } => {
+                if let Some(culprit) = self.unset.read(address, bytes) {
+                    let record = Record { stamp: self.now(), location: Some(location) };
+                    return Err(Finding::Unset((Kind::Read, record), culprit));
+                }
+            }
             Event::Group(scheme, dimensions) => self.start_group(scheme, dimensions)?,
             // These items never meet, so they take turns at one place.
             Event::Item(position) => {
@@ -211,9 +221,16 @@ impl Checker {
             }
         }
 
+        let bytes = (access.address as usize, access.bytes);
+        if READS && let Some(culprit) = self.unset.read(bytes.0, bytes.1) {
+            self.suspect.get_or_insert(Finding::Unset((read, record), culprit));
+        }
+        if WRITES {
+            self.unset.write(bytes.0, bytes.1);
+        }
+
         let floor = if is_local { self.order.view.group_start } else { 1 };
         let later = (if WRITES { write } else { read }, record);
-        let bytes = (access.address as usize, access.bytes);
         if let Err(earlier) = self.shadow.access(bytes, later, floor, &mut self.order) {
             return Err(Finding::Race { is_local, earlier, later });
         }

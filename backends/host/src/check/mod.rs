@@ -1,4 +1,4 @@
-//! The checker: data races, reads of unwritten work-group memory, and who missed a barrier.
+//! The checker: data races, reads of memory that nothing has written, and who missed a barrier.
 //!
 //! One thread runs a launch's groups in order, and each access is compared with the earlier ones to its
 //! bytes, which [`shadow`] keeps. Two that conflict are a race unless the first *precedes* the second:
@@ -11,6 +11,7 @@ mod level;
 mod releases;
 mod report;
 mod shadow;
+mod unset;
 mod unwritten;
 
 use std::cell::{Cell, RefCell};
@@ -22,7 +23,9 @@ use sycl_hal::{ClosureLaunch, Panic};
 
 use self::checker::Checker;
 pub use self::level::{CheckLevel, InvalidCheckLevel};
-use self::report::Finding;
+use self::report::{Finding, describe_unset};
+use self::unset::UnsetBytes;
+pub(crate) use self::unset::{note_copy, note_write};
 use self::unwritten::LocalMemory;
 use crate::panics;
 
@@ -64,15 +67,27 @@ pub(crate) unsafe fn watch(
     observer::install(listen);
     // SAFETY: the caller's promise.
     let local = unsafe { LocalMemory::new(local, launch.local_bytes) };
-    let checker = Checker::new(level, launch.groups, launch.group_size, local);
+    let unset = UnsetBytes::begin(launch).map_err(|culprit| {
+        let reader = "`parallel_for_each` and `parallel_reduce` read all of their targets";
+        Panic { location: None, message: describe_unset(&format!("\n    {reader}"), culprit) }
+    })?;
+    let checker = Checker::new(level, launch.groups, launch.group_size, local, unset);
     let watch = Watch { checker: RefCell::new(checker), finding: Cell::new(None) };
     let outcome = beneath(&watch, run);
     let mut checker = watch.checker.into_inner();
     // A panic after a read of unwritten memory is likely to be its effect.
-    match watch.finding.get().or(checker.settle().err()) {
+    let finding = watch.finding.get().or(checker.settle().err());
+    checker.unset.end();
+    match finding {
         Some(finding) => Err(checker.names.describe(&finding)),
         None => outcome,
     }
+}
+
+/// The finding, if there is one, when the host reads these bytes.
+pub(crate) fn host_read(address: u64, bytes: u64) -> Option<String> {
+    let culprit = unset::culprit(address, bytes)?;
+    Some(describe_unset("\n    the host reads it", culprit))
 }
 
 /// Whether this thread is in a launch that is checked.

@@ -9,6 +9,7 @@ use sycl_hal::Panic;
 
 use super::clock::{ItemCode, PHYSICAL_BITS, Stamp, Time, UNNAMED_LOGICAL};
 use super::shadow::{Kind, Record};
+use super::unset::Culprit;
 use crate::panics::source_location;
 
 /// A mistake in a kernel.
@@ -16,14 +17,26 @@ use crate::panics::source_location;
 pub(super) enum Finding {
     Race { is_local: bool, earlier: (Kind, Record), later: (Kind, Record) },
     Unwritten((Kind, Record)),
+    Unset((Kind, Record), Culprit),
 }
 
 impl Finding {
     /// Where it showed.
     pub(super) fn location(&self) -> &'static Location<'static> {
-        let (Self::Race { later: (_, record), .. } | Self::Unwritten((_, record))) = self;
+        let (Self::Race { later: (_, record), .. }
+        | Self::Unwritten((_, record))
+        | Self::Unset((_, record), _)) = self;
         location_of(record)
     }
+}
+
+/// `reader` is a line that says who has read the element.
+pub(super) fn describe_unset(reader: &str, culprit: Culprit) -> String {
+    format!(
+        "read of an element that a `write_only` kernel has not set{reader}\n    \
+         kernel `{culprit}` has discarded its contents\n\
+         Set every element first, or use `write`, or give `write_only` a slice of the buffer."
+    )
 }
 
 fn location_of(record: &Record) -> &'static Location<'static> {
@@ -72,6 +85,7 @@ impl Names {
                  Work-group memory starts with unspecified contents: write each element first.",
                 self.line(read),
             ),
+            Finding::Unset(read, culprit) => describe_unset(&self.line(read), culprit),
         };
         Panic { location: Some(source_location(finding.location())), message }
     }

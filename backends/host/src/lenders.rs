@@ -1,0 +1,39 @@
+//! Where an accessor must lie to lend references in a kernel that may run again.
+//!
+//! A buffer can change between two replays, so no reference to its elements may last from one to the
+//! next. Such a reference borrows its accessor, and only leaked memory can be borrowed for that long.
+//! The kernel's own value and the stacks cannot, so those are the places that may lend.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::ptr;
+
+use sycl_device_lib::host::HostKernel;
+
+/// The places, as ranges of addresses, for one thread's share of a launch.
+pub(crate) struct Lenders {
+    kernel: Range<usize>,
+    thread: Range<usize>,
+    /// The start and the end of the stack of the fiber that ran last.
+    fiber: Cell<(usize, usize)>,
+}
+
+impl Lenders {
+    pub(crate) fn new(kernel: &dyn HostKernel) -> Self {
+        thread_local! {
+            static STACK: Range<usize> = sycl_hal::thread_stack().unwrap_or_default();
+        }
+        let start = ptr::from_ref(kernel).addr();
+        let (kernel, thread) = (start..start + size_of_val(kernel), STACK.with(Range::clone));
+        Self { kernel, thread, fiber: Cell::default() }
+    }
+
+    pub(crate) fn switch_to(&self, fiber_stack: &Range<usize>) {
+        self.fiber.set((fiber_stack.start, fiber_stack.end));
+    }
+
+    pub(crate) fn contains(&self, accessor: usize) -> bool {
+        let (start, end) = self.fiber.get();
+        [&self.kernel, &self.thread, &(start..end)].iter().any(|place| place.contains(&accessor))
+    }
+}

@@ -1,0 +1,160 @@
+//! The commands of a recording that is not finished, and what the host may do meanwhile.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use super::progress::Stage;
+use super::ranges::RangeMap;
+use super::resets::Epoch;
+use super::{
+    Access, Action, Code, CommandGroup, Context, Launch, Mode, Operation, Plan, Progress, Storage,
+};
+use crate::Result;
+use crate::error::error;
+
+pub(crate) struct Draft {
+    context: &'static Context,
+    began: Epoch,
+    /// `None` once the recording has ended.
+    commands: Mutex<Option<Commands>>,
+}
+
+#[derive(Default)]
+struct Commands {
+    /// How they together use each buffer, by its address.
+    uses: BTreeMap<usize, (Arc<Storage>, RangeMap<Option<Mode>>)>,
+    operations: Vec<Operation>,
+}
+
+thread_local! {
+    /// The drafts that this thread has added to. Other threads may use the same buffers as ever.
+    static JOINED: RefCell<Vec<Weak<Draft>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Draft {
+    pub(crate) fn begin(context: &'static Context) -> Arc<Self> {
+        let commands = Mutex::new(Some(Commands::default()));
+        let draft = Arc::new(Self { context, began: Epoch::begin(), commands });
+        draft.join();
+        draft
+    }
+
+    fn join(self: &Arc<Self>) {
+        // A thread whose variables are gone is past reading buffers.
+        let _ = JOINED.try_with(|joined| {
+            let mut joined = joined.borrow_mut();
+            joined.retain(|it| it.strong_count() > 0 && it.as_ptr() != Arc::as_ptr(self));
+            joined.push(Arc::downgrade(self));
+        });
+    }
+
+    pub(crate) fn add(self: &Arc<Self>, group: &mut CommandGroup) -> Result<Progress> {
+        let mut commands = self.commands.lock();
+        let over = || error!(Unsupported, "this queue was lent for a recording that has ended");
+        let commands = commands.as_mut().ok_or_else(over)?;
+        if matches!(group.action, Action::Native(_) | Action::HostTask(_)) {
+            let advice = "submit it between replays";
+            return Err(error!(
+                Unsupported,
+                "a host task or a native command cannot be recorded: {advice}"
+            ));
+        }
+        if group.after.iter().any(|dependence| !dependence.on.is_recorded()) {
+            let advice = "give the event to the handler that replays it";
+            return Err(error!(
+                Unsupported,
+                "a recording cannot depend on a command outside it: {advice}"
+            ));
+        }
+        group.prepare(self.context)?;
+        commands.add(group);
+        self.join();
+        Ok(Progress(Stage::Recorded))
+    }
+
+    /// Takes no more commands, and gives a plan that is fit to run them once.
+    pub(crate) fn end(&self) -> Plan {
+        let Commands { uses, operations } = self.commands.lock().take().unwrap_or_default();
+        let mut accesses = Vec::new();
+        for (storage, modes) in uses.values() {
+            modes.visit(&(0..storage.bytes), |range, mode| {
+                let access = |mode| Access { storage: Arc::clone(storage), range, mode };
+                accesses.extend(mode.map(access));
+            });
+        }
+        Plan { context: self.context, accesses, operations, prepared: None }
+    }
+
+    /// Makes what [`end`](Self::end) gave fit to run many times.
+    pub(crate) fn make_replayable(&self, plan: &mut Plan) -> Result<()> {
+        plan.add_resets(self.began)?;
+        plan.prepare()
+    }
+}
+
+impl Commands {
+    fn add(&mut self, group: &CommandGroup) {
+        // Within one command, a range that is both discarded and read counts as read.
+        let mut accesses: Vec<_> = group.accesses().iter().collect();
+        accesses.sort_by_key(|access| !access.mode.reads());
+        for Access { storage, range, mode } in accesses {
+            let new = || (Arc::clone(storage), RangeMap::new(storage.bytes, None));
+            let (_, modes) = self.uses.entry(Arc::as_ptr(storage).addr()).or_insert_with(new);
+            let combine = |so_far: &mut Option<Mode>| {
+                let first = so_far.unwrap_or(*mode);
+                *so_far = Some(if first.reads() && mode.writes() { Mode::Write } else { first });
+            };
+            modes.update(range, combine, Option::eq);
+        }
+        for mut operation in group.operations().iter().cloned() {
+            if let Operation::Launch(Launch { code: Code::Closure(closure), .. }) = &mut operation {
+                closure.is_recorded = true;
+            }
+            self.operations.push(operation);
+        }
+    }
+
+    /// Fails if it matters whether the host makes `access` before the commands or after them.
+    fn allow(&self, access: &Access) -> Result<()> {
+        let Some((_, modes)) = self.uses.get(&Arc::as_ptr(&access.storage).addr()) else {
+            return Ok(());
+        };
+        modes.try_visit(&access.range, |_, mode| match mode {
+            Some(mode) if mode.writes() && access.mode.reads() => Err(error!(
+                InvalidAccess,
+                "the host reads a buffer that has no contents yet, as a recorded command writes it: \
+                 read it after a replay"
+            )),
+            Some(_) if access.mode.writes() => Err(error!(
+                InvalidAccess,
+                "the host writes a buffer that a recorded command has yet to use: \
+                 write it between replays, or record a `fill` or a `copy`"
+            )),
+            _ => Ok(()),
+        })
+    }
+}
+
+impl CommandGroup {
+    /// [`Access::check_drafts`], for each accessor of a host task.
+    #[inline]
+    pub(crate) fn check_drafts(&self) -> Result<()> {
+        let Action::HostTask(task) = &self.action else { return Ok(()) };
+        task.views.iter().try_for_each(|(access, _)| access.check_drafts())
+    }
+}
+
+impl Access {
+    /// Refuses a use on the host that would overtake a command that this thread has recorded.
+    pub(super) fn check_drafts(&self) -> Result<()> {
+        let alive = |joined: &RefCell<Vec<Weak<Draft>>>| {
+            joined.borrow().iter().filter_map(Weak::upgrade).collect::<Vec<_>>()
+        };
+        JOINED.try_with(alive).unwrap_or_default().iter().try_for_each(|draft| {
+            draft.commands.lock().as_ref().map_or(Ok(()), |commands| commands.allow(self))
+        })
+    }
+}

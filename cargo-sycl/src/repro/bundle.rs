@@ -3,15 +3,32 @@
 //! Users keep bundles, so every later release must open these. The types here owe nothing to the ABI's:
 //! a new optional field keeps the version, and any other change adds one beside it.
 
+mod code;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use sycl_abi::table::ImageFormat;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Error, IoContext, Result};
 
 const MANIFEST: &str = "bundle.json";
 pub(super) const VERSION: u64 = 1;
+
+/// What the manifest holds.
+#[derive(Serialize, Deserialize)]
+struct Manifest<B> {
+    #[serde(flatten)]
+    bundle: B,
+    /// Release 0.1.0 wrote none.
+    image_checksum: Option<Checksum>,
+}
+
+/// The XXH3 hash of a file.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Checksum(#[serde(with = "hexadecimal")] u64);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Bundle {
@@ -109,11 +126,14 @@ mod hexadecimal {
 pub(super) struct Folder<'a>(pub(super) &'a Path);
 
 impl Folder<'_> {
+    /// Its image has been written already.
     pub(super) fn save(&self, bundle: &Bundle) -> Result<()> {
-        self.write(MANIFEST, serde_json::to_string_pretty(bundle)? + "\n")
+        let image_checksum = Some(Checksum(xxh3_64(&self.read(&bundle.image.file)?)));
+        let manifest = Manifest { bundle, image_checksum };
+        self.write(MANIFEST, serde_json::to_string_pretty(&manifest)? + "\n")
     }
 
-    /// The manifest, whose indices and offsets are all in range.
+    /// The manifest, whose indices and offsets are all in range, and whose image is intact.
     pub(super) fn open(&self) -> Result<Bundle> {
         #[derive(Deserialize)]
         struct AnyVersion {
@@ -122,11 +142,30 @@ impl Folder<'_> {
 
         let text = self.read(MANIFEST)?;
         let damaged = |error: serde_json::Error| self.damaged(format!("in {MANIFEST}, {error}"));
-        let bundle: Bundle = match serde_json::from_slice(&text).map_err(damaged)? {
+        let Manifest::<Bundle> { bundle, image_checksum } = match serde_json::from_slice(&text)
+            .map_err(damaged)?
+        {
             AnyVersion { version: VERSION } => serde_json::from_slice(&text).map_err(damaged)?,
             AnyVersion { version } => return Err(Error::BundleVersion(self.0.into(), version)),
         };
-        bundle.fault().map_or(Ok(bundle), |fault| Err(self.damaged(fault.into())))
+        if let Some(fault) = bundle.fault() {
+            return Err(self.damaged(fault.into()));
+        }
+        self.check_image(&bundle.image, image_checksum).map(|()| bundle)
+    }
+
+    /// A driver would be blamed for refusing a damaged image, or crash on it.
+    fn check_image(&self, Image { file, target, .. }: &Image, sum: Option<Checksum>) -> Result<()> {
+        let code = self.read(file)?;
+        let checked = match sum {
+            Some(sum) if sum == Checksum(xxh3_64(&code)) => Ok(()),
+            Some(_) => Err(format!(
+                "its checksum differs; if you have edited it, remove `image_checksum` from {MANIFEST}"
+            )),
+            None if *target == ImageFormat::Ptx.to_string() => code::check_ptx(&code),
+            None => code::check_spirv(&code),
+        };
+        checked.map_err(|fault| self.damaged(format!("{file} is cut short or corrupt: {fault}")))
     }
 
     pub(super) fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {

@@ -66,6 +66,12 @@ fn a_launch_is_recorded_and_replayed_without_its_program() {
     fs::write(output_file(&bundle, "before"), bytes([11, 43, 16, 56])).unwrap();
     let difference = "differs in 1 of 16 bytes; byte 4 is 0x85, and was recorded as 0x84";
     assert_has(&replay(&bundle).fails().stdout, difference);
+
+    // The third word names the generator, so the module stays valid.
+    let mut code = fs::read(bundle.join("kernel.spv")).unwrap();
+    code[8] ^= 1;
+    fs::write(bundle.join("kernel.spv"), code).unwrap();
+    assert_one_error(&mut replay(&bundle), "corrupt: its checksum differs", "another copy");
 }
 
 #[test]
@@ -130,4 +136,7 @@ fn a_bundle_that_is_damaged_or_does_not_fit_is_one_error() {
     if has_vulkan() {
         refused("/image/group_size/0", json!(1 << 20), "is too large", "--device");
     }
+    let code = fs::read(bundle.join("kernel.spv")).unwrap();
+    fs::write(bundle.join("kernel.spv"), &code[..code.len() / 2]).unwrap();
+    refused("/version", json!(1), "kernel.spv is cut short or corrupt", "another copy");
 }

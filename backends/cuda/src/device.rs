@@ -17,6 +17,9 @@ use crate::kernel::CudaKernel;
 use crate::memory::{DeviceMemory, ManagedMemory, MappedMemory};
 use crate::stream::CudaStream;
 
+/// What CUDA allows a thread, at every compute capability.
+const MAX_LOCAL_BYTES: u64 = 512 << 10;
+
 pub(crate) struct CudaDevice(Arc<Context>);
 
 impl CudaDevice {
@@ -43,6 +46,10 @@ impl Device for CudaDevice {
             0 => self.allocate_mapped(bytes),
             _ => Ok(Box::new(ManagedMemory::new(&self.0, bytes as usize)?)),
         }
+    }
+
+    fn private_memory(&self, _: [u32; 3]) -> Option<u64> {
+        Some(MAX_LOCAL_BYTES)
     }
 
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {

@@ -35,7 +35,9 @@ pub struct ClosureLaunch {
     pub group_size: [usize; 3],
     /// Bytes of work-group memory.
     pub local_bytes: usize,
-    /// Where the blocks for that are taken from, and put back.
+    /// Bytes of each item's variables, within the device's limit; zero if that is not known.
+    pub private_bytes: usize,
+    /// Where the blocks of work-group memory are taken from, and put back.
     pub spare: SpareBlocks,
     /// The address of the status words.
     pub status: u64,

@@ -48,6 +48,11 @@ pub trait Device: Any + Send + Sync {
     fn has_mapped_atomics(&self) -> bool {
         true
     }
+    /// The most [private bytes](Image::private_bytes) for each item of a work-group of this extent;
+    /// `None` if only the driver can tell, or memory is the only limit.
+    fn private_memory(&self, _group_size: [u32; 3]) -> Option<u64> {
+        None
+    }
     /// Has the driver compile an image for one shape of launch.
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>>;
     /// A new stream.

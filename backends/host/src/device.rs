@@ -13,6 +13,7 @@ use sycl_hal::{
 
 use crate::check;
 use crate::memory::Block;
+use crate::stacks::MAX_PRIVATE_BYTES;
 use crate::stream::{self, HostStream};
 
 /// As on most GPUs, so that a launch that fits here is likely to fit there.
@@ -67,6 +68,10 @@ impl Device for OpenHost {
 
     fn load(&self, _: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
         Err(runs_no_images())
+    }
+
+    fn private_memory(&self, _: [u32; 3]) -> Option<u64> {
+        Some(MAX_PRIVATE_BYTES as u64)
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>> {

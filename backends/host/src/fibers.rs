@@ -20,7 +20,6 @@ type OwnFiber<'a> = (&'a Yielder<(), Meeting>, &'a Range<usize>);
 type Item<'a> = &'a dyn Fn(usize, &dyn Peers);
 
 /// Runs one group after another, on the same stacks.
-#[derive(Default)]
 pub(crate) struct Scheduler {
     lease: RefCell<Lease>,
     /// The work-group's, then each sub-group's.
@@ -41,6 +40,11 @@ impl Fibers for Scheduler {
 }
 
 impl Scheduler {
+    /// For items with so many bytes of variables.
+    pub(crate) fn new(private_bytes: usize) -> Self {
+        Self { lease: Lease::new(private_bytes).into(), scratch: RefCell::default() }
+    }
+
     /// # Safety
     /// The caller ends all `fibers` before the borrow of `item` does.
     unsafe fn interleave(&self, count: usize, item: Item<'_>, fibers: &mut Vec<Fiber>) {
@@ -188,7 +192,7 @@ mod tests {
     #[test]
     fn items_take_turns_between_barriers() {
         let log = RefCell::new(Vec::new());
-        Scheduler::default().run(3, &|index, peers| {
+        Scheduler::new(0).run(3, &|index, peers| {
             for round in 0..2 {
                 log.borrow_mut().push(10 * round + index);
                 peers.meet(barrier(Location::caller()));
@@ -199,7 +203,7 @@ mod tests {
 
     #[test]
     fn a_missed_barrier_is_named_and_the_waiting_items_are_unwound() {
-        let (scheduler, site, held) = (Scheduler::default(), Location::caller(), Rc::new(()));
+        let (scheduler, site, held) = (Scheduler::new(0), Location::caller(), Rc::new(()));
         for (absent, earlier_barriers) in [(0, 0), (2, 0), (35, 0), (0, 1), (32, 1), (39, 1)] {
             let item = |index, peers: &dyn Peers| {
                 let _held = Rc::clone(&held);

@@ -85,7 +85,7 @@ unsafe fn run_checked(launch: &ClosureLaunch, level: CheckLevel) {
 /// # Safety
 /// As for [`run`]; no other call has any of these groups, or `local` meanwhile.
 unsafe fn run_piece(launch: &ClosureLaunch, groups: Range<usize>, local: u64) -> Result<(), Panic> {
-    let scheduler = Scheduler::default();
+    let scheduler = Scheduler::new(launch.private_bytes);
     let extent = <[usize; 3]>::from_axes(launch.groups);
     scope::enter(launch, local, || {
         panics::catch(|| {

@@ -12,6 +12,7 @@ mod fibers;
 mod launch;
 mod lenders;
 mod memory;
+mod overflow;
 mod panics;
 mod scope;
 mod scratch;

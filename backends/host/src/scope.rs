@@ -10,6 +10,7 @@ use sycl_hal::{ClosureLaunch, Panic, Region};
 
 use crate::lenders::Lenders;
 use crate::memory::at;
+use crate::overflow;
 
 #[derive(Clone, Copy)]
 struct Scope {
@@ -67,6 +68,7 @@ pub(crate) fn has_failed() -> bool {
 
 /// Notes that the kernel goes on in the fiber with this stack.
 pub(crate) fn switch_to(fiber_stack: &Range<usize>) {
+    overflow::watch(fiber_stack);
     // SAFETY: `enter` keeps the lenders for as long as the scope is current.
     if let Some(lenders) = CURRENT.get().and_then(|scope| unsafe { scope.lenders.as_ref() }) {
         lenders.switch_to(fiber_stack);

@@ -8,6 +8,14 @@ use crate::device::MAX_GROUP_ITEMS;
 /// Address space; only the pages that an item touches take memory.
 const STACK_BYTES: usize = 1 << 20;
 
+/// The most bytes of variables that a work-item may have.
+pub(crate) const MAX_PRIVATE_BYTES: usize = 16 << 20;
+
+/// The stack for so many bytes of variables, which a debug build copies as it moves them.
+pub(crate) const fn bytes_for(private_bytes: usize) -> usize {
+    (4 * private_bytes + STACK_BYTES / 2).next_multiple_of(STACK_BYTES)
+}
+
 /// A stack is two mappings, and Linux gives a process 65,530. Beyond this, groups take turns.
 const MAX_STACKS: usize = 16 * MAX_GROUP_ITEMS as usize;
 
@@ -20,13 +28,18 @@ static POOL: Mutex<Pool> = Mutex::new(Pool { free: Vec::new(), lent: 0 });
 static RETURNED: Condvar = Condvar::new();
 
 /// The right to a number of stacks, and those of them that no fiber is using.
-#[derive(Default)]
 pub(crate) struct Lease {
+    /// The size of each. The pool keeps only those of the usual size.
+    bytes: usize,
     count: usize,
     stacks: Vec<DefaultStack>,
 }
 
 impl Lease {
+    pub(crate) fn new(private_bytes: usize) -> Self {
+        Self { bytes: bytes_for(private_bytes), count: 0, stacks: Vec::new() }
+    }
+
     /// Waits until the lease covers `count` stacks.
     pub(crate) fn reserve(&mut self, count: usize) {
         if count <= self.count {
@@ -39,15 +52,17 @@ impl Lease {
             RETURNED.wait(&mut pool);
         }
         pool.lent += more;
-        let kept = pool.free.len().saturating_sub(more);
-        self.stacks.extend(pool.free.drain(kept..));
+        if self.bytes == STACK_BYTES {
+            let kept = pool.free.len().saturating_sub(more);
+            self.stacks.extend(pool.free.drain(kept..));
+        }
         self.count = count;
     }
 
     /// # Panics
     /// If the system has no room, which fails the launch.
     pub(crate) fn take(&mut self) -> DefaultStack {
-        let stack = self.stacks.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok);
+        let stack = self.stacks.pop().map_or_else(|| DefaultStack::new(self.bytes), Ok);
         stack.unwrap_or_else(|error| panic!("no memory for a work-item's stack: {error}"))
     }
 
@@ -61,7 +76,9 @@ impl Drop for Lease {
         if self.count > 0 {
             let mut pool = POOL.lock();
             pool.lent -= self.count;
-            pool.free.append(&mut self.stacks);
+            if self.bytes == STACK_BYTES {
+                pool.free.append(&mut self.stacks);
+            }
             RETURNED.notify_all();
         }
     }

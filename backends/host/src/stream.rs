@@ -9,10 +9,10 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use sycl_hal::{Allocation, ClosureLaunch, Error, Kernel, Marker, Result, Stream, ThreadMarker};
 
 use crate::memory::at;
-use crate::{check, device, launch, panics, scope};
+use crate::{check, device, launch, panics, scope, stacks};
 
-/// Room for group-scope arrays, which a debug build copies as it moves them.
-const STACK_BYTES: usize = 16 << 20;
+/// A thread runs the kernels that need no fibers.
+const STACK_BYTES: usize = stacks::bytes_for(stacks::MAX_PRIVATE_BYTES);
 
 type Operation = Box<dyn FnOnce(&ThreadPool) + Send>;
 

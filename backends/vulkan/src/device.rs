@@ -83,6 +83,10 @@ impl Device for VulkanDevice {
         self.findings.has_mapped_atomics
     }
 
+    fn private_memory(&self, group_size: [u32; 3]) -> Option<u64> {
+        Some(self.context.scratch.for_each_item(group_size))
+    }
+
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
         Ok(Box::new(VulkanKernel::new(&self.context, &self.findings, source)?))
     }

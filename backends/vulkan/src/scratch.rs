@@ -16,6 +16,8 @@ use crate::memory::{Buffer, Placement};
 pub(crate) struct Limits {
     /// For work-groups that run together.
     piece: u64,
+    /// For a single one, in which a driver may compute offsets in 32 bits.
+    group: u64,
 }
 
 impl Limits {
@@ -25,7 +27,12 @@ impl Limits {
             DeviceType::Cpu => u64::from(info.compute_units) << 25,
             _ => u64::MAX,
         };
-        Self { piece: wanted.min(info.global_memory / 16).min(info.max_allocation) }
+        let piece = wanted.min(info.global_memory / 16).min(info.max_allocation);
+        Self { piece, group: info.max_allocation.min(1 << 31) }
+    }
+
+    pub(crate) fn for_each_item(self, group_size: [u32; 3]) -> u64 {
+        self.group / slots(group_size)
     }
 }
 

@@ -198,7 +198,7 @@ impl Recorder {
                 let kernel: Arc<dyn HostKernel + '_> = Arc::new(kernel);
                 // SAFETY: the kernel's lifetime is only a brand.
                 let kernel: Arc<dyn HostKernel> = unsafe { std::mem::transmute(kernel) };
-                self.push_closure(name, shape, kernel, command);
+                self.push_closure(name, shape, KernelKey::of::<K>(), kernel, command);
             }
         }
     }
@@ -225,6 +225,7 @@ impl Recorder {
         &self,
         name: &'static str,
         shape: Shape,
+        key: KernelKey,
         kernel: Arc<dyn HostKernel>,
         command: u64,
     ) {
@@ -232,8 +233,16 @@ impl Recorder {
             return;
         };
         let (regions, uses, spare) = (regions.clone(), self.uses(group), Arc::default());
-        let code =
-            Code::Closure(Closure { kernel, command, regions, uses, spare, is_recorded: false });
+        let code = Code::Closure(Closure {
+            key,
+            kernel,
+            private_bytes: 0,
+            command,
+            regions,
+            uses,
+            spare,
+            is_recorded: false,
+        });
         group.operations.push(Operation::Launch(Launch { name, shape, code }));
     }
 

@@ -68,11 +68,15 @@ impl CommandGroup {
     pub(super) fn prepare(&mut self, context: &'static Context) -> Result<()> {
         self.accesses.sort_unstable_by_key(|access| Arc::as_ptr(&access.storage));
         for operation in &mut self.operations {
-            if let Operation::Launch(Launch { name, shape, code }) = operation
-                && let Code::Image { key, arguments, executable, .. } = code
-            {
-                *executable =
-                    Some(context.programs.executable(context, *key, name, shape, arguments)?);
+            let Operation::Launch(Launch { name, shape, code }) = operation else { continue };
+            let programs = &context.programs;
+            match code {
+                Code::Image { key, arguments, executable, .. } => {
+                    *executable = Some(programs.executable(context, *key, name, shape, arguments)?);
+                }
+                Code::Closure(Closure { key, private_bytes, .. }) => {
+                    *private_bytes = programs.private_bytes(context, *key, shape)?;
+                }
             }
         }
         Ok(())
@@ -162,7 +166,10 @@ pub(crate) enum Code {
 /// The parts of a [`ClosureLaunch`](sycl_hal::ClosureLaunch) that are the same each time that it runs.
 #[derive(Clone)]
 pub(crate) struct Closure {
+    pub(crate) key: KernelKey,
     pub(crate) kernel: Arc<dyn HostKernel>,
+    /// Known once the command is prepared.
+    pub(crate) private_bytes: usize,
     pub(crate) command: u64,
     pub(crate) regions: Vec<Region>,
     pub(crate) uses: BufferUses,

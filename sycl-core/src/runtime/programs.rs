@@ -28,6 +28,8 @@ pub(super) struct Programs {
     programs: Mutex<BTreeMap<KernelKey, Program>>,
     /// Locked apart from them, so that only launches that need it wait for it.
     compiler: Mutex<Compiler>,
+    /// The title and the bytes of an item's variables, for kernels that run as rustc compiled them.
+    closures: Mutex<BTreeMap<KernelKey, Option<(String, u64)>>>,
 }
 
 #[derive(Default)]
@@ -102,6 +104,25 @@ impl Programs {
         }
         drop(programs);
         self.compile(context, key, wanted)
+    }
+
+    /// The bytes of an item's variables in a kernel that runs as rustc compiled it. Only its images
+    /// can tell, so without any this is zero.
+    pub(super) fn private_bytes(
+        &self,
+        context: &Context,
+        key: KernelKey,
+        shape: &Shape,
+    ) -> Result<usize> {
+        let mut closures = self.closures.lock();
+        let known = closures.entry(key).or_insert_with(|| {
+            let kernel = context.device.catalog().find(key).ok()??;
+            let bytes = kernel.variants.last()?.images.iter().map(Image::private_bytes).min()?;
+            Some((title(&kernel), bytes))
+        });
+        let Some((title, bytes)) = known else { return Ok(0) };
+        check_private_memory(context, title, *bytes, shape.group_size)?;
+        Ok(*bytes as usize)
     }
 
     #[cold]
@@ -186,6 +207,7 @@ impl Compiler {
         check_needs(kernel, variant, image, device)?;
         let local_bytes = variant.local_bytes.saturating_add(wanted.local_bytes);
         check_local_memory(device, &title(kernel), local_bytes.into(), RESERVED_LOCAL_BYTES)?;
+        check_private_memory(context, &title(kernel), image.private_bytes(), wanted.group_size)?;
         let constants = match self.constants.entry((key, wanted.variant)) {
             _ if image.constants.is_empty() => 0,
             Entry::Occupied(known) => known.get().address,
@@ -241,6 +263,23 @@ fn check_needs(kernel: &Kernel, variant: &Variant, image: &Image, device: &Devic
     };
     let (kernel, needs) = (title(kernel), needs.join(" and "));
     Err(error!(Unsupported, "{kernel} needs {needs}, which {device} lacks{mask}.{advice} {others}"))
+}
+
+fn check_private_memory(
+    context: &Context,
+    kernel: &str,
+    bytes: u64,
+    group_size: [u32; 3],
+) -> Result<()> {
+    match context.driver.private_memory(group_size) {
+        Some(limit) if bytes > limit => Err(error!(
+            InvalidLaunch,
+            "{kernel} needs {bytes} bytes for the variables and the stack of each work-item, and {} \
+             allows {limit} in work-groups of this size. Keep large arrays in a buffer.",
+            context.device
+        )),
+        _ => Ok(()),
+    }
 }
 
 fn upload_constants(context: &'static Context, image: &Image) -> Result<Memory> {

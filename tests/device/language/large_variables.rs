@@ -1,6 +1,12 @@
-//! Variables that are too large for registers.
+//! Variables that are too large for registers, or for a device.
 
+use std::process::Command;
+
+use sycl::BackendKind;
+use sycl_tests::devices::host_queue;
 use sycl_tests::prelude::*;
+use sycl_tests::skip;
+use sycl_time_limit::TimeLimit;
 
 /// Counts in a table of `N` words.
 fn tally<const N: usize>(seed: usize) -> u64 {
@@ -67,4 +73,70 @@ fn a_stable_sort_of_byte_pairs() {
         pairs.sort_by_key(|&(key, _)| key);
         pairs.map(|(_, place)| place)
     });
+}
+
+/// Has each of two items keep `BYTES` across a barrier.
+fn keep<const BYTES: usize>(queue: &Queue) -> sycl::Result<Vec<u32>> {
+    let found = Buffer::from_slice(&[3u32, 4]);
+    queue.submit(|h| {
+        let found = h.write(&found);
+        h.parallel_for(NdRange::new(2, 2), move |it| {
+            let (mut own, at) = ([1u8; BYTES], found.get(it.local_id()) as usize);
+            own[at] = 7;
+            it.barrier();
+            found.set(it.local_id(), u32::from(own[at * at - 6] + own[BYTES - at]));
+        })
+    })?;
+    found.to_vec()
+}
+
+#[test]
+fn a_huge_variable_works_or_is_refused_with_its_size_and_the_limit() {
+    if !Device::all().iter().any(|it| it.has_images() && it.backend() != BackendKind::Host) {
+        return skip::announce("a huge variable: only an image gives its size");
+    }
+    on_each_device(|queue| {
+        let fitting = match queue.device().backend() {
+            BackendKind::Cuda => 0,
+            BackendKind::Vulkan | BackendKind::Host => 1,
+            _ if queue.device().has(Aspect::Gpu) => {
+                skip::announce("a huge variable: only this GPU's driver knows the limit");
+                return Ok(());
+            }
+            _ => 2,
+        };
+        let outcomes = [keep::<1_500_000>(queue), keep::<70_000_000>(queue)];
+        for (index, (outcome, size)) in outcomes.into_iter().zip(["15000", "700000"]).enumerate() {
+            if index < fitting {
+                assert_eq!(outcome?, [8, 2]);
+            } else {
+                error_of(outcome, ErrorKind::InvalidLaunch, &[&format!("needs {size}"), "allows"]);
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_overflow_of_an_item_s_stack_on_the_host_is_named() {
+    let test = concat!(module_path!(), "::recurses_without_end");
+    let (_, test) = test.split_once("::").expect("a path starts with the crate");
+    let mut child = Command::new(std::env::current_exe().expect("the path of this binary"));
+    let output = child.args(["--exact", test, "--ignored"]).output_in_time();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(said.contains("a work-item on the host has overflowed its stack of 1 MiB"), "{said}");
+}
+
+#[test]
+#[ignore = "ends the process"]
+fn recurses_without_end() -> sycl::Result<()> {
+    fn descend(depth: u64) -> u64 {
+        if depth == 0 { 1 } else { descend(depth - 1).rotate_left(3) ^ depth }
+    }
+    let depth = Buffer::filled(1, u64::MAX);
+    let launch = host_queue()?.submit(|h| {
+        let depth = h.write(&depth);
+        h.parallel_for(NdRange::new(1, 1), move |_| depth.set(0, descend(depth.get(0))))
+    });
+    launch?.wait()
 }

@@ -110,6 +110,10 @@ impl hal::Device for Recording {
         self.real.has_mapped_atomics()
     }
 
+    fn private_memory(&self, group_size: [u32; 3]) -> Option<u64> {
+        self.real.private_memory(group_size)
+    }
+
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
         // Names are not unique.
         let has_image = |variant: &table::Variant| variant.images.contains(source.image);

@@ -71,6 +71,10 @@ unsafe extern "C" fn run_logical<E: Extent, F: Fn(Item<'_, E>)>(environment: *co
     let logical_range = environment.range;
     let range = logical_range.to_axes(1);
     let (id, size) = (item.physical_id.to_axes(0), item.physical_range.to_axes(1));
+    // The outer loops would count through their axes, however long, to find an inner one empty.
+    if E::DIMENSIONS > 1 && (range[0] == 0) | (range[1] == 0) {
+        return;
+    }
     along(range[2], id[2], size[2], |z| {
         along(range[1], id[1], size[1], |y| {
             along(range[0], id[0], size[0], |x| {

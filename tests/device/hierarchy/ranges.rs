@@ -135,3 +135,21 @@ fn a_range_that_an_item_computed() {
         |p, group, _| p + group,
     );
 }
+
+#[test]
+fn a_range_with_an_empty_axis_ends_however_long_the_others_are() {
+    on_each_device(|queue| {
+        let (runs, long) = (Buffer::<u32>::zeroed(1), usize::MAX);
+        for range in [[long, long, 0], [long, 0, long], [0, long, long], [1, 2, 3]] {
+            queue.submit(|h| {
+                let runs = h.write(&runs);
+                h.parallel_for_work_group([1; 3], [2, 1, 4], move |g| {
+                    g.parallel_for_work_item_in(range, |_| {
+                        runs.atomic(0).fetch_add(1, Ordering::Relaxed);
+                    });
+                })
+            })?;
+        }
+        assert_holds(&runs, [6])
+    });
+}

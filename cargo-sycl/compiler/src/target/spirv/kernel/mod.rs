@@ -2,6 +2,7 @@
 //! translated one for one.
 
 mod body;
+mod conditions;
 mod exits;
 mod interface;
 mod memory;
@@ -30,10 +31,11 @@ const FOUR_INTEGERS: u32 = 4 << 16 | 2;
 /// Translates a kernel with so many `parameters`, and may change `module`.
 pub(super) fn translate(module: &Module, parameters: usize) -> Result<Code> {
     let has_sub_groups = builtin::uses_sub_groups(module);
-    if !has_sub_groups {
-        whole_groups::run(module);
-        module.verify()?;
+    match has_sub_groups {
+        true => conditions::run(module),
+        false => whole_groups::run(module),
     }
+    module.verify()?;
     let cfg = &Cfg::of(builtin::kernel(module));
     let is_structured = has_sub_groups || irreducible_with_meeting(cfg).is_some();
     let asm = Assembler::new(Flavour::Kernel);

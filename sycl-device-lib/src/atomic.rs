@@ -9,6 +9,7 @@ use sycl_abi::intrinsics::{self, LEAST_ATOMIC_ADDEND, on_device};
 
 use self::sealed::{Bitwise, Operations};
 use crate::PodElement;
+use crate::host::failure;
 use crate::host::observer::{Observer, Operation};
 
 /// A type with atomic operations: an integer or a float of 32 or 64 bits.
@@ -91,6 +92,7 @@ impl<T: AtomicElement> Atomic<'_, T> {
     #[inline]
     #[track_caller]
     fn report_read(self, how: Operation, found: T) -> T {
+        failure::check();
         match Observer::installed() {
             None => found,
             // SAFETY: the cell is an element.

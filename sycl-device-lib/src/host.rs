@@ -3,6 +3,7 @@
 //! An accessor holds no host pointer. On the host device its handle is a [`Token`], which only the
 //! threads that are running its command can turn into an address.
 
+pub mod failure;
 pub mod observer;
 
 use core::alloc::Layout;

@@ -22,6 +22,7 @@ mod lanes;
 mod language;
 mod launches;
 mod level_zero;
+mod locks;
 mod nd_range;
 mod ordering;
 mod panics;

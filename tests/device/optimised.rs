@@ -6,6 +6,7 @@ mod checker;
 #[expect(dead_code, reason = "the rest of the suite uses the rest")]
 mod ids;
 mod level_zero;
+mod locks;
 mod panics;
 
 #[test]

@@ -3,7 +3,9 @@
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::sync::Once;
+use std::thread;
 
+use sycl_device_lib::host::failure;
 use sycl_hal::Panic;
 use sycl_hal::abi::failure::SourceLocation;
 
@@ -20,6 +22,7 @@ pub(crate) fn install() {
     static ONCE: Once = Once::new();
     if cfg!(panic = "unwind") {
         ONCE.call_once(|| {
+            failure::install(leave_failed_launch);
             let previous = panic::take_hook();
             panic::set_hook(Box::new(move |info| {
                 if scope::is_entered() {
@@ -29,6 +32,13 @@ pub(crate) fn install() {
                 }
             }));
         });
+    }
+}
+
+/// The launch keeps its first panic, so this one needs no message.
+fn leave_failed_launch() {
+    if scope::has_failed() && !thread::panicking() {
+        panic::resume_unwind(Box::new(()));
     }
 }
 

@@ -166,6 +166,8 @@ builtins! {
     SubGroupMeeting = "sub_group_meeting" Convergent (i32) -> void;
     /// Fails because another lane does, and leaves the record to that one.
     Miss = "miss" Failure () -> void;
+    /// The start of a turn of a loop that may wait for another work-item.
+    Wait = "wait" Memory () -> void;
     /// The start of an inlined item loop.
     EnterItemScope = "enter_item_scope" Convergent () -> void;
     /// The end of an inlined item loop.

@@ -18,7 +18,7 @@ use crate::passes::local_memory::Layout;
 use crate::passes::optimise::Launches;
 use crate::passes::{
     arguments, calls, check, collect, collectives, constants, extract, failures, guard, hierarchy,
-    hints, lines, matrices, optimise, portable, relax, simplify,
+    hints, lines, matrices, optimise, portable, relax, simplify, waits,
 };
 use crate::sites::Sites;
 use crate::stages::Stages;
@@ -210,6 +210,7 @@ impl Lowering<'_> {
         let specialised = optimise::run(&mut module, &self.machine, layout, launches)?;
         arguments::split(&mut module)?;
         let constants = constants::run(&mut module)?;
+        waits::mark(&mut module)?;
         collectives::meetings::run(&mut module)?;
         let form = Form::of(&module);
         failures::reserve(&module, form, &mut layout);
@@ -221,6 +222,7 @@ impl Lowering<'_> {
             failures::run(&mut module, form, format)?;
             portable::run(&mut module, format)?;
             collectives::lanes::run(&mut module, &self.machine, format)?;
+            waits::lower(&mut module, waits::Lanes::of(format))?;
             let parameters = arguments::assign(&module, format);
             optimise::tidy(&mut module, &self.machine)?;
             self.stages.done(&format!("{name}-{format}-failures"), &module)?;

@@ -69,7 +69,16 @@ impl<'m> Cfg<'m> {
 
     /// Marks `blocks` and all that can come before one of them.
     pub(crate) fn before(&self, blocks: &[usize]) -> Vec<bool> {
-        flood(&self.predecessors, blocks, |_| false)
+        self.before_within(blocks, |_| false)
+    }
+
+    /// Like [`before`](Self::before), without passing a block that is `closed`.
+    pub(crate) fn before_within(
+        &self,
+        blocks: &[usize],
+        closed: impl Fn(usize) -> bool,
+    ) -> Vec<bool> {
+        flood(&self.predecessors, blocks, closed)
     }
 
     /// Marks the blocks of the loop that is entered only at `header`; none, if there is no such loop.

@@ -17,20 +17,30 @@ pub(crate) fn meeting(block: Block<'_>) -> Option<Scope> {
     builtins.filter(|builtin| builtin.is_convergent()).map(scope).max()
 }
 
+/// A strongly connected set of blocks.
+pub(crate) struct Loop {
+    pub(crate) blocks: BTreeSet<usize>,
+    /// Those with an edge from outside.
+    pub(crate) entries: BTreeSet<usize>,
+}
+
+/// The loops among `blocks`, each before those inside it.
+pub(crate) fn loops(cfg: &Cfg<'_>, blocks: &BTreeSet<usize>) -> Vec<Loop> {
+    let (mut found, mut pending) = (Vec::new(), cycles(cfg, blocks, |_, _| false));
+    while let Some(blocks) = pending.pop() {
+        let is_entry = |&to: &usize| cfg.predecessors[to].iter().any(|from| !blocks.contains(from));
+        let entries: BTreeSet<_> = blocks.iter().copied().filter(is_entry).collect();
+        pending.extend(cycles(cfg, &blocks, |_, to| entries.contains(&to)));
+        found.push(Loop { blocks, entries });
+    }
+    found
+}
+
 /// The blocks of an outermost loop that has several entries and a [`meeting`].
 pub(crate) fn irreducible_with_meeting(cfg: &Cfg<'_>) -> Option<BTreeSet<usize>> {
-    let mut pending = cycles(cfg, &(0..cfg.blocks.len()).collect(), |_, _| false);
-    while let Some(blocks) = pending.pop() {
-        if blocks.iter().all(|&block| meeting(cfg.blocks[block]).is_none()) {
-            continue;
-        }
-        let is_entry = |to: usize| cfg.predecessors[to].iter().any(|from| !blocks.contains(from));
-        if blocks.iter().filter(|&&block| is_entry(block)).count() > 1 {
-            return Some(blocks);
-        }
-        pending.extend(cycles(cfg, &blocks, |_, to| is_entry(to)));
-    }
-    None
+    let meets = |it: &Loop| it.blocks.iter().any(|&block| meeting(cfg.blocks[block]).is_some());
+    let mut all = loops(cfg, &(0..cfg.blocks.len()).collect()).into_iter();
+    all.find(|it| it.entries.len() > 1 && meets(it)).map(|it| it.blocks)
 }
 
 /// The strongly connected parts of `blocks` that have a cycle, without the `ignored` edges.

@@ -6,3 +6,4 @@ pub(crate) mod cycles;
 pub(crate) mod group_sizes;
 pub(crate) mod origin;
 pub(crate) mod uniformity;
+pub(crate) mod waits;

@@ -24,3 +24,4 @@ pub(crate) mod printing;
 pub(crate) mod prune;
 pub(crate) mod relax;
 pub(crate) mod simplify;
+pub(crate) mod waits;

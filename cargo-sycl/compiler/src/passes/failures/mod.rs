@@ -11,6 +11,7 @@ mod vote;
 
 use sycl_abi::table::ImageFormat;
 
+pub(crate) use self::vote::own_copies;
 use super::local_memory::Layout;
 use crate::analysis::cfg::{Cfg, PostDominator};
 use crate::analysis::uniformity::{Scope, Uniformity};

@@ -12,7 +12,7 @@ use crate::passes::demote::Slot;
 use crate::passes::optimise::global_address;
 
 /// The field of so many bits at this offset in the header.
-fn header<'m>(builder: &Builder<'m>, offset: usize, bits: u32) -> Value<'m> {
+pub(crate) fn header<'m>(builder: &Builder<'m>, offset: usize, bits: u32) -> Value<'m> {
     let module = builder.module();
     let word = launch_word(builder, offset as u32 / 8 * 8);
     builder.resize(
@@ -29,6 +29,24 @@ fn status_word<'m>(builder: &Builder<'m>, slot: Value<'m>) -> Value<'m> {
 
 fn own_status_word<'m>(builder: &Builder<'m>) -> Value<'m> {
     status_word(builder, header(builder, offset_of!(LaunchHeader, slot), 32))
+}
+
+/// Whether some item of this launch has failed. It becomes true some time after that.
+pub(crate) fn has_failed<'m>(builder: &Builder<'m>) -> Value<'m> {
+    let module = builder.module();
+    let word = builder.load(module.int(32), own_status_word(builder), 4);
+    word.set_ordering(Some(Ordering::Relaxed));
+    builder.compare(IntPredicate::Ne, word, module.u32(0))
+}
+
+/// Whether `pointer` is seen to lead to a status word.
+pub(crate) fn is_status_word(mut pointer: Value<'_>) -> bool {
+    use Opcode::{AddrSpaceCast, GetElementPtr, IntToPtr};
+    while matches!(pointer.opcode(), AddrSpaceCast | GetElementPtr | IntToPtr) {
+        pointer = pointer.operand(0);
+    }
+    Builtin::called_by(pointer) == Some(Builtin::LaunchWord)
+        && pointer.operand(0).as_u64() == Some(offset_of!(LaunchHeader, status) as u64)
 }
 
 /// Ends the builder's block by writing the record, if no item has. Returns the block that follows.

@@ -15,7 +15,7 @@ use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::builtin;
 use crate::llvm::{Block, Builder, Module, Value};
 use crate::passes::demote::{self, Slot};
-use crate::passes::prune;
+use crate::passes::{prune, waits};
 
 /// The instruction before which items vote, or `None` for the kernel's end.
 type Place<'m> = Option<Value<'m>>;
@@ -76,7 +76,8 @@ impl<'m> Plan<'m> {
             for &next in cfg.successors[block].iter().filter(|&&n| doomed(n) && before_failure[n]) {
                 let place = place_after(block);
                 let is_apart = |at: Value<'m>| cfg.number(at.block()).is_some_and(|at| apart[at]);
-                if place.is_some_and(|at| at == branch || !is_barrier(at) && is_apart(at)) {
+                let cannot_vote = |at| is_apart(at) || waits::may_hold_lock(at);
+                if place.is_some_and(|at| at == branch || !is_barrier(at) && cannot_vote(at)) {
                     return None;
                 }
                 match plan.0.iter_mut().find(|(known, _)| *known == place) {
@@ -144,7 +145,7 @@ fn apart(cfg: &Cfg<'_>, joins: &[PostDominator], barriers: &[Option<Value<'_>>])
 }
 
 /// Leads `edges` to copies of all the blocks that follow them, and returns those.
-fn own_copies<'m>(edges: &[(Value<'m>, Block<'m>)]) -> Vec<Block<'m>> {
+pub(crate) fn own_copies<'m>(edges: &[(Value<'m>, Block<'m>)]) -> Vec<Block<'m>> {
     let (mut copies, mut order) = (HashMap::new(), Vec::new());
     let mut pending: Vec<_> = edges.iter().map(|&(branch, to)| (branch.block(), to)).collect();
     while let Some((from, original)) = pending.pop() {

@@ -30,6 +30,7 @@ use crate::diagnostic::Result;
 use crate::llvm::{Machine, Module};
 use crate::passes::constants::Constants;
 use crate::passes::local_memory::Layout;
+use crate::passes::waits::{self, Lanes};
 use crate::stages::Stages;
 
 /// Takes what is the same for all runs out of the loops over them. A short loop over a group of known
@@ -57,7 +58,8 @@ pub(crate) fn translate(source: Source<'_>, sets: &[InstructionSet]) -> Result<(
     let has_sub_groups = items::has_sub_groups(source.module);
     // Only the width of a sub-group makes the code of one work-item differ between sets.
     for sets in sets.chunks(if has_sub_groups { 1 } else { sets.len().max(1) }) {
-        let (scalar, constants) = prepare::run(source, sets[0])?;
+        let (mut scalar, constants) = prepare::run(source, sets[0])?;
+        waits::mark(&mut scalar)?;
         source.stages.done(&format!("{}-{}-optimise", source.name, sets[0].target()), &scalar)?;
         let is_wide = has_sub_groups || vectorise::pays(&scalar);
         for &set in sets {
@@ -83,6 +85,7 @@ fn image(
     let done =
         |stage: &str, module: &Module| stages.done(&format!("{name}-{format}-{stage}"), module);
 
+    waits::lower(&mut module, if rows.lanes > 1 { Lanes::Lockstep } else { Lanes::Independent })?;
     let is_together = rounds::groups_stay_together(&module);
     let variables = variables::place(&module, rows.lanes)?;
     rows.assign_ids(&module);

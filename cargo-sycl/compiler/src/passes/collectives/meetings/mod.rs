@@ -15,6 +15,7 @@ use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::builtin::{self, Builtin};
 use crate::diagnostic::Result;
 use crate::llvm::{Block, Builder, IntPredicate, Module, Value};
+use crate::passes::waits;
 
 pub(crate) fn run(module: &mut Module) -> Result<()> {
     if Builtin::SubGroupMeeting.calls(module).is_empty() {
@@ -29,14 +30,19 @@ fn keep_together(kernel: Value<'_>) {
     for stop in kernel.instructions().into_iter().filter(|&call| Stop::of(call).is_some()) {
         Builder::at_end(stop.split_before()).jump(stop.block());
     }
-    let cfg = Cfg::of(kernel);
-    let stops: Vec<_> = cfg.blocks.iter().map(|block| Stop::of(block.first()?)).collect();
-    let uniformity = Uniformity::of(&cfg, Scope::SubGroup);
-    if (0..stops.len()).all(|block| stops[block].is_none() || uniformity.is_reached_by_all(block)) {
-        skip::run(&cfg, &uniformity, &stops);
-    } else {
-        rounds::run(&cfg, &uniformity, &stops);
+    let analyse = || {
+        let cfg = Cfg::of(kernel);
+        let stops: Vec<_> = cfg.blocks.iter().map(|block| Stop::of(block.first()?)).collect();
+        (Uniformity::of(&cfg, Scope::SubGroup), cfg, stops)
+    };
+    let (uniformity, cfg, stops) = analyse();
+    let is_uniform = |block: usize| stops[block].is_none() || uniformity.is_reached_by_all(block);
+    if (0..stops.len()).all(is_uniform) && skip::run(&cfg, &uniformity, &stops) {
+        return;
     }
+    waits::record_failures_at_once(kernel.module());
+    let (uniformity, cfg, stops) = analyse();
+    rounds::run(&cfg, &uniformity, &stops);
 }
 
 /// A call at which a lane waits. Each starts a block, and has its site as its operand.

@@ -11,6 +11,8 @@ use crate::analysis::uniformity::Uniformity;
 use crate::builtin::Builtin;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value};
 use crate::passes::demote::{self, Slot};
+use crate::passes::failures::{own_copies, record};
+use crate::passes::waits;
 
 /// An edge to a block that can only fail.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,11 +21,18 @@ struct Check {
     to: usize,
 }
 
-pub(super) fn run<'m>(cfg: &Cfg<'m>, uniformity: &Uniformity<'m>, stops: &[Option<Stop>]) {
+/// Does nothing, and returns false, if a lane could come to a vote while others wait for its lock.
+pub(super) fn run<'m>(cfg: &Cfg<'m>, uniformity: &Uniformity<'m>, stops: &[Option<Stop>]) -> bool {
     let votes = plan(cfg, uniformity, stops);
-    if votes.is_empty() {
-        return;
+    if votes.keys().filter_map(|&join| cfg.blocks[join].first()).any(waits::may_hold_lock) {
+        return false;
     }
+    if votes.is_empty() {
+        return true;
+    }
+    let branch = |check: &Check| cfg.blocks[check.from].terminator();
+    let awaited: Vec<_> =
+        votes.values().flatten().copied().filter(|it| waits::may_be_awaited(branch(it))).collect();
     let kernel = cfg.blocks[0].function();
     let variables = || kernel.entry_block().instructions().into_iter().filter(is_variable);
     let own: HashSet<_> = variables().collect();
@@ -43,6 +52,14 @@ pub(super) fn run<'m>(cfg: &Cfg<'m>, uniformity: &Uniformity<'m>, stops: &[Optio
             if in_each_turn || !cfg.dominates(join, from) {
                 cfg.blocks[from].redirect(cfg.blocks[join], vote);
             }
+        }
+        // Lanes that spin come to the vote only once they see the record, so these write it first.
+        let (urgent, checks): (Vec<_>, Vec<_>) = checks.iter().partition(|it| awaited.contains(it));
+        if !urgent.is_empty() {
+            let edges: Vec<_> = urgent.iter().map(|it| (branch(it), cfg.blocks[it.to])).collect();
+            let builder = Builder::at_end(record::gather_failures(module, &own_copies(&edges)));
+            failed.store(&builder, module.u32(u32::MAX));
+            builder.jump(skipped);
         }
         let mut cases = Vec::new();
         for (number, check) in (1..).zip(&checks) {
@@ -69,6 +86,7 @@ pub(super) fn run<'m>(cfg: &Cfg<'m>, uniformity: &Uniformity<'m>, stops: &[Optio
         builder.branch(any, give_up, cfg.blocks[join]);
         Builder::at_end(give_up).switch(check, failing_block(kernel, Builtin::Miss, &[]), &cases);
     }
+    true
 }
 
 fn is_variable(instruction: &Value<'_>) -> bool {

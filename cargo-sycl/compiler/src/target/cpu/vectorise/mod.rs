@@ -17,7 +17,6 @@ mod memory;
 mod order;
 mod shapes;
 mod sub_group;
-mod waiting;
 
 use sycl_abi::table::ENTRY_NAME;
 use sycl_abi::table::cpu::InstructionSet;
@@ -29,6 +28,7 @@ use super::items::Rows;
 use super::rounds::{cut_before, is_stop};
 use super::variables;
 use crate::analysis::cfg::Cfg;
+use crate::analysis::waits::polling_loops;
 use crate::builtin::{self, Builtin};
 use crate::diagnostic::Result;
 use crate::llvm::{AtomicOp, Machine, Module, Opcode, Value};
@@ -43,7 +43,7 @@ pub(super) fn pays(module: &Module) -> bool {
     // Recursion leaves cycles with several ways in, in which lanes are seldom together.
     let is_tangled = (cfg.successors.iter().enumerate())
         .any(|(from, ways)| ways.iter().any(|&to| to <= from && !cfg.dominates(to, from)));
-    // Lanes would retry against each other, or wait for a lock that a halted lane holds.
+    // Lanes would retry against each other, or spin while one of them holds a lock.
     let contends = |access: &Value<'_>| match access.opcode() {
         Opcode::AtomicRmw => access.atomic_op() == Some(AtomicOp::Xchg),
         opcode => opcode == Opcode::AtomicCmpXchg,
@@ -51,7 +51,7 @@ pub(super) fn pays(module: &Module) -> bool {
     instructions.len() <= MOST_INSTRUCTIONS
         && !is_tangled
         && !instructions.iter().any(contends)
-        && !waiting::polls(&cfg)
+        && polling_loops(&cfg).is_empty()
         && variables::are_all_interleaved(module)
 }
 

@@ -1,0 +1,224 @@
+//! The loops in which a work-item may wait for another.
+//!
+//! A *poll* is an atomic read that helps to decide when its loop ends. A loop with one is taken to wait,
+//! unless it has the form of a lock-free loop: a retry, a search, or the taking of tickets.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::cfg::{Cfg, PostDominator};
+use super::cycles::{Loop, cycles, loops};
+use super::origin::origins;
+use crate::llvm::{AtomicOp, IntPredicate, Opcode, Ordering, Value};
+
+/// A loop that has polls.
+pub(crate) struct Polling<'a, 'm> {
+    cfg: &'a Cfg<'m>,
+    pub(crate) cycle: Loop,
+    pub(crate) polls: Vec<Value<'m>>,
+    /// For each of its blocks' numbers, the blocks whose branches decide whether that one runs.
+    deciders: std::rc::Rc<[Vec<usize>]>,
+}
+
+/// Needs failures still to be calls that do not return.
+pub(crate) fn polling_loops<'a, 'm>(cfg: &'a Cfg<'m>) -> Vec<Polling<'a, 'm>> {
+    if !cfg.blocks.iter().flat_map(|block| block.instructions()).any(reads_atomically) {
+        return Vec::new();
+    }
+    let joins = cfg.post_dominators();
+    let doomed = |block: usize| joins[block] == PostDominator::NeverReturns;
+    let deciders: std::rc::Rc<[_]> = control_dependences(cfg, &joins).into();
+    let polling = |cycle: Loop| {
+        // A check that fails leaves the loop too, but ends the launch.
+        let is_exit = |from, to| !cycle.blocks.contains(&to) && (doomed(from) || !doomed(to));
+        let leaves = |&from: &usize| cfg.successors[from].iter().any(|&to| is_exit(from, to));
+        let exits: Vec<_> = cycle.blocks.iter().copied().filter(leaves).collect();
+        let mut found = Polling { cfg, cycle, polls: Vec::new(), deciders: deciders.clone() };
+        found.polls = found.reads_behind(exits.iter().map(|&at| cfg.blocks[at].terminator()));
+        (!found.polls.is_empty()).then_some(found)
+    };
+    loops(cfg, &(0..cfg.blocks.len()).collect()).into_iter().filter_map(polling).collect()
+}
+
+fn reads_atomically(instruction: Value<'_>) -> bool {
+    instruction.opcode() != Opcode::Store
+        && instruction.is_used()
+        && instruction.ordering().is_some_and(|ordering| ordering != Ordering::Unordered)
+}
+
+fn control_dependences(cfg: &Cfg<'_>, joins: &[PostDominator]) -> Vec<Vec<usize>> {
+    let next = |&block: &usize| match joins[block] {
+        PostDominator::Block(next) => Some(next),
+        _ => None,
+    };
+    let mut deciders = vec![Vec::new(); cfg.blocks.len()];
+    for (branch, ways) in cfg.successors.iter().enumerate().filter(|(_, ways)| ways.len() > 1) {
+        for &way in ways {
+            let arm = std::iter::successors(Some(way), next);
+            arm.take_while(|&at| Some(at) != next(&branch))
+                .for_each(|at| deciders[at].push(branch));
+        }
+    }
+    deciders
+}
+
+impl<'m> Polling<'_, 'm> {
+    /// Whether it may go round until another work-item acts.
+    pub(crate) fn waits(&self) -> bool {
+        !(self.retries() || self.searches() || self.polls.iter().copied().all(takes_ticket))
+    }
+
+    fn block_of(&self, value: Value<'m>) -> Option<usize> {
+        let block = self.cfg.number(value.is_instruction().then(|| value.block())?)?;
+        self.cycle.blocks.contains(&block).then_some(block)
+    }
+
+    /// What a phi takes from inside the loop, each value with the branch that brings it.
+    fn carried(&self, phi: Value<'m>) -> Vec<(Value<'m>, Value<'m>)> {
+        let edges = phi.incoming().into_iter().map(|(value, from)| (value, from.terminator()));
+        edges.filter(|&(_, branch)| self.block_of(branch).is_some()).collect()
+    }
+
+    /// The loop's atomic reads that `values` depend on, through data, branches or memory.
+    fn reads_behind(&self, values: impl IntoIterator<Item = Value<'m>>) -> Vec<Value<'m>> {
+        let code = self.cycle.blocks.iter().flat_map(|&at| self.cfg.blocks[at].instructions());
+        let stores: Vec<_> = code.filter(|store| store.opcode() == Opcode::Store).collect();
+        let (mut reads, mut seen) = (Vec::new(), HashSet::new());
+        let mut pending = Vec::from_iter(values);
+        while let Some(value) = pending.pop() {
+            let Some(block) = self.block_of(value).filter(|_| seen.insert(value)) else { continue };
+            let deciders = self.deciders[block].iter().map(|&at| self.cfg.blocks[at].terminator());
+            match value.opcode() {
+                _ if reads_atomically(value) => reads.push(value),
+                Opcode::Phi => {
+                    let carried = self.carried(value);
+                    let chooses = carried.iter().any(|edge| edge.0 != carried[0].0);
+                    pending.extend(carried.iter().filter(|_| chooses).map(|edge| edge.1));
+                }
+                Opcode::Load if !value.has_metadata("invariant.load") => {
+                    let read = origins(value.operand(0));
+                    let may_alias = |store: &&Value<'m>| {
+                        origins(store.operand(1)).iter().any(|origin| read.contains(origin))
+                    };
+                    pending.extend(stores.iter().filter(may_alias));
+                }
+                Opcode::Store => pending.extend(deciders),
+                _ if value == value.block().terminator() => pending.extend(deciders),
+                _ => {}
+            }
+            pending.extend(value.operands());
+        }
+        reads
+    }
+
+    /// Whether it goes round only after a compare-and-swap has failed on a value that it had just read.
+    /// Another item has then made progress.
+    fn retries(&self) -> bool {
+        let is_retry = |from: usize, to: usize| {
+            let branch = self.cfg.blocks[from].terminator();
+            let [yes, no] = self.cfg.successors[from][..] else { return false };
+            branch.opcode() == Opcode::Br
+                && yes != no
+                && self.implies_lost_race(branch.operand(0), to == yes)
+        };
+        let others: BTreeSet<_> =
+            cycles(self.cfg, &self.cycle.blocks, is_retry).into_iter().flatten().collect();
+        others.is_disjoint(&self.cycle.entries)
+    }
+
+    /// Whether such a failure has happened if `condition` is `truth`.
+    fn implies_lost_race(&self, condition: Value<'m>, truth: bool) -> bool {
+        let is_fresh = |swap: Value<'m>| {
+            swap.opcode() == Opcode::AtomicCmpXchg
+                && self.is_read_from(swap.operand(1), swap.operand(0), &mut HashSet::new())
+        };
+        let either = |a, b| self.implies_lost_race(a, truth) || self.implies_lost_race(b, truth);
+        let is = |value: Value<'m>, wanted: bool| value.as_u64() == Some(wanted.into());
+        match (condition.opcode(), &condition.operands()[..]) {
+            (Opcode::ExtractValue, &[swap]) => !truth && is_fresh(swap),
+            (Opcode::ICmp, &[a, b]) => {
+                let differ = if truth { IntPredicate::Ne } else { IntPredicate::Eq };
+                let compares = |found: Value<'m>, expected| {
+                    found.opcode() == Opcode::ExtractValue
+                        && is_fresh(found.operand(0))
+                        && found.operand(0).operand(1) == expected
+                };
+                condition.int_predicate() == differ && (compares(a, b) || compares(b, a))
+            }
+            (Opcode::Xor, &[a, b]) => is(b, true) && self.implies_lost_race(a, !truth),
+            (Opcode::And, &[a, b]) => truth && either(a, b),
+            (Opcode::Or, &[a, b]) => !truth && either(a, b),
+            (Opcode::Select, &[a, b, c]) if truth => is(c, false) && either(a, b),
+            (Opcode::Select, &[a, b, c]) => is(b, true) && either(a, c),
+            _ => false,
+        }
+    }
+
+    /// Whether, after the first turn, `value` is what the loop has found at `pointer`.
+    fn is_read_from(
+        &self,
+        value: Value<'m>,
+        pointer: Value<'m>,
+        seen: &mut HashSet<Value<'m>>,
+    ) -> bool {
+        if self.block_of(value).is_none() || !seen.insert(value) {
+            return false;
+        }
+        match value.opcode() {
+            Opcode::Phi => {
+                self.carried(value).iter().all(|edge| self.is_read_from(edge.0, pointer, seen))
+            }
+            Opcode::BitCast | Opcode::Freeze | Opcode::ExtractValue => {
+                self.is_read_from(value.operand(0), pointer, seen)
+            }
+            _ => reads_atomically(value) && value.operand(0) == pointer,
+        }
+    }
+
+    /// Whether it looks somewhere else in each turn, as in a hash table or a tree, and orders no memory
+    /// as a lock must.
+    fn searches(&self) -> bool {
+        let mut code = self.cfg.blocks.iter().flat_map(|block| block.instructions());
+        let moves = |poll: &Value<'m>| {
+            let phis = self.phis_behind(poll.operand(0));
+            !phis.is_empty() && phis.into_iter().all(|phi| self.advances(phi))
+        };
+        self.polls.iter().all(|poll| poll.ordering() == Some(Ordering::Relaxed) && moves(poll))
+            && code.all(|instruction| instruction.opcode() != Opcode::Fence)
+    }
+
+    /// The loop's phis from which `value` is computed.
+    fn phis_behind(&self, value: Value<'m>) -> Vec<Value<'m>> {
+        let (mut phis, mut pending, mut seen) = (Vec::new(), vec![value], HashSet::new());
+        while let Some(value) = pending.pop() {
+            match value.opcode() {
+                _ if self.block_of(value).is_none() || !seen.insert(value) => {}
+                Opcode::Phi => phis.push(value),
+                _ => pending.extend(value.operands()),
+            }
+        }
+        phis
+    }
+
+    /// Whether a phi follows a link, or takes a step that does not depend on what the loop finds.
+    fn advances(&self, phi: Value<'m>) -> bool {
+        let is_link = |mut value: Value<'m>| {
+            while matches!(value.opcode(), Opcode::ZExt | Opcode::SExt | Opcode::Trunc) {
+                value = value.operand(0);
+            }
+            value.opcode() == Opcode::Load && self.polls.contains(&value)
+        };
+        self.carried(phi).iter().all(|edge| is_link(edge.0)) || self.reads_behind([phi]).is_empty()
+    }
+}
+
+/// Whether `poll` steps a counter to which the kernel does nothing else.
+fn takes_ticket(poll: Value<'_>) -> bool {
+    let is_step = |access: Value<'_>| {
+        access.opcode() == Opcode::AtomicRmw
+            && access.atomic_op() == Some(AtomicOp::Add)
+            && access.operand(1).as_u64().is_some_and(|step| step != 0)
+            && access.operand(1).as_u64() == poll.operand(1).as_u64()
+    };
+    is_step(poll)
+        && poll.operand(0).users().into_iter().filter(|it| it.ordering().is_some()).all(is_step)
+}

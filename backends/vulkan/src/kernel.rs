@@ -60,14 +60,23 @@ impl VulkanKernel {
             .and_then(|code| rewrite::for_driver(&code, habits))
             .ok_or_else(|| Error::Build { code: "it is not SPIR-V".into(), log: String::new() })?;
         let fuses_fma = rewritten.fma_widths.iter().all(|width| findings.fused_fma.contains(width));
-        let scratch = scratch::group_bytes(source, habits);
-        let in_scratch = scratch.map(|_| (SCRATCH_CONSTANT, 1));
-        let shader = Shader {
-            scratch,
+        let mut shader = Shader {
+            scratch: None,
             code: rewritten.code,
-            constants: constants(source, habits, fuses_fma).chain(in_scratch).collect(),
+            constants: constants(source, habits, fuses_fma).collect(),
             flags: sub_group_flags(source.image.needs, source.group_size[0], habits, findings)?,
         };
+        let Some(form) = scratch::Form::of(source, habits) else {
+            return Self::compile(context, &shader, source.cache);
+        };
+        // Only a refusal shows that the arrays are too large for the driver.
+        if !form.comes_first
+            && let Ok(kernel) = Self::compile(context, &shader, source.cache)
+        {
+            return Ok(kernel);
+        }
+        shader.scratch = Some(form.group_bytes);
+        shader.constants.push((SCRATCH_CONSTANT, 1));
         Self::compile(context, &shader, source.cache)
     }
 

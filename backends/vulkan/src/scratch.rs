@@ -40,11 +40,20 @@ fn slots(group_size: [u32; 3]) -> u64 {
     group_size.into_iter().map(u64::from).product::<u64>().next_multiple_of(SCRATCH_LANES.into())
 }
 
-/// The bytes that each work-group takes, if this driver is to run the kernel with scratch memory.
-pub(crate) fn group_bytes(source: &KernelSource<'_>, habits: &Habits) -> Option<u64> {
-    let is_required = spirv::default_of(&source.image.code, SCRATCH_CONSTANT)? != 0;
-    let bytes = source.image.private_bytes() * slots(source.group_size);
-    (bytes > 0 && (is_required || habits.loads_arrays_slowly)).then_some(bytes)
+/// The form of an image that uses scratch memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Form {
+    pub(crate) group_bytes: u64,
+    /// Whether the other form, with the driver's own arrays, is missing or not worth trying.
+    pub(crate) comes_first: bool,
+}
+
+impl Form {
+    pub(crate) fn of(source: &KernelSource<'_>, habits: &Habits) -> Option<Self> {
+        let is_required = spirv::default_of(&source.image.code, SCRATCH_CONSTANT)? != 0;
+        let group_bytes = source.image.private_bytes().max(4) * slots(source.group_size);
+        Some(Self { group_bytes, comes_first: is_required || habits.loads_arrays_slowly })
+    }
 }
 
 /// Some of a launch's work-groups.

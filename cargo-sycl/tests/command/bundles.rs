@@ -12,15 +12,15 @@ use crate::project::{launcher, scratch};
 use crate::run::{self, Run, assert_has, has_vulkan};
 
 /// Written by release 0.1.0. Never write it anew: it stands for the bundles that users have kept.
-const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/bundle-1");
+pub(crate) const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/bundle-1");
 
-fn repro(bundle: &Path, device: &str, line: &str) -> Command {
+pub(crate) fn repro(bundle: &Path, device: &str, line: &str) -> Command {
     let mut command = run::sycl("repro --kernel main --output");
     command.args([bundle, launcher()]).args(line.split_whitespace()).env("SYCL_DEVICE", device);
     command
 }
 
-fn replay(bundle: &Path) -> Command {
+pub(crate) fn replay(bundle: &Path) -> Command {
     let mut command = run::sycl("replay");
     command.arg(bundle);
     command
@@ -31,7 +31,7 @@ fn manifest(bundle: &Path) -> Value {
 }
 
 /// The file of the one buffer that the launch changed, at `moment`.
-fn output_file(bundle: &Path, moment: &str) -> PathBuf {
+pub(crate) fn output_file(bundle: &Path, moment: &str) -> PathBuf {
     let manifest = manifest(bundle);
     let buffers = manifest["launch"]["buffers"].as_array().unwrap();
     let changed: Vec<_> = buffers.iter().filter(|buffer| !buffer["after"].is_null()).collect();
@@ -39,7 +39,7 @@ fn output_file(bundle: &Path, moment: &str) -> PathBuf {
     bundle.join(buffer[moment].as_str().unwrap())
 }
 
-fn bytes(words: [u32; 4]) -> Vec<u8> {
+pub(crate) fn bytes(words: [u32; 4]) -> Vec<u8> {
     words.map(u32::to_le_bytes).concat()
 }
 

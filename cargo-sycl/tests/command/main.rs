@@ -16,4 +16,5 @@ mod project;
 mod refusals;
 mod run;
 mod toolchains;
+mod traces;
 mod versions;

@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use crate::{process, watchdog};
 
 /// Enough that opening the devices takes little of a process's time.
-const KERNELS_IN_A_PROCESS: usize = 10;
+const KERNELS_IN_A_PROCESS: usize = 20;
 
 /// For one kernel on all devices.
 const LIMIT: Duration = Duration::from_secs(120);

@@ -39,9 +39,11 @@ fn may_isolate_a_bit(instruction: Value<'_>) -> bool {
     match instruction.opcode() {
         Opcode::Trunc => bits == 1,
         _ if bits == 1 => false,
-        Opcode::And => {
-            instruction.operands().iter().filter_map(|it| it.as_u64()).all(u64::is_power_of_two)
-        }
+        Opcode::And => match instruction.operands().iter().find_map(|it| it.as_u64()) {
+            Some(mask) => mask == 1,
+            // If the mask turned out even, a comparison would tell the driver what the zero is.
+            None => instruction.users().iter().any(|user| user.opcode() != Opcode::ICmp),
+        },
         Opcode::URem | Opcode::SRem => right().is_none_or(|divisor| divisor == 2),
         // The translator keeps a narrow integer in a word, under a mask.
         Opcode::LShr | Opcode::AShr

@@ -2,9 +2,9 @@
 //!
 //! A quotient or a root is estimated by the hardware, corrected once, and then *proved* by its
 //! remainder to be the nearest float. The proof assumes only a fused `Fma`: nothing about the estimate,
-//! and not that subnormals are kept, since rounding and flushing never reverse an order. It fails on
-//! zeros, infinities, NaNs, extreme exponents and about one other input in a million. Those go to
-//! [`software`], as does everything if `Fma` is not known to be fused.
+//! and not that subnormals are kept, since rounding never reverses an order and a subnormal [`bound`]
+//! proves nothing. It fails on zeros, infinities, NaNs, extreme exponents and about one other input in a
+//! million. Those go to [`software`], as does everything if `Fma` is not known to be fused.
 //!
 //! OpenCL promises more: a fused `Fma`, exact results in `f64`, and on some devices in `f32` too.
 
@@ -103,7 +103,7 @@ fn proved_quotient<'a>(a: Word<'a>, b: Word<'a>) -> Word<'a> {
     let reciprocal = number(a, 1.0).binary(Op::FDiv, b);
     let estimate = a * reciprocal;
     let quotient = fma(fma(-b, estimate, a), reciprocal, estimate);
-    let bound = Library::FAbs.of([b]) * gap(quotient, 0.5);
+    let bound = bound(Library::FAbs.of([b]), gap(quotient, 0.5));
     let exact = || a.asm.call("divide", [a, b], software::divide);
     proved_or(quotient, fma(-b, quotient, a), bound, exact)
 }
@@ -114,9 +114,16 @@ fn proved_root(x: Word<'_>) -> Word<'_> {
     let root = fma(fma(-estimate, estimate, x), reciprocal * number(x, 0.5), estimate);
     // The squares of the midpoints lie a quarter of gap² above ± this, and the remainder is a
     // multiple of gap².
-    let bound = root * gap(root, 1.0);
+    let bound = bound(root, gap(root, 1.0));
     let exact = || x.asm.call("sqrt", [x], software::square_root);
     proved_or(root, fma(-root, root, x), bound, exact)
+}
+
+/// `factor * gap`, less the least normal number, so that it is positive only if the product is normal.
+/// A driver may flush a subnormal remainder and keep a subnormal product, as NVIDIA's does.
+fn bound<'a>(factor: Word<'a>, gap: Word<'a>) -> Word<'a> {
+    let format = Format::of(factor);
+    fma(factor, gap, factor.constant(format.sign() | 1 << format.fraction_bits()))
 }
 
 /// `result` if its remainder is less than `bound` in magnitude.

@@ -135,6 +135,36 @@ fn only_kernels_panic_quietly_and_pending_work_does_not_delay_the_exit() -> sycl
 }
 
 #[test]
+fn a_second_panic_that_must_abort_names_both() -> sycl::Result<()> {
+    struct Bomb;
+    const SECOND: u32 = line!() + 3;
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            panic!("in the destructor");
+        }
+    }
+    const FIRST: u32 = line!() + 3;
+    fn kernel(item: usize) {
+        let _bomb = Bomb;
+        panic!("in item {item}");
+    }
+
+    const IS_CHILD: &str = "SYCL_TEST_IS_CHILD";
+    if std::env::var_os(IS_CHILD).is_some() {
+        return host()?.submit(|h| h.parallel_for(1, kernel))?.wait();
+    }
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    let output = child.arg("a_second_panic").env(IS_CHILD, "1").output_in_time();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    for (line, message) in [(FIRST, "in item 0"), (SECOND, "in the destructor")] {
+        let names =
+            |said: &str| said.contains(&format!("host.rs:{line}:")) && said.ends_with(message);
+        assert!(stderr.lines().any(names), "{stderr}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_subscriber_sees_the_spans_of_a_command() -> sycl::Result<()> {
     use tracing::{Event, Metadata, Subscriber, span};
 

@@ -12,6 +12,7 @@ mod buffers;
 mod capabilities;
 mod checker;
 mod collectives;
+mod destructors;
 mod devices;
 mod driver_cache;
 mod exit;

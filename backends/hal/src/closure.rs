@@ -23,6 +23,8 @@ pub struct ClosureLaunch {
     pub kernel: Arc<dyn HostKernel>,
     /// Whether the kernel may be launched again, after its buffers have changed.
     pub is_recorded: bool,
+    /// Whether the kernel is known to use no thread, and no lock but to print.
+    pub is_self_contained: bool,
     /// The [`Token::command`](sycl_device_lib::host::Token::command) of the kernel's accessors.
     pub command: u64,
     /// What each [`Token::region`](sycl_device_lib::host::Token::region) names.

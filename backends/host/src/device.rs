@@ -4,7 +4,6 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::thread;
 
-use rayon::ThreadPool;
 use sycl_hal::abi::needs::Need;
 use sycl_hal::{
     Adapter, Adapters, Allocation, Concurrency, Device, DeviceInfo, DeviceType, Error, Kernel,
@@ -13,6 +12,7 @@ use sycl_hal::{
 
 use crate::check;
 use crate::memory::Block;
+use crate::pool::Pool;
 use crate::stacks::MAX_PRIVATE_BYTES;
 use crate::stream::{self, HostStream};
 
@@ -50,11 +50,12 @@ impl Adapter for Host {
     }
 
     fn open(&self) -> Result<Box<dyn Device>> {
-        Ok(Box::new(OpenHost(stream::pool(self.0.compute_units as usize)?)))
+        let pool = Pool::new(self.0.compute_units as usize).map_err(stream::no_threads)?;
+        Ok(Box::new(OpenHost(Arc::new(pool))))
     }
 }
 
-struct OpenHost(Arc<ThreadPool>);
+struct OpenHost(Arc<Pool>);
 
 impl Device for OpenHost {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {

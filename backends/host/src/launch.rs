@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 use std::sync::PoisonError;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::ThreadPool;
-use rayon::prelude::*;
 use sycl_device_lib::Axes;
 use sycl_device_lib::host::Place;
 use sycl_hal::{ClosureLaunch, Panic};
@@ -12,6 +11,7 @@ use sycl_hal::{ClosureLaunch, Panic};
 use crate::check::{self, CheckLevel};
 use crate::fibers::Scheduler;
 use crate::memory::{Block, at};
+use crate::pool::Pool;
 use crate::{panics, scope};
 
 /// Enough pieces for each thread that groups of uneven cost still balance.
@@ -21,18 +21,18 @@ const PIECES_PER_THREAD: usize = 16;
 ///
 /// # Safety
 /// The launch's regions and status words are valid, and nothing else uses them meanwhile.
-pub(crate) unsafe fn run(launch: &ClosureLaunch, pool: &ThreadPool) {
+pub(crate) unsafe fn run(launch: &ClosureLaunch, pool: &Pool) {
     let word = |slot: u16| at::<u32>(launch.status).wrapping_add(slot.into());
     // SAFETY: the caller's promise.
     let inherits = launch.watched.iter().any(|&slot| unsafe { word(slot).read() } != 0);
     if !inherits {
         // SAFETY: the caller's promise.
-        pool.install(|| unsafe {
+        unsafe {
             match CheckLevel::requested() {
-                Ok(Some(level)) => run_checked(launch, level),
-                _ => run_groups(launch),
+                Ok(Some(level)) => pool.run(1, &|| run_checked(launch, level)),
+                _ => run_groups(launch, pool),
             }
-        });
+        }
     }
     if inherits || launch.panic.get().is_some() {
         // SAFETY: the caller's promise.
@@ -42,13 +42,18 @@ pub(crate) unsafe fn run(launch: &ClosureLaunch, pool: &ThreadPool) {
 
 /// # Safety
 /// As for [`run`].
-unsafe fn run_groups(launch: &ClosureLaunch) {
+unsafe fn run_groups(launch: &ClosureLaunch, pool: &Pool) {
     let groups = launch.groups.id_count();
-    let piece = groups.div_ceil(rayon::current_num_threads() * PIECES_PER_THREAD).max(1);
-    (0..groups).into_par_iter().step_by(piece).for_each(|first| {
-        let positions = first..groups.min(first + piece);
-        // SAFETY: the pieces do not overlap, and only this one has the block.
-        with_block(launch, |local| unsafe { run_piece(launch, positions, local) });
+    let piece = groups.div_ceil(pool.size() * PIECES_PER_THREAD).max(1);
+    let next = AtomicUsize::new(0);
+    pool.run(groups.div_ceil(piece).min(pool.size()), &|| {
+        while let first = next.fetch_add(piece, Ordering::Relaxed)
+            && first < groups
+        {
+            let positions = first..groups.min(first + piece);
+            // SAFETY: the pieces do not overlap, and only this one has the block.
+            with_block(launch, |local| unsafe { run_piece(launch, positions, local) });
+        }
     });
 }
 

@@ -6,6 +6,7 @@
 //!
 //! At a [`CheckLevel`], one thread runs a launch's groups in order, and a checker watches them.
 
+mod abandon;
 mod check;
 mod device;
 mod fibers;
@@ -14,6 +15,7 @@ mod lenders;
 mod memory;
 mod overflow;
 mod panics;
+mod pool;
 mod scope;
 mod scratch;
 mod stacks;

@@ -9,7 +9,10 @@ use sycl_device_lib::host::failure;
 use sycl_hal::Panic;
 use sycl_hal::abi::failure::SourceLocation;
 
-use crate::scope;
+use crate::{abandon, scope};
+
+/// The message of a panic that has none.
+pub(crate) const NOT_TEXT: &str = "a payload that is not text";
 
 thread_local! {
     /// Only the hook is told where a panic was.
@@ -27,6 +30,7 @@ pub(crate) fn install() {
             panic::set_hook(Box::new(move |info| {
                 if scope::is_entered() {
                     LOCATION.set(info.location().map(source_location));
+                    abandon::on_panic(info);
                 } else {
                     previous(info);
                 }
@@ -45,13 +49,14 @@ fn leave_failed_launch() {
 /// Runs a kernel's code. What a failed launch could write is never read, so nothing sees broken state.
 pub(crate) fn catch(kernel: impl FnOnce()) -> Result<(), Panic> {
     LOCATION.set(None);
+    abandon::forget_panics();
     panic::catch_unwind(AssertUnwindSafe(kernel)).map_err(|payload| {
         if let Some(raised) = payload.downcast_ref::<Panic>() {
             return raised.clone();
         }
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or(payload.downcast_ref::<&str>().copied());
-        let message = text.unwrap_or("a payload that is not text").into();
+        let message = text.unwrap_or(NOT_TEXT).into();
         Panic { location: LOCATION.take(), message }
     })
 }
@@ -59,8 +64,9 @@ pub(crate) fn catch(kernel: impl FnOnce()) -> Result<(), Panic> {
 /// Fails the kernel as a panic at `location` would.
 pub(crate) fn raise(location: &Location<'_>, message: &str) -> ! {
     if cfg!(panic = "unwind") {
-        let location = Some(source_location(location));
-        panic::resume_unwind(Box::new(Panic { location, message: message.into() }))
+        let panic = Panic { location: Some(source_location(location)), message: message.into() };
+        abandon::note(panic.clone());
+        panic::resume_unwind(Box::new(panic))
     } else {
         panic!("{location}: {message}")
     }

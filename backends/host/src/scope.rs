@@ -19,6 +19,7 @@ struct Scope {
     /// The address of the work-group's memory.
     local: u64,
     panic: *const OnceLock<Panic>,
+    is_self_contained: bool,
     /// Null if any accessor may lend references.
     lenders: *const Lenders,
 }
@@ -34,8 +35,7 @@ pub(crate) fn install() {
     unsafe { host::install(resolve) }
 }
 
-/// Runs `work` with the accessors of `launch` usable on this thread. A kernel that calls rayon may have
-/// another piece of work run beneath it, so the outer scope is put back.
+/// Runs `work` with the accessors of `launch` usable on this thread.
 pub(crate) fn enter<R>(launch: &ClosureLaunch, local: u64, work: impl FnOnce() -> R) -> R {
     struct Restore(Option<Scope>);
     impl Drop for Restore {
@@ -49,6 +49,7 @@ pub(crate) fn enter<R>(launch: &ClosureLaunch, local: u64, work: impl FnOnce() -
         regions: launch.regions.as_slice(),
         local,
         panic: &*launch.panic,
+        is_self_contained: launch.is_self_contained,
         lenders: lenders.as_ref().map_or(ptr::null(), ptr::from_ref),
     };
     let _outer = Restore(CURRENT.replace(Some(scope)));
@@ -64,6 +65,17 @@ pub(crate) fn is_entered() -> bool {
 pub(crate) fn has_failed() -> bool {
     // SAFETY: `enter` borrows the launch for as long as the scope is current.
     CURRENT.get().is_some_and(|scope| unsafe { &*scope.panic }.get().is_some())
+}
+
+/// Fails this thread's launch, unless it has failed already.
+pub(crate) fn fail(panic: Panic) {
+    // SAFETY: `enter` borrows the launch for as long as the scope is current.
+    CURRENT.get().map(|scope| unsafe { &*scope.panic }.get_or_init(|| panic));
+}
+
+/// See [`ClosureLaunch::is_self_contained`].
+pub(crate) fn is_self_contained() -> bool {
+    CURRENT.get().is_some_and(|scope| scope.is_self_contained)
 }
 
 /// Notes that the kernel goes on in the fiber with this stack.

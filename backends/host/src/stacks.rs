@@ -1,5 +1,7 @@
 //! The fibers' stacks, which the whole process reuses.
 
+use std::cell::Cell;
+
 use corosensei::stack::DefaultStack;
 use parking_lot::{Condvar, Mutex};
 
@@ -27,6 +29,17 @@ struct Pool {
 static POOL: Mutex<Pool> = Mutex::new(Pool { free: Vec::new(), lent: 0 });
 static RETURNED: Condvar = Condvar::new();
 
+thread_local! {
+    /// How many of the stacks that are lent this thread has.
+    static HELD: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Stops counting the stacks of this thread, which will never give them back.
+pub(crate) fn write_off() {
+    POOL.lock().lent -= HELD.take();
+    RETURNED.notify_all();
+}
+
 /// The right to a number of stacks, and those of them that no fiber is using.
 pub(crate) struct Lease {
     /// The size of each. The pool keeps only those of the usual size.
@@ -52,6 +65,7 @@ impl Lease {
             RETURNED.wait(&mut pool);
         }
         pool.lent += more;
+        HELD.set(HELD.get() + more);
         if self.bytes == STACK_BYTES {
             let kept = pool.free.len().saturating_sub(more);
             self.stacks.extend(pool.free.drain(kept..));
@@ -76,6 +90,7 @@ impl Drop for Lease {
         if self.count > 0 {
             let mut pool = POOL.lock();
             pool.lent -= self.count;
+            HELD.set(HELD.get() - self.count);
             if self.bytes == STACK_BYTES {
                 pool.free.append(&mut self.stacks);
             }

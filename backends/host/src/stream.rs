@@ -5,16 +5,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::{fmt, ptr, slice, thread};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use sycl_hal::{Allocation, ClosureLaunch, Error, Kernel, Marker, Result, Stream, ThreadMarker};
 
 use crate::memory::at;
-use crate::{check, device, launch, panics, scope, stacks};
+use crate::pool::Pool;
+use crate::{check, device, launch, panics, scope};
 
-/// A thread runs the kernels that need no fibers.
-const STACK_BYTES: usize = stacks::bytes_for(stacks::MAX_PRIVATE_BYTES);
-
-type Operation = Box<dyn FnOnce(&ThreadPool) + Send>;
+type Operation = Box<dyn FnOnce(&Pool) + Send>;
 
 pub(crate) struct HostStream {
     operations: mpsc::Sender<Operation>,
@@ -22,18 +19,8 @@ pub(crate) struct HostStream {
     unfinished: Arc<AtomicUsize>,
 }
 
-/// The threads that all streams of a device share. They are not rayon's global ones, which may all be
-/// waiting for a launch.
-pub(crate) fn pool(threads: usize) -> Result<Arc<ThreadPool>> {
-    let builder = ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .stack_size(STACK_BYTES)
-        .thread_name(|index| format!("sycl-host-{index}"));
-    builder.build().map(Arc::new).map_err(no_threads)
-}
-
 impl HostStream {
-    pub(crate) fn start(pool: Arc<ThreadPool>) -> Result<Self> {
+    pub(crate) fn start(pool: Arc<Pool>) -> Result<Self> {
         let (operations, inbox) = mpsc::channel::<Operation>();
         let work = move || {
             scope::install();
@@ -53,7 +40,7 @@ impl HostStream {
         self.operations.send(operation).map_err(stopped)
     }
 
-    fn push(&self, operation: impl FnOnce(&ThreadPool) + Send + 'static) -> Result<()> {
+    fn push(&self, operation: impl FnOnce(&Pool) + Send + 'static) -> Result<()> {
         let unfinished = Arc::clone(&self.unfinished);
         unfinished.fetch_add(1, Ordering::Relaxed);
         self.send(Box::new(move |pool| {
@@ -63,7 +50,7 @@ impl HostStream {
     }
 }
 
-fn no_threads(cause: impl fmt::Display) -> Error {
+pub(crate) fn no_threads(cause: impl fmt::Display) -> Error {
     Error::Unavailable(format!("the host device cannot start its threads: {cause}"))
 }
 

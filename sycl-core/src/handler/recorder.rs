@@ -236,7 +236,7 @@ impl Recorder {
         let code = Code::Closure(Closure {
             key,
             kernel,
-            private_bytes: 0,
+            facts: Default::default(),
             command,
             regions,
             uses,

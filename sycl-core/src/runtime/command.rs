@@ -11,7 +11,7 @@ use sycl_device_lib::host::HostKernel;
 use sycl_hal::{BufferUses, NativeStream, Region, SpareBlocks};
 
 use super::bytes::Bytes;
-use super::programs::Executable;
+use super::programs::{ClosureFacts, Executable};
 use super::{Context, Plan, Progress, Shape, Storage};
 use crate::{Result, TaskResult};
 
@@ -74,8 +74,8 @@ impl CommandGroup {
                 Code::Image { key, arguments, executable, .. } => {
                     *executable = Some(programs.executable(context, *key, name, shape, arguments)?);
                 }
-                Code::Closure(Closure { key, private_bytes, .. }) => {
-                    *private_bytes = programs.private_bytes(context, *key, shape)?;
+                Code::Closure(Closure { key, facts, .. }) => {
+                    *facts = programs.closure_facts(context, *key, shape)?;
                 }
             }
         }
@@ -151,7 +151,6 @@ pub(crate) struct Launch {
 
 /// A kernel, as its device takes it.
 #[derive(Clone)]
-#[expect(clippy::large_enum_variant, reason = "a launch of an image takes no allocation")]
 pub(crate) enum Code {
     /// It has its executable once the command is prepared.
     Image {
@@ -169,7 +168,7 @@ pub(crate) struct Closure {
     pub(crate) key: KernelKey,
     pub(crate) kernel: Arc<dyn HostKernel>,
     /// Known once the command is prepared.
-    pub(crate) private_bytes: usize,
+    pub(crate) facts: ClosureFacts,
     pub(crate) command: u64,
     pub(crate) regions: Vec<Region>,
     pub(crate) uses: BufferUses,

@@ -49,7 +49,7 @@ impl Dispatch<'_> {
     }
 
     fn closure(&mut self, closure: &Closure, fate: &mut Fate) -> Result<()> {
-        let Closure { kernel, private_bytes, command, regions, uses, spare, is_recorded, .. } =
+        let Closure { kernel, facts, command, regions, uses, spare, is_recorded, .. } =
             closure.clone();
         let &Launch { name, shape, .. } = self.launch;
         let (panic, watched) = (Arc::default(), fate.0.iter().map(|input| input.slot).collect());
@@ -64,7 +64,8 @@ impl Dispatch<'_> {
             groups: shape.groups,
             group_size: shape.group_size.map(|n| n as usize),
             local_bytes: shape.local_bytes as usize,
-            private_bytes,
+            private_bytes: facts.private_bytes as usize,
+            is_self_contained: facts.is_self_contained,
             status: self.turn.engine.slots.status,
             slot: self.take_slot(fate, Evidence::Panic(name, Arc::clone(&panic)))?,
             watched,

@@ -8,6 +8,7 @@ use std::ptr;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use sycl_abi::entry::KernelKey;
+use sycl_abi::failure::Site;
 use sycl_abi::guard::{Guard, Step};
 use sycl_abi::launch::read_argument;
 use sycl_abi::needs::Need;
@@ -28,8 +29,17 @@ pub(super) struct Programs {
     programs: Mutex<BTreeMap<KernelKey, Program>>,
     /// Locked apart from them, so that only launches that need it wait for it.
     compiler: Mutex<Compiler>,
-    /// The title and the bytes of an item's variables, for kernels that run as rustc compiled them.
-    closures: Mutex<BTreeMap<KernelKey, Option<(String, u64)>>>,
+    /// Those that run as rustc compiled them, with their titles.
+    closures: Mutex<BTreeMap<KernelKey, Option<(String, ClosureFacts)>>>,
+}
+
+/// What its images tell of a kernel that runs as rustc compiled it. Without any, nothing is known.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ClosureFacts {
+    /// The bytes of an item's variables.
+    pub(super) private_bytes: u64,
+    /// The build has refused threads and locks, and the kernel calls no code that the build has not seen.
+    pub(super) is_self_contained: bool,
 }
 
 #[derive(Default)]
@@ -106,23 +116,24 @@ impl Programs {
         self.compile(context, key, wanted)
     }
 
-    /// The bytes of an item's variables in a kernel that runs as rustc compiled it. Only its images
-    /// can tell, so without any this is zero.
-    pub(super) fn private_bytes(
+    /// Fails if the kernel's variables are too large for the device.
+    pub(super) fn closure_facts(
         &self,
         context: &Context,
         key: KernelKey,
         shape: &Shape,
-    ) -> Result<usize> {
+    ) -> Result<ClosureFacts> {
         let mut closures = self.closures.lock();
         let known = closures.entry(key).or_insert_with(|| {
             let kernel = context.device.catalog().find(key).ok()??;
-            let bytes = kernel.variants.last()?.images.iter().map(Image::private_bytes).min()?;
-            Some((title(&kernel), bytes))
+            let images = &kernel.variants.last()?.images;
+            let private_bytes = images.iter().map(Image::private_bytes).min()?;
+            let is_self_contained = !kernel.sites.iter().any(Site::follows_host_pointer);
+            Some((title(&kernel), ClosureFacts { private_bytes, is_self_contained }))
         });
-        let Some((title, bytes)) = known else { return Ok(0) };
-        check_private_memory(context, title, *bytes, shape.group_size)?;
-        Ok(*bytes as usize)
+        let Some((title, facts)) = known else { return Ok(ClosureFacts::default()) };
+        check_private_memory(context, title, facts.private_bytes, shape.group_size)?;
+        Ok(*facts)
     }
 
     #[cold]

@@ -15,6 +15,9 @@ pub const DIVERGENT_BARRIER: &str = "not every work-item of the work-group reach
 /// The message of a collective that only some of its items reach, on every device.
 pub const DIVERGENT_COLLECTIVE: &str = "not every work-item of the group reached this collective";
 
+/// Part of the message of each site that tests whether a pointer is the host's.
+pub const HOST_POINTER: &str = "it points into the host's memory";
+
 /// The message of a panic whose own is not known.
 pub const ABORTED: &str = "the kernel aborted";
 
@@ -106,6 +109,11 @@ pub enum Style {
 }
 
 impl Site {
+    /// Whether it fails where the kernel would follow a pointer of the host's.
+    pub fn follows_host_pointer(&self) -> bool {
+        self.message.iter().any(|it| matches!(it, Piece::Text(text) if text.contains(HOST_POINTER)))
+    }
+
     /// The message, with the values of a record filled in.
     pub fn message(&self, values: &[u64]) -> String {
         let mut words = values.iter().map(|&word| u128::from(word));

@@ -1,0 +1,118 @@
+//! Survives a panic that cannot unwind, such as that of a destructor while its work-item is failing.
+//!
+//! Other devices run no destructors after a panic, so there the first panic fails the launch. Rust aborts
+//! once the panic hook returns. So the hook does not return: the thread stops for good with its stack
+//! intact, and the launch ends without it.
+
+use std::cell::RefCell;
+use std::ffi::{c_int, c_void};
+use std::io::Write;
+use std::panic::PanicHookInfo;
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{io, ptr, thread};
+
+use sycl_hal::Panic;
+
+use crate::{panics, pool, scope, stacks};
+
+/// How long other threads are given to finish what they are printing.
+const PRINTING_PATIENCE: Duration = Duration::from_secs(5);
+
+thread_local! {
+    /// The first panic of the work that this thread has in hand, and the latest if that is another.
+    static PANICS: RefCell<Vec<Panic>> = const { RefCell::new(Vec::new()) };
+}
+
+/// This thread starts on other work.
+pub(crate) fn forget_panics() {
+    PANICS.with_borrow_mut(Vec::clear);
+}
+
+/// Keeps a panic, in case it never reaches a `catch_unwind`.
+pub(crate) fn note(panic: Panic) {
+    PANICS.with_borrow_mut(|panics| {
+        panics.truncate(1);
+        panics.push(panic);
+    });
+}
+
+/// For the hook, at a kernel's panic. If the process is about to abort, this says why.
+pub(crate) fn on_panic(info: &PanicHookInfo<'_>) {
+    let message = info.payload_as_str().unwrap_or(panics::NOT_TEXT).into();
+    let panic = Panic { location: info.location().map(panics::source_location), message };
+    // The method `can_unwind` is not stable.
+    if !format!("{info:?}").contains("can_unwind: false") {
+        return note(panic);
+    }
+    let mut panics = PANICS.take();
+    if panics.is_empty() {
+        panics.push(panic);
+    }
+    // The thread must hold no lock, and have lent no buffer's elements to one that outlasts the launch.
+    if scope::is_self_contained() && others_can_print() && pool::replace_this_thread() {
+        scope::fail(panics.swap_remove(0));
+        stacks::write_off();
+        leave_the_hook(info);
+    }
+    report(&panics);
+}
+
+/// Writes past the test runner's capture, which an abort would lose.
+fn report(panics: &[Panic]) {
+    let mut text = String::from("sycl: a kernel on the host has panicked and cannot unwind:\n");
+    for Panic { location, message } in panics {
+        let place = location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
+        text += &format!("    {place}{message}\n");
+    }
+    text += "A destructor that panics during a panic ends a Rust program. In a kernel that \
+             `cargo sycl` has built, it only fails the launch.\n";
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// They cannot if the panic came while this thread was formatting a line.
+fn others_can_print() -> bool {
+    let (done, heard) = mpsc::channel();
+    let probe = move || {
+        drop(io::stdout().lock());
+        drop(io::stderr().lock());
+        done.send(())
+    };
+    thread::Builder::new().spawn(probe).is_ok() && heard.recv_timeout(PRINTING_PATIENCE).is_ok()
+}
+
+/// `_Unwind_Exception` of the Itanium C++ ABI. All of it may be zero.
+#[repr(C, align(16))]
+struct Exception([usize; 8]);
+
+type Stop = extern "C" fn(c_int, c_int, u64, *mut Exception, *mut c_void, *const c_void) -> c_int;
+
+unsafe extern "C-unwind" {
+    fn _Unwind_ForcedUnwind(
+        exception: *mut Exception,
+        stop: Stop,
+        argument: *const c_void,
+    ) -> c_int;
+    fn _Unwind_GetCFA(context: *mut c_void) -> usize;
+}
+
+/// Unwinds the hook's caller and no further. That frame holds `info` and a lock on the hook, for which
+/// any later `set_hook` would wait for ever.
+fn leave_the_hook(info: &PanicHookInfo<'_>) -> ! {
+    const URC_NO_REASON: c_int = 0;
+    extern "C" fn stop(
+        _version: c_int,
+        _actions: c_int,
+        _class: u64,
+        _: *mut Exception,
+        frame: *mut c_void,
+        info: *const c_void,
+    ) -> c_int {
+        // SAFETY: the unwinder gave this context.
+        if unsafe { _Unwind_GetCFA(frame) } > info.addr() { pool::leave() } else { URC_NO_REASON }
+    }
+    let exception = Box::leak(Box::new(Exception([0; 8])));
+    // SAFETY: the frames that are unwound run their destructors as for a panic, and none of them catches.
+    unsafe { _Unwind_ForcedUnwind(exception, stop, ptr::from_ref(info).cast()) };
+    pool::leave()
+}

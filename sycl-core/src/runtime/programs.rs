@@ -12,7 +12,7 @@ use sycl_abi::failure::Site;
 use sycl_abi::guard::{Guard, Step};
 use sycl_abi::launch::read_argument;
 use sycl_abi::needs::Need;
-use sycl_abi::table::{Image, Kernel, Variant};
+use sycl_abi::table::{Image, ImageFormat, Kernel, Variant};
 use sycl_hal::{Cache, KernelSource, Mask, RESERVED_LOCAL_BYTES};
 
 use super::memory::Memory;
@@ -266,12 +266,17 @@ fn check_needs(kernel: &Kernel, variant: &Variant, image: &Image, device: &Devic
     });
     let is_masked = image.needs.without(device.unmasked_info().features) != lacking(image, device);
     let mask = if is_masked { format!(" under {}", Mask::VARIABLE) } else { String::new() };
-    let advice = match lacking(image, device).contains(Need::Float64) {
-        true => {
-            " A literal such as `0.3` is an `f64` unless its use says otherwise: write `0.3f32`."
-        }
-        false => "",
-    };
+    let advice = lacking(image, device).iter().filter_map(|need| match (need, image.format) {
+        (Need::Float64, _) => Some(
+            " A literal such as `0.3` is an `f64` unless its use says otherwise: write `0.3f32`.",
+        ),
+        (Need::SubGroups, ImageFormat::SpirvVulkan) if !is_masked => Some(
+            " Update the driver: they take `VK_KHR_shader_maximal_reconvergence`, which Mesa has \
+             from 24.1 on.",
+        ),
+        _ => None,
+    });
+    let advice: String = advice.collect();
     let (kernel, needs) = (title(kernel), needs.join(" and "));
     Err(error!(Unsupported, "{kernel} needs {needs}, which {device} lacks{mask}.{advice} {others}"))
 }

@@ -11,6 +11,10 @@ use crate::adapter::Habits;
 use crate::device::Context;
 use crate::memory::{Buffer, Placement};
 
+/// The most that is asked of a driver's own arrays. None states its limit, and NVIDIA's takes seconds to
+/// refuse twice this.
+const MAX_ARRAY_BYTES: u64 = 16 << 10;
+
 /// The most bytes that a stream takes.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
@@ -51,8 +55,9 @@ pub(crate) struct Form {
 impl Form {
     pub(crate) fn of(source: &KernelSource<'_>, habits: &Habits) -> Option<Self> {
         let is_required = spirv::default_of(&source.image.code, SCRATCH_CONSTANT)? != 0;
-        let group_bytes = source.image.private_bytes().max(4) * slots(source.group_size);
-        Some(Self { group_bytes, comes_first: is_required || habits.loads_arrays_slowly })
+        let bytes = source.image.private_bytes().max(4);
+        let comes_first = is_required || habits.loads_arrays_slowly || bytes > MAX_ARRAY_BYTES;
+        Some(Self { group_bytes: bytes * slots(source.group_size), comes_first })
     }
 }
 

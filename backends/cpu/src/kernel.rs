@@ -12,6 +12,9 @@ use sycl_hal::{Error, Kernel, KernelSource, Result};
 use crate::memory::pages;
 use crate::pool::Pool;
 
+/// A thread asks whether the launch has failed after so many work-items.
+const ITEMS_PER_CALL: u64 = 1 << 18;
+
 #[derive(Clone)]
 pub(crate) struct CpuKernel {
     _code: Arc<Mmap>,
@@ -58,12 +61,13 @@ impl CpuKernel {
     /// As for [`Stream::launch`](sycl_hal::Stream::launch); the kernel was loaded for `pool`.
     pub(crate) unsafe fn run(&self, pool: &Pool, groups: [u32; 3], parameters: &[u64]) {
         let ([width, height, depth], failed) = (groups.map(u64::from), AtomicBool::new(false));
+        let most = ITEMS_PER_CALL.div_ceil(self.group_size.iter().product());
         pool.share(width * height * depth, 1, |mut positions| {
             let mut scratch = pool.scratch();
             let local = scratch.as_mut_ptr();
             while !positions.is_empty() && !failed.load(Ordering::Relaxed) {
                 let (x, row) = (positions.start % width, positions.start / width);
-                let count = (width - x).min(positions.end - positions.start);
+                let count = (width - x).min(positions.end - positions.start).min(most);
                 let first = [x, row % height, row / height];
                 let mut groups = Groups { first, count, size: self.group_size, failed: 0 };
                 // SAFETY: `load` made the scratch large enough, it starts on a page, and it is locked.

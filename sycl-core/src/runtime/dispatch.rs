@@ -204,13 +204,15 @@ pub(super) fn in_pieces(
     limit: [u32; 3],
     mut launch: impl FnMut([u64; 3], [u32; 3]) -> Result<()>,
 ) -> Result<()> {
+    let first = shape.first_group.map(|n| n as u64);
     if (0..3).all(|axis| shape.groups[axis] <= limit[axis] as usize) {
-        return launch([0; 3], shape.groups.map(|n| n as u32));
+        return launch(first, shape.groups.map(|n| n as u32));
     }
     let pieces = |axis: usize| {
         let (all, most) = (shape.groups[axis] as u64, u64::from(limit[axis]));
         let next = move |start: &u64| Some(start + most).filter(|&next| next < all);
-        iter::successors(Some(0), next).map(move |start| (start, most.min(all - start) as u32))
+        iter::successors(Some(0), next)
+            .map(move |start| (first[axis] + start, most.min(all - start) as u32))
     };
     for (z, depth) in pieces(2) {
         for (y, height) in pieces(1) {

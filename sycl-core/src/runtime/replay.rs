@@ -13,6 +13,7 @@ use super::dispatch::in_pieces;
 use super::engine::Turn;
 use super::failure::{Fate, Outcome};
 use super::profile::Activity;
+use super::scheduler::parts;
 use super::slots::{Board, Evidence, Witness};
 use super::ticket::{Attempt, Stall};
 use super::{Access, Code, Context, Launch, Operation};
@@ -136,11 +137,13 @@ impl<'a> Script<'a> {
     }
 
     /// Each kernel watches the last before it that can fail.
-    fn launch(&mut self, Launch { shape, code, .. }: &Launch) -> Option<()> {
+    fn launch(&mut self, launch: &Launch) -> Option<()> {
+        let Launch { shape, code, .. } = launch;
         let &Code::Image { ref arguments, executable: Some(executable), .. } = code else {
             return None;
         };
-        if executable.spills || executable.prints {
+        let is_long = parts::part_size(launch, self.context.device.info()).is_some();
+        if executable.spills || executable.prints || is_long {
             return None;
         }
         if shape.is_empty() {

@@ -1,7 +1,10 @@
 //! Puts a command on its device at once if it can, and otherwise into the graph.
 
+pub(super) mod parts;
+
 use std::sync::{Arc, OnceLock};
 
+use self::parts::Parts;
 use super::buffers::Buffers;
 use super::failure::Fate;
 use super::graph::{self, NodeId, Pause};
@@ -53,7 +56,8 @@ fn place(group: &mut CommandGroup, ledger: &Arc<Ledger>) -> Result<Progress> {
     let mut buffers = Buffers::default();
     buffers.lock(group.accesses());
     let is_blocked = group.after.iter().any(|it| it.on.node().is_some()) || buffers.are_claimed();
-    if !is_blocked && !matches!(group.action, Action::HostTask(_)) {
+    let is_long = parts::are_needed(group, ledger.context.device.info());
+    if !is_blocked && !is_long && !matches!(group.action, Action::HostTask(_)) {
         match issue::attempt(group, &mut buffers, ledger) {
             Ok(receipt) => return Ok(Progress(Stage::Issued(receipt))),
             Err(Stall::Behind(_)) => {}
@@ -82,7 +86,8 @@ fn hold(group: CommandGroup, ledger: &Arc<Ledger>) -> Result<Progress> {
     let mut blockers = buffers.blockers();
     blockers.extend(group.after.iter().filter_map(|it| it.on.node()));
     buffers.claim(id);
-    let held = Held { id, group, ledger: Arc::clone(ledger), promise };
+    let parts = parts::are_needed(&group, ledger.context.device.info()).then(Parts::default);
+    let held = Held { id, group, parts, ledger: Arc::clone(ledger), promise };
     graph::add_job(id, blockers, workers, Box::new(|| held.run()));
     Ok(progress)
 }
@@ -91,12 +96,13 @@ fn hold(group: CommandGroup, ledger: &Arc<Ledger>) -> Result<Progress> {
 struct Held {
     id: NodeId,
     group: CommandGroup,
+    parts: Option<Parts>,
     ledger: Arc<Ledger>,
     promise: Arc<OnceLock<Receipt>>,
 }
 
 impl Held {
-    fn run(self) -> Option<Pause> {
+    fn run(mut self) -> Option<Pause> {
         let attempt = match &self.group.action {
             Action::HostTask(task) => {
                 host_task::run(self.id, task, &self.group.after, &self.ledger)
@@ -111,11 +117,14 @@ impl Held {
         None
     }
 
-    fn issue(&self) -> Attempt<Receipt> {
-        let Self { group, ledger, .. } = self;
+    fn issue(&mut self) -> Attempt<Receipt> {
+        let Self { group, parts, ledger, .. } = self;
         let _in_drivers = workers::enter_drivers();
         let _span = tracing::trace_span!("issue", device = %ledger.context.device).entered();
         let attempt = persist_as_worker(|| {
+            if let Some(parts) = parts {
+                return parts.issue(group, ledger);
+            }
             let mut buffers = Buffers::default();
             buffers.lock(group.accesses());
             issue::attempt(group, &mut buffers, ledger)
@@ -128,7 +137,7 @@ impl Held {
     }
 
     fn finish(self, result: Result<Receipt>) {
-        let Self { id, group, ledger, promise } = self;
+        let Self { id, group, ledger, promise, .. } = self;
         let mut buffers = Buffers::default();
         buffers.lock(group.accesses());
         let receipt = result.unwrap_or_else(|error| {

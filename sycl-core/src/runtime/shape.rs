@@ -14,6 +14,8 @@ use crate::{Device, Error, Extent, Result};
 pub(crate) struct Shape {
     /// All zero if there are no items.
     pub(crate) groups: [usize; 3],
+    /// Zero, unless this is one of the [parts](super::scheduler::parts) of a launch.
+    pub(crate) first_group: [usize; 3],
     pub(crate) group_size: [u32; 3],
     /// The work-group memory that the launch asks for.
     pub(crate) local_bytes: u32,
@@ -85,7 +87,7 @@ impl Shape {
             range_group(axes, E::DIMENSIONS, info)
         };
         let groups = if count == 0 { [0; 3] } else { groups_over(axes, group_size) };
-        Ok(Self { groups, group_size, local_bytes: 0 })
+        Ok(Self { groups, first_group: [0; 3], group_size, local_bytes: 0 })
     }
 
     /// The user's own groups. `local_bytes` is below 2^32.
@@ -108,6 +110,7 @@ impl Shape {
         let count = item_count(groups.zip_axes(group_size, usize::saturating_mul))?;
         Ok(Self {
             groups: if count == 0 { [0; 3] } else { groups.to_axes(1) },
+            first_group: [0; 3],
             group_size: group_size.to_axes(1).map(|n| n as u32),
             local_bytes: local_bytes as u32,
         })
@@ -129,7 +132,7 @@ impl Shape {
             .min(REDUCTION_SCRATCH_BYTES / size)
             .max(1);
         let local_bytes = if items == 1 { 0 } else { (items * size) as u32 };
-        Ok(Self { groups: [groups, 1, 1], group_size, local_bytes })
+        Ok(Self { groups: [groups, 1, 1], first_group: [0; 3], group_size, local_bytes })
     }
 
     /// How a reduction of this shape deals `count` terms to its items.

@@ -28,6 +28,42 @@ fn a_large_launch_is_split_and_covers_each_group_once() -> Result<()> {
 }
 
 #[test]
+fn the_parts_of_a_long_launch_cover_each_group_once() -> Result<()> {
+    let (queue, log) = Setup::new(24).open();
+    for [depth, height, width] in [[1, 1, 200_000], [2, 3, 5000], [70, 50, 90], [4001, 2, 3]] {
+        let launch = queue
+            .submit(|h| h.parallel_for_work_group([depth, height, width], [1, 1, 1024], |_| {}));
+        launch?.wait()?;
+        let parts = std::mem::take(&mut log.lock().launches);
+        let mut counts = vec![0; depth * height * width];
+        for part in &parts {
+            let along = |axis: usize| {
+                (part.header.group_offset[axis] as usize..).take(part.groups[axis] as usize)
+            };
+            for row in along(2).flat_map(|z| along(1).map(move |y| z * height + y)) {
+                along(0).for_each(|x| counts[row * width + x] += 1);
+            }
+        }
+        assert!(parts.len() > 1 && counts.iter().all(|&count| count == 1));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_long_launch_holds_up_no_submit_and_stops_at_its_failure() -> Result<()> {
+    let (queue, log) = Setup::new(arguments(0)).open();
+    let output = Buffer::<u32>::zeroed(4);
+    log.lock().panic_with = Some(42);
+    log.lock().is_busy = true;
+    let event = launch(&queue, isize::MAX as usize, [], &output)?;
+    log.lock().is_busy = false;
+    assert_eq!(event.wait().unwrap_err().kind(), ErrorKind::KernelPanic);
+    assert_eq!(output.get(0).unwrap_err().kind(), ErrorKind::KernelPanic);
+    assert_eq!(log.lock().launches.len(), 1);
+    Ok(())
+}
+
+#[test]
 fn a_range_gets_a_group_that_suits_its_extent() -> Result<()> {
     let (queue, _) = Setup::new(0).open();
     let group =
@@ -58,6 +94,7 @@ fn a_reduction_fits_the_device_whatever_its_element() -> Result<()> {
     let (queue, _) = Setup::new(0).open();
     let shape = |groups, items, local_bytes| Shape {
         groups: [groups, 1, 1],
+        first_group: [0; 3],
         group_size: [items, 1, 1],
         local_bytes,
     };

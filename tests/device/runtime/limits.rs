@@ -59,3 +59,56 @@ fn a_launch_above_2_to_the_32_runs_each_id_once() {
         assert_holds(&hits, [1 << 12, (LARGE - (1 << 32)) as u32])
     });
 }
+
+/// Only one item fails, so the others would go on for centuries.
+#[test]
+fn the_largest_launches_end_soon_after_a_failure() {
+    on_each_device(|queue| {
+        let (items, parts) = (1 << 62, ["item 4 fails"]);
+        let check = |id: usize| assert!(id != 4, "item {id} fails");
+        panic_of(queue.submit(|h| h.parallel_for(isize::MAX as usize, check)), &parts);
+        let grid = NdRange::new([1 << 31, 1 << 31], [2, 32]);
+        let nd_range = queue.submit(|h| {
+            h.parallel_for(grid, move |it| {
+                check(it.global_linear_id());
+                it.barrier();
+            })
+        });
+        panic_of(nd_range, &parts);
+        let recording = queue.record(|queue| {
+            queue.submit(|h| {
+                h.parallel_for_work_group(items / 64, 64, move |g| {
+                    g.parallel_for_work_item(|it| check(it.global_id()));
+                })
+            })?;
+            Ok(())
+        })?;
+        panic_of(queue.submit(|h| h.replay(&recording)), &parts);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_launch_in_parts_keeps_what_each_part_wrote() {
+    on_each_device(|queue| {
+        if queue.device().backend() == sycl::BackendKind::Host {
+            return Ok(());
+        }
+        let count = 9 * queue.device().max_compute_units();
+        let (marks, doubled) = (Buffer::<u32>::zeroed(count), Buffer::<u32>::zeroed(count));
+        queue.submit(|h| {
+            let marks = h.write_only(&marks);
+            h.parallel_for(count << 20, move |i| {
+                assert!(i.count_ones() < 40);
+                if i.trailing_zeros() >= 20 {
+                    marks.set(i >> 20, 1 + (i >> 20) as u32);
+                }
+            })
+        })?;
+        queue.submit(|h| {
+            let (marks, doubled) = (h.read(&marks), h.write(&doubled));
+            h.parallel_for(count, move |i| doubled.set(i, 2 * marks[i]))
+        })?;
+        assert_holds(&doubled, (1..=count as u32).map(|mark| 2 * mark))
+    });
+}

@@ -1,0 +1,138 @@
+//! Issues a very long launch in parts, so that it ends soon after it has failed.
+//!
+//! A driver cannot be told to drop the rest of a launch, and a test in every work-item would slow all
+//! launches. So each part is issued like a command of its own, once the one before has succeeded. The parts
+//! grow, so that the device is seldom idle between two.
+
+use std::sync::Arc;
+
+use sycl_abi::table::ImageFormat;
+use sycl_hal::DeviceInfo;
+
+use crate::runtime::buffers::Buffers;
+use crate::runtime::progress::{Receipt, Timing};
+use crate::runtime::ticket::Attempt;
+use crate::runtime::{
+    Access, Code, CommandGroup, Dependence, Launch, Ledger, Mode, Operation, Shape, issue,
+};
+
+/// In the first part, for each compute unit. A GPU takes about a millisecond over so many that do nothing.
+const PART_ITEMS: usize = 1 << 21;
+
+/// The length of each part, in first parts. The last is repeated.
+const GROWTH: [usize; 3] = [1, 4, 16];
+
+/// A launch that can fail is left whole up to the length of so many first parts.
+const FEWEST_PARTS: usize = 4;
+
+/// Likewise for one that cannot. Beyond this, giving it all to the driver would hold up `submit`.
+const FEWEST_INFALLIBLE_PARTS: usize = 1024;
+
+/// How many work-groups the first part of `launch` has at most, unless it is left whole.
+#[inline]
+pub(in crate::runtime) fn part_size(launch: &Launch, info: &DeviceInfo) -> Option<usize> {
+    let Launch { shape, code: Code::Image { executable: Some(executable), .. }, .. } = launch
+    else {
+        return None;
+    };
+    let groups: usize = shape.groups.iter().product();
+    let items = shape.group_size.iter().product::<u32>() as usize;
+    if groups * items <= PART_ITEMS {
+        return None;
+    }
+    let size = match info.image_format {
+        // Our own back end stops within a launch that it is given whole.
+        Some(ImageFormat::Cpu(_)) => info.max_groups[0] as usize / GROWTH[GROWTH.len() - 1],
+        _ => info.compute_units.max(1) as usize * (PART_ITEMS / items),
+    };
+    let fewest = if executable.can_fail { FEWEST_PARTS } else { FEWEST_INFALLIBLE_PARTS };
+    (groups > fewest * size).then_some(size)
+}
+
+/// Whether `group`, which is prepared, has a launch that is issued in parts.
+#[inline]
+pub(super) fn are_needed(group: &CommandGroup, info: &DeviceInfo) -> bool {
+    let is_long =
+        |it: &Operation| matches!(it, Operation::Launch(it) if part_size(it, info).is_some());
+    group.operations().iter().any(is_long)
+}
+
+/// How far a command has been issued.
+#[derive(Default)]
+pub(super) struct Parts {
+    operation: usize,
+    /// Of that operation's next part, if it is a long launch.
+    first_group: [usize; 3],
+    /// All the parts so far.
+    issued: Option<Receipt>,
+    count: usize,
+}
+
+impl Parts {
+    /// Issues parts until all are on the device or one has failed. After a stall it goes on where it was.
+    pub(super) fn issue(&mut self, group: &CommandGroup, ledger: &Arc<Ledger>) -> Attempt<Receipt> {
+        while let Some(operation) = group.operations().get(self.operation) {
+            if let Some(earlier) = &self.issued {
+                earlier.ticket.map_or(Ok(()), |ticket| ticket.require())?;
+                if earlier.verdict().is_err() {
+                    break;
+                }
+            }
+            let (mut operation, mut rest) = (operation.clone(), None);
+            if let Operation::Launch(launch) = &mut operation
+                && let Some(size) = part_size(launch, ledger.context.device.info())
+            {
+                let size = size * GROWTH[self.count.min(GROWTH.len() - 1)];
+                (launch.shape, rest) = cut(launch.shape, self.first_group, size);
+            }
+            let part = self.command(group, operation);
+            let mut buffers = Buffers::default();
+            buffers.lock(part.accesses());
+            self.add(issue::attempt(&part, &mut buffers, ledger)?);
+            self.first_group = rest.unwrap_or_default();
+            self.operation += usize::from(rest.is_none());
+        }
+        Ok(self.issued.clone().unwrap_or_default())
+    }
+
+    fn command(&self, group: &CommandGroup, operation: Operation) -> CommandGroup {
+        let mut part = CommandGroup { accesses: group.accesses().into(), ..Default::default() };
+        part.operations.push(operation);
+        if self.issued.is_none() {
+            let copy = |it: &Dependence| Dependence { on: it.on.clone(), inherits: it.inherits };
+            part.after.extend(group.after.iter().map(copy));
+            return part;
+        }
+        // What earlier parts wrote must stay.
+        for Access { mode, .. } in part.accesses.iter_mut().filter(|it| it.mode.writes()) {
+            *mode = Mode::Write;
+        }
+        part
+    }
+
+    fn add(&mut self, mut receipt: Receipt) {
+        let earlier = self.issued.take().unwrap_or_default();
+        if let (Some(Timing::Device([start, _])), Some(Timing::Device([_, end]))) =
+            (earlier.timing.as_deref(), receipt.timing.as_deref())
+        {
+            receipt.timing = Some(Arc::new(Timing::Device([start, end].map(Arc::clone))));
+        }
+        (self.issued, self.count) = (Some(receipt), self.count + 1);
+    }
+}
+
+/// The box of at most `size` groups that starts at `first_group`, and where the next starts.
+fn cut(whole: Shape, first_group: [usize; 3], size: usize) -> (Shape, Option<[usize; 3]>) {
+    let (mut groups, mut room) = ([0; 3], size);
+    for axis in 0..3 {
+        groups[axis] = room.min(whole.groups[axis] - first_group[axis]);
+        room = if groups[axis] == whole.groups[axis] { room / groups[axis] } else { 1 };
+    }
+    let onwards = |axis: usize| {
+        let mut next = first_group;
+        next[..axis].fill(0);
+        next[axis] += groups[axis];
+        (next[axis] < whole.groups[axis]).then_some(next)
+    };
+    (Shape { first_group, groups, ..whole }, (0..3).find_map(onwards))
+}

@@ -241,3 +241,15 @@ fn spilled_arguments_and_relocated_constants_are_on_the_device() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn lacking_sub_groups_under_vulkan_names_the_driver_that_has_them() {
+    let mut setup = Setup::new(arguments(0));
+    setup.formats = vec![ImageFormat::SpirvVulkan];
+    setup.info.image_format = Some(ImageFormat::SpirvVulkan);
+    let image = &mut setup.kernel.variants[0].images[0];
+    image.format = ImageFormat::SpirvVulkan;
+    image.needs.insert(Need::SubGroups);
+    let error = launch(&setup.open().0, 1, [], &Buffer::zeroed(1)).unwrap_err();
+    assert!(error.to_string().contains("which Mesa has from 24.1 on"), "{error}");
+}

@@ -1,7 +1,7 @@
 //! Survives a panic that cannot unwind, such as that of a destructor while its work-item is failing.
 //!
 //! Other devices run no destructors after a panic, so there the first panic fails the launch. Rust aborts
-//! once the panic hook returns. So the hook does not return: the thread stops for good with its stack
+//! once the panic hook returns. So the hook does not return: the thread stops for good with its own stack
 //! intact, and the launch ends without it.
 
 use std::cell::RefCell;
@@ -52,7 +52,8 @@ pub(crate) fn on_panic(info: &PanicHookInfo<'_>) {
     // The thread must hold no lock, and have lent no buffer's elements to one that outlasts the launch.
     if scope::is_self_contained() && others_can_print() && pool::replace_this_thread() {
         scope::fail(panics.swap_remove(0));
-        stacks::write_off();
+        // SAFETY: this thread never goes back to its fibers, and no other has a reference into them.
+        unsafe { stacks::write_off() };
         leave_the_hook(info);
     }
     report(&panics);
@@ -65,8 +66,9 @@ fn report(panics: &[Panic]) {
         let place = location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
         text += &format!("    {place}{message}\n");
     }
-    text += "A destructor that panics during a panic ends a Rust program. In a kernel that \
-             `cargo sycl` has built, it only fails the launch.\n";
+    text += "A destructor that panics during a panic ends a Rust program. It fails only the launch \
+             if `cargo sycl` has built the kernel, unless that is printing or may follow a pointer \
+             of the host's.\n";
     let _ = io::stderr().write_all(text.as_bytes());
 }
 

@@ -1,8 +1,10 @@
 //! The fibers' stacks, which the whole process reuses.
 
-use std::cell::Cell;
+use std::cell::RefCell;
+use std::ops::Range;
+use std::{ptr, slice};
 
-use corosensei::stack::DefaultStack;
+use corosensei::stack::{DefaultStack, Stack};
 use parking_lot::{Condvar, Mutex};
 
 use crate::device::MAX_GROUP_ITEMS;
@@ -30,13 +32,27 @@ static POOL: Mutex<Pool> = Mutex::new(Pool { free: Vec::new(), lent: 0 });
 static RETURNED: Condvar = Condvar::new();
 
 thread_local! {
-    /// How many of the stacks that are lent this thread has.
-    static HELD: Cell<usize> = const { Cell::new(0) };
+    /// The count of this thread's one lease, and the addresses of its stacks, which fibers may own.
+    static HELD: RefCell<(usize, Vec<Range<usize>>)> = const { RefCell::new((0, Vec::new())) };
 }
 
-/// Stops counting the stacks of this thread, which will never give them back.
-pub(crate) fn write_off() {
-    POOL.lock().lent -= HELD.take();
+fn note_held(stacks: &[DefaultStack]) {
+    let addresses = stacks.iter().map(|stack| stack.limit().get()..stack.base().get());
+    HELD.with_borrow_mut(|(_, held)| held.extend(addresses));
+}
+
+/// Ends this thread's lease, and unmaps its stacks but for the one that it is on.
+///
+/// # Safety
+/// Nothing uses or drops the lease, its fibers or what lies on their stacks after this.
+pub(crate) unsafe fn write_off() {
+    let (count, stacks) = HELD.take();
+    let here = (&raw const count).addr();
+    for stack in stacks.into_iter().filter(|stack| !stack.contains(&here)) {
+        // SAFETY: a stack is one mapping with its guard page, and the caller's promise.
+        unsafe { libc::munmap(ptr::without_provenance_mut(stack.start), stack.len()) };
+    }
+    POOL.lock().lent -= count;
     RETURNED.notify_all();
 }
 
@@ -65,9 +81,10 @@ impl Lease {
             RETURNED.wait(&mut pool);
         }
         pool.lent += more;
-        HELD.set(HELD.get() + more);
+        HELD.with_borrow_mut(|(held, _)| *held = count);
         if self.bytes == STACK_BYTES {
             let kept = pool.free.len().saturating_sub(more);
+            note_held(&pool.free[kept..]);
             self.stacks.extend(pool.free.drain(kept..));
         }
         self.count = count;
@@ -76,7 +93,8 @@ impl Lease {
     /// # Panics
     /// If the system has no room, which fails the launch.
     pub(crate) fn take(&mut self) -> DefaultStack {
-        let stack = self.stacks.pop().map_or_else(|| DefaultStack::new(self.bytes), Ok);
+        let new = || DefaultStack::new(self.bytes).inspect(|it| note_held(slice::from_ref(it)));
+        let stack = self.stacks.pop().map_or_else(new, Ok);
         stack.unwrap_or_else(|error| panic!("no memory for a work-item's stack: {error}"))
     }
 
@@ -90,7 +108,7 @@ impl Drop for Lease {
         if self.count > 0 {
             let mut pool = POOL.lock();
             pool.lent -= self.count;
-            HELD.set(HELD.get() - self.count);
+            HELD.take();
             if self.bytes == STACK_BYTES {
                 pool.free.append(&mut self.stacks);
             }

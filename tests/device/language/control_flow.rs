@@ -158,3 +158,18 @@ fn a_loop_of_more_rounds_than_some_drivers_allow() {
         (0..rounds).fold(1u32, |state, i| (state ^ i).wrapping_mul(747_796_405).rotate_left(7))
     });
 }
+
+/// Only a driver knows the number of turns, so only its optimiser can get them wrong.
+#[test]
+fn a_sum_that_may_overflow_does_not_end_a_loop() {
+    let turns = Specialised::new(3u32);
+    agrees_with_host([0, 1, 70, u32::MAX - 2, u32::MAX - 1, u32::MAX], move |a: u32| {
+        let (wide, signed) = (u64::from(a) << 32 | u64::from(a), (a >> 1) as i32);
+        let counter = 0..turns.get();
+        (
+            counter.clone().try_fold(0, |all, k| Some(all ^ a.checked_add(k)?)),
+            counter.clone().try_fold(0, |all, k| Some(all ^ wide.checked_add(k.into())?)),
+            counter.take_while(|&k| signed.wrapping_add(k as i32) >= signed).count(),
+        )
+    });
+}

@@ -1,6 +1,6 @@
 //! Names the first value of a kernel that differs between two devices.
 //!
-//! The reference device runs a copy of the image that traces every value. A probe changes what a driver's
+//! The reference device runs copies of the image that trace every value. A probe changes what a driver's
 //! optimiser sees, and often hides its fault. So the other device runs copies that trace fewer and fewer
 //! values, and only a copy whose results are still wrong is believed.
 
@@ -25,6 +25,9 @@ use crate::error::{Error, IoContext, Result};
 
 /// A copy traces one value in so many. There are as many copies, so that each value is in one.
 const STRIDES: [usize; 3] = [1, 11, 47];
+
+/// The most that one copy traces on the reference. A driver's time grows faster than the code.
+const VALUES_IN_A_COPY: usize = 200;
 
 /// What the reference device computed.
 #[derive(Serialize, Deserialize)]
@@ -81,19 +84,23 @@ impl<'a> Tracer<'a> {
         let name = format!("{} ({})", info.name, info.driver);
         let (here, there) = (self.allocate(device, info)?, self.allocate(device, info)?);
         let results = self.run(device, &here, &[])?.results;
-        let (first, second) =
-            (self.run(device, &here, &self.values)?, self.run(device, &there, &self.values)?);
-        if first.results != results || second.results != results {
-            return Err(Error::NoTrace(format!("its results on {name} differ from run to run")));
-        }
         // Both allocations are likely to have this one.
         let high_half = Some(here[0].address() >> 32).filter(|&half| half != 0);
-        let steady = |id: &Id| {
-            let summary = first.values[id];
-            let is_steady = summary == second.values[id] && Some(summary.largest) != high_half;
-            (*id, is_steady.then_some(summary))
-        };
-        let (image, values) = (xxh3_64(&self.image.code), self.values.iter().map(steady).collect());
+        let mut values = BTreeMap::new();
+        for traced in self.values.chunks(VALUES_IN_A_COPY) {
+            let (first, second) =
+                (self.run(device, &here, traced)?, self.run(device, &there, traced)?);
+            if first.results != results || second.results != results {
+                return Err(Error::NoTrace(format!(
+                    "its results on {name} differ from run to run"
+                )));
+            }
+            for (id, summary) in first.values {
+                let is_steady = summary == second.values[&id] && Some(summary.largest) != high_half;
+                values.insert(id, is_steady.then_some(summary));
+            }
+        }
+        let image = xxh3_64(&self.image.code);
         Ok(Trace { device: name, image, results, values })
     }
 
@@ -115,13 +122,11 @@ impl<'a> Tracer<'a> {
                 let outcome = self.run(device, &memory, &traced)?;
                 seen.add(reference, outcome.values, outcome.results == reference.results);
             }
-            if let Some(report) = seen.report(&self.module, reference) {
-                return Ok(Some(report));
+            if seen.is_conclusive(&self.module, reference) {
+                break;
             }
         }
-        Ok(Some(
-            "the results differ, but each probe that could show where hides the fault\n".into(),
-        ))
+        Ok(Some(seen.report(&self.module, reference)))
     }
 
     fn allocate(&self, device: &dyn Device, info: &DeviceInfo) -> Result<Vec<Box<dyn Allocation>>> {

@@ -71,17 +71,28 @@ fn pointee(module: &Module, pointer: Id) -> Option<Id> {
     target(pointer).filter(|&ty| target(ty).is_none())
 }
 
-/// The instructions of all functions, in order.
-pub(super) fn body(module: &Module) -> impl Iterator<Item = &Instruction> {
-    let blocks = module.functions.iter().flat_map(|function| &function.blocks);
-    blocks.flat_map(|block| &block.instructions)
+/// The instructions of the entry point in order, with those of each function where it is first called.
+pub(super) fn body(module: &Module) -> Vec<&Instruction> {
+    let mut unseen: HashMap<_, _> = module.functions.iter().map(|it| (it.def_id(), it)).collect();
+    let (mut body, mut pending) = (Vec::new(), Vec::from_iter(&module.entry_points));
+    while let Some(instruction) = pending.pop() {
+        // Only a call and an entry point name a function.
+        let mut ids = instruction.operands.iter().map(Operand::id_ref_any);
+        if let Some(function) = ids.find_map(|id| unseen.remove(&id)) {
+            pending.push(instruction);
+            pending.extend(function.blocks.iter().flat_map(|block| &block.instructions).rev());
+        } else {
+            body.push(instruction);
+        }
+    }
+    body
 }
 
 /// The values that can be traced, in the order of the code.
 pub(super) fn values(module: &Module) -> Vec<Id> {
     let types = scalar_types(module);
     let is_scalar = |it: &&Instruction| it.result_type.is_some_and(|ty| types.contains_key(&ty));
-    body(module).filter(is_scalar).filter_map(|it| it.result_id).collect()
+    body(module).into_iter().filter(is_scalar).filter_map(|it| it.result_id).collect()
 }
 
 /// The image with a probe after each of `values`, whose summaries lie in that order at the start of

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use rspirv::binary::Disassemble;
 use rspirv::dr::{Instruction, Module, Operand};
-use rspirv::spirv::{BuiltIn, Op, Word as Id};
+use rspirv::spirv::{BuiltIn, GlslStd450Op, Op, Word as Id};
 
 use super::Trace;
 use super::probes::{self, Summary};
@@ -15,6 +15,13 @@ const FURTHER: usize = 4;
 
 /// How many levels of operands a report shows.
 const DEPTH: usize = 3;
+
+struct Suspect<'m> {
+    instruction: &'m Instruction,
+    found: Summary,
+    expected: Summary,
+    is_excused: bool,
+}
 
 #[derive(Default)]
 pub(super) struct Evidence {
@@ -38,15 +45,40 @@ impl Evidence {
         }
     }
 
-    /// The first few values that differ for no good reason, if there are any.
-    pub(super) fn report(&self, module: &Module, reference: &Trace) -> Option<String> {
+    /// The values that differ, in the order of the code but with the doubtful ones last.
+    fn suspects<'m>(&self, module: &'m Module, reference: &Trace) -> Vec<Suspect<'m>> {
         let excused = self.excused(module);
-        let mut wrong = probes::body(module).filter_map(|instruction| {
-            let id = instruction.result_id.filter(|id| !excused.contains(id))?;
-            Some((instruction, *self.differing.get(&id)?, (*reference.values.get(&id)?)?))
-        });
-        let (first, found, expected) = wrong.next()?;
-        let mut text = format!("the first value that differs is\n  {}\n", first.disassemble());
+        let suspect = |instruction: &'m Instruction| {
+            let id = instruction.result_id?;
+            let (found, expected) = (*self.differing.get(&id)?, (*reference.values.get(&id)?)?);
+            Some(Suspect { instruction, found, expected, is_excused: excused.contains(&id) })
+        };
+        let mut suspects: Vec<_> = probes::body(module).into_iter().filter_map(suspect).collect();
+        // One that is computed more or less often only shows that a branch went another way.
+        suspects.sort_by_key(|it| (it.is_excused, it.found.count != it.expected.count));
+        suspects
+    }
+
+    /// Whether some value differs for no good reason.
+    pub(super) fn is_conclusive(&self, module: &Module, reference: &Trace) -> bool {
+        self.suspects(module, reference).iter().any(|suspect| !suspect.is_excused)
+    }
+
+    pub(super) fn report(&self, module: &Module, reference: &Trace) -> String {
+        let suspects = self.suspects(module, reference);
+        let Some((&Suspect { instruction: first, found, expected, is_excused }, rest)) =
+            suspects.split_first()
+        else {
+            return "the results differ, but each probe that could show where hides the fault\n"
+                .into();
+        };
+        let doubt = if is_excused {
+            "only values that may differ between sound devices do so; "
+        } else {
+            ""
+        };
+        let mut text =
+            format!("{doubt}the first value that differs is\n  {}\n", first.disassemble());
         for (device, Summary { count, smallest, largest, .. }) in
             [("here", found), ("reference", expected)]
         {
@@ -59,11 +91,11 @@ impl Evidence {
         let definitions =
             module.all_inst_iter().filter_map(|it| Some((it.result_id?, it))).collect();
         self.describe_operands(&mut text, first, &definitions, 1);
-        for (index, (instruction, ..)) in wrong.take(FURTHER).enumerate() {
+        for (index, suspect) in rest.iter().take(FURTHER).enumerate() {
             let heading = if index == 0 { "the next are\n" } else { "" };
-            _ = writeln!(text, "{heading}  {}", instruction.disassemble());
+            _ = writeln!(text, "{heading}  {}", suspect.instruction.disassemble());
         }
-        Some(text)
+        text
     }
 
     fn describe_operands(
@@ -82,7 +114,7 @@ impl Evidence {
         }
     }
 
-    /// What is a device's own, such as the width of its sub-groups, and all that follows from it.
+    /// What is a device's own, such as the width of its sub-groups or its estimate of a quotient, and all that follows from it.
     fn excused(&self, module: &Module) -> HashSet<Id> {
         use BuiltIn::{SubgroupId, SubgroupLocalInvocationId, SubgroupSize};
         let own_inputs = module.annotations.iter().filter_map(|it| match it.operands[..] {
@@ -94,11 +126,15 @@ impl Evidence {
             _ => None,
         });
         let is_variable = |it: &&Instruction| it.class.opcode == Op::Variable;
-        let variables: HashSet<_> =
-            probes::body(module).filter(is_variable).filter_map(|it| it.result_id).collect();
+        let variables: HashSet<_> = probes::body(module)
+            .into_iter()
+            .filter(is_variable)
+            .filter_map(|it| it.result_id)
+            .collect();
         let mut excused: HashSet<_> = own_inputs.chain(self.harmless.iter().copied()).collect();
         for instruction in probes::body(module) {
             let follows = instruction.class.opname.starts_with("GroupNonUniform")
+                || is_estimate(instruction)
                 || operands(instruction).any(|id| excused.contains(&id));
             let written = match instruction.class.opcode {
                 Op::Store => operands(instruction).next().filter(|id| variables.contains(id)),
@@ -108,6 +144,12 @@ impl Evidence {
         }
         excused
     }
+}
+
+/// An image corrects these before it uses them.
+fn is_estimate(instruction: &Instruction) -> bool {
+    let root = Operand::LiteralExtInstInteger(GlslStd450Op::InverseSqrt as u32);
+    instruction.class.opcode == Op::FDiv || instruction.operands.contains(&root)
 }
 
 fn operands(instruction: &Instruction) -> impl Iterator<Item = Id> {

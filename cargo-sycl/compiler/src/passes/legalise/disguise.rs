@@ -3,10 +3,18 @@
 //! Needs only scalars of up to 64 bits. It does nothing to a kernel that reads no parameter, as one for
 //! the CPU does not.
 
+use std::collections::HashSet;
+
 use super::term::Term;
+use crate::analysis::cfg::Cfg;
+use crate::analysis::cycles;
 use crate::llvm::{IntPredicate, Opcode, Value};
 
 pub(super) fn run(function: Value<'_>) {
+    for (comparison, side) in tests_for_wrapping(function) {
+        let counter = Term::before(comparison, comparison.operand(side));
+        comparison.set_operand(side, counter.disguised().value);
+    }
     for instruction in function.instructions() {
         if !is_wide_division(instruction) && !may_isolate_a_bit(instruction) {
             continue;
@@ -53,4 +61,48 @@ fn may_isolate_a_bit(instruction: Value<'_>) -> bool {
         }
         _ => false,
     }
+}
+
+/// The comparisons of a sum that a loop advances with the value that it started from, and the sum's side.
+///
+/// NVIDIA's Vulkan driver takes a loop that ends at `a + k < a`, the test for overflow, to end after one turn.
+fn tests_for_wrapping(function: Value<'_>) -> Vec<(Value<'_>, usize)> {
+    let (cfg, mut found) = (Cfg::of(function), Vec::new());
+    for cycle in cycles::loops(&cfg, &(0..cfg.blocks.len()).collect()) {
+        let inside: Vec<_> =
+            cycle.blocks.iter().flat_map(|&it| cfg.blocks[it].instructions()).collect();
+        let varying: HashSet<_> = inside.iter().copied().collect();
+        for comparison in inside.into_iter().filter(|&it| orders_integers(it)) {
+            let is_sum = |&side: &usize| {
+                let (sum, start) = (comparison.operand(side), comparison.operand(1 - side));
+                varying.contains(&sum)
+                    && !varying.contains(&start)
+                    && !start.is_constant()
+                    && has_term(sum, start)
+            };
+            let test = (0..2).find(is_sum).map(|side| (comparison, side));
+            found.extend(test.filter(|test| !found.contains(test)));
+        }
+    }
+    found
+}
+
+fn orders_integers(instruction: Value<'_>) -> bool {
+    instruction.opcode() == Opcode::ICmp
+        && !matches!(instruction.int_predicate(), IntPredicate::Eq | IntPredicate::Ne)
+        && instruction.operand(0).ty().int_bits().is_some()
+}
+
+/// Whether `term` is among what is added up, through any number of turns, to make `sum`.
+fn has_term<'m>(sum: Value<'m>, term: Value<'m>) -> bool {
+    use Opcode::{Add, Freeze, Or, Phi, SExt, Sub, Trunc, ZExt};
+    let (mut seen, mut pending) = (HashSet::new(), vec![sum]);
+    while let Some(value) = pending.pop() {
+        if seen.insert(value)
+            && matches!(value.opcode(), Add | Sub | Or | Phi | Trunc | ZExt | SExt | Freeze)
+        {
+            pending.extend(value.operands());
+        }
+    }
+    seen.contains(&term)
 }

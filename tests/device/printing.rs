@@ -1,7 +1,9 @@
 //! `println!` and its kin. Each kernel runs in a child, whose streams can be read.
 
+use std::fmt::{self, Write as _};
+
 use sycl_tests::child;
-use sycl_tests::devices::on_devices_that_compile_quickly;
+use sycl_tests::images::own_images_of;
 use sycl_tests::prelude::*;
 
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +50,7 @@ fn print_from_items_and_groups() -> sycl::Result<()> {
 
     let groups = queue.submit(|h| {
         h.parallel_for_work_group(2, 3, move |g| {
-            println!("group leader");
+            println!("group leader {:.1}", g.group_id() as f32 / 2.0);
             g.parallel_for_work_item(|_| println!("group member"));
         })
     });
@@ -57,7 +59,7 @@ fn print_from_items_and_groups() -> sycl::Result<()> {
 
 #[test]
 fn whole_lines_come_out_by_the_wait_and_in_the_order_of_the_commands() {
-    on_devices_that_compile_quickly(|queue| {
+    on_each_device(|queue| {
         let device = queue.device().selector();
         let said = child::run("printing::print_from_items_and_groups", Some(&device));
         let line = |round: usize, id: usize| {
@@ -72,13 +74,89 @@ fn whole_lines_come_out_by_the_wait_and_in_the_order_of_the_commands() {
             "{later}"
         );
         assert!(later.contains(&line(ROUNDS, 99)), "what comes before a panic is printed: {later}");
-        let groups = [&["group leader"; 2][..], &["group member"; 6]].concat();
+        let groups = [&["group leader 0.0", "group leader 0.5"][..], &["group member"; 6]].concat();
         assert_eq!(lines(later, "group"), groups);
 
         let debugged = lines(&said.stderr, "last: [");
         assert!(debugged.len() == 2 && debugged[0].ends_with("] round = 0"), "{}", said.stderr);
         Ok(())
     });
+}
+
+/// Numbers made from a word, under every kind of option.
+struct Report(u64);
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let word = self.0;
+        let (byte, wide) = (word as i8, i128::from(word as i64) << 60);
+        let (x, y) = (f32::from_bits(word as u32), f64::from_bits(word));
+        let (width, digits) = (word as usize % 23, word as usize % 5);
+        let nested = (Sample { id: width, sign: Some(byte) }, [x; 2]);
+        writeln!(
+            f,
+            "{word} {byte:+} {byte:#010b} {byte:é^#9o} {:<#8X}| {wide:e} {wide:#x}",
+            word as u16
+        )?;
+        writeln!(f, "{x} {x:?} {x:+012.2} {x:*>width$.digits$e} {y:?} {y:<30E}| {wide:^width$}|")?;
+        writeln!(f, "{nested:02x?} {nested:#.1?} {nested:\n^#6?}")?;
+        // The options of the caller.
+        byte.fmt(f)
+    }
+}
+
+/// Reads the digits that it is given, so they must be made in the kernel.
+struct Reversed(u64);
+
+impl fmt::Display for Reversed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        struct Backwards<'a, 'f>(&'a mut fmt::Formatter<'f>);
+
+        impl fmt::Write for Backwards<'_, '_> {
+            fn write_str(&mut self, text: &str) -> fmt::Result {
+                text.chars().rev().try_for_each(|character| self.0.write_char(character))
+            }
+        }
+        write!(Backwards(f), "{}", self.0)
+    }
+}
+
+const WORDS: [u64; 5] =
+    [0, u64::MAX, 0x4009_21fb_4049_0fdb, 1 << 63 | 0xff80_0000, 0x7fef_0000_0000_0181];
+
+fn send_numbers(queue: &Queue, word: u64) -> sycl::Result<Event> {
+    queue.submit(|h| h.parallel_for(1, move |_| println!("{:_>+7}", Report(word))))
+}
+
+#[test]
+#[ignore = "runs as a child of another test"]
+fn print_numbers() -> sycl::Result<()> {
+    let queue = Queue::new()?.in_order();
+    for word in WORDS {
+        send_numbers(&queue, word)?;
+        queue.submit(|h| h.parallel_for(1, move |_| println!("{} {word}", Reversed(word))))?;
+    }
+    queue.wait()
+}
+
+#[test]
+fn numbers_come_out_as_on_the_host_with_every_option() {
+    let text = |word| format!("{:_>+7}\n{} {word}\n", Report(word), Reversed(word));
+    let expected = WORDS.map(text).concat();
+    on_each_device(|queue| {
+        let said = child::run("printing::print_numbers", Some(&queue.device().selector()));
+        assert!(said.stdout.contains(&expected), "{}\nis not\n{expected}", said.stdout);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_kernel_that_only_prints_has_no_code_for_digits() {
+    for image in own_images_of("printing::send_numbers") {
+        let has = |part: &[u8]| image.constants.windows(part.len()).any(|bytes| bytes == part);
+        // These are in `core`'s tables for integers and for floats.
+        assert!(has(b"Sample") && !has(b"979899") && !has(b"NaN"), "{}", image.format);
+    }
 }
 
 const LONG_LINE: &str = "flood: a line that is printed so many times that the room for it runs out";

@@ -72,21 +72,6 @@ pub fn on_devices_with(aspects: &[Aspect], test: impl Fn(&Queue) -> sycl::Result
     run(&test, aspects);
 }
 
-/// For a kernel that formats, which lavapipe takes minutes to compile. Announces and skips that driver,
-/// unless `SYCL_DEVICE` asks for it.
-#[track_caller]
-pub fn on_devices_that_compile_quickly(test: impl Fn(&Queue) -> sycl::Result<()>) {
-    let caller = panic::Location::caller();
-    on_each_device(|queue| {
-        let device = queue.device();
-        if device.name().starts_with("llvmpipe") && !is_one_chosen() {
-            skip::announce(&format!("{caller} on {device}: it takes minutes; set SYCL_DEVICE"));
-            return Ok(());
-        }
-        test(queue)
-    });
-}
-
 #[track_caller]
 fn run(test: &dyn Fn(&Queue) -> sycl::Result<()>, aspects: &[Aspect]) {
     let mut failures = Vec::new();

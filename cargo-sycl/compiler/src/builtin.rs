@@ -146,6 +146,14 @@ builtins! {
 
     /// Where the host would ask its processor for its features.
     Detection = "detection" Memory () -> void;
+    /// Whether the kernel only prints its text, so that its numbers can be left to the host.
+    HostFormatsNumbers = "host_formats_numbers" None () -> bool;
+    /// The start of code that formats or parses text.
+    EnterText = "enter_text" Memory () -> void;
+    /// The end of such code.
+    LeaveText = "leave_text" Memory () -> void;
+    /// The address of the image's constants, and how many bytes they have before any bytecode.
+    Bytecode = "bytecode" Memory (i64, i64) -> void;
     /// The value of the `f16` with these bits.
     HalfToFloat = "half_to_float" None (i16) -> f32;
     /// The bits of the nearest `f16`.

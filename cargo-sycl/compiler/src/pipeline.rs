@@ -18,7 +18,7 @@ use crate::passes::local_memory::Layout;
 use crate::passes::optimise::Launches;
 use crate::passes::{
     arguments, calls, check, collect, collectives, constants, extract, failures, guard, hierarchy,
-    hints, lines, matrices, optimise, portable, relax, simplify, waits,
+    hints, interpreter, lines, matrices, optimise, portable, relax, simplify, text, waits,
 };
 use crate::sites::Sites;
 use crate::stages::Stages;
@@ -217,15 +217,21 @@ impl Lowering<'_> {
         self.stages.done(&format!("{name}-optimise"), &module)?;
 
         let mut images = Vec::new();
-        for formats in formats.chunk_by(target::share_passes) {
+        let has_text = text::is_marked(&module);
+        for formats in formats.chunk_by(|a, b| !has_text && target::share_passes(a, b)) {
             let (mut module, format) = (module.clone(), formats[0]);
             failures::run(&mut module, form, format)?;
             portable::run(&mut module, format)?;
             collectives::lanes::run(&mut module, &self.machine, format)?;
             waits::lower(&mut module, waits::Lanes::of(format))?;
+            interpreter::reserve(&module, format, constants.bytes.len());
             let parameters = arguments::assign(&module, format);
             optimise::tidy(&mut module, &self.machine)?;
             self.stages.done(&format!("{name}-{format}-failures"), &module)?;
+            let bytecode = interpreter::run(&mut module, &self.machine)?;
+            if !bytecode.is_empty() {
+                self.stages.done(&format!("{name}-{format}-interpreter"), &module)?;
+            }
             let count = parameters.len();
             let codes =
                 target::translate(formats, module, &self.machine, count, self.stages, name)?;
@@ -234,7 +240,7 @@ impl Lowering<'_> {
                 code: code.bytes,
                 needs: code.needs,
                 parameters: parameters.clone(),
-                constants: constants.bytes.clone(),
+                constants: [&constants.bytes[..], &bytecode].concat(),
                 relocations: constants.relocations.clone(),
             }));
         }

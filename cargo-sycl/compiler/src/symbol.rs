@@ -49,6 +49,20 @@ pub(crate) fn kernel_name(entry: &str) -> &str {
     launch
 }
 
+/// The last name in the path of a function, without its generic arguments.
+pub(crate) fn function_name(path: &str) -> &str {
+    let (mut depth, mut name) = (0, path);
+    for (at, character) in path.char_indices() {
+        match character {
+            '<' => depth += 1,
+            '>' if !path[..at].ends_with('-') => depth -= 1,
+            ':' if depth == 0 && !path[at + 1..].starts_with([':', '<']) => name = &path[at + 1..],
+            _ => {}
+        }
+    }
+    name.split("::").next().unwrap_or(name)
+}
+
 /// The types between the last angle brackets of `ty`, if it ends in them.
 fn generic_arguments(ty: &str) -> Vec<&str> {
     let (mut depth, mut start, mut arguments) = (0, 0, Vec::new());
@@ -93,6 +107,13 @@ mod tests {
     fn a_numbered_copy_has_the_path_of_its_original() {
         let symbol = "_RNvXs1i_NtCsgEmfK2I1SDS_4core3fmtReNtB6_7Display3fmtB8_.17";
         assert_eq!(demangle(symbol), "<&str as core::fmt::Display>::fmt");
+    }
+
+    #[test]
+    fn a_functions_name_is_none_of_its_generic_arguments() {
+        assert_eq!(function_name("<str>::parse::<fn() -> app::Day>"), "parse");
+        assert_eq!(function_name("<app::Day as core::str::FromStr>::from_str"), "from_str");
+        assert_eq!(function_name("app::parse::<u8>::{closure#0}"), "{closure#0}");
     }
 
     #[test]

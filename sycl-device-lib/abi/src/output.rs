@@ -1,9 +1,11 @@
 //! What a launch prints, as it lies in memory until the host reads it.
 //!
-//! The memory starts with an [`OutputHeader`] and is otherwise zero. Work-items format their text
-//! themselves, and append it piece by piece as *fragments*: a [`Fragment`], then its bytes, padded to a
-//! multiple of four. The last fragment of a call of `print!` has no bytes and names the stream, so a call
-//! that did not finish, or did not fit, prints nothing.
+//! The memory starts with an [`OutputHeader`] and is otherwise zero. Work-items append their text piece by
+//! piece as *fragments*: a [`Fragment`], then its bytes, padded to a multiple of four. The last fragment of
+//! a call of `print!` has no bytes and names the stream, so a call that did not finish, or did not fit,
+//! prints nothing. A [`number`] in the text is left for the host to format.
+
+pub mod number;
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
@@ -44,7 +46,7 @@ pub fn read(mut fragments: &[u8], mut print: impl FnMut(Stream, &[u8])) {
     let word = |bytes: &mut &[u8]| Some(u32::from_le_bytes(*bytes.split_off(..4)?.first_chunk()?));
     while let (Some(call @ 1..), Some(length)) = (word(&mut fragments), word(&mut fragments)) {
         match [Stream::Stdout, Stream::Stderr].into_iter().find(|&stream| stream as u32 == length) {
-            Some(stream) => print(stream, &open.remove(&call).unwrap_or_default()),
+            Some(stream) => print(stream, &number::expand(&open.remove(&call).unwrap_or_default())),
             None => {
                 let length = length as usize;
                 let Some(padded) = fragments.split_off(..length.next_multiple_of(4)) else {

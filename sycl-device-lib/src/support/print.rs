@@ -1,10 +1,13 @@
 //! What `print!` and `eprint!` call on a device: the writing side of [`sycl_abi::output`].
 
-use core::fmt::{self, Arguments, Write};
+use core::fmt::{self, Arguments, Formatter, Write};
+use core::mem::MaybeUninit;
+use core::slice;
 use core::sync::atomic::{AtomicU32, Ordering};
 
 use sycl_abi::intrinsics;
 use sycl_abi::launch::LaunchHeader;
+use sycl_abi::output::number::{self, Kind, Options};
 use sycl_abi::output::{Fragment, OutputHeader, Stream};
 
 /// Stands for `std::io::_print`.
@@ -23,6 +26,35 @@ pub unsafe fn to_stdout(arguments: Arguments<'_>) {
 #[inline(never)]
 pub unsafe fn to_stderr(arguments: Arguments<'_>) {
     Call(0).print(arguments, Stream::Stderr);
+}
+
+/// Stands for the formatting of a number, whose bits are `low` and `high`.
+///
+/// # Safety
+/// All that `f` is given goes to a call of `print!`, through nothing but the indentation of `{:#?}`.
+#[inline(never)]
+pub unsafe fn number(kind: Kind, low: u64, high: u64, f: &mut Formatter<'_>) -> fmt::Result {
+    let mut bytes = MaybeUninit::<[u8; number::MAX_BYTES + 2]>::uninit();
+    let (start, mut len) = (bytes.as_mut_ptr().cast::<u8>(), 0);
+    let mut push = |byte| {
+        // SAFETY: there is room for a number and the two bytes that may follow it.
+        unsafe { start.add(len).write(byte) };
+        len = len.wrapping_add(1);
+    };
+    push(number::START);
+    number::write_word(kind.0.into(), &mut push);
+    number::write_word(Options::of(f).0, &mut push);
+    number::write_word(low, &mut push);
+    if kind.is_wide() {
+        number::write_word(high, &mut push);
+    }
+    if f.fill() == '\n' {
+        push(b'\n');
+        push(number::START);
+    }
+    // SAFETY: so many bytes are written. They are not UTF-8, but by the caller's promise they are only
+    // searched for line breaks and copied.
+    f.write_str(unsafe { str::from_utf8_unchecked(slice::from_raw_parts(start, len)) })
 }
 
 /// A call of `print!` on a device: its [`Fragment::call`], or zero before its first fragment.

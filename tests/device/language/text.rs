@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Write as _};
 
-use sycl_tests::devices::on_devices_that_compile_quickly;
-use sycl_tests::expect::host_comparison;
+use sycl_abi::table::ImageFormat;
+use sycl_tests::images::{own_images_of, spirv_instructions};
 use sycl_tests::prelude::*;
 
 use super::random_words;
@@ -49,7 +49,7 @@ fn integers_and_derived_debug_with_their_options() {
         Dot,
         Line { length: Option<u8>, ends: [i8; 2] },
     }
-    on_devices_that_compile_quickly(host_comparison(random_words(24), |word| {
+    agrees_with_host(random_words(24), |word| {
         let (length, ends) = ((word as u8).checked_sub(99), [word as i8, -1]);
         let shape = if word % 4 == 0 { Shape::Dot } else { Shape::Line { length, ends } };
         let (name, width) = (["é", "two"][word as usize >> 4 & 1], word as usize % 200);
@@ -58,7 +58,7 @@ fn integers_and_derived_debug_with_their_options() {
             Text::of(format_args!("{shape:#?}")),
             Text::of(format_args!("{:>width$}", u128::from(word) << 40)),
         ]
-    }));
+    });
 }
 
 #[test]
@@ -89,9 +89,9 @@ fn a_number_written_byte_by_byte() {
 fn floats_to_text() {
     let ordinary = [0.1, -2.5, 1e-7, 123_456.79, 0.0, f32::MAX, f32::INFINITY, f32::NAN];
     let random = random_words(16).map(|word| f32::from_bits(word as u32 | 1 << 24));
-    on_devices_that_compile_quickly(host_comparison(ordinary.into_iter().chain(random), |x| {
+    agrees_with_host(ordinary.into_iter().chain(random), |x| {
         Text::of(format_args!("{x:?} {x:9.3}"))
-    }));
+    });
 }
 
 #[test]
@@ -106,4 +106,67 @@ fn numbers_from_text() {
         let byte = text.parse::<u8>().map_err(|error| *error.kind());
         (byte, text.parse::<i64>().ok(), text.parse().ok().map(f32::to_bits))
     });
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Instant {
+    date: [u16; 3],
+    clock: [u8; 2],
+    seconds: f32,
+}
+
+impl std::str::FromStr for Instant {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        fn field<T: std::str::FromStr>(text: &mut &str, end: &str) -> Result<T, ()> {
+            let (field, rest) = text.split_once(end).ok_or(())?;
+            *text = rest;
+            field.trim().parse().map_err(drop)
+        }
+        let text = &mut { text };
+        let date = [field(text, "-")?, field(text, "-")?, field(text, "T")?];
+        Ok(Self { date, clock: [field(text, ":")?, field(text, ":")?], seconds: field(text, "Z")? })
+    }
+}
+
+#[test]
+fn dates_are_read_and_written_on_both_sides_of_a_barrier() {
+    let texts = ["2024-02-29T23:59:07.25Z", "1999- 12-31T0:0:1e1Z", "2024-02-29", "1-1-1T256:0:0Z"];
+    let texts = texts.map(|text| Text::of(format_args!("{text}")).expect("it is short"));
+    let year = |instant: Option<Instant>| instant.map_or(0, |instant| instant.date[0]);
+    let describe = |own: Option<Instant>, other_year: u16| {
+        let own = own.map(|it| (it.date, it.clock, it.seconds as u8));
+        Text::of(format_args!("{own:?} {other_year:04}")).map_or([0; _], |text| text.bytes)
+    };
+    on_each_device(|queue| {
+        let (input, output) = (Buffer::from_slice(&texts), Buffer::filled(texts.len(), [0; 160]));
+        queue.submit(|h| {
+            let (input, output) = (h.read(&input), h.write(&output));
+            let years = h.local::<u16, _>(texts.len());
+            h.parallel_for(NdRange::new(texts.len(), texts.len()), move |it| {
+                let id = it.local_id();
+                let own = input[id].as_str().parse().ok();
+                years.set(id, year(own));
+                it.barrier();
+                output.set(id, describe(own, years.get(id ^ 1)));
+            })
+        })?;
+        let instant = |id: usize| texts[id].as_str().parse().ok();
+        let expected = (0..texts.len()).map(|id| describe(instant(id), year(instant(id ^ 1))));
+        assert_holds(&output, expected)
+    });
+}
+
+/// A driver's time grows much faster than this count. Compiled, these kernels have thousands.
+#[test]
+fn vulkan_is_given_few_branches_to_compile() {
+    const OP_BRANCH_CONDITIONAL: u16 = 250;
+    for name in ["text::floats_to_text", "text::integers_and_derived", "text::dates_are_read"] {
+        for image in own_images_of(name).iter().filter(|it| it.format == ImageFormat::SpirvVulkan) {
+            let opcodes = spirv_instructions(&image.code).map(|(opcode, _)| opcode);
+            let branches = opcodes.filter(|&opcode| opcode == OP_BRANCH_CONDITIONAL).count();
+            assert!(branches < 1000, "{name} has {branches}");
+        }
+    }
 }

@@ -5,9 +5,12 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use sycl_abi::launch::LaunchHeader;
+
 use super::cfg::{Cfg, PostDominator};
 use super::cycles::{Loop, cycles, loops};
 use super::origin::origins;
+use crate::builtin::Builtin;
 use crate::llvm::{AtomicOp, IntPredicate, Opcode, Ordering, Value};
 
 /// A loop that has polls.
@@ -43,6 +46,17 @@ fn reads_atomically(instruction: Value<'_>) -> bool {
     instruction.opcode() != Opcode::Store
         && instruction.is_used()
         && instruction.ordering().is_some_and(|ordering| ordering != Ordering::Unordered)
+        && !counts_output(instruction.operand(0))
+}
+
+/// Whether this is the address of the count of what the launch has printed, for which nothing waits.
+fn counts_output(mut pointer: Value<'_>) -> bool {
+    use Opcode::{AddrSpaceCast, Freeze, GetElementPtr, IntToPtr};
+    while matches!(pointer.opcode(), AddrSpaceCast | Freeze | GetElementPtr | IntToPtr) {
+        pointer = pointer.operand(0);
+    }
+    Builtin::called_by(pointer) == Some(Builtin::LaunchWord)
+        && pointer.operand(0).as_u64() == Some(LaunchHeader::OUTPUT.into())
 }
 
 fn control_dependences(cfg: &Cfg<'_>, joins: &[PostDominator]) -> Vec<Vec<usize>> {

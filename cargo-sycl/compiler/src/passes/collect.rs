@@ -181,8 +181,9 @@ fn adopt(function: Value<'_>, index: &Index<'_>) {
     {
         function.remove_attribute(attribute);
     }
-    let inlining =
-        if is_left_to_each_kernel(function, index) { "noinline" } else { "alwaysinline" };
+    let is_left =
+        is_left_to_each_kernel(function, index) || printing::sends_numbers(function, index);
+    let inlining = if is_left { "noinline" } else { "alwaysinline" };
     for attribute in [ADOPTED, inlining, "nounwind"] {
         function.add_attribute(attribute);
     }

@@ -9,7 +9,7 @@ use sycl_abi::entry::KernelKey;
 use sycl_abi::failure::{Site, SourceLocation};
 use sycl_abi::table::ENTRY_NAME;
 
-use super::collect;
+use super::{collect, printing};
 use crate::builtin::Builtin;
 use crate::diagnostic::Result;
 use crate::llvm::{Context, Linkage, Module, Space, Value};
@@ -41,6 +41,8 @@ pub(crate) fn run(
             global.set_linkage(Linkage::Internal);
         }
     }
+
+    printing::choose(&mut module)?;
 
     let declarations = Builtin::DeclareKernel.calls(&module);
     let constants: Option<Vec<_>> = declarations

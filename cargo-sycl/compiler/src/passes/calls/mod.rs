@@ -21,7 +21,7 @@ use sycl_abi::failure::{Piece, Site, SourceLocation};
 use self::graph::CallGraph;
 pub(crate) use self::indirect::run as resolve;
 use self::routine::Routine;
-use super::simplify;
+use super::{simplify, text};
 use crate::builtin::Builtin;
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Module, Value};
@@ -40,6 +40,7 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
     let requests = Builtin::RecursionDepth.calls(module);
     let depth = requests.iter().filter_map(|request| request.operand(0).as_u64()).max();
     requests.into_iter().for_each(Value::erase);
+    text::mark(module);
     if CallGraph::of(module).callees().is_empty() {
         return Ok(());
     }
@@ -51,20 +52,28 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
     let routine = |function| Ok((function, Routine::new(function, &graph, size > SPILL_SIZE)?));
     let routines: HashMap<_, _> =
         graph.callees().into_iter().map(routine).collect::<Result<_>>()?;
-    for &root in graph.roots() {
-        let calls = graph.calls(root);
+    for (root, calls) in graph.roots().iter().flat_map(|&root| groups(root, &graph)) {
         let size = |calls: &[_]| -> usize {
             graph.reached_by(calls).iter().map(|function| routines[function].size).sum()
         };
         let copies: usize = calls.chunks(1).map(size).sum();
         // Items leave a shared copy at different times, and might not meet again before a collective.
-        let apart = graph::has_collective(root) || copies - size(calls) <= COPY_BUDGET;
+        let apart = graph::has_collective(root) || copies - size(&calls) <= COPY_BUDGET;
         for calls in calls.chunks(if apart { 1 } else { calls.len() }) {
             weave::run(calls, &graph, &routines, depth, sites)?;
         }
     }
     graph.callees().into_iter().for_each(Value::erase);
     Ok(module.run("globaldce,function(sroa,early-cse,simplifycfg<no-speculate-blocks>)", None)?)
+}
+
+/// The calls in `root` that may share routines. Those for [`text`] keep to themselves, since it may be
+/// interpreted.
+fn groups<'m>(root: Value<'m>, graph: &CallGraph<'m>) -> [(Value<'m>, Vec<Value<'m>>); 2] {
+    let (is_marked, mut classifier) = (text::is_marked(root.module()), text::Classifier::default());
+    let (for_text, others) =
+        graph.calls(root).iter().partition(|&&call| is_marked && classifier.is_text(call));
+    [(root, for_text), (root, others)]
 }
 
 /// Ends the builder's block with a failure of the launch.

@@ -14,7 +14,7 @@ use crate::diagnostic::Result;
 use crate::llvm::{self, Builder, Machine, Module, Opcode, Value, ValueKind};
 use crate::passes::constants::{self, Constants};
 use crate::passes::local_memory::Layout;
-use crate::passes::{arguments, legalise, optimise, portable};
+use crate::passes::{arguments, legalise, optimise, portable, text};
 
 /// Less than LLVM's `O2`. Loops keep their counters, since one that is rewritten in terms of a trip
 /// count needs a division in each lane, and nothing is merged that would turn a line into a vector.
@@ -32,6 +32,7 @@ fn passes() -> String {
 pub(super) fn run(source: Source<'_>, set: InstructionSet) -> Result<(Module, Constants)> {
     let (mut module, machine) = (source.module.clone(), Machine::cpu(set)?);
     module.strip_debug_info();
+    text::unmark(&module);
     portable::run(&mut module, ImageFormat::Cpu(set))?;
     if items::has_sub_groups(&module) {
         // Such a kernel is unrolled for a GPU's registers, and is compiled here once for each set.

@@ -44,6 +44,13 @@ impl Function {
     }
 }
 
+impl Word<'_> {
+    /// Its id, and the [position](Assembler::position) at which it is computed, unless it is a constant.
+    pub(crate) fn definition(self) -> Option<(Id, usize)> {
+        Some((self.id, self.home?))
+    }
+}
+
 impl Assembler {
     /// Adds an instruction that has a result.
     pub(crate) fn emit(&self, op: Op, ty: Id, operands: Vec<Operand>) -> Id {
@@ -56,6 +63,26 @@ impl Assembler {
     /// Adds an instruction that has no result.
     pub(crate) fn perform(&self, op: Op, operands: Vec<Operand>) {
         self.function.borrow_mut().current().body.push(statement(op, operands));
+    }
+
+    /// The number of the block that is being written.
+    pub(crate) fn position(&self) -> usize {
+        self.function.borrow().blocks.len() - 1
+    }
+
+    /// The variable that carries the value `id` out of its scope, if one does.
+    pub(crate) fn carrier(&self, id: Id) -> Option<Pointer> {
+        self.function.borrow().carriers.get(&id).copied()
+    }
+
+    /// Has the block at `position` start by discarding the contents of `variables`.
+    pub(crate) fn undefine_at(&self, position: usize, variables: impl Iterator<Item = Pointer>) {
+        let store = |variable: Pointer| {
+            let nothing = self.declare(Op::Undef, Some(self.ty(variable.pointee)), Vec::new());
+            statement(Op::Store, variable.access(Some(nothing)))
+        };
+        let stores: Vec<_> = variables.map(store).collect();
+        self.function.borrow_mut().blocks[position].body.splice(..0, stores);
     }
 
     /// Defines a function with so many 64-bit `parameters` and no result.
@@ -149,7 +176,7 @@ impl Assembler {
         {
             self.decorate(id, Decoration::NoContraction, None);
         }
-        Word { home: Some(self.function.borrow().blocks.len() - 1), ..self.everywhere(id, ty) }
+        Word { home: Some(self.position()), ..self.everywhere(id, ty) }
     }
 }
 

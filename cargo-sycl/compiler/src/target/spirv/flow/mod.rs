@@ -3,6 +3,7 @@
 //! Vulkan demands the first form. The Kernel flavour's drivers compile the second far more quickly, but keep
 //! the lanes of a sub-group together only in the first.
 
+mod lifetimes;
 mod loops;
 mod structure;
 #[cfg(test)]
@@ -13,6 +14,7 @@ use std::collections::HashMap;
 
 use rspirv::spirv::LoopControl;
 
+use self::lifetimes::Lifetimes;
 use self::structure::{Condition, Statement, Structure};
 use super::assembler::{Assembler, Pointer, Scalar, U32, Word};
 use super::untranslatable;
@@ -62,19 +64,25 @@ pub(super) struct Flow<'a, 'm> {
     phis: RefCell<HashMap<Value<'m>, Pointer>>,
     /// Results whose uses are written first, in a loop that turns at a meeting.
     carried: RefCell<HashMap<Value<'m>, Pointer>>,
+    lifetimes: RefCell<Lifetimes>,
 }
 
 impl<'a, 'm> Flow<'a, 'm> {
     /// Needs to be called inside the kernel's function.
     pub(super) fn new(asm: &'a Assembler, cfg: &'a Cfg<'m>) -> Self {
-        let (tested, results, phis, carried) = Default::default();
-        Self { asm, cfg, destination: asm.variable(U32), tested, results, phis, carried }
+        let (tested, results, phis, carried, lifetimes) = Default::default();
+        Self { asm, cfg, destination: asm.variable(U32), tested, results, phis, carried, lifetimes }
     }
 
     pub(super) fn write(&self, body: Body<'_, 'a, 'm>) -> Result<()> {
         let Structure { statements, tested } = structure::of(self.cfg)?;
         self.tested.replace(tested);
         self.statements(body, &statements)
+    }
+
+    /// After [`write`](Self::write), says which variables no loop needs to keep from turn to turn.
+    pub(super) fn end_lifetimes(&self) {
+        self.lifetimes.borrow().end_at_loops(self.asm, self.cfg);
     }
 
     /// Like [`write`](Self::write), with plain jumps.
@@ -109,6 +117,7 @@ impl<'a, 'm> Flow<'a, 'm> {
         instruction: Value<'m>,
     ) -> Result<Word<'a>> {
         if let Some(&result) = self.results.borrow().get(&instruction) {
+            self.lifetimes.borrow_mut().mention(result);
             return Ok(result);
         }
         let is_exchange = instruction.opcode() == Opcode::AtomicCmpXchg;
@@ -123,10 +132,11 @@ impl<'a, 'm> Flow<'a, 'm> {
 
     fn statement(&self, body: Body<'_, 'a, 'm>, statement: &Statement) -> Result<()> {
         match *statement {
-            Statement::Block(block) => self.cfg.blocks[block]
-                .instructions()
-                .into_iter()
-                .try_for_each(|i| self.instruction(body, i)),
+            Statement::Block(block) => {
+                self.lifetimes.borrow_mut().current = block;
+                let instructions = self.cfg.blocks[block].instructions();
+                instructions.into_iter().try_for_each(|i| self.instruction(body, i))
+            }
             Statement::Edge { from, to } => self.edge(body, from, to),
             Statement::If { ref condition, ref then, ref otherwise } => {
                 let condition = self.condition(body, condition)?;
@@ -140,9 +150,14 @@ impl<'a, 'm> Flow<'a, 'm> {
                 }
                 self.asm.either(condition, then_arm, otherwise_arm).into_iter().collect()
             }
-            Statement::Loop(ref turn) => {
-                self.asm.repeat(LoopControl::NONE, || self.statements(body, turn))
-            }
+            Statement::Loop { ref starts, ref turn } => self.asm.repeat(LoopControl::NONE, || {
+                let first = self.asm.position();
+                self.statements(body, turn)?;
+                self.lifetimes
+                    .borrow_mut()
+                    .add_loop(first..self.asm.position() + 1, starts.clone());
+                Ok(())
+            }),
             Statement::Break => {
                 self.asm.leave();
                 Ok(())
@@ -172,11 +187,14 @@ impl<'a, 'm> Flow<'a, 'm> {
     }
 
     fn set_phis(&self, body: Body<'_, 'a, 'm>, from: usize, to: usize) -> Result<()> {
+        self.lifetimes.borrow_mut().current = from;
         for phi in self.phis_of(to) {
             let edge =
                 phi.incoming().into_iter().find(|&(_, block)| block == self.cfg.blocks[from]);
             let (value, _) = edge.ok_or_else(|| untranslatable(phi))?;
-            self.asm.store(self.phi(body, phi)?, body.incoming(phi, value)?);
+            let variable = self.phi(body, phi)?;
+            self.asm.store(variable, body.incoming(phi, value)?);
+            self.lifetimes.borrow_mut().set_phi(variable, to, self.asm.position());
         }
         Ok(())
     }
@@ -209,6 +227,7 @@ impl<'a, 'm> Flow<'a, 'm> {
         if let Some((result, &variable)) = result.zip(self.carried.borrow().get(&instruction)) {
             self.asm.store(variable, result);
         }
+        result.into_iter().for_each(|result| self.lifetimes.borrow_mut().mention(result));
         self.results.borrow_mut().extend(result.map(|result| (instruction, result)));
         Ok(())
     }

@@ -31,7 +31,11 @@ pub(super) enum Statement {
         then: Vec<Self>,
         otherwise: Vec<Self>,
     },
-    Loop(Vec<Self>),
+    Loop {
+        /// The blocks that control may be heading for at the start of a turn.
+        starts: Vec<usize>,
+        turn: Vec<Self>,
+    },
     Break,
     Continue,
 }
@@ -152,7 +156,8 @@ impl Writer<'_, '_> {
         let mut body = Vec::new();
         // Only edges that go back are left, and the end of the body leads to its start.
         self.continue_from(self.loops.all[number].starts.clone(), inside, &mut body);
-        out.push(Statement::Loop(body));
+        let starts = self.loops.all[number].starts.keys().copied().collect();
+        out.push(Statement::Loop { starts, turn: body });
         let exits = std::mem::replace(&mut self.breaks, outer_breaks);
         self.break_if_outside(exits, place, out)
     }

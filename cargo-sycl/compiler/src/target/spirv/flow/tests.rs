@@ -38,7 +38,7 @@ fn outline(cfg: &Cfg<'_>, statements: &[Statement]) -> String {
             let keyword = if matches!(condition, Condition::Branch(..)) { "if" } else { "test" };
             Some(format!("{keyword} {} else {}", nested(then), nested(otherwise)))
         }
-        Statement::Loop(body) => Some(format!("loop {}", nested(body))),
+        Statement::Loop { turn: body, .. } => Some(format!("loop {}", nested(body))),
         Statement::Break => Some("break".to_owned()),
         Statement::Continue => Some("continue".to_owned()),
     });
@@ -126,8 +126,10 @@ impl Walk<'_, '_> {
                 };
                 return self.run(if holds { then } else { otherwise });
             }
-            Statement::Loop(ref body) => {
-                while self.run(body) || std::mem::take(&mut self.continuing) {}
+            Statement::Loop { ref starts, ref turn } => {
+                while self.run(turn) || std::mem::take(&mut self.continuing) {
+                    assert!(self.steps_left == 0 || starts.contains(&self.expected));
+                }
             }
             Statement::Continue => {
                 self.continuing = true;

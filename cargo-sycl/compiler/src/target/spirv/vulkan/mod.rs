@@ -57,5 +57,7 @@ fn write<'a, 'm>(
     cfg: &'a Cfg<'m>,
 ) -> Result<()> {
     let flow = Flow::new(asm, cfg);
-    flow.write(&Body { asm, interface, memory, flow: &flow })
+    flow.write(&Body { asm, interface, memory, flow: &flow })?;
+    flow.end_lifetimes();
+    Ok(())
 }

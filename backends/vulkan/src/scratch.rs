@@ -12,8 +12,8 @@ use crate::device::Context;
 use crate::memory::{Buffer, Placement};
 
 /// The most that is asked of a driver's own arrays. None states its limit, and NVIDIA's takes seconds to
-/// refuse twice this.
-const MAX_ARRAY_BYTES: u64 = 16 << 10;
+/// refuse 16 KiB.
+const MAX_ARRAY_BYTES: u64 = 12 << 10;
 
 /// The most bytes that a stream takes.
 #[derive(Clone, Copy)]

@@ -14,6 +14,7 @@
 //! Locks are taken in this order: an in-order queue or a draft; a device's compiler; its programs;
 //! buffers, by address; a recording; then the graph or a device's engine; then its pool.
 
+mod atomics;
 mod buffers;
 mod bytes;
 mod capture;

@@ -64,7 +64,8 @@ impl<T: Element + Zeroable> Usm<T> {
     /// `len` zeros in pinned memory of the host, which it and `device` use in place. A copy between this
     /// and the device runs at the link's full speed, beside kernels.
     ///
-    /// Intel's discrete GPUs have no atomic operations on such memory.
+    /// Intel's discrete GPUs have no atomic operations on such memory. A launch that would use one is
+    /// `Unsupported` there.
     pub fn host(device: &Device, len: usize) -> Result<Self> {
         Self::zeroed(device, UsmKind::Host, len)
     }

@@ -99,7 +99,8 @@ impl<T: PodElement> DevicePtr<T> {
         unsafe { memory::store(self.element(), value) }
     }
 
-    /// The element, for atomic operations within this kernel.
+    /// The element, for atomic operations within this kernel. The device must have them in that kind of
+    /// memory; `submit` checks this only for what the command has a `write` accessor of.
     #[inline]
     #[track_caller]
     pub unsafe fn atomic<'k>(self) -> Atomic<'k, T>

@@ -1,12 +1,14 @@
-//! The other GPUs that the Level Zero driver for tests can imitate.
+//! What Intel's GPUs differ in, as the Level Zero driver for tests imitates them.
 
 use sycl_tests::devices::under_test;
 use sycl_tests::prelude::*;
 use sycl_tests::{child, library, skip};
 
+const IMITATION: &str = "Imitation GPU";
+
 /// Runs `test` on this model, if that driver is under test.
 fn on_model(model: &str, test: &str) {
-    let Some(device) = under_test().iter().find(|device| device.name() == "Imitation GPU") else {
+    let Some(device) = under_test().iter().find(|device| device.name() == IMITATION) else {
         return skip::announce(&format!("{test}: it needs the Level Zero driver for tests"));
     };
     let variables = [("SYCL_DEVICE", &*device.selector()), ("SYCL_TEST_LEVEL_ZERO", model)];
@@ -46,4 +48,42 @@ fn lose_the_device() -> sycl::Result<()> {
 #[test]
 fn a_lost_device_is_an_error_that_says_what_to_do() {
     on_model("failing", "level_zero::lose_the_device");
+}
+
+#[test]
+fn atomics_on_host_memory_work_or_are_refused() {
+    on_each_device(|queue| {
+        let device = queue.device();
+        // It counts in one memory, and only stores to the other.
+        let tally = |count: &Buffer<u32>, marks: &Buffer<u32>| {
+            queue.submit(|h| {
+                let (count, marks, group_count) =
+                    (h.write(count), h.write(marks), h.local::<u32, _>(1));
+                h.parallel_for(NdRange::new(8, 4), move |it| {
+                    group_count.atomic(0).store(0, Ordering::Relaxed);
+                    let place = count.atomic(0).fetch_add(1, Ordering::Relaxed) as usize;
+                    marks.set(place, marks.get(it.global_id() + 8) + 1);
+                })
+            })
+        };
+        for (pinned, kind) in
+            [(Usm::host(device, 20)?, "host"), (Usm::shared(device, 20)?, "shared")]
+        {
+            let (count, marks) = (Buffer::zeroed(1), Buffer::zeroed(16));
+            tally(&count, &pinned)?;
+            assert_holds(&pinned.slice(..9), [1, 1, 1, 1, 1, 1, 1, 1, 0])?;
+
+            let counted = tally(&pinned.slice(19..), &marks);
+            // The usual model lacks them, and a real GPU may.
+            if device.name() == IMITATION || device.has(Aspect::Gpu) && counted.is_err() {
+                let cause = format!("uses atomic operations on a `Usm::{kind}`");
+                error_of(counted, ErrorKind::Unsupported, &["level_zero.rs:", &cause]);
+                assert_eq!(pinned.get(19)?, 0);
+            } else {
+                counted?;
+                assert_eq!(pinned.get(19)?, 8);
+            }
+        }
+        Ok(())
+    });
 }

@@ -48,6 +48,10 @@ pub trait Device: Any + Send + Sync {
     fn has_mapped_atomics(&self) -> bool {
         true
     }
+    /// Whether they can on shared memory.
+    fn has_shared_atomics(&self) -> bool {
+        self.has_mapped_atomics()
+    }
     /// The most [private bytes](Image::private_bytes) for each item of a work-group of this extent;
     /// `None` if only the driver can tell, or memory is the only limit.
     fn private_memory(&self, _group_size: [u32; 3]) -> Option<u64> {

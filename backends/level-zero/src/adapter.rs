@@ -98,6 +98,8 @@ pub(crate) struct Gpu {
     pub(crate) shares_concurrently: bool,
     /// Whether kernels can use atomic operations on host memory.
     pub(crate) host_atomics: bool,
+    /// Whether they can on shared memory.
+    pub(crate) shared_atomics: bool,
     pub(crate) ticks_per_second: u64,
     /// How many bits of a timestamp count.
     pub(crate) timestamp_bits: u32,
@@ -139,6 +141,9 @@ impl LevelZeroAdapter {
                 & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT
                 != 0,
             host_atomics: access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC != 0,
+            shared_atomics: access.sharedSingleDeviceAllocCapabilities
+                & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC
+                != 0,
             ticks_per_second: device.timerResolution,
             timestamp_bits: device.timestampValidBits,
         };

@@ -50,6 +50,11 @@ impl Device for LevelZeroDevice {
         self.context.gpu.host_atomics
     }
 
+    fn has_shared_atomics(&self) -> bool {
+        let gpu = &self.context.gpu;
+        if gpu.shares_concurrently { gpu.shared_atomics } else { gpu.host_atomics }
+    }
+
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
         Ok(Box::new(LevelZeroKernel::new(&self.context, source)?))
     }

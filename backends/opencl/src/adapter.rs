@@ -160,8 +160,9 @@ impl Processor {
         capabilities & CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL != 0
     }
 
-    pub(crate) fn has_host_atomics(self) -> bool {
-        let capabilities = self.number(Property::HostMemoryCapabilities).unwrap_or(0);
+    /// `memory` is the property that holds the capabilities of one kind.
+    pub(crate) fn has_atomics(self, memory: Property) -> bool {
+        let capabilities = self.number(memory).unwrap_or(0);
         capabilities & CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL != 0
     }
 

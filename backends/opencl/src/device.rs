@@ -8,7 +8,7 @@ use sycl_hal::{
 };
 
 use crate::adapter::Processor;
-use crate::api::{Api, Handle, UnifiedMemory, create, kind};
+use crate::api::{Api, Handle, Property, UnifiedMemory, create, kind};
 use crate::kernel::OpenClKernel;
 use crate::memory::{Memory, Place};
 use crate::stream::OpenClStream;
@@ -19,7 +19,8 @@ impl OpenClDevice {
     pub(crate) fn open(processor: Processor, memory: UnifiedMemory) -> Result<Self> {
         let (Processor { api, id }, exact) = (processor, processor.rounds_correctly()?);
         let shares_concurrently = processor.shares_concurrently();
-        let host_atomics = processor.has_host_atomics();
+        let host_atomics = processor.has_atomics(Property::HostMemoryCapabilities);
+        let shared_atomics = processor.has_atomics(Property::SharedMemoryCapabilities);
         // SAFETY: there is one device, and no properties or callback.
         let handle = unsafe { create!(api, clCreateContext(null(), 1, &id, null(), null())) }?;
         Ok(Self(Arc::new(Context {
@@ -30,6 +31,7 @@ impl OpenClDevice {
             exact,
             shares_concurrently,
             host_atomics,
+            shared_atomics,
         })))
     }
 }
@@ -52,6 +54,10 @@ impl Device for OpenClDevice {
 
     fn has_mapped_atomics(&self) -> bool {
         self.0.host_atomics
+    }
+
+    fn has_shared_atomics(&self) -> bool {
+        if self.0.shares_concurrently { self.0.shared_atomics } else { self.0.host_atomics }
     }
 
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
@@ -90,6 +96,8 @@ pub(crate) struct Context {
     pub(crate) shares_concurrently: bool,
     /// Whether kernels can use atomic operations on host memory.
     pub(crate) host_atomics: bool,
+    /// Whether they can on shared memory.
+    pub(crate) shared_atomics: bool,
 }
 
 impl Drop for Context {

@@ -54,7 +54,7 @@ mod tests {
             can_fail: true,
             local_bytes: 128,
             specialised: vec![8],
-            images: vec![],
+            ..Variant::default()
         };
         let written = entry(&[ImageFormat::Ptx], "a");
         written.write(std::slice::from_ref(&variant)).unwrap();

@@ -196,7 +196,8 @@ impl Lowering<'_> {
         let source = cpu::Source { module: wide, layout, group_size, stages, name };
         let (images, can_fail) = cpu::translate(source, &sets)?;
         variant.images.extend(images);
-        Ok(Variant { guard, can_fail: can_fail || variant.can_fail, ..variant })
+        let atomics = analysis::atomics::of(wide);
+        Ok(Variant { guard, atomics, can_fail: can_fail || variant.can_fail, ..variant })
     }
 
     fn for_gpus(
@@ -250,6 +251,7 @@ impl Lowering<'_> {
             local_bytes: local_bytes(layout),
             specialised,
             images,
+            ..Variant::default()
         })
     }
 }

@@ -72,7 +72,11 @@ impl CommandGroup {
             let programs = &context.programs;
             match code {
                 Code::Image { key, arguments, executable, .. } => {
-                    *executable = Some(programs.executable(context, *key, name, shape, arguments)?);
+                    let found = programs.executable(context, *key, name, shape, arguments)?;
+                    if let Some(atomics) = &found.atomics {
+                        atomics.run(context, arguments, &self.accesses)?;
+                    }
+                    *executable = Some(found);
                 }
                 Code::Closure(Closure { key, facts, .. }) => {
                     *facts = programs.closure_facts(context, *key, shape)?;

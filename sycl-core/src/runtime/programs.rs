@@ -15,6 +15,7 @@ use sycl_abi::needs::Need;
 use sycl_abi::table::{Image, ImageFormat, Kernel, Variant};
 use sycl_hal::{Cache, KernelSource, Mask, RESERVED_LOCAL_BYTES};
 
+use super::atomics::AtomicsCheck;
 use super::memory::Memory;
 use super::profile::{self, Activity};
 use super::shape::check_local_memory;
@@ -56,6 +57,7 @@ pub(crate) struct Executable {
     pub(super) can_fail: bool,
     pub(super) spills: bool,
     pub(super) prints: bool,
+    pub(super) atomics: Option<AtomicsCheck>,
     pub(super) compiled: Box<dyn sycl_hal::Kernel>,
     /// The address of the image's constants.
     pub(super) constants: u64,
@@ -233,7 +235,8 @@ impl Compiler {
         let compiled = context.driver.load(&source);
         let compiled = compiled.map_err(|cause| not_loaded(context, kernel, cause))?;
         let (can_fail, spills, prints) = (variant.can_fail, image.spills(), image.prints());
-        Ok(Executable { kernel, image, can_fail, spills, prints, compiled, constants })
+        let atomics = AtomicsCheck::new(context, kernel, &variant.atomics);
+        Ok(Executable { kernel, image, can_fail, spills, prints, atomics, compiled, constants })
     }
 }
 
@@ -241,7 +244,7 @@ fn image_for<'a>(variant: &'a Variant, device: &Device) -> Option<&'a Image> {
     variant.images.iter().find(|image| Some(image.format) == device.info().image_format)
 }
 
-fn title(kernel: &Kernel) -> String {
+pub(super) fn title(kernel: &Kernel) -> String {
     let place = kernel.location.as_ref().map(|location| format!(" ({location})"));
     format!("kernel `{}`{}", kernel.name, place.unwrap_or_default())
 }

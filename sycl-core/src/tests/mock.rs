@@ -102,6 +102,7 @@ pub(super) fn variant(code: &[u8]) -> Variant {
         can_fail: true,
         local_bytes: 0,
         specialised: vec![],
+        atomics: Default::default(),
         images: vec![image],
     };
     // It does not print.

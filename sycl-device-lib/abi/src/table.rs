@@ -117,8 +117,25 @@ pub struct Variant {
     pub local_bytes: u32,
     /// Offsets in the arguments of the `u32`s that are constants to the driver.
     pub specialised: Vec<u32>,
+    /// The buffers on which it has atomic operations.
+    pub atomics: AtomicBuffers,
     /// At most one for each target.
     pub images: Vec<Image>,
+}
+
+/// The buffers on which a kernel has atomic operations.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum AtomicBuffers {
+    /// Those whose addresses are at these offsets in the arguments.
+    Only(Vec<u32>),
+    /// The compiler cannot tell which.
+    Any,
+}
+
+impl Default for AtomicBuffers {
+    fn default() -> Self {
+        Self::Only(Vec::new())
+    }
 }
 
 /// Code for one kind of driver.

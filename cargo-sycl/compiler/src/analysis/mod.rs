@@ -1,5 +1,6 @@
 //! Facts about IR that several passes need. Nothing here changes a module.
 
+pub(crate) mod atomics;
 pub(crate) mod causes;
 pub(crate) mod cfg;
 pub(crate) mod cycles;

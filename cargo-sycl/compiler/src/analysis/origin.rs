@@ -24,7 +24,31 @@ pub(crate) enum Origin<'m> {
     Unknown,
 }
 
-impl Origin<'_> {
+impl<'m> Origin<'m> {
+    /// That of one of a pointer's [`sources`].
+    pub(crate) fn of(source: Value<'m>) -> Self {
+        match (source.kind(), source.opcode()) {
+            (_, Opcode::Alloca) => Self::Stack(source),
+            (_, Opcode::Load) => Self::Loaded(source),
+            (ValueKind::Argument, _) => Self::Arguments,
+            (ValueKind::GlobalVariable, _) if source.ty().space() == Some(Space::Local) => {
+                Self::WorkGroup
+            }
+            (ValueKind::GlobalVariable, _) => Self::Constant,
+            _ => match Builtin::called_by(source) {
+                Some(Builtin::GlobalAddress) => Self::Buffer,
+                Some(Builtin::ReadOnlyAddress) => Self::ReadOnlyBuffer,
+                Some(Builtin::LocalAddress | Builtin::GroupScratch | Builtin::GroupMemory) => {
+                    Self::WorkGroup
+                }
+                Some(Builtin::PrivateAllocate | Builtin::PrivateAddress | Builtin::RunMemory) => {
+                    Self::Private
+                }
+                _ => Self::Unknown,
+            },
+        }
+    }
+
     /// Whether nothing writes this memory during a launch.
     pub(crate) fn is_invariant(self) -> bool {
         matches!(self, Self::Constant | Self::Arguments | Self::ReadOnlyBuffer)
@@ -34,6 +58,11 @@ impl Origin<'_> {
 /// The origins of a value in the kernel's function, through offsets, casts, copies and choices. An
 /// integer has those of the address that it was made from. A null or dangling pointer has none.
 pub(crate) fn origins(pointer: Value<'_>) -> Vec<Origin<'_>> {
+    sources(pointer).into_iter().map(Origin::of).collect()
+}
+
+/// The values at which the search for [`origins`] ends.
+pub(crate) fn sources(pointer: Value<'_>) -> Vec<Value<'_>> {
     let (mut found, mut pending, mut seen) = (Vec::new(), vec![pointer], HashSet::new());
     while let Some(value) = pending.pop() {
         if !seen.insert(value) {
@@ -49,25 +78,8 @@ pub(crate) fn origins(pointer: Value<'_>) -> Vec<Origin<'_>> {
             (_, Opcode::Call) if value.calls_prefix("llvm.ptrmask") => {
                 pending.push(value.operand(0))
             }
-            (_, Opcode::Alloca) => found.push(Origin::Stack(value)),
-            (_, Opcode::Load) => found.push(Origin::Loaded(value)),
             (ValueKind::Zero | ValueKind::Undefined | ValueKind::Int, _) => {}
-            (ValueKind::Argument, _) => found.push(Origin::Arguments),
-            (ValueKind::GlobalVariable, _) if value.ty().space() == Some(Space::Local) => {
-                found.push(Origin::WorkGroup)
-            }
-            (ValueKind::GlobalVariable, _) => found.push(Origin::Constant),
-            _ => found.push(match Builtin::called_by(value) {
-                Some(Builtin::GlobalAddress) => Origin::Buffer,
-                Some(Builtin::ReadOnlyAddress) => Origin::ReadOnlyBuffer,
-                Some(Builtin::LocalAddress | Builtin::GroupScratch | Builtin::GroupMemory) => {
-                    Origin::WorkGroup
-                }
-                Some(Builtin::PrivateAllocate | Builtin::PrivateAddress | Builtin::RunMemory) => {
-                    Origin::Private
-                }
-                _ => Origin::Unknown,
-            }),
+            _ => found.push(value),
         }
     }
     found

@@ -3,6 +3,7 @@
 mod barriers;
 mod bounds;
 mod checker;
+mod destructors;
 #[expect(dead_code, reason = "the rest of the suite uses the rest")]
 mod ids;
 mod level_zero;

@@ -8,6 +8,7 @@ use core::ptr;
 
 use sycl_abi::intrinsics::{self, on_device};
 
+use crate::accessor::memory::detach;
 use crate::{Element, Extent, Local, PodElement, Read, Write, unroll};
 
 /// The bytes of the widest access.
@@ -133,7 +134,7 @@ macro_rules! shared_chunks {
                     return values;
                 }
                 // SAFETY: the chunk was just checked, and a load that races gives some valid value.
-                unsafe { load(self.handle, self.base().cast(), chunk) }
+                detach(unsafe { load(self.handle, self.base().cast(), chunk) })
             }
 
             /// Replaces the `N` elements from the row-major position `N * chunk`.

@@ -29,6 +29,7 @@ mod ordering;
 mod panics;
 mod printing;
 mod propagation;
+mod races;
 mod reductions;
 mod runtime;
 mod specialisation;

@@ -99,6 +99,7 @@ builtins! {
     ReadOnlyAddress = "read_only_address" None (i64) -> ptr;
     LocalAddress = "local_address" None (i64) -> ptr;
     LocalHandle = "local_handle" None (ptr) -> i64;
+    ElementMemory = "element_memory" None (ptr) -> ptr;
     Specialised = "specialised" None (i64) -> i64;
     RecursionDepth = "recursion_depth" Memory (i64) -> void;
     /// A barrier that still names its place by a `Location`.
@@ -176,6 +177,8 @@ builtins! {
     Miss = "miss" Failure () -> void;
     /// The start of a turn of a loop that may wait for another work-item.
     Wait = "wait" Memory () -> void;
+    /// At least so many bytes of the work-item's own, through which a call passes the shadows of values.
+    CallShadows = "call_shadows" Memory (i64) -> ptr;
     /// The start of an inlined item loop.
     EnterItemScope = "enter_item_scope" Convergent () -> void;
     /// The end of an inlined item loop.

@@ -18,7 +18,8 @@ use crate::passes::local_memory::Layout;
 use crate::passes::optimise::Launches;
 use crate::passes::{
     arguments, calls, check, collect, collectives, constants, extract, failures, guard, hierarchy,
-    hints, interpreter, lines, matrices, optimise, portable, relax, simplify, text, waits,
+    hints, interpreter, lines, matrices, optimise, pointers, portable, races, relax, simplify,
+    text, waits,
 };
 use crate::sites::Sites;
 use crate::stages::Stages;
@@ -63,12 +64,14 @@ pub(crate) fn kernel(
         &format!("{} {:04x}", frame.function, kernel.key.0[0] as u16),
     );
     stages.done("extract", &kernel.module)?;
-    check::pointers(&kernel.module)?;
+    races::freeze(&kernel.module);
+    pointers::run(&kernel.module, &mut kernel.sites, frame.location.as_ref())?;
     calls::resolve(&mut kernel.module, &mut kernel.sites)?;
     check::services(&kernel.module)?;
     relax::run(&kernel.module);
     let causes = analysis::causes::of(&kernel.module);
     calls::flatten(&mut kernel.module, &mut kernel.sites)?;
+    pointers::finish(&mut kernel.module)?;
     stages.done("calls", &kernel.module)?;
 
     let group_size = program.group_sizes.get(&symbol::demangle(entry)).copied();

@@ -51,6 +51,10 @@ intrinsics! {
     /// handle of that address. Hierarchical kernels only.
     fn local_handle(variable: *const u8) -> u64;
 
+    /// Returns `memory`, whose elements may be of any type, are on their way to the host, and are never
+    /// raced for. No other buffer, and no other work-group memory of a launch, is given a reference.
+    fn element_memory(memory: *mut u8) -> *mut u8;
+
     /// Returns `value`, which is below 2^32. Where it comes straight from the kernel's arguments, the
     /// driver compiles the image once for each value and sees it as a constant.
     fn specialised(value: usize) -> usize;

@@ -1,7 +1,7 @@
 //! From handles to addresses, and loads and stores that may race.
 
 use core::mem::MaybeUninit;
-use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
+use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering, compiler_fence};
 
 use sycl_abi::intrinsics::{self, on_device};
 
@@ -36,7 +36,17 @@ pub(crate) fn group_variable<T>(variable: *mut T) -> *mut T {
 #[track_caller]
 pub(crate) unsafe fn load<T: PodElement>(from: *mut T) -> T {
     // SAFETY: the caller's promise. In an image a racing load gives some value, and any is valid.
-    unsafe { if on_device() { from.read() } else { load_relaxed(from) } }
+    unsafe { if on_device() { detach(from.read()) } else { load_relaxed(from) } }
+}
+
+/// Returns a `value` that an image has just copied from shared memory. LLVM would otherwise make copies of
+/// it from that memory too, which may have changed. The device compiler removes the fence.
+#[inline(always)]
+pub(crate) fn detach<T>(value: T) -> T {
+    if const { !matches!(size_of::<T>(), 1 | 2 | 4 | 8) } {
+        compiler_fence(Ordering::Acquire);
+    }
+    value
 }
 
 /// Writes an element that other items may be using.

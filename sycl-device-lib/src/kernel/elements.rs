@@ -2,6 +2,8 @@
 
 use core::marker::PhantomData;
 
+use sycl_abi::intrinsics::{self, on_device};
+
 use crate::Element;
 use crate::accessor::memory;
 
@@ -25,8 +27,12 @@ impl<T> Exclusive<T> {
     /// The buffer has an element at `position`.
     #[inline]
     pub(super) unsafe fn element(&self, position: usize) -> *mut T {
-        // SAFETY: the caller's promise.
-        unsafe { memory::global::<T>(self.handle).add(position) }
+        let start = memory::global(self.handle);
+        // SAFETY: the caller's promise, and that of `new`.
+        unsafe {
+            let start = if on_device() { intrinsics::element_memory(start) } else { start };
+            start.cast::<T>().add(position)
+        }
     }
 }
 

@@ -140,7 +140,7 @@ where
             let (id, group) = (intrinsics::local_id(0), intrinsics::group_id(0));
             let size = intrinsics::group_size(0);
             let mut total = self.accumulate(group, id);
-            let slots = intrinsics::local_address(0).cast::<T>();
+            let slots = intrinsics::element_memory(intrinsics::local_address(0)).cast::<T>();
             let mut half = size >> 1;
             while half > 0 {
                 if id.wrapping_sub(half) < half {

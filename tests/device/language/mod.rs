@@ -5,6 +5,7 @@ mod control_flow;
 mod crates;
 mod floats;
 mod host_code;
+mod host_pointers;
 mod indirect_calls;
 mod integers;
 mod iterators;

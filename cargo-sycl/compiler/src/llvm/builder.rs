@@ -266,6 +266,26 @@ impl<'m> Builder<'m> {
         store
     }
 
+    /// A `memset` of `length` bytes at a pointer, which comes with its alignment.
+    pub(crate) fn fill_with_zeros(&self, (to, alignment): (Value<'m>, u32), length: Value<'m>) {
+        let zero = self.module.int(8).zero();
+        build!(self, BuildMemSet(to.raw, zero.raw, length.raw, alignment));
+    }
+
+    /// A `memmove` or a `memcpy` of `length` bytes between pointers, which come with their alignments.
+    pub(crate) fn copy_bytes(
+        &self,
+        [(to, to_alignment), (from, from_alignment)]: [(Value<'m>, u32); 2],
+        length: Value<'m>,
+        may_overlap: bool,
+    ) {
+        if may_overlap {
+            build!(self, BuildMemMove(to.raw, to_alignment, from.raw, from_alignment, length.raw));
+        } else {
+            build!(self, BuildMemCpy(to.raw, to_alignment, from.raw, from_alignment, length.raw));
+        }
+    }
+
     /// The address of element `index`, a signed integer, in an array of `element` at `pointer`.
     pub(crate) fn element(
         &self,

@@ -95,6 +95,12 @@ impl<'m> Value<'m> {
         })
     }
 
+    /// The function that has this parameter.
+    pub(crate) fn parent(self) -> Self {
+        // SAFETY: it is a parameter.
+        self.module.value(unsafe { sys::GetParamParent(self.expect(ValueKind::Argument)) })
+    }
+
     /// A function's blocks, the entry first.
     pub(crate) fn blocks(self) -> Vec<Block<'m>> {
         // SAFETY: the function's own list.

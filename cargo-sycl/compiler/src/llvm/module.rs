@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 use std::rc::Rc;
 
 use super::sys::{self, Ref};
-use super::{Machine, Space, Type, Value};
+use super::{Linkage, Machine, Space, Type, Value};
 
 /// What LLVM said when it refused something.
 #[derive(Debug, thiserror::Error)]
@@ -226,6 +226,25 @@ impl Module {
         self.value(unsafe {
             sys::AddGlobalInAddressSpace(self.raw, ty.raw, name.as_ptr(), space as u32)
         })
+    }
+
+    /// Defines an internal constant that holds `first`, and right after it the bytes of `rest`.
+    pub(crate) fn add_constant<'m>(&'m self, first: Value<'m>, rest: &[u8]) -> Value<'m> {
+        assert!(first.is_constant());
+        let context = self.raw_context();
+        // SAFETY: the fields are constants, and each array comes with its length.
+        let contents = self.value(unsafe {
+            let rest = sys::ConstStringInContext2(context, rest.as_ptr().cast(), rest.len(), 1);
+            sys::ConstStructInContext(context, [first.raw, rest].as_ptr(), 2, 1)
+        });
+        let global = self.add_global("", contents.ty(), Space::Generic);
+        // SAFETY: a variable, and a constant of its type.
+        unsafe {
+            sys::SetInitializer(global.raw, contents.raw);
+            sys::SetGlobalConstant(global.raw, 1);
+        }
+        global.set_linkage(Linkage::Internal);
+        global
     }
 
     pub(super) fn raw_context(&self) -> Ref {

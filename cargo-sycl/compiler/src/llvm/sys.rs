@@ -187,6 +187,8 @@ api! {
 
     ConstNull(ty: Ref) -> Ref;
     ConstVector(lanes: *const Ref, count: c_uint) -> Ref;
+    ConstStringInContext2(context: Ref, bytes: Text, len: usize, without_null: Bool) -> Ref;
+    ConstStructInContext(context: Ref, fields: *const Ref, count: c_uint, packed: Bool) -> Ref;
     GetPoison(ty: Ref) -> Ref;
     ConstIntOfArbitraryPrecision(ty: Ref, count: c_uint, words: *const u64) -> Ref;
     ConstBitCast(value: Ref, ty: Ref) -> Ref;
@@ -204,12 +206,15 @@ api! {
     SetComdat(global: Ref, comdat: Ref);
     GlobalGetValueType(global: Ref) -> Ref;
     GetInitializer(global: Ref) -> Ref;
+    SetInitializer(global: Ref, contents: Ref);
     IsGlobalConstant(global: Ref) -> Bool;
+    SetGlobalConstant(global: Ref, is_constant: Bool);
     IsThreadLocal(global: Ref) -> Bool;
     DeleteGlobal(global: Ref);
     DeleteFunction(function: Ref);
     CountParams(function: Ref) -> c_uint;
     GetParam(function: Ref, index: c_uint) -> Ref;
+    GetParamParent(parameter: Ref) -> Ref;
     SetPersonalityFn(function: Ref, personality: Ref);
     GetFunctionCallConv(function: Ref) -> c_uint;
     SetFunctionCallConv(function: Ref, convention: c_uint);
@@ -350,6 +355,9 @@ api! {
     BuildSelect(builder: Ref, condition: Ref, then: Ref, otherwise: Ref, name: Text) -> Ref;
     BuildPhi(builder: Ref, ty: Ref, name: Text) -> Ref;
     BuildFNeg(builder: Ref, value: Ref, name: Text) -> Ref;
+    BuildMemSet(builder: Ref, to: Ref, byte: Ref, length: Ref, align: c_uint) -> Ref;
+    BuildMemCpy(builder: Ref, to: Ref, to_align: c_uint, from: Ref, from_align: c_uint, length: Ref) -> Ref;
+    BuildMemMove(builder: Ref, to: Ref, to_align: c_uint, from: Ref, from_align: c_uint, length: Ref) -> Ref;
     BuildFreeze(builder: Ref, value: Ref, name: Text) -> Ref;
     BuildCall2(builder: Ref, ty: Ref, callee: Ref, arguments: *const Ref, count: c_uint, name: Text) -> Ref;
     BuildAlloca(builder: Ref, ty: Ref, name: Text) -> Ref;

@@ -14,6 +14,7 @@ use sycl_abi::table::ImageFormat;
 
 use crate::diagnostic::Result;
 use crate::llvm::{Machine, Module};
+use crate::passes::races;
 use crate::stages::Stages;
 
 /// What a target makes of a kernel.
@@ -47,7 +48,10 @@ pub(crate) fn translate(
     };
     let (codes, extension) = match formats {
         [ImageFormat::Ptx] => (vec![nvptx::translate(module, machine, parameters, &done)?], "ptx"),
-        _ => (spirv::translate(formats, module, machine, parameters, &done)?, "spv"),
+        _ => {
+            races::hide_unwritten_memory(&module);
+            (spirv::translate(formats, module, machine, parameters, &done)?, "spv")
+        }
     };
     for (format, code) in formats.iter().zip(&codes) {
         stages.write(&format!("{name}-{format}.{extension}"), || code.bytes.clone())?;

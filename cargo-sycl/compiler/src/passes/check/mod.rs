@@ -1,19 +1,16 @@
 //! Refuses what no device can do, with the user's line and a remedy. Changes nothing.
 
-mod flow;
-mod pointers;
 mod services;
 
 use std::collections::VecDeque;
 use std::collections::hash_map::{Entry, HashMap};
 
-pub(crate) use self::pointers::run as pointers;
 pub(crate) use self::services::run as services;
 use crate::llvm::{Value, ValueKind};
 use crate::{Diagnostic, Frame, builtin, symbol};
 
 /// Like [`Diagnostic::unsupported`], with the calls from the kernel to a function that is not inlined.
-fn refuse(instruction: Value<'_>, message: impl Into<String>, help: &str) -> Diagnostic {
+pub(super) fn refuse(instruction: Value<'_>, message: impl Into<String>, help: &str) -> Diagnostic {
     let mut way = way_to(instruction.block().function());
     way.push(instruction);
     let mut calls: Vec<_> = way.into_iter().flat_map(Frame::chain).collect();
@@ -23,7 +20,7 @@ fn refuse(instruction: Value<'_>, message: impl Into<String>, help: &str) -> Dia
 }
 
 /// The fewest instructions, from the kernel on, of which each names the function that holds the next.
-fn way_to(function: Value<'_>) -> Vec<Value<'_>> {
+pub(super) fn way_to(function: Value<'_>) -> Vec<Value<'_>> {
     let kernel = builtin::kernel(function.module());
     let (mut named_by, mut pending) = (HashMap::from([(kernel, None)]), VecDeque::from([kernel]));
     while let Some(caller) = pending.pop_front() {

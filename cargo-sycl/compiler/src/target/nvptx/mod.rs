@@ -13,8 +13,9 @@ use super::Code;
 use crate::Diagnostic;
 use crate::builtin::{self, Builtin, GROUP_SCOPE};
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Space, Value};
-use crate::passes::{legalise, lines, optimise};
+use crate::llvm::TypeKind::{Float, Int};
+use crate::llvm::{Builder, Linkage, Machine, Module, Opcode, Ordering, Space, Value};
+use crate::passes::{legalise, lines, optimise, races};
 
 pub(crate) fn translate(
     mut module: Module,
@@ -31,6 +32,7 @@ pub(crate) fn translate(
     lower_builtins(&module);
     add_entry(&mut module, parameters)?;
     legalise::native(&mut module, machine)?;
+    protect_racing_loads(&module);
     set_atomic_scopes(&module);
     // The back end infers address spaces once more.
     optimise::hide_constant_addresses(&module);
@@ -99,6 +101,22 @@ fn add_entry(module: &mut Module, parameters: usize) -> Result<()> {
         .into_iter()
         .for_each(|call| call.replace(parameters[constant(call)]));
     Ok(())
+}
+
+/// The driver may repeat a plain load. A relaxed one in the group's scope still uses the nearest cache,
+/// but must be a whole, aligned scalar.
+fn protect_racing_loads(module: &Module) {
+    for load in races::deciding_loads(module) {
+        let (ty, alignment) = (load.ty(), u64::from(load.alignment()));
+        let is_scalar = matches!(ty.kind(), Int(8 | 16 | 32 | 64) | Float(32 | 64));
+        let is_global = load.operand(0).ty().space() == Some(Space::Global);
+        if is_global && is_scalar && alignment >= ty.size() && !load.is_volatile() {
+            load.set_ordering(Some(Ordering::Relaxed));
+            load.set_scope(GROUP_SCOPE);
+        } else {
+            load.set_volatile(true);
+        }
+    }
 }
 
 /// Atomics reach the device, not the whole system: only the host shares more, and it waits for the launch.

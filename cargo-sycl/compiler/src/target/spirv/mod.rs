@@ -25,7 +25,7 @@ pub(super) use self::vulkan::may_use_scratch;
 use super::Code;
 use crate::diagnostic::{Diagnostic, Frame, Result};
 use crate::llvm::{Machine, Module, Value};
-use crate::passes::legalise;
+use crate::passes::{legalise, races};
 
 /// Translates a kernel to each of `formats`, from the same IR. `done` is called after each stage.
 pub(super) fn translate(
@@ -36,6 +36,7 @@ pub(super) fn translate(
     done: &dyn Fn(&str, &Module) -> Result<()>,
 ) -> Result<Vec<Code>> {
     legalise::scalars(&mut module, machine)?;
+    races::deciding_loads(&module).into_iter().for_each(|load| load.set_volatile(true));
     done("scalars", &module)?;
     module.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
     done("branches", &module)?;

@@ -14,11 +14,12 @@ pub(crate) struct Pointer {
     pub(crate) alignment: Option<u32>,
     /// Whether accesses state that barriers order them, as Vulkan's memory model asks.
     pub(crate) is_shared: bool,
+    pub(crate) is_volatile: bool,
 }
 
 impl Pointer {
     pub(crate) fn new(id: Id, pointee: Scalar) -> Self {
-        Self { id, pointee, alignment: None, is_shared: false }
+        Self { id, pointee, alignment: None, is_shared: false, is_volatile: false }
     }
 
     /// The operands of a load, or of a store of `value`.
@@ -30,6 +31,7 @@ impl Pointer {
         let mut flags = MemoryAccess::empty();
         flags.set(MemoryAccess::ALIGNED, self.alignment.is_some());
         flags.set(MemoryAccess::NON_PRIVATE_POINTER, self.is_shared);
+        flags.set(MemoryAccess::VOLATILE, self.is_volatile);
         let flags = (!flags.is_empty()).then(|| flags.into());
         flags.into_iter().chain(self.alignment.map(Operand::LiteralBit32)).collect()
     }

@@ -48,6 +48,7 @@ struct Shape {
     ty: Scalar,
     bytes: u32,
     alignment: u32,
+    is_volatile: bool,
 }
 
 impl Shape {
@@ -147,6 +148,7 @@ impl<'a, 'm> Memory<'a, 'm> {
             ty: if register == Scalar::Bool { Scalar::Int(32) } else { register },
             bytes: ty.store_size() as u32,
             alignment: access.alignment(),
+            is_volatile: access.is_volatile(),
         };
         let origins = &self.origins.accesses[&access];
         let mut arrays: Vec<_> = origins.iter().map(|&origin| self.layout.array(origin)).collect();

@@ -50,7 +50,11 @@ impl<'a, 'm> Memory<'a, 'm> {
             _ => {}
         }
         let id = self.pointer_to(address, self.asm.ty(ty), view);
-        Pointer { id, pointee: ty, alignment: Some(alignment), is_shared: self.is_shared(view) }
+        Pointer {
+            alignment: Some(alignment),
+            is_shared: self.is_shared(view),
+            ..Pointer::new(id, ty)
+        }
     }
 
     /// A pointer to any type. It goes through a block, whose member can be decorated.
@@ -89,8 +93,8 @@ impl<'a, 'm> Memory<'a, 'm> {
     pub(super) fn load(&self, place: Place<'a>, shape: Shape, view: View) -> Word<'a> {
         let (asm, piece) = (self.asm, place.piece(shape));
         let piece_type = Scalar::Int(8 * piece);
-        let from_buffer =
-            |address, ty| asm.load(self.in_buffer(address, ty, shape.alignment, view));
+        let load = |pointer| asm.load(Pointer { is_volatile: shape.is_volatile, ..pointer });
+        let from_buffer = |address, ty| load(self.in_buffer(address, ty, shape.alignment, view));
         if let Place::Buffer(address) = place
             && piece_type == shape.integer()
         {
@@ -101,7 +105,7 @@ impl<'a, 'm> Memory<'a, 'm> {
             let part = match place.plus(at) {
                 Place::Buffer(address) => from_buffer(address, piece_type).resize(U32),
                 Place::Words(array, offset) => {
-                    let word = asm.load(array.element(offset.index(), U32));
+                    let word = load(array.element(offset.index(), U32));
                     if piece == 4 { word } else { word >> offset.shift() & piece_type.mask() }
                 }
             };

@@ -96,7 +96,7 @@ impl<'a, 'm> Memory<'a, 'm> {
         let pointer = resize_address(pointer, U64);
         let address = scratch.resolve(pointer);
         if shape.bytes == 8 {
-            let half = Shape { ty: U32, bytes: 4, alignment: 4 };
+            let half = Shape { ty: U32, bytes: 4, alignment: 4, ..shape };
             let halves = [address, scratch.resolve(pointer + 4)].map(Place::Buffer);
             if access.opcode() == Opcode::Load {
                 let [low, high] =

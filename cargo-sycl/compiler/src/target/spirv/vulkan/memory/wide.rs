@@ -107,7 +107,8 @@ impl<'a, 'm> Memory<'a, 'm> {
             return Ok(None);
         }
         if access == quad[0] {
-            let from = self.quad_pointer(quad, values)?.access(None);
+            let is_volatile = quad.iter().any(|load| load.is_volatile());
+            let from = Pointer { is_volatile, ..self.quad_pointer(quad, values)? }.access(None);
             let whole = Operand::IdRef(asm.emit(Op::Load, quad_type(asm), from));
             let word =
                 |n: u32| asm.compute(Op::CompositeExtract, U32, vec![whole.clone(), n.into()]);

@@ -1,27 +1,22 @@
-//! Refuses to follow an address that came from the host, or to leave one of the device's in a buffer.
-//!
-//! Accessors are integers that a builtin turns into addresses, so any other address among the captures or
-//! in a buffer is the host's.
+//! Refuses a kernel that is seen to follow an address of the host's, or to leave one of the device's in a
+//! buffer.
 
 use super::flow::{Facts, Flow, Source};
-use super::refuse;
+use super::followed_by;
 use crate::analysis::origin::Access;
 use crate::diagnostic::Result;
 use crate::llvm::{Module, Value};
+use crate::passes::check::refuse;
 
-pub(crate) fn run(module: &Module) -> Result<()> {
-    let flow = Flow::of(module);
+pub(super) fn run<'m>(module: &'m Module, flow: &Flow<'m>) -> Result<()> {
     for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
-        let access = Access::of(instruction);
-        let called = instruction.callee().filter(|callee| callee.ty().space().is_some());
-        let followed = access.pointers().map(|pointer| (pointer, "reference"));
-        for (pointer, what) in followed.chain(called.map(|callee| (callee, "function pointer"))) {
+        for (pointer, what) in followed_by(instruction) {
             let (how, help) = match flow.host_address(pointer) {
                 Some(Source::Captures) => (
                     "captured",
                     "capture the value itself, name the static or function inside the kernel, or use a buffer",
                 ),
-                Some(Source::Buffer) => {
+                Some(Source::Buffer | Source::Elements) => {
                     ("read from a buffer", "store an index in the buffer instead")
                 }
                 None => continue,
@@ -31,8 +26,9 @@ pub(crate) fn run(module: &Module) -> Result<()> {
             );
             return Err(refuse(instruction, message, help));
         }
-        let is_buffer = |to| flow.pointer(to).host_memory() == Some(Source::Buffer);
-        if access.written.is_some_and(is_buffer)
+        let is_buffer =
+            |to| flow.pointer(to).host_memory().is_some_and(|it| it != Source::Captures);
+        if Access::of(instruction).written.is_some_and(is_buffer)
             && flow.written(instruction).iter().any(Facts::is_device_address)
         {
             let message = "a kernel cannot store a reference or a pointer in a buffer: it means nothing on the host";
@@ -62,7 +58,10 @@ mod tests {
              }}",
             body.replace("COPY(", "call void @llvm.memcpy.p0.p0.i64(")
         ));
-        super::run(&module).err().map(|error| error.message).unwrap_or_default()
+        super::run(&module, &super::Flow::of(&module))
+            .err()
+            .map(|error| error.message)
+            .unwrap_or_default()
     }
 
     #[test]

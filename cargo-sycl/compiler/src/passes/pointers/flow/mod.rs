@@ -1,24 +1,26 @@
-//! Follows addresses, and bytes from the host, through a kernel: through integers, aggregates, memory and
-//! calls of any kind.
+//! Follows addresses, and bytes from the host, through a kernel: whole or in pieces, through integers,
+//! aggregates, memory, collectives and calls of any kind. It finds all that is possible.
 //!
 //! This is an inclusion-based points-to analysis. It tells the words of a value and the fields of an
 //! object apart, but not the times at which they are written or the callers of a function.
 
 mod facts;
 mod memory;
+pub(super) mod moves;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use self::facts::Object;
-pub(super) use self::facts::{Facts, Source};
+use self::facts::Offsets;
+pub(super) use self::facts::{Facts, Object, Source};
 use self::memory::Memory;
+use self::moves::Move;
 use crate::analysis::origin::Access;
 use crate::builtin::{self, Builtin};
-use crate::llvm::{Module, Opcode, Type, Value, ValueKind};
+use crate::llvm::{Module, Opcode, Type, TypeKind, Value, ValueKind};
 
-const WORD: u64 = 8;
+pub(super) const WORD: u64 = 8;
 
-/// The facts of each whole word of a value.
+/// The facts of each word of a value.
 type Words<'m> = Vec<Facts<'m>>;
 
 pub(super) struct Flow<'m> {
@@ -33,7 +35,33 @@ pub(super) struct Flow<'m> {
 }
 
 fn word_count(ty: Type<'_>) -> usize {
-    if ty.is_void() { 0 } else { (ty.store_size() / WORD) as usize }
+    match ty.kind() {
+        TypeKind::Void | TypeKind::Other => 0,
+        _ => ty.store_size().div_ceil(WORD) as usize,
+    }
+}
+
+/// The start and the length of each word of so many bytes.
+fn words_in(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
+    (0..bytes).step_by(WORD as usize).map(move |start| (start, WORD.min(bytes - start)))
+}
+
+/// The object whose address an instruction makes.
+pub(super) fn object_made_by(instruction: Value<'_>) -> Option<Object<'_>> {
+    Some(match Builtin::called_by(instruction) {
+        None if instruction.opcode() == Opcode::Alloca => Object::Own(instruction),
+        Some(Builtin::PrivateAllocate | Builtin::GroupScratch) => Object::Own(instruction),
+        Some(Builtin::GlobalAddress | Builtin::ReadOnlyAddress) => Object::Host(Source::Buffer),
+        Some(Builtin::ElementMemory) => Object::Host(Source::Elements),
+        Some(Builtin::LocalAddress) if moves::of(instruction).is_none() => Object::Numbers,
+        _ => return None,
+    })
+}
+
+/// The calls that pass a word from one lane to another.
+pub(super) fn is_shuffle(instruction: Value<'_>) -> bool {
+    use Builtin::{Shuffle, ShuffleUp, ShuffleXor};
+    matches!(Builtin::called_by(instruction), Some(Shuffle | ShuffleXor | ShuffleUp))
 }
 
 /// The address of a global variable or a function.
@@ -45,16 +73,6 @@ fn address_of(global: Value<'_>) -> Facts<'_> {
     let own =
         global.kind() == ValueKind::Function || global.initializer().is_some_and(holds_address);
     Facts::address(if own { Object::Own(global) } else { Object::Numbers })
-}
-
-/// Which word of an aggregate of type `ty` a member starts at, if it starts at one.
-fn word_of_member(mut ty: Type<'_>, path: &[u32]) -> Option<usize> {
-    let mut offset = 0;
-    for &index in path {
-        let (at, member) = *ty.members().get(index as usize)?;
-        (offset, ty) = (offset + at, member);
-    }
-    offset.is_multiple_of(WORD).then_some((offset / WORD) as usize)
 }
 
 impl<'m> Flow<'m> {
@@ -99,7 +117,21 @@ impl<'m> Flow<'m> {
         self.written.get(&write).map_or(&[], Vec::as_slice)
     }
 
-    fn words(&self, value: Value<'m>) -> Words<'m> {
+    /// The calls and item loops that may run `function`.
+    pub(super) fn callers(&self, function: Value<'m>) -> impl Iterator<Item = Value<'m>> {
+        self.callers.get(&function).into_iter().flatten().copied()
+    }
+
+    /// The functions that `call` may run.
+    pub(super) fn callees(&self, call: Value<'m>) -> impl Iterator<Item = Value<'m>> {
+        self.callers.iter().filter(move |(_, calls)| calls.contains(&call)).map(|(&it, _)| it)
+    }
+
+    pub(super) fn is_given_addresses(&self, object: Value<'m>) -> bool {
+        self.memory.has_addresses(object)
+    }
+
+    pub(super) fn words(&self, value: Value<'m>) -> Words<'m> {
         let all = |facts| vec![facts; word_count(value.ty())];
         match value.kind() {
             ValueKind::Instruction | ValueKind::Argument => {
@@ -108,7 +140,7 @@ impl<'m> Flow<'m> {
                 words
             }
             ValueKind::Function | ValueKind::GlobalVariable => vec![address_of(value)],
-            ValueKind::Expression => self.compute(value),
+            ValueKind::Expression | ValueKind::Aggregate => self.compute(value),
             ValueKind::Zero | ValueKind::Undefined => all(Facts::default()),
             ValueKind::Int if value.as_u64() == Some(0) => all(Facts::default()),
             _ => all(Facts::number()),
@@ -132,17 +164,15 @@ impl<'m> Flow<'m> {
 
     fn step(&mut self, instruction: Value<'m>) {
         let operand = |index| instruction.operand(index);
-        let word_at = |pointer: &Facts<'m>, word: usize| {
-            pointer.clone().moved(|at| at.plus(word as i64 * WORD as i64))
-        };
+        let ahead = |pointer: &Facts<'m>, bytes| pointer.clone().moved(|at| at.plus(bytes as i64));
+        if let Some(object) = object_made_by(instruction) {
+            return self.add(instruction, &[Facts::address(object)]);
+        }
         match instruction.opcode() {
             Opcode::Store => {
                 let (words, pointer) = (self.words(operand(0)), self.pointer(operand(1)));
-                for (index, word) in words.iter().enumerate() {
-                    self.memory.write(&word_at(&pointer, index), WORD, word);
-                }
-                if let rest @ 1.. = operand(0).ty().store_size() % WORD {
-                    self.memory.write(&word_at(&pointer, words.len()), rest, &Facts::number());
+                for ((start, bytes), word) in words_in(operand(0).ty().store_size()).zip(&words) {
+                    self.memory.write(&ahead(&pointer, start), bytes, word);
                 }
                 self.written.insert(instruction, words);
             }
@@ -153,8 +183,9 @@ impl<'m> Flow<'m> {
             _ if word_count(instruction.ty()) == 0 => {}
             Opcode::Load => {
                 let pointer = self.pointer(operand(0));
-                let read = |index| self.memory.read(instruction, &word_at(&pointer, index));
-                let words: Words<'m> = (0..word_count(instruction.ty())).map(read).collect();
+                let read =
+                    |(start, bytes)| self.memory.read(instruction, &ahead(&pointer, start), bytes);
+                let words: Words<'m> = words_in(instruction.ty().store_size()).map(read).collect();
                 self.add(instruction, &words);
             }
             Opcode::Phi | Opcode::Select => {
@@ -167,87 +198,67 @@ impl<'m> Flow<'m> {
         }
     }
 
-    /// The result of an instruction or a constant expression that only computes.
+    /// The result of an instruction or a constant that only computes.
     fn compute(&self, value: Value<'m>) -> Words<'m> {
-        use Opcode::{AddrSpaceCast, BitCast, Freeze, IntToPtr, PtrToAddr, PtrToInt, Trunc, ZExt};
-        let (count, operand) = (word_count(value.ty()), |index| self.words(value.operand(index)));
-        let by_words = || value.operand(1).as_bits().filter(|bits| bits % 64 == 0 && *bits < 1024);
-        let lane = |index| value.operand(index).as_u64().map(|lane| vec![lane as u32]);
-        let extract = |path: Option<Vec<u32>>| {
-            let first = word_of_member(value.operand(0).ty(), &path?)?;
-            Some(operand(0).split_off(first))
-        };
-        let insert = |path: Option<Vec<u32>>| {
-            let (mut words, member) = (operand(0), operand(1));
-            let first = word_of_member(value.ty(), &path?).filter(|_| !member.is_empty())?;
-            words.splice(first..first + member.len(), member);
-            Some(words)
-        };
-        let words = match value.opcode() {
-            Opcode::Alloca => Some(vec![Facts::address(Object::Own(value))]),
+        let count = word_count(value.ty());
+        let Some(moves) = moves::of(value) else { return vec![Facts::number(); count] };
+        let mut words = vec![Facts::default(); count];
+        for Move { source, from, to, bytes } in moves {
+            let source = self.words(source);
+            for (index, word) in (0..).zip(&mut words) {
+                let (start, end) = (to.max(index * WORD), (to + bytes).min((index + 1) * WORD));
+                if start >= end {
+                    continue;
+                }
+                let [first, last] = [start, end - 1].map(|at| ((at - to + from) / WORD) as usize);
+                let is_whole = first == last && end - start == WORD;
+                for part in &source[first..=last] {
+                    word.join(&if is_whole { part.clone() } else { part.clone().in_pieces() });
+                }
+            }
+        }
+        let changed =
+            |change: &dyn Fn(Facts<'m>) -> Facts<'m>| words.iter().cloned().map(change).collect();
+        match value.opcode() {
             Opcode::GetElementPtr if value.ty().space().is_some() => {
                 let (constant, scaled) = value.offsets();
-                let base = self.pointer(value.operand(0)).moved(|at| {
+                let add = |at: Offsets| {
                     scaled.iter().fold(at.plus(constant), |at, &(_, size)| at.with_stride(size))
-                });
+                };
                 // An offset from null is how Rust keeps a number in a pointer.
-                let number = base.number || value.operand(0).kind() == ValueKind::Zero;
-                Some(vec![Facts { number, ..base }])
+                let is_number = value.operand(0).kind() == ValueKind::Zero;
+                changed(&|base| Facts { number: base.number || is_number, ..base.moved(add) })
             }
-            AddrSpaceCast | BitCast | Freeze | IntToPtr | PtrToInt | PtrToAddr | Trunc | ZExt => {
-                Some(operand(0)).filter(|words| !words.is_empty())
+            Opcode::GetElementPtr | Opcode::Call => {
+                changed(&|base| base.moved(|at| at.with_stride(1)))
             }
-            Opcode::ExtractValue => extract(Some(value.indices())),
-            Opcode::ExtractElement => extract(lane(1)),
-            Opcode::InsertValue => insert(Some(value.indices())),
-            Opcode::InsertElement => insert(lane(2)),
-            // rustc passes a small aggregate as one wide integer.
-            Opcode::Shl if count > 1 => by_words()
-                .map(|bits| [vec![Facts::default(); bits as usize / 64], operand(0)].concat()),
-            Opcode::LShr if count > 1 => {
-                by_words().map(|bits| operand(0).into_iter().skip(bits as usize / 64).collect())
-            }
-            Opcode::Or if count > 1 => {
-                let mut words = operand(0);
-                words.iter_mut().zip(operand(1)).for_each(|(word, other)| _ = word.join(&other));
-                Some(words)
-            }
-            _ => None,
-        };
-        let mut words = words.unwrap_or_else(|| vec![Facts::number(); count]);
-        words.resize_with(count, Facts::default);
-        words
+            // These may also change bits.
+            Opcode::And | Opcode::Or if count == 1 => changed(&|word| word.in_pieces()),
+            Opcode::SExt | Opcode::AShr => changed(&Facts::in_pieces),
+            _ => words,
+        }
     }
 
     fn call(&mut self, call: Value<'m>) {
         let (callee, arguments) = (call.callee().expect("it is a call"), call.arguments());
-        let object = match Builtin::called_by(call) {
-            Some(Builtin::GlobalAddress | Builtin::ReadOnlyAddress) => Object::Host(Source::Buffer),
-            Some(Builtin::LocalAddress) => Object::Numbers,
-            Some(Builtin::PrivateAllocate) => Object::Own(call),
-            Some(Builtin::PrivateAddress) => return self.add(call, &self.words(arguments[0])),
-            Some(Builtin::ItemLoop) => return self.enter(call, arguments[0], &arguments[1..]),
-            _ if callee.kind() == ValueKind::InlineAssembly => return self.give_numbers(call),
-            _ if callee.kind() != ValueKind::Function || !callee.is_declaration() => {
-                return self.enter(call, callee, &arguments);
-            }
-            _ if call.calls_prefix("llvm.memcpy") || call.calls_prefix("llvm.memmove") => {
-                let [to, from] = [0, 1].map(|index| self.pointer(arguments[index]));
-                let words = self.memory.copy(call, [&to, &from], arguments[2].as_u64());
-                self.written.insert(call, words);
-                return;
-            }
-            _ if call.calls_prefix("llvm.memset") => {
-                let (to, size) = (self.pointer(arguments[0]), arguments[2].as_u64());
-                return self.memory.write(&to, size.unwrap_or(u64::MAX), &Facts::number());
-            }
-            _ => return self.give_numbers(call),
-        };
-        self.add(call, &[Facts::address(object)]);
-    }
-
-    fn give_numbers(&mut self, call: Value<'m>) {
-        self.add(call, &vec![Facts::number(); word_count(call.ty())]);
+        let is_direct = callee.kind() == ValueKind::Function;
+        if Builtin::called_by(call) == Some(Builtin::ItemLoop) {
+            self.enter(call, arguments[0], &arguments[1..]);
+        } else if is_shuffle(call) {
+            self.add(call, &self.words(arguments[0]));
+        } else if call.calls_prefix("llvm.memcpy") || call.calls_prefix("llvm.memmove") {
+            let [to, from] = [0, 1].map(|index| self.pointer(arguments[index]));
+            let words = self.memory.copy(call, [&to, &from], arguments[2].as_u64());
+            self.written.insert(call, words);
+        } else if call.calls_prefix("llvm.memset") {
+            let (to, size) = (self.pointer(arguments[0]), arguments[2].as_u64());
+            self.memory.write(&to, size.unwrap_or(u64::MAX), &Facts::number());
+        } else if callee.kind() == ValueKind::InlineAssembly || is_direct && callee.is_declaration()
+        {
+            self.add(call, &self.compute(call));
+        } else {
+            self.enter(call, callee, &arguments);
+        }
     }
 
     /// Passes the arguments to each function that `callee` may be, and its result back.

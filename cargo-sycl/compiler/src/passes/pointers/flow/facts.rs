@@ -6,8 +6,9 @@ use crate::llvm::Value;
 
 /// Something that an address can lie in.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Object<'m> {
-    /// An `alloca`, a private variable, a function, or a constant that holds addresses.
+pub(crate) enum Object<'m> {
+    /// An `alloca`, a private variable, a collective's scratch memory, a function, or a constant that
+    /// holds addresses.
     Own(Value<'m>),
     /// Any of the device's memory that holds only numbers.
     Numbers,
@@ -17,7 +18,10 @@ pub(super) enum Object<'m> {
 /// Memory that the host fills.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Source {
+    /// A buffer that is only read, or only given plain data.
     Buffer,
+    /// A buffer that is given values of any type.
+    Elements,
     Captures,
 }
 
@@ -53,8 +57,27 @@ impl Offsets {
 
     /// The fewest bytes from one of these up to one of `later`, if there is a way up.
     pub(super) fn distance_to(self, later: Self) -> Option<u64> {
-        let gap = later.with_stride(self.stride).plus(self.start.wrapping_neg()).start;
-        u64::try_from(gap).ok()
+        u64::try_from(later.minus(self).start).ok()
+    }
+
+    /// Whether so many `bytes` from one of these may overlap `size` bytes from one of `other`.
+    pub(super) fn overlap(self, bytes: u64, other: Self, size: u64) -> bool {
+        self.distance_to(other).is_some_and(|gap| gap < bytes)
+            || other.distance_to(self).is_some_and(|gap| gap < size)
+    }
+
+    /// The distances from one of `origin` to one of these.
+    pub(super) fn minus(self, origin: Self) -> Self {
+        self.with_stride(origin.stride).plus(origin.start.wrapping_neg())
+    }
+
+    /// The sums of one of these and one of `other`.
+    pub(super) fn sum(self, other: Self) -> Self {
+        self.with_stride(other.stride).plus(other.start)
+    }
+
+    pub(super) fn as_one(self) -> Option<i64> {
+        (self.stride == 0).then_some(self.start)
     }
 
     /// How far apart those of `self` and `other` that meet may be.
@@ -63,14 +86,16 @@ impl Offsets {
     }
 }
 
-/// All that a word may be. Null and undefined words add nothing.
+/// All that a word, or the shorter end of a value, may be. Null and undefined words add nothing.
 #[derive(Clone, Default)]
 pub(crate) struct Facts<'m> {
     pub(super) addresses: HashMap<Object<'m>, Offsets>,
     /// A number that the kernel computed.
     pub(super) number: bool,
-    /// The loads and copies that may have taken it from the host's memory.
+    /// The loads and copies that may have taken all of it from the host's memory.
     pub(super) imports: HashSet<Value<'m>>,
+    /// Whether any of its bytes may be the host's.
+    pub(crate) is_imported: bool,
 }
 
 impl<'m> Facts<'m> {
@@ -91,9 +116,29 @@ impl<'m> Facts<'m> {
         self
     }
 
+    /// The facts of a word that has some of this one's bytes, or has them in other places.
+    pub(super) fn in_pieces(self) -> Self {
+        Self { number: true, imports: HashSet::new(), ..self }
+    }
+
+    pub(crate) fn objects(&self) -> impl Iterator<Item = Object<'m>> {
+        self.addresses.keys().copied()
+    }
+
+    /// Whether any of its bytes may be those of one of the device's addresses.
+    pub(crate) fn has_addresses(&self) -> bool {
+        !self.addresses.is_empty()
+    }
+
+    /// The object that this points into, if nothing else is possible.
+    pub(crate) fn only_object(&self) -> Option<Object<'m>> {
+        self.objects().next().filter(|_| self.addresses.len() == 1 && self.is_device_address())
+    }
+
     /// Returns whether that added anything.
     pub(super) fn join(&mut self, other: &Self) -> bool {
-        let before = (self.addresses.len(), self.number, self.imports.len());
+        let size = |it: &Self| (it.addresses.len(), it.number, it.imports.len(), it.is_imported);
+        let before = size(self);
         let mut widened = false;
         for (&object, &offsets) in &other.addresses {
             let known = self.addresses.entry(object).or_insert(offsets);
@@ -101,7 +146,8 @@ impl<'m> Facts<'m> {
         }
         self.number |= other.number;
         self.imports.extend(&other.imports);
-        widened || before != (self.addresses.len(), self.number, self.imports.len())
+        self.is_imported |= other.is_imported;
+        widened || before != size(self)
     }
 
     /// The host's memory that this points into, unless it may point elsewhere. The objects behind a `dyn`
@@ -117,6 +163,6 @@ impl<'m> Facts<'m> {
 
     /// Whether it is one of the device's addresses, and not a number that shares a word with one.
     pub(crate) fn is_device_address(&self) -> bool {
-        !self.addresses.is_empty() && !self.number && self.imports.is_empty()
+        self.has_addresses() && !self.number && !self.is_imported
     }
 }

@@ -34,8 +34,8 @@ pub(crate) enum Storage {
 impl Storage {
     pub(crate) fn of(module: &Module) -> Self {
         match variables::bytes(module) {
-            ..=ALWAYS_IN_ARRAYS => Self::Arrays,
-            ..=EVER_IN_ARRAYS => Self::Either,
+            bytes if bytes <= ALWAYS_IN_ARRAYS => Self::Arrays,
+            bytes if bytes <= EVER_IN_ARRAYS => Self::Either,
             _ => Self::Scratch,
         }
     }

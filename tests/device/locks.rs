@@ -199,7 +199,7 @@ fn a_lock_is_released_on_either_side_of_a_branch_to_a_collective() {
         queue.submit(|h| {
             let cells = h.write(&cells);
             h.parallel_for(NdRange::new(ITEMS, 100), move |it| {
-                while cells.atomic(0).swap(1, Acquire) != 0 {}
+                while cells.atomic(0).compare_exchange(0, 1, Acquire, Relaxed).is_err() {}
                 cells.set(1, cells.get(1).strict_add(1));
                 if it.group_id() % 2 == 0 {
                     cells.atomic(0).store(0, Release);

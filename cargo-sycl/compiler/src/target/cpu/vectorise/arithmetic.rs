@@ -8,10 +8,12 @@ use crate::llvm::{IntPredicate, Opcode, TypeKind, Value};
 impl<'m> Emitter<'_, 'm> {
     /// Anything but a phi or a terminator.
     pub(super) fn instruction(&mut self, old: Value<'m>) {
+        // The members of a compare-and-swap's result come with it.
+        if self.values.contains_key(&old) {
+            return;
+        }
         let is_uniform = old.operands().into_iter().all(|operand| self.uniform(operand).is_some());
         let lanes = match (self.shapes.stride(old), Builtin::called_by(old)) {
-            // The members of a compare-and-swap's result come with it.
-            _ if self.values.contains_key(&old) => return,
             (_, Some(builtin)) if let Some(lanes) = self.across_lanes(builtin, old) => lanes,
             (Some(0), _) if is_uniform => {
                 let copy = self

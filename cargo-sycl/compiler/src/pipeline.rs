@@ -227,7 +227,7 @@ impl Lowering<'_> {
             failures::run(&mut module, form, format)?;
             portable::run(&mut module, format)?;
             collectives::lanes::run(&mut module, &self.machine, format)?;
-            waits::lower(&mut module, waits::Lanes::of(format))?;
+            waits::lower(&mut module)?;
             interpreter::reserve(&module, format, constants.bytes.len());
             let parameters = arguments::assign(&module, format);
             optimise::tidy(&mut module, &self.machine)?;

@@ -4,6 +4,7 @@
 //! unless it has the form of a lock-free loop: a retry, a search, or the taking of tickets.
 
 use std::collections::{BTreeSet, HashSet};
+use std::mem::offset_of;
 
 use sycl_abi::launch::LaunchHeader;
 
@@ -17,7 +18,7 @@ use crate::llvm::{AtomicOp, IntPredicate, Opcode, Ordering, Value};
 pub(crate) struct Polling<'a, 'm> {
     cfg: &'a Cfg<'m>,
     pub(crate) cycle: Loop,
-    pub(crate) polls: Vec<Value<'m>>,
+    polls: Vec<Value<'m>>,
     /// For each of its blocks' numbers, the blocks whose branches decide whether that one runs.
     deciders: std::rc::Rc<[Vec<usize>]>,
 }
@@ -79,6 +80,11 @@ impl<'m> Polling<'_, 'm> {
     /// Whether it may go round until another work-item acts.
     pub(crate) fn waits(&self) -> bool {
         !(self.retries() || self.searches() || self.polls.iter().copied().all(takes_ticket))
+    }
+
+    /// Whether it asks whether the launch has failed.
+    pub(crate) fn watches_launch(&self) -> bool {
+        self.polls.iter().copied().any(reads_status)
     }
 
     fn block_of(&self, value: Value<'m>) -> Option<usize> {
@@ -189,14 +195,17 @@ impl<'m> Polling<'_, 'm> {
     }
 
     /// Whether it looks somewhere else in each turn, as in a hash table or a tree, and orders no memory
-    /// as a lock must.
+    /// as a lock must. A look-back also counts: it may stand still, but only for another work-group.
     fn searches(&self) -> bool {
         let mut code = self.cfg.blocks.iter().flat_map(|block| block.instructions());
-        let moves = |poll: &Value<'m>| {
+        let looks_back =
+            self.watches_launch() && self.polls.iter().all(|poll| poll.opcode() == Opcode::Load);
+        let moves = |poll: Value<'m>| {
             let phis = self.phis_behind(poll.operand(0));
-            !phis.is_empty() && phis.into_iter().all(|phi| self.advances(phi))
+            !phis.is_empty() && (looks_back || phis.into_iter().all(|phi| self.advances(phi)))
         };
-        self.polls.iter().all(|poll| poll.ordering() == Some(Ordering::Relaxed) && moves(poll))
+        let mut polls = self.polls.iter().copied().filter(|&poll| !reads_status(poll));
+        polls.all(|poll| poll.ordering() == Some(Ordering::Relaxed) && moves(poll))
             && code.all(|instruction| instruction.opcode() != Opcode::Fence)
     }
 
@@ -235,4 +244,15 @@ fn takes_ticket(poll: Value<'_>) -> bool {
     };
     is_step(poll)
         && poll.operand(0).users().into_iter().filter(|it| it.ordering().is_some()).all(is_step)
+}
+
+/// Whether `poll` is seen to read a launch's status word.
+fn reads_status(poll: Value<'_>) -> bool {
+    use Opcode::{AddrSpaceCast, GetElementPtr, IntToPtr};
+    let mut pointer = poll.operand(0);
+    while matches!(pointer.opcode(), AddrSpaceCast | GetElementPtr | IntToPtr) {
+        pointer = pointer.operand(0);
+    }
+    Builtin::called_by(pointer) == Some(Builtin::LaunchWord)
+        && pointer.operand(0).as_u64() == Some(offset_of!(LaunchHeader, status) as u64)
 }

@@ -39,16 +39,6 @@ pub(crate) fn has_failed<'m>(builder: &Builder<'m>) -> Value<'m> {
     builder.compare(IntPredicate::Ne, word, module.u32(0))
 }
 
-/// Whether `pointer` is seen to lead to a status word.
-pub(crate) fn is_status_word(mut pointer: Value<'_>) -> bool {
-    use Opcode::{AddrSpaceCast, GetElementPtr, IntToPtr};
-    while matches!(pointer.opcode(), AddrSpaceCast | GetElementPtr | IntToPtr) {
-        pointer = pointer.operand(0);
-    }
-    Builtin::called_by(pointer) == Some(Builtin::LaunchWord)
-        && pointer.operand(0).as_u64() == Some(offset_of!(LaunchHeader, status) as u64)
-}
-
 /// Ends the builder's block by writing the record, if no item has. Returns the block that follows.
 pub(super) fn write<'m>(builder: &Builder<'m>, site: Value<'m>, values: &[Value<'m>]) -> Block<'m> {
     let module = builder.module();

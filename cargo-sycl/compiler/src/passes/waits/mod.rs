@@ -3,7 +3,7 @@
 //! - [`mark`] finds such loops, and has them give up once the launch has failed, since the item that they
 //!   wait for may be the one that did.
 //! - [`may_hold_lock`] and [`may_be_awaited`] tell the passes that add votes where a lane must not pause.
-//! - [`lower`] has them take [`turns`] with the other lanes, where those run in lockstep.
+//! - [`lower`] has them take [`turns`] with the other lanes.
 
 mod turns;
 
@@ -11,7 +11,6 @@ use std::collections::HashSet;
 use std::mem::offset_of;
 
 use sycl_abi::launch::LaunchHeader;
-use sycl_abi::table::ImageFormat;
 
 use super::demote::Slot;
 use super::failures::record;
@@ -31,12 +30,11 @@ pub(crate) fn mark(module: &mut Module) -> Result<()> {
     let can_fail = Builtin::Fail.is_called_in(module);
     let mut unchecked = Vec::new();
     for found in polling_loops(&cfg).into_iter().filter(|found| found.waits()) {
-        let is_checked = found.polls.iter().any(|poll| record::is_status_word(poll.operand(0)));
         for &entry in &found.cycle.entries {
             let code = cfg.blocks[entry].instructions();
             let first = code[cfg.blocks[entry].phis().len()];
             let wait = Builtin::Wait.call(&Builder::before(first), &[]);
-            unchecked.extend((can_fail && !is_checked).then_some(wait));
+            unchecked.extend((can_fail && !found.watches_launch()).then_some(wait));
         }
     }
     if !Builtin::Wait.calls(module).into_iter().any(spins) && unchecked.is_empty() {
@@ -141,26 +139,14 @@ pub(crate) fn may_hold_lock(instruction: Value<'_>) -> bool {
         && reaches(instruction, is_signal)
 }
 
-/// How a target runs the work-items that share an instruction stream.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Lanes {
-    /// There is only one, or the hardware lets each make progress.
-    Independent,
-    /// One that has left a loop stands still until all have.
-    Lockstep,
-}
-
-impl Lanes {
-    /// Every GPU that runs our PTX schedules a warp's threads independently. SPIR-V promises no such thing.
-    pub(crate) fn of(format: ImageFormat) -> Self {
-        if format == ImageFormat::Ptx { Self::Independent } else { Self::Lockstep }
-    }
+/// In place of [`lower`], for a target that runs one work-item at a time.
+pub(crate) fn unmark(module: &Module) {
+    Builtin::Wait.calls(module).into_iter().for_each(Value::erase);
 }
 
 /// Leaves no [`Builtin::Wait`]. No later pass may lead a failure out of a loop, unless that ends all lanes.
-pub(crate) fn lower(module: &mut Module, lanes: Lanes) -> Result<()> {
-    if lanes == Lanes::Independent || !Builtin::Wait.is_called_in(module) {
-        Builtin::Wait.calls(module).into_iter().for_each(Value::erase);
+pub(crate) fn lower(module: &mut Module) -> Result<()> {
+    if !Builtin::Wait.is_called_in(module) {
         return Ok(());
     }
     let kernel = builtin::kernel(module);

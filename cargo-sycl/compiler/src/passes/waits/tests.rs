@@ -79,7 +79,7 @@ fn a_release_moves_into_the_loop_and_what_follows_it_does_not() {
          b: store atomic i32 0, ptr %p release, align 4  store i32 1, ptr %p
          call void @sycl.uniform_barrier()  store atomic i32 2, ptr %p release, align 4  br label %done",
     );
-    lower(&mut module, Lanes::Lockstep).unwrap();
+    lower(&mut module).unwrap();
     module.verify().unwrap();
     let cfg = Cfg::of(builtin::kernel(&module));
     let [only] = &loops(&cfg, &(0..cfg.blocks.len()).collect())[..] else { panic!("{module}") };

@@ -30,7 +30,7 @@ use crate::diagnostic::Result;
 use crate::llvm::{Machine, Module};
 use crate::passes::constants::Constants;
 use crate::passes::local_memory::Layout;
-use crate::passes::waits::{self, Lanes};
+use crate::passes::waits;
 use crate::stages::Stages;
 
 /// Takes what is the same for all runs out of the loops over them. A short loop over a group of known
@@ -85,7 +85,10 @@ fn image(
     let done =
         |stage: &str, module: &Module| stages.done(&format!("{name}-{format}-{stage}"), module);
 
-    waits::lower(&mut module, if rows.lanes > 1 { Lanes::Lockstep } else { Lanes::Independent })?;
+    match rows.lanes {
+        1 => waits::unmark(&module),
+        _ => waits::lower(&mut module)?,
+    }
     let is_together = rounds::groups_stay_together(&module);
     let variables = variables::place(&module, rows.lanes)?;
     rows.assign_ids(&module);

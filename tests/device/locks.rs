@@ -104,7 +104,7 @@ fn locks_nest_and_stand_in_loops_branches_and_calls() {
     }
     fn work(locks: Write<'_, u32>, counts: Write<'_, u32>, i: usize) {
         for step in 0..i % 4 {
-            if (i + step) % 3 != 0 {
+            if !(i + step).is_multiple_of(3) {
                 add(locks, counts, (i + step) % BUCKETS);
             }
         }
@@ -136,7 +136,7 @@ fn locks_nest_and_stand_in_loops_branches_and_calls() {
         counts.to_vec()
     };
     let expected = run(&sycl_tests::devices::host_queue().unwrap()).unwrap();
-    on_each_device(|queue| Ok(assert_same(&run(queue)?, expected.clone())));
+    on_each_device(|queue| run(queue).map(|counts| assert_same(&counts, expected.clone())));
 }
 
 #[test]

@@ -47,17 +47,18 @@ fn reads_atomically(instruction: Value<'_>) -> bool {
     instruction.opcode() != Opcode::Store
         && instruction.is_used()
         && instruction.ordering().is_some_and(|ordering| ordering != Ordering::Unordered)
-        && !counts_output(instruction.operand(0))
+        // Nothing waits for the count of what the launch has printed.
+        && !comes_from_header(instruction.operand(0), LaunchHeader::OUTPUT)
 }
 
-/// Whether this is the address of the count of what the launch has printed, for which nothing waits.
-fn counts_output(mut pointer: Value<'_>) -> bool {
+/// Whether `pointer` is seen to come from the address in this `field` of the launch's header.
+fn comes_from_header(mut pointer: Value<'_>, field: u32) -> bool {
     use Opcode::{AddrSpaceCast, Freeze, GetElementPtr, IntToPtr};
     while matches!(pointer.opcode(), AddrSpaceCast | Freeze | GetElementPtr | IntToPtr) {
         pointer = pointer.operand(0);
     }
     Builtin::called_by(pointer) == Some(Builtin::LaunchWord)
-        && pointer.operand(0).as_u64() == Some(LaunchHeader::OUTPUT.into())
+        && pointer.operand(0).as_u64() == Some(field.into())
 }
 
 fn control_dependences(cfg: &Cfg<'_>, joins: &[PostDominator]) -> Vec<Vec<usize>> {
@@ -246,13 +247,6 @@ fn takes_ticket(poll: Value<'_>) -> bool {
         && poll.operand(0).users().into_iter().filter(|it| it.ordering().is_some()).all(is_step)
 }
 
-/// Whether `poll` is seen to read a launch's status word.
 fn reads_status(poll: Value<'_>) -> bool {
-    use Opcode::{AddrSpaceCast, GetElementPtr, IntToPtr};
-    let mut pointer = poll.operand(0);
-    while matches!(pointer.opcode(), AddrSpaceCast | GetElementPtr | IntToPtr) {
-        pointer = pointer.operand(0);
-    }
-    Builtin::called_by(pointer) == Some(Builtin::LaunchWord)
-        && pointer.operand(0).as_u64() == Some(offset_of!(LaunchHeader, status) as u64)
+    comes_from_header(poll.operand(0), offset_of!(LaunchHeader, status) as u32)
 }

@@ -1,5 +1,7 @@
 //! The functions that generated kernels call.
 
+use std::fmt;
+
 use sycl::prelude::*;
 
 /// An element of a kernel's input.
@@ -50,6 +52,35 @@ pub(crate) fn queued<T: Copy>(values: [T; 2], pushes: u32) -> T {
         back = if back == 4 { 0 } else { back + 1 };
     }
     ring[back]
+}
+
+/// One of `values`, by way of a variable of some kilobytes.
+pub(crate) fn scattered<T: Copy>([a, b]: [T; 2], place: u32) -> T {
+    let mut large = [a; 2500];
+    large[place as usize % 2500] = b;
+    large[(place as usize % 2500) & !1]
+}
+
+/// A hash of the text, or of as much as a small buffer takes.
+pub(crate) fn written(text: fmt::Arguments<'_>) -> u64 {
+    struct Line([u8; 24], usize);
+    impl fmt::Write for Line {
+        fn write_str(&mut self, part: &str) -> fmt::Result {
+            let room = self.0.get_mut(self.1..self.1 + part.len()).ok_or(fmt::Error)?;
+            room.copy_from_slice(part.as_bytes());
+            self.1 += part.len();
+            Ok(())
+        }
+    }
+    let mut line = Line([0; 24], 0);
+    mix(fmt::write(&mut line, text).is_ok().digest(), line.0)
+}
+
+/// Adds to the first of `words` while it holds the second as a lock.
+pub(crate) fn add_under_lock(words: Local<'_, u32>, value: u32) {
+    while words.atomic(1).swap(1, Ordering::Acquire) == 1 {}
+    words.set(0, words.get(0).wrapping_add(value));
+    words.atomic(1).store(0, Ordering::Release);
 }
 
 /// A lane among the same four as the item's own.

@@ -92,3 +92,19 @@ fn bools_and_chars() {
         (letter, logic, classes, -i8::from(odd), u64::from(small))
     });
 }
+
+/// A driver that finds the swap in its shifts may get it wrong, but only where the result is used further.
+#[test]
+fn two_swapped_bytes_are_used_further() {
+    agrees_with_host(
+        [0, 1, 0x1eab, 0x4816, 0xc7c1, u16::MAX].map(|a| [a; 3]),
+        |[a, b, c]: [u16; 3]| {
+            let words = [a, b.rotate_left(8), c];
+            (
+                u64::from(a.swap_bytes()) * 77,
+                words[usize::from(c.swap_bytes()) % 3],
+                b.swap_bytes() > c,
+            )
+        },
+    );
+}

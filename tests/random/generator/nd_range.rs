@@ -11,7 +11,7 @@ impl Writer {
     pub(crate) fn nd_range_kernel(&mut self, mut uniform: Scope) {
         let element = self.type_where(Type::is_integer);
         self.line(format!("let tile = h.local::<{element}, _>(SIZE);"));
-        self.line("let total = h.local::<u32, _>(1);");
+        self.line("let total = h.local::<u32, _>(2);");
         self.line("h.parallel_for(NdRange::new(ITEMS, SIZE), move |it| {");
         self.line("never_read(input, far);");
         self.line("let (group, sub) = (it.group(), it.sub_group());");
@@ -96,14 +96,20 @@ impl Writer {
         scope.declare(name, U64, false);
     }
 
-    /// Some items combine values with an atomic operation whose order does not matter.
+    /// Some items combine values in an order that does not matter, atomically or under a lock.
     fn accumulate(&mut self, scope: &mut Scope, uniform: &mut Scope) {
         let operation = self.pick(&["fetch_add", "fetch_xor", "fetch_max", "fetch_or"]);
         let (condition, value) = (self.condition(scope), self.expression(scope, &U32, 1));
         let name = self.name("combined");
-        self.line("if it.local_id() == 0 { total.set(0, 0); }");
+        self.line("if it.local_id() == 0 { total.set(0, 0); total.set(1, 0); }");
         self.line("it.barrier();");
-        self.line(format!("if {condition} {{ total.atomic(0).{operation}({value}, Relaxed); }}"));
+        if self.chance(25) {
+            self.line(format!("if {condition} {{ add_under_lock(total, {value}); }}"));
+        } else {
+            self.line(format!(
+                "if {condition} {{ total.atomic(0).{operation}({value}, Relaxed); }}"
+            ));
+        }
         self.line("it.barrier();");
         self.line(format!("let {name} = total.get(0);"));
         self.line("it.barrier();");

@@ -20,6 +20,12 @@ const FALLIBLE: &[&str] = &[
     "if $a & 1 == 0 { panic!(\"found {} here\", $b); }",
 ];
 
+/// Templates for what takes a driver long to compile.
+const COSTLY: &[&str] = &[
+    "trace = mix(trace, scattered([$a, $b], $n));",
+    "trace = mix(trace, written(format_args!(\"{} {:#06x}\", $a, $b)));",
+];
+
 impl Writer {
     /// Some statements, after which the variables that they declared go into the trace.
     pub(crate) fn block(&mut self, mut scope: Scope, most: u32) {
@@ -70,6 +76,7 @@ impl Writer {
             14 => self.early_return(scope),
             15 | 16 => self.panics.then(|| self.fallible(scope)),
             17 => (!matches!(scope.role, Role::Function(_))).then(|| self.record()),
+            18 => (matches!(scope.role, Role::Item) && self.chance(15)).then(|| self.costly(scope)),
             _ => None,
         };
         written.unwrap_or_else(|| self.declaration(scope));
@@ -99,6 +106,12 @@ impl Writer {
         let (template, ty) = (self.pick(FALLIBLE), self.type_where(Type::is_integer));
         let statement = self.fill(template, scope, &ty, 0);
         self.line(format!("if armed {{ {statement} }}"));
+    }
+
+    fn costly(&mut self, scope: &Scope) {
+        let (template, ty) = (self.pick(COSTLY), self.type_where(Type::is_integer));
+        let statement = self.fill(template, scope, &ty, 0);
+        self.line(statement);
     }
 
     fn jump(&mut self, scope: &Scope) -> Option<()> {

@@ -17,7 +17,7 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
                 - a.compare(below, b).resize(result.bits())
         }
         ("fshl" | "fshr", &[high, low, amount]) => funnel_shift(name == "fshl", high, low, amount),
-        ("bswap", &[a]) if a.bits() == 16 => (a << 8).disguised() | (a >> 8),
+        ("bswap", &[a]) if a.bits() == 16 => (a.disguised() << 8) | (a >> 8),
         ("bswap", &[a]) => {
             let moved = |from| ((a >> from) & 0xff) << (a.bits() - 8 - from);
             (0..a.bits()).step_by(8).map(moved).reduce(|so_far, byte| so_far | byte)?

@@ -26,7 +26,7 @@ pub const SECTION: &str = "sycl_images";
 pub const MAGIC: [u8; 8] = *b"SYCLIMGS";
 
 /// The version of this whole crate's contract.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Puts [`VERSION`] in the name of a symbol, where every release of the compiler looks for it.
 #[used]

@@ -41,6 +41,9 @@ pub const SUB_GROUP_WIDTH: usize = 32;
 pub trait Fibers {
     /// Calls `item` with each index below `count`, all on this thread.
     fn run(&self, count: usize, item: &dyn Fn(usize, &dyn Peers));
+
+    /// Whether another work-group of the launch has failed.
+    fn launch_has_failed(&self) -> bool;
 }
 
 /// The items that take part in something.

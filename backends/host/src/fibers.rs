@@ -37,6 +37,10 @@ impl Fibers for Scheduler {
         self.end(&mut fibers);
         result.unwrap_or_else(|payload| panic::resume_unwind(payload));
     }
+
+    fn launch_has_failed(&self) -> bool {
+        scope::has_failed()
+    }
 }
 
 impl Scheduler {

@@ -116,16 +116,16 @@ impl<'h> Handler<'h> {
                 return self.done();
             }
         };
-        let groups = shape.groups[0];
-        let results = if groups == 1 { total } else { recorder.bind_scratch::<T>(groups) };
-        // SAFETY: `results` has an element for each group and `total` has one. No accessor overlaps
+        let count = shape.results();
+        let results = if count == 1 { total } else { recorder.bind_scratch::<T>(count) };
+        // SAFETY: `results` has an element for each result and `total` has one. No accessor overlaps
         // either, and the second kernel has an id for each result of the first.
         unsafe {
             self.launch_reduction::<F, _, _>(shape, extent, results, identity, term, combine);
-            if groups > 1 {
-                let last = Shape { groups: [1; 3], ..shape };
+            if count > 1 {
+                let last = Shape { groups: [1; 3], round: None, ..shape };
                 let partials = Partials(Exclusive::new(results));
-                self.launch_reduction::<C, _, _>(last, groups, total, identity, partials, combine);
+                self.launch_reduction::<C, _, _>(last, count, total, identity, partials, combine);
             }
         }
         self.done()
@@ -201,7 +201,7 @@ impl<'h> Handler<'h> {
     }
 
     /// # Safety
-    /// `shape` is a reduction's for `T`, and `results` is an exclusive handle to a `T` for each group.
+    /// `shape` is a reduction's for `T`, and `results` is an exclusive handle to a `T` for each of its results.
     unsafe fn launch_reduction<F, E: Extent, T: Element>(
         &self,
         shape: Shape,
@@ -212,10 +212,11 @@ impl<'h> Handler<'h> {
         combine: impl Fn(T, T) -> T + Copy + Send + Sync + 'h,
     ) {
         let shares = shape.shares(self.recorder.device(), extent.id_count());
+        let mask = shape.results().next_power_of_two() - 1;
         // SAFETY: the caller's promise, and a kernel that is `'h` borrows nothing.
         unsafe {
             let results = Exclusive::new(results);
-            let kernel = ReduceKernel { extent, shares, results, terms, combine, identity };
+            let kernel = ReduceKernel { extent, shares, results, mask, terms, combine, identity };
             self.recorder.launch(type_name::<F>(), shape, kernel);
         }
     }

@@ -1,5 +1,7 @@
 //! How a launch is cut into work-groups.
 
+use std::num::NonZeroU32;
+
 use sycl_abi::launch::LOCAL_ALIGNMENT;
 use sycl_abi::table::ImageFormat;
 use sycl_device_lib::kernel::{Shares, UNROLL};
@@ -19,6 +21,8 @@ pub(crate) struct Shape {
     pub(crate) group_size: [u32; 3],
     /// The work-group memory that the launch asks for.
     pub(crate) local_bytes: u32,
+    /// For a very long reduction, how many results its groups share. No part has more groups than that.
+    pub(crate) round: Option<NonZeroU32>,
 }
 
 /// The groups that a range launch may get, the better first. They are few because the driver compiles
@@ -43,6 +47,12 @@ const GROUP_ITEMS: u32 = 256;
 
 /// The most terms that a CPU's group takes, so that a long sum of floats loses little.
 const CPU_REDUCTION_TERMS: usize = 1 << 16;
+
+/// The terms that each item of a very long reduction takes, except on a CPU.
+const ROUND_ITEM_TERMS: usize = 1 << 11;
+
+/// The terms for each compute unit in a round. They take far longer than the wait after it.
+const ROUND_UNIT_TERMS: usize = 1 << 26;
 
 /// Enough that the cores finish at nearly the same time.
 const CPU_GROUPS_PER_CORE: usize = 16;
@@ -87,7 +97,7 @@ impl Shape {
             range_group(axes, E::DIMENSIONS, info)
         };
         let groups = if count == 0 { [0; 3] } else { groups_over(axes, group_size) };
-        Ok(Self { groups, first_group: [0; 3], group_size, local_bytes: 0 })
+        Ok(Self { groups, first_group: [0; 3], group_size, local_bytes: 0, round: None })
     }
 
     /// The user's own groups. `local_bytes` is below 2^32.
@@ -113,6 +123,7 @@ impl Shape {
             first_group: [0; 3],
             group_size: group_size.to_axes(1).map(|n| n as u32),
             local_bytes: local_bytes as u32,
+            round: None,
         })
     }
 
@@ -132,13 +143,28 @@ impl Shape {
             .min(REDUCTION_SCRATCH_BYTES / size)
             .max(1);
         let local_bytes = if items == 1 { 0 } else { (items * size) as u32 };
-        Ok(Self { groups: [groups, 1, 1], first_group: [0; 3], group_size, local_bytes })
+        // A group cannot be stopped, so the terms of a very long reduction go to many short ones.
+        let share = lanes.map_or(items * ROUND_ITEM_TERMS, |_| CPU_REDUCTION_TERMS);
+        let round = (info.compute_units as usize * ROUND_UNIT_TERMS / share).next_power_of_two();
+        let (groups, round) = if info.image_format.is_some() && count > round * share {
+            let room = (REDUCTION_SCRATCH_BYTES / size).max(1);
+            (count.div_ceil(share), NonZeroU32::new(1 << round.min(room).ilog2()))
+        } else {
+            (groups, None)
+        };
+        Ok(Self { groups: [groups, 1, 1], first_group: [0; 3], group_size, local_bytes, round })
+    }
+
+    /// How many results a reduction of this shape leaves.
+    pub(crate) fn results(&self) -> usize {
+        self.round.map_or(self.groups[0], |round| round.get() as usize)
     }
 
     /// How a reduction of this shape deals `count` terms to its items.
     pub(crate) fn shares(&self, device: &Device, count: usize) -> Shares {
         let is_cpu = vector_lanes(device.info()).is_some();
-        let deal = if is_cpu { Shares::separate } else { Shares::interleaved };
+        let deal =
+            if is_cpu || self.round.is_some() { Shares::separate } else { Shares::interleaved };
         deal(count, self.groups[0], self.group_size[0] as usize)
     }
 }

@@ -95,12 +95,15 @@ fn a_reduction_fits_the_device_whatever_its_element() -> Result<()> {
     let shape = |groups, items, local_bytes| Shape {
         groups: [groups, 1, 1],
         first_group: [0; 3],
+        round: None,
         group_size: [items, 1, 1],
         local_bytes,
     };
     let device = queue.device();
     assert_eq!(Shape::for_reduction::<f32, _>(device, 0)?, shape(1, 256, 1024));
-    assert_eq!(Shape::for_reduction::<f32, _>(device, 1 << 40)?, shape(48, 256, 1024));
+    assert_eq!(Shape::for_reduction::<f32, _>(device, 1 << 27)?, shape(48, 256, 1024));
+    let in_rounds = Shape { round: std::num::NonZero::new(256), ..shape(1 << 21, 256, 1024) };
+    assert_eq!(Shape::for_reduction::<f32, _>(device, 1 << 40)?, in_rounds);
     assert_eq!(Shape::for_reduction::<[u8; 100], _>(device, 65)?, shape(2, 16, 1600));
     assert_eq!(Shape::for_reduction::<[u8; 1 << 20], _>(device, 1000)?, shape(16, 1, 0));
     Ok(())

@@ -75,8 +75,11 @@ pub struct ReduceKernel<E, T, M, C> {
     pub extent: E,
     /// Which terms each item takes.
     pub shares: Shares,
-    /// An element for each group.
+    /// An element for each group up to `mask`.
     pub results: Exclusive<T>,
+    /// The low bits of a group's id, which choose its result. A group beyond them adds to that of an earlier
+    /// one, which must have ended. The host has no such groups.
+    pub mask: usize,
     /// Gives the term of an id.
     pub terms: M,
     /// Combines two values.
@@ -153,7 +156,11 @@ where
                 half >>= 1;
             }
             if id == 0 {
-                self.results.element(group).write(total);
+                let result = self.results.element(group & self.mask);
+                if group > self.mask {
+                    total = (self.combine)(result.read(), total);
+                }
+                result.write(total);
             }
         }
     }
@@ -168,14 +175,15 @@ where
 {
     /// A group takes neighbouring terms, which suits a cache. It combines them in blocks, so that a
     /// long sum of floats loses about as little as on a GPU.
-    unsafe fn run_group(&self, place: &Place, _: &dyn Fibers) {
+    unsafe fn run_group(&self, place: &Place, fibers: &dyn Fibers) {
         const BLOCK: usize = 1024;
         let (count, group) = (self.extent.id_count(), place.group_id[0]);
         let share = count.div_ceil(place.groups[0]);
         let end = count.min((group + 1) * share);
         let observer =
             Observer::of_group::<E>(Scheme::Terms { extent: self.extent.to_axes(1), share });
-        let blocks = (group * share..end).step_by(BLOCK).map(|start| {
+        let starts = (group * share..end).step_by(BLOCK);
+        let blocks = starts.take_while(|_| !fibers.launch_has_failed()).map(|start| {
             let terms = (start..end.min(start + BLOCK)).map(|at| {
                 if let Some(observer) = observer {
                     observer.tell(Event::Item(at - group * share));
@@ -208,6 +216,7 @@ mod tests {
                 shares: deal(extent[0] * extent[1], groups, size),
                 // SAFETY: `accumulate` does not use the results.
                 results: unsafe { Exclusive::new(0) },
+                mask: 0,
                 terms: |[row, column]: [usize; 2]| 1u128 << (row * extent[1] + column),
                 combine: |a, b| a + b,
                 identity: 0,

@@ -84,6 +84,16 @@ fn the_largest_launches_end_soon_after_a_failure() {
             Ok(())
         })?;
         panic_of(queue.submit(|h| h.replay(&recording)), &parts);
+        let term = move |id| {
+            check(id);
+            id
+        };
+        for terms in [1 << 40, isize::MAX as usize] {
+            let total = Buffer::zeroed(1);
+            let sum =
+                queue.submit(|h| h.parallel_reduce(terms, &total, 0, term, usize::wrapping_add));
+            panic_of(sum, &parts);
+        }
         Ok(())
     });
 }
@@ -110,5 +120,18 @@ fn a_launch_in_parts_keeps_what_each_part_wrote() {
             h.parallel_for(count, move |i| doubled.set(i, 2 * marks[i]))
         })?;
         assert_holds(&doubled, (1..=count as u32).map(|mark| 2 * mark))
+    });
+}
+
+#[test]
+fn a_reduction_in_parts_takes_each_term_once() {
+    on_each_device(|queue| {
+        if queue.device().backend() == sycl::BackendKind::Host {
+            return Ok(());
+        }
+        let count = (queue.device().max_compute_units().next_power_of_two() << 26) + 1_000_003;
+        let total = Buffer::filled(1, 7);
+        queue.submit(|h| h.parallel_reduce(count, &total, 0, |i| i as u32, u32::wrapping_add))?;
+        assert_holds(&total, [(count as u128 * (count as u128 - 1) / 2) as u32])
     });
 }

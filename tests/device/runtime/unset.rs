@@ -40,7 +40,7 @@ fn it_is_zero_or_what_it_was_whatever_the_memory_held() {
             let from = zeros(queue, POISON)?;
             queue.submit(|h| h.copy(&from, to)).map(drop)
         };
-        for history in 0..9 {
+        for history in 0..10 {
             leave_secrets(queue)?;
             let mut values = Buffer::filled(LEN, 7);
             match history {
@@ -61,6 +61,15 @@ fn it_is_zero_or_what_it_was_whatever_the_memory_held() {
                     let failed = zeros(queue, POISON)?;
                     failed.get(0).unwrap_err();
                     queue.submit(|h| mix(h, &failed, &values))?;
+                }
+                // A launch in parts, whose first succeeds.
+                8 if queue.device().backend() != sycl::BackendKind::Host => {
+                    let part = queue.device().max_compute_units() << 21;
+                    let recording = queue.record(|queue| {
+                        queue.submit(|h| h.parallel_for(5 * part, move |i| assert!(i != part)))?;
+                        zeros(queue, 0).map(|made| values = made)
+                    })?;
+                    queue.submit(|h| h.replay(&recording))?.wait().unwrap_err();
                 }
                 _ => drop(queue.record(|queue| zeros(queue, 0).map(|made| values = made))?),
             }

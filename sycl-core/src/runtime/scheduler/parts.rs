@@ -35,6 +35,9 @@ pub(in crate::runtime) fn part_size(launch: &Launch, info: &DeviceInfo) -> Optio
     else {
         return None;
     };
+    if let Some(round) = shape.round {
+        return Some((round.get() as usize).div_ceil(GROWTH[GROWTH.len() - 1]));
+    }
     let groups: usize = shape.groups.iter().product();
     let items = shape.group_size.iter().product::<u32>() as usize;
     if groups * items <= PART_ITEMS {
@@ -83,6 +86,7 @@ impl Parts {
                 && let Some(size) = part_size(launch, ledger.context.device.info())
             {
                 let size = size * GROWTH[self.count.min(GROWTH.len() - 1)];
+                let size = launch.shape.round.map_or(size, |round| size.min(round.get() as usize));
                 (launch.shape, rest) = cut(launch.shape, self.first_group, size);
             }
             let part = self.command(group, operation);
@@ -101,6 +105,10 @@ impl Parts {
         if self.issued.is_none() {
             let copy = |it: &Dependence| Dependence { on: it.on.clone(), inherits: it.inherits };
             part.after.extend(group.after.iter().map(copy));
+            // It writes only some of what the whole command replaces, and the rest may never run.
+            for access in part.accesses.iter_mut().filter(|it| it.mode == Mode::Replace) {
+                access.mode = Mode::Discard;
+            }
             return part;
         }
         // What earlier parts wrote must stay.

@@ -2,7 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::process::Command;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Barrier, Mutex, OnceLock};
 use std::time::Duration;
 
 use sycl::prelude::*;
@@ -191,5 +191,28 @@ fn a_subscriber_sees_the_spans_of_a_command() -> sycl::Result<()> {
     queue.submit(|h| h.host_task(|| Ok(())))?.wait()?;
     let names = NAMES.lock().unwrap();
     assert!(names.contains(&"submit") && names.contains(&"host_task"), "{names:?}");
+    Ok(())
+}
+
+#[test]
+fn an_item_that_reads_an_atomic_is_not_unwound_for_the_failure_of_another() -> sycl::Result<()> {
+    static BOTH: Barrier = Barrier::new(2);
+    static HAS_ENDED: OnceLock<()> = OnceLock::new();
+    let (queue, count) = (host()?, Buffer::<u32>::zeroed(1));
+    if queue.device().max_compute_units() < 2 {
+        return Ok(());
+    }
+    let launch = queue.submit(|h| {
+        let count = h.write(&count);
+        h.parallel_for(NdRange::new(2, 1), move |it| {
+            BOTH.wait();
+            assert!(it.global_id() == 1, "the other item");
+            while !it.launch_has_failed() {}
+            count.atomic(0).fetch_add(1, Ordering::Relaxed);
+            HAS_ENDED.get_or_init(|| ());
+        })
+    })?;
+    assert!(launch.wait().unwrap_err().to_string().contains("the other item"));
+    assert!(HAS_ENDED.get().is_some());
     Ok(())
 }

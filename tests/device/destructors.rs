@@ -23,6 +23,15 @@ impl Drop for Balance {
     }
 }
 
+/// Takes a lock in the end.
+struct Locker<'h>(Write<'h, u32>);
+
+impl Drop for Locker<'_> {
+    fn drop(&mut self) {
+        while self.0.atomic(0).swap(1, Ordering::Acquire) != 0 {}
+    }
+}
+
 #[test]
 #[ignore = "runs as a child of another test"]
 fn fail_twice() -> sycl::Result<()> {
@@ -60,6 +69,15 @@ fn fail_twice() -> sycl::Result<()> {
         divisors.copy_from_slice(100, &[1])?;
         divide()?.wait()?;
     }
+    let lock = Buffer::filled(1, 1);
+    let spin = queue.submit(|h| {
+        let lock = h.write(&lock);
+        h.parallel_for(1, move |i| {
+            let _locker = Locker(lock);
+            lock.set(i + 1, 0); // fails: before the lock
+        })
+    });
+    panic_of(spin, &[marked!("before the lock"), "out of bounds"]);
     panic::set_hook(panic::take_hook());
     let marks = Buffer::zeroed(64);
     mark(&marks)?;

@@ -2,15 +2,15 @@
 //!
 //! Other devices run no destructors after a panic, so there the first panic fails the launch. Rust aborts
 //! once the panic hook returns. So the hook does not return: the thread stops for good with its own stack
-//! intact, and the launch ends without it.
+//! intact, and the launch ends without it. So does one whose destructor waits for what a failed item holds.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{c_int, c_void};
 use std::io::Write;
 use std::panic::PanicHookInfo;
 use std::sync::mpsc;
-use std::time::Duration;
-use std::{io, ptr, thread};
+use std::time::{Duration, Instant};
+use std::{io, process, ptr, thread};
 
 use sycl_hal::Panic;
 
@@ -19,7 +19,12 @@ use crate::{panics, pool, scope, stacks};
 /// How long other threads are given to finish what they are printing.
 const PRINTING_PATIENCE: Duration = Duration::from_secs(5);
 
+/// How long a destructor may spin, if the only way to stop it is to end the process.
+const SPINNING_PATIENCE: Duration = Duration::from_secs(10);
+
 thread_local! {
+    /// When this thread's work was first found spinning in a destructor.
+    static SPINNING_SINCE: Cell<Option<Instant>> = const { Cell::new(None) };
     /// The first panic of the work that this thread has in hand, and the latest if that is another.
     static PANICS: RefCell<Vec<Panic>> = const { RefCell::new(Vec::new()) };
 }
@@ -27,6 +32,7 @@ thread_local! {
 /// This thread starts on other work.
 pub(crate) fn forget_panics() {
     PANICS.with_borrow_mut(Vec::clear);
+    SPINNING_SINCE.set(None);
 }
 
 /// Keeps a panic, in case it never reaches a `catch_unwind`.
@@ -45,30 +51,61 @@ pub(crate) fn on_panic(info: &PanicHookInfo<'_>) {
     if !format!("{info:?}").contains("can_unwind: false") {
         return note(panic);
     }
-    let mut panics = PANICS.take();
-    if panics.is_empty() {
-        panics.push(panic);
-    }
-    // The thread must hold no lock, and have lent no buffer's elements to one that outlasts the launch.
-    if scope::is_self_contained() && others_can_print() && pool::replace_this_thread() {
-        scope::fail(panics.swap_remove(0));
-        // SAFETY: this thread never goes back to its fibers, and no other has a reference into them.
-        unsafe { stacks::write_off() };
+    let panics = panics_or(panic);
+    // SAFETY: `leave_the_hook` unwinds none of the kernel's frames, and does not return.
+    if unsafe { give_up(&panics[0]) } {
         leave_the_hook(info);
     }
-    report(&panics);
+    report(&panics, "panics");
+}
+
+/// For a destructor that has read atomics very often while its item is unwound. It cannot be unwound too.
+pub(crate) fn on_spinning() {
+    let panics = panics_or(Panic { location: None, message: "a destructor does not end".into() });
+    // SAFETY: `leave` does not return.
+    if unsafe { give_up(&panics[0]) } {
+        pool::leave();
+    }
+    let since = SPINNING_SINCE.get().unwrap_or_else(Instant::now);
+    SPINNING_SINCE.set(Some(since));
+    if since.elapsed() > SPINNING_PATIENCE {
+        report(&panics, "spins for ever");
+        process::abort();
+    }
+}
+
+/// Those that were noted, or else `only`.
+fn panics_or(only: Panic) -> Vec<Panic> {
+    PANICS.with_borrow(|noted| if noted.is_empty() { vec![only] } else { noted.clone() })
+}
+
+/// Fails the launch and has it do without this thread, if that is sound. Returns whether it did.
+///
+/// # Safety
+/// If it did, the thread never goes back to the kernel.
+unsafe fn give_up(panic: &Panic) -> bool {
+    // The thread must hold no lock, and have lent no buffer's elements to one that outlasts the launch.
+    let can = scope::is_self_contained() && others_can_print() && pool::replace_this_thread();
+    if can {
+        scope::fail(panic.clone());
+        // SAFETY: this thread never goes back to its fibers, and no other has a reference into them.
+        unsafe { stacks::write_off() };
+    }
+    can
 }
 
 /// Writes past the test runner's capture, which an abort would lose.
-fn report(panics: &[Panic]) {
+fn report(panics: &[Panic], fault: &str) {
     let mut text = String::from("sycl: a kernel on the host has panicked and cannot unwind:\n");
     for Panic { location, message } in panics {
         let place = location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
         text += &format!("    {place}{message}\n");
     }
-    text += "A destructor that panics during a panic ends a Rust program. It fails only the launch \
-             if `cargo sycl` has built the kernel, unless that is printing or may follow a pointer \
-             of the host's.\n";
+    text += &format!(
+        "A destructor that {fault} during a panic ends the program. It fails only the launch if \
+         `cargo sycl` has built the kernel, unless that is printing, may follow a pointer of the \
+         host's, or has destructors that use `std` or call through a pointer.\n"
+    );
     let _ = io::stderr().write_all(text.as_bytes());
 }
 

@@ -14,7 +14,13 @@ use crate::{abandon, scope};
 /// The message of a panic that has none.
 pub(crate) const NOT_TEXT: &str = "a payload that is not text";
 
+/// So many atomic reads on one thread after a failure are taken for a wait that will never end. Any fewer
+/// are let be, since an item that is unwound runs destructors that may panic.
+const SPINNING_READS: u32 = 1 << 20;
+
 thread_local! {
+    /// Since the failure, or since the last were taken for such a wait.
+    static READS: Cell<u32> = const { Cell::new(0) };
     /// Only the hook is told where a panic was.
     static LOCATION: Cell<Option<SourceLocation>> = const { Cell::new(None) };
 }
@@ -39,16 +45,25 @@ pub(crate) fn install() {
     }
 }
 
-/// The launch keeps its first panic, so this one needs no message.
+/// Called at each atomic read. A launch counts as failed only once its failed item has been unwound.
 fn leave_failed_launch() {
-    if scope::has_failed() && !thread::panicking() {
-        panic::resume_unwind(Box::new(()));
+    let is_unwinding = thread::panicking() && scope::is_entered();
+    if !is_unwinding && !scope::has_failed() {
+        return;
+    }
+    READS.set((READS.get() + 1) % SPINNING_READS);
+    match READS.get() {
+        0 if is_unwinding => abandon::on_spinning(),
+        // The launch keeps its first panic, so this one needs no message.
+        0 => panic::resume_unwind(Box::new(())),
+        _ => {}
     }
 }
 
 /// Runs a kernel's code. What a failed launch could write is never read, so nothing sees broken state.
 pub(crate) fn catch(kernel: impl FnOnce()) -> Result<(), Panic> {
     LOCATION.set(None);
+    READS.set(0);
     abandon::forget_panics();
     panic::catch_unwind(AssertUnwindSafe(kernel)).map_err(|payload| {
         if let Some(raised) = payload.downcast_ref::<Panic>() {

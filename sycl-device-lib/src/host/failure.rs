@@ -5,7 +5,7 @@ use core::sync::atomic::{AtomicPtr, Ordering};
 
 static CHECK: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 
-/// Has each atomic operation that reads call `check`, which unwinds if the thread's launch has failed.
+/// Has each atomic operation that reads call `check`, which may unwind if the thread's launch has failed.
 pub fn install(check: fn()) {
     CHECK.store(check as *mut (), Ordering::Relaxed);
 }

@@ -115,10 +115,7 @@ impl Queue {
     fn enqueue(&self, recorder: &mut Recorder) -> Result<Event> {
         let group = recorder.finish()?;
         let progress = match &self.draft {
-            None => {
-                group.check_drafts()?;
-                runtime::submit(group, &self.ledger)?
-            }
+            None => runtime::submit(group, &self.ledger)?,
             Some(draft) => draft.add(group)?,
         };
         Ok(Event::new(progress))
@@ -150,8 +147,8 @@ impl Queue {
     ///
     /// # Errors
     /// Those of `commands`. On the lent queue, host tasks, native commands, waits and dependences on
-    /// events from outside are `Unsupported`. It is `InvalidAccess` for `commands` to read on the host what
-    /// a recorded command writes, or to write there what one uses.
+    /// events from outside are `Unsupported`. It is `InvalidAccess` for `commands` to read, on the host or
+    /// another queue, what a recorded command writes, or to write there what one uses.
     pub fn record(&self, commands: impl FnOnce(&Self) -> Result<()>) -> Result<Recording> {
         fork::check()?;
         let draft = Draft::begin(self.ledger.context);

@@ -1,7 +1,8 @@
-//! The commands of a recording that is not finished, and what the host may do meanwhile.
+//! The commands of a recording that is not finished, and what may be done outside it meanwhile.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::slice;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -117,7 +118,7 @@ impl Commands {
         }
     }
 
-    /// Fails if it matters whether the host makes `access` before the commands or after them.
+    /// Fails if it matters whether `access` comes before the commands or after them.
     fn allow(&self, access: &Access) -> Result<()> {
         let Some((_, modes)) = self.uses.get(&Arc::as_ptr(&access.storage).addr()) else {
             return Ok(());
@@ -125,13 +126,13 @@ impl Commands {
         modes.try_visit(&access.range, |_, mode| match mode {
             Some(mode) if mode.writes() && access.mode.reads() => Err(error!(
                 InvalidAccess,
-                "the host reads a buffer that has no contents yet, as a recorded command writes it: \
-                 read it after a replay"
+                "the host or a command outside the recording reads a buffer that has no contents yet, \
+                 as a recorded command writes it: read it after a replay, or on the lent queue"
             )),
             Some(_) if access.mode.writes() => Err(error!(
                 InvalidAccess,
-                "the host writes a buffer that a recorded command has yet to use: \
-                 write it between replays, or record a `fill` or a `copy`"
+                "the host or a command outside the recording writes a buffer that a recorded command \
+                 has yet to use: write it between replays, or on the lent queue"
             )),
             _ => Ok(()),
         })
@@ -139,22 +140,27 @@ impl Commands {
 }
 
 impl CommandGroup {
-    /// [`Access::check_drafts`], for each accessor of a host task.
+    /// [`Access::check_drafts`], for all that it uses.
     #[inline]
-    pub(crate) fn check_drafts(&self) -> Result<()> {
-        let Action::HostTask(task) = &self.action else { return Ok(()) };
-        task.views.iter().try_for_each(|(access, _)| access.check_drafts())
+    pub(super) fn check_drafts(&self) -> Result<()> {
+        check_drafts(self.accesses())
     }
 }
 
 impl Access {
-    /// Refuses a use on the host that would overtake a command that this thread has recorded.
+    /// Refuses a use that would overtake a command that this thread has recorded.
     pub(super) fn check_drafts(&self) -> Result<()> {
-        let alive = |joined: &RefCell<Vec<Weak<Draft>>>| {
-            joined.borrow().iter().filter_map(Weak::upgrade).collect::<Vec<_>>()
-        };
-        JOINED.try_with(alive).unwrap_or_default().iter().try_for_each(|draft| {
-            draft.commands.lock().as_ref().map_or(Ok(()), |commands| commands.allow(self))
-        })
+        check_drafts(slice::from_ref(self))
     }
+}
+
+#[inline]
+fn check_drafts(accesses: &[Access]) -> Result<()> {
+    let alive = |joined: &RefCell<Vec<Weak<Draft>>>| {
+        joined.borrow().iter().filter_map(Weak::upgrade).collect::<Vec<_>>()
+    };
+    JOINED.try_with(alive).unwrap_or_default().iter().try_for_each(|draft| {
+        let Some(commands) = &*draft.commands.lock() else { return Ok(()) };
+        accesses.iter().try_for_each(|access| commands.allow(access))
+    })
 }

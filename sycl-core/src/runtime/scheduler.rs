@@ -24,6 +24,7 @@ pub(crate) fn submit(group: &mut CommandGroup, ledger: &Arc<Ledger>) -> Result<P
             "a recorded command runs only in a replay: depend on that"
         ));
     }
+    group.check_drafts()?;
     // A command that is invalid changes nothing. One that the driver refuses has failed.
     if let Err(error) = group.prepare(ledger.context) {
         if matches!(error.kind(), ErrorKind::Driver | ErrorKind::OutOfMemory) {

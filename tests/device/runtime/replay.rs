@@ -167,7 +167,7 @@ fn recorded_algorithms_follow_their_input() {
 }
 
 #[test]
-fn the_host_cannot_overtake_a_recorded_command() {
+fn nothing_can_overtake_a_recorded_command() {
     on_each_device(|queue| {
         let values = Buffer::filled(6, 1);
         let [read, written, unused] = [0, 2, 4].map(|start| values.slice(start..start + 2));
@@ -181,6 +181,9 @@ fn the_host_cannot_overtake_a_recorded_command() {
             refused(gate(queue, &written).map(drop), "read it after a replay");
             refused(read.copy_from_slice(0, &[2]), "between replays");
             refused(read.host_write().map(drop), "between replays");
+            refused(queue.submit(|h| h.copy(&written, &unused)).map(drop), "after a replay");
+            refused(queue.submit(|h| h.fill(&read, 2)).map(drop), "between replays");
+            queue.submit(|h| h.copy(&read, &unused))?;
             assert_holds(&read, [1; 2])?;
             unused.copy_from_slice(0, &[3, 3])?;
             // A thread that has no part in the recording is not concerned.

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use sycl_hal::abi::table::spirv::{self, SCRATCH_CONSTANT, SCRATCH_LANES};
-use sycl_hal::{Allocation, DeviceInfo, DeviceType, KernelSource, Result};
+use sycl_hal::{Allocation, DeviceInfo, DeviceType, Error, KernelSource, Result};
 
 use crate::adapter::Habits;
 use crate::device::Context;
@@ -14,6 +14,12 @@ use crate::memory::{Buffer, Placement};
 /// The most that is asked of a driver's own arrays. None states its limit, and NVIDIA's takes seconds to
 /// refuse 16 KiB.
 const MAX_ARRAY_BYTES: u64 = 12 << 10;
+
+/// What a stream keeps at most, unless one work-group needs more. That is 65,536 items with 16 KiB each.
+const MAX_PIECE_BYTES: u64 = 1 << 30;
+
+/// Nor does it keep more than one in so many bytes of the device's memory.
+const MEMORY_SHARE: u64 = 64;
 
 /// The most bytes that a stream takes.
 #[derive(Clone, Copy)]
@@ -31,7 +37,8 @@ impl Limits {
             DeviceType::Cpu => u64::from(info.compute_units) << 25,
             _ => u64::MAX,
         };
-        let piece = wanted.min(info.global_memory / 16).min(info.max_allocation);
+        let share = info.global_memory / MEMORY_SHARE;
+        let piece = wanted.min(MAX_PIECE_BYTES).min(share).min(info.max_allocation);
         Self { piece, group: info.max_allocation.min(1 << 31) }
     }
 
@@ -73,11 +80,13 @@ pub(crate) struct Scratch {
     context: Arc<Context>,
     /// With its size.
     buffer: Option<(Buffer, u64)>,
+    /// The limit on a piece. It is lowered if memory runs out, so that each launch does not ask again.
+    piece: u64,
 }
 
 impl Scratch {
     pub(crate) fn new(context: &Arc<Context>) -> Self {
-        Self { context: context.clone(), buffer: None }
+        Self { context: context.clone(), buffer: None, piece: context.scratch.piece }
     }
 
     /// Makes room for a launch, and cuts it into pieces that fit. `finish` waits for the stream's work.
@@ -90,16 +99,33 @@ impl Scratch {
         let all = groups.into_iter().map(u64::from).fold(group_bytes, u64::saturating_mul);
         // Sizes double, so that a stream seldom waits for a larger buffer.
         let rounded = all.checked_next_power_of_two().unwrap_or(all);
-        let wanted = rounded.min(self.context.scratch.piece).max(group_bytes);
+        let wanted = rounded.min(self.piece).max(group_bytes);
         if self.buffer.as_ref().is_some_and(|&(_, bytes)| bytes < wanted) {
             finish()?;
             self.buffer = None;
         }
         let (buffer, bytes) = match &mut self.buffer {
             Some(known) => known,
-            none => none.insert((Buffer::new(&self.context, wanted, Placement::Device)?, wanted)),
+            none => {
+                let new = |bytes| Buffer::new(&self.context, bytes, Placement::Device);
+                let (buffer, bytes) = largest(wanted, group_bytes, new)?;
+                if bytes < wanted {
+                    self.piece = bytes;
+                }
+                none.insert((buffer, bytes))
+            }
         };
         Ok(pieces(groups, *bytes / group_bytes, buffer.address(), group_bytes))
+    }
+}
+
+/// Halves `bytes`, down to `least`, until `allocate` finds room. Also gives the size that did.
+fn largest<T>(mut bytes: u64, least: u64, allocate: impl Fn(u64) -> Result<T>) -> Result<(T, u64)> {
+    loop {
+        match allocate(bytes) {
+            Err(Error::OutOfMemory { .. }) if bytes > least => bytes = least.max(bytes / 2),
+            result => return Ok((result?, bytes)),
+        }
     }
 }
 
@@ -124,6 +150,16 @@ fn pieces(all: [u32; 3], room: u64, start: u64, group_bytes: u64) -> impl Iterat
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_buffer_shrinks_to_one_group_before_memory_runs_out() {
+        let with_room = |room| {
+            let full = || Error::OutOfMemory { call: "vkAllocateMemory", code: "full".into() };
+            let found = largest(64, 5, |bytes| (bytes <= room).then_some(()).ok_or_else(full));
+            found.ok().map(|((), bytes)| bytes)
+        };
+        assert_eq!([64, 63, 8, 7, 4].map(with_room), [Some(64), Some(32), Some(8), Some(5), None]);
+    }
 
     #[test]
     fn each_group_runs_once_and_in_order_within_the_buffer() {

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
 use sycl_abi::entry::KernelKey;
 use sycl_abi::launch::LOCAL_ALIGNMENT;
+use sycl_backend_host::CheckLevel;
 use sycl_device_lib::host::{HostKernel, Token};
 use sycl_device_lib::kernel::Kernel;
 use sycl_hal::{BufferUses, Region, Usage};
@@ -246,8 +247,11 @@ impl Recorder {
         group.operations.push(Operation::Launch(Launch { name, shape, code }));
     }
 
-    /// How the next launch of `group` uses its buffers.
+    /// How the next launch of `group` uses its buffers, if the checker is on. Nothing else asks.
     fn uses(&self, group: &CommandGroup) -> BufferUses {
+        if !matches!(CheckLevel::requested(), Ok(Some(_))) {
+            return BufferUses::default();
+        }
         let mut uses = Vec::new();
         for access in &group.accesses {
             let Ok(start) = access.storage.address_on(self.context) else { continue };

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sycl_abi::failure::{Piece, Site, SourceLocation};
+use sycl_abi::failure::{HOST_POINTER, Piece, Site, SourceLocation};
 
 use super::flow::WORD;
 use super::shadow::{ELEMENTS, Place, Shadows};
@@ -91,8 +91,8 @@ impl<'m> Tester<'_, 'm> {
                 fails = builder.binary(Opcode::And, fails, has_bytes);
             }
             let message = format!(
-                "followed a {what} that the kernel captured or read from a buffer: it points into \
-                 the host's memory, so pass the value, or an index, instead"
+                "followed a {what} that the kernel captured or read from a buffer: \
+                 {HOST_POINTER}, so pass the value, or an index, instead"
             );
             self.fail_if(fails, instruction, message);
         }

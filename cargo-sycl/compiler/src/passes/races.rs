@@ -11,7 +11,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::analysis::origin::{Access, Origin, origins};
 use crate::builtin::{self, Builtin, LOCAL_MEMORY};
-use crate::llvm::{Builder, IntPredicate, Module, Opcode, Space, Value, ValueKind};
+use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Space, Value, ValueKind};
 
 /// A copy of more pieces than this is made volatile, not taken apart.
 const MOST_PIECES: u64 = 32;
@@ -108,13 +108,14 @@ pub(crate) fn deciding_loads(module: &Module) -> Vec<Value<'_>> {
 
 /// Adds a store to work-group memory that never runs. A driver then cannot prove that any part of that
 /// memory is unwritten, and so cannot take what a load finds there for undefined.
-pub(crate) fn hide_unwritten_memory(module: &Module) {
+///
+/// `cold` must lead to all of the kernel's loads. A test that every launch made would cost a stencil 5%.
+pub(crate) fn hide_unwritten_memory(cold: Block<'_>) {
+    let body = cold.terminator();
+    let module = body.module();
     let Some(memory) = module.global(LOCAL_MEMORY).filter(|memory| memory.is_used()) else {
         return;
     };
-    let entry = builtin::kernel(module).entry_block();
-    let body = entry.instructions().into_iter().rposition(|it| it.opcode() == Opcode::Alloca);
-    let body = entry.instructions()[body.map_or(0, |last| last + 1)];
     let (head, never) = (body.split_before(), body.block().insert_before());
 
     // No part of a launch has that many groups.

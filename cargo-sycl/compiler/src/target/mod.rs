@@ -14,7 +14,6 @@ use sycl_abi::table::ImageFormat;
 
 use crate::diagnostic::Result;
 use crate::llvm::{Machine, Module};
-use crate::passes::races;
 use crate::stages::Stages;
 
 /// What a target makes of a kernel.
@@ -48,10 +47,7 @@ pub(crate) fn translate(
     };
     let (codes, extension) = match formats {
         [ImageFormat::Ptx] => (vec![nvptx::translate(module, machine, parameters, &done)?], "ptx"),
-        _ => {
-            races::hide_unwritten_memory(&module);
-            (spirv::translate(formats, module, machine, parameters, &done)?, "spv")
-        }
+        _ => (spirv::translate(formats, module, machine, parameters, &done)?, "spv"),
     };
     for (format, code) in formats.iter().zip(&codes) {
         stages.write(&format!("{name}-{format}.{extension}"), || code.bytes.clone())?;

@@ -13,6 +13,7 @@ use sycl_abi::table::ImageFormat;
 
 pub(crate) use self::vote::own_copies;
 use super::local_memory::Layout;
+use super::races;
 use crate::analysis::cfg::{Cfg, PostDominator};
 use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::builtin::{self, Builtin};
@@ -127,7 +128,10 @@ fn lower(module: &Module, form: Form, format: ImageFormat) {
         end.erase();
     }
     kernel.remove_attribute("noreturn");
-    record::skip_after_failed_input(module);
+    let cold = record::skip_after_failed_input(module);
+    if format.is_spirv() {
+        races::hide_unwritten_memory(cold);
+    }
 }
 
 /// The first instruction of the kernel that is not an `alloca`, after moving all of those before it.

@@ -96,8 +96,9 @@ fn jump_instead<'m>(call: Value<'m>, to: Block<'m>) {
     Builder::at_end(block).jump(to);
 }
 
-/// Adds the prologue. A launch that watches nothing pays one comparison of a parameter.
-pub(crate) fn skip_after_failed_input(module: &Module) {
+/// Adds the prologue. A launch that watches nothing pays one comparison of a parameter. Returns the block
+/// from which the others go on to the kernel's body.
+pub(crate) fn skip_after_failed_input(module: &Module) -> Block<'_> {
     let first = super::after_variables(module);
     let (entry, body) = (first.split_before(), first.block());
     let [watch, inherit, relay, skip] = [(); 4].map(|()| body.insert_before());
@@ -130,4 +131,5 @@ pub(crate) fn skip_after_failed_input(module: &Module) {
     let only_relays = header(&builder, offset_of!(LaunchHeader, relay), 32);
     builder.branch(builder.compare(IntPredicate::Ne, only_relays, module.u32(0)), skip, body);
     Builder::at_end(skip).ret(None);
+    relay
 }

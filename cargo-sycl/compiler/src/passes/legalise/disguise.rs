@@ -1,22 +1,29 @@
 //! Hides from a driver the values that it would miscompile, by mixing in a zero that it cannot know.
 //!
-//! Needs only scalars of up to 64 bits. It does nothing to a kernel that reads no parameter, as one for
-//! the CPU does not.
+//! Needs what [`scalars`](super::scalars()) leaves. It must run once, since a second zero would cancel the first.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::term::Term;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::cycles;
-use crate::llvm::{IntPredicate, Opcode, Value};
+use crate::builtin::Builtin;
+use crate::diagnostic::Result;
+use crate::llvm::{Block, IntPredicate, Machine, Module, Opcode, Value};
 
-pub(super) fn run(function: Value<'_>) {
+pub(crate) fn disguise(module: &mut Module, machine: &Machine) -> Result<()> {
+    module.definitions().into_iter().for_each(disguise_in);
+    // This leaves one copy of the zero.
+    Ok(module.run("function(early-cse)", Some(machine))?)
+}
+
+fn disguise_in(function: Value<'_>) {
     for (comparison, side) in tests_for_wrapping(function) {
         let counter = Term::before(comparison, comparison.operand(side));
         comparison.set_operand(side, counter.disguised().value);
     }
     for instruction in function.instructions() {
-        if !is_wide_division(instruction) && !may_isolate_a_bit(instruction) {
+        if ![is_wide_division, may_negate_16_bits, may_isolate_a_bit].iter().any(|is| is(instruction)) {
             continue;
         }
         let disguised = match Term::inputs(instruction)[..] {
@@ -26,6 +33,25 @@ pub(super) fn run(function: Value<'_>) {
         };
         instruction.replace(disguised.value);
     }
+    function.blocks().into_iter().for_each(vary_lanes);
+}
+
+/// NVIDIA's Vulkan driver can crash on two shuffles in a block that name their lane by the same value, as
+/// the halves of a wide one do.
+fn vary_lanes<'m>(block: Block<'m>) {
+    let mut latest = HashMap::new();
+    for shuffle in block.instructions() {
+        if Builtin::called_by(shuffle) == Some(Builtin::Shuffle) {
+            let lane = Term::before(shuffle, shuffle.operand(1));
+            let vary = |last: &mut Term<'m>| *last = last.at(lane) + lane.constant(0u8).disguised();
+            shuffle.set_operand(1, latest.entry(lane.value).and_modify(vary).or_insert(lane).value);
+        }
+    }
+}
+
+/// NVIDIA's drivers take the negation of -32768 for 32768 in what follows. A difference may become a negation.
+fn may_negate_16_bits(instruction: Value<'_>) -> bool {
+    instruction.opcode() == Opcode::Sub && instruction.ty().int_bits() == Some(16)
 }
 
 /// NVIDIA's Vulkan driver takes two loads for one if their addresses differ only in the dividend of a

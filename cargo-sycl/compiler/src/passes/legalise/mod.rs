@@ -23,6 +23,7 @@ mod term;
 mod tests;
 
 pub(crate) use self::approximations::approximations;
+pub(crate) use self::disguise::disguise;
 pub(crate) use self::host::{Inlined, host_code, is_in_library};
 pub(crate) use self::native::native;
 pub(crate) use self::scalars::scalars;

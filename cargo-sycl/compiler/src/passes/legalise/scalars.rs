@@ -7,7 +7,7 @@
 
 use super::listed::List;
 use super::split::{self, Limbs, MULTIPLY_HIGH, Members};
-use super::{alignment, contraction, copies, disguise, hints, operations};
+use super::{alignment, contraction, copies, hints, operations};
 use crate::diagnostic::Result;
 use crate::llvm::{Machine, Module, Type, TypeKind, Value};
 
@@ -27,7 +27,6 @@ pub(crate) fn scalars(module: &mut Module, machine: &Machine) -> Result<()> {
         split::run::<Members>(function)?;
         alignment::cut_accesses(function);
         split::run::<Limbs>(function)?;
-        disguise::run(function);
     }
     module.verify()?;
     // These only take instructions away.

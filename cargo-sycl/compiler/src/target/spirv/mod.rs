@@ -37,6 +37,7 @@ pub(super) fn translate(
 ) -> Result<Vec<Code>> {
     legalise::scalars(&mut module, machine)?;
     races::deciding_loads(&module).into_iter().for_each(|load| load.set_volatile(true));
+    legalise::disguise(&mut module, machine)?;
     done("scalars", &module)?;
     module.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
     done("branches", &module)?;

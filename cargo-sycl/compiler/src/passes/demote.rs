@@ -2,7 +2,10 @@
 //!
 //! Leaves no phi, and no use of an instruction outside its own block but of the entry's `alloca`s.
 
-use crate::llvm::{Builder, Opcode, Type, Value};
+use std::collections::{HashMap, HashSet};
+
+use crate::analysis::cfg::Cfg;
+use crate::llvm::{Block, Builder, Opcode, Space, Type, Value};
 
 pub(crate) fn run(function: Value<'_>) {
     let entry = function.entry_block();
@@ -28,6 +31,41 @@ pub(crate) fn run(function: Value<'_>) {
     }
 }
 
+/// After [`run`], prepares for a loop that leads from the end of the first block of each of `edges` to the
+/// second, which is entered in no other way. A value that is live on one edge would seem live on all, and take
+/// a register throughout. So values cross in a pool of variables, only as large as the busiest edge needs.
+pub(crate) fn share_across<'m>(function: Value<'m>, edges: &[(Block<'m>, Block<'m>)]) {
+    let cfg = Cfg::of(function);
+    let slots = function.entry_block().instructions().into_iter().filter_map(Slot::shareable);
+    let live: Vec<_> = slots.map(|slot| (slot, slot.live_in(&cfg))).collect();
+    let mut pool: Vec<Slot<'m>> = Vec::new();
+    let mut places = HashMap::new();
+    for &(_, to) in edges {
+        let (mut free, mut pairs) = (pool.clone(), Vec::new());
+        for &(slot, _) in live.iter().filter(|(_, blocks)| blocks.contains(&to)) {
+            let shared = match free.iter().position(|it| it.ty() == slot.ty()) {
+                Some(index) => free.remove(index),
+                None => *pool.push_mut(Slot::new(function, slot.ty())),
+            };
+            pairs.push((slot, shared));
+        }
+        places.insert(to, pairs);
+    }
+    // The pool must seem to hold nothing on either side of the loop.
+    let empty =
+        |builder: &Builder<'m>| pool.iter().for_each(|it| it.store(builder, it.ty().poison()));
+    for &(from, to) in edges {
+        let save = Builder::before(from.terminator());
+        empty(&save);
+        places[&to].iter().for_each(|(slot, shared)| shared.store(&save, slot.load(&save)));
+    }
+    for (to, pairs) in edges.iter().filter_map(|(_, to)| places.remove_entry(to)) {
+        let restore = Builder::at_start(to);
+        pairs.iter().for_each(|(slot, shared)| slot.store(&restore, shared.load(&restore)));
+        empty(&restore);
+    }
+}
+
 /// A variable on the stack.
 #[derive(Clone, Copy)]
 pub(crate) struct Slot<'m>(Value<'m>);
@@ -37,11 +75,42 @@ impl<'m> Slot<'m> {
         Self(Builder::at_start(function.entry_block()).alloca(ty, 1))
     }
 
+    fn ty(self) -> Type<'m> {
+        self.0.allocated_type()
+    }
+
     pub(crate) fn load(self, builder: &Builder<'m>) -> Value<'m> {
-        builder.load(self.0.allocated_type(), self.0, 1)
+        builder.load(self.ty(), self.0, 1)
     }
 
     pub(crate) fn store(self, builder: &Builder<'m>, value: Value<'m>) {
         builder.store(value, self.0, 1);
+    }
+
+    /// A variable that is only loaded and stored whole. Not one of a pointer that may lead to private memory,
+    /// since a target must know to which variable.
+    fn shareable(variable: Value<'m>) -> Option<Self> {
+        let ty = (variable.opcode() == Opcode::Alloca).then(|| variable.allocated_type())?;
+        let is_whole = |access: &Value<'m>| match access.opcode() {
+            Opcode::Load => access.ty() == ty,
+            Opcode::Store => access.operand(0) != variable && access.operand(0).ty() == ty,
+            _ => false,
+        };
+        let is_private = matches!(ty.space(), Some(Space::Generic | Space::Private));
+        (!is_private && variable.users().iter().all(is_whole)).then_some(Self(variable))
+    }
+
+    /// The blocks from whose start a load of this can be reached without a store.
+    fn live_in(self, cfg: &Cfg<'m>) -> HashSet<Block<'m>> {
+        let users = self.0.users();
+        let blocks: HashSet<_> = users.iter().map(|user| user.block()).collect();
+        let reads_first = |block: &Block<'m>| {
+            let first = block.instructions().into_iter().find(|it| users.contains(it));
+            first.is_some_and(|access| access.opcode() == Opcode::Load)
+        };
+        let (reading, writing): (Vec<_>, Vec<_>) = blocks.into_iter().partition(reads_first);
+        let reading: Vec<_> = reading.into_iter().filter_map(|block| cfg.number(block)).collect();
+        let before = cfg.before_within(&reading, |block| writing.contains(&cfg.blocks[block]));
+        (0..before.len()).filter(|&block| before[block]).map(|block| cfg.blocks[block]).collect()
     }
 }

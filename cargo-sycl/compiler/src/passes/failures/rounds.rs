@@ -52,7 +52,10 @@ pub(super) fn run(module: &Module, form: Form, native: bool) {
         .zip(&stops)
         .map(|(place, stop)| (module.u32(place), stop.block().successors()[0]))
         .collect();
+    let edges: Vec<_> =
+        stops.iter().zip(&places).map(|(stop, place)| (stop.block(), place.1)).collect();
     demote::run(kernel);
+    demote::share_across(kernel, &edges[1..]);
     let returns: Vec<_> =
         kernel.instructions().into_iter().filter(|end| end.opcode() == Opcode::Ret).collect();
 

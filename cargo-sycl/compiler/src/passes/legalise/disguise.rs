@@ -23,12 +23,18 @@ fn disguise_in(function: Value<'_>) {
         comparison.set_operand(side, counter.disguised().value);
     }
     for instruction in function.instructions() {
-        if ![is_wide_division, may_negate_16_bits, may_isolate_a_bit].iter().any(|is| is(instruction)) {
+        if ![is_wide_division, may_negate_16_bits, may_isolate_a_bit]
+            .iter()
+            .any(|is| is(instruction))
+        {
             continue;
         }
         let disguised = match Term::inputs(instruction)[..] {
+            [a, b] if instruction.opcode() == Opcode::And && b.value.is_constant() => {
+                (a & b).disguised_again()
+            }
             [a, b] => a.binary(instruction.opcode(), b).disguised(),
-            [a] => (a & 1).disguised().compare(IntPredicate::Ne, 0),
+            [a] => (a & 1).disguised_again().compare(IntPredicate::Ne, 0),
             _ => continue,
         };
         instruction.replace(disguised.value);

@@ -113,11 +113,20 @@ impl<'m> Term<'m> {
     /// NVIDIA's Vulkan driver turns some expansions back into LLVM's intrinsics, which it then refuses or
     /// miscompiles. The top bit of an image's first parameter is zero, and no driver can know that.
     pub(super) fn disguised(self) -> Self {
+        self.mixed_with_top_bit(|first| first)
+    }
+
+    /// Like [`disguised`](Self::disguised), with another zero. The same one would cancel that in an operand.
+    pub(super) fn disguised_again(self) -> Self {
+        self.mixed_with_top_bit(|first| first & (first << 1))
+    }
+
+    fn mixed_with_top_bit(self, of: fn(Self) -> Self) -> Self {
         if !Builtin::Parameter.is_called_in(self.module()) {
             return self;
         }
         let first = self.with(Builtin::Parameter.call(&self.builder(), &[self.module().u32(0)]));
-        self ^ (first >> 63).resize(self.bits())
+        self ^ (of(first) >> 63).resize(self.bits())
     }
 
     pub(super) fn is_negative(self) -> Self {

@@ -175,30 +175,39 @@ fn make_loop<'m>(cfg: &Cfg<'m>, Edges { entries, repeats, exits }: &Edges) {
 
     // A lane's place is the number of a block, raised above all of those if it is outside the region.
     let outside = cfg.blocks.len();
-    let lead = |edges: &BTreeSet<(usize, usize)>, raise: usize, through: Block<'m>| {
-        let mut cases = BTreeMap::new();
+    let (mut landings, mut ways) = (BTreeMap::new(), Vec::new());
+    for (edges, raise, through) in
+        [(entries, 0, start), (repeats, 0, latch), (exits, outside, latch)]
+    {
         for &(from, to) in edges {
-            let (edge, number) = (kernel.append_block(), module.u32((raise + to) as u32));
+            let landing = *landings.entry(raise + to).or_insert_with(|| {
+                let landing = kernel.append_block();
+                Builder::at_end(landing).jump(cfg.blocks[to]);
+                landing
+            });
+            let edge = kernel.append_block();
             cfg.blocks[from].redirect(cfg.blocks[to], edge);
             let builder = Builder::at_end(edge);
-            place.store(&builder, number);
-            builder.jump(through);
-            cases.insert(to, (number, cfg.blocks[to]));
+            place.store(&builder, module.u32((raise + to) as u32));
+            builder.jump(landing);
+            ways.push(((edge, landing), through));
         }
-        cases
-    };
-    let dispatch = |at: Block<'m>, cases: BTreeMap<_, _>| {
+    }
+    demote::share_across(kernel, &Vec::from_iter(ways.iter().map(|way| way.0)));
+    for ((edge, landing), through) in ways {
+        edge.redirect(landing, through);
+    }
+    let dispatch = |at: Block<'m>, landings: BTreeMap<usize, _>| {
+        let cases = landings.into_iter().map(|(number, to)| (module.u32(number as u32), to));
         let builder = Builder::at_end(at);
-        match &cases.into_values().collect::<Vec<_>>()[..] {
+        match &cases.collect::<Vec<_>>()[..] {
             [] => builder.jump(header),
             [(_, only)] => builder.jump(*only),
             [(_, first), others @ ..] => builder.switch(place.load(&builder), *first, others),
         }
     };
-    let mut inside = lead(entries, 0, start);
-    inside.extend(lead(repeats, 0, latch));
-    dispatch(header, inside);
-    dispatch(end, lead(exits, outside, latch));
+    dispatch(end, landings.split_off(&outside));
+    dispatch(header, landings);
     Builder::at_end(start).jump(header);
 
     let builder = Builder::at_end(latch);

@@ -109,14 +109,36 @@ fn protect_racing_loads(module: &Module) {
     for load in races::deciding_loads(module) {
         let (ty, alignment) = (load.ty(), u64::from(load.alignment()));
         let is_scalar = matches!(ty.kind(), Int(8 | 16 | 32 | 64) | Float(32 | 64));
-        let is_global = load.operand(0).ty().space() == Some(Space::Global);
-        if is_global && is_scalar && alignment >= ty.size() && !load.is_volatile() {
+        let space = load.operand(0).ty().space();
+        if space == Some(Space::Generic) {
+            protect_unless_private(load);
+        } else if space == Some(Space::Global)
+            && is_scalar
+            && alignment >= ty.size()
+            && !load.is_volatile()
+        {
             load.set_ordering(Some(Ordering::Relaxed));
             load.set_scope(GROUP_SCOPE);
         } else {
             load.set_volatile(true);
         }
     }
+}
+
+/// PTX allows no volatile load of private memory, which would miss what the item itself has stored.
+fn protect_unless_private(load: Value<'_>) {
+    let (head, rest) = (load.split_before(), load.block());
+    let builder = Builder::at_end(head);
+    let is_private = load.module().intrinsic("llvm.nvvm.isspacep.local", &[]);
+    let arms = [false, true].map(|is_volatile| {
+        let arm = Builder::at_end(rest.insert_before());
+        let copy = arm.copy(load);
+        copy.set_volatile(is_volatile);
+        arm.jump(rest);
+        (copy, copy.block())
+    });
+    builder.branch(builder.call(is_private, &[load.operand(0)]), arms[0].1, arms[1].1);
+    load.replace(Builder::before(load).phi(load.ty(), &arms));
 }
 
 /// Atomics reach the device, not the whole system: only the host shares more, and it waits for the launch.

@@ -23,6 +23,16 @@ pub(super) fn run<'m>(cfg: &Cfg<'m>, uniformity: &Uniformity<'m>, stops: &[Optio
     let kernel = cfg.blocks[0].function();
     let module = kernel.module();
     demote::run(kernel);
+    let arrival = |&(stop, _): &(usize, _)| {
+        let arrival = kernel.append_block();
+        for &from in &cfg.predecessors[stop] {
+            cfg.blocks[from].redirect(cfg.blocks[stop], arrival);
+        }
+        Builder::at_end(arrival).jump(cfg.blocks[stop]);
+        (arrival, cfg.blocks[stop])
+    };
+    let edges: Vec<_> = checked.iter().map(arrival).collect();
+    demote::share_across(kernel, &edges);
 
     let [place, site] = [(); 2].map(|()| Slot::new(kernel, module.int(32)));
     let [meeting, dispatch, give_up, done] = [(); 4].map(|()| kernel.append_block());
@@ -33,11 +43,8 @@ pub(super) fn run<'m>(cfg: &Cfg<'m>, uniformity: &Uniformity<'m>, stops: &[Optio
         builder.jump(meeting);
     };
     let mut ways_back = Vec::new();
-    for (stop, blamed) in checked {
-        let arrival = kernel.append_block();
-        for &from in &cfg.predecessors[stop] {
-            cfg.blocks[from].redirect(cfg.blocks[stop], arrival);
-        }
+    for ((stop, blamed), (arrival, _)) in checked.into_iter().zip(edges) {
+        arrival.terminator().erase();
         arrive(arrival, stop as u32, blamed);
         ways_back.push((module.u32(stop as u32), cfg.blocks[stop]));
     }

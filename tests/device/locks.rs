@@ -95,6 +95,61 @@ fn a_lone_lock_ends_for_any_number_of_items() {
     });
 }
 
+/// These have the forms of a search and of a work queue, but for their releases.
+#[test]
+fn a_lock_may_be_any_of_several_or_a_counter() {
+    on_each_device(|queue| {
+        let [slots, counters, counts] = [(); 3].map(|()| Buffer::<u32>::zeroed(4));
+        queue.submit(|h| {
+            let (slots, counts) = (h.write(&slots), h.write(&counts));
+            h.parallel_for(ITEMS, move |i| {
+                let mut slot = i % 4;
+                while slots.atomic(slot).swap(1, Relaxed) != 0 {
+                    slot = (slot + 1) % 4;
+                }
+                counts.atomic(0).fetch_add(1, Relaxed);
+                slots.atomic(slot).store(0, Relaxed);
+            })
+        })?;
+        queue.submit(|h| {
+            let (counters, counts) = (h.write(&counters), h.write(&counts));
+            h.parallel_for(ITEMS, move |i| {
+                if i % 3 != 0 {
+                    while counters.atomic(i % 2).fetch_add(1, Acquire) != 0 {}
+                }
+                counts.atomic(1).fetch_add(1, Relaxed);
+                if i % 3 != 0 {
+                    count(counts, 2 + i % 2);
+                    counters.atomic(std::hint::black_box(i) % 2).store(0, Release);
+                }
+            })
+        })?;
+        assert_holds(&counts, [600, 600, 200, 200])
+    });
+}
+
+/// The item that sets the flag has left the loop, and the others would count for years.
+#[test]
+fn a_long_count_ends_when_one_item_finds_the_answer() {
+    on_each_device(|queue| {
+        let found = Buffer::<u32>::zeroed(1);
+        queue.submit(|h| {
+            let found = h.write(&found);
+            h.parallel_for(NdRange::new(32, 32), move |it| {
+                for n in (it.local_id() as u64) << 56..u64::MAX {
+                    if found.atomic(0).load(Relaxed) != 0 {
+                        break;
+                    } else if n < 1000 && n * n == 729 {
+                        found.atomic(0).store(n as u32, Relaxed);
+                        break;
+                    }
+                }
+            })
+        })?;
+        assert_holds(&found, [27])
+    });
+}
+
 #[test]
 fn locks_nest_and_stand_in_loops_branches_and_calls() {
     const BUCKETS: usize = 5;

@@ -1,7 +1,8 @@
 //! The loops in which a work-item may wait for another.
 //!
 //! A *poll* is an atomic read that helps to decide when its loop ends. A loop with one is taken to wait,
-//! unless it has the form of a lock-free loop: a retry, a search, or the taking of tickets.
+//! unless it has the form of a lock-free loop: a retry, a search, the taking of tickets, or a count that may
+//! end early.
 
 use std::collections::{BTreeSet, HashSet};
 use std::mem::offset_of;
@@ -10,7 +11,7 @@ use sycl_abi::launch::LaunchHeader;
 
 use super::cfg::{Cfg, PostDominator};
 use super::cycles::{Loop, cycles, loops};
-use super::origin::origins;
+use super::origin::{Origin, origins, sources};
 use crate::builtin::Builtin;
 use crate::llvm::{AtomicOp, IntPredicate, Opcode, Ordering, Value};
 
@@ -18,6 +19,8 @@ use crate::llvm::{AtomicOp, IntPredicate, Opcode, Ordering, Value};
 pub(crate) struct Polling<'a, 'm> {
     cfg: &'a Cfg<'m>,
     pub(crate) cycle: Loop,
+    /// Its blocks that can leave it.
+    exits: Vec<usize>,
     polls: Vec<Value<'m>>,
     /// For each of its blocks' numbers, the blocks whose branches decide whether that one runs.
     deciders: std::rc::Rc<[Vec<usize>]>,
@@ -36,8 +39,9 @@ pub(crate) fn polling_loops<'a, 'm>(cfg: &'a Cfg<'m>) -> Vec<Polling<'a, 'm>> {
         let is_exit = |from, to| !cycle.blocks.contains(&to) && (doomed(from) || !doomed(to));
         let leaves = |&from: &usize| cfg.successors[from].iter().any(|&to| is_exit(from, to));
         let exits: Vec<_> = cycle.blocks.iter().copied().filter(leaves).collect();
-        let mut found = Polling { cfg, cycle, polls: Vec::new(), deciders: deciders.clone() };
-        found.polls = found.reads_behind(exits.iter().map(|&at| cfg.blocks[at].terminator()));
+        let mut found =
+            Polling { cfg, cycle, exits, polls: Vec::new(), deciders: deciders.clone() };
+        found.polls = found.reads_behind(found.exits.iter().map(|&at| cfg.blocks[at].terminator()));
         (!found.polls.is_empty()).then_some(found)
     };
     loops(cfg, &(0..cfg.blocks.len()).collect()).into_iter().filter_map(polling).collect()
@@ -57,8 +61,25 @@ fn comes_from_header(mut pointer: Value<'_>, field: u32) -> bool {
     while matches!(pointer.opcode(), AddrSpaceCast | Freeze | GetElementPtr | IntToPtr) {
         pointer = pointer.operand(0);
     }
-    Builtin::called_by(pointer) == Some(Builtin::LaunchWord)
-        && pointer.operand(0).as_u64() == Some(field.into())
+    launch_offset(pointer) == Some(field.into())
+}
+
+/// Where `value` is in the launch block, if it is a word of that.
+fn launch_offset(value: Value<'_>) -> Option<u64> {
+    let call = Some(value).filter(|&it| Builtin::called_by(it) == Some(Builtin::LaunchWord))?;
+    call.operand(0).as_u64()
+}
+
+/// Whether two pointers may come from one accessor, or both from work-group memory.
+fn may_share_buffer(first: Value<'_>, second: Value<'_>) -> bool {
+    let may_be_one = |a, b| match (launch_offset(a), launch_offset(b)) {
+        (Some(a), Some(b)) => a == b,
+        (Some(_), None) => Origin::of(b) != Origin::WorkGroup,
+        (None, Some(_)) => Origin::of(a) != Origin::WorkGroup,
+        (None, None) => true,
+    };
+    let others = sources(second);
+    sources(first).into_iter().any(|a| others.iter().any(|&b| may_be_one(a, b)))
 }
 
 fn control_dependences(cfg: &Cfg<'_>, joins: &[PostDominator]) -> Vec<Vec<usize>> {
@@ -80,7 +101,7 @@ fn control_dependences(cfg: &Cfg<'_>, joins: &[PostDominator]) -> Vec<Vec<usize>
 impl<'m> Polling<'_, 'm> {
     /// Whether it may go round until another work-item acts.
     pub(crate) fn waits(&self) -> bool {
-        !(self.retries() || self.searches() || self.polls.iter().copied().all(takes_ticket))
+        !(self.retries() || self.searches() || self.takes_tickets() || self.counts())
     }
 
     /// Whether it asks whether the launch has failed.
@@ -141,8 +162,13 @@ impl<'m> Polling<'_, 'm> {
                 && yes != no
                 && self.implies_lost_race(branch.operand(0), to == yes)
         };
+        self.each_turn_takes(is_retry)
+    }
+
+    /// Whether there is no way round but by one of these edges.
+    fn each_turn_takes(&self, is_edge: impl Fn(usize, usize) -> bool + Copy) -> bool {
         let others: BTreeSet<_> =
-            cycles(self.cfg, &self.cycle.blocks, is_retry).into_iter().flatten().collect();
+            cycles(self.cfg, &self.cycle.blocks, is_edge).into_iter().flatten().collect();
         others.is_disjoint(&self.cycle.entries)
     }
 
@@ -195,19 +221,81 @@ impl<'m> Polling<'_, 'm> {
         }
     }
 
-    /// Whether it looks somewhere else in each turn, as in a hash table or a tree, and orders no memory
-    /// as a lock must. A look-back also counts: it may stand still, but only for another work-group.
+    /// The kernel's atomic writes to the buffers that it polls. Any of them may be what it waits for.
+    fn signals(&self) -> Vec<Value<'m>> {
+        let is_signal = |write: &Value<'m>| {
+            let is_polled = |to| self.polls.iter().any(|it| may_share_buffer(it.operand(0), to));
+            write.opcode() != Opcode::Load
+                && write.ordering().is_some()
+                && write.accessed_pointer().is_some_and(is_polled)
+        };
+        self.cfg.blocks.iter().flat_map(|block| block.instructions()).filter(is_signal).collect()
+    }
+
+    /// Whether all of those do what one poll does, so that none can undo it as a release would.
+    fn nothing_releases(&self) -> bool {
+        let is_like = |write: Value<'m>, poll: Value<'m>| {
+            write.opcode() == poll.opcode()
+                && (poll.opcode() != Opcode::AtomicRmw || write.atomic_op() == poll.atomic_op())
+                && write.operand(1) == poll.operand(1)
+                && poll.operand(1).is_constant()
+        };
+        let signals = self.signals();
+        self.polls.iter().any(|&poll| signals.iter().all(|&write| is_like(write, poll)))
+    }
+
+    /// Whether it looks somewhere else in each turn, as in a hash table or a tree, for what nothing
+    /// releases. A look-back also counts: it may stand still, but only for another work-group.
     fn searches(&self) -> bool {
         let mut code = self.cfg.blocks.iter().flat_map(|block| block.instructions());
-        let looks_back =
-            self.watches_launch() && self.polls.iter().all(|poll| poll.opcode() == Opcode::Load);
+        let looks_back = self.watches_launch()
+            && self.polls.iter().all(|poll| poll.opcode() == Opcode::Load)
+            && code.all(|instruction| instruction.opcode() != Opcode::Fence);
         let moves = |poll: Value<'m>| {
             let phis = self.phis_behind(poll.operand(0));
             !phis.is_empty() && (looks_back || phis.into_iter().all(|phi| self.advances(phi)))
         };
         let mut polls = self.polls.iter().copied().filter(|&poll| !reads_status(poll));
-        polls.all(|poll| poll.ordering() == Some(Ordering::Relaxed) && moves(poll))
-            && code.all(|instruction| instruction.opcode() != Opcode::Fence)
+        polls.all(|poll| is_relaxed(poll) && moves(poll)) && (looks_back || self.nothing_releases())
+    }
+
+    /// Whether it steps a counter to which the kernel does nothing else.
+    fn takes_tickets(&self) -> bool {
+        let is_step = |&poll: &Value<'m>| {
+            poll.opcode() == Opcode::AtomicRmw
+                && poll.atomic_op() == Some(AtomicOp::Add)
+                && is_relaxed(poll)
+        };
+        self.polls.iter().all(|poll| is_step(poll) && poll.operand(1).as_u64() != Some(0))
+            && self.nothing_releases()
+    }
+
+    /// Whether it counts to a bound, and may end early on a flag that only its own turns set. A lane that
+    /// had to leave to set the flag would be kept from that until the others had counted to the end.
+    fn counts(&self) -> bool {
+        let condition = |exit: usize| self.cfg.blocks[exit].terminator().condition();
+        let is_counted =
+            |test: Value<'m>| self.phis_behind(test).into_iter().all(|it| self.steps(it));
+        let is_bound = |test: Value<'m>| {
+            test.opcode() == Opcode::ICmp
+                && !self.phis_behind(test).is_empty()
+                && self.reads_behind([test]).is_empty()
+        };
+        let tests_bound =
+            |from, _| self.exits.contains(&from) && condition(from).is_some_and(is_bound);
+        self.polls.iter().all(|&poll| poll.opcode() == Opcode::Load && is_relaxed(poll))
+            && self.exits.iter().all(|&exit| condition(exit).is_some_and(is_counted))
+            && self.each_turn_takes(tests_bound)
+            && self.signals().into_iter().all(|write| self.block_of(write).is_some())
+    }
+
+    /// Whether a phi grows by the same amount in each turn.
+    fn steps(&self, phi: Value<'m>) -> bool {
+        self.carried(phi).into_iter().all(|(next, _)| {
+            next.opcode() == Opcode::Add
+                && next.operand(0) == phi
+                && self.block_of(next.operand(1)).is_none()
+        })
     }
 
     /// The loop's phis from which `value` is computed.
@@ -235,16 +323,8 @@ impl<'m> Polling<'_, 'm> {
     }
 }
 
-/// Whether `poll` steps a counter to which the kernel does nothing else.
-fn takes_ticket(poll: Value<'_>) -> bool {
-    let is_step = |access: Value<'_>| {
-        access.opcode() == Opcode::AtomicRmw
-            && access.atomic_op() == Some(AtomicOp::Add)
-            && access.operand(1).as_u64().is_some_and(|step| step != 0)
-            && access.operand(1).as_u64() == poll.operand(1).as_u64()
-    };
-    is_step(poll)
-        && poll.operand(0).users().into_iter().filter(|it| it.ordering().is_some()).all(is_step)
+fn is_relaxed(access: Value<'_>) -> bool {
+    access.ordering() == Some(Ordering::Relaxed)
 }
 
 fn reads_status(poll: Value<'_>) -> bool {

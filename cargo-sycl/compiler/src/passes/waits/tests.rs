@@ -57,6 +57,44 @@ fn a_search_is_no_wait_unless_it_acquires_or_may_stand_still() {
     assert!(waits(&probing("monotonic", "%found")));
 }
 
+/// Has `body` go through `last` on its way out. There `%q` is another buffer, and `%same` is `%p`.
+fn then(body: &str, last: &str) -> String {
+    format!(
+        "{} last: %one = call i64 @sycl.launch_word(i32 96)  %same = inttoptr i64 %one to ptr
+         %other = call i64 @sycl.launch_word(i32 104)  %q = inttoptr i64 %other to ptr
+         {last}  br label %done",
+        body.replace("%done", "%last")
+    )
+}
+
+const TICKETS: &str = "a: %job = atomicrmw add ptr %p, i32 1 monotonic
+    %more = icmp ult i32 %job, 99  br i1 %more, label %a, label %done";
+
+#[test]
+fn a_search_or_a_work_queue_waits_if_its_buffer_may_be_released() {
+    for body in [&probing("monotonic", "1"), TICKETS] {
+        assert!(waits(&then(body, "store atomic i32 0, ptr %same monotonic, align 4")));
+        assert!(waits(&then(body, "atomicrmw sub ptr %same, i32 1 monotonic")));
+        assert!(!waits(&then(
+            body,
+            "fence release  store atomic i32 0, ptr %q monotonic, align 4"
+        )));
+    }
+    assert!(!waits(&then(&probing("monotonic", "1"), "atomicrmw xchg ptr %same, i32 1 monotonic")));
+    assert!(waits(&TICKETS.replace("monotonic", "acquire")));
+}
+
+#[test]
+fn a_count_that_may_end_early_waits_if_the_flag_is_set_outside_it() {
+    let body = "a: %i = phi i32 [0, %start], [%next, %b]  %flag = load atomic i32, ptr %p monotonic, align 4
+        %clear = icmp eq i32 %flag, 0  br i1 %clear, label %b, label %done
+        b: store atomic i32 %i, ptr %p monotonic, align 4
+        %next = add i32 %i, 1  %more = icmp ult i32 %next, %id  br i1 %more, label %a, label %done";
+    assert!(!waits(body));
+    assert!(waits(&then(body, "store atomic i32 1, ptr %same monotonic, align 4")));
+    assert!(waits(&body.replace("add i32 %i, 1", "add i32 %i, %flag")));
+}
+
 #[test]
 fn counted_loops_and_work_queues_are_no_waits() {
     assert!(!waits(
@@ -65,10 +103,7 @@ fn counted_loops_and_work_queues_are_no_waits() {
          fail: call void @sycl.fail(i32 0) unreachable
          b: %next = add i32 %i, 1  %more = icmp ult i32 %next, %id  br i1 %more, label %a, label %done"
     ));
-    assert!(!waits(
-        "a: %job = atomicrmw add ptr %p, i32 1 monotonic  %more = icmp ult i32 %job, 99
-         br i1 %more, label %a, label %done"
-    ));
+    assert!(!waits(TICKETS));
 }
 
 #[test]

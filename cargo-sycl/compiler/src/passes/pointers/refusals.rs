@@ -84,6 +84,19 @@ mod tests {
     }
 
     #[test]
+    fn a_funnel_shift_moves_bytes() {
+        for shift in ["fshl.i64(i64 0, i64 %word, i64 56)", "fshr.i64(i64 %word, i64 0, i64 8)"] {
+            let module = parse(&format!(
+                "define i64 @main_kernel(ptr %captures) {{
+                   %word = load i64, ptr %captures  %moved = call i64 @llvm.{shift}  ret i64 %moved
+                 }}"
+            ));
+            let result = crate::builtin::kernel(&module).entry_block().terminator().operand(0);
+            assert!(super::Flow::of(&module).pointer(result).is_imported);
+        }
+    }
+
+    #[test]
     fn a_number_may_share_a_word_with_an_address() {
         let either =
             "%number = inttoptr i64 %word to ptr  %p = select i1 %flag, ptr %number, ptr @text

@@ -20,10 +20,11 @@ pub(crate) fn of(value: Value<'_>) -> Option<Vec<Move<'_>>> {
     let part = |source, from, to, bytes| Move { source, from, to, bytes };
     let all_of = |source| Some(part(source, 0, 0, size_of(Value::ty(source))?));
     let operand = |index| value.operand(index);
-    let shift = || {
-        let bits = u64::try_from(operand(1).as_bits()?).ok()?;
+    let shift = |index| {
+        let bits = u64::try_from(operand(index).as_bits()?).ok()?;
         Some(bits / 8).filter(|&bytes| bits % 8 == 0 && bytes < size)
     };
+    let funnel = |by| vec![part(operand(0), 0, by, size - by), part(operand(1), size - by, 0, by)];
     let path = |lane| match value.opcode() {
         ExtractValue | InsertValue => Some(value.indices()),
         _ => Some(vec![operand(lane).as_u64()?.try_into().ok()?]),
@@ -42,8 +43,8 @@ pub(crate) fn of(value: Value<'_>) -> Option<Vec<Move<'_>>> {
                 |((to, new), (from, old)): ((_, u64), _)| part(operand(0), from, to, new.min(old));
             lanes(value.ty()).into_iter().zip(sources).map(lane).collect()
         }
-        Shl => shift().map(|by| vec![part(operand(0), 0, by, size - by)])?,
-        LShr | AShr => shift().map(|by| vec![part(operand(0), by, 0, size - by)])?,
+        Shl => shift(1).map(|by| vec![part(operand(0), 0, by, size - by)])?,
+        LShr | AShr => shift(1).map(|by| vec![part(operand(0), by, 0, size - by)])?,
         Or => vec![all_of(operand(0))?, all_of(operand(1))?],
         And => {
             let mask = Some(operand(1)).filter(|mask| mask.is_constant())?.data()?.bytes;
@@ -72,6 +73,9 @@ pub(crate) fn of(value: Value<'_>) -> Option<Vec<Move<'_>>> {
             };
             lanes(value.ty()).into_iter().zip(value.shuffled_lanes()).filter_map(lane).collect()
         }
+        // A word that straddles two others, as in a packed struct.
+        Call if value.calls_prefix("llvm.fshl") => shift(2).map(funnel)?,
+        Call if value.calls_prefix("llvm.fshr") => shift(2).map(|by| funnel(size - by))?,
         Call => vec![all_of(passed_by(value)?)?],
         _ => return None,
     };

@@ -50,7 +50,7 @@ fn print_from_items_and_groups() -> sycl::Result<()> {
 
     let groups = queue.submit(|h| {
         h.parallel_for_work_group(2, 3, move |g| {
-            println!("group leader {:.1}", g.group_id() as f32 / 2.0);
+            println!("group leader {:.1?}", Some(g.group_id() as f32 / 2.0));
             g.parallel_for_work_item(|_| println!("group member"));
         })
     });
@@ -74,7 +74,9 @@ fn whole_lines_come_out_by_the_wait_and_in_the_order_of_the_commands() {
             "{later}"
         );
         assert!(later.contains(&line(ROUNDS, 99)), "what comes before a panic is printed: {later}");
-        let groups = [&["group leader 0.0", "group leader 0.5"][..], &["group member"; 6]].concat();
+        let groups =
+            [&["group leader Some(0.0)", "group leader Some(0.5)"][..], &["group member"; 6]]
+                .concat();
         assert_eq!(lines(later, "group"), groups);
 
         let debugged = lines(&said.stderr, "last: [");

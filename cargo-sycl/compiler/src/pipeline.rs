@@ -65,6 +65,7 @@ pub(crate) fn kernel(
     );
     stages.done("extract", &kernel.module)?;
     races::freeze(&kernel.module);
+    hierarchy::formatting::run(&kernel.module);
     pointers::run(&kernel.module, &mut kernel.sites, frame.location.as_ref())?;
     calls::resolve(&mut kernel.module, &mut kernel.sites)?;
     check::services(&kernel.module)?;
@@ -227,12 +228,13 @@ impl Lowering<'_> {
             failures::run(&mut module, form, format)?;
             portable::run(&mut module, format)?;
             collectives::lanes::run(&mut module, &self.machine, format)?;
+            let takes_turns = waits::any_spins(&module);
             waits::lower(&mut module)?;
             interpreter::reserve(&module, format, constants.bytes.len());
             let parameters = arguments::assign(&module, format);
             optimise::tidy(&mut module, &self.machine)?;
             self.stages.done(&format!("{name}-{format}-failures"), &module)?;
-            let bytecode = interpreter::run(&mut module, &self.machine)?;
+            let bytecode = interpreter::run(&mut module, &self.machine, takes_turns)?;
             if !bytecode.is_empty() {
                 self.stages.done(&format!("{name}-{format}-interpreter"), &module)?;
             }

@@ -158,12 +158,82 @@ fn dates_are_read_and_written_on_both_sides_of_a_barrier() {
     });
 }
 
+#[test]
+fn text_is_made_before_a_lock_and_under_it() {
+    use sycl::prelude::Ordering::{Acquire, Release};
+
+    fn length(n: u32) -> u32 {
+        Text::of(format_args!("{:#?}", (n, Some(n)))).map_or(0, |text| text.len as u32)
+    }
+    on_each_device(|queue| {
+        let cells = Buffer::<u32>::zeroed(3);
+        queue.submit(|h| {
+            let cells = h.write(&cells);
+            h.parallel_for(40, move |i| {
+                let own = length(i as u32);
+                while cells.atomic(0).swap(1, Acquire) != 0 {}
+                cells.set(1, cells.get(1) + own + length(cells.get(2)));
+                cells.set(2, cells.get(2) + 1);
+                cells.atomic(0).store(0, Release);
+            })
+        })?;
+        assert_holds(&cells, [0, 2 * (0..40).map(length).sum::<u32>(), 40])
+    });
+}
+
+#[test]
+fn group_scope_formats_once_for_all_its_items() {
+    let describe = |id: usize| {
+        let instant = Instant { date: [id as u16; 3], clock: [1, 2], seconds: 0.0 };
+        Text::of(format_args!("{:>1$?}", (instant.date, Some(instant.clock)), id * 20))
+    };
+    let byte = |text: &Option<Text>, at: usize| text.as_ref().map_or(0, |text| text.bytes[at]);
+    on_each_device(|queue| {
+        let output = Buffer::<u8>::zeroed(3 * 30);
+        queue.submit(|h| {
+            let output = h.write(&output);
+            h.parallel_for_work_group(3, 30, move |g| {
+                let (id, text) = (g.group_id(), describe(g.group_id()));
+                g.parallel_for_work_item(|it| {
+                    output.set(id * 30 + it.local_id(), byte(&text, it.local_id()));
+                });
+            })
+        })?;
+        assert_holds(&output, (0..3 * 30).map(|i| byte(&describe(i / 30), i % 30)))
+    });
+}
+
+/// The interpreter takes constants from its bytecode, so one that is in the image was compiled.
+#[test]
+fn a_light_parser_stays_compiled_beside_heavy_text() {
+    const FACTORS: [u32; 2] = [0x1234_5677, 0x0765_4321];
+    fn parse_digit(word: u32) -> Option<u32> {
+        (word % 16 < 10).then(|| word.wrapping_mul(FACTORS[0]) / (word % 16 + 1))
+    }
+    fn from_stride(word: u32) -> u32 {
+        (0..word % 8).fold(word, |sum, step| sum.wrapping_mul(FACTORS[1]) ^ step)
+    }
+    agrees_with_host(random_words(24), |word| {
+        let number = from_stride(word as u32);
+        match parse_digit(number) {
+            None => (0, Text::of(format_args!("{:#?}", Some(number)))),
+            Some(digit) => (digit, None),
+        }
+    });
+    let images = own_images_of("text::a_light_parser");
+    for image in images.iter().filter(|it| it.format == ImageFormat::SpirvVulkan) {
+        let has = |factor: u32| image.code.windows(4).any(|word| word == factor.to_le_bytes());
+        assert_eq!(FACTORS.map(has), [true; 2]);
+    }
+}
+
 /// A driver's time grows much faster than this count. Compiled, these kernels have thousands.
 #[test]
 fn vulkan_is_given_few_branches_to_compile() {
     const OP_BRANCH_CONDITIONAL: u16 = 250;
-    for name in ["text::floats_to_text", "text::integers_and_derived", "text::dates_are_read"] {
-        for image in own_images_of(name).iter().filter(|it| it.format == ImageFormat::SpirvVulkan) {
+    for name in ["floats_to_text", "integers_and_derived", "dates_are_read", "group_scope"] {
+        let images = own_images_of(&format!("text::{name}"));
+        for image in images.iter().filter(|it| it.format == ImageFormat::SpirvVulkan) {
             let opcodes = spirv_instructions(&image.code).map(|(opcode, _)| opcode);
             let branches = opcodes.filter(|&opcode| opcode == OP_BRANCH_CONDITIONAL).count();
             assert!(branches < 1000, "{name} has {branches}");

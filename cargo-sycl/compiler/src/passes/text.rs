@@ -1,19 +1,27 @@
 //! Marks the code that formats and parses text, if there is much of it, for the
 //! [`interpreter`](super::interpreter).
 //!
-//! Such code is `core::fmt::write`, any function whose name starts with `parse` or `from_str`, and all that
-//! those call. [`mark`] finds it by the debug information, and leaves a [`Builtin::EnterText`] on each way in
-//! and a [`Builtin::LeaveText`] on each way out, which outlast the optimiser. They change no result.
+//! Such code is `core::fmt::write`, any function named `parse`, `from_str` or one of those with a suffix, and
+//! all that those call. The lightest of these functions stay compiled. [`mark`] finds the others by the debug
+//! information, and leaves a [`Builtin::EnterText`] on each way in and a [`Builtin::LeaveText`] on each way
+//! out, which outlast the optimiser. They change no result.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
 
 use crate::analysis::cfg::{Cfg, reverse_post_order};
 use crate::builtin::{self, Builtin};
 use crate::llvm::{Block, Builder, DebugLocation, Module, Opcode, Value, ValueKind};
 use crate::symbol;
 
+/// The function through which all formatting goes.
+pub(crate) const FORMAT: &str = "core::fmt::write";
+
 /// The [`weight`] that takes a driver two or three seconds to compile. An interpreter takes about one.
 pub(crate) const HEAVY: usize = 4000;
+
+/// The [`weight`] of the light functions that may stay compiled beside an interpreter, before lowering.
+const LIGHT: usize = HEAVY / 8;
 
 /// A measure of the time that a driver takes to compile `instructions`. That grows with the square of the
 /// number of values that are live together, for which a block's phis stand.
@@ -26,29 +34,40 @@ pub(crate) fn weight<'m>(instructions: impl IntoIterator<Item = Value<'m>>) -> u
     instructions.into_iter().map(weight).sum()
 }
 
+/// The paths of the functions that are to be interpreted.
+pub(crate) type Marked = HashSet<Rc<str>>;
+
 /// Tells which instructions handle text.
 #[derive(Default)]
-pub(crate) struct Classifier<'m>(HashMap<DebugLocation<'m>, bool>);
+pub(crate) struct Classifier<'m>(HashMap<DebugLocation<'m>, Option<Rc<str>>>);
 
 impl<'m> Classifier<'m> {
-    pub(crate) fn is_text(&mut self, instruction: Value<'m>) -> bool {
-        let is_in_text = |at: DebugLocation<'m>| {
-            let named = || at.function_symbol().is_some_and(|symbol| handles_text(&symbol));
-            *self.0.entry(at).or_insert_with(named)
+    pub(crate) fn is_in(&mut self, marked: &Marked, instruction: Value<'m>) -> bool {
+        !marked.is_empty() && self.function_of(instruction).is_some_and(|it| marked.contains(&it))
+    }
+
+    /// The outermost function for text that `instruction` was inlined from, or else that it calls.
+    fn function_of(&mut self, instruction: Value<'m>) -> Option<Rc<str>> {
+        let function_at = |at: DebugLocation<'m>| {
+            self.0.entry(at).or_insert_with(|| text_function(&at.function_symbol()?)).clone()
         };
-        instruction.location().is_some_and(|at| at.outwards().any(is_in_text))
-            || definitions_used_by(instruction).any(|callee| callee.with_name(handles_text))
+        let inlined =
+            instruction.location().and_then(|at| at.outwards().filter_map(function_at).last());
+        inlined
+            .or_else(|| definitions_used_by(instruction).find_map(|it| it.with_name(text_function)))
     }
 }
 
-fn handles_text(symbol: &str) -> bool {
+/// The path of a function, if it handles text.
+fn text_function(symbol: &str) -> Option<Rc<str>> {
     // Most names are not worth demangling.
     if !["3fmt5write", "parse", "from_str"].iter().any(|part| symbol.contains(part)) {
-        return false;
+        return None;
     }
     let path = symbol::demangle(symbol);
-    let name = symbol::function_name(&path);
-    path == "core::fmt::write" || name.starts_with("parse") || name.starts_with("from_str")
+    let words: Vec<_> = symbol::function_name(&path).split('_').collect();
+    (path == FORMAT || matches!(words[..], ["parse", ..] | ["from", "str", ..]))
+        .then(|| path.into())
 }
 
 /// The function that `instruction` calls, or the body of its item loop.
@@ -68,33 +87,47 @@ fn reached_by<'m>(code: &[Value<'m>]) -> HashSet<Value<'m>> {
 }
 
 /// Needs every call direct.
-pub(crate) fn mark(module: &Module) {
+pub(crate) fn mark(module: &Module) -> Marked {
     let mut classifier = Classifier::default();
-    let (mut callers, mut text) = (vec![builtin::kernel(module)], Vec::new());
+    let (mut callers, mut text) = (vec![builtin::kernel(module)], BTreeMap::<_, Vec<_>>::new());
     let mut visited = 0;
     while let Some(caller) = callers.get(visited) {
         visited += 1;
         for instruction in caller.instructions() {
-            if classifier.is_text(instruction) {
-                text.push(instruction);
+            if let Some(function) = classifier.function_of(instruction) {
+                text.entry(function).or_default().push(instruction);
             } else {
                 let new = definitions_used_by(instruction).filter(|f| !callers.contains(f));
                 callers.extend(new.collect::<Vec<_>>());
             }
         }
     }
-    let beneath = reached_by(&text);
-    text.extend(beneath.iter().flat_map(|function| function.instructions()));
     // Lowering adds accesses and phis.
-    if weight(text) > HEAVY / 3 {
-        for caller in callers.into_iter().filter(|caller| !beneath.contains(caller)) {
-            mark_function(caller, &mut classifier);
-        }
+    if weight_with_callees(&text.values().flatten().copied().collect::<Vec<_>>()) <= HEAVY / 3 {
+        return Marked::new();
     }
+    let mut weights: Vec<_> =
+        text.iter().map(|(it, code)| (weight_with_callees(code), it)).collect();
+    weights.sort_unstable();
+    let mut total = 0;
+    let heavy = weights.into_iter().skip_while(|(weight, _)| {
+        total += weight;
+        total <= LIGHT
+    });
+    let marked: Marked = heavy.map(|(_, function)| function.clone()).collect();
+    let beneath = reached_by(&marked.iter().flat_map(|it| &text[it]).copied().collect::<Vec<_>>());
+    for caller in callers.into_iter().filter(|caller| !beneath.contains(caller)) {
+        mark_function(caller, |instruction| classifier.is_in(&marked, instruction));
+    }
+    marked
+}
+
+fn weight_with_callees(code: &[Value<'_>]) -> usize {
+    weight(code.iter().copied().chain(reached_by(code).into_iter().flat_map(Value::instructions)))
 }
 
 /// Only calls and branches count, since LLVM moves other instructions far from where they were written.
-fn mark_function<'m>(function: Value<'m>, classifier: &mut Classifier<'m>) {
+fn mark_function<'m>(function: Value<'m>, mut is_text: impl FnMut(Value<'m>) -> bool) {
     let cfg = Cfg::of(function);
     let [mut starts_in_text, mut ends_in_text] = [(); 2].map(|()| vec![false; cfg.blocks.len()]);
     let after_phis = |block: Block<'m>| block.instructions().split_off(block.phis().len());
@@ -112,7 +145,7 @@ fn mark_function<'m>(function: Value<'m>, classifier: &mut Classifier<'m>) {
             if !branches && definitions_used_by(instruction).next().is_none() {
                 continue;
             }
-            let is_text = classifier.is_text(instruction);
+            let is_text = is_text(instruction);
             if is_text && (!inside || mixed) {
                 Builtin::EnterText.call(&Builder::before(instruction), &[]);
             } else if inside && !is_text {
@@ -122,7 +155,7 @@ fn mark_function<'m>(function: Value<'m>, classifier: &mut Classifier<'m>) {
         }
         // What follows a call is the caller's own, even if it has no branch.
         let end = block.terminator();
-        if inside && end.location().is_some() && !classifier.is_text(end) {
+        if inside && end.location().is_some() && !is_text(end) {
             Builtin::LeaveText.call(&Builder::before(since), &[]);
             inside = false;
         }

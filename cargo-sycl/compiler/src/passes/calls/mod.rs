@@ -22,6 +22,8 @@ use self::graph::CallGraph;
 pub(crate) use self::indirect::run as resolve;
 use self::routine::Routine;
 use super::{simplify, text};
+use crate::analysis::cfg::Cfg;
+use crate::analysis::waits::{Polling, polling_loops};
 use crate::builtin::Builtin;
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Module, Value};
@@ -40,7 +42,7 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
     let requests = Builtin::RecursionDepth.calls(module);
     let depth = requests.iter().filter_map(|request| request.operand(0).as_u64()).max();
     requests.into_iter().for_each(Value::erase);
-    text::mark(module);
+    let marked = text::mark(module);
     if CallGraph::of(module).callees().is_empty() {
         return Ok(());
     }
@@ -52,13 +54,14 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
     let routine = |function| Ok((function, Routine::new(function, &graph, size > SPILL_SIZE)?));
     let routines: HashMap<_, _> =
         graph.callees().into_iter().map(routine).collect::<Result<_>>()?;
-    for (root, calls) in graph.roots().iter().flat_map(|&root| groups(root, &graph)) {
+    for Group { calls, must_be_apart } in
+        graph.roots().iter().flat_map(|&root| groups(root, &graph, &marked))
+    {
         let size = |calls: &[_]| -> usize {
             graph.reached_by(calls).iter().map(|function| routines[function].size).sum()
         };
         let copies: usize = calls.chunks(1).map(size).sum();
-        // Items leave a shared copy at different times, and might not meet again before a collective.
-        let apart = graph::has_collective(root) || copies - size(&calls) <= COPY_BUDGET;
+        let apart = must_be_apart || copies - size(&calls) <= COPY_BUDGET;
         for calls in calls.chunks(if apart { 1 } else { calls.len() }) {
             weave::run(calls, &graph, &routines, depth, sites)?;
         }
@@ -67,13 +70,25 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
     Ok(module.run("globaldce,function(sroa,early-cse,simplifycfg<no-speculate-blocks>)", None)?)
 }
 
-/// The calls in `root` that may share routines. Those for [`text`] keep to themselves, since it may be
-/// interpreted.
-fn groups<'m>(root: Value<'m>, graph: &CallGraph<'m>) -> [(Value<'m>, Vec<Value<'m>>); 2] {
-    let (is_marked, mut classifier) = (text::is_marked(root.module()), text::Classifier::default());
-    let (for_text, others) =
-        graph.calls(root).iter().partition(|&&call| is_marked && classifier.is_text(call));
-    [(root, for_text), (root, others)]
+/// Calls that may share routines.
+struct Group<'m> {
+    calls: Vec<Value<'m>>,
+    must_be_apart: bool,
+}
+
+/// The calls in `root`. Those for [`text`] keep to themselves, since it may be interpreted.
+fn groups<'m>(root: Value<'m>, graph: &CallGraph<'m>, marked: &text::Marked) -> [Group<'m>; 2] {
+    let mut classifier = text::Classifier::default();
+    let (for_text, others): (Vec<_>, _) =
+        graph.calls(root).iter().partition(|&&call| classifier.is_in(marked, call));
+    // Items leave a shared copy at different times, and might not meet again before a collective.
+    let meets = graph::has_collective(root);
+    // Beside a wait, text is interpreted in stretches with one entry, and a shared copy has many small ones.
+    let waits = for_text.len() > 1 && polling_loops(&Cfg::of(root)).iter().any(Polling::waits);
+    [
+        Group { calls: for_text, must_be_apart: meets || waits },
+        Group { calls: others, must_be_apart: meets },
+    ]
 }
 
 /// Ends the builder's block with a failure of the launch.

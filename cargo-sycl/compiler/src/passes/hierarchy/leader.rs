@@ -67,7 +67,6 @@ fn shared_memory(instruction: Value<'_>) -> (Memory, Memory) {
 
 /// Skips the instructions from `first` up to `rest` in all but the leader. Returns the branch that does.
 fn only_in_leader<'m>(first: Value<'m>, rest: Value<'m>) -> Value<'m> {
-    let module = first.module();
     let before = first.split_before();
     Builder::at_end(before).jump(first.block());
     let guarded = rest.split_before();
@@ -75,10 +74,15 @@ fn only_in_leader<'m>(first: Value<'m>, rest: Value<'m>) -> Value<'m> {
 
     let jump = before.terminator();
     let builder = Builder::before(jump);
-    let [x, y, z] =
-        [0, 1, 2].map(|dimension| Builtin::LocalId.call(&builder, &[module.u32(dimension)]));
-    let any = builder.binary(Opcode::Or, builder.binary(Opcode::Or, x, y), z);
-    builder.branch(builder.compare(IntPredicate::Eq, any, module.u64(0)), guarded, rest.block());
+    builder.branch(is_leader(&builder), guarded, rest.block());
     jump.erase();
     before.terminator()
+}
+
+pub(super) fn is_leader<'m>(builder: &Builder<'m>) -> Value<'m> {
+    let module = builder.module();
+    let [x, y, z] =
+        [0, 1, 2].map(|dimension| Builtin::LocalId.call(builder, &[module.u32(dimension)]));
+    let any = builder.binary(Opcode::Or, builder.binary(Opcode::Or, x, y), z);
+    builder.compare(IntPredicate::Eq, any, module.u64(0))
 }

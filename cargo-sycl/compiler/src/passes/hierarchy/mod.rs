@@ -11,6 +11,7 @@
 //! Leaves one function, with plain barriers where a dependence needs them, and no hierarchical builtin.
 
 mod barriers;
+pub(crate) mod formatting;
 mod leader;
 mod private;
 mod scopes;

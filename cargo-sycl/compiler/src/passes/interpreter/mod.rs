@@ -42,15 +42,16 @@ pub(crate) fn reserve(module: &Module, format: ImageFormat, used: usize) {
     Builtin::Bytecode.call(&builder, &[constants, module.u64(used as u64)]);
 }
 
-/// Returns the bytes to append to the image's constants.
-pub(crate) fn run(module: &mut Module, machine: &Machine) -> Result<Vec<u8>> {
+/// Returns the bytes to append to the image's constants. The kernel `takes_turns` if it has a
+/// [wait](super::waits) that spins.
+pub(crate) fn run(module: &mut Module, machine: &Machine, takes_turns: bool) -> Result<Vec<u8>> {
     if !Builtin::Bytecode.is_called_in(module) {
         return Ok(Vec::new());
     }
     let mut scalar = module.clone();
     legalise::scalars(&mut scalar, machine)?;
     scalar.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
-    let bytes = interpret_regions(&scalar, text::HEAVY);
+    let bytes = interpret_regions(&scalar, text::HEAVY, takes_turns);
     if !bytes.is_empty() {
         // Regions that share an interpreter now seem to lead to each other's exits.
         demote::run(builtin::kernel(&scalar));
@@ -62,13 +63,14 @@ pub(crate) fn run(module: &mut Module, machine: &Machine) -> Result<Vec<u8>> {
 }
 
 /// Replaces each region that weighs more than `least`.
-fn interpret_regions(module: &Module, least: usize) -> Vec<u8> {
+fn interpret_regions(module: &Module, least: usize, takes_turns: bool) -> Vec<u8> {
     let [place] = Builtin::Bytecode.calls(module)[..] else { return Vec::new() };
     let used = place.operand(1).as_u64().expect("`reserve` gave a constant") as usize;
     let pointer = module.pointer(Space::Global);
     let constants = Builder::before(place).cast(Opcode::IntToPtr, place.operand(0), pointer);
     let (kernel, mut bytes) = (builtin::kernel(module), vec![0; used]);
-    for mut region in Region::all(kernel).into_iter().filter(|region| region.weight() > least) {
+    let regions = Region::all(kernel, takes_turns);
+    for mut region in regions.into_iter().filter(|region| region.weight() > least) {
         region.prepare();
         let cfg = Cfg::of(kernel);
         let registers = Registers::allocate(&cfg, &region);

@@ -20,9 +20,10 @@ fn is_collective(instruction: Value<'_>) -> bool {
 impl<'m> Region<'m> {
     /// The blocks that are reached only between the marks of text, which this removes.
     ///
-    /// They are one region unless the kernel has a collective. Items leave a shared interpreter at
-    /// different times and might not meet again, so there each region has one entry.
-    pub(super) fn all(kernel: Value<'m>) -> Vec<Self> {
+    /// They are one region unless the kernel has a collective or `takes_turns`. Items leave a shared
+    /// interpreter at different times and might not meet again, and one that holds a lock would have to
+    /// leave the loop of turns to reach it. So there each region has one entry.
+    pub(super) fn all(kernel: Value<'m>, takes_turns: bool) -> Vec<Self> {
         let [entered, left] = [Builtin::EnterText, Builtin::LeaveText].map(|builtin| {
             let marks = builtin.calls(kernel.module());
             for &mark in &marks {
@@ -51,7 +52,7 @@ impl<'m> Region<'m> {
             }
         }
 
-        let heads = match kernel.instructions().into_iter().any(is_collective) {
+        let heads = match takes_turns || kernel.instructions().into_iter().any(is_collective) {
             true => heads(&cfg, &is_text),
             false => vec![0; cfg.blocks.len()],
         };

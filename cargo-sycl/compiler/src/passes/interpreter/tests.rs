@@ -59,7 +59,7 @@ fn bytecode_computes_what_the_code_did() {
     for meeting in ["", "call void @sycl.uniform_barrier()"] {
         let compiled = kernel(&TWO_PARTS.replace("MEET", meeting));
         let interpreted = compiled.clone();
-        let bytecode = super::interpret_regions(&interpreted, 0);
+        let bytecode = super::interpret_regions(&interpreted, 0, false);
         demote::run(builtin::kernel(&interpreted));
         assert!(!bytecode.is_empty());
         assert_eq!(results(interpreted, &bytecode), results(compiled, &bytecode));
@@ -68,16 +68,19 @@ fn bytecode_computes_what_the_code_did() {
 
 #[test]
 fn text_shares_an_interpreter_unless_items_must_meet() {
-    let regions = |meeting: &str| {
-        Region::all(builtin::kernel(&kernel(&TWO_PARTS.replace("MEET", meeting)))).len()
+    let regions = |meeting: &str, takes_turns| {
+        Region::all(builtin::kernel(&kernel(&TWO_PARTS.replace("MEET", meeting))), takes_turns)
+            .len()
     };
-    assert_eq!(regions(""), 1);
-    assert_eq!(regions("call void @sycl.uniform_barrier()"), 3);
+    assert_eq!(regions("", false), 1);
+    assert_eq!(regions("", true), 3);
+    assert_eq!(regions("call void @sycl.uniform_barrier()", false), 3);
 }
 
 #[test]
 fn light_text_stays_compiled() {
     assert!(
-        super::interpret_regions(&kernel(&TWO_PARTS.replace("MEET", "")), text::HEAVY).is_empty()
+        super::interpret_regions(&kernel(&TWO_PARTS.replace("MEET", "")), text::HEAVY, false)
+            .is_empty()
     );
 }

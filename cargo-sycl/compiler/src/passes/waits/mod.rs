@@ -37,7 +37,7 @@ pub(crate) fn mark(module: &mut Module) -> Result<()> {
             unchecked.extend((can_fail && !found.watches_launch()).then_some(wait));
         }
     }
-    if !Builtin::Wait.calls(module).into_iter().any(spins) && unchecked.is_empty() {
+    if !any_spins(module) && unchecked.is_empty() {
         return Ok(());
     }
     // A region ends with a block and a vote starts one, and each is best just after a release.
@@ -72,7 +72,7 @@ fn give_up_after_failure(wait: Value<'_>) {
 
 /// Has a failed item write its record before it meets its lanes, which may be waiting until they see that.
 pub(crate) fn record_failures_at_once(module: &Module) {
-    if Builtin::Wait.calls(module).into_iter().any(spins) && Builtin::Fail.is_called_in(module) {
+    if any_spins(module) && Builtin::Fail.is_called_in(module) {
         fail_again(record::gather_failures(module, &builtin::kernel(module).blocks()));
     }
 }
@@ -126,10 +126,14 @@ fn spins(wait: Value<'_>) -> bool {
     wait.next().is_some_and(|next| reaches(next, |at| at == wait))
 }
 
+/// Whether [`lower`] will have lanes take turns.
+pub(crate) fn any_spins(module: &Module) -> bool {
+    Builtin::Wait.calls(module).into_iter().any(spins)
+}
+
 /// Whether other lanes may be spinning until one that is about to run `instruction` has gone on.
 pub(crate) fn may_be_awaited(instruction: Value<'_>) -> bool {
-    Builtin::Wait.calls(instruction.module()).into_iter().any(spins)
-        && reaches(instruction, is_signal)
+    any_spins(instruction.module()) && reaches(instruction, is_signal)
 }
 
 /// Whether that lane may also have waited itself.

@@ -99,7 +99,14 @@ impl Store {
             temporaries.bitcode.keys().map(|unit| (unit.clone(), true)).collect();
         for unit in &temporaries.objects {
             if !units.contains_key(unit) {
-                let known = previous.as_ref().map_or(Some(&false), |last| last.units.get(unit));
+                // The shim is renamed when the crate's dependencies change, but a `cdylib` keeps its folder.
+                let was_renamed = |last: &Manifest| {
+                    let mut shims = last.units.iter().filter(|&(_, &has_bitcode)| !has_bitcode);
+                    shims.any(|(shim, _)| !temporaries.objects.contains(shim))
+                };
+                let known = previous.as_ref().map_or(Some(&false), |last| {
+                    last.units.get(unit).or_else(|| was_renamed(last).then_some(&false))
+                });
                 units.insert(unit.clone(), *known.ok_or_else(|| self.missing())?);
             }
         }

@@ -98,8 +98,11 @@ fn from_a_repository() {
     git("init --bare");
     git("--work-tree=. add .");
     git("--work-tree=. commit --message=all");
-    let url = format!("file://{}/sycl", folder.display()).replace(' ', "%20");
     let commit = git("rev-parse HEAD");
+    // Cargo would take what it has built from another commit at the same address.
+    let repository = folder.join(commit.trim());
+    fs::rename(folder.join("sycl"), &repository).unwrap();
+    let url = format!("file://{}", repository.display()).replace(' ', "%20");
 
     // Offline, cargo would not even read a local repository.
     install(&folder, |cargo| {
@@ -134,7 +137,8 @@ fn from_packaged_crates() {
     let mut patches = String::from("[patch.crates-io]\n");
     for Package { name, version, description, license, keywords, categories, .. } in &packages {
         let unpacked = format!("{name}-{version}");
-        within(&folder, "tar", &format!("-xf target/package/{unpacked}.crate")).succeeds();
+        // A packaged file has a fixed time, by which cargo would take an earlier build for fresh.
+        within(&folder, "tar", &format!("--touch -xf target/package/{unpacked}.crate")).succeeds();
         patches += &format!("{name}.path = '{unpacked}'\n");
 
         assert!(description.is_some() && !keywords.is_empty() && !categories.is_empty(), "{name}");

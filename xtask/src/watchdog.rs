@@ -65,7 +65,8 @@ pub(crate) fn run(tests: &mut Command, limit: Duration, mut stdout: impl Write) 
 
 /// Whether the harness has started and not summed up. A documentation test has no harness.
 fn is_cut_short(output: &str) -> bool {
-    output.trim_start().starts_with("running ") && !output.contains("\ntest result: ")
+    let words: Vec<_> = output.split_whitespace().take(3).collect();
+    matches!(words[..], ["running", _, "test" | "tests"]) && !output.contains("\ntest result: ")
 }
 
 /// The tests that have no result. On one thread the harness names a test as it starts, and on several
@@ -105,6 +106,7 @@ mod tests {
         let error = error_of("printf '\\nrunning 2 tests\\ntest first ... ok\\n'");
         assert_eq!(error, "sh exited before it had run all its tests");
         assert!(!is_cut_short("\nrunning 1 test\ntest first ... ok\n\ntest result: ok.\n"));
+        assert!(!is_cut_short("running on Host CPU\n"));
     }
 
     #[test]

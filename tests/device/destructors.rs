@@ -1,6 +1,6 @@
 //! Destructors that would panic too, if they ran after a work-item's panic.
 
-use std::panic;
+use std::{mem, panic, thread};
 
 use sycl_tests::prelude::*;
 use sycl_tests::{child, skip};
@@ -94,4 +94,29 @@ fn the_first_panic_fails_the_launch() {
         assert_eq!(said.stderr, "");
         Ok(())
     });
+}
+
+#[test]
+fn a_thread_in_a_destructor_that_only_unwinding_runs_is_seen() {
+    /// Has a thread borrow from it in the end.
+    struct Lender(u32);
+    impl Drop for Lender {
+        fn drop(&mut self) {
+            thread::scope(|scope| _ = scope.spawn(|| self.0));
+        }
+    }
+    on_each_device(|queue| {
+        let values = Buffer::<u32>::zeroed(1);
+        let launch = queue.submit(|h| {
+            let values = h.read(&values);
+            h.parallel_for(2, move |i| mem::forget((Lender(1), values[i])))
+        });
+        panic_of(launch, &["out of bounds"]);
+        Ok(())
+    });
+    for kernel in sycl_tests::images::own_kernels() {
+        if kernel.name.contains("destructors::") {
+            assert_eq!(kernel.unwinds_alone, kernel.name.contains("fail_twice"), "{}", kernel.name);
+        }
+    }
 }

@@ -1,12 +1,13 @@
 //! The stages, in order.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use sycl_abi::failure::Site;
 use sycl_abi::guard::Guard;
 use sycl_abi::table::{Image, ImageFormat, Kernel, Variant};
 
 use crate::analysis::group_sizes::{self, GroupSize};
+use crate::analysis::unwinding;
 use crate::bitcode::Index;
 use crate::diagnostic::Result;
 use crate::llvm::{Context, Machine, Module};
@@ -31,20 +32,24 @@ pub(crate) struct Program {
     bitcode: Vec<u8>,
     sites: Vec<Site>,
     group_sizes: HashMap<String, GroupSize>,
+    unwinding_alone: HashSet<String>,
 }
 
 pub(crate) fn program(index: &Index<'_>, job: &Job) -> Result<Program> {
+    let (simplified, alone) =
+        rayon::join(|| simplified(index, job), || unwinding::entries_alone(index));
+    let (bitcode, sites) = simplified?;
+    Ok(Program { bitcode, sites, group_sizes: group_sizes::of(index)?, unwinding_alone: alone? })
+}
+
+fn simplified(index: &Index<'_>, job: &Job) -> Result<(Vec<u8>, Vec<Site>)> {
     let stages = Stages::new(job.dump.as_deref(), "program");
     let (mut module, mut sites) = (Module::new(&Context::without_names()), Sites::default());
     collect::run(&mut module, index, Reach::Calls)?;
     stages.done("collect", &module)?;
     simplify::run(&mut module, index, &mut sites)?;
     stages.done("simplify", &module)?;
-    Ok(Program {
-        bitcode: module.bitcode(),
-        sites: sites.list().to_vec(),
-        group_sizes: group_sizes::of(index)?,
-    })
+    Ok((module.bitcode(), sites.list().to_vec()))
 }
 
 /// Lowers one kernel. `frame` is given its location as soon as that is known.
@@ -76,6 +81,7 @@ pub(crate) fn kernel(
     stages.done("calls", &kernel.module)?;
 
     let group_size = program.group_sizes.get(&symbol::demangle(entry)).copied();
+    let unwinds_alone = program.unwinding_alone.contains(entry);
     // The key says nothing of where the code is written.
     let entry = job.cache.as_deref().filter(|_| !job.lines).map(|directory| {
         let code = format!("{group_size:?} {}", kernel.canonical_text());
@@ -98,6 +104,7 @@ pub(crate) fn kernel(
         name: frame.function.clone(),
         location: frame.location.clone(),
         argument_size: kernel.argument_size,
+        unwinds_alone,
         sites: kernel.sites.list().to_vec(),
         causes,
         variants,

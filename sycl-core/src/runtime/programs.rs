@@ -39,7 +39,7 @@ pub(super) struct Programs {
 pub(crate) struct ClosureFacts {
     /// The bytes of an item's variables.
     pub(super) private_bytes: u64,
-    /// The build has refused threads and locks, and the kernel calls no code that the build has not seen.
+    /// It uses no thread or lock, even as it unwinds, and calls no code that the build has not seen.
     pub(super) is_self_contained: bool,
 }
 
@@ -130,7 +130,8 @@ impl Programs {
             let kernel = context.device.catalog().find(key).ok()??;
             let images = &kernel.variants.last()?.images;
             let private_bytes = images.iter().map(Image::private_bytes).min()?;
-            let is_self_contained = !kernel.sites.iter().any(Site::follows_host_pointer);
+            let is_self_contained =
+                kernel.unwinds_alone && !kernel.sites.iter().any(Site::follows_host_pointer);
             Some((title(&kernel), ClosureFacts { private_bytes, is_self_contained }))
         });
         let Some((title, facts)) = known else { return Ok(ClosureFacts::default()) };

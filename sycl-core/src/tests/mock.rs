@@ -144,6 +144,7 @@ impl Setup {
             name: "app::kernel".into(),
             location: Some(location(1)),
             argument_size,
+            unwinds_alone: false,
             sites: vec![Site { location: Some(location(7)), message }],
             causes: Vec::new(),
             variants: vec![variant(b"general")],

@@ -97,6 +97,8 @@ pub struct Kernel {
     pub location: Option<SourceLocation>,
     /// The size of the arguments in bytes.
     pub argument_size: u64,
+    /// Whether it is sure to use no thread or lock on the host, where a panic also runs its destructors.
+    pub unwinds_alone: bool,
     /// The places where it can fail.
     pub sites: Vec<Site>,
     /// For a need of an image, a line that causes it, where one is known.
@@ -318,6 +320,7 @@ mod tests {
             name: "app::main::{closure#0}".into(),
             location: None,
             argument_size: 16,
+            unwinds_alone: false,
             sites: vec![],
             causes: vec![],
             variants: vec![],

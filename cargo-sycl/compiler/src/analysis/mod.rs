@@ -7,4 +7,5 @@ pub(crate) mod cycles;
 pub(crate) mod group_sizes;
 pub(crate) mod origin;
 pub(crate) mod uniformity;
+pub(crate) mod unwinding;
 pub(crate) mod waits;

@@ -145,7 +145,7 @@ fn adopt_reached(
 
 /// Whether a symbol leads only to the operating system or the heap. It is better refused by its own
 /// name than by that of the system call at the end.
-fn is_host_service(name: &str) -> bool {
+pub(crate) fn is_host_service(name: &str) -> bool {
     let path = symbol::demangle(name);
     ["std::", "<std::", "__rustc::"].iter().any(|start| path.starts_with(start))
         && !path.starts_with("std::f32")

@@ -115,7 +115,7 @@ fn a_thread_in_a_destructor_that_only_unwinding_runs_is_seen() {
         Ok(())
     });
     for kernel in sycl_tests::images::own_kernels() {
-        if kernel.name.contains("destructors::") {
+        if kernel.name.contains("::destructors::") {
             assert_eq!(kernel.unwinds_alone, kernel.name.contains("fail_twice"), "{}", kernel.name);
         }
     }

@@ -125,7 +125,7 @@ fn protect_racing_loads(module: &Module) {
     }
 }
 
-/// PTX allows no volatile load of private memory, which would miss what the item itself has stored.
+/// PTX allows no volatile load of private memory.
 fn protect_unless_private(load: Value<'_>) {
     let (head, rest) = (load.split_before(), load.block());
     let builder = Builder::at_end(head);

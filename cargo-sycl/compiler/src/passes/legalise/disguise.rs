@@ -2,14 +2,13 @@
 //!
 //! Needs what [`scalars`](super::scalars()) leaves. It must run once, since a second zero would cancel the first.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::term::Term;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::cycles;
-use crate::builtin::Builtin;
 use crate::diagnostic::Result;
-use crate::llvm::{Block, IntPredicate, Machine, Module, Opcode, Value};
+use crate::llvm::{IntPredicate, Machine, Module, Opcode, Value};
 
 pub(crate) fn disguise(module: &mut Module, machine: &Machine) -> Result<()> {
     module.definitions().into_iter().for_each(disguise_in);
@@ -38,20 +37,6 @@ fn disguise_in(function: Value<'_>) {
             _ => continue,
         };
         instruction.replace(disguised.value);
-    }
-    function.blocks().into_iter().for_each(vary_lanes);
-}
-
-/// NVIDIA's Vulkan driver can crash on two shuffles in a block that name their lane by the same value, as
-/// the halves of a wide one do.
-fn vary_lanes<'m>(block: Block<'m>) {
-    let mut latest = HashMap::new();
-    for shuffle in block.instructions() {
-        if Builtin::called_by(shuffle) == Some(Builtin::Shuffle) {
-            let lane = Term::before(shuffle, shuffle.operand(1));
-            let vary = |last: &mut Term<'m>| *last = last.at(lane) + lane.constant(0u8).disguised();
-            shuffle.set_operand(1, latest.entry(lane.value).and_modify(vary).or_insert(lane).value);
-        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod copies;
 mod float;
+mod indices;
 mod loops;
 mod matrices;
 mod negation;
@@ -36,6 +37,7 @@ pub(crate) fn translate(
     set_atomic_scopes(&module);
     // The back end infers address spaces once more.
     optimise::hide_constant_addresses(&module);
+    indices::freeze_xors(&module);
     lines::emit(&module);
     done("native", &module)?;
     let ptx = mark_directives(&negation::widen(&machine.assembly(module)?))?;

@@ -4,7 +4,7 @@ use super::reference::Lanes::{self, Floats, Integers};
 use super::reference::{assert_unchanged, operation};
 use crate::Fault;
 use crate::llvm::Machine;
-use crate::passes::legalise::{disguise, native, scalars};
+use crate::passes::legalise::{native, scalars};
 use crate::testing::{definitions, parse};
 
 const WIDTHS: [u32; 11] = [2, 8, 16, 24, 32, 48, 64, 65, 96, 128, 256];
@@ -351,21 +351,4 @@ fn ptx_keeps_the_hosts_arithmetic_and_orderings() {
     fence.acq_rel.sys;
     atom.acquire.sys.global.cas.b32
     ");
-}
-
-#[test]
-fn two_shuffles_name_their_lane_by_different_values() {
-    let mut module = parse(
-        "declare i64 @sycl.parameter(i32) memory(none) declare i32 @sycl.shuffle(i32, i32)
-         define void @f(i32 %low, i32 %high, i32 %lane) {
-           %first = call i64 @sycl.parameter(i32 0)
-           %a = call i32 @sycl.shuffle(i32 %low, i32 %lane)
-           %b = call i32 @sycl.shuffle(i32 %high, i32 %lane)
-           ret void
-         }",
-    );
-    disguise(&mut module, &Machine::nvptx().unwrap()).unwrap();
-    let text = definitions(&module);
-    assert!(text.contains("(i32 %low, i32 %lane)") && text.contains("add i32 %lane, "), "{text}");
-    assert!(!text.contains("(i32 %high, i32 %lane)"), "{text}");
 }

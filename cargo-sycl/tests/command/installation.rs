@@ -98,14 +98,16 @@ fn from_a_repository() {
     git("init --bare");
     git("--work-tree=. add .");
     git("--work-tree=. commit --message=all");
+    let url = format!("file://{}/sycl", folder.display()).replace(' ', "%20");
     let commit = git("rev-parse HEAD");
-    // Cargo would take what it has built from another commit at the same address.
-    let repository = folder.join(commit.trim());
-    fs::rename(folder.join("sycl"), &repository).unwrap();
-    let url = format!("file://{}", repository.display()).replace(' ', "%20");
 
+    // `cargo install` takes a build of another commit for fresh, unless a setting differs too.
+    let units = 256 + u32::from_str_radix(&commit[..6], 16).unwrap();
+    let setting =
+        |it: Package| format!("--config=profile.dev.package.{}.codegen-units={units}", it.name);
     // Offline, cargo would not even read a local repository.
     install(&folder, |cargo| {
+        cargo.args(published().into_iter().map(setting));
         cargo.args(["cargo-sycl", "--git", &url]).env("CARGO_NET_OFFLINE", "false")
     });
     let project = start(&folder, &format!("{{ git = \"{url}\", rev = \"{}\" }}", commit.trim()));

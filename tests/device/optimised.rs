@@ -9,6 +9,8 @@ mod ids;
 mod level_zero;
 mod locks;
 mod panics;
+#[path = "language/short_variants.rs"]
+mod short_variants;
 
 #[test]
 fn images_are_valid() {

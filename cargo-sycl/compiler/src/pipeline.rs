@@ -11,7 +11,7 @@ use crate::analysis::unwinding;
 use crate::bitcode::Index;
 use crate::diagnostic::Result;
 use crate::llvm::{Context, Machine, Module};
-use crate::passes::collect::Reach;
+use crate::passes::collect::{Reach, Request};
 use crate::passes::extract::Extracted;
 use crate::passes::failures::Form;
 use crate::passes::guard::Indices;
@@ -20,7 +20,7 @@ use crate::passes::optimise::Launches;
 use crate::passes::{
     arguments, calls, check, collect, collectives, constants, extract, failures, guard, hierarchy,
     hints, interpreter, lines, matrices, optimise, pointers, portable, races, relax, simplify,
-    text, waits,
+    text, unwritten, waits,
 };
 use crate::sites::Sites;
 use crate::stages::Stages;
@@ -28,40 +28,64 @@ use crate::target::cpu;
 use crate::{Frame, Job, Observer, Progress, analysis, cache, symbol, target};
 
 /// All kernels in one module, so that what they share is simplified once.
-pub(crate) struct Program {
-    bitcode: Vec<u8>,
-    sites: Vec<Site>,
+pub(crate) struct Program<'a> {
+    index: &'a Index<'a>,
+    simplified: Simplified,
     group_sizes: HashMap<String, GroupSize>,
     unwinding_alone: HashSet<String>,
 }
 
-pub(crate) fn program(index: &Index<'_>, job: &Job) -> Result<Program> {
-    let (simplified, alone) =
-        rayon::join(|| simplified(index, job), || unwinding::entries_alone(index));
-    let (bitcode, sites) = simplified?;
-    Ok(Program { bitcode, sites, group_sizes: group_sizes::of(index)?, unwinding_alone: alone? })
+pub(crate) fn program<'a>(index: &'a Index<'a>, job: &Job) -> Result<Program<'a>> {
+    let request = Request { index, entries: index.entries(), clears: false };
+    let (simplified, alone) = rayon::join(
+        || Simplified::of(request, &Stages::new(job.dump.as_deref(), "program")),
+        || unwinding::entries_alone(index),
+    );
+    let (simplified, group_sizes) = (simplified?, group_sizes::of(index)?);
+    Ok(Program { index, simplified, group_sizes, unwinding_alone: alone? })
 }
 
-fn simplified(index: &Index<'_>, job: &Job) -> Result<(Vec<u8>, Vec<Site>)> {
-    let stages = Stages::new(job.dump.as_deref(), "program");
-    let (mut module, mut sites) = (Module::new(&Context::without_names()), Sites::default());
-    collect::run(&mut module, index, Reach::Calls)?;
-    stages.done("collect", &module)?;
-    simplify::run(&mut module, index, &mut sites)?;
-    stages.done("simplify", &module)?;
-    Ok((module.bitcode(), sites.list().to_vec()))
+struct Simplified {
+    bitcode: Vec<u8>,
+    sites: Vec<Site>,
+}
+
+impl Simplified {
+    fn of(request: Request<'_>, stages: &Stages) -> Result<Self> {
+        let (mut module, mut sites) = (Module::new(&Context::without_names()), Sites::default());
+        collect::run(&mut module, request, Reach::Calls)?;
+        if request.clears {
+            unwritten::enums::mark(&mut module, request.index)?;
+        }
+        unwritten::enums::forget_types(&module);
+        let prefix = if request.clears { "cleared-" } else { "" };
+        stages.done(&format!("{prefix}collect"), &module)?;
+        simplify::run(&mut module, request, &mut sites)?;
+        stages.done(&format!("{prefix}simplify"), &module)?;
+        Ok(Self { bitcode: module.bitcode(), sites: sites.list().to_vec() })
+    }
+
+    fn extract(&self, entry: &str) -> Result<Extracted> {
+        extract::run(&Context::without_names(), &self.bitcode, entry, &self.sites)
+    }
+}
+
+/// Takes an extracted kernel as far as the analysis of its pointers.
+fn analyse_pointers(module: &Module) -> pointers::Analysis<'_> {
+    races::freeze(module);
+    hierarchy::formatting::run(module);
+    pointers::Analysis::of(module)
 }
 
 /// Lowers one kernel. `frame` is given its location as soon as that is known.
 pub(crate) fn kernel(
-    program: &Program,
+    program: &Program<'_>,
     entry: &str,
     frame: &mut Frame,
     job: &Job,
     observer: &dyn Observer,
 ) -> Result<Kernel> {
-    let mut kernel =
-        extract::run(&Context::without_names(), &program.bitcode, entry, &program.sites)?;
+    let mut kernel = program.simplified.extract(entry)?;
     frame.location =
         extract::location(&kernel.module, symbol::kernel_name(&symbol::demangle(entry)));
     let stages = Stages::new(
@@ -69,9 +93,14 @@ pub(crate) fn kernel(
         &format!("{} {:04x}", frame.function, kernel.key.0[0] as u16),
     );
     stages.done("extract", &kernel.module)?;
-    races::freeze(&kernel.module);
-    hierarchy::formatting::run(&kernel.module);
-    pointers::run(&kernel.module, &mut kernel.sites, frame.location.as_ref())?;
+    let mut analysis = analyse_pointers(&kernel.module);
+    if analysis.may_export() {
+        // The address may lie in bytes that mean nothing, which only unsimplified code can tell.
+        let request = Request { index: program.index, entries: &[entry], clears: true };
+        kernel = Simplified::of(request, &stages)?.extract(entry)?;
+        analysis = analyse_pointers(&kernel.module);
+    }
+    analysis.enforce(&mut kernel.sites, frame.location.as_ref())?;
     calls::resolve(&mut kernel.module, &mut kernel.sites)?;
     check::services(&kernel.module)?;
     relax::run(&kernel.module);

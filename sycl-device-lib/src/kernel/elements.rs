@@ -1,6 +1,7 @@
 //! Buffers of which each work-item owns one element.
 
 use core::marker::PhantomData;
+use core::mem::discriminant;
 
 use sycl_abi::intrinsics::{self, on_device};
 
@@ -27,11 +28,15 @@ impl<T> Exclusive<T> {
     /// The buffer has an element at `position`.
     #[inline]
     pub(super) unsafe fn element(&self, position: usize) -> *mut T {
-        let start = memory::global(self.handle);
+        let start = memory::global::<u8>(self.handle);
         // SAFETY: the caller's promise, and that of `new`.
         unsafe {
-            let start = if on_device() { intrinsics::element_memory(start) } else { start };
-            start.cast::<T>().add(position)
+            if !on_device() {
+                return start.cast::<T>().add(position);
+            }
+            let element = intrinsics::element_memory(start).cast::<T>().add(position);
+            let (size, discriminant) = (const { size_of::<T>() }, discriminant::<T> as *const ());
+            intrinsics::element_type(element.cast(), size, discriminant).cast()
         }
     }
 }

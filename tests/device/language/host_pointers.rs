@@ -157,50 +157,6 @@ fn pointers_are_told_apart_in_long_unaligned_copies() {
     });
 }
 
-/// A variant that replaces one with a reference may keep that in its unused bytes. A new value has
-/// none, but rustc copies the old one if it sees that their fields are the same.
-#[test]
-fn a_short_variant_is_stored_only_if_it_is_made_for_the_store() {
-    #[derive(Clone, Copy)]
-    enum Token {
-        Byte(u8),
-        Wide(u64, u64),
-        Text(&'static str),
-    }
-    fn token(i: usize) -> Token {
-        let mut tokens = [Token::Text("x"), Token::Wide(1, 2)];
-        tokens[i % 2] = Token::Byte(7);
-        tokens[i / 2]
-    }
-    let worth = |token| match token {
-        Token::Byte(byte) => byte.into(),
-        Token::Wide(a, b) => a + b,
-        Token::Text(text) => text.len() as u64,
-    };
-    on_each_device(|queue| {
-        let tokens = Buffer::from_slice(&[Token::Text("host"); 2]);
-        let worths = || Ok(tokens.to_vec()?.into_iter().map(worth).collect());
-        queue.submit(|h| {
-            h.parallel_for_each(&tokens, |i, stored| {
-                if let Token::Byte(byte) = token(i) {
-                    *stored = Token::Byte(std::hint::black_box(byte));
-                }
-            })
-        })?;
-        assert_eq!(worths()?, [7, 4]);
-        let kept = queue.submit(|h| {
-            h.parallel_for_each(&tokens, |i, stored| {
-                if let token @ Token::Byte(_) = token(i) {
-                    *stored = token;
-                }
-            })
-        });
-        let found = kept.and_then(|launch| launch.wait()).and_then(|()| worths());
-        fails_on_devices(queue, found, &[7, 4], &[STORED]);
-        Ok(())
-    });
-}
-
 #[test]
 fn pointers_are_told_apart_in_a_reduction() {
     carries_the_hosts_pointers_but_not_its_own(|queue, values, kind| {

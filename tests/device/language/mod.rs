@@ -14,6 +14,7 @@ mod math;
 mod memory;
 mod recursion;
 mod references;
+mod short_variants;
 mod single_bits;
 mod text;
 mod wide_integers;

@@ -131,6 +131,21 @@ impl<'m> Value<'m> {
         self.module.optional(member?)
     }
 
+    /// This constant, with zeros where it or a field of it is undefined.
+    pub(crate) fn defined(self) -> Self {
+        match (self.kind(), self.ty().kind()) {
+            (ValueKind::Undefined, _) => self.ty().zero(),
+            (ValueKind::Aggregate, TypeKind::Struct) => {
+                let fields: Vec<_> = self.operands().iter().map(|it| it.defined().raw).collect();
+                // SAFETY: a struct type, a constant for each of its fields, and their count.
+                self.module.value(unsafe {
+                    sys::ConstNamedStruct(self.ty().raw, fields.as_ptr(), fields.len() as u32)
+                })
+            }
+            _ => self,
+        }
+    }
+
     /// The text of inline assembly.
     pub(crate) fn assembly_text(self) -> Option<String> {
         (self.kind() == ValueKind::InlineAssembly).then(|| {

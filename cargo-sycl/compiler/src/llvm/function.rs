@@ -75,6 +75,12 @@ impl<'m> Value<'m> {
         self.module.optional(unsafe { sys::GetInitializer(self.expect(ValueKind::GlobalVariable)) })
     }
 
+    pub(crate) fn set_initializer(self, contents: Self) {
+        assert!(contents.is_constant() && contents.ty() == self.value_type());
+        // SAFETY: a variable, and a constant of its type.
+        unsafe { sys::SetInitializer(self.expect(ValueKind::GlobalVariable), contents.raw) }
+    }
+
     /// Whether this is a global variable that is never written.
     pub(crate) fn is_immutable(self) -> bool {
         // SAFETY: it is a variable.
@@ -189,6 +195,16 @@ impl<'m> Value<'m> {
         let (index, kind) = (parameter as u32 + 1, attribute_kind(name));
         // SAFETY: it is a function.
         !unsafe { sys::GetEnumAttributeAtIndex(self.function(), index, kind) }.is_null()
+    }
+
+    /// The type of the result that a function writes through its first parameter.
+    pub(crate) fn indirect_result(self) -> Option<Type<'m>> {
+        // SAFETY: it is a function, and `sret`, where it is there, has a type.
+        unsafe {
+            let attribute =
+                sys::GetEnumAttributeAtIndex(self.function(), 1, attribute_kind("sret"));
+            (!attribute.is_null()).then(|| self.module.ty(sys::GetTypeAttributeValue(attribute)))
+        }
     }
 
     /// The alignment that a call promises for one of its pointers.

@@ -126,6 +126,13 @@ impl<'m> Value<'m> {
         self.module.ty(unsafe { sys::GetAllocatedType(self.of(&[Opcode::Alloca])) })
     }
 
+    /// The instructions after which the variable of this `alloca` is new.
+    pub(crate) fn lifetime_starts(self) -> Vec<Self> {
+        let mut starts = self.users();
+        starts.retain(|user| user.calls_prefix("llvm.lifetime.start"));
+        if starts.is_empty() { vec![self] } else { starts }
+    }
+
     /// The path of an `extractvalue` or an `insertvalue`.
     pub(crate) fn indices(self) -> Vec<u32> {
         let raw = self.of(&[Opcode::ExtractValue, Opcode::InsertValue]);

@@ -188,6 +188,7 @@ api! {
     ConstNull(ty: Ref) -> Ref;
     ConstVector(lanes: *const Ref, count: c_uint) -> Ref;
     ConstStringInContext2(context: Ref, bytes: Text, len: usize, without_null: Bool) -> Ref;
+    ConstNamedStruct(ty: Ref, fields: *const Ref, count: c_uint) -> Ref;
     ConstStructInContext(context: Ref, fields: *const Ref, count: c_uint, packed: Bool) -> Ref;
     GetPoison(ty: Ref) -> Ref;
     ConstIntOfArbitraryPrecision(ty: Ref, count: c_uint, words: *const u64) -> Ref;
@@ -236,6 +237,7 @@ api! {
     RemoveStringAttributeAtIndex(function: Ref, index: c_uint, key: Text, len: c_uint);
     GetCallSiteEnumAttribute(call: Ref, index: c_uint, kind: c_uint) -> Ref;
     GetEnumAttributeValue(attribute: Ref) -> u64;
+    GetTypeAttributeValue(attribute: Ref) -> Ref;
     RemoveCallSiteEnumAttribute(call: Ref, index: c_uint, kind: c_uint);
 
     GetFirstBasicBlock(function: Ref) -> Ref;

@@ -7,7 +7,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{converge, legalise, panics, printing, prune};
+use super::{converge, legalise, panics, printing, prune, unwritten};
 use crate::bitcode::Index;
 use crate::builtin::{Builtin, GROUP_SCOPE};
 use crate::diagnostic::Result;
@@ -25,14 +25,24 @@ pub(crate) enum Reach {
     Addresses,
 }
 
+/// The kernels to collect, and how.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub(crate) index: &'a Index<'a>,
+    pub(crate) entries: &'a [&'a str],
+    /// Whether addresses are kept out of [`unwritten`] bytes.
+    pub(crate) clears: bool,
+}
+
 /// Returns whether anything was adopted.
-pub(crate) fn run(program: &mut Module, index: &Index<'_>, reach: Reach) -> Result<bool> {
+pub(crate) fn run(program: &mut Module, request: Request<'_>, reach: Reach) -> Result<bool> {
+    let Request { index, entries, clears } = request;
     let mut adopted_any = false;
-    for entry in index.entries() {
+    for entry in entries {
         program.declare(entry, program.void().function(&[program.pointer(Space::Generic)]));
     }
     loop {
-        let (missing, adopted) = adopt_reached(program, index, reach);
+        let (missing, adopted) = adopt_reached(program, request, reach);
         adopted_any |= adopted;
         if missing.is_empty() {
             break;
@@ -41,9 +51,12 @@ pub(crate) fn run(program: &mut Module, index: &Index<'_>, reach: Reach) -> Resu
             link(program, index.bitcode(unit), &symbols)?;
         }
         undefine_host_services(program, index);
-        for entry in index.entries().iter().filter_map(|entry| program.function(entry)) {
+        for entry in entries.iter().filter_map(|entry| program.function(entry)) {
             entry.set_linkage(Linkage::External);
         }
+    }
+    if clears {
+        unwritten::zeros::clear_constants(program);
     }
     if adopted_any {
         converge::run(program)?;
@@ -101,12 +114,11 @@ pub(crate) fn is_adopted(function: Value<'_>) -> bool {
 /// anything was adopted.
 fn adopt_reached(
     program: &Module,
-    index: &Index<'_>,
+    Request { index, entries, clears }: Request<'_>,
     reach: Reach,
 ) -> (BTreeMap<usize, Vec<String>>, bool) {
     let (mut missing, mut adopted) = (BTreeMap::<_, Vec<_>>::new(), false);
-    let mut pending: Vec<_> =
-        index.entries().iter().filter_map(|entry| program.function(entry)).collect();
+    let mut pending: Vec<_> = entries.iter().filter_map(|entry| program.function(entry)).collect();
     let mut seen: HashSet<_> = pending.iter().copied().collect();
     while let Some(value) = pending.pop() {
         let mut next = Vec::new();
@@ -120,6 +132,9 @@ fn adopt_reached(
             ValueKind::Function => {
                 if !is_adopted(value) {
                     adopt(value, index);
+                    if clears && !index.is_precompiled(&value.name()) {
+                        unwritten::zeros::clear(value);
+                    }
                     adopted = true;
                 }
                 next.extend(

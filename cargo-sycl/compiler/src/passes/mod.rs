@@ -28,4 +28,5 @@ pub(crate) mod races;
 pub(crate) mod relax;
 pub(crate) mod simplify;
 pub(crate) mod text;
+pub(crate) mod unwritten;
 pub(crate) mod waits;

@@ -4,9 +4,8 @@
 //! that are recursive, large parts of `core` or have their address taken. A panic is a call of [`Builtin::Fail`] and a barrier one
 //! of [`Builtin::CheckedBarrier`].
 
-use super::collect::{self, Reach};
+use super::collect::{self, Reach, Request};
 use super::{legalise, panics};
-use crate::bitcode::Index;
 #[cfg(doc)]
 use crate::builtin::Builtin;
 use crate::diagnostic::Result;
@@ -20,16 +19,16 @@ const INLINE: &str = "globaldce,cgscc(inline<only-mandatory>,function(\
     memcpyopt,sroa,simplifycfg<no-speculate-blocks>)),globaldce";
 
 /// Needs the calls of the entries collected.
-pub(crate) fn run(program: &mut Module, index: &Index<'_>, sites: &mut Sites) -> Result<()> {
+pub(crate) fn run(program: &mut Module, request: Request<'_>, sites: &mut Sites) -> Result<()> {
     let mut host = legalise::Inlined::default();
     loop {
         inline(program)?;
         // Folding turns calls through vtables into direct ones.
-        if host.run(program) | collect::run(program, index, Reach::Calls)? {
+        if host.run(program) | collect::run(program, request, Reach::Calls)? {
             continue;
         }
-        panics::cut(program, index.entries(), sites)?;
-        if !collect::run(program, index, Reach::Addresses)? {
+        panics::cut(program, request.entries, sites)?;
+        if !collect::run(program, request, Reach::Addresses)? {
             return Ok(());
         }
     }

@@ -24,25 +24,41 @@ use crate::diagnostic::Result;
 use crate::llvm::{Builder, Module, Value};
 use crate::sites::Sites;
 
-/// Needs functions still to have addresses. A test that lies wholly in the library fails at the `kernel`'s
-/// own line. Leaves no [`Builtin::ElementMemory`].
-pub(crate) fn run(
-    module: &Module,
-    sites: &mut Sites,
-    kernel: Option<&SourceLocation>,
-) -> Result<()> {
-    let flow = Flow::of(module);
-    refusals::run(module, &flow)?;
-    let plan = Plan::of(module, &flow);
-    if !plan.is_empty() {
-        let shadows = Shadows::declare(module, &flow, &plan);
-        accesses::run(&shadows, sites, kernel);
-        shadows.define();
+/// What a kernel may do with addresses.
+pub(crate) struct Analysis<'m> {
+    module: &'m Module,
+    flow: Flow<'m>,
+    plan: Plan<'m>,
+}
+
+impl<'m> Analysis<'m> {
+    /// Needs functions still to have addresses.
+    pub(crate) fn of(module: &'m Module) -> Self {
+        let flow = Flow::of(module);
+        Self { module, plan: Plan::of(module, &flow), flow }
     }
-    for call in Builtin::ElementMemory.calls(module) {
-        call.replace(call.operand(0));
+
+    /// Whether an address of the device's may reach an element of a buffer, if only in its
+    /// [`unwritten`](super::unwritten) bytes.
+    pub(crate) fn may_export(&self) -> bool {
+        !self.plan.exports.is_empty()
     }
-    Ok(())
+
+    /// Refuses the kernel or adds its tests. One that lies wholly in the library fails at the `kernel`'s own
+    /// line. Leaves no [`Builtin::ElementMemory`] and no [`Builtin::Unused`].
+    pub(crate) fn enforce(self, sites: &mut Sites, kernel: Option<&SourceLocation>) -> Result<()> {
+        let Self { module, flow, plan } = self;
+        refusals::run(module, &flow)?;
+        if !plan.is_empty() {
+            let shadows = Shadows::declare(module, &flow, &plan);
+            accesses::run(&shadows, sites, kernel);
+            shadows.define();
+        }
+        for call in [Builtin::ElementMemory, Builtin::Unused].map(|it| it.calls(module)).concat() {
+            call.replace(call.operand(0));
+        }
+        Ok(())
+    }
 }
 
 /// Needs the calls gone. Leaves variables in place of [`Builtin::CallShadows`].

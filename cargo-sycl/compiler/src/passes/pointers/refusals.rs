@@ -26,11 +26,14 @@ pub(super) fn run<'m>(module: &'m Module, flow: &Flow<'m>) -> Result<()> {
             );
             return Err(refuse(instruction, message, help));
         }
-        let is_buffer =
-            |to| flow.pointer(to).host_memory().is_some_and(|it| it != Source::Captures);
-        if Access::of(instruction).written.is_some_and(is_buffer)
-            && flow.written(instruction).iter().any(Facts::is_device_address)
-        {
+        let memory = Access::of(instruction).written.and_then(|to| flow.pointer(to).host_memory());
+        let is_refused = |word: &Facts<'m>| match memory {
+            Some(Source::Buffer) => word.is_device_address(),
+            // The kernel may only ever store the variant that has no address.
+            Some(Source::Elements) => word.is_device_address() && !word.null,
+            Some(Source::Captures) | None => false,
+        };
+        if flow.written(instruction).iter().any(is_refused) {
             let message = "a kernel cannot store a reference or a pointer in a buffer: it means nothing on the host";
             return Err(refuse(instruction, message, "store the value, or an index, instead"));
         }

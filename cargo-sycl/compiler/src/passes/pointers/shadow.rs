@@ -263,10 +263,7 @@ impl<'a, 'm> Shadows<'a, 'm> {
             Opcode::Alloca => {
                 let ty = module.int(8).array(2 * distance);
                 let new = Builder::before(object).alloca(ty, object.alignment().max(WORD as u32));
-                let mut starts = object.users();
-                starts.retain(|user| user.calls_prefix("llvm.lifetime.start"));
-                starts.extend(starts.is_empty().then_some(object));
-                for builder in starts.into_iter().map(Builder::after) {
+                for builder in object.lifetime_starts().into_iter().map(Builder::after) {
                     builder.fill_with_zeros(
                         (builder.offset(new, distance), WORD as u32),
                         module.u64(distance),

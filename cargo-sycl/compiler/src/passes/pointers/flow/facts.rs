@@ -86,12 +86,14 @@ impl Offsets {
     }
 }
 
-/// All that a word, or the shorter end of a value, may be. Null and undefined words add nothing.
+/// All that a word, or the shorter end of a value, may be. Undefined words add nothing.
 #[derive(Clone, Default)]
 pub(crate) struct Facts<'m> {
     pub(super) addresses: HashMap<Object<'m>, Offsets>,
     /// A number that the kernel computed.
     pub(super) number: bool,
+    /// Zero, as in `None`, which nothing can follow.
+    pub(crate) null: bool,
     /// The loads and copies that may have taken all of it from the host's memory.
     pub(super) imports: HashSet<Value<'m>>,
     /// Whether any of its bytes may be the host's.
@@ -101,6 +103,10 @@ pub(crate) struct Facts<'m> {
 impl<'m> Facts<'m> {
     pub(super) fn number() -> Self {
         Self { number: true, ..Self::default() }
+    }
+
+    pub(super) fn null() -> Self {
+        Self { null: true, ..Self::default() }
     }
 
     pub(super) fn address(object: Object<'m>) -> Self {
@@ -137,7 +143,8 @@ impl<'m> Facts<'m> {
 
     /// Returns whether that added anything.
     pub(super) fn join(&mut self, other: &Self) -> bool {
-        let size = |it: &Self| (it.addresses.len(), it.number, it.imports.len(), it.is_imported);
+        let size =
+            |it: &Self| (it.addresses.len(), it.number, it.null, it.imports.len(), it.is_imported);
         let before = size(self);
         let mut widened = false;
         for (&object, &offsets) in &other.addresses {
@@ -145,6 +152,7 @@ impl<'m> Facts<'m> {
             widened |= std::mem::replace(known, known.join(offsets)) != *known;
         }
         self.number |= other.number;
+        self.null |= other.null;
         self.imports.extend(&other.imports);
         self.is_imported |= other.is_imported;
         widened || before != size(self)

@@ -141,8 +141,9 @@ impl<'m> Flow<'m> {
             }
             ValueKind::Function | ValueKind::GlobalVariable => vec![address_of(value)],
             ValueKind::Expression | ValueKind::Aggregate => self.compute(value),
-            ValueKind::Zero | ValueKind::Undefined => all(Facts::default()),
-            ValueKind::Int if value.as_u64() == Some(0) => all(Facts::default()),
+            ValueKind::Undefined => all(Facts::default()),
+            ValueKind::Zero => all(Facts::null()),
+            ValueKind::Int if value.as_u64() == Some(0) => all(Facts::null()),
             _ => all(Facts::number()),
         }
     }

@@ -1,0 +1,33 @@
+//! Makes zeros of the bytes that rustc leaves undefined.
+
+use crate::llvm::{Builder, Module, Opcode, Value};
+
+/// The variables of `function`, its result and its operands.
+pub(crate) fn clear(function: Value<'_>) {
+    let (module, instructions) = (function.module(), function.instructions());
+    if let Some(ty) = function.indirect_result() {
+        let result = (function.parameters()[0], 1);
+        Builder::at_start(function.entry_block()).fill_with_zeros(result, module.u64(ty.size()));
+    }
+    for instruction in instructions {
+        for (index, operand) in instruction.operands().into_iter().enumerate() {
+            if operand.is_constant() && operand.defined() != operand {
+                instruction.set_operand(index, operand.defined());
+            }
+        }
+        if instruction.opcode() == Opcode::Alloca {
+            let size = module.u64(instruction.allocated_type().size());
+            for start in instruction.lifetime_starts() {
+                Builder::after(start).fill_with_zeros((instruction, instruction.alignment()), size);
+            }
+        }
+    }
+}
+
+pub(crate) fn clear_constants(module: &Module) {
+    for global in module.globals() {
+        if let Some(contents) = global.initializer() {
+            global.set_initializer(contents.defined());
+        }
+    }
+}

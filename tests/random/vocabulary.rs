@@ -54,6 +54,29 @@ pub(crate) fn queued<T: Copy>(values: [T; 2], pushes: u32) -> T {
     ring[back]
 }
 
+/// `array`, after `change` has had it as a slice, and an index into it.
+pub(crate) fn changed<T, const N: usize>(
+    mut array: [T; N],
+    index: u32,
+    change: impl FnOnce(&mut [T], usize),
+) -> [T; N] {
+    change(&mut array, index as usize % N);
+    array
+}
+
+/// Merges the runs on each side of `middle` without a branch, as a sort does. No slice has over 8 elements.
+pub(crate) fn merge_from_the_back<T: Digest>(values: &mut [T], middle: usize) {
+    let runs: [T; 8] = std::array::from_fn(|i| values[i % values.len()]);
+    let (mut left, mut right) = (middle, values.len());
+    while left > 0 && right > middle {
+        let (a, b) = (runs[left - 1], runs[right - 1]);
+        let is_left = b.digest() < a.digest();
+        values[left + right - middle - 1] = if is_left { a } else { b };
+        left -= usize::from(is_left);
+        right -= usize::from(!is_left);
+    }
+}
+
 /// One of `values`, by way of a variable of some kilobytes.
 pub(crate) fn scattered<T: Copy>([a, b]: [T; 2], place: u32) -> T {
     let mut large = [a; 2500];

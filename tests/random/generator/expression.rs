@@ -52,6 +52,12 @@ const INTEGER_OPERATIONS: &[&str] = &[
     "(GRID[$a as usize % 2][$n as usize % 3] as $T)",
     "(match $a { 1 => 5, 3 => 9, 4 => 2, 6 => 7, _ => $b })",
     "queued([$a, $b], $n)",
+    "$a.clamp(3, 100)",
+    "($a.leading_ones() as $T)",
+    "($a.checked_ilog2().unwrap_or($n) as $T)",
+    "$a.wrapping_div_euclid($b | 1)",
+    "$a.unbounded_shr($n % 140)",
+    "$a.wrapping_sub($T::from($b < $c))",
 ];
 
 /// `min` and `max` may give either zero, so adding a positive one settles the sign.
@@ -72,6 +78,23 @@ const FLOAT_OPERATIONS: &[&str] = &[
     "$a.clamp(-2.5, 100.0)",
     "($a.min($b) + 0.0)",
     "($a.max($b) + 0.0)",
+    "$a.ceil()",
+    "$a.fract()",
+    "$a.signum()",
+    "$a.rem_euclid($b).normal()",
+];
+
+/// What `changed` may do to a slice `a`, with an index `i` into it.
+const SLICE_OPERATIONS: &[&str] = &[
+    "a.reverse()",
+    "a.swap(i, a.len() - 1)",
+    "a.copy_within(i.., 0)",
+    "a.rotate_left(1)",
+    "a[i..].reverse()",
+    "a.sort_unstable_by_key(|x| x.digest())",
+    "a.swap(i, a.partition_point(|x| x.digest() % 2 == 0) % a.len())",
+    "a.chunks_mut(i + 1).for_each(|chunk| chunk.fill(chunk[0]))",
+    "merge_from_the_back(a, i)",
 ];
 
 const BOOL_OPERATIONS: &[&str] = &["($a && $b)", "($a || $b)", "($a ^ $b)", "($a & !$b)"];
@@ -124,12 +147,25 @@ impl Writer {
         format!("({value} as usize)")
     }
 
+    /// An index into `len` elements, often with a constant that a compiler may move into the offset.
+    fn index_below(&mut self, scope: &Scope, len: usize, depth: u32) -> String {
+        let (index, last, power) = (self.index(scope, depth), len - 1, 1 << len.ilog2());
+        match self.rng.u32(..10) {
+            0 | 1 => {
+                format!("({index} % {power} ^ {}) + {}", self.rng.usize(1..power), len - power)
+            }
+            2 => format!("{last} - usize::from(!({index} % 7 < 3))"),
+            3 => format!("{index}.min({last})"),
+            _ => format!("{index} % {len}"),
+        }
+    }
+
     /// The text of a place. Its indices are constants at depth 0, and mostly not otherwise.
     pub(crate) fn place(&mut self, scope: &Scope, place: &Place, depth: u32) -> String {
         place.steps.iter().fold(place.root.clone(), |so_far, step| match *step {
             Step::Field(field) => format!("{so_far}.{field}"),
             Step::Element(len) if depth > 0 && self.chance(80) => {
-                format!("{so_far}[{} % {len}]", self.index(scope, depth - 1))
+                format!("{so_far}[{}]", self.index_below(scope, len, depth - 1))
             }
             Step::Element(len) => format!("{so_far}[{}]", self.rng.usize(..len)),
         })
@@ -192,6 +228,10 @@ impl Writer {
                 5 => (&["($a == $b)"][..], self.any_type()),
                 _ => (COMPARISONS, self.type_where(Type::is_number)),
             },
+            Type::Array(..) if self.chance(50) => {
+                let template = format!("changed($a, $n, |a, i| {})", self.pick(SLICE_OPERATIONS));
+                return self.fill(&template, scope, ty, depth);
+            }
             _ => {
                 let mut part =
                     |writer: &mut Self, ty: &Type| writer.expression(scope, ty, depth / 2);

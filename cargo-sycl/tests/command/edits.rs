@@ -56,6 +56,25 @@ fn an_optimised_incremental_build_misses_no_edit() {
 }
 
 #[test]
+fn a_cdylib_builds_after_its_dependencies_change() {
+    let project = Project::bare("library");
+    project.write(
+        "src/lib.rs",
+        &project.read("src/main.rs").replace("fn main", "#[unsafe(no_mangle)] fn run"),
+    );
+    project.edit("Cargo.toml", "[features]", "[lib]\ncrate-type = [\"cdylib\"]\n[features]");
+    project.sycl("build --lib").succeeds();
+    project.edit("maths/Cargo.toml", "edition", "version = \"2.0.0\"\nedition");
+    project.edit("maths/src/lib.rs", "1110001", "1110003");
+    project.sycl("build --lib").succeeds();
+    let mut inspect = crate::run::sycl("inspect --image nvptx");
+    assert_has(
+        &inspect.arg(project.target.join("debug/liblibrary.so")).succeeds().stdout,
+        "1110003",
+    );
+}
+
+#[test]
 fn a_kernel_that_is_deleted_leaves_the_table() {
     let project = Project::bare("deleted");
     project.write("src/extra.rs", "pub fn run() { sycl_abi::kernel(|x| !x); }");

@@ -128,6 +128,25 @@ fn a_lock_may_be_any_of_several_or_a_counter() {
     });
 }
 
+#[test]
+fn a_lock_is_released_through_another_accessor() {
+    on_each_device(|queue| {
+        let (slots, entered) = (Buffer::<u32>::zeroed(4), Buffer::<bool>::zeroed(ITEMS));
+        queue.submit(|h| {
+            let (taken, released, entered) = (h.write(&slots), h.write(&slots), h.write(&entered));
+            h.parallel_for(ITEMS, move |i| {
+                let mut slot = i % 4;
+                while taken.atomic(slot).swap(1, Relaxed) != 0 {
+                    slot = (slot + 1) % 4;
+                }
+                entered.set(i, true);
+                released.atomic(slot).store(0, Relaxed);
+            })
+        })?;
+        assert_holds(&entered, [true; ITEMS])
+    });
+}
+
 /// The item that sets the flag has left the loop, and the others would count for years.
 #[test]
 fn a_long_count_ends_when_one_item_finds_the_answer() {

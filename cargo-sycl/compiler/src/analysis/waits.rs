@@ -61,25 +61,16 @@ fn comes_from_header(mut pointer: Value<'_>, field: u32) -> bool {
     while matches!(pointer.opcode(), AddrSpaceCast | Freeze | GetElementPtr | IntToPtr) {
         pointer = pointer.operand(0);
     }
-    launch_offset(pointer) == Some(field.into())
+    Builtin::called_by(pointer) == Some(Builtin::LaunchWord)
+        && pointer.operand(0).as_u64() == Some(field.into())
 }
 
-/// Where `value` is in the launch block, if it is a word of that.
-fn launch_offset(value: Value<'_>) -> Option<u64> {
-    let call = Some(value).filter(|&it| Builtin::called_by(it) == Some(Builtin::LaunchWord))?;
-    call.operand(0).as_u64()
-}
-
-/// Whether two pointers may come from one accessor, or both from work-group memory.
-fn may_share_buffer(first: Value<'_>, second: Value<'_>) -> bool {
-    let may_be_one = |a, b| match (launch_offset(a), launch_offset(b)) {
-        (Some(a), Some(b)) => a == b,
-        (Some(_), None) => Origin::of(b) != Origin::WorkGroup,
-        (None, Some(_)) => Origin::of(a) != Origin::WorkGroup,
-        (None, None) => true,
-    };
+/// Whether two pointers may lead to one word. Any two accessors may be of the same buffer.
+fn may_alias(first: Value<'_>, second: Value<'_>) -> bool {
+    let is_in_buffer = |source| Builtin::called_by(source) == Some(Builtin::LaunchWord);
+    let are_apart = |a, b| is_in_buffer(a) && Origin::of(b) == Origin::WorkGroup;
     let others = sources(second);
-    sources(first).into_iter().any(|a| others.iter().any(|&b| may_be_one(a, b)))
+    sources(first).into_iter().any(|a| others.iter().any(|&b| !are_apart(a, b) && !are_apart(b, a)))
 }
 
 fn control_dependences(cfg: &Cfg<'_>, joins: &[PostDominator]) -> Vec<Vec<usize>> {
@@ -224,7 +215,7 @@ impl<'m> Polling<'_, 'm> {
     /// The kernel's atomic writes to the buffers that it polls. Any of them may be what it waits for.
     fn signals(&self) -> Vec<Value<'m>> {
         let is_signal = |write: &Value<'m>| {
-            let is_polled = |to| self.polls.iter().any(|it| may_share_buffer(it.operand(0), to));
+            let is_polled = |to| self.polls.iter().any(|it| may_alias(it.operand(0), to));
             write.opcode() != Opcode::Load
                 && write.ordering().is_some()
                 && write.accessed_pointer().is_some_and(is_polled)

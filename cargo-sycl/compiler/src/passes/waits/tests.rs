@@ -7,6 +7,7 @@ fn marked(body: &str) -> Module {
     let mut module = parse(&format!(
         "declare i64 @sycl.launch_word(i32) declare void @sycl.fail(i32)
          declare void @sycl.uniform_barrier() declare i32 @sycl.hardware_local_id(i32)
+         @tile = addrspace(3) global i32 poison
          define void @main_kernel() {{
            start: %word = call i64 @sycl.launch_word(i32 96)  %p = inttoptr i64 %word to ptr
            %id = call i32 @sycl.hardware_local_id(i32 0)  br label %a
@@ -57,7 +58,7 @@ fn a_search_is_no_wait_unless_it_acquires_or_may_stand_still() {
     assert!(waits(&probing("monotonic", "%found")));
 }
 
-/// Has `body` go through `last` on its way out. There `%q` is another buffer, and `%same` is `%p`.
+/// Has `body` go through `last` on its way out. There `%same` is `%p`, and `%q` is of another accessor.
 fn then(body: &str, last: &str) -> String {
     format!(
         "{} last: %one = call i64 @sycl.launch_word(i32 96)  %same = inttoptr i64 %one to ptr
@@ -75,10 +76,9 @@ fn a_search_or_a_work_queue_waits_if_its_buffer_may_be_released() {
     for body in [&probing("monotonic", "1"), TICKETS] {
         assert!(waits(&then(body, "store atomic i32 0, ptr %same monotonic, align 4")));
         assert!(waits(&then(body, "atomicrmw sub ptr %same, i32 1 monotonic")));
-        assert!(!waits(&then(
-            body,
-            "fence release  store atomic i32 0, ptr %q monotonic, align 4"
-        )));
+        assert!(waits(&then(body, "store atomic i32 0, ptr %q monotonic, align 4")));
+        let in_group = "store atomic i32 0, ptr addrspace(3) @tile monotonic, align 4";
+        assert!(!waits(&then(body, in_group)));
     }
     assert!(!waits(&then(&probing("monotonic", "1"), "atomicrmw xchg ptr %same, i32 1 monotonic")));
     assert!(waits(&TICKETS.replace("monotonic", "acquire")));

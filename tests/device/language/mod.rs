@@ -6,6 +6,7 @@ mod crates;
 mod floats;
 mod host_code;
 mod host_pointers;
+mod indices;
 mod indirect_calls;
 mod integers;
 mod iterators;

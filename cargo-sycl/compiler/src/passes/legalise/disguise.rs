@@ -7,8 +7,9 @@ use std::collections::HashSet;
 use super::term::Term;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::cycles;
+use crate::builtin::Builtin;
 use crate::diagnostic::Result;
-use crate::llvm::{IntPredicate, Machine, Module, Opcode, Value};
+use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode, Value};
 
 pub(crate) fn disguise(module: &mut Module, machine: &Machine) -> Result<()> {
     module.definitions().into_iter().for_each(disguise_in);
@@ -22,22 +23,39 @@ fn disguise_in(function: Value<'_>) {
         comparison.set_operand(side, counter.disguised().value);
     }
     for instruction in function.instructions() {
-        if ![is_wide_division, may_negate_16_bits, may_isolate_a_bit]
+        let inputs = || Term::inputs(instruction);
+        if Builtin::called_by(instruction) == Some(Builtin::SubGroupWidth) {
+            disguise_width(instruction);
+        } else if may_mask_with_one(instruction) {
+            let has_constant = inputs().iter().any(|it| it.value.is_constant());
+            for (index, input) in inputs().into_iter().enumerate() {
+                if input.value.is_constant() == has_constant {
+                    instruction.set_operand(index, input.disguised_as_operand().value);
+                }
+            }
+        } else if instruction.opcode() == Opcode::Trunc && instruction.ty().int_bits() == Some(1) {
+            let word = inputs()[0];
+            let bit = word & word.constant(1u8).disguised_as_operand();
+            instruction.replace(bit.compare(IntPredicate::Ne, 0).value);
+        } else if [is_wide_division, may_negate_16_bits, may_isolate_a_bit]
             .iter()
             .any(|is| is(instruction))
+            && let [a, b] = inputs()[..]
         {
-            continue;
+            instruction.replace(a.binary(instruction.opcode(), b).disguised().value);
         }
-        let disguised = match Term::inputs(instruction)[..] {
-            [a, b] if instruction.opcode() == Opcode::And && b.value.is_constant() => {
-                (a & b).disguised_again()
-            }
-            [a, b] => a.binary(instruction.opcode(), b).disguised(),
-            [a] => (a & 1).disguised_again().compare(IntPredicate::Ne, 0),
-            _ => continue,
-        };
-        instruction.replace(disguised.value);
     }
+}
+
+/// NVIDIA's Vulkan compiler may crash once it has unrolled the shuffles of a sub-group that is not full.
+fn disguise_width(call: Value<'_>) {
+    let (builder, module) = (Builder::before(call), call.module());
+    let ask =
+        |builtin: Builtin, arguments: &[_]| Term::before(call, builtin.call(&builder, arguments));
+    let [x, y, z] = [0, 1, 2].map(|axis| ask(Builtin::HardwareGroupSize, &[module.u32(axis)]));
+    let width = ask(Builtin::SubGroupWidth, &[]);
+    let all_are_full = ((x * y * z) & (width - 1)).compare(IntPredicate::Eq, 0);
+    call.replace(all_are_full.select(width, width.disguised()).value);
 }
 
 /// NVIDIA's drivers take the negation of -32768 for 32768 in what follows. A difference may become a negation.
@@ -52,23 +70,22 @@ fn is_wide_division(instruction: Value<'_>) -> bool {
     matches!(instruction.opcode(), UDiv | URem | SDiv | SRem) && instruction.ty().bits() == 64
 }
 
-/// Whether a driver may come to see `x & 1` in `instruction`.
+/// Whether a driver may come to see `x & 1` in this `and`.
 ///
-/// The LLVM in NVIDIA's Vulkan driver turns `(x & 1) * y` into a choice on `x` truncated to one bit, and its
-/// code generator then tests other bits of `x` too. The product may be one that the driver forms itself,
-/// from a sum or a choice, so the bit is hidden where it is made. An operand that is no constant here may
-/// become one there, by specialisation or unrolling.
+/// NVIDIA's Vulkan driver miscompiles a truncation to one bit: it tests other bits too. Its LLVM makes one of
+/// `(x & 1) * y`, which may be a product that it has formed itself, and of arithmetic of which only `& 1` is
+/// used. An operand that is no constant here may become one there, by specialisation or unrolling.
+fn may_mask_with_one(instruction: Value<'_>) -> bool {
+    instruction.opcode() == Opcode::And
+        && instruction.ty().int_bits().is_some_and(|bits| bits > 1)
+        && instruction.operands().iter().find_map(|it| it.as_u64()).is_none_or(|mask| mask == 1)
+}
+
+/// Whether it may turn this into [such an `and`](may_mask_with_one).
 fn may_isolate_a_bit(instruction: Value<'_>) -> bool {
-    let Some(bits) = instruction.ty().int_bits() else { return false };
+    let Some(bits) = instruction.ty().int_bits().filter(|&bits| bits > 1) else { return false };
     let right = || instruction.operand(1).as_u64();
     match instruction.opcode() {
-        Opcode::Trunc => bits == 1,
-        _ if bits == 1 => false,
-        Opcode::And => match instruction.operands().iter().find_map(|it| it.as_u64()) {
-            Some(mask) => mask == 1,
-            // If the mask turned out even, a comparison would tell the driver what the zero is.
-            None => instruction.users().iter().any(|user| user.opcode() != Opcode::ICmp),
-        },
         Opcode::URem | Opcode::SRem => right().is_none_or(|divisor| divisor == 2),
         // The translator keeps a narrow integer in a word, under a mask.
         Opcode::LShr | Opcode::AShr

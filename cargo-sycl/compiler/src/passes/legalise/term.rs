@@ -108,25 +108,31 @@ impl<'m> Term<'m> {
         self.binary(Opcode::AShr, self.bits() - 1)
     }
 
-    /// The same integer, in a form that a driver cannot see through.
+    /// The same integer, but a driver cannot know its two lowest bits, so not even that it is 0 or 1.
     ///
     /// NVIDIA's Vulkan driver turns some expansions back into LLVM's intrinsics, which it then refuses or
-    /// miscompiles. The top bit of an image's first parameter is zero, and no driver can know that.
+    /// miscompiles.
     pub(super) fn disguised(self) -> Self {
-        self.mixed_with_top_bit(|first| first)
+        self.xor_opaque_zero(|word| word >> 62)
     }
 
-    /// Like [`disguised`](Self::disguised), with another zero. The same one would cancel that in an operand.
-    pub(super) fn disguised_again(self) -> Self {
-        self.mixed_with_top_bit(|first| first & (first << 1))
+    /// Like [`disguised`](Self::disguised), for a value that may be so already. The same zero would cancel.
+    pub(super) fn disguised_as_operand(self) -> Self {
+        self.xor_opaque_zero(|word| (word >> 60) & 3)
     }
 
-    fn mixed_with_top_bit(self, of: fn(Self) -> Self) -> Self {
+    /// The same integer, of up to 64 bits, none of which a driver can know.
+    pub(super) fn wholly_disguised(self) -> Self {
+        self.xor_opaque_zero(Self::sign_mask)
+    }
+
+    /// The top 31 bits of an image's first parameter are zero, and no driver can know that.
+    fn xor_opaque_zero(self, from_word: fn(Self) -> Self) -> Self {
         if !Builtin::Parameter.is_called_in(self.module()) {
             return self;
         }
         let first = self.with(Builtin::Parameter.call(&self.builder(), &[self.module().u32(0)]));
-        self ^ (of(first) >> 63).resize(self.bits())
+        self ^ from_word(first).resize(self.bits())
     }
 
     pub(super) fn is_negative(self) -> Self {

@@ -17,11 +17,7 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
                 - a.compare(below, b).resize(result.bits())
         }
         ("fshl" | "fshr", &[high, low, amount]) => funnel_shift(name == "fshl", high, low, amount),
-        ("bswap", &[a]) if a.bits() == 16 => (a.disguised() << 8) | (a >> 8),
-        ("bswap", &[a]) => {
-            let moved = |from| ((a >> from) & 0xff) << (a.bits() - 8 - from);
-            (0..a.bits()).step_by(8).map(moved).reduce(|so_far, byte| so_far | byte)?
-        }
+        ("bswap", &[a]) => swap_bytes(a)?,
         ("ctpop" | "ctlz" | "cttz" | "bitreverse", &[a, ..]) => match a.bits() {
             32 | 64 => return None,
             ..64 => on_one_word(name, a),
@@ -38,6 +34,17 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
         },
         _ => return None,
     })
+}
+
+/// NVIDIA's Vulkan driver finds the idiom again, even in a part of this. It handles 32 and 64 bits, gets 16
+/// wrong, and crashes on 48.
+fn swap_bytes(a: Term<'_>) -> Option<Term<'_>> {
+    let (a, byte) = match a.bits() {
+        32 | 64 => (a.wholly_disguised(), a.constant(u8::MAX)),
+        _ => (a, a.constant(u8::MAX).disguised()),
+    };
+    let moved = |from| ((a >> from) & byte) << (a.bits() - 8 - from);
+    (0..a.bits()).step_by(8).map(moved).reduce(|so_far, byte| so_far | byte)
 }
 
 /// Shifts `high` and `low` as one number, by `amount` modulo their width. Gives the high half of a

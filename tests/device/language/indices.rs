@@ -1,0 +1,56 @@
+//! Indices with a constant in them, which optimisers move into the offset of the access.
+
+use sycl::prelude::*;
+use sycl_tests::prelude::*;
+
+const FORMS: usize = 12;
+
+/// Each has a word of its own, so that no optimiser merges two cases.
+fn indices(x: &[u64; FORMS]) -> [usize; FORMS] {
+    [
+        (x[0] as usize % 8) ^ 7,
+        (x[1] as usize % 8) ^ 3,
+        (x[2] as u8 as usize % 8) ^ 5,
+        ((x[3] as usize % 4) ^ 1) + 4,
+        (x[4] as usize % 4 * 2) ^ 3,
+        (x[5] as u32 as usize % 8) ^ 4,
+        (x[6] >> 61) as usize ^ 6,
+        !x[7] as usize % 8,
+        7 - x[8] as usize % 8,
+        7 - usize::from(x[9] % 7 >= 3),
+        usize::from(x[10] as i16 >= 0) + 3,
+        (x[11] as usize % 4 + 2) ^ 1,
+    ]
+}
+
+fn inputs() -> impl Iterator<Item = [u64; FORMS]> {
+    (0..64u64).map(|n| [n.wrapping_mul(0x9e37_79b9_7f4a_7c15); FORMS])
+}
+
+#[test]
+fn a_flipped_index_into_a_buffer() {
+    let rows: Vec<[u64; 8]> = (0..64).map(|i| std::array::from_fn(|j| i * 8 + j as u64)).collect();
+    let expected: Vec<_> =
+        inputs().zip(&rows).map(|(x, row)| indices(&x).map(|at| row[at])).collect();
+    let (rows, inputs) = (Buffer::from_vec(rows), Buffer::from_vec(inputs().collect()));
+    on_each_device(|queue| {
+        let found = Buffer::<[u64; FORMS]>::zeroed(64);
+        queue.submit(|h| {
+            let (rows, inputs, found) = (h.read(&rows), h.read(&inputs), h.write(&found));
+            h.parallel_for(64, move |i| found.set(i, indices(&inputs[i]).map(|at| rows[i][at])))
+        })?;
+        assert_holds(&found, expected.iter().copied())
+    });
+}
+
+#[test]
+fn a_flipped_index_into_a_constant_or_a_variable() {
+    static PRIMES: [u16; 8] = [2, 3, 5, 7, 11, 13, 17, 19];
+    agrees_with_host(inputs(), |x| {
+        let mut sums = [0u32; 8];
+        for (at, n) in indices(&x).into_iter().zip(1..) {
+            sums[at] += n;
+        }
+        (indices(&x).map(|at| PRIMES[at]), sums)
+    });
+}

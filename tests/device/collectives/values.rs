@@ -153,3 +153,20 @@ fn values_of_any_size() {
         Ok(())
     });
 }
+
+#[test]
+fn wide_values_in_a_group_whose_last_sub_group_is_short() {
+    on_devices_with(&[Aspect::SubGroups], |queue| {
+        for size in [7, 8, 33] {
+            let found = Buffer::<u128>::zeroed(2 * size);
+            queue.submit(|h| {
+                let found = h.write(&found);
+                h.parallel_for(NdRange::new(2 * size, size), move |it| {
+                    found.set(it.global_id(), it.group().reduce(6u128, |first, _| first));
+                })
+            })?;
+            assert_holds(&found, vec![6; 2 * size])?;
+        }
+        Ok(())
+    });
+}

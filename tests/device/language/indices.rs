@@ -1,4 +1,4 @@
-//! Indices with a constant in them, which optimisers move into the offset of the access.
+//! Indices with a constant in them, which optimisers move or shorten.
 
 use sycl::prelude::*;
 use sycl_tests::prelude::*;
@@ -52,5 +52,18 @@ fn a_flipped_index_into_a_constant_or_a_variable() {
             sums[at] += n;
         }
         (indices(&x).map(|at| PRIMES[at]), sums)
+    });
+}
+
+/// The remainder becomes a choice of `place - 5`, of which the product with the stride needs only 31 bits.
+#[test]
+fn an_index_wraps_round_a_variable() {
+    let bits =
+        (0..64u64).map(|n| (std::array::from_fn(|i| (n + 7 * i as u64) << 40 | n >> i), n as u32));
+    agrees_with_host(bits, |(mut values, first): ([u64; 5], u32)| {
+        values[first as usize % 5] ^= 1 << 50;
+        let place = values.partition_point(|value| value % 2 == 0) % 5;
+        let sum = ((values[0] & 3) + (values[1] & 1) + (values[2] & 1)) as usize % 5;
+        (values[place], values[sum])
     });
 }

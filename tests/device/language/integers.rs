@@ -108,3 +108,15 @@ fn two_swapped_bytes_are_used_further() {
         },
     );
 }
+
+/// These become swaps of bytes at widths that no type has.
+#[test]
+fn a_few_bytes_are_reversed() {
+    let inputs = (0..20u64).map(|n| n.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    agrees_with_host(inputs, |word| {
+        let mut bytes: [u8; 6] = std::array::from_fn(|i| word.to_le_bytes()[i]);
+        bytes[word as usize % 6] ^= 1;
+        bytes.reverse();
+        (bytes[word as usize % 5], word.swap_bytes() >> 16, (word << 16).swap_bytes())
+    });
+}

@@ -34,3 +34,20 @@ fn a_bit_is_a_factor_however_it_is_made() {
         (rows, diagonal, (a[8] & 1) * b, (a[9] as u32 & 1) * b as u32, a)
     });
 }
+
+#[test]
+fn a_bit_is_a_factor_after_a_branch() {
+    let inputs = pairs(&WORDS).map(|(a, b)| ([a, b, a ^ b, b >> 1], b));
+    agrees_with_host(inputs, |(words, b): ([u64; 4], u64)| {
+        let row = if words[0] & 1 == 0 { words[(b % 7) as usize / 2] } else { 9 };
+        ROWS[row as usize % 2][b as usize % 3]
+    });
+}
+
+#[test]
+fn the_low_bit_of_an_ordering() {
+    agrees_with_host(pairs(&WORDS), |(a, b)| {
+        let differ = (a as u8).cmp(&(b as u8)) as usize % 2;
+        (ROWS[differ][b as usize % 3], (a as u32).cmp(&(b as u32)) as u32 & 1 == 0)
+    });
+}

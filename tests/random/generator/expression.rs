@@ -156,6 +156,7 @@ impl Writer {
             }
             2 => format!("{last} - usize::from(!({index} % 7 < 3))"),
             3 => format!("{index}.min({last})"),
+            4 => format!("({index} % {power} + {}) % {len}", self.rng.usize(1..len)),
             _ => format!("{index} % {len}"),
         }
     }

@@ -58,6 +58,10 @@ impl Array {
         self.start == LOCAL_START
     }
 
+    pub(super) fn is_in_function(self) -> bool {
+        self.class == StorageClass::Function
+    }
+
     /// Whether a 64-bit address is in this array's window.
     pub(super) fn window_holds(self, address: Word<'_>) -> Word<'_> {
         (address >> u64::from(WINDOW_SIZE.ilog2())).equals(self.start / WINDOW_SIZE)

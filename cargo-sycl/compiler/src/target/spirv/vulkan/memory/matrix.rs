@@ -53,8 +53,7 @@ impl<'a, 'm> Memory<'a, 'm> {
         let (op, operands) = match Builtin::called_by(call) {
             Some(Builtin::MatrixLoad) => {
                 let array = self.layout.array(Origin::Local).ok_or_else(|| untranslatable(call))?;
-                let offset =
-                    Offset::of(asm, arguments[0], values)?.plus(array.start.wrapping_neg());
+                let offset = Offset::of(asm, arguments[0], array, values)?;
                 // The stride counts what the pointer points to.
                 let (from, stride) = match (array.in_quads, values(arguments[1])?) {
                     (true, halves) => (array.quad(offset.quad_index()), halves >> 3),

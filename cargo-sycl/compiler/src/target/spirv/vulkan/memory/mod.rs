@@ -185,10 +185,7 @@ impl<'a, 'm> Memory<'a, 'm> {
         }
         let place = match *arrays {
             [None] => Place::Buffer(self.buffer_address(access, values(pointer)?)),
-            [Some(array)] => {
-                let offset = Offset::of(self.asm, pointer, values)?;
-                Place::Words(array, offset.plus(array.start.wrapping_neg()))
-            }
+            [Some(array)] => Place::Words(array, Offset::of(self.asm, pointer, array, values)?),
             [Some(first), ref rest @ ..] => {
                 let result = self.asm.variable(shape.ty);
                 let arm = |arrays| {

@@ -2,6 +2,7 @@
 //! as `base + constant`. From that form drivers see which accesses are aligned and adjacent.
 
 use super::Values;
+use super::layout::Array;
 use crate::diagnostic::Result;
 use crate::llvm::{Opcode, Value};
 use crate::target::spirv::assembler::{Assembler, Word};
@@ -16,18 +17,23 @@ pub(super) struct Offset<'a> {
     words: Word<'a>,
     bytes: Option<Word<'a>>,
     constant: i32,
+    /// Whether a driver may keep the array in registers, and compare the index with each word's.
+    is_private: bool,
 }
 
 impl<'a> Offset<'a> {
-    /// The low half of the address `pointer`.
+    /// Where `pointer` is in `array`.
     pub(super) fn of<'m>(
         asm: &'a Assembler,
         pointer: Value<'m>,
+        array: Array,
         values: Values<'_, 'a, 'm>,
     ) -> Result<Self> {
         let mut sum = Sum::default();
         sum.add_pointer(pointer);
-        let mut offset = Self { words: asm.u32(0), bytes: None, constant: sum.constant as i32 };
+        let constant = sum.constant.wrapping_sub_unsigned(array.start) as i32;
+        let is_private = array.is_in_function();
+        let mut offset = Self { words: asm.u32(0), bytes: None, constant, is_private };
         for (value, scale) in sum.terms {
             let term = resize_signed(values(value)?, value.ty().bits(), 32);
             match term.as_constant() {
@@ -60,7 +66,15 @@ impl<'a> Offset<'a> {
 
     /// The index of the word that holds the byte.
     pub(super) fn index(self) -> Word<'a> {
-        self.words + self.loose_bytes().shift_signed(2) + (self.constant >> 2) as u64
+        let (varying, constant) =
+            (self.words + self.loose_bytes().shift_signed(2), self.constant >> 2);
+        if !self.is_private {
+            return varying + constant as u64;
+        }
+        // NVIDIA's driver divides an index by its stride as if the product could not wrap, and its own
+        // optimiser makes products that do. What is extended from fewer bits is no product.
+        let near = i32::from(constant as i16);
+        ((varying + (constant - near) as u64) << 4).shift_signed(4) + near as u64
     }
 
     /// The index of the four words that start here, at a multiple of 16 bytes.

@@ -78,7 +78,7 @@ impl<'a, 'm> Memory<'a, 'm> {
     fn quad_pointer(&self, quad: Quad<'m>, values: Values<'_, 'a, 'm>) -> Result<Pointer> {
         let start = quad[0].accessed_pointer().ok_or_else(|| untranslatable(quad[0]))?;
         if let Some(array) = self.array_of(quad[0]) {
-            let offset = Offset::of(self.asm, start, values)?.plus(array.start.wrapping_neg());
+            let offset = Offset::of(self.asm, start, array, values)?;
             return Ok(array.quad(offset.quad_index()));
         }
         let (address, view) = (self.buffer_address(quad[0], values(start)?), self.view(quad[0]));

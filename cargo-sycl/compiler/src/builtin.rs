@@ -100,7 +100,6 @@ builtins! {
     LocalAddress = "local_address" None (i64) -> ptr;
     LocalHandle = "local_handle" None (ptr) -> i64;
     ElementMemory = "element_memory" None (ptr) -> ptr;
-    ElementType = "element_type" None (ptr, i64, ptr) -> ptr;
     Specialised = "specialised" None (i64) -> i64;
     RecursionDepth = "recursion_depth" Memory (i64) -> void;
     /// A barrier that still names its place by a `Location`.
@@ -180,8 +179,6 @@ builtins! {
     Wait = "wait" Memory () -> void;
     /// At least so many bytes of the work-item's own, through which a call passes the shadows of values.
     CallShadows = "call_shadows" Memory (i64) -> ptr;
-    /// Its operand: bytes that a variant does not use, and that so count as a number whatever they were.
-    Unused = "unused" None (i64) -> i64;
     /// The start of an inlined item loop.
     EnterItemScope = "enter_item_scope" Convergent () -> void;
     /// The end of an inlined item loop.

@@ -20,7 +20,7 @@ use crate::passes::optimise::Launches;
 use crate::passes::{
     arguments, calls, check, collect, collectives, constants, extract, failures, guard, hierarchy,
     hints, interpreter, lines, matrices, optimise, pointers, portable, races, relax, simplify,
-    text, unwritten, waits,
+    text, waits,
 };
 use crate::sites::Sites;
 use crate::stages::Stages;
@@ -36,7 +36,7 @@ pub(crate) struct Program<'a> {
 }
 
 pub(crate) fn program<'a>(index: &'a Index<'a>, job: &Job) -> Result<Program<'a>> {
-    let request = Request { index, entries: index.entries(), clears: false };
+    let request = Request { index, entries: index.entries(), clears_unwritten: false };
     let (simplified, alone) = rayon::join(
         || Simplified::of(request, &Stages::new(job.dump.as_deref(), "program")),
         || unwinding::entries_alone(index),
@@ -54,11 +54,7 @@ impl Simplified {
     fn of(request: Request<'_>, stages: &Stages) -> Result<Self> {
         let (mut module, mut sites) = (Module::new(&Context::without_names()), Sites::default());
         collect::run(&mut module, request, Reach::Calls)?;
-        if request.clears {
-            unwritten::enums::mark(&mut module, request.index)?;
-        }
-        unwritten::enums::forget_types(&module);
-        let prefix = if request.clears { "cleared-" } else { "" };
+        let prefix = if request.clears_unwritten { "cleared-" } else { "" };
         stages.done(&format!("{prefix}collect"), &module)?;
         simplify::run(&mut module, request, &mut sites)?;
         stages.done(&format!("{prefix}simplify"), &module)?;
@@ -96,7 +92,7 @@ pub(crate) fn kernel(
     let mut analysis = analyse_pointers(&kernel.module);
     if analysis.may_export() {
         // The address may lie in bytes that mean nothing, which only unsimplified code can tell.
-        let request = Request { index: program.index, entries: &[entry], clears: true };
+        let request = Request { index: program.index, entries: &[entry], clears_unwritten: true };
         kernel = Simplified::of(request, &stages)?.extract(entry)?;
         analysis = analyse_pointers(&kernel.module);
     }

@@ -54,9 +54,6 @@ intrinsics! {
     /// Returns `memory`, whose elements may be of any type, are on their way to the host, and are never
     /// raced for. No other buffer, and no other work-group memory of a launch, is given a reference.
     fn element_memory(memory: *mut u8) -> *mut u8;
-    /// Returns `element`, whose type has this constant size and this instance of
-    /// [`core::mem::discriminant`].
-    fn element_type(element: *mut u8, size: usize, discriminant: *const ()) -> *mut u8;
 
     /// Returns `value`, which is below 2^32. Where it comes straight from the kernel's arguments, the
     /// driver compiles the image once for each value and sees it as a constant.

@@ -1,7 +1,6 @@
 //! Buffers of which each work-item owns one element.
 
 use core::marker::PhantomData;
-use core::mem::discriminant;
 
 use sycl_abi::intrinsics::{self, on_device};
 
@@ -28,15 +27,11 @@ impl<T> Exclusive<T> {
     /// The buffer has an element at `position`.
     #[inline]
     pub(super) unsafe fn element(&self, position: usize) -> *mut T {
-        let start = memory::global::<u8>(self.handle);
+        let start = memory::global(self.handle);
         // SAFETY: the caller's promise, and that of `new`.
         unsafe {
-            if !on_device() {
-                return start.cast::<T>().add(position);
-            }
-            let element = intrinsics::element_memory(start).cast::<T>().add(position);
-            let (size, discriminant) = (const { size_of::<T>() }, discriminant::<T> as *const ());
-            intrinsics::element_type(element.cast(), size, discriminant).cast()
+            let start = if on_device() { intrinsics::element_memory(start) } else { start };
+            start.cast::<T>().add(position)
         }
     }
 }

@@ -67,3 +67,13 @@ fn an_index_wraps_round_a_variable() {
         (values[place], values[sum])
     });
 }
+
+#[test]
+fn a_store_goes_to_one_of_two_fixed_elements() {
+    let inputs = (0..16i16).map(|n| (std::array::from_fn(|i| 100 * n - 37 * i as i16), n));
+    agrees_with_host(inputs, |(mut values, n): ([i16; 7], i16)| {
+        let limit = values[n as usize % 7].max(4);
+        let chosen = if 90 * n <= limit { &mut values[4] } else { &mut values[0] };
+        (std::mem::replace(chosen, n), values)
+    });
+}

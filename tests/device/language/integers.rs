@@ -120,3 +120,11 @@ fn a_few_bytes_are_reversed() {
         (bytes[word as usize % 5], word.swap_bytes() >> 16, (word << 16).swap_bytes())
     });
 }
+
+/// A driver may load these with their sign, and then work on all 32 bits.
+#[test]
+fn narrow_integers_straight_from_memory() {
+    let inputs = [(i8::MIN, i16::MIN), (-1, -1), (-4, -6), (5, 2597)];
+    agrees_with_host(inputs, |(byte, _)| i64::from(byte.wrapping_neg()));
+    agrees_with_host(inputs, |(byte, half)| (byte.count_ones(), half.count_ones() as i16));
+}

@@ -1,4 +1,4 @@
-//! A variant without a reference can be stored, whatever its unused bytes held before.
+//! A variant without a reference can be stored, though the kernel also makes variants that have one.
 //!
 //! Each way to make one has a kernel of its own, so that none hides behind the doubts about another.
 
@@ -56,45 +56,7 @@ fn a_variant_replaces_an_element_or_a_field() {
     });
 }
 
-#[test]
-fn a_variant_replaces_a_variable() {
-    agrees_with_host(0..8, |n: u32| {
-        let mut token = Token::Text("old");
-        for turn in 0..=n {
-            token = if turn < n { Token::Name("on the way") } else { Token::Span(turn, 1) };
-        }
-        token
-    });
-    agrees_with_host(0..8, |n: u32| {
-        let mut found = Some((u64::from(n), "old", 'c'));
-        if n < 8 {
-            found = None;
-        }
-        found
-    });
-}
-
-#[test]
-fn a_variable_is_stored_in_one_of_two_targets() {
-    on_each_device(|queue| {
-        let (tokens, turns) = (Buffer::from_slice(&[Token::Text("host"); 4]), Buffer::zeroed(4));
-        queue.submit(|h| {
-            h.parallel_for_each((&tokens, &turns), |i, (stored, turns): (_, &mut usize)| {
-                *stored = loop {
-                    let token = if *turns < i { Token::Text("skipped") } else { Token::End };
-                    if token == Token::End {
-                        break token;
-                    }
-                    *turns += 1;
-                }
-            })
-        })?;
-        assert_holds(&tokens, [Token::End; 4])?;
-        assert_holds(&turns, 0..4)
-    });
-}
-
-/// The manual's advice for a variable that is only a part of what is stored.
+/// The manual's advice for a variable that has held a reference.
 #[test]
 fn a_variant_from_black_box_replaces_all_of_a_variable() {
     agrees_with_host(0..8, |n| {
@@ -136,7 +98,7 @@ fn an_assignment_that_keeps_a_reference_does_not_hide_it() {
             tagged.0 = 0;
         }
         match (n, token, black_box(tagged)) {
-            (0, ..) => token = Token::End,
+            (0, ..) => token = black_box(Token::End),
             (1, Token::Text(text), _) => token = Token::Name(text),
             (_, _, Tagged(0, text)) => token = Token::Name(text),
             _ => {}

@@ -4,6 +4,7 @@ pub(crate) mod atomics;
 pub(crate) mod causes;
 pub(crate) mod cfg;
 pub(crate) mod cycles;
+pub(crate) mod folding;
 pub(crate) mod group_sizes;
 pub(crate) mod origin;
 pub(crate) mod uniformity;

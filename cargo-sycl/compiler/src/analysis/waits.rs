@@ -51,8 +51,12 @@ fn reads_atomically(instruction: Value<'_>) -> bool {
     instruction.opcode() != Opcode::Store
         && instruction.is_used()
         && instruction.ordering().is_some_and(|ordering| ordering != Ordering::Unordered)
-        // Nothing waits for the count of what the launch has printed.
-        && !comes_from_header(instruction.operand(0), LaunchHeader::OUTPUT)
+        && !counts_output(instruction.operand(0))
+}
+
+/// Nothing waits for the count of what the launch has printed.
+fn counts_output(pointer: Value<'_>) -> bool {
+    comes_from_header(pointer, LaunchHeader::OUTPUT)
 }
 
 /// Whether `pointer` is seen to come from the address in this `field` of the launch's header.
@@ -129,10 +133,10 @@ impl<'m> Polling<'_, 'm> {
                 }
                 Opcode::Load if !value.has_metadata("invariant.load") => {
                     let read = origins(value.operand(0));
-                    let may_alias = |store: &&Value<'m>| {
+                    let may_be_read = |store: &&Value<'m>| {
                         origins(store.operand(1)).iter().any(|origin| read.contains(origin))
                     };
-                    pending.extend(stores.iter().filter(may_alias));
+                    pending.extend(stores.iter().filter(may_be_read));
                 }
                 Opcode::Store => pending.extend(deciders),
                 _ if value == value.block().terminator() => pending.extend(deciders),
@@ -212,13 +216,13 @@ impl<'m> Polling<'_, 'm> {
         }
     }
 
-    /// The kernel's atomic writes to the buffers that it polls. Any of them may be what it waits for.
+    /// The kernel's atomic writes that may reach what it polls. Any of them may be what it waits for.
     fn signals(&self) -> Vec<Value<'m>> {
         let is_signal = |write: &Value<'m>| {
             let is_polled = |to| self.polls.iter().any(|it| may_alias(it.operand(0), to));
             write.opcode() != Opcode::Load
                 && write.ordering().is_some()
-                && write.accessed_pointer().is_some_and(is_polled)
+                && write.accessed_pointer().is_some_and(|to| is_polled(to) && !counts_output(to))
         };
         self.cfg.blocks.iter().flat_map(|block| block.instructions()).filter(is_signal).collect()
     }

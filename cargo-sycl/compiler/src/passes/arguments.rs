@@ -81,6 +81,10 @@ pub(crate) fn assign(module: &Module, format: ImageFormat) -> Vec<u32> {
     let mut offsets: Vec<_> = Builtin::LaunchWord.calls(module).into_iter().map(offset).collect();
     offsets.sort_unstable();
     offsets.dedup();
+    assert!(
+        offsets.first().is_none_or(|&first| first == 0),
+        "opaque zeros come from the first word"
+    );
     let room = target::room_for_parameters(module, format);
     if offsets.len() > room {
         // The header comes first, and is not in the copy.

@@ -30,13 +30,13 @@ pub(crate) enum Reach {
 pub(crate) struct Request<'a> {
     pub(crate) index: &'a Index<'a>,
     pub(crate) entries: &'a [&'a str],
-    /// Whether addresses are kept out of [`unwritten`] bytes.
-    pub(crate) clears: bool,
+    /// Whether [`unwritten`] bytes become zeros.
+    pub(crate) clears_unwritten: bool,
 }
 
 /// Returns whether anything was adopted.
 pub(crate) fn run(program: &mut Module, request: Request<'_>, reach: Reach) -> Result<bool> {
-    let Request { index, entries, clears } = request;
+    let Request { index, entries, clears_unwritten } = request;
     let mut adopted_any = false;
     for entry in entries {
         program.declare(entry, program.void().function(&[program.pointer(Space::Generic)]));
@@ -55,8 +55,8 @@ pub(crate) fn run(program: &mut Module, request: Request<'_>, reach: Reach) -> R
             entry.set_linkage(Linkage::External);
         }
     }
-    if clears {
-        unwritten::zeros::clear_constants(program);
+    if clears_unwritten {
+        unwritten::clear_constants(program);
     }
     if adopted_any {
         converge::run(program)?;
@@ -114,7 +114,7 @@ pub(crate) fn is_adopted(function: Value<'_>) -> bool {
 /// anything was adopted.
 fn adopt_reached(
     program: &Module,
-    Request { index, entries, clears }: Request<'_>,
+    Request { index, entries, clears_unwritten }: Request<'_>,
     reach: Reach,
 ) -> (BTreeMap<usize, Vec<String>>, bool) {
     let (mut missing, mut adopted) = (BTreeMap::<_, Vec<_>>::new(), false);
@@ -132,8 +132,8 @@ fn adopt_reached(
             ValueKind::Function => {
                 if !is_adopted(value) {
                     adopt(value, index);
-                    if clears && !index.is_precompiled(&value.name()) {
-                        unwritten::zeros::clear(value);
+                    if clears_unwritten && !index.is_precompiled(&value.name()) {
+                        unwritten::clear(value);
                     }
                     adopted = true;
                 }

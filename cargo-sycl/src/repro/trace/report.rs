@@ -5,7 +5,8 @@ use std::fmt::Write;
 
 use rspirv::binary::Disassemble;
 use rspirv::dr::{Instruction, Module, Operand};
-use rspirv::spirv::{BuiltIn, GlslStd450Op, Op, Word as Id};
+use rspirv::spirv::{BuiltIn, Decoration, GlslStd450Op, Op, Word as Id};
+use sycl_abi::table::spirv::{EXACT_CONSTANT, SCATTER_LOADS_CONSTANT};
 
 use super::Trace;
 use super::probes::{self, Summary};
@@ -47,9 +48,10 @@ impl Evidence {
 
     /// The values that differ, in the order of the code but with the doubtful ones last.
     fn suspects<'m>(&self, module: &'m Module, reference: &Trace) -> Vec<Suspect<'m>> {
-        let excused = self.excused(module);
+        let (excused, switches) = (self.excused(module), driver_switches(module));
         let suspect = |instruction: &'m Instruction| {
-            let id = instruction.result_id?;
+            let tests_switch = operands(instruction).any(|id| switches.contains(&id));
+            let id = instruction.result_id.filter(|_| !tests_switch)?;
             let (found, expected) = (*self.differing.get(&id)?, (*reference.values.get(&id)?)?);
             Some(Suspect { instruction, found, expected, is_excused: excused.contains(&id) })
         };
@@ -144,6 +146,19 @@ impl Evidence {
         }
         excused
     }
+}
+
+/// The constants by which a back end chooses between two forms of the same computation.
+fn driver_switches(module: &Module) -> Vec<Id> {
+    let switch = |annotation: &Instruction| match annotation.operands[..] {
+        [
+            Operand::IdRef(id),
+            Operand::Decoration(Decoration::SpecId),
+            Operand::LiteralBit32(EXACT_CONSTANT | SCATTER_LOADS_CONSTANT),
+        ] => Some(id),
+        _ => None,
+    };
+    module.annotations.iter().filter_map(switch).collect()
 }
 
 /// An image corrects these before it uses them.

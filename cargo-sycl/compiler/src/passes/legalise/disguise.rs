@@ -1,15 +1,16 @@
-//! Hides from a driver the values that it would miscompile, by mixing in a zero that it cannot know.
+//! Hides from a driver the values that it would miscompile, by mixing in an [opaque](super::opaque) zero.
 //!
 //! Needs what [`scalars`](super::scalars()) leaves. It must run once, since a second zero would cancel the first.
 
 use std::collections::HashSet;
 
+use super::opaque::Zero;
 use super::term::Term;
 use crate::analysis::cfg::Cfg;
-use crate::analysis::cycles;
+use crate::analysis::{cycles, folding};
 use crate::builtin::Builtin;
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode, Value};
+use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode, Space, Value};
 
 pub(crate) fn disguise(module: &mut Module, machine: &Machine) -> Result<()> {
     module.definitions().into_iter().for_each(disguise_in);
@@ -18,33 +19,49 @@ pub(crate) fn disguise(module: &mut Module, machine: &Machine) -> Result<()> {
 }
 
 fn disguise_in(function: Value<'_>) {
-    for (comparison, side) in tests_for_wrapping(function) {
-        let counter = Term::before(comparison, comparison.operand(side));
-        comparison.set_operand(side, counter.disguised().value);
-    }
+    // These look at how values are made, so they come before any is disguised.
+    let (mut writes, tests) = (function.instructions(), tests_for_wrapping(function));
+    writes.retain(|&it| may_choose_a_variable(it));
     for instruction in function.instructions() {
-        let inputs = || Term::inputs(instruction);
-        if Builtin::called_by(instruction) == Some(Builtin::SubGroupWidth) {
-            disguise_width(instruction);
-        } else if may_mask_with_one(instruction) {
-            let has_constant = inputs().iter().any(|it| it.value.is_constant());
-            for (index, input) in inputs().into_iter().enumerate() {
-                if input.value.is_constant() == has_constant {
-                    instruction.set_operand(index, input.disguised_as_operand().value);
-                }
-            }
-        } else if instruction.opcode() == Opcode::Trunc && instruction.ty().int_bits() == Some(1) {
-            let word = inputs()[0];
-            let bit = word & word.constant(1u8).disguised_as_operand();
-            instruction.replace(bit.compare(IntPredicate::Ne, 0).value);
-        } else if [is_wide_division, may_negate_16_bits, may_isolate_a_bit]
-            .iter()
-            .any(|is| is(instruction))
-            && let [a, b] = inputs()[..]
-        {
-            instruction.replace(a.binary(instruction.opcode(), b).disguised().value);
-        }
+        disguise_one(instruction);
     }
+    for (comparison, side) in tests {
+        disguise_operand(comparison, side, Zero::Result);
+    }
+    for store in writes {
+        let (module, builder) = (store.module(), Builder::before(store));
+        let zero = Term::before(store, module.u32(0)).disguised(Zero::Idiom);
+        store.set_operand(1, builder.element(module.int(32), store.operand(1), zero.value));
+    }
+}
+
+fn disguise_one(instruction: Value<'_>) {
+    let needs_result =
+        [is_wide_division, may_negate_narrow_integer, may_isolate_a_bit, loads_narrow_integer];
+    if needs_result.iter().any(|test| test(instruction)) {
+        let (users, next) = (instruction.users(), instruction.next().expect("it ends no block"));
+        let disguised = Term::before(next, instruction).disguised(Zero::Result).value;
+        users.into_iter().for_each(|user| user.replace_operand(instruction, disguised));
+    } else if may_mask_with_one(instruction) {
+        // The mask is the constant, if there is one, and otherwise either operand.
+        let constant = instruction.operands().iter().position(|it| it.is_constant());
+        for mask in constant.map_or(0..2, |at| at..at + 1) {
+            disguise_operand(instruction, mask, Zero::Operand);
+        }
+    } else if stores_packed_byte(instruction) {
+        disguise_operand(instruction, 0, Zero::Operand);
+    } else if instruction.opcode() == Opcode::Trunc && instruction.ty().int_bits() == Some(1) {
+        let word = Term::before(instruction, instruction.operand(0));
+        let bit = word & word.constant(1u8).disguised(Zero::Operand);
+        instruction.replace(bit.compare(IntPredicate::Ne, 0).value);
+    } else if Builtin::called_by(instruction) == Some(Builtin::SubGroupWidth) {
+        disguise_width(instruction);
+    }
+}
+
+fn disguise_operand(instruction: Value<'_>, index: usize, zero: Zero) {
+    let operand = Term::before(instruction, instruction.operand(index));
+    instruction.set_operand(index, operand.disguised(zero).value);
 }
 
 /// NVIDIA's Vulkan compiler may crash once it has unrolled the shuffles of a sub-group that is not full.
@@ -55,12 +72,40 @@ fn disguise_width(call: Value<'_>) {
     let [x, y, z] = [0, 1, 2].map(|axis| ask(Builtin::HardwareGroupSize, &[module.u32(axis)]));
     let width = ask(Builtin::SubGroupWidth, &[]);
     let all_are_full = ((x * y * z) & (width - 1)).compare(IntPredicate::Eq, 0);
-    call.replace(all_are_full.select(width, width.disguised()).value);
+    call.replace(all_are_full.select(width, width.disguised(Zero::SubGroupWidth)).value);
 }
 
-/// NVIDIA's drivers take the negation of -32768 for 32768 in what follows. A difference may become a negation.
-fn may_negate_16_bits(instruction: Value<'_>) -> bool {
-    instruction.opcode() == Opcode::Sub && instruction.ty().int_bits() == Some(16)
+/// NVIDIA's Vulkan driver keeps small arrays in registers. If the index of a store is a choice between two
+/// constants, it may write to the wrong one. An index that unrolling would make a constant is left to become one.
+fn may_choose_a_variable(store: Value<'_>) -> bool {
+    store.opcode() == Opcode::Store
+        && matches!(store.operand(1).ty().space(), Some(Space::Private | Space::Generic))
+        && !folding::once_unrolled(store.operand(1))
+}
+
+/// That driver narrows the arithmetic on such a value, and then takes its register for extended with zeros when it
+/// has the sign. And where the load takes a byte from a word, it may find a swap of bytes that it cannot do.
+fn loads_narrow_integer(load: Value<'_>) -> bool {
+    load.opcode() == Opcode::Load
+        && is_narrow(load)
+        && load.users().iter().any(|user| user.opcode() != Opcode::Store)
+}
+
+/// It may find such a swap in the shifts and masks that put bytes into a word, too.
+fn stores_packed_byte(store: Value<'_>) -> bool {
+    store.opcode() == Opcode::Store
+        && store.operand(0).ty().int_bits() == Some(8)
+        && !store.operand(0).is_constant()
+        && store.operand(1).ty().space() != Some(Space::Global)
+}
+
+/// It takes the negation of -128 or -32768 for a positive number in what follows. A difference may become a negation.
+fn may_negate_narrow_integer(instruction: Value<'_>) -> bool {
+    instruction.opcode() == Opcode::Sub && is_narrow(instruction)
+}
+
+fn is_narrow(value: Value<'_>) -> bool {
+    matches!(value.ty().int_bits(), Some(8 | 16))
 }
 
 /// NVIDIA's Vulkan driver takes two loads for one if their addresses differ only in the dividend of a
@@ -79,6 +124,7 @@ fn may_mask_with_one(instruction: Value<'_>) -> bool {
     instruction.opcode() == Opcode::And
         && instruction.ty().int_bits().is_some_and(|bits| bits > 1)
         && instruction.operands().iter().find_map(|it| it.as_u64()).is_none_or(|mask| mask == 1)
+        && !folding::once_specialised(instruction)
 }
 
 /// Whether it may turn this into [such an `and`](may_mask_with_one).

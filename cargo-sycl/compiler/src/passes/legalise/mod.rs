@@ -15,6 +15,7 @@ mod host;
 mod intrinsic;
 mod listed;
 mod native;
+mod opaque;
 mod operations;
 mod scalars;
 mod split;

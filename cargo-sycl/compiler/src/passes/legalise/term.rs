@@ -2,7 +2,6 @@
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Not, Shl, Shr, Sub};
 
-use crate::builtin::Builtin;
 use crate::llvm::{Builder, FloatPredicate, IntPredicate, Module, Opcode, Type, TypeKind, Value};
 
 /// A value, and the instruction before which operations on it are added. An operation is placed
@@ -106,33 +105,6 @@ impl<'m> Term<'m> {
     /// Every bit set if this is negative, and none otherwise.
     pub(super) fn sign_mask(self) -> Self {
         self.binary(Opcode::AShr, self.bits() - 1)
-    }
-
-    /// The same integer, but a driver cannot know its two lowest bits, so not even that it is 0 or 1.
-    ///
-    /// NVIDIA's Vulkan driver turns some expansions back into LLVM's intrinsics, which it then refuses or
-    /// miscompiles.
-    pub(super) fn disguised(self) -> Self {
-        self.xor_opaque_zero(|word| word >> 62)
-    }
-
-    /// Like [`disguised`](Self::disguised), for a value that may be so already. The same zero would cancel.
-    pub(super) fn disguised_as_operand(self) -> Self {
-        self.xor_opaque_zero(|word| (word >> 60) & 3)
-    }
-
-    /// The same integer, of up to 64 bits, none of which a driver can know.
-    pub(super) fn wholly_disguised(self) -> Self {
-        self.xor_opaque_zero(Self::sign_mask)
-    }
-
-    /// The top 31 bits of an image's first parameter are zero, and no driver can know that.
-    fn xor_opaque_zero(self, from_word: fn(Self) -> Self) -> Self {
-        if !Builtin::Parameter.is_called_in(self.module()) {
-            return self;
-        }
-        let first = self.with(Builtin::Parameter.call(&self.builder(), &[self.module().u32(0)]));
-        self ^ from_word(first).resize(self.bits())
     }
 
     pub(super) fn is_negative(self) -> Self {

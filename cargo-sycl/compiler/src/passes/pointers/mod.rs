@@ -45,7 +45,7 @@ impl<'m> Analysis<'m> {
     }
 
     /// Refuses the kernel or adds its tests. One that lies wholly in the library fails at the `kernel`'s own
-    /// line. Leaves no [`Builtin::ElementMemory`] and no [`Builtin::Unused`].
+    /// line. Leaves no [`Builtin::ElementMemory`].
     pub(crate) fn enforce(self, sites: &mut Sites, kernel: Option<&SourceLocation>) -> Result<()> {
         let Self { module, flow, plan } = self;
         refusals::run(module, &flow)?;
@@ -54,7 +54,7 @@ impl<'m> Analysis<'m> {
             accesses::run(&shadows, sites, kernel);
             shadows.define();
         }
-        for call in [Builtin::ElementMemory, Builtin::Unused].map(|it| it.calls(module)).concat() {
+        for call in Builtin::ElementMemory.calls(module) {
             call.replace(call.operand(0));
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use crate::llvm::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
 use crate::llvm::{Opcode, Type};
+use crate::passes::legalise::opaque::Zero;
 use crate::passes::legalise::term::Term;
 
 pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -> Option<Term<'m>> {
@@ -13,7 +14,7 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
         ("abs", &[a, _]) => a.negated_if(a.is_negative()),
         ("scmp" | "ucmp", &[a, b]) => {
             let [above, below] = if name == "scmp" { [Sgt, Slt] } else { [Ugt, Ult] };
-            a.compare(above, b).resize(result.bits()).disguised()
+            a.compare(above, b).resize(result.bits()).disguised(Zero::Idiom)
                 - a.compare(below, b).resize(result.bits())
         }
         ("fshl" | "fshr", &[high, low, amount]) => funnel_shift(name == "fshl", high, low, amount),
@@ -36,12 +37,12 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
     })
 }
 
-/// NVIDIA's Vulkan driver finds the idiom again, even in a part of this. It handles 32 and 64 bits, gets 16
-/// wrong, and crashes on 48.
+/// NVIDIA's Vulkan driver finds the idiom again. It gets 16 bits wrong and crashes on 48, so those are hidden. It is
+/// right and quick on 32 and 64, but must not see how the operand was made, or it finds a narrower swap of a part.
 fn swap_bytes(a: Term<'_>) -> Option<Term<'_>> {
     let (a, byte) = match a.bits() {
         32 | 64 => (a.wholly_disguised(), a.constant(u8::MAX)),
-        _ => (a, a.constant(u8::MAX).disguised()),
+        _ => (a, a.constant(u8::MAX).disguised(Zero::Idiom)),
     };
     let moved = |from| ((a >> from) & byte) << (a.bits() - 8 - from);
     (0..a.bits()).step_by(8).map(moved).reduce(|so_far, byte| so_far | byte)
@@ -122,7 +123,7 @@ fn overflowing<'m>(operation: &str, a: Term<'m>, b: Term<'m>) -> Option<[Term<'m
             let doubled = |term: Term<'m>| term.resize_as(operation == "smul", 2 * a.bits());
             let exact = doubled(a) * doubled(b);
             let product = exact.resize(a.bits());
-            let again = if a.bits() <= 32 { product.disguised() } else { product };
+            let again = if a.bits() <= 32 { product.disguised(Zero::Product) } else { product };
             [product, doubled(again).compare(Ne, exact)]
         }
         _ => return None,
@@ -138,5 +139,8 @@ fn saturating<'m>(operation: &str, a: Term<'m>, b: Term<'m>) -> Option<Term<'m>>
         _ => return None,
     };
     let [wrapped, overflowed] = overflowing(operation, a, b)?;
-    Some(overflowed.select(if a.bits() == 64 { limit.disguised() } else { limit }, wrapped))
+    Some(
+        overflowed
+            .select(if a.bits() == 64 { limit.disguised(Zero::Idiom) } else { limit }, wrapped),
+    )
 }

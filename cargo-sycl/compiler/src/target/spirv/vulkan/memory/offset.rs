@@ -18,7 +18,7 @@ pub(super) struct Offset<'a> {
     bytes: Option<Word<'a>>,
     constant: i32,
     /// Whether a driver may keep the array in registers, and compare the index with each word's.
-    is_private: bool,
+    is_in_function: bool,
 }
 
 impl<'a> Offset<'a> {
@@ -32,8 +32,8 @@ impl<'a> Offset<'a> {
         let mut sum = Sum::default();
         sum.add_pointer(pointer);
         let constant = sum.constant.wrapping_sub_unsigned(array.start) as i32;
-        let is_private = array.is_in_function();
-        let mut offset = Self { words: asm.u32(0), bytes: None, constant, is_private };
+        let is_in_function = array.is_in_function();
+        let mut offset = Self { words: asm.u32(0), bytes: None, constant, is_in_function };
         for (value, scale) in sum.terms {
             let term = resize_signed(values(value)?, value.ty().bits(), 32);
             match term.as_constant() {
@@ -68,11 +68,12 @@ impl<'a> Offset<'a> {
     pub(super) fn index(self) -> Word<'a> {
         let (varying, constant) =
             (self.words + self.loose_bytes().shift_signed(2), self.constant >> 2);
-        if !self.is_private {
+        if !self.is_in_function {
             return varying + constant as u64;
         }
         // NVIDIA's driver divides an index by its stride as if the product could not wrap, and its own
         // optimiser makes products that do. What is extended from fewer bits is no product.
+        // The usual small constant stays outside, so that neighbouring words still look so.
         let near = i32::from(constant as i16);
         ((varying + (constant - near) as u64) << 4).shift_signed(4) + near as u64
     }

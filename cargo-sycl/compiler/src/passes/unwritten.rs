@@ -1,4 +1,8 @@
-//! Makes zeros of the bytes that rustc leaves undefined.
+//! Makes zeros of the bytes that rustc leaves undefined, such as the rest of an enum's short variant.
+//!
+//! LLVM lets such a byte be whatever saves an instruction, such as the other side of a `select`.
+//! [`pointers`](super::pointers) could not tell an address there from one that is meant. Needs code that LLVM has
+//! not optimised.
 
 use crate::llvm::{Builder, Module, Opcode, Value};
 

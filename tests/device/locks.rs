@@ -131,7 +131,7 @@ fn a_lock_may_be_any_of_several_or_a_counter() {
 #[test]
 fn a_lock_is_released_through_another_accessor() {
     on_each_device(|queue| {
-        let (slots, entered) = (Buffer::<u32>::zeroed(4), Buffer::<bool>::zeroed(ITEMS));
+        let (slots, entered) = (Buffer::<u32>::zeroed(4), Buffer::<u32>::zeroed(ITEMS));
         queue.submit(|h| {
             let (taken, released, entered) = (h.write(&slots), h.write(&slots), h.write(&entered));
             h.parallel_for(ITEMS, move |i| {
@@ -139,11 +139,11 @@ fn a_lock_is_released_through_another_accessor() {
                 while taken.atomic(slot).swap(1, Relaxed) != 0 {
                     slot = (slot + 1) % 4;
                 }
-                entered.set(i, true);
+                entered.set(i, 1);
                 released.atomic(slot).store(0, Relaxed);
             })
         })?;
-        assert_holds(&entered, [true; ITEMS])
+        assert_holds(&entered, [1; ITEMS])
     });
 }
 

@@ -105,6 +105,20 @@ fn an_assignment_that_keeps_a_reference_does_not_hide_it() {
         }
         token
     });
+    // One parameter is a pointer to either type.
+    #[inline(never)]
+    fn reset(place: Result<&mut Token, &mut Tagged>) {
+        match place {
+            Ok(token) => *token = black_box(Token::End),
+            Err(tagged) => tagged.0 = 0,
+        }
+    }
+    stores_only_the_first(1..=1, |n| {
+        let (mut token, mut tagged) = (Token::Text("old"), Tagged(9, "kept"));
+        reset(Ok(&mut token));
+        reset(Err(&mut tagged));
+        if n == 1 { Token::Name(tagged.1) } else { token }
+    });
     // The `char` is also where `None` is kept.
     stores_only_the_first(1..=1, |n| {
         let mut entry = (u64::from(n), "kept", 'a');

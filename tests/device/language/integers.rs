@@ -128,3 +128,20 @@ fn narrow_integers_straight_from_memory() {
     agrees_with_host(inputs, |(byte, _)| i64::from(byte.wrapping_neg()));
     agrees_with_host(inputs, |(byte, half)| (byte.count_ones(), half.count_ones() as i16));
 }
+
+/// A reciprocal is furthest off just beside a power of two, and where it has few bits.
+#[test]
+fn long_division_at_the_edges() {
+    let around = |middle: u64| [middle.wrapping_sub(1), middle, middle.wrapping_add(1)];
+    let middles = (1..64).map(|bit| 1 << bit).chain((1..12).map(|parts| u64::MAX / parts));
+    let divisors = middles.flat_map(around).filter(|&divisor| divisor != 0);
+    let inputs = divisors.flat_map(|divisor| {
+        let dividends = [0, divisor, u64::MAX / divisor * divisor, 1 << 63].into_iter();
+        dividends.flat_map(around).map(move |dividend| (dividend, divisor))
+    });
+    agrees_with_host(inputs, |(a, b): (u64, u64)| {
+        let (c, d) = (a as i64, b as i64);
+        let by_constants = (a / 3, a % 24, a % (u64::MAX / 2), c / -7, c % 10, c / 8);
+        (a / b, a % b, !a % b, c.wrapping_div(d), c.wrapping_rem(d), by_constants)
+    });
+}

@@ -8,6 +8,22 @@ use crate::analysis::cfg::Cfg;
 use crate::llvm::{Block, Builder, Opcode, Space, Type, Value};
 
 pub(crate) fn run(function: Value<'_>) {
+    demote(function, |_| false);
+}
+
+/// Like [`run`], but moves the addresses of fixed places in variables to the entry, and leaves their uses alone.
+/// [`share_across`] could not pool their slots, so each would seem live throughout.
+pub(crate) fn for_sharing(kernel: Value<'_>) {
+    let entry = kernel.entry_block();
+    for address in kernel.instructions() {
+        if address.block() != entry && is_fixed_place(address, entry) {
+            Builder::before(entry.terminator()).take(address);
+        }
+    }
+    demote(kernel, |value| is_fixed_place(value, entry));
+}
+
+fn demote<'m>(function: Value<'m>, stays: impl Fn(Value<'m>) -> bool) {
     let entry = function.entry_block();
     for phi in function.blocks().into_iter().flat_map(|block| block.phis()) {
         let slot = Slot::new(function, phi.ty());
@@ -20,7 +36,8 @@ pub(crate) fn run(function: Value<'_>) {
         let block = value.block();
         let mut strangers = value.users();
         strangers.retain(|user| user.block() != block);
-        if strangers.is_empty() || (block == entry && value.opcode() == Opcode::Alloca) {
+        let dominates_all = block == entry && (value.opcode() == Opcode::Alloca || stays(value));
+        if strangers.is_empty() || dominates_all {
             continue;
         }
         let slot = Slot::new(function, value.ty());
@@ -31,7 +48,18 @@ pub(crate) fn run(function: Value<'_>) {
     }
 }
 
-/// After [`run`], prepares for a loop that leads from the end of the first block of each of `edges` to the
+fn is_fixed_place<'m>(address: Value<'m>, entry: Block<'m>) -> bool {
+    let is_in_variable = |base: Value<'m>| {
+        base.is_instruction()
+            && base.block() == entry
+            && (base.opcode() == Opcode::Alloca || is_fixed_place(base, entry))
+    };
+    matches!(address.opcode(), Opcode::GetElementPtr | Opcode::AddrSpaceCast)
+        && is_in_variable(address.operand(0))
+        && address.operands()[1..].iter().all(|index| index.is_constant())
+}
+
+/// After [`for_sharing`], prepares for a loop that leads from the end of the first block of each of `edges` to the
 /// second, which is entered in no other way. A value that is live on one edge would seem live on all, and take
 /// a register throughout. So values cross in a pool of variables, only as large as the busiest edge needs.
 pub(crate) fn share_across<'m>(function: Value<'m>, edges: &[(Block<'m>, Block<'m>)]) {

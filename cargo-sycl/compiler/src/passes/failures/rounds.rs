@@ -54,7 +54,7 @@ pub(super) fn run(module: &Module, form: Form, native: bool) {
         .collect();
     let edges: Vec<_> =
         stops.iter().zip(&places).map(|(stop, place)| (stop.block(), place.1)).collect();
-    demote::run(kernel);
+    demote::for_sharing(kernel);
     demote::share_across(kernel, &edges[1..]);
     let returns: Vec<_> =
         kernel.instructions().into_iter().filter(|end| end.opcode() == Opcode::Ret).collect();

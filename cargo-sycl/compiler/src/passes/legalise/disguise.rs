@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 
+use super::division;
 use super::opaque::Zero;
 use super::term::Term;
 use crate::analysis::cfg::Cfg;
@@ -13,9 +14,12 @@ use crate::diagnostic::Result;
 use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode, Space, Value};
 
 pub(crate) fn disguise(module: &mut Module, machine: &Machine) -> Result<()> {
-    module.definitions().into_iter().for_each(disguise_in);
-    // This leaves one copy of the zero.
-    Ok(module.run("function(early-cse)", Some(machine))?)
+    for function in module.definitions() {
+        disguise_in(function);
+        division::expand(function);
+    }
+    // This leaves one copy of each zero, and of each reciprocal.
+    Ok(module.run("function(early-cse,dce)", Some(machine))?)
 }
 
 fn disguise_in(function: Value<'_>) {
@@ -36,8 +40,7 @@ fn disguise_in(function: Value<'_>) {
 }
 
 fn disguise_one(instruction: Value<'_>) {
-    let needs_result =
-        [is_wide_division, may_negate_narrow_integer, may_isolate_a_bit, loads_narrow_integer];
+    let needs_result = [may_negate_narrow_integer, may_isolate_a_bit, loads_narrow_integer];
     if needs_result.iter().any(|test| test(instruction)) {
         let (users, next) = (instruction.users(), instruction.next().expect("it ends no block"));
         let disguised = Term::before(next, instruction).disguised(Zero::Result).value;
@@ -106,13 +109,6 @@ fn may_negate_narrow_integer(instruction: Value<'_>) -> bool {
 
 fn is_narrow(value: Value<'_>) -> bool {
     matches!(value.ty().int_bits(), Some(8 | 16))
-}
-
-/// NVIDIA's Vulkan driver takes two loads for one if their addresses differ only in the dividend of a
-/// 64-bit quotient or remainder.
-fn is_wide_division(instruction: Value<'_>) -> bool {
-    use Opcode::{SDiv, SRem, UDiv, URem};
-    matches!(instruction.opcode(), UDiv | URem | SDiv | SRem) && instruction.ty().bits() == 64
 }
 
 /// Whether a driver may come to see `x & 1` in this `and`.

@@ -10,6 +10,7 @@ mod approximations;
 mod contraction;
 mod copies;
 mod disguise;
+mod division;
 mod hints;
 mod host;
 mod intrinsic;

@@ -169,7 +169,7 @@ impl<'m> Graph<'m> {
 fn make_loop<'m>(cfg: &Cfg<'m>, Edges { entries, repeats, exits }: &Edges) {
     let kernel = cfg.blocks[0].function();
     let module = kernel.module();
-    demote::run(kernel);
+    demote::for_sharing(kernel);
     let (place, zero) = (Slot::new(kernel, module.int(32)), HiddenZero::new(kernel));
     let [start, header, latch, end] = [(); 4].map(|()| kernel.append_block());
 

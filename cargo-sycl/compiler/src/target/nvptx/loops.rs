@@ -37,19 +37,24 @@ fn add_header(module: &Module, cfg: &Cfg<'_>, blocks: &BTreeSet<usize>) {
     }
 
     let kernel = builtin::kernel(module);
-    demote::run(kernel);
+    demote::for_sharing(kernel);
     let (header, destination) = (kernel.append_block(), Slot::new(kernel, module.int(32)));
-    let mut cases = Vec::new();
+    let (mut cases, mut edges) = (Vec::new(), Vec::new());
     for (number, (to, sources)) in (0..).zip(sources) {
+        let landing = kernel.append_block();
+        Builder::at_end(landing).jump(cfg.blocks[to]);
         for from in sources {
             let edge = kernel.append_block();
             let builder = Builder::at_end(edge);
             destination.store(&builder, module.u32(number));
-            builder.jump(header);
+            builder.jump(landing);
             cfg.blocks[from].redirect(cfg.blocks[to], edge);
+            edges.push((edge, landing));
         }
-        cases.push((module.u32(number), cfg.blocks[to]));
+        cases.push((module.u32(number), landing));
     }
+    demote::share_across(kernel, &edges);
+    edges.into_iter().for_each(|(edge, landing)| edge.redirect(landing, header));
     let builder = Builder::at_end(header);
     builder.switch(destination.load(&builder), cases[0].1, &cases[1..]);
 }

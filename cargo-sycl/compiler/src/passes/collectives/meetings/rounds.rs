@@ -22,7 +22,7 @@ pub(super) fn run<'m>(cfg: &Cfg<'m>, uniformity: &Uniformity<'m>, stops: &[Optio
         .collect();
     let kernel = cfg.blocks[0].function();
     let module = kernel.module();
-    demote::run(kernel);
+    demote::for_sharing(kernel);
     let arrival = |&(stop, _): &(usize, _)| {
         let arrival = kernel.append_block();
         for &from in &cfg.predecessors[stop] {

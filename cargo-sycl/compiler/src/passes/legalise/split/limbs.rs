@@ -168,7 +168,7 @@ fn multiply<'m>(a: &[Term<'m>], b: &[Term<'m>]) -> Parts<'m> {
     product
 }
 
-fn multiply_high<'m>(a: Term<'m>, b: Term<'m>) -> Term<'m> {
+pub(in crate::passes::legalise) fn multiply_high<'m>(a: Term<'m>, b: Term<'m>) -> Term<'m> {
     if a.is_zero() || b.is_zero() {
         return a.constant(0u8);
     }

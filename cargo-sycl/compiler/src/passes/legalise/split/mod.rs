@@ -8,8 +8,8 @@ mod members;
 
 use std::collections::HashMap;
 
-pub(super) use self::limbs::Limbs;
 pub(crate) use self::limbs::MULTIPLY_HIGH;
+pub(super) use self::limbs::{Limbs, multiply_high};
 pub(super) use self::members::Members;
 use super::listed;
 use super::term::Term;

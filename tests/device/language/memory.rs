@@ -242,3 +242,28 @@ fn loads_whose_indices_are_wide_quotients_and_remainders_stay_apart() {
         assert_holds(&found, (0..ROWS).map(|row| order(&rows, row)))
     });
 }
+
+/// Lanes that skip the branch keep their old value, which makes a choice by the mask of the load.
+#[test]
+fn a_load_in_a_branch_comes_before_the_store_that_follows_it() {
+    on_each_device(|queue| {
+        let (values, old) = (Buffer::from_vec((0..64u64).collect()), Buffer::<u64>::zeroed(64));
+        queue.submit(|h| {
+            let (values, old) = (h.write(&values), h.write(&old));
+            h.parallel_for(64, move |i| {
+                let (mut own, mut last) = ([values.get(i), 100, 200, 300], 7);
+                for turn in 0..own[0] as usize % 4 {
+                    if (i + turn) % 3 != 0 {
+                        last = std::mem::replace(&mut own[turn], last);
+                    }
+                }
+                old.set(i, last);
+            })
+        })?;
+        let last = |i: usize| match (0..i % 4).rfind(|turn| (i + turn) % 3 != 0) {
+            Some(turn) => [i as u64, 100, 200][turn],
+            None => 7,
+        };
+        assert_holds(&old, (0..64).map(last))
+    });
+}

@@ -126,7 +126,9 @@ impl<'m> Emitter<'_, 'm> {
             None => (load, [at, mask, ty.poison()]),
         };
         let intrinsic = self.module.intrinsic(&format!("llvm.masked.{name}"), &[ty, at.ty()]);
-        self.builder.call(intrinsic, &arguments)
+        let call = self.builder.call(intrinsic, &arguments);
+        // LLVM 22 merges a masked load into a later choice by the same mask, even across a store.
+        if stored.is_some() { call } else { self.builder.freeze(call) }
     }
 
     fn atomic(&mut self, old: Value<'m>) {

@@ -260,7 +260,7 @@ fn a_load_in_a_branch_comes_before_the_store_that_follows_it() {
                 old.set(i, last);
             })
         })?;
-        let last = |i: usize| match (0..i % 4).rfind(|turn| (i + turn) % 3 != 0) {
+        let last = |i: usize| match (0..i % 4).rfind(|turn| !(i + turn).is_multiple_of(3)) {
             Some(turn) => [i as u64, 100, 200][turn],
             None => 7,
         };

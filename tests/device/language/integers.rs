@@ -127,6 +127,10 @@ fn narrow_integers_straight_from_memory() {
     let inputs = [(i8::MIN, i16::MIN), (-1, -1), (-4, -6), (5, 2597)];
     agrees_with_host(inputs, |(byte, _)| i64::from(byte.wrapping_neg()));
     agrees_with_host(inputs, |(byte, half)| (byte.count_ones(), half.count_ones() as i16));
+    agrees_with_host(super::pairs(&inputs), |((a, c), (b, d))| {
+        ((a ^ b).count_ones(), (c ^ d).count_ones() as i16)
+    });
+    agrees_with_host(super::pairs(&inputs), |((a, _), (b, _))| i64::from((a ^ b).wrapping_neg()));
 }
 
 /// A reciprocal is furthest off just beside a power of two, and where it has few bits.

@@ -7,37 +7,65 @@ use crate::llvm::{Opcode, Value};
 
 /// Whether `value` is a constant once the image is specialised.
 pub(crate) fn once_specialised(value: Value<'_>) -> bool {
-    is_made_of(value, |_| false)
-}
-
-/// Whether `value` is a constant, or a fixed place in a variable, once loops are unrolled too.
-pub(crate) fn once_unrolled(value: Value<'_>) -> bool {
-    is_made_of(value, |it| it.opcode() == Opcode::Alloca || is_counter(it))
-}
-
-/// Whether all that `value` is computed from is constant, specialised, arithmetic, or `allowed`.
-fn is_made_of<'m>(value: Value<'m>, allowed: fn(Value<'m>) -> bool) -> bool {
     use Opcode::*;
+    let is_arithmetic = |it: Value<'_>| {
+        matches!(
+            it.opcode(),
+            UDiv | SDiv | URem | SRem | And | Or | Xor | LShr | AShr | ICmp | Select
+        ) || keeps_polynomials(it)
+    };
+    is_made_of(value, is_arithmetic, |it| {
+        matches!(
+            Builtin::called_by(it),
+            Some(Builtin::SpecialisedConstant | Builtin::HardwareGroupSize)
+        )
+    })
+}
+
+/// Whether `value` is a polynomial in loops' counters, or is the address at such an offset in a variable.
+/// It is a constant if those loops are unrolled.
+pub(crate) fn follows_counters(value: Value<'_>) -> bool {
+    let is_step =
+        |it: Value<'_>| (keeps_polynomials(it) || is_counter(it)) && it.ty().int_bits() != Some(1);
+    is_made_of(value, is_step, |it| it.opcode() == Opcode::Alloca || once_specialised(it))
+}
+
+/// Whether `value` is computed by `operation`s alone, from constants and `leaf` values.
+fn is_made_of<'m>(
+    value: Value<'m>,
+    operation: fn(Value<'m>) -> bool,
+    leaf: fn(Value<'m>) -> bool,
+) -> bool {
     let (mut pending, mut seen) = (vec![value], HashSet::new());
     while let Some(value) = pending.pop() {
         if value.is_constant() || !seen.insert(value) {
             continue;
         }
-        match value.opcode() {
-            Add | Sub | Mul | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr
-            | Trunc | ZExt | SExt | Freeze | ICmp | Select | GetElementPtr | AddrSpaceCast => {}
-            _ if allowed(value) => {}
-            _ => match Builtin::called_by(value) {
-                Some(Builtin::SpecialisedConstant | Builtin::HardwareGroupSize) => continue,
-                _ => return false,
-            },
+        if operation(value) {
+            pending.extend(value.operands());
+        } else if !leaf(value) {
+            return false;
         }
-        pending.extend(value.operands());
     }
     true
 }
 
+fn keeps_polynomials(value: Value<'_>) -> bool {
+    use Opcode::*;
+    match value.opcode() {
+        Add | Sub | Mul | Shl | Trunc | ZExt | SExt | Freeze | GetElementPtr | AddrSpaceCast => {
+            true
+        }
+        Or => value.is_disjoint(),
+        _ => false,
+    }
+}
+
+/// Whether this is a phi with one start, to which each other edge adds something.
 fn is_counter(value: Value<'_>) -> bool {
-    let steps = |next: &Value<'_>| next.is_instruction() && next.operands().contains(&value);
+    let steps = |next: &Value<'_>| {
+        matches!(next.opcode(), Opcode::Add | Opcode::GetElementPtr)
+            && next.operands().contains(&value)
+    };
     value.opcode() == Opcode::Phi && value.operands().iter().filter(|it| !steps(it)).count() == 1
 }

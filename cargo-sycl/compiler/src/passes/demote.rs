@@ -1,6 +1,7 @@
 //! Takes a function out of SSA form, so that a pass may add any edge to it. SROA puts it back.
 //!
-//! Leaves no phi, and no use of an instruction outside its own block but of the entry's `alloca`s.
+//! Leaves no phi, and no use of an instruction outside its own block but of the entry's `alloca`s and, after
+//! [`for_sharing`], of constant offsets into them.
 
 use std::collections::{HashMap, HashSet};
 

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use super::division;
 use super::opaque::Zero;
 use super::term::Term;
-use crate::analysis::cfg::Cfg;
+use crate::analysis::cfg::{Cfg, reverse_post_order};
 use crate::analysis::{cycles, folding};
 use crate::builtin::Builtin;
 use crate::diagnostic::Result;
@@ -25,16 +25,16 @@ pub(crate) fn disguise(module: &mut Module, machine: &Machine) -> Result<()> {
 fn disguise_in(function: Value<'_>) {
     // These look at how values are made, so they come before any is disguised.
     let (mut writes, tests) = (function.instructions(), tests_for_wrapping(function));
-    writes.retain(|&it| may_choose_a_variable(it));
+    writes.retain(|&it| may_choose_an_element(it));
     for instruction in function.instructions() {
         disguise_one(instruction);
     }
     for (comparison, side) in tests {
-        disguise_operand(comparison, side, Zero::Result);
+        disguise_operand(comparison, side, Zero::Sum);
     }
     for store in writes {
         let (module, builder) = (store.module(), Builder::before(store));
-        let zero = Term::before(store, module.u32(0)).disguised(Zero::Idiom);
+        let zero = Term::before(store, module.u32(0)).disguised(Zero::Index);
         store.set_operand(1, builder.element(module.int(32), store.operand(1), zero.value));
     }
 }
@@ -42,14 +42,14 @@ fn disguise_in(function: Value<'_>) {
 fn disguise_one(instruction: Value<'_>) {
     let needs_result = [may_negate_narrow_integer, may_isolate_a_bit, loads_narrow_integer];
     if needs_result.iter().any(|test| test(instruction)) {
-        let (users, next) = (instruction.users(), instruction.next().expect("it ends no block"));
-        let disguised = Term::before(next, instruction).disguised(Zero::Result).value;
-        users.into_iter().for_each(|user| user.replace_operand(instruction, disguised));
+        disguise_result(instruction);
     } else if may_mask_with_one(instruction) {
         // The mask is the constant, if there is one, and otherwise either operand.
         let constant = instruction.operands().iter().position(|it| it.is_constant());
         for mask in constant.map_or(0..2, |at| at..at + 1) {
-            disguise_operand(instruction, mask, Zero::Operand);
+            if !is_made_of_ballots(instruction.operand(mask)) {
+                disguise_operand(instruction, mask, Zero::Operand);
+            }
         }
     } else if stores_packed_byte(instruction) {
         disguise_operand(instruction, 0, Zero::Operand);
@@ -60,6 +60,28 @@ fn disguise_one(instruction: Value<'_>) {
     } else if Builtin::called_by(instruction) == Some(Builtin::SubGroupWidth) {
         disguise_width(instruction);
     }
+}
+
+/// The zeros of two results would cancel where they meet in the operation that mixed them in.
+fn disguise_result(instruction: Value<'_>) {
+    let result = Term::before(instruction.next().expect("it ends no block"), instruction);
+    let (added, others) = instruction.users().into_iter().partition(|&user| leads_to_xor(user));
+    for (users, operation) in [(added, Opcode::Add), (others, Opcode::Xor)] {
+        let users: Vec<_> = users;
+        if !users.is_empty() {
+            let disguised = result.disguised_by(operation, Zero::Result).value;
+            users.into_iter().for_each(|user| user.replace_operand(instruction, disguised));
+        }
+    }
+}
+
+/// Whether `user` is an `xor`, or passes its operand on to one.
+fn leads_to_xor(user: Value<'_>) -> bool {
+    use Opcode::{Freeze, Phi, SExt, Select, Trunc, Xor, ZExt};
+    let passes_on =
+        |it: Value<'_>| matches!(it.opcode(), Trunc | ZExt | SExt | Freeze | Phi | Select);
+    let next = |it| if passes_on(it) { it.users() } else { Vec::new() };
+    reverse_post_order(user, next).iter().any(|it| it.opcode() == Xor)
 }
 
 fn disguise_operand(instruction: Value<'_>, index: usize, zero: Zero) {
@@ -79,11 +101,12 @@ fn disguise_width(call: Value<'_>) {
 }
 
 /// NVIDIA's Vulkan driver keeps small arrays in registers. If the index of a store is a choice between two
-/// constants, it may write to the wrong one. An index that unrolling would make a constant is left to become one.
-fn may_choose_a_variable(store: Value<'_>) -> bool {
+/// constants, it may write to the wrong one. An index that follows loops' counters is no such choice, and is left
+/// for unrolling to make a constant.
+fn may_choose_an_element(store: Value<'_>) -> bool {
     store.opcode() == Opcode::Store
         && matches!(store.operand(1).ty().space(), Some(Space::Private | Space::Generic))
-        && !folding::once_unrolled(store.operand(1))
+        && !folding::follows_counters(store.operand(1))
 }
 
 /// That driver narrows the arithmetic on such a value, and then takes its register for extended with zeros when it
@@ -121,6 +144,26 @@ fn may_mask_with_one(instruction: Value<'_>) -> bool {
         && instruction.ty().int_bits().is_some_and(|bits| bits > 1)
         && instruction.operands().iter().find_map(|it| it.as_u64()).is_none_or(|mask| mask == 1)
         && !folding::once_specialised(instruction)
+}
+
+/// No driver can bound which lanes vote, so such a value may fold to zero, but never to one.
+fn is_made_of_ballots(value: Value<'_>) -> bool {
+    let (mut seen, mut pending) = (HashSet::new(), vec![value]);
+    while let Some(value) = pending.pop() {
+        if !seen.insert(value) || is_ballot(value) || value.as_u64() == Some(0) {
+            continue;
+        }
+        match value.opcode() {
+            Opcode::And | Opcode::Phi => pending.extend(value.operands()),
+            Opcode::Xor if value.operands().into_iter().any(is_ballot) => {}
+            _ => return false,
+        }
+    }
+    true
+}
+
+fn is_ballot(value: Value<'_>) -> bool {
+    Builtin::called_by(value) == Some(Builtin::Ballot)
 }
 
 /// Whether it may turn this into [such an `and`](may_mask_with_one).

@@ -6,11 +6,12 @@
 use super::term::Term;
 use crate::analysis::folding;
 use crate::builtin::Builtin;
+use crate::llvm::Opcode;
 
 /// Two bits of that parameter. With one, a driver would still see that a value is 0 or 1.
 ///
-/// Each use has bits of its own, for two reasons. The same zero twice would cancel. And if a value folds to a
-/// constant and is then tested, the driver knows its zero in all that follows.
+/// Uses that may meet in one value have different bits, for two reasons. The same zero twice would cancel. And if
+/// a value folds to a constant and is then tested, the driver knows its zero in all that follows.
 #[derive(Clone, Copy)]
 pub(super) enum Zero {
     /// For a part of an idiom, which is seldom tested.
@@ -20,28 +21,37 @@ pub(super) enum Zero {
     /// For a product that is tested for overflow.
     Product,
     SubGroupWidth,
+    /// For a sum that is tested for wrapping.
+    Sum,
+    /// For the index of a store.
+    Index,
 }
 
 impl<'m> Term<'m> {
     /// The same integer, of which a driver cannot know the two lowest bits.
     pub(super) fn disguised(self, zero: Zero) -> Self {
+        self.disguised_by(Opcode::Xor, zero)
+    }
+
+    /// As [`disguised`](Self::disguised), by any `operation` for which zero is the identity.
+    pub(super) fn disguised_by(self, operation: Opcode, zero: Zero) -> Self {
         // A result that the driver will fold needs no disguise, which would only reveal the zero.
         if matches!(zero, Zero::Result | Zero::Product) && folding::once_specialised(self.value) {
             return self;
         }
-        self.xor_with(|word| (word >> (62 - 2 * zero as u32)) & 3)
+        self.mixed_with(operation, |word| (word >> (62 - 2 * zero as u32)) & 3)
     }
 
     /// The same integer, of up to 64 bits, none of which a driver can know.
     pub(super) fn wholly_disguised(self) -> Self {
-        self.xor_with(Self::sign_mask)
+        self.mixed_with(Opcode::Xor, Self::sign_mask)
     }
 
-    fn xor_with(self, zero_from: impl FnOnce(Self) -> Self) -> Self {
+    fn mixed_with(self, operation: Opcode, zero_from: impl FnOnce(Self) -> Self) -> Self {
         if !Builtin::Parameter.is_called_in(self.module()) {
             return self;
         }
         let word = self.with(Builtin::Parameter.call(&self.builder(), &[self.module().u32(0)]));
-        self ^ zero_from(word).resize(self.bits())
+        self.binary(operation, zero_from(word).resize(self.bits()))
     }
 }

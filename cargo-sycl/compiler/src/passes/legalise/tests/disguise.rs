@@ -1,0 +1,86 @@
+//! A disguise must be where it is needed, and outlast a driver's optimiser, for which ours stands in.
+
+use crate::llvm::{Machine, Module};
+use crate::passes::legalise::disguise;
+use crate::testing::parse;
+
+/// `body` has the pointers `%p` and `%q`, and the numbers `%n` and `%k`.
+fn disguised(body: &str) -> Module {
+    let mut module = parse(&format!(
+        "declare i64 @sycl.parameter(i32) memory(none) nounwind willreturn
+         declare i32 @sycl.ballot(i1, i32)
+         declare void @use(...)
+         define void @f(ptr addrspace(1) %p, ptr addrspace(1) %q, i32 %n, i8 %k) {{
+           start: %first = call i64 @sycl.parameter(i32 0)
+           {body}
+           ret void
+         }}"
+    ));
+    disguise(&mut module, &Machine::nvptx().unwrap()).unwrap();
+    module
+}
+
+/// How many different zeros are left in `body` after it is disguised and optimised.
+fn zeros(body: &str) -> usize {
+    let mut module = disguised(body);
+    module.run("function(reassociate,instcombine<no-verify-fixpoint>,gvn,adce)", None).unwrap();
+    module.function("sycl.parameter").unwrap().calls().iter().map(|it| it.users().len()).sum()
+}
+
+#[test]
+fn the_zeros_of_two_narrow_loads_do_not_cancel() {
+    for operation in ["xor", "add", "mul"] {
+        let body = format!(
+            "%a = load i8, ptr addrspace(1) %p  %b = load i8, ptr addrspace(1) %q
+             %c = zext i8 %a to i32  %d = zext i8 %b to i32
+             %both = {operation} i32 %c, %d  call void (...) @use(i32 %both)"
+        );
+        assert_eq!(zeros(&body), 1, "{operation}");
+    }
+}
+
+#[test]
+fn a_narrow_difference_that_ends_a_loop_keeps_both_zeros() {
+    let body = "br label %turn
+        turn: %i = phi i8 [%k, %start], [%next, %turn]
+          %next = sub i8 %i, 3  %wrapped = icmp ugt i8 %next, %k
+          br i1 %wrapped, label %done, label %turn
+        done: call void (...) @use(i8 %i)";
+    assert_eq!(zeros(body), 2);
+}
+
+/// A loop whose `turn` has the counter `%i`, and computes the index `%at` of a store.
+fn zeros_in_index(turn: &str) -> usize {
+    zeros(&format!(
+        "%own = alloca [64 x i32]  br label %head
+         head: %i = phi i32 [0, %start], [%next, %end]  %last = phi i32 [0, %start], [%at, %end]
+           %is_third = icmp eq i32 %i, 3
+           {turn}
+           %element = getelementptr i32, ptr %own, i32 %at  store i32 %i, ptr %element
+           %next = add i32 %i, 1  %more = icmp ult i32 %next, %n
+           br i1 %more, label %head, label %done
+         done: call void (...) @use(ptr %own)"
+    ))
+}
+
+#[test]
+fn only_an_index_that_follows_counters_is_left_bare() {
+    assert_eq!(zeros_in_index("br label %end  end: %at = mul i32 %i, 3"), 0);
+    assert_eq!(zeros_in_index("br label %end  end: %at = select i1 %is_third, i32 4, i32 0"), 1);
+    let set_once = "br i1 %is_third, label %set, label %end
+        set: br label %end
+        end: %at = phi i32 [%last, %head], [4, %set]";
+    assert_eq!(zeros_in_index(set_once), 1);
+}
+
+#[test]
+fn a_mask_is_disguised_unless_it_comes_from_ballots() {
+    let masked = |mask: &str| {
+        zeros(&format!(
+            "%vote = icmp eq i8 %k, 0
+             %a = call i32 @sycl.ballot(i1 %vote, i32 0)  %b = call i32 @sycl.ballot(i1 true, i32 0)
+             %flipped = xor i32 %b, %n  %masked = and i32 %a, {mask}  call void (...) @use(i32 %masked)"
+        ))
+    };
+    assert_eq!(["1", "%n", "6", "%flipped"].map(masked), [1, 1, 0, 0]);
+}

@@ -1,5 +1,7 @@
 //! Indices with a constant in them, which optimisers move or shorten.
 
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
 use sycl::prelude::*;
 use sycl_tests::prelude::*;
 
@@ -75,5 +77,15 @@ fn a_store_goes_to_one_of_two_fixed_elements() {
         let limit = values[n as usize % 7].max(4);
         let chosen = if 90 * n <= limit { &mut values[4] } else { &mut values[0] };
         (std::mem::replace(chosen, n), values)
+    });
+}
+
+#[test]
+fn an_atomic_write_goes_to_one_of_two_fixed_elements() {
+    agrees_with_host(0..16, |n: i32| {
+        let values: [_; 7] = std::array::from_fn(|i| AtomicI32::new(100 * n - 37 * i as i32));
+        let limit = values[n as usize % 7].load(Relaxed).max(4);
+        let chosen = if 90 * n <= limit { &values[4] } else { &values[0] };
+        (chosen.fetch_add(n, Relaxed), values.map(AtomicI32::into_inner))
     });
 }

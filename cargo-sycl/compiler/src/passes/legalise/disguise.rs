@@ -32,11 +32,14 @@ fn disguise_in(function: Value<'_>) {
     for (comparison, side) in tests {
         disguise_operand(comparison, side, Zero::Sum);
     }
-    for store in writes {
-        let (module, builder) = (store.module(), Builder::before(store));
-        let zero = Term::before(store, module.u32(0)).disguised(Zero::Index);
-        store.set_operand(1, builder.element(module.int(32), store.operand(1), zero.value));
-    }
+    writes.into_iter().for_each(disguise_index);
+}
+
+fn disguise_index(write: Value<'_>) {
+    let (module, pointer) = (write.module(), write.accessed_pointer().expect("it is an access"));
+    let zero = Term::before(write, module.u32(0)).disguised(Zero::Index);
+    let disguised = Builder::before(write).element(module.int(32), pointer, zero.value);
+    write.replace_operand(pointer, disguised);
 }
 
 fn disguise_one(instruction: Value<'_>) {
@@ -65,9 +68,9 @@ fn disguise_one(instruction: Value<'_>) {
 /// The zeros of two results would cancel where they meet in the operation that mixed them in.
 fn disguise_result(instruction: Value<'_>) {
     let result = Term::before(instruction.next().expect("it ends no block"), instruction);
-    let (added, others) = instruction.users().into_iter().partition(|&user| leads_to_xor(user));
+    let (added, others): (Vec<_>, _) =
+        instruction.users().into_iter().partition(|&user| leads_to_xor(user));
     for (users, operation) in [(added, Opcode::Add), (others, Opcode::Xor)] {
-        let users: Vec<_> = users;
         if !users.is_empty() {
             let disguised = result.disguised_by(operation, Zero::Result).value;
             users.into_iter().for_each(|user| user.replace_operand(instruction, disguised));
@@ -103,10 +106,13 @@ fn disguise_width(call: Value<'_>) {
 /// NVIDIA's Vulkan driver keeps small arrays in registers. If the index of a store is a choice between two
 /// constants, it may write to the wrong one. An index that follows loops' counters is no such choice, and is left
 /// for unrolling to make a constant.
-fn may_choose_an_element(store: Value<'_>) -> bool {
-    store.opcode() == Opcode::Store
-        && matches!(store.operand(1).ty().space(), Some(Space::Private | Space::Generic))
-        && !folding::follows_counters(store.operand(1))
+fn may_choose_an_element(access: Value<'_>) -> bool {
+    // An atomic operation on a private array becomes a load and a store.
+    access.accessed_pointer().is_some_and(|pointer| {
+        access.opcode() != Opcode::Load
+            && matches!(pointer.ty().space(), Some(Space::Private | Space::Generic))
+            && !folding::follows_counters(pointer)
+    })
 }
 
 /// That driver narrows the arithmetic on such a value, and then takes its register for extended with zeros when it

@@ -37,14 +37,20 @@ pub(super) fn translate(
 ) -> Result<Vec<Code>> {
     legalise::scalars(&mut module, machine)?;
     races::deciding_loads(&module).into_iter().for_each(|load| load.set_volatile(true));
-    legalise::disguise(&mut module, machine)?;
     done("scalars", &module)?;
-    module.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
-    done("branches", &module)?;
 
-    let flavour = |&format| match format {
-        ImageFormat::SpirvKernel => kernel::translate(&module.clone(), parameters),
-        _ => vulkan::translate(&module, parameters),
+    let flavour = |&format| {
+        let mut module = module.clone();
+        if format == ImageFormat::SpirvVulkan {
+            legalise::disguise(&mut module, machine)?;
+            done("disguises", &module)?;
+        }
+        module.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
+        done("branches", &module)?;
+        match format {
+            ImageFormat::SpirvKernel => kernel::translate(&module, parameters),
+            _ => vulkan::translate(&module, parameters),
+        }
     };
     formats.iter().map(flavour).collect()
 }

@@ -353,3 +353,24 @@ fn a_collective_behind_a_pointer_between_two_tests_of_one_value() {
         assert_holds(&output, [(0..50).sum::<u32>(); 50])
     });
 }
+
+/// The sign of `factor` is known only to the driver's compiler.
+#[test]
+fn a_negated_float_outlives_a_barrier() {
+    let factor = Specialised::new(-1i32);
+    on_each_device(|queue| {
+        let negated = launch(queue, 0, |it, tile, _| {
+            let value = -(rotate(it, tile, it.global_id() as u32) as f32);
+            rotate(it, tile, value.to_bits()) ^ value.to_bits() >> 1
+        })?;
+        let scaled = launch(queue, 0, move |it, tile, _| {
+            let value = rotate(it, tile, it.global_id() as u32) as f32 * factor.get() as f32;
+            rotate(it, tile, value.to_bits()) ^ value.to_bits() >> 1
+        })?;
+        let bits = |id, places| (-(ahead(id, places) as f32)).to_bits();
+        for found in [negated, scaled] {
+            assert_same(&found, (0..ITEMS).map(|id| bits(id, 2) ^ bits(id, 1) >> 1));
+        }
+        Ok(())
+    });
+}

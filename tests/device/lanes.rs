@@ -128,3 +128,28 @@ fn lanes_that_take_different_ways_back_keep_their_own_values() {
         assert_holds(&values, (0..ITEMS as u32).map(|id| walk(&shared, id)))
     });
 }
+
+/// Each arm has branches of its own, and ends with a value that is the same for all items.
+#[test]
+fn a_branch_chooses_between_shared_values() {
+    let words: Vec<u32> = (0..ITEMS as u32).map(|n| n.wrapping_mul(0x9e37_79b9) >> 9).collect();
+    let input = Buffer::from_slice(&words);
+    let choose = |words: &[u32], id: usize| {
+        let (own, far) = (words[id], words[words[id] as usize % ITEMS]);
+        if own & 2 == 0 {
+            ((own as f32).sqrt() as u32, words[1])
+        } else {
+            let next = if far & 4 == 0 { words[far as usize % ITEMS] } else { far / (own | 1) };
+            (words[next as usize % ITEMS], 7)
+        }
+    };
+    on_each_device(|queue| {
+        let found = queue.collect(|h| {
+            let input = h.read(&input);
+            h.parallel_map(ITEMS, move |id| {
+                choose(input.as_slice().first_chunk::<ITEMS>().unwrap(), id)
+            })
+        })?;
+        assert_holds(&found, (0..ITEMS).map(|id| choose(&words, id)))
+    });
+}

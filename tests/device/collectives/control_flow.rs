@@ -85,3 +85,21 @@ fn the_same_condition_on_both_sides_of_a_collective() {
         Ok(())
     });
 }
+
+#[test]
+fn an_endless_loop_that_no_item_enters() {
+    let never = std::hint::black_box(usize::MAX);
+    with_sub_groups(|queue| {
+        let found = launch_rows(queue, ITEMS, move |it| {
+            let votes = it.sub_group().ballot(it.local_id() % 2 == 0).count();
+            while it.global_id() == never {
+                std::hint::spin_loop();
+            }
+            [it.sub_group().max_size(), votes]
+        })?;
+        let width = found[0][0];
+        let even = |at| lanes_around(at, width, ITEMS).filter(|lane| lane % 2 == 0).count();
+        assert_same(&found, (0..2 * ITEMS).map(|id| [width, even(id % ITEMS)]));
+        Ok(())
+    });
+}

@@ -14,12 +14,21 @@ pub(crate) fn once_specialised(value: Value<'_>) -> bool {
             UDiv | SDiv | URem | SRem | And | Or | Xor | LShr | AShr | ICmp | Select
         ) || keeps_polynomials(it)
     };
-    is_made_of(value, is_arithmetic, |it| {
-        matches!(
-            Builtin::called_by(it),
-            Some(Builtin::SpecialisedConstant | Builtin::HardwareGroupSize)
-        )
-    })
+    is_made_of(value, is_arithmetic, is_specialised)
+}
+
+/// Whether `value` depends on no argument, id or memory, so that it may fold in some copy of its code.
+pub(crate) fn is_possible(value: Value<'_>) -> bool {
+    use Opcode::{AtomicCmpXchg, AtomicRmw, Load};
+    let is_pure = |it: Value<'_>| {
+        !matches!(it.opcode(), Load | AtomicRmw | AtomicCmpXchg) && Builtin::called_by(it).is_none()
+    };
+    is_made_of(value, is_pure, is_specialised)
+}
+
+fn is_specialised(value: Value<'_>) -> bool {
+    use Builtin::{HardwareGroupSize, SpecialisedConstant};
+    matches!(Builtin::called_by(value), Some(SpecialisedConstant | HardwareGroupSize))
 }
 
 /// Whether `value` is a polynomial in loops' counters, or is the address at such an offset in a variable.

@@ -1,4 +1,4 @@
-//! Hides from a driver the values that it would miscompile, by mixing in an [opaque](super::opaque) zero.
+//! Hides from NVIDIA's Vulkan driver the values that it would miscompile, by mixing in an [opaque](super::opaque) zero.
 //!
 //! Needs what [`scalars`](super::scalars()) leaves. It must run once, since a second zero would cancel the first.
 

@@ -16,7 +16,7 @@ use rspirv::spirv::LoopControl;
 
 use self::lifetimes::Lifetimes;
 use self::structure::{Condition, Statement, Structure};
-use super::assembler::{Assembler, Pointer, Scalar, U32, Word};
+use super::assembler::{Assembler, Pointer, Scalar, U32, U64, Word};
 use super::untranslatable;
 use crate::analysis::cfg::Cfg;
 use crate::diagnostic::Result;
@@ -43,6 +43,11 @@ pub(super) trait Instructions<'a, 'm> {
     /// The number of the block that control is heading for, as it is to be tested.
     fn destination(&self, number: Word<'a>) -> Word<'a> {
         number
+    }
+
+    /// Whether each loop must keep an exit, however its conditions fold.
+    fn needs_finite_loops(&self) -> bool {
+        false
     }
 
     /// Writes an instruction that is neither a phi nor a terminator, and gives its result.
@@ -150,14 +155,19 @@ impl<'a, 'm> Flow<'a, 'm> {
                 }
                 self.asm.either(condition, then_arm, otherwise_arm).into_iter().collect()
             }
-            Statement::Loop { ref starts, ref turn } => self.asm.repeat(LoopControl::NONE, || {
-                let first = self.asm.position();
-                self.statements(body, turn)?;
-                self.lifetimes
-                    .borrow_mut()
-                    .add_loop(first..self.asm.position() + 1, starts.clone());
-                Ok(())
-            }),
+            Statement::Loop { ref starts, ref turn } => {
+                let zero = || self.asm.variable_of(self.asm.constant(U64, 0));
+                let turns = body.needs_finite_loops().then(zero);
+                self.asm.repeat(LoopControl::NONE, || {
+                    let first = self.asm.position();
+                    turns.into_iter().for_each(|turns| self.count_turn(turns));
+                    self.statements(body, turn)?;
+                    self.lifetimes
+                        .borrow_mut()
+                        .add_loop(first..self.asm.position() + 1, starts.clone());
+                    Ok(())
+                })
+            }
             Statement::Break => {
                 self.asm.leave();
                 Ok(())
@@ -167,6 +177,13 @@ impl<'a, 'm> Flow<'a, 'm> {
                 Ok(())
             }
         }
+    }
+
+    /// Leaves the loop after 2^64 turns, which no launch lives to see.
+    fn count_turn(&self, turns: Pointer) {
+        let count = self.asm.load(turns) + 1;
+        self.asm.store(turns, count);
+        self.asm.when(count.equals(0), || self.asm.leave());
     }
 
     fn phis_of(&self, block: usize) -> Vec<Value<'m>> {

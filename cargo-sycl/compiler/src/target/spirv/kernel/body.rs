@@ -5,11 +5,12 @@ use std::collections::HashSet;
 use rspirv::spirv::{Scope, StorageClass};
 use sycl_abi::needs::Need;
 
-use super::exits;
 use super::interface::Interface;
 use super::memory::{self, Access};
 use super::pointers::{self, Classes};
+use super::{exits, joins};
 use crate::analysis::cfg::Cfg;
+use crate::analysis::{cycles, folding};
 use crate::builtin::{Builtin, LOCAL_MEMORY};
 use crate::diagnostic::Result;
 use crate::llvm::{Opcode, Value, ValueKind};
@@ -27,7 +28,11 @@ pub(super) struct Body<'a, 'm> {
     classes: Classes<'m>,
     sharing: Sharing<'m>,
     exits: HashSet<Value<'m>>,
+    joins: HashSet<Value<'m>>,
     has_sub_groups: bool,
+    /// Intel's CPU runtime takes a negated float for one that all items share, and keeps a single copy of it
+    /// across a barrier or a collective. So a kernel with either must show it no negation.
+    hides_negations: bool,
 }
 
 impl<'a, 'm> Body<'a, 'm> {
@@ -43,8 +48,18 @@ impl<'a, 'm> Body<'a, 'm> {
             cfg.blocks.iter().flat_map(|block| block.instructions()).collect();
         let classes = Classes::of(&instructions);
         let sharing = Sharing::of(cfg, &Origins::of(&instructions));
-        let exits = exits::from_nests(cfg);
-        Self { asm, interface, flow, parameters, classes, sharing, exits, has_sub_groups }
+        Self {
+            asm,
+            interface,
+            flow,
+            parameters,
+            classes,
+            sharing,
+            exits: exits::from_nests(cfg),
+            joins: joins::of_shared_values(cfg),
+            has_sub_groups,
+            hides_negations: cfg.blocks.iter().any(|&block| cycles::meeting(block).is_some()),
+        }
     }
 
     /// `value`, or its integer if it is a pointer.
@@ -56,10 +71,6 @@ impl<'a, 'm> Body<'a, 'm> {
             .map_or(word, |space| pointers::to_integer(self.interface, word, space)))
     }
 
-    fn numbers(&self, values: Vec<Value<'m>>) -> Result<Vec<Word<'a>>> {
-        values.into_iter().map(|value| self.number(value)).collect()
-    }
-
     /// The top bit of the first parameter, which no driver can know to be zero.
     fn unknown_zero(&self) -> Word<'a> {
         self.parameters.first().map_or_else(|| self.asm.constant(U64, 0), |&first| first >> 63)
@@ -69,6 +80,28 @@ impl<'a, 'm> Body<'a, 'm> {
     fn divergent_zero(&self) -> Word<'a> {
         let ids = (0..3).filter_map(|axis| self.interface.read(Builtin::HardwareLocalId, axis));
         ids.fold(self.asm.u32(0), |all, id| all ^ id).resize(U64) & self.unknown_zero()
+    }
+
+    /// `word`, of any type, mixed with a `zero` of 64 bits.
+    fn mixed(&self, word: Word<'a>, zero: Word<'a>) -> Word<'a> {
+        match word.ty {
+            Scalar::Pointer(_) => pointers::advance(word, zero, 1),
+            Scalar::Bool => word ^ zero.differs(0),
+            _ => (word.to_bits() ^ zero.resize(word.to_bits().ty)).cast(word.ty),
+        }
+    }
+
+    /// The operands of `value`. A factor that the driver folded to -1 would make a negation.
+    fn operands(&self, value: Value<'m>, operands: Vec<Value<'m>>) -> Result<Vec<Word<'a>>> {
+        let may_negate = self.hides_negations
+            && (matches!(value.opcode(), Opcode::FMul | Opcode::FDiv | Opcode::FSub)
+                || value.calls_prefix("llvm.copysign."));
+        let word = |operand: Value<'m>| {
+            let hides = may_negate && !operand.is_constant() && folding::is_possible(operand);
+            let word = self.number(operand)?;
+            Ok(if hides { self.mixed(word, self.unknown_zero()) } else { word })
+        };
+        operands.into_iter().map(word).collect()
     }
 
     /// `index` in 64 bits, with its sign.
@@ -114,6 +147,11 @@ impl<'a, 'm> Body<'a, 'm> {
             (Opcode::Or, _) if is_word(value) && value.is_instruction() && value.is_disjoint() => {
                 Some(operand(0)? + operand(1)?)
             }
+            (Opcode::FNeg, _) if self.hides_negations => {
+                let (float, bits) = (operand(0)?, operand(0)?.to_bits());
+                let sign = self.asm.constant(bits.ty, 1 << (bits.ty.bits() - 1));
+                Some((bits ^ sign >> self.unknown_zero().resize(bits.ty)).cast(float.ty))
+            }
             (Opcode::AddrSpaceCast | Opcode::Freeze, _) => Some(option(0)?),
             (Opcode::Select, _) => Some(operand(0)?.select(option(1)?, option(2)?)),
             (Opcode::ICmp, _) if value.operand(0).ty().space().is_some() => {
@@ -139,14 +177,14 @@ impl<'a, 'm> Body<'a, 'm> {
             (Opcode::Call, _) => self.call(value)?,
             _ => {
                 self.register(value)?;
-                scalar::translate(value, &self.numbers(value.operands())?)
+                scalar::translate(value, &self.operands(value, value.operands())?)
             }
         };
         result.ok_or_else(|| untranslatable(value))
     }
 
     fn call(&self, call: Value<'m>) -> Result<Option<Word<'a>>> {
-        let arguments = self.numbers(call.arguments())?;
+        let arguments = self.operands(call, call.arguments())?;
         let builtin = Builtin::called_by(call).filter(|_| call.ty().int_bits().is_some());
         let Some(builtin) = builtin else { return Ok(scalar::intrinsic(call, &arguments)) };
         if builtin.needs_sub_groups() {
@@ -194,10 +232,13 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
 
     fn incoming(&self, choice: Value<'m>, value: Value<'m>) -> Result<Word<'a>> {
         let word = self.value(value)?;
-        Ok(match self.register(choice)? {
+        let word = match self.register(choice)? {
             Scalar::Pointer(class) => pointers::convert(word, class),
             _ => word,
-        })
+        };
+        // If every edge had the zero, the driver would move it past the phi.
+        let must_diverge = self.joins.contains(&choice) && value != choice.operand(0);
+        Ok(if must_diverge { self.mixed(word, self.divergent_zero()) } else { word })
     }
 
     fn condition(&self, branch: Value<'m>) -> Result<Word<'a>> {
@@ -209,6 +250,11 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
     /// Intel's compilers would thread the jumps, and so undo the structure that sub-groups need.
     fn destination(&self, number: Word<'a>) -> Word<'a> {
         number ^ self.unknown_zero().resize(U32)
+    }
+
+    /// Intel's CPU runtime gives up on sub-groups if it finds a loop with no exit, even one that never runs.
+    fn needs_finite_loops(&self) -> bool {
+        self.has_sub_groups
     }
 
     fn instruction(&self, instruction: Value<'m>) -> Result<Option<Word<'a>>> {

@@ -5,6 +5,7 @@ mod body;
 mod conditions;
 mod exits;
 mod interface;
+mod joins;
 mod memory;
 mod pointers;
 #[cfg(test)]

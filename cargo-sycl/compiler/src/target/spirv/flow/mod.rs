@@ -82,12 +82,9 @@ impl<'a, 'm> Flow<'a, 'm> {
     pub(super) fn write(&self, body: Body<'_, 'a, 'm>) -> Result<()> {
         let Structure { statements, tested } = structure::of(self.cfg)?;
         self.tested.replace(tested);
-        self.statements(body, &statements)
-    }
-
-    /// After [`write`](Self::write), says which variables no loop needs to keep from turn to turn.
-    pub(super) fn end_lifetimes(&self) {
+        self.statements(body, &statements)?;
         self.lifetimes.borrow().end_at_loops(self.asm, self.cfg);
+        Ok(())
     }
 
     /// Like [`write`](Self::write), with plain jumps.

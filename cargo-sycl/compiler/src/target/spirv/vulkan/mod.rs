@@ -57,7 +57,5 @@ fn write<'a, 'm>(
     cfg: &'a Cfg<'m>,
 ) -> Result<()> {
     let flow = Flow::new(asm, cfg);
-    flow.write(&Body { asm, interface, memory, flow: &flow })?;
-    flow.end_lifetimes();
-    Ok(())
+    flow.write(&Body { asm, interface, memory, flow: &flow })
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::builtin::Builtin;
-use crate::llvm::{Opcode, Value};
+use crate::llvm::{Block, Opcode, Value};
 
 /// Whether `value` is a constant once the image is specialised.
 pub(crate) fn once_specialised(value: Value<'_>) -> bool {
@@ -18,7 +18,7 @@ pub(crate) fn once_specialised(value: Value<'_>) -> bool {
 }
 
 /// Whether `value` depends on no argument, id or memory, so that it may fold in some copy of its code.
-pub(crate) fn is_possible(value: Value<'_>) -> bool {
+pub(crate) fn may_become_constant(value: Value<'_>) -> bool {
     use Opcode::{AtomicCmpXchg, AtomicRmw, Load};
     let is_pure = |it: Value<'_>| {
         !matches!(it.opcode(), Load | AtomicRmw | AtomicCmpXchg) && Builtin::called_by(it).is_none()
@@ -31,19 +31,21 @@ fn is_specialised(value: Value<'_>) -> bool {
     matches!(Builtin::called_by(value), Some(SpecialisedConstant | HardwareGroupSize))
 }
 
-/// Whether `value` is a polynomial in loops' counters, or is the address at such an offset in a variable.
-/// It is a constant if those loops are unrolled.
-pub(crate) fn follows_counters(value: Value<'_>) -> bool {
-    let is_step =
-        |it: Value<'_>| (keeps_polynomials(it) || is_counter(it)) && it.ty().int_bits() != Some(1);
+/// Whether `value` is a polynomial in the counters of loops that are `running`, as their headers tell, or is
+/// the address at such an offset in a variable. It is a constant if those loops are unrolled.
+pub(crate) fn follows_counters<'m>(value: Value<'m>, running: impl Fn(Block<'m>) -> bool) -> bool {
+    let is_step = |it: Value<'m>| {
+        (keeps_polynomials(it) || is_counter(it) && running(it.block()))
+            && it.ty().int_bits() != Some(1)
+    };
     is_made_of(value, is_step, |it| it.opcode() == Opcode::Alloca || once_specialised(it))
 }
 
 /// Whether `value` is computed by `operation`s alone, from constants and `leaf` values.
 fn is_made_of<'m>(
     value: Value<'m>,
-    operation: fn(Value<'m>) -> bool,
-    leaf: fn(Value<'m>) -> bool,
+    operation: impl Fn(Value<'m>) -> bool,
+    leaf: impl Fn(Value<'m>) -> bool,
 ) -> bool {
     let (mut pending, mut seen) = (vec![value], HashSet::new());
     while let Some(value) = pending.pop() {

@@ -42,11 +42,14 @@ pub(crate) fn translate(
     stages: &Stages,
     name: &str,
 ) -> Result<Vec<Code>> {
-    let done = |stage: &str, module: &Module| {
-        stages.done(&format!("{name}-{}-{stage}", formats[0]), module)
+    let done = |format: ImageFormat, stage: &str, module: &Module| {
+        stages.done(&format!("{name}-{format}-{stage}"), module)
     };
     let (codes, extension) = match formats {
-        [ImageFormat::Ptx] => (vec![nvptx::translate(module, machine, parameters, &done)?], "ptx"),
+        [ImageFormat::Ptx] => {
+            let done = |stage: &str, module: &Module| done(ImageFormat::Ptx, stage, module);
+            (vec![nvptx::translate(module, machine, parameters, &done)?], "ptx")
+        }
         _ => (spirv::translate(formats, module, machine, parameters, &done)?, "spv"),
     };
     for (format, code) in formats.iter().zip(&codes) {

@@ -8,7 +8,8 @@ use super::division;
 use super::opaque::Zero;
 use super::term::Term;
 use crate::analysis::cfg::{Cfg, reverse_post_order};
-use crate::analysis::{cycles, folding};
+use crate::analysis::cycles::{self, Loop};
+use crate::analysis::folding;
 use crate::builtin::Builtin;
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode, Space, Value};
@@ -24,8 +25,10 @@ pub(crate) fn disguise(module: &mut Module, machine: &Machine) -> Result<()> {
 
 fn disguise_in(function: Value<'_>) {
     // These look at how values are made, so they come before any is disguised.
-    let (mut writes, tests) = (function.instructions(), tests_for_wrapping(function));
-    writes.retain(|&it| may_choose_an_element(it));
+    let cfg = Cfg::of(function);
+    let loops = cycles::loops(&cfg, &(0..cfg.blocks.len()).collect());
+    let (mut writes, tests) = (function.instructions(), tests_for_wrapping(&cfg, &loops));
+    writes.retain(|&it| may_choose_an_element(it, &cfg, &loops));
     for instruction in function.instructions() {
         disguise_one(instruction);
     }
@@ -104,14 +107,20 @@ fn disguise_width(call: Value<'_>) {
 }
 
 /// NVIDIA's Vulkan driver keeps small arrays in registers. If the index of a store is a choice between two
-/// constants, it may write to the wrong one. An index that follows loops' counters is no such choice, and is left
-/// for unrolling to make a constant.
-fn may_choose_an_element(access: Value<'_>) -> bool {
+/// constants, it may write to the wrong one. An index that follows the counters of the loops around it is no
+/// such choice, and is left for unrolling to make a constant.
+fn may_choose_an_element<'m>(access: Value<'m>, cfg: &Cfg<'m>, loops: &[Loop]) -> bool {
+    let is_running = |header| {
+        let (header, here) = (cfg.number(header), cfg.number(access.block()));
+        header.zip(here).is_some_and(|(header, here)| {
+            loops.iter().any(|it| it.entries.contains(&header) && it.blocks.contains(&here))
+        })
+    };
     // An atomic operation on a private array becomes a load and a store.
     access.accessed_pointer().is_some_and(|pointer| {
         access.opcode() != Opcode::Load
             && matches!(pointer.ty().space(), Some(Space::Private | Space::Generic))
-            && !folding::follows_counters(pointer)
+            && !folding::follows_counters(pointer, is_running)
     })
 }
 
@@ -152,24 +161,25 @@ fn may_mask_with_one(instruction: Value<'_>) -> bool {
         && !folding::once_specialised(instruction)
 }
 
-/// No driver can bound which lanes vote, so such a value may fold to zero, but never to one.
+/// No driver can bound which lanes vote, so such a value may fold to no bits or to all, but never to one.
 fn is_made_of_ballots(value: Value<'_>) -> bool {
+    let combines = |it: Value<'_>| matches!(it.opcode(), Opcode::And | Opcode::Xor | Opcode::Phi);
+    let is_part = |it: Value<'_>| {
+        combines(it)
+            || Builtin::called_by(it) == Some(Builtin::Ballot)
+            || it.opcode() == Opcode::SExt && it.operand(0).ty().int_bits() == Some(1)
+            || it.as_u64().is_some_and(|bits| bits == 0 || bits.count_ones() == it.ty().bits())
+    };
     let (mut seen, mut pending) = (HashSet::new(), vec![value]);
     while let Some(value) = pending.pop() {
-        if !seen.insert(value) || is_ballot(value) || value.as_u64() == Some(0) {
-            continue;
+        if !is_part(value) {
+            return false;
         }
-        match value.opcode() {
-            Opcode::And | Opcode::Phi => pending.extend(value.operands()),
-            Opcode::Xor if value.operands().into_iter().any(is_ballot) => {}
-            _ => return false,
+        if seen.insert(value) && combines(value) {
+            pending.extend(value.operands());
         }
     }
     true
-}
-
-fn is_ballot(value: Value<'_>) -> bool {
-    Builtin::called_by(value) == Some(Builtin::Ballot)
 }
 
 /// Whether it may turn this into [such an `and`](may_mask_with_one).
@@ -191,9 +201,9 @@ fn may_isolate_a_bit(instruction: Value<'_>) -> bool {
 /// The comparisons of a sum that a loop advances with the value that it started from, and the sum's side.
 ///
 /// NVIDIA's Vulkan driver takes a loop that ends at `a + k < a`, the test for overflow, to end after one turn.
-fn tests_for_wrapping(function: Value<'_>) -> Vec<(Value<'_>, usize)> {
-    let (cfg, mut found) = (Cfg::of(function), Vec::new());
-    for cycle in cycles::loops(&cfg, &(0..cfg.blocks.len()).collect()) {
+fn tests_for_wrapping<'m>(cfg: &Cfg<'m>, loops: &[Loop]) -> Vec<(Value<'m>, usize)> {
+    let mut found = Vec::new();
+    for cycle in loops {
         let inside: Vec<_> =
             cycle.blocks.iter().flat_map(|&it| cfg.blocks[it].instructions()).collect();
         let varying: HashSet<_> = inside.iter().copied().collect();

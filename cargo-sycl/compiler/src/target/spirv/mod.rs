@@ -27,26 +27,26 @@ use crate::diagnostic::{Diagnostic, Frame, Result};
 use crate::llvm::{Machine, Module, Value};
 use crate::passes::{legalise, races};
 
-/// Translates a kernel to each of `formats`, from the same IR. `done` is called after each stage.
+/// Translates a kernel to each of `formats`. `done` is called after each stage.
 pub(super) fn translate(
     formats: &[ImageFormat],
     mut module: Module,
     machine: &Machine,
     parameters: usize,
-    done: &dyn Fn(&str, &Module) -> Result<()>,
+    done: &dyn Fn(ImageFormat, &str, &Module) -> Result<()>,
 ) -> Result<Vec<Code>> {
     legalise::scalars(&mut module, machine)?;
     races::deciding_loads(&module).into_iter().for_each(|load| load.set_volatile(true));
-    done("scalars", &module)?;
+    done(formats[0], "scalars", &module)?;
 
     let flavour = |&format| {
         let mut module = module.clone();
         if format == ImageFormat::SpirvVulkan {
             legalise::disguise(&mut module, machine)?;
-            done("disguises", &module)?;
+            done(format, "disguises", &module)?;
         }
         module.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
-        done("branches", &module)?;
+        done(format, "branches", &module)?;
         match format {
             ImageFormat::SpirvKernel => kernel::translate(&module, parameters),
             _ => vulkan::translate(&module, parameters),

@@ -29,7 +29,7 @@ pub(super) fn kernel(body: &str) -> Module {
 
 pub(super) fn translate(format: ImageFormat, body: &str) -> Result<Code> {
     let machine = Machine::nvptx().unwrap();
-    Ok(super::translate(&[format], kernel(body), &machine, 1, &|_, _| Ok(()))?.remove(0))
+    Ok(super::translate(&[format], kernel(body), &machine, 1, &|_, _, _| Ok(()))?.remove(0))
 }
 
 pub(super) struct Image {

@@ -74,13 +74,25 @@ fn only_an_index_that_follows_counters_is_left_bare() {
 }
 
 #[test]
+fn a_counter_is_disguised_as_an_index_after_its_loop() {
+    let body = "%own = alloca [64 x i32]  br label %turn
+        turn: %i = phi i32 [0, %start], [%next, %turn]
+          %next = add i32 %i, 4  %word = load volatile i32, ptr addrspace(1) %p
+          %more = icmp ult i32 %word, %n  br i1 %more, label %turn, label %done
+        done: %element = getelementptr i32, ptr %own, i32 %i  store i32 %n, ptr %element
+          call void (...) @use(ptr %own)";
+    assert_eq!(zeros(body), 1);
+}
+
+#[test]
 fn a_mask_is_disguised_unless_it_comes_from_ballots() {
     let masked = |mask: &str| {
         zeros(&format!(
             "%vote = icmp eq i8 %k, 0
              %a = call i32 @sycl.ballot(i1 %vote, i32 0)  %b = call i32 @sycl.ballot(i1 true, i32 0)
-             %flipped = xor i32 %b, %n  %masked = and i32 %a, {mask}  call void (...) @use(i32 %masked)"
+             %all = sext i1 %vote to i32  %flipped = xor i32 %b, %all  %odd = xor i32 %b, 1
+             %masked = and i32 %a, {mask}  call void (...) @use(i32 %masked)"
         ))
     };
-    assert_eq!(["1", "%n", "6", "%flipped"].map(masked), [1, 1, 0, 0]);
+    assert_eq!(["1", "%n", "%odd", "6", "%flipped"].map(masked), [1, 1, 1, 0, 0]);
 }

@@ -156,8 +156,8 @@ impl<'a, 'm> Flow<'a, 'm> {
                 let zero = || self.asm.variable_of(self.asm.constant(U64, 0));
                 let turns = body.needs_finite_loops().then(zero);
                 self.asm.repeat(LoopControl::NONE, || {
-                    let first = self.asm.position();
                     turns.into_iter().for_each(|turns| self.count_turn(turns));
+                    let first = self.asm.position();
                     self.statements(body, turn)?;
                     self.lifetimes
                         .borrow_mut()

@@ -8,9 +8,9 @@ use sycl_abi::needs::Need;
 use super::interface::Interface;
 use super::memory::{self, Access};
 use super::pointers::{self, Classes};
-use super::{exits, joins};
+use super::{exits, joins, negations};
 use crate::analysis::cfg::Cfg;
-use crate::analysis::{cycles, folding};
+use crate::analysis::cycles;
 use crate::builtin::{Builtin, LOCAL_MEMORY};
 use crate::diagnostic::Result;
 use crate::llvm::{Opcode, Value, ValueKind};
@@ -30,8 +30,6 @@ pub(super) struct Body<'a, 'm> {
     exits: HashSet<Value<'m>>,
     joins: HashSet<Value<'m>>,
     has_sub_groups: bool,
-    /// Intel's CPU runtime takes a negated float for one that all items share, and keeps a single copy of it
-    /// across a barrier or a collective. So a kernel with either must show it no negation.
     hides_negations: bool,
 }
 
@@ -91,13 +89,10 @@ impl<'a, 'm> Body<'a, 'm> {
         }
     }
 
-    /// The operands of `value`. A factor that the driver folded to -1 would make a negation.
+    /// The `operands` of `value`, as [numbers](Self::number) that make no [negation](negations) of it.
     fn operands(&self, value: Value<'m>, operands: Vec<Value<'m>>) -> Result<Vec<Word<'a>>> {
-        let may_negate = self.hides_negations
-            && (matches!(value.opcode(), Opcode::FMul | Opcode::FDiv | Opcode::FSub)
-                || value.calls_prefix("llvm.copysign."));
-        let word = |operand: Value<'m>| {
-            let hides = may_negate && !operand.is_constant() && folding::is_possible(operand);
+        let word = |operand| {
+            let hides = self.hides_negations && negations::may_make_one(value, operand);
             let word = self.number(operand)?;
             Ok(if hides { self.mixed(word, self.unknown_zero()) } else { word })
         };
@@ -150,7 +145,7 @@ impl<'a, 'm> Body<'a, 'm> {
             (Opcode::FNeg, _) if self.hides_negations => {
                 let (float, bits) = (operand(0)?, operand(0)?.to_bits());
                 let sign = self.asm.constant(bits.ty, 1 << (bits.ty.bits() - 1));
-                Some((bits ^ sign >> self.unknown_zero().resize(bits.ty)).cast(float.ty))
+                Some((bits ^ (sign >> self.unknown_zero().resize(bits.ty))).cast(float.ty))
             }
             (Opcode::AddrSpaceCast | Opcode::Freeze, _) => Some(option(0)?),
             (Opcode::Select, _) => Some(operand(0)?.select(option(1)?, option(2)?)),

@@ -7,6 +7,7 @@ mod exits;
 mod interface;
 mod joins;
 mod memory;
+mod negations;
 mod pointers;
 #[cfg(test)]
 mod tests;

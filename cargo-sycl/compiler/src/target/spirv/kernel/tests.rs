@@ -111,3 +111,36 @@ fn specialising_leaves_plain_constants() {
     assert_eq!(specialise_kernel(&code, &too_few), Err(TableError::Damaged));
     assert_eq!(specialise_kernel(&code[..24], &constants), Err(TableError::Damaged));
 }
+
+#[test]
+fn a_kernel_with_a_barrier_shows_no_negation() {
+    let with = |barrier: &str, operation: &str| {
+        let image = image(&format!(
+            "%x = load float, ptr addrspace(1) %buffer  %y = uitofp i64 %address to float
+            %n = call i32 @sycl.specialised_constant(i32 0)  %is_set = icmp eq i32 %n, 1
+            %factor = sitofp i32 %n to float  %either = select i1 %is_set, float -1.0, float %y
+            %r = {operation}  %s = fadd float %r, %y  {barrier}
+            store float %s, ptr addrspace(1) %buffer"
+        ));
+        ["OpFNegate", "OpBitwiseXor"].map(|op| image.count(op))
+    };
+    let barrier = "call void @sycl.uniform_barrier()";
+    assert_eq!([with("", "fneg float %x"), with(barrier, "fneg float %x")], [[1, 0], [0, 1]]);
+    let times = |factor| with(barrier, &format!("fmul float %x, {factor}"))[1];
+    assert_eq!(["%factor", "%either", "%y", "2.0"].map(times), [1, 1, 0, 0]);
+}
+
+#[test]
+fn a_join_of_shared_values_is_made_to_depend_on_ids() {
+    let is_mixed = |value| {
+        let image = image(&format!(
+            "%few = icmp ult i32 %id, 3  br i1 %few, label %left, label %right
+            left: store i32 1, ptr addrspace(1) %buffer  br label %join
+            right: store i32 2, ptr addrspace(1) %buffer  br label %join
+            join: %chosen = phi i32 [7, %left], [{value}, %right]
+            store i32 %chosen, ptr addrspace(3) @sycl_local_memory"
+        ));
+        image.count("OpBitwiseXor") > 0
+    };
+    assert_eq!(["9", "%id"].map(is_mixed), [true, false]);
+}

@@ -52,7 +52,12 @@ impl Lifetimes {
         let carried = self.values.iter().filter_map(|(&id, value)| {
             Some((asm.carrier(id)?, value.position, value.live_blocks(cfg)))
         });
-        let phis = self.phis.iter().map(|&(variable, block, at)| (variable, at, [block].into()));
+        // Several blocks may share the variable of a phi.
+        let mut readers = BTreeMap::<_, BTreeSet<_>>::new();
+        for &(variable, block, _) in &self.phis {
+            readers.entry(variable.id).or_default().insert(block);
+        }
+        let phis = self.phis.iter().map(|&(it, _, at)| (it, at, readers[&it.id].clone()));
         let variables: Vec<_> = carried.chain(phis).collect();
         for (body, starts) in &self.loops {
             let dead = variables.iter().filter(|(_, position, live)| {

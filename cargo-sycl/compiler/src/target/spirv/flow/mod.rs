@@ -5,6 +5,7 @@
 
 mod lifetimes;
 mod loops;
+mod phis;
 mod structure;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use std::collections::HashMap;
 use rspirv::spirv::LoopControl;
 
 use self::lifetimes::Lifetimes;
+use self::phis::Phis;
 use self::structure::{Condition, Statement, Structure};
 use super::assembler::{Assembler, Pointer, Scalar, U32, U64, Word};
 use super::untranslatable;
@@ -65,8 +67,7 @@ pub(super) struct Flow<'a, 'm> {
     tested: RefCell<Vec<bool>>,
     /// Each instruction's result. That of a compare-and-swap is the value that it found.
     results: RefCell<HashMap<Value<'m>, Word<'a>>>,
-    /// Edges store a phi's value, and its block loads it.
-    phis: RefCell<HashMap<Value<'m>, Pointer>>,
+    phis: RefCell<Phis<'m>>,
     /// Results whose uses are written first, in a loop that turns at a meeting.
     carried: RefCell<HashMap<Value<'m>, Pointer>>,
     lifetimes: RefCell<Lifetimes>,
@@ -82,6 +83,7 @@ impl<'a, 'm> Flow<'a, 'm> {
     pub(super) fn write(&self, body: Body<'_, 'a, 'm>) -> Result<()> {
         let Structure { statements, tested } = structure::of(self.cfg)?;
         self.tested.replace(tested);
+        self.phis.replace(Phis::shared(self.asm, self.cfg, &statements, |phi| body.register(phi))?);
         self.statements(body, &statements)?;
         self.lifetimes.borrow().end_at_loops(self.asm, self.cfg);
         Ok(())
@@ -214,8 +216,7 @@ impl<'a, 'm> Flow<'a, 'm> {
     }
 
     fn phi(&self, body: Body<'_, 'a, 'm>, phi: Value<'m>) -> Result<Pointer> {
-        let ty = body.register(phi)?;
-        Ok(*self.phis.borrow_mut().entry(phi).or_insert_with(|| self.asm.variable(ty)))
+        Ok(self.phis.borrow_mut().variable(self.asm, phi, body.register(phi)?))
     }
 
     fn condition(&self, body: Body<'_, 'a, 'm>, condition: &Condition) -> Result<Word<'a>> {

@@ -1,10 +1,11 @@
 use std::fmt::Write;
 
-use super::structure::{self, Condition, Statement, Structure};
+use sycl_abi::table::ImageFormat;
 
+use super::structure::{self, Condition, Statement, Structure};
 use crate::analysis::cfg::Cfg;
 use crate::builtin;
-use crate::target::spirv::testing::kernel;
+use crate::target::spirv::testing::{Image, kernel};
 
 /// Structures the graph in which block `n` leads to `successors[n]`, and these blocks have barriers.
 fn structured<R>(
@@ -179,4 +180,26 @@ fn any_graph_keeps_its_paths() {
             }
         });
     }
+}
+
+#[test]
+fn the_entries_of_a_loop_share_the_variables_of_many_phis() {
+    let variables = |count: usize| {
+        let block = |own: &str, other: &str| {
+            let phi = |n| format!("%{own}{n} = phi i32 [{n}, %entry], [%{other}{n}, %{other}]\n");
+            let store = |n| format!("store volatile i32 %{own}{n}, ptr addrspace(1) %buffer\n");
+            let code: String = (0..count).map(phi).chain((0..count).map(store)).collect();
+            format!(
+                "{own}: {code} %{own}.more = load volatile i32, ptr addrspace(1) %buffer
+                %{own}.ends = icmp eq i32 %{own}.more, 0  br i1 %{own}.ends, label %end, label %{other}"
+            )
+        };
+        let (a, b) = (block("a", "b"), block("b", "a"));
+        let body = format!(
+            "%c = icmp eq i32 %id, 0  br i1 %c, label %a, label %b\n{a}\n{b}\nend: ret void"
+        );
+        Image::new(ImageFormat::SpirvVulkan, &body).count("OpVariable")
+    };
+    let (few, many) = (variables(100), variables(200));
+    assert!(few >= 200 && many < few + 20, "{few} and {many}");
 }

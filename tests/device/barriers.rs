@@ -367,8 +367,18 @@ fn a_negated_float_outlives_a_barrier() {
             let value = rotate(it, tile, it.global_id() as u32) as f32 * factor.get() as f32;
             rotate(it, tile, value.to_bits()) ^ value.to_bits() >> 1
         })?;
+        let masked = launch(queue, 0, move |it, tile, _| {
+            let value = rotate(it, tile, it.global_id() as u32) as f32;
+            let value = f32::from_bits(value.to_bits() | (factor.get() as u32) << 31);
+            rotate(it, tile, value.to_bits()) ^ value.to_bits() >> 1
+        })?;
+        let chosen = launch(queue, 0, move |it, tile, _| {
+            let factor = if factor.get() < 0 { -1 } else { it.local_id() as i32 - 9 };
+            let value = rotate(it, tile, it.global_id() as u32) as f32 * factor as f32;
+            rotate(it, tile, value.to_bits()) ^ value.to_bits() >> 1
+        })?;
         let bits = |id, places| (-(ahead(id, places) as f32)).to_bits();
-        for found in [negated, scaled] {
+        for found in [negated, scaled, masked, chosen] {
             assert_same(&found, (0..ITEMS).map(|id| bits(id, 2) ^ bits(id, 1) >> 1));
         }
         Ok(())

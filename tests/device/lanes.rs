@@ -131,7 +131,7 @@ fn lanes_that_take_different_ways_back_keep_their_own_values() {
 
 /// Each arm has branches of its own, and ends with a value that is the same for all items.
 #[test]
-fn a_branch_chooses_between_shared_values() {
+fn a_branch_chooses_between_uniform_values() {
     let words: Vec<u32> = (0..ITEMS as u32).map(|n| n.wrapping_mul(0x9e37_79b9) >> 9).collect();
     let input = Buffer::from_slice(&words);
     let choose = |words: &[u32], id: usize| {

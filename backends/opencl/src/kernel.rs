@@ -4,6 +4,7 @@ use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use sycl_hal::abi::needs::Need;
 use sycl_hal::abi::table::ENTRY_NAME;
 use sycl_hal::{Error, Kernel, KernelSource, Result, exit};
 
@@ -110,10 +111,10 @@ impl Program {
         let words = source.spirv_kernel(context.exact)?;
         let code: &[u8] = bytemuck::cast_slice(&words);
         let options = if context.exact { c"-cl-fp32-correctly-rounded-divide-sqrt" } else { c"" };
-        let compile = || Self::from_spirv(context, code)?.build(options);
+        let compile = || Self::from_spirv(context, code)?.build(options)?.with_lanes(source);
         let Some(cache) = source.cache else { return compile() };
         cache.get(
-            &[b"opencl", code, options.to_bytes()],
+            &[b"opencl-2", code, options.to_bytes()],
             |binary| Self::from_binary(context, binary)?.build(options),
             || {
                 let program = compile()?;
@@ -168,6 +169,19 @@ impl Program {
             }
             status => error::check("clBuildProgram", status).map(|()| self),
         }
+    }
+
+    /// Where Intel's CPU runtime does not vectorise a kernel, it runs only the first lane of each sub-group.
+    /// No query shows that, and only the log says so.
+    fn with_lanes(self, source: &KernelSource<'_>) -> Result<Self> {
+        if source.image.needs.contains(Need::SubGroups) && source.launched_size()[0] > 1 {
+            let log = self.log()?;
+            if log.contains(&format!("Kernel \"{ENTRY_NAME}\" was not vectorized")) {
+                let code = "it has sub-group operations, and was not vectorised".into();
+                return Err(Error::Build { code, log });
+            }
+        }
+        Ok(self)
     }
 
     fn log(&self) -> Result<String> {

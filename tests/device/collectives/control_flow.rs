@@ -103,3 +103,27 @@ fn an_endless_loop_that_no_item_enters() {
         Ok(())
     });
 }
+
+#[test]
+fn a_variable_with_elements_that_are_written_and_never_read() {
+    with_sub_groups(|queue| {
+        let chosen = Specialised::new(3usize);
+        let found = launch_rows(queue, ITEMS, move |it| {
+            let (sub_group, id) = (it.sub_group(), it.local_id() as u32);
+            let pairs = [[0, id ^ 5], [0, id]];
+            let mut value = pairs[chosen.get() % 2][1];
+            if chosen.get() == 0 {
+                value += pairs[id as usize % 2][id as usize / 2 % 2];
+            }
+            // So many calls follow that a driver stops looking for loads, and keeps the dead stores.
+            macro_rules! four_times {
+                ($($step:tt)*) => { $($step)*; $($step)*; $($step)*; $($step)*; };
+            }
+            let mut swap = || value = sub_group.shuffle(value, sub_group.lane() ^ 1) + 1;
+            four_times!(four_times!(swap(); swap(); swap()));
+            value
+        })?;
+        assert_same(&found, (0..2 * ITEMS).map(|id| (id % ITEMS) as u32 + 48));
+        Ok(())
+    });
+}

@@ -12,7 +12,7 @@ pub(crate) fn once_specialised(value: Value<'_>) -> bool {
         matches!(
             it.opcode(),
             UDiv | SDiv | URem | SRem | And | Or | Xor | LShr | AShr | ICmp | Select
-        ) || keeps_polynomials(it)
+        ) || is_polynomial_operation(it)
     };
     is_made_of(value, is_arithmetic, is_specialised)
 }
@@ -35,7 +35,7 @@ fn is_specialised(value: Value<'_>) -> bool {
 /// the address at such an offset in a variable. It is a constant if those loops are unrolled.
 pub(crate) fn follows_counters<'m>(value: Value<'m>, running: impl Fn(Block<'m>) -> bool) -> bool {
     let is_step = |it: Value<'m>| {
-        (keeps_polynomials(it) || is_counter(it) && running(it.block()))
+        (is_polynomial_operation(it) || is_counter(it) && running(it.block()))
             && it.ty().int_bits() != Some(1)
     };
     is_made_of(value, is_step, |it| it.opcode() == Opcode::Alloca || once_specialised(it))
@@ -61,7 +61,7 @@ fn is_made_of<'m>(
     true
 }
 
-fn keeps_polynomials(value: Value<'_>) -> bool {
+fn is_polynomial_operation(value: Value<'_>) -> bool {
     use Opcode::*;
     match value.opcode() {
         Add | Sub | Mul | Shl | Trunc | ZExt | SExt | Freeze | GetElementPtr | AddrSpaceCast => {

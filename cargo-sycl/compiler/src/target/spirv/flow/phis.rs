@@ -26,7 +26,7 @@ impl<'m> Phis<'m> {
         register: impl Fn(Value<'m>) -> Result<Scalar>,
     ) -> Result<Self> {
         let (mut phis, mut pool) = (HashMap::new(), HashMap::new());
-        for start in crowded_starts(cfg, statements) {
+        for start in starts_with_many_phis(cfg, statements) {
             let mut counts = HashMap::<_, usize>::new();
             for phi in cfg.blocks[start].phis() {
                 let ty = register(phi)?;
@@ -44,7 +44,7 @@ impl<'m> Phis<'m> {
 }
 
 /// The starts of the loops that have several, with [`MANY`] phis in all.
-fn crowded_starts(cfg: &Cfg<'_>, statements: &[Statement]) -> Vec<usize> {
+fn starts_with_many_phis(cfg: &Cfg<'_>, statements: &[Statement]) -> Vec<usize> {
     let (mut found, mut pending) = (Vec::new(), Vec::from_iter(statements));
     while let Some(statement) = pending.pop() {
         match statement {

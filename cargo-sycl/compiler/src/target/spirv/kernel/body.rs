@@ -54,7 +54,7 @@ impl<'a, 'm> Body<'a, 'm> {
             classes,
             sharing,
             exits: exits::from_nests(cfg),
-            joins: joins::of_shared_values(cfg),
+            joins: joins::of_uniform_values(cfg),
             has_sub_groups,
             hides_negations: cfg.blocks.iter().any(|&block| cycles::meeting(block).is_some()),
         }
@@ -92,7 +92,7 @@ impl<'a, 'm> Body<'a, 'm> {
     /// The `operands` of `value`, as [numbers](Self::number) that make no [negation](negations) of it.
     fn operands(&self, value: Value<'m>, operands: Vec<Value<'m>>) -> Result<Vec<Word<'a>>> {
         let word = |operand| {
-            let hides = self.hides_negations && negations::may_make_one(value, operand);
+            let hides = self.hides_negations && negations::may_become_negation(value, operand);
             let word = self.number(operand)?;
             Ok(if hides { self.mixed(word, self.unknown_zero()) } else { word })
         };
@@ -140,7 +140,7 @@ impl<'a, 'm> Body<'a, 'm> {
                 Some(self.widen(value.operand(0))?)
             }
             (Opcode::Or, _) if is_word(value) && value.is_instruction() && value.is_disjoint() => {
-                Some(operand(0)? + operand(1)?)
+                self.operands(value, value.operands())?.into_iter().reduce(|a, b| a + b)
             }
             (Opcode::FNeg, _) if self.hides_negations => {
                 let (float, bits) = (operand(0)?, operand(0)?.to_bits());
@@ -259,7 +259,7 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
         }
         let orders_buffers = || self.sharing.buffer_barriers.contains(&instruction);
         Ok(match instruction.opcode() {
-            Opcode::Alloca => Some(memory::variable(self.asm, instruction)?),
+            Opcode::Alloca => Some(memory::variable(self.asm, instruction, self.has_sub_groups)?),
             Opcode::Fence => {
                 memory::fence(self.asm, instruction);
                 None

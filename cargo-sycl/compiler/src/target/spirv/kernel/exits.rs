@@ -1,6 +1,6 @@
 //! Finds the branches whose divergence a driver may overlook.
 //!
-//! If items leave an inner loop after different numbers of turns, a test in it of what looks like a shared
+//! If items leave an inner loop after different numbers of turns, a test in it of what looks like a uniform
 //! counter ends the outer loops at different turns too. Intel's CPU runtime misses that, and gives every lane
 //! the first one's values. A `for` with a `continue` is enough, since LLVM makes a nest of its two ways back.
 

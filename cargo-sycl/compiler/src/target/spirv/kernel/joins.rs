@@ -1,7 +1,7 @@
 //! Finds the phis whose divergence a driver may overlook.
 //!
 //! Intel's CPU runtime can miss where the arms of a divergent branch meet, if both have branches of their own.
-//! If each arm brings a value that all lanes share, it then gives every lane the first one's.
+//! If each arm brings a uniform value, it then gives every lane the first one's.
 
 use std::collections::HashSet;
 
@@ -11,7 +11,7 @@ use crate::builtin::Builtin;
 use crate::llvm::{Opcode, Value};
 
 /// The phis that differ between items only by the way that each came.
-pub(super) fn of_shared_values<'m>(cfg: &Cfg<'m>) -> HashSet<Value<'m>> {
+pub(super) fn of_uniform_values<'m>(cfg: &Cfg<'m>) -> HashSet<Value<'m>> {
     let uniformity = Uniformity::of_copies(cfg);
     let (mut found, mut from_ids) = (HashSet::new(), HashSet::new());
     for (number, block) in cfg.blocks.iter().enumerate() {
@@ -31,7 +31,7 @@ pub(super) fn of_shared_values<'m>(cfg: &Cfg<'m>) -> HashSet<Value<'m>> {
     found
 }
 
-/// Unlike [`Uniformity`], this takes a load from a shared address for a shared value, as that driver does.
+/// Unlike [`Uniformity`], this takes a load from a uniform address for a uniform value, as that driver does.
 fn follows_ids<'m>(value: Value<'m>, from_ids: &HashSet<Value<'m>>) -> bool {
     match Builtin::called_by(value) {
         Some(Builtin::Lane) => true,

@@ -16,7 +16,14 @@ use crate::target::spirv::atomic::Operation;
 use crate::target::spirv::{scalar, sharing, untranslatable};
 
 /// The address of a new variable for `alloca`.
-pub(super) fn variable<'a>(asm: &'a Assembler, alloca: Value<'_>) -> Result<Word<'a>> {
+///
+/// Intel's CPU runtime makes a sub-group from a loop over its lanes. Unless the variable's life starts in that loop,
+/// it may carry an element from turn to turn in a register, and then cannot vectorise the loop.
+pub(super) fn variable<'a>(
+    asm: &'a Assembler,
+    alloca: Value<'_>,
+    has_sub_groups: bool,
+) -> Result<Word<'a>> {
     let count = alloca.operand(0).as_u64().ok_or_else(|| untranslatable(alloca))?;
     let bytes = alloca.allocated_type().size().saturating_mul(count);
     let unit = alloca.alignment().clamp(1, 4);
@@ -24,6 +31,9 @@ pub(super) fn variable<'a>(asm: &'a Assembler, alloca: Value<'_>) -> Result<Word
     let ty = asm.declare(Op::TypeArray, None, ids([asm.ty(Scalar::Int(8 * unit)), length.id()]));
     let variable = asm.allocate(ty);
     asm.decorate(variable, Decoration::Alignment, Some(alloca.alignment().into()));
+    if has_sub_groups {
+        asm.perform(Op::LifetimeStart, vec![Operand::IdRef(variable), 0u32.into()]);
+    }
     Ok(pointers::untyped(asm, StorageClass::Function, variable))
 }
 

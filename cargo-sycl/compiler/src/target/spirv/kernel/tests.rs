@@ -131,7 +131,7 @@ fn a_kernel_with_a_barrier_shows_no_negation() {
 }
 
 #[test]
-fn a_join_of_shared_values_is_made_to_depend_on_ids() {
+fn a_join_of_uniform_values_is_made_to_depend_on_ids() {
     let is_mixed = |value| {
         let image = image(&format!(
             "%few = icmp ult i32 %id, 3  br i1 %few, label %left, label %right

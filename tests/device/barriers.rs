@@ -384,3 +384,48 @@ fn a_negated_float_outlives_a_barrier() {
         Ok(())
     });
 }
+
+/// Words that are never indexed, so that each stays in a register.
+trait Registers: Copy + Default {
+    /// Passes `carry` through each in turn.
+    fn stir(&mut self, carry: u32) -> u32;
+}
+
+impl Registers for u32 {
+    fn stir(&mut self, carry: u32) -> u32 {
+        *self = self.wrapping_add(carry) ^ 0x9e37;
+        *self
+    }
+}
+
+impl<T: Registers> Registers for (T, T) {
+    #[inline(always)]
+    fn stir(&mut self, carry: u32) -> u32 {
+        self.1.stir(self.0.stir(carry))
+    }
+}
+
+#[test]
+fn many_values_outlive_the_barriers_of_a_loop_with_two_ways_round() {
+    type Four<T> = ((T, T), (T, T));
+    fn run(id: u32, rounds: usize, exchange: impl Fn(u32) -> u32) -> u32 {
+        let (mut state, mut round) = (Four::<Four<Four<(u32, u32)>>>::default(), 0);
+        let mut last = id;
+        while round < rounds {
+            last = state.stir((last & 0xffff) + 1);
+            if last & 48 == 0 {
+                continue;
+            }
+            last ^= exchange(round as u32);
+            round += 1;
+        }
+        state.stir(last)
+    }
+    on_each_device(|queue| {
+        let found = launch(queue, 3, |it, tile, rounds| {
+            run(it.global_id() as u32, rounds, |value| rotate(it, tile, value))
+        })?;
+        assert_same(&found, (0..ITEMS as u32).map(|id| run(id, 3, |value| value)));
+        Ok(())
+    });
+}

@@ -1,6 +1,8 @@
 //! Items that miss a collective, ask for an absent one, or panic. None may hang the rest.
 
+use sycl::{BackendKind, DeviceType};
 use sycl_abi::failure::DIVERGENT_COLLECTIVE;
+use sycl_tests::child;
 use sycl_tests::prelude::*;
 
 use super::{launch_rows, with_sub_groups};
@@ -83,6 +85,31 @@ fn a_panic_is_reported_rather_than_the_item_that_it_leaves_missing() {
         );
         fails(run([0, 0, 0, 0, 2, 1]), &["ask for different items", marked!("from")]);
         assert_same(&run([0, 0, 0, 0, 9, 0])?, (0..2 * ITEMS).map(|id| [id % ITEMS + 1, 0, 9]));
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "runs as a child of another test"]
+fn shuffle_without_a_vectoriser() -> sycl::Result<()> {
+    let shuffled =
+        launch_rows(&Queue::new()?, ITEMS, |it| it.sub_group().shuffle(it.local_id(), 0));
+    error_of(shuffled, ErrorKind::Driver, &["it has sub-group operations, and was not vectorised"]);
+    Ok(())
+}
+
+#[test]
+fn a_kernel_that_would_run_one_lane_of_each_sub_group_is_refused() {
+    with_sub_groups(|queue| {
+        let device = queue.device();
+        if device.backend() == BackendKind::OpenCl && device.device_type() == DeviceType::Cpu {
+            let variables = [
+                ("SYCL_DEVICE", &*device.selector()),
+                ("SYCL_CACHE", "off"),
+                ("CL_CONFIG_LLVM_OPTIONS", "-disable-vplan-codegen"),
+            ];
+            child::run_with("collectives::failures::shuffle_without_a_vectoriser", &variables);
+        }
         Ok(())
     });
 }

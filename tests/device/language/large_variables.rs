@@ -140,3 +140,23 @@ fn recurses_without_end() -> sycl::Result<()> {
     });
     launch?.wait()
 }
+
+#[test]
+fn a_reduction_of_large_values() {
+    const BINS: usize = 6144;
+    on_each_device(|queue| {
+        let total = Buffer::filled(1, [0u32; BINS]);
+        let term = |i| {
+            let mut bins = [0; BINS];
+            bins[i % 50 * 123] = i as u32;
+            bins
+        };
+        let add = |mut sums: [u32; BINS], more: [u32; BINS]| {
+            (0..BINS).for_each(|bin| sums[bin] += more[bin]);
+            sums
+        };
+        queue.submit(|h| h.parallel_reduce(100, &total, [0; BINS], term, add))?;
+        assert_same(&total.get(0)?, (0..100).map(term).fold([0; BINS], add));
+        Ok(())
+    });
+}

@@ -179,9 +179,10 @@ fn widen(code: &mut Builder, value: Id, ty: Scalar) -> Result<Id, dr::Error> {
 /// A function that takes the address of a summary and a value, and adds the second to the first.
 fn define_probe(code: &mut Builder, memory: &Range<u64>) -> Result<Id, dr::Error> {
     let is_kernel = |it: &Instruction| it.operands == [Operand::Capability(Capability::Kernel)];
-    let class = match code.module_ref().capabilities.iter().any(is_kernel) {
-        true => StorageClass::CrossWorkgroup,
-        false => StorageClass::PhysicalStorageBuffer,
+    let (class, control) = match code.module_ref().capabilities.iter().any(is_kernel) {
+        // Intel's CPU runtime takes a minute to vectorise a few hundred inlined probes.
+        true => (StorageClass::CrossWorkgroup, FunctionControl::DONT_INLINE),
+        false => (StorageClass::PhysicalStorageBuffer, FunctionControl::NONE),
     };
     let (void, bool) = (code.type_void(), code.type_bool());
     let (u32, u64) = (code.type_int(32, 0), code.type_int(64, 0));
@@ -193,7 +194,7 @@ fn define_probe(code: &mut Builder, memory: &Range<u64>) -> Result<Id, dr::Error
         [memory.start, memory.end - memory.start, ADDRESS_MARK, 32, 0x9e37_79b9_7f4a_7c15]
             .map(|it| code.constant_bit64(u64, it));
 
-    let probe = code.begin_function(void, None, FunctionControl::NONE, signature)?;
+    let probe = code.begin_function(void, None, control, signature)?;
     let (summary, value) = (code.function_parameter(u64)?, code.function_parameter(u64)?);
     code.begin_block(None)?;
     let offset = code.i_sub(u64, None, value, start)?;

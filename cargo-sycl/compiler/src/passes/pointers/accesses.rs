@@ -109,14 +109,14 @@ impl<'m> Tester<'_, 'm> {
                 let from = (write.operand(1), write.argument_alignment(1));
                 shadows.load(&builder, from, bytes, shadows.flow.written(write))
             }
-            Some((length, _)) => {
+            Some((length, bytes)) => {
                 let from = shadows.place(&builder, write.operand(1));
                 let is_read = builder.binary(Opcode::And, is_buffer, from.exists);
-                union_of_bytes(
-                    write,
-                    from.address,
-                    builder.select(is_read, length, length.ty().zero()),
-                )
+                let length = builder.select(is_read, length, length.ty().zero());
+                // LLVM may unroll the loop, and a load for each byte takes drivers minutes to compile.
+                let alignment = u64::from(write.argument_alignment(1)).min(WORD);
+                let unit = 1 << (alignment | bytes.unwrap_or(1)).trailing_zeros();
+                union_of_units(write, from.address, length, unit)
             }
         };
         let builder = Builder::before(write);
@@ -140,20 +140,26 @@ impl<'m> Tester<'_, 'm> {
     }
 }
 
-/// The bitwise union of `length` bytes from `start`, found by a loop just `before` an instruction.
-fn union_of_bytes<'m>(before: Value<'m>, start: Value<'m>, length: Value<'m>) -> Value<'m> {
-    let (byte, head, rest) = (before.module().int(8), before.split_before(), before.block());
+/// The bitwise union of `length` bytes from `start`, `unit` at a time, found by a loop just `before` an instruction.
+fn union_of_units<'m>(
+    before: Value<'m>,
+    start: Value<'m>,
+    length: Value<'m>,
+    unit: u32,
+) -> Value<'m> {
+    let (byte, ty) = (before.module().int(8), before.module().int(8 * unit));
+    let (head, rest) = (before.split_before(), before.block());
     let [test, body] = [(); 2].map(|()| rest.insert_before());
     Builder::at_end(head).jump(test);
 
     let builder = Builder::at_end(test);
-    let [index, union] = [length.ty(), byte].map(|ty| builder.phi(ty, &[(ty.zero(), head)]));
+    let [index, union] = [length.ty(), ty].map(|ty| builder.phi(ty, &[(ty.zero(), head)]));
     builder.branch(builder.compare(IntPredicate::Ult, index, length), body, rest);
 
     let builder = Builder::at_end(body);
-    let found = builder.load(byte, builder.element(byte, start, index), 1);
+    let found = builder.load(ty, builder.element(byte, start, index), unit);
     union.add_incoming(builder.binary(Opcode::Or, union, found), body);
-    index.add_incoming(builder.binary(Opcode::Add, index, length.ty().constant(1u8)), body);
+    index.add_incoming(builder.binary(Opcode::Add, index, length.ty().constant(unit)), body);
     builder.jump(test);
     union
 }

@@ -76,6 +76,29 @@ macro_rules! float_tests {
                 on_devices_with($aspects, test);
             }
 
+            /// Each cast has an operand of its own, so that only its low bits are used.
+            #[test]
+            fn the_low_bits_of_a_cast() {
+                let values = random_words(200).map(|word| (word as i64 >> (word % 64)) as $ty);
+                let test = host_comparison(values.map(|x| [x; 12]), |x| {
+                    [
+                        x[0] as u64 as u32,
+                        x[1] as i64 as u32,
+                        (x[2] as u64 as u16).into(),
+                        (x[3] as i64 as u8).into(),
+                        (x[4] as u32 as u16).into(),
+                        (x[5] as i32 as u16).into(),
+                        (x[6] as u32 as u8).into(),
+                        (x[7] as i32 as i8) as u32,
+                        (x[8] as u16 as u8).into(),
+                        (x[9] as u64 as u16).trailing_zeros(),
+                        (x[10] as u64 % 1024) as u32,
+                        (x[11] as u64 as u32).wrapping_mul(3) ^ 5,
+                    ]
+                });
+                on_devices_with($aspects, test);
+            }
+
             #[test]
             fn integers_round_to_nearest_even() {
                 let ties = [24, 25, 39, 53, 54, 63].into_iter().flat_map(|top: u32| {

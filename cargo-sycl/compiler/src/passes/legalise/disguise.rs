@@ -57,6 +57,8 @@ fn disguise_one(instruction: Value<'_>) {
                 disguise_operand(instruction, mask, Zero::Operand);
             }
         }
+    } else if converts_to_64_bits(instruction) {
+        disguise_conversion(instruction);
     } else if stores_packed_byte(instruction) {
         disguise_operand(instruction, 0, Zero::Operand);
     } else if instruction.opcode() == Opcode::Trunc && instruction.ty().int_bits() == Some(1) {
@@ -79,6 +81,14 @@ fn disguise_result(instruction: Value<'_>) {
             users.into_iter().for_each(|user| user.replace_operand(instruction, disguised));
         }
     }
+}
+
+/// A shift needs the high half, whatever uses its result.
+fn disguise_conversion(conversion: Value<'_>) {
+    let users = conversion.users();
+    let result = Term::before(conversion.next().expect("it ends no block"), conversion);
+    let shifted = result >> result.constant(0u8).disguised(Zero::Idiom);
+    users.into_iter().for_each(|user| user.replace_operand(conversion, shifted.value));
 }
 
 /// Whether `user` is an `xor`, or passes its operand on to one.
@@ -143,6 +153,11 @@ fn stores_packed_byte(store: Value<'_>) -> bool {
 /// It takes the negation of -128 or -32768 for a positive number in what follows. A difference may become a negation.
 fn may_negate_narrow_integer(instruction: Value<'_>) -> bool {
     instruction.opcode() == Opcode::Sub && is_narrow(instruction)
+}
+
+/// If only the low half of the result is used, it may convert to 32 bits instead, and that saturates.
+fn converts_to_64_bits(cast: Value<'_>) -> bool {
+    matches!(cast.opcode(), Opcode::FPToUI | Opcode::FPToSI) && cast.ty().int_bits() == Some(64)
 }
 
 fn is_narrow(value: Value<'_>) -> bool {

@@ -147,6 +147,17 @@ fn a_negative_a_huge_and_a_nan_cast_to_u32() {
     });
 }
 
+/// The drivers that merge the two conversions do so only in a kernel that also has a loop and a division.
+#[test]
+fn the_bits_of_a_converted_boolean_are_widened() {
+    agrees_with_host(pairs(&[i32::MAX, i32::MIN, 0, 5]), |(a, b)| {
+        let flags = [a.overflowing_add(b).1, a.overflowing_mul(b).1, (a as u8) < (b as u8)];
+        let bits = flags.map(|flag| u64::from(f32::from(flag).to_bits()) | 1 << 40);
+        let quotient = (0..a as u8 % 4).fold(7.0f32, |x, _| x / (b as u8 | 1) as f32);
+        (bits, (a as u32 as f32).clamp(0.0, 1.0).to_bits() as f32, quotient)
+    });
+}
+
 #[test]
 fn subnormals_are_kept_where_the_device_says_so() {
     let single = host_comparison([1e-39f32, 3e-38, 1e-45], |x| {

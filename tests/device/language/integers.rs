@@ -83,6 +83,13 @@ fn the_least_i16_is_its_own_negation() {
 }
 
 #[test]
+fn the_least_integer_is_its_own_absolute_value() {
+    let zero = Specialised::new(0i64);
+    agrees_with_host([[i32::MIN, -133], [-7, 5]], |[a, b]| a.wrapping_abs().wrapping_rem(b | 1));
+    agrees_with_host([i64::MIN, i64::MIN + 1, -1], move |x| x.wrapping_abs() < zero.get());
+}
+
+#[test]
 fn bools_and_chars() {
     agrees_with_host([0, 0x39, 0x41, 0x7a, 0xe9, 0xd800, 0x1f600, 0x110000], |code: u32| {
         let letter = char::from_u32(code);

@@ -83,10 +83,15 @@ impl Opcode {
             || matches!(self, Shl | LShr | AShr | And | Or | Xor | FAdd | FSub | FMul | FDiv | FRem)
     }
 
-    pub(super) fn is_cast(self) -> bool {
+    /// Whether it gives a number in another type.
+    pub(crate) fn is_conversion(self) -> bool {
         use Opcode::*;
         matches!(self, Trunc | ZExt | SExt | FPToUI | FPToSI | UIToFP | SIToFP | FPTrunc | FPExt)
-            || matches!(self, PtrToInt | IntToPtr | BitCast | AddrSpaceCast)
+    }
+
+    pub(super) fn is_cast(self) -> bool {
+        use Opcode::*;
+        self.is_conversion() || matches!(self, PtrToInt | IntToPtr | BitCast | AddrSpaceCast)
     }
 }
 

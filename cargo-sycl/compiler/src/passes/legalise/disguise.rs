@@ -4,9 +4,9 @@
 
 use std::collections::HashSet;
 
-use super::division;
 use super::opaque::Zero;
 use super::term::Term;
+use super::{bitcasts, division};
 use crate::analysis::cfg::{Cfg, reverse_post_order};
 use crate::analysis::cycles::{self, Loop};
 use crate::analysis::folding;
@@ -16,6 +16,7 @@ use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode, Space, Value};
 
 pub(crate) fn disguise(module: &mut Module, machine: &Machine) -> Result<()> {
     for function in module.definitions() {
+        bitcasts::separate_conversions(function);
         disguise_in(function);
         division::expand(function);
     }

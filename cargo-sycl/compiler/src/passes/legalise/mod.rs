@@ -7,6 +7,7 @@
 mod access;
 mod alignment;
 mod approximations;
+mod bitcasts;
 mod contraction;
 mod copies;
 mod disguise;
@@ -25,6 +26,7 @@ mod term;
 mod tests;
 
 pub(crate) use self::approximations::approximations;
+pub(crate) use self::bitcasts::separate_conversions;
 pub(crate) use self::disguise::disguise;
 pub(crate) use self::host::{Inlined, host_code, is_in_library};
 pub(crate) use self::native::native;

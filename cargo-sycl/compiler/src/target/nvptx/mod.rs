@@ -27,6 +27,7 @@ pub(crate) fn translate(
     // Every GPU that runs this PTX has them all, unless the user masks some.
     let needs = crate::analysis::causes::needs(&module);
     loops::make_reducible(&mut module)?;
+    legalise::separate_conversions(builtin::kernel(&module));
     copies::lower(&module);
     matrices::lower(&module);
     warps::lower(&module);
@@ -40,7 +41,7 @@ pub(crate) fn translate(
     indices::freeze_xors(&module);
     lines::emit(&module);
     done("native", &module)?;
-    let ptx = mark_directives(&negation::widen(&machine.assembly(module)?))?;
+    let ptx = mark_directives(&negation::replace(&machine.assembly(module)?))?;
     Ok(Code { bytes: ptx.into_bytes(), needs })
 }
 

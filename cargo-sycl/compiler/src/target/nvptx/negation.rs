@@ -1,13 +1,23 @@
-//! Negates 16-bit integers in 32 bits.
+//! Replaces the negations and absolute values that the driver gets wrong for the least integer.
 //!
 //! The driver keeps a 16-bit value extended in a 32-bit register, and takes the result of `neg.s16` and of
 //! `abs.s16` to be so still. For -32768 it is not: a later comparison, shift or cast sees 32768. The driver
 //! also makes a negation of a `sub.s16` from what it knows to be zero, such as a specialised constant.
 //!
+//! It takes the result of `abs.s32` for a dividend that is never negative, and finds the sign of `abs.s64` from the
+//! high word alone.
+//!
 //! This edits PTX and not IR, because LLVM's back end makes such instructions of its own.
 
-pub(super) fn widen(ptx: &str) -> String {
-    ptx.lines().map(|line| widened(line).unwrap_or_else(|| line.into()) + "\n").collect()
+pub(super) fn replace(ptx: &str) -> String {
+    let replaced = |line| widened(line).or_else(|| as_maximum(line)).unwrap_or_else(|| line.into());
+    ptx.lines().map(|line| replaced(line) + "\n").collect()
+}
+
+fn as_maximum(line: &str) -> Option<String> {
+    let (bits, operands) = line.trim().strip_prefix("abs.s")?.strip_suffix(';')?.split_once(' ')?;
+    let (result, x) = operands.trim().split_once(", ")?;
+    Some(format!("\t{{ .reg .b{bits} a; neg.s{bits} a, {x}; max.s{bits} {result}, a, {x}; }}"))
 }
 
 fn widened(line: &str) -> Option<String> {
@@ -40,7 +50,7 @@ mod tests {
                ret [3 x i16] %all
              }",
         );
-        let ptx = super::widen(&Machine::nvptx().unwrap().assembly(module).unwrap());
+        let ptx = super::replace(&Machine::nvptx().unwrap().assembly(module).unwrap());
         for opcode in ["neg", "sub", "abs"] {
             let has = |bits| ptx.contains(&format!("{opcode}.s{bits}"));
             assert!(has(32) && !has(16), "{ptx}");

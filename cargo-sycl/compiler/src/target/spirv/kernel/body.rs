@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use rspirv::spirv::{Scope, StorageClass};
+use rspirv::spirv::{Op, Scope, StorageClass};
 use sycl_abi::needs::Need;
 
 use super::interface::Interface;
@@ -226,7 +226,18 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
     }
 
     fn incoming(&self, choice: Value<'m>, value: Value<'m>) -> Result<Word<'a>> {
-        let word = self.value(value)?;
+        let mut word = self.value(value)?;
+        // Intel's CPU runtime interleaves the lanes' copies of some variables, and goes wrong where a pointer may lead
+        // to either layout. It leaves a variable alone if its address becomes an integer.
+        let is_variable =
+            word.ty == Scalar::Pointer(StorageClass::Function) && word.as_constant().is_none();
+        if self.has_sub_groups
+            && is_variable
+            && matches!(choice.opcode(), Opcode::Phi | Opcode::Select)
+        {
+            let address = pointers::address(word, StorageClass::Function) ^ self.unknown_zero();
+            word = address.unary(Op::ConvertUToPtr, word.ty);
+        }
         let word = match self.register(choice)? {
             Scalar::Pointer(class) => pointers::convert(word, class),
             _ => word,

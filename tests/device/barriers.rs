@@ -385,6 +385,26 @@ fn a_negated_float_outlives_a_barrier() {
     });
 }
 
+#[test]
+fn a_loop_sees_its_writes_through_a_pointer_that_outlives_a_barrier() {
+    on_each_device(|queue| {
+        let found = launch(queue, 3, |it, tile, rounds| {
+            tile.set(it.local_id(), it.local_id() as u32);
+            it.barrier();
+            let (place, mut seen) = (tile.get(it.local_id()) as usize % SIZE, 0);
+            for round in 0..rounds as u32 {
+                it.barrier();
+                tile.set(place, round + 1);
+                it.barrier();
+                seen = seen * 10 + tile.get(0);
+            }
+            seen
+        })?;
+        assert_same(&found, [123; ITEMS]);
+        Ok(())
+    });
+}
+
 /// Words that are never indexed, so that each stays in a register.
 trait Registers: Copy + Default {
     /// Passes `carry` through each in turn.

@@ -127,3 +127,20 @@ fn a_variable_with_elements_that_are_written_and_never_read() {
         Ok(())
     });
 }
+
+#[test]
+fn a_pointer_leads_to_a_scalar_or_into_an_array() {
+    fn change(id: usize) -> u64 {
+        let (mut scalar, mut array) = (id as u8, [1u8, 2, 3, 4, 5, 6, 7]);
+        let chosen = if id % 3 == 0 { &mut scalar } else { &mut array[id % 7] };
+        *chosen = 100;
+        u64::from(scalar) << 8 | u64::from(array[id % 5])
+    }
+    with_sub_groups(|queue| {
+        let found = launch_rows(queue, ITEMS, |it| {
+            it.sub_group().shuffle(change(it.local_id()), it.sub_group().lane() ^ 1)
+        })?;
+        assert_same(&found, (0..2 * ITEMS).map(|id| change((id % ITEMS) ^ 1)));
+        Ok(())
+    });
+}

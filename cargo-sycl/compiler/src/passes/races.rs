@@ -9,6 +9,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use sycl_abi::table::ImageFormat;
+
 use crate::analysis::origin::{Access, Origin, origins};
 use crate::builtin::{self, Builtin, LOCAL_MEMORY};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Space, Value, ValueKind};
@@ -110,7 +112,7 @@ pub(crate) fn deciding_loads(module: &Module) -> Vec<Value<'_>> {
 /// memory is unwritten, and so cannot take what a load finds there for undefined.
 ///
 /// `cold` must lead to all of the kernel's loads. A test that every launch made would cost a stencil 5%.
-pub(crate) fn hide_unwritten_memory(cold: Block<'_>) {
+pub(crate) fn hide_unwritten_memory(cold: Block<'_>, format: ImageFormat) {
     let body = cold.terminator();
     let module = body.module();
     let Some(memory) = module.global(LOCAL_MEMORY).filter(|memory| memory.is_used()) else {
@@ -129,7 +131,14 @@ pub(crate) fn hide_unwritten_memory(cold: Block<'_>) {
 
     let builder = Builder::at_end(never);
     let item = Builtin::HardwareLocalId.call(&builder, &[module.u32(0)]);
-    builder.store(item, builder.element(item.ty(), memory, item), 4);
+    let place = builder.element(item.ty(), memory, item);
+    // Intel's CPU runtime keeps pointers in memory across barriers. Unless the address is known to escape,
+    // it then takes them to point elsewhere.
+    let stored = match format {
+        ImageFormat::SpirvKernel => builder.cast(Opcode::PtrToInt, place, item.ty()),
+        _ => item,
+    };
+    builder.store(stored, place, 4);
     builder.jump(body.block());
 }
 

@@ -385,23 +385,28 @@ fn a_negated_float_outlives_a_barrier() {
     });
 }
 
+/// The group is too small for a driver to vectorise.
 #[test]
 fn a_loop_sees_its_writes_through_a_pointer_that_outlives_a_barrier() {
+    let rounds = std::hint::black_box(3);
     on_each_device(|queue| {
-        let found = launch(queue, 3, |it, tile, rounds| {
-            tile.set(it.local_id(), it.local_id() as u32);
-            it.barrier();
-            let (place, mut seen) = (tile.get(it.local_id()) as usize % SIZE, 0);
-            for round in 0..rounds as u32 {
+        let found = Buffer::<u32>::zeroed(3);
+        queue.submit(|h| {
+            let (found, tile) = (h.write(&found), h.local::<u32, _>(3));
+            h.parallel_for(NdRange::new(3, 3), move |it| {
+                tile.set(it.local_id(), 2 - it.local_id() as u32);
                 it.barrier();
-                tile.set(place, round + 1);
-                it.barrier();
-                seen = seen * 10 + tile.get(0);
-            }
-            seen
+                let (place, mut seen) = (tile.get(it.local_id()) as usize % 3, 0u32);
+                for round in 1..rounds + 1 {
+                    it.barrier();
+                    tile.set(place, round);
+                    it.barrier();
+                    seen = seen << 4 | tile.get(0);
+                }
+                found.set(it.global_id(), seen);
+            })
         })?;
-        assert_same(&found, [123; ITEMS]);
-        Ok(())
+        assert_holds(&found, [0x123; 3])
     });
 }
 

@@ -130,17 +130,18 @@ fn a_variable_with_elements_that_are_written_and_never_read() {
 
 #[test]
 fn a_pointer_leads_to_a_scalar_or_into_an_array() {
-    fn change(id: usize) -> u64 {
-        let (mut scalar, mut array) = (id as u8, [1u8, 2, 3, 4, 5, 6, 7]);
-        let chosen = if id % 3 == 0 { &mut scalar } else { &mut array[id % 7] };
+    fn change(id: usize, length: usize) -> u64 {
+        let (mut scalar, mut array) = (id as u8, [1, 2, 3, 4, 5, 6, 7].map(|k| k ^ id as u8));
+        let chosen = if id.is_multiple_of(3) { &mut scalar } else { &mut array[id % length] };
         *chosen = 100;
-        u64::from(scalar) << 8 | u64::from(array[id % 5])
+        array.into_iter().fold(scalar.into(), |all, byte| all * 257 + u64::from(byte))
     }
+    let length = std::hint::black_box(7);
     with_sub_groups(|queue| {
-        let found = launch_rows(queue, ITEMS, |it| {
-            it.sub_group().shuffle(change(it.local_id()), it.sub_group().lane() ^ 1)
+        let found = launch_rows(queue, ITEMS, move |it| {
+            it.sub_group().shuffle(change(it.local_id(), length), it.sub_group().lane() ^ 1)
         })?;
-        assert_same(&found, (0..2 * ITEMS).map(|id| change((id % ITEMS) ^ 1)));
+        assert_same(&found, (0..2 * ITEMS).map(|id| change((id % ITEMS) ^ 1, length)));
         Ok(())
     });
 }

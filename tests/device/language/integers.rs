@@ -90,6 +90,27 @@ fn the_least_integer_is_its_own_absolute_value() {
 }
 
 #[test]
+fn the_least_integer_is_negative_when_negated() {
+    let factor = Specialised::new(-1i64);
+    agrees_with_host([[i64::MIN; 4], [5; 4], [-7; 4]], move |[a, b, c, d]| {
+        let sum = b.wrapping_neg().saturating_add(-5);
+        let signs = [a.wrapping_neg(), d.wrapping_mul(factor.get())].map(i64::signum);
+        (signs, sum, c.overflowing_mul(factor.get()).1)
+    });
+}
+
+/// Only a driver sees these constants. It goes wrong on them only beside other code, such as a `%` of floats.
+#[test]
+fn a_specialised_divisor_of_one_and_shift_to_the_top_bit() {
+    let (zero, top) = (Specialised::new(0u64), Specialised::new(7u32));
+    agrees_with_host(super::random_words(64).map(|word| [word; 4]), move |[a, b, c, d]| {
+        let remainders = ((a % (zero.get() | 1)).min(255), (b as i64) % (zero.get() as i64 | 1));
+        let beside = (d as u16 as f32 % f32::from((d >> 16) as u8 | 1)) as u32;
+        (remainders, (c as u8).wrapping_shl(top.get()).wrapping_mul(3), beside)
+    });
+}
+
+#[test]
 fn bools_and_chars() {
     agrees_with_host([0, 0x39, 0x41, 0x7a, 0xe9, 0xd800, 0x1f600, 0x110000], |code: u32| {
         let letter = char::from_u32(code);

@@ -60,6 +60,8 @@ fn disguise_one(instruction: Value<'_>) {
         }
     } else if converts_to_64_bits(instruction) {
         disguise_conversion(instruction);
+    } else if may_saturate(instruction) {
+        disguise_operand(instruction, 1, Zero::Idiom);
     } else if stores_packed_byte(instruction) {
         disguise_operand(instruction, 0, Zero::Operand);
     } else if instruction.opcode() == Opcode::Trunc && instruction.ty().int_bits() == Some(1) {
@@ -161,6 +163,14 @@ fn converts_to_64_bits(cast: Value<'_>) -> bool {
     matches!(cast.opcode(), Opcode::FPToUI | Opcode::FPToSI) && cast.ty().int_bits() == Some(64)
 }
 
+/// It finds a saturating difference in `if x >= k { x - k } else { x }`, once `k` has become 1.
+fn may_saturate(difference: Value<'_>) -> bool {
+    difference.opcode() == Opcode::Sub
+        && !difference.operand(1).is_constant()
+        && folding::once_specialised(difference.operand(1))
+        && difference.users().iter().any(|user| user.opcode() == Opcode::Select)
+}
+
 fn is_narrow(value: Value<'_>) -> bool {
     matches!(value.ty().int_bits(), Some(8 | 16))
 }
@@ -210,6 +220,7 @@ fn may_isolate_a_bit(instruction: Value<'_>) -> bool {
         {
             right().is_none_or(|amount| amount == u64::from(bits - 1))
         }
+        Opcode::Shl if bits < 32 => right().is_none_or(|amount| amount == u64::from(bits - 1)),
         _ => false,
     }
 }

@@ -3,8 +3,10 @@
 //! NVIDIA's Vulkan driver calls a routine for it, even by a constant, and may take the result of one call for
 //! that of another with the same divisor. The method is Rodeheffer's, in "Software Integer Division".
 
+use super::opaque::Zero;
 use super::split::multiply_high;
 use super::term::Term;
+use crate::analysis::folding;
 use crate::llvm::{IntPredicate, Opcode, Value};
 
 pub(super) fn expand(function: Value<'_>) {
@@ -37,9 +39,12 @@ fn unsigned<'m>(a: Term<'m>, b: Term<'m>) -> [Term<'m>; 2] {
         None => (reciprocal(b), 2),
     };
     let first = multiply_high(a, reciprocal);
+    // If the divisor folds to 1, the driver would find a saturating difference below, and get it wrong.
+    let may_fold = !b.value.is_constant() && folding::may_become_constant(b.value);
+    let step = if may_fold { b.disguised(Zero::Idiom) } else { b };
     (0..shortfall).fold([first, a - first * b], |[quotient, remainder], _| {
         let is_short = remainder.compare(IntPredicate::Uge, b);
-        [is_short.select(quotient + 1, quotient), is_short.select(remainder - b, remainder)]
+        [is_short.select(quotient + 1, quotient), is_short.select(remainder - step, remainder)]
     })
 }
 

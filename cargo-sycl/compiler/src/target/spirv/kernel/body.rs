@@ -89,12 +89,19 @@ impl<'a, 'm> Body<'a, 'm> {
         }
     }
 
-    /// The `operands` of `value`, as [numbers](Self::number) that make no [negation](negations) of it.
+    /// The `operands` of `value`, as [numbers](Self::number), with those hidden that bear on [`negations`].
     fn operands(&self, value: Value<'m>, operands: Vec<Value<'m>>) -> Result<Vec<Word<'a>>> {
         let word = |operand| {
-            let hides = self.hides_negations && negations::may_become_negation(value, operand);
+            let hides = self.hides_negations && negations::may_become_negation(value, operand)
+                || negations::may_spread_sign(value, operand);
             let word = self.number(operand)?;
-            Ok(if hides { self.mixed(word, self.unknown_zero()) } else { word })
+            let hidden = || self.mixed(word, self.unknown_zero());
+            Ok(match negations::negating_value(value, operand) {
+                _ if hides => hidden(),
+                // Once the operand is specialised, any other value is left for the driver to fold.
+                Some(negating) => word.equals(negating).select(hidden(), word),
+                None => word,
+            })
         };
         operands.into_iter().map(word).collect()
     }

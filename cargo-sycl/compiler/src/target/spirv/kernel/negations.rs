@@ -1,13 +1,16 @@
-//! Finds what a driver may turn into the negation of a float.
+//! Finds the operands that a driver must not know, because it gets negations wrong.
 //!
 //! Intel's CPU runtime takes a negated float for a uniform value, and keeps a single copy of it across a
-//! barrier or a collective. So a kernel with either must show it no negation.
+//! barrier or a collective. So a kernel with either must show it no negation of a float.
+//!
+//! Where it spreads the sign of a negated integer, it tests whether the integer is positive, which is wrong for the
+//! least one.
 
 use crate::analysis::cfg::reverse_post_order;
 use crate::analysis::folding;
 use crate::llvm::{Opcode, TypeKind, Value};
 
-/// Whether `user` would be a negation if its `operand` folded to -1, -0 or the sign bit.
+/// Whether `user` would negate a float if its `operand` folded to -1, -0 or the sign bit.
 pub(super) fn may_become_negation<'m>(user: Value<'m>, operand: Value<'m>) -> bool {
     let is_float = |it: Value<'_>| matches!(it.ty().kind(), TypeKind::Float(_));
     let is_bits_of_float =
@@ -26,6 +29,29 @@ pub(super) fn may_become_negation<'m>(user: Value<'m>, operand: Value<'m>) -> bo
     may_negate
         && !operand.is_constant()
         && reverse_post_order(operand, choices).iter().any(may_have_sign)
+}
+
+/// The value of a constant or specialised `operand` for which `user` negates an integer.
+pub(super) fn negating_value<'m>(user: Value<'m>, operand: Value<'m>) -> Option<u64> {
+    let value = match user.opcode() {
+        Opcode::Sub if operand == user.operand(0) => 0,
+        Opcode::Mul => u64::MAX >> (64 - user.ty().int_bits()?),
+        _ => return None,
+    };
+    operand
+        .as_u64()
+        .map_or_else(|| folding::once_specialised(operand), |it| it == value)
+        .then_some(value)
+}
+
+/// Whether `operand` may be the amount by which `user` spreads a sign, perhaps of a negation that unrolling makes.
+pub(super) fn may_spread_sign<'m>(user: Value<'m>, operand: Value<'m>) -> bool {
+    user.opcode() == Opcode::AShr
+        && operand == user.operand(1)
+        && match operand.as_u64() {
+            Some(amount) => amount + 1 == u64::from(user.ty().bits()),
+            None => folding::may_become_constant(operand),
+        }
 }
 
 /// The values that `value` is one of, or is converted from.

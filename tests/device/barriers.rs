@@ -385,7 +385,7 @@ fn a_negated_float_outlives_a_barrier() {
     });
 }
 
-/// The group is too small for a driver to vectorise.
+/// The private array keeps a driver from vectorising the kernel, which would hide its fault.
 #[test]
 fn a_loop_sees_its_writes_through_a_pointer_that_outlives_a_barrier() {
     let rounds = std::hint::black_box(3);
@@ -403,7 +403,10 @@ fn a_loop_sees_its_writes_through_a_pointer_that_outlives_a_barrier() {
                     it.barrier();
                     seen = seen << 4 | tile.get(0);
                 }
-                found.set(it.global_id(), seen);
+                it.barrier();
+                let mut options = [0; 5];
+                options[place] = seen;
+                found.set(it.global_id(), options[2 - it.local_id()]);
             })
         })?;
         assert_holds(&found, [0x123; 3])

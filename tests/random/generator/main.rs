@@ -5,6 +5,7 @@
 //! exactly one right outcome.
 
 mod calls;
+mod chains;
 mod collectives;
 mod expression;
 mod hierarchical;
@@ -20,6 +21,9 @@ use std::error::Error;
 use std::fs;
 use std::path::PathBuf;
 
+/// One kernel in so many is made of [`chains`].
+const CHAINS_PERIOD: u64 = 8;
+
 fn main() {
     if let Err(error) = write_kernels() {
         println!("cargo::error={error}");
@@ -33,7 +37,8 @@ fn write_kernels() -> Result<(), Box<dyn Error>> {
 
     let mut index = String::new();
     for seed in (0..count).map(|offset| first.wrapping_add(offset)) {
-        fs::write(folder.join(format!("seed_{seed}.rs")), kernel::generate(seed))?;
+        let generate = if seed % CHAINS_PERIOD == 0 { chains::generate } else { kernel::generate };
+        fs::write(folder.join(format!("seed_{seed}.rs")), generate(seed))?;
         index += &format!("random_kernel!(seed_{seed}, {seed});\n");
     }
     Ok(fs::write(folder.join("index.rs"), index)?)

@@ -9,8 +9,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sycl_abi::table::ImageFormat;
-
 use crate::analysis::origin::{Access, Origin, origins};
 use crate::builtin::{self, Builtin, LOCAL_MEMORY};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Space, Value, ValueKind};
@@ -108,11 +106,14 @@ pub(crate) fn deciding_loads(module: &Module) -> Vec<Value<'_>> {
     instructions
 }
 
+/// Metadata of the store that [`hide_unwritten_memory`] adds.
+pub(crate) const NEVER_RUNS: &str = "sycl.never_runs";
+
 /// Adds a store to work-group memory that never runs. A driver then cannot prove that any part of that
 /// memory is unwritten, and so cannot take what a load finds there for undefined.
 ///
 /// `cold` must lead to all of the kernel's loads. A test that every launch made would cost a stencil 5%.
-pub(crate) fn hide_unwritten_memory(cold: Block<'_>, format: ImageFormat) {
+pub(crate) fn hide_unwritten_memory(cold: Block<'_>) {
     let body = cold.terminator();
     let module = body.module();
     let Some(memory) = module.global(LOCAL_MEMORY).filter(|memory| memory.is_used()) else {
@@ -131,14 +132,7 @@ pub(crate) fn hide_unwritten_memory(cold: Block<'_>, format: ImageFormat) {
 
     let builder = Builder::at_end(never);
     let item = Builtin::HardwareLocalId.call(&builder, &[module.u32(0)]);
-    let place = builder.element(item.ty(), memory, item);
-    // Intel's CPU runtime keeps pointers in memory across barriers. Unless the address is known to escape,
-    // it then takes them to point elsewhere.
-    let stored = match format {
-        ImageFormat::SpirvKernel => builder.cast(Opcode::PtrToInt, place, item.ty()),
-        _ => item,
-    };
-    builder.store(stored, place, 4);
+    builder.store(item, builder.element(item.ty(), memory, item), 4).set_metadata(NEVER_RUNS, &[]);
     builder.jump(body.block());
 }
 

@@ -130,7 +130,7 @@ fn lower(module: &Module, form: Form, format: ImageFormat) {
     kernel.remove_attribute("noreturn");
     let cold = record::skip_after_failed_input(module);
     if format.is_spirv() {
-        races::hide_unwritten_memory(cold, format);
+        races::hide_unwritten_memory(cold);
     }
 }
 

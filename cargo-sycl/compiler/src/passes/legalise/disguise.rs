@@ -168,6 +168,7 @@ fn may_saturate(difference: Value<'_>) -> bool {
     difference.opcode() == Opcode::Sub
         && !difference.operand(1).is_constant()
         && folding::once_specialised(difference.operand(1))
+        && !folding::once_specialised(difference)
         && difference.users().iter().any(|user| user.opcode() == Opcode::Select)
 }
 

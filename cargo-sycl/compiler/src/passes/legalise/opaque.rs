@@ -1,7 +1,7 @@
 //! Zeros that a driver cannot know: the top bits of an image's first parameter.
 //!
-//! NVIDIA's Vulkan driver finds idioms in plain arithmetic, and then refuses or miscompiles them. It finds
-//! none that has such a zero in it.
+//! NVIDIA's drivers, above all that for Vulkan, find idioms in plain arithmetic, and then refuse or miscompile them.
+//! They find none that has such a zero in it.
 
 use super::term::Term;
 use crate::analysis::folding;

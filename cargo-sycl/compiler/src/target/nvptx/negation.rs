@@ -4,8 +4,8 @@
 //! `abs.s16` to be so still. For -32768 it is not: a later comparison, shift or cast sees 32768. The driver
 //! also makes a negation of a `sub.s16` from what it knows to be zero, such as a specialised constant.
 //!
-//! It takes the result of `abs.s32` for a dividend that is never negative, and finds the sign of `abs.s64` from the
-//! high word alone.
+//! It takes the result of `abs.s32` for a dividend that is never negative, and that of `abs.s64` for negative
+//! whenever the operand's high word is the least.
 //!
 //! This edits PTX and not IR, because LLVM's back end makes such instructions of its own.
 
@@ -54,6 +54,19 @@ mod tests {
         for opcode in ["neg", "sub", "abs"] {
             let has = |bits| ptx.contains(&format!("{opcode}.s{bits}"));
             assert!(has(32) && !has(16), "{ptx}");
+        }
+    }
+
+    #[test]
+    fn no_wider_absolute_value_is_left() {
+        for bits in [32, 64] {
+            let module = parse(&format!(
+                "define i{bits} @f(i{bits} %a) {{
+                   %absolute = call i{bits} @llvm.abs.i{bits}(i{bits} %a, i1 false)  ret i{bits} %absolute
+                 }}"
+            ));
+            let ptx = super::replace(&Machine::nvptx().unwrap().assembly(module).unwrap());
+            assert!(ptx.contains(&format!("max.s{bits}")) && !ptx.contains("abs."), "{ptx}");
         }
     }
 }

@@ -11,6 +11,7 @@ use super::pointers::{self, Classes};
 use super::{exits, joins, negations};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::cycles;
+use crate::analysis::origin::{Origin, origins};
 use crate::builtin::{Builtin, LOCAL_MEMORY};
 use crate::diagnostic::Result;
 use crate::llvm::{Opcode, Value, ValueKind};
@@ -202,6 +203,14 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 }
 
+/// Whether `choice` is between the variable that `pointer` leads into and something else.
+fn chooses_variable(choice: Value<'_>, pointer: Word<'_>) -> bool {
+    matches!(choice.opcode(), Opcode::Phi | Opcode::Select)
+        && pointer.ty == Scalar::Pointer(StorageClass::Function)
+        && pointer.as_constant().is_none()
+        && !matches!(origins(choice)[..], [Origin::Stack(_)])
+}
+
 fn is_word(value: Value<'_>) -> bool {
     value.ty().int_bits() == Some(32)
 }
@@ -236,13 +245,9 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
         let mut word = self.value(value)?;
         // Intel's CPU runtime interleaves the lanes' copies of some variables, and goes wrong where a pointer may lead
         // to either layout. It leaves a variable alone if its address becomes an integer.
-        let is_variable =
-            word.ty == Scalar::Pointer(StorageClass::Function) && word.as_constant().is_none();
-        if self.has_sub_groups
-            && is_variable
-            && matches!(choice.opcode(), Opcode::Phi | Opcode::Select)
-        {
-            let address = pointers::address(word, StorageClass::Function) ^ self.unknown_zero();
+        if self.has_sub_groups && chooses_variable(choice, word) {
+            // Two `xor`s would cancel in a nest of choices.
+            let address = pointers::address(word, StorageClass::Function) + self.unknown_zero();
             word = address.unary(Op::ConvertUToPtr, word.ty);
         }
         let word = match self.register(choice)? {

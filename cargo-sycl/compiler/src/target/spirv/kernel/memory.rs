@@ -11,6 +11,7 @@ use super::pointers;
 use crate::builtin::GROUP_SCOPE;
 use crate::diagnostic::Result;
 use crate::llvm::{Opcode, Ordering, Type, Value};
+use crate::passes::races;
 use crate::target::spirv::assembler::{Assembler, Scalar, U32, U64, Word, ids};
 use crate::target::spirv::atomic::Operation;
 use crate::target::spirv::{scalar, sharing, untranslatable};
@@ -80,6 +81,12 @@ impl<'a, 'm> Access<'a, 'm> {
         let found = match access.opcode() {
             _ if is_atomic => self.atomic(interface, Operation::of(access, numbers)?),
             Opcode::Load => Some(self.load()),
+            // Intel's CPU runtime keeps pointers in memory across barriers. Unless the address of work-group
+            // memory is known to escape, it then takes them to point elsewhere.
+            _ if access.has_metadata(races::NEVER_RUNS) => {
+                self.store(pointers::address(self.pointer, StorageClass::Workgroup).resize(U32));
+                None
+            }
             _ => {
                 self.store(numbers(access.operand(0))?);
                 None

@@ -33,9 +33,10 @@ pub(super) fn may_become_negation<'m>(user: Value<'m>, operand: Value<'m>) -> bo
 
 /// The value of a constant or specialised `operand` for which `user` negates an integer.
 pub(super) fn negating_value<'m>(user: Value<'m>, operand: Value<'m>) -> Option<u64> {
+    let bits = user.ty().int_bits().filter(|&bits| bits > 1)?;
     let value = match user.opcode() {
         Opcode::Sub if operand == user.operand(0) => 0,
-        Opcode::Mul => u64::MAX >> (64 - user.ty().int_bits()?),
+        Opcode::Mul => u64::MAX >> (64 - bits),
         _ => return None,
     };
     operand

@@ -158,6 +158,24 @@ fn the_bits_of_a_converted_boolean_are_widened() {
     });
 }
 
+/// A driver loses the sign only in a kernel that also has a loop and a division.
+#[test]
+fn false_as_a_float_is_negated_to_minus_zero() {
+    agrees_with_host([[0u64, 0, 9], [5; 3]], |[a, b, c]| {
+        let negated = [-(a as f32).clamp(0.0, 1.0), -f32::from(b > 3)];
+        (negated.map(|x| u64::from(x.to_bits())), (c as u16 as f32 % 3.5) / (c | 1) as f32)
+    });
+}
+
+#[test]
+fn specialised_integers_with_one_low_word_become_different_floats() {
+    let wide = Specialised::new([-1, i64::MAX, 5 << 32 | 7, 9 << 32 | 7]);
+    agrees_with_host([3u16, 500], move |x| {
+        let rest = (f32::from(x) % 3.5) / f32::from(x | 1);
+        (wide.get().map(|it| f32::from(x) - it as f32), rest)
+    });
+}
+
 #[test]
 fn subnormals_are_kept_where_the_device_says_so() {
     let single = host_comparison([1e-39f32, 3e-38, 1e-45], |x| {

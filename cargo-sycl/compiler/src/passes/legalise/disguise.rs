@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use super::opaque::Zero;
 use super::term::Term;
-use super::{bitcasts, division};
+use super::{conversions, division};
 use crate::analysis::cfg::{Cfg, reverse_post_order};
 use crate::analysis::cycles::{self, Loop};
 use crate::analysis::folding;
@@ -16,7 +16,7 @@ use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode, Space, Value};
 
 pub(crate) fn disguise(module: &mut Module, machine: &Machine) -> Result<()> {
     for function in module.definitions() {
-        bitcasts::separate_conversions(function);
+        conversions::separate_conversions(function);
         disguise_in(function);
         division::expand(function);
     }
@@ -60,6 +60,14 @@ fn disguise_one(instruction: Value<'_>) {
         }
     } else if converts_to_64_bits(instruction) {
         disguise_conversion(instruction);
+    } else if converts_boolean(instruction) {
+        let boolean = Term::before(instruction, instruction.operand(0));
+        let extend =
+            if instruction.opcode() == Opcode::SIToFP { Opcode::SExt } else { Opcode::ZExt };
+        let number = boolean.cast(extend, instruction.module().int(32));
+        instruction.replace(
+            number.disguised(Zero::Operand).cast(instruction.opcode(), instruction.ty()).value,
+        );
     } else if may_saturate(instruction) {
         disguise_operand(instruction, 1, Zero::Idiom);
     } else if stores_packed_byte(instruction) {
@@ -161,6 +169,12 @@ fn may_negate_narrow_integer(instruction: Value<'_>) -> bool {
 /// If only the low half of the result is used, it may convert to 32 bits instead, and that saturates.
 fn converts_to_64_bits(cast: Value<'_>) -> bool {
     matches!(cast.opcode(), Opcode::FPToUI | Opcode::FPToSI) && cast.ty().int_bits() == Some(64)
+}
+
+/// It merges this with a negation that follows, and loses the sign of the zero.
+fn converts_boolean(cast: Value<'_>) -> bool {
+    matches!(cast.opcode(), Opcode::UIToFP | Opcode::SIToFP)
+        && cast.operand(0).ty().int_bits() == Some(1)
 }
 
 /// It finds a saturating difference in `if x >= k { x - k } else { x }`, once `k` has become 1.

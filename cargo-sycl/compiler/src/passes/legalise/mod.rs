@@ -7,8 +7,8 @@
 mod access;
 mod alignment;
 mod approximations;
-mod bitcasts;
 mod contraction;
+mod conversions;
 mod copies;
 mod disguise;
 mod division;
@@ -26,7 +26,7 @@ mod term;
 mod tests;
 
 pub(crate) use self::approximations::approximations;
-pub(crate) use self::bitcasts::separate_conversions;
+pub(crate) use self::conversions::{hide_converted_constants, separate_conversions};
 pub(crate) use self::disguise::disguise;
 pub(crate) use self::host::{Inlined, host_code, is_in_library};
 pub(crate) use self::native::native;

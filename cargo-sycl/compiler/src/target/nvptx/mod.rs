@@ -28,6 +28,7 @@ pub(crate) fn translate(
     let needs = crate::analysis::causes::needs(&module);
     loops::make_reducible(&mut module)?;
     legalise::separate_conversions(builtin::kernel(&module));
+    legalise::hide_converted_constants(builtin::kernel(&module));
     copies::lower(&module);
     matrices::lower(&module);
     warps::lower(&module);

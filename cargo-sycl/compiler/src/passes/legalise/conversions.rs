@@ -1,16 +1,16 @@
-//! Keeps NVIDIA's drivers from merging two conversions that a bitcast separates.
+//! Keeps NVIDIA's drivers from merging conversions that differ.
 //!
-//! They fold a conversion of a boolean's 0 or 1 into the instruction that makes it, and do so again after a bitcast.
-//! So the bits of `flag as u8 as f32`, once widened, are 1 and not 0x3f800000.
-//!
-//! Needs the launch's parameters. Leaves an [opaque](super::opaque) zero in the integer of each such bitcast.
+//! Needs the launch's parameters. Leaves an [opaque](super::opaque) zero in the bits that would mislead them.
 
 use super::intrinsic;
 use super::opaque::Zero;
 use super::term::Term;
 use crate::analysis::cfg::reverse_post_order;
+use crate::analysis::folding;
 use crate::llvm::{Opcode, TypeKind, Value};
 
+/// They fold a conversion of a boolean's 0 or 1 into the instruction that makes it, and do so again after a bitcast.
+/// So the bits of `f32::from(true)`, once widened, are 1 and not 0x3f800000.
 pub(crate) fn separate_conversions(function: Value<'_>) {
     for cast in function.instructions().into_iter().filter(|&it| joins_conversions(it)) {
         if cast.ty().int_bits().is_some() {
@@ -20,6 +20,22 @@ pub(crate) fn separate_conversions(function: Value<'_>) {
             users.into_iter().for_each(|user| user.replace_operand(cast, disguised));
         } else {
             cast.set_operand(0, Term::before(cast, cast.operand(0)).disguised(Zero::Idiom).value);
+        }
+    }
+}
+
+/// The assembler of PTX takes two conversions of 64-bit constants for one if the low words are equal.
+pub(crate) fn hide_converted_constants(function: Value<'_>) {
+    let is_float = |it: Value<'_>| matches!(it.ty().kind(), TypeKind::Float(_));
+    for cast in function.instructions().into_iter().filter(|&it| converts(it)) {
+        let operand = cast.operand(0);
+        if matches!(operand.ty().kind(), TypeKind::Int(64) | TypeKind::Float(64))
+            && (is_float(cast) || is_float(operand))
+            && !operand.is_constant()
+            && folding::may_become_constant(operand)
+        {
+            let bits = Term::before(cast, operand).to_bits().disguised(Zero::Operand);
+            cast.set_operand(0, bits.reinterpret(operand.ty()).value);
         }
     }
 }

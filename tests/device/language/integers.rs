@@ -111,6 +111,14 @@ fn a_specialised_divisor_of_one_and_shift_to_the_top_bit() {
 }
 
 #[test]
+fn a_narrow_maximum_is_compared_with_its_specialised_operand() {
+    let floor = Specialised::new(0u8);
+    agrees_with_host([0.0, 4.0, 1e9, -3.0], move |x: f32| {
+        u32::from((x as u8).max(floor.get())).trailing_zeros() as f32
+    });
+}
+
+#[test]
 fn bools_and_chars() {
     agrees_with_host([0, 0x39, 0x41, 0x7a, 0xe9, 0xd800, 0x1f600, 0x110000], |code: u32| {
         let letter = char::from_u32(code);

@@ -3,9 +3,9 @@
 mod copies;
 mod float;
 mod indices;
+mod integers;
 mod loops;
 mod matrices;
-mod negation;
 mod warps;
 
 use sycl_abi::table::{ENTRY_NAME, PTX_CONSTANT_MARK, PTX_DIRECTIVES_MARK};
@@ -42,7 +42,7 @@ pub(crate) fn translate(
     indices::freeze_xors(&module);
     lines::emit(&module);
     done("native", &module)?;
-    let ptx = mark_directives(&negation::replace(&machine.assembly(module)?))?;
+    let ptx = mark_directives(&integers::replace(&machine.assembly(module)?))?;
     Ok(Code { bytes: ptx.into_bytes(), needs })
 }
 

@@ -1,4 +1,4 @@
-//! Replaces the negations and absolute values that the driver gets wrong for the least integer.
+//! Replaces the integer instructions that the driver gets wrong.
 //!
 //! The driver keeps a 16-bit value extended in a 32-bit register, and takes the result of `neg.s16` and of
 //! `abs.s16` to be so still. For -32768 it is not: a later comparison, shift or cast sees 32768. The driver
@@ -6,6 +6,9 @@
 //!
 //! It takes the result of `abs.s32` for a dividend that is never negative, and that of `abs.s64` for negative
 //! whenever the operand's high word is the least.
+//!
+//! It merges a 16-bit `min` or `max` with a comparison of its result, in an instruction for pairs whose other half
+//! then decides.
 //!
 //! This edits PTX and not IR, because LLVM's back end makes such instructions of its own.
 
@@ -21,12 +24,14 @@ fn as_maximum(line: &str) -> Option<String> {
 }
 
 fn widened(line: &str) -> Option<String> {
-    let (opcode, operands) = line.trim().strip_suffix(';')?.split_once(".s16 ")?;
+    let (mnemonic, operands) = line.trim().strip_suffix(';')?.split_once("16 ")?;
+    let (opcode, sign @ ("s" | "u")) = mnemonic.split_once('.')? else { return None };
     let operands: Vec<_> = operands.split(',').map(str::trim).collect();
+    let extend = |to, from| format!("cvt.{sign}32.{sign}16 {to}, {from};");
     let (result, steps) = match (opcode, &operands[..]) {
-        ("neg" | "abs", [result, a]) => (result, format!("cvt.s32.s16 a, {a}; {opcode}.s32 a, a;")),
-        ("sub", [result, a, b]) => {
-            (result, format!("cvt.s32.s16 a, {a}; cvt.s32.s16 b, {b}; sub.s32 a, a, b;"))
+        ("neg" | "abs", [result, a]) => (result, format!("{} {opcode}.s32 a, a;", extend("a", a))),
+        ("sub" | "min" | "max", [result, a, b]) => {
+            (result, format!("{} {} {opcode}.{sign}32 a, a, b;", extend("a", a), extend("b", b)))
         }
         _ => return None,
     };

@@ -127,10 +127,8 @@ impl Module {
         // SAFETY: no handle into the module is live, and each thing made here is freed once.
         unsafe {
             let options = sys::CreatePassBuilderOptions();
-            // A work-item is scalar.
-            sys::PassBuilderOptionsSetLoopVectorization(options, 0);
+            // A GPU's other work-items fill the gaps that interleaving would.
             sys::PassBuilderOptionsSetLoopInterleaving(options, 0);
-            sys::PassBuilderOptionsSetSLPVectorization(options, 0);
             let error = sys::RunPasses(self.raw, c_string(passes).as_ptr(), machine, options);
             sys::DisposePassBuilderOptions(options);
             if !error.is_null() {

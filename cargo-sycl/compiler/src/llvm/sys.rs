@@ -94,9 +94,7 @@ api! {
 
     CreatePassBuilderOptions() -> Ref;
     DisposePassBuilderOptions(options: Ref);
-    PassBuilderOptionsSetLoopVectorization(options: Ref, on: Bool);
     PassBuilderOptionsSetLoopInterleaving(options: Ref, on: Bool);
-    PassBuilderOptionsSetSLPVectorization(options: Ref, on: Bool);
     RunPasses(module: Ref, passes: Text, machine: Ref, options: Ref) -> Ref;
 
     InitializeNVPTXTargetInfo();

@@ -85,8 +85,20 @@ pub(crate) fn run(
     hide_variables(module);
     hide_tables(module);
     hide_constant_addresses(module);
-    module.run("function(infer-address-spaces,instsimplify),default<O3>", Some(machine))?;
+    module.run("function(infer-address-spaces,instsimplify)", Some(machine))?;
+    run_without_vectorisers(module, machine)?;
     Ok(specialised)
+}
+
+/// A work-item is scalar, and the vectorisers make operations that no target has. LLVM's `default` pipeline
+/// turns them on whatever its options say, but they leave a function with this attribute alone.
+fn run_without_vectorisers(module: &mut Module, machine: &Machine) -> Result<()> {
+    const NO_VECTORS: &str = "noimplicitfloat";
+    module.definitions().into_iter().for_each(|function| function.add_attribute(NO_VECTORS));
+    module.run("default<O3>", Some(machine))?;
+    // It would also keep the code generator from merging loads and stores.
+    module.definitions().into_iter().for_each(|function| function.remove_attribute(NO_VECTORS));
+    Ok(())
 }
 
 /// Needs the builtins that make addresses, which say what memory a load reads.
@@ -247,6 +259,26 @@ pub(crate) fn tidy(module: &mut Module, machine: &Machine) -> Result<()> {
 mod tests {
     use crate::llvm::Machine;
     use crate::testing::{definitions, parse};
+
+    #[test]
+    fn a_search_for_the_first_bytes_that_differ_stays_scalar() {
+        let mut module = parse(
+            "define i64 @main_kernel(ptr align 4 dereferenceable(256) %a, ptr align 4 dereferenceable(256) %b)
+                 nofree nosync {
+               start: br label %turn
+               turn: %i = phi i64 [0, %start], [%next, %same]
+               %p = getelementptr i8, ptr %a, i64 %i  %x = load i8, ptr %p
+               %q = getelementptr i8, ptr %b, i64 %i  %y = load i8, ptr %q
+               %equal = icmp eq i8 %x, %y  br i1 %equal, label %same, label %end
+               same: %next = add i64 %i, 1  %more = icmp ult i64 %next, 256  br i1 %more, label %turn, label %end
+               end: %first = phi i64 [%i, %turn], [256, %same]  ret i64 %first
+             }",
+        );
+        let machine = Machine::nvptx().unwrap();
+        machine.adopt(&mut module);
+        super::run_without_vectorisers(&mut module, &machine).unwrap();
+        assert!(!definitions(&module).contains(" x i8>"), "{module}");
+    }
 
     #[test]
     fn an_address_made_of_constants_may_meet_one_in_a_known_space() {

@@ -49,17 +49,15 @@ fn integers_and_derived_debug_with_their_options() {
         Dot,
         Line { length: Option<u8>, ends: [i8; 2] },
     }
-    agrees_with_host(random_words(72), |word| {
+    agrees_with_host(random_words(24), |word| {
         let (length, ends) = ((word as u8).checked_sub(99), [word as i8, -1]);
         let shape = if word % 4 == 0 { Shape::Dot } else { Shape::Line { length, ends } };
         let (name, width) = (["é", "two"][word as usize >> 4 & 1], word as usize % 200);
-        let mut text = Text { bytes: [0; _], len: 0 };
-        let written = match (word >> 8) % 3 {
-            0 => write!(text, "{:+08}|{word:#x}|{name:*^6.2}|{shape:?}", word as i16),
-            1 => write!(text, "{shape:#?}"),
-            _ => write!(text, "{:>width$}", u128::from(word) << 40),
-        };
-        written.ok().map(|()| text)
+        [
+            Text::of(format_args!("{:+08}|{word:#x}|{name:*^6.2}|{shape:?}", word as i16)),
+            Text::of(format_args!("{shape:#?}")),
+            Text::of(format_args!("{:>width$}", u128::from(word) << 40)),
+        ]
     });
 }
 

@@ -17,13 +17,14 @@ pub(crate) fn once_specialised(value: Value<'_>) -> bool {
     is_made_of(value, is_arithmetic, is_specialised)
 }
 
-/// Whether `value` depends on no argument, id or memory, so that it may fold in some copy of its code.
+/// Whether `value` is no constant yet, but depends on no argument, id or memory, so that it may fold in some copy of
+/// its code.
 pub(crate) fn may_become_constant(value: Value<'_>) -> bool {
     use Opcode::{AtomicCmpXchg, AtomicRmw, Load};
     let is_pure = |it: Value<'_>| {
         !matches!(it.opcode(), Load | AtomicRmw | AtomicCmpXchg) && Builtin::called_by(it).is_none()
     };
-    is_made_of(value, is_pure, is_specialised)
+    !value.is_constant() && is_made_of(value, is_pure, is_specialised)
 }
 
 fn is_specialised(value: Value<'_>) -> bool {

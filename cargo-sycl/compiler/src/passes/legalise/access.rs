@@ -63,7 +63,7 @@ impl<'m> Access<'m> {
 }
 
 /// The greatest power of two that divides both an alignment and `bytes`.
-pub(super) fn common_alignment(alignment: u64, bytes: u64) -> u64 {
+pub(crate) fn common_alignment(alignment: u64, bytes: u64) -> u64 {
     1 << (alignment | bytes).trailing_zeros()
 }
 

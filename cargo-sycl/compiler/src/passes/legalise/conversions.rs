@@ -2,7 +2,7 @@
 //!
 //! Needs the launch's parameters. Leaves an [opaque](super::opaque) zero in the bits that would mislead them.
 
-use super::intrinsic;
+use super::intrinsic::{self, lane_type};
 use super::opaque::Zero;
 use super::term::Term;
 use crate::analysis::cfg::reverse_post_order;
@@ -14,29 +14,36 @@ use crate::llvm::{Opcode, TypeKind, Value};
 pub(crate) fn separate_conversions(function: Value<'_>) {
     for cast in function.instructions().into_iter().filter(|&it| joins_conversions(it)) {
         if cast.ty().int_bits().is_some() {
-            let users = cast.users();
-            let bits = Term::before(cast.next().expect("it ends no block"), cast);
-            let disguised = bits.disguised(Zero::Idiom).value;
-            users.into_iter().for_each(|user| user.replace_operand(cast, disguised));
+            Term::wrap_result(cast, |bits| bits.disguised(Zero::Idiom));
         } else {
-            cast.set_operand(0, Term::before(cast, cast.operand(0)).disguised(Zero::Idiom).value);
+            // A second `xor` would cancel the first, if the bits come from another such cast.
+            let bits = Term::before(cast, cast.operand(0));
+            cast.set_operand(0, bits.disguised_by(Opcode::Add, Zero::Idiom).value);
         }
     }
 }
 
 /// The assembler of PTX takes two conversions of 64-bit constants for one if the low words are equal.
+/// A conversion of a wider integer is made of such a one.
 pub(crate) fn hide_converted_constants(function: Value<'_>) {
-    let is_float = |it: Value<'_>| matches!(it.ty().kind(), TypeKind::Float(_));
+    let is_float = |it: Value<'_>| matches!(lane_type(it.ty()).kind(), TypeKind::Float(_));
     for cast in function.instructions().into_iter().filter(|&it| converts(it)) {
         let operand = cast.operand(0);
-        if matches!(operand.ty().kind(), TypeKind::Int(64) | TypeKind::Float(64))
+        if matches!(lane_type(operand.ty()).kind(), TypeKind::Int(64..) | TypeKind::Float(64))
             && (is_float(cast) || is_float(operand))
-            && !operand.is_constant()
             && folding::may_become_constant(operand)
         {
-            let bits = Term::before(cast, operand).to_bits().disguised(Zero::Operand);
-            cast.set_operand(0, bits.reinterpret(operand.ty()).value);
+            cast.set_operand(0, hidden(Term::before(cast, operand)).value);
         }
+    }
+}
+
+fn hidden(number: Term<'_>) -> Term<'_> {
+    match number.ty().kind() {
+        TypeKind::Vector(..) => {
+            number.assemble(number.ty(), number.lanes().into_iter().map(hidden))
+        }
+        _ => number.to_bits().disguised(Zero::Operand).reinterpret(number.ty()),
     }
 }
 

@@ -4,11 +4,17 @@
 
 use super::access::{self, Access, WIDEST, common_alignment};
 use super::intrinsic;
+use super::opaque::Zero;
 use super::term::Term;
 use crate::llvm::{IntPredicate, Opcode, Space, Value};
 
 /// The most pieces that are moved without a loop.
 const STRAIGHT_PIECES: u64 = 32;
+
+/// A function whose straight copies would have more pieces than this in all keeps them in loops, but for the
+/// shortest. Registers could not hold so much, and lavapipe's time to compile grows faster than the code.
+const STRAIGHT_PIECES_IN_ALL: u64 = 256;
+const ALWAYS_STRAIGHT_PIECES: u64 = 4;
 
 #[derive(Clone, Copy)]
 enum Source<'m> {
@@ -20,42 +26,66 @@ enum Source<'m> {
 struct Transfer<'m> {
     to: Access<'m>,
     from: Source<'m>,
+    length: Term<'m>,
+    may_overlap: bool,
 }
 
 pub(super) fn expand(function: Value<'_>) {
-    for call in function.instructions() {
-        let Some(name) = intrinsic::called_by(call) else { continue };
+    let transfers: Vec<_> = function.instructions().into_iter().filter_map(Transfer::of).collect();
+    let short = transfers.iter().filter_map(|it| it.pieces().filter(|&n| n <= STRAIGHT_PIECES));
+    let is_compact = short.sum::<u64>() > STRAIGHT_PIECES_IN_ALL;
+    for transfer in transfers {
+        let most = if is_compact { ALWAYS_STRAIGHT_PIECES } else { STRAIGHT_PIECES };
+        transfer.run(most);
+        transfer.length.place.erase();
+    }
+}
+
+impl<'m> Transfer<'m> {
+    fn of(call: Value<'m>) -> Option<Self> {
+        let name = intrinsic::called_by(call)?;
         let name = name.trim_end_matches(".inline");
         let ("memcpy" | "memmove" | "memset", &[to, from, length, volatile]) =
             (name, &Term::inputs(call)[..])
         else {
-            continue;
+            return None;
         };
         let memory = |pointer, index| {
             Access::new(pointer, call.argument_alignment(index), !volatile.is_zero())
         };
         let from =
             if name == "memset" { Source::Byte(from) } else { Source::Memory(memory(from, 1)) };
-        Transfer { to: memory(to, 0), from }.run(length, name == "memmove");
-        call.erase();
+        Some(Self { to: memory(to, 0), from, length, may_overlap: name == "memmove" })
     }
-}
 
-impl<'m> Transfer<'m> {
-    fn run(self, length: Term<'m>, may_overlap: bool) {
-        let widest = match self.from {
+    fn widest(self) -> u64 {
+        match self.from {
             Source::Memory(from) => from.alignment.min(self.to.alignment).min(WIDEST),
             Source::Byte(_) => self.to.alignment.min(WIDEST),
-        };
+        }
+    }
+
+    fn pieces(self) -> Option<u64> {
+        Some(self.length.value.as_u64()? / self.widest())
+    }
+
+    fn run(self, most_straight: u64) {
+        let (length, widest) = (self.length, self.widest());
         let known = length.value.as_u64();
-        if let Some(length) = known.filter(|length| length / widest <= STRAIGHT_PIECES) {
+        if let Some(length) = known.filter(|length| length / widest <= most_straight) {
             return self.straight(0, length, widest);
         }
+        // A driver would unroll a short loop whose count it knows.
+        let is_short = self.pieces().is_some_and(|pieces| pieces <= STRAIGHT_PIECES);
+        let count = |size: u64| {
+            let count = length >> size.ilog2();
+            if is_short { count.disguised(Zero::Idiom) } else { count }
+        };
         let dividing = common_alignment(widest, known_factor(length.value));
-        if may_overlap {
-            return self.in_either_direction(length >> dividing.ilog2(), dividing);
+        if self.may_overlap {
+            return self.in_either_direction(count(dividing), dividing);
         }
-        (length >> widest.ilog2()).repeat([], |index, []| self.element(index, widest));
+        count(widest).repeat([], |index, []| self.element(index, widest));
         match known {
             Some(length) => self.straight(length - length % widest, length % widest, widest),
             None if dividing < widest => {

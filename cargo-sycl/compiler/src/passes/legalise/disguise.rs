@@ -83,7 +83,7 @@ fn disguise_one(instruction: Value<'_>) {
 
 /// The zeros of two results would cancel where they meet in the operation that mixed them in.
 fn disguise_result(instruction: Value<'_>) {
-    let result = Term::before(instruction.next().expect("it ends no block"), instruction);
+    let result = Term::after(instruction);
     let (added, others): (Vec<_>, _) =
         instruction.users().into_iter().partition(|&user| leads_to_xor(user));
     for (users, operation) in [(added, Opcode::Add), (others, Opcode::Xor)] {
@@ -96,10 +96,7 @@ fn disguise_result(instruction: Value<'_>) {
 
 /// A shift needs the high half, whatever uses its result.
 fn disguise_conversion(conversion: Value<'_>) {
-    let users = conversion.users();
-    let result = Term::before(conversion.next().expect("it ends no block"), conversion);
-    let shifted = result >> result.constant(0u8).disguised(Zero::Idiom);
-    users.into_iter().for_each(|user| user.replace_operand(conversion, shifted.value));
+    Term::wrap_result(conversion, |result| result >> result.constant(0u8).disguised(Zero::Idiom));
 }
 
 /// Whether `user` is an `xor`, or passes its operand on to one.
@@ -227,15 +224,14 @@ fn is_made_of_ballots(value: Value<'_>) -> bool {
 fn may_isolate_a_bit(instruction: Value<'_>) -> bool {
     let Some(bits) = instruction.ty().int_bits().filter(|&bits| bits > 1) else { return false };
     let right = || instruction.operand(1).as_u64();
+    let may_leave_one_bit = || right().is_none_or(|amount| amount == u64::from(bits - 1));
     match instruction.opcode() {
         Opcode::URem | Opcode::SRem => right().is_none_or(|divisor| divisor == 2),
         // The translator keeps a narrow integer in a word, under a mask.
-        Opcode::LShr | Opcode::AShr
-            if bits < 32 || instruction.operand(0).opcode() == Opcode::Shl =>
-        {
-            right().is_none_or(|amount| amount == u64::from(bits - 1))
+        Opcode::Shl | Opcode::LShr | Opcode::AShr if bits < 32 => may_leave_one_bit(),
+        Opcode::LShr | Opcode::AShr if instruction.operand(0).opcode() == Opcode::Shl => {
+            may_leave_one_bit()
         }
-        Opcode::Shl if bits < 32 => right().is_none_or(|amount| amount == u64::from(bits - 1)),
         _ => false,
     }
 }

@@ -25,6 +25,7 @@ mod term;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::access::common_alignment;
 pub(crate) use self::approximations::approximations;
 pub(crate) use self::conversions::{hide_converted_constants, separate_conversions};
 pub(crate) use self::disguise::disguise;

@@ -34,6 +34,18 @@ impl<'m> Term<'m> {
         Self { value, place }
     }
 
+    /// The result of an instruction that is no phi, placed just after it.
+    pub(super) fn after(instruction: Value<'m>) -> Self {
+        Self::before(instruction.next().expect("it ends no block"), instruction)
+    }
+
+    /// Gives the users of `instruction` what `wrap` makes of its result.
+    pub(super) fn wrap_result(instruction: Value<'m>, wrap: impl FnOnce(Self) -> Self) {
+        let users = instruction.users();
+        let wrapped = wrap(Self::after(instruction)).value;
+        users.into_iter().for_each(|user| user.replace_operand(instruction, wrapped));
+    }
+
     /// A call's arguments or another instruction's operands, placed before it.
     pub(super) fn inputs(instruction: Value<'m>) -> Vec<Self> {
         let is_call = instruction.opcode() == Opcode::Call;

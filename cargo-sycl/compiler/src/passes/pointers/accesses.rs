@@ -12,6 +12,7 @@ use crate::analysis::origin::Access;
 use crate::builtin::Builtin;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value};
 use crate::passes::check;
+use crate::passes::legalise::common_alignment;
 use crate::sites::Sites;
 
 const EXPORTED: &str = "stored a reference or a pointer of the kernel's own in a buffer: it means \
@@ -113,9 +114,9 @@ impl<'m> Tester<'_, 'm> {
                 let from = shadows.place(&builder, write.operand(1));
                 let is_read = builder.binary(Opcode::And, is_buffer, from.exists);
                 let length = builder.select(is_read, length, length.ty().zero());
-                // LLVM may unroll the loop, and a load for each byte takes drivers minutes to compile.
+                // A driver may unroll the loop, and then takes minutes to compile a load for each byte.
                 let alignment = u64::from(write.argument_alignment(1)).min(WORD);
-                let unit = 1 << (alignment | bytes.unwrap_or(1)).trailing_zeros();
+                let unit = common_alignment(alignment, bytes.unwrap_or(1)) as u32;
                 union_of_units(write, from.address, length, unit)
             }
         };
@@ -161,5 +162,7 @@ fn union_of_units<'m>(
     union.add_incoming(builder.binary(Opcode::Or, union, found), body);
     index.add_incoming(builder.binary(Opcode::Add, index, length.ty().constant(unit)), body);
     builder.jump(test);
+    // Unrolled, it would only be slow to compile.
+    body.terminator().set_loop_property("llvm.loop.unroll.disable");
     union
 }

@@ -7,8 +7,8 @@
 //! It takes the result of `abs.s32` for a dividend that is never negative, and that of `abs.s64` for negative
 //! whenever the operand's high word is the least.
 //!
-//! It merges a 16-bit `min` or `max` with a comparison of its result, in an instruction for pairs whose other half
-//! then decides.
+//! It merges a 16-bit `min` or `max` with a comparison of its result, in an instruction for pairs, and the comparison
+//! then comes out wrong.
 //!
 //! This edits PTX and not IR, because LLVM's back end makes such instructions of its own.
 

@@ -24,7 +24,7 @@ pub(super) fn may_become_negation<'m>(user: Value<'m>, operand: Value<'m>) -> bo
     };
     let may_have_sign = |&it: &Value<'m>| match it.as_bits() {
         Some(bits) => bits >> (it.ty().bits() - 1) != 0,
-        None => !it.is_constant() && choices(it).is_empty() && folding::may_become_constant(it),
+        None => choices(it).is_empty() && folding::may_become_constant(it),
     };
     may_negate
         && !operand.is_constant()

@@ -111,7 +111,7 @@ impl Program {
         let words = source.spirv_kernel(context.exact)?;
         let code: &[u8] = bytemuck::cast_slice(&words);
         let options = if context.exact { c"-cl-fp32-correctly-rounded-divide-sqrt" } else { c"" };
-        let compile = || Self::from_spirv(context, code)?.build(options)?.with_lanes(source);
+        let compile = || Self::from_spirv(context, code)?.build(options)?.check_vectorised(source);
         let Some(cache) = source.cache else { return compile() };
         cache.get(
             &[b"opencl-2", code, options.to_bytes()],
@@ -173,7 +173,7 @@ impl Program {
 
     /// Where Intel's CPU runtime does not vectorise a kernel, it runs only the first lane of each sub-group.
     /// No query shows that, and only the log says so.
-    fn with_lanes(self, source: &KernelSource<'_>) -> Result<Self> {
+    fn check_vectorised(self, source: &KernelSource<'_>) -> Result<Self> {
         if source.image.needs.contains(Need::SubGroups) && source.launched_size()[0] > 1 {
             let log = self.log()?;
             if log.contains(&format!("Kernel \"{ENTRY_NAME}\" was not vectorized")) {

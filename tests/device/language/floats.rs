@@ -147,7 +147,7 @@ fn a_negative_a_huge_and_a_nan_cast_to_u32() {
     });
 }
 
-/// The drivers that merge the two conversions do so only in a kernel that also has a loop and a division.
+/// The loop and the division help to provoke the fault.
 #[test]
 fn the_bits_of_a_converted_boolean_are_widened() {
     agrees_with_host(pairs(&[i32::MAX, i32::MIN, 0, 5]), |(a, b)| {
@@ -158,7 +158,7 @@ fn the_bits_of_a_converted_boolean_are_widened() {
     });
 }
 
-/// A driver loses the sign only in a kernel that also has a loop and a division.
+/// The loop and the division help to provoke the fault.
 #[test]
 fn false_as_a_float_is_negated_to_minus_zero() {
     agrees_with_host([[0u64, 0, 9], [5; 3]], |[a, b, c]| {
@@ -170,6 +170,15 @@ fn false_as_a_float_is_negated_to_minus_zero() {
 #[test]
 fn specialised_integers_with_one_low_word_become_different_floats() {
     let wide = Specialised::new([-1, i64::MAX, 5 << 32 | 7, 9 << 32 | 7]);
+    agrees_with_host([3u16, 500], move |x| {
+        let rest = (f32::from(x) % 3.5) / f32::from(x | 1);
+        (wide.get().map(|it| f32::from(x) - it as f32), rest)
+    });
+}
+
+#[test]
+fn specialised_integers_of_128_bits_become_different_floats() {
+    let wide = Specialised::new([3u128, 5, 7, 9]);
     agrees_with_host([3u16, 500], move |x| {
         let rest = (f32::from(x) % 3.5) / f32::from(x | 1);
         (wide.get().map(|it| f32::from(x) - it as f32), rest)

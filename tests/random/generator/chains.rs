@@ -9,6 +9,7 @@ use fastrand::Rng;
 const CHAINS: usize = 48;
 
 const INTEGERS: [&str; 8] = ["u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64"];
+const WIDE_INTEGERS: [&str; 2] = ["u128", "i128"];
 const FLOATS: [&str; 2] = ["f32", "f64"];
 
 /// `$x` is the value so far, and `$y` another operand of its type.
@@ -53,7 +54,7 @@ const ON_INTEGERS: [&str; 36] = [
 const ON_SIGNED: [&str; 2] = ["$x.wrapping_abs()", "$x.signum()"];
 
 /// None makes a NaN of finite operands. Adding zero settles the sign of a tie between zeros.
-const ON_FLOATS: [&str; 14] = [
+const ON_FLOATS: [&str; 15] = [
     "$x + $y",
     "$x - $y",
     "$x * 0.37",
@@ -67,6 +68,7 @@ const ON_FLOATS: [&str; 14] = [
     "$x.clamp(0.0, 1.0)",
     "$x.mul_add(0.5, $y)",
     "u8::from($x < $y)",
+    "if $x < $y { 1.0 } else { 0.0 }",
     "$x.to_bits()",
 ];
 
@@ -123,5 +125,10 @@ fn chain(rng: &mut Rng, at: usize) -> String {
 }
 
 fn any_type(rng: &mut Rng) -> &'static str {
-    if rng.u32(..4) == 0 { FLOATS[rng.usize(..2)] } else { INTEGERS[rng.usize(..8)] }
+    let types = match rng.u32(..24) {
+        0 => &WIDE_INTEGERS[..],
+        1..=6 => &FLOATS,
+        _ => &INTEGERS,
+    };
+    types[rng.usize(..types.len())]
 }

@@ -9,6 +9,7 @@
 //! checks that its guard proves.
 
 mod atomics;
+mod folds;
 mod items;
 mod link;
 mod prepare;
@@ -105,6 +106,7 @@ fn image(
     let can_fail = Builtin::Fail.is_called_in(&module);
     let (header, parameters) = runs::run(&module, rows, variables, format);
     module.run(TIDY_LOOPS, Some(&machine))?;
+    folds::run(&module);
     done("runs", &module)?;
 
     let assembly = || machine.assembly(module.clone()).unwrap_or_else(|error| error.0).into_bytes();

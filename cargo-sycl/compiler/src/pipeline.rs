@@ -263,10 +263,12 @@ impl Lowering<'_> {
             let takes_turns = waits::any_spins(&module);
             waits::lower(&mut module)?;
             interpreter::reserve(&module, format, constants.bytes.len());
+            // Variables that are about to go must not cost a parameter, for the address of scratch memory.
+            module.run("function(sroa)", Some(&self.machine))?;
             let parameters = arguments::assign(&module, format);
             optimise::tidy(&mut module, &self.machine)?;
             self.stages.done(&format!("{name}-{format}-failures"), &module)?;
-            let bytecode = interpreter::run(&mut module, &self.machine, takes_turns)?;
+            let bytecode = interpreter::run(&mut module, &self.machine, format, takes_turns)?;
             if !bytecode.is_empty() {
                 self.stages.done(&format!("{name}-{format}-interpreter"), &module)?;
             }

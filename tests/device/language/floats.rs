@@ -167,6 +167,18 @@ fn false_as_a_float_is_negated_to_minus_zero() {
     });
 }
 
+/// The loop and the division help to provoke the fault.
+#[test]
+fn a_choice_of_one_or_zero_is_negated_to_minus_zero() {
+    let special = Specialised::new([-1.0f32, -0.0]);
+    agrees_with_host([[3i64, 5], [500, 7], [9, 9]], move |[a, b]| {
+        let (x, y, [one, zero]) = (a as f32, b as f32, special.get());
+        let literal = -(if x < y { 1.0f32 } else { 0.0 });
+        let specialised = if x > y { one } else { zero };
+        ([literal, specialised].map(|it| u64::from(it.to_bits())), (x % 3.5) / y)
+    });
+}
+
 #[test]
 fn specialised_integers_with_one_low_word_become_different_floats() {
     let wide = Specialised::new([-1, i64::MAX, 5 << 32 | 7, 9 << 32 | 7]);

@@ -185,3 +185,21 @@ fn long_division_at_the_edges() {
         (a / b, a % b, !a % b, c.wrapping_div(d), c.wrapping_rem(d), by_constants)
     });
 }
+
+#[test]
+fn a_signed_word_times_2_to_the_31_keeps_its_sign() {
+    let factor = Specialised::new(1i64 << 31);
+    agrees_with_host(pairs(&[i32::MIN, -77, 0, 5, i32::MAX]), move |(a, b)| {
+        let (x, y) = (i64::from(a), i64::from(b));
+        let rotated = (a.wrapping_mul(b) as u128).rotate_left(31) as u64;
+        ([(x << 31) + y, y * factor.get() + x], rotated, (a as f32 % 3.5) / (b | 1) as f32)
+    });
+}
+
+#[test]
+fn the_absolute_value_of_the_least_integer_is_extended_with_its_sign() {
+    agrees_with_host(pairs(&[i32::MIN, -128, 5]), |(a, b)| {
+        let absolute = (i32::from(a as i8) & b).wrapping_abs();
+        (i64::from(absolute).leading_zeros(), (a as f32 % 3.5) / (b | 1) as f32)
+    });
+}

@@ -33,3 +33,11 @@ fn conversions_to_and_from_floats() {
     );
     on_devices_with(&[Aspect::Fp64], test);
 }
+
+#[test]
+fn a_product_is_shifted_out_of_the_low_word_by_a_specialised_amount() {
+    let amounts = Specialised::new([64, 65, 127]);
+    agrees_with_host([1u64, 2, u64::MAX], move |x| {
+        amounts.get().map(|amount| u128::from(x.wrapping_mul(3)).wrapping_shl(amount))
+    });
+}

@@ -99,12 +99,12 @@ const CASE: Case = Case {{
     )
 }
 
-/// One or two operations, with casts before, between and after them.
+/// One to three operations, with casts before, between and after them.
 fn chain(rng: &mut Rng, at: usize) -> String {
     let loaded = |word: usize, ty| format!("(input[id ^ {at}][{word}] as i64 as {ty})");
     let mut ty = any_type(rng);
     let mut value = loaded(0, ty);
-    for step in 1..=rng.usize(1..=2) {
+    for step in 1..=rng.usize(1..=3) {
         if rng.bool() {
             ty = any_type(rng);
             value = format!("({value} as {ty})");

@@ -1,7 +1,8 @@
 //! Turns a kernel's [text](super::text) code into bytecode, and puts a small interpreter in its place.
 //!
 //! Vulkan's drivers inline every function, and take minutes over the tens of thousands of branches and
-//! accesses that `core::fmt` or a parser of dates comes to. As data, such code costs them nothing.
+//! accesses that `core::fmt` or a parser of dates comes to, and CUDA's many seconds. As data, such code costs
+//! them nothing.
 //!
 //! It is the last pass before the target, and leaves no mark of text. Any [`region`] of blocks can be
 //! interpreted: its values get [`registers`] in a private array, its instructions become [`bytecode`], and
@@ -31,10 +32,20 @@ use crate::builtin::{self, Builtin};
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Machine, Module, Opcode, Space};
 
+/// The [weight](text::weight) above which text code is interpreted, if it ever is.
+fn heaviest_compiled(format: ImageFormat) -> Option<usize> {
+    match format {
+        ImageFormat::SpirvVulkan => Some(text::HEAVY),
+        // The assembler of PTX is quicker: this takes it about four seconds.
+        ImageFormat::Ptx => Some(7 * text::HEAVY),
+        _ => None,
+    }
+}
+
 /// Says where the bytecode will be: in the image's constants, after the `used` bytes. Needs the launch
 /// words not yet assigned to parameters.
 pub(crate) fn reserve(module: &Module, format: ImageFormat, used: usize) {
-    if format != ImageFormat::SpirvVulkan || !text::is_marked(module) {
+    if heaviest_compiled(format).is_none() || !text::is_marked(module) {
         return text::unmark(module);
     }
     let builder = Builder::before(builtin::kernel(module).entry_block().terminator());
@@ -44,14 +55,18 @@ pub(crate) fn reserve(module: &Module, format: ImageFormat, used: usize) {
 
 /// Returns the bytes to append to the image's constants. The kernel `takes_turns` if it has a
 /// [wait](super::waits) that spins.
-pub(crate) fn run(module: &mut Module, machine: &Machine, takes_turns: bool) -> Result<Vec<u8>> {
-    if !Builtin::Bytecode.is_called_in(module) {
-        return Ok(Vec::new());
-    }
+pub(crate) fn run(
+    module: &mut Module,
+    machine: &Machine,
+    format: ImageFormat,
+    takes_turns: bool,
+) -> Result<Vec<u8>> {
+    let least = heaviest_compiled(format).filter(|_| Builtin::Bytecode.is_called_in(module));
+    let Some(least) = least else { return Ok(Vec::new()) };
     let mut scalar = module.clone();
     legalise::scalars(&mut scalar, machine)?;
     scalar.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
-    let bytes = interpret_regions(&scalar, text::HEAVY, takes_turns);
+    let bytes = interpret_regions(&scalar, least, takes_turns);
     if !bytes.is_empty() {
         // Regions that share an interpreter now seem to lead to each other's exits.
         demote::run(builtin::kernel(&scalar));

@@ -23,10 +23,57 @@ pub(crate) fn separate_conversions(function: Value<'_>) {
     }
 }
 
+/// They take a float that is -1 or -0 by a condition for a converted integer, whose zero has no sign. Such a float may
+/// also come of a negation or a product, so no float that follows a condition may have a zero that they know.
+pub(crate) fn keep_signs_of_zeros(function: Value<'_>) {
+    for instruction in function.instructions().into_iter().filter(|&it| is_float(it)) {
+        match instruction.opcode() {
+            Opcode::UIToFP => hide_boolean(instruction, Opcode::ZExt),
+            Opcode::SIToFP => hide_boolean(instruction, Opcode::SExt),
+            Opcode::Select => hide_chosen_zeros(instruction),
+            Opcode::Phi => hide_incoming_zeros(instruction),
+            _ => {}
+        }
+    }
+}
+
+fn hide_boolean(conversion: Value<'_>, extend: Opcode) {
+    let operand = Term::before(conversion, conversion.operand(0));
+    if operand.ty().int_bits() == Some(1) {
+        let number = operand.cast(extend, conversion.module().int(32)).disguised(Zero::Operand);
+        conversion.replace(number.cast(conversion.opcode(), conversion.ty()).value);
+    }
+}
+
+fn hide_chosen_zeros(select: Value<'_>) {
+    let may_be_known = |arm: Value<'_>| arm.is_constant() || folding::may_become_constant(arm);
+    if select.operands()[1..].iter().all(|&arm| may_be_known(arm)) {
+        for side in [1, 2].into_iter().filter(|&side| may_be_zero(select.operand(side))) {
+            select.set_operand(side, hidden(Term::before(select, select.operand(side))).value);
+        }
+    }
+}
+
+/// A driver makes a `select` of such a phi.
+fn hide_incoming_zeros(phi: Value<'_>) {
+    let is_literal = |it: &Value<'_>| it.as_bits().is_some();
+    let literals: Vec<_> = phi.operands().into_iter().filter(is_literal).collect();
+    if literals.iter().any(|&it| it != literals[0]) {
+        // One value serves all edges, since two from one block must agree.
+        let place = phi.block().function().entry_block().terminator();
+        for zero in literals.into_iter().filter(|&it| may_be_zero(it)) {
+            phi.replace_operand(zero, hidden(Term::before(place, zero)).value);
+        }
+    }
+}
+
+fn may_be_zero(float: Value<'_>) -> bool {
+    float.as_bits().is_none_or(|bits| bits & !(1 << (float.ty().bits() - 1)) == 0)
+}
+
 /// The assembler of PTX takes two conversions of 64-bit constants for one if the low words are equal.
 /// A conversion of a wider integer is made of such a one.
 pub(crate) fn hide_converted_constants(function: Value<'_>) {
-    let is_float = |it: Value<'_>| matches!(lane_type(it.ty()).kind(), TypeKind::Float(_));
     for cast in function.instructions().into_iter().filter(|&it| converts(it)) {
         let operand = cast.operand(0);
         if matches!(lane_type(operand.ty()).kind(), TypeKind::Int(64..) | TypeKind::Float(64))
@@ -60,6 +107,10 @@ fn joins_conversions(cast: Value<'_>) -> bool {
         )
         && (converts(cast.operand(0)) || chooses(cast.operand(0)))
         && reverse_post_order(cast, uses).into_iter().any(converts)
+}
+
+fn is_float(value: Value<'_>) -> bool {
+    matches!(lane_type(value.ty()).kind(), TypeKind::Float(_))
 }
 
 fn converts(value: Value<'_>) -> bool {

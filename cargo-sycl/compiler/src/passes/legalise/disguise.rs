@@ -17,6 +17,9 @@ use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode, Space, Value};
 pub(crate) fn disguise(module: &mut Module, machine: &Machine) -> Result<()> {
     for function in module.definitions() {
         conversions::separate_conversions(function);
+        conversions::keep_signs_of_zeros(function);
+        let is_absolute = |it: &Value<'_>| it.calls_prefix("llvm.abs.");
+        function.instructions().into_iter().filter(is_absolute).for_each(write_as_maximum);
         disguise_in(function);
         division::expand(function);
     }
@@ -60,14 +63,8 @@ fn disguise_one(instruction: Value<'_>) {
         }
     } else if converts_to_64_bits(instruction) {
         disguise_conversion(instruction);
-    } else if converts_boolean(instruction) {
-        let boolean = Term::before(instruction, instruction.operand(0));
-        let extend =
-            if instruction.opcode() == Opcode::SIToFP { Opcode::SExt } else { Opcode::ZExt };
-        let number = boolean.cast(extend, instruction.module().int(32));
-        instruction.replace(
-            number.disguised(Zero::Operand).cast(instruction.opcode(), instruction.ty()).value,
-        );
+    } else if let factors @ [_, ..] = &factors_that_may_look_negative(instruction)[..] {
+        factors.iter().for_each(|&factor| disguise_operand(instruction, factor, Zero::Idiom));
     } else if may_saturate(instruction) {
         disguise_operand(instruction, 1, Zero::Idiom);
     } else if stores_packed_byte(instruction) {
@@ -168,12 +165,6 @@ fn converts_to_64_bits(cast: Value<'_>) -> bool {
     matches!(cast.opcode(), Opcode::FPToUI | Opcode::FPToSI) && cast.ty().int_bits() == Some(64)
 }
 
-/// It merges this with a negation that follows, and loses the sign of the zero.
-fn converts_boolean(cast: Value<'_>) -> bool {
-    matches!(cast.opcode(), Opcode::UIToFP | Opcode::SIToFP)
-        && cast.operand(0).ty().int_bits() == Some(1)
-}
-
 /// It finds a saturating difference in `if x >= k { x - k } else { x }`, once `k` has become 1.
 fn may_saturate(difference: Value<'_>) -> bool {
     difference.opcode() == Opcode::Sub
@@ -181,6 +172,37 @@ fn may_saturate(difference: Value<'_>) -> bool {
         && folding::once_specialised(difference.operand(1))
         && !folding::once_specialised(difference)
         && difference.users().iter().any(|user| user.opcode() == Opcode::Select)
+}
+
+/// It multiplies in 32 bits if a 64-bit value has been extended with its sign, and takes a factor of 2^31 for
+/// negative. These are the operands that may become such a factor, or the amount of a shift by as much.
+fn factors_that_may_look_negative(product: Value<'_>) -> Vec<usize> {
+    let (sides, harmful) = match product.opcode() {
+        _ if product.ty().int_bits() != Some(64) => return Vec::new(),
+        Opcode::Mul => (0..2, 1 << 31..1 << 32),
+        Opcode::Shl => (1..2, 31..32),
+        _ => return Vec::new(),
+    };
+    let may_look_negative = |&side: &usize| {
+        let (factor, other) = (product.operand(side), product.operand(1 - side));
+        // Unrolling makes constants of a loop's counters, and of their products too.
+        let folds_alone =
+            || folding::may_become_constant(factor) && !folding::may_become_constant(product);
+        other.opcode() != Opcode::ZExt
+            && !folding::once_specialised(other)
+            && match factor.as_u64() {
+                Some(known) => harmful.contains(&known),
+                None => folding::once_specialised(factor) || folds_alone(),
+            }
+    };
+    sides.filter(may_look_negative).collect()
+}
+
+/// It takes an absolute value to be never negative, which that of the least integer is.
+fn write_as_maximum(absolute: Value<'_>) {
+    let x = Term::before(absolute, absolute.operand(0));
+    let negated = x.constant(0u8).disguised(Zero::Idiom) - x;
+    absolute.replace(x.intrinsic("smax", &[negated]).value);
 }
 
 fn is_narrow(value: Value<'_>) -> bool {

@@ -27,7 +27,9 @@ mod tests;
 
 pub(crate) use self::access::common_alignment;
 pub(crate) use self::approximations::approximations;
-pub(crate) use self::conversions::{hide_converted_constants, separate_conversions};
+pub(crate) use self::conversions::{
+    hide_converted_constants, keep_signs_of_zeros, separate_conversions,
+};
 pub(crate) use self::disguise::disguise;
 pub(crate) use self::host::{Inlined, host_code, is_in_library};
 pub(crate) use self::native::native;

@@ -8,7 +8,9 @@ use super::listed::List;
 use super::term::Term;
 use super::{copies, hints, operations};
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Machine, Module, Opcode, Ordering, Type, TypeKind, Value, ValueKind};
+use crate::llvm::{
+    Builder, IntPredicate, Machine, Module, Opcode, Ordering, Type, TypeKind, Value, ValueKind,
+};
 
 const LIST: List =
     List { lacks, intrinsic: keeps, callee: |callee| callee.kind() == ValueKind::InlineAssembly };
@@ -20,6 +22,7 @@ pub(crate) fn native(module: &mut Module, machine: &Machine) -> Result<()> {
         function.instructions().into_iter().for_each(order_by_fences);
         function.instructions().into_iter().for_each(use_saturating_conversion);
         operations::expand(function, keeps);
+        function.instructions().into_iter().for_each(shift_whole_words_first);
     }
     module.verify()?;
     module.run("function(instsimplify,dce),strip-dead-prototypes", Some(machine))?;
@@ -65,6 +68,20 @@ fn use_saturating_conversion(call: Value<'_>) {
         word.intrinsic("umin", &[largest])
     };
     call.replace(clamped.resize(bits).value);
+}
+
+/// The generator shifts two words by an amount of 64 or more in one step, and counts on PTX to give zero for a word
+/// that is shifted so far. The assembler gives the word itself, if it is a product and the amount becomes a constant.
+fn shift_whole_words_first(shift: Value<'_>) {
+    let opcode = shift.opcode();
+    if matches!(opcode, Opcode::Shl | Opcode::LShr | Opcode::AShr)
+        && matches!(shift.ty().int_bits(), Some(65..=128))
+        && !shift.operand(1).is_constant()
+    {
+        let [x, amount] = [0, 1].map(|index| Term::before(shift, shift.operand(index)));
+        let is_near = (amount & 64).compare(IntPredicate::Eq, 0);
+        shift.replace(is_near.select(x, x.binary(opcode, 64)).binary(opcode, amount & 63).value);
+    }
 }
 
 fn lacks(ty: Type<'_>) -> bool {

@@ -28,6 +28,7 @@ pub(crate) fn translate(
     let needs = crate::analysis::causes::needs(&module);
     loops::make_reducible(&mut module)?;
     legalise::separate_conversions(builtin::kernel(&module));
+    legalise::keep_signs_of_zeros(builtin::kernel(&module));
     legalise::hide_converted_constants(builtin::kernel(&module));
     copies::lower(&module);
     matrices::lower(&module);
@@ -52,6 +53,11 @@ fn constant(call: Value<'_>) -> usize {
 
 fn lower_builtins(module: &Module) {
     for call in builtin::kernel(module).instructions() {
+        if call.calls_prefix(legalise::MULTIPLY_HIGH) {
+            let high = module.intrinsic("llvm.nvvm.mulhi.ull", &[]);
+            call.replace(Builder::before(call).call(high, &call.arguments()));
+            continue;
+        }
         let Some(builtin) = Builtin::called_by(call) else { continue };
         if let Some(result) = float::lower(builtin, call) {
             call.replace(result);

@@ -40,6 +40,39 @@ fn the_zeros_of_two_narrow_loads_do_not_cancel() {
 }
 
 #[test]
+fn only_a_factor_that_could_look_negative_is_hidden() {
+    let hidden = |product: &str| {
+        zeros(&format!(
+            "%x = load i32, ptr addrspace(1) %p
+             %signed = sext i32 %x to i64  %unsigned = zext i32 %x to i64  br label %turn
+             turn: %i = phi i32 [-9, %start], [%next, %turn]  %counter = sext i32 %i to i64
+             %product = {product}  call void (...) @use(i64 %product)
+             %next = add i32 %i, 1  %more = icmp slt i32 %next, %n  br i1 %more, label %turn, label %end
+             end:"
+        ))
+    };
+    for product in
+        ["shl i64 %signed, 31", "mul i64 %counter, 2147483648", "shl i64 %signed, %counter"]
+    {
+        assert_eq!(hidden(product), 1, "{product}");
+    }
+    for product in ["shl i64 %signed, 30", "shl i64 %unsigned, 31", "mul i64 %counter, 12"] {
+        assert_eq!(hidden(product), 0, "{product}");
+    }
+}
+
+#[test]
+fn a_zero_is_hidden_only_in_a_choice_among_constants() {
+    let hidden = |other: &str| {
+        zeros(&format!(
+            "%c = icmp eq i32 %n, 0  %x = load float, ptr addrspace(1) %p
+             %r = select i1 %c, float {other}, float -0.0  call void (...) @use(float %r)"
+        ))
+    };
+    assert_eq!(["-1.0", "%x"].map(hidden), [1, 0]);
+}
+
+#[test]
 fn a_narrow_difference_that_ends_a_loop_keeps_both_zeros() {
     let body = "br label %turn
         turn: %i = phi i8 [%k, %start], [%next, %turn]

@@ -54,6 +54,17 @@ fn arithmetic_of_any_width() {
 }
 
 #[test]
+fn a_shift_of_two_words_moves_no_word_by_64_bits_or_more() {
+    for opcode in ["shl", "lshr", "ashr"] {
+        let ir = operation("i128", &format!("%n = and T %b, 127 \n %r = {opcode} T %a, %n"), "T");
+        let prepare = |module: &mut _| native(module, &Machine::nvptx().unwrap()).unwrap();
+        assert_unchanged(&ir, Integers(128), prepare);
+        // The generator's own form subtracts 64 from the amount.
+        assert!(!ptx(&ir).contains("-64"), "{}", ptx(&ir));
+    }
+}
+
+#[test]
 fn division_of_any_width() {
     for opcode in ["udiv", "urem", "sdiv", "srem"] {
         let body =

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::builtin::Builtin;
-use crate::llvm::{Block, Opcode, Value};
+use crate::llvm::{Block, Opcode, Value, ValueKind};
 
 /// Whether `value` is a constant once the image is specialised.
 pub(crate) fn once_specialised(value: Value<'_>) -> bool {
@@ -20,11 +20,19 @@ pub(crate) fn once_specialised(value: Value<'_>) -> bool {
 /// Whether `value` is no constant yet, but depends on no argument, id or memory, so that it may fold in some copy of
 /// its code.
 pub(crate) fn may_become_constant(value: Value<'_>) -> bool {
-    use Opcode::{AtomicCmpXchg, AtomicRmw, Load};
-    let is_pure = |it: Value<'_>| {
-        !matches!(it.opcode(), Load | AtomicRmw | AtomicCmpXchg) && Builtin::called_by(it).is_none()
-    };
     !value.is_constant() && is_made_of(value, is_pure, is_specialised)
+}
+
+/// Whether `value` is defined, and is computed from constants and specialised values in straight code.
+pub(crate) fn is_fixed(value: Value<'_>) -> bool {
+    value.kind() != ValueKind::Undefined
+        && is_made_of(value, |it| is_pure(it) && it.opcode() != Opcode::Phi, is_specialised)
+}
+
+fn is_pure(value: Value<'_>) -> bool {
+    use Opcode::{AtomicCmpXchg, AtomicRmw, Load};
+    !matches!(value.opcode(), Load | AtomicRmw | AtomicCmpXchg)
+        && Builtin::called_by(value).is_none()
 }
 
 fn is_specialised(value: Value<'_>) -> bool {

@@ -248,6 +248,10 @@ impl<'m> Value<'m> {
         self.remove_attribute_at(parameter as u32 + 1, name);
     }
 
+    pub(super) fn remove_result_attribute(self, name: &str) {
+        self.remove_attribute_at(0, name);
+    }
+
     fn remove_attribute_at(self, index: u32, name: &str) {
         // SAFETY: each call is given the kind of value that it takes.
         unsafe {

@@ -433,6 +433,33 @@ impl<'m> Value<'m> {
         }
     }
 
+    /// Drops all that an instruction promises about its integers and pointers.
+    pub(crate) fn drop_promises(self) {
+        use Opcode::*;
+        let raw = self.instruction();
+        // SAFETY: each flag is cleared on the opcodes that can have it.
+        unsafe {
+            match self.opcode() {
+                Add | Sub | Mul | Shl | Trunc => {
+                    sys::SetNUW(raw, 0);
+                    sys::SetNSW(raw, 0);
+                }
+                UDiv | SDiv | LShr | AShr => sys::SetExact(raw, 0),
+                Or => sys::SetIsDisjoint(raw, 0),
+                ZExt | UIToFP => sys::SetNNeg(raw, 0),
+                ICmp => sys::SetICmpSameSign(raw, 0),
+                GetElementPtr => sys::GEPSetNoWrapFlags(raw, 0),
+                Call => {
+                    ["range", "noundef"].into_iter().for_each(|it| self.remove_result_attribute(it))
+                }
+                _ => {}
+            }
+        }
+        let about_values = ["range", "nonnull", "noundef", "align", "dereferenceable"];
+        let about_memory = ["invariant.load", "alias.scope", "noalias"];
+        about_values.into_iter().chain(about_memory).for_each(|name| self.remove_metadata(name));
+    }
+
     pub(crate) fn remove_metadata(self, name: &str) {
         // SAFETY: it is an instruction, and null means none.
         unsafe {

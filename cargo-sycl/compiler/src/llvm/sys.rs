@@ -288,6 +288,11 @@ api! {
     GetNNeg(instruction: Ref) -> Bool;
     SetNNeg(instruction: Ref, on: Bool);
     SetNUW(instruction: Ref, on: Bool);
+    SetNSW(instruction: Ref, on: Bool);
+    SetExact(instruction: Ref, on: Bool);
+    SetIsDisjoint(instruction: Ref, on: Bool);
+    SetICmpSameSign(instruction: Ref, on: Bool);
+    GEPSetNoWrapFlags(instruction: Ref, flags: c_uint);
     CanValueUseFastMathFlags(instruction: Ref) -> Bool;
     GetFastMathFlags(instruction: Ref) -> c_uint;
     SetFastMathFlags(instruction: Ref, flags: c_uint);

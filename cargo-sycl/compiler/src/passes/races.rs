@@ -4,8 +4,8 @@
 //! or drop the check. Forbidding that costs speed, so it is done only for a load that *decides*: one whose
 //! value reaches an address, a comparison of integers, a divisor or a branch.
 //!
-//! [`freeze`] is what our own optimiser needs, and all that the CPU's images do. Drivers know no `freeze`,
-//! so [`deciding_loads`] tells each of their targets which loads to protect.
+//! [`freeze`] is what our own optimiser needs, and all that the CPU's images do until they are optimised.
+//! Drivers know no `freeze`, so [`deciding_loads`] tells each of their targets which loads to protect.
 
 use std::collections::{HashMap, HashSet};
 

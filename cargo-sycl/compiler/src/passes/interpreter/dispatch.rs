@@ -120,11 +120,11 @@ fn handler<'m>(builder: &Builder<'m>, original: Value<'m>, words: &[Value<'m>]) 
     let inputs: Vec<_> = bytecode::inputs(original).into_iter().zip(words).map(input).collect();
     let copy = builder.copy(original);
     inputs.into_iter().for_each(|(index, input)| copy.set_operand(index, input));
-    // It stands for other accesses too, of which all that is known is that they are aligned to their size.
+    // It stands for other instructions too. All that is known of those is that accesses are aligned to their size.
+    copy.drop_promises();
     if let Opcode::Load | Opcode::Store = copy.opcode() {
         let value = if copy.opcode() == Opcode::Load { copy } else { copy.operand(0) };
         copy.set_alignment(value.ty().store_size() as u32);
-        copy.remove_metadata("invariant.load");
     }
     match copy.ty().kind() {
         TypeKind::Void => builder.module().u64(0),

@@ -67,6 +67,23 @@ fn bytecode_computes_what_the_code_did() {
 }
 
 #[test]
+fn a_handler_promises_nothing_that_only_its_first_instruction_did() {
+    let compiled = kernel(
+        "ENTER  br label %text
+         text: %low = and i32 %input, 1  %a = or disjoint i32 %low, 2  %b = or i32 %a, %input
+         %c = zext nneg i32 %a to i64  %d = zext i32 %b to i64
+         %e = add nuw nsw i64 %c, %d  %f = add i64 %e, -1  %g = lshr exact i64 256, %c
+         %less = icmp samesign ult i64 %g, %c  %h = select i1 %less, i64 %f, i64 %e  br label %end
+         end: LEAVE  store i64 %h, ptr %out  ret void",
+    );
+    assert!(!super::interpret_regions(&compiled, 0, false).is_empty());
+    let code = compiled.to_string();
+    for flag in ["disjoint", "nneg", "nsw", "exact", "samesign"] {
+        assert!(!code.contains(flag), "{flag}: {code}");
+    }
+}
+
+#[test]
 fn text_shares_an_interpreter_unless_items_must_meet() {
     let regions = |meeting: &str, takes_turns| {
         Region::all(builtin::kernel(&kernel(&TWO_PARTS.replace("MEET", meeting))), takes_turns)

@@ -2,6 +2,8 @@
 //!
 //! Needs the launch's parameters. Leaves an [opaque](super::opaque) zero in the bits that would mislead them.
 
+use std::collections::HashMap;
+
 use super::intrinsic::{self, lane_type};
 use super::opaque::Zero;
 use super::term::Term;
@@ -38,9 +40,14 @@ pub(crate) fn keep_signs_of_zeros(function: Value<'_>) {
 }
 
 fn hide_boolean(conversion: Value<'_>, extend: Opcode) {
-    let operand = Term::before(conversion, conversion.operand(0));
-    if operand.ty().int_bits() == Some(1) {
-        let number = operand.cast(extend, conversion.module().int(32)).disguised(Zero::Operand);
+    let (operand, word) =
+        (Term::before(conversion, conversion.operand(0)), conversion.module().int(32));
+    if lane_type(operand.ty()).int_bits() == Some(1) {
+        let ty = match operand.ty().kind() {
+            TypeKind::Vector(_, lanes) => word.vector(lanes),
+            _ => word,
+        };
+        let number = hidden(operand.cast(extend, ty));
         conversion.replace(number.cast(conversion.opcode(), conversion.ty()).value);
     }
 }
@@ -56,13 +63,16 @@ fn hide_chosen_zeros(select: Value<'_>) {
 
 /// A driver makes a `select` of such a phi.
 fn hide_incoming_zeros(phi: Value<'_>) {
-    let is_literal = |it: &Value<'_>| it.as_bits().is_some();
-    let literals: Vec<_> = phi.operands().into_iter().filter(is_literal).collect();
-    if literals.iter().any(|&it| it != literals[0]) {
-        // One value serves all edges, since two from one block must agree.
-        let place = phi.block().function().entry_block().terminator();
-        for zero in literals.into_iter().filter(|&it| may_be_zero(it)) {
-            phi.replace_operand(zero, hidden(Term::before(place, zero)).value);
+    let mut known = phi.incoming();
+    known.retain(|&(value, _)| folding::is_fixed(value));
+    if known.iter().any(|edge| edge.0 != known[0].0) {
+        // Two edges from one block must bring one value.
+        let mut values = HashMap::new();
+        for (index, edge @ (zero, from)) in phi.incoming().into_iter().enumerate() {
+            if known.contains(&edge) && may_be_zero(zero) {
+                let hide = || hidden(Term::before(from.terminator(), zero)).value;
+                phi.set_operand(index, *values.entry(from).or_insert_with(hide));
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Turns `memcpy`, `memmove` and `memset` into loads and stores, as wide as their alignment allows.
 //!
-//! Needs nothing. Leaves none of the three: short ones are straight code, and the rest are loops.
+//! Needs nothing. Leaves none of the three: short ones are straight code unless they are many, and the rest are
+//! loops.
 
 use super::access::{self, Access, WIDEST, common_alignment};
 use super::intrinsic;

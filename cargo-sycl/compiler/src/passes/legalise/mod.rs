@@ -1,7 +1,7 @@
 //! Lets only listed operations reach a target.
 //!
 //! [`host_code`] and [`Inlined`] replace what is the host's as the program is collected.
-//! [`scalars`] and [`native`] each stand just before one code generator, and end by refusing what is
+//! [`scalars`] and [`native`] each stand just before code is generated, and end by refusing what is
 //! not on its list.
 
 mod access;

@@ -1,4 +1,4 @@
-//! Brings a kernel down to what the SPIR-V translator and the vectoriser take.
+//! Brings a kernel down to what the SPIR-V translator, the vectoriser and the interpreter take.
 //!
 //! Needs the optimised kernel. Leaves only `i1`, `i8`, `i16`, `i32`, `i64`, `float`, `double` and
 //! pointers, and the pair that `cmpxchg` gives; loads and stores that are aligned to their size; and no

@@ -1,7 +1,7 @@
 //! Folds loads into the instructions that a `freeze` has kept apart from them.
 //!
 //! A load is frozen so that the optimiser neither [repeats it](crate::passes::races) nor moves it. The code
-//! generator does neither, but it folds nothing across a `freeze`. So no optimiser may run after this.
+//! generator does neither to a load that is used once, but it folds nothing across a `freeze`. So no optimiser may run after this.
 
 use crate::builtin;
 use crate::llvm::{Module, Opcode};
@@ -12,7 +12,10 @@ pub(super) fn run(module: &Module) {
     for freeze in freezes {
         let load = freeze.operand(0);
         let ([user], [_]) = (&freeze.users()[..], &load.users()[..]) else { continue };
-        if load.opcode() == Opcode::Load && user.opcode() == Opcode::InsertElement {
+        if load.opcode() == Opcode::Load
+            && user.opcode() == Opcode::InsertElement
+            && user.operand(1) == freeze
+        {
             // One instruction loads a value into all lanes.
             freeze.replace(load);
         } else if load.calls_prefix("llvm.masked.load.")

@@ -73,6 +73,18 @@ fn a_zero_is_hidden_only_in_a_choice_among_constants() {
 }
 
 #[test]
+fn a_zero_is_hidden_where_it_meets_another_constant() {
+    let hidden = |other: &str| {
+        zeros(&format!(
+            "%x = load float, ptr addrspace(1) %p  switch i32 %n, label %arm [i32 1, label %end i32 2, label %end]
+             arm: call void (...) @use()  br label %end
+             end: %r = phi float [-0.0, %start], [-0.0, %start], [{other}, %arm]  call void (...) @use(float %r)"
+        ))
+    };
+    assert_eq!(["-1.0", "%x"].map(hidden), [1, 0]);
+}
+
+#[test]
 fn a_narrow_difference_that_ends_a_loop_keeps_both_zeros() {
     let body = "br label %turn
         turn: %i = phi i8 [%k, %start], [%next, %turn]

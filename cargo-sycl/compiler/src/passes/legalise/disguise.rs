@@ -32,12 +32,16 @@ fn disguise_in(function: Value<'_>) {
     let cfg = Cfg::of(function);
     let loops = cycles::loops(&cfg, &(0..cfg.blocks.len()).collect());
     let (mut writes, tests) = (function.instructions(), tests_for_wrapping(&cfg, &loops));
+    let bounds: Vec<_> = function.instructions().into_iter().filter_map(bound_of_a_shift).collect();
     writes.retain(|&it| may_choose_an_element(it, &cfg, &loops));
     for instruction in function.instructions() {
         disguise_one(instruction);
     }
     for (comparison, side) in tests {
         disguise_operand(comparison, side, Zero::Sum);
+    }
+    for (comparison, side) in bounds {
+        disguise_operand(comparison, side, Zero::Idiom);
     }
     writes.into_iter().for_each(disguise_index);
 }
@@ -196,6 +200,33 @@ fn factors_that_may_look_negative(product: Value<'_>) -> Vec<usize> {
             }
     };
     sides.filter(may_look_negative).collect()
+}
+
+/// It compares `x << n` with a constant in `n` fewer bits, and then loses the sign. This gives such a signed
+/// comparison and the constant's side.
+fn bound_of_a_shift<'m>(comparison: Value<'m>) -> Option<(Value<'m>, usize)> {
+    use IntPredicate::{Sge, Sgt, Sle, Slt};
+    use Opcode::{Add, And, Freeze, ICmp, Mul, Or, Phi, SExt, Select, Shl, Sub, Trunc, Xor};
+    if comparison.opcode() != ICmp || !matches!(comparison.int_predicate(), Slt | Sle | Sgt | Sge) {
+        return None;
+    }
+    let may_be_known = |it: Value<'_>| it.is_constant() || folding::may_become_constant(it);
+    let may_fold_away = |it: Value<'_>| it.operands().into_iter().any(folding::may_become_constant);
+    let sources = |it: Value<'m>| match it.opcode() {
+        Trunc | SExt | Freeze | Phi | Select => it.operands(),
+        Add | Sub | And | Or | Xor if may_fold_away(it) => it.operands(),
+        _ => Vec::new(),
+    };
+    let may_shift = |it: &Value<'_>| match it.opcode() {
+        Shl => may_be_known(it.operand(1)) && !folding::once_specialised(*it),
+        Mul => may_fold_away(*it) && !folding::once_specialised(*it),
+        _ => false,
+    };
+    let is_bound = |&side: &usize| {
+        may_be_known(comparison.operand(side))
+            && reverse_post_order(comparison.operand(1 - side), sources).iter().any(may_shift)
+    };
+    (0..2).find(is_bound).map(|side| (comparison, side))
 }
 
 /// It takes an absolute value to be never negative, which that of the least integer is.

@@ -2,6 +2,8 @@
 
 use sycl_tests::prelude::*;
 
+use super::pairs;
+
 /// A test of every operation on each type, for all pairs of edge and random values.
 macro_rules! every_operation {
     ($($name:ident: $ty:ty;)*) => {$(

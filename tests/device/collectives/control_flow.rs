@@ -145,3 +145,30 @@ fn a_pointer_leads_to_a_scalar_or_into_an_array() {
         Ok(())
     });
 }
+
+/// The formatter follows pointers that it chooses among several variables.
+#[test]
+fn each_lane_formats_its_own_values_between_barriers() {
+    struct Sum(u64);
+    impl std::fmt::Write for Sum {
+        fn write_str(&mut self, part: &str) -> std::fmt::Result {
+            self.0 += part.bytes().map(u64::from).sum::<u64>();
+            Ok(())
+        }
+    }
+    fn digest(id: usize) -> u64 {
+        let mut sum = Sum(0);
+        let text = format_args!("{:?}", (id as u8, [id as u16; 2]));
+        std::fmt::write(&mut sum, text).map_or(0, |()| sum.0)
+    }
+    with_sub_groups(|queue| {
+        let found = launch_rows(queue, ITEMS, |it| {
+            it.barrier();
+            let own = digest(it.local_id());
+            it.barrier();
+            it.sub_group().shuffle(own, it.sub_group().lane() ^ 1)
+        })?;
+        assert_same(&found, (0..2 * ITEMS).map(|id| digest((id % ITEMS) ^ 1)));
+        Ok(())
+    });
+}

@@ -246,8 +246,8 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
         // Intel's CPU runtime interleaves the lanes' copies of some variables, and goes wrong where a pointer may lead
         // to either layout. It leaves a variable alone if its address becomes an integer.
         if self.has_sub_groups && chooses_variable(choice, word) {
-            // Two `xor`s would cancel in a nest of choices.
-            let address = pointers::address(word, StorageClass::Function) + self.unknown_zero();
+            // It would take that integer to be the same in all lanes. Two `xor`s would cancel in a nest of choices.
+            let address = pointers::address(word, StorageClass::Function) + self.divergent_zero();
             word = address.unary(Op::ConvertUToPtr, word.ty);
         }
         let word = match self.register(choice)? {

@@ -206,12 +206,14 @@ fn the_absolute_value_of_the_least_integer_is_extended_with_its_sign() {
     });
 }
 
+/// The loop and the division help to provoke the fault.
 #[test]
 fn a_shifted_integer_is_compared_with_its_sign() {
     let special = Specialised::new([32768i64, 32]);
     agrees_with_host([i64::MIN, -1, 3, 1 << 26, 1 << 58, i64::MAX], move |x| {
         let [bound, factor] = special.get();
         let wide = [(x << 5) < 32768, (x << 6) < bound, x.wrapping_mul(factor) > 64];
-        (wide, ((x as i32) << 5) < 32768, ((x as i16) << 3) < 64)
+        let narrow = [((x as i32) << 5) < 32768, ((x as i16) << 3) < 64];
+        (wide, narrow, (x as f32 % 3.5) / (x | 1) as f32)
     });
 }

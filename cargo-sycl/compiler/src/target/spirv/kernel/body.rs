@@ -203,12 +203,20 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 }
 
-/// Whether `choice` is between the variable that `pointer` leads into and something else.
-fn chooses_variable(choice: Value<'_>, pointer: Word<'_>) -> bool {
+/// Whether `choice` is between the variable that `pointer` leads into and something of another type.
+fn chooses_variable<'m>(choice: Value<'m>, pointer: Word<'_>) -> bool {
+    let variable_type = |origin: Origin<'m>| match origin {
+        Origin::Stack(variable) => Some(variable.allocated_type()),
+        _ => None,
+    };
+    let are_alike = || {
+        let types: Vec<_> = origins(choice).into_iter().map(variable_type).collect();
+        types.iter().all(|ty| ty.is_some() && *ty == types[0])
+    };
     matches!(choice.opcode(), Opcode::Phi | Opcode::Select)
         && pointer.ty == Scalar::Pointer(StorageClass::Function)
         && pointer.as_constant().is_none()
-        && !matches!(origins(choice)[..], [Origin::Stack(_)])
+        && !are_alike()
 }
 
 fn is_word(value: Value<'_>) -> bool {

@@ -144,3 +144,16 @@ fn a_join_of_uniform_values_is_made_to_depend_on_ids() {
     };
     assert_eq!(["9", "%id"].map(is_mixed), [true, false]);
 }
+
+#[test]
+fn with_sub_groups_only_a_choice_of_unlike_variables_goes_through_an_integer() {
+    let integers = |other| {
+        let code = format!(
+            "%a = alloca i32  %b = alloca {other}  %few = icmp eq i32 %id, 3
+            %either = select i1 %few, ptr %a, ptr %b
+            %x = call i32 @sycl.shuffle(i32 %id, i32 0)  store volatile i32 %x, ptr %either"
+        );
+        image(&code).count("OpConvertPtrToU")
+    };
+    assert_eq!(["i32", "[7 x i32]"].map(integers), [0, 2]);
+}

@@ -4,7 +4,7 @@
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 use sycl_abi::table::spirv::{SCRATCH_CONSTANT, SCRATCH_LANES};
 
-use super::layout::{Array, resize_address};
+use super::layout::Array;
 use super::{Memory, Place, Shape, Values};
 use crate::diagnostic::Result;
 use crate::llvm::{Module, Opcode, Value};
@@ -93,7 +93,7 @@ impl<'a, 'm> Memory<'a, 'm> {
         shape: Shape,
         values: Values<'_, 'a, 'm>,
     ) -> Result<Option<Word<'a>>> {
-        let pointer = resize_address(pointer, U64);
+        let pointer = self.buffer_address(access, pointer);
         let address = scratch.resolve(pointer);
         if shape.bytes == 8 {
             let half = Shape { ty: U32, bytes: 4, alignment: 4, ..shape };

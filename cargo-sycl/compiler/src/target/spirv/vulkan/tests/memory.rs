@@ -149,3 +149,22 @@ fn large_variables_also_or_only_lie_in_scratch_memory() {
     };
     assert_eq!([1 << 10, 1 << 16, 1 << 17].map(forms), [(1, None), (2, Some(0)), (1, Some(1))]);
 }
+
+/// lavapipe loads from an address that all lanes share even if none of them runs.
+#[test]
+fn a_load_from_a_variable_or_a_buffer_is_scattered_in_both_forms() {
+    let image = Image::of(
+        "%large = alloca [300 x i32]
+        %first = icmp eq i32 %id, 0
+        %global = addrspacecast ptr addrspace(1) %buffer to ptr
+        %either = select i1 %first, ptr %large, ptr %global
+        %x = load i32, ptr %either, align 4
+        store i32 %x, ptr addrspace(1) %buffer
+        ret void",
+    );
+    let first_choice = image.text.lines().find(|line| line.contains("OpSelect ")).unwrap();
+    let zero = first_choice.split_whitespace().next().unwrap();
+    let adds_zero =
+        |line: &&str| line.contains("OpIAdd") && line.split_whitespace().last() == Some(zero);
+    assert_eq!(image.text.lines().filter(adds_zero).count(), 2, "{}", image.text);
+}

@@ -14,7 +14,7 @@ const LOCAL_MEMORY: u64 = 256 << 10;
 
 pub(crate) fn adapters() -> Result<Adapters> {
     let memory = sycl_hal::physical_memory();
-    let adapter = |set| {
+    let adapter = |set: InstructionSet| {
         let info = DeviceInfo {
             name: format!("Vector CPU with {}", title(set)),
             driver: concat!("sycl-backend-cpu ", env!("CARGO_PKG_VERSION")).into(),
@@ -31,6 +31,11 @@ pub(crate) fn adapters() -> Result<Adapters> {
             local_memory: LOCAL_MEMORY,
             global_memory: memory,
             max_allocation: memory,
+            is_native_cpu: true,
+            simd_width: Some(set.lanes()),
+            prefers_large_groups: false,
+            stops_failed_launches: true,
+            sub_group_advice: None,
         };
         Ok(Box::new(CpuAdapter(info)) as _)
     };

@@ -13,4 +13,9 @@ mod stream;
 use sycl_hal::{Backend, BackendKind};
 
 /// The CPU back end, which needs no driver.
-pub const BACKEND: Backend = Backend { kind: BackendKind::Cpu, adapters: adapter::adapters };
+pub const BACKEND: Backend = Backend {
+    kind: BackendKind::Cpu,
+    loads_driver: false,
+    supports_checker: false,
+    adapters: adapter::adapters,
+};

@@ -101,6 +101,11 @@ impl Gpu {
             local_memory: self.attribute(MaxSharedMemoryPerBlockOptin)?.into(),
             global_memory: memory as u64,
             max_allocation: memory as u64,
+            is_native_cpu: false,
+            simd_width: None,
+            prefers_large_groups: false,
+            stops_failed_launches: false,
+            sub_group_advice: None,
         })
     }
 

@@ -20,5 +20,9 @@ mod tests;
 use sycl_hal::{Backend, BackendKind};
 
 /// The CUDA back end.
-pub const BACKEND: Backend =
-    Backend { kind: BackendKind::Cuda, adapters: || adapter::list(api::Api::get()?) };
+pub const BACKEND: Backend = Backend {
+    kind: BackendKind::Cuda,
+    loads_driver: true,
+    supports_checker: false,
+    adapters: || adapter::list(api::Api::get()?),
+};

@@ -18,6 +18,10 @@ use crate::{
 pub struct Backend {
     /// Which one this is.
     pub kind: BackendKind,
+    /// Whether listing its devices loads a driver, which may be slow and may start threads.
+    pub loads_driver: bool,
+    /// Whether its devices can run kernels under the checker that `SYCL_CHECK` turns on.
+    pub supports_checker: bool,
     /// Loads the driver and lists its devices, with the reason for each that cannot be used.
     pub adapters: fn() -> Result<Adapters>,
 }

@@ -82,6 +82,18 @@ pub struct DeviceInfo {
     pub global_memory: u64,
     /// The largest allocation, in bytes.
     pub max_allocation: u64,
+    /// Whether its images are machine code for the host's processor, which runs them without a driver.
+    /// All such devices are one processor, with different instruction sets.
+    pub is_native_cpu: bool,
+    /// The SIMD width in work-items, if one CPU thread runs a work-group one vector after another.
+    pub simd_width: Option<u32>,
+    /// Whether each work-group has so much overhead that the largest ones are the fastest.
+    pub prefers_large_groups: bool,
+    /// Whether it skips the remaining work-groups of a launch once one has failed. The runtime then need
+    /// not split a long launch in order to stop it.
+    pub stops_failed_launches: bool,
+    /// A sentence that tells users how to get sub-groups, for when the device lacks them.
+    pub sub_group_advice: Option<&'static str>,
 }
 
 /// The host's memory in bytes, or a limit on any allocation where the system does not say. An allocator

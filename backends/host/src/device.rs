@@ -38,6 +38,11 @@ pub(crate) fn adapters() -> Result<Adapters> {
         local_memory: LOCAL_MEMORY,
         global_memory: memory,
         max_allocation: memory,
+        is_native_cpu: false,
+        simd_width: None,
+        prefers_large_groups: false,
+        stops_failed_launches: false,
+        sub_group_advice: None,
     };
     Ok(vec![Ok(Box::new(Host(info)))])
 }

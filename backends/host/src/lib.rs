@@ -26,4 +26,9 @@ use sycl_hal::{Backend, BackendKind};
 pub use self::check::{CheckLevel, InvalidCheckLevel};
 
 /// The host back end, which always has one device.
-pub const BACKEND: Backend = Backend { kind: BackendKind::Host, adapters: device::adapters };
+pub const BACKEND: Backend = Backend {
+    kind: BackendKind::Host,
+    loads_driver: false,
+    supports_checker: true,
+    adapters: device::adapters,
+};

@@ -247,6 +247,11 @@ impl Properties {
             local_memory: compute.maxSharedLocalMemory.into(),
             global_memory: memory,
             max_allocation: if driver.relaxes_limits { memory } else { device.maxMemAllocSize },
+            is_native_cpu: false,
+            simd_width: None,
+            prefers_large_groups: false,
+            stops_failed_launches: false,
+            sub_group_advice: None,
         }
     }
 }

@@ -19,5 +19,9 @@ mod stream;
 use sycl_hal::{Backend, BackendKind};
 
 /// The Level Zero back end.
-pub const BACKEND: Backend =
-    Backend { kind: BackendKind::LevelZero, adapters: || adapter::list(api::Api::get()?) };
+pub const BACKEND: Backend = Backend {
+    kind: BackendKind::LevelZero,
+    loads_driver: true,
+    supports_checker: false,
+    adapters: || adapter::list(api::Api::get()?),
+};

@@ -185,10 +185,11 @@ impl Processor {
         let sizes = self.sizes(MaxWorkItemSizes)?;
         let size = |axis: usize| sizes.get(axis).copied().unwrap_or(1);
         let uuid = offer.has("cl_khr_device_uuid").then(|| self.bytes(Uuid)).transpose()?;
+        let is_cpu = self.number(Type)? & CL_DEVICE_TYPE_GPU == 0;
         Ok(DeviceInfo {
             name,
             driver: format!("{}, driver {}", self.text(Version)?, self.text(DriverVersion)?),
-            device_type: if self.number(Type)? & CL_DEVICE_TYPE_GPU == 0 {
+            device_type: if is_cpu {
                 DeviceType::Cpu
             } else if self.number(HostUnifiedMemory)? == 0 {
                 DeviceType::DiscreteGpu
@@ -207,6 +208,11 @@ impl Processor {
             local_memory: self.number(LocalMemory)?,
             global_memory: self.number(GlobalMemory)?,
             max_allocation: self.number(MaxAllocation)?.saturating_sub(Memory::SLACK),
+            is_native_cpu: false,
+            simd_width: None,
+            prefers_large_groups: is_cpu,
+            stops_failed_launches: false,
+            sub_group_advice: None,
         })
     }
 

@@ -16,5 +16,9 @@ mod stream;
 use sycl_hal::{Backend, BackendKind};
 
 /// The OpenCL back end.
-pub const BACKEND: Backend =
-    Backend { kind: BackendKind::OpenCl, adapters: || adapter::list(api::Api::get()?) };
+pub const BACKEND: Backend = Backend {
+    kind: BackendKind::OpenCl,
+    loads_driver: true,
+    supports_checker: false,
+    adapters: || adapter::list(api::Api::get()?),
+};

@@ -16,6 +16,9 @@ use crate::device::VulkanDevice;
 use crate::error::Call;
 use crate::memory;
 
+const SUB_GROUP_ADVICE: &str = "Update the driver: they take \
+    `VK_KHR_shader_maximal_reconvergence`, which Mesa has from 24.1 on.";
+
 pub(crate) fn list(instance: &'static Instance) -> Result<Adapters> {
     Ok(all(instance)?.into_iter().map(|adapter| Ok(Box::new(adapter?) as _)).collect())
 }
@@ -84,6 +87,11 @@ impl VulkanAdapter {
             local_memory: core.limits.max_compute_shared_memory_size.into(),
             global_memory,
             max_allocation: largest_buffer.saturating_sub(memory::MAX_OVERHEAD),
+            is_native_cpu: false,
+            simd_width: None,
+            prefers_large_groups: false,
+            stops_failed_launches: false,
+            sub_group_advice: Some(SUB_GROUP_ADVICE),
         };
         Ok(Self { gpu, info, features, family, copy_family, habits })
     }

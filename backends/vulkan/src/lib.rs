@@ -26,5 +26,9 @@ mod testing;
 use sycl_hal::{Backend, BackendKind};
 
 /// The Vulkan back end.
-pub const BACKEND: Backend =
-    Backend { kind: BackendKind::Vulkan, adapters: || adapter::list(api::instance()?) };
+pub const BACKEND: Backend = Backend {
+    kind: BackendKind::Vulkan,
+    loads_driver: true,
+    supports_checker: false,
+    adapters: || adapter::list(api::instance()?),
+};

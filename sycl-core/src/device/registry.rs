@@ -38,14 +38,9 @@ pub(super) fn is_backend(name: &str) -> bool {
 }
 
 /// Whether asking `kind` for its devices would load no driver.
-pub(super) fn is_at_hand(kind: BackendKind) -> bool {
-    let is_loaded =
-        |(backend, found): (&Backend, &OnceLock<_>)| backend.kind == kind && found.get().is_some();
-    !has_driver(kind) || BACKENDS.iter().zip(&FOUND).any(is_loaded)
-}
-
-fn has_driver(kind: BackendKind) -> bool {
-    !matches!(kind, BackendKind::Cpu | BackendKind::Host)
+pub(super) fn is_loaded(kind: BackendKind) -> bool {
+    let mut backends = BACKENDS.iter().zip(&FOUND).filter(|(backend, _)| backend.kind == kind);
+    backends.any(|(backend, found)| !backend.loads_driver || found.get().is_some())
 }
 
 /// The user's mask. While that or the level of checking is not valid, there is no device. Nor is
@@ -64,7 +59,7 @@ fn load(backend: &Backend) -> Vec<Result<Device>> {
         Ok(mask) => mask,
         Err(cause) => return vec![Err(error!(NoDevice, "{kind}: {cause}"))],
     };
-    if kind != BackendKind::Host && matches!(CheckLevel::requested(), Ok(Some(_))) {
+    if !backend.supports_checker && matches!(CheckLevel::requested(), Ok(Some(_))) {
         return vec![Err(error!(NoDevice, "{kind}: SYCL_CHECK runs kernels on the host alone"))];
     }
     let adapters = match (backend.adapters)() {
@@ -75,7 +70,7 @@ fn load(backend: &Backend) -> Vec<Result<Device>> {
         Err(cause) => return vec![Err(error!(NoDevice, "{kind}: {cause}"))],
     };
     // A driver may start threads as it lists its devices.
-    if has_driver(kind) {
+    if backend.loads_driver {
         exit::skip_handlers_in_children();
         if let Err(error) = fork::watch() {
             return vec![Err(error)];

@@ -39,7 +39,7 @@ fn rank(device: &Device) -> u8 {
     match device.device_type() {
         DeviceType::DiscreteGpu => 0,
         DeviceType::IntegratedGpu => 1,
-        _ if device.backend() == BackendKind::Cpu => 2,
+        _ if device.info().is_native_cpu => 2,
         _ if device.info().image_format.is_none() => 3,
         _ => 4,
     }
@@ -50,7 +50,7 @@ fn rank(device: &Device) -> u8 {
 fn is_same_hardware(a: &Device, b: &Device) -> bool {
     let uuid = |device: &Device| device.info().uuid.filter(|&uuid| uuid != [0; 16]);
     match a.backend() == b.backend() {
-        true => a.backend() == BackendKind::Cpu,
+        true => a.info().is_native_cpu,
         false => uuid(a).is_some() && uuid(a) == uuid(b),
     }
 }
@@ -85,7 +85,7 @@ fn best(devices: impl Iterator<Item = Device>) -> Result<(Device, Option<String>
     for device in seen {
         let reason = match device.info().image_format.filter(|_| !device.has_images()) {
             // That is how plain `cargo` builds a program, and no news to its user.
-            Some(_) if device.backend() == BackendKind::Cpu => continue,
+            Some(_) if device.info().is_native_cpu => continue,
             Some(format) => {
                 device.catalog().formats()?;
                 format!(
@@ -166,7 +166,7 @@ pub(super) fn select(text: &str) -> Result<Device> {
 /// Lists what is known without loading another driver, which the user may be avoiding.
 fn no_match(text: &str) -> Error {
     let mut list = String::new();
-    for found in registry::probe(registry::is_at_hand) {
+    for found in registry::probe(registry::is_loaded) {
         // Writing to a string cannot fail.
         let _ = match found {
             Ok(device) => write!(list, "\n    {device}"),
@@ -184,7 +184,7 @@ fn no_match(text: &str) -> Error {
 /// A sentence that names the devices on which this binary can run and that are `suitable`.
 pub(crate) fn alternatives(suitable: impl Fn(&Device) -> bool) -> String {
     let may_load = BEST.get().is_some();
-    let devices = registry::probe(|backend| may_load || registry::is_at_hand(backend)).flatten();
+    let devices = registry::probe(|backend| may_load || registry::is_loaded(backend)).flatten();
     let fitting = devices.filter(|device| device.has_images() && suitable(device));
     let unloaded =
         if may_load { "" } else { " `cargo sycl devices` lists other back ends' devices." };
@@ -276,6 +276,7 @@ mod tests {
         let cpu = |has_images: bool| {
             let mut setup = Setup::new(8);
             (setup.backend, setup.info.device_type) = (BackendKind::Cpu, DeviceType::Cpu);
+            setup.info.is_native_cpu = true;
             setup.formats.retain(|_| has_images);
             setup.open().0.device().clone()
         };

@@ -136,6 +136,11 @@ impl Setup {
             local_memory: 4096 + hal::RESERVED_LOCAL_BYTES,
             global_memory: 1 << 30,
             max_allocation: 1 << 24,
+            is_native_cpu: false,
+            simd_width: None,
+            prefers_large_groups: false,
+            stops_failed_launches: false,
+            sub_group_advice: None,
         };
         let message =
             vec![Piece::Text("bad ".into()), Piece::Value(Primitive::Unsigned(64), Style::Display)];

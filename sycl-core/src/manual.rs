@@ -1,4 +1,4 @@
-//! The manual's pages that hold Rust, as documentation tests.
+//! Runs the Rust code blocks of the README and the manual as documentation tests.
 
 macro_rules! pages {
     ($($name:ident: $path:literal,)*) => {
@@ -23,6 +23,7 @@ pages! {
     math: "docs/math.md",
     porting: "docs/porting.md",
     runtime: "docs/runtime.md",
+    tuning: "docs/tuning.md",
     tutorial: "docs/tutorial.md",
 }
 

@@ -5,19 +5,19 @@
 
 mod analysis;
 mod bitcode;
-mod builtin;
 mod cache;
+mod codegen;
 mod diagnostic;
+mod ir;
 mod job;
 mod llvm;
 mod passes;
 mod pipeline;
-mod sites;
 mod stages;
 mod symbol;
-mod target;
 #[cfg(test)]
 mod testing;
+mod transform;
 
 use std::cell::RefCell;
 use std::panic::{self, AssertUnwindSafe};

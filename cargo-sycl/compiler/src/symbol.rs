@@ -88,6 +88,15 @@ fn generic_arguments(ty: &str) -> Vec<&str> {
     if ty.ends_with('>') { arguments } else { Vec::new() }
 }
 
+/// Whether a symbol leads only to the operating system or the heap. It is better refused by its own
+/// name than by that of the system call at the end.
+pub(crate) fn is_host_service(name: &str) -> bool {
+    let path = demangle(name);
+    ["std::", "<std::", "__rustc::"].iter().any(|start| path.starts_with(start))
+        && !path.starts_with("std::f32")
+        && !path.starts_with("std::f64")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,7 +3,7 @@
 use sycl_abi::table::AtomicBuffers;
 
 use super::origin::{Origin, argument_offset, sources};
-use crate::builtin::{self, Builtin};
+use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Module, Value};
 
 /// Needs the kernel in one function, with the builtins that make addresses.

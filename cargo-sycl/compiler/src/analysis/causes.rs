@@ -5,7 +5,7 @@ use sycl_abi::needs::{Need, Needs};
 
 use super::origin::{Access, Origin, origins};
 use crate::Frame;
-use crate::builtin::Builtin;
+use crate::ir::builtin::Builtin;
 use crate::llvm::{Module, Opcode, TypeKind, Value};
 
 /// The first line for each need that may turn out to be one. Targets decide which do.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::cfg::{Cfg, reverse_post_order};
 use super::uniformity::Scope;
-use crate::builtin::Builtin;
+use crate::ir::builtin::Builtin;
 use crate::llvm::Block;
 
 /// The most work-items that must run `block` together.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::builtin::Builtin;
+use crate::ir::builtin::Builtin;
 use crate::llvm::{Block, Opcode, Value, ValueKind};
 
 /// Whether `value` is a constant once the image is specialised.
@@ -20,7 +20,12 @@ pub(crate) fn once_specialised(value: Value<'_>) -> bool {
 /// Whether `value` is no constant yet, but depends on no argument, id or memory, so that it may fold in some copy of
 /// its code.
 pub(crate) fn may_become_constant(value: Value<'_>) -> bool {
-    !value.is_constant() && is_made_of(value, is_pure, is_specialised)
+    !value.is_constant() && may_be_constant(value)
+}
+
+/// Whether `value` is a constant, or [may become one](may_become_constant).
+pub(crate) fn may_be_constant(value: Value<'_>) -> bool {
+    is_made_of(value, is_pure, is_specialised)
 }
 
 /// Whether `value` is defined, and is computed from constants and specialised values in straight code.

@@ -1,12 +1,15 @@
 //! Facts about IR that several passes need. Nothing here changes a module.
 
 pub(crate) mod atomics;
+pub(crate) mod call_graph;
 pub(crate) mod causes;
 pub(crate) mod cfg;
 pub(crate) mod cycles;
 pub(crate) mod folding;
 pub(crate) mod group_sizes;
 pub(crate) mod origin;
+pub(crate) mod points_to;
+pub(crate) mod racing_loads;
 pub(crate) mod uniformity;
 pub(crate) mod unwinding;
 pub(crate) mod waits;

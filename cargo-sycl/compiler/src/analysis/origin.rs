@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::builtin::Builtin;
+use crate::ir::builtin::Builtin;
 use crate::llvm::{Opcode, Space, TypeKind, Value, ValueKind};
 
 /// The source of an address.

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::cfg::{Cfg, PostDominator};
-use crate::builtin::Builtin;
+use crate::ir::builtin::Builtin;
 use crate::llvm::{Opcode, Value, ValueKind};
 
 /// The work-items that are compared.

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::bitcode::Index;
 use crate::diagnostic::Result;
+use crate::ir::linking;
 use crate::llvm::{Block, Context, Linkage, Module, Opcode, Space, Value, ValueKind};
-use crate::passes::collect;
 use crate::symbol;
 
 /// A function or a constant, and whether the way to it leads through a landing pad.
@@ -29,7 +29,7 @@ pub(crate) fn entries_alone(index: &Index<'_>) -> Result<HashSet<String>> {
             return Ok(alone.map(Value::name).collect());
         }
         for (unit, symbols) in walk.missing {
-            collect::link(&mut module, index.bitcode(unit), &symbols)?;
+            linking::link(&mut module, index.bitcode(unit), &symbols)?;
         }
         for entry in index.entries().iter().filter_map(|entry| module.function(entry)) {
             entry.set_linkage(Linkage::External);
@@ -80,7 +80,7 @@ impl<'m> Walk<'m> {
         if is_panic || harmless.iter().any(|start| path.starts_with(start)) {
             return false;
         }
-        let is_service = collect::is_host_service(&name);
+        let is_service = symbol::is_host_service(&name);
         // Rust's own compiled code knows no type of the kernel's. It matters only for what it calls through
         // a pointer, and a formatter of its own types calls only the sink.
         let is_formatter = path.ends_with("::fmt") || path.ends_with("Formatter>::write_str");

@@ -12,7 +12,7 @@ use sycl_abi::launch::LaunchHeader;
 use super::cfg::{Cfg, PostDominator};
 use super::cycles::{Loop, cycles, loops};
 use super::origin::{Origin, origins, sources};
-use crate::builtin::Builtin;
+use crate::ir::builtin::Builtin;
 use crate::llvm::{AtomicOp, IntPredicate, Opcode, Ordering, Value};
 
 /// A loop that has polls.

@@ -121,6 +121,20 @@ impl<'m> Value<'m> {
         }
         head
     }
+
+    /// Makes this instruction the first of its block. Returns the one jump that leads there.
+    pub(crate) fn start_block(self) -> Self {
+        let head = self.split_before();
+        Builder::at_end(head).jump(self.block());
+        head.terminator()
+    }
+
+    /// Gives this instruction's users a `freeze` of its result.
+    pub(crate) fn freeze_result(self) {
+        let users = self.users();
+        let frozen = Builder::after(self).freeze(self);
+        users.into_iter().for_each(|user| user.replace_operand(self, frozen));
+    }
 }
 
 impl fmt::Debug for Block<'_> {

@@ -36,6 +36,6 @@ pub use self::locate::{LLVM_VARIABLE, chosen_llvm, locate_llvm};
 pub(crate) use self::machine::Machine;
 pub(crate) use self::module::{Context, LlvmError, Module};
 pub(crate) use self::opcode::{AtomicOp, FloatPredicate, IntPredicate, Opcode, Ordering};
-pub(crate) use self::types::{Space, Type, TypeKind};
+pub(crate) use self::types::{Space, Type, TypeKind, common_alignment};
 pub(crate) use self::value::{Value, ValueKind};
 pub use self::version::LlvmVersion;

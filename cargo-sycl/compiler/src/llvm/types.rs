@@ -260,3 +260,8 @@ impl fmt::Debug for Type<'_> {
         f.write_str(&unsafe { sys::take_message(sys::PrintTypeToString(self.raw)) })
     }
 }
+
+/// The greatest power of two that divides both an alignment and `bytes`.
+pub(crate) fn common_alignment(alignment: u64, bytes: u64) -> u64 {
+    1 << (alignment | bytes).trailing_zeros()
+}

@@ -1,32 +1,13 @@
-//! The stages between the host's bitcode and a target, a pass to a file.
+//! The passes between the host's bitcode and a target, in a folder for each phase.
+//!
+//! The phases run in this order, and each imports only from earlier ones: [`import`], [`check`], [`kernel`],
+//! [`optimise`], [`lower`], [`legalise`], [`workarounds`]. A pass's note says what it needs and what it leaves.
+//! No pass knows an image format. It is given a target's capabilities and workarounds instead.
 
-pub(crate) mod arguments;
-pub(crate) mod calls;
 pub(crate) mod check;
-pub(crate) mod collect;
-pub(crate) mod collectives;
-pub(crate) mod constants;
-pub(crate) mod converge;
-pub(crate) mod demote;
-pub(crate) mod extract;
-pub(crate) mod failures;
-pub(crate) mod guard;
-pub(crate) mod hierarchy;
-pub(crate) mod hints;
-pub(crate) mod interpreter;
+pub(crate) mod import;
+pub(crate) mod kernel;
 pub(crate) mod legalise;
-pub(crate) mod lines;
-pub(crate) mod local_memory;
-pub(crate) mod matrices;
+pub(crate) mod lower;
 pub(crate) mod optimise;
-pub(crate) mod panics;
-pub(crate) mod pointers;
-pub(crate) mod portable;
-pub(crate) mod printing;
-pub(crate) mod prune;
-pub(crate) mod races;
-pub(crate) mod relax;
-pub(crate) mod simplify;
-pub(crate) mod text;
-pub(crate) mod unwritten;
-pub(crate) mod waits;
+pub(crate) mod workarounds;

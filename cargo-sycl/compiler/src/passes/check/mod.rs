@@ -1,47 +1,6 @@
-//! Refuses what no device can do, with the user's line and a remedy. Changes nothing.
+//! Makes sure that a kernel means the same on a device as on the host, or refuses it with the user's line.
 
-mod services;
-
-use std::collections::VecDeque;
-use std::collections::hash_map::{Entry, HashMap};
-
-pub(crate) use self::services::run as services;
-use crate::llvm::{Value, ValueKind};
-use crate::{Diagnostic, Frame, builtin, symbol};
-
-/// Like [`Diagnostic::unsupported`], with the calls from the kernel to a function that is not inlined.
-pub(super) fn refuse(instruction: Value<'_>, message: impl Into<String>, help: &str) -> Diagnostic {
-    let mut way = way_to(instruction.block().function());
-    way.push(instruction);
-    let mut calls: Vec<_> = way.into_iter().flat_map(Frame::chain).collect();
-    let first_own = calls.iter().position(|frame| !symbol::is_library(&frame.function));
-    calls.drain(..first_own.unwrap_or(0));
-    Diagnostic { calls, ..Diagnostic::unsupported(instruction, message, help) }
-}
-
-/// The fewest instructions, from the kernel on, of which each names the function that holds the next.
-pub(super) fn way_to(function: Value<'_>) -> Vec<Value<'_>> {
-    let kernel = builtin::kernel(function.module());
-    let (mut named_by, mut pending) = (HashMap::from([(kernel, None)]), VecDeque::from([kernel]));
-    while let Some(caller) = pending.pop_front() {
-        for instruction in caller.instructions() {
-            let mut operands = instruction.operands();
-            while let Some(operand) = operands.pop() {
-                if operand.is_constant()
-                    && let Entry::Vacant(new) = named_by.entry(operand)
-                {
-                    new.insert(Some(instruction));
-                    match operand.kind() {
-                        ValueKind::Function => pending.push_back(operand),
-                        _ => operands.extend(operand.operands()),
-                    }
-                }
-            }
-        }
-    }
-    let naming = |function| named_by.get(&function).copied().flatten();
-    let mut way: Vec<_> =
-        std::iter::successors(naming(function), |call| naming(call.block().function())).collect();
-    way.reverse();
-    way
-}
+pub(crate) mod pointers;
+pub(crate) mod races;
+mod refusal;
+pub(crate) mod services;

@@ -26,7 +26,7 @@ pub(crate) fn run(module: &Module) -> Result<()> {
     // One service brings the internals of others with it, so report the one that says most.
     match refusals.into_iter().min_by_key(|(refusal, _)| refusal.rank) {
         Some((refusal, instruction)) => {
-            Err(super::refuse(instruction, refusal.message, refusal.help))
+            Err(super::refusal::refuse(instruction, refusal.message, refusal.help))
         }
         None => Ok(()),
     }

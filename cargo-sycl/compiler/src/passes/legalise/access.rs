@@ -1,6 +1,7 @@
 //! A place in memory that is read or written in pieces.
 
-use super::term::Term;
+use crate::ir::term::Term;
+use crate::llvm::common_alignment;
 use crate::llvm::{Opcode, Type, Value};
 
 /// The widest piece, in bytes.
@@ -60,11 +61,6 @@ impl<'m> Access<'m> {
             .store(term.value, self.pointer.value, self.alignment as u32)
             .set_volatile(self.volatile);
     }
-}
-
-/// The greatest power of two that divides both an alignment and `bytes`.
-pub(crate) fn common_alignment(alignment: u64, bytes: u64) -> u64 {
-    1 << (alignment | bytes).trailing_zeros()
 }
 
 /// The offsets and sizes of the fewest aligned pieces that cover exactly `length` bytes.

@@ -4,8 +4,8 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
 
-use super::term::Term;
-use crate::builtin::Builtin;
+use crate::ir::builtin::Builtin;
+use crate::ir::term::Term;
 use crate::llvm::FloatPredicate::{Ogt, Olt};
 use crate::llvm::{Opcode, Value};
 

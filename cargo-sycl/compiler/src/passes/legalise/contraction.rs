@@ -2,7 +2,7 @@
 //!
 //! Needs nothing. Leaves an `fmuladd` for each sum with a product that has no other use, if both allow it.
 
-use super::term::Term;
+use crate::ir::term::Term;
 use crate::llvm::{Opcode, Value};
 
 pub(super) fn fuse(function: Value<'_>) {

@@ -3,17 +3,18 @@
 //! Needs nothing. Leaves none of the three: short ones are straight code unless they are many, and the rest are
 //! loops.
 
-use super::access::{self, Access, WIDEST, common_alignment};
-use super::intrinsic;
+use super::access::{self, Access, WIDEST};
 use super::opaque::Zero;
-use super::term::Term;
-use crate::llvm::{IntPredicate, Opcode, Space, Value};
+use crate::ir::intrinsic;
+use crate::ir::term::Term;
+use crate::ir::workarounds::Workarounds;
+use crate::llvm::{IntPredicate, Opcode, Space, Value, common_alignment};
 
 /// The most pieces that are moved without a loop.
 const STRAIGHT_PIECES: u64 = 32;
 
-/// A function whose straight copies would have more pieces than this in all keeps them in loops, but for the
-/// shortest. Registers could not hold so much, and lavapipe's time to compile grows faster than the code.
+/// With [`Workarounds::LOOP_SHORT_COPIES`], a function whose straight copies would have more pieces than this in all
+/// keeps them in loops, but for the shortest.
 const STRAIGHT_PIECES_IN_ALL: u64 = 256;
 const ALWAYS_STRAIGHT_PIECES: u64 = 4;
 
@@ -31,10 +32,11 @@ struct Transfer<'m> {
     may_overlap: bool,
 }
 
-pub(super) fn expand(function: Value<'_>) {
+pub(crate) fn expand(function: Value<'_>, workarounds: Workarounds) {
     let transfers: Vec<_> = function.instructions().into_iter().filter_map(Transfer::of).collect();
     let short = transfers.iter().filter_map(|it| it.pieces().filter(|&n| n <= STRAIGHT_PIECES));
-    let is_compact = short.sum::<u64>() > STRAIGHT_PIECES_IN_ALL;
+    let is_compact = workarounds.contains(Workarounds::LOOP_SHORT_COPIES)
+        && short.sum::<u64>() > STRAIGHT_PIECES_IN_ALL;
     for transfer in transfers {
         let most = if is_compact { ALWAYS_STRAIGHT_PIECES } else { STRAIGHT_PIECES };
         transfer.run(most);

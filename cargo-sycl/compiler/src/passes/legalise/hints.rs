@@ -2,11 +2,11 @@
 //!
 //! Needs nothing. Leaves no lifetime marker, assumption or other intrinsic that does nothing.
 
-use super::intrinsic;
+use crate::ir::intrinsic;
 use crate::llvm::Value;
 
 /// Whether an intrinsic has no effect when it runs.
-pub(super) fn is_hint(name: &str) -> bool {
+pub(crate) fn is_hint(name: &str) -> bool {
     matches!(
         name,
         "assume"

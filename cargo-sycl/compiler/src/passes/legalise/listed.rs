@@ -1,22 +1,23 @@
 //! Refuses whatever is not on a target's list, so that no code generator meets the unknown.
 
-use super::{intrinsic, split};
-use crate::builtin::Builtin;
+use super::split;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::ir::builtin::Builtin;
+use crate::ir::intrinsic;
 use crate::llvm::{Module, Opcode, Type, TypeKind, Value, ValueKind};
 
 /// What a target takes, beside LLVM's plain instructions and the builtins.
-pub(super) struct List {
+pub(crate) struct List {
     /// Whether values of a type are refused.
-    pub(super) lacks: fn(Type<'_>) -> bool,
+    pub(crate) lacks: fn(Type<'_>) -> bool,
     /// Whether an intrinsic is taken, given its name and its call.
-    pub(super) intrinsic: fn(&str, Value<'_>) -> bool,
+    pub(crate) intrinsic: fn(&str, Value<'_>) -> bool,
     /// Whether any other callee is.
-    pub(super) callee: fn(Value<'_>) -> bool,
+    pub(crate) callee: fn(Value<'_>) -> bool,
 }
 
 impl List {
-    pub(super) fn check(&self, module: &Module) -> Result<()> {
+    pub(crate) fn check(&self, module: &Module) -> Result<()> {
         let mut instructions = module.definitions().into_iter().flat_map(Value::instructions);
         let unlisted = instructions.find(|&instruction| !self.has(instruction));
         unlisted.map_or(Ok(()), |instruction| Err(refusal(instruction)))
@@ -51,7 +52,7 @@ fn is_atomic(ty: Type<'_>) -> bool {
 }
 
 /// The error for an instruction that a target does not take.
-pub(super) fn refusal(instruction: Value<'_>) -> Diagnostic {
+pub(crate) fn refusal(instruction: Value<'_>) -> Diagnostic {
     let operation = match instruction.callee().filter(|callee| callee.kind() == ValueKind::Function)
     {
         Some(callee) => callee.name(),

@@ -3,9 +3,9 @@
 //! NVIDIA's drivers, above all that for Vulkan, find idioms in plain arithmetic, and then refuse or miscompile them.
 //! They find none that has such a zero in it.
 
-use super::term::Term;
 use crate::analysis::folding;
-use crate::builtin::Builtin;
+use crate::ir::builtin::Builtin;
+use crate::ir::term::Term;
 use crate::llvm::Opcode;
 
 /// Two bits of that parameter. With one, a driver would still see that a value is 0 or 1.
@@ -13,7 +13,7 @@ use crate::llvm::Opcode;
 /// Uses that may meet in one value have different bits, for two reasons. The same zero twice would cancel. And if
 /// a value folds to a constant and is then tested, the driver knows its zero in all that follows.
 #[derive(Clone, Copy)]
-pub(super) enum Zero {
+pub(crate) enum Zero {
     /// For a part of an idiom, which is seldom tested.
     Idiom,
     Operand,
@@ -29,12 +29,16 @@ pub(super) enum Zero {
 
 impl<'m> Term<'m> {
     /// The same integer, of which a driver cannot know the two lowest bits.
-    pub(super) fn disguised(self, zero: Zero) -> Self {
+    pub(crate) fn disguised(self, zero: Zero) -> Self {
         self.disguised_by(Opcode::Xor, zero)
     }
 
+    pub(crate) fn hidden_if(self, condition: bool, zero: Zero) -> Self {
+        if condition { self.disguised(zero) } else { self }
+    }
+
     /// As [`disguised`](Self::disguised), by any `operation` for which zero is the identity.
-    pub(super) fn disguised_by(self, operation: Opcode, zero: Zero) -> Self {
+    pub(crate) fn disguised_by(self, operation: Opcode, zero: Zero) -> Self {
         // A result that the driver will fold needs no disguise, which would only reveal the zero.
         if matches!(zero, Zero::Result | Zero::Product) && folding::once_specialised(self.value) {
             return self;
@@ -43,7 +47,7 @@ impl<'m> Term<'m> {
     }
 
     /// The same integer, of up to 64 bits, none of which a driver can know.
-    pub(super) fn wholly_disguised(self) -> Self {
+    pub(crate) fn wholly_disguised(self) -> Self {
         self.mixed_with(Opcode::Xor, Self::sign_mask)
     }
 

@@ -9,6 +9,7 @@ use super::listed::List;
 use super::split::{self, Limbs, MULTIPLY_HIGH, Members};
 use super::{alignment, contraction, copies, hints, operations};
 use crate::diagnostic::Result;
+use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Machine, Module, Type, TypeKind, Value};
 
 const LIST: List = List {
@@ -17,13 +18,17 @@ const LIST: List = List {
     callee: |callee| callee.with_name(|name| name == MULTIPLY_HIGH),
 };
 
-pub(crate) fn scalars(module: &mut Module, machine: &Machine) -> Result<()> {
+pub(crate) fn scalars(
+    module: &mut Module,
+    machine: &Machine,
+    workarounds: Workarounds,
+) -> Result<()> {
     module.run("function(unreachableblockelim)", Some(machine))?;
     for function in module.definitions() {
         hints::remove(function);
         contraction::fuse(function);
-        copies::expand(function);
-        operations::expand(function, keeps);
+        copies::expand(function, workarounds);
+        operations::expand(function, keeps, workarounds);
         split::run::<Members>(function)?;
         alignment::cut_accesses(function);
         split::run::<Limbs>(function)?;

@@ -1,8 +1,8 @@
 //! Intrinsics on `float` and `double`.
 
-use crate::llvm::FloatPredicate::{Oeq, Oge, Ogt, Olt, Uno};
-use crate::llvm::{FloatPredicate, IntPredicate, Opcode, Type, TypeKind};
-use crate::passes::legalise::term::Term;
+use crate::ir::term::Term;
+use crate::llvm::FloatPredicate::{self, Oeq, Oge, Ogt, Olt, Uno};
+use crate::llvm::{IntPredicate, Opcode, Type, TypeKind};
 
 /// Where the fields of a float lie.
 #[derive(Clone, Copy)]

@@ -1,9 +1,9 @@
 //! Conversions between `float` and the bits of a `half`, for targets whose own may flush or truncate.
 
-use crate::builtin::Builtin;
+use crate::ir::builtin::Builtin;
+use crate::ir::term::Term;
 use crate::llvm::IntPredicate::{Uge, Ugt, Ult};
 use crate::llvm::{Opcode, Value};
-use crate::passes::legalise::term::Term;
 
 /// How many more fraction bits a `float` has.
 const EXTRA: u32 = 13;

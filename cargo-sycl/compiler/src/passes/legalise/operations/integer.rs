@@ -1,11 +1,17 @@
 //! Intrinsics on integers of any width.
 
+use crate::ir::term::Term;
 use crate::llvm::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
 use crate::llvm::{Opcode, Type};
 use crate::passes::legalise::opaque::Zero;
-use crate::passes::legalise::term::Term;
 
-pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -> Option<Term<'m>> {
+/// `hides` is [`HIDE_INTEGER_IDIOMS`](crate::ir::workarounds::Workarounds::HIDE_INTEGER_IDIOMS).
+pub(super) fn expand<'m>(
+    name: &str,
+    arguments: &[Term<'m>],
+    result: Type<'m>,
+    hides: bool,
+) -> Option<Term<'m>> {
     Some(match (name, arguments) {
         ("smin", &[a, b]) => a.compare(Slt, b).select(a, b),
         ("smax", &[a, b]) => a.compare(Sgt, b).select(a, b),
@@ -14,11 +20,11 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
         ("abs", &[a, _]) => a.negated_if(a.is_negative()),
         ("scmp" | "ucmp", &[a, b]) => {
             let [above, below] = if name == "scmp" { [Sgt, Slt] } else { [Ugt, Ult] };
-            a.compare(above, b).resize(result.bits()).disguised(Zero::Idiom)
+            a.compare(above, b).resize(result.bits()).hidden_if(hides, Zero::Idiom)
                 - a.compare(below, b).resize(result.bits())
         }
         ("fshl" | "fshr", &[high, low, amount]) => funnel_shift(name == "fshl", high, low, amount),
-        ("bswap", &[a]) => swap_bytes(a)?,
+        ("bswap", &[a]) => swap_bytes(a, hides)?,
         ("ctpop" | "ctlz" | "cttz" | "bitreverse", &[a, ..]) => match a.bits() {
             32 | 64 => return None,
             ..64 => on_one_word(name, a),
@@ -29,8 +35,10 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
             pointer.offset((address & mask) - address)
         }
         (_, &[a, b]) => match name.split_once('.')? {
-            (operation, "with.overflow") => a.assemble(result, overflowing(operation, a, b)?),
-            (operation, "sat") => saturating(operation, a, b)?,
+            (operation, "with.overflow") => {
+                a.assemble(result, overflowing(operation, a, b, hides)?)
+            }
+            (operation, "sat") => saturating(operation, a, b, hides)?,
             _ => return None,
         },
         _ => return None,
@@ -39,8 +47,9 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
 
 /// NVIDIA's Vulkan driver finds the idiom again. It gets 16 bits wrong and crashes on 48, so those are hidden. It is
 /// right and quick on 32 and 64, but must not see how the operand was made, or it finds a narrower swap of a part.
-fn swap_bytes(a: Term<'_>) -> Option<Term<'_>> {
+fn swap_bytes(a: Term<'_>, hides: bool) -> Option<Term<'_>> {
     let (a, byte) = match a.bits() {
+        _ if !hides => (a, a.constant(u8::MAX)),
         32 | 64 => (a.wholly_disguised(), a.constant(u8::MAX)),
         _ => (a, a.constant(u8::MAX).disguised(Zero::Idiom)),
     };
@@ -104,7 +113,12 @@ fn on_two_halves<'m>(name: &str, a: Term<'m>) -> Term<'m> {
 }
 
 /// The wrapped result, and whether it wrapped.
-fn overflowing<'m>(operation: &str, a: Term<'m>, b: Term<'m>) -> Option<[Term<'m>; 2]> {
+fn overflowing<'m>(
+    operation: &str,
+    a: Term<'m>,
+    b: Term<'m>,
+    hides: bool,
+) -> Option<[Term<'m>; 2]> {
     Some(match operation {
         "uadd" => {
             let sum = a + b;
@@ -123,14 +137,14 @@ fn overflowing<'m>(operation: &str, a: Term<'m>, b: Term<'m>) -> Option<[Term<'m
             let doubled = |term: Term<'m>| term.resize_as(operation == "smul", 2 * a.bits());
             let exact = doubled(a) * doubled(b);
             let product = exact.resize(a.bits());
-            let again = if a.bits() <= 32 { product.disguised(Zero::Product) } else { product };
+            let again = product.hidden_if(hides && a.bits() <= 32, Zero::Product);
             [product, doubled(again).compare(Ne, exact)]
         }
         _ => return None,
     })
 }
 
-fn saturating<'m>(operation: &str, a: Term<'m>, b: Term<'m>) -> Option<Term<'m>> {
+fn saturating<'m>(operation: &str, a: Term<'m>, b: Term<'m>, hides: bool) -> Option<Term<'m>> {
     let limit = match operation {
         "uadd" => a.low_bits(a.bits()),
         "usub" => a.constant(0u8),
@@ -138,9 +152,6 @@ fn saturating<'m>(operation: &str, a: Term<'m>, b: Term<'m>) -> Option<Term<'m>>
         "sadd" | "ssub" => a.sign_mask() ^ a.low_bits(a.bits() - 1),
         _ => return None,
     };
-    let [wrapped, overflowed] = overflowing(operation, a, b)?;
-    Some(
-        overflowed
-            .select(if a.bits() == 64 { limit.disguised(Zero::Idiom) } else { limit }, wrapped),
-    )
+    let [wrapped, overflowed] = overflowing(operation, a, b, hides)?;
+    Some(overflowed.select(limit.hidden_if(hides && a.bits() == 64, Zero::Idiom), wrapped))
 }

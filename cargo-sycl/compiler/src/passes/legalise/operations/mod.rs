@@ -9,19 +9,25 @@ mod integer;
 mod wide;
 
 pub(super) use self::integer::funnel_shift;
-use super::intrinsic;
-use super::term::Term;
+use crate::ir::intrinsic;
+use crate::ir::term::Term;
+use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Opcode, Value};
 
 /// `keeps` is given an intrinsic's name and its call.
-pub(super) fn expand(function: Value<'_>, keeps: fn(&str, Value<'_>) -> bool) {
+pub(crate) fn expand(
+    function: Value<'_>,
+    keeps: fn(&str, Value<'_>) -> bool,
+    workarounds: Workarounds,
+) {
+    let hides = workarounds.contains(Workarounds::HIDE_INTEGER_IDIOMS);
     // An expansion may use narrower or simpler intrinsics, which the next round looks at.
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for instruction in function.instructions() {
             let result = match intrinsic::called_by(instruction) {
                 Some(name) if keeps(&name, instruction) => None,
-                Some(name) => expand_intrinsic(&name, instruction),
+                Some(name) => expand_intrinsic(&name, instruction, hides),
                 None => wide::expand(instruction).or_else(|| half::expand(instruction)),
             };
             if let Some(result) = result {
@@ -32,7 +38,7 @@ pub(super) fn expand(function: Value<'_>, keeps: fn(&str, Value<'_>) -> bool) {
     }
 }
 
-fn expand_intrinsic<'m>(name: &str, call: Value<'m>) -> Option<Term<'m>> {
+fn expand_intrinsic<'m>(name: &str, call: Value<'m>, hides: bool) -> Option<Term<'m>> {
     let arguments = Term::inputs(call);
     if let Some(operation) = name.strip_prefix("vector.reduce.") {
         return reduce(operation, &arguments);
@@ -43,7 +49,7 @@ fn expand_intrinsic<'m>(name: &str, call: Value<'m>) -> Option<Term<'m>> {
         return None;
     }
     intrinsic::by_lanes(call)
-        .or_else(|| integer::expand(name, &arguments, call.ty()))
+        .or_else(|| integer::expand(name, &arguments, call.ty(), hides))
         .or_else(|| float::expand(name, &arguments, call.ty()))
 }
 

@@ -1,9 +1,9 @@
 //! Division and float conversions of more than 64 bits, for which the host calls a library.
 
 use super::float::Format;
+use crate::ir::term::Term;
 use crate::llvm::IntPredicate::{Ne, Uge};
 use crate::llvm::{Opcode, Type, Value};
-use crate::passes::legalise::term::Term;
 
 pub(super) fn expand(instruction: Value<'_>) -> Option<Term<'_>> {
     let is_wide = |ty: Type<'_>| ty.int_bits().is_some_and(|bits| bits > 64);

@@ -5,10 +5,10 @@
 //! conversion of more than 64 bits. Leaves only `i1`, `i8`, `i16`, `i32` and `i64`.
 
 use super::{Parts, Splitting};
+use crate::ir::term::Term;
 use crate::llvm::IntPredicate::{self, Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
 use crate::llvm::{Opcode, Type, Value, ValueKind};
 use crate::passes::legalise::operations::funnel_shift;
-use crate::passes::legalise::term::Term;
 
 /// The function that gives the high half of the product of two unsigned `i64`s.
 pub(crate) const MULTIPLY_HIGH: &str = "sycl.umulhi.i64";
@@ -168,7 +168,7 @@ fn multiply<'m>(a: &[Term<'m>], b: &[Term<'m>]) -> Parts<'m> {
     product
 }
 
-pub(in crate::passes::legalise) fn multiply_high<'m>(a: Term<'m>, b: Term<'m>) -> Term<'m> {
+pub(crate) fn multiply_high<'m>(a: Term<'m>, b: Term<'m>) -> Term<'m> {
     if a.is_zero() || b.is_zero() {
         return a.constant(0u8);
     }

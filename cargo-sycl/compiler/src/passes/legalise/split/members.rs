@@ -6,10 +6,10 @@
 use std::ops::Range;
 
 use super::{Parts, Splitting};
+use crate::ir::intrinsic::lane_type;
+use crate::ir::term::Term;
 use crate::llvm::{IntPredicate, Opcode, Type, TypeKind, Value};
 use crate::passes::legalise::access::Access;
-use crate::passes::legalise::intrinsic::lane_type;
-use crate::passes::legalise::term::Term;
 
 pub(in crate::passes::legalise) struct Members;
 

@@ -8,13 +8,13 @@ mod members;
 
 use std::collections::HashMap;
 
-pub(crate) use self::limbs::MULTIPLY_HIGH;
-pub(super) use self::limbs::{Limbs, multiply_high};
+pub(super) use self::limbs::Limbs;
+pub(crate) use self::limbs::{MULTIPLY_HIGH, multiply_high};
 pub(super) use self::members::Members;
 use super::listed;
-use super::term::Term;
 use crate::analysis::cfg::Cfg;
 use crate::diagnostic::Result;
+use crate::ir::term::Term;
 use crate::llvm::{Builder, Opcode, Type, Value, ValueKind};
 
 /// The parts of one value. A value that is not split is its own only part.

@@ -1,0 +1,283 @@
+//! Follows addresses, and bytes from the host, through a kernel: whole or in pieces, through integers,
+//! aggregates, memory, collectives and calls of any kind. It finds all that is possible.
+//!
+//! This is an inclusion-based points-to analysis. It tells the words of a value and the fields of an
+//! object apart, but not the times at which they are written or the callers of a function.
+
+mod facts;
+mod memory;
+pub(crate) mod moves;
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use self::facts::Offsets;
+pub(crate) use self::facts::{Facts, Object, Source};
+use self::memory::Memory;
+use self::moves::Move;
+use super::origin::Access;
+use crate::ir::builtin::{self, Builtin};
+use crate::llvm::{Module, Opcode, Type, TypeKind, Value, ValueKind};
+
+pub(crate) const WORD: u64 = 8;
+
+/// The facts of each word of a value.
+type Words<'m> = Vec<Facts<'m>>;
+
+pub(crate) struct Flow<'m> {
+    /// Of instructions and parameters. A function stands for its result.
+    values: HashMap<Value<'m>, Words<'m>>,
+    memory: Memory<'m>,
+    callers: HashMap<Value<'m>, HashSet<Value<'m>>>,
+    /// What each store or copy writes.
+    written: HashMap<Value<'m>, Words<'m>>,
+    pending: VecDeque<Value<'m>>,
+    queued: HashSet<Value<'m>>,
+}
+
+fn word_count(ty: Type<'_>) -> usize {
+    match ty.kind() {
+        TypeKind::Void | TypeKind::Other => 0,
+        _ => ty.store_size().div_ceil(WORD) as usize,
+    }
+}
+
+/// The start and the length of each word of so many bytes.
+fn words_in(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
+    (0..bytes).step_by(WORD as usize).map(move |start| (start, WORD.min(bytes - start)))
+}
+
+/// The object whose address an instruction makes.
+pub(crate) fn object_made_by(instruction: Value<'_>) -> Option<Object<'_>> {
+    Some(match Builtin::called_by(instruction) {
+        None if instruction.opcode() == Opcode::Alloca => Object::Own(instruction),
+        Some(Builtin::PrivateAllocate | Builtin::GroupScratch) => Object::Own(instruction),
+        Some(Builtin::GlobalAddress | Builtin::ReadOnlyAddress) => Object::Host(Source::Buffer),
+        Some(Builtin::ElementMemory) => Object::Host(Source::Elements),
+        Some(Builtin::LocalAddress) if moves::of(instruction).is_none() => Object::Numbers,
+        _ => return None,
+    })
+}
+
+/// The calls that pass a word from one lane to another.
+pub(crate) fn is_shuffle(instruction: Value<'_>) -> bool {
+    use Builtin::{Shuffle, ShuffleUp, ShuffleXor};
+    matches!(Builtin::called_by(instruction), Some(Shuffle | ShuffleXor | ShuffleUp))
+}
+
+/// The address of a global variable or a function.
+fn address_of(global: Value<'_>) -> Facts<'_> {
+    fn holds_address(constant: Value<'_>) -> bool {
+        matches!(constant.kind(), ValueKind::Function | ValueKind::GlobalVariable)
+            || constant.operands().into_iter().any(holds_address)
+    }
+    let own =
+        global.kind() == ValueKind::Function || global.initializer().is_some_and(holds_address);
+    Facts::address(if own { Object::Own(global) } else { Object::Numbers })
+}
+
+impl<'m> Flow<'m> {
+    pub(crate) fn of(module: &'m Module) -> Self {
+        let captures = builtin::kernel(module).parameters()[0];
+        let pending: VecDeque<_> =
+            module.definitions().into_iter().flat_map(Value::instructions).collect();
+        let mut flow = Self {
+            values: HashMap::from([(
+                captures,
+                vec![Facts::address(Object::Host(Source::Captures))],
+            )]),
+            memory: Memory::default(),
+            callers: HashMap::new(),
+            written: HashMap::new(),
+            queued: pending.iter().copied().collect(),
+            pending,
+        };
+        while let Some(instruction) = flow.pending.pop_front() {
+            flow.queued.remove(&instruction);
+            flow.step(instruction);
+            let stale = std::mem::take(&mut flow.memory.stale);
+            flow.revisit(stale);
+        }
+        flow
+    }
+
+    pub(crate) fn pointer(&self, pointer: Value<'m>) -> Facts<'m> {
+        self.words(pointer).into_iter().next().unwrap_or_default()
+    }
+
+    /// Where `pointer` came from, if it is one of the host's addresses. The variants of an enum share their
+    /// words, so bytes that were not loaded as a pointer count only where nothing can take their place.
+    pub(crate) fn host_address(&self, pointer: Value<'m>) -> Option<Source> {
+        let facts = self.pointer(pointer);
+        let alone = facts.addresses.is_empty() && !facts.number;
+        let imports = facts.imports.iter().filter(|import| alone || import.ty().space().is_some());
+        imports.filter_map(|&import| self.pointer(Access::of(import).read?).host_memory()).min()
+    }
+
+    pub(crate) fn written(&self, write: Value<'m>) -> &[Facts<'m>] {
+        self.written.get(&write).map_or(&[], Vec::as_slice)
+    }
+
+    /// The calls and item loops that may run `function`.
+    pub(crate) fn callers(&self, function: Value<'m>) -> impl Iterator<Item = Value<'m>> {
+        self.callers.get(&function).into_iter().flatten().copied()
+    }
+
+    /// The functions that `call` may run.
+    pub(crate) fn callees(&self, call: Value<'m>) -> impl Iterator<Item = Value<'m>> {
+        self.callers.iter().filter(move |(_, calls)| calls.contains(&call)).map(|(&it, _)| it)
+    }
+
+    pub(crate) fn is_given_addresses(&self, object: Value<'m>) -> bool {
+        self.memory.has_addresses(object)
+    }
+
+    pub(crate) fn words(&self, value: Value<'m>) -> Words<'m> {
+        let all = |facts| vec![facts; word_count(value.ty())];
+        match value.kind() {
+            ValueKind::Instruction | ValueKind::Argument => {
+                let mut words = self.values.get(&value).cloned().unwrap_or_default();
+                words.resize_with(word_count(value.ty()), Facts::default);
+                words
+            }
+            ValueKind::Function | ValueKind::GlobalVariable => vec![address_of(value)],
+            ValueKind::Expression | ValueKind::Aggregate => self.compute(value),
+            ValueKind::Undefined => all(Facts::default()),
+            ValueKind::Zero => all(Facts::null()),
+            ValueKind::Int if value.as_u64() == Some(0) => all(Facts::null()),
+            _ => all(Facts::number()),
+        }
+    }
+
+    fn revisit(&mut self, instructions: impl IntoIterator<Item = Value<'m>>) {
+        self.pending.extend(instructions.into_iter().filter(|&next| self.queued.insert(next)));
+    }
+
+    fn add(&mut self, value: Value<'m>, words: &[Facts<'m>]) {
+        let known = self.values.entry(value).or_default();
+        known.resize_with(known.len().max(words.len()), Facts::default);
+        if known.iter_mut().zip(words).fold(false, |grew, (known, new)| known.join(new) | grew) {
+            let callers = self.callers.get(&value).map(|calls| calls.iter().copied().collect());
+            let mut users: Vec<_> = callers.unwrap_or_else(|| value.users());
+            users.retain(|user| user.is_instruction());
+            self.revisit(users);
+        }
+    }
+
+    fn step(&mut self, instruction: Value<'m>) {
+        let operand = |index| instruction.operand(index);
+        let ahead = |pointer: &Facts<'m>, bytes| pointer.clone().moved(|at| at.plus(bytes as i64));
+        if let Some(object) = object_made_by(instruction) {
+            return self.add(instruction, &[Facts::address(object)]);
+        }
+        match instruction.opcode() {
+            Opcode::Store => {
+                let (words, pointer) = (self.words(operand(0)), self.pointer(operand(1)));
+                for ((start, bytes), word) in words_in(operand(0).ty().store_size()).zip(&words) {
+                    self.memory.write(&ahead(&pointer, start), bytes, word);
+                }
+                self.written.insert(instruction, words);
+            }
+            Opcode::Ret if let [result] = instruction.operands()[..] => {
+                self.add(instruction.block().function(), &self.words(result));
+            }
+            Opcode::Call => self.call(instruction),
+            _ if word_count(instruction.ty()) == 0 => {}
+            Opcode::Load => {
+                let pointer = self.pointer(operand(0));
+                let read =
+                    |(start, bytes)| self.memory.read(instruction, &ahead(&pointer, start), bytes);
+                let words: Words<'m> = words_in(instruction.ty().store_size()).map(read).collect();
+                self.add(instruction, &words);
+            }
+            Opcode::Phi | Opcode::Select => {
+                let skipped = usize::from(instruction.opcode() == Opcode::Select);
+                for choice in instruction.operands().into_iter().skip(skipped) {
+                    self.add(instruction, &self.words(choice));
+                }
+            }
+            _ => self.add(instruction, &self.compute(instruction)),
+        }
+    }
+
+    /// The result of an instruction or a constant that only computes.
+    fn compute(&self, value: Value<'m>) -> Words<'m> {
+        let count = word_count(value.ty());
+        let Some(moves) = moves::of(value) else { return vec![Facts::number(); count] };
+        let mut words = vec![Facts::default(); count];
+        for Move { source, from, to, bytes } in moves {
+            let source = self.words(source);
+            for (index, word) in (0..).zip(&mut words) {
+                let (start, end) = (to.max(index * WORD), (to + bytes).min((index + 1) * WORD));
+                if start >= end {
+                    continue;
+                }
+                let [first, last] = [start, end - 1].map(|at| ((at - to + from) / WORD) as usize);
+                let is_whole = first == last && end - start == WORD;
+                for part in &source[first..=last] {
+                    word.join(&if is_whole { part.clone() } else { part.clone().in_pieces() });
+                }
+            }
+        }
+        let changed =
+            |change: &dyn Fn(Facts<'m>) -> Facts<'m>| words.iter().cloned().map(change).collect();
+        match value.opcode() {
+            Opcode::GetElementPtr if value.ty().space().is_some() => {
+                let (constant, scaled) = value.offsets();
+                let add = |at: Offsets| {
+                    scaled.iter().fold(at.plus(constant), |at, &(_, size)| at.with_stride(size))
+                };
+                // An offset from null is how Rust keeps a number in a pointer.
+                let is_number = value.operand(0).kind() == ValueKind::Zero;
+                changed(&|base| Facts { number: base.number || is_number, ..base.moved(add) })
+            }
+            Opcode::GetElementPtr | Opcode::Call => {
+                changed(&|base| base.moved(|at| at.with_stride(1)))
+            }
+            // These may also change bits.
+            Opcode::And | Opcode::Or if count == 1 => changed(&|word| word.in_pieces()),
+            Opcode::SExt | Opcode::AShr => changed(&Facts::in_pieces),
+            _ => words,
+        }
+    }
+
+    fn call(&mut self, call: Value<'m>) {
+        let (callee, arguments) = (call.callee().expect("it is a call"), call.arguments());
+        let is_direct = callee.kind() == ValueKind::Function;
+        if Builtin::called_by(call) == Some(Builtin::ItemLoop) {
+            self.enter(call, arguments[0], &arguments[1..]);
+        } else if is_shuffle(call) {
+            self.add(call, &self.words(arguments[0]));
+        } else if call.calls_prefix("llvm.memcpy") || call.calls_prefix("llvm.memmove") {
+            let [to, from] = [0, 1].map(|index| self.pointer(arguments[index]));
+            let words = self.memory.copy(call, [&to, &from], arguments[2].as_u64());
+            self.written.insert(call, words);
+        } else if call.calls_prefix("llvm.memset") {
+            let (to, size) = (self.pointer(arguments[0]), arguments[2].as_u64());
+            self.memory.write(&to, size.unwrap_or(u64::MAX), &Facts::number());
+        } else if callee.kind() == ValueKind::InlineAssembly || is_direct && callee.is_declaration()
+        {
+            self.add(call, &self.compute(call));
+        } else {
+            self.enter(call, callee, &arguments);
+        }
+    }
+
+    /// Passes the arguments to each function that `callee` may be, and its result back.
+    fn enter(&mut self, call: Value<'m>, callee: Value<'m>, arguments: &[Value<'m>]) {
+        let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
+        for object in self.pointer(callee).addresses.into_keys() {
+            let Object::Own(function) = object else { continue };
+            if function.kind() != ValueKind::Function
+                || function.value_type() != call.ty().function(&types)
+            {
+                continue;
+            }
+            for (parameter, &argument) in function.parameters().into_iter().zip(arguments) {
+                self.add(parameter, &self.words(argument));
+            }
+            self.callers.entry(function).or_default().insert(call);
+            let result = self.values.get(&function).cloned().unwrap_or_default();
+            self.add(call, &result);
+        }
+    }
+}

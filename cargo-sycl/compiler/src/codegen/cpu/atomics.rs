@@ -1,0 +1,46 @@
+//! One thread runs a whole work-group, so an atomic operation on its memory needs no lock.
+
+use crate::analysis::origin::{Origin, origins};
+use crate::ir::builtin;
+use crate::llvm::{AtomicOp, Builder, Module, Opcode, Value};
+
+/// LLVM's scope for what no other thread sees.
+const ONE_THREAD: &str = "singlethread";
+
+fn updates(module: &Module) -> impl Iterator<Item = Value<'_>> {
+    let instructions = builtin::kernel(module).instructions().into_iter();
+    instructions.filter(|instruction| instruction.opcode() == Opcode::AtomicRmw)
+}
+
+/// Needs the builtins that make addresses, which say whose memory they are.
+pub(super) fn mark_local(module: &Module) {
+    let is_local = |update: &Value<'_>| origins(update.operand(0)) == [Origin::WorkGroup];
+    updates(module).filter(is_local).for_each(|update| update.set_scope(ONE_THREAD));
+}
+
+/// Needs each operation to be one work-item's, as it is after vectorising.
+pub(super) fn unlock_local(module: &Module) {
+    for update in updates(module).filter(|update| update.has_scope(ONE_THREAD)) {
+        let (builder, ty) = (Builder::before(update), update.ty());
+        let (cell, operand) = (update.operand(0), update.operand(1));
+        let old = builder.load(ty, cell, update.alignment());
+        let binary = |opcode| builder.binary(opcode, old, operand);
+        let extreme = |name| builder.call(module.intrinsic(name, &[ty]), &[old, operand]);
+        let new = match update.atomic_op() {
+            Some(AtomicOp::Xchg) => operand,
+            Some(AtomicOp::Add) => binary(Opcode::Add),
+            Some(AtomicOp::Sub) => binary(Opcode::Sub),
+            Some(AtomicOp::And) => binary(Opcode::And),
+            Some(AtomicOp::Or) => binary(Opcode::Or),
+            Some(AtomicOp::Xor) => binary(Opcode::Xor),
+            Some(AtomicOp::FAdd) => binary(Opcode::FAdd),
+            Some(AtomicOp::Max) => extreme("llvm.smax"),
+            Some(AtomicOp::Min) => extreme("llvm.smin"),
+            Some(AtomicOp::UMax) => extreme("llvm.umax"),
+            Some(AtomicOp::UMin) => extreme("llvm.umin"),
+            Some(AtomicOp::Nand) | None => continue,
+        };
+        builder.store(new, cell, update.alignment());
+        update.replace(old);
+    }
+}

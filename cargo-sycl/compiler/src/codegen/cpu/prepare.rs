@@ -1,0 +1,163 @@
+//! Optimises the code of one work-item.
+//!
+//! Leaves plain addresses, launch words in place of arguments, no global, and only the types and
+//! operations that [`legalise::scalars`] lists.
+
+use super::Cpu;
+use super::{Source, atomics, items};
+use crate::Diagnostic;
+use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
+use crate::codegen::Target;
+use crate::diagnostic::Result;
+use crate::ir::builtin::{self, Builtin, LOCAL_MEMORY};
+use crate::ir::local_memory::Layout;
+use crate::ir::workarounds::Workarounds;
+use crate::llvm::{self, Builder, Machine, Module, Opcode, Value, ValueKind};
+use crate::passes::kernel::text;
+use crate::passes::legalise;
+use crate::passes::lower::constants::{self, Constants};
+use crate::passes::lower::{arguments, emulate};
+use crate::passes::optimise::gpu;
+
+/// Less than LLVM's `O2`. Loops keep their counters, since one that is rewritten in terms of a trip
+/// count needs a division in each lane, and nothing is merged that would turn a line into a vector.
+fn passes() -> String {
+    format!(
+        "function(sroa,early-cse<memssa>,sccp,instcombine<no-verify-fixpoint>,\
+         lower-constant-intrinsics,simplifycfg,loop-mssa(loop-rotate,licm<allowspeculation>),\
+         instcombine<no-verify-fixpoint>,loop(loop-deletion),\
+         loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,sroa,{},\
+         correlated-propagation,instcombine<no-verify-fixpoint>,dse,simplifycfg,adce),globaldce",
+        llvm::version().gvn_without_pre()
+    )
+}
+
+pub(super) fn run(
+    source: &Source<'_>,
+    target: &Cpu,
+    workarounds: Workarounds,
+) -> Result<(Module, Constants)> {
+    let (mut module, machine) = (source.wide.clone(), Machine::cpu(target.0)?);
+    module.strip_debug_info();
+    text::unmark(&module);
+    emulate::run(&mut module, target.capabilities().instructions)?;
+    if items::has_sub_groups(&module) {
+        // Such a kernel is unrolled for a GPU's registers, and is compiled here once for each set.
+        builtin::kernel(&module)
+            .blocks()
+            .into_iter()
+            .for_each(|block| block.terminator().remove_metadata("llvm.loop"));
+    }
+    gpu::mark_invariant_loads(&module);
+    atomics::mark_local(&module);
+    make_addresses(&module, source.layout)?;
+    bound_ids(&module, source.group_size, target.0.lanes())?;
+    legalise::approximations(builtin::kernel(&module));
+    machine.adopt(&mut module);
+    module.run(&passes(), Some(&machine))?;
+
+    arguments::split(&mut module)?;
+    let constants = constants::run(&mut module)?;
+    legalise::scalars(&mut module, &machine, workarounds)?;
+    // These speak of one work-item, and a loop over many is about to be put round it.
+    for instruction in builtin::kernel(&module).instructions() {
+        ["alias.scope", "noalias"].into_iter().for_each(|name| instruction.remove_metadata(name));
+    }
+    Ok((module, constants))
+}
+
+fn make_addresses(module: &Module, layout: Layout) -> Result<()> {
+    let kernel = builtin::kernel(module);
+    let instructions = kernel.instructions();
+    let entry = Builder::at_start(kernel.entry_block());
+    let memory = Builtin::GroupMemory.call(&entry, &[]);
+    let start = entry.offset(memory, layout.bytes());
+    if let Some(global) = module.global(LOCAL_MEMORY) {
+        for &user in &instructions {
+            for (index, operand) in user.operands().into_iter().enumerate() {
+                if let Some(computed) = rebase(operand, global, memory, &entry)? {
+                    user.set_operand(index, computed);
+                }
+            }
+        }
+    }
+    for call in instructions {
+        let Some(builtin) = Builtin::called_by(call) else { continue };
+        let builder = Builder::before(call);
+        call.replace(match (builtin, &call.arguments()[..]) {
+            (Builtin::Specialised, &[value]) => value,
+            (Builtin::GlobalAddress | Builtin::ReadOnlyAddress, &[address]) => {
+                builder.cast(Opcode::IntToPtr, address, call.ty())
+            }
+            (Builtin::LocalAddress, &[handle])
+                if Builtin::called_by(handle) == Some(Builtin::LocalHandle) =>
+            {
+                handle.operand(0)
+            }
+            (Builtin::LocalAddress, &[handle]) => builder.element(module.int(8), start, handle),
+            _ => continue,
+        });
+    }
+    for call in Builtin::LocalHandle.calls(module) {
+        let builder = Builder::before(call);
+        let [at, start] =
+            [call.operand(0), start].map(|at| builder.cast(Opcode::PtrToInt, at, call.ty()));
+        call.replace(builder.binary(Opcode::Sub, at, start));
+    }
+    Ok(())
+}
+
+/// If `value` is a constant that is made from the address of `global`, the same made from `memory`.
+fn rebase<'m>(
+    value: Value<'m>,
+    global: Value<'m>,
+    memory: Value<'m>,
+    builder: &Builder<'m>,
+) -> Result<Option<Value<'m>>> {
+    if value.kind() != ValueKind::Expression {
+        return Ok((value == global).then_some(memory));
+    }
+    let (mut operands, mut is_changed) = (value.operands(), false);
+    for operand in &mut operands {
+        if let Some(computed) = rebase(*operand, global, memory, builder)? {
+            (*operand, is_changed) = (computed, true);
+        }
+    }
+    use Opcode::{Add, AddrSpaceCast, GetElementPtr, IntToPtr, PtrToInt, Sub, Trunc, Xor};
+    Ok(Some(match value.opcode() {
+        _ if !is_changed => return Ok(None),
+        AddrSpaceCast => operands[0],
+        GetElementPtr if value.offsets().1.is_empty() => {
+            builder.offset(operands[0], value.offsets().0.cast_unsigned())
+        }
+        opcode @ (Trunc | PtrToInt | IntToPtr) => builder.cast(opcode, operands[0], value.ty()),
+        opcode @ (Add | Sub | Xor) => builder.binary(opcode, operands[0], operands[1]),
+        _ => return Err(Diagnostic::internal(format!("cannot compute the constant {value:?}"))),
+    }))
+}
+
+fn bound_ids(module: &Module, group_size: Option<GroupSize>, width: u32) -> Result<()> {
+    for call in builtin::kernel(module).instructions() {
+        let sizes = || {
+            let dimension = call.operand(0).as_u64().filter(|&dimension| dimension < 3);
+            let dimension =
+                dimension.ok_or_else(|| Diagnostic::internal("a dimension is not a constant"))?;
+            let size = group_size.map(|size| u64::from(size[dimension as usize]));
+            Result::<_>::Ok((size.unwrap_or(1), size.unwrap_or(MAX_GROUP_SIZE.into())))
+        };
+        let (least, most) = match Builtin::called_by(call) {
+            Some(Builtin::LocalId) => (0, sizes()?.1 - 1),
+            Some(Builtin::GroupSize) => sizes()?,
+            Some(Builtin::GroupId) => sizes().map(|_| (0, i64::MAX.cast_unsigned()))?,
+            Some(Builtin::Lane) => (0, (width - 1).into()),
+            Some(Builtin::SubGroupWidth) => (width.into(), width.into()),
+            _ => continue,
+        };
+        if least == most {
+            call.replace(call.ty().constant(least));
+        } else {
+            call.set_metadata("range", &[least, most + 1].map(|end| call.ty().constant(end)));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,188 @@
+//! The stages that all GPU targets have: optimise, lower, and then the target's own [`Gpu::emit`].
+//!
+//! All use the data layout and cost model of LLVM's NVPTX machine, so a variant is optimised once. It is lowered
+//! once for each run of targets with equal [`Options`].
+
+use sycl_abi::needs::Needs;
+use sycl_abi::table::{Image, ImageFormat};
+
+use super::{Compiled, Shared, Source, Target};
+use crate::diagnostic::Result;
+use crate::ir::capabilities::Instructions;
+use crate::ir::local_memory::Layout;
+use crate::ir::workarounds::Workarounds;
+use crate::llvm::{Machine, Module};
+use crate::passes::kernel::text;
+use crate::passes::legalise::interpreter;
+use crate::passes::lower::constants::Constants;
+use crate::passes::lower::failures::Form;
+use crate::passes::lower::{
+    arguments, constants, convergence, emulate, failures, sub_groups, waits,
+};
+use crate::passes::optimise::gpu::{self as optimise, Launches};
+
+/// A target whose driver runs a thread for each work-item.
+pub(super) trait Gpu: Target {
+    /// The file extension of its images.
+    const EXTENSION: &str;
+
+    /// How many 64-bit parameters the optimised `module` may have. Its other arguments are read from memory.
+    fn max_parameters(&self, _module: &Module) -> usize {
+        self.format().max_parameters()
+    }
+
+    /// Legalises the kernel and generates its code.
+    fn emit(&self, kernel: Kernel<'_>) -> Result<Code>;
+}
+
+/// A lowered kernel.
+pub(super) struct Kernel<'a> {
+    /// Has one definition, [`kernel`](crate::ir::builtin::kernel), a `void ()` function that ends only by
+    /// returning. It calls LLVM's intrinsics and the builtins that are marked "for targets". Its one global is
+    /// [`LOCAL_MEMORY`](crate::ir::builtin::LOCAL_MEMORY), its `alloca`s are of constant size and in the entry
+    /// block, and it reaches device memory by `inttoptr`.
+    pub(super) module: Module,
+    pub(super) parameters: usize,
+    pub(super) machine: &'a Machine,
+    pub(super) workarounds: Workarounds,
+    /// Ends the stage with this name.
+    pub(super) done: &'a dyn Fn(&str, &Module) -> Result<()>,
+}
+
+/// What a target makes of a kernel.
+pub(super) struct Code {
+    pub(super) bytes: Vec<u8>,
+    pub(super) needs: Needs,
+}
+
+/// [`Target::compile`] for a GPU.
+pub(super) fn compile<T: Gpu>(
+    target: &T,
+    source: &Source<'_>,
+    workarounds: Workarounds,
+    shared: &mut Shared,
+) -> Result<Compiled> {
+    let optimised = match &mut shared.gpu {
+        Some(optimised) => optimised,
+        none => none.insert(Optimised::of(source)?),
+    };
+    let (format, capabilities) = (target.format(), target.capabilities());
+    let max_text = capabilities.max_compiled_text.filter(|_| text::is_marked(&optimised.module));
+    let options = Options {
+        instructions: capabilities.instructions,
+        max_parameters: target.max_parameters(&optimised.module),
+        may_interpret: max_text.is_some(),
+        hide_unwritten_memory: workarounds.contains(Workarounds::HIDE_UNWRITTEN_LOCAL_MEMORY),
+        vary_polled_addresses: workarounds.contains(Workarounds::VARY_POLLED_ADDRESSES),
+    };
+    let Lowered { mut module, parameters, has_spin_loop } =
+        optimised.lowered(source, format, options)?;
+
+    let (machine, done) =
+        (&optimised.machine, &|stage: &str, module: &_| source.done(format, stage, module));
+    let Constants { bytes: mut constants, relocations } = optimised.constants.clone();
+    if let Some(max_text) = max_text {
+        constants.extend(interpreter::run(
+            &mut module,
+            machine,
+            workarounds,
+            max_text,
+            has_spin_loop,
+        )?);
+        done("interpreter", &module)?;
+    }
+    let kernel = Kernel { module, parameters: parameters.len(), machine, workarounds, done };
+    let Code { bytes: code, needs } = target.emit(kernel)?;
+    source.stages.write(&format!("{}-{format}.{}", source.name, T::EXTENSION), || code.clone())?;
+    Ok(Compiled {
+        image: Image { format, code, needs, parameters, constants, relocations },
+        can_fail: failures::can_fail(&optimised.module, optimised.form),
+        layout: optimised.layout,
+        specialised: optimised.specialised.clone(),
+    })
+}
+
+/// A variant, as far as it is the same for every GPU.
+pub(super) struct Optimised {
+    module: Module,
+    machine: Machine,
+    layout: Layout,
+    specialised: Vec<u32>,
+    constants: Constants,
+    form: Form,
+    last_lowered: Option<(Options, Lowered)>,
+}
+
+/// All that lowering knows of a target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Options {
+    instructions: Instructions,
+    max_parameters: usize,
+    may_interpret: bool,
+    hide_unwritten_memory: bool,
+    vary_polled_addresses: bool,
+}
+
+#[derive(Clone)]
+struct Lowered {
+    module: Module,
+    /// The offset of each in the launch block.
+    parameters: Vec<u32>,
+    has_spin_loop: bool,
+}
+
+impl Optimised {
+    fn of(source: &Source<'_>) -> Result<Self> {
+        let (mut module, machine, mut layout) =
+            (source.narrow.clone(), Machine::nvptx()?, source.layout);
+        let launches =
+            if source.is_guarded { Launches::Guarded(source.group_size) } else { Launches::Any };
+        let specialised = optimise::run(&mut module, &machine, layout, launches)?;
+        arguments::split(&mut module)?;
+        let constants = constants::run(&mut module)?;
+        waits::mark(&mut module)?;
+        convergence::run(&mut module)?;
+        let form = Form::of(&module);
+        failures::reserve(&module, form, &mut layout);
+        source.stages.done(&format!("{}-optimise", source.name), &module)?;
+        Ok(Self { module, machine, layout, specialised, constants, form, last_lowered: None })
+    }
+
+    fn lowered(
+        &mut self,
+        source: &Source<'_>,
+        format: ImageFormat,
+        options: Options,
+    ) -> Result<Lowered> {
+        if let Some((_, lowered)) = self.last_lowered.as_ref().filter(|(last, _)| *last == options)
+        {
+            return Ok(lowered.clone());
+        }
+        let lowered = self.lower(options)?;
+        source.done(format, "failures", &lowered.module)?;
+        Ok(self.last_lowered.insert((options, lowered)).1.clone())
+    }
+
+    fn lower(&self, options: Options) -> Result<Lowered> {
+        let (mut module, Options { instructions, hide_unwritten_memory, .. }) =
+            (self.module.clone(), options);
+        let voting_barrier = instructions.voting_barrier;
+        failures::run(
+            &mut module,
+            self.form,
+            failures::Options { voting_barrier, hide_unwritten_memory },
+        )?;
+        emulate::run(&mut module, instructions)?;
+        sub_groups::run(&mut module, &self.machine, instructions)?;
+        let has_spin_loop = waits::any_spins(&module);
+        waits::lower(&mut module, options.vary_polled_addresses)?;
+        match options.may_interpret {
+            true => interpreter::reserve(&module, self.constants.bytes.len()),
+            false => text::unmark(&module),
+        }
+        module.run("function(sroa)", Some(&self.machine))?;
+        let parameters = arguments::assign(&module, options.max_parameters);
+        optimise::tidy(&mut module, &self.machine)?;
+        Ok(Lowered { module, parameters, has_spin_loop })
+    }
+}

@@ -1,0 +1,84 @@
+//! The targets: a [`Target`] for each image format, and [`target`] to find it.
+//!
+//! GPU targets share their optimiser and lowering, which are in [`gpu`]. [`cpu`] has its own.
+
+mod cpu;
+mod gpu;
+pub(crate) mod nvptx;
+mod spirv;
+
+use sycl_abi::table::{Image, ImageFormat};
+
+use crate::analysis::group_sizes::GroupSize;
+use crate::diagnostic::Result;
+use crate::ir::capabilities::Capabilities;
+use crate::ir::local_memory::Layout;
+use crate::ir::workarounds::Workarounds;
+use crate::llvm::Module;
+use crate::stages::Stages;
+
+/// Compiles kernels to one image format.
+pub(crate) trait Target {
+    fn format(&self) -> ImageFormat;
+
+    fn capabilities(&self) -> Capabilities;
+
+    /// Those for the drivers that load this format, and for the part of LLVM that generates it.
+    fn workarounds(&self) -> Workarounds;
+
+    /// Compiles one variant, with `workarounds`. What is in `shared` comes from the same `source`.
+    fn compile(
+        &self,
+        source: &Source<'_>,
+        workarounds: Workarounds,
+        shared: &mut Shared,
+    ) -> Result<Compiled>;
+}
+
+/// The compiler's only `match` on a format.
+pub(crate) fn target(format: ImageFormat) -> Box<dyn Target> {
+    match format {
+        ImageFormat::Ptx => Box::new(nvptx::Nvptx),
+        ImageFormat::SpirvVulkan => Box::new(spirv::SpirvVulkan),
+        ImageFormat::SpirvKernel => Box::new(spirv::SpirvKernel),
+        ImageFormat::Cpu(set) => Box::new(cpu::Cpu(set)),
+    }
+}
+
+/// One variant of a kernel, in one function, [prepared](crate::passes::optimise::prepare) but not yet optimised.
+pub(crate) struct Source<'a> {
+    /// With 64-bit indices, as rustc wrote them.
+    pub(crate) wide: &'a Module,
+    /// The same, with 32-bit indices wherever the guard proves that they fit.
+    pub(crate) narrow: &'a Module,
+    pub(crate) layout: Layout,
+    pub(crate) is_guarded: bool,
+    /// The extent of every work-group, if the guard fixes it.
+    pub(crate) group_size: Option<GroupSize>,
+    pub(crate) stages: &'a Stages,
+    /// What the names of its stages start with.
+    pub(crate) name: &'a str,
+}
+
+impl Source<'_> {
+    /// Ends a stage that belongs to one format.
+    fn done(&self, format: ImageFormat, stage: &str, module: &Module) -> Result<()> {
+        self.stages.done(&format!("{}-{format}-{stage}", self.name), module)
+    }
+}
+
+/// The latest results of the stages that several targets have in common, so that those run once for a variant.
+#[derive(Default)]
+pub(crate) struct Shared {
+    gpu: Option<gpu::Optimised>,
+    cpu: Option<cpu::Optimised>,
+}
+
+/// An image, and what it adds to its [`Variant`](sycl_abi::table::Variant).
+pub(crate) struct Compiled {
+    pub(crate) image: Image,
+    pub(crate) can_fail: bool,
+    pub(crate) layout: Layout,
+    /// The offsets of the arguments that the image has as specialisation constants.
+    pub(crate) specialised: Vec<u32>,
+}

@@ -1,0 +1,112 @@
+//! Gives one entry to each loop that holds a barrier or a collective.
+//!
+//! LLVM can lead the two sides of a branch into a loop at different blocks. The driver then copies blocks
+//! until one entry is left, barriers too, and the lanes of a warp wait at different copies for good.
+//!
+//! Such a loop gets a header that jumps to where each item was heading. Items go through it when they enter,
+//! and after each meeting. If they did so at the old entries, as with LLVM's `fix-irreducible`, some would
+//! take more turns than others from one meeting to the next.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::analysis::cfg::Cfg;
+use crate::analysis::cycles::{irreducible_with_meeting, meeting};
+use crate::diagnostic::Result;
+use crate::ir::builtin;
+use crate::llvm::{Builder, Module};
+use crate::transform::demote::{self, Slot};
+
+pub(super) fn make_reducible(module: &mut Module) -> Result<()> {
+    loop {
+        let cfg = Cfg::of(builtin::kernel(module));
+        let Some(blocks) = irreducible_with_meeting(&cfg) else { return Ok(()) };
+        add_header(module, &cfg, &blocks);
+        module.run("function(mem2reg)", None)?;
+    }
+}
+
+/// No inner loop is left with a meeting of the widest scope, so this is not needed for it again.
+fn add_header(module: &Module, cfg: &Cfg<'_>, blocks: &BTreeSet<usize>) {
+    let widest = blocks.iter().filter_map(|&block| meeting(cfg.blocks[block])).max();
+    let starts_turn = |from: usize| !blocks.contains(&from) || meeting(cfg.blocks[from]) == widest;
+    let mut sources = BTreeMap::<_, BTreeSet<_>>::new();
+    for &to in blocks {
+        for &from in cfg.predecessors[to].iter().filter(|&&from| starts_turn(from)) {
+            sources.entry(to).or_default().insert(from);
+        }
+    }
+
+    let kernel = builtin::kernel(module);
+    demote::for_sharing(kernel);
+    let (header, destination) = (kernel.append_block(), Slot::new(kernel, module.int(32)));
+    let (mut cases, mut edges) = (Vec::new(), Vec::new());
+    for (number, (to, sources)) in (0..).zip(sources) {
+        let landing = kernel.append_block();
+        Builder::at_end(landing).jump(cfg.blocks[to]);
+        for from in sources {
+            let edge = kernel.append_block();
+            let builder = Builder::at_end(edge);
+            destination.store(&builder, module.u32(number));
+            builder.jump(landing);
+            cfg.blocks[from].redirect(cfg.blocks[to], edge);
+            edges.push((edge, landing));
+        }
+        cases.push((module.u32(number), landing));
+    }
+    demote::share_across(kernel, &edges);
+    edges.into_iter().for_each(|(edge, landing)| edge.redirect(landing, header));
+    let builder = Builder::at_end(header);
+    builder.switch(destination.load(&builder), cases[0].1, &cases[1..]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{definitions, parse};
+
+    /// One item comes to `meet` through `lead`, both before the loop and in it.
+    fn kernel(meeting: &str) -> Module {
+        parse(&format!(
+            "declare void @sycl.uniform_barrier() declare void @sycl.sub_group_barrier()
+             define void @main_kernel(i1 %leader, ptr %count) {{
+               start: br i1 %leader, label %lead, label %meet
+               lead: %n = phi i32 [9, %start], [%half, %halve]  store i32 %n, ptr %count  br label %meet
+               meet: {meeting}  %left = load i32, ptr %count
+                 %more = icmp ugt i32 %left, 1  br i1 %more, label %halve, label %done
+               halve: {meeting}  %half = lshr i32 %left, 1  br i1 %leader, label %lead, label %meet
+               done: ret void
+             }}"
+        ))
+    }
+
+    const BARRIER: &str = "call void @sycl.uniform_barrier()";
+
+    fn is_irreducible(module: &Module) -> bool {
+        irreducible_with_meeting(&Cfg::of(builtin::kernel(module))).is_some()
+    }
+
+    #[test]
+    fn each_turn_ends_at_a_barrier() {
+        let mut module = kernel(BARRIER);
+        make_reducible(&mut module).unwrap();
+        insta::assert_snapshot!(definitions(&module));
+    }
+
+    #[test]
+    fn a_loop_with_a_sub_groups_meeting_gets_one_entry_too() {
+        let mut module = kernel("call void @sycl.sub_group_barrier()");
+        assert!(is_irreducible(&module));
+        make_reducible(&mut module).unwrap();
+        module.verify().unwrap();
+        assert!(!is_irreducible(&module));
+        assert_eq!(builtin::Builtin::SubGroupBarrier.calls(&module).len(), 2);
+    }
+
+    #[test]
+    fn a_loop_without_meetings_is_left_alone() {
+        let mut module = kernel("");
+        let before = definitions(&module);
+        make_reducible(&mut module).unwrap();
+        assert_eq!(definitions(&module), before);
+    }
+}

@@ -1,0 +1,321 @@
+//! Gives each instruction to the part that translates it.
+
+use std::collections::HashSet;
+
+use rspirv::spirv::{Op, Scope, StorageClass};
+use sycl_abi::needs::Need;
+
+use super::interface::Interface;
+use super::memory::{self, Access};
+use super::pointers::{self, Classes};
+use super::{exits, joins, negations};
+use crate::analysis::cfg::Cfg;
+use crate::analysis::cycles;
+use crate::analysis::origin::{Origin, origins};
+use crate::codegen::spirv::assembler::{Assembler, Scalar, U32, U64, Word};
+use crate::codegen::spirv::flow::{Flow, Instructions};
+use crate::codegen::spirv::origin::Origins;
+use crate::codegen::spirv::sharing::Sharing;
+use crate::codegen::spirv::{scalar, sub_group, untranslatable};
+use crate::diagnostic::Result;
+use crate::ir::builtin::{Builtin, LOCAL_MEMORY};
+use crate::ir::workarounds::Workarounds;
+use crate::llvm::{Opcode, Value, ValueKind};
+
+pub(super) struct Body<'a, 'm> {
+    asm: &'a Assembler,
+    interface: &'a Interface<'a>,
+    flow: &'a Flow<'a, 'm>,
+    parameters: Vec<Word<'a>>,
+    classes: Classes<'m>,
+    sharing: Sharing<'m>,
+    exits: HashSet<Value<'m>>,
+    joins: HashSet<Value<'m>>,
+    has_sub_groups: bool,
+    hides_negations: bool,
+}
+
+impl<'a, 'm> Body<'a, 'm> {
+    pub(super) fn new(
+        asm: &'a Assembler,
+        interface: &'a Interface<'a>,
+        flow: &'a Flow<'a, 'm>,
+        cfg: &'a Cfg<'m>,
+        parameters: Vec<Word<'a>>,
+        has_sub_groups: bool,
+    ) -> Self {
+        let instructions: Vec<_> =
+            cfg.blocks.iter().flat_map(|block| block.instructions()).collect();
+        let classes = Classes::of(&instructions);
+        let sharing = Sharing::of(cfg, &Origins::of(&instructions));
+        let found_if = |workaround, find: fn(&Cfg<'m>) -> _| {
+            if asm.works_around(workaround) { find(cfg) } else { HashSet::new() }
+        };
+        Self {
+            asm,
+            interface,
+            flow,
+            parameters,
+            classes,
+            sharing,
+            exits: found_if(Workarounds::DIVERGENT_NEST_EXITS, exits::from_nests),
+            joins: found_if(Workarounds::DIVERGENT_JOINS, joins::of_uniform_values),
+            has_sub_groups,
+            hides_negations: asm.works_around(Workarounds::HIDE_FLOAT_NEGATIONS)
+                && cfg.blocks.iter().any(|&block| cycles::meeting(block).is_some()),
+        }
+    }
+
+    /// `value`, or its integer if it is a pointer.
+    fn number(&self, value: Value<'m>) -> Result<Word<'a>> {
+        let word = self.value(value)?;
+        Ok(value
+            .ty()
+            .space()
+            .map_or(word, |space| pointers::to_integer(self.interface, word, space)))
+    }
+
+    /// The top bit of the first parameter, which no driver can know to be zero.
+    fn unknown_zero(&self) -> Word<'a> {
+        self.parameters.first().map_or_else(|| self.asm.constant(U64, 0), |&first| first >> 63)
+    }
+
+    /// A zero that, as far as a driver can tell, differs between work-items.
+    fn divergent_zero(&self) -> Word<'a> {
+        let ids = (0..3).filter_map(|axis| self.interface.read(Builtin::HardwareLocalId, axis));
+        ids.fold(self.asm.u32(0), |all, id| all ^ id).resize(U64) & self.unknown_zero()
+    }
+
+    /// `word`, of any type, mixed with a `zero` of 64 bits.
+    fn mixed(&self, word: Word<'a>, zero: Word<'a>) -> Word<'a> {
+        match word.ty {
+            Scalar::Pointer(_) => pointers::advance(word, zero, 1),
+            Scalar::Bool => word ^ zero.differs(0),
+            _ => (word.to_bits() ^ zero.resize(word.to_bits().ty)).cast(word.ty),
+        }
+    }
+
+    /// The `operands` of `value`, as [numbers](Self::number), with those hidden that bear on [`negations`].
+    fn operands(&self, value: Value<'m>, operands: Vec<Value<'m>>) -> Result<Vec<Word<'a>>> {
+        let hides_integers = self.asm.works_around(Workarounds::HIDE_INTEGER_NEGATIONS);
+        let word = |operand| {
+            let hides = self.hides_negations && negations::may_become_negation(value, operand)
+                || hides_integers && negations::may_spread_sign(value, operand);
+            let word = self.number(operand)?;
+            let hidden = || self.mixed(word, self.unknown_zero());
+            Ok(match negations::negating_value(value, operand).filter(|_| hides_integers) {
+                _ if hides => hidden(),
+                // Once the operand is specialised, any other value is left for the driver to fold.
+                Some(negating) => word.equals(negating).select(hidden(), word),
+                None => word,
+            })
+        };
+        operands.into_iter().map(word).collect()
+    }
+
+    /// `index` in 64 bits, with its sign.
+    ///
+    /// Intel's CPU runtime loads a vector at once only if it sees the index rise from lane to lane. It sees
+    /// that through a sum and an extension with sign, but not through an `or`, an extension with zeros,
+    /// or an id that is narrowed and then widened. Otherwise it gathers, at a fraction of the speed.
+    fn widen(&self, index: Value<'m>) -> Result<Word<'a>> {
+        let id = Builtin::called_by(index).and_then(|builtin| {
+            let axis = index.arguments().first()?.as_u64()?;
+            self.interface.read_wide(builtin, axis as u32)
+        });
+        match id {
+            Some(id) => Ok(id),
+            None => Ok(scalar::resize_signed(self.value(index)?, index.ty().bits(), 64)),
+        }
+    }
+
+    /// An instruction without effects, or a constant expression.
+    fn expression(&self, value: Value<'m>) -> Result<Word<'a>> {
+        let operand = |index| self.value(value.operand(index));
+        let option = |index| self.incoming(value, value.operand(index));
+        let result = match (value.opcode(), value.ty().space()) {
+            (Opcode::GetElementPtr, _) => {
+                let (constant, scaled) = value.offsets();
+                let mut address = operand(0)?;
+                for (index, stride) in scaled {
+                    let mut index = self.widen(index)?;
+                    // Intel's CPU runtime must vectorise such a kernel, and would read a variable at an
+                    // index that all lanes share even in a branch that none takes.
+                    if self.has_sub_groups
+                        && self.asm.works_around(Workarounds::DIVERGENT_PRIVATE_INDICES)
+                        && pointers::class_of(address) == StorageClass::Function
+                    {
+                        index = index ^ self.divergent_zero();
+                    }
+                    address = pointers::advance(address, index, stride);
+                }
+                let constant = self.asm.constant(U64, constant.cast_unsigned());
+                Some(pointers::advance(address, constant, 1))
+            }
+            (Opcode::ZExt, _) if value.extends_no_sign() && is_word(value.operand(0)) => {
+                Some(self.widen(value.operand(0))?)
+            }
+            (Opcode::Or, _) if is_word(value) && value.is_instruction() && value.is_disjoint() => {
+                self.operands(value, value.operands())?.into_iter().reduce(|a, b| a + b)
+            }
+            (Opcode::FNeg, _) if self.hides_negations => {
+                let (float, bits) = (operand(0)?, operand(0)?.to_bits());
+                let sign = self.asm.constant(bits.ty, 1 << (bits.ty.bits() - 1));
+                Some((bits ^ (sign >> self.unknown_zero().resize(bits.ty))).cast(float.ty))
+            }
+            (Opcode::AddrSpaceCast | Opcode::Freeze, _) => Some(option(0)?),
+            (Opcode::Select, _) => Some(operand(0)?.select(option(1)?, option(2)?)),
+            (Opcode::ICmp, _) if value.operand(0).ty().space().is_some() => {
+                let [a, b] = [operand(0)?, operand(1)?];
+                let class =
+                    if a.ty == b.ty { pointers::class_of(a) } else { StorageClass::Generic };
+                let [a, b] = [a, b].map(|pointer| pointers::address(pointer, class));
+                Some(scalar::compare_integers(value.int_predicate(), 64, a, b))
+            }
+            (Opcode::IntToPtr, Some(space)) => {
+                Some(pointers::from_integer(self.interface, operand(0)?, space))
+            }
+            (Opcode::ExtractValue, _) if value.operand(0).opcode() == Opcode::AtomicCmpXchg => {
+                let (found, expected) = (operand(0)?, value.operand(0).operand(1));
+                let number = |space| pointers::to_integer(self.interface, found, space);
+                let bits = expected.ty().space().map_or(found, number);
+                Some(if value.indices() == [0] {
+                    found
+                } else {
+                    bits.equals(self.number(expected)?)
+                })
+            }
+            (Opcode::Call, _) => self.call(value)?,
+            _ => {
+                self.register(value)?;
+                scalar::translate(value, &self.operands(value, value.operands())?)
+            }
+        };
+        result.ok_or_else(|| untranslatable(value))
+    }
+
+    fn call(&self, call: Value<'m>) -> Result<Option<Word<'a>>> {
+        let arguments = self.operands(call, call.arguments())?;
+        let builtin = Builtin::called_by(call).filter(|_| call.ty().int_bits().is_some());
+        let Some(builtin) = builtin else { return Ok(scalar::intrinsic(call, &arguments)) };
+        if builtin.needs_sub_groups() {
+            self.interface.need(Need::SubGroups);
+            let operation = sub_group::operation(self.asm, builtin, &arguments);
+            return Ok(operation.or_else(|| self.interface.read_sub_group(builtin)));
+        }
+        let index = call.operand(0).as_u64();
+        Ok(index.and_then(|index| match builtin {
+            Builtin::Parameter => self.parameters.get(index as usize).copied(),
+            _ => self.interface.read(builtin, index as u32),
+        }))
+    }
+}
+
+/// Whether `choice` is between the variable that `pointer` leads into and something of another type.
+fn chooses_variable<'m>(choice: Value<'m>, pointer: Word<'_>) -> bool {
+    let variable_type = |origin: Origin<'m>| match origin {
+        Origin::Stack(variable) => Some(variable.allocated_type()),
+        _ => None,
+    };
+    let are_alike = || {
+        let types: Vec<_> = origins(choice).into_iter().map(variable_type).collect();
+        types.iter().all(|ty| ty.is_some() && *ty == types[0])
+    };
+    matches!(choice.opcode(), Opcode::Phi | Opcode::Select)
+        && pointer.ty == Scalar::Pointer(StorageClass::Function)
+        && pointer.as_constant().is_none()
+        && !are_alike()
+}
+
+fn is_word(value: Value<'_>) -> bool {
+    value.ty().int_bits() == Some(32)
+}
+
+impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
+    fn register(&self, value: Value<'m>) -> Result<Scalar> {
+        match value.ty().space() {
+            Some(_) => Ok(Scalar::Pointer(self.classes.get(value))),
+            None => scalar::register(value.ty()).ok_or_else(|| untranslatable(value)),
+        }
+    }
+
+    fn value(&self, value: Value<'m>) -> Result<Word<'a>> {
+        let word = match value.kind() {
+            ValueKind::Instruction => Some(self.flow.result(self, value)?),
+            ValueKind::Expression => Some(self.expression(value)?),
+            ValueKind::Zero | ValueKind::Undefined => {
+                Some(self.asm.constant(self.register(value)?, 0))
+            }
+            ValueKind::GlobalVariable if value.name() == LOCAL_MEMORY => {
+                Some(self.interface.local_memory())
+            }
+            _ => {
+                let ty = self.register(value)?;
+                value.as_bits().map(|bits| self.asm.constant(ty, bits as u64))
+            }
+        };
+        word.ok_or_else(|| untranslatable(value))
+    }
+
+    fn incoming(&self, choice: Value<'m>, value: Value<'m>) -> Result<Word<'a>> {
+        let mut word = self.value(value)?;
+        // Intel's CPU runtime interleaves the lanes' copies of some variables, and goes wrong where a pointer may lead
+        // to either layout. It leaves a variable alone if its address becomes an integer.
+        if self.has_sub_groups
+            && self.asm.works_around(Workarounds::ESCAPE_SELECTED_VARIABLES)
+            && chooses_variable(choice, word)
+        {
+            // It would take that integer to be the same in all lanes. Two `xor`s would cancel in a nest of choices.
+            let address = pointers::address(word, StorageClass::Function) + self.divergent_zero();
+            word = address.unary(Op::ConvertUToPtr, word.ty);
+        }
+        let word = match self.register(choice)? {
+            Scalar::Pointer(class) => pointers::convert(word, class),
+            _ => word,
+        };
+        // If every edge had the zero, the driver would move it past the phi.
+        let must_diverge = self.joins.contains(&choice) && value != choice.operand(0);
+        Ok(if must_diverge { self.mixed(word, self.divergent_zero()) } else { word })
+    }
+
+    fn condition(&self, branch: Value<'m>) -> Result<Word<'a>> {
+        let condition = self.value(branch.operand(0))?;
+        let is_exit = self.exits.contains(&branch);
+        Ok(if is_exit { condition ^ self.divergent_zero().differs(0) } else { condition })
+    }
+
+    /// Intel's compilers would thread the jumps, and so undo the structure that sub-groups need.
+    fn destination(&self, number: Word<'a>) -> Word<'a> {
+        number ^ self.unknown_zero().resize(U32)
+    }
+
+    /// Intel's CPU runtime gives up on sub-groups if it finds a loop with no exit, even one that never runs.
+    fn needs_finite_loops(&self) -> bool {
+        self.has_sub_groups && self.asm.works_around(Workarounds::FINITE_LOOPS)
+    }
+
+    fn instruction(&self, instruction: Value<'m>) -> Result<Option<Word<'a>>> {
+        if let Some(pointer) = instruction.accessed_pointer() {
+            let access = Access::new(instruction, self.value(pointer)?)?;
+            return access.perform(self.interface, &|value| self.number(value));
+        }
+        let orders_buffers = || self.sharing.buffer_barriers.contains(&instruction);
+        Ok(match instruction.opcode() {
+            Opcode::Alloca => Some(memory::variable(self.asm, instruction, self.has_sub_groups)?),
+            Opcode::Fence => {
+                memory::fence(self.asm, instruction);
+                None
+            }
+            Opcode::Call if Builtin::called_by(instruction) == Some(Builtin::Barrier) => {
+                memory::barrier(self.asm, Scope::Workgroup, orders_buffers());
+                None
+            }
+            Opcode::Call if Builtin::called_by(instruction) == Some(Builtin::SubGroupBarrier) => {
+                self.interface.need(Need::SubGroups);
+                memory::barrier(self.asm, Scope::Subgroup, orders_buffers());
+                None
+            }
+            _ => Some(self.expression(instruction)?),
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! The Kernel flavour, for OpenCL and Level Zero. It has pointers, so LLVM's instructions are
+//! translated one for one.
+
+mod body;
+mod conditions;
+mod exits;
+mod interface;
+mod joins;
+mod memory;
+mod negations;
+mod pointers;
+#[cfg(test)]
+mod tests;
+mod whole_groups;
+
+use rspirv::spirv::ExecutionMode;
+use sycl_abi::table::ImageFormat;
+
+use self::body::Body;
+use self::interface::Interface;
+use super::assembler::{Assembler, Flavour};
+use super::flow::Flow;
+use super::variables;
+use crate::analysis::cfg::Cfg;
+use crate::analysis::cycles::irreducible_with_meeting;
+use crate::codegen::gpu::{self, Code, Gpu, Kernel};
+use crate::codegen::{Compiled, Shared, Source, Target};
+use crate::diagnostic::Result;
+use crate::ir::builtin;
+use crate::ir::capabilities::{Capabilities, Indices, Instructions};
+use crate::ir::workarounds::Workarounds;
+use crate::llvm::Opcode;
+
+/// A type as `VecTypeHint` names it.
+const FOUR_INTEGERS: u32 = 4 << 16 | 2;
+
+/// The devices of OpenCL and Level Zero.
+pub(crate) struct SpirvKernel;
+
+impl Target for SpirvKernel {
+    fn format(&self) -> ImageFormat {
+        ImageFormat::SpirvKernel
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            instructions: Instructions::default(),
+            matrix_units: false,
+            indices: Indices::Signed,
+            max_compiled_text: None,
+        }
+    }
+
+    fn workarounds(&self) -> Workarounds {
+        Workarounds::HIDE_UNWRITTEN_LOCAL_MEMORY
+            | Workarounds::VARY_POLLED_ADDRESSES
+            | Workarounds::AVOID_LOGICAL_NOT
+            | Workarounds::DIVERGENT_PRIVATE_INDICES
+            | Workarounds::DIVERGENT_NEST_EXITS
+            | Workarounds::DIVERGENT_LOOP_CONDITIONS
+            | Workarounds::DIVERGENT_JOINS
+            | Workarounds::HIDE_FLOAT_NEGATIONS
+            | Workarounds::HIDE_INTEGER_NEGATIONS
+            | Workarounds::FINITE_LOOPS
+            | Workarounds::START_LIFETIMES
+            | Workarounds::ESCAPE_SELECTED_VARIABLES
+            | Workarounds::ESCAPE_LOCAL_MEMORY
+            | Workarounds::HIDE_INTEGER_IDIOMS
+            | Workarounds::LOOP_SHORT_COPIES
+    }
+
+    fn compile(
+        &self,
+        source: &Source<'_>,
+        workarounds: Workarounds,
+        shared: &mut Shared,
+    ) -> Result<Compiled> {
+        gpu::compile(self, source, workarounds, shared)
+    }
+}
+
+impl Gpu for SpirvKernel {
+    const EXTENSION: &str = "spv";
+
+    fn emit(&self, mut kernel: Kernel<'_>) -> Result<Code> {
+        super::legalise(&mut kernel)?;
+        super::lower_switches(&mut kernel)?;
+        translate(&kernel)
+    }
+}
+
+fn translate(&Kernel { ref module, parameters, workarounds, .. }: &Kernel<'_>) -> Result<Code> {
+    let has_sub_groups = builtin::uses_sub_groups(module);
+    if !has_sub_groups {
+        whole_groups::run(module);
+    } else if workarounds.contains(Workarounds::DIVERGENT_LOOP_CONDITIONS) {
+        conditions::run(module);
+    }
+    module.verify()?;
+    let cfg = &Cfg::of(builtin::kernel(module));
+    let is_structured = has_sub_groups || irreducible_with_meeting(cfg).is_some();
+    let asm = Assembler::new(Flavour::Kernel, workarounds);
+    let interface = Interface::new(&asm);
+    let kernel = asm.procedure(parameters, |parameters| {
+        let flow = Flow::new(&asm, cfg);
+        let body = Body::new(&asm, &interface, &flow, cfg, parameters, has_sub_groups);
+        if is_structured { flow.write(&body) } else { flow.write_unstructured(&body) }
+    })?;
+    // Intel's CPU runtime then leaves the kernel scalar. Its vectoriser would take the indices of
+    // variables from lanes that are not running.
+    let has_variables = cfg.blocks[0].instructions().iter().any(|it| it.opcode() == Opcode::Alloca);
+    if has_variables && !has_sub_groups && asm.works_around(Workarounds::DIVERGENT_PRIVATE_INDICES)
+    {
+        asm.mode(kernel, ExecutionMode::VecTypeHint, &[FOUR_INTEGERS]);
+    }
+    variables::declare(&asm, variables::bytes(module));
+    Ok(interface.finish(kernel))
+}

@@ -1,0 +1,119 @@
+//! Keeps a work-item's variables in a buffer that the back end lends, where a driver's own arrays would
+//! be slow to load or too large. See [`SCRATCH_CONSTANT`] for the contract.
+
+use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
+use sycl_abi::table::spirv::{SCRATCH_CONSTANT, SCRATCH_LANES};
+
+use super::layout::Array;
+use super::{Memory, Place, Shape, Values};
+use crate::codegen::spirv::assembler::{Assembler, Scalar, U32, U64, Word, ids};
+use crate::codegen::spirv::variables;
+use crate::codegen::spirv::vulkan::interface::{Interface, block};
+use crate::diagnostic::Result;
+use crate::llvm::{Module, Opcode, Value};
+
+const LANES: u64 = SCRATCH_LANES as u64;
+
+/// Up to this many bytes cost no driver much. lavapipe clears an array with an instruction for each
+/// word, and takes time in the square of their number to compile them.
+const ALWAYS_IN_ARRAYS: u64 = 1 << 10;
+
+/// More than this many bytes are too many for a GPU's driver, which reserves them for every work-item
+/// that the device can hold. AMD's limit is under twice this.
+const EVER_IN_ARRAYS: u64 = 64 << 10;
+
+/// Where a kernel keeps its variables.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Storage {
+    Arrays,
+    /// The image has the kernel in both forms, and the back end chooses.
+    Either,
+    Scratch,
+}
+
+impl Storage {
+    pub(crate) fn of(module: &Module) -> Self {
+        match variables::bytes(module) {
+            bytes if bytes <= ALWAYS_IN_ARRAYS => Self::Arrays,
+            bytes if bytes <= EVER_IN_ARRAYS => Self::Either,
+            _ => Self::Scratch,
+        }
+    }
+
+    /// Whether the back end has chosen scratch memory.
+    pub(crate) fn is_scratch(self, asm: &Assembler) -> Word<'_> {
+        asm.specialised(SCRATCH_CONSTANT, (self == Self::Scratch).into()).differs(0)
+    }
+}
+
+/// A work-item's part of scratch memory.
+#[derive(Clone, Copy)]
+pub(super) struct Scratch<'a> {
+    /// The address of its first word.
+    first: Word<'a>,
+    pub(super) words: Array,
+}
+
+impl<'a> Scratch<'a> {
+    /// For variables of so many `bytes`.
+    pub(super) fn new(asm: &'a Assembler, interface: &Interface<'a>, bytes: u64) -> Self {
+        let axes = |input| [0, 1, 2].map(|axis| interface.read_axis(input, axis).resize(U64));
+        let [x, y, z] = axes(BuiltIn::WorkgroupId);
+        let [width, height, _] = axes(BuiltIn::NumWorkgroups);
+        let items = (0..3).fold(asm.u32(1), |items, axis| items * asm.specialised(axis, 1));
+        let slots = ((items + (LANES - 1)) & !(LANES - 1)).resize(U64);
+        let slot = ((z * height + y) * width + x) * slots + interface.local_index().resize(U64);
+        let offset = (slot & !(LANES - 1)) * bytes + (slot & (LANES - 1)) * 4;
+        let first = interface.scratch_address() + offset;
+
+        let length = asm.constant(U32, bytes / 4);
+        let array = asm.define(Op::TypeArray, None, ids([asm.ty(U32), length.id()]));
+        asm.decorate(array, Decoration::ArrayStride, Some((4 * SCRATCH_LANES).into()));
+        let ty = asm.pointer_type(StorageClass::PhysicalStorageBuffer, block(asm, &[array], 0));
+        Self { first, words: Array::in_scratch(asm.emit(Op::ConvertUToPtr, ty, ids([first.id()]))) }
+    }
+
+    /// The device address of a 64-bit `pointer` to a variable or into a buffer.
+    fn resolve(self, pointer: Word<'a>) -> Word<'a> {
+        let offset = pointer - self.words.start;
+        let own = self.first + (offset & !3) * LANES + (offset & 3);
+        self.words.window_holds(pointer).select(own, pointer)
+    }
+}
+
+impl<'a, 'm> Memory<'a, 'm> {
+    /// A plain access that is aligned, to a variable in `scratch` or to a buffer. It needs no
+    /// branch, and a load takes a whole word: lavapipe makes a branch for each lane of a narrower one.
+    /// Its time to compile grows with the branches times the values that live across them.
+    pub(super) fn access_scratch_or_buffer(
+        &self,
+        access: Value<'m>,
+        scratch: Scratch<'a>,
+        pointer: Word<'a>,
+        shape: Shape,
+        values: Values<'_, 'a, 'm>,
+    ) -> Result<Option<Word<'a>>> {
+        let pointer = self.buffer_address(access, pointer);
+        let address = scratch.resolve(pointer);
+        if shape.bytes == 8 {
+            let half = Shape { ty: U32, bytes: 4, alignment: 4, ..shape };
+            let halves = [address, scratch.resolve(pointer + 4)].map(Place::Buffer);
+            if access.opcode() == Opcode::Load {
+                let [low, high] =
+                    halves.map(|at| self.load(at, half, self.view(access)).resize(U64));
+                return Ok(Some((low | high << 32).cast(shape.ty)));
+            }
+            for (at, word) in halves.into_iter().zip(values(access.operand(0))?.to_bits().halves())
+            {
+                self.store(at, half, word, self.view(access));
+            }
+            return Ok(None);
+        }
+        if access.opcode() != Opcode::Load || shape.bytes == 4 {
+            return self.access_at(access, Place::Buffer(address), shape, values);
+        }
+        let word = self.asm.load(self.in_buffer(address & !3, U32, 4, self.view(access)));
+        let shift = (address.resize(U32) & 3) << 3;
+        Ok(Some(word >> shift & Scalar::Int(8 * shape.bytes).mask()))
+    }
+}

@@ -1,0 +1,46 @@
+//! What a target can do, as far as a pass needs to know.
+
+/// The properties of a target that passes depend on.
+#[derive(Clone, Copy)]
+pub(crate) struct Capabilities {
+    pub(crate) instructions: Instructions,
+    /// Whether its images can use matrix units. If not, it gets only a kernel's fallback variant.
+    pub(crate) matrix_units: bool,
+    /// The range of the 32-bit indices in its guarded variant.
+    pub(crate) indices: Indices,
+    /// The cost above which code that formats or parses text is interpreted, because drivers would be slow to
+    /// compile it. `None` if it never is.
+    pub(crate) max_compiled_text: Option<usize>,
+}
+
+/// The optional operations that a target has instructions for. Lowering emulates the others.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Instructions {
+    /// The width of every sub-group, if it is fixed and its lanes are work-items with consecutive ids.
+    pub(crate) sub_group_width: Option<u32>,
+    /// Butterfly and upward shuffles, beside the one that names its source lane.
+    pub(crate) relative_shuffles: bool,
+    /// The mask of the lanes that have the same byte, like CUDA's `__match_any_sync`.
+    pub(crate) match_byte: bool,
+    /// A barrier that also reduces a predicate, like CUDA's `__syncthreads_or`.
+    pub(crate) voting_barrier: bool,
+    /// Copies from global to work-group memory that finish later, like PTX's `cp.async`.
+    pub(crate) async_copies: bool,
+}
+
+/// What narrow indices must fit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Indices {
+    Unsigned,
+    /// Half the range, but they may be widened with their sign, which Intel's vectoriser needs.
+    Signed,
+}
+
+impl Indices {
+    pub(crate) fn largest(self) -> u64 {
+        match self {
+            Self::Unsigned => u32::MAX.into(),
+            Self::Signed => i32::MAX.cast_unsigned().into(),
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! Loads what kernels call, and nothing else, from the host's bitcode.
+//!
+//! Leaves every function that a root calls, directly or not, defined if the program defines it, and
+//! *adopted*: free of unwinding and of the host's attributes, calling builtins in place of the
+//! intrinsics, and marked to be inlined. Functions that came along only because their address is taken,
+//! such as the formatters in a panic's message, lie dormant; LLVM's passes skip them.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::host;
+use super::{merge_barriers, panics, printing, zero_undefined};
+use crate::bitcode::Index;
+use crate::diagnostic::Result;
+use crate::ir::builtin::{Builtin, GROUP_SCOPE};
+use crate::ir::linking::{ADOPTED, SUPPORT, is_adopted, link};
+use crate::llvm::{AtomicOp, Builder, Linkage, Module, Opcode, Ordering, Space, Value, ValueKind};
+use crate::symbol;
+use crate::transform::prune;
+
+/// Which uses of a function make it part of the kernels.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    Calls,
+    /// Taking its address too.
+    Addresses,
+}
+
+/// The kernels to collect, and how.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub(crate) index: &'a Index<'a>,
+    pub(crate) entries: &'a [&'a str],
+    /// Whether [`unwritten`] bytes become zeros.
+    pub(crate) clears_unwritten: bool,
+}
+
+/// Returns whether anything was adopted.
+pub(crate) fn run(program: &mut Module, request: Request<'_>, reach: Reach) -> Result<bool> {
+    let Request { index, entries, clears_unwritten } = request;
+    let mut adopted_any = false;
+    for entry in entries {
+        program.declare(entry, program.void().function(&[program.pointer(Space::Generic)]));
+    }
+    loop {
+        let (missing, adopted) = adopt_reached(program, request, reach);
+        adopted_any |= adopted;
+        if missing.is_empty() {
+            break;
+        }
+        for (unit, symbols) in missing {
+            link(program, index.bitcode(unit), &symbols)?;
+        }
+        undefine_host_services(program, index);
+        for entry in entries.iter().filter_map(|entry| program.function(entry)) {
+            entry.set_linkage(Linkage::External);
+        }
+    }
+    if clears_unwritten {
+        zero_undefined::clear_constants(program);
+    }
+    if adopted_any {
+        merge_barriers::run(program)?;
+    }
+    Ok(adopted_any)
+}
+
+/// Adopts what the entries reach. Returns the symbols that are still to be linked, by unit, and whether
+/// anything was adopted.
+fn adopt_reached(
+    program: &Module,
+    Request { index, entries, clears_unwritten }: Request<'_>,
+    reach: Reach,
+) -> (BTreeMap<usize, Vec<String>>, bool) {
+    let (mut missing, mut adopted) = (BTreeMap::<_, Vec<_>>::new(), false);
+    let mut pending: Vec<_> = entries.iter().filter_map(|entry| program.function(entry)).collect();
+    let mut seen: HashSet<_> = pending.iter().copied().collect();
+    while let Some(value) = pending.pop() {
+        let mut next = Vec::new();
+        match value.kind() {
+            ValueKind::Function | ValueKind::GlobalVariable if value.is_declaration() => {
+                let name = value.name();
+                if let Some(unit) = index.unit_of(&name).filter(|_| !symbol::is_host_service(&name))
+                {
+                    missing.entry(unit).or_default().push(name);
+                }
+            }
+            ValueKind::Function => {
+                if !is_adopted(value) {
+                    adopt(value, index);
+                    if clears_unwritten && !index.is_precompiled(&value.name()) {
+                        zero_undefined::clear(value);
+                    }
+                    adopted = true;
+                }
+                next.extend(
+                    value.instructions().into_iter().flat_map(|i| reached_operands(i, reach)),
+                );
+            }
+            ValueKind::GlobalVariable => next.extend(value.initializer()),
+            _ => next = value.operands(),
+        }
+        let followed = |value: &Value<'_>| {
+            use ValueKind::{Aggregate, Expression, Function, GlobalVariable};
+            matches!(value.kind(), Function | GlobalVariable | Expression | Aggregate)
+        };
+        let from_code = value.kind() == ValueKind::Function || reach == Reach::Addresses;
+        let next = next
+            .into_iter()
+            .filter(followed)
+            .filter(|next| from_code || next.kind() != ValueKind::Function);
+        pending.extend(next.filter(|&next| seen.insert(next)));
+    }
+    (missing, adopted)
+}
+
+/// Linking one function of `std` brings along the others that the program names. To follow those would
+/// inline most of `std`, its backtraces too, into a kernel that is going to be refused.
+fn undefine_host_services(program: &Module, index: &Index<'_>) {
+    for function in program.definitions().into_iter().filter(|&function| !is_adopted(function)) {
+        let name = function.name();
+        if index.is_precompiled(&name) && symbol::is_host_service(&name) {
+            function.set_name("");
+            function.set_linkage(Linkage::Internal);
+            function.replace_uses(program.declare(&name, function.value_type()));
+        }
+    }
+}
+
+fn reached_operands(instruction: Value<'_>, reach: Reach) -> impl Iterator<Item = Value<'_>> {
+    instruction.operands().into_iter().filter(move |&operand| {
+        operand.kind() != ValueKind::Function
+            || reach == Reach::Addresses
+            || instruction.callee() == Some(operand)
+            || Builtin::called_by(instruction) == Some(Builtin::ItemLoop)
+    })
+}
+
+fn adopt(function: Value<'_>, index: &Index<'_>) {
+    function.remove_text_attributes();
+    for attribute in
+        ["optnone", "noinline", "cold", "uwtable", "inlinehint", "nonlazybind", "memory"]
+    {
+        function.remove_attribute(attribute);
+    }
+    let is_left =
+        is_left_to_each_kernel(function, index) || printing::sends_numbers(function, index);
+    let inlining = if is_left { "noinline" } else { "alwaysinline" };
+    for attribute in [ADOPTED, inlining, "nounwind"] {
+        function.add_attribute(attribute);
+    }
+    // There is no C library for LLVM to turn code into calls of.
+    function.add_text_attribute("no-builtins", "");
+
+    prune::remove_unwinding(function);
+    let is_precompiled = index.is_precompiled(&function.name());
+    for call in function
+        .instructions()
+        .into_iter()
+        .filter(|instruction| instruction.opcode() == Opcode::Call)
+    {
+        call.remove_attribute("noinline");
+        if !is_precompiled {
+            merge_barriers::mark_if_indirect(call);
+        }
+        replace_call(call, index);
+    }
+    prune::run(function);
+    printing::run(function, index);
+    host::host_code(function, &|name| index.support(name).is_some());
+    for call in function.instructions().into_iter().filter(|call| call.calls_prefix(SUPPORT)) {
+        let callee = call.callee().expect("it is a call");
+        if let Some(symbol) = callee.with_name(|name| index.support(&name[SUPPORT.len()..])) {
+            call.replace_operand(callee, function.module().declare(symbol, callee.value_type()));
+        }
+    }
+}
+
+/// Whether this is one of the large functions of `core`, which mostly format and parse text. Inlined into
+/// each other they multiply, so [`calls`](super::calls) decides by how often a kernel calls each. Those
+/// that lead to a panic must be inlined now, for its message to be seen.
+fn is_left_to_each_kernel(function: Value<'_>, index: &Index<'_>) -> bool {
+    const LARGE: usize = 30;
+    function.with_name(|name| name.contains("_4core") && index.is_precompiled(name))
+        && !function.has_attribute("noreturn")
+        && function.instructions().len() > LARGE
+}
+
+/// Turns a call of an intrinsic into one of its builtin, and a call that starts a panic into its pieces.
+fn replace_call(call: Value<'_>, index: &Index<'_>) {
+    let Some(callee) = call.callee().filter(|callee| callee.kind() == ValueKind::Function) else {
+        return;
+    };
+    let markers = ["8sycl_abi10intrinsics", "precondition_check"];
+    let is_marked = callee.with_name(|name| markers.iter().any(|marker| name.contains(marker)));
+    if !is_marked && !callee.has_attribute("noreturn") {
+        return;
+    }
+    let name = callee.name();
+    let path = symbol::demangle(&name);
+    let intrinsic = path.strip_prefix("sycl_abi::intrinsics::");
+    if let Some(instruction) = intrinsic.and_then(|name| as_instruction(name, call)) {
+        return call.replace(instruction);
+    }
+    match intrinsic.and_then(Builtin::named) {
+        Some(Builtin::OnDevice) => call.replace(call.module().bool(true)),
+        Some(builtin) => call.replace(builtin.call(&Builder::before(call), &call.arguments())),
+        None => {
+            let is_defined = !callee.is_declaration() || index.unit_of(&name).is_some();
+            panics::recognise(call, &path, is_defined && !symbol::is_host_service(&name));
+        }
+    }
+}
+
+/// The instruction that `call` stands for, if LLVM has one for this intrinsic and Rust has none.
+fn as_instruction<'m>(intrinsic: &str, call: Value<'m>) -> Option<Value<'m>> {
+    let builder = Builder::before(call);
+    match intrinsic {
+        "atomic_add_f32" | "atomic_add_f64" => Some(builder.atomic(
+            AtomicOp::FAdd,
+            call.operand(0),
+            call.operand(1),
+            Ordering::Relaxed,
+        )),
+        "move_wide" => {
+            let words = builder.load(call.module().int(32).vector(4), call.operand(1), 16);
+            // Else LLVM merges this load with the library's unaligned one, and keeps the lesser alignment.
+            Some(builder.store(builder.freeze(words), call.operand(0), 16))
+        }
+        "group_fence" => {
+            let sequential = call.operand(0).as_u64() != Some(0);
+            let fence = builder.fence(if sequential { Ordering::SeqCst } else { Ordering::AcqRel });
+            fence.set_scope(GROUP_SCOPE);
+            Some(fence)
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::parse;
+
+    #[test]
+    fn a_static_is_not_copied_when_its_unit_is_linked_again() {
+        let unit = parse(
+            "@_RNvC1a5TABLE = internal constant i32 7
+             define ptr @first() { ret ptr @_RNvC1a5TABLE }
+             define ptr @second() { ret ptr @_RNvC1a5TABLE }",
+        );
+        let mut program = parse("");
+        for symbol in ["first", "second"] {
+            program.declare(symbol, program.pointer(super::Space::Generic).function(&[]));
+            super::link(&mut program, &unit.bitcode(), &[symbol.into()]).unwrap();
+        }
+        assert_eq!((program.definitions().len(), program.globals().len()), (2, 1), "{program}");
+    }
+}

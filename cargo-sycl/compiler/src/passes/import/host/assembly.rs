@@ -1,0 +1,36 @@
+//! The inline assembly that `core` and well-known crates use.
+
+use crate::ir::builtin::Builtin;
+use crate::ir::term::Term;
+use crate::llvm::{Builder, TypeKind, Value};
+
+/// The first word of each instruction.
+fn mnemonics(call: Value<'_>) -> Vec<String> {
+    let text = call.callee().and_then(Value::assembly_text).unwrap_or_default();
+    let words = text.split(['\n', ';']).filter_map(|line| line.split_whitespace().next());
+    words.map(str::to_lowercase).collect()
+}
+
+/// Whether this only hides values from the host's optimiser, as `black_box` does.
+pub(super) fn does_nothing(call: Value<'_>) -> bool {
+    call.ty().is_void() && mnemonics(call).is_empty()
+}
+
+pub(super) fn translate(call: Value<'_>) -> Option<Term<'_>> {
+    let mnemonics = mnemonics(call);
+    let mnemonics: Vec<_> = mnemonics.iter().map(String::as_str).collect();
+    match (&mnemonics[..], &Term::inputs(call)[..]) {
+        (["sqrtss"], &[x]) if x.ty() == call.ty() && x.ty().kind() == TypeKind::Float(32) => {
+            Some(x.intrinsic("sqrt", &[]))
+        }
+        (["sqrtsd"], &[x]) if x.ty() == call.ty() && x.ty().kind() == TypeKind::Float(64) => {
+            Some(x.intrinsic("sqrt", &[]))
+        }
+        // The moves save a register that LLVM keeps for itself. A device has none of the features.
+        (["cpuid"] | ["mov", "cpuid", "xchg"], _) if !call.ty().is_void() => {
+            Builtin::Detection.call(&Builder::before(call), &[]);
+            Some(Term::before(call, call.ty().zero()))
+        }
+        _ => None,
+    }
+}

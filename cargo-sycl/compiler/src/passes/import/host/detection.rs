@@ -1,0 +1,139 @@
+//! Run-time detection of the processor's features, which finds none on a device.
+//!
+//! Crates keep the answer in a static. Such a cache reads as its initial value and its stores are
+//! dropped, so the detection runs each time, and folds. Any other mutable static stays, to be refused:
+//! to freeze a real counter would be a silent wrong answer.
+
+use std::collections::HashSet;
+
+use super::comes_from;
+use crate::analysis::cfg::Cfg;
+use crate::ir::builtin::Builtin;
+use crate::ir::linking::is_adopted;
+use crate::ir::term::Term;
+use crate::llvm::{Module, Opcode, Ordering, Value, ValueKind};
+
+/// The answer to a question that `is_x86_feature_detected!` asks of the standard library.
+///
+/// Devices do have the conversions of F16C. Saying so keeps `half` off its long portable path.
+pub(super) fn answer(call: Value<'_>) -> Option<Term<'_>> {
+    const F16C: &str = "__is_feature_detected4f16c";
+    const QUESTIONS: [&str; 4] =
+        ["__is_feature_detected", "6detect9check_for", "5cache4test", "21detect_and_initialize"];
+    let is_question = |symbol: &str| {
+        symbol.contains("10std_detect") && QUESTIONS.iter().any(|part| symbol.contains(part))
+    };
+    let callee = call.callee().filter(|callee| callee.with_name(is_question))?;
+    call.ty().int_bits()?;
+    let none = Term::before(call, call.ty().zero());
+    let is_present = callee.with_name(|symbol| symbol.contains(F16C)) || comes_from(call, F16C);
+    Some(if is_present { !none } else { none })
+}
+
+/// Leaves no [`Builtin::Detection`] and no access to a cache. Adds those that it finds to `known`, since
+/// code that is adopted later may only read them. Returns whether there was any access.
+pub(super) fn freeze_caches(program: &Module, known: &mut HashSet<String>) -> bool {
+    let mut changed = false;
+    for global in program.globals().into_iter().filter(|global| !global.is_immutable()) {
+        let (Some(initial), Some(accesses)) = (global.initializer(), relaxed_accesses(global))
+        else {
+            continue;
+        };
+        let name = global.name();
+        if accesses.is_empty() || !(known.contains(&name) || is_cache(global, &accesses)) {
+            continue;
+        }
+        known.insert(name);
+        for access in accesses {
+            if access.opcode() == Opcode::Store {
+                access.erase();
+            } else if let Some(value) = initial_value(initial, access) {
+                access.replace(value);
+            } else {
+                continue;
+            }
+            changed = true;
+        }
+    }
+    Builtin::Detection.calls(program).into_iter().for_each(Value::erase);
+    changed
+}
+
+/// What adopted code does with an address, if that is only relaxed loads and stores.
+fn relaxed_accesses(address: Value<'_>) -> Option<Vec<Value<'_>>> {
+    let mut accesses = Vec::new();
+    for user in address.users() {
+        if !user.is_instruction() {
+            if user.opcode() != Opcode::GetElementPtr {
+                return None;
+            }
+            accesses.extend(relaxed_accesses(user)?);
+        } else if is_adopted(user.block().function()) {
+            let is_relaxed = matches!(user.opcode(), Opcode::Load | Opcode::Store)
+                && user.ordering() == Some(Ordering::Relaxed);
+            accesses
+                .push((is_relaxed && user.accessed_pointer() == Some(address)).then_some(user)?);
+        }
+    }
+    Some(accesses)
+}
+
+fn is_cache<'m>(global: Value<'m>, accesses: &[Value<'m>]) -> bool {
+    let (stores, loads): (Vec<_>, Vec<_>) =
+        accesses.iter().partition(|access| access.opcode() == Opcode::Store);
+    // The standard library's has lost its writer to `answer`.
+    let is_standard = global.with_name(|name| name.contains("10std_detect6detect5cache5CACHE"));
+    let is_detected = |&store: &Value<'m>| follows_detection(store) && !depends_on(store, &loads);
+    is_standard
+        || chooses_its_own_function(global)
+        || !stores.is_empty() && stores.iter().all(is_detected)
+}
+
+/// Whether `global` starts as the address of a function that uses it.
+fn chooses_its_own_function(global: Value<'_>) -> bool {
+    let data = global.initializer().and_then(Value::data).unwrap_or_default();
+    let [(0, function, 0)] = data.addresses[..] else { return false };
+    global
+        .users()
+        .into_iter()
+        .any(|user| user.is_instruction() && user.block().function() == function)
+}
+
+/// Whether every path to `store` has asked the processor.
+fn follows_detection(store: Value<'_>) -> bool {
+    let cfg = Cfg::of(store.block().function());
+    let Some(block) = cfg.number(store.block()) else { return true };
+    std::iter::successors(Some(block), |&block| cfg.dominator(block)).any(|block| {
+        let mut earlier = cfg.blocks[block].instructions().into_iter().take_while(|&i| i != store);
+        earlier.any(|instruction| Builtin::called_by(instruction) == Some(Builtin::Detection))
+    })
+}
+
+/// Whether what `store` writes is computed from any of `loads`.
+fn depends_on<'m>(store: Value<'m>, loads: &[Value<'m>]) -> bool {
+    let (mut pending, mut seen) = (vec![store.operand(0)], HashSet::new());
+    while let Some(value) = pending.pop() {
+        if value.is_instruction() && seen.insert(value) {
+            pending.extend(value.operands());
+        }
+    }
+    loads.iter().any(|load| seen.contains(load))
+}
+
+/// What `load` reads of a static that holds `initial`.
+fn initial_value<'m>(initial: Value<'m>, load: Value<'m>) -> Option<Value<'m>> {
+    let (data, offset) = (initial.data()?, load.operand(0).base_and_offset().1);
+    let bits = match data.addresses[..] {
+        [(0, function, 0)] if offset == 0 && function.kind() == ValueKind::Function => {
+            Term::before(load, function)
+        }
+        [] => {
+            let bytes = data.bytes.get(usize::try_from(offset).ok()?..)?;
+            let bytes = bytes.get(..load.ty().size() as usize)?.iter().rev();
+            let bits = bytes.fold(0, |bits, &byte| bits << 8 | u128::from(byte));
+            Term::before(load, load.module().int(load.ty().bits()).constant(bits))
+        }
+        _ => return None,
+    };
+    Some(if bits.ty() == load.ty() { bits } else { bits.to_bits().reinterpret(load.ty()) }.value)
+}

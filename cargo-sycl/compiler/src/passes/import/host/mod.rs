@@ -1,0 +1,76 @@
+//! Replaces what rustc made for the host's processor and C library.
+//!
+//! [`host_code`] sees each function as it is adopted, and [`Inlined`] the program after each round of
+//! inlining. What neither knows stays, for `check` to refuse if a kernel still reaches it.
+
+mod assembly;
+mod detection;
+mod library;
+mod midpoint;
+#[cfg(test)]
+mod tests;
+mod x86;
+
+use std::collections::HashSet;
+
+use crate::ir::builtin::Builtin;
+use crate::ir::term::Term;
+use crate::llvm::{Builder, Module, Opcode, Value, ValueKind};
+
+pub(crate) use self::library::is_in_library;
+
+/// Needs `function` free of unwinding. Leaves it calling `sycl.support.c::<name>` for each C function
+/// that it calls or that an operation of it stands for, if `is_supplied` says so of `c::<name>`.
+pub(crate) fn host_code(function: Value<'_>, is_supplied: &dyn Fn(&str) -> bool) {
+    library::hold_back(function);
+    for instruction in function.instructions() {
+        let callee = instruction.callee();
+        let result = match (instruction.opcode(), callee.map(Value::kind)) {
+            (Opcode::FRem, _) => library::remainder(instruction),
+            (Opcode::FPTrunc, _) => midpoint::in_single_precision(instruction),
+            (Opcode::FPExt, _) => x86::widen_halves(instruction),
+            (_, Some(ValueKind::InlineAssembly)) if assembly::does_nothing(instruction) => {
+                instruction.erase();
+                None
+            }
+            (_, Some(ValueKind::InlineAssembly)) => assembly::translate(instruction),
+            (_, Some(ValueKind::Function)) if instruction.calls_prefix("llvm.x86.sse2.pause") => {
+                instruction.erase();
+                None
+            }
+            (_, Some(ValueKind::Function)) => x86::translate(instruction)
+                .or_else(|| detection::answer(instruction))
+                .or_else(|| library::translate(instruction, is_supplied)),
+            _ => None,
+        };
+        if let Some(result) = result {
+            instruction.replace(result.value);
+        }
+    }
+}
+
+/// The part of this stage that can only be done once calls are inlined.
+#[derive(Default)]
+pub(crate) struct Inlined {
+    /// The symbols of the statics that are known to be detection caches.
+    caches: HashSet<String>,
+}
+
+impl Inlined {
+    /// Leaves no access to a detection cache, and the C functions without checks and ready to be inlined.
+    /// Returns whether there is more to inline or to fold.
+    pub(crate) fn run(&mut self, program: &Module) -> bool {
+        detection::freeze_caches(program, &mut self.caches) | library::release(program)
+    }
+}
+
+/// Calls a builtin where its one argument is placed.
+fn call_builtin<'m>(builtin: Builtin, argument: Term<'m>) -> Term<'m> {
+    argument.with(builtin.call(&Builder::before(argument.place), &[argument.value]))
+}
+
+/// Whether `instruction` is, or was inlined from, code of a function whose symbol has `part` in it.
+fn comes_from(instruction: Value<'_>, part: &str) -> bool {
+    let mut frames = instruction.location().into_iter().flat_map(|location| location.outwards());
+    frames.any(|frame| frame.function_symbol().is_some_and(|symbol| symbol.contains(part)))
+}

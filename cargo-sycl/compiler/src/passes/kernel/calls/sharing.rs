@@ -1,0 +1,46 @@
+//! Chooses the functions that are not inlined: one on each cycle, and those too large to copy.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::analysis::call_graph::{self, CallGraph};
+use crate::llvm::Value;
+
+/// How many instructions the copies of one function may add. A user's function that is called by name
+/// has been inlined before this pass, whatever its size.
+const GROWTH: usize = 250;
+
+/// About how many instructions a call of a routine takes. No smaller function is worth sharing.
+const CALL: usize = 20;
+
+pub(super) fn run(graph: &CallGraph<'_>) {
+    let callees = graph.callees();
+    let mut calls = HashMap::<_, usize>::new();
+    for &caller in graph.roots().iter().chain(&callees) {
+        graph.targets(caller).iter().for_each(|&callee| *calls.entry(callee).or_default() += 1);
+    }
+    // For each function that is settled, how many instructions a call of it becomes.
+    let mut costs = HashMap::new();
+    let mut on_cycle = HashSet::new();
+    for &function in callees.iter().rev() {
+        let mut size = function.instructions().len();
+        for &callee in graph.targets(function) {
+            // Callees are settled first, so one that is not closes a cycle.
+            size += costs.get(&callee).copied().unwrap_or_else(|| {
+                on_cycle.insert(callee);
+                CALL
+            });
+        }
+        let growth = size.saturating_sub(CALL) * (calls[&function] - 1);
+        let shared =
+            on_cycle.contains(&function) || (growth > GROWTH && may_share(function, graph));
+        costs.insert(function, if shared { CALL } else { size });
+        function.remove_attribute(if shared { "alwaysinline" } else { "noinline" });
+        function.add_attribute(if shared { "noinline" } else { "alwaysinline" });
+    }
+}
+
+fn may_share<'m>(function: Value<'m>, graph: &CallGraph<'m>) -> bool {
+    let beneath = graph.reached_by(graph.calls(function));
+    !super::routine::copies_an_argument(function)
+        && !beneath.into_iter().chain([function]).any(call_graph::has_collective)
+}

@@ -1,0 +1,85 @@
+//! Has one work-item do group scope's side effects, and tell the others what it read.
+
+use std::collections::HashMap;
+
+use super::barriers::{Effects, Memory};
+use super::scopes::{Scope, Scopes};
+use crate::analysis::origin::{Access, Origin, origins};
+use crate::ir::builtin::Builtin;
+use crate::ir::local_memory::Layout;
+use crate::llvm::{Builder, IntPredicate, Opcode, Value};
+
+/// Needs the shared variables in work-group memory. Returns the instructions before which a barrier may
+/// stand, each with what is done to shared memory from there to the next.
+pub(super) fn run<'m>(scopes: &Scopes<'m>, layout: &mut Layout) -> HashMap<Value<'m>, Effects> {
+    let mut effects = HashMap::<_, Effects>::new();
+    let mut mailboxes = HashMap::new();
+    // Origins are read first, since what the leader sends on is a load of unknown origin afterwards.
+    let accesses: Vec<_> =
+        scopes.instructions.iter().map(|&(i, scope)| (i, scope, shared_memory(i))).collect();
+    for (instruction, scope, (reads, writes)) in accesses {
+        if let Scope::Item(start) = scope {
+            *effects.entry(start).or_default() |= Effects::by_all(reads, writes);
+        } else if instruction.opcode() == Opcode::Fence {
+            effects.insert(instruction, Effects::by_leader(reads, writes));
+        } else if writes == Memory::NONE && !reads.meets(Memory::GLOBAL) {
+            // Behind a barrier, every item reads the same from work-group memory.
+            effects.insert(instruction, Effects::by_all(reads, writes));
+        } else {
+            let mut done = Effects::by_leader(reads, writes);
+            let rest = instruction.next().expect("a terminator accesses no memory");
+            if instruction.is_used() {
+                let (module, ty) = (instruction.module(), instruction.ty());
+                let mailbox = *mailboxes
+                    .entry(ty.size())
+                    .or_insert_with(|| layout.reserve(module, ty.size(), 8));
+                let builder = Builder::before(rest);
+                let received = builder.load(ty, mailbox, 8);
+                instruction.replace_uses(received);
+                Builder::before(received).store(instruction, mailbox, 8);
+                done |= Effects::by_leader(Memory::NONE, Memory::LOCAL);
+                effects.insert(received, Effects::by_all(Memory::LOCAL, Memory::NONE));
+                effects.insert(only_in_leader(instruction, received), done);
+            } else {
+                effects.insert(only_in_leader(instruction, rest), done);
+            }
+        }
+    }
+    effects
+}
+
+/// What `instruction` may read and write of the memory that work-items share and can change.
+fn shared_memory(instruction: Value<'_>) -> (Memory, Memory) {
+    if instruction.opcode() == Opcode::Fence {
+        return (Memory::ANY, Memory::ANY);
+    }
+    let memory = |pointer: Option<Value<'_>>| {
+        pointer.into_iter().flat_map(origins).fold(Memory::NONE, |all, origin| match origin {
+            Origin::Buffer => all | Memory::GLOBAL,
+            Origin::WorkGroup => all | Memory::LOCAL,
+            Origin::Loaded(_) | Origin::Unknown => Memory::ANY,
+            _ => all,
+        })
+    };
+    let access = Access::of(instruction);
+    (memory(access.read), memory(access.written))
+}
+
+/// Skips the instructions from `first` up to `rest` in all but the leader. Returns the branch that does.
+fn only_in_leader<'m>(first: Value<'m>, rest: Value<'m>) -> Value<'m> {
+    let [before, guarded] = [first, rest].map(|it| it.start_block().block());
+
+    let jump = before.terminator();
+    let builder = Builder::before(jump);
+    builder.branch(is_leader(&builder), guarded, rest.block());
+    jump.erase();
+    before.terminator()
+}
+
+pub(super) fn is_leader<'m>(builder: &Builder<'m>) -> Value<'m> {
+    let module = builder.module();
+    let [x, y, z] =
+        [0, 1, 2].map(|dimension| Builtin::LocalId.call(builder, &[module.u32(dimension)]));
+    let any = builder.binary(Opcode::Or, builder.binary(Opcode::Or, x, y), z);
+    builder.compare(IntPredicate::Eq, any, module.u64(0))
+}

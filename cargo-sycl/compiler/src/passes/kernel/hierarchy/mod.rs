@@ -1,0 +1,83 @@
+//! Turns a hierarchical kernel into one that every work-item runs from start to end.
+//!
+//! Every item runs group scope's pure code, so all have the same values and reach the same barriers. One
+//! item, the leader, does its side effects and tells the others what it read. What is left to choose is
+//! where group scope's variables live:
+//!
+//! - In the *fast form* they are each item's own, in registers where SROA can put them, and only the
+//!   local arrays are shared. That is right if no item loop writes one, which [`scopes`] tests.
+//! - In the *general form* every variable that is still in memory while the item loops are calls is shared.
+//!
+//! Leaves one function, with plain barriers where a dependence needs them, and no hierarchical builtin.
+
+mod barriers;
+pub(crate) mod formatting;
+mod leader;
+mod private;
+mod scopes;
+
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+use crate::ir::builtin::{self, Builtin};
+use crate::ir::local_memory::Layout;
+use crate::llvm::{Builder, Module, Opcode, Value};
+use crate::transform::inline;
+
+use self::scopes::Scopes;
+
+/// Returns the work-group memory that group scope takes. Any other kernel is left as it is.
+pub(crate) fn run(module: &mut Module) -> Result<Layout> {
+    let mut layout = Layout::default();
+    if Builtin::EnterGroupScope.calls(module).is_empty() {
+        return Ok(layout);
+    }
+    Builtin::EnterGroupScope.calls(module).into_iter().for_each(Value::erase);
+
+    let mut fast = module.clone();
+    inline_item_loops(&mut fast)?;
+    match scopes::shared_in_fast_form(&Scopes::of(&fast))
+        .filter(|_| !scopes::may_promote_atomics(module))
+    {
+        Some(shared) => {
+            shared.into_iter().for_each(|variable| layout.share(variable));
+            *module = fast;
+        }
+        None => {
+            let mut variables = builtin::kernel(module).entry_block().instructions();
+            variables.retain(|variable| variable.opcode() == Opcode::Alloca);
+            variables.into_iter().for_each(|variable| layout.share(variable));
+            inline_item_loops(module)?;
+        }
+    }
+
+    let effects = leader::run(&Scopes::of(module), &mut layout);
+    barriers::run(module, &effects);
+    private::run(module)?;
+    for marker in [Builtin::EnterItemScope, Builtin::LeaveItemScope] {
+        marker.calls(module).into_iter().for_each(Value::erase);
+    }
+    inline::run(module)?;
+    Ok(layout)
+}
+
+fn inline_item_loops(module: &mut Module) -> Result<()> {
+    for item_loop in Builtin::ItemLoop.calls(module) {
+        if item_loop.block().function() != builtin::kernel(module)
+            || !item_loop.operand(0).is_constant()
+        {
+            return Err(Diagnostic::unsupported(
+                item_loop,
+                "this item loop cannot be inlined into its kernel",
+                "call `parallel_for_work_item` directly, or from a function that is not recursive",
+            ));
+        }
+        let builder = Builder::before(item_loop);
+        Builtin::EnterItemScope.call(&builder, &[]);
+        builder.call(item_loop.operand(0), &[item_loop.operand(1)]);
+        Builtin::LeaveItemScope.call(&builder, &[]);
+        item_loop.erase();
+    }
+    // Nothing that moves code or forwards stores: the markers seem to touch no variable.
+    Ok(module
+        .run("always-inline,globaldce,function(sroa<preserve-cfg>,instsimplify,adce)", None)?)
+}

@@ -1,0 +1,53 @@
+//! Parts a kernel with joint matrices into one for matrix units and one that does without them.
+//!
+//! The device library has both ways, behind [`Builtin::HasMatrixUnits`]. Needs the kernel's calls flattened.
+//! Leaves no call of that builtin, and no operation on matrices in the fallback.
+
+use sycl_abi::needs::Need;
+use sycl_abi::table::Variant;
+
+use crate::ir::builtin::Builtin;
+use crate::llvm::Module;
+use crate::transform::prune;
+
+/// Even a kernel that only asks for matrix units has been told that they are there.
+pub(crate) fn require_units(variants: &mut [Variant]) {
+    let images = variants.iter_mut().flat_map(|variant| &mut variant.images);
+    images.for_each(|image| image.needs.insert(Need::JointMatrices));
+}
+
+/// Settles `module` for matrix units, and returns the fallback if the kernel has joint matrices.
+pub(crate) fn fork(module: &Module) -> Option<Module> {
+    let fallback = Builtin::HasMatrixUnits.is_called_in(module).then(|| module.clone())?;
+    for (module, answer) in [(module, true), (&fallback, false)] {
+        for call in Builtin::HasMatrixUnits.calls(module) {
+            call.replace(module.bool(answer));
+        }
+        module.definitions().into_iter().for_each(prune::run);
+    }
+    Some(fallback)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{definitions, parse};
+
+    #[test]
+    fn each_side_keeps_only_its_own_way() {
+        let module = parse(
+            "declare i1 @sycl.has_matrix_units() declare void @units() declare void @shuffles()
+             define void @main_kernel() {
+               start: %has = call i1 @sycl.has_matrix_units()  br i1 %has, label %yes, label %no
+               yes: call void @units()  ret void
+               no: call void @shuffles()  ret void
+             }",
+        );
+        let fallback = super::fork(&module).unwrap();
+        let calls = |module| {
+            let text = definitions(module);
+            ["@units", "@shuffles", "@sycl."].map(|callee| text.contains(callee))
+        };
+        assert_eq!([&module, &fallback].map(calls), [[true, false, false], [false, true, false]]);
+        assert!(super::fork(&module).is_none());
+    }
+}

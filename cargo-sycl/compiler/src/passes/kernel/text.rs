@@ -1,0 +1,180 @@
+//! Marks the code that formats and parses text, if there is much of it, for the
+//! [`interpreter`](super::interpreter).
+//!
+//! Such code is `core::fmt::write`, any function named `parse`, `from_str` or one of those with a suffix, and
+//! all that those call. The lightest of these functions stay compiled. [`mark`] finds the others by the debug
+//! information, and leaves a [`Builtin::EnterText`] on each way in and a [`Builtin::LeaveText`] on each way
+//! out, which outlast the optimiser. They change no result.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+
+use crate::analysis::cfg::{Cfg, reverse_post_order};
+use crate::ir::builtin::{self, Builtin};
+use crate::llvm::{Block, Builder, DebugLocation, Module, Opcode, Value, ValueKind};
+use crate::symbol;
+
+/// The function through which all formatting goes.
+pub(crate) const FORMAT: &str = "core::fmt::write";
+
+/// The [`weight`] that takes a driver two or three seconds to compile. An interpreter takes about one.
+pub(crate) const HEAVY: usize = 4000;
+
+/// The [`weight`] of the light functions that may stay compiled beside an interpreter, before lowering.
+const LIGHT: usize = HEAVY / 8;
+
+/// A measure of the time that a driver takes to compile `instructions`. That grows with the square of the
+/// number of values that are live together, for which a block's phis stand.
+pub(crate) fn weight<'m>(instructions: impl IntoIterator<Item = Value<'m>>) -> usize {
+    let weight = |instruction: Value<'_>| match instruction.opcode() {
+        Opcode::Load | Opcode::Store => 10,
+        Opcode::Phi => 1 + instruction.block().phis().len() / 2,
+        _ => 1,
+    };
+    instructions.into_iter().map(weight).sum()
+}
+
+/// The paths of the functions that are to be interpreted.
+pub(crate) type Marked = HashSet<Rc<str>>;
+
+/// Tells which instructions handle text.
+#[derive(Default)]
+pub(crate) struct Classifier<'m>(HashMap<DebugLocation<'m>, Option<Rc<str>>>);
+
+impl<'m> Classifier<'m> {
+    pub(crate) fn is_in(&mut self, marked: &Marked, instruction: Value<'m>) -> bool {
+        !marked.is_empty() && self.function_of(instruction).is_some_and(|it| marked.contains(&it))
+    }
+
+    /// The outermost function for text that `instruction` was inlined from, or else that it calls.
+    fn function_of(&mut self, instruction: Value<'m>) -> Option<Rc<str>> {
+        let function_at = |at: DebugLocation<'m>| {
+            self.0.entry(at).or_insert_with(|| text_function(&at.function_symbol()?)).clone()
+        };
+        let inlined =
+            instruction.location().and_then(|at| at.outwards().filter_map(function_at).last());
+        inlined
+            .or_else(|| definitions_used_by(instruction).find_map(|it| it.with_name(text_function)))
+    }
+}
+
+/// The path of a function, if it handles text.
+fn text_function(symbol: &str) -> Option<Rc<str>> {
+    // Most names are not worth demangling.
+    if !["3fmt5write", "parse", "from_str"].iter().any(|part| symbol.contains(part)) {
+        return None;
+    }
+    let path = symbol::demangle(symbol);
+    let words: Vec<_> = symbol::function_name(&path).split('_').collect();
+    (path == FORMAT || matches!(words[..], ["parse", ..] | ["from", "str", ..]))
+        .then(|| path.into())
+}
+
+/// The function that `instruction` calls, or the body of its item loop.
+fn definitions_used_by(instruction: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    let operands = (instruction.opcode() == Opcode::Call).then(|| instruction.operands());
+    let is_defined = |f: &Value<'_>| f.kind() == ValueKind::Function && !f.is_declaration();
+    operands.into_iter().flatten().filter(is_defined)
+}
+
+/// The functions that `code` leads to.
+fn reached_by<'m>(code: &[Value<'m>]) -> HashSet<Value<'m>> {
+    let next = |caller: Option<Value<'m>>| {
+        let code = caller.map_or_else(|| code.to_vec(), Value::instructions);
+        code.into_iter().flat_map(definitions_used_by).map(Some).collect()
+    };
+    reverse_post_order(None, next).into_iter().flatten().collect()
+}
+
+/// Needs every call direct.
+pub(crate) fn mark(module: &Module) -> Marked {
+    let mut classifier = Classifier::default();
+    let (mut callers, mut text) = (vec![builtin::kernel(module)], BTreeMap::<_, Vec<_>>::new());
+    let mut visited = 0;
+    while let Some(caller) = callers.get(visited) {
+        visited += 1;
+        for instruction in caller.instructions() {
+            if let Some(function) = classifier.function_of(instruction) {
+                text.entry(function).or_default().push(instruction);
+            } else {
+                let new = definitions_used_by(instruction).filter(|f| !callers.contains(f));
+                callers.extend(new.collect::<Vec<_>>());
+            }
+        }
+    }
+    // Lowering adds accesses and phis.
+    if weight_with_callees(&text.values().flatten().copied().collect::<Vec<_>>()) <= HEAVY / 3 {
+        return Marked::new();
+    }
+    let mut weights: Vec<_> =
+        text.iter().map(|(it, code)| (weight_with_callees(code), it)).collect();
+    weights.sort_unstable();
+    let mut total = 0;
+    let heavy = weights.into_iter().skip_while(|(weight, _)| {
+        total += weight;
+        total <= LIGHT
+    });
+    let marked: Marked = heavy.map(|(_, function)| function.clone()).collect();
+    let beneath = reached_by(&marked.iter().flat_map(|it| &text[it]).copied().collect::<Vec<_>>());
+    for caller in callers.into_iter().filter(|caller| !beneath.contains(caller)) {
+        mark_function(caller, |instruction| classifier.is_in(&marked, instruction));
+    }
+    marked
+}
+
+fn weight_with_callees(code: &[Value<'_>]) -> usize {
+    weight(code.iter().copied().chain(reached_by(code).into_iter().flat_map(Value::instructions)))
+}
+
+/// Only calls and branches count, since LLVM moves other instructions far from where they were written.
+fn mark_function<'m>(function: Value<'m>, mut is_text: impl FnMut(Value<'m>) -> bool) {
+    let cfg = Cfg::of(function);
+    let [mut starts_in_text, mut ends_in_text] = [(); 2].map(|()| vec![false; cfg.blocks.len()]);
+    let after_phis = |block: Block<'m>| block.instructions().split_off(block.phis().len());
+    for (number, block) in cfg.blocks.iter().enumerate() {
+        let earlier = cfg.predecessors[number].iter().filter(|&&from| from < number);
+        let earlier: Vec<_> = earlier.map(|&from| ends_in_text[from]).collect();
+        let (mut inside, mut mixed) = (earlier.contains(&true), earlier.contains(&false));
+        starts_in_text[number] = inside && !mixed;
+        let code = after_phis(*block);
+        let mut since = code[0];
+        for instruction in code {
+            let branches = instruction == block.terminator()
+                && instruction.condition().is_some()
+                && instruction.location().is_some();
+            if !branches && definitions_used_by(instruction).next().is_none() {
+                continue;
+            }
+            let is_text = is_text(instruction);
+            if is_text && (!inside || mixed) {
+                Builtin::EnterText.call(&Builder::before(instruction), &[]);
+            } else if inside && !is_text {
+                Builtin::LeaveText.call(&Builder::before(since), &[]);
+            }
+            (inside, mixed, since) = (is_text, false, instruction.next().unwrap_or(instruction));
+        }
+        // What follows a call is the caller's own, even if it has no branch.
+        let end = block.terminator();
+        if inside && end.location().is_some() && !is_text(end) {
+            Builtin::LeaveText.call(&Builder::before(since), &[]);
+            inside = false;
+        }
+        ends_in_text[number] = inside && !mixed;
+        for &header in cfg.successors[number].iter().filter(|&&to| to <= number) {
+            if !ends_in_text[number] && std::mem::take(&mut starts_in_text[header]) {
+                Builtin::EnterText.call(&Builder::before(after_phis(cfg.blocks[header])[0]), &[]);
+            }
+        }
+    }
+}
+
+pub(crate) fn is_marked(module: &Module) -> bool {
+    Builtin::EnterText.is_called_in(module)
+}
+
+/// For a target that compiles all code.
+pub(crate) fn unmark(module: &Module) {
+    for builtin in [Builtin::EnterText, Builtin::LeaveText, Builtin::Bytecode] {
+        builtin.calls(module).into_iter().for_each(Value::erase);
+    }
+}

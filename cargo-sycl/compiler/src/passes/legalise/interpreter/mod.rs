@@ -1,0 +1,126 @@
+//! Turns a kernel's [text](crate::passes::kernel::text) code into bytecode, and puts a small interpreter in its place.
+//!
+//! Vulkan's drivers inline every function, and take minutes over the tens of thousands of branches and
+//! accesses that `core::fmt` or a parser of dates comes to, and CUDA's many seconds. As data, such code costs
+//! them nothing.
+//!
+//! It is the last pass before the target, and leaves no mark of text. Any [`region`] of blocks can be
+//! interpreted: its values get [`registers`] in a private array, its instructions become [`bytecode`], and
+//! the loop that runs those has one [handler](dispatch) for each kind of instruction among them.
+
+mod bytecode;
+mod dispatch;
+mod region;
+mod registers;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::mem::offset_of;
+
+use sycl_abi::launch::LaunchHeader;
+
+use self::bytecode::Program;
+use self::dispatch::RegisterFile;
+use self::region::Region;
+use self::registers::Registers;
+use crate::analysis::cfg::Cfg;
+use crate::diagnostic::Result;
+use crate::ir::builtin::{self, Builtin};
+use crate::ir::launch::launch_word;
+use crate::ir::workarounds::Workarounds;
+use crate::llvm::{Builder, Machine, Module, Opcode, Space};
+use crate::passes::kernel::text;
+use crate::passes::legalise;
+use crate::transform::demote;
+
+/// Says where the bytecode will be: in the image's constants, after the `used` bytes. Needs the launch
+/// words not yet assigned to parameters.
+pub(crate) fn reserve(module: &Module, used: usize) {
+    let builder = Builder::before(builtin::kernel(module).entry_block().terminator());
+    let constants = launch_word(&builder, offset_of!(LaunchHeader, constants) as u32);
+    Builtin::Bytecode.call(&builder, &[constants, module.u64(used as u64)]);
+}
+
+/// Needs the bytecode's place [reserved](reserve). Interprets each region that weighs more than `max_compiled`, and
+/// returns the bytes to append to the image's constants.
+///
+/// The kernel `takes_turns` if it has a
+/// [wait](crate::passes::lower::waits) that spins.
+pub(crate) fn run(
+    module: &mut Module,
+    machine: &Machine,
+    workarounds: Workarounds,
+    max_compiled: usize,
+    takes_turns: bool,
+) -> Result<Vec<u8>> {
+    let mut scalar = module.clone();
+    legalise::scalars(&mut scalar, machine, workarounds)?;
+    scalar.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
+    let bytes = interpret_regions(&scalar, max_compiled, takes_turns);
+    if !bytes.is_empty() {
+        // Regions that share an interpreter now seem to lead to each other's exits.
+        demote::run(builtin::kernel(&scalar));
+        scalar.run("function(unreachableblockelim,mem2reg,dce)", Some(machine))?;
+        *module = scalar;
+    }
+    text::unmark(module);
+    Ok(bytes)
+}
+
+/// Replaces each region that weighs more than `least`.
+fn interpret_regions(module: &Module, least: usize, takes_turns: bool) -> Vec<u8> {
+    let [place] = Builtin::Bytecode.calls(module)[..] else { return Vec::new() };
+    let used = place.operand(1).as_u64().expect("`reserve` gave a constant") as usize;
+    let pointer = module.pointer(Space::Global);
+    let constants = Builder::before(place).cast(Opcode::IntToPtr, place.operand(0), pointer);
+    let (kernel, mut bytes) = (builtin::kernel(module), vec![0; used]);
+    let regions = Region::all(kernel, takes_turns);
+    for mut region in regions.into_iter().filter(|region| region.weight() > least) {
+        region.prepare();
+        let cfg = Cfg::of(kernel);
+        let registers = Registers::allocate(&cfg, &region);
+        // One that does not fit the format stays compiled.
+        let Some(program) = Program::assemble(&cfg, &region, &registers, &mut bytes) else {
+            continue;
+        };
+        let file = RegisterFile::new(kernel, registers.count());
+        exchange_values(&cfg, &region, &registers, file);
+        dispatch::emit(&program, constants, file);
+        region.erase();
+    }
+    bytes.split_off(used)
+}
+
+/// Has the compiled code write each value that the region reads, and read each that it writes.
+fn exchange_values<'m>(
+    cfg: &Cfg<'m>,
+    region: &Region<'m>,
+    registers: &Registers<'m>,
+    file: RegisterFile<'m>,
+) {
+    let compiled = cfg.blocks.iter().filter(|&&block| !region.has(block));
+    // A phi that lists a block twice must have the same value for both.
+    let mut reads = HashMap::new();
+    for instruction in compiled.flat_map(|block| block.instructions()).collect::<Vec<_>>() {
+        for (index, operand) in instruction.operands().into_iter().enumerate() {
+            let Some(number) = registers.of(operand).filter(|_| region.defines(operand)) else {
+                continue;
+            };
+            let place = match instruction.opcode() {
+                Opcode::Phi => instruction.incoming()[index].1.terminator(),
+                _ => instruction,
+            };
+            let read = reads.entry((place, operand)).or_insert_with(|| {
+                let builder = Builder::before(place);
+                let word = file.read(&builder, operand.module().u32(number));
+                dispatch::from_word(&builder, word, operand.ty())
+            });
+            instruction.set_operand(index, *read);
+        }
+    }
+    for &(value, number) in registers.assigned().iter().filter(|it| !region.defines(it.0)) {
+        let builder = Builder::after(value);
+        file.write(&builder, value.module().u32(number), dispatch::to_word(&builder, value));
+    }
+}

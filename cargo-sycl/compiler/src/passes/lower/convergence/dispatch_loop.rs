@@ -1,0 +1,114 @@
+//! Turns a kernel into a loop round one place, to which each lane comes from its next stop, its end or its
+//! failure. If all came from the same stop they go back to it, and if not they fail.
+//!
+//! A stop is left as it is if the lanes cannot have parted since their last.
+
+use super::{Stop, failing_block, in_any_lane};
+use crate::analysis::cfg::{Cfg, PostDominator};
+use crate::analysis::uniformity::Uniformity;
+use crate::ir::builtin::Builtin;
+use crate::llvm::{Builder, IntPredicate, Opcode, Value};
+use crate::transform::demote::{self, Slot};
+
+/// Where a lane comes from, if not from a stop. The place of that is the number of its block.
+const END: u32 = 0;
+const FAILURE: u32 = u32::MAX;
+
+pub(super) fn run<'m>(cfg: &Cfg<'m>, uniformity: &Uniformity<'m>, stops: &[Option<Stop>]) {
+    let apart = entered_apart(cfg, uniformity, stops);
+    let checked: Vec<_> = (0..stops.len())
+        .filter(|&block| apart[block] && stops[block].is_some())
+        .filter_map(|block| Some((block, cfg.blocks[block].first()?.operand(0))))
+        .collect();
+    let kernel = cfg.blocks[0].function();
+    let module = kernel.module();
+    demote::for_sharing(kernel);
+    let arrival = |&(stop, _): &(usize, _)| {
+        let arrival = kernel.append_block();
+        for &from in &cfg.predecessors[stop] {
+            cfg.blocks[from].redirect(cfg.blocks[stop], arrival);
+        }
+        Builder::at_end(arrival).jump(cfg.blocks[stop]);
+        (arrival, cfg.blocks[stop])
+    };
+    let edges: Vec<_> = checked.iter().map(arrival).collect();
+    demote::share_across(kernel, &edges);
+
+    let [place, site] = [(); 2].map(|()| Slot::new(kernel, module.int(32)));
+    let [meeting, dispatch, give_up, done] = [(); 4].map(|()| kernel.append_block());
+    let arrive = |block, from: u32, blamed| {
+        let builder = Builder::at_end(block);
+        place.store(&builder, module.u32(from));
+        site.store(&builder, blamed);
+        builder.jump(meeting);
+    };
+    let mut ways_back = Vec::new();
+    for ((stop, blamed), (arrival, _)) in checked.into_iter().zip(edges) {
+        arrival.terminator().erase();
+        arrive(arrival, stop as u32, blamed);
+        ways_back.push((module.u32(stop as u32), cfg.blocks[stop]));
+    }
+    for &block in &cfg.blocks {
+        let ends = |&end: &Value<'m>| end.opcode() == Opcode::Ret || is_failure(end);
+        let Some(end) = block.instructions().into_iter().find(ends) else { continue };
+        let (from, blamed) =
+            if is_failure(end) { (FAILURE, end.operand(0)) } else { (END, module.u32(0)) };
+        let rest: Vec<_> = std::iter::successors(Some(end), |end| end.next()).collect();
+        rest.into_iter().rev().for_each(Value::erase);
+        arrive(block, from, blamed);
+    }
+
+    let builder = Builder::at_end(meeting);
+    let (place, site) = (place.load(&builder), site.load(&builder));
+    let failed = builder.compare(IntPredicate::Eq, place, module.u32(FAILURE));
+    let first = Builtin::Shuffle.call(&builder, &[place, module.u32(0)]);
+    let any_apart = in_any_lane(&builder, builder.compare(IntPredicate::Ne, place, first));
+    let any_failed = in_any_lane(&builder, failed);
+    builder.branch(builder.binary(Opcode::Or, any_apart, any_failed), give_up, dispatch);
+    Builder::at_end(dispatch).switch(first, done, &ways_back);
+    Builder::at_end(done).ret(None);
+
+    // A lane's own failure says more than the stop at which the others missed it.
+    let builder = Builder::at_end(give_up);
+    let waits = builder.compare(IntPredicate::Ne, place, module.u32(END));
+    builder.branch(
+        builder.select(any_failed, failed, waits),
+        failing_block(kernel, Builtin::Fail, &[site]),
+        failing_block(kernel, Builtin::Miss, &[]),
+    );
+}
+
+fn is_failure(instruction: Value<'_>) -> bool {
+    Builtin::called_by(instruction) == Some(Builtin::Fail)
+}
+
+/// For each block, whether lanes may have parted since their last stop when they enter it. They part at a
+/// branch if some may stop or fail before they rejoin the rest.
+fn entered_apart<'m>(
+    cfg: &Cfg<'m>,
+    uniformity: &Uniformity<'m>,
+    stops: &[Option<Stop>],
+) -> Vec<bool> {
+    let joins = cfg.post_dominators();
+    let parts = |block: usize| {
+        // Lanes that have been apart may be in different turns of a loop, and so differ in any value.
+        let may_differ = !uniformity.is_reached_by_all(block)
+            || uniformity.diverges(cfg.blocks[block].terminator());
+        cfg.successors[block].len() > 1 && may_differ && {
+            let between = cfg.after(block, |next| joins[block] == PostDominator::Block(next));
+            let holds_up =
+                |at: usize| stops[at].is_some() || joins[at] == PostDominator::NeverReturns;
+            (0..between.len()).any(|at| between[at] && holds_up(at))
+        }
+    };
+    let mut apart = vec![false; cfg.blocks.len()];
+    let mut pending: Vec<_> = (0..cfg.blocks.len()).filter(|&block| parts(block)).collect();
+    while let Some(block) = pending.pop() {
+        for &next in &cfg.successors[block] {
+            if !std::mem::replace(&mut apart[next], true) && stops[next].is_none() {
+                pending.push(next);
+            }
+        }
+    }
+    apart
+}

@@ -1,0 +1,192 @@
+//! Tells LLVM what it cannot know of a kernel, and runs its optimiser with a GPU's costs.
+
+use sycl_abi::guard::MAX_ITEMS;
+use sycl_abi::launch::LaunchHeader;
+
+use super::address_spaces::{self, hide_constant_addresses};
+use crate::Diagnostic;
+use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
+use crate::analysis::origin::{argument_word, origins};
+use crate::diagnostic::Result;
+use crate::ir::builtin::{self, Builtin};
+use crate::ir::launch::global_address;
+use crate::ir::launch::launch_word;
+use crate::ir::local_memory::Layout;
+use crate::llvm::{Builder, Machine, Module, Opcode};
+
+/// The most words that a kernel has as constants. It reads any others at run time.
+const MAX_SPECIALISED: usize = 256;
+
+/// How many work-items a variant must cope with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Launches {
+    /// At most [`MAX_ITEMS`] in each dimension, as every guard demands, and perhaps in groups of one size.
+    Guarded(Option<GroupSize>),
+    Any,
+}
+
+/// Leaves only the builtins of targets, launch words, barriers and failures, and the kernel optimised.
+/// Returns the offsets of the arguments that are specialised.
+pub(crate) fn run(
+    module: &mut Module,
+    machine: &Machine,
+    layout: Layout,
+    launches: Launches,
+) -> Result<Vec<u32>> {
+    mark_invariant_loads(module);
+    let specialised = specialise(module);
+    layout.resolve_handles(module);
+    lower_ids(module, launches)?;
+    for builtin in [Builtin::GlobalAddress, Builtin::ReadOnlyAddress] {
+        for call in builtin.calls(module) {
+            call.replace(global_address(&Builder::before(call), call.operand(0)));
+        }
+    }
+    address_spaces::infer(module, machine)?;
+    run_without_vectorisers(module, machine)?;
+    Ok(specialised)
+}
+
+/// A work-item is scalar, and the vectorisers make operations that no target has. LLVM's `default` pipeline
+/// turns them on whatever its options say, but they leave a function with this attribute alone.
+fn run_without_vectorisers(module: &mut Module, machine: &Machine) -> Result<()> {
+    const NO_VECTORS: &str = "noimplicitfloat";
+    module.definitions().into_iter().for_each(|function| function.add_attribute(NO_VECTORS));
+    module.run("default<O3>", Some(machine))?;
+    // It would also keep the code generator from merging loads and stores.
+    module.definitions().into_iter().for_each(|function| function.remove_attribute(NO_VECTORS));
+    Ok(())
+}
+
+/// Needs the builtins that make addresses, which say what memory a load reads.
+pub(crate) fn mark_invariant_loads(module: &Module) {
+    for load in builtin::kernel(module).instructions() {
+        let plain = load.opcode() == Opcode::Load && load.ordering().is_none();
+        if plain && origins(load.operand(0)).into_iter().all(|origin| origin.is_invariant()) {
+            load.set_metadata("invariant.load", &[]);
+        }
+    }
+}
+
+fn specialise(module: &Module) -> Vec<u32> {
+    let mut offsets = Vec::new();
+    for call in Builtin::Specialised.calls(module) {
+        let has_room = |offset: &u32| offsets.len() < MAX_SPECIALISED || offsets.contains(offset);
+        let Some(offset) = argument_word(call.operand(0)).filter(has_room) else {
+            call.replace(call.operand(0));
+            continue;
+        };
+        let index = offsets.iter().position(|&known| known == offset).unwrap_or_else(|| {
+            offsets.push(offset);
+            offsets.len() - 1
+        });
+        let builder = Builder::before(call);
+        let constant = Builtin::SpecialisedConstant.call(&builder, &[module.u32(index as u32)]);
+        call.replace(builder.resize(constant, call.ty()));
+    }
+    offsets
+}
+
+fn lower_ids(module: &Module, launches: Launches) -> Result<()> {
+    let ids = [
+        (Builtin::LocalId, Builtin::HardwareLocalId),
+        (Builtin::GroupSize, Builtin::HardwareGroupSize),
+        (Builtin::GroupId, Builtin::HardwareGroupId),
+    ];
+    for (builtin, hardware) in ids {
+        for call in builtin.calls(module) {
+            let dimension = call.operand(0).as_u64().filter(|&dimension| dimension < 3);
+            let dimension = dimension
+                .ok_or_else(|| Diagnostic::internal("a dimension is not a constant"))?
+                as u32;
+            let (least, most) = match launches {
+                Launches::Guarded(Some(size)) => {
+                    (size[dimension as usize], size[dimension as usize])
+                }
+                _ => (1, MAX_GROUP_SIZE),
+            };
+            let range = match builtin {
+                Builtin::LocalId => 0..most,
+                Builtin::GroupSize => least..most + 1,
+                _ => 0..MAX_ITEMS as u32,
+            };
+            if range.len() == 1 {
+                call.replace(call.ty().constant(range.start));
+                continue;
+            }
+            let builder = Builder::before(call);
+            let mut id = hardware.call(&builder, &[call.operand(0)]);
+            id.set_metadata("range", &[module.u32(range.start), module.u32(range.end)]);
+            if builtin == Builtin::GroupId {
+                let offset = launch_word(
+                    &builder,
+                    std::mem::offset_of!(LaunchHeader, group_offset) as u32 + 8 * dimension,
+                );
+                let ty = module.int(if launches == Launches::Any { 64 } else { 32 });
+                id =
+                    builder.binary(Opcode::Add, builder.resize(id, ty), builder.resize(offset, ty));
+            }
+            call.replace(builder.resize(id, call.ty()));
+        }
+    }
+    Ok(())
+}
+
+/// Cleans up after the passes that follow the optimiser, without changing what meets at a barrier.
+pub(crate) fn tidy(module: &mut Module, machine: &Machine) -> Result<()> {
+    module.run("function(sroa,early-cse)", Some(machine))?;
+    hide_constant_addresses(module);
+    let passes =
+        "function(infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce";
+    Ok(module.run(passes, Some(machine))?)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::llvm::Machine;
+    use crate::testing::{definitions, parse};
+
+    #[test]
+    fn a_search_for_the_first_bytes_that_differ_stays_scalar() {
+        let mut module = parse(
+            "define i64 @main_kernel(ptr align 4 dereferenceable(256) %a, ptr align 4 dereferenceable(256) %b)
+                 nofree nosync {
+               start: br label %turn
+               turn: %i = phi i64 [0, %start], [%next, %same]
+               %p = getelementptr i8, ptr %a, i64 %i  %x = load i8, ptr %p
+               %q = getelementptr i8, ptr %b, i64 %i  %y = load i8, ptr %q
+               %equal = icmp eq i8 %x, %y  br i1 %equal, label %same, label %end
+               same: %next = add i64 %i, 1  %more = icmp ult i64 %next, 256  br i1 %more, label %turn, label %end
+               end: %first = phi i64 [%i, %turn], [256, %same]  ret i64 %first
+             }",
+        );
+        let machine = Machine::nvptx().unwrap();
+        machine.adopt(&mut module);
+        super::run_without_vectorisers(&mut module, &machine).unwrap();
+        assert!(!definitions(&module).contains(" x i8>"), "{module}");
+    }
+
+    #[test]
+    fn an_address_made_of_constants_may_meet_one_in_a_known_space() {
+        let dangling = "ptr inttoptr (i64 1 to ptr)";
+        for constant in [
+            format!("select i1 %c, ptr null, {dangling}"),
+            format!("getelementptr i8, {dangling}, i64 %n"),
+            "phi ptr [undef, %start], [%constant, %turn]".into(),
+        ] {
+            let mut module = parse(&format!(
+                "declare i1 @more()
+                 define void @main_kernel(ptr addrspace(1) %buffer, i1 %c, i64 %n) {{
+                   start: %known = addrspacecast ptr addrspace(1) %buffer to ptr  br label %turn
+                   turn: %either = phi ptr [%known, %start], [%constant, %turn]
+                   %constant = {constant}  store i8 1, ptr %either
+                   %more = call i1 @more()  br i1 %more, label %turn, label %end
+                   end: ret void
+                 }}"
+            ));
+            super::hide_constant_addresses(&module);
+            module.run("function(infer-address-spaces)", Some(&Machine::nvptx().unwrap())).unwrap();
+            assert!(definitions(&module).contains("store i8 1, ptr %either"), "{module}");
+        }
+    }
+}

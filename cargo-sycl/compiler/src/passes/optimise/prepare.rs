@@ -1,0 +1,46 @@
+//! Gives a kernel the devices' data layout, and canonicalises it without changing its loops.
+
+use crate::analysis::origin::argument_word;
+use crate::diagnostic::Result;
+use crate::ir::builtin::{self, Builtin};
+use crate::llvm::{Machine, Module};
+
+/// Needs the kernel in one function. Leaves it in the devices' data layout,
+/// tidy enough for [`guard`](super::guard) to read, and with its loops still as they were written.
+pub(crate) fn run(
+    module: &mut Module,
+    machine: &Machine,
+    argument_size: u64,
+    argument_align: u64,
+) -> Result<()> {
+    machine.adopt(module);
+    let kernel = builtin::kernel(module);
+    kernel.remove_attribute("alwaysinline");
+    for (name, value) in [
+        ("noalias", 0),
+        ("readonly", 0),
+        ("align", argument_align),
+        ("dereferenceable", argument_size),
+    ] {
+        if value > 0 || name != "dereferenceable" {
+            kernel.add_parameter_attribute(0, name, value);
+        }
+    }
+    for call in Builtin::Specialised.calls(module) {
+        if argument_word(call.operand(0)).is_none() {
+            call.replace(call.operand(0));
+        }
+    }
+    // Each link of a unit brought a copy of its unnamed constants, and a static may point to either.
+    module.run("constmerge", None)?;
+    // Threading makes a plain loop of an iterator's, and LLVM does not thread for a GPU's machine.
+    let passes = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-simplify,\
+        jump-threading,correlated-propagation,simplifycfg<no-speculate-blocks>)";
+    module.run(passes, None)?;
+    // Loops over the axes of an id are unrolled, since a guard cannot see through an array in memory.
+    let passes = "function(\
+        loop-unroll<no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=5>,\
+        instcombine<no-verify-fixpoint>,simplifycfg<no-speculate-blocks>,sroa,early-cse<memssa>,\
+        loop-simplify,instcombine<no-verify-fixpoint>,early-cse,adce)";
+    Ok(module.run(passes, Some(machine))?)
+}

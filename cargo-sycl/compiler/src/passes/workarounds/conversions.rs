@@ -1,0 +1,71 @@
+//! Keeps NVIDIA's drivers from merging conversions that differ.
+//!
+//! Needs the launch's parameters. Leaves an [opaque](super::opaque) zero in the bits that would mislead them.
+
+use crate::analysis::cfg::reverse_post_order;
+use crate::analysis::folding;
+use crate::ir::intrinsic::{self, lane_type};
+use crate::ir::term::Term;
+use crate::llvm::{Opcode, TypeKind, Value};
+use crate::passes::legalise::opaque::Zero;
+
+/// They fold a conversion of a boolean's 0 or 1 into the instruction that makes it, and do so again after a bitcast.
+/// So the bits of `f32::from(true)`, once widened, are 1 and not 0x3f800000.
+pub(super) fn separate_conversions(function: Value<'_>) {
+    for cast in function.instructions().into_iter().filter(|&it| joins_conversions(it)) {
+        if cast.ty().int_bits().is_some() {
+            Term::wrap_result(cast, |bits| bits.disguised(Zero::Idiom));
+        } else {
+            // A second `xor` would cancel the first, if the bits come from another such cast.
+            let bits = Term::before(cast, cast.operand(0));
+            cast.set_operand(0, bits.disguised_by(Opcode::Add, Zero::Idiom).value);
+        }
+    }
+}
+
+/// The assembler of PTX takes two conversions of 64-bit constants for one if the low words are equal.
+/// A conversion of a wider integer is made of such a one.
+pub(super) fn hide_converted_constants(function: Value<'_>) {
+    for cast in function.instructions().into_iter().filter(|&it| converts(it)) {
+        let operand = cast.operand(0);
+        if matches!(lane_type(operand.ty()).kind(), TypeKind::Int(64..) | TypeKind::Float(64))
+            && (is_float(cast) || is_float(operand))
+            && folding::may_become_constant(operand)
+        {
+            cast.set_operand(0, hide_number(Term::before(cast, operand)).value);
+        }
+    }
+}
+
+pub(super) fn hide_number(number: Term<'_>) -> Term<'_> {
+    match number.ty().kind() {
+        TypeKind::Vector(..) => {
+            number.assemble(number.ty(), number.lanes().into_iter().map(hide_number))
+        }
+        _ => number.to_bits().disguised(Zero::Operand).reinterpret(number.ty()),
+    }
+}
+
+fn joins_conversions(cast: Value<'_>) -> bool {
+    use TypeKind::{Float, Int};
+    // A driver may make a conversion of a choice, or fold a choice away.
+    let chooses =
+        |it: Value<'_>| matches!(it.opcode(), Opcode::Select | Opcode::Phi | Opcode::Freeze);
+    let uses = |it| if it == cast || chooses(it) { it.users() } else { Vec::new() };
+    cast.opcode() == Opcode::BitCast
+        && matches!(
+            (cast.operand(0).ty().kind(), cast.ty().kind()),
+            (Float(_), Int(_)) | (Int(_), Float(_))
+        )
+        && (converts(cast.operand(0)) || chooses(cast.operand(0)))
+        && reverse_post_order(cast, uses).into_iter().any(converts)
+}
+
+pub(super) fn is_float(value: Value<'_>) -> bool {
+    matches!(lane_type(value.ty()).kind(), TypeKind::Float(_))
+}
+
+fn converts(value: Value<'_>) -> bool {
+    value.opcode().is_conversion()
+        || matches!(intrinsic::called_by(value).as_deref(), Some("fptoui.sat" | "fptosi.sat"))
+}

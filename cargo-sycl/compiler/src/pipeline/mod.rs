@@ -1,0 +1,134 @@
+//! The stages, in order.
+//!
+//! [`program`] imports all kernels together. [`kernel`] checks one and removes its calls, and then looks in the
+//! cache. If it is not there, [`variants`] compiles it for each target.
+
+mod variants;
+
+use std::collections::{HashMap, HashSet};
+
+use sycl_abi::failure::Site;
+use sycl_abi::table::Kernel;
+
+use crate::analysis::group_sizes::{self, GroupSize};
+use crate::analysis::{self, unwinding};
+use crate::bitcode::Index;
+use crate::diagnostic::Result;
+use crate::ir::sites::Sites;
+use crate::llvm::{Context, Module};
+use crate::passes::check::{pointers, races, services};
+use crate::passes::import::collect::{self, Reach, Request};
+use crate::passes::import::extract::{self, Extracted};
+use crate::passes::import::simplify;
+use crate::passes::kernel::{calls, fast_math, hierarchy};
+use crate::stages::Stages;
+use crate::{Frame, Job, Observer, Progress, cache, symbol};
+
+/// All kernels in one module, so that what they share is simplified once.
+pub(crate) struct Program<'a> {
+    index: &'a Index<'a>,
+    simplified: Simplified,
+    group_sizes: HashMap<String, GroupSize>,
+    unwinding_alone: HashSet<String>,
+}
+
+pub(crate) fn program<'a>(index: &'a Index<'a>, job: &Job) -> Result<Program<'a>> {
+    let request = Request { index, entries: index.entries(), clears_unwritten: false };
+    let (simplified, alone) = rayon::join(
+        || Simplified::of(request, &Stages::new(job.dump.as_deref(), "program")),
+        || unwinding::entries_alone(index),
+    );
+    let (simplified, group_sizes) = (simplified?, group_sizes::of(index)?);
+    Ok(Program { index, simplified, group_sizes, unwinding_alone: alone? })
+}
+
+struct Simplified {
+    bitcode: Vec<u8>,
+    sites: Vec<Site>,
+}
+
+impl Simplified {
+    fn of(request: Request<'_>, stages: &Stages) -> Result<Self> {
+        let (mut module, mut sites) = (Module::new(&Context::without_names()), Sites::default());
+        collect::run(&mut module, request, Reach::Calls)?;
+        let prefix = if request.clears_unwritten { "cleared-" } else { "" };
+        stages.done(&format!("{prefix}collect"), &module)?;
+        simplify::run(&mut module, request, &mut sites)?;
+        stages.done(&format!("{prefix}simplify"), &module)?;
+        Ok(Self { bitcode: module.bitcode(), sites: sites.list().to_vec() })
+    }
+
+    fn extract(&self, entry: &str) -> Result<Extracted> {
+        extract::run(&Context::without_names(), &self.bitcode, entry, &self.sites)
+    }
+}
+
+/// Takes an extracted kernel as far as the analysis of its pointers.
+fn analyse_pointers(module: &Module) -> pointers::Analysis<'_> {
+    races::freeze(module);
+    hierarchy::formatting::run(module);
+    pointers::Analysis::of(module)
+}
+
+/// Lowers one kernel. `frame` is given its location as soon as that is known.
+pub(crate) fn kernel(
+    program: &Program<'_>,
+    entry: &str,
+    frame: &mut Frame,
+    job: &Job,
+    observer: &dyn Observer,
+) -> Result<Kernel> {
+    let mut kernel = program.simplified.extract(entry)?;
+    frame.location =
+        extract::location(&kernel.module, symbol::kernel_name(&symbol::demangle(entry)));
+    let stages = Stages::new(
+        job.dump.as_deref(),
+        &format!("{} {:04x}", frame.function, kernel.key.0[0] as u16),
+    );
+    stages.done("extract", &kernel.module)?;
+    let mut analysis = analyse_pointers(&kernel.module);
+    if analysis.may_export() {
+        // The address may lie in bytes that mean nothing, which only unsimplified code can tell.
+        let request = Request { index: program.index, entries: &[entry], clears_unwritten: true };
+        kernel = Simplified::of(request, &stages)?.extract(entry)?;
+        analysis = analyse_pointers(&kernel.module);
+    }
+    analysis.enforce(&mut kernel.sites, frame.location.as_ref())?;
+    calls::resolve(&mut kernel.module, &mut kernel.sites)?;
+    services::run(&kernel.module)?;
+    fast_math::run(&kernel.module);
+    let causes = analysis::causes::of(&kernel.module);
+    calls::flatten(&mut kernel.module, &mut kernel.sites)?;
+    pointers::finish(&mut kernel.module)?;
+    stages.done("calls", &kernel.module)?;
+
+    let group_size = program.group_sizes.get(&symbol::demangle(entry)).copied();
+    let unwinds_alone = program.unwinding_alone.contains(entry);
+    // The key says nothing of where the code is written.
+    let entry = job.cache.as_deref().filter(|_| !job.lines).map(|directory| {
+        let code = format!("{group_size:?} {}", kernel.canonical_text());
+        cache::Entry::new(directory, &job.formats, &code)
+    });
+    let cached = entry.as_ref().filter(|_| job.dump.is_none()).and_then(cache::Entry::read);
+    observer.progress(if cached.is_some() { Progress::Fresh } else { Progress::Lowering }(
+        &frame.function,
+    ));
+    let variants = match cached {
+        Some(variants) => variants,
+        None => {
+            let variants = variants::compile(&mut kernel, group_size, job, &stages)?;
+            entry.and_then(|entry| entry.write(&variants));
+            variants
+        }
+    };
+    Ok(Kernel {
+        key: kernel.key,
+        name: frame.function.clone(),
+        location: frame.location.clone(),
+        argument_size: kernel.argument_size,
+        unwinds_alone,
+        sites: kernel.sites.list().to_vec(),
+        causes,
+        variants,
+    })
+}

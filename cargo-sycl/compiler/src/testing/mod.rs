@@ -1,0 +1,29 @@
+//! What the passes' tests share: small IR in, IR out.
+
+pub(crate) mod reference;
+
+use std::sync::Once;
+
+use crate::llvm::{self, Context, Machine, Module};
+
+/// Parses and verifies `ir`, with the devices' data layout.
+pub(crate) fn parse(ir: &str) -> Module {
+    static LOAD: Once = Once::new();
+    LOAD.call_once(|| llvm::load(&llvm::locate_llvm("rustc".as_ref()).unwrap()).unwrap());
+    let mut module = Module::parse(&Context::new(), ir.as_bytes()).unwrap();
+    Machine::nvptx().unwrap().adopt(&mut module);
+    module.verify().unwrap();
+    module
+}
+
+/// Verifies `module` and prints its definitions, for a snapshot.
+pub(crate) fn definitions(module: &Module) -> String {
+    module.verify().unwrap_or_else(|error| panic!("{error}\n{module}"));
+    let text = module.to_string();
+    let code = text.lines().filter(|line| {
+        let header = ["declare ", "attributes ", "target ", "source_filename", ";", "!"];
+        !line.is_empty() && !header.iter().any(|start| line.starts_with(start))
+    });
+    code.map(|line| line.split("  ; ").next().unwrap_or(line).trim_end().to_owned() + "\n")
+        .collect()
+}

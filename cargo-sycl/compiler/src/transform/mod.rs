@@ -1,0 +1,6 @@
+//! Utilities that change IR on behalf of several passes, like LLVM's `Transforms/Utils`.
+
+pub(crate) mod clone;
+pub(crate) mod demote;
+pub(crate) mod inline;
+pub(crate) mod prune;

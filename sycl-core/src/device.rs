@@ -10,9 +10,9 @@ use std::{fmt, ptr};
 use sycl_abi::needs::Need;
 use sycl_hal::{Adapter, DeviceInfo, Mask};
 
-pub(crate) use self::selection::{alternatives, preferred};
+pub(crate) use self::selection::preferred;
 use crate::error::error;
-use crate::runtime::{Catalog, Context};
+use crate::runtime::{Catalog, Context, DeviceDescriptor, Ledger, Programs};
 use crate::{BackendKind, DeviceType, Error, NativeDevice, Result, fork};
 
 /// What runs kernels: a GPU or the host's processor, under one back end.
@@ -24,12 +24,9 @@ pub struct Device(&'static Entry);
 
 /// Lives as long as the process, so that no driver is called while the process exits.
 struct Entry {
-    backend: BackendKind,
-    index: usize,
+    descriptor: DeviceDescriptor,
     adapter: Box<dyn Adapter>,
-    /// What programs may use of the adapter.
-    info: DeviceInfo,
-    catalog: &'static dyn Catalog,
+    programs: Programs,
     context: OnceLock<Result<Context>>,
 }
 
@@ -100,12 +97,12 @@ impl Device {
 
     /// What [`select`](Self::select) and `SYCL_DEVICE` take for exactly this device, such as `vulkan:0`.
     pub fn selector(&self) -> String {
-        format!("{}:{}", self.0.backend, self.0.index)
+        self.descriptor().selector()
     }
 
     /// The driver interface that reaches it.
     pub fn backend(&self) -> BackendKind {
-        self.0.backend
+        self.descriptor().backend
     }
 
     /// The kind of hardware.
@@ -174,7 +171,10 @@ impl Device {
     /// # Errors
     /// `Unsupported` if no driver stands behind it, as for the host.
     pub fn native(&self) -> Result<NativeDevice> {
-        self.context()?.native().ok_or_else(|| error!(Unsupported, "{self} has no native handles"))
+        self.context()?
+            .driver()
+            .native()
+            .ok_or_else(|| error!(Unsupported, "{self} has no native handles"))
     }
 
     /// Waits for the work that is on the device, and gives the driver back the memory of dropped
@@ -193,28 +193,40 @@ impl Device {
         mask: &Mask,
         catalog: &'static dyn Catalog,
     ) -> Self {
-        let info = mask.apply(adapter.info());
-        let entry = Entry { backend, index, adapter, info, catalog, context: OnceLock::new() };
+        let descriptor = DeviceDescriptor {
+            backend,
+            index,
+            info: mask.apply(adapter.info()),
+            unmasked_features: Mask::default().apply(adapter.info()).features,
+            catalog,
+            alternatives: |suits| selection::alternatives(|other| suits(other.info())),
+        };
+        let entry =
+            Entry { descriptor, adapter, programs: Programs::default(), context: OnceLock::new() };
         Self(Box::leak(Box::new(entry)))
     }
 
-    pub(crate) fn info(&self) -> &'static DeviceInfo {
-        &self.0.info
+    pub(crate) fn descriptor(&self) -> &'static DeviceDescriptor {
+        &self.0.descriptor
     }
 
-    /// As [`info`](Self::info), but with what the mask hides.
-    pub(crate) fn unmasked_info(&self) -> DeviceInfo {
-        Mask::default().apply(self.0.adapter.info())
+    pub(crate) fn info(&self) -> &'static DeviceInfo {
+        &self.descriptor().info
     }
 
     pub(crate) fn catalog(&self) -> &'static dyn Catalog {
-        self.0.catalog
+        self.descriptor().catalog
+    }
+
+    /// The state of a new queue on the device, which this opens.
+    pub(crate) fn new_queue(&self) -> Result<Ledger> {
+        Ok(Ledger::new(self.context()?, &self.0.programs))
     }
 
     /// Opens the device, the first time.
     pub(crate) fn context(&self) -> Result<&'static Context> {
         fork::watch()?;
-        let open = || Context::open(self.clone(), &*self.0.adapter);
+        let open = || Context::open(self.descriptor(), &*self.0.adapter);
         self.0.context.get_or_init(open).as_ref().map_err(Error::clone)
     }
 }
@@ -236,7 +248,7 @@ impl Hash for Device {
 impl fmt::Display for Device {
     /// The selector and the name: `cuda:0 (NVIDIA H100)`.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{} ({})", self.selector(), self.name()))
+        self.descriptor().fmt(f)
     }
 }
 

@@ -6,6 +6,9 @@ use std::sync::Arc;
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// What a host task or a native command returns. `?` turns any error into this one.
+pub type TaskResult = std::result::Result<(), Box<dyn std::error::Error + Send + Sync>>;
+
 /// A failure, with a message that says what to do. Its `Debug` is that message, since `main` prints it.
 #[derive(Clone)]
 pub struct Error {

@@ -6,16 +6,16 @@ mod space;
 mod targets;
 mod tasks;
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::{fmt, ptr};
 
 use sycl_device_lib::accessor::{self, Brand};
 
 pub(crate) use self::recorder::Recorder;
 pub use self::space::{IndexSpace, NdRange};
 pub use self::targets::Targets;
-pub use self::tasks::{TaskRead, TaskResult, TaskWrite};
+pub use self::tasks::{TaskRead, TaskWrite};
 use crate::error::error;
 use crate::runtime::{Access, Action, Mode, Operation, frozen_bytes};
 use crate::{Accessible, Buffer, Event, Extent, Local, PodElement, Read, Recording, Write};
@@ -151,8 +151,8 @@ impl<'h> Handler<'h> {
     ///
     /// It is `Unsupported` on a device other than the one that it was recorded on.
     pub fn replay(self, recording: &Recording) -> Command<'h> {
-        let (here, there) = (self.recorder.device(), &recording.0.context.device);
-        if here != there {
+        let (here, there) = (self.recorder.device(), recording.0.context.device());
+        if !ptr::eq(here, there) {
             self.recorder.fail(error!(Unsupported, "a recording for {there} cannot run on {here}"));
         }
         self.recorder.act(Action::Replay(Arc::clone(&recording.0)));

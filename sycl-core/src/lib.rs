@@ -71,10 +71,10 @@ pub use sycl_hal::{BackendKind, DeviceType, NativeDevice, NativeStream};
 
 pub use self::buffer::{Accessible, Buffer, HostRead, HostWrite};
 pub use self::device::{Aspect, Device};
-pub use self::error::{Error, ErrorKind, Result};
+pub use self::error::{Error, ErrorKind, Result, TaskResult};
 pub use self::event::Event;
 pub use self::handler::{
-    Command, Handler, IndexSpace, Mapped, NdRange, Targets, TaskRead, TaskResult, TaskWrite,
+    Command, Handler, IndexSpace, Mapped, NdRange, Targets, TaskRead, TaskWrite,
 };
 pub use self::queue::Queue;
 pub use self::recording::Recording;

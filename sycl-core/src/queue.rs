@@ -17,6 +17,7 @@ use crate::{
 /// Others may overlap, or run in any order.
 #[derive(Clone)]
 pub struct Queue {
+    device: Device,
     ledger: LeakedInChild<Arc<Ledger>>,
     /// Takes the commands instead, for a queue that [`record`](Self::record) lends, until that returns.
     draft: Option<Arc<Draft>>,
@@ -39,8 +40,11 @@ impl Queue {
     /// # Errors
     /// If its driver cannot open it.
     pub fn on(device: &Device) -> Result<Self> {
-        let ledger = Ledger::new(device.context()?, false, false);
-        Ok(Self { ledger: Arc::new(ledger).into(), draft: None })
+        Ok(Self {
+            device: device.clone(),
+            ledger: Arc::new(device.new_queue()?).into(),
+            draft: None,
+        })
     }
 
     /// Another queue, like this one but in order: each of its commands starts after the one before has
@@ -66,13 +70,12 @@ impl Queue {
     }
 
     fn another(&self, is_in_order: bool, is_timed: bool) -> Self {
-        let ledger = Ledger::new(self.ledger.context, is_in_order, is_timed);
-        Self { ledger: Arc::new(ledger).into(), draft: self.draft.clone() }
+        Self { ledger: self.ledger.sibling(is_in_order, is_timed).into(), ..self.clone() }
     }
 
     /// The device that runs the commands.
     pub fn device(&self) -> &Device {
-        &self.ledger.context.device
+        &self.device
     }
 
     /// Enqueues the command that `group` describes, once it returns, and does not wait for it.
@@ -151,7 +154,7 @@ impl Queue {
     /// another queue, what a recorded command writes, or to write there what one uses.
     pub fn record(&self, commands: impl FnOnce(&Self) -> Result<()>) -> Result<Recording> {
         fork::check()?;
-        let draft = Draft::begin(self.ledger.context);
+        let draft = Draft::begin(&self.ledger);
         let (result, mut plan) = (commands(&self.lent_for(&draft)), draft.end());
         result?;
         draft.make_replayable(&mut plan)?;
@@ -161,14 +164,14 @@ impl Queue {
     /// Submits as one command all that `commands` submits, so that no other thread's can come between.
     pub(crate) fn submit_as_one<R>(&self, commands: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
         fork::check()?;
-        let draft = Draft::begin(self.ledger.context);
+        let draft = Draft::begin(&self.ledger);
         let (result, plan) = (commands(&self.lent_for(&draft))?, draft.end());
         self.submit(|h| h.replay(&Recording(Arc::new(plan).into())))?;
         Ok(result)
     }
 
     fn lent_for(&self, draft: &Arc<Draft>) -> Self {
-        Self { ledger: self.ledger.clone(), draft: Some(Arc::clone(draft)) }
+        Self { draft: Some(Arc::clone(draft)), ..self.clone() }
     }
 
     /// Waits for every command submitted to this queue so far.

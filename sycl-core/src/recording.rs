@@ -17,6 +17,9 @@ pub struct Recording(pub(crate) LeakedInChild<Arc<Plan>>);
 
 impl fmt::Debug for Recording {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Recording").field("device", &self.0.context.device).finish_non_exhaustive()
+        let device = self.0.context.device();
+        f.debug_struct("Recording")
+            .field("device", &format_args!("{device}"))
+            .finish_non_exhaustive()
     }
 }

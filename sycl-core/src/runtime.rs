@@ -14,58 +14,25 @@
 //! Locks are taken in this order: an in-order queue or a draft; a device's compiler; its programs;
 //! buffers, by address; a recording; then the graph or a device's engine; then its pool.
 
-mod atomics;
-mod buffers;
-mod bytes;
-mod capture;
-mod catalog;
-mod claims;
-mod coherence;
+mod base;
+mod buffer;
 mod command;
-mod context;
-mod dispatch;
-mod draft;
-mod engine;
-mod failure;
+mod device;
+mod driver;
 mod graph;
-mod host_task;
 mod issue;
-mod lane;
-mod lease;
-mod ledger;
+mod kernel;
 mod memory;
-mod pool;
-mod porter;
-mod printing;
-mod profile;
-mod programs;
-mod progress;
-mod ranges;
-mod replay;
-mod resets;
-mod scheduler;
-mod section;
-mod segment;
-mod shape;
-mod slots;
-mod storage;
-mod ticket;
-mod watch;
-mod workers;
+mod schedule;
 
-pub(crate) use self::bytes::{Bytes, freeze_into, frozen_bytes};
-pub(crate) use self::catalog::{Catalog, Embedded};
+pub(crate) use self::base::{Bytes, freeze_into, frozen_bytes};
+pub(crate) use self::buffer::{Access, Mode, Origin, Storage};
 pub(crate) use self::command::{
-    Access, Action, Closure, Code, CommandGroup, Dependence, HostTask, Launch, Mode, NativeWork,
-    Operation,
+    Action, Alarm, Closure, Code, CommandGroup, Dependence, HostTask, Launch, Ledger, NativeWork,
+    Operation, Plan, Progress,
 };
-pub(crate) use self::context::Context;
-pub(crate) use self::draft::Draft;
-pub(crate) use self::lease::Lease;
-pub(crate) use self::ledger::Ledger;
-pub(crate) use self::pool::UsmKind;
-pub(crate) use self::progress::{Alarm, Progress};
-pub(crate) use self::replay::Plan;
-pub(crate) use self::scheduler::submit;
-pub(crate) use self::shape::{Shape, checked_count};
-pub(crate) use self::storage::{HostMemory, Origin, Storage, no_host_memory};
+pub(crate) use self::device::Context;
+pub(crate) use self::driver::{Catalog, DeviceDescriptor, Embedded};
+pub(crate) use self::kernel::{Programs, Shape, checked_count};
+pub(crate) use self::memory::{HostMemory, UsmKind, no_host_memory};
+pub(crate) use self::schedule::{Draft, Lease, submit};

@@ -137,7 +137,7 @@ impl<'a> Selector<'a> {
 
     fn matches(&self, device: &Device) -> bool {
         match *self {
-            Self::Backend(_, index) => index.is_none_or(|index| index == device.0.index),
+            Self::Backend(_, index) => index.is_none_or(|index| index == device.descriptor().index),
             Self::Name(part) => {
                 let target = device.info().image_format;
                 is_in_name(part, device.name()) || target.is_some_and(|it| it.to_string() == part)

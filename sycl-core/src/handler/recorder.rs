@@ -14,10 +14,11 @@ use sycl_hal::{BufferUses, Region, Usage};
 
 use crate::error::error;
 use crate::runtime::{
-    Access, Action, Bytes, Closure, Code, CommandGroup, Context, Dependence, HostTask, Launch,
-    Mode, Operation, Origin, Progress, Shape, Storage, checked_count, freeze_into,
+    Access, Action, Bytes, Closure, Code, CommandGroup, Context, Dependence, DeviceDescriptor,
+    HostTask, Launch, Mode, Operation, Origin, Progress, Shape, Storage, checked_count,
+    freeze_into,
 };
-use crate::{Device, Error, Extent, Result, TaskResult};
+use crate::{Error, Extent, Result, TaskResult};
 
 /// Each array in work-group memory starts where the widest load can.
 const MIN_LOCAL_ALIGNMENT: usize = 16;
@@ -48,7 +49,7 @@ impl Recorder {
     #[inline]
     pub(crate) fn new(context: &'static Context) -> Self {
         static COMMANDS: AtomicU64 = AtomicU64::new(0);
-        let calls_closures = context.device.info().image_format.is_none();
+        let calls_closures = context.info().image_format.is_none();
         let command = calls_closures.then(|| COMMANDS.fetch_add(1, Ordering::Relaxed));
         Self { context, command, state: RefCell::default() }
     }
@@ -64,8 +65,12 @@ impl Recorder {
         state.error.take().map_or(Ok(&mut state.group), Err)
     }
 
-    pub(super) fn device(&self) -> &Device {
-        &self.context.device
+    pub(super) fn device(&self) -> &'static DeviceDescriptor {
+        self.context.device()
+    }
+
+    pub(super) fn has_native_handles(&self) -> bool {
+        self.context.driver().native().is_some()
     }
 
     pub(super) fn fail(&self, error: Error) {
@@ -131,7 +136,7 @@ impl Recorder {
                 .and_then(|count| count.checked_mul(size_of::<T>())?.checked_add(start))
                 .filter(|end| is_small(end) && extent.to_axes(1).iter().all(is_small))
                 .ok_or_else(|| {
-                    let limit = self.device().local_mem_size();
+                    let limit = self.device().info.local_memory;
                     error!(
                         InvalidLaunch,
                         "work-group memory of extent {extent:?} does not fit the device's {limit} bytes: use a smaller tile"

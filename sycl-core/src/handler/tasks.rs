@@ -13,10 +13,7 @@ use super::{Command, Handler};
 use crate::buffer::Invariant;
 use crate::error::error;
 use crate::runtime::{Action, Mode, NativeWork};
-use crate::{Accessible, DevicePtr, NativeStream};
-
-/// What a host task or a native command returns. `?` turns any error into this one.
-pub type TaskResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
+use crate::{Accessible, DevicePtr, NativeStream, TaskResult};
 
 /// A host task's view of a buffer's elements, in row-major order, from [`Handler::host_read`]. Using it
 /// outside the task panics.
@@ -106,9 +103,9 @@ impl<'h> Handler<'h> {
         self,
         enqueue: impl FnOnce(NativeStream) -> TaskResult + Send + 'static,
     ) -> Command<'h> {
-        let device = self.recorder.device();
-        if let Err(cause) = device.native() {
-            self.recorder.fail(error!(Unsupported, "{cause}: use `host_task` there"));
+        if !self.recorder.has_native_handles() {
+            let (device, advice) = (self.recorder.device(), "use `host_task` there");
+            self.recorder.fail(error!(Unsupported, "{device} has no native handles: {advice}"));
         }
         self.recorder.act(Action::Native(Cell::new(Some(Box::new(enqueue) as NativeWork))));
         self.done()

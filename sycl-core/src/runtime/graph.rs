@@ -14,12 +14,10 @@ use std::{mem, ptr};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::profile::{self, Activity};
-use super::ticket::Ticket;
-use super::watch;
-use super::workers::{self, ISSUERS, Workers};
-use crate::Result;
-use crate::error::error;
+use crate::error::{Result, error};
+use crate::runtime::base::{ISSUERS, Workers, shield, workers};
+use crate::runtime::device::{Ticket, callbacks};
+use crate::runtime::driver::{Activity, profile};
 
 /// With so many nodes, `submit` lets the workers catch up.
 const BACKLOG: usize = 4096;
@@ -31,10 +29,10 @@ static GRAPH: LazyLock<Mutex<Graph>> = LazyLock::new(Mutex::default);
 static NODE_LEFT: Condvar = Condvar::new();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct NodeId(u64);
+pub(crate) struct NodeId(u64);
 
 impl NodeId {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
@@ -43,7 +41,7 @@ impl NodeId {
 type Job = Box<dyn FnOnce() -> Option<Pause> + Send>;
 
 /// The rest of a job, which has given up its thread until this work is done.
-pub(super) struct Pause(pub(super) Ticket, pub(super) Job);
+pub(crate) struct Pause(pub(crate) Ticket, pub(crate) Job);
 
 #[derive(Default)]
 struct Node {
@@ -114,7 +112,7 @@ impl Graph {
 }
 
 /// Adds a node that leaves when `job` has run, which is after all of `blockers` have left.
-pub(super) fn add_job(id: NodeId, blockers: Vec<NodeId>, workers: &'static Workers, job: Job) {
+pub(crate) fn add_job(id: NodeId, blockers: Vec<NodeId>, workers: &'static Workers, job: Job) {
     let mut graph = GRAPH.lock();
     match graph.insert(id, blockers) {
         Node { blocked_by: 0, .. } => start(id, workers, job),
@@ -123,7 +121,7 @@ pub(super) fn add_job(id: NodeId, blockers: Vec<NodeId>, workers: &'static Worke
 }
 
 /// Adds a node that this thread holds until it calls [`release`], unless it would never be unblocked.
-pub(super) fn add_held(id: NodeId, blockers: Vec<NodeId>) -> Result<()> {
+pub(crate) fn add_held(id: NodeId, blockers: Vec<NodeId>) -> Result<()> {
     let mut graph = GRAPH.lock();
     graph.check_wait(&blockers)?;
     graph.insert(id, blockers);
@@ -132,13 +130,13 @@ pub(super) fn add_held(id: NodeId, blockers: Vec<NodeId>) -> Result<()> {
 }
 
 /// Notes that this thread is running a node's job, which is the user's code.
-pub(super) fn hold(id: NodeId) {
+pub(crate) fn hold(id: NodeId) {
     GRAPH.lock().set_holder(id, Some(thread::current().id()));
 }
 
 /// Runs `last` and removes a held node. If the node is still blocked, that happens later, since its
 /// successors rely on it to outlast its blockers.
-pub(super) fn release(id: NodeId, last: impl FnOnce() + Send + 'static) {
+pub(crate) fn release(id: NodeId, last: impl FnOnce() + Send + 'static) {
     let mut graph = GRAPH.lock();
     graph.set_holder(id, None);
     if let Some(node) = graph.nodes.get_mut(&id).filter(|node| node.blocked_by != 0) {
@@ -159,7 +157,7 @@ fn start(id: NodeId, workers: &'static Workers, job: Job) {
         let mut next = Some((id, job));
         while let Some((id, job)) = next {
             if let Some(Pause(ticket, rest)) = job() {
-                return watch::after(ticket, Box::new(move || start(id, workers, rest)));
+                return callbacks::after(ticket, Box::new(move || start(id, workers, rest)));
             }
             next = remove(id, Some(workers));
         }
@@ -190,12 +188,12 @@ fn remove(id: NodeId, own: Option<&'static Workers>) -> Option<(NodeId, Job)> {
     }
     drop(graph);
     NODE_LEFT.notify_all();
-    gone.wakers.into_iter().for_each(|waker| workers::shield(|| waker.wake()));
+    gone.wakers.into_iter().for_each(|waker| shield(|| waker.wake()));
     kept
 }
 
 /// Waits until all of `ids` have left.
-pub(super) fn wait_for(ids: &[NodeId]) -> Result<()> {
+pub(crate) fn wait_for(ids: &[NodeId]) -> Result<()> {
     if ids.is_empty() {
         return Ok(());
     }
@@ -215,7 +213,7 @@ pub(super) fn wait_for(ids: &[NodeId]) -> Result<()> {
 }
 
 /// Has `waker` woken when `id` leaves, and says whether it is still there.
-pub(super) fn wake_after(id: NodeId, waker: &Waker) -> Result<bool> {
+pub(crate) fn wake_after(id: NodeId, waker: &Waker) -> Result<bool> {
     let mut graph = GRAPH.lock();
     graph.check_wait(&[id])?;
     let Some(node) = graph.nodes.get_mut(&id) else { return Ok(false) };
@@ -226,7 +224,7 @@ pub(super) fn wake_after(id: NodeId, waker: &Waker) -> Result<bool> {
 }
 
 /// Keeps a thread from submitting much faster than held commands leave.
-pub(super) fn throttle() {
+pub(crate) fn throttle() {
     let mut graph = GRAPH.lock();
     if graph.nodes.len() < BACKLOG + graph.overdraft
         || graph.holdings.contains_key(&thread::current().id())

@@ -2,8 +2,6 @@
 
 use sycl_abi::guard::{Guard, Relation, Step};
 use sycl_abi::needs::Need;
-use sycl_abi::table::ImageFormat;
-use sycl_hal::DeviceType;
 
 use super::mock::{self, Load, Setup};
 use super::{arguments, launch};
@@ -66,8 +64,9 @@ fn a_long_launch_holds_up_no_submit_and_stops_at_its_failure() -> Result<()> {
 #[test]
 fn a_range_gets_a_group_that_suits_its_extent() -> Result<()> {
     let (queue, _) = Setup::new(0).open();
-    let group =
-        |extent: [usize; 3]| Shape::for_range(queue.device(), extent).map(|it| it.group_size);
+    let group = |extent: [usize; 3]| {
+        Shape::for_range(queue.device().descriptor(), extent).map(|it| it.group_size)
+    };
     assert_eq!(group([1, 1080, 1920])?, [32, 8, 1]);
     assert_eq!(group([1, 1, 100_000])?, [256, 1, 1]);
     assert_eq!(group([1, 100_000, 1])?, [1, 256, 1]);
@@ -81,10 +80,11 @@ fn a_range_gets_a_group_that_suits_its_extent() -> Result<()> {
 #[test]
 fn a_driver_for_the_cpu_gets_the_largest_groups_that_keep_its_cores_busy() -> Result<()> {
     let mut setup = Setup::new(0);
-    setup.info.device_type = DeviceType::Cpu;
-    setup.info.image_format = Some(ImageFormat::SpirvKernel);
+    setup.info.prefers_large_groups = true;
     let (queue, _) = setup.open();
-    let items = |count: usize| Shape::for_range(queue.device(), count).map(|it| it.group_size[0]);
+    let items = |count: usize| {
+        Shape::for_range(queue.device().descriptor(), count).map(|it| it.group_size[0])
+    };
     assert_eq!([items(5000)?, items(1 << 20)?], [256, 1024]);
     Ok(())
 }
@@ -99,7 +99,7 @@ fn a_reduction_fits_the_device_whatever_its_element() -> Result<()> {
         group_size: [items, 1, 1],
         local_bytes,
     };
-    let device = queue.device();
+    let device = queue.device().descriptor();
     assert_eq!(Shape::for_reduction::<f32, _>(device, 0)?, shape(1, 256, 1024));
     assert_eq!(Shape::for_reduction::<f32, _>(device, 1 << 27)?, shape(48, 256, 1024));
     let in_rounds = Shape { round: std::num::NonZero::new(256), ..shape(1 << 21, 256, 1024) };
@@ -246,13 +246,10 @@ fn spilled_arguments_and_relocated_constants_are_on_the_device() -> Result<()> {
 }
 
 #[test]
-fn lacking_sub_groups_under_vulkan_names_the_driver_that_has_them() {
+fn lacking_sub_groups_gives_the_advice_of_the_back_end() {
     let mut setup = Setup::new(arguments(0));
-    setup.formats = vec![ImageFormat::SpirvVulkan];
-    setup.info.image_format = Some(ImageFormat::SpirvVulkan);
-    let image = &mut setup.kernel.variants[0].images[0];
-    image.format = ImageFormat::SpirvVulkan;
-    image.needs.insert(Need::SubGroups);
+    setup.info.sub_group_advice = Some("They take an extension which Mesa has from 24.1 on.");
+    setup.kernel.variants[0].images[0].needs.insert(Need::SubGroups);
     let error = launch(&setup.open().0, 1, [], &Buffer::zeroed(1)).unwrap_err();
     assert!(error.to_string().contains("which Mesa has from 24.1 on"), "{error}");
 }

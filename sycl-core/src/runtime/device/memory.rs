@@ -1,0 +1,233 @@
+//! A device's memory, which goes back to its pool with a note of the work that may be using it.
+
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+
+use sycl_hal::{Allocation, Step, Stream};
+
+use super::context::Context;
+use crate::error::{Error, Result, error};
+use crate::runtime::base::{Frontier, freeze, repeated_word};
+use crate::runtime::memory::{Block, HostMemory, Owner, Reuse, UsmKind};
+
+/// What every back end aligns an allocation to.
+const BASE_ALIGNMENT: usize = 256;
+
+/// About how much of a wide pattern is uploaded before the device doubles it.
+const SEED_BYTES: usize = 16 << 10;
+
+/// An aligned range of a device's memory.
+pub(crate) struct Memory {
+    pub(crate) context: &'static Context,
+    pub(crate) kind: UsmKind,
+    block: ManuallyDrop<Block>,
+    /// `None` if the memory is the pool's.
+    owner: Option<Owner>,
+    /// Where the range starts in the block.
+    start: u64,
+    pub(crate) address: u64,
+    pub(crate) bytes: usize,
+}
+
+impl Memory {
+    /// From the pool. This may wait for the device, if dropped memory holds much or is in the way.
+    pub(crate) fn new(
+        context: &'static Context,
+        kind: UsmKind,
+        (bytes, align): (usize, usize),
+        reuse: Reuse,
+    ) -> Result<Self> {
+        let block = context.allocate(kind, padded(context, bytes, align)?, reuse)?;
+        // Its last owner may have left padding, which a write-only accessor could show.
+        block.allocation.host_pointer().into_iter().for_each(|start| freeze(start.as_ptr()));
+        Ok(Self::within(context, kind, block, bytes, align))
+    }
+
+    /// Device memory that no work has used, without waiting for the device.
+    pub(crate) fn fresh(context: &'static Context, bytes: usize, align: usize) -> Result<Self> {
+        let block =
+            Block::allocate(context.driver(), UsmKind::Device, padded(context, bytes, align)?)?;
+        Ok(Self::within(context, UsmKind::Device, block, bytes, align))
+    }
+
+    /// Other code's device memory, which lives as long as `owner`.
+    pub(crate) fn adopt(
+        context: &'static Context,
+        address: u64,
+        bytes: usize,
+        owner: Box<dyn Send + Sync>,
+    ) -> Result<Self> {
+        let allocation = context.driver().adopt(address).ok_or_else(|| {
+            error!(
+                Unsupported,
+                "{} cannot use memory of which it has only the address",
+                context.device()
+            )
+        })?;
+        Ok(Self::owned_by(context, allocation, bytes, Owner { bytes, _value: owner }))
+    }
+
+    /// A buffer's own host memory, for a device that shares it.
+    pub(crate) fn in_place(context: &'static Context, host: HostMemory, bytes: usize) -> Self {
+        let address = host.start.as_ptr().expose_provenance();
+        context.driver().note_host_write(address as u64, bytes as u64);
+        let owner = Owner { bytes: host.layout.size(), _value: Box::new(host) };
+        Self::owned_by(context, Box::new(InPlace(address)), bytes, owner)
+    }
+
+    fn owned_by(
+        context: &'static Context,
+        allocation: Box<dyn Allocation>,
+        bytes: usize,
+        owner: Owner,
+    ) -> Self {
+        let block = Block { allocation, size: bytes, last_use: Frontier::default() };
+        let mut memory = Self::within(context, UsmKind::Device, block, bytes, 1);
+        memory.owner = Some(owner);
+        memory
+    }
+
+    fn within(
+        context: &'static Context,
+        kind: UsmKind,
+        block: Block,
+        bytes: usize,
+        align: usize,
+    ) -> Self {
+        let address = block.allocation.address().next_multiple_of(align as u64);
+        let start = address - block.allocation.address();
+        Self { context, kind, block: ManuallyDrop::new(block), owner: None, start, address, bytes }
+    }
+
+    /// The work that used it under earlier owners.
+    pub(crate) fn last_use(&self) -> Frontier {
+        self.block.last_use
+    }
+
+    /// Keeps others from it, once it is dropped, until `work` is done.
+    pub(crate) fn used_by(&mut self, work: &Frontier) {
+        self.block.last_use.merge(work);
+    }
+
+    pub(crate) fn at(&self, offset: usize) -> (&dyn Allocation, u64) {
+        (&*self.block.allocation, self.start + offset as u64)
+    }
+
+    /// Its start, if the host can use it in place.
+    pub(crate) fn on_host(&self) -> Option<*mut u8> {
+        Some(self.block.allocation.host_pointer()?.as_ptr().wrapping_add(self.start as usize))
+    }
+
+    /// Fails if the device's checker finds that the host should not read `range`.
+    pub(crate) fn check_read(&self, range: &Range<usize>) -> Result<()> {
+        let (address, bytes) = (self.address + range.start as u64, range.len() as u64);
+        let finding = self.context.driver().check_host_read(address, bytes);
+        finding.map_or(Ok(()), |finding| Err(error!(InvalidAccess, "{finding}")))
+    }
+
+    /// Enqueues a copy of the bytes at `from`, which may change once this returns.
+    ///
+    /// # Safety
+    /// `stream` is this device's, the range is within this memory, and `from` is readable. As for each
+    /// method that takes a stream, the caller tells [`used_by`](Self::used_by) of the work.
+    pub(crate) unsafe fn upload(
+        &self,
+        stream: &mut dyn Stream,
+        range: &Range<usize>,
+        from: *const u8,
+    ) -> Result<()> {
+        if range.is_empty() {
+            return Ok(());
+        }
+        let (to, offset) = self.at(range.start);
+        // SAFETY: the caller's promise.
+        unsafe { stream.upload(from, to, offset, range.len()) }
+            .map_err(self.context.driver().lost("an upload"))
+    }
+
+    /// The one step that repeats `pattern` over `range`, if there is one.
+    pub(crate) fn fill_step(&self, range: &Range<usize>, pattern: &[u8]) -> Option<Step<'_>> {
+        let (to, offset) = self.at(range.start);
+        // The last word may run on into the block's padding.
+        let bytes = range.len().next_multiple_of(4);
+        let ends_well = bytes == range.len()
+            || range.end == self.bytes && offset as usize + bytes <= self.block.size;
+        let is_words = ends_well && (to.address() + offset).is_multiple_of(4);
+        let word = repeated_word(pattern).filter(|_| is_words)?;
+        Some(Step::Fill { to, offset, bytes: bytes as u64, word })
+    }
+
+    /// Repeats `pattern`, whose length divides the range's.
+    ///
+    /// # Safety
+    /// `stream` is this device's, and the range is within this memory.
+    pub(crate) unsafe fn fill(
+        &self,
+        stream: &mut dyn Stream,
+        range: &Range<usize>,
+        pattern: &[u8],
+    ) -> Result<()> {
+        let (start, bytes, failed) =
+            (range.start, range.len(), self.context.driver().failed("a fill"));
+        if bytes == 0 {
+            return Ok(());
+        }
+        if let Some(Step::Fill { to, offset, bytes, word }) = self.fill_step(range, pattern) {
+            // SAFETY: the caller's promise, and the step is of whole, aligned words.
+            return unsafe { stream.fill(to, offset, bytes, word) }.map_err(failed);
+        }
+        let seed = pattern.repeat(SEED_BYTES.min(bytes).div_ceil(pattern.len()));
+        // SAFETY: the seed is a whole number of patterns, no more than the range holds.
+        unsafe { self.upload(stream, &(start..start + seed.len()), seed.as_ptr()) }?;
+        let mut done = seed.len();
+        while done < bytes {
+            let more = done.min(bytes - done);
+            // SAFETY: the source ends where the target starts, or before, and that ends in the range.
+            unsafe { stream.copy(self.at(start), self.at(start + done), more as u64) }
+                .map_err(&failed)?;
+            done += more;
+        }
+        Ok(())
+    }
+}
+
+struct InPlace(usize);
+
+impl Allocation for InPlace {
+    fn address(&self) -> u64 {
+        self.0 as u64
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        NonNull::new(ptr::with_exposed_provenance_mut(self.0))
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let block = unsafe { ManuallyDrop::take(&mut self.block) };
+        self.context.free(self.kind, block, self.owner.take());
+    }
+}
+
+/// The size of a block that holds `bytes`, aligned and made up to whole words.
+fn padded(context: &Context, bytes: usize, align: usize) -> Result<usize> {
+    let slack = align.saturating_sub(BASE_ALIGNMENT);
+    let size = bytes.max(1).checked_next_multiple_of(4).and_then(|n| n.checked_add(slack));
+    let size = size.filter(|&size| size as u64 <= context.info().max_allocation);
+    size.ok_or_else(|| too_large(context, bytes))
+}
+
+#[cold]
+fn too_large(context: &Context, bytes: usize) -> Error {
+    let (device, limit) = (context.device(), context.info().max_allocation);
+    let more = if bytes == usize::MAX { " or more" } else { "" };
+    error!(
+        OutOfMemory,
+        "a buffer of {bytes} bytes{more} is too large for {device}, which allocates at most {limit} \
+         bytes at once: split it into smaller buffers. {}",
+        (device.alternatives)(&|other| bytes as u64 <= other.max_allocation)
+    )
+}

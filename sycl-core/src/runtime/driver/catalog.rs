@@ -1,0 +1,42 @@
+//! Where a device's images come from.
+
+use std::sync::LazyLock;
+
+use sycl_abi::entry::KernelKey;
+use sycl_abi::table::{ImageFormat, Kernel, Table, TableError};
+
+use super::section;
+use crate::error::{Error, Result, error};
+
+/// A set of compiled kernels.
+pub(crate) trait Catalog: Sync {
+    /// The formats that they were built for.
+    fn formats(&self) -> Result<&[ImageFormat]>;
+    /// The kernel with this key.
+    fn find(&self, key: KernelKey) -> Result<Option<Kernel>>;
+}
+
+/// The kernels that `cargo sycl` linked into this binary.
+pub(crate) struct Embedded;
+
+impl Embedded {
+    fn table() -> Result<&'static Table<'static>> {
+        static TABLE: LazyLock<Result<Table<'static>>> =
+            LazyLock::new(|| Table::parse(section::contents()).map_err(unreadable));
+        TABLE.as_ref().map_err(Error::clone)
+    }
+}
+
+impl Catalog for Embedded {
+    fn formats(&self) -> Result<&[ImageFormat]> {
+        Ok(Self::table()?.formats())
+    }
+
+    fn find(&self, key: KernelKey) -> Result<Option<Kernel>> {
+        Self::table()?.find(key).map_err(unreadable)
+    }
+}
+
+fn unreadable(cause: TableError) -> Error {
+    error!(NoImage, "{cause}")
+}

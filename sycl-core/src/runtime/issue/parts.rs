@@ -1,0 +1,111 @@
+//! Issues a very long launch in parts, so that it ends soon after it has failed.
+//!
+//! A driver cannot be told to drop the rest of a launch, and a test in every work-item would slow all
+//! launches. So each part is issued like a command of its own, once the one before has succeeded. The parts
+//! grow, so that the device is seldom idle between two.
+
+use std::sync::Arc;
+
+use sycl_hal::DeviceInfo;
+
+use super::buffers::Buffers;
+use super::command::try_issue;
+use crate::runtime::buffer::{Access, Mode};
+use crate::runtime::command::{
+    CommandGroup, Dependence, GROWTH, Ledger, Operation, Receipt, Timing, part_size,
+};
+use crate::runtime::device::Attempt;
+use crate::runtime::kernel::Shape;
+
+/// Whether `group`, which is prepared, has a launch that is issued in parts.
+#[inline]
+pub(crate) fn are_needed(group: &CommandGroup, info: &DeviceInfo) -> bool {
+    let is_long =
+        |it: &Operation| matches!(it, Operation::Launch(it) if part_size(it, info).is_some());
+    group.operations().iter().any(is_long)
+}
+
+/// How far a command has been issued.
+#[derive(Default)]
+pub(crate) struct Parts {
+    operation: usize,
+    /// Of that operation's next part, if it is a long launch.
+    first_group: [usize; 3],
+    /// All the parts so far.
+    issued: Option<Receipt>,
+    count: usize,
+}
+
+impl Parts {
+    /// Issues parts until all are on the device or one has failed. After a stall it goes on where it was.
+    pub(crate) fn issue(&mut self, group: &CommandGroup, ledger: &Ledger) -> Attempt<Receipt> {
+        while let Some(operation) = group.operations().get(self.operation) {
+            if let Some(earlier) = &self.issued {
+                earlier.ticket.map_or(Ok(()), |ticket| ticket.require())?;
+                if earlier.verdict().is_err() {
+                    break;
+                }
+            }
+            let (mut operation, mut rest) = (operation.clone(), None);
+            if let Operation::Launch(launch) = &mut operation
+                && let Some(size) = part_size(launch, ledger.context.info())
+            {
+                let size = size * GROWTH[self.count.min(GROWTH.len() - 1)];
+                let size = launch.shape.round.map_or(size, |round| size.min(round.get() as usize));
+                (launch.shape, rest) = cut(launch.shape, self.first_group, size);
+            }
+            let part = self.command(group, operation);
+            let mut buffers = Buffers::default();
+            buffers.lock(part.accesses());
+            self.add(try_issue(&part, &mut buffers, ledger)?);
+            self.first_group = rest.unwrap_or_default();
+            self.operation += usize::from(rest.is_none());
+        }
+        Ok(self.issued.clone().unwrap_or_default())
+    }
+
+    fn command(&self, group: &CommandGroup, operation: Operation) -> CommandGroup {
+        let mut part = CommandGroup { accesses: group.accesses().into(), ..Default::default() };
+        part.operations.push(operation);
+        if self.issued.is_none() {
+            let copy = |it: &Dependence| Dependence { on: it.on.clone(), inherits: it.inherits };
+            part.after.extend(group.after.iter().map(copy));
+            // It writes only some of what the whole command replaces, and the rest may never run.
+            for access in part.accesses.iter_mut().filter(|it| it.mode == Mode::Replace) {
+                access.mode = Mode::Discard;
+            }
+            return part;
+        }
+        // What earlier parts wrote must stay.
+        for Access { mode, .. } in part.accesses.iter_mut().filter(|it| it.mode.writes()) {
+            *mode = Mode::Write;
+        }
+        part
+    }
+
+    fn add(&mut self, mut receipt: Receipt) {
+        let earlier = self.issued.take().unwrap_or_default();
+        if let (Some(Timing::Device([start, _])), Some(Timing::Device([_, end]))) =
+            (earlier.timing.as_deref(), receipt.timing.as_deref())
+        {
+            receipt.timing = Some(Arc::new(Timing::Device([start, end].map(Arc::clone))));
+        }
+        (self.issued, self.count) = (Some(receipt), self.count + 1);
+    }
+}
+
+/// The box of at most `size` groups that starts at `first_group`, and where the next starts.
+fn cut(whole: Shape, first_group: [usize; 3], size: usize) -> (Shape, Option<[usize; 3]>) {
+    let (mut groups, mut room) = ([0; 3], size);
+    for axis in 0..3 {
+        groups[axis] = room.min(whole.groups[axis] - first_group[axis]);
+        room = if groups[axis] == whole.groups[axis] { room / groups[axis] } else { 1 };
+    }
+    let onwards = |axis: usize| {
+        let mut next = first_group;
+        next[..axis].fill(0);
+        next[axis] += groups[axis];
+        (next[axis] < whole.groups[axis]).then_some(next)
+    };
+    (Shape { first_group, groups, ..whole }, (0..3).find_map(onwards))
+}

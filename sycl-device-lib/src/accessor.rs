@@ -1,4 +1,4 @@
-//! How kernels reach buffers and work-group memory.
+//! Accessors, through which kernels reach buffers and work-group memory.
 //!
 //! An accessor is a handle and an extent. In an image the handle is a device address or an offset
 //! into work-group memory; on the host it is what [`host`](crate::host) resolves.
@@ -15,5 +15,5 @@ pub use self::local::{Local, local};
 pub use self::read::{Read, read};
 pub use self::write::{Write, write};
 
-/// Ties a value to exactly the lifetime `'a`.
+/// Makes a type invariant in `'a`, so that the lifetime can be neither shortened nor extended.
 pub type Brand<'a> = PhantomData<fn(&'a ()) -> &'a ()>;

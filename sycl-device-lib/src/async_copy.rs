@@ -1,4 +1,4 @@
-//! Copies to work-group memory that go on while a work-item computes.
+//! Asynchronous copies from a buffer to work-group memory: `cp.async` where the device has it.
 
 use core::{fmt, ptr};
 
@@ -16,9 +16,11 @@ use crate::{Extent, Local, NdItem, PodElement, Read, unroll};
 pub struct PendingCopy<'h, T, E, const N: usize> {
     to: Local<'h, T, E>,
     chunk: usize,
-    /// The chunk's address in an image, found at the start, where the launch's guard sees its parts.
+    /// The chunk's address in an image. It is computed at the start, where the guard can bound its
+    /// operands.
     target: *mut [T; N],
-    /// Whether both chunks move 16 bytes at a time. A device that copies by itself then never loads `values`.
+    /// Whether both chunks move 16 bytes at a time. A device with asynchronous copies then never loads
+    /// `values`.
     is_wide: bool,
     values: [T; N],
 }
@@ -26,7 +28,7 @@ pub struct PendingCopy<'h, T, E, const N: usize> {
 impl<R: Extent> NdItem<'_, R> {
     /// Starts to copy `from.get_chunk::<N>(from_chunk)` to the chunk `to_chunk` of `to`.
     ///
-    /// Start the copies of the next tile, compute with this one, finish them, and meet at a barrier. With
+    /// Start the copies of the next tile, compute with this one, finish them, and wait at a barrier. With
     /// chunks of a multiple of 16 bytes, NVIDIA's GPUs from Ampere on do that without registers under
     /// CUDA. Every other device starts a load here, and stores in [`PendingCopy::finish`].
     ///
@@ -50,7 +52,7 @@ impl<R: Extent> NdItem<'_, R> {
         };
         if !on_device() {
             // SAFETY: the chunk was just checked.
-            unsafe { memory::unwrite_on_host(to.base().add(N * to_chunk), N) };
+            unsafe { memory::invalidate_on_host(to.base().add(N * to_chunk), N) };
         }
         let is_wide = on_device()
             && const { size_of::<[T; N]>().is_multiple_of(WIDE) }

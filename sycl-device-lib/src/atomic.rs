@@ -57,7 +57,7 @@ mod sealed {
 /// are one instruction where that gives the host's result; the rest is a compare-and-swap loop.
 pub struct Atomic<'a, T: AtomicElement>(&'a T::Cell);
 
-// A derive would ask the same of the cell.
+// A derive would require `T::Cell: Copy`.
 impl<T: AtomicElement> Copy for Atomic<'_, T> {}
 
 impl<T: AtomicElement> Clone for Atomic<'_, T> {
@@ -238,7 +238,7 @@ impl<T: AtomicElement + fmt::Debug> fmt::Debug for Atomic<'_, T> {
     }
 }
 
-/// A compare-and-swap loop that stands for one operation, and so reports none of its steps.
+/// A compare-and-swap loop that emulates one operation, so the checker is not told of its steps.
 #[inline]
 fn replace_with<T: AtomicElement>(cell: &T::Cell, order: Ordering, f: impl Fn(T) -> T) -> T {
     let mut old = T::atomic_load(cell, Ordering::Relaxed);
@@ -250,8 +250,8 @@ fn replace_with<T: AtomicElement>(cell: &T::Cell, order: Ordering, f: impl Fn(T)
     }
 }
 
-/// The operations that only move bits.
-macro_rules! moves {
+/// Load, store, swap and compare-and-swap, which treat a value as plain bits.
+macro_rules! bit_operations {
     ($cell:ty, $to_bits:path, $from_bits:path) => {
         type Cell = $cell;
 
@@ -310,7 +310,7 @@ macro_rules! integers {
         impl AtomicInteger for $integer {}
 
         impl Operations for $integer {
-            moves!($cell, core::convert::identity, core::convert::identity);
+            bit_operations!($cell, core::convert::identity, core::convert::identity);
             native!(atomic_add = fetch_add, atomic_sub = fetch_sub);
             native!(atomic_min = fetch_min, atomic_max = fetch_max);
         }
@@ -327,7 +327,7 @@ macro_rules! floats {
         impl AtomicElement for $float {}
 
         impl Operations for $float {
-            moves!($cell, Self::to_bits, Self::from_bits);
+            bit_operations!($cell, Self::to_bits, Self::from_bits);
             by_compare_exchange!(atomic_min = Self::min, atomic_max = Self::max);
 
             #[inline]

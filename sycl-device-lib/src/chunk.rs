@@ -1,14 +1,14 @@
-//! Loads and stores of several neighbouring elements at once.
+//! Vectorised loads and stores of several consecutive elements.
 //!
 //! A GPU moves 16 aligned bytes in one instruction. Whether a buffer is so aligned is known only at a
-//! launch, so each access is written both ways, and the launch's guard chooses.
+//! launch, so each access has an aligned and an unaligned form. The guarded variant uses the first.
 
 use core::mem::MaybeUninit;
 use core::ptr;
 
 use sycl_abi::intrinsics::{self, on_device};
 
-use crate::accessor::memory::detach;
+use crate::accessor::memory::prevent_reload;
 use crate::{Element, Extent, Local, PodElement, Read, Write, unroll};
 
 /// The bytes of the widest access.
@@ -134,7 +134,7 @@ macro_rules! shared_chunks {
                     return values;
                 }
                 // SAFETY: the chunk was just checked, and a load that races gives some valid value.
-                detach(unsafe { load(self.handle, self.base().cast(), chunk) })
+                prevent_reload(unsafe { load(self.handle, self.base().cast(), chunk) })
             }
 
             /// Replaces the `N` elements from the row-major position `N * chunk`.

@@ -1,12 +1,12 @@
-//! What the items of a work-group or a sub-group compute together.
+//! Group functions and algorithms: shuffles, votes, reductions, scans and joint matrices.
 //!
-//! [`lanes`] is all that differs between an image and the host. The algorithms above it are the same
-//! code on both, so the host's floats are those of any device whose sub-groups are as wide.
+//! Only [`primitives`] differs between an image and the host. The algorithms built on it are the same
+//! code on both, so the host rounds floats as any device with the same sub-group size does.
 
 mod lane_mask;
-mod lanes;
 #[cfg(feature = "half")]
 mod matrix;
+mod primitives;
 mod sub_group;
 mod work_group;
 

@@ -192,7 +192,7 @@ impl Axes for [usize; 3] {
     }
 }
 
-/// The quotient and remainder. An empty extent has no offsets, so it needs no place to fail.
+/// The quotient and remainder. An empty extent has no offsets, so a width of zero need not panic.
 #[inline]
 fn split(offset: usize, width: usize) -> [usize; 2] {
     match core::num::NonZero::new(width) {

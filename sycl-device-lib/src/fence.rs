@@ -1,4 +1,4 @@
-//! Fences that reach only as far as they must.
+//! Memory fences with a scope.
 
 use core::sync::atomic::{self, Ordering};
 
@@ -44,6 +44,6 @@ pub fn fence(order: Ordering, scope: MemoryScope) {
 fn fence_on_host(order: Ordering, scope: MemoryScope) {
     atomic::fence(order);
     if let Some(observer) = Observer::installed() {
-        observer.tell(Event::Fence(order, scope));
+        observer.notify(Event::Fence(order, scope));
     }
 }

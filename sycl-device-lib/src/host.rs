@@ -1,4 +1,4 @@
-//! What kernels need from the back end that runs them as rustc compiled them.
+//! The interface between kernels and the `host` back end, which runs them as rustc compiled them.
 //!
 //! An accessor holds no host pointer. On the host device its handle is a [`Token`], which only the
 //! threads that are running its command can turn into an address.
@@ -23,7 +23,7 @@ pub trait HostKernel: Send + Sync {
     unsafe fn run_group(&self, place: &Place, fibers: &dyn Fibers);
 }
 
-/// A work-group's place in its launch. Axis 0 varies fastest.
+/// A work-group's id, and the shape of its launch. Axis 0 varies fastest.
 #[derive(Clone, Copy, Debug)]
 pub struct Place {
     /// The group's id.
@@ -37,7 +37,7 @@ pub struct Place {
 /// The size of a full sub-group on the host: that of most GPUs.
 pub const SUB_GROUP_WIDTH: usize = 32;
 
-/// Runs work-items that may wait for each other.
+/// Runs a work-group's items as fibers, so that they can wait for each other at barriers.
 pub trait Fibers {
     /// Calls `item` with each index below `count`, all on this thread.
     fn run(&self, count: usize, item: &dyn Fn(usize, &dyn Peers));
@@ -46,23 +46,24 @@ pub trait Fibers {
     fn launch_has_failed(&self) -> bool;
 }
 
-/// The items that take part in something.
+/// The items that must reach a convergence point together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Party {
     /// All of the work-group.
     WorkGroup,
-    /// A run of [`SUB_GROUP_WIDTH`] items, or the rest.
+    /// [`SUB_GROUP_WIDTH`] consecutive items, or fewer at the end of the work-group.
     SubGroup,
 }
 
-/// A barrier, or a step of a collective.
+/// A convergence point: a barrier, or one step of a collective.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Meeting {
     /// The user's call.
     pub location: &'static Location<'static>,
-    /// Who must come.
+    /// The items that must reach it.
     pub party: Party,
-    /// What a collective passes between items. One location may be reached with several types.
+    /// The type that a collective passes between items, or `None` for a work-group barrier. One
+    /// location may be reached with several types.
     pub exchanges: Option<TypeId>,
 }
 
@@ -74,13 +75,14 @@ impl Meeting {
     }
 }
 
-/// One work-item's way to the others of its group.
+/// How a work-item synchronises and exchanges values with the rest of its work-group.
 pub trait Peers {
-    /// Returns when every item of the party has come to an equal meeting. Unwinds if one never will.
-    fn meet(&self, meeting: Meeting);
+    /// Returns when every item in its scope has reached an equal convergence point. Unwinds if one
+    /// never will.
+    fn meet(&self, point: Meeting);
 
-    /// Memory that the party shares, for an item to write before their next meeting and to read after it,
-    /// until its next call.
+    /// Memory that these items share, for each to write before their next convergence point and to read
+    /// after it, until its next call.
     fn scratch(&self, party: Party, layout: Layout) -> *mut u8;
 
     /// Whether another work-group of the launch has failed.
@@ -92,12 +94,12 @@ const TAG: u64 = 0b11 << 62;
 const TOKEN_TAG: u64 = 0b10 << 62;
 const ADDRESS_TAG: u64 = 0b01 << 62;
 
-/// Names one region of memory of one command.
+/// What an accessor holds on the host: it names one region of memory of one command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Token {
     /// Tells the command from all others; below 2^46.
     pub command: u64,
-    /// The region's place in the command's list.
+    /// The region's index in the command's list.
     pub region: u16,
 }
 
@@ -114,8 +116,8 @@ impl Token {
     }
 }
 
-/// Finds a region of the command that this thread is running. `lender` is the address of the accessor, if
-/// that is to give references that borrow it.
+/// Returns the address of a region of the command that this thread is running. `lender` is the
+/// accessor's own address, if the accessor is about to return a reference that borrows it.
 pub type Resolver = fn(Token, lender: Option<usize>) -> Result<*mut u8, Refusal>;
 
 /// Why a [`Resolver`] gives no address.
@@ -165,7 +167,7 @@ pub(crate) fn resolve_read(
 ) -> *const u8 {
     let start = resolve_token(handle, lender).wrapping_add(offset);
     if let Some(observer) = Observer::installed() {
-        observer.tell(Event::ReadOnly {
+        observer.notify(Event::ReadOnly {
             address: start.addr(),
             bytes,
             location: Location::caller(),

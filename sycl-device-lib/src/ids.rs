@@ -1,4 +1,5 @@
-//! The hardware's ids, as extents.
+//! Reads the work-item's and the work-group's ids from intrinsics, as an [`Extent`] of one to three
+//! dimensions.
 
 use sycl_abi::intrinsics;
 

@@ -1,4 +1,4 @@
-//! What each kind of launch wraps round a user's closure.
+//! The kernel types that wrap a user's closure, one for each kind of launch.
 //!
 //! A kernel's bytes are the launch's arguments. Each has two entries: `DeviceKernel::run`, one
 //! work-item of an image, and [`HostKernel::run_group`], one work-group on the host.

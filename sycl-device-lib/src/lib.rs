@@ -1,4 +1,5 @@
-//! What kernels call in SYCL for Rust. Users reach it through `sycl`, which exports the types here.
+//! The device library of SYCL for Rust: the types and functions that kernels use. Users reach it
+//! through `sycl`, which exports them.
 //!
 //! rustc compiles this crate once, for the host, and the device compiler lowers the same code. Where
 //! the two differ, a function asks [`on_device`](sycl_abi::intrinsics::on_device). The host's side is
@@ -23,10 +24,10 @@ mod hierarchy;
 pub mod host;
 mod ids;
 pub mod kernel;
+mod launch_status;
 pub mod math;
 mod nd_item;
 mod pointer;
-mod progress;
 mod recursion;
 mod specialised;
 #[doc(hidden)]

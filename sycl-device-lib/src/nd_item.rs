@@ -8,7 +8,7 @@ use sycl_abi::intrinsics::{self, on_device};
 use crate::host::{Meeting, Party, Peers};
 use crate::{Extent, SubGroup, WorkGroup};
 
-/// A work-item of a launch over an `NdRange`: its ids, and its ways to the others of its group.
+/// A work-item of a launch over an `NdRange`: its ids, its barrier and its groups.
 ///
 /// It cannot leave its kernel, and is neither `Send` nor `Sync`.
 #[derive(Clone, Copy)]
@@ -76,13 +76,13 @@ impl<'k, E: Extent> NdItem<'k, E> {
         self.group_range.offset_of(self.group_id)
     }
 
-    /// The item's work-group, for what its items compute together.
+    /// The item's work-group, for collectives.
     #[inline]
     pub fn group(&self) -> WorkGroup<'k, E> {
         WorkGroup(*self)
     }
 
-    /// The item's sub-group, for what its lanes compute together.
+    /// The item's sub-group, for collectives.
     #[inline]
     pub fn sub_group(&self) -> SubGroup<'k> {
         SubGroup::new(self.local_linear_id(), self.local_range.id_count(), self.host)
@@ -104,9 +104,9 @@ impl<'k, E: Extent> NdItem<'k, E> {
 }
 
 #[inline(never)]
-fn wait_on_host(peers: Option<&dyn Peers>, location: &'static Location<'static>) {
+fn wait_on_host(sync: Option<&dyn Peers>, location: &'static Location<'static>) {
     let barrier = Meeting { location, party: Party::WorkGroup, exchanges: None };
-    peers.expect("an item on the host has peers").meet(barrier);
+    sync.expect("an item on the host runs in a fiber").meet(barrier);
 }
 
 impl<E: Extent> fmt::Debug for NdItem<'_, E> {

@@ -1,4 +1,4 @@
-//! The room that a kernel has for recursion.
+//! Sets the size of a kernel's stack for recursion.
 
 use sycl_abi::intrinsics;
 

@@ -1,4 +1,5 @@
-//! What the host takes from its C library, for devices, which have none.
+//! Device implementations of what the host takes from its C library and from `std`: math functions,
+//! `memcmp` and printing.
 //!
 //! Nothing calls this module: the device compiler finds the functions of [`c`] and [`print`](mod@print)
 //! by name. It drops the checks of those in [`c`], so they must never panic, and a debug build's
@@ -9,11 +10,11 @@
 //! Polynomials are minimax fits of the relative error over the interval that their comment gives.
 
 pub mod c;
-mod circular;
 mod exponential;
-mod inverse_circular;
+mod inverse_trigonometric;
 mod logarithm;
 mod power;
 pub mod print;
 mod real;
 mod remainder;
+mod trigonometric;

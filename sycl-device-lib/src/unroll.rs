@@ -1,8 +1,8 @@
-//! Loops that a device runs as straight code.
+//! Fully unrolled loops.
 
 use sycl_abi::intrinsics::{self, on_device};
 
-/// Calls `body` with each index below `count`, and asks that the loop be unrolled wholly.
+/// Calls `body` with each index below `count`, and asks that the loop be fully unrolled.
 ///
 /// An array lives in a GPU's registers only if every index into it is a constant, so use this for loops
 /// over such an array. It has an effect if `count` is a constant, in launches whose bounds checks are

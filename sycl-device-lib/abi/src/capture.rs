@@ -1,7 +1,7 @@
-//! How `cargo sycl repro` asks a running program for one launch, and what it gets back.
+//! The protocol by which `cargo sycl repro` has a running program capture one launch.
 //!
-//! The two meet in the folder that [`VARIABLE`] names. This is not the format of a bundle, which outlives
-//! the version that wrote it: the command turns a capture into one.
+//! They exchange files in the folder that [`VARIABLE`] names. The command then converts the capture to
+//! a bundle, whose format is separate because it must stay stable across releases.
 
 use alloc::format;
 use alloc::string::String;
@@ -26,13 +26,13 @@ pub trait Message: Serialize + DeserializeOwned {
         postcard::to_allocvec(self).expect("plain data can be encoded")
     }
 
-    /// The message with these contents, if they are whole.
+    /// Decodes a file's contents. `None` if they are truncated or damaged.
     fn decode(bytes: &[u8]) -> Option<Self> {
         postcard::from_bytes(bytes).ok()
     }
 }
 
-/// What the command wants. The process that makes the launch removes it.
+/// The launch to capture. The process that makes that launch removes this file.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Request {
     /// The kernel.
@@ -45,7 +45,8 @@ impl Message for Request {
     const FILE: &'static str = "request";
 }
 
-/// What the driver was given. It is written before each call that could end the process.
+/// The image and the launch that the driver was given. The file is rewritten before each driver call
+/// that could crash the process.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Capture {
     /// The device's value of `SYCL_DEVICE`.
@@ -83,16 +84,16 @@ pub struct Launch {
     pub buffers: Vec<Buffer>,
 }
 
-/// Eight bytes that a kernel is given.
+/// One 64-bit kernel parameter.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Word {
     /// A value that is the same in every run.
     Number(u64),
-    /// The address of a place in a buffer.
+    /// A device address, which differs from run to run.
     Address(Address),
 }
 
-/// A place in a buffer.
+/// A device address, as a buffer and an offset in it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Address {
     /// An index into [`Launch::buffers`].
@@ -108,7 +109,7 @@ pub struct Buffer {
     pub bytes: u64,
     /// Whether the host reads it without a copy.
     pub mapped: bool,
-    /// The addresses that it holds, each after its own offset.
+    /// The device addresses stored in it, each with the byte offset at which it is stored.
     pub addresses: Vec<(u64, Address)>,
 }
 

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::intrinsics;
 
-/// A user's closure together with what its kind of launch adds to it.
+/// A user's closure, wrapped in the code for its kind of launch: range, nd-range, reduction or
+/// hierarchical.
 pub trait DeviceKernel: Copy {
     /// The code of one work-item, which learns its ids from [`intrinsics`].
     ///
@@ -35,13 +36,14 @@ impl KernelKey {
     }
 }
 
-/// Does nothing. Where a launch calls this with constants, the compiler makes a variant of the kernel
-/// for that group size. Only `#[inline(always)]` functions may lie between the constants and the call.
+/// Tells the compiler a launch's work-group size, and does nothing at run time. If the size is
+/// constant, the compiler makes a variant of the kernel for it. Only `#[inline(always)]` functions may
+/// lie between the constants and the call.
 #[inline(never)]
 pub extern "C" fn expect_group_size<K: DeviceKernel>(_kernel: &K, _x: usize, _y: usize, _z: usize) {
 }
 
-/// The root of a kernel. The compiler looks for instances of this function by name.
+/// A kernel's entry point. The compiler looks for instances of this function by name.
 ///
 /// # Safety
 /// As for [`DeviceKernel::run`]; `kernel` points to the launch's arguments.

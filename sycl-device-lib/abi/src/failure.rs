@@ -1,4 +1,4 @@
-//! What a failed work-item leaves behind, and how the host turns it into a message.
+//! The record that a failed work-item writes, and how the host turns it into a message.
 
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -18,7 +18,7 @@ pub const DIVERGENT_COLLECTIVE: &str = "not every work-item of the group reached
 /// Part of the message of each site that tests whether a pointer is the host's.
 pub const HOST_POINTER: &str = "it points into the host's memory";
 
-/// The message of a panic whose own is not known.
+/// The message for a panic whose text the compiler could not recover.
 pub const ABORTED: &str = "the kernel aborted";
 
 /// Written by the first work-item of a launch to fail.
@@ -52,9 +52,9 @@ impl fmt::Display for SourceLocation {
 /// A place where a kernel can fail: a panic, or a barrier that items may miss.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Site {
-    /// Where it is, if the build had that information.
+    /// Its source location, if the build had debug information.
     pub location: Option<SourceLocation>,
-    /// What it says.
+    /// Its message, with placeholders for run-time values.
     pub message: Vec<Piece>,
 }
 
@@ -109,7 +109,7 @@ pub enum Style {
 }
 
 impl Site {
-    /// Whether it fails where the kernel would follow a pointer of the host's.
+    /// Whether this site is a run-time check against dereferencing a host pointer.
     pub fn follows_host_pointer(&self) -> bool {
         self.message.iter().any(|it| matches!(it, Piece::Text(text) if text.contains(HOST_POINTER)))
     }

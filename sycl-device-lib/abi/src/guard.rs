@@ -1,9 +1,9 @@
-//! A proof, completed at each launch, that a kernel's checks cannot fail.
+//! Guards: conditions on a launch under which none of a kernel's bounds checks can fail.
 //!
 //! Most checks compare an index made of ids, loop counters and arguments with an extent that is also an
-//! argument. The compiler cannot settle them, but the host can, once it knows the launch: it bounds
-//! every such value by an interval. A [`Guard`] is that calculation. If it holds, the runtime launches
-//! a variant of the kernel that was compiled without those checks.
+//! argument. The compiler cannot decide them, but the host can once it knows the launch, by interval
+//! arithmetic. A [`Guard`] is a small program for that. If it holds, the runtime launches a variant of
+//! the kernel that was compiled without those checks.
 
 mod interval;
 
@@ -23,7 +23,7 @@ pub const MAX_ITEMS: u64 = 1 << 31;
 /// The index of an earlier [`Step`].
 pub type StepId = u16;
 
-/// Bounds one value of the kernel, read as an unsigned integer.
+/// One instruction of a guard. It computes an interval for one unsigned integer value of the kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Step {
     /// Any value from the first to the second, inclusive.
@@ -38,9 +38,9 @@ pub enum Step {
     GroupSize(u8),
     /// An operation on integers of so many bits, which wraps.
     Binary(Operation, u8, StepId, StepId),
-    /// Either value.
+    /// The union of two intervals, as for a `phi` or a `select`.
     Either(StepId, StepId),
-    /// The first value, where it is known to stand in this relation to the second.
+    /// The first value, narrowed by a branch condition that relates it to the second.
     Given(StepId, Relation, StepId),
 }
 
@@ -94,7 +94,8 @@ impl Guard {
 
     /// `None` if the guard is malformed.
     fn prove(&self, arguments: &[u8], groups: [u64; 3], group_size: [u32; 3]) -> Option<bool> {
-        // Most guards are short, and clearing room for the longest would cost more than they do.
+        // Most guards are short, and initialising an array for the longest would cost more than
+        // evaluating them.
         match self.steps.len() {
             ..=32 => self.prove_in(&mut [Interval::NONE; 32], arguments, groups, group_size),
             _ => self.prove_in(&mut [Interval::NONE; MAX_STEPS], arguments, groups, group_size),

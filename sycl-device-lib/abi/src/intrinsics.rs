@@ -51,8 +51,9 @@ intrinsics! {
     /// handle of that address. Hierarchical kernels only.
     fn local_handle(variable: *const u8) -> u64;
 
-    /// Returns `memory`, whose elements may be of any type, are on their way to the host, and are never
-    /// raced for. No other buffer, and no other work-group memory of a launch, is given a reference.
+    /// Returns `memory`, and marks it for the compiler's pointer check: its elements may be of any
+    /// type, may be read by the host, and are never raced for. Only such memory can receive a value
+    /// that holds a reference.
     fn element_memory(memory: *mut u8) -> *mut u8;
 
     /// Returns `value`, which is below 2^32. Where it comes straight from the kernel's arguments, the
@@ -62,31 +63,32 @@ intrinsics! {
     /// The word at this constant offset in the launch's [header](crate::launch::LaunchHeader).
     fn launch_word(offset: u32) -> u64;
 
-    /// Asks for room for recursions of so many nested calls, a constant.
+    /// Sizes the software stack for so many nested calls, a constant.
     fn recursion_depth(calls: usize);
 
-    /// Waits for the work-group, and orders its accesses to all memory. Items that meet with
-    /// different locations, or with one that has returned, fail the launch.
+    /// A work-group barrier, which orders accesses to all memory. The launch fails if items wait at
+    /// different locations, or if one has returned.
     fn barrier(location: &'static Location<'static>);
 
-    /// A barrier that items pass only if all came by the same call, once everything is inlined.
+    /// A work-group convergence point: a barrier that fails the launch unless all items reach the same
+    /// call, once everything is inlined.
     fn meet_work_group(location: &'static Location<'static>);
     /// Work-group memory of constant size and alignment, for the items to write before their next
-    /// [`meet_work_group`] and to read after it, until their next call. Calls take turns at two areas.
+    /// [`meet_work_group`] and to read after it, until their next call. It is double-buffered.
     fn group_scratch(size: usize, align: usize) -> *mut u8;
-    /// Returns `word`, which is the same in all items of the work-group that get here. A branch on the
-    /// result then needs no check that they stay together.
+    /// Returns `word`, and asserts that it is uniform among the work-group's items that get here. A
+    /// branch on the result then needs no check for divergence.
     fn agreed(word: MaybeUninit<u32>) -> MaybeUninit<u32>;
 
-    /// The size of a full sub-group: a power of two up to 128, and a constant to the driver. Sub-groups
-    /// are runs of so many items, in row-major order.
+    /// The size of a full sub-group: a power of two up to 128, and a constant to the driver. A
+    /// sub-group is so many consecutive items, in row-major order.
     fn sub_group_width() -> u32;
-    /// The sub-group's place in its work-group.
+    /// The sub-group's index in its work-group.
     fn sub_group_id() -> u32;
-    /// The work-item's place in its sub-group.
+    /// The work-item's index in its sub-group.
     fn lane() -> u32;
-    /// Fails the launch unless all lanes of the sub-group come by this call. The operations that
-    /// follow here need one before them, with nothing in between at which lanes could part.
+    /// A sub-group convergence point: fails the launch unless all lanes reach this call. Each shuffle,
+    /// vote or sub-group barrier needs one before it, with no divergent branch in between.
     fn meet_sub_group(location: &'static Location<'static>);
     /// The `word` of `lane`, which exists.
     fn shuffle(word: MaybeUninit<u32>, lane: u32) -> MaybeUninit<u32>;
@@ -101,9 +103,10 @@ intrinsics! {
     /// Orders the sub-group's accesses to all memory.
     fn sub_group_barrier();
 
-    /// True only if `condition` is: in a variant whose guard has shown that of the launch's arguments.
+    /// True in a variant whose guard proves `condition` from the launch's arguments, and otherwise
+    /// false.
     fn proved(condition: bool) -> bool;
-    /// Asks that the loop of which this is the counter be unrolled wholly.
+    /// Asks that the loop of which this is the counter be fully unrolled.
     fn unroll(counter: usize);
     /// Moves 16 bytes with one load and one store. Both addresses are aligned to that.
     fn move_wide(to: *mut u8, from: *const u8);
@@ -118,8 +121,9 @@ intrinsics! {
     /// Whether the image has the four operations below. A kernel that asks is compiled for both answers.
     fn has_matrix_units() -> bool;
     /// Loads a 16 × 16 matrix of `f16` from work-group memory, as the right factor of a product if the
-    /// constant says so and else as the left. `stride` is in elements. The result serves only
-    /// [`matrix_word`], right after. Matrix operations need a meeting of a full sub-group before them.
+    /// constant says so and else as the left. `stride` is in elements. The result may only be passed to
+    /// [`matrix_word`], right after. Each matrix operation needs a full sub-group, and a
+    /// [`meet_sub_group`] before it.
     fn matrix_load(from: *const u8, stride: u32, right: bool) -> u32;
     /// The product of the matrices of which this lane has the words `a` and `b`, plus that of `c`.
     fn matrix_multiply_add(
@@ -127,7 +131,7 @@ intrinsics! {
         b0: u32, b1: u32, b2: u32, b3: u32, b4: u32, b5: u32, b6: u32, b7: u32,
         c0: u32, c1: u32, c2: u32, c3: u32, c4: u32, c5: u32, c6: u32, c7: u32
     ) -> u32;
-    /// One of the lane's eight words of a matrix, by a constant index. Their meaning is the device's.
+    /// One of the eight words of the lane's fragment, by a constant index. Their layout is the device's.
     fn matrix_word(matrix: u32, index: u32) -> u32;
     /// Stores a 16 × 16 matrix of `f32` in a buffer.
     fn matrix_store(

@@ -1,4 +1,4 @@
-//! The bytes that a launch reads.
+//! The layout of a kernel's parameters, and the protocol by which failure propagates between launches.
 //!
 //! The *launch block* is a [`LaunchHeader`] followed by the kernel's arguments. An image does not
 //! receive all of it: [`Image::parameters`](crate::table::Image::parameters) lists the 8-byte words
@@ -23,7 +23,7 @@ pub const LOCAL_ALIGNMENT: usize = 128;
 /// How many slots one launch can watch.
 pub const WATCHED_SLOTS: usize = 4;
 
-/// What the runtime tells every kernel. Addresses are the device's.
+/// The implicit arguments that the runtime passes to every kernel. Addresses are the device's.
 ///
 /// Every image reads the first word, so that is its first parameter.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,8 +31,9 @@ pub const WATCHED_SLOTS: usize = 4;
 pub struct LaunchHeader {
     /// This launch's slot.
     pub slot: u32,
-    /// Zero or one. If one, a launch that watches any slot only passes failure on to its own, and runs
-    /// nothing. A chain of these lets a command watch any number of slots.
+    /// Zero or one. If one, the launch only propagates failure from the slots that it watches to its
+    /// own, and does not run the kernel. A chain of such launches lets a command watch any number of
+    /// slots.
     pub relay: u32,
     /// Added to the hardware's group ids, for a launch that is split to fit the device.
     pub group_offset: [u64; 3],

@@ -1,14 +1,15 @@
-//! All that the device compiler and the runtime share.
+//! The interface between the device compiler, the runtime and the `cargo sycl` command.
 //!
 //! - [`entry`]: how a kernel is found in the bitcode and named at run time.
 //! - [`intrinsics`]: the calls that the compiler replaces with device operations.
-//! - [`launch`]: the block of bytes that a launch reads, and how failure follows dependences.
-//! - [`failure`]: what a failed work-item leaves behind, and how it becomes a message.
-//! - [`output`]: what a launch prints.
-//! - [`guard`]: the proof, run at each launch, that lets a kernel go without its checks.
+//! - [`launch`]: the layout of a kernel's parameters, and how failure propagates between launches.
+//! - [`failure`]: the record that a failed work-item writes, and how it becomes a message.
+//! - [`output`]: the layout of the buffer that `print!` writes to.
+//! - [`guard`]: the test, made at each launch, that lets a kernel run without its bounds checks.
+//! - [`needs`]: the optional device features that an image may require.
 //! - [`table`]: the images and their metadata, as embedded in a binary.
-//! - [`capture`]: one launch, as a program hands it to `cargo sycl repro`.
-//! - [`profile`]: times, as a program hands them to `cargo sycl profile`.
+//! - [`capture`]: the files in which a program passes one launch to `cargo sycl repro`.
+//! - [`profile`]: the files in which a program passes its timings to `cargo sycl profile`.
 //!
 //! Nothing here is for users. A change to any of it raises [`table::VERSION`].
 

@@ -17,7 +17,7 @@ pub enum Need {
     Storage8,
     /// Loads and stores of 16-bit values in a buffer.
     Storage16,
-    /// Shuffles and votes among the lanes of a sub-group, which rejoin wherever their paths do.
+    /// Shuffles and votes among the lanes of a sub-group, which reconverge wherever their paths join.
     SubGroups,
     /// Products of 16 × 16 `f16` matrices that a sub-group of 32 holds jointly.
     JointMatrices,
@@ -26,7 +26,7 @@ pub enum Need {
 }
 
 impl Need {
-    /// Every need.
+    /// Every feature.
     pub const ALL: [Self; 8] = [
         Self::Float64,
         Self::GlobalAtomics64,
@@ -52,7 +52,7 @@ impl Need {
         }
     }
 
-    /// The need with this [`name`](Self::name).
+    /// The feature with this [`name`](Self::name).
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|need| need.name() == name)
     }
@@ -73,7 +73,7 @@ impl fmt::Display for Need {
     }
 }
 
-/// A set of [`Need`]s: those of an image, or those that a device meets.
+/// A set of [`Need`]s: those that an image requires, or those that a device supports.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Needs(u32);
 

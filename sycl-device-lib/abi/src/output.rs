@@ -1,4 +1,4 @@
-//! What a launch prints, as it lies in memory until the host reads it.
+//! The layout of the buffer that a kernel's `print!` writes to, and its parser.
 //!
 //! The memory starts with an [`OutputHeader`] and is otherwise zero. Work-items append their text piece by
 //! piece as *fragments*: a [`Fragment`], then its bytes, padded to a multiple of four. The last fragment of
@@ -40,7 +40,8 @@ pub enum Stream {
     Stderr = u32::MAX - 1,
 }
 
-/// Gives `print` the text of each call that is whole in `fragments`, in the order in which they finished.
+/// Calls `print` with the text of each complete `print!` in `fragments`, in the order in which they
+/// finished.
 pub fn read(mut fragments: &[u8], mut print: impl FnMut(Stream, &[u8])) {
     let mut open = BTreeMap::<u32, Vec<u8>>::new();
     let word = |bytes: &mut &[u8]| Some(u32::from_le_bytes(*bytes.split_off(..4)?.first_chunk()?));

@@ -1,4 +1,4 @@
-//! What a running program tells `cargo sycl profile`.
+//! The file format in which a running program passes its timings to `cargo sycl profile`.
 //!
 //! Each process appends to a file of its own in the folder that [`VARIABLE`] names: [`VERSION`] as a
 //! little-endian `u32`, then [`Record`]s in `postcard`'s encoding. Times are in nanoseconds.
@@ -13,7 +13,7 @@ pub const VARIABLE: &str = "CARGO_SYCL_PROFILE";
 /// The version of the records.
 pub const VERSION: u32 = 1;
 
-/// Something that takes time.
+/// What a [`Record::Span`] measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Activity<'a> {
     /// A launch of the kernel with this name.
@@ -54,7 +54,7 @@ pub enum Record<'a> {
         track: u32,
         /// What it was.
         activity: Activity<'a>,
-        /// When the host asked for it, since the Unix epoch. It started no sooner.
+        /// When the host submitted it, since the Unix epoch. It started no sooner.
         asked: u64,
         /// When it started, by the track's own clock, whose zero is unknown.
         start: u64,

@@ -1,4 +1,4 @@
-//! The images of a binary's kernels, and all that the runtime must know about them.
+//! The image table: each kernel's compiled images and their metadata, as embedded in a binary.
 //!
 //! The link step puts one table in the section [`SECTION`]: [`MAGIC`], [`VERSION`] as a little-endian
 //! `u32`, then in `postcard`'s encoding a list of keys, each with its encoded [`Kernel`]. A kernel is
@@ -89,7 +89,7 @@ impl fmt::Display for ImageFormat {
 /// One kernel.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Kernel {
-    /// What a launch asks for.
+    /// The key by which a launch finds it.
     pub key: KernelKey,
     /// The path of the user's closure.
     pub name: String,
@@ -97,11 +97,13 @@ pub struct Kernel {
     pub location: Option<SourceLocation>,
     /// The size of the arguments in bytes.
     pub argument_size: u64,
-    /// Whether it is sure to use no thread or lock on the host, where a panic also runs its destructors.
+    /// Whether the `host` device may stop it by unwinding: it provably uses no thread or lock, even in
+    /// its destructors.
     pub unwinds_alone: bool,
     /// The places where it can fail.
     pub sites: Vec<Site>,
-    /// For a need of an image, a line that causes it, where one is known.
+    /// For each optional feature that an image requires, a source line that uses it, where one is
+    /// known.
     pub causes: Vec<(Need, SourceLocation)>,
     /// Launch the first whose guard holds and that has an image for the device, passing over one that needs
     /// [`Need::JointMatrices`] if the device lacks that. The last has no guard, and an image for each target.
@@ -215,7 +217,7 @@ impl From<postcard::Error> for TableError {
     }
 }
 
-/// A table as it lies in a binary.
+/// A parsed image table, which borrows the binary's section and decodes kernels on demand.
 #[derive(Debug, Default)]
 pub struct Table<'a> {
     formats: Vec<ImageFormat>,
@@ -267,10 +269,10 @@ impl<'a> Table<'a> {
     }
 }
 
-/// Stands in PTX between the kernel's parameters and its body.
+/// A placeholder in PTX for directives, between the kernel's parameters and its body.
 pub const PTX_DIRECTIVES_MARK: &str = "/* directives */";
 
-/// Stands in PTX, followed by an index and `*/0`, for one of [`Variant::specialised`].
+/// A placeholder in PTX, followed by an index and `*/0`, for one of [`Variant::specialised`].
 pub const PTX_CONSTANT_MARK: &str = "/* constant ";
 
 /// Starts a line of PTX that only GPUs below compute capability 8.0 run.
@@ -285,7 +287,7 @@ fn ptx_local_bytes(ptx: &[u8]) -> Option<u64> {
     declaration.split(['[', ']']).nth(1)?.parse().ok()
 }
 
-/// Has a PTX image use what GPUs have from compute capability 8.0.
+/// Switches a PTX image to the instructions of compute capability 8.0.
 pub fn ptx_for_ampere(ptx: String) -> String {
     if !ptx.contains(PTX_SINCE_AMPERE_MARK) {
         return ptx;

@@ -1,4 +1,4 @@
-//! From handles to addresses, and loads and stores that may race.
+//! Turns accessors' handles into addresses, and loads and stores elements that work-items may race for.
 
 use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering, compiler_fence};
@@ -36,13 +36,14 @@ pub(crate) fn group_variable<T>(variable: *mut T) -> *mut T {
 #[track_caller]
 pub(crate) unsafe fn load<T: PodElement>(from: *mut T) -> T {
     // SAFETY: the caller's promise. In an image a racing load gives some value, and any is valid.
-    unsafe { if on_device() { detach(from.read()) } else { load_relaxed(from) } }
+    unsafe { if on_device() { prevent_reload(from.read()) } else { load_relaxed(from) } }
 }
 
-/// Returns a `value` that an image has just copied from shared memory. LLVM would otherwise make copies of
-/// it from that memory too, which may have changed. The device compiler removes the fence.
+/// Returns a `value` that an image has just copied from shared memory. Without the fence, LLVM could
+/// serve later copies of it from that memory, which may have changed. The device compiler removes the
+/// fence.
 #[inline(always)]
-pub(crate) fn detach<T>(value: T) -> T {
+pub(crate) fn prevent_reload<T>(value: T) -> T {
     if const { !matches!(size_of::<T>(), 1 | 2 | 4 | 8) } {
         compiler_fence(Ordering::Acquire);
     }
@@ -66,7 +67,7 @@ pub(crate) unsafe fn store<T: PodElement>(to: *mut T, value: T) {
 /// They are in the work-group memory of the group that this thread runs.
 #[inline(never)]
 #[track_caller]
-pub(crate) unsafe fn unwrite_on_host<T: PodElement>(first: *mut T, count: usize) {
+pub(crate) unsafe fn invalidate_on_host<T: PodElement>(first: *mut T, count: usize) {
     let Some(observer) = Observer::installed() else { return };
     for index in 0..count {
         let mut mark = T::zeroed();

@@ -90,10 +90,12 @@ impl<T: Element, E: Extent> Read<'_, T, E> {
         }
     }
 
-    /// So many elements from the row-major position `first`, which the item is to read.
+    /// A pointer to `count` elements from the row-major position `first`, which the item is about to
+    /// read.
     ///
-    /// If this `lends` them, they stay as they are while it is borrowed. Once the kernel runs only it can
-    /// hold a `'h`, and the host refuses a borrow that could last until the kernel runs again.
+    /// `lends` says that the caller makes a reference of it. The elements then stay unchanged while
+    /// `self` is borrowed: once the kernel runs only it can hold a `'h`, and the host refuses a borrow
+    /// that could last until the kernel runs again.
     ///
     /// # Safety
     /// They are in bounds.

@@ -1,4 +1,5 @@
-//! The methods of all memory that work-items share and write.
+//! The methods that `Write`, `Local` and the local arrays have in common: `get`, `set`, `atomic` and
+//! the rest.
 
 /// No type has this trait: it exists for the message that `memory[id]` gives.
 #[diagnostic::on_unimplemented(
@@ -7,11 +8,12 @@
     note = "use `get(id)`, `set(id, value)` or `update(id, |x| ...)`"
 )]
 pub trait UseGetOrSet {
-    /// Anything follows from a value that cannot exist.
+    /// Can never be called, since no value has this trait.
     fn absurd<T>(self) -> T;
 }
 
-/// Gives its methods to a type with the element `T` and the methods `base` and `extent`.
+/// Implements those methods for a type that has the element type `T` and the methods `base` and
+/// `extent`.
 macro_rules! shared_memory {
     ([$($generics:tt)*] $memory:ty, id: $id:ty, atomic: $life:lifetime) => {
         impl<$($generics)*> $memory {

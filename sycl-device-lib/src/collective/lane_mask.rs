@@ -1,4 +1,4 @@
-//! Sets of lanes.
+//! The set of lanes that a ballot returns.
 
 use core::fmt;
 use core::ops::{BitAnd, BitOr, BitXor, Sub};

@@ -1,7 +1,7 @@
-//! Matrices of 16 × 16 that the lanes of a sub-group hold jointly, and multiply together.
+//! Joint matrices: 16 × 16 matrices that the lanes of a sub-group hold between them, as in CUDA's WMMA.
 //!
-//! With matrix units, each of 32 lanes has eight words of a matrix, whose meaning is the device's. Without
-//! them it has whole [`columns`].
+//! With matrix units, each of 32 lanes has a fragment of eight words, whose layout is the device's.
+//! Without them it has whole [`columns`].
 
 mod columns;
 
@@ -12,7 +12,7 @@ use sycl_abi::intrinsics::{self, on_device};
 
 use self::columns::Columns;
 use super::SubGroup;
-use super::lanes::Site;
+use super::primitives::CallSite;
 use crate::{Axes, Local, Write, host};
 
 const SIDE: usize = 16;
@@ -23,35 +23,36 @@ const ROW_ALIGNMENT: usize = 16;
 
 type Words = [u32; 8];
 
-/// A lane's share of the left factor of a product: 16 × 16 `f16`, from [`SubGroup::load_left`].
+/// A lane's fragment of the left factor of a product: 16 × 16 `f16`, from [`SubGroup::load_left`].
 ///
 /// The default is all zeros, as for the other two kinds.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct LeftMatrix(Share);
+pub struct LeftMatrix(Fragment);
 
-/// A lane's share of the right factor of a product: 16 × 16 `f16`, from [`SubGroup::load_right`].
+/// A lane's fragment of the right factor of a product: 16 × 16 `f16`, from [`SubGroup::load_right`].
 #[derive(Clone, Copy, Debug, Default)]
-pub struct RightMatrix(Share);
+pub struct RightMatrix(Fragment);
 
-/// A lane's share of a sum of products: 16 × 16 `f32`, from [`SubGroup::multiply_add`].
+/// A lane's fragment of a sum of products: 16 × 16 `f32`, from [`SubGroup::multiply_add`].
 #[derive(Clone, Copy, Debug, Default)]
-pub struct SumMatrix(Share);
+pub struct SumMatrix(Fragment);
 
-/// An image uses only one of the two fields, and the other costs nothing while the share is in registers.
+/// An image uses only one of the two fields, and the other costs nothing while the fragment is in
+/// registers.
 #[derive(Clone, Copy, Debug, Default)]
-struct Share {
+struct Fragment {
     words: Words,
     columns: Columns,
 }
 
-impl From<Words> for Share {
+impl From<Words> for Fragment {
     #[inline]
     fn from(words: Words) -> Self {
         Self { words, ..Self::default() }
     }
 }
 
-impl From<Columns> for Share {
+impl From<Columns> for Fragment {
     #[inline]
     fn from(columns: Columns) -> Self {
         Self { columns, ..Self::default() }
@@ -132,7 +133,7 @@ impl SubGroup<'_> {
         &self,
         tile: Local<'_, f16, [usize; 2]>,
         block: [usize; 2],
-    ) -> Share {
+    ) -> Fragment {
         self.check_full();
         let corner = locate::<f16>(tile.handle, tile.extent(), block);
         if !uses_matrix_units() {
@@ -152,7 +153,7 @@ impl SubGroup<'_> {
     }
 }
 
-/// The host imitates them with [`columns`].
+/// False on the host, which emulates matrix units with [`columns`].
 #[inline]
 fn uses_matrix_units() -> bool {
     // SAFETY: this is an image.
@@ -177,10 +178,11 @@ fn locate<T>(handle: u64, [rows, columns]: [usize; 2], block: [usize; 2]) -> [us
     [block[0].wrapping_mul(SIDE), block[1].wrapping_mul(SIDE)]
 }
 
-// rustc must not inline these into code that it may thread, which could part an operation from its words.
+// rustc must not inline these: its jump threading could separate an operation from its `matrix_word`
+// calls.
 
 #[inline(never)]
-unsafe fn load<const RIGHT: bool>(site: Site, start: *const f16, stride: u32) -> Words {
+unsafe fn load<const RIGHT: bool>(site: CallSite, start: *const f16, stride: u32) -> Words {
     // SAFETY: the caller's promise that this is an image, and the block valid.
     unsafe {
         intrinsics::meet_sub_group(site);
@@ -189,7 +191,7 @@ unsafe fn load<const RIGHT: bool>(site: Site, start: *const f16, stride: u32) ->
 }
 
 #[inline(never)]
-unsafe fn multiply_add(site: Site, a: Words, b: Words, c: Words) -> Words {
+unsafe fn multiply_add(site: CallSite, a: Words, b: Words, c: Words) -> Words {
     // SAFETY: the caller's promise that this is an image.
     unsafe {
         intrinsics::meet_sub_group(site);

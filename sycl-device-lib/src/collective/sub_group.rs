@@ -1,14 +1,14 @@
-//! The items that a device runs as one.
+//! Sub-groups and their collectives.
 
 use core::fmt;
 use core::panic::Location;
 
 use super::LaneMask;
-use super::lanes::{Lanes, Site, Source, least};
+use super::primitives::{CallSite, LaneContext, ShuffleSource, min_u32};
 use crate::Element;
 use crate::host::Peers;
 
-/// A run of a work-group's items, in row-major order, that pass values to each other in registers:
+/// Consecutive items of a work-group, in row-major order, that pass values to each other in registers:
 /// a warp, or a wave. Each item is a *lane*. From [`NdItem::sub_group`](crate::NdItem::sub_group).
 ///
 /// Every lane must make the same calls of the methods that exchange or wait, and ask only for lanes that
@@ -16,16 +16,16 @@ use crate::host::Peers;
 ///
 /// It cannot leave its kernel, and is neither `Send` nor `Sync`.
 #[derive(Clone, Copy)]
-pub struct SubGroup<'k>(pub(super) Lanes<'k>);
+pub struct SubGroup<'k>(pub(super) LaneContext<'k>);
 
 impl<'k> SubGroup<'k> {
     /// The sub-group of the item at `position` among `items`.
     #[inline]
     pub(crate) fn new(position: usize, items: usize, host: Option<&'k dyn Peers>) -> Self {
-        Self(Lanes::new(position, items, host))
+        Self(LaneContext::new(position, items, host))
     }
 
-    /// The item's place in the sub-group, below [`size`](Self::size).
+    /// The item's index in the sub-group, below [`size`](Self::size).
     #[inline]
     pub fn lane(&self) -> usize {
         self.0.lane as usize
@@ -43,7 +43,7 @@ impl<'k> SubGroup<'k> {
         self.0.width as usize
     }
 
-    /// The sub-group's place in its work-group.
+    /// The sub-group's index in its work-group.
     #[inline]
     pub fn group_id(&self) -> usize {
         self.0.sub_group as usize
@@ -69,7 +69,7 @@ impl<'k> SubGroup<'k> {
     pub fn shuffle<T: Element>(&self, value: T, lane: usize) -> T {
         self.check(lane);
         // SAFETY: the lane exists.
-        unsafe { self.0.shuffle(Location::caller(), value, Source::Lane(lane as u32)) }
+        unsafe { self.0.shuffle(Location::caller(), value, ShuffleSource::Lane(lane as u32)) }
     }
 
     /// The `value` of the lane `self.lane() ^ mask`.
@@ -81,7 +81,7 @@ impl<'k> SubGroup<'k> {
             self.check(self.lane() ^ mask);
         }
         // SAFETY: the lane exists.
-        unsafe { self.0.shuffle(Location::caller(), value, Source::Xor(mask as u32)) }
+        unsafe { self.0.shuffle(Location::caller(), value, ShuffleSource::Xor(mask as u32)) }
     }
 
     /// The `value` of the lane `from`.
@@ -139,9 +139,13 @@ impl<'k> SubGroup<'k> {
             // SAFETY: in a full sub-group the partner exists, and in any the last lane does.
             let other = unsafe {
                 if lanes.all_full() {
-                    lanes.shuffle(site, value, Source::Xor(span))
+                    lanes.shuffle(site, value, ShuffleSource::Xor(span))
                 } else {
-                    lanes.shuffle(site, value, Source::Lane(least(partner, size.wrapping_sub(1))))
+                    lanes.shuffle(
+                        site,
+                        value,
+                        ShuffleSource::Lane(min_u32(partner, size.wrapping_sub(1))),
+                    )
                 }
             };
             if lanes.all_full() || partner & span.wrapping_neg() < size {
@@ -163,7 +167,7 @@ impl<'k> SubGroup<'k> {
     pub fn inclusive_scan<T: Element>(&self, mut value: T, op: impl Fn(T, T) -> T + Sync) -> T {
         let mut span = 1;
         while span < self.0.width {
-            let earlier = self.below(Location::caller(), value, span);
+            let earlier = self.shuffle_up(Location::caller(), value, span);
             if self.0.lane >= span {
                 value = op(earlier, value);
             }
@@ -185,15 +189,15 @@ impl<'k> SubGroup<'k> {
         identity: T,
         op: impl Fn(T, T) -> T + Sync,
     ) -> T {
-        let earlier = self.below(Location::caller(), self.inclusive_scan(value, op), 1);
+        let earlier = self.shuffle_up(Location::caller(), self.inclusive_scan(value, op), 1);
         if self.0.lane == 0 { identity } else { earlier }
     }
 
     /// The `value` of the lane so many below, or else this one's.
     #[inline]
-    pub(super) fn below<T: Element>(&self, site: Site, value: T, distance: u32) -> T {
+    pub(super) fn shuffle_up<T: Element>(&self, site: CallSite, value: T, distance: u32) -> T {
         // SAFETY: this lane exists, and so do all below it.
-        unsafe { self.0.shuffle(site, value, Source::Below(distance)) }
+        unsafe { self.0.shuffle(site, value, ShuffleSource::Up(distance)) }
     }
 
     #[inline]

@@ -1,10 +1,11 @@
-//! The collectives of a work-group: each sub-group works alone, and then they share one value each.
+//! Work-group collectives. Each runs within every sub-group, and then combines one value from each
+//! through work-group memory.
 
 use core::fmt;
 use core::panic::Location;
 
 use super::SubGroup;
-use super::lanes::{Site, Source, agreed, least};
+use super::primitives::{CallSite, ShuffleSource, assume_uniform, min_u32};
 use crate::{Element, Extent, NdItem};
 
 /// All items of a work-group of an nd-range launch, from [`NdItem::group`].
@@ -78,9 +79,9 @@ impl<E: Extent> WorkGroup<'_, E> {
         let (site, sub_group) = (Location::caller(), self.0.sub_group());
         let (lanes, from) = (sub_group.0, from.position_in(self.0.local_range) as u32);
         // Each sub-group offers one value whatever its items ask for, so no slot is torn or left empty.
-        let lane = least(from & lanes.width.wrapping_sub(1), lanes.size().wrapping_sub(1));
+        let lane = min_u32(from & lanes.width.wrapping_sub(1), lanes.size().wrapping_sub(1));
         // SAFETY: the lane is at most the last.
-        let offer = (from, unsafe { lanes.shuffle(site, value, Source::Lane(lane)) });
+        let offer = (from, unsafe { lanes.shuffle(site, value, ShuffleSource::Lane(lane)) });
         let (mut found, mut first_asks) = (offer, from);
         in_batches(sub_group, site, offer, |first, offers| {
             if let (0, [(asked, _), ..]) = (first, offers) {
@@ -96,7 +97,7 @@ impl<E: Extent> WorkGroup<'_, E> {
             different_sources(from, other);
         }
         // SAFETY: all who get here asked for what the first sub-group did, and read the same slot.
-        unsafe { agreed(found.1) }
+        unsafe { assume_uniform(found.1) }
     }
 
     /// Whether `vote` is true in any item.
@@ -108,7 +109,9 @@ impl<E: Extent> WorkGroup<'_, E> {
         // A word each: some devices must write a lone byte by compare-and-swap.
         let votes = u32::from(sub_group.any(vote));
         // SAFETY: every item combines the same slots in the same way.
-        unsafe { agreed(fold(sub_group, Location::caller(), votes, u32::MAX, |a, b| a | b)) != 0 }
+        unsafe {
+            assume_uniform(fold(sub_group, Location::caller(), votes, u32::MAX, |a, b| a | b)) != 0
+        }
     }
 
     /// Whether `vote` is true in every item.
@@ -158,7 +161,7 @@ impl<E: Extent> WorkGroup<'_, E> {
     ) -> T {
         let (site, sub_group) = (Location::caller(), self.0.sub_group());
         let (id, inclusive) = (sub_group.0.sub_group, sub_group.inclusive_scan(value, &op));
-        let inside = sub_group.below(site, inclusive, 1);
+        let inside = sub_group.shuffle_up(site, inclusive, 1);
         let before = fold(sub_group, site, inclusive, id, &op);
         match (id, sub_group.0.lane) {
             (0, 0) => identity,
@@ -179,7 +182,7 @@ fn different_sources(one: u32, other: u32) -> ! {
 #[inline]
 fn fold<T: Element>(
     sub_group: SubGroup<'_>,
-    site: Site,
+    site: CallSite,
     value: T,
     end: u32,
     op: impl Fn(T, T) -> T,
@@ -200,12 +203,12 @@ fn fold<T: Element>(
     total
 }
 
-/// Shows every item the `value` of the last lane of each sub-group, a run of sub-groups at a time.
-/// `visit` is also given the id of the run's first.
+/// Calls `visit` in every item with the `value` of the last lane of each sub-group, a batch of
+/// sub-groups at a time. `visit` is also given the id of the batch's first.
 #[inline]
 fn in_batches<T: Element>(
     sub_group: SubGroup<'_>,
-    site: Site,
+    site: CallSite,
     value: T,
     visit: impl FnMut(u32, &[T]),
 ) {
@@ -222,7 +225,7 @@ fn in_batches<T: Element>(
 #[inline]
 fn in_batches_of<T: Element, const SLOTS: usize>(
     SubGroup(lanes): SubGroup<'_>,
-    site: Site,
+    site: CallSite,
     value: T,
     mut visit: impl FnMut(u32, &[T]),
 ) {
@@ -231,11 +234,14 @@ fn in_batches_of<T: Element, const SLOTS: usize>(
     loop {
         let (slot, left) =
             (lanes.sub_group.wrapping_sub(first), lanes.sub_groups().wrapping_sub(first));
-        let count = least(left, SLOTS as u32);
+        let count = min_u32(left, SLOTS as u32);
         // SAFETY: each slot below `count` is filled, by the last lane of one sub-group.
         visit(first, unsafe {
             let slot = if is_last && slot < count { Some(slot) } else { None };
-            core::slice::from_raw_parts(lanes.share::<T, SLOTS>(site, value, slot), count as usize)
+            core::slice::from_raw_parts(
+                lanes.exchange::<T, SLOTS>(site, value, slot),
+                count as usize,
+            )
         });
         first = first.wrapping_add(SLOTS as u32);
         if first >= lanes.sub_groups() {

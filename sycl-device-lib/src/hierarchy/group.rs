@@ -1,4 +1,4 @@
-//! Group scope.
+//! The work-group, as the group scope of a hierarchical kernel sees it.
 
 use core::fmt;
 use core::marker::PhantomData;

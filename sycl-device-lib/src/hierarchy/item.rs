@@ -1,4 +1,4 @@
-//! Item scope.
+//! The work-item, as the item scope of a hierarchical kernel sees it.
 
 use core::marker::PhantomData;
 

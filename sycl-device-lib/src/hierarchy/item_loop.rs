@@ -1,4 +1,5 @@
-//! Item loops: handed to every physical item in an image, plain loops on the host.
+//! Implements `parallel_for_work_item`: in an image every physical item runs the body, and on the host
+//! a loop does.
 
 use core::marker::PhantomData;
 
@@ -9,7 +10,7 @@ use crate::extent::for_each_id;
 use crate::host::observer::{Event, Observer};
 use crate::{Extent, ids};
 
-/// What group scope hands to the items. They ask the hardware for the rest.
+/// What group scope passes to an item loop. The items read their ids from intrinsics.
 struct Environment<'a, E, R, F> {
     body: &'a F,
     group_range: E,
@@ -75,9 +76,9 @@ unsafe extern "C" fn run_logical<E: Extent, F: Fn(Item<'_, E>)>(environment: *co
     if E::DIMENSIONS > 1 && (range[0] == 0) | (range[1] == 0) {
         return;
     }
-    along(range[2], id[2], size[2], |z| {
-        along(range[1], id[1], size[1], |y| {
-            along(range[0], id[0], size[0], |x| {
+    for_each_strided(range[2], id[2], size[2], |z| {
+        for_each_strided(range[1], id[1], size[1], |y| {
+            for_each_strided(range[0], id[0], size[0], |x| {
                 // One test, not one in each loop: unrolled, these become predicates, and loads overlap.
                 if (z < range[2]) & (y < range[1]) & (x < range[0]) {
                     let logical_id = E::from_axes([x, y, z]);
@@ -92,7 +93,7 @@ unsafe extern "C" fn run_logical<E: Extent, F: Fn(Item<'_, E>)>(environment: *co
 /// The trip count is the same for every item, so a constant range unrolls, and the loop along an absent
 /// axis folds away.
 #[inline]
-fn along(range: usize, id: usize, size: usize, f: impl Fn(usize)) {
+fn for_each_strided(range: usize, id: usize, size: usize, f: impl Fn(usize)) {
     let mut base = 0;
     while base < range {
         f(base.wrapping_add(id));
@@ -104,7 +105,7 @@ fn along(range: usize, id: usize, size: usize, f: impl Fn(usize)) {
 fn run_on_host<E: Extent>(group: &Group<'_, E>, range: E, body: &impl Fn(Item<'_, E>)) {
     let observer = Observer::installed();
     if let Some(observer) = observer {
-        observer.tell(Event::ItemLoop(range.to_axes(1)));
+        observer.notify(Event::ItemLoop(range.to_axes(1)));
     }
     for_each_id(range, |logical_id| {
         let item = Item {
@@ -118,12 +119,12 @@ fn run_on_host<E: Extent>(group: &Group<'_, E>, range: E, body: &impl Fn(Item<'_
         };
         if let Some(observer) = observer {
             let (logical, physical) = (item.local_linear_id(), item.physical_linear_id());
-            observer.tell(Event::LogicalItem { logical, physical });
+            observer.notify(Event::LogicalItem { logical, physical });
         }
         body(item);
     });
     if let Some(observer) = observer {
-        observer.tell(Event::GroupScope);
+        observer.notify(Event::GroupScope);
     }
 }
 
@@ -138,7 +139,7 @@ mod tests {
     fn a_physical_item_takes_its_logical_ones_in_ascending_order() {
         let indices = |range, id| {
             let seen = RefCell::new(Vec::new());
-            along(range, id, 4, |index| seen.borrow_mut().push(index));
+            for_each_strided(range, id, 4, |index| seen.borrow_mut().push(index));
             seen.into_inner()
         };
         assert_eq!(indices(10, 1), [1, 5, 9]);

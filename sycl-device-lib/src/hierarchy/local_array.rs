@@ -1,4 +1,4 @@
-//! Arrays that are group-scope variables.
+//! Arrays in work-group memory that are declared in group scope.
 
 use core::cell::UnsafeCell;
 use core::mem::MaybeUninit;

@@ -1,4 +1,4 @@
-//! A variable for each physical item.
+//! SYCL's `private_memory`: a variable for each physical item, which lasts across item loops.
 
 use alloc::boxed::Box;
 use alloc::vec;

@@ -1,4 +1,4 @@
-//! The combination of a group's private values.
+//! Implements `Group::reduce`: a tree reduction in work-group memory, or a plain fold on the host.
 
 use sycl_abi::intrinsics::on_device;
 

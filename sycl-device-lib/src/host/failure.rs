@@ -1,4 +1,5 @@
-//! Ends a work-item whose launch has failed. It may be spinning on a lock that the failed item holds.
+//! A hook that ends a work-item on the host once its launch has failed. Without it, the item could spin
+//! for ever on a lock that the failed item holds.
 
 use core::ptr;
 use core::sync::atomic::{AtomicPtr, Ordering};

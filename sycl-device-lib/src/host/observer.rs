@@ -1,4 +1,5 @@
-//! What kernels on the host tell a checker. With none installed, each report costs one test.
+//! The events that kernels on the host report to the race checker. With no checker installed, each
+//! report costs one test.
 
 use core::panic::Location;
 use core::ptr;
@@ -17,7 +18,7 @@ pub const UNWRITTEN: u8 = 0xcb;
 pub enum Event<'a> {
     /// A work-group starts, whose items have ids of so many dimensions.
     Group(Scheme, usize),
-    /// The item at this position among the group's starts. Fibers report their own turns.
+    /// The item at this position among the group's starts. Fibers report their own switches.
     Item(usize),
     /// Group scope starts an item loop over this extent. Axis 0 varies fastest.
     ItemLoop([usize; 3]),
@@ -45,10 +46,10 @@ pub enum Event<'a> {
     Fence(Ordering, MemoryScope),
 }
 
-/// What the work-items of a launch are to its user.
+/// The kind of a launch, which decides how the checker names its work-items.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheme {
-    /// The ids of an extent. Their groups are the runtime's affair.
+    /// One item for each id of an extent. The runtime chooses the work-groups.
     Range,
     /// The terms of a reduction.
     Terms {
@@ -95,7 +96,7 @@ pub enum Operation {
     Update(Ordering),
 }
 
-/// Hears of each event on the thread where it happens, and may unwind.
+/// Is called with each event on the thread where it happens, and may unwind.
 ///
 /// # Safety
 /// The pointers of an [`Access`] are valid for its bytes during the call.
@@ -121,16 +122,16 @@ impl Observer {
         listener.map(Self)
     }
 
-    /// Announces a work-group, and gives the observer that heard.
+    /// Reports the start of a work-group, and returns the observer, if there is one.
     #[inline]
-    pub(crate) fn of_group<E: Extent>(scheme: Scheme) -> Option<Self> {
+    pub(crate) fn begin_group<E: Extent>(scheme: Scheme) -> Option<Self> {
         let observer = Self::installed()?;
-        observer.tell(Event::Group(scheme, E::DIMENSIONS));
+        observer.notify(Event::Group(scheme, E::DIMENSIONS));
         Some(observer)
     }
 
     #[inline]
-    pub(crate) fn tell(self, event: Event<'static>) {
+    pub(crate) fn notify(self, event: Event<'static>) {
         // SAFETY: an `Access` is only ever made by `access`, and is not `'static`.
         unsafe { (self.0)(event) }
     }

@@ -1,4 +1,4 @@
-//! Launches whose work-items know their groups and meet at barriers.
+//! Nd-range launches, whose work-items know their work-groups and can wait at barriers.
 
 use sycl_abi::entry::DeviceKernel;
 
@@ -30,14 +30,14 @@ impl<E: Extent, F: Fn(NdItem<'_, E>) + Copy> DeviceKernel for NdRangeKernel<E, F
 impl<E: Extent, F: Fn(NdItem<'_, E>) + Send + Sync> HostKernel for NdRangeKernel<E, F> {
     unsafe fn run_group(&self, place: &Place, fibers: &dyn Fibers) {
         let local_range = E::from_axes(place.group_size);
-        Observer::of_group::<E>(Scheme::NdRange);
-        fibers.run(local_range.id_count(), &|position, peers| {
+        Observer::begin_group::<E>(Scheme::NdRange);
+        fibers.run(local_range.id_count(), &|position, sync| {
             (self.body)(NdItem {
                 local_id: local_range.id_at(position),
                 local_range,
                 group_id: E::from_axes(place.group_id),
                 group_range: self.group_range,
-                host: Some(peers),
+                host: Some(sync),
             });
         });
     }

@@ -36,10 +36,10 @@ impl<E: Extent, B: Body<E>> HostKernel for RangeKernel<E, B> {
         let size = E::from_axes(place.group_size);
         let first = E::from_axes(place.group_id).zip_axes(size, usize::wrapping_mul);
         let inside = self.extent.zip_axes(first, usize::saturating_sub).zip_axes(size, usize::min);
-        let observer = Observer::of_group::<E>(Scheme::Range);
+        let observer = Observer::begin_group::<E>(Scheme::Range);
         for_each_id(inside, |local| {
             if let Some(observer) = observer {
-                observer.tell(Event::Item(size.offset_of(local)));
+                observer.notify(Event::Item(size.offset_of(local)));
             }
             // SAFETY: the id is in the extent, and only this group, which runs once, covers it.
             unsafe { self.body.run(first.zip_axes(local, usize::wrapping_add), self.extent) }

@@ -40,8 +40,8 @@ impl<T: Element> Terms<usize, T> for Partials<T> {
     }
 }
 
-/// How the positions of the terms are dealt to the items of a [`ReduceKernel`]. A group's items start at
-/// neighbouring positions.
+/// How the terms are partitioned among the items of a [`ReduceKernel`]. A group's items start at
+/// consecutive positions.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Shares {
@@ -50,19 +50,19 @@ pub struct Shares {
     /// From each group's first term to the next group's.
     spacing: usize,
     /// From a group's first term to the end of its share.
-    reach: usize,
+    length: usize,
 }
 
 impl Shares {
-    /// All groups move through `count` terms side by side, as suits a GPU.
+    /// A grid-stride loop over `count` terms, which suits a GPU.
     pub fn interleaved(count: usize, groups: usize, group_size: usize) -> Self {
-        Self { stride: groups * group_size, spacing: group_size, reach: count }
+        Self { stride: groups * group_size, spacing: group_size, length: count }
     }
 
-    /// Each group has a range of its own, as suits a core with a cache.
+    /// Each group takes a contiguous range, which suits a core with a cache.
     pub fn separate(count: usize, groups: usize, group_size: usize) -> Self {
         let share = count.div_ceil(groups).next_multiple_of(group_size * UNROLL);
-        Self { stride: group_size, spacing: share, reach: share }
+        Self { stride: group_size, spacing: share, length: share }
     }
 }
 
@@ -100,9 +100,9 @@ impl<E: Extent, T: Element, M: Terms<E, T>, C: Fn(T, T) -> T> ReduceKernel<E, T,
     /// Combines the terms of the item `id` of `group`.
     #[inline]
     fn accumulate(&self, group: usize, id: usize) -> T {
-        let (Shares { stride, spacing, reach }, combine) = (self.shares, &self.combine);
+        let (Shares { stride, spacing, length }, combine) = (self.shares, &self.combine);
         let start = group.wrapping_mul(spacing);
-        let count = self.extent.id_count().min(start.wrapping_add(reach));
+        let count = self.extent.id_count().min(start.wrapping_add(length));
         let mut total = self.identity;
         let mut a = start.wrapping_add(id);
         loop {
@@ -181,12 +181,12 @@ where
         let share = count.div_ceil(place.groups[0]);
         let end = count.min((group + 1) * share);
         let observer =
-            Observer::of_group::<E>(Scheme::Terms { extent: self.extent.to_axes(1), share });
+            Observer::begin_group::<E>(Scheme::Terms { extent: self.extent.to_axes(1), share });
         let starts = (group * share..end).step_by(BLOCK);
         let blocks = starts.take_while(|_| !fibers.launch_has_failed()).map(|start| {
             let terms = (start..end.min(start + BLOCK)).map(|at| {
                 if let Some(observer) = observer {
-                    observer.tell(Event::Item(at - group * share));
+                    observer.notify(Event::Item(at - group * share));
                 }
                 // SAFETY: the position is below `end`, which is at most the count.
                 unsafe { self.term(at) }
@@ -207,13 +207,13 @@ mod tests {
     fn the_items_of_an_image_take_each_term_once() {
         let launches =
             [([0, 3], 2, 2), ([1, 3], 2, 2), ([4, 4], 1, 4), ([9, 11], 5, 2), ([9, 11], 1, 1)];
-        let deals = [Shares::interleaved, Shares::separate];
-        for ((extent, groups, size), deal) in
-            launches.into_iter().flat_map(|l| deals.map(|d| (l, d)))
+        let partitions = [Shares::interleaved, Shares::separate];
+        for ((extent, groups, size), partition) in
+            launches.into_iter().flat_map(|l| partitions.map(|d| (l, d)))
         {
             let kernel = ReduceKernel {
                 extent,
-                shares: deal(extent[0] * extent[1], groups, size),
+                shares: partition(extent[0] * extent[1], groups, size),
                 // SAFETY: `accumulate` does not use the results.
                 results: unsafe { Exclusive::new(0) },
                 mask: 0,

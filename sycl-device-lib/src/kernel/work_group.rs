@@ -32,7 +32,7 @@ impl<E: Extent, F: Fn(&Group<'_, E>) + Copy> DeviceKernel for WorkGroupKernel<E,
 impl<E: Extent, F: Fn(&Group<'_, E>) + Send + Sync> HostKernel for WorkGroupKernel<E, F> {
     unsafe fn run_group(&self, place: &Place, _: &dyn Fibers) {
         let (id, size) = (E::from_axes(place.group_id), E::from_axes(place.group_size));
-        Observer::of_group::<E>(Scheme::Hierarchy);
+        Observer::begin_group::<E>(Scheme::Hierarchy);
         (self.body)(&Group::new(id, size, self.group_range));
     }
 }

@@ -4,8 +4,8 @@
 
 use core::ffi::{c_char, c_int};
 
-use super::circular::{double, single};
-use super::{exponential, inverse_circular, logarithm, power, remainder};
+use super::trigonometric::{double, single};
+use super::{exponential, inverse_trigonometric, logarithm, power, remainder};
 
 macro_rules! functions {
     ($($name:ident($($argument:ident: $ty:ty),+) -> $result:ty = $body:expr;)*) => {$(
@@ -20,10 +20,10 @@ functions! {
     sinf(x: f32) -> f32 = single::sin;
     cosf(x: f32) -> f32 = single::cos;
     tanf(x: f32) -> f32 = single::tan;
-    asinf(x: f32) -> f32 = inverse_circular::asin;
-    acosf(x: f32) -> f32 = inverse_circular::acos;
-    atanf(x: f32) -> f32 = inverse_circular::atan;
-    atan2f(y: f32, x: f32) -> f32 = inverse_circular::atan2;
+    asinf(x: f32) -> f32 = inverse_trigonometric::asin;
+    acosf(x: f32) -> f32 = inverse_trigonometric::acos;
+    atanf(x: f32) -> f32 = inverse_trigonometric::atan;
+    atan2f(y: f32, x: f32) -> f32 = inverse_trigonometric::atan2;
     sinhf(x: f32) -> f32 = libm::sinhf;
     coshf(x: f32) -> f32 = libm::coshf;
     tanhf(x: f32) -> f32 = exponential::tanh;

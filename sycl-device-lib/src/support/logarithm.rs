@@ -10,9 +10,9 @@ pub(super) const LN_2_TAIL: f32 = 1.4286068e-6;
 const LOG10_2_HEAD: f32 = 9864.0 / 32768.0;
 const LOG10_2_TAIL: f32 = 4.605039e-6;
 
-/// What [`LOG2_E`] lacks.
+/// The rounding error of [`LOG2_E`].
 const LOG2_E_TAIL: f32 = 1.925963e-8;
-/// What [`LOG10_E`] lacks.
+/// The rounding error of [`LOG10_E`].
 const LOG10_E_TAIL: f32 = -1.010305e-8;
 
 pub(super) fn ln(x: f32) -> f32 {

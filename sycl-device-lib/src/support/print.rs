@@ -10,7 +10,7 @@ use sycl_abi::launch::LaunchHeader;
 use sycl_abi::output::number::{self, Kind, Options};
 use sycl_abi::output::{Fragment, OutputHeader, Stream};
 
-/// Stands for `std::io::_print`.
+/// Replaces `std::io::_print`.
 ///
 /// # Safety
 /// Only on a device.
@@ -19,7 +19,7 @@ pub unsafe fn to_stdout(arguments: Arguments<'_>) {
     Call(0).print(arguments, Stream::Stdout);
 }
 
-/// Stands for `std::io::_eprint`.
+/// Replaces `std::io::_eprint`.
 ///
 /// # Safety
 /// Only on a device.
@@ -28,7 +28,7 @@ pub unsafe fn to_stderr(arguments: Arguments<'_>) {
     Call(0).print(arguments, Stream::Stderr);
 }
 
-/// Stands for the formatting of a number, whose bits are `low` and `high`.
+/// Replaces the formatting of a number, whose bits are `low` and `high`.
 ///
 /// # Safety
 /// All that `f` is given goes to a call of `print!`, through nothing but the indentation of `{:#?}`.

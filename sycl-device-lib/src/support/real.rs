@@ -1,4 +1,4 @@
-//! The operations that the float functions are made of.
+//! Fused multiply-add, rounding and polynomials, from which the math functions are built.
 
 use sycl_abi::intrinsics::{self, on_device};
 

@@ -1,4 +1,4 @@
-//! Arithmetic on ranges of unsigned integers.
+//! Interval arithmetic on unsigned integers that wrap.
 
 use super::{Operation, Relation};
 
@@ -32,7 +32,7 @@ impl Interval {
         }
     }
 
-    /// Holds every result of `operation` on integers of `bits` bits.
+    /// An interval that contains every result of `operation` on integers of `bits` bits.
     pub(super) fn apply(self, operation: Operation, bits: u8, other: Self) -> Self {
         if self.is_empty() || other.is_empty() {
             return Self::NONE;

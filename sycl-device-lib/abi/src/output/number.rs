@@ -1,8 +1,9 @@
-//! A number that a work-item leaves for the host to format.
+//! Deferred formatting of numbers: a kernel prints a number's bits and options, and the host makes the
+//! digits.
 //!
-//! It stands in the text as [`START`], which is in no UTF-8, and three words: its [`Kind`], its
-//! [`Options`] and the low half of its bits. One of 128 bits has a fourth. Each word is cut into digits of
-//! six bits, so that it has no line break, which `{:#?}` would indent.
+//! The number is encoded in the text as [`START`], a byte that UTF-8 never uses, and three words: its
+//! [`Kind`], its [`Options`] and the low half of its bits. One of 128 bits has a fourth. Each word is a
+//! varint with six bits in a byte, so that no byte is a line break, which `{:#?}` would indent.
 //!
 //! If the fill is a line break, the words are followed by one, the indentation that it got, and [`START`].
 
@@ -82,7 +83,8 @@ impl Kind {
     /// The bit that is set if the number has 128 bits.
     const WIDE: u32 = 1;
 
-    /// That of the trait called `style` for the type called `ty`, and the number of bits in the type.
+    /// The kind for the trait called `style` and the type called `ty`, and the number of bits in the
+    /// type.
     pub fn of(ty: &str, style: &str) -> Option<(Self, u32)> {
         let mut all = (0..).zip(IMPLEMENTATIONS.into_iter().flatten());
         let (index, found) = all.find(|(_, it)| (it.ty, it.style) == (ty, style))?;
@@ -115,7 +117,7 @@ impl Options {
     const WIDTH_SHIFT: u32 = 22;
     const FILL_SHIFT: u32 = 38;
 
-    /// Those that `f` has.
+    /// The options that `f` has.
     #[inline(always)]
     pub fn of(f: &Formatter<'_>) -> Self {
         let flag = |flag, is_set| if is_set { flag } else { 0 };
@@ -180,7 +182,7 @@ pub(super) fn expand(mut text: &[u8]) -> Vec<u8> {
     whole
 }
 
-/// Takes off what comes before the next [`START`], and that.
+/// Returns the text before the next [`START`], and advances past that byte.
 fn split_at_start<'t>(text: &mut &'t [u8]) -> Option<&'t [u8]> {
     let start = text.iter().position(|&byte| byte == START)?;
     Some(&text.split_off(..=start)?[..start])

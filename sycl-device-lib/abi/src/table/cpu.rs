@@ -1,4 +1,4 @@
-//! Images for the host's own processor.
+//! The layout and the calling convention of images for the `cpu` device.
 //!
 //! An image is machine code that runs at any address which is a multiple of [`ALIGNMENT`]. It starts
 //! with a [`Header`]. A loader copies it, fills in [`Header::imports`], and calls its [`Entry`] for
@@ -74,11 +74,11 @@ impl InstructionSet {
 pub struct Header {
     /// The offset of the [`Entry`] in the image.
     pub entry: u64,
-    /// How many work-items of a row run at once, as a *run*.
+    /// The size of a *packet*: the consecutive work-items of a row that run as the lanes of one vector.
     pub lanes: u64,
-    /// Bytes of private memory for a run.
+    /// Bytes of private memory for a packet.
     pub run_bytes: u64,
-    /// One if runs wait for each other at barriers, and so cannot share private memory; else zero.
+    /// One if packets wait for each other at barriers, and so cannot share private memory; else zero.
     pub waits: u64,
     /// Room for the addresses of [`IMPORTS`].
     pub imports: [u64; IMPORTS.len()],
@@ -102,8 +102,8 @@ impl Header {
     /// The bytes of private memory that the entry needs for work-groups of this extent.
     pub fn private_bytes(&self, group_size: [u32; 3]) -> u64 {
         let [x, y, z] = group_size.map(u64::from);
-        let runs = if self.waits == 0 { 1 } else { x.div_ceil(self.lanes) * y * z };
-        self.run_bytes.saturating_mul(runs)
+        let packets = if self.waits == 0 { 1 } else { x.div_ceil(self.lanes) * y * z };
+        self.run_bytes.saturating_mul(packets)
     }
 }
 

@@ -7,8 +7,8 @@ use super::{FIRST_SPIRV_CONSTANT, TableError};
 /// The constant that takes all work-group memory in 4-byte words, an even number and at least 2.
 pub const LOCAL_WORDS_CONSTANT: u32 = 3;
 
-/// The constant that says whether the driver is known to round correctly what its flavour leaves
-/// open: `Fma` in a shader; division and square root of `f32` in a kernel.
+/// The constant that says whether the driver is known to round correctly where its specification does
+/// not demand that: `Fma` under Vulkan, and division and square root of `f32` in the Kernel flavour.
 pub const EXACT_CONSTANT: u32 = 4;
 
 /// The constant that, if not zero, has a Vulkan image hide from the driver that an address

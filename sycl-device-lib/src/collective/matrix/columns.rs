@@ -1,14 +1,14 @@
-//! Joint matrices without matrix units.
+//! Emulates joint matrices with shuffles, on a device without matrix units.
 //!
-//! The columns of a matrix are dealt in turn to the first 16 lanes, or to all if there are fewer. Each
-//! further 16 lanes hold a copy of their own.
+//! The columns of a matrix are distributed round-robin over the first 16 lanes, or over all if there
+//! are fewer. Each further 16 lanes hold a copy of their own.
 
 use core::panic::Location;
 
 use half::f16;
 
 use super::SIDE;
-use crate::collective::lanes::{Lanes, Site, Source, least};
+use crate::collective::primitives::{CallSite, LaneContext, ShuffleSource, min_u32};
 use crate::{Local, Write};
 
 const FEWEST_LANES: usize = 4;
@@ -22,34 +22,34 @@ impl Columns {
     #[inline]
     #[track_caller]
     pub(super) fn load(
-        lanes: Lanes<'_>,
+        lanes: LaneContext<'_>,
         tile: Local<'_, f16, [usize; 2]>,
         [top, left]: [usize; 2],
     ) -> Self {
-        let (deal, mut share) = (Deal::among(lanes), Self::default());
-        for (turn, column) in share.0.iter_mut().enumerate().take(deal.turns()) {
+        let (layout, mut fragment) = (Distribution::converged(lanes), Self::default());
+        for (slot, column) in fragment.0.iter_mut().enumerate().take(layout.slots()) {
             for (row, element) in column.iter_mut().enumerate() {
-                *element = tile.get([top + row, left + deal.column(turn)]).to_f32();
+                *element = tile.get([top + row, left + layout.column(slot)]).to_f32();
             }
         }
-        share
+        fragment
     }
 
     #[inline]
     #[track_caller]
     pub(super) fn store(
         &self,
-        lanes: Lanes<'_>,
+        lanes: LaneContext<'_>,
         to: Write<'_, f32, [usize; 2]>,
         [top, left]: [usize; 2],
     ) {
-        let deal = Deal::among(lanes);
+        let layout = Distribution::converged(lanes);
         if lanes.lane as usize >= SIDE {
             return;
         }
-        for (turn, column) in self.0.iter().enumerate().take(deal.turns()) {
+        for (slot, column) in self.0.iter().enumerate().take(layout.slots()) {
             for (row, &element) in column.iter().enumerate() {
-                to.set([top + row, left + deal.column(turn)], element);
+                to.set([top + row, left + layout.column(slot)], element);
             }
         }
     }
@@ -58,17 +58,17 @@ impl Columns {
     #[inline]
     pub(super) fn plus_product(
         mut self,
-        lanes: Lanes<'_>,
-        site: Site,
+        lanes: LaneContext<'_>,
+        site: CallSite,
         left: &Self,
         right: &Self,
     ) -> Self {
-        let deal = Deal::of(lanes);
+        let layout = Distribution::of(lanes);
         for inner in 0..SIDE {
-            let (turn, holder) = deal.place_of(inner);
+            let (slot, holder) = layout.locate(inner);
             // SAFETY: a work-group is a multiple of 32 items, so each set of holders is whole.
-            let factors = unsafe { lanes.shuffle(site, left.0[turn], Source::Lane(holder)) };
-            for (sums, weights) in self.0.iter_mut().zip(&right.0).take(deal.turns()) {
+            let factors = unsafe { lanes.shuffle(site, left.0[slot], ShuffleSource::Lane(holder)) };
+            for (sums, weights) in self.0.iter_mut().zip(&right.0).take(layout.slots()) {
                 for (sum, factor) in sums.iter_mut().zip(factors) {
                     // The product of two `f16` is exact, so nothing is gained by fusing.
                     *sum += factor * weights[inner];
@@ -79,24 +79,25 @@ impl Columns {
     }
 }
 
-/// How the columns are dealt, as one lane sees it.
+/// The distribution of columns over lanes, as one lane sees it.
 #[derive(Clone, Copy)]
-struct Deal {
+struct Distribution {
     /// The logarithm of how many lanes hold one copy.
     shift: u32,
     lane: u32,
 }
 
-impl Deal {
+impl Distribution {
     #[inline]
-    fn of(lanes: Lanes<'_>) -> Self {
-        Self { shift: least(lanes.width, SIDE as u32).trailing_zeros(), lane: lanes.lane }
+    fn of(lanes: LaneContext<'_>) -> Self {
+        Self { shift: min_u32(lanes.width, SIDE as u32).trailing_zeros(), lane: lanes.lane }
     }
 
-    /// Also checks that all lanes have come, as matrix units demand. It orders none of their accesses.
+    /// Also checks that the lanes have converged, as matrix units demand. It orders none of their
+    /// accesses.
     #[inline]
     #[track_caller]
-    fn among(lanes: Lanes<'_>) -> Self {
+    fn converged(lanes: LaneContext<'_>) -> Self {
         assert!(lanes.width as usize >= FEWEST_LANES, "joint matrices need 4 lanes or more");
         lanes.ballot(Location::caller(), true);
         Self::of(lanes)
@@ -108,19 +109,19 @@ impl Deal {
     }
 
     #[inline]
-    fn turns(self) -> usize {
+    fn slots(self) -> usize {
         SIDE >> self.shift
     }
 
-    /// The column that this lane gets at a turn.
+    /// The column that this lane keeps in `slot`.
     #[inline]
-    fn column(self, turn: usize) -> usize {
-        (turn << self.shift) | (self.lane & self.mask()) as usize
+    fn column(self, slot: usize) -> usize {
+        (slot << self.shift) | (self.lane & self.mask()) as usize
     }
 
-    /// The turn at which a column is dealt, and the lane of this one's copy that gets it.
+    /// The slot that holds a column, and the lane that has it in this lane's copy.
     #[inline]
-    fn place_of(self, column: usize) -> (usize, u32) {
+    fn locate(self, column: usize) -> (usize, u32) {
         (column >> self.shift, (self.lane & !self.mask()) | (column as u32 & self.mask()))
     }
 }

@@ -1,4 +1,5 @@
-//! The ways in which items pass values to each other: instructions in an image, memory on the host.
+//! The primitives under every collective: shuffles, ballots and exchanges within a work-group. They are
+//! intrinsics in an image, and go through memory on the host.
 
 use core::alloc::Layout;
 use core::any::TypeId;
@@ -11,12 +12,12 @@ use super::LaneMask;
 use crate::Element;
 use crate::host::{Meeting, Party, Peers, SUB_GROUP_WIDTH};
 
-/// The user's call of a collective.
-pub(super) type Site = &'static Location<'static>;
+/// The source location of the user's call of a collective.
+pub(super) type CallSite = &'static Location<'static>;
 
-/// An item's place among the sub-groups of its work-group.
+/// A work-item's lane and sub-group, and the sizes of its sub-group and its work-group.
 #[derive(Clone, Copy)]
-pub(super) struct Lanes<'k> {
+pub(super) struct LaneContext<'k> {
     pub(super) lane: u32,
     pub(super) sub_group: u32,
     /// The size of every sub-group but perhaps the last: a power of two.
@@ -29,16 +30,16 @@ pub(super) struct Lanes<'k> {
 
 /// Which lane a shuffle reads. The hardware is quickest when it is told the pattern.
 #[derive(Clone, Copy)]
-pub(super) enum Source {
+pub(super) enum ShuffleSource {
     Lane(u32),
-    /// The own lane with these bits flipped.
+    /// This lane's index with these bits flipped.
     Xor(u32),
-    /// The lane so many below, or else the own.
-    Below(u32),
+    /// The lane so many below this one, or this one if there is none.
+    Up(u32),
 }
 
-impl<'k> Lanes<'k> {
-    /// The place of the item at `position` among `items`.
+impl<'k> LaneContext<'k> {
+    /// For the item at the row-major `position` in a work-group of `items`.
     #[inline]
     pub(super) fn new(position: usize, items: usize, host: Option<&'k dyn Peers>) -> Self {
         let (lane, sub_group, width) = if on_device() {
@@ -64,7 +65,7 @@ impl<'k> Lanes<'k> {
     #[inline]
     pub(super) fn size(self) -> u32 {
         let rest = self.items.wrapping_sub(self.sub_group.wrapping_mul(self.width));
-        if self.all_full() { self.width } else { least(rest, self.width) }
+        if self.all_full() { self.width } else { min_u32(rest, self.width) }
     }
 
     /// How many whole sub-groups there are in so many items.
@@ -82,7 +83,12 @@ impl<'k> Lanes<'k> {
     /// # Safety
     /// The lane that `source` names exists.
     #[inline]
-    pub(super) unsafe fn shuffle<T: Element>(self, site: Site, value: T, source: Source) -> T {
+    pub(super) unsafe fn shuffle<T: Element>(
+        self,
+        site: CallSite,
+        value: T,
+        source: ShuffleSource,
+    ) -> T {
         if !on_device() {
             // SAFETY: the caller's promise.
             return unsafe { self.shuffle_on_host(site, value, source) };
@@ -91,15 +97,15 @@ impl<'k> Lanes<'k> {
         unsafe {
             intrinsics::meet_sub_group(site);
             map_words(value, |word| match source {
-                Source::Lane(lane) => intrinsics::shuffle(word, lane),
-                Source::Xor(mask) => intrinsics::shuffle_xor(word, mask),
-                Source::Below(distance) => intrinsics::shuffle_up(word, distance),
+                ShuffleSource::Lane(lane) => intrinsics::shuffle(word, lane),
+                ShuffleSource::Xor(mask) => intrinsics::shuffle_xor(word, mask),
+                ShuffleSource::Up(distance) => intrinsics::shuffle_up(word, distance),
             })
         }
     }
 
     #[inline]
-    pub(super) fn ballot(self, site: Site, vote: bool) -> LaneMask {
+    pub(super) fn ballot(self, site: CallSite, vote: bool) -> LaneMask {
         if !on_device() {
             return self.ballot_on_host(site, vote);
         }
@@ -116,7 +122,7 @@ impl<'k> Lanes<'k> {
     }
 
     #[inline]
-    pub(super) fn match_byte(self, site: Site, byte: u8) -> LaneMask {
+    pub(super) fn match_byte(self, site: CallSite, byte: u8) -> LaneMask {
         if !on_device() {
             return self.match_on_host(site, byte);
         }
@@ -128,11 +134,11 @@ impl<'k> Lanes<'k> {
                 same[1] = intrinsics::ballot(true, 1);
                 same[2] = intrinsics::ballot(true, 2);
                 same[3] = intrinsics::ballot(true, 3);
-                // Eight turns, in a form that LLVM leaves a loop, since few devices get here.
+                // Eight iterations, in a form that LLVM does not unroll, since few devices get here.
                 for bit in 0..self.width.trailing_zeros().max(8) {
-                    same[1] &= agreeing::<1>(byte, bit);
-                    same[2] &= agreeing::<2>(byte, bit);
-                    same[3] &= agreeing::<3>(byte, bit);
+                    same[1] &= lanes_with_same_bit::<1>(byte, bit);
+                    same[2] &= lanes_with_same_bit::<2>(byte, bit);
+                    same[3] &= lanes_with_same_bit::<3>(byte, bit);
                 }
             }
             LaneMask(same)
@@ -140,9 +146,9 @@ impl<'k> Lanes<'k> {
     }
 
     #[inline]
-    pub(super) fn sub_group_barrier(self, site: Site) {
+    pub(super) fn sub_group_barrier(self, site: CallSite) {
         if !on_device() {
-            return self.meet_on_host::<()>(site, Party::SubGroup);
+            return self.converge_on_host::<()>(site, Party::SubGroup);
         }
         // SAFETY: every lane gets here.
         unsafe {
@@ -151,19 +157,19 @@ impl<'k> Lanes<'k> {
         }
     }
 
-    /// Has the work-group fill `SLOTS` slots, each item the one that it names, if any, and returns the
-    /// first. Those that were filled may be read until the item's next call.
+    /// Each item writes `value` to its `slot` of an array of `SLOTS`, if it has one, and waits for the
+    /// work-group. Returns the array, whose filled slots may be read until the item's next call.
     ///
     /// # Safety
     /// No two items name the same slot, and each is below `SLOTS`.
     #[inline]
-    pub(super) unsafe fn share<T: Element, const SLOTS: usize>(
+    pub(super) unsafe fn exchange<T: Element, const SLOTS: usize>(
         self,
-        site: Site,
+        site: CallSite,
         value: T,
         slot: Option<u32>,
     ) -> *const T {
-        // SAFETY: the memory has room for the slot, which no other item uses until all have met.
+        // SAFETY: the memory has room for the slot, which no other item uses until all have converged.
         unsafe {
             let slots = if on_device() {
                 intrinsics::group_scratch(size_of::<[T; SLOTS]>(), align_of::<T>()).cast::<T>()
@@ -176,7 +182,7 @@ impl<'k> Lanes<'k> {
             if on_device() {
                 intrinsics::meet_work_group(site);
             } else {
-                self.meet_on_host::<T>(site, Party::WorkGroup);
+                self.converge_on_host::<T>(site, Party::WorkGroup);
             }
             slots
         }
@@ -184,45 +190,50 @@ impl<'k> Lanes<'k> {
 }
 
 /// The host's side, where a shuffle goes through memory that has a slot for each lane.
-impl<'k> Lanes<'k> {
-    fn peers(self) -> &'k dyn Peers {
-        self.host.expect("an item on the host has peers")
+impl<'k> LaneContext<'k> {
+    fn group_sync(self) -> &'k dyn Peers {
+        self.host.expect("an item on the host runs in a fiber")
     }
 
     #[inline(never)]
-    fn meet_on_host<T: Element>(self, location: Site, party: Party) {
-        self.peers().meet(Meeting { location, party, exchanges: Some(TypeId::of::<T>()) });
+    fn converge_on_host<T: Element>(self, location: CallSite, party: Party) {
+        self.group_sync().meet(Meeting { location, party, exchanges: Some(TypeId::of::<T>()) });
     }
 
     #[inline(never)]
     fn scratch_on_host<T, const SLOTS: usize>(self, party: Party) -> *mut T {
-        self.peers().scratch(party, Layout::new::<[T; SLOTS]>()).cast()
+        self.group_sync().scratch(party, Layout::new::<[T; SLOTS]>()).cast()
     }
 
-    /// The first of the values of all lanes, which may be read until the item next meets them.
-    fn gather_on_host<T: Element>(self, site: Site, value: T) -> *const T {
+    /// An array of every lane's `value`, which may be read until the lanes next converge.
+    fn gather_on_host<T: Element>(self, site: CallSite, value: T) -> *const T {
         let slots = self.scratch_on_host::<T, SUB_GROUP_WIDTH>(Party::SubGroup);
-        // SAFETY: a lane is below the width, and no other uses this slot until all have met.
+        // SAFETY: a lane is below the width, and no other uses this slot until all have converged.
         unsafe { slots.add(self.lane as usize).write(value) };
-        self.meet_on_host::<T>(site, Party::SubGroup);
+        self.converge_on_host::<T>(site, Party::SubGroup);
         slots
     }
 
     /// # Safety
     /// As for [`shuffle`](Self::shuffle).
     #[inline(never)]
-    unsafe fn shuffle_on_host<T: Element>(self, site: Site, value: T, source: Source) -> T {
+    unsafe fn shuffle_on_host<T: Element>(
+        self,
+        site: CallSite,
+        value: T,
+        source: ShuffleSource,
+    ) -> T {
         let lane = match source {
-            Source::Lane(lane) => lane,
-            Source::Xor(mask) => self.lane ^ mask,
-            Source::Below(distance) => self.lane.checked_sub(distance).unwrap_or(self.lane),
+            ShuffleSource::Lane(lane) => lane,
+            ShuffleSource::Xor(mask) => self.lane ^ mask,
+            ShuffleSource::Up(distance) => self.lane.checked_sub(distance).unwrap_or(self.lane),
         };
         // SAFETY: the lane exists, so it has written its slot.
         unsafe { self.gather_on_host(site, value).add(lane as usize).read() }
     }
 
     #[inline(never)]
-    fn ballot_on_host(self, site: Site, vote: bool) -> LaneMask {
+    fn ballot_on_host(self, site: CallSite, vote: bool) -> LaneMask {
         let votes = self.gather_on_host(site, vote);
         // SAFETY: each of these lanes has written its slot.
         let bit = |lane: u32| u32::from(unsafe { votes.add(lane as usize).read() }) << lane;
@@ -230,7 +241,7 @@ impl<'k> Lanes<'k> {
     }
 
     #[inline(never)]
-    fn match_on_host(self, site: Site, byte: u8) -> LaneMask {
+    fn match_on_host(self, site: CallSite, byte: u8) -> LaneMask {
         let bytes = self.gather_on_host(site, byte);
         // SAFETY: each of these lanes has written its slot.
         let bit = |lane: u32| u32::from(unsafe { bytes.add(lane as usize).read() } == byte) << lane;
@@ -241,21 +252,21 @@ impl<'k> Lanes<'k> {
 /// Of the 32 lanes from `32 * WORD`, those whose byte has the same `bit` as this one's.
 ///
 /// # Safety
-/// This is an image, and the lanes have met.
+/// This is an image, and the lanes have converged.
 #[inline]
-unsafe fn agreeing<const WORD: u32>(byte: u8, bit: u32) -> u32 {
+unsafe fn lanes_with_same_bit<const WORD: u32>(byte: u8, bit: u32) -> u32 {
     let is_set = u32::from(byte) & 1u32.wrapping_shl(bit) != 0;
     // SAFETY: the caller's promise.
     let votes = unsafe { intrinsics::ballot(is_set, WORD) };
     if is_set { votes } else { !votes }
 }
 
-/// Tells the compiler that the items agree on `value`.
+/// Tells the compiler that `value` is uniform in the work-group.
 ///
 /// # Safety
 /// All items of the work-group that get here have the same.
 #[inline]
-pub(super) unsafe fn agreed<T: Copy>(value: T) -> T {
+pub(super) unsafe fn assume_uniform<T: Copy>(value: T) -> T {
     // SAFETY: the caller's promise, and the words are unchanged.
     if on_device() { unsafe { map_words(value, |word| intrinsics::agreed(word)) } } else { value }
 }
@@ -284,6 +295,6 @@ unsafe fn map_words<T: Copy>(value: T, f: impl Fn(MaybeUninit<u32>) -> MaybeUnin
 }
 
 #[inline]
-pub(super) fn least(a: u32, b: u32) -> u32 {
+pub(super) fn min_u32(a: u32, b: u32) -> u32 {
     if a < b { a } else { b }
 }

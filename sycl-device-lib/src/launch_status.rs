@@ -1,4 +1,5 @@
-//! What a work-group needs in order to wait for another.
+//! Lets a work-item ask whether its launch has failed, so that it does not wait for ever on another
+//! work-group.
 
 use core::mem::offset_of;
 use core::sync::atomic::{AtomicU32, Ordering};
@@ -30,6 +31,6 @@ impl<E: Extent> NdItem<'_, E> {
 }
 
 #[inline(never)]
-fn has_failed_on_host(peers: Option<&dyn Peers>) -> bool {
-    peers.is_some_and(Peers::launch_has_failed)
+fn has_failed_on_host(sync: Option<&dyn Peers>) -> bool {
+    sync.is_some_and(Peers::launch_has_failed)
 }

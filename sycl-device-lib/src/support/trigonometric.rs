@@ -5,7 +5,7 @@
 
 use super::real::{Real, polynomial};
 
-macro_rules! circular {
+macro_rules! trigonometric {
     (
         $module:ident: $ty:ident in $bits:ty,
         small below $limit:expr,
@@ -47,7 +47,8 @@ macro_rules! circular {
                 ((r * z).mad(polynomial!(z; $($sine),+), r), polynomial!(z; 1.0, -0.5, $($cosine),+))
             }
 
-            /// `x` as so many quarter turns, of which the last two bits count, and what is left.
+            /// Range reduction: `x` as a number of quarter turns, of which only the last two bits
+            /// count, and a remainder.
             fn reduce(x: $ty) -> (i32, $ty) {
                 if x.abs() >= $limit {
                     return reduce_large(x);
@@ -71,7 +72,7 @@ macro_rules! circular {
     };
 }
 
-circular! {
+trigonometric! {
     single: f32 in u32,
     small below 1e5,
     quarter turn beyond the constant [-4.371139e-8, -1.7151245e-15],
@@ -79,7 +80,7 @@ circular! {
     cosine [0.04166664, -0.0013887185, 2.4418128e-5]
 }
 
-circular! {
+trigonometric! {
     double: f64 in u64,
     small below 1e9,
     quarter turn beyond the constant [6.123233995736766e-17, -1.4973849048591698e-33],

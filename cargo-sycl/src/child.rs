@@ -1,4 +1,4 @@
-//! Runs another program so that, to whoever started this one, the two are one process.
+//! Runs a child process transparently: signals are forwarded to it, and this process exits as it did.
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
@@ -10,11 +10,11 @@ use signal_hook::iterator::Signals;
 use crate::error::{IoContext, Result};
 
 /// Replaces this process with `command`, and so returns only an error.
-pub(crate) fn replace_with(command: &mut Command) -> Result<ExitCode> {
+pub(crate) fn exec(command: &mut Command) -> Result<ExitCode> {
     Err(command.exec()).while_trying("run", command.get_program())
 }
 
-/// Waits for `command`, and leaves it to decide what a signal means.
+/// Runs `command` and waits for it, forwarding signals instead of dying of them.
 pub(crate) fn run(command: &mut Command) -> Result<ExitStatus> {
     let program = command.get_program().to_owned();
     let mut wait = || {
@@ -36,7 +36,7 @@ pub(crate) fn run(command: &mut Command) -> Result<ExitStatus> {
 }
 
 /// Ends this process as a child ended: with the same code, or by the same signal.
-pub(crate) fn end_as(status: ExitStatus) -> ExitCode {
+pub(crate) fn exit_like(status: ExitStatus) -> ExitCode {
     if let Some(signal) = status.signal() {
         // If this returns, the code below reports the failure.
         let _ = signal_hook::low_level::emulate_default_handler(signal);

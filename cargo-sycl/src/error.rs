@@ -1,4 +1,5 @@
-//! What can go wrong outside a kernel, and what to do about it.
+//! The command's errors, each with its help text. Errors in kernels are the compiler's diagnostics
+//! instead.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -47,8 +48,8 @@ pub(crate) enum Error {
     NoBuild(PathBuf),
     #[error("`{}` exists already", .0.display())]
     OutputExists(PathBuf),
-    #[error("a bundle cannot hold a launch on the `cpu` device, which has no driver")]
-    NativeBundle,
+    #[error("a bundle cannot hold a launch on the `{0}` device, which has no driver")]
+    NotReplayable(&'static str),
     #[error("the program ended ({status}) before launch {launch} of `{kernel}` reached a driver")]
     NotLaunched { kernel: String, launch: u64, status: ExitStatus },
     #[error("the bundle `{}` is of version {}, which this release does not know", .0.display(), .1)]
@@ -58,7 +59,7 @@ pub(crate) enum Error {
     #[error("the bundle's values cannot be traced: {0}")]
     NoTrace(String),
     #[error("`{}` is not a trace of this bundle's image", .0.display())]
-    ForeignTrace(PathBuf),
+    TraceMismatch(PathBuf),
     #[error(
         "the program's profile is of version {0}, which this release does not read: upgrade {1}"
     )]
@@ -112,7 +113,7 @@ impl Error {
                  or build with `SYCL_DUMP=FOLDER`, which writes every stage there"
             }
             Self::OutputExists(_) => "remove it, or name another folder with `--output`",
-            Self::NativeBundle => "choose another device with `SYCL_DEVICE`",
+            Self::NotReplayable(_) => "choose another device with `SYCL_DEVICE`",
             Self::NotLaunched { .. } => {
                 "the host device has no driver, so choose another with `SYCL_DEVICE`; \
                  the program's own arguments go after `--`"
@@ -121,7 +122,7 @@ impl Error {
             Self::DamagedBundle(..) => {
                 "get another copy, or record it again with `cargo sycl repro`"
             }
-            Self::ForeignTrace(_) => "write one with `cargo sycl replay --save-trace`",
+            Self::TraceMismatch(_) => "write one with `cargo sycl replay --save-trace`",
             Self::NoDevice(_) => "`cargo sycl devices` lists the devices, and `--device` names one",
             _ => return None,
         })

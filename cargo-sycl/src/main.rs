@@ -1,7 +1,8 @@
 //! The `cargo sycl` command.
 //!
-//! One executable plays every part of a build, and the name that it is started by says which
-//! ([`role`]):
+//! This is a multi-call binary: it is also cargo's rustc wrapper and rustc's linker, and the name that
+//! it is started by selects its [`role`]. A build is this tree of processes, each shown with its
+//! module:
 //!
 //! ```text
 //! cargo sycl build       driver    runs cargo, and shows the progress of the rest
@@ -9,7 +10,7 @@
 //!   └ rustc wrapper      wrapper   keeps each crate's unoptimised bitcode
 //!     └ rustc
 //!       └ linker         link      adds the table of images to the link line
-//!         ├ lowering     link      the device compiler, alone in a process that may crash
+//!         ├ lowering     link      runs the device compiler, so that a crash of LLVM is only an error
 //!         └ cc
 //! ```
 
@@ -24,6 +25,7 @@ mod doctor;
 mod driver;
 mod error;
 mod folder;
+mod formats;
 mod inspect;
 mod link;
 mod new;

@@ -1,4 +1,5 @@
-//! Carries status lines from the link steps to the driver, which has the user's terminal.
+//! Sends status lines over a socket, from the link steps to the top `cargo sycl` process, which has the
+//! user's terminal.
 //!
 //! They cannot go through rustc and cargo: rustc holds a linker's output back until it ends, and cargo
 //! replays a compiler's output whenever it finds the crate fresh. Progress never fails a build.
@@ -15,7 +16,7 @@ use crate::shell;
 /// Longer than any status line but one with an absurd kernel name, which is dropped.
 const LONGEST_MESSAGE: usize = 64 * 1024;
 
-/// How much the user asked to hear.
+/// Cargo's `--quiet` and `--verbose`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Verbosity {
     Quiet,

@@ -1,6 +1,6 @@
-//! Which part of a build this process plays.
+//! Selects what this multi-call binary does, from the name that it was started by.
 //!
-//! Cargo and rustc take a tool's path and no arguments for it, so each part is a symbolic link to this
+//! Cargo and rustc take a tool's path and no arguments for it, so each role has a symbolic link to this
 //! executable. An environment variable would not do: a test that runs `cargo sycl` would inherit it.
 
 use std::ffi::OsStr;
@@ -18,11 +18,17 @@ pub(crate) const LINKER: &str = "sycl-linker";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
+    /// The command that the user typed.
     Command,
+    /// Cargo's rustc wrapper.
     Rustc,
+    /// Cargo's rustdoc.
     Rustdoc,
+    /// rustc's linker.
     Linker,
+    /// The child process that runs the device compiler.
     Lowering,
+    /// The child process that loads a device's driver.
     Probe,
 }
 
@@ -41,7 +47,7 @@ impl Role {
     }
 }
 
-/// The file of this process.
+/// The path of this executable.
 pub(crate) fn executable() -> Result<PathBuf> {
     env::current_exe().while_trying("find", "cargo-sycl")
 }

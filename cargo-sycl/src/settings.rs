@@ -1,4 +1,5 @@
-//! What the driver tells the processes beneath it.
+//! The settings that the top `cargo sycl` process passes to the rustc and linker wrappers, in the
+//! environment.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -20,7 +21,8 @@ pub(crate) const STAMP_VARIABLE: &str = "CARGO_SYCL_STAMP";
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Settings {
     pub(crate) toolchain: Toolchain,
-    /// A folder for this very executable: the links to it, and the images that it has lowered.
+    /// A folder that only this build of the executable uses, for the links to it and its cache of
+    /// images.
     pub(crate) tools: PathBuf,
     /// `--targets`, which overrides every package's own.
     pub(crate) targets: Option<Vec<ImageFormat>>,

@@ -43,7 +43,7 @@ pub(crate) fn status(verb: &str, message: &str) {
     write_error_stream(&format!("{erase}{style}{verb:>12}{style:#} {message}\n"));
 }
 
-/// Writes a command's result to standard output. A reader that has had enough, like `head`, is no error.
+/// Writes a command's result to standard output. A closed pipe, as with `head`, is no error.
 pub(crate) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()) {

@@ -1,40 +1,18 @@
-//! The names that `--targets` and `[package.metadata.sycl]` take.
+//! Parses and prints the lists of targets that `--targets` and `[package.metadata.sycl]` take.
 
 use std::fs;
 use std::path::Path;
 
 use serde::Deserialize;
 use sycl_abi::table::ImageFormat;
-use sycl_abi::table::cpu::InstructionSet;
 
 use crate::error::{Error, IoContext, Result};
-
-/// What a program gets when nothing says otherwise.
-pub(crate) const ALL: [ImageFormat; 7] = [
-    ImageFormat::Ptx,
-    ImageFormat::SpirvVulkan,
-    ImageFormat::SpirvKernel,
-    ImageFormat::Cpu(InstructionSet::Sse2),
-    ImageFormat::Cpu(InstructionSet::Avx2),
-    ImageFormat::Cpu(InstructionSet::Avx512),
-    ImageFormat::Cpu(InstructionSet::Neon),
-];
-
-/// The name that stands for `format` and for others like it.
-fn family(format: ImageFormat) -> &'static str {
-    match format {
-        ImageFormat::Ptx => "nvptx",
-        ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => "spirv",
-        ImageFormat::Cpu(_) => "cpu",
-    }
-}
+use crate::formats::{ALL, FormatInfo, info};
 
 /// Leaves out the instruction sets that the target tuple `platform` lacks.
 pub(crate) fn for_platform(formats: &[ImageFormat], platform: &str) -> Vec<ImageFormat> {
-    let fits = |format: &ImageFormat| match format {
-        ImageFormat::Cpu(set) => platform.starts_with(set.architecture()),
-        _ => true,
-    };
+    let fits =
+        |&format: &ImageFormat| info(format).architecture.is_none_or(|it| platform.starts_with(it));
     formats.iter().copied().filter(fits).collect()
 }
 
@@ -42,9 +20,10 @@ pub(crate) fn for_platform(formats: &[ImageFormat], platform: &str) -> Vec<Image
 pub(crate) fn parse<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Vec<ImageFormat>> {
     let mut formats = Vec::new();
     for name in names.into_iter().map(str::trim).filter(|name| !name.is_empty()) {
-        let is_meant = |format: &ImageFormat| format.to_string() == name || family(*format) == name;
+        let is_meant =
+            |format: &ImageFormat| format.to_string() == name || info(*format).family == name;
         let before = formats.len();
-        formats.extend(ALL.into_iter().filter(is_meant));
+        formats.extend(ALL.iter().copied().filter(is_meant));
         if formats.len() == before {
             return Err(Error::UnknownTarget(name.into()));
         }
@@ -80,11 +59,10 @@ fn from_manifest(text: &str) -> Result<Vec<ImageFormat>, String> {
 /// The names of `formats`, for people. All the instruction sets of an architecture are `cpu`.
 pub(crate) fn list(formats: &[ImageFormat]) -> String {
     let name = |&format: &ImageFormat| {
-        let ImageFormat::Cpu(set) = format else { return format.to_string() };
-        let mut sets = for_platform(&ALL, set.architecture());
-        sets.retain(|&other| family(other) == family(format));
-        let is_whole = sets.iter().all(|set| formats.contains(set));
-        if is_whole { family(format).into() } else { format.to_string() }
+        let FormatInfo { family, architecture, .. } = info(format);
+        let mut relatives = ALL.iter().filter(|&&it| info(it).architecture == architecture);
+        let is_whole = architecture.is_some() && relatives.all(|it| formats.contains(it));
+        if is_whole { family.into() } else { format.to_string() }
     };
     let mut names: Vec<_> = formats.iter().map(name).collect();
     names.dedup();
@@ -98,6 +76,14 @@ mod tests {
     #[test]
     fn order_and_repeats_do_not_matter() {
         assert_eq!(parse(["cpu", "spirv", " nvptx", "spirv-vulkan", ""]).unwrap(), ALL);
+    }
+
+    #[test]
+    fn the_help_names_every_target() {
+        let help = Error::NoTargets.help().unwrap();
+        for name in ALL.iter().flat_map(|&it| [it.to_string(), info(it).family.into()]) {
+            assert!(help.contains(&format!("`{name}`")), "{name}");
+        }
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! `cargo sycl doctor`: takes the sample from Rust source to each device, and says what fails.
+//! `cargo sycl doctor`: compiles the sample kernels, runs them on each device, and reports what fails.
 
 use std::process::ExitCode;
 
@@ -12,41 +12,44 @@ use crate::error::Result;
 use crate::report::{Format, Report};
 use crate::sample::trial::Subject;
 use crate::toolchain::Toolchain;
-use crate::{shell, targets};
+use crate::{formats, shell, targets};
 
 /// Fails if the toolchain or a driver is broken, but not if a driver is merely absent or old.
 pub(crate) fn run() -> Result<ExitCode> {
     let mut findings = Findings::default();
     if Mask::from_environment()? != Mask::default() {
         let text = format!("{} hides some of what devices can do", Mask::VARIABLE);
-        findings.note(Verdict::Warning, "mask", &text, None)?;
+        findings.print(Status::Warning, "mask", &text, None)?;
     }
-    let sample = examine_toolchain(&mut findings)?;
+    let sample = check_toolchain(&mut findings)?;
     for backend in BACKENDS.map(|backend| backend.kind) {
         for (index, found) in probe::list(backend)?.into_iter().enumerate() {
-            let (verdict, reason, help) = match found {
+            let (status, reason, help) = match found {
                 Ok(device) => {
-                    examine_device(&mut findings, backend, index, &device, sample.as_ref())?;
+                    check_device(&mut findings, backend, index, &device, sample.as_ref())?;
                     continue;
                 }
-                Err(Trouble::Unavailable(reason)) => (Verdict::Absent, reason, to_get(backend)),
-                Err(Trouble::Unfit(reason)) => (Verdict::Warning, reason, Some(PASSED_OVER)),
-                Err(Trouble::Broken(reason)) => (Verdict::Broken, reason, Some(TO_AVOID)),
+                Err(Trouble::Unavailable(reason)) => {
+                    (Status::Skipped, reason, install_help(backend))
+                }
+                Err(Trouble::Unfit(reason)) => (Status::Warning, reason, Some(UNUSED_HELP)),
+                Err(Trouble::Broken(reason)) => (Status::Failed, reason, Some(BROKEN_DRIVER_HELP)),
             };
-            findings.note(verdict, &backend.to_string(), &reason, help)?;
+            findings.print(status, &backend.to_string(), &reason, help)?;
         }
     }
-    Ok(if findings.any_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if findings.any_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-const PASSED_OVER: &str = "programs do not use this device, even when asked to";
+const UNUSED_HELP: &str = "programs do not use this device, even when asked to";
 
-const TO_AVOID: &str = "update or reinstall this driver; until then, set `SYCL_DEVICE` to another \
+const BROKEN_DRIVER_HELP: &str = "update or reinstall this driver; until then, set `SYCL_DEVICE` to another \
     back end, which keeps programs from loading this one";
 
-const UNTESTED: &str = "the cause may be this toolchain, which cargo-sycl has not been tested with";
+const UNTESTED_HELP: &str =
+    "the cause may be this toolchain, which cargo-sycl has not been tested with";
 
-fn to_get(backend: BackendKind) -> Option<&'static str> {
+fn install_help(backend: BackendKind) -> Option<&'static str> {
     match backend {
         BackendKind::Cuda => {
             Some("for an NVIDIA GPU, install NVIDIA's driver; no toolkit is needed")
@@ -63,6 +66,7 @@ fn to_get(backend: BackendKind) -> Option<&'static str> {
     }
 }
 
+/// The sample kernels, compiled.
 struct Sample {
     table: Vec<u8>,
     /// Whether the toolchain that lowered it is known to work.
@@ -70,50 +74,51 @@ struct Sample {
 }
 
 /// Returns the sample, if the toolchain can lower it.
-fn examine_toolchain(findings: &mut Findings) -> Result<Option<Sample>> {
+fn check_toolchain(findings: &mut Findings) -> Result<Option<Sample>> {
     let toolchain = Toolchain::of(&Config::load(&[])?.rustc());
     match toolchain.and_then(|toolchain| Ok((toolchain.try_sample()?, toolchain))) {
         Ok((table, toolchain)) => {
-            let (llvm, targets) = (toolchain.llvm.display(), targets::list(&targets::ALL));
+            let (llvm, targets) = (toolchain.llvm.display(), targets::list(formats::ALL));
             let text = format!("{toolchain} ({llvm}): compiles a kernel for {targets}");
-            findings.note(Verdict::Sound, "toolchain", &text, None)?;
+            findings.print(Status::Ok, "toolchain", &text, None)?;
             Ok(Some(Sample { table, is_trusted: toolchain.is_tested }))
         }
         Err(error) => {
-            findings.note(Verdict::Broken, "toolchain", "it cannot compile a kernel", None)?;
+            findings.print(Status::Failed, "toolchain", "it cannot compile a kernel", None)?;
             Report::from(error).emit(Format::Human);
             Ok(None)
         }
     }
 }
 
-fn examine_device(
+fn check_device(
     findings: &mut Findings,
     backend: BackendKind,
     index: usize,
     device: &Device,
     sample: Option<&Sample>,
 ) -> Result<()> {
-    let (verdict, text, help) = match sample {
-        _ if device.target.is_none() => (Verdict::Sound, "needs no driver".into(), None),
-        None => (Verdict::Absent, "not tried, for want of a kernel".into(), None),
+    let (status, text, help) = match sample {
+        _ if device.target.is_none() => (Status::Ok, "needs no driver".into(), None),
+        None => (Status::Skipped, "not tried, for want of a kernel".into(), None),
         Some(Sample { table, is_trusted }) => {
             let try_kernel = |subject| probe::try_kernel(backend, index, table, subject);
             match try_kernel(Subject::Driver)? {
-                Err(trouble) => (Verdict::Broken, trouble.reason(), Some(TO_AVOID)),
-                // A device that lacks what the larger kernel needs cannot judge the toolchain.
+                Err(trouble) => (Status::Failed, trouble.reason(), Some(BROKEN_DRIVER_HELP)),
+                // On a device that lacks what the larger kernel needs, its failure says nothing of the
+                // toolchain.
                 Ok(())
                     if !is_trusted
                         && let Err(Trouble::Broken(reason)) = try_kernel(Subject::Toolchain)? =>
                 {
-                    (Verdict::Broken, format!("the sample fails: {reason}"), Some(UNTESTED))
+                    (Status::Failed, format!("the sample fails: {reason}"), Some(UNTESTED_HELP))
                 }
-                Ok(()) => (Verdict::Sound, "runs a kernel correctly".into(), None),
+                Ok(()) => (Status::Ok, "runs a kernel correctly".into(), None),
             }
         }
     };
-    findings.note(
-        verdict,
+    findings.print(
+        status,
         &device.id,
         &format!("{} ({}): {text}", device.name, device.driver),
         help,
@@ -121,32 +126,33 @@ fn examine_device(
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Verdict {
-    Sound,
-    Absent,
+enum Status {
+    Ok,
+    Skipped,
     Warning,
-    Broken,
+    Failed,
 }
 
+/// Prints the result of each check, and remembers whether any failed.
 #[derive(Debug, Default)]
 struct Findings {
-    any_broken: bool,
+    any_failed: bool,
 }
 
 impl Findings {
-    fn note(
+    fn print(
         &mut self,
-        verdict: Verdict,
+        status: Status,
         subject: &str,
         text: &str,
         help: Option<&str>,
     ) -> Result<()> {
-        self.any_broken |= verdict == Verdict::Broken;
-        let (word, colour) = match verdict {
-            Verdict::Sound => ("ok", AnsiColor::BrightGreen),
-            Verdict::Absent => ("skipped", AnsiColor::Yellow),
-            Verdict::Warning => ("warning", AnsiColor::BrightYellow),
-            Verdict::Broken => ("FAILED", AnsiColor::BrightRed),
+        self.any_failed |= status == Status::Failed;
+        let (word, colour) = match status {
+            Status::Ok => ("ok", AnsiColor::BrightGreen),
+            Status::Skipped => ("skipped", AnsiColor::Yellow),
+            Status::Warning => ("warning", AnsiColor::BrightYellow),
+            Status::Failed => ("FAILED", AnsiColor::BrightRed),
         };
         let style = shell::style_for(&std::io::stdout(), colour.on_default().bold());
         let help = help.map(|help| format!("{:20}help: {help}\n", "")).unwrap_or_default();

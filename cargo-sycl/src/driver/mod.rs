@@ -1,4 +1,5 @@
-//! Runs cargo with this executable as its rustc wrapper and its rustdoc.
+//! `cargo sycl build`, `run`, `test` and the like: runs cargo with this executable as its rustc wrapper
+//! and its rustdoc.
 
 mod arguments;
 mod project;
@@ -33,9 +34,9 @@ pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let arguments = Arguments::parse(arguments)?;
     if arguments.help {
         shell::print(format!("{HELP}\n\n"))?;
-        return child::replace_with(cargo().args(arguments.for_cargo([])));
+        return child::exec(cargo().args(arguments.for_cargo([])));
     }
-    run_cargo(&arguments, &[]).map(child::end_as)
+    run_cargo(&arguments, &[]).map(child::exit_like)
 }
 
 /// `cargo sycl run` with these `options`, and with more `variables` in the environment.

@@ -20,7 +20,7 @@ pub(super) enum BuildRoot {
 }
 
 impl BuildRoot {
-    /// Also checks the packages' lists of targets, so that a slip in one shows before a long build.
+    /// Also checks the packages' lists of targets, so that a mistake in one shows before a long build.
     pub(super) fn find(arguments: &Arguments) -> Result<Self> {
         if arguments.manifest.is_none() {
             if arguments.action == Action::Install {

@@ -1,4 +1,4 @@
-//! The kernels in an executable or a library.
+//! Reads the image table of an executable or a library, and selects kernels in it.
 
 use std::fs;
 use std::path::Path;
@@ -7,7 +7,7 @@ use object::{Object, ObjectSection};
 use sycl_abi::table::{ImageFormat, Kernel, SECTION, Table};
 
 use crate::error::{Error, IoContext, Result};
-use crate::link::recipe::TableId;
+use crate::link::build_record::TableId;
 use crate::shell;
 
 pub(crate) struct Binary {

@@ -1,4 +1,4 @@
-//! `cargo sycl inspect`: what a binary's table of images holds.
+//! `cargo sycl inspect`: lists the kernels in a binary, and prints their images or their IR.
 
 mod binary;
 mod stages;
@@ -6,11 +6,11 @@ mod stages;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use sycl_abi::table::{Image, ImageFormat, Kernel};
+use sycl_abi::table::{Image, Kernel};
 
 pub(crate) use self::binary::Binary;
 use crate::error::{Error, Result};
-use crate::{shell, targets};
+use crate::{formats, shell, targets};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Options {
@@ -97,18 +97,12 @@ fn choose_image<'a>(kernel: &'a Kernel, variant: Option<usize>, target: &str) ->
     image.ok_or_else(|| lacks(format!("image for `{target}`")))
 }
 
-fn as_text(image: &Image) -> Result<Vec<u8>> {
-    use rspirv::binary::Disassemble;
-    match image.format {
-        ImageFormat::Ptx => Ok(image.code.clone()),
-        format @ ImageFormat::Cpu(_) => Err(Error::NoSuchImage(format!(
+fn as_text(Image { format, code, .. }: &Image) -> Result<Vec<u8>> {
+    match formats::info(*format).disassemble {
+        Some(disassemble) => disassemble(code),
+        None => Err(Error::NoSuchImage(format!(
             "a `{format}` image has no text: add `--raw` for its bytes, or build with SYCL_DUMP \
              for its assembly"
         ))),
-        ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => {
-            let module = rspirv::dr::load_bytes(&image.code);
-            let module = module.map_err(|_| sycl_abi::table::TableError::Damaged)?;
-            Ok((module.disassemble() + "\n").into_bytes())
-        }
     }
 }

@@ -1,5 +1,5 @@
-//! A kernel's IR after each stage. A binary holds none, so the kernel is lowered again from the bitcode
-//! that its build left.
+//! Prints a kernel's IR after a stage of the compiler. A binary holds no IR, so the kernel is lowered
+//! again from the bitcode that its build left.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -9,8 +9,8 @@ use sycl_abi::table::{Kernel, Table};
 
 use super::Binary;
 use crate::error::{Error, IoContext, Result};
+use crate::link::build_record::BuildRecord;
 use crate::link::lowering;
-use crate::link::recipe::Recipe;
 use crate::report::{Format, Report};
 use crate::{folder, shell};
 
@@ -25,7 +25,7 @@ pub(super) fn print(
     wanted: Option<&str>,
 ) -> Result<ExitCode> {
     let dump = tempfile::tempdir().while_trying("write in", env::temp_dir())?;
-    let mut request = Recipe::find(path, &binary.table)?.request()?;
+    let mut request = BuildRecord::find(path, &binary.table)?.request()?;
     (request.dump, request.only) = (Some(dump.path().into()), Some(kernel.name.clone()));
     let table = match lowering::run(&path.display().to_string(), &request, None)? {
         Ok(table) => table,

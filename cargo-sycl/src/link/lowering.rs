@@ -19,9 +19,10 @@ use crate::{role, shell, targets};
 /// The encoded table, or what is wrong with the kernels.
 pub(crate) type Lowered<T = Vec<u8>> = Result<T, Vec<Report>>;
 
+/// A [`Job`] for the child process.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Request {
-    /// The library that does the work.
+    /// The path of `libLLVM`.
     pub(crate) llvm: PathBuf,
     /// What to add to each error.
     pub(crate) note: Option<String>,
@@ -45,7 +46,7 @@ enum Event {
 }
 
 /// How a child ended.
-enum Ending {
+enum ChildOutcome {
     Finished(Lowered),
     Crashed { status: ExitStatus, last_kernel: Option<String>, output: String },
 }
@@ -54,7 +55,7 @@ enum Ending {
 pub(crate) fn run(name: &str, request: &Request, socket: Option<&Path>) -> Result<Lowered> {
     let say = |verbosity, verb, message: &str| progress::send(socket, verbosity, verb, message);
     let mut headline = None;
-    let ending = attempt(request, false, |event| match event {
+    let outcome = run_child(request, false, |event| match event {
         Event::Found(count) => {
             let (kernels, formats) = (shell::kernels(*count), targets::list(&request.formats));
             headline = Some(format!("{kernels} of {name} ({formats})"));
@@ -68,14 +69,15 @@ pub(crate) fn run(name: &str, request: &Request, socket: Option<&Path>) -> Resul
         Event::Fresh(kernel) => say(Verbosity::Verbose, "Fresh", &format!("kernel `{kernel}`")),
         Event::Failed(_) | Event::Done => {}
     })?;
-    let ending = match ending {
-        // Several kernels were in hand. On one thread, the last to start is the one at fault.
-        Ending::Crashed { .. } => attempt(request, true, |_| {})?,
+    let outcome = match outcome {
+        // Several kernels were being lowered at once. On one thread, the last to start is the one that
+        // crashes.
+        ChildOutcome::Crashed { .. } => run_child(request, true, |_| {})?,
         finished => finished,
     };
-    let lowered = match ending {
-        Ending::Finished(lowered) => lowered,
-        Ending::Crashed { status, last_kernel, output } => {
+    let lowered = match outcome {
+        ChildOutcome::Finished(lowered) => lowered,
+        ChildOutcome::Crashed { status, last_kernel, output } => {
             let subject = match last_kernel {
                 Some(kernel) => format!("lowering the kernel `{kernel}`"),
                 None => format!("looking for the kernels of {name}"),
@@ -91,10 +93,14 @@ pub(crate) fn run(name: &str, request: &Request, socket: Option<&Path>) -> Resul
     }))
 }
 
-fn attempt(request: &Request, one_thread: bool, mut observe: impl FnMut(&Event)) -> Result<Ending> {
+fn run_child(
+    request: &Request,
+    one_thread: bool,
+    mut observe: impl FnMut(&Event),
+) -> Result<ChildOutcome> {
     let executable = role::executable()?;
     let request = serde_json::to_vec(request)?;
-    let mut converse = || {
+    let mut communicate = || {
         // Files, unlike pipes, cannot fill up while this process reads the events.
         let (mut input, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
         input.write_all(&request)?;
@@ -124,17 +130,21 @@ fn attempt(request: &Request, one_thread: bool, mut observe: impl FnMut(&Event))
         }
         let status = child.wait()?;
         if let Some(lowered) = lowered.filter(|lowered| status.success() || lowered.is_err()) {
-            return Ok(Ending::Finished(lowered));
+            return Ok(ChildOutcome::Finished(lowered));
         }
         let mut output = Vec::new();
         errors.rewind()?;
         errors.read_to_end(&mut output)?;
-        Ok(Ending::Crashed { status, last_kernel, output: String::from_utf8_lossy(&output).into() })
+        Ok(ChildOutcome::Crashed {
+            status,
+            last_kernel,
+            output: String::from_utf8_lossy(&output).into(),
+        })
     };
-    converse().while_trying("run", &executable)
+    communicate().while_trying("run", &executable)
 }
 
-/// The child's side.
+/// The child's `main`.
 pub(crate) fn serve() -> Result<ExitCode> {
     let request = serde_json::from_reader(io::stdin().lock())?;
     match compile(request).unwrap_or_else(|error| Err(vec![error.into()])) {
@@ -168,6 +178,7 @@ fn compile(request: Request) -> Result<Lowered> {
     })
 }
 
+/// The child's channel to its parent: standard output.
 struct Parent;
 
 impl Parent {

@@ -1,8 +1,8 @@
-//! Stands between rustc and the linker: lowers the program's kernels and adds them to the link line.
+//! The linker wrapper: lowers the program's kernels, and runs the real linker with their images added.
 
+pub(crate) mod build_record;
 pub(crate) mod lowering;
 mod object;
-pub(crate) mod recipe;
 
 use std::ffi::OsString;
 use std::fs;
@@ -12,13 +12,13 @@ use std::process::{Command, ExitCode};
 use serde::{Deserialize, Serialize};
 use sycl_abi::table::ImageFormat;
 
+use self::build_record::BuildRecord;
 use self::lowering::{Lowered, Request};
-use self::recipe::Recipe;
 use crate::error::{Error, IoContext, Result};
 use crate::report::Format;
 use crate::settings::{self, Settings};
 use crate::toolchain::{self, Toolchain};
-use crate::wrapper::{Crates, Store, Temporaries};
+use crate::wrapper::{BitcodeStore, Crates, Temporaries};
 use crate::{child, folder, role, targets};
 
 /// Holds a [`Link`] as JSON.
@@ -50,7 +50,7 @@ impl Program {
         lowering::run(&self.name, &request, settings.progress.as_deref())
     }
 
-    /// The work of [`lower`](Self::lower), with the LLVM of `toolchain`.
+    /// The request that lowers this program with the LLVM of `toolchain`.
     fn request(&self, toolchain: &Toolchain, mut bitcode: Vec<PathBuf>) -> Result<Request> {
         bitcode.extend(Crates::reached_from(&self.externs)?.bitcode()?);
         Ok(Request {
@@ -64,7 +64,7 @@ impl Program {
     }
 }
 
-/// Who is compiling the program.
+/// Which tool is compiling the program, which decides where files and errors go.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Output {
     /// The wrapper, which shows the errors that it finds in the file `errors`.
@@ -73,7 +73,7 @@ pub(crate) enum Output {
     Doctest,
 }
 
-/// What the link step is told.
+/// The settings that the rustc wrapper passes to the linker wrapper.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Link {
     pub(crate) program: Program,
@@ -99,7 +99,7 @@ impl Link {
             Output::Cargo { out_dir, stem, errors } => {
                 self.check_libraries(line)?;
                 let temporaries = Temporaries::find(out_dir, stem)?;
-                (Store::of(out_dir, stem).bitcode_with(&temporaries)?, parent(errors))
+                (BitcodeStore::of(out_dir, stem).bitcode_with(&temporaries)?, parent(errors))
             }
             Output::Doctest => {
                 let executable = line.iter().skip_while(|word| *word != "-o").nth(1);
@@ -114,10 +114,15 @@ impl Link {
             Ok(table) => {
                 if let Output::Cargo { out_dir, stem, .. } = &self.output {
                     let (program, toolchain) = (self.program.clone(), settings.toolchain.clone());
-                    Recipe { program, toolchain, out_dir: out_dir.clone(), stem: stem.clone() }
-                        .save(&settings, &table)?;
+                    BuildRecord {
+                        program,
+                        toolchain,
+                        out_dir: out_dir.clone(),
+                        stem: stem.clone(),
+                    }
+                    .save(&settings, &table)?;
                 }
-                fs::write(&file, object::holding(&table, architecture)?)
+                fs::write(&file, object::with_table(&table, architecture)?)
                     .while_trying("write", &file)?;
                 Ok(file)
             }
@@ -148,7 +153,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let line: Vec<_> = arguments.iter().map(|word| word.display().to_string()).collect();
     let images = link.images(&line).unwrap_or_else(|error| Err(vec![error.into()]));
     match (images, &link.output) {
-        (Ok(file), _) => child::replace_with(Command::new(&link.linker).args(arguments).arg(file)),
+        (Ok(file), _) => child::exec(Command::new(&link.linker).args(arguments).arg(file)),
         (Err(reports), Output::Cargo { errors, .. }) => {
             // A failure here would have rustc print the link line. The wrapper fails in its place.
             fs::write(errors, serde_json::to_vec(&reports)?).while_trying("write", errors)?;

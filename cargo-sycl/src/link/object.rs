@@ -16,7 +16,7 @@ pub(super) fn architecture(platform: &str) -> Result<Architecture> {
 }
 
 /// An object with `table` in a section that survives `--gc-sections` and `strip`.
-pub(super) fn holding(table: &[u8], architecture: Architecture) -> Result<Vec<u8>> {
+pub(super) fn with_table(table: &[u8], architecture: Architecture) -> Result<Vec<u8>> {
     let mut object = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
     // GNU ld honours the retain flag only under this ABI.
     object.flags =

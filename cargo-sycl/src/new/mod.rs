@@ -36,7 +36,7 @@ pub(crate) fn run(Options { path, name, vcs }: &Options) -> Result<ExitCode> {
         fs::write(&main, include_str!("main.rs.in")).while_trying("write", &main)?;
         shell::status("Created", &format!("`{}`; in it, try `cargo sycl run`", path.display()));
     }
-    Ok(child::end_as(status))
+    Ok(child::exit_like(status))
 }
 
 /// The library from the same place as this command, so that the two match, as a TOML value.

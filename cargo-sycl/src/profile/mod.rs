@@ -44,16 +44,17 @@ pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
             None => rest.push(word),
         }
     }
-    // A slip in the file's name shows before a long run, and an old file stays until there is a new one.
-    let draft = draft_of(&output).while_trying("write", &output)?;
+    // A mistake in the file's name shows before a long run, and an old file stays until there is a new
+    // one.
+    let temporary = temporary_beside(&output).while_trying("write", &output)?;
     let records = tempfile::tempdir().while_trying("write in", env::temp_dir())?;
     let status = run_program(rest, records.path())?;
-    report(records.path(), draft, &output, status)?;
+    report(records.path(), temporary, &output, status)?;
     drop(records);
-    Ok(child::end_as(status))
+    Ok(child::exit_like(status))
 }
 
-fn draft_of(output: &Path) -> io::Result<NamedTempFile> {
+fn temporary_beside(output: &Path) -> io::Result<NamedTempFile> {
     if output.is_dir() {
         return Err(io::ErrorKind::IsADirectory.into());
     }
@@ -74,7 +75,12 @@ fn run_program(arguments: Vec<OsString>, records: &Path) -> Result<ExitStatus> {
     }
 }
 
-fn report(records: &Path, draft: NamedTempFile, output: &Path, status: ExitStatus) -> Result<()> {
+fn report(
+    records: &Path,
+    temporary: NamedTempFile,
+    output: &Path,
+    status: ExitStatus,
+) -> Result<()> {
     let read = |file: &PathBuf| fs::read(file).while_trying("read", file);
     let files = folder::entries(records)?.iter().map(read).collect::<Result<Vec<_>>>()?;
     let mut tracks = Vec::new();
@@ -90,11 +96,11 @@ fn report(records: &Path, draft: NamedTempFile, output: &Path, status: ExitStatu
     }
     shell::print(summary::of(&tracks))?;
     let write = || {
-        let mut file = BufWriter::new(draft.as_file());
+        let mut file = BufWriter::new(temporary.as_file());
         timeline::write(&tracks, &mut file).and_then(|()| file.flush())
     };
     write().while_trying("write", output)?;
-    draft.persist(output).map_err(io::Error::from).while_trying("write", output)?;
+    temporary.persist(output).map_err(io::Error::from).while_trying("write", output)?;
     shell::status("Wrote", &format!("the timeline {}; Perfetto opens it", output.display()));
     Ok(())
 }

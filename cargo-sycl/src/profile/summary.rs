@@ -1,4 +1,4 @@
-//! The table of times.
+//! Prints a profile's summary: the total, count and spread of each kernel's and transfer's times.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! The timeline, in the JSON of the Trace Event Format.
+//! Writes a profile's timeline as JSON in the Trace Event Format, which Perfetto opens.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};

@@ -1,4 +1,4 @@
-//! A process's records, put on one clock.
+//! Reads the profile that a process wrote, and converts each stream's timestamps to the host's clock.
 
 use std::collections::BTreeMap;
 
@@ -41,7 +41,8 @@ impl<'a> Track<'a> {
                 }
                 Record::Span { track, activity, asked, start, duration } => {
                     let Some((track, zero)) = tracks.get_mut(&track) else { continue };
-                    // Nothing starts before it is asked for, and on an idle device little later.
+                    // A command cannot start before it is submitted, and on an idle device starts soon
+                    // after. So the largest difference is the best estimate of the clock's offset.
                     *zero = asked.saturating_sub(start).max(*zero);
                     track.spans.push(Span { activity, start, duration });
                 }
@@ -65,7 +66,7 @@ impl<'a> Track<'a> {
     }
 }
 
-/// What the user knows an activity as.
+/// An activity's name in the summary and the timeline.
 pub(super) fn title(activity: Activity<'_>) -> String {
     match activity {
         Activity::Kernel(name) => format!("kernel {name}"),

@@ -1,9 +1,8 @@
 //! A bundle's manifest, `bundle.json`, which `docs/devices.md` specifies.
 //!
-//! Users keep bundles, so every later release must open these. The types here owe nothing to the ABI's:
-//! a new optional field keeps the version, and any other change adds one beside it.
-
-mod code;
+//! Users keep bundles, so every later release must open these. The types here are therefore separate
+//! from the ABI's: a new optional field keeps the version, and any other change needs a new version
+//! beside this one.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,6 +12,7 @@ use sycl_abi::table::ImageFormat;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Error, IoContext, Result};
+use crate::formats::{self, Replay};
 
 const MANIFEST: &str = "bundle.json";
 pub(super) const VERSION: u64 = 1;
@@ -96,11 +96,12 @@ pub(super) struct Buffer {
     pub(super) before: Option<String>,
     /// The file of its last contents, if the launch changed them.
     pub(super) after: Option<String>,
-    pub(super) addresses: Vec<HeldAddress>,
+    pub(super) addresses: Vec<Relocation>,
 }
 
+/// A device address that must be stored in a buffer, `at` a byte offset.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct HeldAddress {
+pub(super) struct Relocation {
     pub(super) at: u64,
     #[serde(flatten)]
     pub(super) address: Address,
@@ -126,7 +127,7 @@ mod hexadecimal {
 pub(super) struct Folder<'a>(pub(super) &'a Path);
 
 impl Folder<'_> {
-    /// Its image has been written already.
+    /// Writes the manifest. The image must have been written already.
     pub(super) fn save(&self, bundle: &Bundle) -> Result<()> {
         let image_checksum = Some(Checksum(xxh3_64(&self.read(&bundle.image.file)?)));
         let manifest = Manifest { bundle, image_checksum };
@@ -148,7 +149,7 @@ impl Folder<'_> {
             AnyVersion { version: VERSION } => serde_json::from_slice(&text).map_err(damaged)?,
             AnyVersion { version } => return Err(Error::BundleVersion(self.0.into(), version)),
         };
-        if let Some(fault) = bundle.fault() {
+        if let Some(fault) = bundle.inconsistency() {
             return Err(self.damaged(fault.into()));
         }
         self.check_image(&bundle.image, image_checksum).map(|()| bundle)
@@ -162,10 +163,16 @@ impl Folder<'_> {
             Some(_) => Err(format!(
                 "its checksum differs; if you have edited it, remove `image_checksum` from {MANIFEST}"
             )),
-            None if *target == ImageFormat::Ptx.to_string() => code::check_ptx(&code),
-            None => code::check_spirv(&code),
+            None => (self.format(target)?.1.check_complete)(&code),
         };
         checked.map_err(|fault| self.damaged(format!("{file} is cut short or corrupt: {fault}")))
+    }
+
+    /// The format that a manifest's `target` names, if a bundle can hold it.
+    pub(super) fn format(&self, target: &str) -> Result<(ImageFormat, Replay)> {
+        let format = formats::ALL.iter().find(|format| format.to_string() == target);
+        let found = format.and_then(|&format| Some((format, formats::info(format).replay?)));
+        found.ok_or_else(|| self.damaged(format!("{target:?} is no known target")))
     }
 
     pub(super) fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
@@ -191,7 +198,8 @@ impl Folder<'_> {
 }
 
 impl Bundle {
-    fn fault(&self) -> Option<&'static str> {
+    /// What is empty or out of range in the manifest, if anything.
+    fn inconsistency(&self) -> Option<&'static str> {
         if self.image.group_size.contains(&0) {
             return Some("its work-group is empty");
         }
@@ -201,7 +209,10 @@ impl Bundle {
         };
         let holds_its_addresses = |buffer: &Buffer| {
             let fits = |at: u64| at.checked_add(8).is_some_and(|end| end <= buffer.bytes);
-            buffer.addresses.iter().all(|held| fits(held.at) && is_inside(&held.address))
+            buffer
+                .addresses
+                .iter()
+                .all(|relocation| fits(relocation.at) && is_inside(&relocation.address))
         };
         if groups.contains(&0) || buffers.iter().any(|buffer| buffer.bytes == 0) {
             Some("its launch or one of its buffers is empty")

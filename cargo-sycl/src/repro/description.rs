@@ -1,15 +1,14 @@
-//! A bundle in plain words, for a driver's maker who has never seen this project.
+//! Writes a bundle's `README.txt`, which tells a driver's vendor how to run the launch without this
+//! project.
 
-use sycl_abi::table::spirv::{
-    PRIVATE_BYTES_CONSTANT, SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT, SCRATCH_LANES,
-};
-use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
+use sycl_abi::table::ENTRY_NAME;
 
 use super::bundle::{Address, Buffer, Bundle, Image, Launch, Parameter};
+use crate::formats::{Replay, Specialisation};
 
 pub(super) const FILE: &str = "README.txt";
 
-pub(super) fn of(bundle: &Bundle) -> String {
+pub(super) fn of(bundle: &Bundle, replay: &Replay) -> String {
     let Bundle { kernel, device, image, written_by, .. } = bundle;
     let place = kernel.location.as_ref().map(|at| format!(" ({at})")).unwrap_or_default();
     let result = match (&bundle.failure, &bundle.launch) {
@@ -26,13 +25,13 @@ pub(super) fn of(bundle: &Bundle) -> String {
         kernel.name,
         device.name,
         device.driver,
-        compiling(image)
+        compile_section(image, replay)
     );
-    text.extend(bundle.launch.as_ref().map(launching));
+    text.extend(bundle.launch.as_ref().map(launch_section));
     text
 }
 
-fn compiling(image: &Image) -> String {
+fn compile_section(image: &Image, replay: &Replay) -> String {
     let Image { file, local_bytes, group_size: [x, y, z], .. } = image;
     let mut text = format!(
         "The code is {file}, and its entry point is {ENTRY_NAME}. A work-group is {x} x {y} x {z},\n\
@@ -42,43 +41,17 @@ fn compiling(image: &Image) -> String {
     if !image.needs.is_empty() {
         text += &format!("It uses these optional features: {}.\n", image.needs.join(", "));
     }
-    if image.target == ImageFormat::Ptx.to_string() {
-        return text + "\nIt is PTX for cuModuleLoadDataEx. All its shared memory is dynamic.\n";
-    }
-    text += "\nIt is SPIR-V. Its 32-bit specialisation constants, by id:\n\n";
-    let words = local_bytes.div_ceil(8).max(1) * 2;
-    text += &format!("  0  {x}\n  1  {y}\n  2  {z}\n");
-    let is_shader = image.target == ImageFormat::SpirvVulkan.to_string();
-    let exact = if is_shader { "fuses Fma" } else { "rounds f32 division and sqrt correctly" };
-    text += &format!("  3  {words}\n  4  1 if the driver {exact}, or else 0\n");
-    if is_shader {
-        text += &format!("  {SCATTER_LOADS_CONSTANT}  1 on lavapipe, or else 0\n");
-    }
-    text.extend(
-        (FIRST_SPIRV_CONSTANT..).zip(&image.constants).map(|(id, n)| format!("  {id}  {n}\n")),
-    );
-    if is_shader {
-        text += "\nIt is a Vulkan 1.2 compute shader with no descriptors. The parameters are push\n\
-                 constants from offset 0, and addresses are buffer device addresses. Before the driver\n\
-                 saw it, the execution modes DenormPreserve and SignedZeroInfNanPreserve were added\n\
-                 for each float width that the device supports them for. Fma became OpFmaKHR if the\n\
-                 device has that, and on lavapipe each sub-group barrier became an OpMemoryBarrier.\n";
-        text += &format!(
-            "\nIf it has a constant {SCRATCH_CONSTANT}, that is 1 on lavapipe and elsewhere keeps its default. Where it\n\
-             is 1, one more push constant is the address of memory for variables. Each invocation takes\n\
-             as many bytes as constant {PRIVATE_BYTES_CONSTANT} says, with each work-group rounded up to {SCRATCH_LANES} invocations.\n"
-        );
-    } else {
-        text += "\nIt is an OpenCL kernel whose arguments are the parameters, and which reaches unified\n\
-                 shared memory indirectly. Before the driver saw it, the constants were made plain and\n\
-                 LocalSize was set to the group size. With sub-groups, each group is launched as one row.\n";
-    }
-    text
+    let launch = Specialisation {
+        group_size: image.group_size,
+        local_bytes: *local_bytes,
+        constants: &image.constants,
+    };
+    text + "\n" + &(replay.describe)(&launch)
 }
 
-fn launching(launch: &Launch) -> String {
+fn launch_section(launch: &Launch) -> String {
     let mut text = String::from("\nALLOCATE\n\nEach buffer is aligned to 256 bytes.\n\n");
-    text.extend(launch.buffers.iter().enumerate().map(|(index, it)| allocating(index, it)));
+    text.extend(launch.buffers.iter().enumerate().map(|(index, it)| buffer_line(index, it)));
     let [x, y, z] = launch.groups;
     text += &format!("\nLAUNCH\n\nLaunch {x} x {y} x {z} work-groups with these parameters:\n\n");
     for (index, parameter) in launch.parameters.iter().enumerate() {
@@ -90,14 +63,14 @@ fn launching(launch: &Launch) -> String {
     text
 }
 
-fn allocating(index: usize, buffer: &Buffer) -> String {
+fn buffer_line(index: usize, buffer: &Buffer) -> String {
     let kind = if buffer.mapped { "host-visible" } else { "device" };
     let before = buffer.before.as_deref().unwrap_or("zeros");
     let mut text =
         format!("  buffer {index}: {} bytes of {kind} memory, holding {before}", buffer.bytes);
     text.extend(buffer.after.iter().map(|after| format!(", and afterwards {after}")));
-    for held in &buffer.addresses {
-        text += &format!("\n    at byte {}, store {}", held.at, address(&held.address));
+    for relocation in &buffer.addresses {
+        text += &format!("\n    at byte {}, store {}", relocation.at, address(&relocation.address));
     }
     text + "\n"
 }

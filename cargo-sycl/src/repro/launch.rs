@@ -1,9 +1,9 @@
-//! A bundle's launch with the contents of its buffers, and how a device runs it.
+//! Loads a bundle's buffers, and runs its launch on a device.
 
 use sycl_abi::table::Image;
 use sycl_hal::{Allocation, Device, Kernel, KernelSource};
 
-use super::bundle::{Address, Buffer, Bundle, Folder, HeldAddress, Launch, Parameter};
+use super::bundle::{Address, Buffer, Bundle, Folder, Launch, Parameter, Relocation};
 use crate::error::Result;
 
 /// No recorded buffer needs more.
@@ -32,19 +32,21 @@ pub(super) fn contents(
     contents.ok_or_else(|| folder.damaged(format!("{file} does not have {} bytes", buffer.bytes)))
 }
 
+/// A buffer's contents before the launch.
 pub(super) struct Input {
     pub(super) bytes: Vec<u8>,
     mapped: bool,
-    addresses: Vec<HeldAddress>,
+    addresses: Vec<Relocation>,
 }
 
-pub(super) struct Prepared {
+/// A launch with its buffers read from their files.
+pub(super) struct PreparedLaunch {
     groups: [u32; 3],
     parameters: Vec<Parameter>,
     pub(super) inputs: Vec<Input>,
 }
 
-impl Prepared {
+impl PreparedLaunch {
     pub(super) fn read(folder: &Folder<'_>, launch: &Launch) -> Result<Self> {
         let input = |buffer: &Buffer| {
             let bytes = contents(folder, buffer, buffer.before.as_ref())?;
@@ -65,10 +67,12 @@ impl Prepared {
         }
         let moved =
             |Address { buffer, offset }| Address { buffer: 0, offset: starts[buffer] + offset };
-        let held = self.inputs.iter().zip(&starts).flat_map(|(input, start)| {
+        let relocation = self.inputs.iter().zip(&starts).flat_map(|(input, start)| {
             let addresses = input.addresses.iter();
-            addresses
-                .map(move |held| HeldAddress { at: start + held.at, address: moved(held.address) })
+            addresses.map(move |relocation| Relocation {
+                at: start + relocation.at,
+                address: moved(relocation.address),
+            })
         });
         let parameters = self.parameters.iter().map(|&parameter| match parameter {
             Parameter::Address(address) => Parameter::Address(moved(address)),
@@ -77,7 +81,7 @@ impl Prepared {
         Self {
             groups: self.groups,
             parameters: parameters.collect(),
-            inputs: vec![Input { bytes, mapped: false, addresses: held.collect() }],
+            inputs: vec![Input { bytes, mapped: false, addresses: relocation.collect() }],
         }
     }
 
@@ -101,9 +105,9 @@ impl Prepared {
         let mut copies = Vec::new();
         for input in &self.inputs {
             let mut bytes = input.bytes.clone();
-            for held in &input.addresses {
-                bytes[held.at as usize..][..8]
-                    .copy_from_slice(&address(held.address).to_le_bytes());
+            for relocation in &input.addresses {
+                bytes[relocation.at as usize..][..8]
+                    .copy_from_slice(&address(relocation.address).to_le_bytes());
             }
             copies.push(bytes);
         }
@@ -138,7 +142,7 @@ impl Prepared {
             }
         }
         for (input, copy) in self.inputs.iter().zip(&mut copies) {
-            for at in input.addresses.iter().map(|held| held.at as usize) {
+            for at in input.addresses.iter().map(|relocation| relocation.at as usize) {
                 copy[at..][..8].copy_from_slice(&input.bytes[at..][..8]);
             }
         }

@@ -1,4 +1,5 @@
-//! `cargo sycl repro`: runs a program, and keeps one launch as a bundle that needs nothing else.
+//! `cargo sycl repro`: runs a program, and saves one launch as a *bundle*, a folder that reproduces it
+//! without the program.
 
 mod bundle;
 mod description;
@@ -13,10 +14,11 @@ use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
 use sycl_abi::capture::{self, Capture, Message, Moment, Request, Word, contents_file};
-use sycl_abi::table::{ImageFormat, Kernel, specialise_ptx};
+use sycl_abi::table::Kernel;
 
-use self::bundle::{Address, Bundle, Folder, HeldAddress, Parameter};
+use self::bundle::{Address, Bundle, Folder, Parameter, Relocation};
 use crate::error::{Error, IoContext, Result};
+use crate::formats::{self, Replay, Specialisation};
 use crate::inspect::Binary;
 use crate::{child, folder, shell};
 
@@ -72,8 +74,10 @@ fn record(options: &Options, kernel: &Kernel) -> Result<Bundle> {
     for file in [Request::FILE, Capture::FILE] {
         folder::remove(&folder.file(file)?)?;
     }
-    let bundle = convert(&folder, kernel, capture, status)?;
-    folder.write(description::FILE, description::of(&bundle))?;
+    let format = formats::info(capture.image.format);
+    let replay = format.replay.ok_or(Error::NotReplayable(format.family))?;
+    let bundle = convert(&folder, kernel, capture, &replay, status)?;
+    folder.write(description::FILE, description::of(&bundle, &replay))?;
     folder.save(&bundle)?;
     Ok(bundle)
 }
@@ -82,18 +86,18 @@ fn convert(
     folder: &Folder<'_>,
     kernel: &Kernel,
     capture: Capture,
+    replay: &Replay,
     status: ExitStatus,
 ) -> Result<Bundle> {
     let Capture { image, group_size, local_bytes, specialised, .. } = capture;
-    let (file, code, constants) = match image.format {
-        ImageFormat::Ptx => {
-            let text = String::from_utf8_lossy(&image.code);
-            ("kernel.ptx", specialise_ptx(&text, group_size, &specialised).into(), Vec::new())
+    let (code, constants) = match replay.specialise {
+        Some(specialise) => {
+            let launch = Specialisation { group_size, local_bytes, constants: &specialised };
+            (specialise(&image.code, &launch), Vec::new())
         }
-        ImageFormat::Cpu(_) => return Err(Error::NativeBundle),
-        _ => ("kernel.spv", image.code, specialised),
+        None => (image.code, specialised),
     };
-    folder.write(file, code)?;
+    folder.write(replay.file, code)?;
     let failure = match capture.answer {
         Some(answer) => answer.err(),
         None => Some(format!("the process ended before the driver answered ({status})")),
@@ -113,7 +117,7 @@ fn convert(
         },
         image: bundle::Image {
             target: image.format.to_string(),
-            file: file.into(),
+            file: replay.file.into(),
             needs: image.needs.iter().map(|need| need.name().into()).collect(),
             group_size,
             local_bytes,
@@ -142,13 +146,13 @@ fn convert_launch(
     let buffer = |(index, buffer): (usize, capture::Buffer)| {
         let [before, after] = [Moment::Before, Moment::After].map(|at| contents_file(index, at));
         let contents = folder.read(&before)?;
-        let held = |(at, place)| HeldAddress { at, address: address(place) };
+        let relocation = |(at, place)| Relocation { at, address: address(place) };
         Ok(bundle::Buffer {
             bytes: buffer.bytes,
             mapped: buffer.mapped,
             after: keep_if(finished && folder.read(&after)? != contents, after)?,
             before: keep_if(contents.iter().any(|&byte| byte != 0), before)?,
-            addresses: buffer.addresses.into_iter().map(held).collect(),
+            addresses: buffer.addresses.into_iter().map(relocation).collect(),
         })
     };
     Ok(bundle::Launch {

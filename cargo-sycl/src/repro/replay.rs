@@ -6,15 +6,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use sycl_abi::needs::{Need, Needs};
-use sycl_abi::table::{Image, ImageFormat};
+use sycl_abi::table::Image;
 use sycl_hal::{Adapter, Device, DeviceInfo};
 
 use super::bundle::{Buffer, Bundle, Folder};
-use super::launch::{self, Prepared, contents};
+use super::launch::{self, PreparedLaunch, contents};
 use super::trace::{Trace, Tracer};
 use crate::devices::BACKENDS;
 use crate::error::{Error, Result};
-use crate::{shell, targets};
+use crate::shell;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Options {
@@ -41,7 +41,8 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     let image = image(&folder, &bundle)?;
     let recorded = &bundle.device;
     let backend = recorded.id.split(':').next().unwrap_or_default();
-    let adapter = fitting(options.device.as_deref().unwrap_or(backend), &bundle, &image)?;
+    let adapter =
+        compatible_adapter(options.device.as_deref().unwrap_or(backend), &bundle, &image)?;
     let info = adapter.info();
     let failure = bundle.failure.iter().map(|failure| format!("  failure   {failure}\n"));
     shell::print(format!(
@@ -63,7 +64,7 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     let Some(launch) = &bundle.launch else {
         return shell::print("the driver compiles the image\n").map(|()| ExitCode::SUCCESS);
     };
-    let prepared = Prepared::read(&folder, launch)?;
+    let prepared = PreparedLaunch::read(&folder, launch)?;
     let results = prepared.run(&*device, &*kernel, &prepared.allocate(&*device)?)?;
     if bundle.failure.is_some() {
         return shell::print("the launch finishes\n").map(|()| ExitCode::SUCCESS);
@@ -89,10 +90,15 @@ fn trace(
 ) -> Result<ExitCode> {
     let launch =
         bundle.launch.as_ref().ok_or_else(|| Error::NoTrace("it holds no launch".into()))?;
-    let tracer = Tracer::new(bundle, image, &Prepared::read(&Folder(&options.bundle), launch)?)?;
+    let folder = Folder(&options.bundle);
+    if !image.format.is_spirv() {
+        let language = folder.format(&bundle.image.target)?.1.language;
+        return Err(Error::NoTrace(format!("its image is {language}, and only SPIR-V is traced")));
+    }
+    let tracer = Tracer::new(bundle, image, &PreparedLaunch::read(&folder, launch)?)?;
     let reference = match (&options.against, &options.against_trace) {
         (Some(selector), _) => {
-            let adapter = fitting(selector, bundle, image)?;
+            let adapter = compatible_adapter(selector, bundle, image)?;
             tracer.record(&*adapter.open()?, adapter.info())?
         }
         (_, Some(file)) => Trace::open(file, image)?,
@@ -111,26 +117,25 @@ fn trace(
 }
 
 /// The device that `selector` names, if it can run the bundle.
-fn fitting(selector: &str, bundle: &Bundle, image: &Image) -> Result<Box<dyn Adapter>> {
+fn compatible_adapter(selector: &str, bundle: &Bundle, image: &Image) -> Result<Box<dyn Adapter>> {
     let adapter = choose(selector)?;
     let info = adapter.info();
-    match lack(info, bundle, image) {
-        Some(lack) => Err(Error::NoDevice(format!("{} cannot run this bundle: {lack}", info.name))),
+    match incompatibility(info, bundle, image) {
+        Some(incompatibility) => {
+            Err(Error::NoDevice(format!("{} cannot run this bundle: {incompatibility}", info.name)))
+        }
         None => Ok(adapter),
     }
 }
 
 fn image(folder: &Folder<'_>, bundle: &Bundle) -> Result<Image> {
     let stored = &bundle.image;
-    let unknown = |what: &str, name: &str| folder.damaged(format!("{name:?} is no known {what}"));
-    // A bundle may come from anyone, so it must not be able to hold code for the host's processor.
-    let mut formats = targets::ALL.into_iter().filter(|it| !matches!(it, ImageFormat::Cpu(_)));
-    let format = formats.find(|format| format.to_string() == stored.target);
-    let format = format.ok_or_else(|| unknown("target", &stored.target))?;
+    let (format, _) = folder.format(&stored.target)?;
     if stored.parameter_count > format.max_parameters() {
         return Err(folder.damaged("its image has too many parameters".into()));
     }
-    let need = |name: &String| Need::named(name).ok_or_else(|| unknown("feature", name));
+    let unknown = |name: &str| folder.damaged(format!("{name:?} is no known feature"));
+    let need = |name: &String| Need::named(name).ok_or_else(|| unknown(name));
     Ok(Image {
         format,
         code: folder.read(&stored.file)?,
@@ -161,7 +166,7 @@ fn choose(selector: &str) -> Result<Box<dyn Adapter>> {
 }
 
 /// What keeps a device from running the bundle. A back end relies on its caller to find this out.
-fn lack(info: &DeviceInfo, bundle: &Bundle, image: &Image) -> Option<String> {
+fn incompatibility(info: &DeviceInfo, bundle: &Bundle, image: &Image) -> Option<String> {
     let within = |extent: [u32; 3], limit: [u32; 3]| (0..3).all(|axis| extent[axis] <= limit[axis]);
     let (size, launch) = (bundle.image.group_size, bundle.launch.as_ref());
     let items: u128 = size.into_iter().map(u128::from).product();
@@ -189,7 +194,7 @@ fn difference(
     expected: &[u8],
     mut found: Vec<u8>,
 ) -> Option<String> {
-    for at in buffer.addresses.iter().map(|held| held.at as usize) {
+    for at in buffer.addresses.iter().map(|relocation| relocation.at as usize) {
         found[at..][..8].copy_from_slice(&expected[at..][..8]);
     }
     let mut wrong = (0..found.len()).filter(|&at| found[at] != expected[at]);

@@ -1,6 +1,7 @@
-//! What the sample's kernels compute. They are given this same text, so the host has their answers.
+//! The functions that the sample's kernels call. This file is compiled both into them and into the
+//! command, which so knows their results.
 
-/// A value that takes `rounds` turns of a loop to find.
+/// A value that takes `rounds` iterations of a loop to find.
 pub(crate) fn scramble(seed: u32, rounds: u32) -> u32 {
     (0..rounds).fold(seed, |x, round| (x ^ (x >> 15)).wrapping_mul(0x2c1b_3c6d).wrapping_add(round))
 }

@@ -1,5 +1,5 @@
-//! Two fixed kernels with known answers, taken from Rust source to images. One judges a toolchain, and
-//! the other a driver.
+//! The sample: two fixed kernels with known results, compiled from Rust source on the user's machine.
+//! One tests a toolchain, and the other a driver.
 
 mod functions;
 pub(crate) mod trial;
@@ -14,16 +14,17 @@ use self::trial::Subject;
 use crate::devices::probe;
 use crate::error::{IoContext, Result};
 use crate::link::lowering::{self, Request};
-use crate::targets;
 use crate::toolchain::{self, Toolchain};
 use crate::wrapper::{self, Temporaries};
+use crate::{formats, targets};
 
 const SOURCES: [(&str, &str); 2] =
     [("kernels.rs", include_str!("kernels.rs.in")), ("functions.rs", include_str!("functions.rs"))];
 
 /// The table of the kernels' images for every target, or else what `toolchain` got wrong.
 ///
-/// Only the processor is sure to be there, so its images are run, and those for GPUs are read.
+/// Only the CPU is sure to be there, so its images are run, and those for GPUs are only searched for a
+/// constant.
 pub(crate) fn build(toolchain: &Toolchain) -> Result<Result<Vec<u8>, String>> {
     let table = match lower(toolchain)? {
         Ok(table) => table,
@@ -60,7 +61,7 @@ fn lower(toolchain: &Toolchain) -> Result<lowering::Lowered> {
         llvm: toolchain.llvm.clone(),
         bitcode: Temporaries::all_bitcode_in(folder.path())?,
         standard_libraries: toolchain::standard_libraries(&toolchain.sysroot, &toolchain.host)?,
-        formats: targets::for_platform(&targets::ALL, &toolchain.host),
+        formats: targets::for_platform(formats::ALL, &toolchain.host),
         ..Request::default()
     };
     lowering::run("the sample", &request, None)
@@ -68,17 +69,11 @@ fn lower(toolchain: &Toolchain) -> Result<lowering::Lowered> {
 
 /// The format of an image for GPUs that lacks the bits of [`functions::FACTOR`].
 fn image_without_constant(table: &[u8]) -> Result<Option<ImageFormat>> {
-    let bits = functions::FACTOR.to_bits();
     let kernel = Table::parse(table)?.find(Subject::Toolchain.key())?;
     let mut images = kernel.iter().flat_map(|it| &it.variants).flat_map(|it| &it.images);
-    let lacking = images.find(|image| match image.format {
-        ImageFormat::Ptx => {
-            !String::from_utf8_lossy(&image.code).contains(&format!("0f{bits:08X}"))
-        }
-        ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => {
-            !image.code.as_chunks().0.contains(&bits.to_le_bytes())
-        }
-        ImageFormat::Cpu(_) => false,
+    let lacking = images.find(|image| {
+        let contains = formats::info(image.format).contains_f32;
+        contains.is_some_and(|contains| !contains(&image.code, functions::FACTOR))
     });
     Ok(lacking.map(|image| image.format))
 }

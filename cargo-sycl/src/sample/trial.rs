@@ -1,4 +1,5 @@
-//! Runs a kernel of the sample straight on a back end, and compares its results with the host's.
+//! Runs a kernel of the sample directly on a back end, without the runtime, and compares its results
+//! with the host's.
 
 use serde::{Deserialize, Serialize};
 use sycl_abi::entry::KernelKey;
@@ -15,12 +16,12 @@ const ITEMS: u32 = 64;
 /// More than the 65,535 iterations after which old lavapipe silently ends a loop.
 const ROUNDS: u32 = 70_000;
 
-/// What is on trial. The number is the key of its kernel.
+/// Which of the sample's kernels to run, named for what it tests. The discriminant is the kernel's key.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Subject {
-    /// With a kernel that every device can run.
+    /// A simple kernel that every device can run.
     Driver = 1,
-    /// With one that has much of the language in it.
+    /// A kernel that uses much of the language.
     Toolchain = 2,
 }
 
@@ -40,12 +41,12 @@ pub(crate) fn run(adapter: &dyn Adapter, table: &[u8], subject: Subject) -> Resu
         return broken("the device compiler did not find it");
     };
     match subject {
-        Subject::Driver => try_driver(adapter, &kernel),
-        Subject::Toolchain => try_toolchain(adapter, &kernel),
+        Subject::Driver => test_driver(adapter, &kernel),
+        Subject::Toolchain => test_toolchain(adapter, &kernel),
     }
 }
 
-fn try_driver(adapter: &dyn Adapter, kernel: &Kernel) -> Result<(), Trouble> {
+fn test_driver(adapter: &dyn Adapter, kernel: &Kernel) -> Result<(), Trouble> {
     let (results, _) = launch(adapter, kernel, ROUNDS)?;
     let gives = |rounds| (0..).zip(results).all(|(id, result)| result == scramble(id, rounds));
     if gives(ROUNDS) {
@@ -57,7 +58,7 @@ fn try_driver(adapter: &dyn Adapter, kernel: &Kernel) -> Result<(), Trouble> {
     }
 }
 
-fn try_toolchain(adapter: &dyn Adapter, kernel: &Kernel) -> Result<(), Trouble> {
+fn test_toolchain(adapter: &dyn Adapter, kernel: &Kernel) -> Result<(), Trouble> {
     let (results, record) = launch(adapter, kernel, ITEMS)?;
     let expected = |id| exercise(id, ITEMS).wrapping_sub(exercise(id ^ 1, ITEMS) >> 1);
     if record.site != 0 || (0..).zip(results).any(|(id, result)| result != expected(id)) {

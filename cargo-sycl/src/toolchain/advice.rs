@@ -1,4 +1,5 @@
-//! What to do about a toolchain that cannot be used, in the terms of whatever installed it.
+//! Help text for a toolchain that cannot be used, with the commands of the package manager that
+//! installed it.
 
 use std::fs;
 use std::path::Path;
@@ -34,7 +35,7 @@ impl Installer {
         }
     }
 
-    /// Ubuntu and Red Hat's systems say what they are like.
+    /// Derived distributions name their parents in `ID_LIKE`.
     fn of_system(os_release: &str) -> Self {
         let ids = os_release
             .lines()
@@ -71,7 +72,7 @@ impl Installer {
     }
 
     /// What to do about `error`, for a rustc whose own LLVM has this `major` version.
-    pub(super) fn to_mend(&self, error: &LlvmLibraryError, major: u32) -> String {
+    pub(super) fn to_repair(&self, error: &LlvmLibraryError, major: u32) -> String {
         if sycl_compiler::chosen_llvm().is_some() {
             return to_choose_another(major);
         }

@@ -1,7 +1,7 @@
 //! The active Rust toolchain: its LLVM and standard library, and whether kernels can be built with it.
 
 mod advice;
-mod verdict;
+mod verify;
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -53,7 +53,7 @@ impl Toolchain {
         let refuse = |reason: String| Error::Toolchain { reason, help: installer.to_switch() };
         let explain = |error: LlvmLibraryError| Error::Toolchain {
             reason: error.to_string(),
-            help: installer.to_mend(&error, own_major),
+            help: installer.to_repair(&error, own_major),
         };
 
         let minor = component(release, 1);

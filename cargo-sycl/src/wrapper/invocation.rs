@@ -1,4 +1,4 @@
-//! What a rustc or rustdoc command line asks for.
+//! Parses a rustc or rustdoc command line.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -104,7 +104,7 @@ impl Invocation {
     }
 
     /// Whether the result holds other crates' code but cannot hold their images.
-    pub(super) fn is_foreign_library(&self) -> bool {
+    pub(super) fn is_staticlib_or_dylib(&self) -> bool {
         self.lists("--crate-type", &["staticlib", "dylib"])
     }
 

@@ -1,4 +1,5 @@
-//! Stands between cargo and rustc: keeps each crate's bitcode, and routes links through [`crate::link`].
+//! The rustc wrapper: keeps each crate's unoptimised bitcode, and has rustc link through
+//! [`crate::link`].
 
 mod dep_info;
 mod invocation;
@@ -14,7 +15,7 @@ use std::{env, fs};
 use self::invocation::Invocation;
 pub(crate) use self::invocation::{BITCODE_FLAGS, LINE_TABLES};
 pub(crate) use self::rustdoc::run as rustdoc;
-pub(crate) use self::store::{Crates, Store};
+pub(crate) use self::store::{BitcodeStore, Crates};
 use self::temporaries::ScratchLock;
 pub(crate) use self::temporaries::Temporaries;
 use crate::error::{Error, IoContext, Result};
@@ -30,18 +31,18 @@ pub(crate) fn rustc(arguments: Vec<OsString>) -> Result<ExitCode> {
     let wrapper = settings.rustc_wrapper.as_deref();
     // Anything else is a question from cargo or a probe from a build script.
     let Some((out_dir, stem)) = invocation.cargo_unit() else {
-        return child::replace_with(&mut command(wrapper, &arguments));
+        return child::exec(&mut command(wrapper, &arguments));
     };
     let unit = Unit { settings: &settings, arguments: &arguments, invocation, out_dir, stem };
 
     let scratch = ScratchLock::hold(&unit.out_dir)?;
-    let outcome = unit.compile().unwrap_or_else(|error| Outcome::Refused(vec![error.into()]));
+    let outcome = unit.compile().unwrap_or_else(|error| Outcome::Errors(vec![error.into()]));
     if !unit.invocation.keeps_temporaries() {
-        scratch.sweep()?;
+        scratch.clean_up()?;
     }
     Ok(match outcome {
-        Outcome::Ended(status) => child::end_as(status),
-        Outcome::Refused(reports) => {
+        Outcome::Exited(status) => child::exit_like(status),
+        Outcome::Errors(reports) => {
             reports.iter().for_each(|report| report.emit(unit.invocation.format()));
             ExitCode::FAILURE
         }
@@ -66,10 +67,10 @@ fn package_manifest() -> Result<PathBuf> {
 }
 
 enum Outcome {
-    /// rustc has said all there is to say.
-    Ended(ExitStatus),
+    /// rustc has exited, and has printed its own diagnostics.
+    Exited(ExitStatus),
     /// These errors are still to be shown.
-    Refused(Vec<Report>),
+    Errors(Vec<Report>),
 }
 
 /// One crate that cargo wants compiled.
@@ -87,9 +88,9 @@ impl Unit<'_> {
         let invocation = &self.invocation;
         let checked = self.settings.check_libraries && invocation.is_local();
         let lowered = !invocation.is_build_tool()
-            && (invocation.is_program() || invocation.is_foreign_library() || checked)
+            && (invocation.is_program() || invocation.is_staticlib_or_dylib() || checked)
             && Crates::reached_from(&invocation.externs())?.include_kernel_abi();
-        if lowered && invocation.is_foreign_library() && !invocation.is_program() {
+        if lowered && invocation.is_staticlib_or_dylib() && !invocation.is_program() {
             Report::warning(format!("the kernels of `{}` get no images", invocation.crate_name()))
                 .with_help("images go only into executables and `cdylib` libraries")
                 .emit(invocation.format());
@@ -97,19 +98,19 @@ impl Unit<'_> {
         let linked = lowered && invocation.is_program();
         if !linked && !invocation.is_rust_library() {
             let mut rustc = command(self.settings.rustc_wrapper.as_deref(), self.arguments);
-            return wait_for(&mut rustc).map(Outcome::Ended);
+            return wait_for(&mut rustc).map(Outcome::Exited);
         }
 
         let program = lowered.then(|| self.program()).transpose()?;
         let outcome = self.compile_keeping_bitcode(program.as_ref().filter(|_| linked))?;
-        let (Some(program), Outcome::Ended(status)) = (program, &outcome) else {
+        let (Some(program), Outcome::Exited(status)) = (program, &outcome) else {
             return Ok(outcome);
         };
         if status.success() {
             if !linked && checked {
-                let own = Store::of(&self.out_dir, &self.stem).bitcode()?;
+                let own = BitcodeStore::of(&self.out_dir, &self.stem).bitcode()?;
                 if let Err(reports) = program.lower(self.settings, own)? {
-                    return Ok(Outcome::Refused(reports));
+                    return Ok(Outcome::Errors(reports));
                 }
             }
             let manifest = self.settings.targets.is_none().then(package_manifest).transpose()?;
@@ -124,7 +125,7 @@ impl Unit<'_> {
     }
 
     fn compile_keeping_bitcode(&self, program: Option<&Program>) -> Result<Outcome> {
-        let store = Store::of(&self.out_dir, &self.stem);
+        let store = BitcodeStore::of(&self.out_dir, &self.stem);
         let update = store.begin(self.invocation.reuses_codegen_units())?;
         let errors = store.folder().join("errors.json");
         folder::remove(&errors)?;
@@ -162,8 +163,8 @@ impl Unit<'_> {
             temporaries.remove()?;
         }
         Ok(match fs::read(&errors) {
-            Ok(reports) => Outcome::Refused(serde_json::from_slice(&reports)?),
-            Err(_) => Outcome::Ended(status),
+            Ok(reports) => Outcome::Errors(serde_json::from_slice(&reports)?),
+            Err(_) => Outcome::Exited(status),
         })
     }
 }

@@ -23,5 +23,5 @@ pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         Link { program, linker: invocation.linker(), output: Output::Doctest }
             .route(&settings, &mut rustdoc)?;
     }
-    child::replace_with(&mut rustdoc)
+    child::exec(&mut rustdoc)
 }

@@ -29,12 +29,12 @@ struct Manifest {
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Store {
+pub(crate) struct BitcodeStore {
     stem: String,
     folder: PathBuf,
 }
 
-impl Store {
+impl BitcodeStore {
     pub(crate) fn of(out_dir: &Path, stem: &str) -> Self {
         Self { stem: stem.into(), folder: out_dir.join("sycl-bitcode").join(stem) }
     }
@@ -141,7 +141,7 @@ impl Store {
 /// A compilation in progress. If it is dropped, the next starts from nothing.
 #[derive(Debug)]
 pub(super) struct Update<'a> {
-    store: &'a Store,
+    store: &'a BitcodeStore,
     _lock: File,
 }
 
@@ -183,7 +183,7 @@ impl Update<'_> {
 
 /// The libraries in a program.
 #[derive(Debug)]
-pub(crate) struct Crates(BTreeMap<Store, Manifest>);
+pub(crate) struct Crates(BTreeMap<BitcodeStore, Manifest>);
 
 impl Crates {
     /// Follows dependencies from the files that `--extern` names.
@@ -191,7 +191,7 @@ impl Crates {
         let mut crates = BTreeMap::new();
         let mut pending = externs.to_vec();
         while let Some(file) = pending.pop() {
-            let store = Store::of_library(&file);
+            let store = BitcodeStore::of_library(&file);
             let is_macro =
                 file.extension().is_some_and(|end| end == "so") && !store.folder.exists();
             if !is_macro && !crates.contains_key(&store) {
@@ -211,7 +211,7 @@ impl Crates {
     /// Fails unless the rlib `file` is one of these.
     pub(crate) fn require(&self, file: &Path) -> Result<()> {
         // By name: rustc links a copy of an rlib that it has had to alter.
-        let wanted = Store::of_library(file);
+        let wanted = BitcodeStore::of_library(file);
         let known = self.0.keys().any(|store| store.stem == wanted.stem);
         if known { Ok(()) } else { Err(wanted.missing()) }
     }

@@ -84,7 +84,7 @@ impl ScratchLock {
     }
 
     /// Removes the scratch folders, unless another compiler is at work, which will do so later.
-    pub(super) fn sweep(self) -> Result<()> {
+    pub(super) fn clean_up(self) -> Result<()> {
         if self.lock.unlock().is_err() || self.lock.try_lock().is_err() {
             return Ok(());
         }

@@ -1,8 +1,10 @@
-//! Names the first value of a kernel that differs between two devices.
+//! `cargo sycl replay --against`: finds the first SPIR-V value of a kernel that differs between two
+//! devices.
 //!
-//! The reference device runs copies of the image that trace every value. A probe changes what a driver's
-//! optimiser sees, and often hides its fault. So the other device runs copies that trace fewer and fewer
-//! values, and only a copy whose results are still wrong is believed.
+//! The reference device runs instrumented copies of the image, with a *probe* that records each value.
+//! A probe changes what a driver's optimiser sees, and often hides a miscompilation. So the other
+//! device runs copies with fewer and fewer probes, and only a copy whose results are still wrong
+//! counts.
 
 mod probes;
 mod report;
@@ -14,13 +16,13 @@ use std::path::Path;
 use rspirv::dr::{self, Module};
 use rspirv::spirv::Word as Id;
 use serde::{Deserialize, Serialize};
-use sycl_abi::table::{Image, ImageFormat};
+use sycl_abi::table::Image;
 use sycl_hal::{Allocation, Device, DeviceInfo};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::probes::Summary;
 use super::bundle::Bundle;
-use super::launch::{self, Prepared};
+use super::launch::{self, PreparedLaunch};
 use crate::error::{Error, IoContext, Result};
 
 /// A copy traces one value in so many. There are as many copies, so that each value is in one.
@@ -49,7 +51,7 @@ impl Trace {
         let trace =
             serde_json::from_slice::<Self>(&fs::read(file).while_trying("read", file)?).ok();
         let trace = trace.filter(|trace| trace.image == xxh3_64(&image.code));
-        trace.ok_or_else(|| Error::ForeignTrace(file.into()))
+        trace.ok_or_else(|| Error::TraceMismatch(file.into()))
     }
 }
 
@@ -59,7 +61,7 @@ pub(super) struct Tracer<'a> {
     module: Module,
     values: Vec<Id>,
     /// Its one buffer starts with a summary for each value.
-    launch: Prepared,
+    launch: PreparedLaunch,
 }
 
 /// One run of a copy of the image.
@@ -69,10 +71,12 @@ struct Outcome {
 }
 
 impl<'a> Tracer<'a> {
-    pub(super) fn new(bundle: &'a Bundle, image: &'a Image, launch: &Prepared) -> Result<Self> {
-        if image.format == ImageFormat::Ptx {
-            return Err(Error::NoTrace("its image is PTX, and only SPIR-V is traced".into()));
-        }
+    /// `image` is SPIR-V.
+    pub(super) fn new(
+        bundle: &'a Bundle,
+        image: &'a Image,
+        launch: &PreparedLaunch,
+    ) -> Result<Self> {
         let module = dr::load_bytes(&image.code).map_err(|it| Error::NoTrace(it.to_string()))?;
         let values = probes::values(&module);
         let launch = launch.in_one_buffer(values.len() * Summary::BYTES);
@@ -115,7 +119,7 @@ impl<'a> Tracer<'a> {
         if self.run(device, &memory, &[])?.results == reference.results {
             return Ok(None);
         }
-        let mut seen = report::Evidence::default();
+        let mut seen = report::Observations::default();
         for stride in STRIDES.into_iter().filter(|&stride| stride <= self.values.len()) {
             for first in 0..stride {
                 let traced: Vec<_> = self.values[first..].iter().copied().step_by(stride).collect();

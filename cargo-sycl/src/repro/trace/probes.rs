@@ -1,7 +1,8 @@
-//! Makes a copy of a SPIR-V image that also sums up some of its values in memory.
+//! Instruments a SPIR-V image with probes, which accumulate a count, a hash and a range of chosen
+//! values in memory.
 //!
 //! A summary does not depend on the order in which work-items run. An address in the launch's memory
-//! counts as its offset, and all NaNs as one, since those differ between sound devices.
+//! counts as its offset, and all NaNs as one, since those differ between correct devices.
 
 use std::collections::HashMap;
 use std::mem;
@@ -16,7 +17,7 @@ use sycl_abi::table::spirv::SCRATCH_CONSTANT;
 /// Added to the offset that stands for an address.
 const ADDRESS_MARK: u64 = 0xadd0 << 48;
 
-/// All that one instruction gave, in all work-items.
+/// The results of one instruction, over all its executions in all work-items.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Summary {
     pub(super) count: u32,
@@ -105,7 +106,7 @@ pub(super) fn add(
     let types = scalar_types(module);
     let slots: HashMap<Id, usize> = values.iter().copied().zip(0..).collect();
     let mut code = Builder::new_from_module(module.clone());
-    keep_to_arrays(code.module_mut());
+    disable_scratch_memory(code.module_mut());
     let (void, u64) = (code.type_void(), code.type_int(64, 0));
     let probe = define_probe(&mut code, &memory)?;
     let add_probe = |code: &mut Builder, value: Id, ty: Id| {
@@ -142,7 +143,7 @@ pub(super) fn add(
 
 /// Where an image has a second form for scratch memory, takes that choice from the back end, so that all
 /// devices run the same instructions.
-fn keep_to_arrays(module: &mut Module) {
+fn disable_scratch_memory(module: &mut Module) {
     let is_off = |constant: Id| {
         let mut definitions = module.types_global_values.iter();
         definitions.any(|it| it.result_id == Some(constant) && it.operands == [0u32.into()])

@@ -1,4 +1,5 @@
-//! Tells the values that are wrong from those that may differ between sound devices.
+//! Compares traced values with the reference's, and reports the first that is wrong. Values that may
+//! differ between correct devices come last.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
@@ -17,15 +18,16 @@ const FURTHER: usize = 4;
 /// How many levels of operands a report shows.
 const DEPTH: usize = 3;
 
-struct Suspect<'m> {
+struct Mismatch<'m> {
     instruction: &'m Instruction,
     found: Summary,
     expected: Summary,
-    is_excused: bool,
+    is_device_specific: bool,
 }
 
+/// What the instrumented copies have shown so far.
 #[derive(Default)]
-pub(super) struct Evidence {
+pub(super) struct Observations {
     /// Values that differ in a copy whose results are wrong.
     differing: HashMap<Id, Summary>,
     /// Values that are the reference's in such a copy.
@@ -34,7 +36,7 @@ pub(super) struct Evidence {
     harmless: HashSet<Id>,
 }
 
-impl Evidence {
+impl Observations {
     pub(super) fn add(&mut self, reference: &Trace, found: HashMap<Id, Summary>, is_right: bool) {
         for (id, summary) in found {
             match reference.values.get(&id).copied().flatten().map(|it| it == summary) {
@@ -46,35 +48,42 @@ impl Evidence {
         }
     }
 
-    /// The values that differ, in the order of the code but with the doubtful ones last.
-    fn suspects<'m>(&self, module: &'m Module, reference: &Trace) -> Vec<Suspect<'m>> {
-        let (excused, switches) = (self.excused(module), driver_switches(module));
-        let suspect = |instruction: &'m Instruction| {
-            let tests_switch = operands(instruction).any(|id| switches.contains(&id));
-            let id = instruction.result_id.filter(|_| !tests_switch)?;
+    /// The values that differ, in the order of the code but with the device-specific ones last.
+    fn mismatches<'m>(&self, module: &'m Module, reference: &Trace) -> Vec<Mismatch<'m>> {
+        let (device_specific, workarounds) =
+            (self.device_specific(module), workaround_constants(module));
+        let mismatch = |instruction: &'m Instruction| {
+            let tests_workaround = operands(instruction).any(|id| workarounds.contains(&id));
+            let id = instruction.result_id.filter(|_| !tests_workaround)?;
             let (found, expected) = (*self.differing.get(&id)?, (*reference.values.get(&id)?)?);
-            Some(Suspect { instruction, found, expected, is_excused: excused.contains(&id) })
+            Some(Mismatch {
+                instruction,
+                found,
+                expected,
+                is_device_specific: device_specific.contains(&id),
+            })
         };
-        let mut suspects: Vec<_> = probes::body(module).into_iter().filter_map(suspect).collect();
+        let mut mismatches: Vec<_> =
+            probes::body(module).into_iter().filter_map(mismatch).collect();
         // One that is computed more or less often only shows that a branch went another way.
-        suspects.sort_by_key(|it| (it.is_excused, it.found.count != it.expected.count));
-        suspects
+        mismatches.sort_by_key(|it| (it.is_device_specific, it.found.count != it.expected.count));
+        mismatches
     }
 
-    /// Whether some value differs for no good reason.
+    /// Whether a value differs that should be the same on every device.
     pub(super) fn is_conclusive(&self, module: &Module, reference: &Trace) -> bool {
-        self.suspects(module, reference).iter().any(|suspect| !suspect.is_excused)
+        self.mismatches(module, reference).iter().any(|mismatch| !mismatch.is_device_specific)
     }
 
     pub(super) fn report(&self, module: &Module, reference: &Trace) -> String {
-        let suspects = self.suspects(module, reference);
-        let Some((&Suspect { instruction: first, found, expected, is_excused }, rest)) =
-            suspects.split_first()
+        let mismatches = self.mismatches(module, reference);
+        let Some((&Mismatch { instruction: first, found, expected, is_device_specific }, rest)) =
+            mismatches.split_first()
         else {
             return "the results differ, but each probe that could show where hides the fault\n"
                 .into();
         };
-        let doubt = if is_excused {
+        let doubt = if is_device_specific {
             "only values that may differ between sound devices do so; "
         } else {
             ""
@@ -93,9 +102,9 @@ impl Evidence {
         let definitions =
             module.all_inst_iter().filter_map(|it| Some((it.result_id?, it))).collect();
         self.describe_operands(&mut text, first, &definitions, 1);
-        for (index, suspect) in rest.iter().take(FURTHER).enumerate() {
+        for (index, mismatch) in rest.iter().take(FURTHER).enumerate() {
             let heading = if index == 0 { "the next are\n" } else { "" };
-            _ = writeln!(text, "{heading}  {}", suspect.instruction.disassemble());
+            _ = writeln!(text, "{heading}  {}", mismatch.instruction.disassemble());
         }
         text
     }
@@ -108,16 +117,17 @@ impl Evidence {
         depth: usize,
     ) {
         for (id, operand) in operands(user).filter_map(|id| Some((id, definitions.get(&id)?))) {
-            let verdict = if self.agreeing.contains(&id) { "  (the same on both)" } else { "" };
-            _ = writeln!(text, "{}{}{verdict}", "  ".repeat(depth), operand.disassemble());
+            let remark = if self.agreeing.contains(&id) { "  (the same on both)" } else { "" };
+            _ = writeln!(text, "{}{}{remark}", "  ".repeat(depth), operand.disassemble());
             if depth < DEPTH {
                 self.describe_operands(text, operand, definitions, depth + 1);
             }
         }
     }
 
-    /// What is a device's own, such as the width of its sub-groups or its estimate of a quotient, and all that follows from it.
-    fn excused(&self, module: &Module) -> HashSet<Id> {
+    /// The values that may differ by device, such as the sub-group size or an approximate quotient, and
+    /// all that depend on them.
+    fn device_specific(&self, module: &Module) -> HashSet<Id> {
         use BuiltIn::{SubgroupId, SubgroupLocalInvocationId, SubgroupSize};
         let own_inputs = module.annotations.iter().filter_map(|it| match it.operands[..] {
             [
@@ -133,24 +143,25 @@ impl Evidence {
             .filter(is_variable)
             .filter_map(|it| it.result_id)
             .collect();
-        let mut excused: HashSet<_> = own_inputs.chain(self.harmless.iter().copied()).collect();
+        let mut device_specific: HashSet<_> =
+            own_inputs.chain(self.harmless.iter().copied()).collect();
         for instruction in probes::body(module) {
             let follows = instruction.class.opname.starts_with("GroupNonUniform")
                 || is_estimate(instruction)
-                || operands(instruction).any(|id| excused.contains(&id));
+                || operands(instruction).any(|id| device_specific.contains(&id));
             let written = match instruction.class.opcode {
                 Op::Store => operands(instruction).next().filter(|id| variables.contains(id)),
                 _ => instruction.result_id,
             };
-            excused.extend(written.filter(|id| follows && !self.agreeing.contains(id)));
+            device_specific.extend(written.filter(|id| follows && !self.agreeing.contains(id)));
         }
-        excused
+        device_specific
     }
 }
 
 /// The constants by which a back end chooses between two forms of the same computation.
-fn driver_switches(module: &Module) -> Vec<Id> {
-    let switch = |annotation: &Instruction| match annotation.operands[..] {
+fn workaround_constants(module: &Module) -> Vec<Id> {
+    let workaround = |annotation: &Instruction| match annotation.operands[..] {
         [
             Operand::IdRef(id),
             Operand::Decoration(Decoration::SpecId),
@@ -158,10 +169,10 @@ fn driver_switches(module: &Module) -> Vec<Id> {
         ] => Some(id),
         _ => None,
     };
-    module.annotations.iter().filter_map(switch).collect()
+    module.annotations.iter().filter_map(workaround).collect()
 }
 
-/// An image corrects these before it uses them.
+/// Whether it is an approximate division or root, which an image refines before use.
 fn is_estimate(instruction: &Instruction) -> bool {
     let root = Operand::LiteralExtInstInteger(GlslStd450Op::InverseSqrt as u32);
     instruction.class.opcode == Op::FDiv || instruction.operands.contains(&root)

@@ -1,4 +1,4 @@
-//! Whether kernels can be built with a toolchain that has not been tested: the [`sample`] decides.
+//! Checks an untested toolchain once, by compiling and running the [`sample`].
 
 use std::fs;
 use std::path::Path;

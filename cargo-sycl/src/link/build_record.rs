@@ -1,4 +1,4 @@
-//! A note of what each program's images were made from, so that `inspect` can lower a kernel again.
+//! Records what each program's images were built from, so that `inspect` can lower a kernel again.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,9 +10,10 @@ use super::lowering::Request;
 use crate::error::{Error, IoContext, Result};
 use crate::settings::{self, Settings};
 use crate::toolchain::Toolchain;
-use crate::wrapper::Store;
+use crate::wrapper::BitcodeStore;
 
-/// Names a table by its bytes. A binary holds no path of the build, so this is the way back to it.
+/// A hash of an image table. A binary holds no path of its build, so this is how the build's record is
+/// found.
 pub(crate) struct TableId(String);
 
 impl TableId {
@@ -24,19 +25,19 @@ impl TableId {
     }
 
     fn file(&self, tools: &Path) -> PathBuf {
-        tools.join(format!("recipe-{}.json", self.0))
+        tools.join(format!("build-{}.json", self.0))
     }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Recipe {
+pub(crate) struct BuildRecord {
     pub(super) program: Program,
     pub(super) toolchain: Toolchain,
     pub(super) out_dir: PathBuf,
     pub(super) stem: String,
 }
 
-impl Recipe {
+impl BuildRecord {
     pub(super) fn save(&self, settings: &Settings, table: &[u8]) -> Result<()> {
         let file = TableId::of(table).file(&settings.tools);
         fs::write(&file, serde_json::to_vec(self)?).while_trying("write", file)
@@ -55,6 +56,7 @@ impl Recipe {
     }
 
     pub(crate) fn request(&self) -> Result<Request> {
-        self.program.request(&self.toolchain, Store::of(&self.out_dir, &self.stem).bitcode()?)
+        self.program
+            .request(&self.toolchain, BitcodeStore::of(&self.out_dir, &self.stem).bitcode()?)
     }
 }

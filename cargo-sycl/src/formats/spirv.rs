@@ -1,0 +1,96 @@
+//! Reading and describing SPIR-V images of both flavours.
+
+use std::collections::HashSet;
+
+use rspirv::binary::Disassemble;
+use sycl_abi::table::spirv::{
+    PRIVATE_BYTES_CONSTANT, SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT, SCRATCH_LANES,
+};
+use sycl_abi::table::{FIRST_SPIRV_CONSTANT, TableError};
+
+use super::Specialisation;
+use crate::error::Result;
+
+pub(super) fn disassemble(code: &[u8]) -> Result<Vec<u8>> {
+    let module = rspirv::dr::load_bytes(code).map_err(|_| TableError::Damaged)?;
+    Ok((module.disassemble() + "\n").into_bytes())
+}
+
+pub(super) fn contains_f32(code: &[u8], value: f32) -> bool {
+    code.as_chunks().0.contains(&value.to_le_bytes())
+}
+
+pub(super) fn describe_vulkan(launch: &Specialisation<'_>) -> String {
+    let scatter = format!("  {SCATTER_LOADS_CONSTANT}  1 on lavapipe, or else 0\n");
+    let mut text = describe_constants(launch, "fuses Fma", &scatter);
+    text += "\nIt is a Vulkan 1.2 compute shader with no descriptors. The parameters are push\n\
+             constants from offset 0, and addresses are buffer device addresses. Before the driver\n\
+             saw it, the execution modes DenormPreserve and SignedZeroInfNanPreserve were added\n\
+             for each float width that the device supports them for. Fma became OpFmaKHR if the\n\
+             device has that, and on lavapipe each sub-group barrier became an OpMemoryBarrier.\n";
+    text + &format!(
+        "\nIf it has a constant {SCRATCH_CONSTANT}, that is 1 on lavapipe and elsewhere keeps its default. Where it\n\
+         is 1, one more push constant is the address of memory for variables. Each invocation takes\n\
+         as many bytes as constant {PRIVATE_BYTES_CONSTANT} says, with each work-group rounded up to {SCRATCH_LANES} invocations.\n"
+    )
+}
+
+pub(super) fn describe_kernel(launch: &Specialisation<'_>) -> String {
+    describe_constants(launch, "rounds f32 division and sqrt correctly", "")
+        + "\nIt is an OpenCL kernel whose arguments are the parameters, and which reaches unified\n\
+             shared memory indirectly. Before the driver saw it, the constants were made plain and\n\
+             LocalSize was set to the group size. With sub-groups, each group is launched as one row.\n"
+}
+
+/// `exact` is what constant 4 says of the driver, and `more` has the lines of the flavour's own constants.
+fn describe_constants(launch: &Specialisation<'_>, exact: &str, more: &str) -> String {
+    let ([x, y, z], words) = (launch.group_size, launch.local_bytes.div_ceil(8).max(1) * 2);
+    let mut text = String::from("It is SPIR-V. Its 32-bit specialisation constants, by id:\n\n");
+    text += &format!("  0  {x}\n  1  {y}\n  2  {z}\n");
+    text += &format!("  3  {words}\n  4  1 if the driver {exact}, or else 0\n{more}");
+    text.extend(
+        (FIRST_SPIRV_CONSTANT..).zip(launch.constants).map(|(id, n)| format!("  {id}  {n}\n")),
+    );
+    text
+}
+
+/// Checks that the module parses, has an entry point, and defines each id that it uses.
+pub(super) fn check_complete(code: &[u8]) -> Result<(), String> {
+    check_lengths(code).ok_or("it ends within an instruction")?;
+    let module = rspirv::dr::load_bytes(code).map_err(|_| "it is not a whole SPIR-V module")?;
+    if module.entry_points.is_empty() {
+        return Err("it has no entry point".into());
+    }
+    let defined: HashSet<_> = module.all_inst_iter().filter_map(|it| it.result_id).collect();
+    let mut used = module.all_inst_iter().flat_map(|instruction| {
+        let operands = instruction.operands.iter().filter_map(|operand| operand.id_ref_any());
+        operands.chain(instruction.result_type)
+    });
+    used.find(|id| !defined.contains(id)).map_or(Ok(()), |id| Err(format!("%{id} is not defined")))
+}
+
+/// The parser panics on an instruction that runs past the end.
+fn check_lengths(code: &[u8]) -> Option<()> {
+    const HEADER_BYTES: usize = 20;
+    let mut rest = code.get(HEADER_BYTES..)?;
+    while !rest.is_empty() {
+        let words = u32::from_le_bytes(*rest.first_chunk()?) >> 16;
+        rest = rest.get(4 * words.max(1) as usize..)?;
+    }
+    Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_truncation_is_detected() {
+        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/bundle-1/kernel.spv");
+        let code = std::fs::read(file).unwrap();
+        assert_eq!(check_complete(&code), Ok(()));
+        for end in (0..code.len()).step_by(2) {
+            assert!(check_complete(&code[..end]).is_err(), "{end} bytes");
+        }
+    }
+}

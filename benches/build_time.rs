@@ -34,10 +34,10 @@ fn compare(Options { rounds }: Options) -> Result<()> {
         plain = plain.min(time("cargo", &BUILD)?);
     }
     let ratio = sycl / plain;
-    let verdict = if ratio <= TARGET { "" } else { ", **missed**" };
+    let remark = if ratio <= TARGET { "" } else { ", **missed**" };
     println!("| Clean build of the examples | Time (s) | Time / plain (target) |\n|---|--:|---|");
     println!("| `cargo build --release` | {plain:.1} | |");
-    println!("| `cargo sycl build --release` | {sycl:.1} | {ratio:.2} ({TARGET}{verdict}) |");
+    println!("| `cargo sycl build --release` | {sycl:.1} | {ratio:.2} ({TARGET}{remark}) |");
     Ok(())
 }
 

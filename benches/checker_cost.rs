@@ -47,8 +47,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     for (((name, _), plain), checked) in KERNELS.iter().zip(plain).zip(checked) {
         let [ratio, work] = [0, 1].map(|clock| checked[clock] / plain[clock]);
         let [plain, checked] = [plain, checked].map(|[elapsed, _]| 1e3 * elapsed);
-        let verdict = if ratio <= TARGET { "" } else { ", **missed**" };
-        println!("| {name} | {plain:.1} | {checked:.1} | {ratio:.1}{verdict} | {work:.1} |");
+        let remark = if ratio <= TARGET { "" } else { ", **missed**" };
+        println!("| {name} | {plain:.1} | {checked:.1} | {ratio:.1}{remark} | {work:.1} |");
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use sycl::f16;
 use sycl::prelude::*;
 use sycl_benches::Result;
 
-use crate::contest::{Contest, Data, Problem, Times};
+use crate::harness::{Data, Harness, Problem, Times};
 
 /// What a rate counts.
 #[derive(Clone, Copy)]
@@ -25,14 +25,14 @@ pub(crate) struct Case {
     pub(crate) work: Work,
     /// The least speed of the CUDA back end at the largest size, as a share of the vendor's.
     pub(crate) target: Option<f64>,
-    pub(crate) run: fn(&Contest, usize) -> Result<Times>,
+    pub(crate) run: fn(&Harness, usize) -> Result<Times>,
 }
 
 const fn case(
     name: &'static str,
     work: Work,
     target: Option<f64>,
-    run: fn(&Contest, usize) -> Result<Times>,
+    run: fn(&Harness, usize) -> Result<Times>,
 ) -> Case {
     let sizes = match work {
         Work::Product => [256, 1024, 4096, 8192],
@@ -51,11 +51,11 @@ pub(crate) const CASES: [Case; 11] = [
     case("sort, u32", Work::Keys, Some(0.8), sort_integers),
     case("sort, f32", Work::Keys, Some(0.8), sort_floats),
     case("sort, u32 pairs", Work::Keys, Some(0.8), sort_pairs),
-    case("matrix product, f32", Work::Product, Some(0.85), |contest, n| {
-        product(contest, n, "product_f32", |x| x)
+    case("matrix product, f32", Work::Product, Some(0.85), |harness, n| {
+        product(harness, n, "product_f32", |x| x)
     }),
-    case("matrix product, f16", Work::Product, Some(0.5), |contest, n| {
-        product(contest, n, "product_f16", f16::from_f32)
+    case("matrix product, f16", Work::Product, Some(0.5), |harness, n| {
+        product(harness, n, "product_f16", f16::from_f32)
     }),
 ];
 
@@ -75,63 +75,63 @@ fn fraction(bits: u32) -> f32 {
 
 /// A problem with one input and one output, which must be just as the host `expected`.
 fn exactly<T: PodElement, U: PodElement + PartialEq>(
-    contest: &Contest,
-    peer: &'static str,
+    harness: &Harness,
+    baseline: &'static str,
     input: &[T],
     expected: &[U],
     submit: fn(&Queue, &Data<T, U, usize>) -> sycl::Result<()>,
 ) -> Result<Times> {
     let problem = Problem {
-        peer: (peer, input.len()),
+        baseline: (baseline, input.len()),
         inputs: &[input],
         input_extent: input.len(),
         outputs: &[expected.len()],
         submit,
         is_right: &|outputs, _| outputs[0] == expected,
     };
-    // SAFETY: each caller expects as many elements as its peer writes.
-    unsafe { contest.race(&problem) }
+    // SAFETY: each caller expects as many elements as its baseline writes.
+    unsafe { harness.compare(&problem) }
 }
 
-fn map(contest: &Contest, len: usize) -> Result<Times> {
+fn map(harness: &Harness, len: usize) -> Result<Times> {
     fn affine(x: u32) -> u32 {
         x.wrapping_mul(3).wrapping_add(1)
     }
     let input = random(len, 1, |bits| bits);
     let expected: Vec<_> = input.par_iter().map(|&x| affine(x)).collect();
-    exactly(contest, "map", &input, &expected, |queue, data| {
+    exactly(harness, "map", &input, &expected, |queue, data| {
         algorithms::map(queue, &data.inputs[0], &data.outputs[0], affine)
     })
 }
 
-fn reduce(contest: &Contest, len: usize) -> Result<Times> {
+fn reduce(harness: &Harness, len: usize) -> Result<Times> {
     // Small whole numbers around zero, so that the sum is exact in any order.
     let input = random(len, 2, |bits| (bits % 15) as f32 - 7.0);
     let sum = input.par_iter().map(|&x| f64::from(x)).sum::<f64>() as f32;
-    exactly(contest, "reduce", &input, &[sum], |queue, data| {
+    exactly(harness, "reduce", &input, &[sum], |queue, data| {
         algorithms::reduce(queue, &data.inputs[0], &data.outputs[0], 0.0, |a, b| a + b)
     })
 }
 
-fn scan<const INCLUSIVE: bool>(contest: &Contest, len: usize) -> Result<Times> {
+fn scan<const INCLUSIVE: bool>(harness: &Harness, len: usize) -> Result<Times> {
     let (input, mut sum) = (random(len, 3, |bits| bits), 0u32);
     let step = |&x: &u32| {
         sum = sum.wrapping_add(x);
         if INCLUSIVE { sum } else { sum.wrapping_sub(x) }
     };
     let expected: Vec<_> = input.iter().map(step).collect();
-    let peer = if INCLUSIVE { "inclusive_scan" } else { "exclusive_scan" };
-    exactly(contest, peer, &input, &expected, |queue, data| {
+    let baseline = if INCLUSIVE { "inclusive_scan" } else { "exclusive_scan" };
+    exactly(harness, baseline, &input, &expected, |queue, data| {
         let scan = if INCLUSIVE { algorithms::inclusive_scan } else { algorithms::exclusive_scan };
         scan(queue, &data.inputs[0], &data.outputs[0], 0, u32::wrapping_add)
     })
 }
 
-fn filter(contest: &Contest, len: usize) -> Result<Times> {
+fn filter(harness: &Harness, len: usize) -> Result<Times> {
     let input = random(len, 4, |bits| bits);
     let expected: Vec<_> = input.par_iter().copied().filter(|x| x % 2 == 0).collect();
     let problem = Problem {
-        peer: ("filter", len),
+        baseline: ("filter", len),
         inputs: &[&input],
         input_extent: len,
         outputs: &[len],
@@ -142,37 +142,37 @@ fn filter(contest: &Contest, len: usize) -> Result<Times> {
         },
         is_right: &|outputs, count| outputs[0].get(..count) == Some(&expected),
     };
-    // SAFETY: the peer writes at most all the elements, and a count.
-    unsafe { contest.race(&problem) }
+    // SAFETY: the baseline writes at most all the elements, and a count.
+    unsafe { harness.compare(&problem) }
 }
 
-fn histogram(contest: &Contest, len: usize) -> Result<Times> {
+fn histogram(harness: &Harness, len: usize) -> Result<Times> {
     let (input, mut expected) = (random(len, 5, |bits| bits as u8), [0u32; 256]);
     input.iter().for_each(|&byte| expected[usize::from(byte)] += 1);
-    exactly(contest, "histogram", &input, &expected, |queue, data| {
+    exactly(harness, "histogram", &input, &expected, |queue, data| {
         algorithms::histogram(queue, &data.inputs[0], &data.outputs[0], usize::from)
     })
 }
 
-fn sort_integers(contest: &Contest, len: usize) -> Result<Times> {
+fn sort_integers(harness: &Harness, len: usize) -> Result<Times> {
     let input = random(len, 6, |bits| bits);
     let mut expected = input.clone();
     expected.par_sort_unstable();
-    exactly(contest, "sort_integers", &input, &expected, |queue, data| {
+    exactly(harness, "sort_integers", &input, &expected, |queue, data| {
         algorithms::sort(queue, &data.inputs[0], &data.outputs[0])
     })
 }
 
-fn sort_floats(contest: &Contest, len: usize) -> Result<Times> {
+fn sort_floats(harness: &Harness, len: usize) -> Result<Times> {
     let input = random(len, 7, fraction);
     let mut expected = input.clone();
     expected.par_sort_unstable_by(f32::total_cmp);
-    exactly(contest, "sort_floats", &input, &expected, |queue, data| {
+    exactly(harness, "sort_floats", &input, &expected, |queue, data| {
         algorithms::sort(queue, &data.inputs[0], &data.outputs[0])
     })
 }
 
-fn sort_pairs(contest: &Contest, len: usize) -> Result<Times> {
+fn sort_pairs(harness: &Harness, len: usize) -> Result<Times> {
     let (keys, places) = (random(len, 8, |bits| bits), Vec::from_iter(0..len as u32));
     // Pairs that ascend strictly, each of which is one of the input's, are all of those in a stable order.
     let is_right = |outputs: &[Vec<u32>], _| {
@@ -183,7 +183,7 @@ fn sort_pairs(contest: &Contest, len: usize) -> Result<Times> {
         })
     };
     let problem = Problem {
-        peer: ("sort_pairs", len),
+        baseline: ("sort_pairs", len),
         inputs: &[&keys, &places],
         input_extent: len,
         outputs: &[len, len],
@@ -192,14 +192,14 @@ fn sort_pairs(contest: &Contest, len: usize) -> Result<Times> {
         },
         is_right: &is_right,
     };
-    // SAFETY: the peer reads and writes two arrays of that length.
-    unsafe { contest.race(&problem) }
+    // SAFETY: the baseline reads and writes two arrays of that length.
+    unsafe { harness.compare(&problem) }
 }
 
 fn product<T: MatrixElement + Into<f64>>(
-    contest: &Contest,
+    harness: &Harness,
     side: usize,
-    peer: &'static str,
+    baseline: &'static str,
     narrow: fn(f32) -> T,
 ) -> Result<Times> {
     fn times<T: Element + Into<f64>>(matrix: &[T], vector: &[f64]) -> Vec<f64> {
@@ -211,7 +211,7 @@ fn product<T: MatrixElement + Into<f64>>(
     let signs = random(side, 11, |bits| if bits % 2 == 0 { 1.0 } else { -1.0 });
     let (expected, tolerance) = (times(&a, &times(&b, &signs)), 1e-4 * side as f64);
     let problem = Problem {
-        peer: (peer, side),
+        baseline: (baseline, side),
         inputs: &[&a, &b],
         input_extent: [side; 2],
         outputs: &[[side; 2]],
@@ -222,6 +222,6 @@ fn product<T: MatrixElement + Into<f64>>(
             times(&outputs[0], &signs).iter().zip(&expected).all(|(x, y)| (x - y).abs() < tolerance)
         },
     };
-    // SAFETY: the peer reads two square matrices of `T` and writes one of `f32`.
-    unsafe { contest.race(&problem) }
+    // SAFETY: the baseline reads two square matrices of `T` and writes one of `f32`.
+    unsafe { harness.compare(&problem) }
 }

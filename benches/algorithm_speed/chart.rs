@@ -48,10 +48,10 @@ fn panel([left, top]: [f64; 2], rows: &[Row]) -> Vec<String> {
     for (index, row) in rows.iter().enumerate() {
         let middle = left + 8.0 + (index as f64 + 0.5) * step;
         parts.push(text([middle, floor + 14.0], 11, &row.size_name()));
-        for ((runner, x), (_, colour)) in
+        for ((implementation, x), (_, colour)) in
             [(1, middle - BAR), (2, middle)].into_iter().zip(BACK_ENDS)
         {
-            let Some(speed) = row.speed(runner, 0) else { continue };
+            let Some(speed) = row.speed(implementation, 0) else { continue };
             let height = speed.min(TALLEST) * UNIT;
             parts.push(rectangle([x, floor - height], [BAR, height], colour));
             parts.push(text([x + BAR / 2.0, floor - height - 3.0], 9, &format!("{speed:.2}")));

@@ -3,7 +3,7 @@
 
 mod cases;
 mod chart;
-mod contest;
+mod harness;
 mod table;
 mod vendor;
 
@@ -15,7 +15,7 @@ use clap::Parser;
 use sycl_benches::Result;
 
 use self::cases::CASES;
-use self::contest::Contest;
+use self::harness::Harness;
 
 /// Times the algorithms beside CUB and cuBLAS, and checks their results.
 #[derive(Parser)]
@@ -46,18 +46,18 @@ fn run(Options { filters, largest, chart, vendor }: &Options) -> Result<()> {
     if cfg!(debug_assertions) {
         return Err("the times of a debug build mean nothing; add `--release`".into());
     }
-    let contest = Contest::open(vendor.as_deref())?;
-    println!("{}", table::heading(&contest));
+    let harness = Harness::open(vendor.as_deref())?;
+    println!("{}", table::heading(&harness));
     let (mut rows, mut failures) = (Vec::new(), 0);
     for case in &CASES {
         if !filters.is_empty() && !filters.iter().any(|filter| case.name.contains(filter)) {
             continue;
         }
         for &size in &case.sizes[if *largest { case.sizes.len() - 1 } else { 0 }..] {
-            let times = (case.run)(&contest, size)?;
-            for (runner, time) in contest::RUNNERS.iter().zip(&times) {
+            let times = (case.run)(&harness, size)?;
+            for (implementation, time) in harness::IMPLEMENTATIONS.iter().zip(&times) {
                 if let Err(error) = time {
-                    eprintln!("error: {} of {size}, {runner}: {error}", case.name);
+                    eprintln!("error: {} of {size}, {implementation}: {error}", case.name);
                     failures += 1;
                 }
             }
@@ -67,7 +67,7 @@ fn run(Options { filters, largest, chart, vendor }: &Options) -> Result<()> {
         }
     }
     if let Some(path) = chart {
-        let drawn = chart::draw(contest.device_name(), &rows);
+        let drawn = chart::draw(harness.device_name(), &rows);
         fs::write(path, drawn)
             .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use sycl_benches::timing::Time;
 
 use crate::cases::{Case, Work};
-use crate::contest::Contest;
+use crate::harness::Harness;
 
 /// The least speed of the Vulkan back end at the largest size, as a share of the CUDA back end's.
 const VULKAN_TARGET: f64 = 0.8;
@@ -14,9 +14,9 @@ const COLUMNS: &str = "\
 | Algorithm | Size | Vendor (µs) | CUDA (µs) | Vulkan (µs) | Spread | CUDA's rate | CUDA / vendor (target) | Vulkan / CUDA (target) |
 |---|--:|--:|--:|--:|--:|--:|---|---|";
 
-pub(crate) fn heading(contest: &Contest) -> String {
-    let [cuda, vulkan] = contest.queues.each_ref().map(|queue| queue.device().driver());
-    format!("{}, under {cuda} and the Vulkan driver {vulkan}.\n\n{COLUMNS}", contest.device_name())
+pub(crate) fn heading(harness: &Harness) -> String {
+    let [cuda, vulkan] = harness.queues.each_ref().map(|queue| queue.device().driver());
+    format!("{}, under {cuda} and the Vulkan driver {vulkan}.\n\n{COLUMNS}", harness.device_name())
 }
 
 pub(crate) struct Row {
@@ -27,9 +27,9 @@ pub(crate) struct Row {
 }
 
 impl Row {
-    /// The speed of one runner as a share of another's.
-    pub(crate) fn speed(&self, runner: usize, other: usize) -> Option<f64> {
-        Some(self.times[other]?.median / self.times[runner]?.median)
+    /// The speed of one implementation as a share of another's.
+    pub(crate) fn speed(&self, implementation: usize, other: usize) -> Option<f64> {
+        Some(self.times[other]?.median / self.times[implementation]?.median)
     }
 
     pub(crate) fn size_name(&self) -> String {
@@ -48,9 +48,9 @@ impl Row {
         }
     }
 
-    fn ratio(&self, runner: usize, target: Option<f64>) -> String {
+    fn ratio(&self, implementation: usize, target: Option<f64>) -> String {
         let is_largest = Some(&self.size) == self.case.sizes.last();
-        match (self.speed(runner, runner - 1), target.filter(|_| is_largest)) {
+        match (self.speed(implementation, implementation - 1), target.filter(|_| is_largest)) {
             (None, _) => String::new(),
             (Some(speed), None) => format!("{speed:.2}"),
             (Some(speed), Some(target)) if speed >= target => format!("{speed:.3} ({target:.2})"),

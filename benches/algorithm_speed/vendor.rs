@@ -55,14 +55,14 @@ impl Vendor {
             let library: &Library = Box::leak(Box::new(Library::new(&file)?));
             check(
                 "opening CUDA and cuBLAS",
-                library.get::<extern "C" fn() -> c_int>("peer_open")?(),
+                library.get::<extern "C" fn() -> c_int>("baseline_open")?(),
             )?;
             Ok(Self {
                 library,
-                allocate: *library.get("peer_allocate")?,
-                free: *library.get("peer_free")?,
-                copy: *library.get("peer_copy")?,
-                wait: *library.get("peer_wait")?,
+                allocate: *library.get("baseline_allocate")?,
+                free: *library.get("baseline_free")?,
+                copy: *library.get("baseline_copy")?,
+                wait: *library.get("baseline_wait")?,
             })
         }
     }

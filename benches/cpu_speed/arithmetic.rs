@@ -1,11 +1,11 @@
-//! Kernels that arithmetic bounds. Rayon and the kernel call the same function for each element.
+//! Compute-bound kernels. Rayon and the kernel call the same function for each element.
 
 use rayon::prelude::*;
 use sycl::prelude::*;
 use sycl_benches::Result;
 use sycl_benches::numbers::noise_vector;
 
-use crate::contest::{Contest, Race, Rayon};
+use crate::harness::{Comparison, Harness, Rayon};
 
 const TARGET: f64 = 3.0;
 
@@ -25,11 +25,11 @@ fn pull([x, y, z, _]: Body, bodies: &[Body]) -> f32 {
     ax * ax + ay * ay + az * az
 }
 
-pub(crate) fn n_body(contest: &Contest) -> Result<()> {
-    let n = contest.size(8192, 101);
+pub(crate) fn n_body(harness: &Harness) -> Result<()> {
+    let n = harness.size(8192, 101);
     let list: Vec<Body> = noise_vector(0, 4 * n).as_chunks().0.to_vec();
     let bodies = Buffer::from_slice(&list);
-    contest.race(Race {
+    harness.compare(Comparison {
         kernels: &[("n-body", &|queue, out| {
             queue.submit(|h| {
                 let (bodies, out) = (h.read(&bodies), h.write(out));
@@ -37,7 +37,7 @@ pub(crate) fn n_body(contest: &Contest) -> Result<()> {
             })
         })],
         output: n,
-        peer: &Rayon::new(n, |out| {
+        baseline: &Rayon::new(n, |out| {
             (out, &list).into_par_iter().for_each(|(out, &body)| *out = pull(body, &list));
         }),
         target: TARGET,
@@ -55,10 +55,10 @@ fn escape_time([row, column]: [usize; 2], step: f32) -> f32 {
     count as f32
 }
 
-pub(crate) fn mandelbrot(contest: &Contest) -> Result<()> {
-    let side = contest.size(1024, 37);
+pub(crate) fn mandelbrot(harness: &Harness) -> Result<()> {
+    let side = harness.size(1024, 37);
     let step = 2.5 / side as f32;
-    contest.race(Race {
+    harness.compare(Comparison {
         kernels: &[("Mandelbrot", &|queue, out| {
             queue.submit(|h| {
                 let out = h.write(out);
@@ -66,7 +66,7 @@ pub(crate) fn mandelbrot(contest: &Contest) -> Result<()> {
             })
         })],
         output: [side, side],
-        peer: &Rayon::new(side * side, |out| {
+        baseline: &Rayon::new(side * side, |out| {
             out.par_chunks_mut(side).enumerate().for_each(|(row, out)| {
                 (0..).zip(out).for_each(|(column, out)| *out = escape_time([row, column], step));
             });
@@ -95,11 +95,11 @@ fn call_price(spot: f32, strike: f32, years: f32) -> f32 {
     spot * cumulative_normal(upper) - discounted * cumulative_normal(upper - deviation)
 }
 
-pub(crate) fn black_scholes(contest: &Contest) -> Result<()> {
-    let n = contest.size(1 << 22, 1009);
+pub(crate) fn black_scholes(harness: &Harness) -> Result<()> {
+    let n = harness.size(1 << 22, 1009);
     let lists = [0, 1, 2].map(|seed| noise_vector::<f32>(seed, n));
     let buffers = lists.each_ref().map(|list| Buffer::from_slice(list));
-    contest.race(Race {
+    harness.compare(Comparison {
         kernels: &[("Black-Scholes", &|queue, out| {
             queue.submit(|h| {
                 let ([spot, strike, years], out) =
@@ -108,7 +108,7 @@ pub(crate) fn black_scholes(contest: &Contest) -> Result<()> {
             })
         })],
         output: n,
-        peer: &Rayon::new(n, |out| {
+        baseline: &Rayon::new(n, |out| {
             let options = (out, &lists[0], &lists[1], &lists[2]).into_par_iter();
             options
                 .for_each(|(out, &spot, &strike, &years)| *out = call_price(spot, strike, years));

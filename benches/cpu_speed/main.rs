@@ -2,7 +2,7 @@
 //! prints a Markdown table. `docs/cpu.md` describes the method.
 
 mod arithmetic;
-mod contest;
+mod harness;
 #[path = "../kernels/mod.rs"]
 mod kernels;
 mod opencl;
@@ -15,9 +15,9 @@ use std::process::ExitCode;
 use clap::Parser;
 use sycl_benches::Result;
 
-use self::contest::Contest;
+use self::harness::Harness;
 
-type Benchmark = fn(&Contest) -> Result<()>;
+type Benchmark = fn(&Harness) -> Result<()>;
 
 const BENCHMARKS: [(&str, Benchmark); 8] = [
     ("stream", stream::run),
@@ -54,12 +54,12 @@ fn run(Options { benchmarks, small, device }: Options) -> Result<()> {
             build with `--release` and RUSTFLAGS=\"-C target-cpu=native\""
             .into());
     }
-    let contest = Contest::start(&device, small)?;
+    let harness = Harness::start(&device, small)?;
     let is_wanted = |name| benchmarks.is_empty() || benchmarks.iter().any(|it| it == name);
     BENCHMARKS
         .into_iter()
         .filter(|&(name, _)| is_wanted(name))
-        .try_for_each(|(_, run)| run(&contest))
+        .try_for_each(|(_, run)| run(&harness))
 }
 
 fn uses_this_processor() -> bool {

@@ -12,7 +12,7 @@ use opencl3::types::CL_BLOCKING;
 use sycl_benches::Result;
 use sycl_benches::timing::Launcher;
 
-use crate::contest::Peer;
+use crate::harness::Baseline;
 
 pub(crate) struct Runtime {
     pub(crate) title: String,
@@ -22,7 +22,7 @@ pub(crate) struct Runtime {
 }
 
 /// A kernel of `tiled.cl`, whose parameters are its inputs and then its output.
-pub(crate) struct Twin<'a> {
+pub(crate) struct OpenClKernel<'a> {
     pub(crate) name: &'static str,
     pub(crate) inputs: &'a [&'a [f32]],
     /// Its number of elements.
@@ -54,10 +54,11 @@ impl Runtime {
 
     /// # Safety
     /// Over its range, the kernel keeps within its arrays.
-    pub(crate) unsafe fn prepare<'a>(&'a self, twin: Twin<'a>) -> Result<Run<'a>> {
-        let (function, zeros) = (Kernel::create(&self.program, twin.name)?, vec![0.0; twin.output]);
+    pub(crate) unsafe fn prepare<'a>(&'a self, kernel: OpenClKernel<'a>) -> Result<Run<'a>> {
+        let (function, zeros) =
+            (Kernel::create(&self.program, kernel.name)?, vec![0.0; kernel.output]);
         let mut arrays = Vec::new();
-        for (index, &values) in (0..).zip(twin.inputs.iter().chain([&&zeros[..]])) {
+        for (index, &values) in (0..).zip(kernel.inputs.iter().chain([&&zeros[..]])) {
             // SAFETY: the copy fits its buffer and ends at once, and each parameter is a buffer.
             unsafe {
                 let mut array =
@@ -67,7 +68,7 @@ impl Runtime {
                 arrays.push(array);
             }
         }
-        Ok(Run { queue: &self.queue, function, arrays, twin })
+        Ok(Run { queue: &self.queue, function, arrays, kernel })
     }
 }
 
@@ -76,12 +77,12 @@ pub(crate) struct Run<'a> {
     queue: &'a CommandQueue,
     function: Kernel,
     arrays: Vec<Buffer<f32>>,
-    twin: Twin<'a>,
+    kernel: OpenClKernel<'a>,
 }
 
 impl Launcher for Run<'_> {
     fn run(&self, count: u32) -> Result<()> {
-        let [items, group] = [self.twin.items, self.twin.group].map(|[y, x]| [x, y]);
+        let [items, group] = [self.kernel.items, self.kernel.group].map(|[y, x]| [x, y]);
         for _ in 0..count {
             let (function, items, group) = (self.function.get(), items.as_ptr(), group.as_ptr());
             // SAFETY: the caller of `prepare` vouched for the arrays and the range.
@@ -91,14 +92,14 @@ impl Launcher for Run<'_> {
     }
 }
 
-impl Peer<f32> for Run<'_> {
+impl Baseline<f32> for Run<'_> {
     fn name(&self) -> &'static str {
         "OpenCL C"
     }
 
     fn output(&self) -> Result<Vec<f32>> {
         let (mut values, output) =
-            (vec![0.0; self.twin.output], &self.arrays[self.twin.inputs.len()]);
+            (vec![0.0; self.kernel.output], &self.arrays[self.kernel.inputs.len()]);
         // SAFETY: the copy is of the whole buffer, and ends at once.
         unsafe { self.queue.enqueue_read_buffer(output, CL_BLOCKING, 0, &mut values, &[]) }?;
         Ok(values)

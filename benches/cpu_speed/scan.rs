@@ -1,4 +1,4 @@
-//! The running sums within each work-group, by Hillis and Steele's steps between two halves of a tile.
+//! A Hillis-Steele inclusive scan within each work-group, double-buffered in work-group memory.
 
 use sycl::prelude::*;
 

@@ -6,26 +6,26 @@ use sycl_benches::Result;
 use sycl_benches::numbers::noise_vector;
 use sycl_benches::timing::Submit;
 
-use crate::contest::{Contest, Peer, Race, Rayon};
+use crate::harness::{Baseline, Comparison, Harness, Rayon};
 
 const SCALAR: f64 = 0.4;
 
-pub(crate) fn run(contest: &Contest) -> Result<()> {
-    let n = contest.size(1 << 25, 10_007);
+pub(crate) fn run(harness: &Harness) -> Result<()> {
+    let n = harness.size(1 << 25, 10_007);
     let (xs, ys) = (noise_vector::<f64>(0, n), noise_vector::<f64>(1, n));
     let (x, y) = (Buffer::from_slice(&xs), Buffer::from_slice(&ys));
-    let race = |name, output, peer: &dyn Peer<f64>, submit: Submit<'_, f64, usize>| {
-        contest.race(Race {
+    let compare = |name, output, baseline: &dyn Baseline<f64>, submit: Submit<'_, f64, usize>| {
+        harness.compare(Comparison {
             kernels: &[(name, submit)],
             output,
-            peer,
+            baseline,
             target: 0.95,
             tolerance: 0.0,
         })
     };
 
     let copy = Rayon::new(n, |out| (out, &xs).into_par_iter().for_each(|(out, x)| *out = *x));
-    race("stream copy", n, &copy, &|queue, out| {
+    compare("stream copy", n, &copy, &|queue, out| {
         queue.submit(|h| {
             let (x, out) = (h.read(&x), h.write(out));
             h.parallel_for(n, move |i| out.set(i, x[i]))
@@ -35,7 +35,7 @@ pub(crate) fn run(contest: &Contest) -> Result<()> {
 
     let mul =
         Rayon::new(n, |out| (out, &xs).into_par_iter().for_each(|(out, x)| *out = SCALAR * x));
-    race("stream mul", n, &mul, &|queue, out| {
+    compare("stream mul", n, &mul, &|queue, out| {
         queue.submit(|h| {
             let (x, out) = (h.read(&x), h.write(out));
             h.parallel_for(n, move |i| out.set(i, SCALAR * x[i]))
@@ -45,7 +45,7 @@ pub(crate) fn run(contest: &Contest) -> Result<()> {
 
     let add =
         Rayon::new(n, |out| (out, &xs, &ys).into_par_iter().for_each(|(out, x, y)| *out = x + y));
-    race("stream add", n, &add, &|queue, out| {
+    compare("stream add", n, &add, &|queue, out| {
         queue.submit(|h| {
             let (x, y, out) = (h.read(&x), h.read(&y), h.write(out));
             h.parallel_for(n, move |i| out.set(i, x[i] + y[i]))
@@ -56,7 +56,7 @@ pub(crate) fn run(contest: &Contest) -> Result<()> {
     let triad = Rayon::new(n, |out| {
         (out, &xs, &ys).into_par_iter().for_each(|(out, x, y)| *out = x + SCALAR * y);
     });
-    race("stream triad", n, &triad, &|queue, out| {
+    compare("stream triad", n, &triad, &|queue, out| {
         queue.submit(|h| {
             let (x, y, out) = (h.read(&x), h.read(&y), h.write(out));
             h.parallel_for(n, move |i| out.set(i, x[i] + SCALAR * y[i]))
@@ -68,7 +68,7 @@ pub(crate) fn run(contest: &Contest) -> Result<()> {
     let dot = Rayon::new(1, |out| {
         out[0] = xs.par_chunks(CHUNK).zip(ys.par_chunks(CHUNK)).map(|(x, y)| dot(x, y)).sum();
     });
-    race("stream dot", 1, &dot, &|queue, total| {
+    compare("stream dot", 1, &dot, &|queue, total| {
         queue.submit(|h| {
             let (x, y) = (h.read(&x), h.read(&y));
             h.parallel_reduce(n, total, 0.0, move |i| x[i] * y[i], |a, b| a + b)

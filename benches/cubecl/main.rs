@@ -1,11 +1,11 @@
 //! Times kernels on the CUDA and Vulkan back ends beside the same kernels in CubeCL, checks every
 //! result, and prints Markdown tables. `docs/performance.md` describes the method.
 
-mod contest;
+mod baseline;
+mod baseline_kernels;
+mod harness;
 #[path = "../kernels/mod.rs"]
 mod kernels;
-mod peer;
-mod peer_kernels;
 #[path = "../kernel_speed/triad.rs"]
 mod triad;
 mod workloads;
@@ -18,7 +18,7 @@ use cubecl::client::ComputeClient;
 use sycl::{Device, Queue};
 use sycl_benches::Result;
 
-use self::contest::{Contest, Sizes};
+use self::harness::{Harness, Sizes};
 
 /// Times kernels beside the same kernels in CubeCL, and checks their results.
 #[derive(Parser)]
@@ -29,7 +29,7 @@ struct Options {
     /// Time at sizes that a software device, such as lavapipe, gets through.
     #[arg(long, conflicts_with = "small")]
     medium: bool,
-    /// Run only this back end and its peer, rather than each that has a device.
+    /// Run only this back end and its baseline, rather than each that has a device.
     #[arg(long, value_parser = ["cuda", "vulkan"])]
     backend: Option<String>,
 }
@@ -58,10 +58,10 @@ fn run(Options { small, medium, backend }: Options) -> Result<()> {
     }
     let mut failures = 0;
     if let Some(device) = cuda {
-        failures += compare(&device, peer::first_cuda_device(), sizes)?;
+        failures += compare(&device, baseline::first_cuda_device(), sizes)?;
     }
     if let Some(device) = vulkan {
-        failures += compare(&device, peer::vulkan_device(&device)?, sizes)?;
+        failures += compare(&device, baseline::vulkan_device(&device)?, sizes)?;
     }
     if failures == 0 { Ok(()) } else { Err(format!("{failures} of the rows failed").into()) }
 }
@@ -69,12 +69,12 @@ fn run(Options { small, medium, backend }: Options) -> Result<()> {
 /// Prints the table of one device, and returns how many of its rows failed.
 fn compare<R: Runtime>(device: &Device, client: ComputeClient<R>, sizes: Sizes) -> Result<usize> {
     println!("- Rust on {}: {}, {}", device.backend(), device.name(), device.driver());
-    println!("- CubeCL: {}\n\n{}", R::name(&client), contest::COLUMNS);
-    let contest = Contest { queue: Queue::on(device)?, client, sizes };
-    let failures = workloads::triad(&contest)?
-        + workloads::reduction(&contest)
-        + workloads::matrix_product(&contest)?
-        + workloads::blur(&contest)?;
+    println!("- CubeCL: {}\n\n{}", R::name(&client), harness::COLUMNS);
+    let harness = Harness { queue: Queue::on(device)?, client, sizes };
+    let failures = workloads::triad(&harness)?
+        + workloads::reduction(&harness)
+        + workloads::matrix_product(&harness)?
+        + workloads::blur(&harness)?;
     println!();
     Ok(failures)
 }

@@ -5,10 +5,10 @@ use sycl::Buffer;
 use sycl_benches::Result;
 use sycl_benches::numbers::noise_vector;
 
-use crate::contest::{Contest, Race};
+use crate::baseline::{Memory, Shape, row_of};
+use crate::harness::{Comparison, Harness};
 use crate::kernels::{blur, matrix_product, reduction};
-use crate::peer::{Memory, Shape, row_of};
-use crate::{peer_kernels, triad};
+use crate::{baseline_kernels, triad};
 
 const WIDTHS: [usize; 3] = [1, 2, 4];
 
@@ -17,8 +17,8 @@ fn covering(elements: usize) -> [Shape; 3] {
     WIDTHS.map(|width| Shape { width, units: elements / width })
 }
 
-pub(crate) fn triad<R: Runtime>(contest: &Contest<R>) -> Result<usize> {
-    let (n, client) = (contest.size(1 << 25, 1 << 21, 3 << 12), &contest.client);
+pub(crate) fn triad<R: Runtime>(harness: &Harness<R>) -> Result<usize> {
+    let (n, client) = (harness.size(1 << 25, 1 << 21, 3 << 12), &harness.client);
     // These are the largest arrays, and CubeCL panics on one that is too large.
     if (n * size_of::<f64>()) as u64 > client.properties().memory.max_page_size {
         return Err("CubeCL cannot allocate arrays of the full size here; add `--medium`".into());
@@ -30,28 +30,30 @@ pub(crate) fn triad<R: Runtime>(contest: &Contest<R>) -> Result<usize> {
     let ours = [&a, &b].map(|values| Buffer::from_slice(values));
     let theirs = [&a, &b].map(|values| Memory::new(client, values));
     let shapes = [128, 256, 512, 1024].map(|units| WIDTHS.map(|width| Shape { width, units }));
-    Ok(contest.race(Race {
+    Ok(harness.compare(Comparison {
         name: "stream triad",
         output: n,
         expected: a.iter().zip(&b).map(|(a, b)| a + triad::SCALAR * b).collect(),
         kernels: &[("range", &|queue, out| triad::submit(queue, &ours[0], &ours[1], out))],
-        peer: &|Shape { width, units }, out| {
+        baseline: &|Shape { width, units }, out| {
             let (cubes, cube) = (row_of(client, n / width / units), CubeDim::new_1d(units as u32));
             let [a, b, out] = [&theirs[0], &theirs[1], out].map(Memory::argument);
             // SAFETY: there is one unit for each vector of the three arrays.
-            unsafe { peer_kernels::triad::launch_unchecked(client, cubes, cube, width, a, b, out) }
+            unsafe {
+                baseline_kernels::triad::launch_unchecked(client, cubes, cube, width, a, b, out)
+            }
         },
         shapes: shapes.as_flattened(),
     }))
 }
 
-pub(crate) fn reduction<R: Runtime>(contest: &Contest<R>) -> usize {
-    use peer_kernels::reduction::launch_unchecked;
+pub(crate) fn reduction<R: Runtime>(harness: &Harness<R>) -> usize {
+    use baseline_kernels::reduction::launch_unchecked;
     use reduction::{GROUP, hierarchical, nd_range};
-    let (groups, client) = (contest.size(1 << 17, 1 << 12, 5), &contest.client);
+    let (groups, client) = (harness.size(1 << 17, 1 << 12, 5), &harness.client);
     let values = noise_vector::<f32>(0, groups * GROUP);
     let (ours, theirs) = (Buffer::from_slice(&values), Memory::new(client, &values));
-    contest.race(Race {
+    harness.compare(Comparison {
         name: "reduction",
         output: groups,
         expected: values.chunks(GROUP).map(|group| group.iter().sum()).collect(),
@@ -59,7 +61,7 @@ pub(crate) fn reduction<R: Runtime>(contest: &Contest<R>) -> usize {
             ("nd-range", &|queue, sums| nd_range(queue, &ours, sums)),
             ("hierarchical", &|queue, sums| hierarchical(queue, &ours, sums)),
         ],
-        peer: &|Shape { width, units }, sums| {
+        baseline: &|Shape { width, units }, sums| {
             let (cubes, cube) = (row_of(client, groups), CubeDim::new_1d(units as u32));
             let [input, sums] = [&theirs, sums].map(Memory::argument);
             // SAFETY: there is one unit for each vector of the input, and one cube for each sum.
@@ -69,10 +71,10 @@ pub(crate) fn reduction<R: Runtime>(contest: &Contest<R>) -> usize {
     })
 }
 
-pub(crate) fn matrix_product<R: Runtime>(contest: &Contest<R>) -> Result<usize> {
+pub(crate) fn matrix_product<R: Runtime>(harness: &Harness<R>) -> Result<usize> {
+    use baseline_kernels::matrix_product::launch_unchecked;
     use matrix_product::{TILE, hierarchical, nd_range};
-    use peer_kernels::matrix_product::launch_unchecked;
-    let (n, client) = (contest.size(2048, 256, 3 * TILE), &contest.client);
+    let (n, client) = (harness.size(2048, 256, 3 * TILE), &harness.client);
     let [left, right] = [0, 1].map(|seed| noise_vector::<f32>(seed, n * n));
     let mut expected = vec![0.0; n * n];
     for (sums, row) in expected.chunks_mut(n).zip(left.chunks(n)) {
@@ -83,7 +85,7 @@ pub(crate) fn matrix_product<R: Runtime>(contest: &Contest<R>) -> Result<usize> 
     let a = Buffer::from_slice(&left).reshape([n, n])?;
     let b = Buffer::from_slice(&right).reshape([n, n])?;
     let theirs = [&left, &right].map(|values| Memory::new(client, values));
-    Ok(contest.race(Race {
+    Ok(harness.compare(Comparison {
         name: "matrix product",
         output: [n, n],
         expected,
@@ -91,7 +93,7 @@ pub(crate) fn matrix_product<R: Runtime>(contest: &Contest<R>) -> Result<usize> 
             ("nd-range", &|queue, out| nd_range(queue, &a, &b, out)),
             ("hierarchical", &|queue, out| hierarchical(queue, &a, &b, out)),
         ],
-        peer: &|Shape { width, .. }, out| {
+        baseline: &|Shape { width, .. }, out| {
             let (cubes, cube) = tiles([n, n], [TILE, TILE], width);
             let [a, b, out] = [&theirs[0], &theirs[1], out].map(Memory::argument);
             // SAFETY: all three are `n` x `n`, which is a whole number of tiles.
@@ -101,11 +103,11 @@ pub(crate) fn matrix_product<R: Runtime>(contest: &Contest<R>) -> Result<usize> 
     }))
 }
 
-pub(crate) fn blur<R: Runtime>(contest: &Contest<R>) -> Result<usize> {
+pub(crate) fn blur<R: Runtime>(harness: &Harness<R>) -> Result<usize> {
+    use baseline_kernels::blur::launch_unchecked;
     use blur::{COLUMNS, ROWS, clamped, hierarchical, nd_range, weighted_sum};
-    use peer_kernels::blur::launch_unchecked;
-    let extent = contest.size([4096, 8192], [512, 1024], [3 * ROWS, 3 * COLUMNS]);
-    let ([rows, columns], client) = (extent, &contest.client);
+    let extent = harness.size([4096, 8192], [512, 1024], [3 * ROWS, 3 * COLUMNS]);
+    let ([rows, columns], client) = (extent, &harness.client);
     let values = noise_vector::<f32>(0, rows * columns);
     let blurred = |pixel| {
         weighted_sum(|i, j| {
@@ -115,7 +117,7 @@ pub(crate) fn blur<R: Runtime>(contest: &Contest<R>) -> Result<usize> {
     };
     let ours = Buffer::from_slice(&values).reshape(extent)?;
     let theirs = Memory::new(client, &values);
-    Ok(contest.race(Race {
+    Ok(harness.compare(Comparison {
         name: "blur",
         output: extent,
         expected: (0..values.len()).map(blurred).collect(),
@@ -123,7 +125,7 @@ pub(crate) fn blur<R: Runtime>(contest: &Contest<R>) -> Result<usize> {
             ("nd-range", &|queue, out| nd_range(queue, &ours, out)),
             ("hierarchical", &|queue, out| hierarchical(queue, &ours, out)),
         ],
-        peer: &|Shape { width, .. }, out| {
+        baseline: &|Shape { width, .. }, out| {
             let (cubes, cube) = tiles(extent, [ROWS, COLUMNS], width);
             let [input, out] = [&theirs, out].map(Memory::argument);
             // SAFETY: both are `rows` x `columns`, which is a whole number of tiles.

@@ -10,17 +10,17 @@
 static cudaStream_t stream;
 static cublasHandle_t blas;
 
-extern "C" int peer_open() {
+extern "C" int baseline_open() {
     return cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) || cublasCreate(&blas) ||
            cublasSetStream(blas, stream);
 }
 
-extern "C" int peer_allocate(void** array, size_t bytes) { return cudaMalloc(array, bytes); }
-extern "C" int peer_free(void* array) { return cudaFree(array); }
-extern "C" int peer_wait() { return cudaStreamSynchronize(stream); }
+extern "C" int baseline_allocate(void** array, size_t bytes) { return cudaMalloc(array, bytes); }
+extern "C" int baseline_free(void* array) { return cudaFree(array); }
+extern "C" int baseline_wait() { return cudaStreamSynchronize(stream); }
 
-extern "C" int peer_copy(void* to, const void* from, size_t bytes) {
-    return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream) || peer_wait();
+extern "C" int baseline_copy(void* to, const void* from, size_t bytes) {
+    return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream) || baseline_wait();
 }
 
 #define ALGORITHM(name) extern "C" int name(void* const* arrays, int n, void* scratch, size_t* bytes)

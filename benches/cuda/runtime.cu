@@ -1,5 +1,5 @@
-// The peer of `runtime-speed`. It reads a workload's name on each line, runs it, checks the result, and
-// answers with the seconds that one repetition took. The sizes come from the compiler's command line.
+// The baseline of `runtime-speed`. It reads a workload's name on each line, runs it, checks the result,
+// and answers with the seconds that one repetition took. The sizes come from nvcc's command line.
 
 #include <chrono>
 #include <cstdio>

@@ -1,11 +1,11 @@
 //! Times kernels on the CUDA and Vulkan back ends beside the same kernels in CUDA C++, checks every
 //! result, and prints a Markdown table. `docs/performance.md` describes the method.
 
-mod contest;
+mod cuda;
+mod harness;
 #[path = "../kernels/mod.rs"]
 mod kernels;
 mod opencl;
-mod peer;
 mod report;
 mod triad;
 mod workload;
@@ -16,7 +16,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use sycl_benches::Result;
 
-use self::contest::Contest;
+use self::harness::Harness;
 
 /// Times kernels beside the same kernels in CUDA C++, and checks their results.
 #[derive(Parser)]
@@ -44,23 +44,29 @@ fn run(Options { filters, small, opencl }: Options) -> Result<()> {
     if cfg!(debug_assertions) && !small {
         return Err("the times of a debug build mean nothing; add `--release`".into());
     }
-    let contest = if small {
-        Contest::small()?
+    let harness = if small {
+        Harness::small()?
     } else if opencl {
-        Contest::opencl()?
+        Harness::opencl()?
     } else {
-        Contest::full()?
+        Harness::full()?
     };
-    println!("{}", report::heading(&contest));
+    println!("{}", report::heading(&harness));
     let mut failures = 0;
     for (name, workload) in workloads::ALL {
-        let has_peer = !opencl || opencl::WORKLOADS.iter().any(|start| name.starts_with(start));
-        if has_peer && (filters.is_empty() || filters.iter().any(|filter| name.contains(filter))) {
-            let outcome = workload(&contest)?;
+        let has_baseline = !opencl || opencl::WORKLOADS.iter().any(|start| name.starts_with(start));
+        if has_baseline
+            && (filters.is_empty() || filters.iter().any(|filter| name.contains(filter)))
+        {
+            let outcome = workload(&harness)?;
             print!("{}", report::rows(name, &outcome));
             for entry in &outcome.entries {
                 if let Err(error) = &entry.time {
-                    eprintln!("error: {}, {}: {error}", entry.form.title(name), entry.runner);
+                    eprintln!(
+                        "error: {}, {}: {error}",
+                        entry.form.title(name),
+                        entry.implementation
+                    );
                     failures += 1;
                 }
             }

@@ -15,14 +15,14 @@ use sycl_benches::Result;
 use sycl_benches::numbers::Number;
 use sycl_benches::timing::{Launcher, Method};
 
-use crate::peer::{PeerKernel, Shape};
+use crate::cuda::{BaselineKernel, Shape};
 
 /// The workloads that `kernels.cl` has.
 pub(crate) const WORKLOADS: [&str; 2] = ["stream", "matrix product"];
 
 const TUNING: Method = Method { batch: Duration::from_millis(20), rounds: 5 };
 
-pub(crate) struct Peer {
+pub(crate) struct Baseline {
     program: Program,
     queue: CommandQueue,
     context: Context,
@@ -42,7 +42,7 @@ impl From<Shape> for Range {
     }
 }
 
-impl Peer {
+impl Baseline {
     /// Opens the first OpenCL device of this name.
     pub(crate) fn open(name: &str) -> Result<Self> {
         let mut devices = get_all_devices(CL_DEVICE_TYPE_ALL)?.into_iter().map(Device::new);
@@ -58,13 +58,13 @@ impl Peer {
         })
     }
 
-    /// Gives the twin of `kernel` its data, and finds its best range.
+    /// Gives the OpenCL C version of `kernel` its data, and finds its best range.
     ///
     /// # Safety
-    /// As for the CUDA peer, and the kernel's shapes cover no more items than it has.
+    /// As for the CUDA baseline, and the kernel's shapes cover no more items than it has.
     pub(crate) unsafe fn prepare<T: Number>(
         &self,
-        kernel: &PeerKernel,
+        kernel: &BaselineKernel,
         inputs: &[&[T]],
         output_len: usize,
     ) -> Result<Run<'_>> {
@@ -121,9 +121,10 @@ pub(crate) struct Run<'a> {
 
 impl Run<'_> {
     fn fastest(&self, ranges: &[Range]) -> Result<Range> {
-        let trials: Vec<_> = ranges.iter().map(|&range| Trial(self, range)).collect();
-        let launchers: Vec<_> = trials.iter().map(|trial| trial as &dyn Launcher).collect();
-        let times = TUNING.race(&launchers).into_iter().collect::<Result<Vec<_>>>()?;
+        let candidates: Vec<_> = ranges.iter().map(|&range| Candidate(self, range)).collect();
+        let launchers: Vec<_> =
+            candidates.iter().map(|candidate| candidate as &dyn Launcher).collect();
+        let times = TUNING.measure(&launchers).into_iter().collect::<Result<Vec<_>>>()?;
         let best = times.iter().zip(ranges).min_by(|a, b| a.0.best.total_cmp(&b.0.best));
         Ok(best.map_or(self.range, |(_, &range)| range))
     }
@@ -140,14 +141,14 @@ impl Run<'_> {
 
 impl Launcher for Run<'_> {
     fn run(&self, count: u32) -> Result<()> {
-        Trial(self, self.range).run(count)
+        Candidate(self, self.range).run(count)
     }
 }
 
 /// A kernel with one of its ranges.
-struct Trial<'a>(&'a Run<'a>, Range);
+struct Candidate<'a>(&'a Run<'a>, Range);
 
-impl Launcher for Trial<'_> {
+impl Launcher for Candidate<'_> {
     fn run(&self, count: u32) -> Result<()> {
         let Self(Run { queue, function, .. }, Range { items, group }) = self;
         let group = group.as_ref().map_or(null(), |group| group.as_ptr());

@@ -5,18 +5,18 @@ use sycl::prelude::*;
 use sycl_benches::numbers::Number;
 use sycl_benches::timing::Submit;
 
-use crate::peer::PeerKernel;
+use crate::cuda::BaselineKernel;
 
 pub(crate) struct Workload<'a, T: Number, E: Extent> {
     pub(crate) work: Work,
     pub(crate) targets: Targets,
-    /// What the kernels read, in the order of the peer's parameters.
+    /// What the kernels read, in the order of the baseline's parameters.
     pub(crate) inputs: &'a [&'a Input<T, E>],
     pub(crate) output: E,
     /// The output, exactly.
     pub(crate) expected: Vec<T>,
     pub(crate) kernels: &'a [(Form, Submit<'a, T, E>)],
-    pub(crate) peer: PeerKernel,
+    pub(crate) baseline: BaselineKernel,
 }
 
 /// What one launch does.
@@ -43,8 +43,8 @@ impl Targets {
     pub(crate) const LAUNCH: Self = Self { cuda: Some(1.0 / 1.25), vulkan: None };
     /// The least speed of the OpenCL back end, as a share of OpenCL C's.
     pub(crate) const OPENCL: f64 = 0.9;
-    /// The least speed of a hierarchical kernel, as a share of its nd-range twin's.
-    pub(crate) const TWIN: f64 = 0.95;
+    /// The least speed of a hierarchical kernel, as a share of the nd-range form's.
+    pub(crate) const HIERARCHICAL: f64 = 0.95;
 }
 
 /// How a kernel is written.
@@ -65,7 +65,7 @@ impl Form {
     }
 }
 
-/// The same values for the host, which gives them to the peer, and for our kernels.
+/// The same values for the host, which gives them to the baseline, and for our kernels.
 pub(crate) struct Input<T: Number, E: Extent = usize> {
     pub(crate) values: Vec<T>,
     pub(crate) buffer: Buffer<T, E>,

@@ -1,4 +1,4 @@
-//! The kernels. Each file here has its peer in `cuda/`.
+//! The kernels. Each file here has its baseline in `cuda/`.
 
 mod blur;
 mod launch;
@@ -9,9 +9,9 @@ mod transpose;
 
 use sycl_benches::Result;
 
-use crate::contest::{Contest, Outcome};
+use crate::harness::{Harness, Outcome};
 
-type Benchmark = fn(&Contest) -> Result<Outcome>;
+type Benchmark = fn(&Harness) -> Result<Outcome>;
 
 pub(crate) const ALL: [(&str, Benchmark); 10] = [
     ("stream copy", stream::copy),

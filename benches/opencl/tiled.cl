@@ -1,4 +1,5 @@
-// The twins of the tiled kernels, with no bounds checks, and with tiles and groups of constant size.
+// The baselines of the tiled kernels, with no bounds checks, and with tiles and groups of constant
+// size.
 
 #define IN global const float* restrict
 #define OUT global float* restrict

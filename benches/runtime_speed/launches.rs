@@ -1,4 +1,4 @@
-//! Kernels with next to no work, one by one and recorded.
+//! Launch overhead: almost empty kernels, submitted one by one and replayed from a recording.
 
 use sycl::prelude::*;
 use sycl_benches::Result;

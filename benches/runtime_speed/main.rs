@@ -1,8 +1,8 @@
 //! Times transfers, a pipeline, replays and `submit` on the default device, beside CUDA C++ if that is an
 //! NVIDIA GPU, and prints a Markdown table. `docs/performance.md` describes the method.
 
+mod baseline;
 mod launches;
-mod peer;
 mod scaling;
 mod transfers;
 
@@ -13,7 +13,7 @@ use std::time::Instant;
 use sycl::prelude::*;
 use sycl_benches::Result;
 
-use self::peer::Peer;
+use self::baseline::Baseline;
 
 /// Takes one sample, in seconds, and checks the result.
 type Sample<'a> = &'a dyn Fn() -> Result<f64>;
@@ -41,24 +41,23 @@ const SMALL: Sizes =
 struct Bench {
     queue: Queue,
     sizes: Sizes,
-    peer: Option<RefCell<Peer>>,
+    baseline: Option<RefCell<Baseline>>,
 }
 
 impl Bench {
-    /// Prints a row for `ours`, beside the fastest of the peer's workloads called `rivals`.
+    /// Prints a row for `ours`, beside the fastest of the baseline's `workloads`.
     fn row(
         &self,
         name: &str,
         target: Option<f64>,
         ours: Sample<'_>,
-        rivals: &[&str],
+        workloads: &[&str],
     ) -> Result<()> {
-        let rivals = self
-            .peer
-            .iter()
-            .flat_map(|peer| rivals.iter().map(move |name| move || peer.borrow_mut().sample(name)));
-        let rivals: Vec<_> = rivals.collect();
-        let samples: Vec<Sample<'_>> = rivals.iter().map(|it| it as _).chain([ours]).collect();
+        let workloads = self.baseline.iter().flat_map(|baseline| {
+            workloads.iter().map(move |name| move || baseline.borrow_mut().sample(name))
+        });
+        let workloads: Vec<_> = workloads.collect();
+        let samples: Vec<Sample<'_>> = workloads.iter().map(|it| it as _).chain([ours]).collect();
         let mut times = self.medians(&samples)?;
         let ours = times.pop().unwrap_or_default();
         print_row(name, ours, times.into_iter().reduce(f64::min), target);
@@ -97,9 +96,9 @@ impl Bench {
 fn print_row(name: &str, ours: f64, reference: Option<f64>, target: Option<f64>) {
     let comparison = reference.map_or("|".into(), |reference| {
         let speed = reference / ours;
-        let verdict =
+        let remark =
             |target| format!(" ({target:.2}{})", if speed < target { ", **missed**" } else { "" });
-        format!("{:.2} | {speed:.2}{}", reference * 1e6, target.map(verdict).unwrap_or_default())
+        format!("{:.2} | {speed:.2}{}", reference * 1e6, target.map(remark).unwrap_or_default())
     });
     println!("| {name} | {:.2} | {comparison} |", ours * 1e6);
 }
@@ -128,14 +127,14 @@ fn run(mut arguments: Vec<String>) -> Result<()> {
         return Err("the times of a debug build mean nothing; add `--release`".into());
     }
     let (queue, sizes) = (Queue::new()?, if is_small { SMALL } else { FULL });
-    let has_peer =
+    let has_baseline =
         !is_small && Device::select("cuda").is_ok_and(|gpu| gpu.name() == queue.device().name());
-    let peer = has_peer.then(|| Peer::start(sizes)).transpose()?.map(RefCell::new);
+    let baseline = has_baseline.then(|| Baseline::start(sizes)).transpose()?.map(RefCell::new);
     println!("{}, {}\n", queue.device(), queue.device().driver());
     println!(
         "| Workload | Time (µs) | Reference (µs) | Speed / reference (target) |\n|---|--:|--:|---|"
     );
-    let bench = Bench { queue, sizes, peer };
+    let bench = Bench { queue, sizes, baseline };
     let is_wanted = |name: &str| arguments.is_empty() || arguments.iter().any(|it| it == name);
     groups.into_iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, group)| group(&bench))
 }

@@ -1,4 +1,5 @@
-//! Whether a submission costs more when more is in flight. The reference is the same with a tenth.
+//! Checks that a submission costs no more when many are in flight, against the same run with a tenth as
+//! many.
 
 use std::fs;
 

@@ -1,5 +1,6 @@
-//! What the benchmarks share. Each program has a folder or a file of its own beside `src/`, and their
-//! peers are in `cuda/` and `opencl/`.
+//! What the benchmarks share. Each program has a folder or a file of its own beside `src/`. It times
+//! our kernels against a *baseline*: the same work in CUDA C++ (`cuda/`), OpenCL C (`opencl/`), rayon
+//! or CubeCL.
 
 pub mod numbers;
 pub mod timing;

@@ -1,4 +1,4 @@
-//! The one way in which every kernel, ours or the peer's, is timed.
+//! The timing method of every benchmark, for our kernels and for the baselines alike.
 
 use std::time::{Duration, Instant};
 
@@ -58,7 +58,7 @@ pub struct Time {
 impl Method {
     /// Times the launchers in turn, round after round, so that a drift of the clocks or the temperature
     /// falls on all alike. One that fails drops out, and the rest go on.
-    pub fn race(self, launchers: &[&dyn Launcher]) -> Vec<Result<Time>> {
+    pub fn measure(self, launchers: &[&dyn Launcher]) -> Vec<Result<Time>> {
         let start = |&launcher| Ok((self.warm_up(launcher)?, Vec::new()));
         let mut lanes: Vec<Result<(u32, Vec<f64>)>> = launchers.iter().map(start).collect();
         for _ in 0..self.rounds {
@@ -106,7 +106,7 @@ impl Time {
     }
 }
 
-/// Lets `time` stand if the output is right.
+/// Returns `time` if the output is right, and otherwise an error.
 pub fn check<T: Number>(output: &[T], expected: &[T], time: Time) -> Result<Time> {
     match (0..expected.len()).find(|&i| output[i] != expected[i]) {
         Some(i) => Err(format!("element {i} is {:?}, not {:?}", output[i], expected[i]).into()),
@@ -125,7 +125,7 @@ mod tests {
     }
 
     #[test]
-    fn a_wrong_element_forfeits_the_time() {
+    fn a_wrong_element_makes_the_time_an_error() {
         let time = Time { median: 1.0, best: 1.0, spread: 0.0 };
         let error = check(&[1.0, f32::NAN], &[1.0, 2.0], time).err().unwrap();
         assert_eq!(error.to_string(), "element 1 is NaN, not 2.0");

@@ -45,7 +45,7 @@ fn every_workload_of_the_runtime_is_right() {
 }
 
 #[test]
-fn the_kernels_for_cpus_agree_with_their_peers() {
+fn the_kernels_for_cpus_agree_with_their_baselines() {
     let has_opencl = sycl::Device::select("opencl").is_ok();
     let without_opencl = ["stream", "n-body", "mandelbrot", "black-scholes"];
     let mut command = Command::new(env!("CARGO_BIN_EXE_cpu-speed"));
@@ -53,6 +53,6 @@ fn the_kernels_for_cpus_agree_with_their_peers() {
     let output = command.args(if has_opencl { &[] } else { &without_opencl[..] }).output_in_time();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let table = String::from_utf8_lossy(&output.stdout);
-    let rows = ["| rayon |", "| OpenCL C |"].map(|peer| table.matches(peer).count());
+    let rows = ["| rayon |", "| OpenCL C |"].map(|baseline| table.matches(baseline).count());
     assert_eq!(rows, [8, if has_opencl { 8 } else { 0 }]);
 }

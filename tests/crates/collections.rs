@@ -29,8 +29,9 @@ fn itertools_adaptors() {
         let all = || digits.iter().copied();
         let rises = all().tuple_windows().filter(|(a, b)| a < b).count();
         let table: i32 = all().take(3).cartesian_product(all().dedup()).map(|(a, b)| a * b).sum();
-        let woven = all().interleave(all().rev()).fold(0i32, |sum, x| sum.wrapping_mul(3) ^ x);
+        let interleaved =
+            all().interleave(all().rev()).fold(0i32, |sum, x| sum.wrapping_mul(3) ^ x);
         let zipped = izip!(all(), all().skip(1), 0..).map(|(a, b, i)| a * b + i).position_max();
-        (rises, table, woven, zipped, all().minmax().into_option())
+        (rises, table, interleaved, zipped, all().minmax().into_option())
     });
 }

@@ -267,8 +267,8 @@ fn a_check_that_fails_for_one_item_before_a_barrier_in_a_loop() {
             launch(queue, victim, |it, tile, victim| {
                 let mut value = it.global_id() as u32;
                 for round in 0..victim % 3 + 4 {
-                    let slip = if it.global_id() == victim && round == 2 { 500 } else { 0 };
-                    tile.set(it.local_id() + slip, value); // fails: one item
+                    let overrun = if it.global_id() == victim && round == 2 { 500 } else { 0 };
+                    tile.set(it.local_id() + overrun, value); // fails: one item
                     it.barrier();
                     value = tile.get((it.local_id() + 1) % SIZE);
                     it.barrier();

@@ -1,4 +1,4 @@
-//! Devices that lack something, played by real ones under `SYCL_MASK`.
+//! Devices that lack a feature or have low limits, imitated by real ones under `SYCL_MASK`.
 
 use sycl_tests::child;
 use sycl_tests::devices::{host_queue, under_test};

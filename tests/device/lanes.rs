@@ -1,4 +1,4 @@
-//! What goes wrong when neighbouring work-items are the lanes of a vector.
+//! Faults that could arise where a CPU runs consecutive work-items as the lanes of a vector.
 
 use sycl::BackendKind;
 use sycl_tests::prelude::*;

@@ -1,4 +1,4 @@
-//! What Intel's GPUs differ in, as the Level Zero driver for tests imitates them.
+//! The ways in which Intel's GPUs differ from others, as the mock Level Zero driver imitates them.
 
 use sycl_tests::devices::under_test;
 use sycl_tests::prelude::*;

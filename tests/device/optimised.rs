@@ -1,4 +1,5 @@
-//! The part of the device suite that rustc's optimisations bear on most, for a quick run with `--release`.
+//! The part of the device suite that rustc's optimisations affect most, for a quick run with
+//! `--release`.
 
 mod barriers;
 mod bounds;

@@ -61,13 +61,13 @@ fn print_from_items_and_groups() -> sycl::Result<()> {
 fn whole_lines_come_out_by_the_wait_and_in_the_order_of_the_commands() {
     on_each_device(|queue| {
         let device = queue.device().selector();
-        let said = child::run("printing::print_from_items_and_groups", Some(&device));
+        let captured = child::run("printing::print_from_items_and_groups", Some(&device));
         let line = |round: usize, id: usize| {
             let value = id as i32 * 7 - 50;
             let sample = Sample { id, sign: Some(value.signum() as i8) };
             format!("item {round:02} {id:02} {value:>+5} {sample:?} é")
         };
-        let (first, later) = said.stdout.split_once("waited\n").expect("the host's line");
+        let (first, later) = captured.stdout.split_once("waited\n").expect("the host's line");
         assert_eq!(lines(first, "item"), (0..100).map(|id| line(0, id)).collect::<Vec<_>>());
         assert!(
             later.lines().take(ROUNDS - 1).eq((1..ROUNDS).map(|round| line(round, 0))),
@@ -79,8 +79,8 @@ fn whole_lines_come_out_by_the_wait_and_in_the_order_of_the_commands() {
                 .concat();
         assert_eq!(lines(later, "group"), groups);
 
-        let debugged = lines(&said.stderr, "last: [");
-        assert!(debugged.len() == 2 && debugged[0].ends_with("] round = 0"), "{}", said.stderr);
+        let debugged = lines(&captured.stderr, "last: [");
+        assert!(debugged.len() == 2 && debugged[0].ends_with("] round = 0"), "{}", captured.stderr);
         Ok(())
     });
 }
@@ -146,8 +146,8 @@ fn numbers_come_out_as_on_the_host_with_every_option() {
     let text = |word| format!("{:_>+7}\n{} {word}\n", Report(word), Reversed(word));
     let expected = WORDS.map(text).concat();
     on_each_device(|queue| {
-        let said = child::run("printing::print_numbers", Some(&queue.device().selector()));
-        assert!(said.stdout.contains(&expected), "{}\nis not\n{expected}", said.stdout);
+        let captured = child::run("printing::print_numbers", Some(&queue.device().selector()));
+        assert!(captured.stdout.contains(&expected), "{}\nis not\n{expected}", captured.stdout);
         Ok(())
     });
 }
@@ -179,19 +179,19 @@ fn print_too_much() -> sycl::Result<()> {
 #[test]
 fn lines_that_do_not_fit_are_reported_and_the_next_launch_has_room_again() {
     on_each_device(|queue| {
-        let said = child::run("printing::print_too_much", Some(&queue.device().selector()));
-        let [flood, next, _] = said.stdout.split("waited\n").collect::<Vec<_>>()[..] else {
+        let captured = child::run("printing::print_too_much", Some(&queue.device().selector()));
+        let [flood, next, _] = captured.stdout.split("waited\n").collect::<Vec<_>>()[..] else {
             panic!("the host's two lines are missing")
         };
         let kept = lines(flood, "flood");
         assert!(kept.iter().all(|&line| line == LONG_LINE));
         assert_eq!(next.trim_end(), LONG_LINE);
         if queue.device().backend() == sycl::BackendKind::Host {
-            assert_eq!((kept.len(), &*said.stderr), (FLOOD, ""));
+            assert_eq!((kept.len(), &*captured.stderr), (FLOOD, ""));
         } else {
             // A GPU can run out of room while every item is still in its line.
             assert!(kept.len() < FLOOD, "{} lines", kept.len());
-            let warnings = lines(&said.stderr, "warning: kernel `");
+            let warnings = lines(&captured.stderr, "warning: kernel `");
             assert!(warnings.len() == 1 && warnings[0].contains("SYCL_PRINT_MIB"), "{warnings:?}");
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! A load that races, or that reads work-group memory which nothing wrote, gives one value.
 
+use sycl_abi::table::ImageFormat;
 use sycl_tests::images::{own_images_of, spirv_instructions};
 use sycl_tests::prelude::*;
 
@@ -100,13 +101,15 @@ fn only_a_racing_load_that_decides_is_protected() -> sycl::Result<()> {
     for (kernel, expected) in [("decides", true), ("computes", false), ("owns", false)] {
         for image in own_images_of(&format!("::{kernel}::")) {
             let is_protected = match image.format {
-                sycl_abi::table::ImageFormat::Cpu(_) => continue,
-                sycl_abi::table::ImageFormat::Ptx => {
+                ImageFormat::Cpu(_) => continue,
+                ImageFormat::Ptx => {
                     String::from_utf8_lossy(&image.code).contains("ld.relaxed.cta.global")
                 }
-                _ => spirv_instructions(&image.code).any(|(opcode, operands)| {
-                    opcode == LOAD && operands.get(3).is_some_and(|flags| flags & VOLATILE != 0)
-                }),
+                ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => {
+                    spirv_instructions(&image.code).any(|(opcode, operands)| {
+                        opcode == LOAD && operands.get(3).is_some_and(|flags| flags & VOLATILE != 0)
+                    })
+                }
             };
             assert_eq!(is_protected, expected, "{kernel} for {}", image.format);
         }

@@ -3,9 +3,9 @@
 use sycl_tests::devices::host_queue;
 use sycl_tests::prelude::*;
 
-use crate::vocabulary::Words;
+use crate::helpers::Words;
 
-/// How many launches allow one work-item to panic.
+/// How many launches have a *victim*: one work-item that is allowed to panic.
 const VICTIMS: usize = 4;
 
 pub(crate) struct Case {

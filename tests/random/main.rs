@@ -2,7 +2,7 @@
 
 mod case;
 #[allow(dead_code, reason = "a small batch of kernels may not use all of it")]
-mod vocabulary;
+mod helpers;
 
 macro_rules! random_kernel {
     ($name:ident, $seed:literal) => {
@@ -13,7 +13,7 @@ macro_rules! random_kernel {
             use sycl::prelude::*;
 
             use crate::case::{Case, Choice};
-            use crate::vocabulary::*;
+            use crate::helpers::*;
 
             include!(concat!(env!("OUT_DIR"), "/", stringify!($name), ".rs"));
 

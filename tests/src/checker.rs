@@ -23,7 +23,7 @@ pub fn pass_all_but(skip: &[&str]) {
     command.args(skip.iter().flat_map(|part| ["--skip", part])).arg("--quiet");
     command.env("SYCL_CHECK", "1").env("SYCL_DEVICE", "host").env_remove("SYCL_TEST_REQUIRE");
     let output = command.output_in_time();
-    let said = String::from_utf8_lossy(&output.stdout);
-    let has_passed = output.status.success() && said.contains("test result: ok.");
-    assert!(has_passed, "under SYCL_CHECK=1: {}\n{said}", output.status);
+    let captured = String::from_utf8_lossy(&output.stdout);
+    let has_passed = output.status.success() && captured.contains("test result: ok.");
+    assert!(has_passed, "under SYCL_CHECK=1: {}\n{captured}", output.status);
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use sycl_time_limit::TimeLimit;
 
 /// What a child wrote.
-pub struct Said {
+pub struct Captured {
     /// The test runner's lines, and the test's.
     pub stdout: String,
     /// Only the test's.
@@ -18,13 +18,13 @@ pub struct Said {
 /// # Panics
 /// Unless the child finds that one test and exits with status 0.
 #[track_caller]
-pub fn run(test: &str, device: Option<&str>) -> Said {
+pub fn run(test: &str, device: Option<&str>) -> Captured {
     run_with(test, device.map(|name| ("SYCL_DEVICE", name)).as_slice())
 }
 
 /// Like [`run`], with these environment `variables`.
 #[track_caller]
-pub fn run_with(test: &str, variables: &[(&str, &str)]) -> Said {
+pub fn run_with(test: &str, variables: &[(&str, &str)]) -> Captured {
     let mut command = Command::new(env::current_exe().expect("the path of this binary"));
     command.args(["--exact", test, "--ignored", "--nocapture"]).env_remove("SYCL_DEVICE");
     // The parent has checked that, and a child that is given one device has no others.
@@ -34,5 +34,5 @@ pub fn run_with(test: &str, variables: &[(&str, &str)]) -> Said {
     let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
     assert!(stdout.contains("running 1 test\n"), "no test is called {test}");
     assert!(output.status.success(), "{variables:?}: {}\n{stdout}{stderr}", output.status);
-    Said { stdout, stderr }
+    Captured { stdout, stderr }
 }

@@ -83,7 +83,7 @@ pub fn validate(kernels: &[Kernel]) {
         if !kernels.is_empty() && images.all(|image| image.format != format) {
             skip::missing(&format!("the validation of `{format}` images, since none was built"));
         }
-        complaints(kernels, tool, arguments, false, |image| image.format == format)
+        errors_from(kernels, tool, arguments, false, |image| image.format == format)
     });
     assert_none(failures.chain(kernels.iter().filter_map(irreducible_ptx)).collect());
 }
@@ -106,7 +106,7 @@ pub fn compile_for_intel_gpus(kernels: &[Kernel]) {
         let exact = format!("{large} -ze-fp32-correctly-rounded-divide-sqrt");
         let flags = if is_data_centre { &exact } else { large };
         let arguments = ["compile", "-spirv_input", "-options", flags, "-device", gpu, "-file"];
-        complaints(kernels, "ocloc", &arguments, is_data_centre, |image| {
+        errors_from(kernels, "ocloc", &arguments, is_data_centre, |image| {
             image.format == ImageFormat::SpirvKernel
                 && (is_data_centre || !image.needs.contains(Need::Float64))
         })
@@ -118,8 +118,9 @@ fn assert_none(failures: Vec<String>) {
     assert!(failures.is_empty(), "{} images are invalid:\n{}", failures.len(), failures.join("\n"));
 }
 
-/// What `tool` has against the `wanted` images, as a driver with or without `exact` division gets them.
-fn complaints(
+/// The errors that `tool` reports for the `wanted` images, specialised for a driver with or without
+/// `exact` division.
+fn errors_from(
     kernels: &[Kernel],
     tool: &str,
     arguments: &[&str],
@@ -136,11 +137,11 @@ fn complaints(
     if images.is_empty() || !is_installed(tool) {
         return Vec::new();
     }
-    let complaints = images.par_iter().filter_map(|&(kernel, index, variant, image)| {
-        let complaint = complaint_about(&specialised(variant, image, exact), tool, arguments)?;
+    let errors_from = images.par_iter().filter_map(|&(kernel, index, variant, image)| {
+        let complaint = error_for(&specialised(variant, image, exact), tool, arguments)?;
         Some(format!("{}, variant {index}, {}:\n{complaint}", kernel.name, image.format))
     });
-    complaints.collect()
+    errors_from.collect()
 }
 
 fn is_installed(tool: &str) -> bool {
@@ -176,13 +177,13 @@ fn specialised(variant: &Variant, image: &Image, exact: bool) -> Vec<u8> {
     }
 }
 
-fn complaint_about(code: &[u8], tool: &str, arguments: &[&str]) -> Option<String> {
+fn error_for(code: &[u8], tool: &str, arguments: &[&str]) -> Option<String> {
     let folder = tempfile::tempdir().expect("a temporary folder");
     fs::write(folder.path().join("image"), code).expect("room in the temporary folder");
     let output =
         Command::new(tool).args(arguments).arg("image").current_dir(&folder).output_in_time();
-    let said = [output.stdout, output.stderr].concat();
-    let said = String::from_utf8_lossy(&said);
+    let captured = [output.stdout, output.stderr].concat();
+    let captured = String::from_utf8_lossy(&captured);
     (!output.status.success())
-        .then(|| format!("{tool} {}: {}\n{said}", arguments.join(" "), output.status))
+        .then(|| format!("{tool} {}: {}\n{captured}", arguments.join(" "), output.status))
 }

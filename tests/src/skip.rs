@@ -1,4 +1,4 @@
-//! Saying what was not tested.
+//! Reports tests and devices that are skipped.
 
 use std::io::Write;
 

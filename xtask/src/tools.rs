@@ -1,4 +1,4 @@
-//! The software drivers and the validators that the tests use.
+//! Finds or installs the software drivers and the validators that the tests use.
 
 use std::ffi::OsString;
 use std::os::unix::fs::symlink;

@@ -1,4 +1,4 @@
-//! Vulkan's validation layer, whose messages do not fail a process by themselves.
+//! Runs tests under Vulkan's validation layer, set so that any message fails the process.
 
 use std::process::Command;
 

@@ -1,11 +1,11 @@
-//! Next to no work, so that `submit` is timed against a bare `cuLaunchKernel`.
+//! Launch overhead: an almost empty kernel, so that `submit` is timed against a bare `cuLaunchKernel`.
 
 use sycl::prelude::*;
 use sycl_benches::Result;
 use sycl_benches::numbers::noise;
 
-use crate::contest::{Contest, Outcome};
-use crate::peer::{PeerKernel, Shape};
+use crate::cuda::{BaselineKernel, Shape};
+use crate::harness::{Harness, Outcome};
 use crate::workload::{Form, Input, Targets, Work, Workload};
 
 const ITEMS: usize = 256;
@@ -17,16 +17,16 @@ fn increment(queue: &Queue, input: &Buffer<f32>, out: &Buffer<f32>) -> sycl::Res
     })
 }
 
-pub(super) fn run(contest: &Contest) -> Result<Outcome> {
+pub(super) fn run(harness: &Harness) -> Result<Outcome> {
     let input = Input::vector(ITEMS, |i| noise::<f32>(0, i));
-    Ok(contest.run(Workload {
+    Ok(harness.run(Workload {
         work: Work::Launch,
         targets: Targets::LAUNCH,
         inputs: &[&input],
         output: ITEMS,
         expected: input.values.iter().map(|value| value + 1.0).collect(),
         kernels: &[(Form::Plain, &|queue, out| increment(queue, &input.buffer, out))],
-        peer: PeerKernel {
+        baseline: BaselineKernel {
             source: include_str!("../../cuda/launch.cu"),
             name: "increment",
             sizes: vec![ITEMS],

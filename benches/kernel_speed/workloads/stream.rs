@@ -4,19 +4,19 @@ use sycl_benches::Result;
 use sycl_benches::numbers::noise;
 use sycl_benches::timing::Submit;
 
-use crate::contest::{Contest, Outcome};
-use crate::peer::{PeerKernel, Shape};
+use crate::cuda::{BaselineKernel, Shape};
+use crate::harness::{Harness, Outcome};
 use crate::triad::{self, SCALAR};
 use crate::workload::{Form, Input, Targets, Work, Workload, tabulate};
 
 const SOURCE: &str = include_str!("../../cuda/stream.cu");
 const BLOCK_SIZES: [usize; 4] = [128, 256, 512, 1024];
-/// As in the peer's source.
+/// As in the baseline's source.
 const MAX_DOT_BLOCKS: usize = 8192;
 
-pub(super) fn copy(contest: &Contest) -> Result<Outcome> {
-    let a = input(contest, 0);
-    elementwise(contest, "copy", &[&a], &|i| a.values[i], &|queue, out| {
+pub(super) fn copy(harness: &Harness) -> Result<Outcome> {
+    let a = input(harness, 0);
+    elementwise(harness, "copy", &[&a], &|i| a.values[i], &|queue, out| {
         queue.submit(|h| {
             let (a, out) = (h.read(&a.buffer), h.write(out));
             h.parallel_for(out.len(), move |i| out.set(i, a[i]))
@@ -24,9 +24,9 @@ pub(super) fn copy(contest: &Contest) -> Result<Outcome> {
     })
 }
 
-pub(super) fn mul(contest: &Contest) -> Result<Outcome> {
-    let a = input(contest, 0);
-    elementwise(contest, "mul", &[&a], &|i| SCALAR * a.values[i], &|queue, out| {
+pub(super) fn mul(harness: &Harness) -> Result<Outcome> {
+    let a = input(harness, 0);
+    elementwise(harness, "mul", &[&a], &|i| SCALAR * a.values[i], &|queue, out| {
         queue.submit(|h| {
             let (a, out) = (h.read(&a.buffer), h.write(out));
             h.parallel_for(out.len(), move |i| out.set(i, SCALAR * a[i]))
@@ -34,9 +34,9 @@ pub(super) fn mul(contest: &Contest) -> Result<Outcome> {
     })
 }
 
-pub(super) fn add(contest: &Contest) -> Result<Outcome> {
-    let (a, b) = (input(contest, 0), input(contest, 1));
-    elementwise(contest, "add", &[&a, &b], &|i| a.values[i] + b.values[i], &|queue, out| {
+pub(super) fn add(harness: &Harness) -> Result<Outcome> {
+    let (a, b) = (input(harness, 0), input(harness, 1));
+    elementwise(harness, "add", &[&a, &b], &|i| a.values[i] + b.values[i], &|queue, out| {
         queue.submit(|h| {
             let (a, b, out) = (h.read(&a.buffer), h.read(&b.buffer), h.write(out));
             h.parallel_for(out.len(), move |i| out.set(i, a[i] + b[i]))
@@ -44,16 +44,16 @@ pub(super) fn add(contest: &Contest) -> Result<Outcome> {
     })
 }
 
-pub(super) fn triad(contest: &Contest) -> Result<Outcome> {
-    let (a, b) = (input(contest, 0), input(contest, 1));
+pub(super) fn triad(harness: &Harness) -> Result<Outcome> {
+    let (a, b) = (input(harness, 0), input(harness, 1));
     let expected = |i: usize| SCALAR.mul_add(b.values[i], a.values[i]);
-    elementwise(contest, "triad", &[&a, &b], &expected, &|queue, out| {
+    elementwise(harness, "triad", &[&a, &b], &expected, &|queue, out| {
         triad::submit(queue, &a.buffer, &b.buffer, out)
     })
 }
 
-pub(super) fn dot(contest: &Contest) -> Result<Outcome> {
-    let (a, b) = (input(contest, 0), input(contest, 1));
+pub(super) fn dot(harness: &Harness) -> Result<Outcome> {
+    let (a, b) = (input(harness, 0), input(harness, 1));
     let n = a.values.len();
     let submit: Submit<'_, f64, usize> = &|queue, total| {
         queue.submit(|h| {
@@ -61,7 +61,7 @@ pub(super) fn dot(contest: &Contest) -> Result<Outcome> {
             h.parallel_reduce(n, total, 0.0, move |i| a[i] * b[i], |x, y| x + y)
         })
     };
-    let multiprocessors = contest.peer.as_ref().map_or(1, |peer| peer.multiprocessors);
+    let multiprocessors = harness.baseline.as_ref().map_or(1, |baseline| baseline.multiprocessors);
     let shapes = |threads| {
         [1024, 2048, 4096].map(|threads_per_multiprocessor| Shape {
             blocks: [1, MAX_DOT_BLOCKS.min(multiprocessors * threads_per_multiprocessor / threads)],
@@ -69,23 +69,23 @@ pub(super) fn dot(contest: &Contest) -> Result<Outcome> {
         })
     };
     let shapes = BLOCK_SIZES.into_iter().flat_map(shapes).collect();
-    Ok(contest.run(Workload {
+    Ok(harness.run(Workload {
         work: Work::Bytes(2 * n * size_of::<f64>()),
         targets: Targets::STREAM,
         inputs: &[&a, &b],
         output: 1,
         expected: vec![a.values.iter().zip(&b.values).map(|(a, b)| a * b).sum()],
         kernels: &[(Form::Plain, submit)],
-        peer: PeerKernel { source: SOURCE, name: "dot", sizes: vec![n], shapes },
+        baseline: BaselineKernel { source: SOURCE, name: "dot", sizes: vec![n], shapes },
     }))
 }
 
-fn input(contest: &Contest, seed: usize) -> Input<f64> {
-    Input::vector(contest.size(1 << 25, 10_007), |i| noise(seed, i))
+fn input(harness: &Harness, seed: usize) -> Input<f64> {
+    Input::vector(harness.size(1 << 25, 10_007), |i| noise(seed, i))
 }
 
 fn elementwise(
-    contest: &Contest,
+    harness: &Harness,
     name: &'static str,
     inputs: &[&Input<f64>],
     expected: &(dyn Fn(usize) -> f64 + Sync),
@@ -94,13 +94,13 @@ fn elementwise(
     let n = inputs[0].values.len();
     let shapes = BLOCK_SIZES
         .map(|threads| Shape { blocks: [1, n.div_ceil(threads)], threads: [1, threads] });
-    Ok(contest.run(Workload {
+    Ok(harness.run(Workload {
         work: Work::Bytes((inputs.len() + 1) * n * size_of::<f64>()),
         targets: Targets::STREAM,
         inputs,
         output: n,
         expected: tabulate(n, expected),
         kernels: &[(Form::Plain, submit)],
-        peer: PeerKernel { source: SOURCE, name, sizes: vec![n], shapes: shapes.into() },
+        baseline: BaselineKernel { source: SOURCE, name, sizes: vec![n], shapes: shapes.into() },
     }))
 }

@@ -5,9 +5,9 @@ use sycl::prelude::*;
 use sycl_benches::Result;
 use sycl_benches::numbers::noise;
 
-use crate::contest::{Contest, Outcome};
+use crate::cuda::{BaselineKernel, Shape};
+use crate::harness::{Harness, Outcome};
 use crate::kernels::Matrix;
-use crate::peer::{PeerKernel, Shape};
 use crate::workload::{Form, Input, Targets, Work, Workload, tabulate};
 
 const TILE: usize = 32;
@@ -57,10 +57,10 @@ fn hierarchical(queue: &Queue, input: &Matrix, out: &Matrix) -> sycl::Result<Eve
     })
 }
 
-pub(super) fn run(contest: &Contest) -> Result<Outcome> {
-    let [rows, columns] = contest.size([4096, 8192], [2 * TILE, 3 * TILE]);
+pub(super) fn run(harness: &Harness) -> Result<Outcome> {
+    let [rows, columns] = harness.size([4096, 8192], [2 * TILE, 3 * TILE]);
     let input = Input::matrix([rows, columns], noise::<f32>)?;
-    Ok(contest.run(Workload {
+    Ok(harness.run(Workload {
         work: Work::Bytes(2 * size_of_val(&input.values[..])),
         targets: Targets::TILED,
         inputs: &[&input],
@@ -70,7 +70,7 @@ pub(super) fn run(contest: &Contest) -> Result<Outcome> {
             (Form::NdRange, &|queue, out| nd_range(queue, &input.buffer, out)),
             (Form::Hierarchical, &|queue, out| hierarchical(queue, &input.buffer, out)),
         ],
-        peer: PeerKernel {
+        baseline: BaselineKernel {
             source: include_str!("../../cuda/transpose.cu"),
             name: "transpose",
             sizes: vec![rows, columns],

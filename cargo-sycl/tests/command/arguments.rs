@@ -12,13 +12,13 @@ use crate::run::{self, Run, assert_has};
 #[test]
 fn progress_is_in_cargos_style() {
     let project = Project::bare("progress");
-    let said = project.sycl("build").succeeds();
+    let captured = project.sycl("build").succeeds();
     let line = "    Lowering 1 kernel of progress (nvptx, spirv-vulkan, spirv-kernel, cpu)\n";
-    assert_has(&said.stderr, &format!("{line}    Finished"));
+    assert_has(&captured.stderr, &format!("{line}    Finished"));
 
     project.edit("src/main.rs", "2220001", "2220003");
-    let said = project.sycl("build --color always").succeeds();
-    assert_has(&said.stderr, "\x1b[1m\x1b[92m    Lowering\x1b[0m 1 kernel");
+    let captured = project.sycl("build --color always").succeeds();
+    assert_has(&captured.stderr, "\x1b[1m\x1b[92m    Lowering\x1b[0m 1 kernel");
 
     project.edit("src/main.rs", "2220003", "2220004");
     assert_eq!(project.sycl("build -q").succeeds().stderr, "");
@@ -31,7 +31,7 @@ fn run_passes_on_arguments_and_the_exit_status() {
     let project = Project::bare("passing");
     assert_eq!(project.sycl("run -- --targets -q").succeeds().stdout, "--targets\n-q\n");
     project.edit("src/main.rs", "std::env", "std::process::exit(7); std::env");
-    assert_eq!(project.sycl("run").said().code, Some(7));
+    assert_eq!(project.sycl("run").capture().code, Some(7));
 }
 
 #[test]
@@ -55,10 +55,13 @@ fn a_request_to_terminate_reaches_the_program() {
 /// Asserts that the command says only this error, and how to put it right.
 #[track_caller]
 pub(crate) fn assert_one_error(command: &mut std::process::Command, message: &str, help: &str) {
-    let said = command.fails().stderr;
-    assert!(said.starts_with("error: ") && said.matches("error:").count() == 1, "{said}");
-    assert_has(said.lines().next().unwrap(), message);
-    assert_has(said.split_once("help: ").unwrap_or_default().1, help);
+    let captured = command.fails().stderr;
+    assert!(
+        captured.starts_with("error: ") && captured.matches("error:").count() == 1,
+        "{captured}"
+    );
+    assert_has(captured.lines().next().unwrap(), message);
+    assert_has(captured.split_once("help: ").unwrap_or_default().1, help);
 }
 
 #[test]

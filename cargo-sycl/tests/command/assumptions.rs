@@ -52,11 +52,14 @@ impl Build {
 fn assert_panic_as_on_host(cases: &[(&str, &[u64])]) {
     for (build, &(name, values)) in BUILDS.iter().flat_map(|b| cases.iter().map(move |c| (b, c))) {
         let sites = build.kernel(name).sites.iter();
-        let said: Vec<_> = sites
+        let captured: Vec<_> = sites
             .map(|it| format!("{name} {} {:?}", it.location.as_ref().unwrap(), it.message(values)))
             .collect();
         let expected = build.on_host.lines().find(|line| line.starts_with(&format!("{name} ")));
-        assert!(said.iter().any(|it| Some(&**it) == expected), "{expected:?} is not in {said:#?}");
+        assert!(
+            captured.iter().any(|it| Some(&**it) == expected),
+            "{expected:?} is not in {captured:#?}"
+        );
     }
 }
 

@@ -49,9 +49,9 @@ fn a_launch_is_recorded_and_replayed_without_its_program() {
         return;
     }
     let folder = scratch("recorded");
-    let said = repro(&folder.join("first"), "vulkan", "--launch 2 -- 2 10 100").succeeds();
-    assert_has(&said.stdout, "[563, 762, 790, 1016]");
-    assert_has(&said.stderr, "Recorded a launch of `launches::main::");
+    let captured = repro(&folder.join("first"), "vulkan", "--launch 2 -- 2 10 100").succeeds();
+    assert_has(&captured.stdout, "[563, 762, 790, 1016]");
+    assert_has(&captured.stderr, "Recorded a launch of `launches::main::");
     let bundle = folder.join("moved");
     fs::rename(folder.join("first"), &bundle).unwrap();
 
@@ -99,7 +99,7 @@ fn a_refusal_or_a_crash_of_the_driver_is_recorded_too() {
         );
         assert_has(&fs::read_to_string(bundle.join("kernel.ptx")).unwrap(), ".reqntid 256, 1, 1");
 
-        assert_ne!(with_cuda(fault, replay(&bundle)).said().code, Some(0));
+        assert_ne!(with_cuda(fault, replay(&bundle)).capture().code, Some(0));
         assert_has(&with_cuda("", replay(&bundle)).succeeds().stdout, once_mended);
     }
 }

@@ -17,15 +17,18 @@ fn faulty(name: &'static str) -> Project {
 fn the_error_shows_the_kernel_the_line_the_calls_and_a_remedy() {
     let project = faulty("faulty");
     for _ in 0..2 {
-        let said = project.sycl("build").fails().stderr;
-        assert_has(&said, "--> maths/src/lib.rs:4:9");
-        assert_has(&said, "4 |     x ^ getpid()\n  |         ^^^^^^");
-        assert_has(&said, "sycl_abi::kernel(|x| {");
-        assert_has(&said, "note: the kernel is `faulty::main::{closure#0}`");
-        assert_has(&said, "at src/main.rs:5:9\n");
-        assert_has(&said, "= help: ");
-        assert_has(&said, "could not compile `faulty` (bin \"faulty\") due to 1 previous error");
-        assert!(!said.contains("linking with") && !said.contains('\x1b'), "{said}");
+        let captured = project.sycl("build").fails().stderr;
+        assert_has(&captured, "--> maths/src/lib.rs:4:9");
+        assert_has(&captured, "4 |     x ^ getpid()\n  |         ^^^^^^");
+        assert_has(&captured, "sycl_abi::kernel(|x| {");
+        assert_has(&captured, "note: the kernel is `faulty::main::{closure#0}`");
+        assert_has(&captured, "at src/main.rs:5:9\n");
+        assert_has(&captured, "= help: ");
+        assert_has(
+            &captured,
+            "could not compile `faulty` (bin \"faulty\") due to 1 previous error",
+        );
+        assert!(!captured.contains("linking with") && !captured.contains('\x1b'), "{captured}");
     }
     assert!(!project.binary("debug").exists());
     project.edit("maths/src/lib.rs", "getpid()\n", "1110003\n");
@@ -35,15 +38,15 @@ fn the_error_shows_the_kernel_the_line_the_calls_and_a_remedy() {
 
 #[test]
 fn lines_are_known_without_debug_information() {
-    let said =
+    let captured =
         faulty("stripped").sycl("build --release --config profile.release.strip=true").fails();
-    assert_has(&said.stderr, "--> maths/src/lib.rs:4:9");
+    assert_has(&captured.stderr, "--> maths/src/lib.rs:4:9");
 }
 
 #[test]
 fn json_carries_a_compiler_message() {
-    let said = faulty("json").sycl("build --message-format=json").fails();
-    let messages: Vec<_> = (said.stdout.lines())
+    let captured = faulty("json").sycl("build --message-format=json").fails();
+    let messages: Vec<_> = (captured.stdout.lines())
         .map(|line| serde_json::from_str(line).unwrap())
         .filter_map(|message| match message {
             cargo_metadata::Message::CompilerMessage(message) => Some(message.message),
@@ -60,10 +63,10 @@ fn json_carries_a_compiler_message() {
 
 #[test]
 fn the_short_format_is_one_line() {
-    let said = faulty("short").sycl("build -q --message-format=short").fails().stderr;
+    let captured = faulty("short").sycl("build -q --message-format=short").fails().stderr;
     assert!(
-        said.starts_with("maths/src/lib.rs:4:9: error: ") && said.lines().count() == 2,
-        "{said}"
+        captured.starts_with("maths/src/lib.rs:4:9: error: ") && captured.lines().count() == 2,
+        "{captured}"
     );
 }
 
@@ -78,9 +81,9 @@ fn check_finds_errors_in_programs_and_libraries_and_leaves_no_binary() {
 
     let kernel = "#[inline(never)] pub fn run() { sycl_abi::kernel(|x| step(x) / 2); }";
     project.write("maths/src/lib.rs", &(project.read("maths/src/lib.rs") + kernel));
-    let said = project.sycl("check --package maths").fails().stderr;
-    assert_has(&said, "--> maths/src/lib.rs:4:9");
-    assert_has(&said, "could not compile `maths` (lib)");
+    let captured = project.sycl("check --package maths").fails().stderr;
+    assert_has(&captured, "--> maths/src/lib.rs:4:9");
+    assert_has(&captured, "could not compile `maths` (lib)");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Drivers that are old, incomplete or broken, played by small libraries.
+//! Drivers that are old, incomplete or broken, mocked by small libraries.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,14 +10,14 @@ use crate::run::{self, Run, assert_has, has_vulkan};
 use crate::toolchains::library;
 
 /// A folder with the library `file`, made from `source`.
-fn stand_in(name: &str, file: &str, source: &str) -> PathBuf {
+fn mock_driver(name: &str, file: &str, source: &str) -> PathBuf {
     let folder = scratch(name);
     library(&folder.join(file), source, &[]);
     folder
 }
 
 /// `command`, which finds the libraries in `folder` before the system's.
-fn finding(folder: &Path, mut command: Command) -> Command {
+fn with_library_path(folder: &Path, mut command: Command) -> Command {
     let rest = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let folders = [folder.to_owned()].into_iter().chain(env::split_paths(&rest));
     command.env("LD_LIBRARY_PATH", env::join_paths(folders).unwrap());
@@ -27,9 +27,9 @@ fn finding(folder: &Path, mut command: Command) -> Command {
 /// `command` on a machine whose CUDA driver has `fault`. It has only its versioned name.
 pub(crate) fn with_cuda(fault: &str, command: Command) -> Command {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        stand_in("cuda", "libcuda.so.1", include_str!("../fixtures/drivers/cuda.rs"))
+        mock_driver("cuda", "libcuda.so.1", include_str!("../fixtures/drivers/cuda.rs"))
     });
-    let mut command = finding(&FOLDER, command);
+    let mut command = with_library_path(&FOLDER, command);
     command.env("FAULT", fault);
     command
 }
@@ -40,7 +40,7 @@ fn program() -> Command {
 
 #[test]
 fn either_of_two_gpus_can_be_chosen_by_the_id_that_is_listed() {
-    let on = |fault, device| with_cuda(fault, program()).env("SYCL_DEVICE", device).said();
+    let on = |fault, device| with_cuda(fault, program()).env("SYCL_DEVICE", device).capture();
     assert_eq!(on("", "").stdout, "on cuda:0 (Alpha)\n");
     assert_eq!(on("", "cuda:1").stdout, "on cuda:1 (Omega)\n");
     assert_eq!(on("", "omeg").stdout, "on cuda:1 (Omega)\n");
@@ -58,43 +58,49 @@ fn a_gpu_without_images_is_passed_over_with_one_line() {
         "fn main() { for _ in 0..2 { println!(\"{}\", maths::square(3)); } }",
     );
     project.sycl("build --targets spirv").succeeds();
-    let said = with_cuda("", run::command(project.binary("debug"))).succeeds();
-    assert_eq!(said.stdout, "9\n9\n");
+    let captured = with_cuda("", run::command(project.binary("debug"))).succeeds();
+    assert_eq!(captured.stdout, "9\n9\n");
     // A real GPU under Vulkan is as good, and then nothing is said.
     let listing = run::sycl("devices").succeeds().stdout;
     if !listing.contains("discrete-gpu") {
-        assert_eq!(said.stderr.lines().count(), 1, "{said:?}");
-        assert_has(&said.stderr, "no images for cuda:0 (Alpha): build it with `cargo sycl build");
+        assert_eq!(captured.stderr.lines().count(), 1, "{captured:?}");
+        assert_has(
+            &captured.stderr,
+            "no images for cuda:0 (Alpha): build it with `cargo sycl build",
+        );
     }
 }
 
 #[test]
 fn a_driver_that_cannot_start_is_skipped_with_its_reason() {
-    let empty = stand_in("empty driver", "libcuda.so.1", "");
+    let empty = mock_driver("empty driver", "libcuda.so.1", "");
     let unloadable = scratch("unloadable driver");
     fs::write(unloadable.join("libcuda.so.1"), "not a library\n".repeat(100)).unwrap();
     let machines: [(&dyn Fn(Command) -> Command, _); 4] = [
         (&|command| with_cuda("old", command), "the driver is for CUDA 10.2: update it"),
         (&|command| with_cuda("error-at-start", command), "kernel module do not match"),
-        (&|command| finding(&empty, command), "the CUDA driver has no `cuInit`"),
-        (&|command| finding(&unloadable, command), "invalid ELF header): reinstall it"),
+        (&|command| with_library_path(&empty, command), "the CUDA driver has no `cuInit`"),
+        (&|command| with_library_path(&unloadable, command), "invalid ELF header): reinstall it"),
     ];
     for (machine, reason) in machines {
-        let said = machine(program()).arg("2").succeeds();
-        assert!(said.stdout.ends_with("[11, 42, 16, 56]\n") && said.stderr.is_empty(), "{said:?}");
+        let captured = machine(program()).arg("2").succeeds();
+        assert!(
+            captured.stdout.ends_with("[11, 42, 16, 56]\n") && captured.stderr.is_empty(),
+            "{captured:?}"
+        );
         assert_has(&machine(program()).env("SYCL_DEVICE", "cuda").fails().stderr, reason);
         assert_has(&machine(run::sycl("devices")).succeeds().stdout, reason);
     }
-    let report = finding(&empty, run::sycl("doctor")).said().stdout;
+    let report = with_library_path(&empty, run::sycl("doctor")).capture().stdout;
     assert_has(&report, "skipped  cuda       the CUDA driver has no `cu");
 }
 
 #[test]
 fn a_vulkan_loader_without_functions_is_skipped_with_its_reason() {
     let source = r#"#[unsafe(no_mangle)] extern "C" fn vkGetInstanceProcAddr() -> usize { 0 }"#;
-    let loader = stand_in("empty loader", "libvulkan.so.1", source);
-    let said = finding(&loader, program()).env("SYCL_DEVICE", "vulkan").fails();
-    assert_has(&said.stderr, "vulkan: the Vulkan loader has no `vkCreateInstance`");
+    let loader = mock_driver("empty loader", "libvulkan.so.1", source);
+    let captured = with_library_path(&loader, program()).env("SYCL_DEVICE", "vulkan").fails();
+    assert_has(&captured.stderr, "vulkan: the Vulkan loader has no `vkCreateInstance`");
 }
 
 #[test]
@@ -108,7 +114,7 @@ fn a_driver_that_crashes_is_named_and_can_be_avoided() {
     assert_has(&listing, "skipped cuda: the driver ended");
     assert_has(&listing, "host:0");
 
-    assert_eq!(crashing(program()).said().code, None);
+    assert_eq!(crashing(program()).capture().code, None);
     for device in ["host"].into_iter().chain(has_vulkan().then_some("vulkan")) {
         let on = |device: &str| {
             let mut command = crashing(program());
@@ -129,11 +135,11 @@ fn a_driver_that_crashes_is_named_and_can_be_avoided() {
 #[test]
 fn the_build_log_comes_only_with_a_refusal() {
     assert_eq!(with_cuda("", program()).arg("2").succeeds().stderr, "");
-    let said = with_cuda("refusal", program()).arg("2").fails().stderr;
-    assert_has(&said, "loading kernel `launches::main::");
-    assert_has(&said, "(examples/launches.rs:");
-    assert_has(&said, "refused the image (CUDA_ERROR_STAND_IN):\nptxas: the stand-in's log");
-    assert_has(&said, "`cargo sycl repro`");
+    let captured = with_cuda("refusal", program()).arg("2").fails().stderr;
+    assert_has(&captured, "loading kernel `launches::main::");
+    assert_has(&captured, "(examples/launches.rs:");
+    assert_has(&captured, "refused the image (CUDA_ERROR_STAND_IN):\nptxas: the stand-in's log");
+    assert_has(&captured, "`cargo sycl repro`");
 }
 
 #[test]

@@ -12,8 +12,8 @@ fn a_session_of_edits_on_a_device() {
     }
     let project = Project::app("session");
     let run = || {
-        let said = project.sycl("run -v").succeeds();
-        (said.stdout.trim().to_owned(), said.lowered())
+        let captured = project.sycl("run -v").succeeds();
+        (captured.stdout.trim().to_owned(), captured.lowered())
     };
     let (first, lowered) = run();
     assert_eq!(first, "140 400");
@@ -120,9 +120,12 @@ fn a_crate_whose_bitcode_is_gone_is_an_error() {
     let project = Project::bare("gone");
     fs::remove_dir_all(project.bitcode_of("maths").join("units")).unwrap();
     project.edit("src/main.rs", "2220001", "2220003");
-    let said = project.sycl("build").fails();
-    assert_has(&said.stderr, "error: the crate `maths` is linked in, but its bitcode is missing");
-    assert_has(&said.stderr, "cargo clean");
+    let captured = project.sycl("build").fails();
+    assert_has(
+        &captured.stderr,
+        "error: the crate `maths` is linked in, but its bitcode is missing",
+    );
+    assert_has(&captured.stderr, "cargo clean");
 }
 
 #[test]
@@ -136,6 +139,9 @@ fn a_prebuilt_rlib_is_an_error() {
         "fn main() {",
         "extern crate closed;\nfn main() { closed::secret();",
     );
-    let said = project.sycl("build").env("RUSTFLAGS", "-L .").fails();
-    assert_has(&said.stderr, "error: the crate `closed` is linked in, but its bitcode is missing");
+    let captured = project.sycl("build").env("RUSTFLAGS", "-L .").fails();
+    assert_has(
+        &captured.stderr,
+        "error: the crate `closed` is linked in, but its bitcode is missing",
+    );
 }

@@ -1,4 +1,4 @@
-//! The binary matches the last command, and no command does more than it must.
+//! Rebuilds: the binary always matches the last command, and no command rebuilds more than it must.
 
 use std::{fs, thread};
 
@@ -63,8 +63,8 @@ fn another_cargo_sycl_relinks_and_lowers_again() {
     run::command("cp").arg(env!("CARGO_BIN_EXE_cargo-sycl")).arg(&other).succeeds();
     let mut build = run::command(&other);
     build.args(["build", "-v"]).current_dir(&project.root).env("CARGO_TARGET_DIR", &project.target);
-    let said = build.succeeds();
-    assert_eq!((said.compiled(), said.lowered()), (vec!["upgraded"], 1));
+    let captured = build.succeeds();
+    assert_eq!((captured.compiled(), captured.lowered()), (vec!["upgraded"], 1));
     fs::remove_file(other).unwrap();
 }
 

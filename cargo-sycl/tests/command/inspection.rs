@@ -1,4 +1,4 @@
-//! `inspect`, `devices` and `doctor` on a sound machine.
+//! `inspect`, `devices` and `doctor` on a machine whose drivers work.
 
 use serde_json::Value;
 
@@ -47,9 +47,9 @@ fn inspect_prints_the_stages_of_a_kernel() {
     let project = Project::bare("staged");
     project.edit("src/main.rs", "std::env", "sycl_abi::kernel(|x| x ^ 3330001);\n    std::env");
     project.sycl("build").succeeds();
-    let said = project.inspect("--kernel 1 --stages").succeeds();
-    let stages: Vec<_> = said.stdout.lines().collect();
-    assert_eq!((stages[0], &*said.stderr), ("collect", ""));
+    let captured = project.inspect("--kernel 1 --stages").succeeds();
+    let stages: Vec<_> = captured.stdout.lines().collect();
+    assert_eq!((stages[0], &*captured.stderr), ("collect", ""));
     let last =
         project.inspect(&format!("--kernel 1 --stage {}", stages.last().unwrap())).succeeds();
     assert!(last.stdout.contains("3330001") && !last.stdout.contains("2220001"), "{last:?}");
@@ -66,8 +66,8 @@ fn devices_shows_what_a_mask_leaves() {
         command.env("SYCL_MASK", mask);
         command
     };
-    let said = with_cuda("", masked("f64,work-group-size=64")).succeeds();
-    let gpu = &serde_json::from_str::<Value>(&said.stdout).unwrap()["devices"][0];
+    let captured = with_cuda("", masked("f64,work-group-size=64")).succeeds();
+    let gpu = &serde_json::from_str::<Value>(&captured.stdout).unwrap()["devices"][0];
     let features = gpu["features"].as_array().unwrap();
     assert!(features.contains(&"storage-8".into()) && !features.contains(&"f64".into()), "{gpu}");
     assert_eq!(gpu["max_work_group_size"], 64);
@@ -93,8 +93,8 @@ fn the_doctor_runs_a_kernel() {
     if !has_vulkan() {
         return;
     }
-    let said = run::sycl("doctor").succeeds().stdout;
-    assert_has(&said, "ok  toolchain");
-    let line = said.lines().find(|line| line.contains("vulkan:0")).unwrap();
+    let captured = run::sycl("doctor").succeeds().stdout;
+    assert_has(&captured, "ok  toolchain");
+    let line = captured.lines().find(|line| line.contains("vulkan:0")).unwrap();
     assert_has(line, "runs a kernel correctly");
 }

@@ -17,9 +17,9 @@ fn each_launch_and_transfer_is_in_the_table_and_the_timeline() {
     // The program panics at its last argument, and what ran before is still shown.
     let mut profile = run::sycl("profile");
     profile.arg(launcher()).args(["--", "1", "2", "3", "--output"]).current_dir(&folder);
-    let said = profile.env("SYCL_DEVICE", "vulkan").fails();
+    let captured = profile.env("SYCL_DEVICE", "vulkan").fails();
     let count = |what: &str| {
-        let row = said.stdout.lines().find(|row| row.contains(what)).expect(&said.stdout);
+        let row = captured.stdout.lines().find(|row| row.contains(what)).expect(&captured.stdout);
         row.split_whitespace().nth(3).unwrap()
     };
     assert_eq!([count("  kernel launches::main::"), count("  download of 48 B at ")], ["3", "3"]);
@@ -40,12 +40,12 @@ fn each_launch_and_transfer_is_in_the_table_and_the_timeline() {
 }
 
 #[test]
-fn a_project_is_built_and_run_and_a_slip_loses_nothing() {
+fn a_project_is_built_and_run_and_a_bad_argument_loses_nothing() {
     let project = Project::bare("unprofiled");
     let timeline = project.write("sycl-profile.json", "earlier");
-    let said = project.sycl("profile --features other -- word").succeeds();
-    assert_eq!(said.stdout, "word\n");
-    assert_has(&said.stderr, "warning: the program ran no kernel");
+    let captured = project.sycl("profile --features other -- word").succeeds();
+    assert_eq!(captured.stdout, "word\n");
+    assert_has(&captured.stderr, "warning: the program ran no kernel");
     project.assert_images_have(2220002);
 
     assert_one_error(&mut project.sycl("profile --output no/file"), "cannot write `no/file`", "");

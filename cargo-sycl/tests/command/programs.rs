@@ -62,8 +62,8 @@ fn an_optimised_program_finds_its_kernel_after_lto_abort_and_strip() {
     project.write("src/main.rs", include_str!("../fixtures/finder.rs"));
     let settings = ["lto='fat'", "panic='abort'", "strip=true"];
     let settings = settings.map(|it| format!(" --config profile.release.{it}")).concat();
-    let said = project.sycl(&format!("run --release{settings}")).succeeds().stdout;
-    let (key, section) = said.split_once('\n').unwrap();
+    let captured = project.sycl(&format!("run --release{settings}")).succeeds().stdout;
+    let (key, section) = captured.split_once('\n').unwrap();
     let section: Vec<u8> = serde_json::from_str(section).unwrap();
     let key = KernelKey(serde_json::from_str(key).unwrap());
     assert!(Table::parse(&section).unwrap().find(key).unwrap().is_some());
@@ -175,6 +175,6 @@ fn a_static_library_is_warned_that_it_gets_no_images() {
     let project = Project::bare("archive");
     project.edit("Cargo.toml", "[features]", "[lib]\ncrate-type = ['staticlib']\n[features]");
     project.write("src/lib.rs", "");
-    let said = project.sycl("build --lib").succeeds();
-    assert_has(&said.stderr, "warning: the kernels of `archive` get no images");
+    let captured = project.sycl("build --lib").succeeds();
+    assert_has(&captured.stderr, "warning: the kernels of `archive` get no images");
 }

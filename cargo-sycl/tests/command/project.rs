@@ -145,8 +145,8 @@ impl Project {
 
     /// The folder in which the library `name` has its bitcode, after a debug build.
     pub(crate) fn bitcode_of(&self, name: &str) -> PathBuf {
-        let said = self.sycl("build --message-format=json").succeeds().stdout;
-        let mut messages = Message::parse_stream(said.as_bytes()).map(Result::unwrap);
+        let captured = self.sycl("build --message-format=json").succeeds().stdout;
+        let mut messages = Message::parse_stream(captured.as_bytes()).map(Result::unwrap);
         let rlib = messages.find_map(|message| match message {
             Message::CompilerArtifact(it) if it.target.name == name => {
                 it.filenames.first().cloned()

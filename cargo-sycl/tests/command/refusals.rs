@@ -10,9 +10,9 @@ const KERNELS: &str = include_str!("../fixtures/refused/main.rs");
 
 /// The errors of a build, in the order of their lines, without what depends on the toolchain's library.
 fn errors(project: &Project, options: &str) -> String {
-    let said = project.sycl(&format!("build --message-format=json {options}")).fails();
+    let captured = project.sycl(&format!("build --message-format=json {options}")).fails();
     let mut errors = Vec::new();
-    for line in said.stdout.lines() {
+    for line in captured.stdout.lines() {
         let Message::CompilerMessage(found) = serde_json::from_str(line).unwrap() else { continue };
         let error = found.message;
         if error.level != DiagnosticLevel::Error {

@@ -1,4 +1,4 @@
-//! Runs a command and keeps what it said.
+//! Runs a command and captures its output.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -9,13 +9,13 @@ use serde_json::Value;
 use sycl_time_limit::TimeLimit;
 
 #[derive(Debug)]
-pub(crate) struct Said {
+pub(crate) struct Captured {
     pub(crate) code: Option<i32>,
     pub(crate) stdout: String,
     pub(crate) stderr: String,
 }
 
-impl Said {
+impl Captured {
     /// The crates that cargo compiled, sorted.
     pub(crate) fn compiled(&self) -> Vec<&str> {
         let lines = self.stderr.lines().filter_map(|line| line.strip_prefix("   Compiling "));
@@ -31,28 +31,33 @@ impl Said {
 }
 
 pub(crate) trait Run {
-    fn said(&mut self) -> Said;
+    fn capture(&mut self) -> Captured;
 
     #[track_caller]
-    fn succeeds(&mut self) -> Said {
-        let said = self.said();
-        assert_eq!(said.code, Some(0), "{}{}", said.stdout, said.stderr);
-        said
+    fn succeeds(&mut self) -> Captured {
+        let captured = self.capture();
+        assert_eq!(captured.code, Some(0), "{}{}", captured.stdout, captured.stderr);
+        captured
     }
 
     #[track_caller]
-    fn fails(&mut self) -> Said {
-        let said = self.said();
-        assert!(said.code.is_some_and(|code| code != 0), "{}{}", said.stdout, said.stderr);
-        said
+    fn fails(&mut self) -> Captured {
+        let captured = self.capture();
+        assert!(
+            captured.code.is_some_and(|code| code != 0),
+            "{}{}",
+            captured.stdout,
+            captured.stderr
+        );
+        captured
     }
 }
 
 impl Run for Command {
-    fn said(&mut self) -> Said {
+    fn capture(&mut self) -> Captured {
         let output = self.output_in_time();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Said {
+        Captured {
             code: output.status.code(),
             stdout: text(&output.stdout),
             stderr: text(&output.stderr),

@@ -1,4 +1,4 @@
-//! Toolchains whose LLVM is absent, broken or newer than any that is known, played by small libraries.
+//! Toolchains whose LLVM is absent, broken or newer than any that is known, mocked by small libraries.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -28,7 +28,7 @@ const LLVM: &str = "llvm/libLLVM.so.0";
 
 /// Gives the project the real LLVM, but for the functions that `source` defines. In those, `real!` is
 /// the function that is replaced.
-fn stand_in_for_llvm(project: &Project, source: &str) {
+fn mock_llvm(project: &Project, source: &str) {
     const PRELUDE: &str = r#"
         #![allow(unused, non_snake_case)]
         unsafe extern "C" { fn dlsym(handle: isize, name: *const u8) -> usize; }
@@ -61,7 +61,7 @@ fn future_version() -> String {
     version(99) + passes
 }
 
-fn with_stand_in(project: &Project, line: &str) -> Command {
+fn with_mock_llvm(project: &Project, line: &str) -> Command {
     let mut command = project.sycl(line);
     command.env("SYCL_LLVM", LLVM);
     command
@@ -71,19 +71,19 @@ fn with_stand_in(project: &Project, line: &str) -> Command {
 fn a_chosen_library_that_cannot_be_used_is_one_error() {
     let project = Project::bare("chosen");
     let refused = |message| {
-        assert_one_error(&mut with_stand_in(&project, "build"), message, "or unset it");
+        assert_one_error(&mut with_mock_llvm(&project, "build"), message, "or unset it");
     };
     refused("does not load: cannot open shared object file");
     project.write(LLVM, &"not a library\n".repeat(1000));
     refused("does not load: invalid ELF header");
     library(&project.root.join(LLVM), "", &[]);
     refused("lacks `LLVMGetVersion`");
-    stand_in_for_llvm(&project, &version(21));
+    mock_llvm(&project, &version(21));
     refused("is LLVM 21.1.0, which cannot read the bitcode of rustc's LLVM");
 
-    let said = with_stand_in(&project, "doctor").fails();
-    assert_has(&said.stdout, "FAILED  toolchain");
-    assert_has(&said.stderr, "is LLVM 21.1.0");
+    let captured = with_mock_llvm(&project, "doctor").fails();
+    assert_has(&captured.stdout, "FAILED  toolchain");
+    assert_has(&captured.stderr, "is LLVM 21.1.0");
 }
 
 /// A rustc in a folder like rustup's, which does `special` and otherwise is the real one.
@@ -102,15 +102,18 @@ fn rustc_of_rustup(project: &Project, special: &str) -> PathBuf {
 fn the_library_is_the_one_that_rustc_loads_wherever_that_is() {
     let project = Project::bare("loaded");
     let mut doctor = project.sycl("doctor");
-    let said = doctor.env_remove("SYCL_LLVM").said().stdout;
-    let own = Path::new(said.split(['(', ')']).nth(1).expect(&said));
+    let captured = doctor.env_remove("SYCL_LLVM").capture().stdout;
+    let own = Path::new(captured.split(['(', ')']).nth(1).expect(&captured));
 
     // As a wrapper script of Nix's might, this makes rustc load a copy from outside its sysroot.
     let copy = project.write(Path::new("else where").join(own.file_name().unwrap()), "");
     fs::copy(own, &copy).unwrap();
     let rustc = r#"exec env LD_LIBRARY_PATH="${0%/*}/else where" "$(rustc --print sysroot)/bin/rustc" "$@""#;
-    let said = doctor.env("RUSTC", project.script("my-rustc", rustc)).said().stdout;
-    assert_has(&said, &format!("({}): compiles a kernel", copy.canonicalize().unwrap().display()));
+    let captured = doctor.env("RUSTC", project.script("my-rustc", rustc)).capture().stdout;
+    assert_has(
+        &captured,
+        &format!("({}): compiles a kernel", copy.canonicalize().unwrap().display()),
+    );
     fs::remove_file(copy).unwrap();
 }
 
@@ -138,8 +141,8 @@ fn an_unknown_rustc_is_checked_once_and_named_if_a_kernel_fails() {
     let mut build = project.sycl("build");
     build.env("RUSTC", rustc_of_rustup(&project, new));
     assert_has(&build.succeeds().stderr, "Checking rustc 1.999.0 and LLVM");
-    let said = build.succeeds().stderr;
-    assert!(!said.contains("1.999"), "{said}");
+    let captured = build.succeeds().stderr;
+    assert!(!captured.contains("1.999"), "{captured}");
 
     let call = "unsafe extern \"C\" { safe fn getpid() -> u32; } x ^ getpid()";
     project.edit("maths/src/lib.rs", "x.wrapping_mul(1110001)", call);
@@ -170,15 +173,15 @@ fn an_llvm_that_numbers_everything_anew_makes_the_same_images() {
             }}"
         )
     });
-    stand_in_for_llvm(&project, &(future_version() + &shifted.concat() + &built.concat()));
-    let said = with_stand_in(&project, "build -v").succeeds();
-    assert_has(&said.stderr, "and LLVM 99.1.0 on a sample");
-    assert_eq!(said.lowered(), 1, "{}", said.stderr);
+    mock_llvm(&project, &(future_version() + &shifted.concat() + &built.concat()));
+    let captured = with_mock_llvm(&project, "build -v").succeeds();
+    assert_has(&captured.stderr, "and LLVM 99.1.0 on a sample");
+    assert_eq!(captured.lowered(), 1, "{}", captured.stderr);
     assert_eq!(images(), expected);
 
     // Another library with the same version number need not make the same images.
-    stand_in_for_llvm(&project, &future_version());
-    assert_eq!(with_stand_in(&project, "build -v").succeeds().lowered(), 1);
+    mock_llvm(&project, &future_version());
+    assert_eq!(with_mock_llvm(&project, "build -v").succeeds().lowered(), 1);
 }
 
 #[test]
@@ -216,11 +219,11 @@ fn an_llvm_that_would_miscompile_is_refused_before_the_build() {
             "LLVM 99.1.0 has an opcode that this compiler does not know",
         ),
     ] {
-        stand_in_for_llvm(&project, &(future_version() + fault));
-        let said = with_stand_in(&project, "build -q").fails().stderr;
-        assert_has(&said, "and LLVM 99.1.0 cannot be used, since a sample kernel fails");
-        assert_has(&said, reason);
-        assert_has(&said, "works with Rust 1.95 to 1.");
+        mock_llvm(&project, &(future_version() + fault));
+        let captured = with_mock_llvm(&project, "build -q").fails().stderr;
+        assert_has(&captured, "and LLVM 99.1.0 cannot be used, since a sample kernel fails");
+        assert_has(&captured, reason);
+        assert_has(&captured, "works with Rust 1.95 to 1.");
         assert!(!project.binary("debug").exists());
     }
 }
@@ -235,19 +238,19 @@ fn build_with_code_generator(name: &'static str, body: &str) -> String {
             real!(LLVMTargetMachineEmitToMemoryBuffer(a, b, c, d, e))
         }}"#
     );
-    stand_in_for_llvm(&project, &generator);
-    let said = with_stand_in(&project, "build --targets nvptx").fails().stderr;
-    assert!(!said.contains("linking with"), "{said}");
-    assert_has(&said, "due to 1 previous error");
-    assert_has(&said, "help: ");
-    said
+    mock_llvm(&project, &generator);
+    let captured = with_mock_llvm(&project, "build --targets nvptx").fails().stderr;
+    assert!(!captured.contains("linking with"), "{captured}");
+    assert_has(&captured, "due to 1 previous error");
+    assert_has(&captured, "help: ");
+    captured
 }
 
 #[test]
 fn a_crash_of_llvm_names_the_kernel() {
-    let said = build_with_code_generator("crashed", "std::process::abort()");
-    assert_has(&said, "crashed while lowering the kernel `crashed::main::{closure#0}`");
-    assert_has(&said, "SIGABRT");
+    let captured = build_with_code_generator("crashed", "std::process::abort()");
+    assert_has(&captured, "crashed while lowering the kernel `crashed::main::{closure#0}`");
+    assert_has(&captured, "SIGABRT");
 }
 
 #[test]
@@ -258,7 +261,7 @@ fn a_fatal_error_of_llvm_names_the_kernel() {
             safe fn report_fatal_error(reason: *const std::ffi::c_char, crash: bool);
         }
         report_fatal_error(c"cannot select".as_ptr(), false)"#;
-    let said = build_with_code_generator("fatal", body);
-    assert_has(&said, "cannot select");
-    assert_has(&said, "`fatal::main::{closure#0}`");
+    let captured = build_with_code_generator("fatal", body);
+    assert_has(&captured, "cannot select");
+    assert_has(&captured, "`fatal::main::{closure#0}`");
 }

@@ -22,9 +22,12 @@ fn another_release_works_or_says_which_to_upgrade() {
     for (contract, age, older) in
         [(VERSION - 1, "old", "sycl-core"), (VERSION + 1, "new", "cargo-sycl")]
     {
-        let said = build(contract).fails().stderr;
-        assert_has(&said, &format!("error: this program's sycl-core is too {age} for cargo-sycl"));
-        assert_has(&said, &format!("help: upgrade {older}"));
+        let captured = build(contract).fails().stderr;
+        assert_has(
+            &captured,
+            &format!("error: this program's sycl-core is too {age} for cargo-sycl"),
+        );
+        assert_has(&captured, &format!("help: upgrade {older}"));
     }
     build(VERSION).succeeds();
 }

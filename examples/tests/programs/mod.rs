@@ -22,7 +22,7 @@ const PREFIX_SUM: &str = env!("CARGO_BIN_EXE_prefix-sum");
 const HISTOGRAM: &str = env!("CARGO_BIN_EXE_histogram");
 
 /// Runs a program on each device that has `aspects`, and on the checked host. `inspect` gets what it
-/// printed between the device's name and its verdict, and the folder that it ran in.
+/// printed between the device's name and its closing check, and the folder that it ran in.
 fn each_run(program: &str, arguments: &[&str], aspects: &[Aspect], inspect: impl Fn(&str, &Path)) {
     let finish = |said: &str, folder: &Path| {
         inspect(said.strip_suffix("matches the host\n").expect(said), folder);

@@ -1,12 +1,13 @@
 //! `sycl::algorithms`, and the parts of the device library that are there for its speed.
 //!
-//! Each algorithm is checked as the device would run it, and again in a child that takes the other way.
+//! Some algorithms have two implementations. Each is checked with the one that the device would choose,
+//! and again in a child process with the other.
 
 mod memory;
 mod products;
+mod reductions;
 mod scans;
 mod sorts;
-mod tallies;
 
 use sycl_tests::prelude::*;
 use sycl_tests::{child, devices};
@@ -40,7 +41,7 @@ macro_rules! checks {
 }
 
 checks! {
-    tallies::map_and_reduce, tallies::histograms, scans::scans, scans::a_panic_ends_a_scan,
+    reductions::map_and_reduce, reductions::histograms, scans::scans, scans::a_panic_ends_a_scan,
     scans::filters, sorts::floats_with_values, sorts::bytes_in_place, products::products
 }
 
@@ -51,7 +52,7 @@ fn run_child(device: &Device, method: &str, mask: &str) {
 }
 
 #[test]
-fn the_ways_that_a_device_would_not_take_agree_too() {
+fn the_implementations_that_a_device_would_not_choose_agree_too() {
     for device in devices::under_test() {
         if device.has(Aspect::Gpu) {
             run_child(device, "", "forward-progress");

@@ -1,4 +1,4 @@
-//! Collectives in loops and branches that all their items take alike, though the compiler cannot tell.
+//! Collectives under control flow that is uniform, though the compiler cannot prove it.
 
 use sycl_tests::prelude::*;
 
@@ -13,7 +13,7 @@ fn sub_groups_go_their_own_ways_between_barriers() {
         let found = launch_rows(queue, ITEMS, move |it| {
             let (sub_group, mut value) = (it.sub_group(), it.local_id());
             for _ in 0..rounds {
-                // A different number of turns in each sub-group, and none in some.
+                // A different number of iterations in each sub-group, and none in some.
                 for _ in 0..it.local_id() / sub_group.max_size() % 3 {
                     value = sub_group.shuffle(value, (sub_group.lane() + 1) % sub_group.size());
                 }
@@ -42,22 +42,22 @@ fn a_loop_runs_until_the_group_agrees_to_stop() {
     }
     with_sub_groups(|queue| {
         let found = launch_rows(queue, ITEMS, |it| {
-            let (mut n, mut highest, mut turns) = (it.global_id() as u32 + 1, 0, 0);
+            let (mut n, mut highest, mut iterations) = (it.global_id() as u32 + 1, 0, 0);
             while it.group().any(n != 1) {
                 if n != 1 {
                     n = collatz(n);
                 }
                 highest = it.group().reduce(n, u32::max).max(highest);
-                turns += 1;
+                iterations += 1;
             }
-            [turns, highest]
+            [iterations, highest]
         })?;
         let of_group = |first: usize| {
             let path =
                 |n| std::iter::successors(Some(n), |&n| (n != 1).then(|| collatz(n))).skip(1);
             let paths = (first as u32 + 1..).take(ITEMS).map(path);
-            let turns = paths.clone().map(|path| path.count() as u32).max();
-            [[turns, paths.flatten().max()].map(Option::unwrap); ITEMS]
+            let iterations = paths.clone().map(|path| path.count() as u32).max();
+            [[iterations, paths.flatten().max()].map(Option::unwrap); ITEMS]
         };
         assert_same(&found, [of_group(0), of_group(ITEMS)].concat());
         Ok(())

@@ -159,7 +159,7 @@ fn a_loop_of_more_rounds_than_some_drivers_allow() {
     });
 }
 
-/// Only a driver knows the number of turns, so only its optimiser can get them wrong.
+/// The trip count is a specialisation constant, so only a driver's optimiser can get it wrong.
 #[test]
 fn a_sum_that_may_overflow_does_not_end_a_loop() {
     let turns = Specialised::new(3u32);

@@ -147,7 +147,7 @@ fn a_negative_a_huge_and_a_nan_cast_to_u32() {
     });
 }
 
-/// The loop and the division help to provoke the fault.
+/// NVIDIA's drivers merge the two conversions, but only beside other code such as this division.
 #[test]
 fn the_bits_of_a_converted_boolean_are_widened() {
     agrees_with_host(pairs(&[i32::MAX, i32::MIN, 0, 5]), |(a, b)| {
@@ -158,7 +158,7 @@ fn the_bits_of_a_converted_boolean_are_widened() {
     });
 }
 
-/// The loop and the division help to provoke the fault.
+/// NVIDIA's drivers give +0, but only in a kernel with other code such as this remainder and division.
 #[test]
 fn false_as_a_float_is_negated_to_minus_zero() {
     agrees_with_host([[0u64, 0, 9], [5; 3]], |[a, b, c]| {
@@ -167,7 +167,7 @@ fn false_as_a_float_is_negated_to_minus_zero() {
     });
 }
 
-/// The loop and the division help to provoke the fault.
+/// As above, where the float is chosen by a comparison.
 #[test]
 fn a_choice_of_one_or_zero_is_negated_to_minus_zero() {
     let special = Specialised::new([-1.0f32, -0.0]);

@@ -1,4 +1,4 @@
-//! Indices with a constant in them, which optimisers move or shorten.
+//! Indices with a constant term, which optimisers fold into the offset or narrow.
 
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 

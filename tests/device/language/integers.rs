@@ -206,7 +206,7 @@ fn the_absolute_value_of_the_least_integer_is_extended_with_its_sign() {
     });
 }
 
-/// The loop and the division help to provoke the fault.
+/// NVIDIA's Vulkan driver loses the sign, but only in a kernel with other code such as this division.
 #[test]
 fn a_shifted_integer_is_compared_with_its_sign() {
     let special = Specialised::new([32768i64, 32]);

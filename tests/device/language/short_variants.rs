@@ -1,6 +1,8 @@
-//! A variant without a reference can be stored, though the kernel also makes variants that have one.
+//! An enum's variant that has no reference can be stored in a buffer, though the kernel also makes
+//! variants that have one.
 //!
-//! Each way to make one has a kernel of its own, so that none hides behind the doubts about another.
+//! Each way to make one has a kernel of its own, so that the run-time checks for one cannot hide a
+//! fault in another.
 
 use std::hint::black_box;
 

@@ -1,4 +1,4 @@
-//! Values that can only be 0 or 1, which optimisers turn into choices.
+//! Values that can only be 0 or 1, whose products optimisers turn into selects.
 
 use sycl_tests::prelude::*;
 

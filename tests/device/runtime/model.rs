@@ -50,7 +50,8 @@ enum Action {
     Fill(Part, u32),
 }
 
-struct Player<'a> {
+/// One thread's commands, and its model of what they leave in the buffers.
+struct Worker<'a> {
     random: Rng,
     grain: usize,
     queues: &'a [Queue],
@@ -62,7 +63,7 @@ struct Player<'a> {
     recordings: Vec<(&'a Queue, Recording, Part, Part)>,
 }
 
-impl<'a> Player<'a> {
+impl<'a> Worker<'a> {
     fn part(&mut self, stripe: usize, len: usize) -> Part {
         let start = stripe * STRIPE + self.random.usize(..=STRIPE - len);
         Part(self.random.usize(..BUFFERS), start..start + len)
@@ -175,7 +176,7 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    fn play(&mut self) -> sycl::Result<()> {
+    fn random_step(&mut self) -> sycl::Result<()> {
         let ((from, to), value) = (self.pair(), self.random.u32(1 << 20..1 << 30));
         match self.random.u8(..32) {
             0..10 => self.submit(&Action::Mix(from, to))?,
@@ -244,10 +245,10 @@ fn run(seed: u64, Scale { grain, steps }: Scale, devices: &[Device]) -> sycl::Re
         buffers[2].host_write()?.fill(1);
     }
     let shared: Vec<_> = devices.iter().map(Queue::on).collect::<sycl::Result<_>>()?;
-    let play = |stripe: usize| {
+    let random_step = |stripe: usize| {
         // A shared in-order queue would tie each thread to the others' accessors.
         let own: Vec<_> = shared.iter().map(Queue::in_order).collect();
-        let mut player = Player {
+        let mut worker = Worker {
             random: Rng::with_seed(seed * THREADS as u64 + stripe as u64),
             grain,
             queues: &[&shared[..], &shared, &own].concat(),
@@ -257,15 +258,20 @@ fn run(seed: u64, Scale { grain, steps }: Scale, devices: &[Device]) -> sycl::Re
             events: Vec::new(),
             recordings: Vec::new(),
         };
-        (0..steps).try_for_each(|_| player.play()).map(|()| player.check())
+        (0..steps).try_for_each(|_| worker.random_step()).map(|()| worker.check())
     };
     thread::scope(|scope| {
         let start = |stripe| {
             let name = format!("seed {seed} on {devices:?}");
-            thread::Builder::new().name(name).spawn_scoped(scope, move || play(stripe)).unwrap()
+            thread::Builder::new()
+                .name(name)
+                .spawn_scoped(scope, move || random_step(stripe))
+                .unwrap()
         };
         let threads: Vec<_> = (0..THREADS).map(start).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().expect("the model is met"))
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().expect("the results match the model"))
     })
 }
 

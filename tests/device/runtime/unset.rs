@@ -1,4 +1,4 @@
-//! What a `write_only` kernel leaves unset shows nothing of other buffers.
+//! Elements that a `write_only` kernel does not write never expose the contents of other buffers.
 
 use sycl_tests::checker;
 use sycl_tests::prelude::*;

@@ -1,6 +1,6 @@
 //! Functions, and the ways to call them: directly, by pointer, through `dyn`, and recursively.
 
-use crate::scope::{Role, Scope, Variable};
+use crate::scope::{Scope, ScopeKind, Variable};
 use crate::types::{Type, U64};
 use crate::writer::{Function, Writer};
 
@@ -26,8 +26,8 @@ impl Writer {
                 result: self.any_type(),
             },
         };
-        let role = Role::Function(function.result.clone());
-        let mut scope = Scope { role, variables: tables.to_vec(), loads: vec![], labels: vec![] };
+        let kind = ScopeKind::Function(function.result.clone());
+        let mut scope = Scope { kind, variables: tables.to_vec(), loads: vec![], labels: vec![] };
         let names: Vec<_> = function.parameters.iter().map(|_| self.name("p")).collect();
         let mut parameters = String::from("armed: bool");
         for (name, ty) in names.iter().zip(&function.parameters) {

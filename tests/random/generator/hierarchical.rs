@@ -3,7 +3,7 @@
 //! An item loop reads one of two work-group arrays and writes the other, at its physical id only.
 //! It changes `counter` with a single kind of operation whose order does not matter.
 
-use crate::scope::{Role, Scope};
+use crate::scope::{Scope, ScopeKind};
 use crate::types::{Type, U32, U64};
 use crate::writer::Writer;
 
@@ -31,7 +31,7 @@ impl Writer {
         self.line("right.set(it.local_id(), input[it.global_id()][2]);");
         self.line("});");
 
-        scope.role = Role::Group(private);
+        scope.kind = ScopeKind::Group(private);
         scope.loads.extend(ARRAYS.map(load_from));
         let outer = scope.variables.len();
         self.declaration(&mut scope);
@@ -50,7 +50,7 @@ impl Writer {
 
     /// A statement that only group scope can hold.
     pub(crate) fn group_statement(&mut self, scope: &mut Scope) {
-        let Role::Group(private) = scope.role.clone() else { return };
+        let ScopeKind::Group(private) = scope.kind.clone() else { return };
         match self.rng.u32(..12) {
             0 => {
                 let (array, index) = (self.pick(&ARRAYS), self.index(scope, 1));
@@ -84,7 +84,7 @@ impl Writer {
             self.line(format!("g.parallel_for_work_item_in({range} % (2 * SIZE + 2), |it| {{"));
         }
         let target = self.pick(&ARRAYS);
-        let mut scope = Scope { role: Role::Item, labels: vec![], ..group.clone() };
+        let mut scope = Scope { kind: ScopeKind::Item, labels: vec![], ..group.clone() };
         scope.loads.retain(|load| *load != load_from(target));
         scope.variables.iter_mut().for_each(|variable| variable.mutable = false);
         self.begin_item(&mut scope, "it.global_id()");

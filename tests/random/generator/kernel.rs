@@ -1,6 +1,6 @@
 //! One whole kernel: its types, tables, functions and launch.
 
-use crate::scope::{Role, Scope, Variable};
+use crate::scope::{Scope, ScopeKind, Variable};
 use crate::statement::COLUMNS;
 use crate::types::{Type, U32, U64};
 use crate::writer::{Writer, list};
@@ -59,7 +59,7 @@ impl Writer {
         }
         self.budget = 4;
         let loads = vec!["input[# % ITEMS][1]".into()];
-        let scope = Scope { role: Role::Item, variables, loads, labels: vec![] };
+        let scope = Scope { kind: ScopeKind::Item, variables, loads, labels: vec![] };
         match self.rng.u32(..3) {
             0 => self.range_kernel(scope),
             1 => self.nd_range_kernel(scope),

@@ -3,7 +3,7 @@
 //! Control flow round a barrier is built only from `uniform`, a scope whose values are the same in
 //! all of a group's items. Each use of work-group memory ends in a barrier, so none can race the next.
 
-use crate::scope::{Role, Scope};
+use crate::scope::{Scope, ScopeKind};
 use crate::types::{Type, U32, U64};
 use crate::writer::Writer;
 
@@ -16,7 +16,7 @@ impl Writer {
         self.line("never_read(input, far);");
         self.line("let (group, sub) = (it.group(), it.sub_group());");
         self.borrow_input(&mut uniform, "it.group_id()");
-        let mut scope = Scope { role: Role::BeforeBarrier, ..uniform.clone() };
+        let mut scope = Scope { kind: ScopeKind::BeforeBarrier, ..uniform.clone() };
         self.begin_item(&mut scope, "it.global_id()");
         let outer = scope.variables.len();
         for _ in 0..2 {
@@ -25,7 +25,7 @@ impl Writer {
         self.converged_block(scope.clone(), uniform, &element, 2);
         self.trace_variables(&scope, outer);
         self.record();
-        self.block(Scope { role: Role::Item, ..scope }, 1);
+        self.block(Scope { kind: ScopeKind::Item, ..scope }, 1);
         self.record();
         self.line("})");
     }

@@ -32,7 +32,7 @@ pub(crate) struct Label {
 }
 
 #[derive(Clone)]
-pub(crate) enum Role {
+pub(crate) enum ScopeKind {
     /// The body of a function that returns this type.
     Function(Type),
     /// One work-item, which may return.
@@ -47,7 +47,7 @@ pub(crate) enum Role {
 /// Outside functions there is `row`, the row of `output` that this code alone may write.
 #[derive(Clone)]
 pub(crate) struct Scope {
-    pub(crate) role: Role,
+    pub(crate) kind: ScopeKind,
     pub(crate) variables: Vec<Variable>,
     /// Expressions of type `u64` that read memory, with `#` where any `usize` may go.
     pub(crate) loads: Vec<String>,

@@ -1,6 +1,6 @@
 //! Random statements and control flow.
 
-use crate::scope::{Role, Scope};
+use crate::scope::{Scope, ScopeKind};
 use crate::types::{Type, U32, variant};
 use crate::writer::Writer;
 
@@ -56,7 +56,7 @@ impl Writer {
     }
 
     pub(crate) fn statement(&mut self, scope: &mut Scope) {
-        if matches!(scope.role, Role::Group(_)) && self.chance(45) {
+        if matches!(scope.kind, ScopeKind::Group(_)) && self.chance(45) {
             return self.group_statement(scope);
         }
         if self.budget > 0 && self.chance(45) {
@@ -75,8 +75,9 @@ impl Writer {
             10..14 => self.jump(scope),
             14 => self.early_return(scope),
             15 | 16 => self.panics.then(|| self.fallible(scope)),
-            17 => (!matches!(scope.role, Role::Function(_))).then(|| self.record()),
-            18 => (matches!(scope.role, Role::Item) && self.chance(15)).then(|| self.costly(scope)),
+            17 => (!matches!(scope.kind, ScopeKind::Function(_))).then(|| self.record()),
+            18 => (matches!(scope.kind, ScopeKind::Item) && self.chance(15))
+                .then(|| self.costly(scope)),
             _ => None,
         };
         written.unwrap_or_else(|| self.declaration(scope));
@@ -123,13 +124,13 @@ impl Writer {
     }
 
     fn early_return(&mut self, scope: &Scope) -> Option<()> {
-        if matches!(scope.role, Role::BeforeBarrier) {
+        if matches!(scope.kind, ScopeKind::BeforeBarrier) {
             return None;
         }
         // Two conditions, so that most items go on to the code below.
         let (first, second) = (self.condition(scope), self.condition(scope));
         self.line(format!("if {first} && {second} {{"));
-        if let Role::Function(result) = &scope.role {
+        if let ScopeKind::Function(result) = &scope.kind {
             let value = self.expression(scope, result, 1);
             self.line(format!("return {value};"));
         } else {

@@ -9,7 +9,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use self::runner::Tally;
+use self::runner::Results;
 use crate::process;
 use crate::workspace::{self, Workspace};
 
@@ -41,10 +41,10 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    let mut tally = Tally::default();
+    let mut results = Results::default();
     if let Some(folder) = &options.run {
-        runner::run(&batches_in(folder)?, &mut tally)?;
-        return tally.verdict();
+        runner::run(&batches_in(folder)?, &mut results)?;
+        return results.finish();
     }
     let workspace = Workspace::load()?;
     let folder = options.pack.clone().unwrap_or_else(|| workspace.target.join("soak"));
@@ -70,15 +70,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             &batch,
         )?;
         if options.pack.is_none() {
-            let failures = tally.failed.len();
-            runner::run(std::slice::from_ref(&batch), &mut tally)?;
-            if tally.failed.len() == failures {
+            let failures = results.failed.len();
+            runner::run(std::slice::from_ref(&batch), &mut results)?;
+            if results.failed.len() == failures {
                 fs::remove_file(&batch)?;
             }
         }
     }
     if options.pack.is_none() {
-        return tally.verdict();
+        return results.finish();
     }
     process::strip(&env::current_exe()?, &folder.join("xtask"))?;
     process::status("Packed", format!("{}: in it, start `./xtask soak --run .`", folder.display()));

@@ -18,14 +18,14 @@ const KERNELS_IN_A_PROCESS: usize = 20;
 const LIMIT: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct Results {
     passed: usize,
     /// The command that runs each kernel that failed.
     pub(super) failed: Vec<String>,
 }
 
-impl Tally {
-    pub(super) fn verdict(&self) -> Result<()> {
+impl Results {
+    pub(super) fn finish(&self) -> Result<()> {
         let (failed, all) = (self.failed.len(), self.failed.len() + self.passed);
         ensure!(all > 0, "the batches hold no kernel");
         ensure!(failed == 0, "{failed} of {all} kernels failed:\n  {}", self.failed.join("\n  "));
@@ -34,7 +34,7 @@ impl Tally {
     }
 }
 
-pub(super) fn run(batches: &[PathBuf], tally: &mut Tally) -> Result<()> {
+pub(super) fn run(batches: &[PathBuf], results: &mut Results) -> Result<()> {
     let mut jobs = Vec::new();
     for batch in batches {
         let list = process::read(Command::new(batch).args(["--list", "--format=terse", "seed_"]))?;
@@ -42,21 +42,21 @@ pub(super) fn run(batches: &[PathBuf], tally: &mut Tally) -> Result<()> {
             list.lines().filter_map(|it| it.strip_suffix(": test")).map(String::from).collect();
         jobs.extend(tests.chunks(KERNELS_IN_A_PROCESS).map(|tests| (batch, tests.to_vec())));
     }
-    let (jobs, tally) = (Mutex::new(jobs.into_iter()), Mutex::new(tally));
+    let (jobs, results) = (Mutex::new(jobs.into_iter()), Mutex::new(results));
     let next = || jobs.lock().unwrap().next();
     let work = || {
         while let Some((batch, tests)) = next() {
             let mut left = &tests[..];
             while !left.is_empty() {
                 let outcomes = run_in_one_process(batch, left);
-                let mut tally = tally.lock().unwrap();
+                let mut results = results.lock().unwrap();
                 for (test, &passed) in left.iter().zip(&outcomes) {
-                    tally.passed += usize::from(passed);
-                    tally.failed.extend((!passed).then(|| format!("{} {test}", batch.display())));
+                    results.passed += usize::from(passed);
+                    results.failed.extend((!passed).then(|| format!("{} {test}", batch.display())));
                 }
                 process::status(
                     "Soaked",
-                    format!("{} passed, {} failed", tally.passed, tally.failed.len()),
+                    format!("{} passed, {} failed", results.passed, results.failed.len()),
                 );
                 left = &left[outcomes.len()..];
             }
@@ -83,7 +83,7 @@ fn run_in_one_process(batch: &Path, tests: &[String]) -> Vec<bool> {
 fn outcomes(tests: &[String], output: &str, succeeded: bool) -> Vec<bool> {
     let mut outcomes = Vec::new();
     for test in tests {
-        let says = |verdict| output.contains(&format!("test {test} ... {verdict}\n"));
+        let says = |word| output.contains(&format!("test {test} ... {word}\n"));
         outcomes.push(says("ok"));
         if !says("ok") && !says("FAILED") {
             break;
@@ -101,7 +101,7 @@ mod tests {
     use super::outcomes;
 
     #[test]
-    fn a_death_fails_the_running_test_and_leaves_the_rest() {
+    fn a_crash_fails_the_running_test_and_leaves_the_rest() {
         let tests = ["a", "b", "c", "d"].map(String::from);
         let output = "test a ... ok\ntest b ... FAILED\ntest c ... ";
         assert_eq!(outcomes(&tests, output, false), [true, false, false]);

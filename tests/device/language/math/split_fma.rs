@@ -1,4 +1,5 @@
-//! What rests on a fused multiply-add is right whether or not a driver's is.
+//! Results that depend on a fused multiply-add are right, even where the driver splits it into two
+//! operations.
 
 use sycl_tests::expect::host_comparison;
 use sycl_tests::prelude::*;

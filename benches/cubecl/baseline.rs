@@ -72,21 +72,21 @@ impl Memory {
 pub(crate) type Launch<'a> = &'a dyn Fn(Shape, &Memory);
 
 /// One of CubeCL's kernels, with one of its shapes.
-pub(crate) struct PeerRun<'a, R: Runtime> {
+pub(crate) struct BaselineRun<'a, R: Runtime> {
     pub(crate) client: &'a ComputeClient<R>,
     pub(crate) launch: Launch<'a>,
     pub(crate) shape: Shape,
     pub(crate) output: Memory,
 }
 
-impl<R: Runtime> PeerRun<'_, R> {
+impl<R: Runtime> BaselineRun<'_, R> {
     pub(crate) fn read<T: Number>(&self) -> Result<Vec<T>> {
         let bytes = self.client.read_one(self.output.handle.clone())?;
         Ok(bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect())
     }
 }
 
-impl<R: Runtime> Launcher for PeerRun<'_, R> {
+impl<R: Runtime> Launcher for BaselineRun<'_, R> {
     fn run(&self, count: u32) -> Result<()> {
         (0..count).for_each(|_| (self.launch)(self.shape, &self.output));
         Ok(cubecl::future::block_on(self.client.sync())?)

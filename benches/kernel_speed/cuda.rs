@@ -18,7 +18,7 @@ use sycl_benches::timing::{Launcher, Method};
 const TUNING: Method = Method { batch: Duration::from_millis(5), rounds: 3 };
 
 /// A kernel whose parameters are the inputs, the output and then `sizes`.
-pub(crate) struct PeerKernel {
+pub(crate) struct BaselineKernel {
     pub(crate) source: &'static str,
     pub(crate) name: &'static str,
     pub(crate) sizes: Vec<usize>,
@@ -34,7 +34,7 @@ pub(crate) struct Shape {
 }
 
 /// The first CUDA device, whose primary context stays current on this thread.
-pub(crate) struct Peer {
+pub(crate) struct Baseline {
     pub(crate) compiler: String,
     pub(crate) multiprocessors: usize,
     stream: CUstream,
@@ -42,7 +42,7 @@ pub(crate) struct Peer {
     modules: RefCell<HashMap<&'static str, CUmodule>>,
 }
 
-impl Peer {
+impl Baseline {
     /// Call this only if there is a CUDA driver: `cudarc` panics without one.
     pub(crate) fn open() -> Result<Self> {
         let version = nvcc(Command::new("nvcc").arg("--version"))?;
@@ -80,15 +80,15 @@ impl Peer {
     /// The kernel has the parameters described, and with each shape stays within the data.
     pub(crate) unsafe fn prepare<T: Number>(
         &self,
-        kernel: &PeerKernel,
+        kernel: &BaselineKernel,
         inputs: &[&[T]],
         output_len: usize,
-    ) -> Result<PeerRun> {
+    ) -> Result<BaselineRun> {
         let (module, name) = (self.module(kernel.source)?, CString::new(kernel.name)?);
         let output_bytes = output_len * size_of::<T>();
         // SAFETY: the module is loaded, and each copy fits its allocation and ends within this block.
         let mut run = unsafe {
-            let mut run = PeerRun {
+            let mut run = BaselineRun {
                 stream: self.stream,
                 function: cuda::module::get_function(module, name)?,
                 arrays: Vec::new(),
@@ -112,10 +112,10 @@ impl Peer {
 
 fn compile(source: &str) -> Result<Vec<u8>> {
     let folder = tempfile::tempdir()?;
-    fs::write(folder.path().join("peer.cu"), source)?;
-    let arguments = ["-O3", "-arch=native", "-cubin", "peer.cu", "-o", "peer.cubin"];
+    fs::write(folder.path().join("baseline.cu"), source)?;
+    let arguments = ["-O3", "-arch=native", "-cubin", "baseline.cu", "-o", "baseline.cubin"];
     nvcc(Command::new("nvcc").args(arguments).current_dir(&folder))?;
-    Ok(fs::read(folder.path().join("peer.cubin"))?)
+    Ok(fs::read(folder.path().join("baseline.cubin"))?)
 }
 
 fn nvcc(command: &mut Command) -> Result<String> {
@@ -129,7 +129,7 @@ fn nvcc(command: &mut Command) -> Result<String> {
 }
 
 /// A compiled kernel and its data.
-pub(crate) struct PeerRun {
+pub(crate) struct BaselineRun {
     stream: CUstream,
     function: CUfunction,
     /// The inputs, then the output.
@@ -138,7 +138,7 @@ pub(crate) struct PeerRun {
     shape: Shape,
 }
 
-impl PeerRun {
+impl BaselineRun {
     fn allocate(&mut self, bytes: usize) -> Result<CUdeviceptr> {
         // SAFETY: nothing reads the memory before it is written.
         let array = unsafe { cuda::malloc_sync(bytes) }?;
@@ -147,10 +147,11 @@ impl PeerRun {
     }
 
     fn fastest(&self, shapes: &[Shape]) -> Result<Shape> {
-        let trials: Vec<_> = shapes.iter().map(|&shape| Trial(self, shape)).collect();
-        let launchers: Vec<_> = trials.iter().map(|trial| trial as &dyn Launcher).collect();
+        let candidates: Vec<_> = shapes.iter().map(|&shape| Candidate(self, shape)).collect();
+        let launchers: Vec<_> =
+            candidates.iter().map(|candidate| candidate as &dyn Launcher).collect();
         let mut best = (f64::INFINITY, self.shape);
-        for (time, &shape) in TUNING.race(&launchers).into_iter().zip(shapes) {
+        for (time, &shape) in TUNING.measure(&launchers).into_iter().zip(shapes) {
             let seconds = time?.median;
             if seconds < best.0 {
                 best = (seconds, shape);
@@ -171,13 +172,13 @@ impl PeerRun {
     }
 }
 
-impl Launcher for PeerRun {
+impl Launcher for BaselineRun {
     fn run(&self, count: u32) -> Result<()> {
-        Trial(self, self.shape).run(count)
+        Candidate(self, self.shape).run(count)
     }
 }
 
-impl Drop for PeerRun {
+impl Drop for BaselineRun {
     fn drop(&mut self) {
         // SAFETY: these are ours, and the stream is waited for first.
         unsafe {
@@ -190,14 +191,14 @@ impl Drop for PeerRun {
 }
 
 /// A kernel with one of its shapes.
-struct Trial<'a>(&'a PeerRun, Shape);
+struct Candidate<'a>(&'a BaselineRun, Shape);
 
-impl Launcher for Trial<'_> {
+impl Launcher for Candidate<'_> {
     fn run(&self, count: u32) -> Result<()> {
         fn parameter<T>(value: &T) -> *mut c_void {
             ptr::from_ref(value).cast_mut().cast()
         }
-        let Self(PeerRun { stream, function, arrays, sizes, .. }, shape) = self;
+        let Self(BaselineRun { stream, function, arrays, sizes, .. }, shape) = self;
         let [grid, block] = [shape.blocks, shape.threads].map(|[y, x]| (x as u32, y as u32, 1));
         let mut parameters: Vec<_> =
             arrays.iter().map(parameter).chain(sizes.iter().map(parameter)).collect();

@@ -1,4 +1,4 @@
-//! Runs a workload on the peer and on our devices, and checks what each computed.
+//! Runs a workload on the baseline and on our devices, and checks what each computed.
 
 use std::fmt;
 use std::time::Duration;
@@ -9,30 +9,30 @@ use sycl_benches::Result;
 use sycl_benches::numbers::Number;
 use sycl_benches::timing::{Launcher, Method, Run, Time, check};
 
+use crate::cuda::Baseline;
 use crate::opencl;
-use crate::peer::Peer;
 use crate::workload::{Form, Targets, Work, Workload};
 
-pub(crate) struct Contest {
-    pub(crate) peer: Option<Peer>,
-    opencl: Option<opencl::Peer>,
+pub(crate) struct Harness {
+    pub(crate) baseline: Option<Baseline>,
+    opencl: Option<opencl::Baseline>,
     pub(crate) queues: Vec<Queue>,
     small: bool,
 }
 
-/// Who ran a kernel.
+/// Which code was timed: a baseline, or our kernel on a back end.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Runner {
-    Peer,
-    OpenClPeer,
+pub(crate) enum Implementation {
+    CudaBaseline,
+    OpenClBaseline,
     Backend(BackendKind),
 }
 
-impl fmt::Display for Runner {
+impl fmt::Display for Implementation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Peer => f.write_str("CUDA C++"),
-            Self::OpenClPeer => f.write_str("OpenCL C"),
+            Self::CudaBaseline => f.write_str("CUDA C++"),
+            Self::OpenClBaseline => f.write_str("OpenCL C"),
             Self::Backend(backend) => write!(f, "Rust on {backend}"),
         }
     }
@@ -45,15 +45,15 @@ pub(crate) struct Outcome {
 }
 
 pub(crate) struct Entry {
-    pub(crate) runner: Runner,
+    pub(crate) implementation: Implementation,
     pub(crate) form: Form,
     /// A kernel whose result is wrong has no time.
     pub(crate) time: Result<Time>,
 }
 
-impl Contest {
+impl Harness {
     pub(crate) fn small() -> Result<Self> {
-        Ok(Self { peer: None, opencl: None, queues: vec![Queue::new()?], small: true })
+        Ok(Self { baseline: None, opencl: None, queues: vec![Queue::new()?], small: true })
     }
 
     /// The first CUDA device under both back ends, or without one, the default device.
@@ -69,38 +69,45 @@ impl Contest {
             Some(vulkan) => queues.push(Queue::on(vulkan)?),
             None => warn_of_absence(&format!("no Vulkan driver offers {}", cuda.name())),
         }
-        Ok(Self { peer: Some(Peer::open()?), opencl: None, queues, small: false })
+        Ok(Self { baseline: Some(Baseline::open()?), opencl: None, queues, small: false })
     }
 
     /// The best OpenCL device.
     pub(crate) fn opencl() -> Result<Self> {
         let device = Device::select("opencl")?;
-        let opencl = Some(opencl::Peer::open(device.name())?);
-        Ok(Self { peer: None, opencl, queues: vec![Queue::on(&device)?], small: false })
+        let opencl = Some(opencl::Baseline::open(device.name())?);
+        Ok(Self { baseline: None, opencl, queues: vec![Queue::on(&device)?], small: false })
     }
 
-    /// The size that this contest runs.
+    /// The size that this harness runs.
     pub(crate) fn size<S>(&self, full: S, small: S) -> S {
         if self.small { small } else { full }
     }
 
     pub(crate) fn run<T: Number, E: Extent>(&self, workload: Workload<'_, T, E>) -> Outcome {
-        let Workload { work, targets, inputs, output, expected, kernels, peer: kernel } = workload;
+        let Workload { work, targets, inputs, output, expected, kernels, baseline: kernel } =
+            workload;
         let inputs: Vec<_> = inputs.iter().map(|input| &input.values[..]).collect();
-        // SAFETY: each workload describes its own peer, and passes it the sizes of its inputs.
-        let prepare = |peer: &Peer| unsafe { peer.prepare(&kernel, &inputs, expected.len()) };
-        let peer_entry = |time| Entry { runner: Runner::Peer, form: Form::Plain, time };
+        // SAFETY: each workload describes its own baseline, and passes it the sizes of its inputs.
+        let prepare =
+            |baseline: &Baseline| unsafe { baseline.prepare(&kernel, &inputs, expected.len()) };
+        let baseline_entry =
+            |time| Entry { implementation: Implementation::CudaBaseline, form: Form::Plain, time };
         let mut entries = Vec::new();
-        let peer = self.peer.as_ref().map(prepare).transpose().unwrap_or_else(|error| {
-            entries.push(peer_entry(Err(error)));
+        let baseline = self.baseline.as_ref().map(prepare).transpose().unwrap_or_else(|error| {
+            entries.push(baseline_entry(Err(error)));
             None
         });
-        // SAFETY: as above. A full contest's sizes are multiples of its groups.
-        let twin =
+        // SAFETY: as above. A full harness's sizes are multiples of its groups.
+        let opencl =
             self.opencl.as_ref().map(|it| unsafe { it.prepare(&kernel, &inputs, expected.len()) });
-        let twin_entry = |time| Entry { runner: Runner::OpenClPeer, form: Form::Plain, time };
-        let twin = twin.transpose().unwrap_or_else(|error| {
-            entries.push(twin_entry(Err(error)));
+        let opencl_entry = |time| Entry {
+            implementation: Implementation::OpenClBaseline,
+            form: Form::Plain,
+            time,
+        };
+        let opencl = opencl.transpose().unwrap_or_else(|error| {
+            entries.push(opencl_entry(Err(error)));
             None
         });
         let mut ours = Vec::new();
@@ -110,30 +117,30 @@ impl Contest {
             }
         }
 
-        let launchers = peer.iter().map(|run| run as &dyn Launcher);
-        let launchers = launchers.chain(twin.iter().map(|run| run as _));
+        let launchers = baseline.iter().map(|run| run as &dyn Launcher);
+        let launchers = launchers.chain(opencl.iter().map(|run| run as _));
         let launchers: Vec<_> = launchers.chain(ours.iter().map(|(_, run)| run as _)).collect();
         let method = self.size(
             Method {
                 batch: Duration::from_millis(40),
-                rounds: if twin.is_some() { 31 } else { 7 },
+                rounds: if opencl.is_some() { 31 } else { 7 },
             },
             Method { batch: Duration::ZERO, rounds: 1 },
         );
-        let mut times = method.race(&launchers).into_iter();
+        let mut times = method.measure(&launchers).into_iter();
 
-        for (run, time) in peer.iter().zip(&mut times) {
+        for (run, time) in baseline.iter().zip(&mut times) {
             let time = time.and_then(|time| check(&run.output(expected.len())?, &expected, time));
-            entries.push(peer_entry(time));
+            entries.push(baseline_entry(time));
         }
-        for (run, time) in twin.iter().zip(&mut times) {
+        for (run, time) in opencl.iter().zip(&mut times) {
             let time = time.and_then(|time| check(&run.output(expected.len())?, &expected, time));
-            entries.push(twin_entry(time));
+            entries.push(opencl_entry(time));
         }
         for (&(form, ref run), time) in ours.iter().zip(times) {
             let time = time.and_then(|time| check(&run.output.to_vec()?, &expected, time));
-            let runner = Runner::Backend(run.queue.device().backend());
-            entries.push(Entry { runner, form, time });
+            let implementation = Implementation::Backend(run.queue.device().backend());
+            entries.push(Entry { implementation, form, time });
         }
         Outcome { work, targets, entries }
     }

@@ -11,19 +11,19 @@ use sycl_benches::timing::{Launcher, Method, Time};
 
 use crate::vendor::Vendor;
 
-pub(crate) const RUNNERS: [&str; 3] = ["the vendor's library", "CUDA", "Vulkan"];
+pub(crate) const IMPLEMENTATIONS: [&str; 3] = ["the vendor's library", "CUDA", "Vulkan"];
 
 const METHOD: Method = Method { batch: Duration::from_millis(15), rounds: 5 };
 
-/// For each of [`RUNNERS`].
+/// For each of [`IMPLEMENTATIONS`].
 pub(crate) type Times = [Result<Time>; 3];
 
-pub(crate) struct Contest {
+pub(crate) struct Harness {
     vendor: Vendor,
     pub(crate) queues: [Queue; 2],
 }
 
-/// One runner's copy of a problem's data.
+/// One implementation's copy of a problem's data.
 pub(crate) struct Data<T, U, E> {
     pub(crate) inputs: Vec<Buffer<T, E>>,
     pub(crate) outputs: Vec<Buffer<U, E>>,
@@ -32,7 +32,7 @@ pub(crate) struct Data<T, U, E> {
 
 pub(crate) struct Problem<'a, T, U, E> {
     /// The function in the vendor's library, and its size.
-    pub(crate) peer: (&'static str, usize),
+    pub(crate) baseline: (&'static str, usize),
     pub(crate) inputs: &'a [&'a [T]],
     pub(crate) input_extent: E,
     pub(crate) outputs: &'a [E],
@@ -41,13 +41,13 @@ pub(crate) struct Problem<'a, T, U, E> {
     pub(crate) is_right: &'a dyn Fn(&[Vec<U>], usize) -> bool,
 }
 
-impl Contest {
+impl Harness {
     /// The first CUDA device, and the first Vulkan device of the same name.
     pub(crate) fn open(vendor: Option<&Path>) -> Result<Self> {
         let cuda = Device::select("cuda:0")?;
-        let is_twin =
+        let is_same_gpu =
             |other: &Device| other.backend() == BackendKind::Vulkan && other.name() == cuda.name();
-        let vulkan = Device::all().into_iter().find(is_twin);
+        let vulkan = Device::all().into_iter().find(is_same_gpu);
         let vulkan = vulkan.ok_or_else(|| format!("no Vulkan driver offers {}", cuda.name()))?;
         Ok(Self {
             vendor: Vendor::open(vendor)?,
@@ -60,8 +60,8 @@ impl Contest {
     }
 
     /// # Safety
-    /// The peer stays within the inputs and the outputs, and after those a count.
-    pub(crate) unsafe fn race<T: PodElement, U: PodElement, E: Extent>(
+    /// The baseline stays within the inputs and the outputs, and after those a count.
+    pub(crate) unsafe fn compare<T: PodElement, U: PodElement, E: Extent>(
         &self,
         problem: &Problem<'_, T, U, E>,
     ) -> Result<Times> {
@@ -78,8 +78,9 @@ impl Contest {
         let outputs = cuda.data.outputs.iter().map(|output| output.len() * size_of::<U>());
         let outputs: Vec<_> = outputs.chain([size_of::<usize>()]).collect();
         // SAFETY: the caller's promise.
-        let vendor =
-            unsafe { self.vendor.prepare(problem.peer.0, problem.peer.1, &inputs, &outputs) }?;
+        let vendor = unsafe {
+            self.vendor.prepare(problem.baseline.0, problem.baseline.1, &inputs, &outputs)
+        }?;
 
         let from_vendor = || {
             let last = problem.outputs.len();
@@ -88,9 +89,9 @@ impl Contest {
         };
         let results: [&dyn Fn() -> Result<(Vec<_>, usize)>; 3] =
             [&from_vendor, &|| cuda.results(), &|| vulkan.results()];
-        let mut times = METHOD.race(&[&vendor, &cuda, &vulkan]).into_iter();
+        let mut times = METHOD.measure(&[&vendor, &cuda, &vulkan]).into_iter();
         Ok(results.map(|results| {
-            let time = times.next().expect("each runner has a time")?;
+            let time = times.next().expect("each implementation has a time")?;
             let (outputs, count) = results()?;
             if (problem.is_right)(&outputs, count) {
                 Ok(time)

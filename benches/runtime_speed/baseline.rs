@@ -8,17 +8,17 @@ use sycl_benches::Result;
 
 use crate::{Sizes, launches, transfers};
 
-pub(crate) struct Peer {
+pub(crate) struct Baseline {
     child: Child,
     /// The program ends when this is closed.
     requests: Option<ChildStdin>,
     answers: BufReader<ChildStdout>,
 }
 
-impl Peer {
+impl Baseline {
     pub(crate) fn start(sizes: Sizes) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        fs::write(folder.path().join("peer.cu"), include_str!("../cuda/runtime.cu"))?;
+        fs::write(folder.path().join("baseline.cu"), include_str!("../cuda/runtime.cu"))?;
         let constants = [
             ("ELEMENTS", sizes.elements),
             ("CHUNKS", sizes.chunks),
@@ -31,7 +31,8 @@ impl Peer {
             ("SMALL", launches::ITEMS),
         ];
         let mut nvcc = Command::new("nvcc");
-        nvcc.args(["-O3", "-arch=native", "peer.cu", "-lcuda", "-o", "peer"]).current_dir(&folder);
+        nvcc.args(["-O3", "-arch=native", "baseline.cu", "-lcuda", "-o", "baseline"])
+            .current_dir(&folder);
         nvcc.args(constants.map(|(name, value)| format!("-D{name}={value}")));
         let advice = "put the CUDA toolkit's `bin` folder on PATH";
         if !nvcc
@@ -41,9 +42,9 @@ impl Peer {
         {
             return Err("nvcc failed".into());
         }
-        let mut peer = Command::new(folder.path().join("peer"));
-        let mut child = peer.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let answers = BufReader::new(child.stdout.take().ok_or("the peer has no output")?);
+        let mut baseline = Command::new(folder.path().join("baseline"));
+        let mut child = baseline.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let answers = BufReader::new(child.stdout.take().ok_or("the baseline has no output")?);
         Ok(Self { requests: child.stdin.take(), answers, child })
     }
 
@@ -51,11 +52,11 @@ impl Peer {
         self.requests.iter_mut().try_for_each(|requests| writeln!(requests, "{workload}"))?;
         let mut answer = String::new();
         self.answers.read_line(&mut answer)?;
-        answer.trim().parse().map_err(|_| format!("the peer failed at `{workload}`").into())
+        answer.trim().parse().map_err(|_| format!("the baseline failed at `{workload}`").into())
     }
 }
 
-impl Drop for Peer {
+impl Drop for Baseline {
     fn drop(&mut self) {
         self.requests = None;
         let _ = self.child.wait();

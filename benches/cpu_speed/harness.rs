@@ -1,4 +1,4 @@
-//! Races our kernels against one peer, checks what each computed, and prints their rows.
+//! Times our kernels against one baseline, checks what each computed, and prints their rows.
 
 use std::cell::RefCell;
 use std::time::Duration;
@@ -11,32 +11,32 @@ use sycl_benches::timing::{Launcher, Method, Run, Submit, Time};
 use crate::opencl;
 
 const COLUMNS: &str = "\
-| Kernel | Best, median (ms) | Spread | Peer | Best, median (ms) | Spread | Speed / peer (target) |
+| Kernel | Best, median (ms) | Spread | Baseline | Best, median (ms) | Spread | Speed / baseline (target) |
 |---|--:|--:|---|--:|--:|---|";
 
 /// Other code for the same problem.
-pub(crate) trait Peer<T>: Launcher {
+pub(crate) trait Baseline<T>: Launcher {
     fn name(&self) -> &'static str;
     fn output(&self) -> Result<Vec<T>>;
 }
 
-pub(crate) struct Race<'a, T: Number, E: Extent> {
+pub(crate) struct Comparison<'a, T: Number, E: Extent> {
     pub(crate) kernels: &'a [(&'a str, Submit<'a, T, E>)],
     pub(crate) output: E,
-    pub(crate) peer: &'a dyn Peer<T>,
-    /// The least speed, as a multiple of the peer's.
+    pub(crate) baseline: &'a dyn Baseline<T>,
+    /// The least speed, as a multiple of the baseline's.
     pub(crate) target: f64,
-    /// How far an element may be from the peer's.
+    /// How far an element may be from the baseline's.
     pub(crate) tolerance: f64,
 }
 
-pub(crate) struct Contest {
+pub(crate) struct Harness {
     queue: Queue,
     pub(crate) opencl: Result<opencl::Runtime>,
     small: bool,
 }
 
-impl Contest {
+impl Harness {
     pub(crate) fn start(device: &str, small: bool) -> Result<Self> {
         let (queue, opencl) = (Queue::on(&Device::select(device)?)?, opencl::Runtime::open());
         println!("- Ours: {}\n- rayon: {} threads", queue.device(), rayon::current_num_threads());
@@ -49,21 +49,24 @@ impl Contest {
         if self.small { small } else { full }
     }
 
-    pub(crate) fn race<T: Number, E: Extent>(&self, race: Race<'_, T, E>) -> Result<()> {
-        let Race { kernels, output, peer, target, tolerance } = race;
+    pub(crate) fn compare<T: Number, E: Extent>(
+        &self,
+        comparison: Comparison<'_, T, E>,
+    ) -> Result<()> {
+        let Comparison { kernels, output, baseline, target, tolerance } = comparison;
         let run = |&(_, submit)| Run { queue: &self.queue, submit, output: Buffer::zeroed(output) };
         let runs: Vec<_> = kernels.iter().map(run).collect();
-        let mut launchers = vec![peer as &dyn Launcher];
+        let mut launchers = vec![baseline as &dyn Launcher];
         launchers.extend(runs.iter().map(|run| run as &dyn Launcher));
         let method = self.size(
             Method { batch: Duration::from_millis(60), rounds: 15 },
             Method { batch: Duration::ZERO, rounds: 1 },
         );
-        let times = method.race(&launchers).into_iter().collect::<Result<Vec<_>>>()?;
+        let times = method.measure(&launchers).into_iter().collect::<Result<Vec<_>>>()?;
 
-        let (theirs, expected) = (times[0], peer.output()?);
+        let (theirs, expected) = (times[0], baseline.output()?);
         if expected.iter().all(|&value| value.into() == 0.0) {
-            return Err(format!("{} wrote nothing", peer.name()).into());
+            return Err(format!("{} wrote nothing", baseline.name()).into());
         }
         for (((name, _), run), ours) in kernels.iter().zip(&runs).zip(&times[1..]) {
             for (index, (&right, found)) in expected.iter().zip(run.output.to_vec()?).enumerate() {
@@ -77,10 +80,10 @@ impl Contest {
                 let Time { best, median, spread } = time;
                 format!("{:.2}, {:.2} | {:.0}%", best * 1e3, median * 1e3, spread * 100.0)
             });
-            let verdict = if speed < target { ", **missed**" } else { "" };
+            let remark = if speed < target { ", **missed**" } else { "" };
             println!(
-                "| {name} | {ours} | {} | {theirs} | {speed:.2} ({target:.2}{verdict}) |",
-                peer.name()
+                "| {name} | {ours} | {} | {theirs} | {speed:.2} ({target:.2}{remark}) |",
+                baseline.name()
             );
         }
         Ok(())
@@ -106,7 +109,7 @@ impl<T, F: Fn(&mut [T])> Launcher for Rayon<T, F> {
     }
 }
 
-impl<T: Clone, F: Fn(&mut [T])> Peer<T> for Rayon<T, F> {
+impl<T: Clone, F: Fn(&mut [T])> Baseline<T> for Rayon<T, F> {
     fn name(&self) -> &'static str {
         "rayon"
     }

@@ -1,4 +1,4 @@
-//! Races our kernels against CubeCL's on one device, checks what each computed, and prints their rows.
+//! Times our kernels against CubeCL's on one device, checks what each computed, and prints their rows.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use sycl_benches::Result;
 use sycl_benches::numbers::Number;
 use sycl_benches::timing::{Launcher, Method, Run, Submit, Time, check};
 
-use crate::peer::{Launch, Memory, PeerRun, Shape};
+use crate::baseline::{BaselineRun, Launch, Memory, Shape};
 
 pub(crate) const COLUMNS: &str = "\
 | Kernel | Runs as | Time (µs) | Spread | Speed / scalar CubeCL | Speed / fastest CubeCL |
@@ -22,25 +22,25 @@ pub(crate) enum Sizes {
     Small,
 }
 
-pub(crate) struct Contest<R: Runtime> {
+pub(crate) struct Harness<R: Runtime> {
     pub(crate) queue: Queue,
     pub(crate) client: ComputeClient<R>,
     pub(crate) sizes: Sizes,
 }
 
 /// One problem, its right answer, and the kernels that solve it.
-pub(crate) struct Race<'a, T, E> {
+pub(crate) struct Comparison<'a, T, E> {
     pub(crate) name: &'a str,
     pub(crate) output: E,
     pub(crate) expected: Vec<T>,
     /// Ours, each with the name of its form.
     pub(crate) kernels: &'a [(&'a str, Submit<'a, T, E>)],
-    pub(crate) peer: Launch<'a>,
+    pub(crate) baseline: Launch<'a>,
     /// The fastest scalar shape and the fastest vectorised one are timed.
     pub(crate) shapes: &'a [Shape],
 }
 
-impl<R: Runtime> Contest<R> {
+impl<R: Runtime> Harness<R> {
     pub(crate) fn size<S>(&self, full: S, medium: S, small: S) -> S {
         match self.sizes {
             Sizes::Full => full,
@@ -57,18 +57,19 @@ impl<R: Runtime> Contest<R> {
     }
 
     /// Returns how many rows failed.
-    pub(crate) fn race<T: Number, E: Extent>(&self, race: Race<'_, T, E>) -> usize {
-        let Race { name, output, kernels, ref expected, .. } = race;
+    pub(crate) fn compare<T: Number, E: Extent>(&self, comparison: Comparison<'_, T, E>) -> usize {
+        let Comparison { name, output, kernels, ref expected, .. } = comparison;
         let run = |&(_, submit)| Run { queue: &self.queue, submit, output: Buffer::zeroed(output) };
         let ours: Vec<_> = kernels.iter().map(run).collect();
-        let peers = [false, true].map(|is_vectorised| self.fastest(&race, is_vectorised));
-        let mut launchers: Vec<&dyn Launcher> = peers.iter().flatten().map(|it| it as _).collect();
+        let baselines = [false, true].map(|is_vectorised| self.fastest(&comparison, is_vectorised));
+        let mut launchers: Vec<&dyn Launcher> =
+            baselines.iter().flatten().map(|it| it as _).collect();
         launchers.extend(ours.iter().map(|run| run as &dyn Launcher));
-        let mut times = self.method(40, 7).race(&launchers).into_iter();
+        let mut times = self.method(40, 7).measure(&launchers).into_iter();
 
         let mut rows = Vec::new();
-        for peer in peers {
-            rows.push(match peer {
+        for baseline in baselines {
+            rows.push(match baseline {
                 Err(error) => ("CubeCL".to_owned(), Err(error)),
                 Ok(run) => {
                     let time = times.next().expect("each launcher has a time");
@@ -88,19 +89,19 @@ impl<R: Runtime> Contest<R> {
     /// The fastest of the scalar or of the vectorised shapes, all of which must be right.
     fn fastest<'a, T: Number, E>(
         &'a self,
-        race: &Race<'a, T, E>,
+        comparison: &Comparison<'a, T, E>,
         is_vectorised: bool,
-    ) -> Result<PeerRun<'a, R>> {
-        let zeros = vec![T::zeroed(); race.expected.len()];
+    ) -> Result<BaselineRun<'a, R>> {
+        let zeros = vec![T::zeroed(); comparison.expected.len()];
         let prepare = |shape| {
             let output = Memory::new(&self.client, &zeros);
-            PeerRun { client: &self.client, launch: race.peer, shape, output }
+            BaselineRun { client: &self.client, launch: comparison.baseline, shape, output }
         };
-        let mut best = (f64::INFINITY, race.shapes[0]);
-        for &shape in race.shapes.iter().filter(|shape| (shape.width > 1) == is_vectorised) {
+        let mut best = (f64::INFINITY, comparison.shapes[0]);
+        for &shape in comparison.shapes.iter().filter(|shape| (shape.width > 1) == is_vectorised) {
             let run = prepare(shape);
-            let time = self.method(20, 3).race(&[&run]).remove(0);
-            let time = time.and_then(|time| check(&run.read()?, &race.expected, time));
+            let time = self.method(20, 3).measure(&[&run]).remove(0);
+            let time = time.and_then(|time| check(&run.read()?, &comparison.expected, time));
             let seconds = time.map_err(|error| format!("{shape}: {error}"))?.median;
             if seconds < best.0 {
                 best = (seconds, shape);
@@ -111,27 +112,27 @@ impl<R: Runtime> Contest<R> {
 
     /// The first two rows are CubeCL's, scalar and vectorised.
     fn print(&self, name: &str, rows: &[(String, Result<Time>)]) {
-        let peers = [0, 1].map(|row| rows[row].1.as_ref().ok().map(|time| time.median));
-        for (row, (runner, time)) in rows.iter().enumerate() {
+        let baselines = [0, 1].map(|row| rows[row].1.as_ref().ok().map(|time| time.median));
+        for (row, (implementation, time)) in rows.iter().enumerate() {
             let figures = match time {
                 Err(error) => {
-                    eprintln!("error: {name}, {runner}: {error}");
+                    eprintln!("error: {name}, {implementation}: {error}");
                     "**failed** | | |".to_owned()
                 }
                 Ok(_) if self.sizes == Sizes::Small => "right | | |".to_owned(),
                 Ok(Time { median, spread, .. }) => {
-                    let speeds = match peers {
-                        [Some(scalar), Some(vectorised)] if row >= peers.len() => {
+                    let speeds = match baselines {
+                        [Some(scalar), Some(vectorised)] if row >= baselines.len() => {
                             let speed = scalar.min(vectorised) / median;
-                            let verdict = if speed > 1.0 { "" } else { " (**missed**)" };
-                            format!("{:.3} | {speed:.3}{verdict}", scalar / median)
+                            let remark = if speed > 1.0 { "" } else { " (**missed**)" };
+                            format!("{:.3} | {speed:.3}{remark}", scalar / median)
                         }
                         _ => "|".to_owned(),
                     };
                     format!("{:.2} | {:.1}% | {speeds}", median * 1e6, spread * 100.0)
                 }
             };
-            println!("| {name} | {runner} | {figures} |");
+            println!("| {name} | {implementation} | {figures} |");
         }
     }
 }

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use rspirv::binary::Disassemble;
 use sycl_abi::table::spirv::{
-    PRIVATE_BYTES_CONSTANT, SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT, SCRATCH_LANES,
+    OPAQUE_ZEROS_CONSTANT, PRIVATE_BYTES_CONSTANT, SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT,
+    SCRATCH_LANES,
 };
 use sycl_abi::table::{FIRST_SPIRV_CONSTANT, TableError};
 
@@ -21,8 +22,10 @@ pub(super) fn contains_f32(code: &[u8], value: f32) -> bool {
 }
 
 pub(super) fn describe_vulkan(launch: &Specialisation<'_>) -> String {
-    let scatter = format!("  {SCATTER_LOADS_CONSTANT}  1 on lavapipe, or else 0\n");
-    let mut text = describe_constants(launch, "fuses Fma", &scatter);
+    let workarounds = format!(
+        "  {SCATTER_LOADS_CONSTANT}  1 on lavapipe, or else 0\n  {OPAQUE_ZEROS_CONSTANT}  1 on NVIDIA's driver, or else 0\n"
+    );
+    let mut text = describe_constants(launch, "fuses Fma", &workarounds);
     text += "\nIt is a Vulkan 1.2 compute shader with no descriptors. The parameters are push\n\
              constants from offset 0, and addresses are buffer device addresses. Before the driver\n\
              saw it, the execution modes DenormPreserve and SignedZeroInfNanPreserve were added\n\

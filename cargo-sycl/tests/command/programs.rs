@@ -58,7 +58,8 @@ fn a_cdylib_carries_its_own_images_and_can_be_closed() {
 #[test]
 fn an_optimised_program_finds_its_kernel_after_lto_abort_and_strip() {
     let project = Project::bare("finder");
-    project.write("src/section.rs", include_str!("../../../sycl-core/src/runtime/driver/section.rs"));
+    project
+        .write("src/section.rs", include_str!("../../../sycl-core/src/runtime/driver/section.rs"));
     project.write("src/main.rs", include_str!("../fixtures/finder.rs"));
     let settings = ["lto='fat'", "panic='abort'", "strip=true"];
     let settings = settings.map(|it| format!(" --config profile.release.{it}")).concat();

@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use petgraph::adj::UnweightedList;
+use petgraph::algo::dominators;
+
 use crate::llvm::{Block, Opcode, Value};
 
 /// The reachable blocks of a function as they were when this was made, numbered in reverse post-order:
@@ -25,7 +28,7 @@ impl<'m> Cfg<'m> {
             .map(|block| block.successors().iter().map(|to| numbers[to]).collect())
             .collect();
         let predecessors = reversed(&successors);
-        let dominators = immediate_dominators(0, &successors, &predecessors);
+        let dominators = immediate_dominators(0, &successors);
         Self { blocks, successors, predecessors, numbers, dominators }
     }
 
@@ -53,7 +56,7 @@ impl<'m> Cfg<'m> {
             successors.extend((block.terminator().opcode() == Opcode::Ret).then_some(exit));
         }
         forward.push(Vec::new());
-        let tree = immediate_dominators(exit, &reversed(&forward), &forward);
+        let tree = immediate_dominators(exit, &reversed(&forward));
         let classify = |&parent: &Option<usize>| match parent {
             None => PostDominator::NeverReturns,
             Some(block) if block == exit => PostDominator::Return,
@@ -139,31 +142,12 @@ fn reversed(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
     predecessors
 }
 
-/// Cooper, Harvey and Kennedy's iteration. The root and nodes that it does not reach have `None`.
-fn immediate_dominators(
-    root: usize,
-    successors: &[Vec<usize>],
-    predecessors: &[Vec<usize>],
-) -> Vec<Option<usize>> {
-    let order = reverse_post_order(root, |node| successors[node].clone());
-    let mut rank = vec![usize::MAX; successors.len()];
-    order.iter().enumerate().for_each(|(position, &node)| rank[node] = position);
-    let mut parents = vec![None; successors.len()];
-    parents[root] = Some(root);
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for &node in &order[1..] {
-            let placed = predecessors[node].iter().copied().filter(|&from| parents[from].is_some());
-            let parent = placed.reduce(|mut a, mut b| {
-                while a != b {
-                    let deeper = if rank[a] > rank[b] { &mut a } else { &mut b };
-                    *deeper = parents[*deeper].unwrap_or(root);
-                }
-                a
-            });
-            changed |= std::mem::replace(&mut parents[node], parent) != parent;
-        }
+/// The root, and nodes that it does not reach, have `None`.
+fn immediate_dominators(root: usize, successors: &[Vec<usize>]) -> Vec<Option<usize>> {
+    let mut graph = UnweightedList::<usize>::with_capacity(successors.len());
+    for targets in successors {
+        graph.add_node_from_edges(targets.iter().map(|&to| (to, ())));
     }
-    parents[root] = None;
-    parents
+    let tree = dominators::simple_fast(&graph, root);
+    (0..successors.len()).map(|node| tree.immediate_dominator(node)).collect()
 }

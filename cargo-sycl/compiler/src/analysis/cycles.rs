@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::cfg::{Cfg, reverse_post_order};
+use petgraph::algo::kosaraju_scc;
+use petgraph::graphmap::DiGraphMap;
+
+use super::cfg::Cfg;
 use super::uniformity::Scope;
 use crate::ir::builtin::Builtin;
 use crate::llvm::Block;
 
 /// The most work-items that must run `block` together.
-pub(crate) fn meeting(block: Block<'_>) -> Option<Scope> {
+pub(crate) fn convergence_scope(block: Block<'_>) -> Option<Scope> {
     let builtins = block.instructions().into_iter().filter_map(Builtin::called_by);
     let scope = |builtin| match builtin {
         Builtin::Barrier | Builtin::VotingBarrier => Scope::WorkGroup,
@@ -36,44 +39,28 @@ pub(crate) fn loops(cfg: &Cfg<'_>, blocks: &BTreeSet<usize>) -> Vec<Loop> {
     found
 }
 
-/// The blocks of an outermost loop that has several entries and a [`meeting`].
-pub(crate) fn irreducible_with_meeting(cfg: &Cfg<'_>) -> Option<BTreeSet<usize>> {
-    let meets = |it: &Loop| it.blocks.iter().any(|&block| meeting(cfg.blocks[block]).is_some());
+/// The blocks of an outermost loop that has several entries and a [`convergence_scope`].
+pub(crate) fn irreducible_convergent_loop(cfg: &Cfg<'_>) -> Option<BTreeSet<usize>> {
+    let meets =
+        |it: &Loop| it.blocks.iter().any(|&block| convergence_scope(cfg.blocks[block]).is_some());
     let mut all = loops(cfg, &(0..cfg.blocks.len()).collect()).into_iter();
     all.find(|it| it.entries.len() > 1 && meets(it)).map(|it| it.blocks)
 }
 
-/// The strongly connected parts of `blocks` that have a cycle, without the `ignored` edges.
-/// This is Kosaraju's algorithm.
+/// The strongly connected components of `blocks` that have a cycle, without the `ignored` edges. They are in the
+/// order of their first blocks.
 pub(crate) fn cycles(
     cfg: &Cfg<'_>,
     blocks: &BTreeSet<usize>,
     ignored: impl Fn(usize, usize) -> bool,
 ) -> Vec<BTreeSet<usize>> {
-    let successors = |from: Option<usize>| match from {
-        None => blocks.iter().copied().map(Some).collect(),
-        Some(from) => {
-            let successors = cfg.successors[from].iter().copied();
-            successors.filter(|&to| blocks.contains(&to) && !ignored(from, to)).map(Some).collect()
-        }
-    };
-    let (mut unplaced, mut cycles) = (blocks.clone(), Vec::new());
-    for first in reverse_post_order(None, successors).into_iter().flatten() {
-        if !unplaced.contains(&first) {
-            continue;
-        }
-        // `first` joins its own part only if an edge leads back to it.
-        let (mut part, mut pending) = (BTreeSet::new(), vec![first]);
-        while let Some(to) = pending.pop() {
-            for &from in &cfg.predecessors[to] {
-                if !ignored(from, to) && unplaced.remove(&from) {
-                    part.insert(from);
-                    pending.push(from);
-                }
-            }
-        }
-        unplaced.remove(&first);
-        cycles.extend((!part.is_empty()).then_some(part));
-    }
+    let edges =
+        blocks.iter().flat_map(|&from| cfg.successors[from].iter().map(move |&to| (from, to)));
+    let graph: DiGraphMap<_, ()> =
+        edges.filter(|&(from, to)| blocks.contains(&to) && !ignored(from, to)).collect();
+    let mut components = kosaraju_scc(&graph);
+    components.retain(|it| it.len() > 1 || graph.contains_edge(it[0], it[0]));
+    let mut cycles: Vec<_> = components.into_iter().map(BTreeSet::from_iter).collect();
+    cycles.sort_unstable();
     cycles
 }

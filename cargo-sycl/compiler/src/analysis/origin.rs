@@ -41,9 +41,9 @@ impl<'m> Origin<'m> {
                 Some(Builtin::LocalAddress | Builtin::GroupScratch | Builtin::GroupMemory) => {
                     Self::WorkGroup
                 }
-                Some(Builtin::PrivateAllocate | Builtin::PrivateAddress | Builtin::RunMemory) => {
-                    Self::Private
-                }
+                Some(
+                    Builtin::PrivateAllocate | Builtin::PrivateAddress | Builtin::PacketMemory,
+                ) => Self::Private,
                 _ => Self::Unknown,
             },
         }
@@ -63,6 +63,14 @@ pub(crate) fn origins(pointer: Value<'_>) -> Vec<Origin<'_>> {
 
 /// The values at which the search for [`origins`] ends.
 pub(crate) fn sources(pointer: Value<'_>) -> Vec<Value<'_>> {
+    sources_until(pointer, |_| false)
+}
+
+/// Like [`sources`], but the search also ends at each value for which `is_source` is true.
+pub(crate) fn sources_until<'m>(
+    pointer: Value<'m>,
+    is_source: impl Fn(Value<'m>) -> bool,
+) -> Vec<Value<'m>> {
     let (mut found, mut pending, mut seen) = (Vec::new(), vec![pointer], HashSet::new());
     while let Some(value) = pending.pop() {
         if !seen.insert(value) {
@@ -70,6 +78,7 @@ pub(crate) fn sources(pointer: Value<'_>) -> Vec<Value<'_>> {
         }
         use Opcode::{AddrSpaceCast, BitCast, Freeze, GetElementPtr, IntToPtr, PtrToInt};
         match (value.kind(), value.opcode()) {
+            _ if is_source(value) => found.push(value),
             (_, GetElementPtr | BitCast | AddrSpaceCast | Freeze | IntToPtr | PtrToInt) => {
                 pending.push(value.operand(0))
             }

@@ -84,7 +84,7 @@ fn is_source(instruction: Value<'_>, scope: Scope) -> bool {
         Opcode::AtomicRmw | Opcode::AtomicCmpXchg => true,
         _ => match Builtin::called_by(instruction) {
             Some(Builtin::HardwareLocalId | Builtin::Lane | Builtin::MatrixWord) => true,
-            Some(Builtin::LocalId | Builtin::LaneOfRun | Builtin::RunMemory) => true,
+            Some(Builtin::LocalId | Builtin::PacketLane | Builtin::PacketMemory) => true,
             Some(Builtin::SubGroupWidth) => false,
             None => instruction.calls_prefix("llvm.masked."),
             Some(builtin) => builtin.needs_sub_groups() && scope == Scope::WorkGroup,

@@ -15,7 +15,7 @@ use crate::llvm::{Machine, Module};
 use crate::passes::kernel::text;
 use crate::passes::legalise::interpreter;
 use crate::passes::lower::constants::Constants;
-use crate::passes::lower::failures::Form;
+use crate::passes::lower::failures::BarrierForm;
 use crate::passes::lower::{
     arguments, constants, convergence, emulate, failures, sub_groups, waits,
 };
@@ -109,7 +109,7 @@ pub(super) struct Optimised {
     layout: Layout,
     specialised: Vec<u32>,
     constants: Constants,
-    form: Form,
+    form: BarrierForm,
     last_lowered: Option<(Options, Lowered)>,
 }
 
@@ -142,7 +142,7 @@ impl Optimised {
         let constants = constants::run(&mut module)?;
         waits::mark(&mut module)?;
         convergence::run(&mut module)?;
-        let form = Form::of(&module);
+        let form = BarrierForm::of(&module);
         failures::reserve(&module, form, &mut layout);
         source.stages.done(&format!("{}-optimise", source.name), &module)?;
         Ok(Self { module, machine, layout, specialised, constants, form, last_lowered: None })
@@ -180,7 +180,7 @@ impl Optimised {
             true => interpreter::reserve(&module, self.constants.bytes.len()),
             false => text::unmark(&module),
         }
-        module.run("function(sroa)", Some(&self.machine))?;
+
         let parameters = arguments::assign(&module, options.max_parameters);
         optimise::tidy(&mut module, &self.machine)?;
         Ok(Lowered { module, parameters, has_spin_loop })

@@ -104,13 +104,13 @@ builtins! {
     RecursionDepth = "recursion_depth" Memory (i64) -> void;
     /// A barrier that still names its place by a `Location`.
     LocatedBarrier = "barrier" Convergent (ptr) -> void;
-    LocatedGroupMeeting = "meet_work_group" Convergent (ptr) -> void;
+    LocatedGroupConvergence = "meet_work_group" Convergent (ptr) -> void;
     GroupScratch = "group_scratch" Memory (i64, i64) -> ptr;
     Agreed = "agreed" Convergent (i32) -> i32;
     SubGroupWidth = "sub_group_width" None () -> i32;
     SubGroupId = "sub_group_id" None () -> i32;
     Lane = "lane" None () -> i32;
-    LocatedSubGroupMeeting = "meet_sub_group" Convergent (ptr) -> void;
+    LocatedSubGroupConvergence = "meet_sub_group" Convergent (ptr) -> void;
     Shuffle = "shuffle" Convergent (i32, i32) -> i32;
     ShuffleXor = "shuffle_xor" Convergent (i32, i32) -> i32;
     ShuffleUp = "shuffle_up" Convergent (i32, i32) -> i32;
@@ -146,7 +146,7 @@ builtins! {
     ApproximateDivide = "approximate_divide" None (f32, f32) -> f32;
 
     /// Where the host would ask its processor for its features.
-    Detection = "detection" Memory () -> void;
+    FeatureDetection = "feature_detection" Memory () -> void;
     /// Whether the kernel only prints its text, so that its numbers can be left to the host.
     HostFormatsNumbers = "host_formats_numbers" None () -> bool;
     /// The start of code that formats or parses text.
@@ -170,11 +170,11 @@ builtins! {
     /// A barrier that is the site with this index, and that some items may miss.
     CheckedBarrier = "checked_barrier" Convergent (i32) -> void;
     /// A [`Self::CheckedBarrier`] that meets no other call, even of the same site.
-    GroupMeeting = "group_meeting" Convergent (i32) -> void;
+    GroupConvergence = "group_convergence" Convergent (i32) -> void;
     /// A meeting of a sub-group that is the site with this index.
-    SubGroupMeeting = "sub_group_meeting" Convergent (i32) -> void;
+    SubGroupConvergence = "sub_group_convergence" Convergent (i32) -> void;
     /// Fails because another lane does, and leaves the record to that one.
-    Miss = "miss" Failure () -> void;
+    FailSilently = "fail_silently" Failure () -> void;
     /// The start of a turn of a loop that may wait for another work-item.
     Wait = "wait" Memory () -> void;
     /// At least so many bytes of the work-item's own, through which a call passes the shadows of values.
@@ -200,16 +200,18 @@ builtins! {
     Barrier = "uniform_barrier" Convergent () -> void;
     /// For targets: how many lanes of the sub-group pass true.
     CountLanes = "count_lanes" Convergent (bool) -> i32;
+    /// For targets: whether the driver is one that the opaque zeros of NVIDIA's workarounds are meant for.
+    NeedsOpaqueZeros = "needs_opaque_zeros" None () -> bool;
     /// For PTX: a barrier that the whole group reaches, and that says whether any item passed true.
     VotingBarrier = "voting_barrier" Convergent (bool) -> bool;
     /// For CPUs: the work-item's place in its run.
-    LaneOfRun = "lane_of_run" None () -> i64;
+    PacketLane = "packet_lane" None () -> i64;
     /// For CPUs: the private memory of the run.
-    RunMemory = "run_memory" None () -> ptr;
+    PacketMemory = "packet_memory" None () -> ptr;
     /// For CPUs: the start of work-group memory.
     GroupMemory = "group_memory" None () -> ptr;
     /// For CPUs: two words through which the runs of a work-group compare their barriers.
-    RoundMemory = "round_memory" None () -> ptr;
+    DispatchMemory = "dispatch_memory" None () -> ptr;
 }
 
 impl Builtin {

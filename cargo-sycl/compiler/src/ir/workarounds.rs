@@ -4,7 +4,9 @@
 //! name. Each has a file test in `filetests/workarounds/`, whose snapshot is what it changes.
 //!
 //! To *hide* a value is to mix into it an *opaque zero*: bits of the first kernel parameter, which are zero in every
-//! launch but unknown to the driver's compiler. A *divergent zero* also seems to depend on the work-item's id.
+//! launch but unknown to the driver's compiler. A *divergent zero* also seems to depend on the work-item's id. One
+//! Vulkan image serves all drivers, so its back end sets a specialisation constant that folds NVIDIA's zeros away on
+//! the others.
 
 bitflags::bitflags! {
     /// A set of workarounds.

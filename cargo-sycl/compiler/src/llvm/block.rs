@@ -28,7 +28,7 @@ impl<'m> Block<'m> {
         self.module.value(unsafe { sys::GetBasicBlockParent(self.raw) })
     }
 
-    fn as_value(self) -> Value<'m> {
+    pub(crate) fn as_value(self) -> Value<'m> {
         // SAFETY: the block is live.
         self.module.value(unsafe { sys::BasicBlockAsValue(self.raw) })
     }

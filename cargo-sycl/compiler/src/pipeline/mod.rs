@@ -3,7 +3,7 @@
 //! [`program`] imports all kernels together. [`kernel`] checks one and removes its calls, and then looks in the
 //! cache. If it is not there, [`variants`] compiles it for each target.
 
-mod variants;
+pub(crate) mod variants;
 
 use std::collections::{HashMap, HashSet};
 

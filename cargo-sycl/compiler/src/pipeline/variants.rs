@@ -20,7 +20,7 @@ use crate::passes::optimise::{guard, hints, prepare};
 use crate::stages::Stages;
 
 /// Needs the kernel's calls flattened. `group_size` is the one that the host's code launches it with, if constant.
-pub(super) fn compile(
+pub(crate) fn compile(
     kernel: &mut Extracted,
     group_size: Option<GroupSize>,
     job: &Job,

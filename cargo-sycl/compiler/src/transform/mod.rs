@@ -2,5 +2,6 @@
 
 pub(crate) mod clone;
 pub(crate) mod demote;
+pub(crate) mod dispatch;
 pub(crate) mod inline;
 pub(crate) mod prune;

@@ -7,7 +7,7 @@ use std::fmt::Write;
 use rspirv::binary::Disassemble;
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{BuiltIn, Decoration, GlslStd450Op, Op, Word as Id};
-use sycl_abi::table::spirv::{EXACT_CONSTANT, SCATTER_LOADS_CONSTANT};
+use sycl_abi::table::spirv::{EXACT_CONSTANT, OPAQUE_ZEROS_CONSTANT, SCATTER_LOADS_CONSTANT};
 
 use super::Trace;
 use super::probes::{self, Summary};
@@ -165,7 +165,7 @@ fn workaround_constants(module: &Module) -> Vec<Id> {
         [
             Operand::IdRef(id),
             Operand::Decoration(Decoration::SpecId),
-            Operand::LiteralBit32(EXACT_CONSTANT | SCATTER_LOADS_CONSTANT),
+            Operand::LiteralBit32(EXACT_CONSTANT | OPAQUE_ZEROS_CONSTANT | SCATTER_LOADS_CONSTANT),
         ] => Some(id),
         _ => None,
     };

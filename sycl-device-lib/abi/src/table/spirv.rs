@@ -15,6 +15,10 @@ pub const EXACT_CONSTANT: u32 = 4;
 /// is the same for all work-items. lavapipe loads from such an address even in a branch that none takes.
 pub const SCATTER_LOADS_CONSTANT: u32 = 1000;
 
+/// The constant that, if not zero, has a Vulkan image hide from the driver the values that NVIDIA's miscompiles.
+/// It is 1 by default. With 0, the code that hides them folds away.
+pub const OPAQUE_ZEROS_CONSTANT: u32 = 1001;
+
 /// The constant whose default is [`Image::private_bytes`](super::Image::private_bytes). Nothing sets it.
 pub const PRIVATE_BYTES_CONSTANT: u32 = 1010;
 

@@ -16,7 +16,7 @@ pub(crate) enum Object<'m> {
 }
 
 /// Memory that the host fills.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Source {
     /// A buffer that is only read, or only given plain data.
     Buffer,
@@ -26,7 +26,7 @@ pub(crate) enum Source {
 }
 
 /// The offsets `start + k * stride`, for any integer `k`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Offsets {
     start: i64,
     stride: u64,

@@ -13,26 +13,27 @@ use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::IntPredicate::{Eq, Ne, Uge};
 use crate::llvm::{Block, Builder, Module, Opcode, Value};
-use crate::transform::demote::{self, Slot};
+use crate::transform::demote::{self};
+use crate::transform::dispatch::DispatchLoop;
 
 // The keys on which items must agree. That of a checked barrier is its site, and those of meetings have
 // the number of their place added.
-const PLAIN_BARRIER: u32 = GROUP_MEETING - 1;
-const GROUP_MEETING: u32 = 1 << 30;
-const FINISHED: u32 = SUB_GROUP_MEETING - 1;
-const SUB_GROUP_MEETING: u32 = 1 << 31;
+const PLAIN_BARRIER: u32 = GROUP_CONVERGENCE - 1;
+const GROUP_CONVERGENCE: u32 = 1 << 30;
+const FINISHED: u32 = SUB_GROUP_CONVERGENCE - 1;
+const SUB_GROUP_CONVERGENCE: u32 = 1 << 31;
 
 pub(super) fn is_stop(call: Value<'_>) -> bool {
-    use Builtin::{Barrier, CheckedBarrier, GroupMeeting, SubGroupMeeting};
+    use Builtin::{Barrier, CheckedBarrier, GroupConvergence, SubGroupConvergence};
     matches!(
         Builtin::called_by(call),
-        Some(Barrier | CheckedBarrier | GroupMeeting | SubGroupMeeting)
+        Some(Barrier | CheckedBarrier | GroupConvergence | SubGroupConvergence)
     )
 }
 
 /// Whether every item of a group is sure to come to the same barriers, unless one fails.
 pub(super) fn groups_stay_together(module: &Module) -> bool {
-    let barriers = [Builtin::CheckedBarrier, Builtin::GroupMeeting].map(|it| it.calls(module));
+    let barriers = [Builtin::CheckedBarrier, Builtin::GroupConvergence].map(|it| it.calls(module));
     if barriers.iter().all(Vec::is_empty) {
         return true;
     }
@@ -46,8 +47,8 @@ pub(super) fn groups_stay_together(module: &Module) -> bool {
 pub(super) fn keep_only_barriers(module: &Module) {
     for call in builtin::kernel(module).instructions() {
         match Builtin::called_by(call) {
-            Some(Builtin::SubGroupMeeting | Builtin::SubGroupBarrier) => call.erase(),
-            Some(Builtin::CheckedBarrier | Builtin::GroupMeeting) => {
+            Some(Builtin::SubGroupConvergence | Builtin::SubGroupBarrier) => call.erase(),
+            Some(Builtin::CheckedBarrier | Builtin::GroupConvergence) => {
                 call.replace(Builtin::Barrier.call(&Builder::before(call), &[]));
             }
             _ => {}
@@ -62,44 +63,30 @@ pub(super) fn run(module: &mut Module, lanes: u32) -> Result<()> {
 
 fn make_loop(module: &Module, lanes: u32) {
     let kernel = builtin::kernel(module);
-    let (first, entry) = (kernel.entry_block(), hoist_invariants(kernel));
+    let entry = hoist_invariants(kernel);
     let stops: Vec<_> = kernel.instructions().into_iter().filter(|&call| is_stop(call)).collect();
     let arrivals: Vec<_> = stops.iter().map(|&stop| stop.start_block()).collect();
     demote::run(kernel);
 
-    let [dispatch, meeting] = [(); 2].map(|()| kernel.append_block());
-    let state = [(); 3].map(|()| Slot::new(kernel, module.int(32)));
-    let arrive = |end: Value<'_>, words: [u32; 3]| {
-        let builder = Builder::before(end);
-        state.iter().zip(words).for_each(|(slot, word)| slot.store(&builder, module.u32(word)));
-        builder.jump(meeting);
-        end.erase();
-    };
+    let (mut dispatch, mut has_barriers) = (DispatchLoop::new(kernel), false);
     let ends = kernel.instructions().into_iter().filter(|end| end.opcode() == Opcode::Ret);
-    ends.for_each(|end| arrive(end, [0, FINISHED, 0]));
-    let (mut places, mut has_barriers) = (Vec::new(), false);
-    for (place, (stop, arrival)) in (1..).zip(stops.into_iter().zip(arrivals)) {
+    ends.for_each(|end| dispatch.finish(end, module.u32(FINISHED), module.u32(0)));
+    for (stop, arrival) in stops.into_iter().zip(arrivals) {
         let site = stop.arguments().first().and_then(|site| site.as_u64()).unwrap_or(0) as u32;
         let key = match Builtin::called_by(stop) {
-            Some(Builtin::SubGroupMeeting) => SUB_GROUP_MEETING + place,
-            Some(Builtin::GroupMeeting) => GROUP_MEETING + place,
+            Some(Builtin::SubGroupConvergence) => SUB_GROUP_CONVERGENCE + dispatch.next_point(),
+            Some(Builtin::GroupConvergence) => GROUP_CONVERGENCE + dispatch.next_point(),
             Some(Builtin::CheckedBarrier) => site,
             _ => PLAIN_BARRIER,
         };
-        has_barriers |= key < SUB_GROUP_MEETING;
-        arrive(arrival, [place, key, site]);
-        places.push((module.u32(place), stop.block()));
+        has_barriers |= key < SUB_GROUP_CONVERGENCE;
+        dispatch.suspend(arrival, module.u32(key), module.u32(site));
         stop.erase();
     }
+    let header = dispatch.enter(entry.terminator());
 
-    let [place, key, site] = state;
-    place.store(&Builder::before(entry.terminator()), module.u32(0));
-    entry.redirect(first, dispatch);
-    let builder = Builder::at_end(dispatch);
-    builder.switch(place.load(&builder), first, &places);
-
-    let builder = Builder::at_end(meeting);
-    let (mut key, mut site, mut block) = (key.load(&builder), site.load(&builder), meeting);
+    let (builder, mut block) = (Builder::at_end(dispatch.latch), dispatch.latch);
+    let [mut key, mut site] = [dispatch.key, dispatch.site].map(|slot| slot.load(&builder));
     if lanes > 1 {
         let own = (key, site);
         [key, site] =
@@ -111,7 +98,7 @@ fn make_loop(module: &Module, lanes: u32) {
     }
     let [in_group, going_on, again, done] = [(); 4].map(|()| kernel.append_block());
     let builder = Builder::at_end(block);
-    builder.branch(builder.compare(Uge, key, module.u32(SUB_GROUP_MEETING)), again, in_group);
+    builder.branch(builder.compare(Uge, key, module.u32(SUB_GROUP_CONVERGENCE)), again, in_group);
     let builder =
         Builder::at_end(if has_barriers { compare_runs(in_group, key, site) } else { in_group });
     builder.branch(builder.compare(Eq, key, module.u32(FINISHED)), done, going_on);
@@ -120,7 +107,7 @@ fn make_loop(module: &Module, lanes: u32) {
         Builtin::Barrier.call(&builder, &[]);
     }
     builder.jump(again);
-    Builder::at_end(again).jump(dispatch);
+    Builder::at_end(again).jump(header);
     Builder::at_end(done).ret(None);
 }
 
@@ -128,7 +115,7 @@ fn make_loop(module: &Module, lanes: u32) {
 fn compare_runs<'m>(block: Block<'m>, key: Value<'m>, site: Value<'m>) -> Block<'m> {
     let (builder, module) = (Builder::at_end(block), key.module());
     let is_first = builder.compare(Eq, Builtin::SubGroupId.call(&builder, &[]), module.u32(0));
-    let memory = Builtin::RoundMemory.call(&builder, &[]);
+    let memory = Builtin::DispatchMemory.call(&builder, &[]);
     let [first_key, first_site] = [(0, key), (4, site)].map(|(offset, own)| {
         let address = builder.offset(memory, offset);
         let first = builder.select(is_first, own, builder.load(own.ty(), address, 4));

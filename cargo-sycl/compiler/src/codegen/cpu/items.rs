@@ -6,7 +6,7 @@ use crate::llvm::{Builder, Module, Opcode, Value};
 
 /// Whether the kernel can tell how its items fall into sub-groups.
 pub(super) fn has_sub_groups(module: &Module) -> bool {
-    builtin::uses_sub_groups(module) || Builtin::SubGroupMeeting.is_called_in(module)
+    builtin::uses_sub_groups(module) || Builtin::SubGroupConvergence.is_called_in(module)
 }
 
 /// A work-group as rows of runs. The last run of a row may lack some lanes.
@@ -50,14 +50,14 @@ impl Rows {
     }
 
     /// Leaves [`Builtin::LocalId`] as the place of the run's first item in the [extent](Self::extent),
-    /// and [`Builtin::LaneOfRun`] as all that tells its lanes apart, at the kernel's start.
+    /// and [`Builtin::PacketLane`] as all that tells its lanes apart, at the kernel's start.
     pub(super) fn assign_ids(self, module: &Module) {
         if self.lanes == 1 {
             return Builtin::Agreed.calls(module).into_iter().for_each(|c| c.replace(c.operand(0)));
         }
         let (ids, word) = (Builtin::LocalId.calls(module), module.int(32));
         let builder = Builder::at_start(builtin::kernel(module).entry_block());
-        let lane = Builtin::LaneOfRun.call(&builder, &[]);
+        let lane = Builtin::PacketLane.call(&builder, &[]);
         let start = Builtin::LocalId.call(&builder, &[module.u32(0)]);
         let position = builder.binary(Opcode::Add, start, lane);
         let mut assigned = [Some(position), None, None];

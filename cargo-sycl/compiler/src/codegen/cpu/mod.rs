@@ -72,8 +72,6 @@ impl Target for Cpu {
 
     fn workarounds(&self) -> Workarounds {
         Workarounds::FREEZE_MASKED_LOADS
-            | Workarounds::VARY_POLLED_ADDRESSES
-            | Workarounds::LOOP_SHORT_COPIES
     }
 
     fn compile(
@@ -118,7 +116,7 @@ impl Cpu {
         let is_together = dispatch_loop::groups_stay_together(&module);
         let variables = variables::place(&module, lanes)?;
         rows.assign_ids(&module);
-        if !is_together || lanes > 1 && !vectorise::runs_stay_together(&mut module)? {
+        if !is_together || lanes > 1 && !vectorise::packets_stay_together(&mut module)? {
             dispatch_loop::run(&mut module, lanes)?;
         }
         dispatch_loop::keep_only_barriers(&module);

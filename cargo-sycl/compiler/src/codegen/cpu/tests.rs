@@ -102,7 +102,7 @@ fn lanes_that_come_to_a_barrier_in_different_turns_go_in_rounds() {
          br i1 %again, label %turn, label %after
          after:",
     );
-    assert!(code.contains("sycl.round_memory"), "{code}");
+    assert!(code.contains("sycl.dispatch_memory"), "{code}");
 }
 
 #[test]

@@ -14,12 +14,12 @@ use crate::{Diagnostic, Fault};
 
 /// The private memory of a run, as far as it is laid out.
 #[derive(Clone, Copy)]
-pub(super) struct RunMemory {
+pub(super) struct PacketMemory {
     taken: u64,
     alignment: u64,
 }
 
-impl RunMemory {
+impl PacketMemory {
     /// The offset of so many new bytes.
     pub(super) fn reserve(&mut self, bytes: u64, alignment: u64) -> u64 {
         let offset = self.taken.next_multiple_of(alignment);
@@ -42,8 +42,8 @@ pub(super) fn are_all_interleaved(module: &Module) -> bool {
     all(module).into_iter().all(|variable| element_accesses(variable).is_some())
 }
 
-pub(super) fn place(module: &Module, lanes: u32) -> Result<RunMemory> {
-    let (mut memory, lanes) = (RunMemory { taken: 0, alignment: 1 }, u64::from(lanes));
+pub(super) fn place(module: &Module, lanes: u32) -> Result<PacketMemory> {
+    let (mut memory, lanes) = (PacketMemory { taken: 0, alignment: 1 }, u64::from(lanes));
     let (byte, entry) = (module.int(8), builtin::kernel(module).entry_block());
     for variable in all(module) {
         let (size, alignment) = (variable.allocated_type().size(), u64::from(variable.alignment()));
@@ -52,12 +52,12 @@ pub(super) fn place(module: &Module, lanes: u32) -> Result<RunMemory> {
             return Err(Diagnostic::new(Fault::Unsupported, message));
         }
         let builder = Builder::at_start(entry);
-        let lane = if lanes == 1 { module.u64(0) } else { Builtin::LaneOfRun.call(&builder, &[]) };
+        let lane = if lanes == 1 { module.u64(0) } else { Builtin::PacketLane.call(&builder, &[]) };
         let accesses = element_accesses(variable).filter(|_| lanes > 1);
         let vector = accesses.as_ref().map_or(1, |(element, _)| element * lanes);
         let size = size.next_multiple_of(alignment);
         let offset = memory.reserve(size * lanes, alignment.max(vector));
-        let start = builder.offset(Builtin::RunMemory.call(&builder, &[]), offset);
+        let start = builder.offset(Builtin::PacketMemory.call(&builder, &[]), offset);
         let Some((element, accesses)) = accesses else {
             variable.replace(builder.element(byte.array(size), start, lane));
             continue;

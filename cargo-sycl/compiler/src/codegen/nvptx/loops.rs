@@ -10,16 +10,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::cfg::Cfg;
-use crate::analysis::cycles::{irreducible_with_meeting, meeting};
+use crate::analysis::cycles::{convergence_scope, irreducible_convergent_loop};
 use crate::diagnostic::Result;
 use crate::ir::builtin;
 use crate::llvm::{Builder, Module};
 use crate::transform::demote::{self, Slot};
+use crate::transform::dispatch::{self, Detour};
 
 pub(super) fn make_reducible(module: &mut Module) -> Result<()> {
     loop {
         let cfg = Cfg::of(builtin::kernel(module));
-        let Some(blocks) = irreducible_with_meeting(&cfg) else { return Ok(()) };
+        let Some(blocks) = irreducible_convergent_loop(&cfg) else { return Ok(()) };
         add_header(module, &cfg, &blocks);
         module.run("function(mem2reg)", None)?;
     }
@@ -27,8 +28,9 @@ pub(super) fn make_reducible(module: &mut Module) -> Result<()> {
 
 /// No inner loop is left with a meeting of the widest scope, so this is not needed for it again.
 fn add_header(module: &Module, cfg: &Cfg<'_>, blocks: &BTreeSet<usize>) {
-    let widest = blocks.iter().filter_map(|&block| meeting(cfg.blocks[block])).max();
-    let starts_turn = |from: usize| !blocks.contains(&from) || meeting(cfg.blocks[from]) == widest;
+    let widest = blocks.iter().filter_map(|&block| convergence_scope(cfg.blocks[block])).max();
+    let starts_turn =
+        |from: usize| !blocks.contains(&from) || convergence_scope(cfg.blocks[from]) == widest;
     let mut sources = BTreeMap::<_, BTreeSet<_>>::new();
     for &to in blocks {
         for &from in cfg.predecessors[to].iter().filter(|&&from| starts_turn(from)) {
@@ -39,22 +41,18 @@ fn add_header(module: &Module, cfg: &Cfg<'_>, blocks: &BTreeSet<usize>) {
     let kernel = builtin::kernel(module);
     demote::for_sharing(kernel);
     let (header, destination) = (kernel.append_block(), Slot::new(kernel, module.int(32)));
-    let (mut cases, mut edges) = (Vec::new(), Vec::new());
+    let mut detours = Vec::new();
     for (number, (to, sources)) in (0..).zip(sources) {
-        let landing = kernel.append_block();
-        Builder::at_end(landing).jump(cfg.blocks[to]);
-        for from in sources {
-            let edge = kernel.append_block();
-            let builder = Builder::at_end(edge);
-            destination.store(&builder, module.u32(number));
-            builder.jump(landing);
-            cfg.blocks[from].redirect(cfg.blocks[to], edge);
-            edges.push((edge, landing));
-        }
-        cases.push((module.u32(number), landing));
+        let detour = |from: usize| Detour {
+            from: cfg.blocks[from],
+            to: cfg.blocks[to],
+            number,
+            through: header,
+        };
+        detours.extend(sources.into_iter().map(detour));
     }
-    demote::share_across(kernel, &edges);
-    edges.into_iter().for_each(|(edge, landing)| edge.redirect(landing, header));
+    let landings = dispatch::reroute(kernel, destination, &detours).into_iter();
+    let cases: Vec<_> = landings.map(|(number, landing)| (module.u32(number), landing)).collect();
     let builder = Builder::at_end(header);
     builder.switch(destination.load(&builder), cases[0].1, &cases[1..]);
 }
@@ -82,7 +80,7 @@ mod tests {
     const BARRIER: &str = "call void @sycl.uniform_barrier()";
 
     fn is_irreducible(module: &Module) -> bool {
-        irreducible_with_meeting(&Cfg::of(builtin::kernel(module))).is_some()
+        irreducible_convergent_loop(&Cfg::of(builtin::kernel(module))).is_some()
     }
 
     #[test]

@@ -59,8 +59,6 @@ impl Target for Nvptx {
             | Workarounds::WIDEN_16_BIT_ARITHMETIC
             | Workarounds::REDUCIBLE_BARRIER_LOOPS
             | Workarounds::FREEZE_INDEX_XORS
-            | Workarounds::VARY_POLLED_ADDRESSES
-            | Workarounds::LOOP_SHORT_COPIES
     }
 
     fn compile(
@@ -131,6 +129,7 @@ fn lower_builtins(module: &Module) {
             Builtin::HardwareLocalId => register("tid"),
             Builtin::HardwareGroupId => register("ctaid"),
             Builtin::HardwareGroupSize => register("ntid"),
+            Builtin::NeedsOpaqueZeros => module.bool(true),
             Builtin::Barrier => nvvm("barrier.cta.sync.aligned.all", &[module.u32(0)]),
             Builtin::VotingBarrier => {
                 nvvm("barrier.cta.red.or.aligned.all", &[module.u32(0), call.operand(0)])

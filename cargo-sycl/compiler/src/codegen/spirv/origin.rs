@@ -1,7 +1,8 @@
 //! Which memory each access may touch.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
+use crate::analysis::origin::sources_until;
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Opcode, Space, Value, ValueKind};
 
@@ -78,28 +79,23 @@ fn escaping(value: Value<'_>) -> Vec<Value<'_>> {
 
 impl Trace {
     fn of<'m>(pointer: Value<'m>, allocas: &[Value<'m>]) -> Self {
-        let (mut trace, mut seen, mut pending) = (Self::default(), HashSet::new(), vec![pointer]);
-        while let Some(pointer) = pending.pop() {
-            if !seen.insert(pointer) {
-                continue;
-            }
-            match (pointer.ty().space(), pointer.opcode()) {
+        // An integer may have been through any arithmetic, so it is not followed.
+        let is_source = |it: Value<'m>| {
+            matches!(it.ty().space(), Some(Space::Global | Space::Local))
+                || it.opcode() == Opcode::IntToPtr
+        };
+        let mut trace = Self::default();
+        for source in sources_until(pointer, is_source) {
+            match (source.ty().space(), source.opcode()) {
                 (Some(Space::Global), _) => trace.origins.extend([Origin::Global]),
                 (Some(Space::Local), _) => trace.origins.extend([Origin::Local]),
                 (_, Opcode::Alloca) => {
-                    let index = allocas.iter().position(|&alloca| alloca == pointer);
+                    let index = allocas.iter().position(|&alloca| alloca == source);
                     trace.origins.extend(index.map(Origin::Private));
                 }
-                (_, Opcode::GetElementPtr | Opcode::AddrSpaceCast | Opcode::Freeze) => {
-                    pending.push(pointer.operand(0));
-                }
-                (_, Opcode::Phi) => pending.extend(pointer.operands()),
-                (_, Opcode::Select) => pending.extend(&pointer.operands()[1..]),
                 // The address of an empty slice, like null, is never followed.
-                (_, Opcode::IntToPtr) if pointer.operand(0).as_u64().is_some() => {}
-                _ => {
-                    trace.lost |= !matches!(pointer.kind(), ValueKind::Zero | ValueKind::Undefined)
-                }
+                (_, Opcode::IntToPtr) if source.operand(0).as_u64().is_some() => {}
+                _ => trace.lost = true,
             }
         }
         trace

@@ -57,8 +57,12 @@ pub(crate) fn run(
     declarations.into_iter().for_each(Value::erase);
 
     let mut sites = Sites::default();
-    let with_sites =
-        [Builtin::Fail, Builtin::CheckedBarrier, Builtin::GroupMeeting, Builtin::SubGroupMeeting];
+    let with_sites = [
+        Builtin::Fail,
+        Builtin::CheckedBarrier,
+        Builtin::GroupConvergence,
+        Builtin::SubGroupConvergence,
+    ];
     for call in with_sites.map(|builtin| builtin.calls(&module)).concat() {
         let site = call.operand(0).as_u64().and_then(|number| all_sites.get(number as usize));
         let site = site.ok_or_else(|| Diagnostic::internal("a site's number is not a constant"))?;

@@ -82,7 +82,7 @@ impl<'m> Transfer<'m> {
         let is_short = self.pieces().is_some_and(|pieces| pieces <= STRAIGHT_PIECES);
         let count = |size: u64| {
             let count = length >> size.ilog2();
-            if is_short { count.disguised(Zero::Idiom) } else { count }
+            if is_short { count.always_opaque(Zero::Idiom) } else { count }
         };
         let dividing = common_alignment(widest, known_factor(length.value));
         if self.may_overlap {

@@ -74,7 +74,7 @@ pub(crate) fn gather_failures<'m>(module: &'m Module, blocks: &[Block<'m>]) -> B
     let builder = Builder::at_end(report);
     let values: Vec<_> = values.into_iter().map(|value| value.load(&builder)).collect();
     let end = write(&builder, site.load(&builder), &values);
-    calls(Builtin::Miss).into_iter().for_each(|call| jump_instead(call, end));
+    calls(Builtin::FailSilently).into_iter().for_each(|call| jump_instead(call, end));
     end
 }
 

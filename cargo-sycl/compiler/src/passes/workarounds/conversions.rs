@@ -14,11 +14,11 @@ use crate::passes::legalise::opaque::Zero;
 pub(super) fn separate_conversions(function: Value<'_>) {
     for cast in function.instructions().into_iter().filter(|&it| joins_conversions(it)) {
         if cast.ty().int_bits().is_some() {
-            Term::wrap_result(cast, |bits| bits.disguised(Zero::Idiom));
+            Term::wrap_result(cast, |bits| bits.opaque(Zero::Idiom));
         } else {
             // A second `xor` would cancel the first, if the bits come from another such cast.
             let bits = Term::before(cast, cast.operand(0));
-            cast.set_operand(0, bits.disguised_by(Opcode::Add, Zero::Idiom).value);
+            cast.set_operand(0, bits.opaque_by(Opcode::Add, Zero::Idiom).value);
         }
     }
 }
@@ -42,7 +42,7 @@ pub(super) fn hide_number(number: Term<'_>) -> Term<'_> {
         TypeKind::Vector(..) => {
             number.assemble(number.ty(), number.lanes().into_iter().map(hide_number))
         }
-        _ => number.to_bits().disguised(Zero::Operand).reinterpret(number.ty()),
+        _ => number.to_bits().opaque(Zero::Operand).reinterpret(number.ty()),
     }
 }
 

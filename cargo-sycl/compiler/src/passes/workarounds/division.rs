@@ -40,7 +40,7 @@ fn unsigned<'m>(a: Term<'m>, b: Term<'m>) -> [Term<'m>; 2] {
     };
     let first = multiply_high(a, reciprocal);
     // If the divisor folds to 1, the driver would find a saturating difference below, and get it wrong.
-    let step = if folding::may_become_constant(b.value) { b.disguised(Zero::Idiom) } else { b };
+    let step = if folding::may_become_constant(b.value) { b.opaque(Zero::Idiom) } else { b };
     (0..shortfall).fold([first, a - first * b], |[quotient, remainder], _| {
         let is_short = remainder.compare(IntPredicate::Uge, b);
         [is_short.select(quotient + 1, quotient), is_short.select(remainder - step, remainder)]

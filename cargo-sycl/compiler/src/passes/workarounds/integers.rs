@@ -32,9 +32,9 @@ pub(super) fn run(function: Value<'_>, workarounds: Workarounds) {
     let bounds: Vec<_> = bounds.filter_map(bound_of_a_shift).collect();
 
     function.instructions().into_iter().for_each(|it| hide_one(it, workarounds));
-    sums.into_iter().for_each(|(test, side)| disguise_operand(test, side, Zero::Sum));
-    bounds.into_iter().for_each(|(test, side)| disguise_operand(test, side, Zero::Idiom));
-    writes.into_iter().for_each(disguise_index);
+    sums.into_iter().for_each(|(test, side)| hide_operand(test, side, Zero::Sum));
+    bounds.into_iter().for_each(|(test, side)| hide_operand(test, side, Zero::Idiom));
+    writes.into_iter().for_each(hide_index);
 }
 
 fn hide_one(instruction: Value<'_>, workarounds: Workarounds) {
@@ -43,30 +43,30 @@ fn hide_one(instruction: Value<'_>, workarounds: Workarounds) {
         || needs(Workarounds::HIDE_SINGLE_BITS, may_isolate_a_bit)
         || needs(Workarounds::HIDE_NARROW_LOADS, loads_narrow_integer)
     {
-        disguise_result(instruction);
+        hide_result(instruction);
     } else if needs(Workarounds::HIDE_SINGLE_BITS, may_mask_with_one) {
         // The mask is the constant, if there is one, and otherwise either operand.
         let constant = instruction.operands().iter().position(|it| it.is_constant());
         for mask in constant.map_or(0..2, |at| at..at + 1) {
             if !is_made_of_ballots(instruction.operand(mask)) {
-                disguise_operand(instruction, mask, Zero::Operand);
+                hide_operand(instruction, mask, Zero::Operand);
             }
         }
     } else if needs(Workarounds::HIDE_SINGLE_BITS, truncates_to_a_bit) {
         let word = Term::before(instruction, instruction.operand(0));
-        let bit = word & word.constant(1u8).disguised(Zero::Operand);
+        let bit = word & word.constant(1u8).opaque(Zero::Operand);
         instruction.replace(bit.compare(IntPredicate::Ne, 0).value);
     } else if needs(Workarounds::HIDE_64_BIT_CONVERSIONS, converts_to_64_bits) {
-        disguise_conversion(instruction);
+        hide_conversion(instruction);
     } else if needs(Workarounds::HIDE_INTEGER_IDIOMS, may_saturate) {
-        disguise_operand(instruction, 1, Zero::Idiom);
+        hide_operand(instruction, 1, Zero::Idiom);
     } else if needs(Workarounds::HIDE_INTEGER_IDIOMS, stores_packed_byte) {
-        disguise_operand(instruction, 0, Zero::Operand);
+        hide_operand(instruction, 0, Zero::Operand);
     } else if needs(Workarounds::HIDE_PARTIAL_SUB_GROUP_WIDTH, is_sub_group_width) {
-        disguise_width(instruction);
+        hide_width(instruction);
     } else if workarounds.contains(Workarounds::HIDE_LARGE_FACTORS) {
         for factor in factors_that_may_look_negative(instruction) {
-            disguise_operand(instruction, factor, Zero::Idiom);
+            hide_operand(instruction, factor, Zero::Idiom);
         }
     }
 }
@@ -79,29 +79,29 @@ fn is_sub_group_width(call: Value<'_>) -> bool {
     Builtin::called_by(call) == Some(Builtin::SubGroupWidth)
 }
 
-fn disguise_index(write: Value<'_>) {
+fn hide_index(write: Value<'_>) {
     let (module, pointer) = (write.module(), write.accessed_pointer().expect("it is an access"));
-    let zero = Term::before(write, module.u32(0)).disguised(Zero::Index);
+    let zero = Term::before(write, module.u32(0)).opaque(Zero::Index);
     let disguised = Builder::before(write).element(module.int(32), pointer, zero.value);
     write.replace_operand(pointer, disguised);
 }
 
 /// The zeros of two results would cancel where they meet in the operation that mixed them in.
-fn disguise_result(instruction: Value<'_>) {
+fn hide_result(instruction: Value<'_>) {
     let result = Term::after(instruction);
     let (added, others): (Vec<_>, _) =
         instruction.users().into_iter().partition(|&user| leads_to_xor(user));
     for (users, operation) in [(added, Opcode::Add), (others, Opcode::Xor)] {
         if !users.is_empty() {
-            let disguised = result.disguised_by(operation, Zero::Result).value;
+            let disguised = result.opaque_by(operation, Zero::Result).value;
             users.into_iter().for_each(|user| user.replace_operand(instruction, disguised));
         }
     }
 }
 
 /// A shift needs the high half, whatever uses its result.
-fn disguise_conversion(conversion: Value<'_>) {
-    Term::wrap_result(conversion, |result| result >> result.constant(0u8).disguised(Zero::Idiom));
+fn hide_conversion(conversion: Value<'_>) {
+    Term::wrap_result(conversion, |result| result >> result.constant(0u8).opaque(Zero::Idiom));
 }
 
 /// Whether `user` is an `xor`, or passes its operand on to one.
@@ -113,20 +113,20 @@ fn leads_to_xor(user: Value<'_>) -> bool {
     reverse_post_order(user, next).iter().any(|it| it.opcode() == Xor)
 }
 
-fn disguise_operand(instruction: Value<'_>, index: usize, zero: Zero) {
+fn hide_operand(instruction: Value<'_>, index: usize, zero: Zero) {
     let operand = Term::before(instruction, instruction.operand(index));
-    instruction.set_operand(index, operand.disguised(zero).value);
+    instruction.set_operand(index, operand.opaque(zero).value);
 }
 
 /// NVIDIA's Vulkan compiler may crash once it has unrolled the shuffles of a sub-group that is not full.
-fn disguise_width(call: Value<'_>) {
+fn hide_width(call: Value<'_>) {
     let (builder, module) = (Builder::before(call), call.module());
     let ask =
         |builtin: Builtin, arguments: &[_]| Term::before(call, builtin.call(&builder, arguments));
     let [x, y, z] = [0, 1, 2].map(|axis| ask(Builtin::HardwareGroupSize, &[module.u32(axis)]));
     let width = ask(Builtin::SubGroupWidth, &[]);
     let all_are_full = ((x * y * z) & (width - 1)).compare(IntPredicate::Eq, 0);
-    call.replace(all_are_full.select(width, width.disguised(Zero::SubGroupWidth)).value);
+    call.replace(all_are_full.select(width, width.opaque(Zero::SubGroupWidth)).value);
 }
 
 /// NVIDIA's Vulkan driver keeps small arrays in registers. If the index of a store is a choice between two
@@ -235,7 +235,7 @@ fn bound_of_a_shift<'m>(comparison: Value<'m>) -> Option<(Value<'m>, usize)> {
 /// It takes an absolute value to be never negative, which that of the least integer is.
 fn write_as_maximum(absolute: Value<'_>) {
     let x = Term::before(absolute, absolute.operand(0));
-    let negated = x.constant(0u8).disguised(Zero::Idiom) - x;
+    let negated = x.constant(0u8).opaque(Zero::Idiom) - x;
     absolute.replace(x.intrinsic("smax", &[negated]).value);
 }
 

@@ -3,11 +3,12 @@
 use sycl_abi::table::ImageFormat;
 
 use crate::codegen;
+use crate::ir::builtin::Builtin;
 use crate::llvm::{Machine, Module};
 use crate::testing::parse;
 
 /// `body` has the pointers `%p` and `%q`, and the numbers `%n` and `%k`.
-fn disguised(body: &str) -> Module {
+fn opaque(body: &str) -> Module {
     let mut module = parse(&format!(
         "declare i64 @sycl.parameter(i32) memory(none) nounwind willreturn
          declare i32 @sycl.ballot(i1, i32)
@@ -26,7 +27,9 @@ fn disguised(body: &str) -> Module {
 
 /// How many different zeros are left in `body` after it is disguised and optimised.
 fn zeros(body: &str) -> usize {
-    let mut module = disguised(body);
+    let mut module = opaque(body);
+    let questions = Builtin::NeedsOpaqueZeros.calls(&module);
+    questions.into_iter().for_each(|question| question.replace(module.bool(true)));
     module.run("function(reassociate,instcombine<no-verify-fixpoint>,gvn,adce)", None).unwrap();
     module.function("sycl.parameter").unwrap().calls().iter().map(|it| it.users().len()).sum()
 }

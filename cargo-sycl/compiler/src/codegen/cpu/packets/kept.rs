@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::uniformity::Uniformity;
 use crate::codegen::cpu::dispatch_loop::is_cheap_and_pure;
-use crate::codegen::cpu::variables::RunMemory;
+use crate::codegen::cpu::variables::PacketMemory;
 use crate::llvm::{Opcode, Value};
 use crate::transform::demote::Slot;
 
@@ -37,7 +37,7 @@ impl<'m> Kept<'m> {
         cfg: &Cfg<'m>,
         starts: &[usize],
         entry: Value<'m>,
-        memory: &mut RunMemory,
+        memory: &mut PacketMemory,
     ) -> Self {
         let mut kept = Self { needed: vec![Vec::new(); starts.len()] };
         if starts.len() == 1 {
@@ -92,7 +92,7 @@ impl<'m> Planner<'_, 'm> {
         value: Value<'m>,
         needed: &mut Vec<(Value<'m>, Way<'m>)>,
         ways: &mut HashMap<Value<'m>, Way<'m>>,
-        memory: &mut RunMemory,
+        memory: &mut PacketMemory,
     ) {
         if needed.iter().any(|&(known, _)| known == value) {
             return;

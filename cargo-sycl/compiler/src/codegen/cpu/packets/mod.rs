@@ -18,7 +18,7 @@ use sycl_abi::table::cpu::{Groups, Header};
 use self::kept::Kept;
 use self::region::{Place, Regions};
 use super::items::Rows;
-use super::variables::RunMemory;
+use super::variables::PacketMemory;
 use crate::analysis::cfg::Cfg;
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::launch::launch_word;
@@ -31,7 +31,7 @@ use crate::transform::demote::Slot;
 pub(super) fn run(
     module: &Module,
     rows: Rows,
-    mut memory: RunMemory,
+    mut memory: PacketMemory,
     max_parameters: usize,
 ) -> (Header, Vec<u32>) {
     let source = builtin::kernel(module);
@@ -74,7 +74,7 @@ pub(super) fn run(
             Some(Builtin::Parameter) => word(parameters, 0),
             Some(Builtin::GroupSize) => word(groups, offset_of!(Groups, size)),
             Some(Builtin::GroupMemory) => local,
-            Some(Builtin::RoundMemory) => round,
+            Some(Builtin::DispatchMemory) => round,
             _ if call.calls_prefix(MULTIPLY_HIGH) => multiply_high(call),
             _ => continue,
         });

@@ -188,7 +188,7 @@ impl<'a, 'm> Regions<'a, 'm> {
             Some(Builtin::GroupId) => place.group_id[dimension()],
             Some(Builtin::LocalId) => place.local_id[dimension()],
             Some(Builtin::SubGroupId) => place.number,
-            Some(Builtin::RunMemory) => place.memory,
+            Some(Builtin::PacketMemory) => place.memory,
             _ => builder.copy_with(value, |operand| self.operand(operand, builder, copies)),
         }
     }

@@ -60,7 +60,7 @@ impl<'m> Emitter<'_, 'm> {
             for old in block.instructions().into_iter().filter(|&old| old != terminator) {
                 let new = match (old.opcode(), Builtin::called_by(old)) {
                     (Opcode::Phi, _) => self.arriving[&old].load(&self.builder),
-                    (_, Some(Builtin::LaneOfRun)) => self.builder.resize(lane, old.ty()),
+                    (_, Some(Builtin::PacketLane)) => self.builder.resize(lane, old.ty()),
                     _ => self.builder.copy_with(old, |operand| self.in_lane(operand, lane)),
                 };
                 self.values.insert(old, Lanes::Line(Line::uniform(new)));

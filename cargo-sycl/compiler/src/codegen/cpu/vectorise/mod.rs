@@ -57,7 +57,7 @@ pub(super) fn pays(module: &Module) -> bool {
 }
 
 /// Whether all lanes of a run are sure to be at each stop at once.
-pub(super) fn runs_stay_together(module: &mut Module) -> Result<bool> {
+pub(super) fn packets_stay_together(module: &mut Module) -> Result<bool> {
     if !builtin::kernel(module).instructions().into_iter().any(is_stop) {
         return Ok(true);
     }

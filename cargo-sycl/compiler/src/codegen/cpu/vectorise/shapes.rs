@@ -81,7 +81,7 @@ impl<'m> Shapes<'m> {
                 first.filter(|_| strides.all(|other| other == first))
             }
             (Opcode::AtomicRmw | Opcode::AtomicCmpXchg, _) => None,
-            (_, Some(Builtin::LaneOfRun)) => Some(1),
+            (_, Some(Builtin::PacketLane)) => Some(1),
             (_, Some(Builtin::Ballot | Builtin::CountLanes | Builtin::Agreed)) => Some(0),
             (_, Some(Builtin::Shuffle)) if is_uniform(instruction.operand(1)) => Some(0),
             _ if instruction.operands().into_iter().all(is_uniform) => Some(0),

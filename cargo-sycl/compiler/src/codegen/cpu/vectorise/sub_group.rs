@@ -15,7 +15,7 @@ impl<'m> Emitter<'_, 'm> {
             builder.resize(self.bits(votes), old.ty())
         };
         Some(match builtin {
-            Builtin::LaneOfRun => {
+            Builtin::PacketLane => {
                 Lanes::Line(Line { first: old.ty().zero(), stride: 1, holds: None })
             }
             Builtin::Agreed => {

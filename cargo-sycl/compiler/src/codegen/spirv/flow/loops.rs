@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::cfg::{Cfg, PostDominator};
-use crate::analysis::cycles::{cycles, meeting};
+use crate::analysis::cycles::{convergence_scope, cycles};
 use crate::analysis::uniformity::Scope;
 
 /// The most instructions of a block that is written inside the loop that it leaves.
@@ -47,7 +47,7 @@ impl Loops {
             all: Vec::new(),
             innermost: vec![None; count],
             adopted: vec![false; count],
-            meetings: cfg.blocks.iter().copied().map(meeting).collect(),
+            meetings: cfg.blocks.iter().copied().map(convergence_scope).collect(),
         };
         let post_dominators = cfg.post_dominators();
         let mut pending = vec![(None, cycles(cfg, &(0..count).collect(), |_, _| false))];

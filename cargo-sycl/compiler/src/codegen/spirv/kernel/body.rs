@@ -62,7 +62,7 @@ impl<'a, 'm> Body<'a, 'm> {
             joins: found_if(Workarounds::DIVERGENT_JOINS, joins::of_uniform_values),
             has_sub_groups,
             hides_negations: asm.works_around(Workarounds::HIDE_FLOAT_NEGATIONS)
-                && cfg.blocks.iter().any(|&block| cycles::meeting(block).is_some()),
+                && cfg.blocks.iter().any(|&block| cycles::convergence_scope(block).is_some()),
         }
     }
 

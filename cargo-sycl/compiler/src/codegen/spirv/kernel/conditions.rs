@@ -4,7 +4,7 @@
 //! boolean that goes round such a loop through phis alone.
 
 use crate::analysis::cfg::Cfg;
-use crate::analysis::cycles::{cycles, meeting};
+use crate::analysis::cycles::{convergence_scope, cycles};
 use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Builder, Module, Opcode, Value, ValueKind};
@@ -12,7 +12,9 @@ use crate::llvm::{Builder, Module, Opcode, Value, ValueKind};
 pub(super) fn run(module: &Module) {
     let cfg = Cfg::of(builtin::kernel(module));
     let mut loops = cycles(&cfg, &(0..cfg.blocks.len()).collect(), |_, _| false);
-    loops.retain(|it| it.iter().any(|&at| meeting(cfg.blocks[at]) == Some(Scope::WorkGroup)));
+    loops.retain(|it| {
+        it.iter().any(|&at| convergence_scope(cfg.blocks[at]) == Some(Scope::WorkGroup))
+    });
     let uniformity = Uniformity::of(&cfg, Scope::SubGroup);
     let phis = loops.into_iter().flatten().flat_map(|block| cfg.blocks[block].phis());
     for phi in phis.filter(|&phi| phi.ty().int_bits() == Some(1) && uniformity.diverges(phi)) {

@@ -22,7 +22,7 @@ use super::assembler::{Assembler, Flavour};
 use super::flow::Flow;
 use super::variables;
 use crate::analysis::cfg::Cfg;
-use crate::analysis::cycles::irreducible_with_meeting;
+use crate::analysis::cycles::irreducible_convergent_loop;
 use crate::codegen::gpu::{self, Code, Gpu, Kernel};
 use crate::codegen::{Compiled, Shared, Source, Target};
 use crate::diagnostic::Result;
@@ -65,8 +65,6 @@ impl Target for SpirvKernel {
             | Workarounds::START_LIFETIMES
             | Workarounds::ESCAPE_SELECTED_VARIABLES
             | Workarounds::ESCAPE_LOCAL_MEMORY
-            | Workarounds::HIDE_INTEGER_IDIOMS
-            | Workarounds::LOOP_SHORT_COPIES
     }
 
     fn compile(
@@ -98,7 +96,7 @@ fn translate(&Kernel { ref module, parameters, workarounds, .. }: &Kernel<'_>) -
     }
     module.verify()?;
     let cfg = &Cfg::of(builtin::kernel(module));
-    let is_structured = has_sub_groups || irreducible_with_meeting(cfg).is_some();
+    let is_structured = has_sub_groups || irreducible_convergent_loop(cfg).is_some();
     let asm = Assembler::new(Flavour::Kernel, workarounds);
     let interface = Interface::new(&asm);
     let kernel = asm.procedure(parameters, |parameters| {

@@ -1,5 +1,7 @@
 //! Gives each instruction to the part that translates it.
 
+use sycl_abi::table::spirv::OPAQUE_ZEROS_CONSTANT;
+
 use super::interface::Interface;
 use super::memory::{self, Memory};
 use crate::codegen::spirv::assembler::{Assembler, Scalar, Word};
@@ -106,6 +108,9 @@ impl<'a, 'm> Body<'_, 'a, 'm> {
                 let operation =
                     sub_group::operation(self.asm, builtin, &self.values(call.arguments())?);
                 return Ok(operation.or_else(|| self.interface.read_sub_group(builtin)));
+            }
+            if builtin == Builtin::NeedsOpaqueZeros {
+                return Ok(Some(self.asm.specialised(OPAQUE_ZEROS_CONSTANT, 1).differs(0)));
             }
             let index = call.operand(0).as_u64();
             return Ok(index.and_then(|index| self.interface.read(builtin, index as u32)));

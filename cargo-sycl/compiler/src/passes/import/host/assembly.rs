@@ -28,7 +28,7 @@ pub(super) fn translate(call: Value<'_>) -> Option<Term<'_>> {
         }
         // The moves save a register that LLVM keeps for itself. A device has none of the features.
         (["cpuid"] | ["mov", "cpuid", "xchg"], _) if !call.ty().is_void() => {
-            Builtin::Detection.call(&Builder::before(call), &[]);
+            Builtin::FeatureDetection.call(&Builder::before(call), &[]);
             Some(Term::before(call, call.ty().zero()))
         }
         _ => None,

@@ -55,7 +55,7 @@ pub(super) fn freeze_caches(program: &Module, known: &mut HashSet<String>) -> bo
             changed = true;
         }
     }
-    Builtin::Detection.calls(program).into_iter().for_each(Value::erase);
+    Builtin::FeatureDetection.calls(program).into_iter().for_each(Value::erase);
     changed
 }
 
@@ -105,7 +105,8 @@ fn follows_detection(store: Value<'_>) -> bool {
     let Some(block) = cfg.number(store.block()) else { return true };
     std::iter::successors(Some(block), |&block| cfg.dominator(block)).any(|block| {
         let mut earlier = cfg.blocks[block].instructions().into_iter().take_while(|&i| i != store);
-        earlier.any(|instruction| Builtin::called_by(instruction) == Some(Builtin::Detection))
+        earlier
+            .any(|instruction| Builtin::called_by(instruction) == Some(Builtin::FeatureDetection))
     })
 }
 

@@ -237,11 +237,11 @@ fn make_sites(block: Block<'_>, known: &[Piece], sites: &mut Sites) {
             Some(Builtin::LocatedBarrier) => {
                 replace(Builtin::CheckedBarrier, text(DIVERGENT_BARRIER))
             }
-            Some(Builtin::LocatedGroupMeeting) => {
-                replace(Builtin::GroupMeeting, text(DIVERGENT_COLLECTIVE))
+            Some(Builtin::LocatedGroupConvergence) => {
+                replace(Builtin::GroupConvergence, text(DIVERGENT_COLLECTIVE))
             }
-            Some(Builtin::LocatedSubGroupMeeting) => {
-                replace(Builtin::SubGroupMeeting, text(DIVERGENT_COLLECTIVE))
+            Some(Builtin::LocatedSubGroupConvergence) => {
+                replace(Builtin::SubGroupConvergence, text(DIVERGENT_COLLECTIVE))
             }
             _ => continue,
         }

@@ -20,7 +20,7 @@ pub(super) fn expand<'m>(
         ("abs", &[a, _]) => a.negated_if(a.is_negative()),
         ("scmp" | "ucmp", &[a, b]) => {
             let [above, below] = if name == "scmp" { [Sgt, Slt] } else { [Ugt, Ult] };
-            a.compare(above, b).resize(result.bits()).hidden_if(hides, Zero::Idiom)
+            a.compare(above, b).resize(result.bits()).opaque_if(hides, Zero::Idiom)
                 - a.compare(below, b).resize(result.bits())
         }
         ("fshl" | "fshr", &[high, low, amount]) => funnel_shift(name == "fshl", high, low, amount),
@@ -50,8 +50,8 @@ pub(super) fn expand<'m>(
 fn swap_bytes(a: Term<'_>, hides: bool) -> Option<Term<'_>> {
     let (a, byte) = match a.bits() {
         _ if !hides => (a, a.constant(u8::MAX)),
-        32 | 64 => (a.wholly_disguised(), a.constant(u8::MAX)),
-        _ => (a, a.constant(u8::MAX).disguised(Zero::Idiom)),
+        32 | 64 => (a.wholly_opaque(), a.constant(u8::MAX)),
+        _ => (a, a.constant(u8::MAX).opaque(Zero::Idiom)),
     };
     let moved = |from| ((a >> from) & byte) << (a.bits() - 8 - from);
     (0..a.bits()).step_by(8).map(moved).reduce(|so_far, byte| so_far | byte)
@@ -137,7 +137,7 @@ fn overflowing<'m>(
             let doubled = |term: Term<'m>| term.resize_as(operation == "smul", 2 * a.bits());
             let exact = doubled(a) * doubled(b);
             let product = exact.resize(a.bits());
-            let again = product.hidden_if(hides && a.bits() <= 32, Zero::Product);
+            let again = product.opaque_if(hides && a.bits() <= 32, Zero::Product);
             [product, doubled(again).compare(Ne, exact)]
         }
         _ => return None,
@@ -153,5 +153,5 @@ fn saturating<'m>(operation: &str, a: Term<'m>, b: Term<'m>, hides: bool) -> Opt
         _ => return None,
     };
     let [wrapped, overflowed] = overflowing(operation, a, b, hides)?;
-    Some(overflowed.select(limit.hidden_if(hides && a.bits() == 64, Zero::Idiom), wrapped))
+    Some(overflowed.select(limit.opaque_if(hides && a.bits() == 64, Zero::Idiom), wrapped))
 }

@@ -8,9 +8,10 @@ use crate::analysis::cfg::{Cfg, PostDominator};
 use crate::analysis::uniformity::Uniformity;
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value};
-use crate::transform::demote::{self, Slot};
+use crate::transform::demote::{self};
+use crate::transform::dispatch::DispatchLoop;
 
-/// Where a lane comes from, if not from a stop. The place of that is the number of its block.
+/// The key of a lane that has returned or failed. That of any other is its resume point.
 const END: u32 = 0;
 const FAILURE: u32 = u32::MAX;
 
@@ -34,47 +35,39 @@ pub(super) fn run<'m>(cfg: &Cfg<'m>, uniformity: &Uniformity<'m>, stops: &[Optio
     let edges: Vec<_> = checked.iter().map(arrival).collect();
     demote::share_across(kernel, &edges);
 
-    let [place, site] = [(); 2].map(|()| Slot::new(kernel, module.int(32)));
-    let [meeting, dispatch, give_up, done] = [(); 4].map(|()| kernel.append_block());
-    let arrive = |block, from: u32, blamed| {
-        let builder = Builder::at_end(block);
-        place.store(&builder, module.u32(from));
-        site.store(&builder, blamed);
-        builder.jump(meeting);
-    };
-    let mut ways_back = Vec::new();
-    for ((stop, blamed), (arrival, _)) in checked.into_iter().zip(edges) {
-        arrival.terminator().erase();
-        arrive(arrival, stop as u32, blamed);
-        ways_back.push((module.u32(stop as u32), cfg.blocks[stop]));
+    let mut dispatch = DispatchLoop::new(kernel);
+    for ((_, site), (arrival, _)) in checked.into_iter().zip(edges) {
+        dispatch.suspend(arrival.terminator(), module.u32(dispatch.next_point()), site);
     }
     for &block in &cfg.blocks {
         let ends = |&end: &Value<'m>| end.opcode() == Opcode::Ret || is_failure(end);
-        let Some(end) = block.instructions().into_iter().find(ends) else { continue };
-        let (from, blamed) =
-            if is_failure(end) { (FAILURE, end.operand(0)) } else { (END, module.u32(0)) };
-        let rest: Vec<_> = std::iter::successors(Some(end), |end| end.next()).collect();
-        rest.into_iter().rev().for_each(Value::erase);
-        arrive(block, from, blamed);
+        match block.instructions().into_iter().find(ends) {
+            Some(end) if is_failure(end) => {
+                dispatch.finish(end, module.u32(FAILURE), end.operand(0))
+            }
+            Some(end) => dispatch.finish(end, module.u32(END), module.u32(0)),
+            None => {}
+        }
     }
 
-    let builder = Builder::at_end(meeting);
-    let (place, site) = (place.load(&builder), site.load(&builder));
-    let failed = builder.compare(IntPredicate::Eq, place, module.u32(FAILURE));
-    let first = Builtin::Shuffle.call(&builder, &[place, module.u32(0)]);
-    let any_apart = in_any_lane(&builder, builder.compare(IntPredicate::Ne, place, first));
+    let [resume, give_up, done] = [(); 3].map(|()| kernel.append_block());
+    let builder = Builder::at_end(dispatch.latch);
+    let (key, site) = (dispatch.key.load(&builder), dispatch.site.load(&builder));
+    let failed = builder.compare(IntPredicate::Eq, key, module.u32(FAILURE));
+    let first = Builtin::Shuffle.call(&builder, &[key, module.u32(0)]);
+    let any_apart = in_any_lane(&builder, builder.compare(IntPredicate::Ne, key, first));
     let any_failed = in_any_lane(&builder, failed);
-    builder.branch(builder.binary(Opcode::Or, any_apart, any_failed), give_up, dispatch);
-    Builder::at_end(dispatch).switch(first, done, &ways_back);
+    builder.branch(builder.binary(Opcode::Or, any_apart, any_failed), give_up, resume);
+    dispatch.resume(&Builder::at_end(resume), first, done);
     Builder::at_end(done).ret(None);
 
     // A lane's own failure says more than the stop at which the others missed it.
     let builder = Builder::at_end(give_up);
-    let waits = builder.compare(IntPredicate::Ne, place, module.u32(END));
+    let waits = builder.compare(IntPredicate::Ne, key, module.u32(END));
     builder.branch(
         builder.select(any_failed, failed, waits),
         failing_block(kernel, Builtin::Fail, &[site]),
-        failing_block(kernel, Builtin::Miss, &[]),
+        failing_block(kernel, Builtin::FailSilently, &[]),
     );
 }
 

@@ -4,8 +4,8 @@
 //! Where all lanes take the same way to each meeting, only a failure can part them, which [`skip`] deals
 //! with, at no cost if there is none. Any other kernel is cut into [`rounds`].
 //!
-//! Needs the optimised kernel. Leaves no [`Builtin::SubGroupMeeting`]. Lanes that must give up because of
-//! another call [`Builtin::Miss`].
+//! Needs the optimised kernel. Leaves no [`Builtin::SubGroupConvergence`]. Lanes that must give up because of
+//! another call [`Builtin::FailSilently`].
 
 mod dispatch_loop;
 mod skip;
@@ -18,11 +18,11 @@ use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Value};
 
 pub(crate) fn run(module: &mut Module) -> Result<()> {
-    if Builtin::SubGroupMeeting.calls(module).is_empty() {
+    if Builtin::SubGroupConvergence.calls(module).is_empty() {
         return Ok(());
     }
     keep_together(builtin::kernel(module));
-    Builtin::SubGroupMeeting.calls(module).into_iter().for_each(Value::erase);
+    Builtin::SubGroupConvergence.calls(module).into_iter().for_each(Value::erase);
     Ok(module.run("function(sroa,instsimplify,adce)", None)?)
 }
 
@@ -55,8 +55,8 @@ enum Stop {
 impl Stop {
     fn of(call: Value<'_>) -> Option<Self> {
         match Builtin::called_by(call)? {
-            Builtin::SubGroupMeeting => Some(Self::Meeting),
-            Builtin::CheckedBarrier | Builtin::GroupMeeting => Some(Self::Barrier),
+            Builtin::SubGroupConvergence => Some(Self::Meeting),
+            Builtin::CheckedBarrier | Builtin::GroupConvergence => Some(Self::Barrier),
             _ => None,
         }
     }
@@ -79,16 +79,16 @@ fn failing_block<'m>(kernel: Value<'m>, failure: Builtin, arguments: &[Value<'m>
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::passes::lower::failures::Form;
+    use crate::passes::lower::failures::BarrierForm;
     use crate::testing::parse;
 
     /// A kernel where `%few` differs between lanes, `%some` between sub-groups, and `%voted` is the
     /// result of a ballot.
     fn lowered(body: &str) -> Module {
-        let body = body.replace("MEET", "call void @sycl.sub_group_meeting(i32 0)");
+        let body = body.replace("MEET", "call void @sycl.sub_group_convergence(i32 0)");
         let mut module = parse(&format!(
             "declare i32 @sycl.lane() declare i32 @sycl.sub_group_id() declare void @sycl.fail(i32)
-             declare i32 @sycl.ballot(i1, i32) declare void @sycl.sub_group_meeting(i32)
+             declare i32 @sycl.ballot(i1, i32) declare void @sycl.sub_group_convergence(i32)
              declare void @sycl.checked_barrier(i32)
              define void @main_kernel() {{
                start: %lane = call i32 @sycl.lane()  %few = icmp eq i32 %lane, 3
@@ -143,7 +143,7 @@ mod tests {
              b: %m = add i32 %n, 1  MEET BARRIER
              %more = icmp ult i32 %m, 9  br i1 %more, label %a, label %c  c:",
         );
-        assert_eq!((votes(&module), Form::of(&module)), (vec![true], Form::Fallible));
+        assert_eq!((votes(&module), BarrierForm::of(&module)), (vec![true], BarrierForm::Fallible));
     }
 
     #[test]

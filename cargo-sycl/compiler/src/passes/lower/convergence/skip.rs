@@ -85,7 +85,11 @@ pub(super) fn run<'m>(cfg: &Cfg<'m>, uniformity: &Uniformity<'m>, stops: &[Optio
         let any = in_any_lane(&builder, builder.compare(IntPredicate::Ne, check, module.u32(0)));
         failed.store(&builder, module.u32(0));
         builder.branch(any, give_up, cfg.blocks[join]);
-        Builder::at_end(give_up).switch(check, failing_block(kernel, Builtin::Miss, &[]), &cases);
+        Builder::at_end(give_up).switch(
+            check,
+            failing_block(kernel, Builtin::FailSilently, &[]),
+            &cases,
+        );
     }
     true
 }

@@ -1,7 +1,7 @@
 //! Makes a panic end the launch with a record, and leave the device usable.
 //!
 //! A work-item that fails writes the record, if it is the first, and returns; nothing traps. Barriers make
-//! that harder, since the others would wait for it, so a kernel takes the cheapest [`Form`] that is right.
+//! that harder, since the others would wait for it, so a kernel takes the cheapest [`BarrierForm`] that is right.
 //! Leaves only uniform barriers and returns, behind a prologue that skips the kernel if an input failed.
 
 mod dispatch_loop;
@@ -18,7 +18,7 @@ use crate::llvm::{Block, Builder, Module, Opcode, Value};
 
 /// What it takes to keep a group together at its barriers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Form {
+pub(crate) enum BarrierForm {
     /// Nothing: all items reach each barrier, or none does.
     Plain,
     /// All items reach each barrier unless one fails, and then the group must leave.
@@ -32,11 +32,11 @@ fn is_barrier(instruction: Value<'_>) -> bool {
 }
 
 fn may_be_missed(barrier: Value<'_>) -> bool {
-    matches!(Builtin::called_by(barrier), Some(Builtin::CheckedBarrier | Builtin::GroupMeeting))
+    matches!(Builtin::called_by(barrier), Some(Builtin::CheckedBarrier | Builtin::GroupConvergence))
 }
 
 fn is_failure(instruction: Value<'_>) -> bool {
-    matches!(Builtin::called_by(instruction), Some(Builtin::Fail | Builtin::Miss))
+    matches!(Builtin::called_by(instruction), Some(Builtin::Fail | Builtin::FailSilently))
 }
 
 fn barriers(module: &Module) -> Vec<Value<'_>> {
@@ -47,7 +47,7 @@ fn barriers(module: &Module) -> Vec<Value<'_>> {
         .collect()
 }
 
-impl Form {
+impl BarrierForm {
     pub(crate) fn of(module: &Module) -> Self {
         let cfg = Cfg::of(builtin::kernel(module));
         let blocks_that = |test: &dyn Fn(Value<'_>) -> bool| -> Vec<usize> {
@@ -82,13 +82,14 @@ impl Form {
 }
 
 /// Whether a kernel of this form can write a record.
-pub(crate) fn can_fail(module: &Module, form: Form) -> bool {
-    form == Form::Divergent || builtin::kernel(module).instructions().into_iter().any(is_failure)
+pub(crate) fn can_fail(module: &Module, form: BarrierForm) -> bool {
+    form == BarrierForm::Divergent
+        || builtin::kernel(module).instructions().into_iter().any(is_failure)
 }
 
 /// Takes the work-group memory that `form` needs, for every target alike.
-pub(crate) fn reserve(module: &Module, form: Form, layout: &mut Layout) {
-    if form != Form::Plain {
+pub(crate) fn reserve(module: &Module, form: BarrierForm, layout: &mut Layout) {
+    if form != BarrierForm::Plain {
         layout.prepend(module);
     }
 }
@@ -100,20 +101,22 @@ pub(crate) struct Options {
     pub(crate) hide_unwritten_memory: bool,
 }
 
-pub(crate) fn run(module: &mut Module, form: Form, options: Options) -> Result<()> {
-    if form == Form::Fallible {
+pub(crate) fn run(module: &mut Module, form: BarrierForm, options: Options) -> Result<()> {
+    if form == BarrierForm::Fallible {
         module.run("function(loop-simplify)", None)?;
     }
     lower(module, form, options);
     Ok(())
 }
 
-fn lower(module: &Module, form: Form, options: Options) {
+fn lower(module: &Module, form: BarrierForm, options: Options) {
     let kernel = builtin::kernel(module);
     let native = options.voting_barrier;
-    if form == Form::Plain {
+    if form == BarrierForm::Plain {
         Builder::at_end(failure_record::gather_failures(module, &kernel.blocks())).ret(None);
-    } else if let Some(plan) = (form == Form::Fallible).then(|| vote::Plan::of(module)).flatten() {
+    } else if let Some(plan) =
+        (form == BarrierForm::Fallible).then(|| vote::Plan::of(module)).flatten()
+    {
         plan.carry_out(module, native);
     } else {
         dispatch_loop::run(module, form, native);
@@ -162,20 +165,20 @@ mod tests {
 
     #[test]
     fn the_form_follows_from_who_may_miss_a_barrier() {
-        let form = |body| Form::of(&kernel(body));
-        assert_eq!(form("BARRIER br i1 %few, label %fail, label %done"), Form::Plain);
+        let form = |body| BarrierForm::of(&kernel(body));
+        assert_eq!(form("BARRIER br i1 %few, label %fail, label %done"), BarrierForm::Plain);
         assert_eq!(
             form("br i1 %all, label %fail, label %b  b: BARRIER br label %done"),
-            Form::Plain
+            BarrierForm::Plain
         );
         assert_eq!(
             form("br i1 %few, label %fail, label %b  b: BARRIER br label %done"),
-            Form::Fallible
+            BarrierForm::Fallible
         );
-        assert_eq!(form(EARLY_RETURN), Form::Divergent);
+        assert_eq!(form(EARLY_RETURN), BarrierForm::Divergent);
         let counted_by_id = "br label %b  b: %n = phi i32 [0, %start], [%m, %b]  BARRIER
             %m = add i32 %n, 1  %more = icmp ult i32 %m, %id  br i1 %more, label %b, label %done";
-        assert_eq!(form(counted_by_id), Form::Divergent);
+        assert_eq!(form(counted_by_id), BarrierForm::Divergent);
     }
 
     #[test]
@@ -183,7 +186,11 @@ mod tests {
         let mut module = kernel(
             "br label %a  a: BARRIER br i1 %few, label %fail, label %b  b: br i1 %all, label %a, label %done",
         );
-        lower(&module, Form::Fallible, Options { voting_barrier: true, ..Options::default() });
+        lower(
+            &module,
+            BarrierForm::Fallible,
+            Options { voting_barrier: true, ..Options::default() },
+        );
         module.run("sroa,adce,simplifycfg", None).unwrap();
         assert_eq!(Builtin::VotingBarrier.calls(&module).len(), 1);
         assert_eq!(Builtin::Barrier.calls(&module).len(), 1);
@@ -196,7 +203,11 @@ mod tests {
             "br i1 %few, label %fail, label %before  before: br label %a
              a: br label %b  b: BARRIER br i1 %all, label %a, label %done",
         );
-        lower(&module, Form::Fallible, Options { voting_barrier: true, ..Options::default() });
+        lower(
+            &module,
+            BarrierForm::Fallible,
+            Options { voting_barrier: true, ..Options::default() },
+        );
         let cfg = Cfg::of(builtin::kernel(&module));
         let edges = cfg.successors.iter().enumerate();
         let edges = edges.flat_map(|(from, to)| to.iter().map(move |&to| (from, to)));
@@ -217,10 +228,10 @@ mod tests {
     #[test]
     fn a_divergent_barrier_becomes_a_round() {
         let mut module = kernel(EARLY_RETURN);
-        reserve(&module, Form::Divergent, &mut Layout::default());
+        reserve(&module, BarrierForm::Divergent, &mut Layout::default());
         lower(
             &module,
-            Form::Divergent,
+            BarrierForm::Divergent,
             Options { hide_unwritten_memory: true, ..Options::default() },
         );
         module.run("sroa,adce", None).unwrap();

@@ -13,11 +13,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{HiddenZero, is_signal, is_stop, is_wait};
 use crate::analysis::cfg::{Cfg, PostDominator};
-use crate::analysis::cycles::{loops, meeting};
+use crate::analysis::cycles::{convergence_scope, loops};
 use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Block, Builder, IntPredicate, Opcode, Value};
 use crate::transform::demote::{self, Slot};
+use crate::transform::dispatch::{self, Detour};
 
 type Blocks = BTreeSet<usize>;
 
@@ -92,7 +93,7 @@ impl<'m> Graph<'m> {
         let having = |test: fn(Value<'_>) -> bool| {
             marked(cfg.blocks.iter().map(|it| it.instructions().into_iter().any(test)).collect())
         };
-        let stops = cfg.blocks.iter().map(|&block| meeting(block).is_some()).collect();
+        let stops = cfg.blocks.iter().map(|&block| convergence_scope(block).is_some()).collect();
         Self { stops, waits: having(is_wait), signals: having(is_signal), cfg }
     }
 
@@ -174,31 +175,21 @@ fn make_loop<'m>(cfg: &Cfg<'m>, Edges { entries, repeats, exits }: &Edges) {
     let [start, header, latch, end] = [(); 4].map(|()| kernel.append_block());
 
     // A lane's place is the number of a block, raised above all of those if it is outside the region.
-    let outside = cfg.blocks.len();
-    let (mut landings, mut ways) = (BTreeMap::new(), Vec::new());
+    let (outside, mut detours) = (cfg.blocks.len() as u32, Vec::new());
     for (edges, raise, through) in
         [(entries, 0, start), (repeats, 0, latch), (exits, outside, latch)]
     {
-        for &(from, to) in edges {
-            let landing = *landings.entry(raise + to).or_insert_with(|| {
-                let landing = kernel.append_block();
-                Builder::at_end(landing).jump(cfg.blocks[to]);
-                landing
-            });
-            let edge = kernel.append_block();
-            cfg.blocks[from].redirect(cfg.blocks[to], edge);
-            let builder = Builder::at_end(edge);
-            place.store(&builder, module.u32((raise + to) as u32));
-            builder.jump(landing);
-            ways.push(((edge, landing), through));
-        }
+        detours.extend(edges.iter().map(|&(from, to)| Detour {
+            from: cfg.blocks[from],
+            to: cfg.blocks[to],
+            number: raise + to as u32,
+            through,
+        }));
     }
-    demote::share_across(kernel, &Vec::from_iter(ways.iter().map(|way| way.0)));
-    for ((edge, landing), through) in ways {
-        edge.redirect(landing, through);
-    }
-    let dispatch = |at: Block<'m>, landings: BTreeMap<usize, _>| {
-        let cases = landings.into_iter().map(|(number, to)| (module.u32(number as u32), to));
+    let mut landings = dispatch::reroute(kernel, place, &detours);
+
+    let dispatch = |at: Block<'m>, landings: BTreeMap<u32, _>| {
+        let cases = landings.into_iter().map(|(number, to)| (module.u32(number), to));
         let builder = Builder::at_end(at);
         match &cases.collect::<Vec<_>>()[..] {
             [] => builder.jump(header),
@@ -213,6 +204,6 @@ fn make_loop<'m>(cfg: &Cfg<'m>, Edges { entries, repeats, exits }: &Edges) {
     let builder = Builder::at_end(latch);
     let hidden = builder.binary(Opcode::Add, place.load(&builder), zero.renew(&builder));
     place.store(&builder, hidden);
-    let stays = builder.compare(IntPredicate::Ult, hidden, module.u32(outside as u32));
+    let stays = builder.compare(IntPredicate::Ult, hidden, module.u32(outside));
     builder.branch(stays, header, end);
 }

@@ -1,0 +1,109 @@
+//! Builds dispatch loops: `loop { switch resume_point { .. } }`, as in a coroutine's state machine.
+//!
+//! Code that would have waited somewhere stores where it was, and jumps to the loop's one latch instead. So work-items
+//! reconverge in each iteration, wherever they were. Needs the function [out of SSA form](super::demote).
+
+use std::collections::BTreeMap;
+
+use super::demote::{self, Slot};
+use crate::llvm::{Block, Builder, Value};
+
+/// A dispatch loop over a kernel's convergence points. Its user writes the latch, which tests whether the work-items
+/// have come from the same point, and then leaves or [resumes](Self::resume).
+pub(crate) struct DispatchLoop<'m> {
+    pub(crate) latch: Block<'m>,
+    /// 0 for the kernel's start and end, and otherwise the number of a case.
+    pub(crate) resume_point: Slot<'m>,
+    /// What the work-items must agree on.
+    pub(crate) key: Slot<'m>,
+    /// The site that is blamed if they do not.
+    pub(crate) site: Slot<'m>,
+    cases: Vec<(Value<'m>, Block<'m>)>,
+}
+
+impl<'m> DispatchLoop<'m> {
+    pub(crate) fn new(kernel: Value<'m>) -> Self {
+        let [resume_point, key, site] =
+            [(); 3].map(|()| Slot::new(kernel, kernel.module().int(32)));
+        Self { latch: kernel.append_block(), resume_point, key, site, cases: Vec::new() }
+    }
+
+    /// The number that the next [`suspend`](Self::suspend) gets.
+    pub(crate) fn next_point(&self) -> u32 {
+        self.cases.len() as u32 + 1
+    }
+
+    /// Replaces an unconditional `jump` with one to the latch, and makes its target a resume point.
+    pub(crate) fn suspend(&mut self, jump: Value<'m>, key: Value<'m>, site: Value<'m>) {
+        let point = jump.module().u32(self.next_point());
+        self.cases.push((point, jump.block().successors()[0]));
+        self.jump_to_latch(jump, [point, key, site]);
+    }
+
+    /// Replaces `end`, where a work-item returns or fails, and the rest of its block with a jump to the latch.
+    pub(crate) fn finish(&self, end: Value<'m>, key: Value<'m>, site: Value<'m>) {
+        self.jump_to_latch(end, [end.module().u32(0), key, site]);
+    }
+
+    fn jump_to_latch(&self, from: Value<'m>, state: [Value<'m>; 3]) {
+        let (builder, slots) = (Builder::before(from), [self.resume_point, self.key, self.site]);
+        slots.into_iter().zip(state).for_each(|(slot, value)| slot.store(&builder, value));
+        builder.jump(self.latch);
+        let rest: Vec<_> = std::iter::successors(Some(from), |it| it.next()).collect();
+        rest.into_iter().rev().for_each(Value::erase);
+    }
+
+    /// Ends the builder's block with the switch to `point`, or to `otherwise` for point 0.
+    pub(crate) fn resume(&self, builder: &Builder<'m>, point: Value<'m>, otherwise: Block<'m>) {
+        builder.switch(point, otherwise, &self.cases);
+    }
+
+    /// Has the kernel start in the loop. `jump` leads to its code. Returns the loop's header.
+    pub(crate) fn enter(&self, jump: Value<'m>) -> Block<'m> {
+        let (entry, start) = (jump.block(), jump.block().successors()[0]);
+        let header = entry.function().append_block();
+        self.resume_point.store(&Builder::before(jump), jump.module().u32(0));
+        entry.redirect(start, header);
+        let builder = Builder::at_end(header);
+        self.resume(&builder, self.resume_point.load(&builder), start);
+        header
+    }
+}
+
+/// An edge of the control-flow graph that is to go through a dispatch loop.
+pub(crate) struct Detour<'m> {
+    pub(crate) from: Block<'m>,
+    pub(crate) to: Block<'m>,
+    /// Edges with the same number have the same target.
+    pub(crate) number: u32,
+    /// The block of the loop that it goes to instead.
+    pub(crate) through: Block<'m>,
+}
+
+/// Has each edge store its number in `destination` and go through the loop. Returns the block that each number must
+/// be dispatched to. Needs [`demote::for_sharing`].
+pub(crate) fn reroute<'m>(
+    kernel: Value<'m>,
+    destination: Slot<'m>,
+    detours: &[Detour<'m>],
+) -> BTreeMap<u32, Block<'m>> {
+    let (mut landings, mut edges) = (BTreeMap::new(), Vec::new());
+    for &Detour { from, to, number, .. } in detours {
+        let landing = *landings.entry(number).or_insert_with(|| {
+            let landing = kernel.append_block();
+            Builder::at_end(landing).jump(to);
+            landing
+        });
+        let edge = kernel.append_block();
+        from.redirect(to, edge);
+        let builder = Builder::at_end(edge);
+        destination.store(&builder, kernel.module().u32(number));
+        builder.jump(landing);
+        edges.push((edge, landing));
+    }
+    demote::share_across(kernel, &edges);
+    for ((edge, landing), detour) in edges.into_iter().zip(detours) {
+        edge.redirect(landing, detour.through);
+    }
+    landings
+}

@@ -8,6 +8,8 @@ mod bitcode;
 mod cache;
 mod codegen;
 mod diagnostic;
+#[cfg(test)]
+mod filetests;
 mod ir;
 mod job;
 mod llvm;

@@ -1,0 +1,154 @@
+//! `print<analysis>`: what an analysis finds, a fact to a line.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::case::Case;
+use crate::analysis::call_graph::CallGraph;
+use crate::analysis::cfg::{Cfg, PostDominator};
+use crate::analysis::origin::{Access, origins};
+use crate::analysis::points_to::{Flow, Object};
+use crate::analysis::uniformity::{Scope, Uniformity};
+use crate::analysis::{
+    atomics, causes, cycles, folding, group_sizes, racing_loads, unwinding, waits,
+};
+use crate::diagnostic::Result;
+use crate::ir::builtin;
+use crate::llvm::{Module, Value};
+use crate::symbol;
+
+pub(super) fn print(case: &mut Case, options: &[&str]) -> Result<()> {
+    let lines = match options {
+        ["group-sizes"] => {
+            let sizes = BTreeMap::from_iter(case.as_program(group_sizes::of)?);
+            sizes.iter().map(|(entry, size)| format!("{entry}: {size:?}")).collect()
+        }
+        ["unwinding"] => {
+            let entries = BTreeSet::from_iter(case.as_program(unwinding::entries_alone)?);
+            entries
+                .iter()
+                .map(|entry| format!("unwinds alone: {}", symbol::demangle(entry)))
+                .collect()
+        }
+        _ => of_blocks(&Cfg::of(builtin::kernel(&case.module)), options)
+            .unwrap_or_else(|| of_values(&case.module, options)),
+    };
+    lines.into_iter().for_each(|line| case.say(line));
+    Ok(())
+}
+
+fn of_blocks(cfg: &Cfg<'_>, options: &[&str]) -> Option<Vec<String>> {
+    let name = |block: usize| cfg.blocks[block].as_value().name();
+    let names =
+        |blocks: &BTreeSet<usize>| blocks.iter().map(|&it| name(it)).collect::<Vec<_>>().join(" ");
+    let blocks = 0..cfg.blocks.len();
+    Some(match options {
+        ["cfg"] => {
+            let describe = |(block, next)| {
+                let next = match next {
+                    PostDominator::Block(next) => name(next),
+                    other => format!("{other:?}"),
+                };
+                let dominator = cfg.dominator(block).map_or("none".into(), name);
+                format!("{}: dominator {dominator}, post-dominator {next}", name(block))
+            };
+            blocks.zip(cfg.post_dominators()).map(describe).collect()
+        }
+        ["cycles"] => {
+            let loops = cycles::loops(cfg, &blocks.collect()).into_iter();
+            let irreducible = cycles::irreducible_convergent_loop(cfg)
+                .map(|it| format!("irreducible and convergent: {}", names(&it)));
+            loops
+                .map(|it| format!("loop: {}; entries: {}", names(&it.blocks), names(&it.entries)))
+                .chain(irreducible)
+                .collect()
+        }
+        ["uniformity", scope @ ("work-group" | "sub-group")] => {
+            let uniformity = Uniformity::of(
+                cfg,
+                if *scope == "sub-group" { Scope::SubGroup } else { Scope::WorkGroup },
+            );
+            let word = |diverges| if diverges { "divergent" } else { "uniform" };
+            let mut lines = Vec::new();
+            for block in blocks {
+                lines.push(format!(
+                    "{} block {}",
+                    word(!uniformity.is_reached_by_all(block)),
+                    name(block)
+                ));
+                let code = cfg.blocks[block].instructions().into_iter();
+                lines.extend(code.map(|it| format!("  {} {it:?}", word(uniformity.diverges(it)))));
+            }
+            lines
+        }
+        ["waits"] => {
+            let describe = |it: &waits::Polling<'_, '_>| {
+                format!(
+                    "{}: {}",
+                    if it.waits() { "waits" } else { "lock-free" },
+                    names(&it.cycle.blocks)
+                )
+            };
+            waits::polling_loops(cfg).iter().map(describe).collect()
+        }
+        _ => return None,
+    })
+}
+
+fn of_values(module: &Module, options: &[&str]) -> Vec<String> {
+    let code = module.definitions().into_iter().flat_map(Value::instructions);
+    let pointers = code.clone().flat_map(|it| Access::of(it).pointers());
+    match options {
+        ["atomics"] => vec![format!("{:?}", atomics::of(module))],
+        ["call-graph"] => {
+            let graph = CallGraph::of(module);
+            let describe = |&function| {
+                let recursion = if graph.leads_to(function, function) { ", recursive" } else { "" };
+                format!("{function:?} calls {:?}{recursion}", graph.targets(function))
+            };
+            graph.roots().iter().chain(&graph.callees()).map(describe).collect()
+        }
+        ["causes"] => {
+            let lines = causes::of(module)
+                .into_iter()
+                .map(|(need, at)| format!("{need:?} at line {}", at.line));
+            causes::needs(module)
+                .iter()
+                .map(|need| format!("needs {need:?}"))
+                .chain(lines)
+                .collect()
+        }
+        ["folding"] => {
+            let describe = |value: Value<'_>| match value {
+                _ if folding::once_specialised(value) => {
+                    format!("%{}: constant once specialised", value.name())
+                }
+                _ if folding::may_become_constant(value) => {
+                    format!("%{}: may become constant", value.name())
+                }
+                _ => format!("%{}: never constant", value.name()),
+            };
+            code.filter(|it| !it.name().is_empty()).map(describe).collect()
+        }
+        ["origin"] => pointers.map(|it| format!("%{}: {:?}", it.name(), origins(it))).collect(),
+        ["points-to"] => {
+            let flow = Flow::of(module);
+            let object = |(object, offsets): (Object<'_>, _)| match object {
+                Object::Own(value) => format!("%{} {offsets:?}", value.name()),
+                Object::Numbers => "numbers".into(),
+                Object::Host(source) => format!("{source:?}"),
+            };
+            let describe = |pointer| {
+                let facts = flow.pointer(pointer);
+                let objects: BTreeSet<_> = facts.addresses.into_iter().map(object).collect();
+                let host = if facts.is_imported { ", may be a host address" } else { "" };
+                format!("%{}: [{}]{host}", pointer.name(), Vec::from_iter(objects).join(", "))
+            };
+            pointers.map(describe).collect()
+        }
+        ["racing-loads"] => racing_loads::deciding_loads(module)
+            .iter()
+            .map(|it| format!("decides: {it:?}"))
+            .collect(),
+        _ => panic!("no analysis is called {options:?}"),
+    }
+}

@@ -1,0 +1,140 @@
+//! The passes that a `RUN` line can name. One that depends on the target takes its name as an option.
+
+use super::case::Case;
+use super::targets::target_named;
+use crate::diagnostic::Result;
+use crate::ir::builtin;
+use crate::ir::workarounds::Workarounds;
+use crate::llvm::{Context, Module};
+use crate::passes::check::{pointers, races, services};
+use crate::passes::import::collect::{self, Reach, Request};
+use crate::passes::import::{extract, host, merge_barriers, simplify, zero_undefined};
+use crate::passes::kernel::{
+    calls, collective_memory, fast_math, hierarchy, line_info, matrices, text,
+};
+use crate::passes::legalise::{self, interpreter};
+use crate::passes::lower::failures::{self, BarrierForm};
+use crate::passes::lower::{arguments, constants, convergence, emulate, sub_groups, waits};
+use crate::passes::optimise::gpu::{self, Launches};
+use crate::passes::optimise::{guard, hints, prepare};
+use crate::transform::{demote, inline, prune};
+
+pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
+    let target = || target_named(options.first().expect("this pass needs a target"));
+    let instructions = || target().capabilities().instructions;
+    let works_around = |flag| target().workarounds().contains(flag);
+    let number = |index: usize| options[index].parse::<usize>().unwrap();
+    let Case { module, machine, sites, layout, .. } = case;
+    match name {
+        "llvm" => module.run(&options.join(","), Some(machine))?,
+
+        "demote" => module.definitions().into_iter().for_each(demote::run),
+        "inline" => inline::run(module)?,
+        "prune" => module.definitions().into_iter().for_each(|function| {
+            prune::remove_unwinding(function);
+            prune::run(function);
+        }),
+
+        "collect" | "simplify" | "extract" => import(case, name)?,
+        "host" => module.definitions().into_iter().for_each(|it| host::host_code(it, &|_| true)),
+        "merge-barriers" => merge_barriers::run(module)?,
+        "zero-undefined" => {
+            module.definitions().into_iter().for_each(zero_undefined::clear);
+            zero_undefined::clear_constants(module);
+        }
+
+        "races" => races::freeze(module),
+        "pointers" => pointers::Analysis::of(module).enforce(sites, None)?,
+        "services" => services::run(module)?,
+
+        "resolve-calls" => calls::resolve(module, sites)?,
+        "flatten-calls" => calls::flatten(module, sites)?,
+        "fast-math" => fast_math::run(module),
+        "matrices" => {
+            let fallback = matrices::fork(module).expect("the kernel has joint matrices");
+            if options == ["fallback"] {
+                *module = fallback;
+            }
+        }
+        "hierarchy" => *layout = hierarchy::run(module)?,
+        "hierarchy-formatting" => hierarchy::formatting::run(module),
+        "collective-memory" => collective_memory::run(module, layout)?,
+        "line-info" => line_info::keep(module),
+        "text" => drop(text::mark(module)),
+
+        "prepare" => prepare::run(module, machine, case.argument_size, 8)?,
+        "guard" => {
+            let guard =
+                guard::run(module, case.group_size, target().capabilities().indices, |_| {});
+            case.say(format!("; guard: {guard:?}"));
+        }
+        "hints" => hints::run(module, options == ["guarded"]),
+        "optimise" => {
+            let launches = if options == ["guarded"] {
+                Launches::Guarded(case.group_size)
+            } else {
+                Launches::Any
+            };
+            let specialised = gpu::run(module, machine, *layout, launches)?;
+            case.say(format!("; specialised: {specialised:?}"));
+        }
+        "tidy" => gpu::tidy(module, machine)?,
+
+        "split-arguments" => arguments::split(module)?,
+        "assign-parameters" => {
+            let offsets = arguments::assign(module, number(0));
+            case.say(format!("; parameters: {offsets:?}"));
+        }
+        "constants" => {
+            let constants = constants::run(module)?;
+            case.say(format!(
+                "; constants: {:?}, relocations: {:?}",
+                constants.bytes, constants.relocations
+            ));
+        }
+        "convergence" => convergence::run(module)?,
+        "mark-waits" => waits::mark(module)?,
+        "lower-waits" => waits::lower(module, works_around(Workarounds::VARY_POLLED_ADDRESSES))?,
+        "failures" => {
+            let form = BarrierForm::of(module);
+            let options = failures::Options {
+                voting_barrier: instructions().voting_barrier,
+                hide_unwritten_memory: works_around(Workarounds::HIDE_UNWRITTEN_LOCAL_MEMORY),
+            };
+            failures::reserve(module, form, layout);
+            failures::run(module, form, options)?;
+            case.say(format!("; barriers: {form:?}"));
+        }
+        "emulate" => emulate::run(module, instructions())?,
+        "sub-groups" => sub_groups::run(module, machine, instructions())?,
+
+        "approximations" => legalise::approximations(builtin::kernel(module)),
+        "scalars" => legalise::scalars(module, machine, target().workarounds())?,
+        "interpreter" => {
+            interpreter::reserve(module, 0);
+            let bytecode = interpreter::run(module, machine, Workarounds::empty(), 0, false)?;
+            case.say(format!("; bytecode: {} bytes", bytecode.len()));
+        }
+        _ => panic!("no pass is called `{name}`"),
+    }
+    Ok(())
+}
+
+/// Imports the module's kernels, up to the pass called `last`.
+fn import(case: &mut Case, last: &str) -> Result<()> {
+    let (context, mut sites) = (Context::new(), std::mem::take(&mut case.sites));
+    (case.module, case.sites) = case.as_program(|index| {
+        let request = Request { index, entries: index.entries(), clears_unwritten: false };
+        let mut program = Module::new(&context);
+        collect::run(&mut program, request, Reach::Calls)?;
+        if last != "collect" {
+            simplify::run(&mut program, request, &mut sites)?;
+        }
+        if last != "extract" {
+            return Ok((program, sites));
+        }
+        let kernel = extract::run(&context, &program.bitcode(), index.entries()[0], sites.list())?;
+        Ok((kernel.module, kernel.sites))
+    })?;
+    Ok(())
+}

@@ -44,6 +44,9 @@ const QUICK_KERNELS: [&str; 7] = [
 const QUICK_COMMANDS: [&str; 4] =
     ["assumptions::", "build_scripts_and", "diagnostics::", "freshness::"];
 
+/// The features of `sycl-core` that each bring in the crate `sycl-backend-<feature>`.
+const BACKEND_FEATURES: [&str; 5] = ["cpu", "cuda", "level-zero", "opencl", "vulkan"];
+
 /// Each of these takes devices, features or kernels out of the tests.
 const NARROWING_VARIABLES: [&str; 4] =
     ["SYCL_DEVICE", "SYCL_MASK", "SYCL_CHECK", "SYCL_RANDOM_COUNT"];
@@ -58,6 +61,7 @@ pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
     let mut run = Run { workspace, tools, failures: Vec::new() };
     let active = Toolchain::active(&workspace.target)?;
     let built = run.suite(&active, scope)?;
+    run.backend_features(&active)?;
 
     let others = toolchains::others(&active, &workspace.target.join("toolchains"))?;
     for toolchain in &others {
@@ -130,6 +134,23 @@ impl Run<'_> {
             self.slow_tests(toolchain, &built)?;
         }
         Ok(built)
+    }
+
+    /// Checks that each back end's feature brings in no other's crate, and that the library works with none.
+    fn backend_features(&mut self, toolchain: &Toolchain) -> Result<()> {
+        let cargo = |words: &[&str]| {
+            let mut cargo = self.command(toolchain, toolchain.cargo())?;
+            cargo.args(words).args(["--package=sycl-core", "--no-default-features"]);
+            anyhow::Ok(cargo)
+        };
+        for feature in BACKEND_FEATURES {
+            let tree = process::read(&mut cargo(&["tree", "--features", feature])?)?;
+            let is_built = |name: &&str| tree.contains(&format!("sycl-backend-{name} "));
+            let built: Vec<_> = BACKEND_FEATURES.into_iter().filter(is_built).collect();
+            ensure!(built == [feature], "the feature `{feature}` builds the back ends {built:?}");
+        }
+        let tests = cargo(&["test", "--test=backend_features"])?;
+        self.cargo_stage(toolchain, "the library without optional back ends", tests)
     }
 
     /// Each is named, since most tests that are ignored are the children of others.

@@ -13,7 +13,7 @@ const MAX_GROUP_ITEMS: u32 = 1024;
 const LOCAL_MEMORY: u64 = 256 << 10;
 
 pub(crate) fn adapters() -> Result<Adapters> {
-    let memory = sycl_hal::physical_memory();
+    let memory = sycl_hal::host_memory::total_bytes();
     let adapter = |set: InstructionSet| {
         let info = DeviceInfo {
             name: format!("Vector CPU with {}", title(set)),

@@ -3,7 +3,7 @@
 use sycl_hal::{Allocation, Device, Kernel, KernelSource, Result, Stream};
 
 use crate::kernel::CpuKernel;
-use crate::memory::Block;
+use crate::memory;
 use crate::pool::Pool;
 use crate::stream::CpuStream;
 
@@ -15,7 +15,7 @@ impl Device for CpuDevice {
     }
 
     fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Block::zeroed(bytes)?))
+        memory::allocate(bytes)
     }
 
     fn shares_host_memory(&self) -> bool {

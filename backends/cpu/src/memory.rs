@@ -1,55 +1,31 @@
-//! The device's memory, which is the host's.
+//! Device memory, which is host memory: small allocations from the heap, and large ones from `mmap`.
 
-use std::alloc::{self, Layout};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memmap2::{Advice, MmapMut};
-use sycl_hal::{Allocation, Error, Result};
+use sycl_hal::host_memory::{HeapBlock, at};
+use sycl_hal::{ALLOCATION_ALIGNMENT, Allocation, Error, Result};
 
-const ALIGNMENT: usize = 256;
+/// From this size an allocation has pages of its own, which the system zeroes when they are first used.
+const LARGE: u64 = 1 << 20;
 
-/// From this size a block has pages of its own, which the system zeroes when they are first used.
-const LARGE: usize = 1 << 20;
-
-/// Large blocks take turns at so many offsets. Arrays that all start on a page would compete for the
-/// same sets of the caches.
+/// Large allocations start at one of so many offsets in their first page. Arrays that all start on a page
+/// would compete for the same cache sets.
 const OFFSETS: usize = 16;
 
 /// Zeroed memory.
-pub(crate) struct Block {
-    start: NonNull<u8>,
-    owner: Owner,
-}
-
-enum Owner {
-    Heap(Layout),
-    Pages { _mapping: MmapMut },
-}
-
-// SAFETY: a block owns its bytes and only hands out raw pointers to them.
-unsafe impl Send for Block {}
-// SAFETY: as above.
-unsafe impl Sync for Block {}
-
-impl Block {
-    pub(crate) fn zeroed(bytes: u64) -> Result<Self> {
-        static TURN: AtomicUsize = AtomicUsize::new(0);
-        let (start, owner) = if bytes < LARGE as u64 {
-            let layout = Layout::from_size_align(bytes.max(1) as usize, ALIGNMENT)
-                .expect("a small size is valid");
-            // SAFETY: the size is not zero.
-            (unsafe { alloc::alloc_zeroed(layout) }, Owner::Heap(layout))
-        } else {
-            let offset = TURN.fetch_add(5, Ordering::Relaxed) % OFFSETS * ALIGNMENT;
-            let mut mapping = pages(bytes.saturating_add(offset as u64))?;
-            // Without large pages it only runs a little slower.
-            let _ = mapping.advise(Advice::HugePage);
-            (mapping[offset..].as_mut_ptr(), Owner::Pages { _mapping: mapping })
-        };
-        let exhausted = || Error::OutOfMemory { call: "alloc", code: "no address".into() };
-        Ok(Self { start: NonNull::new(start).ok_or_else(exhausted)?, owner })
+pub(crate) fn allocate(bytes: u64) -> Result<Box<dyn Allocation>> {
+    static NEXT_OFFSET: AtomicUsize = AtomicUsize::new(0);
+    if bytes < LARGE {
+        return Ok(Box::new(HeapBlock::zeroed(bytes)?));
     }
+    let offset = NEXT_OFFSET.fetch_add(5, Ordering::Relaxed) % OFFSETS * ALLOCATION_ALIGNMENT;
+    let mut mapping = pages(bytes.saturating_add(offset as u64))?;
+    // Without huge pages it only runs a little slower.
+    let _ = mapping.advise(Advice::HugePage);
+    let address = mapping[offset..].as_mut_ptr().expose_provenance() as u64;
+    Ok(Box::new(MappedBlock { _mapping: mapping, address }))
 }
 
 /// At least so many bytes of new, zeroed pages.
@@ -58,26 +34,17 @@ pub(crate) fn pages(bytes: u64) -> Result<MmapMut> {
         .map_err(|cause| Error::OutOfMemory { call: "mmap", code: cause.to_string() })
 }
 
-impl Allocation for Block {
+struct MappedBlock {
+    _mapping: MmapMut,
+    address: u64,
+}
+
+impl Allocation for MappedBlock {
     fn address(&self) -> u64 {
-        self.start.as_ptr().expose_provenance() as u64
+        self.address
     }
 
     fn host_pointer(&self) -> Option<NonNull<u8>> {
-        Some(self.start)
+        NonNull::new(at(self.address))
     }
-}
-
-impl Drop for Block {
-    fn drop(&mut self) {
-        if let Owner::Heap(layout) = self.owner {
-            // SAFETY: `zeroed` allocated this pointer with this layout.
-            unsafe { alloc::dealloc(self.start.as_ptr(), layout) }
-        }
-    }
-}
-
-/// The memory at an address within a [`Block`].
-pub(crate) fn at<T>(address: u64) -> *mut T {
-    ptr::with_exposed_provenance_mut(address as usize)
 }

@@ -2,7 +2,6 @@
 //!
 //! That thread takes its share of each launch, so a small one involves no other.
 
-use std::any::Any;
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
@@ -11,10 +10,10 @@ use std::{ptr, slice};
 use parking_lot::Mutex;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::abi::table::cpu::InstructionSet;
-use sycl_hal::{Allocation, Error, Kernel, Marker, Result, Stream, ThreadMarker};
+use sycl_hal::host_memory::{at, stage};
+use sycl_hal::{Allocation, Kernel, Marker, Result, Stream, ThreadMarker, downcast};
 
 use crate::kernel::CpuKernel;
-use crate::memory::at;
 use crate::pool::Pool;
 
 const MAX_PARAMETERS: usize = ImageFormat::Cpu(InstructionSet::Sse2).max_parameters();
@@ -121,15 +120,8 @@ impl Stream for CpuStream {
             unsafe { ptr::copy_nonoverlapping(from, at(to), bytes) };
             return Ok(());
         }
-        let mut staged = Vec::new();
-        staged
-            .try_reserve_exact(bytes)
-            .map_err(|_| Error::OutOfMemory { call: "upload", code: "no address".into() })?;
         // SAFETY: the caller's promise.
-        unsafe {
-            staged.extend_from_slice(slice::from_raw_parts(from.cast(), bytes));
-            self.push(Operation::Upload { staged, to })
-        }
+        unsafe { self.push(Operation::Upload { staged: stage(from, bytes)?, to }) }
     }
 
     unsafe fn download(
@@ -173,7 +165,7 @@ impl Stream for CpuStream {
         groups: [u32; 3],
         given: &[u64],
     ) -> Result<()> {
-        let kernel: &CpuKernel = (kernel as &dyn Any).downcast_ref().expect("it is of this device");
+        let kernel: &CpuKernel = downcast(kernel);
         let mut parameters = [0; MAX_PARAMETERS];
         parameters[..given.len()].copy_from_slice(given);
         // SAFETY: the caller's promise.

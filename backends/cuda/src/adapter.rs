@@ -126,7 +126,8 @@ impl Gpu {
 
     fn uuid(self) -> Option<[u8; 16]> {
         let mut uuid = [0; 16];
-        let get = self.api.cuDeviceGetUuid?;
+        // Only the second version tells MIG instances apart.
+        let get = self.api.cuDeviceGetUuid_v2.or(self.api.cuDeviceGetUuid)?;
         // SAFETY: a `CUuuid` is 16 bytes.
         (unsafe { get(&mut uuid, self.id) } == SUCCESS).then_some(uuid)
     }

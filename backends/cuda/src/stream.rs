@@ -6,7 +6,7 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Recording, Result, Stream};
+use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Recording, Result, Stream, downcast};
 
 use crate::api::{
     Api, CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING, CU_LAUNCH_PARAM_BUFFER_POINTER,
@@ -98,7 +98,7 @@ impl Stream for CudaStream {
         groups: [u32; 3],
         parameters: &[u64],
     ) -> Result<()> {
-        let &CudaKernel { function, group_size: size, local_bytes, .. } = own(kernel);
+        let &CudaKernel { function, group_size: size, local_bytes, .. } = downcast(kernel);
         // Every parameter is a `u64`, so the slice is the driver's parameter buffer as it stands.
         let mut bytes = size_of_val(parameters);
         let mut buffer = [
@@ -132,7 +132,7 @@ impl Stream for CudaStream {
 
     unsafe fn replay(&mut self, recording: &dyn Recording) -> Result<()> {
         // SAFETY: the caller vouches for all that the graph uses.
-        unsafe { own::<Graph>(recording).launch(self.handle) }
+        unsafe { downcast::<Graph>(recording).launch(self.handle) }
     }
 
     unsafe fn prefetch(&mut self, of: &dyn Allocation, offset: u64, bytes: u64) -> Result<()> {
@@ -154,7 +154,7 @@ impl Stream for CudaStream {
     }
 
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
-        let event = own::<Event>(&**marker).handle;
+        let event = downcast::<Event>(&**marker).handle;
         // SAFETY: both are live. The wait is for the event's record of now, whatever becomes of it.
         self.context.enter(|api| unsafe { call!(api, cuStreamWaitEvent(self.handle, event, 0)) })
     }
@@ -195,11 +195,6 @@ fn is_pageable(api: &Api, pointer: *const u8) -> bool {
     memory_type == 0
 }
 
-/// The resource behind a trait object, which the runtime got from this back end.
-fn own<T: Any>(resource: &dyn Any) -> &T {
-    resource.downcast_ref().expect("a resource of another back end reached CUDA")
-}
-
 struct Event {
     context: Arc<Context>,
     handle: Handle<kind::Event>,
@@ -221,7 +216,7 @@ impl Marker for Event {
     }
 
     fn since(&self, start: &dyn Marker) -> Result<Duration> {
-        let start = own::<Self>(start).handle;
+        let start = downcast::<Self>(start).handle;
         let mut milliseconds = 0.0;
         // SAFETY: both events are live, and the pointer is to a local.
         self.context.enter(|api| unsafe {

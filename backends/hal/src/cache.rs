@@ -41,13 +41,10 @@ impl Cache {
 
     /// The user's cache for this device, unless they want none or have no home.
     pub fn of(device: &DeviceInfo) -> Option<Self> {
-        let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let folder = match set(Self::VARIABLE) {
-            Some(word) if word.as_os_str().eq_ignore_ascii_case("off") => return None,
+        let folder = match env::var_os(Self::VARIABLE).filter(|value| !value.is_empty()) {
+            Some(word) if word.eq_ignore_ascii_case("off") => return None,
             Some(folder) => std::path::absolute(folder).ok()?,
-            None => (set("XDG_CACHE_HOME").filter(|folder| folder.is_absolute()))
-                .or_else(|| Some(env::home_dir()?.join(".cache")))?
-                .join("sycl-rust"),
+            None => dirs::cache_dir()?.join("sycl-rust"),
         };
         Some(Self::new(folder, format!("{}\0{}", device.name, device.driver), CAPACITY))
     }

@@ -1,8 +1,9 @@
 //! Launches on a device that calls the host's code instead of an image.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use sycl_abi::failure::SourceLocation;
 use sycl_device_lib::host::HostKernel;
 

@@ -5,13 +5,15 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sycl_abi::needs::Need;
-use sycl_abi::table::{Image, spirv};
+use sycl_abi::table::Image;
 
 use crate::{
     BackendKind, Cache, ClosureLaunch, DeviceInfo, Error, NativeDevice, NativeStream, Recording,
     Result, Step,
 };
+
+/// The alignment of every [`Allocation`], in bytes.
+pub const ALLOCATION_ALIGNMENT: usize = 256;
 
 /// A driver interface, which is not loaded until it is asked for its devices.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +42,7 @@ pub trait Adapter: Send + Sync {
 /// An open device. What it makes keeps it alive and is freed by `Drop`, which the runtime runs only
 /// when no unfinished work uses the resource.
 pub trait Device: Any + Send + Sync {
-    /// Uninitialised device memory, aligned to 256 bytes. `bytes` is not zero.
+    /// Uninitialised device memory, aligned to [`ALLOCATION_ALIGNMENT`]. `bytes` is not zero.
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
     /// Zeroed memory that kernels write and the host reads, without a copy, after a [`Marker`].
     fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
@@ -138,28 +140,6 @@ pub struct KernelSource<'a> {
     pub cache: Option<&'a Cache>,
 }
 
-impl KernelSource<'_> {
-    /// The group extent with which to launch a Kernel-flavour image. One with sub-group operations
-    /// finds its ids from its lane, and gets a single row, since a driver may end a sub-group with a row.
-    pub fn launched_size(&self) -> [u32; 3] {
-        match self.image.needs.contains(Need::SubGroups) {
-            true => [self.group_size.iter().product(), 1, 1],
-            false => self.group_size,
-        }
-    }
-
-    /// The words of a Kernel-flavour image with its constants, for a driver that does or does not
-    /// divide and take roots in an `exact` way.
-    pub fn spirv_kernel(&self, exact: bool) -> Result<Vec<u32>> {
-        let &Self { image, group_size, local_bytes, specialised, .. } = self;
-        let launched_size = self.launched_size();
-        let constants =
-            spirv::Constants { group_size, launched_size, local_bytes, exact, specialised };
-        spirv::specialise_kernel(&image.code, &constants)
-            .map_err(|damage| Error::Unavailable(damage.to_string()))
-    }
-}
-
 /// An image that the driver has compiled.
 pub trait Kernel: Any + Send + Sync {}
 
@@ -246,4 +226,13 @@ pub trait Marker: Any + Send + Sync {
     fn wait(&self) -> Result<()>;
     /// The device's time since `start`. Both are timed, reached and of one stream.
     fn since(&self, start: &dyn Marker) -> Result<Duration>;
+}
+
+/// The back end's own type behind a resource that the runtime passes back to it.
+///
+/// # Panics
+/// If the resource is another back end's, which the contract of [`Stream`] rules out.
+#[inline]
+pub fn downcast<T: Any>(resource: &dyn Any) -> &T {
+    resource.downcast_ref().expect("a resource belongs to another back end")
 }

@@ -95,14 +95,3 @@ pub struct DeviceInfo {
     /// A sentence that tells users how to get sub-groups, for when the device lacks them.
     pub sub_group_advice: Option<&'static str>,
 }
-
-/// The host's memory in bytes, or a limit on any allocation where the system does not say. An allocator
-/// that overcommits would grant more, and the process would be killed for using it.
-pub fn physical_memory() -> u64 {
-    let read = || {
-        let text = std::fs::read_to_string("/proc/meminfo").ok()?;
-        let line = text.lines().find_map(|line| line.strip_prefix("MemTotal:"))?;
-        line.trim().strip_suffix(" kB")?.parse::<u64>().ok()?.checked_mul(1024)
-    };
-    read().unwrap_or(isize::MAX as u64)
-}

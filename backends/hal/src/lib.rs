@@ -9,23 +9,27 @@ mod closure;
 mod device;
 mod error;
 pub mod exit;
+pub mod host_memory;
 mod info;
+pub mod loader;
 mod marker;
 mod mask;
 mod native;
 mod recording;
+pub mod spirv_kernel;
 mod stack;
+pub mod usm;
 
 pub use sycl_abi as abi;
 
 pub use self::cache::Cache;
 pub use self::closure::{BufferUses, ClosureLaunch, Panic, Region, SpareBlocks, Usage};
 pub use self::device::{
-    Adapter, Adapters, Allocation, Backend, Concurrency, Device, Kernel, KernelSource, Marker,
-    Stream,
+    ALLOCATION_ALIGNMENT, Adapter, Adapters, Allocation, Backend, Concurrency, Device, Kernel,
+    KernelSource, Marker, Stream, downcast,
 };
 pub use self::error::{Error, Result};
-pub use self::info::{BackendKind, DeviceInfo, DeviceType, physical_memory};
+pub use self::info::{BackendKind, DeviceInfo, DeviceType};
 pub use self::marker::ThreadMarker;
 pub use self::mask::{Mask, MaskError, RESERVED_LOCAL_BYTES};
 pub use self::native::{Foreign, NativeDevice, NativeStream};

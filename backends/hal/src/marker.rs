@@ -1,10 +1,9 @@
 //! The marker of a stream that the host's own threads work off.
 
-use std::any::Any;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use crate::{Marker, Result};
+use crate::{Marker, Result, downcast};
 
 /// Holds the time at which it was reached. A wait for it cannot fail.
 #[derive(Debug, Default)]
@@ -29,7 +28,7 @@ impl Marker for ThreadMarker {
     }
 
     fn since(&self, start: &dyn Marker) -> Result<Duration> {
-        let start: &Self = (start as &dyn Any).downcast_ref().expect("both are of one stream");
+        let start: &Self = downcast(start);
         Ok(self.0.wait().duration_since(*start.0.wait()))
     }
 }

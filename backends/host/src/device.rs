@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::thread;
 
 use sycl_hal::abi::needs::Need;
+use sycl_hal::host_memory::HeapBlock;
 use sycl_hal::{
     Adapter, Adapters, Allocation, Concurrency, Device, DeviceInfo, DeviceType, Error, Kernel,
     KernelSource, Result, Stream,
 };
 
 use crate::check;
-use crate::memory::Block;
 use crate::pool::Pool;
 use crate::stacks::MAX_PRIVATE_BYTES;
 use crate::stream::{self, HostStream};
@@ -21,7 +21,7 @@ pub(crate) const MAX_GROUP_ITEMS: u32 = 1024;
 const LOCAL_MEMORY: u64 = 256 << 10;
 
 pub(crate) fn adapters() -> Result<Adapters> {
-    let memory = sycl_hal::physical_memory();
+    let memory = sycl_hal::host_memory::total_bytes();
     let info = DeviceInfo {
         name: "Host CPU".into(),
         driver: concat!("sycl-backend-host ", env!("CARGO_PKG_VERSION")).into(),
@@ -65,11 +65,11 @@ struct OpenHost(Arc<Pool>);
 impl Device for OpenHost {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
         // A write-only accessor may leave elements unwritten, and they must not be uninitialised.
-        Ok(Box::new(Block::zeroed(bytes)?))
+        Ok(Box::new(HeapBlock::zeroed(bytes)?))
     }
 
     fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Block::zeroed(bytes)?))
+        Ok(Box::new(HeapBlock::zeroed(bytes)?))
     }
 
     fn load(&self, _: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {

@@ -1,16 +1,15 @@
 //! One launch, spread over the pool.
 
 use std::ops::Range;
-use std::sync::PoisonError;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sycl_device_lib::Axes;
 use sycl_device_lib::host::Place;
+use sycl_hal::host_memory::{HeapBlock, at};
 use sycl_hal::{ClosureLaunch, Panic};
 
 use crate::check::{self, CheckLevel};
 use crate::fibers::Scheduler;
-use crate::memory::{Block, at};
 use crate::pool::Pool;
 use crate::{panics, scope};
 
@@ -59,13 +58,12 @@ unsafe fn run_groups(launch: &ClosureLaunch, pool: &Pool) {
 
 /// Lends `work` the address of some work-group memory, and keeps its panic if that is the first.
 fn with_block(launch: &ClosureLaunch, work: impl FnOnce(u64) -> Result<(), Panic>) {
-    let spare = || launch.spare.lock().unwrap_or_else(PoisonError::into_inner);
-    let reused = spare().pop();
-    let new = || Block::zeroed(launch.local_bytes as u64).map(|block| Box::new(block) as _);
+    let reused = launch.spare.lock().pop();
+    let new = || HeapBlock::zeroed(launch.local_bytes as u64).map(|block| Box::new(block) as _);
     let result = match reused.map_or_else(new, Ok) {
         Ok(local) => {
             let result = work(local.address());
-            spare().push(local);
+            launch.spare.lock().push(local);
             result
         }
         Err(error) => Err(Panic { location: None, message: error.to_string() }),

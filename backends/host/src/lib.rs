@@ -12,7 +12,6 @@ mod device;
 mod fibers;
 mod launch;
 mod lenders;
-mod memory;
 mod overflow;
 mod panics;
 mod pool;

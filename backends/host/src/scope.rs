@@ -6,10 +6,10 @@ use std::ptr;
 use std::sync::OnceLock;
 
 use sycl_device_lib::host::{self, Refusal, Token};
+use sycl_hal::host_memory::at;
 use sycl_hal::{ClosureLaunch, Panic, Region};
 
 use crate::lenders::Lenders;
-use crate::memory::at;
 use crate::overflow;
 
 #[derive(Clone, Copy)]

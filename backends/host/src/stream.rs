@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::{fmt, ptr, slice, thread};
 
+use sycl_hal::host_memory::{at, stage};
 use sycl_hal::{Allocation, ClosureLaunch, Error, Kernel, Marker, Result, Stream, ThreadMarker};
 
-use crate::memory::at;
 use crate::pool::Pool;
 use crate::{check, device, launch, panics, scope};
 
@@ -69,12 +69,8 @@ impl Stream for HostStream {
             unsafe { ptr::copy_nonoverlapping(from, at(to), bytes) };
             return Ok(());
         }
-        let mut staged = Vec::<MaybeUninit<u8>>::new();
-        staged
-            .try_reserve_exact(bytes)
-            .map_err(|_| Error::OutOfMemory { call: "upload", code: "no address".into() })?;
         // SAFETY: the caller's range is valid.
-        staged.extend_from_slice(unsafe { slice::from_raw_parts(from.cast(), bytes) });
+        let staged = unsafe { stage(from, bytes) }?;
         self.push(move |_| {
             check::note_write(to, bytes as u64);
             // SAFETY: the device's range lives until a later marker, and the worker does one thing at a time.

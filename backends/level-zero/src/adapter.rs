@@ -6,7 +6,7 @@ use level_zero_sys::*;
 use sycl_hal::abi::needs::Need;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::abi::table::spirv::KERNEL_SUB_GROUP_SIZE;
-use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result};
+use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result, usm};
 
 use crate::api::{Api, Handle, call, enumerate, text};
 use crate::device::LevelZeroDevice;
@@ -94,12 +94,7 @@ pub(crate) struct Gpu {
     pub(crate) usual_allocation: u64,
     /// Whether it can divide `f32`s and take their roots with correct rounding.
     pub(crate) exact: bool,
-    /// Whether the host may use shared memory while kernels are queued or running.
-    pub(crate) shares_concurrently: bool,
-    /// Whether kernels can use atomic operations on host memory.
-    pub(crate) host_atomics: bool,
-    /// Whether they can on shared memory.
-    pub(crate) shared_atomics: bool,
+    pub(crate) usm: usm::Capabilities,
     pub(crate) ticks_per_second: u64,
     /// How many bits of a timestamp count.
     pub(crate) timestamp_bits: u32,
@@ -129,6 +124,7 @@ impl LevelZeroAdapter {
             })?;
             Some(QueueGroup { ordinal, queues: group.numQueues.max(1) })
         };
+        let shared = access.sharedSingleDeviceAllocCapabilities;
         let gpu = Gpu {
             driver,
             handle: Handle(handle),
@@ -137,13 +133,11 @@ impl LevelZeroAdapter {
             copy_engine: engine(copy),
             usual_allocation: device.maxMemAllocSize,
             exact: module.fp32flags & ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT != 0,
-            shares_concurrently: access.sharedSingleDeviceAllocCapabilities
-                & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT
-                != 0,
-            host_atomics: access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC != 0,
-            shared_atomics: access.sharedSingleDeviceAllocCapabilities
-                & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC
-                != 0,
+            usm: usm::Capabilities {
+                concurrent_shared_access: shared & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT != 0,
+                host_atomics: access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC != 0,
+                shared_atomics: shared & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC != 0,
+            },
             ticks_per_second: device.timerResolution,
             timestamp_bits: device.timestampValidBits,
         };

@@ -1,37 +1,19 @@
 //! The part of Level Zero that this back end calls, and how it is loaded.
 
-use std::error::Error as _;
 use std::ffi::c_char;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use level_zero_sys::*;
-use libloading::Library;
-use sycl_hal::{Error, Result};
+pub(crate) use sycl_hal::loader::Handle;
+use sycl_hal::loader::{Library, LibraryName};
+use sycl_hal::{Error, Result, entry_points};
 
-const LIBRARY: &str = "libze_loader.so.1";
-
-/// The driver's opaque pointer to a `T`.
-pub(crate) struct Handle<T>(pub(crate) *mut T);
-
-// SAFETY: a handle is never dereferenced here, and belongs to no thread.
-unsafe impl<T> Send for Handle<T> {}
-// SAFETY: as for `Send`. Command lists and kernels take one call at a time, and locks see to that.
-unsafe impl<T> Sync for Handle<T> {}
-
-impl<T> Default for Handle<T> {
-    fn default() -> Self {
-        Self(null_mut())
-    }
-}
-
-impl<T> Clone for Handle<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Handle<T> {}
+const LIBRARY: LibraryName = LibraryName {
+    linux: "libze_loader.so.1",
+    macos: "libze_loader.dylib",
+    windows: "ze_loader.dll",
+};
 
 /// Calls an entry point and turns its result into a `Result` that names it.
 macro_rules! call {
@@ -44,46 +26,16 @@ pub(crate) use call;
 /// Like [`call`], for an entry point that gives a handle through a last argument.
 macro_rules! create {
     ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {{
-        let mut handle = $crate::api::Handle::default();
+        let mut handle = $crate::api::Handle::NULL;
         $crate::api::call!($api, $name($($argument,)* &mut handle.0)).map(|()| handle)
     }};
 }
 pub(crate) use create;
 
-/// The headers' type of a function, which may be null.
-pub(crate) trait Nullable {
-    type Function;
-}
-
-impl<F> Nullable for Option<F> {
-    type Function = F;
-}
-
-macro_rules! entry_points {
-    ($($name:ident: $ty:ty,)*) => {
-        /// The loader's functions.
-        #[expect(non_snake_case, reason = "the driver's names")]
-        pub(crate) struct Api {
-            $(pub(crate) $name: <$ty as Nullable>::Function,)*
-            /// From version 1.10, in place of `zeInit` and `zeDriverGet`.
-            zeInitDrivers: ze_pfnInitDrivers_t,
-        }
-
-        impl Api {
-            fn resolve(library: &'static Library) -> Result<Self> {
-                // SAFETY: each type is the headers' for the function of that name.
-                unsafe {
-                    Ok(Self {
-                        $($name: symbol(library, stringify!($name))?,)*
-                        zeInitDrivers: symbol(library, "zeInitDrivers").ok(),
-                    })
-                }
-            }
-        }
-    };
-}
-
 entry_points! {
+    /// The loader's functions.
+    struct Api;
+
     zeInit: ze_pfnInit_t,
     zeDriverGet: ze_pfnDriverGet_t,
     zeDriverGetApiVersion: ze_pfnDriverGetApiVersion_t,
@@ -134,15 +86,10 @@ entry_points! {
     zeEventHostSynchronize: ze_pfnEventHostSynchronize_t,
     zeEventHostReset: ze_pfnEventHostReset_t,
     zeEventDestroy: ze_pfnEventDestroy_t,
-}
 
-/// # Safety
-/// `F` is the type of the function called `name`.
-unsafe fn symbol<F: Copy>(library: &'static Library, name: &str) -> Result<F> {
-    // SAFETY: the caller vouches for the type, and the library is never unloaded.
-    unsafe { library.get::<F>(name) }.map(|function| *function).map_err(|_| {
-        Error::Unavailable(format!("the Level Zero loader has no `{name}`: update it"))
-    })
+    // From version 1.10, in place of `zeInit` and `zeDriverGet`.
+    #[optional]
+    zeInitDrivers: ze_pfnInitDrivers_t,
 }
 
 impl Api {
@@ -154,12 +101,13 @@ impl Api {
 
     fn load() -> Result<Self> {
         // SAFETY: the loader's initialisers ask nothing of the program that loads it.
-        let library = unsafe { Library::new(LIBRARY) }.map_err(|error| {
-            let reason = error.source().map_or_else(|| error.to_string(), ToString::to_string);
-            Error::Unavailable(format!("no Level Zero loader is installed ({reason})"))
+        let library = unsafe { Library::open(LIBRARY) }.map_err(|error| {
+            Error::Unavailable(format!("no Level Zero loader is installed ({error})"))
         })?;
-        // Drivers have threads and exit handlers, so the loader must never be unloaded.
-        Self::resolve(Box::leak(Box::new(library)))
+        // SAFETY: the library's functions are those of the headers.
+        unsafe { Self::resolve(|name| library.address(name)) }.map_err(|name| {
+            Error::Unavailable(format!("the Level Zero loader has no `{name}`: update it"))
+        })
     }
 
     /// Starts the drivers of GPUs. A new loader may have only old drivers, which refuse the new way.

@@ -1,16 +1,17 @@
 //! An open device: a context of its own.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use level_zero_sys::*;
 use sycl_hal::{
     Allocation, Concurrency, Device, Foreign, Kernel, KernelSource, NativeDevice, Result, Stream,
+    usm,
 };
 
 use crate::adapter::Gpu;
 use crate::api::{Api, Handle, create};
 use crate::kernel::LevelZeroKernel;
-use crate::memory::{Memory, Place};
+use crate::memory::Memory;
 use crate::stream::{LevelZeroStream, Queues};
 
 pub(crate) struct LevelZeroDevice {
@@ -32,27 +33,24 @@ impl LevelZeroDevice {
 
 impl Device for LevelZeroDevice {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Memory::new(&self.context, Place::Device, bytes as usize)?))
+        Ok(Box::new(Memory::new(&self.context, usm::Kind::Device, bytes as usize)?))
     }
 
     fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Memory::new(&self.context, Place::Host, bytes as usize)?))
+        Ok(Box::new(Memory::new(&self.context, usm::Kind::Host, bytes as usize)?))
     }
 
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        // Without this, Intel's driver moves whole allocations when any kernel is queued and when
-        // the host next touches them, which loses what the other side writes meanwhile.
-        let place = if self.context.gpu.shares_concurrently { Place::Shared } else { Place::Host };
-        Ok(Box::new(Memory::new(&self.context, place, bytes as usize)?))
+        let kind = self.context.gpu.usm.kind_for_shared();
+        Ok(Box::new(Memory::new(&self.context, kind, bytes as usize)?))
     }
 
     fn has_mapped_atomics(&self) -> bool {
-        self.context.gpu.host_atomics
+        self.context.gpu.usm.host_atomics
     }
 
     fn has_shared_atomics(&self) -> bool {
-        let gpu = &self.context.gpu;
-        if gpu.shares_concurrently { gpu.shared_atomics } else { gpu.host_atomics }
+        self.context.gpu.usm.has_shared_atomics()
     }
 
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
@@ -94,9 +92,4 @@ impl Drop for Context {
         // SAFETY: the context is ours, and no resource is left to use it.
         unsafe { (self.api.zeContextDestroy)(self.handle.0) };
     }
-}
-
-/// No lock of this back end guards anything that a panic could leave half done.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

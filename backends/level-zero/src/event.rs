@@ -1,16 +1,17 @@
 //! Events, which are the stream's markers, and the pools that they are reused from.
 
-use std::any::Any;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use level_zero_sys::*;
-use sycl_hal::{Marker, Result};
+use parking_lot::Mutex;
+use sycl_hal::usm::{self, pointer};
+use sycl_hal::{Marker, Result, downcast};
 
 use crate::api::{Handle, call, create};
-use crate::device::{Context, lock};
+use crate::device::Context;
 use crate::error;
-use crate::memory::{Memory, Place, pointer};
+use crate::memory::Memory;
 
 const POOL_EVENTS: u32 = 64;
 
@@ -38,14 +39,14 @@ impl Events {
 
     /// An event that is not signalled.
     pub(crate) fn take(self: &Arc<Self>) -> Result<Arc<Event>> {
-        let mut free = lock(&self.free);
+        let mut free = self.free.lock();
         loop {
             if let Some(slot) = free.pop() {
                 return Ok(Arc::new(Event { events: self.clone(), slot }));
             }
             let pool = Pool::new(&self.context)?;
             free.extend(&pool.slots);
-            lock(&self.pools).push(pool);
+            self.pools.lock().push(pool);
         }
     }
 }
@@ -60,7 +61,7 @@ struct Pool {
 impl Pool {
     fn new(context: &Arc<Context>) -> Result<Self> {
         let Context { api, mut gpu, handle: Handle(owner) } = **context;
-        let times = Memory::new(context, Place::Host, POOL_EVENTS as usize * size_of::<u64>())?;
+        let times = Memory::new(context, usm::Kind::Host, POOL_EVENTS as usize * size_of::<u64>())?;
         let description = ze_event_pool_desc_t {
             stype: ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
             flags: ZE_EVENT_POOL_FLAG_HOST_VISIBLE,
@@ -143,7 +144,8 @@ impl Marker for Event {
     fn since(&self, start: &dyn Marker) -> Result<Duration> {
         let gpu = &self.events.context.gpu;
         // SAFETY: both events are reached, so the device has written their times.
-        let [start, end] = [own::<Self>(start), self].map(|event| unsafe { event.time().read() });
+        let [start, end] =
+            [downcast::<Self>(start), self].map(|event| unsafe { event.time().read() });
         Ok(elapsed(start, end, gpu.timestamp_bits, gpu.ticks_per_second))
     }
 }
@@ -159,14 +161,9 @@ impl Drop for Event {
     fn drop(&mut self) {
         // SAFETY: the event is live, and no command that names it is unfinished.
         if unsafe { call!(self.events.context.api, zeEventHostReset(self.handle())) }.is_ok() {
-            lock(&self.events.free).push(self.slot);
+            self.events.free.lock().push(self.slot);
         }
     }
-}
-
-/// The resource behind a trait object, which the runtime got from this back end.
-pub(crate) fn own<T: Any>(resource: &dyn Any) -> &T {
-    resource.downcast_ref().expect("a resource of another back end reached Level Zero")
 }
 
 #[cfg(test)]

@@ -1,15 +1,16 @@
 //! SPIR-V, compiled by the driver for one shape of launch.
 
 use std::ffi::{CStr, CString};
-use std::ptr::null_mut;
-use std::sync::{Arc, Mutex};
+use std::ptr::{from_ref, null_mut};
+use std::sync::Arc;
 
 use level_zero_sys::*;
 use sycl_hal::abi::table::ENTRY_NAME;
+use sycl_hal::spirv_kernel::{self, Arguments};
 use sycl_hal::{Error, Kernel, KernelSource, Result, exit};
 
 use crate::api::{Api, Handle, call, create, text};
-use crate::device::{Context, lock};
+use crate::device::Context;
 use crate::error;
 
 /// Without the first flag, the compiler may reach a buffer by a 32-bit offset.
@@ -20,8 +21,7 @@ const EXACT_FLAGS: &CStr =
 pub(crate) struct LevelZeroKernel {
     module: Module,
     handle: Handle<_ze_kernel_handle_t>,
-    /// The arguments that the driver holds. Setting them and launching is one step, under this lock.
-    arguments: Mutex<Vec<Option<u64>>>,
+    arguments: Arguments,
 }
 
 impl LevelZeroKernel {
@@ -33,14 +33,15 @@ impl LevelZeroKernel {
             ze_kernel_desc_t { stype, pKernelName: name.as_ptr(), ..Default::default() };
         // SAFETY: the module is built and the name is terminated.
         let handle = unsafe { create!(api, zeKernelCreate(module.handle.0, &description)) }?;
-        let arguments = Mutex::new(vec![None; source.image.parameters.len()]);
+        let arguments = Arguments::new(source);
         let kernel = Self { module, handle, arguments };
 
         // Addresses arrive as integers, so the driver cannot see which memory a launch uses.
         let any_memory = ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE
             | ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST
             | ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED;
-        let ([x, y, z], stype) = (source.launched_size(), ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES);
+        let ([x, y, z], stype) =
+            (spirv_kernel::launched_size(source), ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES);
         let mut properties = ze_kernel_properties_t { stype, ..Default::default() };
         // SAFETY: no other thread has the kernel yet, and the pointer is to a local.
         unsafe {
@@ -67,16 +68,12 @@ impl LevelZeroKernel {
         launch: impl FnOnce(ze_kernel_handle_t) -> Result<()>,
     ) -> Result<()> {
         let (api, kernel) = (self.module.context.api, self.handle.0);
-        let mut arguments = lock(&self.arguments);
-        for ((index, held), &value) in (0..).zip(arguments.iter_mut()).zip(parameters) {
-            if *held != Some(value) {
-                let (size, pointer) = (size_of::<u64>(), (&raw const value).cast());
-                // SAFETY: every argument is a 64-bit integer, which the driver copies.
-                unsafe { call!(api, zeKernelSetArgumentValue(kernel, index, size, pointer)) }?;
-                *held = Some(value);
-            }
-        }
-        launch(kernel)
+        let size = size_of::<u64>();
+        // SAFETY: every argument is a 64-bit integer, which the driver copies.
+        let set = |index, value: &u64| unsafe {
+            call!(api, zeKernelSetArgumentValue(kernel, index, size, from_ref(value).cast()))
+        };
+        self.arguments.set_and_launch(parameters, set, || launch(kernel))
     }
 }
 
@@ -96,7 +93,7 @@ struct Module {
 
 impl Module {
     fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
-        let words = source.spirv_kernel(context.gpu.exact)?;
+        let words = spirv_kernel::specialise(source, context.gpu.exact)?;
         let code: &[u8] = bytemuck::cast_slice(&words);
         let flags = if context.gpu.exact { EXACT_FLAGS } else { FLAGS };
         let compile = || Self::build(context, ZE_MODULE_FORMAT_IL_SPIRV, code, flags);
@@ -138,7 +135,7 @@ impl Module {
             pBuildFlags: flags.as_ptr(),
             ..Default::default()
         };
-        let (mut handle, mut log) = (Handle::default(), BuildLog(api, null_mut()));
+        let (mut handle, mut log) = (Handle::NULL, BuildLog(api, null_mut()));
         // SAFETY: the code is as long as stated, the flags are terminated, and the rest are locals.
         match unsafe {
             (api.zeModuleCreate)(owner, gpu.handle.0, &description, &mut handle.0, &mut log.1)

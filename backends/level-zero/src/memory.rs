@@ -1,33 +1,24 @@
 //! Memory on the device, on the host, or moving between them.
 
 use std::ffi::c_void;
-use std::ptr::{self, NonNull, null};
+use std::ptr::{NonNull, null};
 use std::sync::Arc;
 
 use level_zero_sys::*;
-use sycl_hal::{Allocation, Result};
+use sycl_hal::{ALLOCATION_ALIGNMENT, Allocation, Result, usm};
 
 use crate::api::{Handle, create};
 use crate::device::Context;
 
-const ALIGNMENT: usize = 256;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Place {
-    Device,
-    Host,
-    Shared,
-}
-
 pub(crate) struct Memory {
     context: Arc<Context>,
-    place: Place,
+    kind: usm::Kind,
     start: Handle<c_void>,
 }
 
 impl Memory {
     /// Memory that the host can reach is zeroed.
-    pub(crate) fn new(context: &Arc<Context>, place: Place, bytes: usize) -> Result<Self> {
+    pub(crate) fn new(context: &Arc<Context>, kind: usm::Kind, bytes: usize) -> Result<Self> {
         let Context { api, gpu, handle: Handle(owner) } = **context;
         let larger = ze_relaxed_allocation_limits_exp_desc_t {
             stype: ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC,
@@ -43,17 +34,25 @@ impl Memory {
         let device = gpu.handle.0;
         // SAFETY: the descriptions state their types, and what they point to outlives the call.
         let start = unsafe {
-            match place {
-                Place::Device => {
-                    create!(api, zeMemAllocDevice(owner, &near, bytes, ALIGNMENT, device))
+            match kind {
+                usm::Kind::Device => {
+                    create!(
+                        api,
+                        zeMemAllocDevice(owner, &near, bytes, ALLOCATION_ALIGNMENT, device)
+                    )
                 }
-                Place::Host => create!(api, zeMemAllocHost(owner, &far, bytes, ALIGNMENT)),
-                Place::Shared => {
-                    create!(api, zeMemAllocShared(owner, &near, &far, bytes, ALIGNMENT, device))
+                usm::Kind::Host => {
+                    create!(api, zeMemAllocHost(owner, &far, bytes, ALLOCATION_ALIGNMENT))
+                }
+                usm::Kind::Shared => {
+                    create!(
+                        api,
+                        zeMemAllocShared(owner, &near, &far, bytes, ALLOCATION_ALIGNMENT, device)
+                    )
                 }
             }
         }?;
-        let memory = Self { context: context.clone(), place, start };
+        let memory = Self { context: context.clone(), kind, start };
         if let Some(pointer) = memory.host_pointer() {
             // SAFETY: it is the start of so many bytes that nothing else uses.
             unsafe { pointer.write_bytes(0, bytes) };
@@ -62,18 +61,13 @@ impl Memory {
     }
 }
 
-/// The address of a byte of `allocation`, as the driver takes it.
-pub(crate) fn pointer(allocation: &dyn Allocation, offset: u64) -> *mut u8 {
-    ptr::with_exposed_provenance_mut((allocation.address() + offset) as usize)
-}
-
 impl Allocation for Memory {
     fn address(&self) -> u64 {
         self.start.0.expose_provenance() as u64
     }
 
     fn host_pointer(&self) -> Option<NonNull<u8>> {
-        NonNull::new(self.start.0.cast()).filter(|_| self.place != Place::Device)
+        NonNull::new(self.start.0.cast()).filter(|_| self.kind != usm::Kind::Device)
     }
 }
 

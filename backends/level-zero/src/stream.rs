@@ -9,16 +9,17 @@ use std::sync::Arc;
 
 use level_zero_sys::ze_group_count_t;
 use sycl_hal::exit::{self, Rest};
-use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Result, Stream};
+use sycl_hal::usm::{self, pointer};
+use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Result, Stream, downcast};
 
 use self::custody::Custody;
 use self::engine::Engine;
 pub(crate) use self::engine::Queues;
 use crate::api::call;
 use crate::device::Context;
-use crate::event::{Event, Events, own};
+use crate::event::{Event, Events};
 use crate::kernel::LevelZeroKernel;
-use crate::memory::{Memory, Place, pointer};
+use crate::memory::Memory;
 
 /// Transfers pass through blocks of host memory of this size.
 const BLOCK_BYTES: usize = 4 << 20;
@@ -96,7 +97,11 @@ impl LevelZeroStream {
                 return Ok(free.clone());
             }
             if self.blocks.len() < MAX_BLOCKS {
-                self.blocks.push(Arc::new(Memory::new(&self.context, Place::Host, BLOCK_BYTES)?));
+                self.blocks.push(Arc::new(Memory::new(
+                    &self.context,
+                    usm::Kind::Host,
+                    BLOCK_BYTES,
+                )?));
             } else {
                 self.custody.oldest().map_or_else(|| self.marker(false), Ok)?.wait()?;
             }
@@ -279,7 +284,7 @@ impl Stream for LevelZeroStream {
         parameters: &[u64],
     ) -> Result<()> {
         let groups = ze_group_count_t { groupCountX: x, groupCountY: y, groupCountZ: z };
-        own::<LevelZeroKernel>(kernel).with_arguments(parameters, |kernel| {
+        downcast::<LevelZeroKernel>(kernel).with_arguments(parameters, |kernel| {
             // SAFETY: the caller vouches for the kernel, its arguments and the groups.
             self.main.append_in_order(|api, list| unsafe {
                 call!(
@@ -307,7 +312,7 @@ impl Stream for LevelZeroStream {
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
         self.custody.keep(&Arc::new(Arc::clone(marker)));
         // SAFETY: the event is kept until this stream's next marker is reached.
-        unsafe { self.main.wait_for(own(&**marker)) }
+        unsafe { self.main.wait_for(downcast(&**marker)) }
     }
 
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {

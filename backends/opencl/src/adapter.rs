@@ -5,7 +5,7 @@ use std::ptr;
 use sycl_hal::abi::needs::Need;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::abi::table::spirv::KERNEL_SUB_GROUP_SIZE;
-use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result};
+use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result, usm};
 
 use crate::api::{
     self, Api, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
@@ -155,15 +155,15 @@ impl Processor {
         Ok(self.number(Property::SingleFpConfig)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0)
     }
 
-    pub(crate) fn shares_concurrently(self) -> bool {
-        let capabilities = self.number(Property::SharedMemoryCapabilities).unwrap_or(0);
-        capabilities & CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL != 0
-    }
-
-    /// `memory` is the property that holds the capabilities of one kind.
-    pub(crate) fn has_atomics(self, memory: Property) -> bool {
-        let capabilities = self.number(memory).unwrap_or(0);
-        capabilities & CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL != 0
+    pub(crate) fn usm_capabilities(self) -> usm::Capabilities {
+        let host = self.number(Property::HostMemoryCapabilities).unwrap_or(0);
+        let shared = self.number(Property::SharedMemoryCapabilities).unwrap_or(0);
+        let concurrent = CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL;
+        usm::Capabilities {
+            concurrent_shared_access: shared & concurrent != 0,
+            host_atomics: host & CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL != 0,
+            shared_atomics: shared & CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL != 0,
+        }
     }
 
     /// A driver refuses to be asked about what came after its version.
@@ -207,7 +207,7 @@ impl Processor {
             max_groups: [MAX_GROUPS; 3],
             local_memory: self.number(LocalMemory)?,
             global_memory: self.number(GlobalMemory)?,
-            max_allocation: self.number(MaxAllocation)?.saturating_sub(Memory::SLACK),
+            max_allocation: self.number(MaxAllocation)?.saturating_sub(Memory::PADDING),
             is_native_cpu: false,
             simd_width: None,
             prefers_large_groups: is_cpu,

@@ -1,45 +1,20 @@
 //! The part of OpenCL that this back end calls, and how it is loaded.
 
-use std::error::Error as _;
 use std::ffi::{CStr, c_char, c_void};
-use std::marker::PhantomData;
+use std::ptr;
 use std::sync::OnceLock;
-use std::{mem, ptr};
 
-use libloading::Library;
-use sycl_hal::{Error, Result};
+pub(crate) use sycl_hal::loader::Handle;
+use sycl_hal::loader::{Library, LibraryName};
+use sycl_hal::{Error, Result, entry_points};
 
-const LIBRARY: &str = "libOpenCL.so.1";
+const LIBRARY: LibraryName =
+    LibraryName { linux: "libOpenCL.so.1", macos: "libOpenCL.dylib", windows: "OpenCL.dll" };
 
 /// A `cl_int` that is zero or an error code.
 pub(crate) type Status = i32;
 
-/// The driver's opaque pointer to an object of kind `K`.
-#[repr(transparent)]
-pub(crate) struct Handle<K>(*mut c_void, PhantomData<K>);
-
-// SAFETY: a handle is never dereferenced here, and OpenCL takes any from any thread.
-unsafe impl<K> Send for Handle<K> {}
-// SAFETY: as for `Send`. A kernel's arguments are the one exception, and a lock guards them.
-unsafe impl<K> Sync for Handle<K> {}
-
-impl<K> Handle<K> {
-    pub(crate) const NULL: Self = Self(ptr::null_mut(), PhantomData);
-
-    pub(crate) fn as_ptr(self) -> *mut c_void {
-        self.0
-    }
-}
-
-impl<K> Clone for Handle<K> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<K> Copy for Handle<K> {}
-
-/// The kinds of [`Handle`].
+/// The types of object that a [`Handle`] points to.
 pub(crate) mod kind {
     pub(crate) enum Context {}
     pub(crate) enum Device {}
@@ -111,42 +86,6 @@ macro_rules! create {
     }};
 }
 pub(crate) use create;
-
-macro_rules! entry_points {
-    ($(#[$doc:meta])* struct $table:ident;
-     $(fn $name:ident($($argument:ident: $ty:ty),*) -> $result:ty;)*) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy)]
-        #[expect(non_snake_case, reason = "the driver's names")]
-        pub(crate) struct $table {
-            $(pub(crate) $name: unsafe extern "C" fn($($argument: $ty),*) -> $result,)*
-        }
-
-        impl $table {
-            /// Fails with the name of the first function that is missing.
-            ///
-            /// # Safety
-            /// `find` gives null, or the address of OpenCL's function of that name.
-            unsafe fn resolve(find: impl Fn(&CStr) -> *mut c_void) -> std::result::Result<Self, &'static str> {
-                Ok(Self {
-                    $($name: {
-                        let name = concat!(stringify!($name), "\0").as_bytes();
-                        let address = find(CStr::from_bytes_until_nul(name).unwrap_or_default());
-                        // SAFETY: the type is the function's declaration in OpenCL's headers.
-                        unsafe { function(address) }.ok_or(stringify!($name))?
-                    },)*
-                })
-            }
-        }
-    };
-}
-
-/// # Safety
-/// `address` is null or a function of type `F`.
-unsafe fn function<F>(address: *mut c_void) -> Option<F> {
-    // SAFETY: the caller's promise.
-    (!address.is_null()).then(|| unsafe { mem::transmute_copy(&address) })
-}
 
 type Context = Handle<kind::Context>;
 type Device = Handle<kind::Device>;
@@ -246,19 +185,15 @@ impl Api {
 
     fn load() -> Result<Self> {
         // SAFETY: the loader's initialisers ask nothing of the program that loads it.
-        let library = unsafe { Library::new(LIBRARY) }.map_err(|error| {
-            let reason = error.source().map_or_else(|| error.to_string(), ToString::to_string);
-            Error::Unavailable(format!("no OpenCL loader is installed ({reason})"))
+        let library = unsafe { Library::open(LIBRARY) }.map_err(|error| {
+            Error::Unavailable(format!("no OpenCL loader is installed ({error})"))
         })?;
-        // Drivers have threads and exit handlers, so the loader must never be unloaded.
-        let library = Box::leak(Box::new(library));
-        // SAFETY: a symbol is read as an address, and the loader's symbols are OpenCL's functions.
-        unsafe { Self::resolve(|name| library.get(name).map_or(ptr::null_mut(), |found| *found)) }
-            .map_err(|name| {
-                Error::Unavailable(format!(
-                    "the OpenCL loader has no `{name}`: install one for OpenCL 2.1 or later"
-                ))
-            })
+        // SAFETY: the library's functions are those of OpenCL's headers.
+        unsafe { Self::resolve(|name| library.address(name)) }.map_err(|name| {
+            Error::Unavailable(format!(
+                "the OpenCL loader has no `{name}`: install one for OpenCL 2.1 or later"
+            ))
+        })
     }
 
     /// `None` if the platform lacks the extension.

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use sycl_hal::{
     Allocation, Concurrency, Device, Foreign, Kernel, KernelSource, NativeDevice, Result, Stream,
+    usm,
 };
 
 use crate::adapter::Processor;
-use crate::api::{Api, Handle, Property, UnifiedMemory, create, kind};
+use crate::api::{Api, Handle, UnifiedMemory, create, kind};
 use crate::kernel::OpenClKernel;
-use crate::memory::{Memory, Place};
+use crate::memory::Memory;
 use crate::stream::OpenClStream;
 
 pub(crate) struct OpenClDevice(Arc<Context>);
@@ -18,46 +19,33 @@ pub(crate) struct OpenClDevice(Arc<Context>);
 impl OpenClDevice {
     pub(crate) fn open(processor: Processor, memory: UnifiedMemory) -> Result<Self> {
         let (Processor { api, id }, exact) = (processor, processor.rounds_correctly()?);
-        let shares_concurrently = processor.shares_concurrently();
-        let host_atomics = processor.has_atomics(Property::HostMemoryCapabilities);
-        let shared_atomics = processor.has_atomics(Property::SharedMemoryCapabilities);
+        let usm = processor.usm_capabilities();
         // SAFETY: there is one device, and no properties or callback.
         let handle = unsafe { create!(api, clCreateContext(null(), 1, &id, null(), null())) }?;
-        Ok(Self(Arc::new(Context {
-            api,
-            memory,
-            device: id,
-            handle,
-            exact,
-            shares_concurrently,
-            host_atomics,
-            shared_atomics,
-        })))
+        Ok(Self(Arc::new(Context { api, memory, device: id, handle, exact, usm })))
     }
 }
 
 impl Device for OpenClDevice {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Memory::new(&self.0, Place::Device, bytes as usize)?))
+        Ok(Box::new(Memory::new(&self.0, usm::Kind::Device, bytes as usize)?))
     }
 
     fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Memory::new(&self.0, Place::Host, bytes as usize)?))
+        Ok(Box::new(Memory::new(&self.0, usm::Kind::Host, bytes as usize)?))
     }
 
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        // Without this, Intel's driver moves whole allocations when any kernel is queued and when
-        // the host next touches them, which loses what the other side writes meanwhile.
-        let place = if self.0.shares_concurrently { Place::Shared } else { Place::Host };
-        Ok(Box::new(Memory::new(&self.0, place, bytes as usize)?))
+        let kind = self.0.usm.kind_for_shared();
+        Ok(Box::new(Memory::new(&self.0, kind, bytes as usize)?))
     }
 
     fn has_mapped_atomics(&self) -> bool {
-        self.0.host_atomics
+        self.0.usm.host_atomics
     }
 
     fn has_shared_atomics(&self) -> bool {
-        if self.0.shares_concurrently { self.0.shared_atomics } else { self.0.host_atomics }
+        self.0.usm.has_shared_atomics()
     }
 
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
@@ -92,12 +80,7 @@ pub(crate) struct Context {
     pub(crate) handle: Handle<kind::Context>,
     /// Whether the device can divide `f32`s and take their roots with correct rounding.
     pub(crate) exact: bool,
-    /// Whether the host may use shared memory while kernels are queued or running.
-    pub(crate) shares_concurrently: bool,
-    /// Whether kernels can use atomic operations on host memory.
-    pub(crate) host_atomics: bool,
-    /// Whether they can on shared memory.
-    pub(crate) shared_atomics: bool,
+    pub(crate) usm: usm::Capabilities,
 }
 
 impl Drop for Context {

@@ -1,10 +1,9 @@
 //! Events, which are the stream's markers.
 
-use std::any::Any;
 use std::ptr::null_mut;
 use std::time::Duration;
 
-use sycl_hal::{Marker, Result};
+use sycl_hal::{Marker, Result, downcast};
 
 use crate::api::{
     Api, CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END, Handle, Status,
@@ -47,7 +46,7 @@ impl Marker for Event {
     }
 
     fn since(&self, start: &dyn Marker) -> Result<Duration> {
-        Ok(Duration::from_nanos(self.time()?.saturating_sub(own::<Self>(start).time()?)))
+        Ok(Duration::from_nanos(self.time()?.saturating_sub(downcast::<Self>(start).time()?)))
     }
 }
 
@@ -56,9 +55,4 @@ impl Drop for Event {
         // SAFETY: the event is ours; the driver keeps one that is not yet reached until it is.
         unsafe { (self.api.clReleaseEvent)(self.handle) };
     }
-}
-
-/// The resource behind a trait object, which the runtime got from this back end.
-pub(crate) fn own<T: Any>(resource: &dyn Any) -> &T {
-    resource.downcast_ref().expect("a resource of another back end reached OpenCL")
 }

@@ -1,11 +1,12 @@
 //! SPIR-V, compiled by the driver for one shape of launch.
 
 use std::ffi::{CStr, CString};
-use std::ptr::{null, null_mut};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::ptr::{from_ref, null, null_mut};
+use std::sync::Arc;
 
 use sycl_hal::abi::needs::Need;
 use sycl_hal::abi::table::ENTRY_NAME;
+use sycl_hal::spirv_kernel::{self, Arguments};
 use sycl_hal::{Error, Kernel, KernelSource, Result, exit};
 
 use crate::api::{
@@ -21,8 +22,7 @@ pub(crate) struct OpenClKernel {
     program: Program,
     handle: Handle<kind::Kernel>,
     group_size: [usize; 3],
-    /// The arguments that the driver holds. Setting them and launching is one step, under this lock.
-    arguments: Mutex<Vec<Option<u64>>>,
+    arguments: Arguments,
 }
 
 impl OpenClKernel {
@@ -32,8 +32,8 @@ impl OpenClKernel {
         let name = CString::new(ENTRY_NAME).unwrap_or_default();
         // SAFETY: the program is built and the name is terminated.
         let handle = unsafe { create!(api, clCreateKernel(program.handle, name.as_ptr())) }?;
-        let arguments = Mutex::new(vec![None; source.image.parameters.len()]);
-        let group_size = source.launched_size().map(|extent| extent as usize);
+        let arguments = Arguments::new(source);
+        let group_size = spirv_kernel::launched_size(source).map(|extent| extent as usize);
         let kernel = Self { program, handle, group_size, arguments };
         // Addresses arrive as integers, so the driver cannot see which memory a launch uses.
         for access in [
@@ -61,19 +61,14 @@ impl OpenClKernel {
         parameters: &[u64],
     ) -> Result<()> {
         let (api, kernel) = (self.program.context.api, self.handle);
-        let mut arguments = self.arguments.lock().unwrap_or_else(PoisonError::into_inner);
-        for ((index, held), &value) in (0..).zip(arguments.iter_mut()).zip(parameters) {
-            if *held != Some(value) {
-                let (size, pointer) = (size_of::<u64>(), (&raw const value).cast());
-                // SAFETY: every argument is a 64-bit integer, which the driver copies.
-                unsafe { call!(api, clSetKernelArg(kernel, index, size, pointer)) }?;
-                *held = Some(value);
-            }
-        }
+        // SAFETY: every argument is a 64-bit integer, which the driver copies.
+        let set = |index, value: &u64| unsafe {
+            call!(api, clSetKernelArg(kernel, index, size_of::<u64>(), from_ref(value).cast()))
+        };
         let items = [0, 1, 2].map(|axis| groups[axis] as usize * self.group_size[axis]);
         let (items, size) = (items.as_ptr(), self.group_size.as_ptr());
         // SAFETY: both extents have three dimensions, and the caller vouches for the arguments.
-        unsafe {
+        self.arguments.set_and_launch(parameters, set, || unsafe {
             call!(
                 api,
                 clEnqueueNDRangeKernel(
@@ -88,7 +83,7 @@ impl OpenClKernel {
                     null_mut()
                 )
             )
-        }
+        })
     }
 }
 
@@ -108,7 +103,7 @@ struct Program {
 
 impl Program {
     fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
-        let words = source.spirv_kernel(context.exact)?;
+        let words = spirv_kernel::specialise(source, context.exact)?;
         let code: &[u8] = bytemuck::cast_slice(&words);
         let options = if context.exact { c"-cl-fp32-correctly-rounded-divide-sqrt" } else { c"" };
         let compile = || Self::from_spirv(context, code)?.build(options)?.check_vectorised(source);
@@ -174,7 +169,9 @@ impl Program {
     /// Where Intel's CPU runtime does not vectorise a kernel, it runs only the first lane of each sub-group.
     /// No query shows that, and only the log says so.
     fn check_vectorised(self, source: &KernelSource<'_>) -> Result<Self> {
-        if source.image.needs.contains(Need::SubGroups) && source.launched_size()[0] > 1 {
+        if source.image.needs.contains(Need::SubGroups)
+            && spirv_kernel::launched_size(source)[0] > 1
+        {
             let log = self.log()?;
             if log.contains(&format!("Kernel \"{ENTRY_NAME}\" was not vectorized")) {
                 let code = "it has sub-group operations, and was not vectorised".into();

@@ -1,20 +1,19 @@
 //! An in-order command queue.
 
 use std::collections::VecDeque;
-use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
 use std::slice;
 use std::sync::Arc;
 
 use sycl_hal::exit::{self, Rest};
-use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Result, Stream};
+use sycl_hal::usm::pointer;
+use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Result, Stream, downcast};
 
 use crate::api::{CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, Handle, call, create, kind};
 use crate::device::Context;
-use crate::event::{Event, own};
+use crate::event::Event;
 use crate::kernel::OpenClKernel;
-use crate::memory::pointer;
 
 /// The most bytes that wait in copies to be uploaded. Beyond this, an upload waits for earlier work.
 const STAGING_BYTES: usize = 64 << 20;
@@ -65,7 +64,7 @@ impl Stream for OpenClStream {
         let to = pointer(to, offset);
         if bytes > STAGING_BYTES {
             // SAFETY: the caller vouches for both ranges, and the copy ends before this returns.
-            return unsafe { self.queue.copy(from.cast(), to, bytes, Return::WhenDone) }.map(drop);
+            return unsafe { self.queue.copy(from, to, bytes, Return::WhenDone) }.map(drop);
         }
         self.make_room(bytes)?;
         // SAFETY: the caller vouches for both ranges, and the copy is kept until the event is reached.
@@ -86,8 +85,7 @@ impl Stream for OpenClStream {
         bytes: usize,
     ) -> Result<()> {
         // SAFETY: the caller vouches for both ranges, and the copy ends before this returns.
-        let copy =
-            unsafe { self.queue.copy(pointer(from, offset), to.cast(), bytes, Return::WhenDone) }?;
+        let copy = unsafe { self.queue.copy(pointer(from, offset), to, bytes, Return::WhenDone) }?;
         // Only the event says whether the copy failed.
         copy.wait()?;
         self.make_room(0)
@@ -113,7 +111,8 @@ impl Stream for OpenClStream {
         word: u32,
     ) -> Result<()> {
         let (api, queue) = (&self.queue.context.memory, self.queue.handle);
-        let (to, bytes, pattern) = (pointer(to, offset), bytes as usize, (&raw const word).cast());
+        let (to, bytes, pattern) =
+            (pointer(to, offset).cast(), bytes as usize, (&raw const word).cast());
         // SAFETY: the caller vouches for the range and its alignment; the driver copies the pattern.
         unsafe {
             call!(api, clEnqueueMemFillINTEL(queue, to, pattern, 4, bytes, 0, null(), null_mut()))
@@ -128,7 +127,7 @@ impl Stream for OpenClStream {
         parameters: &[u64],
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { own::<OpenClKernel>(kernel).enqueue(self.queue.handle, groups, parameters) }?;
+        unsafe { downcast::<OpenClKernel>(kernel).enqueue(self.queue.handle, groups, parameters) }?;
         self.queue.flush()
     }
 
@@ -138,7 +137,7 @@ impl Stream for OpenClStream {
     }
 
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
-        let (api, event) = (self.queue.context.api, own::<Event>(&**marker).handle);
+        let (api, event) = (self.queue.context.api, downcast::<Event>(&**marker).handle);
         // SAFETY: the event is live, flushed and of this context. In an in-order queue a marker holds
         // later commands back.
         unsafe { call!(api, clEnqueueMarkerWithWaitList(self.queue.handle, 1, &event, null_mut())) }
@@ -180,13 +179,13 @@ impl Queue {
     /// The ranges do not overlap, and are valid until the event is reached.
     unsafe fn copy(
         &self,
-        from: *const c_void,
-        to: *mut c_void,
+        from: *const u8,
+        to: *mut u8,
         bytes: usize,
         when: Return,
     ) -> Result<Event> {
         let (Context { api, memory, .. }, mut handle) = (&*self.context, Handle::NULL);
-        let (queue, blocks) = (self.handle, when as u32);
+        let (queue, blocks, from, to) = (self.handle, when as u32, from.cast(), to.cast());
         // SAFETY: the caller's promise.
         unsafe {
             call!(

@@ -1,15 +1,16 @@
 //! The loader, and the one instance of this process.
 
-use std::error::Error as _;
+use std::ffi::OsStr;
 use std::sync::OnceLock;
 
 use ash::{Entry, Instance, StaticFn, vk};
-use libloading::Library;
+use sycl_hal::loader::{Library, LibraryName, LoadError};
 use sycl_hal::{Error, Result};
 
 use crate::error::Call;
 
-const LIBRARY: &str = "libvulkan.so.1";
+const LIBRARY: LibraryName =
+    LibraryName { linux: "libvulkan.so.1", macos: "libvulkan.1.dylib", windows: "vulkan-1.dll" };
 
 /// The oldest version that runs SPIR-V 1.5.
 pub(crate) const OLDEST_VERSION: u32 = vk::API_VERSION_1_2;
@@ -21,20 +22,19 @@ pub(crate) fn instance() -> Result<&'static Instance> {
     INSTANCE.get_or_init(|| create(&load(LIBRARY)?)).as_ref().map_err(Error::clone)
 }
 
-fn load(name: &str) -> Result<Entry> {
-    let missing = |error: libloading::Error| {
-        let reason = error.source().map_or_else(|| error.to_string(), ToString::to_string);
-        Error::Unavailable(match reason.starts_with(&format!("{name}: cannot open")) {
-            true => format!("no Vulkan loader is installed ({reason})"),
-            false => format!("the Vulkan loader does not load ({reason}); reinstall it"),
+fn load(name: impl AsRef<OsStr>) -> Result<Entry> {
+    let unavailable = |error: LoadError| {
+        Error::Unavailable(match error.is_absent {
+            true => format!("no Vulkan loader is installed ({error})"),
+            false => format!("the Vulkan loader does not load ({error}); reinstall it"),
         })
     };
-    // SAFETY: the loader's initialisers ask nothing of the program, the symbol has the type that the
-    // specification gives it, and the library is never unloaded.
+    // SAFETY: the loader's initialisers ask nothing of the program, and the symbol has the type that the
+    // specification gives it.
     unsafe {
-        let library = Box::leak(Box::new(Library::new(name).map_err(missing)?));
+        let library = Library::open(name).map_err(unavailable)?;
         let get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr =
-            *library.get("vkGetInstanceProcAddr").map_err(missing)?;
+            library.function(c"vkGetInstanceProcAddr").map_err(unavailable)?;
         // `ash` would panic on the first call.
         if get_instance_proc_addr(vk::Instance::null(), c"vkCreateInstance".as_ptr()).is_none() {
             let reason = "the Vulkan loader has no `vkCreateInstance`; reinstall it";

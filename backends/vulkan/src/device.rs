@@ -2,13 +2,14 @@
 
 use std::ops::Deref;
 use std::ptr::with_exposed_provenance_mut;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ash::vk::{self, Handle};
+use parking_lot::{Mutex, MutexGuard};
 use sycl_hal::{
     Allocation, Concurrency, Device, Kernel, KernelSource, NativeDevice, Recording, Result, Step,
-    Stream,
+    Stream, downcast,
 };
 
 use crate::adapter::{Gpu, Habits, QueueFamily, VulkanAdapter};
@@ -17,7 +18,7 @@ use crate::memory::{Buffer, Heap, Placement};
 use crate::probe::{self, Findings};
 use crate::recording::CommandList;
 use crate::scratch;
-use crate::stream::{VulkanStream, own};
+use crate::stream::VulkanStream;
 
 /// Streams take turns at this many queues of a family, so that the work of a few can overlap.
 const MAX_QUEUES: u32 = 4;
@@ -107,7 +108,7 @@ impl Device for VulkanDevice {
         // Scratch memory belongs to a stream, and any stream may run a recording.
         let uses_scratch = |step: &Step<'_>| {
             matches!(*step, Step::Launch { kernel, .. }
-                if own::<VulkanKernel>(kernel).pipeline.scratch.is_some())
+                if downcast::<VulkanKernel>(kernel).pipeline.scratch.is_some())
         };
         if steps.iter().any(uses_scratch) {
             return Ok(None);
@@ -165,7 +166,7 @@ impl Context {
 
     /// A queue takes one submission at a time.
     pub(crate) fn queue(&self, index: QueueIndex) -> MutexGuard<'_, vk::Queue> {
-        lock(&self.engines[index.engines].queues[index.queue])
+        self.engines[index.engines].queues[index.queue].lock()
     }
 }
 
@@ -189,10 +190,4 @@ impl Drop for LogicalDevice {
 /// A dispatchable handle, as C has it.
 pub(crate) fn raw(handle: impl Handle) -> *mut std::ffi::c_void {
     with_exposed_provenance_mut(handle.as_raw() as usize)
-}
-
-/// Locks `mutex`. Nothing in this crate panics between two steps that belong together, so a poisoned
-/// lock guards sound data.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,21 +1,21 @@
 //! Buffers, carved out of a few large blocks of memory.
 
 use std::ptr::{self, NonNull};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use ash::vk;
 use gpu_allocator::vulkan::{
     Allocation as Block, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
 };
 use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, MemoryLocation};
+use parking_lot::Mutex;
 use sycl_hal::{Allocation, DeviceInfo, DeviceType, Error, Result};
 
 use crate::adapter::Gpu;
-use crate::device::{Context, lock};
+use crate::device::Context;
 use crate::error::Call;
 
-/// The alignment of every address that kernels are given.
-const ALIGNMENT: u64 = 256;
+const ALIGNMENT: u64 = sycl_hal::ALLOCATION_ALIGNMENT as u64;
 
 /// The most that alignment, here and in the driver, adds to a buffer.
 pub(crate) const MAX_OVERHEAD: u64 = 128 << 10;
@@ -69,7 +69,7 @@ impl Heap {
             linear: true,
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         };
-        let block = lock(&self.allocator).allocate(&request).map_err(allocation_failure)?;
+        let block = self.allocator.lock().allocate(&request).map_err(allocation_failure)?;
         Ok((block, placement == Placement::Host || unified != 0))
     }
 }
@@ -202,7 +202,7 @@ impl Drop for Buffer {
         unsafe { self.context.device.destroy_buffer(self.handle, None) };
         if let Some(block) = self.block.take() {
             // This fails only for a block of another allocator.
-            let _ = lock(&self.context.heap.allocator).free(block);
+            let _ = self.context.heap.allocator.lock().free(block);
         }
     }
 }

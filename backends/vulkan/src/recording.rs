@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
-use sycl_hal::{Allocation, Recording, Result, Step};
+use sycl_hal::{Allocation, Recording, Result, Step, downcast};
 
 use crate::cost::Cost;
 use crate::device::Context;
@@ -11,7 +11,6 @@ use crate::error::Call;
 use crate::kernel::{Pipeline, VulkanKernel};
 use crate::memory::{Buffer, Place};
 use crate::scratch::Piece;
-use crate::stream::own;
 
 /// A submission can end only between two parts of a recording, so none has more steps than this.
 const STEPS_PER_PART: usize = 256;
@@ -101,11 +100,12 @@ pub(crate) enum Operation {
 
 impl Operation {
     fn of(step: &Step<'_>) -> Self {
-        let place =
-            |(allocation, offset): (&dyn Allocation, u64)| own::<Buffer>(allocation).at(offset);
+        let place = |(allocation, offset): (&dyn Allocation, u64)| {
+            downcast::<Buffer>(allocation).at(offset)
+        };
         match *step {
             Step::Launch { kernel, groups, ref parameters } => {
-                let pipeline = own::<VulkanKernel>(kernel).pipeline.clone();
+                let pipeline = downcast::<VulkanKernel>(kernel).pipeline.clone();
                 Self::Launch { pipeline, groups, parameters: parameters.clone() }
             }
             Step::Copy { from, to, bytes } => {

@@ -8,11 +8,12 @@ mod stopwatch;
 mod tests;
 mod timeline;
 
-use std::any::Any;
 use std::sync::{Arc, Once};
 
 use ash::vk;
-use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Recording, Result, Stream, exit};
+use sycl_hal::{
+    Allocation, Kernel, Marker, NativeStream, Recording, Result, Stream, downcast, exit,
+};
 
 use self::pacer::Pacer;
 use self::staging::{Piece, Staging};
@@ -142,7 +143,7 @@ impl Stream for VulkanStream {
         offset: u64,
         bytes: usize,
     ) -> Result<()> {
-        let to: &Buffer = own(to);
+        let to: &Buffer = downcast(to);
         let mut done = 0;
         while done < bytes {
             let piece = self.staging.take(bytes - done, &self.pacer)?;
@@ -164,7 +165,7 @@ impl Stream for VulkanStream {
         to: *mut u8,
         bytes: usize,
     ) -> Result<()> {
-        let from: &Buffer = own(from);
+        let from: &Buffer = downcast(from);
         let mut requested = 0;
         // The host empties one piece while the device fills the next.
         let mut filling: Option<(Piece, usize, u64)> = None;
@@ -195,7 +196,7 @@ impl Stream for VulkanStream {
         to: (&dyn Allocation, u64),
         bytes: u64,
     ) -> Result<()> {
-        let (from, to) = (own::<Buffer>(from.0).at(from.1), own::<Buffer>(to.0).at(to.1));
+        let (from, to) = (downcast::<Buffer>(from.0).at(from.1), downcast::<Buffer>(to.0).at(to.1));
         // SAFETY: the caller vouches for the ranges.
         unsafe { self.transfer(from, to, bytes) }.map(drop)
     }
@@ -208,7 +209,7 @@ impl Stream for VulkanStream {
         word: u32,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.fill_at(own::<Buffer>(to).at(offset), bytes, word) }
+        unsafe { self.fill_at(downcast::<Buffer>(to).at(offset), bytes, word) }
     }
 
     unsafe fn launch(
@@ -218,7 +219,7 @@ impl Stream for VulkanStream {
         parameters: &[u64],
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.dispatch(&own::<VulkanKernel>(kernel).pipeline, groups, parameters) }?;
+        unsafe { self.dispatch(&downcast::<VulkanKernel>(kernel).pipeline, groups, parameters) }?;
         // Layers register exit handlers on their first dispatch.
         static AGAIN: Once = Once::new();
         AGAIN.call_once(exit::register_again);
@@ -226,7 +227,7 @@ impl Stream for VulkanStream {
     }
 
     unsafe fn replay(&mut self, recording: &dyn Recording) -> Result<()> {
-        for part in &own::<CommandList>(recording).parts {
+        for part in &downcast::<CommandList>(recording).parts {
             self.timed(&part.cost, 1, |stream, estimate| {
                 if estimate == cost::BUDGET {
                     // SAFETY: the caller vouches for the steps.
@@ -248,7 +249,7 @@ impl Stream for VulkanStream {
     }
 
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
-        let Point { timeline, batch, .. } = own(&**marker);
+        let Point { timeline, batch, .. } = downcast(&**marker);
         self.pacer.wait_for(timeline, *batch)
     }
 
@@ -269,9 +270,4 @@ impl Drop for VulkanStream {
     fn drop(&mut self) {
         self.pacer.finish();
     }
-}
-
-/// The resource behind a trait object, which the runtime got from this back end.
-pub(crate) fn own<T: Any>(resource: &dyn Any) -> &T {
-    resource.downcast_ref().expect("a resource of another back end reached Vulkan")
 }

@@ -6,20 +6,11 @@ use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
 use sycl_abi::needs::Need;
-use sycl_hal::{Backend, DeviceInfo, DeviceType, Mask};
+use sycl_backends::BACKENDS;
+use sycl_hal::{DeviceInfo, DeviceType, Mask};
 
 use crate::error::Result;
 use crate::shell;
-
-/// As in `sycl-core/src/device/registry.rs`. The command calls back ends without the runtime.
-pub(crate) const BACKENDS: [Backend; 6] = [
-    sycl_backend_cuda::BACKEND,
-    sycl_backend_level_zero::BACKEND,
-    sycl_backend_vulkan::BACKEND,
-    sycl_backend_opencl::BACKEND,
-    sycl_backend_cpu::BACKEND,
-    sycl_backend_host::BACKEND,
-];
 
 /// A device, as `--json` prints it. Extents are in the order of the API: the last varies fastest.
 #[derive(Debug, Serialize, Deserialize)]

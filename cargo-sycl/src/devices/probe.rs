@@ -1,4 +1,4 @@
-//! Talks to a driver from a process of its own, so that one that crashes or hangs can be named.
+//! Calls drivers in a child process, so that a driver that crashes or hangs can be reported.
 
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sycl_hal::{Adapter, BackendKind, Mask};
 
-use super::{BACKENDS, Device};
+use super::Device;
 use crate::error::{IoContext, Result};
 use crate::sample::trial::{self, Subject};
 use crate::{role, settings};
@@ -19,9 +19,9 @@ use crate::{role, settings};
 /// standard streams.
 const VARIABLE: &str = "CARGO_SYCL_PROBE";
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Why there is no answer.
+/// Why a driver or a device cannot be used.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Trouble {
     /// The driver is absent, old or lacks something, and programs pass over it.
@@ -77,6 +77,7 @@ pub(crate) fn try_kernel(
     ask(&Request { backend: backend.to_string(), trial: Some((index, table.into(), subject)) })
 }
 
+/// Sends `request` to a new child process.
 fn ask<T: DeserializeOwned>(request: &Request) -> Result<Result<T, Trouble>> {
     let file = tempfile::NamedTempFile::new().while_trying("write in", env::temp_dir())?;
     fs::write(&file, serde_json::to_vec(request)?).while_trying("write", &file)?;
@@ -86,20 +87,20 @@ fn ask<T: DeserializeOwned>(request: &Request) -> Result<Result<T, Trouble>> {
         .env(VARIABLE, serde_json::to_string(file.path())?)
         .stdout(io::stderr())
         .spawn()
-        .and_then(wait_patiently)
+        .and_then(wait_with_timeout)
         .while_trying("run", &executable)?;
     let answer = serde_json::from_slice(&fs::read(&file).while_trying("read", &file)?);
     let reason = match (status, answer) {
         (Some(status), Ok(answer)) if status.success() => return Ok(answer),
         (Some(status), _) => format!("the driver ended the process that called it ({status})"),
-        (None, _) => format!("the driver did not answer in {} seconds", PATIENCE.as_secs()),
+        (None, _) => format!("the driver did not answer in {} seconds", TIMEOUT.as_secs()),
     };
     Ok(Err(Trouble::Broken(reason)))
 }
 
-fn wait_patiently(mut child: Child) -> io::Result<Option<ExitStatus>> {
+fn wait_with_timeout(mut child: Child) -> io::Result<Option<ExitStatus>> {
     let start = Instant::now();
-    while start.elapsed() < PATIENCE {
+    while start.elapsed() < TIMEOUT {
         if let Some(status) = child.try_wait()? {
             return Ok(Some(status));
         }
@@ -109,12 +110,12 @@ fn wait_patiently(mut child: Child) -> io::Result<Option<ExitStatus>> {
     child.kill().map(|()| None)
 }
 
-/// The child's side.
+/// The entry point of the child process.
 pub(crate) fn serve() -> Result<ExitCode> {
     let file: PathBuf = settings::from_variable(VARIABLE)?;
     let request: Request = serde_json::from_slice(&fs::read(&file).while_trying("read", &file)?)?;
     let mask = Mask::from_environment()?;
-    let backend = BACKENDS.iter().find(|backend| backend.kind.to_string() == request.backend);
+    let backend = sycl_backends::find(&request.backend);
     let adapters =
         backend.map_or(Ok(Vec::new()), |backend| (backend.adapters)()).map_err(Trouble::from);
     let answer = match &request.trial {

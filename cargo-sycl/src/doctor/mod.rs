@@ -3,11 +3,12 @@
 use std::process::ExitCode;
 
 use anstyle::AnsiColor;
+use sycl_backends::BACKENDS;
 use sycl_hal::{BackendKind, Mask};
 
 use crate::config::Config;
+use crate::devices::Device;
 use crate::devices::probe::{self, Trouble};
-use crate::devices::{BACKENDS, Device};
 use crate::error::Result;
 use crate::report::{Format, Report};
 use crate::sample::trial::Subject;

@@ -12,7 +12,6 @@ use sycl_hal::{Adapter, Device, DeviceInfo};
 use super::bundle::{Buffer, Bundle, Folder};
 use super::launch::{self, PreparedLaunch, contents};
 use super::trace::{Trace, Tracer};
-use crate::devices::BACKENDS;
 use crate::error::{Error, Result};
 use crate::shell;
 
@@ -153,7 +152,7 @@ fn choose(selector: &str) -> Result<Box<dyn Adapter>> {
         Some((name, index)) => (name, Some(index.parse::<usize>().map_err(|_| absent(""))?)),
         None => (selector, None),
     };
-    let backend = BACKENDS.iter().find(|it| it.kind.to_string().eq_ignore_ascii_case(name));
+    let backend = sycl_backends::find(name);
     let adapters = (backend.ok_or_else(|| absent(""))?.adapters)();
     let found = adapters.and_then(|adapters| {
         let adapter = match index {

@@ -1,24 +1,14 @@
-//! The back ends, each loaded when it is first asked for its devices.
+//! The devices of each back end. A driver is loaded when its devices are first asked for.
 
 use std::sync::{LazyLock, OnceLock};
 
-use sycl_backend_host::CheckLevel;
+use sycl_backends::BACKENDS;
+use sycl_backends::host::CheckLevel;
 use sycl_hal::{Backend, BackendKind, Mask, exit};
 
 use crate::error::error;
 use crate::runtime::Embedded;
 use crate::{Device, Result, fork};
-
-/// Where two reach the same GPU, the earlier is the better. `cargo-sycl/src/devices/mod.rs` has the
-/// same list.
-const BACKENDS: &[Backend] = &[
-    sycl_backend_cuda::BACKEND,
-    sycl_backend_level_zero::BACKEND,
-    sycl_backend_vulkan::BACKEND,
-    sycl_backend_opencl::BACKEND,
-    sycl_backend_cpu::BACKEND,
-    sycl_backend_host::BACKEND,
-];
 
 static FOUND: [OnceLock<Vec<Result<Device>>>; BACKENDS.len()] =
     [const { OnceLock::new() }; BACKENDS.len()];
@@ -32,19 +22,14 @@ pub(super) fn probe(
     backends.flat_map(|(backend, found)| found.get_or_init(|| load(backend)))
 }
 
-/// Whether `name` is a back end's, as `SYCL_DEVICE` spells it.
-pub(super) fn is_backend(name: &str) -> bool {
-    BACKENDS.iter().any(|backend| backend.kind.to_string() == name)
-}
-
 /// Whether asking `kind` for its devices would load no driver.
 pub(super) fn is_loaded(kind: BackendKind) -> bool {
     let mut backends = BACKENDS.iter().zip(&FOUND).filter(|(backend, _)| backend.kind == kind);
     backends.any(|(backend, found)| !backend.loads_driver || found.get().is_some())
 }
 
-/// The user's mask. While that or the level of checking is not valid, there is no device. Nor is
-/// there in a forked child.
+/// The value of `SYCL_MASK`. Fails, so that there is no device, if that or `SYCL_CHECK` is not valid, or
+/// in a forked child.
 pub(super) fn mask() -> Result<Mask> {
     static MASK: LazyLock<Result<Mask>> =
         LazyLock::new(|| Mask::from_environment().map_err(|cause| error!(NoDevice, "{cause}")));

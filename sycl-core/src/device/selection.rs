@@ -1,4 +1,4 @@
-//! Which device a queue gets.
+//! Device selection: the default device, and the selectors that `SYCL_DEVICE` and `Device::select` take.
 
 use std::fmt::Write;
 use std::sync::OnceLock;
@@ -15,7 +15,8 @@ fn requested() -> Option<String> {
     (!value.trim().is_empty()).then_some(value)
 }
 
-/// Set once the program has left the choice to us, and so lets any driver be loaded.
+/// The default device. Once it is set the program has asked for no particular back end, so any driver
+/// may be loaded.
 static BEST: OnceLock<Result<Device>> = OnceLock::new();
 
 /// The device of `Queue::new`.
@@ -34,7 +35,7 @@ pub(crate) fn preferred() -> Result<Device> {
     BEST.get_or_init(choose).clone()
 }
 
-/// Lower is better. The host runs a kernel faster than a driver that imitates a GPU does.
+/// Lower is better. The host back end is faster than a software driver such as lavapipe.
 fn rank(device: &Device) -> u8 {
     match device.device_type() {
         DeviceType::DiscreteGpu => 0,
@@ -55,7 +56,7 @@ fn is_same_hardware(a: &Device, b: &Device) -> bool {
     }
 }
 
-/// Each piece of hardware once, from devices whose better back ends come first.
+/// One device for each piece of hardware. `devices` is in the order of preference of the back ends.
 pub(super) fn distinct(devices: &[Device]) -> Vec<Device> {
     let is_best_view = |device: &&Device| {
         let views = devices.iter().filter(|&it| it == *device || is_same_hardware(it, device));
@@ -84,7 +85,7 @@ fn best(devices: impl Iterator<Item = Device>) -> Result<(Device, Option<String>
     let mut last_failure = error!(NoDevice, "there is no device");
     for device in seen {
         let reason = match device.info().image_format.filter(|_| !device.has_images()) {
-            // That is how plain `cargo` builds a program, and no news to its user.
+            // Plain `cargo` builds no CPU images, which is not worth a warning.
             Some(_) if device.info().is_native_cpu => continue,
             Some(format) => {
                 device.catalog().formats()?;
@@ -120,10 +121,10 @@ impl<'a> Selector<'a> {
     /// end's name is never taken as part of a device's.
     fn parse(text: &'a str) -> Option<Self> {
         match text.split_once(':') {
-            Some((name, index)) if registry::is_backend(name) => {
+            Some((name, index)) if sycl_backends::find(name).is_some() => {
                 Some(Self::Backend(name, Some(index.parse().ok()?)))
             }
-            None if registry::is_backend(text) => Some(Self::Backend(text, None)),
+            None if sycl_backends::find(text).is_some() => Some(Self::Backend(text, None)),
             _ => (!text.is_empty()).then_some(Self::Name(text)),
         }
     }

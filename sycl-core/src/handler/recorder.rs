@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
 use sycl_abi::entry::KernelKey;
 use sycl_abi::launch::LOCAL_ALIGNMENT;
-use sycl_backend_host::CheckLevel;
+use sycl_backends::host::CheckLevel;
 use sycl_device_lib::host::{HostKernel, Token};
 use sycl_device_lib::kernel::Kernel;
 use sycl_hal::{BufferUses, Region, Usage};

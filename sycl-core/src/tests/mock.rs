@@ -266,7 +266,7 @@ impl hal::Device for Mock {
 
     fn allocate_mapped(&self, bytes: u64) -> hal::Result<Box<dyn Allocation>> {
         static HOST: LazyLock<Box<dyn hal::Device>> = LazyLock::new(|| {
-            (sycl_backend_host::BACKEND.adapters)().unwrap().remove(0).unwrap().open().unwrap()
+            (sycl_backends::host::BACKEND.adapters)().unwrap().remove(0).unwrap().open().unwrap()
         });
         HOST.allocate_mapped(bytes)
     }

@@ -1,16 +1,17 @@
 //! An immediate command list on one of the device's engines.
 
 use std::ptr::null_mut;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex};
 
 use level_zero_sys::*;
+use parking_lot::Mutex;
 use sycl_hal::exit::Rest;
 use sycl_hal::{Marker, Result};
 
 use crate::adapter::QueueGroup;
 use crate::api::{Api, Handle, call, create};
-use crate::device::{Context, lock};
+use crate::device::Context;
 use crate::event::{Event, Events};
 
 /// Deals the queues of a group out in turn, since lists on one queue wait behind each other.
@@ -62,7 +63,7 @@ impl Engine {
         &self,
         command: impl FnOnce(&Api, ze_command_list_handle_t) -> Result<()>,
     ) -> Result<()> {
-        command(self.context.api, lock(&self.list).0)
+        command(self.context.api, self.list.lock().0)
     }
 
     /// Appends a command that later ones wait for.
@@ -117,6 +118,6 @@ impl Rest for Engine {
 impl Drop for Engine {
     fn drop(&mut self) {
         // SAFETY: the list is ours, and its stream has waited for its commands.
-        unsafe { (self.context.api.zeCommandListDestroy)(lock(&self.list).0) };
+        unsafe { (self.context.api.zeCommandListDestroy)(self.list.lock().0) };
     }
 }

@@ -5,17 +5,18 @@
 //! last. The device never waits for a batch to fill, and a busy one gets few, long batches,
 //! but none that is expected to take longer than [`cost::BUDGET`].
 
-use std::sync::{Arc, Condvar, Mutex, Once, PoisonError};
+use std::sync::{Arc, Once};
 use std::thread::{self, JoinHandle};
 
 use ash::vk;
+use parking_lot::{Condvar, Mutex};
 use sycl_hal::Result;
 use sycl_hal::exit::{self, Rest};
 
 use super::batches::Batches;
 use super::timeline::Timeline;
 use crate::cost;
-use crate::device::{QueueIndex, lock};
+use crate::device::QueueIndex;
 
 pub(super) struct Pacer {
     pub(super) timeline: Arc<Timeline>,
@@ -34,7 +35,7 @@ impl Pacer {
     pub(super) fn start(timeline: &Arc<Timeline>, queue: QueueIndex) -> Result<Arc<Self>> {
         let state = Mutex::new(State { batches: Batches::new(timeline, queue)?, thread: None });
         let pacer = Arc::new(Self { timeline: timeline.clone(), state, wake: Condvar::new() });
-        let (mut state, shared) = (lock(&pacer.state), pacer.clone());
+        let (mut state, shared) = (pacer.state.lock(), pacer.clone());
         let builder = thread::Builder::new().name("sycl-vulkan".into());
         state.thread = builder.spawn(move || shared.submit_held_batches()).ok();
         drop(state);
@@ -48,7 +49,7 @@ impl Pacer {
         time: u64,
         operation: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) -> Result<u64> {
-        let State { batches, thread } = &mut *lock(&self.state);
+        let State { batches, thread } = &mut *self.state.lock();
         if !batches.has_room(time) {
             batches.submit()?;
         }
@@ -72,17 +73,17 @@ impl Pacer {
 
     /// Has later operations wait for a batch that another stream has submitted.
     pub(super) fn wait_for(&self, other: &Arc<Timeline>, batch: u64) -> Result<()> {
-        lock(&self.state).batches.wait_for(other, batch)
+        self.state.lock().batches.wait_for(other, batch)
     }
 
     /// Submits what is held back, and returns the number of the last batch.
     pub(super) fn submit(&self) -> Result<u64> {
-        lock(&self.state).batches.submit()
+        self.state.lock().batches.submit()
     }
 
     /// Blocks until `batch`, which may be held back, is done.
     pub(super) fn wait(&self, batch: u64) -> Result<()> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if state.batches.submitted() < batch {
             state.batches.submit()?;
         }
@@ -94,13 +95,13 @@ impl Pacer {
     pub(super) fn finish(&self) {
         let _ = self.submit();
         self.stop();
-        let _ = self.timeline.wait(lock(&self.state).batches.submitted());
+        let _ = self.timeline.wait(self.state.lock().batches.submitted());
     }
 
     /// Ends the thread, which first waits for the batches that have been submitted. The calling thread
     /// does not enter the driver.
     pub(super) fn stop(&self) {
-        let thread = lock(&self.state).thread.take();
+        let thread = self.state.lock().thread.take();
         self.wake.notify_one();
         if let Some(thread) = thread {
             let _ = thread.join();
@@ -111,8 +112,8 @@ impl Pacer {
         let idle =
             |state: &mut State| state.thread.is_some() && state.batches.open_operations() == 0;
         loop {
-            let state = self.wake.wait_while(lock(&self.state), idle);
-            let state = state.unwrap_or_else(PoisonError::into_inner);
+            let mut state = self.state.lock();
+            self.wake.wait_while(&mut state, idle);
             if state.thread.is_none() {
                 let _ = self.timeline.wait(state.batches.submitted());
                 return;
@@ -121,7 +122,7 @@ impl Pacer {
             drop(state);
             // A lost device fails the submission too, and the stream's next call reports that.
             let _ = self.timeline.wait(turn(held));
-            let State { batches, thread } = &mut *lock(&self.state);
+            let State { batches, thread } = &mut *self.state.lock();
             if thread.is_some() && batches.submitted() < held {
                 let _ = batches.submit();
             }

@@ -1,16 +1,16 @@
 //! How far a stream has come: a timeline semaphore that counts its finished batches, and its clock.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use ash::vk;
-use sycl_hal::{Error, Marker, Result};
+use parking_lot::Mutex;
+use sycl_hal::{Error, Marker, Result, downcast};
 
-use super::own;
 use crate::adapter::QueueFamily;
-use crate::device::{Context, lock};
+use crate::device::Context;
 use crate::error::Call;
 
 const QUERIES_PER_POOL: u32 = 256;
@@ -84,7 +84,7 @@ impl Drop for Timeline {
         // SAFETY: these are ours, and the stream waited for its work before it let go of them.
         unsafe {
             device.destroy_semaphore(self.semaphore, None);
-            for &pool in &lock(&self.queries).pools {
+            for &pool in &self.queries.lock().pools {
                 device.destroy_query_pool(pool, None);
             }
         }
@@ -104,7 +104,7 @@ impl Timestamp {
     /// `None` if the device has no clock.
     pub(super) fn new(timeline: &Arc<Timeline>) -> Result<Option<Self>> {
         let (device, family) = (&timeline.context.device, timeline.family);
-        let mut queries = lock(&timeline.queries);
+        let mut queries = timeline.queries.lock();
         let has_one =
             queries.free.front().map_or(Ok(false), |&(.., batch)| timeline.has_reached(batch))?;
         if !has_one && family.timestamp_bits != 0 {
@@ -148,7 +148,7 @@ impl Timestamp {
 
 impl Drop for Timestamp {
     fn drop(&mut self) {
-        lock(&self.timeline.queries).free.push_back((self.pool, self.index, self.batch));
+        self.timeline.queries.lock().free.push_back((self.pool, self.index, self.batch));
     }
 }
 
@@ -169,7 +169,7 @@ impl Marker for Point {
     }
 
     fn since(&self, start: &dyn Marker) -> Result<Duration> {
-        let (Some(start), Some(end)) = (&own::<Self>(start).timestamp, &self.timestamp) else {
+        let (Some(start), Some(end)) = (&downcast::<Self>(start).timestamp, &self.timestamp) else {
             return Err(Error::Unavailable("the device has no clock for timing its work".into()));
         };
         let time = self.timeline.family.nanoseconds_between(start.ticks()?, end.ticks()?);

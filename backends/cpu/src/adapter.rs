@@ -1,4 +1,4 @@
-//! The processor, once for each of its instruction sets.
+//! Lists one device for each SIMD instruction set that the processor supports.
 
 use sycl_hal::abi::needs::Need;
 use sycl_hal::abi::table::ImageFormat;
@@ -16,7 +16,7 @@ pub(crate) fn adapters() -> Result<Adapters> {
     let memory = sycl_hal::host_memory::total_bytes();
     let adapter = |set: InstructionSet| {
         let info = DeviceInfo {
-            name: format!("Vector CPU with {}", title(set)),
+            name: format!("Vector CPU with {}", display_name(set)),
             driver: concat!("sycl-backend-cpu ", env!("CARGO_PKG_VERSION")).into(),
             device_type: DeviceType::Cpu,
             uuid: None,
@@ -39,10 +39,15 @@ pub(crate) fn adapters() -> Result<Adapters> {
         };
         Ok(Box::new(CpuAdapter(info)) as _)
     };
-    Ok(InstructionSet::ALL.into_iter().rev().filter(|&set| is_present(set)).map(adapter).collect())
+    Ok(InstructionSet::ALL
+        .into_iter()
+        .rev()
+        .filter(|&set| is_supported(set))
+        .map(adapter)
+        .collect())
 }
 
-fn title(set: InstructionSet) -> &'static str {
+fn display_name(set: InstructionSet) -> &'static str {
     match set {
         InstructionSet::Sse2 => "SSE2",
         InstructionSet::Avx2 => "AVX2",
@@ -52,7 +57,7 @@ fn title(set: InstructionSet) -> &'static str {
 }
 
 #[cfg(target_arch = "x86_64")]
-fn is_present(set: InstructionSet) -> bool {
+fn is_supported(set: InstructionSet) -> bool {
     macro_rules! has {
         ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
     }
@@ -63,7 +68,7 @@ fn is_present(set: InstructionSet) -> bool {
                 && has!("avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "lzcnt", "movbe")
         }
         InstructionSet::Avx512 => {
-            is_present(InstructionSet::Avx2)
+            is_supported(InstructionSet::Avx2)
                 && has!("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
         }
         InstructionSet::Neon => false,
@@ -71,7 +76,7 @@ fn is_present(set: InstructionSet) -> bool {
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn is_present(set: InstructionSet) -> bool {
+fn is_supported(set: InstructionSet) -> bool {
     set.architecture() == std::env::consts::ARCH
 }
 

@@ -1,4 +1,4 @@
-//! An open device.
+//! An open CPU device. It holds only the thread pool that all of them share.
 
 use sycl_hal::{Allocation, Device, Kernel, KernelSource, Result, Stream};
 

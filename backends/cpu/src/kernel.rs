@@ -1,4 +1,4 @@
-//! An image in executable memory, and its launch.
+//! Loads an image's machine code into executable memory, and runs its work-groups on the thread pool.
 
 use std::mem::offset_of;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use sycl_hal::{Error, Kernel, KernelSource, Result};
 use crate::memory::pages;
 use crate::pool::Pool;
 
-/// A thread asks whether the launch has failed after so many work-items.
+/// A thread checks whether the launch has failed after so many work-items.
 const ITEMS_PER_CALL: u64 = 1 << 18;
 
 #[derive(Clone)]
@@ -62,7 +62,7 @@ impl CpuKernel {
     pub(crate) unsafe fn run(&self, pool: &Pool, groups: [u32; 3], parameters: &[u64]) {
         let ([width, height, depth], failed) = (groups.map(u64::from), AtomicBool::new(false));
         let most = ITEMS_PER_CALL.div_ceil(self.group_size.iter().product());
-        pool.share(width * height * depth, 1, |mut positions| {
+        pool.parallel_for(width * height * depth, 1, |mut positions| {
             let mut scratch = pool.scratch();
             let local = scratch.as_mut_ptr();
             while !positions.is_empty() && !failed.load(Ordering::Relaxed) {

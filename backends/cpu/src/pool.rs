@@ -1,4 +1,5 @@
-//! The threads that run kernels, and the memory that each lends to its work-groups.
+//! The thread pool that runs kernels. Each thread has scratch memory, which holds the work-group memory
+//! and private memory of the group that it is running.
 
 use std::num::NonZero;
 use std::ops::Range;
@@ -14,18 +15,18 @@ use sycl_hal::{Error, Result};
 
 use crate::memory::pages;
 
-/// Enough pieces for each thread that work of uneven cost still balances.
-const PIECES_PER_THREAD: u64 = 32;
+/// Enough chunks for each thread that work of uneven cost still balances.
+const CHUNKS_PER_THREAD: u64 = 32;
 
-/// Enough for nearly every kernel, since more can only be given to a thread between two pieces.
-const FIRST_SCRATCH: u64 = 4 << 20;
+/// Enough for nearly every kernel, since a thread's scratch can grow only between two chunks.
+const INITIAL_SCRATCH_BYTES: u64 = 4 << 20;
 
 /// It is not rayon's global pool, whose threads may all be waiting for a launch.
 pub(crate) struct Pool {
     threads: ThreadPool,
     /// For each thread.
     scratch: Vec<Mutex<MmapMut>>,
-    /// How many bytes each has at least.
+    /// The size of the smallest scratch.
     reserved: AtomicU64,
 }
 
@@ -47,10 +48,10 @@ impl Pool {
         let threads = threads.map_err(|cause| {
             Error::Unavailable(format!("the CPU device cannot start its threads: {cause}"))
         })?;
-        let scratch =
-            (0..threads.current_num_threads()).map(|_| pages(FIRST_SCRATCH).map(Mutex::new));
+        let scratch = (0..threads.current_num_threads())
+            .map(|_| pages(INITIAL_SCRATCH_BYTES).map(Mutex::new));
         let scratch = scratch.collect::<Result<_>>()?;
-        Ok(Self { threads, scratch, reserved: FIRST_SCRATCH.into() })
+        Ok(Self { threads, scratch, reserved: INITIAL_SCRATCH_BYTES.into() })
     }
 
     /// Gives every thread at least so much scratch memory, for good. Only the pages that are used count.
@@ -77,11 +78,17 @@ impl Pool {
         self.threads.spawn(work);
     }
 
-    /// From one of the threads, has them all do `work` for pieces of `0..count` of at least `least`.
-    pub(crate) fn share(&self, count: u64, least: u64, work: impl Fn(Range<u64>) + Sync) {
-        let size = count.div_ceil(self.scratch.len() as u64 * PIECES_PER_THREAD).max(least);
-        let pieces = (0..count.div_ceil(size) as usize).into_par_iter().with_max_len(1);
-        let starts = pieces.map(|piece| piece as u64 * size);
+    /// Runs `work` in parallel on chunks of `0..count`, each of at least `min_chunk`. Call it from one
+    /// of the pool's threads.
+    pub(crate) fn parallel_for(
+        &self,
+        count: u64,
+        min_chunk: u64,
+        work: impl Fn(Range<u64>) + Sync,
+    ) {
+        let size = count.div_ceil(self.scratch.len() as u64 * CHUNKS_PER_THREAD).max(min_chunk);
+        let chunks = (0..count.div_ceil(size) as usize).into_par_iter().with_max_len(1);
+        let starts = chunks.map(|chunk| chunk as u64 * size);
         starts.for_each(|start| work(start..count.min(start.saturating_add(size))));
     }
 }

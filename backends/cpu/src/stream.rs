@@ -1,6 +1,7 @@
-//! A stream: a queue of operations, which one of the pool's threads works off while it is not empty.
+//! A stream: a queue of operations, which one of the pool's threads runs in order while it is not
+//! empty.
 //!
-//! That thread takes its share of each launch, so a small one involves no other.
+//! That thread also runs work-groups, so a small launch involves no other.
 
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
@@ -19,7 +20,7 @@ use crate::pool::Pool;
 const MAX_PARAMETERS: usize = ImageFormat::Cpu(InstructionSet::Sse2).max_parameters();
 
 /// The fewest bytes of a copy or a fill that are worth another thread.
-const LEAST_PIECE: u64 = 256 << 10;
+const MIN_CHUNK_BYTES: u64 = 256 << 10;
 
 /// Addresses are of memory that lives until a later marker is reached.
 #[expect(clippy::large_enum_variant, reason = "a launch must not allocate")]
@@ -34,7 +35,7 @@ enum Operation {
 #[derive(Default)]
 struct Queue {
     operations: VecDeque<Operation>,
-    /// Whether a thread is working it off, or is about to.
+    /// Whether a thread is running its operations, or is about to.
     is_busy: bool,
 }
 
@@ -78,7 +79,7 @@ impl Operation {
     /// # Safety
     /// Its memory is alive, and no other operation is using it.
     unsafe fn run(self, pool: &Pool) {
-        // SAFETY: the caller's promise; the pieces of a range do not overlap, and a fill's is aligned.
+        // SAFETY: the caller's promise; the chunks of a range do not overlap, and a fill's is aligned.
         unsafe {
             match self {
                 Self::Launch { kernel, groups, parameters } => {
@@ -87,19 +88,23 @@ impl Operation {
                 Self::Upload { staged, to } => {
                     ptr::copy_nonoverlapping(staged.as_ptr(), at(to), staged.len())
                 }
-                Self::Copy { from, to, bytes } => pool.share(bytes, LEAST_PIECE, |piece| {
-                    let len = (piece.end - piece.start) as usize;
-                    ptr::copy_nonoverlapping(
-                        at::<u8>(from + piece.start),
-                        at(to + piece.start),
-                        len,
-                    );
-                }),
-                Self::Fill { to, words, word } => pool.share(words, LEAST_PIECE / 4, |piece| {
-                    let len = (piece.end - piece.start) as usize;
-                    slice::from_raw_parts_mut(at(to + 4 * piece.start), len)
-                        .fill(MaybeUninit::new(word));
-                }),
+                Self::Copy { from, to, bytes } => {
+                    pool.parallel_for(bytes, MIN_CHUNK_BYTES, |chunk| {
+                        let len = (chunk.end - chunk.start) as usize;
+                        ptr::copy_nonoverlapping(
+                            at::<u8>(from + chunk.start),
+                            at(to + chunk.start),
+                            len,
+                        );
+                    })
+                }
+                Self::Fill { to, words, word } => {
+                    pool.parallel_for(words, MIN_CHUNK_BYTES / 4, |chunk| {
+                        let len = (chunk.end - chunk.start) as usize;
+                        slice::from_raw_parts_mut(at(to + 4 * chunk.start), len)
+                            .fill(MaybeUninit::new(word));
+                    })
+                }
                 Self::Mark(marker) => marker.reach(),
             }
         }

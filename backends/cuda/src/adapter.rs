@@ -1,4 +1,4 @@
-//! The driver's devices, and what each can do.
+//! Lists the CUDA devices, and decides which can be used and with what limits.
 
 use std::ffi::{CStr, c_int};
 

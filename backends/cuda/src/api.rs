@@ -135,12 +135,12 @@ entry_points! {
     fn cuStreamBeginCapture_v2(stream: Handle<kind::Stream>, mode: c_uint) -> Status;
     fn cuStreamEndCapture(stream: Handle<kind::Stream>, graph: *mut Handle<kind::Graph>) -> Status;
     fn cuGraphInstantiate_v2(
-        ready: *mut Handle<kind::GraphExec>, graph: Handle<kind::Graph>,
+        exec: *mut Handle<kind::GraphExec>, graph: Handle<kind::Graph>,
         faulty_node: *mut *mut c_void, log: *mut c_char, log_bytes: usize
     ) -> Status;
     fn cuGraphDestroy(graph: Handle<kind::Graph>) -> Status;
-    fn cuGraphLaunch(ready: Handle<kind::GraphExec>, stream: Handle<kind::Stream>) -> Status;
-    fn cuGraphExecDestroy(ready: Handle<kind::GraphExec>) -> Status;
+    fn cuGraphLaunch(exec: Handle<kind::GraphExec>, stream: Handle<kind::Stream>) -> Status;
+    fn cuGraphExecDestroy(exec: Handle<kind::GraphExec>) -> Status;
 
     fn cuEventCreate(event: *mut Handle<kind::Event>, flags: c_uint) -> Status;
     fn cuEventDestroy_v2(event: Handle<kind::Event>) -> Status;

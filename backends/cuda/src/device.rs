@@ -1,4 +1,4 @@
-//! An open device: a share of its primary context.
+//! An open device, which retains its primary context.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use crate::kernel::CudaKernel;
 use crate::memory::{DeviceMemory, ManagedMemory, MappedMemory};
 use crate::stream::CudaStream;
 
-/// What CUDA allows a thread, at every compute capability.
+/// The most local memory that CUDA allows a thread, at every compute capability.
 const MAX_LOCAL_BYTES: u64 = 512 << 10;
 
 pub(crate) struct CudaDevice(Arc<Context>);
@@ -27,7 +27,7 @@ impl CudaDevice {
         let mut handle = Handle::NULL;
         // SAFETY: the pointer is to a local.
         unsafe { call!(gpu.api, cuDevicePrimaryCtxRetain(&mut handle, gpu.id)) }?;
-        Ok(Self(Arc::new(Context { gpu, handle, spare_events: Mutex::default() })))
+        Ok(Self(Arc::new(Context { gpu, handle, free_events: Mutex::default() })))
     }
 }
 
@@ -68,7 +68,7 @@ impl Device for CudaDevice {
         let Some(Self(other)) = (other as &dyn Any).downcast_ref() else { return false };
         let mut can = 0;
         // SAFETY: the pointer is to a local, and both contexts are retained.
-        let enabled = self.0.enter(|api| unsafe {
+        let enabled = self.0.with_current(|api| unsafe {
             call!(api, cuDeviceCanAccessPeer(&mut can, self.0.gpu.id, other.gpu.id))?;
             Ok((can != 0).then(|| (api.cuCtxEnablePeerAccess)(other.handle, 0)))
         });
@@ -93,15 +93,15 @@ impl Device for CudaDevice {
 pub(crate) struct Context {
     pub(crate) gpu: Gpu,
     handle: Handle<kind::Context>,
-    /// Events without a clock that no marker has. Recording one again spares two calls.
-    pub(crate) spare_events: Mutex<Vec<Handle<kind::Event>>>,
+    /// Events without timing that are not in use. Reusing one saves two calls.
+    pub(crate) free_events: Mutex<Vec<Handle<kind::Event>>>,
 }
 
 impl Context {
     /// Runs `calls` with this context current. A thread that had another gets that back. One that had
     /// none keeps this, as with CUDA's own runtime, which spares each later launch two calls.
     #[inline]
-    pub(crate) fn enter<T>(&self, calls: impl FnOnce(&Api) -> Result<T>) -> Result<T> {
+    pub(crate) fn with_current<T>(&self, calls: impl FnOnce(&Api) -> Result<T>) -> Result<T> {
         let api = self.gpu.api;
         let mut current = Handle::NULL;
         // SAFETY: the pointer is to a local.
@@ -125,13 +125,13 @@ impl Context {
     /// Frees a resource. That fails only when the context is lost or the process is exiting, and then
     /// the driver has taken the resource back already.
     pub(crate) fn release(&self, calls: impl FnOnce(&Api) -> Result<()>) {
-        let _ = self.enter(calls);
+        let _ = self.with_current(calls);
     }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
-        for event in std::mem::take(self.spare_events.get_mut()) {
+        for event in std::mem::take(self.free_events.get_mut()) {
             // SAFETY: the event is ours.
             self.release(|api| unsafe { call!(api, cuEventDestroy_v2(event)) });
         }

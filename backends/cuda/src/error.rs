@@ -1,4 +1,4 @@
-//! The driver's status codes, as errors that say what to do.
+//! Turns a `CUresult` into an error with advice for the user.
 
 use std::ffi::CStr;
 use std::ptr;
@@ -29,11 +29,11 @@ fn failure(api: &Api, call: &'static str, status: Status) -> Error {
 
 /// Whether the compiler refused an image: `INVALID_IMAGE`, `NO_BINARY_FOR_GPU`, `INVALID_PTX`,
 /// `UNSUPPORTED_PTX_VERSION`, `INVALID_SOURCE` or `SHARED_OBJECT_SYMBOL_NOT_FOUND`.
-pub(crate) fn is_refusal(status: Status) -> bool {
+pub(crate) fn is_build_error(status: Status) -> bool {
     matches!(status, 200 | 209 | 218 | 222 | 300 | 302)
 }
 
-/// Asks the driver, which knows every code that it can return.
+/// The name of a status, from `cuGetErrorName`.
 pub(crate) fn name(api: &Api, status: Status) -> String {
     let mut name = ptr::null();
     // SAFETY: the pointer is to a local; the call works even where `cuInit` has failed.

@@ -12,21 +12,21 @@ use crate::stream::CudaStream;
 
 pub(crate) struct Graph {
     context: Arc<Context>,
-    /// A graph takes one call at a time.
-    ready: Mutex<Handle<kind::GraphExec>>,
+    /// An executable graph is not thread-safe.
+    exec: Mutex<Handle<kind::GraphExec>>,
 }
 
 impl Graph {
-    /// Captures the steps from a stream of their own, in the mode that forbids other code nothing.
+    /// Captures the steps on a new stream. The relaxed capture mode restricts no other code's calls.
     ///
     /// # Safety
     /// As for [`Device::record`](sycl_hal::Device::record).
     pub(crate) unsafe fn capture(context: &Arc<Context>, steps: &[Step<'_>]) -> Result<Self> {
         let mut stream = CudaStream::new(context)?;
-        let (handle, mut graph, mut ready) = (stream.handle, Handle::NULL, Handle::NULL);
+        let (handle, mut graph, mut exec) = (stream.handle, Handle::NULL, Handle::NULL);
         // SAFETY: the caller vouches for the steps, the pointers are to locals, and the graph is not
         // needed once it is instantiated.
-        context.enter(|api| unsafe {
+        context.with_current(|api| unsafe {
             call!(api, cuStreamBeginCapture_v2(handle, CU_STREAM_CAPTURE_MODE_RELAXED))?;
             let captured = steps.iter().try_for_each(|step| match *step {
                 Step::Launch { kernel, groups, ref parameters } => {
@@ -37,22 +37,22 @@ impl Graph {
             });
             let ended = call!(api, cuStreamEndCapture(handle, &mut graph));
             let made = captured.and(ended).and_then(|()| {
-                call!(api, cuGraphInstantiate_v2(&mut ready, graph, null_mut(), null_mut(), 0))
+                call!(api, cuGraphInstantiate_v2(&mut exec, graph, null_mut(), null_mut(), 0))
             });
             if graph != Handle::NULL {
                 (api.cuGraphDestroy)(graph);
             }
             made
         })?;
-        Ok(Self { context: context.clone(), ready: Mutex::new(ready) })
+        Ok(Self { context: context.clone(), exec: Mutex::new(exec) })
     }
 
     /// # Safety
     /// As for [`Stream::replay`].
     pub(crate) unsafe fn launch(&self, stream: Handle<kind::Stream>) -> Result<()> {
-        let ready = self.ready.lock();
+        let exec = self.exec.lock();
         // SAFETY: the caller's promise.
-        self.context.enter(|api| unsafe { call!(api, cuGraphLaunch(*ready, stream)) })
+        self.context.with_current(|api| unsafe { call!(api, cuGraphLaunch(*exec, stream)) })
     }
 }
 
@@ -60,8 +60,8 @@ impl Recording for Graph {}
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        let ready = *self.ready.get_mut();
+        let exec = *self.exec.get_mut();
         // SAFETY: the graph is ours, and the runtime drops it only when no work uses it.
-        self.context.release(|api| unsafe { call!(api, cuGraphExecDestroy(ready)) });
+        self.context.release(|api| unsafe { call!(api, cuGraphExecDestroy(exec)) });
     }
 }

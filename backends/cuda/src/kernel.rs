@@ -1,4 +1,4 @@
-//! PTX, compiled by the driver for one shape of launch.
+//! Compiles PTX with the driver's JIT, specialised for one work-group size.
 //!
 //! The driver keeps what it compiles in a cache of its own, so ours is not used. Only its linker would
 //! give out a binary, and that compiles relocatable code, which takes more registers and is slower.
@@ -39,7 +39,7 @@ impl CudaKernel {
         let ptx = if context.gpu.capability()? >= (8, 0) { ptx_for_ampere(ptx) } else { ptx };
         let ptx = ptx.replace(ENTRY_NAME, &name);
         let name = name + "\0";
-        context.enter(|api| {
+        context.with_current(|api| {
             let module = compile(api, ptx)?;
             let (context, function) = (context.clone(), Handle::NULL);
             let mut kernel = Self { context, module, function, group_size, local_bytes };
@@ -78,7 +78,7 @@ fn compile(api: &Api, ptx: String) -> Result<Handle<kind::Module>> {
     let mut log = vec![0u8; LOG_BYTES + 1];
     let mut options =
         [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_GENERATE_LINE_INFO];
-    // An option that is a number travels in the pointer's place.
+    // A numeric option is passed as the value of the pointer.
     let number = ptr::without_provenance_mut;
     let mut values = [log.as_mut_ptr().cast(), number(LOG_BYTES), number(has_lines.into())];
     let mut module = Handle::NULL;
@@ -92,7 +92,7 @@ fn compile(api: &Api, ptx: String) -> Result<Handle<kind::Module>> {
             values.as_mut_ptr(),
         )
     };
-    if error::is_refusal(status) {
+    if error::is_build_error(status) {
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
         return Err(Error::Build { code: error::name(api, status), log: log.trim_end().into() });
     }

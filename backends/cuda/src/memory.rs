@@ -1,4 +1,4 @@
-//! Memory on the device, pinned host memory that the device can reach, and memory that moves.
+//! Device memory, managed memory and mapped pinned host memory.
 
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
@@ -17,7 +17,7 @@ impl DeviceMemory {
     pub(crate) fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
         let mut address = 0;
         // SAFETY: the pointer is to a local.
-        context.enter(|api| unsafe { call!(api, cuMemAlloc_v2(&mut address, bytes)) })?;
+        context.with_current(|api| unsafe { call!(api, cuMemAlloc_v2(&mut address, bytes)) })?;
         Ok(Self { context: context.clone(), address })
     }
 }
@@ -39,14 +39,14 @@ impl Drop for DeviceMemory {
     }
 }
 
-/// Pages that move to whichever side touches them. They are freed as device memory is.
+/// Managed memory, which `cuMemFree` frees as it does device memory.
 pub(crate) struct ManagedMemory(DeviceMemory);
 
 impl ManagedMemory {
     pub(crate) fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
         let mut address = 0;
         // SAFETY: the pointer is to a local, and on success so many bytes follow the address.
-        context.enter(|api| unsafe {
+        context.with_current(|api| unsafe {
             call!(api, cuMemAllocManaged(&mut address, bytes, CU_MEM_ATTACH_GLOBAL))?;
             ptr::with_exposed_provenance_mut::<u8>(address as usize).write_bytes(0, bytes);
             Ok(())
@@ -78,7 +78,7 @@ unsafe impl Sync for MappedMemory {}
 
 impl MappedMemory {
     pub(crate) fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
-        context.enter(|api| {
+        context.with_current(|api| {
             let mut pointer = ptr::null_mut();
             // SAFETY: the pointer is to a local.
             unsafe { call!(api, cuMemHostAlloc(&mut pointer, bytes, CU_MEMHOSTALLOC_DEVICEMAP)) }?;

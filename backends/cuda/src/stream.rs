@@ -1,4 +1,4 @@
-//! A CUDA stream, and events as its markers.
+//! A CUDA stream, and the events that implement [`Marker`].
 
 use std::any::Any;
 use std::ffi::c_uint;
@@ -28,7 +28,7 @@ impl CudaStream {
     pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
         let (mut handle, flags) = (Handle::NULL, CU_STREAM_NON_BLOCKING);
         // SAFETY: the pointer is to a local.
-        context.enter(|api| unsafe { call!(api, cuStreamCreate(&mut handle, flags)) })?;
+        context.with_current(|api| unsafe { call!(api, cuStreamCreate(&mut handle, flags)) })?;
         Ok(Self { context: context.clone(), handle })
     }
 }
@@ -44,7 +44,7 @@ impl Stream for CudaStream {
         let to = to.address() + offset;
         // SAFETY: the caller vouches for both ranges. The driver takes its copy of pageable memory
         // before it returns; any other it reads in the stream's order, so that is waited for.
-        self.context.enter(|api| unsafe {
+        self.context.with_current(|api| unsafe {
             let pageable = is_pageable(api, from);
             call!(api, cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, self.handle))?;
             if pageable { Ok(()) } else { call!(api, cuStreamSynchronize(self.handle)) }
@@ -60,7 +60,7 @@ impl Stream for CudaStream {
     ) -> Result<()> {
         let from = from.address() + offset;
         // SAFETY: the caller vouches for both ranges, and the copy ends before this returns.
-        self.context.enter(|api| unsafe {
+        self.context.with_current(|api| unsafe {
             call!(api, cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, self.handle))?;
             call!(api, cuStreamSynchronize(self.handle))
         })
@@ -74,7 +74,7 @@ impl Stream for CudaStream {
     ) -> Result<()> {
         let (from, to) = (from.0.address() + from.1, to.0.address() + to.1);
         // SAFETY: the caller vouches for both ranges.
-        self.context.enter(|api| unsafe {
+        self.context.with_current(|api| unsafe {
             call!(api, cuMemcpyAsync(to, from, bytes as usize, self.handle))
         })
     }
@@ -88,8 +88,9 @@ impl Stream for CudaStream {
     ) -> Result<()> {
         let (to, words) = (to.address() + offset, bytes as usize / size_of::<u32>());
         // SAFETY: the caller vouches for the range and its alignment.
-        self.context
-            .enter(|api| unsafe { call!(api, cuMemsetD32Async(to, word, words, self.handle)) })
+        self.context.with_current(|api| unsafe {
+            call!(api, cuMemsetD32Async(to, word, words, self.handle))
+        })
     }
 
     unsafe fn launch(
@@ -110,7 +111,7 @@ impl Stream for CudaStream {
         ];
         let extra = if parameters.is_empty() { ptr::null_mut() } else { buffer.as_mut_ptr() };
         // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
-        self.context.enter(|api| unsafe {
+        self.context.with_current(|api| unsafe {
             call!(
                 api,
                 cuLaunchKernel(
@@ -141,13 +142,13 @@ impl Stream for CudaStream {
         }
         let (start, device) = (of.address() + offset, self.context.gpu.id);
         // SAFETY: the caller vouches for the range, which is managed.
-        self.context.enter(|api| unsafe {
+        self.context.with_current(|api| unsafe {
             call!(api, cuMemPrefetchAsync(start, bytes as usize, device, self.handle))
         })
     }
 
     fn lend(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
-        self.context.enter(|_| {
+        self.context.with_current(|_| {
             user(NativeStream::Cuda(self.handle.as_ptr()));
             Ok(())
         })
@@ -155,14 +156,16 @@ impl Stream for CudaStream {
 
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
         let event = downcast::<Event>(&**marker).handle;
-        // SAFETY: both are live. The wait is for the event's record of now, whatever becomes of it.
-        self.context.enter(|api| unsafe { call!(api, cuStreamWaitEvent(self.handle, event, 0)) })
+        // SAFETY: both are live. The wait is for the event's current record, even if the event is
+        // reused.
+        self.context
+            .with_current(|api| unsafe { call!(api, cuStreamWaitEvent(self.handle, event, 0)) })
     }
 
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {
         let flags = if timed { CU_EVENT_DEFAULT } else { CU_EVENT_DISABLE_TIMING };
-        self.context.enter(|api| {
-            let spare = if timed { None } else { self.context.spare_events.lock().pop() };
+        self.context.with_current(|api| {
+            let spare = if timed { None } else { self.context.free_events.lock().pop() };
             let mut handle = spare.unwrap_or(Handle::NULL);
             if spare.is_none() {
                 // SAFETY: the pointer is to a local.
@@ -204,7 +207,7 @@ struct Event {
 impl Marker for Event {
     fn is_reached(&self) -> Result<bool> {
         // SAFETY: the event is live.
-        self.context.enter(|api| match unsafe { (api.cuEventQuery)(self.handle) } {
+        self.context.with_current(|api| match unsafe { (api.cuEventQuery)(self.handle) } {
             error::NOT_READY => Ok(false),
             status => error::check(api, "cuEventQuery", status).map(|()| true),
         })
@@ -212,14 +215,14 @@ impl Marker for Event {
 
     fn wait(&self) -> Result<()> {
         // SAFETY: the event is live.
-        self.context.enter(|api| unsafe { call!(api, cuEventSynchronize(self.handle)) })
+        self.context.with_current(|api| unsafe { call!(api, cuEventSynchronize(self.handle)) })
     }
 
     fn since(&self, start: &dyn Marker) -> Result<Duration> {
         let start = downcast::<Self>(start).handle;
         let mut milliseconds = 0.0;
         // SAFETY: both events are live, and the pointer is to a local.
-        self.context.enter(|api| unsafe {
+        self.context.with_current(|api| unsafe {
             call!(api, cuEventElapsedTime(&mut milliseconds, start, self.handle))
         })?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
@@ -229,7 +232,7 @@ impl Marker for Event {
 impl Drop for Event {
     fn drop(&mut self) {
         if !self.timed {
-            return self.context.spare_events.lock().push(self.handle);
+            return self.context.free_events.lock().push(self.handle);
         }
         // SAFETY: the event is ours; the driver keeps one that is not yet reached until it is.
         self.context.release(|api| unsafe { call!(api, cuEventDestroy_v2(self.handle)) });

@@ -1,4 +1,4 @@
-//! Drivers that are absent, incomplete, old or broken, played by libraries that the tests build.
+//! Tests with mock drivers that are absent, incomplete, old or broken, built as shared libraries.
 
 use std::process::Command;
 

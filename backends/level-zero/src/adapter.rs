@@ -1,4 +1,4 @@
-//! The drivers' GPUs, and what each can do.
+//! Lists the GPUs of each driver, and decides which can be used and with what limits.
 
 use std::ptr::null_mut;
 
@@ -68,12 +68,12 @@ impl Driver {
     }
 
     /// Whether a command list can be asked to run its commands in order.
-    pub(crate) fn keeps_order(self) -> bool {
+    pub(crate) fn has_in_order_lists(self) -> bool {
         self.api_version >= ZE_API_VERSION_1_7
     }
 }
 
-/// The device's queues of one kind.
+/// A command queue group.
 #[derive(Clone, Copy)]
 pub(crate) struct QueueGroup {
     pub(crate) ordinal: u32,
@@ -81,7 +81,7 @@ pub(crate) struct QueueGroup {
     pub(crate) queues: u32,
 }
 
-/// What the back end must know of a device once it is open.
+/// A device's handle, and the properties that are needed once it is open.
 #[derive(Clone, Copy)]
 pub(crate) struct Gpu {
     pub(crate) driver: Driver,
@@ -90,13 +90,13 @@ pub(crate) struct Gpu {
     pub(crate) compute_engine: QueueGroup,
     /// Only copies and fills.
     pub(crate) copy_engine: Option<QueueGroup>,
-    /// The largest allocation that need not ask for more.
-    pub(crate) usual_allocation: u64,
-    /// Whether it can divide `f32`s and take their roots with correct rounding.
+    /// The largest allocation without the extension for relaxed limits.
+    pub(crate) default_max_allocation: u64,
+    /// Whether it can round `f32` division and square root correctly.
     pub(crate) exact: bool,
     pub(crate) usm: usm::Capabilities,
     pub(crate) ticks_per_second: u64,
-    /// How many bits of a timestamp count.
+    /// How many bits of a timestamp are valid.
     pub(crate) timestamp_bits: u32,
 }
 
@@ -131,7 +131,7 @@ impl LevelZeroAdapter {
             compute_engine: engine(compute | copy)
                 .ok_or_else(|| unusable("it has no engine that runs both kernels and copies"))?,
             copy_engine: engine(copy),
-            usual_allocation: device.maxMemAllocSize,
+            default_max_allocation: device.maxMemAllocSize,
             exact: module.fp32flags & ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT != 0,
             usm: usm::Capabilities {
                 concurrent_shared_access: shared & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT != 0,
@@ -155,7 +155,7 @@ impl Adapter for LevelZeroAdapter {
     }
 }
 
-/// All that the driver says of a device.
+/// The results of the `zeDeviceGet…Properties` calls.
 #[derive(Default)]
 struct Properties {
     device: ze_device_properties_t,
@@ -169,7 +169,7 @@ struct Properties {
 impl Properties {
     fn of(driver: Driver, handle: ze_device_handle_t) -> Result<Self> {
         let (api, mut all) = (driver.api, Self::default());
-        // The later structure gives the clock as a frequency, which is exact.
+        // The later structure gives the timer's resolution as a frequency, which is exact.
         all.device.stype = match driver.api_version {
             ZE_API_VERSION_1_2.. => ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2,
             _ => ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES,
@@ -197,7 +197,7 @@ impl Properties {
         Ok(all)
     }
 
-    fn meets(&self, need: Need) -> bool {
+    fn supports(&self, need: Need) -> bool {
         let has = |flag| self.module.flags & flag != 0;
         match need {
             Need::Float64 => has(ZE_DEVICE_MODULE_FLAG_FP64),
@@ -231,7 +231,7 @@ impl Properties {
             },
             uuid: Some(device.uuid.id),
             image_format: Some(ImageFormat::SpirvKernel),
-            features: Need::ALL.into_iter().filter(|&need| self.meets(need)).collect(),
+            features: Need::ALL.into_iter().filter(|&need| self.supports(need)).collect(),
             f32_subnormals: module.fp32flags & ZE_DEVICE_FP_FLAG_DENORM != 0,
             f64_subnormals: module.fp64flags & ZE_DEVICE_FP_FLAG_DENORM != 0,
             compute_units: device.numSlices.saturating_mul(device.numSubslicesPerSlice).max(1),

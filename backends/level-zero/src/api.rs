@@ -110,7 +110,8 @@ impl Api {
         })
     }
 
-    /// Starts the drivers of GPUs. A new loader may have only old drivers, which refuse the new way.
+    /// Initialises and lists the GPU drivers. A new loader may have only old drivers, which refuse
+    /// `zeInitDrivers`.
     pub(crate) fn drivers(&self) -> Result<Vec<ze_driver_handle_t>> {
         let new_way = self.zeInitDrivers.and_then(|start| {
             let get = |count, drivers| {
@@ -132,7 +133,7 @@ impl Api {
     }
 }
 
-/// The list that `get` gives when it is passed a count and room for so many, each `blank`.
+/// Calls `get` twice, first for the count and then for the elements, which start as `blank`.
 pub(crate) fn enumerate<T: Clone>(
     blank: T,
     get: impl Fn(*mut u32, *mut T) -> Result<()>,

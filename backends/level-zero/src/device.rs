@@ -1,4 +1,4 @@
-//! An open device: a context of its own.
+//! An open device, which has a context of its own.
 
 use std::sync::Arc;
 
@@ -12,12 +12,12 @@ use crate::adapter::Gpu;
 use crate::api::{Api, Handle, create};
 use crate::kernel::LevelZeroKernel;
 use crate::memory::Memory;
-use crate::stream::{LevelZeroStream, Queues};
+use crate::stream::{LevelZeroStream, RoundRobinQueues};
 
 pub(crate) struct LevelZeroDevice {
     context: Arc<Context>,
-    compute: Queues,
-    copy: Option<Queues>,
+    compute: RoundRobinQueues,
+    copy: Option<RoundRobinQueues>,
 }
 
 impl LevelZeroDevice {
@@ -26,7 +26,8 @@ impl LevelZeroDevice {
         let description = ze_context_desc_t { stype, ..Default::default() };
         // SAFETY: the driver is the loader's, and the description states its type.
         let handle = unsafe { create!(api, zeContextCreate(gpu.driver.handle.0, &description)) }?;
-        let (compute, copy) = (Queues::new(gpu.compute_engine), gpu.copy_engine.map(Queues::new));
+        let (compute, copy) =
+            (RoundRobinQueues::new(gpu.compute_engine), gpu.copy_engine.map(RoundRobinQueues::new));
         Ok(Self { context: Arc::new(Context { api, gpu, handle }), compute, copy })
     }
 }

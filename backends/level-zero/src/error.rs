@@ -1,4 +1,4 @@
-//! The driver's result codes, as errors that say what to do.
+//! Turns a `ze_result_t` into an error with advice for the user.
 
 use level_zero_sys::*;
 use sycl_hal::{Error, Result};
@@ -18,19 +18,20 @@ fn failure(call: &'static str, result: ze_result_t) -> Error {
         | ZE_RESULT_ERROR_UNSUPPORTED_SIZE => Error::OutOfMemory { call, code },
         _ => {
             let unknown = "this code is newer than this program; see the driver's manual";
-            Error::Driver { call, code, advice: known(result).map_or(unknown, |known| known.1) }
+            Error::Driver { call, code, advice: name_and_advice(result).map_or(unknown, |it| it.1) }
         }
     }
 }
 
 pub(crate) fn name(result: ze_result_t) -> String {
-    known(result).map_or_else(|| format!("Level Zero error {result:#x}"), |known| known.0.into())
+    name_and_advice(result)
+        .map_or_else(|| format!("Level Zero error {result:#x}"), |it| it.0.into())
 }
 
-macro_rules! remedies {
+macro_rules! advice_table {
     ($($($code:ident)+ => $remedy:literal;)*) => {
         /// The name of a code, and what to do about it.
-        fn known(result: ze_result_t) -> Option<(&'static str, &'static str)> {
+        fn name_and_advice(result: ze_result_t) -> Option<(&'static str, &'static str)> {
             match result {
                 $($($code => Some((stringify!($code), $remedy)),)+)*
                 _ => None,
@@ -39,7 +40,7 @@ macro_rules! remedies {
     };
 }
 
-remedies! {
+advice_table! {
     ZE_RESULT_ERROR_DEVICE_LOST ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET
     => "a kernel crashed or ran too long, and the device is lost until the process ends; check \
         the `unsafe` code in kernels, split long launches, and see the system's log";

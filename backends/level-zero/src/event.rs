@@ -1,4 +1,4 @@
-//! Events, which are the stream's markers, and the pools that they are reused from.
+//! Events, which implement [`Marker`], and the event pools from which they are reused.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,8 +15,8 @@ use crate::memory::Memory;
 
 const POOL_EVENTS: u32 = 64;
 
-/// How long a wait goes on before it asks whether the device is still there.
-const PATIENCE_NANOSECONDS: u64 = 1_000_000_000;
+/// How long a wait blocks before it checks whether the device is lost.
+const WAIT_TIMEOUT_NANOSECONDS: u64 = 1_000_000_000;
 
 /// An event of the driver's, and a word of host memory for the time at which it is signalled.
 #[derive(Clone, Copy)]
@@ -25,14 +25,14 @@ struct Slot {
     time: Handle<u64>,
 }
 
-/// All the events of one stream.
-pub(crate) struct Events {
+/// The event pools of one stream, and their free events.
+pub(crate) struct EventAllocator {
     context: Arc<Context>,
     pools: Mutex<Vec<Pool>>,
     free: Mutex<Vec<Slot>>,
 }
 
-impl Events {
+impl EventAllocator {
     pub(crate) fn new(context: &Arc<Context>) -> Arc<Self> {
         Arc::new(Self { context: context.clone(), pools: Mutex::default(), free: Mutex::default() })
     }
@@ -60,7 +60,7 @@ struct Pool {
 
 impl Pool {
     fn new(context: &Arc<Context>) -> Result<Self> {
-        let Context { api, mut gpu, handle: Handle(owner) } = **context;
+        let Context { api, mut gpu, handle: Handle(context_handle) } = **context;
         let times = Memory::new(context, usm::Kind::Host, POOL_EVENTS as usize * size_of::<u64>())?;
         let description = ze_event_pool_desc_t {
             stype: ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
@@ -69,8 +69,9 @@ impl Pool {
             ..Default::default()
         };
         // SAFETY: the description states its type, and there is one device.
-        let handle =
-            unsafe { create!(api, zeEventPoolCreate(owner, &description, 1, &mut gpu.handle.0)) }?;
+        let handle = unsafe {
+            create!(api, zeEventPoolCreate(context_handle, &description, 1, &mut gpu.handle.0))
+        }?;
         let mut pool = Self { context: context.clone(), handle, times, slots: Vec::new() };
         for index in 0..POOL_EVENTS {
             // These scopes make what came before an event visible to the host and to other engines.
@@ -101,9 +102,10 @@ impl Drop for Pool {
     }
 }
 
-/// Whoever appends a command that names an event keeps the event until that command is done.
+/// An event, which is reset and reused when dropped. So whoever appends a command that names it must
+/// keep it until that command is done.
 pub(crate) struct Event {
-    events: Arc<Events>,
+    events: Arc<EventAllocator>,
     slot: Slot,
 }
 
@@ -132,7 +134,7 @@ impl Marker for Event {
         loop {
             // SAFETY: the event and the context are live.
             unsafe {
-                match (api.zeEventHostSynchronize)(self.handle(), PATIENCE_NANOSECONDS) {
+                match (api.zeEventHostSynchronize)(self.handle(), WAIT_TIMEOUT_NANOSECONDS) {
                     // A device that is lost signals nothing, and the wait need not say so.
                     ZE_RESULT_NOT_READY => call!(api, zeContextGetStatus(context.0))?,
                     result => return error::check("zeEventHostSynchronize", result),

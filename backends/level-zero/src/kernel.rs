@@ -1,4 +1,4 @@
-//! SPIR-V, compiled by the driver for one shape of launch.
+//! Builds a SPIR-V image into a module and a kernel, specialised for one work-group size.
 
 use std::ffi::{CStr, CString};
 use std::ptr::{from_ref, null_mut};
@@ -61,7 +61,7 @@ impl LevelZeroKernel {
         Ok(kernel)
     }
 
-    /// Runs `launch` while the kernel holds these `parameters`, which appending a launch copies.
+    /// Sets the kernel's arguments and calls `launch`, which appends a launch and so copies them.
     pub(crate) fn with_arguments(
         &self,
         parameters: &[u64],
@@ -126,7 +126,7 @@ impl Module {
         code: &[u8],
         flags: &CStr,
     ) -> Result<Self> {
-        let Context { api, gpu, handle: Handle(owner) } = **context;
+        let Context { api, gpu, handle: Handle(context_handle) } = **context;
         let description = ze_module_desc_t {
             stype: ZE_STRUCTURE_TYPE_MODULE_DESC,
             format,
@@ -138,7 +138,13 @@ impl Module {
         let (mut handle, mut log) = (Handle::NULL, BuildLog(api, null_mut()));
         // SAFETY: the code is as long as stated, the flags are terminated, and the rest are locals.
         match unsafe {
-            (api.zeModuleCreate)(owner, gpu.handle.0, &description, &mut handle.0, &mut log.1)
+            (api.zeModuleCreate)(
+                context_handle,
+                gpu.handle.0,
+                &description,
+                &mut handle.0,
+                &mut log.1,
+            )
         } {
             result @ (ZE_RESULT_ERROR_MODULE_BUILD_FAILURE
             | ZE_RESULT_ERROR_MODULE_LINK_FAILURE) => {
@@ -158,7 +164,7 @@ impl Drop for Module {
     }
 }
 
-/// What the driver's compiler said. The handle is null if it never ran.
+/// A module's build log. The handle is null if the compiler never ran.
 struct BuildLog(&'static Api, ze_module_build_log_handle_t);
 
 impl BuildLog {

@@ -1,11 +1,11 @@
 //! The Level Zero back end: the system's loader, loaded at run time, running Kernel-flavour SPIR-V.
 //!
-//! **It has not run on Intel hardware.** It is written against the specification, and tested behind
-//! the real loader with a driver that holds it to that; see `docs/backends.md`.
+//! **It has not run on Intel hardware.** It is written against the specification, and tested behind the
+//! real loader with a driver that enforces the specification; see `docs/backends.md`.
 //!
 //! - Each device has a context of its own, and each stream is an immediate command list.
 //! - The device touches only memory that the driver has allocated, so transfers are staged.
-//! - Where there is a copy engine, it has the transfer streams, and the others' large transfers.
+//! - A copy engine, if there is one, runs the transfer streams and the large transfers of the others.
 
 mod adapter;
 mod api;

@@ -1,4 +1,4 @@
-//! Memory on the device, on the host, or moving between them.
+//! Device, host and shared allocations.
 
 use std::ffi::c_void;
 use std::ptr::{NonNull, null};
@@ -19,18 +19,18 @@ pub(crate) struct Memory {
 impl Memory {
     /// Memory that the host can reach is zeroed.
     pub(crate) fn new(context: &Arc<Context>, kind: usm::Kind, bytes: usize) -> Result<Self> {
-        let Context { api, gpu, handle: Handle(owner) } = **context;
+        let Context { api, gpu, handle: Handle(context_handle) } = **context;
         let larger = ze_relaxed_allocation_limits_exp_desc_t {
             stype: ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC,
             flags: ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE,
             ..Default::default()
         };
-        let is_large = bytes as u64 > gpu.usual_allocation;
+        let is_large = bytes as u64 > gpu.default_max_allocation;
         let next = if is_large { (&raw const larger).cast() } else { null() };
         let stype = ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC;
-        let near = ze_device_mem_alloc_desc_t { stype, pNext: next, ..Default::default() };
+        let device_desc = ze_device_mem_alloc_desc_t { stype, pNext: next, ..Default::default() };
         let stype = ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC;
-        let far = ze_host_mem_alloc_desc_t { stype, pNext: next, ..Default::default() };
+        let host_desc = ze_host_mem_alloc_desc_t { stype, pNext: next, ..Default::default() };
         let device = gpu.handle.0;
         // SAFETY: the descriptions state their types, and what they point to outlives the call.
         let start = unsafe {
@@ -38,16 +38,32 @@ impl Memory {
                 usm::Kind::Device => {
                     create!(
                         api,
-                        zeMemAllocDevice(owner, &near, bytes, ALLOCATION_ALIGNMENT, device)
+                        zeMemAllocDevice(
+                            context_handle,
+                            &device_desc,
+                            bytes,
+                            ALLOCATION_ALIGNMENT,
+                            device
+                        )
                     )
                 }
                 usm::Kind::Host => {
-                    create!(api, zeMemAllocHost(owner, &far, bytes, ALLOCATION_ALIGNMENT))
+                    create!(
+                        api,
+                        zeMemAllocHost(context_handle, &host_desc, bytes, ALLOCATION_ALIGNMENT)
+                    )
                 }
                 usm::Kind::Shared => {
                     create!(
                         api,
-                        zeMemAllocShared(owner, &near, &far, bytes, ALLOCATION_ALIGNMENT, device)
+                        zeMemAllocShared(
+                            context_handle,
+                            &device_desc,
+                            &host_desc,
+                            bytes,
+                            ALLOCATION_ALIGNMENT,
+                            device
+                        )
                     )
                 }
             }

@@ -1,7 +1,8 @@
-//! A stream: one engine's command list. A compute engine's lends large transfers to a copy engine's.
+//! A stream: an immediate command list, and for a compute stream a second one on the copy engine, for
+//! large transfers.
 
-mod custody;
-mod engine;
+mod command_list;
+mod in_flight;
 
 use std::collections::VecDeque;
 use std::ptr::null_mut;
@@ -12,61 +13,61 @@ use sycl_hal::exit::{self, Rest};
 use sycl_hal::usm::{self, pointer};
 use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Result, Stream, downcast};
 
-use self::custody::Custody;
-use self::engine::Engine;
-pub(crate) use self::engine::Queues;
+use self::command_list::CommandList;
+pub(crate) use self::command_list::RoundRobinQueues;
+use self::in_flight::InFlightResources;
 use crate::api::call;
 use crate::device::Context;
-use crate::event::{Event, Events};
+use crate::event::{Event, EventAllocator};
 use crate::kernel::LevelZeroKernel;
 use crate::memory::Memory;
 
-/// Transfers pass through blocks of host memory of this size.
-const BLOCK_BYTES: usize = 4 << 20;
+/// Uploads and downloads are staged in blocks of host memory of this size.
+const STAGING_BLOCK_BYTES: usize = 4 << 20;
 
-/// The most blocks. When all are in use, an upload waits for earlier work.
-const MAX_BLOCKS: usize = 16;
+/// When all blocks are in use, an upload waits for earlier work.
+const MAX_STAGING_BLOCKS: usize = 16;
 
-/// A smaller transfer is over before two engines could have met.
-const COPY_ENGINE_BYTES: usize = 256 << 10;
+/// A smaller transfer takes less time than synchronising two engines does.
+const MIN_COPY_ENGINE_BYTES: usize = 256 << 10;
 
 /// The most that one command of a fill writes. Intel's driver may count its work-items in 32 bits.
-const FILL_BYTES: usize = 1 << 30;
+const MAX_FILL_BYTES: usize = 1 << 30;
 
 /// How much of a fill is uploaded before the device doubles it, if the bytes of its word differ.
 const SEED_BYTES: usize = 64 << 10;
 
 pub(crate) struct LevelZeroStream {
     context: Arc<Context>,
-    events: Arc<Events>,
-    main: Arc<Engine>,
-    /// The main engine waits for each of its commands.
-    copy: Option<Engine>,
-    custody: Custody,
+    events: Arc<EventAllocator>,
+    main: Arc<CommandList>,
+    /// The main list waits for each command of this one.
+    copy: Option<CommandList>,
+    in_flight: InFlightResources,
     /// A block that nothing else refers to is free.
     blocks: Vec<Arc<Memory>>,
-    /// The block that small uploads share, and how much of it they have taken.
-    filling: Option<(Arc<Memory>, usize)>,
+    /// The staging block that small uploads share, and how many of its bytes they have taken.
+    current_block: Option<(Arc<Memory>, usize)>,
 }
 
 impl LevelZeroStream {
     pub(crate) fn new(
         context: &Arc<Context>,
-        main: &Queues,
-        copy: Option<&Queues>,
+        main: &RoundRobinQueues,
+        copy: Option<&RoundRobinQueues>,
     ) -> Result<Self> {
-        let events = Events::new(context);
-        let main = Arc::new(Engine::new(context, &events, main)?);
-        let copy = copy.map(|queues| Engine::new(context, &events, queues)).transpose()?;
+        let events = EventAllocator::new(context);
+        let main = Arc::new(CommandList::new(context, &events, main)?);
+        let copy = copy.map(|queues| CommandList::new(context, &events, queues)).transpose()?;
         exit::rest_at_exit(&main);
-        let (context, (custody, blocks, filling)) = (context.clone(), Default::default());
-        Ok(Self { context, events, main, copy, custody, blocks, filling })
+        let (context, (in_flight, blocks, current_block)) = (context.clone(), Default::default());
+        Ok(Self { context, events, main, copy, in_flight, blocks, current_block })
     }
 
     fn marker(&mut self, timed: bool) -> Result<Arc<Event>> {
-        self.custody.release()?;
+        self.in_flight.release()?;
         let event = self.events.take()?;
-        self.custody.keep(&event);
+        self.in_flight.keep(&event);
         // SAFETY: the event, and so the word for its time, is kept until it is reached.
         unsafe {
             if timed {
@@ -86,42 +87,43 @@ impl LevelZeroStream {
             }
             self.main.signal(&event)?;
         }
-        self.custody.mark(&event);
+        self.in_flight.mark(&event);
         Ok(event)
     }
 
     fn free_block(&mut self) -> Result<Arc<Memory>> {
         loop {
-            self.custody.release()?;
+            self.in_flight.release()?;
             if let Some(free) = self.blocks.iter().find(|block| Arc::strong_count(block) == 1) {
                 return Ok(free.clone());
             }
-            if self.blocks.len() < MAX_BLOCKS {
+            if self.blocks.len() < MAX_STAGING_BLOCKS {
                 self.blocks.push(Arc::new(Memory::new(
                     &self.context,
                     usm::Kind::Host,
-                    BLOCK_BYTES,
+                    STAGING_BLOCK_BYTES,
                 )?));
             } else {
-                self.custody.oldest().map_or_else(|| self.marker(false), Ok)?.wait()?;
+                self.in_flight.oldest().map_or_else(|| self.marker(false), Ok)?.wait()?;
             }
         }
     }
 
-    /// Room for up to a block of `bytes`, which is not reused before the next marker is reached.
-    fn room(&mut self, bytes: usize) -> Result<*mut u8> {
-        let (block, taken) = match self.filling.take() {
-            Some((block, taken)) if taken + bytes <= BLOCK_BYTES => (block, taken),
+    /// Staging memory for `bytes`, at most a block's worth. It is not reused before the next marker is
+    /// reached.
+    fn staging_space(&mut self, bytes: usize) -> Result<*mut u8> {
+        let (block, taken) = match self.current_block.take() {
+            Some((block, taken)) if taken + bytes <= STAGING_BLOCK_BYTES => (block, taken),
             full => {
                 // A marker lets the full block be reused as soon as it has been read.
                 full.map(|_| self.marker(false)).transpose()?;
                 (self.free_block()?, 0)
             }
         };
-        self.custody.keep(&block);
-        let room = pointer(&*block, taken as u64);
-        self.filling = Some((block, (taken + bytes).next_multiple_of(64)));
-        Ok(room)
+        self.in_flight.keep(&block);
+        let staging = pointer(&*block, taken as u64);
+        self.current_block = Some((block, (taken + bytes).next_multiple_of(64)));
+        Ok(staging)
     }
 
     /// Copies between the host's and the device's memory.
@@ -129,12 +131,12 @@ impl LevelZeroStream {
     /// # Safety
     /// As for [`Self::copy_in_order`].
     unsafe fn transfer(&mut self, from: *mut u8, to: *mut u8, bytes: usize) -> Result<()> {
-        let Some(copy) = self.copy.as_ref().filter(|_| bytes >= COPY_ENGINE_BYTES) else {
+        let Some(copy) = self.copy.as_ref().filter(|_| bytes >= MIN_COPY_ENGINE_BYTES) else {
             // SAFETY: the caller's promise.
             return unsafe { self.copy_in_order(from, to, bytes) };
         };
         let (ready, done) = (self.events.take()?, self.events.take()?);
-        [&ready, &done].into_iter().for_each(|event| self.custody.keep(event));
+        [&ready, &done].into_iter().for_each(|event| self.in_flight.keep(event));
         // SAFETY: the caller vouches for the ranges, and the next marker follows all these commands.
         unsafe {
             self.main.signal(&ready)?;
@@ -164,10 +166,10 @@ impl LevelZeroStream {
     ///
     /// # Safety
     /// The range is of this context's memory, and lives until the next marker.
-    unsafe fn set(&mut self, to: *mut u8, bytes: usize, value: u8) -> Result<()> {
+    unsafe fn memset(&mut self, to: *mut u8, bytes: usize, value: u8) -> Result<()> {
         // The specification does not say when the pattern is read, so it is staged like an upload.
-        let pattern = self.room(1)?;
-        // SAFETY: no command uses the room, and the caller vouches for the range.
+        let pattern = self.staging_space(1)?;
+        // SAFETY: no command uses the staging memory, and the caller vouches for the range.
         self.main.append_in_order(|api, list| unsafe {
             pattern.write(value);
             let (to, pattern, none) = (to.cast(), pattern.cast(), null_mut());
@@ -179,8 +181,8 @@ impl LevelZeroStream {
     }
 }
 
-/// The offset and size of each piece of so many `bytes`, none larger than `most`.
-fn pieces(bytes: usize, most: usize) -> impl Iterator<Item = (usize, usize)> {
+/// The offset and size of each chunk of so many `bytes`, none larger than `most`.
+fn chunks(bytes: usize, most: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..bytes).step_by(most).map(move |at| (at, most.min(bytes - at)))
 }
 
@@ -192,12 +194,12 @@ impl Stream for LevelZeroStream {
         offset: u64,
         bytes: usize,
     ) -> Result<()> {
-        for (at, size) in pieces(bytes, BLOCK_BYTES) {
-            let room = self.room(size)?;
-            // SAFETY: the caller vouches for both ranges, and no command uses the room.
+        for (at, size) in chunks(bytes, STAGING_BLOCK_BYTES) {
+            let staging = self.staging_space(size)?;
+            // SAFETY: the caller vouches for both ranges, and no command uses the staging memory.
             unsafe {
-                room.copy_from_nonoverlapping(from.add(at), size);
-                self.transfer(room, pointer(to, offset + at as u64), size)?;
+                staging.copy_from_nonoverlapping(from.add(at), size);
+                self.transfer(staging, pointer(to, offset + at as u64), size)?;
             }
         }
         Ok(())
@@ -211,15 +213,15 @@ impl Stream for LevelZeroStream {
         bytes: usize,
     ) -> Result<()> {
         // The device fills one block while the host empties another.
-        let mut coming = VecDeque::new();
-        for (at, size) in pieces(bytes, BLOCK_BYTES) {
+        let mut pending = VecDeque::new();
+        for (at, size) in chunks(bytes, STAGING_BLOCK_BYTES) {
             let block = self.free_block()?;
-            self.custody.keep(&block);
+            self.in_flight.keep(&block);
             // SAFETY: the caller vouches for the range, and no command uses the block.
             unsafe { self.transfer(pointer(from, offset + at as u64), pointer(&*block, 0), size) }?;
-            coming.push_back((self.marker(false)?, block, at, size));
+            pending.push_back((self.marker(false)?, block, at, size));
             let ahead = usize::from(at + size < bytes);
-            for (filled, block, at, size) in coming.drain(..coming.len() - ahead) {
+            for (filled, block, at, size) in pending.drain(..pending.len() - ahead) {
                 filled.wait()?;
                 // SAFETY: the caller vouches for the range, and the device is done with the block.
                 unsafe { to.add(at).copy_from_nonoverlapping(pointer(&*block, 0), size) };
@@ -256,9 +258,9 @@ impl Stream for LevelZeroStream {
         let (bytes, [byte, ..]) = (bytes as usize, word.to_ne_bytes());
         let place = |at: usize| pointer(to, offset + at as u64);
         if word == u32::from_ne_bytes([byte; 4]) {
-            for (at, size) in pieces(bytes, FILL_BYTES) {
+            for (at, size) in chunks(bytes, MAX_FILL_BYTES) {
                 // SAFETY: the caller vouches for the range.
-                unsafe { self.set(place(at), size, byte) }?;
+                unsafe { self.memset(place(at), size, byte) }?;
             }
             return Ok(());
         }
@@ -269,7 +271,7 @@ impl Stream for LevelZeroStream {
         // SAFETY: the caller vouches for the range, which is whole words.
         unsafe { self.upload(seed.as_ptr().cast(), to, offset, done) }?;
         while done < bytes {
-            let more = done.min(bytes - done).min(FILL_BYTES);
+            let more = done.min(bytes - done).min(MAX_FILL_BYTES);
             // SAFETY: the source ends where the target starts, or before, and that ends in the range.
             unsafe { self.copy_in_order(place(0), place(done), more) }?;
             done += more;
@@ -310,7 +312,7 @@ impl Stream for LevelZeroStream {
     }
 
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
-        self.custody.keep(&Arc::new(Arc::clone(marker)));
+        self.in_flight.keep(&Arc::new(Arc::clone(marker)));
         // SAFETY: the event is kept until this stream's next marker is reached.
         unsafe { self.main.wait_for(downcast(&**marker)) }
     }
@@ -332,7 +334,7 @@ mod tests {
 
     #[test]
     fn a_huge_fill_is_cut_into_pieces_that_32_bits_can_count() {
-        let all: Vec<_> = pieces((4 << 30) + 8, FILL_BYTES).collect();
+        let all: Vec<_> = chunks((4 << 30) + 8, MAX_FILL_BYTES).collect();
         assert_eq!(all[3..], [(3 << 30, 1 << 30), (4 << 30, 8)]);
     }
 }

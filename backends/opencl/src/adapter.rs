@@ -1,4 +1,4 @@
-//! The platforms' devices, and what each can do.
+//! Lists the devices of each platform, and decides which can be used and with what limits.
 
 use std::ptr;
 
@@ -10,31 +10,30 @@ use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result,
 use crate::api::{
     self, Api, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
     CL_FP_DENORM, CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL,
-    CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL, Handle, Property, Status, UnifiedMemory,
-    call, kind,
+    CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL, Handle, Property, Status, UsmApi, call, kind,
 };
 use crate::device::OpenClDevice;
 use crate::error;
 use crate::memory::Memory;
+use crate::workarounds::Workarounds;
 
 /// Keeps a launch of groups of 1024 within the 31 bits in which some drivers count work-items.
 const MAX_GROUPS: u32 = i32::MAX as u32 / 1024;
 
 pub(crate) fn list(api: &'static Api) -> Result<Adapters> {
     // SAFETY: `handles` passes room for as many as it states.
-    let get = |room, into, count| unsafe { (api.clGetPlatformIDs)(room, into, count) };
+    let get = |capacity, into, count| unsafe { (api.clGetPlatformIDs)(capacity, into, count) };
     let mut adapters = Adapters::new();
     for platform in handles("clGetPlatformIDs", get)? {
         let types = CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU;
         // SAFETY: as above, and the platform is the loader's.
-        let get =
-            |room, into, count| unsafe { (api.clGetDeviceIDs)(platform, types, room, into, count) };
+        let get = |capacity, into, count| unsafe {
+            (api.clGetDeviceIDs)(platform, types, capacity, into, count)
+        };
         match handles("clGetDeviceIDs", get) {
-            Ok(devices) => {
-                adapters.extend(devices.into_iter().map(|id| {
-                    Ok(Box::new(OpenClAdapter::new(Processor { api, id }, platform)?) as _)
-                }))
-            }
+            Ok(devices) => adapters.extend(devices.into_iter().map(|id| {
+                Ok(Box::new(OpenClAdapter::new(PhysicalDevice { api, id }, platform)?) as _)
+            })),
             // One broken driver must not hide the others.
             Err(error) => adapters.push(Err(error)),
         }
@@ -59,22 +58,22 @@ fn handles<K>(
 }
 
 struct OpenClAdapter {
-    processor: Processor,
-    memory: UnifiedMemory,
+    physical: PhysicalDevice,
+    memory: UsmApi,
     info: DeviceInfo,
 }
 
 impl OpenClAdapter {
-    fn new(processor: Processor, platform: Handle<kind::Platform>) -> Result<Self> {
-        let name = processor.text(Property::Name)?;
+    fn new(physical: PhysicalDevice, platform: Handle<kind::Platform>) -> Result<Self> {
+        let name = physical.text(Property::Name)?;
         let unusable = |reason: &str| Error::Unavailable(format!("{name}: {reason}"));
-        let offer = processor.offer()?;
-        if let Some(reason) = offer.why_unusable() {
+        let capabilities = physical.capabilities()?;
+        if let Some(reason) = capabilities.why_unusable() {
             return Err(unusable(&reason));
         }
-        let memory = processor.api.unified_memory(platform);
+        let memory = physical.api.usm_api(platform);
         let memory = memory.ok_or_else(|| unusable("its driver lacks functions that it lists"))?;
-        Ok(Self { processor, memory, info: processor.info(name, &offer)? })
+        Ok(Self { physical, memory, info: physical.info(name, &capabilities)? })
     }
 }
 
@@ -84,22 +83,22 @@ impl Adapter for OpenClAdapter {
     }
 
     fn open(&self) -> Result<Box<dyn Device>> {
-        Ok(Box::new(OpenClDevice::open(self.processor, self.memory)?))
+        Ok(Box::new(OpenClDevice::open(self.physical, self.memory)?))
     }
 }
 
-/// What decides whether a device can run an image.
-struct Offer {
+/// The properties that decide which images a device can run.
+struct Capabilities {
     /// The intermediate languages, as in `SPIR-V_1.0 SPIR-V_1.1`.
     languages: String,
     extensions: String,
     address_bits: u64,
     generic_pointers: bool,
-    /// Those that a kernel may require.
+    /// The sub-group sizes that a kernel may require.
     sub_group_sizes: Vec<u64>,
 }
 
-impl Offer {
+impl Capabilities {
     fn has(&self, extension: &str) -> bool {
         self.extensions.split(' ').any(|offered| offered == extension)
     }
@@ -124,7 +123,7 @@ impl Offer {
         Some(format!("its OpenCL driver {lack}; try it under another back end"))
     }
 
-    fn meets(&self, need: Need) -> bool {
+    fn supports(&self, need: Need) -> bool {
         match need {
             Need::Float64 => self.has("cl_khr_fp64"),
             Need::GlobalAtomics64 | Need::LocalAtomics64 => {
@@ -144,15 +143,23 @@ impl Offer {
 
 /// A `cl_device_id`.
 #[derive(Clone, Copy)]
-pub(crate) struct Processor {
+pub(crate) struct PhysicalDevice {
     pub(crate) api: &'static Api,
     pub(crate) id: Handle<kind::Device>,
 }
 
-impl Processor {
-    /// Whether it can divide `f32`s and take their roots with correct rounding.
+impl PhysicalDevice {
+    /// Whether it can round `f32` division and square root correctly.
     pub(crate) fn rounds_correctly(self) -> Result<bool> {
         Ok(self.number(Property::SingleFpConfig)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0)
+    }
+
+    pub(crate) fn workarounds(self) -> Result<Workarounds> {
+        Ok(Workarounds::for_driver(&self.text(Property::Vendor)?, self.is_cpu()?))
+    }
+
+    fn is_cpu(self) -> Result<bool> {
+        Ok(self.number(Property::Type)? & CL_DEVICE_TYPE_GPU == 0)
     }
 
     pub(crate) fn usm_capabilities(self) -> usm::Capabilities {
@@ -166,11 +173,11 @@ impl Processor {
         }
     }
 
-    /// A driver refuses to be asked about what came after its version.
-    fn offer(self) -> Result<Offer> {
+    /// A query that is newer than the driver fails, and then counts as a missing capability.
+    fn capabilities(self) -> Result<Capabilities> {
         let always_generic = self.text(Property::Version)?.starts_with("OpenCL 2.");
         let generic = self.number(Property::GenericAddressSpace);
-        Ok(Offer {
+        Ok(Capabilities {
             languages: self.text(Property::IlVersion).unwrap_or_default(),
             extensions: self.text(Property::Extensions)?,
             address_bits: self.number(Property::AddressBits)?,
@@ -179,13 +186,13 @@ impl Processor {
         })
     }
 
-    fn info(self, name: String, offer: &Offer) -> Result<DeviceInfo> {
+    fn info(self, name: String, capabilities: &Capabilities) -> Result<DeviceInfo> {
         use Property::*;
         let items = |count: u64| count.try_into().unwrap_or(u32::MAX);
         let sizes = self.sizes(MaxWorkItemSizes)?;
         let size = |axis: usize| sizes.get(axis).copied().unwrap_or(1);
-        let uuid = offer.has("cl_khr_device_uuid").then(|| self.bytes(Uuid)).transpose()?;
-        let is_cpu = self.number(Type)? & CL_DEVICE_TYPE_GPU == 0;
+        let uuid = capabilities.has("cl_khr_device_uuid").then(|| self.bytes(Uuid)).transpose()?;
+        let is_cpu = self.is_cpu()?;
         Ok(DeviceInfo {
             name,
             driver: format!("{}, driver {}", self.text(Version)?, self.text(DriverVersion)?),
@@ -198,9 +205,9 @@ impl Processor {
             },
             uuid: uuid.and_then(|uuid| uuid.try_into().ok()),
             image_format: Some(ImageFormat::SpirvKernel),
-            features: Need::ALL.into_iter().filter(|&need| offer.meets(need)).collect(),
+            features: Need::ALL.into_iter().filter(|&need| capabilities.supports(need)).collect(),
             f32_subnormals: self.number(SingleFpConfig)? & CL_FP_DENORM != 0,
-            f64_subnormals: offer.meets(Need::Float64),
+            f64_subnormals: capabilities.supports(Need::Float64),
             compute_units: self.number(ComputeUnits)? as u32,
             max_group_items: items(self.number(MaxWorkGroupSize)?),
             max_group_size: [0, 1, 2].map(size).map(items),
@@ -218,8 +225,8 @@ impl Processor {
 
     fn bytes(self, property: Property) -> Result<Vec<u8>> {
         // SAFETY: `query` passes as much room as it states.
-        api::query(|room, value, size| unsafe {
-            call!(self.api, clGetDeviceInfo(self.id, property, room, value, size))
+        api::query(|capacity, value, size| unsafe {
+            call!(self.api, clGetDeviceInfo(self.id, property, capacity, value, size))
         })
     }
 
@@ -242,13 +249,13 @@ fn little_endian(bytes: &[u8]) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use super::Offer;
+    use super::Capabilities;
 
     #[test]
     fn a_device_that_cannot_run_images_says_why() {
         let reason = |languages: &str, extensions: &str| {
             let (languages, extensions) = (languages.into(), extensions.into());
-            Offer {
+            Capabilities {
                 languages,
                 extensions,
                 address_bits: 64,

@@ -39,6 +39,7 @@ pub(crate) enum Property {
     GlobalMemory = 0x101F,
     LocalMemory = 0x1023,
     Name = 0x102B,
+    Vendor = 0x102C,
     DriverVersion = 0x102D,
     Version = 0x102F,
     Extensions = 0x1030,
@@ -102,10 +103,10 @@ entry_points! {
     /// The loader's functions.
     struct Api;
 
-    fn clGetPlatformIDs(room: u32, platforms: *mut Platform, count: *mut u32) -> Status;
+    fn clGetPlatformIDs(capacity: u32, platforms: *mut Platform, count: *mut u32) -> Status;
     fn clGetExtensionFunctionAddressForPlatform(platform: Platform, name: *const c_char) -> *mut c_void;
-    fn clGetDeviceIDs(platform: Platform, types: u64, room: u32, devices: *mut Device, count: *mut u32) -> Status;
-    fn clGetDeviceInfo(device: Device, property: Property, room: usize, value: *mut c_void, size: *mut usize) -> Status;
+    fn clGetDeviceIDs(platform: Platform, types: u64, capacity: u32, devices: *mut Device, count: *mut u32) -> Status;
+    fn clGetDeviceInfo(device: Device, property: Property, capacity: usize, value: *mut c_void, size: *mut usize) -> Status;
 
     fn clCreateContext(
         properties: *const isize, count: u32, devices: *const Device, notify: Unused, data: Unused,
@@ -118,13 +119,13 @@ entry_points! {
         context: Context, count: u32, devices: *const Device, bytes: *const usize,
         binaries: *const *const u8, statuses: *mut Status, status: *mut Status
     ) -> Program;
-    fn clGetProgramInfo(program: Program, property: u32, room: usize, value: *mut c_void, size: *mut usize) -> Status;
+    fn clGetProgramInfo(program: Program, property: u32, capacity: usize, value: *mut c_void, size: *mut usize) -> Status;
     fn clBuildProgram(
         program: Program, count: u32, devices: *const Device, options: *const c_char, notify: Unused,
         data: Unused
     ) -> Status;
     fn clGetProgramBuildInfo(
-        program: Program, device: Device, property: u32, room: usize, value: *mut c_void, size: *mut usize
+        program: Program, device: Device, property: u32, capacity: usize, value: *mut c_void, size: *mut usize
     ) -> Status;
     fn clReleaseProgram(program: Program) -> Status;
     fn clCreateKernel(program: Program, name: *const c_char, status: *mut Status) -> Kernel;
@@ -144,15 +145,15 @@ entry_points! {
     fn clFinish(queue: Queue) -> Status;
     fn clReleaseCommandQueue(queue: Queue) -> Status;
 
-    fn clGetEventInfo(event: Event, property: u32, room: usize, value: *mut c_void, size: *mut usize) -> Status;
-    fn clGetEventProfilingInfo(event: Event, property: u32, room: usize, value: *mut c_void, size: *mut usize) -> Status;
+    fn clGetEventInfo(event: Event, property: u32, capacity: usize, value: *mut c_void, size: *mut usize) -> Status;
+    fn clGetEventProfilingInfo(event: Event, property: u32, capacity: usize, value: *mut c_void, size: *mut usize) -> Status;
     fn clWaitForEvents(count: u32, events: *const Event) -> Status;
     fn clReleaseEvent(event: Event) -> Status;
 }
 
 entry_points! {
     /// One platform's functions of `cl_intel_unified_shared_memory`.
-    struct UnifiedMemory;
+    struct UsmApi;
 
     fn clDeviceMemAllocINTEL(
         context: Context, device: Device, properties: *const u64, bytes: usize, alignment: u32,
@@ -197,10 +198,10 @@ impl Api {
     }
 
     /// `None` if the platform lacks the extension.
-    pub(crate) fn unified_memory(&self, platform: Platform) -> Option<UnifiedMemory> {
+    pub(crate) fn usm_api(&self, platform: Platform) -> Option<UsmApi> {
         let find = self.clGetExtensionFunctionAddressForPlatform;
         // SAFETY: the platform is the loader's, and it finds functions by their names.
-        unsafe { UnifiedMemory::resolve(|name| find(platform, name.as_ptr())) }.ok()
+        unsafe { UsmApi::resolve(|name| find(platform, name.as_ptr())) }.ok()
     }
 }
 

@@ -1,4 +1,4 @@
-//! An open device: a context of its own.
+//! An open device, which has a context of its own.
 
 use std::ptr::null;
 use std::sync::Arc;
@@ -8,21 +8,22 @@ use sycl_hal::{
     usm,
 };
 
-use crate::adapter::Processor;
-use crate::api::{Api, Handle, UnifiedMemory, create, kind};
+use crate::adapter::PhysicalDevice;
+use crate::api::{Api, Handle, UsmApi, create, kind};
 use crate::kernel::OpenClKernel;
 use crate::memory::Memory;
 use crate::stream::OpenClStream;
+use crate::workarounds::Workarounds;
 
 pub(crate) struct OpenClDevice(Arc<Context>);
 
 impl OpenClDevice {
-    pub(crate) fn open(processor: Processor, memory: UnifiedMemory) -> Result<Self> {
-        let (Processor { api, id }, exact) = (processor, processor.rounds_correctly()?);
-        let usm = processor.usm_capabilities();
+    pub(crate) fn open(physical: PhysicalDevice, memory: UsmApi) -> Result<Self> {
+        let (PhysicalDevice { api, id }, exact) = (physical, physical.rounds_correctly()?);
+        let (usm, workarounds) = (physical.usm_capabilities(), physical.workarounds()?);
         // SAFETY: there is one device, and no properties or callback.
         let handle = unsafe { create!(api, clCreateContext(null(), 1, &id, null(), null())) }?;
-        Ok(Self(Arc::new(Context { api, memory, device: id, handle, exact, usm })))
+        Ok(Self(Arc::new(Context { api, memory, device: id, handle, exact, usm, workarounds })))
     }
 }
 
@@ -75,12 +76,13 @@ impl Device for OpenClDevice {
 /// A context, which every resource of the device keeps alive.
 pub(crate) struct Context {
     pub(crate) api: &'static Api,
-    pub(crate) memory: UnifiedMemory,
+    pub(crate) memory: UsmApi,
     pub(crate) device: Handle<kind::Device>,
     pub(crate) handle: Handle<kind::Context>,
-    /// Whether the device can divide `f32`s and take their roots with correct rounding.
+    /// Whether the device can round `f32` division and square root correctly.
     pub(crate) exact: bool,
     pub(crate) usm: usm::Capabilities,
+    pub(crate) workarounds: Workarounds,
 }
 
 impl Drop for Context {

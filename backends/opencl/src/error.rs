@@ -1,4 +1,4 @@
-//! OpenCL's status codes, as errors that say what to do.
+//! Turns an OpenCL status code into an error with advice for the user.
 
 use sycl_hal::{Error, Result};
 

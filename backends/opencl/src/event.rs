@@ -1,4 +1,4 @@
-//! Events, which are the stream's markers.
+//! Events, which implement [`Marker`].
 
 use std::ptr::null_mut;
 use std::time::Duration;

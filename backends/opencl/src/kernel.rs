@@ -1,4 +1,4 @@
-//! SPIR-V, compiled by the driver for one shape of launch.
+//! Builds a SPIR-V image into a program and a kernel, specialised for one work-group size.
 
 use std::ffi::{CStr, CString};
 use std::ptr::{from_ref, null, null_mut};
@@ -139,12 +139,12 @@ impl Program {
     }
 
     fn binary(&self) -> Result<Vec<u8>> {
-        let (api, room, mut bytes) = (self.context.api, size_of::<usize>(), 0usize);
+        let (api, capacity, mut bytes) = (self.context.api, size_of::<usize>(), 0usize);
         // SAFETY: the program is of one device, so each property is one size or one pointer, and
         // there is as much room as the driver asks for.
         unsafe {
             let get = |property, value| {
-                call!(api, clGetProgramInfo(self.handle, property, room, value, null_mut()))
+                call!(api, clGetProgramInfo(self.handle, property, capacity, value, null_mut()))
             };
             get(CL_PROGRAM_BINARY_SIZES, (&raw mut bytes).cast())?;
             let mut binary = vec![0u8; bytes];
@@ -166,10 +166,10 @@ impl Program {
         }
     }
 
-    /// Where Intel's CPU runtime does not vectorise a kernel, it runs only the first lane of each sub-group.
-    /// No query shows that, and only the log says so.
+    /// Applies [`check_vectorised`](crate::workarounds::Workarounds::check_vectorised).
     fn check_vectorised(self, source: &KernelSource<'_>) -> Result<Self> {
-        if source.image.needs.contains(Need::SubGroups)
+        if self.context.workarounds.check_vectorised
+            && source.image.needs.contains(Need::SubGroups)
             && spirv_kernel::launched_size(source)[0] > 1
         {
             let log = self.log()?;
@@ -184,8 +184,8 @@ impl Program {
     fn log(&self) -> Result<String> {
         let (&Context { api, device, .. }, log) = (&*self.context, CL_PROGRAM_BUILD_LOG);
         // SAFETY: `query` passes as much room as it states.
-        let log = api::query(|room, value, size| unsafe {
-            call!(api, clGetProgramBuildInfo(self.handle, device, log, room, value, size))
+        let log = api::query(|capacity, value, size| unsafe {
+            call!(api, clGetProgramBuildInfo(self.handle, device, log, capacity, value, size))
         })?;
         Ok(api::text(&log))
     }

@@ -12,6 +12,7 @@ mod event;
 mod kernel;
 mod memory;
 mod stream;
+mod workarounds;
 
 use sycl_hal::{Backend, BackendKind};
 

@@ -1,4 +1,4 @@
-//! Unified shared memory: on the device, on the host, or moving between them.
+//! Device, host and shared allocations of `cl_intel_unified_shared_memory`.
 
 use std::ptr::{self, NonNull, null};
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! An in-order command queue.
+//! A stream: an in-order command queue.
 
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
@@ -15,7 +15,7 @@ use crate::device::Context;
 use crate::event::Event;
 use crate::kernel::OpenClKernel;
 
-/// The most bytes that wait in copies to be uploaded. Beyond this, an upload waits for earlier work.
+/// The most bytes in staging copies. Beyond this, an upload waits for earlier work.
 const STAGING_BYTES: usize = 64 << 20;
 
 pub(crate) struct OpenClStream {
@@ -64,13 +64,13 @@ impl Stream for OpenClStream {
         let to = pointer(to, offset);
         if bytes > STAGING_BYTES {
             // SAFETY: the caller vouches for both ranges, and the copy ends before this returns.
-            return unsafe { self.queue.copy(from, to, bytes, Return::WhenDone) }.map(drop);
+            return unsafe { self.queue.copy(from, to, bytes, Blocking::Yes) }.map(drop);
         }
         self.make_room(bytes)?;
         // SAFETY: the caller vouches for both ranges, and the copy is kept until the event is reached.
         unsafe {
             let copy: Box<[MaybeUninit<u8>]> = slice::from_raw_parts(from.cast(), bytes).into();
-            let event = self.queue.copy(copy.as_ptr().cast(), to, bytes, Return::AtOnce)?;
+            let event = self.queue.copy(copy.as_ptr().cast(), to, bytes, Blocking::No)?;
             self.staged.push_back((event, copy));
         }
         self.staged_bytes += bytes;
@@ -85,7 +85,7 @@ impl Stream for OpenClStream {
         bytes: usize,
     ) -> Result<()> {
         // SAFETY: the caller vouches for both ranges, and the copy ends before this returns.
-        let copy = unsafe { self.queue.copy(pointer(from, offset), to, bytes, Return::WhenDone) }?;
+        let copy = unsafe { self.queue.copy(pointer(from, offset), to, bytes, Blocking::Yes) }?;
         // Only the event says whether the copy failed.
         copy.wait()?;
         self.make_room(0)
@@ -99,7 +99,7 @@ impl Stream for OpenClStream {
     ) -> Result<()> {
         let (from, to) = (pointer(from.0, from.1), pointer(to.0, to.1));
         // SAFETY: the caller vouches for both ranges.
-        unsafe { self.queue.copy(from, to, bytes as usize, Return::AtOnce) }?;
+        unsafe { self.queue.copy(from, to, bytes as usize, Blocking::No) }?;
         self.queue.flush()
     }
 
@@ -162,11 +162,11 @@ impl Drop for OpenClStream {
     }
 }
 
-/// When a call returns: a `cl_bool` that says whether it blocks.
+/// The `blocking` argument of an enqueue call.
 #[derive(Clone, Copy)]
-enum Return {
-    AtOnce = 0,
-    WhenDone = 1,
+enum Blocking {
+    No = 0,
+    Yes = 1,
 }
 
 struct Queue {
@@ -182,15 +182,15 @@ impl Queue {
         from: *const u8,
         to: *mut u8,
         bytes: usize,
-        when: Return,
+        blocking: Blocking,
     ) -> Result<Event> {
         let (Context { api, memory, .. }, mut handle) = (&*self.context, Handle::NULL);
-        let (queue, blocks, from, to) = (self.handle, when as u32, from.cast(), to.cast());
+        let (queue, blocking, from, to) = (self.handle, blocking as u32, from.cast(), to.cast());
         // SAFETY: the caller's promise.
         unsafe {
             call!(
                 memory,
-                clEnqueueMemcpyINTEL(queue, blocks, to, from, bytes, 0, null(), &mut handle)
+                clEnqueueMemcpyINTEL(queue, blocking, to, from, bytes, 0, null(), &mut handle)
             )
         }?;
         Ok(Event { api, handle })

@@ -1,8 +1,9 @@
-//! The drivers' devices, and what each can do.
+//! Lists the physical devices, and decides which can be used and with what limits.
 
 mod features;
 mod properties;
 mod shader_fma;
+mod workarounds;
 
 use ash::{Instance, vk};
 use sycl_hal::abi::table::ImageFormat;
@@ -10,10 +11,11 @@ use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, Error, Result};
 
 use self::features::Features;
 use self::properties::{Extensions, Properties, text};
-pub(crate) use self::properties::{Habits, QueueFamily};
+pub(crate) use self::properties::{QueueFamily, ShaderProperties};
+pub(crate) use self::workarounds::Workarounds;
 use crate::api::{OLDEST_VERSION, too_old};
 use crate::device::VulkanDevice;
-use crate::error::Call;
+use crate::error::Check;
 use crate::memory;
 
 const SUB_GROUP_ADVICE: &str = "Update the driver: they take \
@@ -26,49 +28,52 @@ pub(crate) fn list(instance: &'static Instance) -> Result<Adapters> {
 pub(crate) fn all(instance: &'static Instance) -> Result<Vec<Result<VulkanAdapter>>> {
     // SAFETY: the instance is live.
     let handles = unsafe { instance.enumerate_physical_devices() }
-        .of("vkEnumeratePhysicalDevices")
+        .check("vkEnumeratePhysicalDevices")
         .map_err(|error| Error::Unavailable(error.to_string()))?;
-    Ok(handles.into_iter().map(|handle| VulkanAdapter::new(Gpu { instance, handle })).collect())
+    Ok(handles
+        .into_iter()
+        .map(|handle| VulkanAdapter::new(PhysicalDevice { instance, handle }))
+        .collect())
 }
 
-/// A physical device.
+/// A `VkPhysicalDevice` and its instance.
 #[derive(Clone, Copy)]
-pub(crate) struct Gpu {
+pub(crate) struct PhysicalDevice {
     pub(crate) instance: &'static Instance,
     pub(crate) handle: vk::PhysicalDevice,
 }
 
 pub(crate) struct VulkanAdapter {
-    pub(crate) gpu: Gpu,
+    pub(crate) physical: PhysicalDevice,
     pub(crate) info: DeviceInfo,
     pub(crate) features: Features,
     pub(crate) family: QueueFamily,
     pub(crate) copy_family: Option<QueueFamily>,
-    pub(crate) habits: Habits,
+    pub(crate) shader_properties: ShaderProperties,
 }
 
 impl VulkanAdapter {
-    fn new(gpu: Gpu) -> Result<Self> {
+    fn new(physical: PhysicalDevice) -> Result<Self> {
         // SAFETY: the handle is one of the instance's.
-        let core = unsafe { gpu.instance.get_physical_device_properties(gpu.handle) };
+        let core = unsafe { physical.instance.get_physical_device_properties(physical.handle) };
         let name = text(core.device_name_as_c_str());
         let unusable = |reason: &str| Error::Unavailable(format!("{name}: {reason}"));
         if core.api_version < OLDEST_VERSION {
             return Err(unusable(&format!("its driver {}", too_old(core.api_version))));
         }
-        let extensions = Extensions::of(gpu)?;
-        let properties = Properties::of(gpu, &extensions);
-        let features = Features::of(gpu, &extensions);
+        let extensions = Extensions::of(physical)?;
+        let properties = Properties::of(physical, &extensions);
+        let features = Features::of(physical, &extensions);
         if let Some(reason) = properties.known_fault() {
             return Err(unusable(reason));
         }
-        if let Some(feature) = features.lacking(&properties) {
+        if let Some(feature) = features.missing_required(&properties) {
             return Err(unusable(&format!("it lacks `{feature}`, which every kernel needs")));
         }
-        let (family, copy_family) = QueueFamily::of(gpu, &core.limits)
+        let (family, copy_family) = QueueFamily::of(physical, &core.limits)
             .ok_or_else(|| unusable("it has no queue for compute work"))?;
         let copy_family = copy_family.filter(|_| features.resets_queries_on_host());
-        let habits = properties.habits(&features);
+        let shader_properties = properties.shader_properties(&features);
         let global_memory = properties.global_memory();
         let largest_buffer = properties.largest_buffer().min(global_memory);
         let info = DeviceInfo {
@@ -78,8 +83,8 @@ impl VulkanAdapter {
             uuid: Some(properties.uuid()),
             image_format: Some(ImageFormat::SpirvVulkan),
             features: features.needs_met(&properties, &extensions),
-            f32_subnormals: habits.keeps_subnormals.contains(&32),
-            f64_subnormals: habits.keeps_subnormals.contains(&64),
+            f32_subnormals: shader_properties.keeps_subnormals.contains(&32),
+            f64_subnormals: shader_properties.keeps_subnormals.contains(&64),
             compute_units: properties.compute_units(),
             max_group_items: core.limits.max_compute_work_group_invocations,
             max_group_size: core.limits.max_compute_work_group_size,
@@ -93,7 +98,7 @@ impl VulkanAdapter {
             stops_failed_launches: false,
             sub_group_advice: Some(SUB_GROUP_ADVICE),
         };
-        Ok(Self { gpu, info, features, family, copy_family, habits })
+        Ok(Self { physical, info, features, family, copy_family, shader_properties })
     }
 }
 

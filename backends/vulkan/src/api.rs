@@ -1,4 +1,4 @@
-//! The loader, and the one instance of this process.
+//! Loads the Vulkan loader, and creates the process's one `VkInstance`.
 
 use std::ffi::OsStr;
 use std::sync::OnceLock;
@@ -7,7 +7,7 @@ use ash::{Entry, Instance, StaticFn, vk};
 use sycl_hal::loader::{Library, LibraryName, LoadError};
 use sycl_hal::{Error, Result};
 
-use crate::error::Call;
+use crate::error::Check;
 
 const LIBRARY: LibraryName =
     LibraryName { linux: "libvulkan.so.1", macos: "libvulkan.1.dylib", windows: "vulkan-1.dll" };
@@ -47,7 +47,7 @@ fn load(name: impl AsRef<OsStr>) -> Result<Entry> {
 fn create(entry: &Entry) -> Result<Instance> {
     // SAFETY: the call has no preconditions.
     let version = unsafe { entry.try_enumerate_instance_version() };
-    let version = version.of("vkEnumerateInstanceVersion")?.unwrap_or(vk::API_VERSION_1_0);
+    let version = version.check("vkEnumerateInstanceVersion")?.unwrap_or(vk::API_VERSION_1_0);
     if version < OLDEST_VERSION {
         return Err(Error::Unavailable(format!("the loader {}", too_old(version))));
     }
@@ -56,11 +56,11 @@ fn create(entry: &Entry) -> Result<Instance> {
     let info = vk::InstanceCreateInfo::default().application_info(&application);
     // SAFETY: the description is complete and borrows only locals.
     unsafe { entry.create_instance(&info, None) }
-        .of("vkCreateInstance")
+        .check("vkCreateInstance")
         .map_err(|error| Error::Unavailable(error.to_string()))
 }
 
-/// What to say of a loader or a driver whose version is below [`OLDEST_VERSION`].
+/// The end of the error message for a loader or a driver older than [`OLDEST_VERSION`].
 pub(crate) fn too_old(version: u32) -> String {
     let name = |v| format!("{}.{}", vk::api_version_major(v), vk::api_version_minor(v));
     format!("has Vulkan {}, and kernels need {}; update it", name(version), name(OLDEST_VERSION))

@@ -1,4 +1,4 @@
-//! An open device, and what its resources share.
+//! A logical device, its queues and its allocator.
 
 use std::ops::Deref;
 use std::ptr::with_exposed_provenance_mut;
@@ -12,25 +12,25 @@ use sycl_hal::{
     Stream, downcast,
 };
 
-use crate::adapter::{Gpu, Habits, QueueFamily, VulkanAdapter};
+use crate::adapter::{PhysicalDevice, QueueFamily, ShaderProperties, VulkanAdapter};
 use crate::kernel::VulkanKernel;
 use crate::memory::{Buffer, Heap, Placement};
-use crate::probe::{self, Findings};
-use crate::recording::CommandList;
+use crate::probe::{self, ProbeResults};
+use crate::recording::VulkanRecording;
 use crate::scratch;
 use crate::stream::VulkanStream;
 
-/// Streams take turns at this many queues of a family, so that the work of a few can overlap.
+/// Streams are spread over this many queues of a family, so that their work can overlap.
 const MAX_QUEUES: u32 = 4;
 
 pub(crate) struct VulkanDevice {
     pub(crate) context: Arc<Context>,
-    pub(crate) findings: Findings,
+    pub(crate) probed: ProbeResults,
 }
 
 impl VulkanDevice {
     pub(crate) fn open(adapter: &VulkanAdapter) -> Result<Self> {
-        let &VulkanAdapter { gpu, features, family, copy_family, .. } = adapter;
+        let &VulkanAdapter { physical, features, family, copy_family, .. } = adapter;
         let families: Vec<_> = [family].into_iter().chain(copy_family).collect();
         let (priorities, count) =
             ([1.0; MAX_QUEUES as usize], |it: &QueueFamily| it.queues.min(MAX_QUEUES));
@@ -41,29 +41,29 @@ impl VulkanDevice {
         };
         let wanted: Vec<_> = families.iter().map(describe).collect();
         // SAFETY: the features and the families were read from this device.
-        let device = LogicalDevice(unsafe { features.create_device(gpu, &wanted) }?);
-        let engines = |&family: &QueueFamily| {
+        let device = LogicalDevice(unsafe { features.create_device(physical, &wanted) }?);
+        let get_queues = |&family: &QueueFamily| {
             // SAFETY: the device was created with so many queues of this family.
             let queue = |index| Mutex::new(unsafe { device.get_device_queue(family.index, index) });
-            Engines { family, queues: (0..count(&family)).map(queue).collect() }
+            FamilyQueues { family, queues: (0..count(&family)).map(queue).collect() }
         };
         let context = Arc::new(Context {
-            heap: Heap::new(gpu, &device, &adapter.info)?,
-            engines: families.iter().map(engines).collect(),
-            streams: Default::default(),
-            gpu,
-            habits: adapter.habits.clone(),
+            heap: Heap::new(physical, &device, &adapter.info)?,
+            families: families.iter().map(get_queues).collect(),
+            compute_streams: AtomicUsize::new(0),
+            transfer_streams: AtomicUsize::new(0),
+            physical,
+            shader_properties: adapter.shader_properties.clone(),
             scratch: scratch::Limits::of(&adapter.info),
             device,
         });
-        Ok(Self { findings: probe::run(&context, adapter.info.features)?, context })
+        Ok(Self { probed: probe::run(&context, adapter.info.features)?, context })
     }
 
-    /// A stream on the next queue of the family at `engines`; `kind` says whose turn is counted.
-    fn stream_on(&self, engines: usize, kind: usize) -> Result<Box<dyn Stream>> {
-        let turn = self.context.streams[kind].fetch_add(1, Ordering::Relaxed);
-        let queue =
-            QueueIndex { engines, queue: turn % self.context.engines[engines].queues.len() };
+    /// A stream on the next queue, round-robin, of the family at this index in the context.
+    fn stream_on(&self, family: usize, counter: &AtomicUsize) -> Result<Box<dyn Stream>> {
+        let queues = self.context.families[family].queues.len();
+        let queue = QueueIndex { family, queue: counter.fetch_add(1, Ordering::Relaxed) % queues };
         Ok(Box::new(VulkanStream::new(&self.context, queue)?))
     }
 }
@@ -81,27 +81,27 @@ impl Device for VulkanDevice {
     }
 
     fn has_mapped_atomics(&self) -> bool {
-        self.findings.has_mapped_atomics
+        self.probed.has_mapped_atomics
     }
 
     fn private_memory(&self, group_size: [u32; 3]) -> Option<u64> {
-        Some(self.context.scratch.for_each_item(group_size))
+        Some(self.context.scratch.bytes_per_item(group_size))
     }
 
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
-        Ok(Box::new(VulkanKernel::new(&self.context, &self.findings, source)?))
+        Ok(Box::new(VulkanKernel::new(&self.context, &self.probed, source)?))
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>> {
-        self.stream_on(0, 0)
+        self.stream_on(0, &self.context.compute_streams)
     }
 
     fn transfer_stream(&self) -> Result<Box<dyn Stream>> {
-        self.stream_on(self.context.engines.len() - 1, 1)
+        self.stream_on(self.context.families.len() - 1, &self.context.transfer_streams)
     }
 
     fn concurrency(&self) -> Concurrency {
-        Concurrency { kernels: self.context.engines[0].queues.len(), transfers: true }
+        Concurrency { kernels: self.context.families[0].queues.len(), transfers: true }
     }
 
     unsafe fn record(&self, steps: &[Step<'_>]) -> Result<Option<Box<dyn Recording>>> {
@@ -114,59 +114,60 @@ impl Device for VulkanDevice {
             return Ok(None);
         }
         // SAFETY: the caller's promise.
-        Ok(Some(Box::new(unsafe { CommandList::new(&self.context, steps) }?)))
+        Ok(Some(Box::new(unsafe { VulkanRecording::new(&self.context, steps) }?)))
     }
 
     fn native(&self) -> Option<NativeDevice> {
-        let Context { gpu, device, .. } = &*self.context;
+        let Context { physical, device, .. } = &*self.context;
         Some(NativeDevice::Vulkan {
-            instance: raw(gpu.instance.handle()),
-            physical_device: raw(gpu.handle),
+            instance: raw(physical.instance.handle()),
+            physical_device: raw(physical.handle),
             device: raw(device.handle()),
         })
     }
 }
 
-/// What every resource of a device keeps alive.
+/// The state that all resources of a device share, and keep alive.
 pub(crate) struct Context {
     pub(crate) heap: Heap,
-    /// Those for kernels, then the copy engines if there are any.
-    pub(crate) engines: Vec<Engines>,
-    /// How many have been made for kernels, and for transfers.
-    streams: [AtomicUsize; 2],
-    gpu: Gpu,
-    pub(crate) habits: Habits,
+    /// The compute family, then the transfer-only family if there is one.
+    pub(crate) families: Vec<FamilyQueues>,
+    /// How many streams of each kind have been created.
+    compute_streams: AtomicUsize,
+    transfer_streams: AtomicUsize,
+    physical: PhysicalDevice,
+    pub(crate) shader_properties: ShaderProperties,
     pub(crate) scratch: scratch::Limits,
     /// Last, so that it outlives the heap.
     pub(crate) device: LogicalDevice,
 }
 
 /// The queues of one family.
-pub(crate) struct Engines {
+pub(crate) struct FamilyQueues {
     pub(crate) family: QueueFamily,
     queues: Vec<Mutex<vk::Queue>>,
 }
 
-/// The queue of one stream.
+/// Identifies one of the context's queues.
 #[derive(Clone, Copy)]
 pub(crate) struct QueueIndex {
-    engines: usize,
+    family: usize,
     queue: usize,
 }
 
 impl QueueIndex {
-    /// One for kernels, which every device has.
-    pub(crate) const FIRST: Self = Self { engines: 0, queue: 0 };
+    /// The first compute queue, which every device has.
+    pub(crate) const FIRST: Self = Self { family: 0, queue: 0 };
 }
 
 impl Context {
     pub(crate) fn family(&self, index: QueueIndex) -> QueueFamily {
-        self.engines[index.engines].family
+        self.families[index.family].family
     }
 
-    /// A queue takes one submission at a time.
+    /// Locks a queue, since `vkQueueSubmit` needs external synchronisation.
     pub(crate) fn queue(&self, index: QueueIndex) -> MutexGuard<'_, vk::Queue> {
-        self.engines[index.engines].queues[index.queue].lock()
+        self.families[index.family].queues[index.queue].lock()
     }
 }
 
@@ -187,7 +188,7 @@ impl Drop for LogicalDevice {
     }
 }
 
-/// A dispatchable handle, as C has it.
+/// A dispatchable handle as a C pointer.
 pub(crate) fn raw(handle: impl Handle) -> *mut std::ffi::c_void {
     with_exposed_provenance_mut(handle.as_raw() as usize)
 }

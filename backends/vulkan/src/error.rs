@@ -1,17 +1,17 @@
-//! The driver's result codes, as errors that say what to do.
+//! Turns a `VkResult` into an error with advice for the user.
 
 use ash::prelude::VkResult;
 use ash::vk;
 use sycl_hal::{Error, Result};
 
-/// Names the function that a result came from.
-pub(crate) trait Call<T> {
-    fn of(self, call: &'static str) -> Result<T>;
+/// Converts the result of the Vulkan function named `call`.
+pub(crate) trait Check<T> {
+    fn check(self, call: &'static str) -> Result<T>;
 }
 
-impl<T> Call<T> for VkResult<T> {
+impl<T> Check<T> for VkResult<T> {
     #[inline]
-    fn of(self, call: &'static str) -> Result<T> {
+    fn check(self, call: &'static str) -> Result<T> {
         self.map_err(|code| failure(call, code))
     }
 }

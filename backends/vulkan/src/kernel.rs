@@ -1,4 +1,4 @@
-//! A SPIR-V image, compiled by the driver into a pipeline for one shape of launch.
+//! Compiles a SPIR-V image into a compute pipeline, specialised for one work-group size.
 
 mod pipeline_cache;
 mod rewrite;
@@ -14,11 +14,11 @@ use sycl_hal::abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
 use sycl_hal::{Cache, Error, Kernel, KernelSource, Result};
 
 use self::pipeline_cache::PipelineCache;
-use crate::adapter::Habits;
-use crate::cost::Cost;
+use crate::adapter::ShaderProperties;
 use crate::device::Context;
-use crate::error::{self, Call};
-use crate::probe::Findings;
+use crate::error::{self, Check};
+use crate::estimate::TimeEstimator;
+use crate::probe::ProbeResults;
 use crate::scratch;
 
 const PARAMETER_BYTES: usize = ImageFormat::SpirvVulkan.max_parameters() * size_of::<u64>();
@@ -28,17 +28,17 @@ pub(crate) struct VulkanKernel {
     pub(crate) pipeline: Pipeline,
 }
 
-/// What a launch needs of a kernel. The handles are valid while that lives.
+/// What a dispatch needs. The handles are valid while the [`VulkanKernel`] lives.
 #[derive(Clone)]
 pub(crate) struct Pipeline {
     pub(crate) handle: vk::Pipeline,
     pub(crate) layout: vk::PipelineLayout,
-    pub(crate) cost: Arc<Cost>,
+    pub(crate) estimator: Arc<TimeEstimator>,
     /// The bytes of scratch memory for each work-group, if it keeps its variables there.
     pub(crate) scratch: Option<u64>,
 }
 
-/// All that the driver's compiler is given.
+/// All the inputs of the driver's compiler.
 struct Shader {
     code: Vec<u32>,
     /// The id and the value of each specialisation constant.
@@ -51,31 +51,31 @@ struct Shader {
 impl VulkanKernel {
     pub(crate) fn new(
         context: &Arc<Context>,
-        findings: &Findings,
+        probed: &ProbeResults,
         source: &KernelSource<'_>,
     ) -> Result<Self> {
-        let habits = &context.habits;
+        let properties = &context.shader_properties;
         let rewritten = ash::util::read_spv(&mut Cursor::new(&source.image.code))
             .ok()
-            .and_then(|code| rewrite::for_driver(&code, habits))
+            .and_then(|code| rewrite::for_driver(&code, properties))
             .ok_or_else(|| Error::Build { code: "it is not SPIR-V".into(), log: String::new() })?;
-        let fuses_fma = rewritten.fma_widths.iter().all(|width| findings.fused_fma.contains(width));
+        let fuses_fma = rewritten.fma_widths.iter().all(|width| probed.fused_fma.contains(width));
         let mut shader = Shader {
             scratch: None,
             code: rewritten.code,
-            constants: constants(source, habits, fuses_fma).collect(),
-            flags: sub_group_flags(source.image.needs, source.group_size[0], habits, findings)?,
+            constants: constants(source, properties, fuses_fma).collect(),
+            flags: sub_group_flags(source.image.needs, source.group_size[0], properties, probed)?,
         };
-        let Some(form) = scratch::Form::of(source, habits) else {
+        let Some(variant) = scratch::Variant::of(source, properties) else {
             return Self::compile(context, &shader, source.cache);
         };
-        // Only a refusal shows that the arrays are too large for the driver.
-        if !form.comes_first
+        // Only a failed compilation shows that the private arrays are too large for the driver.
+        if !variant.is_preferred
             && let Ok(kernel) = Self::compile(context, &shader, source.cache)
         {
             return Ok(kernel);
         }
-        shader.scratch = Some(form.group_bytes);
+        shader.scratch = Some(variant.group_bytes);
         shader.constants.push((SCRATCH_CONSTANT, 1));
         Self::compile(context, &shader, source.cache)
     }
@@ -88,11 +88,11 @@ impl VulkanKernel {
         let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&parameters);
         // SAFETY: every device takes this many bytes of push constants.
         let layout = unsafe { device.create_pipeline_layout(&info, None) };
-        let layout = layout.of("vkCreatePipelineLayout")?;
+        let layout = layout.check("vkCreatePipelineLayout")?;
         let pipeline = Pipeline {
             handle: vk::Pipeline::null(),
             layout,
-            cost: Arc::default(),
+            estimator: Arc::default(),
             scratch: shader.scratch,
         };
         let mut kernel = Self { context: context.clone(), pipeline };
@@ -100,7 +100,7 @@ impl VulkanKernel {
         let info = vk::ShaderModuleCreateInfo::default().code(&shader.code);
         // SAFETY: the compiler's images are valid, and the runtime has checked this one's needs.
         let module = unsafe { device.create_shader_module(&info, None) };
-        let module = module.map_err(|code| refusal("vkCreateShaderModule", code))?;
+        let module = module.map_err(|code| build_error("vkCreateShaderModule", code))?;
         let pipeline = kernel.create_pipeline(module, shader, cache);
         // SAFETY: a pipeline does not need the module that it was made from.
         unsafe { device.destroy_shader_module(module, None) };
@@ -139,7 +139,7 @@ impl VulkanKernel {
         let create = |cache| match unsafe { device.create_compute_pipelines(cache, &[info], None) }
         {
             Ok(pipelines) => Ok(pipelines[0]),
-            Err((_, code)) => Err(refusal("vkCreateComputePipelines", code)),
+            Err((_, code)) => Err(build_error("vkCreateComputePipelines", code)),
         };
         let Some(cache) = cache else { return create(vk::PipelineCache::null()) };
         cache.get(
@@ -173,18 +173,23 @@ impl Drop for VulkanKernel {
 /// The specialisation constants, by id, as [`ImageFormat::SpirvVulkan`] lists them.
 fn constants(
     source: &KernelSource<'_>,
-    habits: &Habits,
+    properties: &ShaderProperties,
     fuses_fma: bool,
 ) -> impl Iterator<Item = (u32, u32)> {
     let [x, y, z] = source.group_size;
     let local_words = source.local_bytes.div_ceil(8).max(1) * 2;
     let fixed: [u32; FIRST_SPIRV_CONSTANT as usize] = [x, y, z, local_words, fuses_fma.into()];
-    let scatter_loads = (SCATTER_LOADS_CONSTANT, habits.speculates_loads.into());
+    let scatter_loads = (SCATTER_LOADS_CONSTANT, properties.workarounds.scatter_loads.into());
     (0..).zip([&fixed, source.specialised].concat()).chain([scatter_loads])
 }
 
-/// What to ask of the sub-groups of a work-group whose rows have `row` items.
-fn sub_group_flags(needs: Needs, row: u32, habits: &Habits, findings: &Findings) -> Result<Flags> {
+/// The stage flags that leave no gaps in the sub-groups of a work-group whose rows have `row` items.
+fn sub_group_flags(
+    needs: Needs,
+    row: u32,
+    properties: &ShaderProperties,
+    probed: &ProbeResults,
+) -> Result<Flags> {
     let refused = |what, multiple| {
         let rule =
             format!("{what} need a work-group whose last dimension is a multiple of {multiple}");
@@ -198,16 +203,16 @@ fn sub_group_flags(needs: Needs, row: u32, habits: &Habits, findings: &Findings)
     }
     // Without this a shader is told the device's usual width, whichever the driver chose for it.
     let varying = Flags::ALLOW_VARYING_SUBGROUP_SIZE;
-    match habits.full_sub_groups {
+    match properties.full_sub_groups {
         Some(widest) if row.is_multiple_of(widest) => Ok(varying | Flags::REQUIRE_FULL_SUBGROUPS),
-        _ if findings.packs_lanes => Ok(varying),
+        _ if probed.has_dense_sub_groups => Ok(varying),
         Some(widest) => refused("this driver's sub-groups", widest),
         None => Err(Error::Unavailable("this driver leaves gaps in its sub-groups".into())),
     }
 }
 
 /// Vulkan has no log, and no code of its own for a shader that the driver cannot compile.
-fn refusal(call: &'static str, code: vk::Result) -> Error {
+fn build_error(call: &'static str, code: vk::Result) -> Error {
     match error::failure(call, code) {
         Error::Driver { code, .. } => Error::Build { code, log: String::new() },
         other => other,
@@ -220,10 +225,12 @@ mod tests {
 
     #[test]
     fn sub_groups_are_full_or_seen_to_be_packed_or_refused() {
-        let flags = |row, packs_lanes| {
-            let habits = Habits { full_sub_groups: Some(64), ..Habits::default() };
-            let findings = Findings { fused_fma: vec![], packs_lanes, has_mapped_atomics: true };
-            sub_group_flags([Need::SubGroups].into_iter().collect(), row, &habits, &findings)
+        let flags = |row, has_dense_sub_groups| {
+            let properties =
+                ShaderProperties { full_sub_groups: Some(64), ..ShaderProperties::default() };
+            let probed =
+                ProbeResults { fused_fma: vec![], has_dense_sub_groups, has_mapped_atomics: true };
+            sub_group_flags([Need::SubGroups].into_iter().collect(), row, &properties, &probed)
         };
         assert!(flags(128, false).unwrap().contains(Flags::REQUIRE_FULL_SUBGROUPS));
         assert_eq!(flags(96, true).unwrap(), Flags::ALLOW_VARYING_SUBGROUP_SIZE);

@@ -3,22 +3,22 @@
 //! - A device needs Vulkan 1.2 with buffer device addresses, 64-bit integers, timeline semaphores and
 //!   rounding to nearest even. Kernels reach memory by address and take their parameters as push
 //!   constants, so there are no descriptors.
-//! - A stream submits an operation at once while the device is short of work, and otherwise gathers
-//!   operations into one command buffer, since each submission costs both sides several microseconds.
-//!   Their measured times keep that within the system's limit on a submission.
+//! - A stream submits an operation at once while the queue is nearly idle. Otherwise it batches
+//!   operations into one command buffer, since each submission costs several microseconds. Measured run
+//!   times keep a batch within the kernel driver's time limit.
 //! - It installs no debug messenger, so a validation layer prints its findings itself.
 
 mod adapter;
 mod api;
-mod cost;
 mod device;
 mod error;
+mod estimate;
 mod kernel;
 mod memory;
-mod module;
 mod probe;
 mod recording;
 mod scratch;
+mod spirv_words;
 mod stream;
 #[cfg(test)]
 mod testing;

@@ -1,4 +1,4 @@
-//! Buffers, carved out of a few large blocks of memory.
+//! Buffers with device addresses, sub-allocated from large blocks of memory by `gpu-allocator`.
 
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
@@ -11,9 +11,9 @@ use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, Me
 use parking_lot::Mutex;
 use sycl_hal::{Allocation, DeviceInfo, DeviceType, Error, Result};
 
-use crate::adapter::Gpu;
+use crate::adapter::PhysicalDevice;
 use crate::device::Context;
-use crate::error::Call;
+use crate::error::Check;
 
 const ALIGNMENT: u64 = sycl_hal::ALLOCATION_ALIGNMENT as u64;
 
@@ -24,20 +24,24 @@ pub(crate) const MAX_OVERHEAD: u64 = 128 << 10;
 pub(crate) struct Heap {
     allocator: Mutex<Allocator>,
     max_allocation: u64,
-    /// The types of the device's own memory that the host uses in place, as a set of bits.
+    /// A bit mask of the device-local memory types that the host accesses directly.
     unified_types: u32,
 }
 
 impl Heap {
-    pub(crate) fn new(gpu: Gpu, device: &ash::Device, info: &DeviceInfo) -> Result<Self> {
+    pub(crate) fn new(
+        physical: PhysicalDevice,
+        device: &ash::Device,
+        info: &DeviceInfo,
+    ) -> Result<Self> {
         // Blocks start small and double, so that a small program holds little.
         let allocation_sizes = AllocationSizes::new(16 << 20, 8 << 20)
             .with_max_device_memblock_size(256 << 20)
             .with_max_host_memblock_size(64 << 20);
         let allocator = Allocator::new(&AllocatorCreateDesc {
-            instance: gpu.instance.clone(),
+            instance: physical.instance.clone(),
             device: device.clone(),
-            physical_device: gpu.handle,
+            physical_device: physical.handle,
             debug_settings: AllocatorDebugSettings::default(),
             buffer_device_address: true,
             allocation_sizes,
@@ -45,11 +49,11 @@ impl Heap {
         Ok(Self {
             allocator: Mutex::new(allocator.map_err(allocation_failure)?),
             max_allocation: info.max_allocation,
-            unified_types: unified_types(gpu, info),
+            unified_types: unified_types(physical, info),
         })
     }
 
-    /// Also says whether the host is to use the block in place.
+    /// Also returns whether the host is to access the block through its mapping.
     fn allocate(
         &self,
         mut requirements: vk::MemoryRequirements,
@@ -76,13 +80,14 @@ impl Heap {
 
 /// On an integrated GPU, the types of its largest heap that the host can map and cache. Without its
 /// caches, the host would read more slowly than the device copies.
-fn unified_types(gpu: Gpu, info: &DeviceInfo) -> u32 {
+fn unified_types(physical: PhysicalDevice, info: &DeviceInfo) -> u32 {
     use vk::MemoryPropertyFlags as Is;
     if info.device_type != DeviceType::IntegratedGpu {
         return 0;
     }
     // SAFETY: the handle is one of the instance's.
-    let memory = unsafe { gpu.instance.get_physical_device_memory_properties(gpu.handle) };
+    let memory =
+        unsafe { physical.instance.get_physical_device_memory_properties(physical.handle) };
     let wanted = Is::DEVICE_LOCAL | Is::HOST_VISIBLE | Is::HOST_COHERENT | Is::HOST_CACHED;
     let suits = |ty: &vk::MemoryType| {
         let heap = memory.memory_heaps.get(ty.heap_index as usize);
@@ -124,9 +129,9 @@ pub(crate) struct Buffer {
     address: u64,
 }
 
-/// A place in a buffer, as transfer commands take it.
+/// A buffer and an offset, as transfer commands take them.
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct BufferOffset {
     pub(crate) buffer: vk::Buffer,
     pub(crate) offset: u64,
 }
@@ -142,13 +147,13 @@ impl Buffer {
             | vk::BufferUsageFlags::TRANSFER_SRC
             | vk::BufferUsageFlags::TRANSFER_DST;
         let size = bytes.next_multiple_of(ALIGNMENT) + ALIGNMENT;
-        let families: Vec<_> = context.engines.iter().map(|engines| engines.family.index).collect();
+        let families: Vec<_> = context.families.iter().map(|queues| queues.family.index).collect();
         let mut info = vk::BufferCreateInfo::default().size(size).usage(usage);
         if families.len() > 1 {
             info = info.sharing_mode(vk::SharingMode::CONCURRENT).queue_family_indices(&families);
         }
         // SAFETY: the size is not zero and within the device's limit.
-        let handle = unsafe { device.create_buffer(&info, None) }.of("vkCreateBuffer")?;
+        let handle = unsafe { device.create_buffer(&info, None) }.check("vkCreateBuffer")?;
         let mut buffer = Self {
             context: context.clone(),
             handle,
@@ -166,7 +171,7 @@ impl Buffer {
             let block = buffer.block.insert(block);
             device
                 .bind_buffer_memory(handle, block.memory(), block.offset())
-                .of("vkBindBufferMemory")?;
+                .check("vkBindBufferMemory")?;
             device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(handle))
         };
         buffer.address = address.next_multiple_of(ALIGNMENT);
@@ -174,11 +179,11 @@ impl Buffer {
         Ok(buffer)
     }
 
-    pub(crate) fn at(&self, offset: u64) -> Place {
-        Place { buffer: self.handle, offset: self.start + offset }
+    pub(crate) fn at(&self, offset: u64) -> BufferOffset {
+        BufferOffset { buffer: self.handle, offset: self.start + offset }
     }
 
-    /// The contents of a buffer that the host uses in place; otherwise null.
+    /// The mapped contents, or null if the host is not to access this buffer directly.
     pub(crate) fn mapping(&self) -> *mut u8 {
         let block = self.block.as_ref().and_then(Block::mapped_ptr).filter(|_| self.is_mapped);
         block

@@ -1,6 +1,7 @@
-//! Finds out what Vulkan leaves open and no driver reports, by one launch as a device is opened.
+//! Runs a small shader when a device is opened, to find out what Vulkan neither specifies nor reports:
+//! whether `Fma` is fused, how items map to sub-groups, and whether atomics work on mapped memory.
 //!
-//! Later, the launch could have to wait behind the program's own kernels.
+//! If it ran later, it could have to wait behind the program's own kernels.
 
 mod shader;
 
@@ -15,7 +16,7 @@ use crate::kernel::VulkanKernel;
 use crate::memory::{Buffer, Placement};
 use crate::stream::VulkanStream;
 
-/// Within every device's limits, and with rows that no sub-group fits.
+/// Within every device's limits, and with rows that are no multiple of any sub-group size.
 const GROUP_SIZE: [u32; 3] = [5, 3, 7];
 const ITEMS: usize = (GROUP_SIZE[0] * GROUP_SIZE[1] * GROUP_SIZE[2]) as usize;
 
@@ -23,13 +24,13 @@ const ITEMS: usize = (GROUP_SIZE[0] * GROUP_SIZE[1] * GROUP_SIZE[2]) as usize;
 const SINGLES: [f32; 3] = [1.0 + f32::EPSILON, 1.0 + f32::EPSILON, -1.0 - 2.0 * f32::EPSILON];
 const DOUBLES: [f64; 3] = [1.0 + f64::EPSILON, 1.0 + f64::EPSILON, -1.0 - 2.0 * f64::EPSILON];
 
-/// Each operand is tried both as loaded and as a constant, since a driver that fuses otherwise may round
-/// a product that it can work out. lavapipe does.
+/// Each operand is tried both as loaded and as a constant, since a driver that otherwise fuses may
+/// round a product that it folds. lavapipe does.
 const FORMS: usize = 1 << 3;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Trial<T> {
+struct FmaTest<T> {
     operands: [T; 3],
     results: [T; FORMS],
 }
@@ -38,8 +39,8 @@ struct Trial<T> {
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Item {
-    doubles: Trial<f64>,
-    singles: Trial<f32>,
+    doubles: FmaTest<f64>,
+    singles: FmaTest<f32>,
     /// Its sub-group's id times the width, plus its lane.
     position: u32,
 }
@@ -53,16 +54,16 @@ struct Report {
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) struct Findings {
+pub(crate) struct ProbeResults {
     /// The widths of the floats for which an image's `Fma` rounds once.
     pub(crate) fused_fma: Vec<u32>,
     /// Whether only a work-group's last sub-group is short, and lacks only its last lanes, even if full
     /// sub-groups cannot be asked for. Images take their local ids from their lanes.
-    pub(crate) packs_lanes: bool,
+    pub(crate) has_dense_sub_groups: bool,
     pub(crate) has_mapped_atomics: bool,
 }
 
-pub(crate) fn run(context: &Arc<Context>, features: Needs) -> Result<Findings> {
+pub(crate) fn run(context: &Arc<Context>, features: Needs) -> Result<ProbeResults> {
     let image = Image {
         format: ImageFormat::SpirvVulkan,
         code: bytemuck::cast_slice(&shader::assemble(features)).to_vec(),
@@ -80,7 +81,11 @@ pub(crate) fn run(context: &Arc<Context>, features: Needs) -> Result<Findings> {
         cache: None,
     };
     // It is loaded as any image is, since a driver's `Fma` may depend on what else is asked for.
-    let assumed = Findings { fused_fma: Vec::new(), packs_lanes: true, has_mapped_atomics: true };
+    let assumed = ProbeResults {
+        fused_fma: Vec::new(),
+        has_dense_sub_groups: true,
+        has_mapped_atomics: true,
+    };
     let kernel = VulkanKernel::new(context, &assumed, &source)?;
     let memory = Buffer::new(context, size_of::<Report>() as u64, Placement::Host)?;
     let mut stream = VulkanStream::new(context, QueueIndex::FIRST)?;
@@ -88,22 +93,22 @@ pub(crate) fn run(context: &Arc<Context>, features: Needs) -> Result<Findings> {
     // SAFETY: the memory is mapped, aligned and of a report's size, and the shader keeps within it. It is
     // read after the launch has ended, and the stream, which is dropped first, waits for that too.
     let report = unsafe {
-        report.write(Report::BEFORE);
+        report.write(Report::INITIAL);
         stream.launch(&kernel, [1; 3], &[memory.address()])?;
         stream.mark(false)?.wait()?;
         report.read()
     };
-    Ok(report.findings())
+    Ok(report.results())
 }
 
 impl Report {
-    const BEFORE: Self = {
-        let doubles = Trial { operands: DOUBLES, results: [0.0; FORMS] };
-        let singles = Trial { operands: SINGLES, results: [0.0; FORMS] };
+    const INITIAL: Self = {
+        let doubles = FmaTest { operands: DOUBLES, results: [0.0; FORMS] };
+        let singles = FmaTest { operands: SINGLES, results: [0.0; FORMS] };
         Self { items: [Item { doubles, singles, position: u32::MAX }; ITEMS], count: 0 }
     };
 
-    fn findings(&self) -> Findings {
+    fn results(&self) -> ProbeResults {
         let all = |is_fused: fn(&Item) -> bool| self.items.iter().all(is_fused);
         let fused = [
             all(|item| item.singles.results == [f32::EPSILON * f32::EPSILON; FORMS]).then_some(32),
@@ -111,9 +116,9 @@ impl Report {
         ];
         let mut positions = self.items.map(|item| item.position);
         positions.sort_unstable();
-        Findings {
+        ProbeResults {
             fused_fma: fused.into_iter().flatten().collect(),
-            packs_lanes: positions.into_iter().eq(0..ITEMS as u32),
+            has_dense_sub_groups: positions.into_iter().eq(0..ITEMS as u32),
             has_mapped_atomics: self.count == ITEMS as u32,
         }
     }
@@ -130,17 +135,23 @@ mod tests {
     #[test]
     fn it_runs_on_each_driver() {
         on_each_adapter(|adapter| {
-            let found = VulkanDevice::open(&adapter).unwrap().findings;
-            assert!(adapter.habits.exact_fma.iter().all(|width| found.fused_fma.contains(width)));
+            let found = VulkanDevice::open(&adapter).unwrap().probed;
+            assert!(
+                adapter
+                    .shader_properties
+                    .exact_fma
+                    .iter()
+                    .all(|width| found.fused_fma.contains(width))
+            );
             // Vulkan does not promise these, but any driver that is tested should be seen to have them.
-            assert_eq!(found.packs_lanes, adapter.info.features.contains(Need::SubGroups));
+            assert_eq!(found.has_dense_sub_groups, adapter.info.features.contains(Need::SubGroups));
             assert!(found.has_mapped_atomics);
         });
     }
 
     /// What a driver finds that splits one form of `Fma` of `f32`.
-    fn findings(position: impl Fn(u32) -> u32, count: u32) -> Findings {
-        let mut report = Report { count, ..Report::BEFORE };
+    fn results(position: impl Fn(u32) -> u32, count: u32) -> ProbeResults {
+        let mut report = Report { count, ..Report::INITIAL };
         for (index, item) in (0..).zip(&mut report.items) {
             let ([a, b, c], [x, y, z]) = (DOUBLES, SINGLES);
             item.doubles.results.fill(a.mul_add(b, c));
@@ -148,16 +159,19 @@ mod tests {
             item.singles.results[3] = x * y + z;
             item.position = position(index);
         }
-        report.findings()
+        report.results()
     }
 
     #[test]
     fn each_answer_is_read_from_the_report() {
         let items = ITEMS as u32;
-        let expected =
-            |good| Findings { fused_fma: vec![64], packs_lanes: good, has_mapped_atomics: good };
-        assert_eq!(findings(|index| items - 1 - index, items), expected(true));
+        let expected = |good| ProbeResults {
+            fused_fma: vec![64],
+            has_dense_sub_groups: good,
+            has_mapped_atomics: good,
+        };
+        assert_eq!(results(|index| items - 1 - index, items), expected(true));
         let sub_group_for_each_row = |index| index / GROUP_SIZE[0] * 8 + index % GROUP_SIZE[0];
-        assert_eq!(findings(sub_group_for_each_row, 1), expected(false));
+        assert_eq!(results(sub_group_for_each_row, 1), expected(false));
     }
 }

@@ -1,21 +1,22 @@
-//! What goes into a command buffer, and secondary command buffers that are run many times.
+//! Records dispatches, transfers and barriers into command buffers. A [`Recording`] is a list of
+//! secondary command buffers.
 
 use std::sync::Arc;
 
 use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
 use sycl_hal::{Allocation, Recording, Result, Step, downcast};
 
-use crate::cost::Cost;
 use crate::device::Context;
-use crate::error::Call;
+use crate::error::Check;
+use crate::estimate::TimeEstimator;
 use crate::kernel::{Pipeline, VulkanKernel};
-use crate::memory::{Buffer, Place};
-use crate::scratch::Piece;
+use crate::memory::{Buffer, BufferOffset};
+use crate::scratch::SubGrid;
 
 /// A submission can end only between two parts of a recording, so none has more steps than this.
 const STEPS_PER_PART: usize = 256;
 
-pub(crate) struct CommandList {
+pub(crate) struct VulkanRecording {
     context: Arc<Context>,
     pool: vk::CommandPool,
     pub(crate) parts: Vec<Part>,
@@ -25,18 +26,18 @@ pub(crate) struct CommandList {
 pub(crate) struct Part {
     pub(crate) commands: vk::CommandBuffer,
     pub(crate) operations: Vec<Operation>,
-    pub(crate) cost: Arc<Cost>,
+    pub(crate) estimator: Arc<TimeEstimator>,
 }
 
-impl CommandList {
+impl VulkanRecording {
     /// # Safety
     /// As for [`Device::record`](sycl_hal::Device::record).
     pub(crate) unsafe fn new(context: &Arc<Context>, steps: &[Step<'_>]) -> Result<Self> {
         let info = vk::CommandPoolCreateInfo::default()
-            .queue_family_index(context.engines[0].family.index);
+            .queue_family_index(context.families[0].family.index);
         // SAFETY: the device has queues of this family.
         let pool = unsafe { context.device.create_command_pool(&info, None) };
-        let pool = pool.of("vkCreateCommandPool")?;
+        let pool = pool.check("vkCreateCommandPool")?;
         let mut list = Self { context: context.clone(), pool, parts: Vec::new() };
         for steps in steps.chunks(STEPS_PER_PART) {
             // SAFETY: the caller's promise.
@@ -61,41 +62,41 @@ impl CommandList {
         // SAFETY: nothing else has the pool, and the caller vouches for the steps.
         unsafe {
             let commands =
-                device.allocate_command_buffers(&wanted).of("vkAllocateCommandBuffers")?[0];
-            device.begin_command_buffer(commands, &usage).of("vkBeginCommandBuffer")?;
+                device.allocate_command_buffers(&wanted).check("vkAllocateCommandBuffers")?[0];
+            device.begin_command_buffer(commands, &usage).check("vkBeginCommandBuffer")?;
             for (index, operation) in operations.iter().enumerate() {
                 // Each barrier beside a transfer is for all kinds, which covers earlier and later steps too.
-                let work = match (&operations[..index], operation) {
+                let scope = match (&operations[..index], operation) {
                     ([], _) => None,
                     ([.., Operation::Launch { .. }], Operation::Launch { .. }) => {
-                        Some(Work::KERNEL)
+                        Some(BarrierScope::KERNEL)
                     }
-                    _ => Some(Work::KERNEL.and(Work::TRANSFER)),
+                    _ => Some(BarrierScope::KERNEL.and(BarrierScope::TRANSFER)),
                 };
-                work.into_iter().for_each(|work| work.barrier(device, commands, work));
+                scope.into_iter().for_each(|scope| scope.barrier(device, commands, scope));
                 operation.record(device, commands);
             }
-            device.end_command_buffer(commands).of("vkEndCommandBuffer")?;
-            self.parts.push(Part { commands, operations, cost: Arc::default() });
+            device.end_command_buffer(commands).check("vkEndCommandBuffer")?;
+            self.parts.push(Part { commands, operations, estimator: Arc::default() });
         }
         Ok(())
     }
 }
 
-impl Recording for CommandList {}
+impl Recording for VulkanRecording {}
 
-impl Drop for CommandList {
+impl Drop for VulkanRecording {
     fn drop(&mut self) {
         // SAFETY: the pool is ours, and the runtime drops a recording only when no work uses it.
         unsafe { self.context.device.destroy_command_pool(self.pool, None) };
     }
 }
 
-/// A [`Step`] in the driver's terms.
+/// A [`Step`] with Vulkan's handles.
 pub(crate) enum Operation {
     Launch { pipeline: Pipeline, groups: [u32; 3], parameters: Vec<u64> },
-    Copy { from: Place, to: Place, bytes: u64 },
-    Fill { to: Place, bytes: u64, word: u32 },
+    Copy { from: BufferOffset, to: BufferOffset, bytes: u64 },
+    Fill { to: BufferOffset, bytes: u64, word: u32 },
 }
 
 impl Operation {
@@ -159,15 +160,15 @@ pub(crate) unsafe fn dispatch(
     }
 }
 
-/// Like [`dispatch`], for a piece of a launch that uses scratch memory.
+/// Like [`dispatch`], for a sub-grid of a launch that uses scratch memory.
 ///
 /// # Safety
-/// As for that, and no other work uses the piece's memory meanwhile.
-pub(crate) unsafe fn dispatch_piece(
+/// As for that, and no other work uses the sub-grid's scratch memory meanwhile.
+pub(crate) unsafe fn dispatch_sub_grid(
     device: &ash::Device,
     commands: vk::CommandBuffer,
     &Pipeline { handle, layout, .. }: &Pipeline,
-    &Piece { first: [x, y, z], groups: [width, height, depth], address }: &Piece,
+    &SubGrid { first: [x, y, z], groups: [width, height, depth], address }: &SubGrid,
     parameters: &[u64],
 ) {
     let (stage, bytes) = (vk::ShaderStageFlags::COMPUTE, bytemuck::cast_slice(parameters));
@@ -186,15 +187,15 @@ pub(crate) unsafe fn dispatch_piece(
     }
 }
 
-/// Some kinds of operation, as a barrier names them.
+/// The pipeline stages and accesses on one side of a barrier.
 #[derive(Clone, Copy)]
-pub(crate) struct Work {
+pub(crate) struct BarrierScope {
     stages: Stage,
     reads: Access,
     writes: Access,
 }
 
-impl Work {
+impl BarrierScope {
     pub(crate) const KERNEL: Self = Self {
         stages: Stage::COMPUTE_SHADER,
         reads: Access::SHADER_READ,
@@ -216,7 +217,7 @@ impl Work {
         }
     }
 
-    /// Orders all earlier operations of these kinds before all `later` ones.
+    /// Records a barrier from this scope to the `later` one.
     ///
     /// # Safety
     /// `commands` is recording, for a queue that can do both.

@@ -1,9 +1,10 @@
-//! A stream: operations recorded into batches, each of which advances a timeline when it is done.
+//! A stream. It records operations into batches: command buffers that each signal the next value of a
+//! timeline semaphore.
 
 mod batches;
-mod pacer;
+mod gpu_timer;
 mod staging;
-mod stopwatch;
+mod submit_thread;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -15,38 +16,38 @@ use sycl_hal::{
     Allocation, Kernel, Marker, NativeStream, Recording, Result, Stream, downcast, exit,
 };
 
-use self::pacer::Pacer;
-use self::staging::{Piece, Staging};
-use self::stopwatch::Stopwatch;
-use self::timeline::{Point, Timeline, Timestamp};
-use crate::cost::{self, Cost};
+use self::gpu_timer::GpuTimer;
+use self::staging::{Staging, StagingSlice};
+use self::submit_thread::SubmitThread;
+use self::timeline::{Timeline, TimelinePoint, Timestamp};
 use crate::device::{Context, QueueIndex, raw};
+use crate::estimate::{self, TimeEstimator};
 use crate::kernel::{Pipeline, VulkanKernel};
-use crate::memory::{Buffer, Place};
-use crate::recording::{self, CommandList, Operation};
+use crate::memory::{Buffer, BufferOffset};
+use crate::recording::{self, Operation, VulkanRecording};
 use crate::scratch::Scratch;
 
 pub(crate) struct VulkanStream {
     timeline: Arc<Timeline>,
-    pacer: Arc<Pacer>,
+    submitter: Arc<SubmitThread>,
     staging: Staging,
     scratch: Scratch,
-    /// Without one, each kernel gets a batch of its own.
-    stopwatch: Option<Stopwatch>,
+    /// `None` if the queue has no timestamps. Each kernel then gets a batch of its own.
+    gpu_timer: Option<GpuTimer>,
 }
 
 impl VulkanStream {
     pub(crate) fn new(context: &Arc<Context>, queue: QueueIndex) -> Result<Self> {
         let timeline = Arc::new(Timeline::new(context, context.family(queue))?);
-        let stopwatch = Stopwatch::new(&timeline)?;
-        let pacer = Pacer::start(&timeline, queue)?;
-        exit::rest_at_exit(&pacer);
+        let gpu_timer = GpuTimer::new(&timeline)?;
+        let submitter = SubmitThread::start(&timeline, queue)?;
+        exit::rest_at_exit(&submitter);
         Ok(Self {
             timeline,
-            pacer,
+            submitter,
             staging: Staging::new(context),
             scratch: Scratch::new(context),
-            stopwatch,
+            gpu_timer,
         })
     }
 
@@ -54,19 +55,19 @@ impl VulkanStream {
     ///
     /// # Safety
     /// The ranges are within their buffers, do not overlap, and live until that batch is done.
-    unsafe fn transfer(&self, from: Place, to: Place, size: u64) -> Result<u64> {
+    unsafe fn transfer(&self, from: BufferOffset, to: BufferOffset, size: u64) -> Result<u64> {
         let region = vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };
         // SAFETY: the caller vouches for the ranges.
-        self.pacer.record(cost::of_transfer(size), |device, commands| unsafe {
+        self.submitter.record(estimate::of_transfer(size), |device, commands| unsafe {
             device.cmd_copy_buffer(commands, from.buffer, to.buffer, &[region]);
         })
     }
 
     /// # Safety
     /// As for [`Stream::fill`].
-    unsafe fn fill_at(&self, to: Place, bytes: u64, word: u32) -> Result<()> {
+    unsafe fn fill_at(&self, to: BufferOffset, bytes: u64, word: u32) -> Result<()> {
         // SAFETY: the caller vouches for the range and its alignment.
-        self.pacer.record(cost::of_transfer(bytes), |device, commands| unsafe {
+        self.submitter.record(estimate::of_transfer(bytes), |device, commands| unsafe {
             device.cmd_fill_buffer(commands, to.buffer, to.offset, bytes, word);
         })?;
         Ok(())
@@ -82,20 +83,20 @@ impl VulkanStream {
     ) -> Result<()> {
         let size = |groups: [u32; 3]| groups.into_iter().fold(1, u32::saturating_mul);
         if let Some(bytes) = pipeline.scratch {
-            let finish = || self.timeline.wait(self.pacer.submit()?);
-            return self.scratch.share_out(groups, bytes, &finish)?.try_for_each(|piece| {
-                self.timed(&pipeline.cost, size(piece.groups), |stream, estimate| {
+            let finish = || self.timeline.wait(self.submitter.submit()?);
+            return self.scratch.split_launch(groups, bytes, &finish)?.try_for_each(|grid| {
+                self.timed(&pipeline.estimator, size(grid.groups), |stream, time| {
                     // SAFETY: as below, and a barrier parts the operations that use the stream's memory.
-                    stream.pacer.record(estimate, |device, commands| unsafe {
-                        recording::dispatch_piece(device, commands, pipeline, &piece, parameters);
+                    stream.submitter.record(time, |device, commands| unsafe {
+                        recording::dispatch_sub_grid(device, commands, pipeline, &grid, parameters);
                     })?;
                     Ok(())
                 })
             });
         }
-        self.timed(&pipeline.cost, size(groups), |stream, estimate| {
+        self.timed(&pipeline.estimator, size(groups), |stream, time| {
             // SAFETY: the caller vouches for the kernel, its parameters and the number of groups.
-            stream.pacer.record(estimate, |device, commands| unsafe {
+            stream.submitter.record(time, |device, commands| unsafe {
                 recording::dispatch(device, commands, pipeline, groups, parameters);
             })?;
             Ok(())
@@ -117,21 +118,27 @@ impl VulkanStream {
         }
     }
 
-    /// Calls `record` with the time that `cost` gives for this `size`, and now and then measures what
-    /// it records.
+    /// Calls `record` with the estimated time for this `size`, and now and then measures what it
+    /// records.
     fn timed(
         &mut self,
-        cost: &Arc<Cost>,
+        estimator: &Arc<TimeEstimator>,
         size: u32,
         record: impl FnOnce(&mut Self, u64) -> Result<()>,
     ) -> Result<()> {
-        let Some(stopwatch) = &mut self.stopwatch else { return record(self, cost::UNKNOWN) };
-        stopwatch.collect();
-        let estimate = cost.estimate(size);
-        let lap = if cost.is_due(estimate) { stopwatch.start(&self.pacer, cost)? } else { None };
-        record(self, estimate)?;
-        let lap = self.stopwatch.as_mut().zip(lap);
-        lap.map_or(Ok(()), |(stopwatch, lap)| stopwatch.stop(&self.pacer, lap, cost, size))
+        let Some(gpu_timer) = &mut self.gpu_timer else { return record(self, estimate::UNKNOWN) };
+        gpu_timer.collect();
+        let time = estimator.estimate(size);
+        let pair = if estimator.should_measure(time) {
+            gpu_timer.start(&self.submitter, estimator)?
+        } else {
+            None
+        };
+        record(self, time)?;
+        let pair = self.gpu_timer.as_mut().zip(pair);
+        pair.map_or(Ok(()), |(gpu_timer, pair)| {
+            gpu_timer.stop(&self.submitter, pair, estimator, size)
+        })
     }
 }
 
@@ -146,14 +153,14 @@ impl Stream for VulkanStream {
         let to: &Buffer = downcast(to);
         let mut done = 0;
         while done < bytes {
-            let piece = self.staging.take(bytes - done, &self.pacer)?;
-            // SAFETY: the piece is ours, and no longer than what is left of the caller's two ranges.
+            let slice = self.staging.take(bytes - done, &self.submitter)?;
+            // SAFETY: the slice is ours, and no longer than what is left of the caller's two ranges.
             let batch = unsafe {
-                piece.pointer.copy_from_nonoverlapping(from.add(done), piece.bytes);
-                self.transfer(piece.place, to.at(offset + done as u64), piece.bytes as u64)?
+                slice.pointer.copy_from_nonoverlapping(from.add(done), slice.bytes);
+                self.transfer(slice.place, to.at(offset + done as u64), slice.bytes as u64)?
             };
             self.staging.keep_until(batch);
-            done += piece.bytes;
+            done += slice.bytes;
         }
         Ok(())
     }
@@ -167,24 +174,24 @@ impl Stream for VulkanStream {
     ) -> Result<()> {
         let from: &Buffer = downcast(from);
         let mut requested = 0;
-        // The host empties one piece while the device fills the next.
-        let mut filling: Option<(Piece, usize, u64)> = None;
+        // The host empties one slice while the device fills the next.
+        let mut filling: Option<(StagingSlice, usize, u64)> = None;
         while requested < bytes || filling.is_some() {
             let previous = filling.take();
             if requested < bytes {
-                let piece = self.staging.take(bytes - requested, &self.pacer)?;
+                let slice = self.staging.take(bytes - requested, &self.submitter)?;
                 let source = from.at(offset + requested as u64);
-                // SAFETY: the piece is ours, and no longer than what is left of the caller's range.
-                let batch = unsafe { self.transfer(source, piece.place, piece.bytes as u64) }?;
+                // SAFETY: the slice is ours, and no longer than what is left of the caller's range.
+                let batch = unsafe { self.transfer(source, slice.place, slice.bytes as u64) }?;
                 self.staging.keep_until(batch);
-                self.pacer.submit()?;
-                filling = Some((piece, requested, batch));
-                requested += piece.bytes;
+                self.submitter.submit()?;
+                filling = Some((slice, requested, batch));
+                requested += slice.bytes;
             }
-            if let Some((piece, start, batch)) = previous {
+            if let Some((slice, start, batch)) = previous {
                 self.timeline.wait(batch)?;
-                // SAFETY: the piece is filled and outlives one `take`; `to` has room for all pieces.
-                unsafe { to.add(start).copy_from_nonoverlapping(piece.pointer, piece.bytes) };
+                // SAFETY: the slice is filled and outlives one `take`; `to` has room for all slices.
+                unsafe { to.add(start).copy_from_nonoverlapping(slice.pointer, slice.bytes) };
             }
         }
         Ok(())
@@ -221,20 +228,20 @@ impl Stream for VulkanStream {
         // SAFETY: the caller's promise.
         unsafe { self.dispatch(&downcast::<VulkanKernel>(kernel).pipeline, groups, parameters) }?;
         // Layers register exit handlers on their first dispatch.
-        static AGAIN: Once = Once::new();
-        AGAIN.call_once(exit::register_again);
+        static REREGISTER: Once = Once::new();
+        REREGISTER.call_once(exit::register_again);
         Ok(())
     }
 
     unsafe fn replay(&mut self, recording: &dyn Recording) -> Result<()> {
-        for part in &downcast::<CommandList>(recording).parts {
-            self.timed(&part.cost, 1, |stream, estimate| {
-                if estimate == cost::BUDGET {
+        for part in &downcast::<VulkanRecording>(recording).parts {
+            self.timed(&part.estimator, 1, |stream, time| {
+                if time == estimate::BUDGET {
                     // SAFETY: the caller vouches for the steps.
                     return part.operations.iter().try_for_each(|it| unsafe { stream.run(it) });
                 }
                 // SAFETY: as above, and the buffer is complete and for simultaneous use.
-                stream.pacer.record(estimate, |device, commands| unsafe {
+                stream.submitter.record(time, |device, commands| unsafe {
                     device.cmd_execute_commands(commands, &[part.commands]);
                 })?;
                 Ok(())
@@ -245,12 +252,12 @@ impl Stream for VulkanStream {
 
     fn lend(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
         let lend = |_: &_, commands| user(NativeStream::Vulkan(raw(commands)));
-        self.pacer.record(cost::UNKNOWN, lend).map(drop)
+        self.submitter.record(estimate::UNKNOWN, lend).map(drop)
     }
 
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
-        let Point { timeline, batch, .. } = downcast(&**marker);
-        self.pacer.wait_for(timeline, *batch)
+        let TimelinePoint { timeline, batch, .. } = downcast(&**marker);
+        self.submitter.wait_for(timeline, *batch)
     }
 
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {
@@ -258,16 +265,16 @@ impl Stream for VulkanStream {
         if let Some(timestamp) = &mut timestamp {
             // SAFETY: `commands` is recording, for this stream.
             timestamp.batch = self
-                .pacer
-                .record(cost::LEAST, |_, commands| unsafe { timestamp.record(commands) })?;
+                .submitter
+                .record(estimate::MIN_TIME, |_, commands| unsafe { timestamp.record(commands) })?;
         }
-        let batch = self.pacer.submit()?;
-        Ok(Arc::new(Point { timeline: self.timeline.clone(), batch, timestamp }))
+        let batch = self.submitter.submit()?;
+        Ok(Arc::new(TimelinePoint { timeline: self.timeline.clone(), batch, timestamp }))
     }
 }
 
 impl Drop for VulkanStream {
     fn drop(&mut self) {
-        self.pacer.finish();
+        self.submitter.finish();
     }
 }

@@ -1,4 +1,4 @@
-//! Devices for the tests that look inside this crate.
+//! Runs a unit test on each usable Vulkan device.
 
 use std::env;
 use std::io::{self, Write};

@@ -1,4 +1,4 @@
-//! The optional features that images use, as far as a device has them.
+//! Queries the device features that images use, and enables them on the logical device.
 
 use std::ptr;
 
@@ -7,10 +7,10 @@ use sycl_hal::Result;
 use sycl_hal::abi::needs::{Need, Needs};
 
 use super::properties::{Extensions, Properties};
-use super::{Gpu, shader_fma};
-use crate::error::Call;
+use super::{PhysicalDevice, shader_fma};
+use crate::error::Check;
 
-/// What a device is opened with. No structure here is part of a chain.
+/// The features to enable. No structure here is linked into a `pNext` chain.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Features {
     core: vk::PhysicalDeviceFeatures,
@@ -32,7 +32,7 @@ macro_rules! only {
 }
 
 impl Features {
-    pub(super) fn of(gpu: Gpu, extensions: &Extensions) -> Self {
+    pub(super) fn of(physical: PhysicalDevice, extensions: &Extensions) -> Self {
         let Self { mut v11, mut v12, mut maintenance4, mut explicit_layout, .. } = Self::default();
         let Self { mut reconvergence, mut size_control, mut matrices, mut fma, .. } =
             Self::default();
@@ -57,7 +57,7 @@ impl Features {
             all = all.push_next(&mut fma);
         }
         // SAFETY: the device has Vulkan 1.2 and the extension of each structure in the chain.
-        unsafe { gpu.instance.get_physical_device_features2(gpu.handle, &mut all) };
+        unsafe { physical.instance.get_physical_device_features2(physical.handle, &mut all) };
         let core = all.features;
         (maintenance4.p_next, explicit_layout.p_next) = (ptr::null_mut(), ptr::null_mut());
         (reconvergence.p_next, size_control.p_next) = (ptr::null_mut(), ptr::null_mut());
@@ -94,22 +94,22 @@ impl Features {
                 matrices,
                 PhysicalDeviceCooperativeMatrixFeaturesKHR { cooperative_matrix }
             ),
-            fma: fma.without_halves(),
+            fma: fma.without_f16(),
         }
     }
 
-    /// A feature that the device cannot be used without, and does not have.
-    pub(super) fn lacking(&self, properties: &Properties) -> Option<&'static str> {
-        let floor = [
+    /// The name of a required feature that the device lacks.
+    pub(super) fn missing_required(&self, properties: &Properties) -> Option<&'static str> {
+        let required = [
             ("bufferDeviceAddress", self.v12.buffer_device_address),
             ("shaderInt64", self.core.shader_int64),
-            ("shaderRoundingModeRTEFloat32", properties.rounds_f32_to_even()),
+            ("shaderRoundingModeRTEFloat32", properties.has_rte_f32()),
             ("timelineSemaphore", self.v12.timeline_semaphore),
         ];
-        floor.into_iter().find_map(|(name, present)| (present == vk::FALSE).then_some(name))
+        required.into_iter().find_map(|(name, present)| (present == vk::FALSE).then_some(name))
     }
 
-    /// Without this a copy engine's work cannot be timed, since it cannot reset a query itself.
+    /// Without this a transfer queue's work cannot be timed, since it cannot reset a query itself.
     pub(super) fn resets_queries_on_host(&self) -> bool {
         self.v12.host_query_reset != vk::FALSE
     }
@@ -126,7 +126,7 @@ impl Features {
     pub(super) fn needs_met(&self, properties: &Properties, extensions: &Extensions) -> Needs {
         let Self { core, v11, v12, explicit_layout, .. } = self;
         let met = |need: &Need| match need {
-            Need::Float64 => core.shader_float64 & properties.rounds_f64_to_even(),
+            Need::Float64 => core.shader_float64 & properties.has_rte_f64(),
             Need::GlobalAtomics64 => v12.shader_buffer_int64_atomics,
             Need::LocalAtomics64 => {
                 v12.shader_shared_int64_atomics & explicit_layout.workgroup_memory_explicit_layout
@@ -138,13 +138,13 @@ impl Features {
                     & self.size_control.compute_full_subgroups
                     & v12.shader_float16
                     & v12.vulkan_memory_model
-                    & properties.has_known_matrices()
+                    & properties.has_known_matrix_layout()
             }
-            Need::ForwardProgress => properties.makes_progress(extensions),
+            Need::ForwardProgress => properties.has_forward_progress(extensions),
             Need::SubGroups => {
                 self.reconvergence.shader_maximal_reconvergence
                     & self.size_control.subgroup_size_control
-                    & properties.shuffles_and_votes()
+                    & properties.has_shuffle_and_ballot()
             }
         };
         Need::ALL.into_iter().filter(|need| met(need) != vk::FALSE).collect()
@@ -153,10 +153,10 @@ impl Features {
     /// Creates a logical device with these features.
     ///
     /// # Safety
-    /// These are the features of `gpu`, and it has the queues.
+    /// These are the features of `physical`, and it has the queues.
     pub(crate) unsafe fn create_device(
         mut self,
-        gpu: Gpu,
+        physical: PhysicalDevice,
         queues: &[vk::DeviceQueueCreateInfo<'_>],
     ) -> Result<ash::Device> {
         let mut extensions = Vec::new();
@@ -191,6 +191,7 @@ impl Features {
         }
         let info = info.enabled_extension_names(&extensions);
         // SAFETY: the caller vouches that the device has all that is asked for.
-        unsafe { gpu.instance.create_device(gpu.handle, &info, None) }.of("vkCreateDevice")
+        unsafe { physical.instance.create_device(physical.handle, &info, None) }
+            .check("vkCreateDevice")
     }
 }

@@ -1,4 +1,4 @@
-//! What a driver says of a device, and what is known of that driver.
+//! The properties, extensions and queue families of a physical device, and what its driver id implies.
 
 use std::ffi::{CStr, FromBytesUntilNulError};
 use std::num::NonZero;
@@ -7,9 +7,9 @@ use std::thread;
 use ash::{amd, ext, khr, nv, vk};
 use sycl_hal::{DeviceType, Result};
 
-use super::Gpu;
 use super::features::Features;
-use crate::error::Call;
+use super::{PhysicalDevice, Workarounds};
+use crate::error::Check;
 
 /// The compute units of a mid-range GPU, for drivers that do not say.
 const ESTIMATED_COMPUTE_UNITS: u32 = 32;
@@ -21,10 +21,11 @@ pub(super) fn text(name: std::result::Result<&CStr, FromBytesUntilNulError>) -> 
 pub(super) struct Extensions(Vec<vk::ExtensionProperties>);
 
 impl Extensions {
-    pub(super) fn of(gpu: Gpu) -> Result<Self> {
+    pub(super) fn of(physical: PhysicalDevice) -> Result<Self> {
         // SAFETY: the handle is one of the instance's.
-        let extensions = unsafe { gpu.instance.enumerate_device_extension_properties(gpu.handle) };
-        extensions.of("vkEnumerateDeviceExtensionProperties").map(Self)
+        let extensions =
+            unsafe { physical.instance.enumerate_device_extension_properties(physical.handle) };
+        extensions.check("vkEnumerateDeviceExtensionProperties").map(Self)
     }
 
     pub(super) fn has(&self, name: &CStr) -> bool {
@@ -32,25 +33,30 @@ impl Extensions {
     }
 }
 
-/// The queues that streams run on.
+/// A queue family that streams run on.
 #[derive(Clone, Copy)]
 pub(crate) struct QueueFamily {
     pub(crate) index: u32,
     pub(crate) queues: u32,
     /// Whether they run kernels, and not only transfers.
     pub(crate) computes: bool,
-    /// Zero if the queues have no clock.
+    /// Zero if the queues have no timestamps.
     pub(crate) timestamp_bits: u32,
     pub(crate) nanoseconds_per_tick: f32,
 }
 
 impl QueueFamily {
-    /// The family for kernels, and the one of the copy engines if that has a clock. Queues that also
-    /// draw take turns at the device, so those that do not are preferred.
-    pub(super) fn of(gpu: Gpu, limits: &vk::PhysicalDeviceLimits) -> Option<(Self, Option<Self>)> {
+    /// The compute family, and the transfer-only family if that has timestamps. A compute family
+    /// without graphics is preferred, since graphics queues are time-sliced.
+    pub(super) fn of(
+        physical: PhysicalDevice,
+        limits: &vk::PhysicalDeviceLimits,
+    ) -> Option<(Self, Option<Self>)> {
         use vk::QueueFlags as Can;
         // SAFETY: the handle is one of the instance's.
-        let all = unsafe { gpu.instance.get_physical_device_queue_family_properties(gpu.handle) };
+        let all = unsafe {
+            physical.instance.get_physical_device_queue_family_properties(physical.handle)
+        };
         let families = (0..).zip(&all).map(|(index, family)| {
             let described = Self {
                 index,
@@ -69,31 +75,26 @@ impl QueueFamily {
         Some((kernels, copies.map(|(it, _)| it)))
     }
 
-    /// The time from one timestamp to another, of queues that have a clock.
+    /// The time from one timestamp of these queues to another.
     pub(crate) fn nanoseconds_between(&self, start: u64, end: u64) -> u64 {
         let valid = u64::MAX >> u64::BITS.saturating_sub(self.timestamp_bits);
         ((end.wrapping_sub(start) & valid) as f64 * f64::from(self.nanoseconds_per_tick)) as u64
     }
 }
 
-/// How a driver compiles a shader, above all how close it comes to IEEE 754. The lists are of widths in bits.
+/// What a driver's shader compiler offers and needs. The lists are of float widths in bits.
 #[derive(Clone, Default)]
-pub(crate) struct Habits {
-    /// The floats for which it has `OpFmaKHR`.
+pub(crate) struct ShaderProperties {
+    /// The widths for which it has `OpFmaKHR`.
     pub(crate) exact_fma: Vec<u32>,
-    /// It fills every sub-group on request, if a work-group's rows are a multiple of this.
+    /// If it has `computeFullSubgroups`, the widest sub-group. A work-group's rows must be a multiple of
+    /// that to use the feature.
     pub(crate) full_sub_groups: Option<u32>,
-    /// Whether it suspends a sub-group at that one's own barrier as it does at the work-group's, so that
-    /// the two pair up. Its lanes run together, and need only a fence.
-    pub(crate) confuses_barriers: bool,
-    /// Whether it may load from an address that all work-items share in a branch that none takes.
-    pub(crate) speculates_loads: bool,
-    /// Whether it takes long to compile a shader with large private arrays.
-    pub(crate) loads_arrays_slowly: bool,
-    /// The floats whose subnormals it keeps on request.
+    /// The widths for which it has `DenormPreserve`.
     pub(crate) keeps_subnormals: Vec<u32>,
-    /// The floats whose signed zeros, infinities and NaNs it keeps on request.
+    /// The widths for which it has `SignedZeroInfNanPreserve`.
     pub(crate) keeps_special_values: Vec<u32>,
+    pub(crate) workarounds: Workarounds,
 }
 
 /// The structures of extensions that the device lacks stay zero.
@@ -110,7 +111,7 @@ pub(super) struct Properties {
 }
 
 impl Properties {
-    pub(super) fn of(gpu: Gpu, extensions: &Extensions) -> Self {
+    pub(super) fn of(physical: PhysicalDevice, extensions: &Extensions) -> Self {
         let mut this = Self::default();
         let mut all = vk::PhysicalDeviceProperties2::default()
             .push_next(&mut this.v11)
@@ -130,14 +131,14 @@ impl Properties {
         // SAFETY: the device has Vulkan 1.2 and the extension of each structure in the chain, which is
         // not followed again.
         unsafe {
-            gpu.instance.get_physical_device_properties2(gpu.handle, &mut all);
+            physical.instance.get_physical_device_properties2(physical.handle, &mut all);
             this.core = all.properties;
-            this.memory = gpu.instance.get_physical_device_memory_properties(gpu.handle);
+            this.memory = physical.instance.get_physical_device_memory_properties(physical.handle);
         }
         this
     }
 
-    /// Why this driver would give wrong answers.
+    /// Why this driver must not be used, if it is known to give wrong results.
     pub(super) fn known_fault(&self) -> Option<&'static str> {
         let version = mesa_version(&text(self.v12.driver_info_as_c_str()));
         (self.v12.driver_id == vk::DriverId::MESA_LLVMPIPE
@@ -185,31 +186,31 @@ impl Properties {
         }
     }
 
-    pub(super) fn rounds_f32_to_even(&self) -> vk::Bool32 {
+    pub(super) fn has_rte_f32(&self) -> vk::Bool32 {
         self.v12.shader_rounding_mode_rte_float32
     }
 
-    pub(super) fn rounds_f64_to_even(&self) -> vk::Bool32 {
+    pub(super) fn has_rte_f64(&self) -> vk::Bool32 {
         self.v12.shader_rounding_mode_rte_float64
     }
 
-    pub(super) fn shuffles_and_votes(&self) -> vk::Bool32 {
+    pub(super) fn has_shuffle_and_ballot(&self) -> vk::Bool32 {
         use vk::SubgroupFeatureFlags as Operations;
         let needed = Operations::BASIC | Operations::BALLOT | Operations::SHUFFLE;
         let in_compute = self.v11.subgroup_supported_stages.contains(vk::ShaderStageFlags::COMPUTE);
         (in_compute && self.v11.subgroup_supported_operations.contains(needed)).into()
     }
 
-    /// Vulkan leaves open how a cooperative matrix is spread over the lanes. Images take it that each
-    /// of 32 has 8 elements of one of 16 × 16, as under NVIDIA's driver.
-    pub(super) fn has_known_matrices(&self) -> vk::Bool32 {
+    /// Vulkan does not specify how a cooperative matrix is spread over the lanes. Images assume
+    /// NVIDIA's layout, in which each of 32 lanes has 8 elements of a 16 × 16 matrix.
+    pub(super) fn has_known_matrix_layout(&self) -> vk::Bool32 {
         (self.v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY).into()
     }
 
-    /// Vulkan promises no progress between work-groups, and no probe can show it. lavapipe gives each
-    /// group that runs a thread, and NVIDIA promises it from Volta on. That generation brought matrix
-    /// units, and the later GPUs that lack those have mesh shaders.
-    pub(super) fn makes_progress(&self, extensions: &Extensions) -> vk::Bool32 {
+    /// Vulkan guarantees no forward progress between work-groups, and no test can show it. lavapipe
+    /// gives each running group a thread, and NVIDIA guarantees it from Volta on. That generation
+    /// brought matrix units, and the later GPUs that lack those have mesh shaders.
+    pub(super) fn has_forward_progress(&self, extensions: &Extensions) -> vk::Bool32 {
         let since_volta =
             [khr::cooperative_matrix::NAME, nv::cooperative_matrix::NAME, nv::mesh_shader::NAME];
         vk::Bool32::from(match self.v12.driver_id {
@@ -218,7 +219,7 @@ impl Properties {
         })
     }
 
-    pub(super) fn habits(&self, features: &Features) -> Habits {
+    pub(super) fn shader_properties(&self, features: &Features) -> ShaderProperties {
         let v12 = &self.v12;
         let widths = |offered: [vk::Bool32; 3]| {
             let widths = [16, 32, 64].into_iter().zip(offered);
@@ -227,20 +228,17 @@ impl Properties {
         let half = v12.shader_denorm_preserve_float16;
         let single = v12.shader_denorm_preserve_float32;
         let double = v12.shader_denorm_preserve_float64;
-        // Widths that share one switch must all be asked for the same.
+        // Widths whose denormal modes are not independent must all have the same mode.
         let subnormals = match v12.denorm_behavior_independence {
             vk::ShaderFloatControlsIndependence::ALL => [half, single, double],
             vk::ShaderFloatControlsIndependence::NONE => [half & single & double; 3],
             _ => [half & double, single, half & double],
         };
-        let is_lavapipe = v12.driver_id == vk::DriverId::MESA_LLVMPIPE;
         let widest = self.size_control.max_subgroup_size;
-        Habits {
+        ShaderProperties {
             exact_fma: widths(features.exact_fma()),
             full_sub_groups: features.has_full_sub_groups().then_some(widest),
-            confuses_barriers: is_lavapipe,
-            speculates_loads: is_lavapipe,
-            loads_arrays_slowly: is_lavapipe,
+            workarounds: Workarounds::for_driver(v12.driver_id),
             keeps_subnormals: widths(subnormals),
             keeps_special_values: widths([
                 vk::FALSE,
@@ -278,7 +276,7 @@ mod tests {
     fn forward_progress_is_withheld_before_volta() {
         let granted = |id, name| {
             let extension = vk::ExtensionProperties::default().extension_name(name).unwrap();
-            driver(id, c"").makes_progress(&Extensions(vec![extension])) == vk::TRUE
+            driver(id, c"").has_forward_progress(&Extensions(vec![extension])) == vk::TRUE
         };
         assert!(!granted(vk::DriverId::NVIDIA_PROPRIETARY, nv::shader_sm_builtins::NAME));
         assert!(granted(vk::DriverId::NVIDIA_PROPRIETARY, nv::cooperative_matrix::NAME));
@@ -294,7 +292,7 @@ mod tests {
                 .shader_denorm_preserve_float32(true)
                 .shader_denorm_preserve_float64(true);
             Properties { v12, ..Properties::default() }
-                .habits(&Features::default())
+                .shader_properties(&Features::default())
                 .keeps_subnormals
         };
         assert_eq!(kept(Independence::ALL), [32, 64]);

@@ -40,8 +40,8 @@ unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for Features {}
 unsafe impl vk::ExtendsDeviceCreateInfo for Features {}
 
 impl Features {
-    /// The same for `f32` and `f64`, as part of no chain.
-    pub(super) fn without_halves(self) -> Self {
+    /// A copy without `shaderFmaFloat16`, and with a null `pNext`.
+    pub(super) fn without_f16(self) -> Self {
         Self { float32: self.float32, float64: self.float64, ..Self::default() }
     }
 }

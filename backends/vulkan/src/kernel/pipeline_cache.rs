@@ -1,9 +1,9 @@
-//! The form in which a driver gives and takes compiled pipelines.
+//! A `VkPipelineCache`, which carries a compiled pipeline to and from the cache on disk.
 
 use ash::vk;
 use sycl_hal::Result;
 
-use crate::error::Call;
+use crate::error::Check;
 
 pub(super) struct PipelineCache<'a> {
     device: &'a ash::Device,
@@ -16,7 +16,7 @@ impl<'a> PipelineCache<'a> {
         let info = vk::PipelineCacheCreateInfo::default().initial_data(data);
         // SAFETY: a driver wrote the data, and one that it does not suit ignores it.
         let handle = unsafe { device.create_pipeline_cache(&info, None) };
-        Ok(Self { device, handle: handle.of("vkCreatePipelineCache")? })
+        Ok(Self { device, handle: handle.check("vkCreatePipelineCache")? })
     }
 
     /// `None` if the driver gives only a header, as lavapipe does.

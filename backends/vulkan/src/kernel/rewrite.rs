@@ -1,38 +1,39 @@
-//! Fits an image, which is for all devices, to one driver.
+//! Patches an image's SPIR-V, which is the same for all devices, for one driver.
 //!
-//! - Unless a shader says otherwise, a driver may flush subnormals and assume that there are no NaNs,
-//!   infinities or signed zeros. A shader may say so only on a device that can comply.
-//! - GLSL's `Fma` may round twice. `OpFmaKHR` may not, but few drivers have it.
-//! - Where a sub-group's barrier would pair with the work-group's, a fence takes its place.
+//! - It adds the float-control execution modes that the device supports. Without them a driver may
+//!   flush subnormals and assume that there are no NaNs, infinities or signed zeros.
+//! - It replaces GLSL's `Fma`, which may round twice, with `OpFmaKHR` where the driver has that.
+//! - It applies
+//!   [`sub_group_barrier_as_fence`](crate::adapter::Workarounds::sub_group_barrier_as_fence).
 
 use std::collections::{BTreeSet, HashMap};
 
 use spirv::{Capability, ExecutionMode, GlslStd450Op as Glsl, Op, Scope};
 
-use crate::adapter::Habits;
-use crate::module::{self, GLSL, Instruction, literal, write};
+use crate::adapter::ShaderProperties;
+use crate::spirv_words::{self, GLSL, Instruction, literal, write};
 
 pub(super) struct Rewritten {
     pub(super) code: Vec<u32>,
-    /// The widths of the floats that it multiplies and adds in one operation.
+    /// The widths of the floats for which it has an `Fma`.
     pub(super) fma_widths: BTreeSet<u32>,
 }
 
 /// `None` if `module` is cut short or has no entry point.
-pub(super) fn for_driver(module: &[u32], habits: &Habits) -> Option<Rewritten> {
-    let (header, instructions) = module::parse(module)?;
+pub(super) fn for_driver(module: &[u32], properties: &ShaderProperties) -> Option<Rewritten> {
+    let (header, instructions) = spirv_words::parse(module)?;
     let is_entry = |instruction: &Instruction<'_>| instruction.op() == Some(Op::EntryPoint);
     let (preamble, rest) = instructions.split_at(instructions.iter().position(is_entry)?);
     let (entry, rest) = rest.split_first()?;
-    let body = Body::of(preamble, rest, habits);
+    let body = Body::of(preamble, rest, properties);
 
     let (mut code, mut modes) = (header.to_vec(), Vec::new());
     for (capability, mode, widths) in [
-        (Capability::DenormPreserve, ExecutionMode::DenormPreserve, &habits.keeps_subnormals),
+        (Capability::DenormPreserve, ExecutionMode::DenormPreserve, &properties.keeps_subnormals),
         (
             Capability::SignedZeroInfNanPreserve,
             ExecutionMode::SignedZeroInfNanPreserve,
-            &habits.keeps_special_values,
+            &properties.keeps_special_values,
         ),
     ] {
         if !widths.is_empty() {
@@ -53,7 +54,7 @@ pub(super) fn for_driver(module: &[u32], habits: &Habits) -> Option<Rewritten> {
     Some(Rewritten { code, fma_widths: body.fma_widths })
 }
 
-/// What follows the entry point.
+/// The rewritten instructions after `OpEntryPoint`.
 #[derive(Default)]
 struct Body {
     code: Vec<u32>,
@@ -62,7 +63,11 @@ struct Body {
 }
 
 impl Body {
-    fn of(preamble: &[Instruction<'_>], rest: &[Instruction<'_>], habits: &Habits) -> Self {
+    fn of(
+        preamble: &[Instruction<'_>],
+        rest: &[Instruction<'_>],
+        properties: &ShaderProperties,
+    ) -> Self {
         let glsl = preamble.iter().find_map(|it| match (it.op(), it.operands()) {
             (Some(Op::ExtInstImport), [id, name @ ..]) if name == literal(GLSL) => Some(*id),
             _ => None,
@@ -77,14 +82,14 @@ impl Body {
                     if Some(set) == glsl && function == Glsl::Fma as u32 =>
                 {
                     body.fma_widths.extend(widths.get(&ty));
-                    if widths.get(&ty).is_some_and(|width| habits.exact_fma.contains(width)) {
+                    if widths.get(&ty).is_some_and(|width| properties.exact_fma.contains(width)) {
                         body.has_exact_fma = true;
                         write(&mut body.code, Op::FmaKHR, &[ty, id, a, b, c]);
                         continue;
                     }
                 }
                 (Some(Op::ControlBarrier), &[execution, memory, semantics])
-                    if habits.confuses_barriers
+                    if properties.workarounds.sub_group_barrier_as_fence
                         && constants.get(&execution) == Some(&(Scope::Subgroup as u32)) =>
                 {
                     write(&mut body.code, Op::MemoryBarrier, &[memory, semantics]);
@@ -105,6 +110,7 @@ mod tests {
     use spirv::{AddressingModel, ExecutionModel, FunctionControl, MemoryModel};
 
     use super::*;
+    use crate::adapter::Workarounds;
 
     /// An `Fma` of each width, and a barrier of each scope.
     fn sample() -> Vec<u32> {
@@ -130,13 +136,14 @@ mod tests {
 
     #[test]
     fn requests_follow_the_entry_point() {
-        let habits = Habits {
+        let properties = ShaderProperties {
             keeps_subnormals: vec![64],
             keeps_special_values: vec![32, 64],
             exact_fma: vec![32],
-            ..Habits::default()
+            ..ShaderProperties::default()
         };
-        let module = rspirv::dr::load_words(for_driver(&sample(), &habits).unwrap().code).unwrap();
+        let module =
+            rspirv::dr::load_words(for_driver(&sample(), &properties).unwrap().code).unwrap();
         let lines: Vec<_> = module.all_inst_iter().map(Disassemble::disassemble).collect();
         let expected = [
             "OpCapability DenormPreserve",
@@ -156,11 +163,13 @@ mod tests {
 
     #[test]
     fn only_what_the_driver_calls_for_is_replaced() {
-        let plain = for_driver(&sample(), &Habits::default()).unwrap();
+        let plain = for_driver(&sample(), &ShaderProperties::default()).unwrap();
         assert_eq!((plain.code, plain.fma_widths), (sample(), [32, 64].into()));
 
-        let habits = Habits { exact_fma: vec![32], confuses_barriers: true, ..Habits::default() };
-        let code = for_driver(&sample(), &habits).unwrap().code;
+        let workarounds = Workarounds { sub_group_barrier_as_fence: true, ..Default::default() };
+        let properties =
+            ShaderProperties { exact_fma: vec![32], workarounds, ..ShaderProperties::default() };
+        let code = for_driver(&sample(), &properties).unwrap().code;
         let module = rspirv::dr::load_words(code).unwrap();
         let ops = module.functions[0].blocks[0].instructions.iter().map(|it| it.class.opcode);
         let expected = [Op::FmaKHR, Op::MemoryBarrier, Op::ExtInst, Op::ControlBarrier, Op::Return];
@@ -169,8 +178,8 @@ mod tests {
 
     #[test]
     fn a_module_that_is_cut_short_is_refused() {
-        for words in [0, module::HEADER_WORDS, module::HEADER_WORDS + 1] {
-            assert!(for_driver(&sample()[..words], &Habits::default()).is_none());
+        for words in [0, spirv_words::HEADER_WORDS, spirv_words::HEADER_WORDS + 1] {
+            assert!(for_driver(&sample()[..words], &ShaderProperties::default()).is_none());
         }
     }
 }

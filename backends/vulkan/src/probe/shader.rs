@@ -11,8 +11,8 @@ use spirv::{
 use sycl_hal::abi::needs::{Need, Needs};
 use sycl_hal::abi::table::ENTRY_NAME;
 
-use super::{DOUBLES, FORMS, GROUP_SIZE, Item, Report, SINGLES, Trial};
-use crate::module::{GLSL, literal, write};
+use super::{DOUBLES, FORMS, FmaTest, GROUP_SIZE, Item, Report, SINGLES};
+use crate::spirv_words::{GLSL, literal, write};
 
 type Id = u32;
 
@@ -22,7 +22,7 @@ const VERSION: u32 = 0x0001_0500;
 /// The optional features that it uses where a device has them.
 pub(super) const USES: [Need; 2] = [Need::Float64, Need::SubGroups];
 
-/// Asks only what a device with these `features` can be asked.
+/// Builds the shader, leaving out the tests that need more than these `features`.
 pub(super) fn assemble(features: Needs) -> Vec<u32> {
     let mut m = Module::default();
     m.require(Capability::Shader);
@@ -152,14 +152,17 @@ impl Module {
         self.compute(Op::ConvertUToPtr, ty, &[address])
     }
 
-    /// Carries out the [`Trial`] at `offset` from `address`, with `Fma`s as an image has them.
+    /// Emits the [`FmaTest`] at `offset` from `address`, with `Fma`s as an image has them.
     fn multiply_add<T: Pod>(&mut self, operands: [T; 3], address: Id, offset: usize) {
         let (bytes, aligned) = (size_of::<T>(), MemoryAccess::ALIGNED.bits());
         self.float_widths.push(8 * bytes as u32);
         let (ty, glsl) = (self.ty(Op::TypeFloat, &[8 * bytes as u32]), self.glsl());
         let choices = [0, 1, 2].map(|index| {
-            let place =
-                self.pointer(ty, address, offset + offset_of!(Trial<T>, operands) + index * bytes);
+            let place = self.pointer(
+                ty,
+                address,
+                offset + offset_of!(FmaTest<T>, operands) + index * bytes,
+            );
             let loaded = self.compute(Op::Load, ty, &[place, aligned, bytes as u32]);
             [loaded, self.constant(ty, operands[index])]
         });
@@ -168,7 +171,7 @@ impl Module {
             let result = self.compute(Op::ExtInst, ty, &[glsl, Glsl::Fma as u32, a, b, c]);
             write(&mut self.annotations, Op::Decorate, &[result, Decoration::NoContraction as u32]);
             let place =
-                self.pointer(ty, address, offset + offset_of!(Trial<T>, results) + form * bytes);
+                self.pointer(ty, address, offset + offset_of!(FmaTest<T>, results) + form * bytes);
             write(&mut self.body, Op::Store, &[place, result, aligned, bytes as u32]);
         }
     }

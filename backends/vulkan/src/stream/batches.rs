@@ -7,10 +7,10 @@ use ash::vk::{self, PipelineStageFlags as Stage};
 use sycl_hal::{Error, Result};
 
 use super::timeline::Timeline;
-use crate::cost;
 use crate::device::QueueIndex;
-use crate::error::Call;
-use crate::recording::Work;
+use crate::error::Check;
+use crate::estimate;
+use crate::recording::BarrierScope;
 
 /// With this many unfinished batches a stream is full, and waits for the oldest.
 const MAX_BATCHES: usize = 1024;
@@ -46,7 +46,7 @@ impl Batches {
             timeline: timeline.clone(),
             queue,
             awaited: Vec::new(),
-            pool: pool.of("vkCreateCommandPool")?,
+            pool: pool.check("vkCreateCommandPool")?,
             buffers: VecDeque::with_capacity(MAX_BATCHES),
             open: 0,
             open_time: 0,
@@ -61,7 +61,7 @@ impl Batches {
 
     /// Whether the open batch can take an operation that is expected to take this `time`.
     pub(super) fn has_room(&self, time: u64) -> bool {
-        self.open_time + time <= cost::BUDGET
+        self.open_time + time <= estimate::BUDGET
     }
 
     pub(super) fn submitted(&self) -> u64 {
@@ -79,7 +79,11 @@ impl Batches {
             Some(commands) => {
                 // SAFETY: the buffer is recording.
                 unsafe {
-                    self.work().barrier(&self.timeline.context.device, commands, self.work())
+                    self.barrier_scope().barrier(
+                        &self.timeline.context.device,
+                        commands,
+                        self.barrier_scope(),
+                    )
                 };
                 commands
             }
@@ -118,12 +122,12 @@ impl Batches {
         Ok(())
     }
 
-    /// All that the queue can do.
-    fn work(&self) -> Work {
+    /// The scope of all operations that the queue can run.
+    fn barrier_scope(&self) -> BarrierScope {
         if self.timeline.family.computes {
-            Work::KERNEL.and(Work::TRANSFER)
+            BarrierScope::KERNEL.and(BarrierScope::TRANSFER)
         } else {
-            Work::TRANSFER
+            BarrierScope::TRANSFER
         }
     }
 
@@ -153,14 +157,14 @@ impl Batches {
             // wrapper of this call would allocate, which a launch must not.
             unsafe { allocate(device.handle(), &info, &mut commands) }
                 .result()
-                .of("vkAllocateCommandBuffers")?;
+                .check("vkAllocateCommandBuffers")?;
             self.buffers.push_back(commands);
         }
         let commands = self.buffers[self.buffers.len() - 1];
         let info = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the buffer is new or its batch is done, and the pool lets this reset it.
-        unsafe { device.begin_command_buffer(commands, &info) }.of("vkBeginCommandBuffer")?;
+        unsafe { device.begin_command_buffer(commands, &info) }.check("vkBeginCommandBuffer")?;
         Ok(commands)
     }
 
@@ -169,8 +173,12 @@ impl Batches {
         // A barrier reaches into later batches, so those need none at their start.
         // SAFETY: the buffer is recording.
         unsafe {
-            self.work().barrier(&context.device, commands, self.work().and(Work::HOST));
-            context.device.end_command_buffer(commands).of("vkEndCommandBuffer")?;
+            self.barrier_scope().barrier(
+                &context.device,
+                commands,
+                self.barrier_scope().and(BarrierScope::HOST),
+            );
+            context.device.end_command_buffer(commands).check("vkEndCommandBuffer")?;
         }
         let awaited = self.awaited.iter_mut();
         let (others, batches): (Vec<_>, Vec<_>) =
@@ -190,7 +198,7 @@ impl Batches {
         let queue = context.queue(self.queue);
         // SAFETY: the queue is locked, the buffer is complete, and the value exceeds all earlier ones.
         unsafe { context.device.queue_submit(*queue, &[info], vk::Fence::null()) }
-            .of("vkQueueSubmit")
+            .check("vkQueueSubmit")
     }
 }
 

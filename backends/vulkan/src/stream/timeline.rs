@@ -1,4 +1,5 @@
-//! How far a stream has come: a timeline semaphore that counts its finished batches, and its clock.
+//! A stream's timeline semaphore, which counts its finished batches, and the markers and timestamps on
+//! it.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use sycl_hal::{Error, Marker, Result, downcast};
 
 use crate::adapter::QueueFamily;
 use crate::device::Context;
-use crate::error::Call;
+use crate::error::Check;
 
 const QUERIES_PER_POOL: u32 = 256;
 
@@ -41,7 +42,7 @@ impl Timeline {
         Ok(Self {
             context: context.clone(),
             family,
-            semaphore: semaphore.of("vkCreateSemaphore")?,
+            semaphore: semaphore.check("vkCreateSemaphore")?,
             reached: AtomicU64::new(0),
             queries: Mutex::default(),
         })
@@ -59,7 +60,7 @@ impl Timeline {
         }
         // SAFETY: the semaphore is live.
         let value = unsafe { self.context.device.get_semaphore_counter_value(self.semaphore) };
-        let value = value.of("vkGetSemaphoreCounterValue")?;
+        let value = value.check("vkGetSemaphoreCounterValue")?;
         self.reached.fetch_max(value, Ordering::Release);
         Ok(value >= batch)
     }
@@ -72,7 +73,8 @@ impl Timeline {
         let (semaphores, values) = ([self.semaphore], [batch]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         // SAFETY: the semaphore is live.
-        unsafe { self.context.device.wait_semaphores(&info, u64::MAX) }.of("vkWaitSemaphores")?;
+        unsafe { self.context.device.wait_semaphores(&info, u64::MAX) }
+            .check("vkWaitSemaphores")?;
         self.reached.fetch_max(batch, Ordering::Release);
         Ok(())
     }
@@ -91,7 +93,7 @@ impl Drop for Timeline {
     }
 }
 
-/// A query that takes the device's time.
+/// A timestamp query.
 pub(super) struct Timestamp {
     timeline: Arc<Timeline>,
     pool: vk::QueryPool,
@@ -101,7 +103,7 @@ pub(super) struct Timestamp {
 }
 
 impl Timestamp {
-    /// `None` if the device has no clock.
+    /// `None` if the queue has no timestamps.
     pub(super) fn new(timeline: &Arc<Timeline>) -> Result<Option<Self>> {
         let (device, family) = (&timeline.context.device, timeline.family);
         let mut queries = timeline.queries.lock();
@@ -112,7 +114,8 @@ impl Timestamp {
                 .query_type(vk::QueryType::TIMESTAMP)
                 .query_count(QUERIES_PER_POOL);
             // SAFETY: the description is complete.
-            let pool = unsafe { device.create_query_pool(&info, None) }.of("vkCreateQueryPool")?;
+            let pool =
+                unsafe { device.create_query_pool(&info, None) }.check("vkCreateQueryPool")?;
             queries.pools.push(pool);
             (0..QUERIES_PER_POOL).for_each(|index| queries.free.push_front((pool, index, 0)));
         }
@@ -141,7 +144,7 @@ impl Timestamp {
         let mut ticks = [0u64];
         // SAFETY: the query has been submitted, and its result is one 64-bit word.
         unsafe { device.get_query_pool_results(self.pool, self.index, &mut ticks, flags) }
-            .of("vkGetQueryPoolResults")?;
+            .check("vkGetQueryPoolResults")?;
         Ok(ticks[0])
     }
 }
@@ -153,13 +156,13 @@ impl Drop for Timestamp {
 }
 
 /// The end of a batch that has been submitted.
-pub(super) struct Point {
+pub(super) struct TimelinePoint {
     pub(super) timeline: Arc<Timeline>,
     pub(super) batch: u64,
     pub(super) timestamp: Option<Timestamp>,
 }
 
-impl Marker for Point {
+impl Marker for TimelinePoint {
     fn is_reached(&self) -> Result<bool> {
         self.timeline.has_reached(self.batch)
     }

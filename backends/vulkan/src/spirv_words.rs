@@ -1,4 +1,4 @@
-//! The words of a SPIR-V module, read and written as far as this back end needs to.
+//! A minimal reader and writer of binary SPIR-V.
 
 use spirv::Op;
 
@@ -18,7 +18,7 @@ impl<'a> Instruction<'a> {
         Op::from_u32(self.0[0] & 0xffff)
     }
 
-    /// All but the first word, so with the result's type and id.
+    /// All but the first word, including the result's type and id.
     pub(crate) fn operands(self) -> &'a [u32] {
         &self.0[1..]
     }
@@ -41,7 +41,7 @@ pub(crate) fn write(words: &mut Vec<u32>, op: Op, operands: &[u32]) {
     words.extend(operands);
 }
 
-/// A string, as an operand.
+/// Encodes a literal string.
 pub(crate) fn literal(text: &str) -> Vec<u32> {
     let mut bytes = text.as_bytes().to_vec();
     bytes.resize((text.len() + 1).next_multiple_of(4), 0);

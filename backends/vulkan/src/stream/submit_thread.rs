@@ -1,9 +1,9 @@
-//! Decides when a batch is submitted.
+//! Decides when a stream's batch is submitted, and has a thread that submits those that are held back.
 //!
-//! While the device has one batch running and another waiting, nothing is gained by giving it a third,
-//! so operations gather in the open batch. A thread submits that as soon as the device starts on its
-//! last. The device never waits for a batch to fill, and a busy one gets few, long batches,
-//! but none that is expected to take longer than [`cost::BUDGET`].
+//! While the queue has one batch running and another waiting, nothing is gained by submitting a third,
+//! so operations gather in the open batch. The thread submits it as soon as the queue starts on its
+//! last. So the queue never waits for a batch to fill, and a busy one gets few, long batches, but none
+//! that is estimated to take longer than [`estimate::BUDGET`].
 
 use std::sync::{Arc, Once};
 use std::thread::{self, JoinHandle};
@@ -15,10 +15,10 @@ use sycl_hal::exit::{self, Rest};
 
 use super::batches::Batches;
 use super::timeline::Timeline;
-use crate::cost;
 use crate::device::QueueIndex;
+use crate::estimate;
 
-pub(super) struct Pacer {
+pub(super) struct SubmitThread {
     pub(super) timeline: Arc<Timeline>,
     state: Mutex<State>,
     /// Wakes the thread when a batch is held back, or the stream finishes.
@@ -31,15 +31,15 @@ struct State {
     thread: Option<JoinHandle<()>>,
 }
 
-impl Pacer {
+impl SubmitThread {
     pub(super) fn start(timeline: &Arc<Timeline>, queue: QueueIndex) -> Result<Arc<Self>> {
         let state = Mutex::new(State { batches: Batches::new(timeline, queue)?, thread: None });
-        let pacer = Arc::new(Self { timeline: timeline.clone(), state, wake: Condvar::new() });
-        let (mut state, shared) = (pacer.state.lock(), pacer.clone());
+        let this = Arc::new(Self { timeline: timeline.clone(), state, wake: Condvar::new() });
+        let (mut state, shared) = (this.state.lock(), this.clone());
         let builder = thread::Builder::new().name("sycl-vulkan".into());
         state.thread = builder.spawn(move || shared.submit_held_batches()).ok();
         drop(state);
-        Ok(pacer)
+        Ok(this)
     }
 
     /// Adds an operation that is expected to take this `time`, and returns the number of its batch. It
@@ -55,17 +55,17 @@ impl Pacer {
         }
         let batch = batches.record(time, operation)?;
         let hold = match batches.open_operations() {
-            _ if thread.is_none() || !batches.has_room(cost::LEAST) => false,
+            _ if thread.is_none() || !batches.has_room(estimate::MIN_TIME) => false,
             // If the device cannot be asked, submitting reports why.
-            1 => matches!(self.timeline.has_reached(turn(batch)), Ok(false)),
+            1 => matches!(self.timeline.has_reached(submit_after(batch)), Ok(false)),
             _ => true,
         };
         if !hold {
             batches.submit()?;
         } else if batches.open_operations() == 1 {
             // Drivers and layers register exit handlers on their first submission.
-            static AGAIN: Once = Once::new();
-            AGAIN.call_once(exit::register_again);
+            static REREGISTER: Once = Once::new();
+            REREGISTER.call_once(exit::register_again);
             self.wake.notify_one();
         }
         Ok(batch)
@@ -121,7 +121,7 @@ impl Pacer {
             let held = state.batches.submitted() + 1;
             drop(state);
             // A lost device fails the submission too, and the stream's next call reports that.
-            let _ = self.timeline.wait(turn(held));
+            let _ = self.timeline.wait(submit_after(held));
             let State { batches, thread } = &mut *self.state.lock();
             if thread.is_some() && batches.submitted() < held {
                 let _ = batches.submit();
@@ -131,11 +131,11 @@ impl Pacer {
 }
 
 /// The batch at whose end `batch` must be submitted.
-fn turn(batch: u64) -> u64 {
+fn submit_after(batch: u64) -> u64 {
     batch.saturating_sub(2)
 }
 
-impl Rest for Pacer {
+impl Rest for SubmitThread {
     fn rest(&self) {
         self.stop();
     }

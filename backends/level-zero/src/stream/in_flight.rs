@@ -1,4 +1,5 @@
-//! Keeps what unfinished commands use, since the driver counts no references.
+//! Keeps the events and staging memory of unfinished commands alive, since the driver counts no
+//! references.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -8,17 +9,17 @@ use sycl_hal::{Marker, Result};
 
 use crate::event::Event;
 
-type Kept = Vec<Arc<dyn Send + Sync>>;
+type Resources = Vec<Arc<dyn Send + Sync>>;
 
 #[derive(Default)]
-pub(super) struct Custody {
+pub(super) struct InFlightResources {
     /// What the commands since the last marker use.
-    recent: Kept,
+    recent: Resources,
     /// Each marker that may not be reached, with what the commands before it use. Oldest first.
-    marked: VecDeque<(Arc<Event>, Kept)>,
+    marked: VecDeque<(Arc<Event>, Resources)>,
 }
 
-impl Custody {
+impl InFlightResources {
     /// Keeps `resource` until the next marker is reached.
     pub(super) fn keep(&mut self, resource: &Arc<impl Send + Sync + 'static>) {
         self.recent.push(resource.clone());
@@ -29,7 +30,7 @@ impl Custody {
         self.marked.push_back((marker.clone(), mem::take(&mut self.recent)));
     }
 
-    /// Lets go of what finished commands used.
+    /// Drops the resources of finished commands.
     pub(super) fn release(&mut self) -> Result<()> {
         while self.marked.front().map_or(Ok(false), |(marker, _)| marker.is_reached())? {
             self.marked.pop_front();

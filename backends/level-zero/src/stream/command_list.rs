@@ -12,53 +12,53 @@ use sycl_hal::{Marker, Result};
 use crate::adapter::QueueGroup;
 use crate::api::{Api, Handle, call, create};
 use crate::device::Context;
-use crate::event::{Event, Events};
+use crate::event::{Event, EventAllocator};
 
-/// Deals the queues of a group out in turn, since lists on one queue wait behind each other.
-pub(crate) struct Queues {
+/// Assigns the queues of a group round-robin, since lists on one queue wait behind each other.
+pub(crate) struct RoundRobinQueues {
     group: QueueGroup,
-    dealt: AtomicU32,
+    next: AtomicU32,
 }
 
-impl Queues {
+impl RoundRobinQueues {
     pub(crate) fn new(group: QueueGroup) -> Self {
-        Self { group, dealt: AtomicU32::new(0) }
+        Self { group, next: AtomicU32::new(0) }
     }
 
     fn next_index(&self) -> u32 {
-        self.dealt.fetch_add(1, Ordering::Relaxed) % self.group.queues
+        self.next.fetch_add(1, Ordering::Relaxed) % self.group.queues
     }
 }
 
-pub(super) struct Engine {
+pub(super) struct CommandList {
     context: Arc<Context>,
-    events: Arc<Events>,
+    events: Arc<EventAllocator>,
     list: Mutex<Handle<_ze_command_list_handle_t>>,
 }
 
-impl Engine {
+impl CommandList {
     pub(super) fn new(
         context: &Arc<Context>,
-        events: &Arc<Events>,
-        queues: &Queues,
+        events: &Arc<EventAllocator>,
+        queues: &RoundRobinQueues,
     ) -> Result<Self> {
-        let Context { api, gpu, handle: Handle(owner) } = **context;
+        let Context { api, gpu, handle: Handle(context_handle) } = **context;
         let description = ze_command_queue_desc_t {
             stype: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
             ordinal: queues.group.ordinal,
             index: queues.next_index(),
-            flags: if gpu.driver.keeps_order() { ZE_COMMAND_QUEUE_FLAG_IN_ORDER } else { 0 },
+            flags: if gpu.driver.has_in_order_lists() { ZE_COMMAND_QUEUE_FLAG_IN_ORDER } else { 0 },
             mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
             ..Default::default()
         };
         // SAFETY: the description states its type, and the queue is one of the device's.
         let list = unsafe {
-            create!(api, zeCommandListCreateImmediate(owner, gpu.handle.0, &description))
+            create!(api, zeCommandListCreateImmediate(context_handle, gpu.handle.0, &description))
         }?;
         Ok(Self { context: context.clone(), events: events.clone(), list: Mutex::new(list) })
     }
 
-    /// Appends a command that only events order.
+    /// Appends a command with no barrier after it.
     pub(super) fn append(
         &self,
         command: impl FnOnce(&Api, ze_command_list_handle_t) -> Result<()>,
@@ -72,7 +72,7 @@ impl Engine {
         command: impl FnOnce(&Api, ze_command_list_handle_t) -> Result<()>,
     ) -> Result<()> {
         self.append(command)?;
-        if self.context.gpu.driver.keeps_order() {
+        if self.context.gpu.driver.has_in_order_lists() {
             return Ok(());
         }
         // SAFETY: it names no event.
@@ -95,7 +95,7 @@ impl Engine {
     /// Holds later commands back until `event` is signalled.
     ///
     /// # Safety
-    /// The event is kept until a later one of this engine is reached.
+    /// The event is kept until a later one of this list is reached.
     pub(super) unsafe fn wait_for(&self, event: &Event) -> Result<()> {
         // SAFETY: the caller's promise.
         self.append(|api, list| unsafe {
@@ -104,8 +104,8 @@ impl Engine {
     }
 }
 
-impl Rest for Engine {
-    /// That fails only if the device is lost, and then no work is left.
+impl Rest for CommandList {
+    /// Waiting fails only if the device is lost, and then no work is left.
     fn rest(&self) {
         // SAFETY: the event is waited for.
         let _ = self
@@ -115,7 +115,7 @@ impl Rest for Engine {
     }
 }
 
-impl Drop for Engine {
+impl Drop for CommandList {
     fn drop(&mut self) {
         // SAFETY: the list is ours, and its stream has waited for its commands.
         unsafe { (self.context.api.zeCommandListDestroy)(self.list.lock().0) };

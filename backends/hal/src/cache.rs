@@ -1,4 +1,4 @@
-//! A folder of kernels as drivers compiled them, shared by all of a user's processes.
+//! A disk cache of the binaries that drivers compile, shared by all of a user's processes.
 //!
 //! An entry is named by a hash of all that the driver was given, and holds a hash of its name and its
 //! binary, then the binary. It is written under another name and renamed, so no lock is needed. One that
@@ -28,11 +28,11 @@ const CAPACITY: u64 = 512 << 20;
 #[derive(Debug)]
 pub struct Cache {
     folder: PathBuf,
-    /// What a binary is valid for.
+    /// The device's name and driver, which are part of every key.
     device: String,
     capacity: u64,
     /// Bytes that may be written before the folder's size is checked again.
-    allowance: AtomicU64,
+    bytes_until_trim: AtomicU64,
 }
 
 impl Cache {
@@ -50,11 +50,12 @@ impl Cache {
     }
 
     fn new(folder: PathBuf, device: String, capacity: u64) -> Self {
-        Self { folder, device, capacity, allowance: AtomicU64::new(0) }
+        Self { folder, device, capacity, bytes_until_trim: AtomicU64::new(0) }
     }
 
-    /// What `load` makes of the binary for `inputs`, or else what `compile` makes, whose binary is kept
-    /// if it gives one. `inputs` is all on which the driver's compiler depends, besides the device.
+    /// Calls `load` with the cached binary for `inputs`. On a miss or a failure it calls `compile`, and
+    /// stores the binary if that gives one. `inputs` is all that the driver's compiler depends on,
+    /// besides the device.
     pub fn get<T>(
         &self,
         inputs: &[&[u8]],
@@ -82,21 +83,21 @@ impl Cache {
         // Entries are native code, so nobody else may write them.
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         let nonce = RandomState::new().hash_one(());
-        let draft = file.with_extension(format!("{nonce:x}.{EXTENSION}"));
-        File::create_new(&draft)?
+        let temporary = file.with_extension(format!("{nonce:x}.{EXTENSION}"));
+        File::create_new(&temporary)?
             .write_all(&[&hash(&[key, binary]), binary].concat())
-            .and_then(|()| fs::rename(&draft, file))
-            .inspect_err(|_| _ = fs::remove_file(&draft))?;
+            .and_then(|()| fs::rename(&temporary, file))
+            .inspect_err(|_| _ = fs::remove_file(&temporary))?;
 
         let spend = |left: u64| left.checked_sub(binary.len() as u64);
-        if self.allowance.try_update(Ordering::Relaxed, Ordering::Relaxed, spend).is_err() {
-            self.allowance.store(self.capacity / 8, Ordering::Relaxed);
+        if self.bytes_until_trim.try_update(Ordering::Relaxed, Ordering::Relaxed, spend).is_err() {
+            self.bytes_until_trim.store(self.capacity / 8, Ordering::Relaxed);
             self.trim()?;
         }
         Ok(())
     }
 
-    /// Removes the oldest entries, and drafts of killed processes, until the rest fit.
+    /// Removes the oldest entries, and the temporary files of killed processes, until the rest fit.
     fn trim(&self) -> io::Result<()> {
         let entries = self.folder.read_dir()?.flatten().filter_map(|entry| {
             let (file, metadata) = (entry.path(), entry.metadata().ok()?);

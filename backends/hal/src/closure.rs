@@ -1,4 +1,5 @@
-//! Launches on a device that calls the host's code instead of an image.
+//! The arguments of a launch on the host device, which calls the kernel's closure instead of running an
+//! image.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -9,8 +10,8 @@ use sycl_device_lib::host::HostKernel;
 
 use crate::Allocation;
 
-/// The work-group memory that no launch of one kernel is using. The kernel can keep an `Atomic` in it
-/// past its group, and past its launch if it is replayed, so none is freed before the kernel is.
+/// The free blocks of work-group memory of one kernel. The kernel can keep an `Atomic` in a block past
+/// its group, and past its launch if it is replayed, so none is freed before the kernel is.
 pub type SpareBlocks = Arc<Mutex<Vec<Box<dyn Allocation>>>>;
 
 /// All that [`Stream::call`](crate::Stream::call) needs.
@@ -30,7 +31,7 @@ pub struct ClosureLaunch {
     pub command: u64,
     /// What each [`Token::region`](sycl_device_lib::host::Token::region) names.
     pub regions: Vec<Region>,
-    /// What it does to its buffers.
+    /// How it uses its buffers, for the checker.
     pub uses: BufferUses,
     /// How many work-groups there are. With none, the launch only passes failure on.
     pub groups: [usize; 3],
@@ -46,7 +47,7 @@ pub struct ClosureLaunch {
     pub status: u64,
     /// This launch's slot.
     pub slot: u16,
-    /// The slots that it watches.
+    /// The slots of the launches that it depends on. It is skipped if one of them has failed.
     pub watched: Vec<u16>,
     /// Receives the first panic.
     pub panic: Arc<OnceLock<Panic>>,
@@ -67,7 +68,7 @@ pub type BufferUses = Arc<[(Range<u64>, Usage)]>;
 /// What a checker must know of a range beyond the accesses that the kernel reports.
 #[derive(Clone, Copy, Debug)]
 pub enum Usage {
-    /// Nothing.
+    /// Only the reported accesses count.
     ByElement,
     /// Its old contents are lost.
     Discarded,
@@ -82,6 +83,6 @@ pub enum Usage {
 pub struct Panic {
     /// Where, if that is known.
     pub location: Option<SourceLocation>,
-    /// What it said.
+    /// The panic's message.
     pub message: String,
 }

@@ -1,4 +1,4 @@
-//! Devices, their resources and their streams of work.
+//! The traits of a back end: adapters, devices, their resources and their streams.
 
 use std::any::Any;
 use std::ptr::NonNull;
@@ -15,10 +15,10 @@ use crate::{
 /// The alignment of every [`Allocation`], in bytes.
 pub const ALLOCATION_ALIGNMENT: usize = 256;
 
-/// A driver interface, which is not loaded until it is asked for its devices.
+/// A back end's descriptor. Its driver is not loaded until it is asked for its devices.
 #[derive(Clone, Copy, Debug)]
 pub struct Backend {
-    /// Which one this is.
+    /// Which back end this is.
     pub kind: BackendKind,
     /// Whether listing its devices loads a driver, which may be slow and may start threads.
     pub loads_driver: bool,
@@ -46,7 +46,7 @@ pub trait Device: Any + Send + Sync {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
     /// Zeroed memory that kernels write and the host reads, without a copy, after a [`Marker`].
     fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>>;
-    /// Like mapped memory, but moved to whichever side uses it, where the driver can do that.
+    /// Like mapped memory, but it migrates to whichever side uses it, where the driver can do that.
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
         self.allocate_mapped(bytes)
     }
@@ -54,7 +54,7 @@ pub trait Device: Any + Send + Sync {
     fn has_mapped_atomics(&self) -> bool {
         true
     }
-    /// Whether they can on shared memory.
+    /// Whether kernels can use atomic operations on shared memory.
     fn has_shared_atomics(&self) -> bool {
         self.has_mapped_atomics()
     }
@@ -63,7 +63,7 @@ pub trait Device: Any + Send + Sync {
     fn private_memory(&self, _group_size: [u32; 3]) -> Option<u64> {
         None
     }
-    /// Has the driver compile an image for one shape of launch.
+    /// Has the driver compile an image for one work-group size and set of constants.
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>>;
     /// A new stream.
     fn stream(&self) -> Result<Box<dyn Stream>>;
@@ -71,7 +71,7 @@ pub trait Device: Any + Send + Sync {
     fn transfer_stream(&self) -> Result<Box<dyn Stream>> {
         self.stream()
     }
-    /// How many of its streams are worth having.
+    /// How much of its streams' work can overlap.
     fn concurrency(&self) -> Concurrency {
         Concurrency { kernels: 1, transfers: false }
     }
@@ -79,13 +79,13 @@ pub trait Device: Any + Send + Sync {
     fn shares_host_memory(&self) -> bool {
         false
     }
-    /// Tells a device that checks its kernels that the host has replaced some of its memory in place.
+    /// Tells the device's checker, if it has one, that the host has written this range in place.
     fn note_host_write(&self, _address: u64, _bytes: u64) {}
-    /// Asks such a device for its objection, if it has one, to a read of its memory by the host.
+    /// The checker's finding, if there is one, for a read of this range by the host.
     fn check_host_read(&self, _address: u64, _bytes: u64) -> Option<String> {
         None
     }
-    /// Whether [`Stream::copy`] can read the memory of `_other`, by a path that avoids the host's.
+    /// Whether [`Stream::copy`] can read the memory of `_other` directly, peer to peer.
     fn reaches(&self, _other: &dyn Device) -> bool {
         false
     }
@@ -100,7 +100,8 @@ pub trait Device: Any + Send + Sync {
     fn native(&self) -> Option<NativeDevice> {
         None
     }
-    /// Stands for the memory that other code has at a device address, if that is all it takes.
+    /// Wraps memory that other code has allocated, if its device address is all that the back end
+    /// needs.
     fn adopt(&self, _address: u64) -> Option<Box<dyn Allocation>> {
         None
     }
@@ -204,8 +205,8 @@ pub trait Stream: Send {
     unsafe fn prefetch(&mut self, _of: &dyn Allocation, _offset: u64, _bytes: u64) -> Result<()> {
         Ok(())
     }
-    /// Calls `_user` once, to add operations through the driver. Only for a device that has
-    /// [`native`](Device::native) handles.
+    /// Calls `_user` once with the driver's own stream, so that it can add operations. Only for a
+    /// device that has [`native`](Device::native) handles.
     fn lend(&mut self, _user: &mut dyn FnMut(NativeStream)) -> Result<()> {
         Err(Error::Unavailable("this device has no driver to call".into()))
     }
@@ -214,11 +215,11 @@ pub trait Stream: Send {
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
         marker.wait()
     }
-    /// The point after all work so far. If `timed`, it also takes the device's time.
+    /// Records a marker after all work so far. If `timed`, it also takes a device timestamp.
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>>;
 }
 
-/// A point in a stream, which any thread may watch without holding the stream.
+/// A point in a stream, like a CUDA event. Any thread may wait for it without holding the stream.
 pub trait Marker: Any + Send + Sync {
     /// Whether the work before it is done.
     fn is_reached(&self) -> Result<bool>;

@@ -1,10 +1,11 @@
-//! Brings to rest the streams that are still alive when the process exits.
+//! Drains the streams that are still alive when the process exits.
 //!
-//! Exit handlers take a driver apart while its threads, and ours, may still be using it. They run in
-//! the reverse order of their registration, and a driver adds one whenever it first uses a C++ static,
-//! so no handler of ours is sure to run first. But `exit` destroys the calling thread's thread-locals
-//! before it runs any handler, so that is where the main thread stops the work. Any other thread may be
-//! ending without the process, and can only put our handler first.
+//! A driver's exit handlers tear it down while its threads, and ours, may still be using it. They run
+//! in the reverse order of their registration, and a driver adds one whenever it first uses a C++
+//! static, so no handler of ours is sure to run first. But `exit` destroys the calling thread's
+//! thread-locals before it runs any handler, so that is where the main thread drains the work. Any
+//! other thread may be ending without the process, and can only register our handler again, which puts
+//! it first.
 //!
 //! The exiting thread has lost a driver's thread-locals by then, so it leaves all calls to a new thread.
 
@@ -14,10 +15,10 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::time::Duration;
 use std::{process, thread};
 
-/// Work that must not be running when its driver is taken apart.
+/// Work that must not be running when its driver is torn down.
 pub trait Rest: Send + Sync + 'static {
-    /// Stops giving drivers more of it. All work is halted before any is brought to rest. Returns false
-    /// if a thread is stuck in a driver.
+    /// Stops submitting more of it. All work is halted before any is drained. Returns false if a thread
+    /// is stuck in a driver.
     fn halt(&self) -> bool {
         true
     }
@@ -25,8 +26,8 @@ pub trait Rest: Send + Sync + 'static {
     fn rest(&self);
 }
 
-/// How long the other work is given to come to rest, if some could not be halted.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// How long the other work is given to drain, if some could not be halted.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
 static WORK: Mutex<Vec<Weak<dyn Rest>>> = Mutex::new(Vec::new());
 
@@ -40,7 +41,7 @@ thread_local!(static THREAD_END: ThreadEnd = const { ThreadEnd });
 
 impl Drop for ThreadEnd {
     fn drop(&mut self) {
-        if is_main_thread() { bring_to_rest() } else { register_again() }
+        if is_main_thread() { drain_all() } else { register_again() }
     }
 }
 
@@ -74,11 +75,11 @@ fn watch_this_thread() {
 
 /// Keeps `dlclose` from unloading the library that holds this code, if one does. Our threads would go on
 /// running in it, and the handler would run under the dynamic linker's lock, which its thread needs.
-fn stay_loaded() {
+fn pin_library() {
     let mut object = MaybeUninit::<libc::Dl_info>::uninit();
     // SAFETY: `dladdr` fills in `object` if it succeeds, and with `RTLD_NOLOAD` no new code is run.
     unsafe {
-        if libc::dladdr(stay_loaded as *const _, object.as_mut_ptr()) != 0 {
+        if libc::dladdr(pin_library as *const _, object.as_mut_ptr()) != 0 {
             let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
             // It finds no executable, which stays anyway.
             libc::dlopen(object.assume_init().dli_fname, flags);
@@ -86,10 +87,10 @@ fn stay_loaded() {
     }
 }
 
-/// Has `work` come to rest when the process exits, if it is still alive then.
+/// Drains `work` when the process exits, if it is still alive then.
 pub fn rest_at_exit(work: &Arc<impl Rest>) {
     OWNER.get_or_init(|| {
-        stay_loaded();
+        pin_library();
         process::id()
     });
     register_again();
@@ -105,7 +106,7 @@ pub fn rest_at_exit(work: &Arc<impl Rest>) {
 pub fn register_again() {
     // SAFETY: the handler may run at any time and more than once, and the C library runs it before it
     // would unload this code.
-    unsafe { libc::atexit(bring_to_rest) };
+    unsafe { libc::atexit(drain_all) };
 }
 
 /// Has a forked child end without the exit handlers that it inherits. Those of a driver would wait for
@@ -137,14 +138,14 @@ pub fn skip_handlers_in_children() {
         }
         static ONCE: Once = Once::new();
         ONCE.call_once(|| {
-            stay_loaded();
+            pin_library();
             // SAFETY: the handler runs in the parent, which may still call anything.
             unsafe { libc::pthread_atfork(Some(before_fork), None, None) };
         });
     }
 }
 
-extern "C" fn bring_to_rest() {
+extern "C" fn drain_all() {
     if OWNER.get() != Some(&process::id()) {
         return;
     }
@@ -152,7 +153,7 @@ extern "C" fn bring_to_rest() {
     if all.is_empty() {
         return;
     }
-    let (progress, heard) = mpsc::channel();
+    let (progress, receiver) = mpsc::channel();
     let rest = move || {
         let stuck = all.iter().filter_map(Weak::upgrade).filter(|work| !work.halt()).count();
         let _ = progress.send(stuck);
@@ -161,8 +162,10 @@ extern "C" fn bring_to_rest() {
         all.iter().chain(&late).filter_map(Weak::upgrade).for_each(|work| work.rest());
     };
     let Ok(thread) = thread::Builder::new().spawn(rest) else { return };
-    // A thread that is stuck holds its stream's lock, so that stream may never come to rest.
-    if heard.recv() == Ok(0) || heard.recv_timeout(PATIENCE) != Err(RecvTimeoutError::Timeout) {
+    // A thread that is stuck holds its stream's lock, so that stream may never drain.
+    if receiver.recv() == Ok(0)
+        || receiver.recv_timeout(DRAIN_TIMEOUT) != Err(RecvTimeoutError::Timeout)
+    {
         let _ = thread.join();
     }
 }

@@ -1,4 +1,4 @@
-//! What is known of a device before it is opened.
+//! The identity, limits and capabilities of a device, which are known before it is opened.
 
 use std::fmt;
 

@@ -1,8 +1,12 @@
-//! The traits that a back end implements.
+//! The hardware abstraction layer: the traits that a back end implements, and the code that back ends
+//! share.
 //!
 //! This layer is thin and unsafe. The runtime above it validates every launch, tracks dependences,
-//! splits launches and keeps resources alive until their work is done; a back end calls its driver and
-//! reports what a caller cannot foresee. Each back-end crate exports one `Backend` value, `BACKEND`.
+//! splits launches and keeps resources alive until their work is done. A back end calls its driver and
+//! reports what a caller cannot foresee.
+//!
+//! Each back-end crate exports one [`Backend`], called `BACKEND`, which lists [`Adapter`]s. An adapter
+//! opens a [`Device`], which creates [`Allocation`]s, [`Kernel`]s and [`Stream`]s.
 
 mod cache;
 mod closure;
@@ -12,12 +16,12 @@ pub mod exit;
 pub mod host_memory;
 mod info;
 pub mod loader;
-mod marker;
 mod mask;
 mod native;
 mod recording;
 pub mod spirv_kernel;
 mod stack;
+mod thread_marker;
 pub mod usm;
 
 pub use sycl_abi as abi;
@@ -30,8 +34,8 @@ pub use self::device::{
 };
 pub use self::error::{Error, Result};
 pub use self::info::{BackendKind, DeviceInfo, DeviceType};
-pub use self::marker::ThreadMarker;
 pub use self::mask::{Mask, MaskError, RESERVED_LOCAL_BYTES};
 pub use self::native::{Foreign, NativeDevice, NativeStream};
 pub use self::recording::{Recording, Step};
 pub use self::stack::thread_stack;
+pub use self::thread_marker::ThreadMarker;

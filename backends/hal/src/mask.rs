@@ -1,11 +1,11 @@
-//! From what a driver reports to what programs are offered.
+//! `SYCL_MASK`, and the other limits that the runtime puts on what a driver reports.
 
 use sycl_abi::launch::LOCAL_ALIGNMENT;
 use sycl_abi::needs::{Need, Needs};
 
 use crate::DeviceInfo;
 
-/// The device compiler takes it for granted that no work-group has more items.
+/// The device compiler assumes that no work-group has more items.
 const MAX_GROUP_ITEMS: u32 = 1024;
 
 /// Work-group memory that is kept back, since the device compiler may put its failure flags there.
@@ -24,7 +24,7 @@ pub struct Mask {
     buffer_bytes: Option<u64>,
 }
 
-/// An entry of a mask that means nothing.
+/// An entry of a mask that is not valid.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "{variable} has the entry {0:?}, which is not valid. It takes a list, with commas, of features \

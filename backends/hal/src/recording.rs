@@ -1,4 +1,4 @@
-//! Operations that a driver prepares once and runs many times.
+//! Command sequences that a driver prepares once and replays, such as CUDA graphs.
 
 use std::any::Any;
 

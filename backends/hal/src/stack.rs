@@ -1,4 +1,4 @@
-//! What the system says of a thread's stack.
+//! Asks the operating system for the bounds of a thread's stack.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;

@@ -1,4 +1,4 @@
-//! Work comes to rest before exit handlers run, even those that were registered after ours.
+//! Work is drained before exit handlers run, even those that were registered after ours.
 
 use std::process::{self, Command};
 use std::sync::Arc;
@@ -8,13 +8,13 @@ use std::{env, mem, thread};
 use sycl_hal::exit::{self, Rest};
 use sycl_time_limit::TimeLimit;
 
-static AT_REST: AtomicBool = AtomicBool::new(false);
+static DRAINED: AtomicBool = AtomicBool::new(false);
 
 struct Work;
 
 impl Rest for Work {
     fn rest(&self) {
-        AT_REST.store(true, SeqCst);
+        DRAINED.store(true, SeqCst);
     }
 }
 
@@ -27,30 +27,30 @@ fn start_work() {
 /// What a driver does when it first uses a C++ static.
 fn make_a_static() {
     extern "C" fn destroy() {
-        eprint!("at rest: {}", AT_REST.load(SeqCst));
+        eprint!("drained: {}", DRAINED.load(SeqCst));
     }
     // SAFETY: the handler may run at any time.
     unsafe { libc::atexit(destroy) };
 }
 
-fn assert_rests_first(child: &str) {
+fn assert_drains_first(child: &str) {
     let mut command = Command::new(env::current_exe().unwrap());
     let output = command.args(["--exact", child, "--ignored", "--nocapture"]).output_in_time();
     assert!(output.status.success(), "{output:?}");
-    assert_eq!(String::from_utf8_lossy(&output.stderr), "at rest: true");
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "drained: true");
 }
 
 #[test]
 #[ignore = "runs as a child of another test"]
 fn leave_main() {
     thread::spawn(start_work).join().unwrap();
-    assert!(!AT_REST.load(SeqCst), "the end of a thread is not that of the process");
+    assert!(!DRAINED.load(SeqCst), "the end of a thread is not that of the process");
     make_a_static();
 }
 
 #[test]
 fn when_main_returns_and_never_used_a_device() {
-    assert_rests_first("leave_main");
+    assert_drains_first("leave_main");
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn exit_from_a_thread() {
 
 #[test]
 fn when_the_thread_that_opened_a_device_exits() {
-    assert_rests_first("exit_from_a_thread");
+    assert_drains_first("exit_from_a_thread");
 }
 
 #[test]
@@ -95,5 +95,5 @@ fn leave_a_thread_in_a_driver() {
 
 #[test]
 fn even_when_other_work_never_does() {
-    assert_rests_first("leave_a_thread_in_a_driver");
+    assert_drains_first("leave_a_thread_in_a_driver");
 }

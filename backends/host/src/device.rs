@@ -1,4 +1,4 @@
-//! The host as a device.
+//! The adapter and the device of the host back end.
 
 use std::num::NonZero;
 use std::sync::Arc;
@@ -44,25 +44,25 @@ pub(crate) fn adapters() -> Result<Adapters> {
         stops_failed_launches: false,
         sub_group_advice: None,
     };
-    Ok(vec![Ok(Box::new(Host(info)))])
+    Ok(vec![Ok(Box::new(HostAdapter(info)))])
 }
 
-struct Host(DeviceInfo);
+struct HostAdapter(DeviceInfo);
 
-impl Adapter for Host {
+impl Adapter for HostAdapter {
     fn info(&self) -> &DeviceInfo {
         &self.0
     }
 
     fn open(&self) -> Result<Box<dyn Device>> {
         let pool = Pool::new(self.0.compute_units as usize).map_err(stream::no_threads)?;
-        Ok(Box::new(OpenHost(Arc::new(pool))))
+        Ok(Box::new(HostDevice(Arc::new(pool))))
     }
 }
 
-struct OpenHost(Arc<Pool>);
+struct HostDevice(Arc<Pool>);
 
-impl Device for OpenHost {
+impl Device for HostDevice {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
         // A write-only accessor may leave elements unwritten, and they must not be uninitialised.
         Ok(Box::new(HeapBlock::zeroed(bytes)?))

@@ -1,4 +1,5 @@
-//! The items of one work-group, taking turns on one thread from meeting to meeting.
+//! Runs the items of a work-group as fibers on one thread. A fiber yields at each convergence point,
+//! which is a barrier or a collective, and the launch fails if the items do not all reach the same one.
 
 use std::alloc::Layout;
 use std::cell::{Cell, RefCell};
@@ -11,17 +12,17 @@ use sycl_device_lib::host::{Fibers, Meeting, Party, Peers, SUB_GROUP_WIDTH};
 use sycl_hal::abi::failure::{DIVERGENT_BARRIER, DIVERGENT_COLLECTIVE};
 
 use crate::scratch::Scratch;
-use crate::stacks::Lease;
-use crate::{check, panics, scope};
+use crate::stacks::StackReservation;
+use crate::{check, current_launch, panics};
 
 type Fiber = Coroutine<(), Meeting, (), DefaultStack>;
-/// A fiber from within: the way out of it, and the addresses of its stack.
-type OwnFiber<'a> = (&'a Yielder<(), Meeting>, &'a Range<usize>);
+/// The running fiber's yielder, and the addresses of its stack.
+type CurrentFiber<'a> = (&'a Yielder<(), Meeting>, &'a Range<usize>);
 type Item<'a> = &'a dyn Fn(usize, &dyn Peers);
 
 /// Runs one group after another, on the same stacks.
 pub(crate) struct Scheduler {
-    lease: RefCell<Lease>,
+    stacks: RefCell<StackReservation>,
     /// The work-group's, then each sub-group's.
     scratch: RefCell<Vec<Scratch>>,
 }
@@ -39,146 +40,151 @@ impl Fibers for Scheduler {
     }
 
     fn launch_has_failed(&self) -> bool {
-        scope::has_failed()
+        current_launch::has_failed()
     }
 }
 
 impl Scheduler {
     /// For items with so many bytes of variables.
     pub(crate) fn new(private_bytes: usize) -> Self {
-        Self { lease: Lease::new(private_bytes).into(), scratch: RefCell::default() }
+        Self { stacks: StackReservation::new(private_bytes).into(), scratch: RefCell::default() }
     }
 
     /// # Safety
     /// The caller ends all `fibers` before the borrow of `item` does.
     unsafe fn interleave(&self, count: usize, item: Item<'_>, fibers: &mut Vec<Fiber>) {
         let spawn = |index| {
-            let stack = self.lease.borrow_mut().take();
+            let stack = self.stacks.borrow_mut().take();
             let addresses = stack.limit().get()..stack.base().get();
             let body = move |yielder: &Yielder<(), Meeting>, ()| {
-                scope::switch_to(&addresses);
-                item(index, &Member::new(self, index, Some((yielder, &addresses))));
+                current_launch::switch_to(&addresses);
+                item(index, &WorkItem::new(self, index, Some((yielder, &addresses))));
             };
             // SAFETY: the caller's promise.
             unsafe { Fiber::with_stack_unchecked(stack, body) }
         };
-        self.lease.borrow_mut().reserve(1);
-        let mut stops = (0..count).step_by(SUB_GROUP_WIDTH).map(|first| {
+        self.stacks.borrow_mut().reserve(1);
+        let mut points = (0..count).step_by(SUB_GROUP_WIDTH).map(|first| {
             let (start, others) = (fibers.len(), first + 1..count.min(first + SUB_GROUP_WIDTH));
             fibers.push(spawn(first));
-            let stop = advance(&mut fibers[start]);
-            let stop = if stop.is_some() {
-                self.lease.borrow_mut().reserve(count);
+            let point = advance(&mut fibers[start]);
+            let point = if point.is_some() {
+                self.stacks.borrow_mut().reserve(count);
                 fibers.extend(others.map(spawn));
-                follow(stop, &mut fibers[start..])
+                run_sub_group(point, &mut fibers[start..])
             } else {
-                // The first lane met nobody, so no other may, and none needs a stack of its own.
-                others.for_each(|index| item(index, &Member::new(self, index, None)));
+                // The first lane reached no convergence point, so no other may, and none needs a stack
+                // of its own.
+                others.for_each(|index| item(index, &WorkItem::new(self, index, None)));
                 None
             };
-            if stop.is_none() && start == 0 {
+            if point.is_none() && start == 0 {
                 self.end(fibers);
             }
-            stop
+            point
         });
-        let mut stop = agree(Party::WorkGroup, stops.next().flatten(), stops);
-        while stop.is_some() {
+        let mut point = check_convergence(Party::WorkGroup, points.next().flatten(), points);
+        while point.is_some() {
             let sub_groups = fibers.chunks_mut(SUB_GROUP_WIDTH);
-            let mut stops = sub_groups.map(|lanes| follow(advance(&mut lanes[0]), lanes));
-            stop = agree(Party::WorkGroup, stops.next().flatten(), stops);
+            let mut points = sub_groups.map(|lanes| run_sub_group(advance(&mut lanes[0]), lanes));
+            point = check_convergence(Party::WorkGroup, points.next().flatten(), points);
         }
     }
 
     fn end(&self, fibers: &mut Vec<Fiber>) {
         for mut fiber in fibers.drain(..) {
             fiber.force_unwind();
-            self.lease.borrow_mut().put_back(fiber.into_stack());
+            self.stacks.borrow_mut().put_back(fiber.into_stack());
         }
     }
 }
 
-/// Runs an item to its next meeting, or to its end.
+/// Runs an item to its next convergence point, or to its end.
 fn advance(fiber: &mut Fiber) -> Option<Meeting> {
     match fiber.resume(()) {
-        CoroutineResult::Yield(meeting) => Some(meeting),
+        CoroutineResult::Yield(point) => Some(point),
         CoroutineResult::Return(()) => None,
     }
 }
 
-/// Runs a sub-group, whose first lane is at `stop`, to the work-group's next meeting or to its end.
-fn follow(mut stop: Option<Meeting>, lanes: &mut [Fiber]) -> Option<Meeting> {
-    while agree(Party::SubGroup, stop, lanes[1..].iter_mut().map(advance))?.party == Party::SubGroup
+/// Runs a sub-group, whose first lane has stopped at `first`, to the work-group's next convergence
+/// point or to its end.
+fn run_sub_group(mut first: Option<Meeting>, lanes: &mut [Fiber]) -> Option<Meeting> {
+    while check_convergence(Party::SubGroup, first, lanes[1..].iter_mut().map(advance))?.party
+        == Party::SubGroup
     {
-        stop = advance(&mut lanes[0]);
+        first = advance(&mut lanes[0]);
     }
-    stop
+    first
 }
 
-/// Fails the launch at the first of `others` that is not `stop`, where the first item of `party` is.
-fn agree(
+/// Fails the launch unless all `others` stopped at `first`, where the first item of the group or
+/// sub-group did.
+fn check_convergence(
     party: Party,
-    stop: Option<Meeting>,
+    first: Option<Meeting>,
     others: impl Iterator<Item = Option<Meeting>>,
 ) -> Option<Meeting> {
     for other in others {
-        if let Some(meeting) = stop.or(other).filter(|_| other != stop) {
-            missed(meeting, party, [stop, other]);
+        if let Some(point) = first.or(other).filter(|_| other != first) {
+            raise_divergence(point, party, [first, other]);
         }
     }
-    stop
+    first
 }
 
-/// `stops` are those of the first item of `party`, and of the item that ran last.
-fn missed(meeting: Meeting, party: Party, stops: [Option<Meeting>; 2]) -> ! {
-    let message = meeting.exchanges.map_or(DIVERGENT_BARRIER, |_| DIVERGENT_COLLECTIVE);
-    let details = check::describe_divergence(party, stops).unwrap_or_default();
-    panics::raise(meeting.location, &format!("{message}{details}"))
+/// `points` are where the first item of the group or sub-group stopped, and where the item that ran
+/// last did.
+fn raise_divergence(point: Meeting, party: Party, points: [Option<Meeting>; 2]) -> ! {
+    let message = point.exchanges.map_or(DIVERGENT_BARRIER, |_| DIVERGENT_COLLECTIVE);
+    let details = check::describe_divergence(party, points).unwrap_or_default();
+    panics::raise(point.location, &format!("{message}{details}"))
 }
 
-/// One item's way to the others.
-struct Member<'a> {
+/// What a work-item synchronises with the others through.
+struct WorkItem<'a> {
     scheduler: &'a Scheduler,
     index: usize,
     is_checked: bool,
     /// `None` if another lane has returned.
-    fiber: Option<OwnFiber<'a>>,
-    /// Which area is next, of the work-group's scratch and of the sub-group's.
-    turns: [Cell<bool>; 2],
+    fiber: Option<CurrentFiber<'a>>,
+    /// Which of the two scratch areas is next, for the work-group and for the sub-group.
+    parities: [Cell<bool>; 2],
 }
 
-impl<'a> Member<'a> {
-    fn new(scheduler: &'a Scheduler, index: usize, fiber: Option<OwnFiber<'a>>) -> Self {
-        let is_checked = check::is_watching();
+impl<'a> WorkItem<'a> {
+    fn new(scheduler: &'a Scheduler, index: usize, fiber: Option<CurrentFiber<'a>>) -> Self {
+        let is_checked = check::is_active();
         if is_checked {
-            check::take_turn(index, None);
+            check::resume_item(index, None);
         }
-        Self { scheduler, index, is_checked, fiber, turns: Default::default() }
+        Self { scheduler, index, is_checked, fiber, parities: Default::default() }
     }
 }
 
-impl Peers for Member<'_> {
+impl Peers for WorkItem<'_> {
     fn launch_has_failed(&self) -> bool {
-        scope::has_failed()
+        current_launch::has_failed()
     }
 
-    fn meet(&self, meeting: Meeting) {
-        let alone = || missed(meeting, Party::SubGroup, [None, Some(meeting)]);
+    fn meet(&self, point: Meeting) {
+        let alone = || raise_divergence(point, Party::SubGroup, [None, Some(point)]);
         let (yielder, stack) = self.fiber.unwrap_or_else(alone);
-        yielder.suspend(meeting);
-        scope::switch_to(stack);
+        yielder.suspend(point);
+        current_launch::switch_to(stack);
         if self.is_checked {
-            check::take_turn(self.index, Some(meeting));
+            check::resume_item(self.index, Some(point));
         }
     }
 
     fn scratch(&self, party: Party, layout: Layout) -> *mut u8 {
-        let (index, turn) = match party {
-            Party::WorkGroup => (0, &self.turns[0]),
-            Party::SubGroup => (1 + self.index / SUB_GROUP_WIDTH, &self.turns[1]),
+        let (index, parity) = match party {
+            Party::WorkGroup => (0, &self.parities[0]),
+            Party::SubGroup => (1 + self.index / SUB_GROUP_WIDTH, &self.parities[1]),
         };
         let scratch = &mut *self.scheduler.scratch.borrow_mut();
         scratch.resize_with(scratch.len().max(index + 1), Scratch::default);
-        scratch[index].area(turn.replace(!turn.get()), layout)
+        scratch[index].area(parity.replace(!parity.get()), layout)
     }
 }
 

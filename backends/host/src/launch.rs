@@ -1,4 +1,4 @@
-//! One launch, spread over the pool.
+//! Runs the work-groups of a launch on the thread pool.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,20 +11,20 @@ use sycl_hal::{ClosureLaunch, Panic};
 use crate::check::{self, CheckLevel};
 use crate::fibers::Scheduler;
 use crate::pool::Pool;
-use crate::{panics, scope};
+use crate::{current_launch, panics};
 
-/// Enough pieces for each thread that groups of uneven cost still balance.
-const PIECES_PER_THREAD: usize = 16;
+/// Enough chunks for each thread that groups of uneven cost still balance.
+const CHUNKS_PER_THREAD: usize = 16;
 
-/// Runs `launch` unless one that it watches has failed, and sets its status word if it fails.
+/// Runs `launch` unless one that it depends on has failed, and sets its status word if either has.
 ///
 /// # Safety
 /// The launch's regions and status words are valid, and nothing else uses them meanwhile.
 pub(crate) unsafe fn run(launch: &ClosureLaunch, pool: &Pool) {
     let word = |slot: u16| at::<u32>(launch.status).wrapping_add(slot.into());
     // SAFETY: the caller's promise.
-    let inherits = launch.watched.iter().any(|&slot| unsafe { word(slot).read() } != 0);
-    if !inherits {
+    let dependency_failed = launch.watched.iter().any(|&slot| unsafe { word(slot).read() } != 0);
+    if !dependency_failed {
         // SAFETY: the caller's promise.
         unsafe {
             match CheckLevel::requested() {
@@ -33,7 +33,7 @@ pub(crate) unsafe fn run(launch: &ClosureLaunch, pool: &Pool) {
             }
         }
     }
-    if inherits || launch.panic.get().is_some() {
+    if dependency_failed || launch.panic.get().is_some() {
         // SAFETY: the caller's promise.
         unsafe { word(launch.slot).write(1) };
     }
@@ -43,21 +43,22 @@ pub(crate) unsafe fn run(launch: &ClosureLaunch, pool: &Pool) {
 /// As for [`run`].
 unsafe fn run_groups(launch: &ClosureLaunch, pool: &Pool) {
     let groups = launch.groups.id_count();
-    let piece = groups.div_ceil(pool.size() * PIECES_PER_THREAD).max(1);
+    let chunk = groups.div_ceil(pool.size() * CHUNKS_PER_THREAD).max(1);
     let next = AtomicUsize::new(0);
-    pool.run(groups.div_ceil(piece).min(pool.size()), &|| {
-        while let first = next.fetch_add(piece, Ordering::Relaxed)
+    pool.run(groups.div_ceil(chunk).min(pool.size()), &|| {
+        while let first = next.fetch_add(chunk, Ordering::Relaxed)
             && first < groups
         {
-            let positions = first..groups.min(first + piece);
-            // SAFETY: the pieces do not overlap, and only this one has the block.
-            with_block(launch, |local| unsafe { run_piece(launch, positions, local) });
+            let positions = first..groups.min(first + chunk);
+            // SAFETY: the chunks do not overlap, and only this one has the block.
+            with_local_memory(launch, |local| unsafe { run_chunk(launch, positions, local) });
         }
     });
 }
 
-/// Lends `work` the address of some work-group memory, and keeps its panic if that is the first.
-fn with_block(launch: &ClosureLaunch, work: impl FnOnce(u64) -> Result<(), Panic>) {
+/// Calls `work` with the address of a block of work-group memory, and keeps its panic if that is the
+/// launch's first.
+fn with_local_memory(launch: &ClosureLaunch, work: impl FnOnce(u64) -> Result<(), Panic>) {
     let reused = launch.spare.lock().pop();
     let new = || HeapBlock::zeroed(launch.local_bytes as u64).map(|block| Box::new(block) as _);
     let result = match reused.map_or_else(new, Ok) {
@@ -80,23 +81,24 @@ fn with_block(launch: &ClosureLaunch, work: impl FnOnce(u64) -> Result<(), Panic
 unsafe fn run_checked(launch: &ClosureLaunch, level: CheckLevel) {
     let groups = 0..launch.groups.id_count();
     // SAFETY: the caller's promise, and the block is this launch's work-group memory alone.
-    with_block(launch, |local| unsafe {
-        check::watch(launch, level, at(local), || run_piece(launch, groups, local))
+    with_local_memory(launch, |local| unsafe {
+        check::run_with_checker(launch, level, at(local), || run_chunk(launch, groups, local))
     });
 }
 
 /// # Safety
 /// As for [`run`]; no other call has any of these groups, or `local` meanwhile.
-unsafe fn run_piece(launch: &ClosureLaunch, groups: Range<usize>, local: u64) -> Result<(), Panic> {
+unsafe fn run_chunk(launch: &ClosureLaunch, groups: Range<usize>, local: u64) -> Result<(), Panic> {
     let scheduler = Scheduler::new(launch.private_bytes);
     let extent = <[usize; 3]>::from_axes(launch.groups);
-    scope::enter(launch, local, || {
+    current_launch::enter(launch, local, || {
         panics::catch(|| {
             for position in groups.take_while(|_| launch.panic.get().is_none()) {
                 let group_id = extent.id_at(position).to_axes(0);
                 let place =
                     Place { group_id, groups: launch.groups, group_size: launch.group_size };
-                // SAFETY: the scope resolves the kernel's tokens, and the group is this call's alone.
+                // SAFETY: the launch is current, so the kernel's tokens resolve, and the group is this
+                // call's alone.
                 unsafe { launch.kernel.run_group(&place, &scheduler) };
             }
         })

@@ -2,21 +2,22 @@
 //!
 //! It needs no images, so plain `cargo run`, debuggers and coverage work, and it is the reference that
 //! other devices are tested against. A stream is a worker thread. It spreads a launch's work-groups
-//! over a thread pool; the items of one group share a thread, as fibers if they meet at barriers.
+//! over a thread pool. The items of one group share a thread, as fibers if they have barriers or
+//! collectives.
 //!
-//! At a [`CheckLevel`], one thread runs a launch's groups in order, and a checker watches them.
+//! With a [`CheckLevel`], one thread runs a launch's groups in order, under a race detector.
 
-mod abandon;
+mod borrowable;
 mod check;
+mod current_launch;
 mod device;
 mod fibers;
 mod launch;
-mod lenders;
-mod overflow;
+mod nounwind;
 mod panics;
 mod pool;
-mod scope;
 mod scratch;
+mod stack_overflow;
 mod stacks;
 mod stream;
 

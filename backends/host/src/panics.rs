@@ -1,4 +1,5 @@
-//! Turns a kernel's panic into a value, with nothing printed.
+//! Catches a kernel's panic as a value, without printing it, and stops the other items of a failed
+//! launch.
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe, Location};
@@ -9,17 +10,17 @@ use sycl_device_lib::host::failure;
 use sycl_hal::Panic;
 use sycl_hal::abi::failure::SourceLocation;
 
-use crate::{abandon, scope};
+use crate::{current_launch, nounwind};
 
 /// The message of a panic that has none.
 pub(crate) const NOT_TEXT: &str = "a payload that is not text";
 
-/// So many atomic reads on one thread after a failure are taken for a wait that will never end. Any fewer
-/// are let be, since an item that is unwound runs destructors that may panic.
+/// After a failure, so many atomic reads on one thread count as a spin-wait that will never end. The
+/// item is not stopped sooner, since unwinding it runs destructors that may panic.
 const SPINNING_READS: u32 = 1 << 20;
 
 thread_local! {
-    /// Since the failure, or since the last were taken for such a wait.
+    /// Atomic reads since the failure, modulo [`SPINNING_READS`].
     static READS: Cell<u32> = const { Cell::new(0) };
     /// Only the hook is told where a panic was.
     static LOCATION: Cell<Option<SourceLocation>> = const { Cell::new(None) };
@@ -31,12 +32,12 @@ pub(crate) fn install() {
     static ONCE: Once = Once::new();
     if cfg!(panic = "unwind") {
         ONCE.call_once(|| {
-            failure::install(leave_failed_launch);
+            failure::install(break_spin_wait);
             let previous = panic::take_hook();
             panic::set_hook(Box::new(move |info| {
-                if scope::is_entered() {
+                if current_launch::is_entered() {
                     LOCATION.set(info.location().map(source_location));
-                    abandon::on_panic(info);
+                    nounwind::on_panic(info);
                 } else {
                     previous(info);
                 }
@@ -46,14 +47,14 @@ pub(crate) fn install() {
 }
 
 /// Called at each atomic read. A launch counts as failed only once its failed item has been unwound.
-fn leave_failed_launch() {
-    let is_unwinding = thread::panicking() && scope::is_entered();
-    if !is_unwinding && !scope::has_failed() {
+fn break_spin_wait() {
+    let is_unwinding = thread::panicking() && current_launch::is_entered();
+    if !is_unwinding && !current_launch::has_failed() {
         return;
     }
     READS.set((READS.get() + 1) % SPINNING_READS);
     match READS.get() {
-        0 if is_unwinding => abandon::on_spinning(),
+        0 if is_unwinding => nounwind::on_spinning(),
         // The launch keeps its first panic, so this one needs no message.
         0 => panic::resume_unwind(Box::new(())),
         _ => {}
@@ -64,7 +65,7 @@ fn leave_failed_launch() {
 pub(crate) fn catch(kernel: impl FnOnce()) -> Result<(), Panic> {
     LOCATION.set(None);
     READS.set(0);
-    abandon::forget_panics();
+    nounwind::forget_panics();
     panic::catch_unwind(AssertUnwindSafe(kernel)).map_err(|payload| {
         if let Some(raised) = payload.downcast_ref::<Panic>() {
             return raised.clone();
@@ -80,7 +81,7 @@ pub(crate) fn catch(kernel: impl FnOnce()) -> Result<(), Panic> {
 pub(crate) fn raise(location: &Location<'_>, message: &str) -> ! {
     if cfg!(panic = "unwind") {
         let panic = Panic { location: Some(source_location(location)), message: message.into() };
-        abandon::note(panic.clone());
+        nounwind::note(panic.clone());
         panic::resume_unwind(Box::new(panic))
     } else {
         panic!("{location}: {message}")

@@ -1,4 +1,5 @@
-//! The threads that all streams of a device share. Unlike rayon's, one of them can be replaced.
+//! The thread pool that all streams of a device share. Unlike rayon's, it can replace a thread that is
+//! stuck.
 
 use std::cell::Cell;
 use std::convert::Infallible;
@@ -18,7 +19,7 @@ pub(crate) struct Pool {
     tasks: Sender<Task>,
 }
 
-/// Some work, and what tells its launch that it is over by being dropped.
+/// Some work, and a sender that is dropped when the work is over.
 struct Task(&'static (dyn Fn() + Sync), Sender<Infallible>);
 
 type Inbox = Arc<Mutex<Receiver<Task>>>;
@@ -40,7 +41,8 @@ impl Pool {
         self.size
     }
 
-    /// Runs `work` so many `times` side by side, and waits until each has returned or [`leave`]s.
+    /// Runs `work` so many `times` in parallel, and waits until each has returned or called
+    /// [`park_forever`].
     pub(crate) fn run(&self, times: usize, work: &(dyn Fn() + Sync)) {
         // SAFETY: this waits below until no task can use `work` any more.
         let work: &'static (dyn Fn() + Sync) = unsafe { mem::transmute(work) };
@@ -67,13 +69,13 @@ fn start_thread(inbox: Inbox) -> io::Result<()> {
     thread::Builder::new().name("sycl-kernel".into()).stack_size(STACK_BYTES).spawn(serve).map(drop)
 }
 
-/// Starts a thread that takes the place of this one, which must then [`leave`]. Returns whether it did.
+/// Starts a thread to replace this one, which must then call [`park_forever`]. Returns whether it did.
 pub(crate) fn replace_this_thread() -> bool {
     INBOX.take().is_some_and(|inbox| start_thread(inbox).is_ok())
 }
 
 /// Counts this thread's task as over, and never runs anything again.
-pub(crate) fn leave() -> ! {
+pub(crate) fn park_forever() -> ! {
     UNFINISHED.set(None);
     loop {
         thread::park();

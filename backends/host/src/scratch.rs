@@ -1,9 +1,9 @@
-//! The memory through which the items of a work-group or a sub-group pass values.
+//! The memory through which the items of a work-group or a sub-group exchange values in a collective.
 
 use std::alloc::Layout;
 
-/// Two areas that exchanges take in turn. An item cannot start the next but one until every other has
-/// started the next, and so has finished reading this one.
+/// A double buffer. An item cannot start the collective after next until every other has started the
+/// next, and so has finished reading this one's values.
 #[derive(Default)]
 pub(crate) struct Scratch {
     areas: [Vec<u8>; 2],
@@ -12,9 +12,9 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    /// The same memory for all who ask with the same turn and layout, unless another asks for more.
-    pub(crate) fn area(&mut self, turn: bool, layout: Layout) -> *mut u8 {
-        let (area, bytes) = (&mut self.areas[usize::from(turn)], layout.size() + layout.align());
+    /// The same memory for all callers with the same parity and layout, unless another asks for more.
+    pub(crate) fn area(&mut self, parity: bool, layout: Layout) -> *mut u8 {
+        let (area, bytes) = (&mut self.areas[usize::from(parity)], layout.size() + layout.align());
         if area.capacity() < bytes {
             self.outgrown.push(std::mem::replace(area, Vec::with_capacity(2 * bytes)));
         }

@@ -1,4 +1,4 @@
-//! The fibers' stacks, which the whole process reuses.
+//! A pool of fiber stacks for the whole process, with a limit on how many are in use.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -20,19 +20,21 @@ pub(crate) const fn bytes_for(private_bytes: usize) -> usize {
     (4 * private_bytes + STACK_BYTES / 2).next_multiple_of(STACK_BYTES)
 }
 
-/// A stack is two mappings, and Linux gives a process 65,530. Beyond this, groups take turns.
+/// A stack is two mappings, and Linux gives a process 65,530. Beyond this, a group waits for another to
+/// end.
 const MAX_STACKS: usize = 16 * MAX_GROUP_ITEMS as usize;
 
 struct Pool {
     free: Vec<DefaultStack>,
-    lent: usize,
+    reserved: usize,
 }
 
-static POOL: Mutex<Pool> = Mutex::new(Pool { free: Vec::new(), lent: 0 });
+static POOL: Mutex<Pool> = Mutex::new(Pool { free: Vec::new(), reserved: 0 });
 static RETURNED: Condvar = Condvar::new();
 
 thread_local! {
-    /// The count of this thread's one lease, and the addresses of its stacks, which fibers may own.
+    /// The size of this thread's one reservation, and the addresses of its stacks, which fibers may
+    /// own.
     static HELD: RefCell<(usize, Vec<Range<usize>>)> = const { RefCell::new((0, Vec::new())) };
 }
 
@@ -41,35 +43,36 @@ fn note_held(stacks: &[DefaultStack]) {
     HELD.with_borrow_mut(|(_, held)| held.extend(addresses));
 }
 
-/// Ends this thread's lease, and unmaps its stacks but for the one that it is on.
+/// Ends the reservation of a thread that will never run again, and unmaps its stacks but for the one
+/// that it is on.
 ///
 /// # Safety
-/// Nothing uses or drops the lease, its fibers or what lies on their stacks after this.
-pub(crate) unsafe fn write_off() {
+/// Nothing uses or drops the reservation, its fibers or what lies on their stacks after this.
+pub(crate) unsafe fn release_abandoned() {
     let (count, stacks) = HELD.take();
     let here = (&raw const count).addr();
     for stack in stacks.into_iter().filter(|stack| !stack.contains(&here)) {
         // SAFETY: a stack is one mapping with its guard page, and the caller's promise.
         unsafe { libc::munmap(ptr::without_provenance_mut(stack.start), stack.len()) };
     }
-    POOL.lock().lent -= count;
+    POOL.lock().reserved -= count;
     RETURNED.notify_all();
 }
 
-/// The right to a number of stacks, and those of them that no fiber is using.
-pub(crate) struct Lease {
+/// A share of [`MAX_STACKS`], and those of its stacks that no fiber is using.
+pub(crate) struct StackReservation {
     /// The size of each. The pool keeps only those of the usual size.
     bytes: usize,
     count: usize,
     stacks: Vec<DefaultStack>,
 }
 
-impl Lease {
+impl StackReservation {
     pub(crate) fn new(private_bytes: usize) -> Self {
         Self { bytes: bytes_for(private_bytes), count: 0, stacks: Vec::new() }
     }
 
-    /// Waits until the lease covers `count` stacks.
+    /// Waits until the reservation covers `count` stacks.
     pub(crate) fn reserve(&mut self, count: usize) {
         if count <= self.count {
             return;
@@ -77,10 +80,10 @@ impl Lease {
         let more = count - self.count;
         let mut pool = POOL.lock();
         // Every thread may hold one stack as it asks for a group's worth, so the first is never refused.
-        while count > 1 && pool.lent + more > MAX_STACKS {
+        while count > 1 && pool.reserved + more > MAX_STACKS {
             RETURNED.wait(&mut pool);
         }
-        pool.lent += more;
+        pool.reserved += more;
         HELD.with_borrow_mut(|(held, _)| *held = count);
         if self.bytes == STACK_BYTES {
             let kept = pool.free.len().saturating_sub(more);
@@ -103,11 +106,11 @@ impl Lease {
     }
 }
 
-impl Drop for Lease {
+impl Drop for StackReservation {
     fn drop(&mut self) {
         if self.count > 0 {
             let mut pool = POOL.lock();
-            pool.lent -= self.count;
+            pool.reserved -= self.count;
             HELD.take();
             if self.bytes == STACK_BYTES {
                 pool.free.append(&mut self.stacks);

@@ -5,7 +5,8 @@ use std::time::Duration;
 use level_zero_sys::*;
 
 use crate::state::{
-    Answer, CHANGED, Handle, Refusal, State, answer, code, live, release, require, require_type,
+    CHANGED, CallError, CallResult, Handle, State, code, handle_call, handle_release, live,
+    require, require_type,
 };
 
 pub(crate) struct Pool {
@@ -23,16 +24,16 @@ pub(crate) struct Event {
 }
 
 impl State {
-    fn check_unused(&self, event: Handle) -> Answer {
+    fn check_unused(&self, event: Handle) -> CallResult {
         let used =
             self.unfinished().any(|it| it.signal == Some(event) || it.waits.contains(&event));
         require(!used, "an event is reset or destroyed while a command names it")
     }
 
-    fn event_status(&mut self, event: Handle) -> Answer {
+    fn event_status(&mut self, event: Handle) -> CallResult {
         let event = live(&mut self.events, event)?;
         require(event.host_visible, "the host watches an event that is not visible to it")?;
-        if event.signalled { Ok(()) } else { Err(Refusal::Failed(ZE_RESULT_NOT_READY)) }
+        if event.signalled { Ok(()) } else { Err(CallError::Failed(ZE_RESULT_NOT_READY)) }
     }
 }
 
@@ -43,7 +44,7 @@ pub(crate) extern "C" fn create_pool(
     _: *const Handle,
     pool: &mut Handle,
 ) -> ze_result_t {
-    answer(|state| {
+    handle_call(|state| {
         state.check_context(context)?;
         require_type(description.stype, ZE_STRUCTURE_TYPE_EVENT_POOL_DESC)?;
         let host_visible = description.flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE != 0;
@@ -54,7 +55,7 @@ pub(crate) extern "C" fn create_pool(
 }
 
 pub(crate) extern "C" fn destroy_pool(pool: Handle) -> ze_result_t {
-    release(|state| {
+    handle_release(|state| {
         let is_empty = state.events.values().all(|event| event.pool != pool);
         require(is_empty, "a pool is destroyed before its events")?;
         require(state.pools.remove(&pool).is_some(), "the pool is not live")
@@ -66,7 +67,7 @@ pub(crate) extern "C" fn create(
     description: &ze_event_desc_t,
     event: &mut Handle,
 ) -> ze_result_t {
-    answer(|state| {
+    handle_call(|state| {
         require_type(description.stype, ZE_STRUCTURE_TYPE_EVENT_DESC)?;
         let (&mut Pool { context, count, host_visible }, index) =
             (live(&mut state.pools, pool)?, description.index);
@@ -80,21 +81,21 @@ pub(crate) extern "C" fn create(
 }
 
 pub(crate) extern "C" fn destroy(event: Handle) -> ze_result_t {
-    release(|state| {
+    handle_release(|state| {
         state.check_unused(event)?;
         require(state.events.remove(&event).is_some(), "the event is not live")
     })
 }
 
 pub(crate) extern "C" fn reset(event: Handle) -> ze_result_t {
-    release(|state| {
+    handle_release(|state| {
         state.check_unused(event)?;
         live(&mut state.events, event).map(|event| event.signalled = false)
     })
 }
 
 pub(crate) extern "C" fn status(event: Handle) -> ze_result_t {
-    answer(|state| state.check_not_lost().and_then(|()| state.event_status(event)))
+    handle_call(|state| state.check_not_lost().and_then(|()| state.event_status(event)))
 }
 
 /// Never says that the device is lost, which the specification does not demand of it.

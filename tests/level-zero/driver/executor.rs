@@ -1,4 +1,4 @@
-//! The device itself: a thread that runs commands, with kernels on the OpenCL CPU runtime.
+//! The mock device: a thread that runs commands, with kernels on the OpenCL CPU runtime.
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -8,10 +8,10 @@ use level_zero_sys::ZE_RESULT_ERROR_UNINITIALIZED;
 use sycl_hal::abi::table::{Image, ImageFormat};
 use sycl_hal::{Device, DeviceType, Kernel, KernelSource, Stream};
 
-use crate::device::{Model, TICKS_PER_SECOND, TIMESTAMP_BITS};
+use crate::device::{GpuModel, TICKS_PER_SECOND, TIMESTAMP_BITS};
 use crate::list::{Command, List, Work};
 use crate::memory::pointer;
-use crate::state::{Answer, CHANGED, Handle, Refusal, State};
+use crate::state::{CHANGED, CallError, CallResult, Handle, State};
 
 /// How long an idle device takes to start, so that the host is well ahead of it.
 const LATENCY: Duration = Duration::from_micros(300);
@@ -31,8 +31,8 @@ static RUNTIME: LazyLock<Option<Runtime>> = LazyLock::new(|| {
     Some(Runtime { device, max_groups: cpu.info().max_groups })
 });
 
-pub(crate) fn start() -> Answer {
-    RUNTIME.as_ref().map(drop).ok_or(Refusal::Failed(ZE_RESULT_ERROR_UNINITIALIZED))
+pub(crate) fn start() -> CallResult {
+    RUNTIME.as_ref().map(drop).ok_or(CallError::Failed(ZE_RESULT_ERROR_UNINITIALIZED))
 }
 
 fn runtime() -> &'static Runtime {
@@ -84,7 +84,7 @@ impl State {
         }
         if let Some(event) = command.signal.and_then(|event| self.events.get_mut(&event)) {
             event.signalled = true;
-            self.heap.set_open(false);
+            self.heap.set_accessible(false);
             CHANGED.notify_all();
         }
     }
@@ -100,13 +100,13 @@ fn serve(stream: &mut dyn Stream) -> ! {
     loop {
         let mut state = State::lock();
         let Some((list, command)) = state.next() else {
-            state.heap.set_open(false);
+            state.heap.set_accessible(false);
             drop(CHANGED.wait_while(state, |state| state.next().is_none()));
             thread::sleep(LATENCY);
             continue;
         };
         if !matches!(command.work, Work::Barrier) {
-            state.heap.set_open(true);
+            state.heap.set_accessible(true);
         }
         drop(state);
         // SAFETY: its ranges were checked when it was appended, and cannot be freed until it has run.
@@ -118,7 +118,7 @@ fn serve(stream: &mut dyn Stream) -> ! {
 }
 
 /// # Safety
-/// The addresses in `work` are of live allocations, and device memory is open.
+/// The addresses in `work` are of live allocations, and device memory is accessible.
 unsafe fn run(work: &Work, stream: &mut dyn Stream, epoch: Instant) -> sycl_hal::Result<()> {
     // SAFETY: the caller's promise.
     unsafe {
@@ -129,7 +129,7 @@ unsafe fn run(work: &Work, stream: &mut dyn Stream, epoch: Instant) -> sycl_hal:
                 // The bits above those that count may be anything.
                 pointer(to).cast::<u64>().write(ticks | ticks << TIMESTAMP_BITS);
             }
-            Work::Copy { .. } if Model::get() == Model::Failing => {
+            Work::Copy { .. } if GpuModel::get() == GpuModel::Failing => {
                 return Err(sycl_hal::Error::Unavailable("this model fails".into()));
             }
             Work::Copy { from, to, bytes } => pointer(to).copy_from(pointer(from), bytes),

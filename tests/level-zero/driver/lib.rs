@@ -1,11 +1,11 @@
-//! A Level Zero driver for tests, which the real loader takes through `ZE_ENABLE_ALT_DRIVERS`.
+//! A mock Level Zero driver, which the real loader loads through `ZE_ENABLE_ALT_DRIVERS`.
 //!
-//! It runs kernels on the OpenCL CPU runtime, and is otherwise as hard on its user as a GPU may be:
+//! It runs kernels on the OpenCL CPU runtime, and is otherwise as strict as the specification allows:
 //!
 //! - The host cannot touch device memory, and the device takes no memory that the driver did not give.
 //! - Commands run late, and in the reverse of their order wherever nothing orders them.
 //! - What the specification forbids is refused, with the reason on stderr. Where the caller is likely
-//!   to ignore the answer, as when it frees something that is in use, the process aborts.
+//!   to ignore the result, as when it frees something that is in use, the process aborts.
 //! - What it allows but is known to go wrong with Intel's driver is done, with a `hazard` on stderr.
 //!
 //! `SYCL_TEST_LEVEL_ZERO` chooses the GPU that it imitates: `discrete`, `integrated` or `failing`.
@@ -20,10 +20,10 @@ mod state;
 
 use level_zero_sys::{ZE_API_VERSION_1_10, ZE_RESULT_SUCCESS, ze_api_version_t, ze_result_t};
 
-use self::device::Model;
+use self::device::GpuModel;
 
-/// Exports the functions through which the loader asks for the driver's. Each number is a place in the
-/// table of that name in `ze_ddi.h`.
+/// Exports the functions through which the loader gets the driver's dispatch tables. Each number is an
+/// index in the table of that name in `ze_ddi.h`.
 macro_rules! tables {
     ($($table:ident($version:pat) { $($place:literal $(if $condition:expr)? => $function:path),* $(,)? })*) => {$(
         #[unsafe(no_mangle)]
@@ -40,7 +40,7 @@ macro_rules! tables {
 tables! {
     zeGetGlobalProcAddrTable(version) {
         0 => device::init,
-        1 if version.min(Model::get().api_version()) >= ZE_API_VERSION_1_10 => device::init_drivers,
+        1 if version.min(GpuModel::get().api_version()) >= ZE_API_VERSION_1_10 => device::init_drivers,
     }
     zeGetDriverProcAddrTable(_) {
         0 => device::drivers,

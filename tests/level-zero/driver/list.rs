@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use level_zero_sys::*;
 
-use crate::device::{COMPUTE_ENGINE, DEVICE, MAX_FILL_PATTERN, Model, QUEUES};
+use crate::device::{COMPUTE_ENGINE, DEVICE, GpuModel, MAX_FILL_PATTERN, QUEUES};
 use crate::executor;
 use crate::module::Entry;
 use crate::state::{
-    Answer, CHANGED, Handle, Refusal, State, answer, hazard, live, release, require, require_type,
+    CHANGED, CallError, CallResult, Handle, State, handle_call, handle_release, hazard, live,
+    require, require_type,
 };
 
 pub(crate) struct List {
@@ -59,9 +60,9 @@ impl State {
         self.lists.values().flat_map(|list| &list.commands)
     }
 
-    fn check_memory(&self, context: Handle, start: usize, bytes: usize) -> Answer {
-        let holder = self.heap.holder(start..start.saturating_add(bytes));
-        let is_own = holder.is_some_and(|allocation| allocation.context == context);
+    fn check_memory(&self, context: Handle, start: usize, bytes: usize) -> CallResult {
+        let containing = self.heap.containing(start..start.saturating_add(bytes));
+        let is_own = containing.is_some_and(|allocation| allocation.context == context);
         require(is_own, "a range is not within an allocation of the context")
     }
 }
@@ -72,16 +73,16 @@ pub(crate) extern "C" fn create_immediate(
     description: &ze_command_queue_desc_t,
     list: &mut Handle,
 ) -> ze_result_t {
-    answer(|state| {
+    handle_call(|state| {
         let &ze_command_queue_desc_t { stype, ordinal: engine, index, flags, .. } = description;
         state.check_context(context)?;
         require_type(stype, ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC)?;
         require(device == DEVICE, "the device is not this driver's")?;
-        let abilities = Model::get().engines().get(engine as usize).copied().unwrap_or(0);
+        let abilities = GpuModel::get().engines().get(engine as usize).copied().unwrap_or(0);
         let copies = abilities & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY != 0;
         require(copies && index < QUEUES[engine as usize], "the device has no such queue")?;
         let in_order = flags & ZE_COMMAND_QUEUE_FLAG_IN_ORDER != 0;
-        require(!in_order || Model::get().is_new(), "a flag is newer than the driver")?;
+        require(!in_order || GpuModel::get().has_new_driver(), "a flag is newer than the driver")?;
         *list = state.new_handle();
         state.lists.insert(*list, List { context, engine, in_order, commands: VecDeque::new() });
         Ok(())
@@ -89,7 +90,7 @@ pub(crate) extern "C" fn create_immediate(
 }
 
 pub(crate) extern "C" fn destroy(list: Handle) -> ze_result_t {
-    release(|state| {
+    handle_release(|state| {
         let is_idle = state.lists.remove(&list).is_some_and(|list| list.commands.is_empty());
         require(is_idle, "a command list is destroyed that is not live, or has unfinished commands")
     })
@@ -102,7 +103,7 @@ pub(crate) extern "C" fn destroy(list: Handle) -> ze_result_t {
 unsafe fn append(
     list: Handle,
     events: (Handle, u32, *const Handle),
-    work: impl FnOnce(&mut State, Handle, bool) -> Answer<Work>,
+    work: impl FnOnce(&mut State, Handle, bool) -> CallResult<Work>,
 ) -> ze_result_t {
     let (signal, count, waits) = (Some(events.0).filter(|&event| event != 0), events.1, events.2);
     let waits = match count {
@@ -110,7 +111,7 @@ unsafe fn append(
         // SAFETY: the caller's promise.
         _ => unsafe { slice::from_raw_parts(waits, count as usize) },
     };
-    answer(|state| {
+    handle_call(|state| {
         state.check_not_lost()?;
         let &mut List { context, engine, .. } = live(&mut state.lists, list)?;
         for &event in waits.iter().chain(&signal) {
@@ -136,7 +137,7 @@ pub(crate) unsafe extern "C" fn append_barrier(
     count: u32,
     waits: *const Handle,
 ) -> ze_result_t {
-    // SAFETY: the specification asks as much of the caller.
+    // SAFETY: the specification requires valid pointers of the caller.
     unsafe { append(list, (signal, count, waits), |_, _, _| Ok(Work::Barrier)) }
 }
 
@@ -151,7 +152,7 @@ pub(crate) unsafe extern "C" fn append_timestamp(
         require(to.is_multiple_of(8), "a timestamp is not aligned")?;
         state.check_memory(context, to, 8).map(|()| Work::Timestamp(to))
     };
-    // SAFETY: the specification asks as much of the caller.
+    // SAFETY: the specification requires valid pointers of the caller.
     unsafe { append(list, (signal, count, waits), work) }
 }
 
@@ -170,7 +171,7 @@ pub(crate) unsafe extern "C" fn append_copy(
         require(from.abs_diff(to) >= bytes, "the ranges of a copy overlap")?;
         Ok(Work::Copy { from, to, bytes })
     };
-    // SAFETY: the specification asks as much of the caller.
+    // SAFETY: the specification requires valid pointers of the caller.
     unsafe { append(list, (signal, count, waits), work) }
 }
 
@@ -191,7 +192,7 @@ pub(crate) unsafe extern "C" fn append_fill(
         require((to | bytes).is_multiple_of(size), "a fill is not of whole, aligned patterns")?;
         hazard(size > 1, "a pattern of several bytes takes memory that the list keeps");
         hazard(u32::try_from(bytes).is_err(), "the size of a fill is cut to 32 bits");
-        // SAFETY: the specification asks as much of the caller.
+        // SAFETY: the specification requires valid pointers of the caller.
         let pattern = unsafe { slice::from_raw_parts(pattern, size) }.into();
         Ok(Work::Fill { to, bytes, pattern })
     };
@@ -220,16 +221,17 @@ pub(crate) unsafe extern "C" fn append_launch(
         )?;
         require(kernel.has_group_size, "a kernel is launched without a group size")?;
         let arguments: Option<Vec<_>> = kernel.arguments.iter().copied().collect();
-        let arguments = arguments.ok_or(Refusal::Forbidden("an argument is not set"))?;
-        let holder =
-            |&word: &u64| state.heap.holder(word as usize..word.saturating_add(1) as usize);
-        let resident = arguments.iter().filter_map(holder).all(|it| it.kind & kernel.reaches != 0);
+        let arguments = arguments.ok_or(CallError::Forbidden("an argument is not set"))?;
+        let containing =
+            |&word: &u64| state.heap.containing(word as usize..word.saturating_add(1) as usize);
+        let resident =
+            arguments.iter().filter_map(containing).all(|it| it.kind & kernel.indirect_access != 0);
         require(
             resident,
             "a kernel is given memory to which it has not asked for indirect access",
         )?;
         Ok(Work::Launch { handle, entry: kernel.entry.clone(), groups, arguments })
     };
-    // SAFETY: the specification asks as much of the caller.
+    // SAFETY: the specification requires valid pointers of the caller.
     unsafe { append(list, (signal, count, waits), work) }
 }

@@ -1,5 +1,5 @@
-//! Allocations. Device memory is a range of addresses that is open only while commands run, so the
-//! host faults if it follows a device pointer.
+//! Allocations. Device memory is a range of addresses that is accessible only while commands run, so
+//! the host faults if it follows a device pointer.
 
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
@@ -8,9 +8,10 @@ use std::ptr;
 
 use level_zero_sys::*;
 
-use crate::device::{DEVICE, MEMORY, Model, USUAL_ALLOCATION};
+use crate::device::{DEFAULT_MAX_ALLOCATION, DEVICE, GpuModel, MEMORY};
 use crate::state::{
-    Answer, Handle, Refusal, State, answer, hazard, release, require, require_type,
+    CallError, CallResult, Handle, State, handle_call, handle_release, hazard, require,
+    require_type,
 };
 
 const PAGE: usize = 4096;
@@ -18,7 +19,7 @@ const PAGE: usize = 4096;
 /// Addresses are not used twice, so this bounds all that a process may ever allocate.
 const DEVICE_ADDRESSES: usize = 1 << 40;
 
-const OPEN: c_int = libc::PROT_READ | libc::PROT_WRITE;
+const ACCESSIBLE: c_int = libc::PROT_READ | libc::PROT_WRITE;
 
 /// A kind of memory, as the flag that lets a kernel reach it.
 pub(crate) type Kind = ze_kernel_indirect_access_flags_t;
@@ -68,9 +69,9 @@ impl Default for Heap {
 }
 
 impl Heap {
-    /// Lets every thread touch device memory, or none.
-    pub(crate) fn set_open(&mut self, open: bool) {
-        let protection = if open { OPEN } else { libc::PROT_NONE };
+    /// Makes device memory accessible to every thread, or to none.
+    pub(crate) fn set_accessible(&mut self, accessible: bool) {
+        let protection = if accessible { ACCESSIBLE } else { libc::PROT_NONE };
         if std::mem::replace(&mut self.protection, protection) != protection {
             let start = pointer(self.device.start).cast();
             // SAFETY: the range is the heap's, and only commands use it.
@@ -79,7 +80,7 @@ impl Heap {
     }
 
     /// The allocation that holds all of `range`.
-    pub(crate) fn holder(&self, range: Range<usize>) -> Option<&Allocation> {
+    pub(crate) fn containing(&self, range: Range<usize>) -> Option<&Allocation> {
         let (start, allocation) = self.allocations.range(..=range.start).next_back()?;
         (range.end <= start + allocation.bytes).then_some(allocation)
     }
@@ -88,12 +89,12 @@ impl Heap {
         self.allocations.values().map(|allocation| allocation.context)
     }
 
-    fn insert(&mut self, allocation: Allocation) -> Answer<usize> {
+    fn insert(&mut self, allocation: Allocation) -> CallResult<usize> {
         let Allocation { kind, bytes, .. } = allocation;
         let taken: usize = self.allocations.values().map(|other| other.bytes).sum();
         let pages = bytes.next_multiple_of(PAGE);
         if (taken + bytes) as u64 > MEMORY || self.next + pages > self.device.end {
-            return Err(Refusal::Failed(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY));
+            return Err(CallError::Failed(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY));
         }
         let start = if kind == ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE {
             self.next += pages;
@@ -101,7 +102,7 @@ impl Heap {
         } else {
             // SAFETY: the system chooses the address. New memory is not promised to be zero.
             unsafe {
-                let start = map(0, pages, OPEN);
+                let start = map(0, pages, ACCESSIBLE);
                 pointer(start).write_bytes(0xcd, PAGE);
                 start
             }
@@ -113,12 +114,15 @@ impl Heap {
 
 /// # Safety
 /// `next` is null, or points to a structure that states its type.
-unsafe fn relaxes_limit(next: *const c_void) -> Answer<bool> {
+unsafe fn relaxes_limit(next: *const c_void) -> CallResult<bool> {
     // SAFETY: the caller's promise. The flags are read only once the type is known.
     unsafe {
         let Some(&stype) = next.cast::<ze_structure_type_t>().as_ref() else { return Ok(false) };
         require_type(stype, ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC)?;
-        require(Model::get().is_new(), "an extension is used that the driver does not list")?;
+        require(
+            GpuModel::get().has_new_driver(),
+            "an extension is used that the driver does not list",
+        )?;
         let flags = (*next.cast::<ze_relaxed_allocation_limits_exp_desc_t>()).flags;
         Ok(flags & ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE != 0)
     }
@@ -129,15 +133,15 @@ fn allocate(
     wanted: Allocation,
     alignment: usize,
     relaxed: bool,
-) -> Answer<usize> {
+) -> CallResult<usize> {
     state.check_context(wanted.context)?;
     require(wanted.bytes > 0, "an allocation is empty")?;
     require(alignment == 0 || alignment.is_power_of_two(), "an alignment is not a power of two")?;
-    if wanted.bytes as u64 > if relaxed { MEMORY } else { USUAL_ALLOCATION } {
-        return Err(Refusal::Failed(ZE_RESULT_ERROR_UNSUPPORTED_SIZE));
+    if wanted.bytes as u64 > if relaxed { MEMORY } else { DEFAULT_MAX_ALLOCATION } {
+        return Err(CallError::Failed(ZE_RESULT_ERROR_UNSUPPORTED_SIZE));
     }
     if alignment > PAGE {
-        return Err(Refusal::Failed(ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT));
+        return Err(CallError::Failed(ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT));
     }
     state.heap.insert(wanted)
 }
@@ -150,10 +154,10 @@ pub(crate) unsafe extern "C" fn allocate_device(
     device: Handle,
     start: &mut usize,
 ) -> ze_result_t {
-    answer(|state| {
+    handle_call(|state| {
         require_type(description.stype, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC)?;
         require(device == DEVICE, "the device is not this driver's")?;
-        // SAFETY: the specification asks as much of the caller.
+        // SAFETY: the specification requires valid pointers of the caller.
         let relaxed = unsafe { relaxes_limit(description.pNext) }?;
         let wanted = Allocation { context, kind: ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE, bytes };
         allocate(state, wanted, alignment, relaxed).map(|address| *start = address)
@@ -167,9 +171,9 @@ pub(crate) unsafe extern "C" fn allocate_host(
     alignment: usize,
     start: &mut usize,
 ) -> ze_result_t {
-    answer(|state| {
+    handle_call(|state| {
         require_type(description.stype, ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC)?;
-        // SAFETY: the specification asks as much of the caller.
+        // SAFETY: the specification requires valid pointers of the caller.
         let relaxed = unsafe { relaxes_limit(description.pNext) }?;
         let wanted = Allocation { context, kind: ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST, bytes };
         allocate(state, wanted, alignment, relaxed).map(|address| *start = address)
@@ -178,29 +182,29 @@ pub(crate) unsafe extern "C" fn allocate_host(
 
 pub(crate) unsafe extern "C" fn allocate_shared(
     context: Handle,
-    near: &ze_device_mem_alloc_desc_t,
-    far: &ze_host_mem_alloc_desc_t,
+    device_desc: &ze_device_mem_alloc_desc_t,
+    host_desc: &ze_host_mem_alloc_desc_t,
     bytes: usize,
     alignment: usize,
     _: Handle,
     start: &mut usize,
 ) -> ze_result_t {
-    answer(|state| {
-        require_type(near.stype, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC)?;
-        require_type(far.stype, ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC)?;
-        hazard(Model::get().has_own_memory(), "shared memory moves whole, and loses writes");
-        // SAFETY: the specification asks as much of the caller.
-        let relaxed = unsafe { relaxes_limit(near.pNext) }?;
+    handle_call(|state| {
+        require_type(device_desc.stype, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC)?;
+        require_type(host_desc.stype, ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC)?;
+        hazard(GpuModel::get().has_own_memory(), "shared memory moves whole, and loses writes");
+        // SAFETY: the specification requires valid pointers of the caller.
+        let relaxed = unsafe { relaxes_limit(device_desc.pNext) }?;
         let wanted = Allocation { context, kind: ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED, bytes };
         allocate(state, wanted, alignment, relaxed).map(|address| *start = address)
     })
 }
 
 pub(crate) extern "C" fn free(context: Handle, start: usize) -> ze_result_t {
-    release(|state| {
+    handle_release(|state| {
         let allocation = state.heap.allocations.remove(&start).filter(|it| it.context == context);
         let Allocation { kind, bytes, .. } = allocation
-            .ok_or(Refusal::Forbidden("what is freed is no allocation of the context"))?;
+            .ok_or(CallError::Forbidden("what is freed is no allocation of the context"))?;
         let used = state.unfinished().any(|command| command.work.touches(&(start..start + bytes)));
         require(!used, "memory is freed while a command uses it")?;
         // SAFETY: the pages are the allocation's, and nothing uses them.

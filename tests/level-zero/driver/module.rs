@@ -8,16 +8,17 @@ use level_zero_sys::*;
 use rspirv::dr::{self, Operand};
 use rspirv::spirv::{AddressingModel, ExecutionMode, ExecutionModel};
 
-use crate::device::{DEVICE, Model, SPIRV_VERSION};
+use crate::device::{DEVICE, GpuModel, SPIRV_VERSION};
 use crate::executor;
 use crate::list::Work;
 use crate::memory::Kind;
 use crate::state::{
-    Answer, Handle, Refusal, State, answer, code, live, release, require, require_type,
+    CallError, CallResult, Handle, State, code, handle_call, handle_release, live, require,
+    require_type,
 };
 
 /// This device's native code is SPIR-V after these bytes, so neither format passes for the other.
-const NATIVE_MARK: &[u8] = b"native: ";
+const NATIVE_PREFIX: &[u8] = b"native: ";
 
 pub(crate) struct Module {
     binary: Vec<u8>,
@@ -38,7 +39,7 @@ pub(crate) struct Kernel {
     pub(crate) entry: Arc<Entry>,
     pub(crate) arguments: Vec<Option<u64>>,
     pub(crate) has_group_size: bool,
-    pub(crate) reaches: Kind,
+    pub(crate) indirect_access: Kind,
 }
 
 /// Fails with the build log.
@@ -46,7 +47,7 @@ fn build(bytes: &[u8], flags: &CStr) -> Result<Entry, String> {
     for flag in flags.to_string_lossy().split_whitespace() {
         match flag {
             "-ze-opt-greater-than-4GB-buffer-required" => {}
-            "-ze-fp32-correctly-rounded-divide-sqrt" if Model::get().is_new() => {}
+            "-ze-fp32-correctly-rounded-divide-sqrt" if GpuModel::get().has_new_driver() => {}
             _ => return Err(format!("this device has no flag {flag}")),
         }
     }
@@ -89,22 +90,22 @@ pub(crate) unsafe extern "C" fn create(
         State::lock().check_context(context)?;
         require_type(stype, ZE_STRUCTURE_TYPE_MODULE_DESC)?;
         require(device == DEVICE, "the device is not this driver's")?;
-        // SAFETY: the specification asks as much of the caller.
+        // SAFETY: the specification requires valid pointers of the caller.
         let (mut code, flags) = unsafe {
             let flags = if pBuildFlags.is_null() { c"" } else { CStr::from_ptr(pBuildFlags) };
             (slice::from_raw_parts(pInputModule, inputSize), flags)
         };
         if format == ZE_MODULE_FORMAT_NATIVE {
-            let foreign = Refusal::Failed(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY);
-            code = code.strip_prefix(NATIVE_MARK).ok_or(foreign)?;
+            let foreign = CallError::Failed(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY);
+            code = code.strip_prefix(NATIVE_PREFIX).ok_or(foreign)?;
         }
-        let (built, binary) = (build(code, flags), [NATIVE_MARK, code].concat());
+        let (built, binary) = (build(code, flags), [NATIVE_PREFIX, code].concat());
         let state = &mut *State::lock();
         if let Some(log) = log {
             *log = state.new_handle();
             state.logs.insert(*log, built.as_ref().err().cloned().unwrap_or_default());
         }
-        let entry = built.map_err(|_| Refusal::Failed(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE))?;
+        let entry = built.map_err(|_| CallError::Failed(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE))?;
         *module = state.new_handle();
         state.modules.insert(*module, Module { binary, context, entry: Arc::new(entry) });
         Ok(())
@@ -113,7 +114,7 @@ pub(crate) unsafe extern "C" fn create(
 }
 
 pub(crate) extern "C" fn destroy(module: Handle) -> ze_result_t {
-    release(|state| {
+    handle_release(|state| {
         let is_bare = state.kernels.values().all(|kernel| kernel.module != module);
         require(is_bare, "a module is destroyed before its kernels")?;
         require(state.modules.remove(&module).is_some(), "the module is not live")
@@ -123,14 +124,14 @@ pub(crate) extern "C" fn destroy(module: Handle) -> ze_result_t {
 pub(crate) unsafe extern "C" fn native_binary(
     module: Handle,
     size: &mut usize,
-    room: *mut u8,
+    out: *mut u8,
 ) -> ze_result_t {
-    answer(|state| {
+    handle_call(|state| {
         let binary = &live(&mut state.modules, module)?.binary;
-        if !room.is_null() {
+        if !out.is_null() {
             require(*size >= binary.len(), "there is no room for the binary")?;
             // SAFETY: the caller states that there is room.
-            unsafe { room.copy_from_nonoverlapping(binary.as_ptr(), binary.len()) };
+            unsafe { out.copy_from_nonoverlapping(binary.as_ptr(), binary.len()) };
         }
         *size = binary.len();
         Ok(())
@@ -140,14 +141,14 @@ pub(crate) unsafe extern "C" fn native_binary(
 pub(crate) unsafe extern "C" fn read_log(
     log: Handle,
     size: &mut usize,
-    room: *mut c_char,
+    out: *mut c_char,
 ) -> ze_result_t {
-    answer(|state| {
+    handle_call(|state| {
         let text = live(&mut state.logs, log)?.clone() + "\0";
-        if !room.is_null() {
+        if !out.is_null() {
             require(*size >= text.len(), "there is no room for the log")?;
             // SAFETY: the caller states that there is room.
-            unsafe { room.copy_from_nonoverlapping(text.as_ptr().cast(), text.len()) };
+            unsafe { out.copy_from_nonoverlapping(text.as_ptr().cast(), text.len()) };
         }
         *size = text.len();
         Ok(())
@@ -155,7 +156,7 @@ pub(crate) unsafe extern "C" fn read_log(
 }
 
 pub(crate) extern "C" fn destroy_log(log: Handle) -> ze_result_t {
-    release(|state| require(state.logs.remove(&log).is_some(), "the log is not live"))
+    handle_release(|state| require(state.logs.remove(&log).is_some(), "the log is not live"))
 }
 
 pub(crate) unsafe extern "C" fn create_kernel(
@@ -163,23 +164,23 @@ pub(crate) unsafe extern "C" fn create_kernel(
     description: &ze_kernel_desc_t,
     kernel: &mut Handle,
 ) -> ze_result_t {
-    answer(|state| {
+    handle_call(|state| {
         require_type(description.stype, ZE_STRUCTURE_TYPE_KERNEL_DESC)?;
         let entry = live(&mut state.modules, module)?.entry.clone();
-        // SAFETY: the specification asks as much of the caller.
+        // SAFETY: the specification requires valid pointers of the caller.
         if unsafe { CStr::from_ptr(description.pKernelName) }.to_bytes() != entry.name.as_bytes() {
-            return Err(Refusal::Failed(ZE_RESULT_ERROR_INVALID_KERNEL_NAME));
+            return Err(CallError::Failed(ZE_RESULT_ERROR_INVALID_KERNEL_NAME));
         }
         let arguments = vec![None; entry.arguments];
         *kernel = state.new_handle();
-        let new = Kernel { module, entry, arguments, has_group_size: false, reaches: 0 };
+        let new = Kernel { module, entry, arguments, has_group_size: false, indirect_access: 0 };
         state.kernels.insert(*kernel, new);
         Ok(())
     })
 }
 
 pub(crate) extern "C" fn destroy_kernel(kernel: Handle) -> ze_result_t {
-    release(|state| {
+    handle_release(|state| {
         let launches =
             |work: &Work| matches!(work, Work::Launch { handle, .. } if *handle == kernel);
         let used = state.unfinished().any(|command| launches(&command.work));
@@ -188,8 +189,8 @@ pub(crate) extern "C" fn destroy_kernel(kernel: Handle) -> ze_result_t {
     })
 }
 
-fn with_kernel(kernel: Handle, call: impl FnOnce(&mut Kernel) -> Answer) -> ze_result_t {
-    answer(|state| call(live(&mut state.kernels, kernel)?))
+fn with_kernel(kernel: Handle, call: impl FnOnce(&mut Kernel) -> CallResult) -> ze_result_t {
+    handle_call(|state| call(live(&mut state.kernels, kernel)?))
 }
 
 pub(crate) extern "C" fn set_group_size(kernel: Handle, x: u32, y: u32, z: u32) -> ze_result_t {
@@ -215,7 +216,9 @@ pub(crate) unsafe extern "C" fn set_argument(
 }
 
 pub(crate) extern "C" fn set_indirect_access(kernel: Handle, kinds: Kind) -> ze_result_t {
-    answer(|state| live(&mut state.kernels, kernel).map(|kernel| kernel.reaches = kinds))
+    handle_call(|state| {
+        live(&mut state.kernels, kernel).map(|kernel| kernel.indirect_access = kinds)
+    })
 }
 
 pub(crate) extern "C" fn kernel_properties(

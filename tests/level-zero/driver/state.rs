@@ -1,4 +1,5 @@
-//! All the driver's objects, under one lock, and how a call is answered.
+//! All the driver's objects, under one lock, and the helpers that validate a call and give its result
+//! code.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Condvar, LazyLock, Mutex, MutexGuard};
@@ -27,7 +28,7 @@ pub(crate) struct State {
     pub(crate) kernels: BTreeMap<Handle, Kernel>,
 }
 
-/// Told of each new command, and of each event that is signalled.
+/// Notified at each new command, and at each event that is signalled.
 pub(crate) static CHANGED: Condvar = Condvar::new();
 
 impl State {
@@ -41,27 +42,27 @@ impl State {
         self.last_handle
     }
 
-    pub(crate) fn check_context(&self, context: Handle) -> Answer {
+    pub(crate) fn check_context(&self, context: Handle) -> CallResult {
         require(self.contexts.contains(&context), "the context is not live")?;
         self.check_not_lost()
     }
 
-    pub(crate) fn check_not_lost(&self) -> Answer {
-        if self.lost { Err(Refusal::Failed(ZE_RESULT_ERROR_DEVICE_LOST)) } else { Ok(()) }
+    pub(crate) fn check_not_lost(&self) -> CallResult {
+        if self.lost { Err(CallError::Failed(ZE_RESULT_ERROR_DEVICE_LOST)) } else { Ok(()) }
     }
 }
 
-pub(crate) enum Refusal {
+pub(crate) enum CallError {
     /// A correct program may get this code.
     Failed(ze_result_t),
     /// The specification forbids the call, for this reason.
     Forbidden(&'static str),
 }
 
-pub(crate) type Answer<T = ()> = Result<T, Refusal>;
+pub(crate) type CallResult<T = ()> = Result<T, CallError>;
 
-pub(crate) fn require(condition: bool, otherwise: &'static str) -> Answer {
-    if condition { Ok(()) } else { Err(Refusal::Forbidden(otherwise)) }
+pub(crate) fn require(condition: bool, otherwise: &'static str) -> CallResult {
+    if condition { Ok(()) } else { Err(CallError::Forbidden(otherwise)) }
 }
 
 /// Reports a valid call that goes wrong with Intel's driver, in a way that this one does not imitate.
@@ -71,51 +72,55 @@ pub(crate) fn hazard(is_met: bool, what: &str) {
     }
 }
 
-pub(crate) fn require_type(stated: ze_structure_type_t, expected: ze_structure_type_t) -> Answer {
+pub(crate) fn require_type(
+    stated: ze_structure_type_t,
+    expected: ze_structure_type_t,
+) -> CallResult {
     require(stated == expected, "a structure states the wrong type")
 }
 
-pub(crate) fn live<T>(objects: &mut BTreeMap<Handle, T>, handle: Handle) -> Answer<&mut T> {
-    objects.get_mut(&handle).ok_or(Refusal::Forbidden("a handle is not of a live object"))
+pub(crate) fn live<T>(objects: &mut BTreeMap<Handle, T>, handle: Handle) -> CallResult<&mut T> {
+    objects.get_mut(&handle).ok_or(CallError::Forbidden("a handle is not of a live object"))
 }
 
-pub(crate) fn code(answer: Answer) -> ze_result_t {
-    match answer {
+pub(crate) fn code(result: CallResult) -> ze_result_t {
+    match result {
         Ok(()) => ZE_RESULT_SUCCESS,
-        Err(Refusal::Failed(code)) => code,
-        Err(Refusal::Forbidden(reason)) => {
+        Err(CallError::Failed(code)) => code,
+        Err(CallError::Forbidden(reason)) => {
             eprintln!("forbidden by Level Zero: {reason}");
             ZE_RESULT_ERROR_INVALID_ARGUMENT
         }
     }
 }
 
-/// Answers a call.
-pub(crate) fn answer(call: impl FnOnce(&mut State) -> Answer) -> ze_result_t {
+/// Runs a call with the state locked.
+pub(crate) fn handle_call(call: impl FnOnce(&mut State) -> CallResult) -> ze_result_t {
     code(call(&mut State::lock()))
 }
 
-/// Answers a call that gives something back, whose caller would not hear of a mistake.
-pub(crate) fn release(call: impl FnOnce(&mut State) -> Answer) -> ze_result_t {
-    match answer(call) {
+/// Like [`handle_call`], for a call that frees or resets something. Callers ignore its result, so
+/// misuse aborts.
+pub(crate) fn handle_release(call: impl FnOnce(&mut State) -> CallResult) -> ze_result_t {
+    match handle_call(call) {
         ZE_RESULT_ERROR_INVALID_ARGUMENT => std::process::abort(),
         code => code,
     }
 }
 
-/// Answers a call that takes a count, and room for so many things if it is not zero. `fill` is given
-/// the index of each.
+/// Handles a call that returns a count, and so many elements if `out` is not null. `fill` is given the
+/// index of each.
 ///
 /// # Safety
-/// `room` is null, or holds `count` initialised things.
-pub(crate) unsafe fn list<T>(
+/// `out` is null, or holds `count` initialised things.
+pub(crate) unsafe fn enumerate<T>(
     length: u32,
     count: &mut u32,
-    room: *mut T,
-    fill: impl Fn(u32, &mut T) -> Answer,
+    out: *mut T,
+    fill: impl Fn(u32, &mut T) -> CallResult,
 ) -> ze_result_t {
-    let wanted = if room.is_null() { 0 } else { length.min(*count) };
+    let wanted = if out.is_null() { 0 } else { length.min(*count) };
     *count = if wanted == 0 { length } else { wanted };
     // SAFETY: the caller's promise.
-    code((0..wanted).try_for_each(|index| fill(index, unsafe { &mut *room.add(index as usize) })))
+    code((0..wanted).try_for_each(|index| fill(index, unsafe { &mut *out.add(index as usize) })))
 }

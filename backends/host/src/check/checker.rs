@@ -1,4 +1,4 @@
-//! Follows one launch from event to event.
+//! The checker's state for one launch, and how each event of the kernel updates it.
 
 use std::sync::atomic::Ordering;
 
@@ -7,12 +7,12 @@ use sycl_device_lib::host::{Meeting, Party, SUB_GROUP_WIDTH};
 use sycl_device_lib::{Axes, MemoryScope};
 
 use super::CheckLevel;
-use super::clock::{ItemCode, PHYSICAL_BITS, Stamp, UNNAMED_LOGICAL, View, too_large};
-use super::releases::{self, Heads, Releases};
-use super::report::{Finding, Names};
-use super::shadow::{Kind, Past, Record, Shadow};
-use super::unset::UnsetBytes;
-use super::unwritten::{LocalMemory, Space};
+use super::clock::{Epoch, ItemCode, PHYSICAL_BITS, UNNAMED_LOGICAL, View, too_large};
+use super::release_graph::{self, ReleaseGraph, ReleaseHeads};
+use super::report::{Finding, Reporter};
+use super::shadow::{HappensBefore, Kind, Record, Shadow};
+use super::uninit_global::UninitBytes;
+use super::uninit_local::{LocalMemory, Space};
 
 pub(super) struct Checker {
     level: CheckLevel,
@@ -20,33 +20,34 @@ pub(super) struct Checker {
     size: usize,
     /// Whether the kernel is hierarchical.
     has_group_scope: bool,
-    order: Order,
+    order: ItemOrder,
     shadow: Shadow,
     pub(super) local: LocalMemory,
-    pub(super) unset: UnsetBytes,
-    pub(super) names: Names,
-    /// A read of unwritten memory. If its writer comes before the next barrier, that race is the mistake.
-    suspect: Option<Finding>,
+    pub(super) uninit: UninitBytes,
+    pub(super) reporter: Reporter,
+    /// A read of uninitialised memory, not yet reported. If a write follows before the next barrier,
+    /// the race is reported instead.
+    pending_read: Option<Finding>,
 }
 
-/// All that precedes the item that is running.
-struct Order {
+/// What happens before the item that is running.
+struct ItemOrder {
     view: View,
     /// The bits of an [`ItemCode`] that tell items apart.
-    identity: ItemCode,
-    releases: Releases,
-    /// The item's place in `releases`.
-    place: usize,
+    item_mask: ItemCode,
+    releases: ReleaseGraph,
+    /// The item's index in `releases`.
+    slot: usize,
 }
 
-impl Past for Order {
+impl HappensBefore for ItemOrder {
     #[inline(always)]
-    fn is_covered(&self, stamp: Stamp) -> bool {
-        self.view.covers(stamp, self.identity)
+    fn is_covered(&self, epoch: Epoch) -> bool {
+        self.view.covers(epoch, self.item_mask)
     }
 
-    fn is_acquired(&mut self, stamp: Stamp) -> bool {
-        self.releases.precedes(stamp, self.place, self.identity)
+    fn is_acquired(&mut self, epoch: Epoch) -> bool {
+        self.releases.precedes(epoch, self.slot, self.item_mask)
     }
 }
 
@@ -56,26 +57,26 @@ impl Checker {
         groups: [usize; 3],
         group_size: [usize; 3],
         local: LocalMemory,
-        unset: UnsetBytes,
+        uninit: UninitBytes,
     ) -> Self {
         let size = group_size.id_count();
-        // Group scope has the place after the items'.
-        let releases = Releases::new(size + 1);
+        // Group scope has the slot after the items'.
+        let releases = ReleaseGraph::new(size + 1);
         Self {
             level,
             size,
             has_group_scope: false,
-            order: Order { view: View::default(), identity: ItemCode::MAX, releases, place: 0 },
+            order: ItemOrder { view: View::default(), item_mask: ItemCode::MAX, releases, slot: 0 },
             shadow: Shadow::new(),
             local,
-            unset,
-            names: Names::new(groups, group_size),
-            suspect: None,
+            uninit,
+            reporter: Reporter::new(groups, group_size),
+            pending_read: None,
         }
     }
 
     /// The item that is running, and the time.
-    pub(super) fn now(&self) -> Stamp {
+    pub(super) fn now(&self) -> Epoch {
         self.order.view.own
     }
 
@@ -97,20 +98,20 @@ impl Checker {
                 };
             },
             Event::ReadOnly { address, bytes, location } => {
-                if let Some(culprit) = self.unset.read(address, bytes) {
-                    let record = Record { stamp: self.now(), location: Some(location) };
-                    return Err(Finding::Unset((Kind::Read, record), culprit));
+                if let Some(discarded_by) = self.uninit.read(address, bytes) {
+                    let record = Record { epoch: self.now(), location: Some(location) };
+                    return Err(Finding::UninitGlobal((Kind::Read, record), discarded_by));
                 }
             }
             Event::Group(scheme, dimensions) => self.start_group(scheme, dimensions)?,
-            // These items never meet, so they take turns at one place.
+            // These items never synchronise, so they use one slot in turn.
             Event::Item(position) => {
-                self.order.releases.forget(1);
+                self.order.releases.reset_items(1);
                 self.order.view.own.item = position.try_into().unwrap_or_else(|_| too_large());
             }
             Event::ItemLoop(extent) => {
                 self.pass_barrier()?;
-                self.names.start_item_loop(self.now().time, extent);
+                self.reporter.start_item_loop(self.now().time, extent);
             }
             Event::LogicalItem { logical, physical } => {
                 self.switch_to(physical);
@@ -121,8 +122,8 @@ impl Checker {
                 self.switch_to(self.size);
             }
             Event::Fence(order, scope) if self.level == CheckLevel::Strict => {
-                let Order { view, releases, place, .. } = &mut self.order;
-                releases.fence(*place, order, scope == MemoryScope::Device, view);
+                let ItemOrder { view, releases, slot, .. } = &mut self.order;
+                releases.fence(*slot, order, scope == MemoryScope::Device, view);
                 view.tick();
             }
             Event::Fence(..) => {}
@@ -130,49 +131,49 @@ impl Checker {
         Ok(())
     }
 
-    /// The item at `position` of an nd-range group starts, or goes on from `meeting`. The first of a
-    /// party goes on first.
-    pub(super) fn take_turn(
+    /// The item at `position` of an nd-range group starts, or resumes from `point`. The first item of a
+    /// group or sub-group resumes first.
+    pub(super) fn resume_item(
         &mut self,
         position: usize,
-        meeting: Option<Meeting>,
+        point: Option<Meeting>,
     ) -> Result<(), Finding> {
-        if position / SUB_GROUP_WIDTH != self.order.place / SUB_GROUP_WIDTH {
+        if position / SUB_GROUP_WIDTH != self.order.slot / SUB_GROUP_WIDTH {
             self.order.view.sub_group_barrier = 0;
         }
         self.switch_to(position);
-        match meeting {
+        match point {
             Some(Meeting { party: Party::WorkGroup, .. }) if position == 0 => {
                 self.pass_barrier()?
             }
-            Some(meeting @ Meeting { party: Party::SubGroup, .. })
-                if position.is_multiple_of(SUB_GROUP_WIDTH) && meeting.orders_memory() =>
+            Some(point @ Meeting { party: Party::SubGroup, .. })
+                if position.is_multiple_of(SUB_GROUP_WIDTH) && point.orders_memory() =>
             {
                 let lanes = position..self.size.min(position + SUB_GROUP_WIDTH);
-                let Order { view, releases, .. } = &mut self.order;
+                let ItemOrder { view, releases, .. } = &mut self.order;
                 view.sub_group_barrier = view.tick();
-                releases.pool(Some(lanes), view.own.time);
+                releases.merge_at_barrier(Some(lanes), view.own.time);
             }
             _ => {}
         }
         Ok(())
     }
 
-    /// Gives the read of unwritten memory that no race has explained.
-    pub(super) fn settle(&mut self) -> Result<(), Finding> {
-        self.suspect.take().map_or(Ok(()), Err)
+    /// Returns the read of uninitialised memory that no race has explained.
+    pub(super) fn take_pending_read(&mut self) -> Result<(), Finding> {
+        self.pending_read.take().map_or(Ok(()), Err)
     }
 
     #[inline(never)]
     fn start_group(&mut self, scheme: Scheme, dimensions: usize) -> Result<(), Finding> {
-        self.settle()?;
+        self.take_pending_read()?;
         let view = &mut self.order.view;
         view.group_start = view.tick();
-        self.names.start_group(view.group_start, scheme, dimensions);
+        self.reporter.start_group(view.group_start, scheme, dimensions);
         self.order.releases.start_group();
         self.local.start_group();
         if scheme == Scheme::Hierarchy {
-            (self.has_group_scope, self.order.identity) = (true, (1 << PHYSICAL_BITS) - 1);
+            (self.has_group_scope, self.order.item_mask) = (true, (1 << PHYSICAL_BITS) - 1);
             self.switch_to(self.size);
         }
         Ok(())
@@ -180,15 +181,15 @@ impl Checker {
 
     #[inline(never)]
     fn pass_barrier(&mut self) -> Result<(), Finding> {
-        let Order { view, releases, .. } = &mut self.order;
+        let ItemOrder { view, releases, .. } = &mut self.order;
         view.barrier = view.tick();
-        releases.pool(None, view.barrier);
-        self.settle()
+        releases.merge_at_barrier(None, view.barrier);
+        self.take_pending_read()
     }
 
     #[inline(always)]
-    fn switch_to(&mut self, place: usize) {
-        (self.order.place, self.order.view.own.item) = (place, place as ItemCode);
+    fn switch_to(&mut self, slot: usize) {
+        (self.order.slot, self.order.view.own.item) = (slot, slot as ItemCode);
     }
 
     /// Nearly all of the checker's time is spent here, so there is a copy for each kind of access.
@@ -208,13 +209,13 @@ impl Checker {
         {
             self.order.view.tick();
         }
-        let record = Record { stamp: self.order.view.own, location: Some(access.location) };
+        let record = Record { epoch: self.order.view.own, location: Some(access.location) };
         let space = self.local.space_of(access, self.has_group_scope);
         let is_local = !matches!(space, Space::Global);
         // SAFETY: the caller's promise.
         unsafe {
-            if READS && is_local && self.local.read_unwritten(access, space) {
-                self.suspect.get_or_insert(Finding::Unwritten((read, record)));
+            if READS && is_local && self.local.reads_uninit(access, space) {
+                self.pending_read.get_or_insert(Finding::UninitLocal((read, record)));
             }
             if WRITES && is_local {
                 self.local.note_write(access, space);
@@ -222,16 +223,16 @@ impl Checker {
         }
 
         let bytes = (access.address as usize, access.bytes);
-        if READS && let Some(culprit) = self.unset.read(bytes.0, bytes.1) {
-            self.suspect.get_or_insert(Finding::Unset((read, record), culprit));
+        if READS && let Some(discarded_by) = self.uninit.read(bytes.0, bytes.1) {
+            self.pending_read.get_or_insert(Finding::UninitGlobal((read, record), discarded_by));
         }
         if WRITES {
-            self.unset.write(bytes.0, bytes.1);
+            self.uninit.write(bytes.0, bytes.1);
         }
 
-        let floor = if is_local { self.order.view.group_start } else { 1 };
+        let valid_from = if is_local { self.order.view.group_start } else { 1 };
         let later = (if WRITES { write } else { read }, record);
-        if let Err(earlier) = self.shadow.access(bytes, later, floor, &mut self.order) {
+        if let Err(earlier) = self.shadow.access(bytes, later, valid_from, &mut self.order) {
             return Err(Finding::Race { is_local, earlier, later });
         }
         // After the test, since an operation that acquires might as well have come before the release.
@@ -243,10 +244,10 @@ impl Checker {
 
     fn synchronise(&mut self, access: &Access, is_local: bool, released: View) {
         let heads = self.shadow.heads(access.address.addr());
-        let Order { view, releases, place, .. } = &mut self.order;
+        let ItemOrder { view, releases, slot, .. } = &mut self.order;
         *view = released;
         if is_local {
-            releases.renew(heads);
+            releases.clear_stale(heads);
         }
         let taken = |order| match self.level {
             CheckLevel::Standard => Ordering::AcqRel,
@@ -254,14 +255,14 @@ impl Checker {
         };
         match access.operation {
             Operation::Read | Operation::Write | Operation::Unwrite => {}
-            Operation::Load(order) => releases.load(*place, *heads, taken(order), view.own.time),
+            Operation::Load(order) => releases.load(*slot, *heads, taken(order), view.own.time),
             Operation::Store(order) => {
-                *heads = Heads::default();
-                releases.store(*place, heads, taken(order), view);
+                *heads = ReleaseHeads::default();
+                releases.store(*slot, heads, taken(order), view);
                 view.tick();
             }
             Operation::Update(order) => {
-                releases.update(*place, heads, taken(order), view);
+                releases.update(*slot, heads, taken(order), view);
                 view.tick();
             }
         }
@@ -269,5 +270,5 @@ impl Checker {
 }
 
 fn writes_without_release(operation: Operation) -> bool {
-    matches!(operation, Operation::Store(order) | Operation::Update(order) if !releases::releases(order))
+    matches!(operation, Operation::Store(order) | Operation::Update(order) if !release_graph::is_release(order))
 }

@@ -1,4 +1,4 @@
-//! The order that the program and its barriers give to accesses.
+//! The happens-before order that comes from program order and barriers.
 //!
 //! Groups run one after another, and every item reaches a barrier before any passes it. So one clock for
 //! the launch, which ticks at each group, barrier and release, does the work of a clock for each item.
@@ -18,17 +18,17 @@ pub(super) const PHYSICAL_BITS: u32 = crate::device::MAX_GROUP_ITEMS.ilog2() + 1
 /// Stands for every logical position that has no room in an [`ItemCode`].
 pub(super) const UNNAMED_LOGICAL: usize = (ItemCode::MAX >> PHYSICAL_BITS) as usize;
 
-/// Who did something, and when.
+/// The time and the work-item of an access, as in FastTrack.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Stamp {
+pub(super) struct Epoch {
     pub(super) time: Time,
     pub(super) item: ItemCode,
 }
 
-/// What precedes an item at one moment, leaving atomics aside. The default has nothing before it.
+/// What happens before an item at one moment, leaving atomics aside. The default has nothing before it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct View {
-    pub(super) own: Stamp,
+    pub(super) own: Epoch,
     /// When its group started.
     pub(super) group_start: Time,
     /// When the group last passed a barrier.
@@ -38,18 +38,18 @@ pub(super) struct View {
 }
 
 impl View {
-    /// Whether what was done at `stamp` precedes the view. Items are one if they agree in the bits of
-    /// `identity`.
+    /// Whether the access at `epoch` happens before the view. Two items are the same if they agree in
+    /// the bits of `item_mask`.
     #[inline(always)]
-    pub(super) fn covers(&self, stamp: Stamp, identity: ItemCode) -> bool {
-        let apart = (stamp.item ^ self.own.item) & identity;
-        stamp.time >= self.group_start
-            && (stamp.time < self.barrier
-                || apart == 0 && stamp.time <= self.own.time
-                || apart < SUB_GROUP_WIDTH as ItemCode && stamp.time < self.sub_group_barrier)
+    pub(super) fn covers(&self, epoch: Epoch, item_mask: ItemCode) -> bool {
+        let apart = (epoch.item ^ self.own.item) & item_mask;
+        epoch.time >= self.group_start
+            && (epoch.time < self.barrier
+                || apart == 0 && epoch.time <= self.own.time
+                || apart < SUB_GROUP_WIDTH as ItemCode && epoch.time < self.sub_group_barrier)
     }
 
-    /// Starts a new moment, and gives its time.
+    /// Advances the clock, and returns the new time.
     pub(super) fn tick(&mut self) -> Time {
         self.own.time = self.own.time.checked_add(1).unwrap_or_else(|| too_large());
         self.own.time

@@ -1,8 +1,8 @@
-//! Whether the user asks for checking.
+//! Parses `SYCL_CHECK`.
 
 use std::sync::LazyLock;
 
-/// How much the checker takes on trust.
+/// How strictly the checker treats atomic operations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CheckLevel {
@@ -12,7 +12,7 @@ pub enum CheckLevel {
     Strict,
 }
 
-/// A value of `SYCL_CHECK` that means nothing.
+/// A value of `SYCL_CHECK` that is not valid.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("SYCL_CHECK is {0:?}: set it to `1` or `strict` to check kernels, or to `0` not to")]
 pub struct InvalidCheckLevel(String);

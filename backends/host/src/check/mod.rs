@@ -1,18 +1,19 @@
-//! The checker: data races, reads of memory that nothing has written, and who missed a barrier.
+//! The checker behind `SYCL_CHECK`. It finds data races and reads of uninitialised memory, and names
+//! the items at a divergent barrier.
 //!
 //! One thread runs a launch's groups in order, and each access is compared with the earlier ones to its
-//! bytes, which [`shadow`] keeps. Two that conflict are a race unless the first *precedes* the second:
-//! by program order and barriers ([`clock`]), or along a path of releases and acquires ([`releases`]).
-//! So a race is found whether or not it did harm in this run. `docs/checker.md` has the user's side.
+//! bytes, which [`shadow`] keeps. Two that conflict are a race unless the first happens before the
+//! second: by program order and barriers ([`clock`]), or by releases and acquires ([`release_graph`]).
+//! So a race is found whether or not it did harm in this run. `docs/checker.md` describes it for users.
 
 mod checker;
 mod clock;
 mod level;
-mod releases;
+mod release_graph;
 mod report;
 mod shadow;
-mod unset;
-mod unwritten;
+mod uninit_global;
+mod uninit_local;
 
 use std::cell::{Cell, RefCell};
 use std::{ptr, thread};
@@ -23,88 +24,92 @@ use sycl_hal::{ClosureLaunch, Panic};
 
 use self::checker::Checker;
 pub use self::level::{CheckLevel, InvalidCheckLevel};
-use self::report::{Finding, describe_unset};
-use self::unset::UnsetBytes;
-pub(crate) use self::unset::{note_copy, note_write};
-use self::unwritten::LocalMemory;
+use self::report::{Finding, describe_uninit_global};
+use self::uninit_global::UninitBytes;
+pub(crate) use self::uninit_global::{note_copy, note_write};
+use self::uninit_local::LocalMemory;
 use crate::panics;
 
-/// The checker of the launch that a thread is in.
-struct Watch {
+/// The checker of the launch that this thread is running.
+struct ActiveChecker {
     checker: RefCell<Checker>,
     /// After this is set the kernel only unwinds, and its destructors go unchecked.
     finding: Cell<Option<Finding>>,
 }
 
 thread_local! {
-    static CURRENT: Cell<*const Watch> = const { Cell::new(ptr::null()) };
+    static CURRENT: Cell<*const ActiveChecker> = const { Cell::new(ptr::null()) };
 }
 
 /// Checks the groups of `launch`, which `run` runs in order on this thread.
 ///
 /// # Safety
 /// `local` is the launch's work-group memory, which no other thread uses.
-pub(crate) unsafe fn watch(
+pub(crate) unsafe fn run_with_checker(
     launch: &ClosureLaunch,
     level: CheckLevel,
     local: *mut u8,
     run: impl FnOnce() -> Result<(), Panic>,
 ) -> Result<(), Panic> {
-    struct Restore(*const Watch);
+    struct Restore(*const ActiveChecker);
     impl Drop for Restore {
         fn drop(&mut self) {
             CURRENT.set(self.0);
         }
     }
-    /// Keeps the kernel's variables in frames below that of the [`Watch`].
+    /// Keeps the kernel's variables in frames below that of the [`ActiveChecker`].
     #[inline(never)]
-    fn beneath<R>(watch: &Watch, run: impl FnOnce() -> R) -> R {
-        let _outer = Restore(CURRENT.replace(watch));
-        watch.checker.borrow_mut().local.set_stack_top(ptr::from_ref(watch).addr());
+    fn run_below<R>(active: &ActiveChecker, run: impl FnOnce() -> R) -> R {
+        let _outer = Restore(CURRENT.replace(active));
+        active.checker.borrow_mut().local.set_stack_top(ptr::from_ref(active).addr());
         run()
     }
 
     observer::install(listen);
     // SAFETY: the caller's promise.
     let local = unsafe { LocalMemory::new(local, launch.local_bytes) };
-    let unset = UnsetBytes::begin(launch).map_err(|culprit| {
+    let uninit = UninitBytes::begin(launch).map_err(|discarded_by| {
         let reader = "`parallel_for_each` and `parallel_reduce` read all of their targets";
-        Panic { location: None, message: describe_unset(&format!("\n    {reader}"), culprit) }
+        Panic {
+            location: None,
+            message: describe_uninit_global(&format!("\n    {reader}"), discarded_by),
+        }
     })?;
-    let checker = Checker::new(level, launch.groups, launch.group_size, local, unset);
-    let watch = Watch { checker: RefCell::new(checker), finding: Cell::new(None) };
-    let outcome = beneath(&watch, run);
-    let mut checker = watch.checker.into_inner();
-    // A panic after a read of unwritten memory is likely to be its effect.
-    let finding = watch.finding.get().or(checker.settle().err());
-    checker.unset.end();
+    let checker = Checker::new(level, launch.groups, launch.group_size, local, uninit);
+    let active = ActiveChecker { checker: RefCell::new(checker), finding: Cell::new(None) };
+    let outcome = run_below(&active, run);
+    let mut checker = active.checker.into_inner();
+    // A panic after a read of uninitialised memory is likely to be its effect.
+    let finding = active.finding.get().or(checker.take_pending_read().err());
+    checker.uninit.end();
     match finding {
-        Some(finding) => Err(checker.names.describe(&finding)),
+        Some(finding) => Err(checker.reporter.describe(&finding)),
         None => outcome,
     }
 }
 
 /// The finding, if there is one, when the host reads these bytes.
 pub(crate) fn host_read(address: u64, bytes: u64) -> Option<String> {
-    let culprit = unset::culprit(address, bytes)?;
-    Some(describe_unset("\n    the host reads it", culprit))
+    let discarded_by = uninit_global::discarded_by(address, bytes)?;
+    Some(describe_uninit_global("\n    the host reads it", discarded_by))
 }
 
 /// Whether this thread is in a launch that is checked.
-pub(crate) fn is_watching() -> bool {
+pub(crate) fn is_active() -> bool {
     !CURRENT.get().is_null()
 }
 
-/// The item at `position` of an nd-range group starts, or goes on from `meeting`.
-pub(crate) fn take_turn(position: usize, meeting: Option<Meeting>) {
-    advance(|checker| checker.take_turn(position, meeting));
+/// The item at `position` of an nd-range group starts, or resumes from `point`.
+pub(crate) fn resume_item(position: usize, point: Option<Meeting>) {
+    advance(|checker| checker.resume_item(position, point));
 }
 
-/// Says where the first item of `party` and the item that ran last have stopped.
-pub(crate) fn describe_divergence(party: Party, stops: [Option<Meeting>; 2]) -> Option<String> {
-    // SAFETY: `watch` keeps the pointer current only while it borrows the value.
+/// Says where the first item of the group or sub-group has stopped, and where the item that ran last
+/// has.
+pub(crate) fn describe_divergence(party: Party, points: [Option<Meeting>; 2]) -> Option<String> {
+    // SAFETY: `run_with_checker` keeps the pointer current only while it borrows the value.
     let checker = unsafe { CURRENT.get().as_ref() }?.checker.borrow();
-    Some(checker.names.describe_divergence(checker.now(), party, stops))
+    Some(checker.reporter.describe_divergence(checker.now(), party, points))
 }
 
 /// # Safety
@@ -117,19 +122,19 @@ unsafe fn listen(event: Event<'_>) {
 /// Takes a step of this thread's checker, if it has one, and ends the launch at a finding.
 #[inline(always)]
 fn advance(step: impl FnOnce(&mut Checker) -> Result<(), Finding>) {
-    // SAFETY: `watch` keeps the pointer current only while it borrows the value.
-    let Some(watch) = (unsafe { CURRENT.get().as_ref() }) else { return };
-    let result = step(&mut watch.checker.borrow_mut());
+    // SAFETY: `run_with_checker` keeps the pointer current only while it borrows the value.
+    let Some(active) = (unsafe { CURRENT.get().as_ref() }) else { return };
+    let result = step(&mut active.checker.borrow_mut());
     if let Err(finding) = result {
-        fail(watch, finding);
+        fail(active, finding);
     }
 }
 
 #[cold]
-fn fail(watch: &Watch, finding: Finding) {
-    if watch.finding.get().is_none() && !thread::panicking() {
-        watch.finding.set(Some(finding));
-        let message = watch.checker.borrow().names.describe(&finding).message;
+fn fail(active: &ActiveChecker, finding: Finding) {
+    if active.finding.get().is_none() && !thread::panicking() {
+        active.finding.set(Some(finding));
+        let message = active.checker.borrow().reporter.describe(&finding).message;
         panics::raise(finding.location(), &message);
     }
 }

@@ -1,4 +1,4 @@
-//! Findings, in the user's words.
+//! The checker's findings, and their error messages.
 
 use std::panic::Location;
 
@@ -7,34 +7,34 @@ use sycl_device_lib::host::observer::Scheme;
 use sycl_device_lib::host::{Meeting, Party, SUB_GROUP_WIDTH};
 use sycl_hal::Panic;
 
-use super::clock::{ItemCode, PHYSICAL_BITS, Stamp, Time, UNNAMED_LOGICAL};
+use super::clock::{Epoch, ItemCode, PHYSICAL_BITS, Time, UNNAMED_LOGICAL};
 use super::shadow::{Kind, Record};
-use super::unset::Culprit;
+use super::uninit_global::KernelName;
 use crate::panics::source_location;
 
 /// A mistake in a kernel.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Finding {
     Race { is_local: bool, earlier: (Kind, Record), later: (Kind, Record) },
-    Unwritten((Kind, Record)),
-    Unset((Kind, Record), Culprit),
+    UninitLocal((Kind, Record)),
+    UninitGlobal((Kind, Record), KernelName),
 }
 
 impl Finding {
-    /// Where it showed.
+    /// The source location of the access that revealed it.
     pub(super) fn location(&self) -> &'static Location<'static> {
         let (Self::Race { later: (_, record), .. }
-        | Self::Unwritten((_, record))
-        | Self::Unset((_, record), _)) = self;
+        | Self::UninitLocal((_, record))
+        | Self::UninitGlobal((_, record), _)) = self;
         location_of(record)
     }
 }
 
 /// `reader` is a line that says who has read the element.
-pub(super) fn describe_unset(reader: &str, culprit: Culprit) -> String {
+pub(super) fn describe_uninit_global(reader: &str, discarded_by: KernelName) -> String {
     format!(
         "read of an element that a `write_only` kernel has not set{reader}\n    \
-         kernel `{culprit}` has discarded its contents\n\
+         kernel `{discarded_by}` has discarded its contents\n\
          Set every element first, or use `write`, or give `write_only` a slice of the buffer."
     )
 }
@@ -43,8 +43,8 @@ fn location_of(record: &Record) -> &'static Location<'static> {
     record.location.expect("only an empty record has no location")
 }
 
-/// What it takes to turn a [`Stamp`] back into ids. In extents and ids, axis 0 varies fastest.
-pub(super) struct Names {
+/// Turns an [`Epoch`] back into ids for a message. In extents and ids, axis 0 varies fastest.
+pub(super) struct Reporter {
     groups: [usize; 3],
     group_size: [usize; 3],
     scheme: Scheme,
@@ -54,7 +54,7 @@ pub(super) struct Names {
     item_loops: Vec<(Time, [usize; 3])>,
 }
 
-impl Names {
+impl Reporter {
     pub(super) fn new(groups: [usize; 3], group_size: [usize; 3]) -> Self {
         let (group_starts, item_loops) = Default::default();
         Self { groups, group_size, scheme: Scheme::Range, dimensions: 1, group_starts, item_loops }
@@ -78,37 +78,40 @@ impl Names {
                 if *is_local { "work-group memory" } else { "global memory" },
                 self.line(earlier),
                 self.line(later),
-                self.remedy(earlier.1.stamp, later.1.stamp),
+                self.remedy(earlier.1.epoch, later.1.epoch),
             ),
-            Finding::Unwritten(read) => format!(
+            Finding::UninitLocal(read) => format!(
                 "read of work-group memory that nothing has written{}\n\
                  Work-group memory starts with unspecified contents: write each element first.",
                 self.line(read),
             ),
-            Finding::Unset(read, culprit) => describe_unset(&self.line(read), culprit),
+            Finding::UninitGlobal(read, discarded_by) => {
+                describe_uninit_global(&self.line(read), discarded_by)
+            }
         };
         Panic { location: Some(source_location(finding.location())), message }
     }
 
-    /// `stops` are those of the first item of `party`, and of the item of `last`.
+    /// `points` are where the first item of the group or sub-group stopped, and where the item of
+    /// `last` did.
     pub(super) fn describe_divergence(
         &self,
-        last: Stamp,
+        last: Epoch,
         party: Party,
-        stops: [Option<Meeting>; 2],
+        points: [Option<Meeting>; 2],
     ) -> String {
         let first = match party {
             Party::WorkGroup => 0,
             Party::SubGroup => last.item - last.item % SUB_GROUP_WIDTH as ItemCode,
         };
-        let line = |(item, stop): (ItemCode, Option<Meeting>)| {
-            let item = self.item(Stamp { item, ..last });
-            match stop {
-                Some(meeting) => format!("\n    {item} waits at {}", meeting.location),
+        let line = |(item, point): (ItemCode, Option<Meeting>)| {
+            let item = self.item(Epoch { item, ..last });
+            match point {
+                Some(point) => format!("\n    {item} waits at {}", point.location),
                 None => format!("\n    {item} has returned"),
             }
         };
-        [first, last.item].into_iter().zip(stops).map(line).collect()
+        [first, last.item].into_iter().zip(points).map(line).collect()
     }
 
     fn line(&self, (kind, record): &(Kind, Record)) -> String {
@@ -118,10 +121,10 @@ impl Names {
             Kind::AtomicRead => "reads atomically",
             Kind::AtomicWrite => "writes atomically",
         };
-        format!("\n    {} {verb} at {}", self.item(record.stamp), location_of(record))
+        format!("\n    {} {verb} at {}", self.item(record.epoch), location_of(record))
     }
 
-    fn remedy(&self, earlier: Stamp, later: Stamp) -> &'static str {
+    fn remedy(&self, earlier: Epoch, later: Epoch) -> &'static str {
         match (self.scheme, self.group_of(earlier) == self.group_of(later)) {
             (Scheme::Range | Scheme::Terms { .. }, _) => {
                 "Work-items run in any order: give each its own element, or use `atomic`."
@@ -137,12 +140,12 @@ impl Names {
         }
     }
 
-    fn group_of(&self, stamp: Stamp) -> usize {
-        self.group_starts.partition_point(|&start| start <= stamp.time) - 1
+    fn group_of(&self, epoch: Epoch) -> usize {
+        self.group_starts.partition_point(|&start| start <= epoch.time) - 1
     }
 
-    fn item(&self, stamp: Stamp) -> String {
-        let (group, position) = (self.group_of(stamp), stamp.item as usize);
+    fn item(&self, epoch: Epoch) -> String {
+        let (group, position) = (self.group_of(epoch), epoch.item as usize);
         let group_id = id_at(self.groups, group);
         let in_group = |who: String| format!("{who} of work-group {}", self.show(group_id));
         let local = |position| self.show(id_at(self.group_size, position));
@@ -162,7 +165,7 @@ impl Names {
                         format!("physical work-item {}", local(physical))
                     }
                     (logical, _) => {
-                        let loops = self.item_loops.partition_point(|it| it.0 <= stamp.time);
+                        let loops = self.item_loops.partition_point(|it| it.0 <= epoch.time);
                         let (_, extent) = self.item_loops[loops - 1];
                         format!("work-item {}", self.show(id_at(extent, logical)))
                     }

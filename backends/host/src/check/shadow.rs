@@ -1,7 +1,8 @@
-//! The earlier accesses to each byte.
+//! Shadow memory: the earlier accesses to each byte.
 //!
-//! Memory is cut into pages, and a page into *cells* as large as its accesses allow, which is mostly one
-//! for each element. A page has a plane of records for each kind of access that it has seen.
+//! Memory is divided into pages, and a page into *cells* as large as its accesses allow, which is
+//! mostly one for each element. For each kind of access that a page has seen, it has *planes*: arrays
+//! with a record for each cell.
 //!
 //! A cell keeps its last plain write, and two accesses of each other kind since then: the oldest that no
 //! barrier has ordered, and the newest. Groups, and between barriers sub-groups, run one after another,
@@ -12,8 +13,8 @@ use std::iter;
 use std::ops::Range;
 use std::panic::Location;
 
-use super::clock::{Stamp, Time};
-use super::releases::Heads;
+use super::clock::{Epoch, Time};
+use super::release_graph::ReleaseHeads;
 
 /// Small, since a lone access to a page pays for a whole plane.
 const PAGE_BYTES: usize = 256;
@@ -50,16 +51,16 @@ impl Kind {
 /// An access. The default is none, and is older than any.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Record {
-    pub(super) stamp: Stamp,
+    pub(super) epoch: Epoch,
     pub(super) location: Option<&'static Location<'static>>,
 }
 
-/// How earlier accesses stand to the one that is being made.
-pub(super) trait Past {
-    /// Whether program order or a barrier puts `stamp` first.
-    fn is_covered(&self, stamp: Stamp) -> bool;
+/// Whether earlier accesses happen before the one that is being made.
+pub(super) trait HappensBefore {
+    /// Whether program order or a barrier puts `epoch` first.
+    fn is_covered(&self, epoch: Epoch) -> bool;
     /// Whether atomics do.
-    fn is_acquired(&mut self, stamp: Stamp) -> bool;
+    fn is_acquired(&mut self, epoch: Epoch) -> bool;
 }
 
 struct Page {
@@ -69,7 +70,7 @@ struct Page {
     present: u8,
     planes: [Box<[Record]>; PLANES],
     /// Empty until an atomic operation comes.
-    heads: Box<[Heads]>,
+    heads: Box<[ReleaseHeads]>,
 }
 
 impl Page {
@@ -78,24 +79,24 @@ impl Page {
         &mut self,
         cell: usize,
         (kind, record): (Kind, Record),
-        floor: Time,
-        past: &mut impl Past,
+        valid_from: Time,
+        order: &mut impl HappensBefore,
     ) -> Result<(), (Kind, Record)> {
         let mut planes = self.present & kind.conflicts();
         while planes != 0 {
             let plane = planes.trailing_zeros() as usize;
             planes &= planes - 1;
             let earlier = &mut self.planes[plane][cell];
-            let stamp = earlier.stamp;
-            if stamp.time >= floor && !past.is_covered(stamp) && !past.is_acquired(stamp) {
+            let epoch = earlier.epoch;
+            if epoch.time >= valid_from && !order.is_covered(epoch) && !order.is_acquired(epoch) {
                 return Err((Kind::of_plane(plane), *earlier));
             }
             if matches!(kind, Kind::Write) {
-                earlier.stamp.time = 0;
+                earlier.epoch.time = 0;
             }
         }
         let oldest = self.record(kind as usize, cell);
-        if oldest.stamp.time < floor || past.is_covered(oldest.stamp) {
+        if oldest.epoch.time < valid_from || order.is_covered(oldest.epoch) {
             *oldest = record;
         } else {
             *self.record(kind as usize + 1, cell) = record;
@@ -117,7 +118,7 @@ impl Page {
         self.present |= 1 << plane;
     }
 
-    /// Cuts each cell into smaller ones with the same past.
+    /// Splits each cell into smaller ones with the same records.
     #[cold]
     fn refine(&mut self, shift: u32) {
         fn repeat<T: Copy>(cells: &mut Box<[T]>, times: usize) {
@@ -132,33 +133,33 @@ impl Page {
 
 pub(super) struct Shadow {
     pages: Vec<Page>,
-    /// The place in `pages` of each page, by its address over [`PAGE_BYTES`].
-    places: HashMap<usize, usize>,
-    /// Some entries of `places`. In a debug build, hashing would be most of the checker's time.
+    /// The index in `pages` of each page, by its address divided by [`PAGE_BYTES`].
+    indices: HashMap<usize, usize>,
+    /// Some entries of `indices`. In a debug build, hashing would be most of the checker's time.
     cache: Box<[(usize, usize)]>,
 }
 
 impl Shadow {
     pub(super) fn new() -> Self {
         let cache = vec![(usize::MAX, 0); CACHED_PAGES].into();
-        Self { pages: Vec::new(), places: HashMap::new(), cache }
+        Self { pages: Vec::new(), indices: HashMap::new(), cache }
     }
 
     /// Records an access to `bytes` at `address`, or gives one that it races with. Records from before
-    /// `floor` are of memory that no longer exists.
+    /// `valid_from` are of memory that no longer exists.
     #[inline(always)]
     pub(super) fn access(
         &mut self,
         (address, bytes): (usize, usize),
         access: (Kind, Record),
-        floor: Time,
-        past: &mut impl Past,
+        valid_from: Time,
+        order: &mut impl HappensBefore,
     ) -> Result<(), (Kind, Record)> {
         let page = self.page(address);
         if bytes == 1 << page.shift && address & (bytes - 1) == 0 {
-            page.access((address % PAGE_BYTES) >> page.shift, access, floor, past)
+            page.access((address % PAGE_BYTES) >> page.shift, access, valid_from, order)
         } else {
-            self.access_in_pieces(address..address + bytes, access, floor, past)
+            self.access_in_pieces(address..address + bytes, access, valid_from, order)
         }
     }
 
@@ -167,8 +168,8 @@ impl Shadow {
         &mut self,
         Range { mut start, end }: Range<usize>,
         access: (Kind, Record),
-        floor: Time,
-        past: &mut impl Past,
+        valid_from: Time,
+        order: &mut impl HappensBefore,
     ) -> Result<(), (Kind, Record)> {
         let shift = (start | end).trailing_zeros();
         while start < end {
@@ -176,17 +177,17 @@ impl Shadow {
             if shift < page.shift {
                 page.refine(shift);
             }
-            page.access((start % PAGE_BYTES) >> page.shift, access, floor, past)?;
+            page.access((start % PAGE_BYTES) >> page.shift, access, valid_from, order)?;
             start += 1 << page.shift;
         }
         Ok(())
     }
 
     /// The releases on the element at `address`, to which an access has just been recorded.
-    pub(super) fn heads(&mut self, address: usize) -> &mut Heads {
+    pub(super) fn heads(&mut self, address: usize) -> &mut ReleaseHeads {
         let page = self.page(address);
         if page.heads.is_empty() {
-            page.heads = vec![Heads::default(); PAGE_BYTES >> page.shift].into();
+            page.heads = vec![ReleaseHeads::default(); PAGE_BYTES >> page.shift].into();
         }
         &mut page.heads[(address % PAGE_BYTES) >> page.shift]
     }
@@ -198,14 +199,14 @@ impl Shadow {
         // Buffers of one size lie a power of two apart, so the high bits count too.
         let line = (number ^ number >> 12 ^ number >> 24) % CACHED_PAGES;
         if self.cache[line].0 != number {
-            self.cache[line] = (number, self.place(number));
+            self.cache[line] = (number, self.index_of(number));
         }
         &mut self.pages[self.cache[line].1]
     }
 
     #[inline(never)]
-    fn place(&mut self, number: usize) -> usize {
-        *self.places.entry(number).or_insert_with(|| {
+    fn index_of(&mut self, number: usize) -> usize {
+        *self.indices.entry(number).or_insert_with(|| {
             let (planes, heads) = Default::default();
             self.pages.push(Page { shift: MAX_CELL_BYTES.ilog2(), present: 0, planes, heads });
             self.pages.len() - 1

@@ -1,4 +1,4 @@
-//! What the device suite does not reach of the back end.
+//! Tests of the Level Zero back end that the device suite does not cover.
 
 use std::time::{Duration, Instant};
 

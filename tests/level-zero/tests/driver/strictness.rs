@@ -1,4 +1,4 @@
-//! The driver is worth something only if it catches mistakes, so these make some.
+//! Checks that the mock driver catches misuse of Level Zero.
 
 use std::ffi::c_void;
 use std::os::unix::process::ExitStatusExt;

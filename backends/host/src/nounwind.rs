@@ -1,8 +1,10 @@
-//! Survives a panic that cannot unwind, such as that of a destructor while its work-item is failing.
+//! Fails only the launch, and not the process, at a panic that cannot unwind, such as a destructor's
+//! while its work-item is already panicking.
 //!
-//! Other devices run no destructors after a panic, so there the first panic fails the launch. Rust aborts
-//! once the panic hook returns. So the hook does not return: the thread stops for good with its own stack
-//! intact, and the launch ends without it. So does one whose destructor waits for what a failed item holds.
+//! Other devices run no destructors after a panic, so there the first panic fails the launch. Rust
+//! aborts once the panic hook returns, so here the hook never returns: the thread is parked for ever
+//! with its stack intact, a new thread replaces it, and the launch ends. The same is done to a thread
+//! whose destructor spins on something that a failed item holds.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_int, c_void};
@@ -14,28 +16,28 @@ use std::{io, process, ptr, thread};
 
 use sycl_hal::Panic;
 
-use crate::{panics, pool, scope, stacks};
+use crate::{current_launch, panics, pool, stacks};
 
 /// How long other threads are given to finish what they are printing.
-const PRINTING_PATIENCE: Duration = Duration::from_secs(5);
+const PRINTING_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// How long a destructor may spin, if the only way to stop it is to end the process.
-const SPINNING_PATIENCE: Duration = Duration::from_secs(10);
+const SPINNING_TIMEOUT: Duration = Duration::from_secs(10);
 
 thread_local! {
     /// When this thread's work was first found spinning in a destructor.
     static SPINNING_SINCE: Cell<Option<Instant>> = const { Cell::new(None) };
-    /// The first panic of the work that this thread has in hand, and the latest if that is another.
+    /// The first panic of this thread's current work, and the latest if that is another.
     static PANICS: RefCell<Vec<Panic>> = const { RefCell::new(Vec::new()) };
 }
 
-/// This thread starts on other work.
+/// Call this when the thread starts new work.
 pub(crate) fn forget_panics() {
     PANICS.with_borrow_mut(Vec::clear);
     SPINNING_SINCE.set(None);
 }
 
-/// Keeps a panic, in case it never reaches a `catch_unwind`.
+/// Records a panic, in case it never reaches a `catch_unwind`.
 pub(crate) fn note(panic: Panic) {
     PANICS.with_borrow_mut(|panics| {
         panics.truncate(1);
@@ -43,7 +45,7 @@ pub(crate) fn note(panic: Panic) {
     });
 }
 
-/// For the hook, at a kernel's panic. If the process is about to abort, this says why.
+/// Called by the panic hook for a kernel's panic. If the process is about to abort, this prints why.
 pub(crate) fn on_panic(info: &PanicHookInfo<'_>) {
     let message = info.payload_as_str().unwrap_or(panics::NOT_TEXT).into();
     let panic = Panic { location: info.location().map(panics::source_location), message };
@@ -52,44 +54,47 @@ pub(crate) fn on_panic(info: &PanicHookInfo<'_>) {
         return note(panic);
     }
     let panics = panics_or(panic);
-    // SAFETY: `leave_the_hook` unwinds none of the kernel's frames, and does not return.
-    if unsafe { give_up(&panics[0]) } {
-        leave_the_hook(info);
+    // SAFETY: `unwind_out_of_hook` unwinds none of the kernel's frames, and does not return.
+    if unsafe { abandon_thread(&panics[0]) } {
+        unwind_out_of_hook(info);
     }
     report(&panics, "panics");
 }
 
-/// For a destructor that has read atomics very often while its item is unwound. It cannot be unwound too.
+/// Called when a destructor seems to spin on an atomic while its item is unwinding. A second unwind
+/// cannot stop it.
 pub(crate) fn on_spinning() {
     let panics = panics_or(Panic { location: None, message: "a destructor does not end".into() });
-    // SAFETY: `leave` does not return.
-    if unsafe { give_up(&panics[0]) } {
-        pool::leave();
+    // SAFETY: `park_forever` does not return.
+    if unsafe { abandon_thread(&panics[0]) } {
+        pool::park_forever();
     }
     let since = SPINNING_SINCE.get().unwrap_or_else(Instant::now);
     SPINNING_SINCE.set(Some(since));
-    if since.elapsed() > SPINNING_PATIENCE {
+    if since.elapsed() > SPINNING_TIMEOUT {
         report(&panics, "spins for ever");
         process::abort();
     }
 }
 
-/// Those that were noted, or else `only`.
+/// The recorded panics, or `only` if there are none.
 fn panics_or(only: Panic) -> Vec<Panic> {
     PANICS.with_borrow(|noted| if noted.is_empty() { vec![only] } else { noted.clone() })
 }
 
-/// Fails the launch and has it do without this thread, if that is sound. Returns whether it did.
+/// Fails the launch and replaces this thread in the pool, if that is sound. Returns whether it did.
 ///
 /// # Safety
 /// If it did, the thread never goes back to the kernel.
-unsafe fn give_up(panic: &Panic) -> bool {
-    // The thread must hold no lock, and have lent no buffer's elements to one that outlasts the launch.
-    let can = scope::is_self_contained() && others_can_print() && pool::replace_this_thread();
+unsafe fn abandon_thread(panic: &Panic) -> bool {
+    // The thread must hold no lock, and have passed no reference into a buffer to a thread that
+    // outlives the launch.
+    let can =
+        current_launch::is_self_contained() && others_can_print() && pool::replace_this_thread();
     if can {
-        scope::fail(panic.clone());
+        current_launch::fail(panic.clone());
         // SAFETY: this thread never goes back to its fibers, and no other has a reference into them.
-        unsafe { stacks::write_off() };
+        unsafe { stacks::release_abandoned() };
     }
     can
 }
@@ -109,7 +114,8 @@ fn report(panics: &[Panic], fault: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
-/// They cannot if the panic came while this thread was formatting a line.
+/// Whether other threads can lock stdout and stderr. They cannot if this one panicked while it was
+/// printing.
 fn others_can_print() -> bool {
     let (done, heard) = mpsc::channel();
     let probe = move || {
@@ -117,7 +123,7 @@ fn others_can_print() -> bool {
         drop(io::stderr().lock());
         done.send(())
     };
-    thread::Builder::new().spawn(probe).is_ok() && heard.recv_timeout(PRINTING_PATIENCE).is_ok()
+    thread::Builder::new().spawn(probe).is_ok() && heard.recv_timeout(PRINTING_TIMEOUT).is_ok()
 }
 
 /// `_Unwind_Exception` of the Itanium C++ ABI. All of it may be zero.
@@ -137,7 +143,7 @@ unsafe extern "C-unwind" {
 
 /// Unwinds the hook's caller and no further. That frame holds `info` and a lock on the hook, for which
 /// any later `set_hook` would wait for ever.
-fn leave_the_hook(info: &PanicHookInfo<'_>) -> ! {
+fn unwind_out_of_hook(info: &PanicHookInfo<'_>) -> ! {
     const URC_NO_REASON: c_int = 0;
     extern "C" fn stop(
         _version: c_int,
@@ -148,10 +154,14 @@ fn leave_the_hook(info: &PanicHookInfo<'_>) -> ! {
         info: *const c_void,
     ) -> c_int {
         // SAFETY: the unwinder gave this context.
-        if unsafe { _Unwind_GetCFA(frame) } > info.addr() { pool::leave() } else { URC_NO_REASON }
+        if unsafe { _Unwind_GetCFA(frame) } > info.addr() {
+            pool::park_forever()
+        } else {
+            URC_NO_REASON
+        }
     }
     let exception = Box::leak(Box::new(Exception([0; 8])));
     // SAFETY: the frames that are unwound run their destructors as for a panic, and none of them catches.
     unsafe { _Unwind_ForcedUnwind(exception, stop, ptr::from_ref(info).cast()) };
-    pool::leave()
+    pool::park_forever()
 }

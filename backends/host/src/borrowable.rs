@@ -1,8 +1,8 @@
-//! Where an accessor must lie to lend references in a kernel that may run again.
+//! Keeps references to a buffer's elements from outliving one replay of a recorded kernel.
 //!
-//! A buffer can change between two replays, so no reference to its elements may last from one to the
-//! next. Such a reference borrows its accessor, and only leaked memory can be borrowed for that long.
-//! The kernel's own value and the stacks cannot, so those are the places that may lend.
+//! A buffer can change between two replays, so no such reference may last from one to the next. A
+//! reference borrows its accessor, and only leaked memory can be borrowed for that long. So in a
+//! recorded kernel an accessor gives references only if it lies in the kernel's closure or on a stack.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -10,15 +10,15 @@ use std::ptr;
 
 use sycl_device_lib::host::HostKernel;
 
-/// The places, as ranges of addresses, for one thread's share of a launch.
-pub(crate) struct Lenders {
+/// The address ranges in which an accessor may be borrowed, for one thread of a launch.
+pub(crate) struct BorrowableRanges {
     kernel: Range<usize>,
     thread: Range<usize>,
     /// The start and the end of the stack of the fiber that ran last.
     fiber: Cell<(usize, usize)>,
 }
 
-impl Lenders {
+impl BorrowableRanges {
     pub(crate) fn new(kernel: &dyn HostKernel) -> Self {
         thread_local! {
             static STACK: Range<usize> = sycl_hal::thread_stack().unwrap_or_default();

@@ -1,8 +1,8 @@
-//! Where work-group memory is, and which of its elements nothing has written.
+//! Recognises addresses in work-group memory, and detects reads of its uninitialised elements.
 //!
-//! A group-scope array is a Rust value, which moves without notice. So the mark of an unwritten element
-//! is in the element: all its bytes are [`UNWRITTEN`]. A kernel may write that very value too, so such
-//! writes are remembered.
+//! A group-scope array is a Rust value, which moves without notice, so its state cannot be kept by
+//! address. Instead an uninitialised element is poisoned: all its bytes are [`UNWRITTEN`]. A kernel may
+//! write that very value too, so such writes are remembered.
 
 use std::collections::HashSet;
 use std::{ptr, slice};
@@ -13,7 +13,7 @@ use sycl_device_lib::host::observer::{Access, Operation, UNWRITTEN};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Space {
     Global,
-    /// What the launch asked for.
+    /// The work-group memory that the launch asked for.
     Local,
     /// A variable of group scope.
     Variable,
@@ -24,17 +24,17 @@ pub(super) struct LocalMemory {
     bytes: usize,
     /// Group scope's variables lie on this thread's stack, below this address.
     stack_top: usize,
-    /// The addresses in the block to which this group wrote the mark.
-    lookalikes: HashSet<usize>,
+    /// The addresses in the block to which this group wrote the poison value.
+    poison_writes: HashSet<usize>,
     /// The size of the widest element of a variable to which it did.
-    widest_lookalike: usize,
+    widest_poison_write: usize,
 }
 
 impl LocalMemory {
     /// # Safety
     /// `block` is valid for `bytes` as long as the result is used, and only this thread uses it.
     pub(super) unsafe fn new(block: *mut u8, bytes: usize) -> Self {
-        Self { block, bytes, stack_top: 0, lookalikes: HashSet::new(), widest_lookalike: 0 }
+        Self { block, bytes, stack_top: 0, poison_writes: HashSet::new(), widest_poison_write: 0 }
     }
 
     pub(super) fn set_stack_top(&mut self, address: usize) {
@@ -44,8 +44,8 @@ impl LocalMemory {
     pub(super) fn start_group(&mut self) {
         // SAFETY: the promise of `new`; no item is running.
         unsafe { self.block.write_bytes(UNWRITTEN, self.bytes) };
-        self.lookalikes.clear();
-        self.widest_lookalike = 0;
+        self.poison_writes.clear();
+        self.widest_poison_write = 0;
     }
 
     /// Only a kernel that `has_variables` is sure to run on this thread's own stack, and not a fiber's.
@@ -67,14 +67,15 @@ impl LocalMemory {
     /// # Safety
     /// The pointers of `access` are valid, and it read something.
     #[inline(always)]
-    pub(super) unsafe fn read_unwritten(&self, access: &Access, space: Space) -> bool {
+    pub(super) unsafe fn reads_uninit(&self, access: &Access, space: Space) -> bool {
         // SAFETY: the caller's promise.
         unsafe {
-            let is_unwritten = is_mark(access.found, access.bytes) && !self.explains(access, space);
-            if is_unwritten {
+            let is_uninit =
+                is_poison(access.found, access.bytes) && !self.may_have_written(access, space);
+            if is_uninit {
                 access.found.write_bytes(0, access.bytes);
             }
-            is_unwritten
+            is_uninit
         }
     }
 
@@ -83,26 +84,26 @@ impl LocalMemory {
     #[inline(always)]
     pub(super) unsafe fn note_write(&mut self, access: &Access, space: Space) {
         // SAFETY: the caller's promise.
-        if unsafe { is_mark(access.address, access.bytes) } {
-            self.note_lookalike(access, space);
+        if unsafe { is_poison(access.address, access.bytes) } {
+            self.note_poison_write(access, space);
         }
     }
 
     #[cold]
-    fn note_lookalike(&mut self, access: &Access, space: Space) {
+    fn note_poison_write(&mut self, access: &Access, space: Space) {
         match space {
             _ if access.operation == Operation::Unwrite => {}
-            Space::Local => _ = self.lookalikes.insert(access.address.addr()),
-            _ => self.widest_lookalike = self.widest_lookalike.max(access.bytes),
+            Space::Local => _ = self.poison_writes.insert(access.address.addr()),
+            _ => self.widest_poison_write = self.widest_poison_write.max(access.bytes),
         }
     }
 
-    /// Whether the group may itself have written the mark that `access` found.
+    /// Whether the group may itself have written the poison value that `access` found.
     #[cold]
-    fn explains(&self, access: &Access, space: Space) -> bool {
+    fn may_have_written(&self, access: &Access, space: Space) -> bool {
         match space {
-            Space::Local => self.lookalikes.contains(&access.address.addr()),
-            _ => access.bytes <= self.widest_lookalike,
+            Space::Local => self.poison_writes.contains(&access.address.addr()),
+            _ => access.bytes <= self.widest_poison_write,
         }
     }
 }
@@ -110,7 +111,7 @@ impl LocalMemory {
 /// # Safety
 /// `element` is valid for `bytes`, which is not zero.
 #[inline(always)]
-unsafe fn is_mark(element: *const u8, bytes: usize) -> bool {
+unsafe fn is_poison(element: *const u8, bytes: usize) -> bool {
     // SAFETY: the caller's promise.
     unsafe {
         *element == UNWRITTEN

@@ -1,4 +1,5 @@
-//! Says so when a work-item overflows its fiber's stack. Rust does that only for the stack of a thread.
+//! A `SIGSEGV` handler that reports the overflow of a fiber's stack. Rust reports only that of a
+//! thread's.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
@@ -18,8 +19,8 @@ thread_local! {
 /// What handled `SIGSEGV` before.
 static PREVIOUS: OnceLock<libc::sigaction> = OnceLock::new();
 
-/// Notes that this thread goes on in the fiber with this stack.
-pub(crate) fn watch(stack: &Range<usize>) {
+/// Notes that this thread continues in the fiber with this stack.
+pub(crate) fn enter_stack(stack: &Range<usize>) {
     if STACK.replace([stack.start, stack.end]) == [0; 2] {
         install();
     }

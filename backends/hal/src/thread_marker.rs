@@ -1,4 +1,4 @@
-//! The marker of a stream that the host's own threads work off.
+//! The [`Marker`] of the back ends whose streams run on host threads.
 
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use crate::{Marker, Result, downcast};
 pub struct ThreadMarker(OnceLock<Instant>);
 
 impl ThreadMarker {
-    /// Says that the work before it is done, and wakes those who wait for that.
+    /// Signals that the work before it is done, and wakes the waiting threads.
     #[inline]
     pub fn reach(&self) {
         self.0.get_or_init(Instant::now);

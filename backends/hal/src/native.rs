@@ -41,7 +41,7 @@ pub enum NativeDevice {
     },
 }
 
-/// Where the driver takes work that is to run in a command's place.
+/// The driver's own stream, to which a native command adds its work.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum NativeStream {

@@ -66,16 +66,16 @@ impl VulkanKernel {
             constants: constants(source, properties, fuses_fma).collect(),
             flags: sub_group_flags(source.image.needs, source.group_size[0], properties, probed)?,
         };
-        let Some(variant) = scratch::Variant::of(source, properties) else {
+        let Some(with_scratch) = scratch::Specialisation::of(source, properties) else {
             return Self::compile(context, &shader, source.cache);
         };
         // Only a failed compilation shows that the private arrays are too large for the driver.
-        if !variant.is_preferred
+        if !with_scratch.is_preferred
             && let Ok(kernel) = Self::compile(context, &shader, source.cache)
         {
             return Ok(kernel);
         }
-        shader.scratch = Some(variant.group_bytes);
+        shader.scratch = Some(with_scratch.group_bytes);
         shader.constants.push((SCRATCH_CONSTANT, 1));
         Self::compile(context, &shader, source.cache)
     }

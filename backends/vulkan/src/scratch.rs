@@ -56,13 +56,13 @@ fn slots(group_size: [u32; 3]) -> u64 {
 
 /// The specialisation of an image that uses scratch memory.
 #[derive(Clone, Copy)]
-pub(crate) struct Variant {
+pub(crate) struct Specialisation {
     pub(crate) group_bytes: u64,
     /// Whether the specialisation with ordinary private arrays is missing or not worth trying.
     pub(crate) is_preferred: bool,
 }
 
-impl Variant {
+impl Specialisation {
     pub(crate) fn of(source: &KernelSource<'_>, properties: &ShaderProperties) -> Option<Self> {
         let is_required = spirv::default_of(&source.image.code, SCRATCH_CONSTANT)? != 0;
         let bytes = source.image.private_bytes().max(4);

@@ -126,19 +126,14 @@ impl VulkanStream {
         size: u32,
         record: impl FnOnce(&mut Self, u64) -> Result<()>,
     ) -> Result<()> {
-        let Some(gpu_timer) = &mut self.gpu_timer else { return record(self, estimate::UNKNOWN) };
-        gpu_timer.collect();
+        let Some(timer) = &mut self.gpu_timer else { return record(self, estimate::UNKNOWN) };
+        timer.collect();
         let time = estimator.estimate(size);
-        let pair = if estimator.should_measure(time) {
-            gpu_timer.start(&self.submitter, estimator)?
-        } else {
-            None
-        };
+        let is_measured = estimator.should_measure(time);
+        let pair = if is_measured { timer.start(&self.submitter, estimator)? } else { None };
         record(self, time)?;
         let pair = self.gpu_timer.as_mut().zip(pair);
-        pair.map_or(Ok(()), |(gpu_timer, pair)| {
-            gpu_timer.stop(&self.submitter, pair, estimator, size)
-        })
+        pair.map_or(Ok(()), |(timer, pair)| timer.stop(&self.submitter, pair, estimator, size))
     }
 }
 

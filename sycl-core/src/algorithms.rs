@@ -20,11 +20,11 @@
 
 #![forbid(unsafe_code)]
 
-mod chain;
 mod filter;
 mod histogram;
+mod lookback;
 mod map;
-mod plan;
+mod partition;
 mod product;
 mod reduce;
 mod scan;
@@ -37,10 +37,10 @@ pub use self::product::{MatrixElement, matrix_product};
 pub use self::reduce::reduce;
 pub use self::scan::{exclusive_scan, inclusive_scan};
 pub use self::sort::{RadixKey, sort, sort_pairs};
-use crate::runtime::Origin;
+use crate::runtime::InitialContents;
 use crate::{Buffer, Extent, PodElement};
 
-/// A temporary that costs no clearing. No kernel may read an element of it that none has set.
+/// A temporary buffer that is never cleared. No kernel may read an element of it that none has set.
 fn scratch<T: PodElement, E: Extent>(extent: E) -> Buffer<T, E> {
-    Buffer::new(extent, Origin::Scratch)
+    Buffer::new(extent, InitialContents::Scratch)
 }

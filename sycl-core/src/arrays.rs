@@ -3,7 +3,7 @@
 use ndarray::{Array, ArrayView, Ix1, Ix2, Ix3};
 
 use crate::error::error;
-use crate::runtime::{HostMemory, Origin};
+use crate::runtime::{HostMemory, InitialContents};
 use crate::{Buffer, Element, Result};
 
 /// The elements in row-major order, which moves none if they are so already.
@@ -24,7 +24,7 @@ macro_rules! conversions {
         /// Takes an array of any memory layout. Each element keeps its index.
         impl<T: Element> From<Array<T, $dimension>> for Buffer<T, $extent> {
             fn from(array: Array<T, $dimension>) -> Self {
-                Self::new(array.dim().into(), Origin::Host(HostMemory::from_vec(row_major(array))))
+                Self::new(array.dim().into(), InitialContents::Host(HostMemory::from_vec(row_major(array))))
             }
         }
 

@@ -1,4 +1,4 @@
-//! Data that follows the commands that use it.
+//! `Buffer`: typed data that moves between the host and devices as commands need it.
 
 mod host_access;
 
@@ -14,7 +14,8 @@ pub use self::host_access::{HostRead, HostWrite};
 use crate::error::error;
 use crate::fork::{self, LeakedInChild};
 use crate::runtime::{
-    Access, HostMemory, Mode, Origin, Storage, checked_count, frozen_bytes, no_host_memory,
+    Access, AccessMode, HostMemory, InitialContents, Storage, checked_count, frozen_bytes,
+    no_host_memory,
 };
 use crate::{Element, Extent, Result};
 
@@ -29,7 +30,7 @@ use crate::{Element, Extent, Result};
 /// [`copy_from_slice`](Self::copy_from_slice) overwrites all that the command could write.
 pub struct Buffer<T, E = usize> {
     storage: LeakedInChild<Arc<Storage>>,
-    /// The part of the storage that this is.
+    /// The range of the storage that this buffer, which may be a slice, covers.
     bytes: Range<usize>,
     extent: E,
     element: PhantomData<Invariant<T>>,
@@ -41,19 +42,19 @@ pub(crate) type Invariant<T> = fn(T) -> T;
 impl<T: Element> Buffer<T> {
     /// A buffer that holds a copy of `elements`.
     pub fn from_slice(elements: &[T]) -> Self {
-        Self::new(elements.len(), Origin::Host(HostMemory::from_slice(elements)))
+        Self::new(elements.len(), InitialContents::Host(HostMemory::from_slice(elements)))
     }
 
     /// A buffer that holds `elements`.
     pub fn from_vec(elements: Vec<T>) -> Self {
-        Self::new(elements.len(), Origin::Host(HostMemory::from_vec(elements)))
+        Self::new(elements.len(), InitialContents::Host(HostMemory::from_vec(elements)))
     }
 }
 
 impl<T: Element, E: Extent> Buffer<T, E> {
-    pub(crate) fn new(extent: E, origin: Origin) -> Self {
+    pub(crate) fn new(extent: E, contents: InitialContents) -> Self {
         let bytes = checked_count(extent).and_then(|count| count.checked_mul(size_of::<T>()));
-        Self::over(Storage::new(bytes.unwrap_or(usize::MAX), align_of::<T>(), origin), extent)
+        Self::over(Storage::new(bytes.unwrap_or(usize::MAX), align_of::<T>(), contents), extent)
     }
 
     /// `storage` has the size and alignment of `extent` elements, or cannot be used.
@@ -68,7 +69,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
 
     /// A buffer with `value` in every element.
     pub fn filled(extent: E, value: T) -> Self {
-        Self::new(extent, Origin::Pattern(frozen_bytes(&value).into_boxed_slice()))
+        Self::new(extent, InitialContents::Pattern(frozen_bytes(&value).into_boxed_slice()))
     }
 
     /// A buffer of zeros.
@@ -76,7 +77,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     where
         T: Zeroable,
     {
-        Self::new(extent, Origin::Pattern(Box::new([0])))
+        Self::new(extent, InitialContents::Pattern(Box::new([0])))
     }
 
     /// The same elements, in row-major order, under another extent. Nothing is copied.
@@ -140,7 +141,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
         axes[E::DIMENSIONS - 1] = end - start;
         if size_of::<T>() == 0 && start == end {
             // All ranges of such elements are the same, and writing none must not count as writing all.
-            return Self::new(E::from_axes(axes), Origin::Pattern(Box::new([0])));
+            return Self::new(E::from_axes(axes), InitialContents::Pattern(Box::new([0])));
         }
         let bytes = self.bytes.start + start * row..self.bytes.start + end * row;
         Self {
@@ -214,7 +215,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     /// # Errors
     /// `InvalidAccess` if they run past the end.
     pub fn copy_from_slice(&self, offset: usize, elements: &[T]) -> Result<()> {
-        let part = self.part(offset, elements.len(), Mode::Replace)?;
+        let part = self.part(offset, elements.len(), AccessMode::Replace)?;
         if elements.is_empty() && !self.is_empty() {
             return Ok(());
         }
@@ -226,22 +227,23 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     /// `elements` is writable.
     unsafe fn read(&self, offset: usize, elements: *mut [T]) -> Result<()> {
         // SAFETY: the range is as long as `elements`.
-        unsafe { self.part(offset, elements.len(), Mode::Read)?.read(elements.cast()) }
+        unsafe { self.part(offset, elements.len(), AccessMode::Read)?.read(elements.cast()) }
     }
 
-    /// A use of all the elements. One that is too large for a device is refused there, with its limit.
+    /// An access to all the elements, for a device. If they are too large, the device refuses it
+    /// and names its limit.
     #[inline]
-    pub(crate) fn on_device(&self, mode: Mode) -> Access {
+    pub(crate) fn on_device(&self, mode: AccessMode) -> Access {
         Access { storage: Arc::clone(&self.storage), range: self.bytes.clone(), mode }
     }
 
-    /// A use of all the elements, on the host.
-    pub(crate) fn on_host(&self, mode: Mode) -> Result<Access> {
+    /// An access to all the elements, for the host.
+    pub(crate) fn on_host(&self, mode: AccessMode) -> Result<Access> {
         fork::check()?;
         self.check().map(|()| self.on_device(mode))
     }
 
-    fn part(&self, offset: usize, count: usize, mode: Mode) -> Result<Access> {
+    fn part(&self, offset: usize, count: usize, mode: AccessMode) -> Result<Access> {
         let (whole, len) = (self.on_host(mode)?, self.len());
         if offset.checked_add(count).is_none_or(|end| end > len) {
             return Err(error!(

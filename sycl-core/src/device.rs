@@ -12,7 +12,7 @@ use sycl_hal::{Adapter, DeviceInfo, Mask};
 
 pub(crate) use self::selection::preferred;
 use crate::error::error;
-use crate::runtime::{Catalog, Context, DeviceDescriptor, Ledger, Programs};
+use crate::runtime::{Catalog, Context, DeviceDescriptor, KernelCache, QueueState};
 use crate::{BackendKind, DeviceType, Error, NativeDevice, Result, fork};
 
 /// What runs kernels: a GPU or the host's processor, under one back end.
@@ -26,7 +26,7 @@ pub struct Device(&'static Entry);
 struct Entry {
     descriptor: DeviceDescriptor,
     adapter: Box<dyn Adapter>,
-    programs: Programs,
+    kernels: KernelCache,
     context: OnceLock<Result<Context>>,
 }
 
@@ -201,8 +201,12 @@ impl Device {
             catalog,
             alternatives: |suits| selection::alternatives(|other| suits(other.info())),
         };
-        let entry =
-            Entry { descriptor, adapter, programs: Programs::default(), context: OnceLock::new() };
+        let entry = Entry {
+            descriptor,
+            adapter,
+            kernels: KernelCache::default(),
+            context: OnceLock::new(),
+        };
         Self(Box::leak(Box::new(entry)))
     }
 
@@ -219,8 +223,8 @@ impl Device {
     }
 
     /// The state of a new queue on the device, which this opens.
-    pub(crate) fn new_queue(&self) -> Result<Ledger> {
-        Ok(Ledger::new(self.context()?, &self.0.programs))
+    pub(crate) fn new_queue(&self) -> Result<QueueState> {
+        Ok(QueueState::new(self.context()?, &self.0.kernels))
     }
 
     /// Opens the device, the first time.

@@ -1,4 +1,4 @@
-//! What can go wrong.
+//! The error type of the whole API.
 
 use std::fmt;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! Submitted commands.
+//! `Event`: a handle to a submitted command, to wait for or to `await`.
 
 use std::fmt;
 use std::pin::Pin;
@@ -7,20 +7,20 @@ use std::time::Duration;
 
 use crate::Result;
 use crate::fork::{self, LeakedInChild};
-use crate::runtime::{Alarm, Progress};
+use crate::runtime::{EventState, WakerSlot};
 
 /// A command that has been submitted. Dropping it changes nothing.
 ///
 /// It is a [`Future`] too, under any executor: `event.await` is [`wait`](Self::wait) without blocking.
 pub struct Event {
-    pub(crate) progress: LeakedInChild<Progress>,
-    alarm: Alarm,
+    pub(crate) state: LeakedInChild<EventState>,
+    waker_slot: WakerSlot,
 }
 
 impl Event {
     #[inline]
-    pub(crate) fn new(progress: Progress) -> Self {
-        Self { progress: progress.into(), alarm: Alarm::default() }
+    pub(crate) fn new(state: EventState) -> Self {
+        Self { state: state.into(), waker_slot: WakerSlot::default() }
     }
 
     /// Waits for the command.
@@ -30,12 +30,12 @@ impl Event {
     /// of this thread holds it back.
     pub fn wait(&self) -> Result<()> {
         fork::check()?;
-        self.progress.wait()
+        self.state.wait()
     }
 
     /// Whether the command has finished or failed, so that [`wait`](Self::wait) would return at once.
     pub fn is_complete(&self) -> bool {
-        fork::check().is_err() || self.progress.is_over()
+        fork::check().is_err() || self.state.is_over()
     }
 
     /// Waits for the command, and gives the time that the device spent on it. That leaves out moving
@@ -46,7 +46,7 @@ impl Event {
     /// [`Queue::profiling`](crate::Queue::profiling).
     pub fn elapsed(&self) -> Result<Duration> {
         fork::check()?;
-        self.progress.elapsed()
+        self.state.elapsed()
     }
 }
 
@@ -55,14 +55,14 @@ impl Future for Event {
 
     fn poll(self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
         fork::check()?;
-        let Self { progress, alarm } = self.get_mut();
-        progress.poll(task.waker(), alarm)
+        let Self { state, waker_slot } = self.get_mut();
+        state.poll(task.waker(), waker_slot)
     }
 }
 
 impl Clone for Event {
     fn clone(&self) -> Self {
-        Self::new(Progress::clone(&self.progress))
+        Self::new(EventState::clone(&self.state))
     }
 }
 

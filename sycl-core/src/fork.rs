@@ -1,4 +1,4 @@
-//! Keeps a forked child away from the runtime that it inherits.
+//! Stops a forked child from using the runtime that it inherits.
 //!
 //! The child has none of the parent's threads, a driver's or ours, and locks that they held stay locked.
 //! So each way into the runtime calls [`check`] first, and each handle to it is a [`LeakedInChild`].

@@ -1,10 +1,10 @@
-//! Command groups: accessors, then one action.
+//! `Handler`: describes one command group, by its accessors and then one action.
 
+mod builder;
+mod for_each_targets;
+mod host_tasks;
+mod index_space;
 mod launches;
-mod recorder;
-mod space;
-mod targets;
-mod tasks;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -12,12 +12,12 @@ use std::{fmt, ptr};
 
 use sycl_device_lib::accessor::{self, Brand};
 
-pub(crate) use self::recorder::Recorder;
-pub use self::space::{IndexSpace, NdRange};
-pub use self::targets::Targets;
-pub use self::tasks::{TaskRead, TaskWrite};
+pub(crate) use self::builder::CommandBuilder;
+pub use self::for_each_targets::Targets;
+pub use self::host_tasks::{TaskRead, TaskWrite};
+pub use self::index_space::{IndexSpace, NdRange};
 use crate::error::error;
-use crate::runtime::{Access, Action, Mode, Operation, frozen_bytes};
+use crate::runtime::{Access, AccessMode, Action, Operation, frozen_bytes};
 use crate::{Accessible, Buffer, Event, Extent, Local, PodElement, Read, Recording, Write};
 
 /// Describes one command, in the closure of [`Queue::submit`](crate::Queue::submit).
@@ -28,7 +28,7 @@ use crate::{Accessible, Buffer, Event, Extent, Local, PodElement, Read, Recordin
 /// In one command two `write`s may overlap. A `read` that overlaps a `write`, or any accessor that
 /// overlaps the target of `parallel_for_each` or `parallel_reduce`, is `InvalidAccess`.
 pub struct Handler<'h> {
-    recorder: &'h Recorder,
+    builder: &'h CommandBuilder,
     brand: Brand<'h>,
 }
 
@@ -48,14 +48,14 @@ pub struct Mapped<'h, T, E = usize> {
 impl<'h> Handler<'h> {
     /// `'h` must be a lifetime that the user's closure knows nothing about. Then a kernel that is `'h`
     /// borrows nothing from the host, and holds only this command's accessors.
-    pub(crate) fn new(recorder: &'h Recorder) -> Self {
-        Self { recorder, brand: PhantomData }
+    pub(crate) fn new(builder: &'h CommandBuilder) -> Self {
+        Self { builder, brand: PhantomData }
     }
 
     /// Lets the kernel read `buffer`.
     pub fn read<B: Accessible>(&self, buffer: &B) -> Read<'h, B::Element, B::Extent> {
         let buffer = buffer.buffer();
-        let handle = self.recorder.bind(buffer.on_device(Mode::Read));
+        let handle = self.builder.bind(buffer.on_device(AccessMode::Read));
         // SAFETY: the command runs only if the handle is the buffer's and nothing in it writes there.
         unsafe { accessor::read(handle, buffer.extent()) }
     }
@@ -66,7 +66,7 @@ impl<'h> Handler<'h> {
         B::Element: PodElement,
     {
         let buffer = buffer.buffer();
-        self.writer(buffer.on_device(Mode::Write), buffer.extent())
+        self.writer(buffer.on_device(AccessMode::Write), buffer.extent())
     }
 
     /// As [`write`](Self::write), for a kernel that sets every element. The old contents are not moved
@@ -80,16 +80,16 @@ impl<'h> Handler<'h> {
         B::Element: PodElement,
     {
         let buffer = buffer.buffer();
-        let mut access = buffer.on_device(Mode::Discard);
+        let mut access = buffer.on_device(AccessMode::Discard);
         if access.storage.is_scratch {
-            access.mode = Mode::Replace;
+            access.mode = AccessMode::Replace;
         }
         self.writer(access, buffer.extent())
     }
 
     #[inline]
     fn writer<T: PodElement, E: Extent>(&self, access: Access, extent: E) -> Write<'h, T, E> {
-        let handle = self.recorder.bind(access);
+        let handle = self.builder.bind(access);
         // SAFETY: the command runs only if the handle is the buffer's and only `Write`s overlap it.
         unsafe { accessor::write(handle, extent) }
     }
@@ -99,20 +99,20 @@ impl<'h> Handler<'h> {
     /// In a launch without groups this is `InvalidLaunch`, as is a `T` aligned to more than 128 bytes.
     /// The driver compiles the kernel once for each extent that it sees.
     pub fn local<T: PodElement, E: Extent>(&self, extent: E) -> Local<'h, T, E> {
-        let handle = self.recorder.bind_local::<T, E>(extent);
+        let handle = self.builder.bind_local::<T, E>(extent);
         // SAFETY: the command runs only if the memory was reserved and its numbers are small enough.
         unsafe { accessor::local(handle, extent) }
     }
 
     /// Has the command start after that of `event` has ended, on whichever device, and fail if it did.
     pub fn depends_on(&self, event: &Event) {
-        self.recorder.depend_on(&event.progress);
+        self.builder.depend_on(&event.state);
     }
 
     /// Sets every element of `buffer` to `value`. This needs no image.
     pub fn fill<B: Accessible>(self, buffer: &B, value: B::Element) -> Command<'h> {
-        let to = buffer.buffer().on_device(Mode::Replace);
-        self.recorder.transfer([to.clone()], Operation::Fill { to, pattern: frozen_bytes(&value) });
+        let to = buffer.buffer().on_device(AccessMode::Replace);
+        self.builder.transfer([to.clone()], Operation::Fill { to, pattern: frozen_bytes(&value) });
         self.done()
     }
 
@@ -126,23 +126,23 @@ impl<'h> Handler<'h> {
     {
         let (from, to) = (from.buffer(), to.buffer());
         let (given, room) = (from.len(), to.len());
-        let (from, to) = (from.on_device(Mode::Read), to.on_device(Mode::Replace));
+        let (from, to) = (from.on_device(AccessMode::Read), to.on_device(AccessMode::Replace));
         // A slice that is out of bounds has no length, and its own error says more.
         let is_valid = from.storage.check().is_ok() && to.storage.check().is_ok();
         if given != room && is_valid {
             let mismatch =
                 error!(InvalidAccess, "cannot copy {given} elements to a buffer of {room}");
-            self.recorder.fail(mismatch);
+            self.builder.fail(mismatch);
         }
-        self.recorder.transfer([from.clone(), to.clone()], Operation::Copy { from, to });
+        self.builder.transfer([from.clone(), to.clone()], Operation::Copy { from, to });
         self.done()
     }
 
     /// Moves `buffer` to the device ahead of the commands that will read it there. That works for
     /// [shared memory](crate::Usm::shared) too, under CUDA.
     pub fn prefetch<B: Accessible>(self, buffer: &B) -> Command<'h> {
-        let access = buffer.buffer().on_device(Mode::Read);
-        self.recorder.transfer([access.clone()], Operation::Prefetch(access));
+        let access = buffer.buffer().on_device(AccessMode::Read);
+        self.builder.transfer([access.clone()], Operation::Prefetch(access));
         self.done()
     }
 
@@ -151,11 +151,11 @@ impl<'h> Handler<'h> {
     ///
     /// It is `Unsupported` on a device other than the one that it was recorded on.
     pub fn replay(self, recording: &Recording) -> Command<'h> {
-        let (here, there) = (self.recorder.device(), recording.0.context.device());
+        let (here, there) = (self.builder.device(), recording.0.context.device());
         if !ptr::eq(here, there) {
-            self.recorder.fail(error!(Unsupported, "a recording for {there} cannot run on {here}"));
+            self.builder.fail(error!(Unsupported, "a recording for {there} cannot run on {here}"));
         }
-        self.recorder.act(Action::Replay(Arc::clone(&recording.0)));
+        self.builder.set_action(Action::Replay(Arc::clone(&recording.0)));
         self.done()
     }
 

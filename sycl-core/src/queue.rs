@@ -1,12 +1,12 @@
-//! Where commands are submitted.
+//! `Queue`: submits commands to a device, or records them.
 
 use std::fmt;
 use std::sync::Arc;
 
 use crate::error::error;
 use crate::fork::{self, LeakedInChild};
-use crate::handler::Recorder;
-use crate::runtime::{self, Draft, Ledger};
+use crate::handler::CommandBuilder;
+use crate::runtime::{self, QueueState, RecordingBuilder};
 use crate::{
     Buffer, Command, Device, Element, Event, Extent, Handler, Mapped, Recording, Result, device,
 };
@@ -18,9 +18,10 @@ use crate::{
 #[derive(Clone)]
 pub struct Queue {
     device: Device,
-    ledger: LeakedInChild<Arc<Ledger>>,
-    /// Takes the commands instead, for a queue that [`record`](Self::record) lends, until that returns.
-    draft: Option<Arc<Draft>>,
+    state: LeakedInChild<Arc<QueueState>>,
+    /// Collects the commands instead of the scheduler, in a queue that [`record`](Self::record)
+    /// passes to its closure.
+    recording: Option<Arc<RecordingBuilder>>,
 }
 
 impl Queue {
@@ -42,8 +43,8 @@ impl Queue {
     pub fn on(device: &Device) -> Result<Self> {
         Ok(Self {
             device: device.clone(),
-            ledger: Arc::new(device.new_queue()?).into(),
-            draft: None,
+            state: Arc::new(device.new_queue()?).into(),
+            recording: None,
         })
     }
 
@@ -51,7 +52,7 @@ impl Queue {
     /// ended, and does not fail because that did.
     #[must_use = "this makes another queue, and changes nothing of this one"]
     pub fn in_order(&self) -> Self {
-        self.another(true, self.ledger.is_timed)
+        self.another(true, self.state.is_timed)
     }
 
     /// Another queue, like this one but with events that know their [`elapsed`](Event::elapsed) time.
@@ -66,11 +67,11 @@ impl Queue {
     /// ```
     #[must_use = "this makes another queue, and changes nothing of this one"]
     pub fn profiling(&self) -> Self {
-        self.another(self.ledger.is_in_order(), true)
+        self.another(self.state.is_in_order(), true)
     }
 
     fn another(&self, is_in_order: bool, is_timed: bool) -> Self {
-        Self { ledger: self.ledger.sibling(is_in_order, is_timed).into(), ..self.clone() }
+        Self { state: self.state.sibling(is_in_order, is_timed).into(), ..self.clone() }
     }
 
     /// The device that runs the commands.
@@ -86,9 +87,9 @@ impl Queue {
     /// buffer that it could write.
     pub fn submit(&self, group: impl for<'h> FnOnce(Handler<'h>) -> Command<'h>) -> Result<Event> {
         fork::check()?;
-        let mut recorder = Recorder::new(self.ledger.context);
-        let Command { .. } = group(Handler::new(&recorder));
-        self.enqueue(&mut recorder)
+        let mut builder = CommandBuilder::new(self.state.context);
+        let Command { .. } = group(Handler::new(&builder));
+        self.enqueue(&mut builder)
     }
 
     /// Submits a [`parallel_map`](Handler::parallel_map) and gives the buffer that it fills, without
@@ -109,19 +110,19 @@ impl Queue {
         group: impl for<'h> FnOnce(Handler<'h>) -> Mapped<'h, T, E>,
     ) -> Result<Buffer<T, E>> {
         fork::check()?;
-        let mut recorder = Recorder::new(self.ledger.context);
-        let buffer = group(Handler::new(&recorder)).buffer;
-        self.enqueue(&mut recorder)?;
+        let mut builder = CommandBuilder::new(self.state.context);
+        let buffer = group(Handler::new(&builder)).buffer;
+        self.enqueue(&mut builder)?;
         Ok(buffer)
     }
 
-    fn enqueue(&self, recorder: &mut Recorder) -> Result<Event> {
-        let group = recorder.finish()?;
-        let progress = match &self.draft {
-            None => runtime::submit(group, &self.ledger)?,
-            Some(draft) => draft.add(group)?,
+    fn enqueue(&self, builder: &mut CommandBuilder) -> Result<Event> {
+        let group = builder.finish()?;
+        let state = match &self.recording {
+            None => runtime::submit(group, &self.state)?,
+            Some(recording) => recording.add(group)?,
         };
-        Ok(Event::new(progress))
+        Ok(Event::new(state))
     }
 
     /// Lends `commands` a queue on this device that records what is submitted to it, and runs nothing.
@@ -154,24 +155,24 @@ impl Queue {
     /// another queue, what a recorded command writes, or to write there what one uses.
     pub fn record(&self, commands: impl FnOnce(&Self) -> Result<()>) -> Result<Recording> {
         fork::check()?;
-        let draft = Draft::begin(&self.ledger);
-        let (result, mut plan) = (commands(&self.lent_for(&draft)), draft.end());
+        let recording = RecordingBuilder::begin(&self.state);
+        let (result, mut recorded) = (commands(&self.recording_into(&recording)), recording.end());
         result?;
-        draft.make_replayable(&mut plan)?;
-        Ok(Recording(Arc::new(plan).into()))
+        recording.make_replayable(&mut recorded)?;
+        Ok(Recording(Arc::new(recorded).into()))
     }
 
     /// Submits as one command all that `commands` submits, so that no other thread's can come between.
     pub(crate) fn submit_as_one<R>(&self, commands: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
         fork::check()?;
-        let draft = Draft::begin(&self.ledger);
-        let (result, plan) = (commands(&self.lent_for(&draft))?, draft.end());
-        self.submit(|h| h.replay(&Recording(Arc::new(plan).into())))?;
+        let recording = RecordingBuilder::begin(&self.state);
+        let (result, recorded) = (commands(&self.recording_into(&recording))?, recording.end());
+        self.submit(|h| h.replay(&Recording(Arc::new(recorded).into())))?;
         Ok(result)
     }
 
-    fn lent_for(&self, draft: &Arc<Draft>) -> Self {
-        Self { draft: Some(Arc::clone(draft)), ..self.clone() }
+    fn recording_into(&self, recording: &Arc<RecordingBuilder>) -> Self {
+        Self { recording: Some(Arc::clone(recording)), ..self.clone() }
     }
 
     /// Waits for every command submitted to this queue so far.
@@ -181,13 +182,13 @@ impl Queue {
     /// host accessor or host task of this thread holds one back.
     pub fn wait(&self) -> Result<()> {
         fork::check()?;
-        if self.draft.is_some() {
+        if self.recording.is_some() {
             return Err(error!(
                 Unsupported,
                 "a recording runs nothing, so it cannot be waited for"
             ));
         }
-        self.ledger.settle()
+        self.state.wait()
     }
 }
 

@@ -1,18 +1,52 @@
-//! All that lies between a command group and a back end. `docs/runtime.md` says what it promises.
+//! The runtime: everything between the public API and a back end. `docs/runtime.md` has its contract.
 //!
-//! A command is ordered in two steps.
+//! # Layers
 //!
-//! 1. The [`scheduler`] locks its buffers. If a host task, a host accessor or a held command has
-//!    [`claims`] on its ranges, it is held in the [`graph`], and one of the [`workers`] takes it on later.
-//! 2. To [`issue`] it, each [`segment`] of its buffers says which work it must follow, and [`coherence`]
-//!    brings its inputs. The device's [`engine`] then gives it a turn on a [`lane`]. If it must follow
-//!    what the device cannot wait for, such as another device, it stalls and is held after all.
+//! Each layer imports only from those listed below it, and none imports the public API other than its
+//! error types. `tests/layers.rs` checks that.
 //!
-//! So conflicting commands are issued in the order of their submission, and work that has been issued
-//! ends without help from the host. The usual command goes through both steps on its caller's thread.
+//! | Layer | Holds |
+//! |---|---|
+//! | [`schedule`] | [`submit`], held-back commands, host tasks, host accessors, open recordings |
+//! | [`issue`] | Enqueuing one command on a stream, after its dependencies |
+//! | [`command`] | The data behind `Handler`, `Queue`, `Event` and `Recording` |
+//! | [`kernel`] | Work-group sizes, and the cache of compiled kernels |
+//! | [`buffer`] | A buffer's copies on the host and on devices, and their coherence |
+//! | [`graph`] | The host-side dependency graph, for work that cannot be issued yet |
+//! | [`device`] | The [`Context`] of an open device: streams, submissions, failure status, memory |
+//! | [`memory`] | The memory pool, host allocations, and blocking copies through pinned memory |
+//! | [`driver`] | A back end's device, its images, and the hooks for profiling and capture |
+//! | [`base`] | Vector clocks, an interval map, thread pools and raw bytes |
 //!
-//! Locks are taken in this order: an in-order queue or a draft; a device's compiler; its programs;
-//! buffers, by address; a recording; then the graph or a device's engine; then its pool.
+//! # The path of a launch
+//!
+//! A typical launch takes all these steps on the caller's thread, and allocates nothing.
+//!
+//! 1. [`Queue::submit`](crate::Queue::submit) runs the user's closure. Its `Handler` fills a
+//!    [`CommandGroup`] through a [`CommandBuilder`](crate::handler::CommandBuilder). Each accessor gets
+//!    its device address from [`Storage::address_on`], and the action chooses a [`LaunchShape`].
+//! 2. [`submit`] calls [`CommandGroup::prepare`], in which [`KernelCache::executable`] picks the
+//!    kernel's variant. On a miss, [`sycl_hal::Device::load`] compiles it.
+//! 3. `issue_or_hold` in `schedule/submit.rs` locks the command's buffers. If a host task, a host accessor
+//!    or an earlier held-back command conflicts with it, the command is *held back*: it becomes a node of
+//!    the [`graph`], and a pool's thread goes on from step 4 later.
+//! 4. [`try_issue`](issue::try_issue) reads from the buffers which submissions the command must follow, and
+//!    moves its stale inputs to the device. If the device cannot wait for one of them, such as another
+//!    device's, it *stalls*, and the command is held back after all.
+//! 5. [`Submission::begin`](device::Submission::begin) takes the device lock, chooses a stream, and makes
+//!    it wait for the dependencies on other streams.
+//! 6. `Dispatch::run` in `issue/dispatch.rs` fills in the launch header, takes a status slot if the kernel
+//!    can fail, and calls [`sycl_hal::Stream::launch`]. The back end calls the driver.
+//! 7. `try_issue` records the submission in each buffer, and returns the state of the `Event`.
+//!
+//! So conflicting commands are issued in the order of their submission, and an issued command completes
+//! with no further help from the host. A submission is *retired* when the host has seen it complete, as
+//! in [`Context::wait`]. Its result is known from then on, and its resources can be reused.
+//!
+//! # Lock order
+//!
+//! An in-order queue or an open recording; a device's compiler; its kernel cache; buffers, by address; a
+//! driver's recording; the graph or the device lock; the memory pool.
 
 mod base;
 mod buffer;
@@ -26,13 +60,13 @@ mod memory;
 mod schedule;
 
 pub(crate) use self::base::{Bytes, freeze_into, frozen_bytes};
-pub(crate) use self::buffer::{Access, Mode, Origin, Storage};
+pub(crate) use self::buffer::{Access, AccessMode, InitialContents, Storage};
 pub(crate) use self::command::{
-    Action, Alarm, Closure, Code, CommandGroup, Dependence, HostTask, Launch, Ledger, NativeWork,
-    Operation, Plan, Progress,
+    Action, Closure, CommandGroup, Dependence, EventState, HostTask, KernelCode, Launch,
+    NativeWork, Operation, QueueState, RecordedCommands, WakerSlot,
 };
 pub(crate) use self::device::Context;
 pub(crate) use self::driver::{Catalog, DeviceDescriptor, Embedded};
-pub(crate) use self::kernel::{Programs, Shape, checked_count};
+pub(crate) use self::kernel::{KernelCache, LaunchShape, checked_count};
 pub(crate) use self::memory::{HostMemory, UsmKind, no_host_memory};
-pub(crate) use self::schedule::{Draft, Lease, submit};
+pub(crate) use self::schedule::{HostAccessGuard, RecordingBuilder, submit};

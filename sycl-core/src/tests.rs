@@ -3,10 +3,10 @@
 mod costs;
 mod failure;
 mod faults;
-mod lanes;
 mod launches;
 mod memory;
 pub(crate) mod mock;
+mod streams;
 mod waiting;
 
 use crate::{Buffer, Event, Queue, Result};

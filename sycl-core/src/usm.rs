@@ -114,7 +114,7 @@ impl<T: Element> Usm<T> {
         };
         let layout = (bytes, align_of::<T>());
         let storage =
-            Storage::foreign(device.context()?, start.address(), layout, Box::new(owner))?;
+            Storage::external(device.context()?, start.address(), layout, Box::new(owner))?;
         Self::new(device, storage, UsmKind::Device, len)
     }
 

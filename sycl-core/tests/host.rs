@@ -91,13 +91,13 @@ fn a_recorded_kernel_gets_no_reference_that_could_outlast_its_replay() -> sycl::
 
     // The kernel, its thread's stack and its fibers' stacks all lend.
     let recording = queue.record(|queue| {
-        for meets in [false, true] {
+        for has_barrier in [false, true] {
             queue.submit(|h| {
                 let values = h.read(&values);
                 h.parallel_for(NdRange::new(128, 64), move |it| {
                     let copy = std::hint::black_box(values);
                     let before = copy[0];
-                    if meets {
+                    if has_barrier {
                         it.barrier();
                     }
                     assert_eq!([before, copy[0], values.as_slice()[0]], [7; 3]);

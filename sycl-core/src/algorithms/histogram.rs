@@ -1,18 +1,18 @@
-//! How many elements fall in each bin.
+//! A histogram, with counters privatised in work-group memory where the bins fit.
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::plan::{check_countable, prefers_tiles};
+use super::partition::{check_countable, prefers_tiles};
 use crate::{Buffer, Element, NdRange, Queue, Result, unroll};
 
 const GROUP: usize = 1024;
 const GROUPS_PER_UNIT: usize = 2;
 
 /// The most copies of its counters that a work-group keeps: one for each bank of its memory.
-const MOST_COPIES: usize = 32;
+const MAX_COPIES: usize = 32;
 
 /// The counters of a work-group: 256 bins, and one for what falls in none, in every copy.
-const MOST_COUNTERS: usize = 257 * MOST_COPIES;
+const MAX_COUNTERS: usize = 257 * MAX_COPIES;
 
 /// Sets each element of `counts` to the number of elements of `input` for which `bin` gives its index.
 ///
@@ -58,9 +58,10 @@ impl<T, F: Fn(T) -> usize + Copy + Send + Sync + 'static> Binning<T> for F {
     }
 }
 
-/// The same for every launch on a device, since its driver compiles a kernel for each size.
+/// The number of counters in work-group memory. It is constant for a device, since the driver
+/// compiles a kernel for each size.
 fn local_counters(queue: &Queue) -> usize {
-    MOST_COUNTERS.min(queue.device().local_mem_size() / size_of::<u32>())
+    MAX_COUNTERS.min(queue.device().local_mem_size() / size_of::<u32>())
 }
 
 /// Adds to the first `bins` of `counts`, which are fewer than a work-group has counters.
@@ -78,8 +79,8 @@ pub(super) fn count_in_groups<T: Element>(
     }
 }
 
-/// Each work-group counts a stretch of the input in its own memory. Its items use different copies of
-/// the counters, and so seldom the same bank.
+/// Each work-group counts a span of the input in work-group memory. Its items use different copies
+/// of the counters, which avoids most bank conflicts.
 fn count_by_chunks<T: Element, B: Binning<T>, const CHUNK: usize>(
     queue: &Queue,
     input: &Buffer<T>,
@@ -89,12 +90,12 @@ fn count_by_chunks<T: Element, B: Binning<T>, const CHUNK: usize>(
 ) -> Result<()> {
     let (device, chunks) = (queue.device(), input.len() / CHUNK);
     let items = if prefers_tiles(device)? { device.max_work_group_size().min(GROUP) } else { 1 };
-    let most_groups = GROUPS_PER_UNIT * device.max_compute_units();
-    let groups = chunks.div_ceil(GROUP).clamp(1, most_groups);
-    let stretch = chunks.div_ceil(groups).next_multiple_of(items);
-    // Copies cost time to clear and to sum, which only a long stretch repays.
-    let affordable = local_counters(queue).min(stretch) / (bins + 1);
-    let copies: usize = 1 << affordable.min(items).clamp(1, MOST_COPIES).ilog2();
+    let max_groups = GROUPS_PER_UNIT * device.max_compute_units();
+    let groups = chunks.div_ceil(GROUP).clamp(1, max_groups);
+    let span = chunks.div_ceil(groups).next_multiple_of(items);
+    // Copies cost time to clear and to sum, which only a long span repays.
+    let affordable = local_counters(queue).min(span) / (bins + 1);
+    let copies: usize = 1 << affordable.min(items).clamp(1, MAX_COPIES).ilog2();
     queue.submit(|h| {
         let (input, counts) = (h.read(input), h.write(counts));
         let counters = h.local::<u32, _>(local_counters(queue));
@@ -114,8 +115,8 @@ fn count_by_chunks<T: Element, B: Binning<T>, const CHUNK: usize>(
                     counters.atomic(counter).fetch_add(1, Relaxed);
                 });
             };
-            let mut chunk = it.group_id() * stretch + id;
-            while chunk < chunks.min((it.group_id() + 1) * stretch) {
+            let mut chunk = it.group_id() * span + id;
+            while chunk < chunks.min((it.group_id() + 1) * span) {
                 let values = input.get_chunk::<CHUNK>(chunk);
                 unroll(CHUNK, |index| count(values[index]));
                 chunk += items;
@@ -128,7 +129,7 @@ fn count_by_chunks<T: Element, B: Binning<T>, const CHUNK: usize>(
             let mut bin = id;
             while bin < bins {
                 // Each item starts at another copy, and so in another bank.
-                let copy = |turn| counters.get(bin * copies + ((turn + bin) & (copies - 1)));
+                let copy = |step| counters.get(bin * copies + ((step + bin) & (copies - 1)));
                 let sum = (0..copies).map(copy).fold(0, u32::wrapping_add);
                 if sum != 0 {
                     counts.atomic(bin).fetch_add(sum, Relaxed);

@@ -1,6 +1,6 @@
-//! A function of each element.
+//! An element-wise map, with vector loads and stores.
 
-use super::plan::{CHUNK, check_lengths};
+use super::partition::{CHUNK, check_lengths};
 use crate::{Buffer, Element, PodElement, Queue, Result};
 
 /// Sets each element of `output` to `f` of the one at the same place in `input`.

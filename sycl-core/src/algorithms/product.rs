@@ -1,7 +1,7 @@
-//! The product of two matrices.
+//! Matrix multiplication.
 //!
-//! The kernels on tiles take only whole tiles. An operand that is not made of them is first copied with
-//! a border of zeros, which costs little beside the product.
+//! The tiled kernels take only whole tiles. Any other operand is first copied and padded with
+//! zeros, which costs little beside the product.
 
 mod direct;
 #[cfg(feature = "half")]
@@ -9,7 +9,7 @@ mod joint;
 mod tiled;
 
 use self::sealed::Factor;
-use super::plan::prefers_tiles;
+use super::partition::prefers_tiles;
 use crate::error::error;
 use crate::{Buffer, Extent, NdItem, NdRange, PendingCopy, PodElement, Queue, Result, unroll};
 
@@ -24,7 +24,7 @@ mod sealed {
     pub trait Factor: Sized {
         fn widen(self) -> f32;
 
-        /// Returns whether the device has a kernel on tiles for these.
+        /// Multiplies with a tiled kernel, or returns false if the device has none for this type.
         fn multiply_tiles(
             queue: &Queue,
             a: &Matrix<Self>,
@@ -56,7 +56,7 @@ pub fn matrix_product<T: MatrixElement>(
             "a matrix product takes the extents [m, k], [k, n] and [m, n], but is given {a:?}, {b:?} and {c:?}"
         ));
     }
-    // A border would be most of a narrow matrix.
+    // Padding would be most of a narrow matrix.
     let is_wide = m.min(n) >= 64 && k >= 16;
     if is_wide && prefers_tiles(queue.device())? && T::multiply_tiles(queue, a, b, c)? {
         return Ok(());
@@ -104,8 +104,8 @@ impl Factor for crate::f16 {
     }
 }
 
-/// A copy of `matrix` with a border of zeros that makes it of `extent`.
-fn bordered<T: PodElement, U: PodElement>(
+/// A copy of `matrix`, padded with zeros to `extent`.
+fn padded<T: PodElement, U: PodElement>(
     queue: &Queue,
     matrix: &Matrix<T>,
     extent: [usize; 2],
@@ -145,15 +145,15 @@ fn copy_corner(queue: &Queue, whole: &Matrix<f32>, c: &Matrix<f32>) -> Result<()
     Ok(())
 }
 
-/// A work-group for each of so many tiles. The groups go down a band of a few rows before they go across,
-/// so that those that run together share operands in the cache.
+/// A work-group for each tile, in swizzled order. The groups go down a band of a few rows before
+/// they go across, so that those that run together share operands in the cache.
 #[inline(always)]
-fn in_bands([rows, columns]: [usize; 2], items: usize) -> NdRange<[usize; 3]> {
+fn swizzled_tiles([rows, columns]: [usize; 2], items: usize) -> NdRange<[usize; 3]> {
     let band = 1 << rows.trailing_zeros().min(3);
     NdRange::new([rows / band, columns, band * items], [1, 1, items])
 }
 
-/// The row and the column of the tile of a group of [`in_bands`].
+/// The row and the column of the tile of a group of [`swizzled_tiles`].
 #[inline]
 fn tile_of(it: &NdItem<'_, [usize; 3]>) -> [usize; 2] {
     let [band, column, row] = it.group_id();
@@ -161,10 +161,10 @@ fn tile_of(it: &NdItem<'_, [usize; 3]>) -> [usize; 2] {
 }
 
 /// The most chunks that an item copies in a step.
-const MOST_COPIES: usize = 16;
+const MAX_COPIES: usize = 16;
 
-/// An item's copies of the next tiles of both operands.
-struct Copies<'h, T, E, const N: usize>([Option<PendingCopy<'h, T, E, N>>; MOST_COPIES]);
+/// An item's asynchronous copies of the next tiles of both operands.
+struct Copies<'h, T, E, const N: usize>([Option<PendingCopy<'h, T, E, N>>; MAX_COPIES]);
 
 impl<'h, T: PodElement, E: Extent, const N: usize> Copies<'h, T, E, N> {
     fn start(
@@ -172,14 +172,14 @@ impl<'h, T: PodElement, E: Extent, const N: usize> Copies<'h, T, E, N> {
         start_left: impl Fn(usize) -> PendingCopy<'h, T, E, N>,
         start_right: impl Fn(usize) -> PendingCopy<'h, T, E, N>,
     ) -> Self {
-        let mut copies = [None; MOST_COPIES];
+        let mut copies = [None; MAX_COPIES];
         unroll(left, |index| copies[index] = Some(start_left(index)));
         unroll(right, |index| copies[left + index] = Some(start_right(index)));
         Self(copies)
     }
 
     fn finish(&self) {
-        unroll(MOST_COPIES, |index| {
+        unroll(MAX_COPIES, |index| {
             if let Some(copy) = self.0[index] {
                 copy.finish();
             }

@@ -1,9 +1,9 @@
-//! The combination of all elements.
+//! A reduction of a buffer, with vector loads.
 
-use super::plan::CHUNK;
+use super::partition::CHUNK;
 use crate::{Buffer, Element, Queue, Result, unroll};
 
-/// The chunks that an item has on their way at once.
+/// The vector loads that an item has in flight at once.
 const LOADS: usize = 2;
 
 /// Leaves the combination of all elements of `input` in the first element of `total`.
@@ -23,22 +23,21 @@ pub fn reduce<T: Element>(
 ) -> Result<()> {
     queue.submit(|h| {
         let input = h.read(input);
-        // Each term has a chunk of every stretch. One more has the elements that are left.
-        let stretch = input.len() / (LOADS * CHUNK);
+        // The input is `LOADS` spans, and each term loads a chunk of each. One more term takes the
+        // remainder.
+        let span = input.len() / (LOADS * CHUNK);
         let term = move |index| {
-            if index >= stretch {
-                return (LOADS * CHUNK * stretch..input.len())
-                    .map(|at| input[at])
-                    .fold(identity, op);
+            if index >= span {
+                return (LOADS * CHUNK * span..input.len()).map(|at| input[at]).fold(identity, op);
             }
             let mut sum = identity;
             unroll(LOADS, |load| {
-                let [a, b, c, d] = input.get_chunk::<CHUNK>(load * stretch + index);
+                let [a, b, c, d] = input.get_chunk::<CHUNK>(load * span + index);
                 sum = op(sum, op(op(a, b), op(c, d)));
             });
             sum
         };
-        let terms = stretch + usize::from(LOADS * CHUNK * stretch < input.len());
+        let terms = span + usize::from(LOADS * CHUNK * span < input.len());
         h.parallel_reduce(terms, total, identity, term, op)
     })?;
     Ok(())

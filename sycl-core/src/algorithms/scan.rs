@@ -1,14 +1,14 @@
-//! Running combinations.
+//! Inclusive and exclusive prefix scans.
 
-use super::chain::{self, Links, Pass, is_whole, place_in_tile};
-use super::plan::{CHUNK, GROUP, Runs, check_lengths, takes_tiles};
+use super::lookback::{self, Pass, ScanState, index_in_tile, is_full_tile};
+use super::partition::{CHUNK, GROUP, Runs, check_lengths, takes_tiles};
 use crate::{Buffer, NdRange, PodElement, Queue, Result, unroll};
 
-/// The most chunks that an item holds.
-const MOST_ROUNDS: usize = 8;
+/// The most chunks that an item loads.
+const MAX_LOADS: usize = 8;
 
 /// Larger elements would not stay in registers.
-const LARGEST_IN_TILES: usize = 32;
+const MAX_TILED_ELEMENT_BYTES: usize = 32;
 
 /// Sets each element of `output` to the combination of those of `input` up to and with its place.
 ///
@@ -52,36 +52,36 @@ struct Scan<'a, T, F> {
 }
 
 impl<T: PodElement, F: Fn(T, T) -> T + Copy + Send + Sync + 'static> Scan<'_, T, F> {
-    const ROUNDS: usize = MOST_ROUNDS.div_ceil(size_of::<T>().div_ceil(4).next_power_of_two());
-    const TILE: usize = GROUP * Self::ROUNDS * CHUNK;
+    const LOADS: usize = MAX_LOADS.div_ceil(size_of::<T>().div_ceil(4).next_power_of_two());
+    const TILE: usize = GROUP * Self::LOADS * CHUNK;
 
     fn run(&self) -> Result<()> {
         let (&Self { queue, identity, op, .. }, len) = (self, self.input.len());
         check_lengths("the input and the output of a scan", len, self.output.len())?;
-        if const { size_of::<T>() <= LARGEST_IN_TILES }
+        if const { size_of::<T>() <= MAX_TILED_ELEMENT_BYTES }
             && takes_tiles(queue.device(), 64 * size_of::<T>())?
         {
             let tiles = len.div_ceil(Self::TILE).max(1);
-            return chain::run(queue, tiles, true, identity, op, |links| {
-                self.in_tiles(tiles, links)
+            return lookback::run(queue, tiles, true, identity, op, |state| {
+                self.in_tiles(tiles, state)
             });
         }
         let runs = Runs::of(queue.device(), len);
-        chain::run(queue, runs.count, false, identity, op, |links| self.in_runs(runs, links))
+        lookback::run(queue, runs.count, false, identity, op, |state| self.in_runs(runs, state))
     }
 
-    fn in_runs(&self, runs: Runs, links: &Links) -> Result<()> {
-        let (&Self { identity, op, is_inclusive, .. }, pass) = (self, links.pass);
+    fn in_runs(&self, runs: Runs, state: &ScanState) -> Result<()> {
+        let (&Self { identity, op, is_inclusive, .. }, pass) = (self, state.pass);
         self.queue.submit(|h| {
-            let (input, output, entries) =
-                (h.read(self.input), h.write_only(self.output), links.entries(&h));
+            let (input, output, status) =
+                (h.read(self.input), h.write_only(self.output), state.status(&h));
             h.parallel_for(runs.launch(), move |it| {
                 let run = it.global_id();
-                if pass == Pass::First {
+                if pass == Pass::Upsweep {
                     let total = runs.positions(run).map(|at| input[at]).fold(identity, op);
-                    return entries.set_total(run, total);
+                    return status.set_total(run, total);
                 }
-                let mut before = entries.before(run, identity);
+                let mut before = status.before(run, identity);
                 for at in runs.positions(run) {
                     let through = op(before, input[at]);
                     output.set(at, if is_inclusive { through } else { before });
@@ -93,21 +93,21 @@ impl<T: PodElement, F: Fn(T, T) -> T + Copy + Send + Sync + 'static> Scan<'_, T,
     }
 
     /// The tile stays in registers, from its one load to its one store.
-    fn in_tiles(&self, tiles: usize, links: &Links) -> Result<()> {
+    fn in_tiles(&self, tiles: usize, state: &ScanState) -> Result<()> {
         let &Self { identity, op, is_inclusive, .. } = self;
         self.queue.submit(|h| {
-            let (input, output, chain) =
-                (h.read(self.input), h.write_only(self.output), links.chain(&h));
+            let (input, output, prefix) =
+                (h.read(self.input), h.write_only(self.output), state.tile_prefix(&h));
             h.parallel_for(NdRange::new(tiles * GROUP, GROUP), move |it| {
-                let (tile, lanes) = (chain.take_tile(&it), it.sub_group());
+                let (tile, lanes) = (prefix.take_tile(&it), it.sub_group());
                 let chunk =
-                    |round| tile * (Self::TILE / CHUNK) + place_in_tile(&it, Self::ROUNDS, round);
+                    |load| tile * (Self::TILE / CHUNK) + index_in_tile(&it, Self::LOADS, load);
 
-                let mut values = [[identity; CHUNK]; MOST_ROUNDS];
-                if is_whole(tile, Self::TILE, input.len()) {
-                    unroll(Self::ROUNDS, |round| values[round] = input.get_chunk(chunk(round)));
+                let mut values = [[identity; CHUNK]; MAX_LOADS];
+                if is_full_tile(tile, Self::TILE, input.len()) {
+                    unroll(Self::LOADS, |load| values[load] = input.get_chunk(chunk(load)));
                 } else {
-                    unroll(Self::ROUNDS * CHUNK, |index| {
+                    unroll(Self::LOADS * CHUNK, |index| {
                         let at = CHUNK * chunk(index / CHUNK) + index % CHUNK;
                         if at < input.len() {
                             values[index / CHUNK][index % CHUNK] = input[at];
@@ -116,29 +116,29 @@ impl<T: PodElement, F: Fn(T, T) -> T + Copy + Send + Sync + 'static> Scan<'_, T,
                 }
 
                 let mut total = identity;
-                unroll(Self::ROUNDS, |round| {
-                    let [a, b, c, d] = values[round];
+                unroll(Self::LOADS, |load| {
+                    let [a, b, c, d] = values[load];
                     let own = op(op(a, b), op(c, d));
                     let start = op(total, lanes.exclusive_scan(own, identity, op));
                     let (a, end) = (op(start, a), op(start, own));
                     let b = op(a, b);
-                    values[round] =
+                    values[load] =
                         if is_inclusive { [a, b, op(b, c), end] } else { [start, a, b, op(b, c)] };
                     total = lanes.broadcast(end, lanes.size().wrapping_sub(1));
                 });
 
-                let before = chain.before(&it, tile, total, identity, op);
-                if chain.pass == Pass::First {
+                let before = prefix.before(&it, tile, total, identity, op);
+                if prefix.pass == Pass::Upsweep {
                     return;
                 }
-                if is_whole(tile, Self::TILE, input.len()) {
-                    unroll(Self::ROUNDS, |round| {
-                        let [a, b, c, d] = values[round];
+                if is_full_tile(tile, Self::TILE, input.len()) {
+                    unroll(Self::LOADS, |load| {
+                        let [a, b, c, d] = values[load];
                         let results = [op(before, a), op(before, b), op(before, c), op(before, d)];
-                        output.set_chunk(chunk(round), results);
+                        output.set_chunk(chunk(load), results);
                     });
                 } else {
-                    unroll(Self::ROUNDS * CHUNK, |index| {
+                    unroll(Self::LOADS * CHUNK, |index| {
                         let at = CHUNK * chunk(index / CHUNK) + index % CHUNK;
                         if at < output.len() {
                             output.set(at, op(before, values[index / CHUNK][index % CHUNK]));

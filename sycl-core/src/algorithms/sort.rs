@@ -1,16 +1,16 @@
-//! A stable radix sort, a byte at a time from the lowest.
+//! A stable least-significant-digit radix sort, with 8-bit digits.
 
 mod key;
 mod runs;
 mod tiles;
 
 pub use self::key::RadixKey;
-use super::chain::Pass;
-use super::plan::{Runs, check_countable, check_lengths};
+use super::lookback::Pass;
+use super::partition::{Runs, check_countable, check_lengths};
 use super::{exclusive_scan, scratch};
 use crate::{Buffer, PodElement, Queue, Result};
 
-/// The values of a digit.
+/// The number of values of a digit.
 const RADIX: usize = 256;
 
 /// Puts the keys of `input` in `output` in ascending order. The two may be the same buffer.
@@ -54,11 +54,12 @@ pub fn sort_pairs<K: RadixKey, V: PodElement>(
     let (spare, runs) = ((&scratch(len), &scratch(len)), Runs::of(queue.device(), len));
     let take = |step: Step<'_, K, V>, tiles: &Option<tiles::Sorter>| match tiles {
         Some(tiles) => tiles.sort(&step),
-        None => count_then_move(step.queue, runs.count, |pass, table| {
+        None => count_then_scatter(step.queue, runs.count, |pass, table| {
             runs::launch(&step, runs, pass, table)
         }),
     };
-    // If another thread changed the keys between their count and their move, `spare` would have gaps.
+    // These are one command: if another thread changed the keys between their count and their
+    // scatter, `spare` would have gaps.
     let tiles = queue.submit_as_one(|queue| {
         let tiles = tiles::Sorter::new::<K, V>(queue, input.0)?;
         take(Step { queue, from: input, to: spare, digit: 0 }, &tiles).map(|()| tiles)
@@ -76,7 +77,7 @@ pub fn sort_pairs<K: RadixKey, V: PodElement>(
     Ok(())
 }
 
-/// The move of all pairs into the order of one digit.
+/// One step of the sort: a stable scatter of all pairs by one digit.
 struct Step<'a, K, V> {
     queue: &'a Queue,
     from: (&'a Buffer<K>, &'a Buffer<V>),
@@ -84,15 +85,16 @@ struct Step<'a, K, V> {
     digit: usize,
 }
 
-/// A step in two passes over so many parts. The table has a row for each value of the digit and a column
-/// for each part. The first pass leaves counts in it, and the last finds there where each lot starts.
-fn count_then_move(
+/// A step in two passes over `parts`. The table has a row for each value of the digit and a column
+/// for each part. The upsweep writes counts to it, and the downsweep reads their scan as output
+/// offsets.
+fn count_then_scatter(
     queue: &Queue,
     parts: usize,
     launch: impl Fn(Pass, &Buffer<u32>) -> Result<()>,
 ) -> Result<()> {
     let (counts, starts) = (Buffer::zeroed(RADIX * parts), scratch(RADIX * parts));
-    launch(Pass::First, &counts)?;
+    launch(Pass::Upsweep, &counts)?;
     exclusive_scan(queue, &counts, &starts, 0, u32::wrapping_add)?;
-    launch(Pass::Last, &starts)
+    launch(Pass::Downsweep, &starts)
 }

@@ -1,18 +1,18 @@
-//! A buffer's elements as a slice on the host.
+//! Host accessors, which give a buffer's elements as a slice.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::{fmt, ptr};
 
 use crate::fork::LeakedInChild;
-use crate::runtime::{Lease, Mode};
+use crate::runtime::{AccessMode, HostAccessGuard};
 use crate::{Buffer, Element, Extent, Result};
 
 /// A buffer's elements in row-major order, from [`Buffer::host_read`]. Commands that write them are held
 /// back until it is dropped.
 pub struct HostRead<'a, T> {
     elements: *const [T],
-    _lease: LeakedInChild<Lease>,
+    _guard: LeakedInChild<HostAccessGuard>,
     buffer: PhantomData<&'a [T]>,
 }
 
@@ -20,7 +20,7 @@ pub struct HostRead<'a, T> {
 /// back until it is dropped.
 pub struct HostWrite<'a, T> {
     elements: *mut [T],
-    _lease: LeakedInChild<Lease>,
+    _guard: LeakedInChild<HostAccessGuard>,
     buffer: PhantomData<&'a mut [T]>,
 }
 
@@ -48,9 +48,9 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     /// If a command that could write the buffer failed. `InvalidAccess` for [`Usm::device`](crate::Usm::device)
     /// memory that the host cannot reach. `Deadlock` if another accessor of this thread is in the way.
     pub fn host_read(&self) -> Result<HostRead<'_, T>> {
-        let (start, lease) = self.on_host(Mode::Read)?.lend()?;
+        let (start, guard) = self.on_host(AccessMode::Read)?.map()?;
         let elements = ptr::slice_from_raw_parts(start.cast_const().cast(), self.len());
-        Ok(HostRead { elements, _lease: lease.into(), buffer: PhantomData })
+        Ok(HostRead { elements, _guard: guard.into(), buffer: PhantomData })
     }
 
     /// As [`host_read`](Self::host_read), but waits for the commands that read the buffer too, and lets
@@ -59,9 +59,9 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     /// # Errors
     /// As for [`host_read`](Self::host_read).
     pub fn host_write(&self) -> Result<HostWrite<'_, T>> {
-        let (start, lease) = self.on_host(Mode::Exclusive)?.lend()?;
+        let (start, guard) = self.on_host(AccessMode::Exclusive)?.map()?;
         let elements = ptr::slice_from_raw_parts_mut(start.cast(), self.len());
-        Ok(HostWrite { elements, _lease: lease.into(), buffer: PhantomData })
+        Ok(HostWrite { elements, _guard: guard.into(), buffer: PhantomData })
     }
 }
 
@@ -69,7 +69,7 @@ impl<T> Deref for HostRead<'_, T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        // SAFETY: the elements are current, and the lease keeps them alive and all writers away.
+        // SAFETY: the elements are current, and the guard keeps them alive and all writers away.
         unsafe { &*self.elements }
     }
 }
@@ -78,7 +78,7 @@ impl<T> Deref for HostWrite<'_, T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        // SAFETY: the elements are current, and the lease keeps them alive and all other users away.
+        // SAFETY: the elements are current, and the guard keeps them alive and all other users away.
         unsafe { &*self.elements }
     }
 }

@@ -1,4 +1,4 @@
-//! The actions that run a kernel.
+//! The `Handler` actions that launch a kernel: the `parallel_*` methods.
 
 use std::any::type_name;
 
@@ -10,7 +10,7 @@ use sycl_device_lib::kernel::{
 
 use super::{Command, Handler, IndexSpace, Mapped, Targets};
 use crate::error::error;
-use crate::runtime::{Mode, Origin, Shape};
+use crate::runtime::{AccessMode, InitialContents, LaunchShape};
 use crate::{Accessible, Buffer, Element, Extent, Group, Result};
 
 impl<'h> Handler<'h> {
@@ -66,9 +66,10 @@ impl<'h> Handler<'h> {
     where
         F: Fn(E) -> T + Copy + Send + Sync + 'h,
     {
-        let buffer = Buffer::new(extent, Origin::Nothing);
+        let buffer = Buffer::new(extent, InitialContents::Nothing);
         // SAFETY: the buffer has the launch's extent, and nobody else has it yet.
-        let target = unsafe { Exclusive::new(self.recorder.bind(buffer.on_device(Mode::Replace))) };
+        let target =
+            unsafe { Exclusive::new(self.builder.bind(buffer.on_device(AccessMode::Replace))) };
         let Command(brand) = self.launch_range::<F, _>(extent, Map(target, kernel));
         Mapped { buffer, brand }
     }
@@ -103,27 +104,28 @@ impl<'h> Handler<'h> {
         F: Fn(E) -> T + Copy + Send + Sync + 'h,
         C: Fn(T, T) -> T + Copy + Send + Sync + 'h,
     {
-        let (recorder, total) = (self.recorder, total.buffer());
-        recorder.forbid_local();
-        let (is_empty, total) = (total.is_empty(), recorder.bind(total.on_device(Mode::Exclusive)));
+        let (builder, total) = (self.builder, total.buffer());
+        builder.forbid_local();
+        let (is_empty, total) =
+            (total.is_empty(), builder.bind(total.on_device(AccessMode::Exclusive)));
         if is_empty {
-            recorder.fail(error!(InvalidAccess, "the buffer for a reduction's result is empty"));
+            builder.fail(error!(InvalidAccess, "the buffer for a reduction's result is empty"));
         }
-        let shape = match Shape::for_reduction::<T, E>(recorder.device(), extent) {
+        let shape = match LaunchShape::for_reduction::<T, E>(builder.device(), extent) {
             Ok(shape) => shape,
             Err(error) => {
-                recorder.fail(error);
+                builder.fail(error);
                 return self.done();
             }
         };
         let count = shape.results();
-        let results = if count == 1 { total } else { recorder.bind_scratch::<T>(count) };
+        let results = if count == 1 { total } else { builder.bind_scratch::<T>(count) };
         // SAFETY: `results` has an element for each result and `total` has one. No accessor overlaps
         // either, and the second kernel has an id for each result of the first.
         unsafe {
             self.launch_reduction::<F, _, _>(shape, extent, results, identity, term, combine);
             if count > 1 {
-                let last = Shape { groups: [1; 3], round: None, ..shape };
+                let last = LaunchShape { groups: [1; 3], max_part_groups: None, ..shape };
                 let partials = Partials(Exclusive::new(results));
                 self.launch_reduction::<C, _, _>(last, count, total, identity, partials, combine);
             }
@@ -160,9 +162,9 @@ impl<'h> Handler<'h> {
     where
         F: Fn(&Group<'_, E>) + Copy + Send + Sync + 'h,
     {
-        let recorder = self.recorder;
+        let builder = self.builder;
         let shape =
-            Shape::for_groups(recorder.device(), groups, group_size, recorder.local_bytes());
+            LaunchShape::for_groups(builder.device(), groups, group_size, builder.local_bytes());
         let kernel = WorkGroupKernel { body: kernel, group_range: groups };
         self.launch_groups::<F>(group_size, shape, kernel)
     }
@@ -172,7 +174,7 @@ impl<'h> Handler<'h> {
     pub(super) fn launch_groups<F>(
         self,
         group_size: impl Extent,
-        shape: Result<Shape>,
+        shape: Result<LaunchShape>,
         kernel: impl Kernel + 'h,
     ) -> Command<'h> {
         let [x, y, z] = group_size.to_axes(1);
@@ -185,17 +187,17 @@ impl<'h> Handler<'h> {
         extent: E,
         body: impl Body<E> + 'h,
     ) -> Command<'h> {
-        self.recorder.forbid_local();
-        let shape = Shape::for_range(self.recorder.device(), extent);
+        self.builder.forbid_local();
+        let shape = LaunchShape::for_range(self.builder.device(), extent);
         self.launch::<F>(shape, RangeKernel { extent, body })
     }
 
     /// `F` is the user's closure, for messages.
-    fn launch<F>(self, shape: Result<Shape>, kernel: impl Kernel + 'h) -> Command<'h> {
+    fn launch<F>(self, shape: Result<LaunchShape>, kernel: impl Kernel + 'h) -> Command<'h> {
         match shape {
             // SAFETY: a kernel that is `'h` borrows nothing, and each caller's shape is its kernel's.
-            Ok(shape) => unsafe { self.recorder.launch(type_name::<F>(), shape, kernel) },
-            Err(error) => self.recorder.fail(error),
+            Ok(shape) => unsafe { self.builder.launch(type_name::<F>(), shape, kernel) },
+            Err(error) => self.builder.fail(error),
         }
         self.done()
     }
@@ -204,20 +206,20 @@ impl<'h> Handler<'h> {
     /// `shape` is a reduction's for `T`, and `results` is an exclusive handle to a `T` for each of its results.
     unsafe fn launch_reduction<F, E: Extent, T: Element>(
         &self,
-        shape: Shape,
+        shape: LaunchShape,
         extent: E,
         results: u64,
         identity: T,
         terms: impl Terms<E, T> + 'h,
         combine: impl Fn(T, T) -> T + Copy + Send + Sync + 'h,
     ) {
-        let shares = shape.shares(self.recorder.device(), extent.id_count());
+        let shares = shape.shares(self.builder.device(), extent.id_count());
         let mask = shape.results().next_power_of_two() - 1;
         // SAFETY: the caller's promise, and a kernel that is `'h` borrows nothing.
         unsafe {
             let results = Exclusive::new(results);
             let kernel = ReduceKernel { extent, shares, results, mask, terms, combine, identity };
-            self.recorder.launch(type_name::<F>(), shape, kernel);
+            self.builder.launch(type_name::<F>(), shape, kernel);
         }
     }
 }

@@ -1,8 +1,10 @@
-//! What waits on the host: host tasks, host accessors, and the commands that are held back by those or
-//! by another device. The usual command never comes here.
+//! The host-side dependency graph. Its nodes are host tasks, host accessors, and commands that are
+//! held back by those or by another device. A command that can be issued at once never enters it.
 //!
-//! A node leaves the graph when later commands may go ahead: a command once it is on its device, a task
-//! once it has run, an accessor once it is dropped. Edges lead only to older nodes.
+//! A node is removed when later commands may proceed: a command once it is issued, a task once it
+//! has run, an accessor once it is dropped. Edges lead only to older nodes, so there is no cycle.
+//! But a thread can wait for a node that it *owns*, such as its own accessor, and that is a
+//! `Deadlock` error.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::LazyLock;
@@ -15,33 +17,34 @@ use std::{mem, ptr};
 use parking_lot::{Condvar, Mutex};
 
 use crate::error::{Result, error};
-use crate::runtime::base::{ISSUERS, Workers, shield, workers};
-use crate::runtime::device::{Ticket, callbacks};
+use crate::runtime::base::{ISSUE_THREADS, ThreadPool, ignore_panic, thread_pool};
+use crate::runtime::device::{SyncPoint, callbacks};
 use crate::runtime::driver::{Activity, profile};
 
-/// With so many nodes, `submit` lets the workers catch up.
-const BACKLOG: usize = 4096;
+/// With this many nodes, `submit` waits for some to be removed.
+const MAX_BACKLOG: usize = 4096;
 
-/// If no node leaves for so long, they may be waiting for the submitter, which then goes on.
-const PATIENCE: Duration = Duration::from_millis(100);
+/// If no node is removed for this long, they may be waiting for the submitting thread, so it goes
+/// on.
+const THROTTLE_TIMEOUT: Duration = Duration::from_millis(100);
 
 static GRAPH: LazyLock<Mutex<Graph>> = LazyLock::new(Mutex::default);
-static NODE_LEFT: Condvar = Condvar::new();
+static NODE_REMOVED: Condvar = Condvar::new();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct NodeId(u64);
 
 impl NodeId {
-    pub(crate) fn new() -> Self {
+    pub(super) fn new() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 }
 
-type Job = Box<dyn FnOnce() -> Option<Pause> + Send>;
+type NodeJob = Box<dyn FnOnce() -> Option<Suspended> + Send>;
 
-/// The rest of a job, which has given up its thread until this work is done.
-pub(crate) struct Pause(pub(crate) Ticket, pub(crate) Job);
+/// The rest of a job, to be resumed on its pool when the submission is complete.
+pub(super) struct Suspended(pub(super) SyncPoint, pub(super) NodeJob);
 
 #[derive(Default)]
 struct Node {
@@ -49,22 +52,22 @@ struct Node {
     /// How many of them are still in the graph.
     blocked_by: usize,
     successors: Vec<NodeId>,
-    /// What runs, and so removes the node, once nothing blocks it.
-    job: Option<(&'static Workers, Job)>,
-    /// The thread that must act before the node can leave.
-    holder: Option<ThreadId>,
+    /// The job to run once nothing blocks the node, and its pool. The node is removed afterwards.
+    job: Option<(&'static ThreadPool, NodeJob)>,
+    /// The thread that must act before the node can be removed.
+    owner: Option<ThreadId>,
     wakers: Vec<Waker>,
 }
 
 #[derive(Default)]
 struct Graph {
     nodes: BTreeMap<NodeId, Node>,
-    /// How many nodes each thread holds, if any.
-    holdings: HashMap<ThreadId, usize>,
-    /// What each waiting thread waits for, if it holds a node.
-    sleepers: HashMap<ThreadId, Vec<NodeId>>,
-    /// By how many nodes the backlog has been let grow.
-    overdraft: usize,
+    /// How many nodes each thread owns, if any.
+    owned_nodes: HashMap<ThreadId, usize>,
+    /// The nodes that each blocked thread waits for, if it owns one.
+    waiting_threads: HashMap<ThreadId, Vec<NodeId>>,
+    /// How far the limit on nodes has been raised after timeouts.
+    extra_backlog: usize,
 }
 
 impl Graph {
@@ -76,26 +79,27 @@ impl Graph {
         self.nodes.entry(id).or_insert(node)
     }
 
-    fn set_holder(&mut self, id: NodeId, holder: Option<ThreadId>) {
+    fn set_owner(&mut self, id: NodeId, owner: Option<ThreadId>) {
         let Some(node) = self.nodes.get_mut(&id) else { return };
-        if let Some(old) = mem::replace(&mut node.holder, holder)
-            && let Some(count) = self.holdings.remove(&old).filter(|&count| count > 1)
+        if let Some(old) = mem::replace(&mut node.owner, owner)
+            && let Some(count) = self.owned_nodes.remove(&old).filter(|&count| count > 1)
         {
-            self.holdings.insert(old, count - 1);
+            self.owned_nodes.insert(old, count - 1);
         }
-        holder.into_iter().for_each(|new| *self.holdings.entry(new).or_default() += 1);
+        owner.into_iter().for_each(|new| *self.owned_nodes.entry(new).or_default() += 1);
     }
 
-    /// Fails if one of `ids` cannot leave until this thread acts, directly or through other waiting threads.
+    /// Detects deadlock: fails if one of `ids` cannot be removed until this thread acts, directly
+    /// or through other waiting threads.
     fn check_wait(&self, ids: &[NodeId]) -> Result<()> {
         let me = thread::current().id();
-        if !self.holdings.contains_key(&me) {
+        if !self.owned_nodes.contains_key(&me) {
             return Ok(());
         }
         let (mut open, mut seen) = (ids.to_vec(), HashSet::new());
         while let Some(id) = open.pop() {
             let Some(node) = self.nodes.get(&id).filter(|_| seen.insert(id)) else { continue };
-            if node.holder == Some(me) {
+            if node.owner == Some(me) {
                 return Err(error!(
                     Deadlock,
                     "this wait would never end: what it waits for is blocked by a host accessor or a \
@@ -104,47 +108,49 @@ impl Graph {
             }
             open.extend(&node.blockers);
             open.extend(
-                node.holder.and_then(|holder| self.sleepers.get(&holder)).into_iter().flatten(),
+                node.owner.and_then(|owner| self.waiting_threads.get(&owner)).into_iter().flatten(),
             );
         }
         Ok(())
     }
 }
 
-/// Adds a node that leaves when `job` has run, which is after all of `blockers` have left.
-pub(crate) fn add_job(id: NodeId, blockers: Vec<NodeId>, workers: &'static Workers, job: Job) {
+/// Adds a node that runs `job` on `pool` once all of `blockers` are removed, and is then removed
+/// itself.
+pub(super) fn add_job(id: NodeId, blockers: Vec<NodeId>, pool: &'static ThreadPool, job: NodeJob) {
     let mut graph = GRAPH.lock();
     match graph.insert(id, blockers) {
-        Node { blocked_by: 0, .. } => start(id, workers, job),
-        node => node.job = Some((workers, job)),
+        Node { blocked_by: 0, .. } => start(id, pool, job),
+        node => node.job = Some((pool, job)),
     }
 }
 
-/// Adds a node that this thread holds until it calls [`release`], unless it would never be unblocked.
-pub(crate) fn add_held(id: NodeId, blockers: Vec<NodeId>) -> Result<()> {
+/// Adds a node that this thread owns until it calls [`release`]. Fails if waiting for `blockers`
+/// would deadlock.
+pub(super) fn add_owned(id: NodeId, blockers: Vec<NodeId>) -> Result<()> {
     let mut graph = GRAPH.lock();
     graph.check_wait(&blockers)?;
     graph.insert(id, blockers);
-    graph.set_holder(id, Some(thread::current().id()));
+    graph.set_owner(id, Some(thread::current().id()));
     Ok(())
 }
 
-/// Notes that this thread is running a node's job, which is the user's code.
-pub(crate) fn hold(id: NodeId) {
-    GRAPH.lock().set_holder(id, Some(thread::current().id()));
+/// Makes this thread the owner of a node, before its job runs user code that might wait for it.
+pub(super) fn take_ownership(id: NodeId) {
+    GRAPH.lock().set_owner(id, Some(thread::current().id()));
 }
 
-/// Runs `last` and removes a held node. If the node is still blocked, that happens later, since its
-/// successors rely on it to outlast its blockers.
-pub(crate) fn release(id: NodeId, last: impl FnOnce() + Send + 'static) {
+/// Runs `last` and removes an owned node. If the node is still blocked, both are deferred, since
+/// its successors rely on it to outlast its blockers.
+pub(super) fn release(id: NodeId, last: impl FnOnce() + Send + 'static) {
     let mut graph = GRAPH.lock();
-    graph.set_holder(id, None);
+    graph.set_owner(id, None);
     if let Some(node) = graph.nodes.get_mut(&id).filter(|node| node.blocked_by != 0) {
         let job = move || {
             last();
             None
         };
-        node.job = Some((&ISSUERS, Box::new(job)));
+        node.job = Some((&ISSUE_THREADS, Box::new(job)));
         return;
     }
     drop(graph);
@@ -152,48 +158,46 @@ pub(crate) fn release(id: NodeId, last: impl FnOnce() + Send + 'static) {
     remove(id, None);
 }
 
-fn start(id: NodeId, workers: &'static Workers, job: Job) {
-    workers.run(Box::new(move || {
+fn start(id: NodeId, pool: &'static ThreadPool, job: NodeJob) {
+    pool.run(Box::new(move || {
         let mut next = Some((id, job));
         while let Some((id, job)) = next {
-            if let Some(Pause(ticket, rest)) = job() {
-                return callbacks::after(ticket, Box::new(move || start(id, workers, rest)));
+            if let Some(Suspended(sync_point, rest)) = job() {
+                return callbacks::add(sync_point, Box::new(move || start(id, pool, rest)));
             }
-            next = remove(id, Some(workers));
+            next = remove(id, Some(pool));
         }
     }));
 }
 
-/// Starts the jobs that only `id` blocked. One that is for `own` workers is returned instead, so that a
-/// chain stays on one thread.
-fn remove(id: NodeId, own: Option<&'static Workers>) -> Option<(NodeId, Job)> {
+/// Removes a node, and starts the jobs that it alone blocked. One job for the caller's `own` pool
+/// is returned instead, so that a chain stays on one thread.
+fn remove(id: NodeId, own: Option<&'static ThreadPool>) -> Option<(NodeId, NodeJob)> {
     let mut graph = GRAPH.lock();
-    graph.set_holder(id, None);
+    graph.set_owner(id, None);
     let (gone, mut kept) = (graph.nodes.remove(&id)?, None);
     for successor in gone.successors {
         let Some(node) = graph.nodes.get_mut(&successor) else { continue };
         node.blocked_by -= 1;
         match node.job.take_if(|_| node.blocked_by == 0) {
-            Some((workers, job))
-                if kept.is_none() && own.is_some_and(|own| ptr::eq(own, workers)) =>
-            {
+            Some((pool, job)) if kept.is_none() && own.is_some_and(|own| ptr::eq(own, pool)) => {
                 kept = Some((successor, job));
             }
-            Some((workers, job)) => start(successor, workers, job),
+            Some((pool, job)) => start(successor, pool, job),
             None => {}
         }
     }
     if graph.nodes.is_empty() {
-        graph.overdraft = 0;
+        graph.extra_backlog = 0;
     }
     drop(graph);
-    NODE_LEFT.notify_all();
-    gone.wakers.into_iter().for_each(|waker| shield(|| waker.wake()));
+    NODE_REMOVED.notify_all();
+    gone.wakers.into_iter().for_each(|waker| ignore_panic(|| waker.wake()));
     kept
 }
 
-/// Waits until all of `ids` have left.
-pub(crate) fn wait_for(ids: &[NodeId]) -> Result<()> {
+/// Waits until all of `ids` are removed.
+pub(super) fn wait_for(ids: &[NodeId]) -> Result<()> {
     if ids.is_empty() {
         return Ok(());
     }
@@ -201,19 +205,19 @@ pub(crate) fn wait_for(ids: &[NodeId]) -> Result<()> {
         (tracing::trace_span!("wait").entered(), profile::on_host(Activity::Wait));
     let (mut graph, me) = (GRAPH.lock(), thread::current().id());
     graph.check_wait(ids)?;
-    if graph.holdings.contains_key(&me) {
-        graph.sleepers.insert(me, ids.to_vec());
+    if graph.owned_nodes.contains_key(&me) {
+        graph.waiting_threads.insert(me, ids.to_vec());
     }
-    let _absence = workers::step_aside();
+    let _blocked = thread_pool::enter_blocking_wait();
     for id in ids.iter().rev() {
-        NODE_LEFT.wait_while(&mut graph, |graph| graph.nodes.contains_key(id));
+        NODE_REMOVED.wait_while(&mut graph, |graph| graph.nodes.contains_key(id));
     }
-    graph.sleepers.remove(&me);
+    graph.waiting_threads.remove(&me);
     Ok(())
 }
 
-/// Has `waker` woken when `id` leaves, and says whether it is still there.
-pub(crate) fn wake_after(id: NodeId, waker: &Waker) -> Result<bool> {
+/// Registers `waker` for the removal of `id`. Returns false if it is removed already.
+pub(super) fn wake_after(id: NodeId, waker: &Waker) -> Result<bool> {
     let mut graph = GRAPH.lock();
     graph.check_wait(&[id])?;
     let Some(node) = graph.nodes.get_mut(&id) else { return Ok(false) };
@@ -223,17 +227,17 @@ pub(crate) fn wake_after(id: NodeId, waker: &Waker) -> Result<bool> {
     Ok(true)
 }
 
-/// Keeps a thread from submitting much faster than held commands leave.
-pub(crate) fn throttle() {
+/// Back-pressure: keeps a thread from submitting much faster than held-back commands are issued.
+pub(super) fn throttle() {
     let mut graph = GRAPH.lock();
-    if graph.nodes.len() < BACKLOG + graph.overdraft
-        || graph.holdings.contains_key(&thread::current().id())
+    if graph.nodes.len() < MAX_BACKLOG + graph.extra_backlog
+        || graph.owned_nodes.contains_key(&thread::current().id())
     {
         return;
     }
-    while graph.nodes.len() >= BACKLOG + graph.overdraft {
-        if NODE_LEFT.wait_for(&mut graph, PATIENCE).timed_out() {
-            graph.overdraft += BACKLOG;
+    while graph.nodes.len() >= MAX_BACKLOG + graph.extra_backlog {
+        if NODE_REMOVED.wait_for(&mut graph, THROTTLE_TIMEOUT).timed_out() {
+            graph.extra_backlog += MAX_BACKLOG;
         }
     }
 }

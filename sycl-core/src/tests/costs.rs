@@ -1,4 +1,4 @@
-//! What a submission takes of the heap.
+//! Heap allocations by `submit`, and the growth of memory over many commands.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;

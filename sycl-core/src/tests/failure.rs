@@ -18,7 +18,7 @@ fn assert_panicked<T>(result: Result<T>) {
 
 #[test]
 fn a_failure_reaches_readers_and_copies_but_nothing_else() -> Result<()> {
-    let (queue, log) = Setup::new(arguments(1)).on_one_lane().open();
+    let (queue, log) = Setup::new(arguments(1)).on_one_stream().open();
     let other_queue = Queue::on(queue.device())?;
     let [good, bad, derived, copied, later, apart] = buffers();
     log.lock().panic_with = Some(42);
@@ -93,7 +93,7 @@ fn an_empty_launch_runs_nothing_but_passes_failure_on() -> Result<()> {
 
 #[test]
 fn a_slot_is_clean_when_it_comes_round_again() -> Result<()> {
-    let (queue, log) = Setup::new(arguments(0)).on_one_lane().open();
+    let (queue, log) = Setup::new(arguments(0)).on_one_stream().open();
     let [bad, good] = buffers();
     log.lock().panic_with = Some(42);
     let failed = launch(&queue, 4, [], &bad)?;

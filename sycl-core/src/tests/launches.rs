@@ -1,11 +1,12 @@
-//! What reaches the driver for a launch.
+//! The grids, variants and parameters with which launches reach the driver, and the errors of those
+//! that do not.
 
 use sycl_abi::guard::{Guard, Relation, Step};
 use sycl_abi::needs::Need;
 
 use super::mock::{self, Load, Setup};
 use super::{arguments, launch};
-use crate::runtime::Shape;
+use crate::runtime::LaunchShape;
 use crate::{Buffer, ErrorKind, NdRange, Result};
 
 #[test]
@@ -65,7 +66,7 @@ fn a_long_launch_holds_up_no_submit_and_stops_at_its_failure() -> Result<()> {
 fn a_range_gets_a_group_that_suits_its_extent() -> Result<()> {
     let (queue, _) = Setup::new(0).open();
     let group = |extent: [usize; 3]| {
-        Shape::for_range(queue.device().descriptor(), extent).map(|it| it.group_size)
+        LaunchShape::for_range(queue.device().descriptor(), extent).map(|it| it.group_size)
     };
     assert_eq!(group([1, 1080, 1920])?, [32, 8, 1]);
     assert_eq!(group([1, 1, 100_000])?, [256, 1, 1]);
@@ -83,7 +84,7 @@ fn a_driver_for_the_cpu_gets_the_largest_groups_that_keep_its_cores_busy() -> Re
     setup.info.prefers_large_groups = true;
     let (queue, _) = setup.open();
     let items = |count: usize| {
-        Shape::for_range(queue.device().descriptor(), count).map(|it| it.group_size[0])
+        LaunchShape::for_range(queue.device().descriptor(), count).map(|it| it.group_size[0])
     };
     assert_eq!([items(5000)?, items(1 << 20)?], [256, 1024]);
     Ok(())
@@ -92,20 +93,21 @@ fn a_driver_for_the_cpu_gets_the_largest_groups_that_keep_its_cores_busy() -> Re
 #[test]
 fn a_reduction_fits_the_device_whatever_its_element() -> Result<()> {
     let (queue, _) = Setup::new(0).open();
-    let shape = |groups, items, local_bytes| Shape {
+    let shape = |groups, items, local_bytes| LaunchShape {
         groups: [groups, 1, 1],
         first_group: [0; 3],
-        round: None,
+        max_part_groups: None,
         group_size: [items, 1, 1],
         local_bytes,
     };
     let device = queue.device().descriptor();
-    assert_eq!(Shape::for_reduction::<f32, _>(device, 0)?, shape(1, 256, 1024));
-    assert_eq!(Shape::for_reduction::<f32, _>(device, 1 << 27)?, shape(48, 256, 1024));
-    let in_rounds = Shape { round: std::num::NonZero::new(256), ..shape(1 << 21, 256, 1024) };
-    assert_eq!(Shape::for_reduction::<f32, _>(device, 1 << 40)?, in_rounds);
-    assert_eq!(Shape::for_reduction::<[u8; 100], _>(device, 65)?, shape(2, 16, 1600));
-    assert_eq!(Shape::for_reduction::<[u8; 1 << 20], _>(device, 1000)?, shape(16, 1, 0));
+    assert_eq!(LaunchShape::for_reduction::<f32, _>(device, 0)?, shape(1, 256, 1024));
+    assert_eq!(LaunchShape::for_reduction::<f32, _>(device, 1 << 27)?, shape(48, 256, 1024));
+    let in_parts =
+        LaunchShape { max_part_groups: std::num::NonZero::new(256), ..shape(1 << 21, 256, 1024) };
+    assert_eq!(LaunchShape::for_reduction::<f32, _>(device, 1 << 40)?, in_parts);
+    assert_eq!(LaunchShape::for_reduction::<[u8; 100], _>(device, 65)?, shape(2, 16, 1600));
+    assert_eq!(LaunchShape::for_reduction::<[u8; 1 << 20], _>(device, 1000)?, shape(16, 1, 0));
     Ok(())
 }
 
@@ -222,7 +224,7 @@ fn spilled_arguments_and_relocated_constants_are_on_the_device() -> Result<()> {
     #[repr(align(1024))]
     struct Table([u8; 1024]);
 
-    let mut setup = Setup::new(2048).on_one_lane();
+    let mut setup = Setup::new(2048).on_one_stream();
     let variant = &mut setup.kernel.variants[0];
     mock::set_spilling(variant, true);
     variant.images[0].constants = [5u64.to_le_bytes(), 3u64.to_le_bytes()].concat();

@@ -1,7 +1,7 @@
 //! A device that runs no code, but records its launches and keeps the failure protocol.
 //!
-//! Its work is done as it is enqueued, but it admits that only to those who wait. So the runtime sees
-//! everything as pending for as long as it can.
+//! Its work is done as it is enqueued, but a poll never reports that; only a wait does. So the
+//! runtime sees everything as pending for as long as possible.
 
 use std::any::Any;
 use std::mem::offset_of;
@@ -46,8 +46,8 @@ pub(crate) struct Log {
     pub(super) waits: usize,
     pub(super) allocations: usize,
     pub(super) frees: usize,
-    /// Of a stream for another's marker.
-    pub(super) joins: usize,
+    /// How often a stream has waited for another's marker.
+    pub(super) stream_waits: usize,
     pub(super) uploaded: usize,
     pub(super) downloaded: usize,
     /// The bytes that fills and copies have written.
@@ -167,7 +167,7 @@ impl Setup {
         }
     }
 
-    pub(super) fn on_one_lane(mut self) -> Self {
+    pub(super) fn on_one_stream(mut self) -> Self {
         self.concurrency.kernels = 1;
         self
     }
@@ -400,7 +400,7 @@ impl hal::Stream for Mock {
     }
 
     fn wait_for(&mut self, _: &Arc<dyn Marker>) -> hal::Result<()> {
-        self.log.lock().joins += 1;
+        self.log.lock().stream_waits += 1;
         Ok(())
     }
 

@@ -1,4 +1,5 @@
-//! What waits for what on the host, and what must not.
+//! Blocking on the host: a busy device or compiler must not delay unrelated work, and deadlocks are
+//! errors.
 
 use std::pin::Pin;
 use std::sync::{Arc, Barrier, mpsc};
@@ -137,18 +138,18 @@ fn a_poll_is_checked_for_deadlock_but_a_pending_future_is_no_wait() -> Result<()
         let own = poll(&mut queue.submit(|h| h.fill(&a, 3))?).0;
         assert!(matches!(own, Poll::Ready(Err(error)) if error.kind() == ErrorKind::Deadlock));
 
-        let turn = Barrier::new(2);
+        let barrier = Barrier::new(2);
         thread::scope(|scope| {
             let other = scope.spawn(|| {
                 let _accessor = b.host_write()?;
-                turn.wait();
-                turn.wait();
+                barrier.wait();
+                barrier.wait();
                 a.get(0)
             });
-            turn.wait();
+            barrier.wait();
             let mut fill = queue.submit(|h| h.fill(&b, 4))?;
             assert!(poll(&mut fill).0.is_pending());
-            turn.wait();
+            barrier.wait();
             // Time for the other thread to start its wait, which must not fail.
             thread::sleep(Duration::from_millis(50));
             drop(accessor);

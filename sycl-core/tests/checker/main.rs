@@ -1,4 +1,4 @@
-//! Seeded mistakes that `SYCL_CHECK` must find, each beside the mended kernel that it must pass.
+//! Seeded mistakes that `SYCL_CHECK` must find, each beside the fixed kernel that it must pass.
 //!
 //! A line that a report names ends in a comment of one word, and the expected text has that word.
 

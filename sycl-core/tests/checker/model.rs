@@ -16,7 +16,7 @@ const GROUPS: usize = 3;
 const SIZE: usize = 34;
 const STEPS: usize = 12;
 const CELLS: usize = 3;
-/// The items that do more than meet: two of each sub-group.
+/// The items that do more than call collectives: two of each sub-group.
 const ACTIVE: [usize; 4] = [0, 7, 32, 33];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,9 +39,9 @@ static LOG: Mutex<Vec<(usize, Step)>> = Mutex::new(Vec::new());
 fn program(rng: &mut Rng, synchronises: bool) -> Vec<Step> {
     let mut steps = vec![Step::Idle; STEPS * GROUPS * SIZE];
     for group in steps.chunks_mut(SIZE) {
-        let meetings = [Step::Shuffle, Step::SubGroupBarrier, Step::Barrier, Step::Barrier];
-        if let Some(&meeting) = meetings.get(rng.usize(..8)) {
-            group.fill(meeting);
+        let collectives = [Step::Shuffle, Step::SubGroupBarrier, Step::Barrier, Step::Barrier];
+        if let Some(&collective) = collectives.get(rng.usize(..8)) {
+            group.fill(collective);
             continue;
         }
         for item in ACTIVE {
@@ -106,14 +106,14 @@ fn first_race(log: &[(usize, Step)]) -> Option<(usize, usize)> {
     let mut accesses = HashMap::<usize, Vec<(usize, usize, bool)>>::new();
     for (place, &(item, step)) in (1..).zip(log) {
         let (first, position) = (item / SIZE * SIZE, item % SIZE);
-        let party = match step {
+        let participants = match step {
             Step::Barrier if position == 0 => first..first + SIZE,
             Step::SubGroupBarrier if position % 32 == 0 => item..(item + 32).min(first + SIZE),
             _ => 0..0,
         };
         let mut all = ZERO;
-        clocks[party.clone()].iter().for_each(|clock| join(&mut all, clock));
-        clocks[party].fill(all);
+        clocks[participants.clone()].iter().for_each(|clock| join(&mut all, clock));
+        clocks[participants].fill(all);
 
         let clock = &mut clocks[item];
         clock[item] = place;

@@ -1,4 +1,4 @@
-//! Races that need no atomics to mend.
+//! Races that can be fixed without atomics.
 
 use sycl::prelude::*;
 

@@ -1,4 +1,5 @@
-//! A product in which each item computes a small block straight from the operands.
+//! Matrix multiplication without work-group memory: each item computes a small block from the
+//! operands.
 
 use super::{Matrix, MatrixElement};
 use crate::{Queue, Result, math, unroll};

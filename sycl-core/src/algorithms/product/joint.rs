@@ -1,9 +1,9 @@
-//! A product of `f16` on joint matrices, with tiles in work-group memory of which the next is copied while
-//! this one is used.
+//! Multiplication of `f16` matrices on matrix units (tensor cores), with a multi-stage pipeline of
+//! asynchronous copies into work-group memory.
 
 use std::convert::identity;
 
-use super::{Copies, Matrix, bordered, cropped, in_bands, tile_of};
+use super::{Copies, Matrix, cropped, padded, swizzled_tiles, tile_of};
 use crate::{Aspect, Queue, Result, RightMatrix, SumMatrix, f16, unroll};
 
 /// The side of a joint matrix.
@@ -14,13 +14,13 @@ const LANES: usize = 32;
 const CHUNK: usize = 8;
 
 /// A sub-group's share of the product, in joint matrices each way.
-const OWN: usize = 4;
+const BLOCKS: usize = 4;
 
-/// Deeper steps meet at fewer barriers, but need more memory than Vulkan offers.
+/// Deeper steps need fewer barriers, but more memory than Vulkan offers.
 type Deep = Tile<128, 128, 64, 3>;
 type Shallow = Tile<128, 128, 32, 2>;
 
-/// Returns whether the device can.
+/// Multiplies, or returns false if the device lacks what the kernel needs.
 #[inline]
 pub(super) fn multiply(
     queue: &Queue,
@@ -38,7 +38,7 @@ struct Tile<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const S
 impl<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const STAGES: usize>
     Tile<ROWS, COLUMNS, DEPTH, STAGES>
 {
-    const ITEMS: usize = ROWS * COLUMNS / (OWN * SIDE).pow(2) * LANES;
+    const ITEMS: usize = ROWS * COLUMNS / (BLOCKS * SIDE).pow(2) * LANES;
     /// The chunks of each operand that an item copies in a step.
     const COPIES: [usize; 2] =
         [ROWS * DEPTH / CHUNK / Self::ITEMS, DEPTH * COLUMNS / CHUNK / Self::ITEMS];
@@ -58,8 +58,8 @@ impl<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const STAGES: 
         let ([rows, depth], [_, columns]) = (a.extent(), b.extent());
         let (m, n) = (rows.next_multiple_of(ROWS), columns.next_multiple_of(COLUMNS));
         let k = depth.next_multiple_of(DEPTH).max(2 * DEPTH);
-        let a = if a.extent() == [m, k] { a } else { &bordered(queue, a, [m, k], identity)? };
-        let b = if b.extent() == [k, n] { b } else { &bordered(queue, b, [k, n], identity)? };
+        let a = if a.extent() == [m, k] { a } else { &padded(queue, a, [m, k], identity)? };
+        let b = if b.extent() == [k, n] { b } else { &padded(queue, b, [k, n], identity)? };
         cropped(queue, c, [m, n], |c| Self::multiply_whole_tiles(queue, a, b, c))?;
         Ok(true)
     }
@@ -74,7 +74,7 @@ impl<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const STAGES: 
         queue.submit(|h| {
             let (a, b, c) = (h.read(a), h.read(b), h.write_only(c));
             let (left, right) = (h.local::<f16, _>(Self::LEFT), h.local::<f16, _>(Self::RIGHT));
-            h.parallel_for(in_bands([m / ROWS, n / COLUMNS], Self::ITEMS), move |it| {
+            h.parallel_for(swizzled_tiles([m / ROWS, n / COLUMNS], Self::ITEMS), move |it| {
                 let ([tile_row, tile_column], id, lanes) =
                     (tile_of(&it), it.local_id()[2], it.sub_group());
                 assert!(lanes.has_matrix_units());
@@ -106,10 +106,10 @@ impl<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const STAGES: 
                     )
                 };
 
-                let (steps, shares_across) = (k / DEPTH, COLUMNS / (OWN * SIDE));
+                let (steps, shares_across) = (k / DEPTH, COLUMNS / (BLOCKS * SIDE));
                 let (down, across) =
-                    (id / LANES / shares_across * OWN, id / LANES % shares_across * OWN);
-                let mut sums = [[SumMatrix::default(); OWN]; OWN];
+                    (id / LANES / shares_across * BLOCKS, id / LANES % shares_across * BLOCKS);
+                let mut sums = [[SumMatrix::default(); BLOCKS]; BLOCKS];
                 start(0, 0).finish();
                 let mut copies = start(1, 1);
                 // Past the end it copies the last tiles again, which spares the loop a branch.
@@ -118,15 +118,15 @@ impl<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const STAGES: 
                 for step in 0..steps {
                     let stage = step % STAGES;
                     let mut multiply = |inner: usize| {
-                        let mut of_b = [RightMatrix::default(); OWN];
-                        unroll(OWN, |j| {
+                        let mut of_b = [RightMatrix::default(); BLOCKS];
+                        unroll(BLOCKS, |j| {
                             of_b[j] = lanes
                                 .load_right(right, [stage * (DEPTH / SIDE) + inner, across + j])
                         });
-                        unroll(OWN, |i| {
+                        unroll(BLOCKS, |i| {
                             let of_a =
                                 lanes.load_left(left, [stage * (ROWS / SIDE) + down + i, inner]);
-                            unroll(OWN, |j| {
+                            unroll(BLOCKS, |j| {
                                 sums[i][j] = lanes.multiply_add(of_a, of_b[j], sums[i][j])
                             });
                         });
@@ -148,8 +148,8 @@ impl<const ROWS: usize, const COLUMNS: usize, const DEPTH: usize, const STAGES: 
                 }
                 copies.finish();
 
-                unroll(OWN * OWN, |index| {
-                    let (i, j) = (index / OWN, index % OWN);
+                unroll(BLOCKS * BLOCKS, |index| {
+                    let (i, j) = (index / BLOCKS, index % BLOCKS);
                     let block = [
                         tile_row * (ROWS / SIDE) + down + i,
                         tile_column * (COLUMNS / SIDE) + across + j,

@@ -1,7 +1,7 @@
-//! A product in `f32` on tiles in work-group memory, of which the next is copied while this one is used.
+//! Matrix multiplication in `f32`, with double-buffered tiles in work-group memory.
 
-use super::{Copies, Matrix, MatrixElement, bordered, cropped, in_bands, tile_of};
-use crate::algorithms::plan::CHUNK;
+use super::{Copies, Matrix, MatrixElement, cropped, padded, swizzled_tiles, tile_of};
+use crate::algorithms::partition::CHUNK;
 use crate::{Queue, Result, math, unroll};
 
 /// A work-group's tile of the product, and how much of the shared dimension it takes in a step.
@@ -10,17 +10,18 @@ const COLUMNS: usize = 128;
 const DEPTH: usize = 16;
 
 /// An item's share of that, which stays in registers.
-const OWN_ROWS: usize = 8;
-const OWN_COLUMNS: usize = 8;
+const ITEM_ROWS: usize = 8;
+const ITEM_COLUMNS: usize = 8;
 
-const ITEMS_DOWN: usize = ROWS / OWN_ROWS;
-const ITEMS_ACROSS: usize = COLUMNS / OWN_COLUMNS;
+const ITEMS_DOWN: usize = ROWS / ITEM_ROWS;
+const ITEMS_ACROSS: usize = COLUMNS / ITEM_COLUMNS;
 const ITEMS: usize = ITEMS_DOWN * ITEMS_ACROSS;
 
 /// The chunks of each operand that an item copies in a step.
 const COPIES: [usize; 2] = [DEPTH * ROWS / CHUNK / ITEMS, DEPTH * COLUMNS / CHUNK / ITEMS];
 
-/// Returns whether the device can. `wide_b` is `b`, if that is of `f32` already.
+/// Multiplies, or returns false if the device lacks what the kernel needs. `wide_b` is `b`, if that
+/// is of `f32` already.
 pub(super) fn multiply<T: MatrixElement>(
     queue: &Queue,
     a: &Matrix<T>,
@@ -46,7 +47,7 @@ pub(super) fn multiply<T: MatrixElement>(
     })?;
     let b = match wide_b.filter(|b| b.extent() == [k, n]) {
         Some(b) => b,
-        None => &bordered(queue, b, [k, n], T::widen)?,
+        None => &padded(queue, b, [k, n], T::widen)?,
     };
     cropped(queue, c, [m, n], |c| multiply_whole_tiles(queue, &a, b, c))?;
     Ok(true)
@@ -64,7 +65,7 @@ fn multiply_whole_tiles(
         let (a, b, c) = (h.read(transposed_a), h.read(b), h.write_only(c));
         let (left, right) =
             (h.local::<f32, _>(2 * DEPTH * ROWS), h.local::<f32, _>(2 * DEPTH * COLUMNS));
-        h.parallel_for(in_bands([m / ROWS, n / COLUMNS], ITEMS), move |it| {
+        h.parallel_for(swizzled_tiles([m / ROWS, n / COLUMNS], ITEMS), move |it| {
             math::relax();
             let ([tile_row, tile_column], id) = (tile_of(&it), it.local_id()[2]);
             let copy = |from,
@@ -89,16 +90,16 @@ fn multiply_whole_tiles(
                 )
             };
 
-            let [down, across] = place_of(id);
-            let mut sums = [[0.0; OWN_COLUMNS]; OWN_ROWS];
+            let [down, across] = item_position(id);
+            let mut sums = [[0.0; ITEM_COLUMNS]; ITEM_ROWS];
             start(0, 0).finish();
             it.barrier();
             for step in 0..steps {
                 let copies = start((step + 1).min(steps - 1), (step + 1) % 2);
                 unroll(DEPTH, |k| {
                     let line = step % 2 * DEPTH + k;
-                    let mut of_a = [[0.0; CHUNK]; OWN_ROWS / CHUNK];
-                    let mut of_b = [[0.0; CHUNK]; OWN_COLUMNS / CHUNK];
+                    let mut of_a = [[0.0; CHUNK]; ITEM_ROWS / CHUNK];
+                    let mut of_b = [[0.0; CHUNK]; ITEM_COLUMNS / CHUNK];
                     unroll(of_a.len(), |i| {
                         of_a[i] = left.get_chunk(line * (ROWS / CHUNK) + i * ITEMS_DOWN + down)
                     });
@@ -106,8 +107,8 @@ fn multiply_whole_tiles(
                         of_b[j] =
                             right.get_chunk(line * (COLUMNS / CHUNK) + j * ITEMS_ACROSS + across)
                     });
-                    unroll(OWN_ROWS, |i| {
-                        unroll(OWN_COLUMNS, |j| {
+                    unroll(ITEM_ROWS, |i| {
+                        unroll(ITEM_COLUMNS, |j| {
                             sums[i][j] += of_a[i / CHUNK][i % CHUNK] * of_b[j / CHUNK][j % CHUNK]
                         });
                     });
@@ -116,9 +117,9 @@ fn multiply_whole_tiles(
                 it.barrier();
             }
 
-            unroll(OWN_ROWS, |i| {
+            unroll(ITEM_ROWS, |i| {
                 let row = tile_row * ROWS + (i / CHUNK * ITEMS_DOWN + down) * CHUNK + i % CHUNK;
-                unroll(OWN_COLUMNS / CHUNK, |j| {
+                unroll(ITEM_COLUMNS / CHUNK, |j| {
                     let chunk = tile_column * (COLUMNS / CHUNK) + j * ITEMS_ACROSS + across;
                     let sum = |index| sums[i][CHUNK * j + index];
                     c.set_chunk(row * (n / CHUNK) + chunk, [sum(0), sum(1), sum(2), sum(3)]);
@@ -132,7 +133,7 @@ fn multiply_whole_tiles(
 /// An item's row and column among the items. Each 32 make a block of 4 × 8, in which neighbours share a row
 /// or a column, since work-group memory serves two such loads as one.
 #[inline]
-fn place_of(id: usize) -> [usize; 2] {
+fn item_position(id: usize) -> [usize; 2] {
     let (block, blocks_across) = (id / 32, ITEMS_ACROSS / 8);
     let (down, across) = ((id >> 1 & 1) | (id >> 3 & 2), (id & 1) | (id >> 1 & 6));
     [block / blocks_across * 4 + down, block % blocks_across * 8 + across]

@@ -1,8 +1,8 @@
-//! A step of the sort in which each item takes a run.
+//! A step of the radix sort for CPUs, in which each work-item counts and scatters a contiguous run.
 
 use super::{RADIX, RadixKey, Step};
-use crate::algorithms::chain::Pass;
-use crate::algorithms::plan::Runs;
+use crate::algorithms::lookback::Pass;
+use crate::algorithms::partition::Runs;
 use crate::{Buffer, PodElement, Result};
 
 pub(super) fn launch<K: RadixKey, V: PodElement>(
@@ -18,12 +18,12 @@ pub(super) fn launch<K: RadixKey, V: PodElement>(
         h.parallel_for(runs.launch(), move |it| {
             let run = it.global_id();
             let mut next = [0u32; RADIX];
-            if pass == Pass::Last {
+            if pass == Pass::Downsweep {
                 (0..RADIX).for_each(|row| next[row] = table.get(row * runs.count + run));
             }
             for at in runs.positions(run) {
                 let place = &mut next[usize::from(keys[at].digit(digit))];
-                if pass == Pass::Last {
+                if pass == Pass::Downsweep {
                     to_keys.set(*place as usize, keys[at]);
                     if const { size_of::<V>() > 0 } {
                         to_values.set(*place as usize, values[at]);
@@ -31,7 +31,7 @@ pub(super) fn launch<K: RadixKey, V: PodElement>(
                 }
                 *place += 1;
             }
-            if pass == Pass::First {
+            if pass == Pass::Upsweep {
                 (0..RADIX).for_each(|row| table.set(row * runs.count + run, next[row]));
             }
         })

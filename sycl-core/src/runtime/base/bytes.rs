@@ -1,13 +1,16 @@
-//! The bytes of a value that may have padding.
+//! Raw bytes of kernel arguments and fill patterns.
+//!
+//! A value may have padding, which is undefined. To *freeze* it, as in LLVM, is to give each such
+//! byte an arbitrary but fixed value, so that it can be read.
 
 use std::arch::asm;
 
 use smallvec::SmallVec;
 
-/// Bytes that take no allocation, for all but the largest closures.
+/// A byte vector that is inline for all but the largest closures.
 pub(crate) type Bytes = SmallVec<[u8; 256]>;
 
-/// The bytes of `value`, with some fixed value in each byte of padding.
+/// The bytes of `value`, with its padding frozen.
 #[inline]
 pub(crate) fn frozen_bytes<T: Copy>(value: &T) -> Bytes {
     let mut bytes = Bytes::new();
@@ -15,7 +18,7 @@ pub(crate) fn frozen_bytes<T: Copy>(value: &T) -> Bytes {
     bytes
 }
 
-/// Puts [`frozen_bytes`] where they are wanted, which spares moving all the room that they might take.
+/// As [`frozen_bytes`], but in place, which avoids moving the whole inline array.
 #[inline]
 pub(crate) fn freeze_into<T: Copy>(bytes: &mut Bytes, value: &T) {
     if bytes.capacity() < size_of::<T>() {
@@ -30,14 +33,14 @@ pub(crate) fn freeze_into<T: Copy>(bytes: &mut Bytes, value: &T) {
     }
 }
 
-/// For all that Rust knows, this writes a value to each uninitialised byte of the allocation at `start`.
+/// Freezes the allocation at `start`: the optimiser must assume that this initialises every byte.
 #[inline]
 pub(crate) fn freeze(start: *mut u8) {
     // SAFETY: the assembly is empty.
     unsafe { asm!("/* {0} */", in(reg) start, options(nostack, preserves_flags)) };
 }
 
-/// The word whose repetition is that of `pattern`, if there is one.
+/// The 32-bit word with which a fill gives the same bytes as with `pattern`, if there is one.
 pub(crate) fn repeated_word(pattern: &[u8]) -> Option<u32> {
     let mut repeated = pattern.iter().copied().cycle();
     let word = [repeated.next()?, repeated.next()?, repeated.next()?, repeated.next()?];
@@ -48,7 +51,7 @@ pub(crate) fn repeated_word(pattern: &[u8]) -> Option<u32> {
 /// Repeats `pattern` over `bytes` at `to`, which is a whole number of patterns.
 ///
 /// # Safety
-/// `to` is writable for so many bytes.
+/// `to` is writable for `bytes`.
 pub(crate) unsafe fn repeat(pattern: &[u8], to: *mut u8, bytes: usize) {
     let mut done = pattern.len().min(bytes);
     // SAFETY: each copy ends within `bytes`, and reads the pattern or what lies before its own start.

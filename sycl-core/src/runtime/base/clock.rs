@@ -1,78 +1,79 @@
-//! Places in a device's work.
+//! Submission indices, and vector clocks with one index for each stream.
 //!
-//! A device runs its work on a few *lanes*, each an in-order stream. Work is numbered as it is enqueued,
-//! by one count for all the lanes.
+//! A device has a few in-order streams. A *submission* is a run of operations enqueued on one of
+//! them, usually one command's. One counter numbers the submissions of all the device's streams.
 
 use std::array;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// The most lanes that run kernels. They come first.
-pub(crate) const KERNEL_LANES: usize = 4;
-/// The lane of large copies from pinned memory.
-pub(crate) const INBOUND_LANE: usize = KERNEL_LANES;
-/// The lane of large copies to pinned memory.
-pub(crate) const OUTBOUND_LANE: usize = KERNEL_LANES + 1;
-pub(crate) const LANES: usize = KERNEL_LANES + 2;
+/// The most streams that run kernels. They have the lowest indices.
+pub(crate) const KERNEL_STREAMS: usize = 4;
+/// The stream for large copies from pinned memory.
+pub(crate) const UPLOAD_STREAM: usize = KERNEL_STREAMS;
+/// The stream for large copies to pinned memory.
+pub(crate) const DOWNLOAD_STREAM: usize = KERNEL_STREAMS + 1;
+pub(crate) const STREAMS: usize = KERNEL_STREAMS + 2;
 
-/// A piece of work on some device. The default stands for none, and is always done.
+/// Identifies one submission of a device. The default is no submission, and always counts as
+/// complete.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Stamp {
-    pub(crate) lane: usize,
+pub(crate) struct SubmissionIndex {
+    pub(crate) stream: usize,
     pub(crate) number: u64,
 }
 
-/// The work on each lane up to a number.
+/// A set of submissions: for each stream, all those up to a number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Frontier(pub(crate) [u64; LANES]);
+pub(crate) struct VectorClock(pub(crate) [u64; STREAMS]);
 
-impl Frontier {
+impl VectorClock {
     #[inline]
-    pub(crate) fn of(stamp: Stamp) -> Self {
-        Self(array::from_fn(|lane| if lane == stamp.lane { stamp.number } else { 0 }))
+    pub(crate) fn of(index: SubmissionIndex) -> Self {
+        Self(array::from_fn(|stream| if stream == index.stream { index.number } else { 0 }))
     }
 
     #[inline]
-    pub(crate) fn has(&self, stamp: Stamp) -> bool {
-        stamp.number <= self.0[stamp.lane]
+    pub(crate) fn contains(&self, index: SubmissionIndex) -> bool {
+        index.number <= self.0[index.stream]
     }
 
     #[inline]
-    pub(crate) fn include(&mut self, stamp: Stamp) {
-        self.0[stamp.lane] = self.0[stamp.lane].max(stamp.number);
+    pub(crate) fn include(&mut self, index: SubmissionIndex) {
+        self.0[index.stream] = self.0[index.stream].max(index.number);
     }
 
     #[inline]
     pub(crate) fn merge(&mut self, other: &Self) {
-        self.0 = array::from_fn(|lane| self.0[lane].max(other.0[lane]));
+        self.0 = array::from_fn(|stream| self.0[stream].max(other.0[stream]));
     }
 
-    /// The last work of each lane.
+    /// The last submission of each stream.
     #[inline]
-    pub(crate) fn stamps(self) -> impl Iterator<Item = Stamp> {
-        (0..LANES).map(move |lane| Stamp { lane, number: self.0[lane] })
+    pub(crate) fn indices(self) -> impl Iterator<Item = SubmissionIndex> {
+        (0..STREAMS).map(move |stream| SubmissionIndex { stream, number: self.0[stream] })
     }
 }
 
-/// A frontier that is written under its device's lock, so that it only grows, and read without.
+/// A [`VectorClock`] that only grows. It is advanced under the device lock, and read without it.
 #[derive(Default)]
-pub(crate) struct SharedFrontier([AtomicU64; LANES]);
+pub(crate) struct AtomicVectorClock([AtomicU64; STREAMS]);
 
-impl SharedFrontier {
+impl AtomicVectorClock {
     #[inline]
-    pub(crate) fn has(&self, stamp: Stamp) -> bool {
-        stamp.number <= self.0[stamp.lane].load(Ordering::Acquire)
+    pub(crate) fn contains(&self, index: SubmissionIndex) -> bool {
+        index.number <= self.0[index.stream].load(Ordering::Acquire)
     }
 
     #[inline]
-    pub(crate) fn advance(&self, stamp: Stamp) {
-        self.0[stamp.lane].store(stamp.number, Ordering::Release);
+    pub(crate) fn advance(&self, index: SubmissionIndex) {
+        self.0[index.stream].store(index.number, Ordering::Release);
     }
 
-    pub(crate) fn has_all(&self, work: &Frontier) -> bool {
-        work.stamps().all(|stamp| self.has(stamp))
+    pub(crate) fn contains_all(&self, work: &VectorClock) -> bool {
+        work.indices().all(|index| self.contains(index))
     }
 
-    pub(crate) fn get(&self) -> Frontier {
-        Frontier(self.0.each_ref().map(|number| number.load(Ordering::Acquire)))
+    pub(crate) fn get(&self) -> VectorClock {
+        VectorClock(self.0.each_ref().map(|number| number.load(Ordering::Acquire)))
     }
 }

@@ -1,15 +1,19 @@
-//! The runtime's `base` layer.
+//! Building blocks that know nothing of devices: submission indices and vector clocks, an interval map,
+//! thread pools, raw bytes, and the catching of panics.
 
 mod bytes;
 mod clock;
 mod range_map;
+pub(super) mod thread_pool;
 mod unwind;
-pub(super) mod workers;
 
 pub(crate) use self::bytes::{Bytes, freeze, freeze_into, frozen_bytes, repeat, repeated_word};
 pub(crate) use self::clock::{
-    Frontier, INBOUND_LANE, KERNEL_LANES, LANES, OUTBOUND_LANE, SharedFrontier, Stamp,
+    AtomicVectorClock, DOWNLOAD_STREAM, KERNEL_STREAMS, STREAMS, SubmissionIndex, UPLOAD_STREAM,
+    VectorClock,
 };
 pub(crate) use self::range_map::RangeMap;
-pub(crate) use self::unwind::{catch_task_failure, shield};
-pub(crate) use self::workers::{ISSUERS, Job, TASKS, WATCHERS, Workers};
+pub(crate) use self::thread_pool::{
+    CALLBACK_THREADS, ISSUE_THREADS, Job, TASK_THREADS, ThreadPool,
+};
+pub(crate) use self::unwind::{catch_task_failure, ignore_panic};

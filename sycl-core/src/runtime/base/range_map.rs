@@ -1,4 +1,4 @@
-//! A value for each byte of a buffer, kept by range.
+//! An interval map over the bytes of a buffer.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use crate::error::Result;
 
-/// Cuts `0..len` into parts, each with a value. While there is one part it takes no allocation.
+/// Partitions `0..len` into parts, each with a value. It does not allocate while it has one part.
 ///
-/// An empty range touches no part, unless it is all that there is.
+/// An empty range overlaps no part, unless `len` is zero.
 pub(crate) struct RangeMap<V> {
     len: usize,
     first: V,
@@ -31,7 +31,7 @@ impl<V: Clone> RangeMap<V> {
         std::iter::once(&mut self.first).chain(self.rest.values_mut())
     }
 
-    /// Shows `visitor` each part's share of `range`, in order.
+    /// Calls `visitor` in order with each part that overlaps `range`, clipped to `range`.
     #[inline]
     pub(crate) fn try_visit<E>(
         &self,
@@ -60,8 +60,8 @@ impl<V: Clone> RangeMap<V> {
         });
     }
 
-    /// Changes the values of exactly `range`. Then joins the neighbours in and around it that `absorbs`
-    /// allows, keeping the first.
+    /// Changes the values of exactly `range`. Then merges each pair of adjacent parts in and around
+    /// it for which `absorbs` is true, keeping the first one's value.
     #[inline]
     pub(crate) fn update(
         &mut self,

@@ -5,18 +5,20 @@ use std::sync::Arc;
 
 use super::storage::Storage;
 
-/// A use of a range of a buffer's bytes, which is whole elements.
+/// A use of a byte range of a buffer. The range covers whole elements.
 #[derive(Clone)]
 pub(crate) struct Access {
     pub(crate) storage: Arc<Storage>,
     pub(crate) range: Range<usize>,
-    pub(crate) mode: Mode,
+    pub(crate) mode: AccessMode,
 }
 
 impl Access {
-    /// The parts of it whose contents are lost: those that it discards, and none of `others` reads.
+    /// The parts of the range whose old contents are not needed: it discards them, and none of
+    /// `others` reads them.
     pub(crate) fn discarded(&self, others: &[Self]) -> Vec<Range<usize>> {
-        let mut parts = Vec::from_iter((self.mode == Mode::Discard).then(|| self.range.clone()));
+        let mut parts =
+            Vec::from_iter((self.mode == AccessMode::Discard).then(|| self.range.clone()));
         let keeps =
             |other: &&Self| other.mode.reads() && Arc::ptr_eq(&other.storage, &self.storage);
         for Self { range: kept, .. } in others.iter().filter(keeps) {
@@ -31,19 +33,19 @@ impl Access {
 
 /// How a command uses a range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
+pub(crate) enum AccessMode {
     Read,
     /// Reads and writes, through any number of accessors.
     Write,
-    /// As `Write`, but what was there does not matter. It may leave elements unset.
+    /// As `Write`, but the old contents are not needed. It may leave elements unset.
     Discard,
-    /// Reads and writes, through nothing else.
+    /// Reads and writes, and no other accessor of the command overlaps it.
     Exclusive,
     /// As `Exclusive`, but writes all of the range before it reads, unless it fails.
     Replace,
 }
 
-impl Mode {
+impl AccessMode {
     #[inline]
     pub(crate) fn reads(self) -> bool {
         !matches!(self, Self::Discard | Self::Replace)

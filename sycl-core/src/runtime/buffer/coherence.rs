@@ -1,30 +1,35 @@
-//! Moves the contents of a buffer's ranges to where they are needed.
+//! Keeps a buffer's copies on the host and on devices coherent, by moving stale ranges on demand.
 //!
-//! A step here stalls rather than wait for a device. What it has moved by then stays moved.
+//! These functions run with the buffer locked, so they return [`Stall::WouldBlock`] rather than
+//! wait for a device's work. What they have moved by then stays valid when they are retried.
+//!
+//! [`Stall::WouldBlock`]: crate::runtime::device::Stall::WouldBlock
 
 use std::ops::Range;
 
-use super::access::Mode;
-use super::segment::{OnHost, Segment};
-use super::storage::Locked;
+use super::access::AccessMode;
+use super::segment::{HostState, Segment};
+use super::storage::LockedStorage;
 use crate::error::{Result, error};
-use crate::runtime::base::{Frontier, repeat};
-use crate::runtime::device::{Attempt, Fate, Memory, Route, Ticket, Turn};
+use crate::runtime::base::{VectorClock, repeat};
+use crate::runtime::device::{Attempt, DeviceMemory, Outcomes, StreamHint, Submission, SyncPoint};
 use crate::runtime::driver::Activity;
 
-/// An upload up to this size takes a turn on a lane. A larger one would keep the device locked too long.
+/// The largest upload that is enqueued on a stream. A larger one would hold the device lock too
+/// long, so it goes through a staging stream.
 const MAX_QUEUED_UPLOAD: usize = 512 << 10;
 
-/// Where a segment's contents can be had.
+/// Where a segment's current contents are.
 #[derive(Clone, Copy)]
 enum Source<'a> {
     Pattern,
     Host,
-    Replica(&'a Memory),
+    Replica(&'a DeviceMemory),
 }
 
-impl<'a> Locked<'a> {
-    /// The parts of `range` that are `wanted`, each with its source, which no unfinished work writes.
+impl<'a> LockedStorage<'a> {
+    /// The parts of `range` that are `wanted`, each with its source. Stalls while a source is being
+    /// written.
     fn sources(
         &self,
         range: &Range<usize>,
@@ -42,52 +47,51 @@ impl<'a> Locked<'a> {
 
     fn source(&self, segment: &Segment) -> Attempt<Source<'a>> {
         match segment.on_host {
-            OnHost::Pattern => return Ok(Source::Pattern),
-            OnHost::Current => return Ok(Source::Host),
-            OnHost::Stale => {}
+            HostState::Pattern => return Ok(Source::Pattern),
+            HostState::Current => return Ok(Source::Host),
+            HostState::Stale => {}
         }
-        let replicas = self.storage.replicas().zip(&segment.on_devices);
+        let replicas = self.storage.replicas().zip(&segment.replicas);
         let best = replicas.filter(|(_, state)| state.is_current).min_by_key(|(memory, state)| {
-            (memory.context.driver().is_lost(), !memory.context.retired().has(state.written))
+            (memory.context.driver().is_lost(), !memory.context.retired().contains(state.written))
         });
         let (memory, state) = best.ok_or_else(|| {
             let advice = "replay the recording that makes it first";
             error!(InvalidAccess, "a buffer is read that has no contents yet: {advice}")
         })?;
-        Ticket { context: memory.context, stamp: state.written }.require()?;
+        SyncPoint { context: memory.context, index: state.written }.require_done()?;
         Ok(Source::Replica(memory))
     }
 
-    /// Whether the host's uses of the buffer pass this replica over.
-    fn avoids(&self, replica: &Memory) -> bool {
+    /// Whether host reads and writes should skip this replica, because its device is lost.
+    fn should_avoid(&self, replica: &DeviceMemory) -> bool {
         replica.context.driver().is_lost() && !self.storage.is_fixed()
     }
 
-    /// The work that a write of `range` in a replica must follow.
-    fn uses(&self, replica: usize, range: &Range<usize>) -> Frontier {
-        let mut work = Frontier::default();
-        self.state
-            .segments
-            .visit(range, |_, segment| work.merge(&segment.on_devices[replica].used));
+    /// The submissions that a write of `range` in a replica must wait for.
+    fn uses(&self, replica: usize, range: &Range<usize>) -> VectorClock {
+        let mut work = VectorClock::default();
+        self.state.segments.visit(range, |_, segment| work.merge(&segment.replicas[replica].used));
         work
     }
 
     fn is_current(&self, replica: usize, range: &Range<usize>) -> bool {
         let check =
-            |_, it: &Segment| if it.on_devices[replica].is_current { Ok(()) } else { Err(()) };
+            |_, it: &Segment| if it.replicas[replica].is_current { Ok(()) } else { Err(()) };
         self.state.segments.try_visit(range, check).is_ok()
     }
 
-    /// Fails if a write of `range` has.
-    fn check_taints(&self, range: &Range<usize>) -> Attempt<()> {
-        let check =
-            |_, it: &Segment| it.taints.iter().try_for_each(|taint| taint.outcome.require());
+    /// Gives the error of a failed write to `range`, or stalls while a write may still fail.
+    fn check_failed_writes(&self, range: &Range<usize>) -> Attempt<()> {
+        let check = |_, it: &Segment| {
+            it.failed_writes.iter().try_for_each(|write| write.outcome.try_result())
+        };
         self.state.segments.try_visit(range, check)
     }
 
-    /// Notes that a write of `range` has this `fate`, and has changed nothing that can be read.
-    pub(crate) fn spoil(&mut self, range: &Range<usize>, mode: Mode, fate: &Fate) {
-        self.update(range, |segment| segment.retaint(range, mode, fate));
+    /// Records the `outcomes` of a write to `range` that failed before it changed any copy.
+    pub(crate) fn spoil(&mut self, range: &Range<usize>, mode: AccessMode, outcomes: &Outcomes) {
+        self.update(range, |segment| segment.track_failures(range, mode, outcomes));
     }
 
     /// # Safety
@@ -107,7 +111,7 @@ impl<'a> Locked<'a> {
                 }
                 Source::Replica(memory) => {
                     memory.check_read(part)?;
-                    let Err(error) = memory.receive(part, to) else { return Ok(()) };
+                    let Err(error) = memory.download_blocking(part, to) else { return Ok(()) };
                     // That may have shown the device to be lost, and another may have the part.
                     for (piece, other) in self.sources(part, |_| true)? {
                         if !memory.context.driver().is_lost()
@@ -123,12 +127,12 @@ impl<'a> Locked<'a> {
         Ok(())
     }
 
-    /// Copies `range` out.
+    /// Copies `range` to the host memory at `to`.
     ///
     /// # Safety
     /// `to` is writable for its bytes.
     pub(crate) unsafe fn read(&mut self, range: &Range<usize>, to: *mut u8) -> Attempt<()> {
-        self.check_taints(range)?;
+        self.check_failed_writes(range)?;
         for (part, source) in self.sources(range, |_| true)? {
             // SAFETY: the caller's promise, and the part is within the range.
             unsafe { self.copy_out(&part, source, to.add(part.start - range.start)) }?;
@@ -136,13 +140,14 @@ impl<'a> Locked<'a> {
         Ok(())
     }
 
-    /// Replaces `range`, on the device that is likely to read it next.
+    /// Overwrites `range` from host memory, in the copy that is likely to be read next.
     ///
     /// # Safety
     /// `from` holds valid elements for the range.
     pub(crate) unsafe fn write(&mut self, range: &Range<usize>, from: *const u8) -> Attempt<()> {
-        let replicas = || self.storage.replicas().enumerate().filter(|(_, it)| !self.avoids(it));
-        let current = replicas().find(|&(index, _)| self.is_current(index, range));
+        let replicas =
+            || self.storage.replicas().enumerate().filter(|(_, it)| !self.should_avoid(it));
+        let current = replicas().find(|&(replica, _)| self.is_current(replica, range));
         let target = current.or_else(|| replicas().next().filter(|_| !self.state.keeps_host));
         let written = match target {
             // SAFETY: the caller's promise, and no accessor has the range.
@@ -150,56 +155,63 @@ impl<'a> Locked<'a> {
                 self.host_start()?.add(range.start).copy_from_nonoverlapping(from, range.len());
                 Ok(())
             },
-            Some((index, memory)) => {
-                let uses = self.uses(index, range);
-                let is_in_reach =
-                    memory.on_host().is_some() && memory.context.retired().has_all(&uses);
-                if range.len() <= MAX_QUEUED_UPLOAD && !is_in_reach {
-                    Turn::take(memory.context, &uses, Route::Near(0)).and_then(|mut turn| {
-                        // SAFETY: the caller's promise, and the turn follows the range's uses.
-                        unsafe { self.upload(&mut turn, range, from) }?;
-                        turn.lane().offer_fork().map_err(memory.context.driver().lost("an upload"))
-                    })
+            Some((replica, memory)) => {
+                let uses = self.uses(replica, range);
+                let is_mapped_and_idle =
+                    memory.on_host().is_some() && memory.context.retired().contains_all(&uses);
+                if range.len() <= MAX_QUEUED_UPLOAD && !is_mapped_and_idle {
+                    Submission::begin(memory.context, &uses, StreamHint::Prefer(0)).and_then(
+                        |mut submission| {
+                            // SAFETY: the caller's promise, and the submission follows the range's
+                            // uses.
+                            unsafe { self.upload(&mut submission, range, from) }?;
+                            submission
+                                .stream()
+                                .mark_fork_point()
+                                .map_err(memory.context.driver().lost_during("an upload"))
+                        },
+                    )
                 } else {
-                    memory.context.require(&uses)?;
+                    memory.context.require_all_done(&uses)?;
                     // SAFETY: the caller's promise, and no work is using the range.
-                    unsafe { memory.send(range, from) }
+                    unsafe { memory.upload_blocking(range, from) }
                 }
             }
         };
-        if written.is_err() && target.is_some_and(|(_, memory)| self.avoids(memory)) {
+        if written.is_err() && target.is_some_and(|(_, memory)| self.should_avoid(memory)) {
             // SAFETY: the caller's promise.
             return unsafe { self.write(range, from) };
         }
-        let fate = written.clone().map_or_else(Fate::failed, |()| Fate::default());
+        let outcomes = written.clone().map_or_else(Outcomes::failed, |()| Outcomes::default());
         self.update(range, |segment| {
-            segment.keep_only(target.map(|(index, _)| index));
-            segment.retaint(range, Mode::Replace, &fate);
+            segment.invalidate_others(target.map(|(replica, _)| replica));
+            segment.track_failures(range, AccessMode::Replace, &outcomes);
         });
         Ok(written?)
     }
 
-    /// The start of `range` where the host can use it in place, with its contents there.
-    pub(crate) fn lend(&mut self, range: &Range<usize>, mode: Mode) -> Attempt<*mut u8> {
-        self.check_taints(range)?;
-        let in_place = self.storage.replicas().enumerate().find_map(|(index, memory)| {
-            let is_usable = self.is_current(index, range) && !self.avoids(memory);
-            Some((index, memory, memory.on_host().filter(|_| is_usable)?))
+    /// A host pointer to the current contents of `range`: in a mapped replica if there is one, and
+    /// else in the host's copy. For a writing `mode`, all other copies become stale.
+    pub(crate) fn map(&mut self, range: &Range<usize>, mode: AccessMode) -> Attempt<*mut u8> {
+        self.check_failed_writes(range)?;
+        let in_place = self.storage.replicas().enumerate().find_map(|(replica, memory)| {
+            let is_usable = self.is_current(replica, range) && !self.should_avoid(memory);
+            Some((replica, memory, memory.on_host().filter(|_| is_usable)?))
         });
         let start = match in_place {
-            Some((index, memory, start)) => {
+            Some((replica, memory, start)) => {
                 let mut work =
-                    if mode.writes() { self.uses(index, range) } else { Frontier::default() };
+                    if mode.writes() { self.uses(replica, range) } else { VectorClock::default() };
                 self.state
                     .segments
-                    .visit(range, |_, it| work.include(it.on_devices[index].written));
-                memory.context.require(&work)?;
+                    .visit(range, |_, it| work.include(it.replicas[replica].written));
+                memory.context.require_all_done(&work)?;
                 memory.check_read(range)?;
                 start
             }
             None if self.storage.is_fixed() => {
-                // That it has no contents is the better reason.
-                self.sources(range, |segment| !segment.on_devices[0].is_current)?;
+                // If the buffer has no contents yet, report that instead.
+                self.sources(range, |segment| !segment.replicas[0].is_current)?;
                 let advice = "use `to_vec` or `copy_from_slice`, or make it `Usm::shared`";
                 return Err(
                     error!(InvalidAccess, "the host cannot reach device memory: {advice}").into()
@@ -208,42 +220,49 @@ impl<'a> Locked<'a> {
             None => self.bring_to_host(range)?,
         };
         if mode.writes() {
-            self.update(range, |segment| segment.keep_only(in_place.map(|(index, ..)| index)));
+            self.update(range, |segment| {
+                segment.invalidate_others(in_place.map(|(replica, ..)| replica))
+            });
         }
         Ok(start.wrapping_add(range.start))
     }
 
-    /// Makes the host's copy of `range` current, and gives the start of all of it.
+    /// Makes the host's copy of `range` current, and returns the start of the whole copy.
     fn bring_to_host(&mut self, range: &Range<usize>) -> Attempt<*mut u8> {
         let start = self.host_start()?;
         self.state.keeps_host = true;
-        for (part, source) in self.sources(range, |segment| segment.on_host != OnHost::Current)? {
+        for (part, source) in
+            self.sources(range, |segment| segment.on_host != HostState::Current)?
+        {
             // SAFETY: the part is within the host's copy, and no accessor has it, as it is stale.
             unsafe { self.copy_out(&part, source, start.add(part.start)) }?;
-            self.update(&part, |segment| segment.on_host = OnHost::Current);
+            self.update(&part, |segment| segment.on_host = HostState::Current);
         }
         Ok(start)
     }
 
-    /// Makes `range` current in a replica, except for the parts that [`supply`](Self::supply) can enqueue.
-    pub(crate) fn fetch(
+    /// Makes `range` current in a replica by blocking copies. It leaves fills and small uploads to
+    /// [`enqueue_inputs`](Self::enqueue_inputs).
+    pub(crate) fn transfer_inputs(
         &mut self,
-        (index, memory): (usize, &Memory),
+        (replica, memory): (usize, &DeviceMemory),
         range: &Range<usize>,
     ) -> Attempt<()> {
         for (part, source) in
-            self.sources(range, |segment| !segment.on_devices[index].is_current)?
+            self.sources(range, |segment| !segment.replicas[replica].is_current)?
         {
             let is_small = part.len() <= MAX_QUEUED_UPLOAD;
             if matches!(source, Source::Pattern) || matches!(source, Source::Host) && is_small {
                 continue;
             }
-            memory.context.require(&self.uses(index, &part))?;
+            memory.context.require_all_done(&self.uses(replica, &part))?;
             // SAFETY: no work is writing the source or using the target.
             unsafe {
                 let start = match source {
-                    // If that fails, the way by the host shows which of the two devices is at fault.
-                    Source::Replica(other) if memory.take_from(other, &part).unwrap_or(false) => {
+                    // If this fails, copying through the host shows which device is at fault.
+                    Source::Replica(other)
+                        if memory.copy_from_peer(other, &part).unwrap_or(false) =>
+                    {
                         None
                     }
                     Source::Replica(_) => Some(self.bring_to_host(&part)?),
@@ -251,55 +270,64 @@ impl<'a> Locked<'a> {
                 };
                 match start {
                     Some(_) if is_small => continue,
-                    Some(start) => memory.send(&part, start.add(part.start))?,
+                    Some(start) => memory.upload_blocking(&part, start.add(part.start))?,
                     None => {}
                 }
             }
-            self.update(&part, |segment| segment.on_devices[index].is_current = true);
+            self.update(&part, |segment| segment.replicas[replica].is_current = true);
         }
         Ok(())
     }
 
-    /// Enqueues the fills and small uploads that [`fetch`](Self::fetch) left, and says whether there were any.
+    /// Enqueues the fills and small uploads that [`transfer_inputs`](Self::transfer_inputs) left,
+    /// and returns whether there were any.
     ///
     /// # Safety
-    /// The turn follows the uses of the parts that are not current.
-    pub(crate) unsafe fn supply(&mut self, turn: &mut Turn, range: &Range<usize>) -> Result<bool> {
-        let (index, _) = self.storage.replica_on(turn.ticket.context);
+    /// The submission follows the uses of the parts that are not current.
+    pub(crate) unsafe fn enqueue_inputs(
+        &mut self,
+        submission: &mut Submission,
+        range: &Range<usize>,
+    ) -> Result<bool> {
+        let (replica, _) = self.storage.replica_on(submission.sync_point.context);
         let mut parts = Vec::new();
         self.state.segments.visit(range, |part, segment| {
             parts
-                .extend((!segment.on_devices[index].is_current).then_some((part, segment.on_host)));
+                .extend((!segment.replicas[replica].is_current).then_some((part, segment.on_host)));
         });
         for (part, on_host) in &parts {
-            // SAFETY: the caller's promise, and `fetch` left only what the host has.
+            // SAFETY: the caller's promise, and `transfer_inputs` left only what the host has.
             unsafe {
-                if *on_host == OnHost::Pattern {
-                    self.fill(turn, part, *on_host)?;
+                if *on_host == HostState::Pattern {
+                    self.fill(submission, part, *on_host)?;
                 } else {
                     let from = self.host_start()?.add(part.start);
-                    self.upload(turn, part, from)?;
+                    self.upload(submission, part, from)?;
                 }
             }
-            self.update(part, |segment| segment.on_devices[index].is_current = true);
+            self.update(part, |segment| segment.replicas[replica].is_current = true);
         }
         Ok(!parts.is_empty())
     }
 
-    /// Enqueues a fill of the parts of `range` that are not initialised, and says whether there were any.
+    /// Enqueues a fill of the uninitialised parts of `range`, and returns whether there were any.
     ///
     /// # Safety
-    /// The turn follows the uses of `range`, whose contents its command discards.
-    pub(crate) unsafe fn clear(&mut self, turn: &mut Turn, range: &Range<usize>) -> Result<bool> {
-        let (index, _) = self.storage.replica_on(turn.ticket.context);
+    /// The submission follows the uses of `range`, whose contents its command discards.
+    pub(crate) unsafe fn enqueue_clear(
+        &mut self,
+        submission: &mut Submission,
+        range: &Range<usize>,
+    ) -> Result<bool> {
+        let (replica, _) = self.storage.replica_on(submission.sync_point.context);
         let mut parts = Vec::new();
         self.state.segments.visit(range, |part, segment| {
-            parts.extend((!segment.is_initialised(index)).then_some((part, segment.on_host)));
+            parts.extend((!segment.is_initialised(replica)).then_some((part, segment.on_host)));
         });
         for (part, on_host) in &parts {
             // SAFETY: the caller's promise.
-            unsafe { self.fill(turn, part, *on_host) }?;
-            self.update(part, |segment| segment.on_devices[index].is_initialised = true);
+            unsafe { self.fill(submission, part, *on_host) }?;
+            self.update(part, |segment| segment.replicas[replica].is_initialised = true);
         }
         Ok(!parts.is_empty())
     }
@@ -307,42 +335,42 @@ impl<'a> Locked<'a> {
     /// Fills `range` with the buffer's pattern if it still holds that, and else with zeros.
     ///
     /// # Safety
-    /// The turn follows the uses of `range`.
+    /// The submission follows the uses of `range`.
     unsafe fn fill(
         &mut self,
-        turn: &mut Turn,
+        submission: &mut Submission,
         range: &Range<usize>,
-        on_host: OnHost,
+        on_host: HostState,
     ) -> Result<()> {
-        let (_, memory) = self.storage.replica_on(turn.ticket.context);
-        self.note_write(turn, range);
-        let pattern = if on_host == OnHost::Pattern { &*self.state.pattern } else { &[0] };
+        let (_, memory) = self.storage.replica_on(submission.sync_point.context);
+        self.record_write(submission, range);
+        let pattern = if on_host == HostState::Pattern { &*self.state.pattern } else { &[0] };
         // SAFETY: the caller's promise.
-        turn.lane().measure(Activity::Fill(range.len() as u64), |stream| unsafe {
+        submission.stream().measure(Activity::Fill(range.len() as u64), |stream| unsafe {
             memory.fill(stream, range, pattern)
         })
     }
 
     /// # Safety
-    /// The turn follows the uses of `range`, and `from` is readable for its bytes.
+    /// The submission follows the uses of `range`, and `from` is readable for its bytes.
     unsafe fn upload(
         &mut self,
-        turn: &mut Turn,
+        submission: &mut Submission,
         range: &Range<usize>,
         from: *const u8,
     ) -> Result<()> {
-        let (_, memory) = self.storage.replica_on(turn.ticket.context);
-        self.note_write(turn, range);
+        let (_, memory) = self.storage.replica_on(submission.sync_point.context);
+        self.record_write(submission, range);
         // SAFETY: the caller's promise.
-        turn.lane().measure(Activity::Upload(range.len() as u64), |stream| unsafe {
+        submission.stream().measure(Activity::Upload(range.len() as u64), |stream| unsafe {
             memory.upload(stream, range, from)
         })
     }
 
-    fn note_write(&mut self, turn: &Turn, range: &Range<usize>) {
-        let (index, _) = self.storage.replica_on(turn.ticket.context);
+    fn record_write(&mut self, submission: &Submission, range: &Range<usize>) {
+        let (replica, _) = self.storage.replica_on(submission.sync_point.context);
         self.update(range, |segment| {
-            segment.on_devices[index].note(Mode::Replace, turn.ticket.stamp)
+            segment.replicas[replica].record_use(AccessMode::Replace, submission.sync_point.index)
         });
     }
 }

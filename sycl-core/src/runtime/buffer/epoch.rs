@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// How many recordings have begun. It is not kept by thread, since a recording may have several.
+/// The number of recordings begun so far. It is global, since several threads may add to one
+/// recording.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Epoch(u64);
 

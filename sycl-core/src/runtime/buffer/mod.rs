@@ -1,4 +1,7 @@
-//! The runtime's `buffer` layer.
+//! Untyped buffers. A [`Storage`] has a copy on the host and a replica on each device that uses it.
+//!
+//! For each byte range it tracks which copies are current, which submissions and graph nodes use it, and
+//! which writes to it have failed. Commands get their implicit dependencies from that state.
 
 mod access;
 mod coherence;
@@ -7,7 +10,7 @@ mod pending;
 mod segment;
 mod storage;
 
-pub(crate) use self::access::{Access, Mode};
+pub(crate) use self::access::{Access, AccessMode};
 pub(crate) use self::epoch::Epoch;
-pub(crate) use self::segment::{OnHost, Segment};
-pub(crate) use self::storage::{Locked, Origin, Storage};
+pub(crate) use self::segment::{HostState, Segment};
+pub(crate) use self::storage::{InitialContents, LockedStorage, Storage};

@@ -1,60 +1,62 @@
-//! Which nodes of the [`graph`](super::graph) will use which ranges of a buffer.
+//! The accesses to a buffer by nodes of the [`graph`](crate::runtime::graph), which later uses must
+//! wait for.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::access::Mode;
+use super::access::AccessMode;
 use crate::runtime::base::RangeMap;
 use crate::runtime::graph::NodeId;
 
 /// The last node that will write a range, and those that will read it after that one. Earlier nodes
 /// block the writer, so they need no entry.
 #[derive(Clone, Default, PartialEq)]
-struct Claim {
+struct Users {
     writer: Option<NodeId>,
     readers: BTreeSet<NodeId>,
 }
 
-pub(crate) struct Claims(RangeMap<Claim>);
+/// For each byte range, the graph nodes that have yet to use it.
+pub(crate) struct PendingAccesses(RangeMap<Users>);
 
-impl Claims {
+impl PendingAccesses {
     pub(crate) fn new(bytes: usize) -> Self {
-        Self(RangeMap::new(bytes, Claim::default()))
+        Self(RangeMap::new(bytes, Users::default()))
     }
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.only().is_some_and(|claim| claim.writer.is_none() && claim.readers.is_empty())
+        self.0.only().is_some_and(|users| users.writer.is_none() && users.readers.is_empty())
     }
 
-    /// Adds the nodes that a new use of `range` must follow.
+    /// Appends the nodes that a new use of `range` must wait for.
     pub(crate) fn find_blockers(
         &self,
         range: &Range<usize>,
-        mode: Mode,
+        mode: AccessMode,
         blockers: &mut Vec<NodeId>,
     ) {
-        self.0.visit(range, |_, claim| {
-            blockers.extend(claim.writer);
+        self.0.visit(range, |_, users| {
+            blockers.extend(users.writer);
             if mode.writes() {
-                blockers.extend(&claim.readers);
+                blockers.extend(&users.readers);
             }
         });
     }
 
-    pub(crate) fn add(&mut self, range: &Range<usize>, mode: Mode, id: NodeId) {
-        let add = |claim: &mut Claim| match mode.writes() {
-            true => *claim = Claim { writer: Some(id), readers: BTreeSet::new() },
-            false => _ = claim.readers.insert(id),
+    pub(crate) fn add(&mut self, range: &Range<usize>, mode: AccessMode, id: NodeId) {
+        let add = |users: &mut Users| match mode.writes() {
+            true => *users = Users { writer: Some(id), readers: BTreeSet::new() },
+            false => _ = users.readers.insert(id),
         };
-        self.0.update(range, add, Claim::eq);
+        self.0.update(range, add, Users::eq);
     }
 
     pub(crate) fn remove(&mut self, range: &Range<usize>, id: NodeId) {
-        let remove = |claim: &mut Claim| {
-            claim.writer.take_if(|writer| *writer == id);
-            claim.readers.remove(&id);
+        let remove = |users: &mut Users| {
+            users.writer.take_if(|writer| *writer == id);
+            users.readers.remove(&id);
         };
-        self.0.update(range, remove, Claim::eq);
+        self.0.update(range, remove, Users::eq);
     }
 }

@@ -1,4 +1,4 @@
-//! What has become of a submitted command.
+//! The state behind an `Event`: waiting for a command, polling it, and reading its result and time.
 
 use std::sync::{Arc, OnceLock};
 use std::task::{Poll, Waker};
@@ -8,27 +8,26 @@ use parking_lot::Mutex;
 use sycl_hal::Marker;
 
 use crate::error::{Error, Result, error};
-use crate::runtime::base::WATCHERS;
-use crate::runtime::device::{Fate, Ticket, callbacks};
+use crate::runtime::base::CALLBACK_THREADS;
+use crate::runtime::device::{Outcomes, SyncPoint, callbacks};
 use crate::runtime::graph::{self, NodeId};
 
 #[derive(Clone)]
-pub(crate) struct Progress(pub(crate) Stage);
-
-#[derive(Clone)]
-pub(crate) enum Stage {
-    Issued(Receipt),
-    /// It went to the graph, and has a receipt by the time it leaves.
-    Held(NodeId, Arc<OnceLock<Receipt>>),
+pub(crate) enum EventState {
+    /// It went to its device during `submit`.
+    Issued(Completion),
+    /// It was held back in the graph. Its completion is set before its node is removed.
+    Held(NodeId, Arc<OnceLock<Completion>>),
     /// It went into a recording, and so never runs by itself.
     Recorded,
 }
 
-/// A command that is on its device, or over.
+/// How to wait for a command that is on its device or has ended, and where to find its result.
 #[derive(Clone, Default)]
-pub(crate) struct Receipt {
-    pub(crate) ticket: Option<Ticket>,
-    pub(crate) fate: Fate,
+pub(crate) struct Completion {
+    /// `None` if it never reached a device, as for a host task.
+    pub(crate) sync_point: Option<SyncPoint>,
+    pub(crate) outcomes: Outcomes,
     /// Only on a queue made for profiling.
     pub(crate) timing: Option<Arc<Timing>>,
 }
@@ -39,50 +38,50 @@ pub(crate) enum Timing {
     Host(Duration),
 }
 
-/// The waker of a future for which a thread is watching a device.
+/// Holds a future's latest waker, once a callback has been registered to wake it.
 #[derive(Default)]
-pub(crate) struct Alarm(Option<Arc<Mutex<Waker>>>);
+pub(crate) struct WakerSlot(Option<Arc<Mutex<Waker>>>);
 
-impl Receipt {
+impl Completion {
     pub(crate) fn failed(error: Error) -> Self {
-        Self { fate: Fate::failed(error), ..Self::default() }
+        Self { outcomes: Outcomes::failed(error), ..Self::default() }
     }
 
     pub(crate) fn wait(&self) -> Result<()> {
-        self.ticket.map_or(Ok(()), Ticket::wait)
+        self.sync_point.map_or(Ok(()), SyncPoint::wait)
     }
 
-    /// The verdict on a command that is over.
-    pub(crate) fn verdict(&self) -> Result<()> {
-        self.fate.error().cloned().map_or(Ok(()), Err)
+    /// The result of a command that has ended.
+    pub(crate) fn result(&self) -> Result<()> {
+        self.outcomes.error().cloned().map_or(Ok(()), Err)
     }
 }
 
-impl Progress {
+impl EventState {
     pub(crate) fn is_recorded(&self) -> bool {
-        matches!(self.0, Stage::Recorded)
+        matches!(self, Self::Recorded)
     }
 
     #[inline]
-    pub(crate) fn receipt(&self) -> Option<&Receipt> {
-        match &self.0 {
-            Stage::Issued(receipt) => Some(receipt),
-            Stage::Held(_, receipt) => receipt.get(),
-            Stage::Recorded => None,
+    pub(crate) fn completion(&self) -> Option<&Completion> {
+        match self {
+            Self::Issued(completion) => Some(completion),
+            Self::Held(_, completion) => completion.get(),
+            Self::Recorded => None,
         }
     }
 
-    /// Its node, while it has no receipt.
+    /// Its graph node, while it is held back.
     #[inline]
     pub(crate) fn node(&self) -> Option<NodeId> {
-        match &self.0 {
-            Stage::Held(id, receipt) if receipt.get().is_none() => Some(*id),
+        match self {
+            Self::Held(id, completion) if completion.get().is_none() => Some(*id),
             _ => None,
         }
     }
 
-    fn final_receipt(&self) -> Result<&Receipt> {
-        self.receipt().ok_or_else(|| {
+    fn final_completion(&self) -> Result<&Completion> {
+        self.completion().ok_or_else(|| {
             error!(
                 Unsupported,
                 "a recorded command runs only in a replay: wait for the replay's event"
@@ -92,53 +91,57 @@ impl Progress {
 
     pub(crate) fn wait(&self) -> Result<()> {
         graph::wait_for(self.node().as_slice())?;
-        let receipt = self.final_receipt()?;
-        receipt.wait()?;
-        receipt.verdict()
+        let completion = self.final_completion()?;
+        completion.wait()?;
+        completion.result()
     }
 
     /// Whether [`wait`](Self::wait) would return at once.
     pub(crate) fn is_over(&self) -> bool {
-        let is_running = |ticket: Ticket| matches!(ticket.context.poll(ticket.stamp), Ok(false));
-        self.node().is_none() && !self.receipt().and_then(|it| it.ticket).is_some_and(is_running)
+        let is_running =
+            |sync_point: SyncPoint| matches!(sync_point.context.poll(sync_point.index), Ok(false));
+        self.node().is_none()
+            && !self.completion().and_then(|it| it.sync_point).is_some_and(is_running)
     }
 
-    pub(crate) fn poll(&self, waker: &Waker, alarm: &mut Alarm) -> Poll<Result<()>> {
+    pub(crate) fn poll(&self, waker: &Waker, waker_slot: &mut WakerSlot) -> Poll<Result<()>> {
         if let Some(node) = self.node()
             && graph::wake_after(node, waker)?
         {
             return Poll::Pending;
         }
-        let receipt = self.final_receipt()?;
-        // The watcher wakes only after the work is retired, so it finds this waker or the poll succeeds.
-        alarm.0.iter().for_each(|known| known.lock().clone_from(waker));
-        match receipt.ticket {
-            Some(ticket) if !ticket.context.poll(ticket.stamp)? => {
-                if alarm.0.is_none() {
-                    WATCHERS.prepare()?;
-                    let waker = Arc::clone(alarm.0.insert(Arc::new(Mutex::new(waker.clone()))));
-                    callbacks::wake_after(ticket, Box::new(move || wake(&waker)));
+        let completion = self.final_completion()?;
+        // The callback runs only after retirement, so it finds this waker or else the poll
+        // succeeds.
+        waker_slot.0.iter().for_each(|known| known.lock().clone_from(waker));
+        match completion.sync_point {
+            Some(sync_point) if !sync_point.context.poll(sync_point.index)? => {
+                if waker_slot.0.is_none() {
+                    CALLBACK_THREADS.prepare()?;
+                    let waker =
+                        Arc::clone(waker_slot.0.insert(Arc::new(Mutex::new(waker.clone()))));
+                    callbacks::add_waker(sync_point, Box::new(move || wake(&waker)));
                 }
                 Poll::Pending
             }
-            _ => Poll::Ready(receipt.verdict()),
+            _ => Poll::Ready(completion.result()),
         }
     }
 
     pub(crate) fn elapsed(&self) -> Result<Duration> {
         self.wait()?;
-        let Receipt { ticket, timing, .. } = self.final_receipt()?;
-        match (timing.as_deref(), ticket) {
+        let Completion { sync_point, timing, .. } = self.final_completion()?;
+        match (timing.as_deref(), sync_point) {
             (Some(Timing::Host(duration)), _) => Ok(*duration),
-            (Some(Timing::Device([start, end])), Some(ticket)) => {
-                end.since(&**start).map_err(ticket.context.driver().failed("timing a command"))
-            }
+            (Some(Timing::Device([start, end])), Some(sync_point)) => end
+                .since(&**start)
+                .map_err(sync_point.context.driver().error_during("timing a command")),
             _ => Err(error!(Unsupported, "only a queue from `Queue::profiling` times commands")),
         }
     }
 }
 
-/// A waker may poll at once, so it is unlocked first.
+/// A waker may poll at once, so the lock is released first.
 fn wake(waker: &Mutex<Waker>) {
     let waker = waker.lock().clone();
     waker.wake();

@@ -1,4 +1,4 @@
-//! A command group as the scheduler takes it.
+//! A command group as a `Handler` builds it: its accesses, its dependences and its action.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -9,32 +9,33 @@ use sycl_abi::entry::KernelKey;
 use sycl_device_lib::host::HostKernel;
 use sycl_hal::{BufferUses, NativeStream, Region, SpareBlocks};
 
-use super::event::Progress;
-use super::queue::Ledger;
-use super::replay::Plan;
+use super::event::EventState;
+use super::queue::QueueState;
+use super::replay::RecordedCommands;
 use crate::error::{Result, TaskResult};
 use crate::runtime::base::Bytes;
 use crate::runtime::buffer::Access;
-use crate::runtime::kernel::{ClosureFacts, Executable, Shape};
+use crate::runtime::kernel::{ClosureInfo, Executable, LaunchShape};
 
 /// A valid command. Unless it is a host task, every buffer that it uses has memory on its device.
 #[derive(Default)]
 pub(crate) struct CommandGroup {
-    /// None of them conflict.
+    /// No two of these conflict.
     pub(crate) accesses: SmallVec<[Access; 6]>,
-    /// The commands that it follows whatever they touch.
+    /// Explicit dependences: from `depends_on`, or on the previous command of an in-order queue.
     pub(crate) after: SmallVec<[Dependence; 1]>,
-    /// One, or two for a reduction; none for any other action.
+    /// For [`Action::Operations`]: one, or two for a reduction. Empty for any other action.
     pub(crate) operations: SmallVec<[Operation; 1]>,
     pub(crate) action: Action,
 }
 
 #[derive(Default)]
 pub(crate) enum Action {
+    /// Launches, fills, copies or prefetches, in [`CommandGroup::operations`].
     #[default]
     Operations,
-    /// The plan has the accesses and the operations.
-    Replay(Arc<Plan>),
+    /// The recording holds the accesses and the operations.
+    Replay(Arc<RecordedCommands>),
     Native(Cell<Option<NativeWork>>),
     HostTask(HostTask),
 }
@@ -43,46 +44,55 @@ pub(crate) type NativeWork = Box<dyn FnOnce(NativeStream) -> TaskResult + Send>;
 
 pub(crate) struct HostTask {
     pub(crate) body: Cell<Option<Box<dyn FnOnce() -> TaskResult + Send>>>,
-    /// Each of its accessors, and where that finds its memory.
+    /// Each accessor, and the cell that receives its host pointer when the task starts.
     pub(crate) views: Vec<(Access, Arc<AtomicPtr<u8>>)>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Dependence {
-    pub(crate) on: Progress,
-    /// Whether it fails if that does.
-    pub(crate) inherits: bool,
+    pub(crate) on: EventState,
+    /// Whether a failure of that command fails this one too.
+    pub(crate) inherits_failure: bool,
 }
 
 impl CommandGroup {
-    /// All that it uses, sorted by buffer once it is prepared.
+    /// Its accesses, which are sorted by buffer once it is prepared.
     #[inline]
     pub(crate) fn accesses(&self) -> &[Access] {
-        if let Action::Replay(plan) = &self.action { &plan.accesses } else { &self.accesses }
+        if let Action::Replay(recorded) = &self.action {
+            &recorded.accesses
+        } else {
+            &self.accesses
+        }
     }
 
     #[inline]
     pub(crate) fn operations(&self) -> &[Operation] {
-        if let Action::Replay(plan) = &self.action { &plan.operations } else { &self.operations }
+        if let Action::Replay(recorded) = &self.action {
+            &recorded.operations
+        } else {
+            &self.operations
+        }
     }
 
-    /// Sorts the accesses, and finds the code of each launch.
+    /// Sorts the accesses, and looks up or compiles the executable of each launch.
     #[inline]
-    pub(crate) fn prepare(&mut self, ledger: &Ledger) -> Result<()> {
-        let &Ledger { context, programs, .. } = ledger;
+    pub(crate) fn prepare(&mut self, queue: &QueueState) -> Result<()> {
+        let &QueueState { context, kernels, .. } = queue;
         self.accesses.sort_unstable_by_key(|access| Arc::as_ptr(&access.storage));
         for operation in &mut self.operations {
             let Operation::Launch(Launch { name, shape, code }) = operation else { continue };
 
             match code {
-                Code::Image { key, arguments, executable, .. } => {
-                    let found = programs.executable(context, *key, name, shape, arguments)?;
+                KernelCode::Image { key, arguments, executable, .. } => {
+                    let found = kernels.executable(context, *key, name, shape, arguments)?;
                     if let Some(atomics) = &found.atomics {
                         atomics.run(context, arguments, &self.accesses)?;
                     }
                     *executable = Some(found);
                 }
-                Code::Closure(Closure { key, facts, .. }) => {
-                    *facts = programs.closure_facts(context, *key, shape)?;
+                KernelCode::Closure(Closure { key, info, .. }) => {
+                    *info = kernels.closure_info(context, *key, shape)?;
                 }
             }
         }
@@ -98,18 +108,29 @@ pub(crate) enum Operation {
     Prefetch(Access),
 }
 
-#[derive(Clone)]
-pub(crate) struct Launch {
-    /// The type of the user's closure.
-    pub(crate) name: &'static str,
-    pub(crate) shape: Shape,
-    pub(crate) code: Code,
+impl Operation {
+    /// Its executable, if it is a prepared launch of an image.
+    #[inline]
+    pub(crate) fn executable(&self) -> Option<&'static Executable> {
+        match self {
+            Self::Launch(Launch { code: KernelCode::Image { executable, .. }, .. }) => *executable,
+            _ => None,
+        }
+    }
 }
 
-/// A kernel, as its device takes it.
 #[derive(Clone)]
-pub(crate) enum Code {
-    /// It has its executable once the command is prepared.
+pub(crate) struct Launch {
+    /// The type name of the user's closure, for messages.
+    pub(crate) name: &'static str,
+    pub(crate) shape: LaunchShape,
+    pub(crate) code: KernelCode,
+}
+
+/// A kernel: a compiled image, or on the host device a Rust closure.
+#[derive(Clone)]
+pub(crate) enum KernelCode {
+    /// `executable` is set by [`CommandGroup::prepare`].
     Image {
         key: KernelKey,
         arguments: Bytes,
@@ -124,8 +145,8 @@ pub(crate) enum Code {
 pub(crate) struct Closure {
     pub(crate) key: KernelKey,
     pub(crate) kernel: Arc<dyn HostKernel>,
-    /// Known once the command is prepared.
-    pub(crate) facts: ClosureFacts,
+    /// Set by [`CommandGroup::prepare`].
+    pub(crate) info: ClosureInfo,
     pub(crate) command: u64,
     pub(crate) regions: Vec<Region>,
     pub(crate) uses: BufferUses,

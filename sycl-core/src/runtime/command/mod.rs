@@ -1,4 +1,5 @@
-//! The runtime's `command` layer.
+//! The data behind the public API: a [`CommandGroup`] for a `Handler`, a [`QueueState`] for a `Queue`, an
+//! [`EventState`] for an `Event`, and [`RecordedCommands`] for a `Recording`.
 
 mod event;
 mod group;
@@ -6,10 +7,10 @@ mod long_launch;
 mod queue;
 mod replay;
 
-pub(crate) use self::event::{Alarm, Progress, Receipt, Stage, Timing};
+pub(crate) use self::event::{Completion, EventState, Timing, WakerSlot};
 pub(crate) use self::group::{
-    Action, Closure, Code, CommandGroup, Dependence, HostTask, Launch, NativeWork, Operation,
+    Action, Closure, CommandGroup, Dependence, HostTask, KernelCode, Launch, NativeWork, Operation,
 };
-pub(crate) use self::long_launch::{GROWTH, part_size};
-pub(crate) use self::queue::Ledger;
-pub(crate) use self::replay::Plan;
+pub(crate) use self::long_launch::{PART_GROWTH, part_size};
+pub(crate) use self::queue::QueueState;
+pub(crate) use self::replay::RecordedCommands;

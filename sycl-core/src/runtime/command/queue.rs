@@ -1,4 +1,4 @@
-//! A queue, as the scheduler knows it.
+//! The state behind a `Queue`.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,39 +6,40 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
-use super::event::Progress;
+use super::event::EventState;
 use crate::error::{Error, Result};
-use crate::runtime::base::{KERNEL_LANES, SharedFrontier, Stamp};
-use crate::runtime::device::{Context, FirstFailure, Route};
+use crate::runtime::base::{AtomicVectorClock, KERNEL_STREAMS, SubmissionIndex};
+use crate::runtime::device::{Context, FirstFailure, StreamHint};
 use crate::runtime::graph::{self, NodeId};
-use crate::runtime::kernel::Programs;
+use crate::runtime::kernel::KernelCache;
 
 /// A queue's properties, and what its next `wait` waits for and reports.
-pub(crate) struct Ledger {
+pub(crate) struct QueueState {
     pub(crate) context: &'static Context,
-    pub(crate) programs: &'static Programs,
+    pub(crate) kernels: &'static KernelCache,
     pub(crate) is_timed: bool,
-    /// The latest command, if the queue is in order.
-    pub(crate) latest: Option<Mutex<Option<Progress>>>,
-    /// Its commands that are still in the graph.
+    /// `Some` for an in-order queue, holding its latest command.
+    pub(crate) latest: Option<Mutex<Option<EventState>>>,
+    /// Its commands that are held back in the graph.
     pub(crate) held: Mutex<BTreeSet<NodeId>>,
-    issued: SharedFrontier,
-    /// The lane of its last kernel.
-    lane: AtomicUsize,
+    /// Its submissions so far.
+    issued: AtomicVectorClock,
+    /// The stream of its last kernel.
+    stream: AtomicUsize,
     pub(crate) first_failure: Arc<FirstFailure>,
 }
 
-impl Ledger {
+impl QueueState {
     /// An out-of-order queue that does not time its commands.
-    pub(crate) fn new(context: &'static Context, programs: &'static Programs) -> Self {
+    pub(crate) fn new(context: &'static Context, kernels: &'static KernelCache) -> Self {
         Self {
             context,
-            programs,
+            kernels,
             is_timed: false,
             latest: None,
             held: Mutex::default(),
-            issued: SharedFrontier::default(),
-            lane: AtomicUsize::new(0),
+            issued: AtomicVectorClock::default(),
+            stream: AtomicUsize::new(0),
             first_failure: Arc::default(),
         }
     }
@@ -46,7 +47,7 @@ impl Ledger {
     /// A new queue on the same device.
     pub(crate) fn sibling(&self, is_in_order: bool, is_timed: bool) -> Arc<Self> {
         let latest = is_in_order.then(Mutex::default);
-        Arc::new(Self { is_timed, latest, ..Self::new(self.context, self.programs) })
+        Arc::new(Self { is_timed, latest, ..Self::new(self.context, self.kernels) })
     }
 
     pub(crate) fn is_in_order(&self) -> bool {
@@ -54,27 +55,27 @@ impl Ledger {
     }
 
     #[inline]
-    pub(crate) fn route(&self) -> Route {
-        Route::Near(self.lane.load(Ordering::Relaxed))
+    pub(crate) fn stream_hint(&self) -> StreamHint {
+        StreamHint::Prefer(self.stream.load(Ordering::Relaxed))
     }
 
-    /// Call this under the device's lock.
+    /// Call this with the device lock held.
     #[inline]
-    pub(crate) fn note_issued(&self, stamp: Stamp) {
-        self.issued.advance(stamp);
-        if stamp.lane < KERNEL_LANES {
-            self.lane.store(stamp.lane, Ordering::Relaxed);
+    pub(crate) fn record_issued(&self, index: SubmissionIndex) {
+        self.issued.advance(index);
+        if index.stream < KERNEL_STREAMS {
+            self.stream.store(index.stream, Ordering::Relaxed);
         }
     }
 
-    /// Notes the failure of a command that never reached the device.
-    pub(crate) fn note_failure_on_host(&self, error: &Error) {
+    /// Records the failure of a command that never reached the device.
+    pub(crate) fn record_host_failure(&self, error: &Error) {
         let latest = self.issued.get().0.into_iter().max();
         self.first_failure.record(latest.unwrap_or(0) + 1, error);
     }
 
-    /// Waits for the commands so far, and gives the first failure since the last call.
-    pub(crate) fn settle(&self) -> Result<()> {
+    /// Waits for the commands so far, and returns the first failure since the last call.
+    pub(crate) fn wait(&self) -> Result<()> {
         let held: Vec<_> = self.held.lock().iter().copied().collect();
         graph::wait_for(&held)?;
         self.context.wait_for_all(&self.issued.get())?;

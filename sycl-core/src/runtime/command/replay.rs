@@ -1,7 +1,7 @@
-//! Recorded commands, which run again as one.
+//! A finished recording, and its form as a CUDA graph or a reusable command buffer.
 //!
-//! Where the back end can, the driver prepares them too. Their parameters are fixed then, so they cannot
-//! take the device's slots: a recording with kernels that can fail has a board of its own.
+//! In that form, kernel parameters are fixed, so launches cannot take slots from the device's
+//! status buffer. A recording with kernels that can fail therefore has a status buffer of its own.
 
 use std::sync::Arc;
 
@@ -9,115 +9,128 @@ use parking_lot::{Mutex, MutexGuard};
 use sycl_abi::launch::LaunchHeader;
 use sycl_hal::{Recording, Step};
 
-use super::group::{Code, Launch, Operation};
+use super::group::{KernelCode, Launch, Operation};
 use super::long_launch::part_size;
 use crate::error::Result;
 use crate::runtime::buffer::Access;
 use crate::runtime::device::{
-    Attempt, Board, Context, Evidence, Fate, Outcome, Stall, Turn, Witness,
+    Attempt, Context, FailureSource, Outcome, Outcomes, ReplayStatus, Stall, StatusBuffer,
+    Submission,
 };
 use crate::runtime::driver::Activity;
-use crate::runtime::kernel::in_pieces;
+use crate::runtime::kernel::split_to_fit;
 
-/// The slot that kernels which cannot fail pass a failure on to. Nothing watches it.
+/// The slot of the kernels that cannot fail themselves. They set it on an inherited failure, and
+/// nothing watches it.
 const SINK: u16 = 1;
 
-pub(crate) struct Plan {
+/// The state behind a `Recording`: the operations of all its commands, and their combined accesses.
+pub(crate) struct RecordedCommands {
     pub(crate) context: &'static Context,
     /// Sorted by buffer.
     pub(crate) accesses: Vec<Access>,
     pub(crate) operations: Vec<Operation>,
-    /// `None` if the operations are enqueued one by one.
-    pub(crate) prepared: Option<Prepared>,
+    /// `None` if the driver cannot record the operations, which are then enqueued one by one.
+    pub(crate) in_driver: Option<DriverRecording>,
 }
 
-pub(crate) struct Prepared {
+/// The operations as the driver has recorded them.
+pub(crate) struct DriverRecording {
     recording: Arc<dyn Recording>,
     /// `None` if no kernel can fail.
-    witness: Option<Arc<Witness>>,
-    /// The last replay, which has the board until its verdict is in.
+    replay_status: Option<Arc<ReplayStatus>>,
+    /// The last replay, which uses the status buffer until its result is known.
     last: Mutex<Option<Arc<Outcome>>>,
 }
 
-/// The right to replay.
-pub(crate) struct Reserved<'a>(&'a Prepared, MutexGuard<'a, Option<Arc<Outcome>>>);
+/// Exclusive use of a [`DriverRecording`] and its status buffer, for one replay.
+pub(crate) struct ReplayGuard<'a>(&'a DriverRecording, MutexGuard<'a, Option<Arc<Outcome>>>);
 
-impl Plan {
-    /// Has the driver prepare the operations, if it can.
+impl RecordedCommands {
+    /// Has the driver record the operations, if it can.
     pub(crate) fn prepare(&mut self) -> Result<()> {
-        self.prepared = Prepared::new(self.context, &self.operations)?;
+        self.in_driver = DriverRecording::new(self.context, &self.operations)?;
         Ok(())
     }
 }
 
-impl Prepared {
+impl DriverRecording {
     fn new(context: &'static Context, operations: &[Operation]) -> Result<Option<Self>> {
-        let failed = context.driver().failed("recording commands");
-        let can_fail = |operation: &&Operation| matches!(operation, Operation::Launch(Launch { code: Code::Image { executable: Some(it), .. }, .. }) if it.can_fail);
+        let failed = context.driver().error_during("recording commands");
+        let can_fail =
+            |operation: &&Operation| operation.executable().is_some_and(|it| it.can_fail);
         let Ok(slots) = u16::try_from(operations.iter().filter(can_fail).count() + 2) else {
             return Ok(None);
         };
-        let board = (slots > 2)
-            .then(|| Board::new(&**context.driver(), slots))
+        let status_buffer = (slots > 2)
+            .then(|| StatusBuffer::new(&**context.driver(), slots))
             .transpose()
             .map_err(&failed)?;
-        let mut script =
-            Script { context, board: board.as_ref(), steps: Vec::new(), kernels: Vec::new() };
-        if let Some(Board { status, status_bytes, .. }) = &board {
-            script.steps.push(Step::Fill {
-                to: &**status,
-                offset: 0,
-                bytes: *status_bytes,
-                word: 0,
-            });
+        let mut list = StepList {
+            context,
+            status_buffer: status_buffer.as_ref(),
+            steps: Vec::new(),
+            kernels: Vec::new(),
+        };
+        if let Some(StatusBuffer { status, status_bytes, .. }) = &status_buffer {
+            list.steps.push(Step::Fill { to: &**status, offset: 0, bytes: *status_bytes, word: 0 });
         }
-        if operations.iter().try_for_each(|operation| script.add(operation)).is_none()
-            || script.steps.is_empty()
+        if operations.iter().try_for_each(|operation| list.add(operation)).is_none()
+            || list.steps.is_empty()
         {
             return Ok(None);
         }
-        // SAFETY: the plan keeps the buffers, and each replay's work is noted in them.
-        let recording = unsafe { context.driver().record(&script.steps) }.map_err(&failed)?;
-        let kernels = script.kernels;
-        let witness = board.map(|board| Arc::new(Witness { board, kernels }));
-        Ok(recording.map(|it| Self { recording: it.into(), witness, last: Mutex::new(None) }))
+        // SAFETY: `RecordedCommands` keeps the buffers alive, and each replay is recorded as a use
+        // of them.
+        let recording = unsafe { context.driver().record(&list.steps) }.map_err(&failed)?;
+        let kernels = list.kernels;
+        let replay_status =
+            status_buffer.map(|status_buffer| Arc::new(ReplayStatus { status_buffer, kernels }));
+        Ok(recording.map(|it| Self { recording: it.into(), replay_status, last: Mutex::new(None) }))
     }
 
-    pub(crate) fn reserve(&self) -> Attempt<Reserved<'_>> {
+    /// Stalls while the previous replay still uses the status buffer.
+    pub(crate) fn reserve(&self) -> Attempt<ReplayGuard<'_>> {
         let last = self.last.lock();
         match last.as_ref().and_then(|outcome| outcome.pending()) {
-            Some(ticket) => Err(Stall::Behind(ticket)),
-            None => Ok(Reserved(self, last)),
+            Some(sync_point) => Err(Stall::WouldBlock(sync_point)),
+            None => Ok(ReplayGuard(self, last)),
         }
     }
 }
 
-impl Reserved<'_> {
-    /// The turn follows all that the plan's accesses need, and their inputs are known to be good.
-    pub(crate) fn replay(self, turn: &mut Turn) -> Result<Fate> {
-        let (Self(Prepared { recording, witness, .. }, mut last), ticket) = (self, turn.ticket);
-        turn.keep(recording);
-        let evidence = witness.clone().map(Evidence::Replay);
-        *last =
-            evidence.map(|evidence| turn.engine.slots.expect(ticket, 0, Fate::default(), evidence));
-        // SAFETY: the recording and its board are kept until the work is done, and so are the buffers.
-        let replayed =
-            turn.lane().measure(Activity::Replay, |stream| unsafe { stream.replay(&**recording) });
-        replayed.map_err(ticket.context.driver().failed("a replay"))?;
-        Ok(Fate::of(last.clone()))
+impl ReplayGuard<'_> {
+    /// Enqueues the replay. `submission` follows all its dependencies, and its inputs are known to
+    /// be good.
+    pub(crate) fn replay(self, submission: &mut Submission) -> Result<Outcomes> {
+        let (Self(DriverRecording { recording, replay_status, .. }, mut last), sync_point) =
+            (self, submission.sync_point);
+        submission.keep_alive(recording);
+        let source = replay_status.clone().map(FailureSource::Replay);
+        *last = source.map(|source| {
+            submission.streams.slots.add_pending(sync_point, 0, Outcomes::default(), source)
+        });
+        // SAFETY: the recording, its status buffer and its buffers live until the submission is
+        // retired.
+        let replayed = submission
+            .stream()
+            .measure(Activity::Replay, |stream| unsafe { stream.replay(&**recording) });
+        replayed.map_err(sync_point.context.driver().error_during("a replay"))?;
+        Ok(Outcomes::of(last.clone()))
     }
 }
 
-/// Operations, as a driver records them.
-struct Script<'a> {
+/// Translates operations into the steps that a driver records.
+struct StepList<'a> {
     context: &'static Context,
-    board: Option<&'a Board>,
+    status_buffer: Option<&'a StatusBuffer>,
     steps: Vec<Step<'a>>,
     kernels: Vec<(u16, &'static sycl_abi::table::Kernel)>,
 }
 
-impl<'a> Script<'a> {
-    /// `None` if the operation needs the host each time that it runs.
+impl<'a> StepList<'a> {
+    /// `None` if the operation cannot be recorded, because it needs the host each time that it
+    /// runs.
     fn add(&mut self, operation: &'a Operation) -> Option<()> {
         let memory = |access: &'a Access| access.storage.replica_on(self.context).1;
         match operation {
@@ -136,10 +149,10 @@ impl<'a> Script<'a> {
         Some(())
     }
 
-    /// Each kernel watches the last before it that can fail.
+    /// Each kernel watches the slot of the latest earlier kernel that can fail.
     fn launch(&mut self, launch: &Launch) -> Option<()> {
         let Launch { shape, code, .. } = launch;
-        let &Code::Image { ref arguments, executable: Some(executable), .. } = code else {
+        let &KernelCode::Image { ref arguments, executable: Some(executable), .. } = code else {
             return None;
         };
         let is_long = part_size(launch, self.context.info()).is_some();
@@ -150,11 +163,12 @@ impl<'a> Script<'a> {
             return Some(());
         }
         let mut header = LaunchHeader { constants: executable.constants, ..Default::default() };
-        if let Some(board) = self.board {
+        if let Some(status_buffer) = self.status_buffer {
             let watched = self.kernels.last().map(|&(slot, _)| slot);
             let slot = if executable.can_fail { watched.unwrap_or(SINK) + 1 } else { SINK };
             self.kernels.extend(executable.can_fail.then_some((slot, executable.kernel)));
-            (header.status, header.record) = (board.status.address(), board.record_address(slot));
+            (header.status, header.record) =
+                (status_buffer.status.address(), status_buffer.record_address(slot));
             (header.slot, header.watched[0]) = (slot.into(), watched.unwrap_or(0));
         } else {
             header.status = self.context.status_address();
@@ -167,6 +181,6 @@ impl<'a> Script<'a> {
             self.steps.push(Step::Launch { kernel, groups, parameters: parameters.collect() });
             Ok(())
         };
-        in_pieces(shape, self.context.info().max_groups, add).ok()
+        split_to_fit(shape, self.context.info().max_groups, add).ok()
     }
 }

@@ -1,27 +1,28 @@
-//! An open device.
+//! An open device: its driver, streams, memory pool and clocks, and the waits and allocations that
+//! involve several of them.
 
 use std::ptr;
 
 use parking_lot::{Mutex, MutexGuard};
 use sycl_hal::{Adapter, DeviceInfo};
 
-use super::callbacks::Watches;
-use super::stream_set::Engine;
-use super::sync_point::{Attempt, Ticket};
+use super::callbacks::Callbacks;
+use super::stream_set::StreamSet;
+use super::sync_point::{Attempt, SyncPoint};
 use crate::error::{Error, Result};
-use crate::runtime::base::{Frontier, LANES, SharedFrontier, Stamp, workers};
+use crate::runtime::base::{AtomicVectorClock, STREAMS, SubmissionIndex, VectorClock, thread_pool};
 use crate::runtime::driver::{Activity, DeviceDescriptor, Driver, profile};
-use crate::runtime::memory::{Block, Owner, Pool, Reuse, StagingPool, UsmKind, block_size};
+use crate::runtime::memory::{Block, ExternalOwner, Pool, Reuse, StagingPool, UsmKind, block_size};
 
-/// All that the queues of one device share. It is never dropped.
+/// The state that all queues of one device share. It lives until the process ends.
 pub(crate) struct Context {
     driver: Driver,
-    engine: Mutex<Engine>,
+    streams: Mutex<StreamSet>,
     pool: Pool,
     staging: StagingPool,
-    watches: [Mutex<Watches>; LANES],
-    begun: SharedFrontier,
-    retired: SharedFrontier,
+    callbacks: [Mutex<Callbacks>; STREAMS],
+    submitted: AtomicVectorClock,
+    retired: AtomicVectorClock,
 }
 
 impl Context {
@@ -29,19 +30,19 @@ impl Context {
         let failed = |cause| Error::from_backend(format_args!("opening {device}"), &cause);
         let driver = Driver::open(device, adapter).map_err(failed)?;
         let staging = StagingPool::default();
-        let engine = Engine::new(&*driver).map_err(failed)?;
+        let streams = StreamSet::new(&*driver).map_err(failed)?;
         staging
-            .with_stream(&driver, |porter| engine.slots.clear(&mut *porter.stream))
+            .with_stream(&driver, |stream| streams.slots.clear(&mut *stream.raw))
             .map_err(failed)?;
-        workers::halt_at_exit();
+        thread_pool::halt_at_exit();
         tracing::debug!(%device, "opened");
         Ok(Self {
-            engine: Mutex::new(engine),
+            streams: Mutex::new(streams),
             pool: Pool::new(&device.info),
             staging,
-            watches: Default::default(),
-            begun: SharedFrontier::default(),
-            retired: SharedFrontier::default(),
+            callbacks: Default::default(),
+            submitted: AtomicVectorClock::default(),
+            retired: AtomicVectorClock::default(),
             driver,
         })
     }
@@ -68,85 +69,87 @@ impl Context {
 
     /// The submissions that have been enqueued.
     #[inline]
-    pub(crate) fn begun(&self) -> &SharedFrontier {
-        &self.begun
+    pub(crate) fn submitted(&self) -> &AtomicVectorClock {
+        &self.submitted
     }
 
     /// The submissions that are known to be complete, and whose outcomes are decided.
     #[inline]
-    pub(crate) fn retired(&self) -> &SharedFrontier {
+    pub(crate) fn retired(&self) -> &AtomicVectorClock {
         &self.retired
     }
 
     /// Takes the device lock, which every submission holds while it is enqueued.
     #[inline]
-    pub(crate) fn lock_streams(&self) -> MutexGuard<'_, Engine> {
-        self.engine.lock()
+    pub(super) fn lock_streams(&self) -> MutexGuard<'_, StreamSet> {
+        self.streams.lock()
     }
 
-    pub(crate) fn lock_callbacks(&self, lane: usize) -> MutexGuard<'_, Watches> {
-        self.watches[lane].lock()
+    pub(super) fn lock_callbacks(&self, stream: usize) -> MutexGuard<'_, Callbacks> {
+        self.callbacks[stream].lock()
     }
 
-    pub(crate) fn staging(&self) -> &StagingPool {
+    pub(super) fn staging(&self) -> &StagingPool {
         &self.staging
     }
 
     /// The device address of the status words.
     pub(crate) fn status_address(&self) -> u64 {
-        self.engine.lock().slots.status
+        self.streams.lock().slots.status
     }
 
-    /// Waits for a piece of work. The device stays unlocked meanwhile, so other threads can submit.
-    pub(crate) fn wait(&self, stamp: Stamp) -> Result<()> {
-        if self.retired.has(stamp) {
+    /// Waits for a submission and retires it. The device lock is not held meanwhile, so other
+    /// threads can submit.
+    pub(crate) fn wait(&self, index: SubmissionIndex) -> Result<()> {
+        if self.retired.contains(index) {
             return Ok(());
         }
         let _span = tracing::trace_span!("wait", device = %self.device()).entered();
         let _timer = profile::on_host(Activity::Wait);
-        self.reach(stamp, |marker| marker.wait().map(|()| true)).map(drop)
+        self.retire_if_reached(index, |marker| marker.wait().map(|()| true)).map(drop)
     }
 
-    /// Whether a piece of work is done, without waiting for it.
-    pub(crate) fn poll(&self, stamp: Stamp) -> Result<bool> {
-        Ok(self.retired.has(stamp) || self.reach(stamp, |marker| marker.is_reached())?)
+    /// Whether a submission is complete, without waiting. If so, it is retired.
+    pub(crate) fn poll(&self, index: SubmissionIndex) -> Result<bool> {
+        Ok(self.retired.contains(index)
+            || self.retire_if_reached(index, |marker| marker.is_reached())?)
     }
 
-    fn reach(
+    fn retire_if_reached(
         &self,
-        stamp: Stamp,
+        index: SubmissionIndex,
         is_reached: impl FnOnce(&dyn sycl_hal::Marker) -> sycl_hal::Result<bool>,
     ) -> Result<bool> {
-        let failed = self.driver.lost("waiting for work");
-        let Some(mark) = self.engine.lock().mark_after(stamp).map_err(&failed)? else {
+        let failed = self.driver.lost_during("waiting for work");
+        let Some(checkpoint) = self.streams.lock().checkpoint_after(index).map_err(&failed)? else {
             return Ok(true);
         };
-        if !self.driver.ask(|| is_reached(&*mark.marker)).map_err(&failed)? {
+        if !self.driver.query_marker(|| is_reached(&*checkpoint.marker)).map_err(&failed)? {
             return Ok(false);
         }
-        self.engine.lock().retire(self, &mark.clock);
+        self.streams.lock().retire(self, &checkpoint.clock);
         Ok(true)
     }
 
-    pub(crate) fn wait_for_all(&self, work: &Frontier) -> Result<()> {
-        work.stamps().try_for_each(|stamp| self.wait(stamp))
+    pub(crate) fn wait_for_all(&self, work: &VectorClock) -> Result<()> {
+        work.indices().try_for_each(|index| self.wait(index))
     }
 
-    /// Stalls unless all of `work` is known to be done.
-    pub(crate) fn require(&'static self, work: &Frontier) -> Attempt<()> {
-        work.stamps().try_for_each(|stamp| Ticket { context: self, stamp }.require())
+    /// Stalls unless all of `work` is retired.
+    pub(crate) fn require_all_done(&'static self, work: &VectorClock) -> Attempt<()> {
+        work.indices().try_for_each(|index| SyncPoint { context: self, index }.require_done())
     }
 
     /// A block of at least `bytes`, from the pool if it has one. This waits for the device if the pool
     /// is over its limit, or if the driver is out of memory.
-    pub(crate) fn allocate(&self, kind: UsmKind, bytes: usize, reuse: Reuse) -> Result<Block> {
+    pub(super) fn allocate(&self, kind: UsmKind, bytes: usize, reuse: Reuse) -> Result<Block> {
         let size = block_size(self.info(), bytes);
         if let Some(block) = self.pool.take(kind, size, reuse, &self.retired) {
             return Ok(block);
         }
         let _span = tracing::debug_span!("allocate", device = %self.device(), size).entered();
         if self.pool.is_over_limit() {
-            self.wait_for_all(&self.begun.get())?;
+            self.wait_for_all(&self.submitted.get())?;
             self.pool.trim(&self.retired);
         }
         Block::allocate(&self.driver, kind, size).or_else(|_| {
@@ -156,12 +159,12 @@ impl Context {
     }
 
     /// Returns a block to the pool, or drops its `owner` after its last use. This never waits.
-    pub(crate) fn free(&self, kind: UsmKind, block: Block, owner: Option<Owner>) {
+    pub(super) fn free(&self, kind: UsmKind, block: Block, owner: Option<ExternalOwner>) {
         if let Some(owner) = owner {
             return self.pool.drop_after(block.last_use, owner, &self.retired);
         }
         let is_over_limit = self.pool.give(kind, block);
-        if is_over_limit && self.retired.has_all(&self.begun.get()) {
+        if is_over_limit && self.retired.contains_all(&self.submitted.get()) {
             self.pool.trim(&self.retired);
         }
     }
@@ -180,9 +183,9 @@ impl Context {
         Ok(())
     }
 
-    /// Waits for the work so far, and gives the driver back all memory that is kept for reuse.
+    /// Waits for all submissions so far, and frees all pooled memory.
     pub(crate) fn release_memory(&self) -> Result<()> {
-        self.wait_for_all(&self.begun.get())?;
+        self.wait_for_all(&self.submitted.get())?;
         self.collect_garbage();
         self.pool.shrink_to(0, &self.retired);
         Ok(())

@@ -1,4 +1,4 @@
-//! A device's memory, which goes back to its pool with a note of the work that may be using it.
+//! Device memory that returns to the pool when it is dropped, and enqueued uploads and fills of it.
 
 use std::mem::ManuallyDrop;
 use std::ops::Range;
@@ -8,30 +8,31 @@ use sycl_hal::{Allocation, Step, Stream};
 
 use super::context::Context;
 use crate::error::{Error, Result, error};
-use crate::runtime::base::{Frontier, freeze, repeated_word};
-use crate::runtime::memory::{Block, HostMemory, Owner, Reuse, UsmKind};
+use crate::runtime::base::{VectorClock, freeze, repeated_word};
+use crate::runtime::memory::{Block, ExternalOwner, HostMemory, Reuse, UsmKind};
 
 /// What every back end aligns an allocation to.
 const BASE_ALIGNMENT: usize = 256;
 
-/// About how much of a wide pattern is uploaded before the device doubles it.
+/// Drivers fill only with 32-bit words. Any other pattern is uploaded for about this many bytes,
+/// and then doubled by copies on the device.
 const SEED_BYTES: usize = 16 << 10;
 
 /// An aligned range of a device's memory.
-pub(crate) struct Memory {
+pub(crate) struct DeviceMemory {
     pub(crate) context: &'static Context,
     pub(crate) kind: UsmKind,
     block: ManuallyDrop<Block>,
     /// `None` if the memory is the pool's.
-    owner: Option<Owner>,
+    owner: Option<ExternalOwner>,
     /// Where the range starts in the block.
     start: u64,
     pub(crate) address: u64,
     pub(crate) bytes: usize,
 }
 
-impl Memory {
-    /// From the pool. This may wait for the device, if dropped memory holds much or is in the way.
+impl DeviceMemory {
+    /// Takes memory from the pool. This may wait for the device; see [`Context::allocate`].
     pub(crate) fn new(
         context: &'static Context,
         kind: UsmKind,
@@ -39,19 +40,19 @@ impl Memory {
         reuse: Reuse,
     ) -> Result<Self> {
         let block = context.allocate(kind, padded(context, bytes, align)?, reuse)?;
-        // Its last owner may have left padding, which a write-only accessor could show.
+        // The last owner may have left undefined padding, which a write-only accessor could read.
         block.allocation.host_pointer().into_iter().for_each(|start| freeze(start.as_ptr()));
         Ok(Self::within(context, kind, block, bytes, align))
     }
 
-    /// Device memory that no work has used, without waiting for the device.
+    /// Allocates straight from the driver, so no submission has used the memory and nothing waits.
     pub(crate) fn fresh(context: &'static Context, bytes: usize, align: usize) -> Result<Self> {
         let block =
             Block::allocate(context.driver(), UsmKind::Device, padded(context, bytes, align)?)?;
         Ok(Self::within(context, UsmKind::Device, block, bytes, align))
     }
 
-    /// Other code's device memory, which lives as long as `owner`.
+    /// Wraps device memory that other code has allocated, and that is valid while `owner` lives.
     pub(crate) fn adopt(
         context: &'static Context,
         address: u64,
@@ -65,14 +66,14 @@ impl Memory {
                 context.device()
             )
         })?;
-        Ok(Self::owned_by(context, allocation, bytes, Owner { bytes, _value: owner }))
+        Ok(Self::owned_by(context, allocation, bytes, ExternalOwner { bytes, _value: owner }))
     }
 
-    /// A buffer's own host memory, for a device that shares it.
+    /// Wraps a buffer's host copy, for a device that shares the host's memory.
     pub(crate) fn in_place(context: &'static Context, host: HostMemory, bytes: usize) -> Self {
         let address = host.start.as_ptr().expose_provenance();
         context.driver().note_host_write(address as u64, bytes as u64);
-        let owner = Owner { bytes: host.layout.size(), _value: Box::new(host) };
+        let owner = ExternalOwner { bytes: host.layout.size(), _value: Box::new(host) };
         Self::owned_by(context, Box::new(InPlace(address)), bytes, owner)
     }
 
@@ -80,9 +81,9 @@ impl Memory {
         context: &'static Context,
         allocation: Box<dyn Allocation>,
         bytes: usize,
-        owner: Owner,
+        owner: ExternalOwner,
     ) -> Self {
-        let block = Block { allocation, size: bytes, last_use: Frontier::default() };
+        let block = Block { allocation, size: bytes, last_use: VectorClock::default() };
         let mut memory = Self::within(context, UsmKind::Device, block, bytes, 1);
         memory.owner = Some(owner);
         memory
@@ -100,26 +101,28 @@ impl Memory {
         Self { context, kind, block: ManuallyDrop::new(block), owner: None, start, address, bytes }
     }
 
-    /// The work that used it under earlier owners.
-    pub(crate) fn last_use(&self) -> Frontier {
+    /// The submissions that used it under earlier owners.
+    pub(crate) fn last_use(&self) -> VectorClock {
         self.block.last_use
     }
 
-    /// Keeps others from it, once it is dropped, until `work` is done.
-    pub(crate) fn used_by(&mut self, work: &Frontier) {
+    /// Records that `work` uses the memory, so that the pool neither frees it nor reuses it
+    /// unordered.
+    pub(crate) fn used_by(&mut self, work: &VectorClock) {
         self.block.last_use.merge(work);
     }
 
+    /// A position in it, as a stream's methods take one.
     pub(crate) fn at(&self, offset: usize) -> (&dyn Allocation, u64) {
         (&*self.block.allocation, self.start + offset as u64)
     }
 
-    /// Its start, if the host can use it in place.
+    /// Its host pointer, if it is mapped.
     pub(crate) fn on_host(&self) -> Option<*mut u8> {
         Some(self.block.allocation.host_pointer()?.as_ptr().wrapping_add(self.start as usize))
     }
 
-    /// Fails if the device's checker finds that the host should not read `range`.
+    /// Fails if the checker (`SYCL_CHECK`) objects to the host reading `range`.
     pub(crate) fn check_read(&self, range: &Range<usize>) -> Result<()> {
         let (address, bytes) = (self.address + range.start as u64, range.len() as u64);
         let finding = self.context.driver().check_host_read(address, bytes);
@@ -143,10 +146,10 @@ impl Memory {
         let (to, offset) = self.at(range.start);
         // SAFETY: the caller's promise.
         unsafe { stream.upload(from, to, offset, range.len()) }
-            .map_err(self.context.driver().lost("an upload"))
+            .map_err(self.context.driver().lost_during("an upload"))
     }
 
-    /// The one step that repeats `pattern` over `range`, if there is one.
+    /// The single 32-bit fill that repeats `pattern` over `range`, if there is one.
     pub(crate) fn fill_step(&self, range: &Range<usize>, pattern: &[u8]) -> Option<Step<'_>> {
         let (to, offset) = self.at(range.start);
         // The last word may run on into the block's padding.
@@ -169,7 +172,7 @@ impl Memory {
         pattern: &[u8],
     ) -> Result<()> {
         let (start, bytes, failed) =
-            (range.start, range.len(), self.context.driver().failed("a fill"));
+            (range.start, range.len(), self.context.driver().error_during("a fill"));
         if bytes == 0 {
             return Ok(());
         }
@@ -192,6 +195,7 @@ impl Memory {
     }
 }
 
+/// Host memory, by its address, as an allocation of a device that shares it.
 struct InPlace(usize);
 
 impl Allocation for InPlace {
@@ -204,7 +208,7 @@ impl Allocation for InPlace {
     }
 }
 
-impl Drop for Memory {
+impl Drop for DeviceMemory {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
         let block = unsafe { ManuallyDrop::take(&mut self.block) };
@@ -212,7 +216,7 @@ impl Drop for Memory {
     }
 }
 
-/// The size of a block that holds `bytes`, aligned and made up to whole words.
+/// The size of a block that holds `bytes`, with room for alignment and rounded up to whole words.
 fn padded(context: &Context, bytes: usize, align: usize) -> Result<usize> {
     let slack = align.saturating_sub(BASE_ALIGNMENT);
     let size = bytes.max(1).checked_next_multiple_of(4).and_then(|n| n.checked_add(slack));

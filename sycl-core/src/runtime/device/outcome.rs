@@ -1,69 +1,72 @@
-//! Whether work has failed, once that is known.
+//! Results of work that may still be in flight, by which failure passes from a command to its
+//! dependents.
 
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::sync_point::{Attempt, Stall, Ticket};
+use super::sync_point::{Attempt, Stall, SyncPoint};
 use crate::error::{Error, Result};
 
-/// Whether one launch, replay or host task failed.
+/// The result of one launch, replay or host task, which is *pending* until its submission is
+/// retired.
 pub(crate) struct Outcome {
-    /// The work whose retirement decides it, if it was ever pending.
-    pub(crate) ticket: Option<Ticket>,
-    /// Where launches on that device can watch it while it is pending; zero if they cannot.
+    /// The submission whose retirement decides it. `None` if it was never pending.
+    pub(crate) sync_point: Option<SyncPoint>,
+    /// The status slot through which later launches on the device see it while it is pending, or
+    /// zero.
     pub(crate) slot: u16,
-    pub(crate) verdict: OnceLock<Result<()>>,
+    pub(crate) result: OnceLock<Result<()>>,
 }
 
 impl Outcome {
     pub(crate) fn failed(error: Error) -> Arc<Self> {
-        Arc::new(Self { ticket: None, slot: 0, verdict: OnceLock::from(Err(error)) })
+        Arc::new(Self { sync_point: None, slot: 0, result: OnceLock::from(Err(error)) })
     }
 
-    /// The work that will decide it, if it is undecided.
+    /// The submission that will decide it, if it is pending.
     #[inline]
-    pub(crate) fn pending(&self) -> Option<Ticket> {
-        self.ticket.filter(|_| self.verdict.get().is_none())
+    pub(crate) fn pending(&self) -> Option<SyncPoint> {
+        self.sync_point.filter(|_| self.result.get().is_none())
     }
 
     #[inline]
     pub(crate) fn has_succeeded(&self) -> bool {
-        matches!(self.verdict.get(), Some(Ok(())))
+        matches!(self.result.get(), Some(Ok(())))
     }
 
     /// The error, if it is known to have failed.
     #[inline]
     pub(crate) fn error(&self) -> Option<&Error> {
-        self.verdict.get()?.as_ref().err()
+        self.result.get()?.as_ref().err()
     }
 
-    /// The verdict, or a stall until there is one.
-    pub(crate) fn require(&self) -> Attempt<()> {
+    /// The result, or a stall while it is pending.
+    pub(crate) fn try_result(&self) -> Attempt<()> {
         match self.pending() {
-            Some(ticket) => Err(Stall::Behind(ticket)),
+            Some(sync_point) => Err(Stall::WouldBlock(sync_point)),
             None => self.error().map_or(Ok(()), |error| Err(error.clone().into())),
         }
     }
 }
 
-/// The outcomes that decide whether something is good: it fails if any of them does.
+/// The outcomes that a command or a range depends on. It has failed if any of them has.
 #[derive(Clone, Default)]
-pub(crate) struct Fate(pub(crate) SmallVec<[Arc<Outcome>; 2]>);
+pub(crate) struct Outcomes(pub(crate) SmallVec<[Arc<Outcome>; 2]>);
 
-impl Fate {
+impl Outcomes {
     pub(crate) fn failed(error: Error) -> Self {
         Self::of(Some(Outcome::failed(error)))
     }
 
     #[inline]
     pub(crate) fn of(outcome: Option<Arc<Outcome>>) -> Self {
-        let mut fate = Self::default();
+        let mut outcomes = Self::default();
         if let Some(outcome) = outcome {
-            fate.0.push(outcome);
+            outcomes.0.push(outcome);
         }
-        fate
+        outcomes
     }
 
     pub(crate) fn add(&mut self, outcome: &Arc<Outcome>) {
@@ -78,10 +81,10 @@ impl Fate {
         self.0.iter().find_map(|outcome| outcome.error())
     }
 
-    /// Keeps one outcome that has failed, and says so, or else those that are pending. A verdict frees
-    /// its slot, so they can be watched only while their device stays locked.
+    /// If one has failed, keeps only that and returns true. Otherwise keeps only the pending ones.
+    /// Retirement frees their slots, so those stay valid only while the device lock is held.
     #[inline]
-    pub(crate) fn settle(&mut self) -> bool {
+    pub(crate) fn prune(&mut self) -> bool {
         if self.0.is_empty() {
             return false;
         }

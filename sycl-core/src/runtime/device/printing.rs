@@ -1,4 +1,5 @@
-//! The host's side of [`sycl_abi::output`]: memory for what launches print, and passing that on.
+//! Output of kernels that print: allocates its buffers, and writes the text to stdout and stderr
+//! when the launch is retired. [`sycl_abi::output`] has the format.
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
@@ -8,7 +9,7 @@ use sycl_abi::output::{self, OutputHeader};
 use sycl_abi::table::Kernel;
 use sycl_hal::{Allocation, Stream};
 
-use super::sync_point::Ticket;
+use super::sync_point::SyncPoint;
 use crate::error::{Result, error};
 
 /// How many MiB one launch may print.
@@ -24,21 +25,23 @@ const HEADER_BYTES: u64 = size_of::<OutputHeader>() as u64;
 /// The output of one device's launches. It takes no memory until one prints.
 #[derive(Default)]
 pub(crate) struct Printer {
-    /// Each with its launch's ticket, oldest first.
+    /// Each with its launch's submission number, oldest first.
     pending: VecDeque<(u64, &'static Kernel, Output)>,
     spare: Vec<Output>,
 }
 
 impl Printer {
-    /// The address of an empty output for a launch, which [`collect`](Self::collect) must follow.
+    /// The address of an empty output buffer. Enqueue the launch, then call
+    /// [`end_launch`](Self::end_launch).
     #[cold]
-    pub(crate) fn lend(
+    pub(crate) fn begin_launch(
         &mut self,
         stream: &mut dyn Stream,
-        ticket: Ticket,
+        sync_point: SyncPoint,
         kernel: &'static Kernel,
     ) -> Result<u64> {
-        let failed = ticket.context.driver().failed("making room for what a kernel prints");
+        let failed =
+            sync_point.context.driver().error_during("making room for what a kernel prints");
         if self.pending.len() >= MAX_PENDING {
             stream.mark(false).and_then(|marker| marker.wait()).map_err(&failed)?;
             self.retire(u64::MAX);
@@ -47,31 +50,33 @@ impl Printer {
             Some(output) => output,
             None => {
                 let capacity = capacity(env::var(VARIABLE).ok().as_deref())?;
-                Output::new(&**ticket.context.driver(), capacity).map_err(&failed)?
+                Output::new(&**sync_point.context.driver(), capacity).map_err(&failed)?
             }
         };
-        // SAFETY: the stream is the device's, and the output is kept until the ticket is retired.
+        // SAFETY: the stream is the device's, and the output is kept until the submission is
+        // retired.
         let address = unsafe { output.prepare(stream) };
-        self.pending.push_back((ticket.stamp.number, kernel, output));
+        self.pending.push_back((sync_point.index.number, kernel, output));
         address.map_err(&failed)
     }
 
-    /// Has the text of the latest launch, which is on `stream`, brought to where the host reads it.
+    /// If the latest launch prints to device memory, enqueues the copy of its text to mapped
+    /// memory.
     #[cold]
-    pub(crate) fn collect(&self, stream: &mut dyn Stream, ticket: Ticket) -> Result<()> {
+    pub(crate) fn end_launch(&self, stream: &mut dyn Stream, sync_point: SyncPoint) -> Result<()> {
         let Some((_, _, Output { memory, on_device: Some(on_device), capacity })) =
             self.pending.back()
         else {
             return Ok(());
         };
         let bytes = HEADER_BYTES + u64::from(*capacity);
-        // SAFETY: both have so many bytes, and are kept until the ticket is retired.
+        // SAFETY: both have `bytes`, and are kept until the submission is retired.
         unsafe { stream.copy((&**on_device, 0), (&**memory, 0), bytes) }
-            .map_err(ticket.context.driver().failed("fetching what a kernel prints"))
+            .map_err(sync_point.context.driver().error_during("fetching what a kernel prints"))
     }
 
-    /// Prints the text of the launches up to the ticket `number`, which are done.
-    pub(crate) fn retire(&mut self, number: u64) {
+    /// Prints the text of the launches up to the submission `number`, which are complete.
+    pub(super) fn retire(&mut self, number: u64) {
         while let Some((_, kernel, output)) = self.pending.pop_front_if(|launch| launch.0 <= number)
         {
             output.drain(kernel);
@@ -91,10 +96,11 @@ fn capacity(setting: Option<&str>) -> Result<u32> {
     }
 }
 
-/// Mapped memory: a header, then `capacity` bytes. Its methods are called only while no launch has it.
+/// An output buffer in mapped memory: a header, then `capacity` bytes. Its methods are called only
+/// while no launch uses it.
 struct Output {
     memory: Box<dyn Allocation>,
-    /// What the launch writes in place of `memory`, if it can use no atomics there.
+    /// What the launch writes instead, if the device has no atomics on mapped memory.
     on_device: Option<Box<dyn Allocation>>,
     capacity: u32,
 }
@@ -109,10 +115,11 @@ impl Output {
         Ok(output)
     }
 
-    /// The address at which the next launch on `stream` finds it empty.
+    /// Enqueues any clearing that the next launch on `stream` needs, and returns the address to
+    /// give it.
     ///
     /// # Safety
-    /// The stream is of its device, and it lives until the work on that is done.
+    /// The stream is of its device, and `self` lives until that stream's work is complete.
     unsafe fn prepare(&self, stream: &mut dyn Stream) -> sycl_hal::Result<u64> {
         let Some(on_device) = self.on_device.as_deref() else { return Ok(self.memory.address()) };
         // SAFETY: the caller's promise. The ranges are whole words, and make up the allocation.

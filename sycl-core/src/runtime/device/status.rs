@@ -1,4 +1,8 @@
-//! The host's side of the protocol in [`sycl_abi::launch`]: which launches have failed, and why.
+//! Finds which launches have failed, and why. This is the host's side of [`sycl_abi::launch`].
+//!
+//! A launch that can fail gets a *slot*: a status word in device memory and a failure record in
+//! mapped memory. A dependent launch *watches* that slot: it reads the word first, and runs nothing
+//! if it is set. The host reads the record when it retires the launch.
 
 use std::collections::VecDeque;
 use std::ptr::NonNull;
@@ -8,26 +12,26 @@ use sycl_abi::failure::FailureRecord;
 use sycl_abi::table::Kernel;
 use sycl_hal::{Allocation, Panic, Stream};
 
-use super::outcome::{Fate, FirstFailure, Outcome};
-use super::sync_point::Ticket;
+use super::outcome::{FirstFailure, Outcome, Outcomes};
+use super::sync_point::SyncPoint;
 use crate::error::{Error, Result, error};
-use crate::runtime::base::{Frontier, LANES, Stamp};
+use crate::runtime::base::{STREAMS, SubmissionIndex, VectorClock};
 use crate::runtime::driver::DeviceDescriptor;
 
 const SLOTS: u16 = 4096;
 
-/// A launch takes at most two: its own and a relay's.
+/// A launch takes its own slot, and one more for a relay if it watches more than its header holds.
 const SLOTS_PER_LAUNCH: usize = 2;
 
-/// Status words, and a failure record for each.
-pub(crate) struct Board {
+/// A status word and a failure record for each slot.
+pub(crate) struct StatusBuffer {
     pub(crate) status: Box<dyn Allocation>,
     records: Box<dyn Allocation>,
     pub(crate) status_bytes: u64,
 }
 
-impl Board {
-    /// The status words are still to be cleared.
+impl StatusBuffer {
+    /// The caller must clear the status words.
     pub(crate) fn new(driver: &dyn sycl_hal::Device, slots: u16) -> sycl_hal::Result<Self> {
         let records =
             driver.allocate_mapped(u64::from(slots) * size_of::<FailureRecord>() as u64)?;
@@ -42,7 +46,7 @@ impl Board {
     /// The failure that a launch of `kernel` recorded, if any. The slot's record is zero afterwards.
     ///
     /// # Safety
-    /// The slot is on the board, and no unfinished launch has it.
+    /// The slot is within this buffer, and no unfinished launch has it.
     unsafe fn take_failure(
         &self,
         slot: u16,
@@ -70,57 +74,58 @@ fn panicked(name: &str, device: &DeviceDescriptor, Panic { location, message }: 
     error!(KernelPanic, "kernel `{name}` panicked on {device}{place}: {message}")
 }
 
-/// A recording's own board, and the slot of each of its kernels that can fail.
-pub(crate) struct Witness {
-    pub(crate) board: Board,
+/// A recording's own status buffer, and the slot of each of its kernels that can fail.
+pub(crate) struct ReplayStatus {
+    pub(crate) status_buffer: StatusBuffer,
     pub(crate) kernels: Vec<(u16, &'static Kernel)>,
 }
 
-/// Where work leaves the reason for a failure of its own.
-pub(crate) enum Evidence {
-    /// It can only inherit one.
+/// Where to read the cause if a submission fails by itself.
+pub(crate) enum FailureSource {
+    /// Nowhere: it can only inherit a failure.
     None,
-    /// In its slot's record.
+    /// In its slot's failure record.
     Record(&'static Kernel),
-    /// In this cell, for the closure of this name.
+    /// In this cell, which the host device fills if the closure of this name panics.
     Panic(&'static str, Arc<OnceLock<Panic>>),
-    /// On the board of the recording that it replays.
-    Replay(Arc<Witness>),
+    /// In the status buffer of the recording that it replays.
+    Replay(Arc<ReplayStatus>),
 }
 
-/// The number of a piece of work, an outcome of it, and the queue that is to hear of that.
+/// A submission's number, one of its outcomes, and where its queue keeps the first failure.
 type Report = (u64, Arc<Outcome>, Arc<FirstFailure>);
 
+/// A launch or replay that is not retired.
 struct Pending {
     number: u64,
     outcome: Arc<Outcome>,
-    watched: Fate,
-    evidence: Evidence,
+    watched: Outcomes,
+    source: FailureSource,
 }
 
-/// A device's board, and the unretired launches that hold its slots.
-pub(crate) struct Slots {
-    pub(crate) board: Board,
+/// Allocates the slots of a device's status buffer, and decides outcomes as launches are retired.
+pub(crate) struct StatusSlots {
+    pub(crate) status_buffer: StatusBuffer,
     /// The address of the status words.
     pub(crate) status: u64,
     /// For each slot, how many unretired launches have it or watch it.
-    holders: Vec<u32>,
+    reference_counts: Vec<u32>,
     /// For each slot, whether its word must be cleared before it is used again.
     is_set: Vec<bool>,
     free: Vec<u16>,
-    pending: [VecDeque<Pending>; LANES],
-    reports: [VecDeque<Report>; LANES],
-    /// Outcomes that nobody refers to, kept so that a launch takes no allocation.
+    pending: [VecDeque<Pending>; STREAMS],
+    reports: [VecDeque<Report>; STREAMS],
+    /// Unreferenced outcomes, recycled so that a launch does not allocate.
     spare: Vec<Arc<Outcome>>,
 }
 
-impl Slots {
+impl StatusSlots {
     pub(crate) fn new(driver: &dyn sycl_hal::Device) -> sycl_hal::Result<Self> {
-        let board = Board::new(driver, SLOTS)?;
+        let status_buffer = StatusBuffer::new(driver, SLOTS)?;
         Ok(Self {
-            status: board.status.address(),
-            board,
-            holders: vec![0; SLOTS.into()],
+            status: status_buffer.status.address(),
+            status_buffer,
+            reference_counts: vec![0; SLOTS.into()],
             is_set: vec![false; SLOTS.into()],
             free: (1..SLOTS).rev().collect(),
             pending: Default::default(),
@@ -132,101 +137,111 @@ impl Slots {
     /// Clears all the status words, before the first launch.
     pub(crate) fn clear(&self, stream: &mut dyn Stream) -> sycl_hal::Result<()> {
         // SAFETY: the range is the whole allocation, which lives as long as the device.
-        unsafe { stream.fill(&*self.board.status, 0, self.board.status_bytes, 0) }?;
+        unsafe { stream.fill(&*self.status_buffer.status, 0, self.status_buffer.status_bytes, 0) }?;
         stream.mark(false)?.wait()
     }
 
-    /// Whether a launch might find too few.
+    /// Whether too few slots are free for another launch.
     #[inline]
-    pub(crate) fn are_short(&self) -> bool {
+    pub(super) fn are_exhausted(&self) -> bool {
         self.free.len() < SLOTS_PER_LAUNCH
     }
 
-    /// The earliest launch without a verdict.
-    pub(crate) fn oldest(&self) -> Option<Stamp> {
-        self.fronts().min_by_key(|stamp| stamp.number)
+    /// The earliest submission with a pending outcome.
+    pub(super) fn oldest(&self) -> Option<SubmissionIndex> {
+        self.fronts().min_by_key(|index| index.number)
     }
 
-    fn fronts(&self) -> impl Iterator<Item = Stamp> {
-        (0..LANES)
-            .filter_map(|lane| Some(Stamp { lane, number: self.pending[lane].front()?.number }))
+    fn fronts(&self) -> impl Iterator<Item = SubmissionIndex> {
+        (0..STREAMS).filter_map(|stream| {
+            Some(SubmissionIndex { stream, number: self.pending[stream].front()?.number })
+        })
     }
 
-    /// Gives a launch a clean slot. Those that it watches are all pending, and before it on the device.
+    /// Gives a launch a cleared slot. All of `watched` are pending, and ordered before it on the
+    /// device.
     pub(crate) fn take(
         &mut self,
         stream: &mut dyn Stream,
-        ticket: Ticket,
-        watched: Fate,
-        evidence: Evidence,
+        sync_point: SyncPoint,
+        watched: Outcomes,
+        source: FailureSource,
     ) -> Result<Arc<Outcome>> {
-        let slot = *self.free.last().expect("a turn starts with enough free slots");
+        let slot = *self.free.last().expect("a submission starts with enough free slots");
         if self.is_set[usize::from(slot)] {
-            // SAFETY: the word is in the allocation, and all who had it or watched it are done.
-            unsafe { stream.fill(&*self.board.status, 4 * u64::from(slot), 4, 0) }
-                .map_err(ticket.context.driver().failed("clearing a failure"))?;
+            // SAFETY: the word is in the allocation, and every launch that had or watched it is
+            // complete.
+            unsafe { stream.fill(&*self.status_buffer.status, 4 * u64::from(slot), 4, 0) }
+                .map_err(sync_point.context.driver().error_during("clearing a failure"))?;
             self.is_set[usize::from(slot)] = false;
         }
         self.free.pop();
         for slot in watched.0.iter().map(|input| input.slot).chain([slot]) {
-            self.holders[usize::from(slot)] += 1;
+            self.reference_counts[usize::from(slot)] += 1;
         }
-        Ok(self.expect(ticket, slot, watched, evidence))
+        Ok(self.add_pending(sync_point, slot, watched, source))
     }
 
-    /// An outcome that is decided when `ticket` is retired. `slot` is zero, or comes from `take`.
-    pub(crate) fn expect(
+    /// An outcome that is decided when `sync_point` is retired. `slot` is zero, or comes from `take`.
+    pub(crate) fn add_pending(
         &mut self,
-        ticket: Ticket,
+        sync_point: SyncPoint,
         slot: u16,
-        watched: Fate,
-        evidence: Evidence,
+        watched: Outcomes,
+        source: FailureSource,
     ) -> Arc<Outcome> {
-        let fresh = || Outcome { ticket: Some(ticket), slot, verdict: OnceLock::new() };
+        let fresh = || Outcome { sync_point: Some(sync_point), slot, result: OnceLock::new() };
         let reused = self.spare.pop().and_then(|mut outcome| {
             *Arc::get_mut(&mut outcome)? = fresh();
             Some(outcome)
         });
         let outcome = reused.unwrap_or_else(|| Arc::new(fresh()));
-        let Stamp { lane, number } = ticket.stamp;
-        self.pending[lane].push_back(Pending {
+        let SubmissionIndex { stream, number } = sync_point.index;
+        self.pending[stream].push_back(Pending {
             number,
             outcome: Arc::clone(&outcome),
             watched,
-            evidence,
+            source,
         });
         outcome
     }
 
-    /// Has `first_failure` hear of a command's `fate` when its work is retired.
+    /// Arranges for any failure among `outcomes` to reach `first_failure` when `index` is retired.
     #[inline]
-    pub(crate) fn report(&mut self, stamp: Stamp, fate: &Fate, first_failure: &Arc<FirstFailure>) {
-        for outcome in &fate.0 {
-            self.reports[stamp.lane].push_back((
-                stamp.number,
+    pub(crate) fn report(
+        &mut self,
+        index: SubmissionIndex,
+        outcomes: &Outcomes,
+        first_failure: &Arc<FirstFailure>,
+    ) {
+        for outcome in &outcomes.0 {
+            self.reports[index.stream].push_back((
+                index.number,
                 Arc::clone(outcome),
                 Arc::clone(first_failure),
             ));
         }
     }
 
-    /// Gives their verdicts to the launches in `done`, oldest first, so that each finds those of its inputs.
-    pub(crate) fn retire(&mut self, done: &Frontier, device: &DeviceDescriptor) {
-        while let Some(next) = self.fronts().filter(|&it| done.has(it)).min_by_key(|it| it.number)
-            && let Some(launch) = self.pending[next.lane].pop_front()
+    /// Decides the outcomes of the launches in `done`. The oldest go first, so that each finds its
+    /// inputs decided.
+    pub(super) fn retire(&mut self, done: &VectorClock, device: &DeviceDescriptor) {
+        while let Some(next) =
+            self.fronts().filter(|&it| done.contains(it)).min_by_key(|it| it.number)
+            && let Some(launch) = self.pending[next.stream].pop_front()
         {
             let own = self.own_failure(&launch, device);
             let failure = launch.watched.error().cloned().or(own);
             self.is_set[usize::from(launch.outcome.slot)] = failure.is_some();
-            launch.outcome.verdict.get_or_init(|| failure.map_or(Ok(()), Err));
+            launch.outcome.result.get_or_init(|| failure.map_or(Ok(()), Err));
             for outcome in launch.watched.0.into_iter().chain([launch.outcome]) {
-                self.let_go(outcome.slot);
+                self.release(outcome.slot);
                 self.recycle(outcome);
             }
         }
-        for Stamp { lane, number: last } in done.stamps() {
+        for SubmissionIndex { stream, number: last } in done.indices() {
             while let Some((number, outcome, first_failure)) =
-                self.reports[lane].pop_front_if(|it| it.0 <= last)
+                self.reports[stream].pop_front_if(|it| it.0 <= last)
             {
                 outcome.error().into_iter().for_each(|error| first_failure.record(number, error));
                 self.recycle(outcome);
@@ -234,10 +249,10 @@ impl Slots {
         }
     }
 
-    fn let_go(&mut self, slot: u16) {
+    fn release(&mut self, slot: u16) {
         if slot != 0 {
-            self.holders[usize::from(slot)] -= 1;
-            if self.holders[usize::from(slot)] == 0 {
+            self.reference_counts[usize::from(slot)] -= 1;
+            if self.reference_counts[usize::from(slot)] == 0 {
                 self.free.push(slot);
             }
         }
@@ -250,18 +265,23 @@ impl Slots {
     }
 
     fn own_failure(&self, launch: &Pending, device: &DeviceDescriptor) -> Option<Error> {
-        match &launch.evidence {
-            Evidence::None => None,
+        match &launch.source {
+            FailureSource::None => None,
             // SAFETY: the slot is this launch's, which is done.
-            Evidence::Record(kernel) => unsafe {
-                self.board.take_failure(launch.outcome.slot, kernel, device)
+            FailureSource::Record(kernel) => unsafe {
+                self.status_buffer.take_failure(launch.outcome.slot, kernel, device)
             },
-            Evidence::Panic(name, cell) => cell.get().map(|panic| panicked(name, device, panic)),
+            FailureSource::Panic(name, cell) => {
+                cell.get().map(|panic| panicked(name, device, panic))
+            }
             // A kernel that follows a failure runs nothing, so there is at most one.
-            Evidence::Replay(witness) => witness.kernels.iter().find_map(|&(slot, kernel)| {
-                // SAFETY: this replay is done, and the next does not start before its verdict.
-                unsafe { witness.board.take_failure(slot, kernel, device) }
-            }),
+            FailureSource::Replay(replay_status) => {
+                replay_status.kernels.iter().find_map(|&(slot, kernel)| {
+                    // SAFETY: this replay is complete, and the next does not start before its
+                    // result is known.
+                    unsafe { replay_status.status_buffer.take_failure(slot, kernel, device) }
+                })
+            }
         }
     }
 }

@@ -1,137 +1,152 @@
-//! One of a device's streams, and what is known of its progress.
+//! One in-order stream of a device, and how far it is known to have run.
 //!
-//! A marker costs about a sixth of a launch, so one is placed only when a thread or another lane waits,
-//! and now and then so that finished work is retired.
+//! A marker (a CUDA event, or its like) costs about a sixth of a launch. So one is recorded only
+//! when a thread or another stream must wait, and periodically so that complete submissions get
+//! retired.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use sycl_hal::{Marker, Result, Stream};
 
-use super::memory::Memory;
-use crate::runtime::base::{Frontier, INBOUND_LANE, OUTBOUND_LANE, Stamp};
+use super::memory::DeviceMemory;
+use crate::runtime::base::{DOWNLOAD_STREAM, SubmissionIndex, UPLOAD_STREAM, VectorClock};
 use crate::runtime::driver::{Activity, Driver, Track};
 
-/// The most pieces of work between two markers.
-const MARK_INTERVAL: u64 = 64;
+/// The most submissions between two checkpoints.
+const CHECKPOINT_INTERVAL: u64 = 64;
 
-/// The most pieces that are not retired. Beyond this, `submit` waits for the oldest.
+/// The most submissions that are not retired. Beyond this, `submit` waits for the oldest.
 const MAX_IN_FLIGHT: u64 = 1024;
 
-pub(crate) struct Lane {
+/// A back end's stream, with its checkpoints and its count of submissions in flight.
+pub(crate) struct StreamState {
     index: usize,
-    pub(crate) stream: Box<dyn Stream>,
+    pub(crate) raw: Box<dyn Stream>,
     pub(crate) track: Track,
-    /// Holds the arguments of a launch that spills. The stream is in order, so one is enough.
-    pub(crate) spill: Option<Memory>,
-    /// All that the next operation will follow: this lane's work, and what it has waited for.
-    pub(crate) clock: Frontier,
-    /// The last work that was given a marker so that other lanes can branch off after it.
-    pub(crate) fork: u64,
-    /// Whether its last command found it idle.
-    pub(crate) has_just_started: bool,
+    /// Device memory for arguments that do not fit the kernel parameters. The stream is in order,
+    /// so one block is enough.
+    pub(crate) spill: Option<DeviceMemory>,
+    /// What the next operation is ordered after: this stream's submissions, and all that it has
+    /// waited for.
+    pub(super) clock: VectorClock,
+    /// The last submission that was given a checkpoint so that dependents can run on other streams.
+    pub(super) fork_point: u64,
+    /// Whether it was idle when its last command came.
+    pub(super) was_idle: bool,
     /// Oldest first.
-    marks: VecDeque<Mark>,
-    /// Counts of this lane's pieces of work.
-    begun: u64,
-    marked: u64,
+    checkpoints: VecDeque<Checkpoint>,
+    /// Counts of this stream's submissions: all, those before the last checkpoint, and those
+    /// retired.
+    submitted: u64,
+    checkpointed: u64,
     retired: u64,
 }
 
+/// A marker on a stream, and the submissions that it covers.
 #[derive(Clone)]
-pub(crate) struct Mark {
+pub(crate) struct Checkpoint {
     pub(crate) marker: Arc<dyn Marker>,
-    /// All that is done when the marker is reached.
-    pub(crate) clock: Frontier,
+    /// The submissions that are complete once the marker is reached.
+    pub(super) clock: VectorClock,
+    /// How many submissions its stream had had.
     count: u64,
 }
 
-impl Lane {
+impl StreamState {
     #[cold]
     pub(crate) fn open(driver: &Driver, index: usize) -> Result<Self> {
-        let (stream, name) = match index {
-            INBOUND_LANE => (driver.transfer_stream()?, "copies in".into()),
-            OUTBOUND_LANE => (driver.transfer_stream()?, "copies out".into()),
-            _ => (driver.stream()?, format!("lane {index}")),
+        let (raw, name) = match index {
+            UPLOAD_STREAM => (driver.transfer_stream()?, "copies in".into()),
+            DOWNLOAD_STREAM => (driver.transfer_stream()?, "copies out".into()),
+            _ => (driver.stream()?, format!("stream {index}")),
         };
         Ok(Self {
             index,
-            stream,
+            raw,
             track: Track::new(driver.device(), &name),
             spill: None,
-            clock: Frontier::default(),
-            fork: 0,
-            has_just_started: false,
-            marks: VecDeque::new(),
-            begun: 0,
-            marked: 0,
+            clock: VectorClock::default(),
+            fork_point: 0,
+            was_idle: false,
+            checkpoints: VecDeque::new(),
+            submitted: 0,
+            checkpointed: 0,
             retired: 0,
         })
     }
 
-    /// The number of its last work.
+    /// The number of its last submission.
     #[inline]
-    pub(crate) fn tail(&self) -> u64 {
+    pub(super) fn tail(&self) -> u64 {
         self.clock.0[self.index]
     }
 
     #[inline]
-    pub(crate) fn begin(&mut self, number: u64) -> Stamp {
+    pub(crate) fn begin(&mut self, number: u64) -> SubmissionIndex {
         self.clock.0[self.index] = number;
-        self.begun += 1;
-        Stamp { lane: self.index, number }
+        self.submitted += 1;
+        SubmissionIndex { stream: self.index, number }
     }
 
     #[inline]
-    pub(crate) fn is_due_a_mark(&self) -> bool {
-        self.begun - self.marked >= MARK_INTERVAL
+    pub(super) fn needs_checkpoint(&self) -> bool {
+        self.submitted - self.checkpointed >= CHECKPOINT_INTERVAL
     }
 
     #[inline]
-    pub(crate) fn is_full(&self) -> bool {
-        self.begun - self.retired >= MAX_IN_FLIGHT
+    pub(super) fn is_full(&self) -> bool {
+        self.submitted - self.retired >= MAX_IN_FLIGHT
     }
 
-    pub(crate) fn oldest_mark(&self) -> Option<&Mark> {
-        self.marks.front()
+    pub(super) fn oldest_checkpoint(&self) -> Option<&Checkpoint> {
+        self.checkpoints.front()
     }
 
-    /// The first mark after the work `number`, which is this lane's and not retired.
-    pub(crate) fn mark_after(&mut self, number: u64) -> Result<&Mark> {
-        let at = self.marks.partition_point(|mark| mark.clock.0[self.index] < number);
-        if at == self.marks.len() {
-            let marker = self.stream.mark(false)?;
-            self.marks.push_back(Mark { marker, clock: self.clock, count: self.begun });
-            self.marked = self.begun;
+    /// The first checkpoint after the submission `number`, which is this stream's and not retired.
+    /// It records one if there is none.
+    pub(super) fn checkpoint_after(&mut self, number: u64) -> Result<&Checkpoint> {
+        let at =
+            self.checkpoints.partition_point(|checkpoint| checkpoint.clock.0[self.index] < number);
+        if at == self.checkpoints.len() {
+            let marker = self.raw.mark(false)?;
+            self.checkpoints.push_back(Checkpoint {
+                marker,
+                clock: self.clock,
+                count: self.submitted,
+            });
+            self.checkpointed = self.submitted;
         }
-        Ok(&self.marks[at])
+        Ok(&self.checkpoints[at])
     }
 
-    /// Lets other lanes wait for the work so far, and for no more than that.
-    pub(crate) fn offer_fork(&mut self) -> Result<()> {
-        self.fork = self.tail();
-        self.mark_after(self.fork).map(drop)
+    /// Records a checkpoint, so that other streams can wait for the work so far and not for later
+    /// work.
+    pub(crate) fn mark_fork_point(&mut self) -> Result<()> {
+        self.fork_point = self.tail();
+        self.checkpoint_after(self.fork_point).map(drop)
     }
 
-    /// Holds later work back until another lane has come to `mark`.
-    pub(crate) fn follow(&mut self, mark: &Mark) -> Result<()> {
-        self.stream.wait_for(&mark.marker).map(|()| self.clock.merge(&mark.clock))
+    /// Makes later operations wait for another stream's `checkpoint`, as `cuStreamWaitEvent` does.
+    pub(crate) fn wait_for(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+        self.raw.wait_for(&checkpoint.marker).map(|()| self.clock.merge(&checkpoint.clock))
     }
 
-    pub(crate) fn retire(&mut self, done: &Frontier) {
+    pub(super) fn retire(&mut self, done: &VectorClock) {
         let index = self.index;
-        while let Some(mark) = self.marks.pop_front_if(|mark| mark.clock.0[index] <= done.0[index])
+        while let Some(checkpoint) =
+            self.checkpoints.pop_front_if(|checkpoint| checkpoint.clock.0[index] <= done.0[index])
         {
-            self.retired = mark.count;
+            self.retired = checkpoint.count;
         }
     }
 
-    /// Lends the stream for something that a profile shows.
+    /// Runs `work` on the stream, and times it if the process is being profiled.
     pub(crate) fn measure<R>(
         &mut self,
         activity: Activity<'static>,
         work: impl FnOnce(&mut dyn Stream) -> R,
     ) -> R {
-        self.track.measure(&mut *self.stream, activity, work)
+        self.track.measure(&mut *self.raw, activity, work)
     }
 }

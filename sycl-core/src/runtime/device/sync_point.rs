@@ -1,35 +1,40 @@
-//! Points that the host can wait for.
+//! Waiting for a submission, and retrying operations that cannot wait because they hold locks.
 
 use super::context::Context;
 use crate::error::{Error, Result};
-use crate::runtime::base::{Stamp, WATCHERS, workers};
+use crate::runtime::base::{CALLBACK_THREADS, SubmissionIndex, thread_pool};
 
-/// A piece of work, and its device.
+/// A submission, and its device.
 #[derive(Clone, Copy)]
-pub(crate) struct Ticket {
+pub(crate) struct SyncPoint {
     pub(crate) context: &'static Context,
-    pub(crate) stamp: Stamp,
+    pub(crate) index: SubmissionIndex,
 }
 
-impl Ticket {
-    /// Waits until the work is done, and its outcomes are known. This needs nothing of any host thread.
+impl SyncPoint {
+    /// Waits until the submission is retired. It is on its device, so this depends on no other host
+    /// thread.
     pub(crate) fn wait(self) -> Result<()> {
-        self.context.wait(self.stamp)
+        self.context.wait(self.index)
     }
 
-    /// Stalls unless the work is known to be done.
-    pub(crate) fn require(self) -> Attempt<()> {
-        if self.context.retired().has(self.stamp) { Ok(()) } else { Err(Stall::Behind(self)) }
+    /// Stalls unless the submission is retired.
+    pub(crate) fn require_done(self) -> Attempt<()> {
+        if self.context.retired().contains(self.index) {
+            Ok(())
+        } else {
+            Err(Stall::WouldBlock(self))
+        }
     }
 }
 
-/// The result of a step that never waits for a device, since it holds locks.
+/// The result of an operation that holds locks, and so *stalls* rather than wait for a device.
 pub(crate) type Attempt<T> = Result<T, Stall>;
 
-/// Why a step was not taken.
+/// Why an operation did not complete.
 pub(crate) enum Stall {
-    /// It can be tried again once this work is done.
-    Behind(Ticket),
+    /// It can be retried once this submission is retired.
+    WouldBlock(SyncPoint),
     Failed(Error),
 }
 
@@ -39,33 +44,38 @@ impl From<Error> for Stall {
     }
 }
 
-/// Tries `step` until it is taken or fails, and waits for what stalls it.
-pub(crate) fn persist<T>(mut step: impl FnMut() -> Attempt<T>) -> Result<T> {
-    // A wait that fails may show its device to be lost, so the step gets a chance to do without that.
+/// Calls `step` until it succeeds or fails, waiting each time for the submission that it stalls on.
+pub(crate) fn retry<T>(mut step: impl FnMut() -> Attempt<T>) -> Result<T> {
+    // A failed wait may mark its device as lost, so the step gets one more try, to avoid that
+    // device.
     let mut failed: Vec<&Context> = Vec::new();
     loop {
         match step() {
             Ok(value) => return Ok(value),
-            Err(Stall::Behind(ticket)) => match ticket.wait() {
+            Err(Stall::WouldBlock(sync_point)) => match sync_point.wait() {
                 Ok(()) => {}
-                Err(error) if failed.iter().any(|it| it.is(ticket.context)) => return Err(error),
-                Err(_) => failed.push(ticket.context),
+                Err(error) if failed.iter().any(|it| it.is(sync_point.context)) => {
+                    return Err(error);
+                }
+                Err(_) => failed.push(sync_point.context),
             },
             Err(Stall::Failed(error)) => return Err(error),
         }
     }
 }
 
-/// As [`persist`], but stalls rather than tie up a worker that other jobs may need. While there are
-/// enough it does wait, which saves the job a change of threads.
-pub(crate) fn persist_as_worker<T>(mut step: impl FnMut() -> Attempt<T>) -> Attempt<T> {
-    let must_pause = |Ticket { context, stamp }| {
-        workers::are_short()
-            && matches!(context.poll(stamp), Ok(false))
-            && WATCHERS.prepare().is_ok()
+/// As [`retry`], on a pool's thread. If the pool is busy it returns the stall, so that the job can
+/// be suspended. Otherwise it waits, which saves a thread switch.
+pub(crate) fn retry_on_worker<T>(mut step: impl FnMut() -> Attempt<T>) -> Attempt<T> {
+    let must_suspend = |SyncPoint { context, index }| {
+        thread_pool::is_busy()
+            && matches!(context.poll(index), Ok(false))
+            && CALLBACK_THREADS.prepare().is_ok()
     };
-    let taken = persist(|| match step() {
-        Err(Stall::Behind(ticket)) if must_pause(ticket) => Ok(Err(Stall::Behind(ticket))),
+    let taken = retry(|| match step() {
+        Err(Stall::WouldBlock(sync_point)) if must_suspend(sync_point) => {
+            Ok(Err(Stall::WouldBlock(sync_point)))
+        }
         other => other.map(Ok),
     });
     taken?

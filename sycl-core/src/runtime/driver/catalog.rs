@@ -1,4 +1,4 @@
-//! Where a device's images come from.
+//! Looks up a kernel's images: in the binary's image table, or in a test's mock of it.
 
 use std::sync::LazyLock;
 

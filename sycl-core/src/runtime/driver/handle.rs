@@ -16,8 +16,9 @@ pub(crate) struct Driver {
     device: &'static DeviceDescriptor,
     raw: Box<dyn sycl_hal::Device>,
     is_lost: AtomicBool,
-    /// Why a wait failed. A driver need not say so twice, and may even call lost work done.
-    broken_wait: OnceLock<sycl_hal::Error>,
+    /// The error of the first failed wait. A driver need not repeat it, and may even report lost
+    /// work as complete.
+    wait_error: OnceLock<sycl_hal::Error>,
 }
 
 impl Driver {
@@ -26,7 +27,7 @@ impl Driver {
         adapter: &dyn Adapter,
     ) -> sycl_hal::Result<Self> {
         let raw = capture::if_requested(device, adapter.open()?);
-        Ok(Self { device, raw, is_lost: AtomicBool::new(false), broken_wait: OnceLock::new() })
+        Ok(Self { device, raw, is_lost: AtomicBool::new(false), wait_error: OnceLock::new() })
     }
 
     #[inline]
@@ -34,39 +35,44 @@ impl Driver {
         self.device
     }
 
-    /// Turns a back end's error into one that says what was being done, and where.
+    /// Converts a back end's error into one that names the operation and the device.
     #[inline]
-    pub(crate) fn failed(&self, during: impl fmt::Display) -> impl Fn(sycl_hal::Error) -> Error {
+    pub(crate) fn error_during(
+        &self,
+        during: impl fmt::Display,
+    ) -> impl Fn(sycl_hal::Error) -> Error {
         move |cause| Error::from_backend(format_args!("{during} on {}", self.device), &cause)
     }
 
-    /// As [`failed`](Self::failed), for a wait or a transfer, whose failure is taken to mean a lost device.
+    /// As [`error_during`](Self::error_during), and marks the device as lost. For waits and
+    /// transfers.
     #[inline]
-    pub(crate) fn lost(&self, during: &'static str) -> impl Fn(sycl_hal::Error) -> Error {
+    pub(crate) fn lost_during(&self, during: &'static str) -> impl Fn(sycl_hal::Error) -> Error {
         move |cause| {
             if matches!(cause, sycl_hal::Error::Driver { .. }) {
                 self.is_lost.store(true, Ordering::Relaxed);
             }
-            self.failed(during)(cause)
+            self.error_during(during)(cause)
         }
     }
 
-    /// Whether buffers should avoid it where they have a choice. It is still given its own commands.
+    /// Whether the device is lost. Buffers then use other copies if they can, but its queues still
+    /// submit.
     pub(crate) fn is_lost(&self) -> bool {
         self.is_lost.load(Ordering::Relaxed)
     }
 
-    /// Puts a question to a marker. After a driver has failed one, none is trusted.
-    pub(crate) fn ask<T>(
+    /// Waits for a marker or polls it. After one driver error, every later query gives that error.
+    pub(crate) fn query_marker<T>(
         &self,
-        question: impl FnOnce() -> sycl_hal::Result<T>,
+        query: impl FnOnce() -> sycl_hal::Result<T>,
     ) -> sycl_hal::Result<T> {
-        if let Some(error) = self.broken_wait.get() {
+        if let Some(error) = self.wait_error.get() {
             return Err(error.clone());
         }
-        question().inspect_err(|cause| {
+        query().inspect_err(|cause| {
             if matches!(cause, sycl_hal::Error::Driver { .. }) {
-                self.broken_wait.get_or_init(|| cause.clone());
+                self.wait_error.get_or_init(|| cause.clone());
             }
         })
     }

@@ -1,4 +1,5 @@
-//! The runtime's `driver` layer.
+//! The runtime's view of a back end: a device's description and images, the open [`Driver`], and the
+//! hooks through which `cargo sycl profile` and `cargo sycl repro` observe it.
 
 pub(super) mod capture;
 mod catalog;

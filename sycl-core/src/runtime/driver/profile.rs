@@ -1,7 +1,7 @@
 //! Times kernels and transfers for `cargo sycl profile`; see [`sycl_abi::profile`].
 //!
-//! In any other process, each call here is one branch. Nothing here waits for a device before the
-//! process exits, and nothing fails a command: what cannot be timed is left out.
+//! When no profile is requested, each call here costs one branch. Nothing here waits for a device
+//! before the process exits, and nothing fails a command: what cannot be timed is left out.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -21,14 +21,15 @@ use sycl_hal::{Marker, Stream, exit};
 use super::descriptor::DeviceDescriptor;
 
 /// How long an exiting process waits for a stream's last work, so that it can be timed.
-const PATIENCE: Duration = Duration::from_secs(1);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 static SESSION: LazyLock<Option<Session>> = LazyLock::new(Session::requested);
 
 struct Session {
     file: File,
     tracks: AtomicU32,
-    /// One moment by both clocks. Processes share the second, but it can jump.
+    /// The same instant on the monotonic clock and on the system clock, which processes share but
+    /// which can jump.
     epoch: (Instant, Duration),
 }
 
@@ -51,7 +52,7 @@ impl Session {
 
     /// Unbuffered, so that a program that is killed leaves its profile.
     fn write(&self, record: &Record<'_>) {
-        // The command shows what has reached the file.
+        // The tool shows whatever has reached the file.
         let _ = (&self.file).write_all(&record.encode());
     }
 
@@ -67,18 +68,18 @@ fn nanoseconds(duration: Duration) -> u64 {
 }
 
 /// The row of one stream in the timeline.
-pub(crate) struct Track(Option<Arc<Backlog>>);
+pub(crate) struct Track(Option<Arc<PendingSpans>>);
 
-/// The point before an activity, from [`Track::begin`].
+/// The host time and the marker at the start of an activity, from [`Track::begin`].
 pub(crate) struct Start(Option<(u64, Arc<dyn Marker>)>);
 
 impl Track {
     pub(crate) fn new(device: &DeviceDescriptor, name: &str) -> Self {
         Self(SESSION.as_ref().map(|session| {
             let track = session.add_track(Some(&device.to_string()), name);
-            let backlog = Arc::new(Backlog { session, track, state: Mutex::default() });
-            exit::rest_at_exit(&backlog);
-            backlog
+            let pending = Arc::new(PendingSpans { session, track, state: Mutex::default() });
+            exit::rest_at_exit(&pending);
+            pending
         }))
     }
 
@@ -105,17 +106,17 @@ impl Track {
     /// The second half of [`measure`](Self::measure).
     #[inline]
     pub(crate) fn end(&self, start: Start, stream: &mut dyn Stream, activity: Activity<'static>) {
-        if let (Some(backlog), Start(Some((asked, start)))) = (&self.0, start)
+        if let (Some(pending), Start(Some((asked, start)))) = (&self.0, start)
             && let Ok(end) = stream.mark(true)
         {
-            backlog.state.lock().spans.push_back(Span { activity, asked, start, end });
-            backlog.write_finished();
+            pending.state.lock().spans.push_back(Span { activity, asked, start, end });
+            pending.write_finished();
         }
     }
 }
 
 /// A stream's activities that are not in the file yet.
-struct Backlog {
+struct PendingSpans {
     session: &'static Session,
     track: u32,
     state: Mutex<State>,
@@ -136,8 +137,8 @@ struct Span {
     end: Arc<dyn Marker>,
 }
 
-impl Backlog {
-    /// Returns whether none is left.
+impl PendingSpans {
+    /// Writes the spans that have ended, and returns whether none is left.
     fn write_finished(&self) -> bool {
         let State { spans, last } = &mut *self.state.lock();
         let is_over = |span: &mut Span| !matches!(span.end.is_reached(), Ok(false));
@@ -157,16 +158,16 @@ impl Backlog {
     }
 }
 
-impl exit::Rest for Backlog {
+impl exit::Rest for PendingSpans {
     fn rest(&self) {
         let started = Instant::now();
-        while !self.write_finished() && started.elapsed() < PATIENCE {
+        while !self.write_finished() && started.elapsed() < EXIT_TIMEOUT {
             thread::sleep(Duration::from_micros(100));
         }
     }
 }
 
-impl Drop for Backlog {
+impl Drop for PendingSpans {
     fn drop(&mut self) {
         self.write_finished();
     }

@@ -13,7 +13,7 @@ unsafe extern "C" {
 }
 
 /// The section of the executable or shared library that this code is in.
-pub(crate) fn contents() -> &'static [u8] {
+pub(super) fn contents() -> &'static [u8] {
     // A linker takes an object from a library only if something refers to it.
     std::hint::black_box(&PLACEHOLDER);
     let start = (&raw const __start_sycl_images).expose_provenance();

@@ -1,4 +1,5 @@
-//! A command's buffers, locked together.
+//! Locks all the buffers of a command, reads its dependencies from them, and records its use of
+//! them.
 
 use std::ptr;
 use std::sync::Arc;
@@ -6,27 +7,28 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::error::Result;
-use crate::runtime::base::Frontier;
-use crate::runtime::buffer::{Access, Locked, Mode};
+use crate::runtime::base::VectorClock;
+use crate::runtime::buffer::{Access, AccessMode, LockedStorage};
 use crate::runtime::command::Operation;
-use crate::runtime::device::{Attempt, Context, Fate, Ticket, Turn};
+use crate::runtime::device::{Attempt, Context, Outcomes, Submission, SyncPoint};
 use crate::runtime::graph::NodeId;
 
-/// What a command must follow on its device.
+/// What a command depends on, on its device.
 #[derive(Default)]
-pub(crate) struct Needs {
-    pub(crate) work: Frontier,
-    /// What decides whether its inputs are good.
-    pub(crate) inputs: Fate,
+pub(crate) struct Dependencies {
+    /// The submissions that it must run after.
+    pub(super) work: VectorClock,
+    /// The outcomes of the writes to its inputs. It fails if one of them does.
+    pub(crate) inputs: Outcomes,
     /// Whether some input is not on the device yet, or some range that it discards must be cleared.
-    pub(crate) lacks_inputs: bool,
+    pub(super) lacks_inputs: bool,
 }
 
 /// Each buffer with its accesses.
 #[derive(Default)]
-pub(crate) struct Buffers<'a>(SmallVec<[(Locked<'a>, &'a [Access]); 6]>);
+pub(crate) struct LockedBuffers<'a>(SmallVec<[(LockedStorage<'a>, &'a [Access]); 6]>);
 
-impl<'a> Buffers<'a> {
+impl<'a> LockedBuffers<'a> {
     /// `accesses` are sorted by buffer, so that all threads lock in one order.
     #[inline]
     pub(crate) fn lock(&mut self, accesses: &'a [Access]) {
@@ -38,7 +40,7 @@ impl<'a> Buffers<'a> {
     #[inline]
     fn try_each<E>(
         &mut self,
-        mut step: impl FnMut(&mut Locked<'a>, &Access) -> Result<(), E>,
+        mut step: impl FnMut(&mut LockedStorage<'a>, &Access) -> Result<(), E>,
     ) -> Result<(), E> {
         for (locked, accesses) in &mut self.0 {
             for access in *accesses {
@@ -49,75 +51,86 @@ impl<'a> Buffers<'a> {
     }
 
     #[inline]
-    fn each(&mut self, mut step: impl FnMut(&mut Locked<'a>, &Access)) {
+    fn each(&mut self, mut step: impl FnMut(&mut LockedStorage<'a>, &Access)) {
         for (locked, accesses) in &mut self.0 {
             accesses.iter().for_each(|access| step(locked, access));
         }
     }
 
-    /// Whether the command must follow a node of the graph.
+    /// Whether the command must wait for a node of the graph.
     #[inline]
-    pub(crate) fn are_claimed(&mut self) -> bool {
-        self.0.iter().any(|(locked, _)| !locked.state.claims.is_empty())
+    pub(crate) fn is_blocked(&mut self) -> bool {
+        self.0.iter().any(|(locked, _)| !locked.state.pending.is_empty())
             && !self.blockers().is_empty()
     }
 
-    /// The nodes that the command must follow.
+    /// The graph nodes that the command must wait for.
     pub(crate) fn blockers(&mut self) -> Vec<NodeId> {
         let mut blockers = Vec::new();
         self.each(|locked, Access { range, mode, .. }| {
-            locked.state.claims.find_blockers(range, *mode, &mut blockers);
+            locked.state.pending.find_blockers(range, *mode, &mut blockers);
         });
         blockers
     }
 
-    pub(crate) fn claim(&mut self, id: NodeId) {
-        self.each(|locked, access| locked.state.claims.add(&access.range, access.mode, id));
+    /// Records that the node `id` will use the buffers, so that later conflicting uses wait for it.
+    pub(crate) fn add_pending(&mut self, id: NodeId) {
+        self.each(|locked, access| locked.state.pending.add(&access.range, access.mode, id));
     }
 
-    pub(crate) fn release(&mut self, id: NodeId) {
-        self.each(|locked, access| locked.state.claims.remove(&access.range, id));
+    pub(crate) fn remove_pending(&mut self, id: NodeId) {
+        self.each(|locked, access| locked.state.pending.remove(&access.range, id));
     }
 
     #[inline]
-    pub(crate) fn gather(&mut self, context: &Context, needs: &mut Needs) {
+    pub(super) fn collect_dependencies(
+        &mut self,
+        context: &Context,
+        dependencies: &mut Dependencies,
+    ) {
         self.each(|locked, &Access { ref range, mode, .. }| {
-            let (index, _) = locked.storage.replica_on(context);
+            let (replica, _) = locked.storage.replica_on(context);
             locked.state.segments.visit(range, |_, segment| {
-                let here = &segment.on_devices[index];
+                let here = &segment.replicas[replica];
                 if mode.writes() || !here.is_current {
-                    needs.work.merge(&here.used);
+                    dependencies.work.merge(&here.used);
                 } else {
-                    needs.work.include(here.written);
+                    dependencies.work.include(here.written);
                 }
                 if mode.reads() {
-                    needs.lacks_inputs |= !here.is_current;
-                    segment.taints.iter().for_each(|taint| needs.inputs.add(&taint.outcome));
-                } else if mode == Mode::Discard {
-                    needs.lacks_inputs |= !range.is_empty() && !segment.is_initialised(index);
+                    dependencies.lacks_inputs |= !here.is_current;
+                    segment
+                        .failed_writes
+                        .iter()
+                        .for_each(|write| dependencies.inputs.add(&write.outcome));
+                } else if mode == AccessMode::Discard {
+                    dependencies.lacks_inputs |=
+                        !range.is_empty() && !segment.is_initialised(replica);
                 }
             });
         });
     }
 
-    /// Moves inputs to the device, except for those that [`supply`](Self::supply) enqueues.
-    pub(crate) fn fetch(&mut self, context: &Context) -> Attempt<()> {
+    /// Moves inputs to the device by blocking copies, except for those that
+    /// [`enqueue_inputs`](Self::enqueue_inputs) handles.
+    pub(super) fn transfer_inputs(&mut self, context: &Context) -> Attempt<()> {
         self.try_each(|locked, access| match access.mode.reads() {
-            true => locked.fetch(locked.storage.replica_on(context), &access.range),
+            true => locked.transfer_inputs(locked.storage.replica_on(context), &access.range),
             false => Ok(()),
         })
     }
 
-    /// Enqueues the rest of the inputs as a piece of work of their own. That also clears what the
-    /// command discards, where a kernel that does not set it could find another buffer's bytes.
+    /// Enqueues the remaining uploads and fills as a submission of their own. It also clears
+    /// uninitialised ranges that the command discards, where a kernel could otherwise read another
+    /// buffer's bytes.
     ///
     /// # Safety
-    /// The turn follows the command's needs, and `fetch` has succeeded.
-    pub(crate) unsafe fn supply(&mut self, turn: &mut Turn) -> Result<()> {
+    /// The submission follows the command's dependencies, and `transfer_inputs` has succeeded.
+    pub(super) unsafe fn enqueue_inputs(&mut self, submission: &mut Submission) -> Result<()> {
         let (mut is_used, mut is_shareable) = (false, false);
         self.try_each(|locked, access| -> Result<()> {
             // SAFETY: the caller's promise.
-            if access.mode.reads() && unsafe { locked.supply(turn, &access.range) }? {
+            if access.mode.reads() && unsafe { locked.enqueue_inputs(submission, &access.range) }? {
                 is_used = true;
                 is_shareable |= !access.mode.writes();
             }
@@ -126,27 +139,28 @@ impl<'a> Buffers<'a> {
         for (locked, accesses) in &mut self.0 {
             for part in accesses.iter().flat_map(|access| access.discarded(accesses)) {
                 // SAFETY: the caller's promise.
-                is_used |= unsafe { locked.clear(turn, &part) }?;
+                is_used |= unsafe { locked.enqueue_clear(submission, &part) }?;
             }
         }
         // Other readers of these inputs then need not wait for this command.
         if is_shareable {
-            let failed = turn.ticket.context.driver().lost("an upload");
-            turn.lane().offer_fork().map_err(failed)?;
+            let failed = submission.sync_point.context.driver().lost_during("an upload");
+            submission.stream().mark_fork_point().map_err(failed)?;
         }
-        if is_used { turn.advance() } else { Ok(()) }
+        if is_used { submission.begin_next() } else { Ok(()) }
     }
 
-    /// Notes that the work of `ticket` uses the buffers, and has this `fate`.
+    /// Records that the submission at `sync_point` uses the buffers, and that its writes have these
+    /// `outcomes`.
     #[inline]
-    pub(crate) fn note(&mut self, ticket: Ticket, fate: &Fate) {
+    pub(super) fn record_use(&mut self, sync_point: SyncPoint, outcomes: &Outcomes) {
         self.each(|locked, &Access { ref range, mode, .. }| {
-            let (index, _) = locked.storage.replica_on(ticket.context);
+            let (replica, _) = locked.storage.replica_on(sync_point.context);
             locked.update(range, |segment| {
-                segment.on_devices[index].note(mode, ticket.stamp);
+                segment.replicas[replica].record_use(mode, sync_point.index);
                 if mode.writes() {
-                    segment.keep_only(Some(index));
-                    segment.retaint(range, mode, fate);
+                    segment.invalidate_others(Some(replica));
+                    segment.track_failures(range, mode, outcomes);
                 }
             });
             if mode.writes() && range.len() == locked.storage.bytes && !locked.state.keeps_host {
@@ -155,9 +169,13 @@ impl<'a> Buffers<'a> {
         });
     }
 
-    /// Follows [`note`](Self::note) for a command that may fail. A copy runs even if the work that was to
-    /// write its source has failed, and so passes on whatever that memory held.
-    pub(crate) fn note_copies(&mut self, context: &Context, operations: &[Operation]) {
+    /// Call this after [`record_use`](Self::record_use) for a command that may fail. A copy runs
+    /// even if the write of its source has failed, so it may copy uninitialised memory.
+    pub(super) fn track_uninitialised_copies(
+        &mut self,
+        context: &Context,
+        operations: &[Operation],
+    ) {
         for operation in operations {
             let Operation::Copy { from, to } = operation else { continue };
             let (source, _) = from.storage.replica_on(context);
@@ -166,19 +184,19 @@ impl<'a> Buffers<'a> {
             segments.visit(&from.range, |_, it| is_initialised &= it.is_initialised(source));
             if !is_initialised {
                 let (target, _) = to.storage.replica_on(context);
-                self.find(to).update(&to.range, |it| it.on_devices[target].is_initialised = false);
+                self.find(to).update(&to.range, |it| it.replicas[target].is_initialised = false);
             }
         }
     }
 
-    fn find(&mut self, access: &Access) -> &mut Locked<'a> {
+    fn find(&mut self, access: &Access) -> &mut LockedStorage<'a> {
         let address = Arc::as_ptr(&access.storage);
         let index = self.0.partition_point(|(it, _)| ptr::from_ref(it.storage) < address);
         &mut self.0[index].0
     }
 
-    /// Notes that the command failed without reaching its device.
-    pub(crate) fn spoil_outputs(&mut self, failure: &Fate) {
+    /// Spoils the outputs of a command that failed without reaching its device.
+    pub(crate) fn spoil_outputs(&mut self, failure: &Outcomes) {
         self.each(|locked, access| {
             if access.mode.writes() {
                 locked.spoil(&access.range, access.mode, failure);

@@ -1,163 +1,187 @@
-//! Puts a command on its device, after all that it depends on there.
+//! Issues one command: collects its dependencies, moves its inputs, and enqueues its operations.
 
 use std::sync::Arc;
 
-use super::buffers::{Buffers, Needs};
+use super::buffers::{Dependencies, LockedBuffers};
 use super::dispatch::Dispatch;
 use crate::error::Result;
 use crate::runtime::base::catch_task_failure;
 use crate::runtime::buffer::Access;
 use crate::runtime::command::{
-    Action, Code, CommandGroup, Dependence, Launch, Ledger, NativeWork, Operation, Receipt, Timing,
+    Action, CommandGroup, Completion, Dependence, NativeWork, Operation, QueueState, Timing,
 };
-use crate::runtime::device::{Attempt, Context, Fate, Route, Stall, Turn};
+use crate::runtime::device::{Attempt, Context, Outcomes, Stall, StreamHint, Submission};
 use crate::runtime::driver::Activity;
 use crate::runtime::memory::UsmKind;
 
-/// A smaller copy from or to pinned memory is over before two lanes could have met.
-const MIN_ROUTED_COPY: usize = 64 << 10;
+/// A smaller copy from or to pinned memory takes less time than synchronising two streams.
+const MIN_OVERLAPPED_COPY: usize = 64 << 10;
 
-/// Stalls if the command depends on something that the device cannot wait for or watch. Nothing in the
-/// graph blocks it, and `buffers` are its own.
+/// Issues `group`, which no graph node blocks and whose `buffers` are locked. Stalls if it depends
+/// on something that the device cannot wait for or watch, such as another device's work.
 #[inline]
 pub(crate) fn try_issue(
     group: &CommandGroup,
-    buffers: &mut Buffers<'_>,
-    ledger: &Ledger,
-) -> Attempt<Receipt> {
-    let (context, mut needs) = (ledger.context, Needs::default());
+    buffers: &mut LockedBuffers<'_>,
+    queue: &QueueState,
+) -> Attempt<Completion> {
+    let (context, mut dependencies) = (queue.context, Dependencies::default());
     for dependence in &group.after {
-        follow(context, dependence, &mut needs)?;
+        add_event_dependency(context, dependence, &mut dependencies)?;
     }
-    buffers.gather(context, &mut needs);
-    let Needs { mut work, inputs: mut fate, lacks_inputs } = needs;
+    buffers.collect_dependencies(context, &mut dependencies);
+    let Dependencies { mut work, inputs: mut outcomes, lacks_inputs } = dependencies;
     let recording = match &group.action {
-        Action::Replay(plan) => plan.prepared.as_ref().map(|it| it.reserve()).transpose()?,
+        Action::Replay(recorded) => {
+            recorded.in_driver.as_ref().map(|it| it.reserve()).transpose()?
+        }
         _ => None,
     };
-    // A launch can watch a slot of its own device. A driver's recording has its parameters fixed.
-    for outcome in &fate.0 {
+    // A launch can watch a slot of its own device, but a driver's recording has fixed parameters.
+    for outcome in &outcomes.0 {
         match outcome.pending() {
-            Some(ticket)
-                if ticket.context.is(context) && outcome.slot != 0 && recording.is_none() =>
+            Some(sync_point)
+                if sync_point.context.is(context) && outcome.slot != 0 && recording.is_none() =>
             {
-                work.include(ticket.stamp);
+                work.include(sync_point.index);
             }
-            Some(ticket) => return Err(Stall::Behind(ticket)),
+            Some(sync_point) => return Err(Stall::WouldBlock(sync_point)),
             None => {}
         }
     }
-    let lacks_inputs = lacks_inputs && fate.error().is_none();
+    let lacks_inputs = lacks_inputs && outcomes.error().is_none();
     if lacks_inputs {
-        buffers.fetch(context)?;
+        buffers.transfer_inputs(context)?;
     }
 
-    let route = route(group, ledger);
-    let mut turn = Turn::take(context, &work, route)?;
+    let stream_hint = stream_hint(group, queue);
+    let mut submission = Submission::begin(context, &work, stream_hint)?;
     let mut timing = None;
     let enqueue = || {
         if lacks_inputs {
-            // SAFETY: the turn follows the command's needs.
-            unsafe { buffers.supply(&mut turn) }?;
+            // SAFETY: the submission follows the command's dependencies.
+            unsafe { buffers.enqueue_inputs(&mut submission) }?;
         }
-        let mark = |turn: &mut Turn| {
-            turn.lane().stream.mark(true).map_err(context.driver().failed("timing a command"))
+        let mark = |submission: &mut Submission| {
+            submission
+                .stream()
+                .raw
+                .mark(true)
+                .map_err(context.driver().error_during("timing a command"))
         };
-        let start = if ledger.is_timed { Some(mark(&mut turn)?) } else { None };
+        let start = if queue.is_timed { Some(mark(&mut submission)?) } else { None };
         match (recording, &group.action) {
-            _ if fate.settle() => {}
-            (Some(recording), _) => fate = recording.replay(&mut turn)?,
+            _ if outcomes.prune() => {}
+            (Some(recording), _) => outcomes = recording.replay(&mut submission)?,
             (None, Action::Native(work)) => {
-                work.take().map_or(Ok(()), |work| lend(&mut turn, work))?
+                work.take().map_or(Ok(()), |work| run_native(&mut submission, work))?
             }
-            (None, _) => run(&mut turn, group.operations(), &mut fate)?,
+            (None, _) => enqueue_operations(&mut submission, group.operations(), &mut outcomes)?,
         }
         if let Some(start) = start {
-            timing = Some(Arc::new(Timing::Device([start, mark(&mut turn)?])));
+            timing = Some(Arc::new(Timing::Device([start, mark(&mut submission)?])));
         }
-        if turn.follows_a_transfer || matches!(route, Route::Inbound | Route::Outbound) {
-            turn.lane().offer_fork().map_err(context.driver().failed("ending a transfer"))?;
+        if submission.follows_a_transfer
+            || matches!(stream_hint, StreamHint::Upload | StreamHint::Download)
+        {
+            submission
+                .stream()
+                .mark_fork_point()
+                .map_err(context.driver().error_during("ending a transfer"))?;
         }
         Ok(())
     };
     let enqueued: Result<()> = enqueue();
-    // Some of it may be on the lane even if the driver refused the rest.
-    let ticket = turn.ticket;
-    ledger.note_issued(ticket.stamp);
+    // Some operations may be on the stream even if the driver refused the rest.
+    let sync_point = submission.sync_point;
+    queue.record_issued(sync_point.index);
     if enqueued.is_ok() {
-        turn.engine.slots.report(ticket.stamp, &fate, &ledger.first_failure);
+        submission.streams.slots.report(sync_point.index, &outcomes, &queue.first_failure);
     }
-    drop(turn);
+    drop(submission);
     if let Err(error) = &enqueued {
-        fate = Fate::failed(error.clone());
+        outcomes = Outcomes::failed(error.clone());
     }
-    buffers.note(ticket, &fate);
-    if !fate.0.is_empty() {
-        buffers.note_copies(context, group.operations());
+    buffers.record_use(sync_point, &outcomes);
+    if !outcomes.0.is_empty() {
+        buffers.track_uninitialised_copies(context, group.operations());
     }
     enqueued?;
-    Ok(Receipt { ticket: Some(ticket), fate, timing })
+    Ok(Completion { sync_point: Some(sync_point), outcomes, timing })
 }
 
-fn follow(context: &Context, dependence: &Dependence, needs: &mut Needs) -> Attempt<()> {
-    let Some(receipt) = dependence.on.receipt() else { return Ok(()) };
-    match receipt.ticket {
-        Some(ticket) if ticket.context.is(context) => needs.work.include(ticket.stamp),
-        Some(ticket) => ticket.require()?,
+fn add_event_dependency(
+    context: &Context,
+    dependence: &Dependence,
+    dependencies: &mut Dependencies,
+) -> Attempt<()> {
+    let Some(completion) = dependence.on.completion() else { return Ok(()) };
+    match completion.sync_point {
+        Some(sync_point) if sync_point.context.is(context) => {
+            dependencies.work.include(sync_point.index)
+        }
+        Some(sync_point) => sync_point.require_done()?,
         None => {}
     }
-    if dependence.inherits {
-        receipt.fate.0.iter().for_each(|outcome| needs.inputs.add(outcome));
+    if dependence.inherits_failure {
+        completion.outcomes.0.iter().for_each(|outcome| dependencies.inputs.add(outcome));
     }
     Ok(())
 }
 
 #[inline]
-fn route(group: &CommandGroup, ledger: &Ledger) -> Route {
+fn stream_hint(group: &CommandGroup, queue: &QueueState) -> StreamHint {
     let is_pinned =
-        |access: &Access| access.storage.replica_on(ledger.context).1.kind == UsmKind::Host;
-    let prints = |operation: &Operation| matches!(operation, Operation::Launch(Launch { code: Code::Image { executable: Some(it), .. }, .. }) if it.prints);
+        |access: &Access| access.storage.replica_on(queue.context).1.kind == UsmKind::Host;
+    let prints = |operation: &Operation| operation.executable().is_some_and(|it| it.prints);
     match (&group.action, &group.operations[..]) {
-        (Action::Replay(plan), _) if plan.prepared.is_some() => ledger.route(),
+        (Action::Replay(recorded), _) if recorded.in_driver.is_some() => queue.stream_hint(),
         (_, [Operation::Copy { from, to }])
-            if from.range.len() >= MIN_ROUTED_COPY && !ledger.is_in_order() =>
+            if from.range.len() >= MIN_OVERLAPPED_COPY && !queue.is_in_order() =>
         {
             match (is_pinned(from), is_pinned(to)) {
-                (true, false) => Route::Inbound,
-                (false, true) => Route::Outbound,
-                _ => ledger.route(),
+                (true, false) => StreamHint::Upload,
+                (false, true) => StreamHint::Download,
+                _ => queue.stream_hint(),
             }
         }
-        _ if group.operations().iter().any(prints) => Route::Printing,
-        _ => ledger.route(),
+        _ if group.operations().iter().any(prints) => StreamHint::Printing,
+        _ => queue.stream_hint(),
     }
 }
 
-/// Enqueues the operations, each watching the one before. `fate` starts as that of the inputs, all pending.
+/// Enqueues the operations, each watching the one before. `outcomes` holds the inputs' pending
+/// outcomes at first, and the command's own afterwards.
 #[inline]
-fn run(turn: &mut Turn, operations: &[Operation], fate: &mut Fate) -> Result<()> {
+fn enqueue_operations(
+    submission: &mut Submission,
+    operations: &[Operation],
+    outcomes: &mut Outcomes,
+) -> Result<()> {
     for (index, operation) in operations.iter().enumerate() {
         if index > 0 {
-            turn.advance()?;
-            if fate.settle() {
+            submission.begin_next()?;
+            if outcomes.prune() {
                 break;
             }
         }
         match operation {
-            Operation::Launch(launch) => Dispatch { turn, launch }.run(fate)?,
-            // These fail exactly if their inputs do, and cannot go wrong on any bytes.
-            other => transfer(turn, other)?,
+            Operation::Launch(launch) => Dispatch { submission, launch }.run(outcomes)?,
+            // These take no slot: they fail exactly if their inputs do, and are harmless on any
+            // bytes.
+            other => enqueue_transfer(submission, other)?,
         }
     }
     Ok(())
 }
 
-fn transfer(turn: &mut Turn, operation: &Operation) -> Result<()> {
-    let context = turn.ticket.context;
+fn enqueue_transfer(submission: &mut Submission, operation: &Operation) -> Result<()> {
+    let context = submission.sync_point.context;
     match operation {
         Operation::Fill { to: Access { storage, range, .. }, pattern } => {
-            // SAFETY: the stream is the memory's own, and the command's work is noted in the buffer.
-            turn.lane().measure(Activity::Fill(range.len() as u64), |stream| unsafe {
+            // SAFETY: the stream is of the memory's device, and the caller records this use of the
+            // buffer.
+            submission.stream().measure(Activity::Fill(range.len() as u64), |stream| unsafe {
                 storage.replica_on(context).1.fill(stream, range, pattern)
             })
         }
@@ -171,28 +195,30 @@ fn transfer(turn: &mut Turn, operation: &Operation) -> Result<()> {
             };
             let (from, to) = (source.at(from.range.start), target.at(to.range.start));
             // SAFETY: as above, and the handler checked that the ranges are of one size and apart.
-            let copied =
-                turn.lane().measure(activity, |stream| unsafe { stream.copy(from, to, bytes) });
-            copied.map_err(context.driver().failed("a copy"))
+            let copied = submission
+                .stream()
+                .measure(activity, |stream| unsafe { stream.copy(from, to, bytes) });
+            copied.map_err(context.driver().error_during("a copy"))
         }
         Operation::Prefetch(Access { storage, range, .. }) if !range.is_empty() => {
             let (allocation, offset) = storage.replica_on(context).1.at(range.start);
             // SAFETY: as for a fill.
-            unsafe { turn.lane().stream.prefetch(allocation, offset, range.len() as u64) }
-                .map_err(context.driver().failed("a prefetch"))
+            unsafe { submission.stream().raw.prefetch(allocation, offset, range.len() as u64) }
+                .map_err(context.driver().error_during("a prefetch"))
         }
         _ => Ok(()),
     }
 }
 
-fn lend(turn: &mut Turn, work: NativeWork) -> Result<()> {
-    let (context, mut work, mut result) = (turn.ticket.context, Some(work), Ok(()));
+fn run_native(submission: &mut Submission, work: NativeWork) -> Result<()> {
+    let (context, mut work, mut result) = (submission.sync_point.context, Some(work), Ok(()));
     let mut call = |native| {
         result = work
             .take()
             .map_or(Ok(()), |work| catch_task_failure("a native command", || work(native)));
     };
-    let lent =
-        turn.lane().measure(Activity::Kernel("native command"), |stream| stream.lend(&mut call));
-    lent.map_err(context.driver().failed("a native command")).and(result)
+    let lent = submission
+        .stream()
+        .measure(Activity::Kernel("native command"), |stream| stream.lend(&mut call));
+    lent.map_err(context.driver().error_during("a native command")).and(result)
 }

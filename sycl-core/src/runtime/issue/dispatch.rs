@@ -1,4 +1,4 @@
-//! Puts one launch on a lane.
+//! Enqueues one kernel launch: fills in its header, gives it a status slot, and calls the back end.
 
 use std::mem::{self, MaybeUninit};
 use std::sync::Arc;
@@ -8,47 +8,50 @@ use sycl_abi::table::ImageFormat;
 use sycl_hal::ClosureLaunch;
 
 use crate::error::{Error, Result};
-use crate::runtime::base::Frontier;
-use crate::runtime::command::{Closure, Code, Launch};
-use crate::runtime::device::{Evidence, Fate, Memory, Outcome, Turn};
+use crate::runtime::base::VectorClock;
+use crate::runtime::command::{Closure, KernelCode, Launch};
+use crate::runtime::device::{DeviceMemory, FailureSource, Outcome, Outcomes, Submission};
 use crate::runtime::driver::Activity;
-use crate::runtime::kernel::{Executable, in_pieces};
+use crate::runtime::kernel::{Executable, split_to_fit};
 
+/// The most parameters of any image format, which PTX has.
 const MAX_PARAMETERS: usize = ImageFormat::Ptx.max_parameters();
 
-/// A launch whose buffers are on its device, and whose turn follows their writers.
+/// A launch whose buffers are on its device, and whose submission follows their writers.
 pub(crate) struct Dispatch<'a> {
-    pub(crate) turn: &'a mut Turn,
+    pub(super) submission: &'a mut Submission,
     pub(crate) launch: &'a Launch,
 }
 
 impl Dispatch<'_> {
-    /// Watches `fate`, which is pending on this device, and replaces it with the launch's own.
+    /// Enqueues the launch. It watches `outcomes`, which are pending on this device, and replaces
+    /// them with its own.
     #[inline]
-    pub(crate) fn run(mut self, fate: &mut Fate) -> Result<()> {
+    pub(crate) fn run(mut self, outcomes: &mut Outcomes) -> Result<()> {
         let name = match &self.launch.code {
-            Code::Image { executable: Some(executable), .. } => &executable.kernel.name,
+            KernelCode::Image { executable: Some(executable), .. } => &executable.kernel.name,
             _ => self.launch.name,
         };
-        let lane = self.turn.lane();
-        let start = lane.track.begin(&mut *lane.stream);
+        let stream = self.submission.stream();
+        let start = stream.track.begin(&mut *stream.raw);
         match &self.launch.code {
-            Code::Image { arguments, align, executable, .. } => {
+            KernelCode::Image { arguments, align, executable, .. } => {
                 let executable = executable.expect("a command is prepared before it is issued");
-                self.image(executable, arguments, *align, fate)?;
+                self.launch_image(executable, arguments, *align, outcomes)?;
             }
-            Code::Closure(closure) => self.closure(closure, fate)?,
+            KernelCode::Closure(closure) => self.launch_closure(closure, outcomes)?,
         }
-        let lane = self.turn.lane();
-        lane.track.end(start, &mut *lane.stream, Activity::Kernel(name));
+        let stream = self.submission.stream();
+        stream.track.end(start, &mut *stream.raw, Activity::Kernel(name));
         Ok(())
     }
 
-    fn closure(&mut self, closure: &Closure, fate: &mut Fate) -> Result<()> {
-        let Closure { kernel, facts, command, regions, uses, spare, is_recorded, .. } =
+    fn launch_closure(&mut self, closure: &Closure, outcomes: &mut Outcomes) -> Result<()> {
+        let Closure { kernel, info, command, regions, uses, spare, is_recorded, .. } =
             closure.clone();
         let &Launch { name, shape, .. } = self.launch;
-        let (panic, watched) = (Arc::default(), fate.0.iter().map(|input| input.slot).collect());
+        let (panic, watched) =
+            (Arc::default(), outcomes.0.iter().map(|input| input.slot).collect());
         let launch = ClosureLaunch {
             name,
             kernel,
@@ -60,26 +63,28 @@ impl Dispatch<'_> {
             groups: shape.groups,
             group_size: shape.group_size.map(|n| n as usize),
             local_bytes: shape.local_bytes as usize,
-            private_bytes: facts.private_bytes as usize,
-            is_self_contained: facts.is_self_contained,
-            status: self.turn.engine.slots.status,
-            slot: self.take_slot(fate, Evidence::Panic(name, Arc::clone(&panic)))?,
+            private_bytes: info.private_bytes as usize,
+            is_self_contained: info.is_self_contained,
+            status: self.submission.streams.slots.status,
+            slot: self.take_slot(outcomes, FailureSource::Panic(name, Arc::clone(&panic)))?,
             watched,
             panic,
         };
-        // SAFETY: the regions are this device's memory, which is not reused before the turn's work is done.
-        unsafe { self.turn.lane().stream.call(launch) }.map_err(|cause| self.refused(cause))
+        // SAFETY: the regions are this device's memory, which is not reused before the submission
+        // is complete.
+        unsafe { self.submission.stream().raw.call(launch) }
+            .map_err(|cause| self.launch_error(cause))
     }
 
     #[inline]
-    fn image(
+    fn launch_image(
         &mut self,
         executable: &Executable,
         arguments: &[u8],
         align: usize,
-        fate: &mut Fate,
+        outcomes: &mut Outcomes,
     ) -> Result<()> {
-        let (status, constants) = (self.turn.engine.slots.status, executable.constants);
+        let (status, constants) = (self.submission.streams.slots.status, executable.constants);
         let mut header = LaunchHeader { status, constants, ..Default::default() };
         if executable.spills {
             header.arguments = self.spill(arguments, align)?;
@@ -88,46 +93,48 @@ impl Dispatch<'_> {
         if shape.is_empty() {
             return Ok(());
         }
-        if fate.0.len() > WATCHED_SLOTS {
-            let mut excess = Fate(fate.0.drain(WATCHED_SLOTS - 1..).collect());
+        if outcomes.0.len() > WATCHED_SLOTS {
+            let mut excess = Outcomes(outcomes.0.drain(WATCHED_SLOTS - 1..).collect());
             self.relay(executable, header, arguments, &mut excess)?;
-            fate.0.extend(excess.0);
+            outcomes.0.extend(excess.0);
         }
         if executable.prints {
-            let ticket = self.turn.ticket;
-            let (lane, _, printer) = self.turn.parts();
-            header.output = printer.lend(&mut *lane.stream, ticket, executable.kernel)?;
+            let sync_point = self.submission.sync_point;
+            let (stream, _, printer) = self.submission.launch_state();
+            header.output =
+                printer.begin_launch(&mut *stream.raw, sync_point, executable.kernel)?;
         }
-        if executable.can_fail || !fate.0.is_empty() {
-            header.watched = padded_slots(&fate.0);
-            let record = executable.can_fail.then_some(Evidence::Record(executable.kernel));
-            let slot = self.take_slot(fate, record.unwrap_or(Evidence::None))?;
+        if executable.can_fail || !outcomes.0.is_empty() {
+            header.watched = padded_slots(&outcomes.0);
+            let record = executable.can_fail.then_some(FailureSource::Record(executable.kernel));
+            let slot = self.take_slot(outcomes, record.unwrap_or(FailureSource::None))?;
             (header.slot, header.record) =
-                (slot.into(), self.turn.engine.slots.board.record_address(slot));
+                (slot.into(), self.submission.streams.slots.status_buffer.record_address(slot));
         }
-        let limit = self.turn.ticket.context.info().max_groups;
-        in_pieces(shape, limit, |offset, groups| {
+        let limit = self.submission.sync_point.context.info().max_groups;
+        split_to_fit(shape, limit, |offset, groups| {
             header.group_offset = offset;
             self.enqueue(executable, groups, &header, arguments)
         })?;
         if executable.prints {
-            let ticket = self.turn.ticket;
-            let (lane, _, printer) = self.turn.parts();
-            printer.collect(&mut *lane.stream, ticket)?;
+            let sync_point = self.submission.sync_point;
+            let (stream, _, printer) = self.submission.launch_state();
+            printer.end_launch(&mut *stream.raw, sync_point)?;
         }
         Ok(())
     }
 
-    /// Passes the failure of any of `fate` on to one new slot, and runs no item.
+    /// For more `outcomes` than a header can watch: merges them into one new slot, by launches that
+    /// only copy status words.
     fn relay(
         &mut self,
         executable: &Executable,
         header: LaunchHeader,
         arguments: &[u8],
-        fate: &mut Fate,
+        outcomes: &mut Outcomes,
     ) -> Result<()> {
-        let watched: Vec<_> = fate.0.chunks(WATCHED_SLOTS).map(padded_slots).collect();
-        let slot = self.take_slot(fate, Evidence::None)?.into();
+        let watched: Vec<_> = outcomes.0.chunks(WATCHED_SLOTS).map(padded_slots).collect();
+        let slot = self.take_slot(outcomes, FailureSource::None)?.into();
         watched.into_iter().try_for_each(|watched| {
             let header = LaunchHeader { relay: 1, slot, watched, ..header };
             self.enqueue(executable, [1; 3], &header, arguments)
@@ -146,52 +153,55 @@ impl Dispatch<'_> {
         let words = room.iter_mut().zip(&executable.image.parameters);
         let count =
             words.map(|(word, &at)| word.write(header.word(arguments, at))).fold(0, |n, _| n + 1);
-        // SAFETY: so many words were just written. The kernel is this device's, `groups` is within its
-        // limits, and the addresses are of memory that is not reused before the turn's work is done.
+        // SAFETY: `count` words were just written. The kernel is this device's, `groups` is within
+        // its limits, and the addresses are of memory that is not reused before the submission is
+        // complete.
         unsafe {
-            self.turn.lane().stream.launch(
+            self.submission.stream().raw.launch(
                 &*executable.compiled,
                 groups,
                 room[..count].assume_init_ref(),
             )
         }
-        .map_err(|cause| self.refused(cause))
+        .map_err(|cause| self.launch_error(cause))
     }
 
-    /// Copies the arguments to the device, and gives their address.
+    /// Uploads arguments that do not fit the kernel parameters, and returns their address.
     fn spill(&mut self, arguments: &[u8], align: usize) -> Result<u64> {
-        let (ticket, lane) = (self.turn.ticket, self.turn.lane());
+        let (sync_point, stream) = (self.submission.sync_point, self.submission.stream());
         // An image reads whole words, so there is room for one more.
         let bytes = arguments.len() + 8;
-        let fits = |old: &Memory| old.bytes >= bytes && old.address.is_multiple_of(align as u64);
-        let memory = match lane.spill.take().filter(fits) {
+        let fits =
+            |old: &DeviceMemory| old.bytes >= bytes && old.address.is_multiple_of(align as u64);
+        let memory = match stream.spill.take().filter(fits) {
             Some(memory) => memory,
-            None => Memory::fresh(ticket.context, bytes.next_power_of_two(), align)?,
+            None => DeviceMemory::fresh(sync_point.context, bytes.next_power_of_two(), align)?,
         };
-        let memory = lane.spill.insert(memory);
-        memory.used_by(&Frontier::of(ticket.stamp));
-        // SAFETY: the stream is the memory's own, and the memory holds the arguments.
-        unsafe { memory.upload(&mut *lane.stream, &(0..arguments.len()), arguments.as_ptr()) }?;
+        let memory = stream.spill.insert(memory);
+        memory.used_by(&VectorClock::of(sync_point.index));
+        // SAFETY: the stream is of the memory's device, and the memory is large enough.
+        unsafe { memory.upload(&mut *stream.raw, &(0..arguments.len()), arguments.as_ptr()) }?;
         Ok(memory.address)
     }
 
-    /// Replaces `fate` with an outcome that watches it, and gives that one's slot.
-    fn take_slot(&mut self, fate: &mut Fate, evidence: Evidence) -> Result<u16> {
-        let ticket = self.turn.ticket;
-        let (lane, slots, _) = self.turn.parts();
-        let outcome = slots.take(&mut *lane.stream, ticket, mem::take(fate), evidence)?;
+    /// Takes a slot for a launch that watches `outcomes`, and replaces them with that launch's
+    /// outcome.
+    fn take_slot(&mut self, outcomes: &mut Outcomes, source: FailureSource) -> Result<u16> {
+        let sync_point = self.submission.sync_point;
+        let (stream, slots, _) = self.submission.launch_state();
+        let outcome = slots.take(&mut *stream.raw, sync_point, mem::take(outcomes), source)?;
         let slot = outcome.slot;
-        fate.0.push(outcome);
+        outcomes.0.push(outcome);
         Ok(slot)
     }
 
     #[cold]
-    fn refused(&self, cause: sycl_hal::Error) -> Error {
-        self.turn
-            .ticket
+    fn launch_error(&self, cause: sycl_hal::Error) -> Error {
+        self.submission
+            .sync_point
             .context
             .driver()
-            .failed(format_args!("launching kernel `{}`", self.launch.name))(cause)
+            .error_during(format_args!("launching kernel `{}`", self.launch.name))(cause)
     }
 }
 

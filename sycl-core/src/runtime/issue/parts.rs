@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 use sycl_hal::DeviceInfo;
 
-use super::buffers::Buffers;
+use super::buffers::LockedBuffers;
 use super::command::try_issue;
-use crate::runtime::buffer::{Access, Mode};
+use crate::runtime::buffer::{Access, AccessMode};
 use crate::runtime::command::{
-    CommandGroup, Dependence, GROWTH, Ledger, Operation, Receipt, Timing, part_size,
+    CommandGroup, Completion, Operation, PART_GROWTH, QueueState, Timing, part_size,
 };
 use crate::runtime::device::Attempt;
-use crate::runtime::kernel::Shape;
+use crate::runtime::kernel::LaunchShape;
 
 /// Whether `group`, which is prepared, has a launch that is issued in parts.
 #[inline]
@@ -25,39 +25,45 @@ pub(crate) fn are_needed(group: &CommandGroup, info: &DeviceInfo) -> bool {
     group.operations().iter().any(is_long)
 }
 
-/// How far a command has been issued.
+/// The progress of a command that is issued in parts.
 #[derive(Default)]
-pub(crate) struct Parts {
+pub(crate) struct LaunchParts {
     operation: usize,
-    /// Of that operation's next part, if it is a long launch.
+    /// The first work-group of that operation's next part, if it is a long launch.
     first_group: [usize; 3],
-    /// All the parts so far.
-    issued: Option<Receipt>,
+    /// The combined completion of the parts so far.
+    issued: Option<Completion>,
     count: usize,
 }
 
-impl Parts {
-    /// Issues parts until all are on the device or one has failed. After a stall it goes on where it was.
-    pub(crate) fn issue(&mut self, group: &CommandGroup, ledger: &Ledger) -> Attempt<Receipt> {
+impl LaunchParts {
+    /// Issues parts until all are on the device or one has failed. After a stall, call it again to
+    /// resume.
+    pub(crate) fn issue(
+        &mut self,
+        group: &CommandGroup,
+        queue: &QueueState,
+    ) -> Attempt<Completion> {
         while let Some(operation) = group.operations().get(self.operation) {
             if let Some(earlier) = &self.issued {
-                earlier.ticket.map_or(Ok(()), |ticket| ticket.require())?;
-                if earlier.verdict().is_err() {
+                earlier.sync_point.map_or(Ok(()), |sync_point| sync_point.require_done())?;
+                if earlier.result().is_err() {
                     break;
                 }
             }
             let (mut operation, mut rest) = (operation.clone(), None);
             if let Operation::Launch(launch) = &mut operation
-                && let Some(size) = part_size(launch, ledger.context.info())
+                && let Some(size) = part_size(launch, queue.context.info())
             {
-                let size = size * GROWTH[self.count.min(GROWTH.len() - 1)];
-                let size = launch.shape.round.map_or(size, |round| size.min(round.get() as usize));
+                let size = size * PART_GROWTH[self.count.min(PART_GROWTH.len() - 1)];
+                let size =
+                    launch.shape.max_part_groups.map_or(size, |most| size.min(most.get() as usize));
                 (launch.shape, rest) = cut(launch.shape, self.first_group, size);
             }
             let part = self.command(group, operation);
-            let mut buffers = Buffers::default();
+            let mut buffers = LockedBuffers::default();
             buffers.lock(part.accesses());
-            self.add(try_issue(&part, &mut buffers, ledger)?);
+            self.add(try_issue(&part, &mut buffers, queue)?);
             self.first_group = rest.unwrap_or_default();
             self.operation += usize::from(rest.is_none());
         }
@@ -68,34 +74,37 @@ impl Parts {
         let mut part = CommandGroup { accesses: group.accesses().into(), ..Default::default() };
         part.operations.push(operation);
         if self.issued.is_none() {
-            let copy = |it: &Dependence| Dependence { on: it.on.clone(), inherits: it.inherits };
-            part.after.extend(group.after.iter().map(copy));
+            part.after.clone_from(&group.after);
             // It writes only some of what the whole command replaces, and the rest may never run.
-            for access in part.accesses.iter_mut().filter(|it| it.mode == Mode::Replace) {
-                access.mode = Mode::Discard;
+            for access in part.accesses.iter_mut().filter(|it| it.mode == AccessMode::Replace) {
+                access.mode = AccessMode::Discard;
             }
             return part;
         }
         // What earlier parts wrote must stay.
         for Access { mode, .. } in part.accesses.iter_mut().filter(|it| it.mode.writes()) {
-            *mode = Mode::Write;
+            *mode = AccessMode::Write;
         }
         part
     }
 
-    fn add(&mut self, mut receipt: Receipt) {
+    fn add(&mut self, mut completion: Completion) {
         let earlier = self.issued.take().unwrap_or_default();
         if let (Some(Timing::Device([start, _])), Some(Timing::Device([_, end]))) =
-            (earlier.timing.as_deref(), receipt.timing.as_deref())
+            (earlier.timing.as_deref(), completion.timing.as_deref())
         {
-            receipt.timing = Some(Arc::new(Timing::Device([start, end].map(Arc::clone))));
+            completion.timing = Some(Arc::new(Timing::Device([start, end].map(Arc::clone))));
         }
-        (self.issued, self.count) = (Some(receipt), self.count + 1);
+        (self.issued, self.count) = (Some(completion), self.count + 1);
     }
 }
 
 /// The box of at most `size` groups that starts at `first_group`, and where the next starts.
-fn cut(whole: Shape, first_group: [usize; 3], size: usize) -> (Shape, Option<[usize; 3]>) {
+fn cut(
+    whole: LaunchShape,
+    first_group: [usize; 3],
+    size: usize,
+) -> (LaunchShape, Option<[usize; 3]>) {
     let (mut groups, mut room) = ([0; 3], size);
     for axis in 0..3 {
         groups[axis] = room.min(whole.groups[axis] - first_group[axis]);
@@ -107,5 +116,5 @@ fn cut(whole: Shape, first_group: [usize; 3], size: usize) -> (Shape, Option<[us
         next[axis] += groups[axis];
         (next[axis] < whole.groups[axis]).then_some(next)
     };
-    (Shape { first_group, groups, ..whole }, (0..3).find_map(onwards))
+    (LaunchShape { first_group, groups, ..whole }, (0..3).find_map(onwards))
 }

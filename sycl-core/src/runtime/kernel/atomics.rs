@@ -1,15 +1,16 @@
-//! Refuses atomic operations on memory where the device has none.
+//! Refuses a launch that would use atomics on host or shared memory, on a device that has none
+//! there.
 
 use sycl_abi::launch::read_argument;
 use sycl_abi::table::{AtomicBuffers, Kernel};
 
-use super::cache::title;
+use super::requirements::describe_kernel;
 use crate::error::{Result, error};
 use crate::runtime::buffer::Access;
 use crate::runtime::device::Context;
 use crate::runtime::memory::UsmKind;
 
-/// What each launch of a kernel must be checked for.
+/// The buffers on which a kernel uses atomics, to be checked at each launch.
 pub(crate) struct AtomicsCheck {
     buffers: &'static AtomicBuffers,
     kernel: &'static Kernel,
@@ -52,7 +53,7 @@ impl AtomicsCheck {
                 Unsupported,
                 "{} {uses} atomic operations on a `{kind}`, and {} has none in such memory: \
                  use a `Buffer` or a `Usm::device`",
-                title(self.kernel),
+                describe_kernel(self.kernel),
                 context.device()
             ));
         }

@@ -1,9 +1,8 @@
-//! From a launch to code that the driver has compiled for it.
+//! Chooses the variant of a kernel for a launch, has the driver compile it, and caches the result.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::ptr;
 
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
@@ -13,45 +12,53 @@ use sycl_abi::guard::{Guard, Step};
 use sycl_abi::launch::read_argument;
 use sycl_abi::needs::Need;
 use sycl_abi::table::{Image, Kernel, Variant};
-use sycl_hal::{Cache, DeviceInfo, KernelSource, Mask, RESERVED_LOCAL_BYTES};
+use sycl_hal::{Cache, KernelSource, RESERVED_LOCAL_BYTES};
 
 use super::atomics::AtomicsCheck;
-use super::shape::{Shape, check_local_memory};
+use super::requirements::{
+    check_local_memory, check_needs, check_private_memory, describe_kernel, image_for,
+};
+use super::shape::LaunchShape;
 use crate::error::{Error, Result, error};
-use crate::runtime::device::{Context, Memory};
+use crate::runtime::device::{Context, DeviceMemory};
 use crate::runtime::driver::{Activity, DeviceDescriptor, profile};
 
-/// The kernels that one device has launched. Nothing is evicted, so all is lent for good.
+/// The kernels that one device has launched. Nothing is evicted, so references to them are
+/// `'static`.
 #[derive(Default)]
-pub(crate) struct Programs {
-    programs: Mutex<BTreeMap<KernelKey, Program>>,
-    /// Locked apart from them, so that only launches that need it wait for it.
+pub(crate) struct KernelCache {
+    kernels: Mutex<BTreeMap<KernelKey, CachedKernel>>,
+    /// A separate lock, so that launches of compiled kernels do not wait for a compilation.
     compiler: Mutex<Compiler>,
-    /// Those that run as rustc compiled them, with their titles.
-    closures: Mutex<BTreeMap<KernelKey, Option<(String, ClosureFacts)>>>,
+    /// The host device's kernels, which are Rust closures, each with its description for messages.
+    closures: Mutex<BTreeMap<KernelKey, Option<(String, ClosureInfo)>>>,
 }
 
-/// What its images tell of a kernel that runs as rustc compiled it. Without any, nothing is known.
+/// What the host device learns about a closure from its images. The default is for one without
+/// images.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct ClosureFacts {
-    /// The bytes of an item's variables.
+pub(crate) struct ClosureInfo {
+    /// The bytes of a work-item's private variables.
     pub(crate) private_bytes: u64,
     /// It uses no thread or lock, even as it unwinds, and calls no code that the build has not seen.
     pub(crate) is_self_contained: bool,
 }
 
+/// Compiles images through the driver, one at a time.
 #[derive(Default)]
 struct Compiler {
     cache: OnceCell<Option<Cache>>,
-    /// By kernel and variant.
-    constants: BTreeMap<(KernelKey, usize), Memory>,
+    /// Each image's constants in device memory, by kernel and variant.
+    constants: BTreeMap<(KernelKey, usize), DeviceMemory>,
 }
 
-/// One variant of a kernel, compiled for one shape of group.
+/// One variant of a kernel, compiled by the driver for one work-group size and one set of
+/// constants.
 pub(crate) struct Executable {
     pub(crate) kernel: &'static Kernel,
     pub(crate) image: &'static Image,
     pub(crate) can_fail: bool,
+    /// Whether its arguments are passed in device memory, as they do not fit the parameters.
     pub(crate) spills: bool,
     pub(crate) prints: bool,
     pub(crate) atomics: Option<AtomicsCheck>,
@@ -63,15 +70,17 @@ pub(crate) struct Executable {
 /// Values from a launch's arguments.
 type Values<T> = SmallVec<[T; 16]>;
 
-struct Program {
+struct CachedKernel {
     kernel: &'static Kernel,
     /// The offset and size of each argument on which the choice of executable depends.
-    deciding: Vec<(u32, u8)>,
-    /// The last choice. Most launches repeat it, even if their buffers change, and need no guard run.
-    last: Option<(Shape, Values<u64>, &'static Executable)>,
+    key_arguments: Vec<(u32, u8)>,
+    /// The last choice. Most launches repeat it, even if their buffers change, and so evaluate no
+    /// guard.
+    last: Option<(LaunchShape, Values<u64>, &'static Executable)>,
     executables: BTreeMap<Specialisation, &'static Executable>,
 }
 
+/// All that distinguishes one executable of a kernel from another.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Specialisation {
     variant: usize,
@@ -80,48 +89,51 @@ struct Specialisation {
     values: Values<u32>,
 }
 
-impl Programs {
-    /// The code for a launch of the kernel `key`, which the user knows as `name`.
+impl KernelCache {
+    /// The executable for a launch of the kernel `key`. `name` is for messages.
     pub(crate) fn executable(
         &self,
         context: &'static Context,
         key: KernelKey,
         name: &str,
-        shape: &Shape,
+        shape: &LaunchShape,
         arguments: &[u8],
     ) -> Result<&'static Executable> {
-        let mut programs = self.programs.lock();
-        let program = match programs.entry(key) {
+        let mut kernels = self.kernels.lock();
+        let cached = match kernels.entry(key) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let kernel = context.device().catalog.find(key)?;
                 let kernel = kernel.filter(|kernel| kernel.argument_size == arguments.len() as u64);
-                new.insert(Program::new(kernel.ok_or_else(|| no_image(context.device(), name))?))
+                new.insert(CachedKernel::new(
+                    kernel.ok_or_else(|| no_image(context.device(), name))?,
+                ))
             }
         };
-        let values = program.deciding.iter().map(|&(at, size)| read_argument(arguments, at, size));
-        if let Some((last_shape, last_values, executable)) = &program.last
+        let values =
+            cached.key_arguments.iter().map(|&(at, size)| read_argument(arguments, at, size));
+        if let Some((last_shape, last_values, executable)) = &cached.last
             && last_shape == shape
             && values.clone().eq(last_values.iter().copied())
         {
             return Ok(executable);
         }
-        let (values, wanted) = (values.collect(), program.choose(context, shape, arguments)?);
-        if let Some(&executable) = program.executables.get(&wanted) {
-            program.last = Some((*shape, values, executable));
+        let (values, wanted) = (values.collect(), cached.choose(context, shape, arguments)?);
+        if let Some(&executable) = cached.executables.get(&wanted) {
+            cached.last = Some((*shape, values, executable));
             return Ok(executable);
         }
-        drop(programs);
+        drop(kernels);
         self.compile(context, key, wanted)
     }
 
-    /// Fails if the kernel's variables are too large for the device.
-    pub(crate) fn closure_facts(
+    /// Looks up a closure. Fails if its private variables are too large for the device.
+    pub(crate) fn closure_info(
         &self,
         context: &Context,
         key: KernelKey,
-        shape: &Shape,
-    ) -> Result<ClosureFacts> {
+        shape: &LaunchShape,
+    ) -> Result<ClosureInfo> {
         let mut closures = self.closures.lock();
         let known = closures.entry(key).or_insert_with(|| {
             let kernel = context.device().catalog.find(key).ok()??;
@@ -129,11 +141,13 @@ impl Programs {
             let private_bytes = images.iter().map(Image::private_bytes).min()?;
             let is_self_contained =
                 kernel.unwinds_alone && !kernel.sites.iter().any(Site::follows_host_pointer);
-            Some((title(&kernel), ClosureFacts { private_bytes, is_self_contained }))
+            Some((describe_kernel(&kernel), ClosureInfo { private_bytes, is_self_contained }))
         });
-        let Some((title, facts)) = known else { return Ok(ClosureFacts::default()) };
-        check_private_memory(context, title, facts.private_bytes, shape.group_size)?;
-        Ok(*facts)
+        let Some((description, info)) = known else {
+            return Ok(ClosureInfo::default());
+        };
+        check_private_memory(context, description, info.private_bytes, shape.group_size)?;
+        Ok(*info)
     }
 
     #[cold]
@@ -143,46 +157,52 @@ impl Programs {
         key: KernelKey,
         wanted: Specialisation,
     ) -> Result<&'static Executable> {
-        let program = || {
-            MutexGuard::map(self.programs.lock(), |all| all.get_mut(&key).expect("none is evicted"))
+        let cached = || {
+            MutexGuard::map(self.kernels.lock(), |all| all.get_mut(&key).expect("none is evicted"))
         };
         let mut compiler = self.compiler.lock();
         // Another thread may have been quicker.
-        if let Some(&executable) = program().executables.get(&wanted) {
+        if let Some(&executable) = cached().executables.get(&wanted) {
             return Ok(executable);
         }
-        let kernel = program().kernel;
+        let kernel = cached().kernel;
         let executable = Box::leak(Box::new(compiler.compile(context, key, kernel, &wanted)?));
-        program().executables.insert(wanted, executable);
+        cached().executables.insert(wanted, executable);
         Ok(executable)
     }
 }
 
-impl Program {
+impl CachedKernel {
     fn new(kernel: Kernel) -> Self {
-        let mut deciding = Vec::new();
+        let mut key_arguments = Vec::new();
         for variant in &kernel.variants {
-            deciding.extend(variant.specialised.iter().map(|&at| (at, 4)));
+            key_arguments.extend(variant.specialised.iter().map(|&at| (at, 4)));
             let steps = variant.guard.iter().flat_map(|guard| &guard.steps);
-            deciding.extend(steps.filter_map(|step| match *step {
+            key_arguments.extend(steps.filter_map(|step| match *step {
                 Step::Argument(at, size) => Some((at, size)),
                 _ => None,
             }));
         }
-        deciding.sort_unstable();
-        deciding.dedup();
+        key_arguments.sort_unstable();
+        key_arguments.dedup();
         Self {
             kernel: Box::leak(Box::new(kernel)),
-            deciding,
+            key_arguments,
             last: None,
             executables: BTreeMap::new(),
         }
     }
 
-    fn choose(&self, context: &Context, shape: &Shape, arguments: &[u8]) -> Result<Specialisation> {
+    /// Picks the first variant whose guard holds for the launch.
+    fn choose(
+        &self,
+        context: &Context,
+        shape: &LaunchShape,
+        arguments: &[u8],
+    ) -> Result<Specialisation> {
         let (kernel, groups) = (self.kernel, shape.groups.map(|n| n as u64));
         let device = context.device();
-        // A later variant does without matrix units. Any other lack is an error that names it.
+        // A later variant needs no matrix units. Any other missing feature is reported by name.
         let suits = |image: &Image| {
             !image.needs.without(device.info.features).contains(Need::JointMatrices)
         };
@@ -216,9 +236,10 @@ impl Compiler {
         let (name, variant) = (&kernel.name, &kernel.variants[wanted.variant]);
         let image = image_for(variant, &device.info).ok_or_else(|| no_image(device, name))?;
         check_needs(kernel, variant, image, device)?;
+        let description = describe_kernel(kernel);
         let local_bytes = variant.local_bytes.saturating_add(wanted.local_bytes);
-        check_local_memory(device, &title(kernel), local_bytes.into(), RESERVED_LOCAL_BYTES)?;
-        check_private_memory(context, &title(kernel), image.private_bytes(), wanted.group_size)?;
+        check_local_memory(device, &description, local_bytes.into(), RESERVED_LOCAL_BYTES)?;
+        check_private_memory(context, &description, image.private_bytes(), wanted.group_size)?;
         let constants = match self.constants.entry((key, wanted.variant)) {
             _ if image.constants.is_empty() => 0,
             Entry::Occupied(known) => known.get().address,
@@ -238,80 +259,19 @@ impl Compiler {
     }
 }
 
-fn image_for<'a>(variant: &'a Variant, info: &DeviceInfo) -> Option<&'a Image> {
-    variant.images.iter().find(|image| Some(image.format) == info.image_format)
-}
-
-pub(crate) fn title(kernel: &Kernel) -> String {
-    let place = kernel.location.as_ref().map(|location| format!(" ({location})"));
-    format!("kernel `{}`{}", kernel.name, place.unwrap_or_default())
-}
-
-fn check_needs(
-    kernel: &Kernel,
-    variant: &Variant,
-    image: &Image,
-    device: &DeviceDescriptor,
-) -> Result<()> {
-    let lacking = |image: &Image, info: &DeviceInfo| image.needs.without(info.features);
-    let needs = lacking(image, &device.info).iter().map(|need| {
-        match kernel.causes.iter().find(|(caused, _)| *caused == need) {
-            Some((_, location)) => format!("{need} (at {location})"),
-            None => need.to_string(),
-        }
-    });
-    let needs: Vec<_> = needs.collect();
-    if needs.is_empty() {
-        return Ok(());
-    }
-    let others = (device.alternatives)(&|other| {
-        let mut later = kernel.variants.iter().skip_while(|&it| !ptr::eq(it, variant));
-        let suits = |image| lacking(image, other).iter().next().is_none();
-        other.image_format.is_none() || later.any(|it| image_for(it, other).is_some_and(suits))
-    });
-    let is_masked = image.needs.without(device.unmasked_features) != lacking(image, &device.info);
-    let mask = if is_masked { format!(" under {}", Mask::VARIABLE) } else { String::new() };
-    let advice = lacking(image, &device.info).iter().filter_map(|need| match need {
-        Need::Float64 => Some(
-            "A literal such as `0.3` is an `f64` unless its use says otherwise: write `0.3f32`.",
-        ),
-        Need::SubGroups if !is_masked => device.info.sub_group_advice,
-        _ => None,
-    });
-    let advice: String = advice.flat_map(|sentence| [" ", sentence]).collect();
-    let (kernel, needs) = (title(kernel), needs.join(" and "));
-    Err(error!(Unsupported, "{kernel} needs {needs}, which {device} lacks{mask}.{advice} {others}"))
-}
-
-fn check_private_memory(
-    context: &Context,
-    kernel: &str,
-    bytes: u64,
-    group_size: [u32; 3],
-) -> Result<()> {
-    match context.driver().private_memory(group_size) {
-        Some(limit) if bytes > limit => Err(error!(
-            InvalidLaunch,
-            "{kernel} needs {bytes} bytes for the variables and the stack of each work-item, and {} \
-             allows {limit} in work-groups of this size. Keep large arrays in a buffer.",
-            context.device()
-        )),
-        _ => Ok(()),
-    }
-}
-
-fn upload_constants(context: &'static Context, image: &Image) -> Result<Memory> {
-    let memory = Memory::fresh(context, image.constants.len(), 1)?;
+fn upload_constants(context: &'static Context, image: &Image) -> Result<DeviceMemory> {
+    let memory = DeviceMemory::fresh(context, image.constants.len(), 1)?;
     let bytes = image.constants_at(memory.address).map_err(|cause| error!(NoImage, "{cause}"))?;
     // SAFETY: no work has used the memory, and the bytes are as many as it holds.
-    unsafe { memory.send(&(0..bytes.len()), bytes.as_ptr()) }?;
+    unsafe { memory.upload_blocking(&(0..bytes.len()), bytes.as_ptr()) }?;
     Ok(memory)
 }
 
 #[cold]
 fn not_loaded(context: &Context, kernel: &Kernel, cause: sycl_hal::Error) -> Error {
     let is_refusal = matches!(cause, sycl_hal::Error::Build { .. });
-    let error = context.driver().failed(format_args!("loading {}", title(kernel)))(cause);
+    let error =
+        context.driver().error_during(format_args!("loading {}", describe_kernel(kernel)))(cause);
     match is_refusal {
         true => error!(
             Driver,

@@ -1,8 +1,10 @@
-//! The runtime's `kernel` layer.
+//! What a launch needs besides its buffers: a [`LaunchShape`] that fits the device, and an [`Executable`]
+//! that the driver has compiled for that shape.
 
 mod atomics;
 mod cache;
+mod requirements;
 mod shape;
 
-pub(crate) use self::cache::{ClosureFacts, Executable, Programs};
-pub(crate) use self::shape::{Shape, checked_count, in_pieces};
+pub(crate) use self::cache::{ClosureInfo, Executable, KernelCache};
+pub(crate) use self::shape::{LaunchShape, checked_count, split_to_fit};

@@ -1,4 +1,4 @@
-//! How a launch is cut into work-groups.
+//! Chooses and validates a launch's work-group size and number of work-groups.
 
 use std::iter;
 use std::num::NonZeroU32;
@@ -8,26 +8,28 @@ use sycl_device_lib::Extent;
 use sycl_device_lib::kernel::{Shares, UNROLL};
 use sycl_hal::DeviceInfo;
 
+use super::requirements::check_local_memory;
 use crate::error::{Error, Result, error};
 use crate::runtime::driver::DeviceDescriptor;
 
-/// The work-groups of a launch that fits its device. Axis 0 varies fastest.
+/// The grid of a launch, within its device's limits on a work-group. Axis 0 varies fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Shape {
+pub(crate) struct LaunchShape {
     /// All zero if there are no items.
     pub(crate) groups: [usize; 3],
-    /// Zero, unless this is one of the [parts](super::scheduler::parts) of a launch.
+    /// Zero, unless this is one part of a long launch.
     pub(crate) first_group: [usize; 3],
     pub(crate) group_size: [u32; 3],
     /// The work-group memory that the launch asks for.
     pub(crate) local_bytes: u32,
-    /// For a very long reduction, how many results its groups share. No part has more groups than that.
-    pub(crate) round: Option<NonZeroU32>,
+    /// For a very long reduction, the number of partial results, which its groups share. So no part
+    /// of the launch may have more groups.
+    pub(crate) max_part_groups: Option<NonZeroU32>,
 }
 
-/// The groups that a range launch may get, the better first. They are few because the driver compiles
-/// a kernel again for each. Rows of 32 keep a sub-group's accesses together, and several rows let a
-/// stencil reuse its cache lines.
+/// The candidate work-group sizes for a range launch, best first. They are few because the driver
+/// compiles a kernel again for each. Rows of 32 coalesce a sub-group's accesses, and several rows
+/// let a stencil reuse its cache lines.
 const RANGE_GROUPS: [[u32; 3]; 11] = [
     [32, 8, 1],
     [256, 1, 1],
@@ -42,17 +44,18 @@ const RANGE_GROUPS: [[u32; 3]; 11] = [
     [1, 1, 256],
 ];
 
-/// The usual items in a group of a one-dimensional range launch or a reduction.
+/// The default work-group size of a one-dimensional range launch or a reduction.
 const GROUP_ITEMS: u32 = 256;
 
-/// The most terms that a CPU's group takes, so that a long sum of floats loses little.
+/// The most terms that one work-group sums on a CPU, which limits the rounding error of floats.
 const CPU_REDUCTION_TERMS: usize = 1 << 16;
 
 /// The terms that each item of a very long reduction takes, except on a CPU.
-const ROUND_ITEM_TERMS: usize = 1 << 11;
+const LONG_REDUCTION_ITEM_TERMS: usize = 1 << 11;
 
-/// The terms for each compute unit in a round. They take far longer than the wait after it.
-const ROUND_UNIT_TERMS: usize = 1 << 26;
+/// The terms for each compute unit in one part of a very long reduction. They take far longer than
+/// the wait between two parts.
+const LONG_REDUCTION_UNIT_TERMS: usize = 1 << 26;
 
 /// Enough that the cores finish at nearly the same time.
 const CPU_GROUPS_PER_CORE: usize = 16;
@@ -81,26 +84,26 @@ fn item_count<E: Extent>(extent: E) -> Result<usize> {
     })
 }
 
-impl Shape {
+impl LaunchShape {
     pub(crate) fn is_empty(&self) -> bool {
         self.groups[0] == 0
     }
 
-    /// Groups that cover `extent`.
+    /// Chooses a work-group size, and enough groups to cover `extent`.
     pub(crate) fn for_range<E: Extent>(device: &DeviceDescriptor, extent: E) -> Result<Self> {
         let (count, axes, info) = (item_count(extent)?, extent.to_axes(1), &device.info);
-        let group_size = if let Some(lanes) = info.simd_width {
-            shrink_to_fit(long_rows(axes, count, lanes, info), info)
+        let group_size = if let Some(simd_width) = info.simd_width {
+            shrink_to_fit(simd_group_size(axes, count, simd_width, info), info)
         } else if E::DIMENSIONS == 1 || count == 0 {
-            shrink_to_fit([row_items(count, info), 1, 1], info)
+            shrink_to_fit([linear_group_size(count, info), 1, 1], info)
         } else {
-            range_group(axes, E::DIMENSIONS, info)
+            best_group_size(axes, E::DIMENSIONS, info)
         };
         let groups = if count == 0 { [0; 3] } else { groups_over(axes, group_size) };
-        Ok(Self { groups, first_group: [0; 3], group_size, local_bytes: 0, round: None })
+        Ok(Self { groups, first_group: [0; 3], group_size, local_bytes: 0, max_part_groups: None })
     }
 
-    /// The user's own groups. `local_bytes` is below 2^32.
+    /// Validates a work-group size that the user chose. `local_bytes` is below 2^32.
     pub(crate) fn for_groups<E: Extent>(
         device: &DeviceDescriptor,
         groups: E,
@@ -123,11 +126,11 @@ impl Shape {
             first_group: [0; 3],
             group_size: group_size.to_axes(1).map(|n| n as u32),
             local_bytes: local_bytes as u32,
-            round: None,
+            max_part_groups: None,
         })
     }
 
-    /// What a `ReduceKernel` of `T` expects, with at least one group.
+    /// The shape for a `ReduceKernel` of `T`, with at least one group.
     pub(crate) fn for_reduction<T, E: Extent>(
         device: &DeviceDescriptor,
         extent: E,
@@ -135,47 +138,59 @@ impl Shape {
         let (info, size) = (&device.info, size_of::<T>().max(1));
         let room = REDUCTION_LOCAL_BYTES.min(info.local_memory / 2) / size as u64;
         let room = if align_of::<T>() > LOCAL_ALIGNMENT { 1 } else { room.max(1) as u32 };
-        let lanes = info.simd_width;
-        let most = lanes.unwrap_or(GROUP_ITEMS).min(1 << room.ilog2());
+        let simd_width = info.simd_width;
+        let most = simd_width.unwrap_or(GROUP_ITEMS).min(1 << room.ilog2());
         let (group_size, count) = (shrink_to_fit([most, 1, 1], info), item_count(extent)?);
         let items = group_size[0] as usize;
         let waves = info.compute_units as usize * REDUCTION_GROUPS_PER_UNIT;
         let groups = count
             .div_ceil(items * UNROLL)
-            .min(lanes.map_or(waves, |_| waves.max(count / CPU_REDUCTION_TERMS)))
+            .min(simd_width.map_or(waves, |_| waves.max(count / CPU_REDUCTION_TERMS)))
             .min(REDUCTION_SCRATCH_BYTES / size)
             .max(1);
         let local_bytes = if items == 1 { 0 } else { (items * size) as u32 };
         // A group cannot be stopped, so the terms of a very long reduction go to many short ones.
-        let share = lanes.map_or(items * ROUND_ITEM_TERMS, |_| CPU_REDUCTION_TERMS);
-        let round = (info.compute_units as usize * ROUND_UNIT_TERMS / share).next_power_of_two();
-        let (groups, round) = if info.image_format.is_some() && count > round * share {
-            let room = (REDUCTION_SCRATCH_BYTES / size).max(1);
-            (count.div_ceil(share), NonZeroU32::new(1 << round.min(room).ilog2()))
-        } else {
-            (groups, None)
-        };
-        Ok(Self { groups: [groups, 1, 1], first_group: [0; 3], group_size, local_bytes, round })
+        let share = simd_width.map_or(items * LONG_REDUCTION_ITEM_TERMS, |_| CPU_REDUCTION_TERMS);
+        let max_part_groups =
+            (info.compute_units as usize * LONG_REDUCTION_UNIT_TERMS / share).next_power_of_two();
+        let (groups, max_part_groups) =
+            if info.image_format.is_some() && count > max_part_groups * share {
+                let room = (REDUCTION_SCRATCH_BYTES / size).max(1);
+                (count.div_ceil(share), NonZeroU32::new(1 << max_part_groups.min(room).ilog2()))
+            } else {
+                (groups, None)
+            };
+        Ok(Self {
+            groups: [groups, 1, 1],
+            first_group: [0; 3],
+            group_size,
+            local_bytes,
+            max_part_groups,
+        })
     }
 
-    /// How many results a reduction of this shape leaves.
+    /// How many partial results a reduction of this shape leaves.
     pub(crate) fn results(&self) -> usize {
-        self.round.map_or(self.groups[0], |round| round.get() as usize)
+        self.max_part_groups.map_or(self.groups[0], |most| most.get() as usize)
     }
 
-    /// How a reduction of this shape deals `count` terms to its items.
+    /// How a reduction of this shape distributes `count` terms among its work-items.
     pub(crate) fn shares(&self, device: &DeviceDescriptor, count: usize) -> Shares {
         let is_cpu = device.info.simd_width.is_some();
-        let deal =
-            if is_cpu || self.round.is_some() { Shares::separate } else { Shares::interleaved };
-        deal(count, self.groups[0], self.group_size[0] as usize)
+        let distribute = if is_cpu || self.max_part_groups.is_some() {
+            Shares::separate
+        } else {
+            Shares::interleaved
+        };
+        distribute(count, self.groups[0], self.group_size[0] as usize)
     }
 }
 
-/// Gives `launch` the first group and the extent of each piece that the device's `limit` asks for.
+/// Splits a grid that exceeds the device's `limit`, and calls `launch` with the first group and the
+/// extent of each piece.
 #[inline]
-pub(crate) fn in_pieces(
-    shape: &Shape,
+pub(crate) fn split_to_fit(
+    shape: &LaunchShape,
     limit: [u32; 3],
     mut launch: impl FnMut([u64; 3], [u32; 3]) -> Result<()>,
 ) -> Result<()> {
@@ -199,11 +214,12 @@ pub(crate) fn in_pieces(
     Ok(())
 }
 
-/// The first group that leaves at most an eighth of the items idle, or else the one that leaves fewest.
-fn range_group(axes: [usize; 3], dimensions: usize, info: &DeviceInfo) -> [u32; 3] {
+/// The first candidate size that leaves at most an eighth of the items idle, or else the one that
+/// leaves fewest.
+fn best_group_size(axes: [usize; 3], dimensions: usize, info: &DeviceInfo) -> [u32; 3] {
     let volume = |[x, y, z]: [usize; 3]| x as u128 * y as u128 * z as u128;
     let mut best = (u128::MAX, [1; 3]);
-    // A kernel tests no id along an axis that it lacks, so items there would run an id again.
+    // A kernel does not bounds-check an axis that it lacks, so items along it would repeat an id.
     for size in RANGE_GROUPS.into_iter().filter(|size| size[dimensions..].iter().all(|&n| n == 1)) {
         let size = shrink_to_fit(size, info);
         let launched = volume(groups_over(axes, size)) * volume(size.map(|n| n as usize));
@@ -217,18 +233,19 @@ fn range_group(axes: [usize; 3], dimensions: usize, info: &DeviceInfo) -> [u32; 
     best.1
 }
 
-/// The items in a group of a one-dimensional launch. A driver for the CPU pays for each group.
-fn row_items(count: usize, info: &DeviceInfo) -> u32 {
+/// The work-group size of a one-dimensional launch.
+fn linear_group_size(count: usize, info: &DeviceInfo) -> u32 {
     let suits_largest = info.prefers_large_groups
         && count / info.max_group_items as usize
             >= info.compute_units as usize * CPU_GROUPS_PER_CORE;
     if suits_largest { 1 << info.max_group_items.ilog2() } else { GROUP_ITEMS }
 }
 
-/// A CPU reads memory best along a row, and a small launch must still have groups for every core.
-fn long_rows(axes: [usize; 3], count: usize, lanes: u32, info: &DeviceInfo) -> [u32; 3] {
+/// The work-group size on a SIMD CPU. Long rows read memory best, and a small launch must still
+/// have groups for every core.
+fn simd_group_size(axes: [usize; 3], count: usize, simd_width: u32, info: &DeviceInfo) -> [u32; 3] {
     let share = count / (info.compute_units as usize * CPU_GROUPS_PER_CORE);
-    let mut room = 1 << share.clamp(lanes as usize, GROUP_ITEMS as usize).ilog2();
+    let mut room = 1 << share.clamp(simd_width as usize, GROUP_ITEMS as usize).ilog2();
     axes.map(|items| {
         let side = items.min(room).next_power_of_two();
         room /= side;
@@ -272,24 +289,4 @@ fn group_too_large<E: Extent>(device: &DeviceDescriptor, size: E) -> Error {
         info.max_group_items,
         (device.alternatives)(&|other| group_fits(size, other))
     )
-}
-
-/// Checks that `device` has the `bytes` of work-group memory that `user` needs, of which `reserved` may
-/// lie in the part that devices keep back.
-pub(crate) fn check_local_memory(
-    device: &DeviceDescriptor,
-    user: &str,
-    bytes: u64,
-    reserved: u64,
-) -> Result<()> {
-    let fits = |info: &DeviceInfo| bytes <= info.local_memory + reserved;
-    if fits(&device.info) {
-        return Ok(());
-    }
-    let limit = device.info.local_memory;
-    Err(error!(
-        InvalidLaunch,
-        "{user} needs {bytes} bytes of work-group memory, and {device} has {limit}. {}",
-        (device.alternatives)(&fits)
-    ))
 }

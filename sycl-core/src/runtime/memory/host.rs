@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use crate::error::{Error, error};
 
-/// An allocation of the global allocator's.
+/// Bytes from the global allocator.
 pub(crate) struct HostMemory {
     pub(crate) start: NonNull<u8>,
     pub(crate) layout: Layout,
@@ -51,7 +51,8 @@ impl HostMemory {
         Some(memory)
     }
 
-    /// They fault less often when first written, and a CPU's kernels stream through them faster.
+    /// Asks for transparent huge pages, which fault less often and which CPU kernels stream through
+    /// faster.
     fn prefer_large_pages(&self) {
         const LARGE_PAGE: usize = 2 << 20;
         let skipped = self.start.align_offset(LARGE_PAGE);

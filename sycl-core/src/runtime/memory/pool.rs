@@ -1,7 +1,8 @@
-//! Memory that has been dropped, and is kept for reuse.
+//! A caching allocator for one device's memory.
 //!
-//! A driver takes far longer to allocate than to launch, and its `free` may wait for the whole device.
-//! A block can be reused before its old work is done, since its new owner's work is ordered after that.
+//! A driver takes far longer to allocate than to launch, and its `free` may wait for the whole
+//! device. A block can be reused while submissions still use it, since the new owner's are ordered
+//! after those. The pool itself never waits.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -9,7 +10,7 @@ use parking_lot::Mutex;
 use sycl_hal::{Allocation, DeviceInfo, DeviceType};
 
 use crate::error::Result;
-use crate::runtime::base::{Frontier, SharedFrontier};
+use crate::runtime::base::{AtomicVectorClock, VectorClock};
 use crate::runtime::driver::{Driver, capture};
 
 /// Where a block of memory lies.
@@ -23,19 +24,20 @@ pub(crate) enum UsmKind {
     Shared,
 }
 
-/// The most that is kept of the host's own memory, which its allocator reuses well enough.
+/// The pool's limit on a CPU, whose own allocator reuses memory well enough.
 const MAX_BYTES_ON_CPU: u64 = 256 << 20;
 
-/// Reusing a block that is in use makes unrelated work wait, so a size first gets so many blocks.
-const BLOCKS_IN_ROTATION: usize = 4;
+/// Reusing a busy block makes unrelated work wait, so that is done only once a size has this many.
+const MIN_BLOCKS_BEFORE_REUSE: usize = 4;
 
 const SMALLEST_BLOCK: usize = 256;
 
+/// One allocation of the driver's.
 pub(crate) struct Block {
     pub(crate) allocation: Box<dyn Allocation>,
     pub(crate) size: usize,
-    /// The work that may be using it.
-    pub(crate) last_use: Frontier,
+    /// The submissions that may be using it.
+    pub(crate) last_use: VectorClock,
 }
 
 impl Block {
@@ -47,48 +49,50 @@ impl Block {
             UsmKind::Shared => driver.allocate_shared(size as u64),
         };
         let allocation =
-            allocation.map_err(driver.failed(format_args!("allocating {size} bytes")))?;
-        Ok(Self { allocation, size, last_use: Frontier::default() })
+            allocation.map_err(driver.error_during(format_args!("allocating {size} bytes")))?;
+        Ok(Self { allocation, size, last_use: VectorClock::default() })
     }
 }
 
-/// Keeps memory alive that is not the pool's.
-pub(crate) struct Owner {
+/// Keeps memory alive that the pool did not allocate: a vector used in place, or another library's.
+pub(crate) struct ExternalOwner {
     pub(crate) bytes: usize,
     pub(crate) _value: Box<dyn Send + Sync>,
 }
 
-/// Whether a new owner can order its work after that of the old one.
+/// Whether an allocation may take a block that submissions are still using.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reuse {
+    /// It may: the new owner orders its work after theirs.
     InUse,
     OnlyIdle,
 }
 
+/// Free blocks, and dropped external memory that submissions may still be using.
 pub(crate) struct Pool {
-    /// How many bytes are kept once their work is done.
+    /// How many idle bytes are kept.
     limit: usize,
-    shelves: Mutex<Shelves>,
+    free: Mutex<FreeLists>,
 }
 
 #[derive(Default)]
-struct Shelves {
+struct FreeLists {
     /// By size and kind, oldest first.
     blocks: BTreeMap<(usize, u8), VecDeque<Block>>,
     bytes: usize,
-    /// Each with the work that may be using its memory, oldest first.
-    owners: VecDeque<(Frontier, Owner)>,
+    /// Each with the submissions that may be using its memory, oldest first.
+    owners: VecDeque<(VectorClock, ExternalOwner)>,
     owned_bytes: usize,
 }
 
 impl Pool {
     pub(crate) fn new(info: &DeviceInfo) -> Self {
         let most = if info.device_type == DeviceType::Cpu { MAX_BYTES_ON_CPU } else { u64::MAX };
-        Self { limit: (info.global_memory / 8).min(most) as usize, shelves: Mutex::default() }
+        Self { limit: (info.global_memory / 8).min(most) as usize, free: Mutex::default() }
     }
 
     pub(crate) fn is_over_limit(&self) -> bool {
-        self.shelves.lock().bytes > self.limit
+        self.free.lock().bytes > self.limit
     }
 
     /// The oldest free block of this kind and size, if it may be reused.
@@ -97,13 +101,13 @@ impl Pool {
         kind: UsmKind,
         size: usize,
         reuse: Reuse,
-        retired: &SharedFrontier,
+        retired: &AtomicVectorClock,
     ) -> Option<Block> {
-        let Shelves { blocks, bytes, .. } = &mut *self.shelves.lock();
-        let shelf = blocks.get_mut(&(size, kind as u8))?;
-        let has_enough = shelf.len() >= BLOCKS_IN_ROTATION || *bytes + size > self.limit / 4;
-        let block = shelf.pop_front_if(|oldest| {
-            reuse == Reuse::InUse && has_enough || retired.has_all(&oldest.last_use)
+        let FreeLists { blocks, bytes, .. } = &mut *self.free.lock();
+        let list = blocks.get_mut(&(size, kind as u8))?;
+        let has_enough = list.len() >= MIN_BLOCKS_BEFORE_REUSE || *bytes + size > self.limit / 4;
+        let block = list.pop_front_if(|oldest| {
+            reuse == Reuse::InUse && has_enough || retired.contains_all(&oldest.last_use)
         })?;
         *bytes -= size;
         Some(block)
@@ -111,68 +115,74 @@ impl Pool {
 
     /// Takes a block back, and returns whether the pool is now over its limit.
     pub(crate) fn give(&self, kind: UsmKind, block: Block) -> bool {
-        let mut shelves = self.shelves.lock();
-        shelves.bytes += block.size;
-        shelves.blocks.entry((block.size, kind as u8)).or_default().push_back(block);
-        shelves.bytes > self.limit
+        let mut free = self.free.lock();
+        free.bytes += block.size;
+        free.blocks.entry((block.size, kind as u8)).or_default().push_back(block);
+        free.bytes > self.limit
     }
 
-    /// Drops `owner` once `work` is done.
-    pub(crate) fn drop_after(&self, work: Frontier, owner: Owner, retired: &SharedFrontier) {
-        if !retired.has_all(&work) {
-            let mut shelves = self.shelves.lock();
-            shelves.owned_bytes += owner.bytes;
-            shelves.owners.push_back((work, owner));
+    /// Drops `owner` once `work` is retired.
+    pub(crate) fn drop_after(
+        &self,
+        work: VectorClock,
+        owner: ExternalOwner,
+        retired: &AtomicVectorClock,
+    ) {
+        if !retired.contains_all(&work) {
+            let mut free = self.free.lock();
+            free.owned_bytes += owner.bytes;
+            free.owners.push_back((work, owner));
         }
     }
 
-    /// Frees what is beyond the limit and no longer in use. Call this without locks: it runs users' `Drop`s.
+    /// Drops idle external owners, and frees idle blocks beyond the limit. Hold no lock: it runs
+    /// users' `Drop`s.
     ///
-    /// If the owners that are left hold too much, it gives the work of the oldest.
-    pub(crate) fn collect_garbage(&self, retired: &SharedFrontier) -> Option<Frontier> {
-        let mut shelves = self.shelves.lock();
+    /// If the remaining owners exceed the limit, returns the submissions that the oldest waits for.
+    pub(crate) fn collect_garbage(&self, retired: &AtomicVectorClock) -> Option<VectorClock> {
+        let mut free = self.free.lock();
         let owners: Vec<_> =
-            std::iter::from_fn(|| shelves.owners.pop_front_if(|(work, _)| retired.has_all(work)))
+            std::iter::from_fn(|| free.owners.pop_front_if(|(work, _)| retired.contains_all(work)))
                 .collect();
-        shelves.owned_bytes -= owners.iter().map(|(_, owner)| owner.bytes).sum::<usize>();
-        let oldest = shelves.owners.front().map(|&(work, _)| work);
-        let in_the_way = oldest.filter(|_| shelves.owned_bytes > self.limit);
-        let is_over = shelves.bytes > self.limit;
-        drop((shelves, owners));
+        free.owned_bytes -= owners.iter().map(|(_, owner)| owner.bytes).sum::<usize>();
+        let oldest = free.owners.front().map(|&(work, _)| work);
+        let to_wait_for = oldest.filter(|_| free.owned_bytes > self.limit);
+        let is_over = free.bytes > self.limit;
+        drop((free, owners));
         if is_over {
             self.trim(retired);
         }
-        in_the_way
+        to_wait_for
     }
 
     /// Frees idle blocks until the pool is within its limit.
-    pub(crate) fn trim(&self, retired: &SharedFrontier) {
+    pub(crate) fn trim(&self, retired: &AtomicVectorClock) {
         self.shrink_to(self.limit, retired);
     }
 
     /// Frees idle blocks, the largest first, until at most `limit` bytes are kept.
-    pub(crate) fn shrink_to(&self, limit: usize, retired: &SharedFrontier) {
-        let (mut shelves, mut freed) = (self.shelves.lock(), Vec::new());
-        let Shelves { blocks, bytes, .. } = &mut *shelves;
-        for shelf in blocks.values_mut().rev() {
-            for block in std::mem::take(shelf) {
-                if *bytes > limit && retired.has_all(&block.last_use) {
+    pub(crate) fn shrink_to(&self, limit: usize, retired: &AtomicVectorClock) {
+        let (mut free, mut freed) = (self.free.lock(), Vec::new());
+        let FreeLists { blocks, bytes, .. } = &mut *free;
+        for list in blocks.values_mut().rev() {
+            for block in std::mem::take(list) {
+                if *bytes > limit && retired.contains_all(&block.last_use) {
                     *bytes -= block.size;
                     freed.push(block);
                 } else {
-                    shelf.push_back(block);
+                    list.push_back(block);
                 }
             }
         }
-        blocks.retain(|_, shelf| !shelf.is_empty());
+        blocks.retain(|_, list| !list.is_empty());
         // The driver may take long, so the pool is unlocked first.
-        drop((shelves, freed));
+        drop((free, freed));
     }
 }
 
 /// The size of the block that holds `bytes`, which are within the device's limit.
 pub(crate) fn block_size(info: &DeviceInfo, bytes: usize) -> usize {
-    // A bundle holds whole blocks, and should show nothing but the buffers.
+    // A reproducer bundle saves whole blocks, which should hold nothing but the buffers.
     let size = if capture::is_requested() { bytes } else { size_class(bytes) };
     size.min(info.max_allocation as usize)
 }

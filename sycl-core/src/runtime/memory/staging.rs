@@ -1,7 +1,8 @@
-//! Transfers that a thread sees through to their end, beside the lanes and without the device's lock.
+//! Blocking copies between host and device. Each uses a spare stream and does not take the device
+//! lock.
 //!
-//! A GPU moves only pinned memory, and faster than one core can copy to that. So a large transfer is cut
-//! into chunks, which several threads pass through pinned blocks of their own.
+//! A GPU copies only from and to pinned memory, and faster than one core can fill that. So a large
+//! copy is split into chunks, which several threads stage through pinned blocks of their own.
 
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -15,21 +16,22 @@ use crate::runtime::driver::{Activity, Driver, Track};
 
 const CHUNK_BYTES: usize = 2 << 20;
 
-/// A smaller share is over before its thread has started.
+/// A thread would copy less than this in the time that it takes to start.
 const BYTES_PER_THREAD: usize = 4 * CHUNK_BYTES;
 
 const MAX_THREADS: usize = 8;
 
 /// The staging streams of one device that no thread is using.
 #[derive(Default)]
-pub(crate) struct StagingPool(Mutex<Vec<Porter>>);
+pub(crate) struct StagingPool(Mutex<Vec<StagingStream>>);
 
-/// A stream that has no unfinished work while it is not hired.
-pub(crate) struct Porter {
-    pub(crate) stream: Box<dyn Stream>,
+/// A stream for blocking copies, with its pinned blocks. It is idle while it is in the pool.
+pub(crate) struct StagingStream {
+    pub(crate) raw: Box<dyn Stream>,
     track: Track,
-    /// Two, once it has staged a transfer: the host copies one while the device copies the other.
-    blocks: Vec<Box<dyn Allocation>>,
+    /// A double buffer, allocated on first use: the host copies one block while the device copies
+    /// the other.
+    pinned_blocks: Vec<Box<dyn Allocation>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,14 +40,14 @@ pub(crate) enum Direction {
     ToHost,
 }
 
-/// A range of a device's memory, and as many bytes on the host.
+/// One copy between device and host memory, which several threads may share.
 struct Transfer<'a> {
     direction: Direction,
     allocation: &'a dyn Allocation,
     offset: u64,
     host: *mut u8,
     bytes: usize,
-    /// How much of it threads have taken on.
+    /// The offset of the first chunk that no thread has taken.
     taken: AtomicUsize,
 }
 
@@ -64,12 +66,12 @@ impl StagingPool {
     pub(crate) fn with_stream<R>(
         &self,
         driver: &Driver,
-        work: impl FnOnce(&mut Porter) -> sycl_hal::Result<R>,
+        work: impl FnOnce(&mut StagingStream) -> sycl_hal::Result<R>,
     ) -> sycl_hal::Result<R> {
         let idle = self.0.lock().pop();
-        let mut porter = idle.map_or_else(|| Porter::open(driver), Ok)?;
-        let result = work(&mut porter).inspect_err(|_| _ = porter.finish());
-        self.0.lock().push(porter);
+        let mut staging = idle.map_or_else(|| StagingStream::open(driver), Ok)?;
+        let result = work(&mut staging).inspect_err(|_| _ = staging.synchronise());
+        self.0.lock().push(staging);
         result
     }
 
@@ -103,18 +105,23 @@ impl StagingPool {
         let transfer = &Transfer { direction, allocation, offset, host, bytes, taken: 0.into() };
         if bytes <= CHUNK_BYTES || driver.device().info.device_type == DeviceType::Cpu {
             // SAFETY: the caller's promise.
-            return self.with_stream(driver, |porter| unsafe { porter.carry(transfer) });
+            return self.with_stream(driver, |staging| unsafe { staging.copy_directly(transfer) });
         }
-        // SAFETY: the caller's promise.
-        let share = || self.with_stream(driver, |porter| unsafe { porter.stage(driver, transfer) });
+        let copy_chunks = || {
+            // SAFETY: the caller's promise.
+            self.with_stream(driver, |staging| unsafe { staging.copy_in_chunks(driver, transfer) })
+        };
         thread::scope(|scope| {
             // A thread that cannot be started leaves its chunks to the others.
             let start = |_| {
-                thread::Builder::new().name("sycl-transfer".into()).spawn_scoped(scope, share).ok()
+                thread::Builder::new()
+                    .name("sycl-transfer".into())
+                    .spawn_scoped(scope, copy_chunks)
+                    .ok()
             };
             let helpers: Vec<_> =
                 (1..THREADS.min(bytes / BYTES_PER_THREAD)).filter_map(start).collect();
-            let own = share();
+            let own = copy_chunks();
             let join = |helper: thread::ScopedJoinHandle<'_, _>| {
                 helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             };
@@ -133,39 +140,43 @@ impl StagingPool {
         to: (&dyn Allocation, u64),
         bytes: u64,
     ) -> sycl_hal::Result<()> {
-        self.with_stream(driver, |porter| {
+        self.with_stream(driver, |staging| {
             // SAFETY: the caller's promise, and the copy is waited for.
             let copy = |stream: &mut dyn Stream| unsafe { stream.copy(from, to, bytes) };
-            porter.track.measure(&mut *porter.stream, Activity::Copy(bytes), copy)?;
-            porter.finish()
+            staging.track.measure(&mut *staging.raw, Activity::Copy(bytes), copy)?;
+            staging.synchronise()
         })
     }
 }
 
-impl Porter {
+impl StagingStream {
     fn open(driver: &Driver) -> sycl_hal::Result<Self> {
-        let stream = driver.transfer_stream()?;
-        Ok(Self { stream, track: Track::new(driver.device(), "transfers"), blocks: Vec::new() })
+        let raw = driver.transfer_stream()?;
+        Ok(Self { raw, track: Track::new(driver.device(), "transfers"), pinned_blocks: Vec::new() })
     }
 
-    pub(crate) fn finish(&mut self) -> sycl_hal::Result<()> {
-        self.stream.mark(false)?.wait()
+    pub(crate) fn synchronise(&mut self) -> sycl_hal::Result<()> {
+        self.raw.mark(false)?.wait()
     }
 
     /// Moves chunks of `transfer` until none is left.
     ///
     /// # Safety
     /// Both sides of the transfer are valid, and nothing else writes them or reads its target.
-    unsafe fn stage(&mut self, driver: &Driver, transfer: &Transfer<'_>) -> sycl_hal::Result<()> {
+    unsafe fn copy_in_chunks(
+        &mut self,
+        driver: &Driver,
+        transfer: &Transfer<'_>,
+    ) -> sycl_hal::Result<()> {
         let &Transfer { direction, allocation, offset, host, bytes: total, ref taken } = transfer;
-        while self.blocks.len() < 2 {
-            self.blocks.push(driver.allocate_mapped(CHUNK_BYTES as u64)?);
+        while self.pinned_blocks.len() < 2 {
+            self.pinned_blocks.push(driver.allocate_mapped(CHUNK_BYTES as u64)?);
         }
-        let mut moving: [Option<Chunk>; 2] = [None, None];
-        for turn in (0..2).cycle() {
-            let block = &*self.blocks[turn];
+        let mut in_flight: [Option<Chunk>; 2] = [None, None];
+        for side in (0..2).cycle() {
+            let block = &*self.pinned_blocks[side];
             let pinned = block.host_pointer().expect("the memory is mapped").as_ptr();
-            if let Some(Chunk { marker, at, bytes }) = moving[turn].take() {
+            if let Some(Chunk { marker, at, bytes }) = in_flight[side].take() {
                 marker.wait()?;
                 if direction == Direction::ToHost {
                     // SAFETY: the chunk is within the transfer, and the device is done with the block.
@@ -184,32 +195,32 @@ impl Porter {
                         ((block, 0), place)
                     }
                 };
-                self.track.measure(&mut *self.stream, direction.activity(bytes), |stream| {
+                self.track.measure(&mut *self.raw, direction.activity(bytes), |stream| {
                     // SAFETY: the caller's promise, and the marker is waited for.
                     unsafe { stream.copy(from, to, bytes as u64) }
                 })?;
-                moving[turn] = Some(Chunk { marker: self.stream.mark(false)?, at, bytes });
-            } else if moving.iter().all(Option::is_none) {
+                in_flight[side] = Some(Chunk { marker: self.raw.mark(false)?, at, bytes });
+            } else if in_flight.iter().all(Option::is_none) {
                 break;
             }
         }
         Ok(())
     }
 
-    /// Leaves the whole of `transfer` to the back end.
+    /// Gives the whole of `transfer` to the back end in one call.
     ///
     /// # Safety
-    /// As for [`stage`](Self::stage).
-    unsafe fn carry(&mut self, transfer: &Transfer<'_>) -> sycl_hal::Result<()> {
+    /// As for [`copy_in_chunks`](Self::copy_in_chunks).
+    unsafe fn copy_directly(&mut self, transfer: &Transfer<'_>) -> sycl_hal::Result<()> {
         let &Transfer { direction, allocation, offset, host, bytes, .. } = transfer;
         // SAFETY: the caller's promise.
-        self.track.measure(&mut *self.stream, direction.activity(bytes), |stream| unsafe {
+        self.track.measure(&mut *self.raw, direction.activity(bytes), |stream| unsafe {
             match direction {
                 Direction::ToDevice => stream.upload(host, allocation, offset, bytes),
                 Direction::ToHost => stream.download(allocation, offset, host, bytes),
             }
         })?;
-        if direction == Direction::ToDevice { self.finish() } else { Ok(()) }
+        if direction == Direction::ToDevice { self.synchronise() } else { Ok(()) }
     }
 }
 

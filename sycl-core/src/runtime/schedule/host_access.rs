@@ -1,53 +1,60 @@
-//! The host's own uses of a buffer, which take their turn among the commands.
+//! Reads, writes and accessors of a buffer on the host, ordered with the commands that use it.
 
 use std::marker::PhantomData;
+use std::slice;
 
+use super::recording::check_open_recordings;
 use crate::error::Result;
-use crate::runtime::buffer::{Access, Locked};
-use crate::runtime::device::{Attempt, Stall, persist};
+use crate::runtime::buffer::{Access, LockedStorage};
+use crate::runtime::device::{Attempt, Stall, retry};
 use crate::runtime::graph::{self, NodeId};
 
-/// Holds later conflicting commands back until it is dropped. It belongs to the thread that took it,
-/// which is how a wait that it blocks is recognised.
-pub(crate) struct Lease {
+/// Holds back later conflicting commands until it is dropped. It is not `Send`, since deadlock
+/// detection must know which thread owns it.
+pub(crate) struct HostAccessGuard {
     id: NodeId,
     access: Access,
     thread: PhantomData<*const ()>,
 }
 
-impl Lease {
-    /// Waits for the host tasks, accessors and held commands that conflict with `access`.
-    fn take(access: &Access, mut locked: Locked<'_>, blockers: Vec<NodeId>) -> Result<Self> {
+impl HostAccessGuard {
+    /// Waits for `blockers`: the host tasks, accessors and held-back commands that conflict with
+    /// `access`.
+    fn acquire(
+        access: &Access,
+        mut locked: LockedStorage<'_>,
+        blockers: Vec<NodeId>,
+    ) -> Result<Self> {
         let id = NodeId::new();
-        graph::add_held(id, blockers.clone())?;
-        locked.state.claims.add(&access.range, access.mode, id);
+        graph::add_owned(id, blockers.clone())?;
+        locked.state.pending.add(&access.range, access.mode, id);
         drop(locked);
-        let lease = Self { id, access: access.clone(), thread: PhantomData };
-        graph::wait_for(&blockers).map(|()| lease)
+        let guard = Self { id, access: access.clone(), thread: PhantomData };
+        graph::wait_for(&blockers).map(|()| guard)
     }
 }
 
-impl Drop for Lease {
+impl Drop for HostAccessGuard {
     fn drop(&mut self) {
         let (id, Access { storage, range, .. }) = (self.id, self.access.clone());
-        graph::release(id, move || storage.lock().state.claims.remove(&range, id));
+        graph::release(id, move || storage.lock().state.pending.remove(&range, id));
     }
 }
 
 impl Access {
-    fn blockers(&self, locked: &Locked<'_>) -> Vec<NodeId> {
+    fn blockers(&self, locked: &LockedStorage<'_>) -> Vec<NodeId> {
         let mut blockers = Vec::new();
-        locked.state.claims.find_blockers(&self.range, self.mode, &mut blockers);
+        locked.state.pending.find_blockers(&self.range, self.mode, &mut blockers);
         blockers
     }
 
-    /// The start of the range on the host, valid while the lease lives.
-    pub(crate) fn lend(&self) -> Result<(*mut u8, Lease)> {
-        self.check_drafts()?;
+    /// A host pointer to the range, which is valid while the guard lives.
+    pub(crate) fn map(&self) -> Result<(*mut u8, HostAccessGuard)> {
+        check_open_recordings(slice::from_ref(self))?;
         let locked = self.storage.lock();
         let blockers = self.blockers(&locked);
-        let lease = Lease::take(self, locked, blockers)?;
-        Ok((persist(|| self.storage.lock().lend(&self.range, self.mode))?, lease))
+        let guard = HostAccessGuard::acquire(self, locked, blockers)?;
+        Ok((retry(|| self.storage.lock().map(&self.range, self.mode))?, guard))
     }
 
     /// Copies the range out, after the commands that write it.
@@ -55,9 +62,9 @@ impl Access {
     /// # Safety
     /// `to` is writable for its bytes.
     pub(crate) unsafe fn read(&self, to: *mut u8) -> Result<()> {
-        self.check_drafts()?;
+        check_open_recordings(slice::from_ref(self))?;
         // SAFETY: the caller's promise.
-        self.in_turn(|locked| unsafe { locked.read(&self.range, to) })
+        self.run_in_order(|locked| unsafe { locked.read(&self.range, to) })
     }
 
     /// Replaces the range, after the commands that use it.
@@ -65,17 +72,17 @@ impl Access {
     /// # Safety
     /// `from` holds valid elements for it, and the mode writes.
     pub(crate) unsafe fn write(&self, from: *const u8) -> Result<()> {
-        self.check_drafts()?;
+        check_open_recordings(slice::from_ref(self))?;
         // SAFETY: the caller's promise.
-        self.in_turn(|locked| unsafe { locked.write(&self.range, from) })
+        self.run_in_order(|locked| unsafe { locked.write(&self.range, from) })
     }
 
-    /// Takes `step` after all earlier conflicting uses. The buffer is unlocked during each wait.
-    pub(crate) fn in_turn(
+    /// Runs `step` after all earlier conflicting uses. The buffer is unlocked during each wait.
+    pub(super) fn run_in_order(
         &self,
-        mut step: impl FnMut(&mut Locked<'_>) -> Attempt<()>,
+        mut step: impl FnMut(&mut LockedStorage<'_>) -> Attempt<()>,
     ) -> Result<()> {
-        // Most often one wait is enough. After that a lease keeps other threads from adding more.
+        // One wait is usually enough. After it, a guard keeps other threads from adding more work.
         let mut has_waited = false;
         loop {
             let mut locked = self.storage.lock();
@@ -84,18 +91,18 @@ impl Access {
                 match step(&mut locked) {
                     Ok(()) => return Ok(()),
                     Err(Stall::Failed(error)) => return Err(error),
-                    Err(Stall::Behind(ticket)) if !has_waited => {
+                    Err(Stall::WouldBlock(sync_point)) if !has_waited => {
                         drop(locked);
                         has_waited = true;
-                        // If the step cannot do without this work, it meets the same error below.
-                        let _ = ticket.wait();
+                        // If the step needs this submission, it gets the same error below.
+                        let _ = sync_point.wait();
                         continue;
                     }
-                    Err(Stall::Behind(_)) => {}
+                    Err(Stall::WouldBlock(_)) => {}
                 }
             }
-            let _lease = Lease::take(self, locked, blockers)?;
-            return persist(|| step(&mut self.storage.lock()));
+            let _guard = HostAccessGuard::acquire(self, locked, blockers)?;
+            return retry(|| step(&mut self.storage.lock()));
         }
     }
 }

@@ -1,13 +1,14 @@
-//! Runs the user's code as a command.
+//! Runs a host task on a pool's thread, once its dependencies are complete and its buffers are on
+//! the host.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use crate::runtime::base::{catch_task_failure, workers};
+use crate::runtime::base::{catch_task_failure, thread_pool};
 use crate::runtime::buffer::Access;
-use crate::runtime::command::{Dependence, HostTask, Ledger, Receipt, Timing};
-use crate::runtime::device::{Attempt, Stall, Ticket, persist_as_worker};
+use crate::runtime::command::{Completion, Dependence, HostTask, QueueState, Timing};
+use crate::runtime::device::{Attempt, Stall, SyncPoint, retry_on_worker};
 use crate::runtime::driver::{Activity, profile};
 use crate::runtime::graph::{self, NodeId};
 
@@ -17,31 +18,35 @@ pub(crate) fn run(
     id: NodeId,
     task: &HostTask,
     after: &[Dependence],
-    ledger: &Ledger,
-) -> Attempt<Receipt> {
-    let in_drivers = workers::enter_drivers();
-    let receipts = || after.iter().filter_map(|it| Some((it.on.receipt()?, it.inherits)));
-    for (receipt, inherits) in receipts() {
-        match persist_as_worker(|| receipt.ticket.map_or(Ok(()), Ticket::require)) {
-            Err(Stall::Failed(_)) if !inherits => {}
+    queue: &QueueState,
+) -> Attempt<Completion> {
+    let driver_guard = thread_pool::driver_guard();
+    let completions =
+        || after.iter().filter_map(|it| Some((it.on.completion()?, it.inherits_failure)));
+    for (completion, inherits_failure) in completions() {
+        match retry_on_worker(|| completion.sync_point.map_or(Ok(()), SyncPoint::require_done)) {
+            Err(Stall::Failed(_)) if !inherits_failure => {}
             waited => waited?,
         }
     }
-    receipts().filter(|&(_, inherits)| inherits).try_for_each(|(receipt, _)| receipt.verdict())?;
-    // A task that does not run is dropped after its turn, so it must have none of its memory.
-    let lend = |(access, _): &(Access, _)| {
-        persist_as_worker(|| access.storage.lock().lend(&access.range, access.mode))
+    completions()
+        .filter(|&(_, inherits_failure)| inherits_failure)
+        .try_for_each(|(completion, _)| completion.result())?;
+    // A task that is skipped is dropped when it no longer has its ranges, so set no pointer until
+    // all are mapped.
+    let map_to_host = |(access, _): &(Access, _)| {
+        retry_on_worker(|| access.storage.lock().map(&access.range, access.mode))
     };
-    let starts = task.views.iter().map(lend).collect::<Attempt<Vec<_>>>()?;
+    let starts = task.views.iter().map(map_to_host).collect::<Attempt<Vec<_>>>()?;
     for ((_, view), start) in task.views.iter().zip(starts) {
         view.store(start, Ordering::Release);
     }
-    drop(in_drivers);
+    drop(driver_guard);
 
-    graph::hold(id);
+    graph::take_ownership(id);
     let _span = tracing::debug_span!("host_task").entered();
     let (_timer, started) = (profile::on_host(Activity::HostTask), Instant::now());
     task.body.take().map_or(Ok(()), |body| catch_task_failure("a host task", body))?;
-    let timing = ledger.is_timed.then(|| Arc::new(Timing::Host(started.elapsed())));
-    Ok(Receipt { timing, ..Receipt::default() })
+    let timing = queue.is_timed.then(|| Arc::new(Timing::Host(started.elapsed())));
+    Ok(Completion { timing, ..Completion::default() })
 }

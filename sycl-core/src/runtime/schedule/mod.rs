@@ -1,4 +1,7 @@
-//! The runtime's `schedule` layer.
+//! The scheduler: decides when each command, host task and host access may proceed.
+//!
+//! [`submit()`] issues a command at once or holds it back in the graph. Between the start and the end of
+//! `Queue::record`, a [`RecordingBuilder`] collects commands instead.
 
 mod host_access;
 mod host_task;
@@ -6,6 +9,6 @@ mod recording;
 mod resets;
 mod submit;
 
-pub(crate) use self::host_access::Lease;
-pub(crate) use self::recording::Draft;
+pub(crate) use self::host_access::HostAccessGuard;
+pub(crate) use self::recording::RecordingBuilder;
 pub(crate) use self::submit::submit;

@@ -1,21 +1,22 @@
-//! The commands of a recording that is not finished, and what may be done outside it meanwhile.
+//! Collects commands during `Queue::record`, and refuses uses of their buffers outside the
+//! recording that would conflict with them.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::slice;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
 use crate::error::{Result, error};
 use crate::runtime::base::RangeMap;
-use crate::runtime::buffer::{Access, Epoch, Mode, Storage};
+use crate::runtime::buffer::{Access, AccessMode, Epoch, Storage};
 use crate::runtime::command::{
-    Action, Code, CommandGroup, Launch, Ledger, Operation, Plan, Progress, Stage,
+    Action, CommandGroup, EventState, KernelCode, Launch, Operation, QueueState, RecordedCommands,
 };
 
-pub(crate) struct Draft {
-    ledger: Arc<Ledger>,
+/// A recording that is still open.
+pub(crate) struct RecordingBuilder {
+    queue: Arc<QueueState>,
     began: Epoch,
     /// `None` once the recording has ended.
     commands: Mutex<Option<Commands>>,
@@ -23,34 +24,34 @@ pub(crate) struct Draft {
 
 #[derive(Default)]
 struct Commands {
-    /// How they together use each buffer, by its address.
-    uses: BTreeMap<usize, (Arc<Storage>, RangeMap<Option<Mode>>)>,
+    /// The combined access mode of each range of each buffer, by the address of its storage.
+    uses: BTreeMap<usize, (Arc<Storage>, RangeMap<Option<AccessMode>>)>,
     operations: Vec<Operation>,
 }
 
 thread_local! {
-    /// The drafts that this thread has added to. Other threads may use the same buffers as ever.
-    static JOINED: RefCell<Vec<Weak<Draft>>> = const { RefCell::new(Vec::new()) };
+    /// The recordings that this thread has added to. Other threads are not restricted by them.
+    static OPEN_RECORDINGS: RefCell<Vec<Weak<RecordingBuilder>>> = const { RefCell::new(Vec::new()) };
 }
 
-impl Draft {
-    pub(crate) fn begin(ledger: &Arc<Ledger>) -> Arc<Self> {
+impl RecordingBuilder {
+    pub(crate) fn begin(queue: &Arc<QueueState>) -> Arc<Self> {
         let commands = Mutex::new(Some(Commands::default()));
-        let draft = Arc::new(Self { ledger: Arc::clone(ledger), began: Epoch::begin(), commands });
-        draft.join();
-        draft
+        let builder = Arc::new(Self { queue: Arc::clone(queue), began: Epoch::begin(), commands });
+        builder.register_with_thread();
+        builder
     }
 
-    fn join(self: &Arc<Self>) {
-        // A thread whose variables are gone is past reading buffers.
-        let _ = JOINED.try_with(|joined| {
-            let mut joined = joined.borrow_mut();
-            joined.retain(|it| it.strong_count() > 0 && it.as_ptr() != Arc::as_ptr(self));
-            joined.push(Arc::downgrade(self));
+    fn register_with_thread(self: &Arc<Self>) {
+        // If thread-locals are already destroyed, the thread is ending and reads no more buffers.
+        let _ = OPEN_RECORDINGS.try_with(|open| {
+            let mut open = open.borrow_mut();
+            open.retain(|it| it.strong_count() > 0 && it.as_ptr() != Arc::as_ptr(self));
+            open.push(Arc::downgrade(self));
         });
     }
 
-    pub(crate) fn add(self: &Arc<Self>, group: &mut CommandGroup) -> Result<Progress> {
+    pub(crate) fn add(self: &Arc<Self>, group: &mut CommandGroup) -> Result<EventState> {
         let mut commands = self.commands.lock();
         let over = || error!(Unsupported, "this queue was lent for a recording that has ended");
         let commands = commands.as_mut().ok_or_else(over)?;
@@ -68,14 +69,14 @@ impl Draft {
                 "a recording cannot depend on a command outside it: {advice}"
             ));
         }
-        group.prepare(&self.ledger)?;
+        group.prepare(&self.queue)?;
         commands.add(group);
-        self.join();
-        Ok(Progress(Stage::Recorded))
+        self.register_with_thread();
+        Ok(EventState::Recorded)
     }
 
-    /// Takes no more commands, and gives a plan that is fit to run them once.
-    pub(crate) fn end(&self) -> Plan {
+    /// Closes the recording. The result can be replayed once as it is.
+    pub(crate) fn end(&self) -> RecordedCommands {
         let Commands { uses, operations } = self.commands.lock().take().unwrap_or_default();
         let mut accesses = Vec::new();
         for (storage, modes) in uses.values() {
@@ -84,13 +85,13 @@ impl Draft {
                 accesses.extend(mode.map(access));
             });
         }
-        Plan { context: self.ledger.context, accesses, operations, prepared: None }
+        RecordedCommands { context: self.queue.context, accesses, operations, in_driver: None }
     }
 
-    /// Makes what [`end`](Self::end) gave fit to run many times.
-    pub(crate) fn make_replayable(&self, plan: &mut Plan) -> Result<()> {
-        plan.add_resets(self.began, &self.ledger)?;
-        plan.prepare()
+    /// Prepares the result of [`end`](Self::end) to be replayed many times.
+    pub(crate) fn make_replayable(&self, recorded: &mut RecordedCommands) -> Result<()> {
+        recorded.add_resets(self.began, &self.queue)?;
+        recorded.prepare()
     }
 }
 
@@ -102,14 +103,17 @@ impl Commands {
         for Access { storage, range, mode } in accesses {
             let new = || (Arc::clone(storage), RangeMap::new(storage.bytes, None));
             let (_, modes) = self.uses.entry(Arc::as_ptr(storage).addr()).or_insert_with(new);
-            let combine = |so_far: &mut Option<Mode>| {
+            let combine = |so_far: &mut Option<AccessMode>| {
                 let first = so_far.unwrap_or(*mode);
-                *so_far = Some(if first.reads() && mode.writes() { Mode::Write } else { first });
+                *so_far =
+                    Some(if first.reads() && mode.writes() { AccessMode::Write } else { first });
             };
             modes.update(range, combine, Option::eq);
         }
         for mut operation in group.operations().iter().cloned() {
-            if let Operation::Launch(Launch { code: Code::Closure(closure), .. }) = &mut operation {
+            if let Operation::Launch(Launch { code: KernelCode::Closure(closure), .. }) =
+                &mut operation
+            {
                 closure.is_recorded = true;
             }
             self.operations.push(operation);
@@ -117,7 +121,7 @@ impl Commands {
     }
 
     /// Fails if it matters whether `access` comes before the commands or after them.
-    fn allow(&self, access: &Access) -> Result<()> {
+    fn check_outside_access(&self, access: &Access) -> Result<()> {
         let Some((_, modes)) = self.uses.get(&Arc::as_ptr(&access.storage).addr()) else {
             return Ok(());
         };
@@ -137,28 +141,14 @@ impl Commands {
     }
 }
 
-impl CommandGroup {
-    /// [`Access::check_drafts`], for all that it uses.
-    #[inline]
-    pub(crate) fn check_drafts(&self) -> Result<()> {
-        check_drafts(self.accesses())
-    }
-}
-
-impl Access {
-    /// Refuses a use that would overtake a command that this thread has recorded.
-    pub(crate) fn check_drafts(&self) -> Result<()> {
-        check_drafts(slice::from_ref(self))
-    }
-}
-
+/// Refuses accesses that would run before a conflicting command that this thread has recorded.
 #[inline]
-fn check_drafts(accesses: &[Access]) -> Result<()> {
-    let alive = |joined: &RefCell<Vec<Weak<Draft>>>| {
-        joined.borrow().iter().filter_map(Weak::upgrade).collect::<Vec<_>>()
+pub(super) fn check_open_recordings(accesses: &[Access]) -> Result<()> {
+    let alive = |open: &RefCell<Vec<Weak<RecordingBuilder>>>| {
+        open.borrow().iter().filter_map(Weak::upgrade).collect::<Vec<_>>()
     };
-    JOINED.try_with(alive).unwrap_or_default().iter().try_for_each(|draft| {
-        let Some(commands) = &*draft.commands.lock() else { return Ok(()) };
-        accesses.iter().try_for_each(|access| commands.allow(access))
+    OPEN_RECORDINGS.try_with(alive).unwrap_or_default().iter().try_for_each(|builder| {
+        let Some(commands) = &*builder.commands.lock() else { return Ok(()) };
+        accesses.iter().try_for_each(|access| commands.check_outside_access(access))
     })
 }

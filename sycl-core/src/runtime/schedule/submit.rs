@@ -1,156 +1,165 @@
-//! Puts a command on its device at once if it can, and otherwise into the graph.
+//! The entry point for every command: issues it at once if it can, and otherwise holds it back in
+//! the graph.
 
 use std::sync::{Arc, OnceLock};
 
 use super::host_task;
+use super::recording::check_open_recordings;
 use crate::error::{ErrorKind, Result, error};
-use crate::runtime::base::{ISSUERS, TASKS, shield, workers};
-use crate::runtime::command::{Action, CommandGroup, Dependence, Ledger, Progress, Receipt, Stage};
-use crate::runtime::device::{Attempt, Fate, Stall, persist_as_worker};
-use crate::runtime::graph::{self, NodeId, Pause};
-use crate::runtime::issue::{Buffers, Parts, parts, try_issue};
+use crate::runtime::base::{ISSUE_THREADS, TASK_THREADS, ignore_panic, thread_pool};
+use crate::runtime::command::{
+    Action, CommandGroup, Completion, Dependence, EventState, QueueState,
+};
+use crate::runtime::device::{Attempt, Outcomes, Stall, retry_on_worker};
+use crate::runtime::graph::{self, NodeId, Suspended};
+use crate::runtime::issue::{LaunchParts, LockedBuffers, parts, try_issue};
 
-/// Submits `group`. The usual launch of an image allocates nothing, places no marker and wakes no thread.
-pub(crate) fn submit(group: &mut CommandGroup, ledger: &Arc<Ledger>) -> Result<Progress> {
-    let _span = tracing::trace_span!("submit", device = %ledger.context.device()).entered();
+/// Submits `group`. A typical launch of an image allocates nothing, records no marker and wakes no
+/// thread.
+pub(crate) fn submit(group: &mut CommandGroup, queue: &Arc<QueueState>) -> Result<EventState> {
+    let _span = tracing::trace_span!("submit", device = %queue.context.device()).entered();
     if group.after.iter().any(|dependence| dependence.on.is_recorded()) {
         return Err(error!(
             Unsupported,
             "a recorded command runs only in a replay: depend on that"
         ));
     }
-    group.check_drafts()?;
+    check_open_recordings(group.accesses())?;
     // A command that is invalid changes nothing. One that the driver refuses has failed.
-    if let Err(error) = group.prepare(ledger) {
+    if let Err(error) = group.prepare(queue) {
         if matches!(error.kind(), ErrorKind::Driver | ErrorKind::OutOfMemory) {
             group.operations.clear();
             group.after.push(Dependence {
-                on: Progress(Stage::Issued(Receipt::failed(error.clone()))),
-                inherits: true,
+                on: EventState::Issued(Completion::failed(error.clone())),
+                inherits_failure: true,
             });
-            // It takes its turn like a command whose input has failed, but only its caller hears of it.
-            place(group, &ledger.sibling(false, false))?;
+            // Schedule it as if an input had failed, which spoils its outputs. Only the caller gets
+            // the error, so it goes to another queue.
+            issue_or_hold(group, &queue.sibling(false, false))?;
         }
         return Err(error);
     }
-    let progress = match &ledger.latest {
-        None => place(group, ledger)?,
+    let state = match &queue.latest {
+        None => issue_or_hold(group, queue)?,
         Some(latest) => {
             let mut latest = latest.lock();
-            group.after.extend(latest.clone().map(|on| Dependence { on, inherits: false }));
-            latest.insert(place(group, ledger)?).clone()
+            group.after.extend(latest.clone().map(|on| Dependence { on, inherits_failure: false }));
+            latest.insert(issue_or_hold(group, queue)?).clone()
         }
     };
-    if matches!(progress.0, Stage::Held(..)) {
+    if matches!(state, EventState::Held(..)) {
         graph::throttle();
     }
-    Ok(progress)
+    Ok(state)
 }
 
 #[inline]
-fn place(group: &mut CommandGroup, ledger: &Arc<Ledger>) -> Result<Progress> {
-    let mut buffers = Buffers::default();
+fn issue_or_hold(group: &mut CommandGroup, queue: &Arc<QueueState>) -> Result<EventState> {
+    let mut buffers = LockedBuffers::default();
     buffers.lock(group.accesses());
-    let is_blocked = group.after.iter().any(|it| it.on.node().is_some()) || buffers.are_claimed();
-    let is_long = parts::are_needed(group, ledger.context.info());
+    let is_blocked = group.after.iter().any(|it| it.on.node().is_some()) || buffers.is_blocked();
+    let is_long = parts::are_needed(group, queue.context.info());
     if !is_blocked && !is_long && !matches!(group.action, Action::HostTask(_)) {
-        match try_issue(group, &mut buffers, ledger) {
-            Ok(receipt) => return Ok(Progress(Stage::Issued(receipt))),
-            Err(Stall::Behind(_)) => {}
+        match try_issue(group, &mut buffers, queue) {
+            Ok(completion) => return Ok(EventState::Issued(completion)),
+            Err(Stall::WouldBlock(_)) => {}
             Err(Stall::Failed(error)) => {
-                buffers.spoil_outputs(&Fate::failed(error.clone()));
+                buffers.spoil_outputs(&Outcomes::failed(error.clone()));
                 return Err(error);
             }
         }
     }
     drop(buffers);
-    hold(std::mem::take(group), ledger)
+    hold(std::mem::take(group), queue)
 }
 
-/// Leaves `group` to a worker, and claims its ranges so that later commands stay behind it.
+/// Adds `group` to the graph, for a pool's thread to run. Later conflicting commands wait for its
+/// node.
 #[cold]
-fn hold(group: CommandGroup, ledger: &Arc<Ledger>) -> Result<Progress> {
-    let workers = if matches!(group.action, Action::HostTask(_)) { &TASKS } else { &ISSUERS };
-    workers.prepare()?;
-    let (id, promise, accesses) =
+fn hold(group: CommandGroup, queue: &Arc<QueueState>) -> Result<EventState> {
+    let pool =
+        if matches!(group.action, Action::HostTask(_)) { &TASK_THREADS } else { &ISSUE_THREADS };
+    pool.prepare()?;
+    let (id, completion_cell, accesses) =
         (NodeId::new(), Arc::new(OnceLock::new()), group.accesses().to_vec());
-    let progress = Progress(Stage::Held(id, Arc::clone(&promise)));
-    ledger.held.lock().insert(id);
+    let state = EventState::Held(id, Arc::clone(&completion_cell));
+    queue.held.lock().insert(id);
 
-    let mut buffers = Buffers::default();
+    let mut buffers = LockedBuffers::default();
     buffers.lock(&accesses);
     let mut blockers = buffers.blockers();
     blockers.extend(group.after.iter().filter_map(|it| it.on.node()));
-    buffers.claim(id);
-    let parts = parts::are_needed(&group, ledger.context.info()).then(Parts::default);
-    let held = Held { id, group, parts, ledger: Arc::clone(ledger), promise };
-    graph::add_job(id, blockers, workers, Box::new(|| held.run()));
-    Ok(progress)
+    buffers.add_pending(id);
+    let parts = parts::are_needed(&group, queue.context.info()).then(LaunchParts::default);
+    let held = HeldCommand { id, group, parts, queue: Arc::clone(queue), completion_cell };
+    graph::add_job(id, blockers, pool, Box::new(|| held.run()));
+    Ok(state)
 }
 
-/// A command in the graph.
-struct Held {
+/// A held-back command or host task: the job of its graph node.
+struct HeldCommand {
     id: NodeId,
     group: CommandGroup,
-    parts: Option<Parts>,
-    ledger: Arc<Ledger>,
-    promise: Arc<OnceLock<Receipt>>,
+    parts: Option<LaunchParts>,
+    queue: Arc<QueueState>,
+    completion_cell: Arc<OnceLock<Completion>>,
 }
 
-impl Held {
-    fn run(mut self) -> Option<Pause> {
+impl HeldCommand {
+    fn run(mut self) -> Option<Suspended> {
         let attempt = match &self.group.action {
-            Action::HostTask(task) => {
-                host_task::run(self.id, task, &self.group.after, &self.ledger)
-            }
+            Action::HostTask(task) => host_task::run(self.id, task, &self.group.after, &self.queue),
             _ => self.issue(),
         };
         match attempt {
-            Ok(receipt) => self.finish(Ok(receipt)),
+            Ok(completion) => self.finish(Ok(completion)),
             Err(Stall::Failed(error)) => self.finish(Err(error)),
-            Err(Stall::Behind(ticket)) => return Some(Pause(ticket, Box::new(|| self.run()))),
+            Err(Stall::WouldBlock(sync_point)) => {
+                return Some(Suspended(sync_point, Box::new(|| self.run())));
+            }
         }
         None
     }
 
-    fn issue(&mut self) -> Attempt<Receipt> {
-        let Self { group, parts, ledger, .. } = self;
-        let _in_drivers = workers::enter_drivers();
-        let _span = tracing::trace_span!("issue", device = %ledger.context.device()).entered();
-        let attempt = persist_as_worker(|| {
+    fn issue(&mut self) -> Attempt<Completion> {
+        let Self { group, parts, queue, .. } = self;
+        let _driver_guard = thread_pool::driver_guard();
+        let _span = tracing::trace_span!("issue", device = %queue.context.device()).entered();
+        let attempt = retry_on_worker(|| {
             if let Some(parts) = parts {
-                return parts.issue(group, ledger);
+                return parts.issue(group, queue);
             }
-            let mut buffers = Buffers::default();
+            let mut buffers = LockedBuffers::default();
             buffers.lock(group.accesses());
-            try_issue(group, &mut buffers, ledger)
+            try_issue(group, &mut buffers, queue)
         });
-        // A failure has no ticket, so what follows this command would not otherwise follow these.
+        // A failure has no sync point for later commands to follow, so wait for its dependences
+        // here.
         if let Err(Stall::Failed(_)) = attempt {
-            group.after.iter().filter_map(|it| it.on.receipt()).for_each(|it| _ = it.wait());
+            group.after.iter().filter_map(|it| it.on.completion()).for_each(|it| _ = it.wait());
         }
         attempt
     }
 
-    fn finish(self, result: Result<Receipt>) {
-        let Self { id, group, ledger, promise, .. } = self;
-        let mut buffers = Buffers::default();
+    fn finish(self, result: Result<Completion>) {
+        let Self { id, group, queue, completion_cell, .. } = self;
+        let mut buffers = LockedBuffers::default();
         buffers.lock(group.accesses());
-        let receipt = result.unwrap_or_else(|error| {
-            ledger.note_failure_on_host(&error);
-            let receipt = Receipt::failed(error);
-            buffers.spoil_outputs(&receipt.fate);
-            receipt
+        let completion = result.unwrap_or_else(|error| {
+            queue.record_host_failure(&error);
+            let completion = Completion::failed(error);
+            buffers.spoil_outputs(&completion.outcomes);
+            completion
         });
-        buffers.release(id);
+        buffers.remove_pending(id);
         drop(buffers);
         // Dropping a buffer may free memory, and dropping a task that never ran is the user's code,
         // which may wait for this very command.
-        graph::hold(id);
-        let in_drivers = workers::enter_drivers();
-        shield(|| drop(group));
-        drop(in_drivers);
-        promise.get_or_init(|| receipt);
-        ledger.held.lock().remove(&id);
+        graph::take_ownership(id);
+        let driver_guard = thread_pool::driver_guard();
+        ignore_panic(|| drop(group));
+        drop(driver_guard);
+        completion_cell.get_or_init(|| completion);
+        queue.held.lock().remove(&id);
     }
 }

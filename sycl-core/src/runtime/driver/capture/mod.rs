@@ -1,7 +1,7 @@
-//! Records one launch for `cargo sycl repro`; see [`sycl_abi::capture`].
+//! Captures one launch and its memory for `cargo sycl repro`; see [`sycl_abi::capture`].
 //!
-//! The recorder stands between the runtime and the back end, and only in a process that the command
-//! started. So it sees what the driver sees, and costs other programs nothing.
+//! In a process that the tool has started, a wrapper sits between the runtime and the back end, and
+//! so sees exactly what the driver sees. Other processes have no wrapper and no overhead.
 
 mod reachable;
 mod wrapper;
@@ -14,17 +14,17 @@ use std::{env, fs};
 use sycl_abi::capture::{self, Capture, Launch, Message, Moment, Request, contents_file};
 use sycl_hal::{Kernel, KernelSource, Result, Stream};
 
-use self::wrapper::{Allocations, Recording};
+use self::wrapper::{Allocations, CaptureDevice};
 use crate::runtime::driver::DeviceDescriptor;
 
 static SESSION: LazyLock<Option<Session>> = LazyLock::new(Session::requested);
 
-/// Whether the command has asked this process for a launch.
+/// Whether `cargo sycl repro` has asked this process to capture a launch.
 pub(crate) fn is_requested() -> bool {
     SESSION.is_some()
 }
 
-/// `driver`, behind a recorder if the command has asked this process for a launch.
+/// Wraps `driver` if a capture is requested, and otherwise returns it unchanged.
 pub(crate) fn if_requested(
     device: &'static DeviceDescriptor,
     driver: Box<dyn sycl_hal::Device>,
@@ -32,7 +32,7 @@ pub(crate) fn if_requested(
     let Some(session) = SESSION.as_ref() else { return driver };
     match device.catalog.find(session.request.kernel) {
         Ok(Some(wanted)) if device.info.image_format.is_some() => {
-            Box::new(Recording::new(driver, session, device, wanted))
+            Box::new(CaptureDevice::new(driver, session, device, wanted))
         }
         _ => driver,
     }
@@ -41,7 +41,7 @@ pub(crate) fn if_requested(
 struct Session {
     folder: PathBuf,
     request: Request,
-    /// Of the wanted kernel, on all devices.
+    /// How often the requested kernel has been launched, on all devices.
     launches: AtomicU64,
 }
 
@@ -52,7 +52,7 @@ impl Session {
         Some(Self { folder, request, launches: AtomicU64::new(0) })
     }
 
-    /// The program goes on if this fails, and the command finds the file missing.
+    /// If this fails the program goes on, and the tool finds the file missing.
     fn write(&self, name: &str, contents: &[u8]) {
         let file = self.folder.join(name);
         if let Err(cause) = fs::write(&file, contents) {
@@ -64,7 +64,8 @@ impl Session {
         self.write(Capture::FILE, &capture.encode());
     }
 
-    /// Has the driver compile the wanted kernel. If it refuses or crashes, that is what is captured.
+    /// Has the driver compile the requested kernel. If it refuses or crashes, the capture records
+    /// that.
     fn load(
         &self,
         driver: &dyn sycl_hal::Device,
@@ -95,17 +96,17 @@ impl Session {
         Ok((kernel?, capture))
     }
 
-    /// Counts a launch of the wanted kernel, and says whether to record it.
+    /// Counts a launch of the requested kernel, and returns whether it is the one to capture.
     fn is_due(&self) -> bool {
         self.launches.fetch_add(1, Ordering::Relaxed) + 1 == self.request.launch && self.claim()
     }
 
-    /// True only once, among all the processes that the program starts.
+    /// Removes the request. It succeeds only once, among all the processes that the program starts.
     fn claim(&self) -> bool {
         fs::remove_file(self.folder.join(Request::FILE)).is_ok()
     }
 
-    /// Launches `kernel` between two copies of all the memory that it can reach.
+    /// Launches `kernel`, and saves all the memory that it can reach, before and after.
     ///
     /// # Safety
     /// As for [`Stream::launch`], and `allocations` are those of the stream's device.
@@ -119,16 +120,16 @@ impl Session {
     ) -> Result<()> {
         stream.mark(false)?.wait()?;
         // SAFETY: the caller's promise, and the stream is idle.
-        let reach = unsafe { reachable::of(stream, allocations, &capture.image, words) }?;
+        let reached = unsafe { reachable::find(stream, allocations, &capture.image, words) }?;
         let copy = |stream: &mut dyn Stream, moment| {
-            reach.blocks.iter().enumerate().try_for_each(|(index, block)| {
+            reached.blocks.iter().enumerate().try_for_each(|(index, block)| {
                 // SAFETY: the caller's promise, and the stream is idle.
                 self.write(&contents_file(index, moment), &unsafe { block.contents(stream) }?);
                 Ok(())
             })
         };
         copy(stream, Moment::Before)?;
-        let (parameters, buffers) = (reach.parameters.clone(), reach.buffers.clone());
+        let (parameters, buffers) = (reached.parameters.clone(), reached.buffers.clone());
         (capture.launch, capture.answer) = (Some(Launch { groups, parameters, buffers }), None);
         self.save(&capture);
 

@@ -1,4 +1,4 @@
-//! Finds the addresses among a launch's words, and so the memory that it can reach.
+//! Finds the pointers among a launch's parameters, and so the allocations that it can reach.
 //!
 //! Addresses lie only in the parameters, in spilled arguments and in an image's constants: the compiler
 //! refuses a kernel that follows a reference from a buffer. A stored `DevicePtr` is not recognised.
@@ -13,21 +13,21 @@ use sycl_hal::{Result, Stream};
 
 use super::wrapper::{Allocations, Block};
 
-/// The most that a buffer is taken to start after its allocation does, for the sake of alignment.
+/// The most alignment padding that is assumed between an allocation's start and its buffer's.
 const LARGEST_PADDING: u64 = 4096;
 
-/// From here on, a number is unlikely to lie in a buffer by chance.
+/// A value this large is unlikely to fall within an allocation by chance.
 const LARGE_ADDRESS: u64 = 1 << 40;
 
 #[derive(Default)]
-pub(super) struct Reach {
+pub(super) struct ReachableMemory {
     pub(super) parameters: Vec<Word>,
     pub(super) buffers: Vec<Buffer>,
     /// One for each of `buffers`.
     pub(super) blocks: Vec<Arc<Block>>,
 }
 
-/// What is known of a word from where it lies.
+/// What a 64-bit word can be, judging by its position.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Number,
@@ -37,7 +37,7 @@ enum Kind {
 }
 
 impl Kind {
-    /// That of the word at `offset` in the launch block.
+    /// The kind of the word at `offset` in the launch block.
     fn at(offset: u32) -> Self {
         const NUMBERS: [usize; 2] =
             [offset_of!(LaunchHeader, watched), offset_of!(LaunchHeader, slot)];
@@ -49,50 +49,50 @@ impl Kind {
     }
 }
 
-/// What a launch of `image` with these `words` reaches.
+/// The memory that a launch of `image` with these parameter `words` can reach.
 ///
 /// # Safety
 /// As for [`Block::contents`], for each of `allocations`.
-pub(super) unsafe fn of(
+pub(super) unsafe fn find(
     stream: &mut dyn Stream,
     allocations: &Allocations,
     image: &Image,
     words: &[u64],
-) -> Result<Reach> {
-    let mut reach = Reach::default();
+) -> Result<ReachableMemory> {
+    let mut reached = ReachableMemory::default();
     for (&at, &word) in image.parameters.iter().zip(words) {
-        let address = reach.add(allocations, word, Kind::at(at));
-        reach.parameters.push(address.map_or(Word::Number(word), Word::Address));
+        let address = reached.add(allocations, word, Kind::at(at));
+        reached.parameters.push(address.map_or(Word::Number(word), Word::Address));
         let Some(Address { buffer, offset }) = address else { continue };
         let (places, kind): (Vec<_>, _) = if at == LaunchHeader::ARGUMENTS {
-            ((offset..reach.buffers[buffer].bytes).step_by(8).collect(), Kind::Captured)
+            ((offset..reached.buffers[buffer].bytes).step_by(8).collect(), Kind::Captured)
         } else if at as usize == offset_of!(LaunchHeader, constants) {
             (image.relocations.iter().map(|&at| offset + u64::from(at)).collect(), Kind::Address)
         } else {
             continue;
         };
         // SAFETY: the caller's promise.
-        let contents = unsafe { reach.blocks[buffer].contents(stream) }?;
+        let contents = unsafe { reached.blocks[buffer].contents(stream) }?;
         for place in places {
-            let held = reach.add(allocations, read_argument(&contents, place as u32, 8), kind);
-            reach.buffers[buffer].addresses.extend(held.map(|address| (place, address)));
+            let held = reached.add(allocations, read_argument(&contents, place as u32, 8), kind);
+            reached.buffers[buffer].addresses.extend(held.map(|address| (place, address)));
         }
     }
-    Ok(reach)
+    Ok(reached)
 }
 
-impl Reach {
-    /// If `word` is an address, adds its block and gives its place.
+impl ReachableMemory {
+    /// If `word` is an address, adds its allocation, and returns it as a buffer and an offset.
     fn add(&mut self, allocations: &Allocations, word: u64, kind: Kind) -> Option<Address> {
         let block = match kind {
             Kind::Number => None,
             // An empty slice of constants may start at their end.
-            Kind::Address => {
-                allocations.around(word).or_else(|| allocations.around(word.checked_sub(1)?))
-            }
-            Kind::Captured => allocations.around(word),
+            Kind::Address => allocations
+                .containing(word)
+                .or_else(|| allocations.containing(word.checked_sub(1)?)),
+            Kind::Captured => allocations.containing(word),
         }?;
-        let offset = word - block.real.address();
+        let offset = word - block.inner.address();
         // Some drivers' addresses are as small as a program's own numbers, so there a handle must be
         // at its buffer's start.
         let is_start = offset < LARGEST_PADDING && offset < 1 << word.trailing_zeros().min(63);

@@ -1,4 +1,5 @@
-//! A back end that passes each call on to another, and keeps track of its memory and kernels.
+//! A device and a stream that forward to the real back end, track its allocations, and intercept
+//! the kernel that is to be captured.
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -15,7 +16,7 @@ use crate::runtime::driver::DeviceDescriptor;
 
 /// One of the real back end's allocations.
 pub(super) struct Block {
-    pub(super) real: Box<dyn Allocation>,
+    pub(super) inner: Box<dyn Allocation>,
     pub(super) bytes: u64,
     pub(super) mapped: bool,
 }
@@ -28,9 +29,9 @@ impl Block {
         let (to, bytes) = (contents.as_mut_ptr(), contents.len());
         // SAFETY: the caller's promise, and both sides have so many bytes.
         unsafe {
-            match self.real.host_pointer().filter(|_| self.mapped) {
+            match self.inner.host_pointer().filter(|_| self.mapped) {
                 Some(from) => to.copy_from_nonoverlapping(from.as_ptr(), bytes),
-                None => stream.download(&*self.real, 0, to, bytes)?,
+                None => stream.download(&*self.inner, 0, to, bytes)?,
             }
         }
         Ok(contents)
@@ -43,108 +44,114 @@ pub(super) struct Allocations(Mutex<BTreeMap<u64, Weak<Block>>>);
 
 impl Allocations {
     /// The live block that `address` lies in.
-    pub(super) fn around(&self, address: u64) -> Option<Arc<Block>> {
+    pub(super) fn containing(&self, address: u64) -> Option<Arc<Block>> {
         let block = self.0.lock().range(..=address).rev().find_map(|(_, block)| block.upgrade())?;
-        (address - block.real.address() < block.bytes).then_some(block)
+        (address - block.inner.address() < block.bytes).then_some(block)
     }
 
     fn track(&self, block: Block) -> Box<dyn Allocation> {
         let (block, mut blocks) = (Arc::new(block), self.0.lock());
         blocks.retain(|_, block| block.strong_count() > 0);
-        blocks.insert(block.real.address(), Arc::downgrade(&block));
-        Box::new(Tracked(block))
+        blocks.insert(block.inner.address(), Arc::downgrade(&block));
+        Box::new(TrackedAllocation(block))
     }
 }
 
-struct Tracked(Arc<Block>);
+struct TrackedAllocation(Arc<Block>);
 
-impl Allocation for Tracked {
+impl Allocation for TrackedAllocation {
     fn address(&self) -> u64 {
-        self.0.real.address()
+        self.0.inner.address()
     }
 
     fn host_pointer(&self) -> Option<NonNull<u8>> {
-        self.0.real.host_pointer()
+        self.0.inner.host_pointer()
     }
 }
 
-fn real(allocation: &dyn Allocation) -> &dyn Allocation {
-    (allocation as &dyn Any).downcast_ref::<Tracked>().map_or(allocation, |it| &*it.0.real)
+fn inner(allocation: &dyn Allocation) -> &dyn Allocation {
+    (allocation as &dyn Any)
+        .downcast_ref::<TrackedAllocation>()
+        .map_or(allocation, |it| &*it.0.inner)
 }
 
-/// The wanted kernel, and what it was compiled from.
-struct Wanted(Box<dyn Kernel>, Capture);
+/// The requested kernel, and what it was compiled from.
+struct CapturedKernel(Box<dyn Kernel>, Capture);
 
-impl Kernel for Wanted {}
+impl Kernel for CapturedKernel {}
 
-pub(super) struct Recording {
-    real: Box<dyn hal::Device>,
+pub(super) struct CaptureDevice {
+    inner: Box<dyn hal::Device>,
     session: &'static Session,
     device: &'static DeviceDescriptor,
     wanted: table::Kernel,
     allocations: Arc<Allocations>,
 }
 
-impl Recording {
+impl CaptureDevice {
     pub(super) fn new(
-        real: Box<dyn hal::Device>,
+        inner: Box<dyn hal::Device>,
         session: &'static Session,
         device: &'static DeviceDescriptor,
         wanted: table::Kernel,
     ) -> Self {
-        Self { real, session, device, wanted, allocations: Arc::default() }
+        Self { inner, session, device, wanted, allocations: Arc::default() }
     }
 }
 
-impl hal::Device for Recording {
+impl hal::Device for CaptureDevice {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(self.allocations.track(Block { real: self.real.allocate(bytes)?, bytes, mapped: false }))
+        Ok(self.allocations.track(Block {
+            inner: self.inner.allocate(bytes)?,
+            bytes,
+            mapped: false,
+        }))
     }
 
     fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        let real = self.real.allocate_mapped(bytes)?;
-        Ok(self.allocations.track(Block { real, bytes, mapped: true }))
+        let inner = self.inner.allocate_mapped(bytes)?;
+        Ok(self.allocations.track(Block { inner, bytes, mapped: true }))
     }
 
     fn has_mapped_atomics(&self) -> bool {
-        self.real.has_mapped_atomics()
+        self.inner.has_mapped_atomics()
     }
 
     fn private_memory(&self, group_size: [u32; 3]) -> Option<u64> {
-        self.real.private_memory(group_size)
+        self.inner.private_memory(group_size)
     }
 
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>> {
         // Names are not unique.
         let has_image = |variant: &table::Variant| variant.images.contains(source.image);
         if source.name != self.wanted.name || !self.wanted.variants.iter().any(has_image) {
-            return self.real.load(source);
+            return self.inner.load(source);
         }
-        let (kernel, capture) = self.session.load(&*self.real, self.device, source)?;
-        Ok(Box::new(Wanted(kernel, capture)))
+        let (kernel, capture) = self.session.load(&*self.inner, self.device, source)?;
+        Ok(Box::new(CapturedKernel(kernel, capture)))
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>> {
         let (session, allocations) = (self.session, Arc::clone(&self.allocations));
-        Ok(Box::new(RecordingStream { real: self.real.stream()?, session, allocations }))
+        Ok(Box::new(CaptureStream { inner: self.inner.stream()?, session, allocations }))
     }
 
     fn native(&self) -> Option<hal::NativeDevice> {
-        self.real.native()
+        self.inner.native()
     }
 
     fn adopt(&self, address: u64) -> Option<Box<dyn Allocation>> {
-        self.real.adopt(address)
+        self.inner.adopt(address)
     }
 }
 
-struct RecordingStream {
-    real: Box<dyn Stream>,
+struct CaptureStream {
+    inner: Box<dyn Stream>,
     session: &'static Session,
     allocations: Arc<Allocations>,
 }
 
-impl Stream for RecordingStream {
+impl Stream for CaptureStream {
     unsafe fn upload(
         &mut self,
         from: *const u8,
@@ -153,7 +160,7 @@ impl Stream for RecordingStream {
         bytes: usize,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.real.upload(from, real(to), offset, bytes) }
+        unsafe { self.inner.upload(from, inner(to), offset, bytes) }
     }
 
     unsafe fn download(
@@ -164,7 +171,7 @@ impl Stream for RecordingStream {
         bytes: usize,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.real.download(real(from), offset, to, bytes) }
+        unsafe { self.inner.download(inner(from), offset, to, bytes) }
     }
 
     unsafe fn copy(
@@ -174,7 +181,7 @@ impl Stream for RecordingStream {
         bytes: u64,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.real.copy((real(from.0), from.1), (real(to.0), to.1), bytes) }
+        unsafe { self.inner.copy((inner(from.0), from.1), (inner(to.0), to.1), bytes) }
     }
 
     unsafe fn fill(
@@ -185,7 +192,7 @@ impl Stream for RecordingStream {
         word: u32,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.real.fill(real(to), offset, bytes, word) }
+        unsafe { self.inner.fill(inner(to), offset, bytes, word) }
     }
 
     unsafe fn launch(
@@ -194,25 +201,25 @@ impl Stream for RecordingStream {
         groups: [u32; 3],
         parameters: &[u64],
     ) -> Result<()> {
-        let Self { real, session, allocations } = self;
+        let Self { inner, session, allocations } = self;
         // SAFETY: the caller's promise, and the allocations are of this stream's device.
         unsafe {
             match (kernel as &dyn Any).downcast_ref() {
-                Some(Wanted(kernel, capture)) if session.is_due() => {
+                Some(CapturedKernel(kernel, capture)) if session.is_due() => {
                     let wanted = (&**kernel, capture.clone());
-                    session.record(&mut **real, allocations, wanted, groups, parameters)
+                    session.record(&mut **inner, allocations, wanted, groups, parameters)
                 }
-                Some(Wanted(kernel, _)) => real.launch(&**kernel, groups, parameters),
-                None => real.launch(kernel, groups, parameters),
+                Some(CapturedKernel(kernel, _)) => inner.launch(&**kernel, groups, parameters),
+                None => inner.launch(kernel, groups, parameters),
             }
         }
     }
 
     fn lend(&mut self, user: &mut dyn FnMut(hal::NativeStream)) -> Result<()> {
-        self.real.lend(user)
+        self.inner.lend(user)
     }
 
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {
-        self.real.mark(timed)
+        self.inner.mark(timed)
     }
 }

@@ -1,10 +1,10 @@
-//! What `parallel_for` runs over.
+//! The index spaces of `parallel_for`: a plain extent, or an `NdRange` with work-groups.
 
 use sycl_device_lib::kernel::{NdRangeKernel, Plain};
 
 use super::{Command, Handler};
 use crate::error::error;
-use crate::runtime::Shape;
+use crate::runtime::LaunchShape;
 use crate::{Extent, NdItem, Result};
 
 /// A launch's extent, cut into work-groups whose items share memory and barriers.
@@ -49,10 +49,10 @@ impl<E: Extent> NdRange<E> {
     }
 
     /// The number of groups, and their shape on the handler's device.
-    fn divide(self, handler: &Handler<'_>) -> (E, Result<Shape>) {
-        let (Self { global, local }, recorder) = (self, handler.recorder);
+    fn divide(self, handler: &Handler<'_>) -> (E, Result<LaunchShape>) {
+        let (Self { global, local }, builder) = (self, handler.builder);
         let groups = global.zip_axes(local, |all, each| all.checked_div(each).unwrap_or(0));
-        let shape = Shape::for_groups(recorder.device(), groups, local, recorder.local_bytes());
+        let shape = LaunchShape::for_groups(builder.device(), groups, local, builder.local_bytes());
         (groups, shape.and_then(|shape| self.check_division(groups).map(|()| shape)))
     }
 

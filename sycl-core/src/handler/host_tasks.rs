@@ -1,4 +1,5 @@
-//! The actions that run the user's code on the host: host tasks, and calls of the driver.
+//! The `Handler` actions that run user code on the host: host tasks, and native calls of the
+//! driver.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -12,7 +13,7 @@ use sycl_device_lib::accessor::Brand;
 use super::{Command, Handler};
 use crate::buffer::Invariant;
 use crate::error::error;
-use crate::runtime::{Action, Mode, NativeWork};
+use crate::runtime::{AccessMode, Action, NativeWork};
 use crate::{Accessible, DevicePtr, NativeStream, TaskResult};
 
 /// A host task's view of a buffer's elements, in row-major order, from [`Handler::host_read`]. Using it
@@ -32,25 +33,25 @@ struct View<'h, T> {
 impl<'h> Handler<'h> {
     /// Lets a [`host_task`](Self::host_task) read `buffer`.
     pub fn host_read<B: Accessible>(&self, buffer: &B) -> TaskRead<'h, B::Element> {
-        TaskRead(self.view(buffer, Mode::Read))
+        TaskRead(self.view(buffer, AccessMode::Read))
     }
 
     /// Lets a [`host_task`](Self::host_task) read and write `buffer`, which no other accessor of the
     /// command may overlap.
     pub fn host_write<B: Accessible>(&self, buffer: &B) -> TaskWrite<'h, B::Element> {
-        TaskWrite(self.view(buffer, Mode::Exclusive))
+        TaskWrite(self.view(buffer, AccessMode::Exclusive))
     }
 
-    fn view<B: Accessible>(&self, buffer: &B, mode: Mode) -> View<'h, B::Element> {
+    fn view<B: Accessible>(&self, buffer: &B, mode: AccessMode) -> View<'h, B::Element> {
         let buffer = buffer.buffer();
         View {
-            start: self.recorder.bind_on_host(buffer.on_host(mode)),
+            start: self.builder.bind_on_host(buffer.on_host(mode)),
             len: buffer.len(),
             marker: PhantomData,
         }
     }
 
-    /// Runs `task` on a thread of the runtime's, in its turn among the commands. It may block. If it
+    /// Runs `task` on a thread of the runtime's, in order with the other commands. It may block. If it
     /// returns an error or panics, the command fails with `HostTask`.
     ///
     /// Its accessors are those from [`host_read`](Self::host_read) and [`host_write`](Self::host_write);
@@ -74,19 +75,23 @@ impl<'h> Handler<'h> {
         type Task<'a> = Box<dyn FnOnce() -> TaskResult + Send + 'a>;
         // SAFETY: a closure that is `'h` borrows nothing, as that lifetime is only a brand.
         let task = unsafe { mem::transmute::<Task<'h>, Task<'static>>(Box::new(task)) };
-        self.recorder.host_task(task);
+        self.builder.host_task(task);
         self.done()
     }
 
     /// Orders the command as one that reads `buffer`, and gives the elements' address on the device, for
     /// [`native`](Self::native) or for a kernel's `unsafe` code.
     pub fn read_ptr<B: Accessible>(&self, buffer: &B) -> DevicePtr<B::Element> {
-        DevicePtr::from_address(self.recorder.bind_address(buffer.buffer().on_device(Mode::Read)))
+        DevicePtr::from_address(
+            self.builder.bind_address(buffer.buffer().on_device(AccessMode::Read)),
+        )
     }
 
     /// As [`read_ptr`](Self::read_ptr), for a command that reads and writes `buffer`.
     pub fn write_ptr<B: Accessible>(&self, buffer: &B) -> DevicePtr<B::Element> {
-        DevicePtr::from_address(self.recorder.bind_address(buffer.buffer().on_device(Mode::Write)))
+        DevicePtr::from_address(
+            self.builder.bind_address(buffer.buffer().on_device(AccessMode::Write)),
+        )
     }
 
     /// Has `enqueue` put work on the driver's own stream, in this command's place. That is how to call a
@@ -103,11 +108,11 @@ impl<'h> Handler<'h> {
         self,
         enqueue: impl FnOnce(NativeStream) -> TaskResult + Send + 'static,
     ) -> Command<'h> {
-        if !self.recorder.has_native_handles() {
-            let (device, advice) = (self.recorder.device(), "use `host_task` there");
-            self.recorder.fail(error!(Unsupported, "{device} has no native handles: {advice}"));
+        if !self.builder.has_native_handles() {
+            let (device, advice) = (self.builder.device(), "use `host_task` there");
+            self.builder.fail(error!(Unsupported, "{device} has no native handles: {advice}"));
         }
-        self.recorder.act(Action::Native(Cell::new(Some(Box::new(enqueue) as NativeWork))));
+        self.builder.set_action(Action::Native(Cell::new(Some(Box::new(enqueue) as NativeWork))));
         self.done()
     }
 }

@@ -1,4 +1,7 @@
-//! How an algorithm's elements are shared out on a device.
+//! Partitions an algorithm's input into *tiles* or *runs*, and checks its lengths.
+//!
+//! A tile is the share of one work-group, whose items make coalesced loads. That suits a GPU. A run
+//! is a contiguous share of one work-item, which suits a CPU.
 
 use std::env;
 use std::ops::Range;
@@ -7,22 +10,21 @@ use std::sync::LazyLock;
 use crate::error::error;
 use crate::{Aspect, Device, NdRange, Result};
 
-/// The items of a work-group that takes a tile.
+/// The work-group size of a kernel on tiles.
 pub(super) const GROUP: usize = 256;
 
-/// The elements that an item loads at once.
+/// The elements in one vector load.
 pub(super) const CHUNK: usize = 4;
 
 /// Work-group memory that is left for collectives.
 const SPARE_LOCAL_BYTES: usize = 768;
 
 /// The fewest elements that are worth a run of their own.
-const LEAST_RUN: usize = 1024;
+const MIN_RUN: usize = 1024;
 
 const VARIABLE: &str = "SYCL_ALGORITHMS";
 
-/// Whether the device should have its work-groups take *tiles*, whose items load side by side. That suits
-/// a GPU. On a CPU, each item takes a *run* of neighbouring elements.
+/// Whether tiles suit the device better than runs, unless `SYCL_ALGORITHMS` chooses.
 pub(super) fn prefers_tiles(device: &Device) -> Result<bool> {
     static CHOICE: LazyLock<String> = LazyLock::new(|| {
         env::var_os(VARIABLE).unwrap_or_default().to_string_lossy().trim().to_lowercase()
@@ -35,7 +37,7 @@ pub(super) fn prefers_tiles(device: &Device) -> Result<bool> {
     }
 }
 
-/// Whether to launch a kernel on tiles that needs sub-groups and so much work-group memory.
+/// Whether to use a kernel on tiles that needs sub-groups and `local_bytes` of work-group memory.
 pub(super) fn takes_tiles(device: &Device, local_bytes: usize) -> Result<bool> {
     Ok(prefers_tiles(device)?
         && device.has(Aspect::SubGroups)
@@ -43,7 +45,7 @@ pub(super) fn takes_tiles(device: &Device, local_bytes: usize) -> Result<bool> {
         && device.local_mem_size() >= local_bytes + SPARE_LOCAL_BYTES)
 }
 
-/// Elements, cut into runs for one item each. The last few may be short or empty.
+/// A partition into runs, one for each work-item. The last few may be short or empty.
 #[derive(Clone, Copy)]
 pub(super) struct Runs {
     pub(super) count: usize,
@@ -56,7 +58,7 @@ impl Runs {
     pub(super) fn of(device: &Device, len: usize) -> Self {
         let group_size =
             if device.has(Aspect::Gpu) { device.max_work_group_size().min(64) } else { 1 };
-        let groups = len.div_ceil(LEAST_RUN * group_size).clamp(1, 4 * device.max_compute_units());
+        let groups = len.div_ceil(MIN_RUN * group_size).clamp(1, 4 * device.max_compute_units());
         let count = groups * group_size;
         Self { count, group_size, run: len.div_ceil(count), len }
     }
@@ -82,9 +84,9 @@ pub(super) fn check_lengths(what: &str, input: usize, output: usize) -> Result<(
 
 /// For algorithms that count in 32 bits.
 pub(super) fn check_countable(algorithm: &str, len: usize) -> Result<()> {
-    const MOST: usize = u32::MAX as usize - 0xffff;
-    if len <= MOST {
+    const MAX_LEN: usize = u32::MAX as usize - 0xffff;
+    if len <= MAX_LEN {
         return Ok(());
     }
-    Err(error!(InvalidLaunch, "`{algorithm}` takes at most {MOST} elements, but is given {len}"))
+    Err(error!(InvalidLaunch, "`{algorithm}` takes at most {MAX_LEN} elements, but is given {len}"))
 }

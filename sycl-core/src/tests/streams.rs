@@ -19,7 +19,7 @@ fn streams(log: &Mutex<Log>) -> Vec<usize> {
 }
 
 #[test]
-fn independent_chains_get_a_stream_each_and_meet_once() -> Result<()> {
+fn independent_chains_get_a_stream_each_and_synchronise_once() -> Result<()> {
     let (queue, log) = Setup::new(arguments(1)).open();
     let (input, whole) = (Buffer::from_slice(&[1; 4]), Buffer::zeroed(8));
     let halves = [whole.slice(..4), whole.slice(4..)];
@@ -28,13 +28,13 @@ fn independent_chains_get_a_stream_each_and_meet_once() -> Result<()> {
     }
     // The second chain waits for the upload of the input that both read.
     assert_eq!(streams(log), [0, 1, 0, 1, 0, 1]);
-    assert_eq!(log.lock().joins, 1);
+    assert_eq!(log.lock().stream_waits, 1);
     for _ in 0..3 {
         launch(&queue, 4, [&input], &whole)?;
     }
     assert_eq!(streams(log)[6..], [1; 3]);
-    let Log { joins, waits, .. } = *log.lock();
-    assert_eq!((joins, waits), (2, 0));
+    let Log { stream_waits, waits, .. } = *log.lock();
+    assert_eq!((stream_waits, waits), (2, 0));
     Ok(())
 }
 
@@ -79,8 +79,8 @@ fn copies_of_pinned_memory_run_beside_kernels() -> Result<()> {
         queue.submit(|h| h.copy(&data, &pinned))?;
     }
     // Each kernel waits for its upload, and each download for its kernel.
-    let Log { joins, waits, .. } = *log.lock();
-    assert_eq!((joins, waits), (6, 0));
+    let Log { stream_waits, waits, .. } = *log.lock();
+    assert_eq!((stream_waits, waits), (6, 0));
     Ok(())
 }
 

@@ -14,20 +14,23 @@ use sycl_hal::{BufferUses, Region, Usage};
 
 use crate::error::error;
 use crate::runtime::{
-    Access, Action, Bytes, Closure, Code, CommandGroup, Context, Dependence, DeviceDescriptor,
-    HostTask, Launch, Mode, Operation, Origin, Progress, Shape, Storage, checked_count,
-    freeze_into,
+    Access, AccessMode, Action, Bytes, Closure, CommandGroup, Context, Dependence,
+    DeviceDescriptor, EventState, HostTask, InitialContents, KernelCode, Launch, LaunchShape,
+    Operation, Storage, checked_count, freeze_into,
 };
 use crate::{Error, Extent, Result, TaskResult};
 
 /// Each array in work-group memory starts where the widest load can.
 const MIN_LOCAL_ALIGNMENT: usize = 16;
 
-/// A handler's methods cannot return errors, so the first is kept for `submit`. After one, the handles
-/// mean nothing, and the command never runs.
-pub(crate) struct Recorder {
+/// The state behind a `Handler`. Its methods cannot return errors, so the first is kept for
+/// `submit`. After an error, handles are meaningless and the command never runs.
+///
+/// A *handle* is what an accessor stores: an address or a work-group memory offset, or on the host
+/// device a [`Token`] that indexes the command's regions.
+pub(crate) struct CommandBuilder {
     context: &'static Context,
-    /// Tells this command's tokens from all others, on a device that calls closures.
+    /// On the host device, a unique number that tells this command's tokens from all others.
     command: Option<u64>,
     state: RefCell<State>,
 }
@@ -35,7 +38,7 @@ pub(crate) struct Recorder {
 #[derive(Default)]
 struct State {
     group: CommandGroup,
-    /// What each token names.
+    /// The memory that each token refers to.
     regions: Vec<Region>,
     /// The accessors of a host task.
     views: Vec<(Access, Arc<AtomicPtr<u8>>)>,
@@ -45,7 +48,7 @@ struct State {
     error: Option<Error>,
 }
 
-impl Recorder {
+impl CommandBuilder {
     #[inline]
     pub(crate) fn new(context: &'static Context) -> Self {
         static COMMANDS: AtomicU64 = AtomicU64::new(0);
@@ -77,14 +80,14 @@ impl Recorder {
         self.state.borrow_mut().error.get_or_insert(error);
     }
 
-    /// Notes a use on the device, and gives its handle.
+    /// Declares an access on the device, and returns its handle.
     #[inline]
     pub(super) fn bind(&self, access: Access) -> u64 {
         let address = self.bind_address(access);
         if self.command.is_none() { address } else { self.handle(Ok(Region::Global(address))) }
     }
 
-    /// Notes a use on the device, and gives its address.
+    /// Declares an access on the device, and returns its address.
     pub(super) fn bind_address(&self, access: Access) -> u64 {
         let address = access.storage.address_on(self.context);
         let (offset, state) = (access.range.start as u64, &mut *self.state.borrow_mut());
@@ -98,7 +101,7 @@ impl Recorder {
         }
     }
 
-    /// Notes a host task's use, and gives the place where its address will be.
+    /// Declares a host task's access, and returns the cell that will receive its pointer.
     pub(super) fn bind_on_host(&self, access: Result<Access>) -> Arc<AtomicPtr<u8>> {
         let (start, state) = (Arc::default(), &mut *self.state.borrow_mut());
         match access.and_then(|access| state.declare(access.clone()).map(|()| access)) {
@@ -108,15 +111,22 @@ impl Recorder {
         start
     }
 
-    /// The handle of room for `count` elements that only this command's kernels use.
+    /// The handle of a temporary buffer of `count` elements that only this command uses.
     pub(super) fn bind_scratch<T>(&self, count: usize) -> u64 {
-        let storage =
-            Arc::new(Storage::new(count * size_of::<T>(), align_of::<T>(), Origin::Nothing));
-        self.bind(Access { range: 0..storage.bytes, storage, mode: Mode::Replace })
+        let storage = Arc::new(Storage::new(
+            count * size_of::<T>(),
+            align_of::<T>(),
+            InitialContents::Nothing,
+        ));
+        self.bind(Access { range: 0..storage.bytes, storage, mode: AccessMode::Replace })
     }
 
-    pub(super) fn depend_on(&self, on: &Progress) {
-        self.state.borrow_mut().group.after.push(Dependence { on: on.clone(), inherits: true });
+    pub(super) fn depend_on(&self, on: &EventState) {
+        self.state
+            .borrow_mut()
+            .group
+            .after
+            .push(Dependence { on: on.clone(), inherits_failure: true });
     }
 
     /// Reserves work-group memory, and gives its handle.
@@ -152,7 +162,7 @@ impl Recorder {
         self.state.borrow().local_bytes.unwrap_or(0)
     }
 
-    /// For an action that has no work-groups.
+    /// Fails if `local` was called, for an action that has no work-groups.
     pub(super) fn forbid_local(&self) {
         if self.state.borrow().local_bytes.is_some() {
             self.fail(error!(
@@ -163,7 +173,8 @@ impl Recorder {
         }
     }
 
-    /// Records an action that has no kernel, so that no accessor counts.
+    /// Sets a fill, copy or prefetch as the action. It has no kernel, so earlier accessors are
+    /// dropped.
     pub(super) fn transfer<const N: usize>(&self, uses: [Access; N], operation: Operation) {
         self.forbid_local();
         self.state.borrow_mut().group.accesses.clear();
@@ -171,8 +182,8 @@ impl Recorder {
         self.state.borrow_mut().group.operations.push(operation);
     }
 
-    /// Records an action that has no operations of its own.
-    pub(super) fn act(&self, action: Action) {
+    /// Sets an action that has no operations of its own.
+    pub(super) fn set_action(&self, action: Action) {
         self.forbid_local();
         self.state.borrow_mut().group.action = action;
     }
@@ -186,14 +197,19 @@ impl Recorder {
             ));
         }
         let views = std::mem::take(&mut self.state.borrow_mut().views);
-        self.act(Action::HostTask(HostTask { body: Cell::new(Some(body)), views }));
+        self.set_action(Action::HostTask(HostTask { body: Cell::new(Some(body)), views }));
     }
 
-    /// Records a launch of `kernel`, which the user knows as `name`.
+    /// Adds a launch of `kernel`. `name` is for messages.
     ///
     /// # Safety
     /// `kernel` borrows nothing, holds only this command's handles, and expects this `shape`.
-    pub(super) unsafe fn launch<K: Kernel>(&self, name: &'static str, shape: Shape, kernel: K) {
+    pub(super) unsafe fn launch<K: Kernel>(
+        &self,
+        name: &'static str,
+        shape: LaunchShape,
+        kernel: K,
+    ) {
         match self.command {
             None => {
                 self.push_image(name, shape, KernelKey::of::<K>(), align_of::<K>(), &|arguments| {
@@ -212,16 +228,17 @@ impl Recorder {
     fn push_image(
         &self,
         name: &'static str,
-        shape: Shape,
+        shape: LaunchShape,
         key: KernelKey,
         align: usize,
         freeze: &dyn Fn(&mut Bytes),
     ) {
         let operations = &mut self.state.borrow_mut().group.operations;
-        let code = Code::Image { key, arguments: Bytes::new(), align, executable: None };
+        let code = KernelCode::Image { key, arguments: Bytes::new(), align, executable: None };
         operations.push(Operation::Launch(Launch { name, shape, code }));
-        if let Some(Operation::Launch(Launch { code: Code::Image { arguments, .. }, .. })) =
-            operations.last_mut()
+        if let Some(Operation::Launch(Launch {
+            code: KernelCode::Image { arguments, .. }, ..
+        })) = operations.last_mut()
         {
             freeze(arguments);
         }
@@ -230,7 +247,7 @@ impl Recorder {
     fn push_closure(
         &self,
         name: &'static str,
-        shape: Shape,
+        shape: LaunchShape,
         key: KernelKey,
         kernel: Arc<dyn HostKernel>,
         command: u64,
@@ -239,10 +256,10 @@ impl Recorder {
             return;
         };
         let (regions, uses, spare) = (regions.clone(), self.uses(group), Arc::default());
-        let code = Code::Closure(Closure {
+        let code = KernelCode::Closure(Closure {
             key,
             kernel,
-            facts: Default::default(),
+            info: Default::default(),
             command,
             regions,
             uses,
@@ -252,7 +269,8 @@ impl Recorder {
         group.operations.push(Operation::Launch(Launch { name, shape, code }));
     }
 
-    /// How the next launch of `group` uses its buffers, if the checker is on. Nothing else asks.
+    /// How the next launch of `group` uses its buffers. Only the checker needs it, so it is empty
+    /// without.
     fn uses(&self, group: &CommandGroup) -> BufferUses {
         if !matches!(CheckLevel::requested(), Ok(Some(_))) {
             return BufferUses::default();
@@ -262,9 +280,9 @@ impl Recorder {
             let Ok(start) = access.storage.address_on(self.context) else { continue };
             let at = |range: &Range<usize>| start + range.start as u64..start + range.end as u64;
             let usage = match access.mode {
-                Mode::Read | Mode::Write | Mode::Discard => Usage::ByElement,
-                Mode::Exclusive => Usage::AllRead,
-                Mode::Replace => Usage::AllWritten,
+                AccessMode::Read | AccessMode::Write | AccessMode::Discard => Usage::ByElement,
+                AccessMode::Exclusive => Usage::AllRead,
+                AccessMode::Replace => Usage::AllWritten,
             };
             // The second launch of a reduction keeps what the first has set.
             let discarded = match group.operations.is_empty() {
@@ -317,8 +335,8 @@ impl State {
     }
 }
 
-fn check_overlap(first: Mode, second: Mode) -> Result<()> {
-    use Mode::{Discard, Read, Write};
+fn check_overlap(first: AccessMode, second: AccessMode) -> Result<()> {
+    use AccessMode::{Discard, Read, Write};
     match (first, second) {
         (Read, Read) | (Write | Discard, Write | Discard) => Ok(()),
         (Read, Write | Discard) | (Write | Discard, Read) => Err(error!(

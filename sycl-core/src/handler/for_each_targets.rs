@@ -1,10 +1,10 @@
-//! What `parallel_for_each` changes.
+//! The buffer, or tuple of buffers, whose elements `parallel_for_each` passes to its kernel.
 
 use sycl_device_lib::kernel::{Elements, Exclusive};
 
 use super::Handler;
 use crate::error::error;
-use crate::runtime::Mode;
+use crate::runtime::AccessMode;
 use crate::{Accessible, Extent};
 
 /// What [`Handler::parallel_for_each`] changes: `&buffer`, whose kernel takes `&mut element`, or a
@@ -41,7 +41,7 @@ impl<B: Accessible> Targets for &B {
 
     fn bind(self, handler: &Handler<'_>) -> (Self::Elements, Self::Extent) {
         let buffer = B::buffer(self);
-        let handle = handler.recorder.bind(buffer.on_device(Mode::Exclusive));
+        let handle = handler.builder.bind(buffer.on_device(AccessMode::Exclusive));
         // SAFETY: the command runs only if nothing else in it overlaps the buffer, and over its extent.
         (unsafe { Exclusive::new(handle) }, buffer.extent())
     }
@@ -49,7 +49,7 @@ impl<B: Accessible> Targets for &B {
 
 fn check_same<E: Extent>(handler: &Handler<'_>, first: E, other: E) {
     if first != other {
-        handler.recorder.fail(error!(
+        handler.builder.fail(error!(
             InvalidLaunch,
             "the buffers of `parallel_for_each` must have one extent, but have {first:?} and {other:?}"
         ));

@@ -4,6 +4,7 @@ mod costs;
 mod failure;
 mod faults;
 mod launches;
+mod layers;
 mod memory;
 pub(crate) mod mock;
 mod streams;

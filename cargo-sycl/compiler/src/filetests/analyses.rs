@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::case::Case;
+use super::case::{Case, at_line};
 use crate::analysis::call_graph::CallGraph;
 use crate::analysis::cfg::{Cfg, PostDominator};
 use crate::analysis::origin::{Access, origins};
@@ -126,6 +126,14 @@ fn of_values(module: &Module, options: &[&str]) -> Vec<String> {
                     format!("%{}: may become constant", value.name())
                 }
                 _ => format!("%{}: never constant", value.name()),
+            };
+            code.filter(|it| !it.name().is_empty()).map(describe).collect()
+        }
+        ["lines"] => {
+            let describe = |value: Value<'_>| {
+                let frames = value.location().into_iter().flat_map(|at| at.outwards());
+                let lines: Vec<_> = frames.map(|at| at_line(at.source().as_ref())).collect();
+                format!("%{}{}", value.name(), lines.join(", inlined"))
             };
             code.filter(|it| !it.name().is_empty()).map(describe).collect()
         }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use regex::Regex;
+use sycl_abi::failure::SourceLocation;
 
 use super::{analyses, passes, targets};
 use crate::analysis::group_sizes::GroupSize;
 use crate::bitcode::{Index, Mapped};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::builtin::Builtin;
 use crate::ir::local_memory::Layout;
 use crate::ir::sites::Sites;
@@ -68,10 +69,7 @@ impl Case {
             };
             if let Err(error) = result {
                 assert_ne!(error.fault, crate::Fault::Internal, "`{step}` failed: {error}");
-                return format!(
-                    "error: {error}\nhelp: {}\n",
-                    error.help.as_deref().unwrap_or_default()
-                );
+                return describe(&error);
             }
             self.module
                 .verify()
@@ -79,7 +77,8 @@ impl Case {
         }
         if shows_ir {
             for (number, site) in self.sites.list().iter().enumerate() {
-                _ = writeln!(self.report, "; site {number}: {:?}", site.message);
+                let line = at_line(site.location.as_ref());
+                _ = writeln!(self.report, "; site {number}{line}: {:?}", site.message);
             }
             self.report += &testing::definitions(&self.module);
         }
@@ -98,6 +97,18 @@ impl Case {
         index.add_unit(&unit)?;
         look(&index)
     }
+}
+
+fn describe(error: &Diagnostic) -> String {
+    let mut text = format!("error: {error}\n");
+    for call in &error.calls {
+        _ = writeln!(text, "  in {}{}", call.function, at_line(call.location.as_ref()));
+    }
+    text + &format!("help: {}\n", error.help.as_deref().unwrap_or_default())
+}
+
+pub(super) fn at_line(location: Option<&SourceLocation>) -> String {
+    location.map(|at| format!(" at line {}", at.line)).unwrap_or_default()
 }
 
 /// Declares the builtins that `source` calls, with the attributes that the compiler gives them.

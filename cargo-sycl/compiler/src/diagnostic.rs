@@ -72,14 +72,15 @@ impl From<LlvmError> for Diagnostic {
 
 impl Frame {
     /// The last line of the user's own code on the way to `instruction`.
-    pub(crate) fn innermost_own(instruction: Value<'_>) -> Option<SourceLocation> {
+    pub(crate) fn innermost_user_location(instruction: Value<'_>) -> Option<SourceLocation> {
         let mut frames = Self::chain(instruction).into_iter().rev();
         frames.find_map(|frame| frame.location.filter(|_| !symbol::is_library(&frame.function)))
     }
 
     /// The inlined calls that lead to `instruction`, outermost first, without the library's way in.
     pub(crate) fn chain(instruction: Value<'_>) -> Vec<Self> {
-        let locations = instruction.location().into_iter().flat_map(|location| location.outwards());
+        let locations =
+            instruction.location().into_iter().flat_map(|location| location.inline_chain());
         let mut frames: Vec<_> = locations
             .map(|at| {
                 let function = symbol::demangle(&at.function_symbol().unwrap_or_default());

@@ -16,7 +16,7 @@ pub(crate) struct CallGraph<'m> {
 }
 
 /// The definition that `instruction` calls by name.
-pub(crate) fn target(instruction: Value<'_>) -> Option<Value<'_>> {
+pub(crate) fn direct_callee(instruction: Value<'_>) -> Option<Value<'_>> {
     let callee = instruction.callee()?;
     (callee.kind() == ValueKind::Function && !callee.is_declaration()).then_some(callee)
 }
@@ -42,7 +42,7 @@ impl<'m> CallGraph<'m> {
         let [mut calls, mut targets] = [HashMap::new(), HashMap::new()];
         for function in module.definitions() {
             let (own, callees): (Vec<_>, Vec<_>) = (function.instructions().into_iter())
-                .filter_map(|call| Some((call, target(call)?)))
+                .filter_map(|call| Some((call, direct_callee(call)?)))
                 .unzip();
             calls.insert(function, own);
             targets.insert(function, callees);
@@ -78,7 +78,7 @@ impl<'m> CallGraph<'m> {
 
     /// Like [`Self::callees`], for some calls.
     pub(crate) fn reached_by(&self, calls: &[Value<'m>]) -> Vec<Value<'m>> {
-        self.reached_from(&calls.iter().copied().filter_map(target).collect::<Vec<_>>())
+        self.reached_from(&calls.iter().copied().filter_map(direct_callee).collect::<Vec<_>>())
     }
 
     fn reached_from(&self, first: &[Value<'m>]) -> Vec<Value<'m>> {
@@ -89,7 +89,7 @@ impl<'m> CallGraph<'m> {
     }
 
     /// Whether `function` may be called while `caller` waits for a call.
-    pub(crate) fn leads_to(&self, caller: Value<'m>, function: Value<'m>) -> bool {
+    pub(crate) fn reaches(&self, caller: Value<'m>, function: Value<'m>) -> bool {
         self.beneath[&caller].contains(&function)
     }
 }

@@ -15,7 +15,9 @@ pub(crate) fn of(module: &Module) -> Vec<(Need, SourceLocation)> {
         if let Some(need) =
             need(instruction).filter(|need| causes.iter().all(|(known, _)| known != need))
         {
-            causes.extend(Frame::innermost_own(instruction).map(|location| (need, location)));
+            causes.extend(
+                Frame::innermost_user_location(instruction).map(|location| (need, location)),
+            );
         }
     }
     causes

@@ -66,17 +66,21 @@ impl<'m> Cfg<'m> {
     }
 
     /// Marks the blocks that can follow `block` without passing one that is `closed`, which stay unmarked.
-    pub(crate) fn after(&self, block: usize, closed: impl Fn(usize) -> bool) -> Vec<bool> {
+    pub(crate) fn reachable_after(
+        &self,
+        block: usize,
+        closed: impl Fn(usize) -> bool,
+    ) -> Vec<bool> {
         flood(&self.successors, &self.successors[block], closed)
     }
 
     /// Marks `blocks` and all that can come before one of them.
-    pub(crate) fn before(&self, blocks: &[usize]) -> Vec<bool> {
-        self.before_within(blocks, |_| false)
+    pub(crate) fn reaching(&self, blocks: &[usize]) -> Vec<bool> {
+        self.reaching_within(blocks, |_| false)
     }
 
-    /// Like [`before`](Self::before), without passing a block that is `closed`.
-    pub(crate) fn before_within(
+    /// Like [`reaching`](Self::reaching), without passing a block that is `closed`.
+    pub(crate) fn reaching_within(
         &self,
         blocks: &[usize],
         closed: impl Fn(usize) -> bool,

@@ -6,7 +6,7 @@ use crate::ir::builtin::Builtin;
 use crate::llvm::{Block, Opcode, Value, ValueKind};
 
 /// Whether `value` is a constant once the image is specialised.
-pub(crate) fn once_specialised(value: Value<'_>) -> bool {
+pub(crate) fn is_constant_once_specialised(value: Value<'_>) -> bool {
     use Opcode::*;
     let is_arithmetic = |it: Value<'_>| {
         matches!(
@@ -47,12 +47,17 @@ fn is_specialised(value: Value<'_>) -> bool {
 
 /// Whether `value` is a polynomial in the counters of loops that are `running`, as their headers tell, or is
 /// the address at such an offset in a variable. It is a constant if those loops are unrolled.
-pub(crate) fn follows_counters<'m>(value: Value<'m>, running: impl Fn(Block<'m>) -> bool) -> bool {
+pub(crate) fn is_constant_once_unrolled<'m>(
+    value: Value<'m>,
+    running: impl Fn(Block<'m>) -> bool,
+) -> bool {
     let is_step = |it: Value<'m>| {
         (is_polynomial_operation(it) || is_counter(it) && running(it.block()))
             && it.ty().int_bits() != Some(1)
     };
-    is_made_of(value, is_step, |it| it.opcode() == Opcode::Alloca || once_specialised(it))
+    is_made_of(value, is_step, |it| {
+        it.opcode() == Opcode::Alloca || is_constant_once_specialised(it)
+    })
 }
 
 /// Whether `value` is computed by `operation`s alone, from constants and `leaf` values.

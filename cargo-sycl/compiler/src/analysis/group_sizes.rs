@@ -74,7 +74,7 @@ fn keep_only_launchers(unit: &Module) {
             function.set_linkage(Linkage::External);
             continue;
         }
-        function.set_linkage(Linkage::OnDemand);
+        function.set_linkage(Linkage::LinkOnceOdr);
         if !is_inlined(&function) {
             ["noinline", "optnone"].into_iter().for_each(|name| function.add_attribute(name));
         }

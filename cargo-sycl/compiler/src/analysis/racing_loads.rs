@@ -10,7 +10,7 @@ use crate::ir::builtin;
 use crate::llvm::{Module, Opcode, Space, Value, ValueKind};
 
 /// Needs the kernel in one function, and optimised. The loads that a driver must do exactly once.
-pub(crate) fn deciding_loads(module: &Module) -> Vec<Value<'_>> {
+pub(crate) fn critical_loads(module: &Module) -> Vec<Value<'_>> {
     let mut instructions = builtin::kernel(module).instructions();
     let deciding = deciding(&instructions);
     // The optimiser may have left other operations between a load and its `freeze`.

@@ -27,7 +27,7 @@ impl<'m> Uniformity<'m> {
     }
 
     /// Here it does not, so any one item's copy of a uniform value will do for its whole group.
-    pub(crate) fn of_copies(cfg: &Cfg<'m>) -> Self {
+    pub(crate) fn with_strict_undef(cfg: &Cfg<'m>) -> Self {
         Self::comparing(cfg, Scope::WorkGroup, |_| true)
     }
 
@@ -55,7 +55,8 @@ impl<'m> Uniformity<'m> {
             }
             // Until their paths must meet, the items are apart. Whatever they merge on the way or carry
             // out of there, such as the counter of a loop that they leave at different times, may differ.
-            let region = cfg.after(block, |next| joins[block] == PostDominator::Block(next));
+            let region =
+                cfg.reachable_after(block, |next| joins[block] == PostDominator::Block(next));
             for inside in (0..region.len()).filter(|&inside| region[inside]) {
                 split[inside] = true;
                 pending.extend(cfg.blocks[inside].phis());
@@ -68,7 +69,7 @@ impl<'m> Uniformity<'m> {
     }
 
     /// Whether all the items run this block together.
-    pub(crate) fn is_reached_by_all(&self, block: usize) -> bool {
+    pub(crate) fn is_uniform_block(&self, block: usize) -> bool {
         !self.split[block]
     }
 

@@ -15,7 +15,7 @@ use crate::symbol;
 type Node<'m> = (Value<'m>, bool);
 
 /// The symbols of those kernels' entries.
-pub(crate) fn entries_alone(index: &Index<'_>) -> Result<HashSet<String>> {
+pub(crate) fn thread_free_entries(index: &Index<'_>) -> Result<HashSet<String>> {
     let mut module = Module::new(&Context::without_names());
     for entry in index.entries() {
         module.declare(entry, module.void().function(&[module.pointer(Space::Generic)]));

@@ -6,10 +6,10 @@ use super::case::{Case, at_line};
 use crate::analysis::call_graph::CallGraph;
 use crate::analysis::cfg::{Cfg, PostDominator};
 use crate::analysis::origin::{Access, origins};
-use crate::analysis::points_to::{Flow, Object};
+use crate::analysis::points_to::{Object, PointsTo};
 use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::analysis::{
-    atomics, causes, cycles, folding, group_sizes, racing_loads, unwinding, waits,
+    atomics, causes, cycles, folding, group_sizes, racing_loads, spin_loops, unwinding,
 };
 use crate::diagnostic::Result;
 use crate::ir::builtin;
@@ -23,7 +23,7 @@ pub(super) fn print(case: &mut Case, options: &[&str]) -> Result<()> {
             sizes.iter().map(|(entry, size)| format!("{entry}: {size:?}")).collect()
         }
         ["unwinding"] => {
-            let entries = BTreeSet::from_iter(case.as_program(unwinding::entries_alone)?);
+            let entries = BTreeSet::from_iter(case.as_program(unwinding::thread_free_entries)?);
             entries
                 .iter()
                 .map(|entry| format!("unwinds alone: {}", symbol::demangle(entry)))
@@ -72,7 +72,7 @@ fn of_blocks(cfg: &Cfg<'_>, options: &[&str]) -> Option<Vec<String>> {
             for block in blocks {
                 lines.push(format!(
                     "{} block {}",
-                    word(!uniformity.is_reached_by_all(block)),
+                    word(!uniformity.is_uniform_block(block)),
                     name(block)
                 ));
                 let code = cfg.blocks[block].instructions().into_iter();
@@ -81,14 +81,14 @@ fn of_blocks(cfg: &Cfg<'_>, options: &[&str]) -> Option<Vec<String>> {
             lines
         }
         ["waits"] => {
-            let describe = |it: &waits::Polling<'_, '_>| {
+            let describe = |it: &spin_loops::PollingLoop<'_, '_>| {
                 format!(
                     "{}: {}",
-                    if it.waits() { "waits" } else { "lock-free" },
+                    if it.is_spin_loop() { "waits" } else { "lock-free" },
                     names(&it.cycle.blocks)
                 )
             };
-            waits::polling_loops(cfg).iter().map(describe).collect()
+            spin_loops::polling_loops(cfg).iter().map(describe).collect()
         }
         _ => return None,
     })
@@ -102,7 +102,7 @@ fn of_values(module: &Module, options: &[&str]) -> Vec<String> {
         ["call-graph"] => {
             let graph = CallGraph::of(module);
             let describe = |&function| {
-                let recursion = if graph.leads_to(function, function) { ", recursive" } else { "" };
+                let recursion = if graph.reaches(function, function) { ", recursive" } else { "" };
                 format!("{function:?} calls {:?}{recursion}", graph.targets(function))
             };
             graph.roots().iter().chain(&graph.callees()).map(describe).collect()
@@ -119,7 +119,7 @@ fn of_values(module: &Module, options: &[&str]) -> Vec<String> {
         }
         ["folding"] => {
             let describe = |value: Value<'_>| match value {
-                _ if folding::once_specialised(value) => {
+                _ if folding::is_constant_once_specialised(value) => {
                     format!("%{}: constant once specialised", value.name())
                 }
                 _ if folding::may_become_constant(value) => {
@@ -139,21 +139,21 @@ fn of_values(module: &Module, options: &[&str]) -> Vec<String> {
         }
         ["origin"] => pointers.map(|it| format!("%{}: {:?}", it.name(), origins(it))).collect(),
         ["points-to"] => {
-            let flow = Flow::of(module);
+            let flow = PointsTo::of(module);
             let object = |(object, offsets): (Object<'_>, _)| match object {
-                Object::Own(value) => format!("%{} {offsets:?}", value.name()),
-                Object::Numbers => "numbers".into(),
+                Object::Allocation(value) => format!("%{} {offsets:?}", value.name()),
+                Object::PlainData => "numbers".into(),
                 Object::Host(source) => format!("{source:?}"),
             };
             let describe = |pointer| {
                 let facts = flow.pointer(pointer);
                 let objects: BTreeSet<_> = facts.addresses.into_iter().map(object).collect();
-                let host = if facts.is_imported { ", may be a host address" } else { "" };
+                let host = if facts.may_be_from_host { ", may be a host address" } else { "" };
                 format!("%{}: [{}]{host}", pointer.name(), Vec::from_iter(objects).join(", "))
             };
             pointers.map(describe).collect()
         }
-        ["racing-loads"] => racing_loads::deciding_loads(module)
+        ["racing-loads"] => racing_loads::critical_loads(module)
             .iter()
             .map(|it| format!("decides: {it:?}"))
             .collect(),

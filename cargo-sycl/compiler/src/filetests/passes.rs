@@ -36,7 +36,9 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
         }),
 
         "collect" | "simplify" | "extract" => import(case, name)?,
-        "host" => module.definitions().into_iter().for_each(|it| host::host_code(it, &|_| true)),
+        "host" => {
+            module.definitions().into_iter().for_each(|it| host::replace_host_code(it, &|_| true))
+        }
         "merge-barriers" => merge_barriers::run(module)?,
         "zero-undefined" => {
             module.definitions().into_iter().for_each(zero_undefined::clear);
@@ -124,7 +126,7 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
 fn import(case: &mut Case, last: &str) -> Result<()> {
     let (context, mut sites) = (Context::new(), std::mem::take(&mut case.sites));
     (case.module, case.sites) = case.as_program(|index| {
-        let request = Request { index, entries: index.entries(), clears_unwritten: false };
+        let request = Request { index, entries: index.entries(), zeroes_undefined: false };
         let mut program = Module::new(&context);
         collect::run(&mut program, request, Reach::Calls)?;
         if last != "collect" {

@@ -30,7 +30,7 @@ pub(crate) fn lane_type(ty: Type<'_>) -> Type<'_> {
 
 /// The result of an intrinsic that works on each lane of vectors, from a scalar call for each.
 /// `None` if `call` is on scalars.
-pub(crate) fn by_lanes(call: Value<'_>) -> Option<Term<'_>> {
+pub(crate) fn scalarise(call: Value<'_>) -> Option<Term<'_>> {
     let (module, arguments) = (call.module(), Term::inputs(call));
     let first = *arguments.first()?;
     let TypeKind::Vector(_, count) = first.ty().kind() else { return None };

@@ -22,24 +22,24 @@ pub(crate) fn link(program: &mut Module, bitcode: &[u8], symbols: &[String]) -> 
                 global.set_name("");
                 global.set_linkage(Linkage::Internal);
             } else if !global.is_internal() {
-                global.set_linkage(Linkage::OnDemand);
+                global.set_linkage(Linkage::LinkOnceOdr);
             }
         }
         // A unit may be linked again for other symbols, which would copy all that is internal to it.
         // A static must keep one address.
         for global in unit.globals().into_iter().filter(|global| global.is_internal()) {
             if global.with_name(symbol::is_mangled) {
-                global.set_linkage(Linkage::OnDemand);
+                global.set_linkage(Linkage::LinkOnceOdr);
             }
         }
         for function in symbols.iter().filter_map(|symbol| unit.function(symbol)) {
-            function.set_linkage(Linkage::OnDemand);
+            function.set_linkage(Linkage::LinkOnceOdr);
         }
     })?;
     for alias in program.aliases().into_iter().filter(|alias| alias.is_used()) {
         alias.replace_uses(alias.operand(0));
     }
-    for function in program.definitions().into_iter().filter(|&function| !is_adopted(function)) {
+    for function in program.definitions().into_iter().filter(|&function| !is_imported(function)) {
         function.remove_attribute("alwaysinline");
         ["optsize", "minsize"]
             .into_iter()
@@ -50,8 +50,8 @@ pub(crate) fn link(program: &mut Module, bitcode: &[u8], symbols: &[String]) -> 
 }
 
 /// The mark of an adopted function: rustc gives no function this attribute.
-pub(crate) const ADOPTED: &str = "convergent";
+pub(crate) const IMPORTED: &str = "convergent";
 
-pub(crate) fn is_adopted(function: Value<'_>) -> bool {
-    function.has_attribute(ADOPTED)
+pub(crate) fn is_imported(function: Value<'_>) -> bool {
+    function.has_attribute(IMPORTED)
 }

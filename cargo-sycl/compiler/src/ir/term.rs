@@ -9,7 +9,7 @@ use crate::llvm::{Builder, FloatPredicate, IntPredicate, Module, Opcode, Type, T
 #[derive(Clone, Copy)]
 pub(crate) struct Term<'m> {
     pub(crate) value: Value<'m>,
-    pub(crate) place: Value<'m>,
+    pub(crate) position: Value<'m>,
 }
 
 /// A second operand: a term, or an integer that takes the type of the first.
@@ -30,8 +30,8 @@ impl<'m> Operand<'m> for u32 {
 }
 
 impl<'m> Term<'m> {
-    pub(crate) fn before(place: Value<'m>, value: Value<'m>) -> Self {
-        Self { value, place }
+    pub(crate) fn before(position: Value<'m>, value: Value<'m>) -> Self {
+        Self { value, position }
     }
 
     /// The result of an instruction that is no phi, placed just after it.
@@ -64,7 +64,7 @@ impl<'m> Term<'m> {
     }
 
     pub(crate) fn builder(self) -> Builder<'m> {
-        Builder::before(self.place)
+        Builder::before(self.position)
     }
 
     pub(crate) fn module(self) -> &'m Module {
@@ -223,9 +223,9 @@ impl<'m> Term<'m> {
         body: impl FnOnce(Self, [Self; N]) -> [Self; N],
     ) -> [Self; N] {
         let (is_empty, zero) = (self.compare(IntPredicate::Eq, 0), self.ty().zero());
-        let (before, after) = (self.place.split_before(), self.place.block());
+        let (before, after) = (self.position.split_before(), self.position.block());
         let round = after.insert_before();
-        let end_of = |block| Builder::at_end(block).at(self.place.location());
+        let end_of = |block| Builder::at_end(block).at(self.position.location());
         end_of(before).branch(is_empty.value, after, round);
 
         let builder = end_of(round);
@@ -236,7 +236,7 @@ impl<'m> Term<'m> {
         let next = body(index, state.map(|phi| index.with(phi)));
         let next_index = index + 1;
         index.value.add_incoming(next_index.value, round);
-        index.place.set_operand(0, next_index.compare(IntPredicate::Ne, self).value);
+        index.position.set_operand(0, next_index.compare(IntPredicate::Ne, self).value);
         std::array::from_fn(|i| {
             state[i].add_incoming(next[i].value, round);
             let edges = [(initial[i].value, before), (next[i].value, round)];

@@ -96,7 +96,7 @@ impl<'m> Block<'m> {
     }
 
     /// Takes the edges from `predecessor` out of this block's phis, whose handles change.
-    pub(crate) fn forget_predecessor(self, predecessor: Self) {
+    pub(crate) fn remove_predecessor(self, predecessor: Self) {
         for phi in self.phis() {
             let mut incoming = phi.incoming();
             incoming.retain(|&(_, from)| from != predecessor);

@@ -36,7 +36,7 @@ impl<'m> DebugLocation<'m> {
     }
 
     /// This location, then each call that it was inlined at, outwards.
-    pub(crate) fn outwards(self) -> impl Iterator<Item = Self> {
+    pub(crate) fn inline_chain(self) -> impl Iterator<Item = Self> {
         // SAFETY: each is a location.
         let caller =
             |at: &Self| Self::new(unsafe { sys::DILocationGetInlinedAt(at.raw) }, at.module);

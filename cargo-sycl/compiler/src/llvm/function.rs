@@ -10,7 +10,7 @@ sampled! {
         /// Kept, and visible to other modules.
         External = "@variable",
         /// Linked only if the module that it is linked into refers to it.
-        OnDemand = "@on.demand",
+        LinkOnceOdr = "@on.demand",
         /// Seen only by its own module, and dropped if unused.
         Internal = "@internal",
         /// The same, and without a symbol in an object file.
@@ -175,7 +175,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    pub(crate) fn add_text_attribute(self, key: &str, value: &str) {
+    pub(crate) fn add_string_attribute(self, key: &str, value: &str) {
         let (context, key_at, value_at) = (self.module.raw_context(), key.as_ptr(), value.as_ptr());
         // SAFETY: it is a function of this context, and the strings come with their lengths.
         unsafe {
@@ -198,7 +198,7 @@ impl<'m> Value<'m> {
     }
 
     /// The type of the result that a function writes through its first parameter.
-    pub(crate) fn indirect_result(self) -> Option<Type<'m>> {
+    pub(crate) fn sret_type(self) -> Option<Type<'m>> {
         // SAFETY: it is a function, and `sret`, where it is there, has a type.
         unsafe {
             let attribute =
@@ -232,7 +232,7 @@ impl<'m> Value<'m> {
     }
 
     /// Whether two calls are of one type, and promise the same of their arguments and results.
-    pub(crate) fn is_called_like(self, other: Self) -> bool {
+    pub(crate) fn has_same_call_signature(self, other: Self) -> bool {
         let mut indices = 0..=self.arguments().len() as u32;
         self.called_type() == other.called_type()
             && indices.all(|index| self.call_attributes(index) == other.call_attributes(index))
@@ -264,7 +264,7 @@ impl<'m> Value<'m> {
     }
 
     /// Takes from a function all attributes that are strings, which describe the host's processor.
-    pub(crate) fn remove_text_attributes(self) {
+    pub(crate) fn remove_string_attributes(self) {
         // SAFETY: there is room for the function's attributes, and their keys live with the context.
         unsafe {
             let count = sys::GetAttributeCountAtIndex(self.function(), FUNCTION_INDEX);

@@ -144,7 +144,7 @@ impl<'m> Value<'m> {
     }
 
     /// For each lane of a `shufflevector`, the lane of its two operands that it takes, unless it is poison.
-    pub(crate) fn shuffled_lanes(self) -> Vec<Option<usize>> {
+    pub(crate) fn shuffle_mask(self) -> Vec<Option<usize>> {
         let shuffle = self.of(&[Opcode::ShuffleVector]);
         // SAFETY: it is a shuffle, and the indices are of its lanes.
         unsafe {
@@ -305,7 +305,7 @@ impl<'m> Value<'m> {
 
     /// Promises that an addition, subtraction, multiplication or left shift does not wrap as unsigned.
     /// A value that was folded to something else is left alone.
-    pub(crate) fn without_wrapping(self) -> Self {
+    pub(crate) fn with_nuw(self) -> Self {
         if self.is_instruction()
             && matches!(self.opcode(), Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl)
         {
@@ -322,15 +322,15 @@ impl<'m> Value<'m> {
     }
 
     /// Whether this is a `zext` of a value whose top bit is clear, so that it is a `sext` too.
-    pub(crate) fn extends_no_sign(self) -> bool {
+    pub(crate) fn has_nneg(self) -> bool {
         // SAFETY: a `zext` instruction has the flag.
         self.is_instruction()
             && self.opcode() == Opcode::ZExt
             && unsafe { sys::GetNNeg(self.raw) != 0 }
     }
 
-    /// States what [`extends_no_sign`](Self::extends_no_sign) tells, if this is a `zext`.
-    pub(crate) fn without_sign(self) -> Self {
+    /// States what [`has_nneg`](Self::has_nneg) tells, if this is a `zext`.
+    pub(crate) fn with_nneg(self) -> Self {
         if self.is_instruction() && self.opcode() == Opcode::ZExt {
             // SAFETY: it has the flag.
             unsafe { sys::SetNNeg(self.raw, 1) };
@@ -401,7 +401,7 @@ impl<'m> Value<'m> {
     }
 
     /// Says that a conditional branch nearly always finds its condition true.
-    pub(crate) fn expect_first_edge(self) {
+    pub(crate) fn mark_likely(self) {
         const NAME: &str = "branch_weights";
         let (context, branch) = (self.module.raw_context(), self.of(&[Opcode::Br]));
         // SAFETY: it is a branch, and the string and the array come with their lengths.
@@ -434,7 +434,7 @@ impl<'m> Value<'m> {
     }
 
     /// Drops all that an instruction promises about its integers and pointers.
-    pub(crate) fn drop_promises(self) {
+    pub(crate) fn drop_flags_and_metadata(self) {
         use Opcode::*;
         let raw = self.instruction();
         // SAFETY: each flag is cleared on the opcodes that can have it.

@@ -91,7 +91,7 @@ impl Module {
 
 impl Value<'_> {
     /// Makes this function the one that `location` is in.
-    pub(crate) fn set_function_of(self, location: DebugLocation<'_>) {
+    pub(crate) fn set_subprogram_from(self, location: DebugLocation<'_>) {
         if let Some(subprogram) = location.subprogram() {
             // SAFETY: they are a function and a subprogram.
             unsafe { sys::SetSubprogram(self.expect(ValueKind::Function), subprogram) };

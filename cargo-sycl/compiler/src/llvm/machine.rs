@@ -33,7 +33,7 @@ impl Machine {
     /// it had ignored the setting that gives them.
     pub(super) fn check_pointers() -> Result<(), LlvmError> {
         let mut module = Module::new(&Context::new());
-        Self::nvptx()?.adopt(&mut module);
+        Self::nvptx()?.set_target(&mut module);
         let spaces = [Space::Generic, Space::Global, Space::Local, Space::Private];
         match spaces.map(|space| module.pointer(space).bits()) {
             [64, 64, 32, 32] => Ok(()),
@@ -83,7 +83,7 @@ impl Machine {
 
     /// Gives `module` this machine's triple and data layout. Rust's types keep their layout, since
     /// rustc has already turned every field into a byte offset.
-    pub(crate) fn adopt(&self, module: &mut Module) {
+    pub(crate) fn set_target(&self, module: &mut Module) {
         // SAFETY: the module copies the layout before it is freed.
         unsafe {
             let layout = sys::CreateTargetDataLayout(self.raw);

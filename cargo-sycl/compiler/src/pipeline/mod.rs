@@ -33,10 +33,10 @@ pub(crate) struct Program<'a> {
 }
 
 pub(crate) fn program<'a>(index: &'a Index<'a>, job: &Job) -> Result<Program<'a>> {
-    let request = Request { index, entries: index.entries(), clears_unwritten: false };
+    let request = Request { index, entries: index.entries(), zeroes_undefined: false };
     let (simplified, alone) = rayon::join(
         || Simplified::of(request, &Stages::new(job.dump.as_deref(), "program")),
-        || unwinding::entries_alone(index),
+        || unwinding::thread_free_entries(index),
     );
     let (simplified, group_sizes) = (simplified?, group_sizes::of(index)?);
     Ok(Program { index, simplified, group_sizes, unwinding_alone: alone? })
@@ -51,7 +51,7 @@ impl Simplified {
     fn of(request: Request<'_>, stages: &Stages) -> Result<Self> {
         let (mut module, mut sites) = (Module::new(&Context::without_names()), Sites::default());
         collect::run(&mut module, request, Reach::Calls)?;
-        let prefix = if request.clears_unwritten { "cleared-" } else { "" };
+        let prefix = if request.zeroes_undefined { "cleared-" } else { "" };
         stages.done(&format!("{prefix}collect"), &module)?;
         simplify::run(&mut module, request, &mut sites)?;
         stages.done(&format!("{prefix}simplify"), &module)?;
@@ -89,7 +89,7 @@ pub(crate) fn kernel(
     let mut analysis = analyse_pointers(&kernel.module);
     if analysis.may_export() {
         // The address may lie in bytes that mean nothing, which only unsimplified code can tell.
-        let request = Request { index: program.index, entries: &[entry], clears_unwritten: true };
+        let request = Request { index: program.index, entries: &[entry], zeroes_undefined: true };
         kernel = Simplified::of(request, &stages)?.extract(entry)?;
         analysis = analyse_pointers(&kernel.module);
     }

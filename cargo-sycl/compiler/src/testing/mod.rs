@@ -16,7 +16,7 @@ pub(crate) fn load_llvm() {
 pub(crate) fn parse(ir: &str) -> Module {
     load_llvm();
     let mut module = Module::parse(&Context::new(), ir.as_bytes()).unwrap();
-    Machine::nvptx().unwrap().adopt(&mut module);
+    Machine::nvptx().unwrap().set_target(&mut module);
     module.verify().unwrap();
     module
 }

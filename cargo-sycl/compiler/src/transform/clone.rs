@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::llvm::{Block, Builder, Value};
 
 /// Leads `edges` to copies of all the blocks that follow them, and returns those.
-pub(crate) fn own_copies<'m>(edges: &[(Value<'m>, Block<'m>)]) -> Vec<Block<'m>> {
+pub(crate) fn clone_successors<'m>(edges: &[(Value<'m>, Block<'m>)]) -> Vec<Block<'m>> {
     let (mut copies, mut order) = (HashMap::new(), Vec::new());
     let mut pending: Vec<_> = edges.iter().map(|&(branch, to)| (branch.block(), to)).collect();
     while let Some((from, original)) = pending.pop() {

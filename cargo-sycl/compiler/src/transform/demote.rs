@@ -1,7 +1,7 @@
 //! Takes a function out of SSA form, so that a pass may add any edge to it. SROA puts it back.
 //!
 //! Leaves no phi, and no use of an instruction outside its own block but of the entry's `alloca`s and, after
-//! [`for_sharing`], of constant offsets into them.
+//! [`for_dispatch_loop`], of constant offsets into them.
 
 use std::collections::{HashMap, HashSet};
 
@@ -13,8 +13,8 @@ pub(crate) fn run(function: Value<'_>) {
 }
 
 /// Like [`run`], but moves the addresses of fixed places in variables to the entry, and leaves their uses alone.
-/// [`share_across`] could not pool their slots, so each would seem live throughout.
-pub(crate) fn for_sharing(kernel: Value<'_>) {
+/// [`pool_across`] could not pool their slots, so each would seem live throughout.
+pub(crate) fn for_dispatch_loop(kernel: Value<'_>) {
     let entry = kernel.entry_block();
     for address in kernel.instructions() {
         if address.block() != entry && is_fixed_place(address, entry) {
@@ -60,10 +60,10 @@ fn is_fixed_place<'m>(address: Value<'m>, entry: Block<'m>) -> bool {
         && address.operands()[1..].iter().all(|index| index.is_constant())
 }
 
-/// After [`for_sharing`], prepares for a loop that leads from the end of the first block of each of `edges` to the
+/// After [`for_dispatch_loop`], prepares for a loop that leads from the end of the first block of each of `edges` to the
 /// second, which is entered in no other way. A value that is live on one edge would seem live on all, and take
 /// a register throughout. So values cross in a pool of variables, only as large as the busiest edge needs.
-pub(crate) fn share_across<'m>(function: Value<'m>, edges: &[(Block<'m>, Block<'m>)]) {
+pub(crate) fn pool_across<'m>(function: Value<'m>, edges: &[(Block<'m>, Block<'m>)]) {
     let cfg = Cfg::of(function);
     let slots = function.entry_block().instructions().into_iter().filter_map(Slot::shareable);
     let live: Vec<_> = slots.map(|slot| (slot, slot.live_in(&cfg))).collect();
@@ -139,7 +139,7 @@ impl<'m> Slot<'m> {
         };
         let (reading, writing): (Vec<_>, Vec<_>) = blocks.into_iter().partition(reads_first);
         let reading: Vec<_> = reading.into_iter().filter_map(|block| cfg.number(block)).collect();
-        let before = cfg.before_within(&reading, |block| writing.contains(&cfg.blocks[block]));
+        let before = cfg.reaching_within(&reading, |block| writing.contains(&cfg.blocks[block]));
         (0..before.len()).filter(|&block| before[block]).map(|block| cfg.blocks[block]).collect()
     }
 }

@@ -71,7 +71,7 @@ impl<'m> DispatchLoop<'m> {
 }
 
 /// An edge of the control-flow graph that is to go through a dispatch loop.
-pub(crate) struct Detour<'m> {
+pub(crate) struct ReroutedEdge<'m> {
     pub(crate) from: Block<'m>,
     pub(crate) to: Block<'m>,
     /// Edges with the same number have the same target.
@@ -81,14 +81,14 @@ pub(crate) struct Detour<'m> {
 }
 
 /// Has each edge store its number in `destination` and go through the loop. Returns the block that each number must
-/// be dispatched to. Needs [`demote::for_sharing`].
+/// be dispatched to. Needs [`demote::for_dispatch_loop`].
 pub(crate) fn reroute<'m>(
     kernel: Value<'m>,
     destination: Slot<'m>,
-    detours: &[Detour<'m>],
+    detours: &[ReroutedEdge<'m>],
 ) -> BTreeMap<u32, Block<'m>> {
     let (mut landings, mut edges) = (BTreeMap::new(), Vec::new());
-    for &Detour { from, to, number, .. } in detours {
+    for &ReroutedEdge { from, to, number, .. } in detours {
         let landing = *landings.entry(number).or_insert_with(|| {
             let landing = kernel.append_block();
             Builder::at_end(landing).jump(to);
@@ -101,7 +101,7 @@ pub(crate) fn reroute<'m>(
         builder.jump(landing);
         edges.push((edge, landing));
     }
-    demote::share_across(kernel, &edges);
+    demote::pool_across(kernel, &edges);
     for ((edge, landing), detour) in edges.into_iter().zip(detours) {
         edge.redirect(landing, detour.through);
     }

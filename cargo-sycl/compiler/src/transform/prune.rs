@@ -17,7 +17,7 @@ pub(crate) fn remove_unwinding(function: Value<'_>) {
             let call = builder.call_like(invoke);
             builder.jump(normal);
             invoke.replace(call);
-            unwind.forget_predecessor(block);
+            unwind.remove_predecessor(block);
         }
     }
 }
@@ -35,7 +35,7 @@ pub(crate) fn run(function: Value<'_>) {
     let reached: HashSet<_> =
         reverse_post_order(function.entry_block(), Block::successors).into_iter().collect();
     for block in function.blocks().into_iter().filter(|block| !reached.contains(block)) {
-        block.successors().into_iter().for_each(|successor| successor.forget_predecessor(block));
+        block.successors().into_iter().for_each(|successor| successor.remove_predecessor(block));
         block.instructions().into_iter().rev().for_each(Value::erase);
         Builder::at_end(block).unreachable();
     }
@@ -49,7 +49,7 @@ pub(crate) fn keep_edge(block: Block<'_>, index: usize) {
     if kept != dropped {
         Builder::before(branch).jump(kept);
         branch.erase();
-        dropped.forget_predecessor(block);
+        dropped.remove_predecessor(block);
     }
 }
 

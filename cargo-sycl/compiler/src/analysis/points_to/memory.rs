@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::facts::{Facts, Object, Offsets};
+use super::lattice::{AbstractWord, Object, Offsets};
 use super::{WORD, address_of, words_in};
 use crate::llvm::{Value, ValueKind};
 
@@ -20,7 +20,7 @@ pub(super) struct Memory<'m> {
 struct Contents<'m> {
     /// By where they start and how many bytes they have. One that is longer than a word has none of
     /// the device's addresses.
-    cells: HashMap<(Offsets, u64), Facts<'m>>,
+    cells: HashMap<(Offsets, u64), AbstractWord<'m>>,
     readers: HashSet<Value<'m>>,
 }
 
@@ -34,11 +34,11 @@ impl<'m> Contents<'m> {
                 cells.extend((size > 0).then_some(((Offsets::exactly(start as i64), size), facts)));
             };
             for (at, target, past) in data.addresses {
-                cell(end, at - end, Facts::number());
+                cell(end, at - end, AbstractWord::number());
                 cell(at, WORD, address_of(target).moved(|offsets| offsets.plus(past)));
                 end = at + WORD;
             }
-            cell(end, data.bytes.len() as u64 - end, Facts::number());
+            cell(end, data.bytes.len() as u64 - end, AbstractWord::number());
         }
         Self { cells, readers: HashSet::new() }
     }
@@ -51,22 +51,29 @@ impl<'m> Memory<'m> {
 
     /// Whether an address, or a piece of one, may be stored in an object that is read.
     pub(super) fn has_addresses(&self, object: Value<'m>) -> bool {
-        self.objects.get(&object).is_some_and(|it| it.cells.values().any(Facts::has_addresses))
+        self.objects
+            .get(&object)
+            .is_some_and(|it| it.cells.values().any(AbstractWord::has_addresses))
     }
 
     /// What `reader` finds in so many `bytes`, at most a word, at `pointer`.
-    pub(super) fn read(&mut self, reader: Value<'m>, pointer: &Facts<'m>, bytes: u64) -> Facts<'m> {
-        let mut found = Facts { number: pointer.number, ..Facts::default() };
+    pub(super) fn read(
+        &mut self,
+        reader: Value<'m>,
+        pointer: &AbstractWord<'m>,
+        bytes: u64,
+    ) -> AbstractWord<'m> {
+        let mut found = AbstractWord { number: pointer.number, ..AbstractWord::default() };
         for (&object, &word) in &pointer.addresses {
             let contents = match object {
-                Object::Own(object) => self.contents(object),
-                Object::Numbers => {
+                Object::Allocation(object) => self.contents(object),
+                Object::PlainData => {
                     found.number = true;
                     continue;
                 }
                 Object::Host(_) => {
-                    found.imports.insert(reader);
-                    found.is_imported = true;
+                    found.host_reads.insert(reader);
+                    found.may_be_from_host = true;
                     continue;
                 }
             };
@@ -87,10 +94,15 @@ impl<'m> Memory<'m> {
         if bytes < WORD { found.in_pieces() } else { found }
     }
 
-    pub(super) fn write(&mut self, pointer: &Facts<'m>, size: u64, value: &Facts<'m>) {
+    pub(super) fn write(
+        &mut self,
+        pointer: &AbstractWord<'m>,
+        size: u64,
+        value: &AbstractWord<'m>,
+    ) {
         for (&object, &start) in &pointer.addresses {
             // Nothing writes to a function or a constant, whatever a pointer may seem to reach.
-            if let Object::Own(object) = object
+            if let Object::Allocation(object) = object
                 && object.is_instruction()
             {
                 let contents = self.contents(object);
@@ -107,9 +119,9 @@ impl<'m> Memory<'m> {
     pub(super) fn copy(
         &mut self,
         copy: Value<'m>,
-        [to, from]: [&Facts<'m>; 2],
+        [to, from]: [&AbstractWord<'m>; 2],
         size: Option<u64>,
-    ) -> Vec<Facts<'m>> {
+    ) -> Vec<AbstractWord<'m>> {
         let mut follow = |bytes, change: &dyn Fn(Offsets) -> Offsets| {
             let word = self.read(copy, &from.clone().moved(change), bytes);
             self.write(&to.clone().moved(change), bytes, &word);
@@ -124,10 +136,15 @@ impl<'m> Memory<'m> {
         }
     }
 
-    fn copy_cells(&mut self, copy: Value<'m>, [to, from]: [&Facts<'m>; 2], size: u64) -> Facts<'m> {
+    fn copy_cells(
+        &mut self,
+        copy: Value<'m>,
+        [to, from]: [&AbstractWord<'m>; 2],
+        size: u64,
+    ) -> AbstractWord<'m> {
         let (mut cells, mut others) = (Vec::new(), from.clone());
         others.addresses.retain(|&object, &mut origin| {
-            let Object::Own(object) = object else { return true };
+            let Object::Allocation(object) = object else { return true };
             let contents = self.contents(object);
             contents.readers.insert(copy);
             for (&(start, bytes), facts) in &contents.cells {

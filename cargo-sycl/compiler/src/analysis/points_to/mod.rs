@@ -4,14 +4,14 @@
 //! This is an inclusion-based points-to analysis. It tells the words of a value and the fields of an
 //! object apart, but not the times at which they are written or the callers of a function.
 
-mod facts;
+mod lattice;
 mod memory;
 pub(crate) mod moves;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use self::facts::Offsets;
-pub(crate) use self::facts::{Facts, Object, Source};
+use self::lattice::Offsets;
+pub(crate) use self::lattice::{AbstractWord, HostMemory, Object};
 use self::memory::Memory;
 use self::moves::Move;
 use super::origin::Access;
@@ -21,9 +21,9 @@ use crate::llvm::{Module, Opcode, Type, TypeKind, Value, ValueKind};
 pub(crate) const WORD: u64 = 8;
 
 /// The facts of each word of a value.
-type Words<'m> = Vec<Facts<'m>>;
+type Words<'m> = Vec<AbstractWord<'m>>;
 
-pub(crate) struct Flow<'m> {
+pub(crate) struct PointsTo<'m> {
     /// Of instructions and parameters. A function stands for its result.
     values: HashMap<Value<'m>, Words<'m>>,
     memory: Memory<'m>,
@@ -49,11 +49,11 @@ fn words_in(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
 /// The object whose address an instruction makes.
 pub(crate) fn object_made_by(instruction: Value<'_>) -> Option<Object<'_>> {
     Some(match Builtin::called_by(instruction) {
-        None if instruction.opcode() == Opcode::Alloca => Object::Own(instruction),
-        Some(Builtin::PrivateAllocate | Builtin::GroupScratch) => Object::Own(instruction),
-        Some(Builtin::GlobalAddress | Builtin::ReadOnlyAddress) => Object::Host(Source::Buffer),
-        Some(Builtin::ElementMemory) => Object::Host(Source::Elements),
-        Some(Builtin::LocalAddress) if moves::of(instruction).is_none() => Object::Numbers,
+        None if instruction.opcode() == Opcode::Alloca => Object::Allocation(instruction),
+        Some(Builtin::PrivateAllocate | Builtin::GroupScratch) => Object::Allocation(instruction),
+        Some(Builtin::GlobalAddress | Builtin::ReadOnlyAddress) => Object::Host(HostMemory::Buffer),
+        Some(Builtin::ElementMemory) => Object::Host(HostMemory::Elements),
+        Some(Builtin::LocalAddress) if moves::of(instruction).is_none() => Object::PlainData,
         _ => return None,
     })
 }
@@ -65,17 +65,17 @@ pub(crate) fn is_shuffle(instruction: Value<'_>) -> bool {
 }
 
 /// The address of a global variable or a function.
-fn address_of(global: Value<'_>) -> Facts<'_> {
+fn address_of(global: Value<'_>) -> AbstractWord<'_> {
     fn holds_address(constant: Value<'_>) -> bool {
         matches!(constant.kind(), ValueKind::Function | ValueKind::GlobalVariable)
             || constant.operands().into_iter().any(holds_address)
     }
     let own =
         global.kind() == ValueKind::Function || global.initializer().is_some_and(holds_address);
-    Facts::address(if own { Object::Own(global) } else { Object::Numbers })
+    AbstractWord::address(if own { Object::Allocation(global) } else { Object::PlainData })
 }
 
-impl<'m> Flow<'m> {
+impl<'m> PointsTo<'m> {
     pub(crate) fn of(module: &'m Module) -> Self {
         let captures = builtin::kernel(module).parameters()[0];
         let pending: VecDeque<_> =
@@ -83,7 +83,7 @@ impl<'m> Flow<'m> {
         let mut flow = Self {
             values: HashMap::from([(
                 captures,
-                vec![Facts::address(Object::Host(Source::Captures))],
+                vec![AbstractWord::address(Object::Host(HostMemory::Captures))],
             )]),
             memory: Memory::default(),
             callers: HashMap::new(),
@@ -100,20 +100,21 @@ impl<'m> Flow<'m> {
         flow
     }
 
-    pub(crate) fn pointer(&self, pointer: Value<'m>) -> Facts<'m> {
+    pub(crate) fn pointer(&self, pointer: Value<'m>) -> AbstractWord<'m> {
         self.words(pointer).into_iter().next().unwrap_or_default()
     }
 
     /// Where `pointer` came from, if it is one of the host's addresses. The variants of an enum share their
     /// words, so bytes that were not loaded as a pointer count only where nothing can take their place.
-    pub(crate) fn host_address(&self, pointer: Value<'m>) -> Option<Source> {
+    pub(crate) fn host_address(&self, pointer: Value<'m>) -> Option<HostMemory> {
         let facts = self.pointer(pointer);
         let alone = facts.addresses.is_empty() && !facts.number;
-        let imports = facts.imports.iter().filter(|import| alone || import.ty().space().is_some());
-        imports.filter_map(|&import| self.pointer(Access::of(import).read?).host_memory()).min()
+        let host_reads =
+            facts.host_reads.iter().filter(|import| alone || import.ty().space().is_some());
+        host_reads.filter_map(|&import| self.pointer(Access::of(import).read?).host_memory()).min()
     }
 
-    pub(crate) fn written(&self, write: Value<'m>) -> &[Facts<'m>] {
+    pub(crate) fn written(&self, write: Value<'m>) -> &[AbstractWord<'m>] {
         self.written.get(&write).map_or(&[], Vec::as_slice)
     }
 
@@ -136,15 +137,15 @@ impl<'m> Flow<'m> {
         match value.kind() {
             ValueKind::Instruction | ValueKind::Argument => {
                 let mut words = self.values.get(&value).cloned().unwrap_or_default();
-                words.resize_with(word_count(value.ty()), Facts::default);
+                words.resize_with(word_count(value.ty()), AbstractWord::default);
                 words
             }
             ValueKind::Function | ValueKind::GlobalVariable => vec![address_of(value)],
             ValueKind::Expression | ValueKind::Aggregate => self.compute(value),
-            ValueKind::Undefined => all(Facts::default()),
-            ValueKind::Zero => all(Facts::null()),
-            ValueKind::Int if value.as_u64() == Some(0) => all(Facts::null()),
-            _ => all(Facts::number()),
+            ValueKind::Undefined => all(AbstractWord::default()),
+            ValueKind::Zero => all(AbstractWord::null()),
+            ValueKind::Int if value.as_u64() == Some(0) => all(AbstractWord::null()),
+            _ => all(AbstractWord::number()),
         }
     }
 
@@ -152,9 +153,9 @@ impl<'m> Flow<'m> {
         self.pending.extend(instructions.into_iter().filter(|&next| self.queued.insert(next)));
     }
 
-    fn add(&mut self, value: Value<'m>, words: &[Facts<'m>]) {
+    fn add(&mut self, value: Value<'m>, words: &[AbstractWord<'m>]) {
         let known = self.values.entry(value).or_default();
-        known.resize_with(known.len().max(words.len()), Facts::default);
+        known.resize_with(known.len().max(words.len()), AbstractWord::default);
         if known.iter_mut().zip(words).fold(false, |grew, (known, new)| known.join(new) | grew) {
             let callers = self.callers.get(&value).map(|calls| calls.iter().copied().collect());
             let mut users: Vec<_> = callers.unwrap_or_else(|| value.users());
@@ -165,9 +166,10 @@ impl<'m> Flow<'m> {
 
     fn step(&mut self, instruction: Value<'m>) {
         let operand = |index| instruction.operand(index);
-        let ahead = |pointer: &Facts<'m>, bytes| pointer.clone().moved(|at| at.plus(bytes as i64));
+        let ahead =
+            |pointer: &AbstractWord<'m>, bytes| pointer.clone().moved(|at| at.plus(bytes as i64));
         if let Some(object) = object_made_by(instruction) {
-            return self.add(instruction, &[Facts::address(object)]);
+            return self.add(instruction, &[AbstractWord::address(object)]);
         }
         match instruction.opcode() {
             Opcode::Store => {
@@ -202,8 +204,8 @@ impl<'m> Flow<'m> {
     /// The result of an instruction or a constant that only computes.
     fn compute(&self, value: Value<'m>) -> Words<'m> {
         let count = word_count(value.ty());
-        let Some(moves) = moves::of(value) else { return vec![Facts::number(); count] };
-        let mut words = vec![Facts::default(); count];
+        let Some(moves) = moves::of(value) else { return vec![AbstractWord::number(); count] };
+        let mut words = vec![AbstractWord::default(); count];
         for Move { source, from, to, bytes } in moves {
             let source = self.words(source);
             for (index, word) in (0..).zip(&mut words) {
@@ -218,8 +220,9 @@ impl<'m> Flow<'m> {
                 }
             }
         }
-        let changed =
-            |change: &dyn Fn(Facts<'m>) -> Facts<'m>| words.iter().cloned().map(change).collect();
+        let changed = |change: &dyn Fn(AbstractWord<'m>) -> AbstractWord<'m>| {
+            words.iter().cloned().map(change).collect()
+        };
         match value.opcode() {
             Opcode::GetElementPtr if value.ty().space().is_some() => {
                 let (constant, scaled) = value.offsets();
@@ -228,14 +231,17 @@ impl<'m> Flow<'m> {
                 };
                 // An offset from null is how Rust keeps a number in a pointer.
                 let is_number = value.operand(0).kind() == ValueKind::Zero;
-                changed(&|base| Facts { number: base.number || is_number, ..base.moved(add) })
+                changed(&|base| AbstractWord {
+                    number: base.number || is_number,
+                    ..base.moved(add)
+                })
             }
             Opcode::GetElementPtr | Opcode::Call => {
                 changed(&|base| base.moved(|at| at.with_stride(1)))
             }
             // These may also change bits.
             Opcode::And | Opcode::Or if count == 1 => changed(&|word| word.in_pieces()),
-            Opcode::SExt | Opcode::AShr => changed(&Facts::in_pieces),
+            Opcode::SExt | Opcode::AShr => changed(&AbstractWord::in_pieces),
             _ => words,
         }
     }
@@ -253,7 +259,7 @@ impl<'m> Flow<'m> {
             self.written.insert(call, words);
         } else if call.calls_prefix("llvm.memset") {
             let (to, size) = (self.pointer(arguments[0]), arguments[2].as_u64());
-            self.memory.write(&to, size.unwrap_or(u64::MAX), &Facts::number());
+            self.memory.write(&to, size.unwrap_or(u64::MAX), &AbstractWord::number());
         } else if callee.kind() == ValueKind::InlineAssembly || is_direct && callee.is_declaration()
         {
             self.add(call, &self.compute(call));
@@ -266,7 +272,7 @@ impl<'m> Flow<'m> {
     fn enter(&mut self, call: Value<'m>, callee: Value<'m>, arguments: &[Value<'m>]) {
         let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
         for object in self.pointer(callee).addresses.into_keys() {
-            let Object::Own(function) = object else { continue };
+            let Object::Allocation(function) = object else { continue };
             if function.kind() != ValueKind::Function
                 || function.value_type() != call.ty().function(&types)
             {

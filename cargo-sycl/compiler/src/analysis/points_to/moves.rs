@@ -71,7 +71,7 @@ pub(crate) fn of(value: Value<'_>) -> Option<Vec<Move<'_>>> {
                 let (side, lane) = (source? / sources.len(), source? % sources.len());
                 Some(part(operand(side), sources[lane].0, to, bytes))
             };
-            lanes(value.ty()).into_iter().zip(value.shuffled_lanes()).filter_map(lane).collect()
+            lanes(value.ty()).into_iter().zip(value.shuffle_mask()).filter_map(lane).collect()
         }
         // A word that straddles two others, as in a packed struct.
         Call if value.calls_prefix("llvm.fshl") => shift(2).map(funnel)?,

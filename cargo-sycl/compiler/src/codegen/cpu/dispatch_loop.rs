@@ -40,7 +40,7 @@ pub(super) fn groups_stay_together(module: &Module) -> bool {
     let cfg = Cfg::of(builtin::kernel(module));
     let uniformity = Uniformity::of(&cfg, Scope::WorkGroup);
     let mut blocks = barriers.iter().flatten().filter_map(|barrier| cfg.number(barrier.block()));
-    blocks.all(|block| uniformity.is_reached_by_all(block))
+    blocks.all(|block| uniformity.is_uniform_block(block))
 }
 
 /// Needs items together at each stop. The lanes of a run are always in step, so they need not meet.

@@ -53,7 +53,7 @@ pub(super) fn run(
     make_addresses(&module, source.layout)?;
     bound_ids(&module, source.group_size, target.0.lanes())?;
     legalise::approximations(builtin::kernel(&module));
-    machine.adopt(&mut module);
+    machine.set_target(&mut module);
     module.run(&passes(), Some(&machine))?;
 
     arguments::split(&mut module)?;

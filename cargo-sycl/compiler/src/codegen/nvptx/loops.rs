@@ -15,7 +15,7 @@ use crate::diagnostic::Result;
 use crate::ir::builtin;
 use crate::llvm::{Builder, Module};
 use crate::transform::demote::{self, Slot};
-use crate::transform::dispatch::{self, Detour};
+use crate::transform::dispatch::{self, ReroutedEdge};
 
 pub(super) fn make_reducible(module: &mut Module) -> Result<()> {
     loop {
@@ -39,11 +39,11 @@ fn add_header(module: &Module, cfg: &Cfg<'_>, blocks: &BTreeSet<usize>) {
     }
 
     let kernel = builtin::kernel(module);
-    demote::for_sharing(kernel);
+    demote::for_dispatch_loop(kernel);
     let (header, destination) = (kernel.append_block(), Slot::new(kernel, module.int(32)));
     let mut detours = Vec::new();
     for (number, (to, sources)) in (0..).zip(sources) {
-        let detour = |from: usize| Detour {
+        let detour = |from: usize| ReroutedEdge {
             from: cfg.blocks[from],
             to: cfg.blocks[to],
             number,

@@ -46,7 +46,7 @@ impl Target for Nvptx {
             matrix_units: true,
             indices: Indices::Unsigned,
             // The driver takes about four seconds over this much.
-            max_compiled_text: Some(7 * text::HEAVY),
+            max_compiled_text: Some(7 * text::HIGH_COST),
         }
     }
 
@@ -172,7 +172,7 @@ fn add_entry(module: &mut Module, parameters: usize) -> Result<()> {
 /// The driver may repeat a plain load. A relaxed one in the group's scope still uses the nearest cache,
 /// but must be a whole, aligned scalar.
 fn protect_racing_loads(module: &Module) {
-    for load in racing_loads::deciding_loads(module) {
+    for load in racing_loads::critical_loads(module) {
         let (ty, alignment) = (load.ty(), u64::from(load.alignment()));
         let is_scalar = matches!(ty.kind(), Int(8 | 16 | 32 | 64) | Float(32 | 64));
         let space = load.operand(0).ty().space();

@@ -31,7 +31,7 @@ pub(super) use self::vulkan::SpirvVulkan;
 /// Leaves only scalars, and the operations that both flavours translate.
 fn legalise(Kernel { module, machine, workarounds, done, .. }: &mut Kernel<'_>) -> Result<()> {
     legalise::scalars(module, machine, *workarounds)?;
-    racing_loads::deciding_loads(module).into_iter().for_each(|load| load.set_volatile(true));
+    racing_loads::critical_loads(module).into_iter().for_each(|load| load.set_volatile(true));
     done("scalars", module)
 }
 

@@ -5,7 +5,7 @@
 //! value reaches an address, a comparison of integers, a divisor or a branch.
 //!
 //! [`freeze`] is what our own optimiser needs, and all that the CPU's images do until they are optimised.
-//! Drivers know no `freeze`, so [`deciding_loads`](crate::analysis::racing_loads::deciding_loads) tells each of their targets which loads to protect.
+//! Drivers know no `freeze`, so [`critical_loads`](crate::analysis::racing_loads::critical_loads) tells each of their targets which loads to protect.
 
 use std::collections::HashSet;
 
@@ -99,7 +99,7 @@ mod tests {
         ));
         super::freeze(&module);
         assert!(!module.to_string().contains("noundef"));
-        crate::analysis::racing_loads::deciding_loads(&module).iter().any(|load| load.name() == "x")
+        crate::analysis::racing_loads::critical_loads(&module).iter().any(|load| load.name() == "x")
     }
 
     #[test]

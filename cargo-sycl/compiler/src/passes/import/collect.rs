@@ -12,7 +12,7 @@ use super::{merge_barriers, panics, printing, zero_undefined};
 use crate::bitcode::Index;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{Builtin, GROUP_SCOPE};
-use crate::ir::linking::{ADOPTED, SUPPORT, is_adopted, link};
+use crate::ir::linking::{IMPORTED, SUPPORT, is_imported, link};
 use crate::llvm::{AtomicOp, Builder, Linkage, Module, Opcode, Ordering, Space, Value, ValueKind};
 use crate::symbol;
 use crate::transform::prune;
@@ -31,12 +31,12 @@ pub(crate) struct Request<'a> {
     pub(crate) index: &'a Index<'a>,
     pub(crate) entries: &'a [&'a str],
     /// Whether [`unwritten`] bytes become zeros.
-    pub(crate) clears_unwritten: bool,
+    pub(crate) zeroes_undefined: bool,
 }
 
 /// Returns whether anything was adopted.
 pub(crate) fn run(program: &mut Module, request: Request<'_>, reach: Reach) -> Result<bool> {
-    let Request { index, entries, clears_unwritten } = request;
+    let Request { index, entries, zeroes_undefined } = request;
     let mut adopted_any = false;
     for entry in entries {
         program.declare(entry, program.void().function(&[program.pointer(Space::Generic)]));
@@ -55,7 +55,7 @@ pub(crate) fn run(program: &mut Module, request: Request<'_>, reach: Reach) -> R
             entry.set_linkage(Linkage::External);
         }
     }
-    if clears_unwritten {
+    if zeroes_undefined {
         zero_undefined::clear_constants(program);
     }
     if adopted_any {
@@ -68,7 +68,7 @@ pub(crate) fn run(program: &mut Module, request: Request<'_>, reach: Reach) -> R
 /// anything was adopted.
 fn adopt_reached(
     program: &Module,
-    Request { index, entries, clears_unwritten }: Request<'_>,
+    Request { index, entries, zeroes_undefined }: Request<'_>,
     reach: Reach,
 ) -> (BTreeMap<usize, Vec<String>>, bool) {
     let (mut missing, mut adopted) = (BTreeMap::<_, Vec<_>>::new(), false);
@@ -85,9 +85,9 @@ fn adopt_reached(
                 }
             }
             ValueKind::Function => {
-                if !is_adopted(value) {
+                if !is_imported(value) {
                     adopt(value, index);
-                    if clears_unwritten && !index.is_precompiled(&value.name()) {
+                    if zeroes_undefined && !index.is_precompiled(&value.name()) {
                         zero_undefined::clear(value);
                     }
                     adopted = true;
@@ -116,7 +116,7 @@ fn adopt_reached(
 /// Linking one function of `std` brings along the others that the program names. To follow those would
 /// inline most of `std`, its backtraces too, into a kernel that is going to be refused.
 fn undefine_host_services(program: &Module, index: &Index<'_>) {
-    for function in program.definitions().into_iter().filter(|&function| !is_adopted(function)) {
+    for function in program.definitions().into_iter().filter(|&function| !is_imported(function)) {
         let name = function.name();
         if index.is_precompiled(&name) && symbol::is_host_service(&name) {
             function.set_name("");
@@ -136,7 +136,7 @@ fn reached_operands(instruction: Value<'_>, reach: Reach) -> impl Iterator<Item 
 }
 
 fn adopt(function: Value<'_>, index: &Index<'_>) {
-    function.remove_text_attributes();
+    function.remove_string_attributes();
     for attribute in
         ["optnone", "noinline", "cold", "uwtable", "inlinehint", "nonlazybind", "memory"]
     {
@@ -145,11 +145,11 @@ fn adopt(function: Value<'_>, index: &Index<'_>) {
     let is_left =
         is_left_to_each_kernel(function, index) || printing::sends_numbers(function, index);
     let inlining = if is_left { "noinline" } else { "alwaysinline" };
-    for attribute in [ADOPTED, inlining, "nounwind"] {
+    for attribute in [IMPORTED, inlining, "nounwind"] {
         function.add_attribute(attribute);
     }
     // There is no C library for LLVM to turn code into calls of.
-    function.add_text_attribute("no-builtins", "");
+    function.add_string_attribute("no-builtins", "");
 
     prune::remove_unwinding(function);
     let is_precompiled = index.is_precompiled(&function.name());
@@ -166,7 +166,7 @@ fn adopt(function: Value<'_>, index: &Index<'_>) {
     }
     prune::run(function);
     printing::run(function, index);
-    host::host_code(function, &|name| index.support(name).is_some());
+    host::replace_host_code(function, &|name| index.support(name).is_some());
     for call in function.instructions().into_iter().filter(|call| call.calls_prefix(SUPPORT)) {
         let callee = call.callee().expect("it is a call");
         if let Some(symbol) = callee.with_name(|name| index.support(&name[SUPPORT.len()..])) {

@@ -76,7 +76,7 @@ pub(crate) fn location(module: &Module, closure: &str) -> Option<SourceLocation>
     let mut seen = std::collections::HashSet::new();
     let instructions = module.definitions().into_iter().flat_map(Value::instructions);
     let mut locations =
-        instructions.filter_map(Value::location).flat_map(|location| location.outwards());
+        instructions.filter_map(Value::location).flat_map(|location| location.inline_chain());
     // A path has `::<` as a function's name where it has `<` as a type's.
     let as_type = |path: &str| path.replace("::<", "<");
     let is_closure = |symbol: String| {

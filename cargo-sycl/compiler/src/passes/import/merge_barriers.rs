@@ -50,13 +50,13 @@ fn functions_that_lead_to_a_barrier(program: &Module) -> HashSet<Value<'_>> {
     let mut pending = program.functions();
     pending.retain(|&function| {
         function.with_name(waits)
-            || linking::is_adopted(function) && function.instructions().into_iter().any(is_marked)
+            || linking::is_imported(function) && function.instructions().into_iter().any(is_marked)
     });
     let mut found: HashSet<_> = pending.iter().copied().collect();
     while let Some(function) = pending.pop() {
         let callers = function.calls().into_iter().map(|call| call.block().function());
         pending
-            .extend(callers.filter(|&caller| linking::is_adopted(caller) && found.insert(caller)));
+            .extend(callers.filter(|&caller| linking::is_imported(caller) && found.insert(caller)));
     }
     found
 }
@@ -86,7 +86,7 @@ fn find_copies<'m>(
                 !cfg.dominates(block, other_block) && !cfg.dominates(other_block, block)
             };
             let both_indirect =
-                || is_marked(call) && is_marked(other) && call.is_called_like(other);
+                || is_marked(call) && is_marked(other) && call.has_same_call_signature(other);
             if other.location() == call.location()
                 && (other.callee() == call.callee() || both_indirect())
                 && copies.iter().all(apart)

@@ -65,7 +65,7 @@ fn offer_to_host(function: Value<'_>, index: &Index<'_>) -> Option<()> {
     builder.branch(Builtin::HostFormatsNumbers.call(&builder, &[]), send, first.block());
 
     let location = function.instructions().into_iter().find_map(Value::location);
-    let builder = Builder::at_end(send).at(location.and_then(|at| at.outwards().last()));
+    let builder = Builder::at_end(send).at(location.and_then(|at| at.inline_chain().last()));
     let half = |start: u32| match start < bits {
         true => {
             let address = builder.offset(value, (start / 8).into());

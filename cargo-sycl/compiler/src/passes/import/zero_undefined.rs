@@ -9,7 +9,7 @@ use crate::llvm::{Builder, Module, Opcode, Value};
 /// The variables of `function`, its result and its operands.
 pub(crate) fn clear(function: Value<'_>) {
     let (module, instructions) = (function.module(), function.instructions());
-    if let Some(ty) = function.indirect_result() {
+    if let Some(ty) = function.sret_type() {
         let result = (function.parameters()[0], 1);
         Builder::at_start(function.entry_block()).fill_with_zeros(result, module.u64(ty.size()));
     }

@@ -39,13 +39,17 @@ fn own_lines(location: DebugLocation<'_>) -> impl Iterator<Item = SourceLocation
             ..line
         })
     };
-    location.outwards().filter(is_own).filter_map(DebugLocation::source).filter_map(with_whole_path)
+    location
+        .inline_chain()
+        .filter(is_own)
+        .filter_map(DebugLocation::source)
+        .filter_map(with_whole_path)
 }
 
 /// Has the code generator write the lines that were kept, if any were.
 pub(crate) fn emit(module: &Module) {
     let kernel = builtin::kernel(module);
     if let Some(location) = kernel.instructions().into_iter().find_map(Value::location) {
-        kernel.set_function_of(location);
+        kernel.set_subprogram_from(location);
     }
 }

@@ -17,21 +17,21 @@ use crate::symbol;
 /// The function through which all formatting goes.
 pub(crate) const FORMAT: &str = "core::fmt::write";
 
-/// The [`weight`] that takes a driver two or three seconds to compile. An interpreter takes about one.
-pub(crate) const HEAVY: usize = 4000;
+/// The [`compile_cost`] that takes a driver two or three seconds to compile. An interpreter takes about one.
+pub(crate) const HIGH_COST: usize = 4000;
 
-/// The [`weight`] of the light functions that may stay compiled beside an interpreter, before lowering.
-const LIGHT: usize = HEAVY / 8;
+/// The [`compile_cost`] of the light functions that may stay compiled beside an interpreter, before lowering.
+const LIGHT: usize = HIGH_COST / 8;
 
 /// A measure of the time that a driver takes to compile `instructions`. That grows with the square of the
 /// number of values that are live together, for which a block's phis stand.
-pub(crate) fn weight<'m>(instructions: impl IntoIterator<Item = Value<'m>>) -> usize {
-    let weight = |instruction: Value<'_>| match instruction.opcode() {
+pub(crate) fn compile_cost<'m>(instructions: impl IntoIterator<Item = Value<'m>>) -> usize {
+    let compile_cost = |instruction: Value<'_>| match instruction.opcode() {
         Opcode::Load | Opcode::Store => 10,
         Opcode::Phi => 1 + instruction.block().phis().len() / 2,
         _ => 1,
     };
-    instructions.into_iter().map(weight).sum()
+    instructions.into_iter().map(compile_cost).sum()
 }
 
 /// The paths of the functions that are to be interpreted.
@@ -52,7 +52,7 @@ impl<'m> Classifier<'m> {
             self.0.entry(at).or_insert_with(|| text_function(&at.function_symbol()?)).clone()
         };
         let inlined =
-            instruction.location().and_then(|at| at.outwards().filter_map(function_at).last());
+            instruction.location().and_then(|at| at.inline_chain().filter_map(function_at).last());
         inlined
             .or_else(|| definitions_used_by(instruction).find_map(|it| it.with_name(text_function)))
     }
@@ -103,15 +103,15 @@ pub(crate) fn mark(module: &Module) -> Marked {
         }
     }
     // Lowering adds accesses and phis.
-    if weight_with_callees(&text.values().flatten().copied().collect::<Vec<_>>()) <= HEAVY / 3 {
+    if weight_with_callees(&text.values().flatten().copied().collect::<Vec<_>>()) <= HIGH_COST / 3 {
         return Marked::new();
     }
     let mut weights: Vec<_> =
         text.iter().map(|(it, code)| (weight_with_callees(code), it)).collect();
     weights.sort_unstable();
     let mut total = 0;
-    let heavy = weights.into_iter().skip_while(|(weight, _)| {
-        total += weight;
+    let heavy = weights.into_iter().skip_while(|(compile_cost, _)| {
+        total += compile_cost;
         total <= LIGHT
     });
     let marked: Marked = heavy.map(|(_, function)| function.clone()).collect();
@@ -123,7 +123,9 @@ pub(crate) fn mark(module: &Module) -> Marked {
 }
 
 fn weight_with_callees(code: &[Value<'_>]) -> usize {
-    weight(code.iter().copied().chain(reached_by(code).into_iter().flat_map(Value::instructions)))
+    compile_cost(
+        code.iter().copied().chain(reached_by(code).into_iter().flat_map(Value::instructions)),
+    )
 }
 
 /// Only calls and branches count, since LLVM moves other instructions far from where they were written.

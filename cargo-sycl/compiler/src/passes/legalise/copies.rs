@@ -40,7 +40,7 @@ pub(crate) fn expand(function: Value<'_>, workarounds: Workarounds) {
     for transfer in transfers {
         let most = if is_compact { ALWAYS_STRAIGHT_PIECES } else { STRAIGHT_PIECES };
         transfer.run(most);
-        transfer.length.place.erase();
+        transfer.length.position.erase();
     }
 }
 

@@ -47,7 +47,9 @@ impl<'m> Term<'m> {
     /// As [`opaque`](Self::opaque), by any `operation` for which zero is the identity.
     pub(crate) fn opaque_by(self, operation: Opcode, zero: Zero) -> Self {
         // A result that the driver will fold needs no disguise, which would only reveal the zero.
-        if matches!(zero, Zero::Result | Zero::Product) && folding::once_specialised(self.value) {
+        if matches!(zero, Zero::Result | Zero::Product)
+            && folding::is_constant_once_specialised(self.value)
+        {
             return self;
         }
         self.mixed_with(operation, zero.bits_of(self.first_parameter()))

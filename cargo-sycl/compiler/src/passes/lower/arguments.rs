@@ -35,7 +35,7 @@ pub(crate) fn split(module: &mut Module) -> Result<()> {
     let outer = module.declare(ENTRY_NAME, module.void().function(&[]));
     outer.add_attribute("convergent");
     outer.add_attribute("nounwind");
-    outer.add_text_attribute("no-builtins", "");
+    outer.add_string_attribute("no-builtins", "");
     let builder = Builder::at_end(outer.append_block());
     builder.call(kernel, &[spilled_arguments(&builder)]);
     builder.ret(None);

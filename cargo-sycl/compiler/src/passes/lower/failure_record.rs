@@ -81,7 +81,7 @@ pub(crate) fn gather_failures<'m>(module: &'m Module, blocks: &[Block<'m>]) -> B
 /// Replaces a call that does not return, and what follows it in its block.
 fn jump_instead<'m>(call: Value<'m>, to: Block<'m>) {
     let block = call.block();
-    block.successors().into_iter().for_each(|next| next.forget_predecessor(block));
+    block.successors().into_iter().for_each(|next| next.remove_predecessor(block));
     let rest: Vec<_> =
         std::iter::successors(Some(call), |instruction| instruction.next()).collect();
     rest.into_iter().rev().for_each(Value::erase);

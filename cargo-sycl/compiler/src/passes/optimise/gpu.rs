@@ -161,7 +161,7 @@ mod tests {
              }",
         );
         let machine = Machine::nvptx().unwrap();
-        machine.adopt(&mut module);
+        machine.set_target(&mut module);
         super::run_without_vectorisers(&mut module, &machine).unwrap();
         assert!(!definitions(&module).contains(" x i8>"), "{module}");
     }

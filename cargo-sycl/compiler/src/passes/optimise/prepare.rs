@@ -13,7 +13,7 @@ pub(crate) fn run(
     argument_size: u64,
     argument_align: u64,
 ) -> Result<()> {
-    machine.adopt(module);
+    machine.set_target(module);
     let kernel = builtin::kernel(module);
     kernel.remove_attribute("alwaysinline");
     for (name, value) in [

@@ -143,7 +143,7 @@ fn may_choose_an_element<'m>(access: Value<'m>, cfg: &Cfg<'m>, loops: &[Loop]) -
     access.accessed_pointer().is_some_and(|pointer| {
         access.opcode() != Opcode::Load
             && matches!(pointer.ty().space(), Some(Space::Private | Space::Generic))
-            && !folding::follows_counters(pointer, is_running)
+            && !folding::is_constant_once_unrolled(pointer, is_running)
     })
 }
 
@@ -177,8 +177,8 @@ fn converts_to_64_bits(cast: Value<'_>) -> bool {
 fn may_saturate(difference: Value<'_>) -> bool {
     difference.opcode() == Opcode::Sub
         && !difference.operand(1).is_constant()
-        && folding::once_specialised(difference.operand(1))
-        && !folding::once_specialised(difference)
+        && folding::is_constant_once_specialised(difference.operand(1))
+        && !folding::is_constant_once_specialised(difference)
         && difference.users().iter().any(|user| user.opcode() == Opcode::Select)
 }
 
@@ -197,10 +197,10 @@ fn factors_that_may_look_negative(product: Value<'_>) -> Vec<usize> {
         let folds_alone =
             || folding::may_become_constant(factor) && !folding::may_become_constant(product);
         other.opcode() != Opcode::ZExt
-            && !folding::once_specialised(other)
+            && !folding::is_constant_once_specialised(other)
             && match factor.as_u64() {
                 Some(known) => harmful.contains(&known),
-                None => folding::once_specialised(factor) || folds_alone(),
+                None => folding::is_constant_once_specialised(factor) || folds_alone(),
             }
     };
     sides.filter(may_look_negative).collect()
@@ -221,8 +221,10 @@ fn bound_of_a_shift<'m>(comparison: Value<'m>) -> Option<(Value<'m>, usize)> {
         _ => Vec::new(),
     };
     let may_shift = |it: &Value<'_>| match it.opcode() {
-        Shl => folding::may_be_constant(it.operand(1)) && !folding::once_specialised(*it),
-        Mul => may_fold_away(*it) && !folding::once_specialised(*it),
+        Shl => {
+            folding::may_be_constant(it.operand(1)) && !folding::is_constant_once_specialised(*it)
+        }
+        Mul => may_fold_away(*it) && !folding::is_constant_once_specialised(*it),
         _ => false,
     };
     let is_bound = |&side: &usize| {
@@ -252,7 +254,7 @@ fn may_mask_with_one(instruction: Value<'_>) -> bool {
     instruction.opcode() == Opcode::And
         && instruction.ty().int_bits().is_some_and(|bits| bits > 1)
         && instruction.operands().iter().find_map(|it| it.as_u64()).is_none_or(|mask| mask == 1)
-        && !folding::once_specialised(instruction)
+        && !folding::is_constant_once_specialised(instruction)
 }
 
 /// No driver can bound which lanes vote, so such a value may fold to no bits or to all, but never to one.

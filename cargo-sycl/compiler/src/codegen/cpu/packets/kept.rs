@@ -43,7 +43,7 @@ impl<'m> Kept<'m> {
         if starts.len() == 1 {
             return kept;
         }
-        let uniformity = Uniformity::of_copies(cfg);
+        let uniformity = Uniformity::with_strict_undef(cfg);
         let mut planner = Planner { cfg, uniformity, entry, costs: HashMap::new() };
         let mut ways = HashMap::new();
         for value in cfg.blocks.iter().flat_map(|block| block.instructions()) {
@@ -69,7 +69,7 @@ struct Planner<'c, 'm> {
 
 impl<'m> Planner<'_, 'm> {
     fn is_shared(&self, value: Value<'m>) -> bool {
-        let by_all = |block| self.uniformity.is_reached_by_all(block);
+        let by_all = |block| self.uniformity.is_uniform_block(block);
         self.cfg.number(value.block()).is_some_and(by_all) && !self.uniformity.diverges(value)
     }
 

@@ -87,8 +87,8 @@ fn declare_entry(module: &Module) -> Value<'_> {
     let entry = module.declare(ENTRY_NAME, ty);
     (0..4).for_each(|parameter| entry.add_parameter_attribute(parameter, "noalias", 0));
     entry.add_attribute("nounwind");
-    entry.add_text_attribute("no-builtins", "");
-    entry.add_text_attribute("probe-stack", "inline-asm");
+    entry.add_string_attribute("no-builtins", "");
+    entry.add_string_attribute("probe-stack", "inline-asm");
     entry.append_block();
     entry
 }
@@ -126,8 +126,7 @@ fn loop_over_groups<'m>(
 
         let builder = Builder::at_end(run.body);
         let number = index.load(&builder);
-        index
-            .store(&builder, builder.binary(Opcode::Add, number, module.u64(1)).without_wrapping());
+        index.store(&builder, builder.binary(Opcode::Add, number, module.u64(1)).with_nuw());
         let stride = module.int(8).array(header.run_bytes * header.waits);
         let place = Place {
             group_id: [group.counter, first[1], first[2]],
@@ -169,8 +168,7 @@ impl<'m> Loop<'m> {
     /// Ends the block `last`, and returns the one after the loop.
     fn close(self, last: Block<'m>, step: u64, end: Value<'m>) -> Block<'m> {
         let (builder, after) = (Builder::at_end(last), last.function().append_block());
-        let next =
-            builder.binary(Opcode::Add, self.counter, end.ty().constant(step)).without_wrapping();
+        let next = builder.binary(Opcode::Add, self.counter, end.ty().constant(step)).with_nuw();
         self.counter.add_incoming(next, last);
         builder.branch(builder.compare(IntPredicate::Ult, next, end), self.body, after);
         after

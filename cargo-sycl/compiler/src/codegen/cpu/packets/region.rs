@@ -80,7 +80,7 @@ impl<'a, 'm> Regions<'a, 'm> {
     ) -> Vec<usize> {
         self.restore(region, builder, place, shared);
         let (cfg, start) = (self.cfg, self.starts[region]);
-        let mut inside = cfg.after(start, |block| self.starts.contains(&block));
+        let mut inside = cfg.reachable_after(start, |block| self.starts.contains(&block));
         inside[start] = true;
         let blocks: Vec<_> =
             inside.iter().map(|&is| is.then(|| self.entry.append_block())).collect();

@@ -164,7 +164,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
     ) -> Value<'m> {
         let [yes, no, join] = [(); 3].map(|()| self.function.append_block());
         self.builder.branch(self.builder.freeze(condition), yes, no);
-        self.block.terminator().expect_first_edge();
+        self.block.terminator().mark_likely();
         self.go_to(yes);
         let first = (likely(self), self.block);
         self.builder.jump(join);

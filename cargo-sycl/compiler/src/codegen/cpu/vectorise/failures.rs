@@ -15,7 +15,7 @@ impl<'m> Emitter<'_, 'm> {
         };
         let [doubt, rest] = [(); 2].map(|()| self.function.append_block());
         self.builder.branch(self.builder.freeze(passes), rest, doubt);
-        self.block.terminator().expect_first_edge();
+        self.block.terminator().mark_likely();
         self.go_to(doubt);
         // LLVM sinks the vectors of the operands here only if nothing else has compared them.
         let each = self.recompute(condition, |operand| self.vector(operand));

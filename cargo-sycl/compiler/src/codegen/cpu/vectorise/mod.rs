@@ -28,7 +28,7 @@ use super::dispatch_loop::is_stop;
 use super::items::Rows;
 use super::variables;
 use crate::analysis::cfg::Cfg;
-use crate::analysis::waits::polling_loops;
+use crate::analysis::spin_loops::polling_loops;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::workarounds::Workarounds;
@@ -82,7 +82,7 @@ pub(super) fn run(
     scalar.set_name("");
     let vector = module.declare(ENTRY_NAME, scalar.value_type());
     vector.add_attribute("convergent");
-    vector.add_text_attribute("no-builtins", "");
+    vector.add_string_attribute("no-builtins", "");
     {
         let cfg = Cfg::of(scalar);
         let order = Order::of(&cfg);

@@ -54,7 +54,7 @@ impl Order {
             let goes_on = |i: Value<'_>| i.opcode() == Opcode::Ret || is_convergent(i);
             block == 0 || cfg.blocks[block].instructions().into_iter().any(goes_on)
         };
-        let live = cfg.before(&(0..cfg.blocks.len()).filter(needs_lanes).collect::<Vec<_>>());
+        let live = cfg.reaching(&(0..cfg.blocks.len()).filter(needs_lanes).collect::<Vec<_>>());
         let nodes = live.iter().map(|&live| Node { fails: !live, ..Node::default() }).collect();
         let mut order = Self { steps: Vec::new(), nodes };
         let headers = order.plant_tree(cfg);

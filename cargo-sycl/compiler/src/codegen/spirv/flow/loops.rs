@@ -147,6 +147,7 @@ fn may_fall_out_of_step(
         _ => None,
     };
     let meeting = std::iter::successors(next(&header), next).last();
-    meeting
-        .is_some_and(|meeting| cfg.after(header, |b| b == meeting || !blocks.contains(&b))[header])
+    meeting.is_some_and(|meeting| {
+        cfg.reachable_after(header, |b| b == meeting || !blocks.contains(&b))[header]
+    })
 }

@@ -152,7 +152,7 @@ impl<'a, 'm> Body<'a, 'm> {
                 let constant = self.asm.constant(U64, constant.cast_unsigned());
                 Some(pointers::advance(address, constant, 1))
             }
-            (Opcode::ZExt, _) if value.extends_no_sign() && is_word(value.operand(0)) => {
+            (Opcode::ZExt, _) if value.has_nneg() && is_word(value.operand(0)) => {
                 Some(self.widen(value.operand(0))?)
             }
             (Opcode::Or, _) if is_word(value) && value.is_instruction() && value.is_disjoint() => {

@@ -12,7 +12,7 @@ use crate::llvm::{Opcode, Value};
 
 /// The phis that differ between items only by the way that each came.
 pub(super) fn of_uniform_values<'m>(cfg: &Cfg<'m>) -> HashSet<Value<'m>> {
-    let uniformity = Uniformity::of_copies(cfg);
+    let uniformity = Uniformity::with_strict_undef(cfg);
     let (mut found, mut from_ids) = (HashSet::new(), HashSet::new());
     for (number, block) in cfg.blocks.iter().enumerate() {
         // The end of an `if` with one arm is never missed, and neither is the start of a plain loop.

@@ -41,7 +41,7 @@ pub(super) fn negating_value<'m>(user: Value<'m>, operand: Value<'m>) -> Option<
     };
     operand
         .as_u64()
-        .map_or_else(|| folding::once_specialised(operand), |it| it == value)
+        .map_or_else(|| folding::is_constant_once_specialised(operand), |it| it == value)
         .then_some(value)
 }
 

@@ -37,7 +37,7 @@ impl Target for SpirvVulkan {
             instructions: Instructions::default(),
             matrix_units: true,
             indices: Indices::Unsigned,
-            max_compiled_text: Some(text::HEAVY),
+            max_compiled_text: Some(text::HIGH_COST),
         }
     }
 

@@ -81,7 +81,7 @@ impl<'m> Tester<'_, 'm> {
     fn test_followed(&mut self, instruction: Value<'m>) {
         let (shadows, zero) = (self.shadows, self.shadows.module.u64(0));
         for (pointer, what) in followed_by(instruction) {
-            if !shadows.flow.pointer(pointer).is_imported {
+            if !shadows.flow.pointer(pointer).may_be_from_host {
                 continue;
             }
             let builder = Builder::before(instruction);
@@ -126,8 +126,8 @@ impl<'m> Tester<'_, 'm> {
 
     fn fail_if(&mut self, condition: Value<'m>, before: Value<'m>, message: String) {
         let function = before.block().function();
-        let caller = || way_to(function).into_iter().rev().find_map(Frame::innermost_own);
-        let location = Frame::innermost_own(before)
+        let caller = || way_to(function).into_iter().rev().find_map(Frame::innermost_user_location);
+        let location = Frame::innermost_user_location(before)
             .or_else(|| self.callers.entry(function).or_insert_with(caller).clone())
             .or_else(|| self.kernel.cloned());
         let site = self.sites.add(Site { location, message: vec![Piece::Text(message)] });

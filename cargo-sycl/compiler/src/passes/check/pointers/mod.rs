@@ -17,7 +17,7 @@ use sycl_abi::failure::SourceLocation;
 use self::plan::Plan;
 use self::shadow::Shadows;
 use crate::analysis::origin::Access;
-use crate::analysis::points_to::Flow;
+use crate::analysis::points_to::PointsTo;
 use crate::diagnostic::Result;
 use crate::ir::builtin::Builtin;
 use crate::ir::sites::Sites;
@@ -26,14 +26,14 @@ use crate::llvm::{Builder, Module, Value};
 /// What a kernel may do with addresses.
 pub(crate) struct Analysis<'m> {
     module: &'m Module,
-    flow: Flow<'m>,
+    flow: PointsTo<'m>,
     plan: Plan<'m>,
 }
 
 impl<'m> Analysis<'m> {
     /// Needs functions still to have addresses.
     pub(crate) fn of(module: &'m Module) -> Self {
-        let flow = Flow::of(module);
+        let flow = PointsTo::of(module);
         Self { module, plan: Plan::of(module, &flow), flow }
     }
 

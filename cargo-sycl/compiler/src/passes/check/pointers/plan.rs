@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::followed_by;
 use crate::analysis::origin::Access;
-use crate::analysis::points_to::{self, Facts, Flow, Object, Source, moves};
+use crate::analysis::points_to::{self, AbstractWord, HostMemory, Object, PointsTo, moves};
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Module, Opcode, Value, ValueKind};
 
@@ -25,13 +25,13 @@ pub(super) struct Plan<'m> {
 }
 
 impl<'m> Plan<'m> {
-    pub(super) fn of(module: &'m Module, flow: &Flow<'m>) -> Self {
+    pub(super) fn of(module: &'m Module, flow: &PointsTo<'m>) -> Self {
         let mut planner =
             Planner { flow, plan: Self::default(), writers: HashMap::new(), pending: Vec::new() };
         let mut exports = Vec::new();
         for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
             for (pointer, _) in followed_by(instruction) {
-                if flow.pointer(pointer).is_imported {
+                if flow.pointer(pointer).may_be_from_host {
                     planner.plan.follows.insert(instruction);
                     planner.need_pointer(pointer);
                 }
@@ -41,8 +41,10 @@ impl<'m> Plan<'m> {
                 match object {
                     // Atomic operations are for numbers and raw pointers, which safe code cannot follow.
                     _ if instruction.ordering().is_some() => {}
-                    Object::Own(own) => planner.writers.entry(own).or_default().push(instruction),
-                    Object::Host(Source::Elements) if writes_addresses(flow, instruction) => {
+                    Object::Allocation(own) => {
+                        planner.writers.entry(own).or_default().push(instruction)
+                    }
+                    Object::Host(HostMemory::Elements) if writes_addresses(flow, instruction) => {
                         exports.push(instruction);
                     }
                     _ => {}
@@ -65,12 +67,12 @@ impl<'m> Plan<'m> {
     }
 }
 
-pub(super) fn writes_addresses<'m>(flow: &Flow<'m>, write: Value<'m>) -> bool {
-    flow.written(write).iter().any(Facts::has_addresses)
+pub(super) fn writes_addresses<'m>(flow: &PointsTo<'m>, write: Value<'m>) -> bool {
+    flow.written(write).iter().any(AbstractWord::has_addresses)
 }
 
 /// Whether `function` is the body of an item loop. Its parameter is the address of a variable.
-pub(super) fn is_item_loop<'m>(flow: &Flow<'m>, function: Value<'m>) -> bool {
+pub(super) fn is_item_loop<'m>(flow: &PointsTo<'m>, function: Value<'m>) -> bool {
     flow.callers(function).any(|call| Builtin::called_by(call) == Some(Builtin::ItemLoop))
 }
 
@@ -81,7 +83,7 @@ enum Need<'m> {
 }
 
 struct Planner<'f, 'm> {
-    flow: &'f Flow<'m>,
+    flow: &'f PointsTo<'m>,
     plan: Plan<'m>,
     writers: HashMap<Value<'m>, Vec<Value<'m>>>,
     pending: Vec<Need<'m>>,
@@ -89,7 +91,7 @@ struct Planner<'f, 'm> {
 
 impl<'m> Planner<'_, 'm> {
     fn need(&mut self, value: Value<'m>) {
-        let has_addresses = self.flow.words(value).iter().any(Facts::has_addresses);
+        let has_addresses = self.flow.words(value).iter().any(AbstractWord::has_addresses);
         if has_addresses && self.plan.values.insert(value) {
             self.pending.push(Need::Value(value));
         }
@@ -105,7 +107,7 @@ impl<'m> Planner<'_, 'm> {
     fn need_memory(&mut self, pointer: Value<'m>) {
         self.need_pointer(pointer);
         for object in self.flow.pointer(pointer).objects() {
-            let Object::Own(object) = object else { continue };
+            let Object::Allocation(object) = object else { continue };
             // A later check refuses any static that is not a constant.
             let is_data = object.is_instruction() || object.is_immutable();
             if is_data && self.flow.is_given_addresses(object) && self.plan.objects.insert(object) {

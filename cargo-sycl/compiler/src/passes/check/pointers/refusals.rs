@@ -3,20 +3,20 @@
 
 use super::followed_by;
 use crate::analysis::origin::Access;
-use crate::analysis::points_to::{Facts, Flow, Source};
+use crate::analysis::points_to::{AbstractWord, HostMemory, PointsTo};
 use crate::diagnostic::Result;
 use crate::llvm::{Module, Value};
 use crate::passes::check::refusal::refuse;
 
-pub(super) fn run<'m>(module: &'m Module, flow: &Flow<'m>) -> Result<()> {
+pub(super) fn run<'m>(module: &'m Module, flow: &PointsTo<'m>) -> Result<()> {
     for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
         for (pointer, what) in followed_by(instruction) {
             let (how, help) = match flow.host_address(pointer) {
-                Some(Source::Captures) => (
+                Some(HostMemory::Captures) => (
                     "captured",
                     "capture the value itself, name the static or function inside the kernel, or use a buffer",
                 ),
-                Some(Source::Buffer | Source::Elements) => {
+                Some(HostMemory::Buffer | HostMemory::Elements) => {
                     ("read from a buffer", "store an index in the buffer instead")
                 }
                 None => continue,
@@ -27,11 +27,11 @@ pub(super) fn run<'m>(module: &'m Module, flow: &Flow<'m>) -> Result<()> {
             return Err(refuse(instruction, message, help));
         }
         let memory = Access::of(instruction).written.and_then(|to| flow.pointer(to).host_memory());
-        let is_refused = |word: &Facts<'m>| match memory {
-            Some(Source::Buffer) => word.is_device_address(),
+        let is_refused = |word: &AbstractWord<'m>| match memory {
+            Some(HostMemory::Buffer) => word.is_device_address(),
             // The kernel may only ever store the variant that has no address.
-            Some(Source::Elements) => word.is_device_address() && !word.null,
-            Some(Source::Captures) | None => false,
+            Some(HostMemory::Elements) => word.is_device_address() && !word.null,
+            Some(HostMemory::Captures) | None => false,
         };
         if flow.written(instruction).iter().any(is_refused) {
             let message = "a kernel cannot store a reference or a pointer in a buffer: it means nothing on the host";
@@ -61,7 +61,7 @@ mod tests {
              }}",
             body.replace("COPY(", "call void @llvm.memcpy.p0.p0.i64(")
         ));
-        super::run(&module, &super::Flow::of(&module))
+        super::run(&module, &super::PointsTo::of(&module))
             .err()
             .map(|error| error.message)
             .unwrap_or_default()
@@ -95,7 +95,7 @@ mod tests {
                  }}"
             ));
             let result = crate::ir::builtin::kernel(&module).entry_block().terminator().operand(0);
-            assert!(super::Flow::of(&module).pointer(result).is_imported);
+            assert!(super::PointsTo::of(&module).pointer(result).may_be_from_host);
         }
     }
 

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use super::plan::{self, Plan};
 use crate::analysis::points_to::moves::{self, Move};
-use crate::analysis::points_to::{self, Facts, Flow, Object, Source, WORD};
+use crate::analysis::points_to::{self, AbstractWord, HostMemory, Object, PointsTo, WORD};
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Type, TypeKind, Value, ValueKind};
 
@@ -22,7 +22,7 @@ const DISTANCE_SHIFT: u64 = 34;
 
 pub(super) struct Shadows<'a, 'm> {
     pub(super) module: &'m Module,
-    pub(super) flow: &'a Flow<'m>,
+    pub(super) flow: &'a PointsTo<'m>,
     pub(super) plan: &'a Plan<'m>,
     /// The instructions and parameters that have shadows, in the module's order.
     order: Vec<Value<'m>>,
@@ -53,7 +53,7 @@ fn distance(object: Value<'_>) -> u64 {
 
 impl<'a, 'm> Shadows<'a, 'm> {
     /// Lets shadows be used. [`Self::define`] must follow.
-    pub(super) fn declare(module: &'m Module, flow: &'a Flow<'m>, plan: &'a Plan<'m>) -> Self {
+    pub(super) fn declare(module: &'m Module, flow: &'a PointsTo<'m>, plan: &'a Plan<'m>) -> Self {
         let (mut order, mut placeholders) = (Vec::new(), HashMap::new());
         for function in module.definitions() {
             for value in [function.parameters(), function.instructions()].concat() {
@@ -72,10 +72,10 @@ impl<'a, 'm> Shadows<'a, 'm> {
 
     fn of_address(&self, object: Object<'m>) -> u64 {
         match object {
-            Object::Own(object) if self.plan.objects.contains(&object) => {
+            Object::Allocation(object) if self.plan.objects.contains(&object) => {
                 distance(object) << DISTANCE_SHIFT
             }
-            Object::Host(Source::Elements) => ELEMENTS,
+            Object::Host(HostMemory::Elements) => ELEMENTS,
             _ => PLAIN,
         }
     }
@@ -120,7 +120,7 @@ impl<'a, 'm> Shadows<'a, 'm> {
         builder: &Builder<'m>,
         (pointer, alignment): (Value<'m>, u32),
         bytes: u64,
-        words: &[Facts<'m>],
+        words: &[AbstractWord<'m>],
     ) -> Value<'m> {
         let (ty, place) = (self.module.int(8 * bytes as u32), self.place(builder, pointer));
         let found = builder.load(ty, place.address, alignment.min(WORD as u32));

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use super::comes_from;
 use crate::analysis::cfg::Cfg;
 use crate::ir::builtin::Builtin;
-use crate::ir::linking::is_adopted;
+use crate::ir::linking::is_imported;
 use crate::ir::term::Term;
 use crate::llvm::{Module, Opcode, Ordering, Value, ValueKind};
 
@@ -68,7 +68,7 @@ fn relaxed_accesses(address: Value<'_>) -> Option<Vec<Value<'_>>> {
                 return None;
             }
             accesses.extend(relaxed_accesses(user)?);
-        } else if is_adopted(user.block().function()) {
+        } else if is_imported(user.block().function()) {
             let is_relaxed = matches!(user.opcode(), Opcode::Load | Opcode::Store)
                 && user.ordering() == Some(Ordering::Relaxed);
             accesses

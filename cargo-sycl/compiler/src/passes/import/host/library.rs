@@ -95,7 +95,7 @@ pub(super) fn release(program: &Module) -> bool {
     let mut held = program.definitions();
     held.retain(|&function| {
         function.with_name(|symbol| symbol.contains(SUPPLIED))
-            && linking::is_adopted(function)
+            && linking::is_imported(function)
             && !function.has_attribute("alwaysinline")
     });
     for &function in &held {
@@ -114,7 +114,7 @@ fn remove_checks(function: Value<'_>) {
     let cfg = Cfg::of(function);
     let ends_in = |block: usize, opcode| cfg.blocks[block].terminator().opcode() == opcode;
     let returns: Vec<_> = (0..cfg.blocks.len()).filter(|&b| ends_in(b, Opcode::Ret)).collect();
-    let can_return = cfg.before(&returns);
+    let can_return = cfg.reaching(&returns);
     for (block, successors) in cfg.successors.iter().enumerate() {
         if let [first, second] = successors[..]
             && can_return[first] != can_return[second]

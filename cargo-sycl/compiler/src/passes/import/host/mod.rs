@@ -1,6 +1,6 @@
 //! Replaces what rustc made for the host's processor and C library.
 //!
-//! [`host_code`] sees each function as it is adopted, and [`Inlined`] the program after each round of
+//! [`replace_host_code`] sees each function as it is adopted, and [`Inlined`] the program after each round of
 //! inlining. What neither knows stays, for `check` to refuse if a kernel still reaches it.
 
 mod assembly;
@@ -21,7 +21,7 @@ pub(crate) use self::library::is_in_library;
 
 /// Needs `function` free of unwinding. Leaves it calling `sycl.support.c::<name>` for each C function
 /// that it calls or that an operation of it stands for, if `is_supplied` says so of `c::<name>`.
-pub(crate) fn host_code(function: Value<'_>, is_supplied: &dyn Fn(&str) -> bool) {
+pub(crate) fn replace_host_code(function: Value<'_>, is_supplied: &dyn Fn(&str) -> bool) {
     library::hold_back(function);
     for instruction in function.instructions() {
         let callee = instruction.callee();
@@ -66,11 +66,12 @@ impl Inlined {
 
 /// Calls a builtin where its one argument is placed.
 fn call_builtin<'m>(builtin: Builtin, argument: Term<'m>) -> Term<'m> {
-    argument.with(builtin.call(&Builder::before(argument.place), &[argument.value]))
+    argument.with(builtin.call(&Builder::before(argument.position), &[argument.value]))
 }
 
 /// Whether `instruction` is, or was inlined from, code of a function whose symbol has `part` in it.
 fn comes_from(instruction: Value<'_>, part: &str) -> bool {
-    let mut frames = instruction.location().into_iter().flat_map(|location| location.outwards());
+    let mut frames =
+        instruction.location().into_iter().flat_map(|location| location.inline_chain());
     frames.any(|frame| frame.function_symbol().is_some_and(|symbol| symbol.contains(part)))
 }

@@ -1,6 +1,6 @@
 //! What is done to the host's code as it is collected.
 
-use super::{Inlined, host_code};
+use super::{Inlined, replace_host_code};
 use crate::llvm::Module;
 use crate::testing::reference::Lanes::{self, Floats, Integers};
 use crate::testing::reference::{assert_unchanged, operation};
@@ -8,7 +8,7 @@ use crate::testing::{definitions, parse};
 
 fn replace(module: &Module) {
     let is_supplied = |name: &str| ["c::sinf", "c::tan", "c::memcmp"].contains(&name);
-    module.definitions().into_iter().for_each(|function| host_code(function, &is_supplied));
+    module.definitions().into_iter().for_each(|function| replace_host_code(function, &is_supplied));
 }
 
 /// Compares a call of `llvm.x86.<call>` on this processor with what replaces it.

@@ -98,7 +98,7 @@ fn remaining<'m>(program: &'m Module, entries: &[&str]) -> Vec<Value<'m>> {
     let mut functions = Vec::new();
     while let Some(value) = pending.pop() {
         let next = match value.kind() {
-            ValueKind::Function if !value.is_declaration() && linking::is_adopted(value) => {
+            ValueKind::Function if !value.is_declaration() && linking::is_imported(value) => {
                 functions.push(value);
                 value.instructions().into_iter().flat_map(Value::operands).collect()
             }
@@ -269,7 +269,7 @@ fn location_of(call: Value<'_>) -> Option<SourceLocation> {
             column: field(20)?,
         })
     };
-    given().or_else(|| Frame::innermost_own(call))
+    given().or_else(|| Frame::innermost_user_location(call))
 }
 
 fn as_integer(pointer: Value<'_>) -> Option<u64> {

@@ -61,7 +61,8 @@ pub(super) fn run<'m>(
             let last = module.u32(stack.bytes.saturating_sub(demand.below + demand.frame) as u32);
             let fits = builder.compare(IntPredicate::Ule, frames.pointer.load(&builder), last);
             builder.branch(fits, copy.body, overflow);
-            let location = routine.location.clone().or_else(|| Frame::innermost_own(origin));
+            let location =
+                routine.location.clone().or_else(|| Frame::innermost_user_location(origin));
             let message = format!(
                 "stack overflow: the recursion went deeper than {depth} calls; \
                  to make room for more, call `sycl::recursion_depth::<N>()` in the kernel"
@@ -168,7 +169,7 @@ impl<'m> Frames<'m> {
         frame: u64,
         copies: &mut HashMap<Value<'m>, Instance<'m>>,
     ) {
-        let callee = call_graph::target(call).and_then(|callee| copies.get_mut(&callee));
+        let callee = call_graph::direct_callee(call).and_then(|callee| copies.get_mut(&callee));
         let callee = callee.expect("all that is called has been copied");
         let (block, builder) = (call.block(), Builder::before(call));
         for &(slot, place) in saved {

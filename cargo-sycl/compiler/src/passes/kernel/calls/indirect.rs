@@ -83,7 +83,7 @@ fn switch<'m>(
     let switch = module.declare(&format!("indirect.{index}"), result.function(&parameters));
     switch.set_linkage(Linkage::Internal);
     ["convergent", "nounwind"].into_iter().for_each(|attribute| switch.add_attribute(attribute));
-    switch.add_text_attribute("no-builtins", "");
+    switch.add_string_attribute("no-builtins", "");
     let mut arguments = switch.parameters();
     let pointer = arguments.pop().expect("it was added above");
 

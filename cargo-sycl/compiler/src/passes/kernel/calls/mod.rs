@@ -23,7 +23,7 @@ use super::text;
 use crate::analysis::call_graph;
 use crate::analysis::call_graph::CallGraph;
 use crate::analysis::cfg::Cfg;
-use crate::analysis::waits::{Polling, polling_loops};
+use crate::analysis::spin_loops::{PollingLoop, polling_loops};
 use crate::diagnostic::Result;
 use crate::ir::builtin::Builtin;
 use crate::ir::sites::Sites;
@@ -85,7 +85,8 @@ fn groups<'m>(root: Value<'m>, graph: &CallGraph<'m>, marked: &text::Marked) -> 
     // Items leave a shared copy at different times, and might not meet again before a collective.
     let meets = call_graph::has_collective(root);
     // Beside a wait, text is interpreted in stretches with one entry, and a shared copy has many small ones.
-    let waits = for_text.len() > 1 && polling_loops(&Cfg::of(root)).iter().any(Polling::waits);
+    let waits =
+        for_text.len() > 1 && polling_loops(&Cfg::of(root)).iter().any(PollingLoop::is_spin_loop);
     [
         Group { calls: for_text, must_be_apart: meets || waits },
         Group { calls: others, must_be_apart: meets },

@@ -50,7 +50,7 @@ impl<'m> Routine<'m> {
         let (instructions, calls) = (function.instructions(), graph.calls(function));
         refuse_unsupported(function, &instructions, calls)?;
         let recurses = |&call: &Value<'m>| {
-            call_graph::target(call).is_some_and(|callee| graph.leads_to(callee, function))
+            call_graph::direct_callee(call).is_some_and(|callee| graph.reaches(callee, function))
         };
         let recursive: Vec<_> = calls.iter().copied().filter(recurses).collect();
 
@@ -89,7 +89,7 @@ impl<'m> Routine<'m> {
         }
         Ok(Self {
             size: instructions.len(),
-            location: recursive.into_iter().find_map(Frame::innermost_own),
+            location: recursive.into_iter().find_map(Frame::innermost_user_location),
             parameters,
             variables,
             saved,

@@ -46,7 +46,7 @@ impl<'m> Stack<'m> {
         let frame = |function| routines[&function].frame.next_multiple_of(alignment.into());
         let mut demands = HashMap::<_, Demand>::new();
         for (position, &first) in functions.iter().enumerate().rev() {
-            let together = |other| graph.leads_to(first, other) && graph.leads_to(other, first);
+            let together = |other| graph.reaches(first, other) && graph.reaches(other, first);
             // By a cycle's first member, all that the cycle calls has been seen.
             if functions[..position].iter().copied().any(together) {
                 continue;

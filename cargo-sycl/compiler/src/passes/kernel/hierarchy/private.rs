@@ -37,8 +37,9 @@ impl<'m> Pool<'m> {
         let [Some(size), Some(align)] = [0, 1].map(|index| call.operand(index).as_u64()) else {
             return Err(Diagnostic::internal("the layout of a private variable is not a constant"));
         };
-        let repeats =
-            cfg.number(call.block()).is_some_and(|block| cfg.after(block, |_| false)[block]);
+        let repeats = cfg
+            .number(call.block())
+            .is_some_and(|block| cfg.reachable_after(block, |_| false)[block]);
         let places = if repeats && may_outlive_iteration(call) { PRIVATE_SLOTS as u64 } else { 1 };
         Ok(Self { call, places, align, stride: (align + size).next_multiple_of(align) })
     }

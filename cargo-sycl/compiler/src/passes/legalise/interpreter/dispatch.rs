@@ -121,7 +121,7 @@ fn handler<'m>(builder: &Builder<'m>, original: Value<'m>, words: &[Value<'m>]) 
     let copy = builder.copy(original);
     inputs.into_iter().for_each(|(index, input)| copy.set_operand(index, input));
     // It stands for other instructions too. All that is known of those is that accesses are aligned to their size.
-    copy.drop_promises();
+    copy.drop_flags_and_metadata();
     if let Opcode::Load | Opcode::Store = copy.opcode() {
         let value = if copy.opcode() == Opcode::Load { copy } else { copy.operand(0) };
         copy.set_alignment(value.ty().store_size() as u32);

@@ -77,7 +77,7 @@ impl<'m> Region<'m> {
     }
 
     pub(super) fn weight(&self) -> usize {
-        text::weight(self.instructions())
+        text::compile_cost(self.instructions())
     }
 
     /// Leaves each exit a block with no phi and no other way in, each address a base plus bytes, and each

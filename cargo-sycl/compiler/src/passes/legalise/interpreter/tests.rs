@@ -98,7 +98,7 @@ fn text_shares_an_interpreter_unless_items_must_meet() {
 #[test]
 fn light_text_stays_compiled() {
     assert!(
-        super::interpret_regions(&kernel(&TWO_PARTS.replace("MEET", "")), text::HEAVY, false)
+        super::interpret_regions(&kernel(&TWO_PARTS.replace("MEET", "")), text::HIGH_COST, false)
             .is_empty()
     );
 }

@@ -47,7 +47,7 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
             a.compare_floats(Uno, b).select(a + b, extreme(beats, a, b))
         }
         // From Rust 1.96 on, `min` and `max` are these, and the host takes the second zero.
-        ("minimumnum" | "maximumnum", &[a, b]) if a.place.ignores_sign_of_zero() => {
+        ("minimumnum" | "maximumnum", &[a, b]) if a.position.ignores_sign_of_zero() => {
             (a.compare_floats(beats, b) | b.is_nan()).select(a, b)
         }
         ("minimumnum" | "maximumnum", &[a, b]) => b.is_nan().select(a, extreme(beats, a, b)),

@@ -48,7 +48,7 @@ fn expand_intrinsic<'m>(name: &str, call: Value<'m>, hides: bool) -> Option<Term
     {
         return None;
     }
-    intrinsic::by_lanes(call)
+    intrinsic::scalarise(call)
         .or_else(|| integer::expand(name, &arguments, call.ty(), hides))
         .or_else(|| float::expand(name, &arguments, call.ty()))
 }

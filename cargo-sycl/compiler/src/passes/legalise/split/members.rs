@@ -61,7 +61,7 @@ impl Splitting for Members {
             }
             (Opcode::ShuffleVector, [first, second]) => {
                 let both = [&first[..], second].concat();
-                let lanes = instruction.shuffled_lanes().into_iter();
+                let lanes = instruction.shuffle_mask().into_iter();
                 lanes.map(|lane| lane.map_or_else(poison, |lane| both[lane])).collect()
             }
             (Opcode::BitCast, [lanes]) => regroup(lanes, ty),

@@ -23,7 +23,7 @@ pub(super) fn run<'m>(cfg: &Cfg<'m>, uniformity: &Uniformity<'m>, stops: &[Optio
         .collect();
     let kernel = cfg.blocks[0].function();
     let module = kernel.module();
-    demote::for_sharing(kernel);
+    demote::for_dispatch_loop(kernel);
     let arrival = |&(stop, _): &(usize, _)| {
         let arrival = kernel.append_block();
         for &from in &cfg.predecessors[stop] {
@@ -33,7 +33,7 @@ pub(super) fn run<'m>(cfg: &Cfg<'m>, uniformity: &Uniformity<'m>, stops: &[Optio
         (arrival, cfg.blocks[stop])
     };
     let edges: Vec<_> = checked.iter().map(arrival).collect();
-    demote::share_across(kernel, &edges);
+    demote::pool_across(kernel, &edges);
 
     let mut dispatch = DispatchLoop::new(kernel);
     for ((_, site), (arrival, _)) in checked.into_iter().zip(edges) {
@@ -85,10 +85,11 @@ fn entered_apart<'m>(
     let joins = cfg.post_dominators();
     let parts = |block: usize| {
         // Lanes that have been apart may be in different turns of a loop, and so differ in any value.
-        let may_differ = !uniformity.is_reached_by_all(block)
+        let may_differ = !uniformity.is_uniform_block(block)
             || uniformity.diverges(cfg.blocks[block].terminator());
         cfg.successors[block].len() > 1 && may_differ && {
-            let between = cfg.after(block, |next| joins[block] == PostDominator::Block(next));
+            let between =
+                cfg.reachable_after(block, |next| joins[block] == PostDominator::Block(next));
             let holds_up =
                 |at: usize| stops[at].is_some() || joins[at] == PostDominator::NeverReturns;
             (0..between.len()).any(|at| between[at] && holds_up(at))

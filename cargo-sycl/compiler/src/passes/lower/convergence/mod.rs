@@ -36,7 +36,7 @@ fn keep_together(kernel: Value<'_>) {
         (Uniformity::of(&cfg, Scope::SubGroup), cfg, stops)
     };
     let (uniformity, cfg, stops) = analyse();
-    let is_uniform = |block: usize| stops[block].is_none() || uniformity.is_reached_by_all(block);
+    let is_uniform = |block: usize| stops[block].is_none() || uniformity.is_uniform_block(block);
     if (0..stops.len()).all(is_uniform) && skip::run(&cfg, &uniformity, &stops) {
         return;
     }
@@ -111,7 +111,7 @@ mod tests {
         let blocks = Builtin::CountLanes.calls(module).into_iter().map(Value::block);
         blocks
             .filter_map(|block| cfg.number(block))
-            .map(|at| cfg.after(at, |_| false)[at])
+            .map(|at| cfg.reachable_after(at, |_| false)[at])
             .collect()
     }
 

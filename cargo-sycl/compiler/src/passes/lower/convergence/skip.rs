@@ -11,7 +11,7 @@ use crate::analysis::uniformity::Uniformity;
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value};
 use crate::passes::lower::{failure_record, waits};
-use crate::transform::clone::own_copies;
+use crate::transform::clone::clone_successors;
 use crate::transform::demote::{self, Slot};
 
 /// An edge to a block that can only fail.
@@ -58,7 +58,7 @@ pub(super) fn run<'m>(cfg: &Cfg<'m>, uniformity: &Uniformity<'m>, stops: &[Optio
         if !urgent.is_empty() {
             let edges: Vec<_> = urgent.iter().map(|it| (branch(it), cfg.blocks[it.to])).collect();
             let builder =
-                Builder::at_end(failure_record::gather_failures(module, &own_copies(&edges)));
+                Builder::at_end(failure_record::gather_failures(module, &clone_successors(&edges)));
             failed.store(&builder, module.u32(u32::MAX));
             builder.jump(skipped);
         }
@@ -108,7 +108,7 @@ fn plan<'m>(
     let failures = Builtin::Fail.calls(cfg.blocks[0].function().module());
     let failures: Vec<_> =
         failures.into_iter().filter_map(|call| cfg.number(call.block())).collect();
-    let may_fail = cfg.before(&failures);
+    let may_fail = cfg.reaching(&failures);
     let doomed = |block: usize| joins[block] == PostDominator::NeverReturns && may_fail[block];
     let next = |&block: &usize| match joins[block] {
         PostDominator::Block(next) => Some(next),
@@ -117,7 +117,7 @@ fn plan<'m>(
     let before_meeting = before_meeting(cfg, stops);
     // Whether no lane waits after this block and before the next that it must come to.
     let is_clear = |block: usize| {
-        let between = cfg.after(block, |other| Some(other) == next(&block));
+        let between = cfg.reachable_after(block, |other| Some(other) == next(&block));
         between.iter().zip(stops).all(|(&between, stop)| !between || stop.is_none())
     };
     let mut clear = vec![None; stops.len()];
@@ -133,10 +133,10 @@ fn plan<'m>(
         }
         let way =
             std::iter::successors(onwards(from), |&at| stops[at].map_or(onwards(at), |_| None));
-        let way: Vec<_> = way.filter(|&at| uniformity.is_reached_by_all(at)).collect();
+        let way: Vec<_> = way.filter(|&at| uniformity.is_uniform_block(at)).collect();
         let Some(&last) = way.last() else { continue };
         // Where the way enters a loop, one vote at its head serves all turns.
-        let again = cfg.after(last, |_| false);
+        let again = cfg.reachable_after(last, |_| false);
         let join = way.into_iter().find(|&at| again[at] && !again[from]).unwrap_or(last);
         let checks = votes.entry(join).or_default();
         for check in successors.iter().filter(|&&to| doomed(to)).map(|&to| Check { from, to }) {
@@ -146,7 +146,7 @@ fn plan<'m>(
         }
     }
     let parts = |check: &Check| {
-        !uniformity.is_reached_by_all(check.from)
+        !uniformity.is_uniform_block(check.from)
             || uniformity.diverges(cfg.blocks[check.from].terminator())
     };
     votes.retain(|_, checks| checks.iter().any(parts));

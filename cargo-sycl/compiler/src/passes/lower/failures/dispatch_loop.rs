@@ -21,8 +21,8 @@ pub(super) fn run<'m>(module: &'m Module, form: BarrierForm, native: bool) {
     let jumps: Vec<_> = barriers.iter().filter_map(|it| Some(it.next()?.start_block())).collect();
     let edges: Vec<_> =
         jumps.iter().map(|jump| (jump.block(), jump.block().successors()[0])).collect();
-    demote::for_sharing(kernel);
-    demote::share_across(kernel, &edges);
+    demote::for_dispatch_loop(kernel);
+    demote::pool_across(kernel, &edges);
 
     let (mut dispatch, failed) = (DispatchLoop::new(kernel), Slot::new(kernel, module.int(1)));
     let finish = |dispatch: &DispatchLoop<'m>, end, has_failed| {

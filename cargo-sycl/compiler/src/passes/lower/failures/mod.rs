@@ -61,17 +61,17 @@ impl BarrierForm {
         }
         let uniformity = Uniformity::of(&cfg, Scope::WorkGroup);
         let checked = blocks_that(&may_be_missed);
-        if !checked.iter().all(|&block| uniformity.is_reached_by_all(block)) {
+        if !checked.iter().all(|&block| uniformity.is_uniform_block(block)) {
             return Self::Divergent;
         }
 
         // Those who go on may meet a barrier anywhere after the place where they part from one who fails.
         let joins = cfg.post_dominators();
-        let before_barrier = cfg.before(&barriers);
-        let before_failure = cfg.before(&blocks_that(&is_failure));
+        let before_barrier = cfg.reaching(&barriers);
+        let before_failure = cfg.reaching(&blocks_that(&is_failure));
         let doomed = |block: usize| joins[block] == PostDominator::NeverReturns;
         let strands = |block: usize| {
-            let together = uniformity.is_reached_by_all(block)
+            let together = uniformity.is_uniform_block(block)
                 && !uniformity.diverges(cfg.blocks[block].terminator());
             let fails =
                 cfg.successors[block].iter().any(|&next| doomed(next) && before_failure[next]);

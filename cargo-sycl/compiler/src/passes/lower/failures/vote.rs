@@ -15,7 +15,7 @@ use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::ir::builtin;
 use crate::llvm::{Block, Builder, Module, Value};
 use crate::passes::lower::{failure_record, waits};
-use crate::transform::clone::own_copies;
+use crate::transform::clone::clone_successors;
 use crate::transform::demote::{self, Slot};
 use crate::transform::prune;
 
@@ -44,7 +44,9 @@ impl<'m> Plan<'m> {
             region.iter().zip(&barriers).any(|(&inside, barrier)| inside && barrier.is_some())
         };
         let chooses_barrier = |block: usize| {
-            holds_barrier(&cfg.after(block, |next| joins[block] == PostDominator::Block(next)))
+            holds_barrier(
+                &cfg.reachable_after(block, |next| joins[block] == PostDominator::Block(next)),
+            )
         };
         let enters_loop_of_barriers = |block: usize| {
             let [header] = cfg.successors[block][..] else { return false };
@@ -71,7 +73,7 @@ impl<'m> Plan<'m> {
         };
 
         let failing: Vec<_> = blocks.clone().filter(|&block| failures[block].is_some()).collect();
-        let before_failure = cfg.before(&failing);
+        let before_failure = cfg.reaching(&failing);
         let mut plan = Self(Vec::new());
         for block in blocks.rev().filter(|&block| !doomed(block)) {
             let branch = cfg.blocks[block].terminator();
@@ -108,7 +110,7 @@ impl<'m> Plan<'m> {
         Builder::at_end(leave).ret(None);
         for ((place, edges), arrival) in self.0.into_iter().zip(arrivals) {
             let reported =
-                Builder::at_end(failure_record::gather_failures(module, &own_copies(&edges)));
+                Builder::at_end(failure_record::gather_failures(module, &clone_successors(&edges)));
             let Some((place, arrival)) = place.zip(arrival) else {
                 reported.jump(leave);
                 continue;
@@ -141,7 +143,10 @@ fn apart(cfg: &Cfg<'_>, joins: &[PostDominator], barriers: &[Option<Value<'_>>])
         if returning.count() > 1 && uniformity.diverges(cfg.blocks[block].terminator()) {
             let meet =
                 |next| joins[block] == PostDominator::Block(next) || barriers[next].is_some();
-            apart.iter_mut().zip(cfg.after(block, meet)).for_each(|(apart, is)| *apart |= is);
+            apart
+                .iter_mut()
+                .zip(cfg.reachable_after(block, meet))
+                .for_each(|(apart, is)| *apart |= is);
         }
     }
     apart

@@ -1,4 +1,4 @@
-//! Lets a loop that [waits](crate::analysis::waits) for another work-item end.
+//! Lets a loop that [waits](crate::analysis::spin_loops) for another work-item end.
 //!
 //! - [`mark`] finds such loops, and has them give up once the launch has failed, since the item that they
 //!   wait for may be the one that did.
@@ -14,7 +14,7 @@ use sycl_abi::launch::LaunchHeader;
 
 use super::failure_record;
 use crate::analysis::cfg::Cfg;
-use crate::analysis::waits::polling_loops;
+use crate::analysis::spin_loops::polling_loops;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::launch::header_field;
@@ -30,12 +30,12 @@ pub(crate) fn mark(module: &mut Module) -> Result<()> {
     let cfg = Cfg::of(builtin::kernel(module));
     let can_fail = Builtin::Fail.is_called_in(module);
     let mut unchecked = Vec::new();
-    for found in polling_loops(&cfg).into_iter().filter(|found| found.waits()) {
+    for found in polling_loops(&cfg).into_iter().filter(|found| found.is_spin_loop()) {
         for &entry in &found.cycle.entries {
             let code = cfg.blocks[entry].instructions();
             let first = code[cfg.blocks[entry].phis().len()];
             let wait = Builtin::Wait.call(&Builder::before(first), &[]);
-            unchecked.extend((can_fail && !found.watches_launch()).then_some(wait));
+            unchecked.extend((can_fail && !found.polls_launch_status()).then_some(wait));
         }
     }
     if !any_spins(module) && unchecked.is_empty() {
@@ -167,7 +167,7 @@ fn keep_loads_in_loops(kernel: Value<'_>) {
     for wait in Builtin::Wait.calls(module) {
         let Some(block) = cfg.number(wait.block()) else { continue };
         zero.renew(&Builder::before(wait));
-        let (before, after) = (cfg.before(&[block]), cfg.after(block, |_| false));
+        let (before, after) = (cfg.reaching(&[block]), cfg.reachable_after(block, |_| false));
         (0..repeats.len()).for_each(|at| repeats[at] |= before[at] && after[at]);
     }
     let blocks = cfg.blocks.iter().zip(repeats).filter(|&(_, repeats)| repeats);

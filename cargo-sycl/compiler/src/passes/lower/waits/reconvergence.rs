@@ -18,7 +18,7 @@ use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Block, Builder, IntPredicate, Opcode, Value};
 use crate::transform::demote::{self, Slot};
-use crate::transform::dispatch::{self, Detour};
+use crate::transform::dispatch::{self, ReroutedEdge};
 
 type Blocks = BTreeSet<usize>;
 
@@ -99,13 +99,13 @@ impl<'m> Graph<'m> {
 
     /// What can follow `block` before the next stop.
     fn after(&self, block: usize) -> Blocks {
-        marked(self.cfg.after(block, |next| self.stops[next]))
+        marked(self.cfg.reachable_after(block, |next| self.stops[next]))
     }
 
     /// `blocks`, and what can come before them since the last stop.
     fn before(&self, blocks: &Blocks) -> Blocks {
         let blocks = Vec::from_iter(blocks.iter().copied());
-        marked(self.cfg.before_within(&blocks, |earlier| self.stops[earlier]))
+        marked(self.cfg.reaching_within(&blocks, |earlier| self.stops[earlier]))
     }
 
     fn region(&self, wait: usize) -> Blocks {
@@ -134,7 +134,9 @@ impl<'m> Graph<'m> {
         let (cfg, joins) = (&self.cfg, self.cfg.post_dominators());
         let uniformity = Uniformity::of(cfg, Scope::SubGroup);
         let arms = |fork: usize| {
-            marked(cfg.after(fork, |at| self.stops[at] || joins[fork] == PostDominator::Block(at)))
+            marked(cfg.reachable_after(fork, |at| {
+                self.stops[at] || joins[fork] == PostDominator::Block(at)
+            }))
         };
         let blocks = 0..cfg.blocks.len();
         blocks.filter(|&at| uniformity.diverges(cfg.blocks[at].terminator())).map(arms).collect()
@@ -156,7 +158,7 @@ impl<'m> Graph<'m> {
         // A failure that is still a call ends all lanes at once, and must not wait for them.
         let ends =
             |&at: &usize| self.stops[at] || cfg.blocks[at].terminator().opcode() == Opcode::Ret;
-        let goes_on = cfg.before(&Vec::from_iter((0..cfg.blocks.len()).filter(ends)));
+        let goes_on = cfg.reaching(&Vec::from_iter((0..cfg.blocks.len()).filter(ends)));
         let crosses =
             |outside: usize, inside| !region.contains(&outside) && region.contains(&inside);
         Edges {
@@ -170,7 +172,7 @@ impl<'m> Graph<'m> {
 fn make_loop<'m>(cfg: &Cfg<'m>, Edges { entries, repeats, exits }: &Edges) {
     let kernel = cfg.blocks[0].function();
     let module = kernel.module();
-    demote::for_sharing(kernel);
+    demote::for_dispatch_loop(kernel);
     let (place, zero) = (Slot::new(kernel, module.int(32)), HiddenZero::new(kernel));
     let [start, header, latch, end] = [(); 4].map(|()| kernel.append_block());
 
@@ -179,7 +181,7 @@ fn make_loop<'m>(cfg: &Cfg<'m>, Edges { entries, repeats, exits }: &Edges) {
     for (edges, raise, through) in
         [(entries, 0, start), (repeats, 0, latch), (exits, outside, latch)]
     {
-        detours.extend(edges.iter().map(|&(from, to)| Detour {
+        detours.extend(edges.iter().map(|&(from, to)| ReroutedEdge {
             from: cfg.blocks[from],
             to: cfg.blocks[to],
             number: raise + to as u32,

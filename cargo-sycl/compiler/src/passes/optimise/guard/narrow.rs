@@ -44,7 +44,7 @@ pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool], kind: Indices) 
 
     for (address, index, half) in indices {
         let widened = Builder::before(address).resize(half, index.ty());
-        let widened = if kind == Indices::Signed { widened.without_sign() } else { widened };
+        let widened = if kind == Indices::Signed { widened.with_nneg() } else { widened };
         address.replace_operand(index, widened);
     }
     for (test, [left, right]) in comparisons {

@@ -16,7 +16,7 @@ use crate::ir::builtin::Builtin;
 use crate::llvm::{AtomicOp, IntPredicate, Opcode, Ordering, Value};
 
 /// A loop that has polls.
-pub(crate) struct Polling<'a, 'm> {
+pub(crate) struct PollingLoop<'a, 'm> {
     cfg: &'a Cfg<'m>,
     pub(crate) cycle: Loop,
     /// Its blocks that can leave it.
@@ -27,7 +27,7 @@ pub(crate) struct Polling<'a, 'm> {
 }
 
 /// Needs failures still to be calls that do not return.
-pub(crate) fn polling_loops<'a, 'm>(cfg: &'a Cfg<'m>) -> Vec<Polling<'a, 'm>> {
+pub(crate) fn polling_loops<'a, 'm>(cfg: &'a Cfg<'m>) -> Vec<PollingLoop<'a, 'm>> {
     if !cfg.blocks.iter().flat_map(|block| block.instructions()).any(reads_atomically) {
         return Vec::new();
     }
@@ -40,7 +40,7 @@ pub(crate) fn polling_loops<'a, 'm>(cfg: &'a Cfg<'m>) -> Vec<Polling<'a, 'm>> {
         let leaves = |&from: &usize| cfg.successors[from].iter().any(|&to| is_exit(from, to));
         let exits: Vec<_> = cycle.blocks.iter().copied().filter(leaves).collect();
         let mut found =
-            Polling { cfg, cycle, exits, polls: Vec::new(), deciders: deciders.clone() };
+            PollingLoop { cfg, cycle, exits, polls: Vec::new(), deciders: deciders.clone() };
         found.polls = found.reads_behind(found.exits.iter().map(|&at| cfg.blocks[at].terminator()));
         (!found.polls.is_empty()).then_some(found)
     };
@@ -93,14 +93,14 @@ fn control_dependences(cfg: &Cfg<'_>, joins: &[PostDominator]) -> Vec<Vec<usize>
     deciders
 }
 
-impl<'m> Polling<'_, 'm> {
+impl<'m> PollingLoop<'_, 'm> {
     /// Whether it may go round until another work-item acts.
-    pub(crate) fn waits(&self) -> bool {
+    pub(crate) fn is_spin_loop(&self) -> bool {
         !(self.retries() || self.searches() || self.takes_tickets() || self.counts())
     }
 
     /// Whether it asks whether the launch has failed.
-    pub(crate) fn watches_launch(&self) -> bool {
+    pub(crate) fn polls_launch_status(&self) -> bool {
         self.polls.iter().copied().any(reads_status)
     }
 
@@ -243,7 +243,7 @@ impl<'m> Polling<'_, 'm> {
     /// releases. A look-back also counts: it may stand still, but only for another work-group.
     fn searches(&self) -> bool {
         let mut code = self.cfg.blocks.iter().flat_map(|block| block.instructions());
-        let looks_back = self.watches_launch()
+        let looks_back = self.polls_launch_status()
             && self.polls.iter().all(|poll| poll.opcode() == Opcode::Load)
             && code.all(|instruction| instruction.opcode() != Opcode::Fence);
         let moves = |poll: Value<'m>| {

@@ -9,15 +9,15 @@ use crate::llvm::Value;
 pub(crate) enum Object<'m> {
     /// An `alloca`, a private variable, a collective's scratch memory, a function, or a constant that
     /// holds addresses.
-    Own(Value<'m>),
+    Allocation(Value<'m>),
     /// Any of the device's memory that holds only numbers.
-    Numbers,
-    Host(Source),
+    PlainData,
+    Host(HostMemory),
 }
 
 /// Memory that the host fills.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Source {
+pub(crate) enum HostMemory {
     /// A buffer that is only read, or only given plain data.
     Buffer,
     /// A buffer that is given values of any type.
@@ -88,19 +88,19 @@ impl Offsets {
 
 /// All that a word, or the shorter end of a value, may be. Undefined words add nothing.
 #[derive(Clone, Default)]
-pub(crate) struct Facts<'m> {
+pub(crate) struct AbstractWord<'m> {
     pub(crate) addresses: HashMap<Object<'m>, Offsets>,
     /// A number that the kernel computed.
     pub(crate) number: bool,
     /// Zero, as in `None`, which nothing can follow.
     pub(crate) null: bool,
     /// The loads and copies that may have taken all of it from the host's memory.
-    pub(crate) imports: HashSet<Value<'m>>,
+    pub(crate) host_reads: HashSet<Value<'m>>,
     /// Whether any of its bytes may be the host's.
-    pub(crate) is_imported: bool,
+    pub(crate) may_be_from_host: bool,
 }
 
-impl<'m> Facts<'m> {
+impl<'m> AbstractWord<'m> {
     pub(crate) fn number() -> Self {
         Self { number: true, ..Self::default() }
     }
@@ -115,7 +115,7 @@ impl<'m> Facts<'m> {
 
     pub(crate) fn moved(mut self, change: impl Fn(Offsets) -> Offsets) -> Self {
         for (object, offsets) in &mut self.addresses {
-            if matches!(object, Object::Own(_)) {
+            if matches!(object, Object::Allocation(_)) {
                 *offsets = change(*offsets);
             }
         }
@@ -124,7 +124,7 @@ impl<'m> Facts<'m> {
 
     /// The facts of a word that has some of this one's bytes, or has them in other places.
     pub(crate) fn in_pieces(self) -> Self {
-        Self { number: true, imports: HashSet::new(), ..self }
+        Self { number: true, host_reads: HashSet::new(), ..self }
     }
 
     pub(crate) fn objects(&self) -> impl Iterator<Item = Object<'m>> {
@@ -143,8 +143,9 @@ impl<'m> Facts<'m> {
 
     /// Returns whether that added anything.
     pub(crate) fn join(&mut self, other: &Self) -> bool {
-        let size =
-            |it: &Self| (it.addresses.len(), it.number, it.null, it.imports.len(), it.is_imported);
+        let size = |it: &Self| {
+            (it.addresses.len(), it.number, it.null, it.host_reads.len(), it.may_be_from_host)
+        };
         let before = size(self);
         let mut widened = false;
         for (&object, &offsets) in &other.addresses {
@@ -153,14 +154,14 @@ impl<'m> Facts<'m> {
         }
         self.number |= other.number;
         self.null |= other.null;
-        self.imports.extend(&other.imports);
-        self.is_imported |= other.is_imported;
+        self.host_reads.extend(&other.host_reads);
+        self.may_be_from_host |= other.may_be_from_host;
         widened || before != size(self)
     }
 
     /// The host's memory that this points into, unless it may point elsewhere. The objects behind a `dyn`
     /// all seem to reach each one's methods, so what is only possible proves nothing.
-    pub(crate) fn host_memory(&self) -> Option<Source> {
+    pub(crate) fn host_memory(&self) -> Option<HostMemory> {
         let source = |object: &Object<'m>| match *object {
             Object::Host(source) => Some(source),
             _ => None,
@@ -171,6 +172,6 @@ impl<'m> Facts<'m> {
 
     /// Whether it is one of the device's addresses, and not a number that shares a word with one.
     pub(crate) fn is_device_address(&self) -> bool {
-        self.has_addresses() && !self.number && !self.is_imported
+        self.has_addresses() && !self.number && !self.may_be_from_host
     }
 }

@@ -1,9 +1,13 @@
 //! The passes that a `RUN` line can name. One that depends on the target takes its name as an option.
 
+use std::mem::offset_of;
+
+use sycl_abi::launch::LaunchHeader;
+
 use super::case::Case;
 use super::targets::target_named;
 use crate::diagnostic::Result;
-use crate::ir::builtin;
+use crate::ir::builtin::{self, Builtin};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Context, Module};
 use crate::passes::check::{pointers, races, services};
@@ -107,6 +111,7 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
             failures::run(module, form, options)?;
             case.say(format!("; barriers: {form:?}"));
         }
+        "drop-prologue" => drop_prologue(module)?,
         "emulate" => emulate::run(module, instructions())?,
         "sub-groups" => sub_groups::run(module, machine, instructions())?,
 
@@ -120,6 +125,16 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
         _ => panic!("no pass is called `{name}`"),
     }
     Ok(())
+}
+
+/// Folds away the long prologue that `failures` gives every kernel, as for a launch that watches no other.
+fn drop_prologue(module: &mut Module) -> Result<()> {
+    for call in Builtin::LaunchWord.calls(module) {
+        if call.operand(0).as_u64() == Some(offset_of!(LaunchHeader, watched) as u64) {
+            call.replace(module.u64(0));
+        }
+    }
+    Ok(module.run("function(mem2reg,early-cse,simplifycfg<no-speculate-blocks>)", None)?)
 }
 
 /// Imports the module's kernels, up to the pass called `last`.

@@ -1,0 +1,19 @@
+; In a kernel with sub-groups, a uniform index of a private array is mixed with a divergent zero.
+; RUN: workaround<DIVERGENT_PRIVATE_INDICES>
+; CHECK: ; spirv-kernel
+; CHECK-NOT: VecTypeHint
+; CHECK: +% = OpBitwiseAnd
+; CHECK: +% = OpBitwiseXor
+define void @main_kernel(ptr %arguments) {
+  %array = alloca [4 x i32]
+  %handle = load i64, ptr %arguments, align 8
+  %data = call ptr @sycl.global_address(i64 %handle)
+  %index.field = getelementptr i8, ptr %arguments, i64 8
+  %index = load i64, ptr %index.field, align 8
+  %lane = call i32 @sycl.lane()
+  store i32 %lane, ptr %array
+  %from = getelementptr i32, ptr %array, i64 %index
+  %y = load i32, ptr %from
+  store i32 %y, ptr %data
+  ret void
+}

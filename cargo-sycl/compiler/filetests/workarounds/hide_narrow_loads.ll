@@ -1,0 +1,13 @@
+; A loaded byte is mixed with an opaque zero before it is extended.
+; Device test: language::integers::narrow_integers_straight_from_memory
+; RUN: workaround<HIDE_NARROW_LOADS,workarounds>
+; CHECK: ; spirv-vulkan
+; CHECK: +  % = xor i8 %byte
+define void @main_kernel(ptr %arguments) {
+  %handle = load i64, ptr %arguments, align 8
+  %data = call ptr @sycl.global_address(i64 %handle)
+  %byte = load i8, ptr %data
+  %word = sext i8 %byte to i32
+  store i32 %word, ptr %data
+  ret void
+}

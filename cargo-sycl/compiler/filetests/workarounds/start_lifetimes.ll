@@ -1,0 +1,18 @@
+; In a kernel with sub-groups, the lifetime of a private array is started explicitly.
+; Device test: collectives::control_flow::a_variable_with_elements_that_are_written_and_never_read
+; RUN: workaround<START_LIFETIMES>
+; CHECK: ; spirv-kernel
+; CHECK: +OpLifetimeStart
+define void @main_kernel(ptr %arguments) {
+  %array = alloca [4 x i32]
+  %handle = load i64, ptr %arguments, align 8
+  %data = call ptr @sycl.global_address(i64 %handle)
+  %index.field = getelementptr i8, ptr %arguments, i64 8
+  %index = load i64, ptr %index.field, align 8
+  %lane = call i32 @sycl.lane()
+  store i32 %lane, ptr %array
+  %from = getelementptr i32, ptr %array, i64 %index
+  %y = load i32, ptr %from
+  store i32 %y, ptr %data
+  ret void
+}

@@ -131,7 +131,7 @@ fn of_values(module: &Module, options: &[&str]) -> Vec<String> {
         }
         ["lines"] => {
             let describe = |value: Value<'_>| {
-                let frames = value.location().into_iter().flat_map(|at| at.outwards());
+                let frames = value.location().into_iter().flat_map(|at| at.inline_chain());
                 let lines: Vec<_> = frames.map(|at| at_line(at.source().as_ref())).collect();
                 format!("%{}{}", value.name(), lines.join(", inlined"))
             };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use sycl_hal::{
-    Allocation, Concurrency, Device, Foreign, Kernel, KernelSource, NativeDevice, Recording,
+    Allocation, Concurrency, Device, ImportedMemory, Kernel, KernelSource, NativeDevice, Recording,
     Result, Step, Stream,
 };
 
@@ -64,7 +64,7 @@ impl Device for CudaDevice {
         Concurrency { kernels: 4, transfers: true }
     }
 
-    fn reaches(&self, other: &dyn Device) -> bool {
+    fn can_access_peer(&self, other: &dyn Device) -> bool {
         let Some(Self(other)) = (other as &dyn Any).downcast_ref() else { return false };
         let mut can = 0;
         // SAFETY: the pointer is to a local, and both contexts are retained.
@@ -84,8 +84,8 @@ impl Device for CudaDevice {
         Some(NativeDevice::Cuda { device: self.0.gpu.id, context: self.0.handle.as_ptr() })
     }
 
-    fn adopt(&self, address: u64) -> Option<Box<dyn Allocation>> {
-        Some(Box::new(Foreign(address)))
+    fn import(&self, address: u64) -> Option<Box<dyn Allocation>> {
+        Some(Box::new(ImportedMemory(address)))
     }
 }
 

@@ -147,7 +147,7 @@ impl Stream for CudaStream {
         })
     }
 
-    fn lend(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
+    fn with_native(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
         self.context.with_current(|_| {
             user(NativeStream::Cuda(self.handle.as_ptr()));
             Ok(())
@@ -218,7 +218,7 @@ impl Marker for Event {
         self.context.with_current(|api| unsafe { call!(api, cuEventSynchronize(self.handle)) })
     }
 
-    fn since(&self, start: &dyn Marker) -> Result<Duration> {
+    fn elapsed_since(&self, start: &dyn Marker) -> Result<Duration> {
         let start = downcast::<Self>(start).handle;
         let mut milliseconds = 0.0;
         // SAFETY: both events are live, and the pointer is to a local.

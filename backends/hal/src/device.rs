@@ -86,7 +86,7 @@ pub trait Device: Any + Send + Sync {
         None
     }
     /// Whether [`Stream::copy`] can read the memory of `_other` directly, peer to peer.
-    fn reaches(&self, _other: &dyn Device) -> bool {
+    fn can_access_peer(&self, _other: &dyn Device) -> bool {
         false
     }
     /// Has the driver prepare steps for [`Stream::replay`]; `None` if it has no way to.
@@ -102,7 +102,7 @@ pub trait Device: Any + Send + Sync {
     }
     /// Wraps memory that other code has allocated, if its device address is all that the back end
     /// needs.
-    fn adopt(&self, _address: u64) -> Option<Box<dyn Allocation>> {
+    fn import(&self, _address: u64) -> Option<Box<dyn Allocation>> {
         None
     }
 }
@@ -207,7 +207,7 @@ pub trait Stream: Send {
     }
     /// Calls `_user` once with the driver's own stream, so that it can add operations. Only for a
     /// device that has [`native`](Device::native) handles.
-    fn lend(&mut self, _user: &mut dyn FnMut(NativeStream)) -> Result<()> {
+    fn with_native(&mut self, _user: &mut dyn FnMut(NativeStream)) -> Result<()> {
         Err(Error::Unavailable("this device has no driver to call".into()))
     }
     /// Holds later operations back until `marker`, of another stream of this device, is reached. A
@@ -226,7 +226,7 @@ pub trait Marker: Any + Send + Sync {
     /// Blocks until the work before it is done.
     fn wait(&self) -> Result<()>;
     /// The device's time since `start`. Both are timed, reached and of one stream.
-    fn since(&self, start: &dyn Marker) -> Result<Duration>;
+    fn elapsed_since(&self, start: &dyn Marker) -> Result<Duration>;
 }
 
 /// The back end's own type behind a resource that the runtime passes back to it.

@@ -16,20 +16,20 @@ use std::time::Duration;
 use std::{process, thread};
 
 /// Work that must not be running when its driver is torn down.
-pub trait Rest: Send + Sync + 'static {
+pub trait Drain: Send + Sync + 'static {
     /// Stops submitting more of it. All work is halted before any is drained. Returns false if a thread
     /// is stuck in a driver.
     fn halt(&self) -> bool {
         true
     }
     /// Waits until the driver has finished it.
-    fn rest(&self);
+    fn drain(&self);
 }
 
 /// How long the other work is given to drain, if some could not be halted.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
-static WORK: Mutex<Vec<Weak<dyn Rest>>> = Mutex::new(Vec::new());
+static WORK: Mutex<Vec<Weak<dyn Drain>>> = Mutex::new(Vec::new());
 
 /// The process that registered the handler. A forked child has the handler, but not the threads.
 static OWNER: OnceLock<u32> = OnceLock::new();
@@ -41,7 +41,7 @@ thread_local!(static THREAD_END: ThreadEnd = const { ThreadEnd });
 
 impl Drop for ThreadEnd {
     fn drop(&mut self) {
-        if is_main_thread() { drain_all() } else { register_again() }
+        if is_main_thread() { drain_all() } else { reregister_handler() }
     }
 }
 
@@ -88,12 +88,12 @@ fn pin_library() {
 }
 
 /// Drains `work` when the process exits, if it is still alive then.
-pub fn rest_at_exit(work: &Arc<impl Rest>) {
+pub fn drain_at_exit(work: &Arc<impl Drain>) {
     OWNER.get_or_init(|| {
         pin_library();
         process::id()
     });
-    register_again();
+    reregister_handler();
     watch_this_thread();
     let mut all = WORK.lock().unwrap_or_else(PoisonError::into_inner);
     all.retain(|work| work.strong_count() != 0);
@@ -103,7 +103,7 @@ pub fn rest_at_exit(work: &Arc<impl Rest>) {
 /// Puts the handler ahead of those that a driver or a layer has registered since, as they do on their
 /// first submission. That serves an exit from a thread that has never opened a device or a stream.
 /// Each call takes a little memory for good.
-pub fn register_again() {
+pub fn reregister_handler() {
     // SAFETY: the handler may run at any time and more than once, and the C library runs it before it
     // would unload this code.
     unsafe { libc::atexit(drain_all) };
@@ -154,14 +154,14 @@ extern "C" fn drain_all() {
         return;
     }
     let (progress, receiver) = mpsc::channel();
-    let rest = move || {
+    let drain = move || {
         let stuck = all.iter().filter_map(Weak::upgrade).filter(|work| !work.halt()).count();
         let _ = progress.send(stuck);
         // Halted work may have opened more streams at the last moment.
         let late = std::mem::take(&mut *WORK.lock().unwrap_or_else(PoisonError::into_inner));
-        all.iter().chain(&late).filter_map(Weak::upgrade).for_each(|work| work.rest());
+        all.iter().chain(&late).filter_map(Weak::upgrade).for_each(|work| work.drain());
     };
-    let Ok(thread) = thread::Builder::new().spawn(rest) else { return };
+    let Ok(thread) = thread::Builder::new().spawn(drain) else { return };
     // A thread that is stuck holds its stream's lock, so that stream may never drain.
     if receiver.recv() == Ok(0)
         || receiver.recv_timeout(DRAIN_TIMEOUT) != Err(RecvTimeoutError::Timeout)

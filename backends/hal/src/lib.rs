@@ -35,7 +35,7 @@ pub use self::device::{
 pub use self::error::{Error, Result};
 pub use self::info::{BackendKind, DeviceInfo, DeviceType};
 pub use self::mask::{Mask, MaskError, RESERVED_LOCAL_BYTES};
-pub use self::native::{Foreign, NativeDevice, NativeStream};
+pub use self::native::{ImportedMemory, NativeDevice, NativeStream};
 pub use self::recording::{Recording, Step};
 pub use self::stack::thread_stack;
 pub use self::thread_marker::ThreadMarker;

@@ -57,9 +57,9 @@ pub enum NativeStream {
 
 /// Device memory that other code owns, for a back end that needs no more than its address.
 #[derive(Debug)]
-pub struct Foreign(pub u64);
+pub struct ImportedMemory(pub u64);
 
-impl Allocation for Foreign {
+impl Allocation for ImportedMemory {
     fn address(&self) -> u64 {
         self.0
     }

@@ -27,7 +27,7 @@ impl Marker for ThreadMarker {
         Ok(())
     }
 
-    fn since(&self, start: &dyn Marker) -> Result<Duration> {
+    fn elapsed_since(&self, start: &dyn Marker) -> Result<Duration> {
         let start: &Self = downcast(start);
         Ok(self.0.wait().duration_since(*start.0.wait()))
     }

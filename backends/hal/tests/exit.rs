@@ -5,22 +5,22 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::{env, mem, thread};
 
-use sycl_hal::exit::{self, Rest};
+use sycl_hal::exit::{self, Drain};
 use sycl_time_limit::TimeLimit;
 
 static DRAINED: AtomicBool = AtomicBool::new(false);
 
 struct Work;
 
-impl Rest for Work {
-    fn rest(&self) {
+impl Drain for Work {
+    fn drain(&self) {
         DRAINED.store(true, SeqCst);
     }
 }
 
 fn start_work() {
     let work = Arc::new(Work);
-    exit::rest_at_exit(&work);
+    exit::drain_at_exit(&work);
     mem::forget(work);
 }
 
@@ -74,12 +74,12 @@ fn when_the_thread_that_opened_a_device_exits() {
 fn leave_a_thread_in_a_driver() {
     struct Stuck;
 
-    impl Rest for Stuck {
+    impl Drain for Stuck {
         fn halt(&self) -> bool {
             false
         }
 
-        fn rest(&self) {
+        fn drain(&self) {
             loop {
                 thread::park();
             }
@@ -88,7 +88,7 @@ fn leave_a_thread_in_a_driver() {
 
     start_work();
     let stuck = Arc::new(Stuck);
-    exit::rest_at_exit(&stuck);
+    exit::drain_at_exit(&stuck);
     mem::forget(stuck);
     make_a_static();
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use level_zero_sys::*;
 use sycl_hal::{
-    Allocation, Concurrency, Device, Foreign, Kernel, KernelSource, NativeDevice, Result, Stream,
-    usm,
+    Allocation, Concurrency, Device, ImportedMemory, Kernel, KernelSource, NativeDevice, Result,
+    Stream, usm,
 };
 
 use crate::adapter::Gpu;
@@ -76,8 +76,8 @@ impl Device for LevelZeroDevice {
         Some(NativeDevice::LevelZero { device, context })
     }
 
-    fn adopt(&self, address: u64) -> Option<Box<dyn Allocation>> {
-        Some(Box::new(Foreign(address)))
+    fn import(&self, address: u64) -> Option<Box<dyn Allocation>> {
+        Some(Box::new(ImportedMemory(address)))
     }
 }
 

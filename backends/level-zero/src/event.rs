@@ -143,7 +143,7 @@ impl Marker for Event {
         }
     }
 
-    fn since(&self, start: &dyn Marker) -> Result<Duration> {
+    fn elapsed_since(&self, start: &dyn Marker) -> Result<Duration> {
         let gpu = &self.events.context.gpu;
         // SAFETY: both events are reached, so the device has written their times.
         let [start, end] =

@@ -57,7 +57,7 @@ impl LevelZeroKernel {
             "compiled"
         );
         // The driver's compiler has exit handlers of its own.
-        exit::register_again();
+        exit::reregister_handler();
         Ok(kernel)
     }
 

@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use level_zero_sys::ze_group_count_t;
-use sycl_hal::exit::{self, Rest};
+use sycl_hal::exit::{self, Drain};
 use sycl_hal::usm::{self, pointer};
 use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Result, Stream, downcast};
 
@@ -59,7 +59,7 @@ impl LevelZeroStream {
         let events = EventAllocator::new(context);
         let main = Arc::new(CommandList::new(context, &events, main)?);
         let copy = copy.map(|queues| CommandList::new(context, &events, queues)).transpose()?;
-        exit::rest_at_exit(&main);
+        exit::drain_at_exit(&main);
         let (context, (in_flight, blocks, current_block)) = (context.clone(), Default::default());
         Ok(Self { context, events, main, copy, in_flight, blocks, current_block })
     }
@@ -304,7 +304,7 @@ impl Stream for LevelZeroStream {
         })
     }
 
-    fn lend(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
+    fn with_native(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
         self.main.append_in_order(|_, list| {
             user(NativeStream::LevelZero(list.cast()));
             Ok(())
@@ -324,7 +324,7 @@ impl Stream for LevelZeroStream {
 
 impl Drop for LevelZeroStream {
     fn drop(&mut self) {
-        self.main.rest();
+        self.main.drain();
     }
 }
 

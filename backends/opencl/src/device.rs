@@ -4,8 +4,8 @@ use std::ptr::null;
 use std::sync::Arc;
 
 use sycl_hal::{
-    Allocation, Concurrency, Device, Foreign, Kernel, KernelSource, NativeDevice, Result, Stream,
-    usm,
+    Allocation, Concurrency, Device, ImportedMemory, Kernel, KernelSource, NativeDevice, Result,
+    Stream, usm,
 };
 
 use crate::adapter::PhysicalDevice;
@@ -68,8 +68,8 @@ impl Device for OpenClDevice {
         })
     }
 
-    fn adopt(&self, address: u64) -> Option<Box<dyn Allocation>> {
-        Some(Box::new(Foreign(address)))
+    fn import(&self, address: u64) -> Option<Box<dyn Allocation>> {
+        Some(Box::new(ImportedMemory(address)))
     }
 }
 

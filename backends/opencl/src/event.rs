@@ -45,7 +45,7 @@ impl Marker for Event {
         unsafe { call!(self.api, clWaitForEvents(1, &self.handle)) }
     }
 
-    fn since(&self, start: &dyn Marker) -> Result<Duration> {
+    fn elapsed_since(&self, start: &dyn Marker) -> Result<Duration> {
         Ok(Duration::from_nanos(self.time()?.saturating_sub(downcast::<Self>(start).time()?)))
     }
 }

@@ -48,7 +48,7 @@ impl OpenClKernel {
             }?;
         }
         // The driver's compiler has exit handlers of its own.
-        exit::register_again();
+        exit::reregister_handler();
         Ok(kernel)
     }
 

@@ -6,7 +6,7 @@ use std::ptr::{null, null_mut};
 use std::slice;
 use std::sync::Arc;
 
-use sycl_hal::exit::{self, Rest};
+use sycl_hal::exit::{self, Drain};
 use sycl_hal::usm::pointer;
 use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Result, Stream, downcast};
 
@@ -34,7 +34,7 @@ impl OpenClStream {
             create!(api, clCreateCommandQueueWithProperties(handle, device, properties.as_ptr()))
         }?;
         let queue = Arc::new(Queue { context: context.clone(), handle });
-        exit::rest_at_exit(&queue);
+        exit::drain_at_exit(&queue);
         Ok(Self { queue, staged: VecDeque::new(), staged_bytes: 0 })
     }
 
@@ -131,7 +131,7 @@ impl Stream for OpenClStream {
         self.queue.flush()
     }
 
-    fn lend(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
+    fn with_native(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
         user(NativeStream::OpenCl(self.queue.handle.as_ptr()));
         self.queue.flush()
     }
@@ -209,8 +209,8 @@ impl Queue {
     }
 }
 
-impl Rest for Queue {
-    fn rest(&self) {
+impl Drain for Queue {
+    fn drain(&self) {
         self.finish();
     }
 }

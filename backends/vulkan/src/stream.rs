@@ -41,7 +41,7 @@ impl VulkanStream {
         let timeline = Arc::new(Timeline::new(context, context.family(queue))?);
         let gpu_timer = GpuTimer::new(&timeline)?;
         let submitter = SubmitThread::start(&timeline, queue)?;
-        exit::rest_at_exit(&submitter);
+        exit::drain_at_exit(&submitter);
         Ok(Self {
             timeline,
             submitter,
@@ -224,7 +224,7 @@ impl Stream for VulkanStream {
         unsafe { self.dispatch(&downcast::<VulkanKernel>(kernel).pipeline, groups, parameters) }?;
         // Layers register exit handlers on their first dispatch.
         static REREGISTER: Once = Once::new();
-        REREGISTER.call_once(exit::register_again);
+        REREGISTER.call_once(exit::reregister_handler);
         Ok(())
     }
 
@@ -245,9 +245,9 @@ impl Stream for VulkanStream {
         Ok(())
     }
 
-    fn lend(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
-        let lend = |_: &_, commands| user(NativeStream::Vulkan(raw(commands)));
-        self.submitter.record(estimate::UNKNOWN, lend).map(drop)
+    fn with_native(&mut self, user: &mut dyn FnMut(NativeStream)) -> Result<()> {
+        let record = |_: &_, commands| user(NativeStream::Vulkan(raw(commands)));
+        self.submitter.record(estimate::UNKNOWN, record).map(drop)
     }
 
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {

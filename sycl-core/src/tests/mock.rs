@@ -293,7 +293,7 @@ impl hal::Device for Mock {
         self.setup.shares_host_memory
     }
 
-    fn reaches(&self, _: &dyn hal::Device) -> bool {
+    fn can_access_peer(&self, _: &dyn hal::Device) -> bool {
         self.setup.has_peers
     }
 }
@@ -421,7 +421,7 @@ impl Marker for Mock {
         self.log.lock().check()
     }
 
-    fn since(&self, _: &dyn Marker) -> hal::Result<Duration> {
+    fn elapsed_since(&self, _: &dyn Marker) -> hal::Result<Duration> {
         Ok(Duration::ZERO)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use level_zero_sys::*;
 use parking_lot::Mutex;
-use sycl_hal::exit::Rest;
+use sycl_hal::exit::Drain;
 use sycl_hal::{Marker, Result};
 
 use crate::adapter::QueueGroup;
@@ -104,9 +104,9 @@ impl CommandList {
     }
 }
 
-impl Rest for CommandList {
+impl Drain for CommandList {
     /// Waiting fails only if the device is lost, and then no work is left.
-    fn rest(&self) {
+    fn drain(&self) {
         // SAFETY: the event is waited for.
         let _ = self
             .events

@@ -11,7 +11,7 @@ use std::thread::{self, JoinHandle};
 use ash::vk;
 use parking_lot::{Condvar, Mutex};
 use sycl_hal::Result;
-use sycl_hal::exit::{self, Rest};
+use sycl_hal::exit::{self, Drain};
 
 use super::batches::Batches;
 use super::timeline::Timeline;
@@ -65,7 +65,7 @@ impl SubmitThread {
         } else if batches.open_operations() == 1 {
             // Drivers and layers register exit handlers on their first submission.
             static REREGISTER: Once = Once::new();
-            REREGISTER.call_once(exit::register_again);
+            REREGISTER.call_once(exit::reregister_handler);
             self.wake.notify_one();
         }
         Ok(batch)
@@ -135,8 +135,8 @@ fn submit_after(batch: u64) -> u64 {
     batch.saturating_sub(2)
 }
 
-impl Rest for SubmitThread {
-    fn rest(&self) {
+impl Drain for SubmitThread {
+    fn drain(&self) {
         self.stop();
     }
 }

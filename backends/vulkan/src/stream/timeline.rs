@@ -171,7 +171,7 @@ impl Marker for TimelinePoint {
         self.timeline.wait(self.batch)
     }
 
-    fn since(&self, start: &dyn Marker) -> Result<Duration> {
+    fn elapsed_since(&self, start: &dyn Marker) -> Result<Duration> {
         let (Some(start), Some(end)) = (&downcast::<Self>(start).timestamp, &self.timestamp) else {
             return Err(Error::Unavailable("the device has no clock for timing its work".into()));
         };

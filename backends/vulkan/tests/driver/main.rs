@@ -198,7 +198,7 @@ fn timed_markers_outlive_their_stream() {
         let end = stream.mark(true).unwrap();
         drop(stream);
         assert!(start.is_reached().unwrap() && end.is_reached().unwrap());
-        assert!(end.since(&*start).unwrap() > Duration::ZERO);
+        assert!(end.elapsed_since(&*start).unwrap() > Duration::ZERO);
     });
 }
 

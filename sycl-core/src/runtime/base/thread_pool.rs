@@ -9,7 +9,7 @@ use std::time::Duration;
 use std::{io, mem, thread};
 
 use parking_lot::{Condvar, Mutex, RwLock, RwLockReadGuard};
-use sycl_hal::exit::{self, Rest};
+use sycl_hal::exit::{self, Drain};
 
 use crate::error::{Result, error};
 
@@ -146,15 +146,15 @@ pub(crate) fn driver_guard() -> RwLockReadGuard<'static, ()> {
 pub(crate) fn halt_at_exit() {
     struct Halt(AtomicBool);
 
-    impl Rest for Halt {
+    impl Drain for Halt {
         fn halt(&self) -> bool {
             self.0.swap(true, Ordering::Relaxed)
                 || DRIVER_LOCK.try_write_for(EXIT_TIMEOUT).map(mem::forget).is_some()
         }
 
-        fn rest(&self) {}
+        fn drain(&self) {}
     }
 
     static HALT: LazyLock<Arc<Halt>> = LazyLock::new(|| Arc::new(Halt(AtomicBool::new(false))));
-    exit::rest_at_exit(&HALT);
+    exit::drain_at_exit(&HALT);
 }

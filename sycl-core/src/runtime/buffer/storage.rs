@@ -122,7 +122,7 @@ impl Storage {
     ) -> Result<Self> {
         context.limit_garbage()?;
         let mut storage =
-            Self::fixed_in(DeviceMemory::adopt(context, address, bytes, owner)?, align);
+            Self::fixed_in(DeviceMemory::import(context, address, bytes, owner)?, align);
         // The memory predates any open recording, so no replay resets it.
         storage.created = Epoch::default();
         Ok(storage)

@@ -134,7 +134,7 @@ impl EventState {
         match (timing.as_deref(), sync_point) {
             (Some(Timing::Host(duration)), _) => Ok(*duration),
             (Some(Timing::Device([start, end])), Some(sync_point)) => end
-                .since(&**start)
+                .elapsed_since(&**start)
                 .map_err(sync_point.context.driver().error_during("timing a command")),
             _ => Err(error!(Unsupported, "only a queue from `Queue::profiling` times commands")),
         }

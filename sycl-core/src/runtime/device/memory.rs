@@ -53,13 +53,13 @@ impl DeviceMemory {
     }
 
     /// Wraps device memory that other code has allocated, and that is valid while `owner` lives.
-    pub(crate) fn adopt(
+    pub(crate) fn import(
         context: &'static Context,
         address: u64,
         bytes: usize,
         owner: Box<dyn Send + Sync>,
     ) -> Result<Self> {
-        let allocation = context.driver().adopt(address).ok_or_else(|| {
+        let allocation = context.driver().import(address).ok_or_else(|| {
             error!(
                 Unsupported,
                 "{} cannot use memory of which it has only the address",

@@ -38,7 +38,7 @@ impl DeviceMemory {
                 self.upload_blocking(range, from.add(range.start))?;
             } else if let Some(to) = self.on_host() {
                 other.download_blocking(range, to.add(range.start))?;
-            } else if bytes != 0 && context.driver().reaches(&**other.context.driver()) {
+            } else if bytes != 0 && context.driver().can_access_peer(&**other.context.driver()) {
                 let (from, to) = (other.at(range.start), self.at(range.start));
                 context
                     .staging()

@@ -78,7 +78,7 @@ impl Track {
         Self(SESSION.as_ref().map(|session| {
             let track = session.add_track(Some(&device.to_string()), name);
             let pending = Arc::new(PendingSpans { session, track, state: Mutex::default() });
-            exit::rest_at_exit(&pending);
+            exit::drain_at_exit(&pending);
             pending
         }))
     }
@@ -144,10 +144,10 @@ impl PendingSpans {
         let is_over = |span: &mut Span| !matches!(span.end.is_reached(), Ok(false));
         while let Some(Span { activity, asked, start, end }) = spans.pop_front_if(is_over) {
             let time = last.as_ref().map_or(Ok(0), |(marker, time)| {
-                start.since(&**marker).map(|gap| time.saturating_add(nanoseconds(gap)))
+                start.elapsed_since(&**marker).map(|gap| time.saturating_add(nanoseconds(gap)))
             });
             if let (Ok(true), Ok(time)) = (end.is_reached(), time)
-                && let Ok(duration) = end.since(&*start)
+                && let Ok(duration) = end.elapsed_since(&*start)
             {
                 let (track, duration) = (self.track, nanoseconds(duration));
                 self.session.write(&Record::Span { track, activity, asked, start: time, duration });
@@ -158,8 +158,8 @@ impl PendingSpans {
     }
 }
 
-impl exit::Rest for PendingSpans {
-    fn rest(&self) {
+impl exit::Drain for PendingSpans {
+    fn drain(&self) {
         let started = Instant::now();
         while !self.write_finished() && started.elapsed() < EXIT_TIMEOUT {
             thread::sleep(Duration::from_micros(100));

@@ -219,6 +219,6 @@ fn run_native(submission: &mut Submission, work: NativeWork) -> Result<()> {
     };
     let lent = submission
         .stream()
-        .measure(Activity::Kernel("native command"), |stream| stream.lend(&mut call));
+        .measure(Activity::Kernel("native command"), |stream| stream.with_native(&mut call));
     lent.map_err(context.driver().error_during("a native command")).and(result)
 }

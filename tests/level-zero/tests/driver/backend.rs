@@ -147,7 +147,7 @@ fn timestamps_lie_between_the_hosts_own() {
         // More than one pool holds.
         let markers: Vec<_> = (0..100).map(|_| stream.mark(true).unwrap()).collect();
         markers[99].wait().unwrap();
-        let time = markers[99].since(&*start).unwrap();
+        let time = markers[99].elapsed_since(&*start).unwrap();
         assert!(pause <= time && time <= outer.elapsed(), "{time:?}");
     });
 }

@@ -140,8 +140,8 @@ impl hal::Device for CaptureDevice {
         self.inner.native()
     }
 
-    fn adopt(&self, address: u64) -> Option<Box<dyn Allocation>> {
-        self.inner.adopt(address)
+    fn import(&self, address: u64) -> Option<Box<dyn Allocation>> {
+        self.inner.import(address)
     }
 }
 
@@ -215,8 +215,8 @@ impl Stream for CaptureStream {
         }
     }
 
-    fn lend(&mut self, user: &mut dyn FnMut(hal::NativeStream)) -> Result<()> {
-        self.inner.lend(user)
+    fn with_native(&mut self, user: &mut dyn FnMut(hal::NativeStream)) -> Result<()> {
+        self.inner.with_native(user)
     }
 
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {

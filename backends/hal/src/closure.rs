@@ -56,7 +56,7 @@ pub struct ClosureLaunch {
 /// The memory behind an accessor.
 #[derive(Clone, Copy, Debug)]
 pub enum Region {
-    /// An address in an [`Allocation`](crate::Allocation).
+    /// An address in an [`Allocation`].
     Global(u64),
     /// An offset into the work-group's memory.
     Local(usize),

@@ -66,7 +66,7 @@ pub(crate) use self::command::{
     NativeWork, Operation, QueueState, RecordedCommands, WakerSlot,
 };
 pub(crate) use self::device::Context;
-pub(crate) use self::driver::{Catalog, DeviceDescriptor, Embedded};
+pub(crate) use self::driver::{Catalog, DeviceDescriptor, EmbeddedCatalog};
 pub(crate) use self::kernel::{KernelCache, LaunchShape, checked_count};
 pub(crate) use self::memory::{HostMemory, UsmKind, no_host_memory};
 pub(crate) use self::schedule::{HostAccessGuard, RecordingBuilder, submit};

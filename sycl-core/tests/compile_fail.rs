@@ -2,7 +2,7 @@
 //!
 //! In the files of `compile_fail`, a comment `// error: TEXT` says that the next line is refused with a
 //! message that has this text. No other line may be refused. Whole messages are not pinned, since each
-//! release of rustc words them anew.
+//! release of rustc words them anew. The text may be in a span's label, which `ui_test` cannot match.
 
 use std::fs;
 use std::path::Path;
@@ -82,6 +82,11 @@ fn values_stay_where_they_belong() {
 }
 
 #[test]
-fn the_usual_slips_say_what_to_do() {
-    check("slips.rs");
+fn groups_stay_with_their_item_and_collectives_do_not_nest() {
+    check("groups.rs");
+}
+
+#[test]
+fn common_mistakes_say_what_to_do() {
+    check("mistakes.rs");
 }

@@ -289,7 +289,7 @@ impl<'a> LockedStorage<'a> {
         submission: &mut Submission,
         range: &Range<usize>,
     ) -> Result<bool> {
-        let (replica, _) = self.storage.replica_on(submission.sync_point.context);
+        let (replica, _) = self.storage.replica_on(submission.context());
         let mut parts = Vec::new();
         self.state.segments.visit(range, |part, segment| {
             parts
@@ -319,7 +319,7 @@ impl<'a> LockedStorage<'a> {
         submission: &mut Submission,
         range: &Range<usize>,
     ) -> Result<bool> {
-        let (replica, _) = self.storage.replica_on(submission.sync_point.context);
+        let (replica, _) = self.storage.replica_on(submission.context());
         let mut parts = Vec::new();
         self.state.segments.visit(range, |part, segment| {
             parts.extend((!segment.is_initialised(replica)).then_some((part, segment.on_host)));
@@ -342,7 +342,7 @@ impl<'a> LockedStorage<'a> {
         range: &Range<usize>,
         on_host: HostState,
     ) -> Result<()> {
-        let (_, memory) = self.storage.replica_on(submission.sync_point.context);
+        let (_, memory) = self.storage.replica_on(submission.context());
         self.record_write(submission, range);
         let pattern = if on_host == HostState::Pattern { &*self.state.pattern } else { &[0] };
         // SAFETY: the caller's promise.
@@ -359,7 +359,7 @@ impl<'a> LockedStorage<'a> {
         range: &Range<usize>,
         from: *const u8,
     ) -> Result<()> {
-        let (_, memory) = self.storage.replica_on(submission.sync_point.context);
+        let (_, memory) = self.storage.replica_on(submission.context());
         self.record_write(submission, range);
         // SAFETY: the caller's promise.
         submission.stream().measure(Activity::Upload(range.len() as u64), |stream| unsafe {
@@ -368,7 +368,7 @@ impl<'a> LockedStorage<'a> {
     }
 
     fn record_write(&mut self, submission: &Submission, range: &Range<usize>) {
-        let (replica, _) = self.storage.replica_on(submission.sync_point.context);
+        let (replica, _) = self.storage.replica_on(submission.context());
         self.update(range, |segment| {
             segment.replicas[replica].record_use(AccessMode::Replace, submission.sync_point.index)
         });

@@ -46,9 +46,14 @@ impl Submission {
     /// Ends this submission and begins the next on the same stream. Others may be retired
     /// meanwhile.
     pub(crate) fn begin_next(&mut self) -> Result<()> {
-        let context = self.sync_point.context;
+        let context = self.context();
         self.take_index(&VectorClock::default())
             .map_err(context.driver().lost_during("waiting for earlier work"))
+    }
+
+    #[inline]
+    pub(crate) fn context(&self) -> &'static Context {
+        self.sync_point.context
     }
 
     #[inline]
@@ -90,7 +95,7 @@ impl Submission {
 
     #[inline]
     fn take_index(&mut self, dependencies: &VectorClock) -> sycl_hal::Result<()> {
-        let context = self.sync_point.context;
+        let context = self.context();
         if self.stream().needs_checkpoint()
             || self.stream().is_full()
             || self.streams.slots.are_exhausted()

@@ -17,9 +17,9 @@ pub(crate) trait Catalog: Sync {
 }
 
 /// The kernels that `cargo sycl` linked into this binary.
-pub(crate) struct Embedded;
+pub(crate) struct EmbeddedCatalog;
 
-impl Embedded {
+impl EmbeddedCatalog {
     fn table() -> Result<&'static Table<'static>> {
         static TABLE: LazyLock<Result<Table<'static>>> =
             LazyLock::new(|| Table::parse(section::contents()).map_err(unreadable));
@@ -27,7 +27,7 @@ impl Embedded {
     }
 }
 
-impl Catalog for Embedded {
+impl Catalog for EmbeddedCatalog {
     fn formats(&self) -> Result<&[ImageFormat]> {
         Ok(Self::table()?.formats())
     }

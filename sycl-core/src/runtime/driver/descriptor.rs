@@ -7,6 +7,8 @@ use sycl_hal::{BackendKind, DeviceInfo};
 
 use super::catalog::Catalog;
 
+type DeviceFilter<'a> = &'a dyn Fn(&DeviceInfo) -> bool;
+
 /// A device's identity, limits and images. The public `Device` is a handle to one.
 pub(crate) struct DeviceDescriptor {
     pub(crate) backend: BackendKind,
@@ -18,7 +20,7 @@ pub(crate) struct DeviceDescriptor {
     pub(crate) catalog: &'static dyn Catalog,
     /// Writes the sentence of an error message that names the other devices that pass a test. It is a
     /// callback because the list of devices lies above the runtime.
-    pub(crate) alternatives: fn(&dyn Fn(&DeviceInfo) -> bool) -> String,
+    pub(crate) alternatives: fn(DeviceFilter<'_>) -> String,
 }
 
 impl DeviceDescriptor {

@@ -8,7 +8,7 @@ mod handle;
 pub(super) mod profile;
 mod section;
 
-pub(crate) use self::catalog::{Catalog, Embedded};
+pub(crate) use self::catalog::{Catalog, EmbeddedCatalog};
 pub(crate) use self::descriptor::DeviceDescriptor;
 pub(crate) use self::handle::Driver;
 pub(crate) use self::profile::{Activity, Track};

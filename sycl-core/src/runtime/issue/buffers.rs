@@ -144,7 +144,7 @@ impl<'a> LockedBuffers<'a> {
         }
         // Other readers of these inputs then need not wait for this command.
         if is_shareable {
-            let failed = submission.sync_point.context.driver().lost_during("an upload");
+            let failed = submission.context().driver().lost_during("an upload");
             submission.stream().mark_fork_point().map_err(failed)?;
         }
         if is_used { submission.begin_next() } else { Ok(()) }

@@ -176,7 +176,7 @@ fn enqueue_operations(
 }
 
 fn enqueue_transfer(submission: &mut Submission, operation: &Operation) -> Result<()> {
-    let context = submission.sync_point.context;
+    let context = submission.context();
     match operation {
         Operation::Fill { to: Access { storage, range, .. }, pattern } => {
             // SAFETY: the stream is of the memory's device, and the caller records this use of the
@@ -211,7 +211,7 @@ fn enqueue_transfer(submission: &mut Submission, operation: &Operation) -> Resul
 }
 
 fn run_native(submission: &mut Submission, work: NativeWork) -> Result<()> {
-    let (context, mut work, mut result) = (submission.sync_point.context, Some(work), Ok(()));
+    let (context, mut work, mut result) = (submission.context(), Some(work), Ok(()));
     let mut call = |native| {
         result = work
             .take()

@@ -111,7 +111,7 @@ impl Dispatch<'_> {
             (header.slot, header.record) =
                 (slot.into(), self.submission.streams.slots.status_buffer.record_address(slot));
         }
-        let limit = self.submission.sync_point.context.info().max_groups;
+        let limit = self.submission.context().info().max_groups;
         split_to_fit(shape, limit, |offset, groups| {
             header.group_offset = offset;
             self.enqueue(executable, groups, &header, arguments)
@@ -198,8 +198,7 @@ impl Dispatch<'_> {
     #[cold]
     fn launch_error(&self, cause: sycl_hal::Error) -> Error {
         self.submission
-            .sync_point
-            .context
+            .context()
             .driver()
             .error_during(format_args!("launching kernel `{}`", self.launch.name))(cause)
     }

@@ -1,4 +1,4 @@
-//! The usual slips, whose messages say what to do.
+//! Common mistakes, whose messages say what to do.
 use sycl::prelude::*;
 
 fn index_a_write<'h>(h: Handler<'h>, y: &Buffer<f32>) -> Command<'h> {

@@ -9,7 +9,9 @@ use std::sync::Arc;
 
 use ash::vk::{self, PipelineShaderStageCreateFlags as Flags};
 use sycl_hal::abi::needs::{Need, Needs};
-use sycl_hal::abi::table::spirv::{SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT};
+use sycl_hal::abi::table::spirv::{
+    OPAQUE_ZEROS_CONSTANT, SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT,
+};
 use sycl_hal::abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
 use sycl_hal::{Cache, Error, Kernel, KernelSource, Result};
 
@@ -179,8 +181,11 @@ fn constants(
     let [x, y, z] = source.group_size;
     let local_words = source.local_bytes.div_ceil(8).max(1) * 2;
     let fixed: [u32; FIRST_SPIRV_CONSTANT as usize] = [x, y, z, local_words, fuses_fma.into()];
-    let scatter_loads = (SCATTER_LOADS_CONSTANT, properties.workarounds.scatter_loads.into());
-    (0..).zip([&fixed, source.specialised].concat()).chain([scatter_loads])
+    let workarounds = [
+        (SCATTER_LOADS_CONSTANT, properties.workarounds.scatter_loads.into()),
+        (OPAQUE_ZEROS_CONSTANT, properties.workarounds.opaque_zeros.into()),
+    ];
+    (0..).zip([&fixed, source.specialised].concat()).chain(workarounds)
 }
 
 /// The stage flags that leave no gaps in the sub-groups of a work-group whose rows have `row` items.

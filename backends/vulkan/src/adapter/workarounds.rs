@@ -14,6 +14,10 @@ pub(crate) struct Workarounds {
     ///
     /// lavapipe may load from a uniform address in a branch that no lane takes.
     pub(crate) scatter_loads: bool,
+    /// Set [`OPAQUE_ZEROS_CONSTANT`](sycl_hal::abi::table::spirv::OPAQUE_ZEROS_CONSTANT).
+    ///
+    /// NVIDIA's driver miscompiles many idioms of integer arithmetic and conversion if it recognises them.
+    pub(crate) opaque_zeros: bool,
     /// Put private arrays in [scratch memory](crate::scratch) whenever the image can.
     ///
     /// lavapipe takes long to compile a shader with large private arrays.
@@ -26,6 +30,7 @@ impl Workarounds {
         Self {
             sub_group_barrier_as_fence: is_lavapipe,
             scatter_loads: is_lavapipe,
+            opaque_zeros: driver == vk::DriverId::NVIDIA_PROPRIETARY,
             prefer_scratch_memory: is_lavapipe,
         }
     }

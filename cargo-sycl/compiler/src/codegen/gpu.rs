@@ -1,7 +1,7 @@
-//! The stages that all GPU targets have: optimise, lower, and then the target's own [`Gpu::emit`].
+//! The pipeline that all GPU targets share: optimise, lower, and then the target's own [`Gpu::emit`].
 //!
-//! All use the data layout and cost model of LLVM's NVPTX machine, so a variant is optimised once. It is lowered
-//! once for each run of targets with equal [`Options`].
+//! All use the data layout and cost model of LLVM's NVPTX machine, so a variant is optimised once. Consecutive targets
+//! with equal [`Options`] also share its lowering.
 
 use sycl_abi::needs::Needs;
 use sycl_abi::table::{Image, ImageFormat};
@@ -17,7 +17,7 @@ use crate::passes::legalise::interpreter;
 use crate::passes::lower::constants::Constants;
 use crate::passes::lower::failures::BarrierForm;
 use crate::passes::lower::{
-    arguments, constants, convergence, emulate, failures, sub_groups, waits,
+    arguments, constants, convergence, emulate, failures, spin_loops, sub_groups,
 };
 use crate::passes::optimise::gpu::{self as optimise, Launches};
 
@@ -37,19 +37,19 @@ pub(super) trait Gpu: Target {
 
 /// A lowered kernel.
 pub(super) struct Kernel<'a> {
-    /// Has one definition, [`kernel`](crate::ir::builtin::kernel), a `void ()` function that ends only by
-    /// returning. It calls LLVM's intrinsics and the builtins that are marked "for targets". Its one global is
-    /// [`LOCAL_MEMORY`](crate::ir::builtin::LOCAL_MEMORY), its `alloca`s are of constant size and in the entry
-    /// block, and it reaches device memory by `inttoptr`.
+    /// Has one definition, [`kernel`](crate::ir::builtin::kernel), a `void ()` function that ends only by returning. It
+    /// calls LLVM's intrinsics and the builtins that are marked "for targets". Its one global is
+    /// [`LOCAL_MEMORY`](crate::ir::builtin::LOCAL_MEMORY), its `alloca`s are of constant size and in the entry block,
+    /// and it reaches device memory by `inttoptr`.
     pub(super) module: Module,
     pub(super) parameters: usize,
     pub(super) machine: &'a Machine,
     pub(super) workarounds: Workarounds,
-    /// Ends the stage with this name.
+    /// To be called after each named stage, to verify the module and dump it if asked.
     pub(super) done: &'a dyn Fn(&str, &Module) -> Result<()>,
 }
 
-/// What a target makes of a kernel.
+/// A target's output: the image's code, and the device features that it needs.
 pub(super) struct Code {
     pub(super) bytes: Vec<u8>,
     pub(super) needs: Needs,
@@ -102,7 +102,7 @@ pub(super) fn compile<T: Gpu>(
     })
 }
 
-/// A variant, as far as it is the same for every GPU.
+/// A variant after the stages that are the same for every GPU.
 pub(super) struct Optimised {
     module: Module,
     machine: Machine,
@@ -113,7 +113,7 @@ pub(super) struct Optimised {
     last_lowered: Option<(Options, Lowered)>,
 }
 
-/// All that lowering knows of a target.
+/// Everything about a target that lowering depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Options {
     instructions: Instructions,
@@ -126,7 +126,7 @@ struct Options {
 #[derive(Clone)]
 struct Lowered {
     module: Module,
-    /// The offset of each in the launch block.
+    /// Each parameter's offset in the launch block.
     parameters: Vec<u32>,
     has_spin_loop: bool,
 }
@@ -140,7 +140,7 @@ impl Optimised {
         let specialised = optimise::run(&mut module, &machine, layout, launches)?;
         arguments::split(&mut module)?;
         let constants = constants::run(&mut module)?;
-        waits::mark(&mut module)?;
+        spin_loops::mark(&mut module)?;
         convergence::run(&mut module)?;
         let form = BarrierForm::of(&module);
         failures::reserve(&module, form, &mut layout);
@@ -174,8 +174,8 @@ impl Optimised {
         )?;
         emulate::run(&mut module, instructions)?;
         sub_groups::run(&mut module, &self.machine, instructions)?;
-        let has_spin_loop = waits::any_spins(&module);
-        waits::lower(&mut module, options.vary_polled_addresses)?;
+        let has_spin_loop = spin_loops::any_spins(&module);
+        spin_loops::lower(&mut module, options.vary_polled_addresses)?;
         match options.may_interpret {
             true => interpreter::reserve(&module, self.constants.bytes.len()),
             false => text::unmark(&module),

@@ -1,4 +1,4 @@
-//! The targets: a [`Target`] for each image format, and [`target`] to find it.
+//! Code generation: a [`Target`] for each image format, and [`target`] to look it up.
 //!
 //! GPU targets share their optimiser and lowering, which are in [`gpu`]. [`cpu`] has its own.
 
@@ -23,10 +23,10 @@ pub(crate) trait Target {
 
     fn capabilities(&self) -> Capabilities;
 
-    /// Those for the drivers that load this format, and for the part of LLVM that generates it.
+    /// The workarounds for the drivers that load this format, and for the LLVM back end that generates it.
     fn workarounds(&self) -> Workarounds;
 
-    /// Compiles one variant, with `workarounds`. What is in `shared` comes from the same `source`.
+    /// Compiles one variant, with `workarounds`. Anything cached in `shared` must come from the same `source`.
     fn compile(
         &self,
         source: &Source<'_>,
@@ -45,7 +45,8 @@ pub(crate) fn target(format: ImageFormat) -> Box<dyn Target> {
     }
 }
 
-/// One variant of a kernel, in one function, [prepared](crate::passes::optimise::prepare) but not yet optimised.
+/// One variant of a kernel, inlined into one function and [prepared](crate::passes::optimise::prepare), but not yet
+/// optimised.
 pub(crate) struct Source<'a> {
     /// With 64-bit indices, as rustc wrote them.
     pub(crate) wide: &'a Module,
@@ -53,21 +54,21 @@ pub(crate) struct Source<'a> {
     pub(crate) narrow: &'a Module,
     pub(crate) layout: Layout,
     pub(crate) is_guarded: bool,
-    /// The extent of every work-group, if the guard fixes it.
+    /// The size of every work-group, if the guard fixes it.
     pub(crate) group_size: Option<GroupSize>,
     pub(crate) stages: &'a Stages,
-    /// What the names of its stages start with.
+    /// The prefix of its stages' names.
     pub(crate) name: &'a str,
 }
 
 impl Source<'_> {
-    /// Ends a stage that belongs to one format.
+    /// Verifies, and dumps if asked, the result of a stage that is specific to one format.
     fn done(&self, format: ImageFormat, stage: &str, module: &Module) -> Result<()> {
         self.stages.done(&format!("{}-{format}-{stage}", self.name), module)
     }
 }
 
-/// The latest results of the stages that several targets have in common, so that those run once for a variant.
+/// Caches the results of the stages that several targets share, so that those run once for each variant.
 #[derive(Default)]
 pub(crate) struct Shared {
     gpu: Option<gpu::Optimised>,

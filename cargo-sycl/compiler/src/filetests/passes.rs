@@ -18,7 +18,7 @@ use crate::passes::kernel::{
 };
 use crate::passes::legalise::{self, interpreter};
 use crate::passes::lower::failures::{self, BarrierForm};
-use crate::passes::lower::{arguments, constants, convergence, emulate, sub_groups, waits};
+use crate::passes::lower::{arguments, constants, convergence, emulate, spin_loops, sub_groups};
 use crate::passes::optimise::gpu::{self, Launches};
 use crate::passes::optimise::{guard, hints, prepare};
 use crate::transform::{demote, inline, prune};
@@ -99,8 +99,10 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
             ));
         }
         "convergence" => convergence::run(module)?,
-        "mark-waits" => waits::mark(module)?,
-        "lower-waits" => waits::lower(module, works_around(Workarounds::VARY_POLLED_ADDRESSES))?,
+        "mark-waits" => spin_loops::mark(module)?,
+        "lower-waits" => {
+            spin_loops::lower(module, works_around(Workarounds::VARY_POLLED_ADDRESSES))?
+        }
         "failures" => {
             let form = BarrierForm::of(module);
             let options = failures::Options {

@@ -1,10 +1,11 @@
-//! One thread runs a whole work-group, so an atomic operation on its memory needs no lock.
+//! Turns atomic read-modify-writes of work-group memory into plain loads and stores, since one thread runs a whole
+//! work-group.
 
 use crate::analysis::origin::{Origin, origins};
 use crate::ir::builtin;
 use crate::llvm::{AtomicOp, Builder, Module, Opcode, Value};
 
-/// LLVM's scope for what no other thread sees.
+/// LLVM's synchronisation scope for memory that no other thread accesses.
 const ONE_THREAD: &str = "singlethread";
 
 fn updates(module: &Module) -> impl Iterator<Item = Value<'_>> {
@@ -12,13 +13,13 @@ fn updates(module: &Module) -> impl Iterator<Item = Value<'_>> {
     instructions.filter(|instruction| instruction.opcode() == Opcode::AtomicRmw)
 }
 
-/// Needs the builtins that make addresses, which say whose memory they are.
+/// Needs the address builtins still in place, since they tell which memory a pointer is in.
 pub(super) fn mark_local(module: &Module) {
     let is_local = |update: &Value<'_>| origins(update.operand(0)) == [Origin::WorkGroup];
     updates(module).filter(is_local).for_each(|update| update.set_scope(ONE_THREAD));
 }
 
-/// Needs each operation to be one work-item's, as it is after vectorising.
+/// Needs each operation to be that of one work-item, as it is after vectorisation.
 pub(super) fn unlock_local(module: &Module) {
     for update in updates(module).filter(|update| update.has_scope(ONE_THREAD)) {
         let (builder, ty) = (Builder::before(update), update.ty());

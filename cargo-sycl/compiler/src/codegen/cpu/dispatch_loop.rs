@@ -1,9 +1,9 @@
-//! Deals with *stops*, the barriers and the meetings of a sub-group, that work-items may not reach
-//! together.
+//! Rewrites a kernel as a dispatch loop, if its work-items may reach different *convergence points*: barriers and
+//! sub-group operations.
 //!
-//! The kernel becomes one loop. In each round an item goes from where it stopped to its next stop or its
-//! end, and then all compare where they are: first the lanes of the run, and at a barrier the runs of the
-//! group. If they differ the launch fails. Leaves one barrier, which all items reach.
+//! In each iteration a work-item runs from its resume point to its next convergence point or return. Then the lanes of
+//! a packet compare where they stopped and, at a barrier, so do the packets of the work-group. If they differ the
+//! launch fails. Leaves one barrier, which all work-items reach.
 
 use std::collections::HashSet;
 
@@ -13,17 +13,17 @@ use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::IntPredicate::{Eq, Ne, Uge};
 use crate::llvm::{Block, Builder, Module, Opcode, Value};
-use crate::transform::demote::{self};
+use crate::transform::demote;
 use crate::transform::dispatch::DispatchLoop;
 
-// The keys on which items must agree. That of a checked barrier is its site, and those of meetings have
-// the number of their place added.
+// The keys on which work-items must agree. A checked barrier's key is its site. That of a collective is a base plus its
+// resume point.
 const PLAIN_BARRIER: u32 = GROUP_CONVERGENCE - 1;
 const GROUP_CONVERGENCE: u32 = 1 << 30;
 const FINISHED: u32 = SUB_GROUP_CONVERGENCE - 1;
 const SUB_GROUP_CONVERGENCE: u32 = 1 << 31;
 
-pub(super) fn is_stop(call: Value<'_>) -> bool {
+pub(super) fn is_convergence_point(call: Value<'_>) -> bool {
     use Builtin::{Barrier, CheckedBarrier, GroupConvergence, SubGroupConvergence};
     matches!(
         Builtin::called_by(call),
@@ -31,8 +31,8 @@ pub(super) fn is_stop(call: Value<'_>) -> bool {
     )
 }
 
-/// Whether every item of a group is sure to come to the same barriers, unless one fails.
-pub(super) fn groups_stay_together(module: &Module) -> bool {
+/// Whether every work-item of a group is certain to reach the same barriers, unless one fails.
+pub(super) fn barriers_are_uniform(module: &Module) -> bool {
     let barriers = [Builtin::CheckedBarrier, Builtin::GroupConvergence].map(|it| it.calls(module));
     if barriers.iter().all(Vec::is_empty) {
         return true;
@@ -43,7 +43,7 @@ pub(super) fn groups_stay_together(module: &Module) -> bool {
     blocks.all(|block| uniformity.is_uniform_block(block))
 }
 
-/// Needs items together at each stop. The lanes of a run are always in step, so they need not meet.
+/// Needs every convergence point to be uniform. A packet's lanes run in lockstep, so those of sub-groups are removed.
 pub(super) fn keep_only_barriers(module: &Module) {
     for call in builtin::kernel(module).instructions() {
         match Builtin::called_by(call) {
@@ -64,16 +64,17 @@ pub(super) fn run(module: &mut Module, lanes: u32) -> Result<()> {
 fn make_loop(module: &Module, lanes: u32) {
     let kernel = builtin::kernel(module);
     let entry = hoist_invariants(kernel);
-    let stops: Vec<_> = kernel.instructions().into_iter().filter(|&call| is_stop(call)).collect();
-    let arrivals: Vec<_> = stops.iter().map(|&stop| stop.start_block()).collect();
+    let points: Vec<_> =
+        kernel.instructions().into_iter().filter(|&call| is_convergence_point(call)).collect();
+    let arrivals: Vec<_> = points.iter().map(|&point| point.start_block()).collect();
     demote::run(kernel);
 
     let (mut dispatch, mut has_barriers) = (DispatchLoop::new(kernel), false);
     let ends = kernel.instructions().into_iter().filter(|end| end.opcode() == Opcode::Ret);
     ends.for_each(|end| dispatch.finish(end, module.u32(FINISHED), module.u32(0)));
-    for (stop, arrival) in stops.into_iter().zip(arrivals) {
-        let site = stop.arguments().first().and_then(|site| site.as_u64()).unwrap_or(0) as u32;
-        let key = match Builtin::called_by(stop) {
+    for (point, arrival) in points.into_iter().zip(arrivals) {
+        let site = point.arguments().first().and_then(|site| site.as_u64()).unwrap_or(0) as u32;
+        let key = match Builtin::called_by(point) {
             Some(Builtin::SubGroupConvergence) => SUB_GROUP_CONVERGENCE + dispatch.next_point(),
             Some(Builtin::GroupConvergence) => GROUP_CONVERGENCE + dispatch.next_point(),
             Some(Builtin::CheckedBarrier) => site,
@@ -81,7 +82,7 @@ fn make_loop(module: &Module, lanes: u32) {
         };
         has_barriers |= key < SUB_GROUP_CONVERGENCE;
         dispatch.suspend(arrival, module.u32(key), module.u32(site));
-        stop.erase();
+        point.erase();
     }
     let header = dispatch.enter(entry.terminator());
 
@@ -91,18 +92,18 @@ fn make_loop(module: &Module, lanes: u32) {
         let own = (key, site);
         [key, site] =
             [key, site].map(|word| Builtin::Shuffle.call(&builder, &[word, module.u32(0)]));
-        let apart = Builtin::CountLanes.call(&builder, &[builder.compare(Ne, own.0, key)]);
-        let waits = builder.compare(Ne, own.0, module.u32(FINISHED));
-        let is_apart = builder.compare(Ne, apart, module.u32(0));
-        block = fail_if(block, builder.binary(Opcode::And, is_apart, waits), own.1);
+        let differing = Builtin::CountLanes.call(&builder, &[builder.compare(Ne, own.0, key)]);
+        let is_waiting = builder.compare(Ne, own.0, module.u32(FINISHED));
+        let has_diverged = builder.compare(Ne, differing, module.u32(0));
+        block = fail_if(block, builder.binary(Opcode::And, has_diverged, is_waiting), own.1);
     }
-    let [in_group, going_on, again, done] = [(); 4].map(|()| kernel.append_block());
+    let [in_group, resume, again, done] = [(); 4].map(|()| kernel.append_block());
     let builder = Builder::at_end(block);
     builder.branch(builder.compare(Uge, key, module.u32(SUB_GROUP_CONVERGENCE)), again, in_group);
     let builder =
-        Builder::at_end(if has_barriers { compare_runs(in_group, key, site) } else { in_group });
-    builder.branch(builder.compare(Eq, key, module.u32(FINISHED)), done, going_on);
-    let builder = Builder::at_end(going_on);
+        Builder::at_end(if has_barriers { compare_packets(in_group, key, site) } else { in_group });
+    builder.branch(builder.compare(Eq, key, module.u32(FINISHED)), done, resume);
+    let builder = Builder::at_end(resume);
     if has_barriers {
         Builtin::Barrier.call(&builder, &[]);
     }
@@ -111,8 +112,9 @@ fn make_loop(module: &Module, lanes: u32) {
     Builder::at_end(done).ret(None);
 }
 
-/// Runs take turns, so the first leaves its key and site for the others. Returns where to go on.
-fn compare_runs<'m>(block: Block<'m>, key: Value<'m>, site: Value<'m>) -> Block<'m> {
+/// Packets run one after another, so the first stores its key and site for the others to compare. Returns the
+/// continuation block.
+fn compare_packets<'m>(block: Block<'m>, key: Value<'m>, site: Value<'m>) -> Block<'m> {
     let (builder, module) = (Builder::at_end(block), key.module());
     let is_first = builder.compare(Eq, Builtin::SubGroupId.call(&builder, &[]), module.u32(0));
     let memory = Builtin::DispatchMemory.call(&builder, &[]);
@@ -126,7 +128,7 @@ fn compare_runs<'m>(block: Block<'m>, key: Value<'m>, site: Value<'m>) -> Block<
     fail_if(block, builder.compare(Ne, key, first_key), blamed)
 }
 
-/// Ends `block`, and returns where to go on.
+/// Terminates `block` with a check, and returns the continuation block.
 fn fail_if<'m>(block: Block<'m>, condition: Value<'m>, site: Value<'m>) -> Block<'m> {
     let [failure, rest] = [(); 2].map(|()| block.function().append_block());
     Builder::at_end(block).branch(condition, failure, rest);
@@ -136,8 +138,8 @@ fn fail_if<'m>(block: Block<'m>, condition: Value<'m>, site: Value<'m>) -> Block
     rest
 }
 
-/// Moves what is computed from ids and arguments alone to a new entry, which it returns. Anything else
-/// that outlives a stop is merged at the loop's head, and so seems to differ from lane to lane.
+/// Hoists what depends only on ids and arguments into a new entry block, which it returns. Any other value that is live
+/// across a convergence point gets a phi in the dispatch loop's header, and so appears varying.
 fn hoist_invariants(kernel: Value<'_>) -> Block<'_> {
     let cfg = Cfg::of(kernel);
     let entry = cfg.blocks[0].insert_before();
@@ -153,7 +155,7 @@ fn hoist_invariants(kernel: Value<'_>) -> Block<'_> {
     entry
 }
 
-/// Whether an instruction may be done anywhere that its operands are known, at little cost.
+/// Whether an instruction is cheap, and safe to hoist or rematerialise wherever its operands are available.
 pub(super) fn is_cheap_and_pure(instruction: Value<'_>) -> bool {
     use Opcode::*;
     match instruction.opcode() {

@@ -1,5 +1,5 @@
-//! Makes an image of the object file that LLVM generates: its code and constants, laid end to end behind
-//! the header, with every reference among them resolved.
+//! A minimal static linker, which turns LLVM's object file into an image: the header, then the code and constants, with
+//! all relocations applied.
 
 use std::collections::HashMap;
 use std::mem::offset_of;
@@ -13,12 +13,12 @@ use sycl_abi::table::cpu::{Header, IMPORTS};
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 
-/// The relocations that ask for a word that holds their symbol's address.
-const THROUGH_MEMORY: [elf::RelocationType; 3] =
+/// The relocations that refer to a GOT entry, a word that holds their symbol's address.
+const GOT_RELOCATIONS: [elf::RelocationType; 3] =
     [elf::R_X86_64_GOTPCREL, elf::R_X86_64_GOTPCRELX, elf::R_X86_64_REX_GOTPCRELX];
 
 pub(super) fn run(object: &[u8], mut header: Header) -> Result<Vec<u8>> {
-    let unreadable = |error: object::Error| fault(format!("cannot be read: {error}"));
+    let unreadable = |error: object::Error| internal_error(format!("cannot be read: {error}"));
     let file = File::parse(object).map_err(unreadable)?;
     let (mut image, mut starts) = (vec![0; size_of::<Header>()], HashMap::new());
     for section in file.sections() {
@@ -39,56 +39,56 @@ pub(super) fn run(object: &[u8], mut header: Header) -> Result<Vec<u8>> {
             let (RelocationTarget::Symbol(symbol), RelocationFlags::Elf { r_type }) =
                 (relocation.target(), relocation.flags())
             else {
-                return Err(fault(format!("has the relocation {relocation:?}")));
+                return Err(internal_error(format!("has the relocation {relocation:?}")));
             };
             let symbol = file.symbol_by_index(symbol).map_err(unreadable)?;
             let name = symbol.name().map_err(unreadable)?;
             let target = match (offset_of(&symbol), IMPORTS.iter().position(|&it| it == name)) {
-                (Some(target), _) if !THROUGH_MEMORY.contains(&r_type) => target,
+                (Some(target), _) if !GOT_RELOCATIONS.contains(&r_type) => target,
                 (_, Some(import)) if r_type == elf::R_X86_64_PLT32 => {
                     *stubs.entry(import).or_insert_with(|| add_stub(&mut image, import))
                 }
-                (_, Some(import)) if THROUGH_MEMORY.contains(&r_type) => slot_of(import),
-                _ => return Err(fault(format!("refers to `{name}`"))),
+                (_, Some(import)) if GOT_RELOCATIONS.contains(&r_type) => got_entry(import),
+                _ => return Err(internal_error(format!("refers to `{name}`"))),
             };
             let (at, target) = (start + offset as usize, target as i64 + relocation.addend());
             let word = image[at..].first_chunk_mut().expect("a relocation lies in its section");
             let resolved = resolve(r_type, u32::from_le_bytes(*word), at as i64, target);
             let resolved =
-                resolved.ok_or_else(|| fault(format!("has the relocation {r_type:?}")))?;
+                resolved.ok_or_else(|| internal_error(format!("has the relocation {r_type:?}")))?;
             *word = resolved.to_le_bytes();
         }
     }
     let entry = file.symbol_by_name(ENTRY_NAME).and_then(|entry| offset_of(&entry));
-    header.entry = entry.ok_or_else(|| fault("has no entry".into()))? as u64;
+    header.entry = entry.ok_or_else(|| internal_error("has no entry".into()))? as u64;
     header.write(&mut image);
     Ok(image)
 }
 
-fn fault(what: String) -> Diagnostic {
+fn internal_error(what: String) -> Diagnostic {
     Diagnostic::internal(format!("the kernel's machine code {what}"))
 }
 
-/// Where the loader writes the address of an import.
-fn slot_of(import: usize) -> usize {
+/// The offset of an import's GOT entry, which the loader fills in.
+fn got_entry(import: usize) -> usize {
     offset_of!(Header, imports) + 8 * import
 }
 
-/// Adds an x86 jump to an import. Returns its offset.
+/// Appends an x86 PLT stub that jumps to an import. Returns its offset.
 fn add_stub(image: &mut Vec<u8>, import: usize) -> usize {
     const JUMP_THROUGH_MEMORY: [u8; 2] = [0xff, 0x25];
-    let (start, slot) = (image.len(), slot_of(import));
+    let (start, slot) = (image.len(), got_entry(import));
     image.extend(JUMP_THROUGH_MEMORY);
     image.extend((slot as i32 - (image.len() + 4) as i32).to_le_bytes());
     start
 }
 
-/// The `word` at the offset `at`, once it refers to `target`. An image starts on a page.
+/// Applies a relocation against `target` to the `word` at offset `at`. An image is page-aligned.
 fn resolve(kind: elf::RelocationType, word: u32, at: i64, target: i64) -> Option<u32> {
     let within_page = |shift: u32| word | (target as u32 & 0xfff) >> shift << 10;
     Some(match kind {
         elf::R_X86_64_PC32 | elf::R_X86_64_PLT32 | elf::R_AARCH64_PREL32 => (target - at) as u32,
-        _ if THROUGH_MEMORY.contains(&kind) => (target - at) as u32,
+        _ if GOT_RELOCATIONS.contains(&kind) => (target - at) as u32,
         elf::R_AARCH64_ADR_PREL_PG_HI21 => {
             let pages = ((target >> 12) - (at >> 12)) as u32;
             word | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5

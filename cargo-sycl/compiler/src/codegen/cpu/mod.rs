@@ -1,18 +1,17 @@
-//! Machine code for the host's processor, in which a thread runs whole work-groups.
+//! The `cpu` targets: machine code for the host's processor, in which one thread runs whole work-groups.
 //!
-//! Neighbouring work-items of a row are the lanes of vector registers, and together are a *run*. The
-//! kernel is [vectorised](vectorise) into the code of one run, and then cut at its barriers into loops
-//! over the group's [`runs`]. A sub-group is a run.
+//! Adjacent work-items of a row run in the lanes of vector registers, and form a *packet*, like a gang in ISPC. The
+//! kernel is [vectorised](vectorise) into the code of one packet, and then split at its barriers into loops over the
+//! work-group's [`packets`]. A sub-group is a packet.
 //!
-//! What a GPU wants of the optimiser (narrow indices, address spaces) is in the way here, so this target
-//! is given the kernel as [`optimise::prepare`](crate::passes::optimise::gpu::prepare) left it, less the
-//! checks that its guard proves.
+//! What helps a GPU (32-bit indices, address spaces) only hinders here, so this target starts from the kernel as
+//! [`optimise::prepare`](crate::passes::optimise::prepare) left it, without the checks that its guard proves.
 
 mod atomics;
 mod dispatch_loop;
-mod folds;
-mod items;
+mod fold_loads;
 mod link;
+mod packet_layout;
 mod packets;
 mod prepare;
 #[cfg(test)]
@@ -23,7 +22,7 @@ mod vectorise;
 use sycl_abi::table::cpu::InstructionSet;
 use sycl_abi::table::{Image, ImageFormat};
 
-use self::items::Rows;
+use self::packet_layout::PacketLayout;
 use crate::analysis::causes;
 use crate::codegen::{Compiled, Shared, Source, Target};
 use crate::diagnostic::Result;
@@ -32,10 +31,10 @@ use crate::ir::capabilities::{Capabilities, Indices, Instructions};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Machine, Module};
 use crate::passes::lower::constants::Constants;
-use crate::passes::lower::waits;
+use crate::passes::lower::spin_loops;
 
-/// Takes what is the same for all runs out of the loops over them. A short loop over a group of known
-/// size is unrolled, which settles its tests of ids.
+/// Hoists packet-invariant code out of the loops over packets. A short loop over a work-group of known size is
+/// unrolled, which folds its tests of ids.
 const TIDY_LOOPS: &str = "function(sroa,early-cse,simplifycfg,loop-mssa(licm<allowspeculation>),\
     instcombine<no-verify-fixpoint>,vector-combine,loop(loop-deletion),\
     loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,sccp,simplifycfg,\
@@ -46,7 +45,8 @@ pub(super) struct Cpu(pub(super) InstructionSet);
 
 /// The optimised code of one work-item.
 pub(super) struct Optimised {
-    /// If the kernel has sub-groups. Nothing else makes this code differ between the sets of an architecture.
+    /// Set if the kernel has sub-groups. Nothing else makes this code differ between the instruction sets of an
+    /// architecture.
     sub_group_width: Option<u32>,
     module: Module,
     constants: Constants,
@@ -80,14 +80,14 @@ impl Target for Cpu {
         workarounds: Workarounds,
         shared: &mut Shared,
     ) -> Result<Compiled> {
-        let sub_group_width = items::has_sub_groups(source.wide).then(|| self.0.lanes());
+        let sub_group_width = packet_layout::has_sub_groups(source.wide).then(|| self.0.lanes());
         let optimised = match shared.cpu.take().filter(|it| it.sub_group_width == sub_group_width) {
             Some(optimised) => optimised,
             None => {
                 let (mut module, constants) = prepare::run(source, self, workarounds)?;
-                waits::mark(&mut module)?;
+                spin_loops::mark(&mut module)?;
                 source.done(self.format(), "optimise", &module)?;
-                let is_vectorised = sub_group_width.is_some() || vectorise::pays(&module);
+                let is_vectorised = sub_group_width.is_some() || vectorise::is_profitable(&module);
                 Optimised { sub_group_width, module, constants, is_vectorised }
             }
         };
@@ -105,31 +105,33 @@ impl Cpu {
         let (set, format) = (self.0, self.format());
         let (mut module, machine) = (kernel.module.clone(), Machine::cpu(set)?);
         let lanes = if kernel.is_vectorised { set.lanes() } else { 1 };
-        let rows = Rows::new(lanes, source.group_size, kernel.sub_group_width.is_some());
+        let layout = PacketLayout::new(lanes, source.group_size, kernel.sub_group_width.is_some());
 
         match lanes {
-            1 => waits::unmark(&module),
-            _ => {
-                waits::lower(&mut module, workarounds.contains(Workarounds::VARY_POLLED_ADDRESSES))?
-            }
+            1 => spin_loops::unmark(&module),
+            _ => spin_loops::lower(
+                &mut module,
+                workarounds.contains(Workarounds::VARY_POLLED_ADDRESSES),
+            )?,
         }
-        let is_together = dispatch_loop::groups_stay_together(&module);
+        let is_uniform = dispatch_loop::barriers_are_uniform(&module);
         let variables = variables::place(&module, lanes)?;
-        rows.assign_ids(&module);
-        if !is_together || lanes > 1 && !vectorise::packets_stay_together(&mut module)? {
+        layout.assign_ids(&module);
+        if !is_uniform || lanes > 1 && !vectorise::convergence_points_are_uniform(&mut module)? {
             dispatch_loop::run(&mut module, lanes)?;
         }
         dispatch_loop::keep_only_barriers(&module);
         if lanes > 1 {
-            vectorise::run(&mut module, rows, set, &machine, workarounds)?;
+            vectorise::run(&mut module, layout, set, &machine, workarounds)?;
         }
         atomics::unlock_local(&module);
         source.done(format, "vectorise", &module)?;
 
         let can_fail = Builtin::Fail.is_called_in(&module);
-        let (header, parameters) = packets::run(&module, rows, variables, format.max_parameters());
+        let (header, parameters) =
+            packets::run(&module, layout, variables, format.max_parameters());
         module.run(TIDY_LOOPS, Some(&machine))?;
-        folds::run(&module);
+        fold_loads::run(&module);
         source.done(format, "packets", &module)?;
 
         let assembly =

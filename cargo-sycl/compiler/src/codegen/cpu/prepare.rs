@@ -1,13 +1,12 @@
-//! Optimises the code of one work-item.
+//! Optimises and legalises the code of one work-item, before vectorisation.
 //!
-//! Leaves plain addresses, launch words in place of arguments, no global, and only the types and
-//! operations that [`legalise::scalars`] lists.
+//! Leaves plain pointers, launch words in place of arguments, no global, and only the types and operations that
+//! [`legalise::scalars()`] lists.
 
-use super::Cpu;
-use super::{Source, atomics, items};
+use super::{Cpu, atomics, packet_layout};
 use crate::Diagnostic;
 use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
-use crate::codegen::Target;
+use crate::codegen::{Source, Target};
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin, LOCAL_MEMORY};
 use crate::ir::local_memory::Layout;
@@ -19,8 +18,8 @@ use crate::passes::lower::constants::{self, Constants};
 use crate::passes::lower::{arguments, emulate};
 use crate::passes::optimise::gpu;
 
-/// Less than LLVM's `O2`. Loops keep their counters, since one that is rewritten in terms of a trip
-/// count needs a division in each lane, and nothing is merged that would turn a line into a vector.
+/// A subset of LLVM's `O2`. Loops keep their induction variables, since a rewrite in terms of the trip count needs a
+/// division in each lane. There is no PRE, whose phis would turn affine values into varying ones.
 fn passes() -> String {
     format!(
         "function(sroa,early-cse<memssa>,sccp,instcombine<no-verify-fixpoint>,\
@@ -41,8 +40,9 @@ pub(super) fn run(
     module.strip_debug_info();
     text::unmark(&module);
     emulate::run(&mut module, target.capabilities().instructions)?;
-    if items::has_sub_groups(&module) {
-        // Such a kernel is unrolled for a GPU's registers, and is compiled here once for each set.
+    if packet_layout::has_sub_groups(&module) {
+        // Drop the unrolling hints. They suit a GPU's registers, and such a kernel is compiled here once for each
+        // instruction set.
         builtin::kernel(&module)
             .blocks()
             .into_iter()
@@ -59,7 +59,7 @@ pub(super) fn run(
     arguments::split(&mut module)?;
     let constants = constants::run(&mut module)?;
     legalise::scalars(&mut module, &machine, workarounds)?;
-    // These speak of one work-item, and a loop over many is about to be put round it.
+    // Alias scopes hold within one work-item, and the code is about to be put in a loop over many.
     for instruction in builtin::kernel(&module).instructions() {
         ["alias.scope", "noalias"].into_iter().for_each(|name| instruction.remove_metadata(name));
     }
@@ -107,7 +107,7 @@ fn make_addresses(module: &Module, layout: Layout) -> Result<()> {
     Ok(())
 }
 
-/// If `value` is a constant that is made from the address of `global`, the same made from `memory`.
+/// If `value` is a constant expression on the address of `global`, the same computation on `memory`, as instructions.
 fn rebase<'m>(
     value: Value<'m>,
     global: Value<'m>,

@@ -1,4 +1,4 @@
-//! What the device suite cannot see: the form of the code, and the sets that this machine cannot run.
+//! Tests of what the device suite cannot see: the form of the code, and instruction sets that the host cannot run.
 
 use sycl_abi::table::cpu::{Header, InstructionSet};
 
@@ -50,7 +50,7 @@ fn vectorised(body: &str) -> (Header, String) {
 }
 
 #[test]
-fn a_uniform_loop_stays_scalar_round_whole_vectors() {
+fn a_uniform_loop_stays_scalar_around_contiguous_accesses() {
     let (_, code) = vectorised(
         "br label %turn
          turn: %k = phi i64 [0, %start], [%next, %turn]  %sum = phi float [0.0, %start], [%new, %turn]
@@ -64,13 +64,13 @@ fn a_uniform_loop_stays_scalar_round_whole_vectors() {
 }
 
 #[test]
-fn a_buffer_is_reached_without_a_mask_when_all_lanes_run() {
+fn a_buffer_is_accessed_without_a_mask_when_all_lanes_are_active() {
     let (_, code) = vectorised(
         "%inside = icmp ult i64 %id, %n  br i1 %inside, label %body, label %done
          body: %x = load float, ptr %own  %y = fadd float %x, 1.0  store float %y, ptr %own",
     );
-    let ways = ["= load <16 x float>", "store <16 x float>", "masked.load", "masked.store"];
-    assert!(ways.iter().all(|way| code.contains(way)), "{code}");
+    let forms = ["= load <16 x float>", "store <16 x float>", "masked.load", "masked.store"];
+    assert!(forms.iter().all(|form| code.contains(form)), "{code}");
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_clamped_index_is_gathered_only_at_the_edge() {
 }
 
 #[test]
-fn only_what_cannot_be_computed_again_is_kept_for_each_run() {
+fn only_what_cannot_be_rematerialised_is_spilled() {
     let (header, _) = vectorised(
         "%x = load float, ptr %own  %far = getelementptr float, ptr %own, i64 %n
          BARRIER  store float %x, ptr %far",
@@ -93,7 +93,7 @@ fn only_what_cannot_be_computed_again_is_kept_for_each_run() {
 }
 
 #[test]
-fn lanes_that_come_to_a_barrier_in_different_turns_go_in_rounds() {
+fn a_barrier_that_lanes_reach_in_different_iterations_needs_a_dispatch_loop() {
     let (_, code) = vectorised(
         "br label %turn
          turn: %x = load volatile float, ptr %own  %late = fcmp olt float %x, 0.0
@@ -111,7 +111,7 @@ fn a_kernel_that_takes_locks_runs_an_item_at_a_time() {
 }
 
 #[test]
-fn every_set_links_its_constants_and_what_it_imports() {
+fn every_instruction_set_links_its_constants_and_imports() {
     let body = "%x = load float, ptr %own  %whole = call float @llvm.floor.f32(float %x)
         %place = uitofp i64 %id to float
         %y = call float @llvm.fma.f32(float %whole, float %place, float 0x3FB99999A0000000)

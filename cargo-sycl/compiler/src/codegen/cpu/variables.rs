@@ -1,7 +1,7 @@
-//! Moves the variables that are still in memory to the private memory of the run.
+//! Moves the remaining `alloca`s to the packet's private memory.
 //!
-//! An array that is only ever accessed an element at a time is *interleaved*: the lanes' copies of one
-//! element lie side by side, so lanes that agree on an index load and store it as one vector.
+//! An array whose accesses all have one element's size is *interleaved*, as a structure of arrays: the lanes' copies of
+//! an element are adjacent, so an access at a uniform index is one vector load or store.
 //!
 //! Leaves no `alloca`.
 
@@ -12,7 +12,7 @@ use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Builder, Module, Opcode, Value};
 use crate::{Diagnostic, Fault};
 
-/// The private memory of a run, as far as it is laid out.
+/// The layout so far of a packet's private memory.
 #[derive(Clone, Copy)]
 pub(super) struct PacketMemory {
     taken: u64,
@@ -20,14 +20,14 @@ pub(super) struct PacketMemory {
 }
 
 impl PacketMemory {
-    /// The offset of so many new bytes.
+    /// Allocates `bytes`, and returns their offset.
     pub(super) fn reserve(&mut self, bytes: u64, alignment: u64) -> u64 {
         let offset = self.taken.next_multiple_of(alignment);
         (self.taken, self.alignment) = (offset + bytes, self.alignment.max(alignment));
         offset
     }
 
-    /// The distance from one run's memory to the next.
+    /// The stride from one packet's memory to the next.
     pub(super) fn bytes(self) -> u64 {
         self.taken.next_multiple_of(self.alignment)
     }
@@ -76,7 +76,7 @@ pub(super) fn place(module: &Module, lanes: u32) -> Result<PacketMemory> {
     Ok(memory)
 }
 
-/// The size of an element and all accesses to `variable`, if it can be interleaved.
+/// The element size and all accesses of `variable`, if it can be interleaved.
 fn element_accesses(variable: Value<'_>) -> Option<(u64, Vec<Value<'_>>)> {
     let (mut pointers, mut accesses, mut element) = (vec![variable], Vec::new(), None);
     let mut next = 0;
@@ -101,7 +101,7 @@ fn element_accesses(variable: Value<'_>) -> Option<(u64, Vec<Value<'_>>)> {
     }
     let is_own = |operand: Value<'_>| operand.ty().space().is_none() || pointers.contains(&operand);
     let is_closed = pointers.iter().all(|pointer| pointer.operands().into_iter().all(is_own));
-    // Each access is aligned to its size, so none then straddles two elements.
+    // Each access is naturally aligned, so none then straddles two elements.
     let element = element.filter(|&element| element <= variable.alignment().into())?;
     is_closed.then_some((element, accesses))
 }

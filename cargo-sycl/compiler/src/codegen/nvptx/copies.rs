@@ -1,4 +1,4 @@
-//! Asynchronous copies to work-group memory. A GPU that is too old for them copies at once.
+//! Lowers asynchronous copies to work-group memory to `cp.async`. A GPU before Ampere copies synchronously.
 
 use sycl_abi::table::{PTX_BEFORE_AMPERE_MARK, PTX_SINCE_AMPERE_MARK};
 

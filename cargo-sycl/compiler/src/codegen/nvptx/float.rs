@@ -1,9 +1,10 @@
-//! The builtins on floats, each of which is one PTX instruction.
+//! Lowers the float builtins, each to one PTX instruction.
 
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Builder, Value};
 
-/// The result of `call`, if `builtin` is one of them. LLVM's intrinsics for these change with its version.
+/// The result of `call`, if `builtin` is one of them. This uses inline assembly, since LLVM's intrinsics for them
+/// change with its version.
 pub(super) fn lower<'m>(builtin: Builtin, call: Value<'m>) -> Option<Value<'m>> {
     let (text, registers) = match builtin {
         Builtin::ApproximateSin => ("sin.approx.ftz.f32 $0, $1;", "=f,f"),

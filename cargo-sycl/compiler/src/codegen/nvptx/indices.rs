@@ -1,7 +1,7 @@
-//! Keeps the back end from taking a constant out of an `xor` in an index.
+//! Implements [`FREEZE_INDEX_XORS`](crate::ir::workarounds::Workarounds::FREEZE_INDEX_XORS).
 //!
-//! It moves the constants of an index into the offset of the access. LLVM 22 does that for an `xor` too, and
-//! gets another address. It does not look through a `freeze`, which becomes no instruction.
+//! The back end moves the constant terms of an index into the access's offset, which LLVM 22 does wrongly for an `xor`.
+//! It does not look through a `freeze`, which costs no instruction.
 
 use std::collections::HashSet;
 
@@ -30,7 +30,7 @@ mod tests {
     use crate::llvm::Machine;
     use crate::testing::parse;
 
-    /// A merge steps back in one of two runs like this.
+    /// A merge sort steps backwards through one of two runs like this.
     #[test]
     fn a_negated_condition_keeps_its_offset() {
         let module = parse(

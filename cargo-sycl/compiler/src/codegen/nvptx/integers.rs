@@ -1,16 +1,17 @@
-//! Replaces the integer instructions that the driver gets wrong.
+//! Rewrites the PTX integer instructions that CUDA miscompiles: [`Workarounds::WIDEN_16_BIT_ARITHMETIC`] and
+//! [`Workarounds::ABS_AS_MAX`].
 //!
-//! The driver keeps a 16-bit value extended in a 32-bit register, and takes the result of `neg.s16` and of
-//! `abs.s16` to be so still. For -32768 it is not: a later comparison, shift or cast sees 32768. The driver
-//! also makes a negation of a `sub.s16` from what it knows to be zero, such as a specialised constant.
+//! The driver keeps a 16-bit value sign-extended in a 32-bit register, and assumes that `neg.s16` and `abs.s16`
+//! preserve that. For -32768 they do not: a later comparison, shift or cast sees 32768. A `sub.s16` is rewritten too,
+//! since the driver turns one from a known zero, such as a specialisation constant, into a negation.
 //!
-//! It takes the result of `abs.s32` for a dividend that is never negative, and that of `abs.s64` for negative
-//! whenever the operand's high word is the least.
+//! The driver assumes that a dividend from `abs.s32` is never negative, and that the result of `abs.s64` is negative
+//! whenever the operand's high word is `i32::MIN`.
 //!
-//! It merges a 16-bit `min` or `max` with a comparison of its result, in an instruction for pairs, and the comparison
-//! then comes out wrong.
+//! It also merges a 16-bit `min` or `max` with a comparison of its result into one packed instruction, and then gets
+//! the comparison wrong.
 //!
-//! This edits PTX and not IR, because LLVM's back end makes such instructions of its own.
+//! This edits PTX and not IR, because LLVM's back end creates such instructions itself.
 
 use crate::ir::workarounds::Workarounds;
 

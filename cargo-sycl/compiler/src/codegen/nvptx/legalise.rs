@@ -1,7 +1,7 @@
-//! Prepares a kernel for LLVM's NVPTX code generator.
+//! Legalises a kernel for LLVM's NVPTX back end.
 //!
-//! Needs the optimised kernel. Leaves nothing on which the generator aborts or gives other results
-//! than the host. It cuts odd types and unaligned accesses by itself, so those stay.
+//! Needs the optimised kernel. Leaves nothing on which the back end aborts or gives other results than the host. The
+//! back end splits odd types and unaligned accesses itself, so those stay.
 
 use crate::diagnostic::Result;
 use crate::ir::intrinsic::{self, lane_type};
@@ -10,29 +10,32 @@ use crate::ir::workarounds::Workarounds;
 use crate::llvm::{
     Builder, IntPredicate, Machine, Module, Opcode, Ordering, Type, TypeKind, Value, ValueKind,
 };
-use crate::passes::legalise::listed::List;
+use crate::passes::legalise::supported::Supported;
 use crate::passes::legalise::{copies, hints, operations};
 
-const LIST: List =
-    List { lacks, intrinsic: keeps, callee: |callee| callee.kind() == ValueKind::InlineAssembly };
+const SUPPORTED: Supported = Supported {
+    is_illegal,
+    intrinsic: has_intrinsic,
+    callee: |callee| callee.kind() == ValueKind::InlineAssembly,
+};
 
 pub(crate) fn run(module: &mut Module, machine: &Machine, workarounds: Workarounds) -> Result<()> {
     for function in module.definitions() {
-        // The generator's own loops move a byte at a time.
+        // The back end's own expansions copy a byte at a time.
         copies::expand(function, workarounds);
         function.instructions().into_iter().for_each(order_by_fences);
         function.instructions().into_iter().for_each(use_saturating_conversion);
-        operations::expand(function, keeps, workarounds);
+        operations::expand(function, has_intrinsic, workarounds);
         if workarounds.contains(Workarounds::SHIFT_WHOLE_WORDS_FIRST) {
             function.instructions().into_iter().for_each(shift_whole_words_first);
         }
     }
     module.verify()?;
     module.run("function(instsimplify,dce),strip-dead-prototypes", Some(machine))?;
-    LIST.check(module)
+    SUPPORTED.check(module)
 }
 
-/// The generator makes every `atomicrmw` relaxed, whatever its ordering.
+/// Expresses an `atomicrmw`'s ordering as fences, since the back end emits every one as relaxed.
 fn order_by_fences(atomic: Value<'_>) {
     use Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
     let (before, after) = match (atomic.opcode(), atomic.ordering()) {
@@ -51,7 +54,7 @@ fn order_by_fences(atomic: Value<'_>) {
     atomic.set_ordering(Some(Relaxed));
 }
 
-/// PTX's conversion of a `float` to 32 bits saturates and makes NaN zero, just as Rust's `as` does.
+/// PTX's conversion of a `float` to 32 bits saturates and maps NaN to zero, just as Rust's `as` does.
 fn use_saturating_conversion(call: Value<'_>) {
     let (signed, conversion) = match intrinsic::called_by(call).as_deref() {
         Some("fptosi.sat") => (true, "llvm.nvvm.f2i.rz"),
@@ -73,8 +76,8 @@ fn use_saturating_conversion(call: Value<'_>) {
     call.replace(clamped.resize(bits).value);
 }
 
-/// The generator shifts two words by an amount of 64 or more in one step, and counts on PTX to give zero for a word
-/// that is shifted so far. The assembler gives the word itself, if it is a product and the amount becomes a constant.
+/// Implements [`Workarounds::SHIFT_WHOLE_WORDS_FIRST`]. The back end's expansion of a 128-bit shift relies on PTX
+/// giving zero for a word that is shifted by 64 or more.
 fn shift_whole_words_first(shift: Value<'_>) {
     let opcode = shift.opcode();
     if matches!(opcode, Opcode::Shl | Opcode::LShr | Opcode::AShr)
@@ -87,11 +90,11 @@ fn shift_whole_words_first(shift: Value<'_>) {
     }
 }
 
-fn lacks(ty: Type<'_>) -> bool {
+fn is_illegal(ty: Type<'_>) -> bool {
     matches!(lane_type(ty).kind(), TypeKind::Float(128) | TypeKind::Other)
 }
 
-fn keeps(name: &str, call: Value<'_>) -> bool {
+fn has_intrinsic(name: &str, call: Value<'_>) -> bool {
     match name {
         "smin" | "smax" | "umin" | "umax" | "abs" | "scmp" | "ucmp" | "ptrmask" => true,
         "ctpop" | "ctlz" | "cttz" | "bitreverse" | "bswap" => true,
@@ -102,7 +105,7 @@ fn keeps(name: &str, call: Value<'_>) -> bool {
         "uadd.with.overflow" | "usub.with.overflow" => true,
         "sadd.with.overflow" | "ssub.with.overflow" => true,
         "umul.with.overflow" | "smul.with.overflow" => call.operand(0).ty().bits() <= 64,
-        // PTX puts -0 below +0, where the host chooses between two variables by their order.
+        // PTX orders -0 below +0, whereas the host chooses between two variable zeros by operand order.
         "minnum" | "maxnum" | "minimumnum" | "maximumnum" => call.operand(1).is_constant(),
         _ => name.starts_with("nvvm.") || hints::is_hint(name),
     }

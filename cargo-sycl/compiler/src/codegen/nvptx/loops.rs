@@ -1,11 +1,12 @@
-//! Gives one entry to each loop that holds a barrier or a collective.
+//! Implements [`REDUCIBLE_BARRIER_LOOPS`](crate::ir::workarounds::Workarounds::REDUCIBLE_BARRIER_LOOPS), for each
+//! irreducible loop that contains a barrier or a collective.
 //!
-//! LLVM can lead the two sides of a branch into a loop at different blocks. The driver then copies blocks
-//! until one entry is left, barriers too, and the lanes of a warp wait at different copies for good.
+//! LLVM can make the two sides of a branch enter a loop at different blocks. The driver then splits nodes until one
+//! entry is left, duplicating barriers too, and the lanes of a warp deadlock at different copies.
 //!
-//! Such a loop gets a header that jumps to where each item was heading. Items go through it when they enter,
-//! and after each meeting. If they did so at the old entries, as with LLVM's `fix-irreducible`, some would
-//! take more turns than others from one meeting to the next.
+//! Such a loop gets a new header, which switches to each work-item's destination. The entry edges go through it, and so
+//! do the edges after each convergence point. If the edges to the old entries did, as with LLVM's `fix-irreducible`,
+//! some work-items would take more iterations than others from one convergence point to the next.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,14 +27,14 @@ pub(super) fn make_reducible(module: &mut Module) -> Result<()> {
     }
 }
 
-/// No inner loop is left with a meeting of the widest scope, so this is not needed for it again.
+/// Leaves no convergence point of the widest scope in an inner loop, so repeating this terminates.
 fn add_header(module: &Module, cfg: &Cfg<'_>, blocks: &BTreeSet<usize>) {
     let widest = blocks.iter().filter_map(|&block| convergence_scope(cfg.blocks[block])).max();
-    let starts_turn =
+    let starts_iteration =
         |from: usize| !blocks.contains(&from) || convergence_scope(cfg.blocks[from]) == widest;
     let mut sources = BTreeMap::<_, BTreeSet<_>>::new();
     for &to in blocks {
-        for &from in cfg.predecessors[to].iter().filter(|&&from| starts_turn(from)) {
+        for &from in cfg.predecessors[to].iter().filter(|&&from| starts_iteration(from)) {
             sources.entry(to).or_default().insert(from);
         }
     }
@@ -62,16 +63,16 @@ mod tests {
     use super::*;
     use crate::testing::{definitions, parse};
 
-    /// One item comes to `meet` through `lead`, both before the loop and in it.
-    fn kernel(meeting: &str) -> Module {
+    /// One work-item reaches `meet` through `lead`, both before the loop and in it.
+    fn kernel(barrier: &str) -> Module {
         parse(&format!(
             "declare void @sycl.uniform_barrier() declare void @sycl.sub_group_barrier()
              define void @main_kernel(i1 %leader, ptr %count) {{
                start: br i1 %leader, label %lead, label %meet
                lead: %n = phi i32 [9, %start], [%half, %halve]  store i32 %n, ptr %count  br label %meet
-               meet: {meeting}  %left = load i32, ptr %count
+               meet: {barrier}  %left = load i32, ptr %count
                  %more = icmp ugt i32 %left, 1  br i1 %more, label %halve, label %done
-               halve: {meeting}  %half = lshr i32 %left, 1  br i1 %leader, label %lead, label %meet
+               halve: {barrier}  %half = lshr i32 %left, 1  br i1 %leader, label %lead, label %meet
                done: ret void
              }}"
         ))
@@ -84,14 +85,14 @@ mod tests {
     }
 
     #[test]
-    fn each_turn_ends_at_a_barrier() {
+    fn each_iteration_ends_at_a_barrier() {
         let mut module = kernel(BARRIER);
         make_reducible(&mut module).unwrap();
         insta::assert_snapshot!(definitions(&module));
     }
 
     #[test]
-    fn a_loop_with_a_sub_groups_meeting_gets_one_entry_too() {
+    fn a_loop_with_a_sub_group_barrier_gets_one_entry_too() {
         let mut module = kernel("call void @sycl.sub_group_barrier()");
         assert!(is_irreducible(&module));
         make_reducible(&mut module).unwrap();
@@ -101,7 +102,7 @@ mod tests {
     }
 
     #[test]
-    fn a_loop_without_meetings_is_left_alone() {
+    fn a_loop_without_barriers_is_left_alone() {
         let mut module = kernel("");
         let before = definitions(&module);
         make_reducible(&mut module).unwrap();

@@ -1,11 +1,11 @@
-//! Joint matrices, as `wmma` instructions, which the driver maps to the tensor cores of its GPU.
+//! Lowers joint matrices to `wmma` instructions, which the driver maps to its GPU's tensor cores.
 
 use std::ops::Range;
 
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Builder, Module, Value};
 
-/// The registers of a fragment.
+/// The number of 32-bit registers in a fragment.
 const WORDS: usize = 8;
 
 pub(super) fn lower(module: &Module) {
@@ -20,12 +20,12 @@ pub(super) fn lower(module: &Module) {
                     "wmma.load.{factor}.sync.aligned.row.m16n16k16.shared.f16 {}, [$8], $9;",
                     fragment(0..8)
                 );
-                give_fragment(call, &text, &call.arguments()[..2]);
+                replace_with_fragment(call, &text, &call.arguments()[..2]);
             }
             Builtin::MatrixMultiplyAdd => {
                 let fragments = [0..8, 8..16, 16..24, 24..32].map(fragment).join(", ");
                 let text = format!("wmma.mma.sync.aligned.row.row.m16n16k16.f32.f32 {fragments};");
-                give_fragment(call, &text, &call.arguments());
+                replace_with_fragment(call, &text, &call.arguments());
             }
             Builtin::MatrixStore => {
                 let text = format!(
@@ -46,8 +46,9 @@ fn fragment(operands: Range<usize>) -> String {
     format!("{{{}}}", operands.map(|index| format!("${index}")).collect::<Vec<_>>().join(", "))
 }
 
-/// Replaces `call`, and the calls that take its words, by an instruction on 32-bit `inputs`.
-fn give_fragment<'m>(call: Value<'m>, text: &str, inputs: &[Value<'m>]) {
+/// Replaces `call`, and the calls that extract its words, with an instruction on 32-bit `inputs` that returns a
+/// fragment.
+fn replace_with_fragment<'m>(call: Value<'m>, text: &str, inputs: &[Value<'m>]) {
     let module = call.module();
     let types: Vec<_> = inputs.iter().map(|input| input.ty()).collect();
     let ty = module.structure(&[module.int(32); WORDS]).function(&types);

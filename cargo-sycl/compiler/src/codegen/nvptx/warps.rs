@@ -1,11 +1,11 @@
-//! Sub-group operations, as a warp's.
+//! Lowers sub-group operations to warp intrinsics.
 //!
-//! Each names the whole warp: the hardware does not wait for a lane that never existed.
+//! Each has the full member mask: the hardware does not wait for the lanes that a partial warp lacks.
 
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Builder, Module, Opcode, Value};
 
-/// The last lane that a shuffle may read; for one that reads downwards, the first.
+/// The clamp operand of `shfl`: the last lane that it may read or, for `shfl.up`, the first.
 const LAST_LANE: u32 = 31;
 const FIRST_LANE: u32 = 0;
 
@@ -38,8 +38,8 @@ pub(super) fn lower(module: &Module) {
     }
 }
 
-/// A ballot for each bit, since `match.any` takes a turn for each distinct value. In this form the driver
-/// moves all the bits to predicates at once.
+/// A ballot for each bit, since `match.any` takes time for each distinct value. In this form the driver moves all the
+/// bits to predicate registers at once.
 fn match_byte<'m>(builder: &Builder<'m>, call: Value<'m>) -> Value<'m> {
     let module = builder.module();
     let ty = call.called_type();

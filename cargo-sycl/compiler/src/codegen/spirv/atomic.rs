@@ -1,8 +1,8 @@
-//! Atomic operations. Those that SPIR-V lacks are loops round a compare-and-swap of the word.
+//! Atomic operations, for both flavours. Those that SPIR-V lacks become compare-and-swap loops on the containing word.
 
 use rspirv::spirv::{LoopControl, Op};
 
-use super::assembler::{Assembler, Scalar, Word};
+use super::assembler::{Assembler, Scalar, SsaValue};
 use super::scalar::{compare_integers, wrap};
 use super::untranslatable;
 use crate::diagnostic::Result;
@@ -12,17 +12,17 @@ use crate::llvm::{AtomicOp, IntPredicate, Opcode, Value};
 #[derive(Clone, Copy)]
 pub(super) enum Operation<'a> {
     Load,
-    Store(Word<'a>),
-    Modify(AtomicOp, Word<'a>),
-    CompareAndSwap { expected: Word<'a>, new: Word<'a> },
+    Store(SsaValue<'a>),
+    Modify(AtomicOp, SsaValue<'a>),
+    CompareAndSwap { expected: SsaValue<'a>, new: SsaValue<'a> },
 }
 
 impl<'a> Operation<'a> {
     pub(super) fn of<'m>(
         access: Value<'m>,
-        values: &dyn Fn(Value<'m>) -> Result<Word<'a>>,
+        values: &dyn Fn(Value<'m>) -> Result<SsaValue<'a>>,
     ) -> Result<Self> {
-        let operand = |index| values(access.operand(index)).map(Word::to_bits);
+        let operand = |index| values(access.operand(index)).map(SsaValue::to_bits);
         Ok(match access.opcode() {
             Opcode::Load => Self::Load,
             Opcode::Store => Self::Store(operand(0)?),
@@ -33,8 +33,8 @@ impl<'a> Operation<'a> {
         })
     }
 
-    /// The instruction that does this to a whole word, and its operands.
-    fn instruction(self) -> Option<(Op, Vec<Word<'a>>)> {
+    /// The SPIR-V instruction that does this to a whole word, if there is one, and its operands.
+    fn instruction(self) -> Option<(Op, Vec<SsaValue<'a>>)> {
         let modification = |op| match op {
             AtomicOp::Xchg => Some(Op::AtomicExchange),
             AtomicOp::Add => Some(Op::AtomicIAdd),
@@ -58,8 +58,8 @@ impl<'a> Operation<'a> {
         })
     }
 
-    /// What it leaves in a place of so many bits where it finds `old`.
-    pub(super) fn apply(self, old: Word<'a>, bits: u32) -> Word<'a> {
+    /// The value that this leaves in a location of `bits` bits which held `old`.
+    pub(super) fn apply(self, old: SsaValue<'a>, bits: u32) -> SsaValue<'a> {
         let (op, value) = match self {
             Self::Load => return old,
             Self::Store(value) => return value,
@@ -86,31 +86,31 @@ impl<'a> Operation<'a> {
         }
     }
 
-    /// Applies it to so many bits of a word, from the bit `shift` up if they are not all of it.
-    /// `instruction` adds one atomic instruction on that word. Returns what was found, if it reads.
+    /// Emits the operation on `bits` bits of a word, starting at bit `shift` if they are not the whole word.
+    /// `instruction` emits one atomic instruction on that word. Returns the old value, if the operation reads.
     pub(super) fn perform(
         self,
         asm: &'a Assembler,
         bits: u32,
-        shift: Option<Word<'a>>,
-        instruction: impl Fn(Op, &[Word<'a>]) -> Option<Word<'a>>,
-    ) -> Option<Word<'a>> {
+        shift: Option<SsaValue<'a>>,
+        instruction: impl Fn(Op, &[SsaValue<'a>]) -> Option<SsaValue<'a>>,
+    ) -> Option<SsaValue<'a>> {
         if let (Some((op, operands)), None) = (self.instruction(), shift) {
             return instruction(op, &operands);
         }
         let shift = shift.unwrap_or(asm.constant(Scalar::Int(bits.max(32)), 0));
-        let field = |word: Word<'a>| word >> shift & Scalar::Int(bits).mask();
+        let field = |word: SsaValue<'a>| word >> shift & Scalar::Int(bits).mask();
         let first = instruction(Op::AtomicLoad, &[])?;
         if let Self::Load = self {
             return Some(field(first));
         }
         let guess = asm.variable_of(first);
-        asm.repeat(LoopControl::NONE, || {
+        asm.emit_loop(LoopControl::NONE, || {
             let expected = asm.load(guess);
             let old = field(expected);
             let new = expected ^ (old ^ self.apply(old, bits)) << shift;
             let found = instruction(Op::AtomicCompareExchange, &[new, expected])?;
-            asm.when(found.equals(expected), || asm.leave());
+            asm.if_then(found.equals(expected), || asm.break_loop());
             asm.store(guess, found);
             Some(old)
         })

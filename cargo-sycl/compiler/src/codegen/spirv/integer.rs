@@ -1,14 +1,18 @@
-//! The intrinsics on integers. Vulkan counts and reverses the bits of 32-bit words only, and
-//! OpenCL reverses none.
+//! Translates the integer intrinsics. Vulkan counts and reverses bits only in 32-bit words, and OpenCL has no bit
+//! reversal.
 
 use rspirv::spirv::{GlslStd450Op as Glsl, Op, OpenclStd100Op as OpenCl};
 
-use super::assembler::{Flavour, U32, U64, Word};
+use super::assembler::{Flavour, SsaValue, U32, U64};
 use super::library::{Library, glsl, opencl};
 use super::scalar::{signed, unsigned, wrap};
 
-/// The intrinsic called `name`, on integers of so many bits.
-pub(super) fn intrinsic<'a>(name: &str, bits: u32, arguments: &[Word<'a>]) -> Option<Word<'a>> {
+/// Translates the intrinsic called `name`, on integers of this many bits.
+pub(super) fn intrinsic<'a>(
+    name: &str,
+    bits: u32,
+    arguments: &[SsaValue<'a>],
+) -> Option<SsaValue<'a>> {
     let result = match (name, bits, arguments) {
         ("umin", _, &[a, b]) => Library::UMin.of([unsigned(a), unsigned(b)]),
         ("umax", _, &[a, b]) => Library::UMax.of([unsigned(a), unsigned(b)]),
@@ -25,7 +29,7 @@ pub(super) fn intrinsic<'a>(name: &str, bits: u32, arguments: &[Word<'a>]) -> Op
     Some(wrap(result, bits))
 }
 
-fn count_ones(word: Word<'_>) -> Word<'_> {
+fn count_ones(word: SsaValue<'_>) -> SsaValue<'_> {
     if word.asm.flavour == Flavour::Kernel {
         return opencl(OpenCl::popcount, [word]);
     }
@@ -37,19 +41,19 @@ fn count_ones(word: Word<'_>) -> Word<'_> {
 }
 
 /// The count is 32 bits wide, whatever `word` is.
-pub(super) fn leading_zeros(word: Word<'_>) -> Word<'_> {
+pub(super) fn leading_zeros(word: SsaValue<'_>) -> SsaValue<'_> {
     if word.asm.flavour == Flavour::Kernel {
         return opencl(OpenCl::clz, [word]).resize(U32);
     }
     if word.ty == U32 {
-        // The position is -1 if no bit is set.
+        // `FindUMsb` gives -1 if no bit is set.
         return word.constant(31) - glsl(Glsl::FindUMsb, [word]);
     }
     let [low, high] = word.halves();
     high.equals(0).select(leading_zeros(low) + 32, leading_zeros(high))
 }
 
-fn trailing_zeros(word: Word<'_>) -> Word<'_> {
+fn trailing_zeros(word: SsaValue<'_>) -> SsaValue<'_> {
     if word.asm.flavour == Flavour::Kernel {
         return opencl(OpenCl::ctz, [word]);
     }
@@ -60,9 +64,9 @@ fn trailing_zeros(word: Word<'_>) -> Word<'_> {
     low.equals(0).select(trailing_zeros(high) + 32, trailing_zeros(low))
 }
 
-fn reverse_bits(word: Word<'_>) -> Word<'_> {
+fn reverse_bits(word: SsaValue<'_>) -> SsaValue<'_> {
     if word.asm.flavour == Flavour::Kernel {
-        // Swaps neighbouring runs of 1, 2, 4 and more bits.
+        // Swaps adjacent groups of 1, 2, 4 and more bits.
         return (0..word.ty.bits().ilog2()).map(|step| 1u64 << step).fold(word, |word, run| {
             let low_runs = u64::MAX / ((1 << run) + 1);
             (word & low_runs) << run | word >> run & low_runs
@@ -76,7 +80,7 @@ fn reverse_bits(word: Word<'_>) -> Word<'_> {
 }
 
 /// The upper half of an unsigned product.
-pub(super) fn multiply_high<'a>(a: Word<'a>, b: Word<'a>) -> Word<'a> {
+pub(super) fn multiply_high<'a>(a: SsaValue<'a>, b: SsaValue<'a>) -> SsaValue<'a> {
     if a.asm.flavour == Flavour::Kernel {
         return opencl(OpenCl::u_mul_hi, [a, b]);
     }

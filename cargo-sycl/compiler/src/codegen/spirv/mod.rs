@@ -1,10 +1,11 @@
-//! The translator from LLVM's IR to SPIR-V. `docs/spirv.md` describes its design.
+//! The translator from LLVM IR to SPIR-V. `docs/internals/spirv.md` describes its design.
 //!
-//! [`assembler`] writes SPIR-V, [`flow`] structures control flow, and [`scalar`] and [`atomic`] translate
-//! operations, for both flavours. Memory and the entry point are each flavour's own.
+//! Both flavours share [`assembler`], which builds the module, [`flow`], which structures control flow, and [`scalar`]
+//! and [`atomic`], which translate operations. Memory and the entry point are specific to [`vulkan`] and [`kernel`].
 
 mod assembler;
 mod atomic;
+mod coherence;
 mod float;
 mod flow;
 mod integer;
@@ -12,7 +13,6 @@ mod kernel;
 mod library;
 mod origin;
 mod scalar;
-mod sharing;
 mod sub_group;
 #[cfg(test)]
 mod testing;
@@ -41,7 +41,7 @@ fn lower_switches(Kernel { module, machine, done, .. }: &mut Kernel<'_>) -> Resu
     done("branches", module)
 }
 
-/// Earlier stages should have removed `value`.
+/// The internal error for a `value` that earlier stages should have removed.
 fn untranslatable(value: Value<'_>) -> Diagnostic {
     let calls = if value.is_instruction() { Frame::chain(value) } else { Vec::new() };
     Diagnostic { calls, ..Diagnostic::internal(format!("`{value:?}` has no form in SPIR-V")) }

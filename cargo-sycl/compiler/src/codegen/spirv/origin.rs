@@ -1,4 +1,4 @@
-//! Which memory each access may touch.
+//! A simple points-to and escape analysis: which memory each access may touch.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -17,7 +17,7 @@ pub(super) enum Origin {
 
 pub(super) struct Origins<'m> {
     pub(super) allocas: Vec<Value<'m>>,
-    /// For each load, store and atomic operation, at least one origin.
+    /// The possible origins of each load, store and atomic operation. There is at least one.
     pub(super) accesses: HashMap<Value<'m>, BTreeSet<Origin>>,
 }
 
@@ -25,8 +25,8 @@ pub(super) struct Origins<'m> {
 #[derive(Clone, Default)]
 struct Trace {
     origins: BTreeSet<Origin>,
-    /// Whether it may have been loaded or made from an integer, and so be any address that escaped.
-    lost: bool,
+    /// Whether it may have been loaded or cast from an integer, and so may be any address that has escaped.
+    is_unknown: bool,
 }
 
 impl<'m> Origins<'m> {
@@ -42,8 +42,8 @@ impl<'m> Origins<'m> {
         let mut escaped: BTreeSet<_> = escapes.flat_map(|pointer| trace(pointer).origins).collect();
         escaped.insert(Origin::Global);
         let access = |&access: &Value<'m>| {
-            let Trace { mut origins, lost } = trace(accessed_pointer(access)?);
-            if lost || origins.is_empty() {
+            let Trace { mut origins, is_unknown } = trace(accessed_pointer(access)?);
+            if is_unknown || origins.is_empty() {
                 origins.extend(&escaped);
             }
             Some((access, origins))
@@ -64,7 +64,7 @@ fn accessed_pointer(access: Value<'_>) -> Option<Value<'_>> {
     }
 }
 
-/// The pointers that `value`, or a constant expression in it, turns into data.
+/// The pointers that escape through `value`, or through a constant expression in it.
 fn escaping(value: Value<'_>) -> Vec<Value<'_>> {
     let operands = value.operands();
     let data = match value.opcode() {
@@ -79,7 +79,7 @@ fn escaping(value: Value<'_>) -> Vec<Value<'_>> {
 
 impl Trace {
     fn of<'m>(pointer: Value<'m>, allocas: &[Value<'m>]) -> Self {
-        // An integer may have been through any arithmetic, so it is not followed.
+        // An integer may have been through any arithmetic, so the walk stops at `inttoptr`.
         let is_source = |it: Value<'m>| {
             matches!(it.ty().space(), Some(Space::Global | Space::Local))
                 || it.opcode() == Opcode::IntToPtr
@@ -93,9 +93,9 @@ impl Trace {
                     let index = allocas.iter().position(|&alloca| alloca == source);
                     trace.origins.extend(index.map(Origin::Private));
                 }
-                // The address of an empty slice, like null, is never followed.
+                // The dangling address of an empty slice, like null, is never dereferenced.
                 (_, Opcode::IntToPtr) if source.operand(0).as_u64().is_some() => {}
-                _ => trace.lost = true,
+                _ => trace.is_unknown = true,
             }
         }
         trace

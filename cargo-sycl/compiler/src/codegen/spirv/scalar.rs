@@ -1,16 +1,16 @@
-//! LLVM's arithmetic, comparisons and casts.
+//! Translates LLVM's arithmetic, comparisons and casts, for both flavours.
 //!
-//! An `i1` is a `bool`. An `i8` or an `i16` lives in 32 bits with zeros above it, so that a device
-//! needs no narrow arithmetic. A pointer is the integer of its width.
+//! An `i1` is a `bool`. An `i8` or an `i16` is held zero-extended in 32 bits, so that a device needs no narrow
+//! arithmetic. A pointer is an integer of its width.
 
 use rspirv::spirv::Op;
 
-use super::assembler::{Scalar, U32, Word};
+use super::assembler::{Scalar, SsaValue, U32};
 use super::{float, integer};
 use crate::ir::builtin::Builtin;
 use crate::llvm::{FloatPredicate, IntPredicate, Opcode, Type, TypeKind, Value};
 
-/// The type that holds values of LLVM's type `ty`.
+/// The SPIR-V type that holds values of the LLVM type `ty`.
 pub(super) fn register(ty: Type<'_>) -> Option<Scalar> {
     match ty.kind() {
         TypeKind::Int(1) => Some(Scalar::Bool),
@@ -21,32 +21,32 @@ pub(super) fn register(ty: Type<'_>) -> Option<Scalar> {
     }
 }
 
-/// A value as an integer of at least 32 bits, with zeros above its own.
-pub(super) fn unsigned(word: Word<'_>) -> Word<'_> {
+/// A value zero-extended to an integer of at least 32 bits.
+pub(super) fn unsigned(word: SsaValue<'_>) -> SsaValue<'_> {
     if word.ty == Scalar::Bool { word.resize(U32) } else { word.to_bits() }
 }
 
-/// A value of so many bits as an integer of at least 32, with its sign above them.
-pub(super) fn signed(word: Word<'_>, bits: u32) -> Word<'_> {
+/// A value of `bits` bits, sign-extended to an integer of at least 32.
+pub(super) fn signed(word: SsaValue<'_>, bits: u32) -> SsaValue<'_> {
     let word = unsigned(word);
     let unused = u64::from(word.ty.bits() - bits);
     (word << unused).shift_signed(unused)
 }
 
-/// The low bits of an integer, as a register holds a value of so many.
-pub(super) fn wrap(word: Word<'_>, bits: u32) -> Word<'_> {
+/// Truncates an integer to `bits` bits, in the representation that [`register`] gives.
+pub(super) fn wrap(word: SsaValue<'_>, bits: u32) -> SsaValue<'_> {
     let low = word.resize(Scalar::Int(bits.max(32))) & Scalar::Int(bits).mask();
     if bits == 1 { low.differs(0) } else { low }
 }
 
 /// Truncates or sign-extends an integer of `from` bits.
-pub(super) fn resize_signed(word: Word<'_>, from: u32, to: u32) -> Word<'_> {
+pub(super) fn resize_signed(word: SsaValue<'_>, from: u32, to: u32) -> SsaValue<'_> {
     let word = if from < to { signed(word, from) } else { unsigned(word) };
     wrap(if word.ty.bits() < to { word.unary(Op::SConvert, Scalar::Int(to)) } else { word }, to)
 }
 
-/// The result of `value` from those of its operands, if it is arithmetic, a comparison or a cast.
-pub(super) fn translate<'a>(value: Value<'_>, operands: &[Word<'a>]) -> Option<Word<'a>> {
+/// Translates `value`, given its operands, if it is arithmetic, a comparison or a cast.
+pub(super) fn translate<'a>(value: Value<'_>, operands: &[SsaValue<'a>]) -> Option<SsaValue<'a>> {
     let bits = value.operand(0).ty().bits();
     match (value.opcode(), operands) {
         (Opcode::Select, &[condition, then, otherwise]) => Some(condition.select(then, otherwise)),
@@ -60,8 +60,8 @@ pub(super) fn translate<'a>(value: Value<'_>, operands: &[Word<'a>]) -> Option<W
     }
 }
 
-/// The result of `call` from those of its arguments, if it is of an intrinsic that drivers can compute.
-pub(super) fn intrinsic<'a>(call: Value<'_>, arguments: &[Word<'a>]) -> Option<Word<'a>> {
+/// Translates `call`, given its arguments, if it calls a supported intrinsic.
+pub(super) fn intrinsic<'a>(call: Value<'_>, arguments: &[SsaValue<'a>]) -> Option<SsaValue<'a>> {
     if let Some(builtin) = Builtin::called_by(call) {
         return float::approximation(builtin, arguments);
     }
@@ -74,8 +74,8 @@ pub(super) fn intrinsic<'a>(call: Value<'_>, arguments: &[Word<'a>]) -> Option<W
     }
 }
 
-/// Whether nothing can see the payload of `value` if it is a NaN. A device's own negation and
-/// magnitude are free, but may change that.
+/// Whether the payload of `value` is unobservable if it is a NaN. `OpFNegate` and `FAbs` are free, but may change a
+/// payload.
 pub(super) fn only_feeds_arithmetic(value: Value<'_>) -> bool {
     use Opcode::{FAdd, FCmp, FDiv, FMul, FSub};
     value.users().into_iter().all(|user| {
@@ -85,7 +85,7 @@ pub(super) fn only_feeds_arithmetic(value: Value<'_>) -> bool {
     })
 }
 
-fn binary<'a>(opcode: Opcode, bits: u32, a: Word<'a>, b: Word<'a>) -> Option<Word<'a>> {
+fn binary<'a>(opcode: Opcode, bits: u32, a: SsaValue<'a>, b: SsaValue<'a>) -> Option<SsaValue<'a>> {
     let plain = |op| unsigned(a).binary(op, unsigned(b));
     Some(match opcode {
         Opcode::FAdd => a + b,
@@ -113,7 +113,7 @@ fn binary<'a>(opcode: Opcode, bits: u32, a: Word<'a>, b: Word<'a>) -> Option<Wor
     })
 }
 
-fn cast<'a>(opcode: Opcode, from: u32, a: Word<'a>, to: Type<'_>) -> Option<Word<'a>> {
+fn cast<'a>(opcode: Opcode, from: u32, a: SsaValue<'a>, to: Type<'_>) -> Option<SsaValue<'a>> {
     let ty = register(to)?;
     let integer = Scalar::Int(ty.bits().max(32));
     Some(match opcode {
@@ -134,9 +134,9 @@ fn cast<'a>(opcode: Opcode, from: u32, a: Word<'a>, to: Type<'_>) -> Option<Word
 pub(super) fn compare_integers<'a>(
     predicate: IntPredicate,
     bits: u32,
-    a: Word<'a>,
-    b: Word<'a>,
-) -> Word<'a> {
+    a: SsaValue<'a>,
+    b: SsaValue<'a>,
+) -> SsaValue<'a> {
     let as_unsigned = |op| unsigned(a).compare(op, unsigned(b));
     let as_signed = |op| signed(a, bits).compare(op, signed(b, bits));
     match predicate {
@@ -153,7 +153,7 @@ pub(super) fn compare_integers<'a>(
     }
 }
 
-fn compare_floats<'a>(predicate: FloatPredicate, a: Word<'a>, b: Word<'a>) -> Word<'a> {
+fn compare_floats<'a>(predicate: FloatPredicate, a: SsaValue<'a>, b: SsaValue<'a>) -> SsaValue<'a> {
     let unordered = || a.unary(Op::IsNan, Scalar::Bool) | b.unary(Op::IsNan, Scalar::Bool);
     match predicate {
         FloatPredicate::False => a.asm.constant(Scalar::Bool, 0),

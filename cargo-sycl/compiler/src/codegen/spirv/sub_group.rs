@@ -1,19 +1,19 @@
-//! Shuffles and votes, which are the same instructions in every flavour.
+//! Translates shuffles and ballots, which are the same instructions in both flavours.
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, GroupOperation, Op, Scope};
 
-use super::assembler::{Assembler, U32, Word, ids};
+use super::assembler::{Assembler, SsaValue, U32, ids};
 use crate::ir::builtin::Builtin;
 
 /// `None` for any other builtin.
 pub(super) fn operation<'a>(
     asm: &'a Assembler,
     builtin: Builtin,
-    arguments: &[Word<'a>],
-) -> Option<Word<'a>> {
+    arguments: &[SsaValue<'a>],
+) -> Option<SsaValue<'a>> {
     let scope = || Operand::IdScope(asm.u32(Scope::Subgroup as u32).id());
-    let ballot = |vote: Word<'a>| {
+    let ballot = |vote: SsaValue<'a>| {
         asm.require(Capability::GroupNonUniformBallot);
         let words =
             asm.declare(Op::TypeVector, None, vec![Operand::IdRef(asm.ty(U32)), 4u32.into()]);
@@ -34,5 +34,5 @@ pub(super) fn operation<'a>(
         }
         _ => return None,
     };
-    Some(asm.compute(op, U32, operands))
+    Some(asm.emit_scalar(op, U32, operands))
 }

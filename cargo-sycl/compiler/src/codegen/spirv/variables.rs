@@ -1,4 +1,4 @@
-//! How much private memory a kernel takes, and how an image says so.
+//! Computes how much private memory a kernel takes, and records it in the image for the back end.
 
 use sycl_abi::table::spirv::PRIVATE_BYTES_CONSTANT;
 
@@ -6,7 +6,7 @@ use super::assembler::Assembler;
 use crate::ir::builtin;
 use crate::llvm::{Module, Opcode};
 
-/// The bytes of a work-item's variables, each in whole words.
+/// The bytes of a work-item's variables, each rounded up to whole 32-bit words.
 pub(super) fn bytes(module: &Module) -> u64 {
     let instructions = builtin::kernel(module).entry_block().instructions().into_iter();
     let sizes = instructions.filter(|it| it.opcode() == Opcode::Alloca).map(|variable| {
@@ -16,7 +16,7 @@ pub(super) fn bytes(module: &Module) -> u64 {
     sizes.fold(0, u64::saturating_add)
 }
 
-/// Records that a work-item takes so many `bytes`.
+/// Records a work-item's private `bytes` as the default of a specialisation constant.
 pub(super) fn declare(asm: &Assembler, bytes: u64) {
     if bytes > 0 {
         asm.specialised(PRIVATE_BYTES_CONSTANT, bytes.try_into().unwrap_or(u32::MAX));

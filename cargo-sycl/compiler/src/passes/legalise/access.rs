@@ -1,10 +1,9 @@
-//! A place in memory that is read or written in pieces.
+//! A pointer with its alignment and flags, for splitting a load, store or copy into smaller accesses.
 
 use crate::ir::term::Term;
-use crate::llvm::common_alignment;
-use crate::llvm::{Opcode, Type, Value};
+use crate::llvm::{Opcode, Type, Value, common_alignment};
 
-/// The widest piece, in bytes.
+/// The widest legal access, in bytes.
 pub(super) const WIDEST: u64 = 8;
 
 #[derive(Clone, Copy)]
@@ -20,7 +19,7 @@ impl<'m> Access<'m> {
         Self { pointer, alignment: alignment.into(), volatile, invariant: false }
     }
 
-    /// What a load or a store touches, unless it is atomic and so must stay whole.
+    /// The access of a load or a store. `None` if it is atomic, and so cannot be split.
     pub(super) fn of(instruction: Value<'m>) -> Option<Self> {
         let pointer =
             instruction.accessed_pointer().filter(|_| instruction.ordering().is_none())?;
@@ -33,13 +32,14 @@ impl<'m> Access<'m> {
         })
     }
 
-    /// So many bytes further on.
+    /// The same access, `offset` bytes further on.
     pub(super) fn at(self, offset: u64) -> Self {
         let pointer = self.pointer.with(self.pointer.builder().offset(self.pointer.value, offset));
         Self { pointer, alignment: common_alignment(self.alignment, offset), ..self }
     }
 
-    /// An element of an array of `size` bytes each, placed where `index` is.
+    /// The access of element `index` of an array of `size`-byte elements. Code is inserted at `index`'s insertion
+    /// point.
     pub(super) fn element(self, index: Term<'m>, size: u64) -> Self {
         let ty = index.module().int(8 * size as u32);
         let pointer = index.builder().element(ty, self.pointer.value, index.resize(64).value);

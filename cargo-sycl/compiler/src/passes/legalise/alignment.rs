@@ -1,12 +1,12 @@
-//! Cuts loads and stores that are of an odd size, too wide or not aligned to their size.
+//! Splits loads and stores that have an odd size, are too wide, or are not naturally aligned.
 //!
-//! Needs loads and stores of scalars only. Leaves each that is not atomic aligned and of 1, 2, 4 or 8
-//! whole bytes, and together they touch the bytes that they did.
+//! Needs loads and stores of scalars only. Leaves each non-atomic one naturally aligned and of 1, 2, 4 or 8 bytes. The
+//! pieces touch exactly the bytes that the original did.
 
 use super::access::{self, Access};
 use crate::llvm::{Opcode, TypeKind, Value};
 
-pub(super) fn cut_accesses(function: Value<'_>) {
+pub(super) fn split_accesses(function: Value<'_>) {
     for instruction in function.instructions() {
         let Some(whole) = Access::of(instruction) else { continue };
         let stored = (instruction.opcode() == Opcode::Store).then(|| instruction.operand(0));

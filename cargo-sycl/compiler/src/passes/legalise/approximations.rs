@@ -1,6 +1,6 @@
-//! Spells out a GPU's approximate functions of `float`, for a target that has none.
+//! Expands a GPU's approximate `float` functions into polynomials and plain arithmetic, for a target that lacks them.
 //!
-//! Needs nothing. Leaves straight code that keeps to the bounds of `sycl::math::fast`.
+//! Needs nothing. Leaves branch-free code within the error bounds of `sycl::math::fast`.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
 
@@ -15,9 +15,9 @@ pub(crate) fn approximations(function: Value<'_>) {
     for call in function.instructions() {
         let Some(builtin) = Builtin::called_by(call) else { continue };
         let result = match (builtin, &Term::inputs(call)[..]) {
-            (Builtin::ApproximateSin, &[x]) => sine_of_turns(x * x.float(1.0 / TAU)),
+            (Builtin::ApproximateSin, &[x]) => sine_of_revolutions(x * x.float(1.0 / TAU)),
             (Builtin::ApproximateCos, &[x]) => {
-                sine_of_turns(x * x.float(1.0 / TAU) + x.float(0.25))
+                sine_of_revolutions(x * x.float(1.0 / TAU) + x.float(0.25))
             }
             (Builtin::ApproximateExp2, &[x]) => exp2(x),
             (Builtin::ApproximateLog2, &[x]) => log2(x),
@@ -32,22 +32,22 @@ pub(crate) fn approximations(function: Value<'_>) {
     }
 }
 
-/// From the constant term upwards.
+/// Horner's rule. The coefficients start with the constant term.
 fn polynomial<'m>(x: Term<'m>, coefficients: &[f64]) -> Term<'m> {
     let terms = coefficients.iter().rev().map(|&coefficient| x.float(coefficient));
     terms.reduce(|sum, next| sum.intrinsic("fmuladd", &[x, next])).unwrap_or(x.float(0.0))
 }
 
-/// What `x` has beyond the nearest whole number, and a word whose low bits are that number.
+/// `x` minus the nearest integer, and an `i32` whose low bits are that integer.
 fn split(x: Term<'_>) -> (Term<'_>, Term<'_>) {
-    // Floats of this size are one apart.
+    // Floats of this magnitude have an ULP of 1, so the addition rounds to an integer.
     let shift = x.float(f64::from(3 << (FRACTION_BITS - 1)));
     let sum = x + shift;
     (x - (sum - shift), sum.to_bits())
 }
 
-fn sine_of_turns(turns: Term<'_>) -> Term<'_> {
-    let (part, _) = split(turns);
+fn sine_of_revolutions(revolutions: Term<'_>) -> Term<'_> {
+    let (part, _) = split(revolutions);
     let size = part.intrinsic("fabs", &[]);
     let mirrored = size.float(0.5) - size;
     let quarter = size.compare_floats(Olt, mirrored).select(size, mirrored);

@@ -1,6 +1,7 @@
-//! Fuses what a relaxed kernel lets be fused, since the SPIR-V translator forbids drivers to.
+//! Contracts multiplies and adds in a fast-math kernel, because the SPIR-V translator forbids drivers to.
 //!
-//! Needs nothing. Leaves an `fmuladd` for each sum with a product that has no other use, if both allow it.
+//! Needs nothing. Leaves an `fmuladd` for each `fadd` or `fsub` of a single-use `fmul`, if both have the `contract`
+//! flag.
 
 use crate::ir::term::Term;
 use crate::llvm::{Opcode, Value};

@@ -1,7 +1,6 @@
-//! Turns `memcpy`, `memmove` and `memset` into loads and stores, as wide as their alignment allows.
+//! Expands `memcpy`, `memmove` and `memset` into loads and stores, as wide as their alignment allows.
 //!
-//! Needs nothing. Leaves none of the three: short ones are straight code unless they are many, and the rest are
-//! loops.
+//! Needs nothing. Leaves none of the three: short ones are unrolled, unless there are many, and the rest become loops.
 
 use super::access::{self, Access, WIDEST};
 use super::opaque::Zero;
@@ -10,13 +9,13 @@ use crate::ir::term::Term;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{IntPredicate, Opcode, Space, Value, common_alignment};
 
-/// The most pieces that are moved without a loop.
-const STRAIGHT_PIECES: u64 = 32;
+/// The most accesses into which one copy is unrolled.
+const MAX_UNROLLED: u64 = 32;
 
-/// With [`Workarounds::LOOP_SHORT_COPIES`], a function whose straight copies would have more pieces than this in all
-/// keeps them in loops, but for the shortest.
-const STRAIGHT_PIECES_IN_ALL: u64 = 256;
-const ALWAYS_STRAIGHT_PIECES: u64 = 4;
+/// With [`Workarounds::LOOP_SHORT_COPIES`], if a function's unrolled copies would total more accesses than this, only
+/// the shortest are unrolled.
+const MAX_UNROLLED_PER_FUNCTION: u64 = 256;
+const ALWAYS_UNROLLED: u64 = 4;
 
 #[derive(Clone, Copy)]
 enum Source<'m> {
@@ -34,11 +33,11 @@ struct Transfer<'m> {
 
 pub(crate) fn expand(function: Value<'_>, workarounds: Workarounds) {
     let transfers: Vec<_> = function.instructions().into_iter().filter_map(Transfer::of).collect();
-    let short = transfers.iter().filter_map(|it| it.pieces().filter(|&n| n <= STRAIGHT_PIECES));
+    let short = transfers.iter().filter_map(|it| it.pieces().filter(|&n| n <= MAX_UNROLLED));
     let is_compact = workarounds.contains(Workarounds::LOOP_SHORT_COPIES)
-        && short.sum::<u64>() > STRAIGHT_PIECES_IN_ALL;
+        && short.sum::<u64>() > MAX_UNROLLED_PER_FUNCTION;
     for transfer in transfers {
-        let most = if is_compact { ALWAYS_STRAIGHT_PIECES } else { STRAIGHT_PIECES };
+        let most = if is_compact { ALWAYS_UNROLLED } else { MAX_UNROLLED };
         transfer.run(most);
         transfer.length.position.erase();
     }
@@ -72,44 +71,44 @@ impl<'m> Transfer<'m> {
         Some(self.length.value.as_u64()? / self.widest())
     }
 
-    fn run(self, most_straight: u64) {
+    fn run(self, max_unrolled: u64) {
         let (length, widest) = (self.length, self.widest());
         let known = length.value.as_u64();
-        if let Some(length) = known.filter(|length| length / widest <= most_straight) {
-            return self.straight(0, length, widest);
+        if let Some(length) = known.filter(|length| length / widest <= max_unrolled) {
+            return self.unrolled(0, length, widest);
         }
-        // A driver would unroll a short loop whose count it knows.
-        let is_short = self.pieces().is_some_and(|pieces| pieces <= STRAIGHT_PIECES);
+        // Hide the trip count of a short loop, or the driver would unroll it.
+        let is_short = self.pieces().is_some_and(|pieces| pieces <= MAX_UNROLLED);
         let count = |size: u64| {
             let count = length >> size.ilog2();
             if is_short { count.always_opaque(Zero::Idiom) } else { count }
         };
-        let dividing = common_alignment(widest, known_factor(length.value));
+        let divisor = common_alignment(widest, known_factor(length.value));
         if self.may_overlap {
-            return self.in_either_direction(count(dividing), dividing);
+            return self.overlapping_loop(count(divisor), divisor);
         }
         count(widest).repeat([], |index, []| self.element(index, widest));
         match known {
-            Some(length) => self.straight(length - length % widest, length % widest, widest),
-            None if dividing < widest => {
+            Some(length) => self.unrolled(length - length % widest, length % widest, widest),
+            None if divisor < widest => {
                 let rest = length & (widest as u32 - 1);
-                let first = (length - rest) >> dividing.ilog2();
-                (rest >> dividing.ilog2())
-                    .repeat([], |index, []| self.element(index + first, dividing));
+                let first = (length - rest) >> divisor.ilog2();
+                (rest >> divisor.ilog2())
+                    .repeat([], |index, []| self.element(index + first, divisor));
             }
             None => {}
         }
     }
 
-    /// Reads everything before it writes, so the two ranges may overlap.
-    fn straight(self, start: u64, length: u64, alignment: u64) {
+    /// Emits all loads before any store, so the two ranges may overlap.
+    fn unrolled(self, start: u64, length: u64, alignment: u64) {
         let read = |(offset, size)| (offset, self.read(size, |from| from.at(start + offset)));
         let pieces: Vec<_> = access::pieces(length, alignment).map(read).collect();
         pieces.into_iter().for_each(|(offset, piece)| self.to.at(start + offset).store(piece));
     }
 
-    /// Starts from the end if the destination lies above the source.
-    fn in_either_direction(self, count: Term<'m>, size: u64) {
+    /// The loop for `memmove`, which runs backwards if the destination lies above the source.
+    fn overlapping_loop(self, count: Term<'m>, size: u64) {
         let Source::Memory(from) = self.from else { unreachable!("only copies can overlap") };
         let same_space = from.pointer.ty() == self.to.pointer.ty();
         let generic = count.module().pointer(Space::Generic);
@@ -118,12 +117,12 @@ impl<'m> Transfer<'m> {
         };
         let backwards = address(self.to).compare(IntPredicate::Ugt, address(from));
         let last = count - 1;
-        count.repeat([], |round, []| {
-            self.element(backwards.at(round).select(last.at(round) - round, round), size)
+        count.repeat([], |index, []| {
+            self.element(backwards.at(index).select(last.at(index) - index, index), size)
         });
     }
 
-    /// The body of a loop that keeps no state.
+    /// Copies one element, as the body of a loop with no loop-carried values.
     fn element(self, index: Term<'m>, size: u64) -> [Term<'m>; 0] {
         let from = match self.from {
             Source::Byte(byte) => Source::Byte(byte.at(index)),
@@ -146,7 +145,7 @@ impl<'m> Transfer<'m> {
     }
 }
 
-/// A number that is sure to divide `length`, as far as powers of two go.
+/// A number whose largest power-of-two factor is known to divide `length`.
 fn known_factor(length: Value<'_>) -> u64 {
     let by_constant = || match length.opcode() {
         Opcode::Shl => 1u64.checked_shl(length.operand(1).as_u64()?.try_into().ok()?),

@@ -1,11 +1,11 @@
-//! Drops what only the optimiser had a use for.
+//! Removes the intrinsics that are only hints to the optimiser.
 //!
-//! Needs nothing. Leaves no lifetime marker, assumption or other intrinsic that does nothing.
+//! Needs nothing. Leaves no lifetime marker, `llvm.assume` or other no-op intrinsic.
 
 use crate::ir::intrinsic;
 use crate::llvm::Value;
 
-/// Whether an intrinsic has no effect when it runs.
+/// Whether the intrinsic has no effect at run time.
 pub(crate) fn is_hint(name: &str) -> bool {
     matches!(
         name,

@@ -1,7 +1,8 @@
-//! Expands the operations and splits the types that a target lacks.
+//! Legalisation: expands the operations and splits the types that a target lacks.
 //!
-//! [`scalars`] does so for the SPIR-V translator, the vectoriser and the [`interpreter`]. LLVM's NVPTX back end takes
-//! far more, so that target uses only some of these parts. Both end by refusing what is not on their [list](listed).
+//! [`scalars()`] legalises for the SPIR-V translator, the vectoriser and the [`interpreter`]. LLVM's NVPTX back end
+//! accepts far more, so that target uses only some of these parts. Both end by checking that all that is left is
+//! [`supported`].
 
 mod access;
 mod alignment;
@@ -10,11 +11,11 @@ mod contraction;
 pub(crate) mod copies;
 pub(crate) mod hints;
 pub(crate) mod interpreter;
-pub(crate) mod listed;
 pub(crate) mod opaque;
 pub(crate) mod operations;
 mod scalars;
 mod split;
+pub(crate) mod supported;
 #[cfg(test)]
 mod tests;
 

@@ -1,21 +1,24 @@
-//! Zeros that a driver cannot know: the top bits of an image's first parameter.
+//! Opaque zeros: the top bits of an image's first parameter, which are zero in every launch but unknown to a driver's
+//! compiler.
 //!
-//! NVIDIA's drivers, above all that for Vulkan, find idioms in plain arithmetic, and then refuse or miscompile them.
-//! They find none that has such a zero in it. Other drivers are given a plain zero, through
-//! [`Builtin::NeedsOpaqueZeros`].
+//! NVIDIA's drivers, above all the one for Vulkan, match idioms in plain arithmetic, and then reject or miscompile
+//! them. Mixing an opaque zero into an operand defeats the match. On other drivers [`Builtin::NeedsOpaqueZeros`] is
+//! false, and the zero folds away.
 
 use crate::analysis::folding;
 use crate::ir::builtin::Builtin;
 use crate::ir::term::Term;
 use crate::llvm::Opcode;
 
-/// Two bits of that parameter. With one, a driver would still see that a value is 0 or 1.
+/// Selects which two bits of that parameter are used. With only one bit, a driver would still know that a value is 0 or
+/// 1.
 ///
-/// Uses that may meet in one value have different bits, for two reasons. The same zero twice would cancel. And if
-/// a value folds to a constant and is then tested, the driver knows its zero in all that follows.
+/// Uses that may flow into one value take different bits, for two reasons. The same zero twice would cancel. And if a
+/// hidden value folds to a constant and is then branched on, the driver knows its zero in all the code that the branch
+/// dominates.
 #[derive(Clone, Copy)]
 pub(crate) enum Zero {
-    /// For a part of an idiom, which is seldom tested.
+    /// For an operand of an idiom, which is seldom branched on.
     Idiom,
     Operand,
     Result,
@@ -35,7 +38,7 @@ impl Zero {
 }
 
 impl<'m> Term<'m> {
-    /// The same integer, of which a driver cannot know the two lowest bits.
+    /// The same integer, with its two lowest bits hidden from the driver.
     pub(crate) fn opaque(self, zero: Zero) -> Self {
         self.opaque_by(Opcode::Xor, zero)
     }
@@ -44,9 +47,9 @@ impl<'m> Term<'m> {
         if condition { self.opaque(zero) } else { self }
     }
 
-    /// As [`opaque`](Self::opaque), by any `operation` for which zero is the identity.
+    /// Like [`opaque`](Self::opaque), with any `operation` whose identity is zero.
     pub(crate) fn opaque_by(self, operation: Opcode, zero: Zero) -> Self {
-        // A result that the driver will fold needs no disguise, which would only reveal the zero.
+        // A result that the driver will fold needs no hiding, which would only reveal the zero.
         if matches!(zero, Zero::Result | Zero::Product)
             && folding::is_constant_once_specialised(self.value)
         {
@@ -55,7 +58,7 @@ impl<'m> Term<'m> {
         self.mixed_with(operation, zero.bits_of(self.first_parameter()))
     }
 
-    /// The same integer, of up to 64 bits, none of which a driver can know.
+    /// The same integer, of up to 64 bits, with all of its bits hidden from the driver.
     pub(crate) fn wholly_opaque(self) -> Self {
         self.mixed_with(Opcode::Xor, self.first_parameter().sign_mask())
     }

@@ -1,20 +1,20 @@
-//! Brings a kernel down to what the SPIR-V translator, the vectoriser and the interpreter take.
+//! Legalises a kernel to the scalar subset of LLVM that the SPIR-V translator, the vectoriser and the interpreter
+//! accept.
 //!
-//! Needs the optimised kernel. Leaves only `i1`, `i8`, `i16`, `i32`, `i64`, `float`, `double` and
-//! pointers, and the pair that `cmpxchg` gives; loads and stores that are aligned to their size; and no
-//! call but of a builtin, of `sycl.umulhi.i64` or of an intrinsic that [`keeps`] lists. `instcombine`
-//! would bring the rest back, so it must not run afterwards.
+//! Needs the optimised kernel. Leaves only `i1`, `i8`, `i16`, `i32`, `i64`, `float`, `double`, pointers and the result
+//! pair of `cmpxchg`; only naturally aligned loads and stores; and calls only of builtins, `sycl.umulhi.i64` and what
+//! [`has_intrinsic`] lists. `instcombine` would undo this, so it must not run afterwards.
 
-use super::listed::List;
 use super::split::{self, Limbs, MULTIPLY_HIGH, Members};
+use super::supported::Supported;
 use super::{alignment, contraction, copies, hints, operations};
 use crate::diagnostic::Result;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Machine, Module, Type, TypeKind, Value};
 
-const LIST: List = List {
-    lacks,
-    intrinsic: keeps,
+const SUPPORTED: Supported = Supported {
+    is_illegal,
+    intrinsic: has_intrinsic,
     callee: |callee| callee.with_name(|name| name == MULTIPLY_HIGH),
 };
 
@@ -28,23 +28,23 @@ pub(crate) fn scalars(
         hints::remove(function);
         contraction::fuse(function);
         copies::expand(function, workarounds);
-        operations::expand(function, keeps, workarounds);
+        operations::expand(function, has_intrinsic, workarounds);
         split::run::<Members>(function)?;
-        alignment::cut_accesses(function);
+        alignment::split_accesses(function);
         split::run::<Limbs>(function)?;
     }
     module.verify()?;
-    // These only take instructions away.
+    // These passes only remove instructions, so the IR stays legal.
     module.run("function(instsimplify,early-cse,dce),strip-dead-prototypes", Some(machine))?;
-    LIST.check(module)
+    SUPPORTED.check(module)
 }
 
-fn lacks(ty: Type<'_>) -> bool {
+fn is_illegal(ty: Type<'_>) -> bool {
     use TypeKind::{Float, Int, Pointer, Void};
     !matches!(ty.kind(), Void | Int(1 | 8 | 16 | 32 | 64) | Float(32 | 64) | Pointer(_))
 }
 
-fn keeps(name: &str, call: Value<'_>) -> bool {
+fn has_intrinsic(name: &str, call: Value<'_>) -> bool {
     let kind = call.ty().kind();
     match name {
         "smin" | "smax" | "umin" | "umax" | "abs" => {

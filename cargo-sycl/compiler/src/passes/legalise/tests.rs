@@ -23,7 +23,7 @@ fn native(module: &mut Module, machine: &Machine) -> Result<()> {
     )
 }
 
-/// Checks that `scalars` keeps the results, and that PTX comes of `native` and calls no library.
+/// Checks that `scalars` preserves the results, and that NVPTX legalisation gives PTX without library calls.
 fn check(ir: &str, lanes: Lanes) {
     assert_unchanged(ir, lanes, |module| scalars(module, &Machine::nvptx().unwrap()).unwrap());
     let ptx = ptx(ir);
@@ -73,7 +73,7 @@ fn a_shift_of_two_words_moves_no_word_by_64_bits_or_more() {
         let ir = operation("i128", &format!("%n = and T %b, 127 \n %r = {opcode} T %a, %n"), "T");
         let prepare = |module: &mut _| native(module, &Machine::nvptx().unwrap()).unwrap();
         assert_unchanged(&ir, Integers(128), prepare);
-        // The generator's own form subtracts 64 from the amount.
+        // The back end's own expansion subtracts 64 from the amount.
         assert!(!ptx(&ir).contains("-64"), "{}", ptx(&ir));
     }
 }
@@ -132,7 +132,7 @@ fn conversions_of_any_width() {
     check_integers("%r = sext T %a to i320", "i320");
     check_integers("%x = trunc T %a to i1 \n %r = sext i1 %x to T", "T");
     for (float, bits) in [("float", 32), ("double", 64)] {
-        // The host's own conversion is wrong where the integer is too great for the float.
+        // The host's own conversion is wrong where the integer overflows the float.
         for width in WIDTHS.into_iter().filter(|&width| width <= 128 || bits == 64) {
             for opcode in ["uitofp", "sitofp"] {
                 let body = format!("%r = {opcode} T %a to {float}");
@@ -166,7 +166,7 @@ fn float_intrinsics() {
         check_floats(&format!("%x = call T @llvm.{name}(T %a, T %b)"));
         check_floats(&format!("%x = call T @llvm.{name}(T %a, T 0.0)"));
     }
-    // Adding zero settles the sign that these leave open.
+    // Adding zero fixes the sign of a zero, which `nsz` leaves unspecified.
     for name in ["minimumnum", "maximumnum"] {
         for b in ["%b", "0.0"] {
             check_floats(&format!(
@@ -293,7 +293,7 @@ fn a_wide_product_takes_two_multiplications() {
 }
 
 #[test]
-fn hints_and_odd_constant_expressions_go() {
+fn hints_are_removed_and_constant_expressions_are_legalised() {
     let mut module = parse(
         "@local = external addrspace(3) global [0 x i8]
          define void @f(ptr addrspace(1) %p, i1 %known) {
@@ -318,7 +318,7 @@ fn hints_and_odd_constant_expressions_go() {
 }
 
 #[test]
-fn unlisted_operations_are_refused() {
+fn unsupported_operations_are_refused() {
     let cases = [
         ("%r = frem float %x, %x", "frem float %x, %x"),
         ("%r = call float @llvm.sin(float %x)", "llvm.sin.f32"),

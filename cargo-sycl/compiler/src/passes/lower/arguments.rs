@@ -1,7 +1,7 @@
-//! Passes a kernel only the words of the launch block that it reads.
+//! Turns a kernel's arguments into 64-bit parameters, one for each word of the launch block that it reads.
 //!
-//! [`split`] runs after the optimiser, when unrolling has made most offsets constants. [`assign`] runs
-//! for each target, which has room for so many parameters; the rest is read from a copy in device memory.
+//! [`split`] runs after the optimiser, when unrolling has made most offsets constant. [`assign`] runs for each target,
+//! which limits the number of parameters. Words that do not fit are loaded from a copy in device memory.
 
 use sycl_abi::launch::LaunchHeader;
 use sycl_abi::table::ENTRY_NAME;
@@ -9,15 +9,14 @@ use sycl_abi::table::ENTRY_NAME;
 use crate::analysis::origin::argument_offset;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
-use crate::ir::launch::global_address;
-use crate::ir::launch::launch_word;
+use crate::ir::launch::{global_address, launch_word};
 use crate::llvm::{Builder, Linkage, Module, Opcode, TypeKind, Value};
 
 fn spilled_arguments<'m>(builder: &Builder<'m>) -> Value<'m> {
     global_address(builder, launch_word(builder, LaunchHeader::ARGUMENTS))
 }
 
-/// Leaves a kernel without a parameter, which reads launch words.
+/// Leaves a kernel with no parameter, in which loads of arguments at constant offsets are [`Builtin::LaunchWord`]s.
 pub(crate) fn split(module: &mut Module) -> Result<()> {
     let kernel = builtin::kernel(module);
     for load in kernel.instructions() {
@@ -25,7 +24,7 @@ pub(crate) fn split(module: &mut Module) -> Result<()> {
             load.replace(value);
         }
     }
-    // Without its attributes, inlining this says nothing new about its memory.
+    // With these attributes, inlining would add assumptions about the arguments' memory.
     ["noalias", "align", "dereferenceable"]
         .into_iter()
         .for_each(|name| kernel.remove_parameter_attribute(0, name));
@@ -43,7 +42,7 @@ pub(crate) fn split(module: &mut Module) -> Result<()> {
     Ok(module.run("always-inline,function(adce),globaldce", None)?)
 }
 
-/// What `load` reads at `offset` in the arguments, put together from words.
+/// The value that `load` reads at `offset` in the arguments, assembled from launch words.
 fn from_words(load: Value<'_>, offset: u32) -> Option<Value<'_>> {
     let (builder, module, ty) = (Builder::before(load), load.module(), load.ty());
     let opcode = match ty.kind() {
@@ -69,8 +68,8 @@ fn from_words(load: Value<'_>, offset: u32) -> Option<Value<'_>> {
     Some(builder.cast(opcode, builder.resize(bits, module.int(ty.bits())), ty))
 }
 
-/// Leaves at most `room` parameters in place of launch words, and returns the offset of each.
-pub(crate) fn assign(module: &Module, room: usize) -> Vec<u32> {
+/// Replaces launch words with at most `max_parameters` parameters. Returns each parameter's offset in the launch block.
+pub(crate) fn assign(module: &Module, max_parameters: usize) -> Vec<u32> {
     let offset =
         |call: Value<'_>| call.operand(0).as_u64().expect("launch words are never merged") as u32;
     let mut offsets: Vec<_> = Builtin::LaunchWord.calls(module).into_iter().map(offset).collect();
@@ -81,12 +80,12 @@ pub(crate) fn assign(module: &Module, room: usize) -> Vec<u32> {
         "opaque zeros come from the first word"
     );
 
-    if offsets.len() > room {
-        // The header comes first, and is not in the copy.
+    if offsets.len() > max_parameters {
+        // The header is not in the copy. Its offsets sort first, so it stays in parameters.
         if let Err(place) = offsets.binary_search(&LaunchHeader::ARGUMENTS) {
             offsets.insert(place, LaunchHeader::ARGUMENTS);
         }
-        offsets.truncate(room);
+        offsets.truncate(max_parameters);
         for call in Builtin::LaunchWord
             .calls(module)
             .into_iter()

@@ -1,6 +1,6 @@
-//! Packs the constants that the optimiser left into one block of device memory.
+//! Packs the constant globals that remain after optimisation into one block of device memory.
 //!
-//! Needs function addresses gone. Leaves no global but work-group memory.
+//! Needs no function's address to be taken. Leaves no global but work-group memory.
 
 use std::collections::HashMap;
 use std::mem::offset_of;
@@ -39,7 +39,7 @@ pub(crate) fn run(module: &mut Module) -> Result<Constants> {
         globals.iter().map(|&global| (global, builder.offset(block, offsets[&global]))).collect();
     for instruction in instructions {
         for (index, operand) in instruction.operands().into_iter().enumerate() {
-            let computed = compute(operand, &builder, &mut addresses)?;
+            let computed = to_instructions(operand, &builder, &mut addresses)?;
             if computed != operand {
                 instruction.set_operand(index, computed);
             }
@@ -61,7 +61,7 @@ fn pack<'m>(globals: &[Value<'m>]) -> Result<(Constants, HashMap<Value<'m>, u64>
         let data = data.ok_or_else(|| {
             Diagnostic::internal(format!("cannot lay out the constant {global:?}"))
         })?;
-        // Even an empty constant takes a byte, so that its address is its own.
+        // Even an empty constant takes a byte, so that its address is unique.
         let offset = constants.bytes.len().next_multiple_of(global.alignment().max(8) as usize);
         constants.bytes.resize(offset, 0);
         constants.bytes.extend(if data.bytes.is_empty() { &[0] } else { &data.bytes[..] });
@@ -83,8 +83,8 @@ fn pack<'m>(globals: &[Value<'m>]) -> Result<(Constants, HashMap<Value<'m>, u64>
     Ok((constants, offsets))
 }
 
-/// `value` as instructions, if it is a constant that holds the address of a packed global.
-fn compute<'m>(
+/// Converts `value` to instructions, if it is a constant that contains the address of a packed global.
+fn to_instructions<'m>(
     value: Value<'m>,
     builder: &Builder<'m>,
     known: &mut HashMap<Value<'m>, Value<'m>>,
@@ -96,8 +96,10 @@ fn compute<'m>(
         return Ok(value);
     }
     let old = value.operands();
-    let new =
-        old.iter().map(|&operand| compute(operand, builder, known)).collect::<Result<Vec<_>>>()?;
+    let new = old
+        .iter()
+        .map(|&operand| to_instructions(operand, builder, known))
+        .collect::<Result<Vec<_>>>()?;
     use Opcode::{Add, AddrSpaceCast, BitCast, GetElementPtr, IntToPtr, PtrToInt, Sub, Trunc, Xor};
     let computed = match value.opcode() {
         _ if new == old => value,

@@ -1,7 +1,7 @@
-//! Emulates asynchronous copies and the match of bytes, on a target without instructions for them.
+//! Emulates asynchronous copies and [`Builtin::MatchByte`] on a target that has no instructions for them.
 //!
-//! The device library writes each copy to work-group memory both ways: as a start and a wait, and as a load and
-//! a later store. This keeps one of the two. A match becomes a ballot for each bit.
+//! The device library writes each copy to work-group memory in two ways: as an asynchronous start and wait, and as a
+//! load and a later store. This pass keeps one of the two. A match becomes a ballot for each bit.
 
 use crate::diagnostic::Result;
 use crate::ir::builtin::Builtin;
@@ -21,7 +21,7 @@ pub(crate) fn run(module: &mut Module, native: Instructions) -> Result<()> {
         for call in Builtin::CopiesAreAsynchronous.calls(module) {
             call.replace(module.bool(native.async_copies));
         }
-        // Once they are in one block, no pass moves a load down to its store.
+        // Merge the blocks now, so that no later pass sinks a copy's load into the block of its store.
         module.run("function(simplifycfg)", None)?;
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! The kernel's side of the protocol in [`sycl_abi::launch`]: status words and the failure record.
+//! Generates the kernel's side of the protocol in [`sycl_abi::launch`]: status words and the failure record.
 
 use std::mem::offset_of;
 
@@ -6,8 +6,7 @@ use sycl_abi::failure::FailureRecord;
 use sycl_abi::launch::{LaunchHeader, WATCHED_SLOTS};
 
 use crate::ir::builtin::{self, Builtin};
-use crate::ir::launch::global_address;
-use crate::ir::launch::header_field;
+use crate::ir::launch::{global_address, header_field};
 use crate::llvm::{AtomicOp, Block, Builder, IntPredicate, Module, Opcode, Ordering, Value};
 use crate::transform::demote::Slot;
 
@@ -22,15 +21,16 @@ fn own_status_word<'m>(builder: &Builder<'m>) -> Value<'m> {
     status_word(builder, header_field(builder, offset_of!(LaunchHeader, slot), 32))
 }
 
-/// Whether some item of this launch has failed. It becomes true some time after that.
-pub(crate) fn has_failed<'m>(builder: &Builder<'m>) -> Value<'m> {
+/// Whether a work-item of this launch has failed. The load is relaxed, so it becomes true only eventually.
+pub(super) fn has_failed<'m>(builder: &Builder<'m>) -> Value<'m> {
     let module = builder.module();
     let word = builder.load(module.int(32), own_status_word(builder), 4);
     word.set_ordering(Some(Ordering::Relaxed));
     builder.compare(IntPredicate::Ne, word, module.u32(0))
 }
 
-/// Ends the builder's block by writing the record, if no item has. Returns the block that follows.
+/// Terminates the builder's block with code that writes the record, unless another work-item has. Returns the
+/// continuation block.
 pub(super) fn write<'m>(builder: &Builder<'m>, site: Value<'m>, values: &[Value<'m>]) -> Block<'m> {
     let module = builder.module();
     let [first, end] = [(); 2].map(|()| builtin::kernel(module).append_block());
@@ -51,8 +51,8 @@ pub(super) fn write<'m>(builder: &Builder<'m>, site: Value<'m>, values: &[Value<
     end
 }
 
-/// Leads every failure in `blocks` to one place that writes the record. Returns the block that a failed item ends
-/// in, for the caller to finish.
+/// Redirects every failure in `blocks` to one block that writes the record. Returns the block that follows it, which
+/// the caller must terminate.
 pub(crate) fn gather_failures<'m>(module: &'m Module, blocks: &[Block<'m>]) -> Block<'m> {
     let kernel = builtin::kernel(module);
     let calls = |builtin| -> Vec<_> {
@@ -78,7 +78,7 @@ pub(crate) fn gather_failures<'m>(module: &'m Module, blocks: &[Block<'m>]) -> B
     end
 }
 
-/// Replaces a call that does not return, and what follows it in its block.
+/// Replaces a `noreturn` call, and the rest of its block, with a jump.
 fn jump_instead<'m>(call: Value<'m>, to: Block<'m>) {
     let block = call.block();
     block.successors().into_iter().for_each(|next| next.remove_predecessor(block));
@@ -88,8 +88,8 @@ fn jump_instead<'m>(call: Value<'m>, to: Block<'m>) {
     Builder::at_end(block).jump(to);
 }
 
-/// Adds the prologue. A launch that watches nothing pays one comparison of a parameter. Returns the block
-/// from which the others go on to the kernel's body.
+/// Adds the prologue that skips the kernel if a command that it depends on has failed. A launch that watches no status
+/// word pays one comparison of a parameter. Returns the block from which the other launches enter the kernel's body.
 pub(crate) fn skip_after_failed_input(module: &Module) -> Block<'_> {
     let first = after_variables(module);
     let (entry, body) = (first.split_before(), first.block());
@@ -130,7 +130,7 @@ pub(crate) fn skip_after_failed_input(module: &Module) -> Block<'_> {
     relay
 }
 
-/// The first instruction of the kernel that is not an `alloca`, after moving all of those before it.
+/// Moves the entry block's `alloca`s to its start, and returns the first instruction after them.
 pub(super) fn after_variables(module: &Module) -> Value<'_> {
     let entry = builtin::kernel(module).entry_block();
     let (variables, code): (Vec<_>, Vec<_>) =

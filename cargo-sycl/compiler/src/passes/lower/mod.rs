@@ -1,4 +1,4 @@
-//! Replaces the builtins of an optimised kernel with those that a target implements.
+//! Lowering: replaces the builtins of an optimised kernel with those that a target implements.
 
 pub(crate) mod arguments;
 pub(crate) mod constants;
@@ -6,6 +6,6 @@ pub(crate) mod convergence;
 pub(crate) mod emulate;
 pub(crate) mod failure_record;
 pub(crate) mod failures;
+pub(crate) mod spin_loops;
 pub(crate) mod sub_groups;
 pub(crate) mod unwritten_memory;
-pub(crate) mod waits;

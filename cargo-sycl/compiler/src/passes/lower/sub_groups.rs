@@ -1,7 +1,7 @@
-//! Leaves only the sub-group operations that a target has instructions for.
+//! Lowers sub-group operations to those that a target has instructions for.
 //!
-//! Every target has the lane's id, the indexed shuffle, the ballot, the count and the barrier. One whose sub-groups
-//! have no fixed width also has the width and the sub-group's id.
+//! Every target has the lane id, the indexed shuffle, the ballot, the lane count and the barrier. A target whose
+//! sub-groups have no fixed width also has the width and the sub-group id.
 
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
@@ -15,7 +15,7 @@ pub(crate) fn run(module: &mut Module, machine: &Machine, native: Instructions) 
     }
     for shuffle in [Builtin::Shuffle, Builtin::ShuffleXor, Builtin::ShuffleUp] {
         for call in shuffle.calls(module) {
-            // The word may hold padding.
+            // The shuffled word may contain padding, which is undefined.
             call.set_operand(0, Builder::before(call).freeze(call.operand(0)));
         }
     }
@@ -29,7 +29,7 @@ pub(crate) fn run(module: &mut Module, machine: &Machine, native: Instructions) 
     Ok(())
 }
 
-/// With the width known, the steps of a reduction or a scan unroll.
+/// Substitutes a constant width, and unrolls the loops of reductions and scans.
 fn fix_width(module: &mut Module, machine: &Machine, width: u32) -> Result<()> {
     for call in Builtin::SubGroupWidth.calls(module) {
         call.replace(module.u32(width));
@@ -66,7 +66,8 @@ fn simplify_shuffles(module: &Module) {
     }
 }
 
-/// A driver may deal items to lanes in any order, so the items take their ids from the lanes.
+/// A driver may assign work-items to lanes in any order, so local ids are computed from the sub-group id and the lane
+/// id.
 fn derive_local_ids(module: &Module) {
     for call in Builtin::HardwareLocalId.calls(module) {
         let builder = Builder::before(call);

@@ -1,16 +1,17 @@
-//! Keeps a driver from proving that a load reads work-group memory that nothing has written.
+//! Implements [`HIDE_UNWRITTEN_LOCAL_MEMORY`](crate::ir::workarounds::Workarounds::HIDE_UNWRITTEN_LOCAL_MEMORY).
 
 use crate::ir::builtin::{Builtin, LOCAL_MEMORY};
 use crate::llvm::{Block, Builder, IntPredicate};
 
-/// Metadata of the store that [`hide`] adds.
+/// The metadata that marks the store which [`hide`] adds.
 pub(crate) const NEVER_RUNS: &str = "sycl.never_runs";
 
-/// Adds a store to work-group memory that never runs. A driver then cannot prove that any part of that
-/// memory is unwritten, and so cannot take what a load finds there for undefined.
+/// Adds a store to work-group memory that never runs. A driver then cannot prove any part of that memory unwritten, and
+/// so cannot fold a load of it to `undef`.
 ///
-/// `cold` must lead to all of the kernel's loads. A test that every launch made would cost a stencil 5%.
-pub(crate) fn hide(cold: Block<'_>) {
+/// The store is guarded by a test in `cold`, which must be able to reach all of the kernel's loads. A test on the hot
+/// path would cost a stencil 5%.
+pub(super) fn hide(cold: Block<'_>) {
     let body = cold.terminator();
     let module = body.module();
     let Some(memory) = module.global(LOCAL_MEMORY).filter(|memory| memory.is_used()) else {
@@ -18,7 +19,7 @@ pub(crate) fn hide(cold: Block<'_>) {
     };
     let (head, never) = (body.split_before(), body.block().insert_before());
 
-    // No part of a launch has that many groups.
+    // No dispatch has that many work-groups.
     let builder = Builder::at_end(head);
     let group = Builtin::HardwareGroupId.call(&builder, &[module.u32(0)]);
     builder.branch(

@@ -1,6 +1,7 @@
 //! Keeps NVIDIA's drivers from merging conversions that differ.
 //!
-//! Needs the launch's parameters. Leaves an [opaque](super::opaque) zero in the bits that would mislead them.
+//! Needs the launch words assigned to parameters. Leaves an [opaque zero](crate::passes::legalise::opaque) in each
+//! operand that would trigger a merge.
 
 use crate::analysis::cfg::reverse_post_order;
 use crate::analysis::folding;
@@ -9,8 +10,9 @@ use crate::ir::term::Term;
 use crate::llvm::{Opcode, TypeKind, Value};
 use crate::passes::legalise::opaque::Zero;
 
-/// They fold a conversion of a boolean's 0 or 1 into the instruction that makes it, and do so again after a bitcast.
-/// So the bits of `f32::from(true)`, once widened, are 1 and not 0x3f800000.
+/// Implements [`SEPARATE_CONVERSIONS`](crate::ir::workarounds::Workarounds::SEPARATE_CONVERSIONS). The drivers fold a
+/// conversion of a boolean into the instruction that defines it, and do so again after a bitcast. So the bits of
+/// `f32::from(true)`, once widened, are 1 and not 0x3f800000.
 pub(super) fn separate_conversions(function: Value<'_>) {
     for cast in function.instructions().into_iter().filter(|&it| joins_conversions(it)) {
         if cast.ty().int_bits().is_some() {
@@ -23,8 +25,8 @@ pub(super) fn separate_conversions(function: Value<'_>) {
     }
 }
 
-/// The assembler of PTX takes two conversions of 64-bit constants for one if the low words are equal.
-/// A conversion of a wider integer is made of such a one.
+/// Implements [`HIDE_CONVERTED_CONSTANTS`](crate::ir::workarounds::Workarounds::HIDE_CONVERTED_CONSTANTS). Wider
+/// integers count too, since their conversions expand to 64-bit ones.
 pub(super) fn hide_converted_constants(function: Value<'_>) {
     for cast in function.instructions().into_iter().filter(|&it| converts(it)) {
         let operand = cast.operand(0);
@@ -48,16 +50,16 @@ pub(super) fn hide_number(number: Term<'_>) -> Term<'_> {
 
 fn joins_conversions(cast: Value<'_>) -> bool {
     use TypeKind::{Float, Int};
-    // A driver may make a conversion of a choice, or fold a choice away.
-    let chooses =
+    // A driver may turn a select or phi into a conversion, or fold it away.
+    let forwards =
         |it: Value<'_>| matches!(it.opcode(), Opcode::Select | Opcode::Phi | Opcode::Freeze);
-    let uses = |it| if it == cast || chooses(it) { it.users() } else { Vec::new() };
+    let uses = |it| if it == cast || forwards(it) { it.users() } else { Vec::new() };
     cast.opcode() == Opcode::BitCast
         && matches!(
             (cast.operand(0).ty().kind(), cast.ty().kind()),
             (Float(_), Int(_)) | (Int(_), Float(_))
         )
-        && (converts(cast.operand(0)) || chooses(cast.operand(0)))
+        && (converts(cast.operand(0)) || forwards(cast.operand(0)))
         && reverse_post_order(cast, uses).into_iter().any(converts)
 }
 

@@ -1,7 +1,8 @@
-//! Writes out the division of 64-bit integers, by a reciprocal in fixed point.
+//! Implements [`EXPAND_64_BIT_DIVISION`](crate::ir::workarounds::Workarounds::EXPAND_64_BIT_DIVISION), by
+//! multiplication with a fixed-point reciprocal.
 //!
-//! NVIDIA's Vulkan driver calls a routine for it, even by a constant, and may take the result of one call for
-//! that of another with the same divisor. The method is Rodeheffer's, in "Software Integer Division".
+//! NVIDIA's Vulkan driver calls a routine for such a division, even by a constant, and may reuse one call's result for
+//! another with the same divisor. The method is Rodeheffer's, in "Software Integer Division".
 
 use crate::analysis::folding;
 use crate::ir::term::Term;
@@ -32,14 +33,14 @@ fn signed<'m>(a: Term<'m>, b: Term<'m>) -> [Term<'m>; 2] {
     [with_sign(quotient, a_sign ^ b_sign), with_sign(remainder, a_sign)]
 }
 
-/// The first quotient is never too large. It is short by at most as much as the reciprocal is.
+/// The estimated quotient is never too large, and is too small by at most the reciprocal's error.
 fn unsigned<'m>(a: Term<'m>, b: Term<'m>) -> [Term<'m>; 2] {
     let (reciprocal, shortfall) = match b.value.as_u64().and_then(|it| u64::MAX.checked_div(it)) {
         Some(exact) => (b.constant(exact), 1),
         None => (reciprocal(b), 2),
     };
     let first = multiply_high(a, reciprocal);
-    // If the divisor folds to 1, the driver would find a saturating difference below, and get it wrong.
+    // If the divisor folds to 1, the driver would match a saturating subtraction below, and miscompile it.
     let step = if folding::may_become_constant(b.value) { b.opaque(Zero::Idiom) } else { b };
     (0..shortfall).fold([first, a - first * b], |[quotient, remainder], _| {
         let is_short = remainder.compare(IntPredicate::Uge, b);
@@ -47,8 +48,8 @@ fn unsigned<'m>(a: Term<'m>, b: Term<'m>) -> [Term<'m>; 2] {
     })
 }
 
-/// At most 2 below `2^64 / divisor`. The first 15 bits come from a 32-bit division, and each of Newton's steps
-/// doubles them.
+/// At most 2 below `2^64 / divisor`. The first 15 bits come from a 32-bit division, and each Newton iteration doubles
+/// them.
 fn reciprocal(divisor: Term<'_>) -> Term<'_> {
     let zeros = divisor.count_zeros("ctlz");
     let leading = ((divisor << zeros) >> 48).resize(32) + 1;

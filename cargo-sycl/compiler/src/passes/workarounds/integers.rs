@@ -1,4 +1,5 @@
-//! Hides the integers that NVIDIA's Vulkan driver would miscompile.
+//! Hides, behind opaque zeros, the integer patterns that NVIDIA's Vulkan driver miscompiles. "The driver" here is that
+//! one.
 //!
 //! Needs what [`scalars`](crate::passes::legalise::scalars()) leaves.
 
@@ -19,11 +20,11 @@ pub(super) fn run(function: Value<'_>, workarounds: Workarounds) {
     let absolutes = instructions_if(Workarounds::ABS_AS_MAX).into_iter();
     absolutes.filter(|it| it.calls_prefix("llvm.abs.")).for_each(write_as_maximum);
 
-    // These look at how values are computed, so they come before any is hidden.
+    // These match on how values are computed, so they must run before any value is hidden.
     let cfg = Cfg::of(function);
     let loops = cycles::loops(&cfg, &(0..cfg.blocks.len()).collect());
     let mut writes = instructions_if(Workarounds::HIDE_STORE_INDICES);
-    writes.retain(|&it| may_choose_an_element(it, &cfg, &loops));
+    writes.retain(|&it| may_have_selected_index(it, &cfg, &loops));
     let sums = match workarounds.contains(Workarounds::HIDE_WRAPPING_SUMS) {
         true => tests_for_wrapping(&cfg, &loops),
         false => Vec::new(),
@@ -82,29 +83,30 @@ fn is_sub_group_width(call: Value<'_>) -> bool {
 fn hide_index(write: Value<'_>) {
     let (module, pointer) = (write.module(), write.accessed_pointer().expect("it is an access"));
     let zero = Term::before(write, module.u32(0)).opaque(Zero::Index);
-    let disguised = Builder::before(write).element(module.int(32), pointer, zero.value);
-    write.replace_operand(pointer, disguised);
+    let hidden = Builder::before(write).element(module.int(32), pointer, zero.value);
+    write.replace_operand(pointer, hidden);
 }
 
-/// The zeros of two results would cancel where they meet in the operation that mixed them in.
+/// Mixes the zero in with an `add` for users that lead to an `xor`, and with an `xor` for the others. The zeros of two
+/// results would cancel in the same operation that mixed them in.
 fn hide_result(instruction: Value<'_>) {
     let result = Term::after(instruction);
     let (added, others): (Vec<_>, _) =
         instruction.users().into_iter().partition(|&user| leads_to_xor(user));
     for (users, operation) in [(added, Opcode::Add), (others, Opcode::Xor)] {
         if !users.is_empty() {
-            let disguised = result.opaque_by(operation, Zero::Result).value;
-            users.into_iter().for_each(|user| user.replace_operand(instruction, disguised));
+            let hidden = result.opaque_by(operation, Zero::Result).value;
+            users.into_iter().for_each(|user| user.replace_operand(instruction, hidden));
         }
     }
 }
 
-/// A shift needs the high half, whatever uses its result.
+/// Shifts right by an opaque zero, which keeps the high half live whatever uses the result.
 fn hide_conversion(conversion: Value<'_>) {
     Term::wrap_result(conversion, |result| result >> result.constant(0u8).opaque(Zero::Idiom));
 }
 
-/// Whether `user` is an `xor`, or passes its operand on to one.
+/// Whether `user` is an `xor`, or forwards its operand to one.
 fn leads_to_xor(user: Value<'_>) -> bool {
     use Opcode::{Freeze, Phi, SExt, Select, Trunc, Xor, ZExt};
     let passes_on =
@@ -118,7 +120,7 @@ fn hide_operand(instruction: Value<'_>, index: usize, zero: Zero) {
     instruction.set_operand(index, operand.opaque(zero).value);
 }
 
-/// NVIDIA's Vulkan compiler may crash once it has unrolled the shuffles of a sub-group that is not full.
+/// Implements [`Workarounds::HIDE_PARTIAL_SUB_GROUP_WIDTH`].
 fn hide_width(call: Value<'_>) {
     let (builder, module) = (Builder::before(call), call.module());
     let ask =
@@ -129,10 +131,10 @@ fn hide_width(call: Value<'_>) {
     call.replace(all_are_full.select(width, width.opaque(Zero::SubGroupWidth)).value);
 }
 
-/// NVIDIA's Vulkan driver keeps small arrays in registers. If the index of a store is a choice between two
-/// constants, it may write to the wrong one. An index that follows the counters of the loops around it is no
-/// such choice, and is left for unrolling to make a constant.
-fn may_choose_an_element<'m>(access: Value<'m>, cfg: &Cfg<'m>, loops: &[Loop]) -> bool {
+/// Whether [`Workarounds::HIDE_STORE_INDICES`] applies to `access`. The driver keeps small arrays in registers, and
+/// miscompiles an index that is selected between two constants. An index that depends only on the induction variables
+/// of the enclosing loops is not one, and is left for unrolling to fold.
+fn may_have_selected_index<'m>(access: Value<'m>, cfg: &Cfg<'m>, loops: &[Loop]) -> bool {
     let is_running = |header| {
         let (header, here) = (cfg.number(header), cfg.number(access.block()));
         header.zip(here).is_some_and(|(header, here)| {
@@ -147,15 +149,15 @@ fn may_choose_an_element<'m>(access: Value<'m>, cfg: &Cfg<'m>, loops: &[Loop]) -
     })
 }
 
-/// That driver narrows the arithmetic on such a value, and then takes its register for extended with zeros when it
-/// has the sign. And where the load takes a byte from a word, it may find a swap of bytes that it cannot do.
+/// Whether [`Workarounds::HIDE_NARROW_LOADS`] applies. Where such a load extracts a byte from a word, the driver may
+/// also match a byte swap that it cannot compile.
 fn loads_narrow_integer(load: Value<'_>) -> bool {
     load.opcode() == Opcode::Load
         && is_narrow(load)
         && load.users().iter().any(|user| user.opcode() != Opcode::Store)
 }
 
-/// It may find such a swap in the shifts and masks that put bytes into a word, too.
+/// The driver may also match a byte swap in the shifts and masks that insert bytes into a word.
 fn stores_packed_byte(store: Value<'_>) -> bool {
     store.opcode() == Opcode::Store
         && store.operand(0).ty().int_bits() == Some(8)
@@ -163,17 +165,17 @@ fn stores_packed_byte(store: Value<'_>) -> bool {
         && store.operand(1).ty().space() != Some(Space::Global)
 }
 
-/// It takes the negation of -128 or -32768 for a positive number in what follows. A difference may become a negation.
+/// Whether [`Workarounds::HIDE_NARROW_NEGATIONS`] applies. Any subtraction may fold to a negation.
 fn may_negate_narrow_integer(instruction: Value<'_>) -> bool {
     instruction.opcode() == Opcode::Sub && is_narrow(instruction)
 }
 
-/// If only the low half of the result is used, it may convert to 32 bits instead, and that saturates.
+/// Whether [`Workarounds::HIDE_64_BIT_CONVERSIONS`] applies.
 fn converts_to_64_bits(cast: Value<'_>) -> bool {
     matches!(cast.opcode(), Opcode::FPToUI | Opcode::FPToSI) && cast.ty().int_bits() == Some(64)
 }
 
-/// It finds a saturating difference in `if x >= k { x - k } else { x }`, once `k` has become 1.
+/// The driver matches a saturating subtraction in `if x >= k { x - k } else { x }`, once `k` has folded to 1.
 fn may_saturate(difference: Value<'_>) -> bool {
     difference.opcode() == Opcode::Sub
         && !difference.operand(1).is_constant()
@@ -182,8 +184,8 @@ fn may_saturate(difference: Value<'_>) -> bool {
         && difference.users().iter().any(|user| user.opcode() == Opcode::Select)
 }
 
-/// It multiplies in 32 bits if a 64-bit value has been extended with its sign, and takes a factor of 2^31 for
-/// negative. These are the operands that may become such a factor, or the amount of a shift by as much.
+/// The operands that [`Workarounds::HIDE_LARGE_FACTORS`] applies to. The driver multiplies a sign-extended value in 32
+/// bits, so these are the factors that may fold to 2^31 or more, and the shift amounts that may fold to 31.
 fn factors_that_may_look_negative(product: Value<'_>) -> Vec<usize> {
     let (sides, harmful) = match product.opcode() {
         _ if product.ty().int_bits() != Some(64) => return Vec::new(),
@@ -193,7 +195,7 @@ fn factors_that_may_look_negative(product: Value<'_>) -> Vec<usize> {
     };
     let may_look_negative = |&side: &usize| {
         let (factor, other) = (product.operand(side), product.operand(1 - side));
-        // Unrolling makes constants of a loop's counters, and of their products too.
+        // Unrolling folds induction variables to constants, and their products too.
         let folds_alone =
             || folding::may_become_constant(factor) && !folding::may_become_constant(product);
         other.opcode() != Opcode::ZExt
@@ -206,8 +208,8 @@ fn factors_that_may_look_negative(product: Value<'_>) -> Vec<usize> {
     sides.filter(may_look_negative).collect()
 }
 
-/// It compares `x << n` with a constant in `n` fewer bits, and then loses the sign. This gives such a signed
-/// comparison and the constant's side.
+/// If [`Workarounds::HIDE_SHIFT_BOUNDS`] applies, the signed comparison and the index of its constant operand. The
+/// driver compares `x << n` in `n` fewer bits, which loses the sign.
 fn bound_of_a_shift<'m>(comparison: Value<'m>) -> Option<(Value<'m>, usize)> {
     use IntPredicate::{Sge, Sgt, Sle, Slt};
     use Opcode::{Add, And, Freeze, ICmp, Mul, Or, Phi, SExt, Select, Shl, Sub, Trunc, Xor};
@@ -234,7 +236,7 @@ fn bound_of_a_shift<'m>(comparison: Value<'m>) -> Option<(Value<'m>, usize)> {
     (0..2).find(is_bound).map(|side| (comparison, side))
 }
 
-/// It takes an absolute value to be never negative, which that of the least integer is.
+/// Implements [`Workarounds::ABS_AS_MAX`].
 fn write_as_maximum(absolute: Value<'_>) {
     let x = Term::before(absolute, absolute.operand(0));
     let negated = x.constant(0u8).opaque(Zero::Idiom) - x;
@@ -245,11 +247,11 @@ fn is_narrow(value: Value<'_>) -> bool {
     matches!(value.ty().int_bits(), Some(8 | 16))
 }
 
-/// Whether a driver may come to see `x & 1` in this `and`.
+/// Whether the driver may fold this `and` to `x & 1`. See [`Workarounds::HIDE_SINGLE_BITS`].
 ///
-/// NVIDIA's Vulkan driver miscompiles a truncation to one bit: it tests other bits too. Its LLVM makes one of
-/// `(x & 1) * y`, which may be a product that it has formed itself, and of arithmetic of which only `& 1` is
-/// used. An operand that is no constant here may become one there, by specialisation or unrolling.
+/// The driver miscompiles a truncation to `i1`: it tests other bits too. Its LLVM forms such a truncation from
+/// `(x & 1) * y`, which may be a product that it created itself, and from arithmetic of which only `& 1` is used. An
+/// operand that is not constant here may become one there, by specialisation or unrolling.
 fn may_mask_with_one(instruction: Value<'_>) -> bool {
     instruction.opcode() == Opcode::And
         && instruction.ty().int_bits().is_some_and(|bits| bits > 1)
@@ -257,7 +259,8 @@ fn may_mask_with_one(instruction: Value<'_>) -> bool {
         && !folding::is_constant_once_specialised(instruction)
 }
 
-/// No driver can bound which lanes vote, so such a value may fold to no bits or to all, but never to one.
+/// Whether `value` is a bitwise combination of ballots. A driver cannot know which lanes vote, so it may fold such a
+/// value to no bits or to all, but never to 1.
 fn is_made_of_ballots(value: Value<'_>) -> bool {
     let combines = |it: Value<'_>| matches!(it.opcode(), Opcode::And | Opcode::Xor | Opcode::Phi);
     let is_part = |it: Value<'_>| {
@@ -278,14 +281,14 @@ fn is_made_of_ballots(value: Value<'_>) -> bool {
     true
 }
 
-/// Whether it may turn this into [such an `and`](may_mask_with_one).
+/// Whether the driver may turn this instruction into [such an `and`](may_mask_with_one).
 fn may_isolate_a_bit(instruction: Value<'_>) -> bool {
     let Some(bits) = instruction.ty().int_bits().filter(|&bits| bits > 1) else { return false };
     let right = || instruction.operand(1).as_u64();
     let may_leave_one_bit = || right().is_none_or(|amount| amount == u64::from(bits - 1));
     match instruction.opcode() {
         Opcode::URem | Opcode::SRem => right().is_none_or(|divisor| divisor == 2),
-        // The translator keeps a narrow integer in a word, under a mask.
+        // The SPIR-V translator keeps a narrow integer in 32 bits, under a mask.
         Opcode::Shl | Opcode::LShr | Opcode::AShr if bits < 32 => may_leave_one_bit(),
         Opcode::LShr | Opcode::AShr if instruction.operand(0).opcode() == Opcode::Shl => {
             may_leave_one_bit()
@@ -294,9 +297,8 @@ fn may_isolate_a_bit(instruction: Value<'_>) -> bool {
     }
 }
 
-/// The comparisons of a sum that a loop advances with the value that it started from, and the sum's side.
-///
-/// NVIDIA's Vulkan driver takes a loop that ends at `a + k < a`, the test for overflow, to end after one turn.
+/// The tests that [`Workarounds::HIDE_WRAPPING_SUMS`] applies to: each comparison of a loop-carried sum with its start
+/// value, as in `a + k < a`, with the index of the sum's operand.
 fn tests_for_wrapping<'m>(cfg: &Cfg<'m>, loops: &[Loop]) -> Vec<(Value<'m>, usize)> {
     let mut found = Vec::new();
     for cycle in loops {
@@ -324,7 +326,7 @@ fn orders_integers(instruction: Value<'_>) -> bool {
         && instruction.operand(0).ty().int_bits().is_some()
 }
 
-/// Whether `term` is among what is added up, through any number of turns, to make `sum`.
+/// Whether `term` is one of the addends of `sum`, looking through phis and casts.
 fn has_term<'m>(sum: Value<'m>, term: Value<'m>) -> bool {
     use Opcode::{Add, Freeze, Or, Phi, SExt, Sub, Trunc, ZExt};
     let (mut seen, mut pending) = (HashSet::new(), vec![sum]);

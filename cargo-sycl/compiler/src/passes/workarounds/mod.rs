@@ -1,4 +1,4 @@
-//! The [workarounds](crate::ir::workarounds) that rewrite arithmetic in LLVM's IR. Those that concern a target's own
+//! The [workarounds](crate::ir::workarounds) that rewrite arithmetic in LLVM IR. Those that concern a target's own
 //! instructions are in its code generator.
 //!
 //! Needs the launch words assigned to parameters. Each must run once, since a second opaque zero would cancel the
@@ -15,7 +15,7 @@ use crate::diagnostic::Result;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Machine, Module};
 
-/// The workarounds for floats, which take IR of any type.
+/// The workarounds for floats, which need no legalisation first.
 pub(crate) fn floats(module: &Module, workarounds: Workarounds) {
     for function in module.definitions() {
         if workarounds.contains(Workarounds::SEPARATE_CONVERSIONS) {
@@ -42,6 +42,6 @@ pub(crate) fn integers(
             division::expand(function);
         }
     }
-    // This leaves one copy of each zero, and of each reciprocal.
+    // This merges the copies of each opaque zero, and of each reciprocal.
     Ok(module.run("function(early-cse,dce)", Some(machine))?)
 }

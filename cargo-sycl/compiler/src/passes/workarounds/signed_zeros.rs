@@ -1,4 +1,4 @@
-//! Hides the zero of a float that is selected by a condition, so that NVIDIA's drivers keep its sign.
+//! Implements [`HIDE_SIGNED_ZEROS`](crate::ir::workarounds::Workarounds::HIDE_SIGNED_ZEROS).
 
 use std::collections::HashMap;
 
@@ -8,14 +8,14 @@ use crate::ir::intrinsic::lane_type;
 use crate::ir::term::Term;
 use crate::llvm::{Opcode, TypeKind, Value};
 
-/// They take a float that is -1 or -0 by a condition for a converted integer, whose zero has no sign. Such a float may
-/// also come of a negation or a product, so no float that follows a condition may have a zero that they know.
+/// NVIDIA's drivers turn a select of -1 and -0 into a conversion of an integer, whose zero has no sign. A negation or a
+/// product can also give such a select, so any zero that a condition selects among constants is hidden.
 pub(super) fn run(function: Value<'_>) {
     for instruction in function.instructions().into_iter().filter(|&it| is_float(it)) {
         match instruction.opcode() {
             Opcode::UIToFP => hide_boolean(instruction, Opcode::ZExt),
             Opcode::SIToFP => hide_boolean(instruction, Opcode::SExt),
-            Opcode::Select => hide_chosen_zeros(instruction),
+            Opcode::Select => hide_selected_zeros(instruction),
             Opcode::Phi => hide_incoming_zeros(instruction),
             _ => {}
         }
@@ -35,7 +35,7 @@ fn hide_boolean(conversion: Value<'_>, extend: Opcode) {
     }
 }
 
-fn hide_chosen_zeros(select: Value<'_>) {
+fn hide_selected_zeros(select: Value<'_>) {
     if select.operands()[1..].iter().all(|&arm| folding::may_be_constant(arm)) {
         for side in [1, 2].into_iter().filter(|&side| may_be_zero(select.operand(side))) {
             select.set_operand(side, hide_number(Term::before(select, select.operand(side))).value);
@@ -43,12 +43,12 @@ fn hide_chosen_zeros(select: Value<'_>) {
     }
 }
 
-/// A driver makes a `select` of such a phi.
+/// A driver turns a phi of constants into a `select`.
 fn hide_incoming_zeros(phi: Value<'_>) {
     let mut known = phi.incoming();
     known.retain(|&(value, _)| folding::is_fixed(value));
     if known.iter().any(|edge| edge.0 != known[0].0) {
-        // Two edges from one block must bring one value.
+        // Two edges from one block must have the same incoming value.
         let mut values = HashMap::new();
         for (index, edge @ (zero, from)) in phi.incoming().into_iter().enumerate() {
             if known.contains(&edge) && may_be_zero(zero) {

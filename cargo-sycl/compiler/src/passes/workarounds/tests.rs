@@ -1,4 +1,5 @@
-//! A disguise must be where it is needed, and outlast a driver's optimiser, for which ours stands in.
+//! An opaque zero must be added only where it is needed, and must survive a driver's optimiser, for which LLVM's stands
+//! in.
 
 use sycl_abi::table::ImageFormat;
 
@@ -25,7 +26,7 @@ fn opaque(body: &str) -> Module {
     module
 }
 
-/// How many different zeros are left in `body` after it is disguised and optimised.
+/// How many distinct opaque zeros are left in `body` after the workarounds and optimisation.
 fn zeros(body: &str) -> usize {
     let mut module = opaque(body);
     let questions = Builtin::NeedsOpaqueZeros.calls(&module);
@@ -69,7 +70,7 @@ fn only_a_factor_that_could_look_negative_is_hidden() {
 }
 
 #[test]
-fn a_zero_is_hidden_only_in_a_choice_among_constants() {
+fn a_zero_is_hidden_only_in_a_select_of_constants() {
     let hidden = |other: &str| {
         zeros(&format!(
             "%c = icmp eq i32 %n, 0  %x = load float, ptr addrspace(1) %p
@@ -80,7 +81,7 @@ fn a_zero_is_hidden_only_in_a_choice_among_constants() {
 }
 
 #[test]
-fn a_zero_is_hidden_where_it_meets_another_constant() {
+fn a_zero_is_hidden_in_a_phi_with_another_constant() {
     let hidden = |other: &str| {
         zeros(&format!(
             "%x = load float, ptr addrspace(1) %p  switch i32 %n, label %arm [i32 1, label %end i32 2, label %end]
@@ -101,13 +102,13 @@ fn a_narrow_difference_that_ends_a_loop_keeps_both_zeros() {
     assert_eq!(zeros(body), 2);
 }
 
-/// A loop whose `turn` has the counter `%i`, and computes the index `%at` of a store.
-fn zeros_in_index(turn: &str) -> usize {
+/// A loop whose `iteration` has the induction variable `%i`, and computes the index `%at` of a store.
+fn zeros_in_index(iteration: &str) -> usize {
     zeros(&format!(
         "%own = alloca [64 x i32]  br label %head
          head: %i = phi i32 [0, %start], [%next, %end]  %last = phi i32 [0, %start], [%at, %end]
            %is_third = icmp eq i32 %i, 3
-           {turn}
+           {iteration}
            %element = getelementptr i32, ptr %own, i32 %at  store i32 %i, ptr %element
            %next = add i32 %i, 1  %more = icmp ult i32 %next, %n
            br i1 %more, label %head, label %done
@@ -116,7 +117,7 @@ fn zeros_in_index(turn: &str) -> usize {
 }
 
 #[test]
-fn only_an_index_that_follows_counters_is_left_bare() {
+fn only_an_index_that_follows_counters_is_not_hidden() {
     assert_eq!(zeros_in_index("br label %end  end: %at = mul i32 %i, 3"), 0);
     assert_eq!(zeros_in_index("br label %end  end: %at = select i1 %is_third, i32 4, i32 0"), 1);
     let set_once = "br i1 %is_third, label %set, label %end
@@ -126,7 +127,7 @@ fn only_an_index_that_follows_counters_is_left_bare() {
 }
 
 #[test]
-fn a_counter_is_disguised_as_an_index_after_its_loop() {
+fn a_counter_is_hidden_as_an_index_after_its_loop() {
     let body = "%own = alloca [64 x i32]  br label %turn
         turn: %i = phi i32 [0, %start], [%next, %turn]
           %next = add i32 %i, 4  %word = load volatile i32, ptr addrspace(1) %p
@@ -137,7 +138,7 @@ fn a_counter_is_disguised_as_an_index_after_its_loop() {
 }
 
 #[test]
-fn a_mask_is_disguised_unless_it_comes_from_ballots() {
+fn a_mask_is_hidden_unless_it_comes_from_ballots() {
     let masked = |mask: &str| {
         zeros(&format!(
             "%vote = icmp eq i8 %k, 0

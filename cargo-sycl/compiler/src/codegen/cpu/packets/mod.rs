@@ -1,12 +1,13 @@
-//! Makes the image's [entry](sycl_abi::table::cpu::Entry), which loops over work-groups and their runs.
+//! Generates the image's [entry point](sycl_abi::table::cpu::Entry), which loops over work-groups and their packets.
 //!
-//! A *region* is the code from the kernel's start, or from one barrier, up to the barriers that may come
-//! next. Each region is copied into a loop over the group's runs. What a run needs again after a barrier
-//! is [kept](kept). A failure ends the call at once, so nothing waits for an item that has failed.
+//! Barriers are implemented by loop fission. A *region* is the code from the kernel's entry, or from one barrier, up to
+//! the barriers that may come next. Each region is cloned into a loop over the work-group's packets, and the [values
+//! that are live across a barrier](live_values) are spilled or rematerialised. A failure returns from the entry point
+//! at once, so nothing waits for a failed work-item.
 //!
-//! Needs the code of one run, with only barriers that the whole group reaches. Leaves no builtin.
+//! Needs the code of one packet, with only uniform barriers. Leaves no builtin.
 
-mod kept;
+mod live_values;
 mod region;
 
 use std::mem::offset_of;
@@ -15,9 +16,9 @@ use sycl_abi::launch::LaunchHeader;
 use sycl_abi::table::ENTRY_NAME;
 use sycl_abi::table::cpu::{Groups, Header};
 
-use self::kept::Kept;
-use self::region::{Place, Regions};
-use super::items::Rows;
+use self::live_values::LiveValues;
+use self::region::{Packet, Regions};
+use super::packet_layout::PacketLayout;
 use super::variables::PacketMemory;
 use crate::analysis::cfg::Cfg;
 use crate::ir::builtin::{self, Builtin};
@@ -30,7 +31,7 @@ use crate::transform::demote::Slot;
 /// Returns the image's header and its parameters.
 pub(super) fn run(
     module: &Module,
-    rows: Rows,
+    layout: PacketLayout,
     mut memory: PacketMemory,
     max_parameters: usize,
 ) -> (Header, Vec<u32>) {
@@ -44,14 +45,14 @@ pub(super) fn run(
 
     source.set_name("");
     let entry = declare_entry(module);
-    let kept = Kept::plan(&cfg, &starts, entry, &mut memory);
+    let live_values = LiveValues::plan(&cfg, &starts, entry, &mut memory);
     let header = Header {
-        lanes: rows.lanes.into(),
+        lanes: layout.lanes.into(),
         run_bytes: memory.bytes(),
         waits: (starts.len() > 1).into(),
         ..Header::default()
     };
-    loop_over_groups(&mut Regions::new(&cfg, &starts, &kept, entry), entry, rows, &header);
+    loop_over_groups(&mut Regions::new(&cfg, &starts, &live_values, entry), entry, layout, &header);
     source.erase();
 
     let [parameters, groups, local, _] = entry.parameters()[..] else { unreachable!() };
@@ -63,7 +64,7 @@ pub(super) fn run(
 
     let calls = entry.instructions();
     let start = Builder::at_start(entry.entry_block());
-    let round = start.alloca(module.int(64), 8);
+    let dispatch_memory = start.alloca(module.int(64), 8);
     for call in calls {
         let word = |base, offset: usize| {
             let index =
@@ -74,7 +75,7 @@ pub(super) fn run(
             Some(Builtin::Parameter) => word(parameters, 0),
             Some(Builtin::GroupSize) => word(groups, offset_of!(Groups, size)),
             Some(Builtin::GroupMemory) => local,
-            Some(Builtin::DispatchMemory) => round,
+            Some(Builtin::DispatchMemory) => dispatch_memory,
             _ if call.calls_prefix(MULTIPLY_HIGH) => multiply_high(call),
             _ => continue,
         });
@@ -96,7 +97,7 @@ fn declare_entry(module: &Module) -> Value<'_> {
 fn loop_over_groups<'m>(
     regions: &mut Regions<'_, 'm>,
     entry: Value<'m>,
-    rows: Rows,
+    layout: PacketLayout,
     header: &Header,
 ) {
     let module = entry.module();
@@ -109,7 +110,7 @@ fn loop_over_groups<'m>(
         builder.binary(Opcode::Add, field(offset_of!(Groups, first) + axis), offset)
     });
     let end = builder.binary(Opcode::Add, first[0], field(offset_of!(Groups, count)));
-    let extent = rows.extent(&builder);
+    let extent = layout.extent(&builder);
     let (index, next) = (Slot::new(entry, module.int(64)), Slot::new(entry, module.int(32)));
 
     let group = Loop::open(entry.entry_block(), first[0]);
@@ -118,25 +119,25 @@ fn loop_over_groups<'m>(
     Builder::at_end(group.body).jump(heads[0]);
     for (region, &head) in heads.iter().enumerate() {
         let builder = Builder::at_end(head);
-        let shared = regions.load_shared(region, &builder);
+        let uniform = regions.load_uniform(region, &builder);
         index.store(&builder, module.u64(0));
         let plane = Loop::open(head, module.u64(0));
         let row = Loop::open(plane.body, module.u64(0));
-        let run = Loop::open(row.body, module.u64(0));
+        let packet_loop = Loop::open(row.body, module.u64(0));
 
-        let builder = Builder::at_end(run.body);
+        let builder = Builder::at_end(packet_loop.body);
         let number = index.load(&builder);
         index.store(&builder, builder.binary(Opcode::Add, number, module.u64(1)).with_nuw());
         let stride = module.int(8).array(header.run_bytes * header.waits);
-        let place = Place {
+        let packet = Packet {
             group_id: [group.counter, first[1], first[2]],
-            local_id: [run.counter, row.counter, plane.counter],
+            local_id: [packet_loop.counter, row.counter, plane.counter],
             number: builder.resize(number, module.int(32)),
             memory: builder.element(stride, private, number),
         };
         let mut block = entry.append_block();
-        let following = regions.copy(region, &builder, &place, shared, next, block);
-        block = run.close(block, rows.lanes.into(), extent[0]);
+        let following = regions.copy(region, &builder, &packet, uniform, next, block);
+        block = packet_loop.close(block, layout.lanes.into(), extent[0]);
         block = row.close(block, 1, extent[1]);
         block = plane.close(block, 1, extent[2]);
 
@@ -158,14 +159,14 @@ struct Loop<'m> {
 }
 
 impl<'m> Loop<'m> {
-    /// Ends the block `before`.
+    /// Terminates the block `before` with a jump into the loop.
     fn open(before: Block<'m>, first: Value<'m>) -> Self {
         let body = before.function().append_block();
         Builder::at_end(before).jump(body);
         Self { body, counter: Builder::at_end(body).phi(first.ty(), &[(first, before)]) }
     }
 
-    /// Ends the block `last`, and returns the one after the loop.
+    /// Makes the block `last` the latch, and returns the exit block.
     fn close(self, last: Block<'m>, step: u64, end: Value<'m>) -> Block<'m> {
         let (builder, after) = (Builder::at_end(last), last.function().append_block());
         let next = builder.binary(Opcode::Add, self.counter, end.ty().constant(step)).with_nuw();

@@ -1,38 +1,38 @@
-//! Makes each instruction that of all lanes. An inactive lane computes rubbish, which must not trap.
+//! Vectorises arithmetic and calls. An inactive lane computes an arbitrary value, and must not trap.
 
-use super::affine::Line;
-use super::emitter::{Emitter, Lanes};
+use super::affine::Affine;
+use super::emitter::{Emitter, Vectorised};
 use crate::ir::builtin::Builtin;
 use crate::llvm::{IntPredicate, Opcode, TypeKind, Value};
 
 impl<'m> Emitter<'_, 'm> {
-    /// Anything but a phi or a terminator.
+    /// Vectorises any instruction but a phi or a terminator.
     pub(super) fn instruction(&mut self, old: Value<'m>) {
-        // The members of a compare-and-swap's result come with it.
+        // The `extractvalue`s of a `cmpxchg` are vectorised with it.
         if self.values.contains_key(&old) {
             return;
         }
         let is_uniform = old.operands().into_iter().all(|operand| self.uniform(operand).is_some());
         let lanes = match (self.shapes.stride(old), Builtin::called_by(old)) {
-            (_, Some(builtin)) if let Some(lanes) = self.across_lanes(builtin, old) => lanes,
+            (_, Some(builtin)) if let Some(lanes) = self.cross_lane(builtin, old) => lanes,
             (Some(0), _) if is_uniform => {
                 let copy = self
                     .builder
                     .copy_with(old, |operand| self.in_lane(operand, self.module.u32(0)));
-                Lanes::Line(Line::uniform(copy))
+                Vectorised::Affine(Affine::uniform(copy))
             }
             (Some(stride), _) => {
-                let line = self.combine(old).expect("its shape follows from its operands'");
-                Lanes::Line(Line { stride, holds: None, ..line })
+                let affine = self.combine(old).expect("its shape follows from its operands'");
+                Vectorised::Affine(Affine { stride, is_valid: None, ..affine })
             }
             _ if old.accessed_pointer().is_some() => return self.access(old),
-            _ => Lanes::Vector(self.widen(old), self.guess(old)),
+            _ => Vectorised::Vector(self.widen(old), self.speculate(old)),
         };
         self.values.insert(old, lanes);
     }
 
-    /// The operation of `old` on other operands, which are all scalars or all vectors. It makes none of
-    /// the promises that `old` does, which are only about active lanes.
+    /// The operation of `old` on other operands, which are all scalars or all vectors. It has none of `old`'s
+    /// poison-generating flags, which hold only for active lanes.
     pub(super) fn recompute(
         &self,
         old: Value<'m>,
@@ -64,9 +64,9 @@ impl<'m> Emitter<'_, 'm> {
         use Opcode::{Call, GetElementPtr, SDiv, SRem, Select, UDiv, URem};
         match old.opcode() {
             Call if old.calls_prefix("llvm.") => self.widen_intrinsic(old),
-            Call => self.lane_by_lane(old)[0],
+            Call => self.scalarise(old)[0],
             UDiv | SDiv | URem | SRem if !old.operand(1).is_constant() => self.divide(old),
-            // These take scalars beside vectors, and a gather is cheaper from one base.
+            // These accept scalar operands among vector ones, and a gather is cheaper with a scalar base.
             GetElementPtr => {
                 self.recompute(old, |it| self.uniform(it).unwrap_or_else(|| self.vector(it)))
             }
@@ -82,14 +82,14 @@ impl<'m> Emitter<'_, 'm> {
     fn widen_intrinsic(&self, old: Value<'m>) -> Value<'m> {
         let name = old.callee().map(Value::name).unwrap_or_default();
         let name = name.rsplit_once('.').map_or(&*name, |(name, _type)| name);
-        // Any other argument is a flag that allows poison.
+        // Any other argument is a flag such as `is_zero_poison`, which is cleared.
         let argument =
             |it: Value<'m>| if it.ty() == old.ty() { self.vector(it) } else { it.ty().zero() };
         self.intrinsic(name, &old.arguments().into_iter().map(argument).collect::<Vec<_>>())
     }
 
-    /// No processor divides vectors of integers, but a `double` quotient of 32-bit ones is never rounded
-    /// as far as the next whole number.
+    /// No instruction set has vector integer division. But the `double` quotient of two 32-bit integers never rounds up
+    /// to the next integer, so truncating it is exact.
     fn divide(&mut self, old: Value<'m>) -> Value<'m> {
         let [dividend, divisor] = [0, 1].map(|index| self.vector(old.operand(index)));
         if old.ty().bits() <= 32 {
@@ -103,7 +103,7 @@ impl<'m> Emitter<'_, 'm> {
             builder.binary(Opcode::Or, dividend, divisor),
             limit,
         );
-        let fit = self.not(self.any(self.both(self.mask, is_large)));
+        let fit = self.not(self.any(self.logical_and(self.mask, is_large)));
         let quickly = |this: &mut Self| {
             let narrow = [dividend, divisor].map(|it| this.builder.cast(Opcode::Trunc, it, word));
             this.builder.cast(
@@ -112,7 +112,7 @@ impl<'m> Emitter<'_, 'm> {
                 dividend.ty(),
             )
         };
-        self.either(fit, quickly, |this| this.lane_by_lane(old)[0])
+        self.if_else(fit, quickly, |this| this.scalarise(old)[0])
     }
 
     fn divide_as_floats(

@@ -1,10 +1,10 @@
-//! The state of the vectoriser as it writes the new function, and its smallest pieces of code.
+//! The vectoriser's state as it emits the new function, and its helpers for vectors and masks.
 
 use std::collections::HashMap;
 
 use sycl_abi::table::cpu::InstructionSet;
 
-use super::affine::Line;
+use super::affine::Affine;
 use super::order::Order;
 use super::shapes::Shapes;
 use crate::analysis::cfg::Cfg;
@@ -12,13 +12,13 @@ use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Type, Value};
 use crate::transform::demote::Slot;
 
-/// What a value of the old function has become.
+/// The vectorised form of a value of the scalar function.
 #[derive(Clone, Copy)]
-pub(super) enum Lanes<'m> {
-    /// A line that always holds.
-    Line(Line<'m>),
-    /// A vector, and perhaps a line that its active lanes are likely to lie on.
-    Vector(Value<'m>, Option<Line<'m>>),
+pub(super) enum Vectorised<'m> {
+    /// A value that is provably affine, and so needs no vector.
+    Affine(Affine<'m>),
+    /// A vector, and perhaps a speculative affine form of its active lanes.
+    Vector(Value<'m>, Option<Affine<'m>>),
 }
 
 pub(super) struct Emitter<'a, 'm> {
@@ -29,15 +29,15 @@ pub(super) struct Emitter<'a, 'm> {
     pub(super) cfg: &'a Cfg<'m>,
     pub(super) order: &'a Order,
     pub(super) shapes: &'a Shapes<'m>,
-    /// At the end of `block`.
+    /// Inserts at the end of `block`.
     pub(super) builder: Builder<'m>,
     pub(super) block: Block<'m>,
-    /// The active lanes. There is always one.
+    /// The active mask. At least one lane is always active.
     pub(super) mask: Value<'m>,
-    pub(super) values: HashMap<Value<'m>, Lanes<'m>>,
-    /// For each phi, what the lanes that are on their way to it bring.
-    pub(super) arriving: HashMap<Value<'m>, Slot<'m>>,
-    /// The copies of the blocks that fail, and the lane that runs them.
+    pub(super) values: HashMap<Value<'m>, Vectorised<'m>>,
+    /// A variable for each phi, in which the incoming edges merge their lanes' values.
+    pub(super) phi_variables: HashMap<Value<'m>, Slot<'m>>,
+    /// The scalar clones of the failing blocks, and the lane that runs them.
     pub(super) failures: HashMap<usize, Block<'m>>,
     pub(super) failed_lane: Slot<'m>,
 }
@@ -64,7 +64,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             block,
             mask: module.vector(&vec![module.bool(true); set.lanes() as usize]),
             values: HashMap::new(),
-            arriving: HashMap::new(),
+            phi_variables: HashMap::new(),
             failures: HashMap::new(),
             failed_lane: Slot::new(function, module.int(32)),
         }
@@ -78,34 +78,38 @@ impl<'a, 'm> Emitter<'a, 'm> {
         ty.vector(self.width())
     }
 
-    pub(super) fn go_to(&mut self, block: Block<'m>) {
+    pub(super) fn position_at(&mut self, block: Block<'m>) {
         (self.block, self.builder) = (block, Builder::at_end(block));
     }
 
-    pub(super) fn lanes(&self, old: Value<'m>) -> Lanes<'m> {
-        if old.is_instruction() { self.values[&old] } else { Lanes::Line(Line::uniform(old)) }
+    pub(super) fn vectorised(&self, old: Value<'m>) -> Vectorised<'m> {
+        if old.is_instruction() {
+            self.values[&old]
+        } else {
+            Vectorised::Affine(Affine::uniform(old))
+        }
     }
 
-    /// The one value of all lanes, if they are sure to agree.
+    /// The scalar value of `old`, if it is provably uniform.
     pub(super) fn uniform(&self, old: Value<'m>) -> Option<Value<'m>> {
-        match self.lanes(old) {
-            Lanes::Line(Line { first, stride: 0, .. }) => Some(first),
+        match self.vectorised(old) {
+            Vectorised::Affine(Affine { first, stride: 0, .. }) => Some(first),
             _ => None,
         }
     }
 
     pub(super) fn vector(&self, old: Value<'m>) -> Value<'m> {
-        match self.lanes(old) {
-            Lanes::Line(line) => self.spread(line),
-            Lanes::Vector(vector, _) => vector,
+        match self.vectorised(old) {
+            Vectorised::Affine(affine) => self.to_vector(affine),
+            Vectorised::Vector(vector, _) => vector,
         }
     }
 
-    /// The value in the lane whose number is an `i32`.
+    /// The value of `old` in one lane, whose index is an `i32`.
     pub(super) fn in_lane(&self, old: Value<'m>, lane: Value<'m>) -> Value<'m> {
-        match self.lanes(old) {
-            Lanes::Line(line) => self.point(line, lane),
-            Lanes::Vector(vector, _) => self.builder.lane(vector, lane),
+        match self.vectorised(old) {
+            Vectorised::Affine(affine) => self.affine_lane(affine, lane),
+            Vectorised::Vector(vector, _) => self.builder.lane(vector, lane),
         }
     }
 
@@ -115,7 +119,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
         self.builder.shuffle([first, nothing], (0..self.width()).map(|_| 0))
     }
 
-    /// The multiples of `stride`, as integers of type `ty`.
+    /// The vector `<0, stride, 2 * stride, ...>`, of integers of type `ty`.
     pub(super) fn steps(&self, ty: Type<'m>, stride: i64) -> Value<'m> {
         let step = |lane: u32| ty.constant(stride.wrapping_mul(lane.into()).cast_unsigned());
         self.module.vector(&(0..self.width()).map(step).collect::<Vec<_>>())
@@ -126,11 +130,11 @@ impl<'a, 'm> Emitter<'a, 'm> {
     }
 
     /// Unlike with `and`, `second` may be poison where `first` is false.
-    pub(super) fn both(&self, first: Value<'m>, second: Value<'m>) -> Value<'m> {
+    pub(super) fn logical_and(&self, first: Value<'m>, second: Value<'m>) -> Value<'m> {
         self.builder.select(first, second, second.ty().zero())
     }
 
-    /// An integer with a bit for each lane.
+    /// A mask as an integer with a bit for each lane.
     pub(super) fn bits(&self, mask: Value<'m>) -> Value<'m> {
         self.builder.cast(Opcode::BitCast, mask, self.module.int(self.width()))
     }
@@ -144,7 +148,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
         self.not(self.any(self.not(mask)))
     }
 
-    /// The number of the lowest bit of a mask that has one.
+    /// The index of the lowest set bit. `bits` must not be zero.
     pub(super) fn lowest(&self, bits: Value<'m>) -> Value<'m> {
         let word = self.builder.resize(bits, self.module.int(32));
         self.intrinsic("llvm.cttz", &[word, self.module.bool(true)])
@@ -155,8 +159,8 @@ impl<'a, 'm> Emitter<'a, 'm> {
         self.builder.call(self.module.intrinsic(name, &[arguments[0].ty()]), arguments)
     }
 
-    /// Branches between two ways to one result, which may be `void`.
-    pub(super) fn either(
+    /// Emits an `if`/`else` whose first arm is the likely one, and a phi of their results unless those are `void`.
+    pub(super) fn if_else(
         &mut self,
         condition: Value<'m>,
         likely: impl FnOnce(&mut Self) -> Value<'m>,
@@ -165,25 +169,25 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let [yes, no, join] = [(); 3].map(|()| self.function.append_block());
         self.builder.branch(self.builder.freeze(condition), yes, no);
         self.block.terminator().mark_likely();
-        self.go_to(yes);
+        self.position_at(yes);
         let first = (likely(self), self.block);
         self.builder.jump(join);
-        self.go_to(no);
+        self.position_at(no);
         let second = (otherwise(self), self.block);
         self.builder.jump(join);
-        self.go_to(join);
+        self.position_at(join);
         let ty = first.0.ty();
         if ty.is_void() { first.0 } else { self.builder.phi(ty, &[first, second]) }
     }
 
-    /// Does `old` in a loop, once for each active lane from the lowest. Gives a vector for its result, or
-    /// for each member of that.
-    pub(super) fn lane_by_lane(&mut self, old: Value<'m>) -> Vec<Value<'m>> {
+    /// Emits `old` in a loop over the active lanes, lowest first. Returns a vector for its result, or one for each
+    /// member of that.
+    pub(super) fn scalarise(&mut self, old: Value<'m>) -> Vec<Value<'m>> {
         let (before, all) = (self.block, self.bits(self.mask));
         let all = self.builder.resize(all, self.module.int(32));
-        let [turn, after] = [(); 2].map(|()| self.function.append_block());
-        self.builder.jump(turn);
-        self.go_to(turn);
+        let [body, after] = [(); 2].map(|()| self.function.append_block());
+        self.builder.jump(body);
+        self.position_at(body);
         let members: Vec<_> = old.ty().members().into_iter().map(|(_, ty)| ty).collect();
         let types = if members.is_empty() { vec![old.ty()] } else { members.clone() };
         let start = |ty| self.builder.phi(ty, &[(Type::poison(ty), before)]);
@@ -197,15 +201,15 @@ impl<'a, 'm> Emitter<'a, 'm> {
             let member =
                 if members.is_empty() { result } else { self.builder.extract(result, index) };
             let vector = self.builder.with_lane(so_far, lane, member);
-            so_far.add_incoming(vector, turn);
+            so_far.add_incoming(vector, body);
             vector
         });
         let results = results.collect();
         let less = self.builder.binary(Opcode::Sub, left, self.module.u32(1));
         let rest = self.builder.binary(Opcode::And, left, less);
-        left.add_incoming(rest, turn);
-        self.builder.branch(self.not(rest), after, turn);
-        self.go_to(after);
+        left.add_incoming(rest, body);
+        self.builder.branch(self.not(rest), after, body);
+        self.position_at(after);
         results
     }
 }

@@ -1,24 +1,24 @@
-//! Loads, stores and atomic operations whose address or value differs between lanes. None touches the
-//! memory of an inactive lane.
+//! Vectorises loads, stores and atomic operations whose address or value is varying. None accesses memory for an
+//! inactive lane.
 
 use sycl_abi::table::cpu::InstructionSet;
 
-use super::affine::Line;
-use super::emitter::{Emitter, Lanes};
+use super::affine::Affine;
+use super::emitter::{Emitter, Vectorised};
 use crate::analysis::origin::{Origin, origins};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{AtomicOp, Opcode, Type, Value};
 
-/// The most elements from one lane's to the next for which whole vectors beat a gather.
-const LONGEST_STEP: i64 = 4;
+/// The largest stride, in elements, for which contiguous vectors and a shuffle beat a gather.
+const MAX_STEP: i64 = 4;
 
-/// A plain load or store.
+/// A load or store that is neither atomic nor volatile.
 #[derive(Clone, Copy)]
 struct Access<'m> {
     element: Type<'m>,
     stored: Option<Value<'m>>,
-    /// Whether it is of a group's or an item's own memory, which stays in the cache.
-    is_near: bool,
+    /// Whether it is of work-group or private memory, which stays in the cache.
+    is_cached: bool,
 }
 
 impl<'m> Emitter<'_, 'm> {
@@ -31,23 +31,26 @@ impl<'m> Emitter<'_, 'm> {
         let access = Access {
             element: stored.unwrap_or(old).ty(),
             stored: stored.map(|it| self.vector(it)),
-            is_near: origins(pointer)
+            is_cached: origins(pointer)
                 .iter()
                 .all(|it| matches!(it, Origin::WorkGroup | Origin::Private)),
         };
-        let scattered = |this: &mut Self| this.scattered(access, this.vector(pointer));
-        let result =
-            match self.line(pointer).and_then(|line| Some((line, self.step(access, line)?))) {
-                Some((Line { first, holds: None, .. }, step)) => self.regular(access, first, step),
-                Some((Line { first, holds: Some(holds), .. }, step)) => {
-                    self.either(holds, |this| this.regular(access, first, step), scattered)
-                }
-                None => scattered(self),
-            };
-        self.values.insert(old, Lanes::Vector(result, None));
+        let gather_or_scatter =
+            |this: &mut Self| this.gather_or_scatter(access, this.vector(pointer));
+        let result = match self
+            .affine(pointer)
+            .and_then(|affine| Some((affine, self.step(access, affine)?)))
+        {
+            Some((Affine { first, is_valid: None, .. }, step)) => self.strided(access, first, step),
+            Some((Affine { first, is_valid: Some(is_valid), .. }, step)) => {
+                self.if_else(is_valid, |this| this.strided(access, first, step), gather_or_scatter)
+            }
+            None => gather_or_scatter(self),
+        };
+        self.values.insert(old, Vectorised::Vector(result, None));
     }
 
-    /// Whether the processor has instructions that leave out the lanes of a mask.
+    /// Whether the instruction set has masked loads and stores for this element size.
     fn has_masks(&self, access: Access<'m>) -> bool {
         match self.set {
             InstructionSet::Avx512 => true,
@@ -56,16 +59,16 @@ impl<'m> Emitter<'_, 'm> {
         }
     }
 
-    /// How many elements a line advances for each lane, if that is few enough for [`Self::regular`].
-    fn step(&self, access: Access<'m>, line: Line<'m>) -> Option<i64> {
+    /// The stride of an affine address in elements, if it is small enough for [`Self::strided`].
+    fn step(&self, access: Access<'m>, affine: Affine<'m>) -> Option<i64> {
         let size = access.element.size().cast_signed();
-        let longest = if self.has_masks(access) { LONGEST_STEP } else { 1 };
-        Some(line.stride / size)
-            .filter(|step| line.stride % size == 0 && (-1..=longest).contains(step))
+        let longest = if self.has_masks(access) { MAX_STEP } else { 1 };
+        Some(affine.stride / size)
+            .filter(|step| affine.stride % size == 0 && (-1..=longest).contains(step))
     }
 
-    /// The lanes' elements lie `step` apart from the one at `first`.
-    fn regular(&mut self, access: Access<'m>, first: Value<'m>, step: i64) -> Value<'m> {
+    /// An access whose lanes are `step` elements apart, starting at `first`.
+    fn strided(&mut self, access: Access<'m>, first: Value<'m>, step: i64) -> Value<'m> {
         let (builder, width) = (&self.builder, self.width());
         match (step, access.stored) {
             (0, None) => return self.splat(builder.load(access.element, first, 1)),
@@ -76,7 +79,7 @@ impl<'m> Emitter<'_, 'm> {
             (1, _) => return self.consecutive(access, first, self.mask),
             _ => {}
         }
-        // Where each lane's element is among those that the lanes span, and whose each of those is.
+        // Each lane's index in the contiguous span that covers all lanes, and the inverse of that map.
         let place = |lane: u32| if step < 0 { width - 1 - lane } else { lane * step as u32 };
         let owner = |at: u32| (0..width).find(|&lane| place(lane) == at).unwrap_or(width);
         let owners = || (0..width * step.unsigned_abs() as u32).map(owner);
@@ -95,10 +98,10 @@ impl<'m> Emitter<'_, 'm> {
         let ty = access.element.vector(mask.ty().members().len() as u32);
         let masked =
             |this: &mut Self| this.masked(["load", "store"], ty, access.stored, start, mask);
-        // AMD's processors stream far more slowly through masks, and some that have AVX2 take tens of
-        // cycles for any masked store.
+        // Test for a full mask first. AMD's processors stream memory far more slowly with masked accesses, and some
+        // with AVX2 take tens of cycles for any masked store.
         let is_slow =
-            !access.is_near || self.set == InstructionSet::Avx2 && access.stored.is_some();
+            !access.is_cached || self.set == InstructionSet::Avx2 && access.stored.is_some();
         if mask.ty() != self.mask.ty() || self.has_masks(access) && !is_slow {
             return masked(self);
         }
@@ -106,10 +109,10 @@ impl<'m> Emitter<'_, 'm> {
             Some(vector) => this.builder.store(vector, start, 1),
             None => this.builder.load(ty, start, 1),
         };
-        self.either(self.all(mask), plain, masked)
+        self.if_else(self.all(mask), plain, masked)
     }
 
-    fn scattered(&self, access: Access<'m>, addresses: Value<'m>) -> Value<'m> {
+    fn gather_or_scatter(&self, access: Access<'m>, addresses: Value<'m>) -> Value<'m> {
         let ty = self.wide(access.element);
         self.masked(["gather", "scatter"], ty, access.stored, addresses, self.mask)
     }
@@ -139,20 +142,22 @@ impl<'m> Emitter<'_, 'm> {
             && !old.is_used()
             && let Some(counter) = self.uniform(old.operand(0))
         {
-            let addends = self.both(self.mask, self.vector(old.operand(1)));
+            let addends = self.logical_and(self.mask, self.vector(old.operand(1)));
             let total = self.intrinsic("llvm.vector.reduce.add", &[addends]);
             let once = self.builder.copy_with(old, |_| counter);
             return once.set_operand(1, total);
         }
-        let results = self.lane_by_lane(old);
+        let results = self.scalarise(old);
         if old.opcode() == Opcode::AtomicCmpXchg {
             for member in old.users() {
-                self.values
-                    .insert(member, Lanes::Vector(results[member.indices()[0] as usize], None));
+                self.values.insert(
+                    member,
+                    Vectorised::Vector(results[member.indices()[0] as usize], None),
+                );
             }
         } else {
             self.values
-                .extend(results.into_iter().map(|vector| (old, Lanes::Vector(vector, None))));
+                .extend(results.into_iter().map(|vector| (old, Vectorised::Vector(vector, None))));
         }
     }
 }

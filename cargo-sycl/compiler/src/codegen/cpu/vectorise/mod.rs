@@ -1,12 +1,12 @@
-//! Turns the code of one work-item into that of a run, whose items are the lanes of vectors.
+//! A whole-function vectoriser, like ISPC's: it turns the code of one work-item into that of a packet, with a work-item
+//! in each vector lane.
 //!
-//! The blocks are put in one [`order`] in which lanes that part meet again as early as they can. Each
-//! runs under a *mask* of the lanes that have come to it, and is skipped if there are none ([`flow`]).
-//! A value that is the same in all lanes, or that grows by a constant from each to the next, stays a
-//! scalar ([`shapes`], [`lines`]), so most addresses are those of whole vectors ([`memory`]).
+//! The blocks are linearised in an [`order`] in which divergent lanes reconverge as early as possible. Each block runs
+//! under an *active mask*, and is skipped if that is empty ([`flow`]). A value that is uniform, or affine in the lane
+//! index, stays scalar ([`shapes`], [`affine`]), so most accesses are contiguous vector loads and stores ([`memory`]).
 //!
-//! A failure ends the launch. A check is therefore a plain branch on whether any lane fails it, and the
-//! code behind it is that of one such lane ([`failures`]).
+//! A failure ends the launch. A check is therefore a scalar branch on whether any lane fails it, and the code behind it
+//! runs for one such lane ([`failures`]).
 
 mod affine;
 mod arithmetic;
@@ -24,8 +24,8 @@ use sycl_abi::table::cpu::InstructionSet;
 use self::emitter::Emitter;
 use self::order::Order;
 use self::shapes::Shapes;
-use super::dispatch_loop::is_stop;
-use super::items::Rows;
+use super::dispatch_loop::is_convergence_point;
+use super::packet_layout::PacketLayout;
 use super::variables;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::spin_loops::polling_loops;
@@ -34,45 +34,47 @@ use crate::ir::builtin::{self, Builtin};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{AtomicOp, Machine, Module, Opcode, Value};
 
-/// A larger kernel takes LLVM seconds to generate as vectors.
-const MOST_INSTRUCTIONS: usize = 4000;
+/// LLVM takes seconds to generate vector code for a larger kernel.
+const MAX_INSTRUCTIONS: usize = 4000;
 
-/// Whether a kernel that has the choice should be vectorised.
-pub(super) fn pays(module: &Module) -> bool {
+/// Whether to vectorise a kernel that has no sub-groups, and so could stay scalar.
+pub(super) fn is_profitable(module: &Module) -> bool {
     let kernel = builtin::kernel(module);
     let (cfg, instructions) = (Cfg::of(kernel), kernel.instructions());
-    // Recursion leaves cycles with several ways in, in which lanes are seldom together.
-    let is_tangled = (cfg.successors.iter().enumerate())
-        .any(|(from, ways)| ways.iter().any(|&to| to <= from && !cfg.dominates(to, from)));
+    // Flattened recursion leaves irreducible loops, in which lanes are seldom converged.
+    let is_irreducible = (cfg.successors.iter().enumerate()).any(|(from, successors)| {
+        successors.iter().any(|&to| to <= from && !cfg.dominates(to, from))
+    });
     // Lanes would retry against each other, or spin while one of them holds a lock.
     let contends = |access: &Value<'_>| match access.opcode() {
         Opcode::AtomicRmw => access.atomic_op() == Some(AtomicOp::Xchg),
         opcode => opcode == Opcode::AtomicCmpXchg,
     };
-    instructions.len() <= MOST_INSTRUCTIONS
-        && !is_tangled
+    instructions.len() <= MAX_INSTRUCTIONS
+        && !is_irreducible
         && !instructions.iter().any(contends)
         && polling_loops(&cfg).is_empty()
         && variables::are_all_interleaved(module)
 }
 
-/// Whether all lanes of a run are sure to be at each stop at once.
-pub(super) fn packets_stay_together(module: &mut Module) -> Result<bool> {
-    if !builtin::kernel(module).instructions().into_iter().any(is_stop) {
+/// Whether all lanes of a packet are certain to be active at each convergence point.
+pub(super) fn convergence_points_are_uniform(module: &mut Module) -> Result<bool> {
+    if !builtin::kernel(module).instructions().into_iter().any(is_convergence_point) {
         return Ok(true);
     }
     normalise(module)?;
     let cfg = Cfg::of(builtin::kernel(module));
     let order = Order::of(&cfg);
     let shapes = Shapes::of(&cfg, &order);
-    let stops = |&block: &usize| cfg.blocks[block].instructions().into_iter().any(is_stop);
-    Ok((0..cfg.blocks.len()).filter(stops).all(|block| shapes.has_all_lanes(&order, block)))
+    let points =
+        |&block: &usize| cfg.blocks[block].instructions().into_iter().any(is_convergence_point);
+    Ok((0..cfg.blocks.len()).filter(points).all(|block| shapes.has_all_lanes(&order, block)))
 }
 
-/// Needs the ids [assigned](Rows::assign_ids), no variable in memory, and no stop but barriers.
+/// Needs the ids [assigned](PacketLayout::assign_ids), no `alloca`, and no convergence point but barriers.
 pub(super) fn run(
     module: &mut Module,
-    rows: Rows,
+    layout: PacketLayout,
     set: InstructionSet,
     machine: &Machine,
     workarounds: Workarounds,
@@ -87,7 +89,7 @@ pub(super) fn run(
         let cfg = Cfg::of(scalar);
         let order = Order::of(&cfg);
         let shapes = Shapes::of(&cfg, &order);
-        Emitter::new(vector, set, workarounds, &cfg, &order, &shapes).kernel(rows);
+        Emitter::new(vector, set, workarounds, &cfg, &order, &shapes).kernel(layout);
     }
     scalar.erase();
     module.verify()?;
@@ -96,10 +98,10 @@ pub(super) fn run(
     Ok(module.run(passes, Some(machine))?)
 }
 
-/// Leaves two-way branches, and loops with one way in and back whose values leave them through phis.
+/// Leaves only two-way branches, and only reducible loops in loop-simplify and LCSSA form.
 fn normalise(module: &mut Module) -> Result<()> {
     let kernel = builtin::kernel(module);
-    // Neither the entry nor a block that needs all lanes may be one that fails.
+    // Split blocks so that neither the entry nor a block with a convergent call counts as a failing block.
     for block in kernel.blocks() {
         let code = block.instructions();
         if code.iter().any(|&call| Builtin::called_by(call) == Some(Builtin::Fail)) {

@@ -1,8 +1,8 @@
-//! The order in which a run goes through the blocks.
+//! Linearises the CFG into the order in which a packet runs its blocks.
 //!
-//! The blocks form a tree. A block's parent is its dominator or, if that lies in a loop that the block
-//! has left, the loop's header. Each block is followed by its children, so all that it dominates is
-//! skipped with it. Every edge leads forwards, if one to a header is taken to lead to the loop's end.
+//! The blocks form a tree. A block's parent is its immediate dominator or, if that lies in a loop which does not
+//! contain the block, that loop's header. The order is a pre-order walk, so a skipped block skips all that it
+//! dominates. Every edge leads forwards, if a back edge is taken to lead to its loop's end.
 
 use crate::analysis::cfg::Cfg;
 use crate::ir::builtin::Builtin;
@@ -11,35 +11,35 @@ use crate::llvm::{Opcode, Value};
 #[derive(Clone, Copy)]
 pub(super) enum Step {
     Enter(usize),
-    /// The end of the loop with this header, from where it may go round again.
+    /// The end of the loop with this header, where lanes may start another iteration.
     Repeat(usize),
-    /// The end of this block's descendants.
+    /// The end of this block's subtree.
     Leave(usize),
 }
 
-/// The number of a step. One past the last stands for the kernel's end.
+/// The index of a step. One past the last stands for the kernel's exit.
 pub(super) type Position = usize;
 
 #[derive(Clone, Default)]
 pub(super) struct Node {
-    /// Whether the block leads only to failures. It is then in no step.
+    /// Whether the block leads only to failures. It then has no step.
     pub(super) fails: bool,
     pub(super) parent: usize,
-    /// Whether it comes after its parent's loop, not in it.
+    /// Whether it comes after its parent's loop, rather than inside it.
     pub(super) follows_loop: bool,
     pub(super) children: Vec<usize>,
     pub(super) position: Position,
-    /// For a header, the position of its loop's end.
+    /// For a loop header, the position of its loop's end.
     pub(super) repeat: Option<Position>,
-    /// For a header, the blocks that its loop's lanes leave it for.
+    /// For a loop header, its loop's exit blocks.
     pub(super) exits: Vec<usize>,
-    /// Whether all lanes that enter the parent come here, before the loop that it is in goes round.
+    /// Whether all lanes that enter the parent reach this block, within the same iteration of the enclosing loop.
     pub(super) is_certain: bool,
 }
 
 pub(super) struct Order {
     pub(super) steps: Vec<Step>,
-    /// For each block.
+    /// One for each block.
     pub(super) nodes: Vec<Node>,
 }
 
@@ -48,7 +48,7 @@ pub(super) fn is_convergent(instruction: Value<'_>) -> bool {
 }
 
 impl Order {
-    /// Needs every cycle to have one way in.
+    /// Needs a reducible CFG.
     pub(super) fn of(cfg: &Cfg<'_>) -> Self {
         let needs_lanes = |&block: &usize| {
             let goes_on = |i: Value<'_>| i.opcode() == Opcode::Ret || is_convergent(i);
@@ -57,16 +57,16 @@ impl Order {
         let live = cfg.reaching(&(0..cfg.blocks.len()).filter(needs_lanes).collect::<Vec<_>>());
         let nodes = live.iter().map(|&live| Node { fails: !live, ..Node::default() }).collect();
         let mut order = Self { steps: Vec::new(), nodes };
-        let headers = order.plant_tree(cfg);
+        let headers = order.build_tree(cfg);
         order.walk_tree(&headers);
         order.find_certain(cfg);
         order
     }
 
-    /// Returns whether each block is a header.
-    fn plant_tree(&mut self, cfg: &Cfg<'_>) -> Vec<bool> {
+    /// Returns whether each block is a loop header.
+    fn build_tree(&mut self, cfg: &Cfg<'_>) -> Vec<bool> {
         let count = cfg.blocks.len();
-        // For each block, the headers of the loops that it is in, from the outermost.
+        // For each block, the headers of its enclosing loops, outermost first.
         let mut loops = vec![Vec::new(); count];
         for header in (0..count).filter(|&block| !self.nodes[block].fails) {
             let mut pending = cfg.predecessors[header].clone();
@@ -131,18 +131,18 @@ impl Order {
         }
     }
 
-    /// Where lanes wait that take an edge between two blocks that do not fail.
+    /// The position at which the lanes that take an edge become pending. Neither block may be a failing one.
     pub(super) fn target(&self, from: usize, to: usize) -> Position {
         self.nodes[to].repeat.filter(|_| to <= from).unwrap_or(self.nodes[to].position)
     }
 
-    /// Each place that lanes may go to from `block`, unless they fail.
+    /// The positions that lanes may go to from `block`, unless they fail.
     pub(super) fn targets(&self, cfg: &Cfg<'_>, block: usize) -> Vec<Position> {
         if cfg.blocks[block].terminator().opcode() == Opcode::Ret {
             return vec![self.steps.len()];
         }
-        let ways = cfg.successors[block].iter().filter(|&&to| !self.nodes[to].fails);
-        let mut targets: Vec<_> = ways.map(|&to| self.target(block, to)).collect();
+        let successors = cfg.successors[block].iter().filter(|&&to| !self.nodes[to].fails);
+        let mut targets: Vec<_> = successors.map(|&to| self.target(block, to)).collect();
         targets.dedup();
         targets
     }

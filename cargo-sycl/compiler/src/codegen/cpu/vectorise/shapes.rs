@@ -1,4 +1,5 @@
-//! Which values differ between lanes in a known way, and where lanes may be apart.
+//! Divergence analysis for the vectoriser: which values are uniform, affine or varying, and where only some lanes may
+//! be active.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -7,36 +8,36 @@ use crate::analysis::cfg::Cfg;
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Opcode, Value, ValueKind};
 
-/// What a value gains from each lane to the next, wrapping as its type does: zero if it is *uniform*, and
-/// `None` if the lanes have nothing to do with each other.
+/// The difference between a value in one lane and in the next, wrapping as its type does. It is zero if the value is
+/// *uniform*, and `None` if it is *varying*.
 pub(super) type Stride = Option<i64>;
 
 pub(super) struct Shapes<'m> {
     strides: HashMap<Value<'m>, Stride>,
-    /// For each position, whether lanes may gather there by several edges or in several turns of a loop.
-    pub(super) mixes: Vec<bool>,
-    /// For each position, whether all the lanes of the block's parent come there if any does. At the end
-    /// of a loop, whether its lanes all leave in the same turn.
-    pub(super) is_whole: Vec<bool>,
+    /// For each position, whether lanes may arrive by different edges or in different iterations of a loop.
+    pub(super) is_divergent_join: Vec<bool>,
+    /// For each position, whether all the lanes of the block's parent arrive if any does. At the end of a loop, whether
+    /// its lanes all exit in the same iteration.
+    pub(super) is_all_or_none: Vec<bool>,
 }
 
 impl<'m> Shapes<'m> {
-    /// Starts from the hope that all is uniform, and gives up what turns out not to be.
+    /// Optimistically assumes that everything is uniform, and iterates to a fixed point.
     pub(super) fn of(cfg: &Cfg<'m>, order: &Order) -> Self {
         let positions = order.steps.len() + 1;
-        let (mixes, is_whole) = (vec![false; positions], vec![true; positions]);
-        let mut shapes = Self { strides: HashMap::new(), mixes, is_whole };
+        let (is_divergent_join, is_all_or_none) = (vec![false; positions], vec![true; positions]);
+        let mut shapes = Self { strides: HashMap::new(), is_divergent_join, is_all_or_none };
         let blocks = cfg.blocks.iter().zip(&order.nodes).filter(|(_, node)| !node.fails);
         let code: Vec<_> = blocks.map(|(block, node)| (block.instructions(), node)).collect();
         loop {
             let mut changed = false;
             for (instructions, node) in &code {
-                let mixes =
-                    shapes.mixes[node.position] || node.repeat.is_some_and(|at| shapes.mixes[at]);
+                let is_divergent_join = shapes.is_divergent_join[node.position]
+                    || node.repeat.is_some_and(|at| shapes.is_divergent_join[at]);
                 for &instruction in instructions {
                     let old = shapes.strides.get(&instruction).copied();
                     if old != Some(None) {
-                        let new = shapes.infer(instruction, mixes);
+                        let new = shapes.infer(instruction, is_divergent_join);
                         let new = new.filter(|_| old.is_none_or(|old| old == new));
                         changed |= shapes.strides.insert(instruction, new) != Some(new);
                     }
@@ -45,7 +46,7 @@ impl<'m> Shapes<'m> {
             if !changed {
                 return shapes;
             }
-            shapes.follow_lanes(cfg, order);
+            shapes.propagate_divergence(cfg, order);
         }
     }
 
@@ -53,24 +54,24 @@ impl<'m> Shapes<'m> {
         self.strides.get(&value).copied().unwrap_or(Some(0))
     }
 
-    /// Whether every lane of the run is in `block` whenever any is.
+    /// Whether every lane of the packet is active in `block` whenever any is.
     pub(super) fn has_all_lanes(&self, order: &Order, mut block: usize) -> bool {
         let mut is_in_loop = true;
         loop {
             let node = &order.nodes[block];
-            let in_step = !is_in_loop || node.repeat.is_none_or(|at| self.is_whole[at]);
-            if block == 0 || !in_step || !self.is_whole[node.position] {
+            let in_step = !is_in_loop || node.repeat.is_none_or(|at| self.is_all_or_none[at]);
+            if block == 0 || !in_step || !self.is_all_or_none[node.position] {
                 return block == 0;
             }
             (block, is_in_loop) = (node.parent, !node.follows_loop);
         }
     }
 
-    fn infer(&self, instruction: Value<'m>, mixes: bool) -> Stride {
+    fn infer(&self, instruction: Value<'m>, is_divergent_join: bool) -> Stride {
         let stride = |operand| self.stride(operand);
         let is_uniform = |operand| stride(operand) == Some(0);
         match (instruction.opcode(), Builtin::called_by(instruction)) {
-            (Opcode::Phi, _) if mixes => None,
+            (Opcode::Phi, _) if is_divergent_join => None,
             (Opcode::Phi, _) => {
                 let is_known = |value: &Value<'m>| match value.kind() {
                     ValueKind::Instruction => self.strides.contains_key(value),
@@ -89,33 +90,37 @@ impl<'m> Shapes<'m> {
         }
     }
 
-    /// Works out, step by step, at which later positions lanes may be waiting at the same time.
-    fn follow_lanes(&mut self, cfg: &Cfg<'m>, order: &Order) {
-        let mut apart = Apart(vec![BTreeMap::new(); self.mixes.len()]);
+    /// Propagates divergence along the order: finds the pairs of later positions at which lanes may be pending at the
+    /// same time.
+    fn propagate_divergence(&mut self, cfg: &Cfg<'m>, order: &Order) {
+        let mut divergence = Divergence(vec![BTreeMap::new(); self.is_divergent_join.len()]);
         for (position, &step) in order.steps.iter().enumerate() {
-            let waiting = apart.0[position].split_off(&(position + 1));
+            let pending = divergence.0[position].split_off(&(position + 1));
             match step {
                 Step::Enter(block) => {
                     let parent = order.nodes[order.nodes[block].parent].position;
-                    self.is_whole[position] = waiting.values().all(|&cause| cause < parent);
+                    self.is_all_or_none[position] = pending.values().all(|&cause| cause < parent);
                     let targets = order.targets(cfg, block);
                     for &target in &targets {
-                        self.mixes[target] |= waiting.contains_key(&target);
-                        waiting.iter().for_each(|(&other, &cause)| apart.add(target, other, cause));
+                        self.is_divergent_join[target] |= pending.contains_key(&target);
+                        pending
+                            .iter()
+                            .for_each(|(&other, &cause)| divergence.add(target, other, cause));
                     }
                     if let [first, second] = targets[..]
                         && self.stride(cfg.blocks[block].terminator().operand(0)) != Some(0)
                     {
-                        apart.add(first, second, position);
+                        divergence.add(first, second, position);
                     }
                 }
                 Step::Repeat(header) => {
                     let node = &order.nodes[header];
                     let exits = || node.exits.iter().map(|&exit| order.nodes[exit].position);
-                    self.is_whole[position] = !exits().any(|exit| waiting.contains_key(&exit));
-                    for exit in exits().filter(|_| !self.is_whole[position]) {
-                        self.mixes[exit] = true;
-                        exits().for_each(|other| apart.add(exit, other, node.position));
+                    self.is_all_or_none[position] =
+                        !exits().any(|exit| pending.contains_key(&exit));
+                    for exit in exits().filter(|_| !self.is_all_or_none[position]) {
+                        self.is_divergent_join[exit] = true;
+                        exits().for_each(|other| divergence.add(exit, other, node.position));
                     }
                 }
                 Step::Leave(_) => {}
@@ -124,10 +129,11 @@ impl<'m> Shapes<'m> {
     }
 }
 
-/// For each position, the others where lanes may be waiting too, and the latest step that parted them.
-struct Apart(Vec<BTreeMap<Position, Position>>);
+/// For each position, the later ones at which lanes may be pending too, each with the latest step at which they
+/// diverged.
+struct Divergence(Vec<BTreeMap<Position, Position>>);
 
-impl Apart {
+impl Divergence {
     fn add(&mut self, one: Position, other: Position, cause: Position) {
         if one != other {
             let latest = self.0[one.min(other)].entry(one.max(other)).or_default();
@@ -136,7 +142,7 @@ impl Apart {
     }
 }
 
-/// The stride of a sum, a multiple or an address, from those of its operands. It holds however they wrap.
+/// The stride of a sum, a constant multiple or an address, from those of its operands. It is valid even if they wrap.
 pub(super) fn linear<'m>(instruction: Value<'m>, stride: impl Fn(Value<'m>) -> Stride) -> Stride {
     use Opcode::*;
     let of = |index| stride(instruction.operand(index));

@@ -1,22 +1,22 @@
-//! The builtins through which lanes learn of each other.
+//! Vectorises the cross-lane builtins: lane ids, ballots and shuffles.
 
-use super::affine::Line;
-use super::emitter::{Emitter, Lanes};
+use super::affine::Affine;
+use super::emitter::{Emitter, Vectorised};
 use crate::ir::builtin::Builtin;
 use crate::llvm::{IntPredicate, Opcode, Value};
 
 impl<'m> Emitter<'_, 'm> {
-    /// `None` if `builtin` is not one of them.
-    pub(super) fn across_lanes(&self, builtin: Builtin, old: Value<'m>) -> Option<Lanes<'m>> {
+    /// `None` if `builtin` is not a cross-lane one.
+    pub(super) fn cross_lane(&self, builtin: Builtin, old: Value<'m>) -> Option<Vectorised<'m>> {
         let builder = &self.builder;
-        let uniform = |value| Lanes::Line(Line::uniform(value));
+        let uniform = |value| Vectorised::Affine(Affine::uniform(value));
         let votes = || {
-            let votes = self.both(self.mask, builder.freeze(self.vector(old.operand(0))));
+            let votes = self.logical_and(self.mask, builder.freeze(self.vector(old.operand(0))));
             builder.resize(self.bits(votes), old.ty())
         };
         Some(match builtin {
             Builtin::PacketLane => {
-                Lanes::Line(Line { first: old.ty().zero(), stride: 1, holds: None })
+                Vectorised::Affine(Affine { first: old.ty().zero(), stride: 1, is_valid: None })
             }
             Builtin::Agreed => {
                 uniform(self.in_lane(old.operand(0), self.lowest(self.bits(self.mask))))
@@ -31,17 +31,17 @@ impl<'m> Emitter<'_, 'm> {
                 let shuffled = self.shuffle(builtin, old);
                 match self.shapes.stride(old) {
                     Some(_) => uniform(builder.extract(shuffled, 0)),
-                    None => Lanes::Vector(shuffled, None),
+                    None => Vectorised::Vector(shuffled, None),
                 }
             }
             _ => return None,
         })
     }
 
-    /// LLVM makes one permutation of this, whether or not the lanes are constants.
+    /// LLVM matches this to one permute instruction, whether or not the indices are constant.
     fn shuffle(&self, builtin: Builtin, old: Value<'m>) -> Value<'m> {
         let (builder, own) = (&self.builder, self.steps(old.ty(), 1));
-        // A word may hold padding.
+        // A shuffled word may contain padding, which is undefined.
         let [words, operand] = [0, 1].map(|index| builder.freeze(self.vector(old.operand(index))));
         let sources = match builtin {
             Builtin::ShuffleXor => builder.binary(Opcode::Xor, own, operand),

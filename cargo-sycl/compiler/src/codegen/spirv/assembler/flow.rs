@@ -1,18 +1,18 @@
-//! Structured control flow, and the variables that carry values across it.
+//! Emits structured control flow, and the variables that carry values out of its constructs.
 
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{LoopControl, MemoryAccess, Op, SelectionControl, StorageClass};
 
-use super::{Assembler, Id, Scalar, Word, ids, statement};
+use super::{Assembler, Id, Scalar, SsaValue, ids, statement};
 
-/// A pointer to a scalar. Unlike a [`Word`], it is usable only until its scope ends.
+/// A pointer to a scalar. Unlike an [`SsaValue`], it is usable only until its scope ends.
 #[derive(Clone, Copy)]
 pub(crate) struct Pointer {
     pub(crate) id: Id,
     pub(crate) pointee: Scalar,
-    /// What accesses state, where the storage class asks for it.
+    /// The `Aligned` operand of its accesses, where the storage class requires one.
     pub(crate) alignment: Option<u32>,
-    /// Whether accesses state that barriers order them, as Vulkan's memory model asks.
+    /// Whether its accesses are `NonPrivatePointer`, which Vulkan's memory model requires for barriers to order them.
     pub(crate) is_shared: bool,
     pub(crate) is_volatile: bool,
 }
@@ -51,19 +51,19 @@ impl Assembler {
         Pointer::new(self.allocate(self.ty(pointee)), pointee)
     }
 
-    /// A variable that holds `value` from here on.
-    pub(crate) fn variable_of(&self, value: Word<'_>) -> Pointer {
+    /// A new variable, to which `value` is stored here.
+    pub(crate) fn variable_of(&self, value: SsaValue<'_>) -> Pointer {
         let variable = self.variable(value.ty);
         self.store(variable, value);
         variable
     }
 
-    /// The scalar that `path` leads to from `base`.
+    /// An `OpAccessChain` from `base` to a scalar.
     pub(crate) fn element(
         &self,
         class: StorageClass,
         base: Id,
-        path: &[Word<'_>],
+        path: &[SsaValue<'_>],
         pointee: Scalar,
     ) -> Pointer {
         let operands = ids([base].into_iter().chain(path.iter().map(|index| index.id())));
@@ -71,34 +71,35 @@ impl Assembler {
         Pointer::new(id, pointee)
     }
 
-    pub(crate) fn load(&self, pointer: Pointer) -> Word<'_> {
-        self.compute(Op::Load, pointer.pointee, pointer.access(None))
+    pub(crate) fn load(&self, pointer: Pointer) -> SsaValue<'_> {
+        self.emit_scalar(Op::Load, pointer.pointee, pointer.access(None))
     }
 
-    pub(crate) fn store(&self, pointer: Pointer, value: Word<'_>) {
+    pub(crate) fn store(&self, pointer: Pointer, value: SsaValue<'_>) {
         assert_eq!(pointer.pointee, value.ty);
-        self.perform(Op::Store, pointer.access(Some(value.id())));
+        self.emit_void(Op::Store, pointer.access(Some(value.id())));
     }
 
-    /// The id by which the current block can use the value `id` that the block `home` computed.
-    pub(super) fn reach(&self, id: Id, ty: Scalar, home: usize) -> Id {
+    /// An id by which the current block can use the value `id` that block `home` defines. If that block's scope has
+    /// ended, the value is spilled to a variable there and reloaded here.
+    pub(super) fn id_in_scope(&self, id: Id, ty: Scalar, home: usize) -> Id {
         let function = self.function.borrow();
         if !function.closed[function.blocks[home].scope] {
             return id;
         }
-        let carrier = function.carriers.get(&id).copied();
+        let spill = function.spills.get(&id).copied();
         drop(function);
-        let carrier = carrier.unwrap_or_else(|| {
-            let carrier = self.variable(ty);
+        let spill = spill.unwrap_or_else(|| {
+            let spill = self.variable(ty);
             let mut function = self.function.borrow_mut();
-            function.blocks[home].body.push(statement(Op::Store, carrier.access(Some(id))));
-            function.carriers.insert(id, carrier);
-            carrier
+            function.blocks[home].body.push(statement(Op::Store, spill.access(Some(id))));
+            function.spills.insert(id, spill);
+            spill
         });
-        self.load(carrier).id
+        self.load(spill).id
     }
 
-    /// Ends the current block, unless it has ended.
+    /// Terminates the current block with a branch, unless it is terminated already.
     pub(crate) fn jump(&self, to: Id) {
         let mut function = self.function.borrow_mut();
         let exit = &mut function.current().exit;
@@ -107,7 +108,7 @@ impl Assembler {
         }
     }
 
-    /// Ends the current block as the header of a construct. Returns its scope.
+    /// Terminates the current block as the header of a construct. Returns its scope.
     fn header(&self, merge: Instruction, branch: Instruction) -> usize {
         let mut function = self.function.borrow_mut();
         let block = function.current();
@@ -119,7 +120,7 @@ impl Assembler {
         self.function.borrow_mut().start(label, scope);
     }
 
-    /// Writes `body` in a scope of its own, from the block `label` to a jump to `next`.
+    /// Emits `body` in a new scope, which starts with the block `label` and ends with a branch to `next`.
     fn scope<R>(&self, label: Id, next: Id, body: impl FnOnce() -> R) -> R {
         let scope = self.function.borrow_mut().open_scope();
         self.start(label, scope);
@@ -129,14 +130,14 @@ impl Assembler {
         result
     }
 
-    fn selection(&self, condition: Word<'_>, then: Id, otherwise: Id, merge: Id) -> usize {
+    fn selection(&self, condition: SsaValue<'_>, then: Id, otherwise: Id, merge: Id) -> usize {
         let branch = statement(Op::BranchConditional, ids([condition.id(), then, otherwise]));
         let operands = vec![Operand::IdRef(merge), SelectionControl::NONE.into()];
         self.header(statement(Op::SelectionMerge, operands), branch)
     }
 
     /// `if condition { then }`
-    pub(crate) fn when<R>(&self, condition: Word<'_>, then: impl FnOnce() -> R) -> R {
+    pub(crate) fn if_then<R>(&self, condition: SsaValue<'_>, then: impl FnOnce() -> R) -> R {
         let (arm, merge) = (self.id(), self.id());
         let outer = self.selection(condition, arm, merge, merge);
         let result = self.scope(arm, merge, then);
@@ -145,9 +146,9 @@ impl Assembler {
     }
 
     /// `if condition { then } else { otherwise }`
-    pub(crate) fn either<R>(
+    pub(crate) fn if_else<R>(
         &self,
-        condition: Word<'_>,
+        condition: SsaValue<'_>,
         then: impl FnOnce() -> R,
         otherwise: impl FnOnce() -> R,
     ) -> [R; 2] {
@@ -159,20 +160,20 @@ impl Assembler {
     }
 
     /// `if condition { then } else { otherwise }` as a value of type `ty`.
-    pub(crate) fn choose<'a>(
+    pub(crate) fn if_else_value<'a>(
         &'a self,
         ty: Scalar,
-        condition: Word<'a>,
-        then: impl FnOnce() -> Word<'a>,
-        otherwise: impl FnOnce() -> Word<'a>,
-    ) -> Word<'a> {
+        condition: SsaValue<'a>,
+        then: impl FnOnce() -> SsaValue<'a>,
+        otherwise: impl FnOnce() -> SsaValue<'a>,
+    ) -> SsaValue<'a> {
         let result = self.variable(ty);
-        self.either(condition, || self.store(result, then()), || self.store(result, otherwise()));
+        self.if_else(condition, || self.store(result, then()), || self.store(result, otherwise()));
         self.load(result)
     }
 
     /// `loop { body }`
-    pub(crate) fn repeat<R>(&self, control: LoopControl, body: impl FnOnce() -> R) -> R {
+    pub(crate) fn emit_loop<R>(&self, control: LoopControl, body: impl FnOnce() -> R) -> R {
         let [header, first, latch, merge] = [(); 4].map(|()| self.id());
         let outer = self.function.borrow_mut().current().scope;
         self.jump(header);
@@ -192,12 +193,12 @@ impl Assembler {
     }
 
     /// `continue`, which must be the last thing in its scope.
-    pub(crate) fn go_round(&self) {
+    pub(crate) fn continue_loop(&self) {
         self.jump(self.innermost_loop().0);
     }
 
     /// `break`, which must be the last thing in its scope.
-    pub(crate) fn leave(&self) {
+    pub(crate) fn break_loop(&self) {
         self.jump(self.innermost_loop().1);
     }
 }

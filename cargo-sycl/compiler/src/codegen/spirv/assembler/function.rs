@@ -1,32 +1,32 @@
-//! Functions and their blocks.
+//! Emits functions, and the instructions in their blocks.
 
 use std::collections::{HashMap, HashSet};
 
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Decoration, FunctionControl, Op};
 
-use super::{Assembler, Flavour, Id, Pointer, Scalar, U64, Word, ids, statement};
+use super::{Assembler, Flavour, Id, Pointer, Scalar, SsaValue, U64, ids, statement};
 
 pub(super) struct Block {
     pub(super) label: Id,
-    /// The arm or loop body that holds it: an index into [`Function::closed`].
+    /// The `if` arm or loop body that contains it: an index into [`Function::closed`].
     pub(super) scope: usize,
     pub(super) body: Vec<Instruction>,
     /// Any merge instruction, and the terminator.
     pub(super) exit: Vec<Instruction>,
 }
 
-/// The function that is being written. Code goes into its last block.
+/// The function under construction. Code is appended to its last block.
 #[derive(Default)]
 pub(super) struct Function {
     pub(super) variables: Vec<Instruction>,
     pub(super) blocks: Vec<Block>,
     /// For each scope, whether it has ended.
     pub(super) closed: Vec<bool>,
-    /// The latch and the merge block of each loop that is open.
+    /// The continue target and the merge block of each enclosing loop.
     pub(super) loops: Vec<(Id, Id)>,
-    /// The variables that carry values out of their scopes.
-    pub(super) carriers: HashMap<Id, Pointer>,
+    /// The variable of each value that is used outside its scope.
+    pub(super) spills: HashMap<Id, Pointer>,
 }
 
 impl Function {
@@ -44,8 +44,9 @@ impl Function {
     }
 }
 
-impl Word<'_> {
-    /// Its id, and the [position](Assembler::position) at which it is computed, unless it is a constant.
+impl SsaValue<'_> {
+    /// Its id, and the [position](Assembler::position) of the block that defines it. `None` for a constant or a
+    /// parameter.
     pub(crate) fn definition(self) -> Option<(Id, usize)> {
         Some((self.id, self.home?))
     }
@@ -61,21 +62,21 @@ impl Assembler {
     }
 
     /// Adds an instruction that has no result.
-    pub(crate) fn perform(&self, op: Op, operands: Vec<Operand>) {
+    pub(crate) fn emit_void(&self, op: Op, operands: Vec<Operand>) {
         self.function.borrow_mut().current().body.push(statement(op, operands));
     }
 
-    /// The number of the block that is being written.
+    /// The index of the current block.
     pub(crate) fn position(&self) -> usize {
         self.function.borrow().blocks.len() - 1
     }
 
-    /// The variable that carries the value `id` out of its scope, if one does.
-    pub(crate) fn carrier(&self, id: Id) -> Option<Pointer> {
-        self.function.borrow().carriers.get(&id).copied()
+    /// The variable to which the value `id` is spilled, if it is used outside its scope.
+    pub(crate) fn spill(&self, id: Id) -> Option<Pointer> {
+        self.function.borrow().spills.get(&id).copied()
     }
 
-    /// Has the block at `position` start by discarding the contents of `variables`.
+    /// Stores `OpUndef` to `variables` at the start of the block at `position`.
     pub(crate) fn undefine_at(&self, position: usize, variables: impl Iterator<Item = Pointer>) {
         let store = |variable: Pointer| {
             let nothing = self.declare(Op::Undef, Some(self.ty(variable.pointee)), Vec::new());
@@ -85,42 +86,42 @@ impl Assembler {
         self.function.borrow_mut().blocks[position].body.splice(..0, stores);
     }
 
-    /// Defines a function with so many 64-bit `parameters` and no result.
-    pub(crate) fn procedure<'a, E>(
+    /// Defines a `void` function with this many 64-bit `parameters`.
+    pub(crate) fn void_function<'a, E>(
         &'a self,
         parameters: usize,
-        body: impl FnOnce(Vec<Word<'a>>) -> Result<(), E>,
+        body: impl FnOnce(Vec<SsaValue<'a>>) -> Result<(), E>,
     ) -> Result<Id, E> {
         let mut outcome = Ok(());
         let void = self.declare(Op::TypeVoid, None, Vec::new());
         let types: Vec<_> = (0..parameters).map(|_| self.ty(U64)).collect();
         let id = self.define_function(void, &types, FunctionControl::NONE, |parameters| {
-            outcome = body(parameters.iter().map(|&id| self.everywhere(id, U64)).collect());
+            outcome = body(parameters.iter().map(|&id| self.unscoped(id, U64)).collect());
             statement(Op::Return, Vec::new())
         });
         outcome.map(|()| id)
     }
 
-    /// Calls a function whose result and parameters are of one type. For each name and type, the first
-    /// call defines it as `body`.
+    /// Calls a helper function whose result and parameters have one type. For each name and type, the first call
+    /// defines it from `body`.
     pub(crate) fn call<'a, const N: usize>(
         &'a self,
         name: &'static str,
-        arguments: [Word<'a>; N],
-        body: impl FnOnce([Word<'a>; N]) -> Word<'a>,
-    ) -> Word<'a> {
+        arguments: [SsaValue<'a>; N],
+        body: impl FnOnce([SsaValue<'a>; N]) -> SsaValue<'a>,
+    ) -> SsaValue<'a> {
         let scalar = arguments[0].ty;
         let known = self.routines.borrow().get(&(name, scalar)).copied();
         let function = known.unwrap_or_else(|| {
             let ty = self.ty(scalar);
             self.define_function(ty, &[ty; N], FunctionControl::DONT_INLINE, |parameters| {
-                let result = body(std::array::from_fn(|i| self.everywhere(parameters[i], scalar)));
+                let result = body(std::array::from_fn(|i| self.unscoped(parameters[i], scalar)));
                 statement(Op::ReturnValue, ids([result.id()]))
             })
         });
         self.routines.borrow_mut().insert((name, scalar), function);
-        let operands = ids([function].into_iter().chain(arguments.map(Word::id)));
-        self.compute(Op::FunctionCall, scalar, operands)
+        let operands = ids([function].into_iter().chain(arguments.map(SsaValue::id)));
+        self.emit_scalar(Op::FunctionCall, scalar, operands)
     }
 
     /// `body` is given the parameters, and returns the function's last instruction.
@@ -159,15 +160,15 @@ impl Assembler {
         id
     }
 
-    /// A value that needs no scope: a constant or a parameter.
-    pub(crate) fn everywhere(&self, id: Id, ty: Scalar) -> Word<'_> {
-        Word { asm: self, id, ty, home: None, known: None }
+    /// A value that is valid in every scope: a constant or a parameter.
+    pub(crate) fn unscoped(&self, id: Id, ty: Scalar) -> SsaValue<'_> {
+        SsaValue { asm: self, id, ty, home: None, known: None }
     }
 
     /// Adds an instruction whose result is a scalar.
-    pub(crate) fn compute(&self, op: Op, ty: Scalar, operands: Vec<Operand>) -> Word<'_> {
+    pub(crate) fn emit_scalar(&self, op: Op, ty: Scalar, operands: Vec<Operand>) -> SsaValue<'_> {
         let id = self.emit(op, self.ty(ty), operands);
-        // Without it Mesa also drops a conversion to `f32` and back.
+        // Without `NoContraction`, Mesa also folds away a conversion to `f32` and back.
         if matches!(
             op,
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate | Op::FConvert | Op::ExtInst
@@ -176,13 +177,12 @@ impl Assembler {
         {
             self.decorate(id, Decoration::NoContraction, None);
         }
-        Word { home: Some(self.position()), ..self.everywhere(id, ty) }
+        SsaValue { home: Some(self.position()), ..self.unscoped(id, ty) }
     }
 }
 
-/// Drops the instructions that only compute a value that nothing uses, such as the address of an
-/// element that is reached by its index. One pass is enough, since definitions precede all uses but
-/// those of phis.
+/// Dead code elimination, for such values as the address of an element that is accessed by its index. One backward pass
+/// is enough, since definitions precede all uses but those of phis.
 pub(super) fn remove_unused_values(module: &mut dr::Module) {
     let phis = module.all_inst_iter().filter(|instruction| instruction.class.opcode == Op::Phi);
     let mut used: HashSet<_> =

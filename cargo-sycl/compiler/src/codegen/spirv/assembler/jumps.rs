@@ -1,24 +1,24 @@
-//! Free control flow, which only the Kernel flavour has.
+//! Emits unstructured control flow, which only the Kernel flavour allows.
 
 use rspirv::spirv::Op;
 
-use super::{Assembler, Id, Word, ids, statement};
+use super::{Assembler, Id, SsaValue, ids, statement};
 
 impl Assembler {
-    /// The name of a block that is yet to be written.
+    /// A label for a block that is yet to be emitted.
     pub(crate) fn label(&self) -> Id {
         self.id()
     }
 
-    /// Starts a block, after those that dominate it. The current block must have ended.
+    /// Starts a block, which must follow its dominators. The current block must be terminated.
     pub(crate) fn enter(&self, label: Id) {
         let function = &mut *self.function.borrow_mut();
         let scope = function.current().scope;
         function.start(label, scope);
     }
 
-    /// Ends the current block.
-    pub(crate) fn branch(&self, condition: Word<'_>, then: Id, otherwise: Id) {
+    /// Terminates the current block.
+    pub(crate) fn branch(&self, condition: SsaValue<'_>, then: Id, otherwise: Id) {
         let branch = statement(Op::BranchConditional, ids([condition.id(), then, otherwise]));
         self.function.borrow_mut().current().exit.push(branch);
     }

@@ -1,9 +1,9 @@
-//! Writes a SPIR-V module as one would write a shader: with expressions, `if`s, loops and variables.
+//! A builder for SPIR-V modules, at the level of shader source: expressions, `if`s, loops and variables.
 
 mod flow;
 mod function;
 mod jumps;
-mod word;
+mod value;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -16,10 +16,10 @@ use rspirv::spirv::{
 
 pub(super) use self::flow::Pointer;
 use self::function::Function;
-pub(super) use self::word::Word;
+pub(super) use self::value::SsaValue;
 use crate::ir::workarounds::Workarounds;
 
-/// The name of anything in a module.
+/// A SPIR-V result id.
 pub(crate) type Id = u32;
 
 /// The two dialects of SPIR-V.
@@ -31,13 +31,13 @@ pub(crate) enum Flavour {
     Kernel,
 }
 
-/// The type of a [`Word`]. Integers have no sign; operations do.
+/// The type of an [`SsaValue`]. Integers are signless, as in LLVM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Scalar {
     Bool,
     Int(u32),
     Float(u32),
-    /// The address of a byte, in the Kernel flavour.
+    /// A pointer to a byte, in the Kernel flavour.
     Pointer(StorageClass),
 }
 
@@ -53,7 +53,7 @@ impl Scalar {
         }
     }
 
-    /// All the bits that a value has.
+    /// A mask of the type's bits.
     pub(super) fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }
@@ -61,7 +61,7 @@ impl Scalar {
 
 type Declaration = (Op, Option<Id>, Vec<Operand>);
 
-/// A module under construction, and the place in a function where code is added.
+/// A module under construction, and the insertion point in its current function.
 pub(crate) struct Assembler {
     pub(crate) flavour: Flavour,
     workarounds: Workarounds,
@@ -96,8 +96,8 @@ impl Assembler {
         self.last_id.get()
     }
 
-    /// Adds a capability, an extension, the memory model, or any other statement about the module.
-    pub(super) fn state(&self, op: Op, operands: Vec<Operand>) {
+    /// Adds a module-level instruction without a result, such as a capability, an extension or the memory model.
+    pub(super) fn add_to_module(&self, op: Op, operands: Vec<Operand>) {
         let (module, instruction) = (&mut *self.module.borrow_mut(), statement(op, operands));
         let section = match op {
             Op::MemoryModel => return module.memory_model = Some(instruction),
@@ -114,13 +114,13 @@ impl Assembler {
     }
 
     pub(super) fn require(&self, capability: Capability) {
-        self.state(Op::Capability, vec![capability.into()]);
+        self.add_to_module(Op::Capability, vec![capability.into()]);
     }
 
     pub(super) fn mode(&self, entry: Id, mode: ExecutionMode, values: &[u32]) {
         let values = values.iter().map(|&value| value.into());
         let operands = [Operand::IdRef(entry), mode.into()].into_iter().chain(values);
-        self.state(Op::ExecutionMode, operands.collect());
+        self.add_to_module(Op::ExecutionMode, operands.collect());
     }
 
     pub(super) fn scope_operand(&self, scope: Scope) -> Operand {
@@ -133,7 +133,7 @@ impl Assembler {
 
     pub(super) fn decorate(&self, target: Id, decoration: Decoration, value: Option<Operand>) {
         let operands = [Operand::IdRef(target), decoration.into()];
-        self.state(Op::Decorate, operands.into_iter().chain(value).collect());
+        self.add_to_module(Op::Decorate, operands.into_iter().chain(value).collect());
     }
 
     pub(super) fn decorate_member(
@@ -144,10 +144,10 @@ impl Assembler {
         value: Option<Operand>,
     ) {
         let operands = [Operand::IdRef(structure), member.into(), decoration.into()];
-        self.state(Op::MemberDecorate, operands.into_iter().chain(value).collect());
+        self.add_to_module(Op::MemberDecorate, operands.into_iter().chain(value).collect());
     }
 
-    /// A type, constant or global variable that is distinct from every other, so may be decorated.
+    /// Adds a new type, constant or global variable. It is not deduplicated, so it may be decorated.
     pub(super) fn define(&self, op: Op, ty: Option<Id>, operands: Vec<Operand>) -> Id {
         let (id, module) = (self.id(), &mut *self.module.borrow_mut());
         let section = match op {
@@ -158,21 +158,21 @@ impl Assembler {
         id
     }
 
-    /// A type, constant or instruction set, which is defined when it is first asked for.
+    /// A deduplicated type, constant or extended instruction set, which is defined on first use.
     pub(super) fn declare(&self, op: Op, ty: Option<Id>, operands: Vec<Operand>) -> Id {
         let mut declared = self.declared.borrow_mut();
         let entry = declared.entry((op, ty, operands));
         *entry.or_insert_with_key(|(_, _, operands)| self.define(op, ty, operands.clone()))
     }
 
-    /// The specialisation constant with this number.
-    pub(super) fn specialised(&self, number: u32, default: u32) -> Word<'_> {
+    /// The specialisation constant with this `SpecId`.
+    pub(super) fn specialised(&self, number: u32, default: u32) -> SsaValue<'_> {
         let id = *self.specialised.borrow_mut().entry(number).or_insert_with(|| {
             let id = self.define(Op::SpecConstant, Some(self.ty(U32)), vec![default.into()]);
             self.decorate(id, Decoration::SpecId, Some(number.into()));
             id
         });
-        self.everywhere(id, U32)
+        self.unscoped(id, U32)
     }
 
     fn declaration(&self, scalar: Scalar) -> Declaration {
@@ -191,7 +191,7 @@ impl Assembler {
         self.declare(op, ty, operands)
     }
 
-    /// Whether anything so far has this type.
+    /// Whether this type has been declared so far.
     pub(super) fn uses(&self, scalar: Scalar) -> bool {
         if matches!(scalar, Scalar::Pointer(_)) && !self.uses(Scalar::Int(8)) {
             return false;
@@ -215,7 +215,7 @@ impl Assembler {
         variables.filter_map(|variable| variable.result_id).collect()
     }
 
-    /// The module's bytes, marked as of this version of SPIR-V.
+    /// The module's binary, with this version of SPIR-V in its header.
     pub(super) fn finish(&self, major: u8, minor: u8) -> Vec<u8> {
         let mut module = self.module.take();
         function::remove_unused_values(&mut module);

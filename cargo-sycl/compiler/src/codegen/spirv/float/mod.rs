@@ -1,12 +1,12 @@
-//! The operations on floats that drivers do not promise to round correctly, and the intrinsics.
+//! Translates the float intrinsics, and the operations that drivers do not promise to round correctly.
 //!
-//! A quotient or a root is estimated by the hardware, corrected once, and then *proved* by its
-//! remainder to be the nearest float. The proof assumes only a fused `Fma`: nothing about the estimate,
-//! and not that subnormals are kept, since rounding never reverses an order and a subnormal [`bound`]
-//! proves nothing. It fails on zeros, infinities, NaNs, extreme exponents and about one other input in a
-//! million. Those go to [`software`], as does everything if `Fma` is not known to be fused.
+//! A quotient or a square root is estimated by the hardware, corrected once, and then *proved* by its residual to be
+//! correctly rounded. The proof assumes only a fused `Fma`. It assumes nothing about the estimate, nor that subnormals
+//! are preserved, since rounding is monotonic and a subnormal [`bound`] proves nothing. It fails on zeros, infinities,
+//! NaNs, extreme exponents and about one other input in a million. Those go to [`software`], as does everything if
+//! `Fma` is not known to be fused.
 //!
-//! OpenCL promises more: a fused `Fma`, exact results in `f64`, and on some devices in `f32` too.
+//! OpenCL promises more: a fused `Fma`, and correct rounding in `f64`, and on some devices in `f32` too.
 
 mod software;
 
@@ -14,23 +14,24 @@ use rspirv::spirv::{Op, OpenclStd100Op as OpenCl};
 use sycl_abi::table::spirv::EXACT_CONSTANT;
 
 use self::software::Format;
-use super::assembler::{Assembler, Flavour, Scalar, Word};
+use super::assembler::{Assembler, Flavour, Scalar, SsaValue};
 use super::library::{Library, opencl};
 use super::scalar::only_feeds_arithmetic;
 use crate::ir::builtin::Builtin;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::Value;
 
-/// The intrinsic called `name`.
+/// Translates the intrinsic called `name`.
 pub(super) fn intrinsic<'a>(
     name: &str,
     call: Value<'_>,
-    arguments: &[Word<'a>],
-) -> Option<Word<'a>> {
-    let magnitude = |x: Word<'a>| x.to_bits() & !Format::of(x).sign();
-    let with_sign =
-        |x: Word<'a>, y: Word<'a>| (magnitude(x) | y.to_bits() & Format::of(y).sign()).cast(x.ty);
-    let is_expanded = |x: Word<'a>| {
+    arguments: &[SsaValue<'a>],
+) -> Option<SsaValue<'a>> {
+    let magnitude = |x: SsaValue<'a>| x.to_bits() & !Format::of(x).sign();
+    let with_sign = |x: SsaValue<'a>, y: SsaValue<'a>| {
+        (magnitude(x) | y.to_bits() & Format::of(y).sign()).cast(x.ty)
+    };
+    let is_expanded = |x: SsaValue<'a>| {
         x.ty == Scalar::Float(64) && x.asm.works_around(Workarounds::EXPAND_F64_ROUNDING)
     };
     Some(match (name, arguments) {
@@ -38,7 +39,7 @@ pub(super) fn intrinsic<'a>(
             with_sign(Library::Floor.of([Library::FAbs.of([x])]), x)
         }
         ("roundeven", &[x]) if is_expanded(x) => {
-            // From here on every float is whole.
+            // Every float of this magnitude or more is an integer.
             let (size, whole) = (Library::FAbs.of([x]), number(x, 1.0 / f64::EPSILON));
             size.compare(Op::FOrdLessThan, whole).select(with_sign(size + whole - whole, x), x)
         }
@@ -54,14 +55,17 @@ pub(super) fn intrinsic<'a>(
         ("fma", &[a, b, c]) if a.asm.flavour == Flavour::Kernel => fma(a, b, c),
         ("fma", &[a, b, c]) => {
             let exact = || a.asm.call("fma", [a, b, c], software::multiply_add);
-            a.asm.choose(a.ty, driver_is_exact(a.asm), || fma(a, b, c), exact)
+            a.asm.if_else_value(a.ty, driver_is_exact(a.asm), || fma(a, b, c), exact)
         }
         _ => return None,
     })
 }
 
 /// The device's own instruction for `builtin`, if that is an approximation.
-pub(super) fn approximation<'a>(builtin: Builtin, arguments: &[Word<'a>]) -> Option<Word<'a>> {
+pub(super) fn approximation<'a>(
+    builtin: Builtin,
+    arguments: &[SsaValue<'a>],
+) -> Option<SsaValue<'a>> {
     Some(match (builtin, arguments) {
         (Builtin::ApproximateSin, &[x]) => Library::Sin.of([x]),
         (Builtin::ApproximateCos, &[x]) => Library::Cos.of([x]),
@@ -74,34 +78,34 @@ pub(super) fn approximation<'a>(builtin: Builtin, arguments: &[Word<'a>]) -> Opt
     })
 }
 
-pub(super) fn divide<'a>(a: Word<'a>, b: Word<'a>) -> Word<'a> {
+pub(super) fn divide<'a>(a: SsaValue<'a>, b: SsaValue<'a>) -> SsaValue<'a> {
     rounded(a, || a.binary(Op::FDiv, b), || proved_quotient(a, b))
 }
 
-fn square_root(x: Word<'_>) -> Word<'_> {
+fn square_root(x: SsaValue<'_>) -> SsaValue<'_> {
     rounded(x, || opencl(OpenCl::sqrt, [x]), || proved_root(x))
 }
 
-/// A result of the type of `like`: the driver's `own` where that is correctly rounded.
+/// A result of the type of `like`: the driver's `own` where that is correctly rounded, and otherwise the `proved` one.
 fn rounded<'a>(
-    like: Word<'a>,
-    own: impl FnOnce() -> Word<'a>,
-    proved: impl FnOnce() -> Word<'a>,
-) -> Word<'a> {
-    let Word { asm, ty, .. } = like;
+    like: SsaValue<'a>,
+    own: impl FnOnce() -> SsaValue<'a>,
+    proved: impl FnOnce() -> SsaValue<'a>,
+) -> SsaValue<'a> {
+    let SsaValue { asm, ty, .. } = like;
     match (asm.flavour, ty) {
         (Flavour::Vulkan, _) => proved(),
         (Flavour::Kernel, Scalar::Float(64)) => own(),
-        (Flavour::Kernel, _) => asm.choose(ty, driver_is_exact(asm), own, proved),
+        (Flavour::Kernel, _) => asm.if_else_value(ty, driver_is_exact(asm), own, proved),
     }
 }
 
-/// Whether the driver rounds correctly what its flavour leaves open; see [`EXACT_CONSTANT`].
-fn driver_is_exact(asm: &Assembler) -> Word<'_> {
+/// Whether the driver rounds correctly where its flavour does not require it; see [`EXACT_CONSTANT`].
+fn driver_is_exact(asm: &Assembler) -> SsaValue<'_> {
     asm.specialised(EXACT_CONSTANT, 0).differs(0)
 }
 
-fn proved_quotient<'a>(a: Word<'a>, b: Word<'a>) -> Word<'a> {
+fn proved_quotient<'a>(a: SsaValue<'a>, b: SsaValue<'a>) -> SsaValue<'a> {
     let reciprocal = number(a, 1.0).binary(Op::FDiv, b);
     let estimate = a * reciprocal;
     let quotient = fma(fma(-b, estimate, a), reciprocal, estimate);
@@ -110,54 +114,54 @@ fn proved_quotient<'a>(a: Word<'a>, b: Word<'a>) -> Word<'a> {
     proved_or(quotient, fma(-b, quotient, a), bound, exact)
 }
 
-fn proved_root(x: Word<'_>) -> Word<'_> {
+fn proved_root(x: SsaValue<'_>) -> SsaValue<'_> {
     let reciprocal = Library::InverseSqrt.of([x]);
     let estimate = x * reciprocal;
     let root = fma(fma(-estimate, estimate, x), reciprocal * number(x, 0.5), estimate);
-    // The squares of the midpoints lie a quarter of gap² above ± this, and the remainder is a
-    // multiple of gap².
+    // The squares of the two midpoints differ from `root²` by `±root * gap + gap² / 4`, and the residual is a multiple
+    // of `gap²`.
     let bound = bound(root, gap(root, 1.0));
     let exact = || x.asm.call("sqrt", [x], software::square_root);
     proved_or(root, fma(-root, root, x), bound, exact)
 }
 
-/// `factor * gap`, less the least normal number, so that it is positive only if the product is normal.
-/// A driver may flush a subnormal remainder and keep a subnormal product, as NVIDIA's does.
-fn bound<'a>(factor: Word<'a>, gap: Word<'a>) -> Word<'a> {
+/// `factor * gap` minus the least normal number, which is positive only if the product is normal. A driver may flush a
+/// subnormal residual and keep a subnormal product, as NVIDIA's does.
+fn bound<'a>(factor: SsaValue<'a>, gap: SsaValue<'a>) -> SsaValue<'a> {
     let format = Format::of(factor);
     fma(factor, gap, factor.constant(format.sign() | 1 << format.fraction_bits()))
 }
 
-/// `result` if its remainder is less than `bound` in magnitude.
+/// `result` if its residual is less than `bound` in magnitude, and otherwise `exact()`.
 fn proved_or<'a>(
-    result: Word<'a>,
-    remainder: Word<'a>,
-    bound: Word<'a>,
-    exact: impl FnOnce() -> Word<'a>,
-) -> Word<'a> {
+    result: SsaValue<'a>,
+    residual: SsaValue<'a>,
+    bound: SsaValue<'a>,
+    exact: impl FnOnce() -> SsaValue<'a>,
+) -> SsaValue<'a> {
     let asm = result.asm;
-    let small = Library::FAbs.of([remainder]).compare(Op::FOrdLessThan, bound);
+    let small = Library::FAbs.of([residual]).compare(Op::FOrdLessThan, bound);
     let result = asm.variable_of(result);
     let proved = if asm.flavour == Flavour::Vulkan { small & driver_is_exact(asm) } else { small };
-    asm.when(!proved, || asm.store(result, exact()));
+    asm.if_then(!proved, || asm.store(result, exact()));
     asm.load(result)
 }
 
 /// `scale` times the distance from `x` to its neighbour towards zero; zero if that is not normal.
-fn gap(x: Word<'_>, scale: f64) -> Word<'_> {
+fn gap(x: SsaValue<'_>, scale: f64) -> SsaValue<'_> {
     let format = Format::of(x);
     let epsilon = 1.0 / (1u64 << format.fraction_bits()) as f64;
-    // The last factor takes a power of two, and nothing else, into the binade below.
+    // The last factor moves a power of two, and no other value, into the binade below.
     let scaled = x * number(x, scale * epsilon * (1.0 - epsilon));
     (scaled.to_bits() & format.infinity()).cast(x.ty)
 }
 
-fn fma<'a>(a: Word<'a>, b: Word<'a>, c: Word<'a>) -> Word<'a> {
+fn fma<'a>(a: SsaValue<'a>, b: SsaValue<'a>, c: SsaValue<'a>) -> SsaValue<'a> {
     Library::Fma.of([a, b, c])
 }
 
 /// A constant of the type of `like`.
-fn number(like: Word<'_>, value: f64) -> Word<'_> {
+fn number(like: SsaValue<'_>, value: f64) -> SsaValue<'_> {
     let single = like.ty == Scalar::Float(32);
     like.constant(if single { (value as f32).to_bits().into() } else { value.to_bits() })
 }

@@ -1,9 +1,9 @@
-//! Correctly rounded division, square root and fused multiply-add, in integers of the float's width.
-//! They are written for size and few registers, since drivers inline them where they are seldom run.
+//! Correctly rounded division, square root and fused multiply-add, in integers of the float's width. They are optimised
+//! for size and register use, since drivers inline them on paths that seldom run.
 
 use rspirv::spirv::{LoopControl, Op};
 
-use crate::codegen::spirv::assembler::{U32, Word};
+use crate::codegen::spirv::assembler::{SsaValue, U32};
 use crate::codegen::spirv::integer::{leading_zeros, multiply_high};
 use crate::codegen::spirv::library::Library;
 
@@ -11,13 +11,13 @@ use crate::codegen::spirv::library::Library;
 #[derive(Clone, Copy)]
 pub(super) struct Format {
     width: u64,
-    /// The bits of a significand, with its leading one.
+    /// The bits of a significand, including the implicit one.
     precision: u64,
 }
 
 impl Format {
     /// The format that is as wide as `word`.
-    pub(super) fn of(word: Word<'_>) -> Self {
+    pub(super) fn of(word: SsaValue<'_>) -> Self {
         let width = word.ty.bits().into();
         let precision = if width == 32 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS };
         Self { width, precision: precision.into() }
@@ -44,21 +44,21 @@ impl Format {
     }
 }
 
-/// A float taken apart. If it is regular, its magnitude is `significand * 2^exponent`.
+/// An unpacked float. If it is finite and not zero, its magnitude is `significand * 2^exponent`.
 #[derive(Clone, Copy)]
 struct Parts<'a> {
     format: Format,
-    /// The sign bit, in its place.
-    sign: Word<'a>,
+    /// The sign bit, not shifted.
+    sign: SsaValue<'a>,
     /// All the other bits.
-    magnitude: Word<'a>,
-    /// Has exactly the format's precision, even for a subnormal.
-    significand: Word<'a>,
-    exponent: Word<'a>,
+    magnitude: SsaValue<'a>,
+    /// Normalised to the format's precision, even for a subnormal.
+    significand: SsaValue<'a>,
+    exponent: SsaValue<'a>,
 }
 
 impl<'a> Parts<'a> {
-    fn of(float: Word<'a>) -> Self {
+    fn of(float: SsaValue<'a>) -> Self {
         let (format, bits) = (Format::of(float), float.to_bits());
         let (sign, magnitude) = (bits & format.sign(), bits & !format.sign());
         let field = (magnitude >> format.fraction_bits()).resize(U32);
@@ -70,34 +70,34 @@ impl<'a> Parts<'a> {
     }
 
     /// Whether it is finite and not zero.
-    fn is_regular(self) -> Word<'a> {
+    fn is_regular(self) -> SsaValue<'a> {
         (self.magnitude - 1).below(self.format.infinity() - 1)
     }
 
-    fn is_finite(self) -> Word<'a> {
+    fn is_finite(self) -> SsaValue<'a> {
         self.magnitude.below(self.format.infinity())
     }
 
-    fn is_nan(self) -> Word<'a> {
+    fn is_nan(self) -> SsaValue<'a> {
         self.magnitude.compare(Op::UGreaterThan, self.format.infinity())
     }
 }
 
-/// An integer of two words.
+/// A double-width integer.
 #[derive(Clone, Copy)]
 struct Wide<'a> {
-    high: Word<'a>,
-    low: Word<'a>,
+    high: SsaValue<'a>,
+    low: SsaValue<'a>,
 }
 
 impl<'a> Wide<'a> {
     /// Shifts right by any amount, and sets the lowest bit if a set bit is lost.
-    fn shift_sticky(self, amount: Word<'a>) -> Self {
+    fn shift_sticky(self, amount: SsaValue<'a>) -> Self {
         let width = u64::from(self.low.ty.bits());
         let amount = Library::UMin.of([amount, amount.constant(2 * width - 1)]);
         let (near, bits) = (amount.below(width), amount & (width - 1));
         let (high, low) = (near.select(self.high, 0), near.select(self.low, self.high));
-        let shifted_out = |word: Word<'a>| word << 1 << (bits ^ (width - 1));
+        let shifted_out = |word: SsaValue<'a>| word << 1 << (bits ^ (width - 1));
         let lost = shifted_out(low).differs(0) | !near & self.low.differs(0);
         Self { high: high >> bits, low: low >> bits | shifted_out(high) | lost.resize(low.ty) }
     }
@@ -107,7 +107,7 @@ impl<'a> Wide<'a> {
         Self { high: self.high + other.high + low.below(self.low).resize(low.ty), low }
     }
 
-    fn negated_if(self, condition: Word<'a>) -> Self {
+    fn negated_if(self, condition: SsaValue<'a>) -> Self {
         let high = !self.high + self.low.equals(0).resize(self.low.ty);
         Self { high: condition.select(high, self.high), low: condition.select(-self.low, self.low) }
     }
@@ -115,10 +115,10 @@ impl<'a> Wide<'a> {
 
 /// The bits of the float nearest to `significand * 2^exponent`. The significand is not zero; if it is
 /// inexact, it is odd and has two bits more than the format keeps.
-fn round<'a>(significand: Word<'a>, exponent: Word<'a>) -> Word<'a> {
+fn round<'a>(significand: SsaValue<'a>, exponent: SsaValue<'a>) -> SsaValue<'a> {
     let (format, ty) = (Format::of(significand), significand.ty);
     let zeros = leading_zeros(significand);
-    // One less than the exponent's field, since the leading one is added to that.
+    // One less than the exponent field, since adding the significand's leading one increments that.
     let binade = exponent - zeros + (format.width - 2 + format.bias());
     let normal_binade = Library::SMax.of([binade, binade.constant(0)]);
     let full = Wide { high: significand.constant(0), low: significand << zeros };
@@ -129,19 +129,20 @@ fn round<'a>(significand: Word<'a>, exponent: Word<'a>) -> Word<'a> {
     normal_binade.below(2 * format.bias()).select(bits, format.infinity())
 }
 
-/// Finds a result's bits from `top` down, as in long division. `cost` says what setting a bit, given
-/// those found so far, takes from the remainder. The lowest bit is also set if something remains.
+/// Computes a result one bit at a time from bit `top` down, as in restoring division. `cost` gives what setting a bit
+/// subtracts from the remainder, given the bits so far. The lowest bit is sticky: it is also set if the final remainder
+/// is not zero.
 fn digits<'a>(
-    remainder: Word<'a>,
+    remainder: SsaValue<'a>,
     top: u64,
-    cost: impl FnOnce(Word<'a>, Word<'a>) -> Word<'a>,
-) -> Word<'a> {
+    cost: impl FnOnce(SsaValue<'a>, SsaValue<'a>) -> SsaValue<'a>,
+) -> SsaValue<'a> {
     let asm = remainder.asm;
     let start = [remainder, remainder.constant(0), remainder.constant(1 << top)];
     let state = start.map(|value| asm.variable_of(value));
-    asm.repeat(LoopControl::DONT_UNROLL, || {
+    asm.emit_loop(LoopControl::DONT_UNROLL, || {
         let [remainder, found, bit] = state.map(|variable| asm.load(variable));
-        asm.when(bit.equals(0), || asm.leave());
+        asm.if_then(bit.equals(0), || asm.break_loop());
         let cost = cost(found, bit);
         let clear = remainder.below(cost);
         let remainder = clear.select(remainder, remainder - cost) << 1;
@@ -152,8 +153,8 @@ fn digits<'a>(
     found | remainder.differs(0).resize(found.ty)
 }
 
-pub(super) fn divide<'a>(operands: [Word<'a>; 2]) -> Word<'a> {
-    let Word { asm, ty, .. } = operands[0];
+pub(super) fn divide<'a>(operands: [SsaValue<'a>; 2]) -> SsaValue<'a> {
+    let SsaValue { asm, ty, .. } = operands[0];
     let [a, b] = operands.map(Parts::of);
     let (format, bits) = (a.format, a.magnitude.ty);
     let regular = || {
@@ -165,10 +166,11 @@ pub(super) fn divide<'a>(operands: [Word<'a>; 2]) -> Word<'a> {
         let limit = b.magnitude.below(a.magnitude).select(asm.constant(bits, format.infinity()), 0);
         undefined.select(limit.constant(format.nan()), limit)
     };
-    (asm.choose(bits, a.is_regular() & b.is_regular(), regular, special) | a.sign ^ b.sign).cast(ty)
+    (asm.if_else_value(bits, a.is_regular() & b.is_regular(), regular, special) | a.sign ^ b.sign)
+        .cast(ty)
 }
 
-pub(super) fn square_root<'a>([float]: [Word<'a>; 1]) -> Word<'a> {
+pub(super) fn square_root<'a>([float]: [SsaValue<'a>; 1]) -> SsaValue<'a> {
     let x = Parts::of(float);
     let (format, bits) = (x.format, float.to_bits());
     let regular = || {
@@ -180,25 +182,33 @@ pub(super) fn square_root<'a>([float]: [Word<'a>; 1]) -> Word<'a> {
         let own_root = x.magnitude.equals(0) | bits.equals(format.infinity());
         own_root.select(bits, format.nan())
     };
-    float.asm.choose(bits.ty, x.is_regular() & x.sign.equals(0), regular, special).cast(float.ty)
+    float
+        .asm
+        .if_else_value(bits.ty, x.is_regular() & x.sign.equals(0), regular, special)
+        .cast(float.ty)
 }
 
-pub(super) fn multiply_add<'a>(operands: [Word<'a>; 3]) -> Word<'a> {
-    let Word { asm, ty, .. } = operands[0];
+pub(super) fn multiply_add<'a>(operands: [SsaValue<'a>; 3]) -> SsaValue<'a> {
+    let SsaValue { asm, ty, .. } = operands[0];
     let [a, b, c] = operands.map(Parts::of);
     let regular_product = a.is_regular() & b.is_regular();
     let special = || {
-        // A zero, infinite or undefined product is exact, and any other is lost in such an addend.
+        // A zero, infinite or NaN product is exact, and any other is absorbed by an infinite or NaN addend.
         let [x, y, z] = operands;
         let sum = x * y + z;
         let vanishes = a.is_finite() & b.is_finite() & c.magnitude.differs(0);
         vanishes.select(z, sum)
     };
-    asm.choose(ty, regular_product & c.is_finite(), || regular_sum(a, b, c).cast(ty), special)
+    asm.if_else_value(
+        ty,
+        regular_product & c.is_finite(),
+        || regular_sum(a, b, c).cast(ty),
+        special,
+    )
 }
 
 /// The bits of `a * b + c`, where all are finite and only `c` may be zero.
-fn regular_sum<'a>(a: Parts<'a>, b: Parts<'a>, c: Parts<'a>) -> Word<'a> {
+fn regular_sum<'a>(a: Parts<'a>, b: Parts<'a>, c: Parts<'a>) -> SsaValue<'a> {
     let Format { width, precision } = a.format;
     // Both terms leave two bits free at the top, for the carry and the sign, and some at the bottom,
     // so that a term loses bits only when it is too small to cancel the other.

@@ -1,27 +1,27 @@
-//! Tells a driver which variables hold nothing of use at the start of a loop.
+//! Ends the live ranges of variables at loop headers, by storing `OpUndef` to those that are dead there.
 //!
-//! A driver cannot see which tests of the destination go together. So a variable that one guarded block
-//! writes and another reads seems live all round every loop that holds them. In a woven recursion that is
-//! hundreds of values, and the time to compile grows with the square of their number.
+//! A driver cannot correlate the structuriser's tests of the destination variable. So a variable that one guarded block
+//! writes and another reads appears live throughout every loop that contains both. In flattened recursion that is
+//! hundreds of values, and compile time is quadratic in their number.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::analysis::cfg::Cfg;
-use crate::codegen::spirv::assembler::{Assembler, Id, Pointer, Word};
+use crate::codegen::spirv::assembler::{Assembler, Id, Pointer, SsaValue};
 
-/// A loop with fewer such variables is left as it is.
-const MANY: usize = 32;
+/// A loop with fewer dead variables than this is left unchanged.
+const MIN_DEAD_VARIABLES: usize = 32;
 
 /// Blocks are the [`Cfg`]'s, and positions the [assembler's](Assembler::position).
 #[derive(Default)]
 pub(super) struct Lifetimes {
-    /// The block whose instructions or edges are being written.
+    /// The block whose instructions or edges are being emitted.
     pub(super) current: usize,
-    /// The positions of each loop's body, and the blocks that control may be heading for at its start.
+    /// The positions of each loop's body, and the blocks at which an iteration may start.
     loops: Vec<(Range<usize>, Vec<usize>)>,
     values: BTreeMap<Id, Lifetime>,
-    /// The variable of a phi, its block, and the position of an edge that sets it.
+    /// A phi's variable, its block, and the position of an edge that sets it.
     phis: Vec<(Pointer, usize, usize)>,
 }
 
@@ -36,8 +36,8 @@ impl Lifetimes {
         self.loops.push((body, starts));
     }
 
-    /// Notes a result or an operand. The first mention of a value is in the block that computes it.
-    pub(super) fn mention(&mut self, value: Word<'_>) {
+    /// Records a definition or a use. A value's first mention is in the block that defines it.
+    pub(super) fn mention(&mut self, value: SsaValue<'_>) {
         let Some((id, position)) = value.definition() else { return };
         let new = || Lifetime { block: self.current, position, users: BTreeSet::new() };
         self.values.entry(id).or_insert_with(new).users.insert(self.current);
@@ -47,10 +47,10 @@ impl Lifetimes {
         self.phis.push((variable, block, position));
     }
 
-    /// Makes each variable that a loop writes undefined at its start, unless it is needed there.
+    /// At the start of each loop's body, makes the variables that it writes undefined, unless they are live there.
     pub(super) fn end_at_loops(&self, asm: &Assembler, cfg: &Cfg<'_>) {
         let carried = self.values.iter().filter_map(|(&id, value)| {
-            Some((asm.carrier(id)?, value.position, value.live_blocks(cfg)))
+            Some((asm.spill(id)?, value.position, value.live_blocks(cfg)))
         });
         // Several blocks may share the variable of a phi.
         let mut readers = BTreeMap::<_, BTreeSet<_>>::new();
@@ -65,7 +65,7 @@ impl Lifetimes {
             });
             let dead: BTreeMap<_, _> =
                 dead.map(|&(variable, ..)| (variable.id, variable)).collect();
-            if dead.len() >= MANY {
+            if dead.len() >= MIN_DEAD_VARIABLES {
                 asm.undefine_at(body.start, dead.into_values());
             }
         }
@@ -73,7 +73,7 @@ impl Lifetimes {
 }
 
 impl Lifetime {
-    /// The blocks that need the value on entry.
+    /// The blocks in which the value is live-in.
     fn live_blocks(&self, cfg: &Cfg<'_>) -> BTreeSet<usize> {
         let (mut live, mut pending) = (BTreeSet::new(), Vec::from_iter(self.users.clone()));
         while let Some(block) = pending.pop() {

@@ -1,7 +1,7 @@
-//! The loops of any control-flow graph.
+//! The loop nesting forest of any CFG, reducible or not.
 //!
-//! A loop is a strongly connected set of blocks. Some of its edges are chosen to go *back*, and what is
-//! still strongly connected without those is its inner loops.
+//! A loop is a strongly connected component. Some of its edges are chosen as *back edges*, and the components that
+//! remain without those are its inner loops.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,10 +9,10 @@ use crate::analysis::cfg::{Cfg, PostDominator};
 use crate::analysis::cycles::{convergence_scope, cycles};
 use crate::analysis::uniformity::Scope;
 
-/// The most instructions of a block that is written inside the loop that it leaves.
+/// The most instructions of an exit block that is emitted inside its loop.
 const SHORT_EXIT: usize = 32;
 
-/// Some edges: how many there are to each block.
+/// A multiset of edges: how many lead to each block.
 pub(super) type Edges = BTreeMap<usize, usize>;
 
 pub(super) fn join(edges: &mut Edges, more: impl IntoIterator<Item = (usize, usize)>) {
@@ -21,23 +21,23 @@ pub(super) fn join(edges: &mut Edges, more: impl IntoIterator<Item = (usize, usi
 
 pub(super) struct Loop {
     parent: Option<usize>,
-    /// The edges into it from outside.
+    /// The edges that enter it.
     pub(super) entries: Edges,
-    /// Those and the edges that go back: all that reach the start of its body.
+    /// Those and the back edges: all the edges that start an iteration.
     pub(super) starts: Edges,
-    /// If given, the edges that go back are those out of the blocks where so many items meet, rather than
-    /// those into its entries.
-    turns_at: Option<Scope>,
+    /// If set, the back edges are the edges out of the convergence points of this scope, rather than those into the
+    /// loop's entries.
+    back_edge_scope: Option<Scope>,
 }
 
 pub(super) struct Loops {
     pub(super) all: Vec<Loop>,
-    /// For each block, the innermost loop that it is written in.
+    /// For each block, the innermost loop that it is emitted in.
     innermost: Vec<Option<usize>>,
-    /// For each block, whether it is written in a loop that it has left.
-    adopted: Vec<bool>,
-    /// For each block, the most items that must run it together.
-    meetings: Vec<Option<Scope>>,
+    /// For each block, whether it is an exit block that is emitted inside its loop.
+    is_inlined_exit: Vec<bool>,
+    /// For each block, the widest scope of its convergence points.
+    scopes: Vec<Option<Scope>>,
 }
 
 impl Loops {
@@ -46,8 +46,8 @@ impl Loops {
         let mut loops = Self {
             all: Vec::new(),
             innermost: vec![None; count],
-            adopted: vec![false; count],
-            meetings: cfg.blocks.iter().copied().map(convergence_scope).collect(),
+            is_inlined_exit: vec![false; count],
+            scopes: cfg.blocks.iter().copied().map(convergence_scope).collect(),
         };
         let post_dominators = cfg.post_dominators();
         let mut pending = vec![(None, cycles(cfg, &(0..count).collect(), |_, _| false))];
@@ -60,27 +60,29 @@ impl Loops {
                     edges.filter(|&(_, count)| count > 0).collect::<Edges>()
                 };
                 let entries = edges_in(&|from, _| !blocks.contains(&from));
-                let widest = blocks.iter().filter_map(|&block| loops.meetings[block]).max();
-                let turns_at = widest
-                    .filter(|_| may_fall_out_of_step(cfg, &post_dominators, &blocks, &entries));
-                let goes_back = |from: usize, to| match turns_at {
-                    Some(_) => loops.meetings[from] == turns_at,
+                let widest = blocks.iter().filter_map(|&block| loops.scopes[block]).max();
+                let back_edge_scope = widest.filter(|_| {
+                    may_diverge_in_iterations(cfg, &post_dominators, &blocks, &entries)
+                });
+                let is_back_edge = |from: usize, to| match back_edge_scope {
+                    Some(_) => loops.scopes[from] == back_edge_scope,
                     None => entries.contains_key(&to),
                 };
-                let starts = edges_in(&|from, to| !blocks.contains(&from) || goes_back(from, to));
+                let starts =
+                    edges_in(&|from, to| !blocks.contains(&from) || is_back_edge(from, to));
                 let number = Some(loops.all.len());
-                pending.push((number, cycles(cfg, &blocks, goes_back)));
+                pending.push((number, cycles(cfg, &blocks, is_back_edge)));
                 blocks.into_iter().for_each(|block| loops.innermost[block] = number);
-                loops.all.push(Loop { parent, entries, starts, turns_at });
+                loops.all.push(Loop { parent, entries, starts, back_edge_scope });
             }
         }
-        loops.adopt_short_exits(cfg);
+        loops.inline_short_exits(cfg);
         loops
     }
 
-    /// Where a loop has several exits, writes the short ones as `if c { exit; break }`. They mostly
-    /// lead to one place, and then nothing has to be tested after the loop.
-    fn adopt_short_exits(&mut self, cfg: &Cfg<'_>) {
+    /// Where a loop has several exit blocks, emits the short ones as `if c { exit; break }`. They usually share a
+    /// successor, and then no test is needed after the loop.
+    fn inline_short_exits(&mut self, cfg: &Cfg<'_>) {
         let mut exits = vec![Vec::new(); self.all.len()];
         for (from, successors) in cfg.successors.iter().enumerate() {
             if let Some(number) = self.innermost[from] {
@@ -95,47 +97,47 @@ impl Loops {
             only_joins
                 && cfg.predecessors[block].len() == 1
                 && cfg.blocks[block].instructions().len() <= SHORT_EXIT
-                && self.meetings[block].is_none()
+                && self.scopes[block].is_none()
         };
         for (number, exits) in exits.into_iter().enumerate() {
-            if exits.len() > 1 && self.all[number].turns_at.is_none() {
+            if exits.len() > 1 && self.all[number].back_edge_scope.is_none() {
                 for exit in exits.into_iter().filter(|&exit| is_short(exit)) {
-                    (self.innermost[exit], self.adopted[exit]) = (Some(number), true);
+                    (self.innermost[exit], self.is_inlined_exit[exit]) = (Some(number), true);
                 }
             }
         }
     }
 
-    /// The loops that `block` is written in, from the inside. The number after the last block has none.
-    fn around(&self, block: usize) -> impl Iterator<Item = usize> {
+    /// The loops that `block` is emitted in, innermost first. The kernel's exit is in none.
+    fn enclosing(&self, block: usize) -> impl Iterator<Item = usize> {
         let innermost = self.innermost.get(block).copied().flatten();
         std::iter::successors(innermost, |&inner| self.all[inner].parent)
     }
 
     pub(super) fn contains(&self, number: usize, block: usize) -> bool {
-        self.around(block).any(|outer| outer == number)
+        self.enclosing(block).any(|outer| outer == number)
     }
 
-    /// The outermost loop inside `current` that holds `block`.
+    /// The outermost loop inside `current` that contains `block`.
     pub(super) fn entered_by(&self, current: Option<usize>, block: usize) -> Option<usize> {
-        self.around(block).take_while(|&number| Some(number) != current).last()
+        self.enclosing(block).take_while(|&number| Some(number) != current).last()
     }
 
-    /// Whether control that goes from the loop to `block` does not come round again.
+    /// Whether an edge from the loop to `block` exits the loop.
     pub(super) fn is_left_by(&self, number: usize, block: usize) -> bool {
-        !self.contains(number, block) || self.adopted[block]
+        !self.contains(number, block) || self.is_inlined_exit[block]
     }
 
-    /// Whether the edges from `block` that stay in the loop must skip the rest of its body.
-    pub(super) fn turns_after(&self, number: usize, block: usize) -> bool {
-        self.meetings[block].is_some() && self.meetings[block] == self.all[number].turns_at
+    /// Whether the edges from `block` that stay in the loop are back edges, and so must skip the rest of its body.
+    pub(super) fn has_back_edges(&self, number: usize, block: usize) -> bool {
+        self.scopes[block].is_some() && self.scopes[block] == self.all[number].back_edge_scope
     }
 }
 
-/// Whether work-items that will all reach one place in a loop may take different numbers of turns to
-/// get there, if a turn starts at an entry. That happens when two nested loops share a header, or a loop
-/// has several entries, and would let some items run a barrier without the rest.
-fn may_fall_out_of_step(
+/// Whether work-items that all reach one block of a loop may do so in different iterations, if an iteration starts at
+/// an entry. That happens when two nested loops share a header, or a loop is irreducible. It would let some work-items
+/// run a barrier without the rest.
+fn may_diverge_in_iterations(
     cfg: &Cfg<'_>,
     post_dominators: &[PostDominator],
     blocks: &BTreeSet<usize>,
@@ -146,8 +148,8 @@ fn may_fall_out_of_step(
         PostDominator::Block(next) if blocks.contains(&next) => Some(next),
         _ => None,
     };
-    let meeting = std::iter::successors(next(&header), next).last();
-    meeting.is_some_and(|meeting| {
-        cfg.reachable_after(header, |b| b == meeting || !blocks.contains(&b))[header]
+    let join = std::iter::successors(next(&header), next).last();
+    join.is_some_and(|join| {
+        cfg.reachable_after(header, |b| b == join || !blocks.contains(&b))[header]
     })
 }

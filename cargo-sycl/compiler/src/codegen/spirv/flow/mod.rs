@@ -1,12 +1,12 @@
-//! Writes a kernel's blocks, as `if`s and loops or as they are, and carries values between them.
+//! Emits a kernel's control flow, structured or unstructured, and carries values between its blocks.
 //!
-//! Vulkan demands the first form. The Kernel flavour's drivers compile the second far more quickly, but keep
-//! the lanes of a sub-group together only in the first.
+//! Vulkan requires structured control flow. The Kernel flavour's drivers compile the unstructured form far faster, but
+//! reconverge the lanes of a sub-group only in the structured one.
 
 mod lifetimes;
 mod loops;
 mod phis;
-mod structure;
+mod structuriser;
 #[cfg(test)]
 mod tests;
 
@@ -17,33 +17,33 @@ use rspirv::spirv::LoopControl;
 
 use self::lifetimes::Lifetimes;
 use self::phis::Phis;
-use self::structure::{Condition, Statement, Structure};
-use super::assembler::{Assembler, Pointer, Scalar, U32, U64, Word};
+use self::structuriser::{Condition, Statement, Structure};
+use super::assembler::{Assembler, Pointer, Scalar, SsaValue, U32, U64};
 use super::untranslatable;
 use crate::analysis::cfg::Cfg;
 use crate::diagnostic::Result;
 use crate::llvm::{Opcode, Value};
 
-/// A flavour's translation of all but control flow.
+/// A flavour's translation of everything but control flow.
 pub(super) trait Instructions<'a, 'm> {
-    /// The type in which `value` is kept.
+    /// The SPIR-V type that holds `value`.
     fn register(&self, value: Value<'m>) -> Result<Scalar>;
 
     /// A constant, or the [result](Flow::result) of an instruction.
-    fn value(&self, value: Value<'m>) -> Result<Word<'a>>;
+    fn value(&self, value: Value<'m>) -> Result<SsaValue<'a>>;
 
-    /// `value` in the type of `choice`, which may become it.
-    fn incoming(&self, _choice: Value<'m>, value: Value<'m>) -> Result<Word<'a>> {
+    /// `value` as an operand of the phi or select `user`, converted to that one's type.
+    fn incoming(&self, _user: Value<'m>, value: Value<'m>) -> Result<SsaValue<'a>> {
         self.value(value)
     }
 
-    /// What decides a two-way branch.
-    fn condition(&self, branch: Value<'m>) -> Result<Word<'a>> {
+    /// The condition of a two-way branch.
+    fn condition(&self, branch: Value<'m>) -> Result<SsaValue<'a>> {
         self.value(branch.operand(0))
     }
 
-    /// The number of the block that control is heading for, as it is to be tested.
-    fn destination(&self, number: Word<'a>) -> Word<'a> {
+    /// The destination block's number as it is to be tested. A flavour may hide it from the driver.
+    fn destination(&self, number: SsaValue<'a>) -> SsaValue<'a> {
         number
     }
 
@@ -52,8 +52,8 @@ pub(super) trait Instructions<'a, 'm> {
         false
     }
 
-    /// Writes an instruction that is neither a phi nor a terminator, and gives its result.
-    fn instruction(&self, instruction: Value<'m>) -> Result<Option<Word<'a>>>;
+    /// Emits an instruction that is neither a phi nor a terminator, and returns its result.
+    fn instruction(&self, instruction: Value<'m>) -> Result<Option<SsaValue<'a>>>;
 }
 
 type Body<'b, 'a, 'm> = &'b dyn Instructions<'a, 'm>;
@@ -61,27 +61,28 @@ type Body<'b, 'a, 'm> = &'b dyn Instructions<'a, 'm>;
 pub(super) struct Flow<'a, 'm> {
     asm: &'a Assembler,
     cfg: &'a Cfg<'m>,
-    /// The block that control is heading for.
+    /// The variable that holds the number of the next block to run.
     destination: Pointer,
-    /// For each block, whether an edge to it must note that.
+    /// For each block, whether edges to it must set `destination`.
     tested: RefCell<Vec<bool>>,
-    /// Each instruction's result. That of a compare-and-swap is the value that it found.
-    results: RefCell<HashMap<Value<'m>, Word<'a>>>,
+    /// Each instruction's result. That of a `cmpxchg` is the old value.
+    results: RefCell<HashMap<Value<'m>, SsaValue<'a>>>,
     phis: RefCell<Phis<'m>>,
-    /// Results whose uses are written first, in a loop that turns at a meeting.
+    /// Variables for results that are used before they are emitted, as happens in a loop whose back edges follow a
+    /// convergence point.
     carried: RefCell<HashMap<Value<'m>, Pointer>>,
     lifetimes: RefCell<Lifetimes>,
 }
 
 impl<'a, 'm> Flow<'a, 'm> {
-    /// Needs to be called inside the kernel's function.
+    /// Must be called while the kernel's function is being defined.
     pub(super) fn new(asm: &'a Assembler, cfg: &'a Cfg<'m>) -> Self {
         let (tested, results, phis, carried, lifetimes) = Default::default();
         Self { asm, cfg, destination: asm.variable(U32), tested, results, phis, carried, lifetimes }
     }
 
     pub(super) fn write(&self, body: Body<'_, 'a, 'm>) -> Result<()> {
-        let Structure { statements, tested } = structure::of(self.cfg)?;
+        let Structure { statements, tested } = structuriser::of(self.cfg)?;
         self.tested.replace(tested);
         self.phis.replace(Phis::shared(self.asm, self.cfg, &statements, |phi| body.register(phi))?);
         self.statements(body, &statements)?;
@@ -89,17 +90,17 @@ impl<'a, 'm> Flow<'a, 'm> {
         Ok(())
     }
 
-    /// Like [`write`](Self::write), with plain jumps.
+    /// Like [`write`](Self::write), with plain branches.
     pub(super) fn write_unstructured(&self, body: Body<'_, 'a, 'm>) -> Result<()> {
         let (asm, cfg) = (self.asm, self.cfg);
         let labels: Vec<_> = (0..=cfg.blocks.len()).map(|_| asm.label()).collect();
         for (from, block) in cfg.blocks.iter().enumerate() {
-            // Nothing jumps to the entry, which goes on from the function's variables.
+            // The entry block is no branch's target, and continues the block with the function's variables.
             if from > 0 {
                 asm.enter(labels[from]);
             }
             self.statement(body, &Statement::Block(from))?;
-            // A phi's variable is read only on entry to its block, so the edge not taken does no harm.
+            // A phi's variable is read only on entry to its block, so it is harmless to set it for the edge not taken.
             cfg.successors[from].iter().try_for_each(|&to| self.set_phis(body, from, to))?;
             match cfg.successors[from][..] {
                 [] => asm.jump(labels[cfg.blocks.len()]),
@@ -119,7 +120,7 @@ impl<'a, 'm> Flow<'a, 'm> {
         &self,
         body: Body<'_, 'a, 'm>,
         instruction: Value<'m>,
-    ) -> Result<Word<'a>> {
+    ) -> Result<SsaValue<'a>> {
         if let Some(&result) = self.results.borrow().get(&instruction) {
             self.lifetimes.borrow_mut().mention(result);
             return Ok(result);
@@ -146,21 +147,21 @@ impl<'a, 'm> Flow<'a, 'm> {
                 let condition = self.condition(body, condition)?;
                 let then_arm = || self.statements(body, then);
                 if otherwise.iter().all(|statement| self.does_nothing(statement)) {
-                    return self.asm.when(condition, then_arm);
+                    return self.asm.if_then(condition, then_arm);
                 }
                 let otherwise_arm = || self.statements(body, otherwise);
                 if then.iter().all(|statement| self.does_nothing(statement)) {
-                    return self.asm.when(!condition, otherwise_arm);
+                    return self.asm.if_then(!condition, otherwise_arm);
                 }
-                self.asm.either(condition, then_arm, otherwise_arm).into_iter().collect()
+                self.asm.if_else(condition, then_arm, otherwise_arm).into_iter().collect()
             }
-            Statement::Loop { ref starts, ref turn } => {
+            Statement::Loop { ref starts, ref iteration } => {
                 let zero = || self.asm.variable_of(self.asm.constant(U64, 0));
-                let turns = body.needs_finite_loops().then(zero);
-                self.asm.repeat(LoopControl::NONE, || {
-                    turns.into_iter().for_each(|turns| self.count_turn(turns));
+                let iterations = body.needs_finite_loops().then(zero);
+                self.asm.emit_loop(LoopControl::NONE, || {
+                    iterations.into_iter().for_each(|iterations| self.count_iteration(iterations));
                     let first = self.asm.position();
-                    self.statements(body, turn)?;
+                    self.statements(body, iteration)?;
                     self.lifetimes
                         .borrow_mut()
                         .add_loop(first..self.asm.position() + 1, starts.clone());
@@ -168,21 +169,21 @@ impl<'a, 'm> Flow<'a, 'm> {
                 })
             }
             Statement::Break => {
-                self.asm.leave();
+                self.asm.break_loop();
                 Ok(())
             }
             Statement::Continue => {
-                self.asm.go_round();
+                self.asm.continue_loop();
                 Ok(())
             }
         }
     }
 
-    /// Leaves the loop after 2^64 turns, which no launch lives to see.
-    fn count_turn(&self, turns: Pointer) {
-        let count = self.asm.load(turns) + 1;
-        self.asm.store(turns, count);
-        self.asm.when(count.equals(0), || self.asm.leave());
+    /// Exits the loop after 2^64 iterations, which no launch reaches.
+    fn count_iteration(&self, iterations: Pointer) {
+        let count = self.asm.load(iterations) + 1;
+        self.asm.store(iterations, count);
+        self.asm.if_then(count.equals(0), || self.asm.break_loop());
     }
 
     fn phis_of(&self, block: usize) -> Vec<Value<'m>> {
@@ -219,7 +220,7 @@ impl<'a, 'm> Flow<'a, 'm> {
         Ok(self.phis.borrow_mut().variable(self.asm, phi, body.register(phi)?))
     }
 
-    fn condition(&self, body: Body<'_, 'a, 'm>, condition: &Condition) -> Result<Word<'a>> {
+    fn condition(&self, body: Body<'_, 'a, 'm>, condition: &Condition) -> Result<SsaValue<'a>> {
         Ok(match *condition {
             Condition::Branch(block, expected) => {
                 let condition = body.condition(self.cfg.blocks[block].terminator())?;

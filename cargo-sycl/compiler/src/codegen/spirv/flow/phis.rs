@@ -1,24 +1,25 @@
-//! The variables of phis. An edge stores a phi's value, and its block loads it.
+//! Demotes phis to variables: each edge stores its incoming value, and the phi's block loads it.
 //!
-//! A driver takes the phis of all the blocks that a loop's turn may start at to be live together, and thousands
-//! of them stall or fail its compiler. But control heads for one block at a time, so those can share variables.
+//! A driver considers the phis of all the blocks at which an iteration may start to be live at once, and thousands of
+//! them stall or crash its compiler. But only one of those blocks is the destination at a time, so they can share
+//! variables.
 
 use std::collections::HashMap;
 
-use super::structure::Statement;
+use super::structuriser::Statement;
 use crate::analysis::cfg::Cfg;
 use crate::codegen::spirv::assembler::{Assembler, Pointer, Scalar};
 use crate::diagnostic::Result;
 use crate::llvm::Value;
 
-/// With fewer phis at a loop's starts, each keeps its own variable, which leaves a driver more to optimise.
-const MANY: usize = 256;
+/// With fewer phis than this at a loop's starts, each keeps its own variable, which drivers optimise better.
+const MIN_SHARED_PHIS: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Phis<'m>(HashMap<Value<'m>, Pointer>);
 
 impl<'m> Phis<'m> {
-    /// For structured code, in which only the edge that is taken sets phis.
+    /// Shares variables where that helps. Only for structured code, in which only the taken edge sets phis.
     pub(super) fn shared(
         asm: &Assembler,
         cfg: &Cfg<'m>,
@@ -43,18 +44,18 @@ impl<'m> Phis<'m> {
     }
 }
 
-/// The starts of the loops that have several, with [`MANY`] phis in all.
+/// The start blocks of each loop that has several, with at least [`MIN_SHARED_PHIS`] phis among them.
 fn starts_with_many_phis(cfg: &Cfg<'_>, statements: &[Statement]) -> Vec<usize> {
     let (mut found, mut pending) = (Vec::new(), Vec::from_iter(statements));
     while let Some(statement) = pending.pop() {
         match statement {
             Statement::If { then, otherwise, .. } => pending.extend(then.iter().chain(otherwise)),
-            Statement::Loop { starts, turn } => {
+            Statement::Loop { starts, iteration } => {
                 let phis: usize = starts.iter().map(|&start| cfg.blocks[start].phis().len()).sum();
-                if starts.len() > 1 && phis >= MANY {
+                if starts.len() > 1 && phis >= MIN_SHARED_PHIS {
                     found.extend(starts);
                 }
-                pending.extend(turn);
+                pending.extend(iteration);
             }
             _ => {}
         }

@@ -1,7 +1,8 @@
 use std::fmt::Write;
 
-use super::structure::{self, Condition, Statement, Structure};
+use super::structuriser::{self, Condition, Statement, Structure};
 use crate::analysis::cfg::Cfg;
+use crate::codegen::spirv::SpirvVulkan;
 use crate::codegen::spirv::testing::{Image, kernel};
 use crate::ir::builtin;
 
@@ -23,7 +24,7 @@ fn structured<R>(
     }
     let module = kernel(&body);
     let cfg = Cfg::of(builtin::kernel(&module));
-    look(&cfg, &structure::of(&cfg).unwrap())
+    look(&cfg, &structuriser::of(&cfg).unwrap())
 }
 
 /// The statements as source code, in which a block is its number in the test's graph.
@@ -37,7 +38,7 @@ fn outline(cfg: &Cfg<'_>, statements: &[Statement]) -> String {
             let keyword = if matches!(condition, Condition::Branch(..)) { "if" } else { "test" };
             Some(format!("{keyword} {} else {}", nested(then), nested(otherwise)))
         }
-        Statement::Loop { turn: body, .. } => Some(format!("loop {}", nested(body))),
+        Statement::Loop { iteration: body, .. } => Some(format!("loop {}", nested(body))),
         Statement::Break => Some("break".to_owned()),
         Statement::Continue => Some("continue".to_owned()),
     });
@@ -72,7 +73,7 @@ fn items_finish_an_inner_loop_that_shares_its_header_before_any_runs_the_barrier
 }
 
 #[test]
-fn a_long_run_of_checks_stays_shallow() {
+fn a_long_sequence_of_checks_stays_shallow() {
     fn depth(statements: &[Statement]) -> usize {
         let depths = statements.iter().map(|statement| match statement {
             Statement::If { then, otherwise, .. } => 1 + depth(then).max(depth(otherwise)),
@@ -86,7 +87,7 @@ fn a_long_run_of_checks_stays_shallow() {
     assert!(structured(&graph, &[], |_, code| depth(&code.statements)) < 16);
 }
 
-/// Runs the statements on random branches, and checks each step against the graph.
+/// Executes the statements with random branch conditions, and checks each step against the graph.
 struct Walk<'a, 'm> {
     cfg: &'a Cfg<'m>,
     structure: &'a Structure,
@@ -125,8 +126,8 @@ impl Walk<'_, '_> {
                 };
                 return self.run(if holds { then } else { otherwise });
             }
-            Statement::Loop { ref starts, ref turn } => {
-                while self.run(turn) || std::mem::take(&mut self.continuing) {
+            Statement::Loop { ref starts, ref iteration } => {
+                while self.run(iteration) || std::mem::take(&mut self.continuing) {
                     assert!(self.steps_left == 0 || starts.contains(&self.expected));
                 }
             }
@@ -196,7 +197,7 @@ fn the_entries_of_a_loop_share_the_variables_of_many_phis() {
         let body = format!(
             "%c = icmp eq i32 %id, 0  br i1 %c, label %a, label %b\n{a}\n{b}\nend: ret void"
         );
-        Image::new(&crate::codegen::spirv::SpirvVulkan, &body).count("OpVariable")
+        Image::new(&SpirvVulkan, &body).count("OpVariable")
     };
     let (few, many) = (variables(100), variables(200));
     assert!(few >= 200 && many < few + 20, "{few} and {many}");

@@ -1,4 +1,4 @@
-//! Gives each instruction to the part that translates it.
+//! Translates the kernel's instructions for the Kernel flavour, and applies the workarounds for Intel's drivers.
 
 use std::collections::HashSet;
 
@@ -8,14 +8,14 @@ use sycl_abi::needs::Need;
 use super::interface::Interface;
 use super::memory::{self, Access};
 use super::pointers::{self, Classes};
-use super::{exits, joins, negations};
+use super::{divergent_joins, divergent_nest_exits, negations};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::cycles;
 use crate::analysis::origin::{Origin, origins};
-use crate::codegen::spirv::assembler::{Assembler, Scalar, U32, U64, Word};
+use crate::codegen::spirv::assembler::{Assembler, Scalar, SsaValue, U32, U64};
+use crate::codegen::spirv::coherence::Coherence;
 use crate::codegen::spirv::flow::{Flow, Instructions};
 use crate::codegen::spirv::origin::Origins;
-use crate::codegen::spirv::sharing::Sharing;
 use crate::codegen::spirv::{scalar, sub_group, untranslatable};
 use crate::diagnostic::Result;
 use crate::ir::builtin::{Builtin, LOCAL_MEMORY};
@@ -26,9 +26,9 @@ pub(super) struct Body<'a, 'm> {
     asm: &'a Assembler,
     interface: &'a Interface<'a>,
     flow: &'a Flow<'a, 'm>,
-    parameters: Vec<Word<'a>>,
+    parameters: Vec<SsaValue<'a>>,
     classes: Classes<'m>,
-    sharing: Sharing<'m>,
+    coherence: Coherence<'m>,
     exits: HashSet<Value<'m>>,
     joins: HashSet<Value<'m>>,
     has_sub_groups: bool,
@@ -41,13 +41,13 @@ impl<'a, 'm> Body<'a, 'm> {
         interface: &'a Interface<'a>,
         flow: &'a Flow<'a, 'm>,
         cfg: &'a Cfg<'m>,
-        parameters: Vec<Word<'a>>,
+        parameters: Vec<SsaValue<'a>>,
         has_sub_groups: bool,
     ) -> Self {
         let instructions: Vec<_> =
             cfg.blocks.iter().flat_map(|block| block.instructions()).collect();
         let classes = Classes::of(&instructions);
-        let sharing = Sharing::of(cfg, &Origins::of(&instructions));
+        let coherence = Coherence::of(cfg, &Origins::of(&instructions));
         let found_if = |workaround, find: fn(&Cfg<'m>) -> _| {
             if asm.works_around(workaround) { find(cfg) } else { HashSet::new() }
         };
@@ -57,17 +57,17 @@ impl<'a, 'm> Body<'a, 'm> {
             flow,
             parameters,
             classes,
-            sharing,
-            exits: found_if(Workarounds::DIVERGENT_NEST_EXITS, exits::from_nests),
-            joins: found_if(Workarounds::DIVERGENT_JOINS, joins::of_uniform_values),
+            coherence,
+            exits: found_if(Workarounds::DIVERGENT_NEST_EXITS, divergent_nest_exits::find),
+            joins: found_if(Workarounds::DIVERGENT_JOINS, divergent_joins::find),
             has_sub_groups,
             hides_negations: asm.works_around(Workarounds::HIDE_FLOAT_NEGATIONS)
                 && cfg.blocks.iter().any(|&block| cycles::convergence_scope(block).is_some()),
         }
     }
 
-    /// `value`, or its integer if it is a pointer.
-    fn number(&self, value: Value<'m>) -> Result<Word<'a>> {
+    /// `value`, converted to an integer if it is a pointer.
+    fn number(&self, value: Value<'m>) -> Result<SsaValue<'a>> {
         let word = self.value(value)?;
         Ok(value
             .ty()
@@ -75,19 +75,19 @@ impl<'a, 'm> Body<'a, 'm> {
             .map_or(word, |space| pointers::to_integer(self.interface, word, space)))
     }
 
-    /// The top bit of the first parameter, which no driver can know to be zero.
-    fn unknown_zero(&self) -> Word<'a> {
+    /// The top bit of the first parameter: a zero that the driver cannot know.
+    fn opaque_zero(&self) -> SsaValue<'a> {
         self.parameters.first().map_or_else(|| self.asm.constant(U64, 0), |&first| first >> 63)
     }
 
-    /// A zero that, as far as a driver can tell, differs between work-items.
-    fn divergent_zero(&self) -> Word<'a> {
+    /// An opaque zero that also appears to vary between work-items.
+    fn divergent_zero(&self) -> SsaValue<'a> {
         let ids = (0..3).filter_map(|axis| self.interface.read(Builtin::HardwareLocalId, axis));
-        ids.fold(self.asm.u32(0), |all, id| all ^ id).resize(U64) & self.unknown_zero()
+        ids.fold(self.asm.u32(0), |all, id| all ^ id).resize(U64) & self.opaque_zero()
     }
 
-    /// `word`, of any type, mixed with a `zero` of 64 bits.
-    fn mixed(&self, word: Word<'a>, zero: Word<'a>) -> Word<'a> {
+    /// Mixes a 64-bit `zero` into `word`, which may have any type.
+    fn mixed(&self, word: SsaValue<'a>, zero: SsaValue<'a>) -> SsaValue<'a> {
         match word.ty {
             Scalar::Pointer(_) => pointers::advance(word, zero, 1),
             Scalar::Bool => word ^ zero.differs(0),
@@ -95,17 +95,17 @@ impl<'a, 'm> Body<'a, 'm> {
         }
     }
 
-    /// The `operands` of `value`, as [numbers](Self::number), with those hidden that bear on [`negations`].
-    fn operands(&self, value: Value<'m>, operands: Vec<Value<'m>>) -> Result<Vec<Word<'a>>> {
+    /// The `operands` of `value`, [as numbers](Self::number). Those that could form [`negations`] are hidden.
+    fn operands(&self, value: Value<'m>, operands: Vec<Value<'m>>) -> Result<Vec<SsaValue<'a>>> {
         let hides_integers = self.asm.works_around(Workarounds::HIDE_INTEGER_NEGATIONS);
         let word = |operand| {
             let hides = self.hides_negations && negations::may_become_negation(value, operand)
-                || hides_integers && negations::may_spread_sign(value, operand);
+                || hides_integers && negations::may_broadcast_sign(value, operand);
             let word = self.number(operand)?;
-            let hidden = || self.mixed(word, self.unknown_zero());
+            let hidden = || self.mixed(word, self.opaque_zero());
             Ok(match negations::negating_value(value, operand).filter(|_| hides_integers) {
                 _ if hides => hidden(),
-                // Once the operand is specialised, any other value is left for the driver to fold.
+                // Hide only the negating value. The driver may fold any other, once the operand is specialised.
                 Some(negating) => word.equals(negating).select(hidden(), word),
                 None => word,
             })
@@ -113,12 +113,12 @@ impl<'a, 'm> Body<'a, 'm> {
         operands.into_iter().map(word).collect()
     }
 
-    /// `index` in 64 bits, with its sign.
+    /// `index`, sign-extended to 64 bits.
     ///
-    /// Intel's CPU runtime loads a vector at once only if it sees the index rise from lane to lane. It sees
-    /// that through a sum and an extension with sign, but not through an `or`, an extension with zeros,
-    /// or an id that is narrowed and then widened. Otherwise it gathers, at a fraction of the speed.
-    fn widen(&self, index: Value<'m>) -> Result<Word<'a>> {
+    /// Intel's CPU runtime uses a vector load only if it sees that the index is consecutive across lanes. It sees that
+    /// through `add` and `sext`, but not through `or`, `zext`, or an id that is truncated and then extended. Otherwise
+    /// it gathers, at a fraction of the speed.
+    fn widen(&self, index: Value<'m>) -> Result<SsaValue<'a>> {
         let id = Builtin::called_by(index).and_then(|builtin| {
             let axis = index.arguments().first()?.as_u64()?;
             self.interface.read_wide(builtin, axis as u32)
@@ -129,8 +129,8 @@ impl<'a, 'm> Body<'a, 'm> {
         }
     }
 
-    /// An instruction without effects, or a constant expression.
-    fn expression(&self, value: Value<'m>) -> Result<Word<'a>> {
+    /// Translates an instruction without side effects, or a constant expression.
+    fn expression(&self, value: Value<'m>) -> Result<SsaValue<'a>> {
         let operand = |index| self.value(value.operand(index));
         let option = |index| self.incoming(value, value.operand(index));
         let result = match (value.opcode(), value.ty().space()) {
@@ -139,8 +139,8 @@ impl<'a, 'm> Body<'a, 'm> {
                 let mut address = operand(0)?;
                 for (index, stride) in scaled {
                     let mut index = self.widen(index)?;
-                    // Intel's CPU runtime must vectorise such a kernel, and would read a variable at an
-                    // index that all lanes share even in a branch that none takes.
+                    // Intel's CPU runtime must vectorise a kernel with sub-groups, and would load a variable at a
+                    // uniform index even in a branch that no lane takes.
                     if self.has_sub_groups
                         && self.asm.works_around(Workarounds::DIVERGENT_PRIVATE_INDICES)
                         && pointers::class_of(address) == StorageClass::Function
@@ -161,7 +161,7 @@ impl<'a, 'm> Body<'a, 'm> {
             (Opcode::FNeg, _) if self.hides_negations => {
                 let (float, bits) = (operand(0)?, operand(0)?.to_bits());
                 let sign = self.asm.constant(bits.ty, 1 << (bits.ty.bits() - 1));
-                Some((bits ^ (sign >> self.unknown_zero().resize(bits.ty))).cast(float.ty))
+                Some((bits ^ (sign >> self.opaque_zero().resize(bits.ty))).cast(float.ty))
             }
             (Opcode::AddrSpaceCast | Opcode::Freeze, _) => Some(option(0)?),
             (Opcode::Select, _) => Some(operand(0)?.select(option(1)?, option(2)?)),
@@ -194,7 +194,7 @@ impl<'a, 'm> Body<'a, 'm> {
         result.ok_or_else(|| untranslatable(value))
     }
 
-    fn call(&self, call: Value<'m>) -> Result<Option<Word<'a>>> {
+    fn call(&self, call: Value<'m>) -> Result<Option<SsaValue<'a>>> {
         let arguments = self.operands(call, call.arguments())?;
         let builtin = Builtin::called_by(call).filter(|_| call.ty().int_bits().is_some());
         let Some(builtin) = builtin else { return Ok(scalar::intrinsic(call, &arguments)) };
@@ -211,17 +211,17 @@ impl<'a, 'm> Body<'a, 'm> {
     }
 }
 
-/// Whether `choice` is between the variable that `pointer` leads into and something of another type.
-fn chooses_variable<'m>(choice: Value<'m>, pointer: Word<'_>) -> bool {
+/// Whether `user` is a phi or select between the variable that `pointer` points into and something of another type.
+fn selects_variable<'m>(user: Value<'m>, pointer: SsaValue<'_>) -> bool {
     let variable_type = |origin: Origin<'m>| match origin {
         Origin::Stack(variable) => Some(variable.allocated_type()),
         _ => None,
     };
     let are_alike = || {
-        let types: Vec<_> = origins(choice).into_iter().map(variable_type).collect();
+        let types: Vec<_> = origins(user).into_iter().map(variable_type).collect();
         types.iter().all(|ty| ty.is_some() && *ty == types[0])
     };
-    matches!(choice.opcode(), Opcode::Phi | Opcode::Select)
+    matches!(user.opcode(), Opcode::Phi | Opcode::Select)
         && pointer.ty == Scalar::Pointer(StorageClass::Function)
         && pointer.as_constant().is_none()
         && !are_alike()
@@ -239,7 +239,7 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
         }
     }
 
-    fn value(&self, value: Value<'m>) -> Result<Word<'a>> {
+    fn value(&self, value: Value<'m>) -> Result<SsaValue<'a>> {
         let word = match value.kind() {
             ValueKind::Instruction => Some(self.flow.result(self, value)?),
             ValueKind::Expression => Some(self.expression(value)?),
@@ -257,49 +257,50 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
         word.ok_or_else(|| untranslatable(value))
     }
 
-    fn incoming(&self, choice: Value<'m>, value: Value<'m>) -> Result<Word<'a>> {
+    fn incoming(&self, user: Value<'m>, value: Value<'m>) -> Result<SsaValue<'a>> {
         let mut word = self.value(value)?;
-        // Intel's CPU runtime interleaves the lanes' copies of some variables, and goes wrong where a pointer may lead
-        // to either layout. It leaves a variable alone if its address becomes an integer.
+        // Intel's CPU runtime interleaves the lanes' copies of some variables, and miscompiles a pointer that may have
+        // either layout. It does not interleave a variable whose address escapes to an integer.
         if self.has_sub_groups
             && self.asm.works_around(Workarounds::ESCAPE_SELECTED_VARIABLES)
-            && chooses_variable(choice, word)
+            && selects_variable(user, word)
         {
-            // It would take that integer to be the same in all lanes. Two `xor`s would cancel in a nest of choices.
+            // It would consider that integer uniform. The zero is added, since two `xor`s would cancel in nested
+            // selects.
             let address = pointers::address(word, StorageClass::Function) + self.divergent_zero();
             word = address.unary(Op::ConvertUToPtr, word.ty);
         }
-        let word = match self.register(choice)? {
+        let word = match self.register(user)? {
             Scalar::Pointer(class) => pointers::convert(word, class),
             _ => word,
         };
-        // If every edge had the zero, the driver would move it past the phi.
-        let must_diverge = self.joins.contains(&choice) && value != choice.operand(0);
+        // If every incoming value had the zero, the driver would sink it below the phi.
+        let must_diverge = self.joins.contains(&user) && value != user.operand(0);
         Ok(if must_diverge { self.mixed(word, self.divergent_zero()) } else { word })
     }
 
-    fn condition(&self, branch: Value<'m>) -> Result<Word<'a>> {
+    fn condition(&self, branch: Value<'m>) -> Result<SsaValue<'a>> {
         let condition = self.value(branch.operand(0))?;
         let is_exit = self.exits.contains(&branch);
         Ok(if is_exit { condition ^ self.divergent_zero().differs(0) } else { condition })
     }
 
-    /// Intel's compilers would thread the jumps, and so undo the structure that sub-groups need.
-    fn destination(&self, number: Word<'a>) -> Word<'a> {
-        number ^ self.unknown_zero().resize(U32)
+    /// Hidden, or Intel's compilers would thread the jumps and undo the structure that sub-groups need.
+    fn destination(&self, number: SsaValue<'a>) -> SsaValue<'a> {
+        number ^ self.opaque_zero().resize(U32)
     }
 
-    /// Intel's CPU runtime gives up on sub-groups if it finds a loop with no exit, even one that never runs.
+    /// See [`Workarounds::FINITE_LOOPS`].
     fn needs_finite_loops(&self) -> bool {
         self.has_sub_groups && self.asm.works_around(Workarounds::FINITE_LOOPS)
     }
 
-    fn instruction(&self, instruction: Value<'m>) -> Result<Option<Word<'a>>> {
+    fn instruction(&self, instruction: Value<'m>) -> Result<Option<SsaValue<'a>>> {
         if let Some(pointer) = instruction.accessed_pointer() {
             let access = Access::new(instruction, self.value(pointer)?)?;
             return access.perform(self.interface, &|value| self.number(value));
         }
-        let orders_buffers = || self.sharing.buffer_barriers.contains(&instruction);
+        let orders_buffers = || self.coherence.buffer_barriers.contains(&instruction);
         Ok(match instruction.opcode() {
             Opcode::Alloca => Some(memory::variable(self.asm, instruction, self.has_sub_groups)?),
             Opcode::Fence => {

@@ -1,4 +1,4 @@
-//! What a kernel shares with the driver: its entry point, ids, work-group memory and capabilities.
+//! A kernel's interface to the driver: its entry point, built-in variables, work-group memory and capabilities.
 
 use std::cell::{Cell, OnceCell, RefCell};
 
@@ -14,25 +14,26 @@ use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT};
 
 use super::pointers;
 use crate::codegen::gpu::Code;
-use crate::codegen::spirv::assembler::{Assembler, Id, Scalar, U32, U64, Word, ids};
+use crate::codegen::spirv::assembler::{Assembler, Id, Scalar, SsaValue, U32, U64, ids};
 use crate::ir::builtin::Builtin;
 
 pub(super) struct Interface<'a> {
     asm: &'a Assembler,
     inputs: RefCell<Vec<(BuiltIn, Id)>>,
     local_memory: OnceCell<Id>,
-    landmark: OnceCell<Id>,
+    /// A variable whose address stands for that of private memory.
+    anchor: OnceCell<Id>,
     needs: Cell<Needs>,
 }
 
 impl<'a> Interface<'a> {
     pub(super) fn new(asm: &'a Assembler) -> Self {
-        let (inputs, local_memory, landmark, needs) = Default::default();
-        Self { asm, inputs, local_memory, landmark, needs }
+        let (inputs, local_memory, anchor, needs) = Default::default();
+        Self { asm, inputs, local_memory, anchor, needs }
     }
 
-    /// An id in the driver's own 64 bits, if the builtin reads one.
-    pub(super) fn read_wide(&self, builtin: Builtin, index: u32) -> Option<Word<'a>> {
+    /// An id in the driver's own 64-bit type, if `builtin` reads one.
+    pub(super) fn read_wide(&self, builtin: Builtin, index: u32) -> Option<SsaValue<'a>> {
         match (builtin, index) {
             (Builtin::HardwareLocalId, ..3) => Some(self.id(BuiltIn::LocalInvocationId, index)),
             (Builtin::HardwareGroupId, ..3) => Some(self.id(BuiltIn::WorkgroupId, index)),
@@ -40,8 +41,8 @@ impl<'a> Interface<'a> {
         }
     }
 
-    /// The result of a builtin that reads the launch's value with this index.
-    pub(super) fn read(&self, builtin: Builtin, index: u32) -> Option<Word<'a>> {
+    /// The result of a builtin that reads an id, the work-group size or a specialisation constant, with this index.
+    pub(super) fn read(&self, builtin: Builtin, index: u32) -> Option<SsaValue<'a>> {
         Some(match (builtin, index) {
             (Builtin::HardwareGroupSize, ..3) => self.asm.specialised(index, 1),
             (Builtin::SpecialisedConstant, _) => {
@@ -51,25 +52,24 @@ impl<'a> Interface<'a> {
         })
     }
 
-    /// The result of a builtin that says something about the sub-group.
-    pub(super) fn read_sub_group(&self, builtin: Builtin) -> Option<Word<'a>> {
+    /// The result of a builtin that reads the lane id, or the sub-group's id or width.
+    pub(super) fn read_sub_group(&self, builtin: Builtin) -> Option<SsaValue<'a>> {
         let input = match builtin {
             Builtin::SubGroupWidth => return Some(self.asm.u32(KERNEL_SUB_GROUP_SIZE)),
             Builtin::SubGroupId => BuiltIn::SubgroupId,
             Builtin::Lane => BuiltIn::SubgroupLocalInvocationId,
             _ => return None,
         };
-        Some(self.asm.compute(Op::Load, U32, ids([self.input(input, self.asm.ty(U32))])))
+        Some(self.asm.emit_scalar(Op::Load, U32, ids([self.input(input, self.asm.ty(U32))])))
     }
 
-    /// Drivers turn the load of a whole vector, and nothing less, into a call of `get_local_id` or
-    /// the like.
-    fn id(&self, input: BuiltIn, dimension: u32) -> Word<'a> {
+    /// Loads the whole vector, since only that is a pattern which drivers turn into `get_local_id` and the like.
+    fn id(&self, input: BuiltIn, dimension: u32) -> SsaValue<'a> {
         let asm = self.asm;
         let ty = asm.declare(Op::TypeVector, None, vec![Operand::IdRef(asm.ty(U64)), 3u32.into()]);
         let vector = asm.emit(Op::Load, ty, ids([self.input(input, ty)]));
         let operands = vec![Operand::IdRef(vector), dimension.into()];
-        asm.compute(Op::CompositeExtract, U64, operands)
+        asm.emit_scalar(Op::CompositeExtract, U64, operands)
     }
 
     fn input(&self, input: BuiltIn, ty: Id) -> Id {
@@ -85,7 +85,7 @@ impl<'a> Interface<'a> {
     }
 
     /// The address of work-group memory.
-    pub(super) fn local_memory(&self) -> Word<'a> {
+    pub(super) fn local_memory(&self) -> SsaValue<'a> {
         let (asm, class) = (self.asm, StorageClass::Workgroup);
         let variable = *self.local_memory.get_or_init(|| {
             let words = asm.specialised(LOCAL_WORDS_CONSTANT, 2);
@@ -98,8 +98,8 @@ impl<'a> Interface<'a> {
     }
 
     /// An address near all of the work-item's variables.
-    pub(super) fn private_memory(&self) -> Word<'a> {
-        let variable = *self.landmark.get_or_init(|| self.asm.variable(U32).id);
+    pub(super) fn private_memory(&self) -> SsaValue<'a> {
+        let variable = *self.anchor.get_or_init(|| self.asm.variable(U32).id);
         pointers::untyped(self.asm, StorageClass::Function, variable)
     }
 
@@ -129,16 +129,16 @@ impl<'a> Interface<'a> {
         if asm.uses(Scalar::Float(64)) {
             self.need(Need::Float64);
         }
-        // As SYCL's compilers say. Intel's drivers take any other module for OpenCL C 1.2, and then
-        // drop the orderings of atomics and contract arithmetic.
-        asm.state(Op::Source, vec![SourceLanguage::OpenCL_CPP.into(), 100_000u32.into()]);
+        // This is what SYCL's compilers declare. Intel's drivers treat any other module as OpenCL C 1.2, and then drop
+        // the orderings of atomics and contract arithmetic.
+        asm.add_to_module(Op::Source, vec![SourceLanguage::OpenCL_CPP.into(), 100_000u32.into()]);
         let model = vec![AddressingModel::Physical64.into(), MemoryModel::OpenCL.into()];
-        asm.state(Op::MemoryModel, model);
+        asm.add_to_module(Op::MemoryModel, model);
         let entry = vec![ExecutionModel::Kernel.into(), Operand::IdRef(kernel), ENTRY_NAME.into()];
         let inputs = ids(self.inputs.borrow().iter().map(|&(_, variable)| variable));
-        asm.state(Op::EntryPoint, [entry, inputs].concat());
+        asm.add_to_module(Op::EntryPoint, [entry, inputs].concat());
         asm.mode(kernel, ExecutionMode::ContractionOff, &[]);
-        // The back end writes the launch's size here.
+        // The back end patches in the launch's work-group size.
         asm.mode(kernel, ExecutionMode::LocalSize, &[1, 1, 1]);
         let needs = self.needs.get();
         if !needs.contains(Need::SubGroups) {

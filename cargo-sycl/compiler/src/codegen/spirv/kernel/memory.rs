@@ -1,4 +1,4 @@
-//! Variables, loads, stores, atomic operations, fences and barriers.
+//! Translates variables, loads, stores, atomic operations, fences and barriers for the Kernel flavour.
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{
@@ -8,9 +8,9 @@ use sycl_abi::needs::Need;
 
 use super::interface::Interface;
 use super::pointers;
-use crate::codegen::spirv::assembler::{Assembler, Scalar, U32, U64, Word, ids};
+use crate::codegen::spirv::assembler::{Assembler, Scalar, SsaValue, U32, U64, ids};
 use crate::codegen::spirv::atomic::Operation;
-use crate::codegen::spirv::{scalar, sharing, untranslatable};
+use crate::codegen::spirv::{coherence, scalar, untranslatable};
 use crate::diagnostic::Result;
 use crate::ir::builtin::GROUP_SCOPE;
 use crate::ir::workarounds::Workarounds;
@@ -19,13 +19,14 @@ use crate::passes::lower::unwritten_memory;
 
 /// The address of a new variable for `alloca`.
 ///
-/// Intel's CPU runtime makes a sub-group from a loop over its lanes. Unless the variable's life starts in that loop,
-/// it may carry an element from turn to turn in a register, and then cannot vectorise the loop.
+/// Intel's CPU runtime makes a sub-group by vectorising a loop over its lanes. Unless the variable's lifetime starts
+/// inside that loop, it may promote an element to a loop-carried register, and then cannot vectorise. See
+/// [`Workarounds::START_LIFETIMES`].
 pub(super) fn variable<'a>(
     asm: &'a Assembler,
     alloca: Value<'_>,
     has_sub_groups: bool,
-) -> Result<Word<'a>> {
+) -> Result<SsaValue<'a>> {
     let count = alloca.operand(0).as_u64().ok_or_else(|| untranslatable(alloca))?;
     let bytes = alloca.allocated_type().size().saturating_mul(count);
     let unit = alloca.alignment().clamp(1, 4);
@@ -34,7 +35,7 @@ pub(super) fn variable<'a>(
     let variable = asm.allocate(ty);
     asm.decorate(variable, Decoration::Alignment, Some(alloca.alignment().into()));
     if has_sub_groups && asm.works_around(Workarounds::START_LIFETIMES) {
-        asm.perform(Op::LifetimeStart, vec![Operand::IdRef(variable), 0u32.into()]);
+        asm.emit_void(Op::LifetimeStart, vec![Operand::IdRef(variable), 0u32.into()]);
     }
     Ok(pointers::untyped(asm, StorageClass::Function, variable))
 }
@@ -42,15 +43,15 @@ pub(super) fn variable<'a>(
 /// A load, a store or an atomic operation, with its address.
 pub(super) struct Access<'a, 'm> {
     instruction: Value<'m>,
-    pointer: Word<'a>,
-    /// The type of the value, in LLVM, in a register and in memory. A pointer is an integer in both.
+    pointer: SsaValue<'a>,
+    /// The value's type in LLVM, in a register and in memory. In the last two, a pointer is an integer.
     ty: Type<'m>,
     register: Scalar,
     stored: Scalar,
 }
 
 impl<'a, 'm> Access<'a, 'm> {
-    pub(super) fn new(instruction: Value<'m>, pointer: Word<'a>) -> Result<Self> {
+    pub(super) fn new(instruction: Value<'m>, pointer: SsaValue<'a>) -> Result<Self> {
         let ty = match instruction.opcode() {
             Opcode::Load => instruction.ty(),
             Opcode::Store => instruction.operand(0).ty(),
@@ -64,14 +65,15 @@ impl<'a, 'm> Access<'a, 'm> {
         Ok(Self { instruction, pointer, ty, register, stored })
     }
 
-    /// Returns the value that it found, if it reads. `numbers` gives operands, a pointer as its integer.
+    /// Emits the access, and returns the old value if it reads. `numbers` translates operands, with pointers as
+    /// integers.
     pub(super) fn perform(
         &self,
         interface: &Interface<'a>,
-        numbers: &dyn Fn(Value<'m>) -> Result<Word<'a>>,
-    ) -> Result<Option<Word<'a>>> {
+        numbers: &dyn Fn(Value<'m>) -> Result<SsaValue<'a>>,
+    ) -> Result<Option<SsaValue<'a>>> {
         let access = self.instruction;
-        // Every device has these, but they can be masked.
+        // Every device has 8- and 16-bit storage, but the user can mask those features.
         match (self.stored.bits(), pointers::class_of(self.pointer)) {
             (_, StorageClass::Function | StorageClass::Workgroup) => {}
             (8, _) if access.ordering().is_none() => interface.need(Need::Storage8),
@@ -82,8 +84,8 @@ impl<'a, 'm> Access<'a, 'm> {
         let found = match access.opcode() {
             _ if is_atomic => self.atomic(interface, Operation::of(access, numbers)?),
             Opcode::Load => Some(self.load()),
-            // Intel's CPU runtime keeps pointers in memory across barriers. Unless the address of work-group
-            // memory is known to escape, it then takes them to point elsewhere.
+            // Intel's CPU runtime spills pointers across barriers. Unless the address of work-group memory has escaped,
+            // it then assumes that they do not alias that memory.
             _ if access.has_metadata(unwritten_memory::NEVER_RUNS)
                 && self.pointer.asm.works_around(Workarounds::ESCAPE_LOCAL_MEMORY) =>
             {
@@ -103,27 +105,27 @@ impl<'a, 'm> Access<'a, 'm> {
         }))
     }
 
-    fn operands(&self, value: Option<Word<'a>>) -> Vec<Operand> {
+    fn operands(&self, value: Option<SsaValue<'a>>) -> Vec<Operand> {
         let mut flags = MemoryAccess::ALIGNED;
         flags.set(MemoryAccess::VOLATILE, self.instruction.is_volatile());
         let pointer = pointers::typed(self.pointer, self.stored);
-        let mut operands = ids([pointer].into_iter().chain(value.map(Word::id)));
+        let mut operands = ids([pointer].into_iter().chain(value.map(SsaValue::id)));
         operands.extend([flags.into(), Operand::LiteralBit32(self.instruction.alignment())]);
         operands
     }
 
-    fn load(&self) -> Word<'a> {
-        let value = self.pointer.asm.compute(Op::Load, self.stored, self.operands(None));
+    fn load(&self) -> SsaValue<'a> {
+        let value = self.pointer.asm.emit_scalar(Op::Load, self.stored, self.operands(None));
         if self.stored.bits() < 32 { value.resize(U32) } else { value }
     }
 
-    fn store(&self, value: Word<'a>) {
+    fn store(&self, value: SsaValue<'a>) {
         let narrow = self.stored.bits() < 32;
         let value = if narrow { value.resize(self.stored) } else { value.cast(self.stored) };
-        self.pointer.asm.perform(Op::Store, self.operands(Some(value)));
+        self.pointer.asm.emit_void(Op::Store, self.operands(Some(value)));
     }
 
-    fn atomic(&self, interface: &Interface<'a>, operation: Operation<'a>) -> Option<Word<'a>> {
+    fn atomic(&self, interface: &Interface<'a>, operation: Operation<'a>) -> Option<SsaValue<'a>> {
         let (asm, bits) = (self.pointer.asm, self.stored.bits());
         let (scope, needs): (_, &[_]) = match pointers::class_of(self.pointer) {
             // No other work-item can reach private memory.
@@ -144,16 +146,16 @@ impl<'a, 'm> Access<'a, 'm> {
         let skipped = (bits < 32).then(|| self.pointer.unary(Op::ConvertPtrToU, U64) & 3);
         let word = skipped.map_or(self.pointer, |bytes| pointers::advance(self.pointer, -bytes, 1));
         let word = pointers::typed(word, ty);
-        let instruction = |op, values: &[Word<'a>]| {
+        let instruction = |op, values: &[SsaValue<'a>]| {
             let mut operands = vec![Operand::IdRef(word), asm.scope_operand(scope)];
             operands.push(self.semantics(op != Op::AtomicLoad, op != Op::AtomicStore));
             operands.extend((op == Op::AtomicCompareExchange).then(|| self.semantics(false, true)));
             operands.extend(ids(values.iter().map(|value| value.id())));
             if op == Op::AtomicStore {
-                asm.perform(op, operands);
+                asm.emit_void(op, operands);
                 return None;
             }
-            Some(asm.compute(op, ty, operands))
+            Some(asm.emit_scalar(op, ty, operands))
         };
         operation.perform(asm, bits, skipped.map(|bytes| bytes.resize(U32) << 3), instruction)
     }
@@ -163,9 +165,9 @@ impl<'a, 'm> Access<'a, 'm> {
     }
 }
 
-/// As much of the ordering of `instruction` as applies to a step that `writes` or `reads`.
+/// The part of `instruction`'s ordering that is valid for an atomic instruction which `writes` or `reads`.
 fn ordering(instruction: Value<'_>, writes: bool, reads: bool) -> MemorySemantics {
-    let (releases, acquires) = sharing::orders(instruction);
+    let (releases, acquires) = coherence::orders(instruction);
     let orderings = [instruction.ordering(), instruction.failure_ordering()];
     let order = match (releases && writes, acquires && reads) {
         _ if orderings.contains(&Some(Ordering::SeqCst)) => {
@@ -182,7 +184,7 @@ fn ordering(instruction: Value<'_>, writes: bool, reads: bool) -> MemorySemantic
 pub(super) fn fence(asm: &Assembler, fence: Value<'_>) {
     let ordering = asm.semantics_operand(ordering(fence, true, true));
     let scope = if fence.has_scope(GROUP_SCOPE) { Scope::Workgroup } else { Scope::Device };
-    asm.perform(Op::MemoryBarrier, vec![asm.scope_operand(scope), ordering]);
+    asm.emit_void(Op::MemoryBarrier, vec![asm.scope_operand(scope), ordering]);
 }
 
 /// A barrier of a work-group or a sub-group, which orders work-group memory and perhaps `buffers`.
@@ -190,5 +192,5 @@ pub(super) fn barrier(asm: &Assembler, group: Scope, buffers: bool) {
     let mut ordering = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
     ordering.set(MemorySemantics::CROSS_WORKGROUP_MEMORY, buffers);
     let group = asm.scope_operand(group);
-    asm.perform(Op::ControlBarrier, vec![group.clone(), group, asm.semantics_operand(ordering)]);
+    asm.emit_void(Op::ControlBarrier, vec![group.clone(), group, asm.semantics_operand(ordering)]);
 }

@@ -1,11 +1,11 @@
-//! The Kernel flavour, for OpenCL and Level Zero. It has pointers, so LLVM's instructions are
+//! The Kernel flavour of SPIR-V, for OpenCL and Level Zero. It has physical pointers, so LLVM's instructions are
 //! translated one for one.
 
 mod body;
-mod conditions;
-mod exits;
+mod divergent_joins;
+mod divergent_loop_conditions;
+mod divergent_nest_exits;
 mod interface;
-mod joins;
 mod memory;
 mod negations;
 mod pointers;
@@ -31,8 +31,8 @@ use crate::ir::capabilities::{Capabilities, Indices, Instructions};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::Opcode;
 
-/// A type as `VecTypeHint` names it.
-const FOUR_INTEGERS: u32 = 4 << 16 | 2;
+/// `int4`, as `VecTypeHint` encodes it.
+const INT4_HINT: u32 = 4 << 16 | 2;
 
 /// The devices of OpenCL and Level Zero.
 pub(crate) struct SpirvKernel;
@@ -92,24 +92,24 @@ fn translate(&Kernel { ref module, parameters, workarounds, .. }: &Kernel<'_>) -
     if !has_sub_groups {
         whole_groups::run(module);
     } else if workarounds.contains(Workarounds::DIVERGENT_LOOP_CONDITIONS) {
-        conditions::run(module);
+        divergent_loop_conditions::run(module);
     }
     module.verify()?;
     let cfg = &Cfg::of(builtin::kernel(module));
     let is_structured = has_sub_groups || irreducible_convergent_loop(cfg).is_some();
     let asm = Assembler::new(Flavour::Kernel, workarounds);
     let interface = Interface::new(&asm);
-    let kernel = asm.procedure(parameters, |parameters| {
+    let kernel = asm.void_function(parameters, |parameters| {
         let flow = Flow::new(&asm, cfg);
         let body = Body::new(&asm, &interface, &flow, cfg, parameters, has_sub_groups);
         if is_structured { flow.write(&body) } else { flow.write_unstructured(&body) }
     })?;
-    // Intel's CPU runtime then leaves the kernel scalar. Its vectoriser would take the indices of
-    // variables from lanes that are not running.
+    // This hint makes Intel's CPU runtime leave the kernel scalar. Its vectoriser would take the indices of private
+    // arrays from inactive lanes.
     let has_variables = cfg.blocks[0].instructions().iter().any(|it| it.opcode() == Opcode::Alloca);
     if has_variables && !has_sub_groups && asm.works_around(Workarounds::DIVERGENT_PRIVATE_INDICES)
     {
-        asm.mode(kernel, ExecutionMode::VecTypeHint, &[FOUR_INTEGERS]);
+        asm.mode(kernel, ExecutionMode::VecTypeHint, &[INT4_HINT]);
     }
     variables::declare(&asm, variables::bytes(module));
     Ok(interface.finish(kernel))

@@ -1,10 +1,11 @@
-//! Finds the operands that a driver must not know, because it gets negations wrong.
+//! Finds the operands that [`HIDE_FLOAT_NEGATIONS`](crate::ir::workarounds::Workarounds::HIDE_FLOAT_NEGATIONS) and
+//! [`HIDE_INTEGER_NEGATIONS`](crate::ir::workarounds::Workarounds::HIDE_INTEGER_NEGATIONS) hide.
 //!
-//! Intel's CPU runtime takes a negated float for a uniform value, and keeps a single copy of it across a
-//! barrier or a collective. So a kernel with either must show it no negation of a float.
+//! Intel's CPU runtime considers a negated float uniform, and keeps a single copy of it across a barrier or a
+//! collective. So a kernel with either must contain nothing that folds to a float negation.
 //!
-//! Where it spreads the sign of a negated integer, it tests whether the integer is positive, which is wrong for the
-//! least one.
+//! To broadcast the sign of a negated integer, it tests whether the original is positive, which is wrong for the
+//! minimum value.
 
 use crate::analysis::cfg::reverse_post_order;
 use crate::analysis::folding;
@@ -24,14 +25,14 @@ pub(super) fn may_become_negation<'m>(user: Value<'m>, operand: Value<'m>) -> bo
     };
     let may_have_sign = |&it: &Value<'m>| match it.as_bits() {
         Some(bits) => bits >> (it.ty().bits() - 1) != 0,
-        None => choices(it).is_empty() && folding::may_become_constant(it),
+        None => sources(it).is_empty() && folding::may_become_constant(it),
     };
     may_negate
         && !operand.is_constant()
-        && reverse_post_order(operand, choices).iter().any(may_have_sign)
+        && reverse_post_order(operand, sources).iter().any(may_have_sign)
 }
 
-/// The value of a constant or specialised `operand` for which `user` negates an integer.
+/// If `operand` is constant or specialised, the value of it for which `user` negates an integer.
 pub(super) fn negating_value<'m>(user: Value<'m>, operand: Value<'m>) -> Option<u64> {
     let bits = user.ty().int_bits().filter(|&bits| bits > 1)?;
     let value = match user.opcode() {
@@ -45,8 +46,9 @@ pub(super) fn negating_value<'m>(user: Value<'m>, operand: Value<'m>) -> Option<
         .then_some(value)
 }
 
-/// Whether `operand` may be the amount by which `user` spreads a sign, perhaps of a negation that unrolling makes.
-pub(super) fn may_spread_sign<'m>(user: Value<'m>, operand: Value<'m>) -> bool {
+/// Whether `operand` may be the amount of an `ashr` that broadcasts a sign bit, perhaps that of a negation which
+/// unrolling creates.
+pub(super) fn may_broadcast_sign<'m>(user: Value<'m>, operand: Value<'m>) -> bool {
     user.opcode() == Opcode::AShr
         && operand == user.operand(1)
         && match operand.as_u64() {
@@ -55,8 +57,8 @@ pub(super) fn may_spread_sign<'m>(user: Value<'m>, operand: Value<'m>) -> bool {
         }
 }
 
-/// The values that `value` is one of, or is converted from.
-fn choices(value: Value<'_>) -> Vec<Value<'_>> {
+/// The values that `value` selects among, or is converted from.
+fn sources(value: Value<'_>) -> Vec<Value<'_>> {
     match value.opcode() {
         Opcode::Phi => value.operands(),
         Opcode::Select => value.operands().split_off(1),

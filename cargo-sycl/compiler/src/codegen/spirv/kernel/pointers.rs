@@ -1,21 +1,22 @@
-//! Pointers. Each points to bytes, and is given a type only where it is indexed or followed.
+//! Pointers in the Kernel flavour. Each points to bytes, and is cast to a typed pointer only where it is indexed or
+//! dereferenced.
 //!
-//! A pointer that is generic in LLVM keeps the storage class of its origin for as long as that is
-//! certain, since a generic access costs a GPU a test and a branch. It becomes generic where pointers
-//! of two classes meet, and where it becomes an integer.
+//! A pointer that is generic in LLVM keeps the storage class of its origin for as long as that is known, since a
+//! generic access costs a GPU a test and a branch. It becomes generic at a phi or select of two classes, and where it
+//! is converted to an integer.
 //!
-//! To LLVM, a pointer to work-group or private memory has 32 bits, and to a driver it has 64. Its
-//! integer is its distance from an *origin* that lies about 2 GiB below that memory, or zero if it is null.
+//! A pointer to work-group or private memory has 32 bits in LLVM, and 64 in the driver. Its integer value is its
+//! distance from a *base* about 2 GiB below that memory, or zero if it is null.
 
 use std::collections::HashMap;
 
 use rspirv::spirv::{Op, StorageClass};
 
 use super::interface::Interface;
-use crate::codegen::spirv::assembler::{Assembler, Id, Scalar, U32, U64, Word, ids};
+use crate::codegen::spirv::assembler::{Assembler, Id, Scalar, SsaValue, U32, U64, ids};
 use crate::llvm::{Opcode, Space, Value, ValueKind};
 
-/// The storage class that an address space of LLVM stands for.
+/// The storage class for an LLVM address space.
 pub(super) fn declared(space: Space) -> StorageClass {
     match space {
         Space::Generic => StorageClass::Generic,
@@ -30,21 +31,21 @@ pub(super) struct Classes<'m>(HashMap<Value<'m>, StorageClass>);
 
 impl<'m> Classes<'m> {
     pub(super) fn of(instructions: &[Value<'m>]) -> Self {
-        let choices = |&instruction: &Value<'m>| match instruction.opcode() {
+        let merges = |&instruction: &Value<'m>| match instruction.opcode() {
             _ if instruction.ty().space() != Some(Space::Generic) => None,
             Opcode::Phi => Some((instruction, instruction.operands())),
             Opcode::Select => Some((instruction, instruction.operands().split_off(1))),
             _ => None,
         };
-        let choices: Vec<_> = instructions.iter().filter_map(choices).collect();
-        // A class goes from unknown to specific to generic, and never back.
+        let merges: Vec<_> = instructions.iter().filter_map(merges).collect();
+        // A class only goes from unknown to specific to generic, so this reaches a fixed point.
         let (mut classes, mut changed) = (Self(HashMap::new()), true);
         while std::mem::take(&mut changed) {
-            for (choice, options) in &choices {
+            for (user, options) in &merges {
                 let known = options.iter().filter_map(|&option| classes.known(option));
                 let common = known.reduce(|a, b| if a == b { a } else { StorageClass::Generic });
                 if let Some(common) = common {
-                    changed |= classes.0.insert(*choice, common) != Some(common);
+                    changed |= classes.0.insert(*user, common) != Some(common);
                 }
             }
         }
@@ -73,13 +74,13 @@ impl<'m> Classes<'m> {
     }
 }
 
-pub(super) fn class_of(pointer: Word<'_>) -> StorageClass {
+pub(super) fn class_of(pointer: SsaValue<'_>) -> StorageClass {
     let Scalar::Pointer(class) = pointer.ty else { unreachable!("LLVM's verifier checks types") };
     class
 }
 
 /// The same address in another storage class.
-pub(super) fn convert(pointer: Word<'_>, class: StorageClass) -> Word<'_> {
+pub(super) fn convert(pointer: SsaValue<'_>, class: StorageClass) -> SsaValue<'_> {
     let ty = Scalar::Pointer(class);
     match (class_of(pointer), class) {
         (from, to) if from == to => pointer,
@@ -89,52 +90,53 @@ pub(super) fn convert(pointer: Word<'_>, class: StorageClass) -> Word<'_> {
     }
 }
 
-/// The driver's integer for `pointer`, as one of this storage class.
-pub(super) fn address(pointer: Word<'_>, class: StorageClass) -> Word<'_> {
+/// The driver's 64-bit address for `pointer`, after a cast to this storage class.
+pub(super) fn address(pointer: SsaValue<'_>, class: StorageClass) -> SsaValue<'_> {
     match pointer.as_constant() {
         Some(null) => pointer.asm.constant(U64, null),
         None => convert(pointer, class).unary(Op::ConvertPtrToU, U64),
     }
 }
 
-/// LLVM's integer for a pointer in `space`.
+/// LLVM's `ptrtoint` of a pointer in `space`.
 pub(super) fn to_integer<'a>(
     interface: &Interface<'a>,
-    pointer: Word<'a>,
+    pointer: SsaValue<'a>,
     space: Space,
-) -> Word<'a> {
+) -> SsaValue<'a> {
     let address = address(pointer, declared(space));
-    origin(interface, space)
-        .map_or(address, |origin| address.differs(0).select((address - origin).resize(U32), 0))
+    base(interface, space)
+        .map_or(address, |base| address.differs(0).select((address - base).resize(U32), 0))
 }
 
 pub(super) fn from_integer<'a>(
     interface: &Interface<'a>,
-    integer: Word<'a>,
+    integer: SsaValue<'a>,
     space: Space,
-) -> Word<'a> {
-    let address = match origin(interface, space) {
-        Some(origin) => {
+) -> SsaValue<'a> {
+    let address = match base(interface, space) {
+        Some(base) => {
             let distance = integer.resize(U32);
-            distance.differs(0).select(origin + distance.resize(U64), 0)
+            distance.differs(0).select(base + distance.resize(U64), 0)
         }
         None => integer.resize(U64),
     };
     address.unary(Op::ConvertUToPtr, Scalar::Pointer(declared(space)))
 }
 
-/// It is as aligned as any Rust type, so that an integer is as aligned as its pointer.
-fn origin<'a>(interface: &Interface<'a>, space: Space) -> Option<Word<'a>> {
-    let landmark = match space {
+/// The base of a 32-bit address space. It has the largest alignment of any Rust type, so that an integer is as aligned
+/// as its pointer.
+fn base<'a>(interface: &Interface<'a>, space: Space) -> Option<SsaValue<'a>> {
+    let anchor = match space {
         Space::Local => interface.local_memory(),
         Space::Private => interface.private_memory(),
         Space::Generic | Space::Global => return None,
     };
-    Some((address(landmark, declared(space)) & u64::MAX << 29) - (1u64 << 31))
+    Some((address(anchor, declared(space)) & u64::MAX << 29) - (1u64 << 31))
 }
 
-/// `pointer` as one to a value of type `pointee`.
-pub(super) fn typed(pointer: Word<'_>, pointee: Scalar) -> Id {
+/// Casts `pointer` to a pointer to `pointee`.
+pub(super) fn typed(pointer: SsaValue<'_>, pointee: Scalar) -> Id {
     let asm = pointer.asm;
     if pointee == Scalar::Int(8) {
         return pointer.id();
@@ -142,13 +144,13 @@ pub(super) fn typed(pointer: Word<'_>, pointee: Scalar) -> Id {
     asm.emit(Op::Bitcast, asm.pointer_type(class_of(pointer), asm.ty(pointee)), ids([pointer.id()]))
 }
 
-/// A pointer to something other than a byte, as a pointer to bytes.
-pub(super) fn untyped(asm: &Assembler, class: StorageClass, pointer: Id) -> Word<'_> {
-    asm.compute(Op::Bitcast, Scalar::Pointer(class), ids([pointer]))
+/// Casts a typed pointer to a pointer to bytes.
+pub(super) fn untyped(asm: &Assembler, class: StorageClass, pointer: Id) -> SsaValue<'_> {
+    asm.emit_scalar(Op::Bitcast, Scalar::Pointer(class), ids([pointer]))
 }
 
-/// `pointer + index * stride`. Drivers see neighbouring accesses best if the stride is a type's size.
-pub(super) fn advance<'a>(pointer: Word<'a>, index: Word<'a>, stride: u64) -> Word<'a> {
+/// `pointer + index * stride`. Drivers recognise adjacent accesses best if the stride is the size of the pointee type.
+pub(super) fn advance<'a>(pointer: SsaValue<'a>, index: SsaValue<'a>, stride: u64) -> SsaValue<'a> {
     let (asm, class) = (pointer.asm, class_of(pointer));
     match stride {
         _ if index.as_constant() == Some(0) => pointer,
@@ -160,7 +162,7 @@ pub(super) fn advance<'a>(pointer: Word<'a>, index: Word<'a>, stride: u64) -> Wo
         }
         _ => {
             let operands = ids([pointer.id(), (index * stride).id()]);
-            asm.compute(Op::PtrAccessChain, pointer.ty, operands)
+            asm.emit_scalar(Op::PtrAccessChain, pointer.ty, operands)
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Small kernels in, images out. The device suite runs what these only read.
+//! Tests that inspect the SPIR-V of small kernels. The device suite runs such code.
 
 use rspirv::binary::Disassemble;
 use sycl_abi::needs::Need;
@@ -29,8 +29,8 @@ fn a_pointer_that_a_loop_advances_keeps_its_class() {
 }
 
 #[test]
-fn a_pointer_is_generic_only_where_two_classes_meet() {
-    let choice = |other| {
+fn a_pointer_is_generic_only_where_two_classes_merge() {
+    let select = |other| {
         image(&format!(
             "%a = alloca i32  %b = alloca i32  %few = icmp eq i32 %id, 3
             %global = addrspacecast ptr addrspace(1) %buffer to ptr
@@ -38,9 +38,9 @@ fn a_pointer_is_generic_only_where_two_classes_meet() {
             store volatile i32 1, ptr %either"
         ))
     };
-    assert_eq!(choice("%b").count("Generic"), 0);
-    assert_eq!(choice("%global").count("OpPtrCastToGeneric"), 2);
-    assert_eq!(choice("%global").count("OpCapability GenericPointer"), 1);
+    assert_eq!(select("%b").count("Generic"), 0);
+    assert_eq!(select("%global").count("OpPtrCastToGeneric"), 2);
+    assert_eq!(select("%global").count("OpCapability GenericPointer"), 1);
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn specialising_leaves_plain_constants() {
 }
 
 #[test]
-fn a_kernel_with_a_barrier_shows_no_negation() {
+fn a_kernel_with_a_barrier_hides_float_negations() {
     let with = |barrier: &str, operation: &str| {
         let image = image(&format!(
             "%x = load float, ptr addrspace(1) %buffer  %y = uitofp i64 %address to float
@@ -146,7 +146,7 @@ fn a_join_of_uniform_values_is_made_to_depend_on_ids() {
 }
 
 #[test]
-fn with_sub_groups_only_a_choice_of_unlike_variables_goes_through_an_integer() {
+fn with_sub_groups_only_a_select_of_unlike_variables_goes_through_an_integer() {
     let integers = |other| {
         let code = format!(
             "%a = alloca i32  %b = alloca {other}  %few = icmp eq i32 %id, 3

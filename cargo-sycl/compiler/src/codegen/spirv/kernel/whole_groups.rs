@@ -1,9 +1,10 @@
-//! Gives work-groups that lie wholly inside a range a copy of the code that tests no id.
+//! Versions the code behind a range check of the work-item's id, so that a work-group which is wholly in range runs a
+//! copy without the check.
 //!
-//! Intel's CPU runtime puts a mask on every access behind a test of an id, and a processor may stream
-//! through masks at two thirds of its speed. A test of the whole group is a plain branch.
+//! Intel's CPU runtime masks every access behind a divergent branch, and a processor may stream masked accesses at two
+//! thirds of its speed. A test of the whole work-group is a uniform branch.
 //!
-//! Needs two-way branches and no sub-group operations. Leaves each work-item doing what it did.
+//! Needs two-way branches and no sub-group operations. Leaves each work-item's behaviour unchanged.
 
 use std::collections::HashMap;
 
@@ -12,17 +13,17 @@ use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Value};
 
-/// Longer code is seldom held back by memory.
-const MOST_INSTRUCTIONS: usize = 128;
+/// Longer code is seldom memory-bound.
+const MAX_INSTRUCTIONS: usize = 128;
 
-/// The test `start + id < end`, of the work-item's id along `axis`.
+/// The test `start + id < end`, of the work-item's local id along `axis`.
 struct Bound<'m> {
     start: Value<'m>,
     axis: Value<'m>,
     end: Value<'m>,
 }
 
-/// Looks only at the first branch at which items may part.
+/// Considers only the first divergent branch.
 pub(super) fn run(module: &Module) {
     let cfg = Cfg::of(builtin::kernel(module));
     let uniformity = Uniformity::of(&cfg, Scope::WorkGroup);
@@ -63,7 +64,7 @@ fn bounds_of(condition: Value<'_>) -> Option<Vec<Bound<'_>>> {
     }
 }
 
-/// The blocks that only the first edge of `branch` leads to, the entry first, if they can be copied.
+/// The blocks that the true edge of `branch` dominates, the entry first, if they can be cloned.
 fn body_behind<'m>(branch: Value<'m>, cfg: &Cfg<'m>) -> Option<Vec<Block<'m>>> {
     let entry = branch.block().successors()[0];
     let first = cfg.number(entry)?;
@@ -74,13 +75,13 @@ fn body_behind<'m>(branch: Value<'m>, cfg: &Cfg<'m>) -> Option<Vec<Block<'m>>> {
     let is_barrier = |&call: &Value<'m>| Builtin::called_by(call) == Some(Builtin::Barrier);
     let can_copy = entry.predecessors() == [branch.block()]
         && entry.phis().is_empty()
-        && code.len() <= MOST_INSTRUCTIONS
+        && code.len() <= MAX_INSTRUCTIONS
         && !code.iter().any(is_barrier)
         && exits.all(|exit| exit.instructions().len() == 1 && exit.successors().is_empty());
     can_copy.then_some(body)
 }
 
-/// Returns the copy of the first block. Each block of `body` comes after its dominators.
+/// Clones the blocks, and returns the clone of the first. Each block of `body` comes after its dominators.
 fn copy_of<'m>(body: &[Block<'m>]) -> Block<'m> {
     let blocks: HashMap<_, _> =
         body.iter().map(|&old| (old, old.function().append_block())).collect();

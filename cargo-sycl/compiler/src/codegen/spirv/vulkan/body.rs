@@ -1,10 +1,10 @@
-//! Gives each instruction to the part that translates it.
+//! Translates the kernel's instructions for the Vulkan flavour.
 
 use sycl_abi::table::spirv::OPAQUE_ZEROS_CONSTANT;
 
 use super::interface::Interface;
 use super::memory::{self, Memory};
-use crate::codegen::spirv::assembler::{Assembler, Scalar, Word};
+use crate::codegen::spirv::assembler::{Assembler, Scalar, SsaValue};
 use crate::codegen::spirv::flow::{Flow, Instructions};
 use crate::codegen::spirv::{scalar, sub_group, untranslatable};
 use crate::diagnostic::Result;
@@ -27,7 +27,7 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'_, 'a, 'm> {
         register(value)
     }
 
-    fn value(&self, value: Value<'m>) -> Result<Word<'a>> {
+    fn value(&self, value: Value<'m>) -> Result<SsaValue<'a>> {
         let word = match value.kind() {
             ValueKind::Instruction => Some(self.flow.result(self, value)?),
             ValueKind::Expression => Some(self.expression(value)?),
@@ -43,7 +43,7 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'_, 'a, 'm> {
         word.ok_or_else(|| untranslatable(value))
     }
 
-    fn instruction(&self, instruction: Value<'m>) -> Result<Option<Word<'a>>> {
+    fn instruction(&self, instruction: Value<'m>) -> Result<Option<SsaValue<'a>>> {
         Ok(match instruction.opcode() {
             Opcode::Alloca => Some(self.memory.address_of(instruction)),
             Opcode::Load | Opcode::Store | Opcode::AtomicRmw | Opcode::AtomicCmpXchg => {
@@ -72,12 +72,12 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'_, 'a, 'm> {
 }
 
 impl<'a, 'm> Body<'_, 'a, 'm> {
-    fn values(&self, values: Vec<Value<'m>>) -> Result<Vec<Word<'a>>> {
+    fn values(&self, values: Vec<Value<'m>>) -> Result<Vec<SsaValue<'a>>> {
         values.into_iter().map(|value| self.value(value)).collect()
     }
 
-    /// An instruction without effects, or a constant expression.
-    fn expression(&self, value: Value<'m>) -> Result<Word<'a>> {
+    /// Translates an instruction without side effects, or a constant expression.
+    fn expression(&self, value: Value<'m>) -> Result<SsaValue<'a>> {
         let ty = register(value)?;
         let operand = |index| self.value(value.operand(index));
         let result = match value.opcode() {
@@ -102,7 +102,7 @@ impl<'a, 'm> Body<'_, 'a, 'm> {
         result.ok_or_else(|| untranslatable(value))
     }
 
-    fn call(&self, call: Value<'m>) -> Result<Option<Word<'a>>> {
+    fn call(&self, call: Value<'m>) -> Result<Option<SsaValue<'a>>> {
         if let Some(builtin) = Builtin::called_by(call).filter(|_| call.ty().int_bits().is_some()) {
             if builtin.needs_sub_groups() {
                 let operation =

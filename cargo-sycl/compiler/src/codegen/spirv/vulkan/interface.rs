@@ -1,4 +1,4 @@
-//! What a shader shares with the driver: its entry point, parameters, constants and capabilities.
+//! A shader's interface to the driver: its entry point, push constants, built-in variables and capabilities.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -13,7 +13,7 @@ use sycl_abi::table::spirv::{LOCAL_WORDS_CONSTANT, SCATTER_LOADS_CONSTANT};
 use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT};
 
 use crate::codegen::gpu::Code;
-use crate::codegen::spirv::assembler::{Assembler, Id, Pointer, Scalar, U32, U64, Word, ids};
+use crate::codegen::spirv::assembler::{Assembler, Id, Pointer, Scalar, SsaValue, U32, U64, ids};
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::Module;
@@ -27,7 +27,7 @@ pub(super) struct Interface<'a> {
     needs: Cell<Needs>,
 }
 
-/// A new struct with an explicit layout, whose members are `stride` bytes apart.
+/// A new `Block` struct with an explicit layout, whose members are `stride` bytes apart.
 pub(super) fn block(asm: &Assembler, members: &[Id], stride: u32) -> Id {
     let block = asm.define(Op::TypeStruct, None, ids(members.iter().copied()));
     asm.decorate(block, Decoration::Block, None);
@@ -58,7 +58,7 @@ impl<'a> Interface<'a> {
         }
         if builtin::uses_matrices(module) {
             interface.need(Need::JointMatrices);
-            asm.state(Op::Extension, vec!["SPV_KHR_cooperative_matrix".into()]);
+            asm.add_to_module(Op::Extension, vec!["SPV_KHR_cooperative_matrix".into()]);
             asm.require(Capability::Float16);
             asm.require(Capability::VulkanMemoryModel);
             asm.require(Capability::VulkanMemoryModelDeviceScope);
@@ -66,8 +66,9 @@ impl<'a> Interface<'a> {
         interface
     }
 
-    /// The result of a builtin that reads the launch's value with this index.
-    pub(super) fn read(&self, builtin: Builtin, index: u32) -> Option<Word<'a>> {
+    /// The result of a builtin that reads an id, the work-group size, a parameter or a specialisation constant, with
+    /// this index.
+    pub(super) fn read(&self, builtin: Builtin, index: u32) -> Option<SsaValue<'a>> {
         let asm = self.asm;
         Some(match (builtin, index) {
             (Builtin::HardwareLocalId, ..3) => self.read_axis(BuiltIn::LocalInvocationId, index),
@@ -82,25 +83,25 @@ impl<'a> Interface<'a> {
         })
     }
 
-    /// One of the three numbers of an `input`.
-    pub(super) fn read_axis(&self, input: BuiltIn, axis: u32) -> Word<'a> {
+    /// One component of a three-dimensional built-in `input`.
+    pub(super) fn read_axis(&self, input: BuiltIn, axis: u32) -> SsaValue<'a> {
         let (asm, triple) = (self.asm, self.input(input, self.triple()));
         asm.load(asm.element(StorageClass::Input, triple, &[asm.u32(axis)], U32))
     }
 
-    /// The work-item's position in its group.
-    pub(super) fn local_index(&self) -> Word<'a> {
+    /// The work-item's linear index in its work-group.
+    pub(super) fn local_index(&self) -> SsaValue<'a> {
         let input = self.input(BuiltIn::LocalInvocationIndex, self.asm.ty(U32));
         self.asm.load(Pointer::new(input, U32))
     }
 
-    pub(super) fn scratch_address(&self) -> Word<'a> {
+    pub(super) fn scratch_address(&self) -> SsaValue<'a> {
         let address = self.scratch.and_then(|index| self.read(Builtin::Parameter, index as u32));
         address.expect("the interface of a kernel with scratch memory has its address")
     }
 
-    /// The result of a builtin that says something about the sub-group.
-    pub(super) fn read_sub_group(&self, builtin: Builtin) -> Option<Word<'a>> {
+    /// The result of a builtin that reads the lane id, or the sub-group's id or width.
+    pub(super) fn read_sub_group(&self, builtin: Builtin) -> Option<SsaValue<'a>> {
         let input = match builtin {
             Builtin::SubGroupWidth => BuiltIn::SubgroupSize,
             Builtin::SubGroupId => BuiltIn::SubgroupId,
@@ -123,9 +124,9 @@ impl<'a> Interface<'a> {
         })
     }
 
-    /// Zero, which seems to differ between work-items if the driver asks for that. The top bit of the
-    /// first parameter is zero, and the driver cannot know it.
-    pub(super) fn scattered_zero(&self) -> Option<Word<'a>> {
+    /// The divergent zero for [`Workarounds::SCATTER_UNIFORM_LOADS`], which folds to a plain zero unless the back end
+    /// asks for it. It is made from the top bit of the first parameter.
+    pub(super) fn divergent_zero(&self) -> Option<SsaValue<'a>> {
         if !self.asm.works_around(Workarounds::SCATTER_UNIFORM_LOADS) {
             return None;
         }
@@ -136,7 +137,7 @@ impl<'a> Interface<'a> {
     }
 
     /// The size of work-group memory in 32-bit words.
-    pub(super) fn local_words(&self) -> Word<'a> {
+    pub(super) fn local_words(&self) -> SsaValue<'a> {
         self.asm.specialised(LOCAL_WORDS_CONSTANT, 2)
     }
 
@@ -155,7 +156,7 @@ impl<'a> Interface<'a> {
         });
     }
 
-    /// Whether the shader follows Vulkan's memory model, as cooperative matrices demand, and not GLSL's.
+    /// Whether the shader uses Vulkan's memory model, which cooperative matrices require, rather than GLSL's.
     pub(super) fn has_vulkan_model(&self) -> bool {
         self.needs.get().contains(Need::JointMatrices)
     }
@@ -165,26 +166,26 @@ impl<'a> Interface<'a> {
         let asm = self.asm;
         let model =
             if self.has_vulkan_model() { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
-        asm.state(
+        asm.add_to_module(
             Op::MemoryModel,
             vec![AddressingModel::PhysicalStorageBuffer64.into(), model.into()],
         );
         let entry =
             vec![ExecutionModel::GLCompute.into(), Operand::IdRef(kernel), ENTRY_NAME.into()];
-        asm.state(Op::EntryPoint, [entry, ids(asm.global_variables())].concat());
+        asm.add_to_module(Op::EntryPoint, [entry, ids(asm.global_variables())].concat());
 
         let extents = ids((0..3).map(|dimension| asm.specialised(dimension, 1).id()));
         let size = asm.define(Op::SpecConstantComposite, Some(self.triple()), extents);
         asm.decorate(size, Decoration::BuiltIn, Some(BuiltIn::WorkgroupSize.into()));
 
-        // The built-in overrides this.
+        // The `WorkgroupSize` built-in overrides this.
         asm.mode(kernel, ExecutionMode::LocalSize, &[1, 1, 1]);
-        // Without this, lanes need not rejoin where only part of the work-group is.
+        // Without this, lanes need not reconverge in control flow that is not uniform across the work-group.
         if self.needs.get().contains(Need::SubGroups) {
-            asm.state(Op::Extension, vec!["SPV_KHR_maximal_reconvergence".into()]);
+            asm.add_to_module(Op::Extension, vec!["SPV_KHR_maximal_reconvergence".into()]);
             asm.mode(kernel, ExecutionMode::MaximallyReconvergesKHR, &[]);
         }
-        // The back end asks to keep subnormals and special values, as far as its device can.
+        // The back end adds the modes that preserve subnormals and special values, as far as its device supports them.
         for bits in [32, 64].into_iter().filter(|&bits| asm.uses(Scalar::Float(bits))) {
             asm.require(Capability::RoundingModeRTE);
             asm.mode(kernel, ExecutionMode::RoundingModeRTE, &[bits]);

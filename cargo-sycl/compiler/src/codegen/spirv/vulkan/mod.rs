@@ -1,4 +1,4 @@
-//! The Vulkan flavour: a compute shader, which has no one kind of pointer.
+//! The Vulkan flavour of SPIR-V: a compute shader. It has no generic pointers, so [`memory`] emulates them.
 
 mod body;
 mod interface;
@@ -78,7 +78,7 @@ impl Target for SpirvVulkan {
 impl Gpu for SpirvVulkan {
     const EXTENSION: &str = "spv";
 
-    /// The address of scratch memory takes the place of one.
+    /// The address of scratch memory takes up one parameter.
     fn max_parameters(&self, module: &Module) -> usize {
         self.format().max_parameters() - usize::from(Storage::of(module) != Storage::Arrays)
     }
@@ -102,7 +102,7 @@ fn translate(&Kernel { ref module, parameters, workarounds, .. }: &Kernel<'_>) -
     let asm = Assembler::new(Flavour::Vulkan, workarounds);
     let interface =
         Interface::new(&asm, module, (storage != Storage::Arrays).then_some(parameters));
-    let kernel = asm.procedure(0, |_| {
+    let kernel = asm.void_function(0, |_| {
         let mut memory = Memory::new(&asm, &interface, cfg)?;
         if storage == Storage::Arrays {
             memory.keep_variables_in_arrays();
@@ -111,9 +111,9 @@ fn translate(&Kernel { ref module, parameters, workarounds, .. }: &Kernel<'_>) -
         let is_scratch = storage.is_scratch(&asm);
         if storage == Storage::Either {
             memory.keep_variables_in_arrays();
-            asm.when(!is_scratch, || write(&asm, &interface, &memory, cfg))?;
+            asm.if_then(!is_scratch, || write(&asm, &interface, &memory, cfg))?;
         }
-        asm.when(is_scratch, || {
+        asm.if_then(is_scratch, || {
             memory.keep_variables_in_scratch();
             write(&asm, &interface, &memory, cfg)
         })

@@ -1,8 +1,8 @@
-//! The bytecode's format, and the assembler that writes a region in it.
+//! The bytecode format, and the assembler that encodes a region in it.
 //!
-//! An instruction is two 64-bit words. The first has the operation in its low bits, then the register of
-//! the result, then those of three inputs. The second is an immediate, which is read as a register.
-//! A register holds any scalar, with zeros above it.
+//! An instruction is two 64-bit words. The first holds, from the low bits up, the opcode, the result register and three
+//! input registers. The second is an immediate, which is read through a reserved register. A register holds any scalar,
+//! zero-extended.
 
 use std::collections::HashMap;
 
@@ -17,31 +17,32 @@ pub(super) const OPERATION_BITS: u32 = 12;
 pub(super) const REGISTER_BITS: u32 = 13;
 pub(super) const INPUTS: usize = 3;
 
-/// The register that holds the immediate. A result that nothing reads goes there too.
+/// The register that holds the immediate. Unused results are written to it too.
 pub(super) const IMMEDIATE: u32 = 0;
-/// The immediate, and one for each further input that is a constant.
+/// The immediate's register, and a scratch register for each further constant input.
 pub(super) const RESERVED_REGISTERS: u32 = INPUTS as u32;
 const SCRATCH: u32 = IMMEDIATE + 1;
 
-/// Leaves the interpreter by the exit that the immediate numbers.
+/// Leaves the interpreter. The immediate is the index of the exit.
 pub(super) const EXIT: u32 = 0;
-/// Goes to the offset in the immediate's low half if the input is odd, and else to that in its high half.
+/// Jumps to the offset in the immediate's low half if bit 0 of the input is set, and otherwise to that in its high
+/// half.
 pub(super) const BRANCH: u32 = 1;
 const MOVE: u32 = 2;
-/// The operation of the first of [`Program::handlers`].
+/// The opcode of the first of [`Program::handlers`].
 pub(super) const FIRST_HANDLER: u32 = 3;
 
-/// What an interpreter needs to know of its bytecode.
+/// What is needed to generate the interpreter for one region's bytecode.
 #[derive(Default)]
 pub(super) struct Program<'m> {
-    /// For each operation, an instruction that does it.
+    /// For each opcode, an LLVM instruction that implements it.
     pub(super) handlers: Vec<Value<'m>>,
-    /// Each edge into the region, with the offset of its code.
+    /// Each edge into the region, with the bytecode offset at which it starts.
     pub(super) entries: Vec<(Block<'m>, Block<'m>, u32)>,
     pub(super) exits: Vec<Block<'m>>,
 }
 
-/// The indices of the operands that are read from registers. The rest are part of the operation.
+/// The indices of the operands that are read from registers. The others are fixed by the opcode.
 pub(super) fn inputs(instruction: Value<'_>) -> Vec<usize> {
     match instruction.opcode() {
         Opcode::Br => instruction.condition().map(|_| 0).into_iter().collect(),
@@ -82,7 +83,8 @@ struct Operation<'m> {
     operands: Vec<(Type<'m>, Option<Value<'m>>)>,
     predicates: (Option<IntPredicate>, Option<FloatPredicate>),
     fast_math: [bool; 2],
-    /// The instruction itself, if it is atomic or volatile. Those have more to them, and are few.
+    /// The instruction itself if it is atomic or volatile. Those have more attributes and are rare, so share no
+    /// handler.
     only: Option<Value<'m>>,
 }
 
@@ -113,11 +115,11 @@ enum Source {
     Constant(u64),
 }
 
-/// A place in the code.
+/// A branch target in the bytecode.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Label<'m> {
     Block(Block<'m>),
-    /// The moves into the phis of the second block.
+    /// The phi moves on the edge between two blocks.
     Edge(Block<'m>, Block<'m>),
 }
 
@@ -127,14 +129,14 @@ struct Assembler<'a, 'm> {
     program: Program<'m>,
     operations: HashMap<Operation<'m>, u32>,
     code: Vec<[u64; 2]>,
-    /// The index in the code of each label, and of each branch with its two targets.
+    /// The instruction index of each label, and of each branch with its two targets.
     labels: HashMap<Label<'m>, usize>,
     branches: Vec<(usize, [Label<'m>; 2])>,
 }
 
 impl<'m> Program<'m> {
-    /// Appends the code of a [prepared](Region::prepare) region to `bytes`, in which offsets count.
-    /// `None` if it has more registers or operations than the format can name.
+    /// Appends the bytecode of a [prepared](Region::prepare) region to `bytes`. Offsets are relative to the start of
+    /// `bytes`. `None` if the region needs more registers or opcodes than the format can encode.
     pub(super) fn assemble(
         cfg: &Cfg<'m>,
         region: &Region<'m>,
@@ -204,7 +206,7 @@ impl<'m> Assembler<'_, 'm> {
         self.emit(BRANCH, IMMEDIATE, &[Source::Register(condition)]);
     }
 
-    /// `next` is the block whose code follows.
+    /// `next` is the block that is laid out after this one, which an edge can fall through to.
     fn block(&mut self, block: Block<'m>, next: Option<Block<'m>>) {
         self.labels.insert(Label::Block(block), self.code.len());
         let end = block.terminator();
@@ -244,7 +246,7 @@ impl<'m> Assembler<'_, 'm> {
         }
     }
 
-    /// The register and the source of each phi of `to` that the edge changes.
+    /// The destination register and the source for each phi of `to` that needs a move on this edge.
     fn moves(&self, from: Block<'m>, to: Block<'m>) -> Vec<(u32, Source)> {
         let movement = |phi: Value<'m>| {
             let (register, value) = (self.registers.of(phi)?, phi.incoming_from(from));
@@ -260,7 +262,8 @@ impl<'m> Assembler<'_, 'm> {
             self.emit(EXIT, IMMEDIATE, &[Source::Constant(self.program.exits.len() as u64)]);
             return self.program.exits.push(to);
         }
-        // All phis are set at once, so a register is written only when no other move reads it.
+        // Phis are a parallel copy: a register is written only once no other move reads it. A scratch register breaks
+        // cycles.
         let mut moves = self.moves(from, to);
         while let Some(&(first, _)) = moves.first() {
             let is_read = |register| moves.iter().any(|m| m.1 == Source::Register(register));

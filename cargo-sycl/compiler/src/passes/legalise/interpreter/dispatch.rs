@@ -1,7 +1,7 @@
-//! Writes the loop that runs a region's bytecode.
+//! Generates the interpreter's fetch-and-dispatch loop for one region.
 //!
-//! It fetches an instruction, reads its inputs, switches to a handler and writes the result. A handler
-//! is a copy of an instruction of the region, so it computes just what the compiled code would.
+//! The loop fetches an instruction, reads its inputs, switches to a handler and writes the result. A handler is a copy
+//! of one of the region's instructions, so it computes exactly what the compiled code would.
 
 use super::bytecode::{
     self, BRANCH, EXIT, FIRST_HANDLER, IMMEDIATE, INPUTS, INSTRUCTION_BYTES, OPERATION_BITS,
@@ -9,7 +9,7 @@ use super::bytecode::{
 };
 use crate::llvm::{Block, Builder, IntPredicate, Opcode, Type, TypeKind, Value};
 
-/// A private array of 64-bit words.
+/// The interpreter's registers: a private array of 64-bit words.
 #[derive(Clone, Copy)]
 pub(super) struct RegisterFile<'m>(Value<'m>);
 
@@ -43,8 +43,8 @@ pub(super) fn from_word<'m>(builder: &Builder<'m>, word: Value<'m>, ty: Type<'m>
     builder.cast(opcode, builder.resize(word, builder.module().int(ty.bits())), ty)
 }
 
-/// Leads the program's entries to a new interpreter, and that to its exits. The bytecode's offsets count
-/// from `constants`.
+/// Emits an interpreter, redirects the program's entry edges to it, and connects it to the exits. Bytecode offsets are
+/// relative to `constants`.
 pub(super) fn emit<'m>(program: &Program<'m>, constants: Value<'m>, file: RegisterFile<'m>) {
     let (module, kernel) = (constants.module(), file.0.block().function());
     let (int, word) = (module.int(32), module.int(64));
@@ -83,7 +83,7 @@ pub(super) fn emit<'m>(program: &Program<'m>, constants: Value<'m>, file: Regist
     file.write(&builder, module.u32(IMMEDIATE), immediate);
     let inputs: [_; INPUTS] =
         std::array::from_fn(|index| file.read(&builder, register(&builder, index + 1)));
-    // A move needs no handler, and a branch is a move that nothing reads.
+    // A move needs no handler, and a branch is executed as a move whose result is unused.
     let (mut cases, mut results) = (Vec::new(), vec![(inputs[0], choose)]);
     for (number, &original) in (FIRST_HANDLER..).zip(&program.handlers) {
         let block = kernel.append_block();
@@ -114,13 +114,13 @@ pub(super) fn emit<'m>(program: &Program<'m>, constants: Value<'m>, file: Regist
     }
 }
 
-/// Does what `original` does, to `words`. Returns the word for the result's register.
+/// Emits a copy of `original` whose inputs are `words`. Returns the word to write to the result register.
 fn handler<'m>(builder: &Builder<'m>, original: Value<'m>, words: &[Value<'m>]) -> Value<'m> {
     let input = |(index, &word)| (index, from_word(builder, word, original.operand(index).ty()));
     let inputs: Vec<_> = bytecode::inputs(original).into_iter().zip(words).map(input).collect();
     let copy = builder.copy(original);
     inputs.into_iter().for_each(|(index, input)| copy.set_operand(index, input));
-    // It stands for other instructions too. All that is known of those is that accesses are aligned to their size.
+    // Other instructions share this handler, so drop its flags and metadata, and assume only natural alignment.
     copy.drop_flags_and_metadata();
     if let Opcode::Load | Opcode::Store = copy.opcode() {
         let value = if copy.opcode() == Opcode::Load { copy } else { copy.operand(0) };

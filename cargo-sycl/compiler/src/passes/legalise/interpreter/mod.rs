@@ -1,12 +1,13 @@
-//! Turns a kernel's [text](crate::passes::kernel::text) code into bytecode, and puts a small interpreter in its place.
+//! Compiles a kernel's [formatting and parsing code](crate::passes::kernel::text) to bytecode, and replaces it with a
+//! small interpreter.
 //!
-//! Vulkan's drivers inline every function, and take minutes over the tens of thousands of branches and
-//! accesses that `core::fmt` or a parser of dates comes to, and CUDA's many seconds. As data, such code costs
-//! them nothing.
+//! Drivers inline every function. `core::fmt` or a date parser then amounts to tens of thousands of branches and memory
+//! accesses, which take Vulkan's drivers minutes to compile, and CUDA's many seconds. Bytecode is data, and costs them
+//! nothing.
 //!
-//! It is the last pass before the target, and leaves no mark of text. Any [`region`] of blocks can be
-//! interpreted: its values get [`registers`] in a private array, its instructions become [`bytecode`], and
-//! the loop that runs those has one [handler](dispatch) for each kind of instruction among them.
+//! This is the last pass before the target's own, and leaves none of the markers around such code. Any [`region`] of
+//! blocks can be interpreted: its values get [`registers`] in a private array, its instructions become [`bytecode`],
+//! and the interpreter has one [handler](dispatch) for each distinct operation among them.
 
 mod bytecode;
 mod dispatch;
@@ -34,32 +35,31 @@ use crate::passes::kernel::text;
 use crate::passes::legalise;
 use crate::transform::demote;
 
-/// Says where the bytecode will be: in the image's constants, after the `used` bytes. Needs the launch
-/// words not yet assigned to parameters.
+/// Records that the bytecode will follow the first `used` bytes of the image's constants. Needs the launch words not
+/// yet assigned to parameters.
 pub(crate) fn reserve(module: &Module, used: usize) {
     let builder = Builder::before(builtin::kernel(module).entry_block().terminator());
     let constants = launch_word(&builder, offset_of!(LaunchHeader, constants) as u32);
     Builtin::Bytecode.call(&builder, &[constants, module.u64(used as u64)]);
 }
 
-/// Needs the bytecode's place [reserved](reserve). Interprets each region that weighs more than `max_compiled`, and
-/// returns the bytes to append to the image's constants.
+/// Needs the bytecode's address [reserved](reserve). Interprets each region whose compile cost exceeds `max_compiled`,
+/// and returns the bytes to append to the image's constants.
 ///
-/// The kernel `takes_turns` if it has a
-/// [wait](crate::passes::lower::waits) that spins.
+/// `has_spin_loop` is whether the kernel had [spin loops](crate::passes::lower::spin_loops) to lower.
 pub(crate) fn run(
     module: &mut Module,
     machine: &Machine,
     workarounds: Workarounds,
     max_compiled: usize,
-    takes_turns: bool,
+    has_spin_loop: bool,
 ) -> Result<Vec<u8>> {
     let mut scalar = module.clone();
     legalise::scalars(&mut scalar, machine, workarounds)?;
     scalar.run("function(lower-switch,unreachableblockelim)", Some(machine))?;
-    let bytes = interpret_regions(&scalar, max_compiled, takes_turns);
+    let bytes = interpret_regions(&scalar, max_compiled, has_spin_loop);
     if !bytes.is_empty() {
-        // Regions that share an interpreter now seem to lead to each other's exits.
+        // In the CFG, each entry of an interpreter now reaches all of its exits, which breaks dominance.
         demote::run(builtin::kernel(&scalar));
         scalar.run("function(unreachableblockelim,mem2reg,dce)", Some(machine))?;
         *module = scalar;
@@ -68,32 +68,33 @@ pub(crate) fn run(
     Ok(bytes)
 }
 
-/// Replaces each region that weighs more than `least`.
-fn interpret_regions(module: &Module, least: usize, takes_turns: bool) -> Vec<u8> {
+/// Replaces each region whose compile cost exceeds `least`.
+fn interpret_regions(module: &Module, least: usize, has_spin_loop: bool) -> Vec<u8> {
     let [place] = Builtin::Bytecode.calls(module)[..] else { return Vec::new() };
     let used = place.operand(1).as_u64().expect("`reserve` gave a constant") as usize;
     let pointer = module.pointer(Space::Global);
     let constants = Builder::before(place).cast(Opcode::IntToPtr, place.operand(0), pointer);
     let (kernel, mut bytes) = (builtin::kernel(module), vec![0; used]);
-    let regions = Region::all(kernel, takes_turns);
+    let regions = Region::all(kernel, has_spin_loop);
     for mut region in regions.into_iter().filter(|region| region.weight() > least) {
         region.prepare();
         let cfg = Cfg::of(kernel);
         let registers = Registers::allocate(&cfg, &region);
-        // One that does not fit the format stays compiled.
+        // A region that does not fit the bytecode format stays compiled.
         let Some(program) = Program::assemble(&cfg, &region, &registers, &mut bytes) else {
             continue;
         };
         let file = RegisterFile::new(kernel, registers.count());
-        exchange_values(&cfg, &region, &registers, file);
+        connect_live_values(&cfg, &region, &registers, file);
         dispatch::emit(&program, constants, file);
         region.erase();
     }
     bytes.split_off(used)
 }
 
-/// Has the compiled code write each value that the region reads, and read each that it writes.
-fn exchange_values<'m>(
+/// Makes the compiled code write the region's live-in values to their registers, and read its live-out values from
+/// theirs.
+fn connect_live_values<'m>(
     cfg: &Cfg<'m>,
     region: &Region<'m>,
     registers: &Registers<'m>,

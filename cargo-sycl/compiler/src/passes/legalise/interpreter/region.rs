@@ -1,4 +1,4 @@
-//! The sets of blocks that are interpreted, each by one interpreter.
+//! Finds the regions to interpret. A region is a set of blocks that share one interpreter.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -18,12 +18,12 @@ fn is_collective(instruction: Value<'_>) -> bool {
 }
 
 impl<'m> Region<'m> {
-    /// The blocks that are reached only between the marks of text, which this removes.
+    /// The blocks that are reachable only between the markers of formatting code. Removes the markers.
     ///
-    /// They are one region unless the kernel has a collective or `takes_turns`. Items leave a shared
-    /// interpreter at different times and might not meet again, and one that holds a lock would have to
-    /// leave the loop of turns to reach it. So there each region has one entry.
-    pub(super) fn all(kernel: Value<'m>, takes_turns: bool) -> Vec<Self> {
+    /// They form one region, unless the kernel has a convergent operation or a spin loop. Then each region has a single
+    /// entry, for two reasons. Work-items leave a shared interpreter at different times and might not reconverge. And
+    /// one that holds a lock would have to leave its spin loop's dispatch loop to reach the interpreter.
+    pub(super) fn all(kernel: Value<'m>, has_spin_loop: bool) -> Vec<Self> {
         let [entered, left] = [Builtin::EnterText, Builtin::LeaveText].map(|builtin| {
             let marks = builtin.calls(kernel.module());
             for &mark in &marks {
@@ -39,26 +39,27 @@ impl<'m> Region<'m> {
 
         let cfg = Cfg::of(kernel);
         let can_run = |i| !is_collective(i) && bytecode::can_encode(i);
-        let stays = |&number: &usize| {
+        let stays_compiled = |&number: &usize| {
             let block = cfg.blocks[number];
             number == 0 || left.contains(&block) || !block.instructions().into_iter().all(can_run)
         };
-        let mut pending: Vec<_> = (0..cfg.blocks.len()).filter(stays).collect();
-        let mut is_text = vec![true; cfg.blocks.len()];
+        let mut pending: Vec<_> = (0..cfg.blocks.len()).filter(stays_compiled).collect();
+        let mut is_interpreted = vec![true; cfg.blocks.len()];
         while let Some(block) = pending.pop() {
-            if std::mem::take(&mut is_text[block]) {
+            if std::mem::take(&mut is_interpreted[block]) {
                 let next = cfg.successors[block].iter();
                 pending.extend(next.filter(|&&next| !entered.contains(&cfg.blocks[next])));
             }
         }
 
-        let heads = match takes_turns || kernel.instructions().into_iter().any(is_collective) {
-            true => heads(&cfg, &is_text),
-            false => vec![0; cfg.blocks.len()],
-        };
+        let single_entries =
+            match has_spin_loop || kernel.instructions().into_iter().any(is_collective) {
+                true => single_entries(&cfg, &is_interpreted),
+                false => vec![0; cfg.blocks.len()],
+            };
         let mut regions = BTreeMap::<_, Vec<_>>::new();
-        for number in (0..cfg.blocks.len()).filter(|&number| is_text[number]) {
-            regions.entry(heads[number]).or_default().push(cfg.blocks[number]);
+        for number in (0..cfg.blocks.len()).filter(|&number| is_interpreted[number]) {
+            regions.entry(single_entries[number]).or_default().push(cfg.blocks[number]);
         }
         let new = |blocks: Vec<_>| Self { members: blocks.iter().copied().collect(), blocks };
         regions.into_values().map(new).collect()
@@ -80,16 +81,16 @@ impl<'m> Region<'m> {
         text::compile_cost(self.instructions())
     }
 
-    /// Leaves each exit a block with no phi and no other way in, each address a base plus bytes, and each
-    /// operand a number or an instruction.
+    /// Leaves each exit a dedicated block without phis, each `getelementptr` a base plus one byte offset, and each
+    /// input an immediate or an instruction.
     pub(super) fn prepare(&mut self) {
         let mut exits: Vec<_> = self.blocks.iter().flat_map(|block| block.successors()).collect();
         let mut seen = HashSet::new();
         exits.retain(|&exit| !self.has(exit) && seen.insert(exit));
-        exits.into_iter().for_each(|exit| self.gather_edges(exit));
+        exits.into_iter().for_each(|exit| self.add_dedicated_exit(exit));
 
         let addresses = self.instructions().into_iter();
-        addresses.filter(|i| i.opcode() == Opcode::GetElementPtr).for_each(count_in_bytes);
+        addresses.filter(|i| i.opcode() == Opcode::GetElementPtr).for_each(to_byte_offsets);
 
         let start = Builder::at_start(self.blocks[0].function().entry_block());
         let mut computed = HashMap::new();
@@ -104,8 +105,9 @@ impl<'m> Region<'m> {
         }
     }
 
-    /// Leads the region's edges to `target` through a new block inside it, and then a new one outside.
-    fn gather_edges(&mut self, target: Block<'m>) {
+    /// Routes the region's edges to `target` through two new blocks, the first inside the region and the second
+    /// outside.
+    fn add_dedicated_exit(&mut self, target: Block<'m>) {
         let [inside, outside] = [(); 2].map(|()| target.insert_before());
         let builder = Builder::at_end(inside);
         for phi in target.phis() {
@@ -123,38 +125,41 @@ impl<'m> Region<'m> {
         self.members.insert(inside);
     }
 
-    /// Empties the blocks, once nothing leads to them.
+    /// Empties the blocks, once they are unreachable.
     pub(super) fn erase(self) {
         self.instructions().into_iter().rev().for_each(Value::erase);
         self.blocks.into_iter().for_each(|block| Builder::at_end(block).unreachable());
     }
 }
 
-/// For each block of text, the only entry of the largest set of such blocks that it can be part of.
-fn heads(cfg: &Cfg<'_>, is_text: &[bool]) -> Vec<usize> {
+/// Partitions the interpreted blocks into maximal single-entry sets. Returns the entry of each block's set.
+fn single_entries(cfg: &Cfg<'_>, is_interpreted: &[bool]) -> Vec<usize> {
     let count = cfg.blocks.len();
-    let mut is_head: Vec<_> =
-        cfg.predecessors.iter().map(|all| all.iter().any(|&from| !is_text[from])).collect();
+    let mut is_entry: Vec<_> =
+        cfg.predecessors.iter().map(|all| all.iter().any(|&from| !is_interpreted[from])).collect();
     loop {
-        let mut heads: Vec<_> = (0..count).collect();
-        let followers = |is_head: &[bool]| -> Vec<_> {
-            (0..count).filter(|&block| is_text[block] && !is_head[block]).collect()
+        let mut single_entries: Vec<_> = (0..count).collect();
+        let followers = |is_entry: &[bool]| -> Vec<_> {
+            (0..count).filter(|&block| is_interpreted[block] && !is_entry[block]).collect()
         };
-        for block in followers(&is_head) {
-            heads[block] = cfg.predecessors[block].iter().min().map_or(block, |&from| heads[from]);
+        for block in followers(&is_entry) {
+            single_entries[block] =
+                cfg.predecessors[block].iter().min().map_or(block, |&from| single_entries[from]);
         }
         let is_join = |&block: &usize| {
-            cfg.predecessors[block].iter().any(|&from| heads[from] != heads[block])
+            cfg.predecessors[block]
+                .iter()
+                .any(|&from| single_entries[from] != single_entries[block])
         };
-        // Only the first is certain: those after it may turn out to be in its set.
-        match followers(&is_head).into_iter().find(is_join) {
-            Some(join) => is_head[join] = true,
-            None => return heads,
+        // Only the first such join is certainly an entry: later ones may turn out to be in its set.
+        match followers(&is_entry).into_iter().find(is_join) {
+            Some(join) => is_entry[join] = true,
+            None => return single_entries,
         }
     }
 }
 
-fn count_in_bytes(address: Value<'_>) {
+fn to_byte_offsets(address: Value<'_>) {
     let (builder, module) = (Builder::before(address), address.module());
     let (constant, scaled) = address.offsets();
     let mut sum = address.operand(0);

@@ -1,7 +1,7 @@
-//! Gives a register to each value that a region writes or reads.
+//! The bytecode's register allocator, for each value that a region defines or uses.
 //!
-//! Registers keep their values while compiled code runs, so liveness is that in the whole kernel. In SSA
-//! form, taking any free register at each definition, in the order of dominance, needs the fewest.
+//! Registers keep their values while compiled code runs, so liveness is computed over the whole kernel. In SSA form it
+//! is optimal to visit definitions in dominance order and give each any free register.
 
 use std::collections::HashMap;
 
@@ -11,16 +11,16 @@ use crate::analysis::cfg::Cfg;
 use crate::llvm::{Opcode, Value};
 
 pub(super) struct Registers<'m> {
-    /// In the order of their definitions, each with its register.
+    /// Each value with its register, in order of definition.
     assigned: Vec<(Value<'m>, u32)>,
     indices: HashMap<Value<'m>, usize>,
 }
 
-/// A block that reads a value, with the instruction. There is none for a phi, which reads at the end of
-/// the block that the value comes from.
+/// A use: its block and its instruction. A phi has no instruction here, since its use is at the end of the incoming
+/// block.
 type Read<'m> = (usize, Option<Value<'m>>);
 
-/// The reads of each value that needs a register, in order.
+/// The uses of each value that needs a register, in program order.
 fn reads<'m>(cfg: &Cfg<'m>, region: &Region<'m>) -> HashMap<Value<'m>, Vec<Read<'m>>> {
     let mut reads = HashMap::<_, Vec<_>>::new();
     for (number, &block) in cfg.blocks.iter().enumerate() {
@@ -47,11 +47,11 @@ impl<'m> Registers<'m> {
     pub(super) fn allocate(cfg: &Cfg<'m>, region: &Region<'m>) -> Self {
         let reads = reads(cfg, region);
         let mut registers = Self { assigned: Vec::new(), indices: HashMap::new() };
-        // A definition comes before all places where its value is live, so these are whole in time.
+        // A definition dominates its live range, so these are complete by the time that they are read.
         let mut taken_at_start = vec![Vec::new(); cfg.blocks.len()];
         let mut freed_by = HashMap::<_, Vec<_>>::new();
-        // For each block, the latest value that is live at its start, and at its end.
-        let [mut enters, mut leaves] = [(); 2].map(|()| vec![usize::MAX; cfg.blocks.len()]);
+        // For each block, the most recently allocated value that is live-in, and the one that is live-out.
+        let [mut live_in, mut live_out] = [(); 2].map(|()| vec![usize::MAX; cfg.blocks.len()]);
 
         for (home, block) in cfg.blocks.iter().enumerate() {
             let mut taken = RegisterSet::default();
@@ -70,16 +70,16 @@ impl<'m> Registers<'m> {
                 reads
                     .iter()
                     .filter(|read| read.1.is_none())
-                    .for_each(|read| leaves[read.0] = index);
+                    .for_each(|read| live_out[read.0] = index);
                 while let Some(block) = pending.pop() {
-                    if block != home && std::mem::replace(&mut enters[block], index) != index {
+                    if block != home && std::mem::replace(&mut live_in[block], index) != index {
                         taken_at_start[block].push(register);
-                        cfg.predecessors[block].iter().for_each(|&from| leaves[from] = index);
+                        cfg.predecessors[block].iter().for_each(|&from| live_out[from] = index);
                         pending.extend(&cfg.predecessors[block]);
                     }
                 }
                 for &(block, reader) in reads.iter().rev() {
-                    if std::mem::replace(&mut leaves[block], index) != index {
+                    if std::mem::replace(&mut live_out[block], index) != index {
                         reader
                             .into_iter()
                             .for_each(|last| freed_by.entry(last).or_default().push(register));
@@ -90,7 +90,7 @@ impl<'m> Registers<'m> {
         registers
     }
 
-    /// The registers in which `value` would save a move to or from a phi.
+    /// The registers that would coalesce `value` with a phi that uses it or, if it is a phi, with an operand.
     fn preferred(&self, value: Value<'m>) -> Vec<u32> {
         let is_phi = |value: &Value<'m>| value.opcode() == Opcode::Phi;
         let sources = Some(value).filter(is_phi).into_iter().flat_map(Value::operands);
@@ -106,7 +106,7 @@ impl<'m> Registers<'m> {
         &self.assigned
     }
 
-    /// With the reserved ones.
+    /// The number of registers, including the reserved ones.
     pub(super) fn count(&self) -> u32 {
         self.assigned.iter().map(|&(_, register)| register + 1).fold(RESERVED_REGISTERS, u32::max)
     }

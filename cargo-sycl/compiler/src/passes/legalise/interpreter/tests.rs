@@ -22,8 +22,8 @@ fn kernel(body: &str) -> Module {
     ))
 }
 
-/// Text that is entered twice, around a loop that is not. Its phis change places, one instruction has
-/// three constants, and values cross in both directions.
+/// Two stretches of formatting code, with a compiled loop between them. The phis permute their values, one instruction
+/// has three constant inputs, and values are live in both directions.
 const TWO_PARTS: &str = "
     %odd = trunc i32 %input to i1  ENTER  br label %turn
     turn: %a = phi i32 [%input, %start], [%b, %turn]  %b = phi i32 [7, %start], [%c, %turn]
@@ -35,7 +35,7 @@ const TWO_PARTS: &str = "
     between: LEAVE  br label %own
     own: %sum = phi i32 [%b, %between], [%next, %own]  %next = add i32 %sum, %input
     %small = icmp ult i32 %next, 1000  br i1 %small, label %own, label %again
-    again: MEET  ENTER
+    again: BARRIER  ENTER
     %three = call float @llvm.fma.f32(float 2.0, float 3.0, float 5.0)  %g = fmul float %f, %three
     %bits = bitcast float %g to i32  %mixed = xor i32 %bits, %next  br label %end
     end: %result = phi i32 [%a, %turned], [%mixed, %again]  LEAVE
@@ -57,8 +57,8 @@ fn results(module: Module, bytecode: &[u8]) -> Vec<Memory> {
 
 #[test]
 fn bytecode_computes_what_the_code_did() {
-    for meeting in ["", "call void @sycl.uniform_barrier()"] {
-        let compiled = kernel(&TWO_PARTS.replace("MEET", meeting));
+    for barrier in ["", "call void @sycl.uniform_barrier()"] {
+        let compiled = kernel(&TWO_PARTS.replace("BARRIER", barrier));
         let interpreted = compiled.clone();
         let bytecode = super::interpret_regions(&interpreted, 0, false);
         demote::run(builtin::kernel(&interpreted));
@@ -68,7 +68,7 @@ fn bytecode_computes_what_the_code_did() {
 }
 
 #[test]
-fn a_handler_promises_nothing_that_only_its_first_instruction_did() {
+fn a_handler_drops_the_flags_of_its_first_instruction() {
     let compiled = kernel(
         "ENTER  br label %text
          text: %low = and i32 %input, 1  %a = or disjoint i32 %low, 2  %b = or i32 %a, %input
@@ -85,9 +85,9 @@ fn a_handler_promises_nothing_that_only_its_first_instruction_did() {
 }
 
 #[test]
-fn text_shares_an_interpreter_unless_items_must_meet() {
-    let regions = |meeting: &str, takes_turns| {
-        Region::all(builtin::kernel(&kernel(&TWO_PARTS.replace("MEET", meeting))), takes_turns)
+fn regions_share_an_interpreter_unless_work_items_must_reconverge() {
+    let regions = |barrier: &str, has_spin_loop| {
+        Region::all(builtin::kernel(&kernel(&TWO_PARTS.replace("BARRIER", barrier))), has_spin_loop)
             .len()
     };
     assert_eq!(regions("", false), 1);
@@ -96,9 +96,13 @@ fn text_shares_an_interpreter_unless_items_must_meet() {
 }
 
 #[test]
-fn light_text_stays_compiled() {
+fn a_cheap_region_stays_compiled() {
     assert!(
-        super::interpret_regions(&kernel(&TWO_PARTS.replace("MEET", "")), text::HIGH_COST, false)
-            .is_empty()
+        super::interpret_regions(
+            &kernel(&TWO_PARTS.replace("BARRIER", "")),
+            text::HIGH_COST,
+            false
+        )
+        .is_empty()
     );
 }

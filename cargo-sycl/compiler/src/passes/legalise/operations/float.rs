@@ -1,10 +1,10 @@
-//! Intrinsics on `float` and `double`.
+//! Expands the intrinsics on `float` and `double`.
 
 use crate::ir::term::Term;
 use crate::llvm::FloatPredicate::{self, Oeq, Oge, Ogt, Olt, Uno};
 use crate::llvm::{IntPredicate, Opcode, Type, TypeKind};
 
-/// Where the fields of a float lie.
+/// The IEEE 754 layout of a float type.
 #[derive(Clone, Copy)]
 pub(super) struct Format<'m> {
     ty: Type<'m>,
@@ -21,7 +21,7 @@ impl<'m> Format<'m> {
         }
     }
 
-    /// Two to a signed power, which must give a normal number.
+    /// `2^exponent` for a signed exponent. The result must be a normal number.
     pub(super) fn power_of_two(self, exponent: Term<'m>) -> Term<'m> {
         ((exponent + self.bias).resize(self.ty.bits()) << self.fraction_bits).reinterpret(self.ty)
     }
@@ -38,19 +38,19 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
             is_far.select(whole + x.float(1.0).intrinsic("copysign", &[x]), whole)
         }
         ("canonicalize", &[x]) => x * x.float(1.0),
-        // Rust lets either of two zeros win. The host takes a constant, or else the first.
+        // Rust allows either result for two zeros. Match the host, which returns a constant operand, or else the first.
         ("minnum" | "maxnum", &[a, b]) if b.is_nan().is_zero() => {
             a.compare_floats(beats, b).select(a, b)
         }
         ("minnum" | "maxnum", &[a, b]) => (b.compare_floats(beats, a) | a.is_nan()).select(b, a),
         ("minimum" | "maximum", &[a, b]) => {
-            a.compare_floats(Uno, b).select(a + b, extreme(beats, a, b))
+            a.compare_floats(Uno, b).select(a + b, min_or_max(beats, a, b))
         }
-        // From Rust 1.96 on, `min` and `max` are these, and the host takes the second zero.
+        // From Rust 1.96 on, `min` and `max` compile to these, and the host returns the second of two zeros.
         ("minimumnum" | "maximumnum", &[a, b]) if a.position.ignores_sign_of_zero() => {
             (a.compare_floats(beats, b) | b.is_nan()).select(a, b)
         }
-        ("minimumnum" | "maximumnum", &[a, b]) => b.is_nan().select(a, extreme(beats, a, b)),
+        ("minimumnum" | "maximumnum", &[a, b]) => b.is_nan().select(a, min_or_max(beats, a, b)),
         ("fptosi.sat" | "fptoui.sat", &[x]) => saturating_cast(name == "fptosi.sat", x, result),
         ("is.fpclass", &[x, classes]) => is_in_classes(format, x, classes.value.as_u64()?),
         ("ldexp", &[x, exponent]) => scale(format, x, exponent),
@@ -58,14 +58,14 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
     })
 }
 
-/// The lesser or the greater, with -0 below +0. Gives `b` if either is NaN.
-fn extreme<'m>(beats: FloatPredicate, a: Term<'m>, b: Term<'m>) -> Term<'m> {
+/// The minimum or the maximum, with -0 below +0. Gives `b` if either is NaN.
+fn min_or_max<'m>(beats: FloatPredicate, a: Term<'m>, b: Term<'m>) -> Term<'m> {
     let signs = if beats == Olt { Opcode::Or } else { Opcode::And };
     let tie = a.to_bits().binary(signs, b.to_bits()).reinterpret(a.ty());
     a.compare_floats(Oeq, b).select(tie, a.compare_floats(beats, b).select(a, b))
 }
 
-/// Only a value that fits is converted, since SPIR-V says nothing of the others.
+/// Converts only values in range, since SPIR-V leaves the other results undefined.
 fn saturating_cast<'m>(signed: bool, x: Term<'m>, ty: Type<'m>) -> Term<'m> {
     let value_bits = ty.bits() - u32::from(signed);
     let end = f64::from(value_bits).exp2();
@@ -78,11 +78,12 @@ fn saturating_cast<'m>(signed: bool, x: Term<'m>, ty: Type<'m>) -> Term<'m> {
     if signed { x.compare_floats(Olt, start).select(!largest, capped) } else { capped }
 }
 
-/// Each class is a range of bit patterns, so no device's treatment of subnormals or NaN matters.
+/// `llvm.is.fpclass`. Each class is a range of bit patterns, so the device's handling of subnormals and NaN does not
+/// matter.
 fn is_in_classes<'m>(format: Format<'m>, x: Term<'m>, classes: u64) -> Term<'m> {
     let (sign, normal) = (1u64 << (x.bits() - 1), 1u64 << format.fraction_bits);
     let (infinity, quiet) = (sign - normal, sign - normal / 2);
-    // The class's bit when positive, its bit when negative, and its magnitudes.
+    // For each class: its mask bit when positive, its mask bit when negative, and its range of magnitudes.
     let ranges = [
         (6, 5, 0..1),
         (7, 4, 1..normal),
@@ -106,8 +107,8 @@ fn is_in_classes<'m>(format: Format<'m>, x: Term<'m>, classes: u64) -> Term<'m> 
     tests.fold(x.with(x.module().bool(false)), |so_far, test| so_far | test)
 }
 
-/// `x` times two to a power, in three steps that each have a normal factor. Steps down stop a whole
-/// significand short of the subnormals, so that only the last one can round what matters.
+/// `llvm.ldexp`, as three multiplications by normal powers of two. A downward step stops a whole significand short of
+/// the subnormals, so that only the last step can round.
 fn scale<'m>(format: Format<'m>, mut x: Term<'m>, exponent: Term<'m>) -> Term<'m> {
     let mut left = exponent.resize_as(true, exponent.bits().max(32));
     let highest = left.constant(format.bias);

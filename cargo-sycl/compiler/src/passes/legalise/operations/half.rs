@@ -1,4 +1,5 @@
-//! Conversions between `float` and the bits of a `half`, for targets whose own may flush or truncate.
+//! Expands conversions between `float` and the bits of a `half`, for targets whose own may flush subnormals or
+//! truncate.
 
 use crate::ir::builtin::Builtin;
 use crate::ir::term::Term;
@@ -33,7 +34,7 @@ fn widen(half: Term<'_>) -> Term<'_> {
 fn narrow(x: Term<'_>) -> Term<'_> {
     let bits = x.to_bits();
     let size = bits & 0x7fff_ffff;
-    // Floats just above one half are as far apart as subnormal halves, so the sum rounds as they do.
+    // The ULP of 0.5 is that of a subnormal half, so this addition rounds correctly.
     let subnormal = (size.reinterpret(x.ty()) + x.float(0.5)).to_bits() - 0.5f32.to_bits();
     let to_even = ((size >> EXTRA) & 1) + ((1 << (EXTRA - 1)) - 1);
     let normal = ((size - REBIAS + to_even) >> EXTRA).intrinsic("umin", &[size.constant(INFINITY)]);

@@ -1,16 +1,16 @@
-//! Intrinsics on integers of any width.
+//! Expands the intrinsics on integers of any width.
 
 use crate::ir::term::Term;
 use crate::llvm::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
 use crate::llvm::{Opcode, Type};
 use crate::passes::legalise::opaque::Zero;
 
-/// `hides` is [`HIDE_INTEGER_IDIOMS`](crate::ir::workarounds::Workarounds::HIDE_INTEGER_IDIOMS).
+/// `hide_idioms` is [`HIDE_INTEGER_IDIOMS`](crate::ir::workarounds::Workarounds::HIDE_INTEGER_IDIOMS).
 pub(super) fn expand<'m>(
     name: &str,
     arguments: &[Term<'m>],
     result: Type<'m>,
-    hides: bool,
+    hide_idioms: bool,
 ) -> Option<Term<'m>> {
     Some(match (name, arguments) {
         ("smin", &[a, b]) => a.compare(Slt, b).select(a, b),
@@ -20,15 +20,15 @@ pub(super) fn expand<'m>(
         ("abs", &[a, _]) => a.negated_if(a.is_negative()),
         ("scmp" | "ucmp", &[a, b]) => {
             let [above, below] = if name == "scmp" { [Sgt, Slt] } else { [Ugt, Ult] };
-            a.compare(above, b).resize(result.bits()).opaque_if(hides, Zero::Idiom)
+            a.compare(above, b).resize(result.bits()).opaque_if(hide_idioms, Zero::Idiom)
                 - a.compare(below, b).resize(result.bits())
         }
         ("fshl" | "fshr", &[high, low, amount]) => funnel_shift(name == "fshl", high, low, amount),
-        ("bswap", &[a]) => swap_bytes(a, hides)?,
+        ("bswap", &[a]) => swap_bytes(a, hide_idioms)?,
         ("ctpop" | "ctlz" | "cttz" | "bitreverse", &[a, ..]) => match a.bits() {
             32 | 64 => return None,
-            ..64 => on_one_word(name, a),
-            _ => on_two_halves(name, a),
+            ..64 => promote_bit_operation(name, a),
+            _ => split_bit_operation(name, a),
         },
         ("ptrmask", &[pointer, mask]) => {
             let address = pointer.to_bits().resize(mask.bits());
@@ -36,20 +36,21 @@ pub(super) fn expand<'m>(
         }
         (_, &[a, b]) => match name.split_once('.')? {
             (operation, "with.overflow") => {
-                a.assemble(result, overflowing(operation, a, b, hides)?)
+                a.assemble(result, overflowing(operation, a, b, hide_idioms)?)
             }
-            (operation, "sat") => saturating(operation, a, b, hides)?,
+            (operation, "sat") => saturating(operation, a, b, hide_idioms)?,
             _ => return None,
         },
         _ => return None,
     })
 }
 
-/// NVIDIA's Vulkan driver finds the idiom again. It gets 16 bits wrong and crashes on 48, so those are hidden. It is
-/// right and quick on 32 and 64, but must not see how the operand was made, or it finds a narrower swap of a part.
-fn swap_bytes(a: Term<'_>, hides: bool) -> Option<Term<'_>> {
+/// NVIDIA's Vulkan driver recognises the expansion as a byte swap. It miscompiles 16 bits and crashes on 48, so there
+/// the mask is hidden. It is correct and fast on 32 and 64 bits, but there the operand is hidden, or the driver would
+/// match a narrower swap of a part of it.
+fn swap_bytes(a: Term<'_>, hide_idioms: bool) -> Option<Term<'_>> {
     let (a, byte) = match a.bits() {
-        _ if !hides => (a, a.constant(u8::MAX)),
+        _ if !hide_idioms => (a, a.constant(u8::MAX)),
         32 | 64 => (a.wholly_opaque(), a.constant(u8::MAX)),
         _ => (a, a.constant(u8::MAX).opaque(Zero::Idiom)),
     };
@@ -57,8 +58,8 @@ fn swap_bytes(a: Term<'_>, hides: bool) -> Option<Term<'_>> {
     (0..a.bits()).step_by(8).map(moved).reduce(|so_far, byte| so_far | byte)
 }
 
-/// Shifts `high` and `low` as one number, by `amount` modulo their width. Gives the high half of a
-/// shift to the left, and the low half of one to the right.
+/// `llvm.fshl` or `llvm.fshr`: shifts the concatenation of `high` and `low` by `amount` modulo their width. Gives the
+/// high half of a left shift, and the low half of a right shift.
 pub(in crate::passes::legalise) fn funnel_shift<'m>(
     left: bool,
     high: Term<'m>,
@@ -82,8 +83,8 @@ pub(in crate::passes::legalise) fn funnel_shift<'m>(
     }
 }
 
-/// A count or a reversal of fewer bits than a word has.
-fn on_one_word<'m>(name: &str, a: Term<'m>) -> Term<'m> {
+/// `ctpop`, `ctlz`, `cttz` or `bitreverse` of an odd width below 64, by promotion to 32 or 64 bits.
+fn promote_bit_operation<'m>(name: &str, a: Term<'m>) -> Term<'m> {
     let word = a.resize(a.bits().next_multiple_of(32));
     let spare = word.bits() - a.bits();
     let result = match name {
@@ -95,8 +96,8 @@ fn on_one_word<'m>(name: &str, a: Term<'m>) -> Term<'m> {
     result.resize(a.bits())
 }
 
-/// A count or a reversal of more than 64 bits, from those of the low word and of the rest.
-fn on_two_halves<'m>(name: &str, a: Term<'m>) -> Term<'m> {
+/// `ctpop`, `ctlz`, `cttz` or `bitreverse` of more than 64 bits, from the results for the low 64 and for the rest.
+fn split_bit_operation<'m>(name: &str, a: Term<'m>) -> Term<'m> {
     let (low, high) = (a.resize(64), (a >> 64).resize(a.bits() - 64));
     let of = |half: Term<'m>| half.intrinsic(name, &[]);
     let zeros = |near: Term<'m>, far: Term<'m>| {
@@ -112,12 +113,12 @@ fn on_two_halves<'m>(name: &str, a: Term<'m>) -> Term<'m> {
     result.resize(a.bits())
 }
 
-/// The wrapped result, and whether it wrapped.
+/// The wrapped result and the overflow flag.
 fn overflowing<'m>(
     operation: &str,
     a: Term<'m>,
     b: Term<'m>,
-    hides: bool,
+    hide_idioms: bool,
 ) -> Option<[Term<'m>; 2]> {
     Some(match operation {
         "uadd" => {
@@ -137,21 +138,26 @@ fn overflowing<'m>(
             let doubled = |term: Term<'m>| term.resize_as(operation == "smul", 2 * a.bits());
             let exact = doubled(a) * doubled(b);
             let product = exact.resize(a.bits());
-            let again = product.opaque_if(hides && a.bits() <= 32, Zero::Product);
+            let again = product.opaque_if(hide_idioms && a.bits() <= 32, Zero::Product);
             [product, doubled(again).compare(Ne, exact)]
         }
         _ => return None,
     })
 }
 
-fn saturating<'m>(operation: &str, a: Term<'m>, b: Term<'m>, hides: bool) -> Option<Term<'m>> {
+fn saturating<'m>(
+    operation: &str,
+    a: Term<'m>,
+    b: Term<'m>,
+    hide_idioms: bool,
+) -> Option<Term<'m>> {
     let limit = match operation {
         "uadd" => a.low_bits(a.bits()),
         "usub" => a.constant(0u8),
-        // A signed sum or difference can only overflow on the side of `a`.
+        // A signed sum or difference can overflow only in the direction of `a`'s sign.
         "sadd" | "ssub" => a.sign_mask() ^ a.low_bits(a.bits() - 1),
         _ => return None,
     };
-    let [wrapped, overflowed] = overflowing(operation, a, b, hides)?;
-    Some(overflowed.select(limit.opaque_if(hides && a.bits() == 64, Zero::Idiom), wrapped))
+    let [wrapped, overflowed] = overflowing(operation, a, b, hide_idioms)?;
+    Some(overflowed.select(limit.opaque_if(hide_idioms && a.bits() == 64, Zero::Idiom), wrapped))
 }

@@ -1,7 +1,7 @@
-//! Spells out operations that a target lacks in terms of simpler ones, with the host's results.
+//! Expands the operations that a target lacks into simpler ones, with the same results as the host.
 //!
-//! Needs nothing. Leaves no division or float conversion of more than 64 bits, and of the intrinsics
-//! that it knows only those that the target keeps. What it adds may be of any integer width.
+//! Needs nothing. Leaves no division or float conversion of more than 64 bits and, of the intrinsics that it can
+//! expand, only those that the target has. The expansions may use integers of any width.
 
 mod float;
 mod half;
@@ -14,20 +14,20 @@ use crate::ir::term::Term;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Opcode, Value};
 
-/// `keeps` is given an intrinsic's name and its call.
+/// `has_intrinsic` is given an intrinsic's name and the call.
 pub(crate) fn expand(
     function: Value<'_>,
-    keeps: fn(&str, Value<'_>) -> bool,
+    has_intrinsic: fn(&str, Value<'_>) -> bool,
     workarounds: Workarounds,
 ) {
-    let hides = workarounds.contains(Workarounds::HIDE_INTEGER_IDIOMS);
-    // An expansion may use narrower or simpler intrinsics, which the next round looks at.
+    let hide_idioms = workarounds.contains(Workarounds::HIDE_INTEGER_IDIOMS);
+    // An expansion may use narrower or simpler intrinsics, so repeat until nothing changes.
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for instruction in function.instructions() {
             let result = match intrinsic::called_by(instruction) {
-                Some(name) if keeps(&name, instruction) => None,
-                Some(name) => expand_intrinsic(&name, instruction, hides),
+                Some(name) if has_intrinsic(&name, instruction) => None,
+                Some(name) => expand_intrinsic(&name, instruction, hide_idioms),
                 None => wide::expand(instruction).or_else(|| half::expand(instruction)),
             };
             if let Some(result) = result {
@@ -38,22 +38,22 @@ pub(crate) fn expand(
     }
 }
 
-fn expand_intrinsic<'m>(name: &str, call: Value<'m>, hides: bool) -> Option<Term<'m>> {
+fn expand_intrinsic<'m>(name: &str, call: Value<'m>, hide_idioms: bool) -> Option<Term<'m>> {
     let arguments = Term::inputs(call);
     if let Some(operation) = name.strip_prefix("vector.reduce.") {
         return reduce(operation, &arguments);
     }
-    // These move lanes about, or belong to one processor.
+    // These are not element-wise, or are specific to one architecture.
     if ["vector.", "masked.", "experimental.", "x86."].iter().any(|family| name.starts_with(family))
     {
         return None;
     }
     intrinsic::scalarise(call)
-        .or_else(|| integer::expand(name, &arguments, call.ty(), hides))
+        .or_else(|| integer::expand(name, &arguments, call.ty(), hide_idioms))
         .or_else(|| float::expand(name, &arguments, call.ty()))
 }
 
-/// Combines the lanes in order, after the starting value if there is one.
+/// Expands `llvm.vector.reduce.*`: combines the lanes in order, after the start value if there is one.
 fn reduce<'m>(operation: &str, arguments: &[Term<'m>]) -> Option<Term<'m>> {
     let (vector, start) = arguments.split_last()?;
     let mut terms = start.iter().copied().chain(vector.lanes());

@@ -1,4 +1,4 @@
-//! Division and float conversions of more than 64 bits, for which the host calls a library.
+//! Expands division and float conversions of more than 64 bits, for which the host calls `compiler-builtins`.
 
 use super::float::Format;
 use crate::ir::term::Term;
@@ -35,24 +35,24 @@ fn magnitude(a: Term<'_>) -> Term<'_> {
     a.negated_if(a.is_negative())
 }
 
-/// The quotient and the remainder, a bit at a time.
+/// The quotient and the remainder, by restoring division.
 fn divide<'m>(dividend: Term<'m>, divisor: Term<'m>) -> [Term<'m>; 2] {
-    // Only the quotient's last so many bits can be set.
+    // Only this many low bits of the quotient can be set, and each takes one iteration.
     let zeros = |term: Term<'m>| term.count_zeros("ctlz").resize(32);
-    let rounds = (zeros(divisor | 1) + 1).intrinsic("usub.sat", &[zeros(dividend)]);
-    let rounds = rounds.intrinsic("umax", &[rounds.constant(1u8)]);
-    let shift = rounds.resize(dividend.bits());
+    let iterations = (zeros(divisor | 1) + 1).intrinsic("usub.sat", &[zeros(dividend)]);
+    let iterations = iterations.intrinsic("umax", &[iterations.constant(1u8)]);
+    let shift = iterations.resize(dividend.bits());
     let start =
         [dividend << (shift.constant(dividend.bits()) - shift), dividend >> (shift - 1) >> 1];
-    // The dividend's bits leave at the top as the quotient's come in at the bottom.
-    rounds.repeat(start, |_, [digits, remainder]| {
+    // The dividend's bits are shifted out at the top as the quotient's are shifted in at the bottom.
+    iterations.repeat(start, |_, [digits, remainder]| {
         let remainder = (remainder << 1) | (digits >> (digits.bits() - 1));
         let fits = remainder.compare(Uge, divisor);
         [(digits << 1) | fits.resize(digits.bits()), fits.select(remainder - divisor, remainder)]
     })
 }
 
-/// Converts the leading 64 bits, the last of them set if any later bit is, which rounds the same.
+/// Converts the leading 64 bits with a sticky bit for the rest, which rounds as the whole would.
 fn to_float<'m>(a: Term<'m>, ty: Type<'m>) -> Option<Term<'m>> {
     let (format, spare) = (Format::of(ty)?, a.bits() - 64);
     let zeros = (a | 1).count_zeros("ctlz");

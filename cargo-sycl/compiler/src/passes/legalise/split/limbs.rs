@@ -1,5 +1,5 @@
-//! Holds integers of odd or great widths in words: one `i32` if that is enough, or else `i64`s, the
-//! lowest first. The spare bits of the last word are zero.
+//! Integer type legalisation. An integer of an illegal width is promoted to `i32` if it fits, and otherwise expanded to
+//! `i64` limbs, least significant first. The unused bits of the last limb are zero.
 //!
 //! Needs scalars only, and no load, store or call of such an integer, nor a division or float
 //! conversion of more than 64 bits. Leaves only `i1`, `i8`, `i16`, `i32` and `i64`.
@@ -42,7 +42,7 @@ impl Splitting for Limbs {
         let (opcode, ty) = (instruction.opcode(), instruction.ty());
         let word = instruction.module().int(64);
         let width = |index| instruction.operand(index).ty().bits();
-        // An operand whose spare bits repeat its sign, if it is taken as `signed`.
+        // An operand's limbs, sign-extended through the last one if `signed`.
         let operand = |index: usize, signed| {
             if signed {
                 sign_extended(&operands[index], width(index))
@@ -116,7 +116,7 @@ fn sign_extended<'m>(limbs: &[Term<'m>], bits: u32) -> Parts<'m> {
     limbs
 }
 
-/// The word that continues a number upwards for ever.
+/// The limb with which an integer is zero- or sign-extended.
 fn extension<'m>(limbs: &[Term<'m>], signed: bool) -> Term<'m> {
     let last = limbs[limbs.len() - 1];
     if signed { last.resize_as(true, 64).sign_mask() } else { last.with(last.module().u64(0)) }
@@ -151,7 +151,7 @@ fn add_or_subtract<'m>(opcode: Opcode, a: &[Term<'m>], b: &[Term<'m>]) -> Parts<
     a.iter().zip(b).map(limb).collect()
 }
 
-/// Long multiplication, without the products that lie wholly above the result.
+/// Schoolbook multiplication, without the partial products that lie wholly above the result.
 fn multiply<'m>(a: &[Term<'m>], b: &[Term<'m>]) -> Parts<'m> {
     let mut product = vec![a[0].constant(0u8); a.len()];
     for (row, &factor) in b.iter().enumerate() {
@@ -179,7 +179,7 @@ pub(crate) fn multiply_high<'m>(a: Term<'m>, b: Term<'m>) -> Term<'m> {
     a.call(function, &[b])
 }
 
-/// Moves whole limbs first, and then the bits between neighbours.
+/// Shifts by whole limbs first, and then by the remaining bits.
 fn shift<'m>(opcode: Opcode, limbs: &[Term<'m>], amount: Term<'m>) -> Parts<'m> {
     if let [only] = limbs {
         return vec![only.binary(opcode, amount)];
@@ -205,7 +205,7 @@ fn shift<'m>(opcode: Opcode, limbs: &[Term<'m>], amount: Term<'m>) -> Parts<'m> 
     (0..limbs.len()).map(join).collect()
 }
 
-/// The highest limb that differs decides, and only the last has a sign.
+/// The most significant limb that differs decides. Only the top limb is compared as signed.
 fn compare<'m>(predicate: IntPredicate, a: &[Term<'m>], b: &[Term<'m>]) -> Term<'m> {
     let unsigned = match predicate {
         Slt => Ult,
@@ -224,7 +224,8 @@ fn compare<'m>(predicate: IntPredicate, a: &[Term<'m>], b: &[Term<'m>]) -> Term<
     })
 }
 
-/// A switch with the same edges. One on several limbs first finds the number of its case.
+/// Rebuilds a `switch` with the same edges. For several limbs, comparisons first compute the index of the matching
+/// case.
 fn switch<'m>(old: Value<'m>, value: &[Term<'m>]) -> Option<Parts<'m>> {
     let number = |n| value[0].with(old.module().u32(n));
     let mut selector = if let [only] = value { *only } else { number(0) };

@@ -1,7 +1,7 @@
-//! Takes vectors, arrays and structs apart into their scalars.
+//! Scalarises vectors, arrays and structs.
 //!
-//! Needs no call that takes or gives one. Leaves no value of such a type, but for the pair that
-//! `cmpxchg` gives, which only `extractvalue` uses. What it adds may be of any integer width.
+//! Needs no call with an argument or result of such a type. Leaves no value of one, except the result pair of
+//! `cmpxchg`, which only `extractvalue` uses. The new code may use integers of any width.
 
 use std::ops::Range;
 
@@ -89,7 +89,7 @@ fn is_lane(index: Term<'_>, lane: u32) -> Term<'_> {
     index.resize(32).compare(IntPredicate::Eq, lane)
 }
 
-/// The parts of its aggregate that an `extractvalue` or an `insertvalue` names.
+/// The range of its aggregate's scalars that an `extractvalue` or an `insertvalue` addresses.
 fn addressed_parts(instruction: Value<'_>) -> Range<usize> {
     let count = |ty| Members::part_types(ty).len();
     let (mut start, mut ty) = (0, instruction.operand(0).ty());
@@ -101,7 +101,7 @@ fn addressed_parts(instruction: Value<'_>) -> Range<usize> {
     start..start + count(ty)
 }
 
-/// The parts of a value of type `ty` that has the bits of `lanes`, the first lane lowest.
+/// A `bitcast` of `lanes` to `ty`, as scalars. The first lane has the lowest bits.
 fn regroup<'m>(lanes: &[Term<'m>], ty: Type<'m>) -> Parts<'m> {
     let (from, to) = (lanes[0].bits(), lane_type(ty).bits());
     let bits: Vec<_> = lanes.iter().map(|lane| lane.to_bits()).collect();
@@ -118,7 +118,7 @@ fn regroup<'m>(lanes: &[Term<'m>], ty: Type<'m>) -> Parts<'m> {
     (0..ty.bits()).step_by(to as usize).map(part_at).collect()
 }
 
-/// The integer as which a vector lies in memory, if its lanes have no addresses of their own.
+/// The integer type as which a vector is stored, if its elements are bit-packed, as those of `<8 x i1>` are.
 fn packed(ty: Type<'_>) -> Option<Type<'_>> {
     let TypeKind::Vector(lane, _) = ty.kind() else { return None };
     (u64::from(lane.bits()) != 8 * lane.size()).then(|| ty.module().int(ty.bits()))

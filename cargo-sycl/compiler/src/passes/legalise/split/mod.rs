@@ -1,7 +1,7 @@
-//! Replaces each value of some types with several simpler ones, its parts.
+//! Type legalisation: replaces each value of an illegal type with several simpler values, its *parts*.
 //!
-//! [`Members`] and [`Limbs`] say which types those are and how operations work on the parts. What is
-//! the same for both is here: the order of work, phis, selects, and constant expressions.
+//! [`Members`] and [`Limbs`] each say which types they split, and how operations work on the parts. This module has
+//! what they share: the traversal, phis, selects and constant expressions.
 
 mod limbs;
 mod members;
@@ -11,7 +11,7 @@ use std::collections::HashMap;
 pub(super) use self::limbs::Limbs;
 pub(crate) use self::limbs::{MULTIPLY_HIGH, multiply_high};
 pub(super) use self::members::Members;
-use super::listed;
+use super::supported;
 use crate::analysis::cfg::Cfg;
 use crate::diagnostic::Result;
 use crate::ir::term::Term;
@@ -26,20 +26,20 @@ pub(super) trait Splitting {
     /// The types of the parts of a type that is split.
     fn part_types(ty: Type<'_>) -> Vec<Type<'_>>;
 
-    /// The parts of a constant, not an expression, of a type that is split.
+    /// The parts of a constant of a type that is split. It is not a constant expression.
     fn constant(constant: Term<'_>) -> Option<Parts<'_>>;
 
-    /// Adds, before `instruction`, code that does the same to the parts of its operands. Returns the
-    /// parts of its result, or `None` if it has no such form.
+    /// Inserts before `instruction` the equivalent code on the parts of its operands. Returns the parts of its result,
+    /// or `None` if the instruction cannot be split.
     fn lower<'m>(instruction: Value<'m>, operands: &[Parts<'m>]) -> Option<Parts<'m>>;
 }
 
 /// Every block of `function` must be reachable.
 pub(super) fn run<S: Splitting>(function: Value<'_>) -> Result<()> {
-    function.instructions().into_iter().for_each(expose_expressions::<S>);
+    function.instructions().into_iter().for_each(convert_expressions::<S>);
     let mut known = HashMap::new();
     let (mut phis, mut replaced) = (Vec::new(), Vec::new());
-    // In this order an operand is split before its user, unless that is a phi.
+    // In reverse post-order an operand is split before its user, unless that is a phi.
     for instruction in Cfg::of(function).blocks.into_iter().flat_map(|block| block.instructions()) {
         let (ty, operands) = (instruction.ty(), instruction.operands());
         if !S::splits(ty) && !operands.iter().any(|operand| S::splits(operand.ty())) {
@@ -54,7 +54,7 @@ pub(super) fn run<S: Splitting>(function: Value<'_>) -> Result<()> {
             let operands: Option<Vec<_>> = operands.iter().map(parts).collect();
             operands.and_then(|operands| lower::<S>(instruction, &operands))
         };
-        let parts: Parts<'_> = parts.ok_or_else(|| listed::refusal(instruction))?;
+        let parts: Parts<'_> = parts.ok_or_else(|| supported::refusal(instruction))?;
         if S::splits(ty) {
             known.insert(instruction, parts.iter().map(|part| part.value).collect());
         } else if let [whole] = parts[..] {
@@ -65,7 +65,7 @@ pub(super) fn run<S: Splitting>(function: Value<'_>) -> Result<()> {
     for phi in phis {
         for (value, from) in phi.incoming() {
             let parts = parts_of::<S>(&known, Term::before(from.terminator(), value));
-            let parts = parts.ok_or_else(|| listed::refusal(phi))?;
+            let parts = parts.ok_or_else(|| supported::refusal(phi))?;
             known[&phi]
                 .iter()
                 .zip(parts)
@@ -101,36 +101,38 @@ fn lower<'m, S: Splitting>(instruction: Value<'m>, operands: &[Parts<'m>]) -> Op
     }
 }
 
-/// Makes instructions of the constant expressions in `user` that involve a type to be split.
-fn expose_expressions<S: Splitting>(user: Value<'_>) {
+/// Converts the constant expressions in `user` that involve a type to be split into instructions.
+fn convert_expressions<S: Splitting>(user: Value<'_>) {
     for (index, operand) in user.operands().into_iter().enumerate() {
         // A phi may list one block twice, and both entries must then have the same value.
-        if hides(operand, S::splits) && user.operand(index) == operand {
+        if expression_involves(operand, S::splits) && user.operand(index) == operand {
             if user.opcode() == Opcode::Phi {
                 let incoming = user.incoming();
                 let from = incoming[index].1;
-                let exposed = expose::<S>(Term::before(from.terminator(), operand)).value;
+                let converted =
+                    to_instructions::<S>(Term::before(from.terminator(), operand)).value;
                 let edges = incoming.iter().enumerate().filter(|(_, edge)| edge.1 == from);
-                edges.for_each(|(index, _)| user.set_operand(index, exposed));
+                edges.for_each(|(index, _)| user.set_operand(index, converted));
             } else {
-                user.set_operand(index, expose::<S>(Term::before(user, operand)).value);
+                user.set_operand(index, to_instructions::<S>(Term::before(user, operand)).value);
             }
         }
     }
 }
 
-/// Whether `value` is a constant expression with a type in it for which `is_sought` holds.
-pub(super) fn hides(value: Value<'_>, is_sought: fn(Type<'_>) -> bool) -> bool {
-    let involves = |value: Value<'_>| is_sought(value.ty()) || hides(value, is_sought);
+/// Whether `value` is a constant expression that involves a type for which `is_sought` holds.
+pub(super) fn expression_involves(value: Value<'_>, is_sought: fn(Type<'_>) -> bool) -> bool {
+    let involves =
+        |value: Value<'_>| is_sought(value.ty()) || expression_involves(value, is_sought);
     value.kind() == ValueKind::Expression
         && (is_sought(value.ty()) || value.operands().into_iter().any(involves))
 }
 
-fn expose<S: Splitting>(term: Term<'_>) -> Term<'_> {
-    if !hides(term.value, S::splits) {
+fn to_instructions<S: Splitting>(term: Term<'_>) -> Term<'_> {
+    if !expression_involves(term.value, S::splits) {
         return term;
     }
-    let operand = |index| expose::<S>(term.with(term.value.operand(index)));
+    let operand = |index| to_instructions::<S>(term.with(term.value.operand(index)));
     // The builder would fold an operation on constants back into an expression.
     let first = term.with(term.builder().freeze(operand(0).value));
     match term.value.opcode() {
@@ -140,7 +142,9 @@ fn expose<S: Splitting>(term: Term<'_>) -> Term<'_> {
             let (constant, scaled) = term.value.offsets();
             let start = term.with(term.module().u64(constant.cast_unsigned()));
             first.offset(scaled.into_iter().fold(start, |so_far, (index, stride)| {
-                so_far + expose::<S>(term.with(index)).resize_as(true, 64) * start.constant(stride)
+                so_far
+                    + to_instructions::<S>(term.with(index)).resize_as(true, 64)
+                        * start.constant(stride)
             }))
         }
         _ => term,

@@ -1,16 +1,16 @@
-//! Keeps the lanes of a sub-group together at its meetings, or has them fail together.
+//! Ensures that the lanes of a sub-group either reach each sub-group operation together, or fail together.
 //!
-//! Lanes never wait at different places: a GPU may hold one of them back until the others rejoin it.
-//! Where all lanes take the same way to each meeting, only a failure can part them, which [`skip`] deals
-//! with, at no cost if there is none. Any other kernel is cut into [`rounds`].
+//! Lanes must never wait at different *convergence points*, since a GPU may suspend some until the others reconverge
+//! with them. If control flow to every point is uniform, only a failure can make lanes diverge. [`defer_failures`]
+//! handles that, and costs nothing in a kernel that cannot fail. Any other kernel becomes a [`dispatch_loop`].
 //!
-//! Needs the optimised kernel. Leaves no [`Builtin::SubGroupConvergence`]. Lanes that must give up because of
-//! another call [`Builtin::FailSilently`].
+//! Needs the optimised kernel. Leaves no [`Builtin::SubGroupConvergence`]. Lanes that end because another lane has
+//! failed call [`Builtin::FailSilently`].
 
+mod defer_failures;
 mod dispatch_loop;
-mod skip;
 
-use super::waits;
+use super::spin_loops;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::diagnostic::Result;
@@ -21,42 +21,46 @@ pub(crate) fn run(module: &mut Module) -> Result<()> {
     if Builtin::SubGroupConvergence.calls(module).is_empty() {
         return Ok(());
     }
-    keep_together(builtin::kernel(module));
+    ensure_convergence(builtin::kernel(module));
     Builtin::SubGroupConvergence.calls(module).into_iter().for_each(Value::erase);
     Ok(module.run("function(sroa,instsimplify,adce)", None)?)
 }
 
-fn keep_together(kernel: Value<'_>) {
-    for stop in kernel.instructions().into_iter().filter(|&call| Stop::of(call).is_some()) {
-        stop.start_block();
+fn ensure_convergence(kernel: Value<'_>) {
+    for point in
+        kernel.instructions().into_iter().filter(|&call| ConvergencePoint::of(call).is_some())
+    {
+        point.start_block();
     }
     let analyse = || {
         let cfg = Cfg::of(kernel);
-        let stops: Vec<_> = cfg.blocks.iter().map(|block| Stop::of(block.first()?)).collect();
-        (Uniformity::of(&cfg, Scope::SubGroup), cfg, stops)
+        let points: Vec<_> =
+            cfg.blocks.iter().map(|block| ConvergencePoint::of(block.first()?)).collect();
+        (Uniformity::of(&cfg, Scope::SubGroup), cfg, points)
     };
-    let (uniformity, cfg, stops) = analyse();
-    let is_uniform = |block: usize| stops[block].is_none() || uniformity.is_uniform_block(block);
-    if (0..stops.len()).all(is_uniform) && skip::run(&cfg, &uniformity, &stops) {
+    let (uniformity, cfg, points) = analyse();
+    let is_uniform = |block: usize| points[block].is_none() || uniformity.is_uniform_block(block);
+    if (0..points.len()).all(is_uniform) && defer_failures::run(&cfg, &uniformity, &points) {
         return;
     }
-    waits::record_failures_at_once(kernel.module());
-    let (uniformity, cfg, stops) = analyse();
-    dispatch_loop::run(&cfg, &uniformity, &stops);
+    spin_loops::record_failures_at_once(kernel.module());
+    let (uniformity, cfg, points) = analyse();
+    dispatch_loop::run(&cfg, &uniformity, &points);
 }
 
-/// A call at which a lane waits. Each starts a block, and has its site as its operand.
+/// A call at which a lane waits for the rest of its sub-group or work-group. Each starts a block, and has its failure
+/// site as its operand.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stop {
-    Meeting,
-    Barrier,
+enum ConvergencePoint {
+    SubGroup,
+    WorkGroup,
 }
 
-impl Stop {
+impl ConvergencePoint {
     fn of(call: Value<'_>) -> Option<Self> {
         match Builtin::called_by(call)? {
-            Builtin::SubGroupConvergence => Some(Self::Meeting),
-            Builtin::CheckedBarrier | Builtin::GroupConvergence => Some(Self::Barrier),
+            Builtin::SubGroupConvergence => Some(Self::SubGroup),
+            Builtin::CheckedBarrier | Builtin::GroupConvergence => Some(Self::WorkGroup),
             _ => None,
         }
     }
@@ -82,10 +86,9 @@ mod tests {
     use crate::passes::lower::failures::BarrierForm;
     use crate::testing::parse;
 
-    /// A kernel where `%few` differs between lanes, `%some` between sub-groups, and `%voted` is the
-    /// result of a ballot.
+    /// A kernel in which `%few` varies between lanes, `%some` between sub-groups, and `%voted` comes from a ballot.
     fn lowered(body: &str) -> Module {
-        let body = body.replace("MEET", "call void @sycl.sub_group_convergence(i32 0)");
+        let body = body.replace("CONVERGE", "call void @sycl.sub_group_convergence(i32 0)");
         let mut module = parse(&format!(
             "declare i32 @sycl.lane() declare i32 @sycl.sub_group_id() declare void @sycl.fail(i32)
              declare i32 @sycl.ballot(i1, i32) declare void @sycl.sub_group_convergence(i32)
@@ -116,23 +119,23 @@ mod tests {
     }
 
     #[test]
-    fn lanes_that_stay_together_are_not_checked() {
+    fn uniform_control_flow_needs_no_vote() {
         for body in [
-            "br i1 %some, label %done, label %b  b: MEET",
-            "br i1 %some, label %fail, label %b  b: MEET",
-            "br i1 %voted, label %done, label %b  b: MEET",
-            "br i1 %few, label %a, label %b  a: br label %b  b: MEET",
-            "MEET br i1 %few, label %fail, label %b  b:",
-            "br i1 %few, label %fail, label %b  b: BARRIER MEET",
+            "br i1 %some, label %done, label %b  b: CONVERGE",
+            "br i1 %some, label %fail, label %b  b: CONVERGE",
+            "br i1 %voted, label %done, label %b  b: CONVERGE",
+            "br i1 %few, label %a, label %b  a: br label %b  b: CONVERGE",
+            "CONVERGE br i1 %few, label %fail, label %b  b:",
+            "br i1 %few, label %fail, label %b  b: BARRIER CONVERGE",
         ] {
             assert_eq!(votes(&lowered(body)), [], "{body}");
         }
     }
 
     #[test]
-    fn one_vote_serves_all_the_checks_before_a_loop_of_meetings() {
+    fn one_vote_serves_all_the_checks_before_a_loop_of_collectives() {
         let body = "br i1 %few, label %fail, label %a  a: br i1 %some, label %fail, label %b
-            b: MEET br i1 %voted, label %b, label %c  c: MEET";
+            b: CONVERGE br i1 %voted, label %b, label %c  c: CONVERGE";
         assert_eq!(votes(&lowered(body)), [false]);
     }
 
@@ -140,15 +143,16 @@ mod tests {
     fn a_vote_in_a_loop_leaves_its_barrier_uniform() {
         let module = lowered(
             "br label %a  a: %n = phi i32 [0, %start], [%m, %b]  br i1 %few, label %fail, label %b
-             b: %m = add i32 %n, 1  MEET BARRIER
+             b: %m = add i32 %n, 1  CONVERGE BARRIER
              %more = icmp ult i32 %m, 9  br i1 %more, label %a, label %c  c:",
         );
         assert_eq!((votes(&module), BarrierForm::of(&module)), (vec![true], BarrierForm::Fallible));
     }
 
     #[test]
-    fn lanes_that_may_be_at_different_meetings_go_round_one_place() {
-        let module = lowered("br i1 %few, label %a, label %b  a: MEET br label %b  b: MEET");
+    fn divergent_collectives_share_the_votes_of_a_dispatch_loop() {
+        let module =
+            lowered("br i1 %few, label %a, label %b  a: CONVERGE br label %b  b: CONVERGE");
         let votes = Builtin::CountLanes.calls(&module);
         assert!(votes.len() == 2 && votes[0].block() == votes[1].block());
     }

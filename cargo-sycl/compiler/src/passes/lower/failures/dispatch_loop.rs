@@ -1,21 +1,23 @@
-//! Turns a kernel into one loop round one meeting place, which every work-item reaches whatever it does.
+//! Rewrites a kernel as a dispatch loop whose latch has the only barriers, so that every work-item reaches them
+//! whatever path it takes.
 //!
-//! In each round an item runs from where it stopped to its next barrier, its end or its failure. At the
-//! meeting the group learns whether all may go on. If not, or if all are done, it leaves together.
+//! In each iteration a work-item runs from its resume point to its next barrier, return or failure. At the latch the
+//! work-group votes. If a work-item has failed, if they stopped at different barriers, or if all have returned, it
+//! exits together.
 
 use super::BarrierForm;
-use super::poll::{Flags, Poll};
+use super::group_any::{Flags, GroupAny};
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Value};
 use crate::passes::lower::failure_record;
 use crate::transform::demote::{self, Slot};
 use crate::transform::dispatch::DispatchLoop;
 
-/// The site of an item that has returned or failed. Those at barriers have the barrier's.
+/// The site of a work-item that has returned or failed. One that stopped at a barrier has that barrier's.
 const FINISHED: u32 = u32::MAX;
 
-/// `native` is whether the target's barrier can take a vote.
-pub(super) fn run<'m>(module: &'m Module, form: BarrierForm, native: bool) {
+/// `voting_barrier` is whether the target has [`Builtin::VotingBarrier`].
+pub(super) fn run<'m>(module: &'m Module, form: BarrierForm, voting_barrier: bool) {
     let (kernel, barriers) = (builtin::kernel(module), super::barriers(module));
     let entry = failure_record::after_variables(module).start_block();
     let jumps: Vec<_> = barriers.iter().filter_map(|it| Some(it.next()?.start_block())).collect();
@@ -31,7 +33,7 @@ pub(super) fn run<'m>(module: &'m Module, form: BarrierForm, native: bool) {
     };
     for (barrier, jump) in barriers.into_iter().zip(jumps) {
         let site = barrier.arguments().first().copied().unwrap_or(module.u32(0));
-        // Copies of a barrier count as one, but those of a collective do not.
+        // Copies of one barrier share a key. Copies of a collective each get their own.
         let is_collective = Builtin::called_by(barrier) == Some(Builtin::GroupConvergence);
         let key = if is_collective { module.u32(FINISHED - dispatch.next_point()) } else { site };
         failed.store(&Builder::before(jump), module.bool(false));
@@ -46,13 +48,13 @@ pub(super) fn run<'m>(module: &'m Module, form: BarrierForm, native: bool) {
     let (start, latch) = (Builder::before(entry), dispatch.latch);
     let (end, stop) = match form {
         BarrierForm::Divergent => compare_keys(&dispatch, &start),
-        _ => Poll::new(&start, native).any(latch, failed.load(&Builder::at_end(latch))),
+        _ => GroupAny::new(&start, voting_barrier).any(latch, failed.load(&Builder::at_end(latch))),
     };
     let finished = end.compare(IntPredicate::Eq, dispatch.site.load(&end), module.u32(FINISHED));
     end.branch(end.binary(Opcode::Or, stop, finished), leave, header);
 
-    // An item that leaves while it waits at a barrier blames that. If another's panic is the cause, that
-    // item has taken the record before the latch.
+    // A work-item that exits while it waits at a barrier reports that barrier as divergent. If the cause is another's
+    // panic, that one has already claimed the record before the latch.
     let builder = Builder::at_end(leave);
     if form == BarrierForm::Divergent {
         let [blame, done] = [(); 2].map(|()| kernel.append_block());
@@ -69,18 +71,19 @@ pub(super) fn run<'m>(module: &'m Module, form: BarrierForm, native: bool) {
     finish(&dispatch, reported.terminator(), true);
 }
 
-/// Two barriers a round. Before the first, each item writes its key to one word, and some item's stays.
-/// If any item then finds another there, the group is apart, and the second barrier tells all of them.
+/// Tests whether all work-items have the same key, with two barriers. Before the first, each writes its key to one
+/// shared word, and one write wins. A work-item that then reads a different key sets a flag, which all read after the
+/// second.
 fn compare_keys<'m>(dispatch: &DispatchLoop<'m>, start: &Builder<'m>) -> (Builder<'m>, Value<'m>) {
     let module = start.module();
     let flags = Flags::of(module);
-    let [apart, some_key] = [0, 1].map(|index| module.u32(index));
-    flags.set(start, apart, module.u32(0));
+    let [diverged, some_key] = [0, 1].map(|index| module.u32(index));
+    flags.set(start, diverged, module.u32(0));
 
     let builder = Builder::at_end(dispatch.latch);
     let key = dispatch.key.load(&builder);
     flags.set(&builder, some_key, key);
     Builtin::Barrier.call(&builder, &[]);
     let differs = builder.compare(IntPredicate::Ne, flags.get(&builder, some_key), key);
-    flags.any(dispatch.latch, apart, differs)
+    flags.any(dispatch.latch, diverged, differs)
 }

@@ -1,11 +1,11 @@
-//! Makes a panic end the launch with a record, and leave the device usable.
+//! Lowers failures, so that a panic ends the launch with a failure record and leaves the device usable.
 //!
-//! A work-item that fails writes the record, if it is the first, and returns; nothing traps. Barriers make
-//! that harder, since the others would wait for it, so a kernel takes the cheapest [`BarrierForm`] that is right.
-//! Leaves only uniform barriers and returns, behind a prologue that skips the kernel if an input failed.
+//! A work-item that fails writes the record, if it is the first, and returns; nothing traps. With barriers the others
+//! would then wait for it forever, so each kernel is lowered in the cheapest [`BarrierForm`] that is correct. Leaves
+//! only uniform barriers and plain returns, behind a prologue that skips the kernel if an input has failed.
 
 mod dispatch_loop;
-mod poll;
+mod group_any;
 mod vote;
 
 use super::{failure_record, unwritten_memory};
@@ -16,14 +16,14 @@ use crate::ir::builtin::{self, Builtin};
 use crate::ir::local_memory::Layout;
 use crate::llvm::{Block, Builder, Module, Opcode, Value};
 
-/// What it takes to keep a group together at its barriers.
+/// How a kernel's work-items may miss a barrier, which decides how its failures are lowered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum BarrierForm {
-    /// Nothing: all items reach each barrier, or none does.
+    /// They cannot: all work-items reach each barrier, or none does.
     Plain,
-    /// All items reach each barrier unless one fails, and then the group must leave.
+    /// Only by failing. The work-group must then exit together, by a [`vote`].
     Fallible,
-    /// Items may also arrive at different barriers, which is a failure.
+    /// They may also reach different barriers, which is a failure. This takes a [`dispatch_loop`].
     Divergent,
 }
 
@@ -65,17 +65,18 @@ impl BarrierForm {
             return Self::Divergent;
         }
 
-        // Those who go on may meet a barrier anywhere after the place where they part from one who fails.
+        // A divergent branch to a failure strands the other work-items if they can still reach a barrier.
         let joins = cfg.post_dominators();
         let before_barrier = cfg.reaching(&barriers);
         let before_failure = cfg.reaching(&blocks_that(&is_failure));
-        let doomed = |block: usize| joins[block] == PostDominator::NeverReturns;
+        let never_returns = |block: usize| joins[block] == PostDominator::NeverReturns;
         let strands = |block: usize| {
-            let together = uniformity.is_uniform_block(block)
+            let is_uniform = uniformity.is_uniform_block(block)
                 && !uniformity.diverges(cfg.blocks[block].terminator());
-            let fails =
-                cfg.successors[block].iter().any(|&next| doomed(next) && before_failure[next]);
-            fails && !together && cfg.successors[block].iter().any(|&next| before_barrier[next])
+            let fails = cfg.successors[block]
+                .iter()
+                .any(|&next| never_returns(next) && before_failure[next]);
+            fails && !is_uniform && cfg.successors[block].iter().any(|&next| before_barrier[next])
         };
         if (0..cfg.blocks.len()).any(strands) { Self::Fallible } else { Self::Plain }
     }
@@ -87,14 +88,14 @@ pub(crate) fn can_fail(module: &Module, form: BarrierForm) -> bool {
         || builtin::kernel(module).instructions().into_iter().any(is_failure)
 }
 
-/// Takes the work-group memory that `form` needs, for every target alike.
+/// Reserves the work-group memory that `form` needs, which is the same for every target.
 pub(crate) fn reserve(module: &Module, form: BarrierForm, layout: &mut Layout) {
     if form != BarrierForm::Plain {
         layout.prepend(module);
     }
 }
 
-/// What a target has and needs.
+/// The capabilities and workarounds of the target that affect this pass.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Options {
     pub(crate) voting_barrier: bool,
@@ -111,15 +112,15 @@ pub(crate) fn run(module: &mut Module, form: BarrierForm, options: Options) -> R
 
 fn lower(module: &Module, form: BarrierForm, options: Options) {
     let kernel = builtin::kernel(module);
-    let native = options.voting_barrier;
+    let voting_barrier = options.voting_barrier;
     if form == BarrierForm::Plain {
         Builder::at_end(failure_record::gather_failures(module, &kernel.blocks())).ret(None);
     } else if let Some(plan) =
         (form == BarrierForm::Fallible).then(|| vote::Plan::of(module)).flatten()
     {
-        plan.carry_out(module, native);
+        plan.apply(module, voting_barrier);
     } else {
-        dispatch_loop::run(module, form, native);
+        dispatch_loop::run(module, form, voting_barrier);
     }
     for call in barriers(module) {
         call.replace(Builtin::Barrier.call(&Builder::before(call), &[]));
@@ -145,7 +146,7 @@ mod tests {
     use super::*;
     use crate::testing::{definitions, parse};
 
-    /// A kernel in which `%few` differs between items and `%all` does not.
+    /// A kernel in which `%few` varies between work-items and `%all` is uniform.
     fn kernel(body: &str) -> Module {
         parse(&format!(
             "declare i32 @sycl.hardware_local_id(i32) declare i32 @sycl.hardware_group_id(i32)
@@ -216,7 +217,7 @@ mod tests {
     }
 
     #[test]
-    fn no_vote_is_held_where_only_some_items_come() {
+    fn no_vote_is_placed_in_divergent_control_flow() {
         let module = kernel(
             "br i1 %few, label %b, label %a  a: %ninth = icmp eq i32 %id, 9
              br i1 %ninth, label %fail, label %test  test: br i1 %all, label %b, label %done
@@ -226,7 +227,7 @@ mod tests {
     }
 
     #[test]
-    fn a_divergent_barrier_becomes_a_round() {
+    fn a_divergent_barrier_becomes_a_dispatch_loop() {
         let mut module = kernel(EARLY_RETURN);
         reserve(&module, BarrierForm::Divergent, &mut Layout::default());
         lower(

@@ -1,74 +1,81 @@
-//! Relaxed atomic operations, on the word that holds the value.
+//! Translates atomic operations, as relaxed ones on the word that contains the value.
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{MemorySemantics, Op, Scope};
 use sycl_abi::needs::Need;
 
-use super::plain::View;
-use super::{Memory, Place, Shape, Values};
-use crate::codegen::spirv::assembler::{Pointer, Word, ids};
+use super::non_atomic::Qualifier;
+use super::{AccessType, Address, Memory, Values};
+use crate::codegen::spirv::assembler::{Pointer, SsaValue, ids};
 use crate::codegen::spirv::atomic::Operation;
 use crate::codegen::spirv::untranslatable;
 use crate::diagnostic::Result;
 use crate::llvm::{Opcode, Value};
 
 impl<'a, 'm> Memory<'a, 'm> {
-    /// Returns the value that `access` found, unless it is a store.
+    /// Returns the old value, unless `access` is a store.
     pub(super) fn atomic(
         &self,
         access: Value<'m>,
-        place: Place<'a>,
-        shape: Shape,
+        location: Address<'a>,
+        access_type: AccessType,
         values: Values<'_, 'a, 'm>,
-    ) -> Result<Option<Word<'a>>> {
-        if shape.alignment < shape.bytes {
+    ) -> Result<Option<SsaValue<'a>>> {
+        if access_type.alignment < access_type.bytes {
             return Err(untranslatable(access));
         }
         let operation = Operation::of(access, values)?;
-        let (ty, bits) = (shape.integer(), 8 * shape.bytes);
-        let (word, shift, scope, need) = match place {
-            Place::Buffer(address) => {
+        let (ty, bits) = (access_type.integer(), 8 * access_type.bytes);
+        let (word, shift, scope, need) = match location {
+            Address::Buffer(address) => {
                 let shift = (bits < 32).then(|| (address.resize(ty) & 3) << 3);
                 let address = if bits < 32 { address & !3 } else { address };
-                let word = self.in_buffer(address, ty, ty.bits() / 8, View::Coherent);
+                let word = self.in_buffer(address, ty, ty.bits() / 8, Qualifier::Coherent);
                 (word, shift, Scope::Device, Need::GlobalAtomics64)
             }
-            Place::Words(array, offset) if array.is_local() => {
+            Address::Words(array, offset) if array.is_local() => {
                 let (word, shift) = (array.element(offset.index(), ty), offset.shift());
                 (word, (bits < 32).then_some(shift), Scope::Workgroup, Need::LocalAtomics64)
             }
             // No other work-item can reach private memory.
-            Place::Words(..) => {
-                let old = self.load(place, shape, View::Plain);
-                self.store(place, shape, operation.apply(old.to_bits(), bits), View::Plain);
+            Address::Words(..) => {
+                let old = self.load(location, access_type, Qualifier::Plain);
+                self.store(
+                    location,
+                    access_type,
+                    operation.apply(old.to_bits(), bits),
+                    Qualifier::Plain,
+                );
                 return Ok((access.opcode() != Opcode::Store).then_some(old));
             }
         };
         if bits == 64 {
             self.interface.need(need);
         }
-        let instruction = |op, values: &[Word<'a>]| self.relaxed(op, word, scope, values);
+        let instruction = |op, values: &[SsaValue<'a>]| self.relaxed(op, word, scope, values);
         let found = operation.perform(self.asm, bits, shift, instruction);
-        Ok(found.filter(|_| access.opcode() != Opcode::Store).map(|found| found.cast(shape.ty)))
+        Ok(found
+            .filter(|_| access.opcode() != Opcode::Store)
+            .map(|found| found.cast(access_type.ty)))
     }
 
-    /// One atomic instruction, and its result unless it is a store.
+    /// Emits one relaxed atomic instruction. Returns its result, unless it is a store.
     pub(super) fn relaxed(
         &self,
         op: Op,
         word: Pointer,
         scope: Scope,
-        values: &[Word<'a>],
-    ) -> Option<Word<'a>> {
+        values: &[SsaValue<'a>],
+    ) -> Option<SsaValue<'a>> {
         let relaxed = self.asm.semantics_operand(MemorySemantics::empty());
         let mut operands =
             vec![Operand::IdRef(word.id), self.asm.scope_operand(scope), relaxed.clone()];
         operands.extend((op == Op::AtomicCompareExchange).then_some(relaxed));
         operands.extend(ids(values.iter().map(|value| value.id())));
         if op == Op::AtomicStore {
-            self.asm.perform(op, operands);
+            self.asm.emit_void(op, operands);
             return None;
         }
-        Some(self.asm.compute(op, word.pointee, operands))
+        Some(self.asm.emit_scalar(op, word.pointee, operands))
     }
 }

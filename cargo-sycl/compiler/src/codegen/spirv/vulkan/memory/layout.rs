@@ -1,8 +1,8 @@
-//! The arrays of words that hold work-group and private memory, and their addresses.
+//! Lays out work-group and private memory as arrays of 32-bit words, and gives them addresses.
 //!
-//! Every pointer is an integer. Work-group and private memory have *windows* of addresses that no
-//! buffer can have, so a pointer's value says where it points, whatever it has been through. A 32-bit
-//! pointer is the low half of such an address, and is not zero unless it is null.
+//! Vulkan has no generic pointers, so every pointer is an integer. Work-group and private memory each have a *window*
+//! of addresses that no buffer can have, so a pointer's value always tells which memory it is in. A 32-bit pointer is
+//! the low half of such an address, and is zero only if it is null.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -10,22 +10,23 @@ use std::ops::Range;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
-use super::wide::Quads;
-use crate::codegen::spirv::assembler::{Assembler, Id, Pointer, Scalar, U32, U64, Word, ids};
+use super::vec4::Vec4Accesses;
+use crate::codegen::spirv::assembler::{Assembler, Id, Pointer, Scalar, SsaValue, U32, U64, ids};
 use crate::codegen::spirv::origin::{Origin, Origins};
 use crate::codegen::spirv::untranslatable;
 use crate::codegen::spirv::vulkan::interface::{Interface, block};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::llvm::{Opcode, Value};
 
-/// The high half of the windows. Devices have at most 57 address bits, and extend the last upwards.
+/// The high half of the windows' addresses. It is non-canonical: devices have at most 57 address bits, and sign-extend
+/// them.
 const WINDOWS: u64 = 1 << 62;
 const WINDOW_SIZE: u64 = 1 << 28;
 pub(crate) const LOCAL_START: u64 = WINDOWS + WINDOW_SIZE;
 const PRIVATE_START: u64 = LOCAL_START + WINDOW_SIZE;
 
-/// The same address as a pointer of another width.
-pub(crate) fn resize_address(address: Word<'_>, ty: Scalar) -> Word<'_> {
+/// Converts an address between the 32-bit and 64-bit pointer widths.
+pub(crate) fn resize_address(address: SsaValue<'_>, ty: Scalar) -> SsaValue<'_> {
     let resized = address.resize(ty);
     if address.ty.bits() < ty.bits() {
         address.differs(0).select(resized | WINDOWS, 0)
@@ -34,7 +35,7 @@ pub(crate) fn resize_address(address: Word<'_>, ty: Scalar) -> Word<'_> {
     }
 }
 
-pub(super) fn quad_type(asm: &Assembler) -> Id {
+pub(super) fn vec4_type(asm: &Assembler) -> Id {
     asm.declare(Op::TypeVector, None, vec![Operand::IdRef(asm.ty(U32)), 4u32.into()])
 }
 
@@ -45,10 +46,10 @@ pub(super) struct Array {
     class: StorageClass,
     /// The address of its first word.
     pub(super) start: u64,
-    /// The same memory as 64-bit words. Both arrays are then inside blocks.
-    doubled: Option<Id>,
-    /// Whether the words lie in vectors of four, which shows a driver that those are aligned.
-    pub(super) in_quads: bool,
+    /// An alias of the same memory as 64-bit words. Both arrays are then inside `Block`s.
+    alias_64: Option<Id>,
+    /// Whether the array's elements are `uvec4`s, which tells a driver that they are 16-byte aligned.
+    pub(super) is_vec4: bool,
     /// See [`Pointer::is_shared`].
     is_shared: bool,
 }
@@ -63,41 +64,39 @@ impl Array {
     }
 
     /// Whether a 64-bit address is in this array's window.
-    pub(super) fn window_holds(self, address: Word<'_>) -> Word<'_> {
+    pub(super) fn window_holds(self, address: SsaValue<'_>) -> SsaValue<'_> {
         (address >> u64::from(WINDOW_SIZE.ilog2())).equals(self.start / WINDOW_SIZE)
     }
 
-    /// The value of type `ty` that starts at the word `index`. Only the atomic operations on
-    /// work-group memory ask for 64 bits.
-    pub(super) fn element(self, index: Word<'_>, ty: Scalar) -> Pointer {
+    /// A pointer to the value of type `ty` at word `index`. Only atomic operations on work-group memory ask for 64
+    /// bits.
+    pub(super) fn element(self, index: SsaValue<'_>, ty: Scalar) -> Pointer {
         let (asm, class) = (index.asm, self.class);
         if class == StorageClass::PhysicalStorageBuffer {
             let word = asm.element(class, self.variable, &[asm.u32(0), index], ty);
             return Pointer { alignment: Some(4), ..word };
         }
-        let pointer = match self.doubled {
-            Some(doubled) if ty == U64 => {
-                asm.element(class, doubled, &[asm.u32(0), index >> 1], ty)
+        let pointer = match self.alias_64 {
+            Some(alias_64) if ty == U64 => {
+                asm.element(class, alias_64, &[asm.u32(0), index >> 1], ty)
             }
             Some(_) => asm.element(class, self.variable, &[asm.u32(0), index], ty),
-            None if self.in_quads => {
-                asm.element(class, self.variable, &[index >> 2, index & 3], ty)
-            }
+            None if self.is_vec4 => asm.element(class, self.variable, &[index >> 2, index & 3], ty),
             None => asm.element(class, self.variable, &[index], ty),
         };
         Pointer { is_shared: self.is_shared, ..pointer }
     }
 
-    /// The vector with this index, of an array that is [in quads](Self::in_quads).
-    pub(super) fn quad(self, index: Word<'_>) -> Pointer {
+    /// A pointer to the `uvec4` with this index. Needs [`Self::is_vec4`].
+    pub(super) fn vec4(self, index: SsaValue<'_>) -> Pointer {
         let asm = index.asm;
-        let ty = asm.pointer_type(StorageClass::Workgroup, quad_type(asm));
+        let ty = asm.pointer_type(StorageClass::Workgroup, vec4_type(asm));
         let id = asm.emit(Op::AccessChain, ty, ids([self.variable, index.id()]));
         Pointer { is_shared: self.is_shared, ..Pointer::new(id, U32) }
     }
 
     fn plain(variable: Id, class: StorageClass, start: u64) -> Self {
-        Self { variable, class, start, doubled: None, in_quads: false, is_shared: false }
+        Self { variable, class, start, alias_64: None, is_vec4: false, is_shared: false }
     }
 
     pub(super) fn private(asm: &Assembler, Range { start, end }: Range<u64>) -> Self {
@@ -106,7 +105,7 @@ impl Array {
         Self::plain(asm.allocate(ty), StorageClass::Function, start)
     }
 
-    /// All of private memory, in the block that `words` points to.
+    /// All of private memory, in the block of scratch memory that `words` points to.
     pub(super) fn in_scratch(words: Id) -> Self {
         Self::plain(words, StorageClass::PhysicalStorageBuffer, PRIVATE_START)
     }
@@ -117,20 +116,20 @@ impl Array {
         Self::plain(variable, StorageClass::Workgroup, LOCAL_START)
     }
 
-    fn local_in_quads(asm: &Assembler, words: Id) -> Self {
+    fn local_vec4(asm: &Assembler, words: Id) -> Self {
         let compute = |op, left, right| {
             let operation = vec![Operand::LiteralSpecConstantOpInteger(op)];
             let operands = [operation, ids([left, asm.u32(right).id()])].concat();
             asm.define(Op::SpecConstantOp, Some(asm.ty(U32)), operands)
         };
-        let quads = compute(Op::UDiv, compute(Op::IAdd, words, 3), 4);
-        let ty = asm.declare(Op::TypeArray, None, ids([quad_type(asm), quads]));
+        let length = compute(Op::UDiv, compute(Op::IAdd, words, 3), 4);
+        let ty = asm.declare(Op::TypeArray, None, ids([vec4_type(asm), length]));
         let variable = asm.global_variable(StorageClass::Workgroup, ty);
-        Self { in_quads: true, ..Self::plain(variable, StorageClass::Workgroup, LOCAL_START) }
+        Self { is_vec4: true, ..Self::plain(variable, StorageClass::Workgroup, LOCAL_START) }
     }
 
-    fn doubled_local(asm: &Assembler, words: Id) -> Self {
-        asm.state(Op::Extension, vec!["SPV_KHR_workgroup_memory_explicit_layout".into()]);
+    fn local_with_alias_64(asm: &Assembler, words: Id) -> Self {
+        asm.add_to_module(Op::Extension, vec!["SPV_KHR_workgroup_memory_explicit_layout".into()]);
         asm.require(Capability::WorkgroupMemoryExplicitLayoutKHR);
         let view = |element: Scalar, length| {
             let array = asm.define(Op::TypeArray, None, ids([asm.ty(element), length]));
@@ -143,13 +142,13 @@ impl Array {
         half.extend(ids([words, asm.u32(2).id()]));
         let half = asm.define(Op::SpecConstantOp, Some(asm.ty(U32)), half);
         let single = Self::plain(view(U32, words), StorageClass::Workgroup, LOCAL_START);
-        Self { doubled: Some(view(U64, half)), ..single }
+        Self { alias_64: Some(view(U64, half)), ..single }
     }
 }
 
 pub(super) struct Layout<'m> {
     local: Option<Array>,
-    /// The addresses of each private array, in order, and the indices of its `alloca`s.
+    /// The address range of each private array, in order, and the indices of the `alloca`s in it.
     groups: Vec<(Range<u64>, Vec<usize>)>,
     /// The array of each `alloca`, by its index.
     private: HashMap<usize, Array>,
@@ -161,19 +160,20 @@ impl<'m> Layout<'m> {
         asm: &Assembler,
         interface: &Interface<'_>,
         origins: &Origins<'m>,
-        quads: &Quads<'_, 'm>,
+        vec4_accesses: &Vec4Accesses<'_, 'm>,
     ) -> Result<Self> {
         let mut local_accesses = origins.accesses.keys().copied().collect::<Vec<_>>();
         local_accesses.retain(|&access| origins.may_touch(access, Origin::Local));
         let is_wide_atomic = |&access: &Value<'_>| {
             super::is_atomic(access) && super::accessed_type(access).store_size() == 8
         };
-        let is_wide = |&&access: &&Value<'m>| quads.has(access) || access.opcode() == Opcode::Call;
+        let is_wide =
+            |&&access: &&Value<'m>| vec4_accesses.has(access) || access.opcode() == Opcode::Call;
         let make = if local_accesses.iter().any(is_wide_atomic) {
-            Array::doubled_local
+            Array::local_with_alias_64
         } else if 2 * local_accesses.iter().filter(is_wide).count() > local_accesses.len() {
-            // A single word then takes longer to find.
-            Array::local_in_quads
+            // This makes single words slower to address, so it needs a majority of wide accesses.
+            Array::local_vec4
         } else {
             Array::local
         };
@@ -184,7 +184,7 @@ impl<'m> Layout<'m> {
         let mut layout =
             Self { local, groups: Vec::new(), private: HashMap::new(), addresses: HashMap::new() };
 
-        // Drivers keep a small array in registers, so only those that one access may confuse share.
+        // Drivers keep a small array in registers, so variables share an array only if one access may touch several.
         let mut shared = vec![false; origins.allocas.len()];
         for origins in origins.accesses.values() {
             let private = origins.iter().filter_map(|&origin| match origin {
@@ -219,7 +219,7 @@ impl<'m> Layout<'m> {
         self.groups.last().map_or(0, |(addresses, _)| addresses.end - PRIVATE_START)
     }
 
-    /// Gives the variables their arrays, each made for a range of addresses.
+    /// Creates the private arrays. `make` is given each one's address range.
     pub(super) fn place_variables(&mut self, make: impl Fn(Range<u64>) -> Array) {
         for (addresses, variables) in &self.groups {
             let array = make(addresses.clone());

@@ -1,14 +1,15 @@
-//! Joint matrices, as cooperative matrices.
+//! Translates joint matrices to cooperative matrices.
 //!
-//! A kernel holds a matrix as words. Each lane has eight elements: the words of a sum, or the halves of
-//! the first four words of a factor. A matrix that comes straight from another operation is passed whole.
+//! In the IR a matrix is eight 32-bit words in each lane. A lane has eight elements: the words of an accumulator, or
+//! the halves of the first four words of a factor. A matrix that comes straight from another operation is passed whole,
+//! and not rebuilt from its words.
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{CooperativeMatrixLayout, CooperativeMatrixUse, Op, Scope};
 
 use super::offset::Offset;
 use super::{Memory, Values};
-use crate::codegen::spirv::assembler::{Id, Scalar, U32, Word, ids};
+use crate::codegen::spirv::assembler::{Id, Scalar, SsaValue, U32, ids};
 use crate::codegen::spirv::origin::Origin;
 use crate::codegen::spirv::untranslatable;
 use crate::diagnostic::Result;
@@ -28,7 +29,7 @@ enum Role {
 }
 
 impl Role {
-    /// That of the result of a load or a product.
+    /// The role of the result of a load or a multiply-add.
     fn of(operation: Value<'_>) -> Self {
         match Builtin::called_by(operation) {
             Some(Builtin::MatrixLoad) if operation.operand(2).as_u64() == Some(0) => Self::Left,
@@ -47,16 +48,16 @@ impl<'a, 'm> Memory<'a, 'm> {
         &self,
         call: Value<'m>,
         values: Values<'_, 'a, 'm>,
-    ) -> Result<Option<Word<'a>>> {
+    ) -> Result<Option<SsaValue<'a>>> {
         let (asm, arguments) = (self.asm, call.arguments());
         let by_rows = asm.u32(CooperativeMatrixLayout::RowMajorKHR as u32).id();
         let (op, operands) = match Builtin::called_by(call) {
             Some(Builtin::MatrixLoad) => {
                 let array = self.layout.array(Origin::Local).ok_or_else(|| untranslatable(call))?;
                 let offset = Offset::of(asm, arguments[0], array, values)?;
-                // The stride counts what the pointer points to.
-                let (from, stride) = match (array.in_quads, values(arguments[1])?) {
-                    (true, halves) => (array.quad(offset.quad_index()), halves >> 3),
+                // The stride is in units of the pointee type.
+                let (from, stride) = match (array.is_vec4, values(arguments[1])?) {
+                    (true, halves) => (array.vec4(offset.vec4_index()), halves >> 3),
                     (false, halves) => (array.element(offset.index(), U32), halves >> 1),
                 };
                 let operands = ids([from.id, by_rows, stride.id()]);
@@ -69,9 +70,9 @@ impl<'a, 'm> Memory<'a, 'm> {
             }
             Some(Builtin::MatrixStore) => {
                 let sum = self.matrix(Role::Sum, &arguments[2..], values)?;
-                let to = self.in_buffer(values(arguments[0])?, F32, 16, self.view(call));
+                let to = self.in_buffer(values(arguments[0])?, F32, 16, self.qualifier(call));
                 let operands = ids([to.id, sum, by_rows, values(arguments[1])?.id()]);
-                asm.perform(
+                asm.emit_void(
                     Op::CooperativeMatrixStoreKHR,
                     [operands, to.memory_operands()].concat(),
                 );
@@ -83,7 +84,7 @@ impl<'a, 'm> Memory<'a, 'm> {
             }
         };
         let result = asm.emit(op, self.matrix_type(Role::of(call)), operands);
-        asm.perform(Op::Store, ids([self.matrix_variable(call), result]));
+        asm.emit_void(Op::Store, ids([self.matrix_variable(call), result]));
         Ok(None)
     }
 
@@ -93,9 +94,9 @@ impl<'a, 'm> Memory<'a, 'm> {
             Role::Right => CooperativeMatrixUse::MatrixBKHR,
             Role::Sum => CooperativeMatrixUse::MatrixAccumulatorKHR,
         };
-        let shape =
+        let access_type =
             [Scope::Subgroup as u32, SIDE, SIDE, usage as u32].map(|n| self.asm.u32(n).id());
-        let operands = ids([self.asm.ty(role.element())].into_iter().chain(shape));
+        let operands = ids([self.asm.ty(role.element())].into_iter().chain(access_type));
         self.asm.declare(Op::TypeCooperativeMatrixKHR, None, operands)
     }
 
@@ -113,11 +114,15 @@ impl<'a, 'm> Memory<'a, 'm> {
         self.asm.emit(Op::Load, self.matrix_type(Role::of(operation)), ids([variable]))
     }
 
-    fn member(&self, composite: Id, ty: Scalar, index: u32) -> Word<'a> {
-        self.asm.compute(Op::CompositeExtract, ty, vec![Operand::IdRef(composite), index.into()])
+    fn member(&self, composite: Id, ty: Scalar, index: u32) -> SsaValue<'a> {
+        self.asm.emit_scalar(
+            Op::CompositeExtract,
+            ty,
+            vec![Operand::IdRef(composite), index.into()],
+        )
     }
 
-    fn matrix_word(&self, operation: Value<'m>, index: u32) -> Word<'a> {
+    fn matrix_word(&self, operation: Value<'m>, index: u32) -> SsaValue<'a> {
         let (asm, matrix) = (self.asm, self.result_of(operation));
         if Role::of(operation) == Role::Sum {
             return self.member(matrix, F32, index).to_bits();
@@ -127,10 +132,10 @@ impl<'a, 'm> Memory<'a, 'm> {
         }
         let halves = [0, 1].map(|half| self.member(matrix, F16, 2 * index + half).id());
         let pair = asm.emit(Op::CompositeConstruct, self.pair_type(), ids(halves));
-        asm.compute(Op::Bitcast, U32, ids([pair]))
+        asm.emit_scalar(Op::Bitcast, U32, ids([pair]))
     }
 
-    /// The matrix of which the lane has `words`.
+    /// The matrix whose elements in this lane are `words`.
     fn matrix(&self, role: Role, words: &[Value<'m>], values: Values<'_, 'a, 'm>) -> Result<Id> {
         let source = |(index, word): (u64, &Value<'m>)| {
             let is_word =

@@ -1,12 +1,12 @@
-//! Loads, stores, atomic operations, fences and barriers.
+//! Translates loads, stores, atomic operations, fences and barriers for the Vulkan flavour.
 
 mod atomic;
 mod layout;
 mod matrix;
+mod non_atomic;
 mod offset;
-mod plain;
 mod scratch;
-mod wide;
+mod vec4;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -16,42 +16,42 @@ use rspirv::spirv::{MemorySemantics, Op, Scope};
 
 use self::layout::{Array, Layout};
 pub(super) use self::layout::{LOCAL_START, resize_address};
+use self::non_atomic::Qualifier;
 use self::offset::Offset;
-use self::plain::View;
 use self::scratch::Scratch;
 pub(super) use self::scratch::Storage;
-use self::wide::Quads;
+use self::vec4::Vec4Accesses;
 use super::interface::Interface;
 use crate::analysis::cfg::Cfg;
-use crate::codegen::spirv::assembler::{Assembler, Id, Scalar, U64, Word};
+use crate::codegen::spirv::assembler::{Assembler, Id, Scalar, SsaValue, U64};
+use crate::codegen::spirv::coherence::{self, Coherence};
 use crate::codegen::spirv::origin::{Origin, Origins};
-use crate::codegen::spirv::sharing::{self, Sharing};
 use crate::codegen::spirv::{scalar, untranslatable, variables};
 use crate::diagnostic::Result;
 use crate::ir::builtin::GROUP_SCOPE;
 use crate::llvm::{Opcode, Ordering, Type, Value};
 
-/// Gives the translation of an operand.
-type Values<'v, 'a, 'm> = &'v dyn Fn(Value<'m>) -> Result<Word<'a>>;
+/// Translates an operand.
+type Values<'v, 'a, 'm> = &'v dyn Fn(Value<'m>) -> Result<SsaValue<'a>>;
 
-/// An address in one kind of memory.
+/// An address whose kind of memory is known.
 #[derive(Clone, Copy)]
-enum Place<'a> {
-    Buffer(Word<'a>),
+enum Address<'a> {
+    Buffer(SsaValue<'a>),
     Words(Array, Offset<'a>),
 }
 
-/// What an access moves.
+/// The type, size and alignment of an access.
 #[derive(Clone, Copy)]
-struct Shape {
-    /// The type in a register, which is not `Bool`.
+struct AccessType {
+    /// The type in a register. It is never `Bool`.
     ty: Scalar,
     bytes: u32,
     alignment: u32,
     is_volatile: bool,
 }
 
-impl Shape {
+impl AccessType {
     fn integer(self) -> Scalar {
         Scalar::Int(self.ty.bits())
     }
@@ -62,15 +62,15 @@ pub(super) struct Memory<'a, 'm> {
     interface: &'a Interface<'a>,
     origins: Origins<'m>,
     layout: Layout<'m>,
-    /// Where the variables are, if not in the driver's arrays.
+    /// Set if the variables are in scratch memory, rather than in `Function` arrays.
     scratch: Option<Scratch<'a>>,
-    sharing: Sharing<'m>,
+    coherence: Coherence<'m>,
     /// Added to the address of each load from a buffer.
-    scattered_zero: Option<Word<'a>>,
-    /// The types of pointers into buffers.
-    views: RefCell<HashMap<(Id, View), Id>>,
-    quads: Quads<'a, 'm>,
-    /// The variable that holds the result of each operation on matrices.
+    divergent_zero: Option<SsaValue<'a>>,
+    /// A cache of the pointer types for buffers.
+    pointer_types: RefCell<HashMap<(Id, Qualifier), Id>>,
+    vec4_accesses: Vec4Accesses<'a, 'm>,
+    /// The variable that holds the result of each matrix operation.
     matrices: RefCell<HashMap<Value<'m>, Id>>,
 }
 
@@ -95,56 +95,56 @@ impl<'a, 'm> Memory<'a, 'm> {
         let instructions: Vec<_> =
             cfg.blocks.iter().flat_map(|block| block.instructions()).collect();
         let origins = Origins::of(&instructions);
-        let quads = Quads::of(cfg, &origins);
-        let layout = Layout::new(asm, interface, &origins, &quads)?;
+        let vec4_accesses = Vec4Accesses::of(cfg, &origins);
+        let layout = Layout::new(asm, interface, &origins, &vec4_accesses)?;
         variables::declare(asm, layout.private_bytes());
-        let sharing = Sharing::of(cfg, &origins);
-        let scattered_zero = interface.scattered_zero();
+        let coherence = Coherence::of(cfg, &origins);
+        let divergent_zero = interface.divergent_zero();
         Ok(Self {
             asm,
             interface,
             origins,
             layout,
             scratch: None,
-            sharing,
-            scattered_zero,
-            views: RefCell::default(),
-            quads,
+            coherence,
+            divergent_zero,
+            pointer_types: RefCell::default(),
+            vec4_accesses,
             matrices: RefCell::default(),
         })
     }
 
-    /// Has the accesses that follow find variables in the driver's own arrays.
+    /// Makes the accesses that are emitted from now on find variables in `Function` arrays.
     pub(super) fn keep_variables_in_arrays(&mut self) {
         self.layout.place_variables(|range| Array::private(self.asm, range));
         self.scratch = None;
     }
 
-    /// Has the accesses that follow find variables in scratch memory.
+    /// Makes the accesses that are emitted from now on find variables in scratch memory.
     pub(super) fn keep_variables_in_scratch(&mut self) {
         let scratch = Scratch::new(self.asm, self.interface, self.layout.private_bytes());
         self.layout.place_variables(|_| scratch.words);
         self.scratch = Some(scratch);
     }
 
-    pub(super) fn address_of(&self, alloca: Value<'m>) -> Word<'a> {
+    pub(super) fn address_of(&self, alloca: Value<'m>) -> SsaValue<'a> {
         self.asm.constant(Scalar::Int(alloca.ty().bits()), self.layout.addresses[&alloca])
     }
 
-    /// A load, a store or an atomic operation. Returns the value that it found, if it reads.
+    /// Translates a load, a store or an atomic operation. Returns the old value, if it reads.
     ///
     /// Atomic operations are relaxed, and get their ordering from fences on either side.
     pub(super) fn access(
         &self,
         access: Value<'m>,
         values: Values<'_, 'a, 'm>,
-    ) -> Result<Option<Word<'a>>> {
-        if self.is_wide(access) {
-            return self.wide_access(access, values);
+    ) -> Result<Option<SsaValue<'a>>> {
+        if self.is_merged(access) {
+            return self.merged_access(access, values);
         }
         let ty = accessed_type(access);
         let register = scalar::register(ty).ok_or_else(|| untranslatable(access))?;
-        let shape = Shape {
+        let access_type = AccessType {
             ty: if register == Scalar::Bool { Scalar::Int(32) } else { register },
             bytes: ty.store_size() as u32,
             alignment: access.alignment(),
@@ -156,75 +156,83 @@ impl<'a, 'm> Memory<'a, 'm> {
 
         let scope =
             if origins.contains(&Origin::Global) { Scope::Device } else { Scope::Workgroup };
-        let (releases, acquires) = sharing::orders(access);
+        let (releases, acquires) = coherence::orders(access);
         if releases {
             self.fence_in(scope);
         }
-        let found = self.dispatch(access, shape, &arrays, values)?;
+        let found = self.dispatch(access, access_type, &arrays, values)?;
         if acquires {
             self.fence_in(scope);
         }
         Ok(found.map(|found| if register == Scalar::Bool { scalar::wrap(found, 1) } else { found }))
     }
 
-    /// Makes the access in the one of `arrays` that its address is in.
+    /// Emits the access for each of `arrays`, behind run-time tests of which window its address is in. `None` stands
+    /// for buffers.
     fn dispatch(
         &self,
         access: Value<'m>,
-        shape: Shape,
+        access_type: AccessType,
         arrays: &[Option<Array>],
         values: Values<'_, 'a, 'm>,
-    ) -> Result<Option<Word<'a>>> {
+    ) -> Result<Option<SsaValue<'a>>> {
         let pointer = access.accessed_pointer().ok_or_else(|| untranslatable(access))?;
         if let Some(scratch) = self.scratch
             && arrays == [Some(scratch.words), None]
-            && shape.bytes <= shape.alignment
+            && access_type.bytes <= access_type.alignment
             && !is_atomic(access)
         {
-            return self.access_scratch_or_buffer(access, scratch, values(pointer)?, shape, values);
+            return self.access_scratch_or_buffer(
+                access,
+                scratch,
+                values(pointer)?,
+                access_type,
+                values,
+            );
         }
-        let place = match *arrays {
-            [None] => Place::Buffer(self.buffer_address(access, values(pointer)?)),
-            [Some(array)] => Place::Words(array, Offset::of(self.asm, pointer, array, values)?),
+        let location = match *arrays {
+            [None] => Address::Buffer(self.buffer_address(access, values(pointer)?)),
+            [Some(array)] => Address::Words(array, Offset::of(self.asm, pointer, array, values)?),
             [Some(first), ref rest @ ..] => {
-                let result = self.asm.variable(shape.ty);
+                let result = self.asm.variable(access_type.ty);
                 let arm = |arrays| {
-                    let found = self.dispatch(access, shape, arrays, values);
+                    let found = self.dispatch(access, access_type, arrays, values);
                     found.map(|found| found.map(|found| self.asm.store(result, found)))
                 };
                 let inside = first.window_holds(resize_address(values(pointer)?, U64));
-                let [then, otherwise] = self.asm.either(inside, || arm(&arrays[..1]), || arm(rest));
+                let [then, otherwise] =
+                    self.asm.if_else(inside, || arm(&arrays[..1]), || arm(rest));
                 return Ok(then?.and(otherwise?).map(|()| self.asm.load(result)));
             }
             _ => return Err(untranslatable(access)),
         };
-        self.access_at(access, place, shape, values)
+        self.access_at(access, location, access_type, values)
     }
 
     fn access_at(
         &self,
         access: Value<'m>,
-        place: Place<'a>,
-        shape: Shape,
+        location: Address<'a>,
+        access_type: AccessType,
         values: Values<'_, 'a, 'm>,
-    ) -> Result<Option<Word<'a>>> {
+    ) -> Result<Option<SsaValue<'a>>> {
         if is_atomic(access) {
-            self.atomic(access, place, shape, values)
+            self.atomic(access, location, access_type, values)
         } else if access.opcode() == Opcode::Load {
-            Ok(Some(self.load(place, shape, self.view(access))))
+            Ok(Some(self.load(location, access_type, self.qualifier(access))))
         } else {
             let value = values(access.operand(0))?;
             let value = if value.ty == Scalar::Bool { scalar::unsigned(value) } else { value };
-            self.store(place, shape, value, self.view(access));
+            self.store(location, access_type, value, self.qualifier(access));
             Ok(None)
         }
     }
 
-    /// Where `access` goes in a buffer. A 32-bit `pointer` leads to none, but may come here if its
-    /// origin is not known.
-    fn buffer_address(&self, access: Value<'m>, pointer: Word<'a>) -> Word<'a> {
+    /// The address of `access` in a buffer. A 32-bit `pointer` never points into one, but may get here if its origin is
+    /// unknown.
+    fn buffer_address(&self, access: Value<'m>, pointer: SsaValue<'a>) -> SsaValue<'a> {
         let address = resize_address(pointer, U64);
-        let zero = self.scattered_zero.filter(|_| access.opcode() == Opcode::Load);
+        let zero = self.divergent_zero.filter(|_| access.opcode() == Opcode::Load);
         zero.map_or(address, |zero| address + zero)
     }
 
@@ -234,7 +242,7 @@ impl<'a, 'm> Memory<'a, 'm> {
 
     fn fence_in(&self, scope: Scope) {
         self.asm
-            .perform(Op::MemoryBarrier, vec![self.asm.scope_operand(scope), self.ordering(true)]);
+            .emit_void(Op::MemoryBarrier, vec![self.asm.scope_operand(scope), self.ordering(true)]);
     }
 
     pub(super) fn barrier(&self, barrier: Value<'m>) {
@@ -247,8 +255,8 @@ impl<'a, 'm> Memory<'a, 'm> {
 
     fn barrier_in(&self, scope: Scope, barrier: Value<'m>) {
         let group = self.asm.scope_operand(scope);
-        let ordering = self.ordering(self.sharing.buffer_barriers.contains(&barrier));
-        self.asm.perform(Op::ControlBarrier, vec![group.clone(), group, ordering]);
+        let ordering = self.ordering(self.coherence.buffer_barriers.contains(&barrier));
+        self.asm.emit_void(Op::ControlBarrier, vec![group.clone(), group, ordering]);
     }
 
     /// Vulkan's strongest ordering, of work-group memory and perhaps of buffers.

@@ -1,29 +1,30 @@
-//! Takes an address in work-group or private memory apart, so that the index of a word can be written
-//! as `base + constant`. From that form drivers see which accesses are aligned and adjacent.
+//! Decomposes an address in work-group or private memory, so that a word's index has the form `base + constant`. From
+//! that form drivers can tell which accesses are aligned and adjacent.
 
 use super::Values;
 use super::layout::Array;
-use crate::codegen::spirv::assembler::{Assembler, Word};
+use crate::codegen::spirv::assembler::{Assembler, SsaValue};
 use crate::codegen::spirv::scalar::resize_signed;
 use crate::diagnostic::Result;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Opcode, Value};
 
-/// How many integer operations deep an index is taken apart.
+/// How many integer operations deep an index is decomposed.
 const DEPTH: u32 = 6;
 
 /// A byte offset in an array of words: `4 * words + bytes + constant`.
 #[derive(Clone, Copy)]
 pub(super) struct Offset<'a> {
-    words: Word<'a>,
-    bytes: Option<Word<'a>>,
+    words: SsaValue<'a>,
+    bytes: Option<SsaValue<'a>>,
     constant: i32,
-    /// Whether a driver may keep the array in registers, and compare the index with each word's.
+    /// Whether the array is in the `Function` storage class. A driver may keep it in registers, and compare the index
+    /// with each word's.
     is_in_function: bool,
 }
 
 impl<'a> Offset<'a> {
-    /// Where `pointer` is in `array`.
+    /// The offset of `pointer` in `array`.
     pub(super) fn of<'m>(
         asm: &'a Assembler,
         pointer: Value<'m>,
@@ -55,18 +56,18 @@ impl<'a> Offset<'a> {
         Self { constant: self.constant.wrapping_add(bytes as i32), ..self }
     }
 
-    /// The alignment, up to a word's, that the form alone shows.
+    /// The alignment, up to 4, that follows from the decomposition alone.
     pub(super) fn alignment(self) -> u32 {
         if self.bytes.is_some() { 1 } else { 1 << (self.constant | 4).trailing_zeros() }
     }
 
-    fn loose_bytes(self) -> Word<'a> {
+    fn loose_bytes(self) -> SsaValue<'a> {
         let constant = self.words.constant((self.constant & 3) as u64);
         self.bytes.map_or(constant, |bytes| bytes + constant)
     }
 
-    /// The index of the word that holds the byte.
-    pub(super) fn index(self) -> Word<'a> {
+    /// The index of the word that contains the byte.
+    pub(super) fn index(self) -> SsaValue<'a> {
         let (varying, constant) =
             (self.words + self.loose_bytes().shift_signed(2), self.constant >> 2);
         if !self.is_in_function
@@ -74,26 +75,26 @@ impl<'a> Offset<'a> {
         {
             return varying + constant as u64;
         }
-        // NVIDIA's driver divides an index by its stride as if the product could not wrap, and its own
-        // optimiser makes products that do. What is extended from fewer bits is no product.
-        // The usual small constant stays outside, so that neighbouring words still look so.
+        // NVIDIA's driver divides an index by its stride as if the product could not wrap, and its own optimiser
+        // creates products that do. It cannot see a product through a sign extension from 28 bits. A small constant
+        // stays outside the extension, so that adjacent words still look adjacent.
         let near = i32::from(constant as i16);
         ((varying + (constant - near) as u64) << 4).shift_signed(4) + near as u64
     }
 
-    /// The index of the four words that start here, at a multiple of 16 bytes.
-    pub(super) fn quad_index(self) -> Word<'a> {
+    /// The index of the `uvec4` that starts here. The offset must be a multiple of 16.
+    pub(super) fn vec4_index(self) -> SsaValue<'a> {
         let rest = Self { constant: self.constant & 15, ..self };
         rest.index().shift_signed(2) + (self.constant >> 4) as u64
     }
 
-    /// The byte's first bit in its word.
-    pub(super) fn shift(self) -> Word<'a> {
+    /// The bit offset of the byte in its word.
+    pub(super) fn shift(self) -> SsaValue<'a> {
         (self.loose_bytes() & 3) << 3
     }
 }
 
-/// A constant plus values with their factors, of which only the low 32 bits matter.
+/// A constant plus a linear combination of values, of which only the low 32 bits matter.
 #[derive(Default)]
 struct Sum<'m> {
     terms: Vec<(Value<'m>, i64)>,
@@ -120,8 +121,8 @@ impl<'m> Sum<'m> {
             self.constant = self.constant.wrapping_add(constant.wrapping_mul(scale));
             return;
         }
-        // An operation that is narrower than the address may wrap by design. That is harmless in a
-        // count of words, but not in a count of bytes that is about to be divided.
+        // An operation that is narrower than the address may wrap on purpose. That is harmless in a count of words, but
+        // not in a count of bytes that is about to be divided.
         let whole_words = scale % 4 == 0;
         let needed_bits = if whole_words { 32 } else { address_bits };
         let open = |value: Value<'_>| depth > 0 && value.ty().bits() >= needed_bits;

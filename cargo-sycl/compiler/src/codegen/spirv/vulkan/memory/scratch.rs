@@ -1,12 +1,12 @@
-//! Keeps a work-item's variables in a buffer that the back end lends, where a driver's own arrays would
-//! be slow to load or too large. See [`SCRATCH_CONSTANT`] for the contract.
+//! Keeps a work-item's variables in a buffer that the back end provides, where `Function` arrays would be slow to
+//! compile or too large. See [`SCRATCH_CONSTANT`] for the contract.
 
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 use sycl_abi::table::spirv::{SCRATCH_CONSTANT, SCRATCH_LANES};
 
 use super::layout::Array;
-use super::{Memory, Place, Shape, Values};
-use crate::codegen::spirv::assembler::{Assembler, Scalar, U32, U64, Word, ids};
+use super::{AccessType, Address, Memory, Values};
+use crate::codegen::spirv::assembler::{Assembler, Scalar, SsaValue, U32, U64, ids};
 use crate::codegen::spirv::variables;
 use crate::codegen::spirv::vulkan::interface::{Interface, block};
 use crate::diagnostic::Result;
@@ -14,13 +14,13 @@ use crate::llvm::{Module, Opcode, Value};
 
 const LANES: u64 = SCRATCH_LANES as u64;
 
-/// Up to this many bytes cost no driver much. lavapipe clears an array with an instruction for each
-/// word, and takes time in the square of their number to compile them.
+/// Arrays of up to this many bytes are cheap on every driver. lavapipe clears an array with one instruction for each
+/// word, and its compile time is quadratic in their number.
 const ALWAYS_IN_ARRAYS: u64 = 1 << 10;
 
-/// More than this many bytes are too many for a GPU's driver, which reserves them for every work-item
-/// that the device can hold. AMD's limit is under twice this.
-const EVER_IN_ARRAYS: u64 = 64 << 10;
+/// A GPU's driver cannot hold arrays of more bytes than this, since it reserves them for every resident work-item.
+/// AMD's limit is under twice this.
+const MAX_IN_ARRAYS: u64 = 64 << 10;
 
 /// Where a kernel keeps its variables.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,13 +35,13 @@ impl Storage {
     pub(crate) fn of(module: &Module) -> Self {
         match variables::bytes(module) {
             bytes if bytes <= ALWAYS_IN_ARRAYS => Self::Arrays,
-            bytes if bytes <= EVER_IN_ARRAYS => Self::Either,
+            bytes if bytes <= MAX_IN_ARRAYS => Self::Either,
             _ => Self::Scratch,
         }
     }
 
     /// Whether the back end has chosen scratch memory.
-    pub(crate) fn is_scratch(self, asm: &Assembler) -> Word<'_> {
+    pub(crate) fn is_scratch(self, asm: &Assembler) -> SsaValue<'_> {
         asm.specialised(SCRATCH_CONSTANT, (self == Self::Scratch).into()).differs(0)
     }
 }
@@ -50,12 +50,12 @@ impl Storage {
 #[derive(Clone, Copy)]
 pub(super) struct Scratch<'a> {
     /// The address of its first word.
-    first: Word<'a>,
+    first: SsaValue<'a>,
     pub(super) words: Array,
 }
 
 impl<'a> Scratch<'a> {
-    /// For variables of so many `bytes`.
+    /// For variables that total `bytes`.
     pub(super) fn new(asm: &'a Assembler, interface: &Interface<'a>, bytes: u64) -> Self {
         let axes = |input| [0, 1, 2].map(|axis| interface.read_axis(input, axis).resize(U64));
         let [x, y, z] = axes(BuiltIn::WorkgroupId);
@@ -73,8 +73,8 @@ impl<'a> Scratch<'a> {
         Self { first, words: Array::in_scratch(asm.emit(Op::ConvertUToPtr, ty, ids([first.id()]))) }
     }
 
-    /// The device address of a 64-bit `pointer` to a variable or into a buffer.
-    fn resolve(self, pointer: Word<'a>) -> Word<'a> {
+    /// The device address for a 64-bit `pointer` to a variable or into a buffer.
+    fn resolve(self, pointer: SsaValue<'a>) -> SsaValue<'a> {
         let offset = pointer - self.words.start;
         let own = self.first + (offset & !3) * LANES + (offset & 3);
         self.words.window_holds(pointer).select(own, pointer)
@@ -82,38 +82,38 @@ impl<'a> Scratch<'a> {
 }
 
 impl<'a, 'm> Memory<'a, 'm> {
-    /// A plain access that is aligned, to a variable in `scratch` or to a buffer. It needs no
-    /// branch, and a load takes a whole word: lavapipe makes a branch for each lane of a narrower one.
-    /// Its time to compile grows with the branches times the values that live across them.
+    /// An aligned, non-atomic access that may be to a variable in `scratch` or to a buffer. It selects the address
+    /// without a branch. A load always reads a whole word, since lavapipe branches for each lane of a narrower one, and
+    /// its compile time grows with the branches times the values that are live across them.
     pub(super) fn access_scratch_or_buffer(
         &self,
         access: Value<'m>,
         scratch: Scratch<'a>,
-        pointer: Word<'a>,
-        shape: Shape,
+        pointer: SsaValue<'a>,
+        access_type: AccessType,
         values: Values<'_, 'a, 'm>,
-    ) -> Result<Option<Word<'a>>> {
+    ) -> Result<Option<SsaValue<'a>>> {
         let pointer = self.buffer_address(access, pointer);
         let address = scratch.resolve(pointer);
-        if shape.bytes == 8 {
-            let half = Shape { ty: U32, bytes: 4, alignment: 4, ..shape };
-            let halves = [address, scratch.resolve(pointer + 4)].map(Place::Buffer);
+        if access_type.bytes == 8 {
+            let half = AccessType { ty: U32, bytes: 4, alignment: 4, ..access_type };
+            let halves = [address, scratch.resolve(pointer + 4)].map(Address::Buffer);
             if access.opcode() == Opcode::Load {
                 let [low, high] =
-                    halves.map(|at| self.load(at, half, self.view(access)).resize(U64));
-                return Ok(Some((low | high << 32).cast(shape.ty)));
+                    halves.map(|at| self.load(at, half, self.qualifier(access)).resize(U64));
+                return Ok(Some((low | high << 32).cast(access_type.ty)));
             }
             for (at, word) in halves.into_iter().zip(values(access.operand(0))?.to_bits().halves())
             {
-                self.store(at, half, word, self.view(access));
+                self.store(at, half, word, self.qualifier(access));
             }
             return Ok(None);
         }
-        if access.opcode() != Opcode::Load || shape.bytes == 4 {
-            return self.access_at(access, Place::Buffer(address), shape, values);
+        if access.opcode() != Opcode::Load || access_type.bytes == 4 {
+            return self.access_at(access, Address::Buffer(address), access_type, values);
         }
-        let word = self.asm.load(self.in_buffer(address & !3, U32, 4, self.view(access)));
+        let word = self.asm.load(self.in_buffer(address & !3, U32, 4, self.qualifier(access)));
         let shift = (address.resize(U32) & 3) << 3;
-        Ok(Some(word >> shift & Scalar::Int(8 * shape.bytes).mask()))
+        Ok(Some(word >> shift & Scalar::Int(8 * access_type.bytes).mask()))
     }
 }

@@ -46,7 +46,7 @@ fn needs_follow_the_accesses() {
 }
 
 #[test]
-fn only_variables_that_an_access_may_confuse_share_an_array() {
+fn only_variables_that_one_access_may_touch_share_an_array() {
     let image = Image::of(
         "%a = alloca [2 x i32]
         %b = alloca [3 x i32]
@@ -150,7 +150,7 @@ fn large_variables_also_or_only_lie_in_scratch_memory() {
     assert_eq!([1 << 10, 1 << 16, 1 << 17].map(forms), [(1, None), (2, Some(0)), (1, Some(1))]);
 }
 
-/// lavapipe loads from an address that all lanes share even if none of them runs.
+/// lavapipe loads from a uniform address even if no lane is active.
 #[test]
 fn a_load_from_a_variable_or_a_buffer_is_scattered_in_both_forms() {
     let image = Image::of(

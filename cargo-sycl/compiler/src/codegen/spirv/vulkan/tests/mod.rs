@@ -1,19 +1,20 @@
-//! Small kernels in, images out. The device suite runs what these only read.
+//! Tests that inspect the SPIR-V of small kernels. The device suite runs such code.
 
 mod arithmetic;
 mod memory;
 
+use super::SpirvVulkan;
 use crate::codegen::gpu::Code;
 use crate::codegen::spirv::testing::{self, Image};
 use crate::diagnostic::{Fault, Result};
 
 fn translate(body: &str) -> Result<Code> {
-    testing::translate(&crate::codegen::spirv::SpirvVulkan, body)
+    testing::translate(&SpirvVulkan, body)
 }
 
 impl Image {
     pub(crate) fn of(body: &str) -> Self {
-        Self::new(&crate::codegen::spirv::SpirvVulkan, body)
+        Self::new(&SpirvVulkan, body)
     }
 }
 
@@ -38,7 +39,7 @@ fn a_guarded_copy() {
 }
 
 #[test]
-fn what_has_no_form_is_an_internal_error() {
+fn an_untranslatable_instruction_is_an_internal_error() {
     let body = "%x = call i32 @sycl.hardware_local_id(i32 %id)
         store i32 %x, ptr addrspace(1) %buffer
         ret void";

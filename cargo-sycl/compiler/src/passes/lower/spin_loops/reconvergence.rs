@@ -1,17 +1,17 @@
-//! Has lanes that wait take turns with the lanes that they may be waiting for.
+//! Delays reconvergence around spin loops, so that spinning lanes yield to the lanes that they wait for.
 //!
-//! In lockstep, the lane that wins a lock stands at the loop's exit until the others leave too, which they
-//! never do. So the waits, the atomic writes that could end them and all code in between become the body of
-//! one loop, the *region*. In each turn a lane goes on from its place until it would go round a loop that
-//! waits, or leaves the region. This is the delayed reconvergence of ElTantawy and Aamodt, "MIMD
+//! In lockstep execution, the lane that wins a lock is held at the loop's exit until the others leave too, which they
+//! never do. So the spin loops, the atomic writes that could end them and all the code in between form a *region*,
+//! which becomes the body of one dispatch loop. In each iteration a lane runs from its resume point until it would take
+//! a spin loop's back edge, or leaves the region. This is the delayed reconvergence of ElTantawy and Aamodt, "MIMD
 //! Synchronization on SIMT Architectures".
 //!
-//! A region holds no *stop*, a barrier or a collective, so lanes still come to those together. The test that
-//! ends its loop is hidden from drivers, which would otherwise thread the jumps and restore the old loops.
+//! A region contains no barrier or collective, so lanes still reach those together. The dispatch loop's exit test has
+//! an opaque zero, or drivers would thread the jumps and restore the original loops.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{HiddenZero, is_signal, is_stop, is_wait};
+use super::{OpaqueCounter, is_atomic_write, is_convergent, is_wait};
 use crate::analysis::cfg::{Cfg, PostDominator};
 use crate::analysis::cycles::{convergence_scope, loops};
 use crate::analysis::uniformity::{Scope, Uniformity};
@@ -28,10 +28,10 @@ pub(super) fn run(kernel: Value<'_>) {
         return;
     }
     for instruction in kernel.instructions() {
-        if is_stop(instruction) {
+        if is_convergent(instruction) {
             instruction.start_block();
         }
-        if is_stop(instruction) || is_signal(instruction) {
+        if is_convergent(instruction) || is_atomic_write(instruction) {
             instruction.next().map(Value::start_block);
         }
     }
@@ -43,13 +43,14 @@ pub(super) fn run(kernel: Value<'_>) {
         wait.erase();
         let code = || region.iter().flat_map(|&block| graph.cfg.blocks[block].instructions());
         code().filter(|&call| is_wait(call)).for_each(Value::erase);
-        if code().any(is_signal) {
+        if code().any(is_atomic_write) {
             make_loop(&graph.cfg, &edges);
         }
     }
 }
 
-/// An edge that leaves a region then sets its phis outside, and the region's loop need not carry them.
+/// Splits each edge into a block with phis. An edge that leaves a region then sets its phis outside it, and the
+/// dispatch loop need not carry them.
 fn split_edges_to_phis(block: Block<'_>) {
     let Some(first) = block.phis().first().copied() else { return };
     let mut edges = Vec::new();
@@ -67,19 +68,19 @@ fn split_edges_to_phis(block: Block<'_>) {
     }
 }
 
-/// A kernel in which each stop has a block to itself.
+/// The CFG of a kernel in which each convergence point has a block to itself.
 struct Graph<'m> {
     cfg: Cfg<'m>,
-    stops: Vec<bool>,
+    is_convergence_point: Vec<bool>,
     waits: Blocks,
-    signals: Blocks,
+    atomic_writes: Blocks,
 }
 
-/// The edges that go through a region's loop, as pairs of blocks.
+/// The edges to route through a region's dispatch loop, as pairs of blocks.
 struct Edges {
     entries: BTreeSet<(usize, usize)>,
-    /// Those that go round a loop that waits, or that holds one which does.
-    repeats: BTreeSet<(usize, usize)>,
+    /// The back edges of spin loops, and of the loops that contain one.
+    back_edges: BTreeSet<(usize, usize)>,
     exits: BTreeSet<(usize, usize)>,
 }
 
@@ -93,32 +94,39 @@ impl<'m> Graph<'m> {
         let having = |test: fn(Value<'_>) -> bool| {
             marked(cfg.blocks.iter().map(|it| it.instructions().into_iter().any(test)).collect())
         };
-        let stops = cfg.blocks.iter().map(|&block| convergence_scope(block).is_some()).collect();
-        Self { stops, waits: having(is_wait), signals: having(is_signal), cfg }
+        let is_convergence_point =
+            cfg.blocks.iter().map(|&block| convergence_scope(block).is_some()).collect();
+        Self {
+            is_convergence_point,
+            waits: having(is_wait),
+            atomic_writes: having(is_atomic_write),
+            cfg,
+        }
     }
 
-    /// What can follow `block` before the next stop.
+    /// The blocks that are reachable from `block` before the next convergence point.
     fn after(&self, block: usize) -> Blocks {
-        marked(self.cfg.reachable_after(block, |next| self.stops[next]))
+        marked(self.cfg.reachable_after(block, |next| self.is_convergence_point[next]))
     }
 
-    /// `blocks`, and what can come before them since the last stop.
+    /// `blocks`, and the blocks that reach them without passing a convergence point.
     fn before(&self, blocks: &Blocks) -> Blocks {
         let blocks = Vec::from_iter(blocks.iter().copied());
-        marked(self.cfg.reaching_within(&blocks, |earlier| self.stops[earlier]))
+        marked(self.cfg.reaching_within(&blocks, |earlier| self.is_convergence_point[earlier]))
     }
 
     fn region(&self, wait: usize) -> Blocks {
-        let (forks, mut members, mut pending) = (self.forks(), Blocks::new(), vec![wait]);
+        let (divergent_arms, mut members, mut pending) =
+            (self.divergent_arms(), Blocks::new(), vec![wait]);
         let mut seen = Blocks::from([wait]);
         while let Some(wait) = pending.pop() {
-            // Other lanes are past this wait or on another arm of a branch. Those that are still to come
-            // do so before the region's loop starts, unless they wait too.
+            // The awaited lanes are past this spin loop, or on another arm of a divergent branch. Lanes that are still
+            // before it reconverge ahead of the dispatch loop, unless they spin too.
             let earlier = self.before(&Blocks::from([wait]));
-            let arms = forks.iter().filter(|arms| arms.contains(&wait)).flatten();
+            let arms = divergent_arms.iter().filter(|arms| arms.contains(&wait)).flatten();
             let mut others = self.after(wait);
             others.extend(arms.filter(|block| !earlier.contains(block)));
-            members.extend(others.intersection(&self.signals));
+            members.extend(others.intersection(&self.atomic_writes));
             members.insert(wait);
             pending.extend(
                 (&(&others | &earlier) & &self.waits).into_iter().filter(|&it| seen.insert(it)),
@@ -129,13 +137,13 @@ impl<'m> Graph<'m> {
         &region & &self.before(&members)
     }
 
-    /// For each branch at which lanes may part, the blocks before they rejoin.
-    fn forks(&self) -> Vec<Blocks> {
+    /// For each divergent branch, the blocks before its lanes reconverge.
+    fn divergent_arms(&self) -> Vec<Blocks> {
         let (cfg, joins) = (&self.cfg, self.cfg.post_dominators());
         let uniformity = Uniformity::of(cfg, Scope::SubGroup);
         let arms = |fork: usize| {
             marked(cfg.reachable_after(fork, |at| {
-                self.stops[at] || joins[fork] == PostDominator::Block(at)
+                self.is_convergence_point[at] || joins[fork] == PostDominator::Block(at)
             }))
         };
         let blocks = 0..cfg.blocks.len();
@@ -146,40 +154,41 @@ impl<'m> Graph<'m> {
         let cfg = &self.cfg;
         let all = || {
             let blocks = cfg.successors.iter().enumerate();
-            blocks.flat_map(|(from, ways)| ways.iter().map(move |&to| (from, to)))
+            blocks.flat_map(|(from, successors)| successors.iter().map(move |&to| (from, to)))
         };
-        let mut repeats = BTreeSet::new();
+        let mut back_edges = BTreeSet::new();
         for cycle in loops(cfg, region).iter().filter(|it| !it.blocks.is_disjoint(&self.waits)) {
-            repeats
+            back_edges
                 .extend(all().filter(|(from, to)| {
                     cycle.blocks.contains(from) && cycle.entries.contains(to)
                 }));
         }
-        // A failure that is still a call ends all lanes at once, and must not wait for them.
-        let ends =
-            |&at: &usize| self.stops[at] || cfg.blocks[at].terminator().opcode() == Opcode::Ret;
-        let goes_on = cfg.reaching(&Vec::from_iter((0..cfg.blocks.len()).filter(ends)));
+        // A failure that is still a call ends all lanes at once, so its edge bypasses the dispatch loop.
+        let ends = |&at: &usize| {
+            self.is_convergence_point[at] || cfg.blocks[at].terminator().opcode() == Opcode::Ret
+        };
+        let may_continue = cfg.reaching(&Vec::from_iter((0..cfg.blocks.len()).filter(ends)));
         let crosses =
             |outside: usize, inside| !region.contains(&outside) && region.contains(&inside);
         Edges {
             entries: all().filter(|&(from, to)| crosses(from, to)).collect(),
-            repeats,
-            exits: all().filter(|&(from, to)| crosses(to, from) && goes_on[to]).collect(),
+            back_edges,
+            exits: all().filter(|&(from, to)| crosses(to, from) && may_continue[to]).collect(),
         }
     }
 }
 
-fn make_loop<'m>(cfg: &Cfg<'m>, Edges { entries, repeats, exits }: &Edges) {
+fn make_loop<'m>(cfg: &Cfg<'m>, Edges { entries, back_edges, exits }: &Edges) {
     let kernel = cfg.blocks[0].function();
     let module = kernel.module();
     demote::for_dispatch_loop(kernel);
-    let (place, zero) = (Slot::new(kernel, module.int(32)), HiddenZero::new(kernel));
+    let (resume_point, zero) = (Slot::new(kernel, module.int(32)), OpaqueCounter::new(kernel));
     let [start, header, latch, end] = [(); 4].map(|()| kernel.append_block());
 
-    // A lane's place is the number of a block, raised above all of those if it is outside the region.
+    // A lane's resume point is a block's number, plus the number of blocks if it is outside the region.
     let (outside, mut detours) = (cfg.blocks.len() as u32, Vec::new());
     for (edges, raise, through) in
-        [(entries, 0, start), (repeats, 0, latch), (exits, outside, latch)]
+        [(entries, 0, start), (back_edges, 0, latch), (exits, outside, latch)]
     {
         detours.extend(edges.iter().map(|&(from, to)| ReroutedEdge {
             from: cfg.blocks[from],
@@ -188,7 +197,7 @@ fn make_loop<'m>(cfg: &Cfg<'m>, Edges { entries, repeats, exits }: &Edges) {
             through,
         }));
     }
-    let mut landings = dispatch::reroute(kernel, place, &detours);
+    let mut landings = dispatch::reroute(kernel, resume_point, &detours);
 
     let dispatch = |at: Block<'m>, landings: BTreeMap<u32, _>| {
         let cases = landings.into_iter().map(|(number, to)| (module.u32(number), to));
@@ -196,7 +205,9 @@ fn make_loop<'m>(cfg: &Cfg<'m>, Edges { entries, repeats, exits }: &Edges) {
         match &cases.collect::<Vec<_>>()[..] {
             [] => builder.jump(header),
             [(_, only)] => builder.jump(*only),
-            [(_, first), others @ ..] => builder.switch(place.load(&builder), *first, others),
+            [(_, first), others @ ..] => {
+                builder.switch(resume_point.load(&builder), *first, others)
+            }
         }
     };
     dispatch(end, landings.split_off(&outside));
@@ -204,8 +215,8 @@ fn make_loop<'m>(cfg: &Cfg<'m>, Edges { entries, repeats, exits }: &Edges) {
     Builder::at_end(start).jump(header);
 
     let builder = Builder::at_end(latch);
-    let hidden = builder.binary(Opcode::Add, place.load(&builder), zero.renew(&builder));
-    place.store(&builder, hidden);
+    let hidden = builder.binary(Opcode::Add, resume_point.load(&builder), zero.renew(&builder));
+    resume_point.store(&builder, hidden);
     let stays = builder.compare(IntPredicate::Ult, hidden, module.u32(outside));
     builder.branch(stays, header, end);
 }

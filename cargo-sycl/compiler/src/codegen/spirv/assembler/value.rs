@@ -1,4 +1,4 @@
-//! Scalar values. Rust's operators on them add instructions, and fold what is plain from constants.
+//! Scalar SSA values. Rust's operators on them emit instructions, with simple constant folding.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Neg, Not, Shl, Shr, Sub};
 
@@ -8,38 +8,38 @@ use rspirv::spirv::Op;
 use super::{Assembler, Id, Scalar, U32, ids};
 use crate::ir::workarounds::Workarounds;
 
-/// A scalar value. It may be used wherever it is sure to have been computed, even outside its scope.
+/// A scalar SSA value. It may be used wherever it is certain to have been computed, even outside its scope.
 #[derive(Clone, Copy)]
-pub(crate) struct Word<'a> {
+pub(crate) struct SsaValue<'a> {
     pub(crate) asm: &'a Assembler,
     pub(crate) ty: Scalar,
     pub(super) id: Id,
-    /// The index of the block that computes it.
+    /// The index of the block that defines it.
     pub(super) home: Option<usize>,
     /// Its bits, if it is a constant.
     pub(super) known: Option<u64>,
 }
 
-/// A second operand: a word, or the bits of a constant that takes the first operand's type.
-pub(crate) trait Beside<'a> {
-    fn beside(self, first: Word<'a>) -> Word<'a>;
+/// The right operand of an operation: a value, or the bits of a constant that takes the left operand's type.
+pub(crate) trait RightOperand<'a> {
+    fn into_value(self, first: SsaValue<'a>) -> SsaValue<'a>;
 }
 
-impl<'a> Beside<'a> for Word<'a> {
-    fn beside(self, _: Word<'a>) -> Word<'a> {
+impl<'a> RightOperand<'a> for SsaValue<'a> {
+    fn into_value(self, _: SsaValue<'a>) -> SsaValue<'a> {
         self
     }
 }
 
-impl<'a> Beside<'a> for u64 {
-    fn beside(self, first: Word<'a>) -> Word<'a> {
+impl<'a> RightOperand<'a> for u64 {
+    fn into_value(self, first: SsaValue<'a>) -> SsaValue<'a> {
         first.constant(self)
     }
 }
 
 impl Assembler {
-    /// The constant with as many of these bits as the type has. A constant pointer is null.
-    pub(crate) fn constant(&self, ty: Scalar, bits: u64) -> Word<'_> {
+    /// The constant with these bits, truncated to the type. A constant pointer is null.
+    pub(crate) fn constant(&self, ty: Scalar, bits: u64) -> SsaValue<'_> {
         let bits = bits & ty.mask();
         let (op, literal) = match ty.bits() {
             _ if matches!(ty, Scalar::Pointer(_)) => (Op::ConstantNull, None),
@@ -48,44 +48,44 @@ impl Assembler {
             _ => (Op::Constant, Some(Operand::LiteralBit32(bits as u32))),
         };
         let id = self.declare(op, Some(self.ty(ty)), literal.into_iter().collect());
-        Word { known: Some(bits), ..self.everywhere(id, ty) }
+        SsaValue { known: Some(bits), ..self.unscoped(id, ty) }
     }
 
-    pub(crate) fn u32(&self, value: u32) -> Word<'_> {
+    pub(crate) fn u32(&self, value: u32) -> SsaValue<'_> {
         self.constant(U32, value.into())
     }
 }
 
-impl<'a> Word<'a> {
-    /// How an instruction that is added next refers to this value.
+impl<'a> SsaValue<'a> {
+    /// The id by which the next instruction can refer to this value. This may emit a reload.
     pub(crate) fn id(self) -> Id {
-        self.home.map_or(self.id, |home| self.asm.reach(self.id, self.ty, home))
+        self.home.map_or(self.id, |home| self.asm.id_in_scope(self.id, self.ty, home))
     }
 
     pub(crate) fn as_constant(self) -> Option<u64> {
         self.known
     }
 
-    /// A constant of this word's type.
+    /// A constant of this value's type.
     pub(crate) fn constant(self, bits: u64) -> Self {
         self.asm.constant(self.ty, bits)
     }
 
     pub(crate) fn unary(self, op: Op, ty: Scalar) -> Self {
-        self.asm.compute(op, ty, ids([self.id()]))
+        self.asm.emit_scalar(op, ty, ids([self.id()]))
     }
 
-    /// An operation whose result has this word's type.
-    pub(crate) fn binary(self, op: Op, right: impl Beside<'a>) -> Self {
-        let right = right.beside(self);
-        // Drivers do not validate an image, and some end the process on this mistake.
+    /// An operation whose result has this value's type.
+    pub(crate) fn binary(self, op: Op, right: impl RightOperand<'a>) -> Self {
+        let right = right.into_value(self);
+        // Drivers do not validate an image, and some abort the process on this mistake.
         let shifts = [Op::ShiftLeftLogical, Op::ShiftRightLogical, Op::ShiftRightArithmetic];
         assert!(
             self.ty == right.ty || shifts.contains(&op),
             "the operands of {op:?} differ in type"
         );
         let folded = self.fold(op, right);
-        folded.unwrap_or_else(|| self.asm.compute(op, self.ty, ids([self.id(), right.id()])))
+        folded.unwrap_or_else(|| self.asm.emit_scalar(op, self.ty, ids([self.id(), right.id()])))
     }
 
     fn fold(self, op: Op, right: Self) -> Option<Self> {
@@ -114,20 +114,20 @@ impl<'a> Word<'a> {
         Some(self.constant(bits))
     }
 
-    pub(crate) fn compare(self, op: Op, right: impl Beside<'a>) -> Self {
-        self.asm.compute(op, Scalar::Bool, ids([self.id(), right.beside(self).id()]))
+    pub(crate) fn compare(self, op: Op, right: impl RightOperand<'a>) -> Self {
+        self.asm.emit_scalar(op, Scalar::Bool, ids([self.id(), right.into_value(self).id()]))
     }
 
-    pub(crate) fn equals(self, right: impl Beside<'a>) -> Self {
+    pub(crate) fn equals(self, right: impl RightOperand<'a>) -> Self {
         self.compare(Op::IEqual, right)
     }
 
-    pub(crate) fn differs(self, right: impl Beside<'a>) -> Self {
+    pub(crate) fn differs(self, right: impl RightOperand<'a>) -> Self {
         self.compare(Op::INotEqual, right)
     }
 
     /// Compares as unsigned.
-    pub(crate) fn below(self, right: impl Beside<'a>) -> Self {
+    pub(crate) fn below(self, right: impl RightOperand<'a>) -> Self {
         self.compare(Op::ULessThan, right)
     }
 
@@ -136,29 +136,29 @@ impl<'a> Word<'a> {
         self.compare(Op::SLessThan, 0)
     }
 
-    /// Shifts right, keeping the sign.
-    pub(crate) fn shift_signed(self, amount: impl Beside<'a>) -> Self {
+    /// An arithmetic right shift.
+    pub(crate) fn shift_signed(self, amount: impl RightOperand<'a>) -> Self {
         self.binary(Op::ShiftRightArithmetic, amount)
     }
 
-    /// `then` if this condition holds.
-    pub(crate) fn select(self, then: Self, otherwise: impl Beside<'a>) -> Self {
-        let operands = ids([self.id(), then.id(), otherwise.beside(then).id()]);
-        self.asm.compute(Op::Select, then.ty, operands)
+    /// `OpSelect`, with this value as the condition.
+    pub(crate) fn select(self, then: Self, otherwise: impl RightOperand<'a>) -> Self {
+        let operands = ids([self.id(), then.id(), otherwise.into_value(then).id()]);
+        self.asm.emit_scalar(Op::Select, then.ty, operands)
     }
 
-    /// Truncates or zero-extends an integer or a condition to an integer type.
+    /// Truncates or zero-extends an integer or a boolean to an integer type.
     pub(crate) fn resize(self, ty: Scalar) -> Self {
         match self.known {
             _ if self.ty == ty => self,
-            // A type that is only for storage has no constants.
+            // The 8- and 16-bit storage capabilities allow no constants of those types.
             Some(bits) if ty.bits() >= 32 => self.asm.constant(ty, bits),
             _ if self.ty == Scalar::Bool => self.select(self.asm.constant(ty, 1), 0),
             _ => self.unary(Op::UConvert, ty),
         }
     }
 
-    /// The same bits as another type.
+    /// A bitcast.
     pub(crate) fn cast(self, ty: Scalar) -> Self {
         match self.known {
             _ if self.ty == ty => self,
@@ -167,7 +167,7 @@ impl<'a> Word<'a> {
         }
     }
 
-    /// The same bits as an integer.
+    /// A bitcast to an integer.
     pub(crate) fn to_bits(self) -> Self {
         self.cast(Scalar::Int(self.ty.bits()))
     }
@@ -178,10 +178,10 @@ impl<'a> Word<'a> {
     }
 }
 
-/// Implements operators, each from its instructions for the kinds of type that have it.
+/// Implements each operator by its integer instruction, or by another for floats or booleans.
 macro_rules! operators {
     ($($operator:ident $method:ident: $integer:ident $(, $other:pat => $op:ident)?;)*) => {$(
-        impl<'a, R: Beside<'a>> $operator<R> for Word<'a> {
+        impl<'a, R: RightOperand<'a>> $operator<R> for SsaValue<'a> {
             type Output = Self;
 
             fn $method(self, right: R) -> Self {
@@ -205,7 +205,7 @@ operators! {
     Shr shr: ShiftRightLogical;
 }
 
-impl Not for Word<'_> {
+impl Not for SsaValue<'_> {
     type Output = Self;
 
     fn not(self) -> Self {
@@ -219,7 +219,7 @@ impl Not for Word<'_> {
     }
 }
 
-impl Neg for Word<'_> {
+impl Neg for SsaValue<'_> {
     type Output = Self;
 
     fn neg(self) -> Self {

@@ -1,31 +1,32 @@
-//! Deals the work-items of a group to the lanes of runs.
+//! Assigns the work-items of a work-group to the lanes of packets.
 
 use crate::analysis::group_sizes::GroupSize;
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Builder, Module, Opcode, Value};
 
-/// Whether the kernel can tell how its items fall into sub-groups.
+/// Whether the kernel can observe how its work-items are divided into sub-groups.
 pub(super) fn has_sub_groups(module: &Module) -> bool {
     builtin::uses_sub_groups(module) || Builtin::SubGroupConvergence.is_called_in(module)
 }
 
-/// A work-group as rows of runs. The last run of a row may lack some lanes.
+/// A work-group as rows of packets. The last packet of a row may be partial.
 #[derive(Clone, Copy)]
-pub(super) struct Rows {
+pub(super) struct PacketLayout {
     pub(super) lanes: u32,
     size: Option<GroupSize>,
-    /// Whether the whole group is one row, since a sub-group must not end with a row of the kernel's.
+    /// Whether the work-group is linearised into one row, because a sub-group must not end where a row does, or because
+    /// rows are narrower than a packet.
     is_flat: bool,
 }
 
-impl Rows {
+impl PacketLayout {
     pub(super) fn new(lanes: u32, size: Option<GroupSize>, has_sub_groups: bool) -> Self {
-        let runs_fit = size.is_some_and(|[x, y, z]| x.is_multiple_of(lanes) || y * z == 1);
+        let packets_fit = size.is_some_and(|[x, y, z]| x.is_multiple_of(lanes) || y * z == 1);
         let is_narrow = size.is_some_and(|[x, _, _]| x < lanes);
-        Self { lanes, size, is_flat: !runs_fit && (has_sub_groups || is_narrow) }
+        Self { lanes, size, is_flat: !packets_fit && (has_sub_groups || is_narrow) }
     }
 
-    /// Whether no run lacks a lane.
+    /// Whether no packet is partial.
     pub(super) fn are_full(self) -> bool {
         let length = |[x, y, z]: GroupSize| if self.is_flat { x * y * z } else { x };
         self.size.is_some_and(|size| length(size).is_multiple_of(self.lanes))
@@ -39,7 +40,7 @@ impl Rows {
         })
     }
 
-    /// The items in a row, the rows in a plane, and the planes.
+    /// The work-items in a row, the rows in a plane, and the number of planes.
     pub(super) fn extent<'m>(self, builder: &Builder<'m>) -> [Value<'m>; 3] {
         let ([x, y, z], one) = (self.group_size(builder), builder.module().u64(1));
         if self.is_flat {
@@ -49,8 +50,8 @@ impl Rows {
         }
     }
 
-    /// Leaves [`Builtin::LocalId`] as the place of the run's first item in the [extent](Self::extent),
-    /// and [`Builtin::PacketLane`] as all that tells its lanes apart, at the kernel's start.
+    /// Computes the ids at the kernel's entry. Leaves [`Builtin::LocalId`] as the position of the packet's first
+    /// work-item in the [extent](Self::extent), and [`Builtin::PacketLane`] as the only id that varies between lanes.
     pub(super) fn assign_ids(self, module: &Module) {
         if self.lanes == 1 {
             return Builtin::Agreed.calls(module).into_iter().for_each(|c| c.replace(c.operand(0)));

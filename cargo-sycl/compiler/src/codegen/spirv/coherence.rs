@@ -1,8 +1,9 @@
-//! How work-items pass data to each other through buffers.
+//! Finds whether work-items may communicate through buffers, and so which accesses must be coherent and which barriers
+//! must order buffers.
 //!
-//! In GLSL's memory model, barriers and fences order only the accesses that are `Coherent`, and those
-//! bypass the nearest cache. So they are used only in a kernel that may pass data in this way. In
-//! either flavour, a barrier that need not order buffers is the cheaper for it.
+//! In GLSL's memory model, barriers and fences order only `Coherent` accesses, and those bypass the L1 cache. So they
+//! are used only in a kernel that may communicate in this way. In either flavour, a barrier is cheaper if it need not
+//! order buffers.
 
 use std::collections::HashSet;
 
@@ -11,17 +12,17 @@ use crate::analysis::cfg::Cfg;
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Opcode, Ordering, Value};
 
-pub(super) struct Sharing<'m> {
+pub(super) struct Coherence<'m> {
     /// Whether plain accesses to buffers must be coherent.
     pub(super) coherent: bool,
-    /// The barriers that may stand between conflicting accesses to a buffer.
+    /// The barriers that may separate conflicting accesses to a buffer.
     pub(super) buffer_barriers: HashSet<Value<'m>>,
-    /// The stores that no barrier or fence follows. No other item learns of them, so they need not be
+    /// The stores that no barrier or release follows. No other work-item can observe them, so they need not be
     /// coherent.
     pub(super) last_stores: HashSet<Value<'m>>,
 }
 
-/// What some code may do to buffers that the launch can change.
+/// The strongest effect that some code may have on writable buffers.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Use {
     None,
@@ -33,7 +34,7 @@ pub(super) fn is_invariant(access: Value<'_>) -> bool {
     access.has_metadata("invariant.load")
 }
 
-/// Whether `instruction` orders earlier accesses before itself, and whether later ones after itself.
+/// Whether `instruction` has release semantics, and whether it has acquire semantics.
 pub(super) fn orders(instruction: Value<'_>) -> (bool, bool) {
     use Ordering::{AcqRel, Acquire, Release, SeqCst};
     let orderings = [instruction.ordering(), instruction.failure_ordering()];
@@ -41,7 +42,7 @@ pub(super) fn orders(instruction: Value<'_>) -> (bool, bool) {
     (any([Release, AcqRel, SeqCst]), any([Acquire, AcqRel, SeqCst]))
 }
 
-impl<'m> Sharing<'m> {
+impl<'m> Coherence<'m> {
     pub(super) fn of(cfg: &Cfg<'m>, origins: &Origins<'m>) -> Self {
         let use_of = |&instruction: &Value<'m>| match instruction.opcode() {
             _ if !origins.may_touch(instruction, Origin::Global) => Use::None,
@@ -55,10 +56,10 @@ impl<'m> Sharing<'m> {
         let (earlier, later) = (spread(&own, &cfg.successors), spread(&own, &cfg.predecessors));
 
         let last_stores = last_stores(cfg, &blocks);
-        let mut sharing = Self { coherent: false, buffer_barriers: HashSet::new(), last_stores };
+        let mut coherence = Self { coherent: false, buffer_barriers: HashSet::new(), last_stores };
         for (number, block) in blocks.iter().enumerate() {
             for (position, &instruction) in block.iter().enumerate() {
-                sharing.coherent |= orders(instruction) != (false, false);
+                coherence.coherent |= orders(instruction) != (false, false);
                 let builtin = Builtin::called_by(instruction);
                 if !matches!(builtin, Some(Builtin::Barrier | Builtin::SubGroupBarrier)) {
                     continue;
@@ -66,12 +67,12 @@ impl<'m> Sharing<'m> {
                 let before = earlier[number].max(strongest(&block[..position]));
                 let after = later[number].max(strongest(&block[position..]));
                 if before.min(after) != Use::None && before.max(after) == Use::Write {
-                    sharing.buffer_barriers.insert(instruction);
-                    sharing.coherent |= before == Use::Write;
+                    coherence.buffer_barriers.insert(instruction);
+                    coherence.coherent |= before == Use::Write;
                 }
             }
         }
-        sharing
+        coherence
     }
 }
 
@@ -88,7 +89,7 @@ fn last_stores<'m>(cfg: &Cfg<'m>, blocks: &[Vec<Value<'m>>]) -> HashSet<Value<'m
     ends.copied().filter(|instruction| instruction.opcode() == Opcode::Store).collect()
 }
 
-/// For each block, the strongest use in the blocks from which `edges` lead to it.
+/// For each block, the strongest use in the blocks that reach it along `edges`.
 fn spread(own: &[Use], edges: &[Vec<usize>]) -> Vec<Use> {
     let mut reaching = vec![Use::None; own.len()];
     let mut pending: Vec<_> = (0..own.len()).collect();

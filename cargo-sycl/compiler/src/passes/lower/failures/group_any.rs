@@ -1,10 +1,11 @@
-//! Barriers through which a work-group learns whether a condition is true of any of its items.
+//! A barrier that also tells a work-group whether a condition holds in any of its work-items, like CUDA's
+//! `__syncthreads_or`.
 
 use crate::ir::builtin::{self, Builtin, LOCAL_MEMORY};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Opcode, Ordering, Value};
 use crate::transform::demote::Slot;
 
-/// The first words of work-group memory, which several items may write at once.
+/// The first words of work-group memory, which several work-items may write at once.
 #[derive(Clone, Copy)]
 pub(super) struct Flags<'m>(Value<'m>);
 
@@ -23,8 +24,8 @@ impl<'m> Flags<'m> {
         builder.store(value, word, 4).set_ordering(Some(Ordering::Relaxed));
     }
 
-    /// Ends the block `at` with a barrier, across which the flag `index` says whether `condition` is true
-    /// of any item. Returns where to go on, and the answer.
+    /// Appends to the block `at` a barrier, across which flag `index` accumulates `condition` over the work-group.
+    /// Returns a builder for the code that follows, and the result.
     pub(super) fn any(
         self,
         at: Block<'m>,
@@ -44,38 +45,39 @@ impl<'m> Flags<'m> {
     }
 }
 
-/// A way to ask again and again, at one barrier each time, until the answer is yes.
+/// A work-group vote that costs one barrier, and may be repeated until its result is true.
 #[derive(Clone, Copy)]
-pub(super) enum Poll<'m> {
-    /// The target's barrier takes a vote.
+pub(super) enum GroupAny<'m> {
+    /// The target has [`Builtin::VotingBarrier`].
     Native,
-    /// Polls take turns at two flags, so that an item that is still reading one answer cannot see the next.
+    /// Votes alternate between two flags, so that a work-item that is still reading one result cannot see the next.
     Flags(Flags<'m>, Slot<'m>),
 }
 
-impl<'m> Poll<'m> {
-    /// `start` is where the whole group is before its first poll.
-    pub(super) fn new(start: &Builder<'m>, native: bool) -> Self {
-        if native {
+impl<'m> GroupAny<'m> {
+    /// `start` must be a point that the whole work-group passes before its first vote.
+    pub(super) fn new(start: &Builder<'m>, voting_barrier: bool) -> Self {
+        if voting_barrier {
             return Self::Native;
         }
         let module = start.module();
-        let (flags, turn) = (Flags::of(module), Slot::new(builtin::kernel(module), module.int(32)));
-        turn.store(start, module.u32(0));
+        let (flags, parity) =
+            (Flags::of(module), Slot::new(builtin::kernel(module), module.int(32)));
+        parity.store(start, module.u32(0));
         (0..2).for_each(|index| flags.set(start, module.u32(index), module.u32(0)));
         Builtin::Barrier.call(start, &[]);
-        Self::Flags(flags, turn)
+        Self::Flags(flags, parity)
     }
 
     /// Like [`Flags::any`].
     pub(super) fn any(self, at: Block<'m>, condition: Value<'m>) -> (Builder<'m>, Value<'m>) {
         let builder = Builder::at_end(at);
-        let Self::Flags(flags, turn) = self else {
+        let Self::Flags(flags, parity) = self else {
             let any = Builtin::VotingBarrier.call(&builder, &[condition]);
             return (builder, any);
         };
-        let index = turn.load(&builder);
-        turn.store(&builder, builder.binary(Opcode::Xor, index, index.module().u32(1)));
+        let index = parity.load(&builder);
+        parity.store(&builder, builder.binary(Opcode::Xor, index, index.module().u32(1)));
         flags.any(at, index, condition)
     }
 }

@@ -1,7 +1,8 @@
-//! Folds loads into the instructions that a `freeze` has kept apart from them.
+//! Removes the `freeze` between a load and its only user, so that instruction selection can fold the two.
 //!
-//! A load is frozen so that the optimiser neither [repeats it](crate::passes::check::races) nor moves it. The code
-//! generator does neither to a load that is used once, but it folds nothing across a `freeze`. So no optimiser may run after this.
+//! A load is frozen so that the optimiser neither [duplicates it](crate::passes::check::races) nor moves it. The code
+//! generator does neither to a single-use load, but it folds nothing across a `freeze`. No optimiser may run after this
+//! pass.
 
 use crate::ir::builtin;
 use crate::llvm::{Module, Opcode};
@@ -16,13 +17,13 @@ pub(super) fn run(module: &Module) {
             && user.opcode() == Opcode::InsertElement
             && user.operand(1) == freeze
         {
-            // One instruction loads a value into all lanes.
+            // This becomes a broadcast from memory.
             freeze.replace(load);
         } else if load.calls_prefix("llvm.masked.load.")
             && user.opcode() == Opcode::Select
             && user.operands() == [load.operand(1), freeze, load.ty().zero()]
         {
-            // One instruction loads some lanes and clears the others.
+            // This becomes a zero-masking load.
             load.set_operand(2, load.ty().zero());
             user.replace(load);
             freeze.erase();
@@ -46,7 +47,7 @@ mod tests {
     }
 
     #[test]
-    fn a_broadcast_takes_its_load() {
+    fn a_load_is_folded_into_a_broadcast() {
         let code = folded(
             "%x = load float, ptr %p  %f = freeze float %x
              %r = insertelement <8 x float> poison, float %f, i64 0",
@@ -55,7 +56,7 @@ mod tests {
     }
 
     #[test]
-    fn a_masked_load_takes_only_a_choice_by_its_own_mask() {
+    fn a_masked_load_absorbs_only_a_select_on_its_own_mask() {
         let chooses = |mask: &str| {
             folded(&format!(
                 "%x = call <8 x float> @llvm.masked.load(ptr %p, <8 x i1> %mask, <8 x float> poison)

@@ -1,7 +1,7 @@
-//! Reminds a driver that a condition differs between lanes, wherever a loop of barriers passes it on.
+//! Implements [`DIVERGENT_LOOP_CONDITIONS`](crate::ir::workarounds::Workarounds::DIVERGENT_LOOP_CONDITIONS).
 //!
-//! In a kernel with sub-group operations, Intel's CPU runtime otherwise gives all lanes one value of a
-//! boolean that goes round such a loop through phis alone.
+//! Each varying `i1` phi in a loop with barriers gets a divergent zero on every incoming edge. The fault affects a
+//! boolean that is carried around such a loop through phis alone.
 
 use crate::analysis::cfg::Cfg;
 use crate::analysis::cycles::{convergence_scope, cycles};
@@ -23,7 +23,7 @@ pub(super) fn run(module: &Module) {
             let builder = Builder::before(from.terminator());
             let earlier = incoming[..index].iter().position(|edge| edge.1 == from);
             let restated = match (earlier, condition.kind()) {
-                // Two edges from one block must bring one value.
+                // Two edges from one block must have the same incoming value.
                 (Some(earlier), _) => phi.operand(earlier),
                 (None, ValueKind::Undefined) => divergent_false(&builder),
                 (None, _) => builder.binary(Opcode::Xor, condition, divergent_false(&builder)),
@@ -33,7 +33,8 @@ pub(super) fn run(module: &Module) {
     }
 }
 
-/// The upper half of the first parameter is zero in a launch that runs its items.
+/// A `false` that appears to vary between lanes. The upper half of the first parameter is zero in any launch that runs
+/// its work-items.
 fn divergent_false<'m>(builder: &Builder<'m>) -> Value<'m> {
     let module = builder.module();
     let first = Builtin::Parameter.call(builder, &[module.u32(0)]);

@@ -1,7 +1,4 @@
-//! Finds the phis whose divergence a driver may overlook.
-//!
-//! Intel's CPU runtime can miss where the arms of a divergent branch meet, if both have branches of their own.
-//! If each arm brings a uniform value, it then gives every lane the first one's.
+//! Finds the phis that [`DIVERGENT_JOINS`](crate::ir::workarounds::Workarounds::DIVERGENT_JOINS) applies to.
 
 use std::collections::HashSet;
 
@@ -10,12 +7,12 @@ use crate::analysis::uniformity::Uniformity;
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Opcode, Value};
 
-/// The phis that differ between items only by the way that each came.
-pub(super) fn of_uniform_values<'m>(cfg: &Cfg<'m>) -> HashSet<Value<'m>> {
+/// The phis whose incoming values are uniform, and which vary only because work-items arrive by different edges.
+pub(super) fn find<'m>(cfg: &Cfg<'m>) -> HashSet<Value<'m>> {
     let uniformity = Uniformity::with_strict_undef(cfg);
     let (mut found, mut from_ids) = (HashSet::new(), HashSet::new());
     for (number, block) in cfg.blocks.iter().enumerate() {
-        // The end of an `if` with one arm is never missed, and neither is the start of a plain loop.
+        // The driver never misses the join of a one-armed `if`, nor the header of a simple loop.
         let before = &cfg.predecessors[number];
         let is_plain = before.len() <= 2 && before.iter().any(|&it| cfg.dominates(it, number));
         for value in block.instructions() {
@@ -31,11 +28,12 @@ pub(super) fn of_uniform_values<'m>(cfg: &Cfg<'m>) -> HashSet<Value<'m>> {
     found
 }
 
-/// Unlike [`Uniformity`], this takes a load from a uniform address for a uniform value, as that driver does.
+/// Whether `value` is data-dependent on a varying id. Unlike [`Uniformity`], and like the driver, this considers a load
+/// from a uniform address uniform.
 fn follows_ids<'m>(value: Value<'m>, from_ids: &HashSet<Value<'m>>) -> bool {
     match Builtin::called_by(value) {
         Some(Builtin::Lane) => true,
-        // Lanes lie along the first axis.
+        // The driver vectorises along the first dimension.
         Some(Builtin::HardwareLocalId) => value.operand(0).as_u64() == Some(0),
         Some(builtin) if builtin.needs_sub_groups() => false,
         _ => value.operands().iter().any(|operand| from_ids.contains(operand)),

@@ -1,4 +1,5 @@
-//! Refuses whatever is not on a target's list, so that no code generator meets the unknown.
+//! The check that ends legalisation: anything that the target does not support is an error here, and not a crash in its
+//! code generator.
 
 use super::split;
 use crate::diagnostic::{Diagnostic, Result};
@@ -6,28 +7,31 @@ use crate::ir::builtin::Builtin;
 use crate::ir::intrinsic;
 use crate::llvm::{Module, Opcode, Type, TypeKind, Value, ValueKind};
 
-/// What a target takes, beside LLVM's plain instructions and the builtins.
-pub(crate) struct List {
-    /// Whether values of a type are refused.
-    pub(crate) lacks: fn(Type<'_>) -> bool,
-    /// Whether an intrinsic is taken, given its name and its call.
+/// What a target supports, besides LLVM's ordinary instructions and the builtins.
+pub(crate) struct Supported {
+    /// Whether the type is illegal.
+    pub(crate) is_illegal: fn(Type<'_>) -> bool,
+    /// Whether an intrinsic is supported, given its name and the call.
     pub(crate) intrinsic: fn(&str, Value<'_>) -> bool,
-    /// Whether any other callee is.
+    /// Whether a callee that is neither an intrinsic nor a builtin is supported.
     pub(crate) callee: fn(Value<'_>) -> bool,
 }
 
-impl List {
+impl Supported {
     pub(crate) fn check(&self, module: &Module) -> Result<()> {
         let mut instructions = module.definitions().into_iter().flat_map(Value::instructions);
-        let unlisted = instructions.find(|&instruction| !self.has(instruction));
-        unlisted.map_or(Ok(()), |instruction| Err(refusal(instruction)))
+        let unsupported = instructions.find(|&instruction| !self.has(instruction));
+        unsupported.map_or(Ok(()), |instruction| Err(refusal(instruction)))
     }
 
     fn has(&self, instruction: Value<'_>) -> bool {
-        let is_listed = |value: Value<'_>| match (value.kind(), value.opcode()) {
+        let is_supported = |value: Value<'_>| match (value.kind(), value.opcode()) {
             (ValueKind::Other, _) => false,
             (ValueKind::NoData, _) | (_, Opcode::AtomicCmpXchg) => true,
-            _ => !((self.lacks)(value.ty()) || split::hides(value, self.lacks)),
+            _ => {
+                !((self.is_illegal)(value.ty())
+                    || split::expression_involves(value, self.is_illegal))
+            }
         };
         let operation = match (instruction.opcode(), instruction.callee()) {
             (Opcode::Other | Opcode::Invoke | Opcode::FRem, _) => false,
@@ -43,7 +47,9 @@ impl List {
             }
             _ => true,
         };
-        operation && is_listed(instruction) && instruction.operands().into_iter().all(is_listed)
+        operation
+            && is_supported(instruction)
+            && instruction.operands().into_iter().all(is_supported)
     }
 }
 
@@ -51,8 +57,8 @@ fn is_atomic(ty: Type<'_>) -> bool {
     matches!(ty.kind(), TypeKind::Int(..=64) | TypeKind::Float(_) | TypeKind::Pointer(_))
 }
 
-/// The error for an instruction that a target does not take.
-pub(crate) fn refusal(instruction: Value<'_>) -> Diagnostic {
+/// The error for an instruction that the target does not support.
+pub(super) fn refusal(instruction: Value<'_>) -> Diagnostic {
     let operation = match instruction.callee().filter(|callee| callee.kind() == ValueKind::Function)
     {
         Some(callee) => callee.name(),

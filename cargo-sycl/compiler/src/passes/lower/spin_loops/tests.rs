@@ -20,7 +20,7 @@ fn marked(body: &str) -> Module {
     module
 }
 
-fn waits(body: &str) -> bool {
+fn has_spin_loop(body: &str) -> bool {
     Builtin::Wait.is_called_in(&marked(body))
 }
 
@@ -34,7 +34,7 @@ fn swapping(old: &str) -> String {
     )
 }
 
-/// A loop that swaps at an index that grows by `step`.
+/// A loop that exchanges at an index which grows by `step`.
 fn probing(ordering: &str, step: &str) -> String {
     format!(
         "a: %i = phi i32 [%id, %start], [%next, %a]  %slot = getelementptr i32, ptr %p, i32 %i
@@ -44,21 +44,21 @@ fn probing(ordering: &str, step: &str) -> String {
 }
 
 #[test]
-fn a_retry_is_no_wait_unless_it_expects_another_value_than_it_found() {
-    assert!(!waits(&swapping("freeze i32 %seen")));
-    assert!(!waits(&swapping("load atomic i32, ptr %p monotonic, align 4")));
-    assert!(waits(&swapping("and i32 %seen, -2")));
-    assert!(waits(&swapping("freeze i32 %id")));
+fn a_retry_spins_only_if_it_expects_another_value_than_it_found() {
+    assert!(!has_spin_loop(&swapping("freeze i32 %seen")));
+    assert!(!has_spin_loop(&swapping("load atomic i32, ptr %p monotonic, align 4")));
+    assert!(has_spin_loop(&swapping("and i32 %seen, -2")));
+    assert!(has_spin_loop(&swapping("freeze i32 %id")));
 }
 
 #[test]
-fn a_search_is_no_wait_unless_it_acquires_or_may_stand_still() {
-    assert!(!waits(&probing("monotonic", "1")));
-    assert!(waits(&probing("acquire", "1")));
-    assert!(waits(&probing("monotonic", "%found")));
+fn a_search_spins_only_if_it_acquires_or_may_not_advance() {
+    assert!(!has_spin_loop(&probing("monotonic", "1")));
+    assert!(has_spin_loop(&probing("acquire", "1")));
+    assert!(has_spin_loop(&probing("monotonic", "%found")));
 }
 
-/// Has `body` go through `last` on its way out. There `%same` is `%p`, and `%q` is of another accessor.
+/// Makes `body` run `last` on its way out. There `%same` equals `%p`, and `%q` comes from another accessor.
 fn then(body: &str, last: &str) -> String {
     format!(
         "{} last: %one = call i64 @sycl.launch_word(i32 96)  %same = inttoptr i64 %one to ptr
@@ -72,38 +72,41 @@ const TICKETS: &str = "a: %job = atomicrmw add ptr %p, i32 1 monotonic
     %more = icmp ult i32 %job, 99  br i1 %more, label %a, label %done";
 
 #[test]
-fn a_search_or_a_work_queue_waits_if_its_buffer_may_be_released() {
+fn a_search_or_a_work_queue_spins_if_its_buffer_may_be_released() {
     for body in [&probing("monotonic", "1"), TICKETS] {
-        assert!(waits(&then(body, "store atomic i32 0, ptr %same monotonic, align 4")));
-        assert!(waits(&then(body, "atomicrmw sub ptr %same, i32 1 monotonic")));
-        assert!(waits(&then(body, "store atomic i32 0, ptr %q monotonic, align 4")));
+        assert!(has_spin_loop(&then(body, "store atomic i32 0, ptr %same monotonic, align 4")));
+        assert!(has_spin_loop(&then(body, "atomicrmw sub ptr %same, i32 1 monotonic")));
+        assert!(has_spin_loop(&then(body, "store atomic i32 0, ptr %q monotonic, align 4")));
         let in_group = "store atomic i32 0, ptr addrspace(3) @tile monotonic, align 4";
-        assert!(!waits(&then(body, in_group)));
+        assert!(!has_spin_loop(&then(body, in_group)));
     }
-    assert!(!waits(&then(&probing("monotonic", "1"), "atomicrmw xchg ptr %same, i32 1 monotonic")));
-    assert!(waits(&TICKETS.replace("monotonic", "acquire")));
+    assert!(!has_spin_loop(&then(
+        &probing("monotonic", "1"),
+        "atomicrmw xchg ptr %same, i32 1 monotonic"
+    )));
+    assert!(has_spin_loop(&TICKETS.replace("monotonic", "acquire")));
 }
 
 #[test]
-fn a_count_that_may_end_early_waits_if_the_flag_is_set_outside_it() {
+fn a_counted_loop_with_an_exit_flag_spins_if_the_flag_is_set_outside_it() {
     let body = "a: %i = phi i32 [0, %start], [%next, %b]  %flag = load atomic i32, ptr %p monotonic, align 4
         %clear = icmp eq i32 %flag, 0  br i1 %clear, label %b, label %done
         b: store atomic i32 %i, ptr %p monotonic, align 4
         %next = add i32 %i, 1  %more = icmp ult i32 %next, %id  br i1 %more, label %a, label %done";
-    assert!(!waits(body));
-    assert!(waits(&then(body, "store atomic i32 1, ptr %same monotonic, align 4")));
-    assert!(waits(&body.replace("add i32 %i, 1", "add i32 %i, %flag")));
+    assert!(!has_spin_loop(body));
+    assert!(has_spin_loop(&then(body, "store atomic i32 1, ptr %same monotonic, align 4")));
+    assert!(has_spin_loop(&body.replace("add i32 %i, 1", "add i32 %i, %flag")));
 }
 
 #[test]
-fn counted_loops_and_work_queues_are_no_waits() {
-    assert!(!waits(
+fn counted_loops_and_work_queues_do_not_spin() {
+    assert!(!has_spin_loop(
         "a: %i = phi i32 [0, %start], [%next, %b]  %old = atomicrmw xchg ptr %p, i32 %i acquire
          %fits = icmp ult i32 %old, 9  br i1 %fits, label %b, label %fail
          fail: call void @sycl.fail(i32 0) unreachable
          b: %next = add i32 %i, 1  %more = icmp ult i32 %next, %id  br i1 %more, label %a, label %done"
     ));
-    assert!(!waits(TICKETS));
+    assert!(!has_spin_loop(TICKETS));
 }
 
 #[test]
@@ -121,6 +124,6 @@ fn a_release_moves_into_the_loop_and_what_follows_it_does_not() {
     let code: Vec<_> = only.blocks.iter().flat_map(|&at| cfg.blocks[at].instructions()).collect();
     let accesses = |opcode| code.iter().filter(move |it| it.opcode() == opcode);
     assert!(accesses(Opcode::Store).map(|store| store.operand(0).as_u64()).eq([Some(0)]));
-    // The address of the poll is computed in the loop.
+    // The polled address is computed inside the loop.
     assert!(accesses(Opcode::Load).map(|load| code.contains(&load.operand(0))).eq([true]));
 }

@@ -105,7 +105,8 @@ impl Cpu {
         let (set, format) = (self.0, self.format());
         let (mut module, machine) = (kernel.module.clone(), Machine::cpu(set)?);
         let lanes = if kernel.is_vectorised { set.lanes() } else { 1 };
-        let layout = PacketLayout::new(lanes, source.group_size, kernel.sub_group_width.is_some());
+        let packet_layout =
+            PacketLayout::new(lanes, source.group_size, kernel.sub_group_width.is_some());
 
         match lanes {
             1 => spin_loops::unmark(&module),
@@ -115,21 +116,21 @@ impl Cpu {
             )?,
         }
         let is_uniform = dispatch_loop::barriers_are_uniform(&module);
-        let variables = variables::place(&module, lanes)?;
-        layout.assign_ids(&module);
+        let variables = variables::allocate(&module, lanes)?;
+        packet_layout.assign_ids(&module);
         if !is_uniform || lanes > 1 && !vectorise::convergence_points_are_uniform(&mut module)? {
             dispatch_loop::run(&mut module, lanes)?;
         }
         dispatch_loop::keep_only_barriers(&module);
         if lanes > 1 {
-            vectorise::run(&mut module, layout, set, &machine, workarounds)?;
+            vectorise::run(&mut module, packet_layout, set, &machine, workarounds)?;
         }
         atomics::unlock_local(&module);
         source.done(format, "vectorise", &module)?;
 
         let can_fail = Builtin::Fail.is_called_in(&module);
         let (header, parameters) =
-            packets::run(&module, layout, variables, format.max_parameters());
+            packets::run(&module, packet_layout, variables, format.max_parameters());
         module.run(TIDY_LOOPS, Some(&machine))?;
         fold_loads::run(&module);
         source.done(format, "packets", &module)?;

@@ -16,19 +16,19 @@ pub(super) struct PacketLayout {
     size: Option<GroupSize>,
     /// Whether the work-group is linearised into one row, because a sub-group must not end where a row does, or because
     /// rows are narrower than a packet.
-    is_flat: bool,
+    is_linear: bool,
 }
 
 impl PacketLayout {
     pub(super) fn new(lanes: u32, size: Option<GroupSize>, has_sub_groups: bool) -> Self {
         let packets_fit = size.is_some_and(|[x, y, z]| x.is_multiple_of(lanes) || y * z == 1);
         let is_narrow = size.is_some_and(|[x, _, _]| x < lanes);
-        Self { lanes, size, is_flat: !packets_fit && (has_sub_groups || is_narrow) }
+        Self { lanes, size, is_linear: !packets_fit && (has_sub_groups || is_narrow) }
     }
 
     /// Whether no packet is partial.
     pub(super) fn are_full(self) -> bool {
-        let length = |[x, y, z]: GroupSize| if self.is_flat { x * y * z } else { x };
+        let length = |[x, y, z]: GroupSize| if self.is_linear { x * y * z } else { x };
         self.size.is_some_and(|size| length(size).is_multiple_of(self.lanes))
     }
 
@@ -43,7 +43,7 @@ impl PacketLayout {
     /// The work-items in a row, the rows in a plane, and the number of planes.
     pub(super) fn extent<'m>(self, builder: &Builder<'m>) -> [Value<'m>; 3] {
         let ([x, y, z], one) = (self.group_size(builder), builder.module().u64(1));
-        if self.is_flat {
+        if self.is_linear {
             [builder.binary(Opcode::Mul, builder.binary(Opcode::Mul, x, y), z), one, one]
         } else {
             [x, y, z]
@@ -62,7 +62,7 @@ impl PacketLayout {
         let start = Builtin::LocalId.call(&builder, &[module.u32(0)]);
         let position = builder.binary(Opcode::Add, start, lane);
         let mut assigned = [Some(position), None, None];
-        if self.is_flat {
+        if self.is_linear {
             let mut rest = builder.resize(position, word);
             assigned = self.group_size(&builder).map(|size| {
                 let size = builder.resize(size, word);

@@ -66,6 +66,7 @@ pub(super) fn run(
     Ok((module, constants))
 }
 
+/// Replaces the address builtins, and the global for work-group memory, with plain pointers.
 fn make_addresses(module: &Module, layout: Layout) -> Result<()> {
     let kernel = builtin::kernel(module);
     let instructions = kernel.instructions();
@@ -123,19 +124,15 @@ fn rebase<'m>(
             (*operand, is_changed) = (computed, true);
         }
     }
-    use Opcode::{Add, AddrSpaceCast, GetElementPtr, IntToPtr, PtrToInt, Sub, Trunc, Xor};
-    Ok(Some(match value.opcode() {
-        _ if !is_changed => return Ok(None),
-        AddrSpaceCast => operands[0],
-        GetElementPtr if value.offsets().1.is_empty() => {
-            builder.offset(operands[0], value.offsets().0.cast_unsigned())
-        }
-        opcode @ (Trunc | PtrToInt | IntToPtr) => builder.cast(opcode, operands[0], value.ty()),
-        opcode @ (Add | Sub | Xor) => builder.binary(opcode, operands[0], operands[1]),
-        _ => return Err(Diagnostic::internal(format!("cannot compute the constant {value:?}"))),
-    }))
+    match value.opcode() {
+        _ if !is_changed => Ok(None),
+        // `memory` is already a generic pointer.
+        Opcode::AddrSpaceCast => Ok(Some(operands[0])),
+        _ => constants::rebuild(value, &operands, builder).map(Some),
+    }
 }
 
+/// Gives ids and sizes their `range` metadata, and replaces those that are constant.
 fn bound_ids(module: &Module, group_size: Option<GroupSize>, width: u32) -> Result<()> {
     for call in builtin::kernel(module).instructions() {
         let sizes = || {

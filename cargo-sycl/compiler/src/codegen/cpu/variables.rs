@@ -42,7 +42,7 @@ pub(super) fn are_all_interleaved(module: &Module) -> bool {
     all(module).into_iter().all(|variable| element_accesses(variable).is_some())
 }
 
-pub(super) fn place(module: &Module, lanes: u32) -> Result<PacketMemory> {
+pub(super) fn allocate(module: &Module, lanes: u32) -> Result<PacketMemory> {
     let (mut memory, lanes) = (PacketMemory { taken: 0, alignment: 1 }, u64::from(lanes));
     let (byte, entry) = (module.int(8), builtin::kernel(module).entry_block());
     for variable in all(module) {

@@ -67,9 +67,9 @@ fn trailing_zeros(word: SsaValue<'_>) -> SsaValue<'_> {
 fn reverse_bits(word: SsaValue<'_>) -> SsaValue<'_> {
     if word.asm.flavour == Flavour::Kernel {
         // Swaps adjacent groups of 1, 2, 4 and more bits.
-        return (0..word.ty.bits().ilog2()).map(|step| 1u64 << step).fold(word, |word, run| {
-            let low_runs = u64::MAX / ((1 << run) + 1);
-            (word & low_runs) << run | word >> run & low_runs
+        return (0..word.ty.bits().ilog2()).map(|step| 1u64 << step).fold(word, |word, width| {
+            let low_groups = u64::MAX / ((1 << width) + 1);
+            (word & low_groups) << width | word >> width & low_groups
         });
     }
     if word.ty == U32 {

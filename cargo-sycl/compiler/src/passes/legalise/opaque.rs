@@ -68,6 +68,7 @@ impl<'m> Term<'m> {
         self ^ zero.bits_of(self.first_parameter()).resize(self.bits())
     }
 
+    /// Combines the value with `zero`, on the drivers that need opaque zeros.
     fn mixed_with(self, operation: Opcode, zero: Self) -> Self {
         let is_needed = self.with(Builtin::NeedsOpaqueZeros.call(&self.builder(), &[]));
         self.binary(operation, is_needed.select(zero, 0).resize(self.bits()))

@@ -100,25 +100,32 @@ fn to_instructions<'m>(
         .iter()
         .map(|&operand| to_instructions(operand, builder, known))
         .collect::<Result<Vec<_>>>()?;
-    use Opcode::{Add, AddrSpaceCast, BitCast, GetElementPtr, IntToPtr, PtrToInt, Sub, Trunc, Xor};
-    let computed = match value.opcode() {
-        _ if new == old => value,
-        GetElementPtr if value.offsets().1.is_empty() => {
-            builder.offset(new[0], value.offsets().0 as u64)
-        }
-        opcode @ (Trunc | PtrToInt | IntToPtr | BitCast | AddrSpaceCast) => {
-            builder.cast(opcode, new[0], value.ty())
-        }
-        opcode @ (Add | Sub | Xor) => builder.binary(opcode, new[0], new[1]),
-        _ if value.kind() == ValueKind::Aggregate => {
-            (0..).zip(new).fold(value.ty().poison(), |whole, (index, member)| {
-                builder.insert(whole, index, member)
-            })
-        }
-        _ => return Err(Diagnostic::internal(format!("cannot compute the constant {value:?}"))),
-    };
+    let computed = if new == old { value } else { rebuild(value, &new, builder)? };
     known.insert(value, computed);
     Ok(computed)
+}
+
+/// Emits the operation of a constant expression or aggregate on other `operands`, which need not be constants.
+pub(crate) fn rebuild<'m>(
+    constant: Value<'m>,
+    operands: &[Value<'m>],
+    builder: &Builder<'m>,
+) -> Result<Value<'m>> {
+    use Opcode::{Add, AddrSpaceCast, BitCast, GetElementPtr, IntToPtr, PtrToInt, Sub, Trunc, Xor};
+    Ok(match constant.opcode() {
+        GetElementPtr if constant.offsets().1.is_empty() => {
+            builder.offset(operands[0], constant.offsets().0.cast_unsigned())
+        }
+        opcode @ (Trunc | PtrToInt | IntToPtr | BitCast | AddrSpaceCast) => {
+            builder.cast(opcode, operands[0], constant.ty())
+        }
+        opcode @ (Add | Sub | Xor) => builder.binary(opcode, operands[0], operands[1]),
+        _ if constant.kind() == ValueKind::Aggregate => {
+            let insert = |whole, (index, &member)| builder.insert(whole, index, member);
+            (0..).zip(operands).fold(constant.ty().poison(), insert)
+        }
+        _ => return Err(Diagnostic::internal(format!("cannot compute the constant {constant:?}"))),
+    })
 }
 
 #[cfg(test)]

@@ -78,7 +78,7 @@ impl<'m> Flow<'_, '_, 'm> {
     }
 
     /// The lanes that are pending at `position`. `whole` is the mask that a flag stands for.
-    fn pending_lanes(&self, position: Position, whole: Value<'m>) -> Option<EdgeMask<'m>> {
+    fn pending_at(&self, position: Position, whole: Value<'m>) -> Option<EdgeMask<'m>> {
         let emitter = &self.emitter;
         let pending = self.pending[position]?.load(&emitter.builder);
         Some(match emitter.shapes.is_all_or_none[position] {
@@ -122,7 +122,7 @@ impl<'m> Flow<'_, '_, 'm> {
         let inherited =
             |parent: Visit<'m>| if node.follows_loop { parent.entered } else { parent.running };
         let whole = self.visits[node.parent].map_or(self.emitter.mask, inherited);
-        let taken = self.pending_lanes(node.position, whole);
+        let taken = self.pending_at(node.position, whole);
         let entered = taken.map_or(whole, |taken| taken.mask);
         let skip = taken.map(|taken| {
             let [body, skip] = [(); 2].map(|()| self.emitter.function.append_block());
@@ -164,7 +164,7 @@ impl<'m> Flow<'_, '_, 'm> {
 
     fn repeat(&mut self, header: usize, position: Position) {
         let visit = self.visit(header);
-        let again = self.pending_lanes(position, visit.running).expect("its header has cleared it");
+        let again = self.pending_at(position, visit.running).expect("its header has cleared it");
         let emitter = &mut *self.emitter;
         if !emitter.shapes.is_all_or_none[position] {
             visit.running.add_incoming(again.mask, emitter.block);

@@ -80,20 +80,21 @@ impl<'m> Emitter<'_, 'm> {
             _ => {}
         }
         // Each lane's index in the contiguous span that covers all lanes, and the inverse of that map.
-        let place = |lane: u32| if step < 0 { width - 1 - lane } else { lane * step as u32 };
-        let owner = |at: u32| (0..width).find(|&lane| place(lane) == at).unwrap_or(width);
+        let span_index = |lane: u32| if step < 0 { width - 1 - lane } else { lane * step as u32 };
+        let owner = |at: u32| (0..width).find(|&lane| span_index(lane) == at).unwrap_or(width);
         let owners = || (0..width * step.unsigned_abs() as u32).map(owner);
         let mask = builder.shuffle([self.mask, self.mask.ty().zero()], owners());
         let stored = access.stored.map(|it| builder.shuffle([it, it.ty().poison()], owners()));
-        let start =
-            builder.offset(first, (u64::from(place(0)) * access.element.size()).wrapping_neg());
+        let start = builder
+            .offset(first, (u64::from(span_index(0)) * access.element.size()).wrapping_neg());
         let span = self.consecutive(Access { stored, ..access }, start, mask);
         match stored {
             Some(_) => span,
-            None => self.builder.shuffle([span, span.ty().poison()], (0..width).map(place)),
+            None => self.builder.shuffle([span, span.ty().poison()], (0..width).map(span_index)),
         }
     }
 
+    /// A contiguous vector load or store of the elements in `mask`.
     fn consecutive(&mut self, access: Access<'m>, start: Value<'m>, mask: Value<'m>) -> Value<'m> {
         let ty = access.element.vector(mask.ty().members().len() as u32);
         let masked =

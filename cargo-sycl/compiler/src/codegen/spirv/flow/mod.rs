@@ -58,6 +58,7 @@ pub(super) trait Instructions<'a, 'm> {
 
 type Body<'b, 'a, 'm> = &'b dyn Instructions<'a, 'm>;
 
+/// The state of emitting one copy of a kernel's blocks.
 pub(super) struct Flow<'a, 'm> {
     asm: &'a Assembler,
     cfg: &'a Cfg<'m>,

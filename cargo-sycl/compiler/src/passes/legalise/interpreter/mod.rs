@@ -68,15 +68,15 @@ pub(crate) fn run(
     Ok(bytes)
 }
 
-/// Replaces each region whose compile cost exceeds `least`.
-fn interpret_regions(module: &Module, least: usize, has_spin_loop: bool) -> Vec<u8> {
-    let [place] = Builtin::Bytecode.calls(module)[..] else { return Vec::new() };
-    let used = place.operand(1).as_u64().expect("`reserve` gave a constant") as usize;
+/// Replaces each region whose compile cost exceeds `max_compiled`.
+fn interpret_regions(module: &Module, max_compiled: usize, has_spin_loop: bool) -> Vec<u8> {
+    let [marker] = Builtin::Bytecode.calls(module)[..] else { return Vec::new() };
+    let used = marker.operand(1).as_u64().expect("`reserve` gave a constant") as usize;
     let pointer = module.pointer(Space::Global);
-    let constants = Builder::before(place).cast(Opcode::IntToPtr, place.operand(0), pointer);
+    let constants = Builder::before(marker).cast(Opcode::IntToPtr, marker.operand(0), pointer);
     let (kernel, mut bytes) = (builtin::kernel(module), vec![0; used]);
     let regions = Region::all(kernel, has_spin_loop);
-    for mut region in regions.into_iter().filter(|region| region.weight() > least) {
+    for mut region in regions.into_iter().filter(|region| region.compile_cost() > max_compiled) {
         region.prepare();
         let cfg = Cfg::of(kernel);
         let registers = Registers::allocate(&cfg, &region);
@@ -108,12 +108,12 @@ fn connect_live_values<'m>(
             let Some(number) = registers.of(operand).filter(|_| region.defines(operand)) else {
                 continue;
             };
-            let place = match instruction.opcode() {
+            let position = match instruction.opcode() {
                 Opcode::Phi => instruction.incoming()[index].1.terminator(),
                 _ => instruction,
             };
-            let read = reads.entry((place, operand)).or_insert_with(|| {
-                let builder = Builder::before(place);
+            let read = reads.entry((position, operand)).or_insert_with(|| {
+                let builder = Builder::before(position);
                 let word = file.read(&builder, operand.module().u32(number));
                 dispatch::from_word(&builder, word, operand.ty())
             });

@@ -77,7 +77,7 @@ impl<'m> Region<'m> {
         self.blocks.iter().flat_map(|block| block.instructions()).collect()
     }
 
-    pub(super) fn weight(&self) -> usize {
+    pub(super) fn compile_cost(&self) -> usize {
         text::compile_cost(self.instructions())
     }
 

@@ -61,7 +61,9 @@ impl<'m> Registers<'m> {
                 let Some(reads) = reads.get(&value) else { continue };
                 let mut choices =
                     registers.preferred(value).into_iter().chain(RESERVED_REGISTERS..);
-                let register = choices.find(|&it| taken.insert(it)).expect("they do not end");
+                let register = choices
+                    .find(|&it| taken.insert(it))
+                    .expect("the range of registers is unbounded");
                 let index = registers.assigned.len();
                 registers.indices.insert(value, index);
                 registers.assigned.push((value, register));

@@ -46,12 +46,12 @@ pub(super) fn run<'m>(module: &'m Module, form: BarrierForm, voting_barrier: boo
 
     let (header, leave) = (dispatch.enter(entry), kernel.append_block());
     let (start, latch) = (Builder::before(entry), dispatch.latch);
-    let (end, stop) = match form {
+    let (end, must_exit) = match form {
         BarrierForm::Divergent => compare_keys(&dispatch, &start),
         _ => GroupAny::new(&start, voting_barrier).any(latch, failed.load(&Builder::at_end(latch))),
     };
     let finished = end.compare(IntPredicate::Eq, dispatch.site.load(&end), module.u32(FINISHED));
-    end.branch(end.binary(Opcode::Or, stop, finished), leave, header);
+    end.branch(end.binary(Opcode::Or, must_exit, finished), leave, header);
 
     // A work-item that exits while it waits at a barrier reports that barrier as divergent. If the cause is another's
     // panic, that one has already claimed the record before the latch.

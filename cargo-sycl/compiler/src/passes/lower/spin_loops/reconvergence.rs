@@ -115,6 +115,7 @@ impl<'m> Graph<'m> {
         marked(self.cfg.reaching_within(&blocks, |earlier| self.is_convergence_point[earlier]))
     }
 
+    /// The region of the spin loop whose marker is in the block `wait`.
     fn region(&self, wait: usize) -> Blocks {
         let (divergent_arms, mut members, mut pending) =
             (self.divergent_arms(), Blocks::new(), vec![wait]);
@@ -178,6 +179,7 @@ impl<'m> Graph<'m> {
     }
 }
 
+/// Routes a region's edges through a new dispatch loop.
 fn make_loop<'m>(cfg: &Cfg<'m>, Edges { entries, back_edges, exits }: &Edges) {
     let kernel = cfg.blocks[0].function();
     let module = kernel.module();

@@ -57,6 +57,7 @@ impl AccessType {
     }
 }
 
+/// The state of translating a kernel's memory operations.
 pub(super) struct Memory<'a, 'm> {
     asm: &'a Assembler,
     interface: &'a Interface<'a>,

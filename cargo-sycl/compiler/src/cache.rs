@@ -1,5 +1,5 @@
-//! Lowered kernels on disk, by a hash of their simplified IR. A cache that cannot be read or written
-//! costs time and nothing else.
+//! The on-disk cache of compiled kernels, keyed by a hash of their simplified IR. An I/O error is
+//! only a cache miss.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::llvm;
 
-/// The file of one kernel: a checksum, then its variants.
+/// The cache file of one kernel: a checksum, then its serialised variants.
 pub(crate) struct Entry(PathBuf);
 
 impl Entry {
@@ -30,7 +30,8 @@ impl Entry {
             .then(|| postcard::from_bytes(contents).ok())?
     }
 
-    /// Returns whether it was written. Another build sees the whole file or none.
+    /// Writes the file atomically, so concurrent builds never see a partial one. `None` on an I/O
+    /// error.
     pub(crate) fn write(&self, variants: &[Variant]) -> Option<()> {
         let (directory, contents) = (self.0.parent()?, postcard::to_allocvec(variants).ok()?);
         std::fs::create_dir_all(directory).ok()?;

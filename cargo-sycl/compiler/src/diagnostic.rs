@@ -1,4 +1,4 @@
-//! Why a kernel cannot be lowered. The command renders these in rustc's style.
+//! Compile errors. `cargo sycl` renders them in rustc's style.
 
 use sycl_abi::failure::SourceLocation;
 
@@ -7,7 +7,7 @@ use crate::symbol;
 
 pub(crate) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
-/// Whose fault an error is.
+/// The category of an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     /// The kernel does something that a device cannot.
@@ -18,7 +18,7 @@ pub enum Fault {
     Internal,
 }
 
-/// A function, and a line in it.
+/// One frame of a call chain: a function and a line in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
     /// The function's path.
@@ -31,15 +31,16 @@ pub struct Frame {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Diagnostic {
-    /// Whose fault it is.
+    /// The error's category.
     pub fault: Fault,
     /// What is wrong, as the text after `error:`.
     pub message: String,
     /// The kernel and where it is written, if the error concerns one.
     pub kernel: Option<Box<Frame>>,
-    /// The calls that lead to the fault: the kernel's own line first, the faulty operation last.
+    /// The call chain that leads to the error: the kernel's own line first, the offending operation
+    /// last.
     pub calls: Vec<Frame>,
-    /// What to do.
+    /// How to fix it, as the text after `help:`.
     pub help: Option<String>,
 }
 
@@ -53,7 +54,7 @@ impl Diagnostic {
         Self::new(Fault::Internal, message)
     }
 
-    /// `instruction` is something that no device can do.
+    /// An error for an `instruction` that no device supports.
     pub(crate) fn unsupported(
         instruction: Value<'_>,
         message: impl Into<String>,
@@ -71,13 +72,14 @@ impl From<LlvmError> for Diagnostic {
 }
 
 impl Frame {
-    /// The last line of the user's own code on the way to `instruction`.
+    /// The innermost location in the inlining chain of `instruction` that is in user code.
     pub(crate) fn innermost_user_location(instruction: Value<'_>) -> Option<SourceLocation> {
         let mut frames = Self::chain(instruction).into_iter().rev();
         frames.find_map(|frame| frame.location.filter(|_| !symbol::is_library(&frame.function)))
     }
 
-    /// The inlined calls that lead to `instruction`, outermost first, without the library's way in.
+    /// The inlining chain of `instruction`, outermost first, starting at the first frame in user
+    /// code.
     pub(crate) fn chain(instruction: Value<'_>) -> Vec<Self> {
         let locations =
             instruction.location().into_iter().flat_map(|location| location.inline_chain());

@@ -1,4 +1,4 @@
-//! What the compiler is given, and what it says while it works.
+//! The compiler's input, its progress reports, and the errors from loading LLVM.
 
 use std::path::PathBuf;
 
@@ -14,19 +14,19 @@ pub struct Job {
     pub bitcode: Vec<PathBuf>,
     /// The standard library's rlibs, which hold bitcode.
     pub sysroot_libraries: Vec<PathBuf>,
-    /// The images to make.
+    /// The image formats to compile for.
     pub formats: Vec<ImageFormat>,
-    /// A folder of images lowered before, which concurrent builds may share.
+    /// The directory of the kernel cache, which concurrent builds may share.
     pub cache: Option<PathBuf>,
     /// A folder that receives each kernel's IR after each stage, and its images. The cache is not read.
     pub dump: Option<PathBuf>,
     /// Whether PTX gets source lines, for a profiler. The cache is not used.
     pub lines: bool,
-    /// Leaves out the kernels that have another name.
+    /// If set, only kernels with this name are compiled.
     pub only: Option<String>,
 }
 
-/// A step of a job.
+/// A progress report.
 #[derive(Clone, Copy, Debug)]
 pub enum Progress<'a> {
     /// The program has this many kernels, which is not zero.
@@ -37,40 +37,40 @@ pub enum Progress<'a> {
     Fresh(&'a str),
 }
 
-/// Hears from the compiler, on any of its threads.
+/// Receives the compiler's reports, from any of its threads.
 pub trait Observer: Sync {
-    /// The job has taken a step.
+    /// Reports progress.
     fn progress(&self, progress: Progress<'_>);
-    /// LLVM has given up and cannot be returned to: report this and end the process.
+    /// LLVM hit a fatal error, from which it cannot recover. Must report it and end the process.
     fn abort(&self, diagnostic: Diagnostic) -> !;
 }
 
 /// Why an LLVM library cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum LlvmLibraryError {
-    /// rustc did not say what it loads.
+    /// Querying rustc for its LLVM library failed.
     #[error("cannot ask `{}` which LLVM library it loads: {reason}", rustc.display())]
     Unanswered {
         /// The compiler.
         rustc: PathBuf,
-        /// What it or the system said.
+        /// The error from rustc or the operating system.
         reason: String,
     },
-    /// rustc has LLVM linked into it, where no other program can call it.
+    /// rustc links LLVM statically, so no other program can load it.
     #[error("`{}` loads no shared LLVM library", rustc.display())]
     NotShared {
         /// The compiler.
         rustc: PathBuf,
     },
-    /// It does not load.
+    /// The dynamic loader rejected it.
     #[error("the LLVM library {} does not load: {reason}", path.display())]
     Unloadable {
         /// The library.
         path: PathBuf,
-        /// What the system's loader said.
+        /// The loader's error.
         reason: String,
     },
-    /// It is older than any that works.
+    /// It is older than the oldest supported version.
     #[error("the LLVM library {} is version {version}, which is too old", path.display())]
     TooOld {
         /// The library.
@@ -78,7 +78,7 @@ pub enum LlvmLibraryError {
         /// Its version.
         version: LlvmVersion,
     },
-    /// Its IR is not the one that this compiler knows.
+    /// Its IR or C API differs from what this compiler expects.
     #[error("LLVM {version} cannot be used: {reason}")]
     Unintelligible {
         /// Its version.
@@ -86,7 +86,8 @@ pub enum LlvmLibraryError {
         /// The first difference.
         reason: String,
     },
-    /// It was built without a part that is needed, or has dropped a function.
+    /// It lacks a required C API function, because a component was left out or the function was
+    /// removed.
     #[error("the LLVM library {} lacks `{symbol}`", path.display())]
     Incomplete {
         /// The library.

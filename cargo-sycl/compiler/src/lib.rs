@@ -1,7 +1,8 @@
-//! The device compiler: the host's bitcode in, images out. It knows nothing of cargo.
+//! The device compiler: takes the host program's LLVM bitcode, and produces a device image of each
+//! kernel for each target. It knows nothing of cargo.
 //!
-//! `pipeline.rs` reads as the list of its stages. Those up to a kernel's simplified IR run at every link,
-//! and the rest only for a kernel whose IR is not in the cache.
+//! `pipeline/mod.rs` lists the stages in order. Those up to a kernel's simplified IR run at every
+//! link, and the rest only for a kernel that is not in the cache.
 
 mod analysis;
 mod bitcode;
@@ -34,7 +35,7 @@ pub use self::diagnostic::{Diagnostic, Fault, Frame};
 pub use self::job::{Job, LlvmLibraryError, Observer, Progress};
 pub use self::llvm::{LLVM_VARIABLE, LlvmVersion, chosen_llvm, locate_llvm};
 
-/// The compiler, over the LLVM of one toolchain.
+/// The compiler, bound to one toolchain's LLVM library.
 #[derive(Debug)]
 pub struct Compiler(());
 
@@ -44,7 +45,8 @@ impl Compiler {
         llvm::load(path).map(Self)
     }
 
-    /// The version of the LLVM library at `path`. This is safe to ask of one that may crash in use.
+    /// The version of the LLVM library at `path`. Safe to call even for a library that would crash
+    /// in use.
     pub fn version_of(path: &Path) -> Result<LlvmVersion, LlvmLibraryError> {
         llvm::open(path).map(|(_, version)| version)
     }
@@ -65,18 +67,18 @@ impl Compiler {
         let open = |paths: &[PathBuf]| {
             paths.iter().map(|path| Mapped::open(path)).collect::<Result<Vec<_>>>()
         };
-        let alone = |diagnostic| vec![diagnostic];
+        let single = |diagnostic| vec![diagnostic];
         let (units, libraries) =
-            (open(&job.bitcode).map_err(alone)?, open(&job.sysroot_libraries).map_err(alone)?);
+            (open(&job.bitcode).map_err(single)?, open(&job.sysroot_libraries).map_err(single)?);
         let mut index = Index::default();
-        units.iter().try_for_each(|unit| index.add_unit(unit)).map_err(alone)?;
-        index.check_contract().map_err(alone)?;
+        units.iter().try_for_each(|unit| index.add_unit(unit)).map_err(single)?;
+        index.check_contract().map_err(single)?;
         if index.entries().is_empty() {
             return Ok(Vec::new());
         }
         observer.progress(Progress::Found(index.entries().len()));
-        libraries.iter().try_for_each(|library| index.add_library(library)).map_err(alone)?;
-        let program = catch_bugs(|| pipeline::program(&index, job)).map_err(alone)?;
+        libraries.iter().try_for_each(|library| index.add_library(library)).map_err(single)?;
+        let program = catch_bugs(|| pipeline::program(&index, job)).map_err(single)?;
 
         let lower = |entry: &&str| {
             let function = symbol::kernel_name(&symbol::demangle(entry)).to_owned();
@@ -103,7 +105,7 @@ impl Compiler {
 }
 
 thread_local! {
-    /// What this thread is lowering, in case LLVM gives up.
+    /// The kernel that this thread is compiling, for reporting an LLVM fatal error.
     static KERNEL: RefCell<Option<Frame>> = const { RefCell::new(None) };
 }
 

@@ -1,4 +1,4 @@
-//! What happens between two stages: LLVM's verifier runs, and the IR is written out if that is asked for.
+//! Runs LLVM's verifier after each stage, and dumps the IR if that was requested.
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
@@ -7,14 +7,15 @@ use crate::diagnostic::Result;
 use crate::llvm::Module;
 use crate::{Diagnostic, Fault};
 
-/// The stages of one module.
+/// Verifies and dumps the stages of one module.
 pub(crate) struct Stages {
     directory: Option<PathBuf>,
     count: Cell<u32>,
 }
 
 impl Stages {
-    /// `name` becomes that of a folder in `dump`, with any character that a shell would mind replaced.
+    /// Dumps go to a subdirectory of `dump` that is called `name`, with special characters
+    /// replaced.
     pub(crate) fn new(dump: Option<&Path>, name: &str) -> Self {
         const LONGEST_NAME: usize = 120;
         let words = name

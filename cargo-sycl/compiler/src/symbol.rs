@@ -1,27 +1,28 @@
-//! Reading Rust's symbol names.
+//! Demangles and classifies Rust's symbol names.
 
-/// How the path of every kernel's entry starts.
+/// The prefix of the path of every kernel's entry function.
 pub(crate) const ENTRY: &str = "sycl_abi::entry::entry::<";
 
-/// Whether a symbol spells out the path of an item, which no other item of the program has.
+/// Whether a symbol is v0-mangled, and so names one item that is unique in the program.
 pub(crate) fn is_mangled(symbol: &str) -> bool {
     symbol.starts_with("_R")
 }
 
 /// The path that a symbol names, without crate hashes. Any other name is returned as it is.
 pub(crate) fn demangle(symbol: &str) -> String {
-    // LLVM numbers the internal copies of a function when it links them, and a v0 symbol has no dot.
+    // LLVM's linker adds a suffix such as `.17` to duplicate internal functions. A v0 symbol has no
+    // dot.
     let symbol = symbol.split_once('.').filter(|_| is_mangled(symbol)).map_or(symbol, |s| s.0);
     format!("{:#}", rustc_demangle::demangle(symbol))
 }
 
-/// The path of the entry whose launch calls `symbol`, if that is an instance of `expect_group_size`.
+/// If `symbol` is an instance of `expect_group_size`, the path of the kernel entry that it is for.
 pub(crate) fn entry_of_group_size_marker(symbol: &str) -> Option<String> {
     let path = symbol.contains("8sycl_abi5entry17expect_group_size").then(|| demangle(symbol))?;
     Some(format!("{ENTRY}{}", path.strip_prefix("sycl_abi::entry::expect_group_size::<")?))
 }
 
-/// The version of the contract with the library, if `symbol` is the one that states it.
+/// The library's ABI version, if `symbol` is the marker function that encodes it.
 pub(crate) fn contract_version(symbol: &str) -> Option<u32> {
     let path = symbol.contains("8sycl_abi5table8contract").then(|| demangle(symbol))?;
     path.strip_prefix("sycl_abi::table::contract::<")?.strip_suffix('>')?.parse().ok()
@@ -88,8 +89,8 @@ fn generic_arguments(ty: &str) -> Vec<&str> {
     if ty.ends_with('>') { arguments } else { Vec::new() }
 }
 
-/// Whether a symbol leads only to the operating system or the heap. It is better refused by its own
-/// name than by that of the system call at the end.
+/// Whether a symbol belongs to `std`'s operating system services or the allocator. These are not
+/// linked, so that the error names the function that the user called and not a system call.
 pub(crate) fn is_host_service(name: &str) -> bool {
     let path = demangle(name);
     ["std::", "<std::", "__rustc::"].iter().any(|start| path.starts_with(start))

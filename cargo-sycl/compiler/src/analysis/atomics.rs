@@ -1,4 +1,5 @@
-//! Which buffers a kernel uses atomically. Some devices cannot do that in every kind of memory.
+//! Finds the buffers that a kernel accesses atomically, since some devices support atomics only in
+//! some kinds of memory.
 
 use sycl_abi::table::AtomicBuffers;
 
@@ -6,7 +7,7 @@ use super::origin::{Origin, argument_offset, sources};
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Module, Value};
 
-/// Needs the kernel in one function, with the builtins that make addresses.
+/// Needs the kernel in one function, and the address builtins not yet lowered.
 pub(crate) fn of(module: &Module) -> AtomicBuffers {
     let instructions = builtin::kernel(module).instructions().into_iter();
     let atomics = instructions.filter(|instruction| instruction.ordering().is_some());

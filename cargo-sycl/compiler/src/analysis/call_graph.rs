@@ -1,4 +1,4 @@
-//! Which function calls which.
+//! The call graph of a kernel's module, with transitive reachability.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,22 +6,22 @@ use super::cfg::reverse_post_order;
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Module, Value, ValueKind};
 
-/// The direct calls between a module's definitions, as they were when this was made.
+/// A snapshot of the direct calls between a module's definitions.
 pub(crate) struct CallGraph<'m> {
     roots: Vec<Value<'m>>,
     calls: HashMap<Value<'m>, Vec<Value<'m>>>,
     targets: HashMap<Value<'m>, Vec<Value<'m>>>,
-    /// For each function, those that may run while it waits for a call.
-    beneath: HashMap<Value<'m>, HashSet<Value<'m>>>,
+    /// For each function, its transitive callees.
+    reachable: HashMap<Value<'m>, HashSet<Value<'m>>>,
 }
 
-/// The definition that `instruction` calls by name.
+/// The callee of `instruction`, if it is a direct call of a defined function.
 pub(crate) fn direct_callee(instruction: Value<'_>) -> Option<Value<'_>> {
     let callee = instruction.callee()?;
     (callee.kind() == ValueKind::Function && !callee.is_declaration()).then_some(callee)
 }
 
-/// Whether work-items must reach `instruction` together.
+/// Whether `instruction` calls a convergent builtin.
 pub(crate) fn is_collective(instruction: Value<'_>) -> bool {
     Builtin::called_by(instruction).is_some()
         && instruction.callee().is_some_and(|callee| callee.has_attribute("convergent"))
@@ -47,11 +47,11 @@ impl<'m> CallGraph<'m> {
             calls.insert(function, own);
             targets.insert(function, callees);
         }
-        let mut graph = Self { roots, calls, targets, beneath: HashMap::new() };
-        let beneath = |(&function, callees): (&Value<'m>, &Vec<_>)| {
+        let mut graph = Self { roots, calls, targets, reachable: HashMap::new() };
+        let reachable = |(&function, callees): (&Value<'m>, &Vec<_>)| {
             (function, graph.reached_from(callees).into_iter().collect())
         };
-        graph.beneath = graph.targets.iter().map(beneath).collect();
+        graph.reachable = graph.targets.iter().map(reachable).collect();
         graph
     }
 
@@ -69,14 +69,15 @@ impl<'m> CallGraph<'m> {
         &self.targets[&function]
     }
 
-    /// Every function that a root leads to, each before those that it calls but along a cycle.
+    /// Every function that is reachable from a root, in reverse post-order: callers first, except
+    /// on cycles.
     pub(crate) fn callees(&self) -> Vec<Value<'m>> {
         let first: Vec<_> =
             self.roots.iter().flat_map(|&root| self.targets(root)).copied().collect();
         self.reached_from(&first)
     }
 
-    /// Like [`Self::callees`], for some calls.
+    /// Like [`Self::callees`], for the functions that are reachable from `calls`.
     pub(crate) fn reached_by(&self, calls: &[Value<'m>]) -> Vec<Value<'m>> {
         self.reached_from(&calls.iter().copied().filter_map(direct_callee).collect::<Vec<_>>())
     }
@@ -88,8 +89,8 @@ impl<'m> CallGraph<'m> {
         reverse_post_order(None, next).into_iter().flatten().collect()
     }
 
-    /// Whether `function` may be called while `caller` waits for a call.
+    /// Whether `function` is a transitive callee of `caller`.
     pub(crate) fn reaches(&self, caller: Value<'m>, function: Value<'m>) -> bool {
-        self.beneath[&caller].contains(&function)
+        self.reachable[&caller].contains(&function)
     }
 }

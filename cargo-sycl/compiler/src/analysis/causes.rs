@@ -1,4 +1,4 @@
-//! The user's lines that make a kernel need an optional feature.
+//! Finds the optional device features that a kernel uses, and the user's line that uses each.
 
 use sycl_abi::failure::SourceLocation;
 use sycl_abi::needs::{Need, Needs};
@@ -8,7 +8,7 @@ use crate::Frame;
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Module, Opcode, TypeKind, Value};
 
-/// The first line for each need that may turn out to be one. Targets decide which do.
+/// The first use of each feature that may be optional. Each target decides which ones really are.
 pub(crate) fn of(module: &Module) -> Vec<(Need, SourceLocation)> {
     let mut causes: Vec<(Need, _)> = Vec::new();
     for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
@@ -23,7 +23,7 @@ pub(crate) fn of(module: &Module) -> Vec<(Need, SourceLocation)> {
     causes
 }
 
-/// All that a kernel uses, for a target whose images declare nothing.
+/// All the features that a kernel uses, for a target whose images do not declare their own.
 pub(crate) fn needs(module: &Module) -> Needs {
     module.definitions().into_iter().flat_map(Value::instructions).filter_map(need).collect()
 }

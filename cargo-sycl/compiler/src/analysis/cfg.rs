@@ -1,4 +1,4 @@
-//! The control-flow graph of a function, and dominance in it.
+//! The control-flow graph of a function, with dominators, post-dominators and reachability.
 
 use std::collections::HashMap;
 
@@ -7,8 +7,8 @@ use petgraph::algo::dominators;
 
 use crate::llvm::{Block, Opcode, Value};
 
-/// The reachable blocks of a function as they were when this was made, numbered in reverse post-order:
-/// the entry is 0, and a block comes after each that dominates it.
+/// A snapshot of a function's reachable blocks, numbered in reverse post-order: the entry is 0, and
+/// a block comes after its dominators.
 pub(crate) struct Cfg<'m> {
     pub(crate) blocks: Vec<Block<'m>>,
     /// One for each edge, so a block may repeat.
@@ -48,7 +48,7 @@ impl<'m> Cfg<'m> {
         upwards.find(|&block| block <= dominator) == Some(dominator)
     }
 
-    /// For each block, the next one on all its paths to a return. Paths that never return are ignored.
+    /// The immediate post-dominator of each block. Paths that never return are ignored.
     pub(crate) fn post_dominators(&self) -> Vec<PostDominator> {
         let exit = self.blocks.len();
         let mut forward = self.successors.clone();
@@ -65,59 +65,64 @@ impl<'m> Cfg<'m> {
         tree[..exit].iter().map(classify).collect()
     }
 
-    /// Marks the blocks that can follow `block` without passing one that is `closed`, which stay unmarked.
+    /// Marks the blocks that are reachable from the successors of `block`. The search does not
+    /// enter a block that `is_blocked`.
     pub(crate) fn reachable_after(
         &self,
         block: usize,
-        closed: impl Fn(usize) -> bool,
+        is_blocked: impl Fn(usize) -> bool,
     ) -> Vec<bool> {
-        flood(&self.successors, &self.successors[block], closed)
+        flood_fill(&self.successors, &self.successors[block], is_blocked)
     }
 
-    /// Marks `blocks` and all that can come before one of them.
+    /// Marks `blocks` and every block from which one of them is reachable.
     pub(crate) fn reaching(&self, blocks: &[usize]) -> Vec<bool> {
         self.reaching_within(blocks, |_| false)
     }
 
-    /// Like [`reaching`](Self::reaching), without passing a block that is `closed`.
+    /// Like [`reaching`](Self::reaching), but does not enter a block that `is_blocked`.
     pub(crate) fn reaching_within(
         &self,
         blocks: &[usize],
-        closed: impl Fn(usize) -> bool,
+        is_blocked: impl Fn(usize) -> bool,
     ) -> Vec<bool> {
-        flood(&self.predecessors, blocks, closed)
+        flood_fill(&self.predecessors, blocks, is_blocked)
     }
 
-    /// Marks the blocks of the loop that is entered only at `header`; none, if there is no such loop.
+    /// Marks the blocks of the natural loop with this `header`. Marks none if it has no back edge.
     pub(crate) fn natural_loop(&self, header: usize) -> Vec<bool> {
         let mut latches = self.predecessors[header].clone();
         latches.retain(|&from| self.dominates(header, from));
-        let mut inside = flood(&self.predecessors, &latches, |block| block == header);
+        let mut inside = flood_fill(&self.predecessors, &latches, |block| block == header);
         inside[header] = !latches.is_empty();
         inside
     }
 }
 
-fn flood(edges: &[Vec<usize>], starts: &[usize], closed: impl Fn(usize) -> bool) -> Vec<bool> {
+fn flood_fill(
+    edges: &[Vec<usize>],
+    starts: &[usize],
+    is_blocked: impl Fn(usize) -> bool,
+) -> Vec<bool> {
     let (mut reached, mut pending) = (vec![false; edges.len()], starts.to_vec());
     while let Some(next) = pending.pop() {
-        if !closed(next) && !std::mem::replace(&mut reached[next], true) {
+        if !is_blocked(next) && !std::mem::replace(&mut reached[next], true) {
             pending.extend(&edges[next]);
         }
     }
     reached
 }
 
-/// What must follow a block.
+/// The immediate post-dominator of a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PostDominator {
     Block(usize),
-    /// Its paths meet nowhere before they return.
+    /// The virtual exit: its paths return without a common block.
     Return,
     NeverReturns,
 }
 
-/// The nodes that `root` reaches, each before its successors but along back edges.
+/// The nodes that are reachable from `root`, in reverse post-order.
 pub(crate) fn reverse_post_order<N: Copy + Eq + std::hash::Hash>(
     root: N,
     successors: impl Fn(N) -> Vec<N>,

@@ -1,4 +1,5 @@
-//! The cycles of a control-flow graph, and the barriers and collectives in them.
+//! Finds the cycles of a control-flow graph, reducible or not, as nested strongly connected
+//! components.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +11,7 @@ use super::uniformity::Scope;
 use crate::ir::builtin::Builtin;
 use crate::llvm::Block;
 
-/// The most work-items that must run `block` together.
+/// The widest scope of any convergent operation in `block`.
 pub(crate) fn convergence_scope(block: Block<'_>) -> Option<Scope> {
     let builtins = block.instructions().into_iter().filter_map(Builtin::called_by);
     let scope = |builtin| match builtin {
@@ -23,11 +24,11 @@ pub(crate) fn convergence_scope(block: Block<'_>) -> Option<Scope> {
 /// A strongly connected set of blocks.
 pub(crate) struct Loop {
     pub(crate) blocks: BTreeSet<usize>,
-    /// Those with an edge from outside.
+    /// The blocks with a predecessor outside the loop. An irreducible loop has several.
     pub(crate) entries: BTreeSet<usize>,
 }
 
-/// The loops among `blocks`, each before those inside it.
+/// The loops among `blocks`, outer ones first.
 pub(crate) fn loops(cfg: &Cfg<'_>, blocks: &BTreeSet<usize>) -> Vec<Loop> {
     let (mut found, mut pending) = (Vec::new(), cycles(cfg, blocks, |_, _| false));
     while let Some(blocks) = pending.pop() {
@@ -39,12 +40,12 @@ pub(crate) fn loops(cfg: &Cfg<'_>, blocks: &BTreeSet<usize>) -> Vec<Loop> {
     found
 }
 
-/// The blocks of an outermost loop that has several entries and a [`convergence_scope`].
+/// The blocks of an outermost loop that is irreducible and contains a convergent operation.
 pub(crate) fn irreducible_convergent_loop(cfg: &Cfg<'_>) -> Option<BTreeSet<usize>> {
-    let meets =
+    let is_convergent =
         |it: &Loop| it.blocks.iter().any(|&block| convergence_scope(cfg.blocks[block]).is_some());
     let mut all = loops(cfg, &(0..cfg.blocks.len()).collect()).into_iter();
-    all.find(|it| it.entries.len() > 1 && meets(it)).map(|it| it.blocks)
+    all.find(|it| it.entries.len() > 1 && is_convergent(it)).map(|it| it.blocks)
 }
 
 /// The strongly connected components of `blocks` that have a cycle, without the `ignored` edges. They are in the

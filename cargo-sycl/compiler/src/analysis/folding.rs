@@ -1,4 +1,4 @@
-//! The values that a driver may fold to constants.
+//! Predicts which values a driver's compiler may constant-fold, after specialisation or unrolling.
 
 use std::collections::HashSet;
 
@@ -14,24 +14,25 @@ pub(crate) fn is_constant_once_specialised(value: Value<'_>) -> bool {
             UDiv | SDiv | URem | SRem | And | Or | Xor | LShr | AShr | ICmp | Select
         ) || is_polynomial_operation(it)
     };
-    is_made_of(value, is_arithmetic, is_specialised)
+    is_computed_from(value, is_arithmetic, is_specialised)
 }
 
-/// Whether `value` is no constant yet, but depends on no argument, id or memory, so that it may fold in some copy of
-/// its code.
+/// Whether `value` is not yet a constant, but depends on no argument, id or memory, so that it may
+/// fold once its code is unrolled or duplicated.
 pub(crate) fn may_become_constant(value: Value<'_>) -> bool {
     !value.is_constant() && may_be_constant(value)
 }
 
 /// Whether `value` is a constant, or [may become one](may_become_constant).
 pub(crate) fn may_be_constant(value: Value<'_>) -> bool {
-    is_made_of(value, is_pure, is_specialised)
+    is_computed_from(value, is_pure, is_specialised)
 }
 
-/// Whether `value` is defined, and is computed from constants and specialised values in straight code.
+/// Whether `value` is not `undef`, and is computed without phis from constants and specialisation
+/// constants.
 pub(crate) fn is_fixed(value: Value<'_>) -> bool {
     value.kind() != ValueKind::Undefined
-        && is_made_of(value, |it| is_pure(it) && it.opcode() != Opcode::Phi, is_specialised)
+        && is_computed_from(value, |it| is_pure(it) && it.opcode() != Opcode::Phi, is_specialised)
 }
 
 fn is_pure(value: Value<'_>) -> bool {
@@ -45,23 +46,23 @@ fn is_specialised(value: Value<'_>) -> bool {
     matches!(Builtin::called_by(value), Some(SpecialisedConstant | HardwareGroupSize))
 }
 
-/// Whether `value` is a polynomial in the counters of loops that are `running`, as their headers tell, or is
-/// the address at such an offset in a variable. It is a constant if those loops are unrolled.
+/// Whether `value` is a polynomial in the induction variables of loops whose headers satisfy
+/// `is_enclosing`, or the address at such an offset in an `alloca`. Unrolling those loops folds it.
 pub(crate) fn is_constant_once_unrolled<'m>(
     value: Value<'m>,
-    running: impl Fn(Block<'m>) -> bool,
+    is_enclosing: impl Fn(Block<'m>) -> bool,
 ) -> bool {
     let is_step = |it: Value<'m>| {
-        (is_polynomial_operation(it) || is_counter(it) && running(it.block()))
+        (is_polynomial_operation(it) || is_induction_variable(it) && is_enclosing(it.block()))
             && it.ty().int_bits() != Some(1)
     };
-    is_made_of(value, is_step, |it| {
+    is_computed_from(value, is_step, |it| {
         it.opcode() == Opcode::Alloca || is_constant_once_specialised(it)
     })
 }
 
-/// Whether `value` is computed by `operation`s alone, from constants and `leaf` values.
-fn is_made_of<'m>(
+/// Whether `value` is computed only by `operation`s, from constants and `leaf` values.
+fn is_computed_from<'m>(
     value: Value<'m>,
     operation: impl Fn(Value<'m>) -> bool,
     leaf: impl Fn(Value<'m>) -> bool,
@@ -91,8 +92,8 @@ fn is_polynomial_operation(value: Value<'_>) -> bool {
     }
 }
 
-/// Whether this is a phi with one start, to which each other edge adds something.
-fn is_counter(value: Value<'_>) -> bool {
+/// Whether this is a phi with one start value, to which every other edge adds a step.
+fn is_induction_variable(value: Value<'_>) -> bool {
     let steps = |next: &Value<'_>| {
         matches!(next.opcode(), Opcode::Add | Opcode::GetElementPtr)
             && next.operands().contains(&value)

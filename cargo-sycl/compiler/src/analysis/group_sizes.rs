@@ -1,7 +1,8 @@
-//! The group sizes that the host's code writes as constants where it launches a kernel.
+//! Finds the work-group sizes that the host code passes as constants when it launches a kernel.
 //!
-//! A driver learns the group size too, but too late to unroll an item loop or to drop a test of an id as
-//! well as LLVM does. What is found here is only a guess, which a guard tests at each launch.
+//! A driver learns the size too, but too late to unroll an item loop or fold a comparison of an id
+//! as well as LLVM does. The result is only a prediction, which the kernel's guard checks at each
+//! launch.
 
 use std::collections::{HashMap, HashSet};
 
@@ -15,10 +16,11 @@ use crate::symbol;
 /// A work-group's extent in the hardware's dimensions.
 pub(crate) type GroupSize = [u32; 3];
 
-/// No device that we know of has larger work-groups, and the runtime launches none.
+/// No known device has larger work-groups, and the runtime launches none.
 pub(crate) const MAX_GROUP_SIZE: u32 = 1024;
 
-/// By the path of a kernel's entry, the one size that all its launches with a constant size have.
+/// Maps the path of a kernel's entry to its group size, if all its launches with a constant size
+/// agree.
 pub(crate) fn of(index: &Index<'_>) -> Result<HashMap<String, GroupSize>> {
     let in_unit =
         |&unit: &usize| launches(Module::parse(&Context::without_names(), index.bitcode(unit))?);
@@ -58,7 +60,8 @@ fn markers(unit: &Module) -> Vec<(Value<'_>, String)> {
     unit.functions().into_iter().filter_map(|f| Some((f, with_entry(f)?))).collect()
 }
 
-/// Has LLVM's passes skip all but the functions that a marker's call ends up in.
+/// Marks as `optnone` all functions but those that a marker call ends up in after inlining, so that
+/// LLVM's passes skip them.
 fn keep_only_launchers(unit: &Module) {
     let is_inlined = |function: &Value<'_>| function.has_attribute("alwaysinline");
     let mut pending: Vec<_> = markers(unit).into_iter().map(|(marker, _)| marker).collect();

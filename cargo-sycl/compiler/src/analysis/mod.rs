@@ -1,4 +1,4 @@
-//! Facts about IR that several passes need. Nothing here changes a module.
+//! Analyses that several passes share. None of them changes the IR.
 
 pub(crate) mod atomics;
 pub(crate) mod call_graph;

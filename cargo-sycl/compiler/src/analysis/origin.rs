@@ -1,11 +1,12 @@
-//! Where a pointer may come from.
+//! Traces a pointer back to its underlying objects, like LLVM's `getUnderlyingObjects`, and
+//! classifies the memory that they are in.
 
 use std::collections::HashSet;
 
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Opcode, Space, TypeKind, Value, ValueKind};
 
-/// The source of an address.
+/// The underlying object of a pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Origin<'m> {
     /// This `alloca`.
@@ -25,7 +26,7 @@ pub(crate) enum Origin<'m> {
 }
 
 impl<'m> Origin<'m> {
-    /// That of one of a pointer's [`sources`].
+    /// Classifies one of a pointer's [`sources`].
     pub(crate) fn of(source: Value<'m>) -> Self {
         match (source.kind(), source.opcode()) {
             (_, Opcode::Alloca) => Self::Stack(source),
@@ -55,8 +56,9 @@ impl<'m> Origin<'m> {
     }
 }
 
-/// The origins of a value in the kernel's function, through offsets, casts, copies and choices. An
-/// integer has those of the address that it was made from. A null or dangling pointer has none.
+/// The origins of a value in the kernel's function, looking through GEPs, casts, freezes, selects
+/// and phis. An integer has those of the pointer that it was cast from. A null or dangling pointer
+/// has none.
 pub(crate) fn origins(pointer: Value<'_>) -> Vec<Origin<'_>> {
     sources(pointer).into_iter().map(Origin::of).collect()
 }
@@ -94,7 +96,7 @@ pub(crate) fn sources_until<'m>(
     found
 }
 
-/// The addresses that an instruction reads through and writes through.
+/// The pointers that an instruction reads from and writes to.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Access<'m> {
     pub(crate) read: Option<Value<'m>>,
@@ -130,8 +132,9 @@ pub(crate) fn argument_offset(value: Value<'_>) -> Option<u32> {
     u32::try_from(offset).ok().filter(|_| base.kind() == ValueKind::Argument)
 }
 
-/// The offset of the four bytes of the kernel's arguments that are the low bits of `value`, if that is
-/// a constant. A small struct that is passed by value is loaded whole, and taken apart afterwards.
+/// The constant offset in the kernel's arguments of the four bytes that become the low bits of
+/// `value`. Looks through shifts and masks, since a small struct is loaded as one integer and then
+/// unpacked.
 pub(crate) fn argument_word(mut value: Value<'_>) -> Option<u32> {
     let mut skipped = 0;
     loop {

@@ -1,7 +1,8 @@
-//! Finds the values that *decide*: those that reach an address, an integer comparison, a divisor or a branch.
+//! Finds the *critical* values: those that flow into an address, an integer comparison, a divisor
+//! or a branch.
 //!
-//! A load that may race must give one value to all its users if it decides. Otherwise a bounds check could see
-//! one index, and the access another.
+//! If a load that may race is critical, all its users must see the same value. Otherwise a bounds
+//! check could see one index, and the access another.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,13 +10,14 @@ use super::origin::{Access, Origin, origins};
 use crate::ir::builtin;
 use crate::llvm::{Module, Opcode, Space, Value, ValueKind};
 
-/// Needs the kernel in one function, and optimised. The loads that a driver must do exactly once.
+/// The critical loads that may race, which a driver must execute exactly once. Needs the kernel in
+/// one function, and optimised.
 pub(crate) fn critical_loads(module: &Module) -> Vec<Value<'_>> {
     let mut instructions = builtin::kernel(module).instructions();
-    let deciding = deciding(&instructions);
+    let critical_values = critical_values(&instructions);
     // The optimiser may have left other operations between a load and its `freeze`.
     let mut pending: Vec<_> =
-        deciding.iter().copied().filter(|it| it.opcode() == Opcode::Freeze).collect();
+        critical_values.iter().copied().filter(|it| it.opcode() == Opcode::Freeze).collect();
     let mut frozen = HashSet::new();
     while let Some(value) = pending.pop() {
         if value.is_instruction() && frozen.insert(value) && value.opcode() != Opcode::Load {
@@ -32,14 +34,14 @@ pub(crate) fn critical_loads(module: &Module) -> Vec<Value<'_>> {
     instructions
 }
 
-/// Where a value may lie on its way to a decision.
+/// The memory that a critical value may pass through.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Memory<'m> {
-    /// Memory that is never written, or whose loads are protected in their own right.
+    /// Memory that is never written, or whose loads are themselves protected.
     Shared,
     /// This `alloca`.
     Variable(Value<'m>),
-    /// Any variable, or an element that one item owns.
+    /// Any `alloca`, or an element that one work-item owns.
     Any,
 }
 
@@ -50,7 +52,7 @@ impl<'m> Memory<'m> {
         match origins(pointer)[..] {
             _ if matches!(pointer.ty().space(), Some(Space::Global | Space::Local)) => Self::Shared,
             [Origin::Stack(variable)] => Self::Variable(variable),
-            // Only the kernel's own parameter is its captures.
+            // Only the kernel's own parameter points to its captures.
             ref all if all.contains(&Origin::Arguments) && !is_in_kernel(pointer) => Self::Any,
             ref all if all.iter().all(is_shared) => Self::Shared,
             _ => Self::Any,
@@ -63,8 +65,8 @@ fn is_in_kernel(value: Value<'_>) -> bool {
     function == builtin::kernel(value.module())
 }
 
-/// The values that decide something, and the copies that carry one.
-pub(crate) fn deciding<'m>(instructions: &[Value<'m>]) -> HashSet<Value<'m>> {
+/// The critical values, and the stores and copies that move one.
+pub(crate) fn critical_values<'m>(instructions: &[Value<'m>]) -> HashSet<Value<'m>> {
     let mut writes = HashMap::<_, Vec<_>>::new();
     for &instruction in instructions {
         if let Some(to) = Access::of(instruction).written.map(Memory::at) {
@@ -73,7 +75,7 @@ pub(crate) fn deciding<'m>(instructions: &[Value<'m>]) -> HashSet<Value<'m>> {
     }
     writes.remove(&Memory::Shared);
 
-    let mut pending: Vec<_> = instructions.iter().flat_map(|&it| decided_by(it)).collect();
+    let mut pending: Vec<_> = instructions.iter().flat_map(|&it| critical_operands(it)).collect();
     let mut found = HashSet::new();
     while let Some(value) = pending.pop() {
         if !value.is_instruction() || !found.insert(value) {
@@ -93,8 +95,8 @@ pub(crate) fn deciding<'m>(instructions: &[Value<'m>]) -> HashSet<Value<'m>> {
     found
 }
 
-/// The operands of `instruction` that decide something, or that go where they cannot be followed.
-fn decided_by(instruction: Value<'_>) -> Vec<Value<'_>> {
+/// The operands that `instruction` uses critically, or that escape through it.
+fn critical_operands(instruction: Value<'_>) -> Vec<Value<'_>> {
     use Opcode::{Br, Call, ICmp, Ret, SDiv, SRem, Switch, UDiv, URem};
     let is_operation = |callee: Value<'_>| match callee.kind() {
         ValueKind::Function => callee.is_declaration(),

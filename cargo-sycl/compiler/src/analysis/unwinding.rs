@@ -1,7 +1,9 @@
-//! Which kernels use no thread or lock on the host, where a panic also runs their destructors.
+//! Finds the kernels that use no thread or lock when they run on the host, even while unwinding.
 //!
-//! The host may stop such a kernel in the middle. Images have no landing pads, so no other check sees the
-//! code behind them. This loads the host's code apart from the images', and takes any doubt for a no.
+//! The host back end may abandon such a kernel in mid-execution. On the host a panic runs
+//! destructors, but device images have no landing pads, so no other check sees that code. This
+//! analysis therefore links the host's code into a module of its own. It is conservative: a kernel
+//! that reaches anything unknown is left out.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -11,10 +13,10 @@ use crate::ir::linking;
 use crate::llvm::{Block, Context, Linkage, Module, Opcode, Space, Value, ValueKind};
 use crate::symbol;
 
-/// A function or a constant, and whether the way to it leads through a landing pad.
+/// A function or a constant, and whether it is reached through a landing pad.
 type Node<'m> = (Value<'m>, bool);
 
-/// The symbols of those kernels' entries.
+/// The entry symbols of the kernels that use no thread or lock.
 pub(crate) fn thread_free_entries(index: &Index<'_>) -> Result<HashSet<String>> {
     let mut module = Module::new(&Context::without_names());
     for entry in index.entries() {
@@ -24,9 +26,10 @@ pub(crate) fn thread_free_entries(index: &Index<'_>) -> Result<HashSet<String>> 
         let entries: Vec<_> = index.entries().iter().filter_map(|it| module.function(it)).collect();
         let mut walk = Walk::over(&entries, index);
         if walk.missing.is_empty() {
-            let doubted = walk.spread_doubt();
-            let alone = entries.into_iter().filter(|&entry| !doubted.contains(&(entry, false)));
-            return Ok(alone.map(Value::name).collect());
+            let suspect = walk.propagate_suspects();
+            let thread_free =
+                entries.into_iter().filter(|&entry| !suspect.contains(&(entry, false)));
+            return Ok(thread_free.map(Value::name).collect());
         }
         for (unit, symbols) in walk.missing {
             linking::link(&mut module, index.bitcode(unit), &symbols)?;
@@ -40,7 +43,7 @@ pub(crate) fn thread_free_entries(index: &Index<'_>) -> Result<HashSet<String>> 
 #[derive(Default)]
 struct Walk<'m> {
     users: HashMap<Node<'m>, Vec<Node<'m>>>,
-    doubted: Vec<Node<'m>>,
+    suspect: Vec<Node<'m>>,
     /// The symbols that are still to be linked, by unit.
     missing: BTreeMap<usize, Vec<String>>,
 }
@@ -53,7 +56,7 @@ impl<'m> Walk<'m> {
         while let Some(node @ (value, is_unwinding)) = pending.pop() {
             let alike = |next| (next, is_unwinding);
             let used = match value.kind() {
-                Function | GlobalVariable if !walk.enters(node, index) => continue,
+                Function | GlobalVariable if !walk.should_visit(node, index) => continue,
                 Function => walk.used_by_code(node),
                 GlobalVariable => value.initializer().into_iter().map(alike).collect(),
                 _ => value.operands().into_iter().map(alike).collect(),
@@ -69,8 +72,8 @@ impl<'m> Walk<'m> {
         walk
     }
 
-    /// Whether to look into a symbol's definition. If not, this judges it by its name.
-    fn enters(&mut self, node @ (value, is_unwinding): Node<'m>, index: &Index<'_>) -> bool {
+    /// Whether to visit a symbol's definition. If not, the symbol is classified by its name.
+    fn should_visit(&mut self, node @ (value, is_unwinding): Node<'m>, index: &Index<'_>) -> bool {
         let name = value.name();
         let path = symbol::demangle(&name);
         let is_panic = value.kind() == ValueKind::Function
@@ -81,8 +84,9 @@ impl<'m> Walk<'m> {
             return false;
         }
         let is_service = symbol::is_host_service(&name);
-        // Rust's own compiled code knows no type of the kernel's. It matters only for what it calls through
-        // a pointer, and a formatter of its own types calls only the sink.
+        // The precompiled standard library is not generic over the kernel's types. It can reach
+        // user code only by an indirect call, and a formatter of its own types calls only the
+        // writer.
         let is_formatter = path.ends_with("::fmt") || path.ends_with("Formatter>::write_str");
         if !is_service && index.is_precompiled(&name) && (is_formatter || !is_unwinding) {
             return false;
@@ -92,9 +96,10 @@ impl<'m> Walk<'m> {
         }
         match index.unit_of(&name).filter(|_| !is_service) {
             Some(unit) => self.missing.entry(unit).or_default().push(name),
-            // An image may print, and need not take the host's branch after a test of the processor.
+            // Outside unwinding, a kernel may print, and a device need not take the host's branch
+            // after CPU feature detection.
             None if is_unwinding || path.contains("thread") || path.contains("::sync::") => {
-                self.doubted.push(node);
+                self.suspect.push(node);
             }
             None => {}
         }
@@ -107,7 +112,7 @@ impl<'m> Walk<'m> {
         while let Some((block, is_unwinding)) = pending.pop() {
             for instruction in block.instructions() {
                 if is_unwinding && calls_through_pointer(instruction) {
-                    self.doubted.push(node);
+                    self.suspect.push(node);
                 }
                 used.extend(instruction.operands().into_iter().map(|it| (it, is_unwinding)));
             }
@@ -117,15 +122,15 @@ impl<'m> Walk<'m> {
         used
     }
 
-    /// All that leads to something doubted.
-    fn spread_doubt(&mut self) -> HashSet<Node<'m>> {
-        let mut doubted = HashSet::new();
-        while let Some(node) = self.doubted.pop() {
-            if doubted.insert(node) {
-                self.doubted.extend(self.users.get(&node).into_iter().flatten());
+    /// Every node from which a suspect one is reachable.
+    fn propagate_suspects(&mut self) -> HashSet<Node<'m>> {
+        let mut suspect = HashSet::new();
+        while let Some(node) = self.suspect.pop() {
+            if suspect.insert(node) {
+                self.suspect.extend(self.users.get(&node).into_iter().flatten());
             }
         }
-        doubted
+        suspect
     }
 }
 
@@ -135,16 +140,17 @@ fn calls_through_pointer(instruction: Value<'_>) -> bool {
         && instruction.operands().last().is_some_and(is_computed)
 }
 
-/// Each with whether it is a landing pad. The host's side of `on_device` is ours, and is left out.
+/// The successors, each with whether it is a landing pad. Omits the host's side of a branch on
+/// `on_device`, which is this library's own code.
 fn successors(block: Block<'_>) -> impl Iterator<Item = (Block<'_>, bool)> {
     let end = block.terminator();
-    let asks = |condition: Value<'_>| {
+    let is_on_device = |condition: Value<'_>| {
         let callee = condition.is_instruction().then(|| condition.callee()).flatten();
         callee
             .is_some_and(|it| it.with_name(|name| name.contains("8sycl_abi10intrinsics9on_device")))
     };
     let count = match end.opcode() {
-        Opcode::Br if end.condition().is_some_and(asks) => 1,
+        Opcode::Br if end.condition().is_some_and(is_on_device) => 1,
         _ => usize::MAX,
     };
     let is_pad = move |edge| end.opcode() == Opcode::Invoke && edge == 1;

@@ -1,4 +1,4 @@
-//! The program's bitcode, indexed by symbol so that only what kernels reach is ever parsed.
+//! The program's bitcode, indexed by symbol so that only the units that kernels reach are parsed.
 
 mod symbol_table;
 
@@ -44,7 +44,7 @@ pub(crate) struct Index<'a> {
     entries: Vec<&'a str>,
     launching_units: Vec<usize>,
     support: HashMap<String, &'a str>,
-    /// One for each release of the library in the program.
+    /// The ABI version of each copy of the library in the program.
     contracts: Vec<u32>,
 }
 
@@ -63,7 +63,8 @@ impl<'a> Index<'a> {
             let bytes = member.and_then(|member| member.data(&*file.bytes)).map_err(damaged)?;
             let object = object::File::parse(bytes).ok();
             let bitcode = object.and_then(|object| object.section_by_name(".llvmbc")?.data().ok());
-            // Its C functions are the host's assembly. A unit without a table defines nothing to us.
+            // Its unmangled functions are the host's assembly. A unit without a symbol table is
+            // skipped.
             bitcode.and_then(|bitcode| self.add(bitcode, symbol::is_mangled));
         }
         Ok(())
@@ -98,7 +99,7 @@ impl<'a> Index<'a> {
         Some(())
     }
 
-    /// Fails if the program has a library whose kernels this compiler would misread.
+    /// Fails if the program uses a library with another ABI version than this compiler's.
     pub(crate) fn check_contract(&self) -> Result<()> {
         let Some(&theirs) = self.contracts.iter().find(|&&theirs| theirs != VERSION) else {
             return Ok(());
@@ -125,7 +126,7 @@ impl<'a> Index<'a> {
         &self.entries
     }
 
-    /// The units that may launch a kernel with groups of the user's size.
+    /// The units that may launch a kernel with a work-group size that the user chose.
     pub(crate) fn launching_units(&self) -> &[usize] {
         &self.launching_units
     }

@@ -1,5 +1,5 @@
-//! Reads the table of symbols that LLVM appends to bitcode for linkers, without parsing the module.
-//! The C API has no way to it.
+//! Reads the symbol table (`irsymtab`) that LLVM appends to bitcode for linkers, without parsing
+//! the module. The C API does not expose it.
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
 const STRING_TABLE_BLOCK: u32 = 23;
@@ -47,8 +47,8 @@ fn blob(bitcode: &[u8], block: u32) -> Option<&[u8]> {
     while word(rest, 0)? >> 2 & 0xff != block {
         rest = rest.get(8 + 4 * word(rest, 4)? as usize..)?;
     }
-    // 24 bits define and select the abbreviation. The length follows in groups of five bits, each
-    // with a sixth that says whether there are more; then the payload, at the next word.
+    // 24 bits define and select the abbreviation. The length follows as a VBR6, and then the
+    // payload, aligned to a word.
     let body = rest.get(8..)?;
     let mut groups = u64::from_le_bytes(*body.get(3..)?.first_chunk()?);
     let mut length = 0;

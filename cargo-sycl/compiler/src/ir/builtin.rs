@@ -1,4 +1,5 @@
-//! The operations that stages hand to each other as calls.
+//! The compiler's builtins: functions named `sycl.*` that stand for an operation until a later pass
+//! lowers them, like LLVM's intrinsics.
 
 use sycl_abi::table::ENTRY_NAME;
 
@@ -7,15 +8,15 @@ use crate::llvm::{Builder, Module, Opcode, Space, Value};
 /// The work-group's memory: an external array of bytes in [`Space::Local`], whose size a launch sets.
 pub(crate) const LOCAL_MEMORY: &str = "sycl_local_memory";
 
-/// The synchronisation scope of an atomic instruction that need reach no further than its work-group.
+/// LLVM's `syncscope` for an atomic instruction that only synchronises within its work-group.
 pub(crate) const GROUP_SCOPE: &str = "block";
 
-/// The one function that is left of a kernel after inlining.
+/// The kernel's entry function, which is the only function left after inlining.
 pub(crate) fn kernel(module: &Module) -> Value<'_> {
     module.function(ENTRY_NAME).expect("every stage keeps the kernel")
 }
 
-/// Whether the kernel has an operation of a sub-group, or asks about one.
+/// Whether the kernel has a sub-group operation or query.
 pub(crate) fn uses_sub_groups(module: &Module) -> bool {
     let instructions = kernel(module).instructions().into_iter();
     instructions.filter_map(Builtin::called_by).any(Builtin::needs_sub_groups)
@@ -29,11 +30,11 @@ pub(crate) fn uses_matrices(module: &Module) -> bool {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Effect {
-    /// The result depends on the arguments and the work-item alone.
+    /// Pure: the result depends only on the arguments and the work-item.
     None,
     /// May read and write any memory that has escaped.
     Memory,
-    /// Like `Memory`, and work-items must reach it together.
+    /// Like `Memory`, and `convergent`: work-items must reach it together.
     Convergent,
     /// Ends the work-item.
     Failure,
@@ -102,7 +103,7 @@ builtins! {
     ElementMemory = "element_memory" None (ptr) -> ptr;
     Specialised = "specialised" None (i64) -> i64;
     RecursionDepth = "recursion_depth" Memory (i64) -> void;
-    /// A barrier that still names its place by a `Location`.
+    /// A barrier whose argument is still a `core::panic::Location`, not a site.
     LocatedBarrier = "barrier" Convergent (ptr) -> void;
     LocatedGroupConvergence = "meet_work_group" Convergent (ptr) -> void;
     GroupScratch = "group_scratch" Memory (i64, i64) -> ptr;
@@ -145,13 +146,14 @@ builtins! {
     ApproximateInverseSqrt = "approximate_inverse_sqrt" None (f32) -> f32;
     ApproximateDivide = "approximate_divide" None (f32, f32) -> f32;
 
-    /// Where the host would ask its processor for its features.
+    /// Marks where the host would run `cpuid`.
     FeatureDetection = "feature_detection" Memory () -> void;
-    /// Whether the kernel only prints its text, so that its numbers can be left to the host.
+    /// Whether the kernel only prints formatted text and never reads it, so that the host can
+    /// format its numbers.
     HostFormatsNumbers = "host_formats_numbers" None () -> bool;
-    /// The start of code that formats or parses text.
+    /// Marks the start of formatting or parsing code.
     EnterText = "enter_text" Memory () -> void;
-    /// The end of such code.
+    /// Marks the end of formatting or parsing code.
     LeaveText = "leave_text" Memory () -> void;
     /// The address of the image's constants, and how many bytes they have before any bytecode.
     Bytecode = "bytecode" Memory (i64, i64) -> void;
@@ -159,25 +161,29 @@ builtins! {
     HalfToFloat = "half_to_float" None (i16) -> f32;
     /// The bits of the nearest `f16`.
     FloatToHalf = "float_to_half" None (f32) -> i16;
-    /// A piece of a panic's message that is still to be taken apart: its kind, and two operands.
+    /// A piece of a panic message that is not yet resolved: its kind, and two operands.
     MessagePiece = "message_piece" Memory (i32, ptr, ptr) -> void;
     /// A panic at a `Location`, after the pieces of its message.
     Panic = "panic" Failure (ptr) -> void;
-    /// A value of the failure that follows: its index in the record, and its bits.
+    /// A value to record for the failure that follows: its index in the failure record, and its
+    /// bits.
     FailureValue = "failure_value" Memory (i32, i64) -> void;
     /// Fails at the site with this index.
     Fail = "fail" Failure (i32) -> void;
-    /// A barrier that is the site with this index, and that some items may miss.
+    /// A barrier at the site with this index, which fails the launch if some work-items do not
+    /// reach it.
     CheckedBarrier = "checked_barrier" Convergent (i32) -> void;
-    /// A [`Self::CheckedBarrier`] that meets no other call, even of the same site.
+    /// A [`Self::CheckedBarrier`] that all work-items must reach through this very call. Another
+    /// call with the same site does not match it.
     GroupConvergence = "group_convergence" Convergent (i32) -> void;
-    /// A meeting of a sub-group that is the site with this index.
+    /// A convergence point of a sub-group, at the site with this index.
     SubGroupConvergence = "sub_group_convergence" Convergent (i32) -> void;
-    /// Fails because another lane does, and leaves the record to that one.
+    /// Fails because another lane does, and leaves the failure record to that lane.
     FailSilently = "fail_silently" Failure () -> void;
-    /// The start of a turn of a loop that may wait for another work-item.
+    /// Marks the start of an iteration of a spin loop.
     Wait = "wait" Memory () -> void;
-    /// At least so many bytes of the work-item's own, through which a call passes the shadows of values.
+    /// A per-work-item area of at least this many bytes, through which calls pass the shadows of
+    /// their arguments and results.
     CallShadows = "call_shadows" Memory (i64) -> ptr;
     /// The start of an inlined item loop.
     EnterItemScope = "enter_item_scope" Convergent () -> void;
@@ -204,13 +210,14 @@ builtins! {
     NeedsOpaqueZeros = "needs_opaque_zeros" None () -> bool;
     /// For PTX: a barrier that the whole group reaches, and that says whether any item passed true.
     VotingBarrier = "voting_barrier" Convergent (bool) -> bool;
-    /// For CPUs: the work-item's place in its run.
+    /// For CPUs: the work-item's lane in its packet.
     PacketLane = "packet_lane" None () -> i64;
-    /// For CPUs: the private memory of the run.
+    /// For CPUs: the packet's private memory.
     PacketMemory = "packet_memory" None () -> ptr;
     /// For CPUs: the start of work-group memory.
     GroupMemory = "group_memory" None () -> ptr;
-    /// For CPUs: two words through which the runs of a work-group compare their barriers.
+    /// For CPUs: two words through which the packets of a work-group check that they are at the
+    /// same barrier.
     DispatchMemory = "dispatch_memory" None () -> ptr;
 }
 

@@ -28,7 +28,7 @@ pub(crate) struct Instructions {
     pub(crate) async_copies: bool,
 }
 
-/// What narrow indices must fit.
+/// The range that 32-bit indices must fit.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Indices {
     Unsigned,

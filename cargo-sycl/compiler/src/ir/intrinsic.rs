@@ -1,4 +1,4 @@
-//! Recognising calls of LLVM's intrinsics, and applying them lane by lane.
+//! Recognises calls of LLVM's intrinsics, and scalarises those on vectors.
 
 use super::term::Term;
 use crate::llvm::{Type, TypeKind, Value, ValueKind};
@@ -28,8 +28,8 @@ pub(crate) fn lane_type(ty: Type<'_>) -> Type<'_> {
     if let TypeKind::Vector(lane, _) = ty.kind() { lane } else { ty }
 }
 
-/// The result of an intrinsic that works on each lane of vectors, from a scalar call for each.
-/// `None` if `call` is on scalars.
+/// Computes an element-wise vector intrinsic by one scalar call for each lane. `None` if `call` is
+/// on scalars.
 pub(crate) fn scalarise(call: Value<'_>) -> Option<Term<'_>> {
     let (module, arguments) = (call.module(), Term::inputs(call));
     let first = *arguments.first()?;

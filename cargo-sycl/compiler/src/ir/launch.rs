@@ -8,7 +8,7 @@ pub(crate) fn launch_word<'m>(builder: &Builder<'m>, offset: u32) -> Value<'m> {
     Builtin::LaunchWord.call(builder, &[builder.module().u32(offset)])
 }
 
-/// The field of so many bits at this offset in the header.
+/// Loads the field of `bits` bits at this offset in the header.
 pub(crate) fn header_field<'m>(builder: &Builder<'m>, offset: usize, bits: u32) -> Value<'m> {
     let module = builder.module();
     let word = launch_word(builder, offset as u32 / 8 * 8);

@@ -1,13 +1,13 @@
 //! Links functions from the host's bitcode on demand.
 //!
-//! A function that is linked stays `optnone` until it is *adopted* as device code, so LLVM's passes skip those
-//! that only came along with another.
+//! A linked function stays `optnone` until it is *imported* as device code, so LLVM's passes skip
+//! those that the linker only brought in with another.
 
 use crate::diagnostic::Result;
 use crate::llvm::{Linkage, Module, Value};
 use crate::symbol;
 
-/// How the name of a declaration starts that stands for a function of `sycl_device_lib::support`.
+/// The name prefix of a placeholder declaration for a function of `sycl_device_lib::support`.
 pub(crate) const SUPPORT: &str = "sycl.support.";
 
 /// Links the definitions of `symbols`, and whatever they refer to in the same unit.
@@ -18,14 +18,14 @@ pub(crate) fn link(program: &mut Module, bitcode: &[u8], symbols: &[String]) -> 
                 continue;
             }
             if global.with_name(|name| name.starts_with("llvm.")) {
-                // Lists of constructors and of symbols to keep, which would bring all their members.
+                // `llvm.global_ctors`, `llvm.used` and the like would pull in all their members.
                 global.set_name("");
                 global.set_linkage(Linkage::Internal);
             } else if !global.is_internal() {
                 global.set_linkage(Linkage::LinkOnceOdr);
             }
         }
-        // A unit may be linked again for other symbols, which would copy all that is internal to it.
+        // A unit may be linked again for other symbols, which would duplicate its internal globals.
         // A static must keep one address.
         for global in unit.globals().into_iter().filter(|global| global.is_internal()) {
             if global.with_name(symbol::is_mangled) {
@@ -49,7 +49,7 @@ pub(crate) fn link(program: &mut Module, bitcode: &[u8], symbols: &[String]) -> 
     Ok(())
 }
 
-/// The mark of an adopted function: rustc gives no function this attribute.
+/// The attribute that marks an imported function. rustc never emits it.
 pub(crate) const IMPORTED: &str = "convergent";
 
 pub(crate) fn is_imported(function: Value<'_>) -> bool {

@@ -1,11 +1,12 @@
-//! Lays out work-group memory: first what the kernel takes for itself, then what the launch asks for.
+//! Lays out work-group memory: first the kernel's static allocations, then the launch's local
+//! accessors.
 
 use sycl_abi::launch::LOCAL_ALIGNMENT;
 
-use super::builtin::{Builtin, LOCAL_MEMORY};
+use super::builtin::{self, Builtin, LOCAL_MEMORY};
 use crate::llvm::{Builder, Module, Opcode, Space, Value};
 
-/// How much of work-group memory the kernel has taken for itself.
+/// The size of the kernel's static allocations in work-group memory.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Layout {
     taken: u64,
@@ -22,16 +23,16 @@ fn base(module: &Module) -> Value<'_> {
 
 /// A builder for operations that all fold to constants.
 fn folder(module: &Module) -> Builder<'_> {
-    Builder::at_start(crate::ir::builtin::kernel(module).entry_block())
+    Builder::at_start(builtin::kernel(module).entry_block())
 }
 
 impl Layout {
-    /// Where the launch's part starts.
+    /// The offset at which the launch's allocations start.
     pub(crate) fn bytes(self) -> u64 {
         self.taken.next_multiple_of(LOCAL_ALIGNMENT as u64)
     }
 
-    /// The generic address of new work-group memory.
+    /// Allocates work-group memory, and returns its generic address.
     pub(crate) fn reserve<'m>(&mut self, module: &'m Module, size: u64, align: u64) -> Value<'m> {
         let offset = self.taken.next_multiple_of(align);
         self.taken = offset + size;
@@ -45,7 +46,7 @@ impl Layout {
 
     /// Moves an `alloca` to work-group memory.
     pub(crate) fn share(&mut self, variable: Value<'_>) {
-        /// What the widest load needs.
+        /// The alignment of the widest load.
         const WIDE: u64 = 16;
         let size = variable.allocated_type().size();
         let align = u64::from(variable.alignment()).max(if size >= WIDE { WIDE } else { 1 });
@@ -57,7 +58,7 @@ impl Layout {
         variable.replace(self.reserve(variable.module(), size, align));
     }
 
-    /// Makes room at the very start, after everything else is laid out, and returns its address.
+    /// Inserts space at offset 0, after everything else is laid out, and returns its address.
     pub(crate) fn prepend<'m>(&mut self, module: &'m Module) -> Value<'m> {
         let old = base(module);
         old.set_name("");
@@ -67,7 +68,8 @@ impl Layout {
         new
     }
 
-    /// Replaces handles with addresses. The handle of a shared variable is negative.
+    /// Lowers the handles of local memory, which are offsets from the launch's part, to addresses.
+    /// The handle of a static allocation is negative.
     pub(crate) fn resolve_handles(self, module: &Module) {
         let start = || folder(module).offset(base(module), self.bytes());
         for call in Builtin::LocalAddress.calls(module) {

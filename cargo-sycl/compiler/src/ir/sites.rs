@@ -1,4 +1,5 @@
-//! The table of places where a kernel can fail.
+//! The table of a kernel's failure sites: the source locations at which it can fail, with their
+//! messages.
 
 use std::collections::HashMap;
 

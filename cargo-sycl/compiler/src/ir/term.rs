@@ -1,11 +1,11 @@
-//! Arithmetic on IR, written as Rust's own: `(x >> 8) & mask` adds two instructions.
+//! Builds IR with Rust's operators: `(x >> 8) & mask` inserts two instructions.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Not, Shl, Shr, Sub};
 
 use crate::llvm::{Builder, FloatPredicate, IntPredicate, Module, Opcode, Type, TypeKind, Value};
 
-/// A value, and the instruction before which operations on it are added. An operation is placed
-/// where its first operand says.
+/// A value with an insertion point: operations on it are inserted before the instruction
+/// `position`. An operation uses the insertion point of its first operand.
 #[derive(Clone, Copy)]
 pub(crate) struct Term<'m> {
     pub(crate) value: Value<'m>,
@@ -14,17 +14,17 @@ pub(crate) struct Term<'m> {
 
 /// A second operand: a term, or an integer that takes the type of the first.
 pub(crate) trait Operand<'m> {
-    fn beside(self, first: Term<'m>) -> Term<'m>;
+    fn to_term(self, first: Term<'m>) -> Term<'m>;
 }
 
 impl<'m> Operand<'m> for Term<'m> {
-    fn beside(self, first: Self) -> Self {
+    fn to_term(self, first: Self) -> Self {
         first.with(self.value)
     }
 }
 
 impl<'m> Operand<'m> for u32 {
-    fn beside(self, first: Term<'m>) -> Term<'m> {
+    fn to_term(self, first: Term<'m>) -> Term<'m> {
         first.constant(self)
     }
 }
@@ -34,31 +34,31 @@ impl<'m> Term<'m> {
         Self { value, position }
     }
 
-    /// The result of an instruction that is no phi, placed just after it.
+    /// The result of an instruction other than a phi, with the insertion point just after it.
     pub(crate) fn after(instruction: Value<'m>) -> Self {
         Self::before(instruction.next().expect("it ends no block"), instruction)
     }
 
-    /// Gives the users of `instruction` what `wrap` makes of its result.
+    /// Replaces the uses of `instruction` with `wrap` applied to its result.
     pub(crate) fn wrap_result(instruction: Value<'m>, wrap: impl FnOnce(Self) -> Self) {
         let users = instruction.users();
         let wrapped = wrap(Self::after(instruction)).value;
         users.into_iter().for_each(|user| user.replace_operand(instruction, wrapped));
     }
 
-    /// A call's arguments or another instruction's operands, placed before it.
+    /// A call's arguments or another instruction's operands, with the insertion point before it.
     pub(crate) fn inputs(instruction: Value<'m>) -> Vec<Self> {
         let is_call = instruction.opcode() == Opcode::Call;
         let inputs = if is_call { instruction.arguments() } else { instruction.operands() };
         inputs.into_iter().map(|input| Self::before(instruction, input)).collect()
     }
 
-    /// Another value at the same place.
+    /// Another value with the same insertion point.
     pub(crate) fn with(self, value: Value<'m>) -> Self {
         Self { value, ..self }
     }
 
-    /// The same value at the place of another.
+    /// The same value with the insertion point of `other`.
     pub(crate) fn at(self, other: Self) -> Self {
         other.with(self.value)
     }
@@ -102,10 +102,11 @@ impl<'m> Term<'m> {
         self.value == self.ty().zero()
     }
 
-    /// Leaves out what a zero makes needless, which is most of a wide operation on narrow values.
+    /// Folds operations with a zero operand, which removes most of a wide operation on narrow
+    /// values.
     pub(crate) fn binary(self, opcode: Opcode, right: impl Operand<'m>) -> Self {
         use Opcode::{AShr, Add, And, LShr, Mul, Or, Shl, Sub, Xor};
-        let right = right.beside(self);
+        let right = right.to_term(self);
         match (opcode, self.is_zero(), right.is_zero()) {
             (Add | Sub | Or | Xor | Shl | LShr | AShr, _, true)
             | (And | Mul | Shl | LShr | AShr, true, _) => self,
@@ -128,7 +129,7 @@ impl<'m> Term<'m> {
     }
 
     pub(crate) fn compare(self, predicate: IntPredicate, right: impl Operand<'m>) -> Self {
-        self.with(self.builder().compare(predicate, self.value, right.beside(self).value))
+        self.with(self.builder().compare(predicate, self.value, right.to_term(self).value))
     }
 
     pub(crate) fn compare_floats(self, predicate: FloatPredicate, right: Self) -> Self {
@@ -140,7 +141,7 @@ impl<'m> Term<'m> {
     }
 
     pub(crate) fn select(self, then: Self, otherwise: impl Operand<'m>) -> Self {
-        let (then, otherwise) = (then.value, otherwise.beside(then).value);
+        let (then, otherwise) = (then.value, otherwise.to_term(then).value);
         self.with(match self.value.as_u64() {
             Some(0) => otherwise,
             Some(_) => then,
@@ -208,15 +209,15 @@ impl<'m> Term<'m> {
         (0..self.ty().members().len() as u32).map(|lane| self.member(lane)).collect()
     }
 
-    /// A vector or a struct of type `ty`, at this place.
+    /// Builds a vector or a struct of type `ty`, at this insertion point.
     pub(crate) fn assemble(self, ty: Type<'m>, members: impl IntoIterator<Item = Self>) -> Self {
         let builder = self.builder();
         let insert = |whole, (index, member): (_, Self)| builder.insert(whole, index, member.value);
         self.with((0..).zip(members).fold(ty.poison(), insert))
     }
 
-    /// Adds a loop of as many rounds as this says. `body` is given the round's number and the state,
-    /// both placed in the loop, and gives the next state. Returns the last.
+    /// Inserts a loop whose trip count is this value. `body` takes the iteration's index and the
+    /// state, both positioned in the loop, and returns the next state. Returns the final state.
     pub(crate) fn repeat<const N: usize>(
         self,
         initial: [Self; N],
@@ -224,22 +225,22 @@ impl<'m> Term<'m> {
     ) -> [Self; N] {
         let (is_empty, zero) = (self.compare(IntPredicate::Eq, 0), self.ty().zero());
         let (before, after) = (self.position.split_before(), self.position.block());
-        let round = after.insert_before();
+        let body_block = after.insert_before();
         let end_of = |block| Builder::at_end(block).at(self.position.location());
-        end_of(before).branch(is_empty.value, after, round);
+        end_of(before).branch(is_empty.value, after, body_block);
 
-        let builder = end_of(round);
+        let builder = end_of(body_block);
         let index = builder.phi(self.ty(), &[(zero, before)]);
         let state = initial.map(|first| builder.phi(first.ty(), &[(first.value, before)]));
-        builder.branch(self.module().bool(false), round, after);
-        let index = Self::before(round.terminator(), index);
+        builder.branch(self.module().bool(false), body_block, after);
+        let index = Self::before(body_block.terminator(), index);
         let next = body(index, state.map(|phi| index.with(phi)));
         let next_index = index + 1;
-        index.value.add_incoming(next_index.value, round);
+        index.value.add_incoming(next_index.value, body_block);
         index.position.set_operand(0, next_index.compare(IntPredicate::Ne, self).value);
         std::array::from_fn(|i| {
-            state[i].add_incoming(next[i].value, round);
-            let edges = [(initial[i].value, before), (next[i].value, round)];
+            state[i].add_incoming(next[i].value, body_block);
+            let edges = [(initial[i].value, before), (next[i].value, body_block)];
             self.with(Builder::at_start(after).phi(initial[i].ty(), &edges))
         })
     }

@@ -33,7 +33,7 @@ impl<'m> Block<'m> {
         self.module.value(unsafe { sys::BasicBlockAsValue(self.raw) })
     }
 
-    /// The instructions, as they are now.
+    /// A snapshot of the instructions.
     pub(crate) fn instructions(self) -> Vec<Value<'m>> {
         // SAFETY: the block's own list.
         self.module.values(unsafe {
@@ -56,7 +56,8 @@ impl<'m> Block<'m> {
         self.module.value(unsafe { sys::GetBasicBlockTerminator(self.raw) })
     }
 
-    /// Where each edge leads. A conditional branch's first is taken on true; a switch's is its default.
+    /// The successor of each edge. A conditional branch's first is taken on true; a switch's is its
+    /// default.
     pub(crate) fn successors(self) -> Vec<Self> {
         let terminator = self.terminator().raw;
         // SAFETY: it is a terminator, and the indices are of its successors.
@@ -75,19 +76,20 @@ impl<'m> Block<'m> {
             .collect()
     }
 
-    /// Points every edge to `old` at `new`. The phis of both are the caller's to mend.
+    /// Redirects every edge to `old` to `new`. The caller must update the phis of both.
     pub(crate) fn redirect(self, old: Self, new: Self) {
         self.terminator().replace_operand(old.as_value(), new.as_value());
     }
 
-    /// Points one edge, numbered as in [`Self::successors`], at `to`. Phis are the caller's to mend.
+    /// Redirects one edge, numbered as in [`Self::successors`]. The caller must update the phis.
     pub(crate) fn set_successor(self, index: usize, to: Self) {
         assert!(index < self.successors().len());
         // SAFETY: the edge exists.
         unsafe { sys::SetSuccessor(self.terminator().raw, index as u32, to.raw) }
     }
 
-    /// A new, empty block that is laid out before this one; the function's entry if this was.
+    /// Inserts an empty block before this one. If this was the entry, the new block becomes the
+    /// entry.
     pub(crate) fn insert_before(self) -> Self {
         let context = self.module.raw_context();
         // SAFETY: the block is of this context.
@@ -95,7 +97,8 @@ impl<'m> Block<'m> {
             .block(unsafe { sys::InsertBasicBlockInContext(context, self.raw, c"".as_ptr()) })
     }
 
-    /// Takes the edges from `predecessor` out of this block's phis, whose handles change.
+    /// Removes `predecessor` from this block's phis. They are rebuilt, so their handles become
+    /// invalid.
     pub(crate) fn remove_predecessor(self, predecessor: Self) {
         for phi in self.phis() {
             let mut incoming = phi.incoming();
@@ -106,8 +109,9 @@ impl<'m> Block<'m> {
 }
 
 impl<'m> Value<'m> {
-    /// Moves all that comes before this instruction in its block, and the edges into it, to a new block.
-    /// Returns that block, for the caller to end. This instruction's block keeps its edges out.
+    /// Splits the block before this instruction. The earlier instructions and the incoming edges
+    /// move to a new block, which is returned without a terminator. This instruction's block keeps
+    /// its successors.
     pub(crate) fn split_before(self) -> Block<'m> {
         assert_ne!(self.opcode(), Opcode::Phi);
         let tail = self.block();
@@ -122,14 +126,14 @@ impl<'m> Value<'m> {
         head
     }
 
-    /// Makes this instruction the first of its block. Returns the one jump that leads there.
+    /// Splits the block before this instruction, and returns the jump that joins the two halves.
     pub(crate) fn start_block(self) -> Self {
         let head = self.split_before();
         Builder::at_end(head).jump(self.block());
         head.terminator()
     }
 
-    /// Gives this instruction's users a `freeze` of its result.
+    /// Replaces this instruction's uses with a `freeze` of its result.
     pub(crate) fn freeze_result(self) {
         let users = self.users();
         let frozen = Builder::after(self).freeze(self);

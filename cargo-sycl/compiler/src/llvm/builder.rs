@@ -1,4 +1,4 @@
-//! Making instructions. Operations on constants fold, so a result need not be an instruction.
+//! LLVM's `IRBuilder`. Operations on constants fold, so a result need not be an instruction.
 //! Operands of the wrong type make invalid IR, which the verifier finds at the end of the stage.
 
 use std::ffi::c_char;
@@ -12,7 +12,7 @@ use super::{
 
 const UNNAMED: *const c_char = c"".as_ptr();
 
-/// A place in a block where instructions are added.
+/// An insertion point for new instructions.
 pub(crate) struct Builder<'m> {
     raw: Ref,
     module: &'m Module,
@@ -21,7 +21,8 @@ pub(crate) struct Builder<'m> {
 /// Calls a `Build` function of the C API.
 macro_rules! build {
     ($builder:expr, $function:ident($($argument:expr),*)) => {
-        // SAFETY: the builder has a place, the handles are live, and any array comes with its length.
+        // SAFETY: the builder is positioned, the handles are live, and any array comes with its
+        // length.
         $builder.module.value(unsafe { sys::$function($builder.raw, $($argument),*) })
     };
 }
@@ -79,7 +80,7 @@ impl<'m> Builder<'m> {
         self.module
     }
 
-    /// Moves an instruction here from where it is.
+    /// Moves an existing instruction to the insertion point.
     pub(crate) fn take(&self, instruction: Value<'m>) {
         // SAFETY: it is an instruction, and in no block when it is inserted.
         unsafe {
@@ -296,7 +297,7 @@ impl<'m> Builder<'m> {
         build!(self, BuildGEP2(element.raw, pointer.raw, &index.raw, 1, UNNAMED))
     }
 
-    /// `pointer` plus so many bytes.
+    /// `pointer` plus a constant byte offset.
     pub(crate) fn offset(&self, pointer: Value<'m>, bytes: u64) -> Value<'m> {
         if bytes == 0 {
             pointer
@@ -333,12 +334,12 @@ impl<'m> Builder<'m> {
         }
     }
 
-    /// The lane of a vector whose number is an integer value.
+    /// An `extractelement` with a variable index.
     pub(crate) fn lane(&self, vector: Value<'m>, lane: Value<'m>) -> Value<'m> {
         build!(self, BuildExtractElement(vector.raw, lane.raw, UNNAMED))
     }
 
-    /// A vector with one lane changed.
+    /// An `insertelement` with a variable index.
     pub(crate) fn with_lane(
         &self,
         vector: Value<'m>,
@@ -348,7 +349,7 @@ impl<'m> Builder<'m> {
         build!(self, BuildInsertElement(vector.raw, value.raw, lane.raw, UNNAMED))
     }
 
-    /// The vector of these `lanes` of two vectors that are laid end to end.
+    /// A `shufflevector` with the mask `lanes`.
     pub(crate) fn shuffle(
         &self,
         [first, second]: [Value<'m>; 2],

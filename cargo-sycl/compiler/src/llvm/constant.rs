@@ -1,14 +1,14 @@
-//! Making constants and reading them.
+//! Creates constants, and reads their values and bytes.
 
 use super::{Module, Opcode, Type, TypeKind, Value, ValueKind, sys};
 
-/// A constant as it lies in memory.
+/// The memory image of a constant.
 #[derive(Debug, Default)]
 pub(crate) struct ConstantData<'m> {
     /// Undefined bytes are zero, and so are those of `addresses`.
     pub(crate) bytes: Vec<u8>,
-    /// For each address among the bytes: where it lies, the global or function that it points into,
-    /// and how far.
+    /// The relocations: the offset of each address, the global or function that it points into, and
+    /// the addend.
     pub(crate) addresses: Vec<(u64, Value<'m>, i64)>,
 }
 
@@ -109,7 +109,7 @@ impl<'m> Value<'m> {
     pub(crate) fn as_bits(self) -> Option<u128> {
         match (self.kind(), self.ty().kind()) {
             (ValueKind::Int, TypeKind::Int(..=64)) => self.as_u64().map(u128::from),
-            // The C API has no other way to the upper half.
+            // The C API cannot read the upper half, so parse the printed value.
             (ValueKind::Int, TypeKind::Int(bits @ ..=128)) => {
                 let value: i128 = format!("{self:?}").split_once(' ')?.1.parse().ok()?;
                 Some(value.cast_unsigned() & u128::MAX >> (128 - bits))

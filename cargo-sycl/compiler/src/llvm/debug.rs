@@ -1,4 +1,4 @@
-//! Source locations, from line tables.
+//! Reads source locations and inlining chains from debug information.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,8 @@ use super::sys::{self, Ref};
 use super::types::by_address;
 use super::{Module, Value, ValueKind};
 
-/// A line and column in a function, and the call that it was inlined at. Equal ones are identical.
+/// A `DILocation`: a line and column in a function, and the call that it was inlined at. They are
+/// uniqued, so equal ones are identical.
 #[derive(Clone, Copy)]
 pub(crate) struct DebugLocation<'m> {
     pub(super) raw: Ref,
@@ -35,7 +36,7 @@ impl<'m> DebugLocation<'m> {
         (!raw.is_null()).then_some(Self { raw, module })
     }
 
-    /// This location, then each call that it was inlined at, outwards.
+    /// This location, then each call that it was inlined at, innermost first.
     pub(crate) fn inline_chain(self) -> impl Iterator<Item = Self> {
         // SAFETY: each is a location.
         let caller =
@@ -53,14 +54,14 @@ impl<'m> DebugLocation<'m> {
                 sys::DILocationGetColumn(self.raw),
             )
         };
-        Self::place(scope, line, column)
+        Self::source_location(scope, line, column)
     }
 
     /// Where the function around this location starts.
     pub(crate) fn function_source(self) -> Option<SourceLocation> {
         let subprogram = self.subprogram()?;
         // SAFETY: it is a subprogram.
-        Self::place(subprogram, unsafe { sys::DISubprogramGetLine(subprogram) }, 0)
+        Self::source_location(subprogram, unsafe { sys::DISubprogramGetLine(subprogram) }, 0)
     }
 
     /// The symbol of the function around this location or, if that was not recorded, its bare name.
@@ -74,7 +75,7 @@ impl<'m> DebugLocation<'m> {
         }
     }
 
-    fn place(scope: Ref, line: u32, column: u32) -> Option<SourceLocation> {
+    fn source_location(scope: Ref, line: u32, column: u32) -> Option<SourceLocation> {
         // rustc runs in the root of the user's workspace, and starts the link there.
         static WORKSPACE: LazyLock<PathBuf> =
             LazyLock::new(|| env::current_dir().unwrap_or_default());

@@ -9,7 +9,7 @@ sampled! {
     Linkage in "freeze ptr _" {
         /// Kept, and visible to other modules.
         External = "@variable",
-        /// Linked only if the module that it is linked into refers to it.
+        /// `linkonce_odr`: linked only if the destination module refers to it.
         LinkOnceOdr = "@on.demand",
         /// Seen only by its own module, and dropped if unused.
         Internal = "@internal",
@@ -128,7 +128,7 @@ impl<'m> Value<'m> {
         })
     }
 
-    /// All of a function's instructions, as they are now.
+    /// A snapshot of all of a function's instructions.
     pub(crate) fn instructions(self) -> Vec<Self> {
         self.blocks().into_iter().flat_map(Block::instructions).collect()
     }
@@ -197,7 +197,7 @@ impl<'m> Value<'m> {
         !unsafe { sys::GetEnumAttributeAtIndex(self.function(), index, kind) }.is_null()
     }
 
-    /// The type of the result that a function writes through its first parameter.
+    /// The type of a function's `sret` parameter, through which it returns its result.
     pub(crate) fn sret_type(self) -> Option<Type<'m>> {
         // SAFETY: it is a function, and `sret`, where it is there, has a type.
         unsafe {
@@ -207,7 +207,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// The alignment that a call promises for one of its pointers.
+    /// The `align` attribute of a call's pointer argument, or 1.
     pub(crate) fn argument_alignment(self, argument: usize) -> u32 {
         assert_eq!(self.opcode(), Opcode::Call);
         let (index, kind) = (argument as u32 + 1, attribute_kind("align"));
@@ -231,19 +231,20 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// Whether two calls are of one type, and promise the same of their arguments and results.
+    /// Whether two calls have the same function type, and the same attributes on their arguments
+    /// and results.
     pub(crate) fn has_same_call_signature(self, other: Self) -> bool {
         let mut indices = 0..=self.arguments().len() as u32;
         self.called_type() == other.called_type()
             && indices.all(|index| self.call_attributes(index) == other.call_attributes(index))
     }
 
-    /// Takes an attribute from a function or from a call.
+    /// Removes an attribute from a function or a call.
     pub(crate) fn remove_attribute(self, name: &str) {
         self.remove_attribute_at(FUNCTION_INDEX, name);
     }
 
-    /// Takes an attribute from a parameter of a function, or from an argument of a call.
+    /// Removes an attribute from a function's parameter or a call's argument.
     pub(crate) fn remove_parameter_attribute(self, parameter: usize, name: &str) {
         self.remove_attribute_at(parameter as u32 + 1, name);
     }
@@ -263,7 +264,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// Takes from a function all attributes that are strings, which describe the host's processor.
+    /// Removes all of a function's string attributes, which describe the host's processor.
     pub(crate) fn remove_string_attributes(self) {
         // SAFETY: there is room for the function's attributes, and their keys live with the context.
         unsafe {

@@ -1,4 +1,4 @@
-//! The parts of each kind of instruction.
+//! Accessors for the operands, flags and metadata of each kind of instruction.
 
 use super::numbering;
 use super::sys::{self, Ref};
@@ -67,7 +67,7 @@ impl<'m> Value<'m> {
         numbering::get().float_predicates.get(raw).unwrap_or_else(|| self.unknown("a predicate"))
     }
 
-    /// The value that a conditional branch or a switch chooses by.
+    /// The condition of a conditional branch or a switch.
     pub(crate) fn condition(self) -> Option<Self> {
         match self.opcode() {
             Opcode::Br | Opcode::Switch => {
@@ -126,7 +126,7 @@ impl<'m> Value<'m> {
         self.module.ty(unsafe { sys::GetAllocatedType(self.of(&[Opcode::Alloca])) })
     }
 
-    /// The instructions after which the variable of this `alloca` is new.
+    /// The `llvm.lifetime.start` calls of this `alloca` or, if it has none, the `alloca` itself.
     pub(crate) fn lifetime_starts(self) -> Vec<Self> {
         let mut starts = self.users();
         starts.retain(|user| user.calls_prefix("llvm.lifetime.start"));
@@ -143,7 +143,7 @@ impl<'m> Value<'m> {
         .to_vec()
     }
 
-    /// For each lane of a `shufflevector`, the lane of its two operands that it takes, unless it is poison.
+    /// The mask of a `shufflevector`, with `None` for a poison lane.
     pub(crate) fn shuffle_mask(self) -> Vec<Option<usize>> {
         let shuffle = self.of(&[Opcode::ShuffleVector]);
         // SAFETY: it is a shuffle, and the indices are of its lanes.
@@ -160,7 +160,8 @@ impl<'m> Value<'m> {
         unsafe { sys::SetInstructionCallConv(self.raw, sys::GetFunctionCallConv(callee)) }
     }
 
-    /// Takes back a call's promise that it does not touch its caller's `alloca`s.
+    /// Removes a call's `tail` marker, which asserts that it does not access its caller's
+    /// `alloca`s.
     pub(crate) fn clear_tail_call(self) {
         // SAFETY: it is a call.
         unsafe { sys::SetTailCall(self.of(&[Opcode::Call]), 0) }
@@ -193,7 +194,8 @@ impl<'m> Value<'m> {
         (constant, scaled)
     }
 
-    /// A pointer as the first value that is not a constant distance from another, and that distance.
+    /// Strips GEPs with constant offsets from a pointer. Returns the base and the accumulated
+    /// offset.
     pub(crate) fn base_and_offset(self) -> (Self, i64) {
         let (mut base, mut offset) = (self, 0i64);
         while base.opcode() == Opcode::GetElementPtr {
@@ -240,7 +242,7 @@ impl<'m> Value<'m> {
         })
     }
 
-    /// The ordering of a compare-and-swap that finds another value.
+    /// The failure ordering of a compare-and-swap.
     pub(crate) fn failure_ordering(self) -> Option<Ordering> {
         // SAFETY: it is a compare-and-swap.
         let raw = || unsafe { sys::GetCmpXchgFailureOrdering(self.raw) };
@@ -264,7 +266,7 @@ impl<'m> Value<'m> {
         unsafe { sys::SetOrdering(access, raw) }
     }
 
-    /// Sets how far an atomic access or a fence reaches, by the target's name for that.
+    /// Sets the `syncscope` of an atomic access or a fence.
     pub(crate) fn set_scope(self, scope: &str) {
         assert!(self.ordering().is_some());
         // SAFETY: it is atomic, and the string comes with its length.
@@ -289,7 +291,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// Makes an atomic access or a fence reach as far as another.
+    /// Copies the `syncscope` of another atomic access or fence.
     pub(crate) fn copy_scope(self, other: Self) {
         assert!(self.ordering().is_some() && other.ordering().is_some());
         // SAFETY: both are atomic.
@@ -303,8 +305,8 @@ impl<'m> Value<'m> {
         numbering::get().atomic_ops.get(raw)
     }
 
-    /// Promises that an addition, subtraction, multiplication or left shift does not wrap as unsigned.
-    /// A value that was folded to something else is left alone.
+    /// Sets `nuw` on an `add`, `sub`, `mul` or `shl`. A value that was folded to something else is
+    /// left alone.
     pub(crate) fn with_nuw(self) -> Self {
         if self.is_instruction()
             && matches!(self.opcode(), Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl)
@@ -321,7 +323,7 @@ impl<'m> Value<'m> {
         unsafe { sys::GetIsDisjoint(self.of(&[Opcode::Or])) != 0 }
     }
 
-    /// Whether this is a `zext` of a value whose top bit is clear, so that it is a `sext` too.
+    /// Whether this is a `zext nneg`, which is equivalent to a `sext`.
     pub(crate) fn has_nneg(self) -> bool {
         // SAFETY: a `zext` instruction has the flag.
         self.is_instruction()
@@ -329,7 +331,7 @@ impl<'m> Value<'m> {
             && unsafe { sys::GetNNeg(self.raw) != 0 }
     }
 
-    /// States what [`has_nneg`](Self::has_nneg) tells, if this is a `zext`.
+    /// Sets `nneg`, if this is a `zext`.
     pub(crate) fn with_nneg(self) -> Self {
         if self.is_instruction() && self.opcode() == Opcode::ZExt {
             // SAFETY: it has the flag.
@@ -338,7 +340,7 @@ impl<'m> Value<'m> {
         self
     }
 
-    /// Lets an operation on floats be fused with another, or multiply by a divisor's reciprocal.
+    /// Sets the fast-math flags `contract` and `arcp`.
     pub(crate) fn allow_contraction_and_reciprocals(self) {
         // SAFETY: only an instruction that has the flags is changed.
         unsafe {
@@ -349,12 +351,12 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// Whether this is an operation on floats that may be fused with another.
+    /// Whether this has the fast-math flag `contract`.
     pub(crate) fn allows_contraction(self) -> bool {
         self.has_fast_math_flag(numbering::get().contract)
     }
 
-    /// Whether this is an operation on floats that may give either zero.
+    /// Whether this has the fast-math flag `nsz`.
     pub(crate) fn ignores_sign_of_zero(self) -> bool {
         self.has_fast_math_flag(numbering::get().no_signed_zeros)
     }
@@ -400,7 +402,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// Says that a conditional branch nearly always finds its condition true.
+    /// Adds branch weights that mark a conditional branch's true edge as likely.
     pub(crate) fn mark_likely(self) {
         const NAME: &str = "branch_weights";
         let (context, branch) = (self.module.raw_context(), self.of(&[Opcode::Br]));
@@ -417,7 +419,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// Gives the loop that this branch goes round one property, such as `llvm.loop.unroll.full`.
+    /// Sets a latch's `!llvm.loop` metadata to one property, such as `llvm.loop.unroll.full`.
     pub(crate) fn set_loop_property(self, name: &str) {
         let context = self.module.raw_context();
         // SAFETY: it is an instruction, and the arrays and the text come with their lengths. A loop's
@@ -433,7 +435,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// Drops all that an instruction promises about its integers and pointers.
+    /// Drops an instruction's poison-generating flags, and its metadata about values and aliasing.
     pub(crate) fn drop_flags_and_metadata(self) {
         use Opcode::*;
         let raw = self.instruction();

@@ -1,4 +1,4 @@
-//! Runs a test's IR on this machine, so that a pass can be judged by what its output computes.
+//! JIT-compiles a test's IR, so that a test can check what a pass's output computes.
 
 use std::ptr::null_mut;
 use std::rc::Rc;
@@ -11,7 +11,7 @@ use super::{Context, Module};
 #[repr(C, align(64))]
 pub(crate) struct Memory(pub(crate) [u8; 1024]);
 
-/// The machine code of `void @run(ptr)`, which must keep to the [`Memory`] that it is given.
+/// The machine code of `void @run(ptr)`, which must access only the [`Memory`] that it is given.
 pub(crate) struct Executable {
     engine: Ref,
     run: extern "C" fn(&mut Memory),

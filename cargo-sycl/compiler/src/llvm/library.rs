@@ -1,4 +1,4 @@
-//! Loading and starting LLVM.
+//! Loads and initialises the LLVM shared library.
 
 use std::ffi::{CStr, c_char};
 use std::path::Path;
@@ -12,7 +12,7 @@ static VERSION: OnceLock<LlvmVersion> = OnceLock::new();
 type FatalErrorHandler = Box<dyn Fn(&str) + Send + Sync>;
 static FATAL_ERROR_HANDLER: OnceLock<FatalErrorHandler> = OnceLock::new();
 
-/// Opens the library at `path`, and calls nothing in it but to ask for its version.
+/// Opens the library at `path`, and calls only its version query.
 pub(crate) fn open(
     path: &Path,
 ) -> Result<(&'static libloading::Library, LlvmVersion), LlvmLibraryError> {
@@ -75,7 +75,8 @@ pub(crate) fn version() -> LlvmVersion {
     *VERSION.get().expect("LLVM is loaded before it is used")
 }
 
-/// Sets, once, what hears LLVM's last words. LLVM ends the process if the handler returns.
+/// Installs the handler for LLVM's fatal errors, once. LLVM ends the process if the handler
+/// returns.
 pub(crate) fn on_fatal_error(handler: impl Fn(&str) + Send + Sync + 'static) {
     FATAL_ERROR_HANDLER.get_or_init(|| Box::new(handler));
 }

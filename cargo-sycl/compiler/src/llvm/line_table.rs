@@ -1,4 +1,4 @@
-//! Writing debug information that is nothing but lines.
+//! Writes debug information that holds only a line table.
 
 use std::collections::HashMap;
 use std::ptr::null_mut;
@@ -90,7 +90,7 @@ impl Module {
 }
 
 impl Value<'_> {
-    /// Makes this function the one that `location` is in.
+    /// Attaches to this function the `DISubprogram` that `location` is in.
     pub(crate) fn set_subprogram_from(self, location: DebugLocation<'_>) {
         if let Some(subprogram) = location.subprogram() {
             // SAFETY: they are a function and a subprogram.

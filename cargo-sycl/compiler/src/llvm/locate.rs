@@ -1,4 +1,4 @@
-//! Finding the LLVM that a rustc runs.
+//! Finds the LLVM shared library that a rustc loads.
 
 use std::env;
 use std::io::{self, Write};

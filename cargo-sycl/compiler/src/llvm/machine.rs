@@ -1,4 +1,5 @@
-//! LLVM's back ends. The data layout and costs of NVPTX serve every GPU target, its code generator one.
+//! LLVM's target machines. Every GPU target uses NVPTX's data layout and cost model, but only PTX
+//! uses its code generator.
 
 use std::ffi::CStr;
 use std::ptr::null_mut;
@@ -29,8 +30,8 @@ impl Machine {
         Self::new(TRIPLE, names, AGGRESSIVE, DEFAULT_RELOCATIONS)
     }
 
-    /// Fails unless pointers have the sizes that the SPIR-V translator counts on. LLVM would not say if
-    /// it had ignored the setting that gives them.
+    /// Fails unless pointers have the sizes that the SPIR-V translator relies on. LLVM would
+    /// silently ignore an unknown option for short pointers.
     pub(super) fn check_pointers() -> Result<(), LlvmError> {
         let mut module = Module::new(&Context::new());
         Self::nvptx()?.set_target(&mut module);
@@ -41,7 +42,7 @@ impl Machine {
         }
     }
 
-    /// A processor with this set, whose code runs at any address.
+    /// A CPU with this instruction set, for position-independent code.
     pub(crate) fn cpu(set: InstructionSet) -> Result<Self, LlvmError> {
         const OPTIMISED: i32 = 2;
         const POSITION_INDEPENDENT: i32 = 2;
@@ -93,13 +94,13 @@ impl Machine {
         }
     }
 
-    /// Generates assembly, which uses the module up.
+    /// Generates assembly, consuming the module.
     pub(crate) fn assembly(&self, module: Module) -> Result<String, LlvmError> {
         const ASSEMBLY: i32 = 0;
         Ok(String::from_utf8_lossy(&self.generate(module, ASSEMBLY)?).into_owned())
     }
 
-    /// Generates an object file, which uses the module up.
+    /// Generates an object file, consuming the module.
     pub(crate) fn object(&self, module: Module) -> Result<Vec<u8>, LlvmError> {
         const OBJECT: i32 = 1;
         self.generate(module, OBJECT)

@@ -1,4 +1,4 @@
-//! Contexts and modules, and what is done to a module as a whole.
+//! Contexts and modules: parsing, linking, verifying and running LLVM's passes.
 
 use std::cell::RefCell;
 use std::ffi::CString;
@@ -9,7 +9,7 @@ use std::rc::Rc;
 use super::sys::{self, Ref};
 use super::{Linkage, Machine, Space, Type, Value};
 
-/// What LLVM said when it refused something.
+/// An error message from LLVM.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(crate) struct LlvmError(pub(crate) String);
@@ -121,13 +121,14 @@ impl Module {
         self.context.check(failed)
     }
 
-    /// Runs LLVM's passes, written as for `opt -passes`, with the costs of `machine` if there is one.
+    /// Runs a pass pipeline, written as for `opt -passes`, with the cost model of `machine` if
+    /// there is one.
     pub(crate) fn run(&mut self, passes: &str, machine: Option<&Machine>) -> Result<(), LlvmError> {
         let machine = machine.map_or(null_mut(), |machine| machine.raw);
         // SAFETY: no handle into the module is live, and each thing made here is freed once.
         unsafe {
             let options = sys::CreatePassBuilderOptions();
-            // A GPU's other work-items fill the gaps that interleaving would.
+            // A GPU hides latency with other work-items, so interleaving gains nothing.
             sys::PassBuilderOptionsSetLoopInterleaving(options, 0);
             let error = sys::RunPasses(self.raw, c_string(passes).as_ptr(), machine, options);
             sys::DisposePassBuilderOptions(options);

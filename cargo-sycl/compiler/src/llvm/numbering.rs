@@ -1,8 +1,8 @@
-//! The numbers that the loaded library gives to opcodes, kinds and flags.
+//! Discovers the numeric values of the C API's enumerations and flags in the loaded library.
 //!
-//! They move between releases: LLVM 23 gave the number of float constants to byte constants. So none is
-//! copied from a header. Each is learned by parsing a line of IR that has it, and asking for its number.
-//! A number that no such line gave is never taken for another: it stops the compilation.
+//! They change between releases: LLVM 23 gave the value kind of float constants to byte constants.
+//! So none is copied from a header. Each is found by parsing a sample line of IR and querying it. A
+//! number that no sample produced is never guessed at: it stops the compilation.
 
 use std::fmt::Debug;
 use std::rc::Rc;
@@ -75,7 +75,7 @@ impl<T: Sampled> Table<T> {
         *self.0.get(usize::try_from(number).ok()?)?
     }
 
-    /// For a variant that has only one.
+    /// The number of a variant that has only one.
     pub(super) fn number(&self, variant: T) -> i32 {
         let index = self.0.iter().position(|&known| known == Some(variant));
         index.expect("every variant has a sample") as i32
@@ -102,14 +102,14 @@ pub(super) struct Numbering {
     pub(super) debug: DebugNumbering,
 }
 
-/// How scopes are laid out in debug information.
+/// The layout of scopes in debug metadata.
 pub(super) struct DebugNumbering {
     /// The metadata kind of a function's scope.
     pub(super) subprogram: u32,
     /// Which of its operands are the function's name and its symbol.
     pub(super) name: usize,
     pub(super) symbol: usize,
-    /// Which operand of any other scope is the scope around it.
+    /// Which operand of any other scope is its parent scope.
     pub(super) parent: usize,
 }
 

@@ -62,7 +62,7 @@ sampled! {
         AtomicCmpXchg = "cmpxchg ptr %pointer, i32 %int, i32 %int monotonic monotonic",
         AtomicRmw = "atomicrmw add ptr %pointer, i32 %int monotonic",
         Freeze = "freeze i32 %int",
-        /// What only the host does, which every target refuses. Also any value that is no operation.
+        /// A host-only instruction, which every target rejects. Also any value that has no opcode.
         Other = "landingpad i32 cleanup"
             | "resume i32 %int"
             | "cleanuppad within none []"
@@ -83,7 +83,7 @@ impl Opcode {
             || matches!(self, Shl | LShr | AShr | And | Or | Xor | FAdd | FSub | FMul | FDiv | FRem)
     }
 
-    /// Whether it gives a number in another type.
+    /// Whether it converts a number to another numeric type.
     pub(crate) fn is_conversion(self) -> bool {
         use Opcode::*;
         matches!(self, Trunc | ZExt | SExt | FPToUI | FPToSI | UIToFP | SIToFP | FPTrunc | FPExt)

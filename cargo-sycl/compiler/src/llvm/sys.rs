@@ -1,4 +1,4 @@
-//! The functions of LLVM's C API that are used, found at run time.
+//! Bindings to the functions of LLVM's C API that are used, resolved at run time.
 
 #![expect(non_snake_case, reason = "the names are LLVM's, less their prefix")]
 
@@ -378,7 +378,7 @@ api! {
     BuildInsertElement(builder: Ref, vector: Ref, value: Ref, index: Ref, name: Text) -> Ref;
 }
 
-/// A library's major, minor and patch version, or else the name of the function that would tell.
+/// A library's major, minor and patch version, or else the name of the missing query function.
 pub(super) fn version(library: &libloading::Library) -> Result<[u32; 3], &'static str> {
     const NAME: &str = "LLVMGetVersion";
     type GetVersion = unsafe extern "C" fn(*mut c_uint, *mut c_uint, *mut c_uint);

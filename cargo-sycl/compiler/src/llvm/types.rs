@@ -43,9 +43,9 @@ sampled! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TypeKind<'m> {
     Void,
-    /// An integer of so many bits.
+    /// An integer of this many bits.
     Int(u32),
-    /// An IEEE float of so many bits.
+    /// An IEEE float of this many bits.
     Float(u32),
     Pointer(Space),
     Array(Type<'m>, u64),
@@ -206,7 +206,7 @@ impl<'m> Type<'m> {
         }
     }
 
-    /// The distance in bytes between neighbours in an array.
+    /// The allocation size: the stride in an array, in bytes.
     pub(crate) fn size(self) -> u64 {
         // SAFETY: `layout` checks that the type has a size.
         unsafe { sys::ABISizeOfType(self.layout(), self.raw) }

@@ -15,7 +15,7 @@ sampled! {
         Alias = "freeze ptr @alias",
         GlobalVariable = "freeze ptr @variable",
         Expression = "freeze i64 ptrtoint (ptr @variable to i64)",
-        /// A constant array, struct or vector, but for a `zeroinitializer`.
+        /// A constant array, struct or vector, other than a `zeroinitializer`.
         Aggregate = "freeze [1 x ptr] [ptr @variable]"
             | "freeze { ptr } { ptr @variable }"
             | "freeze <2 x ptr> <ptr @variable, ptr null>"
@@ -29,7 +29,7 @@ sampled! {
         Float = "freeze float 1.0",
         InlineAssembly = "call void asm \"\", \"\"()",
         Instruction = "freeze token %token",
-        /// An operand that is no data: a block, metadata or the absence of a token.
+        /// An operand that is not data: a block, metadata or `token none`.
         NoData = "br label %next" | "call void @any(metadata !{})" | "freeze token none",
         /// An address that only the host has.
         Other = "freeze ptr @ifunc" | "freeze ptr blockaddress(@sample, %next)",
@@ -58,7 +58,7 @@ impl<'m> Value<'m> {
     pub(crate) fn kind(self) -> ValueKind {
         // SAFETY: the value is live.
         match numbering::get().value_kinds.get(unsafe { sys::GetValueKind(self.raw) }) {
-            // A vector whose lanes are equal may be kept as one of them.
+            // LLVM may represent a splat vector as a `ConstantInt` or a `ConstantFP`.
             Some(ValueKind::Int | ValueKind::Float) if self.ty().is_vector() => {
                 ValueKind::Aggregate
             }
@@ -113,7 +113,7 @@ impl<'m> Value<'m> {
         self.with_name(str::to_owned)
     }
 
-    /// Looks at the name without copying it.
+    /// Calls `look` with the name, without copying it.
     pub(crate) fn with_name<R>(self, look: impl FnOnce(&str) -> R) -> R {
         let mut len = 0;
         // SAFETY: the name lives until it is changed, which no caller does while looking.
@@ -180,7 +180,7 @@ impl<'m> Value<'m> {
         !unsafe { sys::GetFirstUse(self.raw) }.is_null()
     }
 
-    /// Makes every user use `new`, which has the same type.
+    /// Replaces all uses with `new`, which has the same type.
     pub(crate) fn replace_uses(self, new: Self) {
         assert_eq!(self.ty(), new.ty(), "replacing {self:?} with {new:?}");
         assert_ne!(self, new);
@@ -203,7 +203,7 @@ impl<'m> Value<'m> {
         }
     }
 
-    /// Makes every user use `new`, and erases this.
+    /// Replaces all uses with `new`, and erases this.
     pub(crate) fn replace(self, new: Self) {
         self.replace_uses(new);
         self.erase();

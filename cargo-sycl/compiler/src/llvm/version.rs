@@ -26,21 +26,21 @@ impl LlvmVersion {
         Ok(Self { major, minor, patch })
     }
 
-    /// Settings that the C API offers in no other way. LLVM ignores one that it does not know, so
-    /// the effect of each is checked: of the first at load, and of the others, which concern only speed,
-    /// by the tests below.
+    /// LLVM command-line options that the C API has no other way to set. LLVM ignores unknown
+    /// options, so the effect of each is checked: the first at load, and the others, which affect
+    /// only speed, by the tests below.
     pub(super) fn options(self) -> Vec<&'static CStr> {
         let mut options = vec![
             // Work-group and private memory are small, so their addresses take one register, not two.
             c"-nvptx-short-ptr",
-            // Drivers unroll too, and by then the group size is a constant. A loop that LLVM has unrolled
-            // with a remainder is one that they no longer see through.
+            // Drivers unroll too, and by then the group size is a constant. They cannot analyse a
+            // loop that LLVM has already unrolled with a remainder.
             c"-unroll-runtime=false",
             c"-unroll-allow-partial=false",
         ];
         if self.major >= 23 {
-            // `atom.add.f32` flushes subnormals, so LLVM would compare and swap. The device library
-            // uses it only where that cannot show.
+            // `atom.add.f32` flushes subnormals, so LLVM would emit a compare-and-swap loop. The
+            // device library uses it only where flushing cannot change the result.
             options.push(c"-nvptx-allow-ftz-atomics");
         }
         options
@@ -85,12 +85,12 @@ mod tests {
         for end in ["%count", "100000"] {
             let mut module = parse(&format!(
                 "define void @f(ptr %cell, i32 %count) {{
-                   start: br label %turn
-                   turn: %i = phi i32 [0, %start], [%next, %turn]
+                   start: br label %loop
+                   loop: %i = phi i32 [0, %start], [%next, %loop]
                      store volatile i32 %i, ptr %cell
                      %next = add nuw i32 %i, 1
                      %more = icmp ult i32 %next, {end}
-                     br i1 %more, label %turn, label %done
+                     br i1 %more, label %loop, label %done
                    done: ret void
                  }}"
             ));

@@ -24,22 +24,22 @@ use crate::passes::kernel::{calls, fast_math, hierarchy};
 use crate::stages::Stages;
 use crate::{Frame, Job, Observer, Progress, cache, symbol};
 
-/// All kernels in one module, so that what they share is simplified once.
+/// All kernels in one module, so that the functions that they share are simplified once.
 pub(crate) struct Program<'a> {
     index: &'a Index<'a>,
     simplified: Simplified,
     group_sizes: HashMap<String, GroupSize>,
-    unwinding_alone: HashSet<String>,
+    thread_free_entries: HashSet<String>,
 }
 
 pub(crate) fn program<'a>(index: &'a Index<'a>, job: &Job) -> Result<Program<'a>> {
     let request = Request { index, entries: index.entries(), zeroes_undefined: false };
-    let (simplified, alone) = rayon::join(
+    let (simplified, thread_free) = rayon::join(
         || Simplified::of(request, &Stages::new(job.dump.as_deref(), "program")),
         || unwinding::thread_free_entries(index),
     );
     let (simplified, group_sizes) = (simplified?, group_sizes::of(index)?);
-    Ok(Program { index, simplified, group_sizes, unwinding_alone: alone? })
+    Ok(Program { index, simplified, group_sizes, thread_free_entries: thread_free? })
 }
 
 struct Simplified {
@@ -63,7 +63,7 @@ impl Simplified {
     }
 }
 
-/// Takes an extracted kernel as far as the analysis of its pointers.
+/// Runs the passes from extraction up to the pointer analysis.
 fn analyse_pointers(module: &Module) -> pointers::Analysis<'_> {
     races::freeze(module);
     hierarchy::formatting::run(module);
@@ -87,8 +87,9 @@ pub(crate) fn kernel(
     );
     stages.done("extract", &kernel.module)?;
     let mut analysis = analyse_pointers(&kernel.module);
-    if analysis.may_export() {
-        // The address may lie in bytes that mean nothing, which only unsimplified code can tell.
+    if analysis.may_escape() {
+        // The address may only be in undefined bytes, such as padding. Import the kernel again with
+        // those zeroed, which is possible only before simplification.
         let request = Request { index: program.index, entries: &[entry], zeroes_undefined: true };
         kernel = Simplified::of(request, &stages)?.extract(entry)?;
         analysis = analyse_pointers(&kernel.module);
@@ -103,8 +104,8 @@ pub(crate) fn kernel(
     stages.done("calls", &kernel.module)?;
 
     let group_size = program.group_sizes.get(&symbol::demangle(entry)).copied();
-    let unwinds_alone = program.unwinding_alone.contains(entry);
-    // The key says nothing of where the code is written.
+    let unwinds_alone = program.thread_free_entries.contains(entry);
+    // The cache key does not depend on source locations.
     let entry = job.cache.as_deref().filter(|_| !job.lines).map(|directory| {
         let code = format!("{group_size:?} {}", kernel.canonical_text());
         cache::Entry::new(directory, &job.formats, &code)

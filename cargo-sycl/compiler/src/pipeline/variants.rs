@@ -51,7 +51,8 @@ pub(crate) fn compile(
         false => prepare(module, "")?.variants(module, &with_units)?,
     };
     matrices::require_units(&mut variants);
-    // It has no guard, since its loops would be unrolled around every product.
+    // The fallback has no guarded variant, since that would unroll loops around every matrix
+    // product.
     variants.push(prepare(&mut fallback, "fallback-")?.general(&fallback, &targets, "fallback")?);
     Ok(variants)
 }
@@ -106,7 +107,8 @@ impl Prepared<'_> {
             let local_bytes = compiled.layout.bytes().try_into().unwrap_or(u32::MAX);
             variant.local_bytes = variant.local_bytes.max(local_bytes);
             variant.can_fail |= compiled.can_fail;
-            // All targets that specialise do so in their shared optimiser.
+            // All targets that specialise do so in the optimiser that they share, so their offsets
+            // agree.
             if variant.specialised.is_empty() {
                 variant.specialised = compiled.specialised;
             }

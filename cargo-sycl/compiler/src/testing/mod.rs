@@ -1,4 +1,4 @@
-//! What the passes' tests share: small IR in, IR out.
+//! Helpers for the passes' unit tests: parsing and printing small modules.
 
 pub(crate) mod reference;
 

@@ -1,9 +1,10 @@
-//! Compares what IR computes before and after a pass.
+//! Differential testing: runs IR before and after a pass on random inputs, and compares the
+//! results.
 
 use crate::llvm::{Context, Executable, Memory, Module};
 use crate::testing;
 
-/// What the three operands of an operation are made of.
+/// The lane type of an operation's three operands.
 #[derive(Clone, Copy)]
 pub(crate) enum Lanes {
     Integers(u32),
@@ -52,7 +53,7 @@ pub(crate) fn assert_unchanged(ir: &str, lanes: Lanes, pass: impl FnOnce(&mut Mo
     }
 }
 
-/// Defines the functions that a target would.
+/// Parses `ir` and defines the builtins that a target would lower.
 fn with_builtins(ir: &str) -> Module {
     let own = ir.lines().filter(|line| !line.starts_with("declare i64 @sycl.umulhi"));
     let builtins = "
@@ -68,7 +69,7 @@ fn with_builtins(ir: &str) -> Module {
     Module::parse(&Context::new(), text.as_bytes()).unwrap()
 }
 
-/// Seeded values, most of them near an edge.
+/// A seeded generator that is biased towards edge cases.
 struct Random(u64);
 
 impl Random {

@@ -1,10 +1,11 @@
-//! Clones blocks.
+//! Tail duplication: gives some edges their own copy of the blocks that follow them.
 
 use std::collections::HashMap;
 
 use crate::llvm::{Block, Builder, Value};
 
-/// Leads `edges` to copies of all the blocks that follow them, and returns those.
+/// Clones all the blocks that are reachable through `edges`, redirects the edges, and returns the
+/// clones.
 pub(crate) fn clone_successors<'m>(edges: &[(Value<'m>, Block<'m>)]) -> Vec<Block<'m>> {
     let (mut copies, mut order) = (HashMap::new(), Vec::new());
     let mut pending: Vec<_> = edges.iter().map(|&(branch, to)| (branch.block(), to)).collect();

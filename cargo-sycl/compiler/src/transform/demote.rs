@@ -1,7 +1,8 @@
-//! Takes a function out of SSA form, so that a pass may add any edge to it. SROA puts it back.
+//! Demotes SSA values to stack slots, like LLVM's `reg2mem`, so that a pass may add any edge to a
+//! function. SROA promotes them again.
 //!
-//! Leaves no phi, and no use of an instruction outside its own block but of the entry's `alloca`s and, after
-//! [`for_dispatch_loop`], of constant offsets into them.
+//! Leaves no phi, and no use of an instruction outside its own block, except for the entry's
+//! `alloca`s and, after [`for_dispatch_loop`], constant offsets into them.
 
 use std::collections::{HashMap, HashSet};
 
@@ -12,16 +13,16 @@ pub(crate) fn run(function: Value<'_>) {
     demote(function, |_| false);
 }
 
-/// Like [`run`], but moves the addresses of fixed places in variables to the entry, and leaves their uses alone.
-/// [`pool_across`] could not pool their slots, so each would seem live throughout.
+/// Like [`run`], but hoists constant offsets into `alloca`s to the entry instead of demoting them.
+/// [`pool_across`] could not pool their slots, so each would appear live everywhere.
 pub(crate) fn for_dispatch_loop(kernel: Value<'_>) {
     let entry = kernel.entry_block();
     for address in kernel.instructions() {
-        if address.block() != entry && is_fixed_place(address, entry) {
+        if address.block() != entry && is_constant_stack_address(address, entry) {
             Builder::before(entry.terminator()).take(address);
         }
     }
-    demote(kernel, |value| is_fixed_place(value, entry));
+    demote(kernel, |value| is_constant_stack_address(value, entry));
 }
 
 fn demote<'m>(function: Value<'m>, stays: impl Fn(Value<'m>) -> bool) {
@@ -35,40 +36,43 @@ fn demote<'m>(function: Value<'m>, stays: impl Fn(Value<'m>) -> bool) {
     }
     for value in function.instructions() {
         let block = value.block();
-        let mut strangers = value.users();
-        strangers.retain(|user| user.block() != block);
+        let mut outside_users = value.users();
+        outside_users.retain(|user| user.block() != block);
         let dominates_all = block == entry && (value.opcode() == Opcode::Alloca || stays(value));
-        if strangers.is_empty() || dominates_all {
+        if outside_users.is_empty() || dominates_all {
             continue;
         }
         let slot = Slot::new(function, value.ty());
         slot.store(&Builder::after(value), value);
-        for user in strangers {
+        for user in outside_users {
             user.replace_operand(value, slot.load(&Builder::before(user)));
         }
     }
 }
 
-fn is_fixed_place<'m>(address: Value<'m>, entry: Block<'m>) -> bool {
+fn is_constant_stack_address<'m>(address: Value<'m>, entry: Block<'m>) -> bool {
     let is_in_variable = |base: Value<'m>| {
         base.is_instruction()
             && base.block() == entry
-            && (base.opcode() == Opcode::Alloca || is_fixed_place(base, entry))
+            && (base.opcode() == Opcode::Alloca || is_constant_stack_address(base, entry))
     };
     matches!(address.opcode(), Opcode::GetElementPtr | Opcode::AddrSpaceCast)
         && is_in_variable(address.operand(0))
         && address.operands()[1..].iter().all(|index| index.is_constant())
 }
 
-/// After [`for_dispatch_loop`], prepares for a loop that leads from the end of the first block of each of `edges` to the
-/// second, which is entered in no other way. A value that is live on one edge would seem live on all, and take
-/// a register throughout. So values cross in a pool of variables, only as large as the busiest edge needs.
+/// Reduces register pressure across a dispatch loop. Needs [`for_dispatch_loop`].
+///
+/// The loop will lead from the end of the first block of each of `edges` to the second, which has
+/// no other predecessor. A value that is live on one edge would then appear live on all, and hold a
+/// register throughout. So values cross the loop in a shared pool of slots, which is only as large
+/// as the edge with the most live values needs.
 pub(crate) fn pool_across<'m>(function: Value<'m>, edges: &[(Block<'m>, Block<'m>)]) {
     let cfg = Cfg::of(function);
     let slots = function.entry_block().instructions().into_iter().filter_map(Slot::shareable);
     let live: Vec<_> = slots.map(|slot| (slot, slot.live_in(&cfg))).collect();
     let mut pool: Vec<Slot<'m>> = Vec::new();
-    let mut places = HashMap::new();
+    let mut assignments = HashMap::new();
     for &(_, to) in edges {
         let (mut free, mut pairs) = (pool.clone(), Vec::new());
         for &(slot, _) in live.iter().filter(|(_, blocks)| blocks.contains(&to)) {
@@ -78,24 +82,24 @@ pub(crate) fn pool_across<'m>(function: Value<'m>, edges: &[(Block<'m>, Block<'m
             };
             pairs.push((slot, shared));
         }
-        places.insert(to, pairs);
+        assignments.insert(to, pairs);
     }
-    // The pool must seem to hold nothing on either side of the loop.
+    // Storing poison makes the pool dead on both sides of the loop.
     let empty =
         |builder: &Builder<'m>| pool.iter().for_each(|it| it.store(builder, it.ty().poison()));
     for &(from, to) in edges {
         let save = Builder::before(from.terminator());
         empty(&save);
-        places[&to].iter().for_each(|(slot, shared)| shared.store(&save, slot.load(&save)));
+        assignments[&to].iter().for_each(|(slot, shared)| shared.store(&save, slot.load(&save)));
     }
-    for (to, pairs) in edges.iter().filter_map(|(_, to)| places.remove_entry(to)) {
+    for (to, pairs) in edges.iter().filter_map(|(_, to)| assignments.remove_entry(to)) {
         let restore = Builder::at_start(to);
         pairs.iter().for_each(|(slot, shared)| slot.store(&restore, shared.load(&restore)));
         empty(&restore);
     }
 }
 
-/// A variable on the stack.
+/// A stack slot: an `alloca` in the entry block.
 #[derive(Clone, Copy)]
 pub(crate) struct Slot<'m>(Value<'m>);
 
@@ -116,8 +120,9 @@ impl<'m> Slot<'m> {
         builder.store(value, self.0, 1);
     }
 
-    /// A variable that is only loaded and stored whole. Not one of a pointer that may lead to private memory,
-    /// since a target must know to which variable.
+    /// The slot, if `variable` is an `alloca` that is only loaded and stored whole. Excludes one
+    /// that may hold a pointer to private memory, since targets must know which `alloca` that
+    /// points to.
     fn shareable(variable: Value<'m>) -> Option<Self> {
         let ty = (variable.opcode() == Opcode::Alloca).then(|| variable.allocated_type())?;
         let is_whole = |access: &Value<'m>| match access.opcode() {
@@ -129,7 +134,7 @@ impl<'m> Slot<'m> {
         (!is_private && variable.users().iter().all(is_whole)).then_some(Self(variable))
     }
 
-    /// The blocks from whose start a load of this can be reached without a store.
+    /// The blocks at whose start this slot is live.
     fn live_in(self, cfg: &Cfg<'m>) -> HashSet<Block<'m>> {
         let users = self.0.users();
         let blocks: HashSet<_> = users.iter().map(|user| user.block()).collect();

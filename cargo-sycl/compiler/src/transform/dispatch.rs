@@ -1,22 +1,23 @@
 //! Builds dispatch loops: `loop { switch resume_point { .. } }`, as in a coroutine's state machine.
 //!
-//! Code that would have waited somewhere stores where it was, and jumps to the loop's one latch instead. So work-items
-//! reconverge in each iteration, wherever they were. Needs the function [out of SSA form](super::demote).
+//! Instead of blocking, a work-item stores a resume point and jumps to the loop's single latch. So
+//! all work-items reconverge in each iteration, wherever they came from. Needs the function [out of
+//! SSA form](super::demote).
 
 use std::collections::BTreeMap;
 
 use super::demote::{self, Slot};
 use crate::llvm::{Block, Builder, Value};
 
-/// A dispatch loop over a kernel's convergence points. Its user writes the latch, which tests whether the work-items
-/// have come from the same point, and then leaves or [resumes](Self::resume).
+/// A dispatch loop over a kernel's convergence points. The caller fills in the latch, which checks
+/// that the work-items have come from the same point, and then exits or [resumes](Self::resume).
 pub(crate) struct DispatchLoop<'m> {
     pub(crate) latch: Block<'m>,
     /// 0 for the kernel's start and end, and otherwise the number of a case.
     pub(crate) resume_point: Slot<'m>,
     /// What the work-items must agree on.
     pub(crate) key: Slot<'m>,
-    /// The site that is blamed if they do not.
+    /// The failure site to report if they do not.
     pub(crate) site: Slot<'m>,
     cases: Vec<(Value<'m>, Block<'m>)>,
 }
@@ -58,7 +59,8 @@ impl<'m> DispatchLoop<'m> {
         builder.switch(point, otherwise, &self.cases);
     }
 
-    /// Has the kernel start in the loop. `jump` leads to its code. Returns the loop's header.
+    /// Routes the kernel's entry through the loop. `jump` leads to its first code. Returns the
+    /// loop's header.
     pub(crate) fn enter(&self, jump: Value<'m>) -> Block<'m> {
         let (entry, start) = (jump.block(), jump.block().successors()[0]);
         let header = entry.function().append_block();
@@ -80,15 +82,15 @@ pub(crate) struct ReroutedEdge<'m> {
     pub(crate) through: Block<'m>,
 }
 
-/// Has each edge store its number in `destination` and go through the loop. Returns the block that each number must
-/// be dispatched to. Needs [`demote::for_dispatch_loop`].
+/// Makes each edge store its number in `destination` and go through the loop. Returns the block to
+/// dispatch each number to. Needs [`demote::for_dispatch_loop`].
 pub(crate) fn reroute<'m>(
     kernel: Value<'m>,
     destination: Slot<'m>,
-    detours: &[ReroutedEdge<'m>],
+    rerouted: &[ReroutedEdge<'m>],
 ) -> BTreeMap<u32, Block<'m>> {
     let (mut landings, mut edges) = (BTreeMap::new(), Vec::new());
-    for &ReroutedEdge { from, to, number, .. } in detours {
+    for &ReroutedEdge { from, to, number, .. } in rerouted {
         let landing = *landings.entry(number).or_insert_with(|| {
             let landing = kernel.append_block();
             Builder::at_end(landing).jump(to);
@@ -102,8 +104,8 @@ pub(crate) fn reroute<'m>(
         edges.push((edge, landing));
     }
     demote::pool_across(kernel, &edges);
-    for ((edge, landing), detour) in edges.into_iter().zip(detours) {
-        edge.redirect(landing, detour.through);
+    for ((edge, landing), route) in edges.into_iter().zip(rerouted) {
+        edge.redirect(landing, route.through);
     }
     landings
 }

@@ -3,8 +3,8 @@
 use crate::diagnostic::Result;
 use crate::llvm::Module;
 
-/// Bottom-up, so that each function is small by the time it is copied into its callers. Branches stay
-/// branches: an iterator's `next` that has become a `select` hides its loop's trip count.
+/// Bottom-up, so that each function is simplified before it is inlined. Branches are not
+/// speculated: an iterator's `next` that has become a `select` hides its loop's trip count.
 const INLINE: &str = "globaldce,cgscc(inline<only-mandatory>,function(\
     lower-expect,sroa,early-cse,simplifycfg<no-speculate-blocks>,instcombine<no-verify-fixpoint>,\
     memcpyopt,sroa,simplifycfg<no-speculate-blocks>)),globaldce";

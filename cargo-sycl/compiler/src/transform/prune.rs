@@ -1,11 +1,12 @@
-//! Cuts from a function the paths that only the host takes, before anything on them is loaded.
+//! Removes host-only control flow from a function: unwind edges, and branches on constants. Running
+//! it before the function's callees are linked keeps host-only code out of the module.
 
 use std::collections::HashSet;
 
 use crate::analysis::cfg::reverse_post_order;
 use crate::llvm::{Block, Builder, Opcode, Value};
 
-/// A panic ends the work-item, so every `invoke` becomes a call and its landing pad is cut off.
+/// Turns every `invoke` into a call, since a panic ends the work-item without unwinding.
 pub(crate) fn remove_unwinding(function: Value<'_>) {
     for block in function.blocks() {
         let invoke = block.terminator();
@@ -22,7 +23,7 @@ pub(crate) fn remove_unwinding(function: Value<'_>) {
     }
 }
 
-/// Settles branches on constants, which `on_device` leaves, and empties the blocks that cannot be reached.
+/// Folds branches on constants, such as the result of `on_device`, and empties unreachable blocks.
 pub(crate) fn run(function: Value<'_>) {
     for block in function.blocks() {
         let branch = block.terminator();

@@ -1,26 +1,26 @@
-//! What an eight-byte word may hold.
+//! The lattice of the points-to analysis: the abstract value of one eight-byte word.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::llvm::Value;
 
-/// Something that an address can lie in.
+/// An abstract object that a pointer may point into.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Object<'m> {
     /// An `alloca`, a private variable, a collective's scratch memory, a function, or a constant that
     /// holds addresses.
     Allocation(Value<'m>),
-    /// Any of the device's memory that holds only numbers.
+    /// Stands for all device memory that holds no pointers.
     PlainData,
     Host(HostMemory),
 }
 
-/// Memory that the host fills.
+/// The kinds of memory whose contents come from the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum HostMemory {
-    /// A buffer that is only read, or only given plain data.
+    /// A buffer that the kernel only reads, or writes only plain data to.
     Buffer,
-    /// A buffer that is given values of any type.
+    /// A buffer that the kernel may write values of any type to.
     Elements,
     Captures,
 }
@@ -37,16 +37,16 @@ fn gcd(a: u64, b: u64) -> u64 {
 }
 
 impl Offsets {
-    pub(crate) fn exactly(start: i64) -> Self {
+    pub(super) fn exactly(start: i64) -> Self {
         Self { start, stride: 0 }
     }
 
-    pub(crate) fn plus(self, bytes: i64) -> Self {
+    pub(super) fn plus(self, bytes: i64) -> Self {
         Self { start: self.start.wrapping_add(bytes), ..self }.with_stride(0)
     }
 
     /// These offsets plus any multiple of `stride`.
-    pub(crate) fn with_stride(self, stride: u64) -> Self {
+    pub(super) fn with_stride(self, stride: u64) -> Self {
         let stride = gcd(self.stride, stride);
         Self { start: self.start.checked_rem_euclid(stride as i64).unwrap_or(self.start), stride }
     }
@@ -55,65 +55,66 @@ impl Offsets {
         self.with_stride(gcd(other.stride, self.start.abs_diff(other.start)))
     }
 
-    /// The fewest bytes from one of these up to one of `later`, if there is a way up.
-    pub(crate) fn distance_to(self, later: Self) -> Option<u64> {
+    /// The least distance from one of these offsets up to one of `later`, if any is non-negative.
+    pub(super) fn distance_to(self, later: Self) -> Option<u64> {
         u64::try_from(later.minus(self).start).ok()
     }
 
-    /// Whether so many `bytes` from one of these may overlap `size` bytes from one of `other`.
-    pub(crate) fn overlap(self, bytes: u64, other: Self, size: u64) -> bool {
+    /// Whether `bytes` bytes at one of these offsets may overlap `size` bytes at one of `other`.
+    pub(super) fn overlap(self, bytes: u64, other: Self, size: u64) -> bool {
         self.distance_to(other).is_some_and(|gap| gap < bytes)
             || other.distance_to(self).is_some_and(|gap| gap < size)
     }
 
     /// The distances from one of `origin` to one of these.
-    pub(crate) fn minus(self, origin: Self) -> Self {
+    pub(super) fn minus(self, origin: Self) -> Self {
         self.with_stride(origin.stride).plus(origin.start.wrapping_neg())
     }
 
     /// The sums of one of these and one of `other`.
-    pub(crate) fn sum(self, other: Self) -> Self {
+    pub(super) fn sum(self, other: Self) -> Self {
         self.with_stride(other.stride).plus(other.start)
     }
 
-    pub(crate) fn as_one(self) -> Option<i64> {
+    pub(super) fn as_constant(self) -> Option<i64> {
         (self.stride == 0).then_some(self.start)
     }
 
-    /// How far apart those of `self` and `other` that meet may be.
-    pub(crate) fn common_stride(self, other: Self) -> u64 {
+    /// The granularity of the distances between these offsets and those of `other`.
+    pub(super) fn common_stride(self, other: Self) -> u64 {
         gcd(self.stride, other.stride)
     }
 }
 
-/// All that a word, or the shorter end of a value, may be. Undefined words add nothing.
+/// The lattice value of a word, or of a value's shorter last part: all that it may hold. The
+/// default is the bottom element, which is also the value of `undef`.
 #[derive(Clone, Default)]
 pub(crate) struct AbstractWord<'m> {
     pub(crate) addresses: HashMap<Object<'m>, Offsets>,
-    /// A number that the kernel computed.
+    /// It may be a number that the kernel computed.
     pub(crate) number: bool,
-    /// Zero, as in `None`, which nothing can follow.
+    /// It may be zero, as in `None`, which is never dereferenced.
     pub(crate) null: bool,
-    /// The loads and copies that may have taken all of it from the host's memory.
+    /// The loads and copies that may have read the whole word from host-filled memory.
     pub(crate) host_reads: HashSet<Value<'m>>,
-    /// Whether any of its bytes may be the host's.
+    /// Whether any of its bytes may come from the host.
     pub(crate) may_be_from_host: bool,
 }
 
 impl<'m> AbstractWord<'m> {
-    pub(crate) fn number() -> Self {
+    pub(super) fn number() -> Self {
         Self { number: true, ..Self::default() }
     }
 
-    pub(crate) fn null() -> Self {
+    pub(super) fn null() -> Self {
         Self { null: true, ..Self::default() }
     }
 
-    pub(crate) fn address(object: Object<'m>) -> Self {
+    pub(super) fn address(object: Object<'m>) -> Self {
         Self { addresses: HashMap::from([(object, Offsets::exactly(0))]), ..Self::default() }
     }
 
-    pub(crate) fn moved(mut self, change: impl Fn(Offsets) -> Offsets) -> Self {
+    pub(super) fn map_offsets(mut self, change: impl Fn(Offsets) -> Offsets) -> Self {
         for (object, offsets) in &mut self.addresses {
             if matches!(object, Object::Allocation(_)) {
                 *offsets = change(*offsets);
@@ -122,8 +123,9 @@ impl<'m> AbstractWord<'m> {
         self
     }
 
-    /// The facts of a word that has some of this one's bytes, or has them in other places.
-    pub(crate) fn in_pieces(self) -> Self {
+    /// The value of a word that holds only some of this one's bytes, or holds them at other
+    /// offsets.
+    pub(super) fn fragmented(self) -> Self {
         Self { number: true, host_reads: HashSet::new(), ..self }
     }
 
@@ -131,7 +133,7 @@ impl<'m> AbstractWord<'m> {
         self.addresses.keys().copied()
     }
 
-    /// Whether any of its bytes may be those of one of the device's addresses.
+    /// Whether any of its bytes may be part of a device address.
     pub(crate) fn has_addresses(&self) -> bool {
         !self.addresses.is_empty()
     }
@@ -141,8 +143,8 @@ impl<'m> AbstractWord<'m> {
         self.objects().next().filter(|_| self.addresses.len() == 1 && self.is_device_address())
     }
 
-    /// Returns whether that added anything.
-    pub(crate) fn join(&mut self, other: &Self) -> bool {
+    /// The lattice's join. Returns whether `self` changed.
+    pub(super) fn join(&mut self, other: &Self) -> bool {
         let size = |it: &Self| {
             (it.addresses.len(), it.number, it.null, it.host_reads.len(), it.may_be_from_host)
         };
@@ -159,18 +161,19 @@ impl<'m> AbstractWord<'m> {
         widened || before != size(self)
     }
 
-    /// The host's memory that this points into, unless it may point elsewhere. The objects behind a `dyn`
-    /// all seem to reach each one's methods, so what is only possible proves nothing.
+    /// The host-filled memory that this must point into. A may-point-to result proves nothing,
+    /// since every object behind a `dyn` appears to reach every implementation's methods.
     pub(crate) fn host_memory(&self) -> Option<HostMemory> {
         let source = |object: &Object<'m>| match *object {
             Object::Host(source) => Some(source),
             _ => None,
         };
-        // `None` is the least.
+        // `None` sorts first, so any other object gives `None`.
         self.addresses.keys().map(source).min().flatten().filter(|_| !self.number)
     }
 
-    /// Whether it is one of the device's addresses, and not a number that shares a word with one.
+    /// Whether it must be a device address, and not a number that shares its word with one in an
+    /// enum.
     pub(crate) fn is_device_address(&self) -> bool {
         self.has_addresses() && !self.number && !self.may_be_from_host
     }

@@ -1,4 +1,5 @@
-//! All that is ever stored in each object.
+//! The abstract memory of the points-to analysis: the join of all values ever stored in each
+//! object.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,20 +7,19 @@ use super::lattice::{AbstractWord, Object, Offsets};
 use super::{WORD, address_of, words_in};
 use crate::llvm::{Value, ValueKind};
 
-/// Copies longer than this are followed cell by cell, not word by word.
+/// A longer copy is modelled cell by cell, not word by word.
 const LONGEST_COPY: u64 = 512;
 
 #[derive(Default)]
 pub(super) struct Memory<'m> {
     objects: HashMap<Value<'m>, Contents<'m>>,
-    /// The instructions that read an object which has since gained something.
+    /// The instructions to revisit, because an object that they read has changed.
     pub(super) stale: Vec<Value<'m>>,
 }
 
 #[derive(Default)]
 struct Contents<'m> {
-    /// By where they start and how many bytes they have. One that is longer than a word has none of
-    /// the device's addresses.
+    /// Keyed by offset and size. A cell that is longer than a word holds no device address.
     cells: HashMap<(Offsets, u64), AbstractWord<'m>>,
     readers: HashSet<Value<'m>>,
 }
@@ -30,12 +30,14 @@ impl<'m> Contents<'m> {
         let constant = Some(object).filter(|object| object.kind() == ValueKind::GlobalVariable);
         if let Some(data) = constant.and_then(Value::initializer).and_then(Value::data) {
             let mut end = 0;
-            let mut cell = |start: u64, size, facts| {
-                cells.extend((size > 0).then_some(((Offsets::exactly(start as i64), size), facts)));
+            let mut cell = |start: u64, size, lattice_value| {
+                cells.extend(
+                    (size > 0).then_some(((Offsets::exactly(start as i64), size), lattice_value)),
+                );
             };
             for (at, target, past) in data.addresses {
                 cell(end, at - end, AbstractWord::number());
-                cell(at, WORD, address_of(target).moved(|offsets| offsets.plus(past)));
+                cell(at, WORD, address_of(target).map_offsets(|offsets| offsets.plus(past)));
                 end = at + WORD;
             }
             cell(end, data.bytes.len() as u64 - end, AbstractWord::number());
@@ -49,14 +51,16 @@ impl<'m> Memory<'m> {
         self.objects.entry(object).or_insert_with(|| Contents::initially(object))
     }
 
-    /// Whether an address, or a piece of one, may be stored in an object that is read.
+    /// Whether a device address, or part of one, may be stored in `object`. Only meaningful if it
+    /// is read.
     pub(super) fn has_addresses(&self, object: Value<'m>) -> bool {
         self.objects
             .get(&object)
             .is_some_and(|it| it.cells.values().any(AbstractWord::has_addresses))
     }
 
-    /// What `reader` finds in so many `bytes`, at most a word, at `pointer`.
+    /// The value of `bytes` bytes, at most a word, at `pointer`. Records `reader` as depending on
+    /// them.
     pub(super) fn read(
         &mut self,
         reader: Value<'m>,
@@ -78,20 +82,20 @@ impl<'m> Memory<'m> {
                 }
             };
             contents.readers.insert(reader);
-            for (&(start, size), facts) in &contents.cells {
+            for (&(start, size), lattice_value) in &contents.cells {
                 if size == WORD && word.distance_to(start) == Some(0) {
-                    found.join(facts);
+                    found.join(lattice_value);
                     found.number |= (1..WORD).contains(&word.common_stride(start));
                 } else if word.overlap(bytes, start, size) {
                     found.join(&if size > WORD {
-                        facts.clone()
+                        lattice_value.clone()
                     } else {
-                        facts.clone().in_pieces()
+                        lattice_value.clone().fragmented()
                     });
                 }
             }
         }
-        if bytes < WORD { found.in_pieces() } else { found }
+        if bytes < WORD { found.fragmented() } else { found }
     }
 
     pub(super) fn write(
@@ -101,7 +105,8 @@ impl<'m> Memory<'m> {
         value: &AbstractWord<'m>,
     ) {
         for (&object, &start) in &pointer.addresses {
-            // Nothing writes to a function or a constant, whatever a pointer may seem to reach.
+            // Functions and constants are never written, even if the analysis finds a pointer that
+            // may reach one.
             if let Object::Allocation(object) = object
                 && object.is_instruction()
             {
@@ -114,8 +119,8 @@ impl<'m> Memory<'m> {
         }
     }
 
-    /// Follows a `memcpy` of so many bytes, if that is known. Returns the words that it moves, which for a
-    /// long one are all in one.
+    /// Models a `memcpy` of `size` bytes, which may be unknown. Returns the words that it copies,
+    /// joined into one for a long copy.
     pub(super) fn copy(
         &mut self,
         copy: Value<'m>,
@@ -123,8 +128,8 @@ impl<'m> Memory<'m> {
         size: Option<u64>,
     ) -> Vec<AbstractWord<'m>> {
         let mut follow = |bytes, change: &dyn Fn(Offsets) -> Offsets| {
-            let word = self.read(copy, &from.clone().moved(change), bytes);
-            self.write(&to.clone().moved(change), bytes, &word);
+            let word = self.read(copy, &from.clone().map_offsets(change), bytes);
+            self.write(&to.clone().map_offsets(change), bytes, &word);
             word
         };
         match size {
@@ -147,18 +152,18 @@ impl<'m> Memory<'m> {
             let Object::Allocation(object) = object else { return true };
             let contents = self.contents(object);
             contents.readers.insert(copy);
-            for (&(start, bytes), facts) in &contents.cells {
+            for (&(start, bytes), lattice_value) in &contents.cells {
                 if origin.overlap(size, start, bytes) {
-                    cells.push((start.minus(origin), bytes, facts.clone()));
+                    cells.push((start.minus(origin), bytes, lattice_value.clone()));
                 }
             }
             false
         });
         let mut all = self.read(copy, &others, WORD);
         self.write(to, size, &all);
-        for (start, bytes, facts) in cells {
-            // A long cell is cut to fit the copy.
-            let (start, bytes) = match start.as_one() {
+        for (start, bytes, lattice_value) in cells {
+            // Clamp a long cell to the copied range.
+            let (start, bytes) = match start.as_constant() {
                 _ if bytes <= WORD => (start, bytes),
                 Some(start) => {
                     let end = bytes.saturating_add_signed(start).min(size);
@@ -166,8 +171,8 @@ impl<'m> Memory<'m> {
                 }
                 None => (Offsets::exactly(0), size),
             };
-            self.write(&to.clone().moved(|at| at.sum(start)), bytes, &facts);
-            all.join(&facts);
+            self.write(&to.clone().map_offsets(|at| at.sum(start)), bytes, &lattice_value);
+            all.join(&lattice_value);
         }
         all
     }

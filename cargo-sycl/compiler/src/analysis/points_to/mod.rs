@@ -1,8 +1,9 @@
-//! Follows addresses, and bytes from the host, through a kernel: whole or in pieces, through integers,
-//! aggregates, memory, collectives and calls of any kind. It finds all that is possible.
+//! An inclusion-based (Andersen-style) points-to analysis, which also tracks bytes that come from
+//! the host.
 //!
-//! This is an inclusion-based points-to analysis. It tells the words of a value and the fields of an
-//! object apart, but not the times at which they are written or the callers of a function.
+//! It follows addresses, whole or in pieces, through integers, aggregates, memory, collectives and
+//! direct and indirect calls, and over-approximates. It is field-sensitive, by eight-byte word, but
+//! neither flow-sensitive nor context-sensitive.
 
 mod lattice;
 mod memory;
@@ -20,11 +21,11 @@ use crate::llvm::{Module, Opcode, Type, TypeKind, Value, ValueKind};
 
 pub(crate) const WORD: u64 = 8;
 
-/// The facts of each word of a value.
+/// The lattice value of each word of an IR value.
 type Words<'m> = Vec<AbstractWord<'m>>;
 
 pub(crate) struct PointsTo<'m> {
-    /// Of instructions and parameters. A function stands for its result.
+    /// The values of instructions and parameters. A function is the key for its return value.
     values: HashMap<Value<'m>, Words<'m>>,
     memory: Memory<'m>,
     callers: HashMap<Value<'m>, HashSet<Value<'m>>>,
@@ -41,12 +42,12 @@ fn word_count(ty: Type<'_>) -> usize {
     }
 }
 
-/// The start and the length of each word of so many bytes.
+/// The offset and size of each word in `bytes` bytes.
 fn words_in(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
     (0..bytes).step_by(WORD as usize).map(move |start| (start, WORD.min(bytes - start)))
 }
 
-/// The object whose address an instruction makes.
+/// The object that `instruction` allocates or returns the address of.
 pub(crate) fn object_made_by(instruction: Value<'_>) -> Option<Object<'_>> {
     Some(match Builtin::called_by(instruction) {
         None if instruction.opcode() == Opcode::Alloca => Object::Allocation(instruction),
@@ -58,7 +59,7 @@ pub(crate) fn object_made_by(instruction: Value<'_>) -> Option<Object<'_>> {
     })
 }
 
-/// The calls that pass a word from one lane to another.
+/// Whether `instruction` is a sub-group shuffle, which passes its operand on to another lane.
 pub(crate) fn is_shuffle(instruction: Value<'_>) -> bool {
     use Builtin::{Shuffle, ShuffleUp, ShuffleXor};
     matches!(Builtin::called_by(instruction), Some(Shuffle | ShuffleXor | ShuffleUp))
@@ -80,7 +81,7 @@ impl<'m> PointsTo<'m> {
         let captures = builtin::kernel(module).parameters()[0];
         let pending: VecDeque<_> =
             module.definitions().into_iter().flat_map(Value::instructions).collect();
-        let mut flow = Self {
+        let mut points_to = Self {
             values: HashMap::from([(
                 captures,
                 vec![AbstractWord::address(Object::Host(HostMemory::Captures))],
@@ -91,26 +92,29 @@ impl<'m> PointsTo<'m> {
             queued: pending.iter().copied().collect(),
             pending,
         };
-        while let Some(instruction) = flow.pending.pop_front() {
-            flow.queued.remove(&instruction);
-            flow.step(instruction);
-            let stale = std::mem::take(&mut flow.memory.stale);
-            flow.revisit(stale);
+        while let Some(instruction) = points_to.pending.pop_front() {
+            points_to.queued.remove(&instruction);
+            points_to.transfer(instruction);
+            let stale = std::mem::take(&mut points_to.memory.stale);
+            points_to.revisit(stale);
         }
-        flow
+        points_to
     }
 
     pub(crate) fn pointer(&self, pointer: Value<'m>) -> AbstractWord<'m> {
         self.words(pointer).into_iter().next().unwrap_or_default()
     }
 
-    /// Where `pointer` came from, if it is one of the host's addresses. The variants of an enum share their
-    /// words, so bytes that were not loaded as a pointer count only where nothing can take their place.
+    /// The memory that `pointer` was loaded from, if it is a host address. The variants of an enum
+    /// overlap, so host bytes that were not loaded with a pointer type count only if the word can
+    /// hold nothing else.
     pub(crate) fn host_address(&self, pointer: Value<'m>) -> Option<HostMemory> {
-        let facts = self.pointer(pointer);
-        let alone = facts.addresses.is_empty() && !facts.number;
-        let host_reads =
-            facts.host_reads.iter().filter(|import| alone || import.ty().space().is_some());
+        let lattice_value = self.pointer(pointer);
+        let holds_nothing_else = lattice_value.addresses.is_empty() && !lattice_value.number;
+        let host_reads = lattice_value
+            .host_reads
+            .iter()
+            .filter(|import| holds_nothing_else || import.ty().space().is_some());
         host_reads.filter_map(|&import| self.pointer(Access::of(import).read?).host_memory()).min()
     }
 
@@ -123,17 +127,17 @@ impl<'m> PointsTo<'m> {
         self.callers.get(&function).into_iter().flatten().copied()
     }
 
-    /// The functions that `call` may run.
+    /// The possible callees of `call`.
     pub(crate) fn callees(&self, call: Value<'m>) -> impl Iterator<Item = Value<'m>> {
         self.callers.iter().filter(move |(_, calls)| calls.contains(&call)).map(|(&it, _)| it)
     }
 
-    pub(crate) fn is_given_addresses(&self, object: Value<'m>) -> bool {
+    pub(crate) fn may_hold_addresses(&self, object: Value<'m>) -> bool {
         self.memory.has_addresses(object)
     }
 
     pub(crate) fn words(&self, value: Value<'m>) -> Words<'m> {
-        let all = |facts| vec![facts; word_count(value.ty())];
+        let all = |lattice_value| vec![lattice_value; word_count(value.ty())];
         match value.kind() {
             ValueKind::Instruction | ValueKind::Argument => {
                 let mut words = self.values.get(&value).cloned().unwrap_or_default();
@@ -164,10 +168,11 @@ impl<'m> PointsTo<'m> {
         }
     }
 
-    fn step(&mut self, instruction: Value<'m>) {
+    fn transfer(&mut self, instruction: Value<'m>) {
         let operand = |index| instruction.operand(index);
-        let ahead =
-            |pointer: &AbstractWord<'m>, bytes| pointer.clone().moved(|at| at.plus(bytes as i64));
+        let ahead = |pointer: &AbstractWord<'m>, bytes| {
+            pointer.clone().map_offsets(|at| at.plus(bytes as i64))
+        };
         if let Some(object) = object_made_by(instruction) {
             return self.add(instruction, &[AbstractWord::address(object)]);
         }
@@ -193,15 +198,15 @@ impl<'m> PointsTo<'m> {
             }
             Opcode::Phi | Opcode::Select => {
                 let skipped = usize::from(instruction.opcode() == Opcode::Select);
-                for choice in instruction.operands().into_iter().skip(skipped) {
-                    self.add(instruction, &self.words(choice));
+                for incoming in instruction.operands().into_iter().skip(skipped) {
+                    self.add(instruction, &self.words(incoming));
                 }
             }
             _ => self.add(instruction, &self.compute(instruction)),
         }
     }
 
-    /// The result of an instruction or a constant that only computes.
+    /// The transfer function of an instruction or constant expression that does not access memory.
     fn compute(&self, value: Value<'m>) -> Words<'m> {
         let count = word_count(value.ty());
         let Some(moves) = moves::of(value) else { return vec![AbstractWord::number(); count] };
@@ -216,7 +221,7 @@ impl<'m> PointsTo<'m> {
                 let [first, last] = [start, end - 1].map(|at| ((at - to + from) / WORD) as usize);
                 let is_whole = first == last && end - start == WORD;
                 for part in &source[first..=last] {
-                    word.join(&if is_whole { part.clone() } else { part.clone().in_pieces() });
+                    word.join(&if is_whole { part.clone() } else { part.clone().fragmented() });
                 }
             }
         }
@@ -229,19 +234,19 @@ impl<'m> PointsTo<'m> {
                 let add = |at: Offsets| {
                     scaled.iter().fold(at.plus(constant), |at, &(_, size)| at.with_stride(size))
                 };
-                // An offset from null is how Rust keeps a number in a pointer.
+                // An offset from null is how Rust stores an integer in a pointer.
                 let is_number = value.operand(0).kind() == ValueKind::Zero;
                 changed(&|base| AbstractWord {
                     number: base.number || is_number,
-                    ..base.moved(add)
+                    ..base.map_offsets(add)
                 })
             }
             Opcode::GetElementPtr | Opcode::Call => {
-                changed(&|base| base.moved(|at| at.with_stride(1)))
+                changed(&|base| base.map_offsets(|at| at.with_stride(1)))
             }
             // These may also change bits.
-            Opcode::And | Opcode::Or if count == 1 => changed(&|word| word.in_pieces()),
-            Opcode::SExt | Opcode::AShr => changed(&AbstractWord::in_pieces),
+            Opcode::And | Opcode::Or if count == 1 => changed(&|word| word.fragmented()),
+            Opcode::SExt | Opcode::AShr => changed(&AbstractWord::fragmented),
             _ => words,
         }
     }
@@ -250,7 +255,7 @@ impl<'m> PointsTo<'m> {
         let (callee, arguments) = (call.callee().expect("it is a call"), call.arguments());
         let is_direct = callee.kind() == ValueKind::Function;
         if Builtin::called_by(call) == Some(Builtin::ItemLoop) {
-            self.enter(call, arguments[0], &arguments[1..]);
+            self.bind_call(call, arguments[0], &arguments[1..]);
         } else if is_shuffle(call) {
             self.add(call, &self.words(arguments[0]));
         } else if call.calls_prefix("llvm.memcpy") || call.calls_prefix("llvm.memmove") {
@@ -264,12 +269,13 @@ impl<'m> PointsTo<'m> {
         {
             self.add(call, &self.compute(call));
         } else {
-            self.enter(call, callee, &arguments);
+            self.bind_call(call, callee, &arguments);
         }
     }
 
-    /// Passes the arguments to each function that `callee` may be, and its result back.
-    fn enter(&mut self, call: Value<'m>, callee: Value<'m>, arguments: &[Value<'m>]) {
+    /// Binds the arguments to the parameters of each possible callee, and its return value to
+    /// `call`.
+    fn bind_call(&mut self, call: Value<'m>, callee: Value<'m>, arguments: &[Value<'m>]) {
         let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
         for object in self.pointer(callee).addresses.into_keys() {
             let Object::Allocation(function) = object else { continue };

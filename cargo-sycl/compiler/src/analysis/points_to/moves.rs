@@ -1,10 +1,13 @@
-//! The operations that only move bytes. Rust copies a value in any pieces, so an address can pass through
-//! these. Any other operation makes a number.
+//! Describes the operations that only move bytes: casts, whole-byte shifts and masks, and
+//! operations on aggregates.
+//!
+//! rustc and LLVM may copy a value in arbitrary pieces, so an address can pass through any of
+//! these. Every other operation produces a plain number.
 
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Opcode, Type, TypeKind, Value, ValueKind};
 
-/// So many `bytes` of `source`, from the offset `from`, are at the offset `to` of a result.
+/// `bytes` bytes at offset `from` in `source` end up at offset `to` in the result.
 #[derive(Clone, Copy)]
 pub(crate) struct Move<'m> {
     pub(crate) source: Value<'m>,
@@ -13,7 +16,7 @@ pub(crate) struct Move<'m> {
     pub(crate) bytes: u64,
 }
 
-/// Where the bytes of an instruction or a constant come from, unless it makes a number.
+/// Where the bytes of an instruction or constant come from. `None` if it computes a plain number.
 pub(crate) fn of(value: Value<'_>) -> Option<Vec<Move<'_>>> {
     use Opcode::*;
     let size = size_of(value.ty())?;
@@ -83,11 +86,11 @@ pub(crate) fn of(value: Value<'_>) -> Option<Vec<Move<'_>>> {
     Some(moves)
 }
 
-/// The argument that a call gives back, or gives another address in.
+/// The argument that a call returns, or returns a pointer derived from.
 fn passed_by(call: Value<'_>) -> Option<Value<'_>> {
     match Builtin::called_by(call) {
         Some(Builtin::Agreed | Builtin::PrivateAddress) => Some(call.operand(0)),
-        // The library reaches a variable by a handle that it has kept only if it holds plain data.
+        // The library stores a variable's handle for later only if the variable holds plain data.
         Some(Builtin::LocalAddress) => Some(call.operand(0))
             .filter(|&handle| Builtin::called_by(handle) == Some(Builtin::LocalHandle))
             .map(|handle| handle.operand(0)),

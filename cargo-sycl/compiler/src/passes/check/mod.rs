@@ -1,4 +1,5 @@
-//! Makes sure that a kernel means the same on a device as on the host, or refuses it with the user's line.
+//! Checks that a kernel has the same meaning on a device as on the host, or rejects it with an
+//! error at the user's line.
 
 pub(crate) mod pointers;
 pub(crate) mod races;

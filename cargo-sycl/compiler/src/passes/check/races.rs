@@ -1,29 +1,31 @@
-//! Gives one value to a load that may race, or may read work-group memory that nothing has written.
+//! Freezes loads that may race, or may read uninitialised work-group memory.
 //!
-//! To LLVM and to drivers such a load is undefined: they may do it again after its value has been checked,
-//! or drop the check. Forbidding that costs speed, so it is done only for a load that *decides*: one whose
-//! value reaches an address, a comparison of integers, a divisor or a branch.
+//! To LLVM and to drivers such a load is undefined: they may repeat it after its value has been
+//! checked, or drop the check. Preventing that costs speed, so it is done only for a *critical*
+//! load: one whose value flows into an address, an integer comparison, a divisor or a branch.
 //!
-//! [`freeze`] is what our own optimiser needs, and all that the CPU's images do until they are optimised.
-//! Drivers know no `freeze`, so [`critical_loads`](crate::analysis::racing_loads::critical_loads) tells each of their targets which loads to protect.
+//! [`freeze`] is enough for LLVM's optimiser, and is all that CPU images have until they are
+//! optimised. Drivers have no `freeze`, so
+//! [`critical_loads`](crate::analysis::racing_loads::critical_loads) tells each GPU target which
+//! loads to protect.
 
 use std::collections::HashSet;
 
 use crate::analysis::origin::Access;
-use crate::analysis::racing_loads::deciding;
+use crate::analysis::racing_loads::critical_values;
 use crate::ir::builtin::Builtin;
-use crate::llvm::common_alignment;
-use crate::llvm::{Builder, Module, Opcode, Value};
+use crate::llvm::{Builder, Module, Opcode, Value, common_alignment};
 
-/// A copy of more pieces than this is made volatile, not taken apart.
+/// A copy that needs more loads than this is made volatile instead of being expanded.
 const MOST_PIECES: u64 = 32;
 
-/// Needs the builtins that make addresses. Leaves each racing load that decides frozen, and no compiler
-/// fence: the library has those so that a copy of a copy is not made from the shared original.
+/// Needs the address builtins not yet lowered. Leaves each critical racing load frozen, and no
+/// compiler fence. The library has those only to stop LLVM from forwarding a copy of a copy to the
+/// shared original.
 pub(crate) fn freeze(module: &Module) {
     let instructions: Vec<_> =
         module.definitions().into_iter().flat_map(Value::instructions).collect();
-    let deciding = deciding(&instructions);
+    let critical_values = critical_values(&instructions);
     let shared = shared_addresses(module);
     let is_shared = |from| shared.contains(&from);
     for instruction in instructions {
@@ -35,18 +37,18 @@ pub(crate) fn freeze(module: &Module) {
         {
             continue;
         }
-        // LLVM drops the `freeze` of a value that is said to be defined.
+        // LLVM drops the `freeze` of a `noundef` value.
         instruction.remove_metadata("noundef");
         match instruction.opcode() {
-            _ if !deciding.contains(&instruction) => {}
+            _ if !critical_values.contains(&instruction) => {}
             Opcode::Load => instruction.freeze_result(),
             _ => freeze_copy(instruction),
         }
     }
 }
 
-/// The addresses of elements that work-items share and write. The library gives out no references to
-/// those, so each is made right where it is used.
+/// The addresses of elements that work-items share and write. The library hands out no references
+/// to those, so each address is computed next to its use.
 fn shared_addresses(module: &Module) -> HashSet<Value<'_>> {
     let mut pending =
         [Builtin::GlobalAddress, Builtin::LocalAddress].map(|it| it.calls(module)).concat();
@@ -103,7 +105,7 @@ mod tests {
     }
 
     #[test]
-    fn a_load_decides_through_arithmetic_and_variables() {
+    fn a_load_is_critical_through_arithmetic_and_variables() {
         assert!(!is_protected("%y = udiv i32 %x, 3  store i32 %y, ptr %shared"));
         assert!(is_protected("%y = udiv i32 3, %x  store i32 %y, ptr %shared"));
         let indexes_by = |from: &str| {

@@ -1,4 +1,4 @@
-//! The error for an instruction that no device can run, with the chain of calls from the kernel to it.
+//! Builds the error for an unsupported instruction, with the call chain from the kernel to it.
 
 use std::collections::VecDeque;
 use std::collections::hash_map::{Entry, HashMap};
@@ -9,16 +9,17 @@ use crate::{Diagnostic, Frame, symbol};
 
 /// Like [`Diagnostic::unsupported`], with the calls from the kernel to a function that is not inlined.
 pub(super) fn refuse(instruction: Value<'_>, message: impl Into<String>, help: &str) -> Diagnostic {
-    let mut way = way_to(instruction.block().function());
-    way.push(instruction);
-    let mut calls: Vec<_> = way.into_iter().flat_map(Frame::chain).collect();
+    let mut path = call_path_to(instruction.block().function());
+    path.push(instruction);
+    let mut calls: Vec<_> = path.into_iter().flat_map(Frame::chain).collect();
     let first_own = calls.iter().position(|frame| !symbol::is_library(&frame.function));
     calls.drain(..first_own.unwrap_or(0));
     Diagnostic { calls, ..Diagnostic::unsupported(instruction, message, help) }
 }
 
-/// The fewest instructions, from the kernel on, of which each names the function that holds the next.
-pub(super) fn way_to(function: Value<'_>) -> Vec<Value<'_>> {
+/// The shortest chain of instructions from the kernel to `function`, in which each calls, or takes
+/// the address of, the function that contains the next.
+pub(super) fn call_path_to(function: Value<'_>) -> Vec<Value<'_>> {
     let kernel = builtin::kernel(function.module());
     let (mut named_by, mut pending) = (HashMap::from([(kernel, None)]), VecDeque::from([kernel]));
     while let Some(caller) = pending.pop_front() {
@@ -38,8 +39,8 @@ pub(super) fn way_to(function: Value<'_>) -> Vec<Value<'_>> {
         }
     }
     let naming = |function| named_by.get(&function).copied().flatten();
-    let mut way: Vec<_> =
+    let mut path: Vec<_> =
         std::iter::successors(naming(function), |call| naming(call.block().function())).collect();
-    way.reverse();
-    way
+    path.reverse();
+    path
 }

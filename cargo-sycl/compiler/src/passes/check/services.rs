@@ -1,8 +1,9 @@
-//! Refuses what a simplified kernel still asks of the host: the heap, the operating system, foreign
-//! code, assembly and mutable statics.
+//! Rejects a simplified kernel that still uses a host service: the heap, the operating system,
+//! foreign code, inline assembly or a mutable static.
 
 use std::collections::HashSet;
 
+use super::refusal::refuse;
 use crate::diagnostic::Result;
 use crate::llvm::{Module, Value, ValueKind};
 use crate::symbol;
@@ -23,11 +24,9 @@ pub(crate) fn run(module: &Module) -> Result<()> {
             }
         }
     }
-    // One service brings the internals of others with it, so report the one that says most.
+    // One service pulls in the internals of others, so report the most informative.
     match refusals.into_iter().min_by_key(|(refusal, _)| refusal.rank) {
-        Some((refusal, instruction)) => {
-            Err(super::refusal::refuse(instruction, refusal.message, refusal.help))
-        }
+        Some((refusal, instruction)) => Err(refuse(instruction, refusal.message, refusal.help)),
         None => Ok(()),
     }
 }
@@ -44,7 +43,8 @@ const THREAD_LOCAL: (&str, &[&str], &str) = (
     "use a local variable: each work-item has its own",
 );
 
-/// What a kernel cannot do, the paths that show it, and the remedy, the most telling first.
+/// Each unsupported service, the path prefixes that identify it, and the help text. The most
+/// informative come first.
 const SERVICES: [(&str, &[&str], &str); 6] = [
     (
         "use the standard streams directly",

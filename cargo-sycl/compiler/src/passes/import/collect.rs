@@ -1,14 +1,14 @@
-//! Loads what kernels call, and nothing else, from the host's bitcode.
+//! Links the functions that kernels call, and nothing else, from the host's bitcode.
 //!
-//! Leaves every function that a root calls, directly or not, defined if the program defines it, and
-//! *adopted*: free of unwinding and of the host's attributes, calling builtins in place of the
-//! intrinsics, and marked to be inlined. Functions that came along only because their address is taken,
-//! such as the formatters in a panic's message, lie dormant; LLVM's passes skip them.
+//! Leaves every function that is reachable by calls from an entry defined, if the program defines
+//! it, and *imported*: it has no unwinding and no host attributes, calls builtins in place of
+//! `sycl_abi`'s intrinsics, and is marked for inlining. Functions that were linked only because
+//! their address is taken, such as the formatters in a panic message, stay `optnone`, so LLVM's
+//! passes skip them.
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::host;
-use super::{merge_barriers, panics, printing, zero_undefined};
+use super::{host, merge_barriers, panics, printing, zero_undefined};
 use crate::bitcode::Index;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{Builtin, GROUP_SCOPE};
@@ -17,11 +17,11 @@ use crate::llvm::{AtomicOp, Builder, Linkage, Module, Opcode, Ordering, Space, V
 use crate::symbol;
 use crate::transform::prune;
 
-/// Which uses of a function make it part of the kernels.
+/// Which uses of a function cause it to be imported.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reach {
     Calls,
-    /// Taking its address too.
+    /// Calls, and taking its address.
     Addresses,
 }
 
@@ -30,20 +30,20 @@ pub(crate) enum Reach {
 pub(crate) struct Request<'a> {
     pub(crate) index: &'a Index<'a>,
     pub(crate) entries: &'a [&'a str],
-    /// Whether [`unwritten`] bytes become zeros.
+    /// Whether to run [`zero_undefined`] on the imported code.
     pub(crate) zeroes_undefined: bool,
 }
 
-/// Returns whether anything was adopted.
+/// Returns whether anything was imported.
 pub(crate) fn run(program: &mut Module, request: Request<'_>, reach: Reach) -> Result<bool> {
     let Request { index, entries, zeroes_undefined } = request;
-    let mut adopted_any = false;
+    let mut imported_any = false;
     for entry in entries {
         program.declare(entry, program.void().function(&[program.pointer(Space::Generic)]));
     }
     loop {
-        let (missing, adopted) = adopt_reached(program, request, reach);
-        adopted_any |= adopted;
+        let (missing, imported) = import_reachable(program, request, reach);
+        imported_any |= imported;
         if missing.is_empty() {
             break;
         }
@@ -58,20 +58,20 @@ pub(crate) fn run(program: &mut Module, request: Request<'_>, reach: Reach) -> R
     if zeroes_undefined {
         zero_undefined::clear_constants(program);
     }
-    if adopted_any {
+    if imported_any {
         merge_barriers::run(program)?;
     }
-    Ok(adopted_any)
+    Ok(imported_any)
 }
 
-/// Adopts what the entries reach. Returns the symbols that are still to be linked, by unit, and whether
-/// anything was adopted.
-fn adopt_reached(
+/// Imports what the entries reach. Returns the symbols that are still to be linked, by unit, and
+/// whether anything was imported.
+fn import_reachable(
     program: &Module,
     Request { index, entries, zeroes_undefined }: Request<'_>,
     reach: Reach,
 ) -> (BTreeMap<usize, Vec<String>>, bool) {
-    let (mut missing, mut adopted) = (BTreeMap::<_, Vec<_>>::new(), false);
+    let (mut missing, mut imported) = (BTreeMap::<_, Vec<_>>::new(), false);
     let mut pending: Vec<_> = entries.iter().filter_map(|entry| program.function(entry)).collect();
     let mut seen: HashSet<_> = pending.iter().copied().collect();
     while let Some(value) = pending.pop() {
@@ -86,11 +86,11 @@ fn adopt_reached(
             }
             ValueKind::Function => {
                 if !is_imported(value) {
-                    adopt(value, index);
+                    import_function(value, index);
                     if zeroes_undefined && !index.is_precompiled(&value.name()) {
                         zero_undefined::clear(value);
                     }
-                    adopted = true;
+                    imported = true;
                 }
                 next.extend(
                     value.instructions().into_iter().flat_map(|i| reached_operands(i, reach)),
@@ -110,11 +110,12 @@ fn adopt_reached(
             .filter(|next| from_code || next.kind() != ValueKind::Function);
         pending.extend(next.filter(|&next| seen.insert(next)));
     }
-    (missing, adopted)
+    (missing, imported)
 }
 
-/// Linking one function of `std` brings along the others that the program names. To follow those would
-/// inline most of `std`, its backtraces too, into a kernel that is going to be refused.
+/// Turns `std`'s host services back into declarations. Linking one function of `std` also defines
+/// the others that the program declares. Importing those would inline most of `std`, backtraces
+/// included, into a kernel that will be rejected anyway.
 fn undefine_host_services(program: &Module, index: &Index<'_>) {
     for function in program.definitions().into_iter().filter(|&function| !is_imported(function)) {
         let name = function.name();
@@ -135,20 +136,19 @@ fn reached_operands(instruction: Value<'_>, reach: Reach) -> impl Iterator<Item 
     })
 }
 
-fn adopt(function: Value<'_>, index: &Index<'_>) {
+fn import_function(function: Value<'_>, index: &Index<'_>) {
     function.remove_string_attributes();
     for attribute in
         ["optnone", "noinline", "cold", "uwtable", "inlinehint", "nonlazybind", "memory"]
     {
         function.remove_attribute(attribute);
     }
-    let is_left =
-        is_left_to_each_kernel(function, index) || printing::sends_numbers(function, index);
-    let inlining = if is_left { "noinline" } else { "alwaysinline" };
+    let is_deferred = defers_inlining(function, index) || printing::sends_numbers(function, index);
+    let inlining = if is_deferred { "noinline" } else { "alwaysinline" };
     for attribute in [IMPORTED, inlining, "nounwind"] {
         function.add_attribute(attribute);
     }
-    // There is no C library for LLVM to turn code into calls of.
+    // Stops LLVM from introducing calls of the C library, which a device lacks.
     function.add_string_attribute("no-builtins", "");
 
     prune::remove_unwinding(function);
@@ -175,17 +175,19 @@ fn adopt(function: Value<'_>, index: &Index<'_>) {
     }
 }
 
-/// Whether this is one of the large functions of `core`, which mostly format and parse text. Inlined into
-/// each other they multiply, so [`calls`](super::calls) decides by how often a kernel calls each. Those
-/// that lead to a panic must be inlined now, for its message to be seen.
-fn is_left_to_each_kernel(function: Value<'_>, index: &Index<'_>) -> bool {
+/// Whether this is one of the large functions of `core`, which are mostly formatting and parsing
+/// code. Inlining them into each other explodes in size, so [`calls`](crate::passes::kernel::calls)
+/// decides later, from each kernel's call counts. Those that never return must be inlined now, to
+/// expose the panic message.
+fn defers_inlining(function: Value<'_>, index: &Index<'_>) -> bool {
     const LARGE: usize = 30;
     function.with_name(|name| name.contains("_4core") && index.is_precompiled(name))
         && !function.has_attribute("noreturn")
         && function.instructions().len() > LARGE
 }
 
-/// Turns a call of an intrinsic into one of its builtin, and a call that starts a panic into its pieces.
+/// Replaces a call of an intrinsic with its builtin, and a call that starts a panic with message
+/// pieces.
 fn replace_call(call: Value<'_>, index: &Index<'_>) {
     let Some(callee) = call.callee().filter(|callee| callee.kind() == ValueKind::Function) else {
         return;
@@ -211,7 +213,8 @@ fn replace_call(call: Value<'_>, index: &Index<'_>) {
     }
 }
 
-/// The instruction that `call` stands for, if LLVM has one for this intrinsic and Rust has none.
+/// The LLVM instruction for an intrinsic that exists only because Rust cannot express that
+/// instruction.
 fn as_instruction<'m>(intrinsic: &str, call: Value<'m>) -> Option<Value<'m>> {
     let builder = Builder::before(call);
     match intrinsic {
@@ -223,7 +226,8 @@ fn as_instruction<'m>(intrinsic: &str, call: Value<'m>) -> Option<Value<'m>> {
         )),
         "move_wide" => {
             let words = builder.load(call.module().int(32).vector(4), call.operand(1), 16);
-            // Else LLVM merges this load with the library's unaligned one, and keeps the lesser alignment.
+            // Without the `freeze`, LLVM merges this load with the library's unaligned one and
+            // keeps the lower alignment.
             Some(builder.store(builder.freeze(words), call.operand(0), 16))
         }
         "group_fence" => {

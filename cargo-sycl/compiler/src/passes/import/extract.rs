@@ -1,7 +1,8 @@
-//! Takes one kernel out of the simplified program, into a module of its own.
+//! Extracts one kernel from the simplified program into a module of its own.
 //!
-//! Leaves nothing in the module that depends on where the kernel is written or on what else the program
-//! holds, but for debug information: the key is returned and the sites are renumbered.
+//! Leaves nothing in the module, except debug information, that depends on the kernel's source
+//! location or on the rest of the program: the key is removed and returned, and the sites are
+//! renumbered.
 
 use std::rc::Rc;
 
@@ -43,7 +44,7 @@ pub(crate) fn run(
         }
     }
 
-    printing::choose(&mut module)?;
+    printing::resolve(&mut module)?;
 
     let declarations = Builtin::DeclareKernel.calls(&module);
     let constants: Option<Vec<_>> = declarations
@@ -71,13 +72,13 @@ pub(crate) fn run(
     Ok(Extracted { module, key: KernelKey([low, high]), argument_size, argument_align, sites })
 }
 
-/// Where the closure with this path is written, if any of its code is left.
+/// The source location of the closure with this path, if any of its code is left.
 pub(crate) fn location(module: &Module, closure: &str) -> Option<SourceLocation> {
     let mut seen = std::collections::HashSet::new();
     let instructions = module.definitions().into_iter().flat_map(Value::instructions);
     let mut locations =
         instructions.filter_map(Value::location).flat_map(|location| location.inline_chain());
-    // A path has `::<` as a function's name where it has `<` as a type's.
+    // Generic arguments start with `::<` in a function's path, but with `<` in a type's.
     let as_type = |path: &str| path.replace("::<", "<");
     let is_closure = |symbol: String| {
         symbol.starts_with("_RNC") && as_type(&symbol::demangle(&symbol)) == as_type(closure)
@@ -88,7 +89,7 @@ pub(crate) fn location(module: &Module, closure: &str) -> Option<SourceLocation>
 }
 
 impl Extracted {
-    /// Text that says all about the kernel's code and nothing about its source.
+    /// The kernel's IR as text, without names or source locations, for use as a cache key.
     pub(crate) fn canonical_text(&self) -> String {
         let mut module = self.module.clone();
         module.strip_debug_info();

@@ -1,10 +1,10 @@
-//! Merges the copies of a barrier that rustc made.
+//! Merges the duplicates of a barrier that rustc made.
 //!
-//! rustc's jump threading does not know that work-items must reach a barrier together, and copies one
-//! that lies between two tests of the same value; likewise a step of a collective, and any call that
-//! leads to either, as one through a pointer may. Copies have the same callee and source location, and
-//! neither dominates the other. This pass, before inlining, leaves one call for each such set, followed by a
-//! switch back to where the item came from.
+//! rustc's jump threading does not know that barriers are convergent, and duplicates one that lies
+//! between two tests of the same value. The same happens to a collective's steps, and to any call
+//! that may reach either, including indirect calls. Duplicates have the same callee and source
+//! location, and neither dominates the other. This pass runs before inlining. It leaves one call
+//! for each such set, followed by a switch back to the path that the work-item came from.
 
 use std::collections::HashSet;
 
@@ -25,8 +25,9 @@ pub(crate) fn run(program: &mut Module) -> Result<()> {
     Ok(())
 }
 
-/// Keeps LLVM from copying a call through a pointer, and has [`run`] merge rustc's copies of it.
-pub(crate) fn mark_if_indirect(call: Value<'_>) {
+/// Marks an indirect call `convergent`, so that LLVM does not duplicate it and [`run`] merges
+/// rustc's duplicates.
+pub(super) fn mark_if_indirect(call: Value<'_>) {
     if is_indirect(call) {
         call.add_attribute("convergent");
     }
@@ -43,13 +44,13 @@ fn is_marked(call: Value<'_>) -> bool {
 }
 
 fn functions_that_lead_to_a_barrier(program: &Module) -> HashSet<Value<'_>> {
-    let waits = |name: &str| {
+    let is_convergent = |name: &str| {
         let builtin = name.strip_prefix("sycl.").and_then(Builtin::named);
         builtin.is_some_and(|builtin| builtin.is_convergent() && builtin != Builtin::ItemLoop)
     };
     let mut pending = program.functions();
     pending.retain(|&function| {
-        function.with_name(waits)
+        function.with_name(is_convergent)
             || linking::is_imported(function) && function.instructions().into_iter().any(is_marked)
     });
     let mut found: HashSet<_> = pending.iter().copied().collect();
@@ -82,14 +83,14 @@ fn find_copies<'m>(
     calls.iter().find_map(|&(block, call)| {
         let mut copies = vec![(block, call)];
         for &(other_block, other) in &calls {
-            let apart = |&(block, _): &(usize, _)| {
+            let is_unordered = |&(block, _): &(usize, _)| {
                 !cfg.dominates(block, other_block) && !cfg.dominates(other_block, block)
             };
             let both_indirect =
                 || is_marked(call) && is_marked(other) && call.has_same_call_signature(other);
             if other.location() == call.location()
                 && (other.callee() == call.callee() || both_indirect())
-                && copies.iter().all(apart)
+                && copies.iter().all(is_unordered)
             {
                 copies.push((other_block, other));
             }
@@ -102,13 +103,14 @@ fn merge(copies: &[Value<'_>]) {
     let (module, function) = (copies[0].module(), copies[0].block().function());
     let heads: Vec<_> = copies.iter().map(|copy| copy.split_before()).collect();
     copies.iter().zip(&heads).for_each(|(copy, &head)| Builder::at_end(head).jump(copy.block()));
-    // The new edges would break dominance, so values cross them in memory until SROA runs.
+    // The new edges would break dominance, so demote values to memory until SROA runs.
     demote::run(function);
 
     let join = function.append_block();
     let builder = Builder::at_end(join);
-    let ways: Vec<_> = (0..).zip(&heads).map(|(way, &head)| (module.u32(way), head)).collect();
-    let way = builder.phi(module.int(32), &ways);
+    let copy_ids: Vec<_> =
+        (0..).zip(&heads).map(|(copy_id, &head)| (module.u32(copy_id), head)).collect();
+    let copy_id = builder.phi(module.int(32), &copy_ids);
     let mut arguments = Vec::new();
     // A call's last operand is its callee.
     let operands =
@@ -125,8 +127,8 @@ fn merge(copies: &[Value<'_>]) {
         .for_each(|(index, argument)| call.set_operand(index, argument));
 
     let mut cases = Vec::new();
-    for (&copy, (way, head)) in copies.iter().zip(ways) {
-        // What was reloaded for the call's arguments belongs before the edge.
+    for (&copy, (copy_id, head)) in copies.iter().zip(copy_ids) {
+        // The reloads of the call's arguments must move to before the new edge.
         let tail = copy.block();
         let before = Builder::before(head.terminator());
         tail.instructions()
@@ -135,9 +137,9 @@ fn merge(copies: &[Value<'_>]) {
             .for_each(|reload| before.take(reload));
         head.redirect(tail, join);
         copy.replace(call);
-        cases.push((way, tail));
+        cases.push((copy_id, tail));
     }
-    builder.switch(way, cases[0].1, &cases[1..]);
+    builder.switch(copy_id, cases[0].1, &cases[1..]);
 }
 
 #[cfg(test)]

@@ -1,12 +1,14 @@
-//! Finds the kernels in the host's bitcode, and gives each a module of its own that has no host-only code.
+//! Finds the kernels in the host's bitcode, and gives each a module of its own without host-only
+//! code.
 //!
-//! [`collect`] and [`simplify`] work on all kernels at once, and call the other passes. [`extract`] then takes one out.
+//! [`collect`] and [`simplify`] work on all kernels at once, and call the other passes. [`extract`]
+//! then copies one kernel out.
 
 pub(crate) mod collect;
 pub(crate) mod extract;
 pub(crate) mod host;
 pub(crate) mod merge_barriers;
-pub(crate) mod panics;
-pub(crate) mod printing;
+mod panics;
+mod printing;
 pub(crate) mod simplify;
 pub(crate) mod zero_undefined;

@@ -1,8 +1,9 @@
-//! Sends what a kernel prints to the launch's output instead of the host's streams, and its numbers to the
-//! host to format.
+//! Redirects what a kernel prints from the host's streams to the launch's output buffer, and leaves
+//! the formatting of numbers to the host.
 //!
-//! Most of `core::fmt` turns numbers into digits. A kernel needs none of that unless it can see its own
-//! text, so [`run`] gives each such function both ways, and [`choose`] keeps one for each kernel.
+//! Most of `core::fmt` converts numbers to digits. A kernel needs none of that unless it can read
+//! the text that it formats. So [`run`] adds to each such function a path that sends the raw
+//! number, and [`resolve`] keeps one of the two paths for each kernel.
 
 use sycl_abi::output::number::Kind;
 
@@ -14,29 +15,29 @@ use crate::symbol;
 
 const NUMBER: &str = "print::number";
 
-/// The implementations of `fmt::Write` that only lead to the output.
-const BLIND_WRITERS: [&str; 3] = [
+/// The implementations of `fmt::Write` that only forward to the output.
+const OUTPUT_ONLY_WRITERS: [&str; 3] = [
     "sycl_device_lib::support::print::Call",
     "core::fmt::builders::PadAdapter",
     "core::fmt::Formatter",
 ];
 
-/// Needs a function that has just been loaded. Leaves its calls of `std`'s two printing functions, which
-/// `print!`, `eprint!`, `dbg!` and their kin all expand to, calling the device library's.
-pub(crate) fn run(function: Value<'_>, index: &Index<'_>) {
-    offer_to_host(function, index);
+/// Needs a function that has just been linked. Leaves its calls of `std`'s `_print` and `_eprint`,
+/// which `print!`, `eprint!`, `dbg!` and the like expand to, replaced with the device library's.
+pub(super) fn run(function: Value<'_>, index: &Index<'_>) {
+    add_host_formatting_path(function, index);
     for call in function.instructions() {
         let Some(callee) = call.callee().filter(|callee| callee.kind() == ValueKind::Function)
         else {
             continue;
         };
-        if let Some(symbol) = callee.with_name(stand_in).and_then(|name| index.support(name)) {
+        if let Some(symbol) = callee.with_name(replacement).and_then(|name| index.support(name)) {
             call.replace_operand(callee, function.module().declare(symbol, callee.value_type()));
         }
     }
 }
 
-fn stand_in(name: &str) -> Option<&'static str> {
+fn replacement(name: &str) -> Option<&'static str> {
     // Most names are not worth demangling.
     match symbol::demangle(Some(name).filter(|name| name.contains("stdio"))?).as_str() {
         "std::io::stdio::_print" => Some("print::to_stdout"),
@@ -46,12 +47,13 @@ fn stand_in(name: &str) -> Option<&'static str> {
 }
 
 /// Whether `function` is the one that sends a number, of which a kernel needs only one copy.
-pub(crate) fn sends_numbers(function: Value<'_>, index: &Index<'_>) -> bool {
+pub(super) fn sends_numbers(function: Value<'_>, index: &Index<'_>) -> bool {
     function.with_name(|name| index.support(NUMBER) == Some(name))
 }
 
-/// If `function` formats a number, has it send that instead where [`Builtin::HostFormatsNumbers`].
-fn offer_to_host(function: Value<'_>, index: &Index<'_>) -> Option<()> {
+/// If `function` formats a number, adds a path that sends it to the host instead, which is taken if
+/// [`Builtin::HostFormatsNumbers`].
+fn add_host_formatting_path(function: Value<'_>, index: &Index<'_>) -> Option<()> {
     let path = function.with_name(|name| name.contains("3fmt").then(|| symbol::demangle(name)))?;
     let (ty, style) =
         path.strip_prefix('<')?.strip_suffix(">::fmt")?.split_once(" as core::fmt::")?;
@@ -81,18 +83,18 @@ fn offer_to_host(function: Value<'_>, index: &Index<'_>) -> Option<()> {
     Some(())
 }
 
-/// Needs one kernel alone in `module`. Leaves no [`Builtin::HostFormatsNumbers`].
-pub(crate) fn choose(module: &mut Module) -> Result<()> {
-    let questions = Builtin::HostFormatsNumbers.calls(module);
-    if questions.is_empty() {
+/// Needs a module with only one kernel. Leaves no [`Builtin::HostFormatsNumbers`].
+pub(super) fn resolve(module: &mut Module) -> Result<()> {
+    let queries = Builtin::HostFormatsNumbers.calls(module);
+    if queries.is_empty() {
         return Ok(());
     }
     let can_read_text = |function: Value<'_>| {
         let path = symbol::demangle(&function.name());
         let writer = path.strip_suffix(" as core::fmt::Write>::write_str");
-        writer.is_some_and(|writer| !BLIND_WRITERS.contains(&writer.trim_start_matches('<')))
+        writer.is_some_and(|writer| !OUTPUT_ONLY_WRITERS.contains(&writer.trim_start_matches('<')))
     };
     let answer = module.bool(!module.functions().into_iter().any(can_read_text));
-    questions.into_iter().for_each(|question| question.replace(answer));
+    queries.into_iter().for_each(|query| query.replace(answer));
     Ok(module.run("function(simplifycfg<no-speculate-blocks>),globaldce", None)?)
 }

@@ -1,12 +1,12 @@
-//! Inlines, promotes and folds, until each kernel is one function that has its panics cut short.
+//! Inlines, promotes and folds to a fixed point, until each kernel is one function with its panics
+//! lowered.
 //!
-//! Leaves no dormant function: beside the entries there are only the bodies of item loops, and functions
-//! that are recursive, large parts of `core` or have their address taken. A panic is a call of [`Builtin::Fail`] and a barrier one
-//! of [`Builtin::CheckedBarrier`].
+//! Leaves only imported functions: the entries, the bodies of item loops, and functions that are
+//! recursive, are large parts of `core` or have their address taken. A panic is a call of
+//! [`Builtin::Fail`], and a barrier one of [`Builtin::CheckedBarrier`].
 
 use super::collect::{self, Reach, Request};
-use super::host;
-use super::panics;
+use super::{host, panics};
 use crate::diagnostic::Result;
 #[cfg(doc)]
 use crate::ir::builtin::Builtin;
@@ -14,7 +14,7 @@ use crate::ir::sites::Sites;
 use crate::llvm::Module;
 use crate::transform::inline;
 
-/// Needs the calls of the entries collected.
+/// Needs the entries' callees collected.
 pub(crate) fn run(program: &mut Module, request: Request<'_>, sites: &mut Sites) -> Result<()> {
     let mut host = host::Inlined::default();
     loop {
@@ -23,7 +23,7 @@ pub(crate) fn run(program: &mut Module, request: Request<'_>, sites: &mut Sites)
         if host.run(program) | collect::run(program, request, Reach::Calls)? {
             continue;
         }
-        panics::cut(program, request.entries, sites)?;
+        panics::lower(program, request.entries, sites)?;
         if !collect::run(program, request, Reach::Addresses)? {
             return Ok(());
         }

@@ -1,12 +1,13 @@
-//! Makes zeros of the bytes that rustc leaves undefined, such as the rest of an enum's short variant.
+//! Zeroes the bytes that rustc leaves undefined, such as the padding after an enum's short variant.
 //!
-//! LLVM lets such a byte be whatever saves an instruction, such as the other side of a `select`.
-//! [`pointers`](super::pointers) could not tell an address there from one that is meant. Needs code that LLVM has
-//! not optimised.
+//! LLVM may give such a byte any convenient value, such as the other operand of a `select`. The
+//! [pointer check](crate::passes::check::pointers) could not tell an address that is left there
+//! from one that the kernel really stores. Needs code that LLVM has not optimised.
 
 use crate::llvm::{Builder, Module, Opcode, Value};
 
-/// The variables of `function`, its result and its operands.
+/// Zeroes the `alloca`s of `function`, its `sret` result and the undefined parts of its constant
+/// operands.
 pub(crate) fn clear(function: Value<'_>) {
     let (module, instructions) = (function.module(), function.instructions());
     if let Some(ty) = function.sret_type() {

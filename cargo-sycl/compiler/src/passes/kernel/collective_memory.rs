@@ -1,7 +1,8 @@
-//! Gives a kernel's work-group collectives two areas of work-group memory, which they take in turn.
+//! Allocates the scratch memory of a kernel's work-group collectives as a double buffer.
 //!
-//! An item cannot write an area again until every other has passed the barrier of the collective in
-//! between, and so has finished reading it. Each collective thus needs one barrier, not two.
+//! Consecutive collectives alternate between the two areas. A work-item cannot write an area again
+//! until every other has passed the barrier of the collective in between, and so has finished
+//! reading it. Each collective thus needs one barrier, not two.
 //!
 //! Needs the kernel in one function. Leaves no [`Builtin::GroupScratch`].
 
@@ -12,7 +13,7 @@ use crate::ir::local_memory::Layout;
 use crate::llvm::{Builder, Module, Opcode};
 use crate::transform::demote::Slot;
 
-/// What the widest load needs.
+/// The alignment of the widest load.
 const WIDE: u64 = 16;
 
 pub(crate) fn run(module: &Module, layout: &mut Layout) -> Result<()> {
@@ -32,12 +33,12 @@ pub(crate) fn run(module: &Module, layout: &mut Layout) -> Result<()> {
 
     let kernel = builtin::kernel(module);
     let start = Builder::at_start(kernel.entry_block());
-    let turn = Slot::new(kernel, module.int(32));
-    turn.store(&start, module.u32(0));
+    let parity = Slot::new(kernel, module.int(32));
+    parity.store(&start, module.u32(0));
     for call in calls {
         let builder = Builder::before(call);
-        let now = turn.load(&builder);
-        turn.store(&builder, builder.binary(Opcode::Xor, now, module.u32(1)));
+        let now = parity.load(&builder);
+        parity.store(&builder, builder.binary(Opcode::Xor, now, module.u32(1)));
         call.replace(builder.element(module.int(8).array(size), areas, now));
     }
     Ok(())

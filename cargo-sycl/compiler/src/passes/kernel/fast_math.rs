@@ -1,8 +1,9 @@
-//! Decides how exact a kernel's float arithmetic is.
+//! Applies fast-math to a kernel that asks for it.
 //!
-//! Needs the kernel inlined, with its debug information. Leaves it as it is, unless the kernel calls
-//! [`Builtin::RelaxArithmetic`]: then its own arithmetic may be contracted, and its `float` divisions and
-//! roots are approximate. The float functions that it calls stay exact, since they count on each rounding.
+//! Needs the kernel inlined, with its debug information. Leaves it unchanged, unless it calls
+//! [`Builtin::RelaxArithmetic`]: then its own arithmetic may be contracted, and its `float`
+//! divisions and square roots are approximate. The math library's functions stay exact, since they
+//! rely on each rounding.
 
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
@@ -27,7 +28,7 @@ fn relax(instruction: Value<'_>) {
     let operands = instruction.operands();
     let approximation = match (instruction.opcode(), instruction.ty().kind()) {
         (Opcode::Call, TypeKind::Float(32)) => Some((Builtin::ApproximateSqrt, &operands[..1])),
-        // LLVM makes a product of a division by a constant.
+        // LLVM turns a division by a constant into a multiplication.
         (Opcode::FDiv, TypeKind::Float(32)) if !operands[1].is_constant() => {
             Some((Builtin::ApproximateDivide, &operands[..]))
         }

@@ -1,8 +1,9 @@
-//! Keeps source lines for a profiler, in place of all other debug information.
+//! Replaces all debug information with a line table, for profilers.
 //!
-//! Needs the kernel in one function. Leaves each instruction at the last line of the user's own code on
-//! the way to it, so that a load shows where the accessor is indexed and not inside the library. The
-//! function itself has no debug information, so passes may wrap and inline it freely, until [`emit`].
+//! Needs the kernel in one function. Leaves each instruction at the innermost line of user code in
+//! its inlining chain, so that a load is attributed to where the accessor is indexed and not to the
+//! library. The function has no `DISubprogram` until [`emit`], so passes may wrap and inline it
+//! freely.
 
 use std::collections::HashMap;
 use std::path;
@@ -27,12 +28,12 @@ pub(crate) fn keep(module: &mut Module) {
     }
 }
 
-/// The user's lines on the way to `location`, innermost first.
+/// The lines of user code in the inlining chain of `location`, innermost first.
 fn own_lines(location: DebugLocation<'_>) -> impl Iterator<Item = SourceLocation> {
     let is_own = |at: &DebugLocation<'_>| {
         at.function_symbol().is_some_and(|name| !symbol::is_library(&symbol::demangle(&name)))
     };
-    // A profiler runs in another folder.
+    // A profiler may run in another directory.
     let with_whole_path = |line: SourceLocation| {
         Some(SourceLocation {
             file: path::absolute(&line.file).ok()?.display().to_string(),

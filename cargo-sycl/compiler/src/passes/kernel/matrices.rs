@@ -1,7 +1,8 @@
-//! Parts a kernel with joint matrices into one for matrix units and one that does without them.
+//! Splits a kernel that uses joint matrices into a version for matrix units and a fallback.
 //!
-//! The device library has both ways, behind [`Builtin::HasMatrixUnits`]. Needs the kernel's calls flattened.
-//! Leaves no call of that builtin, and no operation on matrices in the fallback.
+//! The device library has both implementations, behind a branch on [`Builtin::HasMatrixUnits`].
+//! Needs the kernel's calls flattened. Leaves no call of that builtin, and no matrix operation in
+//! the fallback.
 
 use sycl_abi::needs::Need;
 use sycl_abi::table::Variant;
@@ -10,13 +11,15 @@ use crate::ir::builtin::Builtin;
 use crate::llvm::Module;
 use crate::transform::prune;
 
-/// Even a kernel that only asks for matrix units has been told that they are there.
+/// Marks the variants as requiring matrix units. That holds even without a matrix operation, since
+/// the query was folded to true.
 pub(crate) fn require_units(variants: &mut [Variant]) {
     let images = variants.iter_mut().flat_map(|variant| &mut variant.images);
     images.for_each(|image| image.needs.insert(Need::JointMatrices));
 }
 
-/// Settles `module` for matrix units, and returns the fallback if the kernel has joint matrices.
+/// Specialises `module` for matrix units, and returns the fallback if the kernel has joint
+/// matrices.
 pub(crate) fn fork(module: &Module) -> Option<Module> {
     let fallback = Builtin::HasMatrixUnits.is_called_in(module).then(|| module.clone())?;
     for (module, answer) in [(module, true), (&fallback, false)] {
@@ -33,7 +36,7 @@ mod tests {
     use crate::testing::{definitions, parse};
 
     #[test]
-    fn each_side_keeps_only_its_own_way() {
+    fn each_version_keeps_only_its_own_path() {
         let module = parse(
             "declare i1 @sycl.has_matrix_units() declare void @units() declare void @shuffles()
              define void @main_kernel() {

@@ -1,10 +1,11 @@
-//! Marks the code that formats and parses text, if there is much of it, for the
-//! [`interpreter`](super::interpreter).
+//! Marks formatting and parsing code, if there is much of it, for the
+//! [`interpreter`](crate::passes::legalise::interpreter).
 //!
-//! Such code is `core::fmt::write`, any function named `parse`, `from_str` or one of those with a suffix, and
-//! all that those call. The lightest of these functions stay compiled. [`mark`] finds the others by the debug
-//! information, and leaves a [`Builtin::EnterText`] on each way in and a [`Builtin::LeaveText`] on each way
-//! out, which outlast the optimiser. They change no result.
+//! *Text code* is `core::fmt::write`, any function named `parse`, `from_str` or one of those with a
+//! suffix, and all their callees. The cheapest of these functions stay compiled. [`mark`] finds the
+//! others by their debug information, and leaves a [`Builtin::EnterText`] at each entry and a
+//! [`Builtin::LeaveText`] at each exit. These markers survive optimisation, and do not change any
+//! result.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
@@ -15,16 +16,18 @@ use crate::llvm::{Block, Builder, DebugLocation, Module, Opcode, Value, ValueKin
 use crate::symbol;
 
 /// The function through which all formatting goes.
-pub(crate) const FORMAT: &str = "core::fmt::write";
+pub(super) const FORMAT: &str = "core::fmt::write";
 
-/// The [`compile_cost`] that takes a driver two or three seconds to compile. An interpreter takes about one.
+/// The [`compile_cost`] that takes a driver two or three seconds. An interpreter takes about one to
+/// compile.
 pub(crate) const HIGH_COST: usize = 4000;
 
-/// The [`compile_cost`] of the light functions that may stay compiled beside an interpreter, before lowering.
-const LIGHT: usize = HIGH_COST / 8;
+/// The total [`compile_cost`], before lowering, of the functions that may stay compiled next to an
+/// interpreter.
+const LOW_COST: usize = HIGH_COST / 8;
 
-/// A measure of the time that a driver takes to compile `instructions`. That grows with the square of the
-/// number of values that are live together, for which a block's phis stand.
+/// Estimates the time that a driver takes to compile `instructions`. That grows with the square of
+/// the number of simultaneously live values, which a block's phi count approximates.
 pub(crate) fn compile_cost<'m>(instructions: impl IntoIterator<Item = Value<'m>>) -> usize {
     let compile_cost = |instruction: Value<'_>| match instruction.opcode() {
         Opcode::Load | Opcode::Store => 10,
@@ -37,16 +40,17 @@ pub(crate) fn compile_cost<'m>(instructions: impl IntoIterator<Item = Value<'m>>
 /// The paths of the functions that are to be interpreted.
 pub(crate) type Marked = HashSet<Rc<str>>;
 
-/// Tells which instructions handle text.
+/// Classifies instructions as text code or not, with a cache by debug location.
 #[derive(Default)]
-pub(crate) struct Classifier<'m>(HashMap<DebugLocation<'m>, Option<Rc<str>>>);
+pub(super) struct Classifier<'m>(HashMap<DebugLocation<'m>, Option<Rc<str>>>);
 
 impl<'m> Classifier<'m> {
-    pub(crate) fn is_in(&mut self, marked: &Marked, instruction: Value<'m>) -> bool {
+    pub(super) fn is_in(&mut self, marked: &Marked, instruction: Value<'m>) -> bool {
         !marked.is_empty() && self.function_of(instruction).is_some_and(|it| marked.contains(&it))
     }
 
-    /// The outermost function for text that `instruction` was inlined from, or else that it calls.
+    /// The outermost formatting or parsing function that `instruction` was inlined from, or else
+    /// that it calls.
     fn function_of(&mut self, instruction: Value<'m>) -> Option<Rc<str>> {
         let function_at = |at: DebugLocation<'m>| {
             self.0.entry(at).or_insert_with(|| text_function(&at.function_symbol()?)).clone()
@@ -58,7 +62,7 @@ impl<'m> Classifier<'m> {
     }
 }
 
-/// The path of a function, if it handles text.
+/// The path of a function, if it formats or parses.
 fn text_function(symbol: &str) -> Option<Rc<str>> {
     // Most names are not worth demangling.
     if !["3fmt5write", "parse", "from_str"].iter().any(|part| symbol.contains(part)) {
@@ -77,7 +81,7 @@ fn definitions_used_by(instruction: Value<'_>) -> impl Iterator<Item = Value<'_>
     operands.into_iter().flatten().filter(is_defined)
 }
 
-/// The functions that `code` leads to.
+/// The transitive callees of `code`.
 fn reached_by<'m>(code: &[Value<'m>]) -> HashSet<Value<'m>> {
     let next = |caller: Option<Value<'m>>| {
         let code = caller.map_or_else(|| code.to_vec(), Value::instructions);
@@ -102,33 +106,34 @@ pub(crate) fn mark(module: &Module) -> Marked {
             }
         }
     }
-    // Lowering adds accesses and phis.
-    if weight_with_callees(&text.values().flatten().copied().collect::<Vec<_>>()) <= HIGH_COST / 3 {
+    // The threshold is lower here, since lowering adds accesses and phis.
+    if cost_with_callees(&text.values().flatten().copied().collect::<Vec<_>>()) <= HIGH_COST / 3 {
         return Marked::new();
     }
-    let mut weights: Vec<_> =
-        text.iter().map(|(it, code)| (weight_with_callees(code), it)).collect();
-    weights.sort_unstable();
+    let mut costs: Vec<_> = text.iter().map(|(it, code)| (cost_with_callees(code), it)).collect();
+    costs.sort_unstable();
     let mut total = 0;
-    let heavy = weights.into_iter().skip_while(|(compile_cost, _)| {
+    let costly = costs.into_iter().skip_while(|(compile_cost, _)| {
         total += compile_cost;
-        total <= LIGHT
+        total <= LOW_COST
     });
-    let marked: Marked = heavy.map(|(_, function)| function.clone()).collect();
-    let beneath = reached_by(&marked.iter().flat_map(|it| &text[it]).copied().collect::<Vec<_>>());
-    for caller in callers.into_iter().filter(|caller| !beneath.contains(caller)) {
+    let marked: Marked = costly.map(|(_, function)| function.clone()).collect();
+    let reachable =
+        reached_by(&marked.iter().flat_map(|it| &text[it]).copied().collect::<Vec<_>>());
+    for caller in callers.into_iter().filter(|caller| !reachable.contains(caller)) {
         mark_function(caller, |instruction| classifier.is_in(&marked, instruction));
     }
     marked
 }
 
-fn weight_with_callees(code: &[Value<'_>]) -> usize {
+fn cost_with_callees(code: &[Value<'_>]) -> usize {
     compile_cost(
         code.iter().copied().chain(reached_by(code).into_iter().flat_map(Value::instructions)),
     )
 }
 
-/// Only calls and branches count, since LLVM moves other instructions far from where they were written.
+/// Inserts the markers in one function. Only calls and branches are classified, since LLVM moves
+/// other instructions far from their source position.
 fn mark_function<'m>(function: Value<'m>, mut is_text: impl FnMut(Value<'m>) -> bool) {
     let cfg = Cfg::of(function);
     let [mut starts_in_text, mut ends_in_text] = [(); 2].map(|()| vec![false; cfg.blocks.len()]);
@@ -155,7 +160,7 @@ fn mark_function<'m>(function: Value<'m>, mut is_text: impl FnMut(Value<'m>) -> 
             }
             (inside, mixed, since) = (is_text, false, instruction.next().unwrap_or(instruction));
         }
-        // What follows a call is the caller's own, even if it has no branch.
+        // The code after a call belongs to the caller again, even if it has no branch.
         let end = block.terminator();
         if inside && end.location().is_some() && !is_text(end) {
             Builtin::LeaveText.call(&Builder::before(since), &[]);
@@ -174,7 +179,7 @@ pub(crate) fn is_marked(module: &Module) -> bool {
     Builtin::EnterText.is_called_in(module)
 }
 
-/// For a target that compiles all code.
+/// Removes the markers, for a target that compiles all code.
 pub(crate) fn unmark(module: &Module) {
     for builtin in [Builtin::EnterText, Builtin::LeaveText, Builtin::Bytecode] {
         builtin.calls(module).into_iter().for_each(Value::erase);

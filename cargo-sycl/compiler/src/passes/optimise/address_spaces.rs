@@ -1,4 +1,4 @@
-//! Runs LLVM's inference of address spaces, and hides from it the pointers that it gets wrong.
+//! Runs LLVM's `infer-address-spaces`, after freezing the pointers that it would mishandle.
 
 use std::collections::HashSet;
 
@@ -14,8 +14,9 @@ pub(super) fn infer(module: &mut Module, machine: &Machine) -> Result<()> {
     Ok(module.run("function(infer-address-spaces,instsimplify)", Some(machine))?)
 }
 
-/// Keeps variables generic, behind a `freeze` that goes after the spaces are inferred. LLVM replaces a
-/// variable that is only a copy of a constant by that constant, and would still call it private.
+/// Keeps `alloca`s generic, behind a `freeze` that is folded away after the inference. LLVM
+/// replaces an `alloca` that only holds a copy of a constant with that constant, and would keep its
+/// private address space.
 fn hide_variables(module: &Module) {
     let instructions = builtin::kernel(module).instructions();
     for variable in instructions.into_iter().filter(|i| i.opcode() == Opcode::Alloca) {
@@ -27,8 +28,8 @@ fn hide_variables(module: &Module) {
     }
 }
 
-/// Likewise for constant tables. LLVM infers no space at all for an address that comes from constants
-/// alone, and leaves a null operand where that meets an address whose space it knows.
+/// Likewise for constant tables. LLVM infers no address space for a pointer that is derived only
+/// from constants, and leaves a null operand where it merges with a pointer in a known space.
 fn hide_tables(module: &Module) {
     let kernel = builtin::kernel(module);
     let start = Builder::at_start(kernel.entry_block());
@@ -44,8 +45,9 @@ fn hide_tables(module: &Module) {
     }
 }
 
-/// Likewise for any address that is computed from constants alone, such as a choice between a null and a
-/// dangling pointer, or a phi that is never defined. Must come before each inference of address spaces.
+/// Likewise for any pointer that is computed only from constants, such as a `select` of a null and
+/// a dangling pointer, or a phi that is never defined. Must run before each address space
+/// inference.
 pub(crate) fn hide_constant_addresses(module: &Module) {
     let kernel = builtin::kernel(module);
     let mut constant: HashSet<_> =
@@ -58,11 +60,11 @@ pub(crate) fn hide_constant_addresses(module: &Module) {
         }
     }
     for address in kernel.instructions().into_iter().filter(|i| constant.contains(i)) {
-        let mut choices = address.users();
-        choices.retain(|user| !constant.contains(user) && !source_addresses(*user).is_empty());
-        if !choices.is_empty() {
+        let mut merges = address.users();
+        merges.retain(|user| !constant.contains(user) && !source_addresses(*user).is_empty());
+        if !merges.is_empty() {
             let hidden = Builder::after(address).freeze(address);
-            choices.into_iter().for_each(|choice| choice.replace_operand(address, hidden));
+            merges.into_iter().for_each(|merge| merge.replace_operand(address, hidden));
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Tells LLVM what it cannot know of a kernel, and runs its optimiser with a GPU's costs.
+//! The GPU optimisation pipeline: lowers ids and addresses, annotates ranges and invariant loads,
+//! and runs `-O3` with a GPU's cost model.
 
 use sycl_abi::guard::MAX_ITEMS;
 use sycl_abi::launch::LaunchHeader;
@@ -9,15 +10,14 @@ use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
 use crate::analysis::origin::{argument_word, origins};
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
-use crate::ir::launch::global_address;
-use crate::ir::launch::launch_word;
+use crate::ir::launch::{global_address, launch_word};
 use crate::ir::local_memory::Layout;
 use crate::llvm::{Builder, Machine, Module, Opcode};
 
-/// The most words that a kernel has as constants. It reads any others at run time.
+/// The most argument words that become specialisation constants. Any others are read at run time.
 const MAX_SPECIALISED: usize = 256;
 
-/// How many work-items a variant must cope with.
+/// The launches that a variant must support.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Launches {
     /// At most [`MAX_ITEMS`] in each dimension, as every guard demands, and perhaps in groups of one size.
@@ -25,8 +25,8 @@ pub(crate) enum Launches {
     Any,
 }
 
-/// Leaves only the builtins of targets, launch words, barriers and failures, and the kernel optimised.
-/// Returns the offsets of the arguments that are specialised.
+/// Leaves the kernel optimised, with no builtins but the targets' own, launch words, barriers and
+/// failures. Returns the offsets of the arguments that are specialised.
 pub(crate) fn run(
     module: &mut Module,
     machine: &Machine,
@@ -47,8 +47,9 @@ pub(crate) fn run(
     Ok(specialised)
 }
 
-/// A work-item is scalar, and the vectorisers make operations that no target has. LLVM's `default` pipeline
-/// turns them on whatever its options say, but they leave a function with this attribute alone.
+/// A work-item's code is scalar, and the vectorisers create operations that no target has. LLVM's
+/// `default` pipeline enables them whatever its options say, but they skip a `noimplicitfloat`
+/// function.
 fn run_without_vectorisers(module: &mut Module, machine: &Machine) -> Result<()> {
     const NO_VECTORS: &str = "noimplicitfloat";
     module.definitions().into_iter().for_each(|function| function.add_attribute(NO_VECTORS));
@@ -58,7 +59,8 @@ fn run_without_vectorisers(module: &mut Module, machine: &Machine) -> Result<()>
     Ok(())
 }
 
-/// Needs the builtins that make addresses, which say what memory a load reads.
+/// Adds `!invariant.load`. Needs the address builtins not yet lowered, since they say what memory a
+/// load reads.
 pub(crate) fn mark_invariant_loads(module: &Module) {
     for load in builtin::kernel(module).instructions() {
         let plain = load.opcode() == Opcode::Load && load.ordering().is_none();
@@ -132,7 +134,8 @@ fn lower_ids(module: &Module, launches: Launches) -> Result<()> {
     Ok(())
 }
 
-/// Cleans up after the passes that follow the optimiser, without changing what meets at a barrier.
+/// Cleans up after the lowering passes that follow the optimiser, without changing convergence at
+/// barriers.
 pub(crate) fn tidy(module: &mut Module, machine: &Machine) -> Result<()> {
     module.run("function(sroa,early-cse)", Some(machine))?;
     hide_constant_addresses(module);
@@ -151,13 +154,13 @@ mod tests {
         let mut module = parse(
             "define i64 @main_kernel(ptr align 4 dereferenceable(256) %a, ptr align 4 dereferenceable(256) %b)
                  nofree nosync {
-               start: br label %turn
-               turn: %i = phi i64 [0, %start], [%next, %same]
+               start: br label %loop
+               loop: %i = phi i64 [0, %start], [%next, %same]
                %p = getelementptr i8, ptr %a, i64 %i  %x = load i8, ptr %p
                %q = getelementptr i8, ptr %b, i64 %i  %y = load i8, ptr %q
                %equal = icmp eq i8 %x, %y  br i1 %equal, label %same, label %end
-               same: %next = add i64 %i, 1  %more = icmp ult i64 %next, 256  br i1 %more, label %turn, label %end
-               end: %first = phi i64 [%i, %turn], [256, %same]  ret i64 %first
+               same: %next = add i64 %i, 1  %more = icmp ult i64 %next, 256  br i1 %more, label %loop, label %end
+               end: %first = phi i64 [%i, %loop], [256, %same]  ret i64 %first
              }",
         );
         let machine = Machine::nvptx().unwrap();
@@ -167,20 +170,20 @@ mod tests {
     }
 
     #[test]
-    fn an_address_made_of_constants_may_meet_one_in_a_known_space() {
+    fn an_address_made_of_constants_may_merge_with_one_in_a_known_space() {
         let dangling = "ptr inttoptr (i64 1 to ptr)";
         for constant in [
             format!("select i1 %c, ptr null, {dangling}"),
             format!("getelementptr i8, {dangling}, i64 %n"),
-            "phi ptr [undef, %start], [%constant, %turn]".into(),
+            "phi ptr [undef, %start], [%constant, %loop]".into(),
         ] {
             let mut module = parse(&format!(
                 "declare i1 @more()
                  define void @main_kernel(ptr addrspace(1) %buffer, i1 %c, i64 %n) {{
-                   start: %known = addrspacecast ptr addrspace(1) %buffer to ptr  br label %turn
-                   turn: %either = phi ptr [%known, %start], [%constant, %turn]
+                   start: %known = addrspacecast ptr addrspace(1) %buffer to ptr  br label %loop
+                   loop: %either = phi ptr [%known, %start], [%constant, %loop]
                    %constant = {constant}  store i8 1, ptr %either
-                   %more = call i1 @more()  br i1 %more, label %turn, label %end
+                   %more = call i1 @more()  br i1 %more, label %loop, label %end
                    end: ret void
                  }}"
             ));

@@ -1,10 +1,11 @@
-//! Settles what a kernel asks for the sake of speed: conditions to be proved, and loops to be unrolled.
+//! Lowers a kernel's optimisation hints: conditions for the guard to prove, and loops to unroll.
 //!
-//! Only the guarded variant has its loops unrolled. In the general one each turn has its own checks, so the
-//! code would be many times as large and as slow to compile, for launches that are rare.
+//! Only the guarded variant has its loops unrolled. In the general one each iteration has its own
+//! checks, so the code would be many times larger and slower to compile, for launches that are
+//! rare.
 //!
-//! Needs the loops as rustc wrote them, and the conditions that the guard proves replaced. Leaves no
-//! [`Builtin::Proved`] and no [`Builtin::Unroll`].
+//! Needs the loops not yet rotated, and the conditions that the guard proves already replaced.
+//! Leaves no [`Builtin::Proved`] and no [`Builtin::Unroll`].
 
 use crate::analysis::cfg::Cfg;
 use crate::ir::builtin::{self, Builtin};
@@ -18,7 +19,7 @@ pub(crate) fn run(module: &Module, is_guarded: bool) {
     }
     let cfg = Cfg::of(builtin::kernel(module));
     for call in calls {
-        // The counter of a loop that is unrolled already is a constant.
+        // If the loop is already unrolled, its counter is a constant and not a phi.
         let counter = call.operand(0);
         if is_guarded
             && counter.opcode() == Opcode::Phi
@@ -36,15 +37,15 @@ pub(crate) fn run(module: &Module, is_guarded: bool) {
 mod tests {
     use crate::testing::parse;
 
-    /// How many calls are left of the body of a loop of 500 turns.
+    /// How many copies of its body a loop of 500 iterations has after unrolling.
     fn bodies(is_guarded: bool) -> usize {
         let mut module = parse(
             "declare void @sycl.unroll(i64) declare void @body(i64)
              define void @main_kernel() {
-               start: br label %turn
-               turn: %i = phi i64 [0, %start], [%next, %turn]
+               start: br label %loop
+               loop: %i = phi i64 [0, %start], [%next, %loop]
                  call void @sycl.unroll(i64 %i)  call void @body(i64 %i)  %next = add i64 %i, 1
-                 %more = icmp ult i64 %next, 500  br i1 %more, label %turn, label %done
+                 %more = icmp ult i64 %next, 500  br i1 %more, label %loop, label %done
                done: ret void
              }",
         );

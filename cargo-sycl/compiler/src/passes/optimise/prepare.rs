@@ -5,8 +5,8 @@ use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Machine, Module};
 
-/// Needs the kernel in one function. Leaves it in the devices' data layout,
-/// tidy enough for [`guard`](super::guard) to read, and with its loops still as they were written.
+/// Needs the kernel in one function. Leaves it in the devices' data layout, canonical enough for
+/// [`guard`](super::guard) to analyse, and with its loops not rotated.
 pub(crate) fn run(
     module: &mut Module,
     machine: &Machine,
@@ -31,13 +31,15 @@ pub(crate) fn run(
             call.replace(call.operand(0));
         }
     }
-    // Each link of a unit brought a copy of its unnamed constants, and a static may point to either.
+    // Each link of a unit duplicated its unnamed constants, and a static may point to any of the
+    // copies.
     module.run("constmerge", None)?;
-    // Threading makes a plain loop of an iterator's, and LLVM does not thread for a GPU's machine.
+    // Jump threading turns an iterator's loop into a plain one. LLVM skips it for GPU targets, so
+    // no machine is passed.
     let passes = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-simplify,\
         jump-threading,correlated-propagation,simplifycfg<no-speculate-blocks>)";
     module.run(passes, None)?;
-    // Loops over the axes of an id are unrolled, since a guard cannot see through an array in memory.
+    // Unroll loops over the dimensions of an id, since the guard cannot analyse an array in memory.
     let passes = "function(\
         loop-unroll<no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=5>,\
         instcombine<no-verify-fixpoint>,simplifycfg<no-speculate-blocks>,sroa,early-cse<memssa>,\

@@ -1,34 +1,35 @@
-//! Tests the accesses that are in doubt, and has writes keep the shadows of objects up to date.
+//! Inserts the run-time checks for accesses that the analysis could not decide, and updates shadow
+//! memory on writes.
 
 use std::collections::HashMap;
 
 use sycl_abi::failure::{HOST_POINTER, Piece, Site, SourceLocation};
 
-use super::shadow::{ELEMENTS, Place, Shadows};
-use super::{followed_by, plan};
+use super::shadow::{ELEMENTS, ShadowAddress, Shadows};
+use super::{dereferenced_by, plan};
 use crate::Frame;
 use crate::analysis::origin::Access;
 use crate::analysis::points_to::WORD;
 use crate::ir::builtin::Builtin;
 use crate::ir::sites::Sites;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, common_alignment};
-use crate::passes::check::refusal::way_to;
+use crate::passes::check::refusal::call_path_to;
 
-const EXPORTED: &str = "stored a reference or a pointer of the kernel's own in a buffer: it means \
+const ESCAPED: &str = "stored a reference or a pointer of the kernel's own in a buffer: it means \
     nothing on the host, so store the value, or an index, instead";
 
-/// The shadow of a longer copy is tested by a loop.
-const LONGEST_AT_ONCE: u64 = 64;
+/// The shadow of a longer copy is checked by a loop.
+const LONGEST_UNROLLED_COPY: u64 = 64;
 
 pub(super) fn run(shadows: &Shadows<'_, '_>, sites: &mut Sites, kernel: Option<&SourceLocation>) {
     let plan = shadows.plan;
-    let mut tester = Tester { shadows, sites, kernel, callers: HashMap::new() };
+    let mut instrumenter = Instrumenter { shadows, sites, kernel, callers: HashMap::new() };
     for instruction in shadows.module.definitions().into_iter().flat_map(Value::instructions) {
-        if plan.follows.contains(&instruction) {
-            tester.test_followed(instruction);
+        if plan.dereferences.contains(&instruction) {
+            instrumenter.check_dereference(instruction);
         }
-        if plan.exports.contains(&instruction) {
-            tester.test_written(instruction);
+        if plan.escapes.contains(&instruction) {
+            instrumenter.check_escape(instruction);
         }
         if plan.writes.contains(&instruction) {
             write_shadow(shadows, instruction);
@@ -45,8 +46,9 @@ fn length_of(access: Value<'_>) -> Option<Value<'_>> {
 fn write_shadow<'m>(shadows: &Shadows<'_, 'm>, write: Value<'m>) {
     let builder = Builder::before(write);
     let Some(length) = length_of(write) else {
-        // If the memory has no shadow this goes to the memory itself, which `write` then puts right.
-        let to = shadows.place(&builder, write.operand(1)).address;
+        // If the memory has no shadow this stores to the memory itself, which `write` then
+        // overwrites.
+        let to = shadows.shadow_address(&builder, write.operand(1)).address;
         builder.store(
             shadows.of(&builder, write.operand(0)),
             to,
@@ -54,13 +56,14 @@ fn write_shadow<'m>(shadows: &Shadows<'_, 'm>, write: Value<'m>) {
         );
         return;
     };
-    let aligned =
-        |place: &Place<'m>, side| (place.address, write.argument_alignment(side).min(WORD as u32));
+    let aligned = |shadow: &ShadowAddress<'m>, side| {
+        (shadow.address, write.argument_alignment(side).min(WORD as u32))
+    };
     let length_if = |condition| builder.select(condition, length, length.ty().zero());
-    let to = shadows.place(&builder, write.operand(0));
+    let to = shadows.shadow_address(&builder, write.operand(0));
     let mut is_cleared = to.exists;
-    if plan::writes_addresses(shadows.flow, write) {
-        let from = shadows.place(&builder, write.operand(1));
+    if plan::writes_addresses(shadows.points_to, write) {
+        let from = shadows.shadow_address(&builder, write.operand(1));
         let is_copied = builder.binary(Opcode::And, to.exists, from.exists);
         let may_overlap = write.calls_prefix("llvm.memmove");
         builder.copy_bytes([aligned(&to, 0), aligned(&from, 1)], length_if(is_copied), may_overlap);
@@ -69,19 +72,19 @@ fn write_shadow<'m>(shadows: &Shadows<'_, 'm>, write: Value<'m>) {
     builder.fill_with_zeros(aligned(&to, 0), length_if(is_cleared));
 }
 
-struct Tester<'a, 'm> {
+struct Instrumenter<'a, 'm> {
     shadows: &'a Shadows<'a, 'm>,
     sites: &'a mut Sites,
     kernel: Option<&'a SourceLocation>,
-    /// For each function, the user's last line on the way to it.
+    /// For each function, the innermost line of user code on a call path to it.
     callers: HashMap<Value<'m>, Option<SourceLocation>>,
 }
 
-impl<'m> Tester<'_, 'm> {
-    fn test_followed(&mut self, instruction: Value<'m>) {
+impl<'m> Instrumenter<'_, 'm> {
+    fn check_dereference(&mut self, instruction: Value<'m>) {
         let (shadows, zero) = (self.shadows, self.shadows.module.u64(0));
-        for (pointer, what) in followed_by(instruction) {
-            if !shadows.flow.pointer(pointer).may_be_from_host {
+        for (pointer, what) in dereferenced_by(instruction) {
+            if !shadows.points_to.pointer(pointer).may_be_from_host {
                 continue;
             }
             let builder = Builder::before(instruction);
@@ -98,35 +101,37 @@ impl<'m> Tester<'_, 'm> {
         }
     }
 
-    fn test_written(&mut self, write: Value<'m>) {
+    fn check_escape(&mut self, write: Value<'m>) {
         let (shadows, builder) = (self.shadows, Builder::before(write));
         let length = length_of(write);
         let tag = shadows.tag(&builder, write.operand(usize::from(length.is_none())));
         let is_buffer = builder.compare(IntPredicate::Eq, tag, shadows.module.u64(ELEMENTS));
         let shadow = match length.map(|length| (length, length.as_u64())) {
             None => shadows.of(&builder, write.operand(0)),
-            Some((_, Some(bytes @ ..=LONGEST_AT_ONCE))) => {
+            Some((_, Some(bytes @ ..=LONGEST_UNROLLED_COPY))) => {
                 let from = (write.operand(1), write.argument_alignment(1));
-                shadows.load(&builder, from, bytes, shadows.flow.written(write))
+                shadows.load(&builder, from, bytes, shadows.points_to.written(write))
             }
             Some((length, bytes)) => {
-                let from = shadows.place(&builder, write.operand(1));
+                let from = shadows.shadow_address(&builder, write.operand(1));
                 let is_read = builder.binary(Opcode::And, is_buffer, from.exists);
                 let length = builder.select(is_read, length, length.ty().zero());
-                // A driver may unroll the loop, and then takes minutes to compile a load for each byte.
+                // Use wide loads: a driver may unroll the loop, and takes minutes to compile a load
+                // for each byte.
                 let alignment = u64::from(write.argument_alignment(1)).min(WORD);
                 let unit = common_alignment(alignment, bytes.unwrap_or(1)) as u32;
-                union_of_units(write, from.address, length, unit)
+                or_reduce(write, from.address, length, unit)
             }
         };
         let builder = Builder::before(write);
         let is_address = builder.compare(IntPredicate::Ne, shadow, shadow.ty().zero());
-        self.fail_if(builder.binary(Opcode::And, is_buffer, is_address), write, EXPORTED.into());
+        self.fail_if(builder.binary(Opcode::And, is_buffer, is_address), write, ESCAPED.into());
     }
 
     fn fail_if(&mut self, condition: Value<'m>, before: Value<'m>, message: String) {
         let function = before.block().function();
-        let caller = || way_to(function).into_iter().rev().find_map(Frame::innermost_user_location);
+        let caller =
+            || call_path_to(function).into_iter().rev().find_map(Frame::innermost_user_location);
         let location = Frame::innermost_user_location(before)
             .or_else(|| self.callers.entry(function).or_insert_with(caller).clone())
             .or_else(|| self.kernel.cloned());
@@ -140,13 +145,9 @@ impl<'m> Tester<'_, 'm> {
     }
 }
 
-/// The bitwise union of `length` bytes from `start`, `unit` at a time, found by a loop just `before` an instruction.
-fn union_of_units<'m>(
-    before: Value<'m>,
-    start: Value<'m>,
-    length: Value<'m>,
-    unit: u32,
-) -> Value<'m> {
+/// Inserts a loop `before` an instruction that ORs together `length` bytes from `start`, `unit`
+/// bytes at a time.
+fn or_reduce<'m>(before: Value<'m>, start: Value<'m>, length: Value<'m>, unit: u32) -> Value<'m> {
     let (byte, ty) = (before.module().int(8), before.module().int(8 * unit));
     let (head, rest) = (before.split_before(), before.block());
     let [test, body] = [(); 2].map(|()| rest.insert_before());
@@ -161,7 +162,7 @@ fn union_of_units<'m>(
     union.add_incoming(builder.binary(Opcode::Or, union, found), body);
     index.add_incoming(builder.binary(Opcode::Add, index, length.ty().constant(unit)), body);
     builder.jump(test);
-    // Unrolled, it would only be slow to compile.
+    // Unrolling would only slow down compilation.
     body.terminator().set_loop_property("llvm.loop.unroll.disable");
     union
 }

@@ -1,11 +1,14 @@
-//! Keeps the host's addresses and the device's apart. A kernel may carry one of the host's from a buffer or
-//! a capture to a buffer, but may not follow it, and may not leave one of its own in a buffer.
+//! Keeps host addresses and device addresses separate. A kernel may copy a host address from a
+//! buffer or a capture to a buffer, but may not dereference it, and may not let a device address
+//! escape to a buffer.
 //!
-//! Accessors are integers that a builtin turns into addresses, so any other address among the captures or
-//! in a buffer is the host's. [`flow`] finds all that each word may be. What it shows to be wrong is one of
-//! the [`refusals`]. What it leaves in doubt, as where the variants of an enum overlap, is tested when the
-//! kernel runs. An address's bits cannot tell it from a number, so each value that such a test depends on
-//! gets a [`shadow`]. The [`plan`] says which, and for most kernels it is empty.
+//! Accessors are integers that a builtin turns into addresses, so any other address among the
+//! captures or in a buffer is a host address. The [points-to analysis](crate::analysis::points_to)
+//! finds what each word may hold. A definite violation is a compile error ([`refusals`]). A
+//! possible one, as where the variants of an enum overlap, is checked at run time ([`accesses`]).
+//! An address cannot be told from a number by its bits, so each value that such a check depends on
+//! gets a [`shadow`], as in MemorySanitizer. The [`plan`] says which values those are, and for most
+//! kernels it is empty.
 
 mod accesses;
 mod plan;
@@ -23,33 +26,33 @@ use crate::ir::builtin::Builtin;
 use crate::ir::sites::Sites;
 use crate::llvm::{Builder, Module, Value};
 
-/// What a kernel may do with addresses.
+/// The points-to analysis of a kernel, and the run-time checks that it calls for.
 pub(crate) struct Analysis<'m> {
     module: &'m Module,
-    flow: PointsTo<'m>,
+    points_to: PointsTo<'m>,
     plan: Plan<'m>,
 }
 
 impl<'m> Analysis<'m> {
-    /// Needs functions still to have addresses.
+    /// Needs indirect calls not yet resolved, so that functions still have addresses.
     pub(crate) fn of(module: &'m Module) -> Self {
-        let flow = PointsTo::of(module);
-        Self { module, plan: Plan::of(module, &flow), flow }
+        let points_to = PointsTo::of(module);
+        Self { module, plan: Plan::of(module, &points_to), points_to }
     }
 
-    /// Whether an address of the device's may reach an element of a buffer, if only in its
-    /// [`unwritten`](super::unwritten) bytes.
-    pub(crate) fn may_export(&self) -> bool {
-        !self.plan.exports.is_empty()
+    /// Whether a device address may escape to a buffer's element, if only in its
+    /// [undefined](crate::passes::import::zero_undefined) bytes.
+    pub(crate) fn may_escape(&self) -> bool {
+        !self.plan.escapes.is_empty()
     }
 
-    /// Refuses the kernel or adds its tests. One that lies wholly in the library fails at the `kernel`'s own
-    /// line. Leaves no [`Builtin::ElementMemory`].
+    /// Rejects the kernel or inserts its run-time checks. A check with no user code in its call
+    /// chain reports the `kernel`'s own line. Leaves no [`Builtin::ElementMemory`].
     pub(crate) fn enforce(self, sites: &mut Sites, kernel: Option<&SourceLocation>) -> Result<()> {
-        let Self { module, flow, plan } = self;
-        refusals::run(module, &flow)?;
+        let Self { module, points_to, plan } = self;
+        refusals::run(module, &points_to)?;
         if !plan.is_empty() {
-            let shadows = Shadows::declare(module, &flow, &plan);
+            let shadows = Shadows::declare(module, &points_to, &plan);
             accesses::run(&shadows, sites, kernel);
             shadows.define();
         }
@@ -60,7 +63,7 @@ impl<'m> Analysis<'m> {
     }
 }
 
-/// Needs the calls gone. Leaves variables in place of [`Builtin::CallShadows`].
+/// Needs the calls flattened. Leaves `alloca`s in place of [`Builtin::CallShadows`].
 pub(crate) fn finish(module: &mut Module) -> Result<()> {
     let calls = Builtin::CallShadows.calls(module);
     let Some(size) = calls.iter().filter_map(|call| call.operand(0).as_u64()).max() else {
@@ -77,8 +80,9 @@ pub(crate) fn finish(module: &mut Module) -> Result<()> {
     Ok(module.run("function(sroa,adce)", None)?)
 }
 
-/// The pointers that `instruction` reads, writes or calls, each with its name in a message.
-fn followed_by(instruction: Value<'_>) -> impl Iterator<Item = (Value<'_>, &'static str)> {
+/// The pointers that `instruction` reads, writes or calls through, each with the word for it in a
+/// message.
+fn dereferenced_by(instruction: Value<'_>) -> impl Iterator<Item = (Value<'_>, &'static str)> {
     let called = instruction.callee().filter(|callee| callee.ty().space().is_some());
     let accessed = Access::of(instruction).pointers().map(|pointer| (pointer, "reference"));
     accessed.chain(called.map(|callee| (callee, "function pointer")))

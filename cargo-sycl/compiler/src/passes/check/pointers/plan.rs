@@ -1,8 +1,9 @@
-//! Which instructions are in doubt, and which values and objects need shadows to settle that.
+//! Finds the instructions that need a run-time check, and the values and objects that those checks
+//! need shadows for.
 
 use std::collections::{HashMap, HashSet};
 
-use super::followed_by;
+use super::dereferenced_by;
 use crate::analysis::origin::Access;
 use crate::analysis::points_to::{self, AbstractWord, HostMemory, Object, PointsTo, moves};
 use crate::ir::builtin::Builtin;
@@ -10,49 +11,56 @@ use crate::llvm::{Module, Opcode, Value, ValueKind};
 
 #[derive(Default)]
 pub(super) struct Plan<'m> {
-    /// The instructions that may follow an address of the host's.
-    pub(super) follows: HashSet<Value<'m>>,
-    /// The stores and copies that may put an address of the device's in a buffer.
-    pub(super) exports: HashSet<Value<'m>>,
+    /// The instructions that may dereference a host address.
+    pub(super) dereferences: HashSet<Value<'m>>,
+    /// The stores and copies that may write a device address to a buffer.
+    pub(super) escapes: HashSet<Value<'m>>,
     /// The values that have shadows. A function stands for its address.
     pub(super) values: HashSet<Value<'m>>,
     /// The functions whose results have shadows.
     pub(super) results: HashSet<Value<'m>>,
     /// The objects that have shadows.
     pub(super) objects: HashSet<Value<'m>>,
-    /// All that may write to those.
+    /// The instructions that may write to those objects.
     pub(super) writes: HashSet<Value<'m>>,
 }
 
 impl<'m> Plan<'m> {
-    pub(super) fn of(module: &'m Module, flow: &PointsTo<'m>) -> Self {
-        let mut planner =
-            Planner { flow, plan: Self::default(), writers: HashMap::new(), pending: Vec::new() };
-        let mut exports = Vec::new();
+    pub(super) fn of(module: &'m Module, points_to: &PointsTo<'m>) -> Self {
+        let mut planner = Planner {
+            points_to,
+            plan: Self::default(),
+            writers: HashMap::new(),
+            pending: Vec::new(),
+        };
+        let mut escapes = Vec::new();
         for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
-            for (pointer, _) in followed_by(instruction) {
-                if flow.pointer(pointer).may_be_from_host {
-                    planner.plan.follows.insert(instruction);
+            for (pointer, _) in dereferenced_by(instruction) {
+                if points_to.pointer(pointer).may_be_from_host {
+                    planner.plan.dereferences.insert(instruction);
                     planner.need_pointer(pointer);
                 }
             }
             let Some(to) = Access::of(instruction).written else { continue };
-            for object in flow.pointer(to).objects() {
+            for object in points_to.pointer(to).objects() {
                 match object {
-                    // Atomic operations are for numbers and raw pointers, which safe code cannot follow.
+                    // Atomics hold only numbers and raw pointers, which safe code cannot
+                    // dereference.
                     _ if instruction.ordering().is_some() => {}
                     Object::Allocation(own) => {
                         planner.writers.entry(own).or_default().push(instruction)
                     }
-                    Object::Host(HostMemory::Elements) if writes_addresses(flow, instruction) => {
-                        exports.push(instruction);
+                    Object::Host(HostMemory::Elements)
+                        if writes_addresses(points_to, instruction) =>
+                    {
+                        escapes.push(instruction);
                     }
                     _ => {}
                 }
             }
         }
-        planner.plan.exports.extend(&exports);
-        planner.pending.extend(exports.into_iter().map(Need::Write));
+        planner.plan.escapes.extend(&escapes);
+        planner.pending.extend(escapes.into_iter().map(Need::Write));
         while let Some(need) = planner.pending.pop() {
             match need {
                 Need::Value(value) => planner.value(value),
@@ -63,27 +71,27 @@ impl<'m> Plan<'m> {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.follows.is_empty() && self.exports.is_empty()
+        self.dereferences.is_empty() && self.escapes.is_empty()
     }
 }
 
-pub(super) fn writes_addresses<'m>(flow: &PointsTo<'m>, write: Value<'m>) -> bool {
-    flow.written(write).iter().any(AbstractWord::has_addresses)
+pub(super) fn writes_addresses<'m>(points_to: &PointsTo<'m>, write: Value<'m>) -> bool {
+    points_to.written(write).iter().any(AbstractWord::has_addresses)
 }
 
 /// Whether `function` is the body of an item loop. Its parameter is the address of a variable.
-pub(super) fn is_item_loop<'m>(flow: &PointsTo<'m>, function: Value<'m>) -> bool {
-    flow.callers(function).any(|call| Builtin::called_by(call) == Some(Builtin::ItemLoop))
+pub(super) fn is_item_loop<'m>(points_to: &PointsTo<'m>, function: Value<'m>) -> bool {
+    points_to.callers(function).any(|call| Builtin::called_by(call) == Some(Builtin::ItemLoop))
 }
 
-/// Something whose shadow is needed, and whose sources are yet to be found.
+/// A worklist entry: something that needs a shadow, and whose sources are not yet visited.
 enum Need<'m> {
     Value(Value<'m>),
     Write(Value<'m>),
 }
 
 struct Planner<'f, 'm> {
-    flow: &'f PointsTo<'m>,
+    points_to: &'f PointsTo<'m>,
     plan: Plan<'m>,
     writers: HashMap<Value<'m>, Vec<Value<'m>>>,
     pending: Vec<Need<'m>>,
@@ -91,26 +99,29 @@ struct Planner<'f, 'm> {
 
 impl<'m> Planner<'_, 'm> {
     fn need(&mut self, value: Value<'m>) {
-        let has_addresses = self.flow.words(value).iter().any(AbstractWord::has_addresses);
+        let has_addresses = self.points_to.words(value).iter().any(AbstractWord::has_addresses);
         if has_addresses && self.plan.values.insert(value) {
             self.pending.push(Need::Value(value));
         }
     }
 
     fn need_pointer(&mut self, pointer: Value<'m>) {
-        if self.flow.pointer(pointer).only_object().is_none() {
+        if self.points_to.pointer(pointer).only_object().is_none() {
             self.need(pointer);
         }
     }
 
-    /// Needs the shadow of what lies at `pointer`.
+    /// Requests shadows for the memory that `pointer` points to.
     fn need_memory(&mut self, pointer: Value<'m>) {
         self.need_pointer(pointer);
-        for object in self.flow.pointer(pointer).objects() {
+        for object in self.points_to.pointer(pointer).objects() {
             let Object::Allocation(object) = object else { continue };
-            // A later check refuses any static that is not a constant.
+            // A later check rejects any mutable static.
             let is_data = object.is_instruction() || object.is_immutable();
-            if is_data && self.flow.is_given_addresses(object) && self.plan.objects.insert(object) {
+            if is_data
+                && self.points_to.may_hold_addresses(object)
+                && self.plan.objects.insert(object)
+            {
                 let writes = self.writers.remove(&object).unwrap_or_default().into_iter();
                 let new = writes.filter(|&write| self.plan.writes.insert(write));
                 self.pending.extend(new.map(Need::Write));
@@ -121,7 +132,7 @@ impl<'m> Planner<'_, 'm> {
     fn write(&mut self, write: Value<'m>) {
         let Access { read, written } = Access::of(write);
         written.into_iter().for_each(|to| self.need_pointer(to));
-        if writes_addresses(self.flow, write) {
+        if writes_addresses(self.points_to, write) {
             match read {
                 Some(from) => self.need_memory(from),
                 None => self.need(write.operand(0)),
@@ -130,18 +141,18 @@ impl<'m> Planner<'_, 'm> {
     }
 
     fn value(&mut self, value: Value<'m>) {
-        let flow = self.flow;
+        let points_to = self.points_to;
         match value.opcode() {
             _ if value.kind() == ValueKind::Argument => self.parameter(value),
             _ if let Some(moves) = moves::of(value) => {
                 moves.into_iter().for_each(|it| self.need(it.source));
             }
             Opcode::Load => self.need_memory(value.operand(0)),
-            Opcode::Phi => value.operands().into_iter().for_each(|choice| self.need(choice)),
+            Opcode::Phi => value.operands().into_iter().for_each(|incoming| self.need(incoming)),
             Opcode::Select => [1, 2].into_iter().for_each(|side| self.need(value.operand(side))),
             Opcode::Call if points_to::is_shuffle(value) => self.need(value.operand(0)),
             Opcode::Call => {
-                for function in flow.callees(value) {
+                for function in points_to.callees(value) {
                     if self.plan.results.insert(function) {
                         returns(function).for_each(|it| self.need(it.operand(0)));
                     }
@@ -152,12 +163,13 @@ impl<'m> Planner<'_, 'm> {
     }
 
     fn parameter(&mut self, parameter: Value<'m>) {
-        let (flow, function) = (self.flow, parameter.parent());
-        if is_item_loop(flow, function) {
-            // Its variables are of one type, so with shadows for all their addresses have the same one.
+        let (points_to, function) = (self.points_to, parameter.parent());
+        if is_item_loop(points_to, function) {
+            // All the variables passed here have one type, so once each has a shadow their
+            // addresses have the same tag.
             return self.need_memory(parameter);
         }
-        for call in flow.callers(function) {
+        for call in points_to.callers(function) {
             let pairs = function.parameters().into_iter().zip(call.arguments());
             pairs.filter(|&(it, _)| it == parameter).for_each(|(_, argument)| self.need(argument));
         }

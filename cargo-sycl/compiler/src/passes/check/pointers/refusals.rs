@@ -1,17 +1,17 @@
-//! Refuses a kernel that is seen to follow an address of the host's, or to leave one of the device's in a
+//! Rejects a kernel that definitely dereferences a host address, or stores a device address in a
 //! buffer.
 
-use super::followed_by;
+use super::dereferenced_by;
 use crate::analysis::origin::Access;
 use crate::analysis::points_to::{AbstractWord, HostMemory, PointsTo};
 use crate::diagnostic::Result;
 use crate::llvm::{Module, Value};
 use crate::passes::check::refusal::refuse;
 
-pub(super) fn run<'m>(module: &'m Module, flow: &PointsTo<'m>) -> Result<()> {
+pub(super) fn run<'m>(module: &'m Module, points_to: &PointsTo<'m>) -> Result<()> {
     for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
-        for (pointer, what) in followed_by(instruction) {
-            let (how, help) = match flow.host_address(pointer) {
+        for (pointer, what) in dereferenced_by(instruction) {
+            let (how, help) = match points_to.host_address(pointer) {
                 Some(HostMemory::Captures) => (
                     "captured",
                     "capture the value itself, name the static or function inside the kernel, or use a buffer",
@@ -26,14 +26,16 @@ pub(super) fn run<'m>(module: &'m Module, flow: &PointsTo<'m>) -> Result<()> {
             );
             return Err(refuse(instruction, message, help));
         }
-        let memory = Access::of(instruction).written.and_then(|to| flow.pointer(to).host_memory());
+        let memory =
+            Access::of(instruction).written.and_then(|to| points_to.pointer(to).host_memory());
         let is_refused = |word: &AbstractWord<'m>| match memory {
             Some(HostMemory::Buffer) => word.is_device_address(),
-            // The kernel may only ever store the variant that has no address.
+            // If the word may be null, the kernel may only ever store the enum variant that has no
+            // address.
             Some(HostMemory::Elements) => word.is_device_address() && !word.null,
             Some(HostMemory::Captures) | None => false,
         };
-        if flow.written(instruction).iter().any(is_refused) {
+        if points_to.written(instruction).iter().any(is_refused) {
             let message = "a kernel cannot store a reference or a pointer in a buffer: it means nothing on the host";
             return Err(refuse(instruction, message, "store the value, or an index, instead"));
         }
@@ -45,7 +47,8 @@ pub(super) fn run<'m>(module: &'m Module, flow: &PointsTo<'m>) -> Result<()> {
 mod tests {
     use crate::testing::parse;
 
-    /// What is wrong with a kernel that has a `%buffer`, a `%pair` of words on the stack and a `%flag`.
+    /// The error, if any, for a kernel that has a `%buffer`, a `%pair` of words on the stack and a
+    /// `%flag`.
     fn fault(body: &str) -> String {
         let module = parse(&format!(
             "declare ptr @sycl.global_address(i64) declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
@@ -68,7 +71,7 @@ mod tests {
     }
 
     #[test]
-    fn a_host_address_is_followed_through_integers_copies_and_calls() {
+    fn a_host_address_is_tracked_through_integers_copies_and_calls() {
         assert!(fault("%p = inttoptr i64 %word to ptr  load i8, ptr %p").contains("captured"));
         assert!(fault("%f = load ptr, ptr %buffer  call void %f()").contains("function pointer"));
         let beside = "store ptr @text, ptr %pair  COPY(ptr %second, ptr %buffer, i64 8, i1 false)";
@@ -77,7 +80,7 @@ mod tests {
     }
 
     #[test]
-    fn a_device_address_is_followed_into_a_buffer() {
+    fn a_device_address_is_tracked_into_a_buffer() {
         let stores = |body: &str| fault(body).contains("cannot store");
         assert!(stores("%a = ptrtoint ptr %pair to i64  store i64 %a, ptr %buffer"));
         let row = "%row = getelementptr { ptr, i64 }, ptr @names, i64 %word";

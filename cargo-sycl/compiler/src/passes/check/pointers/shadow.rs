@@ -1,9 +1,9 @@
-//! Shadows: integers that go wherever a value's bytes go, and say which are the device's addresses.
+//! Shadow values and shadow memory, which track at run time which bytes are device addresses.
 //!
-//! A shadow has its value's size. It is zero under a number and under the host's bytes. Under an address
-//! of the device's it has a *tag* in the upper half of the word, so that an address's low bits count as a
-//! number. An object with a shadow is twice its size, and the tag of its addresses holds the distance to the
-//! second half.
+//! A shadow is an integer of its value's size. It is zero for numbers and for bytes from the host.
+//! For a device address it has a *tag* in the upper half of the word, so that an address's low bits
+//! count as a number. An object with a shadow is doubled in size, and the tag of its addresses
+//! holds the offset of the second half.
 
 use std::collections::HashMap;
 
@@ -17,21 +17,21 @@ use crate::llvm::{Builder, IntPredicate, Module, Opcode, Type, TypeKind, Value, 
 const PLAIN: u64 = 1 << 32;
 /// The tag of a buffer that takes values of any type.
 pub(super) const ELEMENTS: u64 = 2 << 32;
-/// Where the distance starts in any other tag.
+/// In any other tag, the bit position of the offset to the object's shadow.
 const DISTANCE_SHIFT: u64 = 34;
 
 pub(super) struct Shadows<'a, 'm> {
     pub(super) module: &'m Module,
-    pub(super) flow: &'a PointsTo<'m>,
+    pub(super) points_to: &'a PointsTo<'m>,
     pub(super) plan: &'a Plan<'m>,
     /// The instructions and parameters that have shadows, in the module's order.
     order: Vec<Value<'m>>,
-    /// What stands for each of their shadows until it is defined.
+    /// A placeholder for each of their shadows, until it is defined.
     placeholders: HashMap<Value<'m>, Value<'m>>,
 }
 
-/// Where the shadow of some memory is.
-pub(super) struct Place<'m> {
+/// The address of the shadow of some memory.
+pub(super) struct ShadowAddress<'m> {
     /// The memory's own address, if it has no shadow.
     pub(super) address: Value<'m>,
     pub(super) exists: Value<'m>,
@@ -41,7 +41,7 @@ fn shadow_type(ty: Type<'_>) -> Type<'_> {
     ty.module().int(8 * ty.store_size() as u32)
 }
 
-/// How far it is from an object to its shadow.
+/// The offset from an object to its shadow.
 fn distance(object: Value<'_>) -> u64 {
     let size = match object.opcode() {
         Opcode::Alloca => object.allocated_type().size(),
@@ -52,8 +52,13 @@ fn distance(object: Value<'_>) -> u64 {
 }
 
 impl<'a, 'm> Shadows<'a, 'm> {
-    /// Lets shadows be used. [`Self::define`] must follow.
-    pub(super) fn declare(module: &'m Module, flow: &'a PointsTo<'m>, plan: &'a Plan<'m>) -> Self {
+    /// Creates placeholders, so that shadows can be used before they are defined. [`Self::define`]
+    /// must follow.
+    pub(super) fn declare(
+        module: &'m Module,
+        points_to: &'a PointsTo<'m>,
+        plan: &'a Plan<'m>,
+    ) -> Self {
         let (mut order, mut placeholders) = (Vec::new(), HashMap::new());
         for function in module.definitions() {
             for value in [function.parameters(), function.instructions()].concat() {
@@ -67,7 +72,7 @@ impl<'a, 'm> Shadows<'a, 'm> {
                 }
             }
         }
-        Self { module, flow, plan, order, placeholders }
+        Self { module, points_to, plan, order, placeholders }
     }
 
     fn of_address(&self, object: Object<'m>) -> u64 {
@@ -82,7 +87,7 @@ impl<'a, 'm> Shadows<'a, 'm> {
 
     /// The shadow of a value that is the address of a known object, or of one of several with one tag.
     fn of_known(&self, pointer: Value<'m>) -> u64 {
-        self.flow.pointer(pointer).objects().next().map_or(0, |object| self.of_address(object))
+        self.points_to.pointer(pointer).objects().next().map_or(0, |object| self.of_address(object))
     }
 
     pub(super) fn of(&self, builder: &Builder<'m>, value: Value<'m>) -> Value<'m> {
@@ -96,25 +101,29 @@ impl<'a, 'm> Shadows<'a, 'm> {
         }
     }
 
-    /// The tag of a pointer that is followed, which is zero unless the address is the device's.
+    /// The tag of a dereferenced pointer, which is zero unless it is a device address.
     pub(super) fn tag(&self, builder: &Builder<'m>, pointer: Value<'m>) -> Value<'m> {
-        match self.flow.pointer(pointer).only_object() {
+        match self.points_to.pointer(pointer).only_object() {
             Some(object) => self.module.u64(self.of_address(object)),
             None => self.of(builder, pointer),
         }
     }
 
-    pub(super) fn place(&self, builder: &Builder<'m>, pointer: Value<'m>) -> Place<'m> {
+    pub(super) fn shadow_address(
+        &self,
+        builder: &Builder<'m>,
+        pointer: Value<'m>,
+    ) -> ShadowAddress<'m> {
         let module = self.module;
         let distance =
             builder.binary(Opcode::LShr, self.tag(builder, pointer), module.u64(DISTANCE_SHIFT));
-        Place {
+        ShadowAddress {
             address: builder.element(module.int(8), pointer, distance),
             exists: builder.compare(IntPredicate::Ne, distance, module.u64(0)),
         }
     }
 
-    /// The shadow of so many `bytes` at `pointer`, which hold these `words`.
+    /// Loads the shadow of `bytes` bytes at `pointer`, whose lattice values are `words`.
     pub(super) fn load(
         &self,
         builder: &Builder<'m>,
@@ -122,9 +131,10 @@ impl<'a, 'm> Shadows<'a, 'm> {
         bytes: u64,
         words: &[AbstractWord<'m>],
     ) -> Value<'m> {
-        let (ty, place) = (self.module.int(8 * bytes as u32), self.place(builder, pointer));
-        let found = builder.load(ty, place.address, alignment.min(WORD as u32));
-        // Nothing need have written the shadow of a word that never holds an address.
+        let (ty, shadow) =
+            (self.module.int(8 * bytes as u32), self.shadow_address(builder, pointer));
+        let found = builder.load(ty, shadow.address, alignment.min(WORD as u32));
+        // The shadow of a word that never holds an address may be uninitialised, so mask it out.
         let mask = (0..).zip(words).filter(|(_, word)| word.has_addresses()).fold(
             ty.zero(),
             |mask, (index, _)| {
@@ -133,7 +143,7 @@ impl<'a, 'm> Shadows<'a, 'm> {
                 builder.binary(Opcode::Or, mask, word)
             },
         );
-        builder.select(place.exists, builder.binary(Opcode::And, found, mask), ty.zero())
+        builder.select(shadow.exists, builder.binary(Opcode::And, found, mask), ty.zero())
     }
 
     fn assemble(&self, builder: &Builder<'m>, value: Value<'m>, moves: &[Move<'m>]) -> Value<'m> {
@@ -151,7 +161,7 @@ impl<'a, 'm> Shadows<'a, 'm> {
         parts.reduce(|all, part| builder.binary(Opcode::Or, all, part)).unwrap_or(ty.zero())
     }
 
-    /// Computes each shadow, and gives objects the room for theirs.
+    /// Computes each shadow, and enlarges objects to hold theirs.
     pub(super) fn define(self) {
         let calls = self.module.definitions().into_iter().flat_map(Value::instructions);
         let calls: Vec<_> = calls.filter(|it| it.opcode() == Opcode::Call).collect();
@@ -161,7 +171,7 @@ impl<'a, 'm> Shadows<'a, 'm> {
         for &value in &self.order {
             let placeholder = self.placeholders[&value];
             let shadow = self.compute(&Builder::before(placeholder), value);
-            // Later shadows are still to be computed from this one, so it stays as a copy.
+            // Later shadows still refer to the placeholder, so it stays for now as a copy.
             placeholder.set_operand(0, shadow);
         }
         for value in &self.order {
@@ -172,12 +182,14 @@ impl<'a, 'm> Shadows<'a, 'm> {
     }
 
     fn compute(&self, builder: &Builder<'m>, value: Value<'m>) -> Value<'m> {
-        let (ty, flow) = (shadow_type(value.ty()), self.flow);
+        let (ty, points_to) = (shadow_type(value.ty()), self.points_to);
         let operand = |index| self.of(builder, value.operand(index));
         match value.opcode() {
             _ if value.kind() == ValueKind::Argument => {
                 let function = value.parent();
-                if function == builtin::kernel(self.module) || plan::is_item_loop(flow, function) {
+                if function == builtin::kernel(self.module)
+                    || plan::is_item_loop(points_to, function)
+                {
                     return self.module.u64(self.of_known(value));
                 }
                 builder.load(ty, self.passed(builder, Some(value), ty), WORD as u32)
@@ -188,10 +200,10 @@ impl<'a, 'm> Shadows<'a, 'm> {
             _ if let Some(moves) = moves::of(value) => self.assemble(builder, value, &moves),
             Opcode::Load => {
                 let from = (value.operand(0), value.alignment());
-                self.load(builder, from, ty.store_size(), &flow.words(value))
+                self.load(builder, from, ty.store_size(), &points_to.words(value))
             }
             Opcode::Phi => {
-                let edge = |(choice, from)| (self.of(builder, choice), from);
+                let edge = |(incoming, from)| (self.of(builder, incoming), from);
                 let edges: Vec<_> = value.incoming().into_iter().map(edge).collect();
                 Builder::before(value).phi(ty, &edges)
             }
@@ -213,7 +225,8 @@ impl<'a, 'm> Shadows<'a, 'm> {
         }
     }
 
-    /// Where the shadow of a parameter, or else of a result, lies between a caller and its callee.
+    /// The address through which the shadow of a parameter, or else of the result, passes between
+    /// caller and callee.
     fn passed(
         &self,
         builder: &Builder<'m>,
@@ -227,7 +240,8 @@ impl<'a, 'm> Shadows<'a, 'm> {
         builder.offset(Builtin::CallShadows.call(builder, &[end]), offset)
     }
 
-    /// Has the callers of `function` pass the shadows that it needs, and has it return its result's.
+    /// Makes the callers of `function` pass its parameters' shadows, and makes it return its
+    /// result's.
     fn pass_between_calls(&self, function: Value<'m>, calls: &[Value<'m>]) {
         let pass = |at, parameter, value| {
             let builder = Builder::before(at);
@@ -237,9 +251,11 @@ impl<'a, 'm> Shadows<'a, 'm> {
         if self.plan.results.contains(&function) {
             plan::returns(function).for_each(|it| pass(it, None, it.operand(0)));
         }
-        let callers: Vec<_> = self.flow.callers(function).collect();
+        let callers: Vec<_> = self.points_to.callers(function).collect();
         for (index, parameter) in function.parameters().into_iter().enumerate() {
-            if self.plan.values.contains(&parameter) && !plan::is_item_loop(self.flow, function) {
+            if self.plan.values.contains(&parameter)
+                && !plan::is_item_loop(self.points_to, function)
+            {
                 for &call in calls.iter().filter(|call| callers.contains(call)) {
                     pass(call, Some(parameter), call.operand(index));
                 }
@@ -252,7 +268,8 @@ impl<'a, 'm> Shadows<'a, 'm> {
         let variables = module.definitions().into_iter().flat_map(Value::instructions);
         let mut objects: Vec<_> = module.globals().into_iter().chain(variables).collect();
         objects.retain(|object| self.plan.objects.contains(object));
-        // All are made before any goes, since a shadow says how large other objects were.
+        // Create all the new objects before erasing any, since a tag depends on another object's
+        // old size.
         let doubled: Vec<_> = objects.iter().map(|&object| self.doubled(object)).collect();
         objects.into_iter().zip(doubled).for_each(|(old, new)| old.replace(new));
     }

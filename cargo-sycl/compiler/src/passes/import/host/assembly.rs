@@ -1,4 +1,4 @@
-//! The inline assembly that `core` and well-known crates use.
+//! Translates the inline assembly that `core` and well-known crates use.
 
 use crate::ir::builtin::Builtin;
 use crate::ir::term::Term;
@@ -11,7 +11,7 @@ fn mnemonics(call: Value<'_>) -> Vec<String> {
     words.map(str::to_lowercase).collect()
 }
 
-/// Whether this only hides values from the host's optimiser, as `black_box` does.
+/// Whether this is an empty optimisation barrier, like that of `black_box`.
 pub(super) fn does_nothing(call: Value<'_>) -> bool {
     call.ty().is_void() && mnemonics(call).is_empty()
 }
@@ -26,7 +26,7 @@ pub(super) fn translate(call: Value<'_>) -> Option<Term<'_>> {
         (["sqrtsd"], &[x]) if x.ty() == call.ty() && x.ty().kind() == TypeKind::Float(64) => {
             Some(x.intrinsic("sqrt", &[]))
         }
-        // The moves save a register that LLVM keeps for itself. A device has none of the features.
+        // The moves preserve `rbx`, which LLVM reserves. A device reports no features.
         (["cpuid"] | ["mov", "cpuid", "xchg"], _) if !call.ty().is_void() => {
             Builtin::FeatureDetection.call(&Builder::before(call), &[]);
             Some(Term::before(call, call.ty().zero()))

@@ -1,8 +1,8 @@
-//! Run-time detection of the processor's features, which finds none on a device.
+//! Folds run-time CPU feature detection, which finds no features on a device.
 //!
-//! Crates keep the answer in a static. Such a cache reads as its initial value and its stores are
-//! dropped, so the detection runs each time, and folds. Any other mutable static stays, to be refused:
-//! to freeze a real counter would be a silent wrong answer.
+//! Crates cache the result in a static. Loads of such a cache are replaced with its initial value
+//! and stores are deleted, so the detection runs every time and folds. Any other mutable static is
+//! left to be rejected, since folding a real counter would silently give wrong results.
 
 use std::collections::HashSet;
 
@@ -13,26 +13,27 @@ use crate::ir::linking::is_imported;
 use crate::ir::term::Term;
 use crate::llvm::{Module, Opcode, Ordering, Value, ValueKind};
 
-/// The answer to a question that `is_x86_feature_detected!` asks of the standard library.
+/// The constant result of a query that `is_x86_feature_detected!` makes of the standard library.
 ///
-/// Devices do have the conversions of F16C. Saying so keeps `half` off its long portable path.
-pub(super) fn answer(call: Value<'_>) -> Option<Term<'_>> {
+/// F16C is reported as present, since devices have its conversions. That keeps the `half` crate off
+/// its slow portable path.
+pub(super) fn fold_query(call: Value<'_>) -> Option<Term<'_>> {
     const F16C: &str = "__is_feature_detected4f16c";
-    const QUESTIONS: [&str; 4] =
+    const QUERIES: [&str; 4] =
         ["__is_feature_detected", "6detect9check_for", "5cache4test", "21detect_and_initialize"];
-    let is_question = |symbol: &str| {
-        symbol.contains("10std_detect") && QUESTIONS.iter().any(|part| symbol.contains(part))
+    let is_query = |symbol: &str| {
+        symbol.contains("10std_detect") && QUERIES.iter().any(|part| symbol.contains(part))
     };
-    let callee = call.callee().filter(|callee| callee.with_name(is_question))?;
+    let callee = call.callee().filter(|callee| callee.with_name(is_query))?;
     call.ty().int_bits()?;
     let none = Term::before(call, call.ty().zero());
     let is_present = callee.with_name(|symbol| symbol.contains(F16C)) || comes_from(call, F16C);
     Some(if is_present { !none } else { none })
 }
 
-/// Leaves no [`Builtin::Detection`] and no access to a cache. Adds those that it finds to `known`, since
-/// code that is adopted later may only read them. Returns whether there was any access.
-pub(super) fn freeze_caches(program: &Module, known: &mut HashSet<String>) -> bool {
+/// Leaves no [`Builtin::FeatureDetection`] and no access to a cache. Records the caches in `known`,
+/// since code that is imported later may only read them. Returns whether there was any access.
+pub(super) fn fold_caches(program: &Module, known: &mut HashSet<String>) -> bool {
     let mut changed = false;
     for global in program.globals().into_iter().filter(|global| !global.is_immutable()) {
         let (Some(initial), Some(accesses)) = (global.initializer(), relaxed_accesses(global))
@@ -59,7 +60,7 @@ pub(super) fn freeze_caches(program: &Module, known: &mut HashSet<String>) -> bo
     changed
 }
 
-/// What adopted code does with an address, if that is only relaxed loads and stores.
+/// The accesses of `address` in imported code, if they are all relaxed loads and stores.
 fn relaxed_accesses(address: Value<'_>) -> Option<Vec<Value<'_>>> {
     let mut accesses = Vec::new();
     for user in address.users() {
@@ -81,16 +82,17 @@ fn relaxed_accesses(address: Value<'_>) -> Option<Vec<Value<'_>>> {
 fn is_cache<'m>(global: Value<'m>, accesses: &[Value<'m>]) -> bool {
     let (stores, loads): (Vec<_>, Vec<_>) =
         accesses.iter().partition(|access| access.opcode() == Opcode::Store);
-    // The standard library's has lost its writer to `answer`.
+    // The standard library's cache has no store left, since `fold_query` removed the call that
+    // writes it.
     let is_standard = global.with_name(|name| name.contains("10std_detect6detect5cache5CACHE"));
     let is_detected = |&store: &Value<'m>| follows_detection(store) && !depends_on(store, &loads);
     is_standard
-        || chooses_its_own_function(global)
+        || is_resolver_pointer(global)
         || !stores.is_empty() && stores.iter().all(is_detected)
 }
 
-/// Whether `global` starts as the address of a function that uses it.
-fn chooses_its_own_function(global: Value<'_>) -> bool {
+/// Whether `global` is initialised to a function that uses it, like an ifunc's resolver.
+fn is_resolver_pointer(global: Value<'_>) -> bool {
     let data = global.initializer().and_then(Value::data).unwrap_or_default();
     let [(0, function, 0)] = data.addresses[..] else { return false };
     global
@@ -99,7 +101,7 @@ fn chooses_its_own_function(global: Value<'_>) -> bool {
         .any(|user| user.is_instruction() && user.block().function() == function)
 }
 
-/// Whether every path to `store` has asked the processor.
+/// Whether a feature detection dominates `store`.
 fn follows_detection(store: Value<'_>) -> bool {
     let cfg = Cfg::of(store.block().function());
     let Some(block) = cfg.number(store.block()) else { return true };

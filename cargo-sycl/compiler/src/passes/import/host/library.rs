@@ -1,4 +1,5 @@
-//! The C library: an instruction where a device has one, and otherwise `sycl_device_lib::support::c`.
+//! Replaces calls of the C library: with an LLVM intrinsic if devices have an instruction for it,
+//! and otherwise with its implementation in `sycl_device_lib::support::c`.
 
 use crate::analysis::cfg::Cfg;
 use crate::ir::builtin::Builtin;
@@ -10,24 +11,24 @@ use crate::symbol;
 use crate::transform::prune;
 
 /// A part of the symbol of each function of `sycl_device_lib::support::c`.
-const SUPPLIED: &str = "15sycl_device_lib7support1c";
+const DEVICE_LIBC: &str = "15sycl_device_lib7support1c";
 
-/// C functions of `double`, or of `float` with an `f`, that are intrinsics of the same name.
+/// C functions that map to the LLVM intrinsic of the same name. The `float` forms end in `f`.
 const INSTRUCTIONS: [&str; 9] =
     ["sqrt", "fma", "trunc", "floor", "ceil", "round", "rint", "fabs", "copysign"];
 
-/// Rust functions that are intrinsics, by the ends of their symbols.
+/// Rust functions that map to an LLVM intrinsic, by the suffix of their symbol.
 const RUST_INSTRUCTIONS: [(&str, &str); 4] = [
     ("8sycl_abi10intrinsics16multiply_add_f32", "fmuladd"),
     ("8sycl_abi10intrinsics16multiply_add_f64", "fmuladd"),
-    // Their portable path works in integers.
+    // Their portable fallback emulates the operation with integers.
     ("4libm4math4arch3x863fma4fmaf", "fma"),
     ("4libm4math4arch3x863fma3fma", "fma"),
 ];
 
-/// Whether `instruction` was inlined from one of the supplied functions.
+/// Whether `instruction` was inlined from a function of `sycl_device_lib::support::c`.
 pub(crate) fn is_in_library(instruction: Value<'_>) -> bool {
-    super::comes_from(instruction, SUPPLIED)
+    super::comes_from(instruction, DEVICE_LIBC)
 }
 
 pub(super) fn remainder(instruction: Value<'_>) -> Option<Term<'_>> {
@@ -83,30 +84,32 @@ fn call_supplied<'m>(instruction: Value<'m>, name: &str) -> Term<'m> {
     place.with(place.builder().call(function, &arguments))
 }
 
-/// Keeps a supplied function whole until [`release`], so that all that it calls is inlined into it first.
-pub(super) fn hold_back(function: Value<'_>) {
-    if function.with_name(|symbol| symbol.contains(SUPPLIED)) {
+/// Keeps one of the device library's C functions from being inlined until [`allow_inlining`], so
+/// that its own callees are inlined into it first.
+pub(super) fn defer_inlining(function: Value<'_>) {
+    if function.with_name(|symbol| symbol.contains(DEVICE_LIBC)) {
         function.remove_attribute("alwaysinline");
     }
 }
 
-/// Strips the functions that were held back, and has them inlined. Returns whether there were any.
-pub(super) fn release(program: &Module) -> bool {
-    let mut held = program.definitions();
-    held.retain(|&function| {
-        function.with_name(|symbol| symbol.contains(SUPPLIED))
+/// Removes the checks from the deferred functions, and marks them for inlining. Returns whether
+/// there were any.
+pub(super) fn allow_inlining(program: &Module) -> bool {
+    let mut deferred = program.definitions();
+    deferred.retain(|&function| {
+        function.with_name(|symbol| symbol.contains(DEVICE_LIBC))
             && linking::is_imported(function)
             && !function.has_attribute("alwaysinline")
     });
-    for &function in &held {
+    for &function in &deferred {
         remove_checks(function);
-        // `libm` reads values this way to raise the host's exception flags.
+        // `libm` uses volatile reads to raise the host's floating-point exception flags.
         let accesses =
             function.instructions().into_iter().filter(|i| i.accessed_pointer().is_some());
         accesses.for_each(|access| access.set_volatile(false));
         function.add_attribute("alwaysinline");
     }
-    !held.is_empty()
+    !deferred.is_empty()
 }
 
 /// These functions never panic, so a debug build's checks in them would only cost time.
@@ -123,7 +126,7 @@ fn remove_checks(function: Value<'_>) {
             prune::keep_edge(cfg.blocks[block], usize::from(can_return[second]));
         }
     }
-    // Those behind a switch.
+    // Panics that are reached through a switch.
     for call in function.instructions() {
         if matches!(Builtin::called_by(call), Some(Builtin::Panic | Builtin::MessagePiece)) {
             call.erase();

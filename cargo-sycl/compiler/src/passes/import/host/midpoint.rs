@@ -1,4 +1,4 @@
-//! `f32::midpoint`, which `core` computes in `f64` for a host that is quick at that.
+//! Rewrites `f32::midpoint`, which `core` computes in `f64` on hosts where that is fast.
 
 use crate::ir::term::Term;
 use crate::llvm::FloatPredicate::Olt;
@@ -24,7 +24,7 @@ pub(super) fn in_single_precision(narrowing: Value<'_>) -> Option<Term<'_>> {
         is_widened.then(|| Term::before(narrowing, wide.operand(0)))
     });
     let (a, b) = (a?, b?);
-    // Either the sum or its half is exact. If the sum overflows, the halves of its terms are.
+    // Either the sum or its halving is exact. If the sum overflows, halving each term is exact.
     let (sum, half) = (a + b, a.float(0.5));
     let is_finite = sum.intrinsic("fabs", &[]).compare_floats(Olt, a.float(f64::INFINITY));
     Some(is_finite.select(sum * half, a * half + b * half))

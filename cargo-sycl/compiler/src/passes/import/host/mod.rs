@@ -1,7 +1,8 @@
-//! Replaces what rustc made for the host's processor and C library.
+//! Replaces code that is specific to the host's processor or C library with portable IR.
 //!
-//! [`replace_host_code`] sees each function as it is adopted, and [`Inlined`] the program after each round of
-//! inlining. What neither knows stays, for `check` to refuse if a kernel still reaches it.
+//! [`replace_host_code`] runs on each function as it is imported, and [`Inlined`] on the program
+//! after each round of inlining. Anything that neither recognises stays, and the `check` phase
+//! rejects it if a kernel still reaches it.
 
 mod assembly;
 mod detection;
@@ -19,10 +20,10 @@ use crate::llvm::{Builder, Module, Opcode, Value, ValueKind};
 
 pub(crate) use self::library::is_in_library;
 
-/// Needs `function` free of unwinding. Leaves it calling `sycl.support.c::<name>` for each C function
-/// that it calls or that an operation of it stands for, if `is_supplied` says so of `c::<name>`.
+/// Needs `function` free of unwinding. Leaves it calling `sycl.support.c::<name>` for each C
+/// function that it calls or that one of its instructions lowers to, if `is_supplied("c::<name>")`.
 pub(crate) fn replace_host_code(function: Value<'_>, is_supplied: &dyn Fn(&str) -> bool) {
-    library::hold_back(function);
+    library::defer_inlining(function);
     for instruction in function.instructions() {
         let callee = instruction.callee();
         let result = match (instruction.opcode(), callee.map(Value::kind)) {
@@ -39,7 +40,7 @@ pub(crate) fn replace_host_code(function: Value<'_>, is_supplied: &dyn Fn(&str) 
                 None
             }
             (_, Some(ValueKind::Function)) => x86::translate(instruction)
-                .or_else(|| detection::answer(instruction))
+                .or_else(|| detection::fold_query(instruction))
                 .or_else(|| library::translate(instruction, is_supplied)),
             _ => None,
         };
@@ -57,19 +58,19 @@ pub(crate) struct Inlined {
 }
 
 impl Inlined {
-    /// Leaves no access to a detection cache, and the C functions without checks and ready to be inlined.
-    /// Returns whether there is more to inline or to fold.
+    /// Leaves no access to a detection cache, and the C functions free of checks and marked for
+    /// inlining. Returns whether there is more to inline or fold.
     pub(crate) fn run(&mut self, program: &Module) -> bool {
-        detection::freeze_caches(program, &mut self.caches) | library::release(program)
+        detection::fold_caches(program, &mut self.caches) | library::allow_inlining(program)
     }
 }
 
-/// Calls a builtin where its one argument is placed.
+/// Calls a builtin at the insertion point of its one argument.
 fn call_builtin<'m>(builtin: Builtin, argument: Term<'m>) -> Term<'m> {
     argument.with(builtin.call(&Builder::before(argument.position), &[argument.value]))
 }
 
-/// Whether `instruction` is, or was inlined from, code of a function whose symbol has `part` in it.
+/// Whether any function in the inlining chain of `instruction` has `part` in its symbol.
 fn comes_from(instruction: Value<'_>, part: &str) -> bool {
     let mut frames =
         instruction.location().into_iter().flat_map(|location| location.inline_chain());

@@ -1,4 +1,4 @@
-//! What is done to the host's code as it is collected.
+//! Tests for the replacement of host-specific code.
 
 use super::{Inlined, replace_host_code};
 use crate::llvm::Module;
@@ -113,8 +113,8 @@ fn c_functions_and_assembly() {
     assert_eq!(callees, expected);
 }
 
-/// Whether a static is frozen that is loaded as `%old`, and then used by `body` if that is 7.
-fn is_frozen(body: &str) -> bool {
+/// Whether a static is folded as a cache, if it is loaded as `%old` and `body` runs when that is 7.
+fn is_folded(body: &str) -> bool {
     let cpuid = r#"call i32 asm sideeffect "cpuid", "={ax},0"(i32 1)"#;
     let module = parse(&format!(
         "@static = global i32 7
@@ -136,8 +136,8 @@ fn is_frozen(body: &str) -> bool {
 }
 
 #[test]
-fn only_a_detection_cache_is_frozen() {
-    assert!(is_frozen("%bits = CPUID \n store atomic i32 %bits, STATIC"));
+fn only_a_detection_cache_is_folded() {
+    assert!(is_folded("%bits = CPUID \n store atomic i32 %bits, STATIC"));
     for other in [
         "",
         "store atomic i32 1, STATIC",
@@ -146,7 +146,7 @@ fn only_a_detection_cache_is_frozen() {
         "%bits = CPUID \n store atomic i32 %bits, ptr @static release, align 4",
         "%bits = CPUID \n store atomic i32 %bits, STATIC \n %sum = atomicrmw add ptr @static, i32 1 monotonic",
     ] {
-        assert!(!is_frozen(other), "{other}");
+        assert!(!is_folded(other), "{other}");
     }
 }
 

@@ -1,7 +1,7 @@
-//! x86's intrinsics, lane by lane, with the processor's results.
+//! Expands x86 intrinsics into portable IR, lane by lane, with the processor's exact results.
 //!
-//! Most of `core::arch` is plain vector IR already. Here is the rest of what every x86-64 processor has
-//! and crates use without asking, the same operations at the width of AVX, and F16C.
+//! Most of `core::arch` is plain vector IR already. This covers the rest of the x86-64 baseline,
+//! which crates use without feature detection, the same operations at AVX's width, and F16C.
 
 use super::call_builtin;
 use crate::ir::builtin::Builtin;
@@ -12,7 +12,7 @@ use crate::llvm::FloatPredicate::{
 };
 use crate::llvm::{IntPredicate, Opcode, Type, TypeKind, Value};
 
-/// By the low four bits of a comparison's immediate.
+/// Indexed by the low four bits of a comparison's immediate.
 const PREDICATES: [FloatPredicate; 16] =
     [Oeq, Olt, Ole, Uno, Une, Uge, Ugt, Ord, Ueq, Ult, Ule, False, One, Oge, Ogt, True];
 
@@ -96,7 +96,7 @@ pub(super) fn translate(call: Value<'_>) -> Option<Term<'_>> {
             let sum = wide(a).binary(opcode, wide(b)).binary(opcode, carry);
             a.assemble(ty, [(sum >> a.bits()).resize(8) & 1, sum.resize(a.bits())])
         }
-        // The operating system saves none of the registers that a device lacks.
+        // No extended register state is enabled on a device.
         ("xgetbv", &[register]) => register.with(ty.zero()),
         _ => return None,
     })
@@ -129,7 +129,7 @@ fn rounding(mode: Term<'_>) -> Option<&'static str> {
     })
 }
 
-/// What does not fit gives the least integer.
+/// An out-of-range value converts to the minimum integer, as on x86.
 fn to_integer<'m>(x: Term<'m>, ty: Type<'m>) -> Term<'m> {
     let fits =
         x.intrinsic("fabs", &[]).compare_floats(Olt, x.float(f64::from(ty.bits() - 1).exp2()));
@@ -139,16 +139,16 @@ fn to_integer<'m>(x: Term<'m>, ty: Type<'m>) -> Term<'m> {
 
 /// A count beyond the width shifts everything out.
 fn shift<'m>(kind: &str, x: Term<'m>, count: Term<'m>) -> Term<'m> {
-    let places = count.intrinsic("umin", &[count.constant(x.bits() - 1)]).resize(x.bits());
+    let amount = count.intrinsic("umin", &[count.constant(x.bits() - 1)]).resize(x.bits());
     let is_within = count.compare(IntPredicate::Ult, x.bits());
     match kind {
-        "psll" => is_within.select(x << places, 0),
-        "psrl" => is_within.select(x >> places, 0),
-        _ => x.binary(Opcode::AShr, places),
+        "psll" => is_within.select(x << amount, 0),
+        "psrl" => is_within.select(x >> amount, 0),
+        _ => x.binary(Opcode::AShr, amount),
     }
 }
 
-/// The nearest integer of so many bits to a signed one.
+/// Saturates a signed integer to `bits` bits.
 fn saturate(x: Term<'_>, bits: u32, signed: bool) -> Term<'_> {
     let largest = x.low_bits(bits - u32::from(signed));
     let least = if signed { !largest } else { x.constant(0u8) };

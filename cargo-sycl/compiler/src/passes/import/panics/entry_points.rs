@@ -1,7 +1,8 @@
-//! The functions of `core` and `std` at which a panic leaves the program.
+//! Recognises the functions of `core` and `std` through which a panic enters the panic runtime.
 //!
-//! They are private to the standard library and change with it. Any other function that panics is
-//! followed until it calls one of these, so only the last step need be known by name.
+//! They are private to the standard library and change with it. Any other panicking function is
+//! imported and inlined until it calls one of these, so only these last calls need be known by
+//! name.
 
 use super::Kind;
 use crate::ir::builtin::Builtin;
@@ -12,24 +13,25 @@ use crate::transform::prune;
 /// What every panic in `core` calls in the end.
 const HANDLER: &str = "__rustc::rust_begin_unwind";
 
-/// Where a function that never returns, and that cannot be followed, is taken to panic.
+/// A `noreturn` function with no available body is assumed to panic if its path has one of these
+/// prefixes.
 const MODULES: [&str; 5] = ["core::", "std::panic::", "std::panicking::", "std::rt::", HANDLER];
 
-/// Debug builds test some of what `unsafe` code promises. Those tests turn every address into an integer,
-/// which would keep each variable in memory, and safe code cannot fail them.
+/// Debug builds check some preconditions of `unsafe` code. Those checks cast every pointer to an
+/// integer, which would keep each `alloca` from being promoted, and safe code cannot fail them.
 const SOUNDNESS_CHECKS: [&str; 3] = [
     "core::panicking::panic_misaligned_pointer_dereference",
     "core::panicking::panic_null_pointer_dereference",
     "core::panicking::panic_null_reference_constructed",
 ];
 
-/// Replaces `call` if `path`, its callee, is where a panic leaves the program. `has_code` tells whether
-/// the callee can be followed.
+/// Replaces `call` with [`Builtin::Panic`] if `path`, its callee, is a panic entry point.
+/// `has_code` is whether the callee's body is available.
 pub(crate) fn recognise(call: Value<'_>, path: &str, has_code: bool) {
     let (builder, arguments) = (Builder::before(call), call.arguments());
-    let nowhere = call.module().pointer(Space::Generic).zero();
-    let is_pointer = |value: &Value<'_>| value.ty() == nowhere.ty();
-    let diverges = || call.callee().is_some_and(|callee| callee.has_attribute("noreturn"));
+    let null = call.module().pointer(Space::Generic).zero();
+    let is_pointer = |value: &Value<'_>| value.ty() == null.ty();
+    let is_noreturn = || call.callee().is_some_and(|callee| callee.has_attribute("noreturn"));
     let location = match (path, &arguments[..]) {
         (
             "core::panicking::panic_fmt" | "core::panicking::panic_nounwind_fmt",
@@ -42,14 +44,14 @@ pub(crate) fn recognise(call: Value<'_>, path: &str, has_code: bool) {
             Kind::Text.emit(&builder, text, len);
             location
         }
-        ("llvm.trap" | "std::process::abort", _) => nowhere,
-        _ if SOUNDNESS_CHECKS.contains(&path) => return drop_test_before(call),
+        ("llvm.trap" | "std::process::abort", _) => null,
+        _ if SOUNDNESS_CHECKS.contains(&path) => return remove_check_before(call),
         _ if path.ends_with("::precondition_check") && symbol::is_library(path) => {
             return call.erase();
         }
-        // If the last argument turns out to be no `Location`, the panic gets the line of the call.
-        _ if !has_code && MODULES.iter().any(|start| path.starts_with(start)) && diverges() => {
-            arguments.last().copied().filter(is_pointer).unwrap_or(nowhere)
+        // If the last argument is not a `Location` after all, the panic gets the line of the call.
+        _ if !has_code && MODULES.iter().any(|start| path.starts_with(start)) && is_noreturn() => {
+            arguments.last().copied().filter(is_pointer).unwrap_or(null)
         }
         _ => return,
     };
@@ -57,7 +59,7 @@ pub(crate) fn recognise(call: Value<'_>, path: &str, has_code: bool) {
     call.erase();
 }
 
-fn drop_test_before(call: Value<'_>) {
+fn remove_check_before(call: Value<'_>) {
     for test in call.block().predecessors() {
         if let [first, _] = test.successors()[..]
             && test.terminator().opcode() == Opcode::Br

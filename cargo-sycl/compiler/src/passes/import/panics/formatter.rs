@@ -1,11 +1,11 @@
-//! Tells from the name of a formatting function what it prints, and how.
+//! Parses the path of a `fmt` method to find the type that it prints and the formatting trait.
 
 use sycl_abi::failure::{Primitive, Style};
 
-/// An implementation of one of `core::fmt`'s traits that the host can stand in for.
+/// An implementation of one of `core::fmt`'s traits that the host can run in the kernel's place.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Formatter {
-    /// How many `&`s stand before the subject in the type.
+    /// The number of `&`s before the subject in the type.
     pub(super) references: usize,
     pub(super) subject: Subject,
     pub(super) style: Style,
@@ -14,7 +14,7 @@ pub(super) struct Formatter {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Subject {
     Primitive(Primitive),
-    /// A `str`, between two of these.
+    /// A `str`, with `quote` on both sides.
     Text {
         quote: &'static str,
     },

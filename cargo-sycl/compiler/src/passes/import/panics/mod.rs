@@ -1,9 +1,11 @@
-//! Turns each panic into a site, whose message the host formats, and the values that go into it.
+//! Lowers each panic to a failure site, whose message the host formats, and the run-time values for
+//! that message.
 //!
-//! A panic is first [recognised](recognise) where it calls into `core`, as a run of message pieces that
-//! ends in [`Builtin::Panic`]. After inlining, [`cut`] takes the pieces apart one layer at a time: a
-//! template into literals and arguments, a reference into its target, a `dyn Debug` into its method.
-//! Between layers SROA shows what the next one holds. What stays unknown prints as `_`.
+//! A panic is first [recognised](recognise) where it calls into `core`, and becomes a sequence of
+//! message pieces that ends in [`Builtin::Panic`]. After inlining, [`lower`] expands the pieces one
+//! level at a time: a template into literals and arguments, a reference into its target, a `dyn
+//! Debug` into its method. SROA runs between levels to expose the next one's operands. A piece that
+//! stays unknown prints as `_`.
 
 mod entry_points;
 mod formatter;
@@ -34,12 +36,12 @@ enum Kind {
     Text,
     /// The address of a value and the function that formats it, with `#` or without.
     Argument { alternate: bool },
-    /// Nothing: the piece is this one of those that are known.
+    /// Unused: the piece is resolved, and has this index among the known pieces.
     Known(usize),
 }
 
 impl Kind {
-    const OPEN: [Self; 4] = [
+    const UNRESOLVED: [Self; 4] = [
         Self::Arguments,
         Self::Text,
         Self::Argument { alternate: false },
@@ -48,13 +50,19 @@ impl Kind {
 
     fn of(piece: Value<'_>) -> Self {
         let number = piece.operand(0).as_u64().expect("pieces are never merged") as usize;
-        Self::OPEN.get(number).copied().unwrap_or_else(|| Self::Known(number - Self::OPEN.len()))
+        Self::UNRESOLVED
+            .get(number)
+            .copied()
+            .unwrap_or_else(|| Self::Known(number - Self::UNRESOLVED.len()))
     }
 
     fn emit<'m>(self, builder: &Builder<'m>, first: Value<'m>, second: Value<'m>) {
         let number = match self {
-            Self::Known(index) => Self::OPEN.len() + index,
-            open => Self::OPEN.iter().position(|&kind| kind == open).expect("all are listed"),
+            Self::Known(index) => Self::UNRESOLVED.len() + index,
+            unresolved => Self::UNRESOLVED
+                .iter()
+                .position(|&kind| kind == unresolved)
+                .expect("all are listed"),
         };
         let module = builder.module();
         let second = builder.cast(Opcode::IntToPtr, second, module.pointer(Space::Generic));
@@ -62,16 +70,17 @@ impl Kind {
     }
 }
 
-/// Leaves no piece, panic or located barrier in the functions that remain after inlining.
-pub(crate) fn cut(program: &mut Module, entries: &[&str], sites: &mut Sites) -> Result<()> {
+/// Leaves no message piece, panic or barrier with a `Location` in the functions that remain after
+/// inlining.
+pub(crate) fn lower(program: &mut Module, entries: &[&str], sites: &mut Sites) -> Result<()> {
     let mut known = Vec::new();
     loop {
         let mut progress = false;
-        for function in remaining(program, entries) {
+        for function in live_functions(program, entries) {
             function.blocks().into_iter().for_each(|block| progress |= separate_panics(block));
             for piece in function.instructions() {
                 if Builtin::called_by(piece) == Some(Builtin::MessagePiece)
-                    && open(piece, &mut known).is_some()
+                    && expand(piece, &mut known).is_some()
                 {
                     piece.erase();
                     progress = true;
@@ -83,16 +92,16 @@ pub(crate) fn cut(program: &mut Module, entries: &[&str], sites: &mut Sites) -> 
         }
         program.run("function(sroa,early-cse)", None)?;
     }
-    for block in remaining(program, entries).into_iter().flat_map(Value::blocks) {
+    for block in live_functions(program, entries).into_iter().flat_map(Value::blocks) {
         make_sites(block, &known, sites);
     }
     Ok(program
         .run("function(sroa,early-cse,adce,simplifycfg<no-speculate-blocks>),globaldce", None)?)
 }
 
-/// The adopted functions that the entries still refer to. Others are there only for dormant callers, and
-/// must keep their panics until they are inlined into those.
-fn remaining<'m>(program: &'m Module, entries: &[&str]) -> Vec<Value<'m>> {
+/// The imported functions that the entries still refer to. The others only have callers that are
+/// not yet imported, and must keep their panics until they are inlined into those.
+fn live_functions<'m>(program: &'m Module, entries: &[&str]) -> Vec<Value<'m>> {
     let mut pending: Vec<_> = entries.iter().filter_map(|entry| program.function(entry)).collect();
     let mut seen: HashSet<_> = pending.iter().copied().collect();
     let mut functions = Vec::new();
@@ -112,8 +121,8 @@ fn remaining<'m>(program: &'m Module, entries: &[&str]) -> Vec<Value<'m>> {
     functions
 }
 
-/// The standard library is optimised, and several of its panics may share one call. Gives each
-/// predecessor its own copy of such a block.
+/// Tail-duplicates a panicking block with phis into each predecessor. The standard library is
+/// optimised, so several of its panics may share one call.
 fn separate_panics(block: Block<'_>) -> bool {
     let (phis, predecessors) = (block.phis(), block.predecessors());
     let panics = || {
@@ -144,8 +153,8 @@ fn separate_panics(block: Block<'_>) -> bool {
     true
 }
 
-/// Puts before `piece` what it consists of, if that can be seen yet.
-fn open(piece: Value<'_>, known: &mut Vec<Piece>) -> Option<()> {
+/// Inserts before `piece` the pieces that it expands to, if its operands are constant enough yet.
+fn expand(piece: Value<'_>, known: &mut Vec<Piece>) -> Option<()> {
     let (builder, first, second) = (Builder::before(piece), piece.operand(1), piece.operand(2));
     let pointer = piece.module().pointer(Space::Generic);
     let word = |base, index: u64| builder.load(pointer, builder.offset(base, 8 * index), 8);
@@ -179,7 +188,7 @@ fn open(piece: Value<'_>, known: &mut Vec<Piece>) -> Option<()> {
             let function =
                 Some(second).filter(|function| function.kind() == ValueKind::Function)?;
             let formatter = Formatter::named(&symbol::demangle(&function.name()), alternate)?;
-            // The last reference to an unsized value is two words wide.
+            // The innermost reference to an unsized value is a wide pointer.
             let wide = matches!(formatter.subject, Subject::Text { .. } | Subject::Dynamic);
             let thin = formatter.references.checked_sub(usize::from(wide))?;
             let value = (0..thin).fold(first, |reference, _| word(reference, 0));
@@ -253,7 +262,8 @@ fn text(text: &str) -> Vec<Piece> {
     vec![Piece::Text(text.into())]
 }
 
-/// The `Location` that `call` is given or, if that is not a constant, the user's line that leads to it.
+/// The `Location` argument of `call` or, if that is not a constant, the innermost line of user
+/// code.
 fn location_of(call: Value<'_>) -> Option<SourceLocation> {
     let given = || {
         let (global, offset) = call.operand(0).base_and_offset();

@@ -1,7 +1,7 @@
-//! Copies routines into the function that calls them, and turns their calls and returns into jumps.
+//! Copies routines into the calling function, and turns their calls and returns into jumps.
 //!
-//! A call saves the live slots, fills the callee's parameters, among them its own *site*, and moves the frame
-//! pointer up. A return is a switch over the sites of the routine's callers.
+//! A call saves the live slots, stores the callee's parameters and a *return index*, and advances
+//! the frame pointer. A return is a switch on that index, over all the routine's call sites.
 
 use std::collections::HashMap;
 
@@ -15,7 +15,8 @@ use crate::llvm::{Block, Builder, IntPredicate, Opcode, Type, Value};
 use crate::transform::demote::{self, Slot};
 use crate::{Diagnostic, Frame};
 
-/// Replaces `calls`, all in one function, with jumps into one copy of all that they lead to.
+/// Replaces `calls`, all in one function, with jumps into one shared copy of their transitive
+/// callees.
 pub(super) fn run<'m>(
     calls: &[Value<'m>],
     graph: &CallGraph<'m>,
@@ -37,13 +38,14 @@ pub(super) fn run<'m>(
         ));
     }
     if calls.len() > 1 {
-        // One call's copy now seems to return to any other, so values must cross them in memory.
+        // In the CFG the shared copy can return to any of the calls, which breaks dominance, so
+        // demote values to memory.
         calls.iter().copied().for_each(routine::split_after);
-        routine::gather_variables(root);
+        routine::hoist_allocas(root);
         demote::run(root);
     }
     calls.iter().copied().for_each(routine::split_after);
-    routine::gather_variables(root);
+    routine::hoist_allocas(root);
 
     let memory = Builder::at_start(root.entry_block())
         .alloca(module.int(8).array(stack.bytes), stack.alignment);
@@ -53,12 +55,12 @@ pub(super) fn run<'m>(
 
     let mut registers = Registers::default();
     for function in &functions {
-        let (routine, demand) = (&routines[function], stack.demands[function]);
+        let (routine, usage) = (&routines[function], stack.usages[function]);
         let copy = &copies[function];
         let builder = frames.at_end(copy.entry);
-        if let Some(depth) = demand.depth {
+        if let Some(depth) = usage.depth {
             let overflow = root.append_block();
-            let last = module.u32(stack.bytes.saturating_sub(demand.below + demand.frame) as u32);
+            let last = module.u32(stack.bytes.saturating_sub(usage.below + usage.frame) as u32);
             let fits = builder.compare(IntPredicate::Ule, frames.pointer.load(&builder), last);
             builder.branch(fits, copy.body, overflow);
             let location =
@@ -75,8 +77,8 @@ pub(super) fn run<'m>(
             let values = &copies[function].values;
             let Some(&own) = values.get(call) else { continue };
             let slots = routine.saved[call].iter().map(|(slot, offset)| (values[slot], *offset));
-            let saved = registers.assign(slots, demand.height);
-            frames.call(own, &saved, demand.frame, &mut copies);
+            let saved = registers.assign(slots, usage.height);
+            frames.call(own, &saved, usage.frame, &mut copies);
         }
     }
     let first = origin.location();
@@ -86,45 +88,48 @@ pub(super) fn run<'m>(
     }
     for copy in functions.iter().map(|function| &copies[function]) {
         let builder = Builder::at_end(copy.exit).at(first);
-        let site = *copy.parameters.last().expect("every routine is given its caller's site");
-        let site = builder.load(module.int(32), site, 1);
-        let cases: Vec<_> = (0..).map(|site| module.u32(site)).zip(copy.returns.clone()).collect();
+        let return_index = *copy.parameters.last().expect("every routine has a return index");
+        let return_index = builder.load(module.int(32), return_index, 1);
+        let cases: Vec<_> =
+            (0..).map(|return_index| module.u32(return_index)).zip(copy.returns.clone()).collect();
         match cases.split_first() {
-            Some((&(_, default), others)) => builder.switch(site, default, others),
+            Some((&(_, default), others)) => builder.switch(return_index, default, others),
             None => builder.unreachable(),
         }
     }
     Ok(())
 }
 
-/// Where a slot's value waits during a call.
+/// Where a slot's value is saved during a call.
 #[derive(Clone, Copy)]
-enum Place<'m> {
+enum SaveLocation<'m> {
     Frame(u64),
     Register(Value<'m>),
 }
 
-/// The `alloca`s that hold values during calls that cannot come back to their caller. Left in its own slot,
-/// each value would seem live at every other call of the same routine. Routines of one height are never
-/// active together, so they share these few instead.
+/// The `alloca`s that save values during calls that cannot re-enter their caller. Left in its own
+/// slot, each value would appear live at every other call of the same routine. Routines at the same
+/// height in the call graph are never active together, so they share these instead.
 #[derive(Default)]
 struct Registers<'m>(HashMap<(usize, Type<'m>, usize), Value<'m>>);
 
 impl<'m> Registers<'m> {
-    /// Finds a place for each slot that has no offset in the frame.
+    /// Assigns a register to each slot that has no offset in the frame.
     fn assign(
         &mut self,
         slots: impl Iterator<Item = (Value<'m>, Option<u64>)>,
         height: usize,
-    ) -> Vec<(Value<'m>, Place<'m>)> {
+    ) -> Vec<(Value<'m>, SaveLocation<'m>)> {
         let mut taken = HashMap::<_, usize>::new();
         let mut register = |slot: Value<'m>| {
             let ty = slot.allocated_type();
             let index = *taken.entry(ty).and_modify(|index| *index += 1).or_default();
             let new = || Builder::before(slot).alloca(ty, 1);
-            Place::Register(*self.0.entry((height, ty, index)).or_insert_with(new))
+            SaveLocation::Register(*self.0.entry((height, ty, index)).or_insert_with(new))
         };
-        slots.map(|(slot, at)| (slot, at.map_or_else(|| register(slot), Place::Frame))).collect()
+        slots
+            .map(|(slot, at)| (slot, at.map_or_else(|| register(slot), SaveLocation::Frame)))
+            .collect()
     }
 }
 
@@ -148,11 +153,18 @@ impl<'m> Frames<'m> {
         builder.offset(builder.element(module.int(8), self.memory, start), offset)
     }
 
-    /// The address and alignment of the place where `slot` is saved.
-    fn locate(self, builder: &Builder<'m>, slot: Value<'m>, place: Place<'m>) -> (Value<'m>, u32) {
-        match place {
-            Place::Frame(offset) => (self.address(builder, offset), routine::slot_alignment(slot)),
-            Place::Register(register) => (register, 1),
+    /// The address and alignment at which `slot` is saved.
+    fn locate(
+        self,
+        builder: &Builder<'m>,
+        slot: Value<'m>,
+        saved_at: SaveLocation<'m>,
+    ) -> (Value<'m>, u32) {
+        match saved_at {
+            SaveLocation::Frame(offset) => {
+                (self.address(builder, offset), routine::slot_alignment(slot))
+            }
+            SaveLocation::Register(register) => (register, 1),
         }
     }
 
@@ -161,23 +173,24 @@ impl<'m> Frames<'m> {
         self.pointer.store(builder, builder.binary(opcode, self.pointer.load(builder), bytes));
     }
 
-    /// Replaces a call that ends its block, in a caller whose frame has so many bytes.
+    /// Replaces a call that ends its block, in a caller whose frame has `frame` bytes.
     fn call(
         self,
         call: Value<'m>,
-        saved: &[(Value<'m>, Place<'m>)],
+        saved: &[(Value<'m>, SaveLocation<'m>)],
         frame: u64,
         copies: &mut HashMap<Value<'m>, Instance<'m>>,
     ) {
         let callee = call_graph::direct_callee(call).and_then(|callee| copies.get_mut(&callee));
         let callee = callee.expect("all that is called has been copied");
         let (block, builder) = (call.block(), Builder::before(call));
-        for &(slot, place) in saved {
-            let (address, alignment) = self.locate(&builder, slot, place);
+        for &(slot, saved_at) in saved {
+            let (address, alignment) = self.locate(&builder, slot, saved_at);
             builder.store(builder.load(slot.allocated_type(), slot, 1), address, alignment);
         }
-        let site = call.module().u32(callee.returns.len() as u32);
-        for (argument, &slot) in call.arguments().into_iter().chain([site]).zip(&callee.parameters)
+        let return_index = call.module().u32(callee.returns.len() as u32);
+        for (argument, &slot) in
+            call.arguments().into_iter().chain([return_index]).zip(&callee.parameters)
         {
             builder.store(argument, slot, 1);
         }
@@ -188,8 +201,8 @@ impl<'m> Frames<'m> {
         callee.returns.push(rest);
         let builder = Builder::at_start(rest).at(call.location());
         self.shift(&builder, Opcode::Sub, frame);
-        for &(slot, place) in saved {
-            let (address, alignment) = self.locate(&builder, slot, place);
+        for &(slot, saved_at) in saved {
+            let (address, alignment) = self.locate(&builder, slot, saved_at);
             builder.store(builder.load(slot.allocated_type(), address, alignment), slot, 1);
         }
         match callee.result {
@@ -201,10 +214,10 @@ impl<'m> Frames<'m> {
 
 /// A copy of a routine.
 struct Instance<'m> {
-    /// Where calls lead, and where the copied code starts.
+    /// The target of calls, which checks for stack overflow. The copied code starts at `body`.
     entry: Block<'m>,
     body: Block<'m>,
-    /// Where its returns lead, and where each call goes on from there.
+    /// The target of returns, which switches to the continuation of each call in `returns`.
     exit: Block<'m>,
     returns: Vec<Block<'m>>,
     parameters: Vec<Value<'m>>,
@@ -268,7 +281,8 @@ impl<'m> Instance<'m> {
     }
 }
 
-/// Copies an instruction, without the promises that hold only within one activation of its function.
+/// Copies an instruction, without the metadata and markers that hold only within one activation of
+/// its function.
 fn copy<'m>(
     builder: &Builder<'m>,
     original: Value<'m>,

@@ -1,10 +1,11 @@
-//! Turns each call through a pointer into a switch over the functions of its type.
+//! Devirtualises each indirect call into a switch over the address-taken functions of its type.
 //!
-//! Leaves every call direct, and a function's number wherever its address was, in vtables and other
-//! constants too. Functions that no call can reach any more, such as unused methods, are gone.
+//! Leaves every call direct, and each function's address replaced with a number, in vtables and
+//! other constants too. Functions that are no longer reachable, such as unused methods, are
+//! deleted.
 
 use crate::diagnostic::Result;
-use crate::ir::builtin::Builtin;
+use crate::ir::builtin::{self, Builtin};
 use crate::ir::sites::Sites;
 use crate::llvm::{Builder, Linkage, Module, Opcode, Space, Type, Value, ValueKind};
 
@@ -46,8 +47,8 @@ fn is_indirect(call: Value<'_>) -> bool {
     })
 }
 
-/// The operands of `user` that name a function to run, and so need no address.
-fn naming_operands(user: Value<'_>) -> Vec<usize> {
+/// The operands of `user` that are direct callees, and so do not take a function's address.
+fn callee_operands(user: Value<'_>) -> Vec<usize> {
     if user.opcode() != Opcode::Call || is_indirect(user) {
         return Vec::new();
     }
@@ -56,19 +57,19 @@ fn naming_operands(user: Value<'_>) -> Vec<usize> {
 }
 
 fn takes_address<'m>(user: Value<'m>, function: Value<'m>) -> bool {
-    let naming = naming_operands(user);
-    (0..).zip(user.operands()).any(|(at, operand)| operand == function && !naming.contains(&at))
+    let as_callee = callee_operands(user);
+    (0..).zip(user.operands()).any(|(at, operand)| operand == function && !as_callee.contains(&at))
 }
 
 fn replace_address<'m>(function: Value<'m>, number: Value<'m>) {
-    let mut naming = Vec::new();
+    let mut as_callee = Vec::new();
     for user in function.users() {
-        let places = naming_operands(user).into_iter().filter(|&at| user.operand(at) == function);
-        naming.extend(places.map(|at| (user, at)));
+        let indices = callee_operands(user).into_iter().filter(|&at| user.operand(at) == function);
+        as_callee.extend(indices.map(|at| (user, at)));
     }
-    let folder = Builder::at_start(crate::ir::builtin::kernel(function.module()).entry_block());
+    let folder = Builder::at_start(builtin::kernel(function.module()).entry_block());
     function.replace_uses(folder.cast(Opcode::IntToPtr, number, function.ty()));
-    naming.into_iter().for_each(|(user, at)| user.set_operand(at, function));
+    as_callee.into_iter().for_each(|(user, at)| user.set_operand(at, function));
 }
 
 /// A function that takes the arguments of `ty` and then a function's number, and calls that.

@@ -1,9 +1,10 @@
-//! Removes the calls that are left after inlining, since no target has any.
+//! Removes the calls that are left after inlining, since no target supports calls.
 //!
-//! The program is closed, so a call through a pointer is a choice among the functions whose address is
-//! taken ([`indirect`]). Then all is inlined but for enough functions to cut every cycle, and those too
-//! large to copy ([`sharing`]). Each of these becomes a [`routine`]: blocks in its caller's function,
-//! entered and left by jumps, with a frame on an explicit [`stack`] ([`weave`]).
+//! The whole program is known, so an indirect call becomes a switch over the address-taken
+//! functions ([`indirect`]). Then everything is inlined, except enough functions to break every
+//! cycle in the call graph and those that are too large to duplicate ([`sharing`]). Each of these
+//! becomes a [`routine`]: blocks in its caller's function, entered and left by jumps
+//! ([`mod@flatten`]), with a frame on an explicit [`stack`].
 
 mod flatten;
 mod indirect;
@@ -20,8 +21,7 @@ use sycl_abi::failure::{Piece, Site, SourceLocation};
 pub(crate) use self::indirect::run as resolve;
 use self::routine::Routine;
 use super::text;
-use crate::analysis::call_graph;
-use crate::analysis::call_graph::CallGraph;
+use crate::analysis::call_graph::{self, CallGraph};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::spin_loops::{PollingLoop, polling_loops};
 use crate::diagnostic::Result;
@@ -30,12 +30,13 @@ use crate::ir::sites::Sites;
 use crate::llvm::{Builder, Module, Value};
 use crate::transform::inline;
 
-/// How many instructions a function may gain to give each of its calls its own copy of the routines.
-/// That leaves its loops as they were written, where a shared copy ties them all into one.
+/// How many instructions a function may grow by to give each call its own copy of the routines.
+/// That preserves its loops, whereas a shared copy merges them all into one cycle.
 const COPY_BUDGET: usize = 2000;
 
-/// Routines with more instructions than this, in all, keep their callers' values in memory. In registers each
-/// would be a phi in every routine beneath, and thousands of those stall or crash drivers' compilers.
+/// If the routines have more instructions than this in total, callers spill their live values to
+/// the stack. In registers each would be a phi in every transitive callee, and thousands of those
+/// stall or crash drivers' compilers.
 const SPILL_SIZE: usize = 1500;
 
 /// Needs every call direct. Leaves only the kernel and the bodies of its item loops.
@@ -55,15 +56,15 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
     let routine = |function| Ok((function, Routine::new(function, &graph, size > SPILL_SIZE)?));
     let routines: HashMap<_, _> =
         graph.callees().into_iter().map(routine).collect::<Result<_>>()?;
-    for Group { calls, must_be_apart } in
+    for Group { calls, must_not_share } in
         graph.roots().iter().flat_map(|&root| groups(root, &graph, &marked))
     {
         let size = |calls: &[_]| -> usize {
             graph.reached_by(calls).iter().map(|function| routines[function].size).sum()
         };
         let copies: usize = calls.chunks(1).map(size).sum();
-        let apart = must_be_apart || copies - size(&calls) <= COPY_BUDGET;
-        for calls in calls.chunks(if apart { 1 } else { calls.len() }) {
+        let copy_per_call = must_not_share || copies - size(&calls) <= COPY_BUDGET;
+        for calls in calls.chunks(if copy_per_call { 1 } else { calls.len() }) {
             flatten::run(calls, &graph, &routines, depth, sites)?;
         }
     }
@@ -74,22 +75,25 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
 /// Calls that may share routines.
 struct Group<'m> {
     calls: Vec<Value<'m>>,
-    must_be_apart: bool,
+    must_not_share: bool,
 }
 
-/// The calls in `root`. Those for [`text`] keep to themselves, since it may be interpreted.
+/// Groups the calls in `root`. Calls of [formatting and parsing code](text) are kept separate,
+/// since it may be interpreted.
 fn groups<'m>(root: Value<'m>, graph: &CallGraph<'m>, marked: &text::Marked) -> [Group<'m>; 2] {
     let mut classifier = text::Classifier::default();
     let (for_text, others): (Vec<_>, _) =
         graph.calls(root).iter().partition(|&&call| classifier.is_in(marked, call));
-    // Items leave a shared copy at different times, and might not meet again before a collective.
-    let meets = call_graph::has_collective(root);
-    // Beside a wait, text is interpreted in stretches with one entry, and a shared copy has many small ones.
-    let waits =
+    // Work-items leave a shared copy at different times, and might not reconverge before a
+    // collective.
+    let has_collective = call_graph::has_collective(root);
+    // In a kernel with a spin loop, the interpreter runs single-entry regions, and a shared copy
+    // has many small ones.
+    let has_spin_loop =
         for_text.len() > 1 && polling_loops(&Cfg::of(root)).iter().any(PollingLoop::is_spin_loop);
     [
-        Group { calls: for_text, must_be_apart: meets || waits },
-        Group { calls: others, must_be_apart: meets },
+        Group { calls: for_text, must_not_share: has_collective || has_spin_loop },
+        Group { calls: others, must_not_share: has_collective },
     ]
 }
 

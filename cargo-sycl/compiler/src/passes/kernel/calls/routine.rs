@@ -1,9 +1,10 @@
-//! Prepares a function to be entered and left by jumps, and lays out its frame.
+//! Turns a function into a *routine*, which is entered and left by jumps, and lays out its stack
+//! frame.
 //!
-//! Every value that passes from one block to another is put in a *slot*, an `alloca` that all activations
-//! share and that SROA turns back into registers. A caller saves its live slots: in its frame if the call
-//! may enter it again or the program is large, and otherwise in registers. A variable lives in the frame only
-//! if it is in use during a call that may enter its function again.
+//! Every value that is live across blocks is demoted to a *slot*: an `alloca` that all activations
+//! share, and that SROA later promotes. A caller saves its live slots in its frame if the call may
+//! re-enter it or the program is large, and otherwise in registers. A variable lives in the frame
+//! only if it is live during a call that may re-enter its function.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,14 +17,14 @@ use crate::llvm::{Block, Builder, Opcode, Value};
 use crate::transform::demote;
 use crate::{Diagnostic, Frame};
 
-/// A function in which each call ends its block, but for a jump. It is a pattern for copies, and no
-/// longer runs as it is.
+/// A function in which each call is followed only by a jump. It is a template for copies, and is no
+/// longer valid to call.
 pub(super) struct Routine<'m> {
-    /// Its instructions, before it was prepared.
+    /// Its instruction count before it was prepared.
     pub(super) size: usize,
-    /// The user's line of a call by which it recurses.
+    /// The user's line of one of its recursive calls.
     pub(super) location: Option<SourceLocation>,
-    /// The slots that a caller fills: the arguments, then the number of the place to return to.
+    /// The slots that a caller fills: the arguments, then the return index.
     pub(super) parameters: Vec<Value<'m>>,
     /// The variables in the frame, with their offsets.
     pub(super) variables: HashMap<Value<'m>, u64>,
@@ -34,7 +35,7 @@ pub(super) struct Routine<'m> {
     pub(super) alignment: u32,
 }
 
-/// Whether the C calling convention gives the function its own copy of a struct in memory.
+/// Whether the function has a `byval` parameter.
 pub(super) fn copies_an_argument(function: Value<'_>) -> bool {
     (0..function.parameters().len()).any(|index| function.has_parameter_attribute(index, "byval"))
 }
@@ -56,7 +57,7 @@ impl<'m> Routine<'m> {
 
         let (mut variables, mut fixed, mut alignment) = (HashMap::new(), 0u64, 8);
         for variable in allocas(function) {
-            if is_in_use_at(variable, &recursive) {
+            if is_live_at(variable, &recursive) {
                 let offset = fixed.next_multiple_of(variable.alignment().into());
                 let count = variable.operand(0).as_u64().expect("Rust's variables are sized");
                 variables.insert(variable, offset);
@@ -67,9 +68,11 @@ impl<'m> Routine<'m> {
         }
 
         let (mut parameters, slots) = make_slots(function, calls);
-        let site = Builder::at_start(function.entry_block()).alloca(function.module().int(32), 1);
-        parameters.push(site);
-        let mut live: HashMap<_, _> = calls.iter().map(|call| (call.block(), vec![site])).collect();
+        let return_index =
+            Builder::at_start(function.entry_block()).alloca(function.module().int(32), 1);
+        parameters.push(return_index);
+        let mut live: HashMap<_, _> =
+            calls.iter().map(|call| (call.block(), vec![return_index])).collect();
         for slot in slots {
             for block in live_out(slot) {
                 live.entry(block).and_modify(|live| live.push(slot));
@@ -78,13 +81,13 @@ impl<'m> Routine<'m> {
         let (mut saved, mut frame) = (HashMap::new(), 0);
         for &call in calls {
             let mut end = fixed;
-            let place = |&slot: &Value<'m>| {
+            let assign_offset = |&slot: &Value<'m>| {
                 let offset = end.next_multiple_of(slot_alignment(slot).into());
                 let offset = (spills || recursive.contains(&call)).then_some(offset);
                 end = offset.map_or(end, |offset| offset + slot.allocated_type().size());
                 (slot, offset)
             };
-            saved.insert(call, live[&call.block()].iter().map(place).collect());
+            saved.insert(call, live[&call.block()].iter().map(assign_offset).collect());
             frame = end.max(frame);
         }
         Ok(Self {
@@ -99,13 +102,13 @@ impl<'m> Routine<'m> {
     }
 }
 
-/// Only a function on a cycle gets here with either fault.
+/// Rejects what a routine cannot contain. Only a recursive function can get here with either.
 fn refuse_unsupported<'m>(
     function: Value<'m>,
     instructions: &[Value<'m>],
     calls: &[Value<'m>],
 ) -> Result<()> {
-    // A barrier that is checked is also made to work wherever it stands.
+    // A checked barrier is lowered so that it works under any control flow.
     let unchecked = |&&call: &&Value<'m>| {
         call_graph::is_collective(call) && Builtin::called_by(call) != Some(Builtin::CheckedBarrier)
     };
@@ -136,7 +139,7 @@ fn lifetime_marks(variable: Value<'_>) -> Vec<Value<'_>> {
 }
 
 /// Whether one of `calls` may come between the start and the end of the variable's lifetime.
-fn is_in_use_at<'m>(variable: Value<'m>, calls: &[Value<'m>]) -> bool {
+fn is_live_at<'m>(variable: Value<'m>, calls: &[Value<'m>]) -> bool {
     let (mut pending, ends): (Vec<_>, Vec<_>) =
         lifetime_marks(variable).into_iter().partition(|m| m.calls_prefix("llvm.lifetime.start"));
     if pending.is_empty() || calls.is_empty() {
@@ -167,7 +170,7 @@ pub(super) fn split_after(call: Value<'_>) {
 fn make_slots<'m>(function: Value<'m>, calls: &[Value<'m>]) -> (Vec<Value<'m>>, Vec<Value<'m>>) {
     let variables: HashSet<_> = allocas(function).into_iter().collect();
     calls.iter().copied().for_each(split_after);
-    gather_variables(function);
+    hoist_allocas(function);
     demote::run(function);
     // Again, so that a result is put in its slot after the other slots are restored.
     calls.iter().copied().for_each(split_after);
@@ -185,15 +188,15 @@ fn make_slots<'m>(function: Value<'m>, calls: &[Value<'m>]) -> (Vec<Value<'m>>, 
     )
 }
 
-/// Moves to the start of the function any `alloca` that a split has left behind.
-pub(super) fn gather_variables(function: Value<'_>) {
+/// Hoists to the entry block any `alloca` that splitting a block has moved out of it.
+pub(super) fn hoist_allocas(function: Value<'_>) {
     let entry = function.entry_block();
     for variable in allocas(function).into_iter().filter(|variable| variable.block() != entry) {
         Builder::at_start(entry).take(variable);
     }
 }
 
-/// The blocks after which `slot` may be read before it is written.
+/// The blocks at whose end `slot` is live.
 fn live_out(slot: Value<'_>) -> Vec<Block<'_>> {
     let (stores, loads): (Vec<_>, Vec<_>) =
         slot.users().into_iter().partition(|user| user.opcode() == Opcode::Store);

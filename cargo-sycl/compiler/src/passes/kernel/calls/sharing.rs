@@ -1,12 +1,13 @@
-//! Chooses the functions that are not inlined: one on each cycle, and those too large to copy.
+//! The inlining heuristic. Chooses the functions that stay shared instead of being inlined: one on
+//! each cycle of the call graph, and those too large to duplicate.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::analysis::call_graph::{self, CallGraph};
 use crate::llvm::Value;
 
-/// How many instructions the copies of one function may add. A user's function that is called by name
-/// has been inlined before this pass, whatever its size.
+/// How many instructions inlining one function may add in total. A user's function that is called
+/// directly has been inlined before this pass, whatever its size.
 const GROWTH: usize = 250;
 
 /// About how many instructions a call of a routine takes. No smaller function is worth sharing.
@@ -18,13 +19,13 @@ pub(super) fn run(graph: &CallGraph<'_>) {
     for &caller in graph.roots().iter().chain(&callees) {
         graph.targets(caller).iter().for_each(|&callee| *calls.entry(callee).or_default() += 1);
     }
-    // For each function that is settled, how many instructions a call of it becomes.
+    // For each function that is decided, the cost of a call of it in instructions.
     let mut costs = HashMap::new();
     let mut on_cycle = HashSet::new();
     for &function in callees.iter().rev() {
         let mut size = function.instructions().len();
         for &callee in graph.targets(function) {
-            // Callees are settled first, so one that is not closes a cycle.
+            // Callees are decided first, so an undecided one is the target of a back edge.
             size += costs.get(&callee).copied().unwrap_or_else(|| {
                 on_cycle.insert(callee);
                 CALL
@@ -40,7 +41,7 @@ pub(super) fn run(graph: &CallGraph<'_>) {
 }
 
 fn may_share<'m>(function: Value<'m>, graph: &CallGraph<'m>) -> bool {
-    let beneath = graph.reached_by(graph.calls(function));
+    let reachable = graph.reached_by(graph.calls(function));
     !super::routine::copies_an_argument(function)
-        && !beneath.into_iter().chain([function]).any(call_graph::has_collective)
+        && !reachable.into_iter().chain([function]).any(call_graph::has_collective)
 }

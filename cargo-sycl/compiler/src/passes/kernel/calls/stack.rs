@@ -1,4 +1,5 @@
-//! Sizes the stack of some routines: the deepest chain of frames, with each cycle taken so many times.
+//! Computes the stack size that routines need: the deepest chain of frames in the call graph, with
+//! each strongly connected component (SCC) counted up to the recursion depth.
 
 use std::collections::HashMap;
 
@@ -13,15 +14,15 @@ const DEFAULT_BYTES: u64 = 4096;
 /// Half of what CUDA allows a thread.
 pub(super) const MAX_BYTES: u64 = 256 << 10;
 
-/// What a routine needs of the stack.
+/// The stack usage of a routine.
 #[derive(Clone, Copy)]
-pub(super) struct Demand {
+pub(super) struct Usage {
     pub(super) frame: u64,
-    /// How many activations there is room for at least, if it is on a cycle.
+    /// If it is recursive, the least number of activations that there is room for.
     pub(super) depth: Option<u64>,
-    /// The bytes for the calls that leave its cycle.
+    /// The bytes for the calls that leave its SCC.
     pub(super) below: u64,
-    /// More than that of any routine that it leads to outside its cycle.
+    /// The height of its SCC in the call graph: greater than that of any callee outside the SCC.
     pub(super) height: usize,
     /// The bytes from the start of its first frame.
     total: u64,
@@ -31,11 +32,11 @@ pub(super) struct Stack<'m> {
     /// Every frame is a multiple of this.
     pub(super) alignment: u32,
     pub(super) bytes: u64,
-    pub(super) demands: HashMap<Value<'m>, Demand>,
+    pub(super) usages: HashMap<Value<'m>, Usage>,
 }
 
 impl<'m> Stack<'m> {
-    /// `functions` holds all that they call, callers first.
+    /// `functions` includes all their transitive callees, callers first.
     pub(super) fn of(
         functions: &[Value<'m>],
         graph: &CallGraph<'m>,
@@ -44,29 +45,28 @@ impl<'m> Stack<'m> {
     ) -> Self {
         let alignment = functions.iter().map(|f| routines[f].alignment).max().unwrap_or(1);
         let frame = |function| routines[&function].frame.next_multiple_of(alignment.into());
-        let mut demands = HashMap::<_, Demand>::new();
+        let mut usages = HashMap::<_, Usage>::new();
         for (position, &first) in functions.iter().enumerate().rev() {
-            let together = |other| graph.reaches(first, other) && graph.reaches(other, first);
-            // By a cycle's first member, all that the cycle calls has been seen.
-            if functions[..position].iter().copied().any(together) {
+            let in_same_scc = |other| graph.reaches(first, other) && graph.reaches(other, first);
+            // Handle an SCC at its first member, by when all its callees are done.
+            if functions[..position].iter().copied().any(in_same_scc) {
                 continue;
             }
             let mut members = functions[position..].to_vec();
-            members.retain(|&other| other == first || together(other));
+            members.retain(|&other| other == first || in_same_scc(other));
             let callees = members.iter().flat_map(|&member| graph.targets(member));
-            let callees: Vec<_> = callees.filter_map(|callee| demands.get(callee)).collect();
+            let callees: Vec<_> = callees.filter_map(|callee| usages.get(callee)).collect();
             let below = callees.iter().map(|callee| callee.total).max().unwrap_or(0);
             let height = callees.iter().map(|callee| callee.height + 1).max().unwrap_or(0);
             let largest = members.iter().copied().map(frame).max().unwrap_or(0);
-            let depth = together(first)
+            let depth = in_same_scc(first)
                 .then(|| requested_depth.unwrap_or(DEFAULT_DEPTH.max(DEFAULT_BYTES / largest)));
             let total = largest.saturating_mul(depth.unwrap_or(1)).saturating_add(below);
             for member in members {
-                demands
-                    .insert(member, Demand { frame: frame(member), depth, below, height, total });
+                usages.insert(member, Usage { frame: frame(member), depth, below, height, total });
             }
         }
-        let bytes = demands.values().map(|demand| demand.total).max().unwrap_or(0);
-        Self { alignment, bytes, demands }
+        let bytes = usages.values().map(|usage| usage.total).max().unwrap_or(0);
+        Self { alignment, bytes, usages }
     }
 }

@@ -1,4 +1,4 @@
-//! Flattened kernels are run on this machine, and must compute what their calls did.
+//! Runs flattened kernels in the JIT, and checks that they compute what the original calls did.
 
 use sycl_abi::failure::Piece;
 

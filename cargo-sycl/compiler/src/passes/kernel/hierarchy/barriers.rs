@@ -1,4 +1,5 @@
-//! Puts a barrier wherever one work-item may depend on what another did since the last.
+//! Inserts a barrier wherever there may be a memory dependence between work-items since the
+//! previous barrier, by forward data-flow analysis.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::{BitOr, BitOrAssign};
@@ -7,7 +8,7 @@ use crate::analysis::cfg::Cfg;
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Builder, Module, Value};
 
-/// A set of the two memories that work-items share.
+/// A subset of the two address spaces that work-items share.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Memory(u8);
 
@@ -17,7 +18,7 @@ impl Memory {
     pub(super) const GLOBAL: Self = Self(2);
     pub(super) const ANY: Self = Self(3);
 
-    pub(super) fn meets(self, other: Self) -> bool {
+    pub(super) fn intersects(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
 }
@@ -42,11 +43,11 @@ impl Accesses {
     }
 
     fn conflicts(self, other: Self) -> bool {
-        self.writes.meets(other.reads | other.writes) || self.reads.meets(other.writes)
+        self.writes.intersects(other.reads | other.writes) || self.reads.intersects(other.writes)
     }
 }
 
-/// What some code does to shared memory.
+/// The shared memory that some code reads and writes, in all work-items and in the leader only.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Effects {
     all: Accesses,
@@ -74,7 +75,7 @@ impl BitOrAssign for Effects {
     }
 }
 
-/// Every item reaches each key of `effects` together.
+/// Needs each key of `effects` to be under uniform control flow.
 pub(super) fn run<'m>(module: &'m Module, effects: &HashMap<Value<'m>, Effects>) {
     let cfg = Cfg::of(builtin::kernel(module));
     let events: Vec<Vec<_>> = (cfg.blocks.iter())
@@ -86,7 +87,7 @@ pub(super) fn run<'m>(module: &'m Module, effects: &HashMap<Value<'m>, Effects>)
                 .collect()
         })
         .collect();
-    // What may have been done since the last barrier, on entry to each block.
+    // The accesses that may have happened since the last barrier, on entry to each block.
     let mut pending = vec![Effects::default(); cfg.blocks.len()];
     let mut barriers = HashSet::new();
     let mut changed = true;

@@ -1,7 +1,8 @@
-//! Has the leader alone do group scope's formatting.
+//! Moves formatting in group scope into an item loop that only the leader runs.
 //!
-//! `core::fmt` follows pointers of unknown origin, so in group scope nearly each of its accesses would need
-//! a barrier, and none of it could be interpreted. As an item loop it needs two.
+//! `core::fmt` dereferences pointers of unknown origin, so in group scope nearly every access in it
+//! would need a barrier, and none of it could be interpreted. As an item loop it needs two
+//! barriers.
 
 use super::leader::is_leader;
 use crate::ir::builtin::{self, Builtin};
@@ -14,7 +15,8 @@ const WORD: u32 = 8;
 /// Needs item loops and formatting still to be calls.
 pub(crate) fn run(module: &Module) {
     let kernel = builtin::kernel(module);
-    // An item loop in another function may be one that a `Display` runs, and those do not nest.
+    // An item loop in another function may be called from a `Display` implementation, and item
+    // loops do not nest.
     let is_in_kernel = |call: Value<'_>| call.block().function() == kernel;
     if !Builtin::EnterGroupScope.is_called_in(module)
         || !Builtin::ItemLoop.calls(module).into_iter().all(is_in_kernel)

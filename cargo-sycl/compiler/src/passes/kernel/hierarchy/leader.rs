@@ -1,4 +1,5 @@
-//! Has one work-item do group scope's side effects, and tell the others what it read.
+//! Predicates the side effects of group scope on one work-item, the leader, and broadcasts the
+//! values that it reads.
 
 use std::collections::HashMap;
 
@@ -9,12 +10,12 @@ use crate::ir::builtin::Builtin;
 use crate::ir::local_memory::Layout;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value};
 
-/// Needs the shared variables in work-group memory. Returns the instructions before which a barrier may
-/// stand, each with what is done to shared memory from there to the next.
+/// Needs the shared variables in work-group memory. Returns the candidate positions for barriers,
+/// each with the accesses of shared memory from there to the next.
 pub(super) fn run<'m>(scopes: &Scopes<'m>, layout: &mut Layout) -> HashMap<Value<'m>, Effects> {
     let mut effects = HashMap::<_, Effects>::new();
-    let mut mailboxes = HashMap::new();
-    // Origins are read first, since what the leader sends on is a load of unknown origin afterwards.
+    let mut broadcast_slots = HashMap::new();
+    // Find the origins first, since a broadcast value becomes a load of unknown origin.
     let accesses: Vec<_> =
         scopes.instructions.iter().map(|&(i, scope)| (i, scope, shared_memory(i))).collect();
     for (instruction, scope, (reads, writes)) in accesses {
@@ -22,21 +23,21 @@ pub(super) fn run<'m>(scopes: &Scopes<'m>, layout: &mut Layout) -> HashMap<Value
             *effects.entry(start).or_default() |= Effects::by_all(reads, writes);
         } else if instruction.opcode() == Opcode::Fence {
             effects.insert(instruction, Effects::by_leader(reads, writes));
-        } else if writes == Memory::NONE && !reads.meets(Memory::GLOBAL) {
-            // Behind a barrier, every item reads the same from work-group memory.
+        } else if writes == Memory::NONE && !reads.intersects(Memory::GLOBAL) {
+            // After a barrier, every work-item reads the same value from work-group memory.
             effects.insert(instruction, Effects::by_all(reads, writes));
         } else {
             let mut done = Effects::by_leader(reads, writes);
             let rest = instruction.next().expect("a terminator accesses no memory");
             if instruction.is_used() {
                 let (module, ty) = (instruction.module(), instruction.ty());
-                let mailbox = *mailboxes
+                let broadcast_slot = *broadcast_slots
                     .entry(ty.size())
                     .or_insert_with(|| layout.reserve(module, ty.size(), 8));
                 let builder = Builder::before(rest);
-                let received = builder.load(ty, mailbox, 8);
+                let received = builder.load(ty, broadcast_slot, 8);
                 instruction.replace_uses(received);
-                Builder::before(received).store(instruction, mailbox, 8);
+                Builder::before(received).store(instruction, broadcast_slot, 8);
                 done |= Effects::by_leader(Memory::NONE, Memory::LOCAL);
                 effects.insert(received, Effects::by_all(Memory::LOCAL, Memory::NONE));
                 effects.insert(only_in_leader(instruction, received), done);
@@ -48,7 +49,7 @@ pub(super) fn run<'m>(scopes: &Scopes<'m>, layout: &mut Layout) -> HashMap<Value
     effects
 }
 
-/// What `instruction` may read and write of the memory that work-items share and can change.
+/// The mutable shared memory that `instruction` may read, and that it may write.
 fn shared_memory(instruction: Value<'_>) -> (Memory, Memory) {
     if instruction.opcode() == Opcode::Fence {
         return (Memory::ANY, Memory::ANY);
@@ -65,7 +66,8 @@ fn shared_memory(instruction: Value<'_>) -> (Memory, Memory) {
     (memory(access.read), memory(access.written))
 }
 
-/// Skips the instructions from `first` up to `rest` in all but the leader. Returns the branch that does.
+/// Makes the instructions from `first` up to `rest` conditional on being the leader. Returns the
+/// new branch.
 fn only_in_leader<'m>(first: Value<'m>, rest: Value<'m>) -> Value<'m> {
     let [before, guarded] = [first, rest].map(|it| it.start_block().block());
 

@@ -1,14 +1,16 @@
-//! Turns a hierarchical kernel into one that every work-item runs from start to end.
+//! Lowers a hierarchical kernel to SPMD form, in which every work-item runs it from start to end.
 //!
-//! Every item runs group scope's pure code, so all have the same values and reach the same barriers. One
-//! item, the leader, does its side effects and tells the others what it read. What is left to choose is
-//! where group scope's variables live:
+//! Every work-item redundantly runs the pure code of group scope, so all have the same values and
+//! reach the same barriers. One, the leader, performs its side effects and broadcasts what it
+//! reads. The variables of group scope are placed in one of two ways:
 //!
-//! - In the *fast form* they are each item's own, in registers where SROA can put them, and only the
-//!   local arrays are shared. That is right if no item loop writes one, which [`scopes`] tests.
-//! - In the *general form* every variable that is still in memory while the item loops are calls is shared.
+//! - In the *fast form* each work-item has its own copy, which SROA can promote, and only the local
+//!   arrays are shared. That is correct if no item loop writes one, which [`scopes`] checks.
+//! - In the *general form* every variable that is still an `alloca` before the item loops are
+//!   inlined moves to work-group memory.
 //!
-//! Leaves one function, with plain barriers where a dependence needs them, and no hierarchical builtin.
+//! Leaves one function, with plain barriers where a dependence needs them, and no hierarchical
+//! builtin.
 
 mod barriers;
 pub(crate) mod formatting;
@@ -16,14 +18,13 @@ mod leader;
 mod private;
 mod scopes;
 
+use self::scopes::Scopes;
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::local_memory::Layout;
 use crate::llvm::{Builder, Module, Opcode, Value};
 use crate::transform::inline;
-
-use self::scopes::Scopes;
 
 /// Returns the work-group memory that group scope takes. Any other kernel is left as it is.
 pub(crate) fn run(module: &mut Module) -> Result<Layout> {
@@ -77,7 +78,7 @@ fn inline_item_loops(module: &mut Module) -> Result<()> {
         Builtin::LeaveItemScope.call(&builder, &[]);
         item_loop.erase();
     }
-    // Nothing that moves code or forwards stores: the markers seem to touch no variable.
+    // No pass that moves code or forwards stores may run: to LLVM, the markers access no `alloca`.
     Ok(module
         .run("always-inline,globaldce,function(sroa<preserve-cfg>,instsimplify,adce)", None)?)
 }

@@ -1,7 +1,7 @@
-//! Gives each private variable a place on every work-item's stack.
+//! Allocates the private variables of a hierarchical kernel on every work-item's stack.
 //!
-//! A call that is in a loop, and whose result may outlive the iteration, needs a place for each result
-//! that is live. It gets a pool. Every place has a byte before it that says whether it is taken; where
+//! An allocation in a loop whose result may outlive the iteration needs a slot for each live
+//! result, so it gets a pool of slots. The byte before each slot says whether it is in use. Where
 //! there is no pool, nothing reads that byte and SROA drops it.
 
 use std::collections::HashSet;
@@ -14,20 +14,20 @@ use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Value};
 
-/// What stands for a private variable in group scope.
+/// How group scope refers to a private variable.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Handles {
     /// No handle is stored, so each item has its own, which can be the variable's address.
     Addresses,
-    /// Items may read the leader's handles, and on some devices each item's stack is at another
-    /// address. So all pools are one variable, and a handle is an offset in it.
+    /// Work-items may read the leader's handles, and on some devices each one's stack is at a
+    /// different address. So all pools are in one `alloca`, and a handle is an offset in it.
     Offsets,
 }
 
-/// The places of one call's results.
+/// The slots for the results of one allocating call.
 struct Pool<'m> {
     call: Value<'m>,
-    places: u64,
+    slots: u64,
     align: u64,
     stride: u64,
 }
@@ -40,27 +40,28 @@ impl<'m> Pool<'m> {
         let repeats = cfg
             .number(call.block())
             .is_some_and(|block| cfg.reachable_after(block, |_| false)[block]);
-        let places = if repeats && may_outlive_iteration(call) { PRIVATE_SLOTS as u64 } else { 1 };
-        Ok(Self { call, places, align, stride: (align + size).next_multiple_of(align) })
+        let slots = if repeats && may_outlive_iteration(call) { PRIVATE_SLOTS as u64 } else { 1 };
+        Ok(Self { call, slots, align, stride: (align + size).next_multiple_of(align) })
     }
 
-    /// Has the call take a place, if the pool starts at the offset `first` in `memory`.
-    fn place(&self, memory: Value<'m>, first: u64, handles: Handles) {
+    /// Replaces the call with code that takes a free slot. The pool starts at the offset `first` in
+    /// `memory`.
+    fn allocate(&self, memory: Value<'m>, first: u64, handles: Handles) {
         let (module, builder) = (memory.module(), Builder::before(self.call));
         let handle = |start| match handles {
             Handles::Addresses => builder.offset(memory, start),
             Handles::Offsets => builder.cast(Opcode::IntToPtr, module.u64(start), self.call.ty()),
         };
-        if self.places == 1 {
+        if self.slots == 1 {
             return self.call.replace(handle(first + self.align));
         }
         let (byte, entry) = (module.int(8), Builder::after(memory));
         let (mut chosen, mut found) = (self.call.ty().zero(), module.bool(false));
-        for start in (0..self.places).map(|place| first + place * self.stride + self.align) {
+        for start in (0..self.slots).map(|slot| first + slot * self.stride + self.align) {
             entry.store(byte.zero(), entry.offset(memory, start - 1), 1);
             let flag = builder.offset(memory, start - 1);
             let taken = builder.load(byte, flag, 1);
-            // The first place that is free becomes taken, and any before it are already.
+            // Marks the first free slot as taken. All those before it are taken already.
             builder.store(builder.select(found, taken, byte.constant(1u8)), flag, 1);
             let free = builder.compare(IntPredicate::Eq, taken, byte.zero());
             chosen = builder.select(found, chosen, builder.select(free, handle(start), chosen));
@@ -77,7 +78,7 @@ pub(super) fn run(module: &Module) -> Result<()> {
     let handles = if is_stored(calls.clone()) { Handles::Offsets } else { Handles::Addresses };
     let pools = calls.into_iter().map(|call| Pool::of(call, &cfg)).collect::<Result<Vec<_>>>()?;
     let align = pools.iter().map(|pool| pool.align).max().unwrap_or(1);
-    let bytes = |pool: &Pool<'_>| (pool.places * pool.stride).next_multiple_of(align);
+    let bytes = |pool: &Pool<'_>| (pool.slots * pool.stride).next_multiple_of(align);
     let variable = |bytes, align| {
         Builder::at_start(kernel.entry_block()).alloca(module.int(8).array(bytes), align as u32)
     };
@@ -87,8 +88,8 @@ pub(super) fn run(module: &Module) -> Result<()> {
     let mut first = 0;
     for pool in &pools {
         match common {
-            Some(common) => pool.place(common, first, handles),
-            None => pool.place(variable(pool.places * pool.stride, pool.align), 0, handles),
+            Some(common) => pool.allocate(common, first, handles),
+            None => pool.allocate(variable(pool.slots * pool.stride, pool.align), 0, handles),
         }
         first += bytes(pool);
     }
@@ -107,7 +108,7 @@ pub(super) fn run(module: &Module) -> Result<()> {
     Ok(())
 }
 
-/// Whether one of `handles`, or anything made from one, is written to memory.
+/// Whether one of `handles`, or anything derived from one, is stored to memory.
 fn is_stored(mut handles: Vec<Value<'_>>) -> bool {
     let mut seen = HashSet::new();
     while let Some(handle) = handles.pop() {

@@ -1,4 +1,5 @@
-//! Which scope each instruction is in, and whether group scope's variables may be each item's own.
+//! Finds the scope, group or item, of each instruction, and whether each work-item may have its own
+//! copy of group scope's variables.
 
 use std::collections::{HashMap, HashSet};
 
@@ -41,8 +42,8 @@ impl<'m> Scopes<'m> {
     }
 }
 
-/// Whether an item loop, before it is inlined, loads or stores atomically what may be a group-scope
-/// variable. SROA would give each item a copy of it, and leave no trace of that.
+/// Whether an item loop, before it is inlined, atomically loads or stores what may be a group-scope
+/// variable. SROA would promote it to a copy for each work-item, and leave no sign of the access.
 pub(super) fn may_promote_atomics(module: &Module) -> bool {
     let bodies =
         module.definitions().into_iter().filter(|&function| function != builtin::kernel(module));
@@ -58,7 +59,8 @@ pub(super) fn may_promote_atomics(module: &Module) -> bool {
     })
 }
 
-/// The variables that must be in work-group memory in the fast form, or `None` if that would be wrong.
+/// The variables that must be in work-group memory in the fast form, or `None` if that form would
+/// be incorrect.
 pub(super) fn shared_in_fast_form<'m>(scopes: &Scopes<'m>) -> Option<Vec<Value<'m>>> {
     let scope_of: HashMap<_, _> = scopes.instructions.iter().copied().collect();
     let (mut shared, mut first_use) = (Vec::new(), HashMap::new());
@@ -68,7 +70,8 @@ pub(super) fn shared_in_fast_form<'m>(scopes: &Scopes<'m>) -> Option<Vec<Value<'
             continue;
         }
         for operand in instruction.operands() {
-            // A value that leaves its item loop was a group-scope variable that the loop writes.
+            // A value that is live out of its item loop was a group-scope variable that the loop
+            // writes.
             if scope_of
                 .get(&operand)
                 .is_some_and(|&defined| defined != Scope::Group && defined != scope)
@@ -94,7 +97,7 @@ pub(super) fn shared_in_fast_form<'m>(scopes: &Scopes<'m>) -> Option<Vec<Value<'
     let replicated = |origin: &Origin<'m>| matches!(origin, Origin::Stack(variable) if in_group_scope.contains(variable));
     let unknown = |origin: &Origin<'m>| matches!(origin, Origin::Loaded(_) | Origin::Unknown);
     let keeps_copies_equal = |&(instruction, scope): &(Value<'m>, Scope<'m>)| {
-        // Through memory, the address of the leader's copy could reach the other items.
+        // If it is stored, the address of the leader's copy could escape to the other work-items.
         if scope == Scope::Group
             && instruction.opcode() == Opcode::Store
             && origins(instruction.operand(0)).iter().any(replicated)
@@ -104,10 +107,10 @@ pub(super) fn shared_in_fast_form<'m>(scopes: &Scopes<'m>) -> Option<Vec<Value<'
         let access = Access::of(instruction);
         let targets = access.written.map(origins).unwrap_or_default();
         // Other groups may write a buffer while this one's items copy from it.
-        let steady = |origin: &Origin<'m>| *origin != Origin::Buffer && !unknown(origin);
+        let is_stable = |origin: &Origin<'m>| *origin != Origin::Buffer && !unknown(origin);
         let by_all = scope == Scope::Group
             && targets.iter().all(replicated)
-            && access.read.is_none_or(|from| origins(from).iter().all(steady));
+            && access.read.is_none_or(|from| origins(from).iter().all(is_stable));
         by_all || !targets.iter().any(|target| replicated(target) || unknown(target))
     };
     (in_group_scope.is_empty() || scopes.instructions.iter().all(keeps_copies_equal))

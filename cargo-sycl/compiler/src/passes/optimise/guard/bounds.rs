@@ -1,11 +1,12 @@
-//! Finds the step that bounds a value where certain facts hold.
+//! Symbolic range analysis: builds the guard step that computes a value's interval, given the
+//! branch conditions that are known to hold.
 
 use std::collections::HashMap;
 
 use sycl_abi::guard::{Operation, Relation, Step, StepId};
 
-use super::facts::{self, Fact, Facts};
-use super::steps::{Claim, Spread, Steps, unsigned_max};
+use super::facts::{self, DominatingFacts, Fact};
+use super::steps::{Claim, RangeKind, Steps, unsigned_max};
 use crate::analysis::cfg::Cfg;
 use crate::analysis::origin::argument_offset;
 use crate::ir::builtin::Builtin;
@@ -16,9 +17,9 @@ const FUEL: u32 = 1000;
 
 pub(super) struct Bounds<'c, 'm> {
     pub(super) cfg: &'c Cfg<'m>,
-    pub(super) facts: Facts<'c, 'm>,
+    pub(super) facts: DominatingFacts<'c, 'm>,
     pub(super) steps: Steps,
-    /// What is assumed of the phis whose edges are being visited.
+    /// The inductive hypothesis for each phi whose incoming values are being visited.
     pub(super) assumed: HashMap<Value<'m>, StepId>,
     phis: HashMap<Value<'m>, StepId>,
     fuel: u32,
@@ -27,10 +28,17 @@ pub(super) struct Bounds<'c, 'm> {
 impl<'c, 'm> Bounds<'c, 'm> {
     pub(super) fn new(cfg: &'c Cfg<'m>, fails: &'c [bool]) -> Self {
         let (assumed, phis) = Default::default();
-        Self { cfg, facts: Facts::new(cfg, fails), steps: Steps::default(), assumed, phis, fuel: 0 }
+        Self {
+            cfg,
+            facts: DominatingFacts::new(cfg, fails),
+            steps: Steps::default(),
+            assumed,
+            phis,
+            fuel: 0,
+        }
     }
 
-    /// The claims that make `condition` always be `truth` in `block`, if they are worth making.
+    /// The claims that imply `condition == truth` in `block`, if they are likely to hold.
     pub(super) fn claim(
         &mut self,
         condition: Value<'m>,
@@ -44,13 +52,14 @@ impl<'c, 'm> Bounds<'c, 'm> {
         let known = self.facts.in_block(block);
         let mut claim = |fact: Fact<'m>| {
             let [left, right] = [fact.left, fact.right].map(|side| {
-                // An index with a long history must not leave its limit unknown.
+                // Each side gets its own fuel, so that a complex index does not leave its limit
+                // unbounded.
                 self.fuel = FUEL;
                 let id = self.of(side, &known);
                 if fact.signed { self.steps.signed(id, bits(side)) } else { Some(id) }
             });
-            let [a, b] = [left?, right?].map(|id| self.steps.spread(id));
-            (a.min(b) == Spread::Single && a.max(b) <= Spread::Bounded).then_some((
+            let [a, b] = [left?, right?].map(|id| self.steps.range_kind(id));
+            (a.min(b) == RangeKind::Uniform && a.max(b) <= RangeKind::Bounded).then_some((
                 left?,
                 fact.relation,
                 right?,
@@ -59,14 +68,14 @@ impl<'c, 'm> Bounds<'c, 'm> {
         wanted.into_iter().map(&mut claim).collect()
     }
 
-    /// Holds `value` where `user` runs, if there is room for its steps.
+    /// A step that bounds `value` at `user`, if there is room for more steps.
     pub(super) fn at(&mut self, value: Value<'m>, user: Value<'m>) -> Option<StepId> {
         let block = self.cfg.number(user.block()).filter(|_| self.steps.has_room())?;
         self.fuel = FUEL;
         Some(self.of(value, &self.facts.in_block(block)))
     }
 
-    /// Holds `value`, an integer of at most 64 bits, wherever `known` is true.
+    /// A step that bounds `value`, an integer of at most 64 bits, wherever the facts `known` hold.
     pub(super) fn of(&mut self, value: Value<'m>, known: &[Fact<'m>]) -> StepId {
         if let Some(constant) = value.as_u64() {
             return self.steps.constant(constant);
@@ -99,8 +108,8 @@ impl<'c, 'm> Bounds<'c, 'm> {
         } else {
             (fact.relation, self.of(fact.right, earlier))
         };
-        let (own, other) = (self.steps.spread(id), self.steps.spread(limit));
-        if other == Spread::Unbounded || (own == Spread::Single && other != own) {
+        let (own, other) = (self.steps.range_kind(id), self.steps.range_kind(limit));
+        if other == RangeKind::Unbounded || (own == RangeKind::Uniform && other != own) {
             return None;
         }
         let (id, limit) = match fact.signed {
@@ -134,7 +143,8 @@ impl<'c, 'm> Bounds<'c, 'm> {
             Opcode::URem => Operation::Remainder,
             Opcode::Shl => Operation::ShiftLeft,
             Opcode::LShr => Operation::ShiftRight,
-            // Of a buffer's address only the low byte then decides, which most buffers share.
+            // An alignment test then depends only on the low byte of a buffer's address, which most
+            // buffers share.
             Opcode::And
                 if let (Some(offset), Some(mask @ ..256)) =
                     (argument_offset(value.operand(0)), value.operand(1).as_u64()) =>
@@ -153,7 +163,7 @@ impl<'c, 'm> Bounds<'c, 'm> {
             }
             Opcode::Trunc => {
                 let (whole, mask) = (operand(self, 0)?, self.steps.constant(unsigned_max(width)));
-                let narrows = self.steps.spread(whole) != Spread::Unbounded;
+                let narrows = self.steps.range_kind(whole) != RangeKind::Unbounded;
                 return narrows.then(|| self.steps.binary(Operation::And, 64, whole, mask));
             }
             Opcode::Load if width.is_multiple_of(8) => {
@@ -225,14 +235,16 @@ impl<'c, 'm> Bounds<'c, 'm> {
             let any = self.steps.any(bits(phi));
             self.of_edges(phi, any)
         })?;
-        // What rests on an assumption about another phi is not true without that one's conditions.
+        // Do not cache a bound that rests on another phi's hypothesis: it is false without that
+        // one's conditions.
         if self.assumed.is_empty() {
             self.phis.insert(phi, id);
         }
         Some(id)
     }
 
-    /// Holds the values on all edges into `phi`, if `assumed` holds the phi itself.
+    /// A step that bounds all incoming values of `phi`, on the hypothesis that `assumed` bounds the
+    /// phi itself.
     pub(super) fn of_edges(&mut self, phi: Value<'m>, assumed: StepId) -> Option<StepId> {
         let block = self.cfg.number(phi.block())?;
         self.assumed.insert(phi, assumed);

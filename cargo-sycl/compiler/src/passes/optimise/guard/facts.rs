@@ -1,4 +1,4 @@
-//! The comparisons that are known to hold in a block, from the branches that lead to it.
+//! Collects the comparisons that are known to hold in each block, from the dominating branches.
 
 use sycl_abi::guard::Relation;
 
@@ -34,7 +34,7 @@ impl<'m> Fact<'m> {
     }
 }
 
-/// Adds to `facts` what follows from `condition` being `truth`. Returns whether they say all of that.
+/// Adds to `facts` what `condition == truth` implies. Returns whether they are equivalent to it.
 pub(super) fn implied<'m>(condition: Value<'m>, truth: bool, facts: &mut Vec<Fact<'m>>) -> bool {
     let operands = if condition.is_instruction() { condition.operands() } else { Vec::new() };
     let is = |value: Value<'_>, truth: bool| value.as_u64() == Some(truth.into());
@@ -70,14 +70,15 @@ pub(super) fn implied<'m>(condition: Value<'m>, truth: bool, facts: &mut Vec<Fac
     }
 }
 
-/// The facts of every block. Checks add none: what they would say is what is to be proved.
-pub(super) struct Facts<'c, 'm> {
+/// The facts of every block. Checks contribute none, since their conditions are what is to be
+/// proved.
+pub(super) struct DominatingFacts<'c, 'm> {
     cfg: &'c Cfg<'m>,
     fails: &'c [bool],
     in_block: Vec<Vec<Fact<'m>>>,
 }
 
-impl<'c, 'm> Facts<'c, 'm> {
+impl<'c, 'm> DominatingFacts<'c, 'm> {
     pub(super) fn new(cfg: &'c Cfg<'m>, fails: &'c [bool]) -> Self {
         let mut facts = Self { cfg, fails, in_block: Vec::new() };
         for block in 0..cfg.blocks.len() {

@@ -1,18 +1,18 @@
-//! Bounds the counters of loops, which an interval for each edge alone cannot.
+//! Bounds the induction variables of loops, which a union of the incoming intervals cannot.
 
 use sycl_abi::guard::{Operation, Relation, Step, StepId};
 
 use super::bounds::{Bounds, bits};
 use super::facts::Fact;
-use super::steps::{Spread, unsigned_max};
+use super::steps::{RangeKind, unsigned_max};
 use crate::llvm::{Opcode, Value};
 
 /// A phi that starts at one value, and has one operation applied to it on its one back edge.
 #[derive(Clone, Copy)]
-struct Counter<'m> {
+struct InductionVariable<'m> {
     start: Value<'m>,
     opcode: Opcode,
-    /// The second operand, which does not change in the loop.
+    /// The second operand, which is loop-invariant.
     step: Value<'m>,
     header: usize,
     entry: usize,
@@ -20,7 +20,7 @@ struct Counter<'m> {
 }
 
 impl<'m> Bounds<'_, 'm> {
-    fn counter(&self, phi: Value<'m>) -> Option<Counter<'m>> {
+    fn counter(&self, phi: Value<'m>) -> Option<InductionVariable<'m>> {
         let header = self.cfg.number(phi.block())?;
         let edges: Option<Vec<_>> =
             phi.incoming().into_iter().map(|(v, b)| Some((v, self.cfg.number(b)?))).collect();
@@ -37,7 +37,7 @@ impl<'m> Bounds<'_, 'm> {
             _ => return None,
         };
         let natural = entry < header && self.cfg.dominates(header, latch);
-        (natural && self.is_invariant(step, header)).then_some(Counter {
+        (natural && self.is_invariant(step, header)).then_some(InductionVariable {
             start,
             opcode: next.opcode(),
             step,
@@ -47,13 +47,13 @@ impl<'m> Bounds<'_, 'm> {
         })
     }
 
-    fn start_and_step(&mut self, counter: Counter<'m>) -> [StepId; 2] {
+    fn start_and_step(&mut self, counter: InductionVariable<'m>) -> [StepId; 2] {
         let known = self.facts.on_edge(counter.entry, counter.header);
         [counter.start, counter.step].map(|value| self.of(value, &known))
     }
 
-    /// Holds a counter that moves one way. The proof is by induction: assuming that it has not passed its
-    /// start or wrapped, the conditions say that its next value does not either.
+    /// Bounds a monotonic induction variable. The proof is by induction: assuming that it has not
+    /// passed its start or wrapped, the conditions say that its next value does not either.
     pub(super) fn of_induction(&mut self, phi: Value<'m>) -> Option<StepId> {
         let (counter, width) = (self.counter(phi)?, bits(phi));
         let [start, step] = self.start_and_step(counter);
@@ -68,9 +68,10 @@ impl<'m> Bounds<'_, 'm> {
             self.assumed.remove(&phi);
             let condition =
                 (last, Relation::GreaterOrEqual, self.steps.constant(decrement.unsigned_abs()));
-            return (last != up_to_start).then(|| self.steps.provided(up_to_start, &[condition]));
+            return (last != up_to_start)
+                .then(|| self.steps.with_conditions(up_to_start, &[condition]));
         }
-        if let Some(id) = self.of_exact_run(phi, counter, [start, step]) {
+        if let Some(id) = self.of_equality_exit(phi, counter, [start, step]) {
             return Some(id);
         }
         // Two values that are not negative have a sum that does not wrap.
@@ -78,17 +79,17 @@ impl<'m> Bounds<'_, 'm> {
         let from_start = self.steps.add(Step::Given(positive, Relation::GreaterOrEqual, start));
         let all = self
             .of_edges(phi, from_start)
-            .filter(|&all| self.steps.spread(all) != Spread::Unbounded)?;
+            .filter(|&all| self.steps.range_kind(all) != RangeKind::Unbounded)?;
         let conditions = [all, step].map(|id| self.steps.not_negative(id, width));
-        Some(self.steps.provided(all, &conditions))
+        Some(self.steps.with_conditions(all, &conditions))
     }
 
-    /// Holds a counter that runs until it equals a limit, as an iterator over an array does. The conditions
-    /// say that it does not step over that.
-    fn of_exact_run(
+    /// Bounds an induction variable whose loop exits when it equals a limit, as with an iterator
+    /// over an array. The conditions say that it does not step over the limit.
+    fn of_equality_exit(
         &mut self,
         phi: Value<'m>,
-        counter: Counter<'m>,
+        counter: InductionVariable<'m>,
         [start, step]: [StepId; 2],
     ) -> Option<StepId> {
         let known = self.facts.on_edge(counter.latch, counter.header);
@@ -97,7 +98,7 @@ impl<'m> Bounds<'_, 'm> {
             fact.relation == Relation::NotEqual && self.is_invariant(fact.right, counter.header)
         })?;
         let limit = self.of(end.right, &self.facts.on_edge(counter.entry, counter.header));
-        if [start, step, limit].iter().any(|&id| self.steps.spread(id) != Spread::Single) {
+        if [start, step, limit].iter().any(|&id| self.steps.range_kind(id) != RangeKind::Uniform) {
             return None;
         }
         let (width, zero) = (bits(phi), self.steps.constant(0));
@@ -109,7 +110,7 @@ impl<'m> Bounds<'_, 'm> {
             (rest, Relation::Equal, zero),
         ];
         let run = self.steps.add(Step::Either(start, limit));
-        Some(self.steps.provided(run, &conditions))
+        Some(self.steps.with_conditions(run, &conditions))
     }
 
     fn is_invariant(&self, value: Value<'m>, header: usize) -> bool {
@@ -117,7 +118,8 @@ impl<'m> Bounds<'_, 'm> {
         !value.is_instruction() || self.cfg.number(value.block()).is_some_and(outside)
     }
 
-    /// Narrows `id`, which holds `phi`, by the fact that it is its start plus a whole number of steps.
+    /// Narrows `id`, which bounds `phi`, using that it equals its start plus a whole number of
+    /// steps.
     pub(super) fn of_counter(
         &mut self,
         phi: Value<'m>,
@@ -125,8 +127,8 @@ impl<'m> Bounds<'_, 'm> {
         known: &[Fact<'m>],
     ) -> Option<StepId> {
         let counter = self.counter(phi).filter(|counter| counter.opcode == Opcode::Add)?;
-        let (width, unbounded) = (bits(phi), self.steps.spread(id) == Spread::Unbounded);
-        let steady = |counter: &Counter<'m>| {
+        let (width, unbounded) = (bits(phi), self.steps.range_kind(id) == RangeKind::Unbounded);
+        let steady = |counter: &InductionVariable<'m>| {
             counter.opcode == Opcode::Add && matches!(counter.step.as_i64(), Some(1.. | -1))
         };
         if self.assumed.contains_key(&phi)
@@ -136,33 +138,38 @@ impl<'m> Bounds<'_, 'm> {
         }
         let [start, step] = self.start_and_step(counter);
         let iterations = if unbounded {
-            // Another counter of the same loop may say how often it has gone round.
+            // Another induction variable of the same loop may give the iteration count.
             let tested = |other: &Value<'m>| known.iter().any(|fact| fact.about(*other).is_some());
             let others = phi
                 .block()
                 .phis()
                 .into_iter()
                 .filter(|other| *other != phi && other.ty() == phi.ty());
-            let (other, clock) = others
+            let (other, reference) = others
                 .filter(tested)
                 .find_map(|other| Some((other, self.counter(other).filter(steady)?)))?;
-            let (first, now) = (self.start_and_step(clock)[0], self.of(other, known));
-            match clock.step.as_i64() {
+            let (first, now) = (self.start_and_step(reference)[0], self.of(other, known));
+            match reference.step.as_i64() {
                 Some(1) => self.steps.binary(Operation::Subtract, width, now, first),
                 Some(-1) => self.steps.binary(Operation::Subtract, width, first, now),
-                _ => self.steps_taken(other, clock, now)?,
+                _ => self.iteration_count(other, reference, now)?,
             }
         } else {
-            self.steps_taken(phi, counter, id)?
+            self.iteration_count(phi, counter, id)?
         };
         let distance = self.steps.binary(Operation::Multiply, width, iterations, step);
         let value = self.steps.binary(Operation::Add, width, start, distance);
         Some(self.steps.add(Step::Given(id, Relation::Equal, value)))
     }
 
-    /// How often a counter that `id` holds has gone up. Dividing finds that only if it never wraps, which
-    /// its induction shows.
-    fn steps_taken(&mut self, phi: Value<'m>, counter: Counter<'m>, id: StepId) -> Option<StepId> {
+    /// The iteration count, from an induction variable that `id` bounds. The division is valid only
+    /// if it never wraps, which its inductive proof shows.
+    fn iteration_count(
+        &mut self,
+        phi: Value<'m>,
+        counter: InductionVariable<'m>,
+        id: StepId,
+    ) -> Option<StepId> {
         let ([start, step], width) = (self.start_and_step(counter), bits(phi));
         let proved = self.of_induction(phi)?;
         let value = self.steps.add(Step::Given(id, Relation::Equal, proved));

@@ -1,10 +1,13 @@
-//! Takes out the checks that the host can prove, at each launch, will pass.
+//! Removes the bounds checks that the host can prove will pass, and builds the guard that proves it
+//! at each launch.
 //!
-//! Needs the kernel in one function, with its loops as rustc wrote them: the test comes first, so it
-//! bounds the counter in the whole body. A *check* is a branch with one side that never returns. It is
-//! claimed if it compares a value that ids, counters and arguments bound with one that is the same for
-//! the whole launch. Leaves a kernel that is right only for launches of which the returned guard holds,
-//! with its indices [narrowed](narrow) to 32 bits.
+//! A *check* is a branch with one successor that never returns. It becomes a *claim* of the guard
+//! if it compares a value that is bounded by ids, induction variables and arguments with one that
+//! is uniform over the launch.
+//!
+//! Needs the kernel in one function, with its loops not yet rotated: the exit test comes first, so
+//! it bounds the induction variable in the whole body. Leaves a kernel that is correct only for
+//! launches for which the returned guard holds, with its indices [narrowed](narrow) to 32 bits.
 
 mod bounds;
 mod facts;
@@ -24,8 +27,9 @@ use crate::ir::capabilities::Indices;
 use crate::llvm::{Module, Opcode};
 use crate::transform::prune;
 
-/// Claims `group_size` too. `None`, with the module unchanged, if there is nothing to claim and no
-/// loop to unroll. `while_wide` is shown the kernel when its checks are gone and its indices not yet narrowed.
+/// Also claims `group_size`. Returns `None`, with the module unchanged, if there is nothing to
+/// claim and no loop to unroll. Calls `while_wide` after the checks are removed and before the
+/// indices are narrowed.
 pub(crate) fn run(
     module: &Module,
     group_size: Option<GroupSize>,
@@ -79,7 +83,7 @@ struct Proof<'c, 'm> {
 }
 
 impl Proof<'_, '_> {
-    /// Returns whether the guard had room for all of `claims`. If not, it takes none.
+    /// Returns whether the guard had room for all of `claims`. If not, none is added.
     fn add(&mut self, claims: impl IntoIterator<Item = Claim>) -> bool {
         if self.is_full {
             return false;

@@ -9,14 +9,16 @@ use std::collections::HashMap;
 use sycl_abi::guard::Relation;
 
 use super::Proof;
-use super::steps::Spread;
+use super::steps::RangeKind;
 use crate::ir::capabilities::Indices;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value};
 
-/// An index that comes of a longer shift is the top of a hash, whose operand does not fit.
+/// An index that results from a longer shift is probably the top bits of a hash, whose operand does
+/// not fit.
 const LONGEST_SHIFT: u64 = 16;
 
-/// Leaves alone each block that `fails`: it has lost edges, and so phis, since its facts were gathered.
+/// Skips each block that `fails`: it has lost predecessors, and so phis, since its facts were
+/// collected.
 pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool], kind: Indices) {
     let blocks = proof.bounds.cfg.blocks.iter().zip(fails).filter(|(_, fails)| !**fails);
     let instructions: Vec<_> = blocks.flat_map(|(block, _)| block.instructions()).collect();
@@ -67,14 +69,15 @@ impl<'m> Narrower<'_, '_, 'm> {
         self.claim_at_most(u32::MAX.into(), values, user)
     }
 
-    /// Claims that no value exceeds `limit` where `user` runs, if that is likely and they vary.
+    /// Claims that no value exceeds `limit` at `user`, if that is likely to hold and they are not
+    /// all uniform.
     fn claim_at_most(&mut self, limit: u64, values: &[Value<'m>], user: Value<'m>) -> bool {
         let bounds = &mut self.proof.bounds;
         let too_large = |value: &Value<'_>| value.as_u64().is_some_and(|n| n > limit);
         let ids: Option<Vec<_>> = values.iter().map(|&value| bounds.at(value, user)).collect();
         let Some(ids) = ids.filter(|_| !values.iter().any(too_large)) else { return false };
         let steps = &mut bounds.steps;
-        if ids.iter().map(|&id| steps.spread(id)).max() != Some(Spread::Bounded)
+        if ids.iter().map(|&id| steps.range_kind(id)).max() != Some(RangeKind::Bounded)
             || !ids.iter().all(|&id| steps.is_positive(id))
         {
             return false;

@@ -1,4 +1,5 @@
-//! The steps of a guard while it is being built: each once, with what is known of it beforehand.
+//! Builds the steps of a guard, with hash-consing, and a compile-time estimate of each step's
+//! interval.
 
 use std::collections::HashMap;
 
@@ -6,23 +7,23 @@ use sycl_abi::guard::{Guard, Operation, Relation, Step, StepId};
 
 pub(super) type Claim = (StepId, Relation, StepId);
 
-/// What a step's interval will be like. This only decides what is worth claiming: a claim that turns out
+/// An estimate of a step's interval. It only decides what is worth claiming: a claim that turns out
 /// false costs the launch its fast variant, never its correctness.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Spread {
+pub(super) enum RangeKind {
     /// One value for the whole launch.
-    Single,
+    Uniform,
     Bounded,
-    /// Limited by little but its type.
+    /// Bounded by little more than its type.
     Unbounded,
 }
 
 struct Node {
     step: Step,
-    spread: Spread,
+    range_kind: RangeKind,
     /// Whether, read as signed, the value is unlikely to be negative.
     positive: bool,
-    /// What must be claimed too, for the step to hold the value.
+    /// The side conditions that must also be claimed for the step to bound its value.
     conditions: Vec<Claim>,
 }
 
@@ -53,8 +54,8 @@ impl Steps {
         &self.nodes[usize::from(id)]
     }
 
-    pub(super) fn spread(&self, id: StepId) -> Spread {
-        self.node(id).spread
+    pub(super) fn range_kind(&self, id: StepId) -> RangeKind {
+        self.node(id).range_kind
     }
 
     /// Whether the value, read as signed, is unlikely to be negative.
@@ -66,41 +67,42 @@ impl Steps {
         if let Some(&id) = self.ids.get(&step) {
             return id;
         }
-        let (spread, positive) = self.foresee(step);
+        let (range_kind, positive) = self.estimate(step);
         let id = StepId::try_from(self.nodes.len()).expect("callers ask whether there is room");
-        self.nodes.push(Node { step, spread, positive, conditions: Vec::new() });
+        self.nodes.push(Node { step, range_kind, positive, conditions: Vec::new() });
         self.ids.insert(step, id);
         id
     }
 
-    fn foresee(&self, step: Step) -> (Spread, bool) {
+    fn estimate(&self, step: Step) -> (RangeKind, bool) {
         use Operation::{And, Divide, Min, Remainder, SaturatingSubtract, ShiftRight, Subtract};
         let Some([a, b]) = operands(step).map(|ids| ids.map(|id| self.node(id))) else {
             return match step {
-                Step::Between(low, high) if low == high => (Spread::Single, high < 1 << 31),
-                Step::Between(_, high) => {
-                    (Spread::Unbounded, !(high.wrapping_add(1).trailing_zeros()).is_multiple_of(8))
-                }
-                Step::Argument(..) | Step::GroupSize(_) => (Spread::Single, true),
-                _ => (Spread::Bounded, true),
+                Step::Between(low, high) if low == high => (RangeKind::Uniform, high < 1 << 31),
+                Step::Between(_, high) => (
+                    RangeKind::Unbounded,
+                    !(high.wrapping_add(1).trailing_zeros()).is_multiple_of(8),
+                ),
+                Step::Argument(..) | Step::GroupSize(_) => (RangeKind::Uniform, true),
+                _ => (RangeKind::Bounded, true),
             };
         };
-        let (wider, narrower) = (a.spread.max(b.spread), a.spread.min(b.spread));
-        let capped = |cap: Spread| cap.max(wider.min(Spread::Bounded));
+        let (wider, narrower) = (a.range_kind.max(b.range_kind), a.range_kind.min(b.range_kind));
+        let capped = |cap: RangeKind| cap.max(wider.min(RangeKind::Bounded));
         match step {
-            Step::Binary(_, _, _, _) if wider == Spread::Single => (wider, true),
+            Step::Binary(_, _, _, _) if wider == RangeKind::Uniform => (wider, true),
             Step::Binary(And | Min, ..) => (capped(narrower), a.positive || b.positive),
-            Step::Binary(Remainder, ..) => (capped(b.spread), b.positive),
+            Step::Binary(Remainder, ..) => (capped(b.range_kind), b.positive),
             Step::Binary(Divide | ShiftRight | SaturatingSubtract, ..) => {
-                (capped(a.spread), a.positive)
+                (capped(a.range_kind), a.positive)
             }
             Step::Binary(Subtract, ..) => (wider, false),
             Step::Given(_, Relation::Less | Relation::LessOrEqual | Relation::Equal, _) => {
-                (a.spread.min(b.spread.max(Spread::Bounded)), a.positive || b.positive)
+                (a.range_kind.min(b.range_kind.max(RangeKind::Bounded)), a.positive || b.positive)
             }
-            Step::Given(..) => (a.spread, a.positive),
+            Step::Given(..) => (a.range_kind, a.positive),
             Step::Either(first, second) if first != second => {
-                (wider.max(Spread::Bounded), a.positive && b.positive)
+                (wider.max(RangeKind::Bounded), a.positive && b.positive)
             }
             _ => (wider, a.positive && b.positive),
         }
@@ -110,7 +112,7 @@ impl Steps {
         self.add(Step::Between(value, value))
     }
 
-    /// Any integer of so many bits.
+    /// The full range of an integer of `bits` bits.
     pub(super) fn any(&mut self, bits: u32) -> StepId {
         self.add(Step::Between(0, unsigned_max(bits)))
     }
@@ -126,22 +128,23 @@ impl Steps {
     }
 
     /// A step like `id`, whose use makes `conditions` part of the guard.
-    pub(super) fn provided(&mut self, id: StepId, conditions: &[Claim]) -> StepId {
+    pub(super) fn with_conditions(&mut self, id: StepId, conditions: &[Claim]) -> StepId {
         let conditional = self.add(Step::Either(id, id));
         self.nodes[usize::from(conditional)].conditions.extend(conditions);
         conditional
     }
 
-    /// The claim that a value of so many bits is the same read as signed.
+    /// The claim that a value of `bits` bits is non-negative when read as signed.
     pub(super) fn not_negative(&mut self, id: StepId, bits: u32) -> Claim {
         (id, Relation::LessOrEqual, self.constant(unsigned_max(bits) >> 1))
     }
 
-    /// A signed value as an unsigned one, if it is likely to be both.
+    /// Treats a signed value as unsigned, on condition that it is non-negative. `None` if that is
+    /// unlikely.
     pub(super) fn signed(&mut self, id: StepId, bits: u32) -> Option<StepId> {
         self.node(id).positive.then(|| {
             let condition = self.not_negative(id, bits);
-            self.provided(id, &[condition])
+            self.with_conditions(id, &[condition])
         })
     }
 

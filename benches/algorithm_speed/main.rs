@@ -1,5 +1,5 @@
 //! Times `sycl::algorithms` on the CUDA and Vulkan back ends beside CUB and cuBLAS, checks every result,
-//! and writes a Markdown table and a chart. `docs/algorithms.md` describes the method.
+//! and writes a Markdown table and a chart. `docs/performance.md` describes the method.
 
 mod cases;
 mod chart;

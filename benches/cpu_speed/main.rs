@@ -1,5 +1,5 @@
 //! Times the `cpu` device beside rayon and beside an OpenCL runtime for the CPU, checks every result, and
-//! prints a Markdown table. `docs/cpu.md` describes the method.
+//! prints a Markdown table. `docs/performance.md` describes the method.
 
 mod arithmetic;
 mod harness;

@@ -27,7 +27,7 @@ impl Event {
     ///
     /// # Errors
     /// If it failed, or a command that it depends on did. `Deadlock` if a host accessor or host task
-    /// of this thread holds it back.
+    /// of this thread blocks it.
     pub fn wait(&self) -> Result<()> {
         fork::check()?;
         self.state.wait()

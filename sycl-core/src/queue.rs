@@ -179,7 +179,7 @@ impl Queue {
     ///
     /// # Errors
     /// The first failure among them since the last wait. The queue goes on working. `Deadlock` if a
-    /// host accessor or host task of this thread holds one back.
+    /// host accessor or host task of this thread blocks one.
     pub fn wait(&self) -> Result<()> {
         fork::check()?;
         if self.recording.is_some() {

@@ -3,11 +3,11 @@
 //! # Layers
 //!
 //! Each layer imports only from those listed below it, and none imports the public API other than its
-//! error types. `tests/layers.rs` checks that.
+//! error types. `xtask/tests/layers.rs` checks that.
 //!
 //! | Layer | Holds |
 //! |---|---|
-//! | [`schedule`] | [`submit`], held-back commands, host tasks, host accessors, open recordings |
+//! | [`schedule`] | [`submit`], deferred commands, host tasks, host accessors, open recordings |
 //! | [`issue`] | Enqueuing one command on a stream, after its dependencies |
 //! | [`command`] | The data behind `Handler`, `Queue`, `Event` and `Recording` |
 //! | [`kernel`] | Work-group sizes, and the cache of compiled kernels |
@@ -27,12 +27,12 @@
 //!    its device address from [`Storage::address_on`], and the action chooses a [`LaunchShape`].
 //! 2. [`submit`] calls [`CommandGroup::prepare`], in which [`KernelCache::executable`] picks the
 //!    kernel's variant. On a miss, [`sycl_hal::Device::load`] compiles it.
-//! 3. `issue_or_hold` in `schedule/submit.rs` locks the command's buffers. If a host task, a host accessor
-//!    or an earlier held-back command conflicts with it, the command is *held back*: it becomes a node of
+//! 3. `issue_or_defer` in `schedule/submit.rs` locks the command's buffers. If a host task, a host accessor
+//!    or an earlier deferred command conflicts with it, the command is *deferred*: it becomes a node of
 //!    the [`graph`], and a pool's thread goes on from step 4 later.
 //! 4. [`try_issue`](issue::try_issue) reads from the buffers which submissions the command must follow, and
 //!    moves its stale inputs to the device. If the device cannot wait for one of them, such as another
-//!    device's, it *stalls*, and the command is held back after all.
+//!    device's, it *stalls*, and the command is deferred after all.
 //! 5. [`Submission::begin`](device::Submission::begin) takes the device lock, chooses a stream, and makes
 //!    it wait for the dependencies on other streams.
 //! 6. `Dispatch::run` in `issue/dispatch.rs` fills in the launch header, takes a status slot if the kernel

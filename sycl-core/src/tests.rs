@@ -4,7 +4,6 @@ mod costs;
 mod failure;
 mod faults;
 mod launches;
-mod layers;
 mod memory;
 pub(crate) mod mock;
 mod streams;

@@ -1,4 +1,4 @@
-//! The device suite. Each test is written once and runs on every device; see `docs/testing.md`.
+//! The device suite. Each test is written once and runs on every device; see `docs/internals/testing.md`.
 //!
 //! A kernel's inputs come from buffers or captures, never from literals that the compiler could fold.
 

@@ -1,4 +1,4 @@
-//! Runs a test on every device, and checks what comes back. See `docs/testing.md`.
+//! Runs a test on every device, and checks what comes back. See `docs/internals/testing.md`.
 
 pub mod checker;
 pub mod child;

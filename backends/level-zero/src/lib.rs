@@ -1,7 +1,7 @@
 //! The Level Zero back end: the system's loader, loaded at run time, running Kernel-flavour SPIR-V.
 //!
 //! **It has not run on Intel hardware.** It is written against the specification, and tested behind the
-//! real loader with a driver that enforces the specification; see `docs/backends.md`.
+//! real loader with a driver that enforces the specification; see `docs/internals/testing.md`.
 //!
 //! - Each device has a context of its own, and each stream is an immediate command list.
 //! - The device touches only memory that the driver has allocated, so transfers are staged.

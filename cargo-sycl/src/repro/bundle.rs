@@ -1,4 +1,4 @@
-//! A bundle's manifest, `bundle.json`, which `docs/devices.md` specifies.
+//! A bundle's manifest, `bundle.json`, which `docs/troubleshooting.md` specifies.
 //!
 //! Users keep bundles, so every later release must open these. The types here are therefore separate
 //! from the ABI's: a new optional field keeps the version, and any other change needs a new version

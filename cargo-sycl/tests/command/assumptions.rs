@@ -1,5 +1,5 @@
 //! What `cargo sycl` assumes of `core`, `std`, rustc and cargo, none of which promise it. A failure here
-//! names what a new release of Rust has changed. `docs/toolchains.md` lists them.
+//! names what a new release of Rust has changed. `docs/internals/toolchains.md` lists them.
 
 use std::collections::BTreeSet;
 use std::fs;

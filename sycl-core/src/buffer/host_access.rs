@@ -28,7 +28,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     /// Waits for the commands that write the buffer, and lends its elements. Only those that a device
     /// with memory of its own has changed are moved; none are copied otherwise.
     ///
-    /// The accessor stays on its thread. If that thread waits for something that it holds back, the wait
+    /// The accessor stays on its thread. If that thread waits for something that it blocks, the wait
     /// gives `Deadlock` instead of hanging.
     ///
     /// ```

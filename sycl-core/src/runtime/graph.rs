@@ -1,5 +1,5 @@
 //! The host-side dependency graph. Its nodes are host tasks, host accessors, and commands that are
-//! held back by those or by another device. A command that can be issued at once never enters it.
+//! deferred by those or by another device. A command that can be issued at once never enters it.
 //!
 //! A node is removed when later commands may proceed: a command once it is issued, a task once it
 //! has run, an accessor once it is dropped. Edges lead only to older nodes, so there is no cycle.
@@ -227,7 +227,7 @@ pub(super) fn wake_after(id: NodeId, waker: &Waker) -> Result<bool> {
     Ok(true)
 }
 
-/// Back-pressure: keeps a thread from submitting much faster than held-back commands are issued.
+/// Back-pressure: keeps a thread from submitting much faster than deferred commands are issued.
 pub(super) fn throttle() {
     let mut graph = GRAPH.lock();
     if graph.nodes.len() < MAX_BACKLOG + graph.extra_backlog

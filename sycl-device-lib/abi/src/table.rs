@@ -59,6 +59,9 @@ pub enum ImageFormat {
 /// The specialisation constant that takes the first of [`Variant::specialised`].
 pub const FIRST_SPIRV_CONSTANT: u32 = 5;
 
+/// The most parameters that an image of any format has.
+pub const MAX_PARAMETERS: usize = 64;
+
 impl ImageFormat {
     /// Whether it is a flavour of SPIR-V.
     pub const fn is_spirv(self) -> bool {
@@ -68,7 +71,7 @@ impl ImageFormat {
     /// The most parameters that an image has: what every device of its kind accepts.
     pub const fn max_parameters(self) -> usize {
         match self {
-            Self::Ptx | Self::Cpu(_) => 64,
+            Self::Ptx | Self::Cpu(_) => MAX_PARAMETERS,
             Self::SpirvVulkan | Self::SpirvKernel => 16,
         }
     }

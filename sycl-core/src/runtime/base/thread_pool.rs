@@ -13,7 +13,7 @@ use sycl_hal::exit::{self, Drain};
 
 use crate::error::{Result, error};
 
-/// Issues held-back commands. Its jobs wait only for devices, never for each other.
+/// Issues deferred commands. Its jobs wait only for devices, never for each other.
 pub(crate) static ISSUE_THREADS: ThreadPool = ThreadPool::new("sycl-issue", 16);
 /// Runs host tasks, which may block on anything.
 pub(crate) static TASK_THREADS: ThreadPool = ThreadPool::new("sycl-task", 64);

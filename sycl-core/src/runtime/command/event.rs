@@ -16,7 +16,7 @@ use crate::runtime::graph::{self, NodeId};
 pub(crate) enum EventState {
     /// It went to its device during `submit`.
     Issued(Completion),
-    /// It was held back in the graph. Its completion is set before its node is removed.
+    /// It was deferred in the graph. Its completion is set before its node is removed.
     Held(NodeId, Arc<OnceLock<Completion>>),
     /// It went into a recording, and so never runs by itself.
     Recorded,
@@ -71,7 +71,7 @@ impl EventState {
         }
     }
 
-    /// Its graph node, while it is held back.
+    /// Its graph node, while it is deferred.
     #[inline]
     pub(crate) fn node(&self) -> Option<NodeId> {
         match self {

@@ -20,7 +20,7 @@ pub(crate) struct QueueState {
     pub(crate) is_timed: bool,
     /// `Some` for an in-order queue, holding its latest command.
     pub(crate) latest: Option<Mutex<Option<EventState>>>,
-    /// Its commands that are held back in the graph.
+    /// Its commands that are deferred in the graph.
     pub(crate) held: Mutex<BTreeSet<NodeId>>,
     /// Its submissions so far.
     issued: AtomicVectorClock,

@@ -4,7 +4,7 @@ use std::mem::{self, MaybeUninit};
 use std::sync::Arc;
 
 use sycl_abi::launch::{LaunchHeader, WATCHED_SLOTS};
-use sycl_abi::table::ImageFormat;
+use sycl_abi::table::MAX_PARAMETERS;
 use sycl_hal::ClosureLaunch;
 
 use crate::error::{Error, Result};
@@ -13,9 +13,6 @@ use crate::runtime::command::{Closure, KernelCode, Launch};
 use crate::runtime::device::{DeviceMemory, FailureSource, Outcome, Outcomes, Submission};
 use crate::runtime::driver::Activity;
 use crate::runtime::kernel::{Executable, split_to_fit};
-
-/// The most parameters of any image format, which PTX has.
-const MAX_PARAMETERS: usize = ImageFormat::Ptx.max_parameters();
 
 /// A launch whose buffers are on its device, and whose submission follows their writers.
 pub(crate) struct Dispatch<'a> {

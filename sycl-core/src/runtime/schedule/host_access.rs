@@ -9,7 +9,7 @@ use crate::runtime::buffer::{Access, LockedStorage};
 use crate::runtime::device::{Attempt, Stall, retry};
 use crate::runtime::graph::{self, NodeId};
 
-/// Holds back later conflicting commands until it is dropped. It is not `Send`, since deadlock
+/// Defers later conflicting commands until it is dropped. It is not `Send`, since deadlock
 /// detection must know which thread owns it.
 pub(crate) struct HostAccessGuard {
     id: NodeId,
@@ -18,7 +18,7 @@ pub(crate) struct HostAccessGuard {
 }
 
 impl HostAccessGuard {
-    /// Waits for `blockers`: the host tasks, accessors and held-back commands that conflict with
+    /// Waits for `blockers`: the host tasks, accessors and deferred commands that conflict with
     /// `access`.
     fn acquire(
         access: &Access,

@@ -1,6 +1,6 @@
 //! The scheduler: decides when each command, host task and host access may proceed.
 //!
-//! [`submit()`] issues a command at once or holds it back in the graph. Between the start and the end of
+//! [`submit()`] issues a command at once or defers it to the graph. Between the start and the end of
 //! `Queue::record`, a [`RecordingBuilder`] collects commands instead.
 
 mod host_access;

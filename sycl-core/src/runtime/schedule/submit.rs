@@ -1,4 +1,4 @@
-//! The entry point for every command: issues it at once if it can, and otherwise holds it back in
+//! The entry point for every command: issues it at once if it can, and otherwise defers it to
 //! the graph.
 
 use std::sync::{Arc, OnceLock};
@@ -35,16 +35,16 @@ pub(crate) fn submit(group: &mut CommandGroup, queue: &Arc<QueueState>) -> Resul
             });
             // Schedule it as if an input had failed, which spoils its outputs. Only the caller gets
             // the error, so it goes to another queue.
-            issue_or_hold(group, &queue.sibling(false, false))?;
+            issue_or_defer(group, &queue.sibling(false, false))?;
         }
         return Err(error);
     }
     let state = match &queue.latest {
-        None => issue_or_hold(group, queue)?,
+        None => issue_or_defer(group, queue)?,
         Some(latest) => {
             let mut latest = latest.lock();
             group.after.extend(latest.clone().map(|on| Dependence { on, inherits_failure: false }));
-            latest.insert(issue_or_hold(group, queue)?).clone()
+            latest.insert(issue_or_defer(group, queue)?).clone()
         }
     };
     if matches!(state, EventState::Held(..)) {
@@ -54,7 +54,7 @@ pub(crate) fn submit(group: &mut CommandGroup, queue: &Arc<QueueState>) -> Resul
 }
 
 #[inline]
-fn issue_or_hold(group: &mut CommandGroup, queue: &Arc<QueueState>) -> Result<EventState> {
+fn issue_or_defer(group: &mut CommandGroup, queue: &Arc<QueueState>) -> Result<EventState> {
     let mut buffers = LockedBuffers::default();
     buffers.lock(group.accesses());
     let is_blocked = group.after.iter().any(|it| it.on.node().is_some()) || buffers.is_blocked();
@@ -96,7 +96,7 @@ fn hold(group: CommandGroup, queue: &Arc<QueueState>) -> Result<EventState> {
     Ok(state)
 }
 
-/// A held-back command or host task: the job of its graph node.
+/// A deferred command or host task: the job of its graph node.
 struct HeldCommand {
     id: NodeId,
     group: CommandGroup,

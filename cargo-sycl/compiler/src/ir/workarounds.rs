@@ -92,7 +92,7 @@ bitflags::bitflags! {
         /// Intel's CPU runtime gives all lanes the first one's values after a loop nest that they leave in different
         /// iterations. Adds a divergent zero to the exit's condition.
         const DIVERGENT_NEST_EXITS = 1 << 27;
-        /// With sub-groups, Intel's CPU runtime gives all lanes one value of a boolean that is carried round a loop with
+        /// With sub-groups, Intel's CPU runtime gives all lanes one value of a boolean that is carried around a loop with
         /// barriers. Adds a divergent zero on each edge.
         const DIVERGENT_LOOP_CONDITIONS = 1 << 28;
         /// Intel's CPU runtime misses the join of two arms that have branches of their own, and gives all lanes one of

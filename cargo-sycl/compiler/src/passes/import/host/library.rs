@@ -80,8 +80,8 @@ fn call_supplied<'m>(instruction: Value<'m>, name: &str) -> Term<'m> {
     let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
     let name = format!("{}c::{name}", linking::SUPPORT);
     let function = instruction.module().declare(&name, instruction.ty().function(&types));
-    let place = Term::before(instruction, instruction);
-    place.with(place.builder().call(function, &arguments))
+    let term = Term::before(instruction, instruction);
+    term.with(term.builder().call(function, &arguments))
 }
 
 /// Keeps one of the device library's C functions from being inlined until [`allow_inlining`], so

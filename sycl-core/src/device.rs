@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::OnceLock;
 use std::{fmt, ptr};
 
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 use sycl_hal::{Adapter, DeviceInfo, Mask};
 
 pub(crate) use self::selection::preferred;
@@ -146,16 +146,16 @@ impl Device {
         match aspect {
             Aspect::Cpu => info.device_type == DeviceType::Cpu,
             Aspect::Gpu => info.device_type != DeviceType::Cpu,
-            Aspect::Fp64 => info.features.contains(Need::Float64),
+            Aspect::Fp64 => info.features.contains(DeviceFeature::Float64),
             Aspect::Fp32Subnormals => info.f32_subnormals,
             Aspect::Fp64Subnormals => info.f64_subnormals,
-            Aspect::Atomic64 => info.features.contains(Need::GlobalAtomics64),
-            Aspect::LocalAtomic64 => info.features.contains(Need::LocalAtomics64),
-            Aspect::Storage8 => info.features.contains(Need::Storage8),
-            Aspect::Storage16 => info.features.contains(Need::Storage16),
-            Aspect::SubGroups => info.features.contains(Need::SubGroups),
-            Aspect::JointMatrices => info.features.contains(Need::JointMatrices),
-            Aspect::ForwardProgress => info.features.contains(Need::ForwardProgress),
+            Aspect::Atomic64 => info.features.contains(DeviceFeature::GlobalAtomics64),
+            Aspect::LocalAtomic64 => info.features.contains(DeviceFeature::LocalAtomics64),
+            Aspect::Storage8 => info.features.contains(DeviceFeature::Storage8),
+            Aspect::Storage16 => info.features.contains(DeviceFeature::Storage16),
+            Aspect::SubGroups => info.features.contains(DeviceFeature::SubGroups),
+            Aspect::JointMatrices => info.features.contains(DeviceFeature::JointMatrices),
+            Aspect::ForwardProgress => info.features.contains(DeviceFeature::ForwardProgress),
         }
     }
 

@@ -20,12 +20,12 @@ pub trait HostKernel: Send + Sync {
     ///
     /// # Safety
     /// The thread resolves the kernel's tokens, and each group of a launch runs once.
-    unsafe fn run_group(&self, place: &Place, fibers: &dyn Fibers);
+    unsafe fn run_group(&self, place: &GroupPosition, fibers: &dyn Fibers);
 }
 
 /// A work-group's id, and the shape of its launch. Axis 0 varies fastest.
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
+pub struct GroupPosition {
     /// The group's id.
     pub group_id: [usize; 3],
     /// How many groups the launch has.
@@ -40,7 +40,7 @@ pub const SUB_GROUP_WIDTH: usize = 32;
 /// Runs a work-group's items as fibers, so that they can wait for each other at barriers.
 pub trait Fibers {
     /// Calls `item` with each index below `count`, all on this thread.
-    fn run(&self, count: usize, item: &dyn Fn(usize, &dyn Peers));
+    fn run(&self, count: usize, item: &dyn Fn(usize, &dyn GroupSync));
 
     /// Whether another work-group of the launch has failed.
     fn launch_has_failed(&self) -> bool;
@@ -48,7 +48,7 @@ pub trait Fibers {
 
 /// The items that must reach a convergence point together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Party {
+pub enum ExecutionScope {
     /// All of the work-group.
     WorkGroup,
     /// [`SUB_GROUP_WIDTH`] consecutive items, or fewer at the end of the work-group.
@@ -57,33 +57,34 @@ pub enum Party {
 
 /// A convergence point: a barrier, or one step of a collective.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Meeting {
+pub struct ConvergencePoint {
     /// The user's call.
     pub location: &'static Location<'static>,
     /// The items that must reach it.
-    pub party: Party,
+    pub execution_scope: ExecutionScope,
     /// The type that a collective passes between items, or `None` for a work-group barrier. One
     /// location may be reached with several types.
-    pub exchanges: Option<TypeId>,
+    pub value_type: Option<TypeId>,
 }
 
-impl Meeting {
+impl ConvergencePoint {
     /// Whether each item then sees what the others wrote. A work-group's collectives contain a
     /// barrier; a sub-group's pass their values in registers, and only its barrier passes none.
     pub fn orders_memory(&self) -> bool {
-        self.party == Party::WorkGroup || self.exchanges == Some(TypeId::of::<()>())
+        self.execution_scope == ExecutionScope::WorkGroup
+            || self.value_type == Some(TypeId::of::<()>())
     }
 }
 
 /// How a work-item synchronises and exchanges values with the rest of its work-group.
-pub trait Peers {
+pub trait GroupSync {
     /// Returns when every item in its scope has reached an equal convergence point. Unwinds if one
     /// never will.
-    fn meet(&self, point: Meeting);
+    fn converge(&self, point: ConvergencePoint);
 
     /// Memory that these items share, for each to write before their next convergence point and to read
     /// after it, until its next call.
-    fn scratch(&self, party: Party, layout: Layout) -> *mut u8;
+    fn scratch(&self, execution_scope: ExecutionScope, layout: Layout) -> *mut u8;
 
     /// Whether another work-group of the launch has failed.
     fn launch_has_failed(&self) -> bool;
@@ -118,11 +119,11 @@ impl Token {
 
 /// Returns the address of a region of the command that this thread is running. `lender` is the
 /// accessor's own address, if the accessor is about to return a reference that borrows it.
-pub type Resolver = fn(Token, lender: Option<usize>) -> Result<*mut u8, Refusal>;
+pub type Resolver = fn(Token, lender: Option<usize>) -> Result<*mut u8, ResolveError>;
 
 /// Why a [`Resolver`] gives no address.
 #[derive(Clone, Copy, Debug)]
-pub enum Refusal {
+pub enum ResolveError {
     /// The token is not of this thread's command.
     Outside,
     /// The references could last until another launch of the kernel.
@@ -183,13 +184,13 @@ fn resolve_token(handle: u64, lender: Option<usize>) -> *mut u8 {
     let resolver: Option<Resolver> =
         unsafe { core::mem::transmute(RESOLVER.load(Ordering::Acquire)) };
     let found = resolver.zip(Token::from_handle(handle));
-    match found.map_or(Err(Refusal::Outside), |(resolver, token)| resolver(token, lender)) {
+    match found.map_or(Err(ResolveError::Outside), |(resolver, token)| resolver(token, lender)) {
         Ok(address) => address,
-        Err(Refusal::Outside) => panic!(
+        Err(ResolveError::Outside) => panic!(
             "an accessor gives only `len` and `extent` outside its own kernel: \
              to read a buffer on the host, use `Buffer::get` or `Buffer::to_vec`"
         ),
-        Err(Refusal::MayOutlast) => panic!(
+        Err(ResolveError::MayOutlast) => panic!(
             "in a recorded kernel an accessor on the heap gives no references, as they could \
              outlast the replay: use `get`, or copy the accessor to a variable"
         ),

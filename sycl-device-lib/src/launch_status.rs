@@ -7,7 +7,7 @@ use core::sync::atomic::{AtomicU32, Ordering};
 use sycl_abi::intrinsics::{self, on_device};
 use sycl_abi::launch::LaunchHeader;
 
-use crate::host::Peers;
+use crate::host::GroupSync;
 use crate::{Extent, NdItem};
 
 impl<E: Extent> NdItem<'_, E> {
@@ -31,6 +31,6 @@ impl<E: Extent> NdItem<'_, E> {
 }
 
 #[inline(never)]
-fn has_failed_on_host(sync: Option<&dyn Peers>) -> bool {
-    sync.is_some_and(Peers::launch_has_failed)
+fn has_failed_on_host(sync: Option<&dyn GroupSync>) -> bool {
+    sync.is_some_and(GroupSync::launch_has_failed)
 }

@@ -5,7 +5,7 @@ use core::panic::Location;
 
 use sycl_abi::intrinsics::{self, on_device};
 
-use crate::host::{Meeting, Party, Peers};
+use crate::host::{ConvergencePoint, ExecutionScope, GroupSync};
 use crate::{Extent, SubGroup, WorkGroup};
 
 /// A work-item of a launch over an `NdRange`: its ids, its barrier and its groups.
@@ -18,7 +18,7 @@ pub struct NdItem<'k, E = usize> {
     pub(crate) group_id: E,
     pub(crate) group_range: E,
     /// `None` in an image.
-    pub(crate) host: Option<&'k dyn Peers>,
+    pub(crate) host: Option<&'k dyn GroupSync>,
 }
 
 impl<'k, E: Extent> NdItem<'k, E> {
@@ -104,9 +104,10 @@ impl<'k, E: Extent> NdItem<'k, E> {
 }
 
 #[inline(never)]
-fn wait_on_host(sync: Option<&dyn Peers>, location: &'static Location<'static>) {
-    let barrier = Meeting { location, party: Party::WorkGroup, exchanges: None };
-    sync.expect("an item on the host runs in a fiber").meet(barrier);
+fn wait_on_host(sync: Option<&dyn GroupSync>, location: &'static Location<'static>) {
+    let barrier =
+        ConvergencePoint { location, execution_scope: ExecutionScope::WorkGroup, value_type: None };
+    sync.expect("an item on the host runs in a fiber").converge(barrier);
 }
 
 impl<E: Extent> fmt::Debug for NdItem<'_, E> {

@@ -116,7 +116,12 @@ fn a_thread_in_a_destructor_that_only_unwinding_runs_is_seen() {
     });
     for kernel in sycl_tests::images::own_kernels() {
         if kernel.name.contains("::destructors::") {
-            assert_eq!(kernel.unwinds_alone, kernel.name.contains("fail_twice"), "{}", kernel.name);
+            assert_eq!(
+                kernel.can_unwind_on_host,
+                kernel.name.contains("fail_twice"),
+                "{}",
+                kernel.name
+            );
         }
     }
 }

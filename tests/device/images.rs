@@ -1,6 +1,6 @@
 //! The images in this very binary.
 
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 use sycl_abi::table::ImageFormat;
 use sycl_tests::images::{self, own_images_of, spirv_instructions};
 use sycl_tests::ptx;
@@ -50,7 +50,7 @@ fn functions_of_f32_need_no_f64_and_no_stack() {
     for image in [own_images_of("accuracy::all_of_f32"), own_images_of("midpoints_of_f32")].concat()
     {
         let text = String::from_utf8_lossy(&image.code);
-        assert!(!image.needs.contains(Need::Float64));
+        assert!(!image.needs.contains(DeviceFeature::Float64));
         assert!(
             image.format != ImageFormat::Ptx || !text.contains("f64") && !text.contains(".local")
         );

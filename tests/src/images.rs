@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use object::{Object, ObjectSection};
 use rayon::prelude::*;
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 use sycl_abi::table::{self, Image, ImageFormat, Kernel, Table, Variant, spirv};
 use sycl_time_limit::TimeLimit;
 
@@ -30,7 +30,9 @@ pub fn kernels(binary: &Path) -> Vec<Kernel> {
         let images = |is_guarded| {
             let variants = kernel.variants.iter().filter(|it| it.guard.is_some() == is_guarded);
             let images = variants.flat_map(|variant| &variant.images);
-            images.filter(|image| !image.needs.contains(Need::JointMatrices)).collect::<Vec<_>>()
+            images
+                .filter(|image| !image.needs.contains(DeviceFeature::JointMatrices))
+                .collect::<Vec<_>>()
         };
         let has_all = |images: &[&Image]| {
             table.formats().iter().all(|&it| images.iter().any(|image| image.format == it))
@@ -108,7 +110,7 @@ pub fn compile_for_intel_gpus(kernels: &[Kernel]) {
         let arguments = ["compile", "-spirv_input", "-options", flags, "-device", gpu, "-file"];
         errors_from(kernels, "ocloc", &arguments, is_data_centre, |image| {
             image.format == ImageFormat::SpirvKernel
-                && (is_data_centre || !image.needs.contains(Need::Float64))
+                && (is_data_centre || !image.needs.contains(DeviceFeature::Float64))
         })
     });
     assert_none(failures.collect());

@@ -1,6 +1,6 @@
 //! Lists one device for each SIMD instruction set that the processor supports.
 
-use sycl_hal::abi::needs::Need;
+use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::abi::table::cpu::InstructionSet;
 use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Result};
@@ -21,7 +21,10 @@ pub(crate) fn adapters() -> Result<Adapters> {
             device_type: DeviceType::Cpu,
             uuid: None,
             image_format: Some(ImageFormat::Cpu(set)),
-            features: Need::ALL.into_iter().filter(|&need| need != Need::JointMatrices).collect(),
+            features: DeviceFeature::ALL
+                .into_iter()
+                .filter(|&need| need != DeviceFeature::JointMatrices)
+                .collect(),
             f32_subnormals: true,
             f64_subnormals: true,
             compute_units: Pool::threads() as u32,

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_int};
 
-use sycl_hal::abi::needs::Need;
+use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result};
 
@@ -91,7 +91,7 @@ impl Gpu {
             },
             uuid: self.uuid(),
             image_format: Some(ImageFormat::Ptx),
-            features: Need::ALL.into_iter().collect(),
+            features: DeviceFeature::ALL.into_iter().collect(),
             f32_subnormals: true,
             f64_subnormals: true,
             compute_units: self.attribute(MultiprocessorCount)?,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use sycl_abi::needs::Needs;
+use sycl_abi::features::DeviceFeatures;
 use sycl_abi::table::ImageFormat;
 
 /// A driver interface.
@@ -63,7 +63,7 @@ pub struct DeviceInfo {
     /// The images that it runs; `None` if it calls the host's code.
     pub image_format: Option<ImageFormat>,
     /// The optional features that it has.
-    pub features: Needs,
+    pub features: DeviceFeatures,
     /// Whether arithmetic keeps `f32` subnormals.
     pub f32_subnormals: bool,
     /// Whether arithmetic keeps `f64` subnormals.

@@ -1,7 +1,7 @@
 //! `SYCL_MASK`, and the other limits that the runtime puts on what a driver reports.
 
+use sycl_abi::features::{DeviceFeature, DeviceFeatures};
 use sycl_abi::launch::LOCAL_ALIGNMENT;
-use sycl_abi::needs::{Need, Needs};
 
 use crate::DeviceInfo;
 
@@ -18,7 +18,7 @@ const BUFFER_SIZE: &str = "buffer-size";
 /// Capabilities that are hidden from programs, so that a lesser device can be tried without having one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mask {
-    features: Needs,
+    features: DeviceFeatures,
     group_items: Option<u64>,
     local_memory: Option<u64>,
     buffer_bytes: Option<u64>,
@@ -31,7 +31,7 @@ pub struct Mask {
      to hide ({features}) and of limits above zero ({GROUP_SIZE}=ITEMS, {LOCAL_MEMORY}=BYTES, \
      {BUFFER_SIZE}=BYTES)",
     variable = Mask::VARIABLE,
-    features = Need::ALL.map(Need::name).join(", ")
+    features = DeviceFeature::ALL.map(DeviceFeature::name).join(", ")
 )]
 pub struct MaskError(String);
 
@@ -54,7 +54,7 @@ impl Mask {
 
     fn add(&mut self, entry: &str) -> Option<()> {
         let Some((name, value)) = entry.split_once('=') else {
-            return Need::named(entry).map(|need| self.features.insert(need));
+            return DeviceFeature::named(entry).map(|need| self.features.insert(need));
         };
         let limit = match name.trim_end() {
             GROUP_SIZE => &mut self.group_items,
@@ -91,7 +91,7 @@ mod tests {
     #[test]
     fn a_mask_is_a_list_in_any_letter_case() {
         assert_eq!(Mask::parse(" , "), Ok(Mask::default()));
-        let features = [Need::Float64, Need::Storage8].into_iter().collect();
+        let features = [DeviceFeature::Float64, DeviceFeature::Storage8].into_iter().collect();
         assert_eq!(
             Mask::parse("F64, local-memory = 512,storage-8"),
             Ok(Mask { features, local_memory: Some(512), ..Mask::default() })

@@ -1,7 +1,7 @@
 //! What OpenCL and Level Zero share in loading and launching Kernel-flavour SPIR-V.
 
 use parking_lot::Mutex;
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 use sycl_abi::table::spirv;
 
 use crate::{Error, KernelSource, Result};
@@ -9,7 +9,7 @@ use crate::{Error, KernelSource, Result};
 /// The work-group extent to give the driver. An image with sub-group operations computes its local ids
 /// from its lane, and is launched as a single row, since a driver may end a sub-group at the end of a row.
 pub fn launched_size(source: &KernelSource<'_>) -> [u32; 3] {
-    match source.image.needs.contains(Need::SubGroups) {
+    match source.image.needs.contains(DeviceFeature::SubGroups) {
         true => [source.group_size.iter().product(), 1, 1],
         false => source.group_size,
     }

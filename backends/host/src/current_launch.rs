@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::ptr;
 use std::sync::OnceLock;
 
-use sycl_device_lib::host::{self, Refusal, Token};
+use sycl_device_lib::host::{self, ResolveError, Token};
 use sycl_hal::host_memory::at;
 use sycl_hal::{ClosureLaunch, Panic, Region};
 
@@ -87,18 +87,19 @@ pub(crate) fn switch_to(fiber_stack: &Range<usize>) {
     }
 }
 
-fn resolve(token: Token, accessor: Option<usize>) -> Result<*mut u8, Refusal> {
-    let current = CURRENT.get().filter(|it| it.command == token.command).ok_or(Refusal::Outside)?;
+fn resolve(token: Token, accessor: Option<usize>) -> Result<*mut u8, ResolveError> {
+    let current =
+        CURRENT.get().filter(|it| it.command == token.command).ok_or(ResolveError::Outside)?;
     // SAFETY: `enter` keeps both for as long as the launch is current.
     let (regions, borrowable) = unsafe { (&*current.regions, current.borrowable.as_ref()) };
     if let (Some(accessor), Some(borrowable)) = (accessor, borrowable)
         && !borrowable.contains(accessor)
     {
-        return Err(Refusal::MayOutlast);
+        return Err(ResolveError::MayOutlast);
     }
     match regions.get(usize::from(token.region)) {
         Some(&Region::Global(address)) => Ok(at(address)),
         Some(&Region::Local(offset)) => Ok(at(current.local + offset as u64)),
-        None => Err(Refusal::Outside),
+        None => Err(ResolveError::Outside),
     }
 }

@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::thread;
 
-use sycl_hal::abi::needs::Need;
+use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::host_memory::HeapBlock;
 use sycl_hal::{
     Adapter, Adapters, Allocation, Concurrency, Device, DeviceInfo, DeviceType, Error, Kernel,
@@ -28,7 +28,7 @@ pub(crate) fn adapters() -> Result<Adapters> {
         device_type: DeviceType::Cpu,
         uuid: None,
         image_format: None,
-        features: Need::ALL.into_iter().collect(),
+        features: DeviceFeature::ALL.into_iter().collect(),
         f32_subnormals: true,
         f64_subnormals: true,
         compute_units: thread::available_parallelism().map_or(1, NonZero::get) as u32,

@@ -8,17 +8,17 @@ use std::panic::{self, AssertUnwindSafe};
 
 use corosensei::stack::{DefaultStack, Stack};
 use corosensei::{Coroutine, CoroutineResult, Yielder};
-use sycl_device_lib::host::{Fibers, Meeting, Party, Peers, SUB_GROUP_WIDTH};
+use sycl_device_lib::host::{ConvergencePoint, ExecutionScope, Fibers, GroupSync, SUB_GROUP_WIDTH};
 use sycl_hal::abi::failure::{DIVERGENT_BARRIER, DIVERGENT_COLLECTIVE};
 
 use crate::scratch::Scratch;
 use crate::stacks::StackReservation;
 use crate::{check, current_launch, panics};
 
-type Fiber = Coroutine<(), Meeting, (), DefaultStack>;
+type Fiber = Coroutine<(), ConvergencePoint, (), DefaultStack>;
 /// The running fiber's yielder, and the addresses of its stack.
-type CurrentFiber<'a> = (&'a Yielder<(), Meeting>, &'a Range<usize>);
-type Item<'a> = &'a dyn Fn(usize, &dyn Peers);
+type CurrentFiber<'a> = (&'a Yielder<(), ConvergencePoint>, &'a Range<usize>);
+type Item<'a> = &'a dyn Fn(usize, &dyn GroupSync);
 
 /// Runs one group after another, on the same stacks.
 pub(crate) struct Scheduler {
@@ -56,7 +56,7 @@ impl Scheduler {
         let spawn = |index| {
             let stack = self.stacks.borrow_mut().take();
             let addresses = stack.limit().get()..stack.base().get();
-            let body = move |yielder: &Yielder<(), Meeting>, ()| {
+            let body = move |yielder: &Yielder<(), ConvergencePoint>, ()| {
                 current_launch::switch_to(&addresses);
                 item(index, &WorkItem::new(self, index, Some((yielder, &addresses))));
             };
@@ -83,11 +83,12 @@ impl Scheduler {
             }
             point
         });
-        let mut point = check_convergence(Party::WorkGroup, points.next().flatten(), points);
+        let mut point =
+            check_convergence(ExecutionScope::WorkGroup, points.next().flatten(), points);
         while point.is_some() {
             let sub_groups = fibers.chunks_mut(SUB_GROUP_WIDTH);
             let mut points = sub_groups.map(|lanes| run_sub_group(advance(&mut lanes[0]), lanes));
-            point = check_convergence(Party::WorkGroup, points.next().flatten(), points);
+            point = check_convergence(ExecutionScope::WorkGroup, points.next().flatten(), points);
         }
     }
 
@@ -100,7 +101,7 @@ impl Scheduler {
 }
 
 /// Runs an item to its next convergence point, or to its end.
-fn advance(fiber: &mut Fiber) -> Option<Meeting> {
+fn advance(fiber: &mut Fiber) -> Option<ConvergencePoint> {
     match fiber.resume(()) {
         CoroutineResult::Yield(point) => Some(point),
         CoroutineResult::Return(()) => None,
@@ -109,9 +110,13 @@ fn advance(fiber: &mut Fiber) -> Option<Meeting> {
 
 /// Runs a sub-group, whose first lane has stopped at `first`, to the work-group's next convergence
 /// point or to its end.
-fn run_sub_group(mut first: Option<Meeting>, lanes: &mut [Fiber]) -> Option<Meeting> {
-    while check_convergence(Party::SubGroup, first, lanes[1..].iter_mut().map(advance))?.party
-        == Party::SubGroup
+fn run_sub_group(
+    mut first: Option<ConvergencePoint>,
+    lanes: &mut [Fiber],
+) -> Option<ConvergencePoint> {
+    while check_convergence(ExecutionScope::SubGroup, first, lanes[1..].iter_mut().map(advance))?
+        .execution_scope
+        == ExecutionScope::SubGroup
     {
         first = advance(&mut lanes[0]);
     }
@@ -121,13 +126,13 @@ fn run_sub_group(mut first: Option<Meeting>, lanes: &mut [Fiber]) -> Option<Meet
 /// Fails the launch unless all `others` stopped at `first`, where the first item of the group or
 /// sub-group did.
 fn check_convergence(
-    party: Party,
-    first: Option<Meeting>,
-    others: impl Iterator<Item = Option<Meeting>>,
-) -> Option<Meeting> {
+    execution_scope: ExecutionScope,
+    first: Option<ConvergencePoint>,
+    others: impl Iterator<Item = Option<ConvergencePoint>>,
+) -> Option<ConvergencePoint> {
     for other in others {
         if let Some(point) = first.or(other).filter(|_| other != first) {
-            raise_divergence(point, party, [first, other]);
+            raise_divergence(point, execution_scope, [first, other]);
         }
     }
     first
@@ -135,9 +140,13 @@ fn check_convergence(
 
 /// `points` are where the first item of the group or sub-group stopped, and where the item that ran
 /// last did.
-fn raise_divergence(point: Meeting, party: Party, points: [Option<Meeting>; 2]) -> ! {
-    let message = point.exchanges.map_or(DIVERGENT_BARRIER, |_| DIVERGENT_COLLECTIVE);
-    let details = check::describe_divergence(party, points).unwrap_or_default();
+fn raise_divergence(
+    point: ConvergencePoint,
+    execution_scope: ExecutionScope,
+    points: [Option<ConvergencePoint>; 2],
+) -> ! {
+    let message = point.value_type.map_or(DIVERGENT_BARRIER, |_| DIVERGENT_COLLECTIVE);
+    let details = check::describe_divergence(execution_scope, points).unwrap_or_default();
     panics::raise(point.location, &format!("{message}{details}"))
 }
 
@@ -162,13 +171,13 @@ impl<'a> WorkItem<'a> {
     }
 }
 
-impl Peers for WorkItem<'_> {
+impl GroupSync for WorkItem<'_> {
     fn launch_has_failed(&self) -> bool {
         current_launch::has_failed()
     }
 
-    fn meet(&self, point: Meeting) {
-        let alone = || raise_divergence(point, Party::SubGroup, [None, Some(point)]);
+    fn converge(&self, point: ConvergencePoint) {
+        let alone = || raise_divergence(point, ExecutionScope::SubGroup, [None, Some(point)]);
         let (yielder, stack) = self.fiber.unwrap_or_else(alone);
         yielder.suspend(point);
         current_launch::switch_to(stack);
@@ -177,10 +186,10 @@ impl Peers for WorkItem<'_> {
         }
     }
 
-    fn scratch(&self, party: Party, layout: Layout) -> *mut u8 {
-        let (index, parity) = match party {
-            Party::WorkGroup => (0, &self.parities[0]),
-            Party::SubGroup => (1 + self.index / SUB_GROUP_WIDTH, &self.parities[1]),
+    fn scratch(&self, execution_scope: ExecutionScope, layout: Layout) -> *mut u8 {
+        let (index, parity) = match execution_scope {
+            ExecutionScope::WorkGroup => (0, &self.parities[0]),
+            ExecutionScope::SubGroup => (1 + self.index / SUB_GROUP_WIDTH, &self.parities[1]),
         };
         let scratch = &mut *self.scheduler.scratch.borrow_mut();
         scratch.resize_with(scratch.len().max(index + 1), Scratch::default);
@@ -195,17 +204,17 @@ mod tests {
 
     use super::*;
 
-    fn barrier(location: &'static Location<'static>) -> Meeting {
-        Meeting { location, party: Party::WorkGroup, exchanges: None }
+    fn barrier(location: &'static Location<'static>) -> ConvergencePoint {
+        ConvergencePoint { location, execution_scope: ExecutionScope::WorkGroup, value_type: None }
     }
 
     #[test]
     fn items_take_turns_between_barriers() {
         let log = RefCell::new(Vec::new());
-        Scheduler::new(0).run(3, &|index, peers| {
+        Scheduler::new(0).run(3, &|index, sync| {
             for round in 0..2 {
                 log.borrow_mut().push(10 * round + index);
-                peers.meet(barrier(Location::caller()));
+                sync.converge(barrier(Location::caller()));
             }
         });
         assert_eq!(log.into_inner(), [0, 1, 2, 10, 11, 12]);
@@ -215,11 +224,11 @@ mod tests {
     fn a_missed_barrier_is_named_and_the_waiting_items_are_unwound() {
         let (scheduler, site, held) = (Scheduler::new(0), Location::caller(), Rc::new(()));
         for (absent, earlier_barriers) in [(0, 0), (2, 0), (35, 0), (0, 1), (32, 1), (39, 1)] {
-            let item = |index, peers: &dyn Peers| {
+            let item = |index, sync: &dyn GroupSync| {
                 let _held = Rc::clone(&held);
-                (0..earlier_barriers).for_each(|_| peers.meet(barrier(Location::caller())));
+                (0..earlier_barriers).for_each(|_| sync.converge(barrier(Location::caller())));
                 if index != absent {
-                    peers.meet(barrier(site));
+                    sync.converge(barrier(site));
                 }
             };
             let panic = panics::catch(|| scheduler.run(40, &item)).unwrap_err();

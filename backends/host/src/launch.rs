@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sycl_device_lib::Axes;
-use sycl_device_lib::host::Place;
+use sycl_device_lib::host::GroupPosition;
 use sycl_hal::host_memory::{HeapBlock, at};
 use sycl_hal::{ClosureLaunch, Panic};
 
@@ -95,8 +95,11 @@ unsafe fn run_chunk(launch: &ClosureLaunch, groups: Range<usize>, local: u64) ->
         panics::catch(|| {
             for position in groups.take_while(|_| launch.panic.get().is_none()) {
                 let group_id = extent.id_at(position).to_axes(0);
-                let place =
-                    Place { group_id, groups: launch.groups, group_size: launch.group_size };
+                let place = GroupPosition {
+                    group_id,
+                    groups: launch.groups,
+                    group_size: launch.group_size,
+                };
                 // SAFETY: the launch is current, so the kernel's tokens resolve, and the group is this
                 // call's alone.
                 unsafe { launch.kernel.run_group(&place, &scheduler) };

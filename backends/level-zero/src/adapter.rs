@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use level_zero_sys::*;
-use sycl_hal::abi::needs::Need;
+use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::abi::table::spirv::KERNEL_SUB_GROUP_SIZE;
 use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result, usm};
@@ -197,16 +197,16 @@ impl Properties {
         Ok(all)
     }
 
-    fn supports(&self, need: Need) -> bool {
+    fn supports(&self, need: DeviceFeature) -> bool {
         let has = |flag| self.module.flags & flag != 0;
         match need {
-            Need::Float64 => has(ZE_DEVICE_MODULE_FLAG_FP64),
-            Need::GlobalAtomics64 | Need::LocalAtomics64 => {
+            DeviceFeature::Float64 => has(ZE_DEVICE_MODULE_FLAG_FP64),
+            DeviceFeature::GlobalAtomics64 | DeviceFeature::LocalAtomics64 => {
                 has(ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS)
             }
-            Need::Storage8 | Need::Storage16 => true,
-            Need::JointMatrices | Need::ForwardProgress => false,
-            Need::SubGroups => {
+            DeviceFeature::Storage8 | DeviceFeature::Storage16 => true,
+            DeviceFeature::JointMatrices | DeviceFeature::ForwardProgress => false,
+            DeviceFeature::SubGroups => {
                 let mut sizes =
                     self.compute.subGroupSizes.iter().take(self.compute.numSubGroupSizes as usize);
                 self.module.spirvVersionSupported >= version(1, 3)
@@ -231,7 +231,7 @@ impl Properties {
             },
             uuid: Some(device.uuid.id),
             image_format: Some(ImageFormat::SpirvKernel),
-            features: Need::ALL.into_iter().filter(|&need| self.supports(need)).collect(),
+            features: DeviceFeature::ALL.into_iter().filter(|&need| self.supports(need)).collect(),
             f32_subnormals: module.fp32flags & ZE_DEVICE_FP_FLAG_DENORM != 0,
             f64_subnormals: module.fp64flags & ZE_DEVICE_FP_FLAG_DENORM != 0,
             compute_units: device.numSlices.saturating_mul(device.numSubslicesPerSlice).max(1),

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use sycl_hal::abi::needs::Need;
+use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::abi::table::spirv::KERNEL_SUB_GROUP_SIZE;
 use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result, usm};
@@ -123,15 +123,15 @@ impl Capabilities {
         Some(format!("its OpenCL driver {lack}; try it under another back end"))
     }
 
-    fn supports(&self, need: Need) -> bool {
+    fn supports(&self, need: DeviceFeature) -> bool {
         match need {
-            Need::Float64 => self.has("cl_khr_fp64"),
-            Need::GlobalAtomics64 | Need::LocalAtomics64 => {
+            DeviceFeature::Float64 => self.has("cl_khr_fp64"),
+            DeviceFeature::GlobalAtomics64 | DeviceFeature::LocalAtomics64 => {
                 self.has("cl_khr_int64_base_atomics") && self.has("cl_khr_int64_extended_atomics")
             }
-            Need::Storage8 | Need::Storage16 => true,
-            Need::JointMatrices | Need::ForwardProgress => false,
-            Need::SubGroups => {
+            DeviceFeature::Storage8 | DeviceFeature::Storage16 => true,
+            DeviceFeature::JointMatrices | DeviceFeature::ForwardProgress => false,
+            DeviceFeature::SubGroups => {
                 self.spirv() >= Some(3)
                     && self.has("cl_khr_subgroup_ballot")
                     && self.has("cl_khr_subgroup_shuffle")
@@ -205,9 +205,12 @@ impl PhysicalDevice {
             },
             uuid: uuid.and_then(|uuid| uuid.try_into().ok()),
             image_format: Some(ImageFormat::SpirvKernel),
-            features: Need::ALL.into_iter().filter(|&need| capabilities.supports(need)).collect(),
+            features: DeviceFeature::ALL
+                .into_iter()
+                .filter(|&need| capabilities.supports(need))
+                .collect(),
             f32_subnormals: self.number(SingleFpConfig)? & CL_FP_DENORM != 0,
-            f64_subnormals: capabilities.supports(Need::Float64),
+            f64_subnormals: capabilities.supports(DeviceFeature::Float64),
             compute_units: self.number(ComputeUnits)? as u32,
             max_group_items: items(self.number(MaxWorkGroupSize)?),
             max_group_size: [0, 1, 2].map(size).map(items),

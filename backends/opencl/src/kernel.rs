@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString};
 use std::ptr::{from_ref, null, null_mut};
 use std::sync::Arc;
 
-use sycl_hal::abi::needs::Need;
+use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::abi::table::ENTRY_NAME;
 use sycl_hal::spirv_kernel::{self, Arguments};
 use sycl_hal::{Error, Kernel, KernelSource, Result, exit};
@@ -169,7 +169,7 @@ impl Program {
     /// Applies [`check_vectorised`](crate::workarounds::Workarounds::check_vectorised).
     fn check_vectorised(self, source: &KernelSource<'_>) -> Result<Self> {
         if self.context.workarounds.check_vectorised
-            && source.image.needs.contains(Need::SubGroups)
+            && source.image.needs.contains(DeviceFeature::SubGroups)
             && spirv_kernel::launched_size(source)[0] > 1
         {
             let log = self.log()?;

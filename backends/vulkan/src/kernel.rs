@@ -8,7 +8,7 @@ use std::io::Cursor;
 use std::sync::Arc;
 
 use ash::vk::{self, PipelineShaderStageCreateFlags as Flags};
-use sycl_hal::abi::needs::{Need, Needs};
+use sycl_hal::abi::features::{DeviceFeature, DeviceFeatures};
 use sycl_hal::abi::table::spirv::{
     OPAQUE_ZEROS_CONSTANT, SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT,
 };
@@ -190,7 +190,7 @@ fn constants(
 
 /// The stage flags that leave no gaps in the sub-groups of a work-group whose rows have `row` items.
 fn sub_group_flags(
-    needs: Needs,
+    needs: DeviceFeatures,
     row: u32,
     properties: &ShaderProperties,
     probed: &ProbeResults,
@@ -200,10 +200,10 @@ fn sub_group_flags(
             format!("{what} need a work-group whose last dimension is a multiple of {multiple}");
         Err(Error::Unavailable(rule))
     };
-    if needs.contains(Need::JointMatrices) && !row.is_multiple_of(32) {
+    if needs.contains(DeviceFeature::JointMatrices) && !row.is_multiple_of(32) {
         return refused("joint matrices", 32);
     }
-    if !needs.contains(Need::SubGroups) {
+    if !needs.contains(DeviceFeature::SubGroups) {
         return Ok(Flags::empty());
     }
     // Without this a shader is told the device's usual width, whichever the driver chose for it.
@@ -235,7 +235,12 @@ mod tests {
                 ShaderProperties { full_sub_groups: Some(64), ..ShaderProperties::default() };
             let probed =
                 ProbeResults { fused_fma: vec![], has_dense_sub_groups, has_mapped_atomics: true };
-            sub_group_flags([Need::SubGroups].into_iter().collect(), row, &properties, &probed)
+            sub_group_flags(
+                [DeviceFeature::SubGroups].into_iter().collect(),
+                row,
+                &properties,
+                &probed,
+            )
         };
         assert!(flags(128, false).unwrap().contains(Flags::REQUIRE_FULL_SUBGROUPS));
         assert_eq!(flags(96, true).unwrap(), Flags::ALLOW_VARYING_SUBGROUP_SIZE);

@@ -7,7 +7,7 @@ mod shader;
 
 use std::sync::Arc;
 
-use sycl_hal::abi::needs::Needs;
+use sycl_hal::abi::features::DeviceFeatures;
 use sycl_hal::abi::table::{Image, ImageFormat};
 use sycl_hal::{Allocation, KernelSource, Result, Stream};
 
@@ -63,7 +63,7 @@ pub(crate) struct ProbeResults {
     pub(crate) has_mapped_atomics: bool,
 }
 
-pub(crate) fn run(context: &Arc<Context>, features: Needs) -> Result<ProbeResults> {
+pub(crate) fn run(context: &Arc<Context>, features: DeviceFeatures) -> Result<ProbeResults> {
     let image = Image {
         format: ImageFormat::SpirvVulkan,
         code: bytemuck::cast_slice(&shader::assemble(features)).to_vec(),
@@ -126,7 +126,7 @@ impl Report {
 
 #[cfg(test)]
 mod tests {
-    use sycl_hal::abi::needs::Need;
+    use sycl_hal::abi::features::DeviceFeature;
 
     use super::*;
     use crate::device::VulkanDevice;
@@ -144,7 +144,10 @@ mod tests {
                     .all(|width| found.fused_fma.contains(width))
             );
             // Vulkan does not promise these, but any driver that is tested should be seen to have them.
-            assert_eq!(found.has_dense_sub_groups, adapter.info.features.contains(Need::SubGroups));
+            assert_eq!(
+                found.has_dense_sub_groups,
+                adapter.info.features.contains(DeviceFeature::SubGroups)
+            );
             assert!(found.has_mapped_atomics);
         });
     }

@@ -32,8 +32,8 @@ use sycl_abi::table::Kernel;
 use self::bitcode::{Index, Mapped};
 use self::diagnostic::Result;
 pub use self::diagnostic::{Diagnostic, Fault, Frame};
-pub use self::job::{Job, LlvmLibraryError, Observer, Progress};
-pub use self::llvm::{LLVM_VARIABLE, LlvmVersion, chosen_llvm, locate_llvm};
+pub use self::job::{Job, Observer, Progress};
+pub use self::llvm::{LLVM_VARIABLE, LlvmLibraryError, LlvmVersion, chosen_llvm, locate_llvm};
 
 /// The compiler, bound to one toolchain's LLVM library.
 #[derive(Debug)]

@@ -3,9 +3,8 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Fault, Result};
 use crate::llvm::Module;
-use crate::{Diagnostic, Fault};
 
 /// Verifies and dumps the stages of one module.
 pub(crate) struct Stages {

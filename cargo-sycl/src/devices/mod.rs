@@ -5,7 +5,7 @@ pub(crate) mod probe;
 use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 use sycl_backends::BACKENDS;
 use sycl_hal::{DeviceInfo, DeviceType, Mask};
 
@@ -34,7 +34,7 @@ pub(crate) struct Device {
 
 impl Device {
     fn new(id: String, info: &DeviceInfo) -> Self {
-        let features = info.features.iter().map(Need::name);
+        let features = info.features.iter().map(DeviceFeature::name);
         let subnormals =
             [(info.f32_subnormals, "f32-subnormals"), (info.f64_subnormals, "f64-subnormals")]
                 .into_iter()

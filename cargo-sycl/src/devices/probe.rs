@@ -12,7 +12,7 @@ use sycl_hal::{Adapter, BackendKind, Mask};
 
 use super::Device;
 use crate::error::{IoContext, Result};
-use crate::sample::trial::{self, Subject};
+use crate::sample::self_test::{self, SampleKernel};
 use crate::{role, settings};
 
 /// Holds the path of a file, which holds the [`Request`] and then the answer. Drivers print on the
@@ -52,12 +52,13 @@ impl From<sycl_hal::Error> for Trouble {
 struct Request {
     backend: String,
     /// A device's index, and the sample's table, to run a kernel of. Without this, they are listed.
-    trial: Option<(usize, Vec<u8>, Subject)>,
+    self_test: Option<(usize, Vec<u8>, SampleKernel)>,
 }
 
 /// The devices of `backend`, or for each that cannot be used, the reason. Never empty.
 pub(crate) fn list(backend: BackendKind) -> Result<Vec<Result<Device, Trouble>>> {
-    let answer: Result<Vec<_>, _> = ask(&Request { backend: backend.to_string(), trial: None })?;
+    let answer: Result<Vec<_>, _> =
+        ask(&Request { backend: backend.to_string(), self_test: None })?;
     Ok(match answer {
         Ok(found) if found.is_empty() => {
             vec![Err(Trouble::Unavailable("the driver finds no device".into()))]
@@ -72,9 +73,9 @@ pub(crate) fn try_kernel(
     backend: BackendKind,
     index: usize,
     table: &[u8],
-    subject: Subject,
+    subject: SampleKernel,
 ) -> Result<Result<(), Trouble>> {
-    ask(&Request { backend: backend.to_string(), trial: Some((index, table.into(), subject)) })
+    ask(&Request { backend: backend.to_string(), self_test: Some((index, table.into(), subject)) })
 }
 
 /// Sends `request` to a new child process.
@@ -118,11 +119,11 @@ pub(crate) fn serve() -> Result<ExitCode> {
     let backend = sycl_backends::find(&request.backend);
     let adapters =
         backend.map_or(Ok(Vec::new()), |backend| (backend.adapters)()).map_err(Trouble::from);
-    let answer = match &request.trial {
+    let answer = match &request.self_test {
         Some((index, table, subject)) => serde_json::to_vec(&adapters.and_then(|adapters| {
             let adapter = adapters.into_iter().nth(*index).transpose()?;
             let adapter = adapter.ok_or_else(|| Trouble::Broken("the device has gone".into()))?;
-            trial::run(&*adapter, table, *subject)
+            self_test::run(&*adapter, table, *subject)
         })),
         None => serde_json::to_vec(&adapters.map(|adapters| {
             let describe = |(index, adapter): (usize, sycl_hal::Result<Box<dyn Adapter>>)| {

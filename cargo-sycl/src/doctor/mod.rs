@@ -11,7 +11,7 @@ use crate::devices::Device;
 use crate::devices::probe::{self, Trouble};
 use crate::error::Result;
 use crate::report::{Format, Report};
-use crate::sample::trial::Subject;
+use crate::sample::self_test::SampleKernel;
 use crate::toolchain::Toolchain;
 use crate::{formats, shell, targets};
 
@@ -104,13 +104,14 @@ fn check_device(
         None => (Status::Skipped, "not tried, for want of a kernel".into(), None),
         Some(Sample { table, is_trusted }) => {
             let try_kernel = |subject| probe::try_kernel(backend, index, table, subject);
-            match try_kernel(Subject::Driver)? {
+            match try_kernel(SampleKernel::Driver)? {
                 Err(trouble) => (Status::Failed, trouble.reason(), Some(BROKEN_DRIVER_HELP)),
                 // On a device that lacks what the larger kernel needs, its failure says nothing of the
                 // toolchain.
                 Ok(())
                     if !is_trusted
-                        && let Err(Trouble::Broken(reason)) = try_kernel(Subject::Toolchain)? =>
+                        && let Err(Trouble::Broken(reason)) =
+                            try_kernel(SampleKernel::Toolchain)? =>
                 {
                     (Status::Failed, format!("the sample fails: {reason}"), Some(UNTESTED_HELP))
                 }

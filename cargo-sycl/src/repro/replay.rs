@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use sycl_abi::needs::{Need, Needs};
+use sycl_abi::features::{DeviceFeature, DeviceFeatures};
 use sycl_abi::table::Image;
 use sycl_hal::{Adapter, Device, DeviceInfo};
 
@@ -134,11 +134,11 @@ fn image(folder: &Folder<'_>, bundle: &Bundle) -> Result<Image> {
         return Err(folder.damaged("its image has too many parameters".into()));
     }
     let unknown = |name: &str| folder.damaged(format!("{name:?} is no known feature"));
-    let need = |name: &String| Need::named(name).ok_or_else(|| unknown(name));
+    let need = |name: &String| DeviceFeature::named(name).ok_or_else(|| unknown(name));
     Ok(Image {
         format,
         code: folder.read(&stored.file)?,
-        needs: stored.needs.iter().map(need).collect::<Result<Needs>>()?,
+        needs: stored.needs.iter().map(need).collect::<Result<DeviceFeatures>>()?,
         // A back end only counts them.
         parameters: vec![0; stored.parameter_count],
         constants: Vec::new(),

@@ -2,7 +2,7 @@
 //! One tests a toolchain, and the other a driver.
 
 mod functions;
-pub(crate) mod trial;
+pub(crate) mod self_test;
 
 use std::process::Command;
 use std::{env, fs};
@@ -10,7 +10,7 @@ use std::{env, fs};
 use sycl_abi::table::{ImageFormat, Table};
 use sycl_hal::BackendKind;
 
-use self::trial::Subject;
+use self::self_test::SampleKernel;
 use crate::devices::probe;
 use crate::error::{IoContext, Result};
 use crate::link::lowering::{self, Request};
@@ -34,7 +34,7 @@ pub(crate) fn build(toolchain: &Toolchain) -> Result<Result<Vec<u8>, String>> {
         return Ok(Err(format!("its image for {format} has lost a constant")));
     }
     for (index, device) in probe::list(BackendKind::Cpu)?.into_iter().enumerate() {
-        let tried = probe::try_kernel(BackendKind::Cpu, index, &table, Subject::Toolchain)?;
+        let tried = probe::try_kernel(BackendKind::Cpu, index, &table, SampleKernel::Toolchain)?;
         if let Err(trouble) = device.and(tried) {
             return Ok(Err(trouble.reason()));
         }
@@ -69,7 +69,7 @@ fn lower(toolchain: &Toolchain) -> Result<lowering::Lowered> {
 
 /// The format of an image for GPUs that lacks the bits of [`functions::FACTOR`].
 fn image_without_constant(table: &[u8]) -> Result<Option<ImageFormat>> {
-    let kernel = Table::parse(table)?.find(Subject::Toolchain.key())?;
+    let kernel = Table::parse(table)?.find(SampleKernel::Toolchain.key())?;
     let mut images = kernel.iter().flat_map(|it| &it.variants).flat_map(|it| &it.images);
     let lacking = images.find(|image| {
         let contains = formats::info(image.format).contains_f32;

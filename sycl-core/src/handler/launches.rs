@@ -213,12 +213,13 @@ impl<'h> Handler<'h> {
         terms: impl Terms<E, T> + 'h,
         combine: impl Fn(T, T) -> T + Copy + Send + Sync + 'h,
     ) {
-        let shares = shape.shares(self.builder.device(), extent.id_count());
+        let partition = shape.partition(self.builder.device(), extent.id_count());
         let mask = shape.results().next_power_of_two() - 1;
         // SAFETY: the caller's promise, and a kernel that is `'h` borrows nothing.
         unsafe {
             let results = Exclusive::new(results);
-            let kernel = ReduceKernel { extent, shares, results, mask, terms, combine, identity };
+            let kernel =
+                ReduceKernel { extent, partition, results, mask, terms, combine, identity };
             self.builder.launch(type_name::<F>(), shape, kernel);
         }
     }

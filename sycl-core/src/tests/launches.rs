@@ -1,8 +1,8 @@
 //! The grids, variants and parameters with which launches reach the driver, and the errors of those
 //! that do not.
 
+use sycl_abi::features::DeviceFeature;
 use sycl_abi::guard::{Guard, Relation, Step};
-use sycl_abi::needs::Need;
 
 use super::mock::{self, Load, Setup};
 use super::{arguments, launch};
@@ -135,7 +135,7 @@ fn each_launch_takes_the_first_variant_whose_guard_holds() -> Result<()> {
 #[test]
 fn a_device_without_matrix_units_takes_the_fallback() -> Result<()> {
     let (mut for_units, mut for_others) = (mock::variant(b"units"), mock::variant(b"others"));
-    for_units.images[0].needs.insert(Need::JointMatrices);
+    for_units.images[0].needs.insert(DeviceFeature::JointMatrices);
     for_others.images.clear();
     let mut setup = Setup::new(arguments(0));
     setup.kernel.variants.splice(..0, [for_units, for_others]);
@@ -196,8 +196,8 @@ fn a_device_offers_only_what_images_can_use() -> Result<()> {
 #[test]
 fn a_lacking_feature_names_the_kernel_the_line_and_another_device() -> Result<()> {
     let mut setup = Setup::new(arguments(0));
-    setup.kernel.variants[0].images[0].needs.insert(Need::Float64);
-    setup.kernel.causes.push((Need::Float64, mock::location(3)));
+    setup.kernel.variants[0].images[0].needs.insert(DeviceFeature::Float64);
+    setup.kernel.causes.push((DeviceFeature::Float64, mock::location(3)));
     let ((queue, log), output) = (setup.open(), Buffer::filled(1, 9));
     let error = launch(&queue, 1, [], &output).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
@@ -251,7 +251,7 @@ fn spilled_arguments_and_relocated_constants_are_on_the_device() -> Result<()> {
 fn lacking_sub_groups_gives_the_advice_of_the_back_end() {
     let mut setup = Setup::new(arguments(0));
     setup.info.sub_group_advice = Some("They take an extension which Mesa has from 24.1 on.");
-    setup.kernel.variants[0].images[0].needs.insert(Need::SubGroups);
+    setup.kernel.variants[0].images[0].needs.insert(DeviceFeature::SubGroups);
     let error = launch(&setup.open().0, 1, [], &Buffer::zeroed(1)).unwrap_err();
     assert!(error.to_string().contains("which Mesa has from 24.1 on"), "{error}");
 }

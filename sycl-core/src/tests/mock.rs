@@ -13,8 +13,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use sycl_abi::entry::KernelKey;
 use sycl_abi::failure::{FailureRecord, Piece, Primitive, Site, SourceLocation, Style};
+use sycl_abi::features::DeviceFeatures;
 use sycl_abi::launch::LaunchHeader;
-use sycl_abi::needs::Needs;
 use sycl_abi::table::{Image, ImageFormat, Kernel, Variant};
 use sycl_hal::{
     self as hal, Allocation, BackendKind, DeviceInfo, DeviceType, KernelSource, Marker,
@@ -92,7 +92,7 @@ pub(super) fn variant(code: &[u8]) -> Variant {
     let image = Image {
         format: ImageFormat::Ptx,
         code: code.into(),
-        needs: Needs::default(),
+        needs: DeviceFeatures::default(),
         parameters: (0..=LaunchHeader::SIZE).step_by(8).collect(),
         constants: Vec::new(),
         relocations: Vec::new(),
@@ -126,7 +126,7 @@ impl Setup {
             device_type: DeviceType::DiscreteGpu,
             uuid: None,
             image_format: Some(ImageFormat::Ptx),
-            features: Needs::default(),
+            features: DeviceFeatures::default(),
             f32_subnormals: true,
             f64_subnormals: true,
             compute_units: 2,
@@ -149,7 +149,7 @@ impl Setup {
             name: "app::kernel".into(),
             location: Some(location(1)),
             argument_size,
-            unwinds_alone: false,
+            can_unwind_on_host: false,
             sites: vec![Site { location: Some(location(7)), message }],
             causes: Vec::new(),
             variants: vec![variant(b"general")],

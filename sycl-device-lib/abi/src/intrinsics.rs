@@ -72,13 +72,13 @@ intrinsics! {
 
     /// A work-group convergence point: a barrier that fails the launch unless all items reach the same
     /// call, once everything is inlined.
-    fn meet_work_group(location: &'static Location<'static>);
+    fn converge_work_group(location: &'static Location<'static>);
     /// Work-group memory of constant size and alignment, for the items to write before their next
-    /// [`meet_work_group`] and to read after it, until their next call. It is double-buffered.
+    /// [`converge_work_group`] and to read after it, until their next call. It is double-buffered.
     fn group_scratch(size: usize, align: usize) -> *mut u8;
     /// Returns `word`, and asserts that it is uniform among the work-group's items that get here. A
     /// branch on the result then needs no check for divergence.
-    fn agreed(word: MaybeUninit<u32>) -> MaybeUninit<u32>;
+    fn assume_uniform(word: MaybeUninit<u32>) -> MaybeUninit<u32>;
 
     /// The size of a full sub-group: a power of two up to 128, and a constant to the driver. A
     /// sub-group is so many consecutive items, in row-major order.
@@ -89,7 +89,7 @@ intrinsics! {
     fn lane() -> u32;
     /// A sub-group convergence point: fails the launch unless all lanes reach this call. Each shuffle,
     /// vote or sub-group barrier needs one before it, with no divergent branch in between.
-    fn meet_sub_group(location: &'static Location<'static>);
+    fn converge_sub_group(location: &'static Location<'static>);
     /// The `word` of `lane`, which exists.
     fn shuffle(word: MaybeUninit<u32>, lane: u32) -> MaybeUninit<u32>;
     /// The `word` of the lane that differs from this one by `mask`, which exists.
@@ -123,7 +123,7 @@ intrinsics! {
     /// Loads a 16 × 16 matrix of `f16` from work-group memory, as the right factor of a product if the
     /// constant says so and else as the left. `stride` is in elements. The result may only be passed to
     /// [`matrix_word`], right after. Each matrix operation needs a full sub-group, and a
-    /// [`meet_sub_group`] before it.
+    /// [`converge_sub_group`] before it.
     fn matrix_load(from: *const u8, stride: u32, right: bool) -> u32;
     /// The product of the matrices of which this lane has the words `a` and `b`, plus that of `c`.
     fn matrix_multiply_add(

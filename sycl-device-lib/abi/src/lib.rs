@@ -6,7 +6,7 @@
 //! - [`failure`]: the record that a failed work-item writes, and how it becomes a message.
 //! - [`output`]: the layout of the buffer that `print!` writes to.
 //! - [`guard`]: the test, made at each launch, that lets a kernel run without its bounds checks.
-//! - [`needs`]: the optional device features that an image may require.
+//! - [`features`]: the optional device features that an image may require.
 //! - [`table`]: the images and their metadata, as embedded in a binary.
 //! - [`capture`]: the files in which a program passes one launch to `cargo sycl repro`.
 //! - [`profile`]: the files in which a program passes its timings to `cargo sycl profile`.
@@ -20,10 +20,10 @@ extern crate alloc;
 pub mod capture;
 pub mod entry;
 pub mod failure;
+pub mod features;
 pub mod guard;
 pub mod intrinsics;
 pub mod launch;
-pub mod needs;
 pub mod output;
 pub mod profile;
 pub mod table;

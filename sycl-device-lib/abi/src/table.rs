@@ -15,9 +15,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::entry::KernelKey;
 use crate::failure::{Site, SourceLocation};
+use crate::features::{DeviceFeature, DeviceFeatures};
 use crate::guard::Guard;
 use crate::launch::LaunchHeader;
-use crate::needs::{Need, Needs};
 
 /// The section that holds the table. It is a C identifier, so the linker marks its two ends.
 pub const SECTION: &str = "sycl_images";
@@ -26,7 +26,7 @@ pub const SECTION: &str = "sycl_images";
 pub const MAGIC: [u8; 8] = *b"SYCLIMGS";
 
 /// The version of this whole crate's contract.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// Puts [`VERSION`] in the name of a symbol, where every release of the compiler looks for it.
 #[used]
@@ -102,14 +102,14 @@ pub struct Kernel {
     pub argument_size: u64,
     /// Whether the `host` device may stop it by unwinding: it provably uses no thread or lock, even in
     /// its destructors.
-    pub unwinds_alone: bool,
+    pub can_unwind_on_host: bool,
     /// The places where it can fail.
     pub sites: Vec<Site>,
     /// For each optional feature that an image requires, a source line that uses it, where one is
     /// known.
-    pub causes: Vec<(Need, SourceLocation)>,
+    pub causes: Vec<(DeviceFeature, SourceLocation)>,
     /// Launch the first whose guard holds and that has an image for the device, passing over one that needs
-    /// [`Need::JointMatrices`] if the device lacks that. The last has no guard, and an image for each target.
+    /// [`DeviceFeature::JointMatrices`] if the device lacks that. The last has no guard, and an image for each target.
     pub variants: Vec<Variant>,
 }
 
@@ -153,7 +153,7 @@ pub struct Image {
     /// The code.
     pub code: Vec<u8>,
     /// What a device must have to run it.
-    pub needs: Needs,
+    pub needs: DeviceFeatures,
     /// Offsets in the launch block of the words that it receives; see [`LaunchHeader::word`].
     pub parameters: Vec<u32>,
     /// Constant data, to be kept in device memory aligned to 256 bytes.
@@ -188,7 +188,7 @@ impl Image {
             ImageFormat::SpirvVulkan | ImageFormat::SpirvKernel => {
                 spirv::default_of(code, spirv::PRIVATE_BYTES_CONSTANT).map(u64::from)
             }
-            ImageFormat::Cpu(_) => cpu::Header::of(code).map(|it| it.run_bytes / it.lanes),
+            ImageFormat::Cpu(_) => cpu::Header::of(code).map(|it| it.packet_bytes / it.lanes),
         };
         bytes.unwrap_or(0)
     }
@@ -325,7 +325,7 @@ mod tests {
             name: "app::main::{closure#0}".into(),
             location: None,
             argument_size: 16,
-            unwinds_alone: false,
+            can_unwind_on_host: false,
             sites: vec![],
             causes: vec![],
             variants: vec![],

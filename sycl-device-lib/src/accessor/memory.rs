@@ -75,7 +75,7 @@ pub(crate) unsafe fn invalidate_on_host<T: PodElement>(first: *mut T, count: usi
         // SAFETY: the caller's promise.
         unsafe {
             store_pieces(first.add(index), mark);
-            observer.write(Operation::Unwrite, first.add(index));
+            observer.write(Operation::Invalidate, first.add(index));
         }
     }
 }

@@ -122,7 +122,7 @@ impl SubGroup<'_> {
         // SAFETY: the block is in bounds and aligned, and the sub-group is full.
         unsafe {
             let start = to.base().add(to.extent().offset_of([row, column]));
-            intrinsics::meet_sub_group(Location::caller());
+            intrinsics::converge_sub_group(Location::caller());
             intrinsics::matrix_store(start.cast(), to.extent()[1] as u32, a, b, c, d, e, f, g, h);
         }
     }
@@ -185,7 +185,7 @@ fn locate<T>(handle: u64, [rows, columns]: [usize; 2], block: [usize; 2]) -> [us
 unsafe fn load<const RIGHT: bool>(site: CallSite, start: *const f16, stride: u32) -> Words {
     // SAFETY: the caller's promise that this is an image, and the block valid.
     unsafe {
-        intrinsics::meet_sub_group(site);
+        intrinsics::converge_sub_group(site);
         words_of(intrinsics::matrix_load(start.cast(), stride, RIGHT))
     }
 }
@@ -194,7 +194,7 @@ unsafe fn load<const RIGHT: bool>(site: CallSite, start: *const f16, stride: u32
 unsafe fn multiply_add(site: CallSite, a: Words, b: Words, c: Words) -> Words {
     // SAFETY: the caller's promise that this is an image.
     unsafe {
-        intrinsics::meet_sub_group(site);
+        intrinsics::converge_sub_group(site);
         words_of(intrinsics::matrix_multiply_add(
             a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], b[0], b[1], b[2], b[3], b[4], b[5],
             b[6], b[7], c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7],

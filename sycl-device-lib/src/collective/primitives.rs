@@ -10,7 +10,7 @@ use sycl_abi::intrinsics::{self, on_device};
 
 use super::LaneMask;
 use crate::Element;
-use crate::host::{Meeting, Party, Peers, SUB_GROUP_WIDTH};
+use crate::host::{ConvergencePoint, ExecutionScope, GroupSync, SUB_GROUP_WIDTH};
 
 /// The source location of the user's call of a collective.
 pub(super) type CallSite = &'static Location<'static>;
@@ -25,7 +25,7 @@ pub(super) struct LaneContext<'k> {
     /// The size of the work-group.
     pub(super) items: u32,
     /// `None` in an image.
-    host: Option<&'k dyn Peers>,
+    host: Option<&'k dyn GroupSync>,
 }
 
 /// Which lane a shuffle reads. The hardware is quickest when it is told the pattern.
@@ -41,7 +41,7 @@ pub(super) enum ShuffleSource {
 impl<'k> LaneContext<'k> {
     /// For the item at the row-major `position` in a work-group of `items`.
     #[inline]
-    pub(super) fn new(position: usize, items: usize, host: Option<&'k dyn Peers>) -> Self {
+    pub(super) fn new(position: usize, items: usize, host: Option<&'k dyn GroupSync>) -> Self {
         let (lane, sub_group, width) = if on_device() {
             // SAFETY: this is an image.
             unsafe {
@@ -95,7 +95,7 @@ impl<'k> LaneContext<'k> {
         }
         // SAFETY: every lane gets here, and all of a lane's words come from one lane's valid value.
         unsafe {
-            intrinsics::meet_sub_group(site);
+            intrinsics::converge_sub_group(site);
             map_words(value, |word| match source {
                 ShuffleSource::Lane(lane) => intrinsics::shuffle(word, lane),
                 ShuffleSource::Xor(mask) => intrinsics::shuffle_xor(word, mask),
@@ -111,7 +111,7 @@ impl<'k> LaneContext<'k> {
         }
         // SAFETY: every lane gets here, and each word's index is a constant.
         unsafe {
-            intrinsics::meet_sub_group(site);
+            intrinsics::converge_sub_group(site);
             LaneMask([
                 intrinsics::ballot(vote, 0),
                 if self.width > 32 { intrinsics::ballot(vote, 1) } else { 0 },
@@ -128,7 +128,7 @@ impl<'k> LaneContext<'k> {
         }
         // SAFETY: every lane gets here, and each word's index is a constant.
         unsafe {
-            intrinsics::meet_sub_group(site);
+            intrinsics::converge_sub_group(site);
             let mut same = [intrinsics::match_byte(byte.into()), 0, 0, 0];
             if self.width > 32 {
                 same[1] = intrinsics::ballot(true, 1);
@@ -148,11 +148,11 @@ impl<'k> LaneContext<'k> {
     #[inline]
     pub(super) fn sub_group_barrier(self, site: CallSite) {
         if !on_device() {
-            return self.converge_on_host::<()>(site, Party::SubGroup);
+            return self.converge_on_host::<()>(site, ExecutionScope::SubGroup);
         }
         // SAFETY: every lane gets here.
         unsafe {
-            intrinsics::meet_sub_group(site);
+            intrinsics::converge_sub_group(site);
             intrinsics::sub_group_barrier();
         }
     }
@@ -174,15 +174,15 @@ impl<'k> LaneContext<'k> {
             let slots = if on_device() {
                 intrinsics::group_scratch(size_of::<[T; SLOTS]>(), align_of::<T>()).cast::<T>()
             } else {
-                self.scratch_on_host::<T, SLOTS>(Party::WorkGroup)
+                self.scratch_on_host::<T, SLOTS>(ExecutionScope::WorkGroup)
             };
             if let Some(slot) = slot {
                 slots.add(slot as usize).write(value);
             }
             if on_device() {
-                intrinsics::meet_work_group(site);
+                intrinsics::converge_work_group(site);
             } else {
-                self.converge_on_host::<T>(site, Party::WorkGroup);
+                self.converge_on_host::<T>(site, ExecutionScope::WorkGroup);
             }
             slots
         }
@@ -191,26 +191,30 @@ impl<'k> LaneContext<'k> {
 
 /// The host's side, where a shuffle goes through memory that has a slot for each lane.
 impl<'k> LaneContext<'k> {
-    fn group_sync(self) -> &'k dyn Peers {
+    fn group_sync(self) -> &'k dyn GroupSync {
         self.host.expect("an item on the host runs in a fiber")
     }
 
     #[inline(never)]
-    fn converge_on_host<T: Element>(self, location: CallSite, party: Party) {
-        self.group_sync().meet(Meeting { location, party, exchanges: Some(TypeId::of::<T>()) });
+    fn converge_on_host<T: Element>(self, location: CallSite, execution_scope: ExecutionScope) {
+        self.group_sync().converge(ConvergencePoint {
+            location,
+            execution_scope,
+            value_type: Some(TypeId::of::<T>()),
+        });
     }
 
     #[inline(never)]
-    fn scratch_on_host<T, const SLOTS: usize>(self, party: Party) -> *mut T {
-        self.group_sync().scratch(party, Layout::new::<[T; SLOTS]>()).cast()
+    fn scratch_on_host<T, const SLOTS: usize>(self, execution_scope: ExecutionScope) -> *mut T {
+        self.group_sync().scratch(execution_scope, Layout::new::<[T; SLOTS]>()).cast()
     }
 
     /// An array of every lane's `value`, which may be read until the lanes next converge.
     fn gather_on_host<T: Element>(self, site: CallSite, value: T) -> *const T {
-        let slots = self.scratch_on_host::<T, SUB_GROUP_WIDTH>(Party::SubGroup);
+        let slots = self.scratch_on_host::<T, SUB_GROUP_WIDTH>(ExecutionScope::SubGroup);
         // SAFETY: a lane is below the width, and no other uses this slot until all have converged.
         unsafe { slots.add(self.lane as usize).write(value) };
-        self.converge_on_host::<T>(site, Party::SubGroup);
+        self.converge_on_host::<T>(site, ExecutionScope::SubGroup);
         slots
     }
 
@@ -268,7 +272,11 @@ unsafe fn lanes_with_same_bit<const WORD: u32>(byte: u8, bit: u32) -> u32 {
 #[inline]
 pub(super) unsafe fn assume_uniform<T: Copy>(value: T) -> T {
     // SAFETY: the caller's promise, and the words are unchanged.
-    if on_device() { unsafe { map_words(value, |word| intrinsics::agreed(word)) } } else { value }
+    if on_device() {
+        unsafe { map_words(value, |word| intrinsics::assume_uniform(word)) }
+    } else {
+        value
+    }
 }
 
 /// # Safety

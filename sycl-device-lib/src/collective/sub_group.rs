@@ -6,7 +6,7 @@ use core::panic::Location;
 use super::LaneMask;
 use super::primitives::{CallSite, LaneContext, ShuffleSource, min_u32};
 use crate::Element;
-use crate::host::Peers;
+use crate::host::GroupSync;
 
 /// Consecutive items of a work-group, in row-major order, that pass values to each other in registers:
 /// a warp, or a wave. Each item is a *lane*. From [`NdItem::sub_group`](crate::NdItem::sub_group).
@@ -21,7 +21,7 @@ pub struct SubGroup<'k>(pub(super) LaneContext<'k>);
 impl<'k> SubGroup<'k> {
     /// The sub-group of the item at `position` among `items`.
     #[inline]
-    pub(crate) fn new(position: usize, items: usize, host: Option<&'k dyn Peers>) -> Self {
+    pub(crate) fn new(position: usize, items: usize, host: Option<&'k dyn GroupSync>) -> Self {
         Self(LaneContext::new(position, items, host))
     }
 

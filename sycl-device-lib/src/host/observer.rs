@@ -17,7 +17,7 @@ pub const UNWRITTEN: u8 = 0xcb;
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
     /// A work-group starts, whose items have ids of so many dimensions.
-    Group(Scheme, usize),
+    Group(LaunchKind, usize),
     /// The item at this position among the group's starts. Fibers report their own switches.
     Item(usize),
     /// Group scope starts an item loop over this extent. Axis 0 varies fastest.
@@ -48,7 +48,7 @@ pub enum Event<'a> {
 
 /// The kind of a launch, which decides how the checker names its work-items.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scheme {
+pub enum LaunchKind {
     /// One item for each id of an extent. The runtime chooses the work-groups.
     Range,
     /// The terms of a reduction.
@@ -87,7 +87,7 @@ pub enum Operation {
     /// A plain write.
     Write,
     /// A plain write of [`UNWRITTEN`] bytes, which stands for the start of an asynchronous copy.
-    Unwrite,
+    Invalidate,
     /// An atomic read, or an exchange that failed.
     Load(Ordering),
     /// An atomic write.
@@ -124,9 +124,9 @@ impl Observer {
 
     /// Reports the start of a work-group, and returns the observer, if there is one.
     #[inline]
-    pub(crate) fn begin_group<E: Extent>(scheme: Scheme) -> Option<Self> {
+    pub(crate) fn begin_group<E: Extent>(launch_kind: LaunchKind) -> Option<Self> {
         let observer = Self::installed()?;
-        observer.notify(Event::Group(scheme, E::DIMENSIONS));
+        observer.notify(Event::Group(launch_kind, E::DIMENSIONS));
         Some(observer)
     }
 

@@ -2,8 +2,8 @@
 
 use sycl_abi::entry::DeviceKernel;
 
-use crate::host::observer::{Observer, Scheme};
-use crate::host::{Fibers, HostKernel, Place};
+use crate::host::observer::{LaunchKind, Observer};
+use crate::host::{Fibers, GroupPosition, HostKernel};
 use crate::{Extent, NdItem, ids};
 
 /// Runs a closure for each item of each work-group.
@@ -28,9 +28,9 @@ impl<E: Extent, F: Fn(NdItem<'_, E>) + Copy> DeviceKernel for NdRangeKernel<E, F
 }
 
 impl<E: Extent, F: Fn(NdItem<'_, E>) + Send + Sync> HostKernel for NdRangeKernel<E, F> {
-    unsafe fn run_group(&self, place: &Place, fibers: &dyn Fibers) {
+    unsafe fn run_group(&self, place: &GroupPosition, fibers: &dyn Fibers) {
         let local_range = E::from_axes(place.group_size);
-        Observer::begin_group::<E>(Scheme::NdRange);
+        Observer::begin_group::<E>(LaunchKind::NdRange);
         fibers.run(local_range.id_count(), &|position, sync| {
             (self.body)(NdItem {
                 local_id: local_range.id_at(position),

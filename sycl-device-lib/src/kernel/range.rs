@@ -4,8 +4,8 @@ use sycl_abi::entry::DeviceKernel;
 
 use super::{Elements, Exclusive};
 use crate::extent::for_each_id;
-use crate::host::observer::{Event, Observer, Scheme};
-use crate::host::{Fibers, HostKernel, Place};
+use crate::host::observer::{Event, LaunchKind, Observer};
+use crate::host::{Fibers, GroupPosition, HostKernel};
 use crate::{Element, Extent, ids};
 
 /// Runs a [`Body`] for each id. Its groups cover the extent, and the items beyond it do nothing.
@@ -32,11 +32,11 @@ impl<E: Extent, B: Body<E>> DeviceKernel for RangeKernel<E, B> {
 }
 
 impl<E: Extent, B: Body<E>> HostKernel for RangeKernel<E, B> {
-    unsafe fn run_group(&self, place: &Place, _: &dyn Fibers) {
+    unsafe fn run_group(&self, place: &GroupPosition, _: &dyn Fibers) {
         let size = E::from_axes(place.group_size);
         let first = E::from_axes(place.group_id).zip_axes(size, usize::wrapping_mul);
         let inside = self.extent.zip_axes(first, usize::saturating_sub).zip_axes(size, usize::min);
-        let observer = Observer::begin_group::<E>(Scheme::Range);
+        let observer = Observer::begin_group::<E>(LaunchKind::Range);
         for_each_id(inside, |local| {
             if let Some(observer) = observer {
                 observer.notify(Event::Item(size.offset_of(local)));

@@ -6,8 +6,8 @@ use sycl_abi::entry::DeviceKernel;
 use sycl_abi::intrinsics;
 
 use super::Exclusive;
-use crate::host::observer::{Event, Observer, Scheme};
-use crate::host::{Fibers, HostKernel, Place};
+use crate::host::observer::{Event, LaunchKind, Observer};
+use crate::host::{Fibers, GroupPosition, HostKernel};
 use crate::{Element, Extent};
 
 /// How many terms an item computes before it combines them, so that their loads overlap.
@@ -44,7 +44,7 @@ impl<T: Element> Terms<usize, T> for Partials<T> {
 /// consecutive positions.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Shares {
+pub struct Partition {
     /// From each of an item's terms to its next.
     stride: usize,
     /// From each group's first term to the next group's.
@@ -53,7 +53,7 @@ pub struct Shares {
     length: usize,
 }
 
-impl Shares {
+impl Partition {
     /// A grid-stride loop over `count` terms, which suits a GPU.
     pub fn interleaved(count: usize, groups: usize, group_size: usize) -> Self {
         Self { stride: groups * group_size, spacing: group_size, length: count }
@@ -74,7 +74,7 @@ pub struct ReduceKernel<E, T, M, C> {
     /// The ids of the terms.
     pub extent: E,
     /// Which terms each item takes.
-    pub shares: Shares,
+    pub partition: Partition,
     /// An element for each group up to `mask`.
     pub results: Exclusive<T>,
     /// The low bits of a group's id, which choose its result. A group beyond them adds to that of an earlier
@@ -100,7 +100,7 @@ impl<E: Extent, T: Element, M: Terms<E, T>, C: Fn(T, T) -> T> ReduceKernel<E, T,
     /// Combines the terms of the item `id` of `group`.
     #[inline]
     fn accumulate(&self, group: usize, id: usize) -> T {
-        let (Shares { stride, spacing, length }, combine) = (self.shares, &self.combine);
+        let (Partition { stride, spacing, length }, combine) = (self.partition, &self.combine);
         let start = group.wrapping_mul(spacing);
         let count = self.extent.id_count().min(start.wrapping_add(length));
         let mut total = self.identity;
@@ -175,13 +175,13 @@ where
 {
     /// A group takes neighbouring terms, which suits a cache. It combines them in blocks, so that a
     /// long sum of floats loses about as little as on a GPU.
-    unsafe fn run_group(&self, place: &Place, fibers: &dyn Fibers) {
+    unsafe fn run_group(&self, place: &GroupPosition, fibers: &dyn Fibers) {
         const BLOCK: usize = 1024;
         let (count, group) = (self.extent.id_count(), place.group_id[0]);
         let share = count.div_ceil(place.groups[0]);
         let end = count.min((group + 1) * share);
         let observer =
-            Observer::begin_group::<E>(Scheme::Terms { extent: self.extent.to_axes(1), share });
+            Observer::begin_group::<E>(LaunchKind::Terms { extent: self.extent.to_axes(1), share });
         let starts = (group * share..end).step_by(BLOCK);
         let blocks = starts.take_while(|_| !fibers.launch_has_failed()).map(|start| {
             let terms = (start..end.min(start + BLOCK)).map(|at| {
@@ -207,13 +207,13 @@ mod tests {
     fn the_items_of_an_image_take_each_term_once() {
         let launches =
             [([0, 3], 2, 2), ([1, 3], 2, 2), ([4, 4], 1, 4), ([9, 11], 5, 2), ([9, 11], 1, 1)];
-        let partitions = [Shares::interleaved, Shares::separate];
+        let partitions = [Partition::interleaved, Partition::separate];
         for ((extent, groups, size), partition) in
             launches.into_iter().flat_map(|l| partitions.map(|d| (l, d)))
         {
             let kernel = ReduceKernel {
                 extent,
-                shares: partition(extent[0] * extent[1], groups, size),
+                partition: partition(extent[0] * extent[1], groups, size),
                 // SAFETY: `accumulate` does not use the results.
                 results: unsafe { Exclusive::new(0) },
                 mask: 0,

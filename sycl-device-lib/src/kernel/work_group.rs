@@ -3,8 +3,8 @@
 use sycl_abi::entry::DeviceKernel;
 use sycl_abi::intrinsics;
 
-use crate::host::observer::{Observer, Scheme};
-use crate::host::{Fibers, HostKernel, Place};
+use crate::host::observer::{LaunchKind, Observer};
+use crate::host::{Fibers, GroupPosition, HostKernel};
 use crate::{Extent, Group, ids};
 
 /// Runs a closure as if once for each work-group.
@@ -30,9 +30,9 @@ impl<E: Extent, F: Fn(&Group<'_, E>) + Copy> DeviceKernel for WorkGroupKernel<E,
 }
 
 impl<E: Extent, F: Fn(&Group<'_, E>) + Send + Sync> HostKernel for WorkGroupKernel<E, F> {
-    unsafe fn run_group(&self, place: &Place, _: &dyn Fibers) {
+    unsafe fn run_group(&self, place: &GroupPosition, _: &dyn Fibers) {
         let (id, size) = (E::from_axes(place.group_id), E::from_axes(place.group_size));
-        Observer::begin_group::<E>(Scheme::Hierarchy);
+        Observer::begin_group::<E>(LaunchKind::Hierarchy);
         (self.body)(&Group::new(id, size, self.group_range));
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::Ordering;
 
-use sycl_device_lib::host::observer::{Access, Event, Operation, Scheme};
-use sycl_device_lib::host::{Meeting, Party, SUB_GROUP_WIDTH};
+use sycl_device_lib::host::observer::{Access, Event, LaunchKind, Operation};
+use sycl_device_lib::host::{ConvergencePoint, ExecutionScope, SUB_GROUP_WIDTH};
 use sycl_device_lib::{Axes, MemoryScope};
 
 use super::CheckLevel;
@@ -89,7 +89,7 @@ impl Checker {
             Event::Access(access) => unsafe {
                 return match access.operation {
                     Operation::Read => self.access::<true, false, false>(access),
-                    Operation::Write | Operation::Unwrite => {
+                    Operation::Write | Operation::Invalidate => {
                         self.access::<false, true, false>(access)
                     }
                     Operation::Load(_) => self.access::<true, false, true>(access),
@@ -103,7 +103,7 @@ impl Checker {
                     return Err(Finding::UninitGlobal((Kind::Read, record), discarded_by));
                 }
             }
-            Event::Group(scheme, dimensions) => self.start_group(scheme, dimensions)?,
+            Event::Group(launch_kind, dimensions) => self.start_group(launch_kind, dimensions)?,
             // These items never synchronise, so they use one slot in turn.
             Event::Item(position) => {
                 self.order.releases.reset_items(1);
@@ -136,17 +136,19 @@ impl Checker {
     pub(super) fn resume_item(
         &mut self,
         position: usize,
-        point: Option<Meeting>,
+        point: Option<ConvergencePoint>,
     ) -> Result<(), Finding> {
         if position / SUB_GROUP_WIDTH != self.order.slot / SUB_GROUP_WIDTH {
             self.order.view.sub_group_barrier = 0;
         }
         self.switch_to(position);
         match point {
-            Some(Meeting { party: Party::WorkGroup, .. }) if position == 0 => {
+            Some(ConvergencePoint { execution_scope: ExecutionScope::WorkGroup, .. })
+                if position == 0 =>
+            {
                 self.pass_barrier()?
             }
-            Some(point @ Meeting { party: Party::SubGroup, .. })
+            Some(point @ ConvergencePoint { execution_scope: ExecutionScope::SubGroup, .. })
                 if position.is_multiple_of(SUB_GROUP_WIDTH) && point.orders_memory() =>
             {
                 let lanes = position..self.size.min(position + SUB_GROUP_WIDTH);
@@ -165,14 +167,14 @@ impl Checker {
     }
 
     #[inline(never)]
-    fn start_group(&mut self, scheme: Scheme, dimensions: usize) -> Result<(), Finding> {
+    fn start_group(&mut self, launch_kind: LaunchKind, dimensions: usize) -> Result<(), Finding> {
         self.take_pending_read()?;
         let view = &mut self.order.view;
         view.group_start = view.tick();
-        self.reporter.start_group(view.group_start, scheme, dimensions);
+        self.reporter.start_group(view.group_start, launch_kind, dimensions);
         self.order.releases.start_group();
         self.local.start_group();
-        if scheme == Scheme::Hierarchy {
+        if launch_kind == LaunchKind::Hierarchy {
             (self.has_group_scope, self.order.item_mask) = (true, (1 << PHYSICAL_BITS) - 1);
             self.switch_to(self.size);
         }
@@ -254,7 +256,7 @@ impl Checker {
             CheckLevel::Strict => order,
         };
         match access.operation {
-            Operation::Read | Operation::Write | Operation::Unwrite => {}
+            Operation::Read | Operation::Write | Operation::Invalidate => {}
             Operation::Load(order) => releases.load(*slot, *heads, taken(order), view.own.time),
             Operation::Store(order) => {
                 *heads = ReleaseHeads::default();

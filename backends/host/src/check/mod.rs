@@ -19,7 +19,7 @@ use std::cell::{Cell, RefCell};
 use std::{ptr, thread};
 
 use sycl_device_lib::host::observer::{self, Event};
-use sycl_device_lib::host::{Meeting, Party};
+use sycl_device_lib::host::{ConvergencePoint, ExecutionScope};
 use sycl_hal::{ClosureLaunch, Panic};
 
 use self::checker::Checker;
@@ -100,16 +100,19 @@ pub(crate) fn is_active() -> bool {
 }
 
 /// The item at `position` of an nd-range group starts, or resumes from `point`.
-pub(crate) fn resume_item(position: usize, point: Option<Meeting>) {
+pub(crate) fn resume_item(position: usize, point: Option<ConvergencePoint>) {
     advance(|checker| checker.resume_item(position, point));
 }
 
 /// Says where the first item of the group or sub-group has stopped, and where the item that ran last
 /// has.
-pub(crate) fn describe_divergence(party: Party, points: [Option<Meeting>; 2]) -> Option<String> {
+pub(crate) fn describe_divergence(
+    execution_scope: ExecutionScope,
+    points: [Option<ConvergencePoint>; 2],
+) -> Option<String> {
     // SAFETY: `run_with_checker` keeps the pointer current only while it borrows the value.
     let checker = unsafe { CURRENT.get().as_ref() }?.checker.borrow();
-    Some(checker.reporter.describe_divergence(checker.now(), party, points))
+    Some(checker.reporter.describe_divergence(checker.now(), execution_scope, points))
 }
 
 /// # Safety

@@ -3,8 +3,8 @@
 use std::panic::Location;
 
 use sycl_device_lib::Axes;
-use sycl_device_lib::host::observer::Scheme;
-use sycl_device_lib::host::{Meeting, Party, SUB_GROUP_WIDTH};
+use sycl_device_lib::host::observer::LaunchKind;
+use sycl_device_lib::host::{ConvergencePoint, ExecutionScope, SUB_GROUP_WIDTH};
 use sycl_hal::Panic;
 
 use super::clock::{Epoch, ItemCode, PHYSICAL_BITS, Time, UNNAMED_LOGICAL};
@@ -47,7 +47,7 @@ fn location_of(record: &Record) -> &'static Location<'static> {
 pub(super) struct Reporter {
     groups: [usize; 3],
     group_size: [usize; 3],
-    scheme: Scheme,
+    launch_kind: LaunchKind,
     dimensions: usize,
     group_starts: Vec<Time>,
     /// Each time at which an item loop had another extent than the one before.
@@ -57,11 +57,18 @@ pub(super) struct Reporter {
 impl Reporter {
     pub(super) fn new(groups: [usize; 3], group_size: [usize; 3]) -> Self {
         let (group_starts, item_loops) = Default::default();
-        Self { groups, group_size, scheme: Scheme::Range, dimensions: 1, group_starts, item_loops }
+        Self {
+            groups,
+            group_size,
+            launch_kind: LaunchKind::Range,
+            dimensions: 1,
+            group_starts,
+            item_loops,
+        }
     }
 
-    pub(super) fn start_group(&mut self, time: Time, scheme: Scheme, dimensions: usize) {
-        (self.scheme, self.dimensions) = (scheme, dimensions);
+    pub(super) fn start_group(&mut self, time: Time, launch_kind: LaunchKind, dimensions: usize) {
+        (self.launch_kind, self.dimensions) = (launch_kind, dimensions);
         self.group_starts.push(time);
     }
 
@@ -97,14 +104,14 @@ impl Reporter {
     pub(super) fn describe_divergence(
         &self,
         last: Epoch,
-        party: Party,
-        points: [Option<Meeting>; 2],
+        execution_scope: ExecutionScope,
+        points: [Option<ConvergencePoint>; 2],
     ) -> String {
-        let first = match party {
-            Party::WorkGroup => 0,
-            Party::SubGroup => last.item - last.item % SUB_GROUP_WIDTH as ItemCode,
+        let first = match execution_scope {
+            ExecutionScope::WorkGroup => 0,
+            ExecutionScope::SubGroup => last.item - last.item % SUB_GROUP_WIDTH as ItemCode,
         };
-        let line = |(item, point): (ItemCode, Option<Meeting>)| {
+        let line = |(item, point): (ItemCode, Option<ConvergencePoint>)| {
             let item = self.item(Epoch { item, ..last });
             match point {
                 Some(point) => format!("\n    {item} waits at {}", point.location),
@@ -125,16 +132,18 @@ impl Reporter {
     }
 
     fn remedy(&self, earlier: Epoch, later: Epoch) -> &'static str {
-        match (self.scheme, self.group_of(earlier) == self.group_of(later)) {
-            (Scheme::Range | Scheme::Terms { .. }, _) => {
+        match (self.launch_kind, self.group_of(earlier) == self.group_of(later)) {
+            (LaunchKind::Range | LaunchKind::Terms { .. }, _) => {
                 "Work-items run in any order: give each its own element, or use `atomic`."
             }
             (_, false) => {
                 "No barrier orders two work-groups: use `atomic`, a release and an acquire, \
                  or a second launch."
             }
-            (Scheme::NdRange, true) => "Put a barrier between the two, or use `atomic` for both.",
-            (Scheme::Hierarchy, true) => {
+            (LaunchKind::NdRange, true) => {
+                "Put a barrier between the two, or use `atomic` for both."
+            }
+            (LaunchKind::Hierarchy, true) => {
                 "The items of one loop run at once: use two item loops, or `atomic` for both."
             }
         }
@@ -149,16 +158,16 @@ impl Reporter {
         let group_id = id_at(self.groups, group);
         let in_group = |who: String| format!("{who} of work-group {}", self.show(group_id));
         let local = |position| self.show(id_at(self.group_size, position));
-        match self.scheme {
-            Scheme::Range => {
+        match self.launch_kind {
+            LaunchKind::Range => {
                 let id = group_id.global_id(self.group_size, id_at(self.group_size, position));
                 format!("work-item {}", self.show(id))
             }
-            Scheme::Terms { extent, share } => {
+            LaunchKind::Terms { extent, share } => {
                 format!("work-item {}", self.show(id_at(extent, group * share + position)))
             }
-            Scheme::NdRange => in_group(format!("work-item {}", local(position))),
-            Scheme::Hierarchy => {
+            LaunchKind::NdRange => in_group(format!("work-item {}", local(position))),
+            LaunchKind::Hierarchy => {
                 in_group(match (position >> PHYSICAL_BITS, position % (1 << PHYSICAL_BITS)) {
                     (_, physical) if physical == self.group_size.id_count() => "group scope".into(),
                     (UNNAMED_LOGICAL, physical) => {

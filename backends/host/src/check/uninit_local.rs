@@ -92,7 +92,7 @@ impl LocalMemory {
     #[cold]
     fn note_poison_write(&mut self, access: &Access, space: Space) {
         match space {
-            _ if access.operation == Operation::Unwrite => {}
+            _ if access.operation == Operation::Invalidate => {}
             Space::Local => _ = self.poison_writes.insert(access.address.addr()),
             _ => self.widest_poison_write = self.widest_poison_write.max(access.bytes),
         }

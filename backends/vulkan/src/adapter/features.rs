@@ -4,7 +4,7 @@ use std::ptr;
 
 use ash::{ext, khr, vk};
 use sycl_hal::Result;
-use sycl_hal::abi::needs::{Need, Needs};
+use sycl_hal::abi::features::{DeviceFeature, DeviceFeatures};
 
 use super::properties::{Extensions, Properties};
 use super::{PhysicalDevice, shader_fma};
@@ -123,31 +123,35 @@ impl Features {
         [vk::FALSE, self.fma.float32, self.fma.float64]
     }
 
-    pub(super) fn needs_met(&self, properties: &Properties, extensions: &Extensions) -> Needs {
+    pub(super) fn needs_met(
+        &self,
+        properties: &Properties,
+        extensions: &Extensions,
+    ) -> DeviceFeatures {
         let Self { core, v11, v12, explicit_layout, .. } = self;
-        let met = |need: &Need| match need {
-            Need::Float64 => core.shader_float64 & properties.has_rte_f64(),
-            Need::GlobalAtomics64 => v12.shader_buffer_int64_atomics,
-            Need::LocalAtomics64 => {
+        let met = |need: &DeviceFeature| match need {
+            DeviceFeature::Float64 => core.shader_float64 & properties.has_rte_f64(),
+            DeviceFeature::GlobalAtomics64 => v12.shader_buffer_int64_atomics,
+            DeviceFeature::LocalAtomics64 => {
                 v12.shader_shared_int64_atomics & explicit_layout.workgroup_memory_explicit_layout
             }
-            Need::Storage8 => v12.storage_buffer8_bit_access,
-            Need::Storage16 => v11.storage_buffer16_bit_access,
-            Need::JointMatrices => {
+            DeviceFeature::Storage8 => v12.storage_buffer8_bit_access,
+            DeviceFeature::Storage16 => v11.storage_buffer16_bit_access,
+            DeviceFeature::JointMatrices => {
                 self.matrices.cooperative_matrix
                     & self.size_control.compute_full_subgroups
                     & v12.shader_float16
                     & v12.vulkan_memory_model
                     & properties.has_known_matrix_layout()
             }
-            Need::ForwardProgress => properties.has_forward_progress(extensions),
-            Need::SubGroups => {
+            DeviceFeature::ForwardProgress => properties.has_forward_progress(extensions),
+            DeviceFeature::SubGroups => {
                 self.reconvergence.shader_maximal_reconvergence
                     & self.size_control.subgroup_size_control
                     & properties.has_shuffle_and_ballot()
             }
         };
-        Need::ALL.into_iter().filter(|need| met(need) != vk::FALSE).collect()
+        DeviceFeature::ALL.into_iter().filter(|need| met(need) != vk::FALSE).collect()
     }
 
     /// Creates a logical device with these features.

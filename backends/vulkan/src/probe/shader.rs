@@ -8,7 +8,7 @@ use spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel,
     GlslStd450Op as Glsl, MemoryAccess, MemoryModel, MemorySemantics, Op, Scope, StorageClass,
 };
-use sycl_hal::abi::needs::{Need, Needs};
+use sycl_hal::abi::features::{DeviceFeature, DeviceFeatures};
 use sycl_hal::abi::table::ENTRY_NAME;
 
 use super::{DOUBLES, FORMS, FmaTest, GROUP_SIZE, Item, Report, SINGLES};
@@ -20,10 +20,10 @@ type Id = u32;
 const VERSION: u32 = 0x0001_0500;
 
 /// The optional features that it uses where a device has them.
-pub(super) const USES: [Need; 2] = [Need::Float64, Need::SubGroups];
+pub(super) const USES: [DeviceFeature; 2] = [DeviceFeature::Float64, DeviceFeature::SubGroups];
 
 /// Builds the shader, leaving out the tests that need more than these `features`.
-pub(super) fn assemble(features: Needs) -> Vec<u32> {
+pub(super) fn assemble(features: DeviceFeatures) -> Vec<u32> {
     let mut m = Module::default();
     m.require(Capability::Shader);
     m.require(Capability::Int64);
@@ -42,11 +42,11 @@ pub(super) fn assemble(features: Needs) -> Vec<u32> {
     let offset = m.compute(Op::IMul, word, &[index, size]);
     let item = m.offset(report, offset);
     m.multiply_add(SINGLES, item, offset_of!(Report, items) + offset_of!(Item, singles));
-    if features.contains(Need::Float64) {
+    if features.contains(DeviceFeature::Float64) {
         m.require(Capability::Float64);
         m.multiply_add(DOUBLES, item, offset_of!(Report, items) + offset_of!(Item, doubles));
     }
-    if features.contains(Need::SubGroups) {
+    if features.contains(DeviceFeature::SubGroups) {
         m.require(Capability::GroupNonUniform);
         let [sub_group, width, lane] =
             [BuiltIn::SubgroupId, BuiltIn::SubgroupSize, BuiltIn::SubgroupLocalInvocationId]

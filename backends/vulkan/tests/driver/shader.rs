@@ -6,7 +6,7 @@ use rspirv::spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel,
     FunctionControl, MemoryAccess, MemoryModel, StorageClass,
 };
-use sycl_hal::abi::needs::Needs;
+use sycl_hal::abi::features::DeviceFeatures;
 use sycl_hal::abi::table::{ENTRY_NAME, Image, ImageFormat};
 
 /// With the parameters `[data, term]`, each item does `data[id] = data[id] * 3 + term + constant`, on
@@ -74,7 +74,7 @@ pub(crate) fn accumulate(constant_id: u32) -> Image {
     Image {
         format: ImageFormat::SpirvVulkan,
         code: bytemuck::cast_slice(&b.module().assemble()).to_vec(),
-        needs: Needs::default(),
+        needs: DeviceFeatures::default(),
         parameters: vec![0, 8],
         constants: vec![],
         relocations: vec![],

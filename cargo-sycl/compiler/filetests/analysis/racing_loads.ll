@@ -2,8 +2,8 @@
 ; whose value is only stored need not be.
 ; RUN: print<racing-loads>
 ; CHECK-NOT: %data
-; CHECK: decides: %index
-; CHECK: decides: %divisor
+; CHECK: critical: %index
+; CHECK: critical: %divisor
 ; CHECK-NOT: decides
 define void @main_kernel(ptr %arguments) {
 entry:

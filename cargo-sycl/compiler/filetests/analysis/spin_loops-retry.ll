@@ -1,5 +1,5 @@
 ; A compare-and-swap that retries with the value that it has just found is lock-free, and does not wait.
-; RUN: print<waits>
+; RUN: print<spin-loops>
 ; CHECK: lock-free: retry
 ; CHECK-NOT: waits:
 define void @main_kernel(ptr %word) {

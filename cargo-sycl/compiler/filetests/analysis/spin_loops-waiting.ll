@@ -1,7 +1,7 @@
 ; A spin lock and a loop that polls a flag both wait for another work-item.
-; RUN: print<waits>
-; CHECK: waits: poll
-; CHECK: waits: acquire
+; RUN: print<spin-loops>
+; CHECK: spins: poll
+; CHECK: spins: acquire
 ; CHECK-NOT: lock-free
 define void @main_kernel(ptr %lock, ptr %flag) {
 entry:

@@ -1,6 +1,6 @@
 ; A loop that takes tasks from an atomic counter is lock-free. A loop whose exit does not depend on its atomic
 ; operation is not a polling loop at all.
-; RUN: print<waits>
+; RUN: print<spin-loops>
 ; CHECK-NOT: counted
 ; CHECK: lock-free: take
 ; CHECK-NOT: counted

@@ -1,16 +1,16 @@
 //! Finds the optional device features that a kernel uses, and the user's line that uses each.
 
 use sycl_abi::failure::SourceLocation;
-use sycl_abi::needs::{Need, Needs};
+use sycl_abi::features::{DeviceFeature, DeviceFeatures};
 
 use super::origin::{Access, Origin, origins};
-use crate::Frame;
+use crate::diagnostic::Frame;
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Module, Opcode, TypeKind, Value};
 
 /// The first use of each feature that may be optional. Each target decides which ones really are.
-pub(crate) fn of(module: &Module) -> Vec<(Need, SourceLocation)> {
-    let mut causes: Vec<(Need, _)> = Vec::new();
+pub(crate) fn of(module: &Module) -> Vec<(DeviceFeature, SourceLocation)> {
+    let mut causes: Vec<(DeviceFeature, _)> = Vec::new();
     for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
         if let Some(need) =
             need(instruction).filter(|need| causes.iter().all(|(known, _)| known != need))
@@ -24,16 +24,16 @@ pub(crate) fn of(module: &Module) -> Vec<(Need, SourceLocation)> {
 }
 
 /// All the features that a kernel uses, for a target whose images do not declare their own.
-pub(crate) fn needs(module: &Module) -> Needs {
+pub(crate) fn needs(module: &Module) -> DeviceFeatures {
     module.definitions().into_iter().flat_map(Value::instructions).filter_map(need).collect()
 }
 
-fn need<'m>(instruction: Value<'m>) -> Option<Need> {
+fn need<'m>(instruction: Value<'m>) -> Option<DeviceFeature> {
     if Builtin::called_by(instruction).is_some_and(Builtin::needs_matrices) {
-        return Some(Need::JointMatrices);
+        return Some(DeviceFeature::JointMatrices);
     }
     if Builtin::called_by(instruction).is_some_and(Builtin::needs_sub_groups) {
-        return Some(Need::SubGroups);
+        return Some(DeviceFeature::SubGroups);
     }
     let ty = match instruction.opcode() {
         Opcode::Store => instruction.operand(0).ty(),
@@ -46,12 +46,12 @@ fn need<'m>(instruction: Value<'m>) -> Option<Need> {
     match ty.kind() {
         TypeKind::Int(64) | TypeKind::Float(64) if instruction.ordering().is_some() => {
             Some(if reaches(&[Origin::WorkGroup]) {
-                Need::LocalAtomics64
+                DeviceFeature::LocalAtomics64
             } else {
-                Need::GlobalAtomics64
+                DeviceFeature::GlobalAtomics64
             })
         }
-        TypeKind::Float(64) => Some(Need::Float64),
+        TypeKind::Float(64) => Some(DeviceFeature::Float64),
         TypeKind::Int(bits @ (8 | 16))
             if reaches(&[
                 Origin::Buffer,
@@ -60,7 +60,7 @@ fn need<'m>(instruction: Value<'m>) -> Option<Need> {
                 Origin::Unknown,
             ]) =>
         {
-            Some(if bits == 8 { Need::Storage8 } else { Need::Storage16 })
+            Some(if bits == 8 { DeviceFeature::Storage8 } else { DeviceFeature::Storage16 })
         }
         _ => None,
     }

@@ -100,7 +100,7 @@ fn is_divergence_source(instruction: Value<'_>, scope: Scope) -> bool {
 /// Whether the result of `user` is uniform in a sub-group even if `operand` is divergent.
 fn makes_uniform<'m>(user: Value<'m>, operand: Value<'m>) -> bool {
     match Builtin::called_by(user) {
-        Some(Builtin::Agreed | Builtin::Ballot) => true,
+        Some(Builtin::AssumeUniform | Builtin::Ballot) => true,
         Some(Builtin::Shuffle) => user.operand(1) != operand,
         _ => false,
     }

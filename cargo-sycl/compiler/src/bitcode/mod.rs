@@ -11,8 +11,8 @@ use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 use sycl_abi::table::VERSION;
 
-use crate::diagnostic::Result;
-use crate::{Diagnostic, Fault, symbol};
+use crate::diagnostic::{Diagnostic, Fault, Result};
+use crate::symbol;
 
 /// A file of the build, mapped into memory.
 pub(crate) struct Mapped {

@@ -3,7 +3,7 @@
 //! All use the data layout and cost model of LLVM's NVPTX machine, so a variant is optimised once. Consecutive targets
 //! with equal [`Options`] also share its lowering.
 
-use sycl_abi::needs::Needs;
+use sycl_abi::features::DeviceFeatures;
 use sycl_abi::table::{Image, ImageFormat};
 
 use super::{Compiled, Shared, Source, Target};
@@ -52,7 +52,7 @@ pub(super) struct Kernel<'a> {
 /// A target's output: the image's code, and the device features that it needs.
 pub(super) struct Code {
     pub(super) bytes: Vec<u8>,
-    pub(super) needs: Needs,
+    pub(super) needs: DeviceFeatures,
 }
 
 /// [`Target::compile`] for a GPU.

@@ -26,7 +26,7 @@ pub(super) fn print(case: &mut Case, options: &[&str]) -> Result<()> {
             let entries = BTreeSet::from_iter(case.as_program(unwinding::thread_free_entries)?);
             entries
                 .iter()
-                .map(|entry| format!("unwinds alone: {}", symbol::demangle(entry)))
+                .map(|entry| format!("can unwind on the host: {}", symbol::demangle(entry)))
                 .collect()
         }
         _ => of_blocks(&Cfg::of(builtin::kernel(&case.module)), options)
@@ -80,11 +80,11 @@ fn of_blocks(cfg: &Cfg<'_>, options: &[&str]) -> Option<Vec<String>> {
             }
             lines
         }
-        ["waits"] => {
+        ["spin-loops"] => {
             let describe = |it: &spin_loops::PollingLoop<'_, '_>| {
                 format!(
                     "{}: {}",
-                    if it.is_spin_loop() { "waits" } else { "lock-free" },
+                    if it.is_spin_loop() { "spins" } else { "lock-free" },
                     names(&it.cycle.blocks)
                 )
             };
@@ -155,7 +155,7 @@ fn of_values(module: &Module, options: &[&str]) -> Vec<String> {
         }
         ["racing-loads"] => racing_loads::critical_loads(module)
             .iter()
-            .map(|it| format!("decides: {it:?}"))
+            .map(|it| format!("critical: {it:?}"))
             .collect(),
         _ => panic!("no analysis is called {options:?}"),
     }

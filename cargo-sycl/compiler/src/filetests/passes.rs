@@ -99,8 +99,8 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
             ));
         }
         "convergence" => convergence::run(module)?,
-        "mark-waits" => spin_loops::mark(module)?,
-        "lower-waits" => {
+        "mark-spin-loops" => spin_loops::mark(module)?,
+        "lower-spin-loops" => {
             spin_loops::lower(module, works_around(Workarounds::VARY_POLLED_ADDRESSES))?
         }
         "failures" => {

@@ -105,13 +105,13 @@ builtins! {
     RecursionDepth = "recursion_depth" Memory (i64) -> void;
     /// A barrier whose argument is still a `core::panic::Location`, not a site.
     LocatedBarrier = "barrier" Convergent (ptr) -> void;
-    LocatedGroupConvergence = "meet_work_group" Convergent (ptr) -> void;
+    LocatedGroupConvergence = "converge_work_group" Convergent (ptr) -> void;
     GroupScratch = "group_scratch" Memory (i64, i64) -> ptr;
-    Agreed = "agreed" Convergent (i32) -> i32;
+    AssumeUniform = "assume_uniform" Convergent (i32) -> i32;
     SubGroupWidth = "sub_group_width" None () -> i32;
     SubGroupId = "sub_group_id" None () -> i32;
     Lane = "lane" None () -> i32;
-    LocatedSubGroupConvergence = "meet_sub_group" Convergent (ptr) -> void;
+    LocatedSubGroupConvergence = "converge_sub_group" Convergent (ptr) -> void;
     Shuffle = "shuffle" Convergent (i32, i32) -> i32;
     ShuffleXor = "shuffle_xor" Convergent (i32, i32) -> i32;
     ShuffleUp = "shuffle_up" Convergent (i32, i32) -> i32;

@@ -80,7 +80,7 @@ bitflags::bitflags! {
         /// end sets `SCATTER_LOADS_CONSTANT`.
         const SCATTER_UNIFORM_LOADS = 1 << 22;
         /// lavapipe takes most of a minute to compile a thousand accesses of variables. Keeps even short copies in
-        /// loops, if they come to more than 256 loads in all.
+        /// loops, if they come to more than 256 accesses in all.
         const LOOP_SHORT_COPIES = 1 << 23;
         /// lavapipe leaves an `f64` above 2^24 unchanged when it truncates or rounds it. Uses `floor` and addition.
         const EXPAND_F64_ROUNDING = 1 << 24;

@@ -4,8 +4,8 @@ use std::ffi::{CStr, c_char};
 use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use super::error::LlvmLibraryError;
 use super::{LlvmVersion, Machine, numbering, sys};
-use crate::LlvmLibraryError;
 
 static VERSION: OnceLock<LlvmVersion> = OnceLock::new();
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
-use crate::LlvmLibraryError;
+use super::error::LlvmLibraryError;
 
 /// Names a library to use in place of rustc's own.
 pub const LLVM_VARIABLE: &str = "SYCL_LLVM";

@@ -9,6 +9,7 @@ mod block;
 mod builder;
 mod constant;
 mod debug;
+mod error;
 mod function;
 mod instruction;
 #[cfg(test)]
@@ -28,6 +29,7 @@ mod version;
 pub(crate) use self::block::Block;
 pub(crate) use self::builder::Builder;
 pub(crate) use self::debug::DebugLocation;
+pub use self::error::LlvmLibraryError;
 pub(crate) use self::function::Linkage;
 #[cfg(test)]
 pub(crate) use self::jit::{Executable, Memory};

@@ -13,8 +13,9 @@ use sycl_abi::table::Kernel;
 use crate::analysis::group_sizes::{self, GroupSize};
 use crate::analysis::{self, unwinding};
 use crate::bitcode::Index;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Frame, Result};
 use crate::ir::sites::Sites;
+use crate::job::{Job, Observer, Progress};
 use crate::llvm::{Context, Module};
 use crate::passes::check::{pointers, races, services};
 use crate::passes::import::collect::{self, Reach, Request};
@@ -22,7 +23,7 @@ use crate::passes::import::extract::{self, Extracted};
 use crate::passes::import::simplify;
 use crate::passes::kernel::{calls, fast_math, hierarchy};
 use crate::stages::Stages;
-use crate::{Frame, Job, Observer, Progress, cache, symbol};
+use crate::{cache, symbol};
 
 /// All kernels in one module, so that the functions that they share are simplified once.
 pub(crate) struct Program<'a> {
@@ -104,7 +105,7 @@ pub(crate) fn kernel(
     stages.done("calls", &kernel.module)?;
 
     let group_size = program.group_sizes.get(&symbol::demangle(entry)).copied();
-    let unwinds_alone = program.thread_free_entries.contains(entry);
+    let can_unwind_on_host = program.thread_free_entries.contains(entry);
     // The cache key does not depend on source locations.
     let entry = job.cache.as_deref().filter(|_| !job.lines).map(|directory| {
         let code = format!("{group_size:?} {}", kernel.canonical_text());
@@ -127,7 +128,7 @@ pub(crate) fn kernel(
         name: frame.function.clone(),
         location: frame.location.clone(),
         argument_size: kernel.argument_size,
-        unwinds_alone,
+        can_unwind_on_host,
         sites: kernel.sites.list().to_vec(),
         causes,
         variants,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use sycl_abi::needs::Needs;
+use sycl_abi::features::DeviceFeatures;
 use sycl_hal::{BackendKind, DeviceInfo};
 
 use super::catalog::Catalog;
@@ -16,7 +16,7 @@ pub(crate) struct DeviceDescriptor {
     pub(crate) index: usize,
     /// Its features and limits, after `SYCL_MASK`.
     pub(crate) info: DeviceInfo,
-    pub(crate) unmasked_features: Needs,
+    pub(crate) unmasked_features: DeviceFeatures,
     pub(crate) catalog: &'static dyn Catalog,
     /// Writes the sentence of an error message that names the other devices that pass a test. It is a
     /// callback because the list of devices lies above the runtime.

@@ -8,9 +8,9 @@ use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use sycl_abi::entry::KernelKey;
 use sycl_abi::failure::Site;
+use sycl_abi::features::DeviceFeature;
 use sycl_abi::guard::{Guard, Step};
 use sycl_abi::launch::read_argument;
-use sycl_abi::needs::Need;
 use sycl_abi::table::{Image, Kernel, Variant};
 use sycl_hal::{Cache, KernelSource, RESERVED_LOCAL_BYTES};
 
@@ -140,7 +140,7 @@ impl KernelCache {
             let images = &kernel.variants.last()?.images;
             let private_bytes = images.iter().map(Image::private_bytes).min()?;
             let is_self_contained =
-                kernel.unwinds_alone && !kernel.sites.iter().any(Site::follows_host_pointer);
+                kernel.can_unwind_on_host && !kernel.sites.iter().any(Site::follows_host_pointer);
             Some((describe_kernel(&kernel), ClosureInfo { private_bytes, is_self_contained }))
         });
         let Some((description, info)) = known else {
@@ -204,7 +204,7 @@ impl CachedKernel {
         let device = context.device();
         // A later variant needs no matrix units. Any other missing feature is reported by name.
         let suits = |image: &Image| {
-            !image.needs.without(device.info.features).contains(Need::JointMatrices)
+            !image.needs.without(device.info.features).contains(DeviceFeature::JointMatrices)
         };
         let holds = |guard: &Guard| guard.holds(arguments, groups, shape.group_size);
         let applies = |variant: &Variant| {

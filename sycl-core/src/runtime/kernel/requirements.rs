@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 use sycl_abi::table::{Image, Kernel, Variant};
 use sycl_hal::{DeviceInfo, Mask};
 
@@ -44,10 +44,10 @@ pub(super) fn check_needs(
     let is_masked = image.needs.without(device.unmasked_features) != lacking(image, &device.info);
     let mask = if is_masked { format!(" under {}", Mask::VARIABLE) } else { String::new() };
     let advice = lacking(image, &device.info).iter().filter_map(|need| match need {
-        Need::Float64 => Some(
+        DeviceFeature::Float64 => Some(
             "A literal such as `0.3` is an `f64` unless its use says otherwise: write `0.3f32`.",
         ),
-        Need::SubGroups if !is_masked => device.info.sub_group_advice,
+        DeviceFeature::SubGroups if !is_masked => device.info.sub_group_advice,
         _ => None,
     });
     let advice: String = advice.flat_map(|sentence| [" ", sentence]).collect();

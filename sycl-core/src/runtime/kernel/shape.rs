@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 
 use sycl_abi::launch::LOCAL_ALIGNMENT;
 use sycl_device_lib::Extent;
-use sycl_device_lib::kernel::{Shares, UNROLL};
+use sycl_device_lib::kernel::{Partition, UNROLL};
 use sycl_hal::DeviceInfo;
 
 use super::requirements::check_local_memory;
@@ -175,12 +175,12 @@ impl LaunchShape {
     }
 
     /// How a reduction of this shape distributes `count` terms among its work-items.
-    pub(crate) fn shares(&self, device: &DeviceDescriptor, count: usize) -> Shares {
+    pub(crate) fn partition(&self, device: &DeviceDescriptor, count: usize) -> Partition {
         let is_cpu = device.info.simd_width.is_some();
         let distribute = if is_cpu || self.max_part_groups.is_some() {
-            Shares::separate
+            Partition::separate
         } else {
-            Shares::interleaved
+            Partition::interleaved
         };
         distribute(count, self.groups[0], self.group_size[0] as usize)
     }

@@ -77,9 +77,9 @@ pub struct Header {
     /// The size of a *packet*: the consecutive work-items of a row that run as the lanes of one vector.
     pub lanes: u64,
     /// Bytes of private memory for a packet.
-    pub run_bytes: u64,
+    pub packet_bytes: u64,
     /// One if packets wait for each other at barriers, and so cannot share private memory; else zero.
-    pub waits: u64,
+    pub has_barriers: u64,
     /// Room for the addresses of [`IMPORTS`].
     pub imports: [u64; IMPORTS.len()],
 }
@@ -88,22 +88,24 @@ impl Header {
     /// The header of `image`, unless that is damaged.
     pub fn of(image: &[u8]) -> Option<Self> {
         let words = image.get(..size_of::<Self>())?.as_chunks().0;
-        let [entry, lanes, run_bytes, waits] = words.first_chunk()?.map(u64::from_le_bytes);
-        let header = Self { entry, lanes, run_bytes, waits, ..Self::default() };
+        let [entry, lanes, packet_bytes, has_barriers] =
+            words.first_chunk()?.map(u64::from_le_bytes);
+        let header = Self { entry, lanes, packet_bytes, has_barriers, ..Self::default() };
         (lanes > 0 && entry < image.len() as u64).then_some(header)
     }
 
     /// Writes all but the imports at the start of `image`.
     pub fn write(&self, image: &mut [u8]) {
-        let words = [self.entry, self.lanes, self.run_bytes, self.waits].map(u64::to_le_bytes);
+        let words =
+            [self.entry, self.lanes, self.packet_bytes, self.has_barriers].map(u64::to_le_bytes);
         image[..size_of_val(&words)].copy_from_slice(words.as_flattened());
     }
 
     /// The bytes of private memory that the entry needs for work-groups of this extent.
     pub fn private_bytes(&self, group_size: [u32; 3]) -> u64 {
         let [x, y, z] = group_size.map(u64::from);
-        let packets = if self.waits == 0 { 1 } else { x.div_ceil(self.lanes) * y * z };
-        self.run_bytes.saturating_mul(packets)
+        let packets = if self.has_barriers == 0 { 1 } else { x.div_ceil(self.lanes) * y * z };
+        self.packet_bytes.saturating_mul(packets)
     }
 }
 

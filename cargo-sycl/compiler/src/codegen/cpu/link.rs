@@ -10,7 +10,7 @@ use object::{
 use sycl_abi::table::ENTRY_NAME;
 use sycl_abi::table::cpu::{Header, IMPORTS};
 
-use crate::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Result;
 
 /// The relocations that refer to a GOT entry, a word that holds their symbol's address.

@@ -54,7 +54,10 @@ impl PacketLayout {
     /// work-item in the [extent](Self::extent), and [`Builtin::PacketLane`] as the only id that varies between lanes.
     pub(super) fn assign_ids(self, module: &Module) {
         if self.lanes == 1 {
-            return Builtin::Agreed.calls(module).into_iter().for_each(|c| c.replace(c.operand(0)));
+            return Builtin::AssumeUniform
+                .calls(module)
+                .into_iter()
+                .for_each(|c| c.replace(c.operand(0)));
         }
         let (ids, word) = (Builtin::LocalId.calls(module), module.int(32));
         let builder = Builder::at_start(builtin::kernel(module).entry_block());

@@ -4,10 +4,9 @@
 //! [`legalise::scalars()`] lists.
 
 use super::{Cpu, atomics, packet_layout};
-use crate::Diagnostic;
 use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
 use crate::codegen::{Source, Target};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::builtin::{self, Builtin, LOCAL_MEMORY};
 use crate::ir::local_memory::Layout;
 use crate::ir::workarounds::Workarounds;

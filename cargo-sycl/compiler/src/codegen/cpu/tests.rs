@@ -89,7 +89,7 @@ fn only_what_cannot_be_rematerialised_is_spilled() {
         "%x = load float, ptr %own  %far = getelementptr float, ptr %own, i64 %n
          BARRIER  store float %x, ptr %far",
     );
-    assert_eq!((header.lanes, header.run_bytes, header.waits), (16, 64, 1));
+    assert_eq!((header.lanes, header.packet_bytes, header.has_barriers), (16, 64, 1));
 }
 
 #[test]

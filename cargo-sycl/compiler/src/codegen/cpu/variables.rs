@@ -7,10 +7,9 @@
 
 use sycl_abi::table::cpu::ALIGNMENT;
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Fault, Result};
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Builder, Module, Opcode, Value};
-use crate::{Diagnostic, Fault};
 
 /// The layout so far of a packet's private memory.
 #[derive(Clone, Copy)]

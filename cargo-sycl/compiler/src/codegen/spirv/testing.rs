@@ -1,7 +1,7 @@
 //! Small kernels, and their images as text, for the tests of both flavours.
 
 use rspirv::binary::Disassemble;
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 
 use crate::codegen::gpu::{Code, Gpu, Kernel};
 use crate::diagnostic::Result;
@@ -41,7 +41,7 @@ pub(super) fn translate(target: &impl Gpu, body: &str) -> Result<Code> {
 
 pub(super) struct Image {
     pub(super) text: String,
-    pub(super) needs: Vec<Need>,
+    pub(super) needs: Vec<DeviceFeature>,
 }
 
 impl Image {

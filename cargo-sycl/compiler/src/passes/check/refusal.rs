@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::collections::hash_map::{Entry, HashMap};
 
+use crate::diagnostic::{Diagnostic, Frame};
 use crate::ir::builtin;
 use crate::llvm::{Value, ValueKind};
-use crate::{Diagnostic, Frame, symbol};
+use crate::symbol;
 
 /// Like [`Diagnostic::unsupported`], with the calls from the kernel to a function that is not inlined.
 pub(super) fn refuse(instruction: Value<'_>, message: impl Into<String>, help: &str) -> Diagnostic {

@@ -11,12 +11,12 @@ use sycl_abi::failure::{Site, SourceLocation};
 use sycl_abi::table::ENTRY_NAME;
 
 use super::printing;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::builtin::Builtin;
 use crate::ir::linking;
 use crate::ir::sites::Sites;
 use crate::llvm::{Context, Linkage, Module, Space, Value};
-use crate::{Diagnostic, symbol};
+use crate::symbol;
 
 pub(crate) struct Extracted {
     pub(crate) module: Module,

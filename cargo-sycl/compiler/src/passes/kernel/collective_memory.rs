@@ -6,7 +6,7 @@
 //!
 //! Needs the kernel in one function. Leaves no [`Builtin::GroupScratch`].
 
-use crate::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::local_memory::Layout;

@@ -4,7 +4,7 @@
 //! Needs the kernel's calls flattened. Leaves no call of that builtin, and no matrix operation in
 //! the fallback.
 
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 use sycl_abi::table::Variant;
 
 use crate::ir::builtin::Builtin;
@@ -15,7 +15,7 @@ use crate::transform::prune;
 /// the query was folded to true.
 pub(crate) fn require_units(variants: &mut [Variant]) {
     let images = variants.iter_mut().flat_map(|variant| &mut variant.images);
-    images.for_each(|image| image.needs.insert(Need::JointMatrices));
+    images.for_each(|image| image.needs.insert(DeviceFeature::JointMatrices));
 }
 
 /// Specialises `module` for matrix units, and returns the fallback if the kernel has joint

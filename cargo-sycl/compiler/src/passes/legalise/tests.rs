@@ -1,8 +1,7 @@
 //! Most of these run IR before and after a target's legalisation, on many inputs, and compare every byte.
 
-use crate::Fault;
 use crate::codegen::{self, nvptx};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Fault, Result};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Machine, Module};
 use crate::testing::reference::Lanes::{self, Floats, Integers};

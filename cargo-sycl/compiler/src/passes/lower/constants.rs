@@ -7,7 +7,7 @@ use std::mem::offset_of;
 
 use sycl_abi::launch::LaunchHeader;
 
-use crate::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Result;
 use crate::ir::builtin;
 use crate::ir::launch::{global_address, launch_word};

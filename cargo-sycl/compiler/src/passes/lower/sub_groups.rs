@@ -9,7 +9,7 @@ use crate::ir::capabilities::Instructions;
 use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode};
 
 pub(crate) fn run(module: &mut Module, machine: &Machine, native: Instructions) -> Result<()> {
-    Builtin::Agreed.calls(module).into_iter().for_each(|call| call.replace(call.operand(0)));
+    Builtin::AssumeUniform.calls(module).into_iter().for_each(|call| call.replace(call.operand(0)));
     if !builtin::uses_sub_groups(module) {
         return Ok(());
     }

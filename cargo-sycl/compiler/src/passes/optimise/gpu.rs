@@ -5,10 +5,9 @@ use sycl_abi::guard::MAX_ITEMS;
 use sycl_abi::launch::LaunchHeader;
 
 use super::address_spaces::{self, hide_constant_addresses};
-use crate::Diagnostic;
 use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
 use crate::analysis::origin::{argument_word, origins};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::launch::{global_address, launch_word};
 use crate::ir::local_memory::Layout;

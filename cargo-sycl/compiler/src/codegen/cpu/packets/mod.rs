@@ -48,8 +48,8 @@ pub(super) fn run(
     let live_values = LiveValues::plan(&cfg, &starts, entry, &mut memory);
     let header = Header {
         lanes: layout.lanes.into(),
-        run_bytes: memory.bytes(),
-        waits: (starts.len() > 1).into(),
+        packet_bytes: memory.bytes(),
+        has_barriers: (starts.len() > 1).into(),
         ..Header::default()
     };
     loop_over_groups(&mut Regions::new(&cfg, &starts, &live_values, entry), entry, layout, &header);
@@ -128,7 +128,7 @@ fn loop_over_groups<'m>(
         let builder = Builder::at_end(packet_loop.body);
         let number = index.load(&builder);
         index.store(&builder, builder.binary(Opcode::Add, number, module.u64(1)).with_nuw());
-        let stride = module.int(8).array(header.run_bytes * header.waits);
+        let stride = module.int(8).array(header.packet_bytes * header.has_barriers);
         let packet = Packet {
             group_id: [group.counter, first[1], first[2]],
             local_id: [packet_loop.counter, row.counter, plane.counter],

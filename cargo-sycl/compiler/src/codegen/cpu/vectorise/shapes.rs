@@ -83,7 +83,7 @@ impl<'m> Shapes<'m> {
             }
             (Opcode::AtomicRmw | Opcode::AtomicCmpXchg, _) => None,
             (_, Some(Builtin::PacketLane)) => Some(1),
-            (_, Some(Builtin::Ballot | Builtin::CountLanes | Builtin::Agreed)) => Some(0),
+            (_, Some(Builtin::Ballot | Builtin::CountLanes | Builtin::AssumeUniform)) => Some(0),
             (_, Some(Builtin::Shuffle)) if is_uniform(instruction.operand(1)) => Some(0),
             _ if instruction.operands().into_iter().all(is_uniform) => Some(0),
             _ => linear(instruction, stride),

@@ -18,7 +18,7 @@ impl<'m> Emitter<'_, 'm> {
             Builtin::PacketLane => {
                 Vectorised::Affine(Affine { first: old.ty().zero(), stride: 1, is_valid: None })
             }
-            Builtin::Agreed => {
+            Builtin::AssumeUniform => {
                 uniform(self.in_lane(old.operand(0), self.lowest(self.bits(self.mask))))
             }
             Builtin::Ballot if old.operand(1).as_u64() == Some(0) => uniform(votes()),

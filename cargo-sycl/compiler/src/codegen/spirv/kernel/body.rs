@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use rspirv::spirv::{Op, Scope, StorageClass};
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 
 use super::interface::Interface;
 use super::memory::{self, Access};
@@ -199,7 +199,7 @@ impl<'a, 'm> Body<'a, 'm> {
         let builtin = Builtin::called_by(call).filter(|_| call.ty().int_bits().is_some());
         let Some(builtin) = builtin else { return Ok(scalar::intrinsic(call, &arguments)) };
         if builtin.needs_sub_groups() {
-            self.interface.need(Need::SubGroups);
+            self.interface.need(DeviceFeature::SubGroups);
             let operation = sub_group::operation(self.asm, builtin, &arguments);
             return Ok(operation.or_else(|| self.interface.read_sub_group(builtin)));
         }
@@ -312,7 +312,7 @@ impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
                 None
             }
             Opcode::Call if Builtin::called_by(instruction) == Some(Builtin::SubGroupBarrier) => {
-                self.interface.need(Need::SubGroups);
+                self.interface.need(DeviceFeature::SubGroups);
                 memory::barrier(self.asm, Scope::Subgroup, orders_buffers());
                 None
             }

@@ -7,8 +7,8 @@ use rspirv::spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel,
     Op, SourceLanguage, StorageClass,
 };
+use sycl_abi::features::{DeviceFeature, DeviceFeatures};
 use sycl_abi::launch::LOCAL_ALIGNMENT;
-use sycl_abi::needs::{Need, Needs};
 use sycl_abi::table::spirv::{KERNEL_SUB_GROUP_SIZE, LOCAL_WORDS_CONSTANT};
 use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT};
 
@@ -23,7 +23,7 @@ pub(super) struct Interface<'a> {
     local_memory: OnceCell<Id>,
     /// A variable whose address stands for that of private memory.
     anchor: OnceCell<Id>,
-    needs: Cell<Needs>,
+    needs: Cell<DeviceFeatures>,
 }
 
 impl<'a> Interface<'a> {
@@ -103,7 +103,7 @@ impl<'a> Interface<'a> {
         pointers::untyped(self.asm, StorageClass::Function, variable)
     }
 
-    pub(super) fn need(&self, need: Need) {
+    pub(super) fn need(&self, need: DeviceFeature) {
         let mut needs = self.needs.get();
         needs.insert(need);
         self.needs.set(needs);
@@ -127,7 +127,7 @@ impl<'a> Interface<'a> {
             }
         }
         if asm.uses(Scalar::Float(64)) {
-            self.need(Need::Float64);
+            self.need(DeviceFeature::Float64);
         }
         // This is what SYCL's compilers declare. Intel's drivers treat any other module as OpenCL C 1.2, and then drop
         // the orderings of atomics and contract arithmetic.
@@ -141,7 +141,7 @@ impl<'a> Interface<'a> {
         // The back end patches in the launch's work-group size.
         asm.mode(kernel, ExecutionMode::LocalSize, &[1, 1, 1]);
         let needs = self.needs.get();
-        if !needs.contains(Need::SubGroups) {
+        if !needs.contains(DeviceFeature::SubGroups) {
             return Code { bytes: asm.finish(1, 2), needs };
         }
         asm.require(Capability::GroupNonUniform);

@@ -4,7 +4,7 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{
     Capability, Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass,
 };
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 
 use super::interface::Interface;
 use super::pointers;
@@ -76,8 +76,8 @@ impl<'a, 'm> Access<'a, 'm> {
         // Every device has 8- and 16-bit storage, but the user can mask those features.
         match (self.stored.bits(), pointers::class_of(self.pointer)) {
             (_, StorageClass::Function | StorageClass::Workgroup) => {}
-            (8, _) if access.ordering().is_none() => interface.need(Need::Storage8),
-            (16, _) if access.ordering().is_none() => interface.need(Need::Storage16),
+            (8, _) if access.ordering().is_none() => interface.need(DeviceFeature::Storage8),
+            (16, _) if access.ordering().is_none() => interface.need(DeviceFeature::Storage16),
             _ => {}
         }
         let is_atomic = access.ordering().is_some_and(|ordering| ordering != Ordering::Unordered);
@@ -134,9 +134,9 @@ impl<'a, 'm> Access<'a, 'm> {
                 self.store(operation.apply(old, bits));
                 return Some(old);
             }
-            StorageClass::Workgroup => (Scope::Workgroup, &[Need::LocalAtomics64]),
-            StorageClass::CrossWorkgroup => (Scope::Device, &[Need::GlobalAtomics64]),
-            _ => (Scope::Device, &[Need::GlobalAtomics64, Need::LocalAtomics64]),
+            StorageClass::Workgroup => (Scope::Workgroup, &[DeviceFeature::LocalAtomics64]),
+            StorageClass::CrossWorkgroup => (Scope::Device, &[DeviceFeature::GlobalAtomics64]),
+            _ => (Scope::Device, &[DeviceFeature::GlobalAtomics64, DeviceFeature::LocalAtomics64]),
         };
         if bits == 64 {
             asm.require(Capability::Int64Atomics);

@@ -1,7 +1,7 @@
 //! Tests that inspect the SPIR-V of small kernels. The device suite runs such code.
 
 use rspirv::binary::Disassemble;
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 
 use sycl_abi::table::TableError;
 use sycl_abi::table::spirv::{Constants, specialise_kernel};
@@ -24,7 +24,7 @@ fn a_pointer_that_a_loop_advances_keeps_its_class() {
         br i1 %more, label %again, label %end
         end: store i8 1, ptr addrspace(1) %at",
     );
-    assert_eq!(image.needs, [Need::Storage8]);
+    assert_eq!(image.needs, [DeviceFeature::Storage8]);
     insta::assert_snapshot!(image.text);
 }
 
@@ -73,8 +73,8 @@ fn only_a_test_that_a_whole_group_can_pass_has_its_code_copied() {
 #[test]
 fn a_wide_atomic_needs_only_its_own_kind_of_memory() {
     let needs = |pointer| image(&format!("%x = atomicrmw add {pointer}, i64 1 monotonic")).needs;
-    assert_eq!(needs("ptr addrspace(1) %buffer"), [Need::GlobalAtomics64]);
-    assert_eq!(needs("ptr addrspace(3) @sycl_local_memory"), [Need::LocalAtomics64]);
+    assert_eq!(needs("ptr addrspace(1) %buffer"), [DeviceFeature::GlobalAtomics64]);
+    assert_eq!(needs("ptr addrspace(3) @sycl_local_memory"), [DeviceFeature::LocalAtomics64]);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn only_a_division_of_f32_may_need_correction() {
     };
     assert_eq!(divide("float").count("OpFunctionCall"), 1);
     assert_eq!(divide("double").count("OpFunctionCall"), 0);
-    assert_eq!(divide("double").needs, [Need::Float64]);
+    assert_eq!(divide("double").needs, [DeviceFeature::Float64]);
 }
 
 #[test]

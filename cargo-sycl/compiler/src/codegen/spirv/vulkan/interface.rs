@@ -8,7 +8,7 @@ use rspirv::spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel,
     Op, StorageClass,
 };
-use sycl_abi::needs::{Need, Needs};
+use sycl_abi::features::{DeviceFeature, DeviceFeatures};
 use sycl_abi::table::spirv::{LOCAL_WORDS_CONSTANT, SCATTER_LOADS_CONSTANT};
 use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT};
 
@@ -24,7 +24,7 @@ pub(super) struct Interface<'a> {
     /// The index of the push constant that is the address of scratch memory.
     scratch: Option<usize>,
     inputs: RefCell<HashMap<BuiltIn, Id>>,
-    needs: Cell<Needs>,
+    needs: Cell<DeviceFeatures>,
 }
 
 /// A new `Block` struct with an explicit layout, whose members are `stride` bytes apart.
@@ -54,10 +54,10 @@ impl<'a> Interface<'a> {
         let (inputs, needs) = Default::default();
         let interface = Self { asm, push_constants, scratch, inputs, needs };
         if builtin::uses_sub_groups(module) {
-            interface.need(Need::SubGroups);
+            interface.need(DeviceFeature::SubGroups);
         }
         if builtin::uses_matrices(module) {
-            interface.need(Need::JointMatrices);
+            interface.need(DeviceFeature::JointMatrices);
             asm.add_to_module(Op::Extension, vec!["SPV_KHR_cooperative_matrix".into()]);
             asm.require(Capability::Float16);
             asm.require(Capability::VulkanMemoryModel);
@@ -141,24 +141,26 @@ impl<'a> Interface<'a> {
         self.asm.specialised(LOCAL_WORDS_CONSTANT, 2)
     }
 
-    pub(super) fn need(&self, need: Need) {
+    pub(super) fn need(&self, need: DeviceFeature) {
         let mut needs = self.needs.get();
         needs.insert(need);
         self.needs.set(needs);
         self.asm.require(match need {
-            Need::Float64 => Capability::Float64,
-            Need::GlobalAtomics64 | Need::LocalAtomics64 => Capability::Int64Atomics,
-            Need::Storage8 => Capability::StorageBuffer8BitAccess,
-            Need::Storage16 => Capability::StorageBuffer16BitAccess,
-            Need::SubGroups => Capability::GroupNonUniform,
-            Need::JointMatrices => Capability::CooperativeMatrixKHR,
-            Need::ForwardProgress => return,
+            DeviceFeature::Float64 => Capability::Float64,
+            DeviceFeature::GlobalAtomics64 | DeviceFeature::LocalAtomics64 => {
+                Capability::Int64Atomics
+            }
+            DeviceFeature::Storage8 => Capability::StorageBuffer8BitAccess,
+            DeviceFeature::Storage16 => Capability::StorageBuffer16BitAccess,
+            DeviceFeature::SubGroups => Capability::GroupNonUniform,
+            DeviceFeature::JointMatrices => Capability::CooperativeMatrixKHR,
+            DeviceFeature::ForwardProgress => return,
         });
     }
 
     /// Whether the shader uses Vulkan's memory model, which cooperative matrices require, rather than GLSL's.
     pub(super) fn has_vulkan_model(&self) -> bool {
-        self.needs.get().contains(Need::JointMatrices)
+        self.needs.get().contains(DeviceFeature::JointMatrices)
     }
 
     /// Makes `kernel` the entry point.
@@ -181,7 +183,7 @@ impl<'a> Interface<'a> {
         // The `WorkgroupSize` built-in overrides this.
         asm.mode(kernel, ExecutionMode::LocalSize, &[1, 1, 1]);
         // Without this, lanes need not reconverge in control flow that is not uniform across the work-group.
-        if self.needs.get().contains(Need::SubGroups) {
+        if self.needs.get().contains(DeviceFeature::SubGroups) {
             asm.add_to_module(Op::Extension, vec!["SPV_KHR_maximal_reconvergence".into()]);
             asm.mode(kernel, ExecutionMode::MaximallyReconvergesKHR, &[]);
         }
@@ -191,7 +193,7 @@ impl<'a> Interface<'a> {
             asm.mode(kernel, ExecutionMode::RoundingModeRTE, &[bits]);
         }
         if asm.uses(Scalar::Float(64)) {
-            self.need(Need::Float64);
+            self.need(DeviceFeature::Float64);
         }
         Code { bytes: asm.finish(1, 5), needs: self.needs.get() }
     }

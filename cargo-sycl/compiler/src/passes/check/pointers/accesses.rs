@@ -7,9 +7,9 @@ use sycl_abi::failure::{HOST_POINTER, Piece, Site, SourceLocation};
 
 use super::shadow::{ELEMENTS, ShadowAddress, Shadows};
 use super::{dereferenced_by, plan};
-use crate::Frame;
 use crate::analysis::origin::Access;
 use crate::analysis::points_to::WORD;
+use crate::diagnostic::Frame;
 use crate::ir::builtin::Builtin;
 use crate::ir::sites::Sites;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value, common_alignment};

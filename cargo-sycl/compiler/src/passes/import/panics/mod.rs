@@ -20,12 +20,12 @@ use sycl_abi::failure::{
 pub(crate) use self::entry_points::recognise;
 use self::formatter::{Formatter, Subject};
 use self::template::Part;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Frame, Result};
 use crate::ir::builtin::Builtin;
 use crate::ir::linking;
 use crate::ir::sites::Sites;
 use crate::llvm::{Block, Builder, Module, Opcode, Space, Value, ValueKind};
-use crate::{Frame, symbol};
+use crate::symbol;
 
 /// The first operand of a [`Builtin::MessagePiece`], which says what the other two are.
 #[derive(Clone, Copy, PartialEq, Eq)]

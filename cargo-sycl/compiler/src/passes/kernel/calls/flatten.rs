@@ -9,11 +9,10 @@ use super::routine::{self, Routine};
 use super::stack::{MAX_BYTES, Stack};
 use crate::analysis::call_graph::{self, CallGraph};
 use crate::analysis::cfg::reverse_post_order;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Frame, Result};
 use crate::ir::sites::Sites;
 use crate::llvm::{Block, Builder, IntPredicate, Opcode, Type, Value};
 use crate::transform::demote::{self, Slot};
-use crate::{Diagnostic, Frame};
 
 /// Replaces `calls`, all in one function, with jumps into one shared copy of their transitive
 /// callees.

@@ -11,11 +11,10 @@ use std::collections::{HashMap, HashSet};
 use sycl_abi::failure::SourceLocation;
 
 use crate::analysis::call_graph::{self, CallGraph};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Frame, Result};
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Block, Builder, Opcode, Value};
 use crate::transform::demote;
-use crate::{Diagnostic, Frame};
 
 /// A function in which each call is followed only by a jump. It is a template for copies, and is no
 /// longer valid to call.

@@ -19,7 +19,7 @@ mod private;
 mod scopes;
 
 use self::scopes::Scopes;
-use crate::Diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::local_memory::Layout;

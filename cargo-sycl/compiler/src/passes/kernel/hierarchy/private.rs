@@ -8,9 +8,8 @@ use std::collections::HashSet;
 
 use sycl_abi::intrinsics::PRIVATE_SLOTS;
 
-use crate::Diagnostic;
 use crate::analysis::cfg::Cfg;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Value};
 

@@ -2,7 +2,7 @@
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{MemorySemantics, Op, Scope};
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 
 use super::non_atomic::Qualifier;
 use super::{AccessType, Address, Memory, Values};
@@ -31,11 +31,16 @@ impl<'a, 'm> Memory<'a, 'm> {
                 let shift = (bits < 32).then(|| (address.resize(ty) & 3) << 3);
                 let address = if bits < 32 { address & !3 } else { address };
                 let word = self.in_buffer(address, ty, ty.bits() / 8, Qualifier::Coherent);
-                (word, shift, Scope::Device, Need::GlobalAtomics64)
+                (word, shift, Scope::Device, DeviceFeature::GlobalAtomics64)
             }
             Address::Words(array, offset) if array.is_local() => {
                 let (word, shift) = (array.element(offset.index(), ty), offset.shift());
-                (word, (bits < 32).then_some(shift), Scope::Workgroup, Need::LocalAtomics64)
+                (
+                    word,
+                    (bits < 32).then_some(shift),
+                    Scope::Workgroup,
+                    DeviceFeature::LocalAtomics64,
+                )
             }
             // No other work-item can reach private memory.
             Address::Words(..) => {

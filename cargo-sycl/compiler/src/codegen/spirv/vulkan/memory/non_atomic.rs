@@ -1,7 +1,7 @@
 //! Translates non-atomic loads and stores. Each is split into the widest pieces that its alignment allows.
 
 use rspirv::spirv::{Decoration, Op, Scope, StorageClass};
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 
 use super::{AccessType, Address, Memory};
 use crate::codegen::spirv::assembler::{Id, Pointer, Scalar, SsaValue, U32, ids};
@@ -45,8 +45,8 @@ impl<'a, 'm> Memory<'a, 'm> {
         qualifier: Qualifier,
     ) -> Pointer {
         match ty.bits() {
-            8 => self.interface.need(Need::Storage8),
-            16 => self.interface.need(Need::Storage16),
+            8 => self.interface.need(DeviceFeature::Storage8),
+            16 => self.interface.need(DeviceFeature::Storage16),
             _ => {}
         }
         let id = self.pointer_to(address, self.asm.ty(ty), qualifier);

@@ -1,4 +1,4 @@
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 
 use super::Image;
 
@@ -29,7 +29,7 @@ fn a_product_is_never_fused_with_a_sum() {
         ret void",
     );
     assert_eq!(image.count("NoContraction"), 2);
-    assert_eq!(image.needs, [Need::Float64]);
+    assert_eq!(image.needs, [DeviceFeature::Float64]);
 }
 
 #[test]

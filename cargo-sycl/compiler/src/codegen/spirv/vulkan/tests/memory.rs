@@ -1,4 +1,4 @@
-use sycl_abi::needs::Need;
+use sycl_abi::features::DeviceFeature;
 use sycl_abi::table::spirv::{PRIVATE_BYTES_CONSTANT, SCRATCH_CONSTANT, default_of};
 
 use super::{Image, translate};
@@ -32,13 +32,13 @@ fn a_byte_of_work_group_memory_is_stored_without_its_neighbours() {
 fn needs_follow_the_accesses() {
     let local = "ptr addrspace(3) @sycl_local_memory";
     let buffer = "ptr addrspace(1) %buffer";
-    let cases: [(_, &[Need]); 6] = [
-        (format!("store i32 1, {buffer}, align 1"), &[Need::Storage8]),
-        (format!("store i64 1, {buffer}, align 2"), &[Need::Storage16]),
+    let cases: [(_, &[DeviceFeature]); 6] = [
+        (format!("store i32 1, {buffer}, align 1"), &[DeviceFeature::Storage8]),
+        (format!("store i64 1, {buffer}, align 2"), &[DeviceFeature::Storage16]),
         (format!("store i64 1, {local}, align 1"), &[]),
         (format!("atomicrmw add {buffer}, i8 1 monotonic"), &[]),
-        (format!("atomicrmw add {buffer}, i64 1 monotonic"), &[Need::GlobalAtomics64]),
-        (format!("atomicrmw nand {local}, i64 1 monotonic"), &[Need::LocalAtomics64]),
+        (format!("atomicrmw add {buffer}, i64 1 monotonic"), &[DeviceFeature::GlobalAtomics64]),
+        (format!("atomicrmw nand {local}, i64 1 monotonic"), &[DeviceFeature::LocalAtomics64]),
     ];
     for (access, needs) in cases {
         assert_eq!(Image::of(&format!("{access}\nret void")).needs, needs, "{access}");

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// A feature that not every device has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Need {
+pub enum DeviceFeature {
     /// Arithmetic on `f64`.
     Float64,
     /// Atomic operations on 64-bit values in a buffer.
@@ -25,7 +25,7 @@ pub enum Need {
     ForwardProgress,
 }
 
-impl Need {
+impl DeviceFeature {
     /// Every feature.
     pub const ALL: [Self; 8] = [
         Self::Float64,
@@ -58,7 +58,7 @@ impl Need {
     }
 }
 
-impl fmt::Display for Need {
+impl fmt::Display for DeviceFeature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Float64 => "`f64` arithmetic",
@@ -73,18 +73,18 @@ impl fmt::Display for Need {
     }
 }
 
-/// A set of [`Need`]s: those that an image requires, or those that a device supports.
+/// A set of [`DeviceFeature`]s: those that an image requires, or those that a device supports.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Needs(u32);
+pub struct DeviceFeatures(u32);
 
-impl Needs {
+impl DeviceFeatures {
     /// Adds `need` to the set.
-    pub fn insert(&mut self, need: Need) {
+    pub fn insert(&mut self, need: DeviceFeature) {
         self.0 |= 1 << need as u32;
     }
 
     /// Whether `need` is in the set.
-    pub fn contains(self, need: Need) -> bool {
+    pub fn contains(self, need: DeviceFeature) -> bool {
         self.0 & 1 << need as u32 != 0
     }
 
@@ -93,21 +93,21 @@ impl Needs {
         Self(self.0 & !offered.0)
     }
 
-    /// The members, in the order of [`Need::ALL`].
-    pub fn iter(self) -> impl Iterator<Item = Need> {
-        Need::ALL.into_iter().filter(move |&need| self.contains(need))
+    /// The members, in the order of [`DeviceFeature::ALL`].
+    pub fn iter(self) -> impl Iterator<Item = DeviceFeature> {
+        DeviceFeature::ALL.into_iter().filter(move |&need| self.contains(need))
     }
 }
 
-impl FromIterator<Need> for Needs {
-    fn from_iter<I: IntoIterator<Item = Need>>(needs: I) -> Self {
+impl FromIterator<DeviceFeature> for DeviceFeatures {
+    fn from_iter<I: IntoIterator<Item = DeviceFeature>>(needs: I) -> Self {
         let mut set = Self::default();
         needs.into_iter().for_each(|need| set.insert(need));
         set
     }
 }
 
-impl fmt::Debug for Needs {
+impl fmt::Debug for DeviceFeatures {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.iter()).finish()
     }

@@ -18,14 +18,14 @@ const ROUNDS: u32 = 70_000;
 
 /// Which of the sample's kernels to run, named for what it tests. The discriminant is the kernel's key.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) enum Subject {
+pub(crate) enum SampleKernel {
     /// A simple kernel that every device can run.
     Driver = 1,
     /// A kernel that uses much of the language.
     Toolchain = 2,
 }
 
-impl Subject {
+impl SampleKernel {
     pub(super) fn key(self) -> KernelKey {
         KernelKey([self as u64, 0])
     }
@@ -36,13 +36,17 @@ fn broken<T>(reason: impl Into<String>) -> Result<T, Trouble> {
 }
 
 /// Runs the kernel for `subject`, which is in `table`.
-pub(crate) fn run(adapter: &dyn Adapter, table: &[u8], subject: Subject) -> Result<(), Trouble> {
+pub(crate) fn run(
+    adapter: &dyn Adapter,
+    table: &[u8],
+    subject: SampleKernel,
+) -> Result<(), Trouble> {
     let Ok(Some(kernel)) = Table::parse(table).and_then(|table| table.find(subject.key())) else {
         return broken("the device compiler did not find it");
     };
     match subject {
-        Subject::Driver => test_driver(adapter, &kernel),
-        Subject::Toolchain => test_toolchain(adapter, &kernel),
+        SampleKernel::Driver => test_driver(adapter, &kernel),
+        SampleKernel::Toolchain => test_toolchain(adapter, &kernel),
     }
 }
 

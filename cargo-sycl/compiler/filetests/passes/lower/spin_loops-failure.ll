@@ -1,6 +1,6 @@
 ; The work-item that would set the flag may fail instead. So every 256 iterations the loop reads the launch's status
 ; word, and gives up if it is set.
-; RUN: mark-waits
+; RUN: mark-spin-loops
 ; CHECK: , 255
 ; CHECK: call void @sycl.wait()
 ; CHECK: @sycl.launch_word(i32 32)

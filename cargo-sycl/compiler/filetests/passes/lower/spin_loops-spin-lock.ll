@@ -1,10 +1,10 @@
 ; In lockstep, the lane that wins a spin lock would wait at the loop's exit for the others. So the critical section
 ; and the release move into the loop, whose exit test reads the launch header to hide it from the driver.
-; RUN: mark-waits
+; RUN: mark-spin-loops
 ; CHECK: call void @sycl.wait()
 ; CHECK: atomicrmw xchg
-; RUN: mark-waits lower-waits<nvptx>
-; CHECK: RUN: mark-waits lower-waits
+; RUN: mark-spin-loops lower-spin-loops<nvptx>
+; CHECK: RUN: mark-spin-loops lower-spin-loops
 ; CHECK-NOT: sycl.wait
 ; CHECK: store atomic i32 0, ptr %lock release
 ; CHECK: @sycl.launch_word(i32 0)

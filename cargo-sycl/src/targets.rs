@@ -11,8 +11,9 @@ use crate::formats::{ALL, FormatInfo, info};
 
 /// Leaves out the instruction sets that the target tuple `platform` lacks.
 pub(crate) fn for_platform(formats: &[ImageFormat], platform: &str) -> Vec<ImageFormat> {
-    let fits =
-        |&format: &ImageFormat| info(format).architecture.is_none_or(|it| platform.starts_with(it));
+    let fits = |&format: &ImageFormat| {
+        info(format).host_architecture.is_none_or(|it| platform.starts_with(it))
+    };
     formats.iter().copied().filter(fits).collect()
 }
 
@@ -59,9 +60,10 @@ fn from_manifest(text: &str) -> Result<Vec<ImageFormat>, String> {
 /// The names of `formats`, for people. All the instruction sets of an architecture are `cpu`.
 pub(crate) fn list(formats: &[ImageFormat]) -> String {
     let name = |&format: &ImageFormat| {
-        let FormatInfo { family, architecture, .. } = info(format);
-        let mut relatives = ALL.iter().filter(|&&it| info(it).architecture == architecture);
-        let is_whole = architecture.is_some() && relatives.all(|it| formats.contains(it));
+        let FormatInfo { family, host_architecture, .. } = info(format);
+        let mut relatives =
+            ALL.iter().filter(|&&it| info(it).host_architecture == host_architecture);
+        let is_whole = host_architecture.is_some() && relatives.all(|it| formats.contains(it));
         if is_whole { family.into() } else { format.to_string() }
     };
     let mut names: Vec<_> = formats.iter().map(name).collect();

@@ -12,7 +12,7 @@ use sycl_hal::{Adapter, DeviceInfo, Mask};
 
 pub(crate) use self::selection::preferred;
 use crate::error::error;
-use crate::runtime::{Catalog, Context, DeviceDescriptor, KernelCache, QueueState};
+use crate::runtime::{Context, DeviceDescriptor, ImageRegistry, KernelCache, QueueState};
 use crate::{BackendKind, DeviceType, Error, NativeDevice, Result, fork};
 
 /// What runs kernels: a GPU or the host's processor, under one back end.
@@ -162,7 +162,7 @@ impl Device {
     /// Whether this binary can run kernels on the device: it was built with the device's target, or the
     /// device needs no images.
     pub fn has_images(&self) -> bool {
-        let built = |format| self.catalog().formats().is_ok_and(|built| built.contains(&format));
+        let built = |format| self.images().formats().is_ok_and(|built| built.contains(&format));
         self.info().image_format.is_none_or(built)
     }
 
@@ -191,14 +191,14 @@ impl Device {
         index: usize,
         adapter: Box<dyn Adapter>,
         mask: &Mask,
-        catalog: &'static dyn Catalog,
+        images: &'static dyn ImageRegistry,
     ) -> Self {
         let descriptor = DeviceDescriptor {
             backend,
             index,
             info: mask.apply(adapter.info()),
             unmasked_features: Mask::default().apply(adapter.info()).features,
-            catalog,
+            images,
             alternatives: |suits| selection::alternatives(|other| suits(other.info())),
         };
         let entry = Entry {
@@ -218,8 +218,8 @@ impl Device {
         &self.descriptor().info
     }
 
-    pub(crate) fn catalog(&self) -> &'static dyn Catalog {
-        self.descriptor().catalog
+    pub(crate) fn images(&self) -> &'static dyn ImageRegistry {
+        self.descriptor().images
     }
 
     /// The state of a new queue on the device, which this opens.

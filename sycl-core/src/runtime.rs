@@ -29,14 +29,15 @@
 //!    kernel's variant. On a miss, [`sycl_hal::Device::load`] compiles it.
 //! 3. `issue_or_defer` in `schedule/submit.rs` locks the command's buffers. If a host task, a host accessor
 //!    or an earlier deferred command conflicts with it, the command is *deferred*: it becomes a node of
-//!    the [`graph`], and a pool's thread goes on from step 4 later.
+//!    the [`graph`], and a pool's thread goes on from step 4 later. So is a launch too long for the driver,
+//!    which that thread issues in parts. Inside `record`, the command goes to the recording instead.
 //! 4. [`try_issue`](issue::try_issue) reads from the buffers which submissions the command must follow, and
-//!    moves its stale inputs to the device. If the device cannot wait for one of them, such as another
+//!    does the blocking copies of its stale inputs. If the device cannot wait for one of them, such as another
 //!    device's, it *stalls*, and the command is deferred after all.
 //! 5. [`Submission::begin`](device::Submission::begin) takes the device lock, chooses a stream, and makes
-//!    it wait for the dependencies on other streams.
+//!    it wait for the dependencies on other streams. The remaining inputs are uploaded on that stream.
 //! 6. `Dispatch::run` in `issue/dispatch.rs` fills in the launch header, takes a status slot if the kernel
-//!    can fail, and calls [`sycl_hal::Stream::launch`]. The back end calls the driver.
+//!    or one of its inputs can fail, and calls [`sycl_hal::Stream::launch`]. The back end calls the driver.
 //! 7. `try_issue` records the submission in each buffer, and returns the state of the `Event`.
 //!
 //! So conflicting commands are issued in the order of their submission, and an issued command completes
@@ -62,11 +63,11 @@ mod schedule;
 pub(crate) use self::base::{Bytes, freeze_into, frozen_bytes};
 pub(crate) use self::buffer::{Access, AccessMode, InitialContents, Storage};
 pub(crate) use self::command::{
-    Action, Closure, CommandGroup, Dependence, EventState, HostTask, KernelCode, Launch,
+    Action, Closure, CommandGroup, Dependency, EventState, HostTask, KernelCode, Launch,
     NativeWork, Operation, QueueState, RecordedCommands, WakerSlot,
 };
 pub(crate) use self::device::Context;
-pub(crate) use self::driver::{Catalog, DeviceDescriptor, EmbeddedCatalog};
+pub(crate) use self::driver::{DeviceDescriptor, EmbeddedRegistry, ImageRegistry};
 pub(crate) use self::kernel::{KernelCache, LaunchShape, checked_count};
 pub(crate) use self::memory::{HostMemory, UsmKind, no_host_memory};
 pub(crate) use self::schedule::{HostAccessGuard, RecordingBuilder, submit};

@@ -14,7 +14,7 @@ use sycl_abi::entry::DeviceKernel;
 pub use self::elements::{Elements, Exclusive};
 pub use self::nd_range::NdRangeKernel;
 pub use self::range::{Body, ForEach, Map, Plain, RangeKernel};
-pub use self::reduce::{Partials, Partition, ReduceKernel, Terms, UNROLL};
+pub use self::reduce::{Partials, Partition, ReduceKernel, ReductionInput, UNROLL};
 pub use self::work_group::WorkGroupKernel;
 use crate::host::HostKernel;
 

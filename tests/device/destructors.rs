@@ -117,7 +117,7 @@ fn a_thread_in_a_destructor_that_only_unwinding_runs_is_seen() {
     for kernel in sycl_tests::images::own_kernels() {
         if kernel.name.contains("::destructors::") {
             assert_eq!(
-                kernel.can_unwind_on_host,
+                kernel.is_thread_free,
                 kernel.name.contains("fail_twice"),
                 "{}",
                 kernel.name

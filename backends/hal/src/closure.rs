@@ -12,7 +12,7 @@ use crate::Allocation;
 
 /// The free blocks of work-group memory of one kernel. The kernel can keep an `Atomic` in a block past
 /// its group, and past its launch if it is replayed, so none is freed before the kernel is.
-pub type SpareBlocks = Arc<Mutex<Vec<Box<dyn Allocation>>>>;
+pub type LocalMemoryFreeList = Arc<Mutex<Vec<Box<dyn Allocation>>>>;
 
 /// All that [`Stream::call`](crate::Stream::call) needs.
 ///
@@ -42,7 +42,7 @@ pub struct ClosureLaunch {
     /// Bytes of each item's variables, within the device's limit; zero if that is not known.
     pub private_bytes: usize,
     /// Where the blocks of work-group memory are taken from, and put back.
-    pub spare: SpareBlocks,
+    pub spare: LocalMemoryFreeList,
     /// The address of the status words.
     pub status: u64,
     /// This launch's slot.

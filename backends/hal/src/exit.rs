@@ -35,11 +35,11 @@ static WORK: Mutex<Vec<Weak<dyn Drain>>> = Mutex::new(Vec::new());
 static OWNER: OnceLock<u32> = OnceLock::new();
 
 /// Acts when its thread's thread-locals are destroyed.
-struct ThreadEnd;
+struct ThreadExitHook;
 
-thread_local!(static THREAD_END: ThreadEnd = const { ThreadEnd });
+thread_local!(static THREAD_END: ThreadExitHook = const { ThreadExitHook });
 
-impl Drop for ThreadEnd {
+impl Drop for ThreadExitHook {
     fn drop(&mut self) {
         if is_main_thread() { drain_all() } else { reregister_handler() }
     }

@@ -1,4 +1,4 @@
-//! Keeps references to a buffer's elements from outliving one replay of a recorded kernel.
+//! Decides which accessors may return references while a recorded kernel is replayed.
 //!
 //! A buffer can change between two replays, so no such reference may last from one to the next. A
 //! reference borrows its accessor, and only leaked memory can be borrowed for that long. So in a

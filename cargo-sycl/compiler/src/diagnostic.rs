@@ -9,7 +9,7 @@ pub(crate) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 /// The category of an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum DiagnosticKind {
     /// The kernel does something that a device cannot.
     Unsupported,
     /// A file of the build cannot be read or written.
@@ -32,7 +32,7 @@ pub struct Frame {
 #[error("{message}")]
 pub struct Diagnostic {
     /// The error's category.
-    pub fault: Fault,
+    pub kind: DiagnosticKind,
     /// What is wrong, as the text after `error:`.
     pub message: String,
     /// The kernel and where it is written, if the error concerns one.
@@ -45,13 +45,13 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    pub(crate) fn new(fault: Fault, message: impl Into<String>) -> Self {
-        Self { fault, message: message.into(), kernel: None, calls: Vec::new(), help: None }
+    pub(crate) fn new(kind: DiagnosticKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), kernel: None, calls: Vec::new(), help: None }
     }
 
     /// A bug in this compiler.
     pub(crate) fn internal(message: impl Into<String>) -> Self {
-        Self::new(Fault::Internal, message)
+        Self::new(DiagnosticKind::Internal, message)
     }
 
     /// An error for an `instruction` that no device supports.
@@ -61,7 +61,7 @@ impl Diagnostic {
         help: impl Into<String>,
     ) -> Self {
         let (calls, help) = (Frame::chain(instruction), Some(help.into()));
-        Self { calls, help, ..Self::new(Fault::Unsupported, message) }
+        Self { calls, help, ..Self::new(DiagnosticKind::Unsupported, message) }
     }
 }
 

@@ -31,7 +31,7 @@ use sycl_abi::table::Kernel;
 
 use self::bitcode::{Index, Mapped};
 use self::diagnostic::Result;
-pub use self::diagnostic::{Diagnostic, Fault, Frame};
+pub use self::diagnostic::{Diagnostic, DiagnosticKind, Frame};
 pub use self::job::{Job, Observer, Progress};
 pub use self::llvm::{LLVM_VARIABLE, LlvmLibraryError, LlvmVersion, chosen_llvm, locate_llvm};
 

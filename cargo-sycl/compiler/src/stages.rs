@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
-use crate::diagnostic::{Diagnostic, Fault, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::llvm::Module;
 
 /// Verifies and dumps the stages of one module.
@@ -40,7 +40,10 @@ impl Stages {
             directory.join(format!("{:02}-{name}", self.count.replace(self.count.get() + 1)));
         std::fs::create_dir_all(directory).and_then(|()| std::fs::write(&path, contents())).map_err(
             |error| {
-                Diagnostic::new(Fault::Input, format!("cannot write {}: {error}", path.display()))
+                Diagnostic::new(
+                    DiagnosticKind::Input,
+                    format!("cannot write {}: {error}", path.display()),
+                )
             },
         )
     }

@@ -23,7 +23,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Why a driver or a device cannot be used.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Trouble {
+pub(crate) enum ProbeError {
     /// The driver is absent, old or lacks something, and programs pass over it.
     Unavailable(String),
     /// The driver works, but this device is too old, lacks something or is known to give wrong answers.
@@ -32,14 +32,14 @@ pub(crate) enum Trouble {
     Broken(String),
 }
 
-impl Trouble {
+impl ProbeError {
     pub(crate) fn reason(self) -> String {
         let (Self::Unavailable(reason) | Self::Unfit(reason) | Self::Broken(reason)) = self;
         reason
     }
 }
 
-impl From<sycl_hal::Error> for Trouble {
+impl From<sycl_hal::Error> for ProbeError {
     fn from(error: sycl_hal::Error) -> Self {
         match error {
             sycl_hal::Error::Unavailable(reason) => Self::Unavailable(reason),
@@ -56,12 +56,12 @@ struct Request {
 }
 
 /// The devices of `backend`, or for each that cannot be used, the reason. Never empty.
-pub(crate) fn list(backend: BackendKind) -> Result<Vec<Result<Device, Trouble>>> {
+pub(crate) fn list(backend: BackendKind) -> Result<Vec<Result<Device, ProbeError>>> {
     let answer: Result<Vec<_>, _> =
         ask(&Request { backend: backend.to_string(), self_test: None })?;
     Ok(match answer {
         Ok(found) if found.is_empty() => {
-            vec![Err(Trouble::Unavailable("the driver finds no device".into()))]
+            vec![Err(ProbeError::Unavailable("the driver finds no device".into()))]
         }
         Ok(found) => found,
         Err(trouble) => vec![Err(trouble)],
@@ -74,12 +74,12 @@ pub(crate) fn try_kernel(
     index: usize,
     table: &[u8],
     subject: SampleKernel,
-) -> Result<Result<(), Trouble>> {
+) -> Result<Result<(), ProbeError>> {
     ask(&Request { backend: backend.to_string(), self_test: Some((index, table.into(), subject)) })
 }
 
 /// Sends `request` to a new child process.
-fn ask<T: DeserializeOwned>(request: &Request) -> Result<Result<T, Trouble>> {
+fn ask<T: DeserializeOwned>(request: &Request) -> Result<Result<T, ProbeError>> {
     let file = tempfile::NamedTempFile::new().while_trying("write in", env::temp_dir())?;
     fs::write(&file, serde_json::to_vec(request)?).while_trying("write", &file)?;
     let executable = role::executable()?;
@@ -96,7 +96,7 @@ fn ask<T: DeserializeOwned>(request: &Request) -> Result<Result<T, Trouble>> {
         (Some(status), _) => format!("the driver ended the process that called it ({status})"),
         (None, _) => format!("the driver did not answer in {} seconds", TIMEOUT.as_secs()),
     };
-    Ok(Err(Trouble::Broken(reason)))
+    Ok(Err(ProbeError::Broken(reason)))
 }
 
 fn wait_with_timeout(mut child: Child) -> io::Result<Option<ExitStatus>> {
@@ -118,11 +118,12 @@ pub(crate) fn serve() -> Result<ExitCode> {
     let mask = Mask::from_environment()?;
     let backend = sycl_backends::find(&request.backend);
     let adapters =
-        backend.map_or(Ok(Vec::new()), |backend| (backend.adapters)()).map_err(Trouble::from);
+        backend.map_or(Ok(Vec::new()), |backend| (backend.adapters)()).map_err(ProbeError::from);
     let answer = match &request.self_test {
         Some((index, table, subject)) => serde_json::to_vec(&adapters.and_then(|adapters| {
             let adapter = adapters.into_iter().nth(*index).transpose()?;
-            let adapter = adapter.ok_or_else(|| Trouble::Broken("the device has gone".into()))?;
+            let adapter =
+                adapter.ok_or_else(|| ProbeError::Broken("the device has gone".into()))?;
             self_test::run(&*adapter, table, *subject)
         })),
         None => serde_json::to_vec(&adapters.map(|adapters| {
@@ -130,8 +131,8 @@ pub(crate) fn serve() -> Result<ExitCode> {
                 let id = format!("{}:{index}", request.backend);
                 match adapter {
                     Ok(adapter) => Ok(Device::new(id, &mask.apply(adapter.info()))),
-                    Err(sycl_hal::Error::Unavailable(reason)) => Err(Trouble::Unfit(reason)),
-                    Err(error) => Err(Trouble::from(error)),
+                    Err(sycl_hal::Error::Unavailable(reason)) => Err(ProbeError::Unfit(reason)),
+                    Err(error) => Err(ProbeError::from(error)),
                 }
             };
             adapters.into_iter().enumerate().map(describe).collect::<Vec<_>>()

@@ -8,7 +8,7 @@ use sycl_hal::{BackendKind, Mask};
 
 use crate::config::Config;
 use crate::devices::Device;
-use crate::devices::probe::{self, Trouble};
+use crate::devices::probe::{self, ProbeError};
 use crate::error::Result;
 use crate::report::{Format, Report};
 use crate::sample::self_test::SampleKernel;
@@ -30,11 +30,13 @@ pub(crate) fn run() -> Result<ExitCode> {
                     check_device(&mut findings, backend, index, &device, sample.as_ref())?;
                     continue;
                 }
-                Err(Trouble::Unavailable(reason)) => {
+                Err(ProbeError::Unavailable(reason)) => {
                     (Status::Skipped, reason, install_help(backend))
                 }
-                Err(Trouble::Unfit(reason)) => (Status::Warning, reason, Some(UNUSED_HELP)),
-                Err(Trouble::Broken(reason)) => (Status::Failed, reason, Some(BROKEN_DRIVER_HELP)),
+                Err(ProbeError::Unfit(reason)) => (Status::Warning, reason, Some(UNUSED_HELP)),
+                Err(ProbeError::Broken(reason)) => {
+                    (Status::Failed, reason, Some(BROKEN_DRIVER_HELP))
+                }
             };
             findings.print(status, &backend.to_string(), &reason, help)?;
         }
@@ -110,7 +112,7 @@ fn check_device(
                 // toolchain.
                 Ok(())
                     if !is_trusted
-                        && let Err(Trouble::Broken(reason)) =
+                        && let Err(ProbeError::Broken(reason)) =
                             try_kernel(SampleKernel::Toolchain)? =>
                 {
                     (Status::Failed, format!("the sample fails: {reason}"), Some(UNTESTED_HELP))

@@ -28,7 +28,7 @@ macro_rules! formats {
 formats! {
     Ptx => FormatInfo {
         family: "nvptx",
-        architecture: None,
+        host_architecture: None,
         disassemble: Some(|text| Ok(text.into())),
         contains_f32: Some(ptx::contains_f32),
         replay: Some(Replay {
@@ -55,7 +55,7 @@ pub(crate) struct FormatInfo {
     /// The name in `--targets` that selects this format and its relatives.
     pub(crate) family: &'static str,
     /// The host architecture that it is machine code for, or `None` if a driver compiles it.
-    pub(crate) architecture: Option<&'static str>,
+    pub(crate) host_architecture: Option<&'static str>,
     /// Turns an image into the text that `inspect` prints.
     pub(crate) disassemble: Option<Disassemble>,
     /// Searches an image for a constant. The sample is checked so on a machine that cannot run it.
@@ -90,7 +90,7 @@ impl FormatInfo {
     fn spirv(describe: Describe) -> Self {
         Self {
             family: "spirv",
-            architecture: None,
+            host_architecture: None,
             disassemble: Some(spirv::disassemble),
             contains_f32: Some(spirv::contains_f32),
             replay: Some(Replay {
@@ -106,7 +106,7 @@ impl FormatInfo {
     fn cpu(set: InstructionSet) -> Self {
         Self {
             family: "cpu",
-            architecture: Some(set.architecture()),
+            host_architecture: Some(set.architecture()),
             disassemble: None,
             contains_f32: None,
             // A bundle may come from anyone, so it must not be able to hold code for the host's processor.

@@ -23,7 +23,7 @@ pub(super) fn contains_f32(code: &[u8], value: f32) -> bool {
 
 pub(super) fn describe_vulkan(launch: &Specialisation<'_>) -> String {
     let workarounds = format!(
-        "  {SCATTER_LOADS_CONSTANT}  1 on lavapipe, or else 0\n  {OPAQUE_ZEROS_CONSTANT}  1 on NVIDIA's driver, or else 0\n"
+        "  {SCATTER_LOADS_CONSTANT}  1 on lavapipe, or else 0\n  {OPAQUE_ZEROS_CONSTANT}  1 on NVIDIA's GPUs, or else 0\n"
     );
     let mut text = describe_constants(launch, "fuses Fma", &workarounds);
     text += "\nIt is a Vulkan 1.2 compute shader with no descriptors. The parameters are push\n\

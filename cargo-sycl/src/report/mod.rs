@@ -6,7 +6,7 @@ mod text;
 
 use serde::{Deserialize, Serialize};
 use sycl_abi::failure::SourceLocation;
-use sycl_compiler::{Diagnostic, Fault, Frame};
+use sycl_compiler::{Diagnostic, DiagnosticKind, Frame};
 
 use crate::error::Error;
 use crate::shell;
@@ -102,11 +102,11 @@ impl From<Error> for Report {
 
 impl From<Diagnostic> for Report {
     fn from(diagnostic: Diagnostic) -> Self {
-        let Diagnostic { fault, message, kernel, calls, help } = diagnostic;
-        let help = help.or_else(|| (fault == Fault::Internal).then(|| OUR_BUG.into()));
+        let Diagnostic { kind, message, kernel, calls, help } = diagnostic;
+        let help = help.or_else(|| (kind == DiagnosticKind::Internal).then(|| OUR_BUG.into()));
         let mut report = Self { help, ..Self::error(message) };
 
-        // A fault in a kernel of some dependency is shown at that dependency's first line. Calls that
+        // An error in a kernel of some dependency is shown at that dependency's first line. Calls that
         // start in this project never leave the libraries, and the kernel's own line says more.
         let first_foreign = || {
             calls.iter().take_while(|call| !is_ours(call)).position(|call| call.location.is_some())

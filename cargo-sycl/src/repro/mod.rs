@@ -13,7 +13,7 @@ use std::num::NonZero;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
-use sycl_abi::capture::{self, Capture, Message, Moment, Request, Word, contents_file};
+use sycl_abi::capture::{self, Capture, Message, Request, SnapshotTime, Word, contents_file};
 use sycl_abi::table::Kernel;
 
 use self::bundle::{Address, Bundle, Folder, Parameter, Relocation};
@@ -144,7 +144,8 @@ fn convert_launch(
         false => folder::remove(&folder.file(&file)?).map(|()| None),
     };
     let buffer = |(index, buffer): (usize, capture::Buffer)| {
-        let [before, after] = [Moment::Before, Moment::After].map(|at| contents_file(index, at));
+        let [before, after] =
+            [SnapshotTime::Before, SnapshotTime::After].map(|at| contents_file(index, at));
         let contents = folder.read(&before)?;
         let relocation = |(at, place)| Relocation { at, address: address(place) };
         Ok(bundle::Buffer {

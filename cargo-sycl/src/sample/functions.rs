@@ -1,5 +1,5 @@
 //! The functions that the sample's kernels call. This file is compiled both into them and into the
-//! command, which so knows their results.
+//! command, which computes the expected results with it.
 
 /// A value that takes `rounds` iterations of a loop to find.
 pub(crate) fn scramble(seed: u32, rounds: u32) -> u32 {

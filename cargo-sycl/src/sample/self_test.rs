@@ -9,7 +9,7 @@ use sycl_abi::table::{Kernel, Table};
 use sycl_hal::{Adapter, KernelSource};
 
 use super::functions::{PANIC_LINE, exercise, scramble};
-use crate::devices::probe::Trouble;
+use crate::devices::probe::ProbeError;
 
 const ITEMS: u32 = 64;
 
@@ -31,8 +31,8 @@ impl SampleKernel {
     }
 }
 
-fn broken<T>(reason: impl Into<String>) -> Result<T, Trouble> {
-    Err(Trouble::Broken(reason.into()))
+fn broken<T>(reason: impl Into<String>) -> Result<T, ProbeError> {
+    Err(ProbeError::Broken(reason.into()))
 }
 
 /// Runs the kernel for `subject`, which is in `table`.
@@ -40,7 +40,7 @@ pub(crate) fn run(
     adapter: &dyn Adapter,
     table: &[u8],
     subject: SampleKernel,
-) -> Result<(), Trouble> {
+) -> Result<(), ProbeError> {
     let Ok(Some(kernel)) = Table::parse(table).and_then(|table| table.find(subject.key())) else {
         return broken("the device compiler did not find it");
     };
@@ -50,7 +50,7 @@ pub(crate) fn run(
     }
 }
 
-fn test_driver(adapter: &dyn Adapter, kernel: &Kernel) -> Result<(), Trouble> {
+fn test_driver(adapter: &dyn Adapter, kernel: &Kernel) -> Result<(), ProbeError> {
     let (results, _) = launch(adapter, kernel, ROUNDS)?;
     let gives = |rounds| (0..).zip(results).all(|(id, result)| result == scramble(id, rounds));
     if gives(ROUNDS) {
@@ -62,7 +62,7 @@ fn test_driver(adapter: &dyn Adapter, kernel: &Kernel) -> Result<(), Trouble> {
     }
 }
 
-fn test_toolchain(adapter: &dyn Adapter, kernel: &Kernel) -> Result<(), Trouble> {
+fn test_toolchain(adapter: &dyn Adapter, kernel: &Kernel) -> Result<(), ProbeError> {
     let (results, record) = launch(adapter, kernel, ITEMS)?;
     let expected = |id| exercise(id, ITEMS).wrapping_sub(exercise(id ^ 1, ITEMS) >> 1);
     if record.site != 0 || (0..).zip(results).any(|(id, result)| result != expected(id)) {
@@ -91,14 +91,14 @@ fn launch(
     adapter: &dyn Adapter,
     kernel: &Kernel,
     number: u32,
-) -> Result<(Results, FailureRecord), Trouble> {
+) -> Result<(Results, FailureRecord), ProbeError> {
     let (format, general) = (adapter.info().image_format, kernel.variants.last());
     let image = general.and_then(|v| v.images.iter().find(|image| Some(image.format) == format));
     let (Some(variant), Some(image)) = (general, image) else {
         return broken("the device compiler made no image for it");
     };
     if let Some(need) = image.needs.iter().find(|&need| !adapter.info().features.contains(need)) {
-        return Err(Trouble::Unfit(format!("it lacks {need:?}")));
+        return Err(ProbeError::Unfit(format!("it lacks {need:?}")));
     }
 
     let device = adapter.open()?;

@@ -7,7 +7,7 @@ use sycl_backends::host::CheckLevel;
 use sycl_hal::{Backend, BackendKind, Mask, exit};
 
 use crate::error::error;
-use crate::runtime::EmbeddedCatalog;
+use crate::runtime::EmbeddedRegistry;
 use crate::{Device, Result, fork};
 
 static FOUND: [OnceLock<Vec<Result<Device>>>; BACKENDS.len()] =
@@ -62,7 +62,7 @@ fn load(backend: &Backend) -> Vec<Result<Device>> {
         }
     }
     let devices = adapters.into_iter().enumerate().map(|(index, adapter)| match adapter {
-        Ok(adapter) => Ok(Device::new(kind, index, adapter, &mask, &EmbeddedCatalog)),
+        Ok(adapter) => Ok(Device::new(kind, index, adapter, &mask, &EmbeddedRegistry)),
         Err(cause) => Err(error!(NoDevice, "{kind}:{index}: {cause}")),
     });
     devices.collect()

@@ -88,7 +88,7 @@ fn best(devices: impl Iterator<Item = Device>) -> Result<(Device, Option<String>
             // Plain `cargo` builds no CPU images, which is not worth a warning.
             Some(_) if device.info().is_native_cpu => continue,
             Some(format) => {
-                device.catalog().formats()?;
+                device.images().formats()?;
                 format!(
                     "this binary has no images for {device}: \
                      build it with `cargo sycl build --targets {format}`"

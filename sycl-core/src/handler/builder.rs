@@ -14,7 +14,7 @@ use sycl_hal::{BufferUses, Region, Usage};
 
 use crate::error::error;
 use crate::runtime::{
-    Access, AccessMode, Action, Bytes, Closure, CommandGroup, Context, Dependence,
+    Access, AccessMode, Action, Bytes, Closure, CommandGroup, Context, Dependency,
     DeviceDescriptor, EventState, HostTask, InitialContents, KernelCode, Launch, LaunchShape,
     Operation, Storage, checked_count, freeze_into,
 };
@@ -126,7 +126,7 @@ impl CommandBuilder {
             .borrow_mut()
             .group
             .after
-            .push(Dependence { on: on.clone(), inherits_failure: true });
+            .push(Dependency { on: on.clone(), inherits_failure: true });
     }
 
     /// Reserves work-group memory, and gives its handle.

@@ -4,7 +4,7 @@ use std::any::type_name;
 
 use sycl_abi::entry::expect_group_size;
 use sycl_device_lib::kernel::{
-    Body, Exclusive, ForEach, Kernel, Map, Partials, RangeKernel, ReduceKernel, Terms,
+    Body, Exclusive, ForEach, Kernel, Map, Partials, RangeKernel, ReduceKernel, ReductionInput,
     WorkGroupKernel,
 };
 
@@ -210,7 +210,7 @@ impl<'h> Handler<'h> {
         extent: E,
         results: u64,
         identity: T,
-        terms: impl Terms<E, T> + 'h,
+        terms: impl ReductionInput<E, T> + 'h,
         combine: impl Fn(T, T) -> T + Copy + Send + Sync + 'h,
     ) {
         let partition = shape.partition(self.builder.device(), extent.id_count());

@@ -20,7 +20,7 @@ use sycl_hal::{
     self as hal, Allocation, BackendKind, DeviceInfo, DeviceType, KernelSource, Marker,
 };
 
-use crate::runtime::Catalog;
+use crate::runtime::ImageRegistry;
 use crate::{Device, Queue};
 
 const HEADER_WORDS: usize = LaunchHeader::SIZE as usize / 8;
@@ -149,7 +149,7 @@ impl Setup {
             name: "app::kernel".into(),
             location: Some(location(1)),
             argument_size,
-            can_unwind_on_host: false,
+            is_thread_free: false,
             sites: vec![Site { location: Some(location(7)), message }],
             causes: Vec::new(),
             variants: vec![variant(b"general")],
@@ -183,7 +183,7 @@ impl Setup {
     }
 }
 
-impl Catalog for Setup {
+impl ImageRegistry for Setup {
     fn formats(&self) -> crate::Result<&[ImageFormat]> {
         Ok(&self.formats)
     }

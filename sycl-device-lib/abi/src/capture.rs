@@ -115,7 +115,7 @@ pub struct Buffer {
 
 /// When a buffer was read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Moment {
+pub enum SnapshotTime {
     /// Before the launch.
     Before,
     /// After it, if it succeeded.
@@ -123,6 +123,6 @@ pub enum Moment {
 }
 
 /// The name of the file with a buffer's contents.
-pub fn contents_file(buffer: usize, moment: Moment) -> String {
-    format!("buffer-{buffer}.{}", if moment == Moment::Before { "before" } else { "after" })
+pub fn contents_file(buffer: usize, moment: SnapshotTime) -> String {
+    format!("buffer-{buffer}.{}", if moment == SnapshotTime::Before { "before" } else { "after" })
 }

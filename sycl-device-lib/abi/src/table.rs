@@ -102,7 +102,7 @@ pub struct Kernel {
     pub argument_size: u64,
     /// Whether the `host` device may stop it by unwinding: it provably uses no thread or lock, even in
     /// its destructors.
-    pub can_unwind_on_host: bool,
+    pub is_thread_free: bool,
     /// The places where it can fail.
     pub sites: Vec<Site>,
     /// For each optional feature that an image requires, a source line that uses it, where one is
@@ -325,7 +325,7 @@ mod tests {
             name: "app::main::{closure#0}".into(),
             location: None,
             argument_size: 16,
-            can_unwind_on_host: false,
+            is_thread_free: false,
             sites: vec![],
             causes: vec![],
             variants: vec![],

@@ -1,4 +1,4 @@
-//! Turns accessors' handles into addresses, and loads and stores elements that work-items may race for.
+//! Turns accessors' handles into addresses, and loads and stores elements that work-items may access at the same time.
 
 use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering, compiler_fence};

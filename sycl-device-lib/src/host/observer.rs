@@ -52,7 +52,7 @@ pub enum LaunchKind {
     /// One item for each id of an extent. The runtime chooses the work-groups.
     Range,
     /// The terms of a reduction.
-    Terms {
+    Reduction {
         /// Their ids. Axis 0 varies fastest.
         extent: [usize; 3],
         /// How many each group has, in row-major order.

@@ -14,13 +14,13 @@ use crate::{Element, Extent};
 pub const UNROLL: usize = 4;
 
 /// What a [`ReduceKernel`] combines.
-pub trait Terms<E, T>: Copy + Send + Sync {
+pub trait ReductionInput<E, T>: Copy + Send + Sync {
     /// # Safety
     /// `id` is in the kernel's extent.
     unsafe fn term(&self, id: E) -> T;
 }
 
-impl<E, T, F: Fn(E) -> T + Copy + Send + Sync> Terms<E, T> for F {
+impl<E, T, F: Fn(E) -> T + Copy + Send + Sync> ReductionInput<E, T> for F {
     #[inline]
     unsafe fn term(&self, id: E) -> T {
         self(id)
@@ -32,7 +32,7 @@ impl<E, T, F: Fn(E) -> T + Copy + Send + Sync> Terms<E, T> for F {
 #[repr(transparent)]
 pub struct Partials<T>(pub Exclusive<T>);
 
-impl<T: Element> Terms<usize, T> for Partials<T> {
+impl<T: Element> ReductionInput<usize, T> for Partials<T> {
     #[inline]
     unsafe fn term(&self, id: usize) -> T {
         // SAFETY: the earlier kernel wrote an element for each id.
@@ -88,7 +88,7 @@ pub struct ReduceKernel<E, T, M, C> {
     pub identity: T,
 }
 
-impl<E: Extent, T: Element, M: Terms<E, T>, C: Fn(T, T) -> T> ReduceKernel<E, T, M, C> {
+impl<E: Extent, T: Element, M: ReductionInput<E, T>, C: Fn(T, T) -> T> ReduceKernel<E, T, M, C> {
     /// # Safety
     /// `position` is below the number of ids.
     #[inline]
@@ -132,7 +132,7 @@ impl<E, T, M, C> DeviceKernel for ReduceKernel<E, T, M, C>
 where
     E: Extent,
     T: Element,
-    M: Terms<E, T>,
+    M: ReductionInput<E, T>,
     C: Fn(T, T) -> T + Copy,
 {
     #[inline]
@@ -170,7 +170,7 @@ impl<E, T, M, C> HostKernel for ReduceKernel<E, T, M, C>
 where
     E: Extent,
     T: Element,
-    M: Terms<E, T>,
+    M: ReductionInput<E, T>,
     C: Fn(T, T) -> T + Send + Sync,
 {
     /// A group takes neighbouring terms, which suits a cache. It combines them in blocks, so that a
@@ -180,8 +180,10 @@ where
         let (count, group) = (self.extent.id_count(), place.group_id[0]);
         let share = count.div_ceil(place.groups[0]);
         let end = count.min((group + 1) * share);
-        let observer =
-            Observer::begin_group::<E>(LaunchKind::Terms { extent: self.extent.to_axes(1), share });
+        let observer = Observer::begin_group::<E>(LaunchKind::Reduction {
+            extent: self.extent.to_axes(1),
+            share,
+        });
         let starts = (group * share..end).step_by(BLOCK);
         let blocks = starts.take_while(|_| !fibers.launch_has_failed()).map(|start| {
             let terms = (start..end.min(start + BLOCK)).map(|at| {

@@ -7,7 +7,7 @@ use sycl_device_lib::host::{ConvergencePoint, ExecutionScope, SUB_GROUP_WIDTH};
 use sycl_device_lib::{Axes, MemoryScope};
 
 use super::CheckLevel;
-use super::clock::{Epoch, ItemCode, PHYSICAL_BITS, UNNAMED_LOGICAL, View, too_large};
+use super::clock::{ClockSnapshot, Epoch, LocalItemId, PHYSICAL_BITS, UNNAMED_LOGICAL, too_large};
 use super::release_graph::{self, ReleaseGraph, ReleaseHeads};
 use super::report::{Finding, Reporter};
 use super::shadow::{HappensBefore, Kind, Record, Shadow};
@@ -32,9 +32,9 @@ pub(super) struct Checker {
 
 /// What happens before the item that is running.
 struct ItemOrder {
-    view: View,
-    /// The bits of an [`ItemCode`] that tell items apart.
-    item_mask: ItemCode,
+    view: ClockSnapshot,
+    /// The bits of an [`LocalItemId`] that tell items apart.
+    item_mask: LocalItemId,
     releases: ReleaseGraph,
     /// The item's index in `releases`.
     slot: usize,
@@ -66,7 +66,12 @@ impl Checker {
             level,
             size,
             has_group_scope: false,
-            order: ItemOrder { view: View::default(), item_mask: ItemCode::MAX, releases, slot: 0 },
+            order: ItemOrder {
+                view: ClockSnapshot::default(),
+                item_mask: LocalItemId::MAX,
+                releases,
+                slot: 0,
+            },
             shadow: Shadow::new(),
             local,
             uninit,
@@ -191,7 +196,7 @@ impl Checker {
 
     #[inline(always)]
     fn switch_to(&mut self, slot: usize) {
-        (self.order.slot, self.order.view.own.item) = (slot, slot as ItemCode);
+        (self.order.slot, self.order.view.own.item) = (slot, slot as LocalItemId);
     }
 
     /// Nearly all of the checker's time is spent here, so there is a copy for each kind of access.
@@ -244,7 +249,7 @@ impl Checker {
         Ok(())
     }
 
-    fn synchronise(&mut self, access: &Access, is_local: bool, released: View) {
+    fn synchronise(&mut self, access: &Access, is_local: bool, released: ClockSnapshot) {
         let heads = self.shadow.heads(access.address.addr());
         let ItemOrder { view, releases, slot, .. } = &mut self.order;
         *view = released;

@@ -1,14 +1,14 @@
 //! The happens-before order that comes from atomic operations and fences.
 //!
 //! With vector clocks, each atomic operation would take time in proportion to the launch's items. Here
-//! it adds one node to a graph: a release's [`View`], with edges to what its item had acquired and to
+//! it adds one node to a graph: a release's [`ClockSnapshot`], with edges to what its item had acquired and to
 //! the previous release on the same element. The graph is searched only for two accesses that conflict
 //! and that no barrier orders.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 
-use super::clock::{Epoch, ItemCode, Time, View, too_large};
+use super::clock::{ClockSnapshot, Epoch, LocalItemId, Time, too_large};
 
 /// Searches may take so many steps in a launch, and [`STEPS_PER_SEARCH`] more for each. One that runs
 /// out trusts any release that came early enough, so it can miss a race and never invents one.
@@ -22,7 +22,7 @@ const NO_NODE: NodeId = 0;
 #[derive(Clone, Copy, Default)]
 struct Node {
     /// What it releases. A node that only joins two others has the default.
-    view: View,
+    view: ClockSnapshot,
     edges: [NodeId; 2],
     created: Time,
     /// The first node of its release sequence. It leads to all earlier nodes that have the same.
@@ -48,7 +48,7 @@ struct ItemState {
     /// What its relaxed reads have found, for a fence to acquire.
     found: Scoped<NodeId>,
     /// Its view and what it had acquired at its last release fence, for a relaxed write to release.
-    fenced: Scoped<Option<(View, NodeId)>>,
+    fenced: Scoped<Option<(ClockSnapshot, NodeId)>>,
 }
 
 pub(super) struct ReleaseGraph {
@@ -134,7 +134,7 @@ impl ReleaseGraph {
         item: usize,
         heads: &mut ReleaseHeads,
         order: Ordering,
-        view: &View,
+        view: &ClockSnapshot,
     ) {
         let (ItemState { acquired, fenced, .. }, now) = (self.items[item], view.own.time);
         let released = if is_release(order) { Some((*view, acquired)) } else { fenced.device };
@@ -153,7 +153,7 @@ impl ReleaseGraph {
         item: usize,
         heads: &mut ReleaseHeads,
         order: Ordering,
-        view: &View,
+        view: &ClockSnapshot,
     ) {
         if is_acquire(order) && is_release(order) && heads.group == NO_NODE {
             // The commonest case takes one node, which leads to all that the item now knows.
@@ -173,7 +173,7 @@ impl ReleaseGraph {
         item: usize,
         order: Ordering,
         is_device_scope: bool,
-        view: &View,
+        view: &ClockSnapshot,
     ) {
         if is_acquire(order) {
             let Scoped { device, group } = self.items[item].found;
@@ -188,7 +188,7 @@ impl ReleaseGraph {
     }
 
     /// Whether `item` has acquired a release that covers `epoch`.
-    pub(super) fn precedes(&mut self, epoch: Epoch, item: usize, item_mask: ItemCode) -> bool {
+    pub(super) fn precedes(&mut self, epoch: Epoch, item: usize, item_mask: LocalItemId) -> bool {
         let acquired = self.items[item].acquired;
         let Some(first) = self.first_release(epoch, acquired, item_mask) else { return false };
         let sequence = self.nodes[first as usize].sequence;
@@ -217,7 +217,7 @@ impl ReleaseGraph {
     }
 
     /// The first release, up to `last`, that covers `epoch`. Only the stamp's own group can have made it.
-    fn first_release(&self, epoch: Epoch, last: NodeId, item_mask: ItemCode) -> Option<NodeId> {
+    fn first_release(&self, epoch: Epoch, last: NodeId, item_mask: LocalItemId) -> Option<NodeId> {
         let nodes = &self.nodes[..=last as usize];
         let start = nodes.partition_point(|node| node.created < epoch.time);
         let mut later = nodes[start..].iter().take_while(|it| it.view.group_start <= epoch.time);
@@ -243,11 +243,17 @@ impl ReleaseGraph {
         if edges.contains(&older) || sequence == self.nodes[older as usize].sequence {
             return newer;
         }
-        self.push(View::default(), [newer, older], NO_NODE, now)
+        self.push(ClockSnapshot::default(), [newer, older], NO_NODE, now)
     }
 
     /// Adds a node to the sequence that it `continues`, or to a new one.
-    fn push(&mut self, view: View, edges: [NodeId; 2], continues: NodeId, created: Time) -> NodeId {
+    fn push(
+        &mut self,
+        view: ClockSnapshot,
+        edges: [NodeId; 2],
+        continues: NodeId,
+        created: Time,
+    ) -> NodeId {
         let link = self.next();
         let sequence = if continues == NO_NODE { link } else { continues };
         self.nodes.push(Node { view, edges, created, sequence, search: 0 });

@@ -7,7 +7,7 @@ use sycl_device_lib::host::observer::LaunchKind;
 use sycl_device_lib::host::{ConvergencePoint, ExecutionScope, SUB_GROUP_WIDTH};
 use sycl_hal::Panic;
 
-use super::clock::{Epoch, ItemCode, PHYSICAL_BITS, Time, UNNAMED_LOGICAL};
+use super::clock::{Epoch, LocalItemId, PHYSICAL_BITS, Time, UNNAMED_LOGICAL};
 use super::shadow::{Kind, Record};
 use super::uninit_global::KernelName;
 use crate::panics::source_location;
@@ -109,9 +109,9 @@ impl Reporter {
     ) -> String {
         let first = match execution_scope {
             ExecutionScope::WorkGroup => 0,
-            ExecutionScope::SubGroup => last.item - last.item % SUB_GROUP_WIDTH as ItemCode,
+            ExecutionScope::SubGroup => last.item - last.item % SUB_GROUP_WIDTH as LocalItemId,
         };
-        let line = |(item, point): (ItemCode, Option<ConvergencePoint>)| {
+        let line = |(item, point): (LocalItemId, Option<ConvergencePoint>)| {
             let item = self.item(Epoch { item, ..last });
             match point {
                 Some(point) => format!("\n    {item} waits at {}", point.location),
@@ -133,7 +133,7 @@ impl Reporter {
 
     fn remedy(&self, earlier: Epoch, later: Epoch) -> &'static str {
         match (self.launch_kind, self.group_of(earlier) == self.group_of(later)) {
-            (LaunchKind::Range | LaunchKind::Terms { .. }, _) => {
+            (LaunchKind::Range | LaunchKind::Reduction { .. }, _) => {
                 "Work-items run in any order: give each its own element, or use `atomic`."
             }
             (_, false) => {
@@ -163,7 +163,7 @@ impl Reporter {
                 let id = group_id.global_id(self.group_size, id_at(self.group_size, position));
                 format!("work-item {}", self.show(id))
             }
-            LaunchKind::Terms { extent, share } => {
+            LaunchKind::Reduction { extent, share } => {
                 format!("work-item {}", self.show(id_at(extent, group * share + position)))
             }
             LaunchKind::NdRange => in_group(format!("work-item {}", local(position))),

@@ -238,7 +238,7 @@ impl Properties {
         ShaderProperties {
             exact_fma: widths(features.exact_fma()),
             full_sub_groups: features.has_full_sub_groups().then_some(widest),
-            workarounds: Workarounds::for_driver(v12.driver_id),
+            workarounds: Workarounds::for_device(self.core.vendor_id, v12.driver_id),
             keeps_subnormals: widths(subnormals),
             keeps_special_values: widths([
                 vk::FALSE,

@@ -2,6 +2,9 @@
 
 use ash::vk;
 
+/// NVIDIA's PCI vendor id.
+const NVIDIA: u32 = 0x10de;
+
 /// Each flag is set only for the drivers that have the fault.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Workarounds {
@@ -25,13 +28,30 @@ pub(crate) struct Workarounds {
 }
 
 impl Workarounds {
-    pub(super) fn for_driver(driver: vk::DriverId) -> Self {
+    pub(super) fn for_device(vendor: u32, driver: vk::DriverId) -> Self {
         let is_lavapipe = driver == vk::DriverId::MESA_LLVMPIPE;
         Self {
             sub_group_barrier_as_fence: is_lavapipe,
             scatter_loads: is_lavapipe,
-            opaque_zeros: driver == vk::DriverId::NVIDIA_PROPRIETARY,
+            // By vendor, since a driver such as Venus passes shaders on to NVIDIA's under its own id.
+            opaque_zeros: vendor == NVIDIA,
             prefer_scratch_memory: is_lavapipe,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_driver_gets_only_its_own_workarounds() {
+        let of = Workarounds::for_device;
+        let nvidia = Workarounds { opaque_zeros: true, ..Workarounds::default() };
+        assert_eq!(of(0x10de, vk::DriverId::NVIDIA_PROPRIETARY), nvidia);
+        assert_eq!(of(0x10de, vk::DriverId::MESA_VENUS), nvidia);
+        assert_eq!(of(0x1002, vk::DriverId::MESA_RADV), Workarounds::default());
+        let lavapipe = of(0x10005, vk::DriverId::MESA_LLVMPIPE);
+        assert!(lavapipe.scatter_loads && !lavapipe.opaque_zeros);
     }
 }

@@ -2,7 +2,7 @@
 ; `entry::<u8>` is known to unwind without threads or locks.
 ; RUN: print<unwinding>
 ; CHECK-NOT: u16
-; CHECK: can unwind on the host: sycl_abi::entry::entry::<u8>
+; CHECK: thread-free: sycl_abi::entry::entry::<u8>
 declare i32 @personality(...)
 declare void @may_panic()
 declare void @_RNvNtC3std4sync4lock()

@@ -2,9 +2,9 @@
 
 pub(crate) mod atomics;
 pub(crate) mod call_graph;
-pub(crate) mod causes;
 pub(crate) mod cfg;
 pub(crate) mod cycles;
+pub(crate) mod feature_uses;
 pub(crate) mod folding;
 pub(crate) mod group_sizes;
 pub(crate) mod origin;

@@ -11,7 +11,7 @@ use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 use sycl_abi::table::VERSION;
 
-use crate::diagnostic::{Diagnostic, Fault, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::symbol;
 
 /// A file of the build, mapped into memory.
@@ -31,7 +31,7 @@ impl Mapped {
 fn unreadable(path: &Path, reason: impl std::fmt::Display) -> Diagnostic {
     let help = Some("run `cargo clean`, then build again".to_owned());
     let message = format!("cannot read the bitcode in {}: {reason}", path.display());
-    Diagnostic { help, ..Diagnostic::new(Fault::Input, message) }
+    Diagnostic { help, ..Diagnostic::new(DiagnosticKind::Input, message) }
 }
 
 /// Which codegen unit defines each symbol.
@@ -118,7 +118,10 @@ impl<'a> Index<'a> {
             "this program's sycl-core is too {age} for cargo-sycl {}: its kernels are of version {theirs}, not {VERSION}",
             env!("CARGO_PKG_VERSION")
         );
-        Err(Diagnostic { help: Some(help.into()), ..Diagnostic::new(Fault::Input, message) })
+        Err(Diagnostic {
+            help: Some(help.into()),
+            ..Diagnostic::new(DiagnosticKind::Input, message)
+        })
     }
 
     /// The symbols of the kernels' entries.

@@ -6,9 +6,9 @@
 use sycl_abi::features::DeviceFeatures;
 use sycl_abi::table::{Image, ImageFormat};
 
-use super::{Compiled, Shared, Source, Target};
+use super::{Compiled, PreparedVariant, StageCache, Target};
 use crate::diagnostic::Result;
-use crate::ir::capabilities::Instructions;
+use crate::ir::capabilities::NativeOps;
 use crate::ir::local_memory::Layout;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Machine, Module};
@@ -19,7 +19,7 @@ use crate::passes::lower::failures::BarrierForm;
 use crate::passes::lower::{
     arguments, constants, convergence, emulate, failures, spin_loops, sub_groups,
 };
-use crate::passes::optimise::gpu::{self as optimise, Launches};
+use crate::passes::optimise::gpu::{self as optimise, VariantKind};
 
 /// A target whose driver runs a thread for each work-item.
 pub(super) trait Gpu: Target {
@@ -32,17 +32,26 @@ pub(super) trait Gpu: Target {
     }
 
     /// Legalises the kernel and generates its code.
+    ///
+    /// Memory safety needs the code to do each of the [critical loads](crate::analysis::racing_loads::critical_loads)
+    /// exactly once, so they must be made volatile or atomic after legalising. An atomic operation need reach only the
+    /// device, or only the work-group if it has [that scope](crate::ir::builtin::WORK_GROUP_SYNCSCOPE).
     fn emit(&self, kernel: Kernel<'_>) -> Result<Code>;
 }
 
 /// A lowered kernel.
 pub(super) struct Kernel<'a> {
-    /// Has one definition, [`kernel`](crate::ir::builtin::kernel), a `void ()` function that ends only by returning. It
-    /// calls LLVM's intrinsics and the builtins that are marked "for targets". Its one global is
-    /// [`LOCAL_MEMORY`](crate::ir::builtin::LOCAL_MEMORY), its `alloca`s are of constant size and in the entry block,
-    /// and it reaches device memory by `inttoptr`.
+    /// Has one definition, [`kernel`](crate::ir::builtin::kernel), a `void ()` function that ends only by returning. Its
+    /// one global is [`LOCAL_MEMORY`](crate::ir::builtin::LOCAL_MEMORY), its `alloca`s are of constant size and in the
+    /// entry block, and it reaches device memory by `inttoptr`. Beside LLVM's intrinsics, it may call these builtins:
+    ///
+    /// - those that are marked "for targets", the `Approximate` functions and the `half` conversions;
+    /// - `Lane`, `Shuffle`, `Ballot` and `SubGroupBarrier`;
+    /// - `SubGroupId` and `SubGroupWidth`, unless the width is fixed;
+    /// - those for the target's [`NativeOps`] and matrix units.
     pub(super) module: Module,
     pub(super) parameters: usize,
+    /// NVPTX's, whose data layout the module has.
     pub(super) machine: &'a Machine,
     pub(super) workarounds: Workarounds,
     /// To be called after each named stage, to verify the module and dump it if asked.
@@ -58,28 +67,28 @@ pub(super) struct Code {
 /// [`Target::compile`] for a GPU.
 pub(super) fn compile<T: Gpu>(
     target: &T,
-    source: &Source<'_>,
+    variant: &PreparedVariant<'_>,
     workarounds: Workarounds,
-    shared: &mut Shared,
+    cache: &mut StageCache,
 ) -> Result<Compiled> {
-    let optimised = match &mut shared.gpu {
+    let optimised = match &mut cache.gpu {
         Some(optimised) => optimised,
-        none => none.insert(Optimised::of(source)?),
+        none => none.insert(Optimised::of(variant)?),
     };
     let (format, capabilities) = (target.format(), target.capabilities());
     let max_text = capabilities.max_compiled_text.filter(|_| text::is_marked(&optimised.module));
     let options = Options {
-        instructions: capabilities.instructions,
+        native_ops: capabilities.native_ops,
         max_parameters: target.max_parameters(&optimised.module),
         may_interpret: max_text.is_some(),
         hide_unwritten_memory: workarounds.contains(Workarounds::HIDE_UNWRITTEN_LOCAL_MEMORY),
         vary_polled_addresses: workarounds.contains(Workarounds::VARY_POLLED_ADDRESSES),
     };
     let Lowered { mut module, parameters, has_spin_loop } =
-        optimised.lowered(source, format, options)?;
+        optimised.lowered(variant, format, options)?;
 
     let (machine, done) =
-        (&optimised.machine, &|stage: &str, module: &_| source.done(format, stage, module));
+        (&optimised.machine, &|stage: &str, module: &_| variant.done(format, stage, module));
     let Constants { bytes: mut constants, relocations } = optimised.constants.clone();
     if let Some(max_text) = max_text {
         constants.extend(interpreter::run(
@@ -93,7 +102,9 @@ pub(super) fn compile<T: Gpu>(
     }
     let kernel = Kernel { module, parameters: parameters.len(), machine, workarounds, done };
     let Code { bytes: code, needs } = target.emit(kernel)?;
-    source.stages.write(&format!("{}-{format}.{}", source.name, T::EXTENSION), || code.clone())?;
+    variant
+        .stages
+        .write(&format!("{}-{format}.{}", variant.name, T::EXTENSION), || code.clone())?;
     Ok(Compiled {
         image: Image { format, code, needs, parameters, constants, relocations },
         can_fail: failures::can_fail(&optimised.module, optimised.form),
@@ -116,7 +127,7 @@ pub(super) struct Optimised {
 /// Everything about a target that lowering depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Options {
-    instructions: Instructions,
+    native_ops: NativeOps,
     max_parameters: usize,
     may_interpret: bool,
     hide_unwritten_memory: bool,
@@ -132,25 +143,28 @@ struct Lowered {
 }
 
 impl Optimised {
-    fn of(source: &Source<'_>) -> Result<Self> {
+    fn of(variant: &PreparedVariant<'_>) -> Result<Self> {
         let (mut module, machine, mut layout) =
-            (source.narrow.clone(), Machine::nvptx()?, source.layout);
-        let launches =
-            if source.is_guarded { Launches::Guarded(source.group_size) } else { Launches::Any };
-        let specialised = optimise::run(&mut module, &machine, layout, launches)?;
+            (variant.narrow.clone(), Machine::nvptx()?, variant.layout);
+        let kind = if variant.is_guarded {
+            VariantKind::Guarded(variant.group_size)
+        } else {
+            VariantKind::General
+        };
+        let specialised = optimise::run(&mut module, &machine, layout, kind)?;
         arguments::split(&mut module)?;
         let constants = constants::run(&mut module)?;
         spin_loops::mark(&mut module)?;
         convergence::run(&mut module)?;
         let form = BarrierForm::of(&module);
         failures::reserve(&module, form, &mut layout);
-        source.stages.done(&format!("{}-optimise", source.name), &module)?;
+        variant.stages.done(&format!("{}-optimise", variant.name), &module)?;
         Ok(Self { module, machine, layout, specialised, constants, form, last_lowered: None })
     }
 
     fn lowered(
         &mut self,
-        source: &Source<'_>,
+        variant: &PreparedVariant<'_>,
         format: ImageFormat,
         options: Options,
     ) -> Result<Lowered> {
@@ -159,28 +173,27 @@ impl Optimised {
             return Ok(lowered.clone());
         }
         let lowered = self.lower(options)?;
-        source.done(format, "failures", &lowered.module)?;
+        variant.done(format, "failures", &lowered.module)?;
         Ok(self.last_lowered.insert((options, lowered)).1.clone())
     }
 
     fn lower(&self, options: Options) -> Result<Lowered> {
-        let (mut module, Options { instructions, hide_unwritten_memory, .. }) =
+        let (mut module, Options { native_ops, hide_unwritten_memory, .. }) =
             (self.module.clone(), options);
-        let voting_barrier = instructions.voting_barrier;
+        let voting_barrier = native_ops.voting_barrier;
         failures::run(
             &mut module,
             self.form,
             failures::Options { voting_barrier, hide_unwritten_memory },
         )?;
-        emulate::run(&mut module, instructions)?;
-        sub_groups::run(&mut module, &self.machine, instructions)?;
+        emulate::run(&mut module, native_ops)?;
+        sub_groups::run(&mut module, &self.machine, native_ops)?;
         let has_spin_loop = spin_loops::any_spins(&module);
         spin_loops::lower(&mut module, options.vary_polled_addresses)?;
         match options.may_interpret {
             true => interpreter::reserve(&module, self.constants.bytes.len()),
             false => text::unmark(&module),
         }
-
         let parameters = arguments::assign(&module, options.max_parameters);
         optimise::tidy(&mut module, &self.machine)?;
         Ok(Lowered { module, parameters, has_spin_loop })

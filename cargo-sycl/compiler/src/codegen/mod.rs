@@ -26,12 +26,12 @@ pub(crate) trait Target {
     /// The workarounds for the drivers that load this format, and for the LLVM back end that generates it.
     fn workarounds(&self) -> Workarounds;
 
-    /// Compiles one variant, with `workarounds`. Anything cached in `shared` must come from the same `source`.
+    /// Compiles one variant, with `workarounds`. Anything cached in `cache` must come from the same `variant`.
     fn compile(
         &self,
-        source: &Source<'_>,
+        variant: &PreparedVariant<'_>,
         workarounds: Workarounds,
-        shared: &mut Shared,
+        cache: &mut StageCache,
     ) -> Result<Compiled>;
 }
 
@@ -47,7 +47,7 @@ pub(crate) fn target(format: ImageFormat) -> Box<dyn Target> {
 
 /// One variant of a kernel, inlined into one function and [prepared](crate::passes::optimise::prepare), but not yet
 /// optimised.
-pub(crate) struct Source<'a> {
+pub(crate) struct PreparedVariant<'a> {
     /// With 64-bit indices, as rustc wrote them.
     pub(crate) wide: &'a Module,
     /// The same, with 32-bit indices wherever the guard proves that they fit.
@@ -61,7 +61,7 @@ pub(crate) struct Source<'a> {
     pub(crate) name: &'a str,
 }
 
-impl Source<'_> {
+impl PreparedVariant<'_> {
     /// Verifies, and dumps if asked, the result of a stage that is specific to one format.
     fn done(&self, format: ImageFormat, stage: &str, module: &Module) -> Result<()> {
         self.stages.done(&format!("{}-{format}-{stage}", self.name), module)
@@ -70,7 +70,7 @@ impl Source<'_> {
 
 /// Caches the results of the stages that several targets share, so that those run once for each variant.
 #[derive(Default)]
-pub(crate) struct Shared {
+pub(crate) struct StageCache {
     gpu: Option<gpu::Optimised>,
     cpu: Option<cpu::Optimised>,
 }

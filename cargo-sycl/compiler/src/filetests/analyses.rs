@@ -9,7 +9,7 @@ use crate::analysis::origin::{Access, origins};
 use crate::analysis::points_to::{Object, PointsTo};
 use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::analysis::{
-    atomics, causes, cycles, folding, group_sizes, racing_loads, spin_loops, unwinding,
+    atomics, cycles, feature_uses, folding, group_sizes, racing_loads, spin_loops, unwinding,
 };
 use crate::diagnostic::Result;
 use crate::ir::builtin;
@@ -26,7 +26,7 @@ pub(super) fn print(case: &mut Case, options: &[&str]) -> Result<()> {
             let entries = BTreeSet::from_iter(case.as_program(unwinding::thread_free_entries)?);
             entries
                 .iter()
-                .map(|entry| format!("can unwind on the host: {}", symbol::demangle(entry)))
+                .map(|entry| format!("thread-free: {}", symbol::demangle(entry)))
                 .collect()
         }
         _ => of_blocks(&Cfg::of(builtin::kernel(&case.module)), options)
@@ -107,11 +107,11 @@ fn of_values(module: &Module, options: &[&str]) -> Vec<String> {
             };
             graph.roots().iter().chain(&graph.callees()).map(describe).collect()
         }
-        ["causes"] => {
-            let lines = causes::of(module)
+        ["feature-uses"] => {
+            let lines = feature_uses::of(module)
                 .into_iter()
                 .map(|(need, at)| format!("{need:?} at line {}", at.line));
-            causes::needs(module)
+            feature_uses::needs(module)
                 .iter()
                 .map(|need| format!("needs {need:?}"))
                 .chain(lines)

@@ -68,7 +68,7 @@ impl Case {
                 _ => passes::run(&mut self, name, &options),
             };
             if let Err(error) = result {
-                assert_ne!(error.fault, crate::Fault::Internal, "`{step}` failed: {error}");
+                assert_ne!(error.kind, crate::DiagnosticKind::Internal, "`{step}` failed: {error}");
                 return describe(&error);
             }
             self.module

@@ -10,7 +10,7 @@ use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Context, Module};
-use crate::passes::check::{pointers, races, services};
+use crate::passes::check::{host_services, pointers, races};
 use crate::passes::import::collect::{self, Reach, Request};
 use crate::passes::import::{extract, host, merge_barriers, simplify, zero_undefined};
 use crate::passes::kernel::{
@@ -19,13 +19,13 @@ use crate::passes::kernel::{
 use crate::passes::legalise::{self, interpreter};
 use crate::passes::lower::failures::{self, BarrierForm};
 use crate::passes::lower::{arguments, constants, convergence, emulate, spin_loops, sub_groups};
-use crate::passes::optimise::gpu::{self, Launches};
+use crate::passes::optimise::gpu::{self, VariantKind};
 use crate::passes::optimise::{guard, hints, prepare};
 use crate::transform::{demote, inline, prune};
 
 pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
     let target = || target_named(options.first().expect("this pass needs a target"));
-    let instructions = || target().capabilities().instructions;
+    let native_ops = || target().capabilities().native_ops;
     let works_around = |flag| target().workarounds().contains(flag);
     let number = |index: usize| options[index].parse::<usize>().unwrap();
     let Case { module, machine, sites, layout, .. } = case;
@@ -51,7 +51,7 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
 
         "races" => races::freeze(module),
         "pointers" => pointers::Analysis::of(module).enforce(sites, None)?,
-        "services" => services::run(module)?,
+        "host-services" => host_services::run(module)?,
 
         "resolve-calls" => calls::resolve(module, sites)?,
         "flatten-calls" => calls::flatten(module, sites)?,
@@ -76,12 +76,12 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
         }
         "hints" => hints::run(module, options == ["guarded"]),
         "optimise" => {
-            let launches = if options == ["guarded"] {
-                Launches::Guarded(case.group_size)
+            let kind = if options == ["guarded"] {
+                VariantKind::Guarded(case.group_size)
             } else {
-                Launches::Any
+                VariantKind::General
             };
-            let specialised = gpu::run(module, machine, *layout, launches)?;
+            let specialised = gpu::run(module, machine, *layout, kind)?;
             case.say(format!("; specialised: {specialised:?}"));
         }
         "tidy" => gpu::tidy(module, machine)?,
@@ -106,7 +106,7 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
         "failures" => {
             let form = BarrierForm::of(module);
             let options = failures::Options {
-                voting_barrier: instructions().voting_barrier,
+                voting_barrier: native_ops().voting_barrier,
                 hide_unwritten_memory: works_around(Workarounds::HIDE_UNWRITTEN_LOCAL_MEMORY),
             };
             failures::reserve(module, form, layout);
@@ -114,8 +114,8 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
             case.say(format!("; barriers: {form:?}"));
         }
         "drop-prologue" => drop_prologue(module)?,
-        "emulate" => emulate::run(module, instructions())?,
-        "sub-groups" => sub_groups::run(module, machine, instructions())?,
+        "emulate" => emulate::run(module, native_ops())?,
+        "sub-groups" => sub_groups::run(module, machine, native_ops())?,
 
         "approximations" => legalise::approximations(builtin::kernel(module)),
         "scalars" => legalise::scalars(module, machine, target().workarounds())?,

@@ -1,4 +1,4 @@
-//! `compile<target>` and `workaround<FLAG>`, which take a kernel from the end of its calls to a target's code.
+//! `compile<target>` and `workaround<FLAG>`, which take a kernel from the `calls` stage to a target's code.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use sycl_abi::table::ImageFormat;
 use sycl_abi::table::cpu::InstructionSet;
 
 use super::case::Case;
-use crate::codegen::{self, Shared, Source, Target};
+use crate::codegen::{self, PreparedVariant, StageCache, Target};
 use crate::diagnostic::Result;
 use crate::ir::workarounds::Workarounds;
 use crate::job::Job;
@@ -63,7 +63,7 @@ pub(super) fn workaround(case: &mut Case, options: &[&str]) -> Result<()> {
         let code = |workarounds| -> Result<_> {
             let (module, layout) = (&case.module, case.layout);
             let text = dumped(options.get(1), |stages| {
-                let source = Source {
+                let source = PreparedVariant {
                     wide: module,
                     narrow: module,
                     layout,
@@ -72,7 +72,7 @@ pub(super) fn workaround(case: &mut Case, options: &[&str]) -> Result<()> {
                     stages,
                     name: "",
                 };
-                target.compile(&source, workarounds, &mut Shared::default()).map(drop)
+                target.compile(&source, workarounds, &mut StageCache::default()).map(drop)
             })?;
             Ok(numbers.replace_all(&text, "$1").into_owned())
         };
@@ -100,10 +100,11 @@ fn dumped(stage: Option<&&str>, compile: impl FnOnce(&Stages) -> Result<()>) -> 
             rspirv::dr::load_bytes(std::fs::read(&path).unwrap()).unwrap().disassemble() + "\n"
         }
         Some("ll") => testing::without_declarations(&text()),
-        _ => text()
+        Some("ptx" | "s") => text()
             .lines()
             .filter(|line| !line.trim().is_empty())
             .flat_map(|line| [line.trim_end(), "\n"])
             .collect(),
+        other => panic!("no disassembler is known for {other:?}"),
     })
 }

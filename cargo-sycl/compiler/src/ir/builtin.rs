@@ -9,7 +9,7 @@ use crate::llvm::{Builder, Module, Opcode, Space, Value};
 pub(crate) const LOCAL_MEMORY: &str = "sycl_local_memory";
 
 /// LLVM's `syncscope` for an atomic instruction that only synchronises within its work-group.
-pub(crate) const GROUP_SCOPE: &str = "block";
+pub(crate) const WORK_GROUP_SYNCSCOPE: &str = "block";
 
 /// The kernel's entry function, which is the only function left after inlining.
 pub(crate) fn kernel(module: &Module) -> Value<'_> {
@@ -206,9 +206,9 @@ builtins! {
     Barrier = "uniform_barrier" Convergent () -> void;
     /// For targets: how many lanes of the sub-group pass true.
     CountLanes = "count_lanes" Convergent (bool) -> i32;
-    /// For targets: whether the driver is one that the opaque zeros of NVIDIA's workarounds are meant for.
+    /// For targets that hide values: whether the driver is one that the opaque zeros of NVIDIA's workarounds are meant for.
     NeedsOpaqueZeros = "needs_opaque_zeros" None () -> bool;
-    /// For PTX: a barrier that the whole group reaches, and that says whether any item passed true.
+    /// For targets with a voting barrier: a barrier that the whole group reaches, and that says whether any item passed true.
     VotingBarrier = "voting_barrier" Convergent (bool) -> bool;
     /// For CPUs: the work-item's lane in its packet.
     PacketLane = "packet_lane" None () -> i64;

@@ -3,11 +3,11 @@
 /// The properties of a target that passes depend on.
 #[derive(Clone, Copy)]
 pub(crate) struct Capabilities {
-    pub(crate) instructions: Instructions,
+    pub(crate) native_ops: NativeOps,
     /// Whether its images can use matrix units. If not, it gets only a kernel's fallback variant.
     pub(crate) matrix_units: bool,
     /// The range of the 32-bit indices in its guarded variant.
-    pub(crate) indices: Indices,
+    pub(crate) indices: IndexRange,
     /// The cost above which code that formats or parses text is interpreted, because drivers would be slow to
     /// compile it. `None` if it never is.
     pub(crate) max_compiled_text: Option<usize>,
@@ -15,7 +15,7 @@ pub(crate) struct Capabilities {
 
 /// The optional operations that a target has instructions for. Lowering emulates the others.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Instructions {
+pub(crate) struct NativeOps {
     /// The width of every sub-group, if it is fixed and its lanes are work-items with consecutive ids.
     pub(crate) sub_group_width: Option<u32>,
     /// Butterfly and upward shuffles, beside the one that names its source lane.
@@ -30,13 +30,13 @@ pub(crate) struct Instructions {
 
 /// The range that 32-bit indices must fit.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Indices {
+pub(crate) enum IndexRange {
     Unsigned,
     /// Half the range, but they may be widened with their sign, which Intel's vectoriser needs.
     Signed,
 }
 
-impl Indices {
+impl IndexRange {
     pub(crate) fn largest(self) -> u64 {
         match self {
             Self::Unsigned => u32::MAX.into(),

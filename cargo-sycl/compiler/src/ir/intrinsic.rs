@@ -1,6 +1,6 @@
 //! Recognises calls of LLVM's intrinsics, and scalarises those on vectors.
 
-use super::term::Term;
+use super::expr::Expr;
 use crate::llvm::{Type, TypeKind, Value, ValueKind};
 
 /// The intrinsic that `instruction` calls, without `llvm.` and its types: `fptosi.sat`.
@@ -30,8 +30,8 @@ pub(crate) fn lane_type(ty: Type<'_>) -> Type<'_> {
 
 /// Computes an element-wise vector intrinsic by one scalar call for each lane. `None` if `call` is
 /// on scalars.
-pub(crate) fn scalarise(call: Value<'_>) -> Option<Term<'_>> {
-    let (module, arguments) = (call.module(), Term::inputs(call));
+pub(crate) fn scalarise(call: Value<'_>) -> Option<Expr<'_>> {
+    let (module, arguments) = (call.module(), Expr::inputs(call));
     let first = *arguments.first()?;
     let TypeKind::Vector(_, count) = first.ty().kind() else { return None };
     let fields: Option<Vec<_>> = (call.ty().kind() == TypeKind::Struct)
@@ -47,8 +47,8 @@ pub(crate) fn scalarise(call: Value<'_>) -> Option<Term<'_>> {
     let parameters: Vec<_> = arguments.iter().map(|argument| lane_type(argument.ty())).collect();
     let scalar = module.declare(&name, result.function(&parameters));
     let call_on = |lane| {
-        let is_scalar = |term: Term<'_>| lane_type(term.ty()) == term.ty();
-        let pick = |&term| if is_scalar(term) { term } else { Term::member(term, lane) };
+        let is_scalar = |term: Expr<'_>| lane_type(term.ty()) == term.ty();
+        let pick = |&term| if is_scalar(term) { term } else { Expr::member(term, lane) };
         let picked: Vec<_> = arguments.iter().map(pick).collect();
         picked[0].call(scalar, &picked[1..])
     };

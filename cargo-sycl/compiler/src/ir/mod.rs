@@ -2,10 +2,10 @@
 
 pub(crate) mod builtin;
 pub(crate) mod capabilities;
+pub(crate) mod expr;
 pub(crate) mod intrinsic;
 pub(crate) mod launch;
 pub(crate) mod linking;
 pub(crate) mod local_memory;
 pub(crate) mod sites;
-pub(crate) mod term;
 pub(crate) mod workarounds;

@@ -17,7 +17,7 @@ use crate::diagnostic::{Frame, Result};
 use crate::ir::sites::Sites;
 use crate::job::{Job, Observer, Progress};
 use crate::llvm::{Context, Module};
-use crate::passes::check::{pointers, races, services};
+use crate::passes::check::{host_services, pointers, races};
 use crate::passes::import::collect::{self, Reach, Request};
 use crate::passes::import::extract::{self, Extracted};
 use crate::passes::import::simplify;
@@ -97,15 +97,15 @@ pub(crate) fn kernel(
     }
     analysis.enforce(&mut kernel.sites, frame.location.as_ref())?;
     calls::resolve(&mut kernel.module, &mut kernel.sites)?;
-    services::run(&kernel.module)?;
+    host_services::run(&kernel.module)?;
     fast_math::run(&kernel.module);
-    let causes = analysis::causes::of(&kernel.module);
+    let causes = analysis::feature_uses::of(&kernel.module);
     calls::flatten(&mut kernel.module, &mut kernel.sites)?;
     pointers::finish(&mut kernel.module)?;
     stages.done("calls", &kernel.module)?;
 
     let group_size = program.group_sizes.get(&symbol::demangle(entry)).copied();
-    let can_unwind_on_host = program.thread_free_entries.contains(entry);
+    let is_thread_free = program.thread_free_entries.contains(entry);
     // The cache key does not depend on source locations.
     let entry = job.cache.as_deref().filter(|_| !job.lines).map(|directory| {
         let code = format!("{group_size:?} {}", kernel.canonical_text());
@@ -128,7 +128,7 @@ pub(crate) fn kernel(
         name: frame.function.clone(),
         location: frame.location.clone(),
         argument_size: kernel.argument_size,
-        can_unwind_on_host,
+        is_thread_free,
         sites: kernel.sites.list().to_vec(),
         causes,
         variants,

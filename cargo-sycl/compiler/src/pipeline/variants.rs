@@ -8,9 +8,9 @@ use sycl_abi::table::Variant;
 
 use crate::analysis::atomics;
 use crate::analysis::group_sizes::GroupSize;
-use crate::codegen::{self, Shared, Source, Target};
+use crate::codegen::{self, PreparedVariant, StageCache, Target};
 use crate::diagnostic::Result;
-use crate::ir::capabilities::Indices;
+use crate::ir::capabilities::IndexRange;
 use crate::ir::local_memory::Layout;
 use crate::job::Job;
 use crate::llvm::{Machine, Module};
@@ -69,7 +69,8 @@ impl Prepared<'_> {
     /// A guarded variant for each kind of index that a target wants, if there is a guard, and the general one.
     fn variants(&self, module: &Module, targets: &[&dyn Target]) -> Result<Vec<Variant>> {
         let mut variants = Vec::new();
-        for (indices, name) in [(Indices::Unsigned, "guarded"), (Indices::Signed, "guarded-signed")]
+        for (indices, name) in
+            [(IndexRange::Unsigned, "guarded"), (IndexRange::Signed, "guarded-signed")]
         {
             let mut targets = targets.to_vec();
             targets.retain(|target| target.capabilities().indices == indices);
@@ -99,11 +100,11 @@ impl Prepared<'_> {
     ) -> Result<Variant> {
         let (Self { layout, stages, .. }, is_guarded) = (*self, guard.is_some());
         let group_size = self.group_size.filter(|_| is_guarded);
-        let source = Source { wide, narrow, layout, is_guarded, group_size, stages, name };
+        let source = PreparedVariant { wide, narrow, layout, is_guarded, group_size, stages, name };
         let mut variant = Variant { guard, atomics: atomics::of(wide), ..Variant::default() };
-        let mut shared = Shared::default();
+        let mut cache = StageCache::default();
         for target in targets {
-            let compiled = target.compile(&source, target.workarounds(), &mut shared)?;
+            let compiled = target.compile(&source, target.workarounds(), &mut cache)?;
             let local_bytes = compiled.layout.bytes().try_into().unwrap_or(u32::MAX);
             variant.local_bytes = variant.local_bytes.max(local_bytes);
             variant.can_fail |= compiled.can_fail;

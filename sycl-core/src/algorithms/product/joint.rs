@@ -17,8 +17,8 @@ const CHUNK: usize = 8;
 const BLOCKS: usize = 4;
 
 /// Deeper steps need fewer barriers, but more memory than Vulkan offers.
-type Deep = Tile<128, 128, 64, 3>;
-type Shallow = Tile<128, 128, 32, 2>;
+type DeepTiles = Tile<128, 128, 64, 3>;
+type ShallowTiles = Tile<128, 128, 32, 2>;
 
 /// Multiplies, or returns false if the device lacks what the kernel needs.
 #[inline]
@@ -28,7 +28,7 @@ pub(super) fn multiply(
     b: &Matrix<f16>,
     c: &Matrix<f32>,
 ) -> Result<bool> {
-    Ok(Deep::multiply(queue, a, b, c)? || Shallow::multiply(queue, a, b, c)?)
+    Ok(DeepTiles::multiply(queue, a, b, c)? || ShallowTiles::multiply(queue, a, b, c)?)
 }
 
 /// A work-group's tile of the product, how much of the shared dimension it takes in a step, and how many

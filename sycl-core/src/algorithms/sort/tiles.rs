@@ -42,9 +42,9 @@ const fn keys_per_item<K, V>() -> usize {
 
 /// The bins of all digits of a key, a row for each.
 #[derive(Clone, Copy)]
-struct EveryDigit;
+struct AllDigits;
 
-impl<K: RadixKey> Binning<K> for EveryDigit {
+impl<K: RadixKey> Binning<K> for AllDigits {
     const BINS_EACH: usize = size_of::<K>();
 
     fn bin(self, key: K, index: usize) -> usize {
@@ -70,7 +70,7 @@ impl Sorter {
         let mut sorter = Self { tiles: keys.len().div_ceil(tile), lookback_state: None };
         if queue.device().has(Aspect::ForwardProgress) && sorter.tiles * tile < TOTAL as usize {
             let lookback_state = Buffer::zeroed(sorter.counter_offset::<K>(size_of::<K>()));
-            count_in_groups(queue, keys, &lookback_state, size_of::<K>() * RADIX, EveryDigit)?;
+            count_in_groups(queue, keys, &lookback_state, size_of::<K>() * RADIX, AllDigits)?;
             sorter.lookback_state = Some(lookback_state);
         }
         Ok(Some(sorter))

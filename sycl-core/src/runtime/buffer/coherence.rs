@@ -12,7 +12,9 @@ use super::segment::{HostState, Segment};
 use super::storage::LockedStorage;
 use crate::error::{Result, error};
 use crate::runtime::base::{VectorClock, repeat};
-use crate::runtime::device::{Attempt, DeviceMemory, Outcomes, StreamHint, Submission, SyncPoint};
+use crate::runtime::device::{
+    DeviceMemory, Outcomes, StallResult, StreamHint, Submission, SyncPoint,
+};
 use crate::runtime::driver::Activity;
 
 /// The largest upload that is enqueued on a stream. A larger one would hold the device lock too
@@ -34,9 +36,9 @@ impl<'a> LockedStorage<'a> {
         &self,
         range: &Range<usize>,
         wanted: impl Fn(&Segment) -> bool,
-    ) -> Attempt<Vec<(Range<usize>, Source<'a>)>> {
+    ) -> StallResult<Vec<(Range<usize>, Source<'a>)>> {
         let mut sources = Vec::new();
-        self.state.segments.try_visit(range, |part, segment| -> Attempt<()> {
+        self.state.segments.try_visit(range, |part, segment| -> StallResult<()> {
             if wanted(segment) {
                 sources.push((part, self.source(segment)?));
             }
@@ -45,7 +47,7 @@ impl<'a> LockedStorage<'a> {
         Ok(sources)
     }
 
-    fn source(&self, segment: &Segment) -> Attempt<Source<'a>> {
+    fn source(&self, segment: &Segment) -> StallResult<Source<'a>> {
         match segment.on_host {
             HostState::Pattern => return Ok(Source::Pattern),
             HostState::Current => return Ok(Source::Host),
@@ -82,7 +84,7 @@ impl<'a> LockedStorage<'a> {
     }
 
     /// Gives the error of a failed write to `range`, or stalls while a write may still fail.
-    fn check_failed_writes(&self, range: &Range<usize>) -> Attempt<()> {
+    fn check_failed_writes(&self, range: &Range<usize>) -> StallResult<()> {
         let check = |_, it: &Segment| {
             it.failed_writes.iter().try_for_each(|write| write.outcome.try_result())
         };
@@ -101,7 +103,7 @@ impl<'a> LockedStorage<'a> {
         part: &Range<usize>,
         source: Source<'_>,
         to: *mut u8,
-    ) -> Attempt<()> {
+    ) -> StallResult<()> {
         // SAFETY: the caller's promise. A part is whole elements, which a pattern divides.
         unsafe {
             match source {
@@ -131,7 +133,7 @@ impl<'a> LockedStorage<'a> {
     ///
     /// # Safety
     /// `to` is writable for its bytes.
-    pub(crate) unsafe fn read(&mut self, range: &Range<usize>, to: *mut u8) -> Attempt<()> {
+    pub(crate) unsafe fn read(&mut self, range: &Range<usize>, to: *mut u8) -> StallResult<()> {
         self.check_failed_writes(range)?;
         for (part, source) in self.sources(range, |_| true)? {
             // SAFETY: the caller's promise, and the part is within the range.
@@ -144,7 +146,11 @@ impl<'a> LockedStorage<'a> {
     ///
     /// # Safety
     /// `from` holds valid elements for the range.
-    pub(crate) unsafe fn write(&mut self, range: &Range<usize>, from: *const u8) -> Attempt<()> {
+    pub(crate) unsafe fn write(
+        &mut self,
+        range: &Range<usize>,
+        from: *const u8,
+    ) -> StallResult<()> {
         let replicas =
             || self.storage.replicas().enumerate().filter(|(_, it)| !self.should_avoid(it));
         let current = replicas().find(|&(replica, _)| self.is_current(replica, range));
@@ -192,7 +198,7 @@ impl<'a> LockedStorage<'a> {
 
     /// A host pointer to the current contents of `range`: in a mapped replica if there is one, and
     /// else in the host's copy. For a writing `mode`, all other copies become stale.
-    pub(crate) fn map(&mut self, range: &Range<usize>, mode: AccessMode) -> Attempt<*mut u8> {
+    pub(crate) fn map(&mut self, range: &Range<usize>, mode: AccessMode) -> StallResult<*mut u8> {
         self.check_failed_writes(range)?;
         let in_place = self.storage.replicas().enumerate().find_map(|(replica, memory)| {
             let is_usable = self.is_current(replica, range) && !self.should_avoid(memory);
@@ -228,7 +234,7 @@ impl<'a> LockedStorage<'a> {
     }
 
     /// Makes the host's copy of `range` current, and returns the start of the whole copy.
-    fn bring_to_host(&mut self, range: &Range<usize>) -> Attempt<*mut u8> {
+    fn bring_to_host(&mut self, range: &Range<usize>) -> StallResult<*mut u8> {
         let start = self.host_start()?;
         self.state.keeps_host = true;
         for (part, source) in
@@ -247,7 +253,7 @@ impl<'a> LockedStorage<'a> {
         &mut self,
         (replica, memory): (usize, &DeviceMemory),
         range: &Range<usize>,
-    ) -> Attempt<()> {
+    ) -> StallResult<()> {
         for (part, source) in
             self.sources(range, |segment| !segment.replicas[replica].is_current)?
         {

@@ -17,7 +17,7 @@ pub(crate) enum EventState {
     /// It went to its device during `submit`.
     Issued(Completion),
     /// It was deferred in the graph. Its completion is set before its node is removed.
-    Held(NodeId, Arc<OnceLock<Completion>>),
+    Deferred(NodeId, Arc<OnceLock<Completion>>),
     /// It went into a recording, and so never runs by itself.
     Recorded,
 }
@@ -66,7 +66,7 @@ impl EventState {
     pub(crate) fn completion(&self) -> Option<&Completion> {
         match self {
             Self::Issued(completion) => Some(completion),
-            Self::Held(_, completion) => completion.get(),
+            Self::Deferred(_, completion) => completion.get(),
             Self::Recorded => None,
         }
     }
@@ -75,7 +75,7 @@ impl EventState {
     #[inline]
     pub(crate) fn node(&self) -> Option<NodeId> {
         match self {
-            Self::Held(id, completion) if completion.get().is_none() => Some(*id),
+            Self::Deferred(id, completion) if completion.get().is_none() => Some(*id),
             _ => None,
         }
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicPtr;
 use smallvec::SmallVec;
 use sycl_abi::entry::KernelKey;
 use sycl_device_lib::host::HostKernel;
-use sycl_hal::{BufferUses, NativeStream, Region, SpareBlocks};
+use sycl_hal::{BufferUses, LocalMemoryFreeList, NativeStream, Region};
 
 use super::event::EventState;
 use super::queue::QueueState;
@@ -23,7 +23,7 @@ pub(crate) struct CommandGroup {
     /// No two of these conflict.
     pub(crate) accesses: SmallVec<[Access; 6]>,
     /// Explicit dependences: from `depends_on`, or on the previous command of an in-order queue.
-    pub(crate) after: SmallVec<[Dependence; 1]>,
+    pub(crate) after: SmallVec<[Dependency; 1]>,
     /// For [`Action::Operations`]: one, or two for a reduction. Empty for any other action.
     pub(crate) operations: SmallVec<[Operation; 1]>,
     pub(crate) action: Action,
@@ -49,7 +49,7 @@ pub(crate) struct HostTask {
 }
 
 #[derive(Clone)]
-pub(crate) struct Dependence {
+pub(crate) struct Dependency {
     pub(crate) on: EventState,
     /// Whether a failure of that command fails this one too.
     pub(crate) inherits_failure: bool,
@@ -150,6 +150,6 @@ pub(crate) struct Closure {
     pub(crate) command: u64,
     pub(crate) regions: Vec<Region>,
     pub(crate) uses: BufferUses,
-    pub(crate) spare: SpareBlocks,
+    pub(crate) spare: LocalMemoryFreeList,
     pub(crate) is_recorded: bool,
 }

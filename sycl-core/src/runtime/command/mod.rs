@@ -9,7 +9,7 @@ mod replay;
 
 pub(crate) use self::event::{Completion, EventState, Timing, WakerSlot};
 pub(crate) use self::group::{
-    Action, Closure, CommandGroup, Dependence, HostTask, KernelCode, Launch, NativeWork, Operation,
+    Action, Closure, CommandGroup, Dependency, HostTask, KernelCode, Launch, NativeWork, Operation,
 };
 pub(crate) use self::long_launch::{PART_GROWTH, part_size};
 pub(crate) use self::queue::QueueState;

@@ -21,7 +21,7 @@ pub(crate) struct QueueState {
     /// `Some` for an in-order queue, holding its latest command.
     pub(crate) latest: Option<Mutex<Option<EventState>>>,
     /// Its commands that are deferred in the graph.
-    pub(crate) held: Mutex<BTreeSet<NodeId>>,
+    pub(crate) deferred: Mutex<BTreeSet<NodeId>>,
     /// Its submissions so far.
     issued: AtomicVectorClock,
     /// The stream of its last kernel.
@@ -37,7 +37,7 @@ impl QueueState {
             kernels,
             is_timed: false,
             latest: None,
-            held: Mutex::default(),
+            deferred: Mutex::default(),
             issued: AtomicVectorClock::default(),
             stream: AtomicUsize::new(0),
             first_failure: Arc::default(),
@@ -76,8 +76,8 @@ impl QueueState {
 
     /// Waits for the commands so far, and returns the first failure since the last call.
     pub(crate) fn wait(&self) -> Result<()> {
-        let held: Vec<_> = self.held.lock().iter().copied().collect();
-        graph::wait_for(&held)?;
+        let deferred: Vec<_> = self.deferred.lock().iter().copied().collect();
+        graph::wait_for(&deferred)?;
         self.context.wait_for_all(&self.issued.get())?;
         self.context.collect_garbage();
         self.first_failure.take()

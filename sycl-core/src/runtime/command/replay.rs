@@ -14,7 +14,7 @@ use super::long_launch::part_size;
 use crate::error::Result;
 use crate::runtime::buffer::Access;
 use crate::runtime::device::{
-    Attempt, Context, FailureSource, Outcome, Outcomes, ReplayStatus, Stall, StatusBuffer,
+    Context, FailureSource, Outcome, Outcomes, ReplayStatus, Stall, StallResult, StatusBuffer,
     Submission,
 };
 use crate::runtime::driver::Activity;
@@ -90,7 +90,7 @@ impl DriverRecording {
     }
 
     /// Stalls while the previous replay still uses the status buffer.
-    pub(crate) fn reserve(&self) -> Attempt<ReplayGuard<'_>> {
+    pub(crate) fn reserve(&self) -> StallResult<ReplayGuard<'_>> {
         let last = self.last.lock();
         match last.as_ref().and_then(|outcome| outcome.pending()) {
             Some(sync_point) => Err(Stall::WouldBlock(sync_point)),

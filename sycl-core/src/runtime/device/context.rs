@@ -8,7 +8,7 @@ use sycl_hal::{Adapter, DeviceInfo};
 
 use super::callbacks::Callbacks;
 use super::stream_set::StreamSet;
-use super::sync_point::{Attempt, SyncPoint};
+use super::sync_point::{StallResult, SyncPoint};
 use crate::error::{Error, Result};
 use crate::runtime::base::{AtomicVectorClock, STREAMS, SubmissionIndex, VectorClock, thread_pool};
 use crate::runtime::driver::{Activity, DeviceDescriptor, Driver, profile};
@@ -136,7 +136,7 @@ impl Context {
     }
 
     /// Stalls unless all of `work` is retired.
-    pub(crate) fn require_all_done(&'static self, work: &VectorClock) -> Attempt<()> {
+    pub(crate) fn require_all_done(&'static self, work: &VectorClock) -> StallResult<()> {
         work.indices().try_for_each(|index| SyncPoint { context: self, index }.require_done())
     }
 

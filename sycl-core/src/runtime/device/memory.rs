@@ -74,7 +74,7 @@ impl DeviceMemory {
         let address = host.start.as_ptr().expose_provenance();
         context.driver().note_host_write(address as u64, bytes as u64);
         let owner = ExternalOwner { bytes: host.layout.size(), _value: Box::new(host) };
-        Self::owned_by(context, Box::new(InPlace(address)), bytes, owner)
+        Self::owned_by(context, Box::new(BorrowedHostMemory(address)), bytes, owner)
     }
 
     fn owned_by(
@@ -196,9 +196,9 @@ impl DeviceMemory {
 }
 
 /// Host memory, by its address, as an allocation of a device that shares it.
-struct InPlace(usize);
+struct BorrowedHostMemory(usize);
 
-impl Allocation for InPlace {
+impl Allocation for BorrowedHostMemory {
     fn address(&self) -> u64 {
         self.0 as u64
     }

@@ -22,4 +22,4 @@ pub(crate) use self::outcome::{FirstFailure, Outcome, Outcomes};
 pub(crate) use self::status::{FailureSource, ReplayStatus, StatusBuffer};
 pub(crate) use self::stream_set::StreamHint;
 pub(crate) use self::submission::Submission;
-pub(crate) use self::sync_point::{Attempt, Stall, SyncPoint, retry, retry_on_worker};
+pub(crate) use self::sync_point::{Stall, StallResult, SyncPoint, retry, retry_on_worker};

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::sync_point::{Attempt, Stall, SyncPoint};
+use super::sync_point::{Stall, StallResult, SyncPoint};
 use crate::error::{Error, Result};
 
 /// The result of one launch, replay or host task, which is *pending* until its submission is
@@ -43,7 +43,7 @@ impl Outcome {
     }
 
     /// The result, or a stall while it is pending.
-    pub(crate) fn try_result(&self) -> Attempt<()> {
+    pub(crate) fn try_result(&self) -> StallResult<()> {
         match self.pending() {
             Some(sync_point) => Err(Stall::WouldBlock(sync_point)),
             None => self.error().map_or(Ok(()), |error| Err(error.clone().into())),

@@ -93,7 +93,7 @@ pub(crate) enum FailureSource {
 }
 
 /// A submission's number, one of its outcomes, and where its queue keeps the first failure.
-type Report = (u64, Arc<Outcome>, Arc<FirstFailure>);
+type PendingError = (u64, Arc<Outcome>, Arc<FirstFailure>);
 
 /// A launch or replay that is not retired.
 struct Pending {
@@ -114,7 +114,7 @@ pub(crate) struct StatusSlots {
     is_set: Vec<bool>,
     free: Vec<u16>,
     pending: [VecDeque<Pending>; STREAMS],
-    reports: [VecDeque<Report>; STREAMS],
+    reports: [VecDeque<PendingError>; STREAMS],
     /// Unreferenced outcomes, recycled so that a launch does not allocate.
     spare: Vec<Arc<Outcome>>,
 }

@@ -19,7 +19,7 @@ impl SyncPoint {
     }
 
     /// Stalls unless the submission is retired.
-    pub(crate) fn require_done(self) -> Attempt<()> {
+    pub(crate) fn require_done(self) -> StallResult<()> {
         if self.context.retired().contains(self.index) {
             Ok(())
         } else {
@@ -29,7 +29,7 @@ impl SyncPoint {
 }
 
 /// The result of an operation that holds locks, and so *stalls* rather than wait for a device.
-pub(crate) type Attempt<T> = Result<T, Stall>;
+pub(crate) type StallResult<T> = Result<T, Stall>;
 
 /// Why an operation did not complete.
 pub(crate) enum Stall {
@@ -45,7 +45,7 @@ impl From<Error> for Stall {
 }
 
 /// Calls `step` until it succeeds or fails, waiting each time for the submission that it stalls on.
-pub(crate) fn retry<T>(mut step: impl FnMut() -> Attempt<T>) -> Result<T> {
+pub(crate) fn retry<T>(mut step: impl FnMut() -> StallResult<T>) -> Result<T> {
     // A failed wait may mark its device as lost, so the step gets one more try, to avoid that
     // device.
     let mut failed: Vec<&Context> = Vec::new();
@@ -66,7 +66,7 @@ pub(crate) fn retry<T>(mut step: impl FnMut() -> Attempt<T>) -> Result<T> {
 
 /// As [`retry`], on a pool's thread. If the pool is busy it returns the stall, so that the job can
 /// be suspended. Otherwise it waits, which saves a thread switch.
-pub(crate) fn retry_on_worker<T>(mut step: impl FnMut() -> Attempt<T>) -> Attempt<T> {
+pub(crate) fn retry_on_worker<T>(mut step: impl FnMut() -> StallResult<T>) -> StallResult<T> {
     let must_suspend = |SyncPoint { context, index }| {
         thread_pool::is_busy()
             && matches!(context.poll(index), Ok(false))

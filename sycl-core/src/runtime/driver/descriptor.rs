@@ -5,7 +5,7 @@ use std::fmt;
 use sycl_abi::features::DeviceFeatures;
 use sycl_hal::{BackendKind, DeviceInfo};
 
-use super::catalog::Catalog;
+use super::images::ImageRegistry;
 
 type DeviceFilter<'a> = &'a dyn Fn(&DeviceInfo) -> bool;
 
@@ -17,7 +17,7 @@ pub(crate) struct DeviceDescriptor {
     /// Its features and limits, after `SYCL_MASK`.
     pub(crate) info: DeviceInfo,
     pub(crate) unmasked_features: DeviceFeatures,
-    pub(crate) catalog: &'static dyn Catalog,
+    pub(crate) images: &'static dyn ImageRegistry,
     /// Writes the sentence of an error message that names the other devices that pass a test. It is a
     /// callback because the list of devices lies above the runtime.
     pub(crate) alternatives: fn(DeviceFilter<'_>) -> String,

@@ -2,13 +2,13 @@
 //! hooks through which `cargo sycl profile` and `cargo sycl repro` observe it.
 
 pub(super) mod capture;
-mod catalog;
 mod descriptor;
 mod handle;
+mod images;
 pub(super) mod profile;
 mod section;
 
-pub(crate) use self::catalog::{Catalog, EmbeddedCatalog};
 pub(crate) use self::descriptor::DeviceDescriptor;
 pub(crate) use self::handle::Driver;
+pub(crate) use self::images::{EmbeddedRegistry, ImageRegistry};
 pub(crate) use self::profile::{Activity, Track};

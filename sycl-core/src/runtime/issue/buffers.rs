@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::runtime::base::VectorClock;
 use crate::runtime::buffer::{Access, AccessMode, LockedStorage};
 use crate::runtime::command::Operation;
-use crate::runtime::device::{Attempt, Context, Outcomes, Submission, SyncPoint};
+use crate::runtime::device::{Context, Outcomes, StallResult, Submission, SyncPoint};
 use crate::runtime::graph::NodeId;
 
 /// What a command depends on, on its device.
@@ -113,7 +113,7 @@ impl<'a> LockedBuffers<'a> {
 
     /// Moves inputs to the device by blocking copies, except for those that
     /// [`enqueue_inputs`](Self::enqueue_inputs) handles.
-    pub(super) fn transfer_inputs(&mut self, context: &Context) -> Attempt<()> {
+    pub(super) fn transfer_inputs(&mut self, context: &Context) -> StallResult<()> {
         self.try_each(|locked, access| match access.mode.reads() {
             true => locked.transfer_inputs(locked.storage.replica_on(context), &access.range),
             false => Ok(()),

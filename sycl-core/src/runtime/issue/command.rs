@@ -8,9 +8,9 @@ use crate::error::Result;
 use crate::runtime::base::catch_task_failure;
 use crate::runtime::buffer::Access;
 use crate::runtime::command::{
-    Action, CommandGroup, Completion, Dependence, NativeWork, Operation, QueueState, Timing,
+    Action, CommandGroup, Completion, Dependency, NativeWork, Operation, QueueState, Timing,
 };
-use crate::runtime::device::{Attempt, Context, Outcomes, Stall, StreamHint, Submission};
+use crate::runtime::device::{Context, Outcomes, Stall, StallResult, StreamHint, Submission};
 use crate::runtime::driver::Activity;
 use crate::runtime::memory::UsmKind;
 
@@ -24,7 +24,7 @@ pub(crate) fn try_issue(
     group: &CommandGroup,
     buffers: &mut LockedBuffers<'_>,
     queue: &QueueState,
-) -> Attempt<Completion> {
+) -> StallResult<Completion> {
     let (context, mut dependencies) = (queue.context, Dependencies::default());
     for dependence in &group.after {
         add_event_dependency(context, dependence, &mut dependencies)?;
@@ -112,9 +112,9 @@ pub(crate) fn try_issue(
 
 fn add_event_dependency(
     context: &Context,
-    dependence: &Dependence,
+    dependence: &Dependency,
     dependencies: &mut Dependencies,
-) -> Attempt<()> {
+) -> StallResult<()> {
     let Some(completion) = dependence.on.completion() else { return Ok(()) };
     match completion.sync_point {
         Some(sync_point) if sync_point.context.is(context) => {

@@ -14,7 +14,7 @@ use crate::runtime::buffer::{Access, AccessMode};
 use crate::runtime::command::{
     CommandGroup, Completion, Operation, PART_GROWTH, QueueState, Timing, part_size,
 };
-use crate::runtime::device::Attempt;
+use crate::runtime::device::StallResult;
 use crate::runtime::kernel::LaunchShape;
 
 /// Whether `group`, which is prepared, has a launch that is issued in parts.
@@ -43,7 +43,7 @@ impl LaunchParts {
         &mut self,
         group: &CommandGroup,
         queue: &QueueState,
-    ) -> Attempt<Completion> {
+    ) -> StallResult<Completion> {
         while let Some(operation) = group.operations().get(self.operation) {
             if let Some(earlier) = &self.issued {
                 earlier.sync_point.map_or(Ok(()), |sync_point| sync_point.require_done())?;

@@ -103,7 +103,7 @@ impl KernelCache {
         let cached = match kernels.entry(key) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let kernel = context.device().catalog.find(key)?;
+                let kernel = context.device().images.find(key)?;
                 let kernel = kernel.filter(|kernel| kernel.argument_size == arguments.len() as u64);
                 new.insert(CachedKernel::new(
                     kernel.ok_or_else(|| no_image(context.device(), name))?,
@@ -136,11 +136,11 @@ impl KernelCache {
     ) -> Result<ClosureInfo> {
         let mut closures = self.closures.lock();
         let known = closures.entry(key).or_insert_with(|| {
-            let kernel = context.device().catalog.find(key).ok()??;
+            let kernel = context.device().images.find(key).ok()??;
             let images = &kernel.variants.last()?.images;
             let private_bytes = images.iter().map(Image::private_bytes).min()?;
             let is_self_contained =
-                kernel.can_unwind_on_host && !kernel.sites.iter().any(Site::follows_host_pointer);
+                kernel.is_thread_free && !kernel.sites.iter().any(Site::follows_host_pointer);
             Some((describe_kernel(&kernel), ClosureInfo { private_bytes, is_self_contained }))
         });
         let Some((description, info)) = known else {

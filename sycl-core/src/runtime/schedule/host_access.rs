@@ -6,7 +6,7 @@ use std::slice;
 use super::recording::check_open_recordings;
 use crate::error::Result;
 use crate::runtime::buffer::{Access, LockedStorage};
-use crate::runtime::device::{Attempt, Stall, retry};
+use crate::runtime::device::{Stall, StallResult, retry};
 use crate::runtime::graph::{self, NodeId};
 
 /// Defers later conflicting commands until it is dropped. It is not `Send`, since deadlock
@@ -80,7 +80,7 @@ impl Access {
     /// Runs `step` after all earlier conflicting uses. The buffer is unlocked during each wait.
     pub(super) fn run_in_order(
         &self,
-        mut step: impl FnMut(&mut LockedStorage<'_>) -> Attempt<()>,
+        mut step: impl FnMut(&mut LockedStorage<'_>) -> StallResult<()>,
     ) -> Result<()> {
         // One wait is usually enough. After it, a guard keeps other threads from adding more work.
         let mut has_waited = false;

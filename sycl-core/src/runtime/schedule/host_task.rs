@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use crate::runtime::base::{catch_task_failure, thread_pool};
 use crate::runtime::buffer::Access;
-use crate::runtime::command::{Completion, Dependence, HostTask, QueueState, Timing};
-use crate::runtime::device::{Attempt, Stall, SyncPoint, retry_on_worker};
+use crate::runtime::command::{Completion, Dependency, HostTask, QueueState, Timing};
+use crate::runtime::device::{Stall, StallResult, SyncPoint, retry_on_worker};
 use crate::runtime::driver::{Activity, profile};
 use crate::runtime::graph::{self, NodeId};
 
@@ -17,9 +17,9 @@ use crate::runtime::graph::{self, NodeId};
 pub(crate) fn run(
     id: NodeId,
     task: &HostTask,
-    after: &[Dependence],
+    after: &[Dependency],
     queue: &QueueState,
-) -> Attempt<Completion> {
+) -> StallResult<Completion> {
     let driver_guard = thread_pool::driver_guard();
     let completions =
         || after.iter().filter_map(|it| Some((it.on.completion()?, it.inherits_failure)));
@@ -37,7 +37,7 @@ pub(crate) fn run(
     let map_to_host = |(access, _): &(Access, _)| {
         retry_on_worker(|| access.storage.lock().map(&access.range, access.mode))
     };
-    let starts = task.views.iter().map(map_to_host).collect::<Attempt<Vec<_>>>()?;
+    let starts = task.views.iter().map(map_to_host).collect::<StallResult<Vec<_>>>()?;
     for ((_, view), start) in task.views.iter().zip(starts) {
         view.store(start, Ordering::Release);
     }

@@ -8,9 +8,9 @@ use super::recording::check_open_recordings;
 use crate::error::{ErrorKind, Result, error};
 use crate::runtime::base::{ISSUE_THREADS, TASK_THREADS, ignore_panic, thread_pool};
 use crate::runtime::command::{
-    Action, CommandGroup, Completion, Dependence, EventState, QueueState,
+    Action, CommandGroup, Completion, Dependency, EventState, QueueState,
 };
-use crate::runtime::device::{Attempt, Outcomes, Stall, retry_on_worker};
+use crate::runtime::device::{Outcomes, Stall, StallResult, retry_on_worker};
 use crate::runtime::graph::{self, NodeId, Suspended};
 use crate::runtime::issue::{LaunchParts, LockedBuffers, parts, try_issue};
 
@@ -29,7 +29,7 @@ pub(crate) fn submit(group: &mut CommandGroup, queue: &Arc<QueueState>) -> Resul
     if let Err(error) = group.prepare(queue) {
         if matches!(error.kind(), ErrorKind::Driver | ErrorKind::OutOfMemory) {
             group.operations.clear();
-            group.after.push(Dependence {
+            group.after.push(Dependency {
                 on: EventState::Issued(Completion::failed(error.clone())),
                 inherits_failure: true,
             });
@@ -43,11 +43,11 @@ pub(crate) fn submit(group: &mut CommandGroup, queue: &Arc<QueueState>) -> Resul
         None => issue_or_defer(group, queue)?,
         Some(latest) => {
             let mut latest = latest.lock();
-            group.after.extend(latest.clone().map(|on| Dependence { on, inherits_failure: false }));
+            group.after.extend(latest.clone().map(|on| Dependency { on, inherits_failure: false }));
             latest.insert(issue_or_defer(group, queue)?).clone()
         }
     };
-    if matches!(state, EventState::Held(..)) {
+    if matches!(state, EventState::Deferred(..)) {
         graph::throttle();
     }
     Ok(state)
@@ -70,20 +70,20 @@ fn issue_or_defer(group: &mut CommandGroup, queue: &Arc<QueueState>) -> Result<E
         }
     }
     drop(buffers);
-    hold(std::mem::take(group), queue)
+    defer(std::mem::take(group), queue)
 }
 
 /// Adds `group` to the graph, for a pool's thread to run. Later conflicting commands wait for its
 /// node.
 #[cold]
-fn hold(group: CommandGroup, queue: &Arc<QueueState>) -> Result<EventState> {
+fn defer(group: CommandGroup, queue: &Arc<QueueState>) -> Result<EventState> {
     let pool =
         if matches!(group.action, Action::HostTask(_)) { &TASK_THREADS } else { &ISSUE_THREADS };
     pool.prepare()?;
     let (id, completion_cell, accesses) =
         (NodeId::new(), Arc::new(OnceLock::new()), group.accesses().to_vec());
-    let state = EventState::Held(id, Arc::clone(&completion_cell));
-    queue.held.lock().insert(id);
+    let state = EventState::Deferred(id, Arc::clone(&completion_cell));
+    queue.deferred.lock().insert(id);
 
     let mut buffers = LockedBuffers::default();
     buffers.lock(&accesses);
@@ -91,13 +91,13 @@ fn hold(group: CommandGroup, queue: &Arc<QueueState>) -> Result<EventState> {
     blockers.extend(group.after.iter().filter_map(|it| it.on.node()));
     buffers.add_pending(id);
     let parts = parts::are_needed(&group, queue.context.info()).then(LaunchParts::default);
-    let held = HeldCommand { id, group, parts, queue: Arc::clone(queue), completion_cell };
-    graph::add_job(id, blockers, pool, Box::new(|| held.run()));
+    let deferred = DeferredCommand { id, group, parts, queue: Arc::clone(queue), completion_cell };
+    graph::add_job(id, blockers, pool, Box::new(|| deferred.run()));
     Ok(state)
 }
 
 /// A deferred command or host task: the job of its graph node.
-struct HeldCommand {
+struct DeferredCommand {
     id: NodeId,
     group: CommandGroup,
     parts: Option<LaunchParts>,
@@ -105,7 +105,7 @@ struct HeldCommand {
     completion_cell: Arc<OnceLock<Completion>>,
 }
 
-impl HeldCommand {
+impl DeferredCommand {
     fn run(mut self) -> Option<Suspended> {
         let attempt = match &self.group.action {
             Action::HostTask(task) => host_task::run(self.id, task, &self.group.after, &self.queue),
@@ -121,7 +121,7 @@ impl HeldCommand {
         None
     }
 
-    fn issue(&mut self) -> Attempt<Completion> {
+    fn issue(&mut self) -> StallResult<Completion> {
         let Self { group, parts, queue, .. } = self;
         let _driver_guard = thread_pool::driver_guard();
         let _span = tracing::trace_span!("issue", device = %queue.context.device()).entered();
@@ -160,6 +160,6 @@ impl HeldCommand {
         ignore_panic(|| drop(group));
         drop(driver_guard);
         completion_cell.get_or_init(|| completion);
-        queue.held.lock().remove(&id);
+        queue.deferred.lock().remove(&id);
     }
 }

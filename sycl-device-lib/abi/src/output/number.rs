@@ -5,7 +5,8 @@
 //! [`Kind`], its [`Options`] and the low half of its bits. One of 128 bits has a fourth. Each word is a
 //! varint with six bits in a byte, so that no byte is a line break, which `{:#?}` would indent.
 //!
-//! If the fill is a line break, the words are followed by one, the indentation that it got, and [`START`].
+//! If the fill character is a line break, one is written after the words and ended by another [`START`]. The
+//! host then sees how far `{:#?}` has indented it, and pads with the same text.
 
 use alloc::format;
 use alloc::string::String;

@@ -1,6 +1,6 @@
 ; The error lists the calls that lead to the refused instruction, both inlined and not. It starts at the user's own
 ; code, without the library's entry.
-; RUN: services
+; RUN: host-services
 ; CHECK: error: a kernel cannot call the foreign function `getpid`
 ; CHECK-NOT: sycl_abi
 ; CHECK: in app::kernel at line 10

@@ -23,11 +23,11 @@ use sycl_abi::table::cpu::InstructionSet;
 use sycl_abi::table::{Image, ImageFormat};
 
 use self::packet_layout::PacketLayout;
-use crate::analysis::causes;
-use crate::codegen::{Compiled, Shared, Source, Target};
+use crate::analysis::feature_uses;
+use crate::codegen::{Compiled, PreparedVariant, StageCache, Target};
 use crate::diagnostic::Result;
 use crate::ir::builtin::Builtin;
-use crate::ir::capabilities::{Capabilities, Indices, Instructions};
+use crate::ir::capabilities::{Capabilities, IndexRange, NativeOps};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Machine, Module};
 use crate::passes::lower::constants::Constants;
@@ -60,12 +60,9 @@ impl Target for Cpu {
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {
-            instructions: Instructions {
-                sub_group_width: Some(self.0.lanes()),
-                ..Instructions::default()
-            },
+            native_ops: NativeOps { sub_group_width: Some(self.0.lanes()), ..NativeOps::default() },
             matrix_units: false,
-            indices: Indices::Unsigned,
+            indices: IndexRange::Unsigned,
             max_compiled_text: None,
         }
     }
@@ -76,29 +73,29 @@ impl Target for Cpu {
 
     fn compile(
         &self,
-        source: &Source<'_>,
+        variant: &PreparedVariant<'_>,
         workarounds: Workarounds,
-        shared: &mut Shared,
+        cache: &mut StageCache,
     ) -> Result<Compiled> {
-        let sub_group_width = packet_layout::has_sub_groups(source.wide).then(|| self.0.lanes());
-        let optimised = match shared.cpu.take().filter(|it| it.sub_group_width == sub_group_width) {
+        let sub_group_width = packet_layout::has_sub_groups(variant.wide).then(|| self.0.lanes());
+        let optimised = match cache.cpu.take().filter(|it| it.sub_group_width == sub_group_width) {
             Some(optimised) => optimised,
             None => {
-                let (mut module, constants) = prepare::run(source, self, workarounds)?;
+                let (mut module, constants) = prepare::run(variant, self, workarounds)?;
                 spin_loops::mark(&mut module)?;
-                source.done(self.format(), "optimise", &module)?;
+                variant.done(self.format(), "optimise", &module)?;
                 let is_vectorised = sub_group_width.is_some() || vectorise::is_profitable(&module);
                 Optimised { sub_group_width, module, constants, is_vectorised }
             }
         };
-        self.emit(source, shared.cpu.insert(optimised), workarounds)
+        self.emit(variant, cache.cpu.insert(optimised), workarounds)
     }
 }
 
 impl Cpu {
     fn emit(
         &self,
-        source: &Source<'_>,
+        variant: &PreparedVariant<'_>,
         kernel: &Optimised,
         workarounds: Workarounds,
     ) -> Result<Compiled> {
@@ -106,7 +103,7 @@ impl Cpu {
         let (mut module, machine) = (kernel.module.clone(), Machine::cpu(set)?);
         let lanes = if kernel.is_vectorised { set.lanes() } else { 1 };
         let packet_layout =
-            PacketLayout::new(lanes, source.group_size, kernel.sub_group_width.is_some());
+            PacketLayout::new(lanes, variant.group_size, kernel.sub_group_width.is_some());
 
         match lanes {
             1 => spin_loops::unmark(&module),
@@ -126,22 +123,22 @@ impl Cpu {
             vectorise::run(&mut module, packet_layout, set, &machine, workarounds)?;
         }
         atomics::unlock_local(&module);
-        source.done(format, "vectorise", &module)?;
+        variant.done(format, "vectorise", &module)?;
 
         let can_fail = Builtin::Fail.is_called_in(&module);
         let (header, parameters) =
             packets::run(&module, packet_layout, variables, format.max_parameters());
         module.run(TIDY_LOOPS, Some(&machine))?;
         fold_loads::run(&module);
-        source.done(format, "packets", &module)?;
+        variant.done(format, "packets", &module)?;
 
         let assembly =
             || machine.assembly(module.clone()).unwrap_or_else(|error| error.0).into_bytes();
-        source.stages.write(&format!("{}-{format}.s", source.name), assembly)?;
+        variant.stages.write(&format!("{}-{format}.s", variant.name), assembly)?;
         let code = link::run(&machine.object(module)?, header)?;
         let (needs, Constants { bytes: constants, relocations }) =
-            (causes::needs(source.wide), kernel.constants.clone());
+            (feature_uses::needs(variant.wide), kernel.constants.clone());
         let image = Image { format, code, needs, parameters, constants, relocations };
-        Ok(Compiled { image, can_fail, layout: source.layout, specialised: Vec::new() })
+        Ok(Compiled { image, can_fail, layout: variant.layout, specialised: Vec::new() })
     }
 }

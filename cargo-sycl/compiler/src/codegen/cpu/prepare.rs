@@ -5,7 +5,7 @@
 
 use super::{Cpu, atomics, packet_layout};
 use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
-use crate::codegen::{Source, Target};
+use crate::codegen::{PreparedVariant, Target};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::builtin::{self, Builtin, LOCAL_MEMORY};
 use crate::ir::local_memory::Layout;
@@ -31,14 +31,14 @@ fn passes() -> String {
 }
 
 pub(super) fn run(
-    source: &Source<'_>,
+    variant: &PreparedVariant<'_>,
     target: &Cpu,
     workarounds: Workarounds,
 ) -> Result<(Module, Constants)> {
-    let (mut module, machine) = (source.wide.clone(), Machine::cpu(target.0)?);
+    let (mut module, machine) = (variant.wide.clone(), Machine::cpu(target.0)?);
     module.strip_debug_info();
     text::unmark(&module);
-    emulate::run(&mut module, target.capabilities().instructions)?;
+    emulate::run(&mut module, target.capabilities().native_ops)?;
     if packet_layout::has_sub_groups(&module) {
         // Drop the unrolling hints. They suit a GPU's registers, and such a kernel is compiled here once for each
         // instruction set.
@@ -49,8 +49,8 @@ pub(super) fn run(
     }
     gpu::mark_invariant_loads(&module);
     atomics::mark_local(&module);
-    make_addresses(&module, source.layout)?;
-    bound_ids(&module, source.group_size, target.0.lanes())?;
+    make_addresses(&module, variant.layout)?;
+    bound_ids(&module, variant.group_size, target.0.lanes())?;
     legalise::approximations(builtin::kernel(&module));
     machine.set_target(&mut module);
     module.run(&passes(), Some(&machine))?;

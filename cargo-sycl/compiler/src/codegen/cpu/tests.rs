@@ -3,7 +3,7 @@
 use sycl_abi::table::cpu::{Header, InstructionSet};
 
 use super::Cpu;
-use crate::codegen::{Shared, Source, Target};
+use crate::codegen::{PreparedVariant, StageCache, Target};
 use crate::ir::local_memory::Layout;
 use crate::stages::Stages;
 use crate::testing::parse;
@@ -27,7 +27,7 @@ fn lower(set: InstructionSet, body: &str, stage: &str) -> (Header, String) {
     ));
     let folder = tempfile::tempdir().unwrap();
     let (stages, group_size) = (&Stages::new(Some(folder.path()), "k"), Some([64, 1, 1]));
-    let source = Source {
+    let variant = PreparedVariant {
         wide: &module,
         narrow: &module,
         is_guarded: true,
@@ -36,8 +36,10 @@ fn lower(set: InstructionSet, body: &str, stage: &str) -> (Header, String) {
         stages,
         name: "",
     };
-    let image =
-        Cpu(set).compile(&source, Cpu(set).workarounds(), &mut Shared::default()).unwrap().image;
+    let image = Cpu(set)
+        .compile(&variant, Cpu(set).workarounds(), &mut StageCache::default())
+        .unwrap()
+        .image;
     let mut files = folder.path().join("k").read_dir().unwrap().map(|file| file.unwrap().path());
     let file = files.find(|file| file.to_str().unwrap().ends_with(stage)).unwrap();
     let text = std::fs::read_to_string(file).unwrap();

@@ -7,7 +7,7 @@
 
 use sycl_abi::table::cpu::ALIGNMENT;
 
-use crate::diagnostic::{Diagnostic, Fault, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Builder, Module, Opcode, Value};
 
@@ -48,7 +48,7 @@ pub(super) fn allocate(module: &Module, lanes: u32) -> Result<PacketMemory> {
         let (size, alignment) = (variable.allocated_type().size(), u64::from(variable.alignment()));
         if alignment > ALIGNMENT as u64 {
             let message = format!("the `cpu` target aligns no variable beyond {ALIGNMENT} bytes");
-            return Err(Diagnostic::new(Fault::Unsupported, message));
+            return Err(Diagnostic::new(DiagnosticKind::Unsupported, message));
         }
         let builder = Builder::at_start(entry);
         let lane = if lanes == 1 { module.u64(0) } else { Builtin::PacketLane.call(&builder, &[]) };

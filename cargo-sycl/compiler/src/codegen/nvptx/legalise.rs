@@ -4,8 +4,8 @@
 //! back end splits odd types and unaligned accesses itself, so those stay.
 
 use crate::diagnostic::Result;
+use crate::ir::expr::Expr;
 use crate::ir::intrinsic::{self, lane_type};
-use crate::ir::term::Term;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{
     Builder, IntPredicate, Machine, Module, Opcode, Ordering, Type, TypeKind, Value, ValueKind,
@@ -61,7 +61,7 @@ fn use_saturating_conversion(call: Value<'_>) {
         Some("fptoui.sat") => (false, "llvm.nvvm.f2ui.rz"),
         _ => return,
     };
-    let x = Term::before(call, call.operand(0));
+    let x = Expr::before(call, call.operand(0));
     let (TypeKind::Float(32), TypeKind::Int(bits @ ..=32)) = (x.ty().kind(), call.ty().kind())
     else {
         return;
@@ -84,7 +84,7 @@ fn shift_whole_words_first(shift: Value<'_>) {
         && matches!(shift.ty().int_bits(), Some(65..=128))
         && !shift.operand(1).is_constant()
     {
-        let [x, amount] = [0, 1].map(|index| Term::before(shift, shift.operand(index)));
+        let [x, amount] = [0, 1].map(|index| Expr::before(shift, shift.operand(index)));
         let is_near = (amount & 64).compare(IntPredicate::Eq, 0);
         shift.replace(is_near.select(x, x.binary(opcode, 64)).binary(opcode, amount & 63).value);
     }

@@ -1,7 +1,7 @@
 //! Maps a kernel's racing loads and atomics to PTX's memory model.
 
 use crate::analysis::racing_loads;
-use crate::ir::builtin::{self, GROUP_SCOPE};
+use crate::ir::builtin::{self, WORK_GROUP_SYNCSCOPE};
 use crate::llvm::TypeKind::{Float, Int};
 use crate::llvm::{Builder, Module, Opcode, Ordering, Space, Value};
 
@@ -20,7 +20,7 @@ pub(super) fn protect_racing_loads(module: &Module) {
             && !load.is_volatile()
         {
             load.set_ordering(Some(Ordering::Relaxed));
-            load.set_scope(GROUP_SCOPE);
+            load.set_scope(WORK_GROUP_SYNCSCOPE);
         } else {
             load.set_volatile(true);
         }
@@ -53,8 +53,8 @@ pub(super) fn set_atomic_scopes(module: &Module) {
             && atomic
                 .accessed_pointer()
                 .is_some_and(|pointer| pointer.ty().space() == Some(Space::Local));
-        atomic.set_scope(if local || atomic.has_scope(GROUP_SCOPE) {
-            GROUP_SCOPE
+        atomic.set_scope(if local || atomic.has_scope(WORK_GROUP_SYNCSCOPE) {
+            WORK_GROUP_SYNCSCOPE
         } else {
             "device"
         });

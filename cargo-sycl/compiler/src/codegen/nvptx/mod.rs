@@ -15,10 +15,10 @@ mod warps;
 use sycl_abi::table::ImageFormat;
 
 use super::gpu::{self, Code, Gpu, Kernel};
-use crate::analysis::causes;
-use crate::codegen::{Compiled, Shared, Source, Target};
+use crate::analysis::feature_uses;
+use crate::codegen::{Compiled, PreparedVariant, StageCache, Target};
 use crate::diagnostic::Result;
-use crate::ir::capabilities::{Capabilities, Indices, Instructions};
+use crate::ir::capabilities::{Capabilities, IndexRange, NativeOps};
 use crate::ir::workarounds::Workarounds;
 use crate::passes::kernel::{line_info, text};
 use crate::passes::optimise::address_spaces;
@@ -34,7 +34,7 @@ impl Target for Nvptx {
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {
-            instructions: Instructions {
+            native_ops: NativeOps {
                 sub_group_width: Some(32),
                 relative_shuffles: true,
                 match_byte: true,
@@ -42,7 +42,7 @@ impl Target for Nvptx {
                 async_copies: true,
             },
             matrix_units: true,
-            indices: Indices::Unsigned,
+            indices: IndexRange::Unsigned,
             // The driver takes about four seconds to compile this much.
             max_compiled_text: Some(7 * text::HIGH_COST),
         }
@@ -61,11 +61,11 @@ impl Target for Nvptx {
 
     fn compile(
         &self,
-        source: &Source<'_>,
+        variant: &PreparedVariant<'_>,
         workarounds: Workarounds,
-        shared: &mut Shared,
+        cache: &mut StageCache,
     ) -> Result<Compiled> {
-        gpu::compile(self, source, workarounds, shared)
+        gpu::compile(self, variant, workarounds, cache)
     }
 }
 
@@ -75,7 +75,7 @@ impl Gpu for Nvptx {
     fn emit(&self, kernel: Kernel<'_>) -> Result<Code> {
         let Kernel { mut module, parameters, machine, workarounds, done } = kernel;
         // Every GPU that runs this PTX has all these features, unless the user masks some.
-        let needs = causes::needs(&module);
+        let needs = feature_uses::needs(&module);
         if workarounds.contains(Workarounds::REDUCIBLE_BARRIER_LOOPS) {
             loops::make_reducible(&mut module)?;
         }

@@ -24,7 +24,7 @@ pub(super) struct Coherence<'m> {
 
 /// The strongest effect that some code may have on writable buffers.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Use {
+enum BufferEffect {
     None,
     Read,
     Write,
@@ -45,12 +45,14 @@ pub(super) fn orders(instruction: Value<'_>) -> (bool, bool) {
 impl<'m> Coherence<'m> {
     pub(super) fn of(cfg: &Cfg<'m>, origins: &Origins<'m>) -> Self {
         let use_of = |&instruction: &Value<'m>| match instruction.opcode() {
-            _ if !origins.may_touch(instruction, Origin::Global) => Use::None,
-            Opcode::Load if is_invariant(instruction) => Use::None,
-            Opcode::Load => Use::Read,
-            _ => Use::Write,
+            _ if !origins.may_touch(instruction, Origin::Global) => BufferEffect::None,
+            Opcode::Load if is_invariant(instruction) => BufferEffect::None,
+            Opcode::Load => BufferEffect::Read,
+            _ => BufferEffect::Write,
         };
-        let strongest = |code: &[Value<'m>]| code.iter().map(use_of).fold(Use::None, Use::max);
+        let strongest = |code: &[Value<'m>]| {
+            code.iter().map(use_of).fold(BufferEffect::None, BufferEffect::max)
+        };
         let blocks: Vec<_> = cfg.blocks.iter().map(|block| block.instructions()).collect();
         let own: Vec<_> = blocks.iter().map(|block| strongest(block)).collect();
         let (earlier, later) = (spread(&own, &cfg.successors), spread(&own, &cfg.predecessors));
@@ -66,9 +68,11 @@ impl<'m> Coherence<'m> {
                 }
                 let before = earlier[number].max(strongest(&block[..position]));
                 let after = later[number].max(strongest(&block[position..]));
-                if before.min(after) != Use::None && before.max(after) == Use::Write {
+                if before.min(after) != BufferEffect::None
+                    && before.max(after) == BufferEffect::Write
+                {
                     coherence.buffer_barriers.insert(instruction);
-                    coherence.coherent |= before == Use::Write;
+                    coherence.coherent |= before == BufferEffect::Write;
                 }
             }
         }
@@ -82,16 +86,18 @@ fn last_stores<'m>(cfg: &Cfg<'m>, blocks: &[Vec<Value<'m>>]) -> HashSet<Value<'m
         matches!(builtin, Some(Builtin::Barrier | Builtin::SubGroupBarrier))
             || orders(instruction).0
     };
-    let mark = |block: &Vec<_>| if block.iter().any(publishes) { Use::Write } else { Use::None };
+    let mark = |block: &Vec<_>| {
+        if block.iter().any(publishes) { BufferEffect::Write } else { BufferEffect::None }
+    };
     let later = spread(&blocks.iter().map(mark).collect::<Vec<_>>(), &cfg.predecessors);
-    let last_blocks = blocks.iter().zip(later).filter(|&(_, later)| later == Use::None);
+    let last_blocks = blocks.iter().zip(later).filter(|&(_, later)| later == BufferEffect::None);
     let ends = last_blocks.flat_map(|(block, _)| block.iter().rev().take_while(|i| !publishes(i)));
     ends.copied().filter(|instruction| instruction.opcode() == Opcode::Store).collect()
 }
 
 /// For each block, the strongest use in the blocks that reach it along `edges`.
-fn spread(own: &[Use], edges: &[Vec<usize>]) -> Vec<Use> {
-    let mut reaching = vec![Use::None; own.len()];
+fn spread(own: &[BufferEffect], edges: &[Vec<usize>]) -> Vec<BufferEffect> {
+    let mut reaching = vec![BufferEffect::None; own.len()];
     let mut pending: Vec<_> = (0..own.len()).collect();
     while let Some(from) = pending.pop() {
         let leaving = reaching[from].max(own[from]);

@@ -4,7 +4,7 @@
 use rspirv::spirv::{GlslStd450Op as Glsl, Op, OpenclStd100Op as OpenCl};
 
 use super::assembler::{Flavour, SsaValue, U32, U64};
-use super::library::{Library, glsl, opencl};
+use super::ext_inst::{ExtInst, glsl, opencl};
 use super::scalar::{signed, unsigned, wrap};
 
 /// Translates the intrinsic called `name`, on integers of this many bits.
@@ -14,11 +14,11 @@ pub(super) fn intrinsic<'a>(
     arguments: &[SsaValue<'a>],
 ) -> Option<SsaValue<'a>> {
     let result = match (name, bits, arguments) {
-        ("umin", _, &[a, b]) => Library::UMin.of([unsigned(a), unsigned(b)]),
-        ("umax", _, &[a, b]) => Library::UMax.of([unsigned(a), unsigned(b)]),
-        ("smin", _, &[a, b]) => Library::SMin.of([signed(a, bits), signed(b, bits)]),
-        ("smax", _, &[a, b]) => Library::SMax.of([signed(a, bits), signed(b, bits)]),
-        ("abs", _, &[a, _]) => Library::SAbs.of([signed(a, bits)]),
+        ("umin", _, &[a, b]) => ExtInst::UMin.of([unsigned(a), unsigned(b)]),
+        ("umax", _, &[a, b]) => ExtInst::UMax.of([unsigned(a), unsigned(b)]),
+        ("smin", _, &[a, b]) => ExtInst::SMin.of([signed(a, bits), signed(b, bits)]),
+        ("smax", _, &[a, b]) => ExtInst::SMax.of([signed(a, bits), signed(b, bits)]),
+        ("abs", _, &[a, _]) => ExtInst::SAbs.of([signed(a, bits)]),
         ("ctpop", 32 | 64, &[a]) => count_ones(a),
         ("ctlz", 32 | 64, &[a, _]) => leading_zeros(a),
         ("cttz", 32 | 64, &[a, _]) => trailing_zeros(a),
@@ -58,7 +58,7 @@ fn trailing_zeros(word: SsaValue<'_>) -> SsaValue<'_> {
         return opencl(OpenCl::ctz, [word]);
     }
     if word.ty == U32 {
-        return Library::UMin.of([glsl(Glsl::FindILsb, [word]), word.constant(32)]);
+        return ExtInst::UMin.of([glsl(Glsl::FindILsb, [word]), word.constant(32)]);
     }
     let [low, high] = word.halves();
     low.equals(0).select(trailing_zeros(high) + 32, trailing_zeros(low))

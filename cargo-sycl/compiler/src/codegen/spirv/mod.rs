@@ -6,11 +6,11 @@
 mod assembler;
 mod atomic;
 mod coherence;
+mod ext_inst;
 mod float;
 mod flow;
 mod integer;
 mod kernel;
-mod library;
 mod origin;
 mod scalar;
 mod sub_group;

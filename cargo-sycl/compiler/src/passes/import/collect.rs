@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::{host, merge_barriers, panics, printing, zero_undefined};
 use crate::bitcode::Index;
 use crate::diagnostic::Result;
-use crate::ir::builtin::{Builtin, GROUP_SCOPE};
+use crate::ir::builtin::{Builtin, WORK_GROUP_SYNCSCOPE};
 use crate::ir::linking::{IMPORTED, SUPPORT, is_imported, link};
 use crate::llvm::{AtomicOp, Builder, Linkage, Module, Opcode, Ordering, Space, Value, ValueKind};
 use crate::symbol;
@@ -233,7 +233,7 @@ fn as_instruction<'m>(intrinsic: &str, call: Value<'m>) -> Option<Value<'m>> {
         "group_fence" => {
             let sequential = call.operand(0).as_u64() != Some(0);
             let fence = builder.fence(if sequential { Ordering::SeqCst } else { Ordering::AcqRel });
-            fence.set_scope(GROUP_SCOPE);
+            fence.set_scope(WORK_GROUP_SYNCSCOPE);
             Some(fence)
         }
         _ => None,

@@ -16,7 +16,7 @@ use crate::transform::inline;
 
 /// Needs the entries' callees collected.
 pub(crate) fn run(program: &mut Module, request: Request<'_>, sites: &mut Sites) -> Result<()> {
-    let mut host = host::Inlined::default();
+    let mut host = host::AfterInlining::default();
     loop {
         inline::run(program)?;
         // Folding turns calls through vtables into direct ones.

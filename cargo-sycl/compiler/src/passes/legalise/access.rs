@@ -1,6 +1,6 @@
 //! A pointer with its alignment and flags, for splitting a load, store or copy into smaller accesses.
 
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::{Opcode, Type, Value, common_alignment};
 
 /// The widest legal access, in bytes.
@@ -8,14 +8,14 @@ pub(super) const WIDEST: u64 = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct Access<'m> {
-    pub(super) pointer: Term<'m>,
+    pub(super) pointer: Expr<'m>,
     pub(super) alignment: u64,
     volatile: bool,
     invariant: bool,
 }
 
 impl<'m> Access<'m> {
-    pub(super) fn new(pointer: Term<'m>, alignment: u32, volatile: bool) -> Self {
+    pub(super) fn new(pointer: Expr<'m>, alignment: u32, volatile: bool) -> Self {
         Self { pointer, alignment: alignment.into(), volatile, invariant: false }
     }
 
@@ -23,7 +23,7 @@ impl<'m> Access<'m> {
     pub(super) fn of(instruction: Value<'m>) -> Option<Self> {
         let pointer =
             instruction.accessed_pointer().filter(|_| instruction.ordering().is_none())?;
-        let pointer = Term::before(instruction, pointer);
+        let pointer = Expr::before(instruction, pointer);
         let invariant =
             instruction.opcode() == Opcode::Load && instruction.has_metadata("invariant.load");
         Some(Self {
@@ -40,13 +40,13 @@ impl<'m> Access<'m> {
 
     /// The access of element `index` of an array of `size`-byte elements. Code is inserted at `index`'s insertion
     /// point.
-    pub(super) fn element(self, index: Term<'m>, size: u64) -> Self {
+    pub(super) fn element(self, index: Expr<'m>, size: u64) -> Self {
         let ty = index.module().int(8 * size as u32);
         let pointer = index.builder().element(ty, self.pointer.value, index.resize(64).value);
         Self { pointer: index.with(pointer), alignment: self.alignment.min(size), ..self }
     }
 
-    pub(super) fn load(self, ty: Type<'m>) -> Term<'m> {
+    pub(super) fn load(self, ty: Type<'m>) -> Expr<'m> {
         let load = self.pointer.builder().load(ty, self.pointer.value, self.alignment as u32);
         load.set_volatile(self.volatile);
         if self.invariant {
@@ -55,7 +55,7 @@ impl<'m> Access<'m> {
         self.pointer.with(load)
     }
 
-    pub(super) fn store(self, term: Term<'m>) {
+    pub(super) fn store(self, term: Expr<'m>) {
         let builder = self.pointer.builder();
         builder
             .store(term.value, self.pointer.value, self.alignment as u32)

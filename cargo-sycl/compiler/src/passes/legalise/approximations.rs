@@ -5,7 +5,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
 
 use crate::ir::builtin::Builtin;
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::FloatPredicate::{Ogt, Olt};
 use crate::llvm::{Opcode, Value};
 
@@ -14,7 +14,7 @@ const FRACTION_BITS: u32 = 23;
 pub(crate) fn approximations(function: Value<'_>) {
     for call in function.instructions() {
         let Some(builtin) = Builtin::called_by(call) else { continue };
-        let result = match (builtin, &Term::inputs(call)[..]) {
+        let result = match (builtin, &Expr::inputs(call)[..]) {
             (Builtin::ApproximateSin, &[x]) => sine_of_revolutions(x * x.float(1.0 / TAU)),
             (Builtin::ApproximateCos, &[x]) => {
                 sine_of_revolutions(x * x.float(1.0 / TAU) + x.float(0.25))
@@ -33,20 +33,20 @@ pub(crate) fn approximations(function: Value<'_>) {
 }
 
 /// Horner's rule. The coefficients start with the constant term.
-fn polynomial<'m>(x: Term<'m>, coefficients: &[f64]) -> Term<'m> {
+fn polynomial<'m>(x: Expr<'m>, coefficients: &[f64]) -> Expr<'m> {
     let terms = coefficients.iter().rev().map(|&coefficient| x.float(coefficient));
     terms.reduce(|sum, next| sum.intrinsic("fmuladd", &[x, next])).unwrap_or(x.float(0.0))
 }
 
 /// `x` minus the nearest integer, and an `i32` whose low bits are that integer.
-fn split(x: Term<'_>) -> (Term<'_>, Term<'_>) {
+fn split(x: Expr<'_>) -> (Expr<'_>, Expr<'_>) {
     // Floats of this magnitude have an ULP of 1, so the addition rounds to an integer.
     let shift = x.float(f64::from(3 << (FRACTION_BITS - 1)));
     let sum = x + shift;
     (x - (sum - shift), sum.to_bits())
 }
 
-fn sine_of_revolutions(revolutions: Term<'_>) -> Term<'_> {
+fn sine_of_revolutions(revolutions: Expr<'_>) -> Expr<'_> {
     let (part, _) = split(revolutions);
     let size = part.intrinsic("fabs", &[]);
     let mirrored = size.float(0.5) - size;
@@ -56,7 +56,7 @@ fn sine_of_revolutions(revolutions: Term<'_>) -> Term<'_> {
         * polynomial(angle * angle, &[1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362880.0])
 }
 
-fn exp2(x: Term<'_>) -> Term<'_> {
+fn exp2(x: Expr<'_>) -> Expr<'_> {
     let (least, most) = (x.float(-127.0), x.float(128.0));
     let x = x.compare_floats(Olt, least).select(least, x);
     let (part, whole) = split(x.compare_floats(Ogt, most).select(most, x));
@@ -64,7 +64,7 @@ fn exp2(x: Term<'_>) -> Term<'_> {
     (polynomial(part, &series).to_bits() + (whole << FRACTION_BITS)).reinterpret(x.ty())
 }
 
-fn log2(x: Term<'_>) -> Term<'_> {
+fn log2(x: Expr<'_>) -> Expr<'_> {
     let exponent = (x.to_bits() - x.float(FRAC_1_SQRT_2).to_bits()) & (u32::MAX << FRACTION_BITS);
     let f = (x.to_bits() - exponent).reinterpret(x.ty()) - x.float(1.0);
     let series = [

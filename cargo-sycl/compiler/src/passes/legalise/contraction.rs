@@ -3,7 +3,7 @@
 //! Needs nothing. Leaves an `fmuladd` for each `fadd` or `fsub` of a single-use `fmul`, if both have the `contract`
 //! flag.
 
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::{Opcode, Value};
 
 pub(super) fn fuse(function: Value<'_>) {
@@ -17,13 +17,13 @@ pub(super) fn fuse(function: Value<'_>) {
     }
 }
 
-fn fused(sum: Value<'_>) -> Option<Term<'_>> {
+fn fused(sum: Value<'_>) -> Option<Expr<'_>> {
     let is_fusible = |value: Value<'_>| {
         value.opcode() == Opcode::FMul && value.allows_contraction() && value.users().len() == 1
     };
     let side = (0..2).find(|&side| is_fusible(sum.operand(side)))?;
     let signed = |value, side| {
-        let term = Term::before(sum, value);
+        let term = Expr::before(sum, value);
         let is_subtracted = side == 1 && sum.opcode() == Opcode::FSub;
         if is_subtracted { term.with(term.builder().negate_float(value)) } else { term }
     };

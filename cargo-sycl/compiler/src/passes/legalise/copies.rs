@@ -4,8 +4,8 @@
 
 use super::access::{self, Access, WIDEST};
 use super::opaque::Zero;
+use crate::ir::expr::Expr;
 use crate::ir::intrinsic;
-use crate::ir::term::Term;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{IntPredicate, Opcode, Space, Value, common_alignment};
 
@@ -20,14 +20,14 @@ const ALWAYS_UNROLLED: u64 = 4;
 #[derive(Clone, Copy)]
 enum Source<'m> {
     Memory(Access<'m>),
-    Byte(Term<'m>),
+    Byte(Expr<'m>),
 }
 
 #[derive(Clone, Copy)]
 struct Transfer<'m> {
     to: Access<'m>,
     from: Source<'m>,
-    length: Term<'m>,
+    length: Expr<'m>,
     may_overlap: bool,
 }
 
@@ -48,7 +48,7 @@ impl<'m> Transfer<'m> {
         let name = intrinsic::called_by(call)?;
         let name = name.trim_end_matches(".inline");
         let ("memcpy" | "memmove" | "memset", &[to, from, length, volatile]) =
-            (name, &Term::inputs(call)[..])
+            (name, &Expr::inputs(call)[..])
         else {
             return None;
         };
@@ -108,7 +108,7 @@ impl<'m> Transfer<'m> {
     }
 
     /// The loop for `memmove`, which runs backwards if the destination lies above the source.
-    fn overlapping_loop(self, count: Term<'m>, size: u64) {
+    fn overlapping_loop(self, count: Expr<'m>, size: u64) {
         let Source::Memory(from) = self.from else { unreachable!("only copies can overlap") };
         let same_space = from.pointer.ty() == self.to.pointer.ty();
         let generic = count.module().pointer(Space::Generic);
@@ -123,7 +123,7 @@ impl<'m> Transfer<'m> {
     }
 
     /// Copies one element, as the body of a loop with no loop-carried values.
-    fn element(self, index: Term<'m>, size: u64) -> [Term<'m>; 0] {
+    fn element(self, index: Expr<'m>, size: u64) -> [Expr<'m>; 0] {
         let from = match self.from {
             Source::Byte(byte) => Source::Byte(byte.at(index)),
             memory => memory,
@@ -133,7 +133,7 @@ impl<'m> Transfer<'m> {
         []
     }
 
-    fn read(self, size: u64, locate: impl FnOnce(Access<'m>) -> Access<'m>) -> Term<'m> {
+    fn read(self, size: u64, locate: impl FnOnce(Access<'m>) -> Access<'m>) -> Expr<'m> {
         let bits = 8 * size as u32;
         match self.from {
             Source::Memory(from) => locate(from).load(from.pointer.module().int(bits)),

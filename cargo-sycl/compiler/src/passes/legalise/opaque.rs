@@ -7,7 +7,7 @@
 
 use crate::analysis::folding;
 use crate::ir::builtin::Builtin;
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::Opcode;
 
 /// Selects which two bits of that parameter are used. With only one bit, a driver would still know that a value is 0 or
@@ -32,12 +32,12 @@ pub(crate) enum Zero {
 }
 
 impl Zero {
-    fn bits_of(self, word: Term<'_>) -> Term<'_> {
+    fn bits_of(self, word: Expr<'_>) -> Expr<'_> {
         (word >> (62 - 2 * self as u32)) & 3
     }
 }
 
-impl<'m> Term<'m> {
+impl<'m> Expr<'m> {
     /// The same integer, with its two lowest bits hidden from the driver.
     pub(crate) fn opaque(self, zero: Zero) -> Self {
         self.opaque_by(Opcode::Xor, zero)

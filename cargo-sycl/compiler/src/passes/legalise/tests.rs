@@ -1,7 +1,7 @@
 //! Most of these run IR before and after a target's legalisation, on many inputs, and compare every byte.
 
 use crate::codegen::{self, nvptx};
-use crate::diagnostic::{Fault, Result};
+use crate::diagnostic::{DiagnosticKind, Result};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Machine, Module};
 use crate::testing::reference::Lanes::{self, Floats, Integers};
@@ -331,7 +331,7 @@ fn unsupported_operations_are_refused() {
             let mut module =
                 parse(&format!("define float @f(float %x) {{ {body} \n ret float %r }}"));
             let error = pass(&mut module, &Machine::nvptx().unwrap()).unwrap_err();
-            assert_eq!(error.fault, Fault::Unsupported);
+            assert_eq!(error.kind, DiagnosticKind::Unsupported);
             assert_eq!(
                 error.message,
                 format!("this target has no form of the operation `{named}`")

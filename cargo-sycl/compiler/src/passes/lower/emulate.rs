@@ -5,10 +5,10 @@
 
 use crate::diagnostic::Result;
 use crate::ir::builtin::Builtin;
-use crate::ir::capabilities::Instructions;
+use crate::ir::capabilities::NativeOps;
 use crate::llvm::{Builder, IntPredicate, Module, Opcode, Value};
 
-pub(crate) fn run(module: &mut Module, native: Instructions) -> Result<()> {
+pub(crate) fn run(module: &mut Module, native: NativeOps) -> Result<()> {
     if !native.match_byte {
         Builtin::MatchByte.calls(module).into_iter().for_each(match_by_ballots);
     }

@@ -5,10 +5,10 @@
 
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
-use crate::ir::capabilities::Instructions;
+use crate::ir::capabilities::NativeOps;
 use crate::llvm::{Builder, IntPredicate, Machine, Module, Opcode};
 
-pub(crate) fn run(module: &mut Module, machine: &Machine, native: Instructions) -> Result<()> {
+pub(crate) fn run(module: &mut Module, machine: &Machine, native: NativeOps) -> Result<()> {
     Builtin::AssumeUniform.calls(module).into_iter().for_each(|call| call.replace(call.operand(0)));
     if !builtin::uses_sub_groups(module) {
         return Ok(());

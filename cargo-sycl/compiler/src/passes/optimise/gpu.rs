@@ -18,10 +18,10 @@ const MAX_SPECIALISED: usize = 256;
 
 /// The launches that a variant must support.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Launches {
+pub(crate) enum VariantKind {
     /// At most [`MAX_ITEMS`] in each dimension, as every guard demands, and perhaps in groups of one size.
     Guarded(Option<GroupSize>),
-    Any,
+    General,
 }
 
 /// Leaves the kernel optimised, with no builtins but the targets' own, launch words, barriers and
@@ -30,12 +30,12 @@ pub(crate) fn run(
     module: &mut Module,
     machine: &Machine,
     layout: Layout,
-    launches: Launches,
+    kind: VariantKind,
 ) -> Result<Vec<u32>> {
     mark_invariant_loads(module);
     let specialised = specialise(module);
     layout.resolve_handles(module);
-    lower_ids(module, launches)?;
+    lower_ids(module, kind)?;
     for builtin in [Builtin::GlobalAddress, Builtin::ReadOnlyAddress] {
         for call in builtin.calls(module) {
             call.replace(global_address(&Builder::before(call), call.operand(0)));
@@ -88,7 +88,7 @@ fn specialise(module: &Module) -> Vec<u32> {
     offsets
 }
 
-fn lower_ids(module: &Module, launches: Launches) -> Result<()> {
+fn lower_ids(module: &Module, kind: VariantKind) -> Result<()> {
     let ids = [
         (Builtin::LocalId, Builtin::HardwareLocalId),
         (Builtin::GroupSize, Builtin::HardwareGroupSize),
@@ -100,8 +100,8 @@ fn lower_ids(module: &Module, launches: Launches) -> Result<()> {
             let dimension = dimension
                 .ok_or_else(|| Diagnostic::internal("a dimension is not a constant"))?
                 as u32;
-            let (least, most) = match launches {
-                Launches::Guarded(Some(size)) => {
+            let (least, most) = match kind {
+                VariantKind::Guarded(Some(size)) => {
                     (size[dimension as usize], size[dimension as usize])
                 }
                 _ => (1, MAX_GROUP_SIZE),
@@ -123,7 +123,7 @@ fn lower_ids(module: &Module, launches: Launches) -> Result<()> {
                     &builder,
                     std::mem::offset_of!(LaunchHeader, group_offset) as u32 + 8 * dimension,
                 );
-                let ty = module.int(if launches == Launches::Any { 64 } else { 32 });
+                let ty = module.int(if kind == VariantKind::General { 64 } else { 32 });
                 id =
                     builder.binary(Opcode::Add, builder.resize(id, ty), builder.resize(offset, ty));
             }

@@ -5,8 +5,8 @@
 
 use crate::analysis::cfg::reverse_post_order;
 use crate::analysis::folding;
+use crate::ir::expr::Expr;
 use crate::ir::intrinsic::{self, lane_type};
-use crate::ir::term::Term;
 use crate::llvm::{Opcode, TypeKind, Value};
 use crate::passes::legalise::opaque::Zero;
 
@@ -16,10 +16,10 @@ use crate::passes::legalise::opaque::Zero;
 pub(super) fn separate_conversions(function: Value<'_>) {
     for cast in function.instructions().into_iter().filter(|&it| joins_conversions(it)) {
         if cast.ty().int_bits().is_some() {
-            Term::wrap_result(cast, |bits| bits.opaque(Zero::Idiom));
+            Expr::wrap_result(cast, |bits| bits.opaque(Zero::Idiom));
         } else {
             // A second `xor` would cancel the first, if the bits come from another such cast.
-            let bits = Term::before(cast, cast.operand(0));
+            let bits = Expr::before(cast, cast.operand(0));
             cast.set_operand(0, bits.opaque_by(Opcode::Add, Zero::Idiom).value);
         }
     }
@@ -34,12 +34,12 @@ pub(super) fn hide_converted_constants(function: Value<'_>) {
             && (is_float(cast) || is_float(operand))
             && folding::may_become_constant(operand)
         {
-            cast.set_operand(0, hide_number(Term::before(cast, operand)).value);
+            cast.set_operand(0, hide_number(Expr::before(cast, operand)).value);
         }
     }
 }
 
-pub(super) fn hide_number(number: Term<'_>) -> Term<'_> {
+pub(super) fn hide_number(number: Expr<'_>) -> Expr<'_> {
     match number.ty().kind() {
         TypeKind::Vector(..) => {
             number.assemble(number.ty(), number.lanes().into_iter().map(hide_number))

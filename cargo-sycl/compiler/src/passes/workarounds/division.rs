@@ -5,7 +5,7 @@
 //! another with the same divisor. The method is Rodeheffer's, in "Software Integer Division".
 
 use crate::analysis::folding;
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::{IntPredicate, Opcode, Value};
 use crate::passes::legalise::multiply_high;
 use crate::passes::legalise::opaque::Zero;
@@ -17,7 +17,7 @@ pub(super) fn expand(function: Value<'_>) {
         if !matches!(opcode, UDiv | URem | SDiv | SRem) || division.ty().bits() != 64 {
             continue;
         }
-        let [a, b] = [0, 1].map(|index| Term::before(division, division.operand(index)));
+        let [a, b] = [0, 1].map(|index| Expr::before(division, division.operand(index)));
         let [quotient, remainder] = match opcode {
             UDiv | URem => unsigned(a, b),
             _ => signed(a, b),
@@ -26,15 +26,15 @@ pub(super) fn expand(function: Value<'_>) {
     }
 }
 
-fn signed<'m>(a: Term<'m>, b: Term<'m>) -> [Term<'m>; 2] {
-    let with_sign = |value: Term<'m>, sign| (value ^ sign) - sign;
+fn signed<'m>(a: Expr<'m>, b: Expr<'m>) -> [Expr<'m>; 2] {
+    let with_sign = |value: Expr<'m>, sign| (value ^ sign) - sign;
     let (a_sign, b_sign) = (a.sign_mask(), b.sign_mask());
     let [quotient, remainder] = unsigned(with_sign(a, a_sign), with_sign(b, b_sign));
     [with_sign(quotient, a_sign ^ b_sign), with_sign(remainder, a_sign)]
 }
 
 /// The estimated quotient is never too large, and is too small by at most the reciprocal's error.
-fn unsigned<'m>(a: Term<'m>, b: Term<'m>) -> [Term<'m>; 2] {
+fn unsigned<'m>(a: Expr<'m>, b: Expr<'m>) -> [Expr<'m>; 2] {
     let (reciprocal, shortfall) = match b.value.as_u64().and_then(|it| u64::MAX.checked_div(it)) {
         Some(exact) => (b.constant(exact), 1),
         None => (reciprocal(b), 2),
@@ -50,7 +50,7 @@ fn unsigned<'m>(a: Term<'m>, b: Term<'m>) -> [Term<'m>; 2] {
 
 /// At most 2 below `2^64 / divisor`. The first 15 bits come from a 32-bit division, and each Newton iteration doubles
 /// them.
-fn reciprocal(divisor: Term<'_>) -> Term<'_> {
+fn reciprocal(divisor: Expr<'_>) -> Expr<'_> {
     let zeros = divisor.count_zeros("ctlz");
     let leading = ((divisor << zeros) >> 48).resize(32) + 1;
     let estimate = leading.constant(u32::MAX).binary(Opcode::UDiv, leading).resize(64);

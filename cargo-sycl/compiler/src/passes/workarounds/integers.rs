@@ -9,7 +9,7 @@ use crate::analysis::cfg::{Cfg, reverse_post_order};
 use crate::analysis::cycles::{self, Loop};
 use crate::analysis::folding;
 use crate::ir::builtin::Builtin;
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Builder, IntPredicate, Opcode, Space, Value};
 use crate::passes::legalise::opaque::Zero;
@@ -54,7 +54,7 @@ fn hide_one(instruction: Value<'_>, workarounds: Workarounds) {
             }
         }
     } else if needs(Workarounds::HIDE_SINGLE_BITS, truncates_to_a_bit) {
-        let word = Term::before(instruction, instruction.operand(0));
+        let word = Expr::before(instruction, instruction.operand(0));
         let bit = word & word.constant(1u8).opaque(Zero::Operand);
         instruction.replace(bit.compare(IntPredicate::Ne, 0).value);
     } else if needs(Workarounds::HIDE_64_BIT_CONVERSIONS, converts_to_64_bits) {
@@ -82,7 +82,7 @@ fn is_sub_group_width(call: Value<'_>) -> bool {
 
 fn hide_index(write: Value<'_>) {
     let (module, pointer) = (write.module(), write.accessed_pointer().expect("it is an access"));
-    let zero = Term::before(write, module.u32(0)).opaque(Zero::Index);
+    let zero = Expr::before(write, module.u32(0)).opaque(Zero::Index);
     let hidden = Builder::before(write).element(module.int(32), pointer, zero.value);
     write.replace_operand(pointer, hidden);
 }
@@ -90,7 +90,7 @@ fn hide_index(write: Value<'_>) {
 /// Mixes the zero in with an `add` for users that lead to an `xor`, and with an `xor` for the others. The zeros of two
 /// results would cancel in the same operation that mixed them in.
 fn hide_result(instruction: Value<'_>) {
-    let result = Term::after(instruction);
+    let result = Expr::after(instruction);
     let (added, others): (Vec<_>, _) =
         instruction.users().into_iter().partition(|&user| leads_to_xor(user));
     for (users, operation) in [(added, Opcode::Add), (others, Opcode::Xor)] {
@@ -103,7 +103,7 @@ fn hide_result(instruction: Value<'_>) {
 
 /// Shifts right by an opaque zero, which keeps the high half live whatever uses the result.
 fn hide_conversion(conversion: Value<'_>) {
-    Term::wrap_result(conversion, |result| result >> result.constant(0u8).opaque(Zero::Idiom));
+    Expr::wrap_result(conversion, |result| result >> result.constant(0u8).opaque(Zero::Idiom));
 }
 
 /// Whether `user` is an `xor`, or forwards its operand to one.
@@ -116,7 +116,7 @@ fn leads_to_xor(user: Value<'_>) -> bool {
 }
 
 fn hide_operand(instruction: Value<'_>, index: usize, zero: Zero) {
-    let operand = Term::before(instruction, instruction.operand(index));
+    let operand = Expr::before(instruction, instruction.operand(index));
     instruction.set_operand(index, operand.opaque(zero).value);
 }
 
@@ -124,7 +124,7 @@ fn hide_operand(instruction: Value<'_>, index: usize, zero: Zero) {
 fn hide_width(call: Value<'_>) {
     let (builder, module) = (Builder::before(call), call.module());
     let ask =
-        |builtin: Builtin, arguments: &[_]| Term::before(call, builtin.call(&builder, arguments));
+        |builtin: Builtin, arguments: &[_]| Expr::before(call, builtin.call(&builder, arguments));
     let [x, y, z] = [0, 1, 2].map(|axis| ask(Builtin::HardwareGroupSize, &[module.u32(axis)]));
     let width = ask(Builtin::SubGroupWidth, &[]);
     let all_are_full = ((x * y * z) & (width - 1)).compare(IntPredicate::Eq, 0);
@@ -238,7 +238,7 @@ fn bound_of_a_shift<'m>(comparison: Value<'m>) -> Option<(Value<'m>, usize)> {
 
 /// Implements [`Workarounds::ABS_AS_MAX`].
 fn write_as_maximum(absolute: Value<'_>) {
-    let x = Term::before(absolute, absolute.operand(0));
+    let x = Expr::before(absolute, absolute.operand(0));
     let negated = x.constant(0u8).opaque(Zero::Idiom) - x;
     absolute.replace(x.intrinsic("smax", &[negated]).value);
 }

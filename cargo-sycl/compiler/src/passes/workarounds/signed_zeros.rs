@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::conversions::{hide_number, is_float};
 use crate::analysis::folding;
+use crate::ir::expr::Expr;
 use crate::ir::intrinsic::lane_type;
-use crate::ir::term::Term;
 use crate::llvm::{Opcode, TypeKind, Value};
 
 /// NVIDIA's drivers turn a select of -1 and -0 into a conversion of an integer, whose zero has no sign. A negation or a
@@ -24,7 +24,7 @@ pub(super) fn run(function: Value<'_>) {
 
 fn hide_boolean(conversion: Value<'_>, extend: Opcode) {
     let (operand, word) =
-        (Term::before(conversion, conversion.operand(0)), conversion.module().int(32));
+        (Expr::before(conversion, conversion.operand(0)), conversion.module().int(32));
     if lane_type(operand.ty()).int_bits() == Some(1) {
         let ty = match operand.ty().kind() {
             TypeKind::Vector(_, lanes) => word.vector(lanes),
@@ -38,7 +38,7 @@ fn hide_boolean(conversion: Value<'_>, extend: Opcode) {
 fn hide_selected_zeros(select: Value<'_>) {
     if select.operands()[1..].iter().all(|&arm| folding::may_be_constant(arm)) {
         for side in [1, 2].into_iter().filter(|&side| may_be_zero(select.operand(side))) {
-            select.set_operand(side, hide_number(Term::before(select, select.operand(side))).value);
+            select.set_operand(side, hide_number(Expr::before(select, select.operand(side))).value);
         }
     }
 }
@@ -52,7 +52,7 @@ fn hide_incoming_zeros(phi: Value<'_>) {
         let mut values = HashMap::new();
         for (index, edge @ (zero, from)) in phi.incoming().into_iter().enumerate() {
             if known.contains(&edge) && may_be_zero(zero) {
-                let hide = || hide_number(Term::before(from.terminator(), zero)).value;
+                let hide = || hide_number(Expr::before(from.terminator(), zero)).value;
                 phi.set_operand(index, *values.entry(from).or_insert_with(hide));
             }
         }

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, fs};
 
-use sycl_abi::capture::{self, Capture, Launch, Message, Moment, Request, contents_file};
+use sycl_abi::capture::{self, Capture, Launch, Message, Request, SnapshotTime, contents_file};
 use sycl_hal::{Kernel, KernelSource, Result, Stream};
 
 use self::wrapper::{Allocations, CaptureDevice};
@@ -30,7 +30,7 @@ pub(crate) fn if_requested(
     driver: Box<dyn sycl_hal::Device>,
 ) -> Box<dyn sycl_hal::Device> {
     let Some(session) = SESSION.as_ref() else { return driver };
-    match device.catalog.find(session.request.kernel) {
+    match device.images.find(session.request.kernel) {
         Ok(Some(wanted)) if device.info.image_format.is_some() => {
             Box::new(CaptureDevice::new(driver, session, device, wanted))
         }
@@ -128,7 +128,7 @@ impl Session {
                 Ok(())
             })
         };
-        copy(stream, Moment::Before)?;
+        copy(stream, SnapshotTime::Before)?;
         let (parameters, buffers) = (reached.parameters.clone(), reached.buffers.clone());
         (capture.launch, capture.answer) = (Some(Launch { groups, parameters, buffers }), None);
         self.save(&capture);
@@ -136,7 +136,7 @@ impl Session {
         // SAFETY: the caller's promise.
         let answer = unsafe { stream.launch(kernel, groups, words) }
             .and_then(|()| stream.mark(false)?.wait())
-            .and_then(|()| copy(stream, Moment::After));
+            .and_then(|()| copy(stream, SnapshotTime::After));
         capture.answer = Some(answer.clone().map_err(|cause| cause.to_string()));
         self.save(&capture);
         answer

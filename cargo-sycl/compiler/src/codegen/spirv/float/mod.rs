@@ -15,7 +15,7 @@ use sycl_abi::table::spirv::EXACT_CONSTANT;
 
 use self::software::Format;
 use super::assembler::{Assembler, Flavour, Scalar, SsaValue};
-use super::library::{Library, opencl};
+use super::ext_inst::{ExtInst, opencl};
 use super::scalar::only_feeds_arithmetic;
 use crate::ir::builtin::Builtin;
 use crate::ir::workarounds::Workarounds;
@@ -36,18 +36,18 @@ pub(super) fn intrinsic<'a>(
     };
     Some(match (name, arguments) {
         ("trunc", &[x]) if is_expanded(x) => {
-            with_sign(Library::Floor.of([Library::FAbs.of([x])]), x)
+            with_sign(ExtInst::Floor.of([ExtInst::FAbs.of([x])]), x)
         }
         ("roundeven", &[x]) if is_expanded(x) => {
             // Every float of this magnitude or more is an integer.
-            let (size, whole) = (Library::FAbs.of([x]), number(x, 1.0 / f64::EPSILON));
+            let (size, whole) = (ExtInst::FAbs.of([x]), number(x, 1.0 / f64::EPSILON));
             size.compare(Op::FOrdLessThan, whole).select(with_sign(size + whole - whole, x), x)
         }
-        ("floor", &[x]) => Library::Floor.of([x]),
-        ("ceil", &[x]) => Library::Ceil.of([x]),
-        ("trunc", &[x]) => Library::Trunc.of([x]),
-        ("roundeven", &[x]) => Library::RoundEven.of([x]),
-        ("fabs", &[x]) if only_feeds_arithmetic(call) => Library::FAbs.of([x]),
+        ("floor", &[x]) => ExtInst::Floor.of([x]),
+        ("ceil", &[x]) => ExtInst::Ceil.of([x]),
+        ("trunc", &[x]) => ExtInst::Trunc.of([x]),
+        ("roundeven", &[x]) => ExtInst::RoundEven.of([x]),
+        ("fabs", &[x]) if only_feeds_arithmetic(call) => ExtInst::FAbs.of([x]),
         ("fabs", &[x]) => magnitude(x).cast(x.ty),
         ("copysign", &[x, y]) => with_sign(x, y),
         ("sqrt", &[x]) => square_root(x),
@@ -67,12 +67,12 @@ pub(super) fn approximation<'a>(
     arguments: &[SsaValue<'a>],
 ) -> Option<SsaValue<'a>> {
     Some(match (builtin, arguments) {
-        (Builtin::ApproximateSin, &[x]) => Library::Sin.of([x]),
-        (Builtin::ApproximateCos, &[x]) => Library::Cos.of([x]),
-        (Builtin::ApproximateExp2, &[x]) => Library::Exp2.of([x]),
-        (Builtin::ApproximateLog2, &[x]) => Library::Log2.of([x]),
-        (Builtin::ApproximateSqrt, &[x]) => Library::Sqrt.of([x]),
-        (Builtin::ApproximateInverseSqrt, &[x]) => Library::InverseSqrt.of([x]),
+        (Builtin::ApproximateSin, &[x]) => ExtInst::Sin.of([x]),
+        (Builtin::ApproximateCos, &[x]) => ExtInst::Cos.of([x]),
+        (Builtin::ApproximateExp2, &[x]) => ExtInst::Exp2.of([x]),
+        (Builtin::ApproximateLog2, &[x]) => ExtInst::Log2.of([x]),
+        (Builtin::ApproximateSqrt, &[x]) => ExtInst::Sqrt.of([x]),
+        (Builtin::ApproximateInverseSqrt, &[x]) => ExtInst::InverseSqrt.of([x]),
         (Builtin::ApproximateDivide, &[a, b]) => a.binary(Op::FDiv, b),
         _ => return None,
     })
@@ -109,13 +109,13 @@ fn proved_quotient<'a>(a: SsaValue<'a>, b: SsaValue<'a>) -> SsaValue<'a> {
     let reciprocal = number(a, 1.0).binary(Op::FDiv, b);
     let estimate = a * reciprocal;
     let quotient = fma(fma(-b, estimate, a), reciprocal, estimate);
-    let bound = bound(Library::FAbs.of([b]), gap(quotient, 0.5));
+    let bound = bound(ExtInst::FAbs.of([b]), gap(quotient, 0.5));
     let exact = || a.asm.call("divide", [a, b], software::divide);
     proved_or(quotient, fma(-b, quotient, a), bound, exact)
 }
 
 fn proved_root(x: SsaValue<'_>) -> SsaValue<'_> {
-    let reciprocal = Library::InverseSqrt.of([x]);
+    let reciprocal = ExtInst::InverseSqrt.of([x]);
     let estimate = x * reciprocal;
     let root = fma(fma(-estimate, estimate, x), reciprocal * number(x, 0.5), estimate);
     // The squares of the two midpoints differ from `root²` by `±root * gap + gap² / 4`, and the residual is a multiple
@@ -140,7 +140,7 @@ fn proved_or<'a>(
     exact: impl FnOnce() -> SsaValue<'a>,
 ) -> SsaValue<'a> {
     let asm = result.asm;
-    let small = Library::FAbs.of([residual]).compare(Op::FOrdLessThan, bound);
+    let small = ExtInst::FAbs.of([residual]).compare(Op::FOrdLessThan, bound);
     let result = asm.variable_of(result);
     let proved = if asm.flavour == Flavour::Vulkan { small & driver_is_exact(asm) } else { small };
     asm.if_then(!proved, || asm.store(result, exact()));
@@ -157,7 +157,7 @@ fn gap(x: SsaValue<'_>, scale: f64) -> SsaValue<'_> {
 }
 
 fn fma<'a>(a: SsaValue<'a>, b: SsaValue<'a>, c: SsaValue<'a>) -> SsaValue<'a> {
-    Library::Fma.of([a, b, c])
+    ExtInst::Fma.of([a, b, c])
 }
 
 /// A constant of the type of `like`.

@@ -4,8 +4,8 @@
 use rspirv::spirv::{LoopControl, Op};
 
 use crate::codegen::spirv::assembler::{SsaValue, U32};
+use crate::codegen::spirv::ext_inst::ExtInst;
 use crate::codegen::spirv::integer::{leading_zeros, multiply_high};
-use crate::codegen::spirv::library::Library;
 
 /// The layout of `f32` or `f64`.
 #[derive(Clone, Copy)]
@@ -62,7 +62,7 @@ impl<'a> Parts<'a> {
         let (format, bits) = (Format::of(float), float.to_bits());
         let (sign, magnitude) = (bits & format.sign(), bits & !format.sign());
         let field = (magnitude >> format.fraction_bits()).resize(U32);
-        let binade = Library::UMax.of([field, field.constant(1)]) - 1;
+        let binade = ExtInst::UMax.of([field, field.constant(1)]) - 1;
         let significand = magnitude - (binade.resize(bits.ty) << format.fraction_bits());
         let shift = leading_zeros(significand) - (format.width - format.precision);
         let exponent = binade - shift - (format.bias() - 1 + format.fraction_bits());
@@ -94,7 +94,7 @@ impl<'a> Wide<'a> {
     /// Shifts right by any amount, and sets the lowest bit if a set bit is lost.
     fn shift_sticky(self, amount: SsaValue<'a>) -> Self {
         let width = u64::from(self.low.ty.bits());
-        let amount = Library::UMin.of([amount, amount.constant(2 * width - 1)]);
+        let amount = ExtInst::UMin.of([amount, amount.constant(2 * width - 1)]);
         let (near, bits) = (amount.below(width), amount & (width - 1));
         let (high, low) = (near.select(self.high, 0), near.select(self.low, self.high));
         let shifted_out = |word: SsaValue<'a>| word << 1 << (bits ^ (width - 1));
@@ -120,7 +120,7 @@ fn round<'a>(significand: SsaValue<'a>, exponent: SsaValue<'a>) -> SsaValue<'a> 
     let zeros = leading_zeros(significand);
     // One less than the exponent field, since adding the significand's leading one increments that.
     let binade = exponent - zeros + (format.width - 2 + format.bias());
-    let normal_binade = Library::SMax.of([binade, binade.constant(0)]);
+    let normal_binade = ExtInst::SMax.of([binade, binade.constant(0)]);
     let full = Wide { high: significand.constant(0), low: significand << zeros };
     let full = full.shift_sticky(normal_binade - binade).low;
     let (kept, rest) = (full >> (format.width - format.precision), full << format.precision);
@@ -220,7 +220,7 @@ fn regular_sum<'a>(a: Parts<'a>, b: Parts<'a>, c: Parts<'a>) -> SsaValue<'a> {
     let addend_exponent =
         c.magnitude.equals(0).select(product_exponent, c.exponent - (width + room - 1));
 
-    let exponent = Library::SMax.of([product_exponent, addend_exponent]);
+    let exponent = ExtInst::SMax.of([product_exponent, addend_exponent]);
     let sign = a.sign ^ b.sign;
     let addend = addend.shift_sticky(exponent - addend_exponent).negated_if(sign.differs(c.sign));
     let sum = product.shift_sticky(exponent - product_exponent).plus(addend);

@@ -25,7 +25,7 @@ use crate::diagnostic::Result;
 use crate::llvm::{Opcode, Value};
 
 /// A flavour's translation of everything but control flow.
-pub(super) trait Instructions<'a, 'm> {
+pub(super) trait InstructionTranslator<'a, 'm> {
     /// The SPIR-V type that holds `value`.
     fn register(&self, value: Value<'m>) -> Result<Scalar>;
 
@@ -56,7 +56,7 @@ pub(super) trait Instructions<'a, 'm> {
     fn instruction(&self, instruction: Value<'m>) -> Result<Option<SsaValue<'a>>>;
 }
 
-type Body<'b, 'a, 'm> = &'b dyn Instructions<'a, 'm>;
+type Body<'b, 'a, 'm> = &'b dyn InstructionTranslator<'a, 'm>;
 
 /// The state of emitting one copy of a kernel's blocks.
 pub(super) struct Flow<'a, 'm> {

@@ -14,7 +14,7 @@ use crate::analysis::cycles;
 use crate::analysis::origin::{Origin, origins};
 use crate::codegen::spirv::assembler::{Assembler, Scalar, SsaValue, U32, U64};
 use crate::codegen::spirv::coherence::Coherence;
-use crate::codegen::spirv::flow::{Flow, Instructions};
+use crate::codegen::spirv::flow::{Flow, InstructionTranslator};
 use crate::codegen::spirv::origin::Origins;
 use crate::codegen::spirv::{scalar, sub_group, untranslatable};
 use crate::diagnostic::Result;
@@ -231,7 +231,7 @@ fn is_word(value: Value<'_>) -> bool {
     value.ty().int_bits() == Some(32)
 }
 
-impl<'a, 'm> Instructions<'a, 'm> for Body<'a, 'm> {
+impl<'a, 'm> InstructionTranslator<'a, 'm> for Body<'a, 'm> {
     fn register(&self, value: Value<'m>) -> Result<Scalar> {
         match value.ty().space() {
             Some(_) => Ok(Scalar::Pointer(self.classes.get(value))),

@@ -12,7 +12,7 @@ use crate::codegen::spirv::assembler::{Assembler, Scalar, SsaValue, U32, U64, id
 use crate::codegen::spirv::atomic::Operation;
 use crate::codegen::spirv::{coherence, scalar, untranslatable};
 use crate::diagnostic::Result;
-use crate::ir::builtin::GROUP_SCOPE;
+use crate::ir::builtin::WORK_GROUP_SYNCSCOPE;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Opcode, Ordering, Type, Value};
 use crate::passes::lower::unwritten_memory;
@@ -183,7 +183,8 @@ fn ordering(instruction: Value<'_>, writes: bool, reads: bool) -> MemorySemantic
 
 pub(super) fn fence(asm: &Assembler, fence: Value<'_>) {
     let ordering = asm.semantics_operand(ordering(fence, true, true));
-    let scope = if fence.has_scope(GROUP_SCOPE) { Scope::Workgroup } else { Scope::Device };
+    let scope =
+        if fence.has_scope(WORK_GROUP_SYNCSCOPE) { Scope::Workgroup } else { Scope::Device };
     asm.emit_void(Op::MemoryBarrier, vec![asm.scope_operand(scope), ordering]);
 }
 

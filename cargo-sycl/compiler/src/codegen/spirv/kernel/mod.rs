@@ -24,10 +24,10 @@ use super::variables;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::cycles::irreducible_convergent_loop;
 use crate::codegen::gpu::{self, Code, Gpu, Kernel};
-use crate::codegen::{Compiled, Shared, Source, Target};
+use crate::codegen::{Compiled, PreparedVariant, StageCache, Target};
 use crate::diagnostic::Result;
 use crate::ir::builtin;
-use crate::ir::capabilities::{Capabilities, Indices, Instructions};
+use crate::ir::capabilities::{Capabilities, IndexRange, NativeOps};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::Opcode;
 
@@ -44,9 +44,9 @@ impl Target for SpirvKernel {
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {
-            instructions: Instructions::default(),
+            native_ops: NativeOps::default(),
             matrix_units: false,
-            indices: Indices::Signed,
+            indices: IndexRange::Signed,
             max_compiled_text: None,
         }
     }
@@ -69,11 +69,11 @@ impl Target for SpirvKernel {
 
     fn compile(
         &self,
-        source: &Source<'_>,
+        variant: &PreparedVariant<'_>,
         workarounds: Workarounds,
-        shared: &mut Shared,
+        cache: &mut StageCache,
     ) -> Result<Compiled> {
-        gpu::compile(self, source, workarounds, shared)
+        gpu::compile(self, variant, workarounds, cache)
     }
 }
 

@@ -5,7 +5,7 @@ use sycl_abi::table::spirv::OPAQUE_ZEROS_CONSTANT;
 use super::interface::Interface;
 use super::memory::{self, Memory};
 use crate::codegen::spirv::assembler::{Assembler, Scalar, SsaValue};
-use crate::codegen::spirv::flow::{Flow, Instructions};
+use crate::codegen::spirv::flow::{Flow, InstructionTranslator};
 use crate::codegen::spirv::{scalar, sub_group, untranslatable};
 use crate::diagnostic::Result;
 use crate::ir::builtin::{Builtin, LOCAL_MEMORY};
@@ -22,7 +22,7 @@ fn register(value: Value<'_>) -> Result<Scalar> {
     scalar::register(value.ty()).ok_or_else(|| untranslatable(value))
 }
 
-impl<'a, 'm> Instructions<'a, 'm> for Body<'_, 'a, 'm> {
+impl<'a, 'm> InstructionTranslator<'a, 'm> for Body<'_, 'a, 'm> {
     fn register(&self, value: Value<'m>) -> Result<Scalar> {
         register(value)
     }

@@ -15,10 +15,10 @@ use super::assembler::{Assembler, Flavour};
 use super::flow::Flow;
 use crate::analysis::cfg::Cfg;
 use crate::codegen::gpu::{self, Code, Gpu, Kernel};
-use crate::codegen::{Compiled, Shared, Source, Target};
+use crate::codegen::{Compiled, PreparedVariant, StageCache, Target};
 use crate::diagnostic::Result;
 use crate::ir::builtin;
-use crate::ir::capabilities::{Capabilities, Indices, Instructions};
+use crate::ir::capabilities::{Capabilities, IndexRange, NativeOps};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::Module;
 use crate::passes::kernel::text;
@@ -34,9 +34,9 @@ impl Target for SpirvVulkan {
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {
-            instructions: Instructions::default(),
+            native_ops: NativeOps::default(),
             matrix_units: true,
-            indices: Indices::Unsigned,
+            indices: IndexRange::Unsigned,
             max_compiled_text: Some(text::HIGH_COST),
         }
     }
@@ -67,11 +67,11 @@ impl Target for SpirvVulkan {
 
     fn compile(
         &self,
-        source: &Source<'_>,
+        variant: &PreparedVariant<'_>,
         workarounds: Workarounds,
-        shared: &mut Shared,
+        cache: &mut StageCache,
     ) -> Result<Compiled> {
-        gpu::compile(self, source, workarounds, shared)
+        gpu::compile(self, variant, workarounds, cache)
     }
 }
 

@@ -60,11 +60,11 @@ impl<'m> Plan<'m> {
             }
         }
         planner.plan.escapes.extend(&escapes);
-        planner.pending.extend(escapes.into_iter().map(Need::Write));
+        planner.pending.extend(escapes.into_iter().map(ShadowRequest::Write));
         while let Some(need) = planner.pending.pop() {
             match need {
-                Need::Value(value) => planner.value(value),
-                Need::Write(write) => planner.write(write),
+                ShadowRequest::Value(value) => planner.value(value),
+                ShadowRequest::Write(write) => planner.write(write),
             }
         }
         planner.plan
@@ -85,7 +85,7 @@ pub(super) fn is_item_loop<'m>(points_to: &PointsTo<'m>, function: Value<'m>) ->
 }
 
 /// A worklist entry: something that needs a shadow, and whose sources are not yet visited.
-enum Need<'m> {
+enum ShadowRequest<'m> {
     Value(Value<'m>),
     Write(Value<'m>),
 }
@@ -94,14 +94,14 @@ struct Planner<'f, 'm> {
     points_to: &'f PointsTo<'m>,
     plan: Plan<'m>,
     writers: HashMap<Value<'m>, Vec<Value<'m>>>,
-    pending: Vec<Need<'m>>,
+    pending: Vec<ShadowRequest<'m>>,
 }
 
 impl<'m> Planner<'_, 'm> {
     fn need(&mut self, value: Value<'m>) {
         let has_addresses = self.points_to.words(value).iter().any(AbstractWord::has_addresses);
         if has_addresses && self.plan.values.insert(value) {
-            self.pending.push(Need::Value(value));
+            self.pending.push(ShadowRequest::Value(value));
         }
     }
 
@@ -124,7 +124,7 @@ impl<'m> Planner<'_, 'm> {
             {
                 let writes = self.writers.remove(&object).unwrap_or_default().into_iter();
                 let new = writes.filter(|&write| self.plan.writes.insert(write));
-                self.pending.extend(new.map(Need::Write));
+                self.pending.extend(new.map(ShadowRequest::Write));
             }
         }
     }

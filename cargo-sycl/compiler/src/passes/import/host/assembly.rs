@@ -1,7 +1,7 @@
 //! Translates the inline assembly that `core` and well-known crates use.
 
 use crate::ir::builtin::Builtin;
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::{Builder, TypeKind, Value};
 
 /// The first word of each instruction.
@@ -16,10 +16,10 @@ pub(super) fn does_nothing(call: Value<'_>) -> bool {
     call.ty().is_void() && mnemonics(call).is_empty()
 }
 
-pub(super) fn translate(call: Value<'_>) -> Option<Term<'_>> {
+pub(super) fn translate(call: Value<'_>) -> Option<Expr<'_>> {
     let mnemonics = mnemonics(call);
     let mnemonics: Vec<_> = mnemonics.iter().map(String::as_str).collect();
-    match (&mnemonics[..], &Term::inputs(call)[..]) {
+    match (&mnemonics[..], &Expr::inputs(call)[..]) {
         (["sqrtss"], &[x]) if x.ty() == call.ty() && x.ty().kind() == TypeKind::Float(32) => {
             Some(x.intrinsic("sqrt", &[]))
         }
@@ -29,7 +29,7 @@ pub(super) fn translate(call: Value<'_>) -> Option<Term<'_>> {
         // The moves preserve `rbx`, which LLVM reserves. A device reports no features.
         (["cpuid"] | ["mov", "cpuid", "xchg"], _) if !call.ty().is_void() => {
             Builtin::FeatureDetection.call(&Builder::before(call), &[]);
-            Some(Term::before(call, call.ty().zero()))
+            Some(Expr::before(call, call.ty().zero()))
         }
         _ => None,
     }

@@ -9,15 +9,15 @@ use std::collections::HashSet;
 use super::comes_from;
 use crate::analysis::cfg::Cfg;
 use crate::ir::builtin::Builtin;
+use crate::ir::expr::Expr;
 use crate::ir::linking::is_imported;
-use crate::ir::term::Term;
 use crate::llvm::{Module, Opcode, Ordering, Value, ValueKind};
 
 /// The constant result of a query that `is_x86_feature_detected!` makes of the standard library.
 ///
 /// F16C is reported as present, since devices have its conversions. That keeps the `half` crate off
 /// its slow portable path.
-pub(super) fn fold_query(call: Value<'_>) -> Option<Term<'_>> {
+pub(super) fn fold_query(call: Value<'_>) -> Option<Expr<'_>> {
     const F16C: &str = "__is_feature_detected4f16c";
     const QUERIES: [&str; 4] =
         ["__is_feature_detected", "6detect9check_for", "5cache4test", "21detect_and_initialize"];
@@ -26,7 +26,7 @@ pub(super) fn fold_query(call: Value<'_>) -> Option<Term<'_>> {
     };
     let callee = call.callee().filter(|callee| callee.with_name(is_query))?;
     call.ty().int_bits()?;
-    let none = Term::before(call, call.ty().zero());
+    let none = Expr::before(call, call.ty().zero());
     let is_present = callee.with_name(|symbol| symbol.contains(F16C)) || comes_from(call, F16C);
     Some(if is_present { !none } else { none })
 }
@@ -128,13 +128,13 @@ fn initial_value<'m>(initial: Value<'m>, load: Value<'m>) -> Option<Value<'m>> {
     let (data, offset) = (initial.data()?, load.operand(0).base_and_offset().1);
     let bits = match data.addresses[..] {
         [(0, function, 0)] if offset == 0 && function.kind() == ValueKind::Function => {
-            Term::before(load, function)
+            Expr::before(load, function)
         }
         [] => {
             let bytes = data.bytes.get(usize::try_from(offset).ok()?..)?;
             let bytes = bytes.get(..load.ty().size() as usize)?.iter().rev();
             let bits = bytes.fold(0, |bits, &byte| bits << 8 | u128::from(byte));
-            Term::before(load, load.module().int(load.ty().bits()).constant(bits))
+            Expr::before(load, load.module().int(load.ty().bits()).constant(bits))
         }
         _ => return None,
     };

@@ -3,9 +3,9 @@
 
 use crate::analysis::cfg::Cfg;
 use crate::ir::builtin::Builtin;
+use crate::ir::expr::Expr;
 use crate::ir::intrinsic;
 use crate::ir::linking;
-use crate::ir::term::Term;
 use crate::llvm::{Module, Opcode, TypeKind, Value};
 use crate::symbol;
 use crate::transform::prune;
@@ -31,17 +31,17 @@ pub(crate) fn is_in_library(instruction: Value<'_>) -> bool {
     super::comes_from(instruction, DEVICE_LIBC)
 }
 
-pub(super) fn remainder(instruction: Value<'_>) -> Option<Term<'_>> {
+pub(super) fn remainder(instruction: Value<'_>) -> Option<Expr<'_>> {
     Some(call_supplied(instruction, &for_type_of(instruction, "fmod")?))
 }
 
 pub(super) fn translate<'m>(
     call: Value<'m>,
     is_supplied: &dyn Fn(&str) -> bool,
-) -> Option<Term<'m>> {
+) -> Option<Expr<'m>> {
     let callee = call.callee()?;
     let as_intrinsic = |name| {
-        let arguments = Term::inputs(call);
+        let arguments = Expr::inputs(call);
         let (first, others) = arguments.split_first()?;
         Some(first.intrinsic(name, others))
     };
@@ -75,12 +75,12 @@ fn for_type_of(value: Value<'_>, stem: &str) -> Option<String> {
     }
 }
 
-fn call_supplied<'m>(instruction: Value<'m>, name: &str) -> Term<'m> {
-    let arguments: Vec<_> = Term::inputs(instruction).iter().map(|input| input.value).collect();
+fn call_supplied<'m>(instruction: Value<'m>, name: &str) -> Expr<'m> {
+    let arguments: Vec<_> = Expr::inputs(instruction).iter().map(|input| input.value).collect();
     let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
     let name = format!("{}c::{name}", linking::SUPPORT);
     let function = instruction.module().declare(&name, instruction.ty().function(&types));
-    let term = Term::before(instruction, instruction);
+    let term = Expr::before(instruction, instruction);
     term.with(term.builder().call(function, &arguments))
 }
 

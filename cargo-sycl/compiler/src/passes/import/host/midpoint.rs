@@ -1,12 +1,12 @@
 //! Rewrites `f32::midpoint`, which `core` computes in `f64` on hosts where that is fast.
 
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::FloatPredicate::Olt;
 use crate::llvm::{Opcode, TypeKind, Value};
 
 /// The same result without `f64`, if `narrowing` ends `((a as f64 + b as f64) * 0.5) as f32`. Older
 /// releases of `core` divide by two.
-pub(super) fn in_single_precision(narrowing: Value<'_>) -> Option<Term<'_>> {
+pub(super) fn in_single_precision(narrowing: Value<'_>) -> Option<Expr<'_>> {
     let half = narrowing.operand(0);
     let constant: f64 = match half.opcode() {
         Opcode::FMul => 0.5,
@@ -21,7 +21,7 @@ pub(super) fn in_single_precision(narrowing: Value<'_>) -> Option<Term<'_>> {
     let [a, b] = [0, 1].map(|side| {
         let wide = half.operand(0).operand(side);
         let is_widened = wide.opcode() == Opcode::FPExt && wide.operand(0).ty() == narrowing.ty();
-        is_widened.then(|| Term::before(narrowing, wide.operand(0)))
+        is_widened.then(|| Expr::before(narrowing, wide.operand(0)))
     });
     let (a, b) = (a?, b?);
     // Either the sum or its halving is exact. If the sum overflows, halving each term is exact.

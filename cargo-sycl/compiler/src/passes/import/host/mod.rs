@@ -1,6 +1,6 @@
 //! Replaces code that is specific to the host's processor or C library with portable IR.
 //!
-//! [`replace_host_code`] runs on each function as it is imported, and [`Inlined`] on the program
+//! [`replace_host_code`] runs on each function as it is imported, and [`AfterInlining`] on the program
 //! after each round of inlining. Anything that neither recognises stays, and the `check` phase
 //! rejects it if a kernel still reaches it.
 
@@ -15,7 +15,7 @@ mod x86;
 use std::collections::HashSet;
 
 use crate::ir::builtin::Builtin;
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::{Builder, Module, Opcode, Value, ValueKind};
 
 pub(crate) use self::library::is_in_library;
@@ -52,12 +52,12 @@ pub(crate) fn replace_host_code(function: Value<'_>, is_supplied: &dyn Fn(&str) 
 
 /// The part of this stage that can only be done once calls are inlined.
 #[derive(Default)]
-pub(crate) struct Inlined {
+pub(crate) struct AfterInlining {
     /// The symbols of the statics that are known to be detection caches.
     caches: HashSet<String>,
 }
 
-impl Inlined {
+impl AfterInlining {
     /// Leaves no access to a detection cache, and the C functions free of checks and marked for
     /// inlining. Returns whether there is more to inline or fold.
     pub(crate) fn run(&mut self, program: &Module) -> bool {
@@ -66,7 +66,7 @@ impl Inlined {
 }
 
 /// Calls a builtin at the insertion point of its one argument.
-fn call_builtin<'m>(builtin: Builtin, argument: Term<'m>) -> Term<'m> {
+fn call_builtin<'m>(builtin: Builtin, argument: Expr<'m>) -> Expr<'m> {
     argument.with(builtin.call(&Builder::before(argument.position), &[argument.value]))
 }
 

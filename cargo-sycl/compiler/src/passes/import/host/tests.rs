@@ -1,6 +1,6 @@
 //! Tests for the replacement of host-specific code.
 
-use super::{Inlined, replace_host_code};
+use super::{AfterInlining, replace_host_code};
 use crate::llvm::Module;
 use crate::testing::reference::Lanes::{self, Floats, Integers};
 use crate::testing::reference::{assert_unchanged, operation};
@@ -128,7 +128,7 @@ fn is_folded(body: &str) -> bool {
         body.replace("CPUID", cpuid).replace("STATIC", "ptr @static monotonic, align 4")
     ));
     replace(&module);
-    let changed = Inlined::default().run(&module);
+    let changed = AfterInlining::default().run(&module);
     let text = definitions(&module);
     assert_eq!(changed, text.contains("ret i32 7") && !text.contains("store"), "{text}");
     assert!(!text.contains("call"), "{text}");
@@ -161,7 +161,7 @@ fn a_supplied_function_loses_its_checks() {
          }",
     );
     replace(&module);
-    let mut inlined = Inlined::default();
+    let mut inlined = AfterInlining::default();
     assert!(inlined.run(&module) && !inlined.run(&module));
     let text = definitions(&module);
     assert!(!text.contains("br i1") && !text.contains("sycl.panic"), "{text}");

@@ -5,8 +5,8 @@
 
 use super::call_builtin;
 use crate::ir::builtin::Builtin;
+use crate::ir::expr::Expr;
 use crate::ir::intrinsic::lane_type;
-use crate::ir::term::Term;
 use crate::llvm::FloatPredicate::{
     self, False, Oeq, Oge, Ogt, Ole, Olt, One, Ord, True, Ueq, Uge, Ugt, Ule, Ult, Une, Uno,
 };
@@ -16,16 +16,16 @@ use crate::llvm::{IntPredicate, Opcode, Type, TypeKind, Value};
 const PREDICATES: [FloatPredicate; 16] =
     [Oeq, Olt, Ole, Uno, Une, Uge, Ugt, Ord, Ueq, Ult, Ule, False, One, Oge, Ogt, True];
 
-pub(super) fn translate(call: Value<'_>) -> Option<Term<'_>> {
+pub(super) fn translate(call: Value<'_>) -> Option<Expr<'_>> {
     let name = call.callee()?.with_name(|name| name.strip_prefix("llvm.x86.").map(String::from))?;
     let mut words: Vec<_> = name.split('.').collect();
     words.retain(|word| !word.starts_with("sse") && !["ssse3", "avx", "avx2"].contains(word));
-    let (ty, arguments) = (call.ty(), Term::inputs(call));
+    let (ty, arguments) = (call.ty(), Expr::inputs(call));
     let lane = lane_type(ty);
     // A scalar form changes the first lane alone.
     let is_scalar = matches!(words[..], [_, "ss" | "sd"]);
     let by_lanes = |a, b, operation: &dyn Fn(_, _) -> _| {
-        let pairs = Term::lanes(a).into_iter().zip(Term::lanes(b)).enumerate();
+        let pairs = Expr::lanes(a).into_iter().zip(Expr::lanes(b)).enumerate();
         a.assemble(
             ty,
             pairs.map(|(i, (a, b))| if is_scalar && i > 0 { a } else { operation(a, b) }),
@@ -91,7 +91,7 @@ pub(super) fn translate(call: Value<'_>) -> Option<Term<'_>> {
         }
         ("addcarry" | "subborrow", &[carry, a, b]) => {
             let opcode = if words[0] == "addcarry" { Opcode::Add } else { Opcode::Sub };
-            let wide = |x| Term::resize(x, 2 * a.bits());
+            let wide = |x| Expr::resize(x, 2 * a.bits());
             let carry = wide(carry.compare(IntPredicate::Ne, 0));
             let sum = wide(a).binary(opcode, wide(b)).binary(opcode, carry);
             a.assemble(ty, [(sum >> a.bits()).resize(8) & 1, sum.resize(a.bits())])
@@ -103,8 +103,8 @@ pub(super) fn translate(call: Value<'_>) -> Option<Term<'_>> {
 }
 
 /// F16C's other conversion, which is an `fpext` of `half`s.
-pub(super) fn widen_halves(cast: Value<'_>) -> Option<Term<'_>> {
-    let halves = Term::before(cast, cast.operand(0));
+pub(super) fn widen_halves(cast: Value<'_>) -> Option<Expr<'_>> {
+    let halves = Expr::before(cast, cast.operand(0));
     let TypeKind::Vector(lane, count) = halves.ty().kind() else { return None };
     (lane.kind() == TypeKind::Float(16) && lane_type(cast.ty()).bits() == 32).then(|| {
         let bits = halves.cast(Opcode::BitCast, cast.module().int(16).vector(count));
@@ -113,14 +113,14 @@ pub(super) fn widen_halves(cast: Value<'_>) -> Option<Term<'_>> {
 }
 
 /// A vector of type `ty` from the lanes of `source`, with zeros after them.
-fn fill<'m>(source: Term<'m>, ty: Type<'m>, convert: impl Fn(Term<'m>) -> Term<'m>) -> Term<'m> {
+fn fill<'m>(source: Expr<'m>, ty: Type<'m>, convert: impl Fn(Expr<'m>) -> Expr<'m>) -> Expr<'m> {
     let zeros = std::iter::repeat(source.with(lane_type(ty).zero()));
     source
         .assemble(ty, source.lanes().into_iter().map(convert).chain(zeros).take(ty.members().len()))
 }
 
 /// The intrinsic for a rounding mode. The processor's current one is always to nearest in Rust.
-fn rounding(mode: Term<'_>) -> Option<&'static str> {
+fn rounding(mode: Expr<'_>) -> Option<&'static str> {
     Some(match mode.value.as_u64()? % 8 {
         1 => "floor",
         2 => "ceil",
@@ -130,7 +130,7 @@ fn rounding(mode: Term<'_>) -> Option<&'static str> {
 }
 
 /// An out-of-range value converts to the minimum integer, as on x86.
-fn to_integer<'m>(x: Term<'m>, ty: Type<'m>) -> Term<'m> {
+fn to_integer<'m>(x: Expr<'m>, ty: Type<'m>) -> Expr<'m> {
     let fits =
         x.intrinsic("fabs", &[]).compare_floats(Olt, x.float(f64::from(ty.bits() - 1).exp2()));
     let converted = fits.select(x, x.float(0.0)).cast(Opcode::FPToSI, ty);
@@ -138,7 +138,7 @@ fn to_integer<'m>(x: Term<'m>, ty: Type<'m>) -> Term<'m> {
 }
 
 /// A count beyond the width shifts everything out.
-fn shift<'m>(kind: &str, x: Term<'m>, count: Term<'m>) -> Term<'m> {
+fn shift<'m>(kind: &str, x: Expr<'m>, count: Expr<'m>) -> Expr<'m> {
     let amount = count.intrinsic("umin", &[count.constant(x.bits() - 1)]).resize(x.bits());
     let is_within = count.compare(IntPredicate::Ult, x.bits());
     match kind {
@@ -149,7 +149,7 @@ fn shift<'m>(kind: &str, x: Term<'m>, count: Term<'m>) -> Term<'m> {
 }
 
 /// Saturates a signed integer to `bits` bits.
-fn saturate(x: Term<'_>, bits: u32, signed: bool) -> Term<'_> {
+fn saturate(x: Expr<'_>, bits: u32, signed: bool) -> Expr<'_> {
     let largest = x.low_bits(bits - u32::from(signed));
     let least = if signed { !largest } else { x.constant(0u8) };
     x.intrinsic("smin", &[largest]).intrinsic("smax", &[least]).resize(bits)

@@ -2,14 +2,14 @@
 //!
 //! The whole program is known, so an indirect call becomes a switch over the address-taken
 //! functions ([`indirect`]). Then everything is inlined, except enough functions to break every
-//! cycle in the call graph and those that are too large to duplicate ([`sharing`]). Each of these
+//! cycle in the call graph and those that are too large to duplicate ([`inline_policy`]). Each of these
 //! becomes a [`routine`]: blocks in its caller's function, entered and left by jumps
 //! ([`mod@flatten`]), with a frame on an explicit [`stack`].
 
 mod flatten;
 mod indirect;
+mod inline_policy;
 mod routine;
-mod sharing;
 mod stack;
 #[cfg(test)]
 mod tests;
@@ -48,7 +48,7 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
     if CallGraph::of(module).callees().is_empty() {
         return Ok(());
     }
-    sharing::run(&CallGraph::of(module));
+    inline_policy::run(&CallGraph::of(module));
     inline::run(module)?;
 
     let graph = CallGraph::of(module);
@@ -56,7 +56,7 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
     let routine = |function| Ok((function, Routine::new(function, &graph, size > SPILL_SIZE)?));
     let routines: HashMap<_, _> =
         graph.callees().into_iter().map(routine).collect::<Result<_>>()?;
-    for Group { calls, must_not_share } in
+    for CallSet { calls, must_not_share } in
         graph.roots().iter().flat_map(|&root| groups(root, &graph, &marked))
     {
         let size = |calls: &[_]| -> usize {
@@ -73,14 +73,14 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
 }
 
 /// Calls that may share routines.
-struct Group<'m> {
+struct CallSet<'m> {
     calls: Vec<Value<'m>>,
     must_not_share: bool,
 }
 
 /// Groups the calls in `root`. Calls of [formatting and parsing code](text) are kept separate,
 /// since it may be interpreted.
-fn groups<'m>(root: Value<'m>, graph: &CallGraph<'m>, marked: &text::Marked) -> [Group<'m>; 2] {
+fn groups<'m>(root: Value<'m>, graph: &CallGraph<'m>, marked: &text::Marked) -> [CallSet<'m>; 2] {
     let mut classifier = text::Classifier::default();
     let (for_text, others): (Vec<_>, _) =
         graph.calls(root).iter().partition(|&&call| classifier.is_in(marked, call));
@@ -92,8 +92,8 @@ fn groups<'m>(root: Value<'m>, graph: &CallGraph<'m>, marked: &text::Marked) -> 
     let has_spin_loop =
         for_text.len() > 1 && polling_loops(&Cfg::of(root)).iter().any(PollingLoop::is_spin_loop);
     [
-        Group { calls: for_text, must_not_share: has_collective || has_spin_loop },
-        Group { calls: others, must_not_share: has_collective },
+        CallSet { calls: for_text, must_not_share: has_collective || has_spin_loop },
+        CallSet { calls: others, must_not_share: has_collective },
     ]
 }
 

@@ -1,6 +1,6 @@
 //! Expands the intrinsics on `float` and `double`.
 
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::FloatPredicate::{self, Oeq, Oge, Ogt, Olt, Uno};
 use crate::llvm::{IntPredicate, Opcode, Type, TypeKind};
 
@@ -22,12 +22,12 @@ impl<'m> Format<'m> {
     }
 
     /// `2^exponent` for a signed exponent. The result must be a normal number.
-    pub(super) fn power_of_two(self, exponent: Term<'m>) -> Term<'m> {
+    pub(super) fn power_of_two(self, exponent: Expr<'m>) -> Expr<'m> {
         ((exponent + self.bias).resize(self.ty.bits()) << self.fraction_bits).reinterpret(self.ty)
     }
 }
 
-pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -> Option<Term<'m>> {
+pub(super) fn expand<'m>(name: &str, arguments: &[Expr<'m>], result: Type<'m>) -> Option<Expr<'m>> {
     let format = Format::of(arguments.first()?.ty())?;
     let beats = if name.starts_with("min") { Olt } else { Ogt };
     Some(match (name, arguments) {
@@ -59,14 +59,14 @@ pub(super) fn expand<'m>(name: &str, arguments: &[Term<'m>], result: Type<'m>) -
 }
 
 /// The minimum or the maximum, with -0 below +0. Gives `b` if either is NaN.
-fn min_or_max<'m>(beats: FloatPredicate, a: Term<'m>, b: Term<'m>) -> Term<'m> {
+fn min_or_max<'m>(beats: FloatPredicate, a: Expr<'m>, b: Expr<'m>) -> Expr<'m> {
     let signs = if beats == Olt { Opcode::Or } else { Opcode::And };
     let tie = a.to_bits().binary(signs, b.to_bits()).reinterpret(a.ty());
     a.compare_floats(Oeq, b).select(tie, a.compare_floats(beats, b).select(a, b))
 }
 
 /// Converts only values in range, since SPIR-V leaves the other results undefined.
-fn saturating_cast<'m>(signed: bool, x: Term<'m>, ty: Type<'m>) -> Term<'m> {
+fn saturating_cast<'m>(signed: bool, x: Expr<'m>, ty: Type<'m>) -> Expr<'m> {
     let value_bits = ty.bits() - u32::from(signed);
     let end = f64::from(value_bits).exp2();
     let (start, end) = (x.float(if signed { -end } else { 0.0 }), x.float(end));
@@ -80,7 +80,7 @@ fn saturating_cast<'m>(signed: bool, x: Term<'m>, ty: Type<'m>) -> Term<'m> {
 
 /// `llvm.is.fpclass`. Each class is a range of bit patterns, so the device's handling of subnormals and NaN does not
 /// matter.
-fn is_in_classes<'m>(format: Format<'m>, x: Term<'m>, classes: u64) -> Term<'m> {
+fn is_in_classes<'m>(format: Format<'m>, x: Expr<'m>, classes: u64) -> Expr<'m> {
     let (sign, normal) = (1u64 << (x.bits() - 1), 1u64 << format.fraction_bits);
     let (infinity, quiet) = (sign - normal, sign - normal / 2);
     // For each class: its mask bit when positive, its mask bit when negative, and its range of magnitudes.
@@ -109,7 +109,7 @@ fn is_in_classes<'m>(format: Format<'m>, x: Term<'m>, classes: u64) -> Term<'m> 
 
 /// `llvm.ldexp`, as three multiplications by normal powers of two. A downward step stops a whole significand short of
 /// the subnormals, so that only the last step can round.
-fn scale<'m>(format: Format<'m>, mut x: Term<'m>, exponent: Term<'m>) -> Term<'m> {
+fn scale<'m>(format: Format<'m>, mut x: Expr<'m>, exponent: Expr<'m>) -> Expr<'m> {
     let mut left = exponent.resize_as(true, exponent.bits().max(32));
     let highest = left.constant(format.bias);
     let lowest = left.constant(1u8) - highest;

@@ -2,7 +2,7 @@
 //! truncate.
 
 use crate::ir::builtin::Builtin;
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::IntPredicate::{Uge, Ugt, Ult};
 use crate::llvm::{Opcode, Value};
 
@@ -13,15 +13,15 @@ const REBIAS: u32 = (127 - 15) << 23;
 const INFINITY: u32 = 0x7c00;
 const LEAST_NORMAL: u32 = 0x400;
 
-pub(super) fn expand(call: Value<'_>) -> Option<Term<'_>> {
+pub(super) fn expand(call: Value<'_>) -> Option<Expr<'_>> {
     match Builtin::called_by(call)? {
-        Builtin::HalfToFloat => Some(widen(Term::before(call, call.operand(0)))),
-        Builtin::FloatToHalf => Some(narrow(Term::before(call, call.operand(0)))),
+        Builtin::HalfToFloat => Some(widen(Expr::before(call, call.operand(0)))),
+        Builtin::FloatToHalf => Some(narrow(Expr::before(call, call.operand(0)))),
         _ => None,
     }
 }
 
-fn widen(half: Term<'_>) -> Term<'_> {
+fn widen(half: Expr<'_>) -> Expr<'_> {
     let (bits, float) = (half.resize(32), half.module().float(32));
     let size = bits & 0x7fff;
     let whole = size.cast(Opcode::UIToFP, float);
@@ -31,7 +31,7 @@ fn widen(half: Term<'_>) -> Term<'_> {
     (size | ((bits & 0x8000) << 16)).reinterpret(float)
 }
 
-fn narrow(x: Term<'_>) -> Term<'_> {
+fn narrow(x: Expr<'_>) -> Expr<'_> {
     let bits = x.to_bits();
     let size = bits & 0x7fff_ffff;
     // The ULP of 0.5 is that of a subnormal half, so this addition rounds correctly.

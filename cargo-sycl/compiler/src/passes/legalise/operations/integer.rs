@@ -1,6 +1,6 @@
 //! Expands the intrinsics on integers of any width.
 
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
 use crate::llvm::{Opcode, Type};
 use crate::passes::legalise::opaque::Zero;
@@ -8,10 +8,10 @@ use crate::passes::legalise::opaque::Zero;
 /// `hide_idioms` is [`HIDE_INTEGER_IDIOMS`](crate::ir::workarounds::Workarounds::HIDE_INTEGER_IDIOMS).
 pub(super) fn expand<'m>(
     name: &str,
-    arguments: &[Term<'m>],
+    arguments: &[Expr<'m>],
     result: Type<'m>,
     hide_idioms: bool,
-) -> Option<Term<'m>> {
+) -> Option<Expr<'m>> {
     Some(match (name, arguments) {
         ("smin", &[a, b]) => a.compare(Slt, b).select(a, b),
         ("smax", &[a, b]) => a.compare(Sgt, b).select(a, b),
@@ -48,7 +48,7 @@ pub(super) fn expand<'m>(
 /// NVIDIA's Vulkan driver recognises the expansion as a byte swap. It miscompiles 16 bits and crashes on 48, so there
 /// the mask is hidden. It is correct and fast on 32 and 64 bits, but there the operand is hidden, or the driver would
 /// match a narrower swap of a part of it.
-fn swap_bytes(a: Term<'_>, hide_idioms: bool) -> Option<Term<'_>> {
+fn swap_bytes(a: Expr<'_>, hide_idioms: bool) -> Option<Expr<'_>> {
     let (a, byte) = match a.bits() {
         _ if !hide_idioms => (a, a.constant(u8::MAX)),
         32 | 64 => (a.wholly_opaque(), a.constant(u8::MAX)),
@@ -62,10 +62,10 @@ fn swap_bytes(a: Term<'_>, hide_idioms: bool) -> Option<Term<'_>> {
 /// high half of a left shift, and the low half of a right shift.
 pub(in crate::passes::legalise) fn funnel_shift<'m>(
     left: bool,
-    high: Term<'m>,
-    low: Term<'m>,
-    amount: Term<'m>,
-) -> Term<'m> {
+    high: Expr<'m>,
+    low: Expr<'m>,
+    amount: Expr<'m>,
+) -> Expr<'m> {
     let bits = high.bits();
     let amount = if bits.is_power_of_two() {
         amount & (bits - 1)
@@ -84,7 +84,7 @@ pub(in crate::passes::legalise) fn funnel_shift<'m>(
 }
 
 /// `ctpop`, `ctlz`, `cttz` or `bitreverse` of an odd width below 64, by promotion to 32 or 64 bits.
-fn promote_bit_operation<'m>(name: &str, a: Term<'m>) -> Term<'m> {
+fn promote_bit_operation<'m>(name: &str, a: Expr<'m>) -> Expr<'m> {
     let word = a.resize(a.bits().next_multiple_of(32));
     let spare = word.bits() - a.bits();
     let result = match name {
@@ -97,10 +97,10 @@ fn promote_bit_operation<'m>(name: &str, a: Term<'m>) -> Term<'m> {
 }
 
 /// `ctpop`, `ctlz`, `cttz` or `bitreverse` of more than 64 bits, from the results for the low 64 and for the rest.
-fn split_bit_operation<'m>(name: &str, a: Term<'m>) -> Term<'m> {
+fn split_bit_operation<'m>(name: &str, a: Expr<'m>) -> Expr<'m> {
     let (low, high) = (a.resize(64), (a >> 64).resize(a.bits() - 64));
-    let of = |half: Term<'m>| half.intrinsic(name, &[]);
-    let zeros = |near: Term<'m>, far: Term<'m>| {
+    let of = |half: Expr<'m>| half.intrinsic(name, &[]);
+    let zeros = |near: Expr<'m>, far: Expr<'m>| {
         let beyond = far.count_zeros(name).resize(32) + near.bits();
         near.compare(Eq, 0).select(beyond, near.count_zeros(name).resize(32))
     };
@@ -116,10 +116,10 @@ fn split_bit_operation<'m>(name: &str, a: Term<'m>) -> Term<'m> {
 /// The wrapped result and the overflow flag.
 fn overflowing<'m>(
     operation: &str,
-    a: Term<'m>,
-    b: Term<'m>,
+    a: Expr<'m>,
+    b: Expr<'m>,
     hide_idioms: bool,
-) -> Option<[Term<'m>; 2]> {
+) -> Option<[Expr<'m>; 2]> {
     Some(match operation {
         "uadd" => {
             let sum = a + b;
@@ -135,7 +135,7 @@ fn overflowing<'m>(
             [difference, ((a ^ b) & (a ^ difference)).is_negative()]
         }
         "umul" | "smul" => {
-            let doubled = |term: Term<'m>| term.resize_as(operation == "smul", 2 * a.bits());
+            let doubled = |term: Expr<'m>| term.resize_as(operation == "smul", 2 * a.bits());
             let exact = doubled(a) * doubled(b);
             let product = exact.resize(a.bits());
             let again = product.opaque_if(hide_idioms && a.bits() <= 32, Zero::Product);
@@ -147,10 +147,10 @@ fn overflowing<'m>(
 
 fn saturating<'m>(
     operation: &str,
-    a: Term<'m>,
-    b: Term<'m>,
+    a: Expr<'m>,
+    b: Expr<'m>,
     hide_idioms: bool,
-) -> Option<Term<'m>> {
+) -> Option<Expr<'m>> {
     let limit = match operation {
         "uadd" => a.low_bits(a.bits()),
         "usub" => a.constant(0u8),

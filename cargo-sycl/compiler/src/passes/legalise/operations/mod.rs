@@ -9,8 +9,8 @@ mod integer;
 mod wide;
 
 pub(super) use self::integer::funnel_shift;
+use crate::ir::expr::Expr;
 use crate::ir::intrinsic;
-use crate::ir::term::Term;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Opcode, Value};
 
@@ -38,8 +38,8 @@ pub(crate) fn expand(
     }
 }
 
-fn expand_intrinsic<'m>(name: &str, call: Value<'m>, hide_idioms: bool) -> Option<Term<'m>> {
-    let arguments = Term::inputs(call);
+fn expand_intrinsic<'m>(name: &str, call: Value<'m>, hide_idioms: bool) -> Option<Expr<'m>> {
+    let arguments = Expr::inputs(call);
     if let Some(operation) = name.strip_prefix("vector.reduce.") {
         return reduce(operation, &arguments);
     }
@@ -54,7 +54,7 @@ fn expand_intrinsic<'m>(name: &str, call: Value<'m>, hide_idioms: bool) -> Optio
 }
 
 /// Expands `llvm.vector.reduce.*`: combines the lanes in order, after the start value if there is one.
-fn reduce<'m>(operation: &str, arguments: &[Term<'m>]) -> Option<Term<'m>> {
+fn reduce<'m>(operation: &str, arguments: &[Expr<'m>]) -> Option<Expr<'m>> {
     let (vector, start) = arguments.split_last()?;
     let mut terms = start.iter().copied().chain(vector.lanes());
     let first = terms.next()?;

@@ -1,13 +1,13 @@
 //! Expands division and float conversions of more than 64 bits, for which the host calls `compiler-builtins`.
 
 use super::float::Format;
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::IntPredicate::{Ne, Uge};
 use crate::llvm::{Opcode, Type, Value};
 
-pub(super) fn expand(instruction: Value<'_>) -> Option<Term<'_>> {
+pub(super) fn expand(instruction: Value<'_>) -> Option<Expr<'_>> {
     let is_wide = |ty: Type<'_>| ty.int_bits().is_some_and(|bits| bits > 64);
-    let operand = |index| Term::before(instruction, instruction.operand(index));
+    let operand = |index| Expr::before(instruction, instruction.operand(index));
     let ty = instruction.ty();
     Some(match instruction.opcode() {
         Opcode::UDiv if is_wide(ty) => divide(operand(0), operand(1))[0],
@@ -31,14 +31,14 @@ pub(super) fn expand(instruction: Value<'_>) -> Option<Term<'_>> {
     })
 }
 
-fn magnitude(a: Term<'_>) -> Term<'_> {
+fn magnitude(a: Expr<'_>) -> Expr<'_> {
     a.negated_if(a.is_negative())
 }
 
 /// The quotient and the remainder, by restoring division.
-fn divide<'m>(dividend: Term<'m>, divisor: Term<'m>) -> [Term<'m>; 2] {
+fn divide<'m>(dividend: Expr<'m>, divisor: Expr<'m>) -> [Expr<'m>; 2] {
     // Only this many low bits of the quotient can be set, and each takes one iteration.
-    let zeros = |term: Term<'m>| term.count_zeros("ctlz").resize(32);
+    let zeros = |term: Expr<'m>| term.count_zeros("ctlz").resize(32);
     let iterations = (zeros(divisor | 1) + 1).intrinsic("usub.sat", &[zeros(dividend)]);
     let iterations = iterations.intrinsic("umax", &[iterations.constant(1u8)]);
     let shift = iterations.resize(dividend.bits());
@@ -53,7 +53,7 @@ fn divide<'m>(dividend: Term<'m>, divisor: Term<'m>) -> [Term<'m>; 2] {
 }
 
 /// Converts the leading 64 bits with a sticky bit for the rest, which rounds as the whole would.
-fn to_float<'m>(a: Term<'m>, ty: Type<'m>) -> Option<Term<'m>> {
+fn to_float<'m>(a: Expr<'m>, ty: Type<'m>) -> Option<Expr<'m>> {
     let (format, spare) = (Format::of(ty)?, a.bits() - 64);
     let zeros = (a | 1).count_zeros("ctlz");
     let normalised = a << zeros;
@@ -65,7 +65,7 @@ fn to_float<'m>(a: Term<'m>, ty: Type<'m>) -> Option<Term<'m>> {
     Some(leading.cast(Opcode::UIToFP, ty) * format.power_of_two(exponent))
 }
 
-fn to_integer(x: Term<'_>, width: u32) -> Option<Term<'_>> {
+fn to_integer(x: Expr<'_>, width: u32) -> Option<Expr<'_>> {
     let (format, bits) = (Format::of(x.ty())?, x.to_bits());
     let fraction = bits & bits.low_bits(format.fraction_bits);
     let significand = (fraction | bits.constant(1u64 << format.fraction_bits)).resize(64);

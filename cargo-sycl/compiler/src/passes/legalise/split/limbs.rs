@@ -5,7 +5,7 @@
 //! conversion of more than 64 bits. Leaves only `i1`, `i8`, `i16`, `i32` and `i64`.
 
 use super::{Parts, Splitting};
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::IntPredicate::{self, Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
 use crate::llvm::{Opcode, Type, Value, ValueKind};
 use crate::passes::legalise::operations::funnel_shift;
@@ -28,7 +28,7 @@ impl Splitting for Limbs {
         }
     }
 
-    fn constant(constant: Term<'_>) -> Option<Parts<'_>> {
+    fn constant(constant: Expr<'_>) -> Option<Parts<'_>> {
         let constant = match constant.value.kind() {
             ValueKind::Int => constant,
             ValueKind::Undefined => constant.constant(0u8),
@@ -96,7 +96,7 @@ impl Splitting for Limbs {
 }
 
 /// How many bits of the last limb an integer of `bits` leaves unused.
-fn spare_bits(limbs: &[Term<'_>], bits: u32) -> u32 {
+fn spare_bits(limbs: &[Expr<'_>], bits: u32) -> u32 {
     limbs.len() as u32 * limbs[0].bits() - bits
 }
 
@@ -108,7 +108,7 @@ fn masked(mut limbs: Parts<'_>, bits: u32) -> Parts<'_> {
     limbs
 }
 
-fn sign_extended<'m>(limbs: &[Term<'m>], bits: u32) -> Parts<'m> {
+fn sign_extended<'m>(limbs: &[Expr<'m>], bits: u32) -> Parts<'m> {
     let (spare, mut limbs) = (spare_bits(limbs, bits), limbs.to_vec());
     if let Some(last) = limbs.last_mut() {
         *last = (*last << spare).binary(Opcode::AShr, spare);
@@ -117,12 +117,12 @@ fn sign_extended<'m>(limbs: &[Term<'m>], bits: u32) -> Parts<'m> {
 }
 
 /// The limb with which an integer is zero- or sign-extended.
-fn extension<'m>(limbs: &[Term<'m>], signed: bool) -> Term<'m> {
+fn extension<'m>(limbs: &[Expr<'m>], signed: bool) -> Expr<'m> {
     let last = limbs[limbs.len() - 1];
     if signed { last.resize_as(true, 64).sign_mask() } else { last.with(last.module().u64(0)) }
 }
 
-fn resize<'m>(limbs: &[Term<'m>], signed: bool, ty: Type<'m>) -> Parts<'m> {
+fn resize<'m>(limbs: &[Expr<'m>], signed: bool, ty: Type<'m>) -> Parts<'m> {
     let beyond = extension(limbs, signed);
     let extended = limbs.iter().chain(std::iter::repeat(&beyond));
     extended
@@ -131,8 +131,8 @@ fn resize<'m>(limbs: &[Term<'m>], signed: bool, ty: Type<'m>) -> Parts<'m> {
         .collect()
 }
 
-fn add_or_subtract<'m>(opcode: Opcode, a: &[Term<'m>], b: &[Term<'m>]) -> Parts<'m> {
-    let step = |a: Term<'m>, b: Term<'m>| {
+fn add_or_subtract<'m>(opcode: Opcode, a: &[Expr<'m>], b: &[Expr<'m>]) -> Parts<'m> {
+    let step = |a: Expr<'m>, b: Expr<'m>| {
         let result = a.binary(opcode, b);
         let carried = match opcode {
             _ if b.is_zero() => b.compare(Ne, 0),
@@ -152,7 +152,7 @@ fn add_or_subtract<'m>(opcode: Opcode, a: &[Term<'m>], b: &[Term<'m>]) -> Parts<
 }
 
 /// Schoolbook multiplication, without the partial products that lie wholly above the result.
-fn multiply<'m>(a: &[Term<'m>], b: &[Term<'m>]) -> Parts<'m> {
+fn multiply<'m>(a: &[Expr<'m>], b: &[Expr<'m>]) -> Parts<'m> {
     let mut product = vec![a[0].constant(0u8); a.len()];
     for (row, &factor) in b.iter().enumerate() {
         let lows: Vec<_> = a[..a.len() - row].iter().map(|&limb| limb * factor).collect();
@@ -168,7 +168,7 @@ fn multiply<'m>(a: &[Term<'m>], b: &[Term<'m>]) -> Parts<'m> {
     product
 }
 
-pub(crate) fn multiply_high<'m>(a: Term<'m>, b: Term<'m>) -> Term<'m> {
+pub(crate) fn multiply_high<'m>(a: Expr<'m>, b: Expr<'m>) -> Expr<'m> {
     if a.is_zero() || b.is_zero() {
         return a.constant(0u8);
     }
@@ -180,13 +180,13 @@ pub(crate) fn multiply_high<'m>(a: Term<'m>, b: Term<'m>) -> Term<'m> {
 }
 
 /// Shifts by whole limbs first, and then by the remaining bits.
-fn shift<'m>(opcode: Opcode, limbs: &[Term<'m>], amount: Term<'m>) -> Parts<'m> {
+fn shift<'m>(opcode: Opcode, limbs: &[Expr<'m>], amount: Expr<'m>) -> Parts<'m> {
     if let [only] = limbs {
         return vec![only.binary(opcode, amount)];
     }
     let (left, fill) = (opcode == Opcode::Shl, extension(limbs, opcode == Opcode::AShr));
     // The limb whose bits reach `index` when they move by `distance` limbs.
-    let source = |limbs: &[Term<'m>], index: usize, distance| {
+    let source = |limbs: &[Expr<'m>], index: usize, distance| {
         let from = if left { index.checked_sub(distance) } else { Some(index + distance) };
         from.and_then(|from| limbs.get(from).copied()).unwrap_or(fill)
     };
@@ -206,7 +206,7 @@ fn shift<'m>(opcode: Opcode, limbs: &[Term<'m>], amount: Term<'m>) -> Parts<'m> 
 }
 
 /// The most significant limb that differs decides. Only the top limb is compared as signed.
-fn compare<'m>(predicate: IntPredicate, a: &[Term<'m>], b: &[Term<'m>]) -> Term<'m> {
+fn compare<'m>(predicate: IntPredicate, a: &[Expr<'m>], b: &[Expr<'m>]) -> Expr<'m> {
     let unsigned = match predicate {
         Slt => Ult,
         Sle => Ule,
@@ -226,12 +226,12 @@ fn compare<'m>(predicate: IntPredicate, a: &[Term<'m>], b: &[Term<'m>]) -> Term<
 
 /// Rebuilds a `switch` with the same edges. For several limbs, comparisons first compute the index of the matching
 /// case.
-fn switch<'m>(old: Value<'m>, value: &[Term<'m>]) -> Option<Parts<'m>> {
+fn switch<'m>(old: Value<'m>, value: &[Expr<'m>]) -> Option<Parts<'m>> {
     let number = |n| value[0].with(old.module().u32(n));
     let mut selector = if let [only] = value { *only } else { number(0) };
     let mut cases = Vec::new();
     for (n, (case, to)) in (1..).zip(old.cases()) {
-        let case = Limbs::constant(Term::before(old, case))?;
+        let case = Limbs::constant(Expr::before(old, case))?;
         if let [only] = case[..] {
             cases.push((only.value, to));
         } else {

@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use super::{Parts, Splitting};
+use crate::ir::expr::Expr;
 use crate::ir::intrinsic::lane_type;
-use crate::ir::term::Term;
 use crate::llvm::{IntPredicate, Opcode, Type, TypeKind, Value};
 use crate::passes::legalise::access::Access;
 
@@ -25,7 +25,7 @@ impl Splitting for Members {
         ty.members().into_iter().flat_map(|(_, member)| Self::part_types(member)).collect()
     }
 
-    fn constant(constant: Term<'_>) -> Option<Parts<'_>> {
+    fn constant(constant: Expr<'_>) -> Option<Parts<'_>> {
         if !Self::splits(constant.ty()) {
             return Some(vec![constant]);
         }
@@ -36,7 +36,7 @@ impl Splitting for Members {
 
     fn lower<'m>(instruction: Value<'m>, operands: &[Parts<'m>]) -> Option<Parts<'m>> {
         let ty = instruction.ty();
-        let poison = || Term::before(instruction, lane_type(ty).poison());
+        let poison = || Expr::before(instruction, lane_type(ty).poison());
         Some(match (instruction.opcode(), operands) {
             (Opcode::Load, _) => load(Access::of(instruction)?, ty),
             (Opcode::Store, [parts, _]) => {
@@ -73,7 +73,7 @@ impl Splitting for Members {
             }
             (cast, [lanes]) => lanes.iter().map(|lane| lane.cast(cast, lane_type(ty))).collect(),
             (opcode, [left, right]) => {
-                let apply = |(a, &b): (&Term<'m>, _)| match opcode {
+                let apply = |(a, &b): (&Expr<'m>, _)| match opcode {
                     Opcode::ICmp => a.compare(instruction.int_predicate(), b),
                     Opcode::FCmp => a.compare_floats(instruction.float_predicate(), b),
                     _ => a.binary(opcode, b),
@@ -85,7 +85,7 @@ impl Splitting for Members {
     }
 }
 
-fn is_lane(index: Term<'_>, lane: u32) -> Term<'_> {
+fn is_lane(index: Expr<'_>, lane: u32) -> Expr<'_> {
     index.resize(32).compare(IntPredicate::Eq, lane)
 }
 
@@ -102,7 +102,7 @@ fn addressed_parts(instruction: Value<'_>) -> Range<usize> {
 }
 
 /// A `bitcast` of `lanes` to `ty`, as scalars. The first lane has the lowest bits.
-fn regroup<'m>(lanes: &[Term<'m>], ty: Type<'m>) -> Parts<'m> {
+fn regroup<'m>(lanes: &[Expr<'m>], ty: Type<'m>) -> Parts<'m> {
     let (from, to) = (lanes[0].bits(), lane_type(ty).bits());
     let bits: Vec<_> = lanes.iter().map(|lane| lane.to_bits()).collect();
     let part_at = |start: u32| {
@@ -134,7 +134,7 @@ fn load<'m>(access: Access<'m>, ty: Type<'m>) -> Parts<'m> {
     }
 }
 
-fn store<'m>(access: Access<'m>, ty: Type<'m>, mut parts: &[Term<'m>]) {
+fn store<'m>(access: Access<'m>, ty: Type<'m>, mut parts: &[Expr<'m>]) {
     if let Some(integer) = packed(ty) {
         access.store(regroup(parts, integer)[0]);
     } else if Members::splits(ty) {

@@ -14,11 +14,11 @@ pub(super) use self::members::Members;
 use super::supported;
 use crate::analysis::cfg::Cfg;
 use crate::diagnostic::Result;
-use crate::ir::term::Term;
+use crate::ir::expr::Expr;
 use crate::llvm::{Builder, Opcode, Type, Value, ValueKind};
 
 /// The parts of one value. A value that is not split is its own only part.
-type Parts<'m> = Vec<Term<'m>>;
+type Parts<'m> = Vec<Expr<'m>>;
 
 pub(super) trait Splitting {
     fn splits(ty: Type<'_>) -> bool;
@@ -27,7 +27,7 @@ pub(super) trait Splitting {
     fn part_types(ty: Type<'_>) -> Vec<Type<'_>>;
 
     /// The parts of a constant of a type that is split. It is not a constant expression.
-    fn constant(constant: Term<'_>) -> Option<Parts<'_>>;
+    fn constant(constant: Expr<'_>) -> Option<Parts<'_>>;
 
     /// Inserts before `instruction` the equivalent code on the parts of its operands. Returns the parts of its result,
     /// or `None` if the instruction cannot be split.
@@ -47,10 +47,10 @@ pub(super) fn run<S: Splitting>(function: Value<'_>) -> Result<()> {
         }
         let parts = if instruction.opcode() == Opcode::Phi {
             phis.push(instruction);
-            let phi = |ty| Term::before(instruction, Builder::before(instruction).phi(ty, &[]));
+            let phi = |ty| Expr::before(instruction, Builder::before(instruction).phi(ty, &[]));
             Some(S::part_types(ty).into_iter().map(phi).collect())
         } else {
-            let parts = |&operand| parts_of::<S>(&known, Term::before(instruction, operand));
+            let parts = |&operand| parts_of::<S>(&known, Expr::before(instruction, operand));
             let operands: Option<Vec<_>> = operands.iter().map(parts).collect();
             operands.and_then(|operands| lower::<S>(instruction, &operands))
         };
@@ -64,7 +64,7 @@ pub(super) fn run<S: Splitting>(function: Value<'_>) -> Result<()> {
     }
     for phi in phis {
         for (value, from) in phi.incoming() {
-            let parts = parts_of::<S>(&known, Term::before(from.terminator(), value));
+            let parts = parts_of::<S>(&known, Expr::before(from.terminator(), value));
             let parts = parts.ok_or_else(|| supported::refusal(phi))?;
             known[&phi]
                 .iter()
@@ -78,7 +78,7 @@ pub(super) fn run<S: Splitting>(function: Value<'_>) -> Result<()> {
 
 fn parts_of<'m, S: Splitting>(
     known: &HashMap<Value<'m>, Vec<Value<'m>>>,
-    term: Term<'m>,
+    term: Expr<'m>,
 ) -> Option<Parts<'m>> {
     match known.get(&term.value) {
         Some(parts) => Some(parts.iter().map(|&part| term.with(part)).collect()),
@@ -110,11 +110,11 @@ fn convert_expressions<S: Splitting>(user: Value<'_>) {
                 let incoming = user.incoming();
                 let from = incoming[index].1;
                 let converted =
-                    to_instructions::<S>(Term::before(from.terminator(), operand)).value;
+                    to_instructions::<S>(Expr::before(from.terminator(), operand)).value;
                 let edges = incoming.iter().enumerate().filter(|(_, edge)| edge.1 == from);
                 edges.for_each(|(index, _)| user.set_operand(index, converted));
             } else {
-                user.set_operand(index, to_instructions::<S>(Term::before(user, operand)).value);
+                user.set_operand(index, to_instructions::<S>(Expr::before(user, operand)).value);
             }
         }
     }
@@ -128,7 +128,7 @@ pub(super) fn expression_involves(value: Value<'_>, is_sought: fn(Type<'_>) -> b
         && (is_sought(value.ty()) || value.operands().into_iter().any(involves))
 }
 
-fn to_instructions<S: Splitting>(term: Term<'_>) -> Term<'_> {
+fn to_instructions<S: Splitting>(term: Expr<'_>) -> Expr<'_> {
     if !expression_involves(term.value, S::splits) {
         return term;
     }

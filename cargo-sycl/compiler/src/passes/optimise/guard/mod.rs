@@ -23,7 +23,7 @@ use super::hints;
 use crate::analysis::cfg::{Cfg, PostDominator};
 use crate::analysis::group_sizes::GroupSize;
 use crate::ir::builtin::{self, Builtin};
-use crate::ir::capabilities::Indices;
+use crate::ir::capabilities::IndexRange;
 use crate::llvm::{Module, Opcode};
 use crate::transform::prune;
 
@@ -33,7 +33,7 @@ use crate::transform::prune;
 pub(crate) fn run(
     module: &Module,
     group_size: Option<GroupSize>,
-    indices: Indices,
+    indices: IndexRange,
     while_wide: impl FnOnce(&Module),
 ) -> Option<Guard> {
     let cfg = Cfg::of(builtin::kernel(module));
@@ -102,15 +102,15 @@ impl Proof<'_, '_> {
 mod tests {
     use sycl_abi::guard::Guard;
 
-    use super::Indices;
+    use super::IndexRange;
     use crate::testing::parse;
 
     /// The guard of a kernel with the arguments `%n` and `%len` whose `body` ends in `%done` or `%fail`.
     fn guard(body: &str) -> Option<Guard> {
-        guard_with(Indices::Unsigned, body)
+        guard_with(IndexRange::Unsigned, body)
     }
 
-    fn guard_with(indices: Indices, body: &str) -> Option<Guard> {
+    fn guard_with(indices: IndexRange, body: &str) -> Option<Guard> {
         super::run(
             &parse(&format!(
                 "declare i64 @sycl.local_id(i32) declare void @sycl.fail(i32)
@@ -187,7 +187,7 @@ mod tests {
             "%index = add i64 %id, %n  {CHECK_INDEX}
              next: %p = getelementptr i8, ptr null, i64 %index  store i8 0, ptr %p  br label %done"
         );
-        for (indices, end) in [(Indices::Unsigned, 1 << 32), (Indices::Signed, 1 << 31)] {
+        for (indices, end) in [(IndexRange::Unsigned, 1 << 32), (IndexRange::Signed, 1 << 31)] {
             let guard = guard_with(indices, &body).unwrap();
             let holds =
                 |n: u64| guard.holds(&[n.to_le_bytes(), [0xff; 8]].concat(), [1; 3], [16, 1, 1]);

@@ -10,7 +10,7 @@ use sycl_abi::guard::Relation;
 
 use super::Proof;
 use super::steps::RangeKind;
-use crate::ir::capabilities::Indices;
+use crate::ir::capabilities::IndexRange;
 use crate::llvm::{Builder, IntPredicate, Opcode, Value};
 
 /// An index that results from a longer shift is probably the top bits of a hash, whose operand does
@@ -19,7 +19,7 @@ const LONGEST_SHIFT: u64 = 16;
 
 /// Skips each block that `fails`: it has lost predecessors, and so phis, since its facts were
 /// collected.
-pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool], kind: Indices) {
+pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool], kind: IndexRange) {
     let blocks = proof.bounds.cfg.blocks.iter().zip(fails).filter(|(_, fails)| !**fails);
     let instructions: Vec<_> = blocks.flat_map(|(block, _)| block.instructions()).collect();
     let mut narrower = Narrower { proof, halves: HashMap::new() };
@@ -46,7 +46,7 @@ pub(super) fn run<'m>(proof: &mut Proof<'_, 'm>, fails: &[bool], kind: Indices) 
 
     for (address, index, half) in indices {
         let widened = Builder::before(address).resize(half, index.ty());
-        let widened = if kind == Indices::Signed { widened.with_nneg() } else { widened };
+        let widened = if kind == IndexRange::Signed { widened.with_nneg() } else { widened };
         address.replace_operand(index, widened);
     }
     for (test, [left, right]) in comparisons {

@@ -5,7 +5,7 @@ use rspirv::spirv::{MemorySemantics, Op, Scope};
 use sycl_abi::features::DeviceFeature;
 
 use super::non_atomic::Qualifier;
-use super::{AccessType, Address, Memory, Values};
+use super::{AccessType, Address, Memory, OperandTranslator};
 use crate::codegen::spirv::assembler::{Pointer, SsaValue, ids};
 use crate::codegen::spirv::atomic::Operation;
 use crate::codegen::spirv::untranslatable;
@@ -19,7 +19,7 @@ impl<'a, 'm> Memory<'a, 'm> {
         access: Value<'m>,
         location: Address<'a>,
         access_type: AccessType,
-        values: Values<'_, 'a, 'm>,
+        values: OperandTranslator<'_, 'a, 'm>,
     ) -> Result<Option<SsaValue<'a>>> {
         if access_type.alignment < access_type.bytes {
             return Err(untranslatable(access));

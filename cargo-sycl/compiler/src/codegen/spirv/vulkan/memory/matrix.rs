@@ -8,7 +8,7 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{CooperativeMatrixLayout, CooperativeMatrixUse, Op, Scope};
 
 use super::offset::Offset;
-use super::{Memory, Values};
+use super::{Memory, OperandTranslator};
 use crate::codegen::spirv::assembler::{Id, Scalar, SsaValue, U32, ids};
 use crate::codegen::spirv::origin::Origin;
 use crate::codegen::spirv::untranslatable;
@@ -47,7 +47,7 @@ impl<'a, 'm> Memory<'a, 'm> {
     pub(in crate::codegen::spirv::vulkan) fn matrix_operation(
         &self,
         call: Value<'m>,
-        values: Values<'_, 'a, 'm>,
+        values: OperandTranslator<'_, 'a, 'm>,
     ) -> Result<Option<SsaValue<'a>>> {
         let (asm, arguments) = (self.asm, call.arguments());
         let by_rows = asm.u32(CooperativeMatrixLayout::RowMajorKHR as u32).id();
@@ -136,7 +136,12 @@ impl<'a, 'm> Memory<'a, 'm> {
     }
 
     /// The matrix whose elements in this lane are `words`.
-    fn matrix(&self, role: Role, words: &[Value<'m>], values: Values<'_, 'a, 'm>) -> Result<Id> {
+    fn matrix(
+        &self,
+        role: Role,
+        words: &[Value<'m>],
+        values: OperandTranslator<'_, 'a, 'm>,
+    ) -> Result<Id> {
         let source = |(index, word): (u64, &Value<'m>)| {
             let is_word =
                 word.is_instruction() && Builtin::called_by(*word) == Some(Builtin::MatrixWord);

@@ -28,11 +28,11 @@ use crate::codegen::spirv::coherence::{self, Coherence};
 use crate::codegen::spirv::origin::{Origin, Origins};
 use crate::codegen::spirv::{scalar, untranslatable, variables};
 use crate::diagnostic::Result;
-use crate::ir::builtin::GROUP_SCOPE;
+use crate::ir::builtin::WORK_GROUP_SYNCSCOPE;
 use crate::llvm::{Opcode, Ordering, Type, Value};
 
 /// Translates an operand.
-type Values<'v, 'a, 'm> = &'v dyn Fn(Value<'m>) -> Result<SsaValue<'a>>;
+type OperandTranslator<'v, 'a, 'm> = &'v dyn Fn(Value<'m>) -> Result<SsaValue<'a>>;
 
 /// An address whose kind of memory is known.
 #[derive(Clone, Copy)]
@@ -138,7 +138,7 @@ impl<'a, 'm> Memory<'a, 'm> {
     pub(super) fn access(
         &self,
         access: Value<'m>,
-        values: Values<'_, 'a, 'm>,
+        values: OperandTranslator<'_, 'a, 'm>,
     ) -> Result<Option<SsaValue<'a>>> {
         if self.is_merged(access) {
             return self.merged_access(access, values);
@@ -175,7 +175,7 @@ impl<'a, 'm> Memory<'a, 'm> {
         access: Value<'m>,
         access_type: AccessType,
         arrays: &[Option<Array>],
-        values: Values<'_, 'a, 'm>,
+        values: OperandTranslator<'_, 'a, 'm>,
     ) -> Result<Option<SsaValue<'a>>> {
         let pointer = access.accessed_pointer().ok_or_else(|| untranslatable(access))?;
         if let Some(scratch) = self.scratch
@@ -215,7 +215,7 @@ impl<'a, 'm> Memory<'a, 'm> {
         access: Value<'m>,
         location: Address<'a>,
         access_type: AccessType,
-        values: Values<'_, 'a, 'm>,
+        values: OperandTranslator<'_, 'a, 'm>,
     ) -> Result<Option<SsaValue<'a>>> {
         if is_atomic(access) {
             self.atomic(access, location, access_type, values)
@@ -238,7 +238,11 @@ impl<'a, 'm> Memory<'a, 'm> {
     }
 
     pub(super) fn fence(&self, fence: Value<'m>) {
-        self.fence_in(if fence.has_scope(GROUP_SCOPE) { Scope::Workgroup } else { Scope::Device });
+        self.fence_in(if fence.has_scope(WORK_GROUP_SYNCSCOPE) {
+            Scope::Workgroup
+        } else {
+            Scope::Device
+        });
     }
 
     fn fence_in(&self, scope: Scope) {

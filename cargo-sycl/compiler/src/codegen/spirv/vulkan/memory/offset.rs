@@ -1,7 +1,7 @@
 //! Decomposes an address in work-group or private memory, so that a word's index has the form `base + constant`. From
 //! that form drivers can tell which accesses are aligned and adjacent.
 
-use super::Values;
+use super::OperandTranslator;
 use super::layout::Array;
 use crate::codegen::spirv::assembler::{Assembler, SsaValue};
 use crate::codegen::spirv::scalar::resize_signed;
@@ -29,7 +29,7 @@ impl<'a> Offset<'a> {
         asm: &'a Assembler,
         pointer: Value<'m>,
         array: Array,
-        values: Values<'_, 'a, 'm>,
+        values: OperandTranslator<'_, 'a, 'm>,
     ) -> Result<Self> {
         let mut sum = Sum::default();
         sum.add_pointer(pointer);

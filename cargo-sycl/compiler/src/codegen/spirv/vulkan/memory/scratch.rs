@@ -5,7 +5,7 @@ use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 use sycl_abi::table::spirv::{SCRATCH_CONSTANT, SCRATCH_LANES};
 
 use super::layout::Array;
-use super::{AccessType, Address, Memory, Values};
+use super::{AccessType, Address, Memory, OperandTranslator};
 use crate::codegen::spirv::assembler::{Assembler, Scalar, SsaValue, U32, U64, ids};
 use crate::codegen::spirv::variables;
 use crate::codegen::spirv::vulkan::interface::{Interface, block};
@@ -91,7 +91,7 @@ impl<'a, 'm> Memory<'a, 'm> {
         scratch: Scratch<'a>,
         pointer: SsaValue<'a>,
         access_type: AccessType,
-        values: Values<'_, 'a, 'm>,
+        values: OperandTranslator<'_, 'a, 'm>,
     ) -> Result<Option<SsaValue<'a>>> {
         let pointer = self.buffer_address(access, pointer);
         let address = scratch.resolve(pointer);

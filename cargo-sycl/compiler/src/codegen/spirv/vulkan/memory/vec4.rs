@@ -9,7 +9,7 @@ use rspirv::spirv::Op;
 
 use super::layout::{Array, vec4_type};
 use super::offset::Offset;
-use super::{Memory, Values, accessed_type, is_atomic};
+use super::{Memory, OperandTranslator, accessed_type, is_atomic};
 use crate::analysis::cfg::Cfg;
 use crate::codegen::spirv::assembler::{Pointer, SsaValue, U32, ids};
 use crate::codegen::spirv::origin::{Origin, Origins};
@@ -77,7 +77,11 @@ impl<'a, 'm> Memory<'a, 'm> {
         self.vec4_accesses.has(access) && self.array_of(access).is_none_or(|array| array.is_vec4)
     }
 
-    fn vec4_pointer(&self, vec4: Vec4Access<'m>, values: Values<'_, 'a, 'm>) -> Result<Pointer> {
+    fn vec4_pointer(
+        &self,
+        vec4: Vec4Access<'m>,
+        values: OperandTranslator<'_, 'a, 'm>,
+    ) -> Result<Pointer> {
         let start = vec4[0].accessed_pointer().ok_or_else(|| untranslatable(vec4[0]))?;
         if let Some(array) = self.array_of(vec4[0]) {
             let offset = Offset::of(self.asm, start, array, values)?;
@@ -97,7 +101,7 @@ impl<'a, 'm> Memory<'a, 'm> {
     pub(super) fn merged_access(
         &self,
         access: Value<'m>,
-        values: Values<'_, 'a, 'm>,
+        values: OperandTranslator<'_, 'a, 'm>,
     ) -> Result<Option<SsaValue<'a>>> {
         let (asm, vec4) = (self.asm, self.vec4_accesses.by_member[&access]);
         if access.opcode() == Opcode::Store {

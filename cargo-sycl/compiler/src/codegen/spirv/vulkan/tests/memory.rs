@@ -2,7 +2,7 @@ use sycl_abi::features::DeviceFeature;
 use sycl_abi::table::spirv::{PRIVATE_BYTES_CONSTANT, SCRATCH_CONSTANT, default_of};
 
 use super::{Image, translate};
-use crate::diagnostic::Fault;
+use crate::diagnostic::DiagnosticKind;
 
 #[test]
 fn work_group_words_are_a_base_and_a_constant() {
@@ -131,7 +131,7 @@ fn orderings_become_fences() {
 fn variables_that_outgrow_their_window_are_refused() {
     let error = translate("%huge = alloca [268435456 x i8]\nstore i8 1, ptr %huge\nret void");
     let error = error.err().unwrap();
-    assert_eq!(error.fault, Fault::Unsupported);
+    assert_eq!(error.kind, DiagnosticKind::Unsupported);
 }
 
 #[test]

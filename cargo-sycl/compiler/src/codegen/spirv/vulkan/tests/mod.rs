@@ -6,7 +6,7 @@ mod memory;
 use super::SpirvVulkan;
 use crate::codegen::gpu::Code;
 use crate::codegen::spirv::testing::{self, Image};
-use crate::diagnostic::{Fault, Result};
+use crate::diagnostic::{DiagnosticKind, Result};
 
 fn translate(body: &str) -> Result<Code> {
     testing::translate(&SpirvVulkan, body)
@@ -43,5 +43,5 @@ fn an_untranslatable_instruction_is_an_internal_error() {
     let body = "%x = call i32 @sycl.hardware_local_id(i32 %id)
         store i32 %x, ptr addrspace(1) %buffer
         ret void";
-    assert_eq!(translate(body).err().unwrap().fault, Fault::Internal);
+    assert_eq!(translate(body).err().unwrap().kind, DiagnosticKind::Internal);
 }

@@ -1,5 +1,5 @@
 ; Each optional device feature is blamed on the first line that uses it. A byte on the stack needs no 8-bit storage.
-; RUN: print<causes>
+; RUN: print<feature-uses>
 ; CHECK-NOT: Storage8
 ; CHECK: Float64 at line 11
 ; CHECK-NOT: line 12

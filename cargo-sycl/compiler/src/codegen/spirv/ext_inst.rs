@@ -9,11 +9,11 @@ macro_rules! functions {
     ($($name:ident = $opencl:ident,)*) => {
         /// An instruction that both sets have, by its GLSL name. Its precision is the driver's.
         #[derive(Clone, Copy)]
-        pub(super) enum Library {
+        pub(super) enum ExtInst {
             $($name,)*
         }
 
-        impl Library {
+        impl ExtInst {
             pub(super) fn of<const N: usize>(self, operands: [SsaValue<'_>; N]) -> SsaValue<'_> {
                 match (self, operands[0].asm.flavour) {
                     $((Self::$name, Flavour::Vulkan) => glsl(Glsl::$name, operands),

@@ -1,5 +1,5 @@
 ; A mutable static is refused, even if only a constant points to it.
-; RUN: services
+; RUN: host-services
 ; CHECK: error: a kernel cannot use the mutable static `app::COUNTER`
 @_RNvC3app7COUNTER = global i32 0
 @table = constant ptr @_RNvC3app7COUNTER

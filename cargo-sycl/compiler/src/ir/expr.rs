@@ -7,29 +7,29 @@ use crate::llvm::{Builder, FloatPredicate, IntPredicate, Module, Opcode, Type, T
 /// A value with an insertion point: operations on it are inserted before the instruction
 /// `position`. An operation uses the insertion point of its first operand.
 #[derive(Clone, Copy)]
-pub(crate) struct Term<'m> {
+pub(crate) struct Expr<'m> {
     pub(crate) value: Value<'m>,
     pub(crate) position: Value<'m>,
 }
 
-/// A second operand: a term, or an integer that takes the type of the first.
+/// A second operand: an `Expr`, or an integer that takes the type of the first.
 pub(crate) trait Operand<'m> {
-    fn to_term(self, first: Term<'m>) -> Term<'m>;
+    fn to_term(self, first: Expr<'m>) -> Expr<'m>;
 }
 
-impl<'m> Operand<'m> for Term<'m> {
+impl<'m> Operand<'m> for Expr<'m> {
     fn to_term(self, first: Self) -> Self {
         first.with(self.value)
     }
 }
 
 impl<'m> Operand<'m> for u32 {
-    fn to_term(self, first: Term<'m>) -> Term<'m> {
+    fn to_term(self, first: Expr<'m>) -> Expr<'m> {
         first.constant(self)
     }
 }
 
-impl<'m> Term<'m> {
+impl<'m> Expr<'m> {
     pub(crate) fn before(position: Value<'m>, value: Value<'m>) -> Self {
         Self { value, position }
     }
@@ -191,7 +191,7 @@ impl<'m> Term<'m> {
 
     /// Calls `function` with this as its first argument.
     pub(crate) fn call(self, function: Value<'m>, others: &[Self]) -> Self {
-        let arguments: Vec<_> = [self].iter().chain(others).map(|term| term.value).collect();
+        let arguments: Vec<_> = [self].iter().chain(others).map(|expr| expr.value).collect();
         self.with(self.builder().call(function, &arguments))
     }
 
@@ -248,7 +248,7 @@ impl<'m> Term<'m> {
 
 macro_rules! operators {
     ($($operator:ident $method:ident $integers:ident $floats:ident;)*) => {$(
-        impl<'m, R: Operand<'m>> $operator<R> for Term<'m> {
+        impl<'m, R: Operand<'m>> $operator<R> for Expr<'m> {
             type Output = Self;
 
             fn $method(self, right: R) -> Self {
@@ -270,7 +270,7 @@ operators! {
     Shr shr LShr Other;
 }
 
-impl Not for Term<'_> {
+impl Not for Expr<'_> {
     type Output = Self;
 
     fn not(self) -> Self {

@@ -9,7 +9,7 @@ use super::section;
 use crate::error::{Error, Result, error};
 
 /// A set of compiled kernels.
-pub(crate) trait Catalog: Sync {
+pub(crate) trait ImageRegistry: Sync {
     /// The formats that they were built for.
     fn formats(&self) -> Result<&[ImageFormat]>;
     /// The kernel with this key.
@@ -17,9 +17,9 @@ pub(crate) trait Catalog: Sync {
 }
 
 /// The kernels that `cargo sycl` linked into this binary.
-pub(crate) struct EmbeddedCatalog;
+pub(crate) struct EmbeddedRegistry;
 
-impl EmbeddedCatalog {
+impl EmbeddedRegistry {
     fn table() -> Result<&'static Table<'static>> {
         static TABLE: LazyLock<Result<Table<'static>>> =
             LazyLock::new(|| Table::parse(section::contents()).map_err(unreadable));
@@ -27,7 +27,7 @@ impl EmbeddedCatalog {
     }
 }
 
-impl Catalog for EmbeddedCatalog {
+impl ImageRegistry for EmbeddedRegistry {
     fn formats(&self) -> Result<&[ImageFormat]> {
         Ok(Self::table()?.formats())
     }

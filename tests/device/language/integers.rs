@@ -147,6 +147,19 @@ fn two_swapped_bytes_are_used_further() {
     );
 }
 
+/// Only the driver sees that these shifts swap two bytes. It goes wrong only beside other code, such as a `%` of floats.
+#[test]
+fn two_bytes_are_swapped_by_specialised_shifts() {
+    let eight = Specialised::new(8u32);
+    let inputs = (1..20u64).map(|n| [n, n + 20].map(|n| n.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+    agrees_with_host(inputs, move |[a, b]| {
+        let half = a as u32 & 0xffff;
+        let swapped = (half.wrapping_shl(eight.get()) | half.wrapping_shr(eight.get())) & 0xffff;
+        let rotated = (b as u16).rotate_right(eight.get()).swap_bytes();
+        (u64::from(swapped) * 77, rotated, (a as f32 % 7.0) as u64 / (a | 1))
+    });
+}
+
 /// These become swaps of bytes at widths that no type has.
 #[test]
 fn a_few_bytes_are_reversed() {

@@ -31,8 +31,14 @@ pub(super) fn run(function: Value<'_>, workarounds: Workarounds) {
     };
     let bounds = instructions_if(Workarounds::HIDE_SHIFT_BOUNDS).into_iter();
     let bounds: Vec<_> = bounds.filter_map(bound_of_a_shift).collect();
+    let swaps = instructions_if(Workarounds::HIDE_INTEGER_IDIOMS).into_iter();
+    let mut shifts: Vec<_> = swaps.flat_map(shifts_that_may_swap_bytes).collect();
+    // A second zero would cancel the first.
+    let mut seen = HashSet::new();
+    shifts.retain(|&shift| seen.insert(shift));
 
     function.instructions().into_iter().for_each(|it| hide_one(it, workarounds));
+    shifts.into_iter().for_each(|shift| hide_operand(shift, 1, Zero::Idiom));
     sums.into_iter().for_each(|(test, side)| hide_operand(test, side, Zero::Sum));
     bounds.into_iter().for_each(|(test, side)| hide_operand(test, side, Zero::Idiom));
     writes.into_iter().for_each(hide_index);
@@ -70,6 +76,26 @@ fn hide_one(instruction: Value<'_>, workarounds: Workarounds) {
             hide_operand(instruction, factor, Zero::Idiom);
         }
     }
+}
+
+/// If `join` is the `or` of a left and a right shift, those whose amount may fold to a constant. With an amount of 8,
+/// the driver would find a 16-bit byte swap.
+fn shifts_that_may_swap_bytes<'m>(join: Value<'m>) -> Vec<Value<'m>> {
+    use Opcode::{AShr, And, Freeze, LShr, Or, Shl, Trunc, ZExt};
+    if join.opcode() != Or || join.ty().int_bits().is_none_or(|bits| bits < 16) {
+        return Vec::new();
+    }
+    let sources = |it: Value<'m>| match it.opcode() {
+        _ if it == join => it.operands(),
+        And | Freeze | Trunc | ZExt => it.operands(),
+        _ => Vec::new(),
+    };
+    let mut shifts = reverse_post_order(join, sources);
+    shifts.retain(|it| matches!(it.opcode(), Shl | LShr | AShr));
+    let has_both =
+        shifts.iter().any(|it| it.opcode() == Shl) && shifts.iter().any(|it| it.opcode() != Shl);
+    shifts.retain(|it| has_both && folding::may_become_constant(it.operand(1)));
+    shifts
 }
 
 fn truncates_to_a_bit(cast: Value<'_>) -> bool {

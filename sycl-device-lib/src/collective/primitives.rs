@@ -271,8 +271,8 @@ unsafe fn lanes_with_same_bit<const WORD: u32>(byte: u8, bit: u32) -> u32 {
 /// All items of the work-group that get here have the same.
 #[inline]
 pub(super) unsafe fn assume_uniform<T: Copy>(value: T) -> T {
-    // SAFETY: the caller's promise, and the words are unchanged.
     if on_device() {
+        // SAFETY: the caller's promise, and the words are unchanged.
         unsafe { map_words(value, |word| intrinsics::assume_uniform(word)) }
     } else {
         value

@@ -3,7 +3,7 @@
 //! # Layers
 //!
 //! Each layer imports only from those listed below it, and none imports the public API other than its
-//! error types. `xtask/tests/layers.rs` checks that.
+//! error types. `xtask/src/layers.rs` checks that.
 //!
 //! | Layer | Holds |
 //! |---|---|

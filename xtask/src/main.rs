@@ -1,5 +1,7 @@
 //! The repository's own commands: `cargo xtask test`, `soak` and `pack`.
 
+#[cfg(test)]
+mod layers;
 mod pack;
 mod process;
 mod soak;

@@ -1,4 +1,5 @@
-//! The folders of the runtime and of the compiler import only from those below them. Unit tests may import from any.
+//! Tests that the folders of the runtime and of the compiler import only from those below them.
+//! Unit tests may import from any.
 
 use std::fs;
 use std::path::{Path, PathBuf};

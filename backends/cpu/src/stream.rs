@@ -9,15 +9,12 @@ use std::sync::Arc;
 use std::{ptr, slice};
 
 use parking_lot::Mutex;
-use sycl_hal::abi::table::ImageFormat;
-use sycl_hal::abi::table::cpu::InstructionSet;
+use sycl_hal::abi::table::MAX_PARAMETERS;
 use sycl_hal::host_memory::{at, stage};
 use sycl_hal::{Allocation, Kernel, Marker, Result, Stream, ThreadMarker, downcast};
 
 use crate::kernel::CpuKernel;
 use crate::pool::Pool;
-
-const MAX_PARAMETERS: usize = ImageFormat::Cpu(InstructionSet::Sse2).max_parameters();
 
 /// The fewest bytes of a copy or a fill that are worth another thread.
 const MIN_CHUNK_BYTES: u64 = 256 << 10;

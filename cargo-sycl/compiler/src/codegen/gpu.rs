@@ -8,7 +8,7 @@ use sycl_abi::table::{Image, ImageFormat};
 
 use super::{Compiled, PreparedVariant, StageCache, Target};
 use crate::diagnostic::Result;
-use crate::ir::capabilities::NativeOps;
+use crate::ir::capabilities::{Capabilities, NativeOps};
 use crate::ir::local_memory::Layout;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Machine, Module};
@@ -21,14 +21,21 @@ use crate::passes::lower::{
 };
 use crate::passes::optimise::gpu::{self as optimise, VariantKind};
 
-/// A target whose driver runs a thread for each work-item.
-pub(super) trait Gpu: Target {
+/// A target whose driver runs a thread for each work-item. Each is a [`Target`].
+pub(super) trait Gpu {
+    const FORMAT: ImageFormat;
     /// The file extension of its images.
     const EXTENSION: &str;
 
+    /// See [`Target::capabilities`].
+    fn capabilities(&self) -> Capabilities;
+
+    /// See [`Target::workarounds`].
+    fn workarounds(&self) -> Workarounds;
+
     /// How many 64-bit parameters the optimised `module` may have. Its other arguments are read from memory.
     fn max_parameters(&self, _module: &Module) -> usize {
-        self.format().max_parameters()
+        Self::FORMAT.max_parameters()
     }
 
     /// Legalises the kernel and generates its code.
@@ -64,53 +71,67 @@ pub(super) struct Code {
     pub(super) needs: DeviceFeatures,
 }
 
-/// [`Target::compile`] for a GPU.
-pub(super) fn compile<T: Gpu>(
-    target: &T,
-    variant: &PreparedVariant<'_>,
-    workarounds: Workarounds,
-    cache: &mut StageCache,
-) -> Result<Compiled> {
-    let optimised = match &mut cache.gpu {
-        Some(optimised) => optimised,
-        none => none.insert(Optimised::of(variant)?),
-    };
-    let (format, capabilities) = (target.format(), target.capabilities());
-    let max_text = capabilities.max_compiled_text.filter(|_| text::is_marked(&optimised.module));
-    let options = Options {
-        native_ops: capabilities.native_ops,
-        max_parameters: target.max_parameters(&optimised.module),
-        may_interpret: max_text.is_some(),
-        hide_unwritten_memory: workarounds.contains(Workarounds::HIDE_UNWRITTEN_LOCAL_MEMORY),
-        vary_polled_addresses: workarounds.contains(Workarounds::VARY_POLLED_ADDRESSES),
-    };
-    let Lowered { mut module, parameters, has_spin_loop } =
-        optimised.lowered(variant, format, options)?;
-
-    let (machine, done) =
-        (&optimised.machine, &|stage: &str, module: &_| variant.done(format, stage, module));
-    let Constants { bytes: mut constants, relocations } = optimised.constants.clone();
-    if let Some(max_text) = max_text {
-        constants.extend(interpreter::run(
-            &mut module,
-            machine,
-            workarounds,
-            max_text,
-            has_spin_loop,
-        )?);
-        done("interpreter", &module)?;
+impl<T: Gpu> Target for T {
+    fn format(&self) -> ImageFormat {
+        T::FORMAT
     }
-    let kernel = Kernel { module, parameters: parameters.len(), machine, workarounds, done };
-    let Code { bytes: code, needs } = target.emit(kernel)?;
-    variant
-        .stages
-        .write(&format!("{}-{format}.{}", variant.name, T::EXTENSION), || code.clone())?;
-    Ok(Compiled {
-        image: Image { format, code, needs, parameters, constants, relocations },
-        can_fail: failures::can_fail(&optimised.module, optimised.form),
-        layout: optimised.layout,
-        specialised: optimised.specialised.clone(),
-    })
+
+    fn capabilities(&self) -> Capabilities {
+        Gpu::capabilities(self)
+    }
+
+    fn workarounds(&self) -> Workarounds {
+        Gpu::workarounds(self)
+    }
+
+    fn compile(
+        &self,
+        variant: &PreparedVariant<'_>,
+        workarounds: Workarounds,
+        cache: &mut StageCache,
+    ) -> Result<Compiled> {
+        let optimised = match &mut cache.gpu {
+            Some(optimised) => optimised,
+            none => none.insert(Optimised::of(variant)?),
+        };
+        let (format, capabilities) = (T::FORMAT, Gpu::capabilities(self));
+        let max_text =
+            capabilities.max_compiled_text.filter(|_| text::is_marked(&optimised.module));
+        let options = Options {
+            native_ops: capabilities.native_ops,
+            max_parameters: self.max_parameters(&optimised.module),
+            may_interpret: max_text.is_some(),
+            hide_unwritten_memory: workarounds.contains(Workarounds::HIDE_UNWRITTEN_LOCAL_MEMORY),
+            vary_polled_addresses: workarounds.contains(Workarounds::VARY_POLLED_ADDRESSES),
+        };
+        let Lowered { mut module, parameters, has_spin_loop } =
+            optimised.lowered(variant, format, options)?;
+
+        let (machine, done) =
+            (&optimised.machine, &|stage: &str, module: &_| variant.done(format, stage, module));
+        let Constants { bytes: mut constants, relocations } = optimised.constants.clone();
+        if let Some(max_text) = max_text {
+            constants.extend(interpreter::run(
+                &mut module,
+                machine,
+                workarounds,
+                max_text,
+                has_spin_loop,
+            )?);
+            done("interpreter", &module)?;
+        }
+        let kernel = Kernel { module, parameters: parameters.len(), machine, workarounds, done };
+        let Code { bytes: code, needs } = self.emit(kernel)?;
+        variant
+            .stages
+            .write(&format!("{}-{format}.{}", variant.name, T::EXTENSION), || code.clone())?;
+        Ok(Compiled {
+            image: Image { format, code, needs, parameters, constants, relocations },
+            can_fail: failures::can_fail(&optimised.module, optimised.form),
+            layout: optimised.layout,
+            specialised: optimised.specialised.clone(),
+        })
+    }
 }
 
 /// A variant after the stages that are the same for every GPU.

@@ -14,7 +14,7 @@ use crate::llvm::{Block, Builder, Value};
 pub(crate) struct DispatchLoop<'m> {
     pub(crate) latch: Block<'m>,
     /// 0 for the kernel's start and end, and otherwise the number of a case.
-    pub(crate) resume_point: Slot<'m>,
+    resume_point: Slot<'m>,
     /// What the work-items must agree on.
     pub(crate) key: Slot<'m>,
     /// The failure site to report if they do not.

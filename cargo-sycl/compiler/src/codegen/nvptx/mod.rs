@@ -14,9 +14,8 @@ mod warps;
 
 use sycl_abi::table::ImageFormat;
 
-use super::gpu::{self, Code, Gpu, Kernel};
+use super::gpu::{Code, Gpu, Kernel};
 use crate::analysis::feature_uses;
-use crate::codegen::{Compiled, PreparedVariant, StageCache, Target};
 use crate::diagnostic::Result;
 use crate::ir::capabilities::{Capabilities, IndexRange, NativeOps};
 use crate::ir::workarounds::Workarounds;
@@ -27,10 +26,9 @@ use crate::passes::workarounds;
 /// NVIDIA's GPUs, through CUDA.
 pub(super) struct Nvptx;
 
-impl Target for Nvptx {
-    fn format(&self) -> ImageFormat {
-        ImageFormat::Ptx
-    }
+impl Gpu for Nvptx {
+    const FORMAT: ImageFormat = ImageFormat::Ptx;
+    const EXTENSION: &str = "ptx";
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {
@@ -58,19 +56,6 @@ impl Target for Nvptx {
             | Workarounds::REDUCIBLE_BARRIER_LOOPS
             | Workarounds::FREEZE_INDEX_XORS
     }
-
-    fn compile(
-        &self,
-        variant: &PreparedVariant<'_>,
-        workarounds: Workarounds,
-        cache: &mut StageCache,
-    ) -> Result<Compiled> {
-        gpu::compile(self, variant, workarounds, cache)
-    }
-}
-
-impl Gpu for Nvptx {
-    const EXTENSION: &str = "ptx";
 
     fn emit(&self, kernel: Kernel<'_>) -> Result<Code> {
         let Kernel { mut module, parameters, machine, workarounds, done } = kernel;

@@ -101,8 +101,7 @@ fn find_copies<'m>(
 
 fn merge(copies: &[Value<'_>]) {
     let (module, function) = (copies[0].module(), copies[0].block().function());
-    let heads: Vec<_> = copies.iter().map(|copy| copy.split_before()).collect();
-    copies.iter().zip(&heads).for_each(|(copy, &head)| Builder::at_end(head).jump(copy.block()));
+    let heads: Vec<_> = copies.iter().map(|copy| copy.start_block().block()).collect();
     // The new edges would break dominance, so demote values to memory until SROA runs.
     demote::run(function);
 

@@ -23,8 +23,7 @@ use super::flow::Flow;
 use super::variables;
 use crate::analysis::cfg::Cfg;
 use crate::analysis::cycles::irreducible_convergent_loop;
-use crate::codegen::gpu::{self, Code, Gpu, Kernel};
-use crate::codegen::{Compiled, PreparedVariant, StageCache, Target};
+use crate::codegen::gpu::{Code, Gpu, Kernel};
 use crate::diagnostic::Result;
 use crate::ir::builtin;
 use crate::ir::capabilities::{Capabilities, IndexRange, NativeOps};
@@ -37,10 +36,9 @@ const INT4_HINT: u32 = 4 << 16 | 2;
 /// The devices of OpenCL and Level Zero.
 pub(crate) struct SpirvKernel;
 
-impl Target for SpirvKernel {
-    fn format(&self) -> ImageFormat {
-        ImageFormat::SpirvKernel
-    }
+impl Gpu for SpirvKernel {
+    const FORMAT: ImageFormat = ImageFormat::SpirvKernel;
+    const EXTENSION: &str = "spv";
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {
@@ -66,19 +64,6 @@ impl Target for SpirvKernel {
             | Workarounds::ESCAPE_SELECTED_VARIABLES
             | Workarounds::ESCAPE_LOCAL_MEMORY
     }
-
-    fn compile(
-        &self,
-        variant: &PreparedVariant<'_>,
-        workarounds: Workarounds,
-        cache: &mut StageCache,
-    ) -> Result<Compiled> {
-        gpu::compile(self, variant, workarounds, cache)
-    }
-}
-
-impl Gpu for SpirvKernel {
-    const EXTENSION: &str = "spv";
 
     fn emit(&self, mut kernel: Kernel<'_>) -> Result<Code> {
         super::legalise(&mut kernel)?;

@@ -14,8 +14,7 @@ use self::memory::{Memory, Storage};
 use super::assembler::{Assembler, Flavour};
 use super::flow::Flow;
 use crate::analysis::cfg::Cfg;
-use crate::codegen::gpu::{self, Code, Gpu, Kernel};
-use crate::codegen::{Compiled, PreparedVariant, StageCache, Target};
+use crate::codegen::gpu::{Code, Gpu, Kernel};
 use crate::diagnostic::Result;
 use crate::ir::builtin;
 use crate::ir::capabilities::{Capabilities, IndexRange, NativeOps};
@@ -27,10 +26,9 @@ use crate::passes::workarounds;
 /// Any GPU with Vulkan 1.2. One image serves all drivers, so it has the workarounds for each.
 pub(crate) struct SpirvVulkan;
 
-impl Target for SpirvVulkan {
-    fn format(&self) -> ImageFormat {
-        ImageFormat::SpirvVulkan
-    }
+impl Gpu for SpirvVulkan {
+    const FORMAT: ImageFormat = ImageFormat::SpirvVulkan;
+    const EXTENSION: &str = "spv";
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {
@@ -65,22 +63,9 @@ impl Target for SpirvVulkan {
             | Workarounds::EXPAND_F64_ROUNDING
     }
 
-    fn compile(
-        &self,
-        variant: &PreparedVariant<'_>,
-        workarounds: Workarounds,
-        cache: &mut StageCache,
-    ) -> Result<Compiled> {
-        gpu::compile(self, variant, workarounds, cache)
-    }
-}
-
-impl Gpu for SpirvVulkan {
-    const EXTENSION: &str = "spv";
-
     /// The address of scratch memory takes up one parameter.
     fn max_parameters(&self, module: &Module) -> usize {
-        self.format().max_parameters() - usize::from(Storage::of(module) != Storage::Arrays)
+        Self::FORMAT.max_parameters() - usize::from(Storage::of(module) != Storage::Arrays)
     }
 
     fn emit(&self, mut kernel: Kernel<'_>) -> Result<Code> {

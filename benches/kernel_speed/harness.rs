@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use sycl::BackendKind;
 use sycl::prelude::*;
-use sycl_benches::Result;
 use sycl_benches::numbers::Number;
 use sycl_benches::timing::{Launcher, Method, Run, Time, check};
+use sycl_benches::{Result, selection};
 
 use crate::cuda::Baseline;
 use crate::opencl;
@@ -58,17 +58,12 @@ impl Harness {
 
     /// The first CUDA device under both back ends, or without one, the default device.
     pub(crate) fn full() -> Result<Self> {
-        let devices = Device::all();
-        let of = |backend| devices.iter().filter(move |device| device.backend() == backend);
-        let Some(cuda) = of(BackendKind::Cuda).next() else {
-            warn_of_absence("there is no CUDA device, so nothing is compared with CUDA C++");
+        let Some(queues) = selection::nvidia_queues()? else {
+            selection::warn_of_absence(
+                "there is no CUDA device, so nothing is compared with CUDA C++",
+            );
             return Ok(Self { small: false, ..Self::small()? });
         };
-        let mut queues = vec![Queue::on(cuda)?];
-        match of(BackendKind::Vulkan).find(|device| device.name() == cuda.name()) {
-            Some(vulkan) => queues.push(Queue::on(vulkan)?),
-            None => warn_of_absence(&format!("no Vulkan driver offers {}", cuda.name())),
-        }
         Ok(Self { baseline: Some(Baseline::open()?), opencl: None, queues, small: false })
     }
 
@@ -143,12 +138,5 @@ impl Harness {
             entries.push(Entry { implementation, form, time });
         }
         Outcome { work, targets, entries }
-    }
-}
-
-fn warn_of_absence(warning: &str) {
-    eprintln!("warning: {warning}");
-    for reason in Device::unavailable() {
-        eprintln!("  {reason}");
     }
 }

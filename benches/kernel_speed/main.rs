@@ -14,7 +14,7 @@ mod workloads;
 use std::process::ExitCode;
 
 use clap::Parser;
-use sycl_benches::Result;
+use sycl_benches::{Result, selection};
 
 use self::harness::Harness;
 
@@ -36,11 +36,7 @@ fn main() -> ExitCode {
 }
 
 fn run(Options { filters, small, opencl }: Options) -> Result<()> {
-    let names = workloads::ALL.map(|(name, _)| name);
-    if let Some(filter) = filters.iter().find(|&f| !names.iter().any(|name| name.contains(f))) {
-        let names = names.join(", ");
-        return Err(format!("no kernel's name contains `{filter}`; the names are: {names}").into());
-    }
+    let kernels = selection::by_name(&workloads::ALL, &filters)?;
     if cfg!(debug_assertions) && !small {
         return Err("the times of a debug build mean nothing; add `--release`".into());
     }
@@ -53,11 +49,9 @@ fn run(Options { filters, small, opencl }: Options) -> Result<()> {
     };
     println!("{}", report::heading(&harness));
     let mut failures = 0;
-    for (name, workload) in workloads::ALL {
+    for (name, workload) in kernels {
         let has_baseline = !opencl || opencl::WORKLOADS.iter().any(|start| name.starts_with(start));
-        if has_baseline
-            && (filters.is_empty() || filters.iter().any(|filter| name.contains(filter)))
-        {
+        if has_baseline {
             let outcome = workload(&harness)?;
             print!("{}", report::rows(name, &outcome));
             for entry in &outcome.entries {

@@ -11,10 +11,9 @@ const COLUMNS: &str = "\
 |---|---|--:|--:|--:|---|---|";
 
 pub(crate) fn heading(harness: &Harness) -> String {
-    let baseline = harness
-        .baseline
-        .iter()
-        .map(|baseline| format!("- {}: {}\n", Implementation::CudaBaseline, baseline.compiler));
+    let baseline = harness.baseline.iter().map(|baseline| {
+        format!("- {}: {}\n", Implementation::CudaBaseline, baseline.context.compiler)
+    });
     let ours = harness.queues.iter().map(|queue| {
         let device = queue.device();
         format!(

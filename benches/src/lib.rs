@@ -2,8 +2,11 @@
 //! our kernels against a *baseline*: the same work in CUDA C++ (`cuda/`), OpenCL C (`opencl/`), rayon
 //! or CubeCL.
 
+pub mod cuda;
 pub mod numbers;
+pub mod selection;
 pub mod timing;
+pub mod tolerance;
 
 use std::process::ExitCode;
 

@@ -56,3 +56,12 @@ fn the_kernels_for_cpus_agree_with_their_baselines() {
     let rows = ["| rayon |", "| OpenCL C |"].map(|baseline| table.matches(baseline).count());
     assert_eq!(rows, [8, if has_opencl { 8 } else { 0 }]);
 }
+
+#[test]
+fn every_kernel_of_the_wide_benchmark_is_right() {
+    let output = Command::new(env!("CARGO_BIN_EXE_wide-speed")).arg("--small").output_in_time();
+    let table = String::from_utf8_lossy(&output.stdout);
+    print!("{table}");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!(table.matches("| right |").count(), 30);
+}

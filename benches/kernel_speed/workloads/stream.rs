@@ -61,7 +61,8 @@ pub(super) fn dot(harness: &Harness) -> Result<Outcome> {
             h.parallel_reduce(n, total, 0.0, move |i| a[i] * b[i], |x, y| x + y)
         })
     };
-    let multiprocessors = harness.baseline.as_ref().map_or(1, |baseline| baseline.multiprocessors);
+    let multiprocessors =
+        harness.baseline.as_ref().map_or(1, |baseline| baseline.context.multiprocessors);
     let shapes = |threads| {
         [1024, 2048, 4096].map(|threads_per_multiprocessor| Shape {
             blocks: [1, MAX_DOT_BLOCKS.min(multiprocessors * threads_per_multiprocessor / threads)],

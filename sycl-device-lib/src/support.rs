@@ -10,6 +10,7 @@
 //! Polynomials are minimax fits of the relative error over the interval that their comment gives.
 
 pub mod c;
+mod exp_log_f64;
 mod exponential;
 mod inverse_trigonometric;
 mod logarithm;

@@ -10,7 +10,8 @@ use std::sync::Arc;
 use ash::vk::{self, PipelineShaderStageCreateFlags as Flags};
 use sycl_hal::abi::features::{DeviceFeature, DeviceFeatures};
 use sycl_hal::abi::table::spirv::{
-    OPAQUE_ZEROS_CONSTANT, SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT,
+    ACCURATE_EXP2_CONSTANT, ATOMIC_ADD_WIDTHS_CONSTANT, OPAQUE_ZEROS_CONSTANT,
+    SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT,
 };
 use sycl_hal::abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
 use sycl_hal::{Cache, Error, Kernel, KernelSource, Result};
@@ -181,11 +182,13 @@ fn constants(
     let [x, y, z] = source.group_size;
     let local_words = source.local_bytes.div_ceil(8).max(1) * 2;
     let fixed: [u32; FIRST_SPIRV_CONSTANT as usize] = [x, y, z, local_words, fuses_fma.into()];
-    let workarounds = [
+    let optional = [
+        (ACCURATE_EXP2_CONSTANT, (properties.has_accurate_exp2 && fuses_fma).into()),
+        (ATOMIC_ADD_WIDTHS_CONSTANT, properties.atomic_add.iter().sum()),
         (SCATTER_LOADS_CONSTANT, properties.workarounds.scatter_loads.into()),
         (OPAQUE_ZEROS_CONSTANT, properties.workarounds.opaque_zeros.into()),
     ];
-    (0..).zip([&fixed, source.specialised].concat()).chain(workarounds)
+    (0..).zip([&fixed, source.specialised].concat()).chain(optional)
 }
 
 /// The stage flags that leave no gaps in the sub-groups of a work-group whose rows have `row` items.

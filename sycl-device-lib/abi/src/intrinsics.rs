@@ -175,6 +175,8 @@ intrinsics! {
     fn approximate_cos(x: f32) -> f32;
     /// The hardware's power of two.
     fn approximate_exp2(x: f32) -> f32;
+    /// Whether [`approximate_exp2`] is within 2 ulp wherever its result is normal, and multiply-adds are fused.
+    fn has_accurate_exp2() -> bool;
     /// The hardware's binary logarithm.
     fn approximate_log2(x: f32) -> f32;
     /// The hardware's square root.

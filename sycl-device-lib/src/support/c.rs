@@ -5,7 +5,7 @@
 use core::ffi::{c_char, c_int};
 
 use super::trigonometric::{double, single};
-use super::{exponential, inverse_trigonometric, logarithm, power, remainder};
+use super::{exp_log_f64, exponential, inverse_trigonometric, logarithm, power, remainder};
 
 macro_rules! functions {
     ($($name:ident($($argument:ident: $ty:ty),+) -> $result:ty = $body:expr;)*) => {$(
@@ -53,16 +53,16 @@ functions! {
     atan2(y: f64, x: f64) -> f64 = libm::atan2;
     sinh(x: f64) -> f64 = libm::sinh;
     cosh(x: f64) -> f64 = libm::cosh;
-    tanh(x: f64) -> f64 = libm::tanh;
+    tanh(x: f64) -> f64 = exp_log_f64::tanh;
     asinh(x: f64) -> f64 = libm::asinh;
     acosh(x: f64) -> f64 = |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) };
     atanh(x: f64) -> f64 = libm::atanh;
-    exp(x: f64) -> f64 = libm::exp;
-    exp2(x: f64) -> f64 = libm::exp2;
+    exp(x: f64) -> f64 = exp_log_f64::exp;
+    exp2(x: f64) -> f64 = exp_log_f64::exp2;
     expm1(x: f64) -> f64 = libm::expm1;
-    log(x: f64) -> f64 = libm::log;
-    log2(x: f64) -> f64 = libm::log2;
-    log10(x: f64) -> f64 = libm::log10;
+    log(x: f64) -> f64 = exp_log_f64::ln;
+    log2(x: f64) -> f64 = exp_log_f64::log2;
+    log10(x: f64) -> f64 = exp_log_f64::log10;
     log1p(x: f64) -> f64 = libm::log1p;
     pow(x: f64, y: f64) -> f64 = power::pow_f64;
     powi(x: f64, n: i32) -> f64 = power::powi_f64;

@@ -11,7 +11,7 @@ const LOG10_2_HEAD: f32 = 9864.0 / 32768.0;
 const LOG10_2_TAIL: f32 = 4.605039e-6;
 
 /// The rounding error of [`LOG2_E`].
-const LOG2_E_TAIL: f32 = 1.925963e-8;
+pub(super) const LOG2_E_TAIL: f32 = 1.925963e-8;
 /// The rounding error of [`LOG10_E`].
 const LOG10_E_TAIL: f32 = -1.010305e-8;
 

@@ -1,5 +1,6 @@
 //! Powers and roots.
 
+use super::exp_log_f64;
 use super::exponential::{BEYOND_RANGE, exp2, exp2_of_sum};
 use super::logarithm::{log2, log2_as_sum};
 use super::real::{Real, sqrtf, two_to};
@@ -55,7 +56,7 @@ pub(super) fn pow_f64(x: f64, y: f64) -> f64 {
     // The power's logarithm is y (t - t²/2 + t³/3), since |t| < 2^-21.
     let tail = (head * t).mad(t.mad(1.0 / 3.0, -0.5), y.fused(t, -head));
     let sum = head + tail;
-    (libm::exp(sum) * (1.0 + (tail - (sum - head)))).copysign(rough)
+    (exp_log_f64::exp(sum) * (1.0 + (tail - (sum - head)))).copysign(rough)
 }
 
 /// Squares and multiplies in the order that the host does, which gives its bits.

@@ -21,6 +21,7 @@ pub(crate) struct Features {
     reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
     size_control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
     matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
+    float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
     fma: shader_fma::Features,
 }
 
@@ -36,6 +37,7 @@ impl Features {
         let Self { mut v11, mut v12, mut maintenance4, mut explicit_layout, .. } = Self::default();
         let Self { mut reconvergence, mut size_control, mut matrices, mut fma, .. } =
             Self::default();
+        let Self { mut float_atomics, .. } = Self::default();
         let mut all =
             vk::PhysicalDeviceFeatures2::default().push_next(&mut v11).push_next(&mut v12);
         if extensions.has(khr::maintenance4::NAME) {
@@ -52,6 +54,9 @@ impl Features {
         }
         if extensions.has(khr::cooperative_matrix::NAME) {
             all = all.push_next(&mut matrices);
+        }
+        if extensions.has(ext::shader_atomic_float::NAME) {
+            all = all.push_next(&mut float_atomics);
         }
         if extensions.has(shader_fma::NAME) {
             all = all.push_next(&mut fma);
@@ -94,6 +99,13 @@ impl Features {
                 matrices,
                 PhysicalDeviceCooperativeMatrixFeaturesKHR { cooperative_matrix }
             ),
+            float_atomics: only!(
+                float_atomics,
+                PhysicalDeviceShaderAtomicFloatFeaturesEXT {
+                    shader_buffer_float32_atomic_add,
+                    shader_buffer_float64_atomic_add
+                }
+            ),
             fma: fma.without_f16(),
         }
     }
@@ -121,6 +133,16 @@ impl Features {
     /// Whether the device has `OpFmaKHR` for `f16`, `f32` and `f64`.
     pub(super) fn exact_fma(&self) -> [vk::Bool32; 3] {
         [vk::FALSE, self.fma.float32, self.fma.float64]
+    }
+
+    /// Whether the device has `OpAtomicFAddEXT` on buffers for `f16`, `f32` and `f64`.
+    pub(super) fn atomic_add(&self) -> [vk::Bool32; 3] {
+        let atomics = &self.float_atomics;
+        [
+            vk::FALSE,
+            atomics.shader_buffer_float32_atomic_add,
+            atomics.shader_buffer_float64_atomic_add,
+        ]
     }
 
     pub(super) fn needs_met(
@@ -164,6 +186,7 @@ impl Features {
         queues: &[vk::DeviceQueueCreateInfo<'_>],
     ) -> Result<ash::Device> {
         let mut extensions = Vec::new();
+        let has_atomic_add = self.atomic_add() != [vk::FALSE; 3];
         let mut info = vk::DeviceCreateInfo::default()
             .queue_create_infos(queues)
             .enabled_features(&self.core)
@@ -188,6 +211,10 @@ impl Features {
         if self.matrices.cooperative_matrix != vk::FALSE {
             extensions.push(khr::cooperative_matrix::NAME.as_ptr());
             info = info.push_next(&mut self.matrices);
+        }
+        if has_atomic_add {
+            extensions.push(ext::shader_atomic_float::NAME.as_ptr());
+            info = info.push_next(&mut self.float_atomics);
         }
         if self.fma.float32 | self.fma.float64 != vk::FALSE {
             extensions.push(shader_fma::NAME.as_ptr());

@@ -85,6 +85,10 @@ impl QueueFamily {
 /// What a driver's shader compiler offers and needs. The lists are of float widths in bits.
 #[derive(Clone, Default)]
 pub(crate) struct ShaderProperties {
+    /// The widths for which it has `OpAtomicFAddEXT` on buffers.
+    pub(crate) atomic_add: Vec<u32>,
+    /// Whether `Exp2` is within 2 ulp. NVIDIA states that of its hardware, and Vulkan has no query for it.
+    pub(crate) has_accurate_exp2: bool,
     /// The widths for which it has `OpFmaKHR`.
     pub(crate) exact_fma: Vec<u32>,
     /// If it has `computeFullSubgroups`, the widest sub-group. A work-group's rows must be a multiple of
@@ -236,6 +240,8 @@ impl Properties {
         };
         let widest = self.size_control.max_subgroup_size;
         ShaderProperties {
+            atomic_add: widths(features.atomic_add()),
+            has_accurate_exp2: v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY,
             exact_fma: widths(features.exact_fma()),
             full_sub_groups: features.has_full_sub_groups().then_some(widest),
             workarounds: Workarounds::for_device(self.core.vendor_id, v12.driver_id),

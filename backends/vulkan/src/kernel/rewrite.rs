@@ -3,6 +3,7 @@
 //! - It adds the float-control execution modes that the device supports. Without them a driver may
 //!   flush subnormals and assume that there are no NaNs, infinities or signed zeros.
 //! - It replaces GLSL's `Fma`, which may round twice, with `OpFmaKHR` where the driver has that.
+//! - It removes `OpAtomicFAddEXT` where the driver lacks that. The image then never reaches it.
 //! - It applies
 //!   [`sub_group_barrier_as_fence`](crate::adapter::Workarounds::sub_group_barrier_as_fence).
 
@@ -12,6 +13,11 @@ use spirv::{Capability, ExecutionMode, GlslStd450Op as Glsl, Op, Scope};
 
 use crate::adapter::ShaderProperties;
 use crate::spirv_words::{self, GLSL, Instruction, literal, write};
+
+const ATOMIC_ADD_EXTENSION: &str = "SPV_EXT_shader_atomic_float_add";
+/// Its capabilities, and the width of the floats of each.
+const ATOMIC_ADD: [(Capability, u32); 2] =
+    [(Capability::AtomicFloat32AddEXT, 32), (Capability::AtomicFloat64AddEXT, 64)];
 
 pub(super) struct Rewritten {
     pub(super) code: Vec<u32>,
@@ -43,8 +49,17 @@ pub(super) fn for_driver(module: &[u32], properties: &ShaderProperties) -> Optio
             write(&mut modes, Op::ExecutionMode, &[*entry.operands().get(1)?, mode as u32, width]);
         }
     }
+    let is_supported = |it: &&Instruction<'_>| match (it.op(), it.operands()) {
+        (Some(Op::Capability), &[capability]) => ATOMIC_ADD.iter().all(|&(known, width)| {
+            capability != known as u32 || properties.atomic_add.contains(&width)
+        }),
+        (Some(Op::Extension), name) if name == literal(ATOMIC_ADD_EXTENSION) => {
+            !properties.atomic_add.is_empty()
+        }
+        _ => true,
+    };
     let (capabilities, others): (Vec<Instruction<'_>>, Vec<_>) =
-        preamble.iter().partition(|it| it.op() == Some(Op::Capability));
+        preamble.iter().filter(is_supported).partition(|it| it.op() == Some(Op::Capability));
     code.extend(capabilities.iter().flat_map(|it| it.0));
     if body.has_exact_fma {
         write(&mut code, Op::Capability, &[Capability::FMAKHR as u32]);
@@ -87,6 +102,14 @@ impl Body {
                         write(&mut body.code, Op::FmaKHR, &[ty, id, a, b, c]);
                         continue;
                     }
+                }
+                (Some(Op::AtomicFAddEXT), &[ty, id, ..])
+                    if widths
+                        .get(&ty)
+                        .is_some_and(|width| !properties.atomic_add.contains(width)) =>
+                {
+                    write(&mut body.code, Op::Undef, &[ty, id]);
+                    continue;
                 }
                 (Some(Op::ControlBarrier), &[execution, memory, semantics])
                     if properties.workarounds.sub_group_barrier_as_fence
@@ -174,6 +197,33 @@ mod tests {
         let ops = module.functions[0].blocks[0].instructions.iter().map(|it| it.class.opcode);
         let expected = [Op::FmaKHR, Op::MemoryBarrier, Op::ExtInst, Op::ControlBarrier, Op::Return];
         assert_eq!(ops.collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn an_atomic_addition_that_the_device_lacks_is_removed_with_its_capability() {
+        let mut b = Builder::new();
+        b.extension(ATOMIC_ADD_EXTENSION);
+        let void = b.type_void();
+        let signature = b.type_function(void, []);
+        let main = b.begin_function(void, None, FunctionControl::NONE, signature).unwrap();
+        b.begin_block(None).unwrap();
+        for (capability, width) in ATOMIC_ADD {
+            b.capability(capability);
+            let ty = b.type_float(width, None);
+            let any = b.constant_null(ty);
+            b.atomic_f_add_ext(ty, None, any, any, any, any).unwrap();
+        }
+        b.ret().and_then(|()| b.end_function()).unwrap();
+        b.entry_point(ExecutionModel::GLCompute, main, "main", []);
+        let code = b.module().assemble();
+        let counts = |atomic_add| {
+            let properties = ShaderProperties { atomic_add, ..ShaderProperties::default() };
+            let module =
+                rspirv::dr::load_words(for_driver(&code, &properties).unwrap().code).unwrap();
+            [Op::Extension, Op::Capability, Op::AtomicFAddEXT]
+                .map(|op| module.all_inst_iter().filter(|it| it.class.opcode == op).count())
+        };
+        assert_eq!([vec![], vec![32], vec![32, 64]].map(counts), [[0; 3], [1; 3], [1, 2, 2]]);
     }
 
     #[test]

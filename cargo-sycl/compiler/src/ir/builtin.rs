@@ -141,6 +141,8 @@ builtins! {
     ApproximateSin = "approximate_sin" None (f32) -> f32;
     ApproximateCos = "approximate_cos" None (f32) -> f32;
     ApproximateExp2 = "approximate_exp2" None (f32) -> f32;
+    /// For targets.
+    HasAccurateExp2 = "has_accurate_exp2" None () -> bool;
     ApproximateLog2 = "approximate_log2" None (f32) -> f32;
     ApproximateSqrt = "approximate_sqrt" None (f32) -> f32;
     ApproximateInverseSqrt = "approximate_inverse_sqrt" None (f32) -> f32;

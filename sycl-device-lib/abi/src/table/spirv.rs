@@ -19,6 +19,13 @@ pub const SCATTER_LOADS_CONSTANT: u32 = 1000;
 /// It is 1 by default. With 0, the code that hides them folds away.
 pub const OPAQUE_ZEROS_CONSTANT: u32 = 1001;
 
+/// The constant that, if not zero, tells a Vulkan image that `Exp2` is within 2 ulp, which is better than Vulkan demands.
+pub const ACCURATE_EXP2_CONSTANT: u32 = 1002;
+
+/// The constant that tells a Vulkan image for which floats the device has `OpAtomicFAddEXT` on buffers: the sum of their
+/// widths. The image has a compare-and-swap loop for the others.
+pub const ATOMIC_ADD_WIDTHS_CONSTANT: u32 = 1003;
+
 /// The constant whose default is [`Image::private_bytes`](super::Image::private_bytes). Nothing sets it.
 pub const PRIVATE_BYTES_CONSTANT: u32 = 1010;
 

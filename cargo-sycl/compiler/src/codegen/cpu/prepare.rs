@@ -86,6 +86,7 @@ fn make_addresses(module: &Module, layout: Layout) -> Result<()> {
         let builder = Builder::before(call);
         call.replace(match (builtin, &call.arguments()[..]) {
             (Builtin::Specialised, &[value]) => value,
+            (Builtin::HasAccurateExp2, _) => module.bool(false),
             (Builtin::GlobalAddress | Builtin::ReadOnlyAddress, &[address]) => {
                 builder.cast(Opcode::IntToPtr, address, call.ty())
             }

@@ -35,7 +35,7 @@ pub(super) fn lower(module: &Module) {
             Builtin::HardwareLocalId => register("tid"),
             Builtin::HardwareGroupId => register("ctaid"),
             Builtin::HardwareGroupSize => register("ntid"),
-            Builtin::NeedsOpaqueZeros => module.bool(true),
+            Builtin::NeedsOpaqueZeros | Builtin::HasAccurateExp2 => module.bool(true),
             Builtin::Barrier => nvvm("barrier.cta.sync.aligned.all", &[module.u32(0)]),
             Builtin::VotingBarrier => {
                 nvvm("barrier.cta.red.or.aligned.all", &[module.u32(0), call.operand(0)])

@@ -203,6 +203,9 @@ impl<'a, 'm> Body<'a, 'm> {
             let operation = sub_group::operation(self.asm, builtin, &arguments);
             return Ok(operation.or_else(|| self.interface.read_sub_group(builtin)));
         }
+        if builtin == Builtin::HasAccurateExp2 {
+            return Ok(Some(self.asm.constant(Scalar::Bool, 0)));
+        }
         let index = call.operand(0).as_u64();
         Ok(index.and_then(|index| match builtin {
             Builtin::Parameter => self.parameters.get(index as usize).copied(),

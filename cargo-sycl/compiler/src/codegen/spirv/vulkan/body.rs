@@ -1,6 +1,6 @@
 //! Translates the kernel's instructions for the Vulkan flavour.
 
-use sycl_abi::table::spirv::OPAQUE_ZEROS_CONSTANT;
+use sycl_abi::table::spirv::{ACCURATE_EXP2_CONSTANT, OPAQUE_ZEROS_CONSTANT};
 
 use super::interface::Interface;
 use super::memory::{self, Memory};
@@ -111,6 +111,9 @@ impl<'a, 'm> Body<'_, 'a, 'm> {
             }
             if builtin == Builtin::NeedsOpaqueZeros {
                 return Ok(Some(self.asm.specialised(OPAQUE_ZEROS_CONSTANT, 1).differs(0)));
+            }
+            if builtin == Builtin::HasAccurateExp2 {
+                return Ok(Some(self.asm.specialised(ACCURATE_EXP2_CONSTANT, 0).differs(0)));
             }
             let index = call.operand(0).as_u64();
             return Ok(index.and_then(|index| self.interface.read(builtin, index as u32)));

@@ -1,8 +1,9 @@
 //! Translates atomic operations, as relaxed ones on the word that contains the value.
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{MemorySemantics, Op, Scope};
+use rspirv::spirv::{Capability, MemorySemantics, Op, Scope};
 use sycl_abi::features::DeviceFeature;
+use sycl_abi::table::spirv::ATOMIC_ADD_WIDTHS_CONSTANT;
 
 use super::non_atomic::Qualifier;
 use super::{AccessType, Address, Memory, OperandTranslator};
@@ -10,7 +11,7 @@ use crate::codegen::spirv::assembler::{Pointer, SsaValue, ids};
 use crate::codegen::spirv::atomic::Operation;
 use crate::codegen::spirv::untranslatable;
 use crate::diagnostic::Result;
-use crate::llvm::{Opcode, Value};
+use crate::llvm::{AtomicOp, Opcode, Value};
 
 impl<'a, 'm> Memory<'a, 'm> {
     /// Returns the old value, unless `access` is a store.
@@ -58,10 +59,34 @@ impl<'a, 'm> Memory<'a, 'm> {
             self.interface.need(need);
         }
         let instruction = |op, values: &[SsaValue<'a>]| self.relaxed(op, word, scope, values);
-        let found = operation.perform(self.asm, bits, shift, instruction);
+        let perform = || operation.perform(self.asm, bits, shift, instruction);
+        let found = match (operation, location) {
+            (Operation::Modify(AtomicOp::FAdd, addend), Address::Buffer(address)) => {
+                let has_instruction = (self.asm.specialised(ATOMIC_ADD_WIDTHS_CONSTANT, 0)
+                    & u64::from(bits))
+                .differs(0);
+                let native = || self.add_float(address, addend.cast(access_type.ty)).to_bits();
+                let emulated = || perform().expect("an addition reads");
+                Some(self.asm.if_else_value(ty, has_instruction, native, emulated))
+            }
+            _ => perform(),
+        };
         Ok(found
             .filter(|_| access.opcode() != Opcode::Store)
             .map(|found| found.cast(access_type.ty)))
+    }
+
+    /// Emits `OpAtomicFAddEXT`. The back end removes it, and its capability, for a device that lacks it.
+    fn add_float(&self, address: SsaValue<'a>, addend: SsaValue<'a>) -> SsaValue<'a> {
+        let bits = addend.ty.bits();
+        self.asm.add_to_module(Op::Extension, vec!["SPV_EXT_shader_atomic_float_add".into()]);
+        self.asm.require(if bits == 32 {
+            Capability::AtomicFloat32AddEXT
+        } else {
+            Capability::AtomicFloat64AddEXT
+        });
+        let cell = self.in_buffer(address, addend.ty, bits / 8, Qualifier::Coherent);
+        self.relaxed(Op::AtomicFAddEXT, cell, Scope::Device, &[addend]).expect("an addition reads")
     }
 
     /// Emits one relaxed atomic instruction. Returns its result, unless it is a store.

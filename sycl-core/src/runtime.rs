@@ -46,7 +46,7 @@
 //!
 //! # Lock order
 //!
-//! An in-order queue or an open recording; a device's compiler; its kernel cache; buffers, by address; a
+//! An in-order queue or an open recording; a device's `compiling` lock; its kernel cache; buffers, by address; a
 //! driver's recording; the graph or the device lock; the memory pool.
 
 mod base;
@@ -60,6 +60,8 @@ mod kernel;
 mod memory;
 mod schedule;
 
+#[cfg(test)]
+pub(crate) use self::base::COMPILE_THREAD;
 pub(crate) use self::base::{Bytes, freeze_into, frozen_bytes};
 pub(crate) use self::buffer::{Access, AccessMode, InitialContents, Storage};
 pub(crate) use self::command::{

@@ -6,6 +6,7 @@ mod faults;
 mod launches;
 mod memory;
 pub(crate) mod mock;
+mod specialisation;
 mod streams;
 mod waiting;
 

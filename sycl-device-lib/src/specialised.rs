@@ -13,7 +13,7 @@ const MAX_WORDS: usize = 32;
 ///
 /// A kernel captures it like any other value. The driver then compiles the kernel once for each
 /// distinct value, and can unroll the loops, drop the branches and simplify the divisions that depend on
-/// it. That takes milliseconds or more, and each result is kept until the process ends, so this is for
+/// it. That takes milliseconds or more, and only a kernel's latest 128 results are kept, so this is for
 /// settings with few values, such as a filter's radius.
 ///
 /// Only a value that the kernel captures, alone or as a field, is a constant. One that it reads from a

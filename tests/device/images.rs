@@ -1,7 +1,9 @@
 //! The images in this very binary.
 
+use std::sync::Arc;
+
 use sycl_abi::features::DeviceFeature;
-use sycl_abi::table::ImageFormat;
+use sycl_abi::table::{Image, ImageFormat};
 use sycl_tests::images::{self, own_images_of, spirv_instructions};
 use sycl_tests::ptx;
 
@@ -77,4 +79,13 @@ fn a_constant_table_is_not_copied_for_each_item() {
             }
         }
     }
+}
+
+#[test]
+fn all_images_share_one_copy_of_a_constant_table() {
+    let images = own_images_of("memory::a_large_table_indexed_at_run_time");
+    let largest = |image: &Image| image.constants.parts.iter().max_by_key(|it| it.len()).cloned();
+    let tables: Vec<_> = images.into_iter().map(|image| largest(image).unwrap()).collect();
+    // The reader makes one allocation for each part that the binary stores.
+    assert!(tables.iter().all(|it| it.len() >= 4096 * 4 && Arc::ptr_eq(it, &tables[0])));
 }

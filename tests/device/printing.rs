@@ -155,7 +155,8 @@ fn numbers_come_out_as_on_the_host_with_every_option() {
 #[test]
 fn a_kernel_that_only_prints_has_no_code_for_digits() {
     for image in own_images_of("printing::send_numbers") {
-        let has = |part: &[u8]| image.constants.windows(part.len()).any(|bytes| bytes == part);
+        let constants = image.constants.parts.concat();
+        let has = |part: &[u8]| constants.windows(part.len()).any(|bytes| bytes == part);
         // These are in `core`'s tables for integers and for floats.
         assert!(has(b"Sample") && !has(b"979899") && !has(b"NaN"), "{}", image.format);
     }

@@ -1,9 +1,9 @@
-//! Specialisation constants.
+//! Specialisation constants, and the automatic specialisation of steady arguments.
 
 use sycl::bytemuck::NoUninit;
-use sycl_abi::table::{Image, ImageFormat};
-use sycl_tests::images;
+use sycl_abi::table::{Image, ImageFormat, KnownBits};
 use sycl_tests::prelude::*;
+use sycl_tests::{child, images};
 
 #[derive(Clone, Copy, NoUninit)]
 #[bytemuck(crate = "sycl::bytemuck")]
@@ -78,4 +78,96 @@ fn each_value_gets_its_own_code() {
     for variant in variants.filter(|variant| variant.images.iter().any(for_driver)) {
         assert_eq!(variant.specialised.len(), 6);
     }
+}
+
+/// A step of a periodic lattice. The fields share words, so that only parts of some are steady.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Lattice {
+    width: i32,
+    step: i32,
+    modulus: u64,
+    radius: u16,
+    is_mirrored: bool,
+    scale: f32,
+}
+
+impl Lattice {
+    fn at(self, i: usize) -> (u64, f32) {
+        let mut sum = 0;
+        for k in 0..i32::from(self.radius) {
+            let x =
+                (i as i32).wrapping_mul(7919).wrapping_sub(k * self.step).rem_euclid(self.width);
+            sum += (x as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) % self.modulus;
+            if self.is_mirrored {
+                sum ^= (x / self.width.wrapping_sub(3)) as u64;
+            }
+        }
+        (sum, i as f32 * self.scale / self.width as f32)
+    }
+
+    fn check(self, queue: &Queue) -> sycl::Result<()> {
+        let output = queue.collect(|h| h.parallel_map(70, move |i| self.at(i)))?;
+        assert_holds(&output, (0..70).map(|i| self.at(i)))
+    }
+}
+
+const LATTICE: Lattice = Lattice {
+    width: 1000,
+    step: 0,
+    modulus: 1_000_000_007,
+    radius: 5,
+    is_mirrored: true,
+    scale: 0.3,
+};
+
+#[test]
+#[ignore = "runs as a child of another test"]
+fn three_lattices() -> sycl::Result<()> {
+    let queue = Queue::new()?;
+    LATTICE.check(&queue)?;
+    Lattice { width: -64, step: 9, modulus: 7 << 40, is_mirrored: false, ..LATTICE }
+        .check(&queue)?;
+    let failure = Lattice { modulus: 0, ..LATTICE }.check(&queue).and_then(|()| queue.wait());
+    error_of(failure, sycl::ErrorKind::KernelPanic, &["with a divisor of zero"]);
+    Ok(())
+}
+
+#[test]
+fn arguments_that_become_constants_give_the_same_results() {
+    on_each_device(|queue| {
+        if matches!(queue.device().backend(), sycl::BackendKind::Cuda | sycl::BackendKind::Vulkan) {
+            let variables =
+                [("SYCL_DEVICE", &*queue.device().selector()), ("SYCL_SPECIALISE", "eager")];
+            child::run_with("specialisation::three_lattices", &variables);
+        }
+        (0..100).try_for_each(|step| Lattice { step, ..LATTICE }.check(queue))
+    });
+}
+
+#[test]
+fn specialised_images_are_valid_and_ptx_no_longer_divides() {
+    let mut kernels = images::own_kernels();
+    kernels.retain(|kernel| kernel.name.contains("specialisation::Lattice"));
+    for image in kernels.iter_mut().flat_map(|it| &mut it.variants).flat_map(|it| &mut it.images) {
+        if matches!(image.format, ImageFormat::Ptx | ImageFormat::SpirvVulkan) {
+            let value = 0x0000_0007_0001_0005;
+            let known = image
+                .specialisable
+                .iter()
+                .map(|&bits| KnownBits { bits, value: value & bits.mask });
+            let code = image.code_with(&known.collect::<Vec<_>>()).into_owned();
+            let divides = |code| {
+                ["div.u", "div.s", "rem."].map(|it| String::from_utf8_lossy(code).contains(it))
+            };
+            assert!(
+                code != image.code && divides(&code) == [false; 3],
+                "{:?}",
+                image.specialisable
+            );
+            image.code = code;
+        }
+    }
+    assert!(kernels.len() == 1 || images::own_kernels().is_empty());
+    images::validate(&kernels);
 }

@@ -33,9 +33,10 @@ pub(crate) struct CudaKernel {
 
 impl CudaKernel {
     pub(crate) fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
-        let &KernelSource { name, image, group_size, local_bytes, specialised, .. } = source;
+        let &KernelSource { name, image, group_size, local_bytes, specialised, known, .. } = source;
         let name = identifier(name);
-        let ptx = specialise_ptx(&String::from_utf8_lossy(&image.code), group_size, specialised);
+        let code = image.code_with(known);
+        let ptx = specialise_ptx(&String::from_utf8_lossy(&code), group_size, specialised);
         let ptx = if context.gpu.capability()? >= (8, 0) { ptx_for_ampere(ptx) } else { ptx };
         let ptx = ptx.replace(ENTRY_NAME, &name);
         let name = name + "\0";

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sycl_abi::table::Image;
+use sycl_abi::table::{Image, KnownBits};
 
 use crate::{
     BackendKind, Cache, ClosureLaunch, DeviceInfo, Error, NativeDevice, NativeStream, Recording,
@@ -63,7 +63,8 @@ pub trait Device: Any + Send + Sync {
     fn private_memory(&self, _group_size: [u32; 3]) -> Option<u64> {
         None
     }
-    /// Has the driver compile an image for one work-group size and set of constants.
+    /// Has the driver compile an image for one work-group size and set of constants. Several threads
+    /// may do so at once.
     fn load(&self, source: &KernelSource<'_>) -> Result<Box<dyn Kernel>>;
     /// A new stream.
     fn stream(&self) -> Result<Box<dyn Stream>>;
@@ -137,6 +138,8 @@ pub struct KernelSource<'a> {
     pub local_bytes: u32,
     /// The values of [`Variant::specialised`](sycl_abi::table::Variant::specialised).
     pub specialised: &'a [u32],
+    /// What all launches will have in their parameters, for [`Image::code_with`].
+    pub known: &'a [KnownBits],
     /// Where a driver that can give binaries finds and keeps them.
     pub cache: Option<&'a Cache>,
 }

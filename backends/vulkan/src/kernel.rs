@@ -58,7 +58,7 @@ impl VulkanKernel {
         source: &KernelSource<'_>,
     ) -> Result<Self> {
         let properties = &context.shader_properties;
-        let rewritten = ash::util::read_spv(&mut Cursor::new(&source.image.code))
+        let rewritten = ash::util::read_spv(&mut Cursor::new(source.image.code_with(source.known)))
             .ok()
             .and_then(|code| rewrite::for_driver(&code, properties))
             .ok_or_else(|| Error::Build { code: "it is not SPIR-V".into(), log: String::new() })?;

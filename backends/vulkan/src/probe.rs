@@ -64,20 +64,16 @@ pub(crate) struct ProbeResults {
 }
 
 pub(crate) fn run(context: &Arc<Context>, features: DeviceFeatures) -> Result<ProbeResults> {
-    let image = Image {
-        format: ImageFormat::SpirvVulkan,
-        code: bytemuck::cast_slice(&shader::assemble(features)).to_vec(),
-        needs: features.iter().filter(|need| shader::USES.contains(need)).collect(),
-        parameters: vec![0],
-        constants: Vec::new(),
-        relocations: Vec::new(),
-    };
+    let code = bytemuck::cast_slice(&shader::assemble(features)).to_vec();
+    let needs = features.iter().filter(|need| shader::USES.contains(need)).collect();
+    let image = Image { needs, ..Image::new(ImageFormat::SpirvVulkan, code, vec![0]) };
     let source = KernelSource {
         name: "probe",
         image: &image,
         group_size: GROUP_SIZE,
         local_bytes: 0,
         specialised: &[],
+        known: &[],
         cache: None,
     };
     // It is loaded as any image is, since a driver's `Fma` may depend on what else is asked for.

@@ -78,6 +78,9 @@ fn describe(number: usize, kernel: &Kernel) -> String {
             if !image.constants.is_empty() {
                 text += &format!(", {} bytes of constants", image.constants.len());
             }
+            if !image.specialisable.is_empty() {
+                text += &format!(", {} specialisable", image.specialisable.len());
+            }
             text.extend(image.needs.iter().map(|need| format!(", needs {need}")));
             text.push('\n');
         }

@@ -17,6 +17,7 @@ pub(super) fn load(device: &dyn Device, bundle: &Bundle, image: &Image) -> Resul
         group_size: bundle.image.group_size,
         local_bytes: bundle.image.local_bytes,
         specialised: &bundle.image.constants,
+        known: &[],
         cache: None,
     })?)
 }

@@ -135,15 +135,10 @@ fn image(folder: &Folder<'_>, bundle: &Bundle) -> Result<Image> {
     }
     let unknown = |name: &str| folder.damaged(format!("{name:?} is no known feature"));
     let need = |name: &String| DeviceFeature::named(name).ok_or_else(|| unknown(name));
-    Ok(Image {
-        format,
-        code: folder.read(&stored.file)?,
-        needs: stored.needs.iter().map(need).collect::<Result<DeviceFeatures>>()?,
-        // A back end only counts them.
-        parameters: vec![0; stored.parameter_count],
-        constants: Vec::new(),
-        relocations: Vec::new(),
-    })
+    let needs = stored.needs.iter().map(need).collect::<Result<DeviceFeatures>>()?;
+    // A back end only counts them.
+    let parameters = vec![0; stored.parameter_count];
+    Ok(Image { needs, ..Image::new(format, folder.read(&stored.file)?, parameters) })
 }
 
 fn choose(selector: &str) -> Result<Box<dyn Adapter>> {

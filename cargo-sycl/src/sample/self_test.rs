@@ -108,6 +108,7 @@ fn launch(
         group_size: [ITEMS, 1, 1],
         local_bytes: variant.local_bytes,
         specialised: &[],
+        known: &[],
         cache: None,
     })?;
     let (mut results, mut failure): (Results, _) = ([0; _], FailureRecord::default());
@@ -125,7 +126,7 @@ fn launch(
     let arguments = [memory.address(), number.into()].map(u64::to_le_bytes).concat();
     let parameters: Vec<_> =
         image.parameters.iter().map(|&at| header.word(&arguments, at)).collect();
-    let tables = image.constants_at(constants.address());
+    let tables = image.constants.at(constants.address());
     let tables = tables.or_else(|error| broken(error.to_string()))?;
 
     let mut stream = device.stream()?;

@@ -227,8 +227,8 @@ fn spilled_arguments_and_relocated_constants_are_on_the_device() -> Result<()> {
     let mut setup = Setup::new(2048).on_one_stream();
     let variant = &mut setup.kernel.variants[0];
     mock::set_spilling(variant, true);
-    variant.images[0].constants = [5u64.to_le_bytes(), 3u64.to_le_bytes()].concat();
-    variant.images[0].relocations = vec![8];
+    variant.images[0].constants.parts = [5u64, 3].map(|it| it.to_le_bytes().into()).into();
+    variant.images[0].constants.relocations = vec![8];
     let (queue, log) = setup.open();
     let mut allocations = None;
     for value in [1, 2] {

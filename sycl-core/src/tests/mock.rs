@@ -15,7 +15,7 @@ use sycl_abi::entry::KernelKey;
 use sycl_abi::failure::{FailureRecord, Piece, Primitive, Site, SourceLocation, Style};
 use sycl_abi::features::DeviceFeatures;
 use sycl_abi::launch::LaunchHeader;
-use sycl_abi::table::{Image, ImageFormat, Kernel, Variant};
+use sycl_abi::table::{Image, ImageFormat, Kernel, KnownBits, Variant};
 use sycl_hal::{
     self as hal, Allocation, BackendKind, DeviceInfo, DeviceType, KernelSource, Marker,
 };
@@ -42,6 +42,9 @@ pub(crate) struct Setup {
 pub(crate) struct Log {
     pub(super) loads: Vec<Load>,
     pub(super) launches: Vec<Launch>,
+    /// The known values of each load that has any.
+    pub(super) specialisations: Vec<Vec<u64>>,
+    pub(super) unloads: usize,
     pub(super) marks: usize,
     pub(super) waits: usize,
     pub(super) allocations: usize,
@@ -64,6 +67,9 @@ pub(crate) struct Log {
     /// The next launch that runs fails with this value.
     pub(super) panic_with: Option<u64>,
     pub(super) refuses_launches: bool,
+    pub(super) refuses_specialisations: bool,
+    /// While this is set, no specialisation ends.
+    pub(super) is_specialising: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -80,6 +86,8 @@ pub(super) struct Launch {
     pub(super) header: LaunchHeader,
     pub(super) first_argument: u64,
     pub(super) ran: bool,
+    /// How many known values its kernel was compiled with.
+    pub(super) known: usize,
     pub(super) stream: usize,
 }
 
@@ -89,14 +97,8 @@ pub(super) fn location(line: u32) -> SourceLocation {
 
 /// A variant whose parameters are the header and one word of arguments.
 pub(super) fn variant(code: &[u8]) -> Variant {
-    let image = Image {
-        format: ImageFormat::Ptx,
-        code: code.into(),
-        needs: DeviceFeatures::default(),
-        parameters: (0..=LaunchHeader::SIZE).step_by(8).collect(),
-        constants: Vec::new(),
-        relocations: Vec::new(),
-    };
+    let parameters = (0..=LaunchHeader::SIZE).step_by(8).collect();
+    let image = Image::new(ImageFormat::Ptx, code.into(), parameters);
     let mut variant = Variant {
         guard: None,
         can_fail: true,
@@ -193,7 +195,7 @@ impl ImageRegistry for Setup {
     }
 }
 
-/// The adapter, the device, its stream, its kernels and its markers.
+/// The adapter, the device, its stream and its markers.
 #[derive(Clone, Copy)]
 struct Mock {
     setup: &'static Setup,
@@ -272,11 +274,18 @@ impl hal::Device for Mock {
     }
 
     fn load(&self, source: &KernelSource<'_>) -> hal::Result<Box<dyn hal::Kernel>> {
-        let &KernelSource { image, group_size, local_bytes, specialised, .. } = source;
+        let &KernelSource { image, group_size, local_bytes, specialised, known, .. } = source;
         let (code, specialised) = (image.code.clone(), specialised.into());
         self.log.lock().loads.push(Load { code, group_size, local_bytes, specialised });
         until(|| !self.log.lock().is_compiling);
-        Ok(Box::new(*self))
+        if !known.is_empty() {
+            self.log.lock().specialisations.push(known.iter().map(|it| it.value).collect());
+            until(|| !self.log.lock().is_specialising);
+            if self.log.lock().refuses_specialisations {
+                return Err(hal::Error::Build { code: "NO".into(), log: String::new() });
+            }
+        }
+        Ok(Box::new(MockKernel(self.log, known.into())))
     }
 
     fn stream(&self) -> hal::Result<Box<dyn hal::Stream>> {
@@ -298,7 +307,15 @@ impl hal::Device for Mock {
     }
 }
 
-impl hal::Kernel for Mock {}
+struct MockKernel(&'static Mutex<Log>, Vec<KnownBits>);
+
+impl hal::Kernel for MockKernel {}
+
+impl Drop for MockKernel {
+    fn drop(&mut self) {
+        self.0.lock().unloads += 1;
+    }
+}
 
 impl hal::Stream for Mock {
     unsafe fn upload(
@@ -366,7 +383,7 @@ impl hal::Stream for Mock {
 
     unsafe fn launch(
         &mut self,
-        _: &dyn hal::Kernel,
+        kernel: &dyn hal::Kernel,
         groups: [u32; 3],
         parameters: &[u64],
     ) -> hal::Result<()> {
@@ -378,6 +395,10 @@ impl hal::Stream for Mock {
         assert!(
             groups.iter().zip(self.setup.info.max_groups).all(|(n, most)| (1..=most).contains(n))
         );
+        let MockKernel(_, known) = hal::downcast(kernel);
+        for KnownBits { bits, value } in known {
+            assert_eq!(parameters[bits.parameter as usize] & bits.mask, *value);
+        }
         let first_argument = parameters[HEADER_WORDS];
         // SAFETY: the parameters start with a header, whose addresses are of live allocations.
         unsafe {
@@ -394,7 +415,8 @@ impl hal::Stream for Mock {
                 (record.site, record.values[0]) = (1, value);
             }
             assert_eq!(*word(0), 0);
-            log.launches.push(Launch { groups, header, first_argument, ran, stream: self.stream });
+            let (known, stream) = (known.len(), self.stream);
+            log.launches.push(Launch { groups, header, first_argument, ran, known, stream });
         }
         Ok(())
     }

@@ -1,18 +1,23 @@
 //! The image table: each kernel's compiled images and their metadata, as embedded in a binary.
 //!
-//! The link step puts one table in the section [`SECTION`]: [`MAGIC`], [`VERSION`] as a little-endian
-//! `u32`, then in `postcard`'s encoding a list of keys, each with its encoded [`Kernel`]. A kernel is
-//! decoded when it is first launched.
+//! The link step puts one [`Table`] in the section [`SECTION`]. A kernel is decoded when it is first launched.
 
+mod constants;
 pub mod cpu;
+mod encoding;
+mod ptx;
+mod push_constants;
 pub mod spirv;
 
+use alloc::borrow::Cow;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::constants::Constants;
+pub use self::encoding::Table;
 use crate::entry::KernelKey;
 use crate::failure::{Site, SourceLocation};
 use crate::features::{DeviceFeature, DeviceFeatures};
@@ -26,7 +31,7 @@ pub const SECTION: &str = "sycl_images";
 pub const MAGIC: [u8; 8] = *b"SYCLIMGS";
 
 /// The version of this whole crate's contract.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// Puts [`VERSION`] in the name of a symbol, where every release of the compiler looks for it.
 #[used]
@@ -156,28 +161,62 @@ pub struct Image {
     pub needs: DeviceFeatures,
     /// Offsets in the launch block of the words that it receives; see [`LaunchHeader::word`].
     pub parameters: Vec<u32>,
-    /// Constant data, to be kept in device memory aligned to 256 bytes.
-    pub constants: Vec<u8>,
-    /// Offsets of the `u64`s in `constants` to which their address on the device must be added.
-    pub relocations: Vec<u32>,
+    /// The integers in those that would make it faster if they were constants, in order.
+    pub specialisable: Vec<ParameterBits>,
+    /// The data at [`LaunchHeader::constants`].
+    pub constants: Constants,
+}
+
+/// Some bytes of one of an image's parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ParameterBits {
+    /// An index into [`Image::parameters`].
+    pub parameter: u32,
+    /// Which of its bits.
+    pub mask: u64,
+}
+
+/// The value of one of [`Image::specialisable`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KnownBits {
+    /// Which one.
+    pub bits: ParameterBits,
+    /// The parameter, with zeros outside the mask.
+    pub value: u64,
+}
+
+impl KnownBits {
+    /// The value and the mask of all that is known of one parameter.
+    fn of_parameter(known: &[Self], parameter: u32) -> (u64, u64) {
+        let parts = known.iter().filter(|it| it.bits.parameter == parameter);
+        parts.fold((0, 0), |(value, mask), it| (value | it.value, mask | it.bits.mask))
+    }
 }
 
 impl Image {
+    /// An image that needs no feature, and has no constants and nothing to specialise.
+    pub fn new(format: ImageFormat, code: Vec<u8>, parameters: Vec<u32>) -> Self {
+        let (needs, specialisable, constants) = Default::default();
+        Self { format, code, needs, parameters, specialisable, constants }
+    }
+
+    /// Its code, for only those launches whose parameters have the `known` bits. It takes the same parameters.
+    pub fn code_with(&self, known: &[KnownBits]) -> Cow<'_, [u8]> {
+        let code = match self.format {
+            _ if known.is_empty() => None,
+            ImageFormat::Ptx => {
+                str::from_utf8(&self.code).ok().map(|text| ptx::fold(text, known).into_bytes())
+            }
+            ImageFormat::SpirvVulkan => push_constants::fold(&self.code, known),
+            ImageFormat::SpirvKernel | ImageFormat::Cpu(_) => None,
+        };
+        code.map_or(Cow::Borrowed(&self.code), Cow::Owned)
+    }
+
     /// Whether it reads arguments from a copy in device memory, because it indexes them at run time or
     /// reads more than fit in its parameters.
     pub fn spills(&self) -> bool {
         self.parameters.contains(&LaunchHeader::ARGUMENTS)
-    }
-
-    /// Its [`constants`](Self::constants), as they must be if they lie at `address` on the device.
-    pub fn constants_at(&self, address: u64) -> Result<Vec<u8>, TableError> {
-        let mut bytes = self.constants.clone();
-        for &at in &self.relocations {
-            let word = bytes.get_mut(at as usize..).and_then(<[u8]>::first_chunk_mut);
-            let word = word.ok_or(TableError::Damaged)?;
-            *word = u64::from_le_bytes(*word).wrapping_add(address).to_le_bytes();
-        }
-        Ok(bytes)
     }
 
     /// The bytes of one work-item's variables and stack that are not in registers, as its code states them.
@@ -220,58 +259,6 @@ impl From<postcard::Error> for TableError {
     }
 }
 
-/// A parsed image table, which borrows the binary's section and decodes kernels on demand.
-#[derive(Debug, Default)]
-pub struct Table<'a> {
-    formats: Vec<ImageFormat>,
-    kernels: Vec<(KernelKey, &'a [u8])>,
-}
-
-impl<'a> Table<'a> {
-    /// The bytes of a table of `kernels`, built for `formats`.
-    pub fn encode(formats: &[ImageFormat], kernels: &[Kernel]) -> Result<Vec<u8>, TableError> {
-        let mut encoded = Vec::with_capacity(kernels.len());
-        for kernel in kernels {
-            encoded.push((kernel.key, postcard::to_allocvec(kernel)?));
-        }
-        encoded.sort_by_key(|&(key, _)| key);
-        let start = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
-        Ok(postcard::to_extend(&(formats, encoded), start)?)
-    }
-
-    /// Reads the contents of [`SECTION`]. A section of zeros is an empty table.
-    pub fn parse(section: &'a [u8]) -> Result<Self, TableError> {
-        let Some(start) = section.iter().position(|&byte| byte != 0) else {
-            return Ok(Self::default());
-        };
-        let rest = section[start..].strip_prefix(&MAGIC).ok_or(TableError::Damaged)?;
-        let (version, rest) = rest.split_first_chunk().ok_or(TableError::Damaged)?;
-        match u32::from_le_bytes(*version) {
-            VERSION => {
-                let (formats, kernels) = postcard::from_bytes(rest)?;
-                Ok(Self { formats, kernels })
-            }
-            other => Err(TableError::Version(other)),
-        }
-    }
-
-    /// The formats that the binary was built for.
-    pub fn formats(&self) -> &[ImageFormat] {
-        &self.formats
-    }
-
-    /// The kernel with this key.
-    pub fn find(&self, key: KernelKey) -> Result<Option<Kernel>, TableError> {
-        let found = self.kernels.binary_search_by_key(&key, |&(key, _)| key).ok();
-        Ok(found.map(|index| postcard::from_bytes(self.kernels[index].1)).transpose()?)
-    }
-
-    /// Every kernel.
-    pub fn kernels(&self) -> impl Iterator<Item = Result<Kernel, TableError>> {
-        self.kernels.iter().map(|(_, bytes)| Ok(postcard::from_bytes(bytes)?))
-    }
-}
-
 /// A placeholder in PTX for directives, between the kernel's parameters and its body.
 pub const PTX_DIRECTIVES_MARK: &str = "/* directives */";
 
@@ -299,7 +286,8 @@ pub fn ptx_for_ampere(ptx: String) -> String {
     ptx.replace(".target sm_70", ".target sm_80")
 }
 
-/// Makes the group size and the specialised values constants in a PTX image.
+/// Makes the group size and the specialised values constants in a PTX image, and replaces divisions by them
+/// with multiplications.
 pub fn specialise_ptx(ptx: &str, group_size: [u32; 3], values: &[u32]) -> String {
     use alloc::format;
     let [x, y, z] = group_size;
@@ -310,43 +298,6 @@ pub fn specialise_ptx(ptx: &str, group_size: [u32; 3], values: &[u32]) -> String
     for (index, value) in values.iter().enumerate() {
         ptx = ptx.replace(&format!("{PTX_CONSTANT_MARK}{index}*/0"), &format!("{value}"));
     }
-    ptx
-}
-
-#[cfg(test)]
-mod tests {
-    use alloc::vec;
-
-    use super::*;
-
-    fn kernel(key: u64) -> Kernel {
-        Kernel {
-            key: KernelKey([key, 0]),
-            name: "app::main::{closure#0}".into(),
-            location: None,
-            argument_size: 16,
-            is_thread_free: false,
-            sites: vec![],
-            causes: vec![],
-            variants: vec![],
-        }
-    }
-
-    #[test]
-    fn kernels_are_found_by_key_behind_padding() {
-        let table = Table::encode(&[ImageFormat::Ptx], &[kernel(9), kernel(2)]).unwrap();
-        let section = [&[0; 3], &table[..], &[0; 5]].concat();
-        let table = Table::parse(&section).unwrap();
-        assert_eq!(table.formats(), [ImageFormat::Ptx]);
-        assert_eq!(table.find(KernelKey([2, 0])), Ok(Some(kernel(2))));
-        assert_eq!(table.find(KernelKey([3, 0])), Ok(None));
-    }
-
-    #[test]
-    fn another_version_or_a_cut_table_is_refused() {
-        let mut table = Table::encode(&[], &[kernel(1)]).unwrap();
-        assert_eq!(Table::parse(&table[..20]).unwrap_err(), TableError::Damaged);
-        table[MAGIC.len()] += 1;
-        assert_eq!(Table::parse(&table).unwrap_err(), TableError::Version(VERSION + 1));
-    }
+    let divides = ["div.u", "div.s", "rem."].iter().any(|mnemonic| ptx.contains(mnemonic));
+    if divides { ptx::fold(&ptx, &[]) } else { ptx }
 }

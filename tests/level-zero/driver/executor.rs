@@ -49,11 +49,16 @@ pub(crate) fn compile(
     arguments: usize,
     group_size: [u32; 3],
 ) -> sycl_hal::Result<Box<dyn Kernel>> {
-    let (needs, constants, relocations) = Default::default();
-    let (format, parameters) = (ImageFormat::SpirvKernel, vec![0; arguments]);
-    let image = &Image { format, code: code.into(), needs, parameters, constants, relocations };
-    let source =
-        KernelSource { name: "", image, group_size, local_bytes: 0, specialised: &[], cache: None };
+    let image = &Image::new(ImageFormat::SpirvKernel, code.into(), vec![0; arguments]);
+    let source = KernelSource {
+        name: "",
+        image,
+        group_size,
+        local_bytes: 0,
+        specialised: &[],
+        known: &[],
+        cache: None,
+    };
     runtime().device.load(&source)
 }
 

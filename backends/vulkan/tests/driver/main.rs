@@ -37,6 +37,7 @@ fn load(device: &dyn Device, constant_id: u32, local_bytes: u32) -> Box<dyn Kern
         group_size,
         local_bytes,
         specialised: &[1000],
+        known: &[],
         cache: None,
     };
     device.load(&source).unwrap()

@@ -6,7 +6,6 @@ use rspirv::spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel,
     FunctionControl, MemoryAccess, MemoryModel, StorageClass,
 };
-use sycl_hal::abi::features::DeviceFeatures;
 use sycl_hal::abi::table::{ENTRY_NAME, Image, ImageFormat};
 
 /// With the parameters `[data, term]`, each item does `data[id] = data[id] * 3 + term + constant`, on
@@ -71,12 +70,6 @@ pub(crate) fn accumulate(constant_id: u32) -> Image {
     b.entry_point(ExecutionModel::GLCompute, main, ENTRY_NAME, [parameters, ids]);
     b.execution_mode(main, ExecutionMode::LocalSize, [1, 1, 1]);
 
-    Image {
-        format: ImageFormat::SpirvVulkan,
-        code: bytemuck::cast_slice(&b.module().assemble()).to_vec(),
-        needs: DeviceFeatures::default(),
-        parameters: vec![0, 8],
-        constants: vec![],
-        relocations: vec![],
-    }
+    let code = bytemuck::cast_slice(&b.module().assemble()).to_vec();
+    Image::new(ImageFormat::SpirvVulkan, code, vec![0, 8])
 }

@@ -7,25 +7,35 @@ use crate::llvm::{Block, Opcode, Value, ValueKind};
 
 /// Whether `value` is a constant once the image is specialised.
 pub(crate) fn is_constant_once_specialised(value: Value<'_>) -> bool {
-    use Opcode::*;
-    let is_arithmetic = |it: Value<'_>| {
-        matches!(
-            it.opcode(),
-            UDiv | SDiv | URem | SRem | And | Or | Xor | LShr | AShr | ICmp | Select
-        ) || is_polynomial_operation(it)
-    };
     is_computed_from(value, is_arithmetic, is_specialised)
 }
 
-/// Whether `value` is not yet a constant, but depends on no argument, id or memory, so that it may
-/// fold once its code is unrolled or duplicated.
+/// Whether `value` is a constant once the image is specialised, if the runtime also makes all the
+/// [specialisable](super::specialisable) parameters constants.
+pub(crate) fn may_be_specialised(value: Value<'_>) -> bool {
+    let is_operation = |it: Value<'_>| is_pure(it) && it.opcode() != Opcode::Phi;
+    is_constant_once_specialised(value)
+        || is_computed_from(value, is_operation, is_specialisable)
+            && !is_computed_from(value, is_operation, is_specialised)
+}
+
+fn is_arithmetic(value: Value<'_>) -> bool {
+    use Opcode::*;
+    matches!(
+        value.opcode(),
+        UDiv | SDiv | URem | SRem | And | Or | Xor | LShr | AShr | ICmp | Select
+    ) || is_polynomial_operation(value)
+}
+
+/// Whether `value` is not yet a constant, but depends on no id or memory and only on specialisable
+/// arguments, so that it may fold once its code is specialised, unrolled or duplicated.
 pub(crate) fn may_become_constant(value: Value<'_>) -> bool {
     !value.is_constant() && may_be_constant(value)
 }
 
 /// Whether `value` is a constant, or [may become one](may_become_constant).
 pub(crate) fn may_be_constant(value: Value<'_>) -> bool {
-    is_computed_from(value, is_pure, is_specialised)
+    is_computed_from(value, is_pure, is_specialisable)
 }
 
 /// Whether `value` is not `undef`, and is computed without phis from constants and specialisation
@@ -35,15 +45,19 @@ pub(crate) fn is_fixed(value: Value<'_>) -> bool {
         && is_computed_from(value, |it| is_pure(it) && it.opcode() != Opcode::Phi, is_specialised)
 }
 
-fn is_pure(value: Value<'_>) -> bool {
+pub(crate) fn is_pure(value: Value<'_>) -> bool {
     use Opcode::{AtomicCmpXchg, AtomicRmw, Load};
     !matches!(value.opcode(), Load | AtomicRmw | AtomicCmpXchg)
         && Builtin::called_by(value).is_none()
 }
 
-fn is_specialised(value: Value<'_>) -> bool {
+pub(crate) fn is_specialised(value: Value<'_>) -> bool {
     use Builtin::{HardwareGroupSize, SpecialisedConstant};
     matches!(Builtin::called_by(value), Some(SpecialisedConstant | HardwareGroupSize))
+}
+
+fn is_specialisable(value: Value<'_>) -> bool {
+    is_specialised(value) || Builtin::called_by(value) == Some(Builtin::Specialisable)
 }
 
 /// Whether `value` is a polynomial in the induction variables of loops whose headers satisfy

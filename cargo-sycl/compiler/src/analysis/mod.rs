@@ -10,6 +10,7 @@ pub(crate) mod group_sizes;
 pub(crate) mod origin;
 pub(crate) mod points_to;
 pub(crate) mod racing_loads;
+pub(crate) mod specialisable;
 pub(crate) mod spin_loops;
 pub(crate) mod uniformity;
 pub(crate) mod unwinding;

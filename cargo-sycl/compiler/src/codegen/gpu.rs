@@ -4,9 +4,10 @@
 //! with equal [`Options`] also share its lowering.
 
 use sycl_abi::features::DeviceFeatures;
-use sycl_abi::table::{Image, ImageFormat};
+use sycl_abi::table::{Constants, Image, ImageFormat};
 
 use super::{Compiled, PreparedVariant, StageCache, Target};
+use crate::analysis::specialisable::{self, Integer};
 use crate::diagnostic::Result;
 use crate::ir::capabilities::{Capabilities, NativeOps};
 use crate::ir::local_memory::Layout;
@@ -14,10 +15,9 @@ use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Machine, Module};
 use crate::passes::kernel::text;
 use crate::passes::legalise::interpreter;
-use crate::passes::lower::constants::Constants;
 use crate::passes::lower::failures::BarrierForm;
 use crate::passes::lower::{
-    arguments, constants, convergence, emulate, failures, spin_loops, sub_groups,
+    arguments, constants, convergence, emulate, failures, specialisation, spin_loops, sub_groups,
 };
 use crate::passes::optimise::gpu::{self as optimise, VariantKind};
 
@@ -26,6 +26,8 @@ pub(super) trait Gpu {
     const FORMAT: ImageFormat;
     /// The file extension of its images.
     const EXTENSION: &str;
+    /// Whether the runtime may make parameters constants in its images. If so, its kernels call `Specialisable`.
+    const IS_SPECIALISABLE: bool = false;
 
     /// See [`Target::capabilities`].
     fn capabilities(&self) -> Capabilities;
@@ -109,24 +111,24 @@ impl<T: Gpu> Target for T {
 
         let (machine, done) =
             (&optimised.machine, &|stage: &str, module: &_| variant.done(format, stage, module));
-        let Constants { bytes: mut constants, relocations } = optimised.constants.clone();
+        let mut constants = optimised.constants.clone();
         if let Some(max_text) = max_text {
-            constants.extend(interpreter::run(
-                &mut module,
-                machine,
-                workarounds,
-                max_text,
-                has_spin_loop,
-            )?);
+            let bytecode =
+                interpreter::run(&mut module, machine, workarounds, max_text, has_spin_loop)?;
+            constants.parts.push(bytecode.into());
             done("interpreter", &module)?;
         }
+        let specialisable = match T::IS_SPECIALISABLE {
+            true => specialisation::run(&module, &parameters, &optimised.specialisable),
+            false => Vec::new(),
+        };
         let kernel = Kernel { module, parameters: parameters.len(), machine, workarounds, done };
         let Code { bytes: code, needs } = self.emit(kernel)?;
         variant
             .stages
             .write(&format!("{}-{format}.{}", variant.name, T::EXTENSION), || code.clone())?;
         Ok(Compiled {
-            image: Image { format, code, needs, parameters, constants, relocations },
+            image: Image { format, code, needs, parameters, specialisable, constants },
             can_fail: failures::can_fail(&optimised.module, optimised.form),
             layout: optimised.layout,
             specialised: optimised.specialised.clone(),
@@ -140,6 +142,7 @@ pub(super) struct Optimised {
     machine: Machine,
     layout: Layout,
     specialised: Vec<u32>,
+    specialisable: Vec<Integer>,
     constants: Constants,
     form: BarrierForm,
     last_lowered: Option<(Options, Lowered)>,
@@ -174,13 +177,23 @@ impl Optimised {
         };
         let specialised = optimise::run(&mut module, &machine, layout, kind)?;
         arguments::split(&mut module)?;
+        let specialisable = specialisable::of(&module);
         let constants = constants::run(&mut module)?;
         spin_loops::mark(&mut module)?;
         convergence::run(&mut module)?;
         let form = BarrierForm::of(&module);
         failures::reserve(&module, form, &mut layout);
         variant.stages.done(&format!("{}-optimise", variant.name), &module)?;
-        Ok(Self { module, machine, layout, specialised, constants, form, last_lowered: None })
+        Ok(Self {
+            module,
+            machine,
+            layout,
+            specialised,
+            specialisable,
+            constants,
+            form,
+            last_lowered: None,
+        })
     }
 
     fn lowered(
@@ -212,7 +225,7 @@ impl Optimised {
         let has_spin_loop = spin_loops::any_spins(&module);
         spin_loops::lower(&mut module, options.vary_polled_addresses)?;
         match options.may_interpret {
-            true => interpreter::reserve(&module, self.constants.bytes.len()),
+            true => interpreter::reserve(&module, self.constants.len()),
             false => text::unmark(&module),
         }
         let parameters = arguments::assign(&module, options.max_parameters);

@@ -9,7 +9,8 @@ use crate::analysis::origin::{Access, origins};
 use crate::analysis::points_to::{Object, PointsTo};
 use crate::analysis::uniformity::{Scope, Uniformity};
 use crate::analysis::{
-    atomics, cycles, feature_uses, folding, group_sizes, racing_loads, spin_loops, unwinding,
+    atomics, cycles, feature_uses, folding, group_sizes, racing_loads, specialisable, spin_loops,
+    unwinding,
 };
 use crate::diagnostic::Result;
 use crate::ir::builtin;
@@ -152,6 +153,10 @@ fn of_values(module: &Module, options: &[&str]) -> Vec<String> {
                 format!("%{}: [{}]{host}", pointer.name(), Vec::from_iter(objects).join(", "))
             };
             pointers.map(describe).collect()
+        }
+        ["specialisable"] => {
+            let integers = specialisable::of(module).into_iter();
+            integers.map(|it| format!("word {}: {:#018x}", it.offset, it.mask)).collect()
         }
         ["racing-loads"] => racing_loads::critical_loads(module)
             .iter()

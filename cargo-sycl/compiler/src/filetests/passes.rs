@@ -6,6 +6,7 @@ use sycl_abi::launch::LaunchHeader;
 
 use super::case::Case;
 use super::targets::target_named;
+use crate::analysis::specialisable;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::workarounds::Workarounds;
@@ -18,7 +19,9 @@ use crate::passes::kernel::{
 };
 use crate::passes::legalise::{self, interpreter};
 use crate::passes::lower::failures::{self, BarrierForm};
-use crate::passes::lower::{arguments, constants, convergence, emulate, spin_loops, sub_groups};
+use crate::passes::lower::{
+    arguments, constants, convergence, emulate, specialisation, spin_loops, sub_groups,
+};
 use crate::passes::optimise::gpu::{self, VariantKind};
 use crate::passes::optimise::{guard, hints, prepare};
 use crate::transform::{demote, inline, prune};
@@ -95,8 +98,15 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
             let constants = constants::run(module)?;
             case.say(format!(
                 "; constants: {:?}, relocations: {:?}",
-                constants.bytes, constants.relocations
+                constants.parts.concat(),
+                constants.relocations
             ));
+        }
+        "specialisation" => {
+            let integers = specialisable::of(module);
+            let parameters = arguments::assign(module, usize::MAX);
+            let specialisable = specialisation::run(module, &parameters, &integers);
+            case.say(format!("; {specialisable:?}"));
         }
         "convergence" => convergence::run(module)?,
         "mark-spin-loops" => spin_loops::mark(module)?,

@@ -204,6 +204,8 @@ builtins! {
     Parameter = "parameter" None (i32) -> i64;
     /// For targets: the specialised value with this constant index.
     SpecialisedConstant = "specialised_constant" None (i32) -> i32;
+    /// Its operand, a parameter that the runtime may make a constant. It lasts until the workarounds have seen it.
+    Specialisable = "specialisable" None (i64) -> i64;
     /// For targets: a barrier that the whole group reaches, which orders local and global memory in it.
     Barrier = "uniform_barrier" Convergent () -> void;
     /// For targets: how many lanes of the sub-group pass true.

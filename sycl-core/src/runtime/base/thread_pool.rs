@@ -19,6 +19,8 @@ pub(crate) static ISSUE_THREADS: ThreadPool = ThreadPool::new("sycl-issue", 16);
 pub(crate) static TASK_THREADS: ThreadPool = ThreadPool::new("sycl-task", 64);
 /// Waits for devices and then runs callbacks, usually with one thread for each busy stream.
 pub(crate) static CALLBACK_THREADS: ThreadPool = ThreadPool::new("sycl-watch", usize::MAX);
+/// Compiles specialised kernels, in order, while launches go on without them.
+pub(crate) static COMPILE_THREAD: ThreadPool = ThreadPool::new("sycl-compile", 1);
 
 /// An idle thread ends after this time, unless it is its pool's last.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5);

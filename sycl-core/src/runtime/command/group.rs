@@ -15,7 +15,7 @@ use super::replay::RecordedCommands;
 use crate::error::{Result, TaskResult};
 use crate::runtime::base::Bytes;
 use crate::runtime::buffer::Access;
-use crate::runtime::kernel::{ClosureInfo, Executable, LaunchShape};
+use crate::runtime::kernel::{ClosureInfo, Executable, LaunchShape, Request};
 
 /// A valid command. Unless it is a host task, every buffer that it uses has memory on its device.
 #[derive(Default)]
@@ -85,7 +85,8 @@ impl CommandGroup {
 
             match code {
                 KernelCode::Image { key, arguments, executable, .. } => {
-                    let found = kernels.executable(context, *key, name, shape, arguments)?;
+                    let found = kernels
+                        .executable(context, &Request { key: *key, name, shape, arguments })?;
                     if let Some(atomics) = &found.atomics {
                         atomics.run(context, arguments, &self.accesses)?;
                     }
@@ -111,9 +112,11 @@ pub(crate) enum Operation {
 impl Operation {
     /// Its executable, if it is a prepared launch of an image.
     #[inline]
-    pub(crate) fn executable(&self) -> Option<&'static Executable> {
+    pub(crate) fn executable(&self) -> Option<&Executable> {
         match self {
-            Self::Launch(Launch { code: KernelCode::Image { executable, .. }, .. }) => *executable,
+            Self::Launch(Launch { code: KernelCode::Image { executable, .. }, .. }) => {
+                executable.as_deref()
+            }
             _ => None,
         }
     }
@@ -135,7 +138,7 @@ pub(crate) enum KernelCode {
         key: KernelKey,
         arguments: Bytes,
         align: usize,
-        executable: Option<&'static Executable>,
+        executable: Option<Arc<Executable>>,
     },
     Closure(Closure),
 }

@@ -18,7 +18,7 @@ use crate::runtime::device::{
     Submission,
 };
 use crate::runtime::driver::Activity;
-use crate::runtime::kernel::split_to_fit;
+use crate::runtime::kernel::{KernelCache, Request, split_to_fit};
 
 /// The slot of the kernels that cannot fail themselves. They set it on an inherited failure, and
 /// nothing watches it.
@@ -47,8 +47,17 @@ pub(crate) struct DriverRecording {
 pub(crate) struct ReplayGuard<'a>(&'a DriverRecording, MutexGuard<'a, Option<Arc<Outcome>>>);
 
 impl RecordedCommands {
-    /// Has the driver record the operations, if it can.
-    pub(crate) fn prepare(&mut self) -> Result<()> {
+    /// Specialises the launches for their arguments, and has the driver record the operations if it can.
+    pub(crate) fn prepare(&mut self, kernels: &'static KernelCache) -> Result<()> {
+        let launches = self.operations.iter_mut().filter_map(|operation| match operation {
+            Operation::Launch(Launch {
+                name,
+                shape,
+                code: KernelCode::Image { key, arguments, executable: Some(executable), .. },
+            }) => Some((Request { key: *key, name, shape, arguments }, executable)),
+            _ => None,
+        });
+        kernels.specialise_recorded(self.context, launches.collect())?;
         self.in_driver = DriverRecording::new(self.context, &self.operations)?;
         Ok(())
     }
@@ -150,9 +159,9 @@ impl<'a> StepList<'a> {
     }
 
     /// Each kernel watches the slot of the latest earlier kernel that can fail.
-    fn launch(&mut self, launch: &Launch) -> Option<()> {
+    fn launch(&mut self, launch: &'a Launch) -> Option<()> {
         let Launch { shape, code, .. } = launch;
-        let &KernelCode::Image { ref arguments, executable: Some(executable), .. } = code else {
+        let KernelCode::Image { arguments, executable: Some(executable), .. } = code else {
             return None;
         };
         let is_long = part_size(launch, self.context.info()).is_some();

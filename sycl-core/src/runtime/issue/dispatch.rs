@@ -33,7 +33,8 @@ impl Dispatch<'_> {
         let start = stream.track.begin(&mut *stream.raw);
         match &self.launch.code {
             KernelCode::Image { arguments, align, executable, .. } => {
-                let executable = executable.expect("a command is prepared before it is issued");
+                let executable =
+                    executable.as_ref().expect("a command is prepared before it is issued");
                 self.launch_image(executable, arguments, *align, outcomes)?;
             }
             KernelCode::Closure(closure) => self.launch_closure(closure, outcomes)?,

@@ -11,6 +11,7 @@ use crate::runtime::device::Context;
 use crate::runtime::memory::UsmKind;
 
 /// The buffers on which a kernel uses atomics, to be checked at each launch.
+#[derive(Clone)]
 pub(crate) struct AtomicsCheck {
     buffers: &'static AtomicBuffers,
     kernel: &'static Kernel,

@@ -1,8 +1,8 @@
-//! Chooses the variant of a kernel for a launch, has the driver compile it, and caches the result.
+//! Chooses the variant of a kernel for a launch, and caches the executables that the driver makes of it.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
@@ -12,24 +12,26 @@ use sycl_abi::features::DeviceFeature;
 use sycl_abi::guard::{Guard, Step};
 use sycl_abi::launch::read_argument;
 use sycl_abi::table::{Image, Kernel, Variant};
-use sycl_hal::{Cache, KernelSource, RESERVED_LOCAL_BYTES};
 
-use super::atomics::AtomicsCheck;
-use super::requirements::{
-    check_local_memory, check_needs, check_private_memory, describe_kernel, image_for,
-};
+use super::compiler::{Compiler, Configuration, Executable};
+use super::requirements::{check_private_memory, describe_kernel, image_for};
 use super::shape::LaunchShape;
+use super::specialiser::{self, Specialiser};
 use crate::error::{Error, Result, error};
-use crate::runtime::device::{Context, DeviceMemory};
-use crate::runtime::driver::{Activity, DeviceDescriptor, profile};
+use crate::runtime::device::Context;
+use crate::runtime::driver::DeviceDescriptor;
 
-/// The kernels that one device has launched. Nothing is evicted, so references to them are
-/// `'static`.
+/// The most [`Configuration`]s of one kernel that stay compiled. The least recently used one goes first.
+const MAX_CONFIGURATIONS: usize = 128;
+
+/// The kernels that one device has launched. Their images stay, so references to those are `'static`.
 #[derive(Default)]
 pub(crate) struct KernelCache {
     kernels: Mutex<BTreeMap<KernelKey, CachedKernel>>,
-    /// A separate lock, so that launches of compiled kernels do not wait for a compilation.
-    compiler: Mutex<Compiler>,
+    /// Held by a launch that waits for the driver, so that two threads do not compile the same thing.
+    /// Launches of compiled kernels do not take it, and nor does a compilation in the background.
+    compiling: Mutex<()>,
+    compiler: Compiler,
     /// The host device's kernels, which are Rust closures, each with its description for messages.
     closures: Mutex<BTreeMap<KernelKey, Option<(String, ClosureInfo)>>>,
 }
@@ -44,87 +46,85 @@ pub(crate) struct ClosureInfo {
     pub(crate) is_self_contained: bool,
 }
 
-/// Compiles images through the driver, one at a time.
-#[derive(Default)]
-struct Compiler {
-    cache: OnceCell<Option<Cache>>,
-    /// Each image's constants in device memory, by kernel and variant.
-    constants: BTreeMap<(KernelKey, usize), DeviceMemory>,
+/// A launch that needs an executable.
+pub(crate) struct Request<'a> {
+    pub(crate) key: KernelKey,
+    /// For messages.
+    pub(crate) name: &'a str,
+    pub(crate) shape: &'a LaunchShape,
+    pub(crate) arguments: &'a [u8],
 }
-
-/// One variant of a kernel, compiled by the driver for one work-group size and one set of
-/// constants.
-pub(crate) struct Executable {
-    pub(crate) kernel: &'static Kernel,
-    pub(crate) image: &'static Image,
-    pub(crate) can_fail: bool,
-    /// Whether its arguments are passed in device memory, as they do not fit the parameters.
-    pub(crate) spills: bool,
-    pub(crate) prints: bool,
-    pub(crate) atomics: Option<AtomicsCheck>,
-    pub(crate) compiled: Box<dyn sycl_hal::Kernel>,
-    /// The address of the image's constants.
-    pub(crate) constants: u64,
-}
-
-/// Values from a launch's arguments.
-type Values<T> = SmallVec<[T; 16]>;
 
 struct CachedKernel {
     kernel: &'static Kernel,
-    /// The offset and size of each argument on which the choice of executable depends.
+    /// The offset and size of each argument on which the configuration depends.
     key_arguments: Vec<(u32, u8)>,
-    /// The last choice. Most launches repeat it, even if their buffers change, and so evaluate no
-    /// guard.
-    last: Option<(LaunchShape, Values<u64>, &'static Executable)>,
-    executables: BTreeMap<Specialisation, &'static Executable>,
-}
-
-/// All that distinguishes one executable of a kernel from another.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Specialisation {
-    variant: usize,
-    group_size: [u32; 3],
-    local_bytes: u32,
-    values: Values<u32>,
+    /// The shape and those arguments of the launch that last chose the first of `configurations`.
+    /// Most launches repeat them, even if their buffers change, and so evaluate no guard.
+    last: Option<(LaunchShape, SmallVec<[u64; 16]>)>,
+    /// The most recently used is first.
+    #[expect(clippy::vec_box, reason = "they are large, and are moved to keep that order")]
+    configurations: Vec<Box<Specialiser>>,
 }
 
 impl KernelCache {
-    /// The executable for a launch of the kernel `key`. `name` is for messages.
+    /// The best executable that is ready for a launch. If there is none, it compiles one.
+    #[inline]
     pub(crate) fn executable(
-        &self,
+        &'static self,
         context: &'static Context,
-        key: KernelKey,
-        name: &str,
-        shape: &LaunchShape,
-        arguments: &[u8],
-    ) -> Result<&'static Executable> {
+        request: &Request<'_>,
+    ) -> Result<Arc<Executable>> {
+        self.with_specialiser(context, request, |it| it.launch(request.arguments))?
+    }
+
+    /// Replaces the executables of a recording's launches with ones that are specialised for their
+    /// arguments, as far as those can be compiled in a short time.
+    pub(crate) fn specialise_recorded(
+        &'static self,
+        context: &'static Context,
+        mut launches: Vec<(Request<'_>, &mut Arc<Executable>)>,
+    ) -> Result<()> {
+        launches.retain(|(_, executable)| !executable.image.specialisable.is_empty());
+        let mut groups = BTreeMap::<_, (_, Vec<_>)>::new();
+        for (request, _) in &launches {
+            let id = self.with_specialiser(context, request, |it| Arc::as_ptr(&it.general))?;
+            groups.entry(id).or_insert((request, Vec::new())).1.push(request.arguments);
+        }
+        let mut is_compiling = false;
+        for (request, arguments) in groups.into_values() {
+            is_compiling |=
+                self.with_specialiser(context, request, |it| it.record(&arguments))??;
+        }
+        if is_compiling {
+            specialiser::wait_briefly();
+        }
+        for (request, executable) in launches {
+            *executable =
+                self.with_specialiser(context, &request, |it| it.ready(request.arguments))?;
+        }
+        Ok(())
+    }
+
+    /// Calls `action` under the cache's lock, with the executables for the request's configuration.
+    #[inline]
+    fn with_specialiser<T>(
+        &'static self,
+        context: &'static Context,
+        request: &Request<'_>,
+        action: impl FnOnce(&mut Specialiser) -> T,
+    ) -> Result<T> {
         let mut kernels = self.kernels.lock();
-        let cached = match kernels.entry(key) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                let kernel = context.device().images.find(key)?;
-                let kernel = kernel.filter(|kernel| kernel.argument_size == arguments.len() as u64);
-                new.insert(CachedKernel::new(
-                    kernel.ok_or_else(|| no_image(context.device(), name))?,
-                ))
-            }
-        };
-        let values =
-            cached.key_arguments.iter().map(|&(at, size)| read_argument(arguments, at, size));
-        if let Some((last_shape, last_values, executable)) = &cached.last
-            && last_shape == shape
-            && values.clone().eq(last_values.iter().copied())
-        {
-            return Ok(executable);
+        loop {
+            let cached = match kernels.entry(request.key) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(CachedKernel::find(context.device(), request)?),
+            };
+            let Some(missing) = cached.select(context, request)? else {
+                return Ok(action(&mut cached.configurations[0]));
+            };
+            MutexGuard::unlocked(&mut kernels, || self.compile(context, request.key, missing))?;
         }
-        let (values, wanted) = (values.collect(), cached.choose(context, shape, arguments)?);
-        if let Some(&executable) = cached.executables.get(&wanted) {
-            cached.last = Some((*shape, values, executable));
-            return Ok(executable);
-        }
-        drop(kernels);
-        self.compile(context, key, wanted)
     }
 
     /// Looks up a closure. Fails if its private variables are too large for the device.
@@ -152,28 +152,38 @@ impl KernelCache {
 
     #[cold]
     fn compile(
-        &self,
+        &'static self,
         context: &'static Context,
         key: KernelKey,
-        wanted: Specialisation,
-    ) -> Result<&'static Executable> {
+        wanted: Configuration,
+    ) -> Result<()> {
         let cached = || {
             MutexGuard::map(self.kernels.lock(), |all| all.get_mut(&key).expect("none is evicted"))
         };
-        let mut compiler = self.compiler.lock();
+        let _compiling = self.compiling.lock();
         // Another thread may have been quicker.
-        if let Some(&executable) = cached().executables.get(&wanted) {
-            return Ok(executable);
+        if cached().position(&wanted).is_some() {
+            return Ok(());
         }
-        let kernel = cached().kernel;
-        let executable = Box::leak(Box::new(compiler.compile(context, key, kernel, &wanted)?));
-        cached().executables.insert(wanted, executable);
-        Ok(executable)
+        let (kernel, device) = (cached().kernel, context.device());
+        let image = image_for(&kernel.variants[wanted.variant], &device.info);
+        let image = image.ok_or_else(|| no_image(device, &kernel.name))?;
+        let compiled =
+            Specialiser::new(self.compiler.compile(context, (kernel, image), wanted)?)?;
+        let mut cached = cached();
+        cached.last = None;
+        cached.configurations.truncate(MAX_CONFIGURATIONS - 1);
+        cached.configurations.insert(0, Box::new(compiled));
+        Ok(())
     }
 }
 
 impl CachedKernel {
-    fn new(kernel: Kernel) -> Self {
+    #[cold]
+    fn find(device: &DeviceDescriptor, request: &Request<'_>) -> Result<Self> {
+        let kernel = device.images.find(request.key)?;
+        let kernel = kernel.filter(|it| it.argument_size == request.arguments.len() as u64);
+        let kernel = kernel.ok_or_else(|| no_image(device, request.name))?;
         let mut key_arguments = Vec::new();
         for variant in &kernel.variants {
             key_arguments.extend(variant.specialised.iter().map(|&at| (at, 4)));
@@ -185,12 +195,35 @@ impl CachedKernel {
         }
         key_arguments.sort_unstable();
         key_arguments.dedup();
-        Self {
-            kernel: Box::leak(Box::new(kernel)),
-            key_arguments,
-            last: None,
-            executables: BTreeMap::new(),
+        let kernel = Box::leak(Box::new(kernel));
+        Ok(Self { kernel, key_arguments, last: None, configurations: Vec::new() })
+    }
+
+    /// Moves the request's configuration to the front, or returns it if it is not compiled.
+    #[inline]
+    fn select(
+        &mut self,
+        context: &Context,
+        request: &Request<'_>,
+    ) -> Result<Option<Configuration>> {
+        let &Request { shape, arguments, .. } = request;
+        let values =
+            self.key_arguments.iter().map(|&(at, size)| read_argument(arguments, at, size));
+        if let Some((last_shape, last_values)) = &self.last
+            && last_shape == shape
+            && values.clone().eq(last_values.iter().copied())
+        {
+            return Ok(None);
         }
+        let wanted = self.choose(context, shape, arguments)?;
+        let Some(position) = self.position(&wanted) else { return Ok(Some(wanted)) };
+        self.last = Some((*shape, values.collect()));
+        self.configurations[..=position].rotate_right(1);
+        Ok(None)
+    }
+
+    fn position(&self, wanted: &Configuration) -> Option<usize> {
+        self.configurations.iter().position(|it| it.general.configuration == *wanted)
     }
 
     /// Picks the first variant whose guard holds for the launch.
@@ -199,7 +232,7 @@ impl CachedKernel {
         context: &Context,
         shape: &LaunchShape,
         arguments: &[u8],
-    ) -> Result<Specialisation> {
+    ) -> Result<Configuration> {
         let (kernel, groups) = (self.kernel, shape.groups.map(|n| n as u64));
         let device = context.device();
         // A later variant needs no matrix units. Any other missing feature is reported by name.
@@ -214,71 +247,12 @@ impl CachedKernel {
         let variant = kernel.variants.iter().position(applies);
         let variant = variant.ok_or_else(|| no_image(device, &kernel.name))?;
         let specialised = kernel.variants[variant].specialised.iter();
-        Ok(Specialisation {
+        Ok(Configuration {
             variant,
             group_size: shape.group_size,
             local_bytes: shape.local_bytes,
             values: specialised.map(|&at| read_argument(arguments, at, 4) as u32).collect(),
         })
-    }
-}
-
-impl Compiler {
-    fn compile(
-        &mut self,
-        context: &'static Context,
-        key: KernelKey,
-        kernel: &'static Kernel,
-        wanted: &Specialisation,
-    ) -> Result<Executable> {
-        let device = context.device();
-        let cache = self.cache.get_or_init(|| Cache::of(&device.info)).as_ref();
-        let (name, variant) = (&kernel.name, &kernel.variants[wanted.variant]);
-        let image = image_for(variant, &device.info).ok_or_else(|| no_image(device, name))?;
-        check_needs(kernel, variant, image, device)?;
-        let description = describe_kernel(kernel);
-        let local_bytes = variant.local_bytes.saturating_add(wanted.local_bytes);
-        check_local_memory(device, &description, local_bytes.into(), RESERVED_LOCAL_BYTES)?;
-        check_private_memory(context, &description, image.private_bytes(), wanted.group_size)?;
-        let constants = match self.constants.entry((key, wanted.variant)) {
-            _ if image.constants.is_empty() => 0,
-            Entry::Occupied(known) => known.get().address,
-            Entry::Vacant(new) => new.insert(upload_constants(context, image)?).address,
-        };
-        let (group_size, specialised) = (wanted.group_size, &wanted.values[..]);
-        let _span =
-            tracing::debug_span!("compile", %device, name, wanted.variant, ?group_size, ?specialised)
-                .entered();
-        let _timer = profile::on_host(Activity::Compile(name));
-        let source = KernelSource { name, image, group_size, local_bytes, specialised, cache };
-        let compiled = context.driver().load(&source);
-        let compiled = compiled.map_err(|cause| not_loaded(context, kernel, cause))?;
-        let (can_fail, spills, prints) = (variant.can_fail, image.spills(), image.prints());
-        let atomics = AtomicsCheck::new(context, kernel, &variant.atomics);
-        Ok(Executable { kernel, image, can_fail, spills, prints, atomics, compiled, constants })
-    }
-}
-
-fn upload_constants(context: &'static Context, image: &Image) -> Result<DeviceMemory> {
-    let memory = DeviceMemory::fresh(context, image.constants.len(), 1)?;
-    let bytes = image.constants_at(memory.address).map_err(|cause| error!(NoImage, "{cause}"))?;
-    // SAFETY: no work has used the memory, and the bytes are as many as it holds.
-    unsafe { memory.upload_blocking(&(0..bytes.len()), bytes.as_ptr()) }?;
-    Ok(memory)
-}
-
-#[cold]
-fn not_loaded(context: &Context, kernel: &Kernel, cause: sycl_hal::Error) -> Error {
-    let is_refusal = matches!(cause, sycl_hal::Error::Build { .. });
-    let error =
-        context.driver().error_during(format_args!("loading {}", describe_kernel(kernel)))(cause);
-    match is_refusal {
-        true => error!(
-            Driver,
-            "{error}\nThe fault is in the driver or in cargo-sycl, not in the program. Update the \
-             driver, or report it with the bundle that `cargo sycl repro` writes."
-        ),
-        false => error,
     }
 }
 

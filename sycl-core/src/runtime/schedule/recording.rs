@@ -91,7 +91,7 @@ impl RecordingBuilder {
     /// Prepares the result of [`end`](Self::end) to be replayed many times.
     pub(crate) fn make_replayable(&self, recorded: &mut RecordedCommands) -> Result<()> {
         recorded.add_resets(self.began, &self.queue)?;
-        recorded.prepare()
+        recorded.prepare(self.queue.kernels)
     }
 }
 

@@ -43,9 +43,9 @@ pub const SCRATCH_LANES: u32 = 32;
 /// one that all of Intel's GPUs have.
 pub const KERNEL_SUB_GROUP_SIZE: u32 = 16;
 
-const HEADER_WORDS: usize = 5;
+pub(super) const HEADER_WORDS: usize = 5;
 const OP_EXECUTION_MODE: u32 = 16;
-const OP_CONSTANT: u32 = 43;
+pub(super) const OP_CONSTANT: u32 = 43;
 const OP_SPEC_CONSTANT: u32 = 50;
 const OP_DECORATE: u32 = 71;
 const MODE_LOCAL_SIZE: u32 = 17;

@@ -156,15 +156,14 @@ fn timestamps_lie_between_the_hosts_own() {
 fn a_refused_module_gives_its_build_log() {
     on(&["discrete"], |_, device, _| {
         let code = [0x0723_0203, 0x0001_0600, 0, 1, 0].map(u32::to_le_bytes).concat();
-        let (needs, parameters, constants, relocations) = Default::default();
-        let format = ImageFormat::SpirvKernel;
-        let image = &Image { format, code, needs, parameters, constants, relocations };
+        let image = &Image::new(ImageFormat::SpirvKernel, code, Vec::new());
         let source = KernelSource {
             name: "new",
             image,
             group_size: [1; 3],
             local_bytes: 0,
             specialised: &[],
+            known: &[],
             cache: None,
         };
         let Some(Error::Build { code, log }) = device.load(&source).err() else { panic!("built") };

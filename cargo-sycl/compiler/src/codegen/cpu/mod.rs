@@ -20,7 +20,7 @@ mod variables;
 mod vectorise;
 
 use sycl_abi::table::cpu::InstructionSet;
-use sycl_abi::table::{Image, ImageFormat};
+use sycl_abi::table::{Constants, Image, ImageFormat};
 
 use self::packet_layout::PacketLayout;
 use crate::analysis::feature_uses;
@@ -30,7 +30,6 @@ use crate::ir::builtin::Builtin;
 use crate::ir::capabilities::{Capabilities, IndexRange, NativeOps};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Machine, Module};
-use crate::passes::lower::constants::Constants;
 use crate::passes::lower::spin_loops;
 
 /// Hoists packet-invariant code out of the loops over packets. A short loop over a work-group of known size is
@@ -136,9 +135,8 @@ impl Cpu {
             || machine.assembly(module.clone()).unwrap_or_else(|error| error.0).into_bytes();
         variant.stages.write(&format!("{}-{format}.s", variant.name), assembly)?;
         let code = link::run(&machine.object(module)?, header)?;
-        let (needs, Constants { bytes: constants, relocations }) =
-            (feature_uses::needs(variant.wide), kernel.constants.clone());
-        let image = Image { format, code, needs, parameters, constants, relocations };
+        let (needs, constants) = (feature_uses::needs(variant.wide), kernel.constants.clone());
+        let image = Image { needs, constants, ..Image::new(format, code, parameters) };
         Ok(Compiled { image, can_fail, layout: variant.layout, specialised: Vec::new() })
     }
 }

@@ -3,6 +3,8 @@
 //! Leaves plain pointers, launch words in place of arguments, no global, and only the types and operations that
 //! [`legalise::scalars()`] lists.
 
+use sycl_abi::table::Constants;
+
 use super::{Cpu, atomics, packet_layout};
 use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
 use crate::codegen::{PreparedVariant, Target};
@@ -13,7 +15,7 @@ use crate::ir::workarounds::Workarounds;
 use crate::llvm::{self, Builder, Machine, Module, Opcode, Value, ValueKind};
 use crate::passes::kernel::text;
 use crate::passes::legalise;
-use crate::passes::lower::constants::{self, Constants};
+use crate::passes::lower::constants;
 use crate::passes::lower::{arguments, emulate};
 use crate::passes::optimise::gpu;
 

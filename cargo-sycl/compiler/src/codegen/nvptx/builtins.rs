@@ -35,6 +35,7 @@ pub(super) fn lower(module: &Module) {
             Builtin::HardwareLocalId => register("tid"),
             Builtin::HardwareGroupId => register("ctaid"),
             Builtin::HardwareGroupSize => register("ntid"),
+            Builtin::Specialisable => call.operand(0),
             Builtin::NeedsOpaqueZeros | Builtin::HasAccurateExp2 => module.bool(true),
             Builtin::Barrier => nvvm("barrier.cta.sync.aligned.all", &[module.u32(0)]),
             Builtin::VotingBarrier => {

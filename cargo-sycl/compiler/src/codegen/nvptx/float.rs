@@ -22,3 +22,14 @@ pub(super) fn lower<'m>(builtin: Builtin, call: Value<'m>) -> Option<Value<'m>> 
     let assembly = call.module().inline_assembly(ty, text, registers);
     Some(Builder::before(call).call_as(ty, assembly, &call.arguments()))
 }
+
+/// Gives each sum and product a rounding mode. Those of a fast-math kernel lack one, which lets the driver fuse more of
+/// them than LLVM has. It might fuse others once the kernel is specialised, and so change results between launches.
+pub(super) fn forbid_contraction(mut ptx: String) -> String {
+    for operation in ["add", "sub", "mul"] {
+        for ty in ["f32", "f64"] {
+            ptx = ptx.replace(&format!("\t{operation}.{ty}"), &format!("\t{operation}.rn.{ty}"));
+        }
+    }
+    ptx
+}

@@ -17,6 +17,7 @@ use sycl_abi::table::ImageFormat;
 use super::gpu::{Code, Gpu, Kernel};
 use crate::analysis::feature_uses;
 use crate::diagnostic::Result;
+use crate::ir::builtin::Builtin;
 use crate::ir::capabilities::{Capabilities, IndexRange, NativeOps};
 use crate::ir::workarounds::Workarounds;
 use crate::passes::kernel::{line_info, text};
@@ -29,6 +30,7 @@ pub(super) struct Nvptx;
 impl Gpu for Nvptx {
     const FORMAT: ImageFormat = ImageFormat::Ptx;
     const EXTENSION: &str = "ptx";
+    const IS_SPECIALISABLE: bool = true;
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {
@@ -61,6 +63,7 @@ impl Gpu for Nvptx {
         let Kernel { mut module, parameters, machine, workarounds, done } = kernel;
         // Every GPU that runs this PTX has all these features, unless the user masks some.
         let needs = feature_uses::needs(&module);
+        let is_specialisable = Builtin::Specialisable.is_called_in(&module);
         if workarounds.contains(Workarounds::REDUCIBLE_BARRIER_LOOPS) {
             loops::make_reducible(&mut module)?;
         }
@@ -82,6 +85,7 @@ impl Gpu for Nvptx {
         done("native", &module)?;
         let ptx =
             entry::mark_directives(&integers::replace(&machine.assembly(module)?, workarounds))?;
+        let ptx = if is_specialisable { float::forbid_contraction(ptx) } else { ptx };
         Ok(Code { bytes: ptx.into_bytes(), needs })
     }
 }

@@ -64,7 +64,7 @@ impl<'m> Expr<'m> {
     }
 
     /// Like [`opaque`](Self::opaque), but for every driver.
-    pub(super) fn always_opaque(self, zero: Zero) -> Self {
+    pub(crate) fn always_opaque(self, zero: Zero) -> Self {
         self ^ zero.bits_of(self.first_parameter()).resize(self.bits())
     }
 

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::mem::offset_of;
 
 use sycl_abi::launch::LaunchHeader;
+use sycl_abi::table::Constants;
 
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Result;
@@ -16,12 +17,8 @@ use crate::llvm::{Builder, Module, Opcode, Space, Value, ValueKind};
 /// The alignment of the block on the device.
 const BLOCK_ALIGNMENT: u32 = 256;
 
-/// [`Image::constants`](sycl_abi::table::Image::constants) and its relocations.
-#[derive(Clone, Default)]
-pub(crate) struct Constants {
-    pub(crate) bytes: Vec<u8>,
-    pub(crate) relocations: Vec<u32>,
-}
+/// A constant of this many bytes is a [part](Constants::parts) of its own.
+const LARGE_BYTES: usize = 256;
 
 pub(crate) fn run(module: &mut Module) -> Result<Constants> {
     let globals: Vec<_> =
@@ -51,8 +48,8 @@ pub(crate) fn run(module: &mut Module) -> Result<Constants> {
 }
 
 fn pack<'m>(globals: &[Value<'m>]) -> Result<(Constants, HashMap<Value<'m>, u64>)> {
-    let (mut constants, mut offsets, mut addresses) =
-        (Constants::default(), HashMap::new(), Vec::new());
+    let (mut bytes, mut offsets, mut addresses) = (Vec::new(), HashMap::new(), Vec::new());
+    let (mut boundaries, mut relocations) = (vec![0], Vec::new());
     for &global in globals {
         let data = global
             .initializer()
@@ -62,9 +59,12 @@ fn pack<'m>(globals: &[Value<'m>]) -> Result<(Constants, HashMap<Value<'m>, u64>
             Diagnostic::internal(format!("cannot lay out the constant {global:?}"))
         })?;
         // Even an empty constant takes a byte, so that its address is unique.
-        let offset = constants.bytes.len().next_multiple_of(global.alignment().max(8) as usize);
-        constants.bytes.resize(offset, 0);
-        constants.bytes.extend(if data.bytes.is_empty() { &[0] } else { &data.bytes[..] });
+        let offset = bytes.len().next_multiple_of(global.alignment().max(8) as usize);
+        bytes.resize(offset, 0);
+        bytes.extend(if data.bytes.is_empty() { &[0] } else { &data.bytes[..] });
+        if data.bytes.len() >= LARGE_BYTES {
+            boundaries.extend([offset, bytes.len()]);
+        }
         offsets.insert(global, offset as u64);
         addresses.extend(
             data.addresses
@@ -76,11 +76,13 @@ fn pack<'m>(globals: &[Value<'m>]) -> Result<(Constants, HashMap<Value<'m>, u64>
         let target = offsets
             .get(&target)
             .ok_or_else(|| Diagnostic::internal(format!("a constant holds {target:?}")))?;
-        constants.bytes[at..at + 8]
-            .copy_from_slice(&target.wrapping_add_signed(past).to_le_bytes());
-        constants.relocations.push(at as u32);
+        bytes[at..at + 8].copy_from_slice(&target.wrapping_add_signed(past).to_le_bytes());
+        relocations.push(at as u32);
     }
-    Ok((constants, offsets))
+    boundaries.push(bytes.len());
+    boundaries.dedup();
+    let parts = boundaries.windows(2).map(|ends| bytes[ends[0]..ends[1]].into()).collect();
+    Ok((Constants { parts, relocations }, offsets))
 }
 
 /// Converts `value` to instructions, if it is a constant that contains the address of a packed global.
@@ -141,7 +143,7 @@ mod tests {
             define void @main_kernel() { call void @use(ptr getelementptr (i8, ptr @table, i64 8)) ret void }"#,
         );
         let constants = super::run(&mut module).unwrap();
-        assert_eq!(constants.bytes, *b"abc\0\0\0\0\0\x01\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0");
+        assert_eq!(constants.parts.concat(), *b"abc\0\0\0\0\0\x01\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0");
         assert_eq!(constants.relocations, [8]);
         insta::assert_snapshot!(definitions(&module));
     }

@@ -6,6 +6,7 @@ pub(crate) mod convergence;
 pub(crate) mod emulate;
 pub(crate) mod failure_record;
 pub(crate) mod failures;
+pub(crate) mod specialisation;
 pub(crate) mod spin_loops;
 pub(crate) mod sub_groups;
 pub(crate) mod unwritten_memory;

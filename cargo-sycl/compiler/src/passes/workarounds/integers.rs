@@ -205,7 +205,7 @@ fn converts_to_64_bits(cast: Value<'_>) -> bool {
 fn may_saturate(difference: Value<'_>) -> bool {
     difference.opcode() == Opcode::Sub
         && !difference.operand(1).is_constant()
-        && folding::is_constant_once_specialised(difference.operand(1))
+        && folding::may_be_specialised(difference.operand(1))
         && !folding::is_constant_once_specialised(difference)
         && difference.users().iter().any(|user| user.opcode() == Opcode::Select)
 }
@@ -222,13 +222,15 @@ fn factors_that_may_look_negative(product: Value<'_>) -> Vec<usize> {
     let may_look_negative = |&side: &usize| {
         let (factor, other) = (product.operand(side), product.operand(1 - side));
         // Unrolling folds induction variables to constants, and their products too.
-        let folds_alone =
-            || folding::may_become_constant(factor) && !folding::may_become_constant(product);
+        let folds_alone = || {
+            folding::may_become_constant(factor)
+                && (!folding::may_become_constant(product) || folding::may_be_specialised(other))
+        };
         other.opcode() != Opcode::ZExt
             && !folding::is_constant_once_specialised(other)
             && match factor.as_u64() {
                 Some(known) => harmful.contains(&known),
-                None => folding::is_constant_once_specialised(factor) || folds_alone(),
+                None => folding::may_be_specialised(factor) || folds_alone(),
             }
     };
     sides.filter(may_look_negative).collect()

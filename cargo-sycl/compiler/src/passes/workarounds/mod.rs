@@ -12,6 +12,7 @@ mod signed_zeros;
 mod tests;
 
 use crate::diagnostic::Result;
+use crate::ir::builtin::Builtin;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Machine, Module};
 
@@ -42,6 +43,7 @@ pub(crate) fn integers(
             division::expand(function);
         }
     }
+    Builtin::Specialisable.calls(module).into_iter().for_each(|call| call.replace(call.operand(0)));
     // This merges the copies of each opaque zero, and of each reciprocal.
     Ok(module.run("function(early-cse,dce)", Some(machine))?)
 }

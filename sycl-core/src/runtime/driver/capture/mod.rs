@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, fs};
 
 use sycl_abi::capture::{self, Capture, Launch, Message, Request, SnapshotTime, contents_file};
+use sycl_abi::table::Image;
 use sycl_hal::{Kernel, KernelSource, Result, Stream};
 
 use self::wrapper::{Allocations, CaptureDevice};
@@ -76,7 +77,10 @@ impl Session {
             selector: device.selector(),
             device: device.info.name.clone(),
             driver: device.info.driver.clone(),
-            image: source.image.clone(),
+            image: Image {
+                code: source.image.code_with(source.known).into(),
+                ..source.image.clone()
+            },
             group_size: source.group_size,
             local_bytes: source.local_bytes,
             specialised: source.specialised.into(),

@@ -67,7 +67,10 @@ pub(super) unsafe fn find(
         let (places, kind): (Vec<_>, _) = if at == LaunchHeader::ARGUMENTS {
             ((offset..reached.buffers[buffer].bytes).step_by(8).collect(), Kind::Captured)
         } else if at as usize == offset_of!(LaunchHeader, constants) {
-            (image.relocations.iter().map(|&at| offset + u64::from(at)).collect(), Kind::Address)
+            (
+                image.constants.relocations.iter().map(|&at| offset + u64::from(at)).collect(),
+                Kind::Address,
+            )
         } else {
             continue;
         };

@@ -29,6 +29,7 @@ pub(crate) struct SpirvVulkan;
 impl Gpu for SpirvVulkan {
     const FORMAT: ImageFormat = ImageFormat::SpirvVulkan;
     const EXTENSION: &str = "spv";
+    const IS_SPECIALISABLE: bool = true;
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {

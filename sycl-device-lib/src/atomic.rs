@@ -332,9 +332,17 @@ macro_rules! floats {
 
             #[inline]
             fn atomic_add(cell: &$cell, value: Self, order: Ordering) -> Self {
-                if on_device() && matches!(order, Ordering::Relaxed) && $exact(value) {
-                    // SAFETY: this is an image, the cell holds a float, and the value is in range.
-                    return unsafe { intrinsics::$add(cell.as_ptr().cast(), value) };
+                if on_device() && matches!(order, Ordering::Relaxed) {
+                    // SAFETY: this is an image.
+                    if $exact(value) || unsafe { intrinsics::is_relaxed() } {
+                        // SAFETY: this is an image, the cell holds a float, and the value is in range or may be flushed.
+                        return unsafe { intrinsics::$add(cell.as_ptr().cast(), value) };
+                    }
+                    // So small an addend seldom changes the sum, and then nothing need be written.
+                    let old = Self::atomic_load(cell, order);
+                    if (old + value).to_bits() == old.to_bits() {
+                        return old;
+                    }
                 }
                 replace_with::<Self>(cell, order, |old| old + value)
             }

@@ -162,3 +162,31 @@ fn publish(queue: &Queue, n: usize) -> sycl::Result<Buffer<u32>> {
 fn data_published_by_release_is_seen_after_a_fence() {
     on_each_device(|queue| assert_holds(&publish(queue, 20_000)?, [20_000, 199_990_000]));
 }
+
+#[test]
+fn atomic_additions_of_zeros_and_tiny_numbers_are_exact() {
+    let tiny = 1e-35f32;
+    let pairs = [
+        (-0.0, 0.0),
+        (-0.0, -0.0),
+        (0.0, -0.0),
+        (3.0, 0.0),
+        (3.0, tiny),
+        (tiny, tiny),
+        (tiny, -tiny),
+    ];
+    on_each_device(|queue| {
+        let (cells, addends) =
+            (Buffer::from_slice(&pairs.map(|it| it.0)), Buffer::from_slice(&pairs.map(|it| it.1)));
+        let old = queue.collect(|h| {
+            let (cells, addends) = (h.write(&cells), h.read(&addends));
+            h.parallel_map(cells.len(), move |i| {
+                cells.atomic(i).fetch_add(addends[i], Ordering::Relaxed).to_bits()
+            })
+        })?;
+        assert_holds(&old, pairs.map(|(cell, _)| cell.to_bits()))?;
+        let sums: Vec<_> = cells.to_vec()?.into_iter().map(f32::to_bits).collect();
+        assert_same(&sums, pairs.map(|(cell, addend)| (cell + addend).to_bits()));
+        Ok(())
+    });
+}

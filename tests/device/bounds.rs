@@ -106,6 +106,16 @@ reads! {
         |i, p, a| (0..=p).map(|k| a[i + k]).sum();
     loop_with_a_stride: [(7, 0), (7, 100), (7, 105), (1, 99), (3, 100)],
         |i, p, a| (i..p).step_by(7).map(|k| a[k]).sum();
+    loop_with_a_captured_stride: [(7, 1), (7, 3), (70, 32), (3, 200), (3, MINUS_ONE)],
+        |i, p, a| (i..100).step_by(p).map(|k| a[k]).sum();
+    signed_inclusive_loop: [(10, 0), (10, 1), (10, 9)],
+        |i, p, a| (-(p as i32)..=p as i32).map(|d| i as i32 + d).map(|j| if j >= 0 { a[j as usize] } else { 1 }).sum();
+    inclusive_loop_to_the_greatest: [(3, 250), (3, 255), (1, 0)],
+        |i, p, a| { let mut sum = 0; for k in p as u8..=u8::MAX { sum += a[i + usize::from(k)]; } sum };
+    torus: [(10, 10), (10, 3), (3, 10), (1, 1)],
+        |i, p, a| { let mut sum = 0; for d in -2..=2 { sum += a[(i as isize + d).rem_euclid(p as isize) as usize]; } sum };
+    rounded_down: [(100, 1), (100, 7), (98, 7), (99, 7)],
+        |i, p, a| a[i - i % p];
     descending_loop: [(5, 0), (5, 1), (5, 40)],
         |i, p, a| (i..p).rev().map(|k| a[k]).sum();
     loop_tested_at_its_end: [(4, 0), (4, 9), (4, 10), (1, 10)],

@@ -2,6 +2,7 @@
 //!
 //! A kernel's inputs come from buffers or captures, never from literals that the compiler could fold.
 
+mod access_patterns;
 mod accessors;
 mod algorithms;
 mod atomics;

@@ -1,6 +1,7 @@
 //! The part of the device suite that rustc's optimisations affect most, for a quick run with
 //! `--release`.
 
+mod access_patterns;
 mod barriers;
 mod bounds;
 mod checker;

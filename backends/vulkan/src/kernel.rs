@@ -10,7 +10,7 @@ use std::sync::Arc;
 use ash::vk::{self, PipelineShaderStageCreateFlags as Flags};
 use sycl_hal::abi::features::{DeviceFeature, DeviceFeatures};
 use sycl_hal::abi::table::spirv::{
-    ACCURATE_EXP2_CONSTANT, ATOMIC_ADD_WIDTHS_CONSTANT, OPAQUE_ZEROS_CONSTANT,
+    ATOMIC_ADD_WIDTHS_CONSTANT, NVIDIA_FLOATS_CONSTANT, OPAQUE_ZEROS_CONSTANT,
     SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT,
 };
 use sycl_hal::abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
@@ -58,15 +58,21 @@ impl VulkanKernel {
         source: &KernelSource<'_>,
     ) -> Result<Self> {
         let properties = &context.shader_properties;
+        let not_spirv = || Error::Build { code: "it is not SPIR-V".into(), log: String::new() };
         let rewritten = ash::util::read_spv(&mut Cursor::new(source.image.code_with(source.known)))
             .ok()
             .and_then(|code| rewrite::for_driver(&code, properties))
-            .ok_or_else(|| Error::Build { code: "it is not SPIR-V".into(), log: String::new() })?;
+            .ok_or_else(not_spirv)?;
         let fuses_fma = rewritten.fma_widths.iter().all(|width| probed.fused_fma.contains(width));
+        let has_nvidia_floats = properties.is_nvidia && probed.has_exact_division && fuses_fma;
+        let code = match has_nvidia_floats {
+            true => rewrite::without_functions(&rewritten.code).ok_or_else(not_spirv)?,
+            false => rewritten.code,
+        };
         let mut shader = Shader {
             scratch: None,
-            code: rewritten.code,
-            constants: constants(source, properties, fuses_fma).collect(),
+            code,
+            constants: constants(source, properties, fuses_fma, has_nvidia_floats).collect(),
             flags: sub_group_flags(source.image.needs, source.group_size[0], properties, probed)?,
         };
         let Some(with_scratch) = scratch::Specialisation::of(source, properties) else {
@@ -178,12 +184,13 @@ fn constants(
     source: &KernelSource<'_>,
     properties: &ShaderProperties,
     fuses_fma: bool,
+    has_nvidia_floats: bool,
 ) -> impl Iterator<Item = (u32, u32)> {
     let [x, y, z] = source.group_size;
     let local_words = source.local_bytes.div_ceil(8).max(1) * 2;
     let fixed: [u32; FIRST_SPIRV_CONSTANT as usize] = [x, y, z, local_words, fuses_fma.into()];
     let optional = [
-        (ACCURATE_EXP2_CONSTANT, (properties.has_accurate_exp2 && fuses_fma).into()),
+        (NVIDIA_FLOATS_CONSTANT, has_nvidia_floats.into()),
         (ATOMIC_ADD_WIDTHS_CONSTANT, properties.atomic_add.iter().sum()),
         (SCATTER_LOADS_CONSTANT, properties.workarounds.scatter_loads.into()),
         (OPAQUE_ZEROS_CONSTANT, properties.workarounds.opaque_zeros.into()),
@@ -236,8 +243,12 @@ mod tests {
         let flags = |row, has_dense_sub_groups| {
             let properties =
                 ShaderProperties { full_sub_groups: Some(64), ..ShaderProperties::default() };
-            let probed =
-                ProbeResults { fused_fma: vec![], has_dense_sub_groups, has_mapped_atomics: true };
+            let probed = ProbeResults {
+                fused_fma: vec![],
+                has_exact_division: false,
+                has_dense_sub_groups,
+                has_mapped_atomics: true,
+            };
             sub_group_flags(
                 [DeviceFeature::SubGroups].into_iter().collect(),
                 row,

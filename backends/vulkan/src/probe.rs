@@ -5,6 +5,7 @@
 
 mod shader;
 
+use std::ops::Div;
 use std::sync::Arc;
 
 use sycl_hal::abi::features::DeviceFeatures;
@@ -35,12 +36,36 @@ struct FmaTest<T> {
     results: [T; FORMS],
 }
 
+/// The divisor that is a constant, since a driver may multiply by the reciprocal of one.
+const DIVISOR: u8 = 49;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct DivisionTest<T> {
+    operands: [T; 2],
+    /// The quotients by the second operand and by [`DIVISOR`], and the root of the second operand.
+    results: [T; 3],
+}
+
+impl<T: Copy + From<u8> + PartialEq + Div<Output = T>> DivisionTest<T> {
+    fn new(item: u8) -> Self {
+        Self { operands: [item + 1, 251 - item].map(T::from), results: [0.into(); 3] }
+    }
+
+    fn is_exact(&self) -> bool {
+        self.results[..2]
+            == [self.operands[1], DIVISOR.into()].map(|divisor| self.operands[0] / divisor)
+    }
+}
+
 /// The memory of one work-item.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Item {
     doubles: FmaTest<f64>,
+    double_quotients: DivisionTest<f64>,
     singles: FmaTest<f32>,
+    single_quotients: DivisionTest<f32>,
     /// Its sub-group's id times the width, plus its lane.
     position: u32,
 }
@@ -57,6 +82,8 @@ struct Report {
 pub(crate) struct ProbeResults {
     /// The widths of the floats for which an image's `Fma` rounds once.
     pub(crate) fused_fma: Vec<u32>,
+    /// Whether every quotient that was tried, and every root of an `f64`, is correctly rounded.
+    pub(crate) has_exact_division: bool,
     /// Whether only a work-group's last sub-group is short, and lacks only its last lanes, even if full
     /// sub-groups cannot be asked for. Images take their local ids from their lanes.
     pub(crate) has_dense_sub_groups: bool,
@@ -79,6 +106,7 @@ pub(crate) fn run(context: &Arc<Context>, features: DeviceFeatures) -> Result<Pr
     // It is loaded as any image is, since a driver's `Fma` may depend on what else is asked for.
     let assumed = ProbeResults {
         fused_fma: Vec::new(),
+        has_exact_division: false,
         has_dense_sub_groups: true,
         has_mapped_atomics: true,
     };
@@ -89,7 +117,7 @@ pub(crate) fn run(context: &Arc<Context>, features: DeviceFeatures) -> Result<Pr
     // SAFETY: the memory is mapped, aligned and of a report's size, and the shader keeps within it. It is
     // read after the launch has ended, and the stream, which is dropped first, waits for that too.
     let report = unsafe {
-        report.write(Report::INITIAL);
+        report.write(Report::new());
         stream.launch(&kernel, [1; 3], &[memory.address()])?;
         stream.mark(false)?.wait()?;
         report.read()
@@ -98,14 +126,21 @@ pub(crate) fn run(context: &Arc<Context>, features: DeviceFeatures) -> Result<Pr
 }
 
 impl Report {
-    const INITIAL: Self = {
+    fn new() -> Self {
         let doubles = FmaTest { operands: DOUBLES, results: [0.0; FORMS] };
         let singles = FmaTest { operands: SINGLES, results: [0.0; FORMS] };
-        Self { items: [Item { doubles, singles, position: u32::MAX }; ITEMS], count: 0 }
-    };
+        let item = |index| Item {
+            doubles,
+            double_quotients: DivisionTest::new(index as u8),
+            singles,
+            single_quotients: DivisionTest::new(index as u8),
+            position: u32::MAX,
+        };
+        Self { items: std::array::from_fn(item), count: 0 }
+    }
 
     fn results(&self) -> ProbeResults {
-        let all = |is_fused: fn(&Item) -> bool| self.items.iter().all(is_fused);
+        let all = |holds: fn(&Item) -> bool| self.items.iter().all(holds);
         let fused = [
             all(|item| item.singles.results == [f32::EPSILON * f32::EPSILON; FORMS]).then_some(32),
             all(|item| item.doubles.results == [f64::EPSILON * f64::EPSILON; FORMS]).then_some(64),
@@ -114,6 +149,13 @@ impl Report {
         positions.sort_unstable();
         ProbeResults {
             fused_fma: fused.into_iter().flatten().collect(),
+            has_exact_division: all(|item| {
+                let DivisionTest { operands: [_, square], results: [.., root] } =
+                    item.double_quotients;
+                item.single_quotients.is_exact()
+                    && item.double_quotients.is_exact()
+                    && root == square.sqrt()
+            }),
             has_dense_sub_groups: positions.into_iter().eq(0..ITEMS as u32),
             has_mapped_atomics: self.count == ITEMS as u32,
         }
@@ -148,14 +190,22 @@ mod tests {
         });
     }
 
-    /// What a driver finds that splits one form of `Fma` of `f32`.
+    /// What a driver finds that splits one form of `Fma` of `f32`. If it loses a `count`, it also divides inexactly.
     fn results(position: impl Fn(u32) -> u32, count: u32) -> ProbeResults {
-        let mut report = Report { count, ..Report::INITIAL };
+        let mut report = Report { count, ..Report::new() };
         for (index, item) in (0..).zip(&mut report.items) {
             let ([a, b, c], [x, y, z]) = (DOUBLES, SINGLES);
             item.doubles.results.fill(a.mul_add(b, c));
             item.singles.results.fill(x.mul_add(y, z));
             item.singles.results[3] = x * y + z;
+            let ([a, b], [x, y]) = (item.double_quotients.operands, item.single_quotients.operands);
+            item.double_quotients.results = [a / b, a / f64::from(DIVISOR), b.sqrt()];
+            let by_reciprocal = x * f32::from(DIVISOR).recip();
+            item.single_quotients.results = [
+                x / y,
+                if count == ITEMS as u32 { x / f32::from(DIVISOR) } else { by_reciprocal },
+                y.sqrt(),
+            ];
             item.position = position(index);
         }
         report.results()
@@ -166,6 +216,7 @@ mod tests {
         let items = ITEMS as u32;
         let expected = |good| ProbeResults {
             fused_fma: vec![64],
+            has_exact_division: good,
             has_dense_sub_groups: good,
             has_mapped_atomics: good,
         };

@@ -116,7 +116,8 @@ fn each_launch_takes_the_first_variant_whose_guard_holds() -> Result<()> {
     // The extent is at most the output's length. Only the general variant takes a slot.
     let steps = vec![Step::Argument(0, 8), Step::Argument(16, 8)];
     let mut fast = mock::variant(b"fast");
-    fast.guard = Some(Guard { steps, claims: vec![(0, Relation::LessOrEqual, 1)] });
+    fast.guard =
+        Some(Guard { steps, claims: vec![(0, Relation::LessOrEqual, 1)], ..Guard::default() });
     fast.can_fail = false;
     let mut setup = Setup::new(arguments(0));
     setup.kernel.variants.insert(0, fast);

@@ -41,8 +41,8 @@ intrinsics! {
 
     /// The memory at a device address.
     fn global_address(address: u64) -> *mut u8;
-    /// The memory at a device address, which nothing writes during the launch.
-    fn read_only_address(address: u64) -> *const u8;
+    /// So many bytes of memory at a device address, which nothing writes during the launch.
+    fn read_only_address(address: u64, bytes: usize) -> *const u8;
     /// Work-group memory. `handle` is a byte offset into the memory that the launch asked for, which
     /// starts aligned to [`LOCAL_ALIGNMENT`](crate::launch::LOCAL_ALIGNMENT), or a result of
     /// [`local_handle`].
@@ -143,7 +143,7 @@ intrinsics! {
     /// acquire and release.
     fn group_fence(sequential: bool);
     /// A relaxed atomic addition, which returns the old value. Hardware may flush subnormals in it, so
-    /// `value` is at least [`LEAST_ATOMIC_ADDEND`] in magnitude.
+    /// `value` is at least [`LEAST_ATOMIC_ADDEND`] in magnitude, unless the kernel [`is_relaxed`].
     fn atomic_add_f32(cell: *mut f32, value: f32) -> f32;
     /// A relaxed atomic addition, which returns the old value.
     fn atomic_add_f64(cell: *mut f64, value: f64) -> f64;
@@ -169,6 +169,8 @@ intrinsics! {
     fn multiply_add_f64(a: f64, b: f64, c: f64) -> f64;
     /// Lets the whole kernel contract its arithmetic and approximate its divisions and roots.
     fn relax_arithmetic();
+    /// Whether the kernel calls [`relax_arithmetic`].
+    fn is_relaxed() -> bool;
     /// The hardware's sine.
     fn approximate_sin(x: f32) -> f32;
     /// The hardware's cosine.

@@ -17,6 +17,8 @@
 
 use core::mem::offset_of;
 
+use serde::{Deserialize, Serialize};
+
 /// Work-group memory that a launch asks for starts at a multiple of this.
 pub const LOCAL_ALIGNMENT: usize = 128;
 
@@ -35,7 +37,7 @@ pub struct LaunchHeader {
     /// own, and does not run the kernel. A chain of such launches lets a command watch any number of
     /// slots.
     pub relay: u32,
-    /// Added to the hardware's group ids, for a launch that is split to fit the device.
+    /// Added to the hardware's group ids, for a launch that is split to fit the device. [`Coarsening`] uses a high half.
     pub group_offset: [u64; 3],
     /// The address of the status words.
     pub status: u64,
@@ -72,6 +74,28 @@ impl LaunchHeader {
                 words[offset as usize / 8]
             }
         }
+    }
+}
+
+/// Says that each hardware group of an image can run several work-groups.
+///
+/// Only a guarded variant can, so its group ids fit 32 bits. The high half of [`LaunchHeader::group_offset`] on `axis`
+/// is either zero or the number of work-groups on that axis. If it is that number, the launch has `factor` times fewer
+/// hardware groups there, rounded up, and each steps through the work-groups by that stride.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Coarsening {
+    /// From 0 to 2.
+    pub axis: u8,
+    /// The most work-groups that one hardware group runs.
+    pub factor: u8,
+}
+
+impl Coarsening {
+    /// Turns the group offset and the grid of a launch into those of a coarsened one.
+    pub fn apply(self, offset: &mut [u64; 3], groups: &mut [u32; 3]) {
+        let axis = usize::from(self.axis);
+        offset[axis] |= u64::from(groups[axis]) << 32;
+        groups[axis] = groups[axis].div_ceil(self.factor.into());
     }
 }
 

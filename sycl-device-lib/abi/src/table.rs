@@ -22,6 +22,7 @@ use crate::entry::KernelKey;
 use crate::failure::{Site, SourceLocation};
 use crate::features::{DeviceFeature, DeviceFeatures};
 use crate::guard::Guard;
+use crate::launch::Coarsening;
 use crate::launch::LaunchHeader;
 
 /// The section that holds the table. It is a C identifier, so the linker marks its two ends.
@@ -165,6 +166,8 @@ pub struct Image {
     pub specialisable: Vec<ParameterBits>,
     /// The data at [`LaunchHeader::constants`].
     pub constants: Constants,
+    /// How it may be launched with fewer threads than work-items.
+    pub coarsening: Option<Coarsening>,
 }
 
 /// Some bytes of one of an image's parameters.
@@ -196,8 +199,8 @@ impl KnownBits {
 impl Image {
     /// An image that needs no feature, and has no constants and nothing to specialise.
     pub fn new(format: ImageFormat, code: Vec<u8>, parameters: Vec<u32>) -> Self {
-        let (needs, specialisable, constants) = Default::default();
-        Self { format, code, needs, parameters, specialisable, constants }
+        let (needs, specialisable, constants, coarsening) = Default::default();
+        Self { format, code, needs, parameters, specialisable, constants, coarsening }
     }
 
     /// Its code, for only those launches whose parameters have the `known` bits. It takes the same parameters.

@@ -103,8 +103,11 @@ impl<T: Element, E: Extent> Read<'_, T, E> {
     #[track_caller]
     pub(crate) unsafe fn elements(&self, first: usize, count: usize, lends: bool) -> *const T {
         if on_device() {
+            let bytes = self.len().wrapping_mul(size_of::<T>());
             // SAFETY: in an image a buffer's handle is its address, and the caller's promise.
-            return unsafe { intrinsics::read_only_address(self.handle).cast::<T>().add(first) };
+            return unsafe {
+                intrinsics::read_only_address(self.handle, bytes).cast::<T>().add(first)
+            };
         }
         let (offset, bytes) =
             (first.wrapping_mul(size_of::<T>()), count.wrapping_mul(size_of::<T>()));

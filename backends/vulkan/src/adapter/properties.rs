@@ -87,8 +87,8 @@ impl QueueFamily {
 pub(crate) struct ShaderProperties {
     /// The widths for which it has `OpAtomicFAddEXT` on buffers.
     pub(crate) atomic_add: Vec<u32>,
-    /// Whether `Exp2` is within 2 ulp. NVIDIA states that of its hardware, and Vulkan has no query for it.
-    pub(crate) has_accurate_exp2: bool,
+    /// Whether the driver is NVIDIA's own. Vulkan has no query for the accuracy that NVIDIA states of its hardware.
+    pub(crate) is_nvidia: bool,
     /// The widths for which it has `OpFmaKHR`.
     pub(crate) exact_fma: Vec<u32>,
     /// If it has `computeFullSubgroups`, the widest sub-group. A work-group's rows must be a multiple of
@@ -241,7 +241,7 @@ impl Properties {
         let widest = self.size_control.max_subgroup_size;
         ShaderProperties {
             atomic_add: widths(features.atomic_add()),
-            has_accurate_exp2: v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY,
+            is_nvidia: v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY,
             exact_fma: widths(features.exact_fma()),
             full_sub_groups: features.has_full_sub_groups().then_some(widest),
             workarounds: Workarounds::for_device(self.core.vendor_id, v12.driver_id),

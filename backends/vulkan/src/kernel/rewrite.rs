@@ -7,7 +7,7 @@
 //! - It applies
 //!   [`sub_group_barrier_as_fence`](crate::adapter::Workarounds::sub_group_barrier_as_fence).
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use spirv::{Capability, ExecutionMode, GlslStd450Op as Glsl, Op, Scope};
 
@@ -67,6 +67,39 @@ pub(super) fn for_driver(module: &[u32], properties: &ShaderProperties) -> Optio
     }
     code.extend(others.iter().chain([entry]).flat_map(|it| it.0).chain(&modes).chain(&body.code));
     Some(Rewritten { code, fma_widths: body.fma_widths })
+}
+
+/// Removes every function but the entry point, whose calls of them must be unreachable.
+///
+/// In a shader that has a function, even one that it never calls, NVIDIA's driver tracks the active lanes in software, at
+/// a cost of several instructions for each branch.
+pub(super) fn without_functions(module: &[u32]) -> Option<Vec<u32>> {
+    let (header, instructions) = spirv_words::parse(module)?;
+    let entry =
+        *instructions.iter().find(|it| it.op() == Some(Op::EntryPoint))?.operands().get(1)?;
+    let mut is_removed = false;
+    let (removed, kept): (Vec<Instruction<'_>>, Vec<_>) = instructions.iter().partition(|it| {
+        if it.op() == Some(Op::Function) {
+            is_removed = it.operands().get(1) != Some(&entry);
+        }
+        is_removed
+    });
+    // In those functions, only float arithmetic is decorated.
+    let is_arithmetic = |it: &&Instruction<'_>| {
+        use Op::{ExtInst, FAdd, FConvert, FDiv, FMul, FNegate, FSub, FmaKHR};
+        matches!(it.op(), Some(FAdd | FSub | FMul | FDiv | FNegate | FConvert | ExtInst | FmaKHR))
+    };
+    let results: HashSet<_> =
+        removed.iter().filter(is_arithmetic).filter_map(|it| it.operands().get(1)).collect();
+    let mut code = header.to_vec();
+    for instruction in kept {
+        match (instruction.op(), instruction.operands()) {
+            (Some(Op::Decorate), [target, ..]) if results.contains(target) => {}
+            (Some(Op::FunctionCall), &[ty, id, ..]) => write(&mut code, Op::Undef, &[ty, id]),
+            _ => code.extend(instruction.0),
+        }
+    }
+    Some(code)
 }
 
 /// The rewritten instructions after `OpEntryPoint`.
@@ -224,6 +257,31 @@ mod tests {
                 .map(|op| module.all_inst_iter().filter(|it| it.class.opcode == op).count())
         };
         assert_eq!([vec![], vec![32], vec![32, 64]].map(counts), [[0; 3], [1; 3], [1, 2, 2]]);
+    }
+
+    #[test]
+    fn a_function_goes_with_its_calls_and_decorations() {
+        let mut b = Builder::new();
+        let float = b.type_float(32, None);
+        let (signature, zero) = (b.type_function(float, []), b.constant_null(float));
+        let mut function = |callee: Option<u32>| {
+            let id = b.begin_function(float, None, FunctionControl::NONE, signature).unwrap();
+            b.begin_block(None).unwrap();
+            let term =
+                callee.map_or(zero, |callee| b.function_call(float, None, callee, []).unwrap());
+            let sum = b.f_add(float, None, term, term).unwrap();
+            b.decorate(sum, spirv::Decoration::NoContraction, []);
+            b.ret_value(sum).and_then(|()| b.end_function()).unwrap();
+            id
+        };
+        let routine = function(None);
+        let main = function(Some(routine));
+        b.entry_point(ExecutionModel::GLCompute, main, "main", []);
+        let module =
+            rspirv::dr::load_words(without_functions(&b.module().assemble()).unwrap()).unwrap();
+        assert_eq!((module.functions.len(), module.annotations.len()), (1, 1));
+        let ops = module.functions[0].blocks[0].instructions.iter().map(|it| it.class.opcode);
+        assert_eq!(ops.collect::<Vec<_>>(), [Op::Undef, Op::FAdd, Op::ReturnValue]);
     }
 
     #[test]

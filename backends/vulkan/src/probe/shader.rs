@@ -11,7 +11,7 @@ use spirv::{
 use sycl_hal::abi::features::{DeviceFeature, DeviceFeatures};
 use sycl_hal::abi::table::ENTRY_NAME;
 
-use super::{DOUBLES, FORMS, FmaTest, GROUP_SIZE, Item, Report, SINGLES};
+use super::{DIVISOR, DOUBLES, DivisionTest, FORMS, FmaTest, GROUP_SIZE, Item, Report, SINGLES};
 use crate::spirv_words::{GLSL, literal, write};
 
 type Id = u32;
@@ -42,9 +42,11 @@ pub(super) fn assemble(features: DeviceFeatures) -> Vec<u32> {
     let offset = m.compute(Op::IMul, word, &[index, size]);
     let item = m.offset(report, offset);
     m.multiply_add(SINGLES, item, offset_of!(Report, items) + offset_of!(Item, singles));
+    m.divide::<f32>(item, offset_of!(Report, items) + offset_of!(Item, single_quotients));
     if features.contains(DeviceFeature::Float64) {
         m.require(Capability::Float64);
         m.multiply_add(DOUBLES, item, offset_of!(Report, items) + offset_of!(Item, doubles));
+        m.divide::<f64>(item, offset_of!(Report, items) + offset_of!(Item, double_quotients));
     }
     if features.contains(DeviceFeature::SubGroups) {
         m.require(Capability::GroupNonUniform);
@@ -172,6 +174,36 @@ impl Module {
             write(&mut self.annotations, Op::Decorate, &[result, Decoration::NoContraction as u32]);
             let place =
                 self.pointer(ty, address, offset + offset_of!(FmaTest<T>, results) + form * bytes);
+            write(&mut self.body, Op::Store, &[place, result, aligned, bytes as u32]);
+        }
+    }
+
+    /// Emits the [`DivisionTest`] at `offset` from `address`.
+    fn divide<T: Pod + From<u8>>(&mut self, address: Id, offset: usize) {
+        let (bytes, aligned) = (size_of::<T>(), MemoryAccess::ALIGNED.bits());
+        let ty = self.ty(Op::TypeFloat, &[8 * bytes as u32]);
+        let [dividend, divisor] = [0, 1].map(|index| {
+            let place = self.pointer(
+                ty,
+                address,
+                offset + offset_of!(DivisionTest<T>, operands) + index * bytes,
+            );
+            self.compute(Op::Load, ty, &[place, aligned, bytes as u32])
+        });
+        let (constant, glsl) = (self.constant(ty, T::from(DIVISOR)), self.glsl());
+        let operations = [
+            (Op::FDiv, vec![dividend, divisor]),
+            (Op::FDiv, vec![dividend, constant]),
+            (Op::ExtInst, vec![glsl, Glsl::Sqrt as u32, divisor]),
+        ];
+        for (index, (op, operands)) in operations.into_iter().enumerate() {
+            let result = self.compute(op, ty, &operands);
+            write(&mut self.annotations, Op::Decorate, &[result, Decoration::NoContraction as u32]);
+            let place = self.pointer(
+                ty,
+                address,
+                offset + offset_of!(DivisionTest<T>, results) + index * bytes,
+            );
             write(&mut self.body, Op::Store, &[place, result, aligned, bytes as u32]);
         }
     }

@@ -15,7 +15,7 @@ entry:
   %address = load i64, ptr %arguments
   %loaded = load ptr, ptr %variable
   %constant = load i32, ptr @table
-  %input = call ptr @sycl.read_only_address(i64 %address)
+  %input = call ptr @sycl.read_only_address(i64 %address, i64 4096)
   %element = load i32, ptr %input
   %output = call ptr @sycl.global_address(i64 %address)
   store i32 0, ptr %output

@@ -15,6 +15,7 @@
 ; CHECK: OpIMul
 ; CHECK: OpUGreaterThanEqual
 ; CHECK-NOT: OpUDiv
+; CHECK: OpStore
 ;
 ; RUN: compile<spirv-kernel>
 ; CHECK: compile<spirv-kernel>

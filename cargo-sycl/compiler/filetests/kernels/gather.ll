@@ -30,7 +30,7 @@ entry:
 check_index:
   %indices.field = getelementptr i8, ptr %arguments, i64 8
   %indices.handle = load i64, ptr %indices.field, align 8
-  %indices = call ptr @sycl.read_only_address(i64 %indices.handle)
+  %indices = call ptr @sycl.read_only_address(i64 %indices.handle, i64 4096)
   %table.length.field = getelementptr i8, ptr %arguments, i64 16
   %table.length = load i64, ptr %table.length.field, align 8
   %index.element = getelementptr i32, ptr %indices, i64 %i
@@ -42,7 +42,7 @@ check_index:
 body:
   %table.field = getelementptr i8, ptr %arguments, i64 24
   %table.handle = load i64, ptr %table.field, align 8
-  %table = call ptr @sycl.read_only_address(i64 %table.handle)
+  %table = call ptr @sycl.read_only_address(i64 %table.handle, i64 4096)
   %output.field = getelementptr i8, ptr %arguments, i64 32
   %output.handle = load i64, ptr %output.field, align 8
   %output = call ptr @sycl.global_address(i64 %output.handle)

@@ -37,7 +37,7 @@ entry:
 body:
   %bytes.field = getelementptr i8, ptr %arguments, i64 8
   %bytes.handle = load i64, ptr %bytes.field, align 8
-  %bytes = call ptr @sycl.read_only_address(i64 %bytes.handle)
+  %bytes = call ptr @sycl.read_only_address(i64 %bytes.handle, i64 4096)
   %bins.field = getelementptr i8, ptr %arguments, i64 16
   %bins.handle = load i64, ptr %bins.field, align 8
   %bins = call ptr @sycl.local_address(i64 %bins.handle)

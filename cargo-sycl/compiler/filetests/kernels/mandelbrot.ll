@@ -35,7 +35,7 @@ entry:
 start:
   %points.field = getelementptr i8, ptr %arguments, i64 8
   %points.handle = load i64, ptr %points.field, align 8
-  %points = call ptr @sycl.read_only_address(i64 %points.handle)
+  %points = call ptr @sycl.read_only_address(i64 %points.handle, i64 4096)
   %limit.field = getelementptr i8, ptr %arguments, i64 24
   %limit = load i32, ptr %limit.field
   %real.element = getelementptr [2 x float], ptr %points, i64 %i, i64 0

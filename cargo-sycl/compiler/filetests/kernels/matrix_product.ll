@@ -48,10 +48,10 @@ entry:
   %side = load i64, ptr %arguments, align 8
   %a.field = getelementptr i8, ptr %arguments, i64 8
   %a.handle = load i64, ptr %a.field, align 8
-  %a = call ptr @sycl.read_only_address(i64 %a.handle)
+  %a = call ptr @sycl.read_only_address(i64 %a.handle, i64 4096)
   %b.field = getelementptr i8, ptr %arguments, i64 16
   %b.handle = load i64, ptr %b.field, align 8
-  %b = call ptr @sycl.read_only_address(i64 %b.handle)
+  %b = call ptr @sycl.read_only_address(i64 %b.handle, i64 4096)
   %c.field = getelementptr i8, ptr %arguments, i64 24
   %c.handle = load i64, ptr %c.field, align 8
   %c = call ptr @sycl.global_address(i64 %c.handle)

@@ -49,7 +49,7 @@ check_y:
 body:
   %x.field = getelementptr i8, ptr %arguments, i64 8
   %x.handle = load i64, ptr %x.field, align 8
-  %x = call ptr @sycl.read_only_address(i64 %x.handle)
+  %x = call ptr @sycl.read_only_address(i64 %x.handle, i64 4096)
   %y.field = getelementptr i8, ptr %arguments, i64 24
   %y.handle = load i64, ptr %y.field, align 8
   %y = call ptr @sycl.global_address(i64 %y.handle)

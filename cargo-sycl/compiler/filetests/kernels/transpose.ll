@@ -41,7 +41,7 @@ check_column:
 body:
   %input.field = getelementptr i8, ptr %arguments, i64 8
   %input.handle = load i64, ptr %input.field, align 8
-  %input = call ptr @sycl.read_only_address(i64 %input.handle)
+  %input = call ptr @sycl.read_only_address(i64 %input.handle, i64 4096)
   %output.field = getelementptr i8, ptr %arguments, i64 16
   %output.handle = load i64, ptr %output.field, align 8
   %output = call ptr @sycl.global_address(i64 %output.handle)

@@ -42,7 +42,7 @@ entry:
 fill:
   %input.field = getelementptr i8, ptr %arguments, i64 8
   %input.handle = load i64, ptr %input.field, align 8
-  %input = call ptr @sycl.read_only_address(i64 %input.handle)
+  %input = call ptr @sycl.read_only_address(i64 %input.handle, i64 4096)
   %partial.field = getelementptr i8, ptr %arguments, i64 16
   %partial.handle = load i64, ptr %partial.field, align 8
   %partial = call ptr @sycl.local_address(i64 %partial.handle)

@@ -86,7 +86,10 @@ pub(crate) fn sources_until<'m>(
             }
             (_, Opcode::Phi) => pending.extend(value.operands()),
             (_, Opcode::Select) => pending.extend([value.operand(1), value.operand(2)]),
-            (_, Opcode::Call) if value.calls_prefix("llvm.ptrmask") => {
+            (_, Opcode::Call)
+                if value.calls_prefix("llvm.ptrmask")
+                    || Builtin::called_by(value) == Some(Builtin::ElementMemory) =>
+            {
                 pending.push(value.operand(0))
             }
             (ValueKind::Zero | ValueKind::Undefined | ValueKind::Int, _) => {}

@@ -19,7 +19,7 @@ use crate::passes::lower::failures::BarrierForm;
 use crate::passes::lower::{
     arguments, constants, convergence, emulate, failures, specialisation, spin_loops, sub_groups,
 };
-use crate::passes::optimise::gpu::{self as optimise, VariantKind};
+use crate::passes::optimise::gpu::{self as optimise, Demands, VariantKind};
 
 /// A target whose driver runs a thread for each work-item. Each is a [`Target`].
 pub(super) trait Gpu {
@@ -128,10 +128,18 @@ impl<T: Gpu> Target for T {
             .stages
             .write(&format!("{}-{format}.{}", variant.name, T::EXTENSION), || code.clone())?;
         Ok(Compiled {
-            image: Image { format, code, needs, parameters, specialisable, constants },
+            image: Image {
+                format,
+                code,
+                needs,
+                parameters,
+                specialisable,
+                constants,
+                coarsening: optimised.demands.coarsening,
+            },
             can_fail: failures::can_fail(&optimised.module, optimised.form),
             layout: optimised.layout,
-            specialised: optimised.specialised.clone(),
+            demands: Some(optimised.demands.clone()),
         })
     }
 }
@@ -141,7 +149,7 @@ pub(super) struct Optimised {
     module: Module,
     machine: Machine,
     layout: Layout,
-    specialised: Vec<u32>,
+    demands: Demands,
     specialisable: Vec<Integer>,
     constants: Constants,
     form: BarrierForm,
@@ -175,7 +183,7 @@ impl Optimised {
         } else {
             VariantKind::General
         };
-        let specialised = optimise::run(&mut module, &machine, layout, kind)?;
+        let demands = optimise::run(&mut module, &machine, layout, kind, variant.tuning)?;
         arguments::split(&mut module)?;
         let specialisable = specialisable::of(&module);
         let constants = constants::run(&mut module)?;
@@ -188,7 +196,7 @@ impl Optimised {
             module,
             machine,
             layout,
-            specialised,
+            demands,
             specialisable,
             constants,
             form,

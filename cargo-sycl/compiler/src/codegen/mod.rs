@@ -15,6 +15,7 @@ use crate::ir::capabilities::Capabilities;
 use crate::ir::local_memory::Layout;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::Module;
+use crate::passes::optimise::gpu::{AccessTuning, Demands};
 use crate::stages::Stages;
 
 /// Compiles kernels to one image format.
@@ -56,6 +57,8 @@ pub(crate) struct PreparedVariant<'a> {
     pub(crate) is_guarded: bool,
     /// The size of every work-group, if the guard fixes it.
     pub(crate) group_size: Option<GroupSize>,
+    /// For the targets that [tune accesses](Capabilities::tunes_accesses).
+    pub(crate) tuning: AccessTuning,
     pub(crate) stages: &'a Stages,
     /// The prefix of its stages' names.
     pub(crate) name: &'a str,
@@ -80,6 +83,6 @@ pub(crate) struct Compiled {
     pub(crate) image: Image,
     pub(crate) can_fail: bool,
     pub(crate) layout: Layout,
-    /// The offsets of the arguments that the image has as specialisation constants.
-    pub(crate) specialised: Vec<u32>,
+    /// `None` if the target has no specialisation constants, and assumes no alignment.
+    pub(crate) demands: Option<Demands>,
 }

@@ -23,7 +23,10 @@ use crate::passes::lower::{
     arguments, constants, convergence, emulate, specialisation, spin_loops, sub_groups,
 };
 use crate::passes::optimise::gpu::{self, VariantKind};
+use crate::passes::optimise::widen::{self, Assumptions};
+use crate::passes::optimise::{elements, unroll};
 use crate::passes::optimise::{guard, hints, prepare};
+use crate::transform::latches;
 use crate::transform::{demote, inline, prune};
 
 pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
@@ -73,8 +76,13 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
 
         "prepare" => prepare::run(module, machine, case.argument_size, 8)?,
         "guard" => {
-            let guard =
-                guard::run(module, case.group_size, target().capabilities().indices, |_| {});
+            let (group_size, indices) = (case.group_size, target().capabilities().indices);
+            let options = guard::Options {
+                group_size,
+                indices,
+                is_optimistic: !options.contains(&"cautious"),
+            };
+            let guard = guard::run(module, options, |_| {}).map(|it| it.guard);
             case.say(format!("; guard: {guard:?}"));
         }
         "hints" => hints::run(module, options == ["guarded"]),
@@ -84,8 +92,23 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
             } else {
                 VariantKind::General
             };
-            let specialised = gpu::run(module, machine, *layout, kind)?;
+            let specialised =
+                gpu::run(module, machine, *layout, kind, gpu::AccessTuning::None)?.specialised;
             case.say(format!("; specialised: {specialised:?}"));
+        }
+        "latches" => latches::merge(crate::ir::builtin::kernel(module)),
+        "elements" => _ = elements::run(module),
+        "coarsen" => {
+            let coarsening = unroll::coarsen(module, machine)?;
+            case.say(format!("; {coarsening:?}"));
+        }
+        "unroll" => unroll::run(module, machine)?,
+        "widen" => {
+            let may_assume =
+                if options == ["strides"] { Assumptions::Strides } else { Assumptions::Addresses };
+            let mut aligned = widen::Aligned::new();
+            widen::run(module, may_assume, &mut aligned);
+            case.say(format!("; aligned: {aligned:?}"));
         }
         "tidy" => gpu::tidy(module, machine)?,
 

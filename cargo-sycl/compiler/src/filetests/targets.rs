@@ -15,6 +15,7 @@ use crate::diagnostic::Result;
 use crate::ir::workarounds::Workarounds;
 use crate::job::Job;
 use crate::passes::import::extract::Extracted;
+use crate::passes::optimise::gpu::AccessTuning;
 use crate::passes::optimise::{hints, prepare};
 use crate::pipeline::variants;
 use crate::stages::Stages;
@@ -69,6 +70,7 @@ pub(super) fn workaround(case: &mut Case, options: &[&str]) -> Result<()> {
                     layout,
                     is_guarded: false,
                     group_size: None,
+                    tuning: AccessTuning::None,
                     stages,
                     name: "",
                 };

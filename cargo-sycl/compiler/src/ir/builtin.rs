@@ -97,7 +97,7 @@ builtins! {
     GroupId = "group_id" None (i32) -> i64;
     GroupSize = "group_size" None (i32) -> i64;
     GlobalAddress = "global_address" None (i64) -> ptr;
-    ReadOnlyAddress = "read_only_address" None (i64) -> ptr;
+    ReadOnlyAddress = "read_only_address" None (i64, i64) -> ptr;
     LocalAddress = "local_address" None (i64) -> ptr;
     LocalHandle = "local_handle" None (ptr) -> i64;
     ElementMemory = "element_memory" None (ptr) -> ptr;
@@ -138,6 +138,7 @@ builtins! {
     PrivateAddress = "private_address" None (ptr) -> ptr;
     PrivateRelease = "private_release" Memory (ptr) -> void;
     RelaxArithmetic = "relax_arithmetic" Memory () -> void;
+    IsRelaxed = "is_relaxed" None () -> bool;
     ApproximateSin = "approximate_sin" None (f32) -> f32;
     ApproximateCos = "approximate_cos" None (f32) -> f32;
     ApproximateExp2 = "approximate_exp2" None (f32) -> f32;
@@ -191,6 +192,8 @@ builtins! {
     EnterItemScope = "enter_item_scope" Convergent () -> void;
     /// The end of an inlined item loop.
     LeaveItemScope = "leave_item_scope" Convergent () -> void;
+    /// A [`Self::ReadOnlyAddress`] in its address space.
+    BoundedAddress = "bounded_address" None (i64, i64) -> global;
     /// The word at this offset in the launch block.
     LaunchWord = "launch_word" None (i32) -> i64;
 

@@ -8,6 +8,9 @@ pub(crate) struct Capabilities {
     pub(crate) matrix_units: bool,
     /// The range of the 32-bit indices in its guarded variant.
     pub(crate) indices: IndexRange,
+    /// Whether its guarded variants have loops unrolled and accesses merged, as suits a driver that runs each work-item's code
+    /// as it is. One that vectorises across work-items is hindered by both.
+    pub(crate) tunes_accesses: bool,
     /// The cost above which code that formats or parses text is interpreted, because drivers would be slow to
     /// compile it. `None` if it never is.
     pub(crate) max_compiled_text: Option<usize>,

@@ -162,6 +162,10 @@ impl<'m> Value<'m> {
         self.add_attribute_at(parameter as u32 + 1, name, number);
     }
 
+    pub(crate) fn add_result_attribute(self, name: &str) {
+        self.add_attribute_at(0, name, 0);
+    }
+
     fn add_attribute_at(self, index: u32, name: &str, number: u64) {
         // SAFETY: each call is given the kind of value that it takes, of this context.
         unsafe {

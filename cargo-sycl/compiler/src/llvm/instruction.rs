@@ -317,6 +317,22 @@ impl<'m> Value<'m> {
         self
     }
 
+    /// Sets `nsw`, if this is an `add`.
+    pub(crate) fn with_nsw(self) -> Self {
+        if self.is_instruction() && self.opcode() == Opcode::Add {
+            // SAFETY: it has the flag.
+            unsafe { sys::SetNSW(self.raw, 1) };
+        }
+        self
+    }
+
+    pub(crate) fn has_nuw(self) -> bool {
+        self.is_instruction()
+            && matches!(self.opcode(), Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl)
+            // SAFETY: these have the flag.
+            && unsafe { sys::GetNUW(self.raw) != 0 }
+    }
+
     /// Whether the operands of an `or` have no set bit in common, so that it is their sum.
     pub(crate) fn is_disjoint(self) -> bool {
         // SAFETY: it is an `or`.

@@ -288,6 +288,7 @@ api! {
     GetNNeg(instruction: Ref) -> Bool;
     SetNNeg(instruction: Ref, on: Bool);
     SetNUW(instruction: Ref, on: Bool);
+    GetNUW(instruction: Ref) -> Bool;
     SetNSW(instruction: Ref, on: Bool);
     SetExact(instruction: Ref, on: Bool);
     SetIsDisjoint(instruction: Ref, on: Bool);

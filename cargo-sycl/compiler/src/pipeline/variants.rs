@@ -1,10 +1,10 @@
 //! Makes a kernel's variants, and has each target compile them.
 //!
-//! The runtime launches the first that suits the launch and the device: a guarded variant, the general one, or
+//! The runtime launches the first that suits the launch and the device: a guarded variant, a cautious one, the general one, or
 //! the fallback for devices without matrix units.
 
 use sycl_abi::guard::Guard;
-use sycl_abi::table::Variant;
+use sycl_abi::table::{Image, Variant};
 
 use crate::analysis::atomics;
 use crate::analysis::group_sizes::GroupSize;
@@ -16,6 +16,7 @@ use crate::job::Job;
 use crate::llvm::{Machine, Module};
 use crate::passes::import::extract::Extracted;
 use crate::passes::kernel::{collective_memory, hierarchy, line_info, matrices};
+use crate::passes::optimise::gpu::{AccessTuning, Demands};
 use crate::passes::optimise::{guard, hints, prepare};
 use crate::stages::Stages;
 
@@ -65,56 +66,105 @@ struct Prepared<'a> {
     stages: &'a Stages,
 }
 
+/// A kernel with its checks removed as far as a guard proves them.
+struct Guarded {
+    wide: Module,
+    narrow: Module,
+    guard: Guard,
+    is_optimistic: bool,
+}
+
 impl Prepared<'_> {
-    /// A guarded variant for each kind of index that a target wants, if there is a guard, and the general one.
+    /// The guarded variants for each kind of index that a target wants, and the general one.
     fn variants(&self, module: &Module, targets: &[&dyn Target]) -> Result<Vec<Variant>> {
         let mut variants = Vec::new();
-        for (indices, name) in
-            [(IndexRange::Unsigned, "guarded"), (IndexRange::Signed, "guarded-signed")]
-        {
+        for (indices, suffix) in [(IndexRange::Unsigned, ""), (IndexRange::Signed, "-signed")] {
             let mut targets = targets.to_vec();
             targets.retain(|target| target.capabilities().indices == indices);
-            if targets.is_empty() {
-                continue;
+            if !targets.is_empty() {
+                variants.extend(self.guarded(module, &targets, indices, suffix)?);
             }
-            let (narrow, mut wide) = (module.clone(), None);
-            let guard = guard::run(&narrow, self.group_size, indices, |it| wide = Some(it.clone()));
-            let Some((guard, wide)) = guard.zip(wide) else { break };
-            variants.push(self.variant([&wide, &narrow], Some(guard), &targets, name)?);
         }
         variants.push(self.general(module, targets, "general")?);
         Ok(variants)
     }
 
+    /// The guarded variant, if there is a guard. If that makes claims which many launches fail, a cautious one follows
+    /// it, so that those launches do not fall to the general variant.
+    fn guarded(
+        &self,
+        module: &Module,
+        targets: &[&dyn Target],
+        indices: IndexRange,
+        suffix: &str,
+    ) -> Result<Vec<Variant>> {
+        let guard = |is_optimistic| {
+            let (narrow, mut wide) = (module.clone(), None);
+            let options = guard::Options { group_size: self.group_size, indices, is_optimistic };
+            let guard::Guarded { guard, is_optimistic } =
+                guard::run(&narrow, options, |it| wide = Some(it.clone()))?;
+            Some(Guarded { wide: wide?, narrow, guard, is_optimistic })
+        };
+        let compile = |kernel: &Guarded, targets: &[_], tuning, name| {
+            let (modules, guard) = ([&kernel.wide, &kernel.narrow], Some(kernel.guard.clone()));
+            self.variant(modules, guard, tuning, targets, &format!("{name}{suffix}"))
+        };
+        let (tuned, others): (Vec<_>, Vec<_>) =
+            targets.iter().partition(|it| it.capabilities().tunes_accesses);
+        let tuning = |tuning| if tuned.is_empty() { AccessTuning::None } else { tuning };
+        let Some(kernel) = guard(true) else { return Ok(Vec::new()) };
+        let first = compile(&kernel, targets, tuning(AccessTuning::UnrollAndWiden), "guarded")?;
+        let second = if kernel.is_optimistic {
+            guard(false)
+                .map(|it| compile(&it, targets, tuning(AccessTuning::Unroll), "cautious"))
+                .transpose()?
+        } else if first.guard.as_ref() != Some(&kernel.guard) {
+            // Only the tuning differs, so the other targets' images are the same.
+            let mut second = compile(&kernel, &tuned, AccessTuning::Unroll, "cautious")?;
+            let is_other =
+                |image: &&Image| others.iter().any(|it: &&dyn Target| it.format() == image.format);
+            second.images.extend(first.images.iter().filter(is_other).cloned());
+            second.local_bytes = second.local_bytes.max(first.local_bytes);
+            second.can_fail |= first.can_fail;
+            Some(second)
+        } else {
+            None
+        };
+        Ok([first].into_iter().chain(second).collect())
+    }
+
     fn general(&self, module: &Module, targets: &[&dyn Target], name: &str) -> Result<Variant> {
         hints::run(module, false);
-        self.variant([module, module], None, targets, name)
+        self.variant([module, module], None, AccessTuning::None, targets, name)
     }
 
     fn variant(
         &self,
         [wide, narrow]: [&Module; 2],
         guard: Option<Guard>,
+        tuning: AccessTuning,
         targets: &[&dyn Target],
         name: &str,
     ) -> Result<Variant> {
         let (Self { layout, stages, .. }, is_guarded) = (*self, guard.is_some());
         let group_size = self.group_size.filter(|_| is_guarded);
-        let source = PreparedVariant { wide, narrow, layout, is_guarded, group_size, stages, name };
+        let source =
+            PreparedVariant { wide, narrow, layout, is_guarded, group_size, tuning, stages, name };
         let mut variant = Variant { guard, atomics: atomics::of(wide), ..Variant::default() };
-        let mut cache = StageCache::default();
+        let (mut cache, mut demands) = (StageCache::default(), None);
         for target in targets {
             let compiled = target.compile(&source, target.workarounds(), &mut cache)?;
             let local_bytes = compiled.layout.bytes().try_into().unwrap_or(u32::MAX);
             variant.local_bytes = variant.local_bytes.max(local_bytes);
             variant.can_fail |= compiled.can_fail;
-            // All targets that specialise do so in the optimiser that they share, so their offsets
-            // agree.
-            if variant.specialised.is_empty() {
-                variant.specialised = compiled.specialised;
-            }
+            // They come from the optimiser that all GPU targets share, so they agree.
+            demands = demands.or(compiled.demands);
             variant.images.push(compiled.image);
         }
-        Ok(variant)
+        let Demands { specialised, aligned, .. } = demands.unwrap_or_default();
+        if let Some(guard) = &mut variant.guard {
+            guard.aligned = aligned.into_iter().map(|(at, bytes)| (at, bytes as u8)).collect();
+        }
+        Ok(Variant { specialised, ..variant })
     }
 }

@@ -1,8 +1,8 @@
-//! Tail duplication: gives some edges their own copy of the blocks that follow them.
+//! Copies blocks: a whole acyclic region, or the tails that follow some edges.
 
 use std::collections::HashMap;
 
-use crate::llvm::{Block, Builder, Value};
+use crate::llvm::{Block, Builder, Opcode, Value};
 
 /// Clones all the blocks that are reachable through `edges`, redirects the edges, and returns the
 /// clones.
@@ -25,4 +25,33 @@ pub(crate) fn clone_successors<'m>(edges: &[(Value<'m>, Block<'m>)]) -> Vec<Bloc
         from.redirect(original, copy);
     }
     order
+}
+
+/// Copies `blocks`, which have no cycle and no edge to any other, and are in reverse post-order. Nothing enters the copies.
+pub(crate) fn clone_acyclic<'m>(blocks: &[Block<'m>]) -> Vec<Block<'m>> {
+    let copies: HashMap<_, _> =
+        blocks.iter().map(|&block| (block, block.function().append_block())).collect();
+    let mut values = HashMap::new();
+    for block in blocks {
+        let builder = Builder::at_end(copies[block]);
+        for instruction in block.instructions() {
+            let copy_of = |value| values.get(&value).copied().unwrap_or(value);
+            let copy = if instruction.opcode() == Opcode::Phi {
+                let edges = instruction
+                    .incoming()
+                    .into_iter()
+                    .filter_map(|(value, from)| Some((copy_of(value), *copies.get(&from)?)));
+                builder.phi(instruction.ty(), &edges.collect::<Vec<_>>())
+            } else {
+                builder.copy_with(instruction, copy_of)
+            };
+            values.insert(instruction, copy);
+        }
+        block
+            .successors()
+            .iter()
+            .enumerate()
+            .for_each(|(index, to)| copies[block].set_successor(index, copies[to]));
+    }
+    blocks.iter().map(|block| copies[block]).collect()
 }

@@ -4,4 +4,5 @@ pub(crate) mod clone;
 pub(crate) mod demote;
 pub(crate) mod dispatch;
 pub(crate) mod inline;
+pub(crate) mod latches;
 pub(crate) mod prune;

@@ -18,7 +18,7 @@ use crate::runtime::device::{
     Submission,
 };
 use crate::runtime::driver::Activity;
-use crate::runtime::kernel::{KernelCache, Request, split_to_fit};
+use crate::runtime::kernel::{KernelCache, Request, for_each_grid};
 
 /// The slot of the kernels that cannot fail themselves. They set it on an inherited failure, and
 /// nothing watches it.
@@ -190,6 +190,6 @@ impl<'a> StepList<'a> {
             self.steps.push(Step::Launch { kernel, groups, parameters: parameters.collect() });
             Ok(())
         };
-        split_to_fit(shape, self.context.info().max_groups, add).ok()
+        for_each_grid(shape, executable.image, self.context.info(), add).ok()
     }
 }

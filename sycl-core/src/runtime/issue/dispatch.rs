@@ -12,7 +12,7 @@ use crate::runtime::base::VectorClock;
 use crate::runtime::command::{Closure, KernelCode, Launch};
 use crate::runtime::device::{DeviceMemory, FailureSource, Outcome, Outcomes, Submission};
 use crate::runtime::driver::Activity;
-use crate::runtime::kernel::{Executable, split_to_fit};
+use crate::runtime::kernel::{Executable, for_each_grid};
 
 /// A launch whose buffers are on its device, and whose submission follows their writers.
 pub(crate) struct Dispatch<'a> {
@@ -109,11 +109,15 @@ impl Dispatch<'_> {
             (header.slot, header.record) =
                 (slot.into(), self.submission.streams.slots.status_buffer.record_address(slot));
         }
-        let limit = self.submission.context().info().max_groups;
-        split_to_fit(shape, limit, |offset, groups| {
-            header.group_offset = offset;
-            self.enqueue(executable, groups, &header, arguments)
-        })?;
+        for_each_grid(
+            shape,
+            executable.image,
+            self.submission.context().info(),
+            |offset, groups| {
+                header.group_offset = offset;
+                self.enqueue(executable, groups, &header, arguments)
+            },
+        )?;
         if executable.prints {
             let sync_point = self.submission.sync_point;
             let (stream, _, printer) = self.submission.launch_state();

@@ -187,6 +187,8 @@ impl CachedKernel {
         let mut key_arguments = Vec::new();
         for variant in &kernel.variants {
             key_arguments.extend(variant.specialised.iter().map(|&at| (at, 4)));
+            let aligned = variant.guard.iter().flat_map(|guard| &guard.aligned);
+            key_arguments.extend(aligned.map(|&(at, _)| (at, 1)));
             let steps = variant.guard.iter().flat_map(|guard| &guard.steps);
             key_arguments.extend(steps.filter_map(|step| match *step {
                 Step::Argument(at, size) => Some((at, size)),

@@ -11,4 +11,4 @@ mod specialiser;
 
 pub(crate) use self::cache::{ClosureInfo, KernelCache, Request};
 pub(crate) use self::compiler::Executable;
-pub(crate) use self::shape::{LaunchShape, checked_count, split_to_fit};
+pub(crate) use self::shape::{LaunchShape, checked_count, for_each_grid};

@@ -3,7 +3,8 @@
 use std::iter;
 use std::num::NonZeroU32;
 
-use sycl_abi::launch::LOCAL_ALIGNMENT;
+use sycl_abi::launch::{Coarsening, LOCAL_ALIGNMENT};
+use sycl_abi::table::Image;
 use sycl_device_lib::Extent;
 use sycl_device_lib::kernel::{Partition, UNROLL};
 use sycl_hal::DeviceInfo;
@@ -46,6 +47,12 @@ const RANGE_GROUPS: [[u32; 3]; 11] = [
 
 /// The default work-group size of a one-dimensional range launch or a reduction.
 const GROUP_ITEMS: u32 = 256;
+
+/// A launch is coarsened only if that leaves so many threads for each compute unit, which fill it twice.
+const COARSENED_UNIT_THREADS: u64 = 4096;
+
+/// It must also leave so many groups on its axis, since the last may be partly idle.
+const COARSENED_AXIS_GROUPS: u32 = 4;
 
 /// The most terms that one work-group sums on a CPU, which limits the rounding error of floats.
 const CPU_REDUCTION_TERMS: usize = 1 << 16;
@@ -186,10 +193,37 @@ impl LaunchShape {
     }
 }
 
+/// Calls `launch` with the group offset and the hardware's grid for each piece of a launch of `image`.
+#[inline]
+pub(crate) fn for_each_grid(
+    shape: &LaunchShape,
+    image: &Image,
+    info: &DeviceInfo,
+    mut launch: impl FnMut([u64; 3], [u32; 3]) -> Result<()>,
+) -> Result<()> {
+    split_to_fit(shape, info.max_groups, |mut offset, mut groups| {
+        let is_large = |&Coarsening { axis, factor }: &Coarsening| {
+            let items = groups
+                .iter()
+                .chain(&shape.group_size)
+                .fold(1u64, |all, &n| all.saturating_mul(n.into()));
+            items / u64::from(factor) >= COARSENED_UNIT_THREADS * u64::from(info.compute_units)
+                && groups
+                    .get(usize::from(axis))
+                    .is_some_and(|&n| n >= COARSENED_AXIS_GROUPS * u32::from(factor))
+                && std::env::var_os("SYCL_TMP_FINE").is_none()
+        };
+        if let Some(coarsening) = image.coarsening.filter(is_large) {
+            coarsening.apply(&mut offset, &mut groups);
+        }
+        launch(offset, groups)
+    })
+}
+
 /// Splits a grid that exceeds the device's `limit`, and calls `launch` with the first group and the
 /// extent of each piece.
 #[inline]
-pub(crate) fn split_to_fit(
+fn split_to_fit(
     shape: &LaunchShape,
     limit: [u32; 3],
     mut launch: impl FnMut([u64; 3], [u32; 3]) -> Result<()>,

@@ -19,8 +19,10 @@ pub const SCATTER_LOADS_CONSTANT: u32 = 1000;
 /// It is 1 by default. With 0, the code that hides them folds away.
 pub const OPAQUE_ZEROS_CONSTANT: u32 = 1001;
 
-/// The constant that, if not zero, tells a Vulkan image that `Exp2` is within 2 ulp, which is better than Vulkan demands.
-pub const ACCURATE_EXP2_CONSTANT: u32 = 1002;
+/// The constant that, if not zero, tells a Vulkan image that float instructions are as accurate as they are in CUDA, which
+/// is more than Vulkan demands: `Fma`, division and the `Sqrt` of `f64` are correctly rounded, and `Exp2` and `InverseSqrt`
+/// are within 2 ulp. The image then calls none of its functions, which are the software routines for those operations.
+pub const NVIDIA_FLOATS_CONSTANT: u32 = 1002;
 
 /// The constant that tells a Vulkan image for which floats the device has `OpAtomicFAddEXT` on buffers: the sum of their
 /// widths. The image has a compare-and-swap loop for the others.

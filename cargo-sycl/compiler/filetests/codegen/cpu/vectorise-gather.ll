@@ -13,7 +13,7 @@ define void @main_kernel(ptr %arguments) {
   %element = getelementptr i32, ptr %data, i64 %id
   %table.field = getelementptr i8, ptr %arguments, i64 8
   %table.handle = load i64, ptr %table.field, align 8
-  %table = call ptr @sycl.read_only_address(i64 %table.handle)
+  %table = call ptr @sycl.read_only_address(i64 %table.handle, i64 4096)
   %word = load i32, ptr %element
   %index = zext i32 %word to i64
   %from = getelementptr i32, ptr %table, i64 %index

@@ -12,7 +12,7 @@ define void @main_kernel(ptr %arguments) {
   %data = call ptr @sycl.global_address(i64 %data.handle)
   %input.field = getelementptr i8, ptr %arguments, i64 8
   %input.handle = load i64, ptr %input.field, align 8
-  %input = call ptr @sycl.read_only_address(i64 %input.handle)
+  %input = call ptr @sycl.read_only_address(i64 %input.handle, i64 4096)
   %tile.field = getelementptr i8, ptr %arguments, i64 16
   %tile.handle = load i64, ptr %tile.field, align 8
   %tile = call ptr @sycl.local_address(i64 %tile.handle)

@@ -11,7 +11,7 @@ define void @main_kernel(ptr %arguments) {
   %element = getelementptr i128, ptr %data, i64 %id
   %input.field = getelementptr i8, ptr %arguments, i64 8
   %input.handle = load i64, ptr %input.field, align 8
-  %input = call ptr @sycl.read_only_address(i64 %input.handle)
+  %input = call ptr @sycl.read_only_address(i64 %input.handle, i64 4096)
   %from = getelementptr i128, ptr %input, i64 %id
   %words = load <4 x i32>, ptr %from, align 16
   store <4 x i32> %words, ptr %element, align 16

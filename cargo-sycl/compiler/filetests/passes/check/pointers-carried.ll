@@ -1,8 +1,7 @@
 ; A host pointer may be copied from the captures to a buffer, since nothing dereferences it. No check is added.
 ; RUN: pointers
 ; CHECK-NOT: site
-; CHECK-NOT: element_memory
-; CHECK: store ptr %reference, ptr %buffer
+; CHECK: store ptr %reference, ptr %element
 ; CHECK-NOT: sycl.fail
 define void @main_kernel(ptr %arguments) {
 entry:

@@ -10,7 +10,7 @@ declare void @use(i32)
 
 define void @main_kernel(i64 %input.address, i64 %output.address) {
 entry:
-  %input = call ptr @sycl.read_only_address(i64 %input.address)
+  %input = call ptr @sycl.read_only_address(i64 %input.address, i64 4096)
   %output = call ptr @sycl.global_address(i64 %output.address)
   %first = load i32, ptr %input
   call void @use(i32 %first)

@@ -6,7 +6,7 @@
 ; CHECK-NOT: icmp
 ; CHECK: zext i32
 ; CHECK-NOT: i64 %id
-; CHECK: store i32 0, ptr %element
+; CHECK: store i32 0, ptr %
 define void @main_kernel(ptr %arguments) {
 entry:
   %length = load i64, ptr %arguments

@@ -62,6 +62,7 @@ impl Target for Cpu {
             native_ops: NativeOps { sub_group_width: Some(self.0.lanes()), ..NativeOps::default() },
             matrix_units: false,
             indices: IndexRange::Unsigned,
+            tunes_accesses: false,
             max_compiled_text: None,
         }
     }
@@ -137,6 +138,6 @@ impl Cpu {
         let code = link::run(&machine.object(module)?, header)?;
         let (needs, constants) = (feature_uses::needs(variant.wide), kernel.constants.clone());
         let image = Image { needs, constants, ..Image::new(format, code, parameters) };
-        Ok(Compiled { image, can_fail, layout: variant.layout, specialised: Vec::new() })
+        Ok(Compiled { image, can_fail, layout: variant.layout, demands: None })
     }
 }

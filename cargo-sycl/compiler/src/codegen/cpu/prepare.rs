@@ -89,7 +89,7 @@ fn make_addresses(module: &Module, layout: Layout) -> Result<()> {
         call.replace(match (builtin, &call.arguments()[..]) {
             (Builtin::Specialised, &[value]) => value,
             (Builtin::HasAccurateExp2, _) => module.bool(false),
-            (Builtin::GlobalAddress | Builtin::ReadOnlyAddress, &[address]) => {
+            (Builtin::GlobalAddress | Builtin::ReadOnlyAddress, &[address, ..]) => {
                 builder.cast(Opcode::IntToPtr, address, call.ty())
             }
             (Builtin::LocalAddress, &[handle])

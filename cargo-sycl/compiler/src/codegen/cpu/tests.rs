@@ -5,6 +5,7 @@ use sycl_abi::table::cpu::{Header, InstructionSet};
 use super::Cpu;
 use crate::codegen::{PreparedVariant, StageCache, Target};
 use crate::ir::local_memory::Layout;
+use crate::passes::optimise::gpu::AccessTuning;
 use crate::stages::Stages;
 use crate::testing::parse;
 
@@ -31,6 +32,7 @@ fn lower(set: InstructionSet, body: &str, stage: &str) -> (Header, String) {
         wide: &module,
         narrow: &module,
         is_guarded: true,
+        tuning: AccessTuning::None,
         layout: Layout::default(),
         group_size,
         stages,

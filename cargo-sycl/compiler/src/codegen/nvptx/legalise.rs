@@ -8,7 +8,8 @@ use crate::ir::expr::Expr;
 use crate::ir::intrinsic::{self, lane_type};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{
-    Builder, IntPredicate, Machine, Module, Opcode, Ordering, Type, TypeKind, Value, ValueKind,
+    Builder, FloatPredicate, IntPredicate, Machine, Module, Opcode, Ordering, Type, TypeKind,
+    Value, ValueKind,
 };
 use crate::passes::legalise::supported::Supported;
 use crate::passes::legalise::{copies, hints, operations};
@@ -25,6 +26,7 @@ pub(crate) fn run(module: &mut Module, machine: &Machine, workarounds: Workaroun
         copies::expand(function, workarounds);
         function.instructions().into_iter().for_each(order_by_fences);
         function.instructions().into_iter().for_each(use_saturating_conversion);
+        function.instructions().into_iter().for_each(use_float_extremum);
         operations::expand(function, has_intrinsic, workarounds);
         if workarounds.contains(Workarounds::SHIFT_WHOLE_WORDS_FIRST) {
             function.instructions().into_iter().for_each(shift_whole_words_first);
@@ -54,19 +56,27 @@ fn order_by_fences(atomic: Value<'_>) {
     atomic.set_ordering(Some(Relaxed));
 }
 
-/// PTX's conversion of a `float` to 32 bits saturates and maps NaN to zero, just as Rust's `as` does.
+/// PTX's conversions to integers saturate, as Rust's `as` does. Only that of a `float` to 32 bits also maps NaN to zero.
 fn use_saturating_conversion(call: Value<'_>) {
-    let (signed, conversion) = match intrinsic::called_by(call).as_deref() {
-        Some("fptosi.sat") => (true, "llvm.nvvm.f2i.rz"),
-        Some("fptoui.sat") => (false, "llvm.nvvm.f2ui.rz"),
+    let signed = match intrinsic::called_by(call).as_deref() {
+        Some("fptosi.sat") => true,
+        Some("fptoui.sat") => false,
         _ => return,
     };
     let x = Expr::before(call, call.operand(0));
-    let (TypeKind::Float(32), TypeKind::Int(bits @ ..=32)) = (x.ty().kind(), call.ty().kind())
+    let (TypeKind::Float(from @ (32 | 64)), TypeKind::Int(bits @ ..=64)) =
+        (x.ty().kind(), call.ty().kind())
     else {
         return;
     };
-    let word = x.call(call.module().intrinsic(conversion, &[]), &[]);
+    let x = if from == 32 && bits <= 32 { x } else { x.is_nan().select(x.float(0.0), x) };
+    let conversion = format!(
+        "llvm.nvvm.{}2{}{}.rz",
+        if from == 32 { "f" } else { "d" },
+        if signed { "" } else { "u" },
+        if bits <= 32 { "i" } else { "ll" }
+    );
+    let word = x.call(call.module().intrinsic(&conversion, &[]), &[]);
     let largest = word.low_bits(bits - u32::from(signed));
     let clamped = if signed {
         word.intrinsic("smin", &[largest]).intrinsic("smax", &[!largest])
@@ -74,6 +84,31 @@ fn use_saturating_conversion(call: Value<'_>) {
         word.intrinsic("umin", &[largest])
     };
     call.replace(clamped.resize(bits).value);
+}
+
+/// PTX's `min` and `max` are Rust's, except that they order -0 below +0 where the host chooses by operand order. So they
+/// are used unless the operands are equal, which takes a comparison and a predicated instruction.
+fn use_float_extremum(call: Value<'_>) {
+    let Some(name) = intrinsic::called_by(call).filter(|_| call.ty().kind() == TypeKind::Float(32))
+    else {
+        return;
+    };
+    let tie = match name.as_str() {
+        "minnum" | "maxnum" => 0,
+        "minimumnum" | "maximumnum" if call.ignores_sign_of_zero() => 1,
+        _ => return,
+    };
+    if !call.operand(1).is_constant() {
+        let (builder, ty, operands) = (Builder::before(call), call.called_type(), call.arguments());
+        let assembly =
+            call.module().inline_assembly(ty, &format!("{}.f32 $0, $1, $2;", &name[..3]), "=f,f,f");
+        let are_equal = builder.compare_floats(FloatPredicate::Oeq, operands[0], operands[1]);
+        call.replace(builder.select(
+            are_equal,
+            operands[tie],
+            builder.call_as(ty, assembly, &operands),
+        ));
+    }
 }
 
 /// Implements [`Workarounds::SHIFT_WHOLE_WORDS_FIRST`]. The back end's expansion of a 128-bit shift relies on PTX

@@ -43,6 +43,7 @@ impl Gpu for Nvptx {
             },
             matrix_units: true,
             indices: IndexRange::Unsigned,
+            tunes_accesses: true,
             // The driver takes about four seconds to compile this much.
             max_compiled_text: Some(7 * text::HIGH_COST),
         }

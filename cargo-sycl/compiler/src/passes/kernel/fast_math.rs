@@ -11,6 +11,10 @@ use crate::passes::import::host;
 
 pub(crate) fn run(module: &Module) {
     let requests = Builtin::RelaxArithmetic.calls(module);
+    Builtin::IsRelaxed
+        .calls(module)
+        .into_iter()
+        .for_each(|call| call.replace(module.bool(!requests.is_empty())));
     if requests.is_empty() {
         return;
     }

@@ -97,15 +97,8 @@ pub(crate) fn skip_after_failed_input(module: &Module) -> Block<'_> {
     let watched = offset_of!(LaunchHeader, watched);
 
     let builder = Builder::at_end(entry);
-    builder.branch(
-        builder.compare(
-            IntPredicate::Ne,
-            header_field(&builder, watched, 16),
-            module.int(16).zero(),
-        ),
-        watch,
-        body,
-    );
+    let first_slots = header_field(&builder, watched, 32);
+    builder.branch(builder.compare(IntPredicate::Ne, first_slots, module.u32(0)), watch, body);
 
     let builder = Builder::at_end(watch);
     let failed = (0..WATCHED_SLOTS).fold(module.u32(0), |failed, index| {

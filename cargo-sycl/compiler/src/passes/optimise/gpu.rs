@@ -2,9 +2,11 @@
 //! and runs `-O3` with a GPU's cost model.
 
 use sycl_abi::guard::MAX_ITEMS;
-use sycl_abi::launch::LaunchHeader;
+use sycl_abi::launch::{Coarsening, LaunchHeader};
 
 use super::address_spaces::{self, hide_constant_addresses};
+use super::unroll;
+use super::widen::{self, Aligned, Assumptions};
 use crate::analysis::group_sizes::{GroupSize, MAX_GROUP_SIZE};
 use crate::analysis::origin::{argument_word, origins};
 use crate::diagnostic::{Diagnostic, Result};
@@ -12,6 +14,7 @@ use crate::ir::builtin::{self, Builtin};
 use crate::ir::launch::{global_address, launch_word};
 use crate::ir::local_memory::Layout;
 use crate::llvm::{Builder, Machine, Module, Opcode};
+use crate::passes::kernel::text;
 
 /// The most argument words that become specialisation constants. Any others are read at run time.
 const MAX_SPECIALISED: usize = 256;
@@ -24,26 +27,79 @@ pub(crate) enum VariantKind {
     General,
 }
 
+/// What is done for a variant's accesses of buffers, after LLVM's optimiser.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AccessTuning {
+    None,
+    Unroll,
+    /// Also merge accesses, for launches with aligned buffers.
+    UnrollAndWiden,
+}
+
+/// What an optimised kernel needs of the runtime.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Demands {
+    /// The offsets of the arguments that are specialised.
+    pub(crate) specialised: Vec<u32>,
+    /// What the guard must also claim.
+    pub(crate) aligned: Aligned,
+    pub(crate) coarsening: Option<Coarsening>,
+}
+
 /// Leaves the kernel optimised, with no builtins but the targets' own, launch words, barriers and
-/// failures. Returns the offsets of the arguments that are specialised.
+/// failures.
 pub(crate) fn run(
     module: &mut Module,
     machine: &Machine,
     layout: Layout,
     kind: VariantKind,
-) -> Result<Vec<u32>> {
+    tuning: AccessTuning,
+) -> Result<Demands> {
     mark_invariant_loads(module);
-    let specialised = specialise(module);
+    let mut demands = Demands { specialised: specialise(module), ..Demands::default() };
     layout.resolve_handles(module);
     lower_ids(module, kind)?;
-    for builtin in [Builtin::GlobalAddress, Builtin::ReadOnlyAddress] {
-        for call in builtin.calls(module) {
-            call.replace(global_address(&Builder::before(call), call.operand(0)));
-        }
+    for call in Builtin::ReadOnlyAddress.calls(module) {
+        let builder = Builder::before(call);
+        let address = Builtin::BoundedAddress.call(&builder, &call.arguments());
+        call.replace(builder.cast(Opcode::AddrSpaceCast, address, call.ty()));
+    }
+    for call in Builtin::GlobalAddress.calls(module) {
+        call.replace(global_address(&Builder::before(call), call.operand(0)));
     }
     address_spaces::infer(module, machine)?;
     run_without_vectorisers(module, machine)?;
-    Ok(specialised)
+    // Text code is large, and may be interpreted.
+    if tuning != AccessTuning::None && !text::is_marked(module) {
+        tune_accesses(module, machine, tuning, &mut demands)?;
+    }
+    for call in Builtin::BoundedAddress.calls(module) {
+        call.replace(Builder::before(call).cast(Opcode::IntToPtr, call.operand(0), call.ty()));
+    }
+    Ok(demands)
+}
+
+fn tune_accesses(
+    module: &mut Module,
+    machine: &Machine,
+    tuning: AccessTuning,
+    demands: &mut Demands,
+) -> Result<()> {
+    let widens = tuning == AccessTuning::UnrollAndWiden;
+    if widens {
+        widen::run(module, Assumptions::Addresses, &mut demands.aligned);
+    }
+    demands.coarsening = unroll::coarsen(module, machine)?;
+    if demands.coarsening.is_none() {
+        unroll::run(module, machine)?;
+    }
+    if widens {
+        // A struct gains too much to risk that on the length of a row.
+        let may_assume =
+            if demands.aligned.is_empty() { Assumptions::Strides } else { Assumptions::Addresses };
+        widen::run(module, may_assume, &mut demands.aligned);
+    }
+    Ok(())
 }
 
 /// A work-item's code is scalar, and the vectorisers create operations that no target has. LLVM's

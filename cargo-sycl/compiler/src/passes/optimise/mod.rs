@@ -4,7 +4,10 @@
 //! The CPU target has an optimiser pipeline of its own.
 
 pub(crate) mod address_spaces;
+pub(crate) mod elements;
 pub(crate) mod gpu;
 pub(crate) mod guard;
 pub(crate) mod hints;
 pub(crate) mod prepare;
+pub(crate) mod unroll;
+pub(crate) mod widen;

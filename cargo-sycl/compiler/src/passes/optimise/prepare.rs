@@ -1,9 +1,11 @@
 //! Gives a kernel the devices' data layout, and canonicalises it without changing its loops.
 
+use super::elements;
 use crate::analysis::origin::argument_word;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Machine, Module};
+use crate::transform::latches;
 
 /// Needs the kernel in one function. Leaves it in the devices' data layout, canonical enough for
 /// [`guard`](super::guard) to analyse, and with its loops not rotated.
@@ -31,18 +33,30 @@ pub(crate) fn run(
             call.replace(call.operand(0));
         }
     }
+    // A reference to an element is not null, which iterators over its arrays test.
+    Builtin::ElementMemory
+        .calls(module)
+        .into_iter()
+        .for_each(|call| call.add_result_attribute("nonnull"));
     // Each link of a unit duplicated its unnamed constants, and a static may point to any of the
     // copies.
     module.run("constmerge", None)?;
+    module.run("function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>)", None)?;
+    latches::merge(builtin::kernel(module));
     // Jump threading turns an iterator's loop into a plain one. LLVM skips it for GPU targets, so
     // no machine is passed.
-    let passes = "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-simplify,\
-        jump-threading,correlated-propagation,simplifycfg<no-speculate-blocks>)";
+    let passes = "function(loop-simplify,jump-threading,correlated-propagation,simplifycfg<no-speculate-blocks>)";
     module.run(passes, None)?;
+    latches::merge(builtin::kernel(module));
     // Unroll loops over the dimensions of an id, since the guard cannot analyse an array in memory.
     let passes = "function(\
         loop-unroll<no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=5>,\
         instcombine<no-verify-fixpoint>,simplifycfg<no-speculate-blocks>,sroa,early-cse<memssa>,\
         loop-simplify,instcombine<no-verify-fixpoint>,early-cse,adce)";
-    Ok(module.run(passes, Some(machine))?)
+    module.run(passes, Some(machine))?;
+    if elements::run(module) {
+        module
+            .run("function(sroa,early-cse,instcombine<no-verify-fixpoint>,adce)", Some(machine))?;
+    }
+    Ok(())
 }

@@ -6,12 +6,13 @@
 //! NaNs, extreme exponents and about one other input in a million. Those go to [`software`], as does everything if
 //! `Fma` is not known to be fused.
 //!
-//! OpenCL promises more: a fused `Fma`, and correct rounding in `f64`, and on some devices in `f32` too.
+//! OpenCL promises more: a fused `Fma`, and correct rounding in `f64`, and on some devices in `f32` too. NVIDIA's
+//! Vulkan driver needs no proof either: see [`NVIDIA_FLOATS_CONSTANT`].
 
 mod software;
 
 use rspirv::spirv::{Op, OpenclStd100Op as OpenCl};
-use sycl_abi::table::spirv::EXACT_CONSTANT;
+use sycl_abi::table::spirv::{EXACT_CONSTANT, NVIDIA_FLOATS_CONSTANT};
 
 use self::software::Format;
 use super::assembler::{Assembler, Flavour, Scalar, SsaValue};
@@ -79,25 +80,42 @@ pub(super) fn approximation<'a>(
 }
 
 pub(super) fn divide<'a>(a: SsaValue<'a>, b: SsaValue<'a>) -> SsaValue<'a> {
-    rounded(a, || a.binary(Op::FDiv, b), || proved_quotient(a, b))
+    let own = || a.binary(Op::FDiv, b);
+    match a.asm.flavour {
+        Flavour::Vulkan => {
+            a.asm.if_else_value(a.ty, has_nvidia_floats(a.asm), own, || proved_quotient(a, b))
+        }
+        Flavour::Kernel => kernel_rounded(a, own, || proved_quotient(a, b)),
+    }
 }
 
 fn square_root(x: SsaValue<'_>) -> SsaValue<'_> {
-    rounded(x, || opencl(OpenCl::sqrt, [x]), || proved_root(x))
+    let proved = || proved_root(x);
+    match x.asm.flavour {
+        Flavour::Vulkan => {
+            x.asm.if_else_value(x.ty, has_nvidia_floats(x.asm), || nvidia_root(x), proved)
+        }
+        Flavour::Kernel => kernel_rounded(x, || opencl(OpenCl::sqrt, [x]), proved),
+    }
 }
 
 /// A result of the type of `like`: the driver's `own` where that is correctly rounded, and otherwise the `proved` one.
-fn rounded<'a>(
+fn kernel_rounded<'a>(
     like: SsaValue<'a>,
     own: impl FnOnce() -> SsaValue<'a>,
     proved: impl FnOnce() -> SsaValue<'a>,
 ) -> SsaValue<'a> {
     let SsaValue { asm, ty, .. } = like;
-    match (asm.flavour, ty) {
-        (Flavour::Vulkan, _) => proved(),
-        (Flavour::Kernel, Scalar::Float(64)) => own(),
-        (Flavour::Kernel, _) => asm.if_else_value(ty, driver_is_exact(asm), own, proved),
+    if ty == Scalar::Float(64) {
+        own()
+    } else {
+        asm.if_else_value(ty, driver_is_exact(asm), own, proved)
     }
+}
+
+/// See [`NVIDIA_FLOATS_CONSTANT`].
+pub(super) fn has_nvidia_floats(asm: &Assembler) -> SsaValue<'_> {
+    asm.specialised(NVIDIA_FLOATS_CONSTANT, 0).differs(0)
 }
 
 /// Whether the driver rounds correctly where its flavour does not require it; see [`EXACT_CONSTANT`].
@@ -114,10 +132,36 @@ fn proved_quotient<'a>(a: SsaValue<'a>, b: SsaValue<'a>) -> SsaValue<'a> {
     proved_or(quotient, fma(-b, quotient, a), bound, exact)
 }
 
-fn proved_root(x: SsaValue<'_>) -> SsaValue<'_> {
+fn corrected_root(x: SsaValue<'_>) -> SsaValue<'_> {
     let reciprocal = ExtInst::InverseSqrt.of([x]);
     let estimate = x * reciprocal;
-    let root = fma(fma(-estimate, estimate, x), reciprocal * number(x, 0.5), estimate);
+    fma(fma(-estimate, estimate, x), reciprocal * number(x, 0.5), estimate)
+}
+
+/// NVIDIA's own root is exact only in `f64`. With its estimate, one correction rounds the root of every `f32` correctly unless its residual underflows.
+fn nvidia_root(x: SsaValue<'_>) -> SsaValue<'_> {
+    const LEAST: f32 = f32::from_bits((127 - 101) << 23);
+    if x.ty == Scalar::Float(64) {
+        return ExtInst::Sqrt.of([x]);
+    }
+    let (least, infinity) = (u64::from(LEAST.to_bits()), Format::of(x).infinity());
+    let result = x.asm.variable_of(corrected_root(x));
+    let is_unusual = (x.to_bits() - x.to_bits().constant(least))
+        .compare(Op::UGreaterThanEqual, x.to_bits().constant(infinity - least));
+    x.asm.if_then(is_unusual, || {
+        let scaled = x * number(x, 64f64.exp2());
+        let is_tiny = scaled.compare(Op::FOrdGreaterThan, number(x, 0.0))
+            & x.compare(Op::FOrdLessThan, number(x, 1.0));
+        // The approximate root is exact for zeros, infinities and NaNs.
+        let root = is_tiny
+            .select(corrected_root(scaled) * number(x, (-32f64).exp2()), ExtInst::Sqrt.of([x]));
+        x.asm.store(result, root);
+    });
+    x.asm.load(result)
+}
+
+fn proved_root(x: SsaValue<'_>) -> SsaValue<'_> {
+    let root = corrected_root(x);
     // The squares of the two midpoints differ from `root²` by `±root * gap + gap² / 4`, and the residual is a multiple
     // of `gap²`.
     let bound = bound(root, gap(root, 1.0));

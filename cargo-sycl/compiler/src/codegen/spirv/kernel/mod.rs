@@ -45,6 +45,7 @@ impl Gpu for SpirvKernel {
             native_ops: NativeOps::default(),
             matrix_units: false,
             indices: IndexRange::Signed,
+            tunes_accesses: false,
             max_compiled_text: None,
         }
     }

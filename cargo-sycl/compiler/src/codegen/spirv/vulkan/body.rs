@@ -1,12 +1,12 @@
 //! Translates the kernel's instructions for the Vulkan flavour.
 
-use sycl_abi::table::spirv::{ACCURATE_EXP2_CONSTANT, OPAQUE_ZEROS_CONSTANT};
+use sycl_abi::table::spirv::OPAQUE_ZEROS_CONSTANT;
 
 use super::interface::Interface;
 use super::memory::{self, Memory};
 use crate::codegen::spirv::assembler::{Assembler, Scalar, SsaValue};
 use crate::codegen::spirv::flow::{Flow, InstructionTranslator};
-use crate::codegen::spirv::{scalar, sub_group, untranslatable};
+use crate::codegen::spirv::{float, scalar, sub_group, untranslatable};
 use crate::diagnostic::Result;
 use crate::ir::builtin::{Builtin, LOCAL_MEMORY};
 use crate::llvm::{Opcode, Value, ValueKind};
@@ -113,7 +113,7 @@ impl<'a, 'm> Body<'_, 'a, 'm> {
                 return Ok(Some(self.asm.specialised(OPAQUE_ZEROS_CONSTANT, 1).differs(0)));
             }
             if builtin == Builtin::HasAccurateExp2 {
-                return Ok(Some(self.asm.specialised(ACCURATE_EXP2_CONSTANT, 0).differs(0)));
+                return Ok(Some(float::has_nvidia_floats(self.asm)));
             }
             let index = call.operand(0).as_u64();
             return Ok(index.and_then(|index| self.interface.read(builtin, index as u32)));

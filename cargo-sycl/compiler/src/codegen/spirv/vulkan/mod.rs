@@ -36,6 +36,7 @@ impl Gpu for SpirvVulkan {
             native_ops: NativeOps::default(),
             matrix_units: true,
             indices: IndexRange::Unsigned,
+            tunes_accesses: true,
             max_compiled_text: Some(text::HIGH_COST),
         }
     }

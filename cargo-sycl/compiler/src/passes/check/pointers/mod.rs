@@ -47,7 +47,7 @@ impl<'m> Analysis<'m> {
     }
 
     /// Rejects the kernel or inserts its run-time checks. A check with no user code in its call
-    /// chain reports the `kernel`'s own line. Leaves no [`Builtin::ElementMemory`].
+    /// chain reports the `kernel`'s own line.
     pub(crate) fn enforce(self, sites: &mut Sites, kernel: Option<&SourceLocation>) -> Result<()> {
         let Self { module, points_to, plan } = self;
         refusals::run(module, &points_to)?;
@@ -56,9 +56,7 @@ impl<'m> Analysis<'m> {
             accesses::run(&shadows, sites, kernel);
             shadows.define();
         }
-        for call in Builtin::ElementMemory.calls(module) {
-            call.replace(call.operand(0));
-        }
+
         Ok(())
     }
 }

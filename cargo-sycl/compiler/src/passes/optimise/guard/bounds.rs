@@ -3,17 +3,21 @@
 
 use std::collections::HashMap;
 
-use sycl_abi::guard::{Operation, Relation, Step, StepId};
+use sycl_abi::guard::{Operation, Step, StepId};
 
 use super::facts::{self, DominatingFacts, Fact};
-use super::steps::{Claim, RangeKind, Steps, unsigned_max};
+use super::steps::{Claim, RangeKind, Steps};
 use crate::analysis::cfg::Cfg;
+use crate::analysis::group_sizes::MAX_GROUP_SIZE;
 use crate::analysis::origin::argument_offset;
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Opcode, Value};
 
 /// How many values one side of a check may visit. Beyond that, a value is bounded by its type alone.
 const FUEL: u32 = 1000;
+
+/// The most lanes that a sub-group has on any device.
+const WIDEST_SUB_GROUP: u64 = 128;
 
 pub(super) struct Bounds<'c, 'm> {
     pub(super) cfg: &'c Cfg<'m>,
@@ -46,6 +50,8 @@ impl<'c, 'm> Bounds<'c, 'm> {
         block: usize,
     ) -> Option<Vec<Claim>> {
         let mut wanted = Vec::new();
+        let condition =
+            facts::divisor_is_minus_one(condition).filter(|_| !truth).unwrap_or(condition);
         if !facts::implied(condition, truth, &mut wanted) || !self.steps.has_room() {
             return None;
         }
@@ -56,13 +62,13 @@ impl<'c, 'm> Bounds<'c, 'm> {
                 // unbounded.
                 self.fuel = FUEL;
                 let id = self.of(side, &known);
-                if fact.signed { self.steps.signed(id, bits(side)) } else { Some(id) }
+                if fact.signed { self.steps.flip_sign(id, bits(side)) } else { id }
             });
-            let [a, b] = [left?, right?].map(|id| self.steps.range_kind(id));
+            let [a, b] = [left, right].map(|id| self.steps.range_kind(id));
             (a.min(b) == RangeKind::Uniform && a.max(b) <= RangeKind::Bounded).then_some((
-                left?,
+                left,
                 fact.relation,
-                right?,
+                right,
             ))
         };
         wanted.into_iter().map(&mut claim).collect()
@@ -83,7 +89,7 @@ impl<'c, 'm> Bounds<'c, 'm> {
         let Some(fuel) = self.fuel.checked_sub(1) else { return self.steps.any(bits(value)) };
         self.fuel = fuel;
         let mut id = self.of_operation(value, known).unwrap_or_else(|| self.steps.any(bits(value)));
-        // Lower bounds first: they show that a signed value is not negative.
+        // Lower bounds first, since a signed upper bound is used only beside one.
         for lower in [true, false] {
             for (index, fact) in known.iter().enumerate() {
                 if let Some(fact) = fact.about(value).filter(|fact| fact.is_lower_bound() == lower)
@@ -100,30 +106,20 @@ impl<'c, 'm> Bounds<'c, 'm> {
     }
 
     fn narrow(&mut self, id: StepId, fact: Fact<'m>, earlier: &[Fact<'m>]) -> Option<StepId> {
-        let bits = bits(fact.left);
-        let above_minus_one =
-            fact.signed && fact.relation == Relation::Greater && fact.right.as_i64() == Some(-1);
-        let (relation, limit) = if above_minus_one {
-            (Relation::GreaterOrEqual, self.steps.constant(0))
-        } else {
-            (fact.relation, self.of(fact.right, earlier))
-        };
+        let (bits, limit) = (bits(fact.left), self.of(fact.right, earlier));
         let (own, other) = (self.steps.range_kind(id), self.steps.range_kind(limit));
-        if other == RangeKind::Unbounded || (own == RangeKind::Uniform && other != own) {
+        if !self.steps.is_informative(limit, bits) || (own == RangeKind::Uniform && other != own) {
             return None;
         }
-        let (id, limit) = match fact.signed {
-            false => (id, limit),
-            true if fact.is_lower_bound() => {
-                let positive = self.steps.add(Step::Between(0, unsigned_max(bits) >> 1));
-                (
-                    self.steps.add(Step::Given(id, Relation::Equal, positive)),
-                    self.steps.signed(limit, bits)?,
-                )
-            }
-            true => (self.steps.signed(id, bits)?, self.steps.signed(limit, bits)?),
-        };
-        Some(self.steps.add(Step::Given(id, relation, limit)))
+        if !fact.signed {
+            return Some(self.steps.add(Step::Given(id, fact.relation, limit)));
+        }
+
+        let [flipped, limit] = [id, limit].map(|id| self.steps.flip_sign(id, bits));
+        (fact.is_lower_bound() || self.steps.is_bounded_below(id, bits)).then(|| {
+            let given = self.steps.add(Step::Given(flipped, fact.relation, limit));
+            self.steps.flip_sign(given, bits)
+        })
     }
 
     fn of_operation(&mut self, value: Value<'m>, known: &[Fact<'m>]) -> Option<StepId> {
@@ -141,6 +137,7 @@ impl<'c, 'm> Bounds<'c, 'm> {
             Opcode::Mul => Operation::Multiply,
             Opcode::UDiv => Operation::Divide,
             Opcode::URem => Operation::Remainder,
+            Opcode::SRem => Operation::SignedRemainder,
             Opcode::Shl => Operation::ShiftLeft,
             Opcode::LShr => Operation::ShiftRight,
             // An alignment test then depends only on the low byte of a buffer's address, which most
@@ -156,15 +153,22 @@ impl<'c, 'm> Bounds<'c, 'm> {
             Opcode::And => Operation::And,
             Opcode::Or => Operation::Or,
             Opcode::Xor => Operation::Xor,
-            Opcode::ZExt | Opcode::Freeze => return operand(self, 0),
-            Opcode::SExt => {
+            Opcode::Freeze => return operand(self, 0),
+            Opcode::ZExt => {
                 return operand(self, 0)
-                    .and_then(|id| self.steps.signed(id, bits(value.operand(0))));
+                    .map(|id| self.steps.zero_extend(id, bits(value.operand(0))));
+            }
+            Opcode::SExt => {
+                let (id, from) = (operand(self, 0)?, bits(value.operand(0)));
+                let flipped = self.steps.flip_sign(id, from);
+                let (flipped, sign) =
+                    (self.steps.zero_extend(flipped, from), self.steps.constant(1 << (from - 1)));
+                return Some(self.steps.binary(Operation::Subtract, width, flipped, sign));
             }
             Opcode::Trunc => {
-                let (whole, mask) = (operand(self, 0)?, self.steps.constant(unsigned_max(width)));
-                let narrows = self.steps.range_kind(whole) != RangeKind::Unbounded;
-                return narrows.then(|| self.steps.binary(Operation::And, 64, whole, mask));
+                let (whole, zero) = (operand(self, 0)?, self.steps.constant(0));
+                let low = self.steps.binary(Operation::Add, width, whole, zero);
+                return self.steps.is_informative(low, width).then_some(low);
             }
             Opcode::Load if width.is_multiple_of(8) => {
                 return Some(
@@ -177,7 +181,7 @@ impl<'c, 'm> Bounds<'c, 'm> {
                     facts::implied(value.operand(0), truth, &mut known);
                     self.of(value.operand(if truth { 1 } else { 2 }), &known)
                 });
-                return Some(self.steps.add(Step::Either(then, otherwise)));
+                return Some(self.steps.binary(Operation::Union, width, then, otherwise));
             }
             Opcode::Phi => return self.of_phi(value),
             Opcode::Call => return self.of_call(value, known),
@@ -197,6 +201,15 @@ impl<'c, 'm> Bounds<'c, 'm> {
             Some(Builtin::LocalId) => return Some(self.steps.add(Step::LocalId(dimension()?))),
             Some(Builtin::GroupId) => return Some(self.steps.add(Step::GroupId(dimension()?))),
             Some(Builtin::GroupSize) => return Some(self.steps.add(Step::GroupSize(dimension()?))),
+            Some(Builtin::Lane) => {
+                return Some(self.steps.add(Step::Between(0, WIDEST_SUB_GROUP - 1)));
+            }
+            Some(Builtin::SubGroupWidth) => {
+                return Some(self.steps.add(Step::Between(1, WIDEST_SUB_GROUP)));
+            }
+            Some(Builtin::SubGroupId) => {
+                return Some(self.steps.add(Step::Between(0, MAX_GROUP_SIZE.into())));
+            }
             Some(Builtin::Specialised) => return Some(self.of(call.operand(0), known)),
             _ => {}
         }
@@ -212,19 +225,16 @@ impl<'c, 'm> Bounds<'c, 'm> {
         ];
         let &(name, operation) = INTRINSICS.iter().find(|(name, _)| call.calls_prefix(name))?;
         let width = call.operand(0).ty().int_bits().filter(|&bits| bits <= 64)?;
-        let mut operands = [0, 1].map(|index| Some(self.of(call.operand(index), known)));
-        if name.starts_with("llvm.s") {
-            operands = operands.map(|id| self.steps.signed(id?, width));
+        let [a, b] = [0, 1].map(|index| self.of(call.operand(index), known));
+        if !name.starts_with("llvm.s") {
+            return Some(self.steps.binary(operation, width, a, b));
         }
-        match operands {
-            [Some(a), Some(b)] => Some(self.steps.binary(operation, width, a, b)),
-            // The greater of anything and a value that is not negative is not negative.
-            [None, Some(floor)] | [Some(floor), None] if operation == Operation::Max => {
-                let positive = self.steps.add(Step::Between(0, unsigned_max(width) >> 1));
-                Some(self.steps.add(Step::Given(positive, Relation::GreaterOrEqual, floor)))
-            }
-            _ => None,
-        }
+        let is_bounded_below = |id| self.steps.is_bounded_below(id, width);
+        (operation == Operation::Max || is_bounded_below(a) && is_bounded_below(b)).then(|| {
+            let [a, b] = [a, b].map(|id| self.steps.flip_sign(id, width));
+            let flipped = self.steps.binary(operation, width, a, b);
+            self.steps.flip_sign(flipped, width)
+        })
     }
 
     fn of_phi(&mut self, phi: Value<'m>) -> Option<StepId> {
@@ -233,7 +243,9 @@ impl<'c, 'm> Bounds<'c, 'm> {
         }
         let id = self.of_induction(phi).or_else(|| {
             let any = self.steps.any(bits(phi));
-            self.of_edges(phi, any)
+            let id = self.of_edges(phi, any)?;
+            let is_vague = !self.steps.is_informative(id, bits(phi));
+            is_vague.then(|| self.of_signed_ascent(phi)).flatten().or(Some(id))
         })?;
         // Do not cache a bound that rests on another phi's hypothesis: it is false without that
         // one's conditions.
@@ -252,7 +264,8 @@ impl<'c, 'm> Bounds<'c, 'm> {
         for (value, from) in phi.incoming() {
             let Some(from) = self.cfg.number(from) else { continue };
             let id = self.of(value, &self.facts.on_edge(from, block));
-            all = Some(all.map_or(id, |all| self.steps.add(Step::Either(all, id))));
+            all =
+                Some(all.map_or(id, |all| self.steps.binary(Operation::Union, bits(phi), all, id)));
         }
         self.assumed.remove(&phi);
         all
@@ -263,7 +276,7 @@ pub(super) fn bits(value: Value<'_>) -> u32 {
     value.ty().int_bits().expect("only integers are bounded")
 }
 
-fn is_at_least<'m>(a: Value<'m>, b: Value<'m>, known: &[Fact<'m>]) -> bool {
+pub(super) fn is_at_least<'m>(a: Value<'m>, b: Value<'m>, known: &[Fact<'m>]) -> bool {
     known
         .iter()
         .filter_map(|fact| fact.about(a))

@@ -5,6 +5,9 @@ use sycl_abi::guard::Relation;
 use crate::analysis::cfg::Cfg;
 use crate::llvm::{IntPredicate, Opcode, Value};
 
+/// How many phis, selects and casts deep a value is split into cases.
+const CASE_DEPTH: u32 = 5;
+
 /// A comparison of two integers of at most 64 bits.
 #[derive(Clone, Copy)]
 pub(super) struct Fact<'m> {
@@ -70,8 +73,17 @@ pub(super) fn implied<'m>(condition: Value<'m>, truth: bool, facts: &mut Vec<Fac
     }
 }
 
-/// The facts of every block. Checks contribute none, since their conditions are what is to be
-/// proved.
+/// If `condition` is Rust's test for `MIN / -1`, the half that is about the divisor.
+pub(super) fn divisor_is_minus_one(condition: Value<'_>) -> Option<Value<'_>> {
+    let is_test = |it: &Value<'_>| {
+        it.opcode() == Opcode::ICmp
+            && it.int_predicate() == IntPredicate::Eq
+            && it.operand(1).as_i64() == Some(-1)
+    };
+    (condition.opcode() == Opcode::And).then(|| condition.operands().into_iter().find(is_test))?
+}
+
+/// The facts of every block.
 pub(super) struct DominatingFacts<'c, 'm> {
     cfg: &'c Cfg<'m>,
     fails: &'c [bool],
@@ -79,6 +91,7 @@ pub(super) struct DominatingFacts<'c, 'm> {
 }
 
 impl<'c, 'm> DominatingFacts<'c, 'm> {
+    /// A branch gives no facts if just one of its successors `fails`.
     pub(super) fn new(cfg: &'c Cfg<'m>, fails: &'c [bool]) -> Self {
         let mut facts = Self { cfg, fails, in_block: Vec::new() };
         for block in 0..cfg.blocks.len() {
@@ -98,11 +111,55 @@ impl<'c, 'm> DominatingFacts<'c, 'm> {
     pub(super) fn on_edge(&self, from: usize, to: usize) -> Vec<Fact<'m>> {
         let (mut facts, branch) = (self.in_block(from), self.cfg.blocks[from].terminator());
         if let (Opcode::Br, &[yes, no]) = (branch.opcode(), &self.cfg.successors[from][..])
+            && let Some(condition) = branch.condition()
             && yes != no
             && self.fails[yes] == self.fails[no]
         {
-            implied(branch.operand(0), to == yes, &mut facts);
+            implied(condition, to == yes, &mut facts);
         }
         facts
+    }
+
+    /// The values that `value` may be a copy of, each with what is known when it is.
+    pub(super) fn cases(
+        &self,
+        value: Value<'m>,
+        known: &[Fact<'m>],
+    ) -> Vec<(Value<'m>, Vec<Fact<'m>>)> {
+        self.cases_within(value, known, CASE_DEPTH)
+    }
+
+    fn cases_within(
+        &self,
+        value: Value<'m>,
+        known: &[Fact<'m>],
+        depth: u32,
+    ) -> Vec<(Value<'m>, Vec<Fact<'m>>)> {
+        let block = value.is_instruction().then(|| self.cfg.number(value.block())).flatten();
+        let Some((block, depth)) = block.zip(depth.checked_sub(1)) else {
+            return vec![(value, known.to_vec())];
+        };
+        match value.opcode() {
+            Opcode::ZExt => self.cases_within(value.operand(0), known, depth),
+            Opcode::Select => {
+                let arm = |(truth, index)| {
+                    let mut known = known.to_vec();
+                    implied(value.operand(0), truth, &mut known);
+                    self.cases_within(value.operand(index), &known, depth)
+                };
+                [(true, 1), (false, 2)].into_iter().flat_map(arm).collect()
+            }
+            // On a back edge, a name would stand for its value in an earlier iteration.
+            Opcode::Phi if self.cfg.predecessors[block].iter().all(|&from| from < block) => {
+                let edges = value
+                    .incoming()
+                    .into_iter()
+                    .filter_map(|(it, from)| Some((it, self.cfg.number(from)?)));
+                edges
+                    .flat_map(|(it, from)| self.cases_within(it, &self.on_edge(from, block), depth))
+                    .collect()
+            }
+            _ => vec![(value, known.to_vec())],
+        }
     }
 }

@@ -9,24 +9,29 @@ use crate::llvm::{Opcode, Value};
 
 /// A phi that starts at one value, and has one operation applied to it on its one back edge.
 #[derive(Clone, Copy)]
-struct InductionVariable<'m> {
-    start: Value<'m>,
-    opcode: Opcode,
+pub(super) struct InductionVariable<'m> {
+    pub(super) start: Value<'m>,
+    pub(super) opcode: Opcode,
     /// The second operand, which is loop-invariant.
-    step: Value<'m>,
-    header: usize,
-    entry: usize,
-    latch: usize,
+    pub(super) step: Value<'m>,
+    pub(super) header: usize,
+    pub(super) entry: usize,
+    pub(super) latch: usize,
 }
 
 impl<'m> Bounds<'_, 'm> {
-    fn counter(&self, phi: Value<'m>) -> Option<InductionVariable<'m>> {
-        let header = self.cfg.number(phi.block())?;
+    /// The incoming values of a phi that has two, in the order of their blocks.
+    fn edges(&self, phi: Value<'m>) -> Option<[(Value<'m>, usize); 2]> {
         let edges: Option<Vec<_>> =
             phi.incoming().into_iter().map(|(v, b)| Some((v, self.cfg.number(b)?))).collect();
         let mut edges: [_; 2] = edges?.try_into().ok()?;
         edges.sort_by_key(|&(_, from)| from);
-        let [(start, entry), (next, latch)] = edges;
+        Some(edges)
+    }
+
+    pub(super) fn counter(&self, phi: Value<'m>) -> Option<InductionVariable<'m>> {
+        let header = self.cfg.number(phi.block())?;
+        let [(start, entry), (next, latch)] = self.edges(phi)?;
         let step = match (next.opcode(), &next.operands()[..]) {
             (Opcode::Add, &[step, own])
             | (Opcode::Add | Opcode::LShr | Opcode::UDiv, &[own, step])
@@ -57,6 +62,16 @@ impl<'m> Bounds<'_, 'm> {
     pub(super) fn of_induction(&mut self, phi: Value<'m>) -> Option<StepId> {
         let (counter, width) = (self.counter(phi)?, bits(phi));
         let [start, step] = self.start_and_step(counter);
+        if counter.opcode == Opcode::Add
+            && let Some(id) = self.of_equality_exit(phi, counter, [start, step])
+        {
+            return Some(id);
+        }
+        if self.steps.sample(start).signed(width as u8).low < 0
+            && self.steps.is_informative(start, width)
+        {
+            return self.of_signed_ascent(phi);
+        }
         let any = self.steps.any(width);
         let up_to_start = self.steps.add(Step::Given(any, Relation::LessOrEqual, start));
         if counter.opcode != Opcode::Add {
@@ -71,20 +86,36 @@ impl<'m> Bounds<'_, 'm> {
             return (last != up_to_start)
                 .then(|| self.steps.with_conditions(up_to_start, &[condition]));
         }
-        if let Some(id) = self.of_equality_exit(phi, counter, [start, step]) {
-            return Some(id);
-        }
         // Two values that are not negative have a sum that does not wrap.
         let positive = self.steps.add(Step::Between(0, unsigned_max(width) >> 1));
         let from_start = self.steps.add(Step::Given(positive, Relation::GreaterOrEqual, start));
-        let all = self
-            .of_edges(phi, from_start)
-            .filter(|&all| self.steps.range_kind(all) != RangeKind::Unbounded)?;
+        let all =
+            self.of_edges(phi, from_start).filter(|&all| self.steps.is_informative(all, width))?;
         let conditions = [all, step].map(|id| self.steps.not_negative(id, width));
         Some(self.steps.with_conditions(all, &conditions))
     }
 
-    /// Bounds an induction variable whose loop exits when it equals a limit, as with an iterator
+    /// Bounds a phi that, as a signed integer, seems never to fall below its start, like the counter of `-r..=r`. The
+    /// condition is the inductive step: if it has not yet, then no incoming value does.
+    pub(super) fn of_signed_ascent(&mut self, phi: Value<'m>) -> Option<StepId> {
+        let (header, width) = (self.cfg.number(phi.block())?, bits(phi));
+        let [(start, entry), (_, latch)] = self.edges(phi)?;
+        if entry >= header || latch < header {
+            return None;
+        }
+        let start = self.of(start, &self.facts.on_edge(entry, header));
+        let (start, any) = (self.steps.flip_sign(start, width), self.steps.any(width));
+        let least = self.steps.binary(Operation::Least, width, start, start);
+        let above = self.steps.add(Step::Given(any, Relation::GreaterOrEqual, least));
+        let above = self.steps.flip_sign(above, width);
+        let all = self.of_edges(phi, above)?;
+        let flipped = self.steps.flip_sign(all, width);
+        let holds = self.steps.sample(flipped).low >= self.steps.sample(least).low;
+        (holds && self.steps.is_informative(all, width))
+            .then(|| self.steps.with_conditions(all, &[(flipped, Relation::GreaterOrEqual, least)]))
+    }
+
+    /// Bounds an induction variable whose loop exits when it, or its next value, equals a limit, as with an iterator
     /// over an array. The conditions say that it does not step over the limit.
     fn of_equality_exit(
         &mut self,
@@ -93,7 +124,11 @@ impl<'m> Bounds<'_, 'm> {
         [start, step]: [StepId; 2],
     ) -> Option<StepId> {
         let known = self.facts.on_edge(counter.latch, counter.header);
-        let mut tests = known.iter().filter_map(|fact| fact.about(phi));
+        let next = phi.incoming_from(self.cfg.blocks[counter.latch]);
+        let decrement = counter.step.as_i64().filter(|&step| step < 0).map(i64::unsigned_abs);
+        // A counter that is itself tested on its way down is bounded without conditions on its limit.
+        let tested = [Some(phi).filter(|_| decrement.is_none()), Some(next)];
+        let mut tests = known.iter().flat_map(|fact| tested.map(|it| fact.about(it?))).flatten();
         let end = tests.find(|fact| {
             fact.relation == Relation::NotEqual && self.is_invariant(fact.right, counter.header)
         })?;
@@ -102,18 +137,29 @@ impl<'m> Bounds<'_, 'm> {
             return None;
         }
         let (width, zero) = (bits(phi), self.steps.constant(0));
-        let distance = self.steps.binary(Operation::Subtract, width, limit, start);
+        let (low, high, step) = match decrement {
+            Some(decrement) => (limit, start, self.steps.constant(decrement)),
+            None => (start, limit, step),
+        };
+        if self.steps.sample(low).low > self.steps.sample(high).low {
+            return None;
+        }
+        let distance = self.steps.binary(Operation::Subtract, width, high, low);
         let rest = self.steps.binary(Operation::Remainder, width, distance, step);
-        let conditions = [
-            (start, Relation::LessOrEqual, limit),
-            (step, Relation::Greater, zero),
-            (rest, Relation::Equal, zero),
-        ];
-        let run = self.steps.add(Step::Either(start, limit));
+        let order = if end.left == next { Relation::Less } else { Relation::LessOrEqual };
+        let conditions =
+            [(low, order, high), (step, Relation::Greater, zero), (rest, Relation::Equal, zero)];
+        let any = self.steps.any(width);
+        let above = self.steps.add(Step::Given(any, Relation::GreaterOrEqual, low));
+        let mut run = self.steps.add(Step::Given(above, Relation::LessOrEqual, high));
+        if end.left == next {
+            run = self.steps.add(Step::Given(run, Relation::NotEqual, limit));
+        }
+
         Some(self.steps.with_conditions(run, &conditions))
     }
 
-    fn is_invariant(&self, value: Value<'m>, header: usize) -> bool {
+    pub(super) fn is_invariant(&self, value: Value<'m>, header: usize) -> bool {
         let outside = |block| block != header && self.cfg.dominates(block, header);
         !value.is_instruction() || self.cfg.number(value.block()).is_some_and(outside)
     }
@@ -135,6 +181,9 @@ impl<'m> Bounds<'_, 'm> {
             || (!unbounded && counter.step.as_i64().is_some_and(|step| step <= 1))
         {
             return None;
+        }
+        if let Some(id) = self.of_step_by(counter, id, known) {
+            return Some(id);
         }
         let [start, step] = self.start_and_step(counter);
         let iterations = if unbounded {

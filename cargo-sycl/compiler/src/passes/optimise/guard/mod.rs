@@ -11,13 +11,16 @@
 
 mod bounds;
 mod facts;
+mod inclusive;
 mod loops;
 mod narrow;
+mod step_by;
 mod steps;
 
 use sycl_abi::guard::{Guard, MAX_STEPS, Relation, Step};
 
 use self::bounds::Bounds;
+use self::facts::DominatingFacts;
 use self::steps::Claim;
 use super::hints;
 use crate::analysis::cfg::{Cfg, PostDominator};
@@ -27,52 +30,83 @@ use crate::ir::capabilities::IndexRange;
 use crate::llvm::{Module, Opcode};
 use crate::transform::prune;
 
-/// Also claims `group_size`. Returns `None`, with the module unchanged, if there is nothing to
-/// claim and no loop to unroll. Calls `while_wide` after the checks are removed and before the
-/// indices are narrowed.
+/// What a guard may claim.
+#[derive(Clone, Copy)]
+pub(crate) struct Options {
+    /// The group size to claim.
+    pub(crate) group_size: Option<GroupSize>,
+    pub(crate) indices: IndexRange,
+    /// Whether to make the claims that many correct launches fail: that a buffer is aligned, and that an index with a
+    /// loose interval is in bounds.
+    pub(crate) is_optimistic: bool,
+}
+
+/// The guard for a kernel that [`run`] has changed.
+pub(crate) struct Guarded {
+    pub(crate) guard: Guard,
+    /// Whether it has a claim that only an optimistic guard makes.
+    pub(crate) is_optimistic: bool,
+}
+
+/// Returns `None` if there is nothing to claim and no loop to unroll. Calls `while_wide` after the
+/// checks are removed and before the indices are narrowed.
 pub(crate) fn run(
     module: &Module,
-    group_size: Option<GroupSize>,
-    indices: IndexRange,
+    options: Options,
     while_wide: impl FnOnce(&Module),
-) -> Option<Guard> {
+) -> Option<Guarded> {
     let cfg = Cfg::of(builtin::kernel(module));
     let fails: Vec<_> =
         cfg.post_dominators().iter().map(|&next| next == PostDominator::NeverReturns).collect();
+    let none_fails = vec![false; fails.len()];
     let mut proof = Proof { bounds: Bounds::new(&cfg, &fails), claims: Vec::new(), is_full: false };
-    for (dimension, size) in (0..).zip(group_size.into_iter().flatten()) {
+    inclusive::run(&cfg, &proof.bounds.facts);
+    for (dimension, size) in (0..).zip(options.group_size.into_iter().flatten()) {
         let steps = &mut proof.bounds.steps;
         let claim =
             (steps.add(Step::GroupSize(dimension)), Relation::Equal, steps.constant(size.into()));
         proof.add([claim]);
     }
-    let mut proved = Builtin::Proved.calls(module);
+    let (mut proved, mut is_optimistic) = (Builtin::Proved.calls(module), false);
     proved.retain(|call| {
         let claims = |block| proof.bounds.claim(call.operand(0), true, block);
-        call.operand(0).as_u64() == Some(1)
-            || cfg.number(call.block()).and_then(claims).is_some_and(|claims| proof.add(claims))
+        let block = cfg.number(call.block()).filter(|_| options.is_optimistic);
+        call.operand(0).as_u64() == Some(1) || {
+            let is_claimed = block.and_then(claims).is_some_and(|claims| proof.add(claims));
+            is_optimistic |= is_claimed;
+            is_claimed
+        }
     });
-    let mut passes = Vec::new();
+    // A check that stayed in a loop which the kernel unrolls would multiply its size.
+    let unrolls = Builtin::Unroll.is_called_in(module);
+    let (mut passes, mut checks) = (Vec::new(), Vec::new());
     for (number, &block) in cfg.blocks.iter().enumerate() {
         let (branch, successors) = (block.terminator(), &cfg.successors[number]);
         let (Opcode::Br, &[yes, no]) = (branch.opcode(), &successors[..]) else { continue };
-        if fails[yes] != fails[no]
-            && !proof.is_full
-            && let Some(claims) = proof.bounds.claim(branch.operand(0), fails[no], number)
-            && proof.add(claims)
-        {
-            passes.push((block, usize::from(fails[yes])));
+        if fails[yes] == fails[no] {
+            continue;
         }
-    }
-    if proof.claims.is_empty() && !Builtin::Unroll.is_called_in(module) {
-        return None;
+        let claims = (!proof.is_full)
+            .then(|| proof.bounds.claim(branch.operand(0), fails[no], number))
+            .flatten();
+        let is_doubtful =
+            !unrolls && claims.iter().flatten().any(|&claim| proof.bounds.steps.is_doubtful(claim));
+        if claims.is_some_and(|claims| (options.is_optimistic || !is_doubtful) && proof.add(claims))
+        {
+            is_optimistic |= is_doubtful;
+            passes.push((block, usize::from(fails[yes])));
+        } else {
+            checks.push(branch.operand(0));
+        }
     }
     passes.into_iter().for_each(|(block, edge)| prune::keep_edge(block, edge));
     proved.into_iter().for_each(|call| call.replace(module.bool(true)));
     hints::run(module, true);
     while_wide(module);
-    narrow::run(&mut proof, &fails, indices);
-    Some(proof.bounds.steps.guard(&proof.claims))
+    proof.bounds.facts = DominatingFacts::new(&cfg, &none_fails);
+    narrow::run(&mut proof, &fails, &checks, options.indices);
+    (unrolls || !proof.claims.is_empty())
+        .then(|| Guarded { guard: proof.bounds.steps.guard(&proof.claims), is_optimistic })
 }
 
 /// What the guard is to prove.
@@ -124,10 +158,10 @@ mod tests {
                done: ret void
              }}"
             )),
-            None,
-            indices,
+            super::Options { group_size: None, indices, is_optimistic: true },
             |_| {},
         )
+        .map(|it| it.guard)
     }
 
     /// The least `len` for which the guard holds, in a group of 16.

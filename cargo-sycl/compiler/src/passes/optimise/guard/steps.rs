@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use sycl_abi::guard::{Guard, Operation, Relation, Step, StepId};
+use sycl_abi::guard::{Guard, Interval, Launch, Operation, Relation, Step, StepId};
 
 pub(super) type Claim = (StepId, Relation, StepId);
 
@@ -18,14 +18,25 @@ pub(super) enum RangeKind {
     Unbounded,
 }
 
+/// What is known of a step at compile time.
 struct Node {
     step: Step,
     range_kind: RangeKind,
-    /// Whether, read as signed, the value is unlikely to be negative.
-    positive: bool,
+    /// Its interval in the [`SAMPLE`] launch.
+    sample: Interval,
+    /// Whether its interval may be far wider than its values. That is so if it subtracts a value that varies, as in
+    /// `i - i % n`, since intervals forget how operands are related, or if it scales one that only its type bounds.
+    is_loose: bool,
     /// The side conditions that must also be claimed for the step to bound its value.
     conditions: Vec<Claim>,
 }
+
+/// A typical launch, which shows whether a value is likely to be small or negative.
+const SAMPLE: Launch<fn(u32, u8) -> u64> = Launch {
+    argument: |_, bytes| if bytes == 1 { 100 } else { 1000 },
+    groups: [10; 3],
+    group_size: [100; 3],
+};
 
 #[derive(Default)]
 pub(super) struct Steps {
@@ -39,7 +50,7 @@ pub(super) fn unsigned_max(bits: u32) -> u64 {
 
 fn operands(step: Step) -> Option<[StepId; 2]> {
     match step {
-        Step::Binary(_, _, a, b) | Step::Either(a, b) | Step::Given(a, _, b) => Some([a, b]),
+        Step::Binary(_, _, a, b) | Step::Given(a, _, b) => Some([a, b]),
         _ => None,
     }
 }
@@ -58,53 +69,87 @@ impl Steps {
         self.node(id).range_kind
     }
 
-    /// Whether the value, read as signed, is unlikely to be negative.
-    pub(super) fn is_positive(&self, id: StepId) -> bool {
-        self.node(id).positive
+    /// The step's interval in a typical launch.
+    pub(super) fn sample(&self, id: StepId) -> Interval {
+        self.node(id).sample
+    }
+
+    /// Whether the step's interval may be far wider than its values.
+    pub(super) fn is_loose(&self, id: StepId) -> bool {
+        self.node(id).is_loose
+    }
+
+    /// Whether `claim` may well be false of a launch in which the check that it stands for passes.
+    pub(super) fn is_doubtful(&self, (a, _, b): Claim) -> bool {
+        [a, b].into_iter().any(|id| self.is_loose(id) || self.sample(id).low < 0)
+    }
+
+    /// Whether the step is likely to say more about an integer of `bits` bits than its type does.
+    pub(super) fn is_informative(&self, id: StepId, bits: u32) -> bool {
+        let (Interval { low, high }, quarter) =
+            (self.sample(id), i128::from(unsigned_max(bits) / 4));
+        self.range_kind(id) != RangeKind::Unbounded || high - low < quarter
+    }
+
+    /// Whether a signed integer of `bits` bits is likely to have a lower bound. Without one, an upper bound is of no use.
+    pub(super) fn is_bounded_below(&self, id: StepId, bits: u32) -> bool {
+        self.range_kind(id) != RangeKind::Unbounded
+            || self.sample(id).signed(bits as u8).low > -(1 << (bits - 1))
     }
 
     pub(super) fn add(&mut self, step: Step) -> StepId {
         if let Some(&id) = self.ids.get(&step) {
             return id;
         }
-        let (range_kind, positive) = self.estimate(step);
+        let (range_kind, is_loose) = self.estimate(step);
+        let sample =
+            step.interval(&SAMPLE, |id| Some(self.sample(id))).expect("its operands exist");
         let id = StepId::try_from(self.nodes.len()).expect("callers ask whether there is room");
-        self.nodes.push(Node { step, range_kind, positive, conditions: Vec::new() });
+        self.nodes.push(Node { step, range_kind, sample, is_loose, conditions: Vec::new() });
         self.ids.insert(step, id);
         id
     }
 
+    /// The step's kind, and whether it is loose.
     fn estimate(&self, step: Step) -> (RangeKind, bool) {
-        use Operation::{And, Divide, Min, Remainder, SaturatingSubtract, ShiftRight, Subtract};
+        use Operation::*;
+        use RangeKind::{Bounded, Unbounded, Uniform};
         let Some([a, b]) = operands(step).map(|ids| ids.map(|id| self.node(id))) else {
-            return match step {
-                Step::Between(low, high) if low == high => (RangeKind::Uniform, high < 1 << 31),
-                Step::Between(_, high) => (
-                    RangeKind::Unbounded,
-                    !(high.wrapping_add(1).trailing_zeros()).is_multiple_of(8),
-                ),
-                Step::Argument(..) | Step::GroupSize(_) => (RangeKind::Uniform, true),
-                _ => (RangeKind::Bounded, true),
+            let kind = match step {
+                Step::Between(low, high) if low != high => Unbounded,
+                Step::Between(..) | Step::Argument(..) | Step::GroupSize(_) => Uniform,
+                _ => Bounded,
             };
+            return (kind, false);
         };
         let (wider, narrower) = (a.range_kind.max(b.range_kind), a.range_kind.min(b.range_kind));
-        let capped = |cap: RangeKind| cap.max(wider.min(RangeKind::Bounded));
+        let capped = |cap: RangeKind| cap.max(wider.min(Bounded));
+        let (any_loose, both_loose) = (a.is_loose || b.is_loose, a.is_loose && b.is_loose);
         match step {
-            Step::Binary(_, _, _, _) if wider == RangeKind::Uniform => (wider, true),
-            Step::Binary(And | Min, ..) => (capped(narrower), a.positive || b.positive),
-            Step::Binary(Remainder, ..) => (capped(b.range_kind), b.positive),
+            Step::Binary(Union, _, first, second) if first != second => {
+                (wider.max(Bounded), any_loose)
+            }
+            Step::Binary(..) if wider == Uniform => (Uniform, false),
+            Step::Binary(Least, ..) => (Uniform, false),
+            Step::Binary(And | Min, ..) => (capped(narrower), both_loose),
+            Step::Binary(Remainder | SignedRemainder, ..) => (capped(b.range_kind), b.is_loose),
             Step::Binary(Divide | ShiftRight | SaturatingSubtract, ..) => {
-                (capped(a.range_kind), a.positive)
+                (capped(a.range_kind), a.is_loose)
             }
-            Step::Binary(Subtract, ..) => (wider, false),
-            Step::Given(_, Relation::Less | Relation::LessOrEqual | Relation::Equal, _) => {
-                (a.range_kind.min(b.range_kind.max(RangeKind::Bounded)), a.positive || b.positive)
-            }
-            Step::Given(..) => (a.range_kind, a.positive),
-            Step::Either(first, second) if first != second => {
-                (wider.max(RangeKind::Bounded), a.positive && b.positive)
-            }
-            _ => (wider, a.positive && b.positive),
+            Step::Binary(Multiply, ..) if wider == Unbounded => (
+                wider,
+                any_loose
+                    || [a, b].iter().any(|it| {
+                        it.range_kind != Unbounded && !matches!(it.step, Step::Between(..))
+                    }),
+            ),
+            Step::Binary(Subtract, ..) => (wider, any_loose || b.range_kind != Uniform),
+            Step::Given(_, Relation::Less | Relation::LessOrEqual | Relation::Equal, _) => (
+                a.range_kind.min(b.range_kind.max(Bounded)),
+                b.is_loose || a.is_loose && b.range_kind != Uniform,
+            ),
+            Step::Given(..) => (a.range_kind, a.is_loose),
+            _ => (wider, any_loose),
         }
     }
 
@@ -129,7 +174,7 @@ impl Steps {
 
     /// A step like `id`, whose use makes `conditions` part of the guard.
     pub(super) fn with_conditions(&mut self, id: StepId, conditions: &[Claim]) -> StepId {
-        let conditional = self.add(Step::Either(id, id));
+        let conditional = self.binary(Operation::Union, 64, id, id);
         self.nodes[usize::from(conditional)].conditions.extend(conditions);
         conditional
     }
@@ -139,13 +184,25 @@ impl Steps {
         (id, Relation::LessOrEqual, self.constant(unsigned_max(bits) >> 1))
     }
 
-    /// Treats a signed value as unsigned, on condition that it is non-negative. `None` if that is
-    /// unlikely.
-    pub(super) fn signed(&mut self, id: StepId, bits: u32) -> Option<StepId> {
-        self.node(id).positive.then(|| {
-            let condition = self.not_negative(id, bits);
-            self.with_conditions(id, &[condition])
-        })
+    /// Flips the sign bit, which turns the order of signed integers into that of unsigned ones, and back.
+    pub(super) fn flip_sign(&mut self, id: StepId, bits: u32) -> StepId {
+        let sign = self.constant(1 << (bits - 1));
+        match self.node(id).step {
+            Step::Binary(Operation::Add, width, flipped, addend)
+                if u32::from(width) == bits && addend == sign =>
+            {
+                flipped
+            }
+            _ => self.binary(Operation::Add, bits, id, sign),
+        }
+    }
+
+    /// Extends an integer of `bits` bits with zeros.
+    pub(super) fn zero_extend(&mut self, id: StepId, bits: u32) -> StepId {
+        match operands(self.node(id).step) {
+            Some(_) => self.binary(Operation::Unsigned, bits, id, id),
+            None => id,
+        }
     }
 
     /// The guard that proves `claims`, with only the steps that it needs.
@@ -163,14 +220,14 @@ impl Steps {
         let (mut guard, mut new) = (Guard::default(), HashMap::<StepId, StepId>::new());
         for id in needed {
             let step = match self.node(id).step {
-                Step::Either(a, b) if a == b => {
+                Step::Binary(Operation::Union, _, a, b) if a == b => {
                     new.insert(id, new[&a]);
                     continue;
                 }
                 Step::Binary(operation, bits, a, b) => {
                     Step::Binary(operation, bits, new[&a], new[&b])
                 }
-                Step::Either(a, b) => Step::Either(new[&a], new[&b]),
+
                 Step::Given(a, relation, b) => Step::Given(new[&a], relation, new[&b]),
                 leaf => leaf,
             };

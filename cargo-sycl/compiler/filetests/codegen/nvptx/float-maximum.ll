@@ -1,0 +1,18 @@
+; `f32::max` is PTX's, unless the operands are equal and so may be two zeros.
+; RUN: compile<nvptx>
+; CHECK: max.f32
+; CHECK-NOT: setp.nan
+define void @main_kernel(ptr %arguments) {
+entry:
+  %handle = load i64, ptr %arguments
+  %id = call i64 @sycl.local_id(i32 0)
+  %buffer = call ptr @sycl.global_address(i64 %handle)
+  %element = getelementptr float, ptr %buffer, i64 %id
+  %x = load float, ptr %element
+  %y = load float, ptr %buffer
+  %larger = call float @llvm.maxnum.f32(float %x, float %y)
+  store float %larger, ptr %element
+  br label %exit
+exit:
+  ret void
+}

@@ -11,6 +11,7 @@ use sycl_abi::intrinsics::{self, on_device};
 /// - A product and a sum may be fused, and then round once.
 /// - An `f32` division or square root may be as coarse as [`fast::divide`] and [`fast::sqrt`].
 /// - A division may become a product with the divisor's reciprocal.
+/// - An atomic addition of an `f32` may flush subnormals to zero.
 ///
 /// It holds for the whole kernel and all that the kernel calls, wherever in it the call stands. Sums are
 /// still not reordered, and `sin`, `exp`, `%` and the like keep their accuracy. On the host it does nothing.

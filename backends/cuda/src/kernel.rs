@@ -3,6 +3,8 @@
 //! The driver keeps what it compiles in a cache of its own, so ours is not used. Only its linker would
 //! give out a binary, and that compiles relocatable code, which takes more registers and is slower.
 
+mod target;
+
 use std::ffi::{CStr, c_int, c_uint};
 use std::ptr;
 use std::sync::Arc;
@@ -37,11 +39,16 @@ impl CudaKernel {
         let name = identifier(name);
         let code = image.code_with(known);
         let ptx = specialise_ptx(&String::from_utf8_lossy(&code), group_size, specialised);
-        let ptx = if context.gpu.capability()? >= (8, 0) { ptx_for_ampere(ptx) } else { ptx };
+        let capability = context.gpu.capability()?;
+        let ptx = if capability >= (8, 0) { ptx_for_ampere(ptx) } else { ptx };
         let ptx = ptx.replace(ENTRY_NAME, &name);
         let name = name + "\0";
         context.with_current(|api| {
-            let module = compile(api, ptx)?;
+            let module = match compile(api, target::retarget(&ptx, capability, api.version()?)) {
+                // A future driver may number its versions otherwise. Each accepts the image's own.
+                Err(Error::Build { .. }) => compile(api, ptx),
+                result => result,
+            }?;
             let (context, function) = (context.clone(), Handle::NULL);
             let mut kernel = Self { context, module, function, group_size, local_bytes };
             let name = name.as_ptr().cast();

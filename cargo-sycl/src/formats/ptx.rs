@@ -13,7 +13,10 @@ pub(super) fn specialise(code: &[u8], launch: &Specialisation<'_>) -> Vec<u8> {
 }
 
 pub(super) fn describe(_: &Specialisation<'_>) -> String {
-    "It is PTX for cuModuleLoadDataEx. All its shared memory is dynamic.\n".into()
+    "It is PTX for cuModuleLoadDataEx. All its shared memory is dynamic. Before the driver\n\
+     saw it, its .target became the GPU's and its .version the driver's latest. From sm_80 on,\n\
+     any lines that are marked \"since sm_80\" replaced those marked \"before sm_80\".\n"
+        .into()
 }
 
 /// Checks that the text has the kernel, up to the brace that closes it.

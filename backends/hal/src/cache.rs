@@ -92,29 +92,36 @@ impl Cache {
         let spend = |left: u64| left.checked_sub(binary.len() as u64);
         if self.bytes_until_trim.try_update(Ordering::Relaxed, Ordering::Relaxed, spend).is_err() {
             self.bytes_until_trim.store(self.capacity / 8, Ordering::Relaxed);
-            self.trim()?;
+            // This includes the temporary files of killed processes.
+            let is_entry = |file: &Path| file.extension().is_some_and(|it| it == EXTENSION);
+            trim_folder(&self.folder, self.capacity, is_entry)?;
         }
         Ok(())
     }
+}
 
-    /// Removes the oldest entries, and the temporary files of killed processes, until the rest fit.
-    fn trim(&self) -> io::Result<()> {
-        let entries = self.folder.read_dir()?.flatten().filter_map(|entry| {
-            let (file, metadata) = (entry.path(), entry.metadata().ok()?);
-            let used = cmp::Reverse(metadata.modified().ok()?);
-            (file.extension()? == EXTENSION).then_some((used, metadata.len(), file))
-        });
-        let (mut entries, mut total) = (entries.collect::<Vec<_>>(), 0);
-        entries.sort_unstable();
-        for (_, bytes, file) in entries {
-            total += bytes;
-            if total > self.capacity {
-                // Another process may be trimming too.
-                let _ = fs::remove_file(file);
-            }
+/// Removes the files in `folder` that were modified longest ago, until the rest have at most `capacity`
+/// bytes. Only those for which `is_entry` holds are counted or removed.
+pub fn trim_folder(
+    folder: &Path,
+    capacity: u64,
+    is_entry: impl Fn(&Path) -> bool,
+) -> io::Result<()> {
+    let entries = folder.read_dir()?.flatten().filter_map(|entry| {
+        let (file, metadata) = (entry.path(), entry.metadata().ok()?);
+        let used = cmp::Reverse(metadata.modified().ok()?);
+        is_entry(&file).then_some((used, metadata.len(), file))
+    });
+    let (mut entries, mut total) = (entries.collect::<Vec<_>>(), 0);
+    entries.sort_unstable();
+    for (_, bytes, file) in entries {
+        total += bytes;
+        if total > capacity {
+            // Another process may be trimming too.
+            let _ = fs::remove_file(file);
         }
-        Ok(())
     }
+    Ok(())
 }
 
 fn hash(parts: &[&[u8]]) -> [u8; 16] {

@@ -26,7 +26,7 @@ pub mod usm;
 
 pub use sycl_abi as abi;
 
-pub use self::cache::Cache;
+pub use self::cache::{Cache, trim_folder};
 pub use self::closure::{BufferUses, ClosureLaunch, LocalMemoryFreeList, Panic, Region, Usage};
 pub use self::device::{
     ALLOCATION_ALIGNMENT, Adapter, Adapters, Allocation, Backend, Concurrency, Device, Kernel,

@@ -1,8 +1,10 @@
 //! The on-disk cache of compiled kernels, keyed by a hash of their simplified IR. An I/O error is
 //! only a cache miss.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use sycl_abi::table::{ImageFormat, VERSION, Variant};
 use xxhash_rust::xxh3::xxh3_128;
@@ -23,8 +25,10 @@ impl Entry {
         Self(directory.join(format!("{:032x}", xxh3_128(key.as_bytes()))))
     }
 
+    /// Also sets the file's modification time, by which the cache's owner evicts entries.
     pub(crate) fn read(&self) -> Option<Vec<Variant>> {
         let file = std::fs::read(&self.0).ok()?;
+        let _ = File::open(&self.0).and_then(|it| it.set_modified(SystemTime::now()));
         let (checksum, contents) = file.split_first_chunk()?;
         (u128::from_le_bytes(*checksum) == xxh3_128(contents))
             .then(|| postcard::from_bytes(contents).ok())?
@@ -59,7 +63,10 @@ mod tests {
         };
         let written = entry(&[ImageFormat::Ptx], "a");
         written.write(std::slice::from_ref(&variant)).unwrap();
+        let file = File::open(&written.0).unwrap();
+        file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
         assert_eq!(entry(&[ImageFormat::Ptx], "a").read(), Some(vec![variant]));
+        assert_ne!(file.metadata().unwrap().modified().unwrap(), SystemTime::UNIX_EPOCH);
         assert_eq!(entry(&[ImageFormat::Ptx], "b").read(), None);
         assert_eq!(entry(&[ImageFormat::SpirvVulkan], "a").read(), None);
 

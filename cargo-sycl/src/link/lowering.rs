@@ -16,6 +16,9 @@ use crate::progress::{self, Verbosity};
 use crate::report::{self, Report};
 use crate::{role, shell, targets};
 
+/// The most bytes in the compiler's cache of images. Beyond this, those used least recently are removed.
+const CACHE_CAPACITY: u64 = 1 << 30;
+
 /// The encoded table, or what is wrong with the kernels.
 pub(crate) type Lowered<T = Vec<u8>> = Result<T, Vec<Report>>;
 
@@ -172,7 +175,12 @@ fn compile(request: Request) -> Result<Lowered> {
     for folder in job.cache.iter().chain(&job.dump) {
         std::fs::create_dir_all(folder).while_trying("create", folder)?;
     }
-    Ok(match Compiler::load(&request.llvm)?.compile(&job, &Parent) {
+    let compiled = Compiler::load(&request.llvm)?.compile(&job, &Parent);
+    if let Some(cache) = &job.cache {
+        // A fault of the cache is no error of the build.
+        let _ = sycl_hal::trim_folder(cache, CACHE_CAPACITY, |_| true);
+    }
+    Ok(match compiled {
         Ok(kernels) => Ok(Table::encode(&job.formats, &kernels)?),
         Err(diagnostics) => Err(diagnostics.into_iter().map(Report::from).collect()),
     })

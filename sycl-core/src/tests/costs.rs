@@ -2,9 +2,10 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::ops::Range;
 
 use super::mock::Setup;
-use super::{arguments, launch};
+use super::{arguments, launch, specialisation};
 use crate::{Buffer, Result};
 
 struct CountingAllocator;
@@ -43,6 +44,21 @@ fn back_to_back_launches_allocate_only_for_a_rare_marker() -> Result<()> {
     let (allocations, marks) = (ALLOCATIONS.get(), log.lock().marks);
     run(640)?;
     assert_eq!((ALLOCATIONS.get() - allocations, log.lock().marks - marks), (10, 10));
+    Ok(())
+}
+
+#[test]
+fn looking_for_steady_arguments_allocates_nothing() -> Result<()> {
+    let (queue, log) = specialisation::setup().on_one_stream().open();
+    log.lock().launches.reserve(7000);
+    let run =
+        |mut steps: Range<u32>| steps.try_for_each(|it| specialisation::launch(&queue, [7, it]));
+    run(0..2000)?;
+    specialisation::finish_compilations();
+    let (allocations, marks) = (ALLOCATIONS.get(), log.lock().marks);
+    run(2000..7000)?;
+    assert_eq!(ALLOCATIONS.get() - allocations, log.lock().marks - marks);
+    assert_eq!(log.lock().launches.last().unwrap().known, 1);
     Ok(())
 }
 

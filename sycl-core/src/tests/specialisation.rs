@@ -14,7 +14,7 @@ use crate::{Queue, Result};
 static COMPILE_THREAD_USER: Mutex<()> = Mutex::new(());
 
 /// A kernel whose second word of arguments is two specialisable `u32`s.
-fn setup() -> Setup {
+pub(super) fn setup() -> Setup {
     let mut setup = Setup::new(16);
     let image = &mut setup.kernel.variants[0].images[0];
     let parameter = image.parameters.len() as u32;
@@ -25,11 +25,11 @@ fn setup() -> Setup {
 }
 
 /// The mock checks that a specialised kernel gets only its own values.
-fn launch(queue: &Queue, values: [u32; 2]) -> Result<()> {
+pub(super) fn launch(queue: &Queue, values: [u32; 2]) -> Result<()> {
     queue.submit(|h| h.parallel_for(1, move |_| assert_ne!(values, [u32::MAX; 2]))).map(drop)
 }
 
-fn finish_compilations() {
+pub(super) fn finish_compilations() {
     let (sender, receiver) = mpsc::channel::<()>();
     COMPILE_THREAD.prepare().unwrap();
     COMPILE_THREAD.run(Box::new(|| drop(sender)));

@@ -2,7 +2,7 @@
 
 use core::{fmt, ptr};
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 use crate::accessor::memory;
 use crate::chunk::{self, WIDE, is_aligned};

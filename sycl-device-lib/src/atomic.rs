@@ -5,7 +5,8 @@ use core::sync::atomic::{
 };
 use core::{fmt, ptr};
 
-use sycl_abi::intrinsics::{self, LEAST_ATOMIC_ADDEND, on_device};
+use sycl_abi::intrinsics::{self, LEAST_ATOMIC_ADDEND};
+use sycl_abi::on_device;
 
 use self::sealed::{Bitwise, Operations};
 use crate::PodElement;
@@ -92,7 +93,7 @@ impl<T: AtomicElement> Atomic<'_, T> {
     #[inline]
     #[track_caller]
     fn report_read(self, how: Operation, found: T) -> T {
-        failure::check();
+        failure::note_read();
         match Observer::installed() {
             None => found,
             // SAFETY: the cell is an element.

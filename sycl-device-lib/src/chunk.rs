@@ -6,7 +6,7 @@
 use core::mem::MaybeUninit;
 use core::ptr;
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 use crate::accessor::memory::prevent_reload;
 use crate::{Element, Extent, Local, PodElement, Read, Write, unroll};

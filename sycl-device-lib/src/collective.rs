@@ -1,11 +1,13 @@
 //! Group functions and algorithms: shuffles, votes, reductions, scans and joint matrices.
 //!
-//! Only [`primitives`] differs between an image and the host. The algorithms built on it are the same
-//! code on both, so the host rounds floats as any device with the same sub-group size does.
+//! The algorithms are built on [`primitives`], and are the same code in an image and on the host, except
+//! where [`on_host`] has a quicker way to the same result. So the host rounds floats as any device with the
+//! same sub-group size does.
 
 mod lane_mask;
 #[cfg(feature = "half")]
 mod matrix;
+mod on_host;
 mod primitives;
 mod sub_group;
 mod work_group;

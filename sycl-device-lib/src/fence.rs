@@ -2,7 +2,7 @@
 
 use core::sync::atomic::{self, Ordering};
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 use crate::host::observer::{Event, Observer};
 

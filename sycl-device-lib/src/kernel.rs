@@ -1,7 +1,7 @@
 //! The kernel types that wrap a user's closure, one for each kind of launch.
 //!
 //! A kernel's bytes are the launch's arguments. Each has two entries: `DeviceKernel::run`, one
-//! work-item of an image, and [`HostKernel::run_group`], one work-group on the host.
+//! work-item of an image, and [`HostKernel::run_groups`], some work-groups on the host.
 
 mod elements;
 mod nd_range;

@@ -4,10 +4,10 @@
 use core::mem::offset_of;
 use core::sync::atomic::{AtomicU32, Ordering};
 
-use sycl_abi::intrinsics::{self, on_device};
 use sycl_abi::launch::LaunchHeader;
+use sycl_abi::{intrinsics, on_device};
 
-use crate::host::GroupSync;
+use crate::host::Fiber;
 use crate::{Extent, NdItem};
 
 impl<E: Extent> NdItem<'_, E> {
@@ -31,6 +31,6 @@ impl<E: Extent> NdItem<'_, E> {
 }
 
 #[inline(never)]
-fn has_failed_on_host(sync: Option<&dyn GroupSync>) -> bool {
-    sync.is_some_and(GroupSync::launch_has_failed)
+fn has_failed_on_host(fiber: Option<&Fiber<'_>>) -> bool {
+    fiber.is_some_and(|fiber| fiber.runner.launch_has_failed())
 }

@@ -2,15 +2,16 @@
 //! through `sycl`, which exports them.
 //!
 //! rustc compiles this crate once, for the host, and the device compiler lowers the same code. Where
-//! the two differ, a function asks [`on_device`](sycl_abi::intrinsics::on_device). The host's side is
-//! a function of its own that is never inlined, so the device compiler does not load it. The
-//! device's side is small and wraps on overflow, so a debug build adds no checks of its own.
+//! the two differ, a function asks [`on_device`](sycl_abi::on_device), and the device compiler drops the
+//! host's side. Only that side may use `std`. The device's side is small and wraps on overflow, so a debug
+//! build adds no checks of its own.
 //!
 //! [`accessor`], [`kernel`] and [`host`] are for the runtime and the host back end.
 
 #![no_std]
 
 extern crate alloc;
+extern crate std;
 
 pub mod accessor;
 mod async_copy;

@@ -4,7 +4,7 @@
 
 pub mod fast;
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 /// Lets a device trade the last bits of this kernel's float arithmetic for speed.
 ///

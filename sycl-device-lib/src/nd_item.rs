@@ -3,9 +3,9 @@
 use core::fmt;
 use core::panic::Location;
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
-use crate::host::{ConvergencePoint, ExecutionScope, GroupSync};
+use crate::host::{ConvergencePoint, ExecutionScope, Fiber};
 use crate::{Extent, SubGroup, WorkGroup};
 
 /// A work-item of a launch over an `NdRange`: its ids, its barrier and its groups.
@@ -18,7 +18,7 @@ pub struct NdItem<'k, E = usize> {
     pub(crate) group_id: E,
     pub(crate) group_range: E,
     /// `None` in an image.
-    pub(crate) host: Option<&'k dyn GroupSync>,
+    pub(crate) host: Option<&'k Fiber<'k>>,
 }
 
 impl<'k, E: Extent> NdItem<'k, E> {
@@ -103,11 +103,11 @@ impl<'k, E: Extent> NdItem<'k, E> {
     }
 }
 
-#[inline(never)]
-fn wait_on_host(sync: Option<&dyn GroupSync>, location: &'static Location<'static>) {
+#[inline]
+fn wait_on_host(fiber: Option<&Fiber<'_>>, location: &'static Location<'static>) {
     let barrier =
         ConvergencePoint { location, execution_scope: ExecutionScope::WorkGroup, value_type: None };
-    sync.expect("an item on the host runs in a fiber").converge(barrier);
+    fiber.expect("an item on the host runs in a fiber").converge(barrier);
 }
 
 impl<E: Extent> fmt::Debug for NdItem<'_, E> {

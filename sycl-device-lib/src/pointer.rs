@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use core::{fmt, ptr};
 
 use bytemuck::{Pod, Zeroable};
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 use crate::accessor::memory;
 use crate::{Atomic, AtomicElement, PodElement};

@@ -1,6 +1,6 @@
 //! Sets the size of a kernel's stack for recursion.
 
-use sycl_abi::intrinsics;
+use sycl_abi::{intrinsics, on_device};
 
 /// Gives the kernel that this is called in room for recursions of `DEPTH` nested calls.
 ///
@@ -11,7 +11,7 @@ use sycl_abi::intrinsics;
 #[inline]
 pub fn recursion_depth<const DEPTH: usize>() {
     const { assert!(DEPTH > 0, "a recursion's depth counts its first call, so it is at least 1") };
-    if intrinsics::on_device() {
+    if on_device() {
         // SAFETY: this is a device, and the depth is a constant.
         unsafe { intrinsics::recursion_depth(DEPTH) }
     }

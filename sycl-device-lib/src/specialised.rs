@@ -4,7 +4,7 @@ use core::fmt;
 use core::mem::MaybeUninit;
 
 use bytemuck::NoUninit;
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 /// The size of the largest value, in 32-bit words.
 const MAX_WORDS: usize = 32;

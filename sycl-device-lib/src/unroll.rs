@@ -1,6 +1,6 @@
 //! Fully unrolled loops.
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 /// Calls `body` with each index below `count`, and asks that the loop be fully unrolled.
 ///

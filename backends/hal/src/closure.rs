@@ -6,7 +6,8 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use sycl_abi::failure::SourceLocation;
-use sycl_device_lib::host::HostKernel;
+pub use sycl_device_lib::host::Region;
+use sycl_device_lib::host::{Command, HostKernel};
 
 use crate::Allocation;
 
@@ -27,9 +28,9 @@ pub struct ClosureLaunch {
     pub is_recorded: bool,
     /// Whether the kernel is known to use no thread, and no lock but to print.
     pub is_self_contained: bool,
-    /// The [`Token::command`](sycl_device_lib::host::Token::command) of the kernel's accessors.
-    pub command: u64,
-    /// What each [`Token::region`](sycl_device_lib::host::Token::region) names.
+    /// The command that made the kernel's handles.
+    pub command: Arc<Command>,
+    /// What those name.
     pub regions: Vec<Region>,
     /// How it uses its buffers, for the checker.
     pub uses: BufferUses,
@@ -51,15 +52,6 @@ pub struct ClosureLaunch {
     pub watched: Vec<u16>,
     /// Receives the first panic.
     pub panic: Arc<OnceLock<Panic>>,
-}
-
-/// The memory behind an accessor.
-#[derive(Clone, Copy, Debug)]
-pub enum Region {
-    /// An address in an [`Allocation`].
-    Global(u64),
-    /// An offset into the work-group's memory.
-    Local(usize),
 }
 
 /// Ranges of addresses that a launch uses, which may overlap.

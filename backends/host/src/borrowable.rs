@@ -4,18 +4,17 @@
 //! reference borrows its accessor, and only leaked memory can be borrowed for that long. So in a
 //! recorded kernel an accessor gives references only if it lies in the kernel's closure or on a stack.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::ptr;
 
 use sycl_device_lib::host::HostKernel;
 
+use crate::stack_overflow;
+
 /// The address ranges in which an accessor may be borrowed, for one thread of a launch.
 pub(crate) struct BorrowableRanges {
     kernel: Range<usize>,
     thread: Range<usize>,
-    /// The start and the end of the stack of the fiber that ran last.
-    fiber: Cell<(usize, usize)>,
 }
 
 impl BorrowableRanges {
@@ -25,15 +24,12 @@ impl BorrowableRanges {
         }
         let start = ptr::from_ref(kernel).addr();
         let (kernel, thread) = (start..start + size_of_val(kernel), STACK.with(Range::clone));
-        Self { kernel, thread, fiber: Cell::default() }
-    }
-
-    pub(crate) fn switch_to(&self, fiber_stack: &Range<usize>) {
-        self.fiber.set((fiber_stack.start, fiber_stack.end));
+        Self { kernel, thread }
     }
 
     pub(crate) fn contains(&self, accessor: usize) -> bool {
-        let (start, end) = self.fiber.get();
-        [&self.kernel, &self.thread, &(start..end)].iter().any(|place| place.contains(&accessor))
+        self.kernel.contains(&accessor)
+            || self.thread.contains(&accessor)
+            || stack_overflow::fiber_stack().contains(&accessor)
     }
 }

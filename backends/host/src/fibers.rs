@@ -1,41 +1,47 @@
 //! Runs the items of a work-group as fibers on one thread. A fiber yields at each convergence point,
 //! which is a barrier or a collective, and the launch fails if the items do not all reach the same one.
+//!
+//! A fiber whose item has returned is idle, and is used again for the next sub-group or work-group.
 
-use std::alloc::Layout;
-use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
+use std::ptr::NonNull;
 
-use corosensei::stack::{DefaultStack, Stack};
-use corosensei::{Coroutine, CoroutineResult, Yielder};
-use sycl_device_lib::host::{ConvergencePoint, ExecutionScope, Fibers, GroupSync, SUB_GROUP_WIDTH};
+use corosensei::{Coroutine, CoroutineResult};
+use sycl_device_lib::host::{
+    ConvergencePoint, ExecutionScope, Fiber, GroupState, Runner, SUB_GROUP_WIDTH, Yielder,
+};
 use sycl_hal::abi::failure::{DIVERGENT_BARRIER, DIVERGENT_COLLECTIVE};
 
-use crate::scratch::Scratch;
-use crate::stacks::StackReservation;
-use crate::{check, current_launch, panics};
+use crate::stacks::{FiberStack, StackReservation};
+use crate::{check, current_launch, panics, stack_overflow};
 
-type Fiber = Coroutine<(), ConvergencePoint, (), DefaultStack>;
-/// The running fiber's yielder, and the addresses of its stack.
-type CurrentFiber<'a> = (&'a Yielder<(), ConvergencePoint>, &'a Range<usize>);
-type Item<'a> = &'a dyn Fn(usize, &dyn GroupSync);
+type Body<'a> = &'a dyn Fn(&Fiber<'_>);
 
-/// Runs one group after another, on the same stacks.
+/// Runs the groups of a kernel whose items have so many bytes of variables.
 pub(crate) struct Scheduler {
-    stacks: RefCell<StackReservation>,
-    /// The work-group's, then each sub-group's.
-    scratch: RefCell<Vec<Scratch>>,
+    pub(crate) private_bytes: usize,
 }
 
-impl Fibers for Scheduler {
-    fn run(&self, count: usize, item: Item<'_>) {
-        let mut fibers = Vec::new();
+impl Runner for Scheduler {
+    fn run_fibers(&self, items: usize, next_group: &mut dyn FnMut() -> bool, body: Body<'_>) {
+        stack_overflow::watch_thread();
+        let mut group = Group {
+            scheduler: self,
+            body,
+            items,
+            state: &GroupState::new(items),
+            is_checked: check::is_active(),
+            fibers: Vec::new(),
+            stacks: StackReservation::new(self.private_bytes),
+        };
         // After a failure the other items are unwound, which must not happen during an unwind.
         let result = panic::catch_unwind(AssertUnwindSafe(|| {
-            // SAFETY: every fiber is ended below, while `item` is still borrowed.
-            unsafe { self.interleave(count, item, &mut fibers) }
+            while next_group() {
+                group.run();
+            }
         }));
-        self.end(&mut fibers);
+        group.end(result.is_ok());
         result.unwrap_or_else(|payload| panic::resume_unwind(payload));
     }
 
@@ -44,102 +50,181 @@ impl Fibers for Scheduler {
     }
 }
 
-impl Scheduler {
-    /// For items with so many bytes of variables.
-    pub(crate) fn new(private_bytes: usize) -> Self {
-        Self { stacks: StackReservation::new(private_bytes).into(), scratch: RefCell::default() }
-    }
+/// The fibers that run one work-group after another.
+struct Group<'a> {
+    scheduler: &'a Scheduler,
+    body: Body<'a>,
+    items: usize,
+    state: &'a GroupState,
+    is_checked: bool,
+    /// Once the whole work-group waits, the fiber at each position has the item at that position.
+    fibers: Vec<Slot>,
+    stacks: StackReservation,
+}
 
-    /// # Safety
-    /// The caller ends all `fibers` before the borrow of `item` does.
-    unsafe fn interleave(&self, count: usize, item: Item<'_>, fibers: &mut Vec<Fiber>) {
-        let spawn = |index| {
-            let stack = self.stacks.borrow_mut().take();
-            let addresses = stack.limit().get()..stack.base().get();
-            let body = move |yielder: &Yielder<(), ConvergencePoint>, ()| {
-                current_launch::switch_to(&addresses);
-                item(index, &WorkItem::new(self, index, Some((yielder, &addresses))));
-            };
-            // SAFETY: the caller's promise.
-            unsafe { Fiber::with_stack_unchecked(stack, body) }
-        };
-        self.stacks.borrow_mut().reserve(1);
-        let mut points = (0..count).step_by(SUB_GROUP_WIDTH).map(|first| {
-            let (start, others) = (fibers.len(), first + 1..count.min(first + SUB_GROUP_WIDTH));
-            fibers.push(spawn(first));
-            let point = advance(&mut fibers[start]);
-            let point = if point.is_some() {
-                self.stacks.borrow_mut().reserve(count);
-                fibers.extend(others.map(spawn));
-                run_sub_group(point, &mut fibers[start..])
-            } else {
-                // The first lane reached no convergence point, so no other may, and none needs a stack
-                // of its own.
-                others.for_each(|index| item(index, &WorkItem::new(self, index, None)));
-                None
-            };
-            if point.is_none() && start == 0 {
-                self.end(fibers);
+struct Slot {
+    coroutine: Coroutine<(), Option<NonNull<ConvergencePoint>>, (), FiberStack>,
+    stack: [usize; 2],
+}
+
+impl Slot {
+    /// Runs the fiber to its next convergence point, or until it is idle.
+    #[inline(always)]
+    fn advance(&mut self) -> Option<&ConvergencePoint> {
+        stack_overflow::enter_stack(self.stack);
+        match self.coroutine.resume(()) {
+            // SAFETY: the point is valid until the fiber is resumed.
+            CoroutineResult::Yield(Some(point)) => Some(unsafe { point.as_ref() }),
+            _ => None,
+        }
+    }
+}
+
+impl Group<'_> {
+    /// Runs one work-group. All fibers are idle before and after.
+    fn run(&mut self) {
+        let mut passed = None;
+        loop {
+            let point = self.run_sub_group(0, 0, passed);
+            for first in (SUB_GROUP_WIDTH..self.items).step_by(SUB_GROUP_WIDTH) {
+                let fiber = if point.is_some() || passed.is_some() { first } else { 0 };
+                let other = self.run_sub_group(first, fiber, passed);
+                check_convergence(ExecutionScope::WorkGroup, point.as_ref(), other.as_ref());
             }
-            point
-        });
-        let mut point =
-            check_convergence(ExecutionScope::WorkGroup, points.next().flatten(), points);
-        while point.is_some() {
-            let sub_groups = fibers.chunks_mut(SUB_GROUP_WIDTH);
-            let mut points = sub_groups.map(|lanes| run_sub_group(advance(&mut lanes[0]), lanes));
-            point = check_convergence(ExecutionScope::WorkGroup, points.next().flatten(), points);
+            if point.is_none() {
+                return;
+            }
+            self.state.complete(ExecutionScope::WorkGroup, 0);
+            passed = point;
         }
     }
 
-    fn end(&self, fibers: &mut Vec<Fiber>) {
-        for mut fiber in fibers.drain(..) {
-            fiber.force_unwind();
-            self.stacks.borrow_mut().put_back(fiber.into_stack());
+    /// Runs the sub-group whose lanes start at `first`, and whose fibers at `fiber`, to the work-group's next
+    /// convergence point or to its end. It resumes from the point that it has `passed`, or else starts.
+    fn run_sub_group(
+        &mut self,
+        first: usize,
+        fiber: usize,
+        mut passed: Option<ConvergencePoint>,
+    ) -> Option<ConvergencePoint> {
+        let lanes = first..self.items.min(first + SUB_GROUP_WIDTH);
+        loop {
+            let point = match passed {
+                Some(passed) => self.resume_lanes(lanes.clone(), fiber, passed),
+                None => self.start_lanes(lanes.clone(), fiber),
+            }?;
+            if point.execution_scope == ExecutionScope::WorkGroup {
+                return Some(point);
+            }
+            self.state.complete(ExecutionScope::SubGroup, first);
+            passed = Some(point);
         }
     }
-}
 
-/// Runs an item to its next convergence point, or to its end.
-fn advance(fiber: &mut Fiber) -> Option<ConvergencePoint> {
-    match fiber.resume(()) {
-        CoroutineResult::Yield(point) => Some(point),
-        CoroutineResult::Return(()) => None,
+    fn start_lanes(&mut self, lanes: Range<usize>, fiber: usize) -> Option<ConvergencePoint> {
+        let (state, second) = (self.state, lanes.start + 1);
+        self.spawn_up_to(fiber + 1);
+        state.assign(lanes.start..second);
+        let point = self.fibers[fiber].advance().copied();
+        if point.is_some() {
+            self.spawn_up_to(fiber + lanes.len());
+            let others = &mut self.fibers[fiber + 1..fiber + lanes.len()];
+            follow(point, others, second, |position| state.assign(position..position + 1));
+        } else if second < lanes.end {
+            // The first lane reached no convergence point, so no other may, and one fiber runs them all.
+            state.assign(second..lanes.end);
+            check_convergence(ExecutionScope::SubGroup, None, self.fibers[fiber].advance());
+        }
+        point
+    }
+
+    fn resume_lanes(
+        &mut self,
+        lanes: Range<usize>,
+        fiber: usize,
+        passed: ConvergencePoint,
+    ) -> Option<ConvergencePoint> {
+        if self.is_checked {
+            check::resume_item(lanes.start, passed);
+        }
+        let point = self.fibers[fiber].advance().copied();
+        let (others, second) = (&mut self.fibers[fiber + 1..fiber + lanes.len()], lanes.start + 1);
+        if self.is_checked {
+            follow(point, others, second, |position| check::resume_item(position, passed));
+        } else {
+            follow(point, others, second, |_| {});
+        }
+        point
+    }
+
+    fn spawn_up_to(&mut self, count: usize) {
+        while self.fibers.len() < count {
+            self.stacks.reserve(if count == 1 { 1 } else { self.items });
+            let Self { scheduler, body, state, .. } = *self;
+            let stack = self.stacks.take();
+            // SAFETY: `run` resumes fibers as `Fiber` asks.
+            let run = move |yielder: &Yielder, ()| {
+                body(&unsafe { Fiber::new(yielder, state, scheduler) })
+            };
+            let addresses = stack.addresses();
+            // SAFETY: the fiber belongs to `self`, which outlives nothing that it borrows.
+            let coroutine = unsafe { Coroutine::with_stack_unchecked(stack, run) };
+            self.fibers.push(Slot { coroutine, stack: addresses });
+        }
+    }
+
+    /// Has the fibers return if they `are_idle`, and otherwise unwinds them.
+    fn end(mut self, are_idle: bool) {
+        self.state.assign(0..0);
+        for mut slot in self.fibers.drain(..) {
+            if are_idle {
+                slot.advance();
+            }
+            stack_overflow::enter_stack(slot.stack);
+            slot.coroutine.force_unwind();
+            self.stacks.put_back(slot.coroutine.into_stack());
+        }
+        stack_overflow::enter_stack([0, 0]);
     }
 }
 
-/// Runs a sub-group, whose first lane has stopped at `first`, to the work-group's next convergence
-/// point or to its end.
-fn run_sub_group(
-    mut first: Option<ConvergencePoint>,
-    lanes: &mut [Fiber],
-) -> Option<ConvergencePoint> {
-    while check_convergence(ExecutionScope::SubGroup, first, lanes[1..].iter_mut().map(advance))?
-        .execution_scope
-        == ExecutionScope::SubGroup
-    {
-        first = advance(&mut lanes[0]);
+/// Runs the `others` of a sub-group, from the one at `position`, to the `point` where its first lane stopped.
+/// A switch saves no registers, so this loop has a frame of its own, with few variables to reload.
+#[inline(never)]
+fn follow(
+    point: Option<ConvergencePoint>,
+    others: &mut [Slot],
+    mut position: usize,
+    prepare: impl Fn(usize),
+) {
+    let point = point.as_ref();
+    for slot in others {
+        prepare(position);
+        check_convergence(ExecutionScope::SubGroup, point, slot.advance());
+        position += 1;
     }
-    first
 }
 
-/// Fails the launch unless all `others` stopped at `first`, where the first item of the group or
+/// Fails the launch unless the item that ran last stopped at `first`, where the first item of the group or
 /// sub-group did.
+#[inline(always)]
 fn check_convergence(
     execution_scope: ExecutionScope,
-    first: Option<ConvergencePoint>,
-    others: impl Iterator<Item = Option<ConvergencePoint>>,
-) -> Option<ConvergencePoint> {
-    for other in others {
-        if let Some(point) = first.or(other).filter(|_| other != first) {
-            raise_divergence(point, execution_scope, [first, other]);
+    first: Option<&ConvergencePoint>,
+    other: Option<&ConvergencePoint>,
+) {
+    match (first, other) {
+        (None, None) => {}
+        (Some(first), Some(other)) if *first == *other => {}
+        (Some(&point), _) | (_, Some(&point)) => {
+            raise_divergence(point, execution_scope, [first.copied(), other.copied()])
         }
     }
-    first
 }
 
 /// `points` are where the first item of the group or sub-group stopped, and where the item that ran
 /// last did.
+#[cold]
 fn raise_divergence(
     point: ConvergencePoint,
     execution_scope: ExecutionScope,
@@ -150,55 +235,9 @@ fn raise_divergence(
     panics::raise(point.location, &format!("{message}{details}"))
 }
 
-/// What a work-item synchronises with the others through.
-struct WorkItem<'a> {
-    scheduler: &'a Scheduler,
-    index: usize,
-    is_checked: bool,
-    /// `None` if another lane has returned.
-    fiber: Option<CurrentFiber<'a>>,
-    /// Which of the two scratch areas is next, for the work-group and for the sub-group.
-    parities: [Cell<bool>; 2],
-}
-
-impl<'a> WorkItem<'a> {
-    fn new(scheduler: &'a Scheduler, index: usize, fiber: Option<CurrentFiber<'a>>) -> Self {
-        let is_checked = check::is_active();
-        if is_checked {
-            check::resume_item(index, None);
-        }
-        Self { scheduler, index, is_checked, fiber, parities: Default::default() }
-    }
-}
-
-impl GroupSync for WorkItem<'_> {
-    fn launch_has_failed(&self) -> bool {
-        current_launch::has_failed()
-    }
-
-    fn converge(&self, point: ConvergencePoint) {
-        let alone = || raise_divergence(point, ExecutionScope::SubGroup, [None, Some(point)]);
-        let (yielder, stack) = self.fiber.unwrap_or_else(alone);
-        yielder.suspend(point);
-        current_launch::switch_to(stack);
-        if self.is_checked {
-            check::resume_item(self.index, Some(point));
-        }
-    }
-
-    fn scratch(&self, execution_scope: ExecutionScope, layout: Layout) -> *mut u8 {
-        let (index, parity) = match execution_scope {
-            ExecutionScope::WorkGroup => (0, &self.parities[0]),
-            ExecutionScope::SubGroup => (1 + self.index / SUB_GROUP_WIDTH, &self.parities[1]),
-        };
-        let scratch = &mut *self.scheduler.scratch.borrow_mut();
-        scratch.resize_with(scratch.len().max(index + 1), Scratch::default);
-        scratch[index].area(parity.replace(!parity.get()), layout)
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::cell::RefCell;
     use std::panic::Location;
     use std::rc::Rc;
 
@@ -208,30 +247,36 @@ mod tests {
         ConvergencePoint { location, execution_scope: ExecutionScope::WorkGroup, value_type: None }
     }
 
+    fn run(groups: usize, items: usize, item: impl Fn(usize, &Fiber<'_>)) {
+        let mut groups = 0..groups;
+        let body = |fiber: &Fiber<'_>| fiber.run(|index| item(index, fiber));
+        Scheduler { private_bytes: 0 }.run_fibers(items, &mut || groups.next().is_some(), &body);
+    }
+
     #[test]
     fn items_take_turns_between_barriers() {
         let log = RefCell::new(Vec::new());
-        Scheduler::new(0).run(3, &|index, sync| {
+        run(2, 3, |index, sync| {
             for round in 0..2 {
                 log.borrow_mut().push(10 * round + index);
                 sync.converge(barrier(Location::caller()));
             }
         });
-        assert_eq!(log.into_inner(), [0, 1, 2, 10, 11, 12]);
+        assert_eq!(log.into_inner(), [0, 1, 2, 10, 11, 12].repeat(2));
     }
 
     #[test]
     fn a_missed_barrier_is_named_and_the_waiting_items_are_unwound() {
-        let (scheduler, site, held) = (Scheduler::new(0), Location::caller(), Rc::new(()));
+        let (site, held) = (Location::caller(), Rc::new(()));
         for (absent, earlier_barriers) in [(0, 0), (2, 0), (35, 0), (0, 1), (32, 1), (39, 1)] {
-            let item = |index, sync: &dyn GroupSync| {
+            let item = |index, sync: &Fiber<'_>| {
                 let _held = Rc::clone(&held);
                 (0..earlier_barriers).for_each(|_| sync.converge(barrier(Location::caller())));
                 if index != absent {
                     sync.converge(barrier(site));
                 }
             };
-            let panic = panics::catch(|| scheduler.run(40, &item)).unwrap_err();
+            let panic = panics::catch(|| run(1, 40, item)).unwrap_err();
             assert_eq!(panic.message, DIVERGENT_BARRIER);
             assert_eq!(panic.location.unwrap().line, site.line());
             assert_eq!(Rc::strong_count(&held), 1);

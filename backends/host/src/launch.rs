@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sycl_device_lib::Axes;
-use sycl_device_lib::host::GroupPosition;
+use sycl_device_lib::host::Grid;
 use sycl_hal::host_memory::{HeapBlock, at};
 use sycl_hal::{ClosureLaunch, Panic};
 
@@ -89,21 +89,12 @@ unsafe fn run_checked(launch: &ClosureLaunch, level: CheckLevel) {
 /// # Safety
 /// As for [`run`]; no other call has any of these groups, or `local` meanwhile.
 unsafe fn run_chunk(launch: &ClosureLaunch, groups: Range<usize>, local: u64) -> Result<(), Panic> {
-    let scheduler = Scheduler::new(launch.private_bytes);
-    let extent = <[usize; 3]>::from_axes(launch.groups);
-    current_launch::enter(launch, local, || {
-        panics::catch(|| {
-            for position in groups.take_while(|_| launch.panic.get().is_none()) {
-                let group_id = extent.id_at(position).to_axes(0);
-                let place = GroupPosition {
-                    group_id,
-                    groups: launch.groups,
-                    group_size: launch.group_size,
-                };
-                // SAFETY: the launch is current, so the kernel's tokens resolve, and the group is this
-                // call's alone.
-                unsafe { launch.kernel.run_group(&place, &scheduler) };
-            }
+    let scheduler = Scheduler { private_bytes: launch.private_bytes };
+    let grid = Grid { groups: launch.groups, group_size: launch.group_size };
+    // SAFETY: the caller's promise, and a thread of the pool runs one chunk at a time.
+    unsafe {
+        current_launch::enter(launch, local, || {
+            panics::catch(|| launch.kernel.run_groups(groups, &grid, &scheduler))
         })
-    })
+    }
 }

@@ -16,7 +16,6 @@ mod launch;
 mod nounwind;
 mod panics;
 mod pool;
-mod scratch;
 mod stack_overflow;
 mod stacks;
 mod stream;

@@ -46,13 +46,13 @@ pub(crate) fn install() {
     }
 }
 
-/// Called at each atomic read. A launch counts as failed only once its failed item has been unwound.
+/// Called after some atomic reads. A launch counts as failed only once its failed item has been unwound.
 fn break_spin_wait() {
     let is_unwinding = thread::panicking() && current_launch::is_entered();
     if !is_unwinding && !current_launch::has_failed() {
         return;
     }
-    READS.set((READS.get() + 1) % SPINNING_READS);
+    READS.set((READS.get() + failure::READS_PER_CHECK) % SPINNING_READS);
     match READS.get() {
         0 if is_unwinding => nounwind::on_spinning(),
         // The launch keeps its first panic, so this one needs no message.

@@ -19,14 +19,26 @@ thread_local! {
 /// What handled `SIGSEGV` before.
 static PREVIOUS: OnceLock<libc::sigaction> = OnceLock::new();
 
-/// Notes that this thread continues in the fiber with this stack.
-pub(crate) fn enter_stack(stack: &Range<usize>) {
-    if STACK.replace([stack.start, stack.end]) == [0; 2] {
-        install();
-    }
+/// Notes that this thread continues in the fiber with this stack, or with `[0, 0]` that it has none left.
+#[inline]
+pub(crate) fn enter_stack(stack: [usize; 2]) {
+    STACK.set(stack);
 }
 
-#[cold]
+/// The stack of the fiber that ran last, if this thread has fibers.
+pub(crate) fn fiber_stack() -> Range<usize> {
+    let [start, end] = STACK.get();
+    start..end
+}
+
+/// Call this before the thread runs fibers.
+pub(crate) fn watch_thread() {
+    thread_local! {
+        static IS_WATCHED: () = install();
+    }
+    IS_WATCHED.with(|()| ());
+}
+
 fn install() {
     static HANDLER: Once = Once::new();
     // SAFETY: zeros are valid in both structures, the signal stack is never freed, and the handler has the
@@ -55,10 +67,10 @@ type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 /// # Safety
 /// The arguments are those of a signal.
 unsafe extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    let [start, end] = STACK.get();
+    let stack = fiber_stack();
     // SAFETY: the caller's promise.
-    if (start..end).contains(&unsafe { (*info).si_addr() }.addr()) {
-        report(end - start);
+    if stack.contains(&unsafe { (*info).si_addr() }.addr()) {
+        report(stack.len());
     }
     let Some(previous) = PREVIOUS.get() else { process::abort() };
     // SAFETY: the flags of an action say which signature its handler has.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::{ptr, slice};
 
-use corosensei::stack::{DefaultStack, Stack};
+use corosensei::stack::{DefaultStack, Stack, StackPointer};
 use parking_lot::{Condvar, Mutex};
 
 use crate::device::MAX_GROUP_ITEMS;
@@ -59,6 +59,41 @@ pub(crate) unsafe fn release_abandoned() {
     RETURNED.notify_all();
 }
 
+/// A stack that starts at one of several offsets in its top page. Otherwise the frames of all the items in a
+/// group would compete for the same few sets of the cache.
+pub(crate) struct FiberStack {
+    mapping: DefaultStack,
+    base: StackPointer,
+}
+
+impl FiberStack {
+    fn new(mapping: DefaultStack) -> Self {
+        const PAGE: usize = 4096;
+        const CACHE_LINE: usize = 64;
+        let top = mapping.base();
+        let base = StackPointer::new(top.get() - top.get() / PAGE * CACHE_LINE % PAGE);
+        Self { mapping, base: base.unwrap_or(top) }
+    }
+
+    /// Its start, which is that of the guard page, and its end.
+    pub(crate) fn addresses(&self) -> [usize; 2] {
+        [self.mapping.limit().get(), self.base.get()]
+    }
+}
+
+// SAFETY: it is all of a valid stack but for less than a page at the top, and the base is still aligned.
+unsafe impl Stack for FiberStack {
+    #[inline]
+    fn base(&self) -> StackPointer {
+        self.base
+    }
+
+    #[inline]
+    fn limit(&self) -> StackPointer {
+        self.mapping.limit()
+    }
+}
+
 /// A share of [`MAX_STACKS`], and those of its stacks that no fiber is using.
 pub(crate) struct StackReservation {
     /// The size of each. The pool keeps only those of the usual size.
@@ -95,14 +130,16 @@ impl StackReservation {
 
     /// # Panics
     /// If the system has no room, which fails the launch.
-    pub(crate) fn take(&mut self) -> DefaultStack {
+    pub(crate) fn take(&mut self) -> FiberStack {
         let new = || DefaultStack::new(self.bytes).inspect(|it| note_held(slice::from_ref(it)));
         let stack = self.stacks.pop().map_or_else(new, Ok);
-        stack.unwrap_or_else(|error| panic!("no memory for a work-item's stack: {error}"))
+        FiberStack::new(
+            stack.unwrap_or_else(|error| panic!("no memory for a work-item's stack: {error}")),
+        )
     }
 
-    pub(crate) fn put_back(&mut self, stack: DefaultStack) {
-        self.stacks.push(stack);
+    pub(crate) fn put_back(&mut self, stack: FiberStack) {
+        self.stacks.push(stack.mapping);
     }
 }
 

@@ -9,7 +9,7 @@ use sycl_hal::host_memory::{at, stage};
 use sycl_hal::{Allocation, ClosureLaunch, Error, Kernel, Marker, Result, Stream, ThreadMarker};
 
 use crate::pool::Pool;
-use crate::{check, current_launch, device, launch, panics};
+use crate::{check, device, launch, panics};
 
 type Operation = Box<dyn FnOnce(&Pool) + Send>;
 
@@ -23,7 +23,6 @@ impl HostStream {
     pub(crate) fn start(pool: Arc<Pool>) -> Result<Self> {
         let (operations, inbox) = mpsc::channel::<Operation>();
         let work = move || {
-            current_launch::install();
             panics::install();
             inbox.into_iter().for_each(|operation| operation(&pool));
         };

@@ -3,12 +3,12 @@
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
+use std::sync::atomic::AtomicPtr;
 
 use sycl_abi::entry::KernelKey;
 use sycl_abi::launch::LOCAL_ALIGNMENT;
 use sycl_backends::host::CheckLevel;
-use sycl_device_lib::host::{HostKernel, Token};
+use sycl_device_lib::host::{self, HostKernel};
 use sycl_device_lib::kernel::Kernel;
 use sycl_hal::{BufferUses, Region, Usage};
 
@@ -26,19 +26,19 @@ const MIN_LOCAL_ALIGNMENT: usize = 16;
 /// The state behind a `Handler`. Its methods cannot return errors, so the first is kept for
 /// `submit`. After an error, handles are meaningless and the command never runs.
 ///
-/// A *handle* is what an accessor stores: an address or a work-group memory offset, or on the host
-/// device a [`Token`] that indexes the command's regions.
+/// A *handle* is what an accessor stores: an address or a work-group memory offset, which on the host
+/// device also names the [command](host::Command).
 pub(crate) struct CommandBuilder {
     context: &'static Context,
-    /// On the host device, a unique number that tells this command's tokens from all others.
-    command: Option<u64>,
+    /// On the host device, tells this command's handles from all others.
+    command: Option<Arc<host::Command>>,
     state: RefCell<State>,
 }
 
 #[derive(Default)]
 struct State {
     group: CommandGroup,
-    /// The memory that each token refers to.
+    /// The memory that each handle refers to.
     regions: Vec<Region>,
     /// The accessors of a host task.
     views: Vec<(Access, Arc<AtomicPtr<u8>>)>,
@@ -51,9 +51,8 @@ struct State {
 impl CommandBuilder {
     #[inline]
     pub(crate) fn new(context: &'static Context) -> Self {
-        static COMMANDS: AtomicU64 = AtomicU64::new(0);
         let calls_closures = context.info().image_format.is_none();
-        let command = calls_closures.then(|| COMMANDS.fetch_add(1, Ordering::Relaxed));
+        let command = calls_closures.then(|| Arc::new(host::Command::new(is_checked())));
         Self { context, command, state: RefCell::default() }
     }
 
@@ -210,7 +209,7 @@ impl CommandBuilder {
         shape: LaunchShape,
         kernel: K,
     ) {
-        match self.command {
+        match &self.command {
             None => {
                 self.push_image(name, shape, KernelKey::of::<K>(), align_of::<K>(), &|arguments| {
                     freeze_into(arguments, &kernel);
@@ -220,7 +219,7 @@ impl CommandBuilder {
                 let kernel: Arc<dyn HostKernel + '_> = Arc::new(kernel);
                 // SAFETY: the kernel's lifetime is only a brand.
                 let kernel: Arc<dyn HostKernel> = unsafe { std::mem::transmute(kernel) };
-                self.push_closure(name, shape, KernelKey::of::<K>(), kernel, command);
+                self.push_closure(name, shape, KernelKey::of::<K>(), kernel, Arc::clone(command));
             }
         }
     }
@@ -250,7 +249,7 @@ impl CommandBuilder {
         shape: LaunchShape,
         key: KernelKey,
         kernel: Arc<dyn HostKernel>,
-        command: u64,
+        command: Arc<host::Command>,
     ) {
         let State { group, regions, error: None, .. } = &mut *self.state.borrow_mut() else {
             return;
@@ -272,7 +271,7 @@ impl CommandBuilder {
     /// How the next launch of `group` uses its buffers. Only the checker needs it, so it is empty
     /// without.
     fn uses(&self, group: &CommandGroup) -> BufferUses {
-        if !matches!(CheckLevel::requested(), Ok(Some(_))) {
+        if !is_checked() {
             return BufferUses::default();
         }
         let mut uses = Vec::new();
@@ -297,9 +296,9 @@ impl CommandBuilder {
         uses.into()
     }
 
-    /// What an accessor holds for `region`: on a device the number itself, on the host a token.
+    /// What an accessor holds for `region`. On a device, that is the number itself.
     fn handle(&self, region: Result<Region>) -> u64 {
-        let handle = region.and_then(|region| match (self.command, region) {
+        let handle = region.and_then(|region| match (&self.command, region) {
             (None, Region::Global(address)) => Ok(address),
             (None, Region::Local(offset)) => Ok(offset as u64),
             (Some(command), _) => {
@@ -307,7 +306,7 @@ impl CommandBuilder {
                 let too_many = |_| error!(InvalidAccess, "a command has at most 65,536 accessors");
                 let index = regions.len().try_into().map_err(too_many)?;
                 regions.push(region);
-                Ok(Token { command, region: index }.handle())
+                Ok(command.handle(index, region))
             }
         });
         handle.unwrap_or_else(|error| {
@@ -333,6 +332,10 @@ impl State {
         accesses.push(access);
         Ok(())
     }
+}
+
+fn is_checked() -> bool {
+    matches!(CheckLevel::requested(), Ok(Some(_)))
 }
 
 fn check_overlap(first: AccessMode, second: AccessMode) -> Result<()> {

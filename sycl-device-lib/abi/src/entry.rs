@@ -4,7 +4,7 @@ use core::any::TypeId;
 
 use serde::{Deserialize, Serialize};
 
-use crate::intrinsics;
+use crate::{intrinsics, on_device};
 
 /// A user's closure, wrapped in the code for its kind of launch: range, nd-range, reduction or
 /// hierarchical.
@@ -49,6 +49,10 @@ pub extern "C" fn expect_group_size<K: DeviceKernel>(_kernel: &K, _x: usize, _y:
 /// As for [`DeviceKernel::run`]; `kernel` points to the launch's arguments.
 #[inline(never)]
 pub unsafe extern "C" fn entry<K: DeviceKernel>(kernel: *const K) {
+    // The host then has no copy of the kernel here, which would keep LLVM from inlining its closure.
+    if !on_device() {
+        unreachable!("a kernel's entry was compiled as host code");
+    }
     let KernelKey([low, high]) = KernelKey::of_type::<K>();
     // SAFETY: the caller is an image, which passes the arguments that the runtime copied.
     unsafe {

@@ -1,6 +1,6 @@
 //! Calls that the device compiler recognises by name and replaces.
 //!
-//! Apart from [`on_device`] none may run on the host, so library code asks that first. The compiler
+//! None may run on the host, so library code asks [`on_device`](crate::on_device) first. The compiler
 //! drops the host's side of such a branch before it loads what that side calls.
 //!
 //! A `dimension` is the hardware's: a constant from 0 to 2, where 0 varies fastest.
@@ -8,9 +8,9 @@
 use core::mem::MaybeUninit;
 use core::panic::Location;
 
-/// False as rustc compiles it, true in an image.
-#[inline(never)]
-pub extern "C" fn on_device() -> bool {
+/// Called only through [`crate::on_device`].
+#[inline]
+pub(crate) extern "C" fn on_device() -> bool {
     false
 }
 
@@ -19,7 +19,7 @@ macro_rules! intrinsics {
         $(#[$doc])*
         ///
         /// # Safety
-        /// Only where [`on_device`] is true, and with arguments as described.
+        /// Only where [`on_device`](crate::on_device) is true, and with arguments as described.
         #[inline(never)]
         pub unsafe extern "C" fn $name($($argument: $ty),*) $(-> $result)? {
             let _ = ($($argument,)*);

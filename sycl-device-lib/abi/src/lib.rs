@@ -27,3 +27,10 @@ pub mod launch;
 pub mod output;
 pub mod profile;
 pub mod table;
+
+/// False as rustc compiles it, true in an image.
+///
+/// It is a pointer because rustc inlines no call through one. So the device compiler finds each call in the
+/// unoptimised bitcode, and LLVM then folds it for the host.
+#[expect(non_upper_case_globals, reason = "it is used as a function")]
+pub const on_device: extern "C" fn() -> bool = intrinsics::on_device;

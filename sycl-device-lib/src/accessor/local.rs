@@ -2,8 +2,9 @@
 
 use core::marker::PhantomData;
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
+use super::memory;
 use super::shared::shared_memory;
 use crate::{Extent, PodElement, host};
 
@@ -54,7 +55,16 @@ impl<T: PodElement, E: Extent> Local<'_, T, E> {
                 intrinsics::local_address(handle as u64).cast()
             }
         } else {
-            host::resolve(self.handle).cast()
+            host::resolve_local(self.handle).cast()
+        }
+    }
+
+    #[inline]
+    #[track_caller]
+    fn direct_element(&self, id: E) -> Option<*mut T> {
+        match host::variable_of(self.handle) {
+            Some(start) => memory::direct_variable_element(start.cast(), self.extent, id),
+            None => host::direct_local_element(self.handle, self.extent, id),
         }
     }
 }

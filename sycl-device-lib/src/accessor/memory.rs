@@ -3,10 +3,11 @@
 use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering, compiler_fence};
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
+use crate::host::Key;
 use crate::host::observer::{Observer, Operation, UNWRITTEN};
-use crate::{PodElement, host};
+use crate::{Extent, PodElement, host};
 
 /// The start of a buffer that the launch may write.
 #[inline]
@@ -26,6 +27,24 @@ pub(crate) fn group_variable<T>(variable: *mut T) -> *mut T {
     } else {
         variable
     }
+}
+
+/// On the host, the element at `id` of a group-scope variable, unless an observer must be told of the access.
+///
+/// # Panics
+/// May, if `id` is out of bounds.
+#[inline]
+#[track_caller]
+pub(crate) fn direct_variable_element<T, E: Extent>(
+    start: *mut T,
+    extent: E,
+    id: E,
+) -> Option<*mut T> {
+    if Observer::installed().is_some() {
+        return None;
+    }
+    extent.check_id(id);
+    Some(start.wrapping_add(extent.offset_of(id)))
 }
 
 /// Reads an element that other items may be writing.
@@ -100,24 +119,20 @@ macro_rules! for_each_piece {
     }};
 }
 
-#[inline(never)]
+#[inline]
 #[track_caller]
 unsafe fn load_relaxed<T: PodElement>(from: *mut T) -> T {
-    let mut value = MaybeUninit::<T>::uninit();
-    // SAFETY: the pieces are aligned and cover a `T`, for which any bits are valid.
+    // SAFETY: the promise of `load`.
     unsafe {
-        for_each_piece!(T, |Piece, index| {
-            let piece = (*from.cast::<Piece>().add(index)).load(Ordering::Relaxed);
-            value.as_mut_ptr().cast::<Piece>().add(index).write(Piece::new(piece));
-        });
+        let value = load_pieces(from);
         match Observer::installed() {
-            None => value.assume_init(),
-            Some(observer) => observer.read(Operation::Read, from, value.assume_init()),
+            None => value,
+            Some(observer) => observer.read(Operation::Read, from, value),
         }
     }
 }
 
-#[inline(never)]
+#[inline]
 #[track_caller]
 unsafe fn store_relaxed<T: PodElement>(to: *mut T, value: T) {
     // SAFETY: the promise of `store`.
@@ -129,14 +144,38 @@ unsafe fn store_relaxed<T: PodElement>(to: *mut T, value: T) {
     }
 }
 
-#[inline(always)]
-unsafe fn store_pieces<T: PodElement>(to: *mut T, value: T) {
-    // SAFETY: the pieces are aligned and cover a `T`, which has no padding.
+/// The host's load, which is not reported to any observer.
+///
+/// # Safety
+/// As for [`load`].
+#[inline]
+pub(crate) unsafe fn load_pieces<T: PodElement>(from: *mut T) -> T {
+    let (mut value, key) = (MaybeUninit::<T>::uninit(), Key::remember());
+    // SAFETY: the pieces are aligned and cover a `T`, for which any bits are valid. The key was just read.
+    unsafe {
+        for_each_piece!(T, |Piece, index| {
+            let piece = (*from.cast::<Piece>().add(index)).load(Ordering::Relaxed);
+            *(&raw mut value).cast::<Piece>().add(index) = Piece::new(piece);
+        });
+        key.assume_current();
+        value.assume_init()
+    }
+}
+
+/// The host's store, which is not reported to any observer.
+///
+/// # Safety
+/// As for [`load`].
+#[inline]
+pub(crate) unsafe fn store_pieces<T: PodElement>(to: *mut T, value: T) {
+    let key = Key::remember();
+    // SAFETY: the pieces are aligned and cover a `T`, which has no padding. The key was just read.
     unsafe {
         for_each_piece!(T, |Piece, index| {
             let piece = (&raw const value).cast::<Piece>().add(index).read().into_inner();
             (*to.cast::<Piece>().add(index)).store(piece, Ordering::Relaxed);
         });
+        key.assume_current();
     }
 }
 

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::ops::Index;
 use core::{fmt, ptr};
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 use super::Brand;
 use crate::{DevicePtr, Element, Extent, host};
@@ -56,6 +56,10 @@ impl<T: Element, E: Extent> Read<'_, T, E> {
     #[inline]
     #[track_caller]
     pub fn get(&self, id: E) -> T {
+        if !on_device() {
+            // SAFETY: it is an element, and nothing writes the buffer.
+            return unsafe { *self.element_on_host(id, false) };
+        }
         self.extent.check_id(id);
         // SAFETY: `id` was just checked.
         unsafe { self.get_unchecked(id) }
@@ -114,6 +118,30 @@ impl<T: Element, E: Extent> Read<'_, T, E> {
         let lender = if lends { Some(ptr::from_ref(self).addr()) } else { None };
         host::resolve_read(self.handle, offset, bytes, lender).cast()
     }
+
+    /// Checks `id`. `lends` is as for [`elements`](Self::elements).
+    #[inline]
+    #[track_caller]
+    fn element_on_host(&self, id: E, lends: bool) -> *const T {
+        match host::direct_element::<T, E>(self.handle, self.extent, id, lends) {
+            Some(element) => element,
+            None => {
+                let [x, y, z] = id.to_axes(0);
+                self.element_indirect(x, y, z, lends)
+            }
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[track_caller]
+    fn element_indirect(&self, x: usize, y: usize, z: usize, lends: bool) -> *const T {
+        let id = E::from_axes([x, y, z]);
+        self.extent.check_id(id);
+        let offset = self.extent.offset_of(id).wrapping_mul(size_of::<T>());
+        let lender = if lends { Some(ptr::from_ref(self).addr()) } else { None };
+        host::resolve_read_indirect(self.handle, offset, size_of::<T>(), lender).cast()
+    }
 }
 
 impl<T: Element, E: Extent> Index<E> for Read<'_, T, E> {
@@ -122,6 +150,10 @@ impl<T: Element, E: Extent> Index<E> for Read<'_, T, E> {
     #[inline]
     #[track_caller]
     fn index(&self, id: E) -> &T {
+        if !on_device() {
+            // SAFETY: it is an element, and nothing writes it while it is lent.
+            return unsafe { &*self.element_on_host(id, true) };
+        }
         self.extent.check_id(id);
         // SAFETY: `id` was just checked, and nothing writes the element while it is lent.
         unsafe { self.elements(self.extent.offset_of(id), 1, true).as_ref_unchecked() }

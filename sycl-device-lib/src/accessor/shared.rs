@@ -12,8 +12,8 @@ pub trait UseGetOrSet {
     fn absurd<T>(self) -> T;
 }
 
-/// Implements those methods for a type that has the element type `T` and the methods `base` and
-/// `extent`.
+/// Implements those methods for a type that has the element type `T` and the methods `base`, `extent`
+/// and `direct_element`. On the host, the last gives an element that can be accessed inline.
 macro_rules! shared_memory {
     ([$($generics:tt)*] $memory:ty, id: $id:ty, atomic: $life:lifetime) => {
         impl<$($generics)*> $memory {
@@ -38,6 +38,13 @@ macro_rules! shared_memory {
             #[track_caller]
             #[must_use]
             pub fn get(&self, id: $id) -> T {
+                if !sycl_abi::on_device() {
+                    return match self.direct_element(id) {
+                        // SAFETY: it is an element, and this type gives no references to those.
+                        Some(element) => unsafe { $crate::accessor::memory::load_pieces(element) },
+                        None => self.get_indirect(id),
+                    };
+                }
                 $crate::Axes::check_id(self.extent(), id);
                 // SAFETY: `id` was just checked.
                 unsafe { self.get_unchecked(id) }
@@ -47,6 +54,15 @@ macro_rules! shared_memory {
             #[inline]
             #[track_caller]
             pub fn set(&self, id: $id, value: T) {
+                if !sycl_abi::on_device() {
+                    return match self.direct_element(id) {
+                        // SAFETY: it is an element, and this type gives no references to those.
+                        Some(element) => unsafe {
+                            $crate::accessor::memory::store_pieces(element, value)
+                        },
+                        None => self.set_indirect(id, value),
+                    };
+                }
                 $crate::Axes::check_id(self.extent(), id);
                 // SAFETY: `id` was just checked.
                 unsafe { self.set_unchecked(id, value) }
@@ -71,6 +87,12 @@ macro_rules! shared_memory {
             where
                 T: $crate::AtomicElement,
             {
+                if !sycl_abi::on_device()
+                    && let Some(element) = self.direct_element(id)
+                {
+                    // SAFETY: it is an element, which lasts as below.
+                    return unsafe { $crate::Atomic::new(element) };
+                }
                 $crate::Axes::check_id(self.extent(), id);
                 // SAFETY: `id` was just checked, and the memory lasts as long as the kernel or the
                 // borrow that can hold the result.
@@ -84,6 +106,9 @@ macro_rules! shared_memory {
             #[inline]
             #[track_caller]
             pub unsafe fn get_unchecked(&self, id: $id) -> T {
+                if !sycl_abi::on_device() {
+                    return self.get(id);
+                }
                 // SAFETY: `id` is in bounds, and this type gives no references to its elements.
                 unsafe { $crate::accessor::memory::load(self.element(id)) }
             }
@@ -95,7 +120,28 @@ macro_rules! shared_memory {
             #[inline]
             #[track_caller]
             pub unsafe fn set_unchecked(&self, id: $id, value: T) {
+                if !sycl_abi::on_device() {
+                    return self.set(id, value);
+                }
                 // SAFETY: `id` is in bounds, and this type gives no references to its elements.
+                unsafe { $crate::accessor::memory::store(self.element(id), value) }
+            }
+
+            #[cold]
+            #[inline(never)]
+            #[track_caller]
+            fn get_indirect(&self, id: $id) -> T {
+                $crate::Axes::check_id(self.extent(), id);
+                // SAFETY: `id` was just checked, and this type gives no references to its elements.
+                unsafe { $crate::accessor::memory::load(self.element(id)) }
+            }
+
+            #[cold]
+            #[inline(never)]
+            #[track_caller]
+            fn set_indirect(&self, id: $id, value: T) {
+                $crate::Axes::check_id(self.extent(), id);
+                // SAFETY: `id` was just checked, and this type gives no references to its elements.
                 unsafe { $crate::accessor::memory::store(self.element(id), value) }
             }
 

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::shared::shared_memory;
 use super::{Brand, memory};
-use crate::{DevicePtr, Extent, PodElement};
+use crate::{DevicePtr, Extent, PodElement, host};
 
 /// A kernel's view of a buffer that any work-item may read and write, from `Handler::write`.
 ///
@@ -45,6 +45,12 @@ impl<T: PodElement, E: Extent> Write<'_, T, E> {
     #[track_caller]
     pub(crate) fn base(&self) -> *mut T {
         memory::global(self.handle)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn direct_element(&self, id: E) -> Option<*mut T> {
+        host::direct_element(self.handle, self.extent, id, false)
     }
 }
 

@@ -8,7 +8,7 @@ mod columns;
 use core::panic::Location;
 
 use half::f16;
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 use self::columns::Columns;
 use super::SubGroup;

@@ -1,16 +1,14 @@
 //! The primitives under every collective: shuffles, ballots and exchanges within a work-group. They are
 //! intrinsics in an image, and go through memory on the host.
 
-use core::alloc::Layout;
-use core::any::TypeId;
 use core::mem::MaybeUninit;
 use core::panic::Location;
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 use super::LaneMask;
 use crate::Element;
-use crate::host::{ConvergencePoint, ExecutionScope, GroupSync, SUB_GROUP_WIDTH};
+use crate::host::{ExecutionScope, Fiber, SUB_GROUP_WIDTH};
 
 /// The source location of the user's call of a collective.
 pub(super) type CallSite = &'static Location<'static>;
@@ -25,7 +23,7 @@ pub(super) struct LaneContext<'k> {
     /// The size of the work-group.
     pub(super) items: u32,
     /// `None` in an image.
-    host: Option<&'k dyn GroupSync>,
+    pub(super) host: Option<&'k Fiber<'k>>,
 }
 
 /// Which lane a shuffle reads. The hardware is quickest when it is told the pattern.
@@ -41,7 +39,7 @@ pub(super) enum ShuffleSource {
 impl<'k> LaneContext<'k> {
     /// For the item at the row-major `position` in a work-group of `items`.
     #[inline]
-    pub(super) fn new(position: usize, items: usize, host: Option<&'k dyn GroupSync>) -> Self {
+    pub(super) fn new(position: usize, items: usize, host: Option<&'k Fiber<'k>>) -> Self {
         let (lane, sub_group, width) = if on_device() {
             // SAFETY: this is an image.
             unsafe {
@@ -174,7 +172,7 @@ impl<'k> LaneContext<'k> {
             let slots = if on_device() {
                 intrinsics::group_scratch(size_of::<[T; SLOTS]>(), align_of::<T>()).cast::<T>()
             } else {
-                self.scratch_on_host::<T, SLOTS>(ExecutionScope::WorkGroup)
+                self.scratch_on_host::<T>(ExecutionScope::WorkGroup, SLOTS)
             };
             if let Some(slot) = slot {
                 slots.add(slot as usize).write(value);
@@ -186,70 +184,6 @@ impl<'k> LaneContext<'k> {
             }
             slots
         }
-    }
-}
-
-/// The host's side, where a shuffle goes through memory that has a slot for each lane.
-impl<'k> LaneContext<'k> {
-    fn group_sync(self) -> &'k dyn GroupSync {
-        self.host.expect("an item on the host runs in a fiber")
-    }
-
-    #[inline(never)]
-    fn converge_on_host<T: Element>(self, location: CallSite, execution_scope: ExecutionScope) {
-        self.group_sync().converge(ConvergencePoint {
-            location,
-            execution_scope,
-            value_type: Some(TypeId::of::<T>()),
-        });
-    }
-
-    #[inline(never)]
-    fn scratch_on_host<T, const SLOTS: usize>(self, execution_scope: ExecutionScope) -> *mut T {
-        self.group_sync().scratch(execution_scope, Layout::new::<[T; SLOTS]>()).cast()
-    }
-
-    /// An array of every lane's `value`, which may be read until the lanes next converge.
-    fn gather_on_host<T: Element>(self, site: CallSite, value: T) -> *const T {
-        let slots = self.scratch_on_host::<T, SUB_GROUP_WIDTH>(ExecutionScope::SubGroup);
-        // SAFETY: a lane is below the width, and no other uses this slot until all have converged.
-        unsafe { slots.add(self.lane as usize).write(value) };
-        self.converge_on_host::<T>(site, ExecutionScope::SubGroup);
-        slots
-    }
-
-    /// # Safety
-    /// As for [`shuffle`](Self::shuffle).
-    #[inline(never)]
-    unsafe fn shuffle_on_host<T: Element>(
-        self,
-        site: CallSite,
-        value: T,
-        source: ShuffleSource,
-    ) -> T {
-        let lane = match source {
-            ShuffleSource::Lane(lane) => lane,
-            ShuffleSource::Xor(mask) => self.lane ^ mask,
-            ShuffleSource::Up(distance) => self.lane.checked_sub(distance).unwrap_or(self.lane),
-        };
-        // SAFETY: the lane exists, so it has written its slot.
-        unsafe { self.gather_on_host(site, value).add(lane as usize).read() }
-    }
-
-    #[inline(never)]
-    fn ballot_on_host(self, site: CallSite, vote: bool) -> LaneMask {
-        let votes = self.gather_on_host(site, vote);
-        // SAFETY: each of these lanes has written its slot.
-        let bit = |lane: u32| u32::from(unsafe { votes.add(lane as usize).read() }) << lane;
-        LaneMask([(0..self.size()).map(bit).sum(), 0, 0, 0])
-    }
-
-    #[inline(never)]
-    fn match_on_host(self, site: CallSite, byte: u8) -> LaneMask {
-        let bytes = self.gather_on_host(site, byte);
-        // SAFETY: each of these lanes has written its slot.
-        let bit = |lane: u32| u32::from(unsafe { bytes.add(lane as usize).read() } == byte) << lane;
-        LaneMask([(0..self.size()).map(bit).sum(), 0, 0, 0])
     }
 }
 

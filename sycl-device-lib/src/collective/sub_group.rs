@@ -3,10 +3,12 @@
 use core::fmt;
 use core::panic::Location;
 
+use sycl_abi::on_device;
+
 use super::LaneMask;
 use super::primitives::{CallSite, LaneContext, ShuffleSource, min_u32};
 use crate::Element;
-use crate::host::GroupSync;
+use crate::host::{ExecutionScope, Fiber};
 
 /// Consecutive items of a work-group, in row-major order, that pass values to each other in registers:
 /// a warp, or a wave. Each item is a *lane*. From [`NdItem::sub_group`](crate::NdItem::sub_group).
@@ -21,7 +23,7 @@ pub struct SubGroup<'k>(pub(super) LaneContext<'k>);
 impl<'k> SubGroup<'k> {
     /// The sub-group of the item at `position` among `items`.
     #[inline]
-    pub(crate) fn new(position: usize, items: usize, host: Option<&'k dyn GroupSync>) -> Self {
+    pub(crate) fn new(position: usize, items: usize, host: Option<&'k Fiber<'k>>) -> Self {
         Self(LaneContext::new(position, items, host))
     }
 
@@ -131,6 +133,9 @@ impl<'k> SubGroup<'k> {
     #[track_caller]
     #[must_use]
     pub fn reduce<T: Element>(&self, mut value: T, op: impl Fn(T, T) -> T + Sync) -> T {
+        if !on_device() && size_of_val(&op) == 0 {
+            return self.0.reduce_on_host(Location::caller(), ExecutionScope::SubGroup, value, op);
+        }
         let (site, lanes, size) = (Location::caller(), self.0, self.0.size());
         // All lanes of an aligned block of `span` hold its total. Each step joins two such blocks.
         let mut span = 1;
@@ -165,6 +170,15 @@ impl<'k> SubGroup<'k> {
     #[track_caller]
     #[must_use]
     pub fn inclusive_scan<T: Element>(&self, mut value: T, op: impl Fn(T, T) -> T + Sync) -> T {
+        if !on_device() && size_of_val(&op) == 0 {
+            return self.0.scan_on_host(
+                Location::caller(),
+                ExecutionScope::SubGroup,
+                value,
+                None,
+                op,
+            );
+        }
         let mut span = 1;
         while span < self.0.width {
             let earlier = self.shuffle_up(Location::caller(), value, span);
@@ -189,6 +203,15 @@ impl<'k> SubGroup<'k> {
         identity: T,
         op: impl Fn(T, T) -> T + Sync,
     ) -> T {
+        if !on_device() && size_of_val(&op) == 0 {
+            return self.0.scan_on_host(
+                Location::caller(),
+                ExecutionScope::SubGroup,
+                value,
+                Some(identity),
+                op,
+            );
+        }
         let earlier = self.shuffle_up(Location::caller(), self.inclusive_scan(value, op), 1);
         if self.0.lane == 0 { identity } else { earlier }
     }

@@ -4,8 +4,11 @@
 use core::fmt;
 use core::panic::Location;
 
+use sycl_abi::on_device;
+
 use super::SubGroup;
 use super::primitives::{CallSite, ShuffleSource, assume_uniform, min_u32};
+use crate::host::ExecutionScope;
 use crate::{Element, Extent, NdItem};
 
 /// All items of a work-group of an nd-range launch, from [`NdItem::group`].
@@ -105,6 +108,9 @@ impl<E: Extent> WorkGroup<'_, E> {
     #[track_caller]
     #[must_use]
     pub fn any(&self, vote: bool) -> bool {
+        if !on_device() {
+            return self.reduce(vote, |a, b| a | b);
+        }
         let sub_group = self.0.sub_group();
         // A word each: some devices must write a lone byte by compare-and-swap.
         let votes = u32::from(sub_group.any(vote));
@@ -130,6 +136,14 @@ impl<E: Extent> WorkGroup<'_, E> {
     #[must_use]
     pub fn reduce<T: Element>(&self, value: T, op: impl Fn(T, T) -> T + Sync) -> T {
         let sub_group = self.0.sub_group();
+        if !on_device() && size_of_val(&op) == 0 {
+            return sub_group.0.reduce_on_host(
+                Location::caller(),
+                ExecutionScope::WorkGroup,
+                value,
+                op,
+            );
+        }
         fold(sub_group, Location::caller(), sub_group.reduce(value, &op), u32::MAX, &op)
     }
 
@@ -141,6 +155,15 @@ impl<E: Extent> WorkGroup<'_, E> {
     #[must_use]
     pub fn inclusive_scan<T: Element>(&self, value: T, op: impl Fn(T, T) -> T + Sync) -> T {
         let sub_group = self.0.sub_group();
+        if !on_device() && size_of_val(&op) == 0 {
+            return sub_group.0.scan_on_host(
+                Location::caller(),
+                ExecutionScope::WorkGroup,
+                value,
+                None,
+                op,
+            );
+        }
         let (id, inside) = (sub_group.0.sub_group, sub_group.inclusive_scan(value, &op));
         let before = fold(sub_group, Location::caller(), inside, id, &op);
         if id == 0 { inside } else { op(before, inside) }
@@ -160,6 +183,15 @@ impl<E: Extent> WorkGroup<'_, E> {
         op: impl Fn(T, T) -> T + Sync,
     ) -> T {
         let (site, sub_group) = (Location::caller(), self.0.sub_group());
+        if !on_device() && size_of_val(&op) == 0 {
+            return sub_group.0.scan_on_host(
+                site,
+                ExecutionScope::WorkGroup,
+                value,
+                Some(identity),
+                op,
+            );
+        }
         let (id, inclusive) = (sub_group.0.sub_group, sub_group.inclusive_scan(value, &op));
         let inside = sub_group.shuffle_up(site, inclusive, 1);
         let before = fold(sub_group, site, inclusive, id, &op);

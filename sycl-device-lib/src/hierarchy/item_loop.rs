@@ -3,7 +3,7 @@
 
 use core::marker::PhantomData;
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 use super::{Group, Item};
 use crate::extent::for_each_id;

@@ -3,7 +3,7 @@
 use core::cell::UnsafeCell;
 use core::mem::MaybeUninit;
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 use crate::accessor::shared::shared_memory;
 use crate::accessor::{self, memory};
@@ -80,6 +80,12 @@ impl<T: PodElement, const N: usize> LocalArray<T, N> {
     fn base(&self) -> *mut T {
         self.0.base()
     }
+
+    #[inline]
+    #[track_caller]
+    fn direct_element(&self, id: usize) -> Option<*mut T> {
+        memory::direct_variable_element(self.0.0.get().cast(), N, id)
+    }
 }
 
 shared_memory!([T: PodElement, const N: usize] LocalArray<T, N>, id: usize, atomic: '_);
@@ -109,6 +115,12 @@ impl<T: PodElement, const R: usize, const C: usize> LocalArray2d<T, R, C> {
     #[inline]
     fn base(&self) -> *mut T {
         self.0.base()
+    }
+
+    #[inline]
+    #[track_caller]
+    fn direct_element(&self, id: [usize; 2]) -> Option<*mut T> {
+        memory::direct_variable_element(self.0.0.get().cast(), [R, C], id)
     }
 }
 

@@ -5,7 +5,8 @@ use alloc::vec;
 use core::marker::PhantomData;
 use core::{fmt, ptr};
 
-use sycl_abi::intrinsics::{self, PRIVATE_SLOTS, on_device};
+use sycl_abi::intrinsics::{self, PRIVATE_SLOTS};
+use sycl_abi::on_device;
 
 use super::{Group, Item};
 use crate::accessor::Brand;
@@ -82,7 +83,7 @@ impl<'g, T: Element> Private<'g, T> {
     }
 
     /// The value of the physical item at a row-major position, on the host.
-    #[inline(never)]
+    #[inline]
     pub(super) fn on_host_at(&self, position: usize) -> *mut T {
         assert!(position < self.count, "the item is of another work-group");
         self.memory.wrapping_add(position)

@@ -1,6 +1,6 @@
 //! Implements `Group::reduce`: a tree reduction in work-group memory, or a plain fold on the host.
 
-use sycl_abi::intrinsics::on_device;
+use sycl_abi::on_device;
 
 use super::local_array::GroupVariable;
 use super::{Group, Private};

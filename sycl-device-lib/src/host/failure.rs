@@ -1,19 +1,33 @@
 //! A hook that ends a work-item on the host once its launch has failed. Without it, the item could spin
 //! for ever on a lock that the failed item holds.
 
-use core::ptr;
-use core::sync::atomic::{AtomicPtr, Ordering};
+use core::cell::Cell;
+use std::sync::OnceLock;
 
-static CHECK: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
+/// A thread calls the hook once in so many atomic operations that read.
+pub const READS_PER_CHECK: u32 = 256;
 
-/// Has each atomic operation that reads call `check`, which may unwind if the thread's launch has failed.
-pub fn install(check: fn()) {
-    CHECK.store(check as *mut (), Ordering::Relaxed);
+static CHECK: OnceLock<fn()> = OnceLock::new();
+
+std::thread_local! {
+    static READS: Cell<u32> = const { Cell::new(0) };
 }
 
-#[inline(never)]
-pub(crate) fn check() {
-    // SAFETY: the static holds null or the function that `install` stored.
-    let check: Option<fn()> = unsafe { core::mem::transmute(CHECK.load(Ordering::Relaxed)) };
-    check.into_iter().for_each(|check| check());
+/// Has atomic operations call `check`, which may unwind if the thread's launch has failed. Only the first
+/// call counts.
+pub fn install(check: fn()) {
+    CHECK.get_or_init(|| check);
+}
+
+#[inline]
+pub(crate) fn note_read() {
+    let reads = READS.with(|reads| reads.replace(reads.get().wrapping_add(1)));
+    if reads.is_multiple_of(READS_PER_CHECK) {
+        check();
+    }
+}
+
+#[cold]
+fn check() {
+    CHECK.get().into_iter().for_each(|check| check());
 }

@@ -1,5 +1,5 @@
-//! The events that kernels on the host report to the race checker. With no checker installed, each
-//! report costs one test.
+//! The events that kernels on the host report to the race checker. With no checker installed, a
+//! report costs at most one test.
 
 use core::panic::Location;
 use core::ptr;
@@ -18,8 +18,10 @@ pub const UNWRITTEN: u8 = 0xcb;
 pub enum Event<'a> {
     /// A work-group starts, whose items have ids of so many dimensions.
     Group(LaunchKind, usize),
-    /// The item at this position among the group's starts. Fibers report their own switches.
+    /// The item at this position in a group of a range launch or a reduction starts.
     Item(usize),
+    /// The item at this position in an nd-range group starts. The scheduler reports when it resumes.
+    NdItem(usize),
     /// Group scope starts an item loop over this extent. Axis 0 varies fastest.
     ItemLoop([usize; 3]),
     /// An item of that loop starts.
@@ -111,15 +113,14 @@ pub fn install(listener: Listener) {
 
 /// The installed [`Listener`]. Only the host's side of a function may ask for it.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub(crate) struct Observer(Listener);
 
 impl Observer {
     #[inline]
     pub(crate) fn installed() -> Option<Self> {
         // SAFETY: the static holds null or the `Listener` that `install` stored.
-        let listener: Option<Listener> =
-            unsafe { core::mem::transmute(LISTENER.load(Ordering::Relaxed)) };
-        listener.map(Self)
+        unsafe { core::mem::transmute(LISTENER.load(Ordering::Relaxed)) }
     }
 
     /// Reports the start of a work-group, and returns the observer, if there is one.

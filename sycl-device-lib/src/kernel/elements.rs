@@ -2,10 +2,10 @@
 
 use core::marker::PhantomData;
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
-use crate::Element;
 use crate::accessor::memory;
+use crate::{Element, host};
 
 /// A buffer that no accessor of the launch overlaps.
 #[derive(Clone, Copy, Debug)]
@@ -27,10 +27,13 @@ impl<T> Exclusive<T> {
     /// The buffer has an element at `position`.
     #[inline]
     pub(super) unsafe fn element(&self, position: usize) -> *mut T {
-        let start = memory::global(self.handle);
         // SAFETY: the caller's promise, and that of `new`.
         unsafe {
-            let start = if on_device() { intrinsics::element_memory(start) } else { start };
+            let start = if on_device() {
+                intrinsics::element_memory(memory::global(self.handle))
+            } else {
+                host::resolve_own(self.handle)
+            };
             start.cast::<T>().add(position)
         }
     }

@@ -1,9 +1,12 @@
 //! Nd-range launches, whose work-items know their work-groups and can wait at barriers.
 
+use core::cell::Cell;
+use core::ops::Range;
+
 use sycl_abi::entry::DeviceKernel;
 
 use crate::host::observer::{LaunchKind, Observer};
-use crate::host::{Fibers, GroupPosition, HostKernel};
+use crate::host::{Grid, HostKernel, Runner};
 use crate::{Extent, NdItem, ids};
 
 /// Runs a closure for each item of each work-group.
@@ -28,16 +31,24 @@ impl<E: Extent, F: Fn(NdItem<'_, E>) + Copy> DeviceKernel for NdRangeKernel<E, F
 }
 
 impl<E: Extent, F: Fn(NdItem<'_, E>) + Send + Sync> HostKernel for NdRangeKernel<E, F> {
-    unsafe fn run_group(&self, place: &GroupPosition, fibers: &dyn Fibers) {
-        let local_range = E::from_axes(place.group_size);
-        Observer::begin_group::<E>(LaunchKind::NdRange);
-        fibers.run(local_range.id_count(), &|position, sync| {
-            (self.body)(NdItem {
-                local_id: local_range.id_at(position),
-                local_range,
-                group_id: E::from_axes(place.group_id),
-                group_range: self.group_range,
-                host: Some(sync),
+    unsafe fn run_groups(&self, groups: Range<usize>, grid: &Grid, runner: &dyn Runner) {
+        let local_range = E::from_axes(grid.group_size);
+        let (mut ids, group_id) = (grid.group_ids(groups, runner), Cell::new(local_range));
+        let mut next_group = || {
+            let Some(id) = ids.next() else { return false };
+            group_id.set(id);
+            Observer::begin_group::<E>(LaunchKind::NdRange);
+            true
+        };
+        runner.run_fibers(local_range.id_count(), &mut next_group, &|fiber| {
+            fiber.run(|position| {
+                (self.body)(NdItem {
+                    local_id: local_range.id_at(position),
+                    local_range,
+                    group_id: group_id.get(),
+                    group_range: self.group_range,
+                    host: Some(fiber),
+                });
             });
         });
     }

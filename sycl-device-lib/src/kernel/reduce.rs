@@ -1,17 +1,24 @@
 //! Reductions: each work-group combines its share of the terms and leaves one result.
 
+use alloc::vec::Vec;
+use core::mem::MaybeUninit;
+use core::ops::Range;
 use core::panic::Location;
+use core::slice;
 
 use sycl_abi::entry::DeviceKernel;
 use sycl_abi::intrinsics;
 
 use super::Exclusive;
 use crate::host::observer::{Event, LaunchKind, Observer};
-use crate::host::{Fibers, GroupPosition, HostKernel};
+use crate::host::{self, Grid, HostKernel, Key, Rows, Runner};
 use crate::{Element, Extent};
 
 /// How many terms an item computes before it combines them, so that their loads overlap.
 pub const UNROLL: usize = 4;
+
+/// The most bytes of terms that the host computes before it combines them, so that they stay in the cache.
+const BLOCK_BYTES: usize = 8 << 10;
 
 /// What a [`ReduceKernel`] combines.
 pub trait ReductionInput<E, T>: Copy + Send + Sync {
@@ -175,29 +182,93 @@ where
 {
     /// A group takes neighbouring terms, which suits a cache. It combines them in blocks, so that a
     /// long sum of floats loses about as little as on a GPU.
-    unsafe fn run_group(&self, place: &GroupPosition, fibers: &dyn Fibers) {
-        const BLOCK: usize = 1024;
-        let (count, group) = (self.extent.id_count(), place.group_id[0]);
-        let share = count.div_ceil(place.groups[0]);
-        let end = count.min((group + 1) * share);
-        let observer = Observer::begin_group::<E>(LaunchKind::Reduction {
-            extent: self.extent.to_axes(1),
-            share,
-        });
-        let starts = (group * share..end).step_by(BLOCK);
-        let blocks = starts.take_while(|_| !fibers.launch_has_failed()).map(|start| {
-            let terms = (start..end.min(start + BLOCK)).map(|at| {
-                if let Some(observer) = observer {
-                    observer.notify(Event::Item(at - group * share));
-                }
-                // SAFETY: the position is below `end`, which is at most the count.
-                unsafe { self.term(at) }
+    unsafe fn run_groups(&self, groups: Range<usize>, grid: &Grid, runner: &dyn Runner) {
+        let block = (BLOCK_BYTES / size_of::<T>().max(1)).clamp(1, 1024);
+        let (mut terms, count) = (Vec::with_capacity(block), self.extent.id_count());
+        for group in grid.group_ids(groups, runner) {
+            let (share, mut total) = (grid.share(group..group + 1, count), self.identity);
+            let observer = Observer::begin_group::<E>(LaunchKind::Reduction {
+                extent: self.extent.to_axes(1),
+                share: count.div_ceil(grid.groups[0]),
             });
-            terms.fold(self.identity, &self.combine)
-        });
-        let total = blocks.fold(self.identity, &self.combine);
-        // SAFETY: there is an element for each group, and this one runs once.
-        unsafe { self.results.element(group).write(total) }
+            for start in share.clone().step_by(block).take_while(|_| !runner.launch_has_failed()) {
+                terms.clear();
+                for (first, length) in Rows::new(self.extent, start..share.end.min(start + block)) {
+                    let (before, row) = (terms.len(), &mut terms.spare_capacity_mut()[..length]);
+                    // SAFETY: the ids are in the extent, and either call initialises the row.
+                    unsafe {
+                        match observer {
+                            None => host::run_row(Self::fill_row, self, first, row),
+                            Some(it) => {
+                                self.fill_observed(first, row, it, start + before - share.start)
+                            }
+                        }
+                        terms.set_len(before + length);
+                    }
+                }
+                total = (self.combine)(total, self.combine_block(&terms));
+            }
+            // SAFETY: there is an element for each group, and this one runs once.
+            unsafe { self.results.element(group).write(total) }
+        }
+    }
+}
+
+/// The host's side. It stores a block of terms and then combines them, so that both loops can be vectorised.
+impl<E: Extent, T: Element, M: ReductionInput<E, T>, C: Fn(T, T) -> T> ReduceKernel<E, T, M, C> {
+    /// Computes terms along axis 0.
+    ///
+    /// # Safety
+    /// Their ids are in the extent, and `key` is the thread's.
+    #[inline(always)]
+    unsafe fn fill_row(&self, first: E, row: &mut [MaybeUninit<T>], key: Key) {
+        let ([x, y, z], length, mut index) = (first.to_axes(0), row.len(), 0);
+        while index < length {
+            // SAFETY: the caller's promise.
+            unsafe {
+                key.assume_current();
+                row[index] = MaybeUninit::new(self.terms.term(E::from_axes([x + index, y, z])));
+            }
+            index += 1;
+        }
+    }
+
+    /// As [`fill_row`](Self::fill_row), where the first term is that of the group's item at `position`.
+    #[inline(never)]
+    unsafe fn fill_observed(
+        &self,
+        first: E,
+        row: &mut [MaybeUninit<T>],
+        observer: Observer,
+        position: usize,
+    ) {
+        let ([x, y, z], key) = (first.to_axes(0), Key::remember());
+        let fill_row = core::hint::black_box::<unsafe fn(&Self, E, &mut [_], Key)>(Self::fill_row);
+        for (index, term) in row.iter_mut().enumerate() {
+            observer.notify(Event::Item(position + index));
+            // SAFETY: the caller's promise.
+            unsafe { fill_row(self, E::from_axes([x + index, y, z]), slice::from_mut(term), key) };
+        }
+    }
+
+    /// Small values go to several totals, since LLVM does not reorder a sum of floats.
+    fn combine_block(&self, terms: &[T]) -> T {
+        const TOTALS: usize = 16;
+        let combine = |total, &term| (self.combine)(total, term);
+        if const { size_of::<T>() <= 8 } {
+            let (mut totals, (chunks, rest)) =
+                ([self.identity; TOTALS], terms.as_chunks::<TOTALS>());
+            for chunk in chunks {
+                let mut index = 0;
+                while index < TOTALS {
+                    totals[index] = (self.combine)(totals[index], chunk[index]);
+                    index += 1;
+                }
+            }
+            totals.iter().chain(rest).fold(self.identity, combine)
+        } else {
+            terms.iter().fold(self.identity, combine)
+        }
     }
 }
 

@@ -1,10 +1,12 @@
 //! Hierarchical launches.
 
+use core::ops::Range;
+
 use sycl_abi::entry::DeviceKernel;
 use sycl_abi::intrinsics;
 
 use crate::host::observer::{LaunchKind, Observer};
-use crate::host::{Fibers, GroupPosition, HostKernel};
+use crate::host::{Grid, HostKernel, Runner};
 use crate::{Extent, Group, ids};
 
 /// Runs a closure as if once for each work-group.
@@ -30,9 +32,10 @@ impl<E: Extent, F: Fn(&Group<'_, E>) + Copy> DeviceKernel for WorkGroupKernel<E,
 }
 
 impl<E: Extent, F: Fn(&Group<'_, E>) + Send + Sync> HostKernel for WorkGroupKernel<E, F> {
-    unsafe fn run_group(&self, place: &GroupPosition, _: &dyn Fibers) {
-        let (id, size) = (E::from_axes(place.group_id), E::from_axes(place.group_size));
-        Observer::begin_group::<E>(LaunchKind::Hierarchy);
-        (self.body)(&Group::new(id, size, self.group_range));
+    unsafe fn run_groups(&self, groups: Range<usize>, grid: &Grid, runner: &dyn Runner) {
+        for id in grid.group_ids(groups, runner) {
+            Observer::begin_group::<E>(LaunchKind::Hierarchy);
+            (self.body)(&Group::new(id, E::from_axes(grid.group_size), self.group_range));
+        }
     }
 }

@@ -6,7 +6,7 @@
 
 use core::f32::consts::{LN_2, LOG2_E};
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 /// What `std`'s methods call.
 mod host {

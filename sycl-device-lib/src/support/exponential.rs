@@ -2,7 +2,7 @@
 
 use core::f32::consts::{LN_2, LOG2_E};
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 use super::logarithm::{LN_2_HEAD, LN_2_TAIL, LOG2_E_TAIL};
 use super::real::{Real, polynomial, two_to};

@@ -1,6 +1,6 @@
 //! Fused multiply-add, rounding and polynomials, from which the math functions are built.
 
-use sycl_abi::intrinsics::{self, on_device};
+use sycl_abi::{intrinsics, on_device};
 
 // `core` has none of these. The device compiler turns each into an instruction.
 unsafe extern "C" {

@@ -114,6 +114,7 @@ impl Checker {
                 self.order.releases.reset_items(1);
                 self.order.view.own.item = position.try_into().unwrap_or_else(|_| too_large());
             }
+            Event::NdItem(position) => self.resume_item(position, None)?,
             Event::ItemLoop(extent) => {
                 self.pass_barrier()?;
                 self.reporter.start_item_loop(self.now().time, extent);

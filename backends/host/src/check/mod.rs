@@ -99,9 +99,9 @@ pub(crate) fn is_active() -> bool {
     !CURRENT.get().is_null()
 }
 
-/// The item at `position` of an nd-range group starts, or resumes from `point`.
-pub(crate) fn resume_item(position: usize, point: Option<ConvergencePoint>) {
-    advance(|checker| checker.resume_item(position, point));
+/// The item at `position` of an nd-range group resumes from `point`.
+pub(crate) fn resume_item(position: usize, point: ConvergencePoint) {
+    advance(|checker| checker.resume_item(position, Some(point)));
 }
 
 /// Says where the first item of the group or sub-group has stopped, and where the item that ran last

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicPtr;
 
 use smallvec::SmallVec;
 use sycl_abi::entry::KernelKey;
-use sycl_device_lib::host::HostKernel;
+use sycl_device_lib::host::{self, HostKernel};
 use sycl_hal::{BufferUses, LocalMemoryFreeList, NativeStream, Region};
 
 use super::event::EventState;
@@ -150,7 +150,7 @@ pub(crate) struct Closure {
     pub(crate) kernel: Arc<dyn HostKernel>,
     /// Set by [`CommandGroup::prepare`].
     pub(crate) info: ClosureInfo,
-    pub(crate) command: u64,
+    pub(crate) command: Arc<host::Command>,
     pub(crate) regions: Vec<Region>,
     pub(crate) uses: BufferUses,
     pub(crate) spare: LocalMemoryFreeList,

@@ -6,13 +6,16 @@ use std::time::Duration;
 use sycl::prelude::*;
 use sycl_benches::Result;
 use sycl_benches::numbers::Number;
-use sycl_benches::timing::{Launcher, Method, Run, Submit, Time};
+use sycl_benches::timing::{Launcher, Method, Run, Submit, Time, processor_time, wall_time};
 
 use crate::opencl;
 
 const COLUMNS: &str = "\
 | Kernel | Best, median (ms) | Spread | Baseline | Best, median (ms) | Spread | Speed / baseline (target) |
 |---|--:|--:|---|--:|--:|---|";
+
+/// No target of the `host` device is higher.
+const HOST_TARGET: f64 = 0.5;
 
 /// Other code for the same problem.
 pub(crate) trait Baseline<T>: Launcher {
@@ -32,17 +35,25 @@ pub(crate) struct Comparison<'a, T: Number, E: Extent> {
 
 pub(crate) struct Harness {
     queue: Queue,
+    pub(crate) is_host: bool,
     pub(crate) opencl: Result<opencl::Runtime>,
     small: bool,
 }
 
 impl Harness {
     pub(crate) fn start(device: &str, small: bool) -> Result<Self> {
-        let (queue, opencl) = (Queue::on(&Device::select(device)?)?, opencl::Runtime::open());
+        let queue = Queue::on(&Device::select(device)?)?;
         println!("- Ours: {}\n- rayon: {} threads", queue.device(), rayon::current_num_threads());
+        let is_host = queue.device().backend() == sycl::BackendKind::Host;
+        let opencl = if is_host {
+            println!("- Times are processor time, of all threads together");
+            Err("`host` is compared only with rayon".into())
+        } else {
+            opencl::Runtime::open()
+        };
         opencl.iter().for_each(|runtime| println!("- OpenCL C: {}", runtime.title));
         println!("\n{COLUMNS}");
-        Ok(Self { queue, opencl, small })
+        Ok(Self { queue, is_host, opencl, small })
     }
 
     pub(crate) fn size<S>(&self, full: S, small: S) -> S {
@@ -62,7 +73,9 @@ impl Harness {
             Method { batch: Duration::from_millis(60), rounds: 15 },
             Method { batch: Duration::ZERO, rounds: 1 },
         );
-        let times = method.measure(&launchers).into_iter().collect::<Result<Vec<_>>>()?;
+        let clock = if self.is_host { processor_time } else { wall_time };
+        let target = if self.is_host { target.min(HOST_TARGET) } else { target };
+        let times = method.measure_by(clock, &launchers).into_iter().collect::<Result<Vec<_>>>()?;
 
         let (theirs, expected) = (times[0], baseline.output()?);
         if expected.iter().all(|&value| value.into() == 0.0) {
@@ -82,7 +95,7 @@ impl Harness {
             });
             let remark = if speed < target { ", **missed**" } else { "" };
             println!(
-                "| {name} | {ours} | {} | {theirs} | {speed:.2} ({target:.2}{remark}) |",
+                "| {name} | {ours} | {} | {theirs} | {speed:.3} ({target:.2}{remark}) |",
                 baseline.name()
             );
         }

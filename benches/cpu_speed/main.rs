@@ -1,7 +1,8 @@
-//! Times the `cpu` device beside rayon and beside an OpenCL runtime for the CPU, checks every result, and
-//! prints a Markdown table. `docs/performance.md` describes the method.
+//! Times the `cpu` and `host` devices beside rayon and beside an OpenCL runtime for the CPU, checks every
+//! result, and prints a Markdown table for each. `docs/performance.md` describes the method.
 
 mod arithmetic;
+mod groups;
 mod harness;
 #[path = "../kernels/mod.rs"]
 mod kernels;
@@ -19,29 +20,39 @@ use self::harness::Harness;
 
 type Benchmark = fn(&Harness) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 8] = [
-    ("stream", stream::run),
-    ("n-body", arithmetic::n_body),
-    ("mandelbrot", arithmetic::mandelbrot),
-    ("black-scholes", arithmetic::black_scholes),
-    ("reduction", tiled::reduction),
-    ("scan", tiled::scan),
-    ("stencil", tiled::stencil),
-    ("matrix-product", tiled::matrix_product),
+/// The devices that a benchmark is for.
+#[derive(Clone, Copy, PartialEq)]
+enum For {
+    All,
+    Host,
+    Others,
+}
+
+const BENCHMARKS: [(&str, For, Benchmark); 10] = [
+    ("stream", For::All, stream::run),
+    ("n-body", For::All, arithmetic::n_body),
+    ("mandelbrot", For::All, arithmetic::mandelbrot),
+    ("black-scholes", For::All, arithmetic::black_scholes),
+    ("group-sums", For::Host, groups::sums),
+    ("softmax", For::Host, groups::softmax),
+    ("reduction", For::Others, tiled::reduction),
+    ("scan", For::Others, tiled::scan),
+    ("stencil", For::Others, tiled::stencil),
+    ("matrix-product", For::Others, tiled::matrix_product),
 ];
 
-/// Times the `cpu` device beside rayon and OpenCL C, and checks their results.
+/// Times the `cpu` and `host` devices beside rayon and OpenCL C, and checks their results.
 #[derive(Parser)]
 struct Options {
     /// Run only these.
-    #[arg(value_parser = BENCHMARKS.map(|(name, _)| name))]
+    #[arg(value_parser = BENCHMARKS.map(|(name, ..)| name))]
     benchmarks: Vec<String>,
     /// Only check results, at small sizes.
     #[arg(long)]
     small: bool,
-    /// The device, named as for SYCL_DEVICE.
-    #[arg(long, default_value = "cpu")]
-    device: String,
+    /// A device, named as for SYCL_DEVICE. May be repeated.
+    #[arg(long, default_values = ["cpu", "host"])]
+    device: Vec<String>,
 }
 
 fn main() -> ExitCode {
@@ -49,17 +60,25 @@ fn main() -> ExitCode {
 }
 
 fn run(Options { benchmarks, small, device }: Options) -> Result<()> {
-    if !small && (cfg!(debug_assertions) || !uses_this_processor()) {
+    // Kernels on `host` are compiled with the same flags as rayon's.
+    let is_fair = uses_this_processor() || device == ["host"];
+    if !small && (cfg!(debug_assertions) || !is_fair) {
         return Err("rayon must be at its best: \
             build with `--release` and RUSTFLAGS=\"-C target-cpu=native\""
             .into());
     }
-    let harness = Harness::start(&device, small)?;
     let is_wanted = |name| benchmarks.is_empty() || benchmarks.iter().any(|it| it == name);
-    BENCHMARKS
-        .into_iter()
-        .filter(|&(name, _)| is_wanted(name))
-        .try_for_each(|(_, run)| run(&harness))
+    for device in &device {
+        let harness = Harness::start(device, small)?;
+        let own = if harness.is_host { For::Host } else { For::Others };
+        for (name, devices, run) in BENCHMARKS {
+            if is_wanted(name) && [For::All, own].contains(&devices) {
+                run(&harness)?;
+            }
+        }
+        println!();
+    }
+    Ok(())
 }
 
 fn uses_this_processor() -> bool {

@@ -1,7 +1,9 @@
 //! The timing method of every benchmark, for our kernels and for the baselines alike.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use rustix::time::{ClockId, clock_gettime};
 use sycl::prelude::*;
 
 use crate::Result;
@@ -35,6 +37,21 @@ impl<T, E> Launcher for Run<'_, T, E> {
     }
 }
 
+/// The time since some fixed moment.
+pub type Clock = fn() -> Duration;
+
+/// The time that has passed.
+pub fn wall_time() -> Duration {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed()
+}
+
+/// The time that all threads of this process have run.
+pub fn processor_time() -> Duration {
+    let time = clock_gettime(ClockId::ProcessCPUTime);
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
 /// How long and how often launchers are timed.
 #[derive(Clone, Copy)]
 pub struct Method {
@@ -59,12 +76,17 @@ impl Method {
     /// Times the launchers in turn, round after round, so that a drift of the clocks or the temperature
     /// falls on all alike. One that fails drops out, and the rest go on.
     pub fn measure(self, launchers: &[&dyn Launcher]) -> Vec<Result<Time>> {
-        let start = |&launcher| Ok((self.warm_up(launcher)?, Vec::new()));
+        self.measure_by(wall_time, launchers)
+    }
+
+    /// As [`measure`](Self::measure), by any clock.
+    pub fn measure_by(self, clock: Clock, launchers: &[&dyn Launcher]) -> Vec<Result<Time>> {
+        let start = |&launcher| Ok((self.warm_up(clock, launcher)?, Vec::new()));
         let mut lanes: Vec<Result<(u32, Vec<f64>)>> = launchers.iter().map(start).collect();
         for _ in 0..self.rounds {
             for (lane, &launcher) in lanes.iter_mut().zip(launchers) {
                 let Ok((count, samples)) = lane else { continue };
-                match seconds_per_launch(launcher, *count) {
+                match seconds_per_launch(clock, launcher, *count) {
                     Ok(sample) => samples.push(sample),
                     Err(error) => *lane = Err(error),
                 }
@@ -74,12 +96,12 @@ impl Method {
     }
 
     /// Returns how many launches fill a batch.
-    fn warm_up(self, launcher: &dyn Launcher) -> Result<u32> {
+    fn warm_up(self, clock: Clock, launcher: &dyn Launcher) -> Result<u32> {
         // The first launch compiles the kernel and moves its data.
         launcher.run(1)?;
         let (batch, mut count) = (self.batch.as_secs_f64(), 1);
         loop {
-            let seconds = seconds_per_launch(launcher, count)?;
+            let seconds = seconds_per_launch(clock, launcher, count)?;
             if seconds * f64::from(count) >= batch / 4.0 {
                 return Ok((batch / seconds) as u32 + 1);
             }
@@ -88,10 +110,10 @@ impl Method {
     }
 }
 
-fn seconds_per_launch(launcher: &dyn Launcher, count: u32) -> Result<f64> {
-    let start = Instant::now();
+fn seconds_per_launch(clock: Clock, launcher: &dyn Launcher, count: u32) -> Result<f64> {
+    let start = clock();
     launcher.run(count)?;
-    Ok(start.elapsed().as_secs_f64() / f64::from(count))
+    Ok((clock() - start).as_secs_f64() / f64::from(count))
 }
 
 impl Time {

@@ -47,14 +47,22 @@ fn every_workload_of_the_runtime_is_right() {
 #[test]
 fn the_kernels_for_cpus_agree_with_their_baselines() {
     let has_opencl = sycl::Device::select("opencl").is_ok();
-    let without_opencl = ["stream", "n-body", "mandelbrot", "black-scholes"];
-    let mut command = Command::new(env!("CARGO_BIN_EXE_cpu-speed"));
-    command.args(["--small", "--device", &sycl::Queue::new().unwrap().device().selector()]);
+    let without_opencl =
+        ["stream", "n-body", "mandelbrot", "black-scholes", "group-sums", "softmax"];
+    let (mut command, device) = (
+        Command::new(env!("CARGO_BIN_EXE_cpu-speed")),
+        sycl::Queue::new().unwrap().device().selector(),
+    );
+    let has_other = !device.starts_with("host");
+    command
+        .args(["--small", "--device", "host"])
+        .args(has_other.then(|| format!("--device={device}")));
     let output = command.args(if has_opencl { &[] } else { &without_opencl[..] }).output_in_time();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let table = String::from_utf8_lossy(&output.stdout);
     let rows = ["| rayon |", "| OpenCL C |"].map(|baseline| table.matches(baseline).count());
-    assert_eq!(rows, [8, if has_opencl { 8 } else { 0 }]);
+    let others = if has_other { 8 } else { 0 };
+    assert_eq!(rows, [12 + others, if has_opencl { others } else { 0 }]);
 }
 
 #[test]

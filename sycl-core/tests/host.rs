@@ -216,3 +216,34 @@ fn an_item_that_reads_an_atomic_is_not_unwound_for_the_failure_of_another() -> s
     assert!(HAS_ENDED.get().is_some());
     Ok(())
 }
+
+/// An operator with captures runs in every item, as on a device. One without runs only in the first.
+#[test]
+fn collectives_combine_in_one_order_whether_or_not_the_operator_captures() -> sycl::Result<()> {
+    /// Neither associative nor commutative, so any other order gives another result.
+    fn mix(left: u64, right: u64, factor: u64) -> u64 {
+        (left.wrapping_mul(factor) ^ right).rotate_left(7)
+    }
+    fn results(it: NdItem<'_>, op: impl Fn(u64, u64) -> u64 + Copy + Sync) -> [u64; 6] {
+        let (value, group, lanes) = (it.global_id() as u64, it.group(), it.sub_group());
+        [
+            group.reduce(value, op),
+            group.inclusive_scan(value, op),
+            group.exclusive_scan(value, value, op),
+            lanes.reduce(value, op),
+            lanes.inclusive_scan(value, op),
+            lanes.exclusive_scan(value, value, op),
+        ]
+    }
+    let (queue, factor) = (host()?, 1_000_003);
+    for size in [1, 2, 7, 31, 32, 33, 64, 100, 1024] {
+        let launch = queue.submit(|h| {
+            h.parallel_for(NdRange::new(2 * size, size), move |it| {
+                let expected = results(it, move |a, b| mix(a, b, factor));
+                assert_eq!(results(it, |a, b| mix(a, b, 1_000_003)), expected);
+            })
+        });
+        launch?.wait()?;
+    }
+    Ok(())
+}

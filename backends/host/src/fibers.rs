@@ -162,8 +162,8 @@ impl Group<'_> {
             self.stacks.reserve(if count == 1 { 1 } else { self.items });
             let Self { scheduler, body, state, .. } = *self;
             let stack = self.stacks.take();
-            // SAFETY: `run` resumes fibers as `Fiber` asks.
             let run = move |yielder: &Yielder, ()| {
+                // SAFETY: `Group::run` resumes fibers as `Fiber` asks.
                 body(&unsafe { Fiber::new(yielder, state, scheduler) })
             };
             let addresses = stack.addresses();

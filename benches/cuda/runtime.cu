@@ -1,11 +1,13 @@
 // The baseline of `runtime-speed`. It reads a workload's name on each line, runs it, checks the result,
 // and answers with the seconds that one repetition took. The sizes come from nvcc's command line.
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
 #include <string>
+#include <vector>
 
 #include <cuda.h>
 #include <cuda_runtime.h>
@@ -80,6 +82,22 @@ template <typename Work> double count_up(int repetitions, unsigned steps, Work w
     return seconds;
 }
 
+// Copies so many elements from or to pageable memory, again and again.
+double pageable(bool is_upload, size_t elements) {
+    static std::vector<unsigned> source(input, input + ELEMENTS), target(ELEMENTS);
+    const size_t bytes = elements * sizeof(unsigned);
+    const int repetitions = std::clamp<size_t>(ELEMENTS / 4 / elements, 1, MOST_REPEATS);
+    for (size_t i = 0; i < elements; i += SAMPLE) target[i] = 1;
+    CHECK(is_upload ? cudaMemset(data, 1, bytes) : cudaMemcpy(data, input, bytes, cudaMemcpyHostToDevice));
+    CHECK(cudaDeviceSynchronize());
+    const auto download = [&](int) { CHECK(cudaMemcpy(target.data(), data, bytes, cudaMemcpyDeviceToHost)); };
+    const auto upload = [&](int) { CHECK(cudaMemcpy(data, source.data(), bytes, cudaMemcpyHostToDevice)); };
+    const double seconds = is_upload ? seconds_each(repetitions, upload) : seconds_each(repetitions, download);
+    if (is_upload) download(0);
+    for (size_t i = 0; i < elements; i += SAMPLE) CHECK(target[i] != i);
+    return seconds;
+}
+
 int main() {
     for (auto& stream : streams) CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     for (auto& event : uploaded) CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
@@ -110,6 +128,7 @@ int main() {
         });
     };
     for (std::string name; std::getline(std::cin, name);) {
+        const auto number = [&] { return std::stoi(name.substr(name.rfind(' '))); };
         double seconds;
         if (name == "upload") {
             seconds = copy(data, input);
@@ -121,8 +140,18 @@ int main() {
             seconds = count_up(LAUNCHES, LAUNCHES, launch);
         } else if (name == "replay") {
             seconds = count_up(REPLAYS, REPLAYS * KERNELS, [&](int) { CHECK(cudaGraphLaunch(ready, streams[0])); });
+        } else if (name == "read" || name == "read pinned") {
+            unsigned local, *value = name == "read" ? &local : output;
+            seconds = count_up(READS, READS, [&](int step) {
+                launch(step);
+                CHECK(cudaMemcpyAsync(value, small[1 - step % 2], sizeof *value, cudaMemcpyDeviceToHost, streams[0]));
+                CHECK(cudaStreamSynchronize(streams[0]));
+                CHECK(*value != step + 1u);
+            });
+        } else if (name.rfind("pageable", 0) == 0) {
+            seconds = pageable(name.rfind("pageable upload", 0) == 0, number());
         } else {
-            seconds = pipeline(std::stoi(name.substr(name.find(' '))));
+            seconds = pipeline(number());
         }
         std::printf("%.12f\n", seconds);
         std::fflush(stdout);

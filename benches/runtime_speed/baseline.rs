@@ -25,6 +25,8 @@ impl Baseline {
             ("COPIES", sizes.copies),
             ("LAUNCHES", sizes.launches),
             ("REPLAYS", sizes.replays),
+            ("READS", sizes.reads),
+            ("MOST_REPEATS", transfers::MOST_REPEATS),
             ("ROUNDS", transfers::ROUNDS),
             ("SAMPLE", transfers::SAMPLE),
             ("KERNELS", launches::KERNELS),

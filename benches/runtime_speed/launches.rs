@@ -1,4 +1,5 @@
-//! Launch overhead: almost empty kernels, submitted one by one and replayed from a recording.
+//! Launch overhead: almost empty kernels, submitted one by one, replayed from a recording, and each
+//! followed by a read of its result.
 
 use sycl::prelude::*;
 use sycl_benches::Result;
@@ -41,25 +42,25 @@ pub(crate) fn run(bench: &Bench) -> Result<()> {
         check(pair[0].to_vec()? == [steps as u32; ITEMS], "a chain of launches").map(|()| seconds)
     };
     type Kernel = fn(&Queue, &Buffer<u32>, &Buffer<u32>) -> sycl::Result<Event>;
-    for (kind, kernel, targets) in [
-        ("", increment as Kernel, [Some(0.8), Some(0.95)]),
-        (" that can panic", checked_increment, [None; 2]),
-    ] {
+    for (kind, kernel) in [("", increment as Kernel), (" that can panic", checked_increment)] {
         let step = |queue: &Queue, step: usize| kernel(queue, &pair[step % 2], &pair[1 - step % 2]);
         let launches =
             || count_up(sizes.launches, &|| bench.time(sizes.launches, |it| step(queue, it)));
-        bench.row(&format!("submit of a kernel{kind}"), targets[0], &launches, &["launch"])?;
+        bench.row(&format!("submit of a kernel{kind}"), &launches, &["launch"])?;
 
         let recording =
             queue.record(|queue| (0..KERNELS).try_for_each(|it| step(queue, it).map(drop)))?;
         let replay = |_| queue.submit(|h| h.replay(&recording));
         let replays = || count_up(sizes.replays * KERNELS, &|| bench.time(sizes.replays, replay));
-        bench.row(
-            &format!("replay of {KERNELS} kernels{kind}"),
-            targets[1],
-            &replays,
-            &["replay"],
-        )?;
+        bench.row(&format!("replay of {KERNELS} kernels{kind}"), &replays, &["replay"])?;
+
+        let launch_and_read = |it: usize| {
+            step(queue, it)?;
+            check(pair[1 - it % 2].get(0)? == it as u32 + 1, "a read after a launch")
+        };
+        let reads = || count_up(sizes.reads, &|| bench.time(sizes.reads, launch_and_read));
+        let name = format!("launch a kernel{kind}, and read one number");
+        bench.rows(&name, &reads, &[("pageable", "read"), ("pinned", "read pinned")])?;
     }
     overlap(bench)
 }
@@ -81,6 +82,6 @@ fn overlap(bench: &Bench) -> Result<()> {
         check(values[count - 1].get(0)? == churn(1), "a long kernel").map(|()| seconds)
     };
     let times = bench.medians(&[&|| side_by_side(4), &|| side_by_side(1)])?;
-    print_row("4 independent kernels, beside one", times[0], Some(times[1]), None);
+    print_row("4 independent kernels, beside one", times[0], Some(times[1]));
     Ok(())
 }

@@ -14,7 +14,7 @@ pub(crate) fn run(bench: &Bench) -> Result<()> {
     let (many, input) = (sizes.launches, Buffer::filled(ITEMS, 6));
     let tenfold = |name: &str, sample: &dyn Fn(usize) -> Result<f64>| -> Result<()> {
         let times = bench.medians(&[&|| sample(many), &|| sample(many / 10)])?;
-        print_row(&format!("submit with {many} {name}"), times[0], Some(times[1]), None);
+        print_row(&format!("submit with {many} {name}"), times[0], Some(times[1]));
         Ok(())
     };
     let round_robin = |outputs: &[Buffer<u32>]| {
@@ -39,9 +39,11 @@ pub(crate) fn run(bench: &Bench) -> Result<()> {
     })?;
 
     let before = resident_kib()?;
-    let seconds = bench.time(100 * many, |step| increment(queue, &input, &slices[step % 3]))?;
+    let submits = 100 * many / (sizes.rounds + 1);
+    let sample = || bench.time(submits, |step| increment(queue, &input, &slices[step % 3]));
+    let time = bench.medians(&[&sample])?[0];
     let name = format!("{} submits, which took {} KiB more", 100 * many, resident_kib()? - before);
-    print_row(&name, seconds, None, None);
+    print_row(&name, time, None);
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Large copies between the host and the device, alone and around a kernel.
+//! Copies between the host and the device, alone and around a kernel.
 
 use std::cell::RefCell;
 
@@ -12,6 +12,9 @@ pub(crate) const ROUNDS: usize = 512;
 
 /// One element in so many is checked after each sample, since the host is slow at [`scramble`].
 pub(crate) const SAMPLE: usize = 4099;
+
+/// A sample of pageable copies moves a quarter of the elements, in one copy or up to so many.
+pub(crate) const MOST_REPEATS: usize = 128;
 
 fn scramble(value: u32) -> u32 {
     (0..ROUNDS).fold(value, |value, _| (value ^ value >> 15).wrapping_mul(0x2c1b_3c6d))
@@ -48,25 +51,34 @@ pub(crate) fn copies(bench: &Bench) -> Result<()> {
     };
 
     let upload = || clear().map(|_| copy(&input, &data))?.and_then(arrived);
-    bench.row("upload, pinned", Some(0.95), &upload, &["upload"])?;
+    bench.row("upload, pinned", &upload, &["upload"])?;
     let download = || {
         let seconds = copy(&data, &output)?;
         consume(&mut output.host_write()?, |index| index).map(|()| seconds)
     };
-    bench.row("download, pinned", Some(0.95), &download, &["download"])?;
+    bench.row("download, pinned", &download, &["download"])?;
 
-    let upload = || {
-        clear()
-            .map(|_| bench.time(sizes.copies, |_| data.copy_from_slice(0, &slice)))?
-            .and_then(arrived)
-    };
-    bench.row("upload, any slice", None, &upload, &["upload"])?;
-    let download = || {
-        let target = &mut *target.borrow_mut();
-        let seconds = bench.time(sizes.copies, |_| data.copy_to_slice(0, target))?;
-        consume(target, |index| index).map(|()| seconds)
-    };
-    bench.row("download, any slice", None, &download, &["download"])
+    for len in [0, 4, 6, 8, 12].map(|shift| (sizes.elements >> shift).max(1)) {
+        let copies = (sizes.elements / 4 / len).clamp(1, MOST_REPEATS);
+        let size = format!("{} KiB", len * size_of::<u32>() / 1024);
+        let consume_target = || consume(&mut target.borrow_mut()[..len], |index| index);
+        let read = |_| data.copy_to_slice(0, &mut target.borrow_mut()[..len]);
+        let upload = || {
+            clear()?;
+            let seconds = bench.time(copies, |_| data.copy_from_slice(0, &slice[..len]))?;
+            read(0)?;
+            consume_target().map(|()| seconds)
+        };
+        let workload = format!("pageable upload {len}");
+        bench.row(&format!("upload of {size}, pageable"), &upload, &[&workload])?;
+        let download = || {
+            let seconds = bench.time(copies, read)?;
+            consume_target().map(|()| seconds)
+        };
+        let workload = format!("pageable download {len}");
+        bench.row(&format!("download of {size}, pageable"), &download, &[&workload])?;
+    }
+    Ok(())
 }
 
 pub(crate) fn pipeline(bench: &Bench) -> Result<()> {
@@ -83,5 +95,5 @@ pub(crate) fn pipeline(bench: &Bench) -> Result<()> {
         let seconds = bench.time(sizes.chunks, chunk)? * sizes.chunks as f64;
         consume(&mut output.host_write()?, scramble).map(|()| seconds)
     };
-    bench.row("pipeline", Some(0.9), &sample, &["pipeline 0", "pipeline 3", "pipeline 4"])
+    bench.row("pipeline", &sample, &["pipeline 0", "pipeline 3", "pipeline 4"])
 }

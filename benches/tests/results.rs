@@ -41,7 +41,7 @@ fn every_workload_of_the_runtime_is_right() {
     let table = String::from_utf8_lossy(&output.stdout);
     print!("{table}");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    assert_eq!(table.lines().filter(|line| line.starts_with("| ")).count(), 15);
+    assert_eq!(table.lines().filter(|line| line.starts_with("| ")).count(), 27);
 }
 
 #[test]

@@ -15,6 +15,9 @@ use crate::{
 /// The alignment of every [`Allocation`], in bytes.
 pub const ALLOCATION_ALIGNMENT: usize = 256;
 
+/// The most words that one [`Stream::peek`] reads.
+pub const MAX_PEEKED_WORDS: usize = 12;
+
 /// A back end's descriptor. Its driver is not loaded until it is asked for its devices.
 #[derive(Clone, Copy, Debug)]
 pub struct Backend {
@@ -172,6 +175,12 @@ pub trait Stream: Send {
         to: *mut u8,
         bytes: usize,
     ) -> Result<()>;
+    /// Starts to read the 32-bit words at these aligned device addresses, as earlier work leaves them.
+    /// Only for a back end that can do so sooner than by a copy and a [`Marker`]; others give `None`.
+    /// There are at most [`MAX_PEEKED_WORDS`].
+    unsafe fn peek(&mut self, _addresses: &[u64]) -> Result<Option<Box<dyn Peek>>> {
+        Ok(None)
+    }
     /// Copies between ranges that do not overlap, each an allocation and an offset.
     unsafe fn copy(
         &mut self,
@@ -230,6 +239,13 @@ pub trait Marker: Any + Send + Sync {
     fn wait(&self) -> Result<()>;
     /// The device's time since `start`. Both are timed, reached and of one stream.
     fn elapsed_since(&self, start: &dyn Marker) -> Result<Duration>;
+}
+
+/// A [`Stream::peek`] that has started. Any thread may wait for it without holding the stream.
+pub trait Peek: Send {
+    /// Blocks until the words have arrived, and returns them, followed by unspecified ones. Earlier work
+    /// has then run, but unlike a [`Marker`] this frees no resource and publishes no mapped memory.
+    fn wait(self: Box<Self>) -> Result<[u32; MAX_PEEKED_WORDS]>;
 }
 
 /// The back end's own type behind a resource that the runtime passes back to it.

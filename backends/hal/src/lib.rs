@@ -19,6 +19,7 @@ pub mod loader;
 mod mask;
 mod native;
 mod recording;
+pub mod spin;
 pub mod spirv_kernel;
 mod stack;
 mod thread_marker;
@@ -30,7 +31,7 @@ pub use self::cache::{Cache, trim_folder};
 pub use self::closure::{BufferUses, ClosureLaunch, LocalMemoryFreeList, Panic, Region, Usage};
 pub use self::device::{
     ALLOCATION_ALIGNMENT, Adapter, Adapters, Allocation, Backend, Concurrency, Device, Kernel,
-    KernelSource, Marker, Stream, downcast,
+    KernelSource, MAX_PEEKED_WORDS, Marker, Peek, Stream, downcast,
 };
 pub use self::error::{Error, Result};
 pub use self::info::{BackendKind, DeviceInfo, DeviceType};

@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use ash::vk::{self, Handle};
 use parking_lot::{Mutex, MutexGuard};
 use sycl_hal::{
-    Allocation, Concurrency, Device, Kernel, KernelSource, NativeDevice, Recording, Result, Step,
-    Stream, downcast,
+    Allocation, Concurrency, Device, DeviceType, Kernel, KernelSource, NativeDevice, Recording,
+    Result, Step, Stream, downcast,
 };
 
 use crate::adapter::{PhysicalDevice, QueueFamily, ShaderProperties, VulkanAdapter};
@@ -53,6 +53,7 @@ impl VulkanDevice {
             compute_streams: AtomicUsize::new(0),
             transfer_streams: AtomicUsize::new(0),
             physical,
+            runs_on_host: adapter.info.device_type == DeviceType::Cpu,
             shader_properties: adapter.shader_properties.clone(),
             scratch: scratch::Limits::of(&adapter.info),
             device,
@@ -136,6 +137,7 @@ pub(crate) struct Context {
     compute_streams: AtomicUsize,
     transfer_streams: AtomicUsize,
     physical: PhysicalDevice,
+    pub(crate) runs_on_host: bool,
     pub(crate) shader_properties: ShaderProperties,
     pub(crate) scratch: scratch::Limits,
     /// Last, so that it outlives the heap.

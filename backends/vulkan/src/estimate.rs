@@ -1,4 +1,5 @@
-//! Estimates the run times of operations, so that no submission exceeds a driver's time limit.
+//! Estimates the run times of operations, so that short ones share a submission, and no submission
+//! exceeds a driver's time limit.
 //!
 //! Linux gives a submission 2 s under `amdgpu` and 5 s under `xe`, and then resets the device. Times here
 //! are in nanoseconds.
@@ -10,8 +11,11 @@ use std::sync::atomic::Ordering::Relaxed;
 /// estimates.
 pub(crate) const BUDGET: u64 = 256 * MIN_TIME;
 
-/// The lowest estimate for any operation. It also bounds the size of a command buffer.
+/// The least that an operation counts against the budget. It also bounds the size of a command buffer.
 pub(crate) const MIN_TIME: u64 = 400_000;
+
+/// The estimate for an operation that does next to nothing.
+pub(crate) const TRIVIAL: u64 = 2_000;
 
 /// The estimate for an operation that has not been measured, which gives it a batch of its own.
 pub(crate) const UNKNOWN: u64 = BUDGET;
@@ -19,7 +23,7 @@ pub(crate) const UNKNOWN: u64 = BUDGET;
 /// The estimate for a copy or a fill, assuming a slow bus.
 pub(crate) fn of_transfer(bytes: u64) -> u64 {
     const BYTES_PER_NANOSECOND: u64 = 4;
-    (bytes / BYTES_PER_NANOSECOND).clamp(MIN_TIME, BUDGET)
+    (bytes / BYTES_PER_NANOSECOND).clamp(TRIVIAL, BUDGET)
 }
 
 /// Launches are classed by the binary logarithm of their number of work-groups.
@@ -36,9 +40,9 @@ pub(crate) struct TimeEstimator {
 }
 
 impl TimeEstimator {
-    /// The time for so many work-groups, between [`MIN_TIME`] and [`BUDGET`].
+    /// The time for so many work-groups, between [`TRIVIAL`] and [`BUDGET`].
     pub(crate) fn estimate(&self, size: u32) -> u64 {
-        self.measured(size).map_or(UNKNOWN, |time| time.max(MIN_TIME))
+        self.measured(size).map_or(UNKNOWN, |time| time.max(TRIVIAL))
     }
 
     pub(crate) fn measured(&self, size: u32) -> Option<u64> {
@@ -52,7 +56,7 @@ impl TimeEstimator {
     /// Counts a run of this `estimate`, and says whether to measure it.
     pub(crate) fn should_measure(&self, estimate: u64) -> bool {
         let until_next_measurement =
-            self.until_next_measurement.load(Relaxed).saturating_sub(estimate);
+            self.until_next_measurement.load(Relaxed).saturating_sub(estimate.max(MIN_TIME));
         self.until_next_measurement.store(
             if until_next_measurement == 0 { BUDGET } else { until_next_measurement },
             Relaxed,
@@ -76,7 +80,7 @@ mod tests {
         let estimator = TimeEstimator::default();
         estimator.add_measurement(8, 0);
         let estimates = [7, 8, 15, 16, u32::MAX].map(|size| estimator.estimate(size));
-        assert_eq!(estimates, [UNKNOWN, MIN_TIME, MIN_TIME, UNKNOWN, UNKNOWN]);
+        assert_eq!(estimates, [UNKNOWN, TRIVIAL, TRIVIAL, UNKNOWN, UNKNOWN]);
         estimator.add_measurement(8, u64::MAX);
         assert_eq!(estimator.estimate(8), BUDGET);
         estimator.add_measurement(8, 0);
@@ -89,6 +93,6 @@ mod tests {
             let estimator = TimeEstimator::default();
             (0..1024).filter(|_| estimator.should_measure(estimate)).count()
         };
-        assert_eq!([MIN_TIME, BUDGET / 2, BUDGET].map(measured), [4, 512, 1024]);
+        assert_eq!([TRIVIAL, BUDGET / 2, BUDGET].map(measured), [4, 512, 1024]);
     }
 }

@@ -9,12 +9,11 @@ use std::ops::Div;
 use std::sync::Arc;
 
 use sycl_hal::abi::features::DeviceFeatures;
-use sycl_hal::abi::table::{Image, ImageFormat};
-use sycl_hal::{Allocation, KernelSource, Result, Stream};
+use sycl_hal::{Allocation, Result, Stream};
 
 use crate::device::{Context, QueueIndex};
-use crate::kernel::VulkanKernel;
 use crate::memory::{Buffer, Placement};
+use crate::spirv_builder;
 use crate::stream::VulkanStream;
 
 /// Within every device's limits, and with rows that are no multiple of any sub-group size.
@@ -91,26 +90,8 @@ pub(crate) struct ProbeResults {
 }
 
 pub(crate) fn run(context: &Arc<Context>, features: DeviceFeatures) -> Result<ProbeResults> {
-    let code = bytemuck::cast_slice(&shader::assemble(features)).to_vec();
     let needs = features.iter().filter(|need| shader::USES.contains(need)).collect();
-    let image = Image { needs, ..Image::new(ImageFormat::SpirvVulkan, code, vec![0]) };
-    let source = KernelSource {
-        name: "probe",
-        image: &image,
-        group_size: GROUP_SIZE,
-        local_bytes: 0,
-        specialised: &[],
-        known: &[],
-        cache: None,
-    };
-    // It is loaded as any image is, since a driver's `Fma` may depend on what else is asked for.
-    let assumed = ProbeResults {
-        fused_fma: Vec::new(),
-        has_exact_division: false,
-        has_dense_sub_groups: true,
-        has_mapped_atomics: true,
-    };
-    let kernel = VulkanKernel::new(context, &assumed, &source)?;
+    let kernel = spirv_builder::load(context, &shader::assemble(features), needs, GROUP_SIZE)?;
     let memory = Buffer::new(context, size_of::<Report>() as u64, Placement::Host)?;
     let mut stream = VulkanStream::new(context, QueueIndex::FIRST)?;
     let report = memory.mapping().cast::<Report>();

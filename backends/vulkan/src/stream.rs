@@ -1,8 +1,9 @@
-//! A stream. It records operations into batches: command buffers that each signal the next value of a
-//! timeline semaphore.
+//! A stream. It records operations into command buffers, and submits them in batches that each signal
+//! the next value of a timeline semaphore.
 
 mod batches;
 mod gpu_timer;
+mod peek;
 mod staging;
 mod submit_thread;
 #[cfg(test)]
@@ -13,10 +14,11 @@ use std::sync::{Arc, Once};
 
 use ash::vk;
 use sycl_hal::{
-    Allocation, Kernel, Marker, NativeStream, Recording, Result, Stream, downcast, exit,
+    Allocation, Kernel, Marker, NativeStream, Peek, Recording, Result, Stream, downcast, exit,
 };
 
-use self::gpu_timer::GpuTimer;
+use self::gpu_timer::{GpuTimer, QueryPair};
+use self::peek::Peeker;
 use self::staging::{Staging, StagingSlice};
 use self::submit_thread::SubmitThread;
 use self::timeline::{Timeline, TimelinePoint, Timestamp};
@@ -24,7 +26,7 @@ use crate::device::{Context, QueueIndex, raw};
 use crate::estimate::{self, TimeEstimator};
 use crate::kernel::{Pipeline, VulkanKernel};
 use crate::memory::{Buffer, BufferOffset};
-use crate::recording::{self, Operation, VulkanRecording};
+use crate::recording::{self, Operation, Part, VulkanRecording};
 use crate::scratch::Scratch;
 
 pub(crate) struct VulkanStream {
@@ -34,6 +36,8 @@ pub(crate) struct VulkanStream {
     scratch: Scratch,
     /// `None` if the queue has no timestamps. Each kernel then gets a batch of its own.
     gpu_timer: Option<GpuTimer>,
+    /// Made on first use.
+    peeker: Option<Arc<Peeker>>,
 }
 
 impl VulkanStream {
@@ -48,6 +52,7 @@ impl VulkanStream {
             staging: Staging::new(context),
             scratch: Scratch::new(context),
             gpu_timer,
+            peeker: None,
         })
     }
 
@@ -85,21 +90,19 @@ impl VulkanStream {
         if let Some(bytes) = pipeline.scratch {
             let finish = || self.timeline.wait(self.submitter.submit()?);
             return self.scratch.split_launch(groups, bytes, &finish)?.try_for_each(|grid| {
-                self.timed(&pipeline.estimator, size(grid.groups), |stream, time| {
-                    // SAFETY: as below, and a barrier parts the operations that use the stream's memory.
-                    stream.submitter.record(time, |device, commands| unsafe {
+                // SAFETY: as below, and a barrier parts the operations that use the stream's memory.
+                self.record_timed(
+                    &pipeline.estimator,
+                    size(grid.groups),
+                    |device, commands| unsafe {
                         recording::dispatch_sub_grid(device, commands, pipeline, &grid, parameters);
-                    })?;
-                    Ok(())
-                })
+                    },
+                )
             });
         }
-        self.timed(&pipeline.estimator, size(groups), |stream, time| {
-            // SAFETY: the caller vouches for the kernel, its parameters and the number of groups.
-            stream.submitter.record(time, |device, commands| unsafe {
-                recording::dispatch(device, commands, pipeline, groups, parameters);
-            })?;
-            Ok(())
+        // SAFETY: the caller vouches for the kernel, its parameters and the number of groups.
+        self.record_timed(&pipeline.estimator, size(groups), |device, commands| unsafe {
+            recording::dispatch(device, commands, pipeline, groups, parameters);
         })
     }
 
@@ -118,22 +121,54 @@ impl VulkanStream {
         }
     }
 
-    /// Calls `record` with the estimated time for this `size`, and now and then measures what it
-    /// records.
-    fn timed(
+    /// Runs a part of a recording that is not known to be short, step by step.
+    ///
+    /// # Safety
+    /// The recording is valid.
+    unsafe fn run_steps(&mut self, part: &Part) -> Result<()> {
+        let (_, pair) = self.estimate(&part.estimator, 1);
+        // SAFETY: the caller's promise, and each closure gets a command buffer of this stream.
+        unsafe {
+            if let Some(pair) = &pair {
+                self.submitter.record(0, |device, commands| pair.start(device, commands))?;
+            }
+            part.operations.iter().try_for_each(|operation| self.run(operation))?;
+            if let Some((timer, pair)) = self.gpu_timer.as_mut().zip(pair) {
+                self.submitter.record(0, |device, commands| pair.stop(device, commands))?;
+                timer.expect(pair, &part.estimator, 1, self.submitter.submit()?);
+            }
+        }
+        Ok(())
+    }
+
+    /// The expected time for this `size`, and now and then the queries with which to measure it.
+    fn estimate(&mut self, estimator: &Arc<TimeEstimator>, size: u32) -> (u64, Option<QueryPair>) {
+        let Some(timer) = &mut self.gpu_timer else { return (estimate::UNKNOWN, None) };
+        timer.collect();
+        let time = estimator.estimate(size);
+        (time, estimator.should_measure(time).then(|| timer.take_pair(estimator)).flatten())
+    }
+
+    /// Records an operation whose time `estimator` keeps. The timestamps go in the same command buffer,
+    /// or they would count the time between two submissions.
+    fn record_timed(
         &mut self,
         estimator: &Arc<TimeEstimator>,
         size: u32,
-        record: impl FnOnce(&mut Self, u64) -> Result<()>,
+        operation: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) -> Result<()> {
-        let Some(timer) = &mut self.gpu_timer else { return record(self, estimate::UNKNOWN) };
-        timer.collect();
-        let time = estimator.estimate(size);
-        let is_measured = estimator.should_measure(time);
-        let pair = if is_measured { timer.start(&self.submitter, estimator)? } else { None };
-        record(self, time)?;
-        let pair = self.gpu_timer.as_mut().zip(pair);
-        pair.map_or(Ok(()), |(timer, pair)| timer.stop(&self.submitter, pair, estimator, size))
+        let (time, pair) = self.estimate(estimator, size);
+        let Some((timer, pair)) = self.gpu_timer.as_mut().zip(pair) else {
+            return self.submitter.record(time, operation).map(drop);
+        };
+        // SAFETY: the command buffer is this stream's.
+        let batch = self.submitter.record(time, |device, commands| unsafe {
+            pair.start(device, commands);
+            operation(device, commands);
+            pair.stop(device, commands);
+        })?;
+        timer.expect(pair, estimator, size, batch);
+        Ok(())
     }
 }
 
@@ -192,6 +227,18 @@ impl Stream for VulkanStream {
         Ok(())
     }
 
+    unsafe fn peek(&mut self, addresses: &[u64]) -> Result<Option<Box<dyn Peek>>> {
+        if !self.timeline.family.computes {
+            return Ok(None);
+        }
+        let peeker = match &mut self.peeker {
+            Some(peeker) => peeker,
+            none => none.insert(Peeker::new(&self.timeline.context)?),
+        };
+        // SAFETY: the caller's promise, and the stream waits for its work before it drops its fields.
+        Ok(Some(Box::new(unsafe { peeker.start(&self.submitter, addresses) }?)))
+    }
+
     unsafe fn copy(
         &mut self,
         from: (&dyn Allocation, u64),
@@ -230,16 +277,15 @@ impl Stream for VulkanStream {
 
     unsafe fn replay(&mut self, recording: &dyn Recording) -> Result<()> {
         for part in &downcast::<VulkanRecording>(recording).parts {
-            self.timed(&part.estimator, 1, |stream, time| {
-                if time == estimate::BUDGET {
-                    // SAFETY: the caller vouches for the steps.
-                    return part.operations.iter().try_for_each(|it| unsafe { stream.run(it) });
-                }
-                // SAFETY: as above, and the buffer is complete and for simultaneous use.
-                stream.submitter.record(time, |device, commands| unsafe {
-                    device.cmd_execute_commands(commands, &[part.commands]);
-                })?;
-                Ok(())
+            self.gpu_timer.iter_mut().for_each(GpuTimer::collect);
+            if part.estimator.estimate(1) == estimate::BUDGET {
+                // SAFETY: the caller vouches for the steps.
+                unsafe { self.run_steps(part) }?;
+                continue;
+            }
+            // SAFETY: as above, and the buffer is complete and for simultaneous use.
+            self.record_timed(&part.estimator, 1, |device, commands| unsafe {
+                device.cmd_execute_commands(commands, &[part.commands]);
             })?;
         }
         Ok(())
@@ -261,7 +307,7 @@ impl Stream for VulkanStream {
             // SAFETY: `commands` is recording, for this stream.
             timestamp.batch = self
                 .submitter
-                .record(estimate::MIN_TIME, |_, commands| unsafe { timestamp.record(commands) })?;
+                .record(estimate::TRIVIAL, |_, commands| unsafe { timestamp.record(commands) })?;
         }
         let batch = self.submitter.submit()?;
         Ok(Arc::new(TimelinePoint { timeline: self.timeline.clone(), batch, timestamp }))

@@ -1,6 +1,6 @@
 //! Where buffers' bytes are, and when they are freed.
 
-use super::mock::Setup;
+use super::mock::{Log, Setup};
 use super::{arguments, launch};
 use crate::{Buffer, Element, ErrorKind, Queue, Result};
 
@@ -65,6 +65,29 @@ fn only_the_ranges_that_are_read_and_stale_are_moved() -> Result<()> {
     data.slice(48..52).host_write()?.fill(7);
     queue.submit(|h| h.prefetch(&data.slice(..50)))?;
     assert_eq!(moved(), (2, 0));
+    Ok(())
+}
+
+#[test]
+fn a_transfer_of_any_number_of_chunks_arrives_whole() -> Result<()> {
+    let (queue, _) = Setup::new(0).open();
+    let model: Vec<u8> = (0..=250).collect::<Vec<_>>().repeat(20_000);
+    let data = Buffer::zeroed(model.len());
+    for len in [300_000, 1 << 20, (2 << 20) + 3, model.len() - 1] {
+        queue.submit(|h| h.fill(&data, 255))?;
+        data.copy_from_slice(1, &model[..len])?;
+        assert!(data.slice(1..=len).to_vec()? == model[..len] && data.get(0)? == 255);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_small_read_goes_behind_its_writer_and_waits_once() -> Result<()> {
+    let ((queue, log), data) = (Setup::new(0).open(), Buffer::zeroed(4));
+    queue.submit(|h| h.fill(&data, 3))?;
+    assert_eq!(data.get(2)?, 3);
+    let Log { waits, downloaded, .. } = *log.lock();
+    assert_eq!((waits, downloaded), (1, 0));
     Ok(())
 }
 

@@ -53,7 +53,7 @@ pub(crate) struct Log {
     pub(super) stream_waits: usize,
     pub(super) uploaded: usize,
     pub(super) downloaded: usize,
-    /// The bytes that fills and copies have written.
+    /// The bytes of device memory that fills and copies have written.
     pub(super) overwritten: u64,
     streams: usize,
     /// How many more bytes can be allocated, if there is a limit.
@@ -356,7 +356,9 @@ impl hal::Stream for Mock {
         if let Some(Counted(_, source, _)) = (from.0 as &dyn Any).downcast_ref() {
             source.lock().check()?;
         }
-        self.log.lock().overwritten += bytes;
+        if to.0.host_pointer().is_none() {
+            self.log.lock().overwritten += bytes;
+        }
         // SAFETY: the trait's promise.
         unsafe {
             at::<u8>(to.0.address() + to.1).copy_from(at(from.0.address() + from.1), bytes as usize)

@@ -4,6 +4,7 @@ mod graph;
 mod host;
 mod limits;
 mod model;
+mod reads;
 mod replay;
 mod slices;
 mod unset;

@@ -75,6 +75,43 @@ fn a_failure_in_one_replay_leaves_the_next_alone() {
 }
 
 #[test]
+fn of_replays_in_flight_only_those_that_read_a_failed_one_fail() {
+    on_each_device(|queue| {
+        let [state, output] = [(); 2].map(|()| Buffer::zeroed(4));
+        let input = Buffer::zeroed(4);
+        let chained = queue.record(|queue| queue.submit(|h| mix(h, &input, &state)).map(drop))?;
+        let independent = queue.record(|queue| {
+            queue.submit(|h| h.fill(&output, 0))?;
+            queue.submit(|h| mix(h, &input, &output)).map(drop)
+        })?;
+        for (recording, is_chained) in [(&chained, true), (&independent, false)] {
+            for poisoned in [0, 1, 2, 3, 5] {
+                queue.submit(|h| h.fill(&state, 0))?;
+                let replay = |index| {
+                    queue.submit(|h| {
+                        h.fill(&input, if index == poisoned { POISON } else { index })
+                    })?;
+                    queue.submit(|h| h.replay(recording))
+                };
+                let events = (0..5).map(replay).collect::<sycl::Result<Vec<_>>>()?;
+                for (index, event) in (0..5u32).zip(events).rev() {
+                    match index == poisoned || is_chained && index > poisoned {
+                        true => is_poisoned(event.wait()),
+                        false => event.wait()?,
+                    }
+                }
+            }
+            match is_chained {
+                true => assert_holds(&state, [(0..5).fold(0, step); 4])?,
+                false => assert_holds(&output, [step(0, 4); 4])?,
+            }
+        }
+        is_poisoned(queue.wait());
+        Ok(())
+    });
+}
+
+#[test]
 fn each_replay_starts_from_what_the_buffers_made_inside_held() {
     on_each_device(|queue| {
         let makers: [&(dyn Fn() -> sycl::Result<Buffer<u32>> + Sync); 7] = [

@@ -1,7 +1,11 @@
 //! A stream's command buffers: recorded with barriers, submitted in order, and used again.
+//!
+//! A *batch* is one or more command buffers, of which only the last signals the timeline semaphore. A
+//! signal interrupts a core, and so costs the host more than the submission does.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Instant;
 
 use ash::vk::{self, PipelineStageFlags as Stage};
 use sycl_hal::{Error, Result};
@@ -12,23 +16,33 @@ use crate::error::Check;
 use crate::estimate;
 use crate::recording::BarrierScope;
 
-/// With this many unfinished batches a stream is full, and waits for the oldest.
-const MAX_BATCHES: usize = 1024;
+/// With this many unfinished command buffers a stream is full, and waits for the oldest.
+const MAX_BUFFERS: usize = 1024;
+
+/// No command buffer is used again before its whole batch is done.
+const MAX_BUFFERS_PER_BATCH: u32 = 64;
 
 pub(super) struct Batches {
     timeline: Arc<Timeline>,
     queue: QueueIndex,
     pool: vk::CommandPool,
-    /// The command buffers of the latest batches, oldest first, the open one included.
-    buffers: VecDeque<vk::CommandBuffer>,
+    /// The latest command buffers with their batches, oldest first, the open one included.
+    buffers: VecDeque<(vk::CommandBuffer, u64)>,
+    /// Whether the last of them has been begun, and has no operation yet.
+    is_begun: bool,
     /// The batches of other streams that the next to be submitted waits for. The streams stay here, so
     /// that their semaphores outlive the waits.
     awaited: Vec<(Arc<Timeline>, Option<u64>)>,
-    /// How many operations the open batch has; zero if none is open.
-    open: u32,
-    /// How long they are expected to take.
+    /// How much of the [budget](estimate::BUDGET) the open command buffer has used; zero if none is
+    /// open.
+    budget_used: u64,
+    /// How long the open command buffer is expected to take, and the whole of its batch.
     open_time: u64,
-    /// The number of the last batch that was submitted.
+    batch_time: u64,
+    /// How many command buffers of that batch have been submitted.
+    flushed: u32,
+    last_submission: Option<Instant>,
+    /// The number of the last batch that was submitted in full.
     submitted: u64,
     /// Why a batch was lost. Later work would miss its results, so all of it is refused.
     failure: Option<Error>,
@@ -47,21 +61,40 @@ impl Batches {
             queue,
             awaited: Vec::new(),
             pool: pool.check("vkCreateCommandPool")?,
-            buffers: VecDeque::with_capacity(MAX_BATCHES),
-            open: 0,
+            buffers: VecDeque::with_capacity(MAX_BUFFERS),
+            is_begun: false,
+            budget_used: 0,
+            batch_time: 0,
+            flushed: 0,
+            last_submission: None,
             open_time: 0,
             submitted: 0,
             failure: None,
         })
     }
 
-    pub(super) fn open_operations(&self) -> u32 {
-        self.open
+    /// Whether operations have been recorded and not submitted.
+    pub(super) fn is_open(&self) -> bool {
+        self.budget_used != 0
     }
 
-    /// Whether the open batch can take an operation that is expected to take this `time`.
+    /// Whether work has been submitted that no semaphore value covers yet.
+    pub(super) fn lacks_signal(&self) -> bool {
+        self.flushed != 0
+    }
+
+    /// Whether the open command buffer can take an operation that is expected to take this `time`.
     pub(super) fn has_room(&self, time: u64) -> bool {
-        self.open_time + time <= estimate::BUDGET
+        self.budget_used + time.max(estimate::MIN_TIME) <= estimate::BUDGET
+    }
+
+    /// The expected times of the open command buffer, and of the batch that it is part of.
+    pub(super) fn expected_times(&self) -> (u64, u64) {
+        (self.open_time, self.batch_time)
+    }
+
+    pub(super) fn last_submission(&self) -> Option<Instant> {
+        self.last_submission
     }
 
     pub(super) fn submitted(&self) -> u64 {
@@ -87,34 +120,60 @@ impl Batches {
                 };
                 commands
             }
-            None => self.begin().inspect_err(|error| self.failure = Some(error.clone()))?,
+            None => {
+                self.begin_ahead()?;
+                self.is_begun = false;
+                self.buffers[self.buffers.len() - 1].0
+            }
         };
         operation(&self.timeline.context.device, commands);
-        self.open += 1;
+        self.budget_used += time.max(estimate::MIN_TIME);
         self.open_time += time;
+        self.batch_time += time;
         Ok(self.submitted + 1)
     }
 
-    /// Submits the open batch, if there is one, and returns the number of the last batch.
+    /// Begins the next command buffer, which takes as long as recording a launch. None is open.
+    pub(super) fn begin_ahead(&mut self) -> Result<()> {
+        if !self.is_begun {
+            self.begin().inspect_err(|error| self.failure = Some(error.clone()))?;
+            self.is_begun = true;
+        }
+        Ok(())
+    }
+
+    /// Ends the current batch, if there is one, and returns the number of the last batch.
     pub(super) fn submit(&mut self) -> Result<u64> {
-        self.check()?;
-        if self.open == 0 && self.awaited.iter().any(|(_, batch)| batch.is_some()) {
-            // The end of an empty batch stands for the waits.
+        let has_waits = self.awaited.iter().any(|(_, batch)| batch.is_some());
+        if !self.is_open() && (has_waits || self.lacks_signal()) {
+            // An empty command buffer carries the waits and the signal.
             self.record(0, |_, _| ())?;
         }
-        if let Some(commands) = self.open_buffer() {
-            (self.open, self.open_time) = (0, 0);
-            self.end(commands).inspect_err(|error| self.failure = Some(error.clone()))?;
+        self.submit_buffer(true).map(|()| self.submitted)
+    }
+
+    /// Submits the open command buffer, if there is one, but need not end its batch.
+    pub(super) fn flush(&mut self) -> Result<()> {
+        self.submit_buffer(self.flushed + 1 == MAX_BUFFERS_PER_BATCH)
+    }
+
+    fn submit_buffer(&mut self, ends_batch: bool) -> Result<()> {
+        self.check()?;
+        let Some(commands) = self.open_buffer() else { return Ok(()) };
+        (self.budget_used, self.open_time) = (0, 0);
+        self.end(commands, ends_batch).inspect_err(|error| self.failure = Some(error.clone()))?;
+        self.last_submission = Some(Instant::now());
+        self.flushed += 1;
+        if ends_batch {
+            (self.flushed, self.batch_time) = (0, 0);
             self.submitted += 1;
         }
-        Ok(self.submitted)
+        Ok(())
     }
 
     /// Has later operations, and no earlier one, wait for a batch that `other` has submitted.
     pub(super) fn wait_for(&mut self, other: &Arc<Timeline>, batch: u64) -> Result<()> {
-        if self.open != 0 {
-            self.submit()?;
-        }
+        self.flush()?;
         match self.awaited.iter_mut().find(|(known, _)| Arc::ptr_eq(known, other)) {
             Some((_, awaited)) => *awaited = Some(batch).max(*awaited),
             None => self.awaited.push((other.clone(), Some(batch))),
@@ -136,17 +195,19 @@ impl Batches {
     }
 
     fn open_buffer(&self) -> Option<vk::CommandBuffer> {
-        self.buffers.back().copied().filter(|_| self.open != 0)
+        self.buffers.back().map(|&(commands, _)| commands).filter(|_| self.is_open())
     }
 
-    fn begin(&mut self) -> Result<vk::CommandBuffer> {
+    fn begin(&mut self) -> Result<()> {
         let device = &self.timeline.context.device;
-        let oldest = self.submitted + 1 - self.buffers.len() as u64;
-        if self.buffers.len() == MAX_BATCHES {
+        let batch = self.submitted + 1;
+        let oldest = self.buffers.front().map_or(batch, |&(_, batch)| batch);
+        if self.buffers.len() == MAX_BUFFERS {
             self.timeline.wait(oldest)?;
         }
-        if !self.buffers.is_empty() && self.timeline.has_reached(oldest)? {
-            self.buffers.rotate_left(1);
+        let is_free = oldest != batch && self.timeline.has_reached(oldest)?;
+        let commands = if let Some((commands, _)) = self.buffers.pop_front_if(|_| is_free) {
+            commands
         } else {
             let info = vk::CommandBufferAllocateInfo::default()
                 .command_pool(self.pool)
@@ -158,19 +219,18 @@ impl Batches {
             unsafe { allocate(device.handle(), &info, &mut commands) }
                 .result()
                 .check("vkAllocateCommandBuffers")?;
-            self.buffers.push_back(commands);
-        }
-        let commands = self.buffers[self.buffers.len() - 1];
+            commands
+        };
+        self.buffers.push_back((commands, batch));
         let info = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the buffer is new or its batch is done, and the pool lets this reset it.
-        unsafe { device.begin_command_buffer(commands, &info) }.check("vkBeginCommandBuffer")?;
-        Ok(commands)
+        unsafe { device.begin_command_buffer(commands, &info) }.check("vkBeginCommandBuffer")
     }
 
-    fn end(&mut self, commands: vk::CommandBuffer) -> Result<()> {
+    fn end(&mut self, commands: vk::CommandBuffer, signals: bool) -> Result<()> {
         let context = &self.timeline.context;
-        // A barrier reaches into later batches, so those need none at their start.
+        // A barrier reaches into later command buffers, so those need none at their start.
         // SAFETY: the buffer is recording.
         unsafe {
             self.barrier_scope().barrier(
@@ -185,15 +245,15 @@ impl Batches {
             awaited.filter_map(|(other, batch)| Some((other.semaphore, batch.take()?))).unzip();
         let stages = vec![Stage::ALL_COMMANDS; others.len()];
         let (commands, semaphores) = ([commands], [self.timeline.semaphore]);
-        let values = [self.submitted + 1];
+        let (values, signals) = ([self.submitted + 1], usize::from(signals));
         let mut signal = vk::TimelineSemaphoreSubmitInfo::default()
             .wait_semaphore_values(&batches)
-            .signal_semaphore_values(&values);
+            .signal_semaphore_values(&values[..signals]);
         let info = vk::SubmitInfo::default()
             .wait_semaphores(&others)
             .wait_dst_stage_mask(&stages)
             .command_buffers(&commands)
-            .signal_semaphores(&semaphores)
+            .signal_semaphores(&semaphores[..signals])
             .push_next(&mut signal);
         let queue = context.queue(self.queue);
         // SAFETY: the queue is locked, the buffer is complete, and the value exceeds all earlier ones.

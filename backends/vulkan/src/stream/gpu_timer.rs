@@ -9,10 +9,9 @@ use std::sync::Arc;
 use ash::vk;
 use sycl_hal::Result;
 
-use super::submit_thread::SubmitThread;
 use super::timeline::Timeline;
 use crate::error::Check;
-use crate::estimate::{self, TimeEstimator};
+use crate::estimate::TimeEstimator;
 use crate::memory::{Buffer, BufferOffset, Placement};
 
 /// How many measurements can be under way.
@@ -35,8 +34,12 @@ pub(super) struct GpuTimer {
     pending: VecDeque<Measurement>,
 }
 
-/// The index of one measurement's queries in the pool, and of its results.
-pub(super) struct QueryPair(u32);
+/// One measurement's queries, and the place of its results.
+pub(super) struct QueryPair {
+    pool: vk::QueryPool,
+    index: u32,
+    results: BufferOffset,
+}
 
 struct Measurement {
     pair: QueryPair,
@@ -53,18 +56,20 @@ impl GpuTimer {
         if !family.computes || family.timestamp_bits == 0 {
             return Ok(None);
         }
-        let results =
-            Buffer::new(context, QueryPair(QUERY_PAIRS).offset() as u64, Placement::Host)?;
+        let results = Buffer::new(context, offset_of_pair(QUERY_PAIRS) as u64, Placement::Host)?;
         let info = vk::QueryPoolCreateInfo::default()
             .query_type(vk::QueryType::TIMESTAMP)
             .query_count(2 * QUERY_PAIRS);
         // SAFETY: the description is complete.
         let pool = unsafe { context.device.create_query_pool(&info, None) };
+        let pool = pool.check("vkCreateQueryPool")?;
+        let pair =
+            |index| QueryPair { pool, index, results: results.at(offset_of_pair(index) as u64) };
         Ok(Some(Self {
             timeline: timeline.clone(),
-            pool: pool.check("vkCreateQueryPool")?,
+            pool,
+            free: (0..QUERY_PAIRS).map(pair).collect(),
             results,
-            free: (0..QUERY_PAIRS).map(QueryPair).collect(),
             pending: VecDeque::with_capacity(QUERY_PAIRS as usize),
         }))
     }
@@ -76,61 +81,61 @@ impl GpuTimer {
             self.pending.pop_front_if(has_ended)
         {
             // SAFETY: the pair's results lie in the mapping, and the batch that wrote them is done.
-            let [start, end] =
-                unsafe { self.results.mapping().add(pair.offset()).cast::<Ticks>().read() };
+            let [start, end] = unsafe {
+                self.results.mapping().add(offset_of_pair(pair.index)).cast::<Ticks>().read()
+            };
             estimator.add_measurement(size, self.timeline.family.nanoseconds_between(start, end));
             self.free.push(pair);
         }
     }
 
-    /// Starts to measure the operations that follow, unless `estimator` has a measurement pending or no
-    /// queries are free.
-    pub(super) fn start(
-        &mut self,
-        submitter: &SubmitThread,
-        estimator: &Arc<TimeEstimator>,
-    ) -> Result<Option<QueryPair>> {
-        if self.pending.iter().any(|it| Arc::ptr_eq(&it.estimator, estimator)) {
-            return Ok(None);
-        }
-        let Some(pair) = self.free.pop() else { return Ok(None) };
-        let (pool, first) = (self.pool, 2 * pair.0);
-        // SAFETY: the pair was free, so no unfinished work uses its queries.
-        submitter.record(estimate::MIN_TIME, |device, commands| unsafe {
-            device.cmd_reset_query_pool(commands, pool, first, 2);
-            device.cmd_write_timestamp(commands, STAGE, pool, first);
-        })?;
-        Ok(Some(pair))
+    /// Queries for a measurement, unless `estimator` has one pending or none are free.
+    pub(super) fn take_pair(&mut self, estimator: &Arc<TimeEstimator>) -> Option<QueryPair> {
+        let is_pending = self.pending.iter().any(|it| Arc::ptr_eq(&it.estimator, estimator));
+        self.free.pop_if(|_| !is_pending)
     }
 
-    /// Ends a measurement of a launch of this `size`.
-    pub(super) fn stop(
+    /// Notes that `pair` has measured a launch of this `size` once `batch` is done.
+    pub(super) fn expect(
         &mut self,
-        submitter: &SubmitThread,
         pair: QueryPair,
         estimator: &Arc<TimeEstimator>,
         size: u32,
-    ) -> Result<()> {
-        let (pool, first) = (self.pool, 2 * pair.0);
-        let BufferOffset { buffer, offset } = self.results.at(pair.offset() as u64);
-        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
-        let stride = size_of::<u64>() as u64;
-        // SAFETY: `start` reset both queries and wrote the first, and the results have room for them.
-        let batch = submitter.record(estimate::MIN_TIME, |device, commands| unsafe {
-            device.cmd_write_timestamp(commands, STAGE, pool, first + 1);
-            device.cmd_copy_query_pool_results(
-                commands, pool, first, 2, buffer, offset, stride, flags,
-            );
-        })?;
+        batch: u64,
+    ) {
         self.pending.push_back(Measurement { pair, estimator: estimator.clone(), size, batch });
-        Ok(())
     }
 }
 
 impl QueryPair {
-    fn offset(&self) -> usize {
-        self.0 as usize * size_of::<Ticks>()
+    /// # Safety
+    /// `commands` is recording, for the timer's stream.
+    pub(super) unsafe fn start(&self, device: &ash::Device, commands: vk::CommandBuffer) {
+        // SAFETY: the caller's promise, and the pair was free, so no unfinished work uses it.
+        unsafe {
+            device.cmd_reset_query_pool(commands, self.pool, 2 * self.index, 2);
+            device.cmd_write_timestamp(commands, STAGE, self.pool, 2 * self.index);
+        }
     }
+
+    /// # Safety
+    /// As for [`start`](Self::start), which has been recorded.
+    pub(super) unsafe fn stop(&self, device: &ash::Device, commands: vk::CommandBuffer) {
+        let &Self { pool, index, results: BufferOffset { buffer, offset } } = self;
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        let (first, stride) = (2 * index, size_of::<u64>() as u64);
+        // SAFETY: `start` reset both queries and wrote the first, and the results have room for them.
+        unsafe {
+            device.cmd_write_timestamp(commands, STAGE, pool, first + 1);
+            device.cmd_copy_query_pool_results(
+                commands, pool, first, 2, buffer, offset, stride, flags,
+            );
+        }
+    }
+}
+
+fn offset_of_pair(index: u32) -> usize {
+    index as usize * size_of::<Ticks>()
 }
 
 impl Drop for GpuTimer {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sycl_hal::{Device, Step};
+use sycl_hal::{Device, MAX_PEEKED_WORDS, Step};
 
 use super::*;
 use crate::device::VulkanDevice;
@@ -31,6 +31,51 @@ fn no_batch_is_over_budget() {
         }
         stream.mark(false).unwrap().wait().unwrap();
         assert!(batches.values().all(|&time| time <= BUDGET), "{batches:?}");
+    });
+}
+
+/// Nothing here waits for a marker, so only the stream's thread can submit the last fills.
+#[test]
+fn what_is_held_back_starts_without_a_further_call() {
+    on_each_stream(|device, stream| {
+        let memory = device.allocate_mapped(4).unwrap();
+        let word = memory.host_pointer().unwrap().cast::<u32>();
+        for last in [100, 200, 300] {
+            // SAFETY: the range fits, and the work is waited for.
+            unsafe {
+                (last - 99..=last).for_each(|value| stream.fill(&*memory, 0, 4, value).unwrap());
+                while word.read_volatile() != last {
+                    std::thread::yield_now();
+                }
+            }
+        }
+        stream.mark(false).unwrap().wait().unwrap();
+    });
+}
+
+#[test]
+fn a_peek_sees_earlier_work_and_no_later() {
+    on_each_stream(|device, stream| {
+        let memory = device.allocate(4 * MAX_PEEKED_WORDS as u64).unwrap();
+        let value = |round: u32, index: usize| (round + index as u32).wrapping_mul(0x9e37_79b9);
+        // More rounds than a batch has command buffers, and all unfinished at once.
+        let start = |round| {
+            let indices = (0..=round as usize % MAX_PEEKED_WORDS).rev();
+            let offsets = indices.clone().map(|index| 4 * index as u64);
+            // SAFETY: the words are in the allocation, and the work is waited for.
+            unsafe {
+                for (offset, index) in offsets.clone().zip(indices.clone()) {
+                    stream.fill(&*memory, offset, 4, value(round, index)).unwrap();
+                }
+                let addresses: Vec<_> = offsets.map(|offset| memory.address() + offset).collect();
+                let expected: Vec<_> = indices.map(|index| value(round, index)).collect();
+                (stream.peek(&addresses).unwrap().unwrap(), expected)
+            }
+        };
+        for (peek, expected) in (0..100).map(start).collect::<Vec<_>>() {
+            assert_eq!(peek.wait().unwrap()[..expected.len()], expected);
+        }
+        stream.mark(false).unwrap().wait().unwrap();
     });
 }
 

@@ -8,13 +8,16 @@ use std::time::Duration;
 
 use ash::vk;
 use parking_lot::Mutex;
-use sycl_hal::{Error, Marker, Result, downcast};
+use sycl_hal::{Error, Marker, Result, downcast, spin};
 
 use crate::adapter::QueueFamily;
 use crate::device::Context;
 use crate::error::Check;
 
 const QUERIES_PER_POOL: u32 = 256;
+
+/// A thread that sleeps on a semaphore wakes some 30 µs late, which is little only after this long.
+const POLLING_TIME: Duration = Duration::from_millis(2);
 
 pub(super) struct Timeline {
     pub(super) context: Arc<Context>,
@@ -65,8 +68,27 @@ impl Timeline {
         Ok(value >= batch)
     }
 
+    /// Polls `is_done` for as long as that is better than sleeping, and returns its last answer.
+    pub(super) fn poll(&self, mut is_done: impl FnMut() -> Result<bool>) -> Result<bool> {
+        // A software driver needs the core.
+        if self.context.runs_on_host {
+            return Ok(false);
+        }
+        let mut answer = Ok(false);
+        spin::until(POLLING_TIME, || {
+            answer = is_done();
+            !matches!(answer, Ok(false))
+        });
+        answer
+    }
+
     /// Blocks until `batch`, which has been submitted, is done.
     pub(super) fn wait(&self, batch: u64) -> Result<()> {
+        if self.poll(|| self.has_reached(batch))? { Ok(()) } else { self.sleep_until(batch) }
+    }
+
+    /// As [`wait`](Self::wait), without polling.
+    pub(super) fn sleep_until(&self, batch: u64) -> Result<()> {
         if self.is_known_to_have_reached(batch) {
             return Ok(());
         }

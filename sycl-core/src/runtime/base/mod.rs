@@ -14,6 +14,7 @@ pub(crate) use self::clock::{
 };
 pub(crate) use self::range_map::RangeMap;
 pub(crate) use self::thread_pool::{
-    CALLBACK_THREADS, COMPILE_THREAD, ISSUE_THREADS, Job, TASK_THREADS, ThreadPool,
+    CALLBACK_THREADS, COMPILE_THREAD, ISSUE_THREADS, Job, TASK_THREADS, TRANSFER_THREADS,
+    ThreadPool,
 };
 pub(crate) use self::unwind::{catch_task_failure, ignore_panic};

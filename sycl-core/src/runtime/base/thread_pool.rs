@@ -21,6 +21,8 @@ pub(crate) static TASK_THREADS: ThreadPool = ThreadPool::new("sycl-task", 64);
 pub(crate) static CALLBACK_THREADS: ThreadPool = ThreadPool::new("sycl-watch", usize::MAX);
 /// Compiles specialised kernels, in order, while launches go on without them.
 pub(crate) static COMPILE_THREAD: ThreadPool = ThreadPool::new("sycl-compile", 1);
+/// Helps with large copies between pageable and pinned memory.
+pub(crate) static TRANSFER_THREADS: ThreadPool = ThreadPool::new("sycl-transfer", 8);
 
 /// An idle thread ends after this time, unless it is its pool's last.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5);

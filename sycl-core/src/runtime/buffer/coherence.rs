@@ -77,7 +77,7 @@ impl<'a> LockedStorage<'a> {
         work
     }
 
-    fn is_current(&self, replica: usize, range: &Range<usize>) -> bool {
+    pub(super) fn is_current(&self, replica: usize, range: &Range<usize>) -> bool {
         let check =
             |_, it: &Segment| if it.replicas[replica].is_current { Ok(()) } else { Err(()) };
         self.state.segments.try_visit(range, check).is_ok()

@@ -7,6 +7,7 @@ mod access;
 mod coherence;
 mod epoch;
 mod pending;
+mod readback;
 mod segment;
 mod storage;
 

@@ -2,6 +2,11 @@
 //!
 //! In that form, kernel parameters are fixed, so launches cannot take slots from the device's
 //! status buffer. A recording with kernels that can fail therefore has a status buffer of its own.
+//!
+//! The driver records such a one twice, with different slots, and replays alternate between the two
+//! *versions*. So one can be enqueued while the last still runs. A version starts by watching the other's
+//! last slot, which passes a failure on to a replay that reads the last one's results. For any other
+//! replay the status words are cleared first.
 
 use std::sync::Arc;
 
@@ -15,7 +20,7 @@ use crate::error::Result;
 use crate::runtime::buffer::Access;
 use crate::runtime::device::{
     Context, FailureSource, Outcome, Outcomes, ReplayStatus, Stall, StallResult, StatusBuffer,
-    Submission,
+    Submission, SyncPoint,
 };
 use crate::runtime::driver::Activity;
 use crate::runtime::kernel::{KernelCache, Request, for_each_grid};
@@ -23,6 +28,7 @@ use crate::runtime::kernel::{KernelCache, Request, for_each_grid};
 /// The slot of the kernels that cannot fail themselves. They set it on an inherited failure, and
 /// nothing watches it.
 const SINK: u16 = 1;
+const FIRST_SLOT: u16 = 2;
 
 /// The state behind a `Recording`: the operations of all its commands, and their combined accesses.
 pub(crate) struct RecordedCommands {
@@ -36,15 +42,27 @@ pub(crate) struct RecordedCommands {
 
 /// The operations as the driver has recorded them.
 pub(crate) struct DriverRecording {
+    /// One if no kernel can fail, and else two.
+    versions: Vec<Version>,
+    history: Mutex<History>,
+}
+
+struct Version {
     recording: Arc<dyn Recording>,
     /// `None` if no kernel can fail.
     replay_status: Option<Arc<ReplayStatus>>,
-    /// The last replay, which uses the status buffer until its result is known.
-    last: Mutex<Option<Arc<Outcome>>>,
+}
+
+#[derive(Default)]
+struct History {
+    /// Each version's last replay, which uses its failure records until its result is known.
+    outcomes: [Option<Arc<Outcome>>; 2],
+    /// The version whose turn it is.
+    next: usize,
 }
 
 /// Exclusive use of a [`DriverRecording`] and its status buffer, for one replay.
-pub(crate) struct ReplayGuard<'a>(&'a DriverRecording, MutexGuard<'a, Option<Arc<Outcome>>>);
+pub(crate) struct ReplayGuard<'a>(&'a Version, MutexGuard<'a, History>);
 
 impl RecordedCommands {
     /// Specialises the launches for their arguments, and has the driver record the operations if it can.
@@ -66,66 +84,110 @@ impl RecordedCommands {
 impl DriverRecording {
     fn new(context: &'static Context, operations: &[Operation]) -> Result<Option<Self>> {
         let failed = context.driver().error_during("recording commands");
-        let can_fail =
-            |operation: &&Operation| operation.executable().is_some_and(|it| it.can_fail);
-        let Ok(slots) = u16::try_from(operations.iter().filter(can_fail).count() + 2) else {
+        // An empty launch takes no slot.
+        let can_fail = |operation: &&Operation| {
+            matches!(operation, Operation::Launch(launch) if !launch.shape.is_empty())
+                && operation.executable().is_some_and(|it| it.can_fail)
+        };
+        let fallible = operations.iter().filter(can_fail).count();
+        let Ok(slots) = u16::try_from(usize::from(FIRST_SLOT) + 2 * fallible) else {
             return Ok(None);
         };
-        let status_buffer = (slots > 2)
-            .then(|| StatusBuffer::new(&**context.driver(), slots))
+        let status_buffer = (fallible != 0)
+            .then(|| StatusBuffer::new(&**context.driver(), slots).map(Arc::new))
             .transpose()
             .map_err(&failed)?;
-        let mut list = StepList {
-            context,
-            status_buffer: status_buffer.as_ref(),
-            steps: Vec::new(),
-            kernels: Vec::new(),
-        };
-        if let Some(StatusBuffer { status, status_bytes, .. }) = &status_buffer {
-            list.steps.push(Step::Fill { to: &**status, offset: 0, bytes: *status_bytes, word: 0 });
+        let middle = FIRST_SLOT + fallible as u16;
+        let mut versions = Vec::new();
+        for (next_slot, watched) in [(FIRST_SLOT, slots - 1), (middle, middle - 1)] {
+            let mut list = StepList {
+                context,
+                status_buffer: status_buffer.as_deref(),
+                steps: Vec::new(),
+                kernels: Vec::new(),
+                next_slot,
+                watched,
+            };
+            if operations.iter().try_for_each(|operation| list.add(operation)).is_none()
+                || list.steps.is_empty()
+            {
+                return Ok(None);
+            }
+            // SAFETY: `RecordedCommands` keeps the buffers alive, and each replay is recorded as a use
+            // of them.
+            let recording = unsafe { context.driver().record(&list.steps) }.map_err(&failed)?;
+            let Some(recording) = recording else { return Ok(None) };
+            let kernels = list.kernels;
+            let replay_status = status_buffer
+                .clone()
+                .map(|status_buffer| Arc::new(ReplayStatus { status_buffer, kernels }));
+            versions.push(Version { recording: recording.into(), replay_status });
+            if fallible == 0 {
+                break;
+            }
         }
-        if operations.iter().try_for_each(|operation| list.add(operation)).is_none()
-            || list.steps.is_empty()
-        {
-            return Ok(None);
-        }
-        // SAFETY: `RecordedCommands` keeps the buffers alive, and each replay is recorded as a use
-        // of them.
-        let recording = unsafe { context.driver().record(&list.steps) }.map_err(&failed)?;
-        let kernels = list.kernels;
-        let replay_status =
-            status_buffer.map(|status_buffer| Arc::new(ReplayStatus { status_buffer, kernels }));
-        Ok(recording.map(|it| Self { recording: it.into(), replay_status, last: Mutex::new(None) }))
+        Ok(Some(Self { versions, history: Mutex::default() }))
     }
 
-    /// Stalls while the previous replay still uses the status buffer.
+    /// Stalls while the replay before last still uses the failure records.
     pub(crate) fn reserve(&self) -> StallResult<ReplayGuard<'_>> {
-        let last = self.last.lock();
-        match last.as_ref().and_then(|outcome| outcome.pending()) {
+        let history = self.history.lock();
+        match history.outcomes[history.next].as_ref().and_then(|outcome| outcome.pending()) {
             Some(sync_point) => Err(Stall::WouldBlock(sync_point)),
-            None => Ok(ReplayGuard(self, last)),
+            None => Ok(ReplayGuard(&self.versions[history.next], history)),
         }
     }
 }
 
 impl ReplayGuard<'_> {
-    /// Enqueues the replay. `submission` follows all its dependencies, and its inputs are known to
-    /// be good.
-    pub(crate) fn replay(self, submission: &mut Submission) -> Result<Outcomes> {
-        let (Self(DriverRecording { recording, replay_status, .. }, mut last), sync_point) =
-            (self, submission.sync_point);
+    fn last(&self) -> Option<&Arc<Outcome>> {
+        self.1.outcomes[1 - self.1.next].as_ref()
+    }
+
+    /// The last replay, if it may still use the status words. This one must follow it.
+    pub(crate) fn unfinished(&self) -> Option<SyncPoint> {
+        self.last()?.pending()
+    }
+
+    /// Whether the replay can watch `outcome` on the device.
+    pub(crate) fn can_watch(&self, outcome: &Arc<Outcome>) -> bool {
+        self.last().is_some_and(|last| Arc::ptr_eq(last, outcome))
+    }
+
+    /// Enqueues the replay. `submission` follows all its dependencies, and it can watch the `inputs`,
+    /// which are pending.
+    pub(crate) fn replay(
+        mut self,
+        submission: &mut Submission,
+        inputs: Outcomes,
+    ) -> Result<Outcomes> {
+        let (Version { recording, replay_status }, sync_point) = (self.0, submission.sync_point);
+        let failed = sync_point.context.driver().error_during("a replay");
         submission.keep_alive(recording);
-        let source = replay_status.clone().map(FailureSource::Replay);
-        *last = source.map(|source| {
-            submission.streams.slots.add_pending(sync_point, 0, Outcomes::default(), source)
-        });
+        let mut outcome = None;
+        if let Some(replay_status) = replay_status {
+            if inputs.0.is_empty() && !self.last().is_some_and(|last| last.has_succeeded()) {
+                let StatusBuffer { status, status_bytes, .. } = &*replay_status.status_buffer;
+                // SAFETY: the range is the whole allocation, which the pending outcome keeps alive.
+                unsafe { submission.stream().raw.fill(&**status, 0, *status_bytes, 0) }
+                    .map_err(&failed)?;
+            }
+            let source = FailureSource::Replay(Arc::clone(replay_status));
+            outcome = Some(submission.streams.slots.add_pending(sync_point, 0, inputs, source));
+            let History { outcomes, next } = &mut *self.1;
+            (outcomes[*next], *next) = (outcome.clone(), 1 - *next);
+        }
         // SAFETY: the recording, its status buffer and its buffers live until the submission is
         // retired.
         let replayed = submission
             .stream()
             .measure(Activity::Replay, |stream| unsafe { stream.replay(&**recording) });
-        replayed.map_err(sync_point.context.driver().error_during("a replay"))?;
-        Ok(Outcomes::of(last.clone()))
+        replayed.map_err(&failed)?;
+        if outcome.is_some() {
+            // The replay after next waits for this one, and must not wait for the one between.
+            submission.stream().mark_fork_point().map_err(&failed)?;
+        }
+        Ok(Outcomes::of(outcome))
     }
 }
 
@@ -135,6 +197,9 @@ struct StepList<'a> {
     status_buffer: Option<&'a StatusBuffer>,
     steps: Vec<Step<'a>>,
     kernels: Vec<(u16, &'static sycl_abi::table::Kernel)>,
+    /// The slot for the next kernel that can fail, and the one that the next kernel watches.
+    next_slot: u16,
+    watched: u16,
 }
 
 impl<'a> StepList<'a> {
@@ -173,12 +238,14 @@ impl<'a> StepList<'a> {
         }
         let mut header = LaunchHeader { constants: executable.constants, ..Default::default() };
         if let Some(status_buffer) = self.status_buffer {
-            let watched = self.kernels.last().map(|&(slot, _)| slot);
-            let slot = if executable.can_fail { watched.unwrap_or(SINK) + 1 } else { SINK };
-            self.kernels.extend(executable.can_fail.then_some((slot, executable.kernel)));
+            let slot = if executable.can_fail { self.next_slot } else { SINK };
             (header.status, header.record) =
                 (status_buffer.status.address(), status_buffer.record_address(slot));
-            (header.slot, header.watched[0]) = (slot.into(), watched.unwrap_or(0));
+            (header.slot, header.watched[0]) = (slot.into(), self.watched);
+            if executable.can_fail {
+                self.kernels.push((slot, executable.kernel));
+                (self.watched, self.next_slot) = (slot, slot + 1);
+            }
         } else {
             header.status = self.context.status_address();
         }

@@ -7,6 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 use sycl_hal::{Adapter, DeviceInfo};
 
 use super::callbacks::Callbacks;
+use super::readback::ReadbackBlocks;
 use super::stream_set::StreamSet;
 use super::sync_point::{StallResult, SyncPoint};
 use crate::error::{Error, Result};
@@ -20,6 +21,7 @@ pub(crate) struct Context {
     streams: Mutex<StreamSet>,
     pool: Pool,
     staging: StagingPool,
+    pub(super) readback_blocks: ReadbackBlocks,
     callbacks: [Mutex<Callbacks>; STREAMS],
     submitted: AtomicVectorClock,
     retired: AtomicVectorClock,
@@ -40,6 +42,7 @@ impl Context {
             streams: Mutex::new(streams),
             pool: Pool::new(&device.info),
             staging,
+            readback_blocks: ReadbackBlocks::default(),
             callbacks: Default::default(),
             submitted: AtomicVectorClock::default(),
             retired: AtomicVectorClock::default(),
@@ -111,8 +114,14 @@ impl Context {
 
     /// Whether a submission is complete, without waiting. If so, it is retired.
     pub(crate) fn poll(&self, index: SubmissionIndex) -> Result<bool> {
-        Ok(self.retired.contains(index)
-            || self.retire_if_reached(index, |marker| marker.is_reached())?)
+        if self.retired.contains(index) {
+            return Ok(true);
+        }
+        // A program that has read a command's result must find it complete. Only the marker is to come.
+        if self.streams.lock().stream(index.stream).has_run_dry() {
+            return self.wait(index).map(|()| true);
+        }
+        self.retire_if_reached(index, |marker| marker.is_reached())
     }
 
     fn retire_if_reached(

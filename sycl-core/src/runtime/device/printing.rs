@@ -31,6 +31,11 @@ pub(crate) struct Printer {
 }
 
 impl Printer {
+    /// Whether no launch has text that is still to be printed.
+    pub(super) fn is_idle(&self) -> bool {
+        self.pending.is_empty()
+    }
+
     /// The address of an empty output buffer. Enqueue the launch, then call
     /// [`end_launch`](Self::end_launch).
     #[cold]

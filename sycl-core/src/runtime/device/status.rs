@@ -76,7 +76,7 @@ fn panicked(name: &str, device: &DeviceDescriptor, Panic { location, message }: 
 
 /// A recording's own status buffer, and the slot of each of its kernels that can fail.
 pub(crate) struct ReplayStatus {
-    pub(crate) status_buffer: StatusBuffer,
+    pub(crate) status_buffer: Arc<StatusBuffer>,
     pub(crate) kernels: Vec<(u16, &'static Kernel)>,
 }
 
@@ -277,7 +277,7 @@ impl StatusSlots {
             // A kernel that follows a failure runs nothing, so there is at most one.
             FailureSource::Replay(replay_status) => {
                 replay_status.kernels.iter().find_map(|&(slot, kernel)| {
-                    // SAFETY: this replay is complete, and the next does not start before its
+                    // SAFETY: this replay is complete, and no other uses these slots before its
                     // result is known.
                     unsafe { replay_status.status_buffer.take_failure(slot, kernel, device) }
                 })

@@ -34,6 +34,8 @@ pub(crate) struct StreamState {
     pub(super) fork_point: u64,
     /// Whether it was idle when its last command came.
     pub(super) was_idle: bool,
+    /// The last submission that a [peek](Stream::peek) has shown to have run. That does not retire it.
+    pub(super) peeked: u64,
     /// Oldest first.
     checkpoints: VecDeque<Checkpoint>,
     /// Counts of this stream's submissions: all, those before the last checkpoint, and those
@@ -69,6 +71,7 @@ impl StreamState {
             clock: VectorClock::default(),
             fork_point: 0,
             was_idle: false,
+            peeked: 0,
             checkpoints: VecDeque::new(),
             submitted: 0,
             checkpointed: 0,
@@ -99,6 +102,22 @@ impl StreamState {
         self.submitted - self.retired >= MAX_IN_FLIGHT
     }
 
+    /// Whether a peek has shown that all its work has run.
+    #[inline]
+    pub(super) fn has_run_dry(&self) -> bool {
+        self.peeked == self.tail()
+    }
+
+    /// Whether a checkpoint covers the submission `number` but not the last one.
+    pub(super) fn has_checkpoint_between(&self, number: u64) -> bool {
+        let at = self.first_checkpoint_after(number);
+        self.checkpoints.get(at).is_some_and(|it| it.clock.0[self.index] != self.tail())
+    }
+
+    fn first_checkpoint_after(&self, number: u64) -> usize {
+        self.checkpoints.partition_point(|checkpoint| checkpoint.clock.0[self.index] < number)
+    }
+
     pub(super) fn oldest_checkpoint(&self) -> Option<&Checkpoint> {
         self.checkpoints.front()
     }
@@ -106,8 +125,7 @@ impl StreamState {
     /// The first checkpoint after the submission `number`, which is this stream's and not retired.
     /// It records one if there is none.
     pub(super) fn checkpoint_after(&mut self, number: u64) -> Result<&Checkpoint> {
-        let at =
-            self.checkpoints.partition_point(|checkpoint| checkpoint.clock.0[self.index] < number);
+        let at = self.first_checkpoint_after(number);
         if at == self.checkpoints.len() {
             let marker = self.raw.mark(false)?;
             self.checkpoints.push_back(Checkpoint {

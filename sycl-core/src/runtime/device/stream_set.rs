@@ -58,6 +58,20 @@ impl StreamSet {
         })
     }
 
+    /// The two streams for copies are opened together, since a back end gives consecutive streams
+    /// different queues.
+    #[cold]
+    pub(super) fn open(&mut self, context: &Context, index: usize) -> sycl_hal::Result<()> {
+        let together =
+            if index < KERNEL_STREAMS { index..index + 1 } else { KERNEL_STREAMS..STREAMS };
+        for index in together {
+            if self.states[index].is_none() {
+                self.states[index] = Some(Box::new(StreamState::open(context.driver(), index)?));
+            }
+        }
+        Ok(())
+    }
+
     #[inline]
     pub(super) fn stream(&mut self, index: usize) -> &mut StreamState {
         self.states[index].as_mut().expect("a stream is opened before it gets work")
@@ -117,6 +131,7 @@ impl StreamSet {
         let unfinished = |stream: usize| {
             self.states[stream]
                 .as_ref()
+                .filter(|it| !it.has_run_dry())
                 .map(|it| it.tail())
                 .filter(|&tail| tail > self.retired.0[stream])
         };

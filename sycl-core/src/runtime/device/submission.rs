@@ -43,6 +43,22 @@ impl Submission {
         Ok(submission)
     }
 
+    /// Begins a submission behind `earlier` on its stream, unless that would wait for more work than a
+    /// wait for `earlier` does.
+    pub(super) fn begin_behind(earlier: SyncPoint) -> Result<Option<Self>> {
+        let mut streams = earlier.context.lock_streams();
+        if streams.retired.contains(earlier.index) {
+            return Ok(None);
+        }
+        let stream = streams.stream(earlier.index.stream);
+        if stream.has_checkpoint_between(earlier.index.number) {
+            return Ok(None);
+        }
+        stream.was_idle = false;
+        let mut submission = Self { streams, sync_point: earlier, follows_a_transfer: false };
+        submission.begin_next().map(|()| Some(submission))
+    }
+
     /// Ends this submission and begins the next on the same stream. Others may be retired
     /// meanwhile.
     pub(crate) fn begin_next(&mut self) -> Result<()> {
@@ -83,8 +99,7 @@ impl Submission {
     fn open_stream(&mut self) -> sycl_hal::Result<()> {
         let SyncPoint { context, index: SubmissionIndex { stream, .. } } = self.sync_point;
         if self.streams.states[stream].is_none() {
-            self.streams.states[stream] =
-                Some(Box::new(StreamState::open(context.driver(), stream)?));
+            self.streams.open(context, stream)?;
         }
         let is_idle = self.stream().tail() <= self.streams.retired.0[stream];
         match std::mem::replace(&mut self.stream().was_idle, is_idle) && !is_idle {

@@ -74,6 +74,10 @@ pub(crate) struct Track(Option<Arc<PendingSpans>>);
 pub(crate) struct Start(Option<(u64, Arc<dyn Marker>)>);
 
 impl Track {
+    pub(crate) fn is_profiled(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub(crate) fn new(device: &DeviceDescriptor, name: &str) -> Self {
         Self(SESSION.as_ref().map(|session| {
             let track = session.add_track(Some(&device.to_string()), name);

@@ -1,5 +1,6 @@
 //! Issues one command: collects its dependencies, moves its inputs, and enqueues its operations.
 
+use std::mem;
 use std::sync::Arc;
 
 use super::buffers::{Dependencies, LockedBuffers};
@@ -37,17 +38,20 @@ pub(crate) fn try_issue(
         }
         _ => None,
     };
-    // A launch can watch a slot of its own device, but a driver's recording has fixed parameters.
+    // A launch can watch any slot of its own device, but a driver's recording has fixed parameters.
     for outcome in &outcomes.0 {
-        match outcome.pending() {
-            Some(sync_point)
-                if sync_point.context.is(context) && outcome.slot != 0 && recording.is_none() =>
-            {
-                work.include(sync_point.index);
-            }
-            Some(sync_point) => return Err(Stall::WouldBlock(sync_point)),
-            None => {}
+        let Some(sync_point) = outcome.pending() else { continue };
+        let can_watch = match &recording {
+            Some(recording) => recording.can_watch(outcome),
+            None => sync_point.context.is(context) && outcome.slot != 0,
+        };
+        if !can_watch {
+            return Err(Stall::WouldBlock(sync_point));
         }
+        work.include(sync_point.index);
+    }
+    if let Some(last_replay) = recording.as_ref().and_then(|it| it.unfinished()) {
+        work.include(last_replay.index);
     }
     let lacks_inputs = lacks_inputs && outcomes.error().is_none();
     if lacks_inputs {
@@ -72,7 +76,9 @@ pub(crate) fn try_issue(
         let start = if queue.is_timed { Some(mark(&mut submission)?) } else { None };
         match (recording, &group.action) {
             _ if outcomes.prune() => {}
-            (Some(recording), _) => outcomes = recording.replay(&mut submission)?,
+            (Some(recording), _) => {
+                outcomes = recording.replay(&mut submission, mem::take(&mut outcomes))?
+            }
             (None, Action::Native(work)) => {
                 work.take().map_or(Ok(()), |work| run_native(&mut submission, work))?
             }

@@ -211,7 +211,6 @@ pub(crate) fn for_each_grid(
                 && groups
                     .get(usize::from(axis))
                     .is_some_and(|&n| n >= COARSENED_AXIS_GROUPS * u32::from(factor))
-                && std::env::var_os("SYCL_TMP_FINE").is_none()
         };
         if let Some(coarsening) = image.coarsening.filter(is_large) {
             coarsening.apply(&mut offset, &mut groups);

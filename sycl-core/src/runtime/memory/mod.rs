@@ -2,6 +2,7 @@
 //! staging streams that make blocking copies between the two.
 
 mod host;
+mod parallel_copy;
 mod pool;
 mod staging;
 

@@ -1,25 +1,28 @@
 //! Blocking copies between host and device. Each uses a spare stream and does not take the device
 //! lock.
 //!
-//! A GPU copies only from and to pinned memory, and faster than one core can fill that. So a large
-//! copy is split into chunks, which several threads stage through pinned blocks of their own.
+//! A GPU copies only from and to pinned memory. So a large copy is split into chunks, and the host stages
+//! one in a pinned block while the device copies others.
 
-use std::num::NonZero;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
-use std::thread;
+use std::collections::VecDeque;
 
 use parking_lot::Mutex;
-use sycl_hal::{Allocation, DeviceType, Marker, Stream};
+use sycl_hal::{Allocation, DeviceType, Stream};
 
+use super::parallel_copy;
 use crate::runtime::driver::{Activity, Driver, Track};
 
-const CHUNK_BYTES: usize = 2 << 20;
+/// Up to this size the back end stages a transfer itself.
+const MAX_DIRECT_BYTES: usize = 256 << 10;
 
-/// A thread would copy less than this in the time that it takes to start.
-const BYTES_PER_THREAD: usize = 4 * CHUNK_BYTES;
+/// A transfer has so many chunks, if their size is then in the range below. Smaller chunks overlap
+/// sooner, but each costs calls to the driver.
+const CHUNKS: usize = 4;
+const MIN_CHUNK_BYTES: usize = 512 << 10;
+const MAX_CHUNK_BYTES: usize = 8 << 20;
 
-const MAX_THREADS: usize = 8;
+/// One block for the host, one for the device, and one so that neither waits for the other's news.
+const PINNED_BLOCKS: usize = 3;
 
 /// The staging streams of one device that no thread is using.
 #[derive(Default)]
@@ -29,9 +32,9 @@ pub(crate) struct StagingPool(Mutex<Vec<StagingStream>>);
 pub(crate) struct StagingStream {
     pub(crate) raw: Box<dyn Stream>,
     track: Track,
-    /// A double buffer, allocated on first use: the host copies one block while the device copies
-    /// the other.
+    /// Allocated on first use, and again if a transfer has larger chunks.
     pinned_blocks: Vec<Box<dyn Allocation>>,
+    block_bytes: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,26 +43,14 @@ pub(crate) enum Direction {
     ToHost,
 }
 
-/// One copy between device and host memory, which several threads may share.
+/// One copy between device and host memory.
 struct Transfer<'a> {
     direction: Direction,
     allocation: &'a dyn Allocation,
     offset: u64,
     host: *mut u8,
     bytes: usize,
-    /// The offset of the first chunk that no thread has taken.
-    taken: AtomicUsize,
 }
-
-/// A part of a transfer that the device is copying.
-struct Chunk {
-    marker: Arc<dyn Marker>,
-    at: usize,
-    bytes: usize,
-}
-
-// SAFETY: each thread touches only the chunks that it has taken.
-unsafe impl Sync for Transfer<'_> {}
 
 impl StagingPool {
     /// Runs `work` on an idle stream, or on a new one. Unless it fails, `work` must leave it idle.
@@ -87,9 +78,6 @@ impl StagingPool {
         host: *mut u8,
         bytes: usize,
     ) -> sycl_hal::Result<()> {
-        static THREADS: LazyLock<usize> = LazyLock::new(|| {
-            (thread::available_parallelism().map_or(1, NonZero::get) / 2).clamp(2, MAX_THREADS)
-        });
         if bytes == 0 {
             return Ok(());
         }
@@ -102,30 +90,15 @@ impl StagingPool {
             unsafe { to.copy_from_nonoverlapping(from, bytes) };
             return Ok(());
         }
-        let transfer = &Transfer { direction, allocation, offset, host, bytes, taken: 0.into() };
-        if bytes <= CHUNK_BYTES || driver.device().info.device_type == DeviceType::Cpu {
-            // SAFETY: the caller's promise.
-            return self.with_stream(driver, |staging| unsafe { staging.copy_directly(transfer) });
-        }
-        let copy_chunks = || {
-            // SAFETY: the caller's promise.
-            self.with_stream(driver, |staging| unsafe { staging.copy_in_chunks(driver, transfer) })
-        };
-        thread::scope(|scope| {
-            // A thread that cannot be started leaves its chunks to the others.
-            let start = |_| {
-                thread::Builder::new()
-                    .name("sycl-transfer".into())
-                    .spawn_scoped(scope, copy_chunks)
-                    .ok()
-            };
-            let helpers: Vec<_> =
-                (1..THREADS.min(bytes / BYTES_PER_THREAD)).filter_map(start).collect();
-            let own = copy_chunks();
-            let join = |helper: thread::ScopedJoinHandle<'_, _>| {
-                helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            helpers.into_iter().map(join).fold(own, sycl_hal::Result::and)
+        let transfer = &Transfer { direction, allocation, offset, host, bytes };
+        let is_direct =
+            bytes <= MAX_DIRECT_BYTES || driver.device().info.device_type == DeviceType::Cpu;
+        // SAFETY: the caller's promise.
+        self.with_stream(driver, |staging| unsafe {
+            match is_direct {
+                true => staging.copy_directly(transfer),
+                false => staging.copy_in_chunks(driver, transfer),
+            }
         })
     }
 
@@ -152,14 +125,19 @@ impl StagingPool {
 impl StagingStream {
     fn open(driver: &Driver) -> sycl_hal::Result<Self> {
         let raw = driver.transfer_stream()?;
-        Ok(Self { raw, track: Track::new(driver.device(), "transfers"), pinned_blocks: Vec::new() })
+        Ok(Self {
+            raw,
+            track: Track::new(driver.device(), "transfers"),
+            pinned_blocks: Vec::new(),
+            block_bytes: 0,
+        })
     }
 
     pub(crate) fn synchronise(&mut self) -> sycl_hal::Result<()> {
         self.raw.mark(false)?.wait()
     }
 
-    /// Moves chunks of `transfer` until none is left.
+    /// Stages `transfer` through the pinned blocks.
     ///
     /// # Safety
     /// Both sides of the transfer are valid, and nothing else writes them or reads its target.
@@ -168,30 +146,29 @@ impl StagingStream {
         driver: &Driver,
         transfer: &Transfer<'_>,
     ) -> sycl_hal::Result<()> {
-        let &Transfer { direction, allocation, offset, host, bytes: total, ref taken } = transfer;
-        while self.pinned_blocks.len() < 2 {
-            self.pinned_blocks.push(driver.allocate_mapped(CHUNK_BYTES as u64)?);
+        let &Transfer { direction, allocation, offset, host, bytes: total } = transfer;
+        let chunk_bytes =
+            (total / CHUNKS).next_power_of_two().clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+        if self.block_bytes < chunk_bytes {
+            let blocks = (0..PINNED_BLOCKS).map(|_| driver.allocate_mapped(chunk_bytes as u64));
+            (self.pinned_blocks, self.block_bytes) =
+                (blocks.collect::<Result<_, _>>()?, chunk_bytes);
         }
-        let mut in_flight: [Option<Chunk>; 2] = [None, None];
-        for side in (0..2).cycle() {
-            let block = &*self.pinned_blocks[side];
-            let pinned = block.host_pointer().expect("the memory is mapped").as_ptr();
-            if let Some(Chunk { marker, at, bytes }) = in_flight[side].take() {
-                marker.wait()?;
-                if direction == Direction::ToHost {
-                    // SAFETY: the chunk is within the transfer, and the device is done with the block.
-                    unsafe { host.add(at).copy_from_nonoverlapping(pinned, bytes) };
-                }
-            }
-            let at = taken.fetch_add(CHUNK_BYTES, Ordering::Relaxed);
-            if at < total {
-                let (bytes, place) =
-                    (CHUNK_BYTES.min(total - at), (allocation, offset + at as u64));
+        let pinned = |block: &dyn Allocation| block.host_pointer().expect("it is mapped").as_ptr();
+        let mut chunks = (0..total).step_by(chunk_bytes).zip(self.pinned_blocks.iter().cycle());
+        let mut in_flight = VecDeque::with_capacity(PINNED_BLOCKS);
+        loop {
+            while in_flight.len() < PINNED_BLOCKS
+                && let Some((at, block)) = chunks.next()
+            {
+                let (block, bytes) = (&**block, chunk_bytes.min(total - at));
+                let place = (allocation, offset + at as u64);
                 let (from, to) = match direction {
                     Direction::ToHost => (place, (block, 0)),
                     Direction::ToDevice => {
-                        // SAFETY: as above.
-                        unsafe { pinned.copy_from_nonoverlapping(host.add(at), bytes) };
+                        parallel_copy::wake_helpers(total - at);
+                        // SAFETY: the chunk is within the transfer, and the device is done with the block.
+                        unsafe { parallel_copy::copy(host.add(at), pinned(block), bytes) };
                         ((block, 0), place)
                     }
                 };
@@ -199,12 +176,20 @@ impl StagingStream {
                     // SAFETY: the caller's promise, and the marker is waited for.
                     unsafe { stream.copy(from, to, bytes as u64) }
                 })?;
-                in_flight[side] = Some(Chunk { marker: self.raw.mark(false)?, at, bytes });
-            } else if in_flight.iter().all(Option::is_none) {
-                break;
+                in_flight.push_back((self.raw.mark(false)?, block, at, bytes));
+            }
+            let Some((marker, block, at, bytes)) = in_flight.pop_front() else { return Ok(()) };
+            if direction == Direction::ToHost {
+                // They wake while the device copies, but may sleep again if that takes long.
+                parallel_copy::wake_helpers(total - at);
+                marker.wait()?;
+                parallel_copy::wake_helpers(total - at);
+                // SAFETY: as above.
+                unsafe { parallel_copy::copy(pinned(block), host.add(at), bytes) };
+            } else {
+                marker.wait()?;
             }
         }
-        Ok(())
     }
 
     /// Gives the whole of `transfer` to the back end in one call.
@@ -212,7 +197,7 @@ impl StagingStream {
     /// # Safety
     /// As for [`copy_in_chunks`](Self::copy_in_chunks).
     unsafe fn copy_directly(&mut self, transfer: &Transfer<'_>) -> sycl_hal::Result<()> {
-        let &Transfer { direction, allocation, offset, host, bytes, .. } = transfer;
+        let &Transfer { direction, allocation, offset, host, bytes } = transfer;
         // SAFETY: the caller's promise.
         self.track.measure(&mut *self.raw, direction.activity(bytes), |stream| unsafe {
             match direction {

@@ -63,6 +63,15 @@ impl Access {
     /// `to` is writable for its bytes.
     pub(crate) unsafe fn read(&self, to: *mut u8) -> Result<()> {
         check_open_recordings(slice::from_ref(self))?;
+        let mut locked = self.storage.lock();
+        let is_free = self.blockers(&locked).is_empty();
+        // SAFETY: nothing blocks the read, and it is finished below.
+        let readback = is_free.then(|| unsafe { locked.start_readback(&self.range) }).flatten();
+        drop(locked);
+        // SAFETY: the caller's promise.
+        if readback.is_some_and(|it| matches!(unsafe { it.finish(to) }, Ok(true))) {
+            return Ok(());
+        }
         // SAFETY: the caller's promise.
         self.run_in_order(|locked| unsafe { locked.read(&self.range, to) })
     }

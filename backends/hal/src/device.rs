@@ -243,6 +243,9 @@ pub trait Marker: Any + Send + Sync {
 
 /// A [`Stream::peek`] that has started. Any thread may wait for it without holding the stream.
 pub trait Peek: Send {
+    /// A marker behind the peek, which costs the device nothing until it is used. It may also cover
+    /// later operations, but no long one.
+    fn marker(&self) -> Arc<dyn Marker>;
     /// Blocks until the words have arrived, and returns them, followed by unspecified ones. Earlier work
     /// has then run, but unlike a [`Marker`] this frees no resource and publishes no mapped memory.
     fn wait(self: Box<Self>) -> Result<[u32; MAX_PEEKED_WORDS]>;

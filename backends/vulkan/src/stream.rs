@@ -3,6 +3,7 @@
 
 mod batches;
 mod gpu_timer;
+mod marker;
 mod peek;
 mod staging;
 mod submit_thread;
@@ -18,10 +19,11 @@ use sycl_hal::{
 };
 
 use self::gpu_timer::{GpuTimer, QueryPair};
+use self::marker::BatchEnd;
 use self::peek::Peeker;
 use self::staging::{Staging, StagingSlice};
 use self::submit_thread::SubmitThread;
-use self::timeline::{Timeline, TimelinePoint, Timestamp};
+use self::timeline::{Timeline, Timestamp};
 use crate::device::{Context, QueueIndex, raw};
 use crate::estimate::{self, TimeEstimator};
 use crate::kernel::{Pipeline, VulkanKernel};
@@ -297,8 +299,8 @@ impl Stream for VulkanStream {
     }
 
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
-        let TimelinePoint { timeline, batch, .. } = downcast(&**marker);
-        self.submitter.wait_for(timeline, *batch)
+        let (timeline, batch) = downcast::<BatchEnd>(&**marker).signal()?;
+        self.submitter.wait_for(timeline, batch)
     }
 
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {
@@ -310,7 +312,7 @@ impl Stream for VulkanStream {
                 .record(estimate::TRIVIAL, |_, commands| unsafe { timestamp.record(commands) })?;
         }
         let batch = self.submitter.submit()?;
-        Ok(Arc::new(TimelinePoint { timeline: self.timeline.clone(), batch, timestamp }))
+        Ok(Arc::new(BatchEnd::Submitted { timeline: self.timeline.clone(), batch, timestamp }))
     }
 }
 

@@ -109,8 +109,12 @@ fn old_specialisations_are_unloaded_but_not_that_of_a_recording() -> Result<()> 
     let recording = record()?;
     for phase in 0..12 {
         while {
+            // Compilations are held up until the device is idle, as only then do they unload.
+            let (resume, paused) = mpsc::channel::<()>();
+            COMPILE_THREAD.run(Box::new(move || _ = paused.recv()));
             (0..16).try_for_each(|_| launch(&queue, [phase, phase]))?;
             queue.wait()?;
+            drop(resume);
             finish_compilations();
             log.lock().launches.pop().unwrap().known == 0
         } {}

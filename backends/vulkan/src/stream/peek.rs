@@ -10,8 +10,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use parking_lot::Mutex;
 use spirv::{BuiltIn, Op};
 use sycl_hal::abi::features::DeviceFeatures;
-use sycl_hal::{Allocation, MAX_PEEKED_WORDS, Peek, Result};
+use sycl_hal::{Allocation, MAX_PEEKED_WORDS, Marker, Peek, Result};
 
+use super::marker::BatchEnd;
 use super::submit_thread::SubmitThread;
 use crate::device::Context;
 use crate::kernel::VulkanKernel;
@@ -75,6 +76,10 @@ impl Peeker {
 }
 
 impl Peek for PendingPeek {
+    fn marker(&self) -> Arc<dyn Marker> {
+        Arc::new(BatchEnd::Open { submitter: self.submitter.clone(), batch: self.batch })
+    }
+
     fn wait(mut self: Box<Self>) -> Result<[u32; MAX_PEEKED_WORDS]> {
         let halves = halves(self.mailbox.as_ref().expect("it is not dropped"));
         let half = |index: usize| halves[index].load(Ordering::Relaxed);

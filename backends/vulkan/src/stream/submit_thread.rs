@@ -50,11 +50,14 @@ struct State {
     batches: Batches,
     /// Without the thread, no operation is held back.
     thread: Option<JoinHandle<()>>,
+    /// The last batch that got a marker while it was open. No long operation or wait may join it.
+    marked: u64,
 }
 
 impl SubmitThread {
     pub(super) fn start(timeline: &Arc<Timeline>, queue: QueueIndex) -> Result<Arc<Self>> {
-        let state = Mutex::new(State { batches: Batches::new(timeline, queue)?, thread: None });
+        let batches = Batches::new(timeline, queue)?;
+        let state = Mutex::new(State { batches, thread: None, marked: 0 });
         let this = Arc::new(Self {
             timeline: timeline.clone(),
             state,
@@ -75,8 +78,8 @@ impl SubmitThread {
         time: u64,
         operation: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) -> Result<u64> {
-        let State { batches, thread } = &mut *self.state.lock();
-        if !batches.has_room(time) {
+        let State { batches, thread, marked } = &mut *self.state.lock();
+        if !batches.has_room(time) || time >= BATCH_TIME && *marked > batches.submitted() {
             batches.submit()?;
         }
         let batch = batches.record(time, operation)?;
@@ -107,8 +110,9 @@ impl SubmitThread {
         &self,
         operation: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) -> Result<u64> {
-        let State { batches, thread } = &mut *self.state.lock();
+        let State { batches, thread, marked } = &mut *self.state.lock();
         let batch = batches.record(estimate::TRIVIAL, operation)?;
+        *marked = batch;
         if thread.is_none() {
             return batches.submit();
         }
@@ -120,7 +124,11 @@ impl SubmitThread {
 
     /// Has later operations wait for a batch that another stream has submitted.
     pub(super) fn wait_for(&self, other: &Arc<Timeline>, batch: u64) -> Result<()> {
-        self.state.lock().batches.wait_for(other, batch)
+        let State { batches, marked, .. } = &mut *self.state.lock();
+        if *marked > batches.submitted() {
+            batches.submit()?;
+        }
+        batches.wait_for(other, batch)
     }
 
     /// Submits what is held back, and returns the number of the last batch.
@@ -138,7 +146,8 @@ impl SubmitThread {
         self.submit_up_to(batch).and_then(|()| self.timeline.sleep_until(batch))
     }
 
-    fn submit_up_to(&self, batch: u64) -> Result<()> {
+    /// Ends `batch`, unless it has been submitted.
+    pub(super) fn submit_up_to(&self, batch: u64) -> Result<()> {
         let batches = &mut self.state.lock().batches;
         if batches.submitted() < batch { batches.submit().map(drop) } else { Ok(()) }
     }

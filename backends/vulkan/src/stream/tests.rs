@@ -80,6 +80,20 @@ fn a_peek_sees_earlier_work_and_no_later() {
 }
 
 #[test]
+fn the_marker_of_a_peek_covers_no_long_operation() {
+    on_each_stream(|device, stream| {
+        let memory = device.allocate(4).unwrap();
+        // SAFETY: the word is in the allocation, and the work is waited for.
+        let peek = unsafe { stream.peek(&[memory.address()]) }.unwrap().unwrap();
+        let marker = peek.marker();
+        let long = stream.submitter.record(BUDGET / 2, |_, _| ()).unwrap();
+        assert!(downcast::<BatchEnd>(&*marker).signal().unwrap().1 < long);
+        marker.wait().unwrap();
+        stream.mark(false).unwrap().wait().unwrap();
+    });
+}
+
+#[test]
 fn a_recording_is_measured_and_runs_step_by_step_unless_it_is_quick() {
     on_each_stream(|device, stream| {
         let memory = device.allocate(4).unwrap();

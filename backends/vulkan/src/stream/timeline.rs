@@ -1,5 +1,4 @@
-//! A stream's timeline semaphore, which counts its finished batches, and the markers and timestamps on
-//! it.
+//! A stream's timeline semaphore, which counts its finished batches, and the timestamps on it.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -8,7 +7,7 @@ use std::time::Duration;
 
 use ash::vk;
 use parking_lot::Mutex;
-use sycl_hal::{Error, Marker, Result, downcast, spin};
+use sycl_hal::{Result, spin};
 
 use crate::adapter::QueueFamily;
 use crate::device::Context;
@@ -160,7 +159,7 @@ impl Timestamp {
         }
     }
 
-    fn ticks(&self) -> Result<u64> {
+    pub(super) fn ticks(&self) -> Result<u64> {
         let device = &self.timeline.context.device;
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
         let mut ticks = [0u64];
@@ -174,30 +173,5 @@ impl Timestamp {
 impl Drop for Timestamp {
     fn drop(&mut self) {
         self.timeline.queries.lock().free.push_back((self.pool, self.index, self.batch));
-    }
-}
-
-/// The end of a batch that has been submitted.
-pub(super) struct TimelinePoint {
-    pub(super) timeline: Arc<Timeline>,
-    pub(super) batch: u64,
-    pub(super) timestamp: Option<Timestamp>,
-}
-
-impl Marker for TimelinePoint {
-    fn is_reached(&self) -> Result<bool> {
-        self.timeline.has_reached(self.batch)
-    }
-
-    fn wait(&self) -> Result<()> {
-        self.timeline.wait(self.batch)
-    }
-
-    fn elapsed_since(&self, start: &dyn Marker) -> Result<Duration> {
-        let (Some(start), Some(end)) = (&downcast::<Self>(start).timestamp, &self.timestamp) else {
-            return Err(Error::Unavailable("the device has no clock for timing its work".into()));
-        };
-        let time = self.timeline.family.nanoseconds_between(start.ticks()?, end.ticks()?);
-        Ok(Duration::from_nanos(time))
     }
 }

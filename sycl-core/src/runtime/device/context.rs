@@ -118,7 +118,7 @@ impl Context {
             return Ok(true);
         }
         // A program that has read a command's result must find it complete. Only the marker is to come.
-        if self.streams.lock().stream(index.stream).has_run_dry() {
+        if index.number <= self.streams.lock().stream(index.stream).peeked {
             return self.wait(index).map(|()| true);
         }
         self.retire_if_reached(index, |marker| marker.is_reached())

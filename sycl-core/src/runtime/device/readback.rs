@@ -133,7 +133,10 @@ unsafe fn peek(
     let addresses: SmallVec<[u64; MAX_PEEKED_WORDS]> = status_words.chain(source).collect();
     // SAFETY: the caller's promise, and a block starts and ends on whole words.
     let peek = unsafe { stream.raw.peek(&addresses) }?;
-    Ok(peek.map(|peek| Route::Peek { peek, statuses, skipped }))
+    let Some(peek) = peek else { return Ok(None) };
+    // Otherwise a wait for the writer would also wait for whatever is submitted after the read.
+    stream.add_checkpoint(peek.marker());
+    Ok(Some(Route::Peek { peek, statuses, skipped }))
 }
 
 /// # Safety

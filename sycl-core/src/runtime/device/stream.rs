@@ -38,8 +38,8 @@ pub(crate) struct StreamState {
     pub(super) peeked: u64,
     /// Oldest first.
     checkpoints: VecDeque<Checkpoint>,
-    /// Counts of this stream's submissions: all, those before the last checkpoint, and those
-    /// retired.
+    /// Counts of this stream's submissions: all, those before the last marker that it recorded, and
+    /// those retired.
     submitted: u64,
     checkpointed: u64,
     retired: u64,
@@ -128,14 +128,15 @@ impl StreamState {
         let at = self.first_checkpoint_after(number);
         if at == self.checkpoints.len() {
             let marker = self.raw.mark(false)?;
-            self.checkpoints.push_back(Checkpoint {
-                marker,
-                clock: self.clock,
-                count: self.submitted,
-            });
+            self.add_checkpoint(marker);
             self.checkpointed = self.submitted;
         }
         Ok(&self.checkpoints[at])
+    }
+
+    /// Keeps a `marker` that follows all submissions so far.
+    pub(super) fn add_checkpoint(&mut self, marker: Arc<dyn Marker>) {
+        self.checkpoints.push_back(Checkpoint { marker, clock: self.clock, count: self.submitted });
     }
 
     /// Records a checkpoint, so that other streams can wait for the work so far and not for later

@@ -51,7 +51,7 @@ impl Submission {
             return Ok(None);
         }
         let stream = streams.stream(earlier.index.stream);
-        if stream.has_checkpoint_between(earlier.index.number) {
+        if !stream.has_run_dry() && stream.has_checkpoint_between(earlier.index.number) {
             return Ok(None);
         }
         stream.was_idle = false;

@@ -15,6 +15,9 @@ use crate::runtime::base::VectorClock;
 use crate::runtime::device::{Context, DeviceMemory};
 use crate::runtime::driver::{Activity, profile};
 
+/// With more dropped kernels than this, they are unloaded even while the device is busy.
+const MAX_DROPPED: usize = 64;
+
 /// One variant of a kernel, compiled by the driver for one [`Configuration`] and perhaps for some
 /// of its arguments. A command holds it until it is issued, and a recording for as long as that lives.
 pub(crate) struct Executable {
@@ -71,7 +74,7 @@ pub(super) struct Compiler {
     cache: OnceLock<Option<Cache>>,
     /// Each distinct block of constants, in device memory.
     constants: Mutex<Vec<(&'static Constants, DeviceMemory)>>,
-    /// Each with the submissions that may be running it. The next compilation unloads the idle ones.
+    /// Each with the submissions that may be running it. Compilations unload them.
     dropped: Mutex<Vec<(VectorClock, Box<dyn sycl_hal::Kernel>)>>,
 }
 
@@ -114,9 +117,7 @@ impl Compiler {
         configuration: &Configuration,
         known: &[KnownBits],
     ) -> Result<LoadedKernel> {
-        let is_idle = |(last_use, _): &mut _| context.retired().contains_all(last_use);
-        let idle: Vec<_> = self.dropped.lock().extract_if(.., is_idle).collect();
-        drop(idle);
+        self.unload_dropped(context);
 
         let (device, name) = (context.device(), &kernel.name);
         let &Configuration { variant, group_size, .. } = configuration;
@@ -132,6 +133,18 @@ impl Compiler {
         let loaded = context.driver().load(&source);
         let loaded = loaded.map_err(|cause| not_loaded(context, kernel, cause))?;
         Ok(LoadedKernel { kernel: Some(loaded), context, compiler: self })
+    }
+
+    /// Unloads dropped kernels that are not running. CUDA first waits for all of the device's work, so
+    /// this is put off while there is any.
+    fn unload_dropped(&self, context: &Context) {
+        let is_done = |work: &VectorClock| context.retired().contains_all(work);
+        let mut dropped = self.dropped.lock();
+        if dropped.len() > MAX_DROPPED || is_done(&context.submitted().get()) {
+            let idle: Vec<_> = dropped.extract_if(.., |(last_use, _)| is_done(last_use)).collect();
+            // The driver is called without the lock.
+            drop((dropped, idle));
+        }
     }
 
     /// Uploads `constants`, unless an equal block is on the device.

@@ -32,7 +32,8 @@ pub(crate) struct StagingPool(Mutex<Vec<StagingStream>>);
 pub(crate) struct StagingStream {
     pub(crate) raw: Box<dyn Stream>,
     track: Track,
-    /// Allocated on first use, and again if a transfer has larger chunks.
+    /// Allocated on first use, and again if a transfer has larger chunks. The last
+    /// [`PINNED_BLOCKS`] are in use. The others stay, since CUDA waits for the device to free one.
     pinned_blocks: Vec<Box<dyn Allocation>>,
     block_bytes: usize,
 }
@@ -151,11 +152,12 @@ impl StagingStream {
             (total / CHUNKS).next_power_of_two().clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
         if self.block_bytes < chunk_bytes {
             let blocks = (0..PINNED_BLOCKS).map(|_| driver.allocate_mapped(chunk_bytes as u64));
-            (self.pinned_blocks, self.block_bytes) =
-                (blocks.collect::<Result<_, _>>()?, chunk_bytes);
+            self.pinned_blocks.extend(blocks.collect::<Result<Vec<_>, _>>()?);
+            self.block_bytes = chunk_bytes;
         }
         let pinned = |block: &dyn Allocation| block.host_pointer().expect("it is mapped").as_ptr();
-        let mut chunks = (0..total).step_by(chunk_bytes).zip(self.pinned_blocks.iter().cycle());
+        let blocks = self.pinned_blocks.iter().rev().take(PINNED_BLOCKS);
+        let mut chunks = (0..total).step_by(chunk_bytes).zip(blocks.cycle());
         let mut in_flight = VecDeque::with_capacity(PINNED_BLOCKS);
         loop {
             while in_flight.len() < PINNED_BLOCKS

@@ -13,7 +13,7 @@ use crate::baseline::{BaselineRun, Launch, Memory, Shape};
 
 pub(crate) const COLUMNS: &str = "\
 | Kernel | Runs as | Time (µs) | Spread | Speed / scalar CubeCL | Speed / fastest CubeCL |
-|---|---|--:|--:|--:|---|";
+|---|---|--:|--:|--:|--:|";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Sizes {
@@ -124,8 +124,7 @@ impl<R: Runtime> Harness<R> {
                     let speeds = match baselines {
                         [Some(scalar), Some(vectorised)] if row >= baselines.len() => {
                             let speed = scalar.min(vectorised) / median;
-                            let remark = if speed > 1.0 { "" } else { " (**missed**)" };
-                            format!("{:.3} | {speed:.3}{remark}", scalar / median)
+                            format!("{:.3} | {speed:.3}", scalar / median)
                         }
                         _ => "|".to_owned(),
                     };

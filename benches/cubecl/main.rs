@@ -8,6 +8,7 @@ mod harness;
 mod kernels;
 #[path = "../kernel_speed/triad.rs"]
 mod triad;
+mod vector_kernels;
 mod workloads;
 
 use std::process::ExitCode;

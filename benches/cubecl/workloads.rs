@@ -8,7 +8,7 @@ use sycl_benches::numbers::noise_vector;
 use crate::baseline::{Memory, Shape, row_of};
 use crate::harness::{Comparison, Harness};
 use crate::kernels::{blur, matrix_product, reduction};
-use crate::{baseline_kernels, triad};
+use crate::{baseline_kernels, triad, vector_kernels};
 
 const WIDTHS: [usize; 3] = [1, 2, 4];
 
@@ -34,7 +34,11 @@ pub(crate) fn triad<R: Runtime>(harness: &Harness<R>) -> Result<usize> {
         name: "stream triad",
         output: n,
         expected: a.iter().zip(&b).map(|(a, b)| a + triad::SCALAR * b).collect(),
-        kernels: &[("range", &|queue, out| triad::submit(queue, &ours[0], &ours[1], out))],
+        kernels: &[
+            ("range", &|queue, out| triad::submit(queue, &ours[0], &ours[1], out)),
+            ("2 wide", &|queue, out| vector_kernels::triad::<2>(queue, &ours, out)),
+            ("4 wide", &|queue, out| vector_kernels::triad::<4>(queue, &ours, out)),
+        ],
         baseline: &|Shape { width, units }, out| {
             let (cubes, cube) = (row_of(client, n / width / units), CubeDim::new_1d(units as u32));
             let [a, b, out] = [&theirs[0], &theirs[1], out].map(Memory::argument);
@@ -60,6 +64,8 @@ pub(crate) fn reduction<R: Runtime>(harness: &Harness<R>) -> usize {
         kernels: &[
             ("nd-range", &|queue, sums| nd_range(queue, &ours, sums)),
             ("hierarchical", &|queue, sums| hierarchical(queue, &ours, sums)),
+            ("2 wide", &|queue, sums| vector_kernels::reduction::<2>(queue, &ours, sums)),
+            ("4 wide", &|queue, sums| vector_kernels::reduction::<4>(queue, &ours, sums)),
         ],
         baseline: &|Shape { width, units }, sums| {
             let (cubes, cube) = (row_of(client, groups), CubeDim::new_1d(units as u32));
@@ -92,6 +98,8 @@ pub(crate) fn matrix_product<R: Runtime>(harness: &Harness<R>) -> Result<usize> 
         kernels: &[
             ("nd-range", &|queue, out| nd_range(queue, &a, &b, out)),
             ("hierarchical", &|queue, out| hierarchical(queue, &a, &b, out)),
+            ("2 wide", &|queue, out| vector_kernels::matrix_product::<2>(queue, &a, &b, out)),
+            ("4 wide", &|queue, out| vector_kernels::matrix_product::<4>(queue, &a, &b, out)),
         ],
         baseline: &|Shape { width, .. }, out| {
             let (cubes, cube) = tiles([n, n], [TILE, TILE], width);
@@ -124,6 +132,8 @@ pub(crate) fn blur<R: Runtime>(harness: &Harness<R>) -> Result<usize> {
         kernels: &[
             ("nd-range", &|queue, out| nd_range(queue, &ours, out)),
             ("hierarchical", &|queue, out| hierarchical(queue, &ours, out)),
+            ("2 wide", &|queue, out| vector_kernels::blur::<2>(queue, &ours, out)),
+            ("4 wide", &|queue, out| vector_kernels::blur::<4>(queue, &ours, out)),
         ],
         baseline: &|Shape { width, .. }, out| {
             let (cubes, cube) = tiles(extent, [ROWS, COLUMNS], width);

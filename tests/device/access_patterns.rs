@@ -41,6 +41,69 @@ fn a_gather_of_any_length_reports_its_first_bad_index() {
     });
 }
 
+/// Checks that `offsets`, which gives `visit` the places that an item reads around its own, is refused by a buffer that
+/// is one element too short, and by no longer one. Its arguments are a radius and a step.
+macro_rules! check_reach {
+    ($queue:expr, $steps:expr, |$radius:ident, $step:ident, $visit:ident| $offsets:expr) => {{
+        const ITEMS: usize = 70;
+        fn places(item: usize, $radius: i32, $step: i32, mut read: impl FnMut(usize)) {
+            let mut $visit = |offset: i32| read((item as i32 + $radius + offset) as usize);
+            $offsets
+        }
+        for (radius, step) in [1, 8, 13].into_iter().flat_map(|it| $steps.map(|step| (it, step))) {
+            let mut read = vec![Vec::new(); ITEMS];
+            (0..ITEMS).for_each(|item| places(item, radius, step, |at| read[item].push(at)));
+            let values = scrambled(read.concat().into_iter().max().unwrap() + 1);
+            let launch = |values: &[u32]| {
+                let values = Buffer::from_slice(values);
+                let digests = $queue.collect(|h| {
+                    let values = h.read(&values);
+                    h.parallel_map(ITEMS, move |item| {
+                        let mut all = 0;
+                        places(item, radius, step, |at| all = digest([all, values[at]]));
+                        all
+                    })
+                });
+                digests?.to_vec()
+            };
+            let expected = read.iter().map(|places| digest(places.iter().map(|&at| values[at])));
+            assert_same(&launch(&values)?, expected);
+            error_of(launch(&values[1..]), ErrorKind::KernelPanic, &[file!()]);
+        }
+    }};
+}
+
+#[test]
+fn a_signed_counter_that_crosses_zero_is_checked_to_its_end() {
+    on_each_device(|queue| {
+        check_reach!(queue, [0], |radius, _step, visit| {
+            let mut offset = -radius;
+            while offset <= radius {
+                visit(offset);
+                offset += 2;
+            }
+        });
+        check_reach!(queue, [-3, 1, 3], |radius, step, visit| {
+            let mut offset = -radius / 2;
+            while (-radius..=radius).contains(&offset) {
+                visit(offset);
+                offset += step;
+            }
+        });
+        check_reach!(queue, [1, 5], |radius, step, visit| {
+            let (mut counter, mut offset) = (-radius, 0);
+            while counter < radius {
+                visit(offset);
+                (counter, offset) = (counter + 3, offset + step);
+            }
+        });
+        check_reach!(queue, [1, 4], |radius, step, visit| {
+            (-radius..=radius).step_by(step as usize).for_each(&mut visit)
+        });
+        Ok(())
+    });
+}
+
 #[test]
 fn rows_of_any_length_are_read_and_written_at_any_offset() {
     const ROWS: usize = 9;

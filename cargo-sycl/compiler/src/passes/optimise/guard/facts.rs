@@ -8,6 +8,9 @@ use crate::llvm::{IntPredicate, Opcode, Value};
 /// How many phis, selects and casts deep a value is split into cases.
 const CASE_DEPTH: u32 = 5;
 
+/// A phi with more edges is not split, since the cases multiply with each level.
+const CASE_WIDTH: usize = 4;
+
 /// A comparison of two integers of at most 64 bits.
 #[derive(Clone, Copy)]
 pub(super) struct Fact<'m> {
@@ -150,7 +153,10 @@ impl<'c, 'm> DominatingFacts<'c, 'm> {
                 [(true, 1), (false, 2)].into_iter().flat_map(arm).collect()
             }
             // On a back edge, a name would stand for its value in an earlier iteration.
-            Opcode::Phi if self.cfg.predecessors[block].iter().all(|&from| from < block) => {
+            Opcode::Phi
+                if self.cfg.predecessors[block].iter().all(|&from| from < block)
+                    && self.cfg.predecessors[block].len() <= CASE_WIDTH =>
+            {
                 let edges = value
                     .incoming()
                     .into_iter()

@@ -67,9 +67,7 @@ impl<'m> Bounds<'_, 'm> {
         {
             return Some(id);
         }
-        if self.steps.sample(start).signed(width as u8).low < 0
-            && self.steps.is_informative(start, width)
-        {
+        if self.seems_negative(start, width) {
             return self.of_signed_ascent(phi);
         }
         let any = self.steps.any(width);
@@ -93,6 +91,12 @@ impl<'m> Bounds<'_, 'm> {
             self.of_edges(phi, from_start).filter(|&all| self.steps.is_informative(all, width))?;
         let conditions = [all, step].map(|id| self.steps.not_negative(id, width));
         Some(self.steps.with_conditions(all, &conditions))
+    }
+
+    /// Whether a counter with this `start` is taken for a signed one.
+    fn seems_negative(&self, start: StepId, width: u32) -> bool {
+        self.steps.sample(start).signed(width as u8).low < 0
+            && self.steps.is_informative(start, width)
     }
 
     /// Bounds a phi that, as a signed integer, seems never to fall below its start, like the counter of `-r..=r`. The
@@ -212,7 +216,7 @@ impl<'m> Bounds<'_, 'm> {
     }
 
     /// The iteration count, from an induction variable that `id` bounds. The division is valid only
-    /// if it never wraps, which its inductive proof shows.
+    /// if it never wraps, which its inductive proof shows. A signed counter does wrap, at zero.
     fn iteration_count(
         &mut self,
         phi: Value<'m>,
@@ -220,6 +224,9 @@ impl<'m> Bounds<'_, 'm> {
         id: StepId,
     ) -> Option<StepId> {
         let ([start, step], width) = (self.start_and_step(counter), bits(phi));
+        if self.seems_negative(start, width) {
+            return None;
+        }
         let proved = self.of_induction(phi)?;
         let value = self.steps.add(Step::Given(id, Relation::Equal, proved));
         let distance = self.steps.binary(Operation::SaturatingSubtract, width, value, start);

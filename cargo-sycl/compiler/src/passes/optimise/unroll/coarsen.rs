@@ -11,9 +11,8 @@ use sycl_abi::launch::{Coarsening, LaunchHeader};
 use super::plan::{Iterations, Plan};
 use super::{clean_up, headers, unroll};
 use crate::analysis::cfg::Cfg;
-
 use crate::diagnostic::Result;
-use crate::ir::builtin::{self, Builtin};
+use crate::ir::builtin::{self, Builtin, LOCAL_MEMORY};
 use crate::ir::launch::header_field;
 use crate::llvm::{Block, Builder, IntPredicate, Machine, Module, Opcode, Value};
 use crate::transform::clone::clone_acyclic;
@@ -28,6 +27,10 @@ pub(crate) fn coarsen(module: &mut Module, machine: &Machine) -> Result<Option<C
         it.opcode() != Opcode::Alloca
             && Builtin::called_by(*it).is_none_or(|it| !it.is_convergent())
     };
+    // The threads of a group move on at different times, so two groups would be in its memory at once.
+    if module.global(LOCAL_MEMORY).is_some_and(Value::is_used) {
+        return Ok(None);
+    }
     // Two loads of 16 bytes are enough to fill the memory's pipeline.
     let wide_loads =
         code.iter().filter(|it| it.opcode() == Opcode::Load && it.ty().size() >= 16).count();

@@ -152,7 +152,13 @@ impl<'m> Emitter<'_, 'm> {
     /// Even a stage without tests gets its branch, so that `rest` is never left without an edge.
     fn end_stage(&mut self) {
         let (block, next) = (self.position.block(), self.rest.insert_before());
-        let passes = self.tests.drain(..).reduce(|all, test| all & test);
+        // A test may be poison where an earlier one is false.
+        let builder = Builder::before(self.position);
+        let frozen = self
+            .tests
+            .drain(..)
+            .map(|test| Expr::before(self.position, builder.freeze(test.value)));
+        let passes = frozen.reduce(|all, test| all & test);
         let passes = passes.map_or(block.function().module().bool(true), |it| it.value);
         Builder::before(self.position).branch(passes, next, self.rest);
         self.position.erase();

@@ -3,14 +3,23 @@
 use crate::analysis::cfg::Cfg;
 use crate::llvm::{IntPredicate, Opcode, Value};
 
+/// How many logical operations deep a condition is looked into.
+const DEPTH: u32 = 8;
+
 /// The likely value of a condition that is made of equalities, which few ids meet.
 pub(super) fn condition(value: Value<'_>) -> Option<bool> {
+    condition_within(value, DEPTH)
+}
+
+fn condition_within(value: Value<'_>, depth: u32) -> Option<bool> {
+    let depth = depth.checked_sub(1)?;
     // A logical operation, of which one operand with this value decides the result.
-    let decided_by =
-        |decisive, sides: [usize; 2]| match sides.map(|side| condition(value.operand(side))) {
-            both if both.contains(&Some(decisive)) => Some(decisive),
-            [first, second] => first.and(second),
-        };
+    let decided_by = |decisive, sides: [usize; 2]| match sides
+        .map(|side| condition_within(value.operand(side), depth))
+    {
+        both if both.contains(&Some(decisive)) => Some(decisive),
+        [first, second] => first.and(second),
+    };
     match value.opcode() {
         Opcode::ICmp if value.int_predicate() == IntPredicate::Eq => Some(false),
         Opcode::ICmp if value.int_predicate() == IntPredicate::Ne => Some(true),

@@ -132,8 +132,13 @@ impl<'m> Plan<'m> {
         }
         plan.blocks = copied;
         plan.last_speculative_stage = if are_independent { 0 } else { passed.unwrap_or(u32::MAX) };
-        let is_bounded =
-            |&load: &Value<'m>| !plan.is_speculative(load) || buffer_of(load).is_some();
+        // A slice that may be empty has its buffer on only one path to the loop.
+        let is_at_hand = |buffer: Value<'m>| {
+            cfg.number(buffer.block()).is_some_and(|it| cfg.dominates(it, preheader))
+        };
+        let is_bounded = |&load: &Value<'m>| {
+            !plan.is_speculative(load) || buffer_of(load).is_some_and(is_at_hand)
+        };
         plan.loads.iter().all(is_bounded).then_some(plan)
     }
 

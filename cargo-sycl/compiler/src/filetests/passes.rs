@@ -24,10 +24,8 @@ use crate::passes::lower::{
 };
 use crate::passes::optimise::gpu::{self, VariantKind};
 use crate::passes::optimise::widen::{self, Assumptions};
-use crate::passes::optimise::{elements, unroll};
-use crate::passes::optimise::{guard, hints, prepare};
-use crate::transform::latches;
-use crate::transform::{demote, inline, prune};
+use crate::passes::optimise::{elements, guard, hints, prepare, unroll};
+use crate::transform::{demote, inline, latches, prune};
 
 pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
     let target = || target_named(options.first().expect("this pass needs a target"));

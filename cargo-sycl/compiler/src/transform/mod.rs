@@ -5,4 +5,5 @@ pub(crate) mod demote;
 pub(crate) mod dispatch;
 pub(crate) mod inline;
 pub(crate) mod latches;
+pub(crate) mod opaque;
 pub(crate) mod prune;

@@ -3,11 +3,11 @@
 //! Needs nothing. Leaves none of the three: short ones are unrolled, unless there are many, and the rest become loops.
 
 use super::access::{self, Access, WIDEST};
-use super::opaque::Zero;
 use crate::ir::expr::Expr;
 use crate::ir::intrinsic;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{IntPredicate, Opcode, Space, Value, common_alignment};
+use crate::transform::opaque::Zero;
 
 /// The most accesses into which one copy is unrolled.
 const MAX_UNROLLED: u64 = 32;

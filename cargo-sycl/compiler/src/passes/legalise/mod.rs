@@ -11,7 +11,6 @@ mod contraction;
 pub(crate) mod copies;
 pub(crate) mod hints;
 pub(crate) mod interpreter;
-pub(crate) mod opaque;
 pub(crate) mod operations;
 mod scalars;
 mod split;

@@ -14,7 +14,7 @@ use crate::ir::builtin::{self, Builtin};
 use crate::ir::expr::Expr;
 use crate::ir::intrinsic::lane_type;
 use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
-use crate::passes::legalise::opaque::Zero;
+use crate::transform::opaque::Zero;
 
 /// Returns those of `integers` that are in `parameters`, which are offsets in the launch block.
 pub(crate) fn run(module: &Module, parameters: &[u32], integers: &[Integer]) -> Vec<ParameterBits> {

@@ -1,6 +1,6 @@
 //! Keeps NVIDIA's drivers from merging conversions that differ.
 //!
-//! Needs the launch words assigned to parameters. Leaves an [opaque zero](crate::passes::legalise::opaque) in each
+//! Needs the launch words assigned to parameters. Leaves an [opaque zero](crate::transform::opaque) in each
 //! operand that would trigger a merge.
 
 use crate::analysis::cfg::reverse_post_order;
@@ -8,7 +8,7 @@ use crate::analysis::folding;
 use crate::ir::expr::Expr;
 use crate::ir::intrinsic::{self, lane_type};
 use crate::llvm::{Opcode, TypeKind, Value};
-use crate::passes::legalise::opaque::Zero;
+use crate::transform::opaque::Zero;
 
 /// Implements [`SEPARATE_CONVERSIONS`](crate::ir::workarounds::Workarounds::SEPARATE_CONVERSIONS). The drivers fold a
 /// conversion of a boolean into the instruction that defines it, and do so again after a bitcast. So the bits of

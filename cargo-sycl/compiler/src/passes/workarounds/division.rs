@@ -8,7 +8,7 @@ use crate::analysis::folding;
 use crate::ir::expr::Expr;
 use crate::llvm::{IntPredicate, Opcode, Value};
 use crate::passes::legalise::multiply_high;
-use crate::passes::legalise::opaque::Zero;
+use crate::transform::opaque::Zero;
 
 pub(super) fn expand(function: Value<'_>) {
     use Opcode::{SDiv, SRem, UDiv, URem};

@@ -12,7 +12,7 @@ use crate::ir::builtin::Builtin;
 use crate::ir::expr::Expr;
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Builder, IntPredicate, Opcode, Space, Value};
-use crate::passes::legalise::opaque::Zero;
+use crate::transform::opaque::Zero;
 
 pub(super) fn run(function: Value<'_>, workarounds: Workarounds) {
     let instructions_if =

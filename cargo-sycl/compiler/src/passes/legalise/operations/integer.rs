@@ -3,7 +3,7 @@
 use crate::ir::expr::Expr;
 use crate::llvm::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
 use crate::llvm::{Opcode, Type};
-use crate::passes::legalise::opaque::Zero;
+use crate::transform::opaque::Zero;
 
 /// `hide_idioms` is [`HIDE_INTEGER_IDIOMS`](crate::ir::workarounds::Workarounds::HIDE_INTEGER_IDIOMS).
 pub(super) fn expand<'m>(

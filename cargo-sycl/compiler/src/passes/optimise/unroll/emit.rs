@@ -1,6 +1,6 @@
 //! Writes one unrolled copy of a loop, as its [`Plan`] says.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::affine::{self, Extended};
 use super::plan::{Exit, Iterations, Plan, buffer_of};
@@ -152,19 +152,35 @@ impl<'m> Emitter<'_, 'm> {
     /// Even a stage without tests gets its branch, so that `rest` is never left without an edge.
     fn end_stage(&mut self) {
         let (block, next) = (self.position.block(), self.rest.insert_before());
-        // A test may be poison where an earlier one is false.
-        let builder = Builder::before(self.position);
-        let frozen = self
-            .tests
-            .drain(..)
-            .map(|test| Expr::before(self.position, builder.freeze(test.value)));
-        let passes = frozen.reduce(|all, test| all & test);
+        // A test may be poison where an earlier one is false. But a load that is frozen is taken for one that may race.
+        let freeze = |test: Expr<'m>| {
+            let needs_it = self.may_be_poison(test.value);
+            if needs_it { test.with(test.builder().freeze(test.value)) } else { test }
+        };
+        let passes = self.tests.iter().copied().map(freeze).reduce(|all, test| all & test);
+        self.tests.clear();
         let passes = passes.map_or(block.function().module().bool(true), |it| it.value);
         Builder::before(self.position).branch(passes, next, self.rest);
         self.position.erase();
         self.failed.push(block);
         Builder::at_end(next).jump(self.rest);
         self.position = next.terminator();
+    }
+
+    /// The stages' own instructions make no poison, so it can only come from a phi or from before the loop.
+    fn may_be_poison(&self, test: Value<'m>) -> bool {
+        let is_staged = |block| block == self.position.block() || self.failed.contains(&block);
+        let (mut pending, mut seen) = (vec![test], HashSet::new());
+        while let Some(value) = pending.pop() {
+            if !value.is_instruction() || value.opcode() == Opcode::Load || !seen.insert(value) {
+                continue;
+            }
+            if value.opcode() == Opcode::Phi || !is_staged(value.block()) {
+                return true;
+            }
+            pending.extend(value.operands());
+        }
+        false
     }
 
     /// The step of a value that is affine, whose conditions become tests.

@@ -168,7 +168,7 @@ fn each_item_of_a_large_launch_runs_once() {
         _ => at(y * WIDTH + x - 1) + at(y * WIDTH + x),
     };
     on_each_device(|queue| {
-        let height = (queue.device().max_compute_units() as usize * 20_000).div_ceil(WIDTH) | 1;
+        let height = (queue.device().max_compute_units() * 20_000).div_ceil(WIDTH) | 1;
         let values = scrambled(height * WIDTH);
         let (input, output) = (Buffer::from_slice(&values), Buffer::filled([height, WIDTH], 1u32));
         let launch = |input: &Buffer<u32>| {

@@ -1,7 +1,8 @@
-//! Buffers with device addresses, sub-allocated from large blocks of memory by `gpu-allocator`.
+//! Buffers with device addresses. `gpu-allocator` sub-allocates the small ones from large blocks of memory.
 
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use ash::vk;
 use gpu_allocator::vulkan::{
@@ -20,9 +21,18 @@ const ALIGNMENT: u64 = sycl_hal::ALLOCATION_ALIGNMENT as u64;
 /// The most that alignment, here and in the driver, adds to a buffer.
 pub(crate) const MAX_OVERHEAD: u64 = 128 << 10;
 
+/// A device buffer of at least this size gets a dedicated allocation. On NVIDIA's driver, random reads of 8 to 32 MB are
+/// half as fast in a part of a larger allocation.
+const LEAST_DEDICATED: u64 = 4 << 20;
+
+/// Half of the 4096 allocations that every driver allows. Further buffers share blocks.
+const MOST_DEDICATED: u32 = 2048;
+
 /// The allocator of one device.
 pub(crate) struct Heap {
     allocator: Mutex<Allocator>,
+    /// How many more dedicated allocations may be made.
+    dedicated_left: AtomicU32,
     max_allocation: u64,
     /// A bit mask of the device-local memory types that the host accesses directly.
     unified_types: u32,
@@ -48,6 +58,7 @@ impl Heap {
         });
         Ok(Self {
             allocator: Mutex::new(allocator.map_err(allocation_failure)?),
+            dedicated_left: AtomicU32::new(MOST_DEDICATED),
             max_allocation: info.max_allocation,
             unified_types: unified_types(physical, info),
         })
@@ -56,6 +67,7 @@ impl Heap {
     /// Also returns whether the host is to access the block through its mapping.
     fn allocate(
         &self,
+        buffer: vk::Buffer,
         mut requirements: vk::MemoryRequirements,
         placement: Placement,
     ) -> Result<(Block, bool)> {
@@ -63,6 +75,13 @@ impl Heap {
         if placement == Placement::Device && unified != 0 {
             requirements.memory_type_bits = unified;
         }
+        let take_one = |left: u32| left.checked_sub(1);
+        let is_dedicated = placement == Placement::Device
+            && requirements.size >= LEAST_DEDICATED
+            && self
+                .dedicated_left
+                .try_update(Ordering::Relaxed, Ordering::Relaxed, take_one)
+                .is_ok();
         let request = AllocationCreateDesc {
             name: "",
             requirements,
@@ -71,10 +90,23 @@ impl Heap {
                 Placement::Host => MemoryLocation::GpuToCpu,
             },
             linear: true,
-            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
+            allocation_scheme: if is_dedicated {
+                AllocationScheme::DedicatedBuffer(buffer)
+            } else {
+                AllocationScheme::GpuAllocatorManaged
+            },
         };
-        let block = self.allocator.lock().allocate(&request).map_err(allocation_failure)?;
+        let block = self.allocator.lock().allocate(&request).map_err(|error| {
+            self.dedicated_left.fetch_add(is_dedicated.into(), Ordering::Relaxed);
+            allocation_failure(error)
+        })?;
         Ok((block, placement == Placement::Host || unified != 0))
+    }
+
+    fn free(&self, block: Block) {
+        self.dedicated_left.fetch_add(block.is_dedicated().into(), Ordering::Relaxed);
+        // This fails only for a block of another allocator.
+        let _ = self.allocator.lock().free(block);
     }
 }
 
@@ -166,7 +198,7 @@ impl Buffer {
         // allocated for device addresses.
         let address = unsafe {
             let requirements = device.get_buffer_memory_requirements(handle);
-            let (block, is_mapped) = heap.allocate(requirements, placement)?;
+            let (block, is_mapped) = heap.allocate(handle, requirements, placement)?;
             buffer.is_mapped = is_mapped;
             let block = buffer.block.insert(block);
             device
@@ -206,8 +238,7 @@ impl Drop for Buffer {
         // SAFETY: the buffer is ours, and is dropped only when no work uses it.
         unsafe { self.context.device.destroy_buffer(self.handle, None) };
         if let Some(block) = self.block.take() {
-            // This fails only for a block of another allocator.
-            let _ = self.context.heap.allocator.lock().free(block);
+            self.context.heap.free(block);
         }
     }
 }
@@ -219,6 +250,21 @@ mod tests {
     use super::*;
     use crate::device::VulkanDevice;
     use crate::testing::on_each_adapter;
+
+    #[test]
+    fn large_buffers_are_dedicated_while_allocations_are_left() {
+        on_each_adapter(|adapter| {
+            let context = VulkanDevice::open(&adapter).unwrap().context;
+            context.heap.dedicated_left.store(1, Ordering::Relaxed);
+            let new = |bytes| Buffer::new(&context, bytes, Placement::Device).unwrap();
+            let is_dedicated = |buffer: &Buffer| buffer.block.as_ref().unwrap().is_dedicated();
+            assert!(!is_dedicated(&new(LEAST_DEDICATED / 2)));
+            let first = new(LEAST_DEDICATED);
+            assert!(is_dedicated(&first) && !is_dedicated(&new(LEAST_DEDICATED)));
+            drop(first);
+            assert!(is_dedicated(&new(LEAST_DEDICATED)));
+        });
+    }
 
     #[test]
     fn the_host_uses_an_integrated_gpus_memory_in_place() {

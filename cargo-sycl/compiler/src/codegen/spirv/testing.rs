@@ -28,8 +28,8 @@ pub(super) fn kernel(body: &str) -> Module {
 }
 
 pub(super) fn translate(target: &impl Gpu, body: &str) -> Result<Code> {
-    let machine = Machine::nvptx().unwrap();
     let (module, workarounds) = (kernel(body), target.workarounds());
+    let machine = Machine::nvptx().unwrap();
     target.emit(Kernel {
         module,
         parameters: 1,

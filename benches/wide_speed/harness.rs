@@ -1,14 +1,14 @@
 //! Checks, warms up and times every version of every kernel.
 
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sycl::BackendKind;
 use sycl::bytemuck::{cast_slice, cast_slice_mut};
 use sycl::prelude::*;
 use sycl_benches::Result;
 use sycl_benches::cuda::{self, Array, Context, Module};
-use sycl_benches::timing::{Launcher, Method};
+use sycl_benches::timing::{Launcher, Method, processor_time};
 
 use crate::case::{Case, Version};
 use crate::inputs::Inputs;
@@ -21,7 +21,7 @@ const METHOD: Method = Method { batch: Duration::from_millis(10), rounds: 5 };
 /// A runtime or a driver may compile a kernel again, in the background, once it has been launched
 /// often. So every kernel is launched this often before any is timed,
 const WARM_UP: u32 = 100;
-/// and the last compilation has this long to finish.
+/// and timing starts when the process has been nearly idle for this long.
 const PAUSE: Duration = Duration::from_millis(300);
 
 /// At most this many steps of a kernel are checked.
@@ -103,7 +103,7 @@ impl Harness {
         for (name, loaded) in &self.kernels {
             trials.extend(self.start(name, loaded).map(Trial::warm_up));
         }
-        thread::sleep(PAUSE);
+        wait_until_idle();
 
         let backends: Vec<BackendKind> = self.queues.iter().map(|q| q.device().backend()).collect();
         let mut table = Table::new(&backends);
@@ -239,5 +239,17 @@ impl Output {
 
     fn bytes(&self) -> &[u8] {
         &cast_slice(&self.words)[..self.len]
+    }
+}
+
+/// Gives up after a minute, since a driver may have a thread that never sleeps.
+fn wait_until_idle() {
+    let start = Instant::now();
+    while start.elapsed() < Duration::from_secs(60) {
+        let before = processor_time();
+        thread::sleep(PAUSE);
+        if processor_time() - before < PAUSE / 5 {
+            return;
+        }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use ash::vk;
 use gpu_allocator::vulkan::{
@@ -30,12 +29,16 @@ const MOST_DEDICATED: u32 = 2048;
 
 /// The allocator of one device.
 pub(crate) struct Heap {
-    allocator: Mutex<Allocator>,
-    /// How many more dedicated allocations may be made.
-    dedicated_left: AtomicU32,
+    state: Mutex<HeapState>,
     max_allocation: u64,
     /// A bit mask of the device-local memory types that the host accesses directly.
     unified_types: u32,
+}
+
+struct HeapState {
+    allocator: Allocator,
+    /// How many more dedicated allocations may be made.
+    dedicated_left: u32,
 }
 
 impl Heap {
@@ -55,10 +58,10 @@ impl Heap {
             debug_settings: AllocatorDebugSettings::default(),
             buffer_device_address: true,
             allocation_sizes,
-        });
+        })
+        .map_err(allocation_failure)?;
         Ok(Self {
-            allocator: Mutex::new(allocator.map_err(allocation_failure)?),
-            dedicated_left: AtomicU32::new(MOST_DEDICATED),
+            state: Mutex::new(HeapState { allocator, dedicated_left: MOST_DEDICATED }),
             max_allocation: info.max_allocation,
             unified_types: unified_types(physical, info),
         })
@@ -75,13 +78,10 @@ impl Heap {
         if placement == Placement::Device && unified != 0 {
             requirements.memory_type_bits = unified;
         }
-        let take_one = |left: u32| left.checked_sub(1);
+        let mut state = self.state.lock();
         let is_dedicated = placement == Placement::Device
             && requirements.size >= LEAST_DEDICATED
-            && self
-                .dedicated_left
-                .try_update(Ordering::Relaxed, Ordering::Relaxed, take_one)
-                .is_ok();
+            && state.dedicated_left > 0;
         let request = AllocationCreateDesc {
             name: "",
             requirements,
@@ -96,17 +96,16 @@ impl Heap {
                 AllocationScheme::GpuAllocatorManaged
             },
         };
-        let block = self.allocator.lock().allocate(&request).map_err(|error| {
-            self.dedicated_left.fetch_add(is_dedicated.into(), Ordering::Relaxed);
-            allocation_failure(error)
-        })?;
+        let block = state.allocator.allocate(&request).map_err(allocation_failure)?;
+        state.dedicated_left -= u32::from(is_dedicated);
         Ok((block, placement == Placement::Host || unified != 0))
     }
 
     fn free(&self, block: Block) {
-        self.dedicated_left.fetch_add(block.is_dedicated().into(), Ordering::Relaxed);
+        let mut state = self.state.lock();
+        state.dedicated_left += u32::from(block.is_dedicated());
         // This fails only for a block of another allocator.
-        let _ = self.allocator.lock().free(block);
+        let _ = state.allocator.free(block);
     }
 }
 
@@ -255,7 +254,7 @@ mod tests {
     fn large_buffers_are_dedicated_while_allocations_are_left() {
         on_each_adapter(|adapter| {
             let context = VulkanDevice::open(&adapter).unwrap().context;
-            context.heap.dedicated_left.store(1, Ordering::Relaxed);
+            context.heap.state.lock().dedicated_left = 1;
             let new = |bytes| Buffer::new(&context, bytes, Placement::Device).unwrap();
             let is_dedicated = |buffer: &Buffer| buffer.block.as_ref().unwrap().is_dedicated();
             assert!(!is_dedicated(&new(LEAST_DEDICATED / 2)));

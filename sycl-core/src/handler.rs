@@ -5,6 +5,8 @@ mod for_each_targets;
 mod host_tasks;
 mod index_space;
 mod launches;
+mod reduce;
+mod reduction;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -16,6 +18,7 @@ pub(crate) use self::builder::CommandBuilder;
 pub use self::for_each_targets::Targets;
 pub use self::host_tasks::{TaskRead, TaskWrite};
 pub use self::index_space::{IndexSpace, NdRange};
+pub use self::reduction::{Reduction, Reductions};
 use crate::error::error;
 use crate::runtime::{Access, AccessMode, Action, Operation, frozen_bytes};
 use crate::{Accessible, Buffer, Event, Extent, Local, PodElement, Read, Recording, Write};

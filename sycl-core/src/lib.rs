@@ -74,7 +74,8 @@ pub use self::device::{Aspect, Device};
 pub use self::error::{Error, ErrorKind, Result, TaskResult};
 pub use self::event::Event;
 pub use self::handler::{
-    Command, Handler, IndexSpace, Mapped, NdRange, Targets, TaskRead, TaskWrite,
+    Command, Handler, IndexSpace, Mapped, NdRange, Reduction, Reductions, Targets, TaskRead,
+    TaskWrite,
 };
 pub use self::queue::Queue;
 pub use self::recording::Recording;
@@ -89,6 +90,6 @@ pub mod prelude {
     pub use crate::{
         Aspect, Buffer, Command, Device, DevicePtr, Element, ErrorKind, Event, Extent, Group,
         Handler, Item, LaneMask, Local, MemoryScope, NdItem, NdRange, PodElement, Private, Queue,
-        Read, Specialised, SubGroup, Usm, WorkGroup, Write,
+        Read, Reduction, Specialised, SubGroup, Usm, WorkGroup, Write,
     };
 }

@@ -1,7 +1,8 @@
 //! Atomic operations on an element of a buffer or of work-group memory.
 
 use core::sync::atomic::{
-    AtomicI32, AtomicI64, AtomicIsize, AtomicU32, AtomicU64, AtomicUsize, Ordering,
+    AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicIsize, AtomicU8, AtomicU16, AtomicU32,
+    AtomicU64, AtomicUsize, Ordering,
 };
 use core::{fmt, ptr};
 
@@ -13,10 +14,10 @@ use crate::PodElement;
 use crate::host::failure;
 use crate::host::observer::{Observer, Operation};
 
-/// A type with atomic operations: an integer or a float of 32 or 64 bits.
+/// A type with atomic operations: an integer or a float of up to 64 bits.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no atomic operations",
-    note = "atomics are for `u32`, `i32`, `u64`, `i64`, `usize`, `isize`, `f32` and `f64`"
+    note = "atomics are for integers and floats of up to 64 bits: keep a flag in a `u8`"
 )]
 pub trait AtomicElement: PodElement + Operations {}
 
@@ -54,8 +55,11 @@ mod sealed {
 
 /// One element, with the methods of `core`'s atomics and no way to a reference or a pointer.
 ///
-/// Integer arithmetic wraps. Floats are compared bit for bit. Their relaxed `fetch_add` and `fetch_sub`
-/// are one instruction where that gives the host's result; the rest is a compare-and-swap loop.
+/// Integer arithmetic wraps. Floats are compared bit for bit. A relaxed `fetch_add` or `fetch_sub` of an
+/// `f32` or `f64` is one instruction where that gives the host's result; the rest is a compare-and-swap loop.
+///
+/// A GPU changes an element of 8 or 16 bits by compare-and-swap on the word that holds it. The other
+/// elements of that word keep their values, and other items may use them in any way meanwhile.
 pub struct Atomic<'a, T: AtomicElement>(&'a T::Cell);
 
 // A derive would require `T::Cell: Copy`.
@@ -356,6 +360,23 @@ macro_rules! floats {
     )*};
 }
 
+/// No target adds these atomically.
+#[cfg(feature = "half")]
+macro_rules! halves {
+    ($($half:ty),*) => {$(
+        impl AtomicElement for $half {}
+
+        impl Operations for $half {
+            bit_operations!(AtomicU16, Self::to_bits, Self::from_bits);
+            by_compare_exchange!(atomic_add = core::ops::Add::add, atomic_sub = core::ops::Sub::sub);
+            by_compare_exchange!(atomic_min = Self::min, atomic_max = Self::max);
+        }
+    )*};
+}
+
+#[cfg(feature = "half")]
+halves!(half::f16, half::bf16);
+integers!(u8: AtomicU8, i8: AtomicI8, u16: AtomicU16, i16: AtomicI16);
 integers!(u32: AtomicU32, i32: AtomicI32, u64: AtomicU64, i64: AtomicI64);
 integers!(usize: AtomicUsize, isize: AtomicIsize);
 floats! {

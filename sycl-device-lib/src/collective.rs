@@ -4,6 +4,7 @@
 //! where [`on_host`] has a quicker way to the same result. So the host rounds floats as any device with the
 //! same sub-group size does.
 
+mod joint;
 mod lane_mask;
 #[cfg(feature = "half")]
 mod matrix;

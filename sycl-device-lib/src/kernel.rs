@@ -5,16 +5,22 @@
 
 mod elements;
 mod nd_range;
+mod nd_reduce;
 mod range;
 mod reduce;
+mod totals;
 mod work_group;
 
 use sycl_abi::entry::DeviceKernel;
 
 pub use self::elements::{Elements, Exclusive};
 pub use self::nd_range::NdRangeKernel;
+pub use self::nd_reduce::NdReduceKernel;
 pub use self::range::{Body, ForEach, Map, Plain, RangeKernel};
-pub use self::reduce::{Partials, Partition, ReduceKernel, ReductionInput, UNROLL};
+pub use self::reduce::{
+    Partials, Partition, ReduceKernel, ReductionInput, ReductionOutput, UNROLL,
+};
+pub use self::totals::{Combine, Total};
 pub use self::work_group::WorkGroupKernel;
 use crate::host::HostKernel;
 

@@ -1,7 +1,7 @@
 //! Atomic operations on buffers and work-group memory.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, fence};
+use std::sync::atomic::{AtomicI8, AtomicI32, AtomicI64, AtomicU16, AtomicU32, AtomicU64, fence};
 
 use sycl_tests::prelude::*;
 
@@ -39,7 +39,7 @@ macro_rules! integer_atomics {
     ($($name:ident: $ty:ty, $core:ty, $aspects:expr;)*) => {$(
         #[test]
         fn $name() {
-            let edges = [0, 1, 77, <$ty>::MAX, <$ty>::MIN, <$ty>::MAX / 2 + 1, !5, !0 << 20];
+            let edges = [0, 1, 77, <$ty>::MAX, <$ty>::MIN, <$ty>::MAX / 2 + 1, !5, !0 << (<$ty>::BITS * 5 / 8)];
             let pairs: Vec<_> = edges.iter().flat_map(|&a| edges.map(|b| (a, b))).collect();
             on_devices_with($aspects, |queue| {
                 let (input, cells) = (Buffer::from_slice(&pairs), Buffer::<$ty>::zeroed(64));
@@ -74,6 +74,8 @@ macro_rules! integer_atomics {
 }
 
 integer_atomics! {
+    every_method_on_i8: i8, AtomicI8, &[];
+    every_method_on_u16: u16, AtomicU16, &[];
     every_method_on_u32: u32, AtomicU32, &[];
     every_method_on_i32: i32, AtomicI32, &[];
     every_method_on_u64: u64, AtomicU64, &[Aspect::Atomic64, Aspect::LocalAtomic64];

@@ -113,7 +113,7 @@ impl CommandBuilder {
     /// The handle of a temporary buffer of `count` elements that only this command uses.
     pub(super) fn bind_scratch<T>(&self, count: usize) -> u64 {
         let storage = Arc::new(Storage::new(
-            count * size_of::<T>(),
+            count.saturating_mul(size_of::<T>()),
             align_of::<T>(),
             InitialContents::Nothing,
         ));

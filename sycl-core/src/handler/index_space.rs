@@ -1,11 +1,12 @@
-//! The index spaces of `parallel_for`: a plain extent, or an `NdRange` with work-groups.
+//! The index spaces of `parallel_for` and of reductions: a plain extent, or an `NdRange` with work-groups.
 
-use sycl_device_lib::kernel::{NdRangeKernel, Plain};
+use sycl_device_lib::kernel::{NdRangeKernel, Plain, ReductionOutput};
 
+use super::reduce::Reducer;
 use super::{Command, Handler};
 use crate::error::error;
 use crate::runtime::LaunchShape;
-use crate::{Extent, NdItem, Result};
+use crate::{Element, Extent, NdItem, Result};
 
 /// A launch's extent, cut into work-groups whose items share memory and barriers.
 ///
@@ -69,7 +70,7 @@ impl<E: Extent> NdRange<E> {
     }
 }
 
-/// What [`Handler::parallel_for`] runs over: an [`Extent`], whose kernel takes an id, or an
+/// What [`Handler::parallel_for`] and a reduction run over: an [`Extent`], whose kernel takes an id, or an
 /// [`NdRange`], whose kernel takes an [`NdItem`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an extent or an `NdRange`",
@@ -84,6 +85,21 @@ pub trait IndexSpace: sealed::Sealed {
     fn launch<'h, F>(self, handler: Handler<'h>, kernel: F) -> Command<'h>
     where
         F: for<'k> Fn(Self::Item<'k>) + Copy + Send + Sync + 'h;
+
+    /// # Safety
+    /// `reducer` was bound by `handler`.
+    #[doc(hidden)]
+    unsafe fn reduce<'h, T, F, C, O>(
+        self,
+        handler: Handler<'h>,
+        term: F,
+        reducer: Reducer<T, C, O>,
+    ) -> Command<'h>
+    where
+        T: Element,
+        F: for<'k> Fn(Self::Item<'k>) -> T + Copy + Send + Sync + 'h,
+        C: Fn(T, T) -> T + Copy + Send + Sync + 'h,
+        O: ReductionOutput<T> + 'h;
 }
 
 mod sealed {
@@ -101,6 +117,21 @@ impl<E: Extent> IndexSpace for E {
     {
         handler.launch_range::<F, E>(self, Plain(kernel))
     }
+
+    unsafe fn reduce<'h, T, F, C, O>(
+        self,
+        handler: Handler<'h>,
+        term: F,
+        reducer: Reducer<T, C, O>,
+    ) -> Command<'h>
+    where
+        T: Element,
+        F: for<'k> Fn(Self::Item<'k>) -> T + Copy + Send + Sync + 'h,
+        C: Fn(T, T) -> T + Copy + Send + Sync + 'h,
+        O: ReductionOutput<T> + 'h,
+    {
+        handler.reduce_range(self, term, reducer)
+    }
 }
 
 impl<E: Extent> IndexSpace for NdRange<E> {
@@ -117,5 +148,22 @@ impl<E: Extent> IndexSpace for NdRange<E> {
             shape,
             NdRangeKernel { body: kernel, group_range: groups },
         )
+    }
+
+    #[inline(always)]
+    unsafe fn reduce<'h, T, F, C, O>(
+        self,
+        handler: Handler<'h>,
+        term: F,
+        reducer: Reducer<T, C, O>,
+    ) -> Command<'h>
+    where
+        T: Element,
+        F: for<'k> Fn(Self::Item<'k>) -> T + Copy + Send + Sync + 'h,
+        C: Fn(T, T) -> T + Copy + Send + Sync + 'h,
+        O: ReductionOutput<T> + 'h,
+    {
+        let (local, (groups, shape)) = (self.local, self.divide(&handler));
+        handler.reduce_groups(groups, local, shape, term, reducer)
     }
 }

@@ -1,17 +1,15 @@
-//! The `Handler` actions that launch a kernel: the `parallel_*` methods.
+//! The `Handler` actions that launch a kernel: the `parallel_*` methods, but for reductions.
 
 use std::any::type_name;
 
 use sycl_abi::entry::expect_group_size;
 use sycl_device_lib::kernel::{
-    Body, Exclusive, ForEach, Kernel, Map, Partials, RangeKernel, ReduceKernel, ReductionInput,
-    WorkGroupKernel,
+    Body, Exclusive, ForEach, Kernel, Map, RangeKernel, WorkGroupKernel,
 };
 
 use super::{Command, Handler, IndexSpace, Mapped, Targets};
-use crate::error::error;
 use crate::runtime::{AccessMode, InitialContents, LaunchShape};
-use crate::{Accessible, Buffer, Element, Extent, Group, Result};
+use crate::{Buffer, Element, Extent, Group, Result};
 
 impl<'h> Handler<'h> {
     /// Runs `kernel` once for each id of an [`Extent`], or each item of an [`NdRange`](crate::NdRange).
@@ -72,65 +70,6 @@ impl<'h> Handler<'h> {
             unsafe { Exclusive::new(self.builder.bind(buffer.on_device(AccessMode::Replace))) };
         let Command(brand) = self.launch_range::<F, _>(extent, Map(target, kernel));
         Mapped { buffer, brand }
-    }
-
-    /// Combines `term(id)` for each id of `extent`, and leaves the result in the first element of
-    /// `total`, which must not be empty.
-    ///
-    /// `term` runs once for each id, and may write. `identity` must change nothing that it is combined
-    /// with, as it is used many times. The order of combination is unspecified, but the same from run to
-    /// run on one device.
-    ///
-    /// ```
-    /// # use sycl::prelude::*;
-    /// # let queue = Queue::new()?;
-    /// let (x, total) = (Buffer::from_slice(&[3.0f32, 4.0]), Buffer::zeroed(1));
-    /// queue.submit(|h| {
-    ///     let x = h.read(&x);
-    ///     h.parallel_reduce(x.len(), &total, 0.0, move |i| x[i] * x[i], |a, b| a + b)
-    /// })?;
-    /// assert_eq!(total.get(0)?, 25.0);
-    /// # sycl::Result::<()>::Ok(())
-    /// ```
-    pub fn parallel_reduce<E: Extent, T: Element, F, C>(
-        self,
-        extent: E,
-        total: &impl Accessible<Element = T>,
-        identity: T,
-        term: F,
-        combine: C,
-    ) -> Command<'h>
-    where
-        F: Fn(E) -> T + Copy + Send + Sync + 'h,
-        C: Fn(T, T) -> T + Copy + Send + Sync + 'h,
-    {
-        let (builder, total) = (self.builder, total.buffer());
-        builder.forbid_local();
-        let (is_empty, total) =
-            (total.is_empty(), builder.bind(total.on_device(AccessMode::Exclusive)));
-        if is_empty {
-            builder.fail(error!(InvalidAccess, "the buffer for a reduction's result is empty"));
-        }
-        let shape = match LaunchShape::for_reduction::<T, E>(builder.device(), extent) {
-            Ok(shape) => shape,
-            Err(error) => {
-                builder.fail(error);
-                return self.done();
-            }
-        };
-        let count = shape.results();
-        let results = if count == 1 { total } else { builder.bind_scratch::<T>(count) };
-        // SAFETY: `results` has an element for each result and `total` has one. No accessor overlaps
-        // either, and the second kernel has an id for each result of the first.
-        unsafe {
-            self.launch_reduction::<F, _, _>(shape, extent, results, identity, term, combine);
-            if count > 1 {
-                let last = LaunchShape { groups: [1; 3], max_part_groups: None, ..shape };
-                let partials = Partials(Exclusive::new(results));
-                self.launch_reduction::<C, _, _>(last, count, total, identity, partials, combine);
-            }
-        }
-        self.done()
     }
 
     /// Runs `kernel` as if once for each of `groups` work-groups of `group_size` items; see [`Group`].
@@ -200,27 +139,5 @@ impl<'h> Handler<'h> {
             Err(error) => self.builder.fail(error),
         }
         self.done()
-    }
-
-    /// # Safety
-    /// `shape` is a reduction's for `T`, and `results` is an exclusive handle to a `T` for each of its results.
-    unsafe fn launch_reduction<F, E: Extent, T: Element>(
-        &self,
-        shape: LaunchShape,
-        extent: E,
-        results: u64,
-        identity: T,
-        terms: impl ReductionInput<E, T> + 'h,
-        combine: impl Fn(T, T) -> T + Copy + Send + Sync + 'h,
-    ) {
-        let partition = shape.partition(self.builder.device(), extent.id_count());
-        let mask = shape.results().next_power_of_two() - 1;
-        // SAFETY: the caller's promise, and a kernel that is `'h` borrows nothing.
-        unsafe {
-            let results = Exclusive::new(results);
-            let kernel =
-                ReduceKernel { extent, partition, results, mask, terms, combine, identity };
-            self.builder.launch(type_name::<F>(), shape, kernel);
-        }
     }
 }

@@ -32,9 +32,9 @@ fn element_that_owns_memory() {
     Buffer::filled(1, String::new());
 }
 
-fn atomic_byte(bytes: Write<u8>) {
-    // error: atomics are for `u32`
-    bytes.atomic(0);
+fn atomic_of_128_bits(wide: Write<u128>) {
+    // error: atomics are for integers and floats of up to 64 bits
+    wide.atomic(0);
 }
 
 fn main() {}

@@ -86,6 +86,26 @@ impl<'k> SubGroup<'k> {
         unsafe { self.0.shuffle(Location::caller(), value, ShuffleSource::Xor(mask as u32)) }
     }
 
+    /// The `value` of the lane `self.lane() + delta`, or this lane's own if there is none.
+    #[inline]
+    #[track_caller]
+    #[must_use]
+    pub fn shift_left<T: Element>(&self, value: T, delta: usize) -> T {
+        let exists = delta < self.size().wrapping_sub(self.lane());
+        let lane = self.0.lane.wrapping_add(if exists { delta as u32 } else { 0 });
+        // SAFETY: the lane exists.
+        unsafe { self.0.shuffle(Location::caller(), value, ShuffleSource::Lane(lane)) }
+    }
+
+    /// The `value` of the lane `self.lane() - delta`, or this lane's own if there is none.
+    #[inline]
+    #[track_caller]
+    #[must_use]
+    pub fn shift_right<T: Element>(&self, value: T, delta: usize) -> T {
+        let distance = if delta < self.max_size() { delta as u32 } else { 0 };
+        self.shuffle_up(Location::caller(), value, distance)
+    }
+
     /// The `value` of the lane `from`.
     #[inline]
     #[track_caller]
@@ -216,7 +236,7 @@ impl<'k> SubGroup<'k> {
         if self.0.lane == 0 { identity } else { earlier }
     }
 
-    /// The `value` of the lane so many below, or else this one's.
+    /// The `value` of the lane so many below, or else this one's. `distance` is below the width.
     #[inline]
     pub(super) fn shuffle_up<T: Element>(&self, site: CallSite, value: T, distance: u32) -> T {
         // SAFETY: this lane exists, and so do all below it.

@@ -56,6 +56,12 @@ impl<E: Extent> Item<'_, E> {
         self.group_id.global_id(self.physical_range, self.physical_id)
     }
 
+    /// The row-major position of [`global_id`](Self::global_id).
+    #[inline]
+    pub fn global_linear_id(&self) -> usize {
+        self.global_range().offset_of(self.global_id())
+    }
+
     /// The extent of the whole launch, in physical items.
     #[inline]
     pub fn global_range(&self) -> E {
@@ -66,6 +72,12 @@ impl<E: Extent> Item<'_, E> {
     #[inline]
     pub fn group_id(&self) -> E {
         self.group_id
+    }
+
+    /// The row-major position of [`group_id`](Self::group_id).
+    #[inline]
+    pub fn group_linear_id(&self) -> usize {
+        self.group_range.offset_of(self.group_id)
     }
 
     /// The extent of the whole launch, in work-groups.

@@ -47,6 +47,40 @@ impl<T: Element> ReductionInput<usize, T> for Partials<T> {
     }
 }
 
+/// Where a [`ReduceKernel`] leaves its results.
+pub trait ReductionOutput<T>: Copy + Send + Sync {
+    /// # Safety
+    /// There is a valid result at `position`, which no other item uses.
+    unsafe fn load(&self, position: usize) -> T;
+
+    /// # Safety
+    /// There is room for a result at `position`, which no other item uses.
+    unsafe fn store(&self, position: usize, result: T);
+
+    /// The buffer, if `store` does nothing but write an element of it.
+    fn as_buffer(&self) -> Option<Exclusive<T>> {
+        None
+    }
+}
+
+impl<T: Element> ReductionOutput<T> for Exclusive<T> {
+    #[inline]
+    unsafe fn load(&self, position: usize) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { self.element(position).read() }
+    }
+
+    #[inline]
+    unsafe fn store(&self, position: usize, result: T) {
+        // SAFETY: the caller's promise.
+        unsafe { self.element(position).write(result) }
+    }
+
+    fn as_buffer(&self) -> Option<Self> {
+        Some(*self)
+    }
+}
+
 /// How the terms are partitioned among the items of a [`ReduceKernel`]. A group's items start at
 /// consecutive positions.
 #[derive(Clone, Copy, Debug)]
@@ -77,13 +111,13 @@ impl Partition {
 /// the launch's work-group memory holds a `T` for each.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct ReduceKernel<E, T, M, C> {
+pub struct ReduceKernel<E, T, M, C, O = Exclusive<T>> {
     /// The ids of the terms.
     pub extent: E,
     /// Which terms each item takes.
     pub partition: Partition,
     /// An element for each group up to `mask`.
-    pub results: Exclusive<T>,
+    pub results: O,
     /// The low bits of a group's id, which choose its result. A group beyond them adds to that of an earlier
     /// one, which must have ended. The host has no such groups.
     pub mask: usize,
@@ -95,7 +129,13 @@ pub struct ReduceKernel<E, T, M, C> {
     pub identity: T,
 }
 
-impl<E: Extent, T: Element, M: ReductionInput<E, T>, C: Fn(T, T) -> T> ReduceKernel<E, T, M, C> {
+impl<E, T, M, C, O> ReduceKernel<E, T, M, C, O>
+where
+    E: Extent,
+    T: Element,
+    M: ReductionInput<E, T>,
+    C: Fn(T, T) -> T,
+{
     /// # Safety
     /// `position` is below the number of ids.
     #[inline]
@@ -135,12 +175,13 @@ impl<E: Extent, T: Element, M: ReductionInput<E, T>, C: Fn(T, T) -> T> ReduceKer
     }
 }
 
-impl<E, T, M, C> DeviceKernel for ReduceKernel<E, T, M, C>
+impl<E, T, M, C, O> DeviceKernel for ReduceKernel<E, T, M, C, O>
 where
     E: Extent,
     T: Element,
     M: ReductionInput<E, T>,
     C: Fn(T, T) -> T + Copy,
+    O: ReductionOutput<T>,
 {
     #[inline]
     unsafe fn run(&self) {
@@ -163,22 +204,23 @@ where
                 half >>= 1;
             }
             if id == 0 {
-                let result = self.results.element(group & self.mask);
+                let position = group & self.mask;
                 if group > self.mask {
-                    total = (self.combine)(result.read(), total);
+                    total = (self.combine)(self.results.load(position), total);
                 }
-                result.write(total);
+                self.results.store(position, total);
             }
         }
     }
 }
 
-impl<E, T, M, C> HostKernel for ReduceKernel<E, T, M, C>
+impl<E, T, M, C, O> HostKernel for ReduceKernel<E, T, M, C, O>
 where
     E: Extent,
     T: Element,
     M: ReductionInput<E, T>,
     C: Fn(T, T) -> T + Send + Sync,
+    O: ReductionOutput<T>,
 {
     /// A group takes neighbouring terms, which suits a cache. It combines them in blocks, so that a
     /// long sum of floats loses about as little as on a GPU.
@@ -209,13 +251,19 @@ where
                 total = (self.combine)(total, self.combine_block(&terms));
             }
             // SAFETY: there is an element for each group, and this one runs once.
-            unsafe { self.results.element(group).write(total) }
+            unsafe { self.results.store(group, total) }
         }
     }
 }
 
 /// The host's side. It stores a block of terms and then combines them, so that both loops can be vectorised.
-impl<E: Extent, T: Element, M: ReductionInput<E, T>, C: Fn(T, T) -> T> ReduceKernel<E, T, M, C> {
+impl<E, T, M, C, O> ReduceKernel<E, T, M, C, O>
+where
+    E: Extent,
+    T: Element,
+    M: ReductionInput<E, T>,
+    C: Fn(T, T) -> T,
+{
     /// Computes terms along axis 0.
     ///
     /// # Safety
@@ -288,7 +336,7 @@ mod tests {
                 extent,
                 partition: partition(extent[0] * extent[1], groups, size),
                 // SAFETY: `accumulate` does not use the results.
-                results: unsafe { Exclusive::new(0) },
+                results: unsafe { Exclusive::<u128>::new(0) },
                 mask: 0,
                 terms: |[row, column]: [usize; 2]| 1u128 << (row * extent[1] + column),
                 combine: |a, b| a + b,

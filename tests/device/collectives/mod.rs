@@ -3,6 +3,7 @@
 mod control_flow;
 mod failures;
 mod instructions;
+mod joint;
 mod memory_order;
 mod values;
 

@@ -38,7 +38,11 @@ fn ids_and_order<E: Id>(groups: E, size: E, ranges: &[E]) {
                             ids.map(|id| id.padded(0)),
                         );
                     });
-                    g.parallel_for_work_item(|it| order.set(it.global_id(), ran.get(&it)));
+                    g.parallel_for_work_item(|it| {
+                        assert_eq!(it.global_linear_id(), it.global_id().position(global));
+                        assert_eq!(it.group_linear_id(), group);
+                        order.set(it.global_id(), ran.get(&it));
+                    });
                 })
             })?;
 

@@ -132,7 +132,8 @@ impl LaunchShape {
             groups: if count == 0 { [0; 3] } else { groups.to_axes(1) },
             first_group: [0; 3],
             group_size: group_size.to_axes(1).map(|n| n as u32),
-            local_bytes: local_bytes as u32,
+            // An atomic operation on a byte may access the whole word that holds it.
+            local_bytes: local_bytes.next_multiple_of(size_of::<u32>()) as u32,
             max_part_groups: None,
         })
     }

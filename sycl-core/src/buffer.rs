@@ -17,7 +17,8 @@ use crate::runtime::{
     Access, AccessMode, HostMemory, InitialContents, Storage, checked_count, frozen_bytes,
     no_host_memory,
 };
-use crate::{Element, Extent, Result};
+use crate::view::Parts;
+use crate::{AsView, Element, Error, Extent, Queue, Result};
 
 /// Elements of any [`Element`] type, in one to three dimensions, on whichever devices need them.
 ///
@@ -67,6 +68,11 @@ impl<T: Element, E: Extent> Buffer<T, E> {
         }
     }
 
+    /// An empty buffer, each use of which gives `error`.
+    pub(crate) fn invalid(error: Error) -> Self {
+        Self::over(Storage::invalid(error), E::from_axes([0; 3]))
+    }
+
     /// A buffer with `value` in every element.
     pub fn filled(extent: E, value: T) -> Self {
         Self::new(extent, InitialContents::Pattern(frozen_bytes(&value).into_boxed_slice()))
@@ -78,6 +84,45 @@ impl<T: Element, E: Extent> Buffer<T, E> {
         T: Zeroable,
     {
         Self::new(extent, InitialContents::Pattern(Box::new([0])))
+    }
+
+    /// Another handle to the same elements, as `Arc::clone` gives. Nothing is copied, and each sees what
+    /// is written through the other.
+    #[must_use]
+    pub fn share(&self) -> Self {
+        self.with_extent(self.extent)
+    }
+
+    /// Another handle to the same bytes, which are as many as `extent` elements of `U` have.
+    fn with_extent<U, F>(&self, extent: F) -> Buffer<U, F> {
+        Buffer {
+            storage: self.storage.clone(),
+            bytes: self.bytes.clone(),
+            extent,
+            element: PhantomData,
+        }
+    }
+
+    /// A new buffer with a copy of the elements, which `queue` makes. This does not wait.
+    ///
+    /// # Errors
+    /// As for [`Queue::submit`].
+    pub fn to_buffer(&self, queue: &Queue) -> Result<Self> {
+        Self::copy_of(queue, self)
+    }
+
+    pub(crate) fn copy_of(
+        queue: &Queue,
+        from: &impl AsView<Element = T, Extent = E>,
+    ) -> Result<Self> {
+        let copy = Self::new(from.parts().extent, InitialContents::Nothing);
+        queue.submit(|h| h.copy(from, &copy))?;
+        Ok(copy)
+    }
+
+    /// The same elements in one dimension.
+    pub(crate) fn flat(&self) -> Buffer<T> {
+        self.with_extent(self.len())
     }
 
     /// The same elements, in row-major order, under another extent. Nothing is copied.
@@ -117,16 +162,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
         let mut axes = self.extent.to_axes(1);
         let rows = axes[E::DIMENSIONS - 1];
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start as u128,
-            Bound::Excluded(&before) => before as u128 + 1,
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&last) => last as u128 + 1,
-            Bound::Excluded(&end) => end as u128,
-            Bound::Unbounded => rows as u128,
-        };
+        let Range { start, end } = resolve_bounds(&range, rows);
         let check = self.check().and_then(|()| match start <= end && end <= rows as u128 {
             true => Ok(()),
             false => Err(error!(
@@ -135,7 +171,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
             )),
         });
         if let Err(error) = check {
-            return Self::over(Storage::invalid(error), E::from_axes([0; 3]));
+            return Self::invalid(error);
         }
         let (start, end, row) = (start as usize, end as usize, self.bytes.len() / rows.max(1));
         axes[E::DIMENSIONS - 1] = end - start;
@@ -234,7 +270,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
     /// and names its limit.
     #[inline]
     pub(crate) fn on_device(&self, mode: AccessMode) -> Access {
-        Access { storage: Arc::clone(&self.storage), range: self.bytes.clone(), mode }
+        self.parts().bounds(mode)
     }
 
     /// An access to all the elements, for the host.
@@ -255,7 +291,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
         Ok(Access { range: start..start + count * size_of::<T>(), ..whole })
     }
 
-    fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         if self.storage.bytes == usize::MAX {
             return Err(error!(
                 OutOfMemory,
@@ -264,6 +300,34 @@ impl<T: Element, E: Extent> Buffer<T, E> {
         }
         self.storage.check()
     }
+
+    /// This buffer's bytes, as elements of another extent and layout. A row has `row` elements.
+    #[inline]
+    pub(crate) fn parts_as<F, L>(&self, extent: F, layout: L, row: usize) -> Parts<'_, T, F, L> {
+        Parts {
+            storage: &self.storage,
+            bytes: &self.bytes,
+            extent,
+            layout,
+            row,
+            element: PhantomData,
+        }
+    }
+}
+
+/// The indices that `range` names among `len`. They may be out of bounds, or reversed.
+pub(crate) fn resolve_bounds(range: &impl RangeBounds<usize>, len: usize) -> Range<u128> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start as u128,
+        Bound::Excluded(&before) => before as u128 + 1,
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&last) => last as u128 + 1,
+        Bound::Excluded(&end) => end as u128,
+        Bound::Unbounded => len as u128,
+    };
+    start..end
 }
 
 impl<T, E: Extent> fmt::Debug for Buffer<T, E> {
@@ -272,7 +336,8 @@ impl<T, E: Extent> fmt::Debug for Buffer<T, E> {
     }
 }
 
-/// What a command can use: a [`Buffer`], a [`Usm`](crate::Usm), or a reference or smart pointer to one.
+/// A [`Buffer`], a [`Usm`](crate::Usm), or a reference or smart pointer to one: the [`AsView`] whose
+/// elements are dense.
 #[diagnostic::on_unimplemented(
     message = "a command cannot use `{Self}`, which is not a buffer",
     note = "put the data in one with `Buffer::from_slice` or `Buffer::from_vec`"

@@ -7,12 +7,14 @@ mod index_space;
 mod launches;
 mod reduce;
 mod reduction;
+mod transfers;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::{fmt, ptr};
 
 use sycl_device_lib::accessor::{self, Brand};
+use sycl_device_lib::kernel::Exclusive;
 
 pub(crate) use self::builder::CommandBuilder;
 pub use self::for_each_targets::Targets;
@@ -20,8 +22,8 @@ pub use self::host_tasks::{TaskRead, TaskWrite};
 pub use self::index_space::{IndexSpace, NdRange};
 pub use self::reduction::{Reduction, Reductions};
 use crate::error::error;
-use crate::runtime::{Access, AccessMode, Action, Operation, frozen_bytes};
-use crate::{Accessible, Buffer, Event, Extent, Local, PodElement, Read, Recording, Write};
+use crate::runtime::{AccessMode, Action};
+use crate::{AsView, Buffer, Event, Extent, Local, PodElement, Read, Recording, Write};
 
 /// Describes one command, in the closure of [`Queue::submit`](crate::Queue::submit).
 ///
@@ -29,7 +31,8 @@ use crate::{Accessible, Buffer, Event, Extent, Local, PodElement, Read, Recordin
 /// on the way comes out of `submit`.
 ///
 /// In one command two `write`s may overlap. A `read` that overlaps a `write`, or any accessor that
-/// overlaps the target of `parallel_for_each` or `parallel_reduce`, is `InvalidAccess`.
+/// overlaps the target of `parallel_for_each` or `parallel_reduce`, is `InvalidAccess`. To overlap is to
+/// have an element in common, so views may interleave.
 pub struct Handler<'h> {
     builder: &'h CommandBuilder,
     brand: Brand<'h>,
@@ -55,46 +58,57 @@ impl<'h> Handler<'h> {
         Self { builder, brand: PhantomData }
     }
 
-    /// Lets the kernel read `buffer`.
-    pub fn read<B: Accessible>(&self, buffer: &B) -> Read<'h, B::Element, B::Extent> {
-        let buffer = buffer.buffer();
-        let handle = self.builder.bind(buffer.on_device(AccessMode::Read));
+    /// Lets the kernel read `buffer`, which may be a [`View`](crate::View), as for each accessor.
+    pub fn read<B: AsView>(&self, buffer: &B) -> Read<'h, B::Element, B::Extent, B::Layout> {
+        let (handle, parts) = (self.builder.bind_view(buffer, AccessMode::Read), buffer.parts());
         // SAFETY: the command runs only if the handle is the buffer's and nothing in it writes there.
-        unsafe { accessor::read(handle, buffer.extent()) }
+        unsafe { accessor::read(handle, parts.extent, parts.layout) }
     }
 
     /// Lets the kernel read and write `buffer`.
-    pub fn write<B: Accessible>(&self, buffer: &B) -> Write<'h, B::Element, B::Extent>
+    pub fn write<B: AsView>(&self, buffer: &B) -> Write<'h, B::Element, B::Extent, B::Layout>
     where
         B::Element: PodElement,
     {
-        let buffer = buffer.buffer();
-        self.writer(buffer.on_device(AccessMode::Write), buffer.extent())
+        self.writer(buffer, AccessMode::Write)
     }
 
     /// As [`write`](Self::write), for a kernel that sets every element. The old contents are not moved
-    /// to the device, and a failure that spoiled them is forgotten. What lies outside a
-    /// [`slice`](Buffer::slice) is kept.
+    /// to the device, unless they lie among others that a view skips, and a failure that spoiled them is
+    /// forgotten. What lies outside a [`slice`](Buffer::slice) or a view is kept.
     ///
     /// An element that the kernel does not set, or reads first, is zero or a value that it has had before.
     /// Which one depends on the device, so `SYCL_CHECK` reports a read of it.
-    pub fn write_only<B: Accessible>(&self, buffer: &B) -> Write<'h, B::Element, B::Extent>
+    pub fn write_only<B: AsView>(&self, buffer: &B) -> Write<'h, B::Element, B::Extent, B::Layout>
     where
         B::Element: PodElement,
     {
-        let buffer = buffer.buffer();
-        let mut access = buffer.on_device(AccessMode::Discard);
-        if access.storage.is_scratch {
-            access.mode = AccessMode::Replace;
-        }
-        self.writer(access, buffer.extent())
+        let is_scratch = buffer.parts().is_scratch();
+        self.writer(buffer, if is_scratch { AccessMode::Replace } else { AccessMode::Discard })
     }
 
     #[inline]
-    fn writer<T: PodElement, E: Extent>(&self, access: Access, extent: E) -> Write<'h, T, E> {
-        let handle = self.builder.bind(access);
+    fn writer<B: AsView>(
+        &self,
+        buffer: &B,
+        mode: AccessMode,
+    ) -> Write<'h, B::Element, B::Extent, B::Layout> {
+        let (handle, parts) = (self.builder.bind_view(buffer, mode), buffer.parts());
         // SAFETY: the command runs only if the handle is the buffer's and only `Write`s overlap it.
-        unsafe { accessor::write(handle, extent) }
+        unsafe { accessor::write(handle, parts.extent, parts.layout) }
+    }
+
+    /// Binds elements of any type that work-items will own, and gives their extent. `mode` is `Exclusive`,
+    /// or `Replace` for a kernel that sets them all and reads none.
+    pub(crate) fn exclusive<B: AsView>(
+        &self,
+        buffer: &B,
+        mode: AccessMode,
+    ) -> (Exclusive<B::Element, B::Layout>, B::Extent) {
+        debug_assert!(matches!(mode, AccessMode::Exclusive | AccessMode::Replace));
+        let (handle, parts) = (self.builder.bind_view(buffer, mode), buffer.parts());
+        // SAFETY: the command runs only if nothing else in it overlaps the elements.
+        (unsafe { Exclusive::with_layout(handle, parts.layout) }, parts.extent)
     }
 
     /// Gives each work-group memory of its own, with unspecified contents.
@@ -110,43 +124,6 @@ impl<'h> Handler<'h> {
     /// Has the command start after that of `event` has ended, on whichever device, and fail if it did.
     pub fn depends_on(&self, event: &Event) {
         self.builder.depend_on(&event.state);
-    }
-
-    /// Sets every element of `buffer` to `value`. This needs no image.
-    pub fn fill<B: Accessible>(self, buffer: &B, value: B::Element) -> Command<'h> {
-        let to = buffer.buffer().on_device(AccessMode::Replace);
-        self.builder.transfer([to.clone()], Operation::Fill { to, pattern: frozen_bytes(&value) });
-        self.done()
-    }
-
-    /// Copies the elements of `from` to `to`, in row-major order. This needs no image.
-    ///
-    /// It is `InvalidAccess` unless they have the same number of elements, and none in common.
-    pub fn copy<A, B>(self, from: &A, to: &B) -> Command<'h>
-    where
-        A: Accessible,
-        B: Accessible<Element = A::Element>,
-    {
-        let (from, to) = (from.buffer(), to.buffer());
-        let (given, room) = (from.len(), to.len());
-        let (from, to) = (from.on_device(AccessMode::Read), to.on_device(AccessMode::Replace));
-        // A slice that is out of bounds has no length, and its own error says more.
-        let is_valid = from.storage.check().is_ok() && to.storage.check().is_ok();
-        if given != room && is_valid {
-            let mismatch =
-                error!(InvalidAccess, "cannot copy {given} elements to a buffer of {room}");
-            self.builder.fail(mismatch);
-        }
-        self.builder.transfer([from.clone(), to.clone()], Operation::Copy { from, to });
-        self.done()
-    }
-
-    /// Moves `buffer` to the device ahead of the commands that will read it there. That works for
-    /// [shared memory](crate::Usm::shared) too, under CUDA.
-    pub fn prefetch<B: Accessible>(self, buffer: &B) -> Command<'h> {
-        let access = buffer.buffer().on_device(AccessMode::Read);
-        self.builder.transfer([access.clone()], Operation::Prefetch(access));
-        self.done()
     }
 
     /// Runs the commands of `recording` in their order, as one command that uses all their buffers. If one

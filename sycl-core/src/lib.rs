@@ -55,6 +55,7 @@ mod runtime;
 #[cfg(test)]
 mod tests;
 mod usm;
+mod view;
 
 pub use bytemuck;
 #[cfg(feature = "half")]
@@ -64,9 +65,9 @@ pub use sycl_device_lib::{
     LocalArray, LocalArray2d, LocalId, MemoryScope, NdItem, PodElement, Private, Read, Specialised,
     SubGroup, WorkGroup, Write, fence, math, recursion_depth,
 };
+pub use sycl_device_lib::{Dense, Layout, PendingCopy, Strided, unroll};
 #[cfg(feature = "half")]
 pub use sycl_device_lib::{LeftMatrix, RightMatrix, SumMatrix};
-pub use sycl_device_lib::{PendingCopy, unroll};
 pub use sycl_hal::{BackendKind, DeviceType, NativeDevice, NativeStream};
 
 pub use self::buffer::{Accessible, Buffer, HostRead, HostWrite};
@@ -80,6 +81,7 @@ pub use self::handler::{
 pub use self::queue::Queue;
 pub use self::recording::Recording;
 pub use self::usm::Usm;
+pub use self::view::{AsView, Ranges, View};
 
 /// All that most programs need: `use sycl::prelude::*`.
 pub mod prelude {
@@ -90,6 +92,6 @@ pub mod prelude {
     pub use crate::{
         Aspect, Buffer, Command, Device, DevicePtr, Element, ErrorKind, Event, Extent, Group,
         Handler, Item, LaneMask, Local, MemoryScope, NdItem, NdRange, PodElement, Private, Queue,
-        Read, Reduction, Specialised, SubGroup, Usm, WorkGroup, Write,
+        Read, Reduction, Specialised, SubGroup, Usm, View, WorkGroup, Write,
     };
 }

@@ -1,12 +1,13 @@
 //! Accessors, through which kernels reach buffers and work-group memory.
 //!
-//! An accessor is a handle and an extent. In an image the handle is a device address or an offset
+//! An accessor is a handle, an extent and a layout. In an image the handle is a device address or an offset
 //! into work-group memory; on the host it is what [`host`](crate::host) resolves.
 
 mod local;
 pub(crate) mod memory;
 mod read;
 pub(crate) mod shared;
+mod slices;
 mod write;
 
 use core::marker::PhantomData;

@@ -18,7 +18,7 @@ use crate::runtime::{
     DeviceDescriptor, EventState, HostTask, InitialContents, KernelCode, Launch, LaunchShape,
     Operation, Storage, checked_count, freeze_into,
 };
-use crate::{Error, Extent, Result, TaskResult};
+use crate::{AsView, Error, Extent, Result, TaskResult};
 
 /// Each array in work-group memory starts where the widest load can.
 const MIN_LOCAL_ALIGNMENT: usize = 16;
@@ -86,6 +86,15 @@ impl CommandBuilder {
         if self.command.is_none() { address } else { self.handle(Ok(Region::Global(address))) }
     }
 
+    /// Declares all that `elements` covers, and returns the handle of the first element.
+    #[inline]
+    pub(super) fn bind_view<B: AsView>(&self, elements: &B, mode: AccessMode) -> u64 {
+        let (first, others) = elements.parts().accesses(mode);
+        let handle = self.bind(first);
+        others.into_iter().for_each(|access| _ = self.bind_address(access));
+        handle
+    }
+
     /// Declares an access on the device, and returns its address.
     pub(super) fn bind_address(&self, access: Access) -> u64 {
         let address = access.storage.address_on(self.context);
@@ -117,7 +126,7 @@ impl CommandBuilder {
             align_of::<T>(),
             InitialContents::Nothing,
         ));
-        self.bind(Access { range: 0..storage.bytes, storage, mode: AccessMode::Replace })
+        self.bind(Access::new(storage, 0..count * size_of::<T>(), AccessMode::Replace))
     }
 
     pub(super) fn depend_on(&self, on: &EventState) {
@@ -172,11 +181,15 @@ impl CommandBuilder {
         }
     }
 
-    /// Sets a fill, copy or prefetch as the action. It has no kernel, so earlier accessors are
-    /// dropped.
+    /// Drops the accessors so far, for an action that runs no kernel of the user's.
+    pub(super) fn forget_accessors(&self) {
+        self.state.borrow_mut().group.accesses.clear();
+    }
+
+    /// Sets a fill, copy or prefetch as the action.
     pub(super) fn transfer<const N: usize>(&self, uses: [Access; N], operation: Operation) {
         self.forbid_local();
-        self.state.borrow_mut().group.accesses.clear();
+        self.forget_accessors();
         uses.into_iter().for_each(|access| _ = self.bind_address(access));
         self.state.borrow_mut().group.operations.push(operation);
     }
@@ -278,19 +291,21 @@ impl CommandBuilder {
         for access in &group.accesses {
             let Ok(start) = access.storage.address_on(self.context) else { continue };
             let at = |range: &Range<usize>| start + range.start as u64..start + range.end as u64;
-            let usage = match access.mode {
-                AccessMode::Read | AccessMode::Write | AccessMode::Discard => Usage::ByElement,
-                AccessMode::Exclusive => Usage::AllRead,
-                AccessMode::Replace => Usage::AllWritten,
-            };
+            let runs = |usage| access.bytes().runs().map(move |run| (at(&run), usage));
             // The second launch of a reduction keeps what the first has set.
-            let discarded = match group.operations.is_empty() {
-                true => access.discarded(&group.accesses),
-                false => Vec::new(),
-            };
-            uses.extend(discarded.iter().map(|part| (at(part), Usage::Discarded)));
-            if discarded != std::slice::from_ref(&access.range) {
-                uses.push((at(&access.range), usage));
+            if access.mode == AccessMode::Discard && group.operations.is_empty() {
+                let is_read = |other: &Access| other.mode.reads() && other.overlaps(access);
+                if group.accesses.iter().any(is_read) {
+                    let parts = access.discarded(&group.accesses);
+                    uses.extend(parts.iter().map(|part| (at(part), Usage::Discarded)));
+                } else {
+                    uses.extend(runs(Usage::Discarded));
+                }
+            }
+            match access.mode {
+                AccessMode::Exclusive => uses.extend(runs(Usage::AllRead)),
+                AccessMode::Replace => uses.extend(runs(Usage::AllWritten)),
+                _ => uses.push((at(&access.range), Usage::ByElement)),
             }
         }
         uses.into()
@@ -320,13 +335,10 @@ impl State {
     #[inline]
     fn declare(&mut self, access: Access) -> Result<()> {
         let accesses = &mut self.group.accesses;
-        for earlier in accesses.iter().filter(|it| Arc::ptr_eq(&it.storage, &access.storage)) {
-            let (a, b) = (&earlier.range, &access.range);
-            if a.start.max(b.start) < a.end.min(b.end) || access.storage.bytes == 0 {
-                check_overlap(earlier.mode, access.mode)?;
-                if (a, earlier.mode) == (b, access.mode) {
-                    return Ok(());
-                }
+        for earlier in accesses.iter().filter(|it| it.overlaps(&access)) {
+            check_overlap(earlier, &access)?;
+            if (earlier.bytes(), earlier.mode) == (access.bytes(), access.mode) {
+                return Ok(());
             }
         }
         accesses.push(access);
@@ -338,13 +350,20 @@ fn is_checked() -> bool {
     matches!(CheckLevel::requested(), Ok(Some(_)))
 }
 
-fn check_overlap(first: AccessMode, second: AccessMode) -> Result<()> {
+fn check_overlap(first: &Access, second: &Access) -> Result<()> {
     use AccessMode::{Discard, Read, Write};
-    match (first, second) {
+    match (first.mode, second.mode) {
+        // On the host each access is made of atomics as wide as the alignment, and a race between
+        // atomics of different sizes is undefined.
+        (Write | Discard, Write | Discard) if first.align != second.align => Err(error!(
+            InvalidAccess,
+            "a command writes the same bytes as types of different alignments: use one `cast` of them"
+        )),
         (Read, Read) | (Write | Discard, Write | Discard) => Ok(()),
         (Read, Write | Discard) | (Write | Discard, Read) => Err(error!(
             InvalidAccess,
-            "a command has both `read` and `write` of one buffer: use only `write`, which reads too"
+            "a command has both `read` and `write` of some elements of one buffer: \
+             use only `write`, which reads too"
         )),
         _ => Err(error!(
             InvalidAccess,

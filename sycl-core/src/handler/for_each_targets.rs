@@ -5,10 +5,10 @@ use sycl_device_lib::kernel::{Elements, Exclusive};
 use super::Handler;
 use crate::error::error;
 use crate::runtime::AccessMode;
-use crate::{Accessible, Extent};
+use crate::{AsView, Extent};
 
-/// What [`Handler::parallel_for_each`] changes: `&buffer`, whose kernel takes `&mut element`, or a
-/// tuple of up to six, whose kernel takes a tuple of those.
+/// What [`Handler::parallel_for_each`] changes: `&buffer` or `&view`, whose kernel takes
+/// `&mut element`, or a tuple of up to six, whose kernel takes a tuple of those.
 #[diagnostic::on_unimplemented(
     message = "`parallel_for_each` cannot run over `{Self}`",
     label = "expected `&buffer`, or a tuple of up to six with one type of extent",
@@ -32,18 +32,15 @@ mod sealed {
     pub trait Sealed {}
 }
 
-impl<B: Accessible> sealed::Sealed for &B {}
+impl<B: AsView> sealed::Sealed for &B {}
 
-impl<B: Accessible> Targets for &B {
+impl<B: AsView> Targets for &B {
     type Extent = B::Extent;
     type Item<'e> = &'e mut B::Element;
-    type Elements = Exclusive<B::Element>;
+    type Elements = Exclusive<B::Element, B::Layout>;
 
     fn bind(self, handler: &Handler<'_>) -> (Self::Elements, Self::Extent) {
-        let buffer = B::buffer(self);
-        let handle = handler.builder.bind(buffer.on_device(AccessMode::Exclusive));
-        // SAFETY: the command runs only if nothing else in it overlaps the buffer, and over its extent.
-        (unsafe { Exclusive::new(handle) }, buffer.extent())
+        handler.exclusive::<B>(self, AccessMode::Exclusive)
     }
 }
 

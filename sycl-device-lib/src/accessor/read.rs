@@ -7,31 +7,44 @@ use core::{fmt, ptr};
 use sycl_abi::{intrinsics, on_device};
 
 use super::Brand;
-use crate::{DevicePtr, Element, Extent, host};
+use crate::{Dense, DevicePtr, Element, Extent, Layout, host};
 
-/// A kernel's read-only view of a buffer, from `Handler::read`.
+/// A kernel's read-only access to a buffer or a view, from `Handler::read`.
+///
+/// That of a buffer of one dimension dereferences to a slice. So it has a slice's methods, but for `get`
+/// and `get_unchecked`, which are its own.
 ///
 /// Outside its own command's kernel it gives only its length and extent; anything else panics. So does
 /// taking a reference from one that lies on the heap, in a recorded kernel.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Read<'h, T, E = usize> {
+pub struct Read<'h, T, E = usize, L = Dense> {
     pub(crate) handle: u64,
     extent: E,
+    pub(super) layout: L,
     marker: PhantomData<(Brand<'h>, T)>,
 }
 
 /// Makes a [`Read`].
 ///
 /// # Safety
-/// In every kernel that can hold the result, `handle` names `extent` valid elements that nothing
-/// writes during the launch.
-pub unsafe fn read<'h, T, E>(handle: u64, extent: E) -> Read<'h, T, E> {
-    Read { handle, extent, marker: PhantomData }
+/// In every kernel that can hold the result, `handle` names `extent` valid elements in `layout`, which
+/// nothing writes during the launch.
+pub unsafe fn read<'h, T, E, L>(handle: u64, extent: E, layout: L) -> Read<'h, T, E, L> {
+    Read { handle, extent, layout, marker: PhantomData }
 }
 
 impl<T: Element, E: Extent> Read<'_, T, E> {
-    /// The buffer's extent.
+    /// The id of the element that `pointer` points to, if that is one of these.
+    #[inline]
+    #[track_caller]
+    pub fn id_of(&self, pointer: DevicePtr<T>) -> Option<E> {
+        pointer.position(self.handle, self.len()).map(|position| self.extent.id_at(position))
+    }
+}
+
+impl<T: Element, E: Extent, L: Layout> Read<'_, T, E, L> {
+    /// The extent of the buffer or the view.
     #[inline]
     pub fn extent(&self) -> E {
         self.extent
@@ -73,41 +86,22 @@ impl<T: Element, E: Extent> Read<'_, T, E> {
     #[track_caller]
     pub unsafe fn get_unchecked(&self, id: E) -> T {
         // SAFETY: `id` is in bounds, and nothing writes the buffer.
-        unsafe { self.elements(self.extent.offset_of(id), 1, false).read() }
+        unsafe { self.elements(self.layout.offset_of(self.extent, id), 1, false).read() }
     }
 
-    /// The id of the element that `pointer` points to, if that is one of these.
-    #[inline]
-    #[track_caller]
-    pub fn id_of(&self, pointer: DevicePtr<T>) -> Option<E> {
-        pointer.position(self.handle, self.len()).map(|position| self.extent.id_at(position))
-    }
-
-    /// All the elements, in row-major order.
-    #[inline]
-    #[track_caller]
-    pub fn as_slice(&self) -> &[T] {
-        // SAFETY: these are all the elements, and nothing writes them while they are lent.
-        unsafe {
-            ptr::slice_from_raw_parts(self.elements(0, self.len(), true), self.len())
-                .as_ref_unchecked()
-        }
-    }
-
-    /// A pointer to `count` elements from the row-major position `first`, which the item is about to
-    /// read.
+    /// A pointer to `count` adjacent elements from the offset `first`, which the item is about to read.
     ///
     /// `lends` says that the caller makes a reference of it. The elements then stay unchanged while
     /// `self` is borrowed: once the kernel runs only it can hold a `'h`, and the host refuses a borrow
     /// that could last until the kernel runs again.
     ///
     /// # Safety
-    /// They are in bounds.
+    /// They are all among the accessor's elements.
     #[inline]
     #[track_caller]
     pub(crate) unsafe fn elements(&self, first: usize, count: usize, lends: bool) -> *const T {
         if on_device() {
-            let bytes = self.len().wrapping_mul(size_of::<T>());
+            let bytes = self.layout.span(self.extent).wrapping_mul(size_of::<T>());
             // SAFETY: in an image a buffer's handle is its address, and the caller's promise.
             return unsafe {
                 intrinsics::read_only_address(self.handle, bytes).cast::<T>().add(first)
@@ -123,7 +117,7 @@ impl<T: Element, E: Extent> Read<'_, T, E> {
     #[inline]
     #[track_caller]
     fn element_on_host(&self, id: E, lends: bool) -> *const T {
-        match host::direct_element::<T, E>(self.handle, self.extent, id, lends) {
+        match host::direct_element(self.handle, self.extent, self.layout, id, lends) {
             Some(element) => element,
             None => {
                 let [x, y, z] = id.to_axes(0);
@@ -138,13 +132,13 @@ impl<T: Element, E: Extent> Read<'_, T, E> {
     fn element_indirect(&self, x: usize, y: usize, z: usize, lends: bool) -> *const T {
         let id = E::from_axes([x, y, z]);
         self.extent.check_id(id);
-        let offset = self.extent.offset_of(id).wrapping_mul(size_of::<T>());
+        let offset = self.layout.offset_of(self.extent, id).wrapping_mul(size_of::<T>());
         let lender = if lends { Some(ptr::from_ref(self).addr()) } else { None };
         host::resolve_read_indirect(self.handle, offset, size_of::<T>(), lender).cast()
     }
 }
 
-impl<T: Element, E: Extent> Index<E> for Read<'_, T, E> {
+impl<T: Element, E: Extent, L: Layout> Index<E> for Read<'_, T, E, L> {
     type Output = T;
 
     #[inline]
@@ -156,11 +150,11 @@ impl<T: Element, E: Extent> Index<E> for Read<'_, T, E> {
         }
         self.extent.check_id(id);
         // SAFETY: `id` was just checked, and nothing writes the element while it is lent.
-        unsafe { self.elements(self.extent.offset_of(id), 1, true).as_ref_unchecked() }
+        unsafe { self.elements(self.layout.offset_of(self.extent, id), 1, true).as_ref_unchecked() }
     }
 }
 
-impl<T, E: Extent> fmt::Debug for Read<'_, T, E> {
+impl<T, E: Extent, L> fmt::Debug for Read<'_, T, E, L> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Read").field("extent", &self.extent).finish_non_exhaustive()
     }

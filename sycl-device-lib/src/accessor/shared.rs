@@ -16,6 +16,12 @@ pub trait UseGetOrSet {
 /// and `direct_element`. On the host, the last gives an element that can be accessed inline.
 macro_rules! shared_memory {
     ([$($generics:tt)*] $memory:ty, id: $id:ty, atomic: $life:lifetime) => {
+        shared_memory!([$($generics)*] $memory, id: $id, atomic: $life, layout: |_memory| $crate::Dense);
+    };
+    (
+        [$($generics:tt)*] $memory:ty, id: $id:ty, atomic: $life:lifetime,
+        layout: |$this:ident| $layout:expr
+    ) => {
         impl<$($generics)*> $memory {
             /// The number of elements.
             #[inline]
@@ -150,8 +156,9 @@ macro_rules! shared_memory {
             #[inline]
             #[track_caller]
             unsafe fn element(&self, id: $id) -> *mut T {
+                let $this = self;
                 // SAFETY: the memory holds an element for each id of the extent.
-                unsafe { self.base().add($crate::Axes::offset_of(self.extent(), id)) }
+                unsafe { self.base().add($crate::Offsets::offset_of($layout, self.extent(), id)) }
             }
         }
 

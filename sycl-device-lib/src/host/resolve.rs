@@ -11,7 +11,7 @@ use core::{hint, ptr};
 use super::command::{ADDRESS, Command, NO_PREFIX, Region};
 use super::observer::{Event, Observer};
 use super::variable_of;
-use crate::Extent;
+use crate::{Dense, Extent, Layout};
 
 /// A flag of the key: the command may have tokens.
 const HAS_TOKENS: u64 = 1;
@@ -116,6 +116,7 @@ fn read<T: Copy>(variable: &'static std::thread::LocalKey<Cell<T>>) -> T {
 pub(crate) fn direct_element<T, E: Extent>(
     handle: u64,
     extent: E,
+    layout: impl Layout,
     id: E,
     lends: bool,
 ) -> Option<*mut T> {
@@ -130,7 +131,7 @@ pub(crate) fn direct_element<T, E: Extent>(
     let [width, height, depth] = extent.to_axes(1);
     let width = (width & ADDRESS as usize).saturating_sub(mismatch as usize);
     if E::from_axes([width, height, depth]).has_id(id) {
-        Some(((handle & ADDRESS) as *mut T).wrapping_add(extent.offset_of(id)))
+        Some(((handle & ADDRESS) as *mut T).wrapping_add(layout.offset_of(extent, id)))
     } else if key & (HAS_TOKENS | CHECKS_LENDERS) & !ignored == 0 {
         let ([width, height, depth], [x, y, z]) = (extent.to_axes(0), id.to_axes(0));
         refuse::<E>(width, height, depth, x, y, z)
@@ -143,7 +144,7 @@ pub(crate) fn direct_element<T, E: Extent>(
 #[inline]
 #[track_caller]
 pub(crate) fn direct_local_element<T, E: Extent>(handle: u64, extent: E, id: E) -> Option<*mut T> {
-    let offset = direct_element::<T, E>(handle, extent, id, false)?;
+    let offset = direct_element::<T, E>(handle, extent, Dense, id, false)?;
     Some((offset.addr() + read(&LOCAL) as usize) as *mut T)
 }
 
@@ -280,7 +281,9 @@ mod tests {
             {
                 let len = if handle == own { 2 } else { len };
                 // SAFETY: the one handle that resolves names the two cells.
-                let get = || catch_unwind(|| unsafe { write::<u32, _>(handle, len) }.get(1)).ok();
+                let get = || {
+                    catch_unwind(|| unsafe { write::<u32, _, _>(handle, len, Dense) }.get(1)).ok()
+                };
                 let memory = Memory { command, regions, local: 0, may_lend: None };
                 // SAFETY: the region is valid, and is the one that the handles were made for.
                 assert_eq!(unsafe { enter(&memory, get) }, (handle == own).then_some(8));

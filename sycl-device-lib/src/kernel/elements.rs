@@ -5,13 +5,14 @@ use core::marker::PhantomData;
 use sycl_abi::{intrinsics, on_device};
 
 use crate::accessor::memory;
-use crate::{Element, host};
+use crate::{Dense, Element, Extent, Layout, host};
 
-/// A buffer that no accessor of the launch overlaps.
+/// A buffer or a view that no accessor of the launch overlaps.
 #[derive(Clone, Copy, Debug)]
-#[repr(transparent)]
-pub struct Exclusive<T> {
+#[repr(C)]
+pub struct Exclusive<T, L = Dense> {
     handle: u64,
+    layout: L,
     element: PhantomData<T>,
 }
 
@@ -20,13 +21,29 @@ impl<T> Exclusive<T> {
     /// In the kernel that holds the result, `handle` names a buffer with an element for each position
     /// that the kernel's kind uses, and nothing else in the launch reaches that buffer.
     pub unsafe fn new(handle: u64) -> Self {
-        Self { handle, element: PhantomData }
+        Self { handle, layout: Dense, element: PhantomData }
+    }
+}
+
+impl<T, L: Layout> Exclusive<T, L> {
+    /// # Safety
+    /// As for [`new`](Exclusive::new), of elements that lie in `layout`.
+    pub unsafe fn with_layout(handle: u64, layout: L) -> Self {
+        Self { handle, layout, element: PhantomData }
     }
 
     /// # Safety
-    /// The buffer has an element at `position`.
+    /// `extent` is that of the elements, and has `id`.
     #[inline]
-    pub(super) unsafe fn element(&self, position: usize) -> *mut T {
+    pub(crate) unsafe fn element_of<E: Extent>(&self, extent: E, id: E) -> *mut T {
+        // SAFETY: the caller's promise.
+        unsafe { self.element(self.layout.offset_of(extent, id)) }
+    }
+
+    /// # Safety
+    /// There is an element at `offset`, which in a buffer is its row-major position.
+    #[inline]
+    pub(crate) unsafe fn element(&self, offset: usize) -> *mut T {
         // SAFETY: the caller's promise, and that of `new`.
         unsafe {
             let start = if on_device() {
@@ -34,7 +51,7 @@ impl<T> Exclusive<T> {
             } else {
                 host::resolve_own(self.handle)
             };
-            start.cast::<T>().add(position)
+            start.cast::<T>().add(offset)
         }
     }
 }
@@ -45,17 +62,17 @@ pub trait Elements: Copy + Send + Sync + 'static {
     type Mut<'e>;
 
     /// # Safety
-    /// Each buffer has a valid element at `position`, which nothing else uses for `'e`.
-    unsafe fn at<'e>(&self, position: usize) -> Self::Mut<'e>;
+    /// Each has this `extent`, and a valid element at `id` that nothing else uses for `'e`.
+    unsafe fn at<'e, X: Extent>(&self, extent: X, id: X) -> Self::Mut<'e>;
 }
 
-impl<T: Element> Elements for Exclusive<T> {
+impl<T: Element, L: Layout> Elements for Exclusive<T, L> {
     type Mut<'e> = &'e mut T;
 
     #[inline]
-    unsafe fn at<'e>(&self, position: usize) -> &'e mut T {
+    unsafe fn at<'e, X: Extent>(&self, extent: X, id: X) -> &'e mut T {
         // SAFETY: the caller's promise.
-        unsafe { self.element(position).as_mut_unchecked() }
+        unsafe { self.element_of(extent, id).as_mut_unchecked() }
     }
 }
 
@@ -65,9 +82,9 @@ macro_rules! tuples {
             type Mut<'e> = ($($member::Mut<'e>,)*);
 
             #[inline]
-            unsafe fn at<'e>(&self, position: usize) -> Self::Mut<'e> {
+            unsafe fn at<'e, X: Extent>(&self, extent: X, id: X) -> Self::Mut<'e> {
                 // SAFETY: the caller's promise covers each member.
-                unsafe { ($(self.$index.at(position),)*) }
+                unsafe { ($(self.$index.at(extent, id),)*) }
             }
         }
     )*};

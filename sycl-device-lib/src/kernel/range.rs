@@ -9,7 +9,7 @@ use super::{Elements, Exclusive};
 use crate::extent::for_each_id;
 use crate::host::observer::{Event, LaunchKind, Observer};
 use crate::host::{self, Grid, HostKernel, Key, Rows, Runner};
-use crate::{Element, Extent, ids};
+use crate::{Dense, Element, Extent, Layout, ids};
 
 /// Runs a [`Body`] for each id. Its groups cover the extent, and the items beyond it do nothing.
 #[derive(Clone, Copy, Debug)]
@@ -127,20 +127,22 @@ where
     #[inline]
     unsafe fn run(&self, id: E, extent: E) {
         // SAFETY: only this call has this id, and the references cannot outlive it.
-        (self.1)(id, unsafe { self.0.at(extent.offset_of(id)) });
+        (self.1)(id, unsafe { self.0.at(extent, id) });
     }
 }
 
 /// An uninitialised target, and a closure that makes the element at an id.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Map<T, F>(pub Exclusive<T>, pub F);
+pub struct Map<T, F, L = Dense>(pub Exclusive<T, L>, pub F);
 
-impl<E: Extent, T: Element, F: Fn(E) -> T + Copy + Send + Sync> Body<E> for Map<T, F> {
+impl<E: Extent, T: Element, F: Fn(E) -> T + Copy + Send + Sync, L: Layout> Body<E>
+    for Map<T, F, L>
+{
     #[inline]
     unsafe fn run(&self, id: E, extent: E) {
         let value = (self.1)(id);
         // SAFETY: only this call has this id.
-        unsafe { self.0.element(extent.offset_of(id)).write(value) }
+        unsafe { self.0.element_of(extent, id).write(value) }
     }
 }

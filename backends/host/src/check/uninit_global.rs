@@ -118,7 +118,8 @@ impl UninitBytes {
             }
             Some(span)
         };
-        Ok(Self(launch.uses.iter().filter_map(|(range, _)| span(range)).collect()))
+        let accessors = launch.uses.iter().filter(|(_, usage)| matches!(usage, Usage::ByElement));
+        Ok(Self(accessors.filter_map(|(range, _)| span(range)).collect()))
     }
 
     /// The kernel that left some of these bytes uninitialised, if any still are.

@@ -4,6 +4,7 @@
 mod bytes;
 mod clock;
 mod range_map;
+mod strided_range;
 pub(super) mod thread_pool;
 mod unwind;
 
@@ -13,6 +14,7 @@ pub(crate) use self::clock::{
     VectorClock,
 };
 pub(crate) use self::range_map::RangeMap;
+pub(crate) use self::strided_range::StridedRange;
 pub(crate) use self::thread_pool::{
     CALLBACK_THREADS, COMPILE_THREAD, ISSUE_THREADS, Job, TASK_THREADS, TRANSFER_THREADS,
     ThreadPool,

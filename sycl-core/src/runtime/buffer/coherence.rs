@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use super::access::AccessMode;
+use super::access::{Access, AccessMode};
 use super::segment::{HostState, Segment};
 use super::storage::LockedStorage;
 use crate::error::{Result, error};
@@ -83,17 +83,16 @@ impl<'a> LockedStorage<'a> {
         self.state.segments.try_visit(range, check).is_ok()
     }
 
-    /// Gives the error of a failed write to `range`, or stalls while a write may still fail.
-    fn check_failed_writes(&self, range: &Range<usize>) -> StallResult<()> {
-        let check = |_, it: &Segment| {
-            it.failed_writes.iter().try_for_each(|write| write.outcome.try_result())
-        };
-        self.state.segments.try_visit(range, check)
+    /// Gives the error of a failed write to the bytes of `access`, or stalls while a write may still
+    /// fail.
+    pub(super) fn check_failed_writes(&self, access: &Access) -> StallResult<()> {
+        let check = |_, it: &Segment| it.outcomes_for(access).try_for_each(|it| it.try_result());
+        self.state.segments.try_visit(&access.range, check)
     }
 
-    /// Records the `outcomes` of a write to `range` that failed before it changed any copy.
-    pub(crate) fn spoil(&mut self, range: &Range<usize>, mode: AccessMode, outcomes: &Outcomes) {
-        self.update(range, |segment| segment.track_failures(range, mode, outcomes));
+    /// Records the `outcomes` of a write, and changes no copy.
+    pub(crate) fn track_failures(&mut self, access: &Access, outcomes: &Outcomes) {
+        self.update(&access.range, |segment| segment.track_failures(access, outcomes));
     }
 
     /// # Safety
@@ -129,12 +128,13 @@ impl<'a> LockedStorage<'a> {
         Ok(())
     }
 
-    /// Copies `range` to the host memory at `to`.
+    /// Copies the range of `access` to the host memory at `to`.
     ///
     /// # Safety
     /// `to` is writable for its bytes.
-    pub(crate) unsafe fn read(&mut self, range: &Range<usize>, to: *mut u8) -> StallResult<()> {
-        self.check_failed_writes(range)?;
+    pub(crate) unsafe fn read(&mut self, access: &Access, to: *mut u8) -> StallResult<()> {
+        self.check_failed_writes(access)?;
+        let range = &access.range;
         for (part, source) in self.sources(range, |_| true)? {
             // SAFETY: the caller's promise, and the part is within the range.
             unsafe { self.copy_out(&part, source, to.add(part.start - range.start)) }?;
@@ -142,15 +142,13 @@ impl<'a> LockedStorage<'a> {
         Ok(())
     }
 
-    /// Overwrites `range` from host memory, in the copy that is likely to be read next.
+    /// Overwrites the range of `access` from host memory, in the copy that is likely to be read next.
+    /// Any gaps must get the contents that they have.
     ///
     /// # Safety
     /// `from` holds valid elements for the range.
-    pub(crate) unsafe fn write(
-        &mut self,
-        range: &Range<usize>,
-        from: *const u8,
-    ) -> StallResult<()> {
+    pub(crate) unsafe fn write(&mut self, access: &Access, from: *const u8) -> StallResult<()> {
+        let range = &access.range;
         let replicas =
             || self.storage.replicas().enumerate().filter(|(_, it)| !self.should_avoid(it));
         let current = replicas().find(|&(replica, _)| self.is_current(replica, range));
@@ -186,20 +184,23 @@ impl<'a> LockedStorage<'a> {
         };
         if written.is_err() && target.is_some_and(|(_, memory)| self.should_avoid(memory)) {
             // SAFETY: the caller's promise.
-            return unsafe { self.write(range, from) };
+            return unsafe { self.write(access, from) };
         }
         let outcomes = written.clone().map_or_else(Outcomes::failed, |()| Outcomes::default());
+        // An upload that fails may have changed the gaps too.
+        let whole = written.is_err().then(|| access.with_bytes(range.clone().into()));
         self.update(range, |segment| {
             segment.invalidate_others(target.map(|(replica, _)| replica));
-            segment.track_failures(range, AccessMode::Replace, &outcomes);
+            segment.track_failures(whole.as_ref().unwrap_or(access), &outcomes);
         });
         Ok(written?)
     }
 
-    /// A host pointer to the current contents of `range`: in a mapped replica if there is one, and
+    /// A host pointer to the current contents of a range: in a mapped replica if there is one, and
     /// else in the host's copy. For a writing `mode`, all other copies become stale.
-    pub(crate) fn map(&mut self, range: &Range<usize>, mode: AccessMode) -> StallResult<*mut u8> {
-        self.check_failed_writes(range)?;
+    pub(crate) fn map(&mut self, access: &Access) -> StallResult<*mut u8> {
+        self.check_failed_writes(access)?;
+        let &Access { ref range, mode, .. } = access;
         let in_place = self.storage.replicas().enumerate().find_map(|(replica, memory)| {
             let is_usable = self.is_current(replica, range) && !self.should_avoid(memory);
             Some((replica, memory, memory.on_host().filter(|_| is_usable)?))

@@ -1,13 +1,12 @@
 //! The state of one byte range of a buffer: which copies are current, which submissions use them,
 //! and which writes to it have failed.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::access::AccessMode;
-use crate::runtime::base::{AtomicVectorClock, SubmissionIndex, VectorClock};
+use super::access::{Access, AccessMode};
+use crate::runtime::base::{AtomicVectorClock, StridedRange, SubmissionIndex, VectorClock};
 use crate::runtime::device::{Outcome, Outcomes};
 
 /// The state of a range throughout which it is the same.
@@ -41,11 +40,25 @@ pub(crate) struct ReplicaState {
 }
 
 /// A write that has failed, or is in flight and still may. Only a write that covers all of its
-/// range clears it.
+/// bytes clears it.
 #[derive(Clone)]
 pub(crate) struct FailedWrite {
     pub(crate) outcome: Arc<Outcome>,
-    range: Range<usize>,
+    bytes: StridedRange,
+}
+
+impl FailedWrite {
+    /// Whether `access`, whose range has some of this write's, also uses some of its bytes.
+    #[inline]
+    fn reaches(&self, access: &Access) -> bool {
+        !self.bytes.has_gaps() && access.strided.is_none()
+            || self.bytes.common_len(&access.bytes()) != 0
+    }
+
+    #[inline]
+    fn is_covered_by(&self, access: &Access) -> bool {
+        self.bytes.common_len(&access.bytes()) == self.bytes.len()
+    }
 }
 
 impl ReplicaState {
@@ -97,25 +110,33 @@ impl Segment {
         self.on_host = HostState::Stale;
     }
 
-    /// Records the `outcomes` of a write to `range`. If `mode` also reads, they include the old
-    /// ones.
+    /// The outcomes that decide whether the bytes of `access` in this segment are good.
     #[inline]
-    pub(crate) fn track_failures(
-        &mut self,
-        range: &Range<usize>,
-        mode: AccessMode,
-        outcomes: &Outcomes,
-    ) {
+    pub(crate) fn outcomes_for(&self, access: &Access) -> impl Iterator<Item = &Arc<Outcome>> {
+        self.failed_writes.iter().filter(|write| write.reaches(access)).map(|write| &write.outcome)
+    }
+
+    /// Whether a failed write may have left bytes of another buffer in the current contents.
+    pub(crate) fn may_be_uninitialised(&self) -> bool {
+        let is_good =
+            |replica: usize| self.replicas[replica].is_current && self.is_initialised(replica);
+        self.on_host == HostState::Stale && !(0..self.replicas.len()).any(is_good)
+    }
+
+    /// Records the `outcomes` of a write. If it also reads, they include the old ones of its bytes.
+    #[inline]
+    pub(crate) fn track_failures(&mut self, access: &Access, outcomes: &Outcomes) {
         if !self.failed_writes.is_empty() {
             let survives = |old: &mut FailedWrite| {
-                let is_covered = range.start <= old.range.start && old.range.end <= range.end;
-                !mode.reads() && !is_covered && !old.outcome.has_succeeded()
+                let is_inherited =
+                    access.mode.reads() && access.strided.is_none() && old.reaches(access);
+                !is_inherited && !old.outcome.has_succeeded() && !old.is_covered_by(access)
             };
             self.failed_writes.retain(survives);
         }
         for outcome in &outcomes.0 {
             self.failed_writes
-                .push(FailedWrite { outcome: Arc::clone(outcome), range: range.clone() });
+                .push(FailedWrite { outcome: Arc::clone(outcome), bytes: access.bytes() });
         }
     }
 
@@ -128,10 +149,10 @@ impl Segment {
     ) -> bool {
         fn not_succeeded(
             segment: &Segment,
-        ) -> impl Iterator<Item = (*const Outcome, &Range<usize>)> {
+        ) -> impl Iterator<Item = (*const Outcome, &StridedRange)> {
             let writes =
                 segment.failed_writes.iter().filter(|write| !write.outcome.has_succeeded());
-            writes.map(|write| (Arc::as_ptr(&write.outcome), &write.range))
+            writes.map(|write| (Arc::as_ptr(&write.outcome), &write.bytes))
         }
         let mut replicas = self.replicas.iter().zip(&other.replicas).zip(retired);
         self.on_host == other.on_host

@@ -88,7 +88,8 @@ impl<'a> LockedBuffers<'a> {
         context: &Context,
         dependencies: &mut Dependencies,
     ) {
-        self.each(|locked, &Access { ref range, mode, .. }| {
+        self.each(|locked, access| {
+            let &Access { ref range, mode, .. } = access;
             let (replica, _) = locked.storage.replica_on(context);
             locked.state.segments.visit(range, |_, segment| {
                 let here = &segment.replicas[replica];
@@ -97,12 +98,14 @@ impl<'a> LockedBuffers<'a> {
                 } else {
                     dependencies.work.include(here.written);
                 }
-                if mode.reads() {
+                if access.needs_contents() {
                     dependencies.lacks_inputs |= !here.is_current;
-                    segment
-                        .failed_writes
-                        .iter()
-                        .for_each(|write| dependencies.inputs.add(&write.outcome));
+                    // A range with gaps cannot be cleared, so what a kernel leaves unset must be safe
+                    // to read.
+                    if mode.reads() || mode == AccessMode::Discard && segment.may_be_uninitialised()
+                    {
+                        segment.outcomes_for(access).for_each(|it| dependencies.inputs.add(it));
+                    }
                 } else if mode == AccessMode::Discard {
                     dependencies.lacks_inputs |=
                         !range.is_empty() && !segment.is_initialised(replica);
@@ -114,7 +117,7 @@ impl<'a> LockedBuffers<'a> {
     /// Moves inputs to the device by blocking copies, except for those that
     /// [`enqueue_inputs`](Self::enqueue_inputs) handles.
     pub(super) fn transfer_inputs(&mut self, context: &Context) -> StallResult<()> {
-        self.try_each(|locked, access| match access.mode.reads() {
+        self.try_each(|locked, access| match access.needs_contents() {
             true => locked.transfer_inputs(locked.storage.replica_on(context), &access.range),
             false => Ok(()),
         })
@@ -130,7 +133,9 @@ impl<'a> LockedBuffers<'a> {
         let (mut is_used, mut is_shareable) = (false, false);
         self.try_each(|locked, access| -> Result<()> {
             // SAFETY: the caller's promise.
-            if access.mode.reads() && unsafe { locked.enqueue_inputs(submission, &access.range) }? {
+            if access.needs_contents()
+                && unsafe { locked.enqueue_inputs(submission, &access.range) }?
+            {
                 is_used = true;
                 is_shareable |= !access.mode.writes();
             }
@@ -154,16 +159,21 @@ impl<'a> LockedBuffers<'a> {
     /// `outcomes`.
     #[inline]
     pub(super) fn record_use(&mut self, sync_point: SyncPoint, outcomes: &Outcomes) {
-        self.each(|locked, &Access { ref range, mode, .. }| {
+        self.each(|locked, access| {
+            let &Access { ref range, mode, .. } = access;
             let (replica, _) = locked.storage.replica_on(sync_point.context);
             locked.update(range, |segment| {
                 segment.replicas[replica].record_use(mode, sync_point.index);
                 if mode.writes() {
-                    segment.invalidate_others(Some(replica));
-                    segment.track_failures(range, mode, outcomes);
+                    // A command that has failed already gets no inputs, and its gaps stay elsewhere.
+                    if access.strided.is_none() || segment.replicas[replica].is_current {
+                        segment.invalidate_others(Some(replica));
+                    }
+                    segment.track_failures(access, outcomes);
                 }
             });
-            if mode.writes() && range.len() == locked.storage.bytes && !locked.state.keeps_host {
+            let is_whole = access.strided.is_none() && range.len() == locked.storage.bytes;
+            if mode.writes() && is_whole && !locked.state.keeps_host {
                 locked.state.host = None;
             }
         });
@@ -199,7 +209,7 @@ impl<'a> LockedBuffers<'a> {
     pub(crate) fn spoil_outputs(&mut self, failure: &Outcomes) {
         self.each(|locked, access| {
             if access.mode.writes() {
-                locked.spoil(&access.range, access.mode, failure);
+                locked.track_failures(access, failure);
             }
         });
     }

@@ -54,7 +54,7 @@ impl Access {
         let locked = self.storage.lock();
         let blockers = self.blockers(&locked);
         let guard = HostAccessGuard::acquire(self, locked, blockers)?;
-        Ok((retry(|| self.storage.lock().map(&self.range, self.mode))?, guard))
+        Ok((retry(|| self.storage.lock().map(self))?, guard))
     }
 
     /// Copies the range out, after the commands that write it.
@@ -73,7 +73,7 @@ impl Access {
             return Ok(());
         }
         // SAFETY: the caller's promise.
-        self.run_in_order(|locked| unsafe { locked.read(&self.range, to) })
+        self.run_in_order(|locked| unsafe { locked.read(self, to) })
     }
 
     /// Replaces the range, after the commands that use it.
@@ -83,7 +83,7 @@ impl Access {
     pub(crate) unsafe fn write(&self, from: *const u8) -> Result<()> {
         check_open_recordings(slice::from_ref(self))?;
         // SAFETY: the caller's promise.
-        self.run_in_order(|locked| unsafe { locked.write(&self.range, from) })
+        self.run_in_order(|locked| unsafe { locked.write(self, from) })
     }
 
     /// Runs `step` after all earlier conflicting uses. The buffer is unlocked during each wait.

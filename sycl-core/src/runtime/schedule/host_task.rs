@@ -34,9 +34,8 @@ pub(crate) fn run(
         .try_for_each(|(completion, _)| completion.result())?;
     // A task that is skipped is dropped when it no longer has its ranges, so set no pointer until
     // all are mapped.
-    let map_to_host = |(access, _): &(Access, _)| {
-        retry_on_worker(|| access.storage.lock().map(&access.range, access.mode))
-    };
+    let map_to_host =
+        |(access, _): &(Access, _)| retry_on_worker(|| access.storage.lock().map(access));
     let starts = task.views.iter().map(map_to_host).collect::<StallResult<Vec<_>>>()?;
     for ((_, view), start) in task.views.iter().zip(starts) {
         view.store(start, Ordering::Release);

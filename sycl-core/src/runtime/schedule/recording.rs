@@ -81,7 +81,7 @@ impl RecordingBuilder {
         let mut accesses = Vec::new();
         for (storage, modes) in uses.values() {
             modes.visit(&(0..storage.bytes), |range, mode| {
-                let access = |mode| Access { storage: Arc::clone(storage), range, mode };
+                let access = |mode| Access::new(Arc::clone(storage), range, mode);
                 accesses.extend(mode.map(access));
             });
         }
@@ -99,8 +99,12 @@ impl Commands {
     fn add(&mut self, group: &CommandGroup) {
         // Within one command, a range that is both discarded and read counts as read.
         let mut accesses: Vec<_> = group.accesses().iter().collect();
-        accesses.sort_by_key(|access| !access.mode.reads());
-        for Access { storage, range, mode } in accesses {
+        accesses.sort_by_key(|access| !access.needs_contents());
+        for access in accesses {
+            // A recording has only ranges, so a write that leaves gaps reads them.
+            let Access { storage, range, mode, .. } = access;
+            let has_gaps = access.strided.is_some() && mode.writes();
+            let mode = if has_gaps { &AccessMode::Write } else { mode };
             let new = || (Arc::clone(storage), RangeMap::new(storage.bytes, None));
             let (_, modes) = self.uses.entry(Arc::as_ptr(storage).addr()).or_insert_with(new);
             let combine = |so_far: &mut Option<AccessMode>| {

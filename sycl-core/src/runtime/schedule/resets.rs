@@ -94,7 +94,7 @@ impl Access {
         let storage = Arc::new(Storage::new(self.range.len(), 1, InitialContents::Nothing));
         storage.address_on(queue.context)?;
         let from = Self { mode: AccessMode::Read, ..self.clone() };
-        let to = Self { range: 0..storage.bytes, storage, mode: AccessMode::Replace };
+        let to = Self::new(storage, 0..self.range.len(), AccessMode::Replace);
         let mut group = CommandGroup::default();
         group.accesses.extend([from.clone(), to.clone()]);
         group.operations.push(Operation::Copy { from, to: to.clone() });

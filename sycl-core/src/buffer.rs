@@ -1,5 +1,6 @@
 //! `Buffer`: typed data that moves between the host and devices as commands need it.
 
+mod cast;
 mod host_access;
 
 use std::marker::PhantomData;
@@ -261,7 +262,7 @@ impl<T: Element, E: Extent> Buffer<T, E> {
 
     /// # Safety
     /// `elements` is writable.
-    unsafe fn read(&self, offset: usize, elements: *mut [T]) -> Result<()> {
+    pub(crate) unsafe fn read(&self, offset: usize, elements: *mut [T]) -> Result<()> {
         // SAFETY: the range is as long as `elements`.
         unsafe { self.part(offset, elements.len(), AccessMode::Read)?.read(elements.cast()) }
     }

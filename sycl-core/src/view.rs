@@ -1,6 +1,7 @@
 //! `View`: a box, a step or a transposition of a buffer.
 
 mod as_view;
+mod host_transfers;
 mod ranges;
 
 use std::fmt;

@@ -36,3 +36,4 @@ mod reduction_forms;
 mod reductions;
 mod runtime;
 mod specialisation;
+mod views;

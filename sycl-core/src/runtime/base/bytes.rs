@@ -48,7 +48,7 @@ pub(crate) fn repeated_word(pattern: &[u8]) -> Option<u32> {
     same.then_some(u32::from_le_bytes(word))
 }
 
-/// Repeats `pattern` over `bytes` at `to`, which is a whole number of patterns.
+/// Repeats `pattern` over `bytes` at `to`. The last may be cut short.
 ///
 /// # Safety
 /// `to` is writable for `bytes`.

@@ -94,6 +94,27 @@ impl StridedRange {
         self
     }
 
+    pub(crate) fn longest_gap(&self) -> usize {
+        if !self.has_gaps() {
+            return 0;
+        }
+        let block = self.block(0);
+        block.longest_gap().max(self.outermost().stride - block.bounds().len())
+    }
+
+    /// Splits the outermost dimension, which must exist.
+    pub(crate) fn halves(self) -> [Self; 2] {
+        let Dimension { count, stride } = self.outermost();
+        [0..count / 2, count / 2..count].map(|blocks| {
+            let mut half = self.block(blocks.start);
+            if blocks.len() > 1 {
+                half.dimensions[half.rank] = Dimension { count: blocks.len(), stride };
+                half.rank += 1;
+            }
+            half
+        })
+    }
+
     /// Splits it at the gaps of `gap` bytes or more, as far as that gives at most `most` parts.
     pub(crate) fn split(self, gap: usize, most: usize) -> SmallVec<[Self; 1]> {
         let (mut block, mut count, mut depth) = (self, 1usize, 0);
@@ -176,6 +197,9 @@ mod tests {
             assert!(a.runs().flatten().eq(in_a.iter().copied()), "{a:?}");
             assert_eq!((a.len(), a.has_gaps()), (in_a.len(), a.bounds().len() > in_a.len()));
             assert_eq!(a.common_len(&b), in_a.intersection(&in_b).count(), "{a:?} {b:?}");
+            let gaps = a.runs().zip(a.runs().skip(1)).map(|(run, next)| next.start - run.end);
+            assert_eq!(a.longest_gap(), gaps.max().unwrap_or(0));
+            assert!(!a.has_gaps() || a.halves().iter().flat_map(StridedRange::runs).eq(a.runs()));
             let parts = a.split(rng.usize(1..20), 8);
             assert!(parts.len() <= 8 && parts.iter().flat_map(|it| it.runs().flatten()).eq(in_a));
         }

@@ -11,7 +11,7 @@ use super::access::{Access, AccessMode};
 use super::segment::{HostState, Segment};
 use super::storage::LockedStorage;
 use crate::error::{Result, error};
-use crate::runtime::base::{VectorClock, repeat};
+use crate::runtime::base::{Bytes, VectorClock, repeat};
 use crate::runtime::device::{
     DeviceMemory, Outcomes, StallResult, StreamHint, Submission, SyncPoint,
 };
@@ -27,6 +27,12 @@ enum Source<'a> {
     Pattern,
     Host,
     Replica(&'a DeviceMemory),
+}
+
+impl Source<'_> {
+    fn check_read(self, range: &Range<usize>) -> Result<()> {
+        if let Self::Replica(memory) = self { memory.check_read(range) } else { Ok(()) }
+    }
 }
 
 impl<'a> LockedStorage<'a> {
@@ -85,7 +91,7 @@ impl<'a> LockedStorage<'a> {
 
     /// Gives the error of a failed write to the bytes of `access`, or stalls while a write may still
     /// fail.
-    pub(super) fn check_failed_writes(&self, access: &Access) -> StallResult<()> {
+    fn check_failed_writes(&self, access: &Access) -> StallResult<()> {
         let check = |_, it: &Segment| it.outcomes_for(access).try_for_each(|it| it.try_result());
         self.state.segments.try_visit(&access.range, check)
     }
@@ -103,15 +109,14 @@ impl<'a> LockedStorage<'a> {
         source: Source<'_>,
         to: *mut u8,
     ) -> StallResult<()> {
-        // SAFETY: the caller's promise. A part is whole elements, which a pattern divides.
+        // SAFETY: the caller's promise.
         unsafe {
             match source {
-                Source::Pattern => repeat(&self.state.pattern, to, part.len()),
+                Source::Pattern => repeat(&self.state.pattern_from(part.start), to, part.len()),
                 Source::Host => {
                     to.copy_from_nonoverlapping(self.host_start()?.add(part.start), part.len())
                 }
                 Source::Replica(memory) => {
-                    memory.check_read(part)?;
                     let Err(error) = memory.download_blocking(part, to) else { return Ok(()) };
                     // That may have shown the device to be lost, and another may have the part.
                     for (piece, other) in self.sources(part, |_| true)? {
@@ -134,7 +139,27 @@ impl<'a> LockedStorage<'a> {
     /// `to` is writable for its bytes.
     pub(crate) unsafe fn read(&mut self, access: &Access, to: *mut u8) -> StallResult<()> {
         self.check_failed_writes(access)?;
-        let range = &access.range;
+        for (part, source) in self.sources(&access.range, |_| true)? {
+            // The checker's objection may be to a gap.
+            if source.check_read(&part).is_err() {
+                let within = |run: Range<usize>| run.start.max(part.start)..run.end.min(part.end);
+                let mut runs = access.bytes().runs().map(within).filter(|run| !run.is_empty());
+                runs.try_for_each(|run| source.check_read(&run))?;
+            }
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.read_unchecked(&access.range, to) }
+    }
+
+    /// Copies `range` out even if it is spoiled or unset.
+    ///
+    /// # Safety
+    /// `to` is writable for its bytes, which need not be valid elements afterwards.
+    pub(crate) unsafe fn read_unchecked(
+        &mut self,
+        range: &Range<usize>,
+        to: *mut u8,
+    ) -> StallResult<()> {
         for (part, source) in self.sources(range, |_| true)? {
             // SAFETY: the caller's promise, and the part is within the range.
             unsafe { self.copy_out(&part, source, to.add(part.start - range.start)) }?;
@@ -241,6 +266,7 @@ impl<'a> LockedStorage<'a> {
         for (part, source) in
             self.sources(range, |segment| segment.on_host != HostState::Current)?
         {
+            source.check_read(&part)?;
             // SAFETY: the part is within the host's copy, and no accessor has it, as it is stale.
             unsafe { self.copy_out(&part, source, start.add(part.start)) }?;
             self.update(&part, |segment| segment.on_host = HostState::Current);
@@ -351,10 +377,13 @@ impl<'a> LockedStorage<'a> {
     ) -> Result<()> {
         let (_, memory) = self.storage.replica_on(submission.context());
         self.record_write(submission, range);
-        let pattern = if on_host == HostState::Pattern { &*self.state.pattern } else { &[0] };
+        let pattern = match on_host {
+            HostState::Pattern => self.state.pattern_from(range.start),
+            _ => Bytes::from_slice(&[0]),
+        };
         // SAFETY: the caller's promise.
         submission.stream().measure(Activity::Fill(range.len() as u64), |stream| unsafe {
-            memory.fill(stream, range, pattern)
+            memory.fill(stream, range, &pattern)
         })
     }
 

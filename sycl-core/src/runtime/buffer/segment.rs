@@ -45,6 +45,8 @@ pub(crate) struct ReplicaState {
 pub(crate) struct FailedWrite {
     pub(crate) outcome: Arc<Outcome>,
     bytes: StridedRange,
+    /// Whether the bytes are [initialised](Segment::is_initialised) even if it fails.
+    is_initialised: bool,
 }
 
 impl FailedWrite {
@@ -116,16 +118,29 @@ impl Segment {
         self.failed_writes.iter().filter(|write| write.reaches(access)).map(|write| &write.outcome)
     }
 
-    /// Whether a failed write may have left bytes of another buffer in the current contents.
-    pub(crate) fn may_be_uninitialised(&self) -> bool {
-        let is_good =
-            |replica: usize| self.replicas[replica].is_current && self.is_initialised(replica);
-        self.on_host == HostState::Stale && !(0..self.replicas.len()).any(is_good)
+    /// Those of them whose failure would leave bytes of another buffer.
+    pub(crate) fn uninitialised_outcomes_for(
+        &self,
+        access: &Access,
+    ) -> impl Iterator<Item = &Arc<Outcome>> {
+        let writes = self.failed_writes.iter().filter(|write| !write.is_initialised);
+        writes.filter(|write| write.reaches(access)).map(|write| &write.outcome)
+    }
+
+    /// Records that the last write to a replica may bring such bytes with it, if it fails.
+    pub(crate) fn mark_uninitialised(&mut self, replica: usize) {
+        self.replicas[replica].is_initialised = false;
+        self.failed_writes.iter_mut().for_each(|write| write.is_initialised = false);
     }
 
     /// Records the `outcomes` of a write. If it also reads, they include the old ones of its bytes.
     #[inline]
     pub(crate) fn track_failures(&mut self, access: &Access, outcomes: &Outcomes) {
+        let is_initialised = match access.strided {
+            _ if outcomes.0.is_empty() => true,
+            Some(_) => self.uninitialised_outcomes_for(access).all(|it| it.has_succeeded()),
+            None => self.replicas.iter().all(|it| it.is_initialised || !it.is_current),
+        };
         if !self.failed_writes.is_empty() {
             let survives = |old: &mut FailedWrite| {
                 let is_inherited =
@@ -135,8 +150,11 @@ impl Segment {
             self.failed_writes.retain(survives);
         }
         for outcome in &outcomes.0 {
-            self.failed_writes
-                .push(FailedWrite { outcome: Arc::clone(outcome), bytes: access.bytes() });
+            self.failed_writes.push(FailedWrite {
+                outcome: Arc::clone(outcome),
+                bytes: access.bytes(),
+                is_initialised,
+            });
         }
     }
 

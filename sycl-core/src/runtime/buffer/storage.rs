@@ -10,15 +10,16 @@ use super::epoch::Epoch;
 use super::pending::PendingAccesses;
 use super::segment::{HostState, ReplicaState, Segment};
 use crate::error::{Error, Result, error};
-use crate::runtime::base::{RangeMap, SubmissionIndex, VectorClock};
+use crate::runtime::base::{Bytes, RangeMap, SubmissionIndex, VectorClock};
 use crate::runtime::device::{Context, DeviceMemory};
-use crate::runtime::memory::{HostMemory, Reuse, UsmKind, no_host_memory};
+use crate::runtime::memory::{HostMemory, MIN_ALIGNMENT, Reuse, UsmKind, no_host_memory};
 
 /// The untyped storage that a `Buffer` and its slices share.
 pub(crate) struct Storage {
     /// `usize::MAX` if the true size overflows, which no memory can hold.
     pub(crate) bytes: usize,
-    align: usize,
+    /// Of every copy.
+    pub(crate) align: usize,
     /// See [`InitialContents::Scratch`].
     pub(crate) is_scratch: bool,
     pub(crate) created: Epoch,
@@ -52,8 +53,17 @@ pub(crate) struct State {
     /// Whether to keep the host's copy allocated while it is stale, because it was downloaded to
     /// before.
     pub(crate) keeps_host: bool,
-    /// The fill pattern of [`HostState::Pattern`]. Its length divides the element size.
-    pub(crate) pattern: Box<[u8]>,
+    /// The fill pattern of [`HostState::Pattern`]. It repeats from the buffer's first byte.
+    pattern: Box<[u8]>,
+}
+
+impl State {
+    /// The pattern as it repeats from `offset`, which after a cast may be within one.
+    pub(crate) fn pattern_from(&self, offset: usize) -> Bytes {
+        let mut pattern = Bytes::from_slice(&self.pattern);
+        pattern.rotate_left(offset.checked_rem(self.pattern.len()).unwrap_or(0));
+        pattern
+    }
 }
 
 /// What a new buffer holds.
@@ -84,7 +94,7 @@ impl Storage {
         let (created, replicas) = (Epoch::now(), Replicas::default());
         Self {
             bytes,
-            align,
+            align: align.max(MIN_ALIGNMENT),
             is_scratch,
             created,
             placement: Placement::Migratable,
@@ -123,6 +133,7 @@ impl Storage {
         context.limit_garbage()?;
         let mut storage =
             Self::fixed_in(DeviceMemory::import(context, address, bytes, owner)?, align);
+        storage.align = storage.align.min(1 << address.trailing_zeros().min(usize::BITS - 1));
         // The memory predates any open recording, so no replay resets it.
         storage.created = Epoch::default();
         Ok(storage)

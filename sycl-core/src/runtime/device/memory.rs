@@ -161,7 +161,7 @@ impl DeviceMemory {
         Some(Step::Fill { to, offset, bytes: bytes as u64, word })
     }
 
-    /// Repeats `pattern`, whose length divides the range's.
+    /// Repeats `pattern`. The last may be cut short.
     ///
     /// # Safety
     /// `stream` is this device's, and the range is within this memory.
@@ -180,8 +180,9 @@ impl DeviceMemory {
             // SAFETY: the caller's promise, and the step is of whole, aligned words.
             return unsafe { stream.fill(to, offset, bytes, word) }.map_err(failed);
         }
-        let seed = pattern.repeat(SEED_BYTES.min(bytes).div_ceil(pattern.len()));
-        // SAFETY: the seed is a whole number of patterns, no more than the range holds.
+        let mut seed = pattern.repeat(SEED_BYTES.min(bytes).div_ceil(pattern.len()));
+        seed.truncate(bytes);
+        // SAFETY: the seed is no longer than the range.
         unsafe { self.upload(stream, &(start..start + seed.len()), seed.as_ptr()) }?;
         let mut done = seed.len();
         while done < bytes {

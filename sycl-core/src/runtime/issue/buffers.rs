@@ -100,11 +100,15 @@ impl<'a> LockedBuffers<'a> {
                 }
                 if access.needs_contents() {
                     dependencies.lacks_inputs |= !here.is_current;
-                    // A range with gaps cannot be cleared, so what a kernel leaves unset must be safe
-                    // to read.
-                    if mode.reads() || mode == AccessMode::Discard && segment.may_be_uninitialised()
-                    {
-                        segment.outcomes_for(access).for_each(|it| dependencies.inputs.add(it));
+                    let inherit = |outcome| dependencies.inputs.add(outcome);
+                    match mode {
+                        AccessMode::Replace => {}
+                        // A range with gaps cannot be cleared, so what a kernel leaves unset must be
+                        // safe to read already.
+                        AccessMode::Discard => {
+                            segment.uninitialised_outcomes_for(access).for_each(inherit)
+                        }
+                        _ => segment.outcomes_for(access).for_each(inherit),
                     }
                 } else if mode == AccessMode::Discard {
                     dependencies.lacks_inputs |=
@@ -194,7 +198,7 @@ impl<'a> LockedBuffers<'a> {
             segments.visit(&from.range, |_, it| is_initialised &= it.is_initialised(source));
             if !is_initialised {
                 let (target, _) = to.storage.replica_on(context);
-                self.find(to).update(&to.range, |it| it.replicas[target].is_initialised = false);
+                self.find(to).update(&to.range, |it| it.mark_uninitialised(target));
             }
         }
     }

@@ -5,6 +5,9 @@ use std::ptr::NonNull;
 
 use crate::error::{Error, error};
 
+/// The least alignment of a buffer, so that it can be cast to any number. `malloc` gives this much.
+pub(crate) const MIN_ALIGNMENT: usize = 16;
+
 /// Bytes from the global allocator.
 pub(crate) struct HostMemory {
     pub(crate) start: NonNull<u8>,
@@ -18,6 +21,9 @@ unsafe impl Sync for HostMemory {}
 
 impl HostMemory {
     pub(crate) fn from_vec<T: Copy + Send>(elements: Vec<T>) -> Self {
+        if !elements.as_ptr().addr().is_multiple_of(MIN_ALIGNMENT) {
+            return Self::from_slice(&elements);
+        }
         let mut elements = std::mem::ManuallyDrop::new(elements);
         let layout = Layout::array::<T>(elements.capacity()).expect("the vector has this layout");
         Self {

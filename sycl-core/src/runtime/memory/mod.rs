@@ -6,6 +6,6 @@ mod parallel_copy;
 mod pool;
 mod staging;
 
-pub(crate) use self::host::{HostMemory, no_host_memory};
+pub(crate) use self::host::{HostMemory, MIN_ALIGNMENT, no_host_memory};
 pub(crate) use self::pool::{Block, ExternalOwner, Pool, Reuse, UsmKind, block_size};
 pub(crate) use self::staging::{Direction, StagingPool, StagingStream};

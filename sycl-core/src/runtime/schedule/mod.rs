@@ -7,6 +7,7 @@ mod host_access;
 mod host_task;
 mod recording;
 mod resets;
+mod strided_transfer;
 mod submit;
 
 pub(crate) use self::host_access::HostAccessGuard;

@@ -85,8 +85,9 @@ impl Access {
                 .ok_or(())
         };
         state.segments.try_visit(&self.range, is_untouched).ok()?;
-        self.storage.replica_on(context).1.fill_step(&self.range, &state.pattern)?;
-        state.pending.is_empty().then(|| Bytes::from_slice(&state.pattern))
+        let pattern = state.pattern_from(self.range.start);
+        self.storage.replica_on(context).1.fill_step(&self.range, &pattern)?;
+        state.pending.is_empty().then_some(pattern)
     }
 
     /// Submits a copy of the range to a new buffer, and returns a read access to that.

@@ -23,7 +23,8 @@ pub use self::index_space::{IndexSpace, NdRange};
 pub use self::reduction::{Reduction, Reductions};
 use crate::error::error;
 use crate::runtime::{AccessMode, Action};
-use crate::{AsView, Buffer, Event, Extent, Local, PodElement, Read, Recording, Write};
+use crate::view::Parts;
+use crate::{AsView, Buffer, Event, Extent, Layout, Local, PodElement, Read, Recording, Write};
 
 /// Describes one command, in the closure of [`Queue::submit`](crate::Queue::submit).
 ///
@@ -60,7 +61,8 @@ impl<'h> Handler<'h> {
 
     /// Lets the kernel read `buffer`, which may be a [`View`](crate::View), as for each accessor.
     pub fn read<B: AsView>(&self, buffer: &B) -> Read<'h, B::Element, B::Extent, B::Layout> {
-        let (handle, parts) = (self.builder.bind_view(buffer, AccessMode::Read), buffer.parts());
+        let parts = buffer.parts();
+        let handle = self.builder.bind_parts(&parts, AccessMode::Read);
         // SAFETY: the command runs only if the handle is the buffer's and nothing in it writes there.
         unsafe { accessor::read(handle, parts.extent, parts.layout) }
     }
@@ -70,7 +72,7 @@ impl<'h> Handler<'h> {
     where
         B::Element: PodElement,
     {
-        self.writer(buffer, AccessMode::Write)
+        self.writer(buffer.parts(), AccessMode::Write)
     }
 
     /// As [`write`](Self::write), for a kernel that sets every element. The old contents are not moved
@@ -83,17 +85,18 @@ impl<'h> Handler<'h> {
     where
         B::Element: PodElement,
     {
-        let is_scratch = buffer.parts().is_scratch();
-        self.writer(buffer, if is_scratch { AccessMode::Replace } else { AccessMode::Discard })
+        let parts = buffer.parts();
+        let mode = if parts.storage.is_scratch { AccessMode::Replace } else { AccessMode::Discard };
+        self.writer(parts, mode)
     }
 
     #[inline]
-    fn writer<B: AsView>(
+    fn writer<T, E: Extent, L: Layout>(
         &self,
-        buffer: &B,
+        parts: Parts<'_, T, E, L>,
         mode: AccessMode,
-    ) -> Write<'h, B::Element, B::Extent, B::Layout> {
-        let (handle, parts) = (self.builder.bind_view(buffer, mode), buffer.parts());
+    ) -> Write<'h, T, E, L> {
+        let handle = self.builder.bind_parts(&parts, mode);
         // SAFETY: the command runs only if the handle is the buffer's and only `Write`s overlap it.
         unsafe { accessor::write(handle, parts.extent, parts.layout) }
     }
@@ -106,7 +109,8 @@ impl<'h> Handler<'h> {
         mode: AccessMode,
     ) -> (Exclusive<B::Element, B::Layout>, B::Extent) {
         debug_assert!(matches!(mode, AccessMode::Exclusive | AccessMode::Replace));
-        let (handle, parts) = (self.builder.bind_view(buffer, mode), buffer.parts());
+        let parts = buffer.parts();
+        let handle = self.builder.bind_parts(&parts, mode);
         // SAFETY: the command runs only if nothing else in it overlaps the elements.
         (unsafe { Exclusive::with_layout(handle, parts.layout) }, parts.extent)
     }

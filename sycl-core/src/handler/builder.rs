@@ -18,7 +18,8 @@ use crate::runtime::{
     DeviceDescriptor, EventState, HostTask, InitialContents, KernelCode, Launch, LaunchShape,
     Operation, Storage, checked_count, freeze_into,
 };
-use crate::{AsView, Error, Extent, Result, TaskResult};
+use crate::view::Parts;
+use crate::{Error, Extent, Layout, Result, TaskResult};
 
 /// Each array in work-group memory starts where the widest load can.
 const MIN_LOCAL_ALIGNMENT: usize = 16;
@@ -88,8 +89,12 @@ impl CommandBuilder {
 
     /// Declares all that `elements` covers, and returns the handle of the first element.
     #[inline]
-    pub(super) fn bind_view<B: AsView>(&self, elements: &B, mode: AccessMode) -> u64 {
-        let (first, others) = elements.parts().accesses(mode);
+    pub(super) fn bind_parts<T>(
+        &self,
+        elements: &Parts<'_, T, impl Extent, impl Layout>,
+        mode: AccessMode,
+    ) -> u64 {
+        let (first, others) = elements.accesses(mode);
         let handle = self.bind(first);
         others.into_iter().for_each(|access| _ = self.bind_address(access));
         handle

@@ -8,7 +8,7 @@ use sycl_device_lib::{Axes, Offsets};
 
 use super::{Command, Handler};
 use crate::error::error;
-use crate::runtime::{AccessMode, Operation, checked_count, frozen_bytes};
+use crate::runtime::{AccessMode, Operation, frozen_bytes};
 use crate::{AsView, Element, View};
 
 /// A view of any dimensions. With one type for all, a program has one kernel for each element type.
@@ -40,26 +40,14 @@ impl<'h> Handler<'h> {
         A: AsView,
         B: AsView<Element = A::Element>,
     {
-        let (source, target) = (from.parts(), to.parts());
-        let [given, room] = [checked_count(source.extent), checked_count(target.extent)]
-            .map(|len| len.unwrap_or(usize::MAX));
-        // A slice or a view that is out of bounds has no length, and its own error says more.
-        let is_valid = source.storage.check().is_ok() && target.storage.check().is_ok();
-        if given != room && is_valid {
-            let mismatch =
-                error!(InvalidAccess, "cannot copy {given} elements to a buffer of {room}");
-            self.builder.fail(mismatch);
+        if const { A::Layout::IS_DENSE && B::Layout::IS_DENSE } {
+            self.copy_contiguous(from, to)
+        } else {
+            self.copy_views(
+                from.as_view().in_three_dimensions(),
+                to.as_view().in_three_dimensions(),
+            )
         }
-        if const { !A::Layout::IS_DENSE || !B::Layout::IS_DENSE }
-            && given == room
-            && !(source.is_contiguous() && target.is_contiguous())
-        {
-            let (from, to) = (from.as_view(), to.as_view());
-            return self.copy_strided(from.in_three_dimensions(), to.in_three_dimensions());
-        }
-        let (from, to) = (source.bounds(AccessMode::Read), target.bounds(AccessMode::Replace));
-        self.builder.transfer([from.clone(), to.clone()], Operation::Copy { from, to });
-        self.done()
     }
 
     /// Moves `buffer` to the device ahead of the commands that will read it there. That works for
@@ -67,7 +55,7 @@ impl<'h> Handler<'h> {
     pub fn prefetch<B: AsView>(self, buffer: &B) -> Command<'h> {
         let parts = buffer.parts();
         self.builder.transfer([], Operation::Prefetch(parts.bounds(AccessMode::Read)));
-        self.builder.bind_view(buffer, AccessMode::Read);
+        self.builder.bind_parts(&parts, AccessMode::Read);
         self.done()
     }
 
@@ -77,11 +65,29 @@ impl<'h> Handler<'h> {
         self.launch_range::<FillOfView, _>(extent, Map(to, move |_| value))
     }
 
-    /// The two have the same number of elements.
-    fn copy_strided<T: Element>(self, from: AnyView<T>, to: AnyView<T>) -> Command<'h> {
+    /// Unless their lengths differ, which fails the command, both are contiguous.
+    fn copy_contiguous(self, from: &impl AsView, to: &impl AsView) -> Command<'h> {
+        let (from, to) = (from.parts(), to.parts());
+        let (given, room) = (from.len(), to.len());
+        // A slice or a view that is out of bounds has no length, and its own error says more.
+        let is_valid = from.storage.check().is_ok() && to.storage.check().is_ok();
+        if given != room && is_valid {
+            let mismatch =
+                error!(InvalidAccess, "cannot copy {given} elements to a buffer of {room}");
+            self.builder.fail(mismatch);
+        }
+        let (from, to) = (from.bounds(AccessMode::Read), to.bounds(AccessMode::Replace));
+        self.builder.transfer([from.clone(), to.clone()], Operation::Copy { from, to });
+        self.done()
+    }
+
+    fn copy_views<T: Element>(self, from: AnyView<T>, to: AnyView<T>) -> Command<'h> {
+        if from.len() != to.len() || from.parts().is_contiguous() && to.parts().is_contiguous() {
+            return self.copy_contiguous(&from, &to);
+        }
         // With equal extents, no work-item has to divide.
-        let (mut from, mut to) = (reshaped_if_contiguous(&from, &to), to);
-        to = reshaped_if_contiguous(&to, &from);
+        let mut from = reshaped_if_contiguous(&from, &to);
+        let mut to = reshaped_if_contiguous(&to, &from);
         let are_alike = from.extent() == to.extent();
         if are_alike {
             let order = memory_order(&to);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::View;
-use crate::runtime::{Access, AccessMode, Storage, StridedRange};
+use crate::runtime::{Access, AccessMode, Storage, StridedRange, checked_count};
 use crate::{Accessible, Dense, Element, Extent, Layout, Strided};
 
 /// The most ranges by which the runtime tracks a view that skips rows. Each adds to the time of `submit`.
@@ -84,6 +84,8 @@ impl<T: Element, E: Extent> AsView for &View<T, E> {
 }
 
 /// A buffer or a view, taken apart.
+///
+/// A user's `Deref` may give another buffer each time, so unsafe code must rely on one of these alone.
 #[expect(missing_debug_implementations, reason = "only the crate can name it")]
 pub struct Parts<'a, T, E, L> {
     pub(crate) storage: &'a Arc<Storage>,
@@ -97,8 +99,8 @@ pub struct Parts<'a, T, E, L> {
 }
 
 impl<T, E: Extent, L: Layout> Parts<'_, T, E, L> {
-    pub(crate) fn is_scratch(&self) -> bool {
-        self.storage.is_scratch
+    pub(crate) fn len(&self) -> usize {
+        checked_count(self.extent).unwrap_or(usize::MAX)
     }
 
     /// Whether the elements lie in row-major order with no gaps, as a buffer's do.

@@ -63,7 +63,7 @@ pub use half::{bf16, f16};
 pub use sycl_device_lib::{
     Atomic, AtomicElement, AtomicInteger, DevicePtr, Element, Extent, Group, Item, LaneMask, Local,
     LocalArray, LocalArray2d, LocalId, MemoryScope, NdItem, PodElement, Private, Read, Specialised,
-    SubGroup, WorkGroup, Write, fence, math, recursion_depth,
+    SubGroup, WorkGroup, Write, fence, heap_size, math, recursion_depth,
 };
 pub use sycl_device_lib::{Dense, Layout, PendingCopy, Strided, unroll};
 #[cfg(feature = "half")]

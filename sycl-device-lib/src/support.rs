@@ -1,7 +1,7 @@
 //! Device implementations of what the host takes from its C library and from `std`: math functions,
-//! `memcmp` and printing.
+//! `memcmp`, printing and the allocator.
 //!
-//! Nothing calls this module: the device compiler finds the functions of [`c`] and [`print`](mod@print)
+//! Nothing calls this module: the device compiler finds the functions of its public modules
 //! by name. It drops the checks of those in [`c`], so they must never panic, and a debug build's
 //! images are as fast as a release build's.
 //!
@@ -9,9 +9,11 @@
 //! avoid tables and branches on their common path, so that neighbouring work-items stay in step.
 //! Polynomials are minimax fits of the relative error over the interval that their comment gives.
 
+pub mod allocator;
 pub mod c;
 mod exp_log_f64;
 mod exponential;
+pub mod global;
 mod inverse_trigonometric;
 mod logarithm;
 mod power;

@@ -17,6 +17,7 @@ mod destructors;
 mod devices;
 mod driver_cache;
 mod exit;
+mod heap;
 mod hierarchy;
 mod ids;
 mod images;

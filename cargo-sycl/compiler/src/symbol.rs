@@ -89,13 +89,29 @@ fn generic_arguments(ty: &str) -> Vec<&str> {
     if ty.ends_with('>') { arguments } else { Vec::new() }
 }
 
-/// Whether a symbol belongs to `std`'s operating system services or the allocator. These are not
+/// Whether a symbol belongs to `std`'s operating system services or its runtime. These are not
 /// linked, so that the error names the function that the user called and not a system call.
 pub(crate) fn is_host_service(name: &str) -> bool {
+    /// The parts of `std` that only compute.
+    const PORTABLE: [&str; 13] = [
+        "std::f32",
+        "std::f64",
+        "std::collections::",
+        "std::hash::",
+        "std::io::buffered::",
+        "std::io::cursor::",
+        "std::io::default_",
+        "std::io::error::",
+        "std::io::impls::",
+        "std::io::Read::",
+        "std::io::BufRead::",
+        "std::io::Write::",
+        "std::sys::io::error::unix::decode_error_kind",
+    ];
     let path = demangle(name);
-    ["std::", "<std::", "__rustc::"].iter().any(|start| path.starts_with(start))
-        && !path.starts_with("std::f32")
-        && !path.starts_with("std::f64")
+    let path = path.strip_prefix('<').unwrap_or(&path);
+    ["std::", "__rustc::"].iter().any(|start| path.starts_with(start))
+        && !PORTABLE.iter().any(|start| path.starts_with(start))
 }
 
 #[cfg(test)]

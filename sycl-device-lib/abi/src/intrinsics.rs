@@ -66,6 +66,17 @@ intrinsics! {
     /// Sizes the software stack for so many nested calls, a constant.
     fn recursion_depth(calls: usize);
 
+    /// Gives the heap of the calling scope so many bytes, a constant up to [`MAX_BYTES`](crate::heap::MAX_BYTES).
+    fn heap_size(bytes: usize);
+    /// A block of the calling scope's heap, or null. This and the next two are as in `GlobalAlloc`.
+    fn heap_allocate(size: usize, align: usize) -> *mut u8;
+    /// Gives a block a new size, and returns its address. If that is null, the block is unchanged.
+    fn heap_resize(block: *mut u8, size: usize, align: usize, new_size: usize) -> *mut u8;
+    /// Frees a block.
+    fn heap_release(block: *mut u8, size: usize);
+    /// Fails the launch, because the heap has no room for so many bytes.
+    fn heap_exhausted(size: usize) -> !;
+
     /// A work-group barrier, which orders accesses to all memory. The launch fails if items wait at
     /// different locations, or if one has returned.
     fn barrier(location: &'static Location<'static>);

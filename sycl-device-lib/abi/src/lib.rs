@@ -5,6 +5,7 @@
 //! - [`launch`]: the layout of a kernel's parameters, and how failure propagates between launches.
 //! - [`failure`]: the record that a failed work-item writes, and how it becomes a message.
 //! - [`output`]: the layout of the buffer that `print!` writes to.
+//! - [`heap`]: the layout of a kernel's heap.
 //! - [`guard`]: the test, made at each launch, that lets a kernel run without its bounds checks.
 //! - [`features`]: the optional device features that an image may require.
 //! - [`table`]: the images and their metadata, as embedded in a binary.
@@ -22,6 +23,7 @@ pub mod entry;
 pub mod failure;
 pub mod features;
 pub mod guard;
+pub mod heap;
 pub mod intrinsics;
 pub mod launch;
 pub mod output;

@@ -18,7 +18,7 @@ pub(crate) enum Origin<'m> {
     ReadOnlyBuffer,
     Buffer,
     WorkGroup,
-    /// A hierarchical kernel's private memory.
+    /// A hierarchical kernel's private memory, or a work-item's heap.
     Private,
     /// The result of this load.
     Loaded(Value<'m>),
@@ -43,7 +43,10 @@ impl<'m> Origin<'m> {
                     Self::WorkGroup
                 }
                 Some(
-                    Builtin::PrivateAllocate | Builtin::PrivateAddress | Builtin::PacketMemory,
+                    Builtin::PrivateAllocate
+                    | Builtin::PrivateAddress
+                    | Builtin::ItemHeap
+                    | Builtin::PacketMemory,
                 ) => Self::Private,
                 _ => Self::Unknown,
             },

@@ -15,7 +15,7 @@ use crate::passes::check::{host_services, pointers, races};
 use crate::passes::import::collect::{self, Reach, Request};
 use crate::passes::import::{extract, host, merge_barriers, simplify, zero_undefined};
 use crate::passes::kernel::{
-    calls, collective_memory, fast_math, hierarchy, line_info, matrices, text,
+    calls, collective_memory, fast_math, heap, hierarchy, line_info, matrices, text,
 };
 use crate::passes::legalise::{self, interpreter};
 use crate::passes::lower::failures::{self, BarrierForm};
@@ -59,6 +59,13 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
 
         "resolve-calls" => calls::resolve(module, sites)?,
         "flatten-calls" => calls::flatten(module, sites)?,
+        "promote" => heap::promote::run(module)?,
+        "link-heap" => {
+            let allocator = allocator();
+            heap::link(module, || Ok(&allocator), sites, None)?
+        }
+        "heap-scopes" => heap::scopes::run(module),
+        "item-heap" => heap::memory::place_in_item(module),
         "fast-math" => fast_math::run(module),
         "matrices" => {
             let fallback = matrices::fork(module).expect("the kernel has joint matrices");
@@ -158,6 +165,12 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
         _ => panic!("no pass is called `{name}`"),
     }
     Ok(())
+}
+
+/// An allocator whose functions are only declared, so that a file shows just their calls.
+fn allocator() -> heap::Allocator {
+    let symbols = heap::OPERATIONS.map(|(_, name)| name.replace("::", ".")).into();
+    heap::Allocator { bitcode: crate::testing::parse("").bitcode(), symbols }
 }
 
 /// Folds away the long prologue that `failures` gives every kernel, as for a launch that watches no other.

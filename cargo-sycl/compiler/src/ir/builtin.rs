@@ -103,6 +103,11 @@ builtins! {
     ElementMemory = "element_memory" None (ptr) -> ptr;
     Specialised = "specialised" None (i64) -> i64;
     RecursionDepth = "recursion_depth" Memory (i64) -> void;
+    HeapSize = "heap_size" Memory (i64) -> void;
+    HeapAllocate = "heap_allocate" Memory (i64, i64) -> ptr;
+    HeapResize = "heap_resize" Memory (ptr, i64, i64, i64) -> ptr;
+    HeapRelease = "heap_release" Memory (ptr, i64) -> void;
+    HeapExhausted = "heap_exhausted" Failure (i64) -> void;
     /// A barrier whose argument is still a `core::panic::Location`, not a site.
     LocatedBarrier = "barrier" Convergent (ptr) -> void;
     LocatedGroupConvergence = "converge_work_group" Convergent (ptr) -> void;
@@ -188,6 +193,18 @@ builtins! {
     /// A per-work-item area of at least this many bytes, through which calls pass the shadows of
     /// their arguments and results.
     CallShadows = "call_shadows" Memory (i64) -> ptr;
+    /// The header of the calling scope's heap.
+    HeapMemory = "heap_memory" None () -> ptr;
+    /// The size of the calling scope's heap.
+    HeapBytes = "heap_bytes" None () -> i64;
+    /// Gives the calling scope's heap a shadow, and returns the offset from a block to its own.
+    HeapShadow = "heap_shadow" None () -> i64;
+    /// Zero in group scope, and otherwise one more than the work-item's position in its group.
+    HeapOwner = "heap_owner" None () -> i64;
+    /// The header of the group's heap, given the sizes of the heap and of its shadow.
+    GroupHeap = "group_heap" None (i64, i64) -> ptr;
+    /// The same for the work-item's heap.
+    ItemHeap = "item_heap" None (i64, i64) -> ptr;
     /// The start of an inlined item loop.
     EnterItemScope = "enter_item_scope" Convergent () -> void;
     /// The end of an inlined item loop.

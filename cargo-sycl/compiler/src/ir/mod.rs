@@ -5,6 +5,7 @@ pub(crate) mod capabilities;
 pub(crate) mod expr;
 pub(crate) mod intrinsic;
 pub(crate) mod launch;
+pub(crate) mod leader_loop;
 pub(crate) mod linking;
 pub(crate) mod local_memory;
 pub(crate) mod sites;

@@ -6,6 +6,7 @@
 pub(crate) mod variants;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use sycl_abi::failure::Site;
 use sycl_abi::table::Kernel;
@@ -13,7 +14,7 @@ use sycl_abi::table::Kernel;
 use crate::analysis::group_sizes::{self, GroupSize};
 use crate::analysis::{self, unwinding};
 use crate::bitcode::Index;
-use crate::diagnostic::{Frame, Result};
+use crate::diagnostic::{Diagnostic, Frame, Result};
 use crate::ir::sites::Sites;
 use crate::job::{Job, Observer, Progress};
 use crate::llvm::{Context, Module};
@@ -21,6 +22,7 @@ use crate::passes::check::{host_services, pointers, races};
 use crate::passes::import::collect::{self, Reach, Request};
 use crate::passes::import::extract::{self, Extracted};
 use crate::passes::import::simplify;
+use crate::passes::kernel::heap::{self, Allocator};
 use crate::passes::kernel::{calls, fast_math, hierarchy};
 use crate::stages::Stages;
 use crate::{cache, symbol};
@@ -31,6 +33,23 @@ pub(crate) struct Program<'a> {
     simplified: Simplified,
     group_sizes: HashMap<String, GroupSize>,
     thread_free_entries: HashSet<String>,
+    /// Imported for the first kernel that allocates.
+    allocator: OnceLock<Result<Allocator>>,
+}
+
+impl Program<'_> {
+    fn allocator(&self) -> Result<&Allocator> {
+        let import = || {
+            let symbols: Option<Vec<_>> =
+                heap::OPERATIONS.iter().map(|(_, name)| self.index.support(name)).collect();
+            let entries =
+                &symbols.ok_or_else(|| Diagnostic::internal("the allocator is missing"))?;
+            let request = Request { index: self.index, entries, zeroes_undefined: false };
+            let bitcode = Simplified::of(request, &Stages::new(None, "allocator"))?.bitcode;
+            Ok(Allocator { bitcode, symbols: entries.iter().map(|&it| it.to_owned()).collect() })
+        };
+        self.allocator.get_or_init(import).as_ref().map_err(Clone::clone)
+    }
 }
 
 pub(crate) fn program<'a>(index: &'a Index<'a>, job: &Job) -> Result<Program<'a>> {
@@ -40,7 +59,8 @@ pub(crate) fn program<'a>(index: &'a Index<'a>, job: &Job) -> Result<Program<'a>
         || unwinding::thread_free_entries(index),
     );
     let (simplified, group_sizes) = (simplified?, group_sizes::of(index)?);
-    Ok(Program { index, simplified, group_sizes, thread_free_entries: thread_free? })
+    let (thread_free_entries, allocator) = (thread_free?, OnceLock::new());
+    Ok(Program { index, simplified, group_sizes, thread_free_entries, allocator })
 }
 
 struct Simplified {
@@ -65,10 +85,11 @@ impl Simplified {
 }
 
 /// Runs the passes from extraction up to the pointer analysis.
-fn analyse_pointers(module: &Module) -> pointers::Analysis<'_> {
+fn analyse_pointers(module: &mut Module) -> Result<pointers::Analysis<'_>> {
     races::freeze(module);
+    heap::promote::run(module)?;
     hierarchy::formatting::run(module);
-    pointers::Analysis::of(module)
+    Ok(pointers::Analysis::of(module))
 }
 
 /// Lowers one kernel. `frame` is given its location as soon as that is known.
@@ -87,20 +108,24 @@ pub(crate) fn kernel(
         &format!("{} {:04x}", frame.function, kernel.key.0[0] as u16),
     );
     stages.done("extract", &kernel.module)?;
-    let mut analysis = analyse_pointers(&kernel.module);
+    let mut analysis = analyse_pointers(&mut kernel.module)?;
     if analysis.may_escape() {
         // The address may only be in undefined bytes, such as padding. Import the kernel again with
         // those zeroed, which is possible only before simplification.
         let request = Request { index: program.index, entries: &[entry], zeroes_undefined: true };
         kernel = Simplified::of(request, &stages)?.extract(entry)?;
-        analysis = analyse_pointers(&kernel.module);
+        analysis = analyse_pointers(&mut kernel.module)?;
     }
     analysis.enforce(&mut kernel.sites, frame.location.as_ref())?;
     calls::resolve(&mut kernel.module, &mut kernel.sites)?;
     host_services::run(&kernel.module)?;
     fast_math::run(&kernel.module);
     let causes = analysis::feature_uses::of(&kernel.module);
+    let (allocator, location) = (|| program.allocator(), frame.location.as_ref());
+    heap::link(&mut kernel.module, allocator, &mut kernel.sites, location)?;
+    stages.done("check", &kernel.module)?;
     calls::flatten(&mut kernel.module, &mut kernel.sites)?;
+    heap::scopes::run(&kernel.module);
     pointers::finish(&mut kernel.module)?;
     stages.done("calls", &kernel.module)?;
 

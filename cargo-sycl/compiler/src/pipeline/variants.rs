@@ -15,7 +15,7 @@ use crate::ir::local_memory::Layout;
 use crate::job::Job;
 use crate::llvm::{Machine, Module};
 use crate::passes::import::extract::Extracted;
-use crate::passes::kernel::{collective_memory, hierarchy, line_info, matrices};
+use crate::passes::kernel::{collective_memory, heap, hierarchy, line_info, matrices};
 use crate::passes::optimise::gpu::{AccessTuning, Demands};
 use crate::passes::optimise::{guard, hints, prepare};
 use crate::stages::Stages;
@@ -31,6 +31,7 @@ pub(crate) fn compile(
     let targets: Vec<_> = targets.iter().map(Box::as_ref).collect();
     let prepare = |module: &mut Module, prefix| -> Result<_> {
         let mut layout = hierarchy::run(module)?;
+        heap::memory::place_in_item(module);
         collective_memory::run(module, &mut layout)?;
         stages.done(&format!("{prefix}hierarchy"), module)?;
         match job.lines {

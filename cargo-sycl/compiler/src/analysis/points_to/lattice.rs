@@ -7,8 +7,8 @@ use crate::llvm::Value;
 /// An abstract object that a pointer may point into.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Object<'m> {
-    /// An `alloca`, a private variable, a collective's scratch memory, a function, or a constant that
-    /// holds addresses.
+    /// An `alloca`, a private variable, a collective's scratch memory, the heap's blocks from one call, a
+    /// function, or a constant that holds addresses.
     Allocation(Value<'m>),
     /// Stands for all device memory that holds no pointers.
     PlainData,

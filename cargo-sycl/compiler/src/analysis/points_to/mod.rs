@@ -51,7 +51,9 @@ fn words_in(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
 pub(crate) fn object_made_by(instruction: Value<'_>) -> Option<Object<'_>> {
     Some(match Builtin::called_by(instruction) {
         None if instruction.opcode() == Opcode::Alloca => Object::Allocation(instruction),
-        Some(Builtin::PrivateAllocate | Builtin::GroupScratch) => Object::Allocation(instruction),
+        Some(Builtin::PrivateAllocate | Builtin::GroupScratch | Builtin::HeapAllocate) => {
+            Object::Allocation(instruction)
+        }
         Some(Builtin::GlobalAddress | Builtin::ReadOnlyAddress) => Object::Host(HostMemory::Buffer),
         Some(Builtin::ElementMemory) => Object::Host(HostMemory::Elements),
         Some(Builtin::LocalAddress) if moves::of(instruction).is_none() => Object::PlainData,
@@ -241,6 +243,8 @@ impl<'m> PointsTo<'m> {
                     ..base.map_offsets(add)
                 })
             }
+            // A block that moves is still the same object.
+            _ if Builtin::called_by(value) == Some(Builtin::HeapResize) => words,
             Opcode::GetElementPtr | Opcode::Call => {
                 changed(&|base| base.map_offsets(|at| at.with_stride(1)))
             }

@@ -89,7 +89,9 @@ pub(crate) fn of(value: Value<'_>) -> Option<Vec<Move<'_>>> {
 /// The argument that a call returns, or returns a pointer derived from.
 fn passed_by(call: Value<'_>) -> Option<Value<'_>> {
     match Builtin::called_by(call) {
-        Some(Builtin::AssumeUniform | Builtin::PrivateAddress) => Some(call.operand(0)),
+        Some(Builtin::AssumeUniform | Builtin::PrivateAddress | Builtin::HeapResize) => {
+            Some(call.operand(0))
+        }
         // The library stores a variable's handle for later only if the variable holds plain data.
         Some(Builtin::LocalAddress) => Some(call.operand(0))
             .filter(|&handle| Builtin::called_by(handle) == Some(Builtin::LocalHandle))

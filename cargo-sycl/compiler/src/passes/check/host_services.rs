@@ -1,4 +1,4 @@
-//! Rejects a simplified kernel that still uses a host service: the heap, the operating system,
+//! Rejects a simplified kernel that still uses a host service: the operating system,
 //! foreign code, inline assembly or a mutable static.
 
 use std::collections::HashSet;
@@ -45,7 +45,7 @@ const THREAD_LOCAL: (&str, &[&str], &str) = (
 
 /// Each unsupported service, the path prefixes that identify it, and the help text. The most
 /// informative come first.
-const SERVICES: [(&str, &[&str], &str); 6] = [
+const SERVICES: [(&str, &[&str], &str); 5] = [
     (
         "use the standard streams directly",
         &["std::io::stdio"],
@@ -61,11 +61,6 @@ const SERVICES: [(&str, &[&str], &str); 6] = [
         "use threads or locks",
         &["std::thread", "std::sync", "std::sys::sync", "std::sys::thread"],
         "work-items are the threads: order them with barriers and atomics",
-    ),
-    (
-        "allocate on the heap",
-        &["__rustc::__rust_", "alloc::", "std::alloc"],
-        "use an array of a fixed size, local memory or a buffer",
     ),
     ("call the operating system", &["std::"], "do this on the host, and capture the result"),
 ];

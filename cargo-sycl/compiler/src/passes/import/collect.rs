@@ -8,7 +8,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{host, merge_barriers, panics, printing, zero_undefined};
+use super::{allocation, host, merge_barriers, panics, printing, zero_undefined};
 use crate::bitcode::Index;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{Builtin, WORK_GROUP_SYNCSCOPE};
@@ -152,6 +152,7 @@ fn import_function(function: Value<'_>, index: &Index<'_>) {
     function.add_string_attribute("no-builtins", "");
 
     prune::remove_unwinding(function);
+    allocation::run(function, index);
     let is_precompiled = index.is_precompiled(&function.name());
     for call in function
         .instructions()

@@ -4,6 +4,7 @@
 //! [`collect`] and [`simplify`] work on all kernels at once, and call the other passes. [`extract`]
 //! then copies one kernel out.
 
+mod allocation;
 pub(crate) mod collect;
 pub(crate) mod extract;
 pub(crate) mod host;

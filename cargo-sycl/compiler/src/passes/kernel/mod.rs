@@ -3,6 +3,7 @@
 pub(crate) mod calls;
 pub(crate) mod collective_memory;
 pub(crate) mod fast_math;
+pub(crate) mod heap;
 pub(crate) mod hierarchy;
 pub(crate) mod line_info;
 pub(crate) mod matrices;

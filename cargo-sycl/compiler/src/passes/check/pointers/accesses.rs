@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use sycl_abi::failure::{HOST_POINTER, Piece, Site, SourceLocation};
 
 use super::shadow::{ELEMENTS, ShadowAddress, Shadows};
-use super::{dereferenced_by, plan};
+use super::{dereferenced_by, heaps, plan};
 use crate::analysis::origin::Access;
 use crate::analysis::points_to::WORD;
 use crate::diagnostic::Frame;
@@ -17,6 +17,12 @@ use crate::passes::check::refusal::call_path_to;
 
 const ESCAPED: &str = "stored a reference or a pointer of the kernel's own in a buffer: it means \
     nothing on the host, so store the value, or an index, instead";
+
+const FOREIGN_USE: &str = "followed a reference into the heap of another work-item: only that \
+    work-item can reach it, so pass the value instead, or allocate it in group scope";
+
+const FOREIGN_RELEASE: &str = "freed or resized memory that another work-item, or the group, \
+    allocated: each has a heap of its own";
 
 /// The shadow of a longer copy is checked by a loop.
 const LONGEST_UNROLLED_COPY: u64 = 64;
@@ -31,8 +37,17 @@ pub(super) fn run(shadows: &Shadows<'_, '_>, sites: &mut Sites, kernel: Option<&
         if plan.escapes.contains(&instruction) {
             instrumenter.check_escape(instruction);
         }
+        if plan.foreign_uses.contains(&instruction) {
+            instrumenter.check_owner(instruction);
+        }
+        if plan.objects.contains(&instruction) && heaps::is_block(instruction) {
+            clear_block_shadow(instruction);
+        }
         if plan.writes.contains(&instruction) {
-            write_shadow(shadows, instruction);
+            match heaps::freed_by(instruction) {
+                Some(old) => move_block_shadow(shadows, instruction, old),
+                None => write_shadow(shadows, instruction),
+            }
         }
     }
 }
@@ -72,6 +87,37 @@ fn write_shadow<'m>(shadows: &Shadows<'_, 'm>, write: Value<'m>) {
     builder.fill_with_zeros(aligned(&to, 0), length_if(is_cleared));
 }
 
+/// Clears what earlier blocks left in the shadow of a new one.
+fn clear_block_shadow(call: Value<'_>) {
+    let builder = Builder::after(call);
+    let exists = builder.compare(IntPredicate::Ne, call, call.ty().zero());
+    let distance = Builtin::HeapShadow.call(&builder, &[]);
+    let shadow = builder.element(call.module().int(8), call, distance);
+    builder.fill_with_zeros((shadow, WORD as u32), words_if(&builder, exists, call.operand(0)));
+}
+
+/// Makes the shadow of the block `old` follow it through a call that resizes it.
+fn move_block_shadow<'m>(shadows: &Shadows<'_, 'm>, call: Value<'m>, old: Value<'m>) {
+    let (builder, byte) = (Builder::after(call), call.module().int(8));
+    let from = shadows.shadow_address(&builder, old);
+    let to = builder.element(byte, call, from.distance);
+    let succeeded = builder.compare(IntPredicate::Ne, call, call.ty().zero());
+    let exists = builder.binary(Opcode::And, from.exists, succeeded);
+    let [size, new_size] = [1, 3].map(|index| words_if(&builder, exists, call.operand(index)));
+    let kept = builder.select(builder.compare(IntPredicate::Ult, size, new_size), size, new_size);
+    builder.copy_bytes([to, from.address].map(|it| (it, WORD as u32)), kept, true);
+    let added = builder.binary(Opcode::Sub, new_size, kept);
+    builder.fill_with_zeros((builder.element(byte, to, kept), WORD as u32), added);
+}
+
+/// The size of a block of `bytes`, which is whole words, or zero unless `condition`.
+fn words_if<'m>(builder: &Builder<'m>, condition: Value<'m>, bytes: Value<'m>) -> Value<'m> {
+    let module = builder.module();
+    let bytes = builder.select(condition, bytes, module.u64(0));
+    let past = builder.binary(Opcode::Add, bytes, module.u64(WORD - 1));
+    builder.binary(Opcode::And, past, module.u64(!(WORD - 1)))
+}
+
 struct Instrumenter<'a, 'm> {
     shadows: &'a Shadows<'a, 'm>,
     sites: &'a mut Sites,
@@ -98,6 +144,28 @@ impl<'m> Instrumenter<'_, 'm> {
                  {HOST_POINTER}, so pass the value, or an index, instead"
             );
             self.fail_if(fails, instruction, message);
+        }
+    }
+
+    /// Any work-item may use the group's blocks, but only a block's owner may free it.
+    fn check_owner(&mut self, instruction: Value<'m>) {
+        let (shadows, freed) = (self.shadows, heaps::freed_by(instruction));
+        for pointer in Access::of(instruction).pointers().chain(freed) {
+            if heaps::blocks(&shadows.points_to.pointer(pointer)).next().is_none() {
+                continue;
+            }
+            let builder = Builder::before(instruction);
+            let is_positive = |it: Value<'m>| builder.compare(IntPredicate::Ne, it, it.ty().zero());
+            let (is_block, owner) = shadows.owner(&builder, pointer);
+            let is_other =
+                builder.compare(IntPredicate::Ne, owner, Builtin::HeapOwner.call(&builder, &[]));
+            let (applies, message) = match freed {
+                Some(_) => (is_block, FOREIGN_RELEASE),
+                None => (is_positive(owner), FOREIGN_USE),
+            };
+            let conditions = [applies].into_iter().chain(length_of(instruction).map(is_positive));
+            let fails = conditions.fold(is_other, |all, it| builder.binary(Opcode::And, all, it));
+            self.fail_if(fails, instruction, message.into());
         }
     }
 

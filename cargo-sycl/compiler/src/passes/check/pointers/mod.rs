@@ -8,9 +8,10 @@
 //! possible one, as where the variants of an enum overlap, is checked at run time ([`accesses`]).
 //! An address cannot be told from a number by its bits, so each value that such a check depends on
 //! gets a [`shadow`], as in MemorySanitizer. The [`plan`] says which values those are, and for most
-//! kernels it is empty.
+//! kernels it is empty. The same shadows keep a work-item out of the others' [`heaps`].
 
 mod accesses;
+mod heaps;
 mod plan;
 mod refusals;
 mod shadow;

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::dereferenced_by;
+use super::{dereferenced_by, heaps};
 use crate::analysis::origin::Access;
 use crate::analysis::points_to::{self, AbstractWord, HostMemory, Object, PointsTo, moves};
 use crate::ir::builtin::Builtin;
@@ -15,13 +15,15 @@ pub(super) struct Plan<'m> {
     pub(super) dereferences: HashSet<Value<'m>>,
     /// The stores and copies that may write a device address to a buffer.
     pub(super) escapes: HashSet<Value<'m>>,
+    /// The instructions that may use or free a block of another's heap.
+    pub(super) foreign_uses: HashSet<Value<'m>>,
     /// The values that have shadows. A function stands for its address.
     pub(super) values: HashSet<Value<'m>>,
     /// The functions whose results have shadows.
     pub(super) results: HashSet<Value<'m>>,
     /// The objects that have shadows.
     pub(super) objects: HashSet<Value<'m>>,
-    /// The instructions that may write to those objects.
+    /// The instructions that may write to those objects, or resize them.
     pub(super) writes: HashSet<Value<'m>>,
 }
 
@@ -33,12 +35,24 @@ impl<'m> Plan<'m> {
             writers: HashMap::new(),
             pending: Vec::new(),
         };
-        let mut escapes = Vec::new();
+        let (mut escapes, exposed) = (Vec::new(), heaps::exposed(module, points_to));
         for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
             for (pointer, _) in dereferenced_by(instruction) {
                 if points_to.pointer(pointer).may_be_from_host {
                     planner.plan.dereferences.insert(instruction);
                     planner.need_pointer(pointer);
+                }
+            }
+            let accessed = Access::of(instruction).pointers();
+            for pointer in accessed.chain(heaps::freed_by(instruction)) {
+                if heaps::blocks(&points_to.pointer(pointer)).any(|it| exposed.contains(&it)) {
+                    planner.plan.foreign_uses.insert(instruction);
+                    planner.need_pointer(pointer);
+                }
+            }
+            if Builtin::called_by(instruction) == Some(Builtin::HeapResize) {
+                for block in heaps::blocks(&points_to.pointer(instruction)) {
+                    planner.writers.entry(block).or_default().push(instruction);
                 }
             }
             let Some(to) = Access::of(instruction).written else { continue };
@@ -71,8 +85,14 @@ impl<'m> Plan<'m> {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.dereferences.is_empty() && self.escapes.is_empty()
+        self.dereferences.is_empty() && self.escapes.is_empty() && self.foreign_uses.is_empty()
     }
+}
+
+/// The object that `pointer` must point into, if that gives its tag. The tag of a block depends on who allocated it.
+pub(super) fn known_object<'m>(points_to: &PointsTo<'m>, pointer: Value<'m>) -> Option<Object<'m>> {
+    let word = points_to.pointer(pointer);
+    word.only_object().filter(|_| heaps::blocks(&word).next().is_none())
 }
 
 pub(super) fn writes_addresses<'m>(points_to: &PointsTo<'m>, write: Value<'m>) -> bool {
@@ -106,7 +126,7 @@ impl<'m> Planner<'_, 'm> {
     }
 
     fn need_pointer(&mut self, pointer: Value<'m>) {
-        if self.points_to.pointer(pointer).only_object().is_none() {
+        if known_object(self.points_to, pointer).is_none() {
             self.need(pointer);
         }
     }
@@ -130,6 +150,9 @@ impl<'m> Planner<'_, 'm> {
     }
 
     fn write(&mut self, write: Value<'m>) {
+        if let Some(resized) = heaps::freed_by(write) {
+            return self.need_pointer(resized);
+        }
         let Access { read, written } = Access::of(write);
         written.into_iter().for_each(|to| self.need_pointer(to));
         if writes_addresses(self.points_to, write) {

@@ -3,11 +3,13 @@
 //! A shadow is an integer of its value's size. It is zero for numbers and for bytes from the host.
 //! For a device address it has a *tag* in the upper half of the word, so that an address's low bits
 //! count as a number. An object with a shadow is doubled in size, and the tag of its addresses
-//! holds the offset of the second half.
+//! holds the offset of the second half. For a block, it is the whole heap that is doubled.
 
 use std::collections::HashMap;
 
+use super::heaps;
 use super::plan::{self, Plan};
+use crate::analysis::group_sizes::MAX_GROUP_SIZE;
 use crate::analysis::points_to::moves::{self, Move};
 use crate::analysis::points_to::{self, AbstractWord, HostMemory, Object, PointsTo, WORD};
 use crate::ir::builtin::{self, Builtin};
@@ -19,6 +21,11 @@ const PLAIN: u64 = 1 << 32;
 pub(super) const ELEMENTS: u64 = 2 << 32;
 /// In any other tag, the bit position of the offset to the object's shadow.
 const DISTANCE_SHIFT: u64 = 34;
+/// The bits that are set in the tag of a heap's block, and in no other.
+const BLOCK: u64 = PLAIN | ELEMENTS;
+/// In a block's tag, the bit position of its [owner](Builtin::HeapOwner), above the offset to its shadow.
+const OWNER_SHIFT: u64 = DISTANCE_SHIFT + 1 + sycl_abi::heap::MAX_BYTES.ilog2() as u64;
+const _: () = assert!((MAX_GROUP_SIZE as u64) < 1 << (64 - OWNER_SHIFT));
 
 pub(super) struct Shadows<'a, 'm> {
     pub(super) module: &'m Module,
@@ -34,6 +41,7 @@ pub(super) struct Shadows<'a, 'm> {
 pub(super) struct ShadowAddress<'m> {
     /// The memory's own address, if it has no shadow.
     pub(super) address: Value<'m>,
+    pub(super) distance: Value<'m>,
     pub(super) exists: Value<'m>,
 }
 
@@ -103,10 +111,41 @@ impl<'a, 'm> Shadows<'a, 'm> {
 
     /// The tag of a dereferenced pointer, which is zero unless it is a device address.
     pub(super) fn tag(&self, builder: &Builder<'m>, pointer: Value<'m>) -> Value<'m> {
-        match self.points_to.pointer(pointer).only_object() {
+        match plan::known_object(self.points_to, pointer) {
             Some(object) => self.module.u64(self.of_address(object)),
             None => self.of(builder, pointer),
         }
+    }
+
+    /// The tag of the block that `call` allocates.
+    fn of_block(&self, builder: &Builder<'m>, call: Value<'m>) -> Value<'m> {
+        let fields = [
+            (self.plan.objects.contains(&call), Builtin::HeapShadow, DISTANCE_SHIFT),
+            (self.may_have_owner(call), Builtin::HeapOwner, OWNER_SHIFT),
+        ];
+        fields.into_iter().filter(|it| it.0).fold(self.module.u64(BLOCK), |tag, (_, field, at)| {
+            let field = builder.binary(Opcode::Shl, field.call(builder, &[]), self.module.u64(at));
+            builder.binary(Opcode::Or, tag, field)
+        })
+    }
+
+    /// Tags name owners only in a kernel that checks them.
+    fn may_have_owner(&self, pointer: Value<'m>) -> bool {
+        !self.plan.foreign_uses.is_empty()
+            && heaps::blocks(&self.points_to.pointer(pointer)).next().is_some()
+    }
+
+    /// Whether `pointer` is into a block, and the block's owner or else zero.
+    pub(super) fn owner(
+        &self,
+        builder: &Builder<'m>,
+        pointer: Value<'m>,
+    ) -> (Value<'m>, Value<'m>) {
+        let (tag, block) = (self.tag(builder, pointer), self.module.u64(BLOCK));
+        let is_block =
+            builder.compare(IntPredicate::Eq, builder.binary(Opcode::And, tag, block), block);
+        let owner = builder.binary(Opcode::LShr, tag, self.module.u64(OWNER_SHIFT));
+        (is_block, builder.select(is_block, owner, owner.ty().zero()))
     }
 
     pub(super) fn shadow_address(
@@ -115,10 +154,19 @@ impl<'a, 'm> Shadows<'a, 'm> {
         pointer: Value<'m>,
     ) -> ShadowAddress<'m> {
         let module = self.module;
-        let distance =
-            builder.binary(Opcode::LShr, self.tag(builder, pointer), module.u64(DISTANCE_SHIFT));
+        let mut tag = self.tag(builder, pointer);
+        if self.may_have_owner(pointer) {
+            let owner = builder.binary(
+                Opcode::Shl,
+                self.owner(builder, pointer).1,
+                module.u64(OWNER_SHIFT),
+            );
+            tag = builder.binary(Opcode::Xor, tag, owner);
+        }
+        let distance = builder.binary(Opcode::LShr, tag, module.u64(DISTANCE_SHIFT));
         ShadowAddress {
             address: builder.element(module.int(8), pointer, distance),
+            distance,
             exists: builder.compare(IntPredicate::Ne, distance, module.u64(0)),
         }
     }
@@ -194,6 +242,7 @@ impl<'a, 'm> Shadows<'a, 'm> {
                 }
                 builder.load(ty, self.passed(builder, Some(value), ty), WORD as u32)
             }
+            _ if heaps::is_block(value) => self.of_block(builder, value),
             _ if let Some(object) = points_to::object_made_by(value) => {
                 self.module.u64(self.of_address(object))
             }
@@ -267,7 +316,7 @@ impl<'a, 'm> Shadows<'a, 'm> {
         let module = self.module;
         let variables = module.definitions().into_iter().flat_map(Value::instructions);
         let mut objects: Vec<_> = module.globals().into_iter().chain(variables).collect();
-        objects.retain(|object| self.plan.objects.contains(object));
+        objects.retain(|&object| self.plan.objects.contains(&object) && !heaps::is_block(object));
         // Create all the new objects before erasing any, since a tag depends on another object's
         // old size.
         let doubled: Vec<_> = objects.iter().map(|&object| self.doubled(object)).collect();

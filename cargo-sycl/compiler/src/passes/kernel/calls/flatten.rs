@@ -15,14 +15,14 @@ use crate::llvm::{Block, Builder, IntPredicate, Opcode, Type, Value};
 use crate::transform::demote::{self, Slot};
 
 /// Replaces `calls`, all in one function, with jumps into one shared copy of their transitive
-/// callees.
+/// callees. Returns their stack, if they recurse.
 pub(super) fn run<'m>(
     calls: &[Value<'m>],
     graph: &CallGraph<'m>,
     routines: &HashMap<Value<'m>, Routine<'m>>,
     depth: Option<u64>,
     sites: &mut Sites,
-) -> Result<()> {
+) -> Result<Option<Value<'m>>> {
     let (origin, functions) = (calls[0], graph.reached_by(calls));
     let (module, root) = (origin.module(), origin.block().function());
     let stack = Stack::of(&functions, graph, routines, depth);
@@ -96,7 +96,7 @@ pub(super) fn run<'m>(
             None => builder.unreachable(),
         }
     }
-    Ok(())
+    Ok(stack.usages.values().any(|usage| usage.depth.is_some()).then_some(memory))
 }
 
 /// Where a slot's value is saved during a call.

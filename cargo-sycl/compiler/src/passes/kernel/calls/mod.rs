@@ -56,6 +56,7 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
     let routine = |function| Ok((function, Routine::new(function, &graph, size > SPILL_SIZE)?));
     let routines: HashMap<_, _> =
         graph.callees().into_iter().map(routine).collect::<Result<_>>()?;
+    let mut stacks = Vec::new();
     for CallSet { calls, must_not_share } in
         graph.roots().iter().flat_map(|&root| groups(root, &graph, &marked))
     {
@@ -65,11 +66,28 @@ pub(crate) fn flatten(module: &mut Module, sites: &mut Sites) -> Result<()> {
         let copies: usize = calls.chunks(1).map(size).sum();
         let copy_per_call = must_not_share || copies - size(&calls) <= COPY_BUDGET;
         for calls in calls.chunks(if copy_per_call { 1 } else { calls.len() }) {
-            flatten::run(calls, &graph, &routines, depth, sites)?;
+            stacks.extend(flatten::run(calls, &graph, &routines, depth, sites)?);
         }
+    }
+    // A kernel with a heap drops, copies and walks its trees in many places, and has no private memory to spare.
+    if Builtin::HeapMemory.is_called_in(module) {
+        overlay(stacks);
     }
     graph.callees().into_iter().for_each(Value::erase);
     Ok(module.run("globaldce,function(sroa,early-cse,simplifycfg<no-speculate-blocks>)", None)?)
+}
+
+/// Replaces the stacks of each function with one, since a function has only one call under way.
+fn overlay(mut stacks: Vec<Value<'_>>) {
+    while let Some(function) = stacks.first().map(|stack| stack.block().function()) {
+        let own: Vec<_> = stacks.extract_if(.., |it| it.block().function() == function).collect();
+        let (bytes, alignment) = own.iter().fold((0, 1), |(bytes, alignment), stack| {
+            (stack.allocated_type().size().max(bytes), stack.alignment().max(alignment))
+        });
+        let ty = function.module().int(8).array(bytes);
+        let shared = Builder::at_start(function.entry_block()).alloca(ty, alignment);
+        own.into_iter().for_each(|stack| stack.replace(shared));
+    }
 }
 
 /// Calls that may share routines.

@@ -6,11 +6,14 @@ use std::collections::HashMap;
 use super::routine::Routine;
 use crate::analysis::call_graph::CallGraph;
 use crate::llvm::Value;
+use crate::symbol;
 
 /// How deep a recursion may go unless the kernel asks for more, or its frames are small.
 const DEFAULT_DEPTH: u64 = 32;
 /// What a recursion with small frames gets by default.
 const DEFAULT_BYTES: u64 = 4096;
+/// What the destructor of a recursive type gets by default. It is as deep as a list is long, and has small frames.
+const DESTRUCTOR_BYTES: u64 = sycl_abi::heap::DEFAULT_ITEM_BYTES as u64;
 /// Half of what CUDA allows a thread.
 pub(super) const MAX_BYTES: u64 = 256 << 10;
 
@@ -59,8 +62,13 @@ impl<'m> Stack<'m> {
             let below = callees.iter().map(|callee| callee.total).max().unwrap_or(0);
             let height = callees.iter().map(|callee| callee.height + 1).max().unwrap_or(0);
             let largest = members.iter().copied().map(frame).max().unwrap_or(0);
+            let bytes = if members.iter().copied().all(is_destructor) {
+                DESTRUCTOR_BYTES
+            } else {
+                DEFAULT_BYTES
+            };
             let depth = in_same_scc(first)
-                .then(|| requested_depth.unwrap_or(DEFAULT_DEPTH.max(DEFAULT_BYTES / largest)));
+                .then(|| requested_depth.unwrap_or(DEFAULT_DEPTH.max(bytes / largest)));
             let total = largest.saturating_mul(depth.unwrap_or(1)).saturating_add(below);
             for member in members {
                 usages.insert(member, Usage { frame: frame(member), depth, below, height, total });
@@ -69,4 +77,9 @@ impl<'m> Stack<'m> {
         let bytes = usages.values().map(|usage| usage.total).max().unwrap_or(0);
         Self { alignment, bytes, usages }
     }
+}
+
+fn is_destructor(function: Value<'_>) -> bool {
+    let path = symbol::demangle(&function.name());
+    matches!(symbol::function_name(&path), "drop_in_place" | "drop" | "drop_slow")
 }

@@ -6,9 +6,9 @@ use std::collections::HashMap;
 use super::barriers::{Effects, Memory};
 use super::scopes::{Scope, Scopes};
 use crate::analysis::origin::{Access, Origin, origins};
-use crate::ir::builtin::Builtin;
+use crate::ir::leader_loop::is_leader;
 use crate::ir::local_memory::Layout;
-use crate::llvm::{Builder, IntPredicate, Opcode, Value};
+use crate::llvm::{Builder, Opcode, Value};
 
 /// Needs the shared variables in work-group memory. Returns the candidate positions for barriers,
 /// each with the accesses of shared memory from there to the next.
@@ -76,12 +76,4 @@ fn only_in_leader<'m>(first: Value<'m>, rest: Value<'m>) -> Value<'m> {
     builder.branch(is_leader(&builder), guarded, rest.block());
     jump.erase();
     before.terminator()
-}
-
-pub(super) fn is_leader<'m>(builder: &Builder<'m>) -> Value<'m> {
-    let module = builder.module();
-    let [x, y, z] =
-        [0, 1, 2].map(|dimension| Builtin::LocalId.call(builder, &[module.u32(dimension)]));
-    let any = builder.binary(Opcode::Or, builder.binary(Opcode::Or, x, y), z);
-    builder.compare(IntPredicate::Eq, any, module.u64(0))
 }

@@ -19,6 +19,7 @@ mod private;
 mod scopes;
 
 use self::scopes::Scopes;
+use super::heap;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
@@ -33,6 +34,7 @@ pub(crate) fn run(module: &mut Module) -> Result<Layout> {
         return Ok(layout);
     }
     Builtin::EnterGroupScope.calls(module).into_iter().for_each(Value::erase);
+    heap::memory::place_in_group(module, &mut layout);
 
     let mut fast = module.clone();
     inline_item_loops(&mut fast)?;

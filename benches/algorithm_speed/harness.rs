@@ -8,8 +8,7 @@ use sycl::bytemuck::{self, Pod};
 use sycl::prelude::*;
 use sycl_benches::Result;
 use sycl_benches::timing::{Launcher, Method, Time};
-
-use crate::vendor::Vendor;
+use sycl_benches::vendor::Vendor;
 
 pub(crate) const IMPLEMENTATIONS: [&str; 3] = ["the vendor's library", "CUDA", "Vulkan"];
 
@@ -50,7 +49,7 @@ impl Harness {
         let vulkan = Device::all().into_iter().find(is_same_gpu);
         let vulkan = vulkan.ok_or_else(|| format!("no Vulkan driver offers {}", cuda.name()))?;
         Ok(Self {
-            vendor: Vendor::open(vendor)?,
+            vendor: Vendor::open(include_str!("../cuda/algorithms.cu"), vendor)?,
             queues: [Queue::on(&cuda)?.in_order(), Queue::on(&vulkan)?.in_order()],
         })
     }

@@ -5,7 +5,6 @@ mod cases;
 mod chart;
 mod harness;
 mod table;
-mod vendor;
 
 use std::fs;
 use std::path::PathBuf;

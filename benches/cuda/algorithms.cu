@@ -1,30 +1,6 @@
-// CUB and cuBLAS behind one C signature, as a shared library. Every function returns zero on success.
-//
-// An algorithm takes its inputs and then its outputs in `arrays`. Given no scratch memory, it only says how
-// much it needs. That is allocated once, outside the timing.
+// CUB and cuBLAS. This follows `vendor.cu`.
 
-#include <cstdint>
 #include <cub/cub.cuh>
-#include <cublas_v2.h>
-
-static cudaStream_t stream;
-static cublasHandle_t blas;
-
-extern "C" int baseline_open() {
-    return cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) || cublasCreate(&blas) ||
-           cublasSetStream(blas, stream);
-}
-
-extern "C" int baseline_allocate(void** array, size_t bytes) { return cudaMalloc(array, bytes); }
-extern "C" int baseline_free(void* array) { return cudaFree(array); }
-extern "C" int baseline_wait() { return cudaStreamSynchronize(stream); }
-
-extern "C" int baseline_copy(void* to, const void* from, size_t bytes) {
-    return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream) || baseline_wait();
-}
-
-#define ALGORITHM(name) extern "C" int name(void* const* arrays, int n, void* scratch, size_t* bytes)
-#define ARRAY(type, index) static_cast<type*>(arrays[index])
 
 struct Affine {
     __device__ uint32_t operator()(uint32_t x) const { return 3 * x + 1; }

@@ -7,6 +7,7 @@ pub mod numbers;
 pub mod selection;
 pub mod timing;
 pub mod tolerance;
+pub mod vendor;
 
 use std::process::ExitCode;
 

@@ -73,3 +73,14 @@ fn every_kernel_of_the_wide_benchmark_is_right() {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     assert_eq!(table.matches("| right |").count(), 30);
 }
+
+#[test]
+fn every_chain_agrees_with_rayon() {
+    let output =
+        Command::new(env!("CARGO_BIN_EXE_iterator-speed")).arg("--size=13").output_in_time();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!(
+        String::from_utf8_lossy(&output.stdout).lines().filter(|it| it.starts_with("| ")).count(),
+        12
+    );
+}

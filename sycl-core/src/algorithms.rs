@@ -15,16 +15,12 @@
 //! Each function submits a few commands and does not wait for them. It returns an error if its buffers do
 //! not fit each other or the device. A panic in a closure comes out of a read of the output, as from any
 //! kernel. Unless a function says otherwise, an output that overlaps an input is `InvalidAccess`.
-//!
-//! All of this is safe code. Its kernels use only the public API.
 
 #![forbid(unsafe_code)]
 
 mod filter;
 mod histogram;
-mod lookback;
 mod map;
-mod partition;
 mod product;
 mod reduce;
 mod scan;
@@ -37,10 +33,3 @@ pub use self::product::{MatrixElement, matrix_product};
 pub use self::reduce::reduce;
 pub use self::scan::{exclusive_scan, inclusive_scan};
 pub use self::sort::{RadixKey, sort, sort_pairs};
-use crate::runtime::InitialContents;
-use crate::{Buffer, Extent, PodElement};
-
-/// A temporary buffer that is never cleared. No kernel may read an element of it that none has set.
-fn scratch<T: PodElement, E: Extent>(extent: E) -> Buffer<T, E> {
-    Buffer::new(extent, InitialContents::Scratch)
-}

@@ -74,6 +74,11 @@ impl<T: Element, E: Extent> Buffer<T, E> {
         Self::over(Storage::invalid(error), E::from_axes([0; 3]))
     }
 
+    /// A temporary buffer that is never cleared. No kernel may read an element of it that none has set.
+    pub(crate) fn scratch(extent: E) -> Self {
+        Self::new(extent, InitialContents::Scratch)
+    }
+
     /// A buffer with `value` in every element.
     pub fn filled(extent: E, value: T) -> Self {
         Self::new(extent, InitialContents::Pattern(frozen_bytes(&value).into_boxed_slice()))

@@ -47,6 +47,7 @@ mod error;
 mod event;
 mod fork;
 mod handler;
+pub mod iter;
 #[cfg(any(test, doctest))]
 mod manual;
 mod queue;
@@ -54,6 +55,7 @@ mod recording;
 mod runtime;
 #[cfg(test)]
 mod tests;
+mod tiling;
 mod usm;
 mod view;
 

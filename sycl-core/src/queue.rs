@@ -116,6 +116,27 @@ impl Queue {
         Ok(buffer)
     }
 
+    /// As [`submit`](Self::submit), for a command of an iterator chain, whose first closure has this `name`.
+    pub(crate) fn submit_chain(
+        &self,
+        name: Option<&'static str>,
+        group: impl for<'h> FnOnce(Handler<'h>) -> Result<Command<'h>>,
+    ) -> Result<Event> {
+        fork::check()?;
+        let mut builder = CommandBuilder::new(self.state.context);
+        builder.belongs_to_chain(name.unwrap_or("Queue::iter"));
+        let Command { .. } = group(Handler::new(&builder))?;
+        self.enqueue(&mut builder)
+    }
+
+    /// Fails if this queue records, since `what` must wait for its commands.
+    pub(crate) fn check_can_wait(&self, what: &str, advice: &str) -> Result<()> {
+        match self.recording {
+            None => Ok(()),
+            Some(_) => Err(error!(Unsupported, "{what} waits, so it cannot be recorded: {advice}")),
+        }
+    }
+
     fn enqueue(&self, builder: &mut CommandBuilder) -> Result<Event> {
         let group = builder.finish()?;
         let state = match &self.recording {

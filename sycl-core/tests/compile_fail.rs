@@ -90,3 +90,8 @@ fn groups_stay_with_their_item_and_collectives_do_not_nest() {
 fn common_mistakes_say_what_to_do() {
     check("mistakes.rs");
 }
+
+#[test]
+fn a_chains_references_last_for_one_call() {
+    check("chains.rs");
+}

@@ -13,7 +13,7 @@ mod write;
 use core::marker::PhantomData;
 
 pub use self::local::{Local, local};
-pub use self::read::{Read, read};
+pub use self::read::{Read, elements_at, read};
 pub use self::write::{Write, write};
 
 /// Makes a type invariant in `'a`, so that the lifetime can be neither shortened nor extended.

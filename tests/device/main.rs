@@ -21,6 +21,7 @@ mod heap;
 mod hierarchy;
 mod ids;
 mod images;
+mod iterators;
 mod lanes;
 mod language;
 mod launches;

@@ -45,9 +45,18 @@ pub(crate) fn kernel_name(entry: &str) -> &str {
         if ty.ends_with('}') && !is_library(ty) {
             return ty;
         }
-        arguments.extend(generic_arguments(ty).into_iter().rev());
+        // A closure of the library's may be generic over the user's.
+        arguments.extend(generic_arguments(function_of(ty)).into_iter().rev());
     }
     launch
+}
+
+/// The function that a closure is written in. Any other path is returned as it is.
+fn function_of(mut path: &str) -> &str {
+    while let Some((parent, _)) = path.rsplit_once("::{").filter(|_| path.ends_with('}')) {
+        path = parent;
+    }
+    path
 }
 
 /// The last name in the path of a function, without its generic arguments.
@@ -64,7 +73,7 @@ pub(crate) fn function_name(path: &str) -> &str {
     name.split("::").next().unwrap_or(name)
 }
 
-/// The types between the last angle brackets of `ty`, if it ends in them.
+/// The types between the last angle brackets of `ty` if it ends in them, or the members of a tuple.
 fn generic_arguments(ty: &str) -> Vec<&str> {
     let (mut depth, mut start, mut arguments) = (0, 0, Vec::new());
     for (at, character) in ty.char_indices() {
@@ -86,7 +95,7 @@ fn generic_arguments(ty: &str) -> Vec<&str> {
             _ => {}
         }
     }
-    if ty.ends_with('>') { arguments } else { Vec::new() }
+    if ty.ends_with('>') || ty.starts_with('(') { arguments } else { Vec::new() }
 }
 
 /// Whether a symbol belongs to `std`'s operating system services or its runtime. These are not
@@ -123,6 +132,9 @@ mod tests {
         let closure = "app::scale::<fn(u8) -> u8, f32>::{closure#0}::{closure#1}";
         let entry = format!("{ENTRY}sycl::Range<[usize; 2], sycl::Map<{closure}, u8>>>");
         assert_eq!(kernel_name(&entry), closure);
+        let wrapped =
+            format!("sycl::each::<(u8, sycl::Map<{closure}>)>::{{closure#0}}::{{closure#2}}");
+        assert_eq!(kernel_name(&format!("{ENTRY}sycl::Range<{wrapped}>>")), closure);
         assert_eq!(
             kernel_name(&format!("{ENTRY}sycl::Range<app::step>>")),
             "sycl::Range<app::step>"

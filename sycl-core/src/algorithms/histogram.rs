@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::partition::{check_countable, prefers_tiles};
+use crate::tiling::partition::{check_countable, prefers_tiles};
 use crate::{Buffer, Element, NdRange, Queue, Result, unroll};
 
 const GROUP: usize = 1024;

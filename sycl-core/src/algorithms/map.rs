@@ -1,6 +1,6 @@
 //! An element-wise map, with vector loads and stores.
 
-use super::partition::{CHUNK, check_lengths};
+use crate::tiling::partition::{CHUNK, check_lengths};
 use crate::{Buffer, Element, PodElement, Queue, Result};
 
 /// Sets each element of `output` to `f` of the one at the same place in `input`.

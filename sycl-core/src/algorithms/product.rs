@@ -9,8 +9,8 @@ mod joint;
 mod tiled;
 
 use self::sealed::Factor;
-use super::partition::prefers_tiles;
 use crate::error::error;
+use crate::tiling::partition::prefers_tiles;
 use crate::{Buffer, Extent, NdItem, NdRange, PendingCopy, PodElement, Queue, Result, unroll};
 
 type Matrix<T> = Buffer<T, [usize; 2]>;
@@ -130,7 +130,7 @@ fn cropped(
     if c.extent() == extent {
         return multiply(c);
     }
-    let whole = super::scratch(extent);
+    let whole = Buffer::scratch(extent);
     multiply(&whole)?;
     copy_corner(queue, &whole, c)
 }

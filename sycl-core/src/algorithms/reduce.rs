@@ -1,6 +1,6 @@
 //! A reduction of a buffer, with vector loads.
 
-use super::partition::CHUNK;
+use crate::tiling::partition::CHUNK;
 use crate::{Buffer, Element, Queue, Result, unroll};
 
 /// The vector loads that an item has in flight at once.

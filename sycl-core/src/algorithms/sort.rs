@@ -5,10 +5,21 @@ mod runs;
 mod tiles;
 
 pub use self::key::RadixKey;
-use super::lookback::Pass;
-use super::partition::{Runs, check_countable, check_lengths};
-use super::{exclusive_scan, scratch};
+use super::exclusive_scan;
+use crate::tiling::partition::{Runs, check_countable, check_lengths};
 use crate::{Buffer, PodElement, Queue, Result};
+
+/// Which launch of a digit's step a kernel is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
+enum Pass {
+    /// The only one, with look-back.
+    Single,
+    /// Counts the digits of each part, and writes no output.
+    Upsweep,
+    /// Reads where each part's digits go, and writes the output.
+    Downsweep,
+}
 
 /// The number of values of a digit.
 const RADIX: usize = 256;
@@ -51,7 +62,8 @@ pub fn sort_pairs<K: RadixKey, V: PodElement>(
     if len == 0 {
         return Ok(());
     }
-    let (spare, runs) = ((&scratch(len), &scratch(len)), Runs::of(queue.device(), len));
+    let (spare, runs) =
+        ((&Buffer::scratch(len), &Buffer::scratch(len)), Runs::of(queue.device(), len));
     let take = |step: Step<'_, K, V>, tiles: &Option<tiles::Sorter>| match tiles {
         Some(tiles) => tiles.sort(&step),
         None => count_then_scatter(step.queue, runs.count, |pass, table| {
@@ -93,7 +105,7 @@ fn count_then_scatter(
     parts: usize,
     launch: impl Fn(Pass, &Buffer<u32>) -> Result<()>,
 ) -> Result<()> {
-    let (counts, starts) = (Buffer::zeroed(RADIX * parts), scratch(RADIX * parts));
+    let (counts, starts) = (Buffer::zeroed(RADIX * parts), Buffer::scratch(RADIX * parts));
     launch(Pass::Upsweep, &counts)?;
     exclusive_scan(queue, &counts, &starts, 0, u32::wrapping_add)?;
     launch(Pass::Downsweep, &starts)

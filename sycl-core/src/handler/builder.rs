@@ -46,6 +46,8 @@ struct State {
     has_device_accessors: bool,
     /// `None` until the first call of `local`.
     local_bytes: Option<usize>,
+    /// If the command is one of an iterator chain's, its name in messages.
+    chain: Option<&'static str>,
     error: Option<Error>,
 }
 
@@ -55,6 +57,10 @@ impl CommandBuilder {
         let calls_closures = context.info().image_format.is_none();
         let command = calls_closures.then(|| Arc::new(host::Command::new(is_checked())));
         Self { context, command, state: RefCell::default() }
+    }
+
+    pub(crate) fn belongs_to_chain(&mut self, name: &'static str) {
+        self.state.get_mut().chain = Some(name);
     }
 
     pub(crate) fn finish(&mut self) -> Result<&mut CommandGroup> {
@@ -227,6 +233,7 @@ impl CommandBuilder {
         shape: LaunchShape,
         kernel: K,
     ) {
+        let name = self.state.borrow().chain.unwrap_or(name);
         match &self.command {
             None => {
                 self.push_image(name, shape, KernelKey::of::<K>(), align_of::<K>(), &|arguments| {
@@ -341,7 +348,7 @@ impl State {
     fn declare(&mut self, access: Access) -> Result<()> {
         let accesses = &mut self.group.accesses;
         for earlier in accesses.iter().filter(|it| it.overlaps(&access)) {
-            check_overlap(earlier, &access)?;
+            check_overlap(earlier, &access, self.chain.is_some())?;
             if (earlier.bytes(), earlier.mode) == (access.bytes(), access.mode) {
                 return Ok(());
             }
@@ -355,7 +362,7 @@ fn is_checked() -> bool {
     matches!(CheckLevel::requested(), Ok(Some(_)))
 }
 
-fn check_overlap(first: &Access, second: &Access) -> Result<()> {
+fn check_overlap(first: &Access, second: &Access, is_chain: bool) -> Result<()> {
     use AccessMode::{Discard, Read, Write};
     match (first.mode, second.mode) {
         // On the host each access is made of atomics as wide as the alignment, and a race between
@@ -369,6 +376,11 @@ fn check_overlap(first: &Access, second: &Access) -> Result<()> {
             InvalidAccess,
             "a command has both `read` and `write` of some elements of one buffer: \
              use only `write`, which reads too"
+        )),
+        _ if is_chain => Err(error!(
+            InvalidAccess,
+            "an input overlaps a mutable source or the output: put the result in another buffer, or read \
+             from a copy that `to_buffer` makes"
         )),
         _ => Err(error!(
             InvalidAccess,

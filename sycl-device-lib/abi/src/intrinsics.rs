@@ -119,6 +119,13 @@ intrinsics! {
     fn proved(condition: bool) -> bool;
     /// Asks that the loop of which this is the counter be fully unrolled.
     fn unroll(counter: usize);
+    /// As [`unroll`], unless the loop's body is long or has a loop itself.
+    fn unroll_if_short(counter: usize);
+    /// Says that each work-item loops over consecutive elements. A CPU then vectorises its loops, and
+    /// not across work-items.
+    fn expect_serial_items();
+    /// Returns `word`, with some value in each byte that was undefined.
+    fn freeze(word: MaybeUninit<u32>) -> u32;
     /// Moves 16 bytes with one load and one store. Both addresses are aligned to that.
     fn move_wide(to: *mut u8, from: *const u8);
     /// Whether the target has [`start_copy`]. If not, that and [`finish_copies`] do nothing.

@@ -34,6 +34,21 @@ pub unsafe fn read<'h, T, E, L>(handle: u64, extent: E, layout: L) -> Read<'h, T
     Read { handle, extent, layout, marker: PhantomData }
 }
 
+/// A pointer to `count` elements from a row-major position, which the item is about to read.
+///
+/// # Safety
+/// They are in bounds, and adjacent in memory. No reference to them outlasts the launch.
+#[inline]
+#[track_caller]
+pub unsafe fn elements_at<T: Element, E: Extent, L: Layout>(
+    read: &Read<'_, T, E, L>,
+    position: usize,
+    count: usize,
+) -> *const T {
+    // SAFETY: the caller's promise.
+    unsafe { read.elements(read.layout.offset_at(read.extent, position), count, false) }
+}
+
 impl<T: Element, E: Extent> Read<'_, T, E> {
     /// The id of the element that `pointer` points to, if that is one of these.
     #[inline]

@@ -1,6 +1,7 @@
 //! Buffers of which each work-item owns one element.
 
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 
 use sycl_abi::{intrinsics, on_device};
 
@@ -20,8 +21,13 @@ impl<T> Exclusive<T> {
     /// # Safety
     /// In the kernel that holds the result, `handle` names a buffer with an element for each position
     /// that the kernel's kind uses, and nothing else in the launch reaches that buffer.
-    pub unsafe fn new(handle: u64) -> Self {
+    pub const unsafe fn new(handle: u64) -> Self {
         Self { handle, layout: Dense, element: PhantomData }
+    }
+
+    /// The same memory, as elements that need not be valid.
+    pub fn cast_uninit(self) -> Exclusive<MaybeUninit<T>> {
+        Exclusive { handle: self.handle, layout: Dense, element: PhantomData }
     }
 }
 
@@ -30,6 +36,16 @@ impl<T, L: Layout> Exclusive<T, L> {
     /// As for [`new`](Exclusive::new), of elements that lie in `layout`.
     pub unsafe fn with_layout(handle: u64, layout: L) -> Self {
         Self { handle, layout, element: PhantomData }
+    }
+
+    /// The element at a row-major position.
+    ///
+    /// # Safety
+    /// `extent` is that of the elements, and has so many.
+    #[inline]
+    pub unsafe fn element_at<E: Extent>(&self, extent: E, position: usize) -> *mut T {
+        // SAFETY: the caller's promise.
+        unsafe { self.element(self.layout.offset_at(extent, position)) }
     }
 
     /// # Safety

@@ -90,6 +90,7 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
             let guard = guard::run(module, options, |_| {}).map(|it| it.guard);
             case.say(format!("; guard: {guard:?}"));
         }
+        "short-loops" => hints::choose_short_loops(module),
         "hints" => hints::run(module, options == ["guarded"]),
         "optimise" => {
             let kind = if options == ["guarded"] {

@@ -125,6 +125,8 @@ builtins! {
     SubGroupBarrier = "sub_group_barrier" Convergent () -> void;
     Proved = "proved" None (bool) -> bool;
     Unroll = "unroll" Memory (i64) -> void;
+    UnrollIfShort = "unroll_if_short" Memory (i64) -> void;
+    ExpectSerialItems = "expect_serial_items" Memory () -> void;
     CopiesAreAsynchronous = "copies_are_asynchronous" None () -> bool;
     StartCopy = "start_copy" Memory (local, global, i128) -> void;
     FinishCopies = "finish_copies" Memory () -> void;

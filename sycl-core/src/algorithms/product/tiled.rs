@@ -1,7 +1,7 @@
 //! Matrix multiplication in `f32`, with double-buffered tiles in work-group memory.
 
 use super::{Copies, Matrix, MatrixElement, cropped, padded, swizzled_tiles, tile_of};
-use crate::algorithms::partition::CHUNK;
+use crate::tiling::partition::CHUNK;
 use crate::{Queue, Result, math, unroll};
 
 /// A work-group's tile of the product, and how much of the shared dimension it takes in a step.

@@ -1,8 +1,8 @@
 //! A step of the radix sort for CPUs, in which each work-item counts and scatters a contiguous run.
 
+use super::Pass;
 use super::{RADIX, RadixKey, Step};
-use crate::algorithms::lookback::Pass;
-use crate::algorithms::partition::Runs;
+use crate::tiling::partition::Runs;
 use crate::{Buffer, PodElement, Result};
 
 pub(super) fn launch<K: RadixKey, V: PodElement>(

@@ -7,12 +7,12 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{RADIX, RadixKey, Step, count_then_scatter};
+use super::{Pass, RADIX, RadixKey, Step, count_then_scatter};
 use crate::algorithms::histogram::{Binning, count_in_groups};
-use crate::algorithms::lookback::{
-    POLLS_PER_CHECK, Pass, TILE_COUNTER_WORDS, index_in_tile, take_tile, word,
+use crate::tiling::lookback::{
+    POLLS_PER_CHECK, TILE_COUNTER_WORDS, index_in_tile, take_tile, word,
 };
-use crate::algorithms::partition::{GROUP, takes_tiles};
+use crate::tiling::partition::{GROUP, takes_tiles};
 use crate::{Aspect, Buffer, Local, NdItem, NdRange, PodElement, Queue, Result, Write, unroll};
 
 // Each item handles one value of the digit.
@@ -110,7 +110,8 @@ impl Sorter {
             h.parallel_for(NdRange::new(tiles * GROUP, GROUP), move |it| {
                 let (keys_per_item, id) = (const { keys_per_item::<K, V>() }, it.local_id());
                 unroll(COUNTER_ROWS, |row| counters.set(row * RADIX + id, 0));
-                let tile = take_tile(&it, pass, table, counter_offset, output_offsets);
+                let tile =
+                    take_tile(&it, pass == Pass::Single, table, counter_offset, output_offsets);
                 let place =
                     |nth| tile * GROUP * keys_per_item + index_in_tile(&it, keys_per_item, nth);
 

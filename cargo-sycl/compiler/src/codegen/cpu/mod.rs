@@ -39,6 +39,11 @@ const TIDY_LOOPS: &str = "function(sroa,early-cse,simplifycfg,loop-mssa(licm<all
     loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,sccp,simplifycfg,\
     early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
+/// LLVM's loop vectoriser, for a work-item's own loops.
+const VECTORISE_LOOPS: &str = "function(loop-mssa(loop-rotate,licm<allowspeculation>),loop(indvars),\
+    loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,loop-unroll<O2>,\
+    instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),adce)";
+
 /// The host's processor, with one instruction set.
 pub(super) struct Cpu(pub(super) InstructionSet);
 
@@ -84,12 +89,17 @@ impl Target for Cpu {
                 let (mut module, constants) = prepare::run(variant, self, workarounds)?;
                 spin_loops::mark(&mut module)?;
                 variant.done(self.format(), "optimise", &module)?;
-                let is_vectorised = sub_group_width.is_some() || vectorise::is_profitable(&module);
+                let is_vectorised = sub_group_width.is_some()
+                    || !has_serial_items(variant) && vectorise::is_profitable(&module);
                 Optimised { sub_group_width, module, constants, is_vectorised }
             }
         };
         self.emit(variant, cache.cpu.insert(optimised), workarounds)
     }
+}
+
+fn has_serial_items(variant: &PreparedVariant<'_>) -> bool {
+    Builtin::ExpectSerialItems.is_called_in(variant.wide)
 }
 
 impl Cpu {
@@ -129,6 +139,9 @@ impl Cpu {
         let (header, parameters) =
             packets::run(&module, packet_layout, variables, format.max_parameters());
         module.run(TIDY_LOOPS, Some(&machine))?;
+        if lanes == 1 && has_serial_items(variant) {
+            module.run(VECTORISE_LOOPS, Some(&machine))?;
+        }
         fold_loads::run(&module);
         variant.done(format, "packets", &module)?;
 

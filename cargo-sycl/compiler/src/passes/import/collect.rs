@@ -231,6 +231,7 @@ fn as_instruction<'m>(intrinsic: &str, call: Value<'m>) -> Option<Value<'m>> {
             // keeps the lower alignment.
             Some(builder.store(builder.freeze(words), call.operand(0), 16))
         }
+        "freeze" => Some(builder.freeze(call.operand(0))),
         "group_fence" => {
             let sequential = call.operand(0).as_u64() != Some(0);
             let fence = builder.fence(if sequential { Ordering::SeqCst } else { Ordering::AcqRel });

@@ -13,7 +13,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::launch::{global_address, launch_word};
 use crate::ir::local_memory::Layout;
-use crate::llvm::{Builder, Machine, Module, Opcode};
+use crate::llvm::{Builder, Machine, Module, Opcode, Value};
 use crate::passes::kernel::text;
 
 /// The most argument words that become specialisation constants. Any others are read at run time.
@@ -55,6 +55,7 @@ pub(crate) fn run(
     kind: VariantKind,
     tuning: AccessTuning,
 ) -> Result<Demands> {
+    Builtin::ExpectSerialItems.calls(module).into_iter().for_each(Value::erase);
     mark_invariant_loads(module);
     let mut demands = Demands { specialised: specialise(module), ..Demands::default() };
     layout.resolve_handles(module);

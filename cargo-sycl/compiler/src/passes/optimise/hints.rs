@@ -9,7 +9,36 @@
 
 use crate::analysis::cfg::Cfg;
 use crate::ir::builtin::{self, Builtin};
-use crate::llvm::{Module, Opcode};
+use crate::llvm::{Builder, Module, Opcode};
+
+/// The most instructions in the body of a loop that is short. Another's own work hides the cost of an
+/// array in memory, and its copies would be slow to compile.
+const SHORT_LOOP: usize = 160;
+
+/// Replaces each [`Builtin::UnrollIfShort`] with a [`Builtin::Unroll`], or with nothing. Needs the kernel
+/// simplified, and its loops not yet rotated.
+pub(crate) fn choose_short_loops(module: &Module) {
+    let calls = Builtin::UnrollIfShort.calls(module);
+    if calls.is_empty() {
+        return;
+    }
+    let cfg = Cfg::of(builtin::kernel(module));
+    let is_short = |header: usize| {
+        let inside = cfg.natural_loop(header);
+        let blocks = || (0..inside.len()).filter(|&block| inside[block]);
+        let repeats =
+            |from: usize| cfg.successors[from].iter().any(|&to| to != header && to <= from);
+        let length: usize = blocks().map(|block| cfg.blocks[block].instructions().len()).sum();
+        length <= SHORT_LOOP && !blocks().any(repeats)
+    };
+    for call in calls {
+        let counter = call.operand(0);
+        if counter.opcode() == Opcode::Phi && cfg.number(counter.block()).is_some_and(is_short) {
+            Builtin::Unroll.call(&Builder::before(call), &[counter]);
+        }
+        call.erase();
+    }
+}
 
 pub(crate) fn run(module: &Module, is_guarded: bool) {
     Builtin::Proved.calls(module).into_iter().for_each(|call| call.replace(module.bool(false)));

@@ -1,6 +1,6 @@
 //! Gives a kernel the devices' data layout, and canonicalises it without changing its loops.
 
-use super::elements;
+use super::{elements, hints};
 use crate::analysis::origin::argument_word;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
@@ -48,6 +48,7 @@ pub(crate) fn run(
     let passes = "function(loop-simplify,jump-threading,correlated-propagation,simplifycfg<no-speculate-blocks>)";
     module.run(passes, None)?;
     latches::merge(builtin::kernel(module));
+    hints::choose_short_loops(module);
     // Unroll loops over the dimensions of an id, since the guard cannot analyse an array in memory.
     let passes = "function(\
         loop-unroll<no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=5>,\

@@ -1,4 +1,4 @@
-//! CUB and cuBLAS, in a library that `nvcc` builds, with none of our code.
+//! CUB, cuBLAS or Thrust, in a library that `nvcc` builds, with none of our code.
 
 use std::ffi::{c_int, c_void};
 use std::path::Path;
@@ -7,15 +7,18 @@ use std::{fs, path, ptr};
 
 use libloading::Library;
 use sycl::bytemuck::{self, Pod};
-use sycl_benches::Result;
-use sycl_benches::timing::Launcher;
 
-const SOURCE: &str = include_str!("../cuda/algorithms.cu");
+use crate::Result;
+use crate::timing::Launcher;
+
+/// What comes before each library's own source.
+const PRELUDE: &str = include_str!("../cuda/vendor.cu");
 
 type Address = *mut c_void;
 type Algorithm = unsafe extern "C" fn(*const Address, c_int, Address, *mut usize) -> c_int;
 
-pub(crate) struct Vendor {
+/// A library of algorithms, in the form that `cuda/vendor.cu` describes.
+pub struct Vendor {
     /// Never unloaded, since CUDA's runtime has handlers that run at exit.
     library: &'static Library,
     allocate: unsafe extern "C" fn(*mut Address, usize) -> c_int,
@@ -28,9 +31,9 @@ fn check(action: &str, status: c_int) -> Result<()> {
     if status == 0 { Ok(()) } else { Err(format!("{action} failed with status {status}").into()) }
 }
 
-fn build(folder: &Path, library: &Path) -> Result<()> {
-    let source = folder.join("algorithms.cu");
-    fs::write(&source, SOURCE)?;
+fn build(algorithms: &str, folder: &Path, library: &Path) -> Result<()> {
+    let source = folder.join("vendor.cu");
+    fs::write(&source, [PRELUDE, algorithms].concat())?;
     let options = ["-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", "-lcublas", "-o"];
     let output =
         Command::new("nvcc").arg(source).args(options).arg(library).output().map_err(|error| {
@@ -43,14 +46,14 @@ fn build(folder: &Path, library: &Path) -> Result<()> {
 }
 
 impl Vendor {
-    /// Builds the library, unless `kept` names a file that exists.
-    pub(crate) fn open(kept: Option<&Path>) -> Result<Self> {
+    /// Builds a library from the source of its `algorithms`, unless `kept` names a file that exists.
+    pub fn open(algorithms: &str, kept: Option<&Path>) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         let file = kept.map_or_else(|| Ok(folder.path().join("vendor.so")), path::absolute)?;
         if !file.exists() {
-            build(folder.path(), &file)?;
+            build(algorithms, folder.path(), &file)?;
         }
-        // SAFETY: the library is built from `SOURCE`, whose functions have these types.
+        // SAFETY: the library is built from `PRELUDE`, whose functions have these types.
         unsafe {
             let library: &Library = Box::leak(Box::new(Library::new(&file)?));
             check(
@@ -71,7 +74,7 @@ impl Vendor {
     ///
     /// # Safety
     /// At this `size` it stays within `inputs`, and within outputs of so many bytes.
-    pub(crate) unsafe fn prepare(
+    pub unsafe fn prepare(
         &self,
         name: &str,
         size: usize,
@@ -106,7 +109,7 @@ impl Vendor {
 }
 
 /// An algorithm and its data.
-pub(crate) struct VendorRun<'v> {
+pub struct VendorRun<'v> {
     vendor: &'v Vendor,
     algorithm: Algorithm,
     size: c_int,
@@ -126,13 +129,24 @@ impl VendorRun<'_> {
         Ok(array)
     }
 
-    pub(crate) fn output<T: Pod>(&self, index: usize) -> Result<Vec<T>> {
-        let mut values = vec![T::zeroed(); self.bytes[self.inputs + index] / size_of::<T>()];
+    /// The number that the last run gave the host.
+    pub fn returned(&self) -> Result<u64> {
+        // SAFETY: the function has this type.
+        Ok(unsafe { self.vendor.library.get::<extern "C" fn() -> u64>("baseline_returned") }?())
+    }
+
+    /// The contents of an output.
+    pub fn output<T: Pod>(&self, index: usize) -> Result<Vec<T>> {
+        self.array(self.inputs + index)
+    }
+
+    /// The contents of an input, which the algorithm may have changed.
+    pub fn array<T: Pod>(&self, index: usize) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); self.bytes[index] / size_of::<T>()];
         let to: &mut [u8] = bytemuck::cast_slice_mut(&mut values);
         // SAFETY: the array has that many bytes, and the copy has ended when the call returns.
-        let status = unsafe {
-            (self.vendor.copy)(to.as_mut_ptr().cast(), self.arrays[self.inputs + index], to.len())
-        };
+        let status =
+            unsafe { (self.vendor.copy)(to.as_mut_ptr().cast(), self.arrays[index], to.len()) };
         check("a download", status).map(|()| values)
     }
 }

@@ -1,0 +1,99 @@
+//! A chain as the host holds it, until a consumer binds it to a command.
+
+use std::any::Any;
+
+use super::stage::Stage;
+use crate::error::error;
+use crate::{Buffer, Handler, Queue, Result};
+
+/// A source and its adaptors: the type parameter of an [`Iter`](super::Iter). It is sealed.
+///
+/// A function that returns a chain of `f32` says `Iter<'q, impl for<'a> Chain<Item<'a> = f32>>`.
+pub trait Chain {
+    /// What the next closure is given. `'a` is that one call.
+    type Item<'a>;
+
+    #[doc(hidden)]
+    type Stage: for<'a> Stage<Item<'a> = Self::Item<'a>>;
+
+    /// Checks the chain, and submits what must run before its length is known. It is called once.
+    #[doc(hidden)]
+    fn prepare(&mut self, queue: &Queue) -> Result<Length>;
+
+    /// Declares the chain's buffers in a command of `queue`. It may submit earlier commands.
+    #[doc(hidden)]
+    fn bind(&mut self, queue: &Queue, h: &Handler<'_>) -> Result<Self::Stage>;
+
+    /// Returns what has changed to the host's slices, once the consumer has submitted all its commands.
+    #[doc(hidden)]
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// If the chain ends in a kernel that stores its items, has that write `output`, an
+    /// [`Output`](super::output::Output) of its exact length. That saves a copy.
+    #[doc(hidden)]
+    fn store(&mut self, _queue: &Queue, _output: &dyn Any) -> Option<Result<()>> {
+        None
+    }
+}
+
+/// What [`Queue::iter`](crate::Queue::iter) and [`Iter::zip`](super::Iter::zip) take. It is sealed.
+#[diagnostic::on_unimplemented(
+    message = "a queue cannot iterate over `{Self}`",
+    label = "expected `&buffer`, a view, `&slice`, a `Range<usize>`, or a tuple of up to six of them",
+    note = "a range must be `start..end` of `usize`: convert its items with `map`",
+    note = "elements must be `Copy + Send + Sync + 'static`, which generic code writes as `T: sycl::Element`"
+)]
+pub trait IntoChain {
+    /// The chain that gives its elements.
+    type Chain: Chain;
+
+    #[doc(hidden)]
+    fn into_chain(self, seal: Seal) -> Self::Chain;
+}
+
+/// Keeps other crates from implementing a trait.
+#[derive(Clone, Copy, Debug)]
+pub struct Seal;
+
+/// What the host knows of the number of positions in a chain's source.
+#[derive(Clone, Copy, Debug)]
+pub struct Length {
+    pub(super) most: usize,
+    /// If not, the true length is on the device.
+    pub(super) is_exact: bool,
+}
+
+impl Length {
+    pub(super) fn exactly(len: usize) -> Self {
+        Self { most: len, is_exact: true }
+    }
+
+    pub(super) fn at_most(most: usize) -> Self {
+        Self { most, is_exact: false }
+    }
+
+    /// The length of two chains side by side. The kernel compares those that the host cannot.
+    pub(super) fn zip(self, other: Self) -> Result<Self> {
+        let is_exact = self.is_exact && other.is_exact;
+        if is_exact && self.most != other.most {
+            return Err(error!(
+                InvalidAccess,
+                "cannot zip sources of {} and {} items: cut the longer one with `slice`",
+                self.most,
+                other.most
+            ));
+        }
+        Ok(Self { most: self.most.min(other.most), is_exact })
+    }
+}
+
+/// The first element of `buffer`, where a consumer leaves `what`.
+pub(super) fn first_of<T: crate::Element>(buffer: &Buffer<T>, what: &str) -> Result<Buffer<T>> {
+    buffer.check()?;
+    if buffer.is_empty() {
+        return Err(error!(InvalidAccess, "the buffer for {what} is empty"));
+    }
+    Ok(buffer.slice(..1))
+}

@@ -1,0 +1,83 @@
+//! The consumers that keep a chain's items, or only its effects.
+
+use super::chain::{Chain, Length, first_of};
+use super::{Iter, Output, collect, kernels};
+use crate::{Buffer, Element, Queue, Result};
+
+impl<C: Chain> Iter<'_, C> {
+    /// Runs a consumer, with the steps that come before and after each.
+    pub(super) fn consume<R>(
+        mut self,
+        consumer: impl FnOnce(&Queue, &mut C, Length) -> Result<R>,
+    ) -> Result<R> {
+        let length = self.chain.prepare(self.queue)?;
+        let result = consumer(self.queue, &mut self.chain, length)?;
+        self.chain.finish().map(|()| result)
+    }
+
+    /// Calls `f` with each item, in any order. Like [`Queue::submit`], it does not wait.
+    pub fn for_each<F>(self, f: F) -> Result<()>
+    where
+        F: for<'a> Fn(C::Item<'a>) + Copy + Send + Sync + 'static,
+    {
+        self.map(f).consume(kernels::for_each).map(drop)
+    }
+
+    /// A buffer with all the items, in their order. It waits only if the host does not know their number.
+    pub fn collect<T: Element>(self) -> Result<Buffer<T>>
+    where
+        C: for<'a> Chain<Item<'a> = T>,
+    {
+        self.consume(collect::to_buffer)
+    }
+
+    /// All the items, in their order.
+    pub fn to_vec<T: Element>(self) -> Result<Vec<T>>
+    where
+        C: for<'a> Chain<Item<'a> = T>,
+    {
+        self.queue.check_can_wait("`to_vec`", "use `collect_into`")?;
+        self.consume(|queue, chain, length| collect::to_buffer(queue, chain, length)?.to_vec())
+    }
+
+    /// Puts the items at the start of `output`, and their number in the first element of `count`. The rest
+    /// of `output` stays as it is. [`Buffer::up_to`] makes a source of the two.
+    ///
+    /// If `output` is too short, that is `InvalidAccess` where the host knows the number. Otherwise the
+    /// launch fails, with the number in its error.
+    ///
+    /// ```
+    /// # use sycl::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let (odd, count, sum) = (Buffer::zeroed(10), Buffer::zeroed(1), Buffer::zeroed(1));
+    /// let steps = queue.record(|queue| {
+    ///     queue.iter(0..10).filter(|n| n % 2 == 1).collect_into(&odd, &count)?;
+    ///     queue.iter(odd.up_to(&count)).sum_into(&sum)
+    /// })?;
+    /// queue.submit(|h| h.replay(&steps))?;
+    /// assert_eq!((count.get(0)?, sum.get(0)?), (5, 25));
+    /// # sycl::Result::<()>::Ok(())
+    /// ```
+    pub fn collect_into<T: Element>(self, output: &Buffer<T>, count: &Buffer<usize>) -> Result<()>
+    where
+        C: for<'a> Chain<Item<'a> = T>,
+    {
+        self.consume(|queue, chain, length| collect::into(queue, chain, length, output, count))
+    }
+
+    /// As [`collect_into`](Self::collect_into), but a short `output` gets the first items, and is no error.
+    pub(crate) fn collect_what_fits<T: Element>(
+        self,
+        output: &Buffer<T>,
+        count: &Buffer<usize>,
+    ) -> Result<()>
+    where
+        C: for<'a> Chain<Item<'a> = T>,
+    {
+        let (output, count) =
+            (Output::keeping(output), Output::replacing(&first_of(count, "the count")?));
+        self.consume(|queue, chain, length| {
+            kernels::compact(queue, chain, 0..length.most, &output, &count)
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! The kernels that consume a chain. Each visits a position once, which is what makes mutable sources sound.
+//!
+//! Most come in two forms. On *tiles*, the lanes of a sub-group take neighbouring positions. On *runs*, each
+//! work-item takes consecutive positions, which suits a CPU and any size of item.
+
+mod compact;
+mod each;
+mod pool;
+mod reduce;
+mod scan;
+mod tiles;
+mod visit;
+
+pub(super) use self::compact::{check_room, compact};
+pub(super) use self::each::{for_each, store};
+pub(super) use self::reduce::reduce;
+pub(crate) use self::scan::{Scan, scan};
+use super::stage::Stage;
+use crate::Element;
+
+/// An associative operation, and the value that it leaves others unchanged with.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Monoid<T, F> {
+    pub(crate) identity: T,
+    pub(crate) op: F,
+    /// Whether a reduction may also reorder the terms.
+    commutes: bool,
+}
+
+impl<T, F> Monoid<T, F> {
+    pub(crate) fn new(identity: T, op: F) -> Self {
+        Self { identity, op, commutes: false }
+    }
+
+    pub(super) fn commuting_if(self, commutes: bool) -> Self {
+        Self { commutes, ..self }
+    }
+}
+
+/// What a kernel can call to combine two values.
+pub(crate) trait Op<T>: Fn(T, T) -> T + Copy + Send + Sync + 'static {}
+
+impl<T, F: Fn(T, T) -> T + Copy + Send + Sync + 'static> Op<T> for F {}
+
+/// A stage whose items are values, and so can be stored.
+trait Values<T: Element>: for<'a> Stage<Item<'a> = T> {}
+
+impl<T: Element, S: for<'a> Stage<Item<'a> = T>> Values<T> for S {}

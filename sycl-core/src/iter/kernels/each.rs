@@ -1,0 +1,133 @@
+//! The consumers whose positions do not depend on each other.
+
+use super::Values;
+use super::visit::{expect_runs, fold_run, items_at};
+use crate::iter::chain::{Chain, Length};
+use crate::iter::memory::Source;
+use crate::iter::output::{Output, Slots};
+use crate::iter::stage::{Stage, has_inner_loops};
+use crate::tiling::partition::Runs;
+use crate::{Aspect, Command, Device, Element, Event, Handler, Queue, Result};
+
+/// Runs `chain` for its effects.
+pub(crate) fn for_each<C: Chain>(queue: &Queue, chain: &mut C, length: Length) -> Result<Event> {
+    queue.submit_chain(C::Stage::name(), |h| {
+        let stage = chain.bind(queue, &h)?;
+        Ok(launch(h, queue.device(), stage, length, Discard))
+    })
+}
+
+/// Stores the item of each position at the same place in `output`, as far as that reaches. If the length
+/// is on the device, `count` gets it.
+pub(crate) fn store<C, T: Element>(
+    queue: &Queue,
+    chain: &mut C,
+    length: Length,
+    output: &Output<T>,
+    count: Option<&Output<usize>>,
+) -> Result<Event>
+where
+    C: for<'a> Chain<Item<'a> = T>,
+{
+    assert!(!length.is_exact || length.most <= output.buffer.len(), "the items fit the output");
+    queue.submit_chain(C::Stage::name(), |h| {
+        let stage = chain.bind(queue, &h)?;
+        let count = count.map_or(Slots::NONE, |count| count.bind(&h));
+        let store = Store { output: output.bind(&h), count };
+        Ok(launch(h, queue.device(), stage, length, store))
+    })
+}
+
+/// What becomes of the items of `S`.
+trait Sink<S: Stage>: Copy + Send + Sync + 'static {
+    /// # Safety
+    /// One item of the launch calls it.
+    unsafe fn set_len(&self, _len: usize) {}
+
+    /// # Safety
+    /// No other work-item has this position.
+    unsafe fn take(&self, _position: usize, _item: S::Item<'_>) {}
+}
+
+#[derive(Clone, Copy)]
+struct Discard;
+
+impl<S: Stage> Sink<S> for Discard {}
+
+#[derive(Clone, Copy)]
+struct Store<T> {
+    output: Slots<T>,
+    count: Slots<usize>,
+}
+
+impl<T: Element, S: Values<T>> Sink<S> for Store<T> {
+    #[inline]
+    unsafe fn set_len(&self, len: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.count.set_if_within(0, len) }
+    }
+
+    #[inline]
+    unsafe fn take(&self, position: usize, item: T) {
+        if !S::Source::IS_COUNTED || position < self.output.len() {
+            // SAFETY: the caller's promise, and `store` has checked a length that the host knows.
+            unsafe { self.output.set(position, item) }
+        }
+    }
+}
+
+fn launch<'h, S: Stage>(
+    h: Handler<'h>,
+    device: &Device,
+    stage: S,
+    length: Length,
+    sink: impl Sink<S>,
+) -> Command<'h> {
+    if const { has_inner_loops::<S>() } {
+        return in_runs(h, device, stage, length, sink);
+    }
+    // A length on the device must be checked even if there is room for nothing.
+    h.parallel_for(length.most.max((!length.is_exact).into()), move |at| {
+        // SAFETY: each item has its own position. The extent of the launch is the length, unless that is
+        // tested here.
+        unsafe {
+            if const { S::Source::IS_COUNTED } {
+                let len = stage.source().len();
+                if at == 0 {
+                    sink.set_len(len);
+                }
+                if at >= len {
+                    return;
+                }
+            }
+            items_at(&stage, at).for_each(|item| sink.take(at, item));
+        }
+    })
+}
+
+fn in_runs<'h, S: Stage>(
+    h: Handler<'h>,
+    device: &Device,
+    stage: S,
+    length: Length,
+    sink: impl Sink<S>,
+) -> Command<'h> {
+    let runs = match device.has(Aspect::Gpu) {
+        true => Runs::with_length(device, length.most, 1),
+        false => Runs::filling(device, length.most, 1),
+    };
+    h.parallel_for(runs.launch(), move |it| {
+        expect_runs();
+        let positions = runs.positions(it.global_id());
+        // SAFETY: each item has its own run. Only a stage with one item for each position is stored.
+        unsafe {
+            if S::Source::IS_COUNTED && it.global_id() == 0 {
+                sink.set_len(stage.source().len());
+            }
+            fold_run(&stage, positions.clone(), positions.start, |at, item| {
+                sink.take(at, item);
+                at.wrapping_add(1)
+            });
+        }
+    })
+}

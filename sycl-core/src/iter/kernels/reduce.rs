@@ -1,0 +1,236 @@
+//! A reduction that keeps the order of its terms, so that the operation need not commute.
+//!
+//! Each work-group or run leaves the total of consecutive positions. The same kernels then reduce those
+//! totals, until one is left.
+
+use std::ops::Range;
+
+use super::visit::{bytes_of, expect_runs, fold_run, items_at, visit_batch};
+use super::{Monoid, Op, Values};
+use crate::error::error;
+use crate::iter::chain::Chain;
+use crate::iter::memory::Source;
+use crate::iter::output::{Output, Slots};
+use crate::iter::sources::Copied;
+use crate::iter::stage::{Stage, has_inner_loops};
+use crate::tiling::partition::{GROUP, RUNS_PER_CORE, Runs, UNIT_THREADS, takes_tiles};
+use crate::{Command, Device, Element, Event, Handler, NdRange, Queue, Result};
+
+/// The largest total that lanes exchange in every round.
+const MAX_SHUFFLED_BYTES: usize = 64;
+
+/// The most positions that a work-item takes while there is memory for more totals. That limits the
+/// rounding error of floats, and how long a failed launch goes on.
+const MAX_ITEM_POSITIONS: usize = 1 << 12;
+
+/// The memory for the totals of one launch.
+const TOTALS_BYTES: usize = 64 << 20;
+
+/// A whole number of waves whether 2, 3, 4, 6 or 8 groups fit a compute unit at once.
+const GROUPS_PER_UNIT: usize = 24;
+
+/// The fewest totals that a work-item combines.
+const MIN_TOTALS: usize = 64;
+
+/// Combines the items of these positions of `chain`, and leaves `finish` of that in `result`.
+pub(crate) fn reduce<C, T: Element, R: Element>(
+    queue: &Queue,
+    chain: &mut C,
+    positions: Range<usize>,
+    monoid: Monoid<T, impl Op<T>>,
+    finish: impl Fn(T) -> R + Copy + Send + Sync + 'static,
+    result: &Output<R>,
+) -> Result<Event>
+where
+    C: for<'a> Chain<Item<'a> = T>,
+{
+    if positions.len() > isize::MAX as usize {
+        return Err(error!(InvalidLaunch, "a chain has at most {} positions", isize::MAX));
+    }
+    let reduction = Reduction { monoid, finish, totals: Slots::NONE, result: Slots::NONE };
+    let (mut event, mut totals) = reduction.submit(queue, chain, positions, 1, result)?;
+    while let Some(output) = totals {
+        let (mut chain, all) = (Copied::of(&output.buffer), 0..output.buffer.len());
+        (event, totals) = reduction.submit(queue, &mut chain, all, MIN_TOTALS, result)?;
+    }
+    Ok(event)
+}
+
+/// The arguments of a launch, apart from its terms.
+#[derive(Clone, Copy)]
+struct Reduction<T, F, G, R> {
+    monoid: Monoid<T, F>,
+    finish: G,
+    /// One for each part of the launch, or none if it has only one.
+    totals: Slots<T>,
+    result: Slots<R>,
+}
+
+/// How a launch on tiles divides its positions.
+#[derive(Clone, Copy)]
+struct Shares {
+    start: usize,
+    end: usize,
+    groups: usize,
+    group_size: usize,
+    /// The positions of each work-item.
+    each: usize,
+    /// Whether a work-item takes a batch of positions in each round, and not just one. Then `start` and
+    /// `each` are multiples of that.
+    is_batched: bool,
+}
+
+impl<T: Element, F: Op<T>, G, R: Element> Reduction<T, F, G, R>
+where
+    G: Fn(T) -> R + Copy + Send + Sync + 'static,
+{
+    const MAX_TOTALS: usize = TOTALS_BYTES / (size_of::<T>() + 1) + 1;
+
+    /// Submits one launch, whose items each take `fewest` positions or more. Returns its totals, unless it
+    /// sets `result`.
+    fn submit<C: for<'a> Chain<Item<'a> = T>>(
+        mut self,
+        queue: &Queue,
+        chain: &mut C,
+        positions: Range<usize>,
+        fewest: usize,
+        result: &Output<R>,
+    ) -> Result<(Event, Option<Output<T>>)> {
+        let (device, mut totals) = (queue.device(), None);
+        let event = queue.submit_chain(C::Stage::name(), |h| {
+            let stage = chain.bind(queue, &h)?;
+            // Every launch declares the result, so that an overlap with a source is refused at any length.
+            self.result = result.bind(&h);
+            let mut with_parts = |parts: usize| {
+                totals = (parts > 1).then(|| Output::new(parts));
+                Self { totals: totals.as_ref().map_or(Slots::NONE, |it| it.bind(&h)), ..self }
+            };
+            if const { size_of::<T>() <= MAX_SHUFFLED_BYTES && !has_inner_loops::<C::Stage>() } {
+                let batch = const { batch_of::<C::Stage>() };
+                if let Some(shares) = self.shares(device, &positions, fewest, batch)? {
+                    let reduction = with_parts(shares.groups);
+                    return Ok(match const { batch_of::<C::Stage>() } {
+                        16 => reduction.on_tiles::<_, 16>(h, stage, shares),
+                        8 => reduction.on_tiles::<_, 8>(h, stage, shares),
+                        4 => reduction.on_tiles::<_, 4>(h, stage, shares),
+                        _ => reduction.on_tiles::<_, 1>(h, stage, shares),
+                    });
+                }
+            }
+            let len = positions.len();
+            let run = Runs::filling(device, len, fewest).run.min(MAX_ITEM_POSITIONS);
+            let runs = Runs::with_length(device, len, run.max(len.div_ceil(Self::MAX_TOTALS)));
+            Ok(with_parts(runs.count).on_runs(h, stage, positions.start, runs))
+        })?;
+        Ok((event, totals))
+    }
+
+    /// `None` if the device does better with runs.
+    fn shares(
+        &self,
+        device: &Device,
+        &Range { start, end }: &Range<usize>,
+        fewest: usize,
+        batch: usize,
+    ) -> Result<Option<Shares>> {
+        let (len, units) = (end - start, device.max_compute_units().max(1));
+        let (group_size, groups, is_batched) = if takes_tiles(device, 32 * size_of::<T>())? {
+            // Batches must leave enough items to fill the device.
+            let is_long = len / batch >= units * UNIT_THREADS / 2 || fewest > 1;
+            (GROUP, units * GROUPS_PER_UNIT, is_long && start.is_multiple_of(batch))
+        } else if let Some(width) = device.info().simd_width.filter(|_| self.monoid.commutes) {
+            // A CPU's lanes are quick only if they need not exchange their terms.
+            (width as usize, units * RUNS_PER_CORE, false)
+        } else {
+            return Ok(None);
+        };
+        let each = len.div_ceil(groups * group_size).clamp(fewest, MAX_ITEM_POSITIONS);
+        let each = each.max(len.div_ceil(Self::MAX_TOTALS * group_size));
+        let each = if is_batched { each.next_multiple_of(batch) } else { each };
+        let groups = len.div_ceil(each * group_size).max(1);
+        Ok(Some(Shares { start, end, groups, group_size, each, is_batched }))
+    }
+
+    /// A sub-group takes consecutive positions. In each round its lanes take `N` each. Unless the operation
+    /// commutes, they then combine them.
+    fn on_tiles<'h, S: Values<T>, const N: usize>(
+        self,
+        h: Handler<'h>,
+        stage: S,
+        shares: Shares,
+    ) -> Command<'h> {
+        let Shares { groups, group_size, .. } = shares;
+        h.parallel_for(NdRange::new(groups * group_size, group_size), move |it| {
+            let (Monoid { identity, op, commutes }, lanes) = (self.monoid, it.sub_group());
+            let across_lanes = |own| if commutes { own } else { lanes.reduce(own, op) };
+            let (lane, width) = (lanes.lane(), lanes.max_size());
+            let first_item = (it.group_id().wrapping_mul(it.local_range()))
+                .wrapping_add(lanes.group_id().wrapping_mul(width));
+            let mut at = shares.start.wrapping_add(first_item.wrapping_mul(shares.each));
+            let end = shares.end.min(stage.source().len());
+            let mut left = end.saturating_sub(at).min(width.wrapping_mul(shares.each));
+            let (mut total, round) = (identity, width.wrapping_mul(N));
+            while N > 1 && shares.is_batched && left >= round {
+                let (first, mut own) = ((at / N).wrapping_add(lane).wrapping_mul(N), identity);
+                let position = |index| first.wrapping_add(index);
+                // SAFETY: these positions are before the end, and are this lane's alone.
+                unsafe { visit_batch::<S, N>(&stage, position, |_, item| own = op(own, item)) };
+                total = op(total, across_lanes(own));
+                (at, left) = (at.wrapping_add(round), left.wrapping_sub(round));
+            }
+            while left > 0 {
+                let mut own = identity;
+                if lane < left {
+                    // SAFETY: as above.
+                    own = unsafe { items_at(&stage, at.wrapping_add(lane)) }.fold(own, |_, it| it);
+                }
+                total = op(total, across_lanes(own));
+                (at, left) = (at.wrapping_add(width), left.saturating_sub(width));
+            }
+            let total = it.group().reduce(if commutes || lane == 0 { total } else { identity }, op);
+            if it.local_id() == 0 {
+                // SAFETY: each group is one part.
+                unsafe { self.leave(it.group_id(), total) };
+            }
+        })
+    }
+
+    fn on_runs<'h>(
+        self,
+        h: Handler<'h>,
+        stage: impl Values<T>,
+        start: usize,
+        runs: Runs,
+    ) -> Command<'h> {
+        h.parallel_for(runs.launch(), move |it| {
+            expect_runs();
+            let (Monoid { identity, op, .. }, own) = (self.monoid, runs.positions(it.global_id()));
+            let own = start.saturating_add(own.start)..start.saturating_add(own.end);
+            // SAFETY: each item has its own run, and is one part.
+            unsafe { self.leave(it.global_id(), fold_run(&stage, own, identity, op)) };
+        })
+    }
+
+    /// # Safety
+    /// It is called once for each part of the launch.
+    #[inline]
+    unsafe fn leave(&self, part: usize, total: T) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.totals.len() {
+                0 => self.result.set_if_within(0, (self.finish)(total)),
+                _ => self.totals.set_if_within(part, total),
+            }
+        }
+    }
+}
+
+/// How many positions a lane takes in a round: enough for two of the widest loads.
+const fn batch_of<S: Stage>() -> usize {
+    match bytes_of::<S, ()>() {
+        0..=2 => 16,
+        3..=8 => 8,
+        9..=32 => 4,
+        _ => 1,
+    }
+}

@@ -1,0 +1,103 @@
+//! Divides a chain's positions into tiles, one for each work-group, for a scan or a compaction.
+
+use std::ops::Range;
+
+use super::visit::{items_at, unroll_if_short, visit_batch};
+use crate::iter::memory::Source;
+use crate::iter::stage::Stage;
+use crate::tiling::lookback::{index_in_tile, is_full_tile};
+use crate::tiling::partition::{CHUNK, GROUP, UNIT_THREADS};
+use crate::{Device, NdItem, NdRange};
+
+/// The largest item or input that a tile keeps in registers.
+pub(super) const MAX_TILED_BYTES: usize = 64;
+
+/// How many slots of so many `bytes` a work-item has, to fill about so many `registers`. Matching this
+/// constant compiles only one of the kernels.
+pub(super) const fn slots_for(bytes: usize, registers: usize) -> usize {
+    let slots = registers / bytes.div_ceil(4).next_power_of_two();
+    if slots > CHUNK { slots } else { CHUNK }
+}
+
+/// Tiles in which each work-item has `N` *slots*: `N / CHUNK` chunks, [warp-striped](index_in_tile).
+#[derive(Clone, Copy)]
+pub(super) struct Tiles<const N: usize> {
+    pub(super) count: usize,
+    /// The positions in a tile: one for each slot, or only for each item's first.
+    pub(super) size: usize,
+    /// The first position, divided by [`CHUNK`].
+    first_chunk: usize,
+    len: usize,
+}
+
+impl<const N: usize> Tiles<N> {
+    const FULL: usize = GROUP * N;
+
+    /// `positions` starts at a multiple of [`CHUNK`]. So few that they do not fill the device each get an
+    /// item of their own, since the closures may be costly.
+    pub(super) fn of(device: &Device, positions: Range<usize>) -> Self {
+        assert!(positions.start.is_multiple_of(CHUNK), "a window starts at a whole chunk");
+        let len = positions.len();
+        let size =
+            if len <= device.max_compute_units() * UNIT_THREADS { GROUP } else { Self::FULL };
+        Self { count: len.div_ceil(size).max(1), size, first_chunk: positions.start / CHUNK, len }
+    }
+
+    #[inline(always)]
+    pub(super) fn launch(self) -> NdRange {
+        NdRange::new(self.count * GROUP, GROUP)
+    }
+
+    /// Whether every slot of `tile` has one of the first `len` positions.
+    #[inline]
+    pub(super) fn is_full(self, tile: usize, len: usize) -> bool {
+        self.size == Self::FULL && is_full_tile(tile, Self::FULL, len)
+    }
+
+    /// The position of a slot of a full tile, counted from the first.
+    #[inline]
+    pub(super) fn in_full(it: &NdItem<'_>, tile: usize, slot: usize) -> usize {
+        let chunk = index_in_tile(it, N / CHUNK, slot / CHUNK);
+        let chunk = tile.wrapping_mul(Self::FULL / CHUNK).wrapping_add(chunk);
+        chunk.wrapping_mul(CHUNK).wrapping_add(slot % CHUNK)
+    }
+
+    /// The position of a slot of any tile, or `usize::MAX` if it is not in use.
+    #[inline]
+    pub(super) fn in_any(self, it: &NdItem<'_>, tile: usize, slot: usize) -> usize {
+        match (self.size == Self::FULL, slot) {
+            (true, _) => Self::in_full(it, tile, slot),
+            (false, 0) => tile.wrapping_mul(GROUP).wrapping_add(it.local_id()),
+            (false, _) => usize::MAX,
+        }
+    }
+
+    /// Calls `visit` with each of the work-item's slots that has an item.
+    ///
+    /// # Safety
+    /// Each item of one group calls it once with this `tile`, and nothing else visits these positions.
+    #[inline]
+    pub(super) unsafe fn visit<S: Stage>(
+        self,
+        it: &NdItem<'_>,
+        tile: usize,
+        stage: &S,
+        mut visit: impl FnMut(usize, S::Item<'_>),
+    ) {
+        let start = self.first_chunk.wrapping_mul(CHUNK);
+        let len = self.len.min(stage.source().len().saturating_sub(start));
+        if self.is_full(tile, len) {
+            let position = |slot| start.wrapping_add(Self::in_full(it, tile, slot));
+            // SAFETY: the positions are in bounds, and each slot has its own.
+            return unsafe { visit_batch::<S, N>(stage, position, visit) };
+        }
+        unroll_if_short(N, |slot| {
+            let at = self.in_any(it, tile, slot);
+            if at < len {
+                // SAFETY: as above.
+                let items = unsafe { items_at(stage, start.wrapping_add(at)) };
+                items.for_each(|item| visit(slot, item));
+            }
+        });
+    }
+}

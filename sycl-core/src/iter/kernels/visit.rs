@@ -1,0 +1,96 @@
+//! Runs a stage at some of its positions.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use sycl_abi::{intrinsics, on_device};
+
+use crate::iter::memory::Source;
+use crate::iter::stage::Stage;
+use crate::unroll;
+
+/// The items of one position.
+///
+/// # Safety
+/// It is below the source's length, and the launch visits it only here. `'a` ends with the kernel.
+#[inline]
+pub(super) unsafe fn items_at<'a, S: Stage>(
+    stage: &S,
+    position: usize,
+) -> impl Iterator<Item = S::Item<'a>> {
+    let source = stage.source();
+    // SAFETY: the caller's promise.
+    stage.items(position, unsafe { source.item(position, source.load(position)) })
+}
+
+/// Folds the items of consecutive positions, of which those beyond the source's length have none.
+///
+/// # Safety
+/// The launch visits them only here.
+#[inline]
+pub(super) unsafe fn fold_run<S: Stage, A>(
+    stage: &S,
+    positions: Range<usize>,
+    mut state: A,
+    mut step: impl FnMut(A, S::Item<'_>) -> A,
+) -> A {
+    let (mut at, end) = (positions.start, positions.end.min(stage.source().len()));
+    while at < end {
+        // SAFETY: it is in bounds, and the caller's promise.
+        state = unsafe { items_at(stage, at) }.fold(state, |state, item| step(state, item));
+        at = at.wrapping_add(1);
+    }
+    state
+}
+
+/// Calls `visit` with each index below `N`, and the items of its position. It issues all loads first, so
+/// that they overlap and neighbours merge.
+///
+/// # Safety
+/// As for [`items_at`], with each position.
+#[inline]
+pub(super) unsafe fn visit_batch<S: Stage, const N: usize>(
+    stage: &S,
+    position: impl Fn(usize) -> usize,
+    mut visit: impl FnMut(usize, S::Item<'_>),
+) {
+    let (source, mut loaded) = (stage.source(), [MaybeUninit::uninit(); N]);
+    // SAFETY: the caller's promise, and the first loop initialises all that the second reads.
+    unsafe {
+        unroll(N, |index| loaded[index] = MaybeUninit::new(source.load(position(index))));
+        unroll_if_short(N, |index| {
+            let at = position(index);
+            let input = source.item(at, loaded[index].assume_init());
+            stage.items(at, input).for_each(|item| visit(index, item));
+        });
+    }
+}
+
+/// As [`unroll`], for a body with the user's code, which may be too long to copy.
+#[inline]
+pub(super) fn unroll_if_short(count: usize, mut body: impl FnMut(usize)) {
+    let mut index = 0;
+    while index < count {
+        if on_device() {
+            // SAFETY: this is an image.
+            unsafe { intrinsics::unroll_if_short(index) };
+        }
+        body(index);
+        index = index.wrapping_add(1);
+    }
+}
+
+/// Says that the kernel works on runs.
+#[inline]
+pub(super) fn expect_runs() {
+    if on_device() {
+        // SAFETY: this is an image.
+        unsafe { intrinsics::expect_serial_items() };
+    }
+}
+
+/// The bytes of registers that a position of `S` takes, as an input or as a `T`.
+pub(super) const fn bytes_of<S: Stage, T>() -> usize {
+    let (input, output) = (size_of::<<S::Source as Source>::Loaded>(), size_of::<T>());
+    if input > output { input } else { output }
+}

@@ -1,0 +1,87 @@
+//! The unsafe primitive to which a kernel stores a chain's items, which may be of any type.
+
+use std::mem::MaybeUninit;
+
+use sycl_device_lib::kernel::Exclusive;
+
+use crate::runtime::{AccessMode, InitialContents};
+use crate::{Buffer, Element, Handler};
+
+/// A buffer that a consumer writes.
+pub(crate) struct Output<T> {
+    pub(super) buffer: Buffer<T>,
+    mode: AccessMode,
+}
+
+impl<T: Element> Output<T> {
+    /// A new buffer. Elements that no kernel sets are uninitialised, and must be cut off before a user sees it.
+    pub(super) fn new(len: usize) -> Self {
+        Self { buffer: Buffer::new(len, InitialContents::Nothing), mode: AccessMode::Replace }
+    }
+
+    /// A buffer of which the consumer sets every element.
+    pub(crate) fn replacing(buffer: &Buffer<T>) -> Self {
+        Self { buffer: buffer.share(), mode: AccessMode::Replace }
+    }
+
+    /// A buffer whose other elements stay as they are.
+    pub(crate) fn keeping(buffer: &Buffer<T>) -> Self {
+        Self { buffer: buffer.share(), mode: AccessMode::Exclusive }
+    }
+
+    pub(super) fn bind(&self, h: &Handler<'_>) -> Slots<T> {
+        let (elements, len) = h.exclusive(&self.buffer, self.mode);
+        Slots { elements, len }
+    }
+}
+
+/// A kernel's access to an [`Output`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Slots<T> {
+    elements: Exclusive<T>,
+    len: usize,
+}
+
+impl<T: Element> Slots<T> {
+    // SAFETY: it names no element.
+    pub(super) const NONE: Self = Self { elements: unsafe { Exclusive::new(0) }, len: 0 };
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The same memory, for a kernel that still stores only valid elements.
+    pub(super) fn as_uninit(self) -> Slots<MaybeUninit<T>> {
+        Slots { elements: self.elements.cast_uninit(), len: self.len }
+    }
+
+    /// # Safety
+    /// `at` is in bounds, and no other work-item uses that element.
+    #[inline]
+    pub(super) unsafe fn set(&self, at: usize, value: T) {
+        // SAFETY: the caller's promise.
+        unsafe { self.elements.element_at(self.len, at).write(value) }
+    }
+
+    /// # Safety
+    /// No other work-item uses the element `at`, if there is one.
+    #[inline]
+    pub(super) unsafe fn set_if_within(&self, at: usize, value: T) {
+        if at < self.len {
+            // SAFETY: the caller's promise.
+            unsafe { self.set(at, value) }
+        }
+    }
+
+    /// # Safety
+    /// As for [`set_if_within`](Self::set_if_within), and the element has been set.
+    #[inline]
+    pub(super) unsafe fn update_if_within(&self, at: usize, change: impl FnOnce(T) -> T) {
+        if at < self.len {
+            // SAFETY: the caller's promise.
+            unsafe { self.set(at, change(self.elements.element_at(self.len, at).read())) }
+        }
+    }
+}

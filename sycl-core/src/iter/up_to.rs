@@ -1,0 +1,92 @@
+//! A length that stays on the device.
+
+use super::chain::{Chain, IntoChain, Length, Seal, first_of};
+use super::memory::{Prefix, Table};
+use super::sources::Copied;
+use super::stage::{Input, One, Stage};
+use crate::{AsView, Buffer, Element, Extent, Handler, Queue, Result, View};
+
+/// The first items of a chain, as many as a buffer says when the chain runs. From [`Buffer::up_to`].
+#[derive(Debug)]
+#[must_use = "this is a source for `Queue::iter`"]
+pub struct UpTo<C> {
+    pub(super) chain: C,
+    /// `None` for all items.
+    pub(super) count: Option<Buffer<usize>>,
+}
+
+impl<T: Element, E: Extent> Buffer<T, E> {
+    /// A source for [`Queue::iter`] with only the first elements: as many as the first element of `count`
+    /// says when the chain runs. The host need not wait for that number. If it is more than there are, the
+    /// launch fails.
+    pub fn up_to(&self, count: &Buffer<usize>) -> UpTo<Copied<Self>> {
+        UpTo { chain: Copied(self.share()), count: Some(count.share()) }
+    }
+}
+
+impl<T: Element, E: Extent> View<T, E> {
+    /// As [`Buffer::up_to`].
+    pub fn up_to(&self, count: &Buffer<usize>) -> UpTo<Copied<Self>> {
+        UpTo { chain: Copied(self.clone()), count: Some(count.share()) }
+    }
+}
+
+impl<V: AsView> IntoChain for UpTo<Copied<V>> {
+    type Chain = Self;
+
+    fn into_chain(self, _: Seal) -> Self {
+        self
+    }
+}
+
+impl<V: AsView + super::Elements<View = V>> IntoChain for &UpTo<Copied<V>> {
+    type Chain = UpTo<Copied<V>>;
+
+    fn into_chain(self, seal: Seal) -> Self::Chain {
+        UpTo {
+            chain: Copied(self.chain.0.handle(seal)),
+            count: self.count.as_ref().map(Buffer::share),
+        }
+    }
+}
+
+impl<C: Chain<Stage: Stage<Arity = One>>> Chain for UpTo<C> {
+    type Item<'a> = C::Item<'a>;
+    type Stage = Prefix<C::Stage>;
+
+    fn prepare(&mut self, queue: &Queue) -> Result<Length> {
+        let length = self.chain.prepare(queue)?;
+        let Some(count) = &mut self.count else { return Ok(length) };
+        *count = first_of(count, "the count of `up_to`")?;
+        Ok(Length::at_most(length.most))
+    }
+
+    fn bind(&mut self, queue: &Queue, h: &Handler<'_>) -> Result<Self::Stage> {
+        let count = self.count.as_ref().map_or_else(Table::empty, |count| Table::bind(h, count));
+        Ok(Prefix { all: self.chain.bind(queue, h)?, count })
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.chain.finish()
+    }
+}
+
+impl<S: Stage<Arity = One>> Stage for Prefix<S> {
+    type Source = Prefix<S::Source>;
+    type Item<'a> = S::Item<'a>;
+    type Arity = One;
+
+    #[inline]
+    fn source(&self) -> Self::Source {
+        Prefix { all: self.all.source(), count: self.count }
+    }
+
+    #[inline]
+    fn items<'a>(&self, at: usize, input: Input<'a, Self>) -> impl Iterator<Item = Self::Item<'a>> {
+        self.all.items(at, input)
+    }
+
+    fn name() -> Option<&'static str> {
+        S::name()
+    }
+}

@@ -1,0 +1,203 @@
+//! The device-wide step of a scan in one pass: gives each work-group's tile the prefix of all tiles before
+//! it, by Merrill and Garland's decoupled look-back.
+//!
+//! A tile publishes its total, combines those of earlier tiles back to one that has published its
+//! inclusive prefix, and publishes its own. Groups take tiles from an atomic counter, so a group waits only
+//! for groups that have started. That still needs [forward progress](Aspect::ForwardProgress). Without it
+//! each tile is scanned alone, and the caller combines the tiles in later launches.
+//!
+//! A value is published 16 bits at a time, each with its state in one word. So it may be of any size, and
+//! needs no fence: a reader that finds two states tries again.
+
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::partition::GROUP;
+use super::words::{self, words_of};
+use crate::{Aspect, Atomic, Buffer, Device, Element, Handler, Local, NdItem, Write};
+
+const EMPTY: u32 = 0;
+const TOTAL: u32 = 1;
+const PREFIX: u32 = 2;
+
+/// The words reserved for the tile counter, so that it has a cache line to itself.
+pub(crate) const TILE_COUNTER_WORDS: usize = 32;
+
+/// After this many polls, a waiting group checks whether the launch has failed.
+pub(crate) const POLLS_PER_CHECK: u32 = 256;
+
+/// Tiles that share a sector of a GPU's cache slow each other as they publish and poll.
+const fn stride_of<T>() -> usize {
+    (2 * words_of::<T>()).next_multiple_of(8)
+}
+
+/// Whether each of so many tiles gets its prefix in the launch that scans it.
+pub(crate) fn is_single_pass(device: &Device, tiles: usize) -> bool {
+    tiles == 1 || device.has(Aspect::ForwardProgress)
+}
+
+/// The atomic at `index`, which is in bounds. Clamping it lets the launch's guard remove the check.
+pub(crate) fn word(words: Write<'_, u32>, index: usize) -> Atomic<'_, u32> {
+    words.atomic(index.min(words.len() - 1))
+}
+
+/// The index of the tile that this work-group processes. `slot` is one word of work-group memory.
+pub(crate) fn take_tile(
+    it: &NdItem<'_>,
+    looks_back: bool,
+    words: Write<'_, u32>,
+    tile_counter: usize,
+    slot: Local<'_, u32>,
+) -> usize {
+    if it.local_id() == 0 {
+        let own = it.group_id() as u32;
+        slot.set(0, if looks_back { word(words, tile_counter).fetch_add(1, Relaxed) } else { own });
+    }
+    it.barrier();
+    // The compiler sees from the broadcast that the lanes agree, and from the limit what the tile can be.
+    (it.sub_group().broadcast(slot.get(0), 0) as usize).min(it.group_range() - 1)
+}
+
+/// Finds the exclusive prefix of a tile, inside a kernel.
+#[derive(Clone, Copy)]
+pub(crate) struct TilePrefix<'h, T> {
+    /// The tile counter, then the status of each tile.
+    status: Write<'h, u32>,
+    /// A word, and not a `bool`, so that it is one of the kernel's parameters as it is.
+    looks_back: u32,
+    tile_counter: Local<'h, u32>,
+    carry: Local<'h, u32>,
+    value: PhantomData<T>,
+}
+
+impl<'h, T: Element> TilePrefix<'h, T> {
+    /// For a launch of one group of [`GROUP`] items for each tile.
+    pub(crate) fn new(h: &Handler<'h>, device: &Device, tiles: usize) -> Self {
+        let looks_back = tiles > 1 && is_single_pass(device, tiles);
+        let status = match looks_back {
+            true => h.write(&Buffer::zeroed(TILE_COUNTER_WORDS + tiles * stride_of::<T>().max(1))),
+            false => h.write_only(&Buffer::scratch(1)),
+        };
+        let (tile_counter, carry) = (h.local(1), h.local(words_of::<T>()));
+        Self { status, looks_back: looks_back.into(), tile_counter, carry, value: PhantomData }
+    }
+
+    pub(crate) fn take_tile(&self, it: &NdItem<'_>) -> usize {
+        take_tile(it, self.looks_back != 0, self.status, 0, self.tile_counter)
+    }
+
+    /// Given the `total` of the sub-group's elements, the combination of all elements before them. Unless
+    /// the scan [is in one pass](is_single_pass), those are only the tile's own.
+    #[inline(never)]
+    pub(crate) fn before(
+        &self,
+        it: &NdItem<'_>,
+        tile: usize,
+        total: T,
+        identity: T,
+        op: impl Fn(T, T) -> T + Copy + Sync,
+    ) -> T {
+        let lanes = it.sub_group();
+        let own = if is_last_lane(it) { total } else { identity };
+        let in_tile = it.group().exclusive_scan(own, identity, op);
+        if lanes.group_id() == lanes.group_range().wrapping_sub(1) {
+            let (total, mut carry) = (op(in_tile, total), identity);
+            if self.looks_back != 0 {
+                self.publish(it, tile, TOTAL, total);
+                carry = self.look_back(it, tile, identity, op);
+                self.publish(it, tile, PREFIX, op(carry, total));
+            }
+            if is_last_lane(it) {
+                words::split(MaybeUninit::new(carry), |index, word| self.carry.set(index, word));
+            }
+        }
+        it.barrier();
+        // SAFETY: one item has written all the words before the barrier.
+        op(unsafe { words::join(|index| self.carry.get(index)).assume_init() }, in_tile)
+    }
+
+    /// Combines the tiles before `end`, going back by a window of one tile for each lane.
+    #[inline(never)]
+    fn look_back(
+        &self,
+        it: &NdItem<'_>,
+        mut end: usize,
+        identity: T,
+        op: impl Fn(T, T) -> T + Copy + Sync,
+    ) -> T {
+        let (lanes, mut found, mut polls) = (it.sub_group(), identity, 0u32);
+        loop {
+            let predecessor = end.wrapping_add(lanes.lane()).checked_sub(lanes.size());
+            let (state, value) =
+                predecessor.map_or((PREFIX, identity), |tile| self.read(tile, identity));
+            let (prefix, missing) =
+                (lanes.ballot(state >= PREFIX).last(), lanes.ballot(state == EMPTY).last());
+            if missing.is_none() || missing < prefix {
+                let counts = lanes.lane() >= prefix.unwrap_or(0);
+                found = op(lanes.reduce(if counts { value } else { identity }, op), found);
+                if prefix.is_some() {
+                    return found;
+                }
+                end = end.wrapping_sub(lanes.size());
+            } else {
+                polls = polls.wrapping_add(1);
+                if polls.is_multiple_of(POLLS_PER_CHECK) && lanes.any(it.launch_has_failed()) {
+                    return found;
+                }
+            }
+        }
+    }
+
+    fn publish(&self, it: &NdItem<'_>, tile: usize, state: u32, value: T) {
+        if is_last_lane(it) {
+            words::split(MaybeUninit::new(value), |index, bits| {
+                self.half(tile, index, 0).store(state << 16 | bits & 0xffff, Relaxed);
+                self.half(tile, index, 1).store(state << 16 | bits >> 16, Relaxed);
+            });
+        }
+    }
+
+    /// The state of a tile, and its value or else `identity`. A type without bytes has both states at once.
+    fn read(&self, tile: usize, identity: T) -> (u32, T) {
+        let mut states = TOTAL | PREFIX;
+        let value = words::join(|index| {
+            let low = self.half(tile, index, 0).load(Relaxed);
+            let high = self.half(tile, index, 1).load(Relaxed);
+            states &= (low & high) >> 16;
+            high << 16 | low & 0xffff
+        });
+        // SAFETY: a tile publishes one value with each state, and all these halves have the same.
+        (states, if states == EMPTY { identity } else { unsafe { value.assume_init() } })
+    }
+
+    fn half(&self, tile: usize, index: usize, half: usize) -> Atomic<'h, u32> {
+        let offset = index.wrapping_mul(2).wrapping_add(half).wrapping_add(TILE_COUNTER_WORDS);
+        word(self.status, tile.wrapping_mul(stride_of::<T>()).wrapping_add(offset))
+    }
+}
+
+// rustc's jump threading duplicates the code between two tests of one condition. If that duplicates
+// a collective, the device compiler can no longer prove it convergent, and adds costly checks. So
+// these conditions are calls that rustc does not inline.
+
+#[inline(never)]
+fn is_last_lane(it: &NdItem<'_>) -> bool {
+    it.sub_group().lane() == it.sub_group().size().wrapping_sub(1)
+}
+
+/// Whether `len` elements fill the tile of `size` with this index.
+#[inline(never)]
+pub(crate) fn is_full_tile(tile: usize, size: usize, len: usize) -> bool {
+    tile < len / size
+}
+
+/// The index in its tile of an item's `load`-th unit, of `loads` in all. The layout is
+/// warp-striped: a sub-group has a contiguous span, and its lanes take adjacent units in each load.
+pub(crate) fn index_in_tile(it: &NdItem<'_>, loads: usize, load: usize) -> usize {
+    let width = it.sub_group().max_size();
+    let lane = it.local_id() & width.wrapping_sub(1);
+    let first = (it.local_id() ^ lane).wrapping_mul(loads).wrapping_add(lane);
+    // The clamp changes nothing, but the launch's guard does not know the sub-group's width.
+    first.wrapping_add(load.wrapping_mul(width)).min(GROUP * loads - 1)
+}

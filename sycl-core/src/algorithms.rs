@@ -1,4 +1,4 @@
-//! Parallel algorithms on buffers, for every device.
+//! Parallel algorithms on buffers and views, for every device.
 //!
 //! ```
 //! use sycl::algorithms;
@@ -15,12 +15,16 @@
 //! Each function submits a few commands and does not wait for them. It returns an error if its buffers do
 //! not fit each other or the device. A panic in a closure comes out of a read of the output, as from any
 //! kernel. Unless a function says otherwise, an output that overlaps an input is `InvalidAccess`.
+//!
+//! Each but [`matrix_product`] takes the elements of any extent in row-major order. A view that is not
+//! contiguous costs a copy.
 
 #![forbid(unsafe_code)]
 
 mod filter;
 mod histogram;
 mod map;
+mod operand;
 mod product;
 mod reduce;
 mod scan;

@@ -53,6 +53,7 @@ mod manual;
 mod queue;
 mod recording;
 mod runtime;
+mod scope;
 #[cfg(test)]
 mod tests;
 mod tiling;
@@ -82,6 +83,7 @@ pub use self::handler::{
 };
 pub use self::queue::Queue;
 pub use self::recording::Recording;
+pub use self::scope::{Scope, scope};
 pub use self::usm::Usm;
 pub use self::view::{AsView, Ranges, View};
 

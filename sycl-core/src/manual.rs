@@ -25,6 +25,7 @@ pages! {
     runtime: "docs/runtime.md",
     tuning: "docs/tuning.md",
     tutorial: "docs/tutorial.md",
+    views: "docs/views.md",
 }
 
 #[test]

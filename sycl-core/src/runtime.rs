@@ -63,7 +63,7 @@ mod schedule;
 #[cfg(test)]
 pub(crate) use self::base::COMPILE_THREAD;
 pub(crate) use self::base::{Bytes, StridedRange, freeze_into, frozen_bytes};
-pub(crate) use self::buffer::{Access, AccessMode, InitialContents, Storage};
+pub(crate) use self::buffer::{Access, AccessMode, BorrowedSlice, InitialContents, Storage};
 pub(crate) use self::command::{
     Action, Closure, CommandGroup, Dependency, EventState, HostTask, KernelCode, Launch,
     NativeWork, Operation, QueueState, RecordedCommands, WakerSlot,

@@ -95,3 +95,8 @@ fn common_mistakes_say_what_to_do() {
 fn a_chains_references_last_for_one_call() {
     check("chains.rs");
 }
+
+#[test]
+fn views_and_scopes_lend_only_what_is_theirs() {
+    check("views.rs");
+}

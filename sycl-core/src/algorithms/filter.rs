@@ -1,6 +1,7 @@
 //! Stream compaction: copies the elements that pass a test, in their order.
 
-use crate::{Buffer, PodElement, Queue, Result};
+use super::operand::{self, Old, check_apart};
+use crate::{AsView, PodElement, Queue, Result};
 
 /// Copies the elements of `input` for which `keep` is true to the start of `output`, in their order, and
 /// leaves their number in the first element of `count`.
@@ -12,10 +13,18 @@ use crate::{Buffer, PodElement, Queue, Result};
 /// `InvalidAccess` if `count` is empty.
 pub fn filter<T: PodElement>(
     queue: &Queue,
-    input: &Buffer<T>,
-    output: &Buffer<T>,
-    count: &Buffer<usize>,
+    input: &impl AsView<Element = T>,
+    output: &impl AsView<Element = T>,
+    count: &impl AsView<Element = usize>,
     keep: impl Fn(T) -> bool + Copy + Send + Sync + 'static,
 ) -> Result<()> {
-    queue.iter(input).filter(move |&value| keep(value)).collect_what_fits(output, count)
+    check_apart("filter", output, input)?;
+    check_apart("filter", count, input)?;
+    check_apart("filter", count, output)?;
+    let input = operand::input(queue, input)?;
+    operand::output(queue, count, Old::Kept, |count| {
+        operand::output(queue, output, Old::Kept, |output| {
+            queue.iter(&input).filter(move |&value| keep(value)).collect_what_fits(output, count)
+        })
+    })
 }

@@ -2,8 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::operand::{self, Old, check_apart};
 use crate::tiling::partition::{check_countable, prefers_tiles};
-use crate::{Buffer, Element, NdRange, Queue, Result, unroll};
+use crate::{AsView, Buffer, Element, NdRange, Queue, Result, unroll};
 
 const GROUP: usize = 1024;
 const GROUPS_PER_UNIT: usize = 2;
@@ -21,6 +22,17 @@ const MAX_COUNTERS: usize = 257 * MAX_COPIES;
 /// # Errors
 /// `InvalidLaunch` for more than 2³² − 2¹⁶ elements.
 pub fn histogram<T: Element>(
+    queue: &Queue,
+    input: &impl AsView<Element = T>,
+    counts: &impl AsView<Element = u32>,
+    bin: impl Fn(T) -> usize + Copy + Send + Sync + 'static,
+) -> Result<()> {
+    check_apart("histogram", counts, input)?;
+    let input = operand::input(queue, input)?;
+    operand::output(queue, counts, Old::Replaced, |counts| count(queue, &input, counts, bin))
+}
+
+fn count<T: Element>(
     queue: &Queue,
     input: &Buffer<T>,
     counts: &Buffer<u32>,

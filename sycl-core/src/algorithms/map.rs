@@ -1,7 +1,8 @@
 //! An element-wise map, with vector loads and stores.
 
+use super::operand::{self, Old, check_apart};
 use crate::tiling::partition::{CHUNK, check_lengths};
-use crate::{Buffer, Element, PodElement, Queue, Result};
+use crate::{AsView, Buffer, Element, PodElement, Queue, Result};
 
 /// Sets each element of `output` to `f` of the one at the same place in `input`.
 ///
@@ -10,6 +11,17 @@ use crate::{Buffer, Element, PodElement, Queue, Result};
 /// # Errors
 /// `InvalidAccess` if the lengths differ.
 pub fn map<T: Element, U: PodElement>(
+    queue: &Queue,
+    input: &impl AsView<Element = T>,
+    output: &impl AsView<Element = U>,
+    f: impl Fn(T) -> U + Copy + Send + Sync + 'static,
+) -> Result<()> {
+    check_apart("map", output, input)?;
+    let input = operand::input(queue, input)?;
+    operand::output(queue, output, Old::Replaced, |output| run(queue, &input, output, f))
+}
+
+fn run<T: Element, U: PodElement>(
     queue: &Queue,
     input: &Buffer<T>,
     output: &Buffer<U>,

@@ -9,9 +9,12 @@ mod joint;
 mod tiled;
 
 use self::sealed::Factor;
+use super::operand::{self, Old, check_apart};
 use crate::error::error;
 use crate::tiling::partition::prefers_tiles;
-use crate::{Buffer, Extent, NdItem, NdRange, PendingCopy, PodElement, Queue, Result, unroll};
+use crate::{
+    AsView, Buffer, Extent, NdItem, NdRange, PendingCopy, PodElement, Queue, Result, unroll,
+};
 
 type Matrix<T> = Buffer<T, [usize; 2]>;
 
@@ -44,9 +47,24 @@ mod sealed {
 /// `InvalidAccess` unless the extents are `[m, k]`, `[k, n]` and `[m, n]`.
 pub fn matrix_product<T: MatrixElement>(
     queue: &Queue,
-    a: &Buffer<T, [usize; 2]>,
-    b: &Buffer<T, [usize; 2]>,
-    c: &Buffer<f32, [usize; 2]>,
+    a: &impl AsView<Element = T, Extent = [usize; 2]>,
+    b: &impl AsView<Element = T, Extent = [usize; 2]>,
+    c: &impl AsView<Element = f32, Extent = [usize; 2]>,
+) -> Result<()> {
+    check_apart("matrix_product", c, a)?;
+    check_apart("matrix_product", c, b)?;
+    let a = operand::input(queue, a)?.reshape(a.parts().extent)?;
+    let b = operand::input(queue, b)?.reshape(b.parts().extent)?;
+    operand::output(queue, c, Old::Replaced, |flat| {
+        multiply(queue, &a, &b, &flat.share().reshape(c.parts().extent)?)
+    })
+}
+
+fn multiply<T: MatrixElement>(
+    queue: &Queue,
+    a: &Matrix<T>,
+    b: &Matrix<T>,
+    c: &Matrix<f32>,
 ) -> Result<()> {
     let ([m, k], [depth, n]) = (a.extent(), b.extent());
     if k != depth || c.extent() != [m, n] {

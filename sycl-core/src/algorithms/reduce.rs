@@ -1,7 +1,8 @@
 //! A reduction of a buffer, with vector loads.
 
+use super::operand::{self, Old, check_apart};
 use crate::tiling::partition::CHUNK;
-use crate::{Buffer, Element, Queue, Result, unroll};
+use crate::{AsView, Buffer, Element, Queue, Result, unroll};
 
 /// The vector loads that an item has in flight at once.
 const LOADS: usize = 2;
@@ -15,6 +16,18 @@ const LOADS: usize = 2;
 /// # Errors
 /// `InvalidAccess` if `total` is empty.
 pub fn reduce<T: Element>(
+    queue: &Queue,
+    input: &impl AsView<Element = T>,
+    total: &impl AsView<Element = T>,
+    identity: T,
+    op: impl Fn(T, T) -> T + Copy + Send + Sync + 'static,
+) -> Result<()> {
+    check_apart("reduce", total, input)?;
+    let input = operand::input(queue, input)?;
+    operand::output(queue, total, Old::Kept, |total| run(queue, &input, total, identity, op))
+}
+
+fn run<T: Element>(
     queue: &Queue,
     input: &Buffer<T>,
     total: &Buffer<T>,

@@ -1,9 +1,10 @@
 //! Inclusive and exclusive prefix scans.
 
+use super::operand::{self, Old, check_apart};
 use crate::iter::kernels::{self, Monoid, Op, Scan};
 use crate::iter::{Copied, Output};
 use crate::tiling::partition::check_lengths;
-use crate::{Buffer, PodElement, Queue, Result};
+use crate::{AsView, PodElement, Queue, Result};
 
 /// Sets each element of `output` to the combination of those of `input` up to and with its place.
 ///
@@ -15,8 +16,8 @@ use crate::{Buffer, PodElement, Queue, Result};
 /// `InvalidAccess` if the lengths differ.
 pub fn inclusive_scan<T: PodElement>(
     queue: &Queue,
-    input: &Buffer<T>,
-    output: &Buffer<T>,
+    input: &impl AsView<Element = T>,
+    output: &impl AsView<Element = T>,
     identity: T,
     op: impl Fn(T, T) -> T + Copy + Send + Sync + 'static,
 ) -> Result<()> {
@@ -29,8 +30,8 @@ pub fn inclusive_scan<T: PodElement>(
 /// `InvalidAccess` if the lengths differ.
 pub fn exclusive_scan<T: PodElement>(
     queue: &Queue,
-    input: &Buffer<T>,
-    output: &Buffer<T>,
+    input: &impl AsView<Element = T>,
+    output: &impl AsView<Element = T>,
     identity: T,
     op: impl Fn(T, T) -> T + Copy + Send + Sync + 'static,
 ) -> Result<()> {
@@ -39,10 +40,14 @@ pub fn exclusive_scan<T: PodElement>(
 
 fn scan<T: PodElement>(
     queue: &Queue,
-    input: &Buffer<T>,
-    output: &Buffer<T>,
+    input: &impl AsView<Element = T>,
+    output: &impl AsView<Element = T>,
     scan: Scan<T, impl Op<T>>,
 ) -> Result<()> {
-    check_lengths("the input and the output of a scan", input.len(), output.len())?;
-    kernels::scan(queue, &mut Copied::of(input), scan, &Output::replacing(output), None)
+    check_apart("scan", output, input)?;
+    let input = operand::input(queue, input)?;
+    operand::output(queue, output, Old::Replaced, |output| {
+        check_lengths("the input and the output of a scan", input.len(), output.len())?;
+        kernels::scan(queue, &mut Copied::of(&input), scan, &Output::replacing(output), None)
+    })
 }

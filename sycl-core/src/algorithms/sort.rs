@@ -6,8 +6,9 @@ mod tiles;
 
 pub use self::key::RadixKey;
 use super::exclusive_scan;
+use super::operand::{self, Old, check_apart};
 use crate::tiling::partition::{Runs, check_countable, check_lengths};
-use crate::{Buffer, PodElement, Queue, Result};
+use crate::{AsView, Buffer, PodElement, Queue, Result};
 
 /// Which launch of a digit's step a kernel is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,8 +32,12 @@ const RADIX: usize = 256;
 ///
 /// # Errors
 /// `InvalidAccess` if the lengths differ, and `InvalidLaunch` for more than 2³² − 2¹⁶ keys.
-pub fn sort<K: RadixKey>(queue: &Queue, input: &Buffer<K>, output: &Buffer<K>) -> Result<()> {
-    let nothing = || Buffer::<()>::zeroed(input.len());
+pub fn sort<K: RadixKey>(
+    queue: &Queue,
+    input: &impl AsView<Element = K>,
+    output: &impl AsView<Element = K>,
+) -> Result<()> {
+    let nothing = || Buffer::<()>::zeroed(input.parts().len());
     sort_pairs(queue, (input, &nothing()), (output, &nothing()))
 }
 
@@ -50,6 +55,18 @@ pub fn sort<K: RadixKey>(queue: &Queue, input: &Buffer<K>, output: &Buffer<K>) -
 /// # Errors
 /// As for [`sort`].
 pub fn sort_pairs<K: RadixKey, V: PodElement>(
+    queue: &Queue,
+    input: (&impl AsView<Element = K>, &impl AsView<Element = V>),
+    output: (&impl AsView<Element = K>, &impl AsView<Element = V>),
+) -> Result<()> {
+    check_apart("sort_pairs", output.0, output.1)?;
+    let input = (&operand::input(queue, input.0)?, &operand::input(queue, input.1)?);
+    operand::output(queue, output.0, Old::Replaced, |keys| {
+        operand::output(queue, output.1, Old::Replaced, |values| run(queue, input, (keys, values)))
+    })
+}
+
+fn run<K: RadixKey, V: PodElement>(
     queue: &Queue,
     input: (&Buffer<K>, &Buffer<V>),
     output: (&Buffer<K>, &Buffer<V>),

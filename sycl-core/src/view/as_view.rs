@@ -109,6 +109,20 @@ impl<T, E: Extent, L: Layout> Parts<'_, T, E, L> {
         L::IS_DENSE || self.layout.is_contiguous(self.extent)
     }
 
+    fn used_bytes(&self) -> StridedRange {
+        if L::IS_DENSE || self.bytes.is_empty() {
+            return self.bytes.clone().into();
+        }
+        let (counts, strides) = (self.extent.to_axes(1), self.layout.strides(self.extent));
+        StridedRange::new(self.bytes.start, size_of::<T>(), counts, strides)
+    }
+
+    /// Whether the two have a byte in common.
+    pub(crate) fn overlaps<U>(&self, other: &Parts<'_, U, impl Extent, impl Layout>) -> bool {
+        Arc::ptr_eq(self.storage, other.storage)
+            && self.used_bytes().common_len(&other.used_bytes()) != 0
+    }
+
     /// An access to all from the first element to the last.
     #[inline]
     pub(crate) fn bounds(&self, mode: AccessMode) -> Access {
@@ -124,9 +138,7 @@ impl<T, E: Extent, L: Layout> Parts<'_, T, E, L> {
         if L::IS_DENSE || self.bytes.is_empty() {
             return (bounds, Vec::new());
         }
-        let (counts, strides) = (self.extent.to_axes(1), self.layout.strides(self.extent));
-        let bytes = StridedRange::new(self.bytes.start, size_of::<T>(), counts, strides);
-        let ranges = bytes.split(self.row.saturating_mul(size_of::<T>()), MAX_RANGES);
+        let ranges = self.used_bytes().split(self.row.saturating_mul(size_of::<T>()), MAX_RANGES);
         (
             bounds.with_bytes(ranges[0]),
             ranges[1..].iter().map(|&it| bounds.with_bytes(it)).collect(),

@@ -280,8 +280,8 @@ mod tests {
             for (handle, len) in handles.into_iter().chain(addresses).zip([2, usize::MAX].repeat(4))
             {
                 let len = if handle == own { 2 } else { len };
-                // SAFETY: the one handle that resolves names the two cells.
                 let get = || {
+                    // SAFETY: the one handle that resolves names the two cells.
                     catch_unwind(|| unsafe { write::<u32, _, _>(handle, len, Dense) }.get(1)).ok()
                 };
                 let memory = Memory { command, regions, local: 0, may_lend: None };

@@ -1,6 +1,8 @@
 //! Boxes, steps and transpositions of a buffer.
 
 mod accessors;
+mod algorithms;
+mod borrowed;
 mod conflicts;
 mod handles;
 mod model;

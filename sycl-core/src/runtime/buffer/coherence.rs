@@ -8,6 +8,7 @@
 use std::ops::Range;
 
 use super::access::{Access, AccessMode};
+use super::borrowed::BorrowedSlice;
 use super::segment::{HostState, Segment};
 use super::storage::LockedStorage;
 use crate::error::{Result, error};
@@ -25,7 +26,8 @@ const MAX_QUEUED_UPLOAD: usize = 512 << 10;
 #[derive(Clone, Copy)]
 enum Source<'a> {
     Pattern,
-    Host,
+    /// The start of the host's copy, or of the borrowed slice.
+    Host(*const u8),
     Replica(&'a DeviceMemory),
 }
 
@@ -56,7 +58,9 @@ impl<'a> LockedStorage<'a> {
     fn source(&self, segment: &Segment) -> StallResult<Source<'a>> {
         match segment.on_host {
             HostState::Pattern => return Ok(Source::Pattern),
-            HostState::Current => return Ok(Source::Host),
+            HostState::Borrowed | HostState::Current => {
+                return Ok(Source::Host(self.host_contents(segment.on_host)));
+            }
             HostState::Stale => {}
         }
         let replicas = self.storage.replicas().zip(&segment.replicas);
@@ -69,6 +73,15 @@ impl<'a> LockedStorage<'a> {
         })?;
         SyncPoint { context: memory.context, index: state.written }.require_done()?;
         Ok(Source::Replica(memory))
+    }
+
+    /// The start of the memory that has the contents of a segment that is borrowed or current.
+    fn host_contents(&self, on_host: HostState) -> *const u8 {
+        let start = match on_host {
+            HostState::Borrowed => self.state.borrowed.as_ref().map(BorrowedSlice::start),
+            _ => self.state.host.as_ref().map(|host| host.start.as_ptr().cast_const()),
+        };
+        start.expect("memory is kept while a segment is in it")
     }
 
     /// Whether host reads and writes should skip this replica, because its device is lost.
@@ -91,7 +104,7 @@ impl<'a> LockedStorage<'a> {
 
     /// Gives the error of a failed write to the bytes of `access`, or stalls while a write may still
     /// fail.
-    fn check_failed_writes(&self, access: &Access) -> StallResult<()> {
+    pub(super) fn check_failed_writes(&self, access: &Access) -> StallResult<()> {
         let check = |_, it: &Segment| it.outcomes_for(access).try_for_each(|it| it.try_result());
         self.state.segments.try_visit(&access.range, check)
     }
@@ -113,8 +126,8 @@ impl<'a> LockedStorage<'a> {
         unsafe {
             match source {
                 Source::Pattern => repeat(&self.state.pattern_from(part.start), to, part.len()),
-                Source::Host => {
-                    to.copy_from_nonoverlapping(self.host_start()?.add(part.start), part.len())
+                Source::Host(start) => {
+                    to.copy_from_nonoverlapping(start.add(part.start), part.len())
                 }
                 Source::Replica(memory) => {
                     let Err(error) = memory.download_blocking(part, to) else { return Ok(()) };
@@ -260,7 +273,7 @@ impl<'a> LockedStorage<'a> {
     }
 
     /// Makes the host's copy of `range` current, and returns the start of the whole copy.
-    fn bring_to_host(&mut self, range: &Range<usize>) -> StallResult<*mut u8> {
+    pub(super) fn bring_to_host(&mut self, range: &Range<usize>) -> StallResult<*mut u8> {
         let start = self.host_start()?;
         self.state.keeps_host = true;
         for (part, source) in
@@ -285,7 +298,7 @@ impl<'a> LockedStorage<'a> {
             self.sources(range, |segment| !segment.replicas[replica].is_current)?
         {
             let is_small = part.len() <= MAX_QUEUED_UPLOAD;
-            if matches!(source, Source::Pattern) || matches!(source, Source::Host) && is_small {
+            if matches!(source, Source::Pattern) || matches!(source, Source::Host(_)) && is_small {
                 continue;
             }
             memory.context.require_all_done(&self.uses(replica, &part))?;
@@ -298,8 +311,8 @@ impl<'a> LockedStorage<'a> {
                     {
                         None
                     }
-                    Source::Replica(_) => Some(self.bring_to_host(&part)?),
-                    _ => Some(self.host_start()?),
+                    Source::Host(start) => Some(start),
+                    _ => Some(self.bring_to_host(&part)?.cast_const()),
                 };
                 match start {
                     Some(_) if is_small => continue,
@@ -334,7 +347,7 @@ impl<'a> LockedStorage<'a> {
                 if *on_host == HostState::Pattern {
                     self.fill(submission, part, *on_host)?;
                 } else {
-                    let from = self.host_start()?.add(part.start);
+                    let from = self.host_contents(*on_host).add(part.start);
                     self.upload(submission, part, from)?;
                 }
             }

@@ -4,6 +4,7 @@
 //! which writes to it have failed. Commands get their implicit dependencies from that state.
 
 mod access;
+mod borrowed;
 mod coherence;
 mod epoch;
 mod pending;
@@ -12,6 +13,7 @@ mod segment;
 mod storage;
 
 pub(crate) use self::access::{Access, AccessMode};
+pub(crate) use self::borrowed::BorrowedSlice;
 pub(crate) use self::epoch::Epoch;
 pub(crate) use self::segment::{HostState, Segment};
 pub(crate) use self::storage::{InitialContents, LockedStorage, Storage};

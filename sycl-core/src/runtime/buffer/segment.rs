@@ -24,6 +24,8 @@ pub(crate) enum HostState {
     Stale,
     /// The contents are still the pattern that the buffer was made with.
     Pattern,
+    /// The contents are still those of the slice that the buffer was made over.
+    Borrowed,
     Current,
 }
 

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use parking_lot::{Mutex, MutexGuard};
 
+use super::borrowed::BorrowedSlice;
 use super::epoch::Epoch;
 use super::pending::PendingAccesses;
 use super::segment::{HostState, ReplicaState, Segment};
@@ -55,6 +56,8 @@ pub(crate) struct State {
     pub(crate) keeps_host: bool,
     /// The fill pattern of [`HostState::Pattern`]. It repeats from the buffer's first byte.
     pattern: Box<[u8]>,
+    /// The slice of [`HostState::Borrowed`], until the borrow ends.
+    pub(super) borrowed: Option<BorrowedSlice>,
 }
 
 impl State {
@@ -76,21 +79,28 @@ pub(crate) enum InitialContents {
     /// These bytes repeated. The fill is deferred until the contents are needed.
     Pattern(Box<[u8]>),
     Host(HostMemory),
+    Borrowed(BorrowedSlice),
 }
 
 impl Storage {
     pub(crate) fn new(bytes: usize, align: usize, contents: InitialContents) -> Self {
         let is_scratch = matches!(contents, InitialContents::Scratch);
+        let mut borrowed = None;
         let (on_host, host, pattern) = match contents {
             InitialContents::Nothing | InitialContents::Scratch => {
                 (HostState::Stale, None, Box::default())
             }
             InitialContents::Pattern(pattern) => (HostState::Pattern, None, pattern),
+            InitialContents::Borrowed(slice) => {
+                borrowed = Some(slice);
+                (HostState::Borrowed, None, Box::default())
+            }
             InitialContents::Host(host) => (HostState::Current, Some(host), Box::default()),
         };
         let (segments, pending) =
             (RangeMap::new(bytes, Segment::new(on_host)), PendingAccesses::new(bytes));
-        let state = Mutex::new(State { segments, pending, host, keeps_host: false, pattern });
+        let state =
+            Mutex::new(State { segments, pending, host, keeps_host: false, pattern, borrowed });
         let (created, replicas) = (Epoch::now(), Replicas::default());
         Self {
             bytes,

@@ -86,6 +86,16 @@ impl Access {
         self.run_in_order(|locked| unsafe { locked.write(self, from) })
     }
 
+    /// Copies what has changed back to the slice that the buffer borrows, after the commands that write it.
+    ///
+    /// # Safety
+    /// The slice is borrowed mutably.
+    pub(crate) unsafe fn write_back(&self) -> Result<()> {
+        check_open_recordings(slice::from_ref(self))?;
+        // SAFETY: the caller's promise.
+        self.run_in_order(|locked| unsafe { locked.write_back(self) })
+    }
+
     /// Runs `step` after all earlier conflicting uses. The buffer is unlocked during each wait.
     pub(super) fn run_in_order(
         &self,

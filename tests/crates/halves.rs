@@ -56,6 +56,24 @@ half_tests!(ieee: f16);
 half_tests!(brain: bf16);
 
 #[test]
+fn atomics_add_and_compare() {
+    on_each_device(|queue| {
+        let (sums, bounds) = (Buffer::<f16>::zeroed(3), Buffer::<bf16>::zeroed(2));
+        queue.submit(|h| {
+            let (sums, bounds) = (h.write(&sums), h.write(&bounds));
+            h.parallel_for(300, move |i| {
+                sums.atomic(i % 3).fetch_add(f16::from_f32((i % 3) as f32), Ordering::Relaxed);
+                let x = bf16::from_f32(i as f32 - 100.0);
+                bounds.atomic(0).fetch_min(x, Ordering::Relaxed);
+                bounds.atomic(1).fetch_max(x, Ordering::Relaxed);
+            })
+        })?;
+        assert_holds(&sums, [0.0, 100.0, 200.0].map(f16::from_f32))?;
+        assert_holds(&bounds, [-100.0, 199.0].map(bf16::from_f32))
+    });
+}
+
+#[test]
 fn ptx_converts_with_one_instruction() {
     let images = images::own_images_of("ieee::arithmetic_in_buffers");
     for image in images.iter().filter(|image| image.format == ImageFormat::Ptx) {

@@ -1,6 +1,7 @@
 //! `Handler`: describes one command group, by its accessors and then one action.
 
 mod builder;
+mod captures;
 mod for_each_targets;
 mod host_tasks;
 mod index_space;
@@ -17,6 +18,7 @@ use sycl_device_lib::accessor::{self, Brand};
 use sycl_device_lib::kernel::Exclusive;
 
 pub(crate) use self::builder::CommandBuilder;
+pub use self::captures::CopyToDevice;
 pub use self::for_each_targets::Targets;
 pub use self::host_tasks::{TaskRead, TaskWrite};
 pub use self::index_space::{IndexSpace, NdRange};

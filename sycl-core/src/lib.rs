@@ -78,8 +78,8 @@ pub use self::device::{Aspect, Device};
 pub use self::error::{Error, ErrorKind, Result, TaskResult};
 pub use self::event::Event;
 pub use self::handler::{
-    Command, Handler, IndexSpace, Mapped, NdRange, Reduction, Reductions, Targets, TaskRead,
-    TaskWrite,
+    Command, CopyToDevice, Handler, IndexSpace, Mapped, NdRange, Reduction, Reductions, Targets,
+    TaskRead, TaskWrite,
 };
 pub use self::queue::Queue;
 pub use self::recording::Recording;

@@ -1,6 +1,7 @@
 //! Published crates, unmodified and with their default features, give the host's results in kernels.
 
 mod arrays;
+mod checksums;
 mod collections;
 mod geometry;
 mod halves;

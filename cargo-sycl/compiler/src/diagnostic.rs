@@ -12,6 +12,8 @@ pub(crate) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 pub enum DiagnosticKind {
     /// The kernel does something that a device cannot.
     Unsupported,
+    /// The kernel reaches code that only the host can run, such as C, assembly or a system call.
+    HostCode,
     /// A file of the build cannot be read or written.
     Input,
     /// A bug in this compiler or in LLVM.

@@ -28,12 +28,18 @@ pub(crate) fn contract_version(symbol: &str) -> Option<u32> {
     path.strip_prefix("sycl_abi::table::contract::<")?.strip_suffix('>')?.parse().ok()
 }
 
-/// Whether a path is of the standard library or of SYCL's own, rather than of the user's program.
-pub(crate) fn is_library(path: &str) -> bool {
+/// The crate of a path, or of the type whose method it names. `None` for a method of a primitive type.
+pub(crate) fn crate_of(path: &str) -> Option<&str> {
     let path = path.trim_start_matches(['<', '&']).trim_start_matches("mut ");
     let root = path.split([':', ' ', '<', '>']).next().unwrap_or_default();
-    let primitive = !path[root.len()..].starts_with("::");
-    primitive || matches!(root, "core" | "alloc" | "std" | "sycl" | "sycl_abi" | "sycl_device_lib")
+    path[root.len()..].starts_with("::").then_some(root)
+}
+
+/// Whether a path is of the standard library or of SYCL's own, rather than of the user's program.
+pub(crate) fn is_library(path: &str) -> bool {
+    const CRATES: [&str; 7] =
+        ["core", "alloc", "std", "std_detect", "sycl", "sycl_abi", "sycl_device_lib"];
+    crate_of(path).is_none_or(|name| CRATES.contains(&name))
 }
 
 /// The path of the user's closure within that of a kernel's entry: the first closure that is not the

@@ -13,7 +13,7 @@ use sycl_compiler::{Compiler, Diagnostic, Job, Observer, Progress};
 
 use crate::error::{IoContext, Result};
 use crate::progress::{self, Verbosity};
-use crate::report::{self, Report};
+use crate::report::{self, Package, Report};
 use crate::{role, shell, targets};
 
 /// The most bytes in the compiler's cache of images. Beyond this, those used least recently are removed.
@@ -30,6 +30,8 @@ pub(crate) struct Request {
     /// What to add to each error.
     pub(crate) note: Option<String>,
     pub(crate) bitcode: Vec<PathBuf>,
+    /// The program's libraries, for errors to name.
+    pub(crate) packages: Vec<Package>,
     pub(crate) standard_libraries: Vec<PathBuf>,
     pub(crate) formats: Vec<ImageFormat>,
     pub(crate) cache: Option<PathBuf>,
@@ -182,7 +184,10 @@ fn compile(request: Request) -> Result<Lowered> {
     }
     Ok(match compiled {
         Ok(kernels) => Ok(Table::encode(&job.formats, &kernels)?),
-        Err(diagnostics) => Err(diagnostics.into_iter().map(Report::from).collect()),
+        Err(diagnostics) => {
+            let report = |diagnostic| Report::in_program(diagnostic, &request.packages);
+            Err(diagnostics.into_iter().map(report).collect())
+        }
     })
 }
 

@@ -52,11 +52,13 @@ impl Program {
 
     /// The request that lowers this program with the LLVM of `toolchain`.
     fn request(&self, toolchain: &Toolchain, mut bitcode: Vec<PathBuf>) -> Result<Request> {
-        bitcode.extend(Crates::reached_from(&self.externs)?.bitcode()?);
+        let crates = Crates::reached_from(&self.externs)?;
+        bitcode.extend(crates.bitcode()?);
         Ok(Request {
             llvm: toolchain.llvm.clone(),
             note: toolchain.note_if_untested(),
             bitcode,
+            packages: crates.packages(),
             standard_libraries: toolchain::standard_libraries(&self.sysroot, &self.platform)?,
             formats: targets::for_platform(&self.formats, &self.platform),
             ..Request::default()

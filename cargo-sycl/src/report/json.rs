@@ -20,7 +20,7 @@ pub(super) fn diagnostic(report: &Report, rendered: &str) -> Value {
     })
 }
 
-fn child(level: &str, message: &str) -> Value {
+pub(super) fn child(level: &str, message: &str) -> Value {
     json!({
         "message": message,
         "code": null,

@@ -1,6 +1,8 @@
 //! Errors as the user sees them: in rustc's style, as text or as rustc's JSON.
 
+mod borrows;
 mod json;
+mod package;
 mod source;
 mod text;
 
@@ -8,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use sycl_abi::failure::SourceLocation;
 use sycl_compiler::{Diagnostic, DiagnosticKind, Frame};
 
+pub(crate) use self::borrows::explain_borrow;
+pub(crate) use self::package::Package;
 use crate::error::Error;
 use crate::shell;
 
@@ -68,6 +72,20 @@ impl Report {
 
     pub(crate) fn with_help(self, help: &str) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    /// Reports `diagnostic`, and names that of `packages` whose code only the host can run, if any.
+    pub(crate) fn in_program(diagnostic: Diagnostic, packages: &[Package]) -> Self {
+        let is_host_code = diagnostic.kind == DiagnosticKind::HostCode;
+        let advice = is_host_code.then(|| package::advise(&diagnostic.calls, packages)).flatten();
+        let mut report = Self::from(diagnostic);
+        if let Some(advice) = advice {
+            report.message += &format!(", as the crate `{}` does", advice.culprit);
+            report.notes.extend(advice.notes);
+            let remedies = [report.help, advice.help].into_iter().flatten();
+            report.help = Some(remedies.collect::<Vec<_>>().join("\n"));
+        }
+        report
     }
 
     /// The message and the notes.

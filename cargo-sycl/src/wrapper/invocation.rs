@@ -7,7 +7,7 @@ use std::{env, fs};
 use super::package_manifest;
 use crate::error::{IoContext, Result};
 use crate::link::Program;
-use crate::report::Format;
+use crate::report::{Format, Package};
 use crate::settings::Settings;
 
 /// Make rustc leave each codegen unit's unoptimised bitcode, with names that spell out generic arguments.
@@ -126,6 +126,28 @@ impl Invocation {
     /// The files of the crate's direct dependencies.
     pub(super) fn externs(&self) -> Vec<PathBuf> {
         self.values(&["--extern"]).filter_map(|spec| Some(spec.split_once('=')?.1.into())).collect()
+    }
+
+    /// The package that cargo is compiling.
+    pub(super) fn package(&self) -> Option<Package> {
+        let features = |option: &[&str], start| {
+            let lists = self.values(option).filter_map(move |value| value.strip_prefix(start));
+            lists.flat_map(|list| list.split('"').skip(1).step_by(2)).map(String::from).collect()
+        };
+        Some(Package {
+            name: env::var("CARGO_PKG_NAME").ok()?,
+            folder: package_manifest().ok()?.parent()?.into(),
+            is_local: self.is_local(),
+            features: features(&["--check-cfg"], "cfg(feature,"),
+            enabled: features(&["--cfg"], "feature="),
+        })
+    }
+
+    /// Whether the crate depends directly on the library, and so may be refused by its bounds.
+    pub(super) fn uses_sycl(&self) -> bool {
+        let externs = self.externs();
+        let mut names = externs.iter().filter_map(|file| file.file_name()?.to_str());
+        names.any(|name| name.starts_with("libsycl-"))
     }
 
     /// The linker that rustc would run.

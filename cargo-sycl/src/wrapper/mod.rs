@@ -8,6 +8,7 @@ mod store;
 mod temporaries;
 
 use std::ffi::OsString;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::{env, fs};
@@ -20,9 +21,9 @@ use self::temporaries::ScratchLock;
 pub(crate) use self::temporaries::Temporaries;
 use crate::error::{Error, IoContext, Result};
 use crate::link::{Link, Output, Program};
-use crate::report::Report;
+use crate::report::{self, Format, Report};
 use crate::settings::Settings;
-use crate::{child, folder};
+use crate::{child, folder, shell};
 
 /// Runs the rustc command line `arguments`, which starts with the compiler.
 pub(crate) fn rustc(arguments: Vec<OsString>) -> Result<ExitCode> {
@@ -58,6 +59,24 @@ fn command(wrapper: Option<&Path>, arguments: &[OsString]) -> Command {
 
 fn wait_for(command: &mut Command) -> Result<ExitStatus> {
     command.status().while_trying("run", command.get_program())
+}
+
+/// Runs rustc, and adds help to the diagnostics that it writes to a pipe.
+fn wait_and_explain(command: &mut Command, format: Format) -> Result<ExitStatus> {
+    let mut run = || {
+        let mut rustc = command.spawn()?;
+        // Each line is passed on at once, since some tell cargo that it can start other crates.
+        for line in
+            rustc.stderr.take().into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n'))
+        {
+            let line = String::from_utf8_lossy(&line?).into_owned();
+            shell::write_error_stream(
+                &(report::explain_borrow(&line, format).unwrap_or(line) + "\n"),
+            );
+        }
+        rustc.wait()
+    };
+    run().while_trying("run", command.get_program())
 }
 
 /// The manifest of the package that cargo is building.
@@ -144,10 +163,13 @@ impl Unit<'_> {
                     Link { program: program.clone(), linker: self.invocation.linker(), output };
                 link.route(self.settings, &mut rustc)?;
             }
-            Result::<_>::Ok((wait_for(&mut rustc)?, Temporaries::find(&self.out_dir, &self.stem)?))
+            let status = wait_and_explain(&mut rustc, self.invocation.format())?;
+            Result::<_>::Ok((status, Temporaries::find(&self.out_dir, &self.stem)?))
         };
         let wrapper = self.settings.rustc_wrapper.as_deref();
-        let (mut status, mut temporaries) = run(wrapper, Stdio::inherit)?;
+        let is_explained = self.invocation.is_local() && self.invocation.uses_sycl();
+        let (mut status, mut temporaries) =
+            run(wrapper, if is_explained { Stdio::piped } else { Stdio::inherit })?;
         if wrapper.is_some() && status.success() && temporaries.is_empty() {
             // The user's wrapper answered from a cache, warnings and all, and that holds no bitcode.
             update.restart()?;
@@ -155,7 +177,7 @@ impl Unit<'_> {
         }
 
         if status.success() {
-            update.commit(self.invocation.crate_name(), self.invocation.externs(), &temporaries)?;
+            update.commit(&self.invocation, &temporaries)?;
         } else if temporaries.is_empty() {
             update.roll_back()?;
         }

@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Temporaries;
+use super::{Invocation, Temporaries};
 use crate::error::{Error, IoContext, Result};
 use crate::folder;
+use crate::report::Package;
 
 const MANIFEST: &str = "manifest.json";
 /// The manifest, while rustc runs.
@@ -22,6 +23,7 @@ const PREVIOUS: &str = "previous.json";
 #[derive(Debug, Serialize, Deserialize)]
 struct Manifest {
     crate_name: String,
+    package: Option<Package>,
     /// The files of the direct dependencies. A link line cannot say: under LTO it names no rlibs.
     externs: Vec<PathBuf>,
     /// Whether each codegen unit has bitcode. The allocator shim, which rustc makes up, has none.
@@ -147,7 +149,7 @@ pub(super) struct Update<'a> {
 
 impl Update<'_> {
     /// Takes in the bitcode of a compilation that succeeded.
-    pub(super) fn commit(self, name: &str, externs: Vec<PathBuf>, new: &Temporaries) -> Result<()> {
+    pub(super) fn commit(self, invocation: &Invocation, new: &Temporaries) -> Result<()> {
         let store = self.store;
         let units = store.units_after(new)?;
         let folder = store.folder.join("units");
@@ -162,7 +164,12 @@ impl Update<'_> {
             let linked = fs::hard_link(file, &kept).or_else(|_| fs::copy(file, &kept).map(drop));
             linked.while_trying("create", kept)?;
         }
-        let manifest = serde_json::to_vec(&Manifest { crate_name: name.into(), externs, units })?;
+        let manifest = serde_json::to_vec(&Manifest {
+            crate_name: invocation.crate_name().into(),
+            package: invocation.package(),
+            externs: invocation.externs(),
+            units,
+        })?;
         fs::write(store.folder.join(PREVIOUS), manifest).while_trying("write in", &store.folder)?;
         store.rename(PREVIOUS, MANIFEST)
     }
@@ -206,6 +213,14 @@ impl Crates {
     /// Whether the program can have kernels at all.
     pub(super) fn include_kernel_abi(&self) -> bool {
         self.0.values().any(|manifest| manifest.crate_name == "sycl_abi")
+    }
+
+    /// Their packages, but for the one that cargo is building.
+    pub(crate) fn packages(&self) -> Vec<Package> {
+        let own = super::package_manifest().ok();
+        let is_other =
+            |package: &Package| own.as_deref().and_then(Path::parent) != Some(&package.folder);
+        self.0.values().filter_map(|manifest| manifest.package.clone()).filter(is_other).collect()
     }
 
     /// Fails unless the rlib `file` is one of these.

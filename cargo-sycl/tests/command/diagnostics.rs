@@ -1,5 +1,6 @@
 //! A kernel that cannot be lowered is an error like rustc's own.
 
+use cargo_metadata::Message;
 use serde_json::Value;
 
 use crate::project::Project;
@@ -37,6 +38,69 @@ fn the_error_shows_the_kernel_the_line_the_calls_and_a_remedy() {
 }
 
 #[test]
+fn the_error_names_a_crate_and_the_feature_that_avoids_its_foreign_code() {
+    let project = faulty("featured");
+    project.edit(
+        "maths/Cargo.toml",
+        "[dependencies]",
+        "[features]\nextra = []\nno-ffi = []\n\n[dependencies]",
+    );
+    project.edit(
+        "maths/src/lib.rs",
+        "x ^ getpid()",
+        "if cfg!(feature = \"no-ffi\") { x } else { getpid() }",
+    );
+    let captured = project.sycl("build").fails().stderr;
+    assert_has(&captured, "the foreign function `getpid`, as the crate `maths` does");
+    assert_has(&captured, "the features of `maths` are all off: `extra`, `no-ffi`");
+    assert_has(&captured, "try `features = [\"no-ffi\"]`");
+    project.sycl("build --features maths/no-ffi").succeeds();
+}
+
+#[test]
+fn a_kernel_that_borrows_gets_help_and_other_borrows_do_not() {
+    let project = Project::app("borrowing");
+    project.write("src/main.rs", include_str!("../fixtures/borrowing.rs"));
+    let captured = project.sycl("build --message-format=json").fails();
+    let mut explained = Vec::new();
+    for line in captured.stdout.lines() {
+        let Message::CompilerMessage(found) = serde_json::from_str(line).unwrap() else { continue };
+        let (error, help) = (found.message, "a kernel runs on a device, so it cannot borrow");
+        let Some(span) = error.spans.iter().find(|span| span.is_primary) else { continue };
+        let has_help = error.children.iter().any(|child| child.message.starts_with(help));
+        assert_eq!(error.rendered.as_ref().unwrap().contains(help), has_help);
+        assert_eq!(
+            span.text[0].text.ends_with("// kernel"),
+            has_help,
+            "{}",
+            error.rendered.unwrap()
+        );
+        explained.push(has_help);
+    }
+    explained.sort();
+    assert_eq!(explained, [[false; 2].as_slice(), &[true; 5]].concat());
+}
+
+#[test]
+fn an_assignment_to_a_copy_of_an_element_is_refused_optimised_or_not() {
+    let project = Project::app("lost");
+    project.write("src/main.rs", include_str!("../fixtures/lost_write.rs"));
+    for level in [0, 3] {
+        let build = format!("build --config profile.dev.package.lost.opt-level={level}");
+        let captured = project.sycl(&build).fails().stderr;
+        assert_has(&captured, "error: this assignment is lost");
+        assert_has(&captured, "pairs.get(i)[0] += own.0[0];");
+        assert_has(&captured, "help: change the element itself with `update(");
+    }
+    project.edit(
+        "src/main.rs",
+        "pairs.get(i)[0] += own.0[0]",
+        "pairs.update(i, |it| it[0] += own.0[0])",
+    );
+    project.sycl("run").succeeds();
+}
+
+#[test]
 fn lines_are_known_without_debug_information() {
     let captured =
         faulty("stripped").sycl("build --release --config profile.release.strip=true").fails();
@@ -49,7 +113,7 @@ fn json_carries_a_compiler_message() {
     let messages: Vec<_> = (captured.stdout.lines())
         .map(|line| serde_json::from_str(line).unwrap())
         .filter_map(|message| match message {
-            cargo_metadata::Message::CompilerMessage(message) => Some(message.message),
+            Message::CompilerMessage(message) => Some(message.message),
             _ => None,
         })
         .collect();

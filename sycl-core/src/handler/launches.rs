@@ -7,7 +7,7 @@ use sycl_device_lib::kernel::{
     Body, Exclusive, ForEach, Kernel, Map, RangeKernel, WorkGroupKernel,
 };
 
-use super::{Command, Handler, IndexSpace, Mapped, Targets};
+use super::{Command, CopyToDevice, Handler, IndexSpace, Mapped, Targets};
 use crate::runtime::{AccessMode, InitialContents, LaunchShape};
 use crate::{Buffer, Element, Extent, Group, Result};
 
@@ -28,7 +28,7 @@ impl<'h> Handler<'h> {
     #[inline(always)]
     pub fn parallel_for<S: IndexSpace, F>(self, space: S, kernel: F) -> Command<'h>
     where
-        F: for<'k> Fn(S::Item<'k>) + Copy + Send + Sync + 'h,
+        F: for<'k> Fn(S::Item<'k>) + CopyToDevice + Send + Sync + 'h,
     {
         space.launch(self, kernel)
     }
@@ -53,7 +53,7 @@ impl<'h> Handler<'h> {
     /// ```
     pub fn parallel_for_each<T: Targets, F>(self, targets: T, kernel: F) -> Command<'h>
     where
-        F: for<'e> Fn(T::Extent, T::Item<'e>) + Copy + Send + Sync + 'h,
+        F: for<'e> Fn(T::Extent, T::Item<'e>) + CopyToDevice + Send + Sync + 'h,
     {
         let (elements, extent) = targets.bind(&self);
         self.launch_range::<F, _>(extent, ForEach(elements, kernel))
@@ -62,7 +62,7 @@ impl<'h> Handler<'h> {
     /// Makes a buffer with `kernel(id)` at each id; see [`Queue::collect`](crate::Queue::collect).
     pub fn parallel_map<E: Extent, T: Element, F>(self, extent: E, kernel: F) -> Mapped<'h, T, E>
     where
-        F: Fn(E) -> T + Copy + Send + Sync + 'h,
+        F: Fn(E) -> T + CopyToDevice + Send + Sync + 'h,
     {
         let buffer = Buffer::new(extent, InitialContents::Nothing);
         // SAFETY: the buffer has the launch's extent, and nobody else has it yet.
@@ -99,7 +99,7 @@ impl<'h> Handler<'h> {
         kernel: F,
     ) -> Command<'h>
     where
-        F: Fn(&Group<'_, E>) + Copy + Send + Sync + 'h,
+        F: Fn(&Group<'_, E>) + CopyToDevice + Send + Sync + 'h,
     {
         let builder = self.builder;
         let shape =

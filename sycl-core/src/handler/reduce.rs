@@ -9,7 +9,7 @@ use sycl_device_lib::kernel::{
     Combine, Exclusive, NdReduceKernel, Partials, ReduceKernel, ReductionInput, ReductionOutput,
 };
 
-use super::{Command, Handler, IndexSpace, Reductions};
+use super::{Command, CopyToDevice, Handler, IndexSpace, Reductions};
 use crate::error::error;
 use crate::runtime::{AccessMode, LaunchShape};
 use crate::{Accessible, Element, Extent, NdItem, Result};
@@ -56,8 +56,8 @@ impl<'h> Handler<'h> {
         combine: C,
     ) -> Command<'h>
     where
-        F: for<'k> Fn(S::Item<'k>) -> T + Copy + Send + Sync + 'h,
-        C: Fn(T, T) -> T + Copy + Send + Sync + 'h,
+        F: for<'k> Fn(S::Item<'k>) -> T + CopyToDevice + Send + Sync + 'h,
+        C: Fn(T, T) -> T + CopyToDevice + Send + Sync + 'h,
     {
         let totals = self.bind_total(total);
         // SAFETY: this handler bound the total.
@@ -91,7 +91,7 @@ impl<'h> Handler<'h> {
         term: F,
     ) -> Command<'h>
     where
-        F: for<'k> Fn(S::Item<'k>) -> R::Term + Copy + Send + Sync + 'h,
+        F: for<'k> Fn(S::Item<'k>) -> R::Term + CopyToDevice + Send + Sync + 'h,
     {
         let Reducer { identity, combine, totals } = reductions.bind(&self);
         let combine = as_closure(combine);

@@ -4,8 +4,8 @@ use std::fmt;
 
 use sycl_device_lib::kernel::{Combine, ReductionOutput, Total};
 
-use super::Handler;
 use super::reduce::Reducer;
+use super::{CopyToDevice, Handler};
 use crate::{Accessible, Element};
 
 /// One reduction of [`Handler::parallel_reduce_into`].
@@ -23,7 +23,7 @@ impl<'a, B: Accessible, C> Reduction<'a, B, C> {
     /// `identity` must change nothing that it is combined with, as it is used many times.
     pub fn new(total: &'a B, identity: B::Element, combine: C) -> Self
     where
-        C: Fn(B::Element, B::Element) -> B::Element + Copy + Send + Sync,
+        C: Fn(B::Element, B::Element) -> B::Element + CopyToDevice + Send + Sync,
     {
         Self { total, identity, combine, accumulates: false }
     }

@@ -22,8 +22,49 @@ fn changes_a_capture(h: Handler<'_>, mut count: usize) -> Command<'_> {
 }
 
 fn owns_a_vector(h: Handler<'_>, data: Vec<u32>) -> Command<'_> {
-    // error: `Copy` is not implemented for `Vec<u32>`
+    // error: for a `Vec` or a `String`: put the data in a `Buffer`
     h.parallel_for(1, move |i| assert_eq!(data[i], 0))
+}
+
+fn owns_a_string(queue: Queue, text: String) {
+    // error: this kernel captures a value that cannot be copied to a device
+    let _ = queue.collect(|h| h.parallel_map(1, move |i| text.as_bytes()[i]));
+}
+
+fn owns_a_buffer<'h>(h: Handler<'h>, x: Buffer<u32>, total: &Buffer<u32>) -> Command<'h> {
+    // error: for a `Buffer`: capture `h.read(&buffer)`
+    h.parallel_reduce(1, total, 0, move |i| x.get(i).unwrap(), |a, b| a + b)
+}
+
+fn indexes_a_buffer(h: Handler<'_>, x: Buffer<u32>) {
+    // error: in a kernel, index the accessor from `h.read(&buffer)`
+    let _ = h.parallel_for(1, move |i| assert_eq!(x[i], 0));
+}
+
+fn calls_any_closure(h: Handler<'_>, f: impl Fn(usize) + Send + Sync + 'static) -> Command<'_> {
+    // error: add `+ Copy + Send + Sync + 'static` to its bounds
+    h.parallel_for(1, move |i| f(i))
+}
+
+struct Particles {
+    step: f32,
+    places: Buffer<f32>,
+}
+
+impl Particles {
+    fn captures_mutable_self(&mut self, queue: Queue) {
+        let _ = queue.submit(|h| {
+            let places = h.write(&self.places);
+            // error: for `self`: copy the fields that the kernel needs
+            h.parallel_for(1, move |i| places.set(i, self.step))
+        });
+    }
+
+    /// `cargo sycl` adds help to this one; see its tests of diagnostics.
+    fn captures_shared_self(&self, queue: Queue) {
+        // error: must outlive `'static`
+        let _ = queue.submit(|h| h.parallel_for_each(&self.places, move |_, x| *x += self.step));
+    }
 }
 
 fn shares_a_cell<'h>(h: Handler<'h>, cell: &'static Cell<usize>) -> Command<'h> {

@@ -35,8 +35,8 @@ macro_rules! shared_memory {
                 self.len() == 0
             }
 
-            /// A copy of the element at `id`. So `get(id).x += 1.0` changes only that copy: use
-            /// [`update`](Self::update).
+            /// A copy of the element at `id`. So `get(id).x += 1.0` would change only that copy, and
+            /// `cargo sycl` refuses it: use [`update`](Self::update).
             ///
             /// # Panics
             /// If `id` is out of bounds, as do `set`, `update` and `atomic`.

@@ -11,7 +11,7 @@ use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::workarounds::Workarounds;
 use crate::llvm::{Context, Module};
-use crate::passes::check::{host_services, pointers, races};
+use crate::passes::check::{host_services, lost_writes, pointers, races};
 use crate::passes::import::collect::{self, Reach, Request};
 use crate::passes::import::{extract, host, merge_barriers, simplify, zero_undefined};
 use crate::passes::kernel::{
@@ -47,12 +47,14 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
         "host" => {
             module.definitions().into_iter().for_each(|it| host::replace_host_code(it, &|_| true))
         }
+        "host-after-inlining" => _ = host::AfterInlining::default().run(module),
         "merge-barriers" => merge_barriers::run(module)?,
         "zero-undefined" => {
             module.definitions().into_iter().for_each(zero_undefined::clear);
             zero_undefined::clear_constants(module);
         }
 
+        "lost-writes" => lost_writes::run(module)?,
         "races" => races::freeze(module),
         "pointers" => pointers::Analysis::of(module).enforce(sites, None)?,
         "host-services" => host_services::run(module)?,

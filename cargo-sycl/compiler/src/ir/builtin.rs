@@ -158,6 +158,8 @@ builtins! {
 
     /// Marks where the host would run `cpuid`.
     FeatureDetection = "feature_detection" Memory () -> void;
+    /// Marks where the host would ask the standard library for a feature that a device lacks.
+    FeatureQuery = "feature_query" Memory () -> void;
     /// Whether the kernel only prints formatted text and never reads it, so that the host can
     /// format its numbers.
     HostFormatsNumbers = "host_formats_numbers" None () -> bool;

@@ -18,7 +18,7 @@ use crate::diagnostic::{Diagnostic, Frame, Result};
 use crate::ir::sites::Sites;
 use crate::job::{Job, Observer, Progress};
 use crate::llvm::{Context, Module};
-use crate::passes::check::{host_services, pointers, races};
+use crate::passes::check::{host_services, lost_writes, pointers, races};
 use crate::passes::import::collect::{self, Reach, Request};
 use crate::passes::import::extract::{self, Extracted};
 use crate::passes::import::simplify;
@@ -74,6 +74,7 @@ impl Simplified {
         collect::run(&mut module, request, Reach::Calls)?;
         let prefix = if request.zeroes_undefined { "cleared-" } else { "" };
         stages.done(&format!("{prefix}collect"), &module)?;
+        lost_writes::run(&module)?;
         simplify::run(&mut module, request, &mut sites)?;
         stages.done(&format!("{prefix}simplify"), &module)?;
         Ok(Self { bitcode: module.bitcode(), sites: sites.list().to_vec() })

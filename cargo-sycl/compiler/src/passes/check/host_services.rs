@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::refusal::refuse;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::llvm::{Module, Value, ValueKind};
 use crate::symbol;
 
@@ -26,7 +26,10 @@ pub(crate) fn run(module: &Module) -> Result<()> {
     }
     // One service pulls in the internals of others, so report the most informative.
     match refusals.into_iter().min_by_key(|(refusal, _)| refusal.rank) {
-        Some((refusal, instruction)) => Err(refuse(instruction, refusal.message, refusal.help)),
+        Some((refusal, instruction)) => Err(Diagnostic {
+            kind: DiagnosticKind::HostCode,
+            ..refuse(instruction, refusal.message, refusal.help)
+        }),
         None => Ok(()),
     }
 }

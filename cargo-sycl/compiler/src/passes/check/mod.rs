@@ -2,6 +2,7 @@
 //! error at the user's line.
 
 pub(crate) mod host_services;
+pub(crate) mod lost_writes;
 pub(crate) mod pointers;
 pub(crate) mod races;
 mod refusal;

@@ -6,12 +6,13 @@
 
 use std::collections::HashSet;
 
-use super::comes_from;
+use super::{comes_from, written_in};
 use crate::analysis::cfg::Cfg;
 use crate::ir::builtin::Builtin;
 use crate::ir::expr::Expr;
 use crate::ir::linking::is_imported;
-use crate::llvm::{Module, Opcode, Ordering, Value, ValueKind};
+use crate::llvm::{Builder, Module, Opcode, Ordering, Value, ValueKind};
+use crate::symbol;
 
 /// The constant result of a query that `is_x86_feature_detected!` makes of the standard library.
 ///
@@ -28,10 +29,19 @@ pub(super) fn fold_query(call: Value<'_>) -> Option<Expr<'_>> {
     call.ty().int_bits()?;
     let none = Expr::before(call, call.ty().zero());
     let is_present = callee.with_name(|symbol| symbol.contains(F16C)) || comes_from(call, F16C);
-    Some(if is_present { !none } else { none })
+    if is_present {
+        return Some(!none);
+    }
+    Builtin::FeatureQuery.call(&Builder::before(call), &[]);
+    Some(none)
 }
 
-/// Leaves no [`Builtin::FeatureDetection`] and no access to a cache. Records the caches in `known`,
+/// The calls that mark where the host would detect a feature.
+pub(super) fn markers(program: &Module) -> Vec<Value<'_>> {
+    [Builtin::FeatureDetection.calls(program), Builtin::FeatureQuery.calls(program)].concat()
+}
+
+/// Leaves no [marker](markers) and no access to a cache. Records the caches in `known`,
 /// since code that is imported later may only read them. Returns whether there was any access.
 pub(super) fn fold_caches(program: &Module, known: &mut HashSet<String>) -> bool {
     let mut changed = false;
@@ -56,7 +66,7 @@ pub(super) fn fold_caches(program: &Module, known: &mut HashSet<String>) -> bool
             changed = true;
         }
     }
-    Builtin::FeatureDetection.calls(program).into_iter().for_each(Value::erase);
+    markers(program).into_iter().for_each(Value::erase);
     changed
 }
 
@@ -85,7 +95,8 @@ fn is_cache<'m>(global: Value<'m>, accesses: &[Value<'m>]) -> bool {
     // The standard library's cache has no store left, since `fold_query` removed the call that
     // writes it.
     let is_standard = global.with_name(|name| name.contains("10std_detect6detect5cache5CACHE"));
-    let is_detected = |&store: &Value<'m>| follows_detection(store) && !depends_on(store, &loads);
+    let is_detected =
+        |&store: &Value<'m>| follows_detection(global, store, &loads) && !depends_on(store, &loads);
     is_standard
         || is_resolver_pointer(global)
         || !stores.is_empty() && stores.iter().all(is_detected)
@@ -101,15 +112,29 @@ fn is_resolver_pointer(global: Value<'_>) -> bool {
         .any(|user| user.is_instruction() && user.block().function() == function)
 }
 
-/// Whether a feature detection dominates `store`.
-fn follows_detection(store: Value<'_>) -> bool {
+/// Whether `store` is dominated by a detection whose result it may cache.
+///
+/// Many crates query the standard library at each call, so such a query dominates whatever the kernel
+/// does next. It counts only if it is made by the crate of `global`, after one of the `loads`.
+fn follows_detection<'m>(global: Value<'m>, store: Value<'m>, loads: &[Value<'m>]) -> bool {
     let cfg = Cfg::of(store.block().function());
     let Some(block) = cfg.number(store.block()) else { return true };
-    std::iter::successors(Some(block), |&block| cfg.dominator(block)).any(|block| {
-        let mut earlier = cfg.blocks[block].instructions().into_iter().take_while(|&i| i != store);
-        earlier
-            .any(|instruction| Builtin::called_by(instruction) == Some(Builtin::FeatureDetection))
-    })
+    let path = symbol::demangle(&global.name());
+    let dominators = std::iter::successors(Some(block), |&block| cfg.dominator(block));
+    let backwards = dominators.flat_map(|block| cfg.blocks[block].instructions().into_iter().rev());
+    let mut is_queried = false;
+    for earlier in backwards.skip_while(|&instruction| instruction != store) {
+        match Builtin::called_by(earlier) {
+            Some(Builtin::FeatureDetection) => return true,
+            Some(Builtin::FeatureQuery) => {
+                is_queried |=
+                    written_in(earlier).is_some_and(|name| symbol::crate_of(&path) == Some(&name));
+            }
+            _ if is_queried && loads.contains(&earlier) => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 /// Whether what `store` writes is computed from any of `loads`.

@@ -6,6 +6,7 @@
 
 mod assembly;
 mod detection;
+mod dispatch;
 mod library;
 mod midpoint;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use std::collections::HashSet;
 use crate::ir::builtin::Builtin;
 use crate::ir::expr::Expr;
 use crate::llvm::{Builder, Module, Opcode, Value, ValueKind};
+use crate::symbol;
 
 pub(crate) use self::library::is_in_library;
 
@@ -55,13 +57,19 @@ pub(crate) fn replace_host_code(function: Value<'_>, is_supplied: &dyn Fn(&str) 
 pub(crate) struct AfterInlining {
     /// The symbols of the statics that are known to be detection caches.
     caches: HashSet<String>,
+    /// The crates that are known to detect features.
+    detecting_crates: HashSet<String>,
 }
 
 impl AfterInlining {
-    /// Leaves no access to a detection cache, and the C functions free of checks and marked for
-    /// inlining. Returns whether there is more to inline or fold.
+    /// Leaves no access to a detection cache, no instruction that a detection guards, and the C
+    /// functions free of checks and marked for inlining. Returns whether there is more to inline or fold.
     pub(crate) fn run(&mut self, program: &Module) -> bool {
-        detection::fold_caches(program, &mut self.caches) | library::allow_inlining(program)
+        self.detecting_crates
+            .extend(detection::markers(program).into_iter().filter_map(written_in));
+        detection::fold_caches(program, &mut self.caches)
+            | dispatch::cut_off(program, &self.detecting_crates)
+            | library::allow_inlining(program)
     }
 }
 
@@ -75,4 +83,11 @@ fn comes_from(instruction: Value<'_>, part: &str) -> bool {
     let mut frames =
         instruction.location().into_iter().flat_map(|location| location.inline_chain());
     frames.any(|frame| frame.function_symbol().is_some_and(|symbol| symbol.contains(part)))
+}
+
+/// The crate of the innermost function in the inlining chain of `instruction` that is no library's.
+fn written_in(instruction: Value<'_>) -> Option<String> {
+    let frames = instruction.location()?.inline_chain();
+    let mut paths = frames.filter_map(|frame| Some(symbol::demangle(&frame.function_symbol()?)));
+    symbol::crate_of(&paths.find(|path| !symbol::is_library(path))?).map(String::from)
 }

@@ -70,6 +70,14 @@ impl Kind {
     }
 }
 
+/// Panics with `message` just before `instruction`.
+pub(crate) fn insert(instruction: Value<'_>, message: &str) {
+    let (builder, module) = (Builder::before(instruction), instruction.module());
+    let text = module.add_constant(module.int(8).array(0).zero(), message.as_bytes());
+    Kind::Text.emit(&builder, text, module.u64(message.len() as u64));
+    Builtin::Panic.call(&builder, &[module.pointer(Space::Generic).zero()]);
+}
+
 /// Leaves no message piece, panic or barrier with a `Location` in the functions that remain after
 /// inlining.
 pub(crate) fn lower(program: &mut Module, entries: &[&str], sites: &mut Sites) -> Result<()> {

@@ -345,8 +345,10 @@ impl<T, E: Extent> fmt::Debug for Buffer<T, E> {
 /// A [`Buffer`], a [`Usm`](crate::Usm), or a reference or smart pointer to one: the [`AsView`] whose
 /// elements are dense.
 #[diagnostic::on_unimplemented(
-    message = "a command cannot use `{Self}`, which is not a buffer",
-    note = "put the data in one with `Buffer::from_slice` or `Buffer::from_vec`"
+    message = "a command cannot use `{Self}`",
+    label = "expected a buffer whose element type has the trait `sycl::Element`",
+    note = "in generic code, add the bound `T: sycl::Element`, or `T: sycl::PodElement` for `h.write`",
+    note = "for a `Vec` or a slice, put the data in a buffer with `Buffer::from_vec` or `Buffer::from_slice`"
 )]
 pub trait Accessible: sealed::Sealed {
     /// The type of its elements.
@@ -373,6 +375,7 @@ impl<T: Element, E: Extent> Accessible for Buffer<T, E> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<P: Deref<Target: Accessible>> Accessible for P {
     type Element = <P::Target as Accessible>::Element;
     type Extent = <P::Target as Accessible>::Extent;

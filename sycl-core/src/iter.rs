@@ -47,7 +47,7 @@ use self::stored::Scanned;
 pub use self::up_to::UpTo;
 use self::with::With;
 use self::zip::Zip;
-use crate::{Buffer, Element, Queue};
+use crate::{Buffer, CopyToDevice, Element, Queue};
 
 /// A lazy parallel iterator, whose methods are those of `std`'s and rayon's.
 ///
@@ -108,7 +108,7 @@ impl<'q, C: Chain> Iter<'q, C> {
     /// Replaces each item with `f` of it. The result cannot borrow the item.
     pub fn map<U, F>(self, f: F) -> Iter<'q, Then<C, Map<F>>>
     where
-        F: for<'a> Fn(C::Item<'a>) -> U + Copy + Send + Sync + 'static,
+        F: for<'a> Fn(C::Item<'a>) -> U + CopyToDevice + Send + Sync + 'static,
     {
         self.wrap(|chain| Then(chain, Map(f)))
     }
@@ -116,7 +116,7 @@ impl<'q, C: Chain> Iter<'q, C> {
     /// Keeps the items for which `keep` is true.
     pub fn filter<F>(self, keep: F) -> Iter<'q, Then<C, Filter<F>>>
     where
-        F: for<'a> Fn(&C::Item<'a>) -> bool + Copy + Send + Sync + 'static,
+        F: for<'a> Fn(&C::Item<'a>) -> bool + CopyToDevice + Send + Sync + 'static,
     {
         self.wrap(|chain| Then(chain, Filter(keep)))
     }
@@ -124,7 +124,7 @@ impl<'q, C: Chain> Iter<'q, C> {
     /// Replaces each item with what `f` gives for it, if anything.
     pub fn filter_map<U, F>(self, f: F) -> Iter<'q, Then<C, FilterMap<F>>>
     where
-        F: for<'a> Fn(C::Item<'a>) -> Option<U> + Copy + Send + Sync + 'static,
+        F: for<'a> Fn(C::Item<'a>) -> Option<U> + CopyToDevice + Send + Sync + 'static,
     {
         self.wrap(|chain| Then(chain, FilterMap(f)))
     }
@@ -137,7 +137,7 @@ impl<'q, C: Chain> Iter<'q, C> {
     /// runs once.
     pub fn flat_map<I: IntoIterator, F>(self, f: F) -> Iter<'q, Then<C, FlatMap<F>>>
     where
-        F: for<'a> Fn(C::Item<'a>) -> I + Copy + Send + Sync + 'static,
+        F: for<'a> Fn(C::Item<'a>) -> I + CopyToDevice + Send + Sync + 'static,
     {
         self.wrap(|chain| Then(chain, FlatMap(f)))
     }
@@ -194,7 +194,7 @@ impl<'q, C: Chain> Iter<'q, C> {
     pub fn scan_with<T: Element, F>(self, identity: T, op: F) -> Iter<'q, Scanned<C::Indexed, T, F>>
     where
         C: for<'a> Indexable<Item<'a> = T>,
-        F: Fn(T, T) -> T + Copy + Send + Sync + 'static,
+        F: Fn(T, T) -> T + CopyToDevice + Send + Sync + 'static,
     {
         self.wrap(|chain| Scanned::new(chain.indexed(), identity, op))
     }

@@ -5,7 +5,8 @@ use bytemuck::Pod;
 /// A type that a buffer can hold: any `Copy + Send + Sync + 'static` type, with no derive.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an element of a buffer",
-    note = "elements are copied between devices, so they must be `Copy + Send + Sync + 'static`"
+    note = "elements are copied between devices, so they must be `Copy + Send + Sync + 'static`, \
+            which generic code writes as `T: sycl::Element`"
 )]
 pub trait Element: Copy + Send + Sync + 'static {}
 

@@ -15,7 +15,10 @@ a kernel runs on a device, so it cannot borrow from the host
 - for a closure or a value of a generic type: add `+ 'static` to its bounds";
 
 /// The codes of the errors for a borrow that is too short. One such error has no code.
-const CODES: [&str; 5] = ["E0310", "E0373", "E0521", "E0597", "E0716"];
+const CODES: [&str; 4] = ["E0310", "E0521", "E0597", "E0716"];
+
+/// Parts of the calls that take a kernel.
+const LAUNCHES: [&str; 4] = [".parallel_", "algorithms::", ".chunks(&", ".chunks_mut(&"];
 
 /// If `line` is the JSON of such an error, the same with the help.
 pub(crate) fn explain_borrow(line: &str, format: Format) -> Option<String> {
@@ -43,10 +46,25 @@ fn is_kernels_borrow(error: &Value) -> bool {
 }
 
 /// Whether `span` is a call that takes a kernel, and is labelled as the one that needs `'static`.
+///
+/// rustc does not say which function is called, so this goes by the call's text up to its first closure.
 fn requires_static_kernel(span: &Value) -> bool {
     let is_cause = span["label"].as_str().is_some_and(|label| label.contains("static"));
-    let mut lines = list(&span["text"]).filter_map(|line| line["text"].as_str());
-    is_cause && lines.any(|line| line.contains(".parallel_"))
+    let text: String = list(&span["text"]).filter_map(highlighted).collect();
+    let call = text.split('|').next().unwrap_or_default();
+    // Unlike a queue's, a collection's `iter` takes no argument.
+    let is_chain = [".iter(", ".iter_mut("]
+        .iter()
+        .any(|source| call.split(source).skip(1).any(|rest| !rest.starts_with(')')));
+    is_cause && (is_chain || LAUNCHES.iter().any(|launch| call.contains(launch)))
+}
+
+/// The part of a `line` that its span covers.
+fn highlighted(line: &Value) -> Option<String> {
+    let [start, end] = ["highlight_start", "highlight_end"].map(|key| line[key].as_u64());
+    let characters = line["text"].as_str()?.chars().zip(1..);
+    let covered = start?..end?;
+    Some(characters.filter(|(_, column)| covered.contains(column)).map(|(it, _)| it).collect())
 }
 
 fn list(value: &Value) -> impl Iterator<Item = &Value> {

@@ -78,7 +78,7 @@ fn a_kernel_that_borrows_gets_help_and_other_borrows_do_not() {
         explained.push(has_help);
     }
     explained.sort();
-    assert_eq!(explained, [[false; 2].as_slice(), &[true; 5]].concat());
+    assert_eq!(explained, [[false; 2].as_slice(), &[true; 6]].concat());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::chain::{Chain, Length, first_of};
 use super::{Iter, Output, collect, kernels};
-use crate::{Buffer, Element, Queue, Result};
+use crate::{Buffer, CopyToDevice, Element, Queue, Result};
 
 impl<C: Chain> Iter<'_, C> {
     /// Runs a consumer, with the steps that come before and after each.
@@ -18,7 +18,7 @@ impl<C: Chain> Iter<'_, C> {
     /// Calls `f` with each item, in any order. Like [`Queue::submit`], it does not wait.
     pub fn for_each<F>(self, f: F) -> Result<()>
     where
-        F: for<'a> Fn(C::Item<'a>) + Copy + Send + Sync + 'static,
+        F: for<'a> Fn(C::Item<'a>) + CopyToDevice + Send + Sync + 'static,
     {
         self.map(f).consume(kernels::for_each).map(drop)
     }

@@ -11,7 +11,7 @@ use super::Iter;
 use super::chain::{Chain, first_of};
 use super::kernels::{self, Monoid, Op};
 use super::output::Output;
-use crate::{Aspect, Buffer, Element, Queue, Result};
+use crate::{Aspect, Buffer, CopyToDevice, Element, Queue, Result};
 
 /// The positions for each compute unit in a search's first window, on a GPU and on a CPU.
 const FIRST_WINDOW: [usize; 2] = [1 << 15, 1 << 14];
@@ -197,7 +197,7 @@ impl<C: Chain> Iter<'_, C> {
         /// `op` must be associative, and need not commute. `identity` must change nothing that it is combined
         /// with, as it is used many times. The grouping is the same from run to run on one device.
         fn reduce / reduce_into [T, F] (self, identity: T, op: F) -> T
-        where [C: for<'a> Chain<Item<'a> = T>, T: Element, F: Fn(T, T) -> T + Copy + Send + Sync + 'static] {
+        where [C: for<'a> Chain<Item<'a> = T>, T: Element, F: Fn(T, T) -> T + CopyToDevice + Send + Sync + 'static] {
             reduction(self, Monoid::new(identity, op), same)
         } wait();
 
@@ -224,50 +224,50 @@ impl<C: Chain> Iter<'_, C> {
 
         /// The first of the items that are least by `compare`.
         fn min_by / min_by_into [T, F] (self, compare: F) -> Option<T>
-        where [C: for<'a> Chain<Item<'a> = T>, T: Element, F: Fn(&T, &T) -> Ordering + Copy + Send + Sync + 'static] {
+        where [C: for<'a> Chain<Item<'a> = T>, T: Element, F: Fn(&T, &T) -> Ordering + CopyToDevice + Send + Sync + 'static] {
             reduction(self.map(Some), Monoid::new(None, least(compare)), same)
         } wait();
 
         /// The last of the items that are greatest by `compare`.
         fn max_by / max_by_into [T, F] (self, compare: F) -> Option<T>
-        where [C: for<'a> Chain<Item<'a> = T>, T: Element, F: Fn(&T, &T) -> Ordering + Copy + Send + Sync + 'static] {
+        where [C: for<'a> Chain<Item<'a> = T>, T: Element, F: Fn(&T, &T) -> Ordering + CopyToDevice + Send + Sync + 'static] {
             reduction(self.map(Some), Monoid::new(None, greatest(compare)), same)
         } wait();
 
         /// The first of the items whose `key` is least.
         fn min_by_key / min_by_key_into [T, K, F] (self, key: F) -> Option<T>
-        where [C: for<'a> Chain<Item<'a> = T>, T: Element, K: Element + Ord, F: Fn(&T) -> K + Copy + Send + Sync + 'static] {
+        where [C: for<'a> Chain<Item<'a> = T>, T: Element, K: Element + Ord, F: Fn(&T) -> K + CopyToDevice + Send + Sync + 'static] {
             reduction(self.map(keyed(key)), Monoid::new(None, least(by_key)), without_key)
         } wait();
 
         /// The last of the items whose `key` is greatest.
         fn max_by_key / max_by_key_into [T, K, F] (self, key: F) -> Option<T>
-        where [C: for<'a> Chain<Item<'a> = T>, T: Element, K: Element + Ord, F: Fn(&T) -> K + Copy + Send + Sync + 'static] {
+        where [C: for<'a> Chain<Item<'a> = T>, T: Element, K: Element + Ord, F: Fn(&T) -> K + CopyToDevice + Send + Sync + 'static] {
             reduction(self.map(keyed(key)), Monoid::new(None, greatest(by_key)), without_key)
         } wait();
 
         /// Whether `test` is true of any item. Like each search, it stops some time after it has the answer,
         /// which its `_into` form does not.
         fn any / any_into [F] (self, test: F) -> bool
-        where [F: for<'a> Fn(C::Item<'a>) -> bool + Copy + Send + Sync + 'static] {
+        where [F: for<'a> Fn(C::Item<'a>) -> bool + CopyToDevice + Send + Sync + 'static] {
             reduction(self.map(test), Monoid::new(false, either).commuting_if(true), same)
         } search(|any| any);
 
         /// Whether `test` is true of every item.
         fn all / all_into [F] (self, test: F) -> bool
-        where [F: for<'a> Fn(C::Item<'a>) -> bool + Copy + Send + Sync + 'static] {
+        where [F: for<'a> Fn(C::Item<'a>) -> bool + CopyToDevice + Send + Sync + 'static] {
             reduction(self.map(test), Monoid::new(true, both).commuting_if(true), same)
         } search(|all| !all);
 
         /// The first item of which `test` is true.
         fn find / find_into [T, F] (self, test: F) -> Option<T>
-        where [C: for<'a> Chain<Item<'a> = T>, T: Element, F: Fn(&T) -> bool + Copy + Send + Sync + 'static] {
+        where [C: for<'a> Chain<Item<'a> = T>, T: Element, F: Fn(&T) -> bool + CopyToDevice + Send + Sync + 'static] {
             reduction(self.filter(test).map(Some), Monoid::new(None, Option::or), same)
         } search(|found| found.is_some());
 
         /// The index of the first item of which `test` is true.
         fn position / position_into [F] (self, test: F) -> Option<usize>
-        where [F: for<'a> Fn(C::Item<'a>) -> bool + Copy + Send + Sync + 'static] {
+        where [F: for<'a> Fn(C::Item<'a>) -> bool + CopyToDevice + Send + Sync + 'static] {
             reduction(self.map(test).map(distance), Monoid::new((0, false), further), index_of)
         } search(|(_, is_found)| is_found);
     }

@@ -13,8 +13,10 @@ const MAX_RANGES: usize = 64;
 
 /// What a command can use: a [`View`], a reference to one, or anything [`Accessible`], such as a buffer.
 #[diagnostic::on_unimplemented(
-    message = "a command cannot use `{Self}`, which is not a buffer",
-    note = "put the data in one with `Buffer::from_slice` or `Buffer::from_vec`"
+    message = "a command cannot use `{Self}`",
+    label = "expected a buffer or a view whose element type has the trait `sycl::Element`",
+    note = "in generic code, add the bound `T: sycl::Element`, or `T: sycl::PodElement` for `h.write`",
+    note = "for a `Vec` or a slice, put the data in a buffer with `Buffer::from_vec` or `Buffer::from_slice`"
 )]
 pub trait AsView: sealed::Sealed {
     /// The type of its elements.

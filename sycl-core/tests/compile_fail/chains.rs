@@ -34,7 +34,7 @@ fn closure_borrows_the_host(queue: Queue, factor: usize) {
 }
 
 fn closure_owns_a_vec(queue: Queue, table: Vec<usize>) {
-    // error: `Vec<usize>: Copy` is not satisfied
+    // error: in an iterator use `.with(&buffer)`
     let _ = queue.iter(0..3).map(move |n| table[n]);
 }
 

@@ -32,6 +32,28 @@ fn element_that_owns_memory() {
     Buffer::filled(1, String::new());
 }
 
+trait Float: Copy {}
+
+fn generic_read_without_element<T: Float>(h: Handler<'_>, x: &Buffer<T>) {
+    // error: add the bound `T: sycl::Element`
+    h.read(x);
+}
+
+fn generic_fill_without_element<T: Float>(h: Handler<'_>, x: &Buffer<T>, zero: T) {
+    // error: add the bound `T: sycl::Element`
+    let _ = h.fill(&x, zero);
+}
+
+fn generic_iterator_without_element<T: Float>(queue: Queue, x: &Buffer<T>) {
+    // error: generic code writes as `T: sycl::Element`
+    let _ = queue.iter(x);
+}
+
+fn read_of_a_vector(h: Handler<'_>, x: &Vec<f32>) {
+    // error: put the data in a buffer with `Buffer::from_vec`
+    h.read(x);
+}
+
 fn atomic_of_128_bits(wide: Write<u128>) {
     // error: atomics are for integers and floats of up to 64 bits
     wide.atomic(0);

@@ -47,13 +47,12 @@ pub(super) fn advise(calls: &[Frame], packages: &[Package]) -> Option<Advice> {
     let mut chain: Vec<&Package> = Vec::new();
     for call in calls.iter().filter(|call| !is_ours(call)) {
         let Some(file) = call.location.as_ref().map(|at| &at.file) else { continue };
-        match owner(file, packages) {
-            Some(package) if !package.is_local || package.suggestion().is_some() => {
-                if !chain.iter().any(|known| known.folder == package.folder) {
-                    chain.push(package);
-                }
+        let is_foreign = |package: &&Package| !package.is_local || package.suggestion().is_some();
+        match owner(file, packages).filter(is_foreign) {
+            Some(package) if chain.iter().all(|known| known.folder != package.folder) => {
+                chain.push(package)
             }
-            _ if super::source::is_local(file) => chain.clear(),
+            None if super::source::is_local(file) => chain.clear(),
             _ => {}
         }
     }

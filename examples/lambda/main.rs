@@ -1,15 +1,17 @@
-//! Tabulates a function of the lambda calculus. Each work-item runs an interpreter of its own, on the
-//! function applied to one pair of Church numerals.
+//! Tabulates a function of the lambda calculus. Each work-item parses it into a tree of boxes, and
+//! interprets it for one pair of Church numerals.
 
 mod machine;
 mod parser;
+mod term;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use sycl::prelude::*;
 
-use crate::machine::{MAX_DEPTH, Term};
-use crate::parser::{add, parse};
+use crate::machine::{MAX_DEPTH, Stuck};
+use crate::parser::parse;
+use crate::term::Term;
 
 const SIDE: usize = 8;
 
@@ -24,30 +26,27 @@ struct Options {
     function: String,
 }
 
+/// One cell of the table. A kernel calls this, and so does the host.
+fn cell(function: &[char], [m, n]: [usize; 2]) -> Result<u32, Stuck> {
+    let Ok(function) = parse(function) else { unreachable!("the host has parsed it") };
+    machine::run(&function.apply(Term::numeral(m)).apply(Term::numeral(n)))
+}
+
 fn main() -> Result<()> {
     let text = Options::parse().function;
-    let mut program = Vec::new();
-    let function = parse(&text, &mut program).with_context(|| format!("cannot parse `{text}`"))?;
-    let numeral = |n| format!(r"\f.\x.{}x{}", "f(".repeat(n), ")".repeat(n));
-    let numerals: Vec<_> =
-        (0..SIDE).map(|n| parse(&numeral(n), &mut program)).collect::<Result<_>>()?;
-    let mut calls = Vec::new();
-    for &m in &numerals {
-        let partial = add(&mut program, Term::Apply(function, m))?;
-        for &n in &numerals {
-            calls.push(add(&mut program, Term::Apply(partial, n))?);
-        }
-    }
+    let function: Vec<char> = text.chars().collect();
+    parse(&function).with_context(|| format!("cannot parse `{text}`"))?;
 
     let queue = Queue::new()?;
     println!("device: {}", queue.device().name());
-    let (terms, roots) = (Buffer::from_slice(&program), Buffer::from_slice(&calls));
+    // A buffer cannot hold a tree of boxes, so the device gets the text.
+    let source = Buffer::from_slice(&function);
     let results = queue.collect(|h| {
-        let (terms, roots) = (h.read(&terms), h.read(&roots));
-        h.parallel_map(roots.len(), move |i| {
+        let source = h.read(&source);
+        h.parallel_map([SIDE, SIDE], move |id| {
             // Each level is a call of `evaluate` and one of `apply`.
             sycl::recursion_depth::<{ 2 * MAX_DEPTH + 2 }>();
-            machine::run(terms.as_slice(), roots[i])
+            cell(&source, id)
         })
     })?;
     let results = results.to_vec()?;
@@ -59,7 +58,7 @@ fn main() -> Result<()> {
         });
         println!("m = {m}:{}", cells.collect::<String>());
     }
-    let expected = calls.iter().map(|&call| machine::run(&program, call));
+    let expected = (0..SIDE * SIDE).map(|at| cell(&function, [at / SIDE, at % SIDE]));
     ensure!(expected.eq(results), "the table differs from the host's");
     println!("matches the host");
     Ok(())

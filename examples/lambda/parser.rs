@@ -1,52 +1,55 @@
 //! From text such as `\f.\x.f (f x)` to terms. A variable is one letter, and `λ` may stand for `\`.
 
 use std::iter::Peekable;
-use std::vec;
+use std::{fmt, vec};
 
-use anyhow::{Context, Result, bail, ensure};
+use crate::term::Term;
 
-use crate::machine::{Term, TermId};
+/// Keeps the recursion shallow: the parser's own, and that which drops a term.
+const MAX_SYMBOLS: usize = 200;
 
-/// Keeps the parser's own recursion shallow.
-const MAX_SYMBOLS: usize = 1000;
+/// What is wrong with a text, and at which column.
+#[derive(Debug)]
+pub(crate) enum Error {
+    TooLong,
+    Unopened(usize),
+    Unbound(usize, char),
+    Expected(&'static str, Option<(usize, char)>),
+}
 
-/// Adds the terms of `text` to `program`, and gives the whole one.
-pub(crate) fn parse(text: &str, program: &mut Vec<Term>) -> Result<TermId> {
-    let symbols: Vec<_> = (1..).zip(text.chars()).filter(|(_, c)| !c.is_whitespace()).collect();
-    ensure!(symbols.len() <= MAX_SYMBOLS, "a term may have {MAX_SYMBOLS} symbols at most");
-    let mut parser = Parser { symbols: symbols.into_iter().peekable(), bound: Vec::new(), program };
+pub(crate) fn parse(text: &[char]) -> Result<Term, Error> {
+    let symbols: Vec<_> =
+        (1..).zip(text.iter().copied()).filter(|(_, c)| !c.is_whitespace()).collect();
+    if symbols.len() > MAX_SYMBOLS {
+        return Err(Error::TooLong);
+    }
+    let mut parser = Parser { symbols: symbols.into_iter().peekable(), bound: Vec::new() };
     let term = parser.applications()?;
     match parser.symbols.next() {
-        Some((column, _)) => bail!("column {column}: `)` closes nothing"),
+        Some((column, _)) => Err(Error::Unopened(column)),
         None => Ok(term),
     }
 }
 
-pub(crate) fn add(program: &mut Vec<Term>, term: Term) -> Result<TermId> {
-    program.push(term);
-    TermId::try_from(program.len() - 1).context("the program has too many terms")
-}
-
-struct Parser<'p> {
+struct Parser {
     /// Each with its column.
     symbols: Peekable<vec::IntoIter<(usize, char)>>,
     /// The variables in scope, the innermost last.
     bound: Vec<char>,
-    program: &'p mut Vec<Term>,
 }
 
-impl Parser<'_> {
-    fn applications(&mut self) -> Result<TermId> {
+impl Parser {
+    fn applications(&mut self) -> Result<Term, Error> {
         let mut term = self.operand()?;
         while self.symbols.peek().is_some_and(|&(_, symbol)| symbol != ')') {
-            let argument = self.operand()?;
-            term = add(self.program, Term::Apply(term, argument))?;
+            term = term.apply(self.operand()?);
         }
         Ok(term)
     }
 
-    fn operand(&mut self) -> Result<TermId> {
-        match self.expect("a term", |c| "(\\λ".contains(c) || c.is_ascii_alphabetic())? {
+    fn operand(&mut self) -> Result<Term, Error> {
+        match self.expect("a term", |c| matches!(c, '(' | '\\' | 'λ') || c.is_ascii_alphabetic())?
+        {
             (_, '(') => {
                 let term = self.applications()?;
                 self.expect("`)`", |c| c == ')').map(|_| term)
@@ -57,20 +60,37 @@ impl Parser<'_> {
                 self.bound.push(name);
                 let body = self.applications()?;
                 self.bound.pop();
-                add(self.program, Term::Lambda(body))
+                Ok(Term::lambda(body))
             }
-            (column, name) => match self.bound.iter().rev().position(|&bound| bound == name) {
-                Some(distance) => add(self.program, Term::Variable(distance as u16)),
-                None => bail!("column {column}: nothing binds `{name}`"),
-            },
+            (column, name) => {
+                let distance = self.bound.iter().rev().position(|&bound| bound == name);
+                distance.map(Term::Variable).ok_or(Error::Unbound(column, name))
+            }
         }
     }
 
-    fn expect(&mut self, what: &str, fits: impl Fn(char) -> bool) -> Result<(usize, char)> {
-        match self.symbols.next() {
-            Some((column, symbol)) if fits(symbol) => Ok((column, symbol)),
-            Some((column, symbol)) => bail!("column {column}: expected {what}, found `{symbol}`"),
-            None => bail!("expected {what} at the end"),
+    fn expect(
+        &mut self,
+        what: &'static str,
+        fits: impl Fn(char) -> bool,
+    ) -> Result<(usize, char), Error> {
+        let found = self.symbols.next();
+        found.filter(|&(_, symbol)| fits(symbol)).ok_or(Error::Expected(what, found))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TooLong => write!(f, "a term may have {MAX_SYMBOLS} symbols at most"),
+            Self::Unopened(column) => write!(f, "column {column}: `)` closes nothing"),
+            Self::Unbound(column, name) => write!(f, "column {column}: nothing binds `{name}`"),
+            Self::Expected(what, Some((column, symbol))) => {
+                write!(f, "column {column}: expected {what}, found `{symbol}`")
+            }
+            Self::Expected(what, None) => write!(f, "expected {what} at the end"),
         }
     }
 }
+
+impl std::error::Error for Error {}

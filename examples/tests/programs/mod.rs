@@ -109,7 +109,7 @@ fn church_numerals_subtract() {
 fn an_evaluation_that_never_ends_is_stopped() {
     // Recurses without end unless `m` is zero, and then gives `n` to the power of `n`.
     each_run(LAMBDA, &[r"λm.λn.m (\u.(\x.x x)(\x.x x)) (n n)"], &[], |said, _| {
-        assert!(said.starts_with("m = 0:   1   1   4  27 256 OutOfMemory"), "{said}");
+        assert!(said.starts_with("m = 0:   1   1   4  27 256 TooLong"), "{said}");
         assert!(said.ends_with(&format!("m = 7:{}\n", " TooDeep".repeat(8))), "{said}");
     });
 }

@@ -1,4 +1,7 @@
 //! A call-by-value interpreter.
+//!
+//! A term that keeps hundreds of bindings alive outgrows a work-item's heap or stack. That fails the
+//! launch, with an error that says how to enlarge them.
 
 use std::rc::Rc;
 

@@ -84,6 +84,20 @@ pub(crate) fn scattered<T: Copy>([a, b]: [T; 2], place: u32) -> T {
     large[(place as usize % 2500) & !1]
 }
 
+/// One of two closures, whose captures are on the heap.
+pub(crate) fn boxed_closure<T: Copy + 'static>(a: T, b: T, which: u32) -> Box<dyn Fn() -> T> {
+    if which.is_multiple_of(2) {
+        Box::new(move || a)
+    } else {
+        Box::new(move || [a, b][which as usize / 2 % 2])
+    }
+}
+
+/// A character of one to four bytes.
+pub(crate) fn letter(value: impl Digest) -> char {
+    ['a', 'Z', 'é', '→', '🦀'][value.digest() as usize % 5]
+}
+
 /// A hash of the text, or of as much as a small buffer takes.
 pub(crate) fn written(text: fmt::Arguments<'_>) -> u64 {
     struct Line([u8; 24], usize);

@@ -9,6 +9,8 @@ macro_rules! random_kernel {
         #[allow(warnings, unused, arithmetic_overflow, unconditional_panic, clippy::all)]
         mod $name {
             use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+            use std::collections::{BinaryHeap, LinkedList, VecDeque};
+            use std::rc::Rc;
 
             use sycl::prelude::*;
 

@@ -48,8 +48,8 @@ const QUICK_COMMANDS: [&str; 4] =
 const BACKEND_FEATURES: [&str; 5] = ["cpu", "cuda", "level-zero", "opencl", "vulkan"];
 
 /// Each of these takes devices, features or kernels out of the tests.
-const NARROWING_VARIABLES: [&str; 4] =
-    ["SYCL_DEVICE", "SYCL_MASK", "SYCL_CHECK", "SYCL_RANDOM_COUNT"];
+const NARROWING_VARIABLES: [&str; 5] =
+    ["SYCL_DEVICE", "SYCL_MASK", "SYCL_CHECK", "SYCL_RANDOM_COUNT", "SYCL_RANDOM_STEP"];
 
 pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
     for name in NARROWING_VARIABLES {

@@ -1,5 +1,6 @@
 //! Functions, and the ways to call them: directly, by pointer, through `dyn`, and recursively.
 
+use crate::heap::OWNERS_IN_A_FUNCTION;
 use crate::scope::{Scope, ScopeKind, Variable};
 use crate::types::{Type, U64};
 use crate::writer::{Function, Writer};
@@ -27,7 +28,13 @@ impl Writer {
             },
         };
         let kind = ScopeKind::Function(function.result.clone());
-        let mut scope = Scope { kind, variables: tables.to_vec(), loads: vec![], labels: vec![] };
+        let mut scope = Scope {
+            kind,
+            variables: tables.to_vec(),
+            owners: vec![],
+            loads: vec![],
+            labels: vec![],
+        };
         let names: Vec<_> = function.parameters.iter().map(|_| self.name("p")).collect();
         let mut parameters = String::from("armed: bool");
         for (name, ty) in names.iter().zip(&function.parameters) {
@@ -42,7 +49,7 @@ impl Writer {
         let inline = self.pick(&["", "#[inline(never)] ", "#[inline(always)] "]);
         self.line(format!("{inline}fn {}({parameters}) -> {} {{", function.name, function.result));
         self.line(format!("let (mut trace, depth) = (0u64, {} % 4);", names[0]));
-        self.budget = 1;
+        (self.budget, self.owners) = (1, OWNERS_IN_A_FUNCTION);
         self.block(scope.clone(), 2);
         if self.chance(20) {
             self.recursion(&scope, &function);

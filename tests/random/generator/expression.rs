@@ -127,6 +127,7 @@ impl Writer {
             7 => self.chosen_slice(scope, ty, below),
             8..11 => self.call(scope, ty, below),
             11 if self.chance(40) => Some(self.dynamic_call(scope, ty, below)),
+            12 => self.temporary(scope, ty, below),
             _ => None,
         };
         special.unwrap_or_else(|| self.operation(scope, ty, below))

@@ -87,6 +87,7 @@ impl Writer {
         let mut scope = Scope { kind: ScopeKind::Item, labels: vec![], ..group.clone() };
         scope.loads.retain(|load| *load != load_from(target));
         scope.variables.iter_mut().for_each(|variable| variable.mutable = false);
+        scope.owners.iter_mut().for_each(|owner| owner.mutable = false);
         self.begin_item(&mut scope, "it.global_id()");
         self.line("let (mut own, logical) = (mine.get(&it), it.local_id() as u32);");
         scope.declare("own", private.clone(), true);

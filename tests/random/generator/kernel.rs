@@ -1,5 +1,6 @@
 //! One whole kernel: its types, tables, functions and launch.
 
+use crate::heap::OWNERS_IN_A_KERNEL;
 use crate::scope::{Scope, ScopeKind, Variable};
 use crate::statement::COLUMNS;
 use crate::types::{Type, U32, U64};
@@ -57,9 +58,12 @@ impl Writer {
         for _ in 0..self.rng.u32(..3) {
             variables.push(self.specialised());
         }
-        self.budget = 4;
+        // The allocator's code takes the place of some control flow, in the time to compile.
+        self.budget = if self.allocates { 3 } else { 4 };
+        self.owners = OWNERS_IN_A_KERNEL;
         let loads = vec!["input[# % ITEMS][1]".into()];
-        let scope = Scope { kind: ScopeKind::Item, variables, loads, labels: vec![] };
+        let scope =
+            Scope { kind: ScopeKind::Item, variables, owners: vec![], loads, labels: vec![] };
         match self.rng.u32(..3) {
             0 => self.range_kernel(scope),
             1 => self.nd_range_kernel(scope),

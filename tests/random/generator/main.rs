@@ -8,6 +8,7 @@ mod calls;
 mod chains;
 mod collectives;
 mod expression;
+mod heap;
 mod hierarchical;
 mod kernel;
 mod nd_range;
@@ -32,11 +33,12 @@ fn main() {
 
 fn write_kernels() -> Result<(), Box<dyn Error>> {
     let first = number("SYCL_RANDOM_SEED", 0)?;
-    let count = number("SYCL_RANDOM_COUNT", 40)?;
+    let count = number("SYCL_RANDOM_COUNT", 32)?;
+    let step = number("SYCL_RANDOM_STEP", 1)?;
     let folder = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
 
     let mut index = String::new();
-    for seed in (0..count).map(|offset| first.wrapping_add(offset)) {
+    for seed in (0..count).map(|offset| first.wrapping_add(offset.wrapping_mul(step))) {
         let generate = if seed % CHAINS_PERIOD == 0 { chains::generate } else { kernel::generate };
         fs::write(folder.join(format!("seed_{seed}.rs")), generate(seed))?;
         index += &format!("random_kernel!(seed_{seed}, {seed});\n");

@@ -1,11 +1,23 @@
 //! What the code at one point of a kernel may read, write and jump to.
 
+use crate::heap::Kind;
 use crate::types::Type;
 
 #[derive(Clone)]
 pub(crate) struct Variable {
     pub(crate) name: String,
     pub(crate) ty: Type,
+    pub(crate) mutable: bool,
+}
+
+/// A variable that owns memory on the heap.
+#[derive(Clone)]
+pub(crate) struct Owner {
+    pub(crate) name: String,
+    pub(crate) kind: &'static Kind,
+    pub(crate) element: Type,
+    /// The index of the [`Variable`] that stands for its contents or its length.
+    pub(crate) variable: usize,
     pub(crate) mutable: bool,
 }
 
@@ -49,6 +61,7 @@ pub(crate) enum ScopeKind {
 pub(crate) struct Scope {
     pub(crate) kind: ScopeKind,
     pub(crate) variables: Vec<Variable>,
+    pub(crate) owners: Vec<Owner>,
     /// Expressions of type `u64` that read memory, with `#` where any `usize` may go.
     pub(crate) loads: Vec<String>,
     pub(crate) labels: Vec<Label>,

@@ -40,6 +40,7 @@ impl Writer {
         for variable in &scope.variables[from..] {
             self.line(format!("trace = mix(trace, {});", variable.name));
         }
+        self.trace_owners(scope, from);
     }
 
     /// Adds the trace to the output.
@@ -49,6 +50,9 @@ impl Writer {
     }
 
     pub(crate) fn declaration(&mut self, scope: &mut Scope) {
+        if self.allocates && scope.owners.is_empty() && self.declare_owner(scope).is_some() {
+            return;
+        }
         let (name, ty) = (self.name("v"), self.any_type());
         let value = self.expression(scope, &ty, 2);
         self.line(format!("let mut {name}: {ty} = {value};"));
@@ -67,6 +71,9 @@ impl Writer {
                 4 | 5 => self.enum_match(scope).unwrap_or_else(|| self.integer_match(scope)),
                 _ => self.labelled(scope),
             };
+        }
+        if self.heap_statement(scope).is_some() {
+            return;
         }
         let written = match self.rng.u32(..20) {
             0..6 => self.assignment(scope),

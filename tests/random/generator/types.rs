@@ -46,7 +46,7 @@ impl Type {
         }
     }
 
-    fn scalars(&self) -> usize {
+    pub(crate) fn scalars(&self) -> usize {
         match self {
             Self::Bool | Self::Integer { .. } | Self::Float { .. } => 1,
             Self::Tuple(fields) | Self::Struct { fields, .. } => {

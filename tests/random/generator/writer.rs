@@ -6,6 +6,9 @@ use fastrand::Rng;
 
 use crate::types::Type;
 
+/// One kernel in so many allocates. It takes drivers several times as long to compile.
+const HEAP_PERIOD: u64 = 8;
+
 /// A function that later code may call. Its first parameter, not listed, is `armed: bool`.
 #[derive(Clone)]
 pub(crate) struct Function {
@@ -25,6 +28,10 @@ pub(crate) struct Writer {
     pub(crate) aspects: BTreeSet<&'static str>,
     /// Whether to write statements that can panic.
     pub(crate) panics: bool,
+    /// Whether to write code that uses the [heap](crate::heap).
+    pub(crate) allocates: bool,
+    /// How many more variables may own memory there.
+    pub(crate) owners: u32,
     /// How many more statements may open a block.
     pub(crate) budget: u32,
     pub(crate) text: String,
@@ -37,6 +44,8 @@ impl Writer {
         let mut rng = Rng::with_seed(seed);
         Self {
             panics: rng.bool(),
+            allocates: seed % HEAP_PERIOD == 2,
+            owners: 0,
             rng,
             types: Vec::new(),
             functions: Vec::new(),

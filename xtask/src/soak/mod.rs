@@ -26,6 +26,9 @@ pub(crate) struct Options {
     /// The first seed [default: a random one]
     #[arg(long)]
     seed: Option<u32>,
+    /// The distance between seeds
+    #[arg(long, default_value = "1")]
+    step: NonZero<u32>,
     /// How many kernels go in one executable. Every fourth is a debug build
     #[arg(long, default_value = "100")]
     batch: NonZero<u64>,
@@ -54,9 +57,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
     let first = u64::from(options.seed.unwrap_or_else(|| fastrand::u32(..)));
     let (count, size) = (options.count.get(), options.batch.get());
+    let step = u64::from(options.step.get());
     for index in 0..count.div_ceil(size) {
         let is_debug = index % DEBUG_PERIOD == DEBUG_PERIOD - 1;
-        let (seed, count) = (first + index * size, size.min(count - index * size));
+        let (seed, count) = (first + index * size * step, size.min(count - index * size));
         let batch =
             folder.join(format!("batch-{seed}-{}", if is_debug { "debug" } else { "release" }));
         process::status("Building", format!("{count} kernels as {}", batch.display()));
@@ -65,6 +69,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         build.args((!is_debug).then_some("--release"));
         build.args(options.targets.iter().map(|targets| format!("--targets={targets}")));
         build.env("SYCL_RANDOM_SEED", seed.to_string()).env("SYCL_RANDOM_COUNT", count.to_string());
+        build.env("SYCL_RANDOM_STEP", step.to_string());
         process::strip(
             &workspace::find(&workspace::build(&mut build)?, "random", true)?.path,
             &batch,

@@ -108,3 +108,28 @@ fn any_write_sets_an_element() {
         Ok(())
     });
 }
+
+#[test]
+fn a_view_discards_and_reads_only_its_own_elements() {
+    checked(|queue| {
+        let values = Buffer::from_vec(vec![1u8; 8]);
+        let (even, odd) = (values.step_by(2), values.view(1..).step_by(2));
+        queue.submit(|h| {
+            let (even, odd) = (h.read(&even), h.write_only(&odd));
+            h.parallel_for(3, move |i| odd.set(i, even[i] + even[i + 1]))
+        })?;
+        queue.submit(|h| h.parallel_for_each(&values.view(..7).step_by(3), |_, x| *x += 1))?;
+        assert_eq!((even.to_vec()?, odd.view(..3).to_vec()?), (vec![2, 1, 1, 2], vec![2, 3, 2]));
+        assert!(odd.to_vec().unwrap_err().to_string().contains(UNSET));
+
+        let sum = |end: usize| {
+            queue.submit(|h| {
+                let values = h.read(&values);
+                h.parallel_for(1, move |_| _ = values[2..end].iter().sum::<u8>()) // range
+            })
+        };
+        sum(7)?.wait()?;
+        assert_reports(sum(8), &[UNSET, "work-item 0 reads at range"]);
+        Ok(())
+    });
+}

@@ -218,7 +218,7 @@ fn kernels_and_transfers_of_boxes_agree_with_a_vector() {
                     submitted?;
                     let (old, read) = (to.values(&model), from.values(&model));
                     let new = |at: usize| {
-                        u16::from(keeps) * old[at] ^ read[at] ^ tag(id_at(to.extent, at))
+                        (u16::from(keeps) * old[at]) ^ read[at] ^ tag(id_at(to.extent, at))
                     };
                     to.store(&mut model, (0..old.len()).map(new));
                 }

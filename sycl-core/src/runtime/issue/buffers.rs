@@ -136,8 +136,8 @@ impl<'a> LockedBuffers<'a> {
     pub(super) unsafe fn enqueue_inputs(&mut self, submission: &mut Submission) -> Result<()> {
         let (mut is_used, mut is_shareable) = (false, false);
         self.try_each(|locked, access| -> Result<()> {
-            // SAFETY: the caller's promise.
             if access.needs_contents()
+                // SAFETY: the caller's promise.
                 && unsafe { locked.enqueue_inputs(submission, &access.range) }?
             {
                 is_used = true;

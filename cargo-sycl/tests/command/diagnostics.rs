@@ -86,7 +86,9 @@ fn an_assignment_to_a_copy_of_an_element_is_refused_optimised_or_not() {
     let project = Project::app("lost");
     project.write("src/main.rs", include_str!("../fixtures/lost_write.rs"));
     for level in [0, 3] {
-        let build = format!("build --config profile.dev.package.lost.opt-level={level}");
+        // rustc inlines only in a build that is not incremental.
+        let profile = "--config profile.dev.package.lost";
+        let build = format!("build {profile}.opt-level={level} {profile}.incremental=false");
         let captured = project.sycl(&build).fails().stderr;
         assert_has(&captured, "error: this assignment is lost");
         assert_has(&captured, "pairs.get(i)[0] += own.0[0];");

@@ -78,7 +78,7 @@ impl Dialect {
                 );
                 row(fields.map(Option::unwrap_or_default))
             };
-            take().with_context(|| format!("line {}", line_of(&record, text)))?;
+            take().map_err(|cause| anyhow!("line {}: {cause}", line_of(&record, text)))?;
         }
         Ok(())
     }

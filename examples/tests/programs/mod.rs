@@ -1,6 +1,8 @@
 //! The programs that check themselves against the host. These tests also know the answers.
 
 mod files;
+mod particles;
+mod query;
 
 use std::fs;
 use std::path::Path;
@@ -13,6 +15,8 @@ use sycl_time_limit::TimeLimit;
 use crate::{printed, run};
 
 const N_BODY: &str = env!("CARGO_BIN_EXE_n-body");
+const PARTICLES: &str = env!("CARGO_BIN_EXE_particles");
+const QUERY: &str = env!("CARGO_BIN_EXE_query");
 const PATH_TRACER: &str = env!("CARGO_BIN_EXE_path-tracer");
 const SEARCH: &str = env!("CARGO_BIN_EXE_breadth-first-search");
 const SOLVER: &str = env!("CARGO_BIN_EXE_conjugate-gradients");
@@ -158,7 +162,7 @@ fn bad_input_is_explained() {
 
 #[test]
 fn images_are_valid() {
-    for program in [N_BODY, PATH_TRACER, SEARCH, SOLVER, LAMBDA, EVEN_ODD, PREFIX_SUM, HISTOGRAM] {
+    for program in [PARTICLES, QUERY, N_BODY, PATH_TRACER, SEARCH, SOLVER, LAMBDA, EVEN_ODD, PREFIX_SUM, HISTOGRAM] {
         images::validate(&images::kernels(Path::new(program)));
     }
 }

@@ -52,17 +52,9 @@ pub(crate) fn kernel_name(entry: &str) -> &str {
             return ty;
         }
         // A closure of the library's may be generic over the user's.
-        arguments.extend(generic_arguments(function_of(ty)).into_iter().rev());
+        arguments.extend(generic_arguments(ty).into_iter().rev());
     }
     launch
-}
-
-/// The function that a closure is written in. Any other path is returned as it is.
-fn function_of(mut path: &str) -> &str {
-    while let Some((parent, _)) = path.rsplit_once("::{").filter(|_| path.ends_with('}')) {
-        path = parent;
-    }
-    path
 }
 
 /// The last name in the path of a function, without its generic arguments.
@@ -79,7 +71,7 @@ pub(crate) fn function_name(path: &str) -> &str {
     name.split("::").next().unwrap_or(name)
 }
 
-/// The types between the last angle brackets of `ty` if it ends in them, or the members of a tuple.
+/// The types between the outermost brackets of a path or a tuple.
 fn generic_arguments(ty: &str) -> Vec<&str> {
     let (mut depth, mut start, mut arguments) = (0, 0, Vec::new());
     for (at, character) in ty.char_indices() {
@@ -87,7 +79,7 @@ fn generic_arguments(ty: &str) -> Vec<&str> {
             '<' | '(' | '[' => {
                 depth += 1;
                 if depth == 1 {
-                    (start, arguments) = (at + 1, Vec::new());
+                    start = at + 1;
                 }
             }
             '>' if ty[..at].ends_with('-') => {}
@@ -101,7 +93,7 @@ fn generic_arguments(ty: &str) -> Vec<&str> {
             _ => {}
         }
     }
-    if ty.ends_with('>') || ty.starts_with('(') { arguments } else { Vec::new() }
+    arguments
 }
 
 /// Whether a symbol belongs to `std`'s operating system services or its runtime. These are not
@@ -138,8 +130,7 @@ mod tests {
         let closure = "app::scale::<fn(u8) -> u8, f32>::{closure#0}::{closure#1}";
         let entry = format!("{ENTRY}sycl::Range<[usize; 2], sycl::Map<{closure}, u8>>>");
         assert_eq!(kernel_name(&entry), closure);
-        let wrapped =
-            format!("sycl::each::<(u8, sycl::Map<{closure}>)>::{{closure#0}}::{{closure#2}}");
+        let wrapped = format!("<sycl::Scan<(u8, sycl::Map<{closure}>)>>::run::<4>::{{closure#0}}");
         assert_eq!(kernel_name(&format!("{ENTRY}sycl::Range<{wrapped}>>")), closure);
         assert_eq!(
             kernel_name(&format!("{ENTRY}sycl::Range<app::step>>")),

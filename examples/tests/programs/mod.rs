@@ -162,7 +162,18 @@ fn bad_input_is_explained() {
 
 #[test]
 fn images_are_valid() {
-    for program in [PARTICLES, QUERY, N_BODY, PATH_TRACER, SEARCH, SOLVER, LAMBDA, EVEN_ODD, PREFIX_SUM, HISTOGRAM] {
+    for program in [
+        PARTICLES,
+        QUERY,
+        N_BODY,
+        PATH_TRACER,
+        SEARCH,
+        SOLVER,
+        LAMBDA,
+        EVEN_ODD,
+        PREFIX_SUM,
+        HISTOGRAM,
+    ] {
         images::validate(&images::kernels(Path::new(program)));
     }
 }

@@ -12,7 +12,11 @@ fn pairs_at_the_bottom_of_the_potential_stay_there() {
         format!("Ar {x} {y} {z}\r\n\tAr  {} {y} {z} 0.5\r\n", x + 3.822)
     };
     let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, format!(" 200\r\n\r\n{}1\r\nnext frame\r\n", (0..100).map(pair).collect::<String>())).unwrap();
+    fs::write(
+        &file,
+        format!(" 200\r\n\r\n{}1\r\nnext frame\r\n", (0..100).map(pair).collect::<String>()),
+    )
+    .unwrap();
     let state = "100 pairs, -1.03 eV potential, 0.00 eV kinetic";
     let arguments = [file.path().to_str().unwrap(), "--steps", "2"];
     prints(PARTICLES, &arguments, &format!("200 atoms\nbefore: {state}\nafter: {state}\n"));

@@ -24,8 +24,12 @@ fn a_spreadsheets_export_reads_like_a_clean_file() {
     let folder = tempfile::tempdir().unwrap();
     let text = "\u{feff}March;;\r\n\r\n Product ;AMOUNT;category\r\n\"a;b\"; 1,5 ;x\r\n;;\r\nc;2E+1;x;\r\n";
     fs::write(folder.path().join("file"), text).unwrap();
-    let output = run(QUERY, "host", folder.path(), &["file", "file", "--delimiter", ";", "--decimal-comma"]);
-    assert!(String::from_utf8_lossy(&output.stdout).contains("2             21.5  \"x\"\n"), "{output:?}");
+    let output =
+        run(QUERY, "host", folder.path(), &["file", "file", "--delimiter", ";", "--decimal-comma"]);
+    assert!(
+        String::from_utf8_lossy(&output.stdout).contains("2             21.5  \"x\"\n"),
+        "{output:?}"
+    );
 }
 
 #[test]

@@ -9,6 +9,7 @@
 //! A value is published 16 bits at a time, each with its state in one word. So it may be of any size, and
 //! needs no fence: a reader that finds two states tries again.
 
+use std::hint;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::Relaxed;
@@ -173,7 +174,10 @@ impl<'h, T: Element> TilePrefix<'h, T> {
 
     fn half(&self, tile: usize, index: usize, half: usize) -> Atomic<'h, u32> {
         let offset = index.wrapping_mul(2).wrapping_add(half).wrapping_add(TILE_COUNTER_WORDS);
-        word(self.status, tile.wrapping_mul(stride_of::<T>()).wrapping_add(offset))
+        let at = tile.wrapping_mul(stride_of::<T>()).wrapping_add(offset);
+        // SAFETY: a launch that looks back has a stride of words for each tile, and asks only for its tiles.
+        unsafe { hint::assert_unchecked(at < self.status.len()) };
+        self.status.atomic(at)
     }
 }
 

@@ -75,6 +75,8 @@ pub(crate) fn check_room<T: Element>(
     })
 }
 
+/// It is inline so that only a program that calls it has its kernel.
+#[inline]
 fn compare<'h>(h: Handler<'h>, count: crate::Write<'h, usize>, room: usize) -> Command<'h> {
     h.parallel_for(1, move |_| {
         let count = count.get(0);

@@ -106,10 +106,10 @@ where
                 Self { totals: totals.as_ref().map_or(Slots::NONE, |it| it.bind(&h)), ..self }
             };
             if const { size_of::<T>() <= MAX_SHUFFLED_BYTES && !has_inner_loops::<C::Stage>() } {
-                let batch = const { batch_of::<C::Stage>() };
+                let batch = const { batch_of::<C::Stage, T>() };
                 if let Some(shares) = self.shares(device, &positions, fewest, batch)? {
                     let reduction = with_parts(shares.groups);
-                    return Ok(match const { batch_of::<C::Stage>() } {
+                    return Ok(match const { batch_of::<C::Stage, T>() } {
                         16 => reduction.on_tiles::<_, 16>(h, stage, shares),
                         8 => reduction.on_tiles::<_, 8>(h, stage, shares),
                         4 => reduction.on_tiles::<_, 4>(h, stage, shares),
@@ -136,7 +136,7 @@ where
         let (len, units) = (end - start, device.max_compute_units().max(1));
         let (group_size, groups, is_batched) = if takes_tiles(device, 32 * size_of::<T>())? {
             // Batches must leave enough items to fill the device.
-            let is_long = len / batch >= units * UNIT_THREADS / 2 || fewest > 1;
+            let is_long = len / batch >= units * UNIT_THREADS / 4 || fewest > 1;
             (GROUP, units * GROUPS_PER_UNIT, is_long && start.is_multiple_of(batch))
         } else if let Some(width) = device.info().simd_width.filter(|_| self.monoid.commutes) {
             // A CPU's lanes are quick only if they need not exchange their terms.
@@ -144,7 +144,9 @@ where
         } else {
             return Ok(None);
         };
-        let each = len.div_ceil(groups * group_size).clamp(fewest, MAX_ITEM_POSITIONS);
+        // One group reduces the totals of a launch, unless they are very many.
+        let each = len.div_ceil(groups * group_size).max(fewest.min(len.div_ceil(group_size)));
+        let each = each.clamp(1, MAX_ITEM_POSITIONS);
         let each = each.max(len.div_ceil(Self::MAX_TOTALS * group_size));
         let each = if is_batched { each.next_multiple_of(batch) } else { each };
         let groups = len.div_ceil(each * group_size).max(1);
@@ -225,10 +227,12 @@ where
     }
 }
 
-/// How many positions a lane takes in a round: enough for two of the widest loads.
-const fn batch_of<S: Stage>() -> usize {
+/// How many positions a lane takes in a round: enough for two of the widest loads, and more if its total
+/// is slow to exchange.
+const fn batch_of<S: Stage, T>() -> usize {
     match bytes_of::<S, ()>() {
         0..=2 => 16,
+        3..=4 if size_of::<T>() > 8 => 16,
         3..=8 => 8,
         9..=32 => 4,
         _ => 1,

@@ -147,7 +147,7 @@ impl<T: Element, F: Op<T>> Kernel<T, F> {
             unsafe { tiles.visit(&it, tile, &stage, |slot, item| values[slot] = item) };
 
             let mut total = identity;
-            unroll_if_short(N / CHUNK, |chunk| {
+            unroll(N / CHUNK, |chunk| {
                 let values = &mut values.as_chunks_mut::<CHUNK>().0[chunk];
                 let [a, b, c, d] = *values;
                 let own = op(op(a, b), op(c, d));

@@ -62,14 +62,14 @@ impl<const N: usize> Tiles<N> {
         chunk.wrapping_mul(CHUNK).wrapping_add(slot % CHUNK)
     }
 
-    /// The position of a slot of any tile, or `usize::MAX` if it is not in use.
+    /// The position of a slot of any tile, or a huge one if it is not in use.
     #[inline]
     pub(super) fn in_any(self, it: &NdItem<'_>, tile: usize, slot: usize) -> usize {
-        match (self.size == Self::FULL, slot) {
-            (true, _) => Self::in_full(it, tile, slot),
-            (false, 0) => tile.wrapping_mul(GROUP).wrapping_add(it.local_id()),
-            (false, _) => usize::MAX,
+        if self.size == Self::FULL {
+            return Self::in_full(it, tile, slot);
         }
+        // A test of the slot would have LLVM peel the caller's loop, which loses its request to be unrolled.
+        tile.wrapping_mul(GROUP).wrapping_add(it.local_id()) | slot.wrapping_neg()
     }
 
     /// Calls `visit` with each of the work-item's slots that has an item.

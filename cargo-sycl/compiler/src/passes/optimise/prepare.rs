@@ -48,13 +48,13 @@ pub(crate) fn run(
     let passes = "function(loop-simplify,jump-threading,correlated-propagation,simplifycfg<no-speculate-blocks>)";
     module.run(passes, None)?;
     latches::merge(builtin::kernel(module));
-    hints::choose_short_loops(module);
     // Unroll loops over the dimensions of an id, since the guard cannot analyse an array in memory.
     let passes = "function(\
         loop-unroll<no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=5>,\
         instcombine<no-verify-fixpoint>,simplifycfg<no-speculate-blocks>,sroa,early-cse<memssa>,\
         loop-simplify,instcombine<no-verify-fixpoint>,early-cse,adce)";
     module.run(passes, Some(machine))?;
+    hints::choose_short_loops(module);
     if elements::run(module) {
         module
             .run("function(sroa,early-cse,instcombine<no-verify-fixpoint>,adce)", Some(machine))?;

@@ -19,8 +19,8 @@ pub use self::fiber::{
     ConvergencePoint, ExecutionScope, Fiber, GroupState, SUB_GROUP_WIDTH, Yielder,
 };
 pub(crate) use self::resolve::{
-    Key, direct_element, direct_local_element, resolve, resolve_local, resolve_own, resolve_read,
-    resolve_read_indirect,
+    Key, direct_element, direct_local_element, own_address, resolve, resolve_local, resolve_own,
+    resolve_read, resolve_read_indirect,
 };
 pub use self::resolve::{Memory, enter};
 pub(crate) use self::rows::{Rows, run_row};

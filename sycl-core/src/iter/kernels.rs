@@ -20,10 +20,10 @@ use crate::Element;
 
 /// An associative operation, and the value that it leaves others unchanged with.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Monoid<T, F> {
+pub(crate) struct Monoid<T, F, const MAY_COMMUTE: bool = false> {
     pub(crate) identity: T,
     pub(crate) op: F,
-    /// Whether a reduction may also reorder the terms.
+    /// Whether a reduction may also reorder the terms. Only if the type allows is there a kernel for that.
     commutes: bool,
 }
 
@@ -32,8 +32,8 @@ impl<T, F> Monoid<T, F> {
         Self { identity, op, commutes: false }
     }
 
-    pub(super) fn commuting_if(self, commutes: bool) -> Self {
-        Self { commutes, ..self }
+    pub(super) fn commuting_if(self, commutes: bool) -> Monoid<T, F, true> {
+        Monoid { identity: self.identity, op: self.op, commutes }
     }
 }
 

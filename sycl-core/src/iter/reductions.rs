@@ -24,13 +24,14 @@ trait Portable: Copy + Send + Sync + 'static {}
 
 impl<F: Copy + Send + Sync + 'static> Portable for F {}
 
-struct Reduction<'q, C, T, F, G> {
+struct Reduction<'q, C, T, F, G, const MAY_COMMUTE: bool> {
     terms: Iter<'q, C>,
-    monoid: Monoid<T, F>,
+    monoid: Monoid<T, F, MAY_COMMUTE>,
     finish: G,
 }
 
-impl<C, T: Element, F: Op<T>, G, R: Element> Reduction<'_, C, T, F, G>
+impl<C, T: Element, F: Op<T>, G, R: Element, const MAY_COMMUTE: bool>
+    Reduction<'_, C, T, F, G, MAY_COMMUTE>
 where
     C: for<'a> Chain<Item<'a> = T>,
     G: Fn(T) -> R + Portable,
@@ -39,7 +40,6 @@ where
         let result = Output::replacing(&first_of(result, "the result")?);
         self.terms.consume(|queue, chain, length| {
             kernels::reduce(queue, chain, 0..length.most, self.monoid, self.finish, &result)
-                .map(drop)
         })
     }
 
@@ -74,11 +74,11 @@ where
     }
 }
 
-fn total_of<C: for<'a> Chain<Item<'a> = T>, T: Element, R: Element>(
+fn total_of<C: for<'a> Chain<Item<'a> = T>, T: Element, R: Element, const MAY_COMMUTE: bool>(
     queue: &Queue,
     chain: &mut C,
     positions: Range<usize>,
-    monoid: Monoid<T, impl Op<T>>,
+    monoid: Monoid<T, impl Op<T>, MAY_COMMUTE>,
     finish: impl Fn(T) -> R + Portable,
 ) -> Result<R> {
     let result = Output::new(1);
@@ -88,11 +88,11 @@ fn total_of<C: for<'a> Chain<Item<'a> = T>, T: Element, R: Element>(
 
 /// The functions that it is given do not depend on the chain's type, so that chains share the kernels that
 /// combine totals.
-fn reduction<C, T, F, G>(
+fn reduction<C, T, F, G, const MAY_COMMUTE: bool>(
     terms: Iter<'_, C>,
-    monoid: Monoid<T, F>,
+    monoid: Monoid<T, F, MAY_COMMUTE>,
     finish: G,
-) -> Reduction<'_, C, T, F, G> {
+) -> Reduction<'_, C, T, F, G, MAY_COMMUTE> {
     Reduction { terms, monoid, finish }
 }
 

@@ -26,7 +26,7 @@ const MIN_RUN: usize = 1024;
 pub(crate) const UNIT_THREADS: usize = 2048;
 
 /// Enough that a CPU's cores finish at nearly the same time.
-pub(crate) const RUNS_PER_CORE: usize = 32;
+const RUNS_PER_CORE: usize = 32;
 
 /// The most elements that can be counted in 32 bits, with room for a tile beyond them.
 pub(crate) const MAX_COUNTABLE: usize = u32::MAX as usize - 0xffff;

@@ -37,7 +37,8 @@ pub unsafe fn read<'h, T, E, L>(handle: u64, extent: E, layout: L) -> Read<'h, T
 /// A pointer to `count` elements from a row-major position, which the item is about to read.
 ///
 /// # Safety
-/// They are in bounds, and adjacent in memory. No reference to them outlasts the launch.
+/// They are in bounds, and adjacent in memory. This is the kernel of the accessor's command, which no
+/// reference to them outlasts.
 #[inline]
 #[track_caller]
 pub unsafe fn elements_at<T: Element, E: Extent, L: Layout>(
@@ -45,8 +46,16 @@ pub unsafe fn elements_at<T: Element, E: Extent, L: Layout>(
     position: usize,
     count: usize,
 ) -> *const T {
+    let offset = read.layout.offset_at(read.extent, position);
     // SAFETY: the caller's promise.
-    unsafe { read.elements(read.layout.offset_at(read.extent, position), count, false) }
+    unsafe {
+        if !on_device()
+            && let Some(start) = host::own_address(read.handle)
+        {
+            return start.cast::<T>().add(offset);
+        }
+        read.elements(offset, count, false)
+    }
 }
 
 impl<T: Element, E: Extent> Read<'_, T, E> {

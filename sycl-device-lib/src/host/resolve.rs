@@ -180,7 +180,13 @@ pub(crate) fn resolve_local(handle: u64) -> *mut u8 {
 /// As [`resolve`], but only for a handle of the command that this thread is running.
 #[inline]
 pub(crate) fn resolve_own(handle: u64) -> *mut u8 {
-    if read(&KEY) & HAS_TOKENS == 0 { (handle & ADDRESS) as *mut u8 } else { resolve(handle) }
+    own_address(handle).unwrap_or_else(|| resolve(handle))
+}
+
+/// The address in a handle of the command that this thread is running, unless that may be a token.
+#[inline]
+pub(crate) fn own_address(handle: u64) -> Option<*mut u8> {
+    (read(&KEY) & HAS_TOKENS == 0).then_some((handle & ADDRESS) as *mut u8)
 }
 
 /// The `bytes` from `offset` of a buffer that nothing writes during the launch, which the item is to read.

@@ -16,6 +16,15 @@ pub(super) fn reductions_keep_the_order(queue: &Queue) -> sycl::Result<()> {
     Ok(())
 }
 
+pub(super) fn sums_take_each_item_once(queue: &Queue) -> sycl::Result<()> {
+    for len in lengths(queue) {
+        let (numbers, count) = (random(len + 3), Buffer::filled(1, len));
+        let found: u64 = queue.iter(&numbers).up_to(&count).map(u64::from).sum()?;
+        assert_eq!(found, numbers[..len].iter().copied().map(u64::from).sum());
+    }
+    Ok(())
+}
+
 pub(super) fn ties_go_as_in_std(queue: &Queue) -> sycl::Result<()> {
     for len in lengths(queue) {
         let bytes: Vec<_> = random(len).into_iter().map(|bits| bits as u8).collect();

@@ -23,7 +23,7 @@ use crate::{Buffer, Command, Device, Element, Event, Handler, Queue, Result, unr
 const MAX_PACKED_WORDS: usize = 4;
 
 /// A larger item is stored only if it is kept.
-const MAX_SPECULATED_BYTES: usize = 32;
+const MAX_SPECULATED_BYTES: usize = 16;
 
 /// Copies the items of these positions to the start of `output`, as far as that reaches, and sets `count`
 /// to their number. `positions` starts at a multiple of [`CHUNK`].

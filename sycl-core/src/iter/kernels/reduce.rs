@@ -13,8 +13,8 @@ use crate::iter::memory::Source;
 use crate::iter::output::{Output, Slots};
 use crate::iter::sources::Copied;
 use crate::iter::stage::{Stage, has_inner_loops};
-use crate::tiling::partition::{GROUP, RUNS_PER_CORE, Runs, UNIT_THREADS, takes_tiles};
-use crate::{Command, Device, Element, Event, Handler, NdRange, Queue, Result};
+use crate::tiling::partition::{GROUP, Runs, UNIT_THREADS, prefers_tiles, takes_tiles};
+use crate::{Buffer, Command, Device, Element, Handler, NdRange, Queue, Result};
 
 /// The largest total that lanes exchange in every round.
 const MAX_SHUFFLED_BYTES: usize = 64;
@@ -33,27 +33,75 @@ const GROUPS_PER_UNIT: usize = 24;
 const MIN_TOTALS: usize = 64;
 
 /// Combines the items of these positions of `chain`, and leaves `finish` of that in `result`.
-pub(crate) fn reduce<C, T: Element, R: Element>(
+pub(crate) fn reduce<C, T: Element, R: Element, const MAY_COMMUTE: bool>(
     queue: &Queue,
     chain: &mut C,
     positions: Range<usize>,
-    monoid: Monoid<T, impl Op<T>>,
+    Monoid { identity, op, commutes }: Monoid<T, impl Op<T>, MAY_COMMUTE>,
     finish: impl Fn(T) -> R + Copy + Send + Sync + 'static,
     result: &Output<R>,
-) -> Result<Event>
+) -> Result<()>
 where
     C: for<'a> Chain<Item<'a> = T>,
 {
     if positions.len() > isize::MAX as usize {
         return Err(error!(InvalidLaunch, "a chain has at most {} positions", isize::MAX));
     }
+    let monoid = Monoid { identity, op, commutes };
     let reduction = Reduction { monoid, finish, totals: Slots::NONE, result: Slots::NONE };
-    let (mut event, mut totals) = reduction.submit(queue, chain, positions, 1, result)?;
+    let mut totals = if const { MAY_COMMUTE && !has_inner_loops::<C::Stage>() }
+        && commutes
+        && !prefers_tiles(queue.device())?
+    {
+        Some(in_any_order(queue, chain, positions, monoid, result)?)
+    } else {
+        reduction.submit(queue, chain, positions, 1, result)?
+    };
     while let Some(output) = totals {
         let (mut chain, all) = (Copied::of(&output.buffer), 0..output.buffer.len());
-        (event, totals) = reduction.submit(queue, &mut chain, all, MIN_TOTALS, result)?;
+        totals = reduction.submit(queue, &mut chain, all, MIN_TOTALS, result)?;
     }
-    Ok(event)
+    Ok(())
+}
+
+/// The total by `parallel_reduce`, which a CPU vectorises whatever the closures are. Its lanes would be slow
+/// to exchange their terms in order.
+fn in_any_order<C: for<'a> Chain<Item<'a> = T>, T: Element>(
+    queue: &Queue,
+    chain: &mut C,
+    Range { start, end }: Range<usize>,
+    Monoid { identity, op, .. }: Monoid<T, impl Op<T>>,
+    result: &Output<impl Element>,
+) -> Result<Output<T>> {
+    let total = Buffer::filled(1, identity);
+    queue.submit_chain(C::Stage::name(), |h| {
+        let (stage, _) = (chain.bind(queue, &h)?, result.bind(&h));
+        let is_counted = <C::Stage as Stage>::Source::IS_COUNTED;
+        // A length on the device must be checked even if there is room for nothing.
+        Ok(h.parallel_reduce(
+            (end - start).max(is_counted.into()),
+            &total,
+            identity,
+            term(stage, start, identity),
+            op,
+        ))
+    })?;
+    Ok(Output::keeping(&total))
+}
+
+fn term<T: Element, S: Values<T>>(
+    stage: S,
+    start: usize,
+    identity: T,
+) -> impl Fn(usize) -> T + Copy {
+    move |index| {
+        let at = start.wrapping_add(index);
+        if S::Source::IS_COUNTED && at >= stage.source().len() {
+            return identity;
+        }
+        // SAFETY: it is in bounds, and `parallel_reduce` asks for each term once.
+        unsafe { items_at(&stage, at) }.fold(identity, |_, item| item)
+    }
 }
 
 /// The arguments of a launch, apart from its terms.
@@ -72,7 +120,6 @@ struct Shares {
     start: usize,
     end: usize,
     groups: usize,
-    group_size: usize,
     /// The positions of each work-item.
     each: usize,
     /// Whether a work-item takes a batch of positions in each round, and not just one. Then `start` and
@@ -95,9 +142,9 @@ where
         positions: Range<usize>,
         fewest: usize,
         result: &Output<R>,
-    ) -> Result<(Event, Option<Output<T>>)> {
+    ) -> Result<Option<Output<T>>> {
         let (device, mut totals) = (queue.device(), None);
-        let event = queue.submit_chain(C::Stage::name(), |h| {
+        queue.submit_chain(C::Stage::name(), |h| {
             let stage = chain.bind(queue, &h)?;
             // Every launch declares the result, so that an overlap with a source is refused at any length.
             self.result = result.bind(&h);
@@ -105,52 +152,42 @@ where
                 totals = (parts > 1).then(|| Output::new(parts));
                 Self { totals: totals.as_ref().map_or(Slots::NONE, |it| it.bind(&h)), ..self }
             };
-            if const { size_of::<T>() <= MAX_SHUFFLED_BYTES && !has_inner_loops::<C::Stage>() } {
-                let batch = const { batch_of::<C::Stage, T>() };
-                if let Some(shares) = self.shares(device, &positions, fewest, batch)? {
-                    let reduction = with_parts(shares.groups);
-                    return Ok(match const { batch_of::<C::Stage, T>() } {
-                        16 => reduction.on_tiles::<_, 16>(h, stage, shares),
-                        8 => reduction.on_tiles::<_, 8>(h, stage, shares),
-                        4 => reduction.on_tiles::<_, 4>(h, stage, shares),
-                        _ => reduction.on_tiles::<_, 1>(h, stage, shares),
-                    });
-                }
+            if const { size_of::<T>() <= MAX_SHUFFLED_BYTES && !has_inner_loops::<C::Stage>() }
+                && takes_tiles(device, 64 * size_of::<T>())?
+            {
+                let shares = Self::shares(device, &positions, fewest, batch_of::<C::Stage, T>());
+                let reduction = with_parts(shares.groups);
+                return Ok(match const { batch_of::<C::Stage, T>() } {
+                    16 => reduction.on_tiles::<_, 16>(h, stage, shares),
+                    8 => reduction.on_tiles::<_, 8>(h, stage, shares),
+                    4 => reduction.on_tiles::<_, 4>(h, stage, shares),
+                    _ => reduction.on_tiles::<_, 1>(h, stage, shares),
+                });
             }
             let len = positions.len();
             let run = Runs::filling(device, len, fewest).run.min(MAX_ITEM_POSITIONS);
             let runs = Runs::with_length(device, len, run.max(len.div_ceil(Self::MAX_TOTALS)));
             Ok(with_parts(runs.count).on_runs(h, stage, positions.start, runs))
         })?;
-        Ok((event, totals))
+        Ok(totals)
     }
 
-    /// `None` if the device does better with runs.
     fn shares(
-        &self,
         device: &Device,
         &Range { start, end }: &Range<usize>,
         fewest: usize,
         batch: usize,
-    ) -> Result<Option<Shares>> {
+    ) -> Shares {
         let (len, units) = (end - start, device.max_compute_units().max(1));
-        let (group_size, groups, is_batched) = if takes_tiles(device, 32 * size_of::<T>())? {
-            // Batches must leave enough items to fill the device.
-            let is_long = len / batch >= units * UNIT_THREADS / 4 || fewest > 1;
-            (GROUP, units * GROUPS_PER_UNIT, is_long && start.is_multiple_of(batch))
-        } else if let Some(width) = device.info().simd_width.filter(|_| self.monoid.commutes) {
-            // A CPU's lanes are quick only if they need not exchange their terms.
-            (width as usize, units * RUNS_PER_CORE, false)
-        } else {
-            return Ok(None);
-        };
+        // Batches must leave enough items to fill the device.
+        let is_long = len / batch >= units * UNIT_THREADS / 4 || fewest > 1;
+        let is_batched = is_long && start.is_multiple_of(batch);
         // One group reduces the totals of a launch, unless they are very many.
-        let each = len.div_ceil(groups * group_size).max(fewest.min(len.div_ceil(group_size)));
-        let each = each.clamp(1, MAX_ITEM_POSITIONS);
-        let each = each.max(len.div_ceil(Self::MAX_TOTALS * group_size));
+        let each =
+            len.div_ceil(units * GROUPS_PER_UNIT * GROUP).max(fewest.min(len.div_ceil(GROUP)));
+        let each = each.clamp(1, MAX_ITEM_POSITIONS).max(len.div_ceil(Self::MAX_TOTALS * GROUP));
         let each = if is_batched { each.next_multiple_of(batch) } else { each };
-        let groups = len.div_ceil(each * group_size).max(1);
-        Ok(Some(Shares { start, end, groups, group_size, each, is_batched }))
+        Shares { start, end, groups: len.div_ceil(each * GROUP).max(1), each, is_batched }
     }
 
     /// A sub-group takes consecutive positions. In each round its lanes take `N` each. Unless the operation
@@ -161,12 +198,11 @@ where
         stage: S,
         shares: Shares,
     ) -> Command<'h> {
-        let Shares { groups, group_size, .. } = shares;
-        h.parallel_for(NdRange::new(groups * group_size, group_size), move |it| {
+        h.parallel_for(NdRange::new(shares.groups * GROUP, GROUP), move |it| {
             let (Monoid { identity, op, commutes }, lanes) = (self.monoid, it.sub_group());
             let across_lanes = |own| if commutes { own } else { lanes.reduce(own, op) };
             let (lane, width) = (lanes.lane(), lanes.max_size());
-            let first_item = (it.group_id().wrapping_mul(it.local_range()))
+            let first_item = (it.group_id().wrapping_mul(GROUP))
                 .wrapping_add(lanes.group_id().wrapping_mul(width));
             let mut at = shares.start.wrapping_add(first_item.wrapping_mul(shares.each));
             let end = shares.end.min(stage.source().len());

@@ -145,7 +145,12 @@ impl<'h> Handler<'h> {
         self.done()
     }
 
-    fn done(self) -> Command<'h> {
+    /// Another handler of this command, for a launch that runs before this one's action.
+    pub(crate) fn earlier(&self) -> Self {
+        Self::new(self.builder)
+    }
+
+    pub(crate) fn done(self) -> Command<'h> {
         Command(self.brand)
     }
 }

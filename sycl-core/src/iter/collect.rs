@@ -63,7 +63,7 @@ where
         queue.check_can_wait("a chain of unknown length", "store it with `collect_into`")?;
         return Ok((in_windows(queue, chain, length.most)?, None));
     }
-    kernels::compact(queue, chain, 0..length.most, &output, &count)?;
+    kernels::compact(queue, chain, 0..length.most, length.most, &output, &count)?;
     Ok((output.buffer, Some(count.buffer)))
 }
 
@@ -85,6 +85,7 @@ where
             queue,
             chain,
             0..most,
+            room,
             &Output::keeping(output),
             &Output::replacing(&count),
         )?;
@@ -158,7 +159,7 @@ where
 {
     let mut run = |room| {
         let (output, count) = (Output::new(room), Output::new(1));
-        kernels::compact(queue, chain, window.clone(), &output, &count)?;
+        kernels::compact(queue, chain, window.clone(), room, &output, &count)?;
         Result::<_>::Ok((output.buffer, count.buffer.get(0)?))
     };
     let (buffer, count) = run(room)?;

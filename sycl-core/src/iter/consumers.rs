@@ -77,7 +77,7 @@ impl<C: Chain> Iter<'_, C> {
         let (output, count) =
             (Output::keeping(output), Output::replacing(&first_of(count, "the count")?));
         self.consume(|queue, chain, length| {
-            kernels::compact(queue, chain, 0..length.most, &output, &count)
+            kernels::compact(queue, chain, 0..length.most, length.most, &output, &count)
         })
     }
 }

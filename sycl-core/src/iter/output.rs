@@ -4,6 +4,7 @@ use std::mem::MaybeUninit;
 
 use sycl_device_lib::kernel::Exclusive;
 
+use super::memory::Source;
 use crate::runtime::{AccessMode, InitialContents};
 use crate::{Buffer, Element, Handler};
 
@@ -11,22 +12,36 @@ use crate::{Buffer, Element, Handler};
 pub(crate) struct Output<T> {
     pub(super) buffer: Buffer<T>,
     mode: AccessMode,
+    /// Whether the user has the buffer too.
+    is_shared: bool,
 }
 
 impl<T: Element> Output<T> {
     /// A new buffer. Elements that no kernel sets are uninitialised, and must be cut off before a user sees it.
     pub(super) fn new(len: usize) -> Self {
-        Self { buffer: Buffer::new(len, InitialContents::Nothing), mode: AccessMode::Replace }
+        Self {
+            buffer: Buffer::new(len, InitialContents::Nothing),
+            mode: AccessMode::Replace,
+            is_shared: false,
+        }
     }
 
     /// A buffer of which the consumer sets every element.
     pub(crate) fn replacing(buffer: &Buffer<T>) -> Self {
-        Self { buffer: buffer.share(), mode: AccessMode::Replace }
+        Self { buffer: buffer.share(), mode: AccessMode::Replace, is_shared: true }
     }
 
     /// A buffer whose other elements stay as they are.
     pub(crate) fn keeping(buffer: &Buffer<T>) -> Self {
-        Self { buffer: buffer.share(), mode: AccessMode::Exclusive }
+        Self { buffer: buffer.share(), mode: AccessMode::Exclusive, is_shared: true }
+    }
+
+    /// Declares it in a command that leaves it to a later one, so that an overlap with a source is refused
+    /// however many commands a device needs.
+    pub(super) fn reserve(&self, h: &Handler<'_>) {
+        if self.is_shared {
+            h.exclusive(&self.buffer, AccessMode::Exclusive);
+        }
     }
 
     pub(super) fn bind(&self, h: &Handler<'_>) -> Slots<T> {
@@ -83,5 +98,38 @@ impl<T: Element> Slots<T> {
             // SAFETY: the caller's promise.
             unsafe { self.set(at, change(self.elements.element_at(self.len, at).read())) }
         }
+    }
+}
+
+/// What an earlier launch of the command has stored, as the source of a later one.
+#[derive(Clone, Copy)]
+pub(super) struct Written<T>(Slots<T>);
+
+impl<T> Written<T> {
+    /// # Safety
+    /// By the time of that launch every element is set, and it writes none.
+    pub(super) unsafe fn new(slots: Slots<T>) -> Self {
+        Self(slots)
+    }
+}
+
+impl<T: Element> Source for Written<T> {
+    type Loaded = T;
+    type Item<'a> = T;
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.0.len
+    }
+
+    #[inline]
+    unsafe fn load(&self, position: usize) -> T {
+        // SAFETY: the caller's promise, and that of `new`.
+        unsafe { self.0.elements.element_at(self.0.len, position).read() }
+    }
+
+    #[inline]
+    unsafe fn item<'a>(&self, _: usize, loaded: T) -> Self::Item<'a> {
+        loaded
     }
 }

@@ -26,11 +26,12 @@ const MAX_PACKED_WORDS: usize = 4;
 const MAX_SPECULATED_BYTES: usize = 16;
 
 /// Copies the items of these positions to the start of `output`, as far as that reaches, and sets `count`
-/// to their number. `positions` starts at a multiple of [`CHUNK`].
+/// to their number. If that is more than `capacity`, some of them may be missing. `positions` starts at a multiple of [`CHUNK`].
 pub(crate) fn compact<C, T: Element>(
     queue: &Queue,
     chain: &mut C,
     positions: Range<usize>,
+    capacity: usize,
     output: &Output<T>,
     count: &Output<usize>,
 ) -> Result<()>
@@ -40,14 +41,12 @@ where
     let (device, len, mut pool) = (queue.device(), positions.len(), None);
     queue.submit_chain(C::Stage::name(), |h| {
         let stage = chain.bind(queue, &h)?;
-        // Even a launch that fills a pool declares these, so that every device refuses an overlap.
-        let (slots, count) = (output.bind(&h), count.bind(&h));
         if const { bytes_of::<C::Stage, T>() <= MAX_TILED_BYTES && !has_inner_loops::<C::Stage>() }
             && takes_tiles(device, 4 * GROUP * CHUNK * MAX_PACKED_WORDS.min(2 * words_of::<T>()))?
             && len <= MAX_COUNTABLE
-            && (is_single_pass(device, len) || len <= slots.len())
+            && (is_single_pass(device, len) || len <= capacity)
         {
-            let (kernel, pool) = (OnTiles { stage, output: slots, count }, &mut pool);
+            let (kernel, pool) = (OnTiles { stage, output, count }, &mut pool);
             return Ok(match const { slots_for(bytes_of::<C::Stage, T>(), 16) } {
                 16 => kernel.launch::<16>(h, device, positions, pool),
                 8 => kernel.launch::<8>(h, device, positions, pool),
@@ -56,7 +55,9 @@ where
         }
         let runs = Runs::filling(device, len, 1);
         let most = if <C::Stage as Stage>::Arity::EXPANDS { usize::MAX } else { len };
-        let pool = pool.insert(Pool::shared(device, runs.count, slots.len().min(most)));
+        let pool = pool.insert(Pool::shared(device, runs.count, capacity.min(most)));
+        output.reserve(&h);
+        count.reserve(&h);
         Ok(on_runs(h, stage, positions.start, runs, pool))
     })?;
     pool.map_or(Ok(()), |pool| pool.gather(queue, output, count))
@@ -113,13 +114,13 @@ fn on_runs<'h, T: Element, S: Values<T>>(
     })
 }
 
-struct OnTiles<S, T> {
+struct OnTiles<'a, S, T> {
     stage: S,
-    output: Slots<T>,
-    count: Slots<usize>,
+    output: &'a Output<T>,
+    count: &'a Output<usize>,
 }
 
-impl<T: Element, S: Values<T>> OnTiles<S, T> {
+impl<T: Element, S: Values<T>> OnTiles<'_, S, T> {
     /// Each sub-group compacts its items in work-group memory, so that its stores are coalesced.
     fn launch<'h, const N: usize>(
         self,
@@ -134,8 +135,12 @@ impl<T: Element, S: Values<T>> OnTiles<S, T> {
         }
         let (stage, tiles) = (self.stage, Tiles::<N>::of(device, positions));
         let (blocks, count) = match is_single_pass(device, tiles.count) {
-            true => (Blocks::direct(self.output), self.count),
-            false => (pool.insert(Pool::divided(tiles.count, tiles.size)).bind(&h), Slots::NONE),
+            true => (Blocks::direct(self.output.bind(&h)), self.count.bind(&h)),
+            false => {
+                self.output.reserve(&h);
+                self.count.reserve(&h);
+                (pool.insert(Pool::divided(tiles.count, tiles.size)).bind(&h), Slots::NONE)
+            }
         };
         let prefix = TilePrefix::new(&h, device, tiles.count);
         let words = if words_of::<T>() <= MAX_PACKED_WORDS { words_of::<T>() } else { 0 };

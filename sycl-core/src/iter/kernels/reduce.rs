@@ -1,7 +1,7 @@
 //! A reduction that keeps the order of its terms, so that the operation need not commute.
 //!
 //! Each work-group or run leaves the total of consecutive positions. The same kernels then reduce those
-//! totals, until one is left.
+//! totals, in the same command, until one is left.
 
 use std::ops::Range;
 
@@ -10,9 +10,8 @@ use super::{Monoid, Op, Values};
 use crate::error::error;
 use crate::iter::chain::Chain;
 use crate::iter::memory::Source;
-use crate::iter::output::{Output, Slots};
-use crate::iter::sources::Copied;
-use crate::iter::stage::{Stage, has_inner_loops};
+use crate::iter::output::{Output, Slots, Written};
+use crate::iter::stage::{Bare, Stage, has_inner_loops};
 use crate::tiling::partition::{GROUP, Runs, UNIT_THREADS, prefers_tiles, takes_tiles};
 use crate::{Buffer, Command, Device, Element, Handler, NdRange, Queue, Result};
 
@@ -48,19 +47,28 @@ where
         return Err(error!(InvalidLaunch, "a chain has at most {} positions", isize::MAX));
     }
     let monoid = Monoid { identity, op, commutes };
-    let reduction = Reduction { monoid, finish, totals: Slots::NONE, result: Slots::NONE };
-    let mut totals = if const { MAY_COMMUTE && !has_inner_loops::<C::Stage>() }
+    let device = queue.device();
+    let total = if const { MAY_COMMUTE && !has_inner_loops::<C::Stage>() }
         && commutes
-        && !prefers_tiles(queue.device())?
+        && !prefers_tiles(device)?
     {
-        Some(in_any_order(queue, chain, positions, monoid, result)?)
+        Some(in_any_order(queue, chain, positions.clone(), monoid, result)?)
     } else {
-        reduction.submit(queue, chain, positions, 1, result)?
+        None
     };
-    while let Some(output) = totals {
-        let (mut chain, all) = (Copied::of(&output.buffer), 0..output.buffer.len());
-        totals = reduction.submit(queue, &mut chain, all, MIN_TOTALS, result)?;
-    }
+    queue.submit_chain(C::Stage::name(), |h| {
+        let reduction = Reduction { monoid, finish, totals: Slots::NONE, result: result.bind(&h) };
+        let mut totals = match total {
+            Some(total) => total.bind(&h),
+            None => reduction.launch(h.earlier(), device, chain.bind(queue, &h)?, positions, 1)?,
+        };
+        while totals.len() > 0 {
+            // SAFETY: each part of the launch before has set its total, and the next has totals of its own.
+            let (terms, all) = (Bare(unsafe { Written::new(totals) }), 0..totals.len());
+            totals = reduction.launch(h.earlier(), device, terms, all, MIN_TOTALS)?;
+        }
+        Ok(h.done())
+    })?;
     Ok(())
 }
 
@@ -75,7 +83,8 @@ fn in_any_order<C: for<'a> Chain<Item<'a> = T>, T: Element>(
 ) -> Result<Output<T>> {
     let total = Buffer::filled(1, identity);
     queue.submit_chain(C::Stage::name(), |h| {
-        let (stage, _) = (chain.bind(queue, &h)?, result.bind(&h));
+        let stage = chain.bind(queue, &h)?;
+        result.reserve(&h);
         let is_counted = <C::Stage as Stage>::Source::IS_COUNTED;
         // A length on the device must be checked even if there is room for nothing.
         Ok(h.parallel_reduce(
@@ -133,43 +142,37 @@ where
 {
     const MAX_TOTALS: usize = TOTALS_BYTES / (size_of::<T>() + 1) + 1;
 
-    /// Submits one launch, whose items each take `fewest` positions or more. Returns its totals, unless it
-    /// sets `result`.
-    fn submit<C: for<'a> Chain<Item<'a> = T>>(
+    /// Adds one launch, whose items each take `fewest` positions or more. Returns its totals, of which there
+    /// are none if it sets the result.
+    fn launch<S: Values<T>>(
         mut self,
-        queue: &Queue,
-        chain: &mut C,
+        h: Handler<'_>,
+        device: &Device,
+        stage: S,
         positions: Range<usize>,
         fewest: usize,
-        result: &Output<R>,
-    ) -> Result<Option<Output<T>>> {
-        let (device, mut totals) = (queue.device(), None);
-        queue.submit_chain(C::Stage::name(), |h| {
-            let stage = chain.bind(queue, &h)?;
-            // Every launch declares the result, so that an overlap with a source is refused at any length.
-            self.result = result.bind(&h);
-            let mut with_parts = |parts: usize| {
-                totals = (parts > 1).then(|| Output::new(parts));
-                Self { totals: totals.as_ref().map_or(Slots::NONE, |it| it.bind(&h)), ..self }
+    ) -> Result<Slots<T>> {
+        let totals =
+            |parts: usize| if parts > 1 { Output::new(parts).bind(&h) } else { Slots::NONE };
+        if const { size_of::<T>() <= MAX_SHUFFLED_BYTES && !has_inner_loops::<S>() }
+            && takes_tiles(device, 64 * size_of::<T>())?
+        {
+            let shares = Self::shares(device, &positions, fewest, batch_of::<S, T>());
+            self.totals = totals(shares.groups);
+            let Command { .. } = match const { batch_of::<S, T>() } {
+                16 => self.on_tiles::<_, 16>(h, stage, shares),
+                8 => self.on_tiles::<_, 8>(h, stage, shares),
+                4 => self.on_tiles::<_, 4>(h, stage, shares),
+                _ => self.on_tiles::<_, 1>(h, stage, shares),
             };
-            if const { size_of::<T>() <= MAX_SHUFFLED_BYTES && !has_inner_loops::<C::Stage>() }
-                && takes_tiles(device, 64 * size_of::<T>())?
-            {
-                let shares = Self::shares(device, &positions, fewest, batch_of::<C::Stage, T>());
-                let reduction = with_parts(shares.groups);
-                return Ok(match const { batch_of::<C::Stage, T>() } {
-                    16 => reduction.on_tiles::<_, 16>(h, stage, shares),
-                    8 => reduction.on_tiles::<_, 8>(h, stage, shares),
-                    4 => reduction.on_tiles::<_, 4>(h, stage, shares),
-                    _ => reduction.on_tiles::<_, 1>(h, stage, shares),
-                });
-            }
+        } else {
             let len = positions.len();
             let run = Runs::filling(device, len, fewest).run.min(MAX_ITEM_POSITIONS);
             let runs = Runs::with_length(device, len, run.max(len.div_ceil(Self::MAX_TOTALS)));
-            Ok(with_parts(runs.count).on_runs(h, stage, positions.start, runs))
-        })?;
-        Ok(totals)
+            self.totals = totals(runs.count);
+            let Command { .. } = self.on_runs(h, stage, positions.start, runs);
+        }
+        Ok(self.totals)
     }
 
     fn shares(

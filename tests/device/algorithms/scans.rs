@@ -62,7 +62,7 @@ pub(super) fn filters(queue: &Queue) -> sycl::Result<()> {
     for len in lengths(queue) {
         let numbers = random(len);
         let odd: Vec<_> = numbers.iter().copied().filter(|x| x % 2 == 1).collect();
-        for room in [len, len / 4] {
+        for room in [len, len / 4, 5] {
             let (output, count) = (Buffer::filled(room, 8), Buffer::filled(1, usize::MAX));
             keep_odd(queue, &Buffer::from_slice(&numbers), &output, &count)?;
             assert_holds(&count, [odd.len()])?;

@@ -5,6 +5,7 @@
 //! WHERE amount >= 10 GROUP BY category ORDER BY category
 //! ```
 
+mod amount;
 mod table;
 
 use std::collections::{BTreeMap, HashMap};
@@ -15,7 +16,8 @@ use clap::Parser;
 use sycl::algorithms::sort_pairs;
 use sycl::prelude::*;
 
-use self::table::{Dialect, Dictionary, amount_text};
+use self::amount::Mark;
+use self::table::Dictionary;
 
 /// Sums a column of one CSV file by a column of another, and checks the result against the host.
 #[derive(Parser)]
@@ -36,8 +38,9 @@ struct Options {
     /// Leave out the rows with a smaller amount.
     #[arg(long, allow_negative_numbers = true)]
     min: Option<String>,
-    #[command(flatten)]
-    dialect: Dialect,
+    /// The mark before the fraction of an amount. The default is a point.
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Mark>,
 }
 
 /// The two tables as columns. Each text is its number in a [`Dictionary`].
@@ -105,12 +108,12 @@ fn query_on_host(columns: &Columns, min: i64) -> Totals {
 }
 
 fn main() -> Result<()> {
-    let Options { facts, lookup, on, sum, by, min, dialect } = Options::parse();
-    let min = min.map_or(Ok(i64::MIN), |min| dialect.amount(&min))?;
+    let Options { facts, lookup, on, sum, by, min, decimal } = Options::parse();
+    let min = min.map_or(Ok(i64::MIN), |min| amount::parse(&min, decimal, b','))?;
     let (mut columns, mut keys, mut names) =
         (Columns::default(), Dictionary::default(), Dictionary::default());
     // An empty key or amount is SQL's null, which matches nothing.
-    dialect.read(&lookup, [&on, &by], |[key, group]| {
+    table::read(&lookup, [&on, &by], |[key, group], _| {
         if !key.is_empty() {
             columns.lookup_keys.push(keys.number(key));
             columns.groups.push(names.number(group));
@@ -118,9 +121,9 @@ fn main() -> Result<()> {
         Ok(())
     })?;
     let known = keys.len();
-    dialect.read(&facts, [&on, &sum], |[key, amount]| {
+    table::read(&facts, [&on, &sum], |[key, amount], delimiter| {
         if !amount.is_empty() {
-            columns.amounts.push(dialect.amount(amount)?);
+            columns.amounts.push(amount::parse(amount, decimal, delimiter)?);
             columns.fact_keys.push(keys.number(key));
         }
         Ok(())
@@ -139,7 +142,7 @@ fn main() -> Result<()> {
     let by_name: BTreeMap<_, _> =
         totals.iter().map(|(&group, total)| (names.text(group), total)).collect();
     for (name, &(rows, sum)) in by_name {
-        println!("{rows:9} {:>16}  {name:?}", amount_text(sum));
+        println!("{rows:9} {:>16}  {name:?}", amount::to_text(sum));
     }
     ensure!(totals == query_on_host(&columns, min), "the totals differ from the host's");
     println!("matches the host");

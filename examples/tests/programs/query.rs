@@ -24,8 +24,7 @@ fn a_spreadsheets_export_reads_like_a_clean_file() {
     let folder = tempfile::tempdir().unwrap();
     let text = "\u{feff}March;;\r\n\r\n Product ;AMOUNT;category\r\n\"a;b\"; 1,5 ;x\r\n;;\r\nc;2E+1;x;\r\n";
     fs::write(folder.path().join("file"), text).unwrap();
-    let output =
-        run(QUERY, "host", folder.path(), &["file", "file", "--delimiter", ";", "--decimal-comma"]);
+    let output = run(QUERY, "host", folder.path(), &["file", "file", "--decimal", "comma"]);
     assert!(
         String::from_utf8_lossy(&output.stdout).contains("2             21.5  \"x\"\n"),
         "{output:?}"
@@ -35,7 +34,8 @@ fn a_spreadsheets_export_reads_like_a_clean_file() {
 #[test]
 fn a_bad_file_names_its_cause() {
     let cases = [
-        ("product;amount\nA;1\n", "pass --delimiter"),
+        ("item,amount\nA,1\n", "no line has the columns"),
+        ("product;amount\nA;1.250\n", "line 2: the point in \"1.250\" may separate thousands"),
         ("product,amount,Amount\n", "two columns are called \"amount\""),
         ("product,amount\r\n\r\nA,\"1,250\"\r\n", "line 3: \"1,250\" has a ','"),
         ("product,amount\nA,1,250\n", "line 2: it has more fields than the header"),

@@ -87,6 +87,34 @@ fn a_function_can_return_a_chain() -> sycl::Result<()> {
     Ok(())
 }
 
+type Page = [usize; 2048];
+
+#[test]
+fn a_chain_too_long_for_memory_is_collected_in_parts() -> sycl::Result<()> {
+    let queue = queue();
+    let len = queue.device().global_mem_size() / size_of::<Page>() / 3;
+    let pages = queue.iter(0..len).filter(move |at| at % (len / 50) == 0).map(|at| [at; 2048]);
+    let found = pages.enumerate().map(|(index, page)| (index, page[7]));
+    assert_eq!(found.to_vec()?, (0..len).step_by(len / 50).enumerate().collect::<Vec<_>>());
+    Ok(())
+}
+
+#[test]
+fn a_flat_map_may_give_more_than_there_was_room_for() -> sycl::Result<()> {
+    let (queue, calls) = (queue(), Buffer::filled(4, 0));
+    let pages = |first: usize| (0..2100).map(move |at| -> Page { [2100 * first + at; 2048] });
+    let all = queue.iter(0..4).flat_map(pages).collect()?;
+    assert!(all.len() == 8400 && queue.iter(&all).enumerate().all(|(at, page)| page[2047] == at)?);
+
+    let counted = queue.iter_mut(&calls).flat_map(move |calls| {
+        *calls += 1;
+        pages(0)
+    });
+    refused(counted.collect(), ErrorKind::OutOfMemory, "8400 items");
+    assert_eq!(calls.to_vec()?, [1; 4]);
+    Ok(())
+}
+
 #[track_caller]
 fn refused<T: std::fmt::Debug>(result: sycl::Result<T>, kind: ErrorKind, part: &str) {
     let error = result.unwrap_err();

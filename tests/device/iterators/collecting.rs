@@ -1,7 +1,5 @@
 //! The consumers and adaptors that store items.
 
-use std::hint::black_box;
-
 use sycl_tests::prelude::*;
 
 use super::{IDENTITY, affine, compose, lengths, random};
@@ -65,28 +63,6 @@ pub(super) fn flat_maps_keep_the_order(queue: &Queue) -> sycl::Result<()> {
         assert_same(&all_digits(queue, &numbers)?, numbers.iter().copied().flat_map(digits));
     }
     Ok(())
-}
-
-#[test]
-#[cfg_attr(debug_assertions, ignore = "is quick only when optimised")]
-fn a_flat_map_may_give_more_than_there_was_room_for() {
-    on_each_device(|queue| {
-        let each = black_box(9000);
-        let pages = queue.iter(0..64).flat_map(move |a| (0..each).map(move |b| [a * each + b; 32]));
-        let pages = pages.collect()?;
-        assert!(
-            pages.len() == 64 * each
-                && queue.iter(&pages).enumerate().all(|(at, it)| it == [at; 32])?
-        );
-
-        let calls = Buffer::filled(64, 0);
-        let pages = queue.iter_mut(&calls).flat_map(move |calls| {
-            *calls += 1;
-            (0..each).map(|b| [b; 32])
-        });
-        error_of(pages.collect(), ErrorKind::OutOfMemory, &["576000 items", "collect_into"]);
-        assert_holds(&calls, [1; 64])
-    });
 }
 
 #[test]

@@ -19,6 +19,7 @@
 //! Built with `cargo sycl build`, this runs on the best GPU at hand. Built with plain `cargo`, it runs
 //! on the host.
 //!
+//! - [`Queue::iter`] starts a [parallel iterator](iter) like rayon's, which is all that many programs need.
 //! - A [`Queue`] sends commands to a [`Device`]. Each command is written in a closure, whose [`Handler`]
 //!   gives accessors to [`Buffer`]s and then takes one action.
 //! - A kernel is a `move` closure that is `Fn + Copy + Send + Sync` and borrows nothing from the host.

@@ -1,7 +1,7 @@
 //! Stream compaction: copies the elements that pass a test, in their order.
 
 use super::operand::{self, Old, check_apart};
-use crate::{AsView, PodElement, Queue, Result};
+use crate::{AsView, CopyToDevice, PodElement, Queue, Result};
 
 /// Copies the elements of `input` for which `keep` is true to the start of `output`, in their order, and
 /// leaves their number in the first element of `count`.
@@ -16,7 +16,7 @@ pub fn filter<T: PodElement>(
     input: &impl AsView<Element = T>,
     output: &impl AsView<Element = T>,
     count: &impl AsView<Element = usize>,
-    keep: impl Fn(T) -> bool + Copy + Send + Sync + 'static,
+    keep: impl Fn(T) -> bool + CopyToDevice + Send + Sync + 'static,
 ) -> Result<()> {
     check_apart("filter", output, input)?;
     check_apart("filter", count, input)?;

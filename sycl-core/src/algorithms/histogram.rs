@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::operand::{self, Old, check_apart};
 use crate::tiling::partition::{check_countable, prefers_tiles};
-use crate::{AsView, Buffer, Element, NdRange, Queue, Result, unroll};
+use crate::{AsView, Buffer, CopyToDevice, Element, NdRange, Queue, Result, unroll};
 
 const GROUP: usize = 1024;
 const GROUPS_PER_UNIT: usize = 2;
@@ -25,7 +25,7 @@ pub fn histogram<T: Element>(
     queue: &Queue,
     input: &impl AsView<Element = T>,
     counts: &impl AsView<Element = u32>,
-    bin: impl Fn(T) -> usize + Copy + Send + Sync + 'static,
+    bin: impl Fn(T) -> usize + CopyToDevice + Send + Sync + 'static,
 ) -> Result<()> {
     check_apart("histogram", counts, input)?;
     let input = operand::input(queue, input)?;

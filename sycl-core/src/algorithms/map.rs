@@ -2,7 +2,7 @@
 
 use super::operand::{self, Old, check_apart};
 use crate::tiling::partition::{CHUNK, check_lengths};
-use crate::{AsView, Buffer, Element, PodElement, Queue, Result};
+use crate::{AsView, Buffer, CopyToDevice, Element, PodElement, Queue, Result};
 
 /// Sets each element of `output` to `f` of the one at the same place in `input`.
 ///
@@ -14,7 +14,7 @@ pub fn map<T: Element, U: PodElement>(
     queue: &Queue,
     input: &impl AsView<Element = T>,
     output: &impl AsView<Element = U>,
-    f: impl Fn(T) -> U + Copy + Send + Sync + 'static,
+    f: impl Fn(T) -> U + CopyToDevice + Send + Sync + 'static,
 ) -> Result<()> {
     check_apart("map", output, input)?;
     let input = operand::input(queue, input)?;

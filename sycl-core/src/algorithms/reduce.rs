@@ -2,7 +2,7 @@
 
 use super::operand::{self, Old, check_apart};
 use crate::tiling::partition::CHUNK;
-use crate::{AsView, Buffer, Element, Queue, Result, unroll};
+use crate::{AsView, Buffer, CopyToDevice, Element, Queue, Result, unroll};
 
 /// The vector loads that an item has in flight at once.
 const LOADS: usize = 2;
@@ -20,7 +20,7 @@ pub fn reduce<T: Element>(
     input: &impl AsView<Element = T>,
     total: &impl AsView<Element = T>,
     identity: T,
-    op: impl Fn(T, T) -> T + Copy + Send + Sync + 'static,
+    op: impl Fn(T, T) -> T + CopyToDevice + Send + Sync + 'static,
 ) -> Result<()> {
     check_apart("reduce", total, input)?;
     let input = operand::input(queue, input)?;

@@ -4,7 +4,7 @@ use super::operand::{self, Old, check_apart};
 use crate::iter::kernels::{self, Monoid, Op, Scan};
 use crate::iter::{Copied, Output};
 use crate::tiling::partition::check_lengths;
-use crate::{AsView, PodElement, Queue, Result};
+use crate::{AsView, CopyToDevice, PodElement, Queue, Result};
 
 /// Sets each element of `output` to the combination of those of `input` up to and with its place.
 ///
@@ -19,7 +19,7 @@ pub fn inclusive_scan<T: PodElement>(
     input: &impl AsView<Element = T>,
     output: &impl AsView<Element = T>,
     identity: T,
-    op: impl Fn(T, T) -> T + Copy + Send + Sync + 'static,
+    op: impl Fn(T, T) -> T + CopyToDevice + Send + Sync + 'static,
 ) -> Result<()> {
     scan(queue, input, output, Scan { monoid: Monoid::new(identity, op), is_inclusive: true })
 }
@@ -33,7 +33,7 @@ pub fn exclusive_scan<T: PodElement>(
     input: &impl AsView<Element = T>,
     output: &impl AsView<Element = T>,
     identity: T,
-    op: impl Fn(T, T) -> T + Copy + Send + Sync + 'static,
+    op: impl Fn(T, T) -> T + CopyToDevice + Send + Sync + 'static,
 ) -> Result<()> {
     scan(queue, input, output, Scan { monoid: Monoid::new(identity, op), is_inclusive: false })
 }

@@ -36,7 +36,7 @@ pub(super) fn large_items_are_filtered_and_reduced(queue: &Queue) -> sycl::Resul
 
 pub(super) fn items_are_numbered_and_scanned_after_a_filter(queue: &Queue) -> sycl::Result<()> {
     for len in lengths(queue) {
-        let (numbers, is_kept) = (random(len), |bits: &u32| bits % 4 != 0);
+        let (numbers, is_kept) = (random(len), |bits: &u32| !bits.is_multiple_of(4));
         let found = queue.iter(&numbers).filter(is_kept).map(affine).scan_with(IDENTITY, compose);
         let through = |all: &mut _, next| {
             *all = compose(*all, next);
@@ -50,7 +50,7 @@ pub(super) fn items_are_numbered_and_scanned_after_a_filter(queue: &Queue) -> sy
 
 /// Mostly a few items or none, and now and then many.
 fn digits(bits: u32) -> impl Iterator<Item = u32> {
-    (0..if bits % 1000 == 0 { 5000 } else { bits % 4 }).map(move |digit| bits ^ digit)
+    (0..if bits.is_multiple_of(1000) { 5000 } else { bits % 4 }).map(move |digit| bits ^ digit)
 }
 
 fn all_digits(queue: &Queue, numbers: &[u32]) -> sycl::Result<Vec<u32>> {

@@ -6,7 +6,7 @@ use super::{IDENTITY, affine, compose, lengths, random};
 
 pub(super) fn reductions_keep_the_order(queue: &Queue) -> sycl::Result<()> {
     for len in lengths(queue) {
-        let (numbers, is_kept) = (random(len), |bits: &u32| bits % 3 != 0);
+        let (numbers, is_kept) = (random(len), |bits: &u32| !bits.is_multiple_of(3));
         let found = queue.iter(&numbers).filter(is_kept).map(affine).reduce(IDENTITY, compose)?;
         assert_eq!(
             found,

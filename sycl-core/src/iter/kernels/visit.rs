@@ -37,7 +37,7 @@ pub(super) unsafe fn fold_run<S: Stage, A>(
     let (mut at, end) = (positions.start, positions.end.min(stage.source().len()));
     while at < end {
         // SAFETY: it is in bounds, and the caller's promise.
-        state = unsafe { items_at(stage, at) }.fold(state, |state, item| step(state, item));
+        state = unsafe { items_at(stage, at) }.fold(state, &mut step);
         at = at.wrapping_add(1);
     }
     state

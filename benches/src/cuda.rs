@@ -73,6 +73,11 @@ impl Context {
         })
     }
 
+    /// Sizes the heap of device `malloc`, before any kernel has used it.
+    pub fn set_heap_size(&self, bytes: usize) -> Result<()> {
+        Ok(driver::ctx::set_limit(sys::CUlimit::CU_LIMIT_MALLOC_HEAP_SIZE, bytes)?)
+    }
+
     /// The module stays loaded.
     pub fn load(&self, cubin: &Cubin) -> Result<Module> {
         // SAFETY: the image is nvcc's.

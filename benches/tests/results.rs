@@ -84,3 +84,10 @@ fn every_chain_agrees_with_rayon() {
         12
     );
 }
+
+#[test]
+fn every_kernel_of_the_heap_benchmark_is_right() {
+    let output = Command::new(env!("CARGO_BIN_EXE_heap-speed")).arg("--small").output_in_time();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!(String::from_utf8_lossy(&output.stdout).matches("| Rust on ").count(), 4);
+}

@@ -1,5 +1,6 @@
 //! Published crates, unmodified and with their default features, give the host's results in kernels.
 
+mod allocating;
 mod arrays;
 mod checksums;
 mod collections;

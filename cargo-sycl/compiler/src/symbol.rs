@@ -3,17 +3,22 @@
 /// The prefix of the path of every kernel's entry function.
 pub(crate) const ENTRY: &str = "sycl_abi::entry::entry::<";
 
+/// The type of `HashMap`'s default hasher.
+pub(crate) const RANDOM_STATE: &str = "std::hash::random::RandomState";
+
 /// Whether a symbol is v0-mangled, and so names one item that is unique in the program.
 pub(crate) fn is_mangled(symbol: &str) -> bool {
     symbol.starts_with("_R")
 }
 
+/// LLVM's linker adds a suffix such as `.17` to duplicate internal functions. A v0 symbol has no dot.
+pub(crate) fn without_suffix(symbol: &str) -> &str {
+    symbol.split_once('.').filter(|_| is_mangled(symbol)).map_or(symbol, |parts| parts.0)
+}
+
 /// The path that a symbol names, without crate hashes. Any other name is returned as it is.
 pub(crate) fn demangle(symbol: &str) -> String {
-    // LLVM's linker adds a suffix such as `.17` to duplicate internal functions. A v0 symbol has no
-    // dot.
-    let symbol = symbol.split_once('.').filter(|_| is_mangled(symbol)).map_or(symbol, |s| s.0);
-    format!("{:#}", rustc_demangle::demangle(symbol))
+    format!("{:#}", rustc_demangle::demangle(without_suffix(symbol)))
 }
 
 /// If `symbol` is an instance of `expect_group_size`, the path of the kernel entry that it is for.
@@ -100,25 +105,19 @@ fn generic_arguments(ty: &str) -> Vec<&str> {
 /// linked, so that the error names the function that the user called and not a system call.
 pub(crate) fn is_host_service(name: &str) -> bool {
     /// The parts of `std` that only compute.
-    const PORTABLE: [&str; 13] = [
+    const PORTABLE: [&str; 6] = [
         "std::f32",
         "std::f64",
         "std::collections::",
         "std::hash::",
-        "std::io::buffered::",
-        "std::io::cursor::",
-        "std::io::default_",
-        "std::io::error::",
-        "std::io::impls::",
-        "std::io::Read::",
-        "std::io::BufRead::",
-        "std::io::Write::",
+        "std::io::",
         "std::sys::io::error::unix::decode_error_kind",
     ];
     let path = demangle(name);
     let path = path.strip_prefix('<').unwrap_or(&path);
-    ["std::", "__rustc::"].iter().any(|start| path.starts_with(start))
-        && !PORTABLE.iter().any(|start| path.starts_with(start))
+    let is_in = |modules: &[&str]| modules.iter().any(|start| path.starts_with(start));
+    is_in(&["std::io::stdio", "std::io::pipe"])
+        || is_in(&["std::", "__rustc::"]) && !is_in(&PORTABLE) && !path.contains(RANDOM_STATE)
 }
 
 #[cfg(test)]

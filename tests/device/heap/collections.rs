@@ -1,7 +1,7 @@
 //! The types of `alloc`, used as on the host.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, BinaryHeap, HashMap, VecDeque};
 use std::io::Write;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -53,6 +53,15 @@ fn a_map_splits_its_nodes() {
         let mut counts = BTreeMap::new();
         numbers(n, n).for_each(|value| *counts.entry(value % 300).or_insert(0u32) += 1);
         (counts.get(&(n % 300)).copied(), digest(counts.iter().map(|(key, count)| key * count)))
+    });
+}
+
+#[test]
+fn a_hash_map_has_its_default_hasher() {
+    agrees_with_host([0, 1, 4, 30, 300], |n: u32| {
+        let mut counts = HashMap::new();
+        numbers(n, n).for_each(|value| *counts.entry(value % 200).or_insert(0u32) += 1);
+        (counts.len(), counts.iter().map(|(key, count)| key * count * count).sum::<u32>())
     });
 }
 

@@ -62,6 +62,7 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
         "resolve-calls" => calls::resolve(module, sites)?,
         "flatten-calls" => calls::flatten(module, sites)?,
         "promote" => heap::promote::run(module)?,
+        "heap-group-scope" => heap::group_scope::run(module),
         "link-heap" => {
             let allocator = allocator();
             heap::link(module, || Ok(&allocator), sites, None)?

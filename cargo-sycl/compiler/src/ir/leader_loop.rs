@@ -23,11 +23,15 @@ pub(crate) fn is_body(function: Value<'_>) -> bool {
     function.with_name(|name| name.starts_with(PREFIX))
 }
 
-/// Moves `call` into a loop of its own. Needs its result and each argument to fit a word. They pass through a
-/// variable, the result first.
+/// Moves `call` into a loop of its own. Its result and its arguments pass through a variable, in that order.
 pub(crate) fn wrap(call: Value<'_>) {
     let (module, arguments) = (call.module(), call.arguments());
-    let offset = |index: usize| u64::from(WORD) * (1 + index as u64);
+    let words = |it: Value<'_>| match it.ty().is_void() {
+        true => 0,
+        false => it.ty().size().next_multiple_of(WORD.into()),
+    };
+    let offset =
+        |index: usize| words(call) + arguments[..index].iter().copied().map(words).sum::<u64>();
     let start = Builder::at_start(call.block().function().entry_block());
     let frame = start.alloca(module.int(8).array(offset(arguments.len())), WORD);
 
@@ -46,8 +50,9 @@ pub(crate) fn wrap(call: Value<'_>) {
         outside.store(argument, outside.offset(frame, offset(index)), WORD);
         inside.load(argument.ty(), inside.offset(parameter, offset(index)), WORD)
     };
-    let passed: Vec<_> = arguments.into_iter().enumerate().map(pass).collect();
+    let passed: Vec<_> = arguments.iter().copied().enumerate().map(pass).collect();
     let mut result = inside.call(call.callee().expect("it is a call"), &passed);
+    result.match_calling_convention();
     Builtin::ItemLoop.call(&outside, &[body, frame]);
     if call.ty().is_void() {
         call.erase();

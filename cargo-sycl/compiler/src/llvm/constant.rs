@@ -156,6 +156,17 @@ impl<'m> Value<'m> {
         })
     }
 
+    /// The constraints on the operands of inline assembly.
+    pub(crate) fn assembly_constraints(self) -> Option<String> {
+        (self.kind() == ValueKind::InlineAssembly).then(|| {
+            let mut len = 0;
+            // SAFETY: it is assembly, whose constraints live with the context.
+            let text =
+                unsafe { sys::bytes(sys::GetInlineAsmConstraintString(self.raw, &mut len), len) };
+            String::from_utf8_lossy(text).into_owned()
+        })
+    }
+
     /// The bytes of a constant, unless it is an expression other than an address plus an offset.
     pub(crate) fn data(self) -> Option<ConstantData<'m>> {
         let mut data =

@@ -178,6 +178,7 @@ api! {
     GetAlignment(value: Ref) -> c_uint;
     SetAlignment(value: Ref, bytes: c_uint);
     GetInlineAsmAsmString(assembly: Ref, len: *mut usize) -> Text;
+    GetInlineAsmConstraintString(assembly: Ref, len: *mut usize) -> Text;
     GetInlineAsm(
         ty: Ref, text: Text, text_len: usize, constraints: Text, constraints_len: usize,
         effects: Bool, align_stack: Bool, dialect: c_int, throws: Bool

@@ -90,6 +90,7 @@ fn analyse_pointers(module: &mut Module) -> Result<pointers::Analysis<'_>> {
     races::freeze(module);
     heap::promote::run(module)?;
     hierarchy::formatting::run(module);
+    heap::group_scope::run(module);
     Ok(pointers::Analysis::of(module))
 }
 

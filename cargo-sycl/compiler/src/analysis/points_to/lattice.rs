@@ -7,7 +7,7 @@ use crate::llvm::Value;
 /// An abstract object that a pointer may point into.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Object<'m> {
-    /// An `alloca`, a private variable, a collective's scratch memory, the heap's blocks from one call, a
+    /// An `alloca`, a private variable, a collective's scratch memory, some of the heap's blocks, a
     /// function, or a constant that holds addresses.
     Allocation(Value<'m>),
     /// Stands for all device memory that holds no pointers.

@@ -5,6 +5,7 @@
 //! direct and indirect calls, and over-approximates. It is field-sensitive, by eight-byte word, but
 //! neither flow-sensitive nor context-sensitive.
 
+mod blocks;
 mod lattice;
 mod memory;
 pub(crate) mod moves;
@@ -28,6 +29,8 @@ pub(crate) struct PointsTo<'m> {
     /// The values of instructions and parameters. A function is the key for its return value.
     values: HashMap<Value<'m>, Words<'m>>,
     memory: Memory<'m>,
+    /// For each allocating call, the one that stands for its blocks.
+    blocks: HashMap<Value<'m>, Value<'m>>,
     callers: HashMap<Value<'m>, HashSet<Value<'m>>>,
     /// What each store or copy writes.
     written: HashMap<Value<'m>, Words<'m>>,
@@ -51,9 +54,7 @@ fn words_in(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
 pub(crate) fn object_made_by(instruction: Value<'_>) -> Option<Object<'_>> {
     Some(match Builtin::called_by(instruction) {
         None if instruction.opcode() == Opcode::Alloca => Object::Allocation(instruction),
-        Some(Builtin::PrivateAllocate | Builtin::GroupScratch | Builtin::HeapAllocate) => {
-            Object::Allocation(instruction)
-        }
+        Some(Builtin::PrivateAllocate | Builtin::GroupScratch) => Object::Allocation(instruction),
         Some(Builtin::GlobalAddress | Builtin::ReadOnlyAddress) => Object::Host(HostMemory::Buffer),
         Some(Builtin::ElementMemory) => Object::Host(HostMemory::Elements),
         Some(Builtin::LocalAddress) if moves::of(instruction).is_none() => Object::PlainData,
@@ -89,6 +90,7 @@ impl<'m> PointsTo<'m> {
                 vec![AbstractWord::address(Object::Host(HostMemory::Captures))],
             )]),
             memory: Memory::default(),
+            blocks: blocks::of(module),
             callers: HashMap::new(),
             written: HashMap::new(),
             queued: pending.iter().copied().collect(),
@@ -118,6 +120,11 @@ impl<'m> PointsTo<'m> {
             .iter()
             .filter(|import| holds_nothing_else || import.ty().space().is_some());
         host_reads.filter_map(|&import| self.pointer(Access::of(import).read?).host_memory()).min()
+    }
+
+    /// The object that stands for the blocks that `instruction` allocates on the heap, if it does.
+    pub(crate) fn block_of(&self, instruction: Value<'m>) -> Option<Value<'m>> {
+        self.blocks.get(&instruction).copied()
     }
 
     pub(crate) fn written(&self, write: Value<'m>) -> &[AbstractWord<'m>] {
@@ -175,7 +182,8 @@ impl<'m> PointsTo<'m> {
         let ahead = |pointer: &AbstractWord<'m>, bytes| {
             pointer.clone().map_offsets(|at| at.plus(bytes as i64))
         };
-        if let Some(object) = object_made_by(instruction) {
+        let block = self.block_of(instruction).map(Object::Allocation);
+        if let Some(object) = block.or_else(|| object_made_by(instruction)) {
             return self.add(instruction, &[AbstractWord::address(object)]);
         }
         match instruction.opcode() {

@@ -10,7 +10,7 @@ use sycl_abi::entry::KernelKey;
 use sycl_abi::failure::{Site, SourceLocation};
 use sycl_abi::table::ENTRY_NAME;
 
-use super::printing;
+use super::{hash_keys, large_functions, printing};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::builtin::Builtin;
 use crate::ir::linking;
@@ -45,6 +45,8 @@ pub(crate) fn run(
     }
 
     printing::resolve(&mut module)?;
+    large_functions::inline_single_uses(&mut module)?;
+    hash_keys::run(&module);
 
     let declarations = Builtin::DeclareKernel.calls(&module);
     let constants: Option<Vec<_>> = declarations

@@ -7,7 +7,9 @@
 mod allocation;
 pub(crate) mod collect;
 pub(crate) mod extract;
+mod hash_keys;
 pub(crate) mod host;
+mod large_functions;
 pub(crate) mod merge_barriers;
 mod panics;
 mod printing;

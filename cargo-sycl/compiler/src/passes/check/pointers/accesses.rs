@@ -40,7 +40,7 @@ pub(super) fn run(shadows: &Shadows<'_, '_>, sites: &mut Sites, kernel: Option<&
         if plan.foreign_uses.contains(&instruction) {
             instrumenter.check_owner(instruction);
         }
-        if plan.objects.contains(&instruction) && heaps::is_block(instruction) {
+        if shadows.allocates_with_shadow(instruction) {
             clear_block_shadow(instruction);
         }
         if plan.writes.contains(&instruction) {

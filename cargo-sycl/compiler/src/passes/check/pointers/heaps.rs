@@ -12,7 +12,7 @@ use crate::ir::builtin::{self, Builtin};
 use crate::ir::leader_loop;
 use crate::llvm::{Module, Value};
 
-/// Whether `object` stands for the blocks that one call allocates.
+/// Whether `object` stands for blocks of the heap.
 pub(super) fn is_block(object: Value<'_>) -> bool {
     Builtin::called_by(object) == Some(Builtin::HeapAllocate)
 }

@@ -117,10 +117,14 @@ impl<'a, 'm> Shadows<'a, 'm> {
         }
     }
 
+    pub(super) fn allocates_with_shadow(&self, instruction: Value<'m>) -> bool {
+        self.points_to.block_of(instruction).is_some_and(|it| self.plan.objects.contains(&it))
+    }
+
     /// The tag of the block that `call` allocates.
     fn of_block(&self, builder: &Builder<'m>, call: Value<'m>) -> Value<'m> {
         let fields = [
-            (self.plan.objects.contains(&call), Builtin::HeapShadow, DISTANCE_SHIFT),
+            (self.allocates_with_shadow(call), Builtin::HeapShadow, DISTANCE_SHIFT),
             (self.may_have_owner(call), Builtin::HeapOwner, OWNER_SHIFT),
         ];
         fields.into_iter().filter(|it| it.0).fold(self.module.u64(BLOCK), |tag, (_, field, at)| {

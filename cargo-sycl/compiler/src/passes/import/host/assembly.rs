@@ -2,13 +2,16 @@
 
 use crate::ir::builtin::Builtin;
 use crate::ir::expr::Expr;
-use crate::llvm::{Builder, TypeKind, Value};
+use crate::llvm::{Builder, Opcode, TypeKind, Value};
 
-/// The first word of each instruction.
+/// The first word of each instruction. A comment is not one.
 fn mnemonics(call: Value<'_>) -> Vec<String> {
     let text = call.callee().and_then(Value::assembly_text).unwrap_or_default();
     let words = text.split(['\n', ';']).filter_map(|line| line.split_whitespace().next());
-    words.map(str::to_lowercase).collect()
+    words
+        .filter(|word| !(word.starts_with("/*") && word.ends_with("*/")))
+        .map(str::to_lowercase)
+        .collect()
 }
 
 /// Whether this is an empty optimisation barrier, like that of `black_box`.
@@ -16,7 +19,7 @@ pub(super) fn does_nothing(call: Value<'_>) -> bool {
     call.ty().is_void() && mnemonics(call).is_empty()
 }
 
-pub(super) fn translate(call: Value<'_>) -> Option<Expr<'_>> {
+pub(super) fn translate<'m>(call: Value<'m>) -> Option<Expr<'m>> {
     let mnemonics = mnemonics(call);
     let mnemonics: Vec<_> = mnemonics.iter().map(String::as_str).collect();
     match (&mnemonics[..], &Expr::inputs(call)[..]) {
@@ -26,6 +29,16 @@ pub(super) fn translate(call: Value<'_>) -> Option<Expr<'_>> {
         (["sqrtsd"], &[x]) if x.ty() == call.ty() && x.ty().kind() == TypeKind::Float(64) => {
             Some(x.intrinsic("sqrt", &[]))
         }
+        // It only hides a value from the optimiser.
+        ([], &[x]) if x.ty() == call.ty() => Some(x),
+        // `num-bigint` divides two words by one, and takes the remainder and the quotient in the places of the two.
+        (["div"], &[divisor, high, low]) if is_wide_division(call) => {
+            let (bits, wide) = (low.bits(), |half: Expr<'m>| half.resize(2 * low.bits()));
+            let dividend = wide(high).binary(Opcode::Shl, bits).binary(Opcode::Or, wide(low));
+            let quotient = dividend.binary(Opcode::UDiv, wide(divisor)).resize(bits);
+            let remainder = low.binary(Opcode::Sub, quotient.binary(Opcode::Mul, divisor));
+            Some(low.assemble(call.ty(), [remainder, quotient]))
+        }
         // The moves preserve `rbx`, which LLVM reserves. A device reports no features.
         (["cpuid"] | ["mov", "cpuid", "xchg"], _) if !call.ty().is_void() => {
             Builtin::FeatureDetection.call(&Builder::before(call), &[]);
@@ -33,4 +46,10 @@ pub(super) fn translate(call: Value<'_>) -> Option<Expr<'_>> {
         }
         _ => None,
     }
+}
+
+/// Whether a `div` has its operands in this order: `dx` and `ax` out, and the divisor, `dx` and `ax` in.
+fn is_wide_division(call: Value<'_>) -> bool {
+    let constraints = call.callee().and_then(Value::assembly_constraints).unwrap_or_default();
+    constraints.replace('&', "").starts_with("={dx},={ax},r,0,1,")
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use super::routine::Routine;
 use crate::analysis::call_graph::CallGraph;
+use crate::ir::builtin::Builtin;
 use crate::llvm::Value;
 use crate::symbol;
 
@@ -14,6 +15,10 @@ const DEFAULT_DEPTH: u64 = 32;
 const DEFAULT_BYTES: u64 = 4096;
 /// What the destructor of a recursive type gets by default. It is as deep as a list is long, and has small frames.
 const DESTRUCTOR_BYTES: u64 = sycl_abi::heap::DEFAULT_ITEM_BYTES as u64;
+/// The most that a recursion gets by default in a kernel with a heap, unless that is too little for [`LEAST_DEPTH`].
+/// Libraries that allocate have frames of kilobytes, and their data is too small to go deep.
+const MOST_BYTES_BESIDE_HEAP: u64 = 32 << 10;
+const LEAST_DEPTH: u64 = 4;
 /// Half of what CUDA allows a thread.
 pub(super) const MAX_BYTES: u64 = 256 << 10;
 
@@ -62,13 +67,8 @@ impl<'m> Stack<'m> {
             let below = callees.iter().map(|callee| callee.total).max().unwrap_or(0);
             let height = callees.iter().map(|callee| callee.height + 1).max().unwrap_or(0);
             let largest = members.iter().copied().map(frame).max().unwrap_or(0);
-            let bytes = if members.iter().copied().all(is_destructor) {
-                DESTRUCTOR_BYTES
-            } else {
-                DEFAULT_BYTES
-            };
             let depth = in_same_scc(first)
-                .then(|| requested_depth.unwrap_or(DEFAULT_DEPTH.max(bytes / largest)));
+                .then(|| requested_depth.unwrap_or_else(|| default_depth(&members, largest)));
             let total = largest.saturating_mul(depth.unwrap_or(1)).saturating_add(below);
             for member in members {
                 usages.insert(member, Usage { frame: frame(member), depth, below, height, total });
@@ -77,6 +77,16 @@ impl<'m> Stack<'m> {
         let bytes = usages.values().map(|usage| usage.total).max().unwrap_or(0);
         Self { alignment, bytes, usages }
     }
+}
+
+/// The depth of a recursion among `members`, whose largest frame has `frame` bytes.
+fn default_depth(members: &[Value<'_>], frame: u64) -> u64 {
+    if !Builtin::HeapMemory.is_called_in(members[0].module()) {
+        return DEFAULT_DEPTH.max(DEFAULT_BYTES / frame);
+    }
+    let bytes =
+        if members.iter().copied().any(is_destructor) { DESTRUCTOR_BYTES } else { DEFAULT_BYTES };
+    (MOST_BYTES_BESIDE_HEAP / frame).clamp(LEAST_DEPTH, DEFAULT_DEPTH).max(bytes / frame)
 }
 
 fn is_destructor(function: Value<'_>) -> bool {

@@ -3,16 +3,18 @@
 //!
 //! The steps are spread over the pipeline:
 //!
-//! 1. [`promote`] turns the allocations that it can into variables.
+//! 1. [`promote`] turns the allocations that it can into variables, and [`group_scope`] leaves calls to the leader.
 //! 2. The pointer check sees each allocation that is left as an object of its own.
 //! 3. [`link`] replaces them with calls of the device library's allocator, and reports [`exhaustion`].
 //! 4. Once calls are flattened, each instruction is in one scope, and [`scopes`] says which heap it uses.
 //! 5. [`memory`] places the heaps.
 
 mod exhaustion;
+pub(crate) mod group_scope;
 pub(crate) mod memory;
 pub(crate) mod promote;
 pub(crate) mod scopes;
+mod unused;
 
 use sycl_abi::failure::SourceLocation;
 
@@ -20,7 +22,7 @@ use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::sites::Sites;
 use crate::ir::{leader_loop, linking};
-use crate::llvm::{Builder, Linkage, Module, Value};
+use crate::llvm::{Builder, Linkage, Module};
 
 /// The heap's operations, each with the name of the function in `sycl_device_lib::support` that does it.
 pub(crate) const OPERATIONS: [(Builtin, &str); 3] = [
@@ -46,10 +48,7 @@ pub(crate) fn link<'a>(
 ) -> Result<()> {
     exhaustion::run(module, sites, kernel);
     if !Builtin::HeapAllocate.is_called_in(module) {
-        // Such a kernel has no block to free, though it may have the code for that: it may drop an `io::Error`.
-        Builtin::HeapRelease.calls(module).into_iter().for_each(Value::erase);
-        Builtin::HeapResize.calls(module).into_iter().for_each(|it| it.replace(it.ty().zero()));
-        return Ok(());
+        return unused::run(module);
     }
     let Allocator { bitcode, symbols } = allocator()?;
     call_allocator(module, symbols);

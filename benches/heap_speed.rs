@@ -13,7 +13,7 @@ use sycl_benches::timing::{Launcher, Method, Run, Time};
 
 const BLOCK: usize = 256;
 
-/// Room for every resident thread's blocks, and for the allocator's own data. The default of 8 MiB runs out.
+/// Room for every resident thread's blocks, and for the allocator's own data.
 const BASELINE_HEAP: usize = 256 << 20;
 
 /// Times kernels that allocate beside CUDA C++ with `malloc`, and checks their results.

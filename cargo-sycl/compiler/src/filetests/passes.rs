@@ -173,7 +173,7 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
 
 /// An allocator whose functions are only declared, so that a file shows just their calls.
 fn allocator() -> heap::Allocator {
-    let symbols = heap::OPERATIONS.map(|(_, name)| name.replace("::", ".")).into();
+    let symbols = heap::OPERATIONS.map(|(_, name)| name.replace("::", "."));
     heap::Allocator { bitcode: crate::testing::parse("").bitcode(), symbols }
 }
 

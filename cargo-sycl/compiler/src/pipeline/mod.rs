@@ -46,7 +46,7 @@ impl Program<'_> {
                 &symbols.ok_or_else(|| Diagnostic::internal("the allocator is missing"))?;
             let request = Request { index: self.index, entries, zeroes_undefined: false };
             let bitcode = Simplified::of(request, &Stages::new(None, "allocator"))?.bitcode;
-            Ok(Allocator { bitcode, symbols: entries.iter().map(|&it| it.to_owned()).collect() })
+            Ok(Allocator { bitcode, symbols: std::array::from_fn(|at| entries[at].to_owned()) })
         };
         self.allocator.get_or_init(import).as_ref().map_err(Clone::clone)
     }

@@ -13,6 +13,9 @@ const GROWTH: usize = 250;
 /// About how many instructions a call of a routine takes. No smaller function is worth sharing.
 const CALL: usize = 20;
 
+/// The attribute of a function that is inlined however many calls it has. Importing removes rustc's own.
+pub(crate) const NEVER_SHARED: &str = "inlinehint";
+
 pub(super) fn run(graph: &CallGraph<'_>) {
     let callees = graph.callees();
     let mut calls = HashMap::<_, usize>::new();
@@ -42,6 +45,7 @@ pub(super) fn run(graph: &CallGraph<'_>) {
 
 fn may_share<'m>(function: Value<'m>, graph: &CallGraph<'m>) -> bool {
     let reachable = graph.reached_by(graph.calls(function));
-    !super::routine::copies_an_argument(function)
+    !function.has_attribute(NEVER_SHARED)
+        && !super::routine::copies_an_argument(function)
         && !reachable.into_iter().chain([function]).any(call_graph::has_collective)
 }

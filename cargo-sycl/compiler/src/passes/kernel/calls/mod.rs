@@ -19,6 +19,7 @@ use std::collections::HashMap;
 use sycl_abi::failure::{Piece, Site, SourceLocation};
 
 pub(crate) use self::indirect::run as resolve;
+pub(crate) use self::inline_policy::NEVER_SHARED;
 use self::routine::Routine;
 use super::text;
 use crate::analysis::call_graph::{self, CallGraph};

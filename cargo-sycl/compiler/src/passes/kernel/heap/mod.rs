@@ -18,6 +18,7 @@ mod unused;
 
 use sycl_abi::failure::SourceLocation;
 
+use super::calls::NEVER_SHARED;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::sites::Sites;
@@ -35,7 +36,7 @@ pub(crate) const OPERATIONS: [(Builtin, &str); 3] = [
 pub(crate) struct Allocator {
     pub(crate) bitcode: Vec<u8>,
     /// The function for each of the [`OPERATIONS`].
-    pub(crate) symbols: Vec<String>,
+    pub(crate) symbols: [String; 3],
 }
 
 /// Needs every call direct. Leaves none of the [`OPERATIONS`], and no [`Builtin::HeapExhausted`]. `allocator` is called
@@ -55,6 +56,11 @@ pub(crate) fn link<'a>(
     linking::link(module, bitcode, symbols)?;
     for function in module.definitions().into_iter().filter(|it| symbols.contains(&it.name())) {
         function.set_linkage(Linkage::Internal);
+    }
+    // These two are shorter than the spills around a call of a routine.
+    let [allocate, _, release] = symbols;
+    for function in [allocate, release].into_iter().filter_map(|symbol| module.function(symbol)) {
+        function.add_attribute(NEVER_SHARED);
     }
     forget_distinct_blocks(module);
     Ok(())

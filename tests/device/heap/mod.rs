@@ -1,6 +1,7 @@
 //! The heap. Each size comes from a kernel's input, so that the allocation is not turned into a variable.
 
 mod collections;
+mod empty;
 mod groups;
 mod limits;
 mod variables;

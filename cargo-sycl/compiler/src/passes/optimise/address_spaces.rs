@@ -49,6 +49,7 @@ fn hide_tables(module: &Module) {
 /// a dangling pointer, or a phi that is never defined. Must run before each address space
 /// inference.
 pub(crate) fn hide_constant_addresses(module: &Module) {
+    hide_dangling_addresses(module);
     let kernel = builtin::kernel(module);
     let mut constant: HashSet<_> =
         kernel.instructions().into_iter().filter(|&i| !source_addresses(i).is_empty()).collect();
@@ -65,6 +66,30 @@ pub(crate) fn hide_constant_addresses(module: &Module) {
         if !merges.is_empty() {
             let hidden = Builder::after(address).freeze(address);
             merges.into_iter().for_each(|merge| merge.replace_operand(address, hidden));
+        }
+    }
+}
+
+/// Likewise for a dangling pointer, such as an empty `Vec`'s, where it merges with a pointer to
+/// private or work-group memory. Those have 32 bits, and it would not come back from them as the same
+/// address. So the distance between the two ends of an empty slice might not be zero.
+fn hide_dangling_addresses(module: &Module) {
+    let kernel = builtin::kernel(module);
+    let is_dangling = |it: Value<'_>| it.is_constant() && it.opcode() == Opcode::IntToPtr;
+    let is_narrow =
+        |it: &Origin<'_>| matches!(it, Origin::Stack(_) | Origin::WorkGroup | Origin::Private);
+    for merge in kernel.instructions() {
+        if source_addresses(merge).into_iter().any(is_dangling)
+            && origins(merge).iter().any(is_narrow)
+        {
+            for (index, address) in merge.operands().into_iter().enumerate() {
+                if is_dangling(address) {
+                    merge.set_operand(
+                        index,
+                        Builder::at_start(kernel.entry_block()).freeze(address),
+                    );
+                }
+            }
         }
     }
 }

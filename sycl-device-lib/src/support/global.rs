@@ -1,14 +1,15 @@
 //! What `alloc` calls on a device in place of the program's global allocator.
 //!
-//! Each has the signature of the function that it replaces, and may be called only on a device.
-
-#![expect(clippy::missing_safety_doc, reason = "each has the contract of `GlobalAlloc`'s method")]
+//! Each has the signature of the function that it replaces.
 
 use core::alloc::Layout;
 
 use sycl_abi::intrinsics;
 
 /// Replaces `__rust_alloc`.
+///
+/// # Safety
+/// Only on a device, and as for `GlobalAlloc`'s method.
 #[inline(never)]
 pub unsafe fn alloc(size: usize, align: usize) -> *mut u8 {
     // SAFETY: the caller's promise.
@@ -16,6 +17,9 @@ pub unsafe fn alloc(size: usize, align: usize) -> *mut u8 {
 }
 
 /// Replaces `__rust_alloc_zeroed`.
+///
+/// # Safety
+/// Only on a device, and as for `GlobalAlloc`'s method.
 #[inline(never)]
 pub unsafe fn alloc_zeroed(size: usize, align: usize) -> *mut u8 {
     // SAFETY: the caller's promise, and a block has the size that was asked for.
@@ -29,6 +33,9 @@ pub unsafe fn alloc_zeroed(size: usize, align: usize) -> *mut u8 {
 }
 
 /// Replaces `__rust_realloc`.
+///
+/// # Safety
+/// Only on a device, and as for `GlobalAlloc`'s method.
 #[inline(never)]
 pub unsafe fn realloc(block: *mut u8, size: usize, align: usize, new_size: usize) -> *mut u8 {
     // SAFETY: the caller's promise.
@@ -36,6 +43,9 @@ pub unsafe fn realloc(block: *mut u8, size: usize, align: usize, new_size: usize
 }
 
 /// Replaces `__rust_dealloc`.
+///
+/// # Safety
+/// Only on a device, and as for `GlobalAlloc`'s method.
 #[inline(never)]
 pub unsafe fn dealloc(block: *mut u8, size: usize, _align: usize) {
     // SAFETY: the caller's promise.
@@ -43,6 +53,9 @@ pub unsafe fn dealloc(block: *mut u8, size: usize, _align: usize) {
 }
 
 /// Replaces `alloc::alloc::handle_alloc_error`.
+///
+/// # Safety
+/// Only on a device.
 #[inline(never)]
 pub unsafe fn handle_alloc_error(layout: Layout) -> ! {
     // SAFETY: this is a device.

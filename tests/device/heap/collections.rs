@@ -42,7 +42,7 @@ fn strings_are_formatted_and_joined() {
 fn a_sort_is_stable() {
     agrees_with_host([0, 1, 7, 20, 21, 64, 300, 700], |n: u32| {
         let mut pairs: Vec<(u32, u32)> = numbers(n, n).map(|value| value % 17).zip(0..).collect();
-        pairs.sort_by(|a, b| b.0.cmp(&a.0));
+        pairs.sort_by(|a, b| (a.0 % 2).cmp(&(b.0 % 2)).then(b.0.cmp(&a.0)));
         digest(pairs.into_iter().map(|(key, place)| key << 16 | place))
     });
 }

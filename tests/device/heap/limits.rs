@@ -93,14 +93,14 @@ fn a_host_pointer_on_the_heap_can_be_copied_but_not_followed() {
                 &Buffer::from_slice(&[(operand, followed)]),
                 |(given, followed)| {
                     let mut operands = vec![given, Operand::Named(&LIMIT)];
-                    let between = vec![1u8; followed + 1];
+                    let between = vec![0u8; followed + 1];
                     operands.extend((0..9).map(Operand::Number));
                     let value = match operands[followed] {
                         Operand::Number(number) => number,
                         Operand::Pair(a, b) => u64::from(a + b),
                         Operand::Named(name) => u64::from(*name), // fails: host pointer
                     };
-                    (operands[followed / 20], value + digest(between) % 1)
+                    (operands[followed / 20], value + u64::from(between[followed]))
                 },
             )?
             .to_vec()

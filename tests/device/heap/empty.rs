@@ -3,6 +3,7 @@
 use sycl_tests::prelude::*;
 
 #[test]
+#[expect(clippy::bytes_nth, reason = "the iterator is what holds the dangling pointer")]
 fn an_empty_string_has_no_bytes_before_or_after_it_grows() {
     let cases = (0..24).map(|at| (at % 3, at % 8));
     agrees_with_host(cases, |(which, place): (usize, usize)| {

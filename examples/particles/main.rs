@@ -33,7 +33,7 @@ fn interactions(queue: &Queue, atoms: &Buffer<Atom>) -> sycl::Result<Buffer<Inte
     let with_cells = queue.iter(&positions).with(&sorted).with(&starts);
     let felt = with_cells.map(move |((position, sorted), starts)| {
         let runs = grid.rows_around(position).map(|cells| starts[cells.start]..starts[cells.end]);
-        Interactions::of(position, runs.flat_map(|run| &sorted[run]))
+        Interactions::of(position, runs.flat_map(|run| &sorted.as_slice()[run]))
     });
     felt.collect()
 }

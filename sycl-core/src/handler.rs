@@ -145,6 +145,11 @@ impl<'h> Handler<'h> {
         self.done()
     }
 
+    /// Fails the command if it already uses some of `buffer`, which a later command will write.
+    pub(crate) fn check_apart<T: crate::Element>(&self, buffer: &Buffer<T>) {
+        self.builder.check_apart(&buffer.on_device(AccessMode::Exclusive));
+    }
+
     /// Another handler of this command, for a launch that runs before this one's action.
     pub(crate) fn earlier(&self) -> Self {
         Self::new(self.builder)

@@ -47,7 +47,7 @@ use self::stored::Scanned;
 pub use self::up_to::UpTo;
 use self::with::With;
 use self::zip::Zip;
-use crate::{Buffer, CopyToDevice, Element, Queue};
+use crate::{AsView, Buffer, CopyToDevice, Element, Queue};
 
 /// A lazy parallel iterator, whose methods are those of `std`'s and rayon's.
 ///
@@ -75,9 +75,8 @@ impl Queue {
     }
 
     /// A chain of `&mut T` to each element, in row-major order.
-    pub fn iter_mut<'s, S: ElementsMut<'s>>(&self, elements: S) -> Iter<'_, InPlace<'s, S::View>> {
-        let (view, slice) = elements.open(Seal);
-        Iter { queue: self, chain: InPlace(view, slice) }
+    pub fn iter_mut<'s, S: ElementsMut<'s>>(&self, elements: S) -> Iter<'_, S::Chain> {
+        Iter { queue: self, chain: elements.into_chain_mut(Seal) }
     }
 
     /// A chain of `&[T]` with `size` elements each, of which the last may have fewer. One work-item gets
@@ -91,11 +90,11 @@ impl Queue {
     }
 
     /// As [`chunks`](Self::chunks), of `&mut [T]`.
-    pub fn chunks_mut<'s, S: ElementsMut<'s>>(
+    pub fn chunks_mut<'s, V: AsView, S: ElementsMut<'s, Chain = InPlace<'s, V>>>(
         &self,
         elements: S,
         size: usize,
-    ) -> Iter<'_, Chunks<InPlace<'s, S::View>>> {
+    ) -> Iter<'_, Chunks<InPlace<'s, V>>> {
         self.iter_mut(elements).wrap(|elements| Chunks(elements, size))
     }
 }
@@ -132,7 +131,7 @@ impl<'q, C: Chain> Iter<'q, C> {
     /// Replaces each item with all that `f` gives for it. One work-item goes through those.
     ///
     /// To store them, [`collect`](Self::collect) allocates room for 16 for each position, and at least
-    /// 128 MiB. If more come out, it runs the chain again with enough room, which only printing can observe.
+    /// 128 MiB. If more come out, it runs the chain again with enough room, so a closure may print twice.
     /// A chain with a mutable source is `OutOfMemory` instead. [`collect_into`](Self::collect_into) always
     /// runs once.
     pub fn flat_map<I: IntoIterator, F>(self, f: F) -> Iter<'q, Then<C, FlatMap<F>>>

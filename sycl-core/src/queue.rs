@@ -129,6 +129,19 @@ impl Queue {
         self.enqueue(&mut builder)
     }
 
+    /// The error that a chain's command would give, which has these accessors.
+    pub(crate) fn check_chain(&self, declare: impl FnOnce(&Handler<'_>)) -> Result<()> {
+        fork::check()?;
+        let mut builder = CommandBuilder::new(self.state.context);
+        builder.belongs_to_chain("");
+        declare(&Handler::new(&builder));
+        builder.finish().map(drop)
+    }
+
+    pub(crate) fn is_recording(&self) -> bool {
+        self.recording.is_some()
+    }
+
     /// Fails if this queue records, since `what` must wait for its commands.
     pub(crate) fn check_can_wait(&self, what: &str, advice: &str) -> Result<()> {
         match self.recording {

@@ -179,3 +179,51 @@ fn mistakes_are_refused_and_change_nothing() -> sycl::Result<()> {
     assert_eq!((values.to_vec()?, count.get(0)?), (vec![1, 2, 3, 4], 9));
     Ok(())
 }
+
+#[test]
+fn mistakes_are_found_before_any_kernel_of_a_chain_changes_a_source() -> sycl::Result<()> {
+    use ErrorKind::InvalidAccess;
+    let (queue, values, places) = (queue(), Buffer::from_slice(&[1, 2, 3]), Buffer::filled(4, 9));
+    let taken = || queue.iter_mut(&values).map(std::mem::take);
+    refused(taken().scan_with(0, i32::max).zip(&values).count(), InvalidAccess, "mutable source");
+    let numbered = taken().filter(|_| true).enumerate();
+    refused(numbered.with(places.view(..5)).count(), InvalidAccess, "out of the extent");
+    let odd = queue.iter(0..4).filter(|n| n % 2 == 1);
+    refused(queue.iter_mut(&values).zip(odd).for_each(|(it, _)| *it = 0), InvalidAccess, "3 and 2");
+    refused(queue.iter(0..4).collect_into(&places, &places), InvalidAccess, "output");
+    assert_eq!((values.to_vec()?, places.to_vec()?), (vec![1, 2, 3], vec![9; 4]));
+    Ok(())
+}
+
+#[test]
+fn a_result_that_failed_can_be_written_again() -> sycl::Result<()> {
+    let (queue, result) = (queue(), Buffer::zeroed(1));
+    for (divisor, room, expected) in [(0, 2, None), (1, 9, Some(5))] {
+        queue.iter(0..5).map(move |_| 1 / divisor).sum_into(&result)?;
+        assert_eq!(result.get(0).ok(), expected);
+        queue.iter(0..5).map(move |n| n / divisor).collect_into(&Buffer::zeroed(9), &result)?;
+        assert_eq!(result.get(0).ok(), expected);
+        queue.iter(0..5).filter(|_| true).collect_into(&Buffer::zeroed(room), &result)?;
+        assert_eq!(result.get(0).ok(), expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn several_sources_and_the_start_of_one_can_be_changed() -> sycl::Result<()> {
+    let (queue, mut host, count) = (queue(), vec![7, 8], Buffer::filled(1, 2));
+    let (values, empty) = (Buffer::from_slice(&[1, 2, 3]), Buffer::<u8, _>::zeroed([0, 2]));
+    queue.iter_mut((values.up_to(&count), &mut host)).for_each(|(a, b)| std::mem::swap(a, b))?;
+    assert_eq!((values.to_vec()?, host), (vec![7, 8, 3], vec![1, 2]));
+    assert_eq!(queue.iter_mut((empty.column(0), empty.column(1))).count()?, 0);
+    Ok(())
+}
+
+#[test]
+fn a_views_read_is_a_slice_unless_it_has_gaps() -> sycl::Result<()> {
+    let (queue, values) = (queue(), Buffer::from_slice(&[1, 2, 3, 4]));
+    let common = |view| queue.iter(0..3).with(view).filter(|(n, table)| table.contains(n)).count();
+    assert_eq!(common(values.view(1..))?, 1);
+    refused(common(values.step_by(2)), ErrorKind::KernelPanic, "is no slice");
+    Ok(())
+}

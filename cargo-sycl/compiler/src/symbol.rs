@@ -48,18 +48,22 @@ pub(crate) fn is_library(path: &str) -> bool {
 }
 
 /// The path of the user's closure within that of a kernel's entry: the first closure that is not the
-/// library's own. A kernel that is a named function keeps the type of its launch.
+/// library's own. A kernel that is a named function keeps the type of its launch, unless that is an
+/// iterator chain's, which is long and says little.
 pub(crate) fn kernel_name(entry: &str) -> &str {
     let launch = entry.strip_prefix(ENTRY).and_then(|rest| rest.strip_suffix('>')).unwrap_or(entry);
-    let mut arguments = vec![launch];
+    let (mut arguments, mut function) = (vec![launch], None);
     while let Some(ty) = arguments.pop() {
-        if ty.ends_with('}') && !is_library(ty) {
-            return ty;
+        if !is_library(ty) {
+            if ty.ends_with('}') {
+                return ty;
+            }
+            function = function.or(function_name(ty).starts_with(char::is_lowercase).then_some(ty));
         }
         // A closure of the library's may be generic over the user's.
         arguments.extend(generic_arguments(ty).into_iter().rev());
     }
-    launch
+    if launch.contains("sycl::iter::") { function.unwrap_or("Queue::iter") } else { launch }
 }
 
 /// The last name in the path of a function, without its generic arguments.
@@ -135,6 +139,15 @@ mod tests {
             kernel_name(&format!("{ENTRY}sycl::Range<app::step>>")),
             "sycl::Range<app::step>"
         );
+    }
+
+    #[test]
+    fn a_chain_without_closures_is_named_after_its_first_function() {
+        let entry = |step| {
+            format!("{ENTRY}sycl::Range<sycl::iter::each<app::Ray, {step}>::{{closure#0}}>>")
+        };
+        assert_eq!(kernel_name(&entry("app::trace::<u8>")), "app::trace::<u8>");
+        assert_eq!(kernel_name(&entry("u8")), "Queue::iter");
     }
 
     #[test]

@@ -120,6 +120,17 @@ impl CommandBuilder {
         }
     }
 
+    /// Fails if an earlier access overlaps this one, which the command does not make.
+    pub(super) fn check_apart(&self, access: &Access) {
+        let state = &mut *self.state.borrow_mut();
+        let mut earlier = state.group.accesses.iter().filter(|it| it.overlaps(access));
+        if let Err(error) =
+            earlier.try_for_each(|it| check_overlap(it, access, state.chain.is_some()))
+        {
+            state.error.get_or_insert(error);
+        }
+    }
+
     /// Declares a host task's access, and returns the cell that will receive its pointer.
     pub(super) fn bind_on_host(&self, access: Result<Access>) -> Arc<AtomicPtr<u8>> {
         let (start, state) = (Arc::default(), &mut *self.state.borrow_mut());
@@ -132,12 +143,9 @@ impl CommandBuilder {
 
     /// The handle of a temporary buffer of `count` elements that only this command uses.
     pub(super) fn bind_scratch<T>(&self, count: usize) -> u64 {
-        let storage = Arc::new(Storage::new(
-            count.saturating_mul(size_of::<T>()),
-            align_of::<T>(),
-            InitialContents::Nothing,
-        ));
-        self.bind(Access::new(storage, 0..count * size_of::<T>(), AccessMode::Replace))
+        let bytes = count.saturating_mul(size_of::<T>());
+        let storage = Arc::new(Storage::new(bytes, align_of::<T>(), InitialContents::Nothing));
+        self.bind(Access::new(storage, 0..bytes, AccessMode::Replace))
     }
 
     pub(super) fn depend_on(&self, on: &EventState) {

@@ -4,7 +4,7 @@ use std::any::type_name;
 
 use super::chain::{Chain, Length};
 use super::stage::{Arity, Input, One, Stage, Varying};
-use crate::{Handler, Queue, Result};
+use crate::{Buffer, Handler, Queue, Result};
 
 /// Changes the items of each position of a stage `S`.
 pub trait Adaptor<S: Stage>: Copy + Send + Sync + 'static {
@@ -31,6 +31,15 @@ pub struct Then<C, A>(pub(super) C, pub(super) A);
 impl<C: Chain, A: Adaptor<C::Stage>> Chain for Then<C, A> {
     type Item<'a> = A::Item<'a>;
     type Stage = Then<C::Stage, A>;
+    const MUTATES_EARLY: bool = C::MUTATES_EARLY;
+
+    fn declare(&self, h: &Handler<'_>) {
+        self.0.declare(h);
+    }
+
+    fn stored_count(&self) -> Option<&Buffer<usize>> {
+        self.0.stored_count()
+    }
 
     fn prepare(&mut self, queue: &Queue) -> Result<Length> {
         self.0.prepare(queue)

@@ -2,19 +2,36 @@
 
 use std::any::Any;
 
+use super::output::Output;
 use super::stage::Stage;
 use crate::error::error;
 use crate::{Buffer, Handler, Queue, Result};
 
 /// A source and its adaptors: the type parameter of an [`Iter`](super::Iter). It is sealed.
 ///
-/// A function that returns a chain of `f32` says `Iter<'q, impl for<'a> Chain<Item<'a> = f32>>`.
+/// A function that returns a chain of `f32` says `Iter<'q, impl for<'a> Chain<Item<'a> = f32>>`, or
+/// [`Indexable`](super::Indexable) in its place if the caller is to number the items.
 pub trait Chain {
     /// What the next closure is given. `'a` is that one call.
     type Item<'a>;
 
     #[doc(hidden)]
     type Stage: for<'a> Stage<Item<'a> = Self::Item<'a>>;
+
+    /// Whether a kernel before the consumer's changes a source.
+    #[doc(hidden)]
+    const MUTATES_EARLY: bool = false;
+
+    /// Declares the sources of all the chain's kernels in one command, which finds those that are invalid or
+    /// overlap before any kernel has changed one.
+    #[doc(hidden)]
+    fn declare(&self, _h: &Handler<'_>) {}
+
+    /// After [`prepare`](Self::prepare), the count of items that a kernel before the consumer's stores.
+    #[doc(hidden)]
+    fn stored_count(&self) -> Option<&Buffer<usize>> {
+        None
+    }
 
     /// Checks the chain, and submits what must run before its length is known. It is called once.
     #[doc(hidden)]
@@ -31,9 +48,14 @@ pub trait Chain {
     }
 
     /// If the chain ends in a kernel that stores its items, has that write `output`, an
-    /// [`Output`](super::output::Output) of its exact length. That saves a copy.
+    /// [`Output`] of its exact length. That saves a copy.
     #[doc(hidden)]
-    fn store(&mut self, _queue: &Queue, _output: &dyn Any) -> Option<Result<()>> {
+    fn store(
+        &mut self,
+        _queue: &Queue,
+        _output: &dyn Any,
+        _count: Option<&Output<usize>>,
+    ) -> Option<Result<()>> {
         None
     }
 }
@@ -43,7 +65,8 @@ pub trait Chain {
     message = "a queue cannot iterate over `{Self}`",
     label = "expected `&buffer`, a view, `&slice`, a `Range<usize>`, or a tuple of up to six of them",
     note = "a range must be `start..end` of `usize`: convert its items with `map`",
-    note = "elements must be `Copy + Send + Sync + 'static`, which generic code writes as `T: sycl::Element`"
+    note = "elements must be `Copy + Send + Sync + 'static`, which generic code writes as `T: sycl::Element`",
+    note = "for a type that is only known to be `AsView` or `Accessible`, pass `x.as_view()`"
 )]
 pub trait IntoChain {
     /// The chain that gives its elements.

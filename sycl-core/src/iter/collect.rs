@@ -56,7 +56,7 @@ where
     let (output, count) = (Output::new(length.most), Output::new(1));
     if const { ArityOf::<C>::IS_ONE } {
         let count = (!length.is_exact).then_some(count);
-        store(queue, chain, length, &output, count.as_ref())?;
+        store::<_, _, false>(queue, chain, length, &output, count.as_ref())?;
         return Ok((output.buffer, count.map(|count| count.buffer)));
     }
     if ArityOf::<C>::EXPANDS || length.most > room::<T>(queue.device()) {
@@ -89,11 +89,13 @@ where
             &Output::keeping(output),
             &Output::replacing(&count),
         )?;
-    } else if !length.is_exact {
-        store(queue, chain, length, &Output::keeping(output), Some(&Output::replacing(&count)))?;
-    } else if most <= room {
-        store(queue, chain, length, &Output::replacing(&output.slice(..most)), None)?;
-        queue.submit(|h| h.fill(&count, most))?;
+    } else if !length.is_exact || most <= room {
+        let output = if length.is_exact {
+            Output::replacing(&output.slice(..most))
+        } else {
+            Output::keeping(output)
+        };
+        store::<_, _, true>(queue, chain, length, &output, Some(&Output::replacing(&count)))?;
     } else {
         return Err(error!(
             InvalidAccess,
@@ -106,15 +108,17 @@ where
     Ok(())
 }
 
-fn store<C: for<'a> Chain<Item<'a> = T>, T: Element>(
+fn store<C: for<'a> Chain<Item<'a> = T>, T: Element, const COUNTS: bool>(
     queue: &Queue,
     chain: &mut C,
     length: Length,
     output: &Output<T>,
     count: Option<&Output<usize>>,
 ) -> Result<()> {
-    let stored = if length.is_exact { chain.store(queue, output) } else { None };
-    stored.unwrap_or_else(|| kernels::store(queue, chain, length, output, count).map(drop))
+    let stored = if length.is_exact { chain.store(queue, output, count) } else { None };
+    stored.unwrap_or_else(|| {
+        kernels::store::<_, _, COUNTS>(queue, chain, length, output, count).map(drop)
+    })
 }
 
 /// The most items that one window has room for.

@@ -10,6 +10,9 @@ impl<C: Chain> Iter<'_, C> {
         mut self,
         consumer: impl FnOnce(&Queue, &mut C, Length) -> Result<R>,
     ) -> Result<R> {
+        if C::MUTATES_EARLY {
+            self.queue.check_chain(|h| self.chain.declare(h))?;
+        }
         let length = self.chain.prepare(self.queue)?;
         let result = consumer(self.queue, &mut self.chain, length)?;
         self.chain.finish().map(|()| result)

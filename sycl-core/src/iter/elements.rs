@@ -3,14 +3,16 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::chain::Seal;
+use super::chain::{Chain, Seal};
+use super::sources::InPlace;
 use crate::{AsView, Buffer, Element, Extent, Usm, View};
 
 /// A [`Buffer`], a [`View`], a [`Usm`], a slice, an array or a `Vec`, or a pointer to one. A chain works on
 /// a copy of what is on the host. It is sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a buffer, a view or a slice of elements",
-    note = "elements must be `Copy + Send + Sync + 'static`, which generic code writes as `T: sycl::Element`"
+    note = "elements must be `Copy + Send + Sync + 'static`, which generic code writes as `T: sycl::Element`",
+    note = "for a type that is only known to be `AsView` or `Accessible`, pass `x.as_view()`"
 )]
 pub trait Elements {
     /// The buffer or view that a kernel reads.
@@ -59,23 +61,20 @@ elements! {
     [S: Elements + ?Sized] Arc<S> => S::View, S::Place, |it, seal| S::handle(it, seal);
 }
 
-/// What [`Queue::iter_mut`](crate::Queue::iter_mut) changes: `&buffer`, a view, or `&mut` of a slice, an
-/// array or a `Vec`. The consumer waits, and copies the changes back to those last three. It is sealed.
+/// What [`Queue::iter_mut`](crate::Queue::iter_mut) changes: `&buffer`, a view, `up_to` of either, `&mut` of a
+/// slice, an array or a `Vec`, or a tuple of up to six of these. If there is one of those last three, the
+/// consumer waits, and copies the changes back. It is sealed.
 #[diagnostic::on_unimplemented(
     message = "a chain cannot change the elements of `{Self}`",
-    label = "expected `&buffer`, a view, or `&mut slice`",
-    note = "to change several, write `queue.iter_mut(&a).zip(queue.iter_mut(&b))`"
+    label = "expected `&buffer`, a view, `&mut slice`, or a tuple of up to six of them"
 )]
 pub trait ElementsMut<'s> {
-    /// The buffer or view that a kernel changes.
-    type View: AsView;
+    /// The chain of references to its elements.
+    type Chain: Chain;
 
     #[doc(hidden)]
-    fn open(self, seal: Seal) -> (Self::View, Option<HostSlice<'s, Self::View>>);
+    fn into_chain_mut(self, seal: Seal) -> Self::Chain;
 }
-
-/// The slice that the elements of `V` are a copy of.
-pub(super) type HostSlice<'s, V> = &'s mut [<V as AsView>::Element];
 
 /// Holds of the place of elements that can be changed through a shared reference.
 #[diagnostic::on_unimplemented(
@@ -87,23 +86,25 @@ pub trait Shared {}
 impl Shared for OnDevice {}
 
 macro_rules! elements_mut {
-    ($([$($generics:tt)*] $collection:ty => $view:ty, |$it:ident, $seal:pat_param| $open:expr;)*) => {$(
+    ($([$($generics:tt)*] $collection:ty => $view:ty, |$it:ident, $seal:pat_param| $chain:expr;)*) => {$(
         impl<'s, $($generics)*> ElementsMut<'s> for $collection {
-            type View = $view;
+            type Chain = InPlace<'s, $view>;
 
-            fn open(self, $seal: Seal) -> (Self::View, Option<HostSlice<'s, Self::View>>) {
+            fn into_chain_mut(self, $seal: Seal) -> Self::Chain {
                 let $it = self;
-                $open
+                $chain
             }
         }
     )*};
 }
 
 elements_mut! {
-    [S: Elements<Place: Shared> + ?Sized] &S => S::View, |it, seal| (it.handle(seal), None);
-    [T: Element, E: Extent] &mut Buffer<T, E> => Buffer<T, E>, |it, _| (it.share(), None);
-    [T: Element, E: Extent] View<T, E> => Self, |it, _| (it, None);
-    [T: Element] &'s mut [T] => Buffer<T>, |it, _| (Buffer::from_slice(it), Some(it));
-    [T: Element] &'s mut Vec<T> => Buffer<T>, |it, seal| it.as_mut_slice().open(seal);
-    [T: Element, const N: usize] &'s mut [T; N] => Buffer<T>, |it, seal| it.as_mut_slice().open(seal);
+    [S: Elements<Place: Shared> + ?Sized] &S => S::View, |it, seal| InPlace(it.handle(seal), None);
+    [T: Element, E: Extent] Buffer<T, E> => Self, |it, _| InPlace(it, None);
+    [T: Element, E: Extent] View<T, E> => Self, |it, _| InPlace(it, None);
+    [T: Element, E: Extent] &mut Buffer<T, E> => Buffer<T, E>, |it, _| InPlace(it.share(), None);
+    [T: Element, E: Extent] &mut View<T, E> => View<T, E>, |it, _| InPlace(it.clone(), None);
+    [T: Element] &'s mut [T] => Buffer<T>, |it, _| InPlace(Buffer::from_slice(it), Some(it));
+    [T: Element] &'s mut Vec<T> => Buffer<T>, |it, seal| it.as_mut_slice().into_chain_mut(seal);
+    [T: Element, const N: usize] &'s mut [T; N] => Buffer<T>, |it, seal| it.as_mut_slice().into_chain_mut(seal);
 }

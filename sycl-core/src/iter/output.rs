@@ -9,39 +9,32 @@ use crate::runtime::{AccessMode, InitialContents};
 use crate::{Buffer, Element, Handler};
 
 /// A buffer that a consumer writes.
-pub(crate) struct Output<T> {
+#[expect(missing_debug_implementations, reason = "only the crate can name it")]
+pub struct Output<T> {
     pub(super) buffer: Buffer<T>,
     mode: AccessMode,
-    /// Whether the user has the buffer too.
-    is_shared: bool,
 }
 
 impl<T: Element> Output<T> {
     /// A new buffer. Elements that no kernel sets are uninitialised, and must be cut off before a user sees it.
     pub(super) fn new(len: usize) -> Self {
-        Self {
-            buffer: Buffer::new(len, InitialContents::Nothing),
-            mode: AccessMode::Replace,
-            is_shared: false,
-        }
+        Self { buffer: Buffer::new(len, InitialContents::Nothing), mode: AccessMode::Replace }
     }
 
     /// A buffer of which the consumer sets every element.
     pub(crate) fn replacing(buffer: &Buffer<T>) -> Self {
-        Self { buffer: buffer.share(), mode: AccessMode::Replace, is_shared: true }
+        Self { buffer: buffer.share(), mode: AccessMode::Replace }
     }
 
     /// A buffer whose other elements stay as they are.
     pub(crate) fn keeping(buffer: &Buffer<T>) -> Self {
-        Self { buffer: buffer.share(), mode: AccessMode::Exclusive, is_shared: true }
+        Self { buffer: buffer.share(), mode: AccessMode::Exclusive }
     }
 
-    /// Declares it in a command that leaves it to a later one, so that an overlap with a source is refused
-    /// however many commands a device needs.
-    pub(super) fn reserve(&self, h: &Handler<'_>) {
-        if self.is_shared {
-            h.exclusive(&self.buffer, AccessMode::Exclusive);
-        }
+    /// For a command that leaves it to a later one, so that an overlap with a source is refused however many
+    /// commands a device needs.
+    pub(super) fn check_apart(&self, h: &Handler<'_>) {
+        h.check_apart(&self.buffer);
     }
 
     pub(super) fn bind(&self, h: &Handler<'_>) -> Slots<T> {

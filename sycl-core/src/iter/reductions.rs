@@ -207,7 +207,8 @@ impl<C: Chain> Iter<'_, C> {
             reduction(self, Monoid::new(iter::empty().sum(), add).commuting_if(is_commutative::<T>()), same)
         } wait();
 
-        /// The product of the items, grouped as by [`reduce`](Self::reduce).
+        /// The product of the items, grouped as by [`reduce`](Self::reduce). With overflow checks, it fails if
+        /// that of some consecutive items overflows, even if another item is zero.
         fn product / product_into [T] (self) -> T where [C: for<'a> Chain<Item<'a> = T>, T: Element + Product] {
             reduction(self, Monoid::new(iter::empty().product(), multiply), same)
         } wait();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use sycl_device_lib::{Axes, Offsets};
 
 use super::chain::{Chain, IntoChain, Length, Seal};
-use super::elements::{Elements, HostSlice};
+use super::elements::Elements;
 use super::memory::{Numbers, Owned, Slices, Table};
 use super::stage::Bare;
 use crate::error::error;
@@ -50,6 +50,22 @@ impl<S: Elements + ?Sized> IntoChain for &S {
     }
 }
 
+impl<S: Elements + ?Sized> IntoChain for &mut S {
+    type Chain = Copied<S::View>;
+
+    fn into_chain(self, seal: Seal) -> Self::Chain {
+        Copied(S::handle(self, seal))
+    }
+}
+
+impl<T: Element, E: Extent> IntoChain for Buffer<T, E> {
+    type Chain = Copied<Self>;
+
+    fn into_chain(self, _: Seal) -> Self::Chain {
+        Copied(self)
+    }
+}
+
 impl<T: Element, E: Extent> IntoChain for View<T, E> {
     type Chain = Copied<Self>;
 
@@ -62,6 +78,10 @@ impl<V: AsView> Chain for Copied<V> {
     type Item<'a> = V::Element;
     type Stage = Bare<Table<V::Element, V::Extent, V::Layout>>;
 
+    fn declare(&self, h: &Handler<'_>) {
+        h.read(&self.0);
+    }
+
     fn prepare(&mut self, _: &Queue) -> Result<Length> {
         len_of(&self.0).map(Length::exactly)
     }
@@ -73,11 +93,15 @@ impl<V: AsView> Chain for Copied<V> {
 
 /// Mutable references to the elements of a buffer or a view.
 #[expect(missing_debug_implementations, reason = "only the crate can name it")]
-pub struct InPlace<'s, V: AsView>(pub(super) V, pub(super) Option<HostSlice<'s, V>>);
+pub struct InPlace<'s, V: AsView>(pub(super) V, pub(super) Option<&'s mut [V::Element]>);
 
 impl<V: AsView> Chain for InPlace<'_, V> {
     type Item<'a> = &'a mut V::Element;
     type Stage = Bare<Owned<V::Element, V::Extent, V::Layout>>;
+
+    fn declare(&self, h: &Handler<'_>) {
+        Owned::bind(h, &self.0);
+    }
 
     fn prepare(&mut self, queue: &Queue) -> Result<Length> {
         if self.1.is_some() {
@@ -111,6 +135,10 @@ macro_rules! chunks {
         impl<V: AsView> Chain for Chunks<$elements> {
             type Item<'a> = $item;
             type Stage = Bare<Slices<$memory<V::Element, V::Extent, V::Layout>>>;
+
+            fn declare(&self, h: &Handler<'_>) {
+                self.0.declare(h);
+            }
 
             fn prepare(&mut self, queue: &Queue) -> Result<Length> {
                 let len = self.0.prepare(queue)?.most;

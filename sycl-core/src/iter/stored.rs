@@ -5,6 +5,7 @@ use std::any::Any;
 use super::chain::{Chain, Length};
 use super::collect;
 use super::kernels::{self, Monoid, Scan};
+use super::memory::Source;
 use super::output::Output;
 use super::sources::Copied;
 use super::stage::{One, Stage, Varying};
@@ -81,6 +82,15 @@ pub struct Stored<C, T> {
 impl<C: for<'a> Chain<Item<'a> = T>, T: Element> Chain for Stored<C, T> {
     type Item<'a> = T;
     type Stage = <Items<T> as Chain>::Stage;
+    const MUTATES_EARLY: bool = C::MUTATES_EARLY || <C::Stage as Stage>::Source::IS_MUTABLE;
+
+    fn declare(&self, h: &Handler<'_>) {
+        self.chain.declare(h);
+    }
+
+    fn stored_count(&self) -> Option<&Buffer<usize>> {
+        self.items.count.as_ref()
+    }
 
     fn prepare(&mut self, queue: &Queue) -> Result<Length> {
         let length = self.chain.prepare(queue)?;
@@ -121,6 +131,15 @@ where
 {
     type Item<'a> = T;
     type Stage = <Items<T> as Chain>::Stage;
+    const MUTATES_EARLY: bool = C::MUTATES_EARLY || <C::Stage as Stage>::Source::IS_MUTABLE;
+
+    fn declare(&self, h: &Handler<'_>) {
+        self.chain.declare(h);
+    }
+
+    fn stored_count(&self) -> Option<&Buffer<usize>> {
+        self.chain.stored_count()
+    }
 
     fn prepare(&mut self, queue: &Queue) -> Result<Length> {
         self.length = self.chain.prepare(queue)?;
@@ -144,7 +163,12 @@ where
         self.chain.finish()
     }
 
-    fn store(&mut self, queue: &Queue, output: &dyn Any) -> Option<Result<()>> {
-        Some(kernels::scan(queue, &mut self.chain, self.scan, output.downcast_ref()?, None))
+    fn store(
+        &mut self,
+        queue: &Queue,
+        output: &dyn Any,
+        count: Option<&Output<usize>>,
+    ) -> Option<Result<()>> {
+        Some(kernels::scan(queue, &mut self.chain, self.scan, output.downcast_ref()?, count))
     }
 }

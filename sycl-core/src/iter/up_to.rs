@@ -1,8 +1,9 @@
 //! A length that stays on the device.
 
 use super::chain::{Chain, IntoChain, Length, Seal, first_of};
+use super::elements::{Elements, ElementsMut};
 use super::memory::{Prefix, Table};
-use super::sources::Copied;
+use super::sources::{Copied, InPlace};
 use super::stage::{Input, One, Stage};
 use crate::{AsView, Buffer, Element, Extent, Handler, Queue, Result, View};
 
@@ -39,7 +40,7 @@ impl<V: AsView> IntoChain for UpTo<Copied<V>> {
     }
 }
 
-impl<V: AsView + super::Elements<View = V>> IntoChain for &UpTo<Copied<V>> {
+impl<V: AsView + Elements<View = V>> IntoChain for &UpTo<Copied<V>> {
     type Chain = UpTo<Copied<V>>;
 
     fn into_chain(self, seal: Seal) -> Self::Chain {
@@ -50,9 +51,31 @@ impl<V: AsView + super::Elements<View = V>> IntoChain for &UpTo<Copied<V>> {
     }
 }
 
+impl<'s, V: AsView> ElementsMut<'s> for UpTo<Copied<V>> {
+    type Chain = UpTo<InPlace<'s, V>>;
+
+    fn into_chain_mut(self, _: Seal) -> Self::Chain {
+        UpTo { chain: InPlace(self.chain.0, None), count: self.count }
+    }
+}
+
+impl<'s, V: AsView + Elements<View = V>> ElementsMut<'s> for &UpTo<Copied<V>> {
+    type Chain = UpTo<InPlace<'s, V>>;
+
+    fn into_chain_mut(self, seal: Seal) -> Self::Chain {
+        self.into_chain(seal).into_chain_mut(seal)
+    }
+}
+
 impl<C: Chain<Stage: Stage<Arity = One>>> Chain for UpTo<C> {
     type Item<'a> = C::Item<'a>;
     type Stage = Prefix<C::Stage>;
+    const MUTATES_EARLY: bool = C::MUTATES_EARLY;
+
+    fn declare(&self, h: &Handler<'_>) {
+        self.chain.declare(h);
+        self.count.iter().for_each(|count| _ = h.read(&count.slice(..count.len().min(1))));
+    }
 
     fn prepare(&mut self, queue: &Queue) -> Result<Length> {
         let length = self.chain.prepare(queue)?;

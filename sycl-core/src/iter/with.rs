@@ -4,7 +4,7 @@ use super::adaptors::{Adaptor, Then};
 use super::chain::{Chain, Length};
 use super::memory::Table;
 use super::stage::Stage;
-use crate::{AsView, Element, Extent, Handler, Layout, Queue, Read, Result};
+use crate::{AsView, Buffer, Element, Extent, Handler, Layout, Queue, Read, Result};
 
 /// The chain of [`with`](super::Iter::with).
 #[derive(Debug)]
@@ -13,6 +13,16 @@ pub struct With<C, V>(pub(super) C, pub(super) V);
 impl<C: Chain, V: AsView> Chain for With<C, V> {
     type Item<'a> = (C::Item<'a>, Read<'a, V::Element, V::Extent, V::Layout>);
     type Stage = Then<C::Stage, Table<V::Element, V::Extent, V::Layout>>;
+    const MUTATES_EARLY: bool = C::MUTATES_EARLY;
+
+    fn declare(&self, h: &Handler<'_>) {
+        self.0.declare(h);
+        h.read(&self.1);
+    }
+
+    fn stored_count(&self) -> Option<&Buffer<usize>> {
+        self.0.stored_count()
+    }
 
     fn prepare(&mut self, queue: &Queue) -> Result<Length> {
         self.0.prepare(queue)

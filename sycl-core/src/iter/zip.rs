@@ -1,6 +1,8 @@
 //! Chains side by side: a tuple as a source, and `zip`.
 
 use super::chain::{Chain, IntoChain, Length, Seal};
+use super::elements::ElementsMut;
+use super::memory::Source;
 use super::stage::{Input, One, Stage};
 use super::stored::Indexable;
 use crate::{Handler, Queue, Result};
@@ -8,6 +10,18 @@ use crate::{Handler, Queue, Result};
 /// A tuple of chains or stages that have one item for each position.
 #[derive(Clone, Copy, Debug)]
 pub struct Zip<T>(pub(super) T);
+
+/// Prepares a member of `Z`. A launch that failed on unequal lengths would spoil a mutable source, so the host
+/// waits for a length that a filter gives.
+fn length_of<Z: Chain>(member: &mut impl Chain, queue: &Queue) -> Result<Length> {
+    let length = member.prepare(queue)?;
+    match member.stored_count() {
+        Some(count) if <Z::Stage as Stage>::Source::IS_MUTABLE && !queue.is_recording() => {
+            count.get(0).map(Length::exactly)
+        }
+        _ => Ok(length),
+    }
+}
 
 macro_rules! tuples {
     ($(($($member:ident $index:tt),*))*) => {$(
@@ -19,12 +33,25 @@ macro_rules! tuples {
             }
         }
 
+        impl<'s, $($member: ElementsMut<'s, Chain: Chain<Stage: Stage<Arity = One>>>),*> ElementsMut<'s> for ($($member,)*) {
+            type Chain = Zip<($($member::Chain,)*)>;
+
+            fn into_chain_mut(self, seal: Seal) -> Self::Chain {
+                Zip(($(self.$index.into_chain_mut(seal),)*))
+            }
+        }
+
         impl<$($member: Chain<Stage: Stage<Arity = One>>),*> Chain for Zip<($($member,)*)> {
             type Item<'a> = ($($member::Item<'a>,)*);
             type Stage = Zip<($($member::Stage,)*)>;
+            const MUTATES_EARLY: bool = $($member::MUTATES_EARLY)||*;
+
+            fn declare(&self, h: &Handler<'_>) {
+                $(self.0.$index.declare(h);)*
+            }
 
             fn prepare(&mut self, queue: &Queue) -> Result<Length> {
-                let [first, others @ ..] = [$(self.0.$index.prepare(queue)?),*];
+                let [first, others @ ..] = [$(length_of::<Self>(&mut self.0.$index, queue)?),*];
                 others.into_iter().try_fold(first, Length::zip)
             }
 

@@ -125,7 +125,7 @@ fn a_view_discards_and_reads_only_its_own_elements() {
         let sum = |end: usize| {
             queue.submit(|h| {
                 let values = h.read(&values);
-                h.parallel_for(1, move |_| _ = values[2..end].iter().sum::<u8>()) // range
+                h.parallel_for(1, move |_| _ = (2..end).fold(0, |_, at| values[at])) // range
             })
         };
         sum(7)?.wait()?;

@@ -2,11 +2,7 @@
 use sycl::Strided;
 use sycl::prelude::*;
 
-fn slice_of_a_view(even: Read<'_, u32, usize, Strided>) {
-    // error: `as_slice`
-    even.as_slice();
-    // error: `first`
-    even.first();
+fn chunk_of_a_view(even: Read<'_, u32, usize, Strided>) {
     // error: `get_chunk`
     even.get_chunk::<4>(0);
 }

@@ -11,7 +11,7 @@ use crate::{Dense, DevicePtr, Element, Extent, Layout, host};
 
 /// A kernel's read-only access to a buffer or a view, from `Handler::read`.
 ///
-/// That of a buffer of one dimension dereferences to a slice. So it has a slice's methods, but for `get`
+/// One of one dimension dereferences to a slice, and panics if it skips elements. So it has a slice's methods, but for `get`
 /// and `get_unchecked`, which are its own.
 ///
 /// Outside its own command's kernel it gives only its length and extent; anything else panics. So does

@@ -1,10 +1,7 @@
 //! The slices that a `Read` lends. None has an element that is not the accessor's own, since the launch
 //! may be writing those between a view's.
 
-use core::ops::{
-    Bound, Deref, Index, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo,
-    RangeToInclusive,
-};
+use core::ops::Deref;
 use core::{ptr, slice};
 
 use super::Read;
@@ -21,14 +18,18 @@ impl<T: Element, E: Extent, L: Layout> Read<'_, T, E, L> {
             ptr::slice_from_raw_parts(self.elements(first, len, true), len).as_ref_unchecked()
         }
     }
-}
 
-impl<T: Element, E: Extent> Read<'_, T, E> {
     /// All the elements, in row-major order.
+    ///
+    /// # Panics
+    /// If this is a view that skips or reorders elements.
     #[inline]
     #[track_caller]
     pub fn as_slice(&self) -> &[T] {
-        // SAFETY: these are all the elements.
+        if !L::IS_DENSE && !self.layout.is_contiguous(self.extent()) {
+            view_has_gaps();
+        }
+        // SAFETY: these are all the elements, which were just found to be adjacent.
         unsafe { self.lend(0, self.len()) }
     }
 }
@@ -68,7 +69,7 @@ impl<T: Element> Read<'_, T, usize, Strided> {
     }
 }
 
-impl<T: Element> Deref for Read<'_, T> {
+impl<T: Element, L: Layout> Deref for Read<'_, T, usize, L> {
     type Target = [T];
 
     #[inline]
@@ -76,6 +77,14 @@ impl<T: Element> Deref for Read<'_, T> {
     fn deref(&self) -> &[T] {
         self.as_slice()
     }
+}
+
+#[cold]
+#[track_caller]
+fn view_has_gaps() -> ! {
+    panic!(
+        "a view that skips elements is no slice: index it, use `iter`, or copy it with `to_buffer`"
+    )
 }
 
 impl<'a, T: Element> IntoIterator for &'a Read<'_, T> {
@@ -88,34 +97,3 @@ impl<'a, T: Element> IntoIterator for &'a Read<'_, T> {
         self.as_slice().iter()
     }
 }
-
-macro_rules! index_by_ranges {
-    ($($range:ty),*) => {$(
-        impl<T: Element> Index<$range> for Read<'_, T> {
-            type Output = [T];
-
-            #[inline]
-            #[track_caller]
-            fn index(&self, range: $range) -> &[T] {
-                // A slice of units checks the range with `core`'s messages, and lends no element that
-                // the checker would count as read.
-                let len = [(); usize::MAX][..self.len()][range.clone()].len();
-                let first = match RangeBounds::<usize>::start_bound(&range) {
-                    Bound::Included(&first) => first,
-                    _ => 0,
-                };
-                // SAFETY: the range was just checked.
-                unsafe { self.lend(first, len) }
-            }
-        }
-    )*};
-}
-
-index_by_ranges!(
-    Range<usize>,
-    RangeFrom<usize>,
-    RangeFull,
-    RangeInclusive<usize>,
-    RangeTo<usize>,
-    RangeToInclusive<usize>
-);

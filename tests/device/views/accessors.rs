@@ -82,7 +82,7 @@ fn a_read_lends_slices() {
                     }
                     let place = sorted.partition_point(|&it| it < image.row(i)[4]) as u16;
                     let row = view.row(i); // fails: row
-                    let part = &sorted[i..end]; // fails: range
+                    let part = &sorted.as_slice()[i..end]; // fails: range
                     [sum + sorted.get(i), place, part.iter().sum(), row[0], row.len() as u16]
                 })
             });

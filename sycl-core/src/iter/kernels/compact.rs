@@ -56,8 +56,8 @@ where
         let runs = Runs::filling(device, len, 1);
         let most = if <C::Stage as Stage>::Arity::EXPANDS { usize::MAX } else { len };
         let pool = pool.insert(Pool::shared(device, runs.count, capacity.min(most)));
-        output.reserve(&h);
-        count.reserve(&h);
+        output.check_apart(&h);
+        count.check_apart(&h);
         Ok(on_runs(h, stage, positions.start, runs, pool))
     })?;
     pool.map_or(Ok(()), |pool| pool.gather(queue, output, count))
@@ -137,8 +137,8 @@ impl<T: Element, S: Values<T>> OnTiles<'_, S, T> {
         let (blocks, count) = match is_single_pass(device, tiles.count) {
             true => (Blocks::direct(self.output.bind(&h)), self.count.bind(&h)),
             false => {
-                self.output.reserve(&h);
-                self.count.reserve(&h);
+                self.output.check_apart(&h);
+                self.count.check_apart(&h);
                 (pool.insert(Pool::divided(tiles.count, tiles.size)).bind(&h), Slots::NONE)
             }
         };

@@ -17,9 +17,9 @@ pub(crate) fn for_each<C: Chain>(queue: &Queue, chain: &mut C, length: Length) -
     })
 }
 
-/// Stores the item of each position at the same place in `output`, as far as that reaches. If the length
-/// is on the device, `count` gets it.
-pub(crate) fn store<C, T: Element>(
+/// Stores the item of each position at the same place in `output`, as far as that reaches. `count` gets
+/// the length, if that is on the device or `COUNTS`.
+pub(crate) fn store<C, T: Element, const COUNTS: bool>(
     queue: &Queue,
     chain: &mut C,
     length: Length,
@@ -33,13 +33,16 @@ where
     queue.submit_chain(C::Stage::name(), |h| {
         let stage = chain.bind(queue, &h)?;
         let count = count.map_or(Slots::NONE, |count| count.bind(&h));
-        let store = Store { output: output.bind(&h), count };
+        let store = Store::<T, COUNTS> { output: output.bind(&h), count };
         Ok(launch(h, queue.device(), stage, length, store))
     })
 }
 
 /// What becomes of the items of `S`.
 trait Sink<S: Stage>: Copy + Send + Sync + 'static {
+    /// Whether the kernel must look at the length, to check it or to store it.
+    const NEEDS_LEN: bool = S::Source::IS_COUNTED;
+
     /// # Safety
     /// One item of the launch calls it.
     unsafe fn set_len(&self, _len: usize) {}
@@ -55,12 +58,14 @@ struct Discard;
 impl<S: Stage> Sink<S> for Discard {}
 
 #[derive(Clone, Copy)]
-struct Store<T> {
+struct Store<T, const COUNTS: bool> {
     output: Slots<T>,
     count: Slots<usize>,
 }
 
-impl<T: Element, S: Values<T>> Sink<S> for Store<T> {
+impl<T: Element, S: Values<T>, const COUNTS: bool> Sink<S> for Store<T, COUNTS> {
+    const NEEDS_LEN: bool = COUNTS || S::Source::IS_COUNTED;
+
     #[inline]
     unsafe fn set_len(&self, len: usize) {
         // SAFETY: the caller's promise.
@@ -76,22 +81,21 @@ impl<T: Element, S: Values<T>> Sink<S> for Store<T> {
     }
 }
 
-fn launch<'h, S: Stage>(
+fn launch<'h, S: Stage, K: Sink<S>>(
     h: Handler<'h>,
     device: &Device,
     stage: S,
     length: Length,
-    sink: impl Sink<S>,
+    sink: K,
 ) -> Command<'h> {
     if const { has_inner_loops::<S>() } {
         return in_runs(h, device, stage, length, sink);
     }
-    // A length on the device must be checked even if there is room for nothing.
-    h.parallel_for(length.most.max((!length.is_exact).into()), move |at| {
+    h.parallel_for(length.most.max(K::NEEDS_LEN.into()), move |at| {
         // SAFETY: each item has its own position. The extent of the launch is the length, unless that is
         // tested here.
         unsafe {
-            if const { S::Source::IS_COUNTED } {
+            if const { K::NEEDS_LEN } {
                 let len = stage.source().len();
                 if at == 0 {
                     sink.set_len(len);
@@ -105,12 +109,12 @@ fn launch<'h, S: Stage>(
     })
 }
 
-fn in_runs<'h, S: Stage>(
+fn in_runs<'h, S: Stage, K: Sink<S>>(
     h: Handler<'h>,
     device: &Device,
     stage: S,
     length: Length,
-    sink: impl Sink<S>,
+    sink: K,
 ) -> Command<'h> {
     let runs = match device.has(Aspect::Gpu) {
         true => Runs::with_length(device, length.most, 1),
@@ -121,7 +125,7 @@ fn in_runs<'h, S: Stage>(
         let positions = runs.positions(it.global_id());
         // SAFETY: each item has its own run. Only a stage with one item for each position is stored.
         unsafe {
-            if S::Source::IS_COUNTED && it.global_id() == 0 {
+            if K::NEEDS_LEN && it.global_id() == 0 {
                 sink.set_len(stage.source().len());
             }
             fold_run(&stage, positions.clone(), positions.start, |at, item| {

@@ -84,7 +84,7 @@ fn in_any_order<C: for<'a> Chain<Item<'a> = T>, T: Element>(
     let total = Buffer::filled(1, identity);
     queue.submit_chain(C::Stage::name(), |h| {
         let stage = chain.bind(queue, &h)?;
-        result.reserve(&h);
+        result.check_apart(&h);
         let is_counted = <C::Stage as Stage>::Source::IS_COUNTED;
         // A length on the device must be checked even if there is room for nothing.
         Ok(h.parallel_reduce(

@@ -12,7 +12,8 @@ use crate::{ALLOCATION_ALIGNMENT, Allocation, Error, Result};
 
 /// An allocation from the global allocator.
 pub struct HeapBlock {
-    start: NonNull<u8>,
+    /// A little before the block, which starts at the next aligned address.
+    allocation: NonNull<u8>,
     layout: Layout,
 }
 
@@ -25,29 +26,36 @@ impl HeapBlock {
     /// Allocates so many bytes, which may be none.
     pub fn zeroed(bytes: u64) -> Result<Self> {
         let block = || {
-            let size = bytes.max(1).try_into().ok()?;
-            let layout = Layout::from_size_align(size, ALLOCATION_ALIGNMENT).ok()?;
+            // `std` clears an over-aligned allocation itself. This one's pages cost nothing until they are used.
+            let size = usize::try_from(bytes).ok()?.checked_add(ALLOCATION_ALIGNMENT)?;
+            let layout = Layout::array::<u8>(size).ok()?;
             // SAFETY: the size is not zero.
-            Some(Self { start: NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?, layout })
+            Some(Self { allocation: NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?, layout })
         };
         block().ok_or_else(|| Error::OutOfMemory { call: "alloc", code: "no address".into() })
+    }
+
+    fn start(&self) -> NonNull<u8> {
+        let padding = self.allocation.addr().get().wrapping_neg() % ALLOCATION_ALIGNMENT;
+        // SAFETY: the allocation has room for the padding.
+        unsafe { self.allocation.add(padding) }
     }
 }
 
 impl Allocation for HeapBlock {
     fn address(&self) -> u64 {
-        self.start.as_ptr().expose_provenance() as u64
+        self.start().as_ptr().expose_provenance() as u64
     }
 
     fn host_pointer(&self) -> Option<NonNull<u8>> {
-        Some(self.start)
+        Some(self.start())
     }
 }
 
 impl Drop for HeapBlock {
     fn drop(&mut self) {
         // SAFETY: `zeroed` allocated this pointer with this layout.
-        unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
+        unsafe { alloc::dealloc(self.allocation.as_ptr(), self.layout) }
     }
 }
 

@@ -9,6 +9,7 @@ pub mod library;
 pub mod products;
 pub mod ptx;
 pub mod skip;
+pub mod strategies;
 
 /// All that a device test needs.
 pub mod prelude {

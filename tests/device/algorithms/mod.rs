@@ -10,7 +10,6 @@ mod scans;
 mod sorts;
 
 use sycl_tests::prelude::*;
-use sycl_tests::{child, devices};
 
 /// Nothing, less than a chunk, and more than a few tiles with a ragged end.
 fn lengths(queue: &Queue) -> Vec<usize> {
@@ -23,47 +22,10 @@ fn random(len: usize) -> Vec<u32> {
     (0..len).map(|_| rng.u32(..)).collect()
 }
 
-macro_rules! checks {
-    ($($module:ident::$check:ident),*) => {
-        $(
-            #[test]
-            fn $check() {
-                on_each_device($module::$check);
-            }
-        )*
-
-        #[test]
-        #[ignore = "runs in a child"]
-        fn in_a_child() {
-            $($check();)*
-        }
-    };
-}
-
-checks! {
+sycl_tests::in_each_strategy! {
+    "algorithms":
     reductions::map_and_reduce, reductions::histograms, scans::scans, scans::a_panic_ends_a_scan,
     scans::filters, sorts::floats_with_values, sorts::bytes_in_place, products::products
-}
-
-fn run_child(device: &Device, method: &str, mask: &str) {
-    let selector = device.selector();
-    let variables = [("SYCL_DEVICE", &*selector), ("SYCL_ALGORITHMS", method), ("SYCL_MASK", mask)];
-    child::run_with("algorithms::in_a_child", &variables);
-}
-
-#[test]
-fn the_implementations_that_a_device_would_not_choose_agree_too() {
-    for device in devices::under_test() {
-        if device.has(Aspect::Gpu) {
-            run_child(device, "", "forward-progress");
-            run_child(device, "", "sub-groups,work-group-size=64,local-memory=16384");
-        } else {
-            run_child(device, "tiles", "");
-            if device.has(Aspect::ForwardProgress) {
-                run_child(device, "tiles", "forward-progress");
-            }
-        }
-    }
 }
 
 #[test]

@@ -9,7 +9,6 @@ mod reducing;
 mod sources;
 
 use sycl_tests::prelude::*;
-use sycl_tests::{child, devices};
 
 /// Nothing, less than a chunk, around a work-group, and enough for batches and full tiles with a ragged end.
 fn lengths(queue: &Queue) -> Vec<usize> {
@@ -36,46 +35,10 @@ fn compose((a, b): Affine, (c, d): Affine) -> Affine {
     (a.wrapping_mul(c), b.wrapping_mul(c as u16).wrapping_add(d))
 }
 
-macro_rules! checks {
-    ($($module:ident::$check:ident),*) => {
-        $(
-            #[test]
-            fn $check() {
-                on_each_device($module::$check);
-            }
-        )*
-
-        #[test]
-        #[ignore = "runs in a child"]
-        fn in_a_child() {
-            $($check();)*
-        }
-    };
-}
-
-checks! {
+sycl_tests::in_each_strategy! {
+    "iterators":
     reducing::reductions_keep_the_order, reducing::sums_take_each_item_once, reducing::ties_go_as_in_std,
     reducing::searches_find_the_first,
     collecting::filters_run_once_and_keep_the_order, collecting::large_items_are_filtered_and_reduced,
     collecting::items_are_numbered_and_scanned_after_a_filter, collecting::flat_maps_keep_the_order
-}
-
-#[test]
-fn the_kernels_that_a_device_would_not_choose_agree_too() {
-    for device in devices::under_test() {
-        let is_gpu = device.has(Aspect::Gpu);
-        let looks_back = !is_gpu && device.has(Aspect::ForwardProgress);
-        let others = [
-            (is_gpu, "", "forward-progress"),
-            (is_gpu, "", "sub-groups,work-group-size=64"),
-            (!is_gpu, "tiles", ""),
-            (looks_back, "tiles", "forward-progress"),
-        ];
-        for (_, method, mask) in others.into_iter().filter(|other| other.0) {
-            let selector = device.selector();
-            let variables =
-                [("SYCL_DEVICE", &*selector), ("SYCL_ALGORITHMS", method), ("SYCL_MASK", mask)];
-            child::run_with("iterators::in_a_child", &variables);
-        }
-    }
 }

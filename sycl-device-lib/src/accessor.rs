@@ -12,7 +12,7 @@ mod write;
 
 use core::marker::PhantomData;
 
-pub use self::local::{Local, local};
+pub use self::local::{Local, checked_element, local};
 pub use self::read::{Read, elements_at, read};
 pub use self::write::{Write, write};
 

@@ -4,8 +4,9 @@ use std::arch::asm;
 use std::mem::MaybeUninit;
 
 use sycl_abi::{intrinsics, on_device};
+use sycl_device_lib::accessor::checked_element;
 
-use crate::unroll;
+use crate::{Local, unroll};
 
 /// How many words a `T` takes.
 pub(crate) const fn words_of<T>() -> usize {
@@ -37,6 +38,37 @@ pub(crate) fn join<T: Copy>(mut get: impl FnMut(usize) -> u32) -> MaybeUninit<T>
     unsafe {
         unroll(words_of::<T>(), |index| first.add(index).write(get(index)));
         words.value
+    }
+}
+
+/// Work-group memory for the words of values. Unlike a plain `Local`, it does not hide a pointer in them from
+/// the compiler's check.
+#[derive(Clone, Copy)]
+pub(crate) struct SharedWords<'h>(pub(crate) Local<'h, u32>);
+
+impl SharedWords<'_> {
+    /// # Safety
+    /// `index` is in bounds, and no other item uses that word before a barrier.
+    #[inline]
+    pub(crate) unsafe fn set(self, index: usize, word: u32) {
+        // SAFETY: the caller's promise.
+        if on_device() {
+            unsafe { checked_element(&self.0, index).write(word) }
+        } else {
+            self.0.set(index, word)
+        }
+    }
+
+    /// # Safety
+    /// `index` is in bounds, and the word was set before a barrier.
+    #[inline]
+    pub(crate) unsafe fn get(self, index: usize) -> u32 {
+        // SAFETY: the caller's promise.
+        if on_device() {
+            unsafe { checked_element(&self.0, index).read() }
+        } else {
+            self.0.get(index)
+        }
     }
 }
 

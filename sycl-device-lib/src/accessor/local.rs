@@ -32,6 +32,17 @@ pub unsafe fn local<'h, T, E>(handle: u64, extent: E) -> Local<'h, T, E> {
     Local { handle, extent, marker: PhantomData }
 }
 
+/// The element at `index`, for bytes of values of any type on their way to a buffer. In an image, the
+/// compiler checks what is stored there for pointers, as it does in a buffer.
+///
+/// # Safety
+/// This is an image, and `index` is in bounds.
+#[inline]
+pub unsafe fn checked_element<T: PodElement>(memory: &Local<'_, T>, index: usize) -> *mut T {
+    // SAFETY: the caller's promise.
+    unsafe { intrinsics::element_memory(memory.base().cast()).cast::<T>().add(index) }
+}
+
 // The driver sees the handle and the extent as constants, so a tile's address arithmetic folds.
 impl<T: PodElement, E: Extent> Local<'_, T, E> {
     /// The memory's extent.

@@ -21,6 +21,16 @@ pub(super) fn filters_run_once_and_keep_the_order(queue: &Queue) -> sycl::Result
     Ok(())
 }
 
+pub(super) fn a_kernels_own_pointer_is_not_collected(queue: &Queue) -> sycl::Result<()> {
+    let name = |n: usize| (n == 601).then_some("own");
+    let names = |len| queue.iter(0..len).filter(|n| n % 2 == 1).map(name).to_vec();
+    assert_same(&names(600)?, [None; 300]);
+    if queue.device().backend() != sycl::BackendKind::Host {
+        error_of(names(700), ErrorKind::KernelPanic, &["it means nothing on the host"]);
+    }
+    Ok(())
+}
+
 pub(super) fn large_items_are_filtered_and_reduced(queue: &Queue) -> sycl::Result<()> {
     fn row<const N: usize>(at: usize) -> Option<[u32; N]> {
         (at % 5 < 2).then(|| std::array::from_fn(|i| (at + i) as u32))

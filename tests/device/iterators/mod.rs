@@ -39,6 +39,7 @@ sycl_tests::in_each_strategy! {
     "iterators":
     reducing::reductions_keep_the_order, reducing::sums_take_each_item_once, reducing::ties_go_as_in_std,
     reducing::searches_find_the_first,
-    collecting::filters_run_once_and_keep_the_order, collecting::large_items_are_filtered_and_reduced,
+    collecting::filters_run_once_and_keep_the_order, collecting::a_kernels_own_pointer_is_not_collected,
+    collecting::large_items_are_filtered_and_reduced,
     collecting::items_are_numbered_and_scanned_after_a_filter, collecting::flat_maps_keep_the_order
 }

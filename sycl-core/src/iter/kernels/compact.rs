@@ -16,7 +16,7 @@ use crate::iter::output::{Output, Slots};
 use crate::iter::stage::{Arity, Stage, has_inner_loops};
 use crate::tiling::lookback::{TilePrefix, index_in_tile, is_single_pass};
 use crate::tiling::partition::{CHUNK, GROUP, MAX_COUNTABLE, Runs, takes_tiles};
-use crate::tiling::words::{self, words_of};
+use crate::tiling::words::{self, SharedWords, words_of};
 use crate::{Buffer, Command, Device, Element, Event, Handler, Queue, Result, unroll};
 
 /// A larger item fills enough of a cache line to be stored straight from its registers.
@@ -144,7 +144,7 @@ impl<T: Element, S: Values<T>> OnTiles<'_, S, T> {
         };
         let prefix = TilePrefix::new(&h, device, tiles.count);
         let words = if words_of::<T>() <= MAX_PACKED_WORDS { words_of::<T>() } else { 0 };
-        let packed = h.local::<u32, _>(words * GROUP * batch(N) * CHUNK);
+        let packed = SharedWords(h.local(words * GROUP * batch(N) * CHUNK));
         h.parallel_for(tiles.launch(), move |it| {
             let (tile, lanes) = (prefix.take_tile(&it), it.sub_group());
             let (mut values, mut kept) = ([MaybeUninit::<T>::uninit(); N], 0u32);
@@ -179,7 +179,7 @@ impl<T: Element, S: Values<T>> OnTiles<'_, S, T> {
             let (width, room) = (lanes.max_size() as u32, const { GROUP * batch(N) * CHUNK });
             unroll(N / CHUNK / const { batch(N) }, |round| {
                 let start = end;
-                // The remainder changes nothing, but lets the launch's guard prove the index.
+                // The remainder changes nothing, but makes the bounds plain.
                 let place = |at: u32, word: usize| {
                     word * room + first.wrapping_sub(start).wrapping_add(at) as usize % room
                 };
@@ -191,7 +191,8 @@ impl<T: Element, S: Values<T>> OnTiles<'_, S, T> {
                         if kept & 1 << slot != 0 {
                             if const { words_of::<T>() <= MAX_PACKED_WORDS } {
                                 words::split(values[slot], |word, bits| {
-                                    packed.set(place(next, word), bits)
+                                    // SAFETY: the place is in bounds, and is this item's alone.
+                                    unsafe { packed.set(place(next, word), bits) }
                                 });
                             } else {
                                 store(next, values[slot]);
@@ -206,7 +207,8 @@ impl<T: Element, S: Values<T>> OnTiles<'_, S, T> {
                     let mut at = (start & width.wrapping_neg()).wrapping_add(lanes.lane() as u32);
                     while at < end {
                         if at >= start {
-                            store(at, words::join(|word| packed.get(place(at, word))));
+                            // SAFETY: some lane has set these words before the barrier.
+                            store(at, words::join(|word| unsafe { packed.get(place(at, word)) }));
                         }
                         at = at.wrapping_add(width);
                     }

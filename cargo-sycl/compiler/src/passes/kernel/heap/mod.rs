@@ -23,7 +23,7 @@ use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::ir::sites::Sites;
 use crate::ir::{leader_loop, linking};
-use crate::llvm::{Builder, Linkage, Module};
+use crate::llvm::{Builder, Linkage, Module, Opcode};
 
 /// The heap's operations, each with the name of the function in `sycl_device_lib::support` that does it.
 pub(crate) const OPERATIONS: [(Builtin, &str); 3] = [
@@ -95,6 +95,12 @@ fn forget_distinct_blocks(module: &Module) {
             if instruction.calls_prefix("llvm.experimental.noalias") {
                 instruction.erase();
             } else {
+                // The inliner reads the call's attributes too.
+                if instruction.opcode() == Opcode::Call {
+                    for parameter in 0..instruction.arguments().len() {
+                        instruction.remove_parameter_attribute(parameter, "noalias");
+                    }
+                }
                 ["alias.scope", "noalias"]
                     .into_iter()
                     .for_each(|it| instruction.remove_metadata(it));

@@ -40,7 +40,8 @@ pub(crate) fn run(module: &mut Module) -> Result<()> {
         }
         module.run(FOLD, None)?;
     }
-    while candidates(module).into_iter().filter_map(Candidate::promote).count() > 0 {
+    let mut total = 0;
+    while candidates(module).into_iter().filter_map(|it| it.promote(&mut total)).count() > 0 {
         module.run(FOLD, None)?;
     }
     Ok(())
@@ -75,6 +76,8 @@ struct Candidate<'m> {
     call: Value<'m>,
     size: u64,
     align: u64,
+    /// The most bytes that all large blocks may take as variables, which do not share memory as blocks do.
+    budget: u64,
 }
 
 /// The allocations that are small enough. One that the heap has no room for stays, and fails as any other would.
@@ -92,16 +95,22 @@ fn candidates(module: &Module) -> Vec<Candidate<'_>> {
             false => MAX_BYTES_IN_FRAME,
         };
         let (size, align) = (call.operand(0).as_u64()?, call.operand(1).as_u64()?);
-        (size <= most && align <= MAX_ALIGNMENT).then_some((size, align))
+        (size <= most && align <= MAX_ALIGNMENT).then_some((size, align, most))
     };
     let sized = calls.into_iter().filter_map(|call| Some((call, candidate(call)?)));
-    sized.map(|(call, (size, align))| Candidate { call, size, align }).collect()
+    sized.map(|(call, (size, align, budget))| Candidate { call, size, align, budget }).collect()
 }
 
 impl<'m> Candidate<'m> {
-    fn promote(self) -> Option<()> {
+    /// `total` is the bytes of the large blocks that have become variables.
+    fn promote(self, total: &mut u64) -> Option<()> {
+        let cost = if self.size > MAX_BYTES_IN_FRAME { self.size } else { 0 };
+        if cost > 0 && *total + cost > self.budget {
+            return None;
+        }
         let (module, function) = (self.call.module(), self.call.block().function());
         self.releases()?.into_iter().for_each(Value::erase);
+        *total += cost;
         let start = Builder::at_start(function.entry_block());
         self.call.replace(start.alloca(module.int(8).array(self.size), self.align as u32));
         Some(())

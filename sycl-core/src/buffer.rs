@@ -181,8 +181,8 @@ impl<T: Element, E: Extent> Buffer<T, E> {
         }
         let (start, end, row) = (start as usize, end as usize, self.bytes.len() / rows.max(1));
         axes[E::DIMENSIONS - 1] = end - start;
-        if self.storage.bytes == 0 && (size_of::<T>() != 0 || start == end) {
-            // All ranges of no bytes are the same, and using no element must not count as using all.
+        if size_of::<T>() == 0 && start == end {
+            // All ranges of such elements are the same, and writing none must not count as writing all.
             return Self::new(E::from_axes(axes), InitialContents::Pattern(Box::new([0])));
         }
         let bytes = self.bytes.start + start * row..self.bytes.start + end * row;

@@ -129,7 +129,7 @@ impl<T, E: Extent, L: Layout> Parts<'_, T, E, L> {
     #[inline]
     pub(crate) fn bounds(&self, mode: AccessMode) -> Access {
         let access = Access::new(Arc::clone(self.storage), self.bytes.clone(), mode);
-        Access { align: align_of::<T>(), ..access }
+        Access { align: align_of::<T>(), is_zero_sized: size_of::<T>() == 0, ..access }
     }
 
     /// The accesses to just the elements, of which the first starts at the first element. There are

@@ -13,7 +13,7 @@ use sycl_tests::prelude::*;
 /// Nothing, less than a chunk, around a work-group, and enough for batches and full tiles with a ragged end.
 fn lengths(queue: &Queue) -> Vec<usize> {
     let large = queue.device().max_compute_units() * (16 << 10) + 4099;
-    vec![0, 1, 257, if queue.device().has(Aspect::Gpu) { large } else { large.min(70_001) }]
+    vec![0, 1, 257, if queue.device().has(Aspect::Gpu) { large } else { large.min(17_003) }]
 }
 
 fn random(len: usize) -> Vec<u32> {

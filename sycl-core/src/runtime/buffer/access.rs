@@ -18,13 +18,15 @@ pub(crate) struct Access {
     pub(crate) strided: Option<Arc<StridedRange>>,
     /// The alignment of the elements, if a kernel has them.
     pub(crate) align: usize,
+    /// Whether the elements have no size.
+    pub(crate) is_zero_sized: bool,
     pub(crate) mode: AccessMode,
 }
 
 impl Access {
     #[inline]
     pub(crate) fn new(storage: Arc<Storage>, range: Range<usize>, mode: AccessMode) -> Self {
-        Self { storage, range, strided: None, align: 1, mode }
+        Self { storage, range, strided: None, align: 1, is_zero_sized: false, mode }
     }
 
     /// The same kind of access to other bytes of the buffer.
@@ -49,7 +51,7 @@ impl Access {
     #[inline]
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.storage, &other.storage)
-            && (self.storage.bytes == 0 || self.bytes().common_len(&other.bytes()) != 0)
+            && (self.is_zero_sized || self.bytes().common_len(&other.bytes()) != 0)
     }
 
     /// The parts of the range whose old contents are not needed: it discards them, and none of

@@ -58,51 +58,6 @@ fn the_error_names_a_crate_and_the_feature_that_avoids_its_foreign_code() {
 }
 
 #[test]
-fn a_kernel_that_borrows_gets_help_and_other_borrows_do_not() {
-    let project = Project::app("borrowing");
-    project.write("src/main.rs", include_str!("../fixtures/borrowing.rs"));
-    let captured = project.sycl("build --message-format=json").fails();
-    let mut explained = Vec::new();
-    for line in captured.stdout.lines() {
-        let Message::CompilerMessage(found) = serde_json::from_str(line).unwrap() else { continue };
-        let (error, help) = (found.message, "a kernel runs on a device, so it cannot borrow");
-        let Some(span) = error.spans.iter().find(|span| span.is_primary) else { continue };
-        let has_help = error.children.iter().any(|child| child.message.starts_with(help));
-        assert_eq!(error.rendered.as_ref().unwrap().contains(help), has_help);
-        assert_eq!(
-            span.text[0].text.ends_with("// kernel"),
-            has_help,
-            "{}",
-            error.rendered.unwrap()
-        );
-        explained.push(has_help);
-    }
-    explained.sort();
-    assert_eq!(explained, [[false; 2].as_slice(), &[true; 6]].concat());
-}
-
-#[test]
-fn an_assignment_to_a_copy_of_an_element_is_refused_optimised_or_not() {
-    let project = Project::app("lost");
-    project.write("src/main.rs", include_str!("../fixtures/lost_write.rs"));
-    for level in [0, 3] {
-        // rustc inlines only in a build that is not incremental.
-        let profile = "--config profile.dev.package.lost";
-        let build = format!("build {profile}.opt-level={level} {profile}.incremental=false");
-        let captured = project.sycl(&build).fails().stderr;
-        assert_has(&captured, "error: this assignment is lost");
-        assert_has(&captured, "pairs.get(i)[0] += own.0[0];");
-        assert_has(&captured, "help: change the element itself with `update(");
-    }
-    project.edit(
-        "src/main.rs",
-        "pairs.get(i)[0] += own.0[0]",
-        "pairs.update(i, |it| it[0] += own.0[0])",
-    );
-    project.sycl("run").succeeds();
-}
-
-#[test]
 fn lines_are_known_without_debug_information() {
     let captured =
         faulty("stripped").sycl("build --release --config profile.release.strip=true").fails();

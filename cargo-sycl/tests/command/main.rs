@@ -10,6 +10,7 @@ mod edits;
 mod freshness;
 mod inspection;
 mod installation;
+mod mistakes;
 mod profiling;
 mod programs;
 mod project;

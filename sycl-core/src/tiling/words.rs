@@ -51,8 +51,8 @@ impl SharedWords<'_> {
     /// `index` is in bounds, and no other item uses that word before a barrier.
     #[inline]
     pub(crate) unsafe fn set(self, index: usize, word: u32) {
-        // SAFETY: the caller's promise.
         if on_device() {
+            // SAFETY: the caller's promise.
             unsafe { checked_element(&self.0, index).write(word) }
         } else {
             self.0.set(index, word)
@@ -63,8 +63,8 @@ impl SharedWords<'_> {
     /// `index` is in bounds, and the word was set before a barrier.
     #[inline]
     pub(crate) unsafe fn get(self, index: usize) -> u32 {
-        // SAFETY: the caller's promise.
         if on_device() {
+            // SAFETY: the caller's promise.
             unsafe { checked_element(&self.0, index).read() }
         } else {
             self.0.get(index)

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use sycl::prelude::*;
 use sycl_benches::Result;
+use sycl_benches::algorithms::{Family, cpu};
 use sycl_benches::numbers::Number;
 use sycl_benches::timing::{Launcher, Method, Run, Submit, Time, processor_time, wall_time};
 
@@ -54,6 +55,12 @@ impl Harness {
         opencl.iter().for_each(|runtime| println!("- OpenCL C: {}", runtime.title));
         println!("\n{COLUMNS}");
         Ok(Self { queue, is_host, opencl, small })
+    }
+
+    /// These have a table of their own.
+    pub(crate) fn compare_algorithms(&self, families: &[Family]) -> Result<()> {
+        println!();
+        cpu::run(&self.queue, families, &[], self.small)
     }
 
     pub(crate) fn size<S>(&self, full: S, small: S) -> S {

@@ -1,6 +1,8 @@
 //! Times the `cpu` and `host` devices beside rayon and beside an OpenCL runtime for the CPU, checks every
 //! result, and prints a Markdown table for each. `docs/performance.md` describes the method.
 
+#[path = "../algorithms/mod.rs"]
+mod algorithms;
 mod arithmetic;
 mod groups;
 mod harness;
@@ -28,7 +30,7 @@ enum For {
     Others,
 }
 
-const BENCHMARKS: [(&str, For, Benchmark); 10] = [
+const BENCHMARKS: [(&str, For, Benchmark); 11] = [
     ("stream", For::All, stream::run),
     ("n-body", For::All, arithmetic::n_body),
     ("mandelbrot", For::All, arithmetic::mandelbrot),
@@ -39,6 +41,7 @@ const BENCHMARKS: [(&str, For, Benchmark); 10] = [
     ("scan", For::Others, tiled::scan),
     ("stencil", For::Others, tiled::stencil),
     ("matrix-product", For::Others, tiled::matrix_product),
+    ("algorithms", For::Others, |harness| harness.compare_algorithms(algorithms::FAMILIES)),
 ];
 
 /// Times the `cpu` and `host` devices beside rayon and OpenCL C, and checks their results.

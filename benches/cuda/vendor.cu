@@ -1,7 +1,8 @@
 // The start of a shared library that has a vendor's algorithms behind one C signature.
 //
-// Every function returns zero on success. An algorithm takes its inputs and then its outputs in `arrays`. Given
-// no scratch memory, it only says how much it needs. That is allocated once, outside the timing.
+// Every function returns zero on success. An algorithm takes its inputs and then its outputs in `arrays`, and
+// `sizes`, of which `n` is the first. Given no scratch memory, it only says how much it needs. That is allocated
+// once, outside the timing.
 
 #include <cstdint>
 #include <cublas_v2.h>
@@ -26,5 +27,5 @@ extern "C" int baseline_copy(void* to, const void* from, size_t bytes) {
     return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream) || baseline_wait();
 }
 
-#define ALGORITHM(name) extern "C" int name(void* const* arrays, int n, void* scratch, size_t* bytes)
+#define ALGORITHM(name) extern "C" int name(void* const* arrays, int n, const int* sizes, void* scratch, size_t* bytes)
 #define ARRAY(type, index) static_cast<type*>(arrays[index])

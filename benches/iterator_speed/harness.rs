@@ -89,7 +89,7 @@ impl Harness {
             false => Err(format!("{form} gives another result than rayon").into()),
         };
         // SAFETY: each function stays within its inputs, and within an output of the first one's size.
-        let prepare = |it| unsafe { Vendor::prepare(it, name, len, inputs, &[inputs[0].len()]) };
+        let prepare = |it| unsafe { Vendor::prepare(it, name, &[len], inputs, &[inputs[0].len()]) };
         let thrust = self.thrust.as_ref().map(prepare).transpose()?;
         let rayon = Repeat(None, || {
             rayon(&mut state.borrow_mut());

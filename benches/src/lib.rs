@@ -2,6 +2,7 @@
 //! our kernels against a *baseline*: the same work in CUDA C++ (`cuda/`), OpenCL C (`opencl/`), rayon
 //! or CubeCL.
 
+pub mod algorithms;
 pub mod cuda;
 pub mod numbers;
 pub mod selection;

@@ -15,7 +15,8 @@ use crate::timing::Launcher;
 const PRELUDE: &str = include_str!("../cuda/vendor.cu");
 
 type Address = *mut c_void;
-type Algorithm = unsafe extern "C" fn(*const Address, c_int, Address, *mut usize) -> c_int;
+type Algorithm =
+    unsafe extern "C" fn(*const Address, c_int, *const c_int, Address, *mut usize) -> c_int;
 
 /// A library of algorithms, in the form that `cuda/vendor.cu` describes.
 pub struct Vendor {
@@ -73,11 +74,11 @@ impl Vendor {
     /// Gives the algorithm `name` its data and its scratch memory.
     ///
     /// # Safety
-    /// At this `size` it stays within `inputs`, and within outputs of so many bytes.
+    /// At these `sizes` it stays within `inputs`, and within outputs of so many bytes.
     pub unsafe fn prepare(
         &self,
         name: &str,
-        size: usize,
+        sizes: &[usize],
         inputs: &[&[u8]],
         outputs: &[usize],
     ) -> Result<VendorRun<'_>> {
@@ -87,7 +88,7 @@ impl Vendor {
             let mut run = VendorRun {
                 vendor: self,
                 algorithm: *self.library.get(name)?,
-                size: size.try_into()?,
+                sizes: sizes.iter().map(|&size| Ok(size.try_into()?)).collect::<Result<_>>()?,
                 arrays: Vec::new(),
                 bytes: Vec::new(),
                 inputs: inputs.len(),
@@ -98,10 +99,7 @@ impl Vendor {
             }
             outputs.iter().try_for_each(|&bytes| run.allocate(bytes).map(drop))?;
             let mut scratch = 0;
-            check(
-                name,
-                (run.algorithm)(run.arrays.as_ptr(), run.size, ptr::null_mut(), &mut scratch),
-            )?;
+            check(name, run.call(ptr::null_mut(), &mut scratch))?;
             run.allocate(scratch.max(1))?;
             Ok(run)
         }
@@ -112,7 +110,7 @@ impl Vendor {
 pub struct VendorRun<'v> {
     vendor: &'v Vendor,
     algorithm: Algorithm,
-    size: c_int,
+    sizes: Vec<c_int>,
     /// The inputs, the outputs, and the scratch memory.
     arrays: Vec<Address>,
     bytes: Vec<usize>,
@@ -120,6 +118,14 @@ pub struct VendorRun<'v> {
 }
 
 impl VendorRun<'_> {
+    /// # Safety
+    /// `scratch` is null, or has as many `bytes` as the algorithm needs.
+    unsafe fn call(&self, scratch: Address, bytes: &mut usize) -> c_int {
+        let (arrays, sizes) = (self.arrays.as_ptr(), self.sizes.as_ptr());
+        // SAFETY: the caller's promise, and that of `prepare`'s for the arrays.
+        unsafe { (self.algorithm)(arrays, self.sizes[0], sizes, scratch, bytes) }
+    }
+
     fn allocate(&mut self, bytes: usize) -> Result<Address> {
         let mut array = ptr::null_mut();
         // SAFETY: the pointer is to a local.
@@ -143,11 +149,16 @@ impl VendorRun<'_> {
     /// The contents of an input, which the algorithm may have changed.
     pub fn array<T: Pod>(&self, index: usize) -> Result<Vec<T>> {
         let mut values = vec![T::zeroed(); self.bytes[index] / size_of::<T>()];
-        let to: &mut [u8] = bytemuck::cast_slice_mut(&mut values);
-        // SAFETY: the array has that many bytes, and the copy has ended when the call returns.
-        let status =
-            unsafe { (self.vendor.copy)(to.as_mut_ptr().cast(), self.arrays[index], to.len()) };
-        check("a download", status).map(|()| values)
+        self.download(index, bytemuck::cast_slice_mut(&mut values)).map(|()| values)
+    }
+
+    /// Copies the start of an input or, counting on from those, of an output.
+    pub fn download(&self, index: usize, to: &mut [u8]) -> Result<()> {
+        let len = to.len().min(self.bytes[index]);
+        // SAFETY: both have that many bytes, and the copy has ended when the call returns.
+        check("a download", unsafe {
+            (self.vendor.copy)(to.as_mut_ptr().cast(), self.arrays[index], len)
+        })
     }
 }
 
@@ -156,10 +167,8 @@ impl Launcher for VendorRun<'_> {
         let last = self.arrays.len() - 1;
         let (scratch, mut bytes) = (self.arrays[last], self.bytes[last]);
         for _ in 0..count {
-            // SAFETY: the caller of `prepare` vouched for the arrays.
-            let status =
-                unsafe { (self.algorithm)(self.arrays.as_ptr(), self.size, scratch, &mut bytes) };
-            check("a launch", status)?;
+            // SAFETY: the algorithm asked for that much.
+            check("a launch", unsafe { self.call(scratch, &mut bytes) })?;
         }
         check("waiting", (self.vendor.wait)())
     }

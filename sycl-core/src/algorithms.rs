@@ -14,12 +14,10 @@
 //!
 //! Each function submits a few commands and does not wait for them. It returns an error if its buffers do
 //! not fit each other or the device. A panic in a closure comes out of a read of the output, as from any
-//! kernel. Unless a function says otherwise, an output that overlaps an input is `InvalidAccess`.
+//! kernel. An output may overlap an input, and the result is as if the input were read first. Two outputs that
+//! overlap are `InvalidAccess`.
 //!
-//! Each but [`matrix_product`] takes the elements of any extent in row-major order. A view that is not
-//! contiguous costs a copy.
-
-#![forbid(unsafe_code)]
+//! Each but [`matrix_product`] takes any [`Input`], and buffers and views of any extent in row-major order.
 
 mod filter;
 mod histogram;
@@ -33,6 +31,7 @@ mod sort;
 pub use self::filter::filter;
 pub use self::histogram::histogram;
 pub use self::map::map;
+pub use self::operand::Input;
 pub use self::product::{MatrixElement, matrix_product};
 pub use self::reduce::reduce;
 pub use self::scan::{exclusive_scan, inclusive_scan};

@@ -18,16 +18,16 @@
 //! they capture with `move`, and only values that are `Copy`. [`with`](Iter::with) gives them a buffer.
 
 mod adaptors;
-mod chain;
+pub(crate) mod chain;
 mod collect;
 mod consumers;
 mod elements;
 pub(crate) mod kernels;
-mod memory;
-mod output;
+pub(crate) mod memory;
+pub(crate) mod output;
 mod reductions;
 mod sources;
-mod stage;
+pub(crate) mod stage;
 mod stored;
 mod up_to;
 mod with;

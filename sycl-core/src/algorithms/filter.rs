@@ -1,6 +1,6 @@
 //! Stream compaction: copies the elements that pass a test, in their order.
 
-use super::operand::{self, Old, check_apart};
+use super::operand::{self, Input, Old, check_apart};
 use crate::{AsView, CopyToDevice, PodElement, Queue, Result};
 
 /// Copies the elements of `input` for which `keep` is true to the start of `output`, in their order, and
@@ -13,18 +13,16 @@ use crate::{AsView, CopyToDevice, PodElement, Queue, Result};
 /// `InvalidAccess` if `count` is empty.
 pub fn filter<T: PodElement>(
     queue: &Queue,
-    input: &impl AsView<Element = T>,
+    input: impl Input<T>,
     output: &impl AsView<Element = T>,
     count: &impl AsView<Element = usize>,
     keep: impl Fn(T) -> bool + CopyToDevice + Send + Sync + 'static,
 ) -> Result<()> {
-    check_apart("filter", output, input)?;
-    check_apart("filter", count, input)?;
     check_apart("filter", count, output)?;
-    let input = operand::input(queue, input)?;
-    operand::output(queue, count, Old::Kept, |count| {
-        operand::output(queue, output, Old::Kept, |output| {
-            queue.iter(&input).filter(move |&value| keep(value)).collect_what_fits(output, count)
+    let kept = queue.iter(input).filter(move |&value| keep(value));
+    operand::output(queue, count, Old::Kept, kept.overlaps(count), |count| {
+        operand::output(queue, output, Old::Kept, kept.overlaps(output), |output| {
+            kept.collect_what_fits(output, count)
         })
     })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::operand::{self, Old, check_apart};
+use super::operand::{self, Input, Old};
 use crate::tiling::partition::{check_countable, prefers_tiles};
 use crate::{AsView, Buffer, CopyToDevice, Element, NdRange, Queue, Result, unroll};
 
@@ -23,13 +23,15 @@ const MAX_COUNTERS: usize = 257 * MAX_COPIES;
 /// `InvalidLaunch` for more than 2³² − 2¹⁶ elements.
 pub fn histogram<T: Element>(
     queue: &Queue,
-    input: &impl AsView<Element = T>,
+    input: impl Input<T>,
     counts: &impl AsView<Element = u32>,
     bin: impl Fn(T) -> usize + CopyToDevice + Send + Sync + 'static,
 ) -> Result<()> {
-    check_apart("histogram", counts, input)?;
-    let input = operand::input(queue, input)?;
-    operand::output(queue, counts, Old::Replaced, |counts| count(queue, &input, counts, bin))
+    let input = operand::stored(queue, input)?;
+    let is_input = input.parts().overlaps(&counts.parts());
+    operand::output(queue, counts, Old::Replaced, is_input, |counts| {
+        count(queue, &input, counts, bin)
+    })
 }
 
 fn count<T: Element>(

@@ -1,6 +1,6 @@
 //! An element-wise map, with vector loads and stores.
 
-use super::operand::{self, Old, check_apart};
+use super::operand::{self, Input, Old};
 use crate::tiling::partition::{CHUNK, check_lengths};
 use crate::{AsView, Buffer, CopyToDevice, Element, PodElement, Queue, Result};
 
@@ -12,13 +12,13 @@ use crate::{AsView, Buffer, CopyToDevice, Element, PodElement, Queue, Result};
 /// `InvalidAccess` if the lengths differ.
 pub fn map<T: Element, U: PodElement>(
     queue: &Queue,
-    input: &impl AsView<Element = T>,
+    input: impl Input<T>,
     output: &impl AsView<Element = U>,
     f: impl Fn(T) -> U + CopyToDevice + Send + Sync + 'static,
 ) -> Result<()> {
-    check_apart("map", output, input)?;
-    let input = operand::input(queue, input)?;
-    operand::output(queue, output, Old::Replaced, |output| run(queue, &input, output, f))
+    let input = operand::stored(queue, input)?;
+    let is_input = input.parts().overlaps(&output.parts());
+    operand::output(queue, output, Old::Replaced, is_input, |output| run(queue, &input, output, f))
 }
 
 fn run<T: Element, U: PodElement>(

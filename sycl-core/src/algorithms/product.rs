@@ -9,7 +9,7 @@ mod joint;
 mod tiled;
 
 use self::sealed::Factor;
-use super::operand::{self, Old, check_apart};
+use super::operand::{self, Old};
 use crate::error::error;
 use crate::tiling::partition::prefers_tiles;
 use crate::{
@@ -51,11 +51,10 @@ pub fn matrix_product<T: MatrixElement>(
     b: &impl AsView<Element = T, Extent = [usize; 2]>,
     c: &impl AsView<Element = f32, Extent = [usize; 2]>,
 ) -> Result<()> {
-    check_apart("matrix_product", c, a)?;
-    check_apart("matrix_product", c, b)?;
-    let a = operand::input(queue, a)?.reshape(a.parts().extent)?;
-    let b = operand::input(queue, b)?.reshape(b.parts().extent)?;
-    operand::output(queue, c, Old::Replaced, |flat| {
+    let is_input = c.parts().overlaps(&a.parts()) || c.parts().overlaps(&b.parts());
+    let a = operand::stored(queue, a.as_view())?.reshape(a.parts().extent)?;
+    let b = operand::stored(queue, b.as_view())?.reshape(b.parts().extent)?;
+    operand::output(queue, c, Old::Replaced, is_input, |flat| {
         multiply(queue, &a, &b, &flat.share().reshape(c.parts().extent)?)
     })
 }

@@ -1,6 +1,6 @@
 //! A reduction of a buffer, with vector loads.
 
-use super::operand::{self, Old, check_apart};
+use super::operand::{self, Input, Old};
 use crate::tiling::partition::CHUNK;
 use crate::{AsView, Buffer, CopyToDevice, Element, Queue, Result, unroll};
 
@@ -17,14 +17,16 @@ const LOADS: usize = 2;
 /// `InvalidAccess` if `total` is empty.
 pub fn reduce<T: Element>(
     queue: &Queue,
-    input: &impl AsView<Element = T>,
+    input: impl Input<T>,
     total: &impl AsView<Element = T>,
     identity: T,
     op: impl Fn(T, T) -> T + CopyToDevice + Send + Sync + 'static,
 ) -> Result<()> {
-    check_apart("reduce", total, input)?;
-    let input = operand::input(queue, input)?;
-    operand::output(queue, total, Old::Kept, |total| run(queue, &input, total, identity, op))
+    let input = operand::stored(queue, input)?;
+    let is_input = input.parts().overlaps(&total.parts());
+    operand::output(queue, total, Old::Kept, is_input, |total| {
+        run(queue, &input, total, identity, op)
+    })
 }
 
 fn run<T: Element>(

@@ -1,6 +1,6 @@
 //! Inclusive and exclusive prefix scans.
 
-use super::operand::{self, Old, check_apart};
+use super::operand::{self, Input, Old};
 use crate::iter::kernels::{self, Monoid, Op, Scan};
 use crate::iter::{Copied, Output};
 use crate::tiling::partition::check_lengths;
@@ -16,7 +16,7 @@ use crate::{AsView, CopyToDevice, PodElement, Queue, Result};
 /// `InvalidAccess` if the lengths differ.
 pub fn inclusive_scan<T: PodElement>(
     queue: &Queue,
-    input: &impl AsView<Element = T>,
+    input: impl Input<T>,
     output: &impl AsView<Element = T>,
     identity: T,
     op: impl Fn(T, T) -> T + CopyToDevice + Send + Sync + 'static,
@@ -30,7 +30,7 @@ pub fn inclusive_scan<T: PodElement>(
 /// `InvalidAccess` if the lengths differ.
 pub fn exclusive_scan<T: PodElement>(
     queue: &Queue,
-    input: &impl AsView<Element = T>,
+    input: impl Input<T>,
     output: &impl AsView<Element = T>,
     identity: T,
     op: impl Fn(T, T) -> T + CopyToDevice + Send + Sync + 'static,
@@ -40,13 +40,13 @@ pub fn exclusive_scan<T: PodElement>(
 
 fn scan<T: PodElement>(
     queue: &Queue,
-    input: &impl AsView<Element = T>,
+    input: impl Input<T>,
     output: &impl AsView<Element = T>,
     scan: Scan<T, impl Op<T>>,
 ) -> Result<()> {
-    check_apart("scan", output, input)?;
-    let input = operand::input(queue, input)?;
-    operand::output(queue, output, Old::Replaced, |output| {
+    let input = operand::stored(queue, input)?;
+    let is_input = input.parts().overlaps(&output.parts());
+    operand::output(queue, output, Old::Replaced, is_input, |output| {
         check_lengths("the input and the output of a scan", input.len(), output.len())?;
         kernels::scan(queue, &mut Copied::of(&input), scan, &Output::replacing(output), None)
     })

@@ -6,7 +6,7 @@ mod tiles;
 
 pub use self::key::RadixKey;
 use super::exclusive_scan;
-use super::operand::{self, Old, check_apart};
+use super::operand::{self, Input, Old, check_apart};
 use crate::tiling::partition::{Runs, check_countable, check_lengths};
 use crate::{AsView, Buffer, PodElement, Queue, Result};
 
@@ -34,11 +34,12 @@ const RADIX: usize = 256;
 /// `InvalidAccess` if the lengths differ, and `InvalidLaunch` for more than 2³² − 2¹⁶ keys.
 pub fn sort<K: RadixKey>(
     queue: &Queue,
-    input: &impl AsView<Element = K>,
+    input: impl Input<K>,
     output: &impl AsView<Element = K>,
 ) -> Result<()> {
-    let nothing = || Buffer::<()>::zeroed(input.parts().len());
-    sort_pairs(queue, (input, &nothing()), (output, &nothing()))
+    let input = operand::stored(queue, input)?;
+    let nothing = || Buffer::<()>::zeroed(input.len());
+    sort_pairs(queue, (&input, &nothing()), (output, &nothing()))
 }
 
 /// As [`sort`], with a value for each key that moves with it. Equal keys keep their order.
@@ -56,13 +57,15 @@ pub fn sort<K: RadixKey>(
 /// As for [`sort`].
 pub fn sort_pairs<K: RadixKey, V: PodElement>(
     queue: &Queue,
-    input: (&impl AsView<Element = K>, &impl AsView<Element = V>),
+    input: (impl Input<K>, impl Input<V>),
     output: (&impl AsView<Element = K>, &impl AsView<Element = V>),
 ) -> Result<()> {
     check_apart("sort_pairs", output.0, output.1)?;
-    let input = (&operand::input(queue, input.0)?, &operand::input(queue, input.1)?);
-    operand::output(queue, output.0, Old::Replaced, |keys| {
-        operand::output(queue, output.1, Old::Replaced, |values| run(queue, input, (keys, values)))
+    let input = (&operand::stored(queue, input.0)?, &operand::stored(queue, input.1)?);
+    operand::output(queue, output.0, Old::Replaced, false, |keys| {
+        operand::output(queue, output.1, Old::Replaced, false, |values| {
+            run(queue, input, (keys, values))
+        })
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::any::type_name;
 
-use super::chain::{Chain, Length};
+use super::chain::{Chain, Length, SourceVisitor};
 use super::stage::{Arity, Input, One, Stage, Varying};
 use crate::{Buffer, Handler, Queue, Result};
 
@@ -33,8 +33,8 @@ impl<C: Chain, A: Adaptor<C::Stage>> Chain for Then<C, A> {
     type Stage = Then<C::Stage, A>;
     const MUTATES_EARLY: bool = C::MUTATES_EARLY;
 
-    fn declare(&self, h: &Handler<'_>) {
-        self.0.declare(h);
+    fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
+        self.0.visit_sources(visitor);
     }
 
     fn stored_count(&self) -> Option<&Buffer<usize>> {

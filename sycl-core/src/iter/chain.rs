@@ -5,7 +5,8 @@ use std::any::Any;
 use super::output::Output;
 use super::stage::Stage;
 use crate::error::error;
-use crate::{Buffer, Handler, Queue, Result};
+use crate::runtime::AccessMode;
+use crate::{AsView, Buffer, Handler, Queue, Result};
 
 /// A source and its adaptors: the type parameter of an [`Iter`](super::Iter). It is sealed.
 ///
@@ -22,10 +23,19 @@ pub trait Chain {
     #[doc(hidden)]
     const MUTATES_EARLY: bool = false;
 
-    /// Declares the sources of all the chain's kernels in one command, which finds those that are invalid or
-    /// overlap before any kernel has changed one.
+    /// Whether [`as_buffer`](Self::as_buffer) always gives one.
     #[doc(hidden)]
-    fn declare(&self, _h: &Handler<'_>) {}
+    const IS_BUFFER: bool = false;
+
+    /// The buffer whose elements are just the chain's items, if there is one.
+    #[doc(hidden)]
+    fn as_buffer(&self) -> Option<Buffer<Self::Item<'static>>> {
+        None
+    }
+
+    /// Shows `visitor` the sources of all the chain's kernels.
+    #[doc(hidden)]
+    fn visit_sources(&self, _visitor: &mut impl SourceVisitor) {}
 
     /// After [`prepare`](Self::prepare), the count of items that a kernel before the consumer's stores.
     #[doc(hidden)]
@@ -60,6 +70,23 @@ pub trait Chain {
     }
 }
 
+/// What is shown the buffers and views that a chain uses.
+pub trait SourceVisitor {
+    /// One that the chain reads, or changes if `is_mutable`.
+    fn visit(&mut self, source: &impl AsView, is_mutable: bool);
+}
+
+/// Declares all sources in one command, which finds those that are invalid or overlap.
+impl SourceVisitor for &Handler<'_> {
+    fn visit(&mut self, source: &impl AsView, is_mutable: bool) {
+        if is_mutable {
+            self.exclusive(source, AccessMode::Exclusive);
+        } else {
+            self.read(source);
+        }
+    }
+}
+
 /// What [`Queue::iter`](crate::Queue::iter) and [`Iter::zip`](super::Iter::zip) take. It is sealed.
 #[diagnostic::on_unimplemented(
     message = "a queue cannot iterate over `{Self}`",
@@ -83,22 +110,22 @@ pub struct Seal;
 /// What the host knows of the number of positions in a chain's source.
 #[derive(Clone, Copy, Debug)]
 pub struct Length {
-    pub(super) most: usize,
+    pub(crate) most: usize,
     /// If not, the true length is on the device.
-    pub(super) is_exact: bool,
+    pub(crate) is_exact: bool,
 }
 
 impl Length {
-    pub(super) fn exactly(len: usize) -> Self {
+    pub(crate) fn exactly(len: usize) -> Self {
         Self { most: len, is_exact: true }
     }
 
-    pub(super) fn at_most(most: usize) -> Self {
+    pub(crate) fn at_most(most: usize) -> Self {
         Self { most, is_exact: false }
     }
 
     /// The length of two chains side by side. The kernel compares those that the host cannot.
-    pub(super) fn zip(self, other: Self) -> Result<Self> {
+    pub(crate) fn zip(self, other: Self) -> Result<Self> {
         let is_exact = self.is_exact && other.is_exact;
         if is_exact && self.most != other.most {
             return Err(error!(
@@ -113,7 +140,7 @@ impl Length {
 }
 
 /// The first element of `buffer`, where a consumer leaves `what`.
-pub(super) fn first_of<T: crate::Element>(buffer: &Buffer<T>, what: &str) -> Result<Buffer<T>> {
+pub(crate) fn first_of<T: crate::Element>(buffer: &Buffer<T>, what: &str) -> Result<Buffer<T>> {
     buffer.check()?;
     if buffer.is_empty() {
         return Err(error!(InvalidAccess, "the buffer for {what} is empty"));

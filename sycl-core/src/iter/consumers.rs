@@ -1,21 +1,49 @@
 //! The consumers that keep a chain's items, or only its effects.
 
-use super::chain::{Chain, Length, first_of};
+use super::chain::{Chain, Length, SourceVisitor, first_of};
 use super::{Iter, Output, collect, kernels};
-use crate::{Buffer, CopyToDevice, Element, Queue, Result};
+use crate::{AsView, Buffer, CopyToDevice, Element, Queue, Result};
 
 impl<C: Chain> Iter<'_, C> {
     /// Runs a consumer, with the steps that come before and after each.
-    pub(super) fn consume<R>(
+    pub(crate) fn consume<R>(
         mut self,
         consumer: impl FnOnce(&Queue, &mut C, Length) -> Result<R>,
     ) -> Result<R> {
         if C::MUTATES_EARLY {
-            self.queue.check_chain(|h| self.chain.declare(h))?;
+            self.queue.check_chain(|mut h| self.chain.visit_sources(&mut h))?;
         }
         let length = self.chain.prepare(self.queue)?;
         let result = consumer(self.queue, &mut self.chain, length)?;
         self.chain.finish().map(|()| result)
+    }
+
+    /// Whether a source has a byte in common with `elements`.
+    pub(crate) fn overlaps(&self, elements: &impl AsView) -> bool {
+        struct Search<'a, A>(&'a A, bool);
+
+        impl<A: AsView> SourceVisitor for Search<'_, A> {
+            fn visit(&mut self, source: &impl AsView, _: bool) {
+                self.1 |= source.parts().overlaps(&self.0.parts());
+            }
+        }
+
+        let mut search = Search(elements, false);
+        self.chain.visit_sources(&mut search);
+        search.1
+    }
+
+    /// As [`collect`](Self::collect), but a contiguous source with no adaptor is not copied.
+    pub(crate) fn into_buffer<T: Element>(self) -> Result<Buffer<T>>
+    where
+        C: for<'a> Chain<Item<'a> = T>,
+    {
+        let buffer = self.chain.as_buffer();
+        if const { !C::IS_BUFFER } && buffer.is_none() {
+            return self.collect();
+        }
+        let buffer = buffer.expect("the chain is a buffer");
+        buffer.check().map(|()| buffer)
     }
 
     /// Calls `f` with each item, in any order. Like [`Queue::submit`], it does not wait.

@@ -8,12 +8,12 @@ mod each;
 mod pool;
 mod reduce;
 mod scan;
-mod tiles;
-mod visit;
+pub(crate) mod tiles;
+pub(crate) mod visit;
 
-pub(super) use self::compact::{check_room, compact};
-pub(super) use self::each::{for_each, store};
-pub(super) use self::reduce::reduce;
+pub(crate) use self::compact::{check_room, compact};
+pub(crate) use self::each::{for_each, store};
+pub(crate) use self::reduce::reduce;
 pub(crate) use self::scan::{Scan, scan};
 use super::stage::Stage;
 use crate::Element;
@@ -32,7 +32,7 @@ impl<T, F> Monoid<T, F> {
         Self { identity, op, commutes: false }
     }
 
-    pub(super) fn commuting_if(self, commutes: bool) -> Monoid<T, F, true> {
+    pub(crate) fn commuting_if(self, commutes: bool) -> Monoid<T, F, true> {
         Monoid { identity: self.identity, op: self.op, commutes }
     }
 }
@@ -43,6 +43,6 @@ pub(crate) trait Op<T>: Fn(T, T) -> T + Copy + Send + Sync + 'static {}
 impl<T, F: Fn(T, T) -> T + Copy + Send + Sync + 'static> Op<T> for F {}
 
 /// A stage whose items are values, and so can be stored.
-trait Values<T: Element>: for<'a> Stage<Item<'a> = T> {}
+pub(crate) trait Values<T: Element>: for<'a> Stage<Item<'a> = T> {}
 
 impl<T: Element, S: for<'a> Stage<Item<'a> = T>> Values<T> for S {}

@@ -44,7 +44,7 @@ pub trait Source: Copy + Send + Sync + 'static {
 pub struct Table<T, E: Extent, L>(Read<'static, T, E, L>);
 
 impl<T: Element, E: Extent, L: Layout> Table<T, E, L> {
-    pub(super) fn bind(
+    pub(crate) fn bind(
         h: &Handler<'_>,
         from: &impl AsView<Element = T, Extent = E, Layout = L>,
     ) -> Self {
@@ -53,14 +53,14 @@ impl<T: Element, E: Extent, L: Layout> Table<T, E, L> {
     }
 
     #[inline]
-    pub(super) fn lend<'a>(self) -> Read<'a, T, E, L> {
+    pub(crate) fn lend<'a>(self) -> Read<'a, T, E, L> {
         // SAFETY: only the brand changes; see the type.
         unsafe { mem::transmute(self.0) }
     }
 }
 
 impl Table<usize, usize, Dense> {
-    pub(super) fn empty() -> Self {
+    pub(crate) fn empty() -> Self {
         // SAFETY: it names no element.
         Self(unsafe { accessor::read(0, 0, Dense) })
     }
@@ -96,7 +96,7 @@ pub struct Owned<T, E, L> {
 }
 
 impl<T: Element, E: Extent, L: Layout> Owned<T, E, L> {
-    pub(super) fn bind(
+    pub(crate) fn bind(
         h: &Handler<'_>,
         from: &impl AsView<Element = T, Extent = E, Layout = L>,
     ) -> Self {
@@ -137,7 +137,7 @@ pub struct Slices<S> {
 impl<S: Source> Slices<S> {
     /// # Safety
     /// `size` is not zero, and the elements of each chunk are adjacent in memory.
-    pub(super) unsafe fn new(elements: S, size: usize) -> Self {
+    pub(crate) unsafe fn new(elements: S, size: usize) -> Self {
         Self { elements, size, count: elements.len().div_ceil(size) }
     }
 
@@ -186,8 +186,8 @@ slices!(Owned, &'a mut [T], |owned, start, len| {
 /// The numbers of a range.
 #[derive(Clone, Copy, Debug)]
 pub struct Numbers {
-    pub(super) start: usize,
-    pub(super) len: usize,
+    pub(crate) start: usize,
+    pub(crate) len: usize,
 }
 
 impl Source for Numbers {
@@ -211,8 +211,8 @@ impl Source for Numbers {
 /// A stage or a source, of which only so many positions are used as `count` says, if that has an element.
 #[derive(Clone, Copy, Debug)]
 pub struct Prefix<S> {
-    pub(super) all: S,
-    pub(super) count: Table<usize, usize, Dense>,
+    pub(crate) all: S,
+    pub(crate) count: Table<usize, usize, Dense>,
 }
 
 impl<S: Source> Source for Prefix<S> {

@@ -11,13 +11,13 @@ use crate::{Buffer, Element, Handler};
 /// A buffer that a consumer writes.
 #[expect(missing_debug_implementations, reason = "only the crate can name it")]
 pub struct Output<T> {
-    pub(super) buffer: Buffer<T>,
+    pub(crate) buffer: Buffer<T>,
     mode: AccessMode,
 }
 
 impl<T: Element> Output<T> {
     /// A new buffer. Elements that no kernel sets are uninitialised, and must be cut off before a user sees it.
-    pub(super) fn new(len: usize) -> Self {
+    pub(crate) fn new(len: usize) -> Self {
         Self { buffer: Buffer::new(len, InitialContents::Nothing), mode: AccessMode::Replace }
     }
 
@@ -33,11 +33,11 @@ impl<T: Element> Output<T> {
 
     /// For a command that leaves it to a later one, so that an overlap with a source is refused however many
     /// commands a device needs.
-    pub(super) fn check_apart(&self, h: &Handler<'_>) {
+    pub(crate) fn check_apart(&self, h: &Handler<'_>) {
         h.check_apart(&self.buffer);
     }
 
-    pub(super) fn bind(&self, h: &Handler<'_>) -> Slots<T> {
+    pub(crate) fn bind(&self, h: &Handler<'_>) -> Slots<T> {
         let (elements, len) = h.exclusive(&self.buffer, self.mode);
         Slots { elements, len }
     }
@@ -46,29 +46,29 @@ impl<T: Element> Output<T> {
 /// A kernel's access to an [`Output`].
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct Slots<T> {
+pub(crate) struct Slots<T> {
     elements: Exclusive<T>,
     len: usize,
 }
 
 impl<T: Element> Slots<T> {
     // SAFETY: it names no element.
-    pub(super) const NONE: Self = Self { elements: unsafe { Exclusive::new(0) }, len: 0 };
+    pub(crate) const NONE: Self = Self { elements: unsafe { Exclusive::new(0) }, len: 0 };
 
     #[inline]
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.len
     }
 
     /// The same memory, for a kernel that still stores only valid elements.
-    pub(super) fn as_uninit(self) -> Slots<MaybeUninit<T>> {
+    pub(crate) fn as_uninit(self) -> Slots<MaybeUninit<T>> {
         Slots { elements: self.elements.cast_uninit(), len: self.len }
     }
 
     /// # Safety
     /// `at` is in bounds, and no other work-item uses that element.
     #[inline]
-    pub(super) unsafe fn set(&self, at: usize, value: T) {
+    pub(crate) unsafe fn set(&self, at: usize, value: T) {
         // SAFETY: the caller's promise.
         unsafe { self.elements.element_at(self.len, at).write(value) }
     }
@@ -76,7 +76,7 @@ impl<T: Element> Slots<T> {
     /// # Safety
     /// No other work-item uses the element `at`, if there is one.
     #[inline]
-    pub(super) unsafe fn set_if_within(&self, at: usize, value: T) {
+    pub(crate) unsafe fn set_if_within(&self, at: usize, value: T) {
         if at < self.len {
             // SAFETY: the caller's promise.
             unsafe { self.set(at, value) }
@@ -86,7 +86,7 @@ impl<T: Element> Slots<T> {
     /// # Safety
     /// As for [`set_if_within`](Self::set_if_within), and the element has been set.
     #[inline]
-    pub(super) unsafe fn update_if_within(&self, at: usize, change: impl FnOnce(T) -> T) {
+    pub(crate) unsafe fn update_if_within(&self, at: usize, change: impl FnOnce(T) -> T) {
         if at < self.len {
             // SAFETY: the caller's promise.
             unsafe { self.set(at, change(self.elements.element_at(self.len, at).read())) }
@@ -96,12 +96,12 @@ impl<T: Element> Slots<T> {
 
 /// What an earlier launch of the command has stored, as the source of a later one.
 #[derive(Clone, Copy)]
-pub(super) struct Written<T>(Slots<T>);
+pub(crate) struct Written<T>(Slots<T>);
 
 impl<T> Written<T> {
     /// # Safety
     /// By the time of that launch every element is set, and it writes none.
-    pub(super) unsafe fn new(slots: Slots<T>) -> Self {
+    pub(crate) unsafe fn new(slots: Slots<T>) -> Self {
         Self(slots)
     }
 }

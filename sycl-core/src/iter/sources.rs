@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use sycl_device_lib::{Axes, Offsets};
 
-use super::chain::{Chain, IntoChain, Length, Seal};
+use super::chain::{Chain, IntoChain, Length, Seal, SourceVisitor};
 use super::elements::Elements;
 use super::memory::{Numbers, Owned, Slices, Table};
 use super::stage::Bare;
@@ -77,9 +77,14 @@ impl<T: Element, E: Extent> IntoChain for View<T, E> {
 impl<V: AsView> Chain for Copied<V> {
     type Item<'a> = V::Element;
     type Stage = Bare<Table<V::Element, V::Extent, V::Layout>>;
+    const IS_BUFFER: bool = V::Layout::IS_DENSE;
 
-    fn declare(&self, h: &Handler<'_>) {
-        h.read(&self.0);
+    fn as_buffer(&self) -> Option<Buffer<V::Element>> {
+        self.0.as_view().as_contiguous().map(Buffer::share)
+    }
+
+    fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
+        visitor.visit(&self.0, false);
     }
 
     fn prepare(&mut self, _: &Queue) -> Result<Length> {
@@ -99,8 +104,8 @@ impl<V: AsView> Chain for InPlace<'_, V> {
     type Item<'a> = &'a mut V::Element;
     type Stage = Bare<Owned<V::Element, V::Extent, V::Layout>>;
 
-    fn declare(&self, h: &Handler<'_>) {
-        Owned::bind(h, &self.0);
+    fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
+        visitor.visit(&self.0, true);
     }
 
     fn prepare(&mut self, queue: &Queue) -> Result<Length> {
@@ -136,8 +141,8 @@ macro_rules! chunks {
             type Item<'a> = $item;
             type Stage = Bare<Slices<$memory<V::Element, V::Extent, V::Layout>>>;
 
-            fn declare(&self, h: &Handler<'_>) {
-                self.0.declare(h);
+            fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
+                self.0.visit_sources(visitor);
             }
 
             fn prepare(&mut self, queue: &Queue) -> Result<Length> {

@@ -28,10 +28,10 @@ pub trait Stage: Copy + Send + Sync + 'static {
 }
 
 /// What a stage's source gives for a position.
-pub(super) type Input<'a, S> = <<S as Stage>::Source as Source>::Item<'a>;
+pub(crate) type Input<'a, S> = <<S as Stage>::Source as Source>::Item<'a>;
 
 /// Whether a position is a loop of its own, over a chunk or over the items of a `flat_map`.
-pub(super) const fn has_inner_loops<S: Stage>() -> bool {
+pub(crate) const fn has_inner_loops<S: Stage>() -> bool {
     S::Source::GIVES_SLICES || S::Arity::EXPANDS
 }
 
@@ -67,7 +67,7 @@ impl<const EXPANDS: bool> Arity for Varying<EXPANDS> {
 
 /// A source with no adaptor.
 #[derive(Clone, Copy, Debug)]
-pub struct Bare<S>(pub(super) S);
+pub struct Bare<S>(pub(crate) S);
 
 impl<S: Source> Stage for Bare<S> {
     type Source = S;

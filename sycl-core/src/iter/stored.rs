@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use super::chain::{Chain, Length};
+use super::chain::{Chain, Length, SourceVisitor};
 use super::collect;
 use super::kernels::{self, Monoid, Scan};
 use super::memory::Source;
@@ -84,8 +84,8 @@ impl<C: for<'a> Chain<Item<'a> = T>, T: Element> Chain for Stored<C, T> {
     type Stage = <Items<T> as Chain>::Stage;
     const MUTATES_EARLY: bool = C::MUTATES_EARLY || <C::Stage as Stage>::Source::IS_MUTABLE;
 
-    fn declare(&self, h: &Handler<'_>) {
-        self.chain.declare(h);
+    fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
+        self.chain.visit_sources(visitor);
     }
 
     fn stored_count(&self) -> Option<&Buffer<usize>> {
@@ -133,8 +133,8 @@ where
     type Stage = <Items<T> as Chain>::Stage;
     const MUTATES_EARLY: bool = C::MUTATES_EARLY || <C::Stage as Stage>::Source::IS_MUTABLE;
 
-    fn declare(&self, h: &Handler<'_>) {
-        self.chain.declare(h);
+    fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
+        self.chain.visit_sources(visitor);
     }
 
     fn stored_count(&self) -> Option<&Buffer<usize>> {

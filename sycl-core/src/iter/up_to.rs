@@ -1,6 +1,6 @@
 //! A length that stays on the device.
 
-use super::chain::{Chain, IntoChain, Length, Seal, first_of};
+use super::chain::{Chain, IntoChain, Length, Seal, SourceVisitor, first_of};
 use super::elements::{Elements, ElementsMut};
 use super::memory::{Prefix, Table};
 use super::sources::{Copied, InPlace};
@@ -72,9 +72,11 @@ impl<C: Chain<Stage: Stage<Arity = One>>> Chain for UpTo<C> {
     type Stage = Prefix<C::Stage>;
     const MUTATES_EARLY: bool = C::MUTATES_EARLY;
 
-    fn declare(&self, h: &Handler<'_>) {
-        self.chain.declare(h);
-        self.count.iter().for_each(|count| _ = h.read(&count.slice(..count.len().min(1))));
+    fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
+        self.chain.visit_sources(visitor);
+        if let Some(count) = &self.count {
+            visitor.visit(&count.slice(..count.len().min(1)), false);
+        }
     }
 
     fn prepare(&mut self, queue: &Queue) -> Result<Length> {

@@ -1,7 +1,7 @@
 //! The adaptor that gives each item a `Read` of another buffer.
 
 use super::adaptors::{Adaptor, Then};
-use super::chain::{Chain, Length};
+use super::chain::{Chain, Length, SourceVisitor};
 use super::memory::Table;
 use super::stage::Stage;
 use crate::{AsView, Buffer, Element, Extent, Handler, Layout, Queue, Read, Result};
@@ -15,9 +15,9 @@ impl<C: Chain, V: AsView> Chain for With<C, V> {
     type Stage = Then<C::Stage, Table<V::Element, V::Extent, V::Layout>>;
     const MUTATES_EARLY: bool = C::MUTATES_EARLY;
 
-    fn declare(&self, h: &Handler<'_>) {
-        self.0.declare(h);
-        h.read(&self.1);
+    fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
+        self.0.visit_sources(visitor);
+        visitor.visit(&self.1, false);
     }
 
     fn stored_count(&self) -> Option<&Buffer<usize>> {

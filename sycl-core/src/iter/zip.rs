@@ -1,6 +1,6 @@
 //! Chains side by side: a tuple as a source, and `zip`.
 
-use super::chain::{Chain, IntoChain, Length, Seal};
+use super::chain::{Chain, IntoChain, Length, Seal, SourceVisitor};
 use super::elements::ElementsMut;
 use super::memory::Source;
 use super::stage::{Input, One, Stage};
@@ -46,8 +46,8 @@ macro_rules! tuples {
             type Stage = Zip<($($member::Stage,)*)>;
             const MUTATES_EARLY: bool = $($member::MUTATES_EARLY)||*;
 
-            fn declare(&self, h: &Handler<'_>) {
-                $(self.0.$index.declare(h);)*
+            fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
+                $(self.0.$index.visit_sources(visitor);)*
             }
 
             fn prepare(&mut self, queue: &Queue) -> Result<Length> {

@@ -35,7 +35,6 @@ fn buffers_that_do_not_fit_are_refused() {
         let refused = |result, parts| drop(error_of(result, ErrorKind::InvalidAccess, parts));
         refused(scans::sum(queue, &two, &three), &["a scan", "have 2 and 3 elements"]);
         refused(scans::keep_odd(queue, &two, &three, &Buffer::zeroed(0)), &["count", "is empty"]);
-        error_of(scans::sum(queue, &two, &two), ErrorKind::InvalidAccess, &[]);
         let [short, long] = [1, 1 << 32].map(Buffer::<u8>::zeroed);
         error_of(
             sycl::algorithms::sort(queue, &long, &short),

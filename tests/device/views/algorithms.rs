@@ -39,11 +39,6 @@ fn each_algorithm_writes_its_column_and_no_other() {
         [0, 6].into_iter().for_each(|column| expect(column, sorted.clone()));
 
         let invalid = ErrorKind::InvalidAccess;
-        error_of(
-            inclusive_scan(queue, &input, &input, 0, u32::wrapping_add),
-            invalid,
-            &["overlaps"],
-        );
         error_of(sort_pairs(queue, (&input, &input), (&input, &input)), invalid, &["overlaps"]);
         error_of(sort(queue, &input, &column(8)), invalid, &["out of the extent"]);
         assert_eq!(count.get(0)?, values.iter().filter(|&&x| x < 20).count());

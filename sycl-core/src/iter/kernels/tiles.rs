@@ -10,21 +10,21 @@ use crate::tiling::partition::{CHUNK, GROUP, UNIT_THREADS};
 use crate::{Device, NdItem, NdRange};
 
 /// The largest item or input that a tile keeps in registers.
-pub(super) const MAX_TILED_BYTES: usize = 64;
+pub(crate) const MAX_TILED_BYTES: usize = 64;
 
 /// How many slots of so many `bytes` a work-item has, to fill about so many `registers`. Matching this
 /// constant compiles only one of the kernels.
-pub(super) const fn slots_for(bytes: usize, registers: usize) -> usize {
+pub(crate) const fn slots_for(bytes: usize, registers: usize) -> usize {
     let slots = registers / bytes.div_ceil(4).next_power_of_two();
     if slots > CHUNK { slots } else { CHUNK }
 }
 
 /// Tiles in which each work-item has `N` *slots*: `N / CHUNK` chunks, [warp-striped](index_in_tile).
 #[derive(Clone, Copy)]
-pub(super) struct Tiles<const N: usize> {
-    pub(super) count: usize,
+pub(crate) struct Tiles<const N: usize> {
+    pub(crate) count: usize,
     /// The positions in a tile: one for each slot, or only for each item's first.
-    pub(super) size: usize,
+    pub(crate) size: usize,
     /// The first position, divided by [`CHUNK`].
     first_chunk: usize,
     len: usize,
@@ -35,7 +35,7 @@ impl<const N: usize> Tiles<N> {
 
     /// `positions` starts at a multiple of [`CHUNK`]. So few that they do not fill the device each get an
     /// item of their own, since the closures may be costly.
-    pub(super) fn of(device: &Device, positions: Range<usize>) -> Self {
+    pub(crate) fn of(device: &Device, positions: Range<usize>) -> Self {
         assert!(positions.start.is_multiple_of(CHUNK), "a window starts at a whole chunk");
         let len = positions.len();
         let size =
@@ -44,19 +44,19 @@ impl<const N: usize> Tiles<N> {
     }
 
     #[inline(always)]
-    pub(super) fn launch(self) -> NdRange {
+    pub(crate) fn launch(self) -> NdRange {
         NdRange::new(self.count * GROUP, GROUP)
     }
 
     /// Whether every slot of `tile` has one of the first `len` positions.
     #[inline]
-    pub(super) fn is_full(self, tile: usize, len: usize) -> bool {
+    pub(crate) fn is_full(self, tile: usize, len: usize) -> bool {
         self.size == Self::FULL && is_full_tile(tile, Self::FULL, len)
     }
 
     /// The position of a slot of a full tile, counted from the first.
     #[inline]
-    pub(super) fn in_full(it: &NdItem<'_>, tile: usize, slot: usize) -> usize {
+    pub(crate) fn in_full(it: &NdItem<'_>, tile: usize, slot: usize) -> usize {
         let chunk = index_in_tile(it, N / CHUNK, slot / CHUNK);
         let chunk = tile.wrapping_mul(Self::FULL / CHUNK).wrapping_add(chunk);
         chunk.wrapping_mul(CHUNK).wrapping_add(slot % CHUNK)
@@ -64,7 +64,7 @@ impl<const N: usize> Tiles<N> {
 
     /// The position of a slot of any tile, or a huge one if it is not in use.
     #[inline]
-    pub(super) fn in_any(self, it: &NdItem<'_>, tile: usize, slot: usize) -> usize {
+    pub(crate) fn in_any(self, it: &NdItem<'_>, tile: usize, slot: usize) -> usize {
         if self.size == Self::FULL {
             return Self::in_full(it, tile, slot);
         }
@@ -77,7 +77,7 @@ impl<const N: usize> Tiles<N> {
     /// # Safety
     /// Each item of one group calls it once with this `tile`, and nothing else visits these positions.
     #[inline]
-    pub(super) unsafe fn visit<S: Stage>(
+    pub(crate) unsafe fn visit<S: Stage>(
         self,
         it: &NdItem<'_>,
         tile: usize,

@@ -14,7 +14,7 @@ use crate::unroll;
 /// # Safety
 /// It is below the source's length, and the launch visits it only here. `'a` ends with the kernel.
 #[inline]
-pub(super) unsafe fn items_at<'a, S: Stage>(
+pub(crate) unsafe fn items_at<'a, S: Stage>(
     stage: &S,
     position: usize,
 ) -> impl Iterator<Item = S::Item<'a>> {
@@ -28,7 +28,7 @@ pub(super) unsafe fn items_at<'a, S: Stage>(
 /// # Safety
 /// The launch visits them only here.
 #[inline]
-pub(super) unsafe fn fold_run<S: Stage, A>(
+pub(crate) unsafe fn fold_run<S: Stage, A>(
     stage: &S,
     positions: Range<usize>,
     mut state: A,
@@ -49,7 +49,7 @@ pub(super) unsafe fn fold_run<S: Stage, A>(
 /// # Safety
 /// As for [`items_at`], with each position.
 #[inline]
-pub(super) unsafe fn visit_batch<S: Stage, const N: usize>(
+pub(crate) unsafe fn visit_batch<S: Stage, const N: usize>(
     stage: &S,
     position: impl Fn(usize) -> usize,
     mut visit: impl FnMut(usize, S::Item<'_>),
@@ -68,7 +68,7 @@ pub(super) unsafe fn visit_batch<S: Stage, const N: usize>(
 
 /// As [`unroll`], for a body with the user's code, which may be too long to copy.
 #[inline]
-pub(super) fn unroll_if_short(count: usize, mut body: impl FnMut(usize)) {
+pub(crate) fn unroll_if_short(count: usize, mut body: impl FnMut(usize)) {
     let mut index = 0;
     while index < count {
         if on_device() {
@@ -82,7 +82,7 @@ pub(super) fn unroll_if_short(count: usize, mut body: impl FnMut(usize)) {
 
 /// Says that the kernel works on runs.
 #[inline]
-pub(super) fn expect_runs() {
+pub(crate) fn expect_runs() {
     if on_device() {
         // SAFETY: this is an image.
         unsafe { intrinsics::expect_serial_items() };
@@ -90,7 +90,7 @@ pub(super) fn expect_runs() {
 }
 
 /// The bytes of registers that a position of `S` takes, as an input or as a `T`.
-pub(super) const fn bytes_of<S: Stage, T>() -> usize {
+pub(crate) const fn bytes_of<S: Stage, T>() -> usize {
     let (input, output) = (size_of::<<S::Source as Source>::Loaded>(), size_of::<T>());
     if input > output { input } else { output }
 }

@@ -26,6 +26,7 @@ mod operand;
 mod product;
 mod reduce;
 mod scan;
+mod segments;
 mod sort;
 
 pub use self::filter::filter;
@@ -35,4 +36,5 @@ pub use self::operand::Input;
 pub use self::product::{MatrixElement, matrix_product};
 pub use self::reduce::reduce;
 pub use self::scan::{exclusive_scan, inclusive_scan};
+pub use self::segments::{Rows, Segments};
 pub use self::sort::{RadixKey, sort, sort_pairs};

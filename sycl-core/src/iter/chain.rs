@@ -101,6 +101,12 @@ pub trait IntoChain {
 
     #[doc(hidden)]
     fn into_chain(self, seal: Seal) -> Self::Chain;
+
+    /// Its elements, if they are on the host.
+    #[doc(hidden)]
+    fn on_host(&self, _: Seal) -> Option<&[<Self::Chain as Chain>::Item<'static>]> {
+        None
+    }
 }
 
 /// Keeps other crates from implementing a trait.

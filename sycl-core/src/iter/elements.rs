@@ -23,6 +23,10 @@ pub trait Elements {
 
     #[doc(hidden)]
     fn handle(&self, seal: Seal) -> Self::View;
+
+    /// The elements, if they are on the host.
+    #[doc(hidden)]
+    fn host_elements(&self, seal: Seal) -> Option<&[<Self::View as AsView>::Element]>;
 }
 
 /// The place of elements that commands can change through a shared reference.
@@ -34,7 +38,7 @@ pub struct OnDevice;
 pub struct OnHost;
 
 macro_rules! elements {
-    ($([$($generics:tt)*] $collection:ty => $view:ty, $place:ty, |$it:ident, $seal:pat_param| $handle:expr;)*) => {$(
+    ($([$($generics:tt)*] $collection:ty => $view:ty, $place:ty, |$it:ident, $seal:pat_param| $handle:expr, $slice:expr;)*) => {$(
         impl<$($generics)*> Elements for $collection {
             type View = $view;
             type Place = $place;
@@ -43,22 +47,27 @@ macro_rules! elements {
                 let $it = self;
                 $handle
             }
+
+            fn host_elements(&self, $seal: Seal) -> Option<&[<Self::View as AsView>::Element]> {
+                let $it = self;
+                $slice
+            }
         }
     )*};
 }
 
 elements! {
-    [T: Element, E: Extent] Buffer<T, E> => Self, OnDevice, |it, _| it.share();
-    [T: Element, E: Extent] View<T, E> => Self, OnDevice, |it, _| it.clone();
-    [T: Element] Usm<T> => Buffer<T>, OnDevice, |it, _| it.share();
-    [T: Element] [T] => Buffer<T>, OnHost, |it, _| Buffer::from_slice(it);
-    [T: Element] Vec<T> => Buffer<T>, OnHost, |it, _| Buffer::from_slice(it);
-    [T: Element, const N: usize] [T; N] => Buffer<T>, OnHost, |it, _| Buffer::from_slice(it);
-    [S: Elements + ?Sized] &S => S::View, S::Place, |it, seal| S::handle(it, seal);
-    [S: Elements + ?Sized] &mut S => S::View, S::Place, |it, seal| S::handle(it, seal);
-    [S: Elements + ?Sized] Box<S> => S::View, S::Place, |it, seal| S::handle(it, seal);
-    [S: Elements + ?Sized] Rc<S> => S::View, S::Place, |it, seal| S::handle(it, seal);
-    [S: Elements + ?Sized] Arc<S> => S::View, S::Place, |it, seal| S::handle(it, seal);
+    [T: Element, E: Extent] Buffer<T, E> => Self, OnDevice, |_it, _| _it.share(), None;
+    [T: Element, E: Extent] View<T, E> => Self, OnDevice, |_it, _| _it.clone(), None;
+    [T: Element] Usm<T> => Buffer<T>, OnDevice, |_it, _| _it.share(), None;
+    [T: Element] [T] => Buffer<T>, OnHost, |it, _| Buffer::from_slice(it), Some(it);
+    [T: Element] Vec<T> => Buffer<T>, OnHost, |it, _| Buffer::from_slice(it), Some(it);
+    [T: Element, const N: usize] [T; N] => Buffer<T>, OnHost, |it, _| Buffer::from_slice(it), Some(it);
+    [S: Elements + ?Sized] &S => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
+    [S: Elements + ?Sized] &mut S => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
+    [S: Elements + ?Sized] Box<S> => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
+    [S: Elements + ?Sized] Rc<S> => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
+    [S: Elements + ?Sized] Arc<S> => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
 }
 
 /// What [`Queue::iter_mut`](crate::Queue::iter_mut) changes: `&buffer`, a view, `up_to` of either, `&mut` of a

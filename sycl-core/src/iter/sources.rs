@@ -48,6 +48,10 @@ impl<S: Elements + ?Sized> IntoChain for &S {
     fn into_chain(self, seal: Seal) -> Self::Chain {
         Copied(self.handle(seal))
     }
+
+    fn on_host(&self, seal: Seal) -> Option<&[<S::View as AsView>::Element]> {
+        S::host_elements(self, seal)
+    }
 }
 
 impl<S: Elements + ?Sized> IntoChain for &mut S {
@@ -55,6 +59,10 @@ impl<S: Elements + ?Sized> IntoChain for &mut S {
 
     fn into_chain(self, seal: Seal) -> Self::Chain {
         Copied(S::handle(self, seal))
+    }
+
+    fn on_host(&self, seal: Seal) -> Option<&[<S::View as AsView>::Element]> {
+        S::host_elements(self, seal)
     }
 }
 

@@ -33,7 +33,10 @@ pub use self::filter::filter;
 pub use self::histogram::histogram;
 pub use self::map::map;
 pub use self::operand::Input;
-pub use self::product::{MatrixElement, matrix_product};
+pub use self::product::{
+    MatrixElement, MatrixExtent, Tables, matrix_product, matrix_product_reading,
+    matrix_product_with,
+};
 pub use self::reduce::reduce;
 pub use self::scan::{exclusive_scan, inclusive_scan};
 pub use self::segments::{Rows, Segments};

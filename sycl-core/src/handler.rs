@@ -117,6 +117,11 @@ impl<'h> Handler<'h> {
         (unsafe { Exclusive::with_layout(handle, parts.layout) }, parts.extent)
     }
 
+    /// Declares a use of `buffer`, for a kernel that computes its own offsets. Gives the first element's handle.
+    pub(crate) fn bind(&self, buffer: &impl AsView, mode: AccessMode) -> u64 {
+        self.builder.bind_parts(&buffer.parts(), mode)
+    }
+
     /// Gives each work-group memory of its own, with unspecified contents.
     ///
     /// In a launch without groups this is `InvalidLaunch`, as is a `T` aligned to more than 128 bytes.

@@ -140,6 +140,55 @@ impl<T: Element, E: Extent> View<T, E> {
         self.select(0, old.map(|axis| lens[axis]), old.map(|axis| strides[axis]))
     }
 
+    /// The same elements, in row-major order, under another extent. Any dimension can be split, and neighbouring
+    /// ones can be merged if their elements are evenly spaced. Otherwise use [`to_buffer`](Self::to_buffer) first.
+    ///
+    /// ```
+    /// # use sycl::prelude::*;
+    /// // Two heads of width 2, in the last four columns, as a batch of matrices.
+    /// let tokens = Buffer::from_vec((0..10).collect()).reshape([2, 5])?;
+    /// let heads = tokens.view((.., 1..)).reshape([2, 2, 2]).permute([1, 0, 2]);
+    /// assert_eq!(heads.to_vec()?, [1, 2, 6, 7, 3, 4, 8, 9]);
+    /// # sycl::Result::<()>::Ok(())
+    /// ```
+    #[must_use]
+    pub fn reshape<F: Extent>(&self, extent: F) -> View<T, F> {
+        self.reshaped(extent).unwrap_or_else(|| {
+            let reason = match checked_count(extent) == Some(self.len()) {
+                true => "its elements are not evenly spaced, so copy them with `to_buffer`".into(),
+                false => format!("the number of elements must stay {}", self.len()),
+            };
+            let old = self.extent;
+            self.fail(error!(
+                InvalidAccess,
+                "cannot reshape a view of extent {old:?} to {extent:?}: {reason}"
+            ))
+        })
+    }
+
+    /// [`reshape`](Self::reshape), if it can be done.
+    pub(crate) fn reshaped<F: Extent>(&self, extent: F) -> Option<View<T, F>> {
+        checked_count(extent).filter(|&count| count == self.len())?;
+        let ((old_lens, old_strides), lens) = (self.axes(), extent.to_axes(1));
+        let mut old = old_lens.into_iter().zip(old_strides).filter(|&(len, _)| len > 1);
+        // The evenly spaced elements that the new axes so far leave over.
+        let (mut count, mut stride, mut strides) = (1, 1, [0; 3]);
+        for axis in (0..3).filter(|_| !self.is_empty()) {
+            while count % lens[axis] != 0 {
+                let (len, next) = old.next()?;
+                if count == 1 {
+                    stride = next;
+                } else if stride.checked_mul(count) != Some(next) {
+                    return None;
+                }
+                count *= len;
+            }
+            strides[axis] = stride;
+            (count, stride) = (count / lens[axis], stride.saturating_mul(lens[axis]));
+        }
+        Some(self.select(0, lens, strides))
+    }
+
     /// The view's extent.
     pub fn extent(&self) -> E {
         self.extent

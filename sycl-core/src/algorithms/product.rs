@@ -1,205 +1,175 @@
 //! Matrix multiplication.
 //!
-//! The tiled kernels take only whole tiles. Any other operand is first copied and padded with
-//! zeros, which costs little beside the product.
+//! Each kernel reads its [operands](operand) where they lie, and gives each sum to an [epilogue], which applies the
+//! user's closure and stores the result. So each closure has its own copy of every kernel that [`multiply`] may choose.
 
-mod direct;
-#[cfg(feature = "half")]
-mod joint;
+mod aligned;
+mod element;
+mod epilogue;
+mod grid;
+mod operand;
+mod split;
+mod tables;
 mod tiled;
 
-use self::sealed::Factor;
-use super::operand::{self, Old};
-use crate::error::error;
-use crate::tiling::partition::prefers_tiles;
-use crate::{
-    AsView, Buffer, Extent, NdItem, NdRange, PendingCopy, PodElement, Queue, Result, unroll,
-};
+use self::element::Factor;
+pub use self::element::MatrixElement;
+use self::epilogue::{Epilogue, Fused};
+pub use self::operand::MatrixExtent;
+use self::operand::{Matrices, Product};
+pub use self::tables::Tables;
+use super::operand::{Old, output};
+use crate::{AsView, Element, Queue, Result};
 
-type Matrix<T> = Buffer<T, [usize; 2]>;
-
-/// What [`matrix_product`] can multiply: `f32`, and with the feature `half`, `f16`.
-pub trait MatrixElement: PodElement + Factor {}
-
-mod sealed {
-    use super::{Matrix, Queue, Result};
-
-    pub trait Factor: Sized {
-        fn widen(self) -> f32;
-
-        /// Multiplies with a tiled kernel, or returns false if the device has none for this type.
-        fn multiply_tiles(
-            queue: &Queue,
-            a: &Matrix<Self>,
-            b: &Matrix<Self>,
-            c: &Matrix<f32>,
-        ) -> Result<bool>;
-    }
-}
-
-/// Sets `c` to the product of `a` and `b`. Extents are `[rows, columns]`.
+/// Sets `c` to the product of `a` and `b`, whose extents are `[m, k]` and `[k, n]`.
 ///
-/// Products are summed as `f32`, and may be fused with their additions. The result is the same from run to
-/// run on one device. `f16` runs on tensor cores where the device has
-/// [`JointMatrices`](crate::Aspect::JointMatrices). It may take device memory for a copy of each matrix.
+/// - Each may be a [view](crate::View), such as a transposition, and is used where it lies.
+/// - An extent of three dimensions is a batch of matrices, `[batch, rows, columns]`. A factor of two dimensions is
+///   then shared by the whole batch.
+/// - The sums, and so the elements of `c`, are `f32`, or `f64` for factors of `f64`. To store anything else, use
+///   [`matrix_product_with`].
+///
+/// Products may be fused with their additions, whose order depends on the device and on the extents and layouts. On
+/// one device the same call gives the same bits in every run.
+///
+/// ```
+/// # use sycl::prelude::*;
+/// # let queue = Queue::new()?;
+/// let a = Buffer::from_slice(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0]).reshape([2, 3])?;
+/// let gram = Buffer::zeroed([2, 2]);
+/// sycl::algorithms::matrix_product(&queue, &a, &a.transpose(), &gram)?;
+/// assert_eq!(gram.to_vec()?, [14.0, 32.0, 32.0, 77.0]);
+/// # sycl::Result::<()>::Ok(())
+/// ```
+///
+/// # Temporary memory
+/// A copy of `c`, if it overlaps a factor. If `c` is too small to occupy a GPU, work-groups share out `k`, and
+/// their partial sums take less memory than `a` and `b` do.
 ///
 /// # Errors
-/// `InvalidAccess` unless the extents are `[m, k]`, `[k, n]` and `[m, n]`.
-pub fn matrix_product<T: MatrixElement>(
+/// `InvalidAccess` unless the extents are `[m, k]`, `[k, n]` and `[m, n]`, and each factor that is a batch has as many
+/// matrices as `c`. `Unsupported` for `f64` on a device without [`Fp64`](crate::Aspect::Fp64).
+pub fn matrix_product<T: MatrixElement<S>, S: Element>(
     queue: &Queue,
-    a: &impl AsView<Element = T, Extent = [usize; 2]>,
-    b: &impl AsView<Element = T, Extent = [usize; 2]>,
-    c: &impl AsView<Element = f32, Extent = [usize; 2]>,
+    a: &impl AsView<Element = T, Extent: MatrixExtent>,
+    b: &impl AsView<Element = T, Extent: MatrixExtent>,
+    c: &impl AsView<Element = S, Extent: MatrixExtent>,
 ) -> Result<()> {
-    let is_input = c.parts().overlaps(&a.parts()) || c.parts().overlaps(&b.parts());
-    let a = operand::stored(queue, a.as_view())?.reshape(a.parts().extent)?;
-    let b = operand::stored(queue, b.as_view())?.reshape(b.parts().extent)?;
-    operand::output(queue, c, Old::Replaced, is_input, |flat| {
-        multiply(queue, &a, &b, &flat.share().reshape(c.parts().extent)?)
+    write_product(queue, a, b, c, false, |product, c| {
+        // No closure sees the ids, so any problem with the same sums will do.
+        let (product, c) = product.simplified(c);
+        multiply(queue, &product, &Fused::new(c, (), epilogue::unchanged))
     })
 }
 
-fn multiply<T: MatrixElement>(
+/// As [`matrix_product`], but stores what `finish` makes of each id of `c` and its sum. So scaling, an activation or a
+/// conversion needs no second pass.
+///
+/// The id is `[row, column]`, or `[batch, row, column]` if `c` is a batch. `finish` is called once for each.
+///
+/// ```
+/// # use sycl::prelude::*;
+/// # let queue = Queue::new()?;
+/// let a = Buffer::from_slice(&[1.0f32, 2.0, 3.0, 4.0]).reshape([2, 2])?;
+/// let lower = Buffer::filled([2, 2], None);
+/// sycl::algorithms::matrix_product_with(&queue, &a, &a, &lower, |[row, column], sum| {
+///     (column <= row).then_some(0.5 * sum)
+/// })?;
+/// assert_eq!(lower.to_vec()?, [Some(3.5), None, Some(7.5), Some(11.0)]);
+/// # sycl::Result::<()>::Ok(())
+/// ```
+///
+/// # Errors
+/// As for [`matrix_product`], which also gives the temporary memory.
+pub fn matrix_product_with<T: MatrixElement<S>, S: Element, U: Element, E: MatrixExtent>(
     queue: &Queue,
-    a: &Matrix<T>,
-    b: &Matrix<T>,
-    c: &Matrix<f32>,
+    a: &impl AsView<Element = T, Extent: MatrixExtent>,
+    b: &impl AsView<Element = T, Extent: MatrixExtent>,
+    c: &impl AsView<Element = U, Extent = E>,
+    finish: impl Fn(E, S) -> U + Copy + Send + Sync + 'static,
 ) -> Result<()> {
-    let ([m, k], [depth, n]) = (a.extent(), b.extent());
-    if k != depth || c.extent() != [m, n] {
-        let (a, b, c) = (a.extent(), b.extent(), c.extent());
-        return Err(error!(
-            InvalidAccess,
-            "a matrix product takes the extents [m, k], [k, n] and [m, n], but is given {a:?}, {b:?} and {c:?}"
-        ));
-    }
-    // Padding would be most of a narrow matrix.
-    let is_wide = m.min(n) >= 64 && k >= 16;
-    if is_wide && prefers_tiles(queue.device())? && T::multiply_tiles(queue, a, b, c)? {
+    matrix_product_reading(queue, a, b, c, (), epilogue::without_tables(finish))
+}
+
+/// As [`matrix_product_with`], and gives `finish` a [`Read`](crate::Read) of each of `tables`: a bias, a residual, or
+/// `c` itself, as it was before the call.
+///
+/// ```
+/// # use sycl::prelude::*;
+/// use sycl::algorithms::matrix_product_reading;
+/// # let queue = Queue::new()?;
+/// let x = Buffer::from_slice(&[1.0f32, 2.0, 3.0, 4.0]).reshape([2, 2])?;
+/// let (bias, y) = (Buffer::from_slice(&[-8.0f32, 1.0]), Buffer::zeroed([2, 2]));
+///
+/// // y = max(x x + bias, 0)
+/// matrix_product_reading(&queue, &x, &x, &y, &bias, |[_, column], sum, bias| {
+///     (sum + bias[column]).max(0.0)
+/// })?;
+/// assert_eq!(y.to_vec()?, [0.0, 11.0, 7.0, 23.0]);
+///
+/// // y = 2 x x - y + x
+/// matrix_product_reading(&queue, &x, &x, &y, (&y, &x), |id, sum, (y, x)| 2.0 * sum - y[id] + x[id])?;
+/// assert_eq!(y.to_vec()?, [15.0, 11.0, 26.0, 25.0]);
+/// # sycl::Result::<()>::Ok(())
+/// ```
+///
+/// # Temporary memory
+/// That of [`matrix_product`], and a copy of `c` if it overlaps a table.
+///
+/// # Errors
+/// As for [`matrix_product`].
+pub fn matrix_product_reading<T, S, U, E, W>(
+    queue: &Queue,
+    a: &impl AsView<Element = T, Extent: MatrixExtent>,
+    b: &impl AsView<Element = T, Extent: MatrixExtent>,
+    c: &impl AsView<Element = U, Extent = E>,
+    tables: W,
+    finish: impl for<'r> Fn(E, S, W::Reads<'r>) -> U + Copy + Send + Sync + 'static,
+) -> Result<()>
+where
+    T: MatrixElement<S>,
+    S: Element,
+    U: Element,
+    E: MatrixExtent,
+    W: Tables,
+{
+    write_product(queue, a, b, c, tables.overlap(c), |product, c| {
+        multiply(queue, &product, &Fused::new(c, tables, finish))
+    })
+}
+
+/// Checks the extents, and lets `write` store the product in `c`, or in a buffer that is then copied there.
+/// `is_table` says whether the closure reads `c`.
+fn write_product<T: Factor, C: AsView>(
+    queue: &Queue,
+    a: &impl AsView<Element = T>,
+    b: &impl AsView<Element = T>,
+    c: &C,
+    is_table: bool,
+    write: impl FnOnce(Product<T>, Matrices<C::Element>) -> Result<()>,
+) -> Result<()> {
+    let view = c.as_view();
+    let product = Product::new(&a.as_view(), &b.as_view(), &view)?;
+    if view.is_empty() {
         return Ok(());
     }
-    direct::multiply(queue, a, b, c)
-}
-
-impl MatrixElement for f32 {}
-
-impl Factor for f32 {
-    #[inline]
-    fn widen(self) -> f32 {
-        self
+    if !is_table && !product.overlaps(&view) {
+        return write(product, view.in_three_dimensions());
     }
-
-    #[inline]
-    fn multiply_tiles(
-        queue: &Queue,
-        a: &Matrix<f32>,
-        b: &Matrix<f32>,
-        c: &Matrix<f32>,
-    ) -> Result<bool> {
-        tiled::multiply(queue, a, b, Some(b), c)
-    }
-}
-
-#[cfg(feature = "half")]
-impl MatrixElement for crate::f16 {}
-
-#[cfg(feature = "half")]
-impl Factor for crate::f16 {
-    #[inline]
-    fn widen(self) -> f32 {
-        self.to_f32()
-    }
-
-    #[inline]
-    fn multiply_tiles(
-        queue: &Queue,
-        a: &Matrix<Self>,
-        b: &Matrix<Self>,
-        c: &Matrix<f32>,
-    ) -> Result<bool> {
-        Ok(joint::multiply(queue, a, b, c)? || tiled::multiply(queue, a, b, None, c)?)
-    }
-}
-
-/// A copy of `matrix`, padded with zeros to `extent`.
-fn padded<T: PodElement, U: PodElement>(
-    queue: &Queue,
-    matrix: &Matrix<T>,
-    extent: [usize; 2],
-    convert: impl Fn(T) -> U + Copy + Send + Sync + 'static,
-) -> Result<Matrix<U>> {
-    queue.collect(|h| {
-        let matrix = h.read(matrix);
-        let [rows, columns] = matrix.extent();
-        h.parallel_map(extent, move |[r, c]| {
-            if r < rows && c < columns { convert(matrix[[r, c]]) } else { U::zeroed() }
-        })
+    output(queue, c, Old::Replaced, true, |copy| {
+        let extent = [product.batch, product.m, product.n];
+        write(product, copy.share().reshape(extent)?.as_view())
     })
 }
 
-/// Has `multiply` fill a matrix of `extent`, and leaves in `c` the part of it that `c` covers.
-fn cropped(
+/// Chooses the kernel. The product has at least one element.
+fn multiply<T: Factor>(
     queue: &Queue,
-    c: &Matrix<f32>,
-    extent: [usize; 2],
-    multiply: impl FnOnce(&Matrix<f32>) -> Result<()>,
+    product: &Product<T>,
+    epilogue: &impl Epilogue<T::Sum>,
 ) -> Result<()> {
-    if c.extent() == extent {
-        return multiply(c);
+    if T::multiply_on_matrix_units(queue, product, epilogue)? {
+        return Ok(());
     }
-    let whole = Buffer::scratch(extent);
-    multiply(&whole)?;
-    copy_corner(queue, &whole, c)
-}
-
-// Inlined, like every function with a kernel that is not generic, so that only programs that use it have it.
-#[inline]
-fn copy_corner(queue: &Queue, whole: &Matrix<f32>, c: &Matrix<f32>) -> Result<()> {
-    queue.submit(|h| {
-        let (whole, c) = (h.read(whole), h.write_only(c));
-        h.parallel_for(c.extent(), move |id| c.set(id, whole[id]))
-    })?;
-    Ok(())
-}
-
-/// A work-group for each tile, in swizzled order. The groups go down a band of a few rows before
-/// they go across, so that those that run together share operands in the cache.
-#[inline(always)]
-fn swizzled_tiles([rows, columns]: [usize; 2], items: usize) -> NdRange<[usize; 3]> {
-    let band = 1 << rows.trailing_zeros().min(3);
-    NdRange::new([rows / band, columns, band * items], [1, 1, items])
-}
-
-/// The row and the column of the tile of a group of [`swizzled_tiles`].
-#[inline]
-fn tile_of(it: &NdItem<'_, [usize; 3]>) -> [usize; 2] {
-    let [band, column, row] = it.group_id();
-    [band * it.group_range()[2] + row, column]
-}
-
-/// The most chunks that an item copies in a step.
-const MAX_COPIES: usize = 16;
-
-/// An item's asynchronous copies of the next tiles of both operands.
-struct Copies<'h, T, E, const N: usize>([Option<PendingCopy<'h, T, E, N>>; MAX_COPIES]);
-
-impl<'h, T: PodElement, E: Extent, const N: usize> Copies<'h, T, E, N> {
-    fn start(
-        [left, right]: [usize; 2],
-        start_left: impl Fn(usize) -> PendingCopy<'h, T, E, N>,
-        start_right: impl Fn(usize) -> PendingCopy<'h, T, E, N>,
-    ) -> Self {
-        let mut copies = [None; MAX_COPIES];
-        unroll(left, |index| copies[index] = Some(start_left(index)));
-        unroll(right, |index| copies[left + index] = Some(start_right(index)));
-        Self(copies)
-    }
-
-    fn finish(&self) {
-        unroll(MAX_COPIES, |index| {
-            if let Some(copy) = self.0[index] {
-                copy.finish();
-            }
-        });
-    }
+    tiled::multiply(queue, product, epilogue)
 }

@@ -1,140 +1,175 @@
-//! Matrix multiplication in `f32`, with double-buffered tiles in work-group memory.
+//! Matrix multiplication with double-buffered tiles in work-group memory, for any GPU.
+//!
+//! Each item keeps 8 × 8 sums in registers. A group's items are a grid of `down × across`, repeated in `slices` that
+//! each take their own share of a step of `k`. That [shape] and the operands' layouts are specialisation constants, so
+//! one kernel serves for all, and a driver still compiles only what a launch needs.
 
-use super::{Copies, Matrix, MatrixElement, cropped, padded, swizzled_tiles, tile_of};
+mod shape;
+mod staging;
+
+use self::shape::Shape;
+use self::staging::{Loader, Staging};
+use super::aligned::LocalChunks;
+use super::element::{Factor, Sum};
+use super::epilogue::Epilogue;
+use super::grid::Grid;
+use super::operand::{Operand, Product};
+use super::split::{self, Sums};
 use crate::tiling::partition::CHUNK;
-use crate::{Queue, Result, math, unroll};
+use crate::{NdItem, Queue, Result, Specialised, unroll};
 
-/// A work-group's tile of the product, and how much of the shared dimension it takes in a step.
-const ROWS: usize = 128;
-const COLUMNS: usize = 128;
-const DEPTH: usize = 16;
+/// An item has so many rows and columns of sums, as two chunks of each that lie half a tile apart.
+const SIDE: usize = 2 * CHUNK;
 
-/// An item's share of that, which stays in registers.
-const ITEM_ROWS: usize = 8;
-const ITEM_COLUMNS: usize = 8;
+/// How much of `k` an item takes in a step.
+const DEPTH: usize = 8;
 
-const ITEMS_DOWN: usize = ROWS / ITEM_ROWS;
-const ITEMS_ACROSS: usize = COLUMNS / ITEM_COLUMNS;
-const ITEMS: usize = ITEMS_DOWN * ITEMS_ACROSS;
+/// How many of its rows of sums an item passes through work-group memory at a time.
+const PASS_ROWS: usize = 2;
 
-/// The chunks of each operand that an item copies in a step.
-const COPIES: [usize; 2] = [DEPTH * ROWS / CHUNK / ITEMS, DEPTH * COLUMNS / CHUNK / ITEMS];
+/// An item's share of a row or a column of a tile.
+type Fragment<S> = [[S; CHUNK]; 2];
 
-/// Multiplies, or returns false if the device lacks what the kernel needs. `wide_b` is `b`, if that
-/// is of `f32` already.
-pub(super) fn multiply<T: MatrixElement>(
+type Tiles<'h, S> = LocalChunks<'h, S, CHUNK>;
+
+pub(super) fn multiply<T: Factor>(
     queue: &Queue,
-    a: &Matrix<T>,
-    b: &Matrix<T>,
-    wide_b: Option<&Matrix<f32>>,
-    c: &Matrix<f32>,
-) -> Result<bool> {
-    let device = queue.device();
-    let local_bytes = 2 * DEPTH * (ROWS + COLUMNS) * size_of::<f32>();
-    if device.max_work_group_size() < ITEMS || device.local_mem_size() < local_bytes {
-        return Ok(false);
-    }
-    let ([rows, depth], [_, columns]) = (a.extent(), b.extent());
-    let (m, n) = (rows.next_multiple_of(ROWS), columns.next_multiple_of(COLUMNS));
-    let k = depth.next_multiple_of(DEPTH);
-    // Transposed, `a` is read along its rows just as `b` is.
-    let a = queue.collect(|h| {
-        let a = h.read(a);
-        h.parallel_map(
-            [k, m],
-            move |[c, r]| if r < rows && c < depth { a[[r, c]].widen() } else { 0.0 },
-        )
-    })?;
-    let b = match wide_b.filter(|b| b.extent() == [k, n]) {
-        Some(b) => b,
-        None => &padded(queue, b, [k, n], T::widen)?,
-    };
-    cropped(queue, c, [m, n], |c| multiply_whole_tiles(queue, &a, b, c))?;
-    Ok(true)
-}
-
-#[inline]
-fn multiply_whole_tiles(
-    queue: &Queue,
-    transposed_a: &Matrix<f32>,
-    b: &Matrix<f32>,
-    c: &Matrix<f32>,
+    product: &Product<T>,
+    epilogue: &impl Epilogue<T::Sum>,
 ) -> Result<()> {
-    let ([m, n], steps) = (c.extent(), b.extent()[0] / DEPTH);
+    let (shape, parts) = shape::choose(queue.device(), product);
+    let grid = Grid::new(product, shape.tile(), parts);
     queue.submit(|h| {
-        let (a, b, c) = (h.read(transposed_a), h.read(b), h.write_only(c));
-        let (left, right) =
-            (h.local::<f32, _>(2 * DEPTH * ROWS), h.local::<f32, _>(2 * DEPTH * COLUMNS));
-        h.parallel_for(swizzled_tiles([m / ROWS, n / COLUMNS], ITEMS), move |it| {
-            math::relax();
-            let ([tile_row, tile_column], id) = (tile_of(&it), it.local_id()[2]);
-            let copy = |from,
-                        to,
-                        width: usize,
-                        length: usize,
-                        tile: usize,
-                        step: usize,
-                        stage: usize,
-                        index: usize| {
-                let (chunk, across) = (index * ITEMS + id, width / CHUNK);
-                let source = (step * DEPTH + chunk / across) * (length / CHUNK)
-                    + tile * across
-                    + chunk % across;
-                it.start_copy::<CHUNK, f32, _>(from, source, to, stage * DEPTH * across + chunk)
-            };
-            let start = |step, stage| {
-                Copies::start(
-                    COPIES,
-                    |index| copy(a, left, ROWS, m, tile_row, step, stage, index),
-                    |index| copy(b, right, COLUMNS, n, tile_column, step, stage, index),
-                )
-            };
-
-            let [down, across] = item_position(id);
-            let mut sums = [[0.0; ITEM_COLUMNS]; ITEM_ROWS];
-            start(0, 0).finish();
-            it.barrier();
-            for step in 0..steps {
-                let copies = start((step + 1).min(steps - 1), (step + 1) % 2);
-                unroll(DEPTH, |k| {
-                    let line = step % 2 * DEPTH + k;
-                    let mut of_a = [[0.0; CHUNK]; ITEM_ROWS / CHUNK];
-                    let mut of_b = [[0.0; CHUNK]; ITEM_COLUMNS / CHUNK];
-                    unroll(of_a.len(), |i| {
-                        of_a[i] = left.get_chunk(line * (ROWS / CHUNK) + i * ITEMS_DOWN + down)
-                    });
-                    unroll(of_b.len(), |j| {
-                        of_b[j] =
-                            right.get_chunk(line * (COLUMNS / CHUNK) + j * ITEMS_ACROSS + across)
-                    });
-                    unroll(ITEM_ROWS, |i| {
-                        unroll(ITEM_COLUMNS, |j| {
-                            sums[i][j] += of_a[i / CHUNK][i % CHUNK] * of_b[j / CHUNK][j % CHUNK]
-                        });
-                    });
+        // Both have a line for each row or column of the output, along which `k` runs.
+        let (a, b) = (Operand::bind(&h, &product.a), Operand::bind(&h, &product.b).transposed());
+        let stagings = Staging::of_both(shape, [&a, &b]).map(Specialised::new);
+        let tiles = Tiles::new(&h, shape.local_chunks());
+        let output = Sums::bind(&h, product, grid.parts, epilogue.bind(&h));
+        let (items, shape) = (shape.items(), Specialised::new(shape));
+        let _ = h.earlier().parallel_for(grid.launch(items), move |it| {
+            let (shape, place) = (shape.get(), grid.place(&it));
+            let loaders = [
+                Loader::new(a, stagings[0].get(), &it, &place, 0),
+                Loader::new(b, stagings[1].get(), &it, &place, 1),
+            ];
+            let ([rows, _, columns], [down, across]) = (shape.tile(), place.tile);
+            // SAFETY: all was made for this shape, and each group has its own tile or part.
+            unsafe {
+                let sums = sum_products(&it, shape, tiles, loaders, place.depths.len());
+                add_slices(&it, shape, tiles, sums, |[row, chunk], sums| {
+                    let id = [down * rows + row, across * (columns / CHUNK) + chunk];
+                    output.set_chunk(&place, id, sums)
                 });
-                copies.finish();
-                it.barrier();
             }
-
-            unroll(ITEM_ROWS, |i| {
-                let row = tile_row * ROWS + (i / CHUNK * ITEMS_DOWN + down) * CHUNK + i % CHUNK;
-                unroll(ITEM_COLUMNS / CHUNK, |j| {
-                    let chunk = tile_column * (COLUMNS / CHUNK) + j * ITEMS_ACROSS + across;
-                    let sum = |index| sums[i][CHUNK * j + index];
-                    c.set_chunk(row * (n / CHUNK) + chunk, [sum(0), sum(1), sum(2), sum(3)]);
-                });
-            });
-        })
+        });
+        // SAFETY: the groups cover the output, and each item has several chunks of the tiles.
+        unsafe { output.finish(h, tiles, items) }
     })?;
     Ok(())
 }
 
-/// An item's row and column among the items. Each 32 make a block of 4 × 8, in which neighbours share a row
-/// or a column, since work-group memory serves two such loads as one.
+/// The item's sums over its slice of `depth` products.
+///
+/// # Safety
+/// The launch, `tiles` and the loaders are those of `shape`.
 #[inline]
-fn item_position(id: usize) -> [usize; 2] {
-    let (block, blocks_across) = (id / 32, ITEMS_ACROSS / 8);
-    let (down, across) = ((id >> 1 & 1) | (id >> 3 & 2), (id & 1) | (id >> 1 & 6));
-    [block / blocks_across * 4 + down, block % blocks_across * 8 + across]
+unsafe fn sum_products<T: Factor>(
+    it: &NdItem<'_, [usize; 3]>,
+    shape: Shape,
+    tiles: Tiles<'_, T::Sum>,
+    [mut a, mut b]: [Loader<'_, T>; 2],
+    depth: usize,
+) -> [Fragment<T::Sum>; SIDE] {
+    let [slice, down, across] = shape.position(it.local_id()[2] as u32);
+    let (mut left, mut right) = (a.reader(slice, down), b.reader(slice, across));
+    let (mut sums, step) = ([[[T::Sum::ZERO; CHUNK]; 2]; SIDE], shape.tile()[1]);
+    let mut add = |(left, right): (Fragment<T::Sum>, Fragment<T::Sum>)| {
+        unroll(SIDE, |i| {
+            unroll(SIDE, |j| {
+                let sum = &mut sums[i][j / CHUNK][j % CHUNK];
+                *sum = sum.plus_product(left[i / CHUNK][i % CHUNK], right[j / CHUNK][j % CHUNK]);
+            })
+        })
+    };
+    // SAFETY: the caller's promise. A barrier lies between the writes of a stage and its reads, and between those and
+    // its next writes.
+    unsafe {
+        let loaded = (a.load(depth), b.load(depth));
+        a.store(tiles, loaded.0);
+        b.store(tiles, loaded.1);
+        it.barrier();
+        let mut fragments = (left.get(tiles, 0), right.get(tiles, 0));
+        let mut remaining = depth;
+        while remaining > 0 {
+            remaining = remaining.saturating_sub(step);
+            let loaded = (a.load(remaining), b.load(remaining));
+            // Each pair of fragments is read while the pair before it is multiplied, even across the barrier.
+            unroll(DEPTH - 1, |k| {
+                let next = (left.get(tiles, k + 1), right.get(tiles, k + 1));
+                add(fragments);
+                fragments = next;
+            });
+            a.store(tiles, loaded.0);
+            b.store(tiles, loaded.1);
+            it.barrier();
+            left.change_stage();
+            right.change_stage();
+            let next = (left.get(tiles, 0), right.get(tiles, 0));
+            add(fragments);
+            fragments = next;
+        }
+    }
+    sums
+}
+
+/// Adds up the slices' sums, and has one item `store` each chunk of the tile, by its row and its index there.
+///
+/// That is a loop over work-group memory even for one slice, so the kernel has few copies of the user's closure.
+///
+/// # Safety
+/// The launch and `tiles` are those of `shape`.
+#[inline]
+unsafe fn add_slices<S: Sum>(
+    it: &NdItem<'_, [usize; 3]>,
+    shape: Shape,
+    tiles: Tiles<'_, S>,
+    mut sums: [Fragment<S>; SIDE],
+    store: impl Fn([usize; 2], [S; CHUNK]),
+) {
+    let id = it.local_id()[2] as u32;
+    let [slice, down, across] = shape.position(id);
+    // A pass fills an array of `[slices, PASS_ROWS, down, 2, across]` chunks.
+    let row_bits = shape.across + 1;
+    let per_slice = (PASS_ROWS as u32) << shape.down << row_bits;
+    let own = slice * per_slice + (down << row_bits) + across;
+    for first in (0..(SIDE / PASS_ROWS) as u32).map(|pass| pass * PASS_ROWS as u32) {
+        it.barrier();
+        unroll(2 * PASS_ROWS, |index| {
+            let (row, half) = (index / 2, index % 2);
+            let offset = ((row as u32) << shape.down << row_bits) + ((half as u32) << shape.across);
+            // SAFETY: the tiles have room for that array, in which this chunk is the item's own.
+            unsafe { tiles.set(own + offset, sums[row][half]) };
+        });
+        unroll(SIDE - PASS_ROWS, |row| sums[row] = sums[row + PASS_ROWS]);
+        it.barrier();
+        let mut at = id;
+        while at < per_slice {
+            // SAFETY: each is in the array.
+            let get = |slice: u32| unsafe { tiles.get(slice * per_slice + at) };
+            let mut total = get(0);
+            (1..1 << shape.slices).for_each(|slice| split::add(&mut total, get(slice)));
+            let (line, chunk) = split_bits(at, row_bits);
+            let (row, down) = split_bits(line, shape.down);
+            let (half, row) = ((first + row) / CHUNK as u32, (first + row) % CHUNK as u32);
+            let row = ((half << shape.down) + down) * CHUNK as u32 + row;
+            store([row as usize, chunk as usize], total);
+            at += shape.items() as u32;
+        }
+    }
+}
+
+/// The quotient and the remainder of a division by two to the power of `bits`.
+#[inline]
+fn split_bits(number: u32, bits: u32) -> (u32, u32) {
+    (number >> bits, number & !(u32::MAX << bits))
 }

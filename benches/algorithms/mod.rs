@@ -3,7 +3,9 @@
 mod products;
 mod scans;
 mod sorts;
+mod tables;
 
 use sycl_benches::algorithms::Family;
 
-pub(crate) const FAMILIES: &[Family] = &[scans::FAMILY, sorts::FAMILY, products::FAMILY];
+pub(crate) const FAMILIES: &[Family] =
+    &[scans::FAMILY, sorts::FAMILY, tables::FAMILY, products::FAMILY];

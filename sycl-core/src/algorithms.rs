@@ -20,16 +20,20 @@
 //! Each but [`matrix_product`] takes any [`Input`], and buffers and views of any extent in row-major order.
 
 mod filter;
+mod gather;
 mod histogram;
 mod map;
 mod operand;
 mod product;
 mod reduce;
 mod scan;
+mod search;
 mod segments;
 mod sort;
+pub(crate) mod store;
 
 pub use self::filter::filter;
+pub use self::gather::{gather, scatter};
 pub use self::histogram::histogram;
 pub use self::map::map;
 pub use self::operand::Input;
@@ -39,5 +43,6 @@ pub use self::product::{
 };
 pub use self::reduce::reduce;
 pub use self::scan::{exclusive_scan, inclusive_scan};
+pub use self::search::{lower_bound, lower_bound_by, upper_bound, upper_bound_by};
 pub use self::segments::{Rows, Segments};
 pub use self::sort::{RadixKey, sort, sort_pairs};

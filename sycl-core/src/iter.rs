@@ -30,7 +30,7 @@ mod sources;
 pub(crate) mod stage;
 mod stored;
 mod up_to;
-mod with;
+pub(crate) mod with;
 mod zip;
 
 use std::fmt;
@@ -45,6 +45,7 @@ use self::sources::{Chunks, InPlace};
 pub use self::stored::Indexable;
 use self::stored::Scanned;
 pub use self::up_to::UpTo;
+pub use self::with::Lend;
 use self::with::With;
 use self::zip::Zip;
 use crate::{AsView, Buffer, CopyToDevice, Element, Queue};
@@ -142,6 +143,8 @@ impl<'q, C: Chain> Iter<'q, C> {
     }
 
     /// Pairs each item with a [`Read`](crate::Read) of all of `table`, a buffer, a view or a slice.
+    /// `&map` of a [hash map](crate::collections::HashMap) gives a [`MapRead`](crate::collections::MapRead), and
+    /// `&mut map` a [`MapWrite`](crate::collections::MapWrite).
     ///
     /// ```
     /// # use sycl::prelude::*;
@@ -151,8 +154,8 @@ impl<'q, C: Chain> Iter<'q, C> {
     /// assert_eq!(paid.to_vec()?, [7, 5, 7]);
     /// # sycl::Result::<()>::Ok(())
     /// ```
-    pub fn with<S: Elements>(self, table: S) -> Iter<'q, With<C, S::View>> {
-        self.wrap(|chain| With(chain, table.handle(Seal)))
+    pub fn with<S: Lend>(self, table: S) -> Iter<'q, With<C, S::Lender>> {
+        self.wrap(|chain| With(chain, table.lender(Seal)))
     }
 
     /// Pairs each item with its index. After a filter or a `flat_map`, this and the other adaptors that need an

@@ -43,6 +43,7 @@ pub mod algorithms;
 #[cfg(feature = "ndarray")]
 mod arrays;
 mod buffer;
+pub mod collections;
 mod device;
 mod error;
 mod event;

@@ -19,6 +19,7 @@ pages! {
     checker: "docs/checker.md",
     algorithms: "docs/algorithms.md",
     groups: "docs/groups.md",
+    hash_map: "docs/hash-map.md",
     iterators: "docs/iterators.md",
     kernels: "docs/kernels.md",
     math: "docs/math.md",

@@ -100,3 +100,8 @@ fn a_chains_references_last_for_one_call() {
 fn views_and_scopes_lend_only_what_is_theirs() {
     check("views.rs");
 }
+
+#[test]
+fn a_hash_maps_accessors_give_only_what_they_were_asked_for() {
+    check("hash_maps.rs");
+}

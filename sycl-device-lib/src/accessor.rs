@@ -14,7 +14,7 @@ use core::marker::PhantomData;
 
 pub use self::local::{Local, checked_element, local};
 pub use self::read::{Read, elements_at, read};
-pub use self::write::{Write, write};
+pub use self::write::{Write, cast, write};
 
 /// Makes a type invariant in `'a`, so that the lifetime can be neither shortened nor extended.
 pub type Brand<'a> = PhantomData<fn(&'a ()) -> &'a ()>;

@@ -8,8 +8,8 @@ use sycl_device_lib::{Axes, Offsets};
 
 use super::{Command, Handler};
 use crate::error::error;
-use crate::runtime::{AccessMode, Operation, frozen_bytes};
-use crate::{AsView, Element, View};
+use crate::runtime::{Access, AccessMode, Bytes, Operation, frozen_bytes};
+use crate::{AsView, Buffer, Element, PodElement, View};
 
 /// A view of any dimensions. With one type for all, a program has one kernel for each element type.
 type AnyView<T> = View<T, [usize; 3]>;
@@ -26,8 +26,20 @@ impl<'h> Handler<'h> {
         if const { !B::Layout::IS_DENSE } && !parts.is_contiguous() {
             return self.fill_strided(&buffer.as_view().in_three_dimensions(), value);
         }
-        let to = parts.bounds(AccessMode::Replace);
-        self.builder.transfer([to.clone()], Operation::Fill { to, pattern: frozen_bytes(&value) });
+        self.repeat(parts.bounds(AccessMode::Replace), frozen_bytes(&value))
+    }
+
+    /// Fills `buffer` with copies of `pattern`, which is not empty.
+    pub(crate) fn fill_with_pattern<T: PodElement>(
+        self,
+        buffer: &Buffer<T>,
+        pattern: &[T],
+    ) -> Command<'h> {
+        self.repeat(buffer.on_device(AccessMode::Replace), bytemuck::cast_slice(pattern).into())
+    }
+
+    fn repeat(self, to: Access, pattern: Bytes) -> Command<'h> {
+        self.builder.transfer([to.clone()], Operation::Fill { to, pattern });
         self.done()
     }
 

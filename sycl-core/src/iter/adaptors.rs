@@ -13,6 +13,9 @@ pub trait Adaptor<S: Stage>: Copy + Send + Sync + 'static {
     /// How many of those a position has.
     type Arity: Arity;
 
+    /// Whether what it gives can change memory.
+    const HAS_EFFECTS: bool = false;
+
     /// Adapts the `items` of one position.
     fn apply<'a>(
         &self,
@@ -58,6 +61,7 @@ impl<S: Stage, A: Adaptor<S>> Stage for Then<S, A> {
     type Source = S::Source;
     type Item<'a> = A::Item<'a>;
     type Arity = A::Arity;
+    const HAS_EFFECTS: bool = S::HAS_EFFECTS || A::HAS_EFFECTS;
 
     #[inline]
     fn source(&self) -> S::Source {

@@ -7,7 +7,6 @@ use std::ops::Range;
 
 use super::chain::{Chain, Length, first_of};
 use super::kernels;
-use super::memory::Source;
 use super::output::Output;
 use super::stage::{Arity, Stage};
 use crate::error::error;
@@ -103,7 +102,7 @@ where
         ));
     }
     if ArityOf::<C>::EXPANDS || most > room {
-        kernels::check_room(queue, output, &count)?;
+        kernels::check_room(queue, "collect_into", output, &count)?;
     }
     Ok(())
 }
@@ -173,7 +172,7 @@ where
     // A kernel cannot get more memory, so the items beyond were only counted. Running the closures again
     // changes no result, unless they change the source.
     drop(buffer);
-    if !<C::Stage as Stage>::Source::IS_MUTABLE
+    if !C::Stage::HAS_EFFECTS
         && let (buffer, again) = run(count)?
         && again == count
     {

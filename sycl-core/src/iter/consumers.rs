@@ -24,7 +24,7 @@ impl<C: Chain> Iter<'_, C> {
 
         impl<A: AsView> SourceVisitor for Search<'_, A> {
             fn visit(&mut self, source: &impl AsView, _: bool) {
-                self.1 |= source.parts().overlaps(&self.0.parts());
+                self.1 |= source.parts().conflicts(&self.0.parts());
             }
         }
 

@@ -6,7 +6,7 @@ use sycl_device_lib::accessor;
 use sycl_device_lib::kernel::Exclusive;
 
 use crate::runtime::AccessMode;
-use crate::{AsView, Dense, Element, Extent, Handler, Layout, Read};
+use crate::{AsView, Buffer, Dense, Element, Extent, Handler, Layout, PodElement, Read, Write};
 
 /// The positions of a chain, in the kernel of the command that it was bound to.
 pub trait Source: Copy + Send + Sync + 'static {
@@ -84,6 +84,25 @@ impl<T: Element, E: Extent, L: Layout> Source for Table<T, E, L> {
     #[inline]
     unsafe fn item<'a>(&self, _: usize, loaded: T) -> Self::Item<'a> {
         loaded
+    }
+}
+
+/// A `Write` without its command's brand, which is sound as a [`Table`] is.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+#[expect(missing_debug_implementations, reason = "only the crate can name it")]
+pub struct SharedTable<T>(Write<'static, T>);
+
+impl<T: PodElement> SharedTable<T> {
+    pub(crate) fn bind(h: &Handler<'_>, to: &Buffer<T>) -> Self {
+        // SAFETY: only the brand changes; see the type.
+        Self(unsafe { mem::transmute::<Write<'_, T>, Write<'static, T>>(h.write(to)) })
+    }
+
+    #[inline]
+    pub(crate) fn lend<'a>(self) -> Write<'a, T> {
+        // SAFETY: only the brand changes; see the type.
+        unsafe { mem::transmute(self.0) }
     }
 }
 

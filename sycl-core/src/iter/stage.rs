@@ -13,6 +13,9 @@ pub trait Stage: Copy + Send + Sync + 'static {
     /// How many items a position has.
     type Arity: Arity;
 
+    /// Whether its closures can change memory: the source, or what `with` lends them.
+    const HAS_EFFECTS: bool = Self::Source::IS_MUTABLE;
+
     /// Its source.
     fn source(&self) -> Self::Source;
 

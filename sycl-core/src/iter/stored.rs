@@ -5,7 +5,6 @@ use std::any::Any;
 use super::chain::{Chain, Length, SourceVisitor};
 use super::collect;
 use super::kernels::{self, Monoid, Scan};
-use super::memory::Source;
 use super::output::Output;
 use super::sources::Copied;
 use super::stage::{One, Stage, Varying};
@@ -82,7 +81,7 @@ pub struct Stored<C, T> {
 impl<C: for<'a> Chain<Item<'a> = T>, T: Element> Chain for Stored<C, T> {
     type Item<'a> = T;
     type Stage = <Items<T> as Chain>::Stage;
-    const MUTATES_EARLY: bool = C::MUTATES_EARLY || <C::Stage as Stage>::Source::IS_MUTABLE;
+    const MUTATES_EARLY: bool = C::MUTATES_EARLY || C::Stage::HAS_EFFECTS;
 
     fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
         self.chain.visit_sources(visitor);
@@ -131,7 +130,7 @@ where
 {
     type Item<'a> = T;
     type Stage = <Items<T> as Chain>::Stage;
-    const MUTATES_EARLY: bool = C::MUTATES_EARLY || <C::Stage as Stage>::Source::IS_MUTABLE;
+    const MUTATES_EARLY: bool = C::MUTATES_EARLY || C::Stage::HAS_EFFECTS;
 
     fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
         self.chain.visit_sources(visitor);

@@ -100,6 +100,7 @@ impl<S: Stage<Arity = One>> Stage for Prefix<S> {
     type Source = Prefix<S::Source>;
     type Item<'a> = S::Item<'a>;
     type Arity = One;
+    const HAS_EFFECTS: bool = S::HAS_EFFECTS;
 
     #[inline]
     fn source(&self) -> Self::Source {

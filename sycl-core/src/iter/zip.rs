@@ -2,7 +2,6 @@
 
 use super::chain::{Chain, IntoChain, Length, Seal, SourceVisitor};
 use super::elements::ElementsMut;
-use super::memory::Source;
 use super::stage::{Input, One, Stage};
 use super::stored::Indexable;
 use crate::{Handler, Queue, Result};
@@ -16,7 +15,7 @@ pub struct Zip<T>(pub(super) T);
 fn length_of<Z: Chain>(member: &mut impl Chain, queue: &Queue) -> Result<Length> {
     let length = member.prepare(queue)?;
     match member.stored_count() {
-        Some(count) if <Z::Stage as Stage>::Source::IS_MUTABLE && !queue.is_recording() => {
+        Some(count) if Z::Stage::HAS_EFFECTS && !queue.is_recording() => {
             count.get(0).map(Length::exactly)
         }
         _ => Ok(length),
@@ -69,6 +68,7 @@ macro_rules! tuples {
             type Source = ($($member::Source,)*);
             type Item<'a> = ($($member::Item<'a>,)*);
             type Arity = One;
+            const HAS_EFFECTS: bool = $($member::HAS_EFFECTS)||*;
 
             #[inline]
             fn source(&self) -> Self::Source {

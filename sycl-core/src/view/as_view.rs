@@ -125,6 +125,11 @@ impl<T, E: Extent, L: Layout> Parts<'_, T, E, L> {
             && self.used_bytes().common_len(&other.used_bytes()) != 0
     }
 
+    /// Whether one command cannot read these and write `other`. Elements without a size are all the same.
+    pub(crate) fn conflicts<U>(&self, other: &Parts<'_, U, impl Extent, impl Layout>) -> bool {
+        self.overlaps(other) || size_of::<T>() == 0 && Arc::ptr_eq(self.storage, other.storage)
+    }
+
     /// An access to all from the first element to the last.
     #[inline]
     pub(crate) fn bounds(&self, mode: AccessMode) -> Access {

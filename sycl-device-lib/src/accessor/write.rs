@@ -28,6 +28,16 @@ pub unsafe fn write<'h, T, E, L>(handle: u64, extent: E, layout: L) -> Write<'h,
     Write { handle, extent, layout, marker: PhantomData }
 }
 
+/// The same bytes as elements of another type, which is not empty.
+///
+/// # Safety
+/// They start aligned for it, and no work-items race for a byte through accesses of different sizes.
+#[inline]
+pub unsafe fn cast<T: PodElement, U: PodElement>(from: Write<'_, T>) -> Write<'_, U> {
+    let extent = from.extent.wrapping_mul(size_of::<T>()) / size_of::<U>();
+    Write { handle: from.handle, extent, layout: Dense, marker: PhantomData }
+}
+
 impl<T: PodElement, E: Extent> Write<'_, T, E> {
     /// The id of the element that `pointer` points to, if that is one of these.
     #[inline]

@@ -8,6 +8,7 @@ mod products;
 mod reductions;
 mod scans;
 mod sorts;
+mod tables;
 
 use sycl_tests::prelude::*;
 
@@ -24,6 +25,7 @@ fn random(len: usize) -> Vec<u32> {
 
 sycl_tests::in_each_strategy! {
     "algorithms":
+    tables::searches,
     reductions::map_and_reduce, reductions::histograms, scans::scans, scans::a_panic_ends_a_scan,
     scans::filters, sorts::floats_with_values, sorts::bytes_in_place, products::products
 }

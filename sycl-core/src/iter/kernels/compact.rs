@@ -66,10 +66,11 @@ where
 /// Submits a command that fails, and so spoils both buffers, if `count` is more than `output` holds.
 pub(crate) fn check_room<T: Element>(
     queue: &Queue,
+    consumer: &'static str,
     output: &Buffer<T>,
     count: &Buffer<usize>,
 ) -> Result<Event> {
-    queue.submit_chain(Some("collect_into"), |h| {
+    queue.submit_chain(Some(consumer), |h| {
         let room = Output::keeping(output).bind(&h).len();
         let count = h.write(count);
         Ok(compare(h, count, room))

@@ -19,6 +19,7 @@
 //!
 //! Each but [`matrix_product`] takes any [`Input`], and buffers and views of any extent in row-major order.
 
+pub(crate) mod batches;
 mod filter;
 mod gather;
 mod histogram;

@@ -42,11 +42,7 @@ fn look_up<W: Word>(
     keys: &Buffer<W>,
     values: &Buffer<W>,
 ) -> sycl::Result<()> {
-    queue.submit(|h| {
-        let (map, keys, values) = (h.read_map(map), h.read(keys), h.write_only(values));
-        h.parallel_for(values.len(), move |at| values.set(at, map.get(keys[at]).unwrap_or(W::NONE)))
-    })?;
-    Ok(())
+    map.get_each(queue, keys.slice(..values.len()), values, |value| value.unwrap_or(W::NONE))
 }
 
 /// Random keys, each with a value that does not depend on which of its copies wins.

@@ -1,18 +1,17 @@
 //! Binary searches for many needles in one sorted input.
 
-mod runs;
-
 use std::cmp::Ordering;
 use std::hint::select_unpredictable;
 
 use sycl_device_lib::accessor::elements_at;
 
+use super::batches::{self, BATCH, Work};
 use super::operand::{self, Input};
 use super::store;
-use crate::iter::stage::{Arity, Stage};
+use crate::iter::memory::Table;
 use crate::iter::{Chain, Iter};
 use crate::tiling::partition::prefers_tiles;
-use crate::{AsView, Buffer, CopyToDevice, Element, Queue, Read, Result};
+use crate::{AsView, Buffer, CopyToDevice, Dense, Element, Queue, Read, Result};
 
 /// Sets `places[i]` to the number of elements of `sorted` that are less than `needles[i]`. That is the first place
 /// where the needle could be inserted. The rest of `places` stays as it is.
@@ -113,47 +112,96 @@ where
     C: for<'a> Chain<Item<'a> = N>,
 {
     let sorted: Buffer<T> = operand::stored(queue, sorted)?;
-    if const { <C::Stage as Stage>::Arity::IS_ONE && size_of::<N>() <= runs::MAX_NEEDLE_BYTES }
+    if const { batches::suit::<C>() }
         && !prefers_tiles(queue.device())?
+        && let Ok(len) = sorted.len().try_into()
     {
-        return runs::search(algorithm, &sorted, needles, places, is_before);
+        let search = Search { is_before, len, guess: (0, len) };
+        return batches::store(algorithm, needles, &sorted, places, search);
     }
     let found = needles.with(&sorted).map(move |(needle, sorted)| {
-        // SAFETY: each place up to the length is a candidate.
-        let [place] = unsafe { bisect(sorted, 0, sorted.len(), &[needle], is_before) };
-        place
+        // SAFETY: it is called only below the length, and in the kernel of that accessor.
+        let is_beyond = |at| is_before(unsafe { &*elements_at(&sorted, at, 1) }, &needle);
+        // A GPU takes the other steps faster, in 32 bits.
+        let (mut first, mut rest) = (0usize, sorted.len());
+        while rest > u32::MAX as usize {
+            let skipped = rest / 2;
+            rest -= skipped;
+            first += if is_beyond(first + skipped - 1) { skipped } else { 0 };
+        }
+        let [place] = bisect(0, rest as u32, |_, at| is_beyond(first.wrapping_add(at as usize)));
+        first.wrapping_add(place as usize)
     });
     store::items(algorithm, found, places)
 }
 
-/// The places of `needles`, each of which is from `first` to `last`.
+/// The places of `COUNT` needles, each from `first` to `last`. `is_beyond` is given the index of a needle and a
+/// place below `last`, and says whether the needle's is greater.
 ///
 /// The steps do not depend on the data, so lanes do not diverge, no branch is mispredicted, and the loads for all
 /// the needles overlap.
-///
-/// # Safety
-/// `first <= last <= sorted.len()`, and this is the kernel of `sorted`'s command.
 #[inline]
-unsafe fn bisect<T: Element, N, const COUNT: usize>(
-    sorted: Read<'_, T>,
-    first: usize,
-    last: usize,
-    needles: &[N; COUNT],
-    is_before: impl IsBefore<T, N>,
-) -> [usize; COUNT] {
-    // A needle's place is at most `rest` beyond that in `places`.
-    let (mut places, mut rest) = ([first; COUNT], last.wrapping_sub(first));
+fn bisect<const COUNT: usize>(
+    first: u32,
+    last: u32,
+    is_beyond: impl Fn(usize, u32) -> bool,
+) -> [u32; COUNT] {
+    // A needle's place is at most `rest` beyond that in `places`, and the sum never grows.
+    let (mut places, mut rest) = ([first; COUNT], last.saturating_sub(first));
     while rest > 0 {
         // Exact halves of a power of two would put the first steps' elements in one set of a cache.
         let skipped = (rest.wrapping_sub(1) / 2).wrapping_sub(rest / 128);
-        for index in 0..COUNT {
-            let middle = places[index].wrapping_add(skipped);
-            // SAFETY: `skipped < rest`, and a place plus `rest` never grows beyond `last`.
-            let element = unsafe { &*elements_at(&sorted, middle, 1) };
-            let is_beyond = is_before(element, &needles[index]);
-            places[index] = select_unpredictable(is_beyond, middle.wrapping_add(1), places[index]);
+        for (index, place) in places.iter_mut().enumerate() {
+            let middle = place.wrapping_add(skipped);
+            *place = select_unpredictable(is_beyond(index, middle), middle.wrapping_add(1), *place);
         }
         rest = rest.wrapping_sub(skipped).wrapping_sub(1);
     }
     places
+}
+
+/// The search for a CPU. If the needles ascend, it looks only at the elements that follow the last batch's.
+#[derive(Clone, Copy)]
+struct Search<F> {
+    is_before: F,
+    /// The number of elements.
+    len: u32,
+    /// The first and the last place that the next batch is likely to have, which are at most `len`.
+    guess: (u32, u32),
+}
+
+impl<T: Element, N, F: IsBefore<T, N>> Work<N, Table<T, usize, Dense>> for Search<F> {
+    type Found = u32;
+    type Output = usize;
+
+    #[inline]
+    fn start(&mut self, sorted: Read<'_, T>, needles: &[N; BATCH]) -> [u32; BATCH] {
+        let Self { is_before, len, guess: (mut first, mut last) } = *self;
+        let is_beyond = |index: usize, at: u32| {
+            // SAFETY: it is called only below `len`, and in the kernel of that accessor.
+            is_before(unsafe { &*elements_at(&sorted, at as usize, 1) }, &needles[index])
+        };
+        let count_beyond =
+            |at| (0..BATCH).map(|index| u32::from(is_beyond(index, at))).sum::<u32>();
+        if first > 0 && count_beyond(first - 1) < BATCH as u32 {
+            first = 0;
+        }
+        if last < len && count_beyond(last) > 0 {
+            last = len;
+        }
+        let places: [u32; BATCH] = bisect(first, last, is_beyond);
+        // A guess that is half right would move the first steps off the elements that are in the cache, so only
+        // a narrow batch is expected to have one that follows it, at most twice as wide.
+        let (low, high) = (places[0], places[BATCH - 1]);
+        self.guess = match high.checked_sub(low).filter(|&width| width <= len / BATCH as u32) {
+            Some(width) => (high, len.min(high.saturating_add(2 * width + BATCH as u32))),
+            None => (0, len),
+        };
+        places
+    }
+
+    #[inline]
+    fn finish(&self, _: Read<'_, T>, _: N, place: u32) -> usize {
+        place as usize
+    }
 }

@@ -1,5 +1,6 @@
 //! `HashMap`: the host's handle to a hash map, and the operations on all of one.
 
+mod bulk;
 mod chains;
 mod read;
 mod slots;
@@ -11,10 +12,12 @@ use std::hash::{BuildHasher, RandomState};
 pub use self::read::MapRead;
 use self::slots::{Shape, word};
 pub use self::write::MapWrite;
-use crate::algorithms::{Input, store};
+use crate::algorithms::Input;
 use crate::error::error;
 use crate::runtime::InitialContents;
-use crate::{AsView, AtomicElement, Buffer, Handler, PodElement, Queue, Result};
+use crate::{
+    AsView, AtomicElement, Buffer, CopyToDevice, Element, Handler, PodElement, Queue, Result,
+};
 
 /// A hash map of fixed capacity, in which the work-items of any kernel insert, find and update at once.
 ///
@@ -138,29 +141,32 @@ impl<K: PodElement, V: PodElement> HashMap<K, V> {
     /// # Errors
     /// `InvalidAccess` if `pairs` is a chain that uses this map. A full map fails the launch.
     pub fn extend(&self, queue: &Queue, pairs: impl Input<(K, V)>) -> Result<()> {
-        let pairs = queue.iter(pairs);
-        if pairs.overlaps(&self.words) {
-            return Err(error!(
-                InvalidAccess,
-                "the pairs of `HashMap::extend` come from a chain that uses the same map: `collect` them first"
-            ));
-        }
-        pairs.with(&mut self.share()).for_each(|((key, value), map)| map.insert_unread(key, value))
+        bulk::extend(queue, self.share(), queue.iter(pairs))
     }
 
-    /// Sets `values[i]` to the value of `keys[i]`, or to `None`. The rest of `values` stays as it is. This does not
-    /// wait. If `values` has gaps or overlaps `keys`, it takes a temporary buffer of its size.
+    /// Sets `output[i]` to `f` of the value of `keys[i]`, or of `None`. The rest of `output` stays as it is. This
+    /// does not wait. If `output` has gaps or overlaps `keys`, it takes a temporary buffer of its size.
+    ///
+    /// ```
+    /// # use sycl::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let (map, prices) = (sycl::collections::HashMap::with_capacity(2), Buffer::zeroed(3));
+    /// map.extend(&queue, (&[10u64, 20], &[0.5f32, 1.5]))?;
+    /// map.get_each(&queue, &[20, 30, 10], &prices, |price| price.unwrap_or(-1.0))?;
+    /// assert_eq!(prices.to_vec()?, [1.5, -1.0, 0.5]);
+    /// # sycl::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
-    /// `InvalidAccess` if `values` is too short, or a failed launch if only the device knows the number of keys.
-    pub fn get_each(
+    /// `InvalidAccess` if `output` is too short, or a failed launch if only the device knows the number of keys.
+    pub fn get_each<U: Element>(
         &self,
         queue: &Queue,
         keys: impl Input<K>,
-        values: &impl AsView<Element = Option<V>>,
+        output: &impl AsView<Element = U>,
+        f: impl Fn(Option<V>) -> U + CopyToDevice + Send + Sync + 'static,
     ) -> Result<()> {
-        let found = queue.iter(keys).with(self).map(|(key, map)| map.get(key));
-        store::items("HashMap::get_each", found, values)
+        bulk::get_each(queue, self, queue.iter(keys), output, f)
     }
 }
 

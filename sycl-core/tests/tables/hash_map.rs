@@ -50,7 +50,7 @@ fn agrees_with_std<K: PodElement + Ord + Debug, V: PodElement + PartialEq + Debu
         let needles = Vec::from_iter(keys.into_iter().chain((0..40).map(|_| random(&mut rng))));
         let values = Vec::from_iter(needles.iter().map(|key| expected.get(key).copied()));
         let found = Buffer::filled(needles.len(), None);
-        map.get_each(&queue, &needles, &found)?;
+        map.get_each(&queue, &needles, &found, |value| value)?;
         assert_eq!(found.to_vec()?, values);
         assert_eq!(
             queue.iter(&needles).with(&mut map).map(|(key, map)| map.get(key)).to_vec()?,
@@ -67,6 +67,7 @@ fn agrees_with_std<K: PodElement + Ord + Debug, V: PodElement + PartialEq + Debu
 fn keys_and_values_may_have_any_size() -> sycl::Result<()> {
     agrees_with_std::<u32, u32>()?;
     agrees_with_std::<u64, u8>()?;
+    agrees_with_std::<u64, u64>()?;
     agrees_with_std::<[i32; 3], u64>()?;
     agrees_with_std::<u8, [u8; 3]>()?;
     agrees_with_std::<[u8; 3], u16>()?;
@@ -97,6 +98,14 @@ fn entries_start_at_the_default() -> sycl::Result<()> {
 }
 
 #[test]
+fn pairs_replace_a_default() -> sycl::Result<()> {
+    let map = HashMap::with_capacity_and_default(2, -1i16);
+    map.extend(&queue(), &[(5u32, 0), (6, -1)])?;
+    assert_eq!(contents(&map)?, [(5, 0), (6, -1)].into());
+    Ok(())
+}
+
+#[test]
 fn a_find_among_inserts_sees_only_whole_values() -> sycl::Result<()> {
     let (queue, mut map) = (queue(), HashMap::<[usize; 2], [usize; 5]>::with_capacity(3));
     let seen = queue.iter(1..20_000).with(&mut map).filter_map(|(n, map)| {
@@ -122,7 +131,7 @@ fn regular_keys_and_a_part_of_another_maps_fit() -> sycl::Result<()> {
         map.extend(&queue, queue.iter(0..LEN).map(move |n| (n << shift, ())))?;
         assert_eq!(map.len(&queue)?, LEN);
     }
-    half.extend(&queue, &queue.iter(&map).collect()?.slice(..LEN / 2))?;
+    half.extend(&queue, queue.iter(&map).collect()?.slice(..LEN / 2))?;
     assert_eq!(half.len(&queue)?, LEN / 2);
     Ok(())
 }
@@ -146,7 +155,7 @@ fn a_full_map_fails_until_it_is_cleared() -> sycl::Result<()> {
 fn mistakes_are_refused() {
     let (queue, map) = (queue(), HashMap::<usize, usize>::with_capacity(5));
     refused(map.extend(&queue, &map), ErrorKind::InvalidAccess, &["the same map", "`collect`"]);
-    let short = map.get_each(&queue, 0..3, &Buffer::filled(2, None));
+    let short = map.get_each(&queue, 0..3, &Buffer::filled(2, None), |value| value);
     refused(short, ErrorKind::InvalidAccess, &["`HashMap::get_each` has 3 results"]);
     let both = queue.submit(|h| {
         let (reader, writer) = (h.read_map(&map), h.write_map(&map));

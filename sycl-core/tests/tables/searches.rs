@@ -66,6 +66,16 @@ fn elements_may_have_any_size_or_be_nan() -> sycl::Result<()> {
 }
 
 #[test]
+fn places_may_need_more_than_32_bits() -> sycl::Result<()> {
+    let (queue, len, places) = (queue(), (1 << 32) + 5, Buffer::zeroed(2));
+    upper_bound(&queue, &Buffer::filled(len, ()), &[(); 2], &places)?;
+    assert_eq!(places.to_vec()?, [len; 2]);
+    lower_bound(&queue, &Buffer::filled(len, ()), &[(); 2], &places)?;
+    assert_eq!(places.to_vec()?, [0; 2]);
+    Ok(())
+}
+
+#[test]
 fn a_comparison_that_is_no_order_gives_places_within_the_input() -> sycl::Result<()> {
     let (queue, places) = (queue(), Buffer::zeroed(5000));
     for len in LENGTHS {

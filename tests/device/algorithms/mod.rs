@@ -25,7 +25,7 @@ fn random(len: usize) -> Vec<u32> {
 
 sycl_tests::in_each_strategy! {
     "algorithms":
-    tables::searches,
+    tables::searches, tables::a_map_of_pairs,
     reductions::map_and_reduce, reductions::histograms, scans::scans, scans::a_panic_ends_a_scan,
     scans::filters, sorts::floats_with_values, sorts::bytes_in_place, products::products
 }

@@ -108,18 +108,15 @@ fn a_find_among_inserts_sees_only_whole_values() {
     });
 }
 
-#[test]
-fn a_map_is_built_on_one_device_and_read_on_another() {
-    on_each_device(|queue| {
-        let len = lengths(queue).pop().unwrap();
-        let key = |n: usize| (n as u64).wrapping_sub(2).rotate_left(24);
-        let (map, found) = (HashMap::with_capacity(len), Buffer::filled(len + 9, None));
-        map.extend(queue, queue.iter(0..len).map(move |n| (key(n), n as u16)))?;
-        let expected = BTreeMap::from_iter((0..len).map(|n| (key(n), n as u16)));
-        for reader in [queue, &Queue::on(&Device::select("host")?)?] {
-            map.get_each(reader, reader.iter(0..len + 9).map(key), &found)?;
-            assert_holds(&found, (0..len + 9).map(|n| expected.get(&key(n)).copied()))?;
-        }
-        Ok(())
-    });
+/// It is read on the device that built it, and on another.
+pub(super) fn a_map_of_pairs(queue: &Queue) -> sycl::Result<()> {
+    let len = lengths(queue).pop().unwrap();
+    let key = |n: usize| [n % 3, n / 3 % 100, n / 300].map(|it| (it as u32).wrapping_sub(1));
+    let (map, found) = (HashMap::with_capacity(len), Buffer::filled(len + 9, None));
+    map.extend(queue, queue.iter(0..2 * len).map(move |n| (key(n / 2), (n / 2) as u16)))?;
+    for reader in [queue, &Queue::on(&Device::select("host")?)?] {
+        map.get_each(reader, reader.iter(0..len + 9).map(key), &found, |value| value)?;
+        assert_holds(&found, (0..len + 9).map(|n| (n < len).then_some(n as u16)))?;
+    }
+    Ok(())
 }

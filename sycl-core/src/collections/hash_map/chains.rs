@@ -12,10 +12,10 @@ use crate::iter::{Chain, IntoChain, Lend};
 use crate::{AsView, Dense, Handler, PodElement, Queue, Result};
 
 /// A map that a chain's closures read.
-pub struct Reading<K, V>(HashMap<K, V>);
+pub struct Reading<K, V>(pub(super) HashMap<K, V>);
 
 /// A map that a chain's closures change.
-pub struct Writing<K, V>(HashMap<K, V>);
+pub struct Writing<K, V>(pub(super) HashMap<K, V>);
 
 /// A map's words and their shape, in a chain's kernel.
 #[derive(Clone, Copy)]
@@ -23,6 +23,8 @@ pub struct Writing<K, V>(HashMap<K, V>);
 pub struct Bound<W, K, V>(W, Shape<K, V>);
 
 type ReadWords = Table<u32, usize, Dense>;
+pub(super) type ReadBound<K, V> = Bound<ReadWords, K, V>;
+pub(super) type WriteBound<K, V> = Bound<SharedTable<u32>, K, V>;
 
 macro_rules! lend {
     ($reference:ty, $lender:ident, $words:ty, $accessor:ident) => {
@@ -73,7 +75,7 @@ impl<K: PodElement, V: PodElement> IntoChain for &HashMap<K, V> {
 /// The pairs of key and value. A position is a slot.
 impl<K: PodElement, V: PodElement> Chain for Reading<K, V> {
     type Item<'a> = (K, V);
-    type Stage = Bound<ReadWords, K, V>;
+    type Stage = ReadBound<K, V>;
 
     fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
         visitor.visit(self.memory(), false);
@@ -88,7 +90,7 @@ impl<K: PodElement, V: PodElement> Chain for Reading<K, V> {
     }
 }
 
-impl<K: PodElement, V: PodElement> Stage for Bound<ReadWords, K, V> {
+impl<K: PodElement, V: PodElement> Stage for ReadBound<K, V> {
     type Source = Numbers;
     type Item<'a> = (K, V);
     type Arity = Varying<false>;

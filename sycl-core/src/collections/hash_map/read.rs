@@ -1,8 +1,9 @@
 //! A kernel's access to a map that nothing changes meanwhile.
 
 use std::fmt;
+use std::hint::select_unpredictable;
 
-use super::slots::{Shape, Sight, from_words};
+use super::slots::{Shape, Sight, Stop, from_words};
 use crate::{PodElement, Read};
 
 /// A kernel's read-only access to a [`HashMap`](super::HashMap), from
@@ -36,6 +37,20 @@ impl<'h, K: PodElement, V: PodElement> MapRead<'h, K, V> {
     #[must_use]
     pub fn contains_key(&self, key: K) -> bool {
         self.find(key).is_some()
+    }
+
+    /// The first part of [`get`](Self::get) for several keys.
+    #[inline]
+    pub(super) fn probe_all<const N: usize>(&self, keys: &[K; N]) -> [Stop<K>; N] {
+        self.shape.probe_all(|index| keys[index], |slot, index| self.load(slot, index))
+    }
+
+    /// The rest of it, for one of them. It loads a free slot's value too, which costs less than a branch.
+    #[inline]
+    pub(super) fn get_at(&self, stop: Stop<K>) -> Option<V> {
+        assert!(stop.probe.slot < self.shape.slots(), "the slot is this map's");
+        let value = Some(self.value_in(stop.probe.slot));
+        select_unpredictable(matches!(stop.sight, Sight::Found { .. }), value, None)
     }
 
     /// The key and the value in a slot.

@@ -11,7 +11,9 @@
 //!   the key's last word, and the tag has the hash in place of that. The top bit is left out, since it only says in
 //!   which half of the map probing starts, and no key probes more than half.
 
+use std::hint::select_unpredictable;
 use std::marker::PhantomData;
+use std::{array, mem};
 
 use crate::tiling::words::words_of;
 use crate::{PodElement, unroll};
@@ -59,6 +61,9 @@ impl<K: PodElement, V: PodElement> Shape<K, V> {
     pub(super) const SLOT: usize =
         Self::VALUE + if Self::IS_NARROW { words_of::<V>() } else { 1 + 2 * words_of::<V>() };
 
+    /// Whether a slot is whole 64-bit words, each of which an insertion can store at once.
+    pub(super) const HAS_DOUBLE_WORDS: bool = Self::IS_NARROW && Self::SLOT.is_multiple_of(2);
+
     /// It leaves room for the slots that a key skips, and keeps their numbers within a tag's 31 bits.
     pub(super) const MAX_CAPACITY: usize = 1_000_000_000;
 
@@ -102,10 +107,27 @@ impl<K: PodElement, V: PodElement> Shape<K, V> {
         hash
     }
 
-    /// The first slot that a key probes.
+    /// The first slot that a key of this `hash` probes.
     #[inline]
     fn home(self, hash: u32) -> u32 {
         (u64::from(hash).wrapping_mul(self.slots().into()) >> 32) as u32
+    }
+
+    /// `key` at the first slot that it probes.
+    #[inline]
+    fn first_probe(self, key: K) -> Probe<K> {
+        let hash = mix(self.hash_of_start(|index| word(key, index)) ^ word(key, Self::TAG));
+        Probe { key, hash, slot: self.home(hash) }
+    }
+
+    #[inline]
+    fn most_probes(self) -> u32 {
+        self.half.min(MAX_PROBES as u32)
+    }
+
+    #[inline]
+    fn wrap(self, slot: u32) -> u32 {
+        if slot == self.slots() { 0 } else { slot }
     }
 
     /// Shows `visit` each slot in which `key` may be, until it has a result.
@@ -115,16 +137,48 @@ impl<K: PodElement, V: PodElement> Shape<K, V> {
         key: K,
         mut visit: impl FnMut(Probe<K>) -> Option<R>,
     ) -> Option<R> {
-        let hash = mix(self.hash_of_start(|index| word(key, index)) ^ word(key, Self::TAG));
-        let (mut slot, mut left) = (self.home(hash), self.half.min(MAX_PROBES as u32));
+        let (mut probe, mut left) = (self.first_probe(key), self.most_probes());
         loop {
-            let result = visit(Probe { key, hash, slot });
+            let result = visit(probe);
             left = left.wrapping_sub(1);
             if result.is_some() || left == 0 {
                 return result;
             }
-            slot = if slot.wrapping_add(1) == self.slots() { 0 } else { slot.wrapping_add(1) };
+            probe.slot = self.wrap(probe.slot.wrapping_add(1));
         }
+    }
+
+    /// Takes each of `N` keys past the slots of others, whose words `load` gives. A pass moves all that are left by
+    /// one slot, with no branch on what it loads, so a CPU neither waits for each load nor mispredicts.
+    #[inline]
+    pub(super) fn probe_all<const N: usize>(
+        self,
+        key: impl Fn(usize) -> K,
+        load: impl Fn(u32, usize) -> u32,
+    ) -> [Stop<K>; N] {
+        let mut stops = array::from_fn(|index| Stop {
+            probe: self.first_probe(key(index)),
+            sight: Sight::Other,
+        });
+        // A bit for each key. In a list of them, addresses would depend on the loads.
+        let (mut left, mut passes) = (const { u32::MAX >> (32 - N) }, self.most_probes());
+        let mut tags = [0; N];
+        while left != 0 && passes > 0 {
+            // The instructions that use a tag would fill a core's scheduler while few loads are in flight.
+            let pass = mem::take(&mut left);
+            each_bit(pass, |index| tags[index] = load(stops[index].probe.slot, Self::TAG));
+            each_bit(pass, |index| {
+                let Stop { probe, sight } = &mut stops[index];
+                *sight = probe.look(|word| {
+                    if word == Self::TAG { tags[index] } else { load(probe.slot, word) }
+                });
+                let goes_on = u32::from(matches!(sight, Sight::Other));
+                probe.slot = self.wrap(probe.slot.wrapping_add(goes_on));
+                left |= goes_on << index;
+            });
+            passes -= 1;
+        }
+        stops
     }
 
     /// The key in a `slot` that has one, and whose words `load` gives.
@@ -136,6 +190,13 @@ impl<K: PodElement, V: PodElement> Shape<K, V> {
         let last = unmix(hash) ^ self.hash_of_start(|index| load(index) ^ slot);
         from_words(|index| if index == Self::TAG { last } else { load(index) ^ slot })
     }
+}
+
+/// The first slot of a key that is not another's, or any slot if there is none.
+#[derive(Clone, Copy)]
+pub(super) struct Stop<K> {
+    pub(super) probe: Probe<K>,
+    pub(super) sight: Sight,
 }
 
 /// A key at one of its slots.
@@ -168,11 +229,21 @@ impl<K: PodElement> Probe<K> {
             is_other |= (self.word(index) == 0) | (found != 0) & (found != self.word(index));
             is_free |= found == 0;
         });
-        match (is_other, is_free) {
-            (true, _) => Sight::Other,
-            (false, true) => Sight::Free,
-            (false, false) => Sight::Found { is_set: tag & IS_SET != 0 },
-        }
+        let found = Sight::Found { is_set: tag & IS_SET != 0 };
+        select_unpredictable(
+            is_other,
+            Sight::Other,
+            select_unpredictable(is_free, Sight::Free, found),
+        )
+    }
+}
+
+/// Calls `visit` with the index of each bit that is set.
+#[inline]
+fn each_bit(mut bits: u32, mut visit: impl FnMut(usize)) {
+    while bits != 0 {
+        visit(bits.trailing_zeros() as usize);
+        bits &= bits - 1;
     }
 }
 

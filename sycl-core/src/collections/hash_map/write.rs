@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use sycl_device_lib::accessor;
 
-use super::slots::{IS_SET, Probe, Shape, Sight, from_words, word};
+use super::slots::{IS_SET, Probe, Shape, Sight, Stop, from_words, word};
 use crate::tiling::words::words_of;
 use crate::{Atomic, AtomicElement, MemoryScope, PodElement, Write, fence, unroll};
 
@@ -58,7 +58,7 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
     #[inline]
     #[track_caller]
     pub fn insert(&self, key: K, value: V) -> bool {
-        let claim = self.claim::<true>(key, if size_of::<V>() == 0 { IS_SET } else { 0 });
+        let claim = self.claim(key, if size_of::<V>() == 0 { IS_SET } else { 0 });
         if self.store(claim.slot, value) && claim.tag & IS_SET == 0 {
             self.word(claim.slot, Self::TAG).store(claim.tag | IS_SET, Release);
         }
@@ -68,7 +68,63 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
     /// As [`insert`](Self::insert), in a launch that reads no value, and so needs no order among its stores.
     #[inline]
     pub(super) fn insert_unread(&self, key: K, value: V) {
-        self.store(self.claim::<false>(key, IS_SET).slot, value);
+        self.store(self.claim(key, IS_SET).slot, value);
+    }
+
+    /// As [`insert_unread`](Self::insert_unread), with half the atomic operations. The slots
+    /// [have double words](Shape::HAS_DOUBLE_WORDS), and the launch uses the map in no other way.
+    #[inline]
+    pub(super) fn insert_by_double_words(&self, key: K, value: V, default: V) {
+        // Whether the value shares a double word with the tag. If not, the half after a tag is padding.
+        let is_packed = const { Self::TAG.is_multiple_of(2) && Self::VALUE == Self::TAG + 1 };
+        let after_tag = |value| if is_packed { u64::from(word(value, 0)) << 32 } else { 0 };
+        let slot = self.probe_or_fail(key, |probe| {
+            let word =
+                |index| u64::from(probe.word(index) | if index == Self::TAG { IS_SET } else { 0 });
+            let mut is_ours = !matches!(probe.look(|_| 0), Sight::Other);
+            unroll(Self::TAG / 2 + 1, |pair| {
+                let (low, cell) = (2 * pair, self.cell::<u64>(probe.slot, 2 * pair));
+                let (free, new, key_bits) = match low == Self::TAG {
+                    true => (after_tag(default), after_tag(value) | word(low), u32::MAX.into()),
+                    false => (0, word(low + 1) << 32 | word(low), u64::MAX),
+                };
+                let claim = || match cell.load(Relaxed) {
+                    found if found == free => {
+                        cell.compare_exchange(free, new, Relaxed, Relaxed).err()
+                    }
+                    found => Some(found),
+                };
+                if is_ours && let Some(found) = claim() {
+                    is_ours = (found ^ new) & key_bits == 0;
+                    if is_ours && found != new {
+                        cell.store(new, Relaxed);
+                    }
+                }
+            });
+            is_ours.then_some(probe.slot)
+        });
+        if !is_packed {
+            self.store(slot, value);
+        }
+    }
+
+    /// The first part of [`insert_unread`](Self::insert_unread) for several pairs.
+    #[inline]
+    pub(super) fn probe_all<const N: usize>(&self, pairs: &[(K, V); N]) -> [Stop<K>; N] {
+        self.shape
+            .probe_all(|index| pairs[index].0, |slot, index| self.word(slot, index).load(Relaxed))
+    }
+
+    /// The rest of it, for one of them. Another key may have taken a free slot since.
+    #[inline]
+    pub(super) fn insert_at(&self, Stop { probe, sight }: Stop<K>, key: K, value: V) {
+        match sight {
+            Sight::Found { .. } => _ = self.store(probe.slot, value),
+            Sight::Free if self.try_claim(probe, IS_SET).is_some() => {
+                _ = self.store(probe.slot, value)
+            }
+            _ => self.insert_unread(key, value),
+        }
     }
 
     /// The value of `key`, for atomic operations. A new key is added with zero, or with the map's
@@ -83,7 +139,7 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
         V: AtomicElement,
     {
         // A free slot has the default already.
-        let claim = self.claim::<true>(key, IS_SET);
+        let claim = self.claim(key, IS_SET);
         if claim.tag & IS_SET == 0 {
             self.word(claim.slot, Self::TAG).store(claim.tag | IS_SET, Relaxed);
         }
@@ -126,22 +182,24 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
         Some(slot)
     }
 
-    /// Finds the slot of `key`, or else claims one and sets the `flags` in its tag. To load a slot before any
-    /// compare-and-swap is faster where many items have one key, and slower where the keys are new.
+    /// Finds the slot of `key`, or else claims one and sets the `flags` in its tag.
     #[inline]
     #[track_caller]
-    fn claim<const LOADS_FIRST: bool>(&self, key: K, flags: u32) -> Claim {
-        let claim = self.shape.probe(key, |probe| {
-            match if LOADS_FIRST { self.look(probe) } else { probe.look(|_| 0) } {
-                Sight::Other => None,
-                Sight::Free => self.try_claim(probe, flags),
-                Sight::Found { is_set } => {
-                    let tag = probe.word(Self::TAG) | if is_set { IS_SET } else { 0 };
-                    Some(Claim { slot: probe.slot, tag, is_new: false })
-                }
+    fn claim(&self, key: K, flags: u32) -> Claim {
+        self.probe_or_fail(key, |probe| match self.look(probe) {
+            Sight::Other => None,
+            Sight::Free => self.try_claim(probe, flags),
+            Sight::Found { is_set } => {
+                let tag = probe.word(Self::TAG) | if is_set { IS_SET } else { 0 };
+                Some(Claim { slot: probe.slot, tag, is_new: false })
             }
-        });
-        let Some(claim) = claim else {
+        })
+    }
+
+    #[inline]
+    #[track_caller]
+    fn probe_or_fail<R>(&self, key: K, claim: impl FnMut(Probe<K>) -> Option<R>) -> R {
+        let Some(claim) = self.shape.probe(key, claim) else {
             let capacity = self.shape.capacity();
             panic!(
                 "a hash map with a capacity of {capacity} keys is full: give `HashMap::with_capacity` a larger number"
@@ -174,7 +232,7 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
         probe.look(|index| self.word(probe.slot, index).load(Relaxed))
     }
 
-    /// Returns false if another item is storing a wide value.
+    /// Stores the value in a slot that has its key. Returns false if another item is storing a wide value.
     #[inline]
     fn store(&self, slot: u32, value: V) -> bool {
         let word = |index| word(value, index);
@@ -233,8 +291,14 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
     /// A narrow value, as a `T` of its size. One of 3 bytes has a word.
     #[inline]
     fn narrow<T: AtomicElement>(&self, slot: u32) -> Atomic<'h, T> {
-        let place = Shape::<K, V>::place(slot, Self::VALUE).wrapping_mul(4) / size_of::<T>();
-        // SAFETY: a buffer starts aligned to 16 bytes, and all accesses to a value in a launch have one size.
+        self.cell(slot, Self::VALUE)
+    }
+
+    /// The `T` that starts at a slot's word.
+    #[inline]
+    fn cell<T: AtomicElement>(&self, slot: u32, index: usize) -> Atomic<'h, T> {
+        let place = Shape::<K, V>::place(slot, index).wrapping_mul(4) / size_of::<T>();
+        // SAFETY: a buffer starts aligned to 16 bytes, and all accesses to a word in a launch have one size.
         unsafe { accessor::cast::<u32, T>(self.words) }.atomic(place)
     }
 }

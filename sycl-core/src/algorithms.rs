@@ -17,9 +17,14 @@
 //! kernel. An output may overlap an input, and the result is as if the input were read first. Two outputs that
 //! overlap are `InvalidAccess`.
 //!
+//! An output is *in place* if it is contiguous, and is just a source whose elements the input takes by value, as
+//! `&values` is for `&values` or for `queue.iter(&values).map(f)`. Where a function says so, that needs no more
+//! memory. Any other overlap, and an output that is not contiguous, takes a temporary buffer of the output's size.
+//!
 //! Each but [`matrix_product`] takes any [`Input`], and buffers and views of any extent in row-major order.
 
 pub(crate) mod batches;
+mod by_key;
 mod filter;
 mod gather;
 mod histogram;
@@ -29,11 +34,15 @@ mod product;
 mod reduce;
 mod scan;
 mod search;
+mod segmented;
 mod segments;
 mod sort;
 pub(crate) mod store;
 
-pub use self::filter::filter;
+pub use self::by_key::{
+    exclusive_scan_by_key, inclusive_scan_by_key, reduce_by_key, unique, unique_by,
+};
+pub use self::filter::{filter, partition};
 pub use self::gather::{gather, scatter};
 pub use self::histogram::histogram;
 pub use self::map::map;
@@ -45,5 +54,6 @@ pub use self::product::{
 pub use self::reduce::reduce;
 pub use self::scan::{exclusive_scan, inclusive_scan};
 pub use self::search::{lower_bound, lower_bound_by, upper_bound, upper_bound_by};
+pub use self::segmented::{segmented_exclusive_scan, segmented_inclusive_scan, segmented_reduce};
 pub use self::segments::{Rows, Segments};
 pub use self::sort::{RadixKey, sort, sort_pairs};

@@ -160,6 +160,20 @@ impl<'h> Handler<'h> {
         Self::new(self.builder)
     }
 
+    /// As [`earlier`](Self::earlier), for a launch that has none of the work-group memory of those before it.
+    pub(crate) fn another(&self) -> Self {
+        self.builder.forget_local();
+        self.earlier()
+    }
+
+    /// Lets the command bind `buffer` as `Exclusive`, although it has a `read` of it.
+    ///
+    /// # Safety
+    /// It does so next. Each such `read` is of just these bytes, and is read only by `aliased_element_at`.
+    pub(crate) unsafe fn alias<T: crate::Element>(&self, buffer: &Buffer<T>) {
+        self.builder.forget_reads(&buffer.on_device(AccessMode::Exclusive));
+    }
+
     pub(crate) fn done(self) -> Command<'h> {
         Command(self.brand)
     }

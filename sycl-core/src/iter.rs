@@ -22,6 +22,7 @@ pub(crate) mod chain;
 mod collect;
 mod consumers;
 mod elements;
+pub(crate) mod in_place;
 pub(crate) mod kernels;
 pub(crate) mod memory;
 pub(crate) mod output;

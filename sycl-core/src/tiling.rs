@@ -3,4 +3,5 @@
 
 pub(crate) mod lookback;
 pub(crate) mod partition;
+pub(crate) mod segmented;
 pub(crate) mod words;

@@ -190,6 +190,11 @@ fn mistakes_are_found_before_any_kernel_of_a_chain_changes_a_source() -> sycl::R
     refused(numbered.with(places.view(..5)).count(), InvalidAccess, "out of the extent");
     let odd = queue.iter(0..4).filter(|n| n % 2 == 1);
     refused(queue.iter_mut(&values).zip(odd).for_each(|(it, _)| *it = 0), InvalidAccess, "3 and 2");
+    let numbered = || taken().filter(|_| true).enumerate();
+    refused(numbered().zip((0..3, 0..4)).count(), InvalidAccess, "3 and 4");
+    refused(numbered().zip(queue.chunks(&places, 0)).count(), InvalidAccess, "must not be zero");
+    let [even, odd] = [0, 1].map(|rest| queue.iter(0..5).filter(move |n| n % 2 == rest));
+    refused(queue.iter_mut(&values).zip((even, odd)).count(), InvalidAccess, "3 and 2");
     refused(queue.iter(0..4).collect_into(&places, &places), InvalidAccess, "output");
     assert_eq!((values.to_vec()?, places.to_vec()?), (vec![1, 2, 3], vec![9; 4]));
     Ok(())

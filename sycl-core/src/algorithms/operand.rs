@@ -1,10 +1,15 @@
-//! The inputs and outputs of the algorithms. A kernel always writes a dense buffer that it does not read.
+//! The inputs and outputs of the algorithms. A kernel always writes a dense buffer, which it reads only in place.
 
 use sycl_device_lib::Offsets;
 
 use crate::error::error;
-use crate::iter::{Indexable, IntoChain};
+use crate::iter::chain::{Length, first_of};
+use crate::iter::in_place::Overlap;
+use crate::iter::memory::Source;
+use crate::iter::stage::Stage;
+use crate::iter::{Chain, Indexable, IntoChain, Output, kernels};
 use crate::runtime::InitialContents;
+use crate::tiling::partition::check_lengths;
 use crate::{AsView, Buffer, Element, Queue, Result};
 
 /// What an algorithm reads items of type `T` from. It is sealed.
@@ -31,6 +36,13 @@ pub(super) fn stored<T: Element>(queue: &Queue, input: impl Input<T>) -> Result<
 pub(super) enum Old {
     Kept,
     Replaced,
+}
+
+impl Old {
+    /// For an output with an element for each position.
+    pub(super) fn for_each(length: Length) -> Self {
+        if length.is_exact { Self::Replaced } else { Self::Kept }
+    }
 }
 
 /// Lets `write` submit commands that write `output`, as elements in row-major order. They get a temporary
@@ -64,6 +76,82 @@ pub(super) fn output<A: AsView>(
     }
     write(&copy)?;
     transfer(true).map(drop)
+}
+
+/// As [`output`], for a consumer of `chain` that needs no temporary buffer where it overlaps that in place.
+///
+/// # Safety
+/// `write` is such a consumer, as [`Output::in_place`] describes.
+pub(super) unsafe fn output_in_place<C: Chain, A: AsView>(
+    queue: &Queue,
+    chain: &mut C,
+    target: &A,
+    old: Old,
+    write: impl FnOnce(&mut C, &Output<A::Element>) -> Result<()>,
+) -> Result<()> {
+    let view = target.as_view();
+    let overlap = Overlap::of(chain, &view);
+    if let (Overlap::InPlace, Some(buffer)) = (overlap, view.as_contiguous()) {
+        // SAFETY: the caller's promise.
+        return write(chain, &unsafe { Output::in_place(buffer) });
+    }
+    output(queue, target, old, overlap != Overlap::None, |buffer| match old {
+        Old::Kept => write(chain, &Output::keeping(buffer)),
+        Old::Replaced => write(chain, &Output::replacing(buffer)),
+    })
+}
+
+/// As [`output_in_place`], for a consumer that sets an element for each position. It gets a count to set if the
+/// length is on the device. The output may then be longer, and if it is shorter a later launch fails.
+///
+/// # Safety
+/// As for [`output_in_place`].
+pub(super) unsafe fn output_for_each<C: Chain, A: AsView>(
+    queue: &Queue,
+    algorithm: &'static str,
+    (chain, length): (&mut C, Length),
+    target: &A,
+    write: impl FnOnce(&mut C, &Output<A::Element>, Option<&Output<usize>>) -> Result<()>,
+) -> Result<()> {
+    let write = |chain: &mut C, output: &Output<_>| {
+        check_length(algorithm, length, output)?;
+        let count = (!length.is_exact && length.most > output.buffer.len()).then(|| Output::new(1));
+        write(chain, output, count.as_ref())?;
+        if const { <C::Stage as Stage>::Source::IS_COUNTED }
+            && let Some(count) = count
+        {
+            kernels::check_room(queue, algorithm, &output.buffer, &count.buffer)?;
+        }
+        Ok(())
+    };
+    // SAFETY: the caller's promise.
+    unsafe { output_in_place(queue, chain, target, Old::for_each(length), write) }
+}
+
+/// Refuses an output of another length than an input whose length the host knows.
+pub(super) fn check_length<T: Element>(
+    algorithm: &str,
+    input: Length,
+    output: &Output<T>,
+) -> Result<()> {
+    let output = output.buffer.len();
+    if !input.is_exact || input.most == output {
+        return Ok(());
+    }
+    check_lengths(&format!("the input and the output of `{algorithm}`"), input.most, output)
+}
+
+/// Lets `write` submit commands that read `chain` and set the first element of `target`, which is for `what`.
+pub(super) fn first_output<C: Chain, A: AsView>(
+    queue: &Queue,
+    chain: &mut C,
+    target: &A,
+    what: &str,
+    write: impl FnOnce(&mut C, &Output<A::Element>) -> Result<()>,
+) -> Result<()> {
+    output(queue, target, Old::Kept, Overlap::of(chain, target) != Overlap::None, |buffer| {
+        write(chain, &Output::replacing(&first_of(buffer, what)?))
+    })
 }
 
 /// Refuses two outputs that overlap.

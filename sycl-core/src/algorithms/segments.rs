@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::operand::{self, Input};
+use super::operand;
 use crate::error::error;
 use crate::iter::chain::Seal;
 use crate::iter::{IntoChain, Output};
@@ -11,7 +11,7 @@ use crate::{Buffer, Handler, PodElement, Queue, Read, Result};
 
 /// How a segmented algorithm divides its input: into [`Rows`], or by offsets. It is sealed.
 ///
-/// Offsets are an [`Input`] of `usize` or `u32`, with one more than there are segments, as in a CSR matrix.
+/// Offsets are an [`Input`](super::Input) of `usize` or `u32`, with one more than there are segments, as in a CSR matrix.
 /// Segment `i` is `offsets[i]..offsets[i + 1]`, and may be empty. Items before the first offset or from the
 /// last on are in no segment: a reduction leaves them out, and a scan or a sort copies them as they are.
 /// The offsets are copied to a temporary buffer of `usize`.
@@ -76,7 +76,7 @@ where
     fn check(self, queue: &Queue, algorithm: Name, len: usize, seal: Seal) -> Result<Division> {
         let offsets = match self.on_host(seal) {
             Some(offsets) => check_on_host(algorithm, offsets, len)?,
-            None => check_on_device(queue, algorithm, self, len)?,
+            None => check_on_device(queue, algorithm, &operand::stored(queue, self)?, len)?,
         };
         let Some(count) = offsets.len().checked_sub(1) else {
             return Err(error!(
@@ -105,13 +105,12 @@ fn check_on_host(algorithm: Name, offsets: &[impl Offset], len: usize) -> Result
 fn check_on_device<O: Offset>(
     queue: &Queue,
     algorithm: Name,
-    offsets: impl Input<O>,
+    offsets: &Buffer<O>,
     len: usize,
 ) -> Result<Buffer<usize>> {
-    let offsets = operand::stored(queue, offsets)?;
     let copy = Output::new(offsets.len());
     queue.submit_chain(Some(algorithm), |h| {
-        let (offsets, copy) = (h.read(&offsets), copy.bind(&h));
+        let (offsets, copy) = (h.read(offsets), copy.bind(&h));
         Ok(h.parallel_for(offsets.len(), move |index| {
             let (previous, offset) = (offsets[index.max(1) - 1].widen(), offsets[index].widen());
             assert!(offset >= previous, "offset {index} falls from {previous} to {offset}");
@@ -218,15 +217,62 @@ impl Bounds<'_> {
         if self.width != 0 {
             return position.div_ceil(self.width).min(all);
         }
-        let (mut low, mut high) = (0, all);
-        while low < high {
-            let middle = low.wrapping_add(high) / 2;
-            if self.offset(middle) < position {
-                low = middle.wrapping_add(1);
-            } else {
-                high = middle;
-            }
-        }
-        low
+        partition_point(0..all, |index| self.offset(index) < position)
     }
+
+    /// The index of the first offset above `position`, or `count + 1`, given that it is `from` or later. It takes
+    /// few steps if it is near that.
+    #[inline]
+    pub(super) fn first_above(&self, position: usize, from: usize) -> usize {
+        let all = self.count.wrapping_add(1);
+        let is_below = |index| index < all && self.offset(index) <= position;
+        if !is_below(from) {
+            return from;
+        }
+        if let Some(rows) = position.checked_div(self.width) {
+            return rows.wrapping_add(1).min(all);
+        }
+        let (mut low, mut step) = (from, 1);
+        while is_below(low.wrapping_add(step)) {
+            (low, step) = (low.wrapping_add(step), step << 1);
+        }
+        partition_point(low.wrapping_add(1)..low.wrapping_add(step), is_below)
+    }
+
+    /// How many segments have ended after so many steps, where each item and then each segment's end is one.
+    #[inline]
+    pub(super) fn ended_within(&self, steps: usize) -> usize {
+        if self.width != 0 {
+            return steps / self.width.saturating_add(1);
+        }
+        let steps_of =
+            |ended: usize| self.offset(ended).wrapping_sub(self.offset(0)).wrapping_add(ended);
+        partition_point(0..self.count, |segment| steps_of(segment.wrapping_add(1)) <= steps)
+    }
+
+    /// The positions that are in some segment.
+    #[inline]
+    pub(super) fn all_positions(&self) -> Range<usize> {
+        self.offset(0)..self.offset(self.count)
+    }
+
+    #[inline]
+    pub(super) fn are_rows(&self) -> bool {
+        self.width != 0
+    }
+}
+
+/// The first of `indices` of which `is_before` is false, or their end.
+#[inline]
+fn partition_point(indices: Range<usize>, is_before: impl Fn(usize) -> bool) -> usize {
+    let Range { start: mut low, end: mut high } = indices;
+    while low < high {
+        let middle = low.wrapping_add(high) / 2;
+        if is_before(middle) {
+            low = middle.wrapping_add(1);
+        } else {
+            high = middle;
+        }
+    }
+    low
 }

@@ -205,6 +205,17 @@ impl CommandBuilder {
         self.state.borrow_mut().group.accesses.clear();
     }
 
+    /// Drops the reads so far of bytes that `access`, which the command is about to declare, covers.
+    pub(super) fn forget_reads(&self, access: &Access) {
+        let accesses = &mut self.state.borrow_mut().group.accesses;
+        accesses.retain(|it| it.mode != AccessMode::Read || !it.overlaps(access));
+    }
+
+    /// Drops the work-group memory so far, for a further launch.
+    pub(super) fn forget_local(&self) {
+        self.state.borrow_mut().local_bytes = None;
+    }
+
     /// Sets a fill, copy or prefetch as the action.
     pub(super) fn transfer<const N: usize>(&self, uses: [Access; N], operation: Operation) {
         self.forbid_local();

@@ -4,7 +4,7 @@ use std::any::type_name;
 
 use super::chain::{Chain, Length, SourceVisitor};
 use super::stage::{Arity, Input, One, Stage, Varying};
-use crate::{Buffer, Handler, Queue, Result};
+use crate::{Handler, Queue, Result};
 
 /// Changes the items of each position of a stage `S`.
 pub trait Adaptor<S: Stage>: Copy + Send + Sync + 'static {
@@ -40,12 +40,12 @@ impl<C: Chain, A: Adaptor<C::Stage>> Chain for Then<C, A> {
         self.0.visit_sources(visitor);
     }
 
-    fn stored_count(&self) -> Option<&Buffer<usize>> {
-        self.0.stored_count()
+    fn check(&self, queue: &Queue) -> Result<Length> {
+        self.0.check(queue)
     }
 
-    fn prepare(&mut self, queue: &Queue) -> Result<Length> {
-        self.0.prepare(queue)
+    fn prepare(&mut self, queue: &Queue, waits: bool) -> Result<()> {
+        self.0.prepare(queue, waits)
     }
 
     fn bind(&mut self, queue: &Queue, h: &Handler<'_>) -> Result<Self::Stage> {

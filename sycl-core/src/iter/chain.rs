@@ -37,15 +37,16 @@ pub trait Chain {
     #[doc(hidden)]
     fn visit_sources(&self, _visitor: &mut impl SourceVisitor) {}
 
-    /// After [`prepare`](Self::prepare), the count of items that a kernel before the consumer's stores.
+    /// Checks the chain, and runs nothing. After [`prepare`](Self::prepare) it may know more of the length.
     #[doc(hidden)]
-    fn stored_count(&self) -> Option<&Buffer<usize>> {
-        None
-    }
+    fn check(&self, queue: &Queue) -> Result<Length>;
 
-    /// Checks the chain, and submits what must run before its length is known. It is called once.
+    /// Submits what must run before the length is known, and if it `waits` reads the lengths that this leaves
+    /// on the device. It is called once, after [`check`](Self::check).
     #[doc(hidden)]
-    fn prepare(&mut self, queue: &Queue) -> Result<Length>;
+    fn prepare(&mut self, _queue: &Queue, _waits: bool) -> Result<()> {
+        Ok(())
+    }
 
     /// Declares the chain's buffers in a command of `queue`. It may submit earlier commands.
     #[doc(hidden)]
@@ -70,16 +71,33 @@ pub trait Chain {
     }
 }
 
+/// Prepares a chain that has been checked, and gives its length.
+pub(super) fn prepared<C: Chain>(queue: &Queue, chain: &mut C, waits: bool) -> Result<Length> {
+    // A launch that failed on unequal lengths would spoil what the chain changes, so the host compares them.
+    chain.prepare(queue, waits || C::Stage::HAS_EFFECTS && !queue.is_recording())?;
+    chain.check(queue)
+}
+
 /// What is shown the buffers and views that a chain uses.
 pub trait SourceVisitor {
-    /// One that the chain reads, or changes if `is_mutable`.
-    fn visit(&mut self, source: &impl AsView, is_mutable: bool);
+    /// One of them.
+    fn visit(&mut self, source: &impl AsView, usage: Usage);
+}
+
+/// What a chain does with a source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage {
+    /// Each position loads the element at the same place.
+    Loaded,
+    /// Any position may read any element.
+    Read,
+    Changed,
 }
 
 /// Declares all sources in one command, which finds those that are invalid or overlap.
 impl SourceVisitor for &Handler<'_> {
-    fn visit(&mut self, source: &impl AsView, is_mutable: bool) {
-        if is_mutable {
+    fn visit(&mut self, source: &impl AsView, usage: Usage) {
+        if usage == Usage::Changed {
             self.exclusive(source, AccessMode::Exclusive);
         } else {
             self.read(source);
@@ -130,18 +148,19 @@ impl Length {
         Self { most, is_exact: false }
     }
 
-    /// The length of two chains side by side. The kernel compares those that the host cannot.
-    pub(crate) fn zip(self, other: Self) -> Result<Self> {
-        let is_exact = self.is_exact && other.is_exact;
-        if is_exact && self.most != other.most {
+    /// The length of chains side by side. The kernel compares those that the host cannot.
+    pub(crate) fn zip(members: &[Self]) -> Result<Self> {
+        let mut exact = members.iter().filter(|it| it.is_exact).map(|it| it.most);
+        if let Some(first) = exact.next()
+            && let Some(other) = exact.find(|&other| other != first)
+        {
             return Err(error!(
                 InvalidAccess,
-                "cannot zip sources of {} and {} items: cut the longer one with `slice`",
-                self.most,
-                other.most
+                "cannot zip sources of {first} and {other} items: cut the longer one with `slice`"
             ));
         }
-        Ok(Self { most: self.most.min(other.most), is_exact })
+        let most = members.iter().map(|it| it.most).min().unwrap_or(0);
+        Ok(Self { most, is_exact: members.iter().all(|it| it.is_exact) })
     }
 }
 

@@ -1,10 +1,11 @@
 //! The consumers that keep a chain's items, or only its effects.
 
-use super::chain::{Chain, Length, SourceVisitor, first_of};
-use super::{Iter, Output, collect, kernels};
+use super::chain::{Chain, Length, prepared};
+use super::in_place::Overlap;
+use super::{Indexable, Iter, collect, kernels};
 use crate::{AsView, Buffer, CopyToDevice, Element, Queue, Result};
 
-impl<C: Chain> Iter<'_, C> {
+impl<'q, C: Chain> Iter<'q, C> {
     /// Runs a consumer, with the steps that come before and after each.
     pub(crate) fn consume<R>(
         mut self,
@@ -13,24 +14,23 @@ impl<C: Chain> Iter<'_, C> {
         if C::MUTATES_EARLY {
             self.queue.check_chain(|mut h| self.chain.visit_sources(&mut h))?;
         }
-        let length = self.chain.prepare(self.queue)?;
+        self.chain.check(self.queue)?;
+        let length = prepared(self.queue, &mut self.chain, false)?;
         let result = consumer(self.queue, &mut self.chain, length)?;
         self.chain.finish().map(|()| result)
     }
 
     /// Whether a source has a byte in common with `elements`.
     pub(crate) fn overlaps(&self, elements: &impl AsView) -> bool {
-        struct Search<'a, A>(&'a A, bool);
+        Overlap::of(&self.chain, elements) != Overlap::None
+    }
 
-        impl<A: AsView> SourceVisitor for Search<'_, A> {
-            fn visit(&mut self, source: &impl AsView, _: bool) {
-                self.1 |= source.parts().conflicts(&self.0.parts());
-            }
-        }
-
-        let mut search = Search(elements, false);
-        self.chain.visit_sources(&mut search);
-        search.1
+    /// The same items, one for each position. After a filter or a `flat_map` they are stored first.
+    pub(crate) fn indexed(self) -> Iter<'q, C::Indexed>
+    where
+        C: Indexable,
+    {
+        self.wrap(C::indexed)
     }
 
     /// As [`collect`](Self::collect), but a contiguous source with no adaptor is not copied.
@@ -94,21 +94,5 @@ impl<C: Chain> Iter<'_, C> {
         C: for<'a> Chain<Item<'a> = T>,
     {
         self.consume(|queue, chain, length| collect::into(queue, chain, length, output, count))
-    }
-
-    /// As [`collect_into`](Self::collect_into), but a short `output` gets the first items, and is no error.
-    pub(crate) fn collect_what_fits<T: Element>(
-        self,
-        output: &Buffer<T>,
-        count: &Buffer<usize>,
-    ) -> Result<()>
-    where
-        C: for<'a> Chain<Item<'a> = T>,
-    {
-        let (output, count) =
-            (Output::keeping(output), Output::replacing(&first_of(count, "the count")?));
-        self.consume(|queue, chain, length| {
-            kernels::compact(queue, chain, 0..length.most, length.most, &output, &count)
-        })
     }
 }

@@ -3,16 +3,18 @@
 //! Most come in two forms. On *tiles*, the lanes of a sub-group take neighbouring positions. On *runs*, each
 //! work-item takes consecutive positions, which suits a CPU and any size of item.
 
+pub(crate) mod blocks;
 mod compact;
 mod each;
+pub(crate) mod pack;
 mod pool;
 mod reduce;
 mod scan;
 pub(crate) mod tiles;
 pub(crate) mod visit;
 
-pub(crate) use self::compact::{check_room, compact};
-pub(crate) use self::each::{for_each, store};
+pub(crate) use self::compact::{MAX_SPECULATED_BYTES, check_room, compact, filter, partition};
+pub(crate) use self::each::{for_each, store, store_in_place};
 pub(crate) use self::reduce::reduce;
 pub(crate) use self::scan::{Scan, scan};
 use super::stage::Stage;

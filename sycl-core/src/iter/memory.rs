@@ -32,6 +32,16 @@ pub trait Source: Copy + Send + Sync + 'static {
     /// `position` is below the length.
     unsafe fn load(&self, position: usize) -> Self::Loaded;
 
+    /// As [`load`](Self::load), of memory that the launch may overwrite afterwards.
+    ///
+    /// # Safety
+    /// `position` is below the length, and any store to its elements is ordered after this.
+    #[inline]
+    unsafe fn load_aliased(&self, position: usize) -> Self::Loaded {
+        // SAFETY: the caller's promise.
+        unsafe { self.load(position) }
+    }
+
     /// # Safety
     /// `loaded` is that of `position`, which the launch asks for only once. `'a` ends with the kernel.
     unsafe fn item<'a>(&self, position: usize, loaded: Self::Loaded) -> Self::Item<'a>;
@@ -79,6 +89,12 @@ impl<T: Element, E: Extent, L: Layout> Source for Table<T, E, L> {
     unsafe fn load(&self, position: usize) -> T {
         // SAFETY: the caller's promise.
         unsafe { accessor::elements_at(&self.0, position, 1).read() }
+    }
+
+    #[inline]
+    unsafe fn load_aliased(&self, position: usize) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { accessor::aliased_element_at(&self.0, position).read() }
     }
 
     #[inline]
@@ -256,6 +272,12 @@ impl<S: Source> Source for Prefix<S> {
     }
 
     #[inline]
+    unsafe fn load_aliased(&self, position: usize) -> S::Loaded {
+        // SAFETY: as for `load`.
+        unsafe { self.all.load_aliased(position) }
+    }
+
+    #[inline]
     unsafe fn item<'a>(&self, position: usize, loaded: S::Loaded) -> Self::Item<'a> {
         // SAFETY: the caller's promise.
         unsafe { self.all.item(position, loaded) }
@@ -285,6 +307,12 @@ macro_rules! tuples {
             unsafe fn load(&self, position: usize) -> Self::Loaded {
                 // SAFETY: the caller's promise, and all members have one length.
                 unsafe { ($(self.$index.load(position),)*) }
+            }
+
+            #[inline]
+            unsafe fn load_aliased(&self, position: usize) -> Self::Loaded {
+                // SAFETY: as for `load`.
+                unsafe { ($(self.$index.load_aliased(position),)*) }
             }
 
             #[inline]

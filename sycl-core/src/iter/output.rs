@@ -13,22 +13,36 @@ use crate::{Buffer, Element, Handler};
 pub struct Output<T> {
     pub(crate) buffer: Buffer<T>,
     mode: AccessMode,
+    is_in_place: bool,
 }
 
 impl<T: Element> Output<T> {
     /// A new buffer. Elements that no kernel sets are uninitialised, and must be cut off before a user sees it.
     pub(crate) fn new(len: usize) -> Self {
-        Self { buffer: Buffer::new(len, InitialContents::Nothing), mode: AccessMode::Replace }
+        Self::replacing(&Buffer::new(len, InitialContents::Nothing))
     }
 
     /// A buffer of which the consumer sets every element.
     pub(crate) fn replacing(buffer: &Buffer<T>) -> Self {
-        Self { buffer: buffer.share(), mode: AccessMode::Replace }
+        Self { buffer: buffer.share(), mode: AccessMode::Replace, is_in_place: false }
     }
 
     /// A buffer whose other elements stay as they are.
     pub(crate) fn keeping(buffer: &Buffer<T>) -> Self {
-        Self { buffer: buffer.share(), mode: AccessMode::Exclusive }
+        Self { buffer: buffer.share(), mode: AccessMode::Exclusive, is_in_place: false }
+    }
+
+    /// A buffer that is also a source of the chain.
+    ///
+    /// # Safety
+    /// The two overlap [in place](super::in_place::Overlap::InPlace). The consumer binds the chain first,
+    /// reads it as [`Aliased`](super::in_place::Aliased), and stores to a place only once that position is loaded.
+    pub(crate) unsafe fn in_place(buffer: &Buffer<T>) -> Self {
+        Self { is_in_place: true, ..Self::keeping(buffer) }
+    }
+
+    pub(crate) fn is_in_place(&self) -> bool {
+        self.is_in_place
     }
 
     /// For a command that leaves it to a later one, so that an overlap with a source is refused however many
@@ -38,6 +52,10 @@ impl<T: Element> Output<T> {
     }
 
     pub(crate) fn bind(&self, h: &Handler<'_>) -> Slots<T> {
+        if self.is_in_place {
+            // SAFETY: the promise of `in_place`.
+            unsafe { h.alias(&self.buffer) };
+        }
         let (elements, len) = h.exclusive(&self.buffer, self.mode);
         Slots { elements, len }
     }
@@ -84,13 +102,11 @@ impl<T: Element> Slots<T> {
     }
 
     /// # Safety
-    /// As for [`set_if_within`](Self::set_if_within), and the element has been set.
+    /// `at` is in bounds, the element has been set, and no other work-item is setting it.
     #[inline]
-    pub(crate) unsafe fn update_if_within(&self, at: usize, change: impl FnOnce(T) -> T) {
-        if at < self.len {
-            // SAFETY: the caller's promise.
-            unsafe { self.set(at, change(self.elements.element_at(self.len, at).read())) }
-        }
+    pub(crate) unsafe fn get(&self, at: usize) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { self.elements.element_at(self.len, at).read() }
     }
 }
 
@@ -118,7 +134,7 @@ impl<T: Element> Source for Written<T> {
     #[inline]
     unsafe fn load(&self, position: usize) -> T {
         // SAFETY: the caller's promise, and that of `new`.
-        unsafe { self.0.elements.element_at(self.0.len, position).read() }
+        unsafe { self.0.get(position) }
     }
 
     #[inline]

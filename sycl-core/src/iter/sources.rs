@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use sycl_device_lib::{Axes, Offsets};
 
-use super::chain::{Chain, IntoChain, Length, Seal, SourceVisitor};
+use super::chain::{Chain, IntoChain, Length, Seal, SourceVisitor, Usage};
 use super::elements::Elements;
 use super::memory::{Numbers, Owned, Slices, Table};
 use super::stage::Bare;
@@ -23,7 +23,7 @@ impl Chain for Numbers {
     type Item<'a> = usize;
     type Stage = Bare<Self>;
 
-    fn prepare(&mut self, _: &Queue) -> Result<Length> {
+    fn check(&self, _: &Queue) -> Result<Length> {
         Ok(Length::exactly(self.len))
     }
 
@@ -92,10 +92,10 @@ impl<V: AsView> Chain for Copied<V> {
     }
 
     fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
-        visitor.visit(&self.0, false);
+        visitor.visit(&self.0, Usage::Loaded);
     }
 
-    fn prepare(&mut self, _: &Queue) -> Result<Length> {
+    fn check(&self, _: &Queue) -> Result<Length> {
         len_of(&self.0).map(Length::exactly)
     }
 
@@ -113,10 +113,10 @@ impl<V: AsView> Chain for InPlace<'_, V> {
     type Stage = Bare<Owned<V::Element, V::Extent, V::Layout>>;
 
     fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
-        visitor.visit(&self.0, true);
+        visitor.visit(&self.0, Usage::Changed);
     }
 
-    fn prepare(&mut self, queue: &Queue) -> Result<Length> {
+    fn check(&self, queue: &Queue) -> Result<Length> {
         if self.1.is_some() {
             queue
                 .check_can_wait("a chain that changes a slice", "put the elements in a `Buffer`")?;
@@ -144,23 +144,23 @@ impl<V: AsView> Chain for InPlace<'_, V> {
 pub struct Chunks<C>(pub(super) C, pub(super) usize);
 
 macro_rules! chunks {
-    ($elements:ty, $memory:ident, $item:ty) => {
+    ($elements:ty, $memory:ident, $usage:ident, $item:ty) => {
         impl<V: AsView> Chain for Chunks<$elements> {
             type Item<'a> = $item;
             type Stage = Bare<Slices<$memory<V::Element, V::Extent, V::Layout>>>;
 
             fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
-                self.0.visit_sources(visitor);
+                visitor.visit(&self.0.0, Usage::$usage);
             }
 
-            fn prepare(&mut self, queue: &Queue) -> Result<Length> {
-                let len = self.0.prepare(queue)?.most;
+            fn check(&self, queue: &Queue) -> Result<Length> {
+                let len = self.0.check(queue)?.most;
                 check_chunks(&self.0.0, self.1).map(|()| Length::exactly(len.div_ceil(self.1)))
             }
 
             fn bind(&mut self, queue: &Queue, h: &Handler<'_>) -> Result<Self::Stage> {
                 let Bare(elements) = self.0.bind(queue, h)?;
-                // SAFETY: `prepare` has checked the chunks.
+                // SAFETY: `check` has accepted the chunks.
                 Ok(Bare(unsafe { Slices::new(elements, self.1) }))
             }
 
@@ -171,8 +171,8 @@ macro_rules! chunks {
     };
 }
 
-chunks!(Copied<V>, Table, &'a [V::Element]);
-chunks!(InPlace<'_, V>, Owned, &'a mut [V::Element]);
+chunks!(Copied<V>, Table, Read, &'a [V::Element]);
+chunks!(InPlace<'_, V>, Owned, Changed, &'a mut [V::Element]);
 
 /// The number of elements, or the error of a slice or a view that is out of bounds.
 fn len_of(elements: &impl AsView) -> Result<usize> {

@@ -2,12 +2,12 @@
 
 use std::any::Any;
 
-use super::chain::{Chain, Length, SourceVisitor};
+use super::chain::{Chain, Length, SourceVisitor, prepared};
 use super::collect;
-use super::kernels::{self, Monoid, Scan};
+use super::kernels::{self, Monoid};
 use super::output::Output;
 use super::sources::Copied;
-use super::stage::{One, Stage, Varying};
+use super::stage::{Arity, One, Stage, Varying};
 use super::up_to::UpTo;
 use crate::{Buffer, Element, Handler, Queue, Result};
 
@@ -60,22 +60,18 @@ where
     type Indexed = Stored<C, T>;
 
     fn index(chain: C) -> Stored<C, T> {
-        Stored { chain, items: no_items() }
+        Stored { chain, items: None }
     }
 }
 
 /// What a kernel has stored.
 type Items<T> = UpTo<Copied<Buffer<T>>>;
 
-fn no_items<T: Element>() -> Items<T> {
-    UpTo { chain: Copied(Buffer::from_slice(&[])), count: None }
-}
-
 /// A chain whose items are collected before the rest runs.
 #[expect(missing_debug_implementations, reason = "only the crate can name it")]
 pub struct Stored<C, T> {
     chain: C,
-    items: Items<T>,
+    items: Option<Items<T>>,
 }
 
 impl<C: for<'a> Chain<Item<'a> = T>, T: Element> Chain for Stored<C, T> {
@@ -87,19 +83,27 @@ impl<C: for<'a> Chain<Item<'a> = T>, T: Element> Chain for Stored<C, T> {
         self.chain.visit_sources(visitor);
     }
 
-    fn stored_count(&self) -> Option<&Buffer<usize>> {
-        self.items.count.as_ref()
+    fn check(&self, queue: &Queue) -> Result<Length> {
+        if let Some(items) = &self.items {
+            return items.check(queue);
+        }
+        let most = self.chain.check(queue)?.most;
+        Ok(Length::at_most(if <C::Stage as Stage>::Arity::EXPANDS { usize::MAX } else { most }))
     }
 
-    fn prepare(&mut self, queue: &Queue) -> Result<Length> {
-        let length = self.chain.prepare(queue)?;
-        let (buffer, count) = collect::with_count(queue, &mut self.chain, length)?;
-        self.items = UpTo { chain: Copied(buffer), count };
-        self.items.prepare(queue)
+    fn prepare(&mut self, queue: &Queue, waits: bool) -> Result<()> {
+        let length = prepared(queue, &mut self.chain, false)?;
+        self.items = Some(match collect::with_count(queue, &mut self.chain, length)? {
+            (buffer, Some(count)) if waits => {
+                UpTo { chain: Copied(buffer.slice(..count.get(0)?)), count: None }
+            }
+            (buffer, count) => UpTo { chain: Copied(buffer), count },
+        });
+        Ok(())
     }
 
     fn bind(&mut self, queue: &Queue, h: &Handler<'_>) -> Result<Self::Stage> {
-        self.items.bind(queue, h)
+        self.items.as_mut().expect("a chain is prepared before it is bound").bind(queue, h)
     }
 
     fn finish(&mut self) -> Result<()> {
@@ -111,14 +115,14 @@ impl<C: for<'a> Chain<Item<'a> = T>, T: Element> Chain for Stored<C, T> {
 #[expect(missing_debug_implementations, reason = "only the crate can name it")]
 pub struct Scanned<C, T, F> {
     chain: C,
-    scan: Scan<T, F>,
+    scan: Monoid<T, F>,
     length: Length,
     items: Option<Items<T>>,
 }
 
 impl<C, T, F> Scanned<C, T, F> {
     pub(super) fn new(chain: C, identity: T, op: F) -> Self {
-        let scan = Scan { monoid: Monoid::new(identity, op), is_inclusive: true };
+        let scan = Monoid::new(identity, op);
         Self { chain, scan, length: Length::exactly(0), items: None }
     }
 }
@@ -136,13 +140,13 @@ where
         self.chain.visit_sources(visitor);
     }
 
-    fn stored_count(&self) -> Option<&Buffer<usize>> {
-        self.chain.stored_count()
+    fn check(&self, queue: &Queue) -> Result<Length> {
+        self.chain.check(queue)
     }
 
-    fn prepare(&mut self, queue: &Queue) -> Result<Length> {
-        self.length = self.chain.prepare(queue)?;
-        Ok(self.length)
+    fn prepare(&mut self, queue: &Queue, waits: bool) -> Result<()> {
+        self.length = prepared(queue, &mut self.chain, waits)?;
+        Ok(())
     }
 
     fn bind(&mut self, queue: &Queue, h: &Handler<'_>) -> Result<Self::Stage> {
@@ -151,7 +155,13 @@ where
             None => {
                 let output = Output::new(self.length.most);
                 let count = (!self.length.is_exact).then(|| Output::new(1));
-                kernels::scan(queue, &mut self.chain, self.scan, &output, count.as_ref())?;
+                kernels::scan(
+                    queue,
+                    &mut self.chain,
+                    self.scan.inclusive(),
+                    &output,
+                    count.as_ref(),
+                )?;
                 UpTo { chain: Copied(output.buffer), count: count.map(|count| count.buffer) }
             }
         };
@@ -168,6 +178,12 @@ where
         output: &dyn Any,
         count: Option<&Output<usize>>,
     ) -> Option<Result<()>> {
-        Some(kernels::scan(queue, &mut self.chain, self.scan, output.downcast_ref()?, count))
+        Some(kernels::scan(
+            queue,
+            &mut self.chain,
+            self.scan.inclusive(),
+            output.downcast_ref()?,
+            count,
+        ))
     }
 }

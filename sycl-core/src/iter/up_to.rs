@@ -1,6 +1,6 @@
 //! A length that stays on the device.
 
-use super::chain::{Chain, IntoChain, Length, Seal, SourceVisitor, first_of};
+use super::chain::{Chain, IntoChain, Length, Seal, SourceVisitor, Usage, first_of};
 use super::elements::{Elements, ElementsMut};
 use super::memory::{Prefix, Table};
 use super::sources::{Copied, InPlace};
@@ -14,6 +14,12 @@ pub struct UpTo<C> {
     pub(super) chain: C,
     /// `None` for all items.
     pub(super) count: Option<Buffer<usize>>,
+}
+
+impl<C> UpTo<C> {
+    fn first_count(&self) -> Result<Option<Buffer<usize>>> {
+        self.count.as_ref().map(|count| first_of(count, "the count of `up_to`")).transpose()
+    }
 }
 
 impl<T: Element, E: Extent> Buffer<T, E> {
@@ -75,19 +81,21 @@ impl<C: Chain<Stage: Stage<Arity = One>>> Chain for UpTo<C> {
     fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
         self.chain.visit_sources(visitor);
         if let Some(count) = &self.count {
-            visitor.visit(&count.slice(..count.len().min(1)), false);
+            visitor.visit(&count.slice(..count.len().min(1)), Usage::Read);
         }
     }
 
-    fn prepare(&mut self, queue: &Queue) -> Result<Length> {
-        let length = self.chain.prepare(queue)?;
-        let Some(count) = &mut self.count else { return Ok(length) };
-        *count = first_of(count, "the count of `up_to`")?;
-        Ok(Length::at_most(length.most))
+    fn check(&self, queue: &Queue) -> Result<Length> {
+        let length = self.chain.check(queue)?;
+        Ok(if self.first_count()?.is_some() { Length::at_most(length.most) } else { length })
+    }
+
+    fn prepare(&mut self, queue: &Queue, waits: bool) -> Result<()> {
+        self.chain.prepare(queue, waits)
     }
 
     fn bind(&mut self, queue: &Queue, h: &Handler<'_>) -> Result<Self::Stage> {
-        let count = self.count.as_ref().map_or_else(Table::empty, |count| Table::bind(h, count));
+        let count = self.first_count()?.map_or_else(Table::empty, |count| Table::bind(h, &count));
         Ok(Prefix { all: self.chain.bind(queue, h)?, count })
     }
 

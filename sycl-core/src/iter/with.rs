@@ -1,7 +1,7 @@
 //! The adaptor that gives each item an accessor of another buffer, or of a hash map.
 
 use super::adaptors::{Adaptor, Then};
-use super::chain::{Chain, Length, Seal, SourceVisitor};
+use super::chain::{Chain, Length, Seal, SourceVisitor, Usage};
 use super::elements::Elements;
 use super::memory::{SharedTable, Table};
 use super::stage::Stage;
@@ -122,15 +122,16 @@ impl<C: Chain, L: Lender> Chain for With<C, L> {
 
     fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
         self.0.visit_sources(visitor);
-        visitor.visit(self.1.memory(), L::Bound::IS_MUTABLE);
+        let usage = if L::Bound::IS_MUTABLE { Usage::Changed } else { Usage::Read };
+        visitor.visit(self.1.memory(), usage);
     }
 
-    fn stored_count(&self) -> Option<&Buffer<usize>> {
-        self.0.stored_count()
+    fn check(&self, queue: &Queue) -> Result<Length> {
+        self.0.check(queue)
     }
 
-    fn prepare(&mut self, queue: &Queue) -> Result<Length> {
-        self.0.prepare(queue)
+    fn prepare(&mut self, queue: &Queue, waits: bool) -> Result<()> {
+        self.0.prepare(queue, waits)
     }
 
     fn bind(&mut self, queue: &Queue, h: &Handler<'_>) -> Result<Self::Stage> {

@@ -10,18 +10,6 @@ use crate::{Handler, Queue, Result};
 #[derive(Clone, Copy, Debug)]
 pub struct Zip<T>(pub(super) T);
 
-/// Prepares a member of `Z`. A launch that failed on unequal lengths would spoil a mutable source, so the host
-/// waits for a length that a filter gives.
-fn length_of<Z: Chain>(member: &mut impl Chain, queue: &Queue) -> Result<Length> {
-    let length = member.prepare(queue)?;
-    match member.stored_count() {
-        Some(count) if Z::Stage::HAS_EFFECTS && !queue.is_recording() => {
-            count.get(0).map(Length::exactly)
-        }
-        _ => Ok(length),
-    }
-}
-
 macro_rules! tuples {
     ($(($($member:ident $index:tt),*))*) => {$(
         impl<$($member: IntoChain<Chain: Indexable>),*> IntoChain for ($($member,)*) {
@@ -49,9 +37,13 @@ macro_rules! tuples {
                 $(self.0.$index.visit_sources(visitor);)*
             }
 
-            fn prepare(&mut self, queue: &Queue) -> Result<Length> {
-                let [first, others @ ..] = [$(length_of::<Self>(&mut self.0.$index, queue)?),*];
-                others.into_iter().try_fold(first, Length::zip)
+            fn check(&self, queue: &Queue) -> Result<Length> {
+                Length::zip(&[$(self.0.$index.check(queue)?),*])
+            }
+
+            fn prepare(&mut self, queue: &Queue, waits: bool) -> Result<()> {
+                $(self.0.$index.prepare(queue, waits)?;)*
+                Ok(())
             }
 
             fn bind(&mut self, queue: &Queue, h: &Handler<'_>) -> Result<Self::Stage> {

@@ -12,7 +12,8 @@
 use std::hint;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::fence;
 
 use super::partition::GROUP;
 use super::words::{self, words_of};
@@ -63,34 +64,45 @@ pub(crate) fn take_tile(
 /// Finds the exclusive prefix of a tile, inside a kernel.
 #[derive(Clone, Copy)]
 pub(crate) struct TilePrefix<'h, T> {
-    /// The tile counter, then the status of each tile.
-    status: Write<'h, u32>,
+    totals: Published<'h, T>,
     /// A word, and not a `bool`, so that it is one of the kernel's parameters as it is.
     looks_back: u32,
     tile_counter: Local<'h, u32>,
+    /// The words of the tile's prefix, and then whether it was found.
     carry: Local<'h, u32>,
-    value: PhantomData<T>,
 }
 
 impl<'h, T: Element> TilePrefix<'h, T> {
     /// For a launch of one group of [`GROUP`] items for each tile.
     pub(crate) fn new(h: &Handler<'h>, device: &Device, tiles: usize) -> Self {
-        let looks_back = tiles > 1 && is_single_pass(device, tiles);
+        Self::with_edges::<()>(h, tiles, tiles > 1 && is_single_pass(device, tiles)).0
+    }
+
+    /// Also gives room for one more value for each tile, which the next tile can wait for. Unless it
+    /// `looks_back`, each tile is scanned alone, and that room must not be used.
+    pub(crate) fn with_edges<E: Element>(
+        h: &Handler<'h>,
+        tiles: usize,
+        looks_back: bool,
+    ) -> (Self, Published<'h, E>) {
+        let edges = TILE_COUNTER_WORDS + tiles * stride_of::<T>().max(1);
         let status = match looks_back {
-            true => h.write(&Buffer::zeroed(TILE_COUNTER_WORDS + tiles * stride_of::<T>().max(1))),
+            true => h.write(&Buffer::zeroed(edges + tiles * stride_of::<E>())),
             false => h.write_only(&Buffer::scratch(1)),
         };
-        let (tile_counter, carry) = (h.local(1), h.local(words_of::<T>()));
-        Self { status, looks_back: looks_back.into(), tile_counter, carry, value: PhantomData }
+        let totals = Published { status, first: TILE_COUNTER_WORDS, value: PhantomData };
+        let (tile_counter, carry) = (h.local(1), h.local(words_of::<T>() + 1));
+        let prefix = Self { totals, looks_back: looks_back.into(), tile_counter, carry };
+        (prefix, Published { status, first: edges, value: PhantomData })
     }
 
     pub(crate) fn take_tile(&self, it: &NdItem<'_>) -> usize {
-        take_tile(it, self.looks_back != 0, self.status, 0, self.tile_counter)
+        take_tile(it, self.looks_back != 0, self.totals.status, 0, self.tile_counter)
     }
 
     /// Given the `total` of the sub-group's elements, the combination of all elements before them. Unless
     /// the scan [is in one pass](is_single_pass), those are only the tile's own.
-    #[inline(never)]
+    #[inline]
     pub(crate) fn before(
         &self,
         it: &NdItem<'_>,
@@ -99,26 +111,54 @@ impl<'h, T: Element> TilePrefix<'h, T> {
         identity: T,
         op: impl Fn(T, T) -> T + Copy + Sync,
     ) -> T {
+        self.before_with::<false>(it, tile, total, (identity, op), false, |_| false)
+            .unwrap_or(identity)
+    }
+
+    /// As [`before`](Self::before). If it `MAY_ALIAS` and `is_in_place`, what follows is ordered after all
+    /// that earlier tiles did before this call. A total that `is_final`, whatever comes before it, is
+    /// published as a prefix at once. If the launch has failed, the whole group may get `None`.
+    #[inline(never)]
+    pub(crate) fn before_with<const MAY_ALIAS: bool>(
+        &self,
+        it: &NdItem<'_>,
+        tile: usize,
+        total: T,
+        (identity, op): (T, impl Fn(T, T) -> T + Copy + Sync),
+        is_in_place: bool,
+        is_final: impl Fn(&T) -> bool,
+    ) -> Option<T> {
         let lanes = it.sub_group();
         let own = if is_last_lane(it) { total } else { identity };
         let in_tile = it.group().exclusive_scan(own, identity, op);
         if lanes.group_id() == lanes.group_range().wrapping_sub(1) {
-            let (total, mut carry) = (op(in_tile, total), identity);
+            let (total, mut carry, mut is_found) = (op(in_tile, total), identity, true);
             if self.looks_back != 0 {
-                self.publish(it, tile, TOTAL, total);
-                carry = self.look_back(it, tile, identity, op);
-                self.publish(it, tile, PREFIX, op(carry, total));
+                let is_final = is_final(&total);
+                order::<MAY_ALIAS>(it, is_in_place);
+                if is_last_lane(it) {
+                    self.totals.publish(tile, if is_final { PREFIX } else { TOTAL }, total);
+                }
+                (carry, is_found) = self.look_back(it, tile, identity, op);
+                order::<MAY_ALIAS>(it, is_in_place);
+                if is_last_lane(it) && is_found && !is_final {
+                    self.totals.publish(tile, PREFIX, op(carry, total));
+                }
             }
             if is_last_lane(it) {
                 words::split(MaybeUninit::new(carry), |index, word| self.carry.set(index, word));
+                self.carry.set(words_of::<T>(), is_found.into());
             }
         }
         it.barrier();
         // SAFETY: one item has written all the words before the barrier.
-        op(unsafe { words::join(|index| self.carry.get(index)).assume_init() }, in_tile)
+        let before =
+            op(unsafe { words::join(|index| self.carry.get(index)).assume_init() }, in_tile);
+        lanes.all(self.carry.get(words_of::<T>()) != 0).then_some(before)
     }
 
-    /// Combines the tiles before `end`, going back by a window of one tile for each lane.
+    /// Combines the tiles before `end`, going back by a window of one tile for each lane. It also says whether
+    /// it found them all, which it does unless the launch has failed.
     #[inline(never)]
     fn look_back(
         &self,
@@ -126,41 +166,84 @@ impl<'h, T: Element> TilePrefix<'h, T> {
         mut end: usize,
         identity: T,
         op: impl Fn(T, T) -> T + Copy + Sync,
-    ) -> T {
+    ) -> (T, bool) {
         let (lanes, mut found, mut polls) = (it.sub_group(), identity, 0u32);
         loop {
             let predecessor = end.wrapping_add(lanes.lane()).checked_sub(lanes.size());
             let (state, value) =
-                predecessor.map_or((PREFIX, identity), |tile| self.read(tile, identity));
+                predecessor.map_or((PREFIX, identity), |tile| self.totals.read_or(tile, identity));
             let (prefix, missing) =
                 (lanes.ballot(state >= PREFIX).last(), lanes.ballot(state == EMPTY).last());
             if missing.is_none() || missing < prefix {
                 let counts = lanes.lane() >= prefix.unwrap_or(0);
                 found = op(lanes.reduce(if counts { value } else { identity }, op), found);
                 if prefix.is_some() {
-                    return found;
+                    return (found, true);
                 }
                 end = end.wrapping_sub(lanes.size());
             } else {
                 polls = polls.wrapping_add(1);
                 if polls.is_multiple_of(POLLS_PER_CHECK) && lanes.any(it.launch_has_failed()) {
-                    return found;
+                    return (found, false);
                 }
             }
         }
     }
+}
 
-    fn publish(&self, it: &NdItem<'_>, tile: usize, state: u32, value: T) {
-        if is_last_lane(it) {
-            words::split(MaybeUninit::new(value), |index, bits| {
-                self.half(tile, index, 0).store(state << 16 | bits & 0xffff, Relaxed);
-                self.half(tile, index, 1).store(state << 16 | bits >> 16, Relaxed);
-            });
+/// Orders each lane's accesses so far, and those that it has seen, before what any lane does next.
+#[inline]
+fn order<const MAY_ALIAS: bool>(it: &NdItem<'_>, is_in_place: bool) {
+    if MAY_ALIAS && is_in_place {
+        fence(AcqRel);
+        it.sub_group().barrier();
+        fence(AcqRel);
+    }
+}
+
+/// A value for each tile of a launch that looks back.
+#[derive(Clone, Copy)]
+pub(crate) struct Published<'h, T> {
+    /// The tile counter, then the status of each tile.
+    status: Write<'h, u32>,
+    first: usize,
+    value: PhantomData<T>,
+}
+
+impl<'h, T: Element> Published<'h, T> {
+    /// Gives `tile` its one value.
+    #[inline]
+    pub(crate) fn set(&self, tile: usize, value: T) {
+        self.publish(tile, PREFIX, value);
+    }
+
+    /// Has a whole sub-group wait for the value of an earlier `tile`. It gives `None` if the launch has failed.
+    #[inline(never)]
+    pub(crate) fn wait_for(&self, it: &NdItem<'_>, tile: usize) -> Option<T> {
+        let (lanes, mut polls) = (it.sub_group(), 0u32);
+        loop {
+            let (state, value) = self.read(tile);
+            if lanes.all(state != EMPTY) {
+                // SAFETY: it has a state.
+                return Some(unsafe { value.assume_init() });
+            }
+            polls = polls.wrapping_add(1);
+            if polls.is_multiple_of(POLLS_PER_CHECK) && lanes.any(it.launch_has_failed()) {
+                return None;
+            }
         }
     }
 
-    /// The state of a tile, and its value or else `identity`. A type without bytes has both states at once.
-    fn read(&self, tile: usize, identity: T) -> (u32, T) {
+    fn publish(&self, tile: usize, state: u32, value: T) {
+        words::split(MaybeUninit::new(value), |index, bits| {
+            self.half(tile, index, 0).store(state << 16 | bits & 0xffff, Relaxed);
+            self.half(tile, index, 1).store(state << 16 | bits >> 16, Relaxed);
+        });
+    }
+
+    /// The state of a tile, and its value. That is valid unless the state is `EMPTY`: a tile publishes one value
+    /// with each state, and all the halves have the same. A type without bytes has both states at once.
+    fn read(&self, tile: usize) -> (u32, MaybeUninit<T>) {
         let mut states = TOTAL | PREFIX;
         let value = words::join(|index| {
             let low = self.half(tile, index, 0).load(Relaxed);
@@ -168,12 +251,17 @@ impl<'h, T: Element> TilePrefix<'h, T> {
             states &= (low & high) >> 16;
             high << 16 | low & 0xffff
         });
-        // SAFETY: a tile publishes one value with each state, and all these halves have the same.
-        (states, if states == EMPTY { identity } else { unsafe { value.assume_init() } })
+        (states, value)
+    }
+
+    fn read_or(&self, tile: usize, identity: T) -> (u32, T) {
+        let (state, value) = self.read(tile);
+        // SAFETY: it has a state.
+        (state, if state == EMPTY { identity } else { unsafe { value.assume_init() } })
     }
 
     fn half(&self, tile: usize, index: usize, half: usize) -> Atomic<'h, u32> {
-        let offset = index.wrapping_mul(2).wrapping_add(half).wrapping_add(TILE_COUNTER_WORDS);
+        let offset = index.wrapping_mul(2).wrapping_add(half).wrapping_add(self.first);
         let at = tile.wrapping_mul(stride_of::<T>()).wrapping_add(offset);
         // SAFETY: a launch that looks back has a stride of words for each tile, and asks only for its tiles.
         unsafe { hint::assert_unchecked(at < self.status.len()) };
@@ -186,7 +274,7 @@ impl<'h, T: Element> TilePrefix<'h, T> {
 // these conditions are calls that rustc does not inline.
 
 #[inline(never)]
-fn is_last_lane(it: &NdItem<'_>) -> bool {
+pub(crate) fn is_last_lane(it: &NdItem<'_>) -> bool {
     it.sub_group().lane() == it.sub_group().size().wrapping_sub(1)
 }
 

@@ -58,6 +58,27 @@ pub unsafe fn elements_at<T: Element, E: Extent, L: Layout>(
     }
 }
 
+/// As [`elements_at`], for one element of memory that the launch also writes. The compiler does not take it
+/// for constant.
+///
+/// # Safety
+/// As for [`elements_at`], and the kernel reads the accessor in no other way.
+#[inline]
+#[track_caller]
+pub unsafe fn aliased_element_at<T: Element, E: Extent, L: Layout>(
+    read: &Read<'_, T, E, L>,
+    position: usize,
+) -> *const T {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if !on_device() {
+            return elements_at(read, position, 1);
+        }
+        let start = intrinsics::element_memory(intrinsics::global_address(read.handle));
+        start.cast::<T>().add(read.layout.offset_at(read.extent, position))
+    }
+}
+
 impl<T: Element, E: Extent> Read<'_, T, E> {
     /// The id of the element that `pointer` points to, if that is one of these.
     #[inline]

@@ -3,6 +3,7 @@
 //! Some algorithms have two implementations. Each is checked with the one that the device would choose,
 //! and again in a child process with the other.
 
+mod groups;
 mod memory;
 mod products;
 mod reductions;
@@ -27,7 +28,7 @@ sycl_tests::in_each_strategy! {
     "algorithms":
     tables::searches, tables::a_map_of_pairs,
     reductions::map_and_reduce, reductions::histograms, scans::scans, scans::a_panic_ends_a_scan,
-    scans::filters, sorts::floats_with_values, sorts::bytes_in_place, products::products
+    scans::filters, scans::partitions, groups::by_key, groups::by_segments, sorts::floats_with_values, sorts::bytes_in_place, products::products
 }
 
 #[test]
@@ -35,7 +36,7 @@ fn buffers_that_do_not_fit_are_refused() {
     on_each_device(|queue| {
         let [two, three] = [2, 3].map(Buffer::<u32>::zeroed);
         let refused = |result, parts| drop(error_of(result, ErrorKind::InvalidAccess, parts));
-        refused(scans::sum(queue, &two, &three), &["a scan", "have 2 and 3 elements"]);
+        refused(scans::sum(queue, &two, &three), &["`exclusive_scan`", "have 2 and 3 elements"]);
         refused(scans::keep_odd(queue, &two, &three, &Buffer::zeroed(0)), &["count", "is empty"]);
         let [short, long] = [1, 1 << 32].map(Buffer::<u8>::zeroed);
         error_of(

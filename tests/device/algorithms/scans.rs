@@ -1,14 +1,14 @@
-//! Scans, and the filter that is built on one.
+//! Scans, and the filter and the partition that are built on one.
 
-use sycl::algorithms::{exclusive_scan, filter, inclusive_scan};
+use sycl::algorithms::{exclusive_scan, filter, inclusive_scan, partition};
 use sycl_tests::prelude::*;
 
 use super::{lengths, random};
 
 /// `x -> a * x + b`. An `a` of zero stands for bad input.
-type Affine = [u32; 2];
+pub(super) type Affine = [u32; 2];
 
-const IDENTITY: Affine = [1, 0];
+pub(super) const IDENTITY: Affine = [1, 0];
 
 /// The first and then the second, which is not commutative.
 fn compose([a, b]: Affine, [c, d]: Affine) -> Affine {
@@ -28,8 +28,8 @@ pub(super) fn scans(queue: &Queue) -> sycl::Result<()> {
         assert_holds(&sums, numbers.iter().scan(0, before))?;
 
         let maps: Vec<_> = numbers.iter().map(|&bits| [bits | 1, bits >> 7]).collect();
-        let composed = Buffer::zeroed(len);
-        inclusive_scan(queue, &Buffer::from_slice(&maps), &composed, IDENTITY, compose)?;
+        let composed = Buffer::from_slice(&maps);
+        inclusive_scan(queue, &composed, &composed, IDENTITY, compose)?;
         let through = |all: &mut Affine, &next| {
             *all = compose(*all, next);
             Some(*all)
@@ -67,6 +67,25 @@ pub(super) fn filters(queue: &Queue) -> sycl::Result<()> {
             keep_odd(queue, &Buffer::from_slice(&numbers), &output, &count)?;
             assert_holds(&count, [odd.len()])?;
             assert_holds(&output, odd.iter().copied().chain(std::iter::repeat(8)).take(room))?;
+        }
+        let (values, count) = (Buffer::from_slice(&numbers), Buffer::zeroed(1));
+        keep_odd(queue, &values, &values, &count)?;
+        assert_holds(&values, odd.iter().chain(&numbers[odd.len()..]).copied())?;
+    }
+    Ok(())
+}
+
+/// Its elements have three bytes, and are not `Pod`.
+pub(super) fn partitions(queue: &Queue) -> sycl::Result<()> {
+    for len in lengths(queue) {
+        let item = |bits: u32| (bits % 3 == 1, [bits as u8, (bits >> 8) as u8]);
+        let mut items: Vec<_> = random(len).into_iter().map(item).collect();
+        let (input, count) = (Buffer::from_slice(&items), Buffer::filled(1, usize::MAX));
+        items.sort_by_key(|&(passes, _)| !passes);
+        for output in [Buffer::filled(len, item(0)), input.share()] {
+            partition(queue, &input, &output, &count, |(passes, _)| passes)?;
+            assert_holds(&output, items.iter().copied())?;
+            assert_holds(&count, [items.partition_point(|&(passes, _)| passes)])?;
         }
     }
     Ok(())

@@ -4,7 +4,7 @@
 
 use super::slots::Shape;
 use super::{HashMap, MapRead, MapWrite};
-use crate::iter::chain::{Length, Seal, SourceVisitor};
+use crate::iter::chain::{Length, Seal, SourceVisitor, Usage};
 use crate::iter::memory::{Numbers, SharedTable, Table};
 use crate::iter::stage::{Input, Stage, Varying};
 use crate::iter::with::{Lender, Unbranded};
@@ -78,10 +78,10 @@ impl<K: PodElement, V: PodElement> Chain for Reading<K, V> {
     type Stage = ReadBound<K, V>;
 
     fn visit_sources(&self, visitor: &mut impl SourceVisitor) {
-        visitor.visit(self.memory(), false);
+        visitor.visit(self.memory(), Usage::Read);
     }
 
-    fn prepare(&mut self, _: &Queue) -> Result<Length> {
+    fn check(&self, _: &Queue) -> Result<Length> {
         self.0.words.check().map(|()| Length::exactly(self.0.shape.slots() as usize))
     }
 

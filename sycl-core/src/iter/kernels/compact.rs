@@ -1,32 +1,31 @@
-//! Stores the items of a chain that drops or adds some, in their order. The chain runs once.
+//! Stores the items of a chain that drops or adds some, in their order, or partitions them. The chain runs once.
 //!
-//! Tiles that can [look back](crate::tiling::lookback) write straight to the output. All else goes through
-//! a [pool](super::pool).
+//! Tiles that can [look back](crate::tiling::lookback) write straight to the output. Otherwise each
+//! [block](super::blocks) is compacted in scratch memory, and then copied to its place.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::Values;
-use super::pool::{Appender, Blocks, Pool};
+use super::blocks::{Block, Blocks, Finish, Summaries};
+use super::pack::{Packer, Ranks, packed_words};
 use super::tiles::{MAX_TILED_BYTES, Tiles, slots_for};
-use super::visit::{bytes_of, expect_runs, items_at};
-use crate::iter::chain::Chain;
+use super::visit::{bytes_of, items_at};
+use super::{Values, pool};
+use crate::iter::chain::{Chain, Length};
+use crate::iter::in_place::Aliased;
 use crate::iter::memory::Source;
 use crate::iter::output::{Output, Slots};
-use crate::iter::stage::{Arity, Stage, has_inner_loops};
-use crate::tiling::lookback::{TilePrefix, index_in_tile, is_single_pass};
-use crate::tiling::partition::{CHUNK, GROUP, MAX_COUNTABLE, Runs, takes_tiles};
-use crate::tiling::words::{self, SharedWords, words_of};
-use crate::{Buffer, Command, Device, Element, Event, Handler, Queue, Result, unroll};
-
-/// A larger item fills enough of a cache line to be stored straight from its registers.
-const MAX_PACKED_WORDS: usize = 4;
+use crate::iter::stage::{Arity, One, Stage, has_inner_loops};
+use crate::tiling::lookback::{TilePrefix, is_single_pass};
+use crate::tiling::partition::{GROUP, MAX_COUNTABLE, takes_tiles};
+use crate::{Buffer, Command, Device, Element, Event, Handler, Queue, Result};
 
 /// A larger item is stored only if it is kept.
-const MAX_SPECULATED_BYTES: usize = 16;
+pub(crate) const MAX_SPECULATED_BYTES: usize = 16;
 
-/// Copies the items of these positions to the start of `output`, as far as that reaches, and sets `count`
-/// to their number. If that is more than `capacity`, some of them may be missing. `positions` starts at a multiple of [`CHUNK`].
+/// Copies the items of these positions to the start of `output`, as far as that reaches, and sets `count` to their
+/// number. If that is more than `capacity`, some of them may be missing. `positions` starts at a multiple of
+/// [`CHUNK`](crate::tiling::partition::CHUNK).
 pub(crate) fn compact<C, T: Element>(
     queue: &Queue,
     chain: &mut C,
@@ -38,29 +37,65 @@ pub(crate) fn compact<C, T: Element>(
 where
     C: for<'a> Chain<Item<'a> = T>,
 {
-    let (device, len, mut pool) = (queue.device(), positions.len(), None);
+    if const { <C::Stage as Stage>::Arity::EXPANDS } {
+        return pool::expand(queue, chain, positions, capacity, output, count);
+    }
     queue.submit_chain(C::Stage::name(), |h| {
         let stage = chain.bind(queue, &h)?;
-        if const { bytes_of::<C::Stage, T>() <= MAX_TILED_BYTES && !has_inner_loops::<C::Stage>() }
-            && takes_tiles(device, 4 * GROUP * CHUNK * MAX_PACKED_WORDS.min(2 * words_of::<T>()))?
-            && len <= MAX_COUNTABLE
-            && (is_single_pass(device, len) || len <= capacity)
-        {
-            let (kernel, pool) = (OnTiles { stage, output, count }, &mut pool);
-            return Ok(match const { slots_for(bytes_of::<C::Stage, T>(), 16) } {
-                16 => kernel.launch::<16>(h, device, positions, pool),
-                8 => kernel.launch::<8>(h, device, positions, pool),
-                _ => kernel.launch::<4>(h, device, positions, pool),
-            });
-        }
-        let runs = Runs::filling(device, len, 1);
-        let most = if <C::Stage as Stage>::Arity::EXPANDS { usize::MAX } else { len };
-        let pool = pool.insert(Pool::shared(device, runs.count, capacity.min(most)));
-        output.check_apart(&h);
-        count.check_apart(&h);
-        Ok(on_runs(h, stage, positions.start, runs, pool))
+        let places = Places::<T, false>::bind(&h, output, count);
+        places.launch::<_, false>(&h, queue.device(), stage, |_| true, positions, false)?;
+        Ok(h.done())
     })?;
-    pool.map_or(Ok(()), |pool| pool.gather(queue, output, count))
+    Ok(())
+}
+
+/// As [`compact`] of a whole chain with no `flat_map`, into an output that may be [in place](Output::in_place).
+pub(crate) fn filter<C, T: Element>(
+    queue: &Queue,
+    chain: &mut C,
+    length: Length,
+    output: &Output<T>,
+    count: &Output<usize>,
+) -> Result<()>
+where
+    C: for<'a> Chain<Item<'a> = T>,
+{
+    let (all, is_in_place) = (0..length.most, output.is_in_place());
+    assert!(!<C::Stage as Stage>::Arity::EXPANDS, "a position has at most one item");
+    queue.submit_chain(C::Stage::name(), |h| {
+        let stage = Aliased(chain.bind(queue, &h)?);
+        let places = Places::<T, false>::bind(&h, output, count);
+        places.launch::<_, true>(&h, queue.device(), stage, |_| true, all, is_in_place)?;
+        Ok(h.done())
+    })?;
+    Ok(())
+}
+
+/// Copies the items that pass `test` to the start of `output` and the others after them, both in their order, and
+/// sets `count` to the number of the first. `output` may be [in place](Output::in_place). The launch fails if a
+/// length on the device is more than it holds.
+pub(crate) fn partition<C, T: Element>(
+    queue: &Queue,
+    chain: &mut C,
+    length: Length,
+    test: impl Test<T>,
+    output: &Output<T>,
+    count: &Output<usize>,
+) -> Result<()>
+where
+    C: for<'a> Chain<Item<'a> = T, Stage: Stage<Arity = One>>,
+{
+    let (most, is_in_place) = (length.most.min(output.buffer.len()), output.is_in_place());
+    queue.submit_chain(Some("partition"), |h| {
+        let stage = Aliased(chain.bind(queue, &h)?);
+        let mut places = Places::<T, true>::bind(&h, output, count);
+        // The output's end cannot take the others if it has items that are yet to be loaded, or must be kept.
+        let is_free = !is_in_place && length.is_exact && most == places.output.len();
+        places.others = if is_free { places.output } else { Output::new(most).bind(&h) };
+        places.launch::<_, true>(&h, queue.device(), stage, test, 0..most, is_in_place)?;
+        Ok(places.reverse_others(h.another(), stage.source(), most))
+    })?;
+    Ok(())
 }
 
 /// Submits a command that fails, and so spoils both buffers, if `count` is more than `output` holds.
@@ -71,8 +106,7 @@ pub(crate) fn check_room<T: Element>(
     count: &Buffer<usize>,
 ) -> Result<Event> {
     queue.submit_chain(Some(consumer), |h| {
-        let room = Output::keeping(output).bind(&h).len();
-        let count = h.write(count);
+        let (room, count) = (Output::keeping(output).bind(&h).len(), h.write(count));
         Ok(compare(h, count, room))
     })
 }
@@ -80,153 +114,283 @@ pub(crate) fn check_room<T: Element>(
 /// It is inline so that only a program that calls it has its kernel.
 #[inline]
 fn compare<'h>(h: Handler<'h>, count: crate::Write<'h, usize>, room: usize) -> Command<'h> {
-    h.parallel_for(1, move |_| {
-        let count = count.get(0);
-        assert!(count <= room, "the chain has {count} items, but the output has room for {room}");
-    })
+    h.parallel_for(1, move |_| assert_room(count.get(0), room))
 }
 
-fn on_runs<'h, T: Element, S: Values<T>>(
-    h: Handler<'h>,
-    stage: S,
-    start: usize,
-    runs: Runs,
-    pool: &Pool<T>,
-) -> Command<'h> {
-    let (blocks, taken) = (pool.bind(&h), pool.counter(&h));
-    h.parallel_for(runs.launch(), move |it| {
-        expect_runs();
-        let own = runs.positions(it.global_id());
-        let mut at = start.saturating_add(own.start);
-        let end = start.saturating_add(own.end).min(stage.source().len());
-        // SAFETY: each item is one producer.
-        let mut appender = unsafe { Appender::new(blocks, taken, it.global_id()) };
-        while at < end {
-            // SAFETY: the position is in bounds, and in this item's own run.
-            let items = unsafe { items_at(&stage, at) };
-            if const { S::Arity::EXPANDS || size_of::<T>() > MAX_SPECULATED_BYTES } {
-                items.for_each(|item| appender.push(Some(item)));
-            } else {
-                appender.push(items.fold(None, |_, item| Some(item)));
+#[inline]
+fn assert_room(count: usize, room: usize) {
+    assert!(count <= room, "the result has {count} items, but the output has room for {room}");
+}
+
+/// What a kernel can call to choose items.
+pub(crate) trait Test<T>: Fn(T) -> bool + Copy + Send + Sync + 'static {}
+
+impl<T, F: Fn(T) -> bool + Copy + Send + Sync + 'static> Test<T> for F {}
+
+/// Where the items go. If it `PARTITIONS`, each position has an item, and the first is zero.
+#[derive(Clone, Copy)]
+struct Places<T, const PARTITIONS: bool> {
+    output: Slots<T>,
+    count: Slots<usize>,
+    /// Takes the items that fail the test, backwards from its end.
+    others: Slots<T>,
+}
+
+impl<T: Element, const PARTITIONS: bool> Places<T, PARTITIONS> {
+    fn bind(h: &Handler<'_>, output: &Output<T>, count: &Output<usize>) -> Self {
+        Self { output: output.bind(h), count: count.bind(h), others: Slots::NONE }
+    }
+
+    fn launch<S: Values<T>, const MAY_ALIAS: bool>(
+        self,
+        h: &Handler<'_>,
+        device: &Device,
+        stage: S,
+        test: impl Test<T>,
+        positions: Range<usize>,
+        is_in_place: bool,
+    ) -> Result<()> {
+        if const { bytes_of::<S, T>() <= MAX_TILED_BYTES && !has_inner_loops::<S>() }
+            && takes_tiles(device, Packer::<4>::bytes(4.min(2 * packed_words::<T>())))?
+            && positions.len() <= MAX_COUNTABLE
+        {
+            let kernel = OnTiles::<_, _, MAY_ALIAS> { stage, test, is_in_place };
+            match const { slots_for(bytes_of::<S, T>(), 16) } {
+                16 => kernel.run::<_, 16, PARTITIONS>(h, device, positions, self),
+                8 => kernel.run::<_, 8, PARTITIONS>(h, device, positions, self),
+                _ => kernel.run::<_, 4, PARTITIONS>(h, device, positions, self),
+            }
+            return Ok(());
+        }
+        let blocks = Blocks::of_runs(device, positions, size_of::<T>())?;
+        let copy = self.through_scratch(h, &blocks);
+        // SAFETY: each block is started once.
+        let start = move |block| unsafe { copy.start(&stage, test, block) };
+        blocks.run(h, move || stage.source().len(), start, copy);
+        Ok(())
+    }
+
+    fn through_scratch(self, h: &Handler<'_>, blocks: &Blocks<'_>) -> Copier<T, PARTITIONS> {
+        let others = if PARTITIONS { blocks.scratch(h) } else { Slots::NONE };
+        Copier { places: self, kept: blocks.scratch(h), others }
+    }
+
+    /// Puts the items that failed the test after the others, in their order.
+    fn reverse_others<'h>(self, h: Handler<'h>, source: impl Source, most: usize) -> Command<'h> {
+        let Self { output, count, others } = self;
+        h.parallel_for(most.div_ceil(2).max(1), move |index| {
+            let len = source.len();
+            assert_room(len, output.len());
+            // SAFETY: an earlier launch has set the count and the others, and each item has its own two.
+            unsafe {
+                let kept = count.get(0);
+                let count = len.wrapping_sub(kept);
+                if index < count.div_ceil(2) {
+                    let mirror = count.wrapping_sub(1).wrapping_sub(index);
+                    let get = |rank| others.get(from_end(others, rank));
+                    let (a, b) = (get(index), get(mirror));
+                    output.set(kept.wrapping_add(index), a);
+                    output.set(kept.wrapping_add(mirror), b);
+                }
+            }
+        })
+    }
+}
+
+#[inline]
+fn from_end<T: Element>(slots: Slots<T>, index: usize) -> usize {
+    slots.len().wrapping_sub(1).wrapping_sub(index)
+}
+
+/// Copies blocks from scratch memory, where each has been compacted alone. A summary counts the items that are kept.
+#[derive(Clone, Copy)]
+struct Copier<T: Copy, const PARTITIONS: bool> {
+    places: Places<T, PARTITIONS>,
+    kept: Slots<MaybeUninit<T>>,
+    /// It is used backwards from its end.
+    others: Slots<MaybeUninit<T>>,
+}
+
+impl<T: Element, const PARTITIONS: bool> Copier<T, PARTITIONS> {
+    /// It does not branch on whether a small item is kept, which a CPU would mispredict.
+    ///
+    /// # Safety
+    /// It is called once for the block.
+    #[inline]
+    unsafe fn start(&self, stage: &impl Values<T>, test: impl Test<T>, block: Block) -> usize {
+        let (mut kept, mut other) = (block.scratch, from_end(self.others, block.scratch));
+        let mut at = block.start;
+        while at < block.end {
+            // SAFETY: the position is the block's, which has a place in either scratch memory for each so far.
+            unsafe {
+                let item = items_at(stage, at).fold(None, |_, item| Some(item));
+                let passes = item.is_some_and(test);
+                let value = item.map_or(MaybeUninit::uninit(), MaybeUninit::new);
+                if size_of::<T>() <= MAX_SPECULATED_BYTES || passes {
+                    self.kept.set(kept, value);
+                }
+                if PARTITIONS && (size_of::<T>() <= MAX_SPECULATED_BYTES || !passes) {
+                    self.others.set(other, value);
+                }
+                kept = kept.wrapping_add(passes.into());
+                other = other.wrapping_sub((!passes).into());
             }
             at = at.wrapping_add(1);
         }
-        appender.finish();
-    })
+        kept.wrapping_sub(block.scratch)
+    }
 }
 
-struct OnTiles<'a, S, T> {
+impl<T: Element, const PARTITIONS: bool> Finish for Copier<T, PARTITIONS> {
+    type Summary = usize;
+
+    #[inline]
+    fn combine(&self, earlier: usize, later: usize) -> usize {
+        earlier.wrapping_add(later)
+    }
+
+    #[inline]
+    unsafe fn finish(&self, block: Block, before: Option<usize>, kept: usize) {
+        let (Places { output, others, .. }, before) = (self.places, before.unwrap_or(0));
+        // SAFETY: the block's start has set so many items, and the scan gives each its own place. An output in
+        // place has been loaded up to the block's end.
+        let copy = |from: Slots<MaybeUninit<T>>, first: usize, to: Slots<T>, place: usize, len| unsafe {
+            block.for_each(0..len, |index| {
+                to.set(
+                    place.wrapping_add(index),
+                    from.get(first.wrapping_add(index)).assume_init(),
+                );
+            });
+        };
+        copy(
+            self.kept,
+            block.scratch,
+            output,
+            before,
+            kept.min(output.len().saturating_sub(before)),
+        );
+        if PARTITIONS {
+            let len = block.len().wrapping_sub(kept);
+            let first = self.others.len().wrapping_sub(block.scratch).wrapping_sub(len);
+            let place =
+                others.len().wrapping_sub(block.start.wrapping_sub(before)).wrapping_sub(len);
+            copy(self.others, first, others, place, len);
+        }
+    }
+
+    #[inline]
+    unsafe fn end(&self, kept: Option<usize>, _: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.places.count.set_if_within(0, kept.unwrap_or(0)) }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct OnTiles<S, F, const MAY_ALIAS: bool> {
     stage: S,
-    output: &'a Output<T>,
-    count: &'a Output<usize>,
+    test: F,
+    is_in_place: bool,
 }
 
-impl<T: Element, S: Values<T>> OnTiles<'_, S, T> {
-    /// Each sub-group compacts its items in work-group memory, so that its stores are coalesced.
-    fn launch<'h, const N: usize>(
+/// Where a launch on tiles stores its items: in their places, or in scratch memory.
+#[derive(Clone, Copy)]
+struct Targets<T: Copy> {
+    kept: Slots<MaybeUninit<T>>,
+    others: Slots<MaybeUninit<T>>,
+    /// From each tile's first place to the next one's, or zero if the scan goes across tiles.
+    spacing: usize,
+    count: Slots<usize>,
+    summaries: Summaries<usize>,
+}
+
+impl<S: Stage, F, const MAY_ALIAS: bool> OnTiles<S, F, MAY_ALIAS> {
+    fn run<T: Element, const N: usize, const PARTITIONS: bool>(
         self,
-        h: Handler<'h>,
+        h: &Handler<'_>,
         device: &Device,
         positions: Range<usize>,
-        pool: &mut Option<Pool<T>>,
-    ) -> Command<'h> {
-        /// The chunks that go through work-group memory together. More would lower occupancy.
-        const fn batch(slots: usize) -> usize {
-            (slots / CHUNK).div_ceil(2)
-        }
-        let (stage, tiles) = (self.stage, Tiles::<N>::of(device, positions));
-        let (blocks, count) = match is_single_pass(device, tiles.count) {
-            true => (Blocks::direct(self.output.bind(&h)), self.count.bind(&h)),
-            false => {
-                self.output.check_apart(&h);
-                self.count.check_apart(&h);
-                (pool.insert(Pool::divided(tiles.count, tiles.size)).bind(&h), Slots::NONE)
-            }
+        places: Places<T, PARTITIONS>,
+    ) where
+        S: Values<T>,
+        F: Test<T>,
+    {
+        let tiles = Tiles::<N>::of(device, positions.clone());
+        let launch = |h: Handler<'_>, window: Range<usize>, targets| {
+            let prefix = TilePrefix::new(&h, device, tiles.count);
+            self.launch::<T, N, PARTITIONS>(h, tiles.over(window), prefix, targets);
         };
-        let prefix = TilePrefix::new(&h, device, tiles.count);
-        let words = if words_of::<T>() <= MAX_PACKED_WORDS { words_of::<T>() } else { 0 };
-        let packed = SharedWords(h.local(words * GROUP * batch(N) * CHUNK));
-        h.parallel_for(tiles.launch(), move |it| {
+        if is_single_pass(device, tiles.count) {
+            let Places { output, count, others } = places;
+            let (kept, others) = (output.as_uninit(), others.as_uninit());
+            let targets = Targets { kept, others, spacing: 0, count, summaries: Summaries::NONE };
+            return launch(h.another(), positions, targets);
+        }
+        let blocks = Blocks::with_size(device, positions, tiles.size, size_of::<T>());
+        let copy @ Copier { kept, others, .. } = places.through_scratch(h, &blocks);
+        let targets = |summaries| Targets {
+            kept,
+            others,
+            spacing: tiles.size,
+            count: Slots::NONE,
+            summaries,
+        };
+        blocks.run_tiles(h, |h, window, summaries| launch(h, window, targets(summaries)), copy);
+    }
+
+    fn launch<'h, T: Element, const N: usize, const PARTITIONS: bool>(
+        self,
+        h: Handler<'h>,
+        tiles: Tiles<N>,
+        prefix: TilePrefix<'h, u32>,
+        targets: Targets<T>,
+    ) where
+        S: Values<T>,
+        F: Test<T>,
+    {
+        let (Self { stage, test, is_in_place }, packer) =
+            (self, Packer::new(&h, packed_words::<T>()));
+        let _ = h.parallel_for(tiles.launch(), move |it| {
             let (tile, lanes) = (prefix.take_tile(&it), it.sub_group());
-            let (mut values, mut kept) = ([MaybeUninit::<T>::uninit(); N], 0u32);
+            let (mut values, mut used, mut kept) = ([MaybeUninit::<T>::uninit(); N], 0u32, 0u32);
             // SAFETY: each group has taken its own tile.
             unsafe {
                 tiles.visit(&it, tile, &stage, |slot, item| {
                     values[slot] = MaybeUninit::new(item);
-                    kept |= 1u32.wrapping_shl(slot as u32);
+                    used |= 1u32.wrapping_shl(slot as u32);
+                    kept |= u32::from(test(item)).wrapping_shl(slot as u32);
                 });
             }
-
-            // One scan serves all chunks, whose counts are packed in one word.
-            let mut counts = 0u64;
-            unroll(N / CHUNK, |chunk| {
-                counts |= u64::from((kept >> (CHUNK * chunk) & 0xf).count_ones()) << (16 * chunk);
-            });
-            let earlier = lanes.exclusive_scan(counts, 0, u64::wrapping_add);
-            let totals =
-                lanes.broadcast(earlier.wrapping_add(counts), lanes.size().wrapping_sub(1));
-            let of_chunk = |counts: u64, chunk: usize| u32::from((counts >> (16 * chunk)) as u16);
-            let mut total = 0u32;
-            unroll(N / CHUNK, |chunk| total = total.wrapping_add(of_chunk(totals, chunk)));
-
-            let base = tile.wrapping_mul(blocks.block) as u32;
-            let before = prefix.before(&it, tile, total, 0, u32::wrapping_add);
-            let mut end = base.wrapping_add(before);
-            // SAFETY: the scan gives each item that is kept its own place, and only those are stored.
-            let store = |at: u32, value| unsafe { blocks.items.set_if_within(at as usize, value) };
-            let first = index_in_tile(&it, batch(N), 0)
-                .wrapping_sub(lanes.lane())
-                .wrapping_mul(CHUNK) as u32;
-            let (width, room) = (lanes.max_size() as u32, const { GROUP * batch(N) * CHUNK });
-            unroll(N / CHUNK / const { batch(N) }, |round| {
-                let start = end;
-                // The remainder changes nothing, but makes the bounds plain.
-                let place = |at: u32, word: usize| {
-                    word * room + first.wrapping_sub(start).wrapping_add(at) as usize % room
-                };
-                unroll(const { batch(N) }, |chunk| {
-                    let chunk = round * const { batch(N) } + chunk;
-                    let mut next = end.wrapping_add(of_chunk(earlier, chunk));
-                    unroll(CHUNK, |index| {
-                        let slot = CHUNK * chunk + index;
-                        if kept & 1 << slot != 0 {
-                            if const { words_of::<T>() <= MAX_PACKED_WORDS } {
-                                words::split(values[slot], |word, bits| {
-                                    // SAFETY: the place is in bounds, and is this item's alone.
-                                    unsafe { packed.set(place(next, word), bits) }
-                                });
-                            } else {
-                                store(next, values[slot]);
-                            }
-                            next = next.wrapping_add(1);
-                        }
-                    });
-                    end = end.wrapping_add(of_chunk(totals, chunk));
-                });
-                if const { words_of::<T>() <= MAX_PACKED_WORDS } {
-                    lanes.barrier();
-                    let mut at = (start & width.wrapping_neg()).wrapping_add(lanes.lane() as u32);
-                    while at < end {
-                        if at >= start {
-                            // SAFETY: some lane has set these words before the barrier.
-                            store(at, words::join(|word| unsafe { packed.get(place(at, word)) }));
-                        }
-                        at = at.wrapping_add(width);
-                    }
-                    lanes.barrier();
+            let ranks = Ranks::<N>::of(lanes, kept);
+            let (total, add) = (ranks.total(), (0, u32::wrapping_add));
+            let before =
+                prefix.before_with::<MAY_ALIAS>(&it, tile, total, add, is_in_place, |_| false);
+            let Some(before) = before else { return };
+            let first = before.wrapping_add(tile.wrapping_mul(targets.spacing) as u32);
+            // SAFETY: the scan gives each item its own place, which is no later than its position, or else in
+            // memory that the chain does not read. One item of each tile leaves its summary, and only the last
+            // tile sets the count.
+            unsafe {
+                let store = |at: u32, value| targets.kept.set_if_within(at as usize, value);
+                packer.store(&it, &ranks, &values, first, store);
+                if PARTITIONS {
+                    let items = lanes.group_id().wrapping_mul(lanes.max_size());
+                    let position = tile
+                        .wrapping_mul(GROUP)
+                        .wrapping_add(items)
+                        .wrapping_mul(tiles.size / GROUP);
+                    let others = targets.others;
+                    let store = |at: u32, value| others.set(from_end(others, at as usize), value);
+                    let first = (position as u32).wrapping_sub(before);
+                    packer.store(&it, &Ranks::of(lanes, used & !kept), &values, first, store);
                 }
-            });
-            if it.local_id() == GROUP - 1 {
-                let through = before.wrapping_add(total) as usize;
-                // SAFETY: this is one item of each tile, and only the last tile sets the count.
-                unsafe {
-                    blocks.own(tile, through);
-                    count.set_if_within(
-                        it.group_range().wrapping_sub(1).wrapping_sub(tile),
-                        through,
-                    );
+                if it.local_id() == GROUP - 1 {
+                    let through = before.wrapping_add(total) as usize;
+                    targets.summaries.leave(tile, through);
+                    targets.summaries.set_len(tile, stage.source().len());
+                    let later_tiles = it.group_range().wrapping_sub(1).wrapping_sub(tile);
+                    targets.count.set_if_within(later_tiles, through);
                 }
             }
-        })
+        });
     }
 }

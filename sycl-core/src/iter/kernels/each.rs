@@ -1,13 +1,19 @@
 //! The consumers whose positions do not depend on each other.
 
+use std::mem::MaybeUninit;
+
 use super::Values;
-use super::visit::{expect_runs, fold_run, items_at};
+use super::visit::{bytes_of, expect_runs, fold_run, items_at, unroll_if_short, visit_batch};
 use crate::iter::chain::{Chain, Length};
+use crate::iter::in_place::Aliased;
 use crate::iter::memory::Source;
 use crate::iter::output::{Output, Slots};
-use crate::iter::stage::{Stage, has_inner_loops};
-use crate::tiling::partition::Runs;
-use crate::{Aspect, Command, Device, Element, Event, Handler, Queue, Result};
+use crate::iter::stage::{One, Stage, has_inner_loops};
+use crate::tiling::partition::{CHUNK, Runs, prefers_tiles};
+use crate::{Aspect, Command, Device, Element, Event, Handler, Queue, Result, unroll};
+
+/// A larger item is enough bytes in flight for a work-item.
+const MAX_CHUNKED_BYTES: usize = 16;
 
 /// Runs `chain` for its effects.
 pub(crate) fn for_each<C: Chain>(queue: &Queue, chain: &mut C, length: Length) -> Result<Event> {
@@ -35,6 +41,67 @@ where
         let count = count.map_or(Slots::NONE, |count| count.bind(&h));
         let store = Store::<T, COUNTS> { output: output.bind(&h), count };
         Ok(launch(h, queue.device(), stage, length, store))
+    })
+}
+
+/// As [`store`], into an output that may be [in place](Output::in_place).
+pub(crate) fn store_in_place<C, T: Element>(
+    queue: &Queue,
+    chain: &mut C,
+    length: Length,
+    output: &Output<T>,
+    count: Option<&Output<usize>>,
+) -> Result<()>
+where
+    C: for<'a> Chain<Item<'a> = T, Stage: Stage<Arity = One>>,
+{
+    assert!(!length.is_exact || length.most <= output.buffer.len(), "the items fit the output");
+    queue.submit_chain(C::Stage::name(), |h| {
+        let stage = Aliased(chain.bind(queue, &h)?);
+        let count = count.map_or(Slots::NONE, |count| count.bind(&h));
+        let store = Store::<T, false> { output: output.bind(&h), count };
+        if const { bytes_of::<C::Stage, T>() <= MAX_CHUNKED_BYTES && !has_inner_loops::<C::Stage>() }
+            && prefers_tiles(queue.device())?
+        {
+            return Ok(in_chunks(h, stage, length, store));
+        }
+        Ok(launch(h, queue.device(), stage, length, store))
+    })?;
+    Ok(())
+}
+
+/// The compiler cannot move a load above a store that may alias it, so each item loads a chunk first.
+fn in_chunks<'h, T: Element, S: Values<T>>(
+    h: Handler<'h>,
+    stage: S,
+    length: Length,
+    Store { output, count }: Store<T, false>,
+) -> Command<'h> {
+    h.parallel_for(length.most.div_ceil(CHUNK).max(1), move |chunk| {
+        let (len, first) = (stage.source().len(), CHUNK * chunk);
+        // SAFETY: each item has its own positions, which are in the source and in the output. Each has one item.
+        unsafe {
+            if S::Source::IS_COUNTED {
+                count.set_if_within(chunk, len);
+            }
+            let len = len.min(output.len());
+            if chunk < len / CHUNK {
+                let mut items = [MaybeUninit::uninit(); CHUNK];
+                let position = |index| first.wrapping_add(index);
+                visit_batch::<S, CHUNK>(&stage, position, |index, item| {
+                    _ = items[index].write(item)
+                });
+                return unroll(CHUNK, |index| {
+                    output.set(position(index), items[index].assume_init())
+                });
+            }
+            unroll_if_short(CHUNK, |index| {
+                let at = first.wrapping_add(index);
+                if at < len {
+                    items_at(&stage, at).for_each(|item| output.set(at, item));
+                }
+            });
+        }
     })
 }
 

@@ -1,19 +1,57 @@
-//! Temporary memory for items whose places in the output are not yet known.
+//! Temporary memory for the items of a `flat_map`, whose places in the output are not yet known.
 //!
-//! Each *producer*, a run or a tile, appends its items to blocks that it takes from the pool. A scan of the
+//! Each *producer*, a run of positions, appends its items to blocks that it takes from the pool. A scan of the
 //! producers' totals then gives each block its place, and a last launch copies the blocks there.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Monoid;
-use super::scan::scan_totals;
+use super::scan::running_sums;
+use super::visit::{expect_runs, items_at};
+use crate::iter::chain::Chain;
+use crate::iter::memory::Source;
 use crate::iter::output::{Output, Slots};
-use crate::tiling::partition::GROUP;
+use crate::iter::stage::Stage;
+use crate::tiling::partition::{GROUP, Runs};
 use crate::{Aspect, Buffer, Device, Element, Handler, NdRange, Queue, Result, Write};
 
 /// The most bytes in a block, on a GPU and on a CPU. Each producer leaves one partly empty.
 const BLOCK_BYTES: [usize; 2] = [256, 16 << 10];
+
+/// As [`compact`](super::compact), for a chain with any number of items at a position.
+pub(super) fn expand<C: for<'a> Chain<Item<'a> = T>, T: Element>(
+    queue: &Queue,
+    chain: &mut C,
+    positions: Range<usize>,
+    capacity: usize,
+    output: &Output<T>,
+    count: &Output<usize>,
+) -> Result<()> {
+    let (start, runs) = (positions.start, Runs::filling(queue.device(), positions.len(), 1));
+    let pool = Pool::new(queue.device(), runs.count, capacity);
+    queue.submit_chain(C::Stage::name(), |h| {
+        let stage = chain.bind(queue, &h)?;
+        output.check_apart(&h);
+        count.check_apart(&h);
+        let (blocks, taken) = (pool.bind(&h), h.write(&pool.taken));
+        Ok(h.parallel_for(runs.launch(), move |it| {
+            expect_runs();
+            let own = runs.positions(it.global_id());
+            let mut at = start.saturating_add(own.start);
+            let end = start.saturating_add(own.end).min(stage.source().len());
+            // SAFETY: each item is one producer.
+            let mut appender = unsafe { Appender::new(blocks, taken, it.global_id()) };
+            while at < end {
+                // SAFETY: the position is in bounds, and in this item's own run.
+                unsafe { items_at(&stage, at) }.for_each(|item| appender.push(item));
+                at = at.wrapping_add(1);
+            }
+            appender.finish();
+        }))
+    })?;
+    pool.gather(queue, output, count)
+}
 
 /// Whose items a block holds.
 #[derive(Clone, Copy)]
@@ -23,7 +61,7 @@ struct Header {
     first: usize,
 }
 
-pub(super) struct Pool<T> {
+struct Pool<T> {
     items: Output<MaybeUninit<T>>,
     headers: Output<Header>,
     totals: Output<usize>,
@@ -34,46 +72,28 @@ pub(super) struct Pool<T> {
 
 impl<T: Element> Pool<T> {
     /// A pool in which `producers` can take blocks until they have `capacity` items in all.
-    pub(super) fn shared(device: &Device, producers: usize, capacity: usize) -> Self {
+    fn new(device: &Device, producers: usize, capacity: usize) -> Self {
         let largest = BLOCK_BYTES[usize::from(!device.has(Aspect::Gpu))] / size_of::<T>().max(1);
         let block = (capacity / producers).min(largest).max(capacity >> 30).max(1);
-        Self::new(producers, capacity / block + producers, block, 0)
-    }
-
-    /// A pool in which each producer [has](Blocks::own) one block.
-    pub(super) fn divided(producers: usize, block: usize) -> Self {
-        Self::new(producers, producers, block, producers as u32)
-    }
-
-    fn new(producers: usize, blocks: usize, block: usize, taken: u32) -> Self {
+        let blocks = capacity / block + producers;
         Self {
             items: Output::new(blocks.saturating_mul(block)),
             headers: Output::new(blocks),
             totals: Output::new(producers),
-            taken: Buffer::filled(1, taken),
+            taken: Buffer::zeroed(1),
             block,
         }
     }
 
-    pub(super) fn bind(&self, h: &Handler<'_>) -> Blocks<T> {
+    fn bind(&self, h: &Handler<'_>) -> Blocks<T> {
         let (headers, totals) = (self.headers.bind(h), self.totals.bind(h));
         Blocks { items: self.items.bind(h), headers, totals, block: self.block }
     }
 
-    pub(super) fn counter<'h>(&self, h: &Handler<'h>) -> Write<'h, u32> {
-        h.write(&self.taken)
-    }
-
     /// Copies the items to `output` in their order, as far as it reaches, and sets `count` to their number.
-    pub(super) fn gather(
-        self,
-        queue: &Queue,
-        output: &Output<T>,
-        count: &Output<usize>,
-    ) -> Result<()> {
-        let add = Monoid::new(0, usize::wrapping_add);
+    fn gather(self, queue: &Queue, output: &Output<T>, count: &Output<usize>) -> Result<()> {
         let (ends, device, block) =
-            (scan_totals(queue, &self.totals.buffer, add)?, queue.device(), self.block);
+            (running_sums(queue, &self.totals.buffer)?, queue.device(), self.block);
         let lanes = match device.info().simd_width {
             Some(width) => width as usize,
             None if device.has(Aspect::Gpu) => {
@@ -125,35 +145,15 @@ impl<T: Element> Pool<T> {
 
 /// A kernel's view of a [`Pool`].
 #[derive(Clone, Copy)]
-pub(super) struct Blocks<T: Copy> {
-    pub(super) items: Slots<MaybeUninit<T>>,
+struct Blocks<T: Copy> {
+    items: Slots<MaybeUninit<T>>,
     headers: Slots<Header>,
     totals: Slots<usize>,
-    pub(super) block: usize,
+    block: usize,
 }
 
-impl<T: Element> Blocks<T> {
-    /// For a kernel that writes straight to its output.
-    pub(super) fn direct(output: Slots<T>) -> Self {
-        Self { items: output.as_uninit(), headers: Slots::NONE, totals: Slots::NONE, block: 0 }
-    }
-
-    /// Records that the block of a producer in a divided pool has `total` items.
-    ///
-    /// # Safety
-    /// It is called once for each producer, which has set those items.
-    #[inline]
-    pub(super) unsafe fn own(&self, producer: usize, total: usize) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.headers.set_if_within(producer, Header { producer, first: 0 });
-            self.totals.set_if_within(producer, total);
-        }
-    }
-}
-
-/// Appends the items of one producer to a shared pool. Those that find no room are only counted.
-pub(super) struct Appender<'h, T: Copy> {
+/// Appends the items of one producer to a pool. Those that find no room are only counted.
+struct Appender<'h, T: Copy> {
     blocks: Blocks<T>,
     taken: Write<'h, u32>,
     producer: usize,
@@ -168,21 +168,18 @@ impl<'h, T: Element> Appender<'h, T> {
     /// # Safety
     /// Each producer of the pool has one, and ends with [`finish`](Self::finish).
     #[inline]
-    pub(super) unsafe fn new(blocks: Blocks<T>, taken: Write<'h, u32>, producer: usize) -> Self {
+    unsafe fn new(blocks: Blocks<T>, taken: Write<'h, u32>, producer: usize) -> Self {
         Self { blocks, taken, producer, bias: 0, at: 0, end: 0 }
     }
 
-    /// Appends `item`, if there is one. It does not branch on that, which a CPU would mispredict.
     #[inline]
-    pub(super) fn push(&mut self, item: Option<T>) {
+    fn push(&mut self, item: T) {
         if self.at == self.end {
             self.take_block();
         }
-        let (value, count) =
-            item.map_or((MaybeUninit::uninit(), 0), |it| (MaybeUninit::new(it), 1));
         // SAFETY: the place is in this producer's block, or else beyond the pool.
-        unsafe { self.blocks.items.set_if_within(self.at, value) };
-        self.at = self.at.wrapping_add(count);
+        unsafe { self.blocks.items.set_if_within(self.at, MaybeUninit::new(item)) };
+        self.at = self.at.wrapping_add(1);
     }
 
     #[inline]
@@ -206,7 +203,7 @@ impl<'h, T: Element> Appender<'h, T> {
     }
 
     #[inline]
-    pub(super) fn finish(self) {
+    fn finish(self) {
         // SAFETY: this is the producer's one appender.
         unsafe { self.blocks.totals.set_if_within(self.producer, self.total()) };
     }

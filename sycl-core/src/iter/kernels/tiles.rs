@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::visit::{items_at, unroll_if_short, visit_batch};
 use crate::iter::memory::Source;
+use crate::iter::output::Slots;
 use crate::iter::stage::Stage;
 use crate::tiling::lookback::{index_in_tile, is_full_tile};
 use crate::tiling::partition::{CHUNK, GROUP, UNIT_THREADS};
-use crate::{Device, NdItem, NdRange};
+use crate::{Device, Element, NdItem, NdRange, unroll};
 
 /// The largest item or input that a tile keeps in registers.
 pub(crate) const MAX_TILED_BYTES: usize = 64;
@@ -36,11 +37,36 @@ impl<const N: usize> Tiles<N> {
     /// `positions` starts at a multiple of [`CHUNK`]. So few that they do not fill the device each get an
     /// item of their own, since the closures may be costly.
     pub(crate) fn of(device: &Device, positions: Range<usize>) -> Self {
+        let are_few = positions.len() <= device.max_compute_units() * UNIT_THREADS;
+        Self::with_size(if are_few { GROUP } else { Self::FULL }, positions)
+    }
+
+    /// Tiles that use every slot.
+    pub(crate) fn dense(positions: Range<usize>) -> Self {
+        Self::with_size(Self::FULL, positions)
+    }
+
+    /// Tiles of the same size for other positions.
+    pub(crate) fn over(self, positions: Range<usize>) -> Self {
+        Self::with_size(self.size, positions)
+    }
+
+    fn with_size(size: usize, positions: Range<usize>) -> Self {
         assert!(positions.start.is_multiple_of(CHUNK), "a window starts at a whole chunk");
         let len = positions.len();
-        let size =
-            if len <= device.max_compute_units() * UNIT_THREADS { GROUP } else { Self::FULL };
         Self { count: len.div_ceil(size).max(1), size, first_chunk: positions.start / CHUNK, len }
+    }
+
+    /// The first position.
+    #[inline]
+    pub(crate) fn start(self) -> usize {
+        self.first_chunk.wrapping_mul(CHUNK)
+    }
+
+    /// How many of the positions `stage` has.
+    #[inline]
+    pub(crate) fn len_in(self, stage: &impl Stage) -> usize {
+        self.len.min(stage.source().len().saturating_sub(self.start()))
     }
 
     #[inline(always)]
@@ -72,7 +98,38 @@ impl<const N: usize> Tiles<N> {
         tile.wrapping_mul(GROUP).wrapping_add(it.local_id()) | slot.wrapping_neg()
     }
 
+    /// Stores the work-item's `values` at their positions in `output`, for the first `len` positions.
+    ///
+    /// # Safety
+    /// Each item of one group calls it once with this `tile`. `output` has those positions.
+    #[inline]
+    pub(crate) unsafe fn store<T: Element>(
+        self,
+        it: &NdItem<'_>,
+        tile: usize,
+        len: usize,
+        values: &[T; N],
+        output: Slots<T>,
+    ) {
+        // SAFETY: each slot has its own position, and the caller's promise.
+        let set = |at: usize, slot: usize| unsafe {
+            output.set(self.start().wrapping_add(at), values[slot])
+        };
+        if self.is_full(tile, len) {
+            return unroll(N, |slot| set(Self::in_full(it, tile, slot), slot));
+        }
+        unroll(N, |slot| {
+            let at = self.in_any(it, tile, slot);
+            if at < len {
+                set(at, slot);
+            }
+        });
+    }
+
     /// Calls `visit` with each of the work-item's slots that has an item.
+    ///
+    /// A kernel should get its sub-group before this call. Otherwise LLVM merges the widths that the two branches here
+    /// ask for, and the device compiler no longer sees that the result is uniform.
     ///
     /// # Safety
     /// Each item of one group calls it once with this `tile`, and nothing else visits these positions.
@@ -84,8 +141,7 @@ impl<const N: usize> Tiles<N> {
         stage: &S,
         mut visit: impl FnMut(usize, S::Item<'_>),
     ) {
-        let start = self.first_chunk.wrapping_mul(CHUNK);
-        let len = self.len.min(stage.source().len().saturating_sub(start));
+        let (start, len) = (self.start(), self.len_in(stage));
         if self.is_full(tile, len) {
             let position = |slot| start.wrapping_add(Self::in_full(it, tile, slot));
             // SAFETY: the positions are in bounds, and each slot has its own.

@@ -196,7 +196,7 @@ struct StepList<'a> {
     context: &'static Context,
     status_buffer: Option<&'a StatusBuffer>,
     steps: Vec<Step<'a>>,
-    kernels: Vec<(u16, &'static sycl_abi::table::Kernel)>,
+    kernels: Vec<(u16, (&'static sycl_abi::table::Kernel, &'static str))>,
     /// The slot for the next kernel that can fail, and the one that the next kernel watches.
     next_slot: u16,
     watched: u16,
@@ -243,7 +243,7 @@ impl<'a> StepList<'a> {
                 (status_buffer.status.address(), status_buffer.record_address(slot));
             (header.slot, header.watched[0]) = (slot.into(), self.watched);
             if executable.can_fail {
-                self.kernels.push((slot, executable.kernel));
+                self.kernels.push((slot, (executable.kernel, launch.name)));
                 (self.watched, self.next_slot) = (slot, slot + 1);
             }
         } else {

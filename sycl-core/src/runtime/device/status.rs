@@ -50,7 +50,7 @@ impl StatusBuffer {
     unsafe fn take_failure(
         &self,
         slot: u16,
-        kernel: &Kernel,
+        (kernel, launch): Launched,
         device: &DeviceDescriptor,
     ) -> Option<Error> {
         let records: NonNull<FailureRecord> = self.records.host_pointer()?.cast();
@@ -65,7 +65,15 @@ impl StatusBuffer {
             }
             None => Panic { location: None, message: "its failure record is damaged".into() },
         };
-        Some(panicked(&kernel.name, device, &panic))
+        // The compiler names a kernel after the user's closure. If it has none, an algorithm's name says more.
+        let is_the_librarys =
+            kernel.name == "Queue::iter" || kernel.name.starts_with("sycl_device_lib::");
+        let is_algorithm = !launch.contains("::");
+        Some(panicked(
+            if is_the_librarys && is_algorithm { launch } else { &kernel.name },
+            device,
+            &panic,
+        ))
     }
 }
 
@@ -74,10 +82,13 @@ fn panicked(name: &str, device: &DeviceDescriptor, Panic { location, message }: 
     error!(KernelPanic, "kernel `{name}` panicked on {device}{place}: {message}")
 }
 
+/// A kernel, and the name of a launch of it.
+type Launched = (&'static Kernel, &'static str);
+
 /// A recording's own status buffer, and the slot of each of its kernels that can fail.
 pub(crate) struct ReplayStatus {
     pub(crate) status_buffer: Arc<StatusBuffer>,
-    pub(crate) kernels: Vec<(u16, &'static Kernel)>,
+    pub(crate) kernels: Vec<(u16, Launched)>,
 }
 
 /// Where to read the cause if a submission fails by itself.
@@ -85,7 +96,7 @@ pub(crate) enum FailureSource {
     /// Nowhere: it can only inherit a failure.
     None,
     /// In its slot's failure record.
-    Record(&'static Kernel),
+    Record(Launched),
     /// In this cell, which the host device fills if the closure of this name panics.
     Panic(&'static str, Arc<OnceLock<Panic>>),
     /// In the status buffer of the recording that it replays.
@@ -269,7 +280,7 @@ impl StatusSlots {
             FailureSource::None => None,
             // SAFETY: the slot is this launch's, which is done.
             FailureSource::Record(kernel) => unsafe {
-                self.status_buffer.take_failure(launch.outcome.slot, kernel, device)
+                self.status_buffer.take_failure(launch.outcome.slot, *kernel, device)
             },
             FailureSource::Panic(name, cell) => {
                 cell.get().map(|panic| panicked(name, device, panic))

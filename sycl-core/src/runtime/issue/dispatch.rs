@@ -104,7 +104,9 @@ impl Dispatch<'_> {
         }
         if executable.can_fail || !outcomes.0.is_empty() {
             header.watched = padded_slots(&outcomes.0);
-            let record = executable.can_fail.then_some(FailureSource::Record(executable.kernel));
+            let record = executable
+                .can_fail
+                .then_some(FailureSource::Record((executable.kernel, self.launch.name)));
             let slot = self.take_slot(outcomes, record.unwrap_or(FailureSource::None))?;
             (header.slot, header.record) =
                 (slot.into(), self.submission.streams.slots.status_buffer.record_address(slot));

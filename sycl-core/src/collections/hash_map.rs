@@ -1,7 +1,7 @@
 //! `HashMap`: the host's handle to a hash map, and the operations on all of one.
 
-mod bulk;
 mod chains;
+mod extend;
 mod read;
 mod slots;
 mod write;
@@ -12,7 +12,7 @@ use std::hash::{BuildHasher, RandomState};
 pub use self::read::MapRead;
 use self::slots::{Shape, word};
 pub use self::write::MapWrite;
-use crate::algorithms::Input;
+use crate::algorithms::{Input, store};
 use crate::error::error;
 use crate::runtime::InitialContents;
 use crate::{
@@ -141,7 +141,7 @@ impl<K: PodElement, V: PodElement> HashMap<K, V> {
     /// # Errors
     /// `InvalidAccess` if `pairs` is a chain that uses this map. A full map fails the launch.
     pub fn extend(&self, queue: &Queue, pairs: impl Input<(K, V)>) -> Result<()> {
-        bulk::extend(queue, self.share(), queue.iter(pairs))
+        extend::extend(queue, self.share(), queue.iter(pairs))
     }
 
     /// Sets `output[i]` to `f` of the value of `keys[i]`, or of `None`. The rest of `output` stays as it is. This
@@ -166,7 +166,8 @@ impl<K: PodElement, V: PodElement> HashMap<K, V> {
         output: &impl AsView<Element = U>,
         f: impl Fn(Option<V>) -> U + CopyToDevice + Send + Sync + 'static,
     ) -> Result<()> {
-        bulk::get_each(queue, self, queue.iter(keys), output, f)
+        let found = queue.iter(keys).with(self).map(move |(key, map)| f(map.get(key)));
+        store::items("HashMap::get_each", found, output)
     }
 }
 

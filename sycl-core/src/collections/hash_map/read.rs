@@ -1,10 +1,9 @@
 //! A kernel's access to a map that nothing changes meanwhile.
 
 use std::fmt;
-use std::hint::select_unpredictable;
 
-use super::slots::{Shape, Sight, Stop, from_words};
-use crate::{PodElement, Read};
+use super::slots::{IS_SET, Shape, from_words};
+use crate::{PodElement, Read, unroll};
 
 /// A kernel's read-only access to a [`HashMap`](super::HashMap), from
 /// [`Handler::read_map`](crate::Handler::read_map) or `.with(&map)`.
@@ -18,6 +17,8 @@ pub struct MapRead<'h, K, V> {
 }
 
 impl<'h, K: PodElement, V: PodElement> MapRead<'h, K, V> {
+    const TAG: usize = Shape::<K, V>::TAG;
+
     /// # Safety
     /// In a command that runs, there are as many `words` as `shape` says.
     #[inline]
@@ -39,38 +40,28 @@ impl<'h, K: PodElement, V: PodElement> MapRead<'h, K, V> {
         self.find(key).is_some()
     }
 
-    /// The first part of [`get`](Self::get) for several keys.
-    #[inline]
-    pub(super) fn probe_all<const N: usize>(&self, keys: &[K; N]) -> [Stop<K>; N] {
-        self.shape.probe_all(|index| keys[index], |slot, index| self.load(slot, index))
-    }
-
-    /// The rest of it, for one of them. It loads a free slot's value too, which costs less than a branch.
-    #[inline]
-    pub(super) fn get_at(&self, stop: Stop<K>) -> Option<V> {
-        assert!(stop.probe.slot < self.shape.slots(), "the slot is this map's");
-        let value = Some(self.value_in(stop.probe.slot));
-        select_unpredictable(matches!(stop.sight, Sight::Found { .. }), value, None)
-    }
-
     /// The key and the value in a slot.
     #[inline]
     pub(super) fn pair_in(&self, slot: u32) -> Option<(K, V)> {
-        let is_taken = slot < self.shape.slots() && self.load(slot, Shape::<K, V>::TAG) != 0;
+        let is_taken = slot < self.shape.slots() && self.load(slot, Self::TAG) != 0;
         is_taken
             .then(|| (self.shape.key_in(slot, |index| self.load(slot, index)), self.value_in(slot)))
     }
 
-    /// Between commands, each key has its value set.
+    /// Between commands a slot is free or has a whole key and a value, so its tag nearly always decides.
     #[inline]
     fn find(&self, key: K) -> Option<u32> {
-        let (slot, is_found) = self.shape.probe(key, |probe| {
-            match probe.look(|index| self.load(probe.slot, index)) {
-                Sight::Other => None,
-                sight => Some((probe.slot, matches!(sight, Sight::Found { .. }))),
+        self.shape.probe(key, |probe| {
+            let tag = self.load(probe.slot, Self::TAG);
+            if tag != probe.word(Self::TAG) | IS_SET {
+                return (tag == 0 && !probe.is_skipped()).then_some(None);
             }
-        })?;
-        is_found.then_some(slot)
+            let mut is_equal = true;
+            unroll(Self::TAG, |index| {
+                is_equal &= self.load(probe.slot, index) == probe.word(index)
+            });
+            is_equal.then_some(Some(probe.slot))
+        })?
     }
 
     #[inline]

@@ -220,13 +220,21 @@ impl<K: PodElement> Probe<K> {
         }
     }
 
+    /// Whether the key cannot be in this slot, as one of its words would be zero.
+    #[inline]
+    pub(super) fn is_skipped(self) -> bool {
+        let mut has_zero = false;
+        unroll(Self::TAG + 1, |index| has_zero |= self.word(index) == 0);
+        has_zero
+    }
+
     /// Compares the key with the slot, whose words `load` gives. It has no branch, so the loads overlap.
     #[inline]
     pub(super) fn look(self, load: impl Fn(usize) -> u32) -> Sight {
-        let (mut is_other, mut is_free, tag) = (false, false, load(Self::TAG));
+        let (mut is_other, mut is_free, tag) = (self.is_skipped(), false, load(Self::TAG));
         unroll(Self::TAG + 1, |index| {
             let found = if index == Self::TAG { tag & !IS_SET } else { load(index) };
-            is_other |= (self.word(index) == 0) | (found != 0) & (found != self.word(index));
+            is_other |= (found != 0) & (found != self.word(index));
             is_free |= found == 0;
         });
         let found = Sight::Found { is_set: tag & IS_SET != 0 };

@@ -81,7 +81,7 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
         let slot = self.probe_or_fail(key, |probe| {
             let word =
                 |index| u64::from(probe.word(index) | if index == Self::TAG { IS_SET } else { 0 });
-            let mut is_ours = !matches!(probe.look(|_| 0), Sight::Other);
+            let mut is_ours = !probe.is_skipped();
             unroll(Self::TAG / 2 + 1, |pair| {
                 let (low, cell) = (2 * pair, self.cell::<u64>(probe.slot, 2 * pair));
                 let (free, new, key_bits) = match low == Self::TAG {

@@ -1,14 +1,13 @@
-//! Inserts or finds all the items of an input.
+//! Inserts all the pairs of an input.
 
-use super::chains::{ReadBound, Reading, WriteBound, Writing};
+use super::chains::{WriteBound, Writing};
 use super::slots::{Shape, Stop};
-use super::{HashMap, MapRead, MapWrite};
+use super::{HashMap, MapWrite};
 use crate::algorithms::batches::{self, BATCH, Work};
-use crate::algorithms::store;
 use crate::error::error;
 use crate::iter::{Chain, Iter};
 use crate::tiling::partition::prefers_tiles;
-use crate::{AsView, Aspect, Element, PodElement, Queue, Result};
+use crate::{Aspect, PodElement, Queue, Result};
 
 pub(super) fn extend<C, K: PodElement, V: PodElement>(
     queue: &Queue,
@@ -52,43 +51,5 @@ impl<K: PodElement, V: PodElement> Work<(K, V), WriteBound<K, V>> for Insert {
     #[inline]
     fn finish(&self, map: MapWrite<'_, K, V>, (key, value): (K, V), stop: Stop<K>) {
         map.insert_at(stop, key, value);
-    }
-}
-
-pub(super) fn get_each<C, K: PodElement, V: PodElement, U: Element>(
-    queue: &Queue,
-    map: &HashMap<K, V>,
-    keys: Iter<'_, C>,
-    output: &impl AsView<Element = U>,
-    f: impl Fn(Option<V>) -> U + Element,
-) -> Result<()>
-where
-    C: for<'a> Chain<Item<'a> = K>,
-{
-    const NAME: &str = "HashMap::get_each";
-    if const { batches::suit::<C>() } && !prefers_tiles(queue.device())? {
-        return batches::store(NAME, keys, &Reading(map.share()), output, Get(f));
-    }
-    store::items(NAME, keys.with(map).map(move |(key, map)| f(map.get(key))), output)
-}
-
-#[derive(Clone, Copy)]
-struct Get<F>(F);
-
-impl<K: PodElement, V: PodElement, U: Element, F> Work<K, ReadBound<K, V>> for Get<F>
-where
-    F: Fn(Option<V>) -> U + Element,
-{
-    type Found = Stop<K>;
-    type Output = U;
-
-    #[inline]
-    fn start(&mut self, map: MapRead<'_, K, V>, batch: &[K; BATCH]) -> [Stop<K>; BATCH] {
-        map.probe_all(batch)
-    }
-
-    #[inline]
-    fn finish(&self, map: MapRead<'_, K, V>, _: K, stop: Stop<K>) -> U {
-        self.0(map.get_at(stop))
     }
 }

@@ -120,3 +120,16 @@ pub(super) fn a_map_of_pairs(queue: &Queue) -> sycl::Result<()> {
     }
     Ok(())
 }
+
+#[test]
+#[ignore = "runs in a child"]
+fn maps_in_a_child() {
+    a_find_among_inserts_sees_only_whole_values();
+    on_each_device(a_map_of_pairs);
+}
+
+#[test]
+fn large_keys_need_no_64_bit_atomics() {
+    let variables = [("SYCL_MASK", "global-atomics-64"), ("SYCL_ALGORITHMS", "tiles")];
+    sycl_tests::child::run_with("algorithms::tables::maps_in_a_child", &variables);
+}

@@ -9,6 +9,7 @@ mod halves;
 mod joint_matrices;
 mod numbers;
 mod randomness;
+mod tensor_cores;
 
 use rand::{RngExt, SeedableRng};
 

@@ -30,9 +30,7 @@ pub fn kernels(binary: &Path) -> Vec<Kernel> {
         let images = |is_guarded| {
             let variants = kernel.variants.iter().filter(|it| it.guard.is_some() == is_guarded);
             let images = variants.flat_map(|variant| &variant.images);
-            images
-                .filter(|image| !image.needs.contains(DeviceFeature::JointMatrices))
-                .collect::<Vec<_>>()
+            images.filter(|image| !image.needs.has_fallback()).collect::<Vec<_>>()
         };
         let has_all = |images: &[&Image]| {
             table.formats().iter().all(|&it| images.iter().any(|image| image.format == it))
@@ -75,17 +73,20 @@ pub fn validate_own() {
 /// Checks every SPIR-V image with `spirv-val` and every PTX image with `ptxas`, both from `PATH`, and that
 /// no loop in PTX has [what can hang a GPU](ptx::irreducible_loop_with_barrier).
 pub fn validate(kernels: &[Kernel]) {
-    let validators: [(_, _, &[_]); _] = [
-        (ImageFormat::SpirvVulkan, "spirv-val", &["--target-env", "vulkan1.2"]),
-        (ImageFormat::SpirvKernel, "spirv-val", &["--target-env", "spv1.3"]),
-        (ImageFormat::Ptx, "ptxas", &["-arch=sm_75", "-o", "kernel.cubin"]),
+    let validators: [(_, _, _, &[_]); _] = [
+        (ImageFormat::SpirvVulkan, false, "spirv-val", &["--target-env", "vulkan1.2"]),
+        (ImageFormat::SpirvKernel, false, "spirv-val", &["--target-env", "spv1.3"]),
+        (ImageFormat::Ptx, false, "ptxas", &["-arch=sm_75", "-o", "kernel.cubin"]),
+        (ImageFormat::Ptx, true, "ptxas", &["-arch=sm_90a", "-o", "kernel.cubin"]),
     ];
-    let failures = validators.into_iter().flat_map(|(format, tool, arguments)| {
+    let failures = validators.into_iter().flat_map(|(format, is_sm90a, tool, arguments)| {
         let mut images = kernels.iter().flat_map(|it| &it.variants).flat_map(|it| &it.images);
         if !kernels.is_empty() && images.all(|image| image.format != format) {
             skip::missing(&format!("the validation of `{format}` images, since none was built"));
         }
-        errors_from(kernels, tool, arguments, false, |image| image.format == format)
+        errors_from(kernels, tool, arguments, false, |image| {
+            image.format == format && image.needs.contains(DeviceFeature::Sm90a) == is_sm90a
+        })
     });
     assert_none(failures.chain(kernels.iter().filter_map(irreducible_ptx)).collect());
 }
@@ -157,7 +158,9 @@ fn is_installed(tool: &str) -> bool {
 
 /// The code that a driver is given for some launch.
 fn specialised(variant: &Variant, image: &Image, exact: bool) -> Vec<u8> {
-    let (group_size, values) = ([16, 4, 2], vec![16; variant.specialised.len()]);
+    // Some of Hopper's values are flags in its instructions.
+    let value = if image.needs.contains(DeviceFeature::Sm90a) { 1 } else { 16 };
+    let (group_size, values) = ([16, 4, 2], vec![value; variant.specialised.len()]);
     match image.format {
         ImageFormat::Ptx => {
             let ptx = str::from_utf8(&image.code).expect("PTX is text");

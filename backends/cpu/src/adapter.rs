@@ -23,7 +23,7 @@ pub(crate) fn adapters() -> Result<Adapters> {
             image_format: Some(ImageFormat::Cpu(set)),
             features: DeviceFeature::ALL
                 .into_iter()
-                .filter(|&need| need != DeviceFeature::JointMatrices)
+                .filter(|need| !DeviceFeature::WITH_FALLBACK.contains(need))
                 .collect(),
             f32_subnormals: true,
             f64_subnormals: true,

@@ -63,6 +63,11 @@ pub(crate) const CU_MEMHOSTALLOC_DEVICEMAP: c_uint = 2;
 pub(crate) const CU_POINTER_ATTRIBUTE_MEMORY_TYPE: c_uint = 2;
 pub(crate) const CU_STREAM_CAPTURE_MODE_RELAXED: c_uint = 2;
 pub(crate) const CU_STREAM_NON_BLOCKING: c_uint = 1;
+pub(crate) const CU_TENSOR_MAP_DATA_TYPE_UINT8: c_uint = 0;
+pub(crate) const CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE: c_uint = 0;
+pub(crate) const CU_TENSOR_MAP_INTERLEAVE_NONE: c_uint = 0;
+pub(crate) const CU_TENSOR_MAP_L2_PROMOTION_L2_256B: c_uint = 3;
+pub(crate) const CU_TENSOR_MAP_SWIZZLE_128B: c_uint = 3;
 
 /// Calls an entry point and turns its status into a `Result` that names it.
 macro_rules! call {
@@ -149,6 +154,12 @@ entry_points! {
     fn cuEventSynchronize(event: Handle<kind::Event>) -> Status;
     fn cuEventElapsedTime(milliseconds: *mut f32, start: Handle<kind::Event>, end: Handle<kind::Event>) -> Status;
 
+    #[optional]
+    fn cuTensorMapEncodeTiled(
+        map: *mut c_void, data_type: c_uint, rank: c_uint, address: u64,
+        extent: *const u64, strides: *const u64, box_extent: *const u32, steps: *const u32,
+        interleave: c_uint, swizzle: c_uint, promotion: c_uint, fill: c_uint
+    ) -> Status;
     #[optional]
     fn cuDeviceGetUuid_v2(uuid: *mut [u8; 16], device: c_int) -> Status;
     #[optional]

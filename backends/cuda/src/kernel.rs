@@ -4,14 +4,17 @@
 //! give out a binary, and that compiles relocatable code, which takes more registers and is slower.
 
 mod target;
+mod tensor_maps;
 
 use std::ffi::{CStr, c_int, c_uint};
 use std::ptr;
 use std::sync::Arc;
 
+use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::abi::table::{ENTRY_NAME, ptx_for_ampere, specialise_ptx};
 use sycl_hal::{Error, Kernel, KernelSource, Result};
 
+use self::tensor_maps::TensorMaps;
 use crate::api::{
     Api, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CU_JIT_ERROR_LOG_BUFFER,
     CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_GENERATE_LINE_INFO, Handle, call, kind,
@@ -31,6 +34,7 @@ pub(crate) struct CudaKernel {
     pub(crate) function: Handle<kind::Function>,
     pub(crate) group_size: [u32; 3],
     pub(crate) local_bytes: u32,
+    pub(crate) tensor_maps: TensorMaps,
 }
 
 impl CudaKernel {
@@ -42,15 +46,20 @@ impl CudaKernel {
         let capability = context.gpu.capability()?;
         let ptx = if capability >= (8, 0) { ptx_for_ampere(ptx) } else { ptx };
         let ptx = ptx.replace(ENTRY_NAME, &name);
+        let is_sm90a = image.needs.contains(DeviceFeature::Sm90a);
+        let tensor_maps = if is_sm90a { TensorMaps::of(&ptx)? } else { TensorMaps::default() };
         let name = name + "\0";
         context.with_current(|api| {
-            let module = match compile(api, target::retarget(&ptx, capability, api.version()?)) {
+            let version = api.version()?;
+            let retargeted = (!is_sm90a).then(|| target::retarget(&ptx, capability, version));
+            let module = match retargeted.map(|ptx| compile(api, ptx)) {
                 // A future driver may number its versions otherwise. Each accepts the image's own.
-                Err(Error::Build { .. }) => compile(api, ptx),
-                result => result,
+                None | Some(Err(Error::Build { .. })) => compile(api, ptx),
+                Some(result) => result,
             }?;
             let (context, function) = (context.clone(), Handle::NULL);
-            let mut kernel = Self { context, module, function, group_size, local_bytes };
+            let mut kernel =
+                Self { context, module, function, group_size, local_bytes, tensor_maps };
             let name = name.as_ptr().cast();
             // SAFETY: the module is loaded and the name is terminated.
             unsafe { call!(api, cuModuleGetFunction(&mut kernel.function, module, name)) }?;

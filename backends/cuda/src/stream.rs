@@ -99,19 +99,10 @@ impl Stream for CudaStream {
         groups: [u32; 3],
         parameters: &[u64],
     ) -> Result<()> {
-        let &CudaKernel { function, group_size: size, local_bytes, .. } = downcast(kernel);
-        // Every parameter is a `u64`, so the slice is the driver's parameter buffer as it stands.
-        let mut bytes = size_of_val(parameters);
-        let mut buffer = [
-            CU_LAUNCH_PARAM_BUFFER_POINTER,
-            parameters.as_ptr().cast_mut().cast(),
-            CU_LAUNCH_PARAM_BUFFER_SIZE,
-            (&raw mut bytes).cast(),
-            CU_LAUNCH_PARAM_END,
-        ];
-        let extra = if parameters.is_empty() { ptr::null_mut() } else { buffer.as_mut_ptr() };
+        let &CudaKernel { function, group_size: size, local_bytes, ref tensor_maps, .. } =
+            downcast(kernel);
         // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
-        self.context.with_current(|api| unsafe {
+        let launch = |api: &Api, pointers, extra| unsafe {
             call!(
                 api,
                 cuLaunchKernel(
@@ -124,11 +115,28 @@ impl Stream for CudaStream {
                     size[2],
                     local_bytes,
                     self.handle,
-                    ptr::null_mut(),
+                    pointers,
                     extra,
                 )
             )
-        })
+        };
+        if !tensor_maps.is_empty() {
+            return self.context.with_current(|api| {
+                tensor_maps
+                    .with_parameters(api, parameters, |all| launch(api, all, ptr::null_mut()))
+            });
+        }
+        // Every parameter is a `u64`, so the slice is the driver's parameter buffer as it stands.
+        let mut bytes = size_of_val(parameters);
+        let mut buffer = [
+            CU_LAUNCH_PARAM_BUFFER_POINTER,
+            parameters.as_ptr().cast_mut().cast(),
+            CU_LAUNCH_PARAM_BUFFER_SIZE,
+            (&raw mut bytes).cast(),
+            CU_LAUNCH_PARAM_END,
+        ];
+        let extra = if parameters.is_empty() { ptr::null_mut() } else { buffer.as_mut_ptr() };
+        self.context.with_current(|api| launch(api, ptr::null_mut(), extra))
     }
 
     unsafe fn replay(&mut self, recording: &dyn Recording) -> Result<()> {

@@ -28,7 +28,7 @@ pub(crate) fn adapters() -> Result<Adapters> {
         device_type: DeviceType::Cpu,
         uuid: None,
         image_format: None,
-        features: DeviceFeature::ALL.into_iter().collect(),
+        features: DeviceFeature::ALL.into_iter().filter(|&it| it != DeviceFeature::Sm90a).collect(),
         f32_subnormals: true,
         f64_subnormals: true,
         compute_units: thread::available_parallelism().map_or(1, NonZero::get) as u32,

@@ -205,7 +205,9 @@ impl Properties {
                 has(ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS)
             }
             DeviceFeature::Storage8 | DeviceFeature::Storage16 => true,
-            DeviceFeature::JointMatrices | DeviceFeature::ForwardProgress => false,
+            DeviceFeature::JointMatrices
+            | DeviceFeature::ForwardProgress
+            | DeviceFeature::Sm90a => false,
             DeviceFeature::SubGroups => {
                 let mut sizes =
                     self.compute.subGroupSizes.iter().take(self.compute.numSubGroupSizes as usize);

@@ -130,7 +130,9 @@ impl Capabilities {
                 self.has("cl_khr_int64_base_atomics") && self.has("cl_khr_int64_extended_atomics")
             }
             DeviceFeature::Storage8 | DeviceFeature::Storage16 => true,
-            DeviceFeature::JointMatrices | DeviceFeature::ForwardProgress => false,
+            DeviceFeature::JointMatrices
+            | DeviceFeature::ForwardProgress
+            | DeviceFeature::Sm90a => false,
             DeviceFeature::SubGroups => {
                 self.spirv() >= Some(3)
                     && self.has("cl_khr_subgroup_ballot")

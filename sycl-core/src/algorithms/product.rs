@@ -7,6 +7,7 @@ mod aligned;
 mod element;
 mod epilogue;
 mod grid;
+mod hopper;
 mod operand;
 mod split;
 mod tables;

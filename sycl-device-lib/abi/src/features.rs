@@ -23,11 +23,13 @@ pub enum DeviceFeature {
     JointMatrices,
     /// A work-group that has started keeps running while others wait for it. No image declares this.
     ForwardProgress,
+    /// The instructions that only NVIDIA's Hopper has, under CUDA: see [`sm90a`](crate::sm90a).
+    Sm90a,
 }
 
 impl DeviceFeature {
     /// Every feature.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Float64,
         Self::GlobalAtomics64,
         Self::LocalAtomics64,
@@ -36,7 +38,11 @@ impl DeviceFeature {
         Self::SubGroups,
         Self::JointMatrices,
         Self::ForwardProgress,
+        Self::Sm90a,
     ];
+
+    /// The features for which a kernel that uses them has a fallback variant.
+    pub const WITH_FALLBACK: [Self; 2] = [Self::JointMatrices, Self::Sm90a];
 
     /// What users and stored files call it. A name never changes.
     pub fn name(self) -> &'static str {
@@ -49,6 +55,7 @@ impl DeviceFeature {
             Self::SubGroups => "sub-groups",
             Self::JointMatrices => "joint-matrices",
             Self::ForwardProgress => "forward-progress",
+            Self::Sm90a => "sm-90a",
         }
     }
 
@@ -69,6 +76,7 @@ impl fmt::Display for DeviceFeature {
             Self::SubGroups => "sub-group operations",
             Self::JointMatrices => "joint matrices",
             Self::ForwardProgress => "forward progress between work-groups",
+            Self::Sm90a => "Hopper's instructions",
         })
     }
 }
@@ -91,6 +99,11 @@ impl DeviceFeatures {
     /// The members of this set that `offered` lacks.
     pub fn without(self, offered: Self) -> Self {
         Self(self.0 & !offered.0)
+    }
+
+    /// Whether it has one of [`DeviceFeature::WITH_FALLBACK`].
+    pub fn has_fallback(self) -> bool {
+        DeviceFeature::WITH_FALLBACK.into_iter().any(|need| self.contains(need))
     }
 
     /// The members, in the order of [`DeviceFeature::ALL`].

@@ -157,6 +157,64 @@ intrinsics! {
         c0: u32, c1: u32, c2: u32, c3: u32, c4: u32, c5: u32, c6: u32, c7: u32
     );
 
+    /// Returns false, and must be the condition of a branch. A work-item that fails in that branch's false arm
+    /// fails the launch as usual, but then goes on in the true arm, which must start with [`failure_caught`].
+    /// The false arm may have no barrier or collective.
+    fn catch_failure() -> bool;
+    /// See [`catch_failure`].
+    fn failure_caught();
+
+    /// Whether the image is for [`Sm90a`](crate::features::DeviceFeature::Sm90a), and so has the operations from
+    /// here to [`mma_f64`]. Each is the PTX instruction that it names, and has that instruction's rules, which
+    /// nothing checks. A kernel that asks is compiled for both answers. For true it has no guard, but its loops are
+    /// [unrolled](unroll). Others may wait for a work-item, so a failure is undefined behaviour there,
+    /// except under [`catch_failure`].
+    fn has_sm90a() -> bool;
+    /// The address in PTX's `.shared` space of work-group memory. The operations below take such addresses.
+    fn shared_address(memory: *const u8) -> u32;
+    /// The encoded form of the [`TensorMap`](crate::sm90a::TensorMap) with these words, each of which comes
+    /// straight from the kernel's first 32 words of arguments.
+    fn tensor_map(
+        address: u64, bytes: u64, rows: u64, planes: u64, row_stride: u64, plane_stride: u64, box_rows: u64
+    ) -> u64;
+    /// `cp.async.bulk.tensor`: starts to copy the box of a [`tensor_map`] that has this corner, and counts its
+    /// bytes at `mbarrier`.
+    fn copy_tensor(to: u32, mbarrier: u32, map: u64, byte: u32, row: u32, plane: u32);
+    /// `mbarrier.init`, for phases of so many arrivals. Others may use it after a barrier.
+    fn mbarrier_init(mbarrier: u32, arrivals: u32);
+    /// `mbarrier.arrive.expect_tx`: arrives, and has the phase also wait for so many bytes.
+    fn mbarrier_expect(mbarrier: u32, bytes: u32);
+    /// `mbarrier.arrive`.
+    fn mbarrier_arrive(mbarrier: u32);
+    /// `mbarrier.try_wait`, until the phase with this parity is complete.
+    fn mbarrier_wait(mbarrier: u32, parity: u32);
+    /// `.minnctapersm`: shares a multiprocessor's registers among so many work-groups, a constant or a result of
+    /// [`specialised`].
+    fn expect_residents(groups: u32);
+    /// `elect.sync`: one in one lane of the warp, and zero in the others.
+    fn elect() -> u32;
+    /// `setmaxnreg`: raises or lowers the registers of each item of the warpgroup. Both are constants.
+    fn set_registers(count: u32, raises: bool);
+    /// Zeroes the work-item's *sums*: [`SUM_BYTES`](crate::sm90a::SUM_BYTES) of registers, as `f32` and as `f64`,
+    /// that only the operations below can reach.
+    fn clear_sums();
+    /// The sum with this constant index. No [`wgmma`] may be pending.
+    fn sum_f32(index: u32) -> f32;
+    /// The sum with this constant index.
+    fn sum_f64(index: u32) -> f64;
+    /// `wgmma.fence`, which comes before each run of [`wgmma`].
+    fn wgmma_fence();
+    /// `wgmma.mma_async`: starts to add the product of the 64 × 16 and 16 × `columns` matrices with these
+    /// descriptors to the first sums. `columns` and `is_bf16` are constants. Each transposition is 0 or 1, and a
+    /// constant or a result of [`specialised`].
+    fn wgmma(a: u64, b: u64, columns: u32, is_bf16: bool, transposes_a: u32, transposes_b: u32);
+    /// `wgmma.commit_group`, which comes after each run.
+    fn wgmma_commit();
+    /// `wgmma.wait_group`: waits until at most so many runs are pending, a constant.
+    fn wgmma_wait(pending: u32);
+    /// `mma.m16n8k8`: adds a product to the four sums from the constant index `first`.
+    fn mma_f64(first: u32, a0: f64, a1: f64, a2: f64, a3: f64, b0: f64, b1: f64);
+
     /// A fence with work-group scope: sequentially consistent if the constant is true, and else both
     /// acquire and release.
     fn group_fence(sequential: bool);

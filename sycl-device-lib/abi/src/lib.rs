@@ -8,6 +8,7 @@
 //! - [`heap`]: the layout of a kernel's heap.
 //! - [`guard`]: the test, made at each launch, that lets a kernel run without its bounds checks.
 //! - [`features`]: the optional device features that an image may require.
+//! - [`sm90a`]: the tensor maps of images for NVIDIA's Hopper.
 //! - [`table`]: the images and their metadata, as embedded in a binary.
 //! - [`capture`]: the files in which a program passes one launch to `cargo sycl repro`.
 //! - [`profile`]: the files in which a program passes its timings to `cargo sycl profile`.
@@ -28,6 +29,7 @@ pub mod intrinsics;
 pub mod launch;
 pub mod output;
 pub mod profile;
+pub mod sm90a;
 pub mod table;
 
 /// False as rustc compiles it, true in an image.

@@ -115,7 +115,7 @@ pub struct Kernel {
     /// known.
     pub causes: Vec<(DeviceFeature, SourceLocation)>,
     /// Launch the first whose guard holds and that has an image for the device, passing over one that needs
-    /// [`DeviceFeature::JointMatrices`] if the device lacks that. The last has no guard, and an image for each target.
+    /// any of [`DeviceFeature::WITH_FALLBACK`] that the device lacks. The last has no guard, and an image for each target.
     pub variants: Vec<Variant>,
 }
 

@@ -167,6 +167,7 @@ impl Features {
                     & properties.has_known_matrix_layout()
             }
             DeviceFeature::ForwardProgress => properties.has_forward_progress(extensions),
+            DeviceFeature::Sm90a => vk::FALSE,
             DeviceFeature::SubGroups => {
                 self.reconvergence.shader_maximal_reconvergence
                     & self.size_control.subgroup_size_control

@@ -90,6 +90,7 @@ fn is_divergence_source(instruction: Value<'_>, scope: Scope) -> bool {
         _ => match Builtin::called_by(instruction) {
             Some(Builtin::HardwareLocalId | Builtin::Lane | Builtin::MatrixWord) => true,
             Some(Builtin::LocalId | Builtin::PacketLane | Builtin::PacketMemory) => true,
+            Some(Builtin::Elect | Builtin::SumF32 | Builtin::SumF64) => true,
             Some(Builtin::SubGroupWidth) => false,
             None => instruction.calls_prefix("llvm.masked."),
             Some(builtin) => builtin.needs_sub_groups() && scope == Scope::WorkGroup,

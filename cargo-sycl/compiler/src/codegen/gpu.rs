@@ -57,7 +57,7 @@ pub(super) struct Kernel<'a> {
     /// - those that are marked "for targets", the `Approximate` functions and the `half` conversions;
     /// - `Lane`, `Shuffle`, `Ballot` and `SubGroupBarrier`;
     /// - `SubGroupId` and `SubGroupWidth`, unless the width is fixed;
-    /// - those for the target's [`NativeOps`] and matrix units.
+    /// - those for the target's [`NativeOps`], its matrix units and `sm_90a`.
     pub(super) module: Module,
     pub(super) parameters: usize,
     /// NVPTX's, whose data layout the module has.

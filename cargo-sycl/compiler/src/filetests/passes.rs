@@ -71,7 +71,8 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
         "item-heap" => heap::memory::place_in_item(module),
         "fast-math" => fast_math::run(module),
         "matrices" => {
-            let fallback = matrices::fork(module).expect("the kernel has joint matrices");
+            let fallback = matrices::fork(module, Builtin::HasMatrixUnits)
+                .expect("the kernel has joint matrices");
             if options == ["fallback"] {
                 *module = fallback;
             }
@@ -155,6 +156,8 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
             failures::run(module, form, options)?;
             case.say(format!("; barriers: {form:?}"));
         }
+        "catch-failures" => failures::catch::run(module)?,
+        "assume-no-failures" => failures::catch::assume_no_others(module),
         "drop-prologue" => drop_prologue(module)?,
         "emulate" => emulate::run(module, native_ops())?,
         "sub-groups" => sub_groups::run(module, machine, native_ops())?,

@@ -3,6 +3,7 @@
 //! The runtime launches the first that suits the launch and the device: a guarded variant, a cautious one, the general one, or
 //! the fallback for devices without matrix units.
 
+use sycl_abi::features::DeviceFeature;
 use sycl_abi::guard::Guard;
 use sycl_abi::table::{Image, Variant};
 
@@ -10,12 +11,14 @@ use crate::analysis::atomics;
 use crate::analysis::group_sizes::GroupSize;
 use crate::codegen::{self, PreparedVariant, StageCache, Target};
 use crate::diagnostic::Result;
-use crate::ir::capabilities::IndexRange;
+use crate::ir::builtin::Builtin;
+use crate::ir::capabilities::{Capabilities, IndexRange};
 use crate::ir::local_memory::Layout;
 use crate::job::Job;
 use crate::llvm::{Machine, Module};
 use crate::passes::import::extract::Extracted;
 use crate::passes::kernel::{collective_memory, heap, hierarchy, line_info, matrices};
+use crate::passes::lower::failures;
 use crate::passes::optimise::gpu::{AccessTuning, Demands};
 use crate::passes::optimise::{guard, hints, prepare};
 use crate::stages::Stages;
@@ -43,16 +46,28 @@ pub(crate) fn compile(
         Ok(Prepared { layout, group_size, stages })
     };
     let module = &mut kernel.module;
-    let Some(mut fallback) = matrices::fork(module) else {
+    let having = |has: fn(Capabilities) -> bool| {
+        let targets = targets.iter().copied().filter(|target| has(target.capabilities()));
+        Some(targets.collect::<Vec<_>>()).filter(|targets| !targets.is_empty())
+    };
+    let mut variants = Vec::new();
+    failures::catch::run(module)?;
+    let mut fallback = if let Some(fallback) = matrices::fork(module, Builtin::HasSm90a) {
+        if let Some(targets) = having(|it| it.sm90a) {
+            failures::catch::assume_no_others(module);
+            variants.push(prepare(module, "")?.unrolled(module, &targets)?);
+        }
+        matrices::require(&mut variants, DeviceFeature::Sm90a);
+        fallback
+    } else if let Some(fallback) = matrices::fork(module, Builtin::HasMatrixUnits) {
+        if let Some(targets) = having(|it| it.matrix_units) {
+            variants = prepare(module, "")?.variants(module, &targets)?;
+        }
+        matrices::require(&mut variants, DeviceFeature::JointMatrices);
+        fallback
+    } else {
         return prepare(module, "")?.variants(module, &targets);
     };
-    let mut with_units = targets.clone();
-    with_units.retain(|target| target.capabilities().matrix_units);
-    let mut variants = match with_units.is_empty() {
-        true => Vec::new(),
-        false => prepare(module, "")?.variants(module, &with_units)?,
-    };
-    matrices::require_units(&mut variants);
     // The fallback has no guarded variant, since that would unroll loops around every matrix
     // product.
     variants.push(prepare(&mut fallback, "fallback-")?.general(&fallback, &targets, "fallback")?);
@@ -137,6 +152,12 @@ impl Prepared<'_> {
     fn general(&self, module: &Module, targets: &[&dyn Target], name: &str) -> Result<Variant> {
         hints::run(module, false);
         self.variant([module, module], None, AccessTuning::None, targets, name)
+    }
+
+    /// The one variant of a kernel whose operations need their loops unrolled, whatever the launch.
+    fn unrolled(&self, module: &Module, targets: &[&dyn Target]) -> Result<Variant> {
+        hints::run(module, true);
+        self.variant([module, module], None, AccessTuning::None, targets, "unrolled")
     }
 
     fn variant(

@@ -83,6 +83,16 @@ impl<'h, T: PodElement, const N: usize> LocalChunks<'h, T, N> {
         Self(h.local(chunks * N))
     }
 
+    /// The first byte, for a kernel that lays the memory out itself.
+    ///
+    /// # Safety
+    /// This is an image, and there is a chunk.
+    #[inline]
+    pub(super) unsafe fn start(&self) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        unsafe { self.address(0).cast() }
+    }
+
     /// # Safety
     /// This is an image, and `chunk` is in bounds.
     #[inline]

@@ -5,6 +5,7 @@ use std::ops::Add;
 use sycl_abi::{intrinsics, on_device};
 
 use super::epilogue::Epilogue;
+use super::hopper;
 use super::operand::Product;
 use crate::{PodElement, Queue, Result};
 
@@ -82,12 +83,21 @@ impl Factor for f64 {
     fn widen(self) -> f64 {
         self
     }
+
+    #[inline]
+    fn multiply_on_matrix_units(
+        queue: &Queue,
+        product: &Product<Self>,
+        epilogue: &impl Epilogue<Self::Sum>,
+    ) -> Result<bool> {
+        hopper::multiply(queue, product, epilogue)
+    }
 }
 
 #[cfg(feature = "half")]
 mod halves {
-    use super::{Factor, MatrixElement};
-    use crate::{bf16, f16};
+    use super::{Epilogue, Factor, MatrixElement, Product, hopper};
+    use crate::{Queue, Result, bf16, f16};
 
     impl MatrixElement for f16 {}
 
@@ -97,6 +107,15 @@ mod halves {
         #[inline]
         fn widen(self) -> f32 {
             self.to_f32()
+        }
+
+        #[inline]
+        fn multiply_on_matrix_units(
+            queue: &Queue,
+            product: &Product<Self>,
+            epilogue: &impl Epilogue<Self::Sum>,
+        ) -> Result<bool> {
+            hopper::multiply(queue, product, epilogue)
         }
     }
 
@@ -109,6 +128,15 @@ mod halves {
         #[inline]
         fn widen(self) -> f32 {
             f32::from_bits(u32::from(self.to_bits()) << 16)
+        }
+
+        #[inline]
+        fn multiply_on_matrix_units(
+            queue: &Queue,
+            product: &Product<Self>,
+            epilogue: &impl Epilogue<Self::Sum>,
+        ) -> Result<bool> {
+            hopper::multiply(queue, product, epilogue)
         }
     }
 }

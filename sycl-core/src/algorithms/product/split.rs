@@ -24,8 +24,8 @@ struct Chunk<S>([S; CHUNK]);
 /// Where a kernel's sums go: to the epilogue, or if `k` has several parts, to a temporary buffer.
 #[derive(Clone, Copy)]
 pub(super) struct Sums<S, U, F> {
-    store: Store<U, F>,
-    is_split: Specialised<bool>,
+    pub(super) store: Store<U, F>,
+    pub(super) is_split: Specialised<bool>,
     /// For each part, the sums of the whole output. Rows are padded to whole chunks.
     partial: Exclusive<Chunk<S>>,
     parts: usize,

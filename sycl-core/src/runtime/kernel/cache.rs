@@ -8,7 +8,6 @@ use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use sycl_abi::entry::KernelKey;
 use sycl_abi::failure::Site;
-use sycl_abi::features::DeviceFeature;
 use sycl_abi::guard::{Guard, Step};
 use sycl_abi::launch::read_argument;
 use sycl_abi::table::{Image, Kernel, Variant};
@@ -238,9 +237,7 @@ impl CachedKernel {
         let (kernel, groups) = (self.kernel, shape.groups.map(|n| n as u64));
         let device = context.device();
         // A later variant needs no matrix units. Any other missing feature is reported by name.
-        let suits = |image: &Image| {
-            !image.needs.without(device.info.features).contains(DeviceFeature::JointMatrices)
-        };
+        let suits = |image: &Image| !image.needs.without(device.info.features).has_fallback();
         let holds = |guard: &Guard| guard.holds(arguments, groups, shape.group_size);
         let applies = |variant: &Variant| {
             image_for(variant, &device.info).is_some_and(suits)

@@ -10,6 +10,7 @@ pub(crate) mod legalise;
 mod loops;
 mod matrices;
 mod memory;
+mod sm90a;
 mod warps;
 
 use sycl_abi::table::ImageFormat;
@@ -42,6 +43,7 @@ impl Gpu for Nvptx {
                 async_copies: true,
             },
             matrix_units: true,
+            sm90a: true,
             indices: IndexRange::Unsigned,
             tunes_accesses: true,
             // The driver takes about four seconds to compile this much.
@@ -69,6 +71,7 @@ impl Gpu for Nvptx {
             loops::make_reducible(&mut module)?;
         }
         workarounds::floats(&module, workarounds);
+        let sm90a = sm90a::lower(&module)?;
         copies::lower(&module);
         matrices::lower(&module);
         warps::lower(&module);
@@ -86,6 +89,10 @@ impl Gpu for Nvptx {
         done("native", &module)?;
         let ptx =
             entry::mark_directives(&integers::replace(&machine.assembly(module)?, workarounds))?;
+        let ptx = match sm90a {
+            Some(declarations) => declarations.add_to(&ptx)?,
+            None => ptx,
+        };
         let ptx = if is_specialisable { float::forbid_contraction(ptx) } else { ptx };
         Ok(Code { bytes: ptx.into_bytes(), needs })
     }

@@ -1,8 +1,8 @@
-//! Splits a kernel that uses joint matrices into a version for matrix units and a fallback.
+//! Splits a kernel that uses matrix units into a version for them and a fallback.
 //!
-//! The device library has both implementations, behind a branch on [`Builtin::HasMatrixUnits`].
-//! Needs the kernel's calls flattened. Leaves no call of that builtin, and no matrix operation in
-//! the fallback.
+//! The kernel has both implementations, behind a branch on a query: [`Builtin::HasMatrixUnits`] for
+//! joint matrices, or [`Builtin::HasSm90a`]. Needs the kernel's calls flattened. Leaves no call of
+//! the query, and no matrix operation in the fallback.
 
 use sycl_abi::features::DeviceFeature;
 use sycl_abi::table::Variant;
@@ -11,19 +11,18 @@ use crate::ir::builtin::Builtin;
 use crate::llvm::Module;
 use crate::transform::prune;
 
-/// Marks the variants as requiring matrix units. That holds even without a matrix operation, since
+/// Marks the variants as requiring the feature. That holds even without a matrix operation, since
 /// the query was folded to true.
-pub(crate) fn require_units(variants: &mut [Variant]) {
+pub(crate) fn require(variants: &mut [Variant], feature: DeviceFeature) {
     let images = variants.iter_mut().flat_map(|variant| &mut variant.images);
-    images.for_each(|image| image.needs.insert(DeviceFeature::JointMatrices));
+    images.for_each(|image| image.needs.insert(feature));
 }
 
-/// Specialises `module` for matrix units, and returns the fallback if the kernel has joint
-/// matrices.
-pub(crate) fn fork(module: &Module) -> Option<Module> {
-    let fallback = Builtin::HasMatrixUnits.is_called_in(module).then(|| module.clone())?;
+/// Specialises `module` for a true answer to `query`, and returns the fallback if the kernel asks.
+pub(crate) fn fork(module: &Module, query: Builtin) -> Option<Module> {
+    let fallback = query.is_called_in(module).then(|| module.clone())?;
     for (module, answer) in [(module, true), (&fallback, false)] {
-        for call in Builtin::HasMatrixUnits.calls(module) {
+        for call in query.calls(module) {
             call.replace(module.bool(answer));
         }
         module.definitions().into_iter().for_each(prune::run);
@@ -33,6 +32,7 @@ pub(crate) fn fork(module: &Module) -> Option<Module> {
 
 #[cfg(test)]
 mod tests {
+    use super::Builtin;
     use crate::testing::{definitions, parse};
 
     #[test]
@@ -45,12 +45,12 @@ mod tests {
                no: call void @shuffles()  ret void
              }",
         );
-        let fallback = super::fork(&module).unwrap();
+        let fallback = super::fork(&module, Builtin::HasMatrixUnits).unwrap();
         let calls = |module| {
             let text = definitions(module);
             ["@units", "@shuffles", "@sycl."].map(|callee| text.contains(callee))
         };
         assert_eq!([&module, &fallback].map(calls), [[true, false, false], [false, true, false]]);
-        assert!(super::fork(&module).is_none());
+        assert!(super::fork(&module, Builtin::HasMatrixUnits).is_none());
     }
 }

@@ -44,6 +44,7 @@ impl Gpu for SpirvKernel {
         Capabilities {
             native_ops: NativeOps::default(),
             matrix_units: false,
+            sm90a: false,
             indices: IndexRange::Signed,
             tunes_accesses: false,
             max_compiled_text: None,

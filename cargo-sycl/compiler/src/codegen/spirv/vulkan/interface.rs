@@ -154,7 +154,7 @@ impl<'a> Interface<'a> {
             DeviceFeature::Storage16 => Capability::StorageBuffer16BitAccess,
             DeviceFeature::SubGroups => Capability::GroupNonUniform,
             DeviceFeature::JointMatrices => Capability::CooperativeMatrixKHR,
-            DeviceFeature::ForwardProgress => return,
+            DeviceFeature::ForwardProgress | DeviceFeature::Sm90a => return,
         });
     }
 

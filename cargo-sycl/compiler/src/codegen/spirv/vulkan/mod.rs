@@ -35,6 +35,7 @@ impl Gpu for SpirvVulkan {
         Capabilities {
             native_ops: NativeOps::default(),
             matrix_units: true,
+            sm90a: false,
             indices: IndexRange::Unsigned,
             tunes_accesses: true,
             max_compiled_text: Some(text::HIGH_COST),

@@ -4,6 +4,7 @@
 //! would then wait for it forever, so each kernel is lowered in the cheapest [`BarrierForm`] that is correct. Leaves
 //! only uniform barriers and plain returns, behind a prologue that skips the kernel if an input has failed.
 
+pub(crate) mod catch;
 mod dispatch_loop;
 mod group_any;
 mod vote;
@@ -85,6 +86,7 @@ impl BarrierForm {
 /// Whether a kernel of this form can write a record.
 pub(crate) fn can_fail(module: &Module, form: BarrierForm) -> bool {
     form == BarrierForm::Divergent
+        || Builtin::FailureCaught.is_called_in(module)
         || builtin::kernel(module).instructions().into_iter().any(is_failure)
 }
 
@@ -113,6 +115,7 @@ pub(crate) fn run(module: &mut Module, form: BarrierForm, options: Options) -> R
 fn lower(module: &Module, form: BarrierForm, options: Options) {
     let kernel = builtin::kernel(module);
     let voting_barrier = options.voting_barrier;
+    Builtin::FailureCaught.calls(module).into_iter().for_each(Value::erase);
     if form == BarrierForm::Plain {
         Builder::at_end(failure_record::gather_failures(module, &kernel.blocks())).ret(None);
     } else if let Some(plan) =

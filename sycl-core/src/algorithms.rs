@@ -29,15 +29,22 @@ mod filter;
 mod gather;
 mod histogram;
 mod map;
+mod merge;
+mod merge_sort;
 mod operand;
+mod permutation;
+mod planes;
 mod product;
 mod reduce;
 mod scan;
 mod search;
 mod segmented;
+mod segmented_sort;
 mod segments;
 mod sort;
+mod sort_by;
 pub(crate) mod store;
+mod top_k;
 
 pub use self::by_key::{
     exclusive_scan_by_key, inclusive_scan_by_key, reduce_by_key, unique, unique_by,
@@ -46,6 +53,7 @@ pub use self::filter::{filter, partition};
 pub use self::gather::{gather, scatter};
 pub use self::histogram::histogram;
 pub use self::map::map;
+pub use self::merge::{merge, merge_by};
 pub use self::operand::Input;
 pub use self::product::{
     MatrixElement, MatrixExtent, Tables, matrix_product, matrix_product_reading,
@@ -55,5 +63,8 @@ pub use self::reduce::reduce;
 pub use self::scan::{exclusive_scan, inclusive_scan};
 pub use self::search::{lower_bound, lower_bound_by, upper_bound, upper_bound_by};
 pub use self::segmented::{segmented_exclusive_scan, segmented_inclusive_scan, segmented_reduce};
+pub use self::segmented_sort::{segmented_sort, segmented_sort_by, segmented_sort_pairs};
 pub use self::segments::{Rows, Segments};
-pub use self::sort::{RadixKey, sort, sort_pairs};
+pub use self::sort::{RadixKey, RadixOrder, argsort, sort, sort_pairs, sort_pairs_with, sort_with};
+pub use self::sort_by::{argsort_by, sort_by, sort_by_key};
+pub use self::top_k::{top_k, top_k_by, top_k_of_rows, top_k_with_places};

@@ -1,34 +1,29 @@
-//! A stable least-significant-digit radix sort, with 8-bit digits.
+//! A stable radix sort. A GPU goes through [tiles] from the lowest digit up. A CPU divides the keys into
+//! buckets by their leading digit, and sorts each in its cache; see [runs].
 
 mod key;
+mod order;
 mod runs;
+mod serial;
 mod tiles;
 
 pub use self::key::RadixKey;
-use super::exclusive_scan;
-use super::operand::{self, Input, Old, check_apart};
-use crate::tiling::partition::{Runs, check_countable, check_lengths};
-use crate::{AsView, Buffer, PodElement, Queue, Result};
+pub(super) use self::key::compare;
+pub use self::order::RadixOrder;
+use self::order::Ranking;
+use super::operand::{Input, check_apart};
+use super::permutation;
+use crate::iter::Output;
+use crate::{AsView, Buffer, Element, Queue, Result};
 
-/// Which launch of a digit's step a kernel is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(u32)]
-enum Pass {
-    /// The only one, with look-back.
-    Single,
-    /// Counts the digits of each part, and writes no output.
-    Upsweep,
-    /// Reads where each part's digits go, and writes the output.
-    Downsweep,
-}
-
-/// The number of values of a digit.
-const RADIX: usize = 256;
+/// A larger value is moved once, after its place has been sorted with its key.
+const MAX_MOVED_BYTES: usize = 16;
 
 /// Puts the keys of `input` in `output` in ascending order. The two may be the same buffer.
 ///
-/// Floats are in the order of `total_cmp`. It takes device memory for one more copy of the keys, and a
-/// little over.
+/// Floats are in the order of `total_cmp`. It takes temporary memory for one more copy of the keys, and less
+/// than 2 bytes for each beside that. A chain is stored first. For other types and orders, see
+/// [`sort_by`](super::sort_by).
 ///
 /// # Errors
 /// `InvalidAccess` if the lengths differ, and `InvalidLaunch` for more than 2³² − 2¹⁶ keys.
@@ -37,12 +32,43 @@ pub fn sort<K: RadixKey>(
     input: impl Input<K>,
     output: &impl AsView<Element = K>,
 ) -> Result<()> {
-    let input = operand::stored(queue, input)?;
-    let nothing = || Buffer::<()>::zeroed(input.len());
-    sort_pairs(queue, (&input, &nothing()), (output, &nothing()))
+    sort_with(queue, input, output, RadixOrder::ASCENDING)
+}
+
+/// As [`sort`], in descending order or by only some bits. Keys that are equal in those keep their order.
+///
+/// ```
+/// # use sycl::prelude::*;
+/// use sycl::algorithms::{RadixOrder, sort_with};
+///
+/// # let queue = Queue::new()?;
+/// let keys = Buffer::from_slice(&[0x12u32, 0x31, 0x03, 0x22]);
+/// sort_with(&queue, &keys, &keys, RadixOrder::DESCENDING.bits(0..4))?;
+/// assert_eq!(keys.to_vec()?, [0x03, 0x12, 0x22, 0x31]);
+/// # sycl::Result::<()>::Ok(())
+/// ```
+///
+/// # Errors
+/// As for [`sort`], and `InvalidLaunch` for bits that the keys do not have.
+pub fn sort_with<K: RadixKey>(
+    queue: &Queue,
+    input: impl Input<K>,
+    output: &impl AsView<Element = K>,
+    order: RadixOrder,
+) -> Result<()> {
+    let ranking = order.ranking("sort_with")?;
+    let (input, size) = permutation::stored(queue, "sort", input)?;
+    size.check(output)?;
+    let nothing = || Buffer::<()>::zeroed(size.len);
+    permutation::output(queue, output, size.len, false, |output| {
+        run(queue, (&input, &nothing()), (output, &nothing()), ranking)
+    })
 }
 
 /// As [`sort`], with a value for each key that moves with it. Equal keys keep their order.
+///
+/// It takes temporary memory for one more copy of the keys and of the values, and less than 2 bytes for each
+/// key. Values of more than 16 bytes take 8 bytes each instead, and their copy only if they are sorted in place.
 ///
 /// ```
 /// # use sycl::prelude::*;
@@ -54,79 +80,113 @@ pub fn sort<K: RadixKey>(
 /// ```
 ///
 /// # Errors
-/// As for [`sort`].
-pub fn sort_pairs<K: RadixKey, V: PodElement>(
+/// As for [`sort`], and `InvalidAccess` if the two outputs overlap.
+pub fn sort_pairs<K: RadixKey, V: Element>(
     queue: &Queue,
     input: (impl Input<K>, impl Input<V>),
     output: (&impl AsView<Element = K>, &impl AsView<Element = V>),
 ) -> Result<()> {
-    check_apart("sort_pairs", output.0, output.1)?;
-    let input = (&operand::stored(queue, input.0)?, &operand::stored(queue, input.1)?);
-    operand::output(queue, output.0, Old::Replaced, false, |keys| {
-        operand::output(queue, output.1, Old::Replaced, false, |values| {
-            run(queue, input, (keys, values))
-        })
-    })
+    sort_pairs_with(queue, input, output, RadixOrder::ASCENDING)
 }
 
-fn run<K: RadixKey, V: PodElement>(
+/// As [`sort_pairs`], in descending order or by only some bits. Keys that are equal in those keep their order.
+///
+/// # Errors
+/// As for [`sort_pairs`], and `InvalidLaunch` for bits that the keys do not have.
+pub fn sort_pairs_with<K: RadixKey, V: Element>(
     queue: &Queue,
-    input: (&Buffer<K>, &Buffer<V>),
-    output: (&Buffer<K>, &Buffer<V>),
+    input: (impl Input<K>, impl Input<V>),
+    output: (&impl AsView<Element = K>, &impl AsView<Element = V>),
+    order: RadixOrder,
+) -> Result<()> {
+    let ranking = order.ranking("sort_pairs_with")?;
+    check_apart("sort_pairs", output.0, output.1)?;
+    let (keys, size) = permutation::stored(queue, "sort_pairs", input.0)?;
+    let (values, _) = permutation::stored(queue, "sort_pairs", input.1)?;
+    size.check(&values).and(size.check(output.0)).and(size.check(output.1))?;
+    let values = values.slice(..size.len);
+    if const { size_of::<V>() > MAX_MOVED_BYTES } {
+        let is_input = values.parts().overlaps(&output.0.parts());
+        permutation::output(queue, output.0, size.len, is_input, |sorted| {
+            let places = sorted_places(queue, &keys, sorted, ranking)?;
+            permutation::gather(queue, &places, &values, output.1)
+        })
+    } else {
+        permutation::output(queue, output.0, size.len, false, |to_keys| {
+            permutation::output(queue, output.1, size.len, false, |to_values| {
+                run(queue, (&keys, &values), (to_keys, to_values), ranking)
+            })
+        })
+    }
+}
+
+/// Puts in `places` the place of the least key, then that of the next, and so on. Those of equal keys ascend.
+///
+/// It is a radix [`sort`], with temporary memory for two copies of the keys, and 10 bytes for each.
+///
+/// ```
+/// # use sycl::prelude::*;
+/// # let queue = Queue::new()?;
+/// let places = Buffer::zeroed(4);
+/// sycl::algorithms::argsort(&queue, &[0.5f32, -1.0, 2.0, 0.5], &places)?;
+/// assert_eq!(places.to_vec()?, [1, 0, 3, 2]);
+/// # sycl::Result::<()>::Ok(())
+/// ```
+///
+/// # Errors
+/// As for [`sort`].
+pub fn argsort<K: RadixKey>(
+    queue: &Queue,
+    keys: impl Input<K>,
+    places: &impl AsView<Element = usize>,
+) -> Result<()> {
+    let ranking = RadixOrder::ASCENDING.ranking("argsort")?;
+    let (keys, size) = permutation::stored(queue, "argsort", keys)?;
+    size.check(places)?;
+    let sorted = sorted_places(queue, &keys, &Output::new(keys.len()).buffer, ranking)?;
+    permutation::widen(queue, &sorted, places)
+}
+
+/// Sorts `keys` into `sorted`, and returns the place that each came from.
+fn sorted_places<K: RadixKey>(
+    queue: &Queue,
+    keys: &Buffer<K>,
+    sorted: &Buffer<K>,
+    ranking: Ranking<K>,
+) -> Result<Buffer<u32>> {
+    let places = permutation::identity(queue, keys.len()).collect()?;
+    run(queue, (keys, &places), (sorted, &places), ranking)?;
+    Ok(places)
+}
+
+/// Keys, and as many values.
+type Pairs<'a, K, V> = (&'a Buffer<K>, &'a Buffer<V>);
+
+/// The buffers of a sort, which are all of one length. Only `input` and `output` may overlap.
+struct Buffers<'a, K, V> {
+    input: Pairs<'a, K, V>,
+    spare: Pairs<'a, K, V>,
+    output: Pairs<'a, K, V>,
+}
+
+fn run<K: RadixKey, V: Element>(
+    queue: &Queue,
+    input: Pairs<'_, K, V>,
+    output: Pairs<'_, K, V>,
+    ranking: Ranking<K>,
 ) -> Result<()> {
     let len = input.0.len();
-    check_countable("sort", len)?;
-    for other in [input.1.len(), output.0.len(), output.1.len()] {
-        check_lengths("the buffers of a sort", len, other)?;
-    }
     if len == 0 {
         return Ok(());
     }
-    let (spare, runs) =
-        ((&Buffer::scratch(len), &Buffer::scratch(len)), Runs::of(queue.device(), len));
-    let take = |step: Step<'_, K, V>, tiles: &Option<tiles::Sorter>| match tiles {
-        Some(tiles) => tiles.sort(&step),
-        None => count_then_scatter(step.queue, runs.count, |pass, table| {
-            runs::launch(&step, runs, pass, table)
-        }),
-    };
-    // These are one command: if another thread changed the keys between their count and their
-    // scatter, `spare` would have gaps.
-    let tiles = queue.submit_as_one(|queue| {
-        let tiles = tiles::Sorter::new::<K, V>(queue, input.0)?;
-        take(Step { queue, from: input, to: spare, digit: 0 }, &tiles).map(|()| tiles)
-    })?;
-    let mut from = spare;
-    for digit in 1..size_of::<K>() {
-        let to = if digit % 2 == 0 { spare } else { output };
-        take(Step { queue, from, to, digit }, &tiles)?;
-        from = to;
-    }
-    if size_of::<K>() % 2 == 1 {
-        queue.submit(|h| h.copy(from.0, output.0))?;
-        queue.submit(|h| h.copy(from.1, output.1))?;
-    }
-    Ok(())
-}
-
-/// One step of the sort: a stable scatter of all pairs by one digit.
-struct Step<'a, K, V> {
-    queue: &'a Queue,
-    from: (&'a Buffer<K>, &'a Buffer<V>),
-    to: (&'a Buffer<K>, &'a Buffer<V>),
-    digit: usize,
-}
-
-/// A step in two passes over `parts`. The table has a row for each value of the digit and a column
-/// for each part. The upsweep writes counts to it, and the downsweep reads their scan as output
-/// offsets.
-fn count_then_scatter(
-    queue: &Queue,
-    parts: usize,
-    launch: impl Fn(Pass, &Buffer<u32>) -> Result<()>,
-) -> Result<()> {
-    let (counts, starts) = (Buffer::zeroed(RADIX * parts), Buffer::scratch(RADIX * parts));
-    launch(Pass::Upsweep, &counts)?;
-    exclusive_scan(queue, &counts, &starts, 0, u32::wrapping_add)?;
-    launch(Pass::Downsweep, &starts)
+    // It is one command: if another thread changed keys between their count and their scatter, some
+    // elements would be written twice and others never.
+    queue.submit_as_one(|queue| {
+        let spare = (&Output::new(len).buffer, &Output::new(len).buffer);
+        let buffers = Buffers { input, spare, output };
+        match tiles::suit::<K, V>(queue.device())? {
+            true => tiles::sort(queue, &buffers, ranking),
+            false => runs::sort(queue, &buffers, ranking),
+        }
+    })
 }

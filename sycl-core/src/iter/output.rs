@@ -78,6 +78,13 @@ impl<T: Element> Slots<T> {
         self.len
     }
 
+    /// The first element, for a work-item that goes through many of its own.
+    #[inline]
+    pub(crate) fn as_mut_ptr(&self) -> *mut T {
+        // SAFETY: no offset is added.
+        unsafe { self.elements.element_at(self.len, 0) }
+    }
+
     /// The same memory, for a kernel that still stores only valid elements.
     pub(crate) fn as_uninit(self) -> Slots<MaybeUninit<T>> {
         Slots { elements: self.elements.cast_uninit(), len: self.len }

@@ -19,9 +19,6 @@ pub(crate) const CHUNK: usize = 4;
 /// Work-group memory that is left for collectives.
 const SPARE_LOCAL_BYTES: usize = 768;
 
-/// The fewest elements that are worth a run of their own.
-const MIN_RUN: usize = 1024;
-
 /// The work-items that a compute unit of a GPU holds at once.
 pub(crate) const UNIT_THREADS: usize = 2048;
 
@@ -64,14 +61,6 @@ pub(crate) struct Runs {
 }
 
 impl Runs {
-    /// A few long runs, for a kernel whose items each have much state.
-    pub(crate) fn of(device: &Device, len: usize) -> Self {
-        let group_size = Self::group_size(device);
-        let groups = len.div_ceil(MIN_RUN * group_size).clamp(1, 4 * device.max_compute_units());
-        let count = groups * group_size;
-        Self { count, group_size, run: len.div_ceil(count), len }
-    }
-
     /// Enough runs to keep the device busy however costly an element is, each of `shortest` or more and
     /// a power of two long.
     pub(crate) fn filling(device: &Device, len: usize, shortest: usize) -> Self {

@@ -1,6 +1,11 @@
-//! Radix sorts.
+//! The kernels of the sorts. `sycl-core/tests/sorts` checks their logic more widely.
 
-use sycl::algorithms::{sort, sort_pairs};
+use std::cmp::{self, Reverse};
+use std::env;
+
+use sycl::algorithms::{
+    RadixOrder, segmented_sort_by, sort, sort_pairs, sort_pairs_with, top_k_by,
+};
 use sycl_tests::prelude::*;
 
 use super::{lengths, random};
@@ -31,6 +36,80 @@ pub(super) fn bytes_in_place(queue: &Queue) -> sycl::Result<()> {
         sort(queue, &buffer, &buffer)?;
         keys.sort_unstable();
         assert_holds(&buffer, keys)?;
+    }
+    Ok(())
+}
+
+/// Enough keys for a CPU's buckets: spread evenly, and then nearly all in one.
+pub(super) fn floats_descending(queue: &Queue) -> sycl::Result<()> {
+    let len = if queue.device().has(Aspect::Gpu) || env::var_os("SYCL_ALGORITHMS").is_none() {
+        140_009
+    } else {
+        3
+    };
+    for mask in [u32::MAX, 0xf_ffff] {
+        let mut keys: Vec<_> = random(len).into_iter().map(|bits| bits & mask).collect();
+        keys[1] = 1 << 30;
+        let floats = Buffer::from_vec(keys.iter().copied().map(f32::from_bits).collect());
+        let pairs = (&floats, &Buffer::from_slice(&keys));
+        sort_pairs_with(queue, pairs, pairs, RadixOrder::DESCENDING.bits(1..32))?;
+        let rank = |bits: u32| if bits >> 31 == 1 { !bits } else { bits | 1 << 31 };
+        keys.sort_by_key(|&bits| Reverse(rank(bits) >> 1));
+        assert_holds(pairs.1, keys)?;
+    }
+    Ok(())
+}
+
+/// A key, something that is not `Pod`, and a place.
+type Record = (u16, bool, u32);
+
+/// It is no order if a key is 0.
+fn by_key(a: &Record, b: &Record) -> cmp::Ordering {
+    if a.0 == 0 || b.0 == 0 {
+        ((a.2 ^ b.2 << 7).wrapping_mul(0x9e37_79b9) >> 30).cmp(&2)
+    } else {
+        a.0.cmp(&b.0)
+    }
+}
+
+fn records(len: usize) -> Vec<Record> {
+    random(len)
+        .into_iter()
+        .zip(0..)
+        .map(|(bits, place)| (1 + (bits % 999) as u16, bits > 1 << 31, place))
+        .collect()
+}
+
+/// Short segments, a long one among empty ones, and one that has no order.
+pub(super) fn segments_by_comparison(queue: &Queue) -> sycl::Result<()> {
+    for len in lengths(queue) {
+        let (mut items, unruly) = (records(len), len / 2..len - len / 16);
+        items[unruly.clone()].iter_mut().for_each(|item| item.0 = 0);
+        let short = (1..).map(|index| index * index / 7).take_while(|&offset| offset < len / 16);
+        let offsets: Vec<_> = short.chain([unruly.start; 300]).chain([unruly.end, len]).collect();
+        let buffer = Buffer::from_slice(&items);
+        segmented_sort_by(queue, &buffer, &offsets[..], &buffer, by_key)?;
+        for segment in offsets.windows(2).map(|ends| ends[0]..ends[1]) {
+            items[segment].sort_by_key(|item| item.0);
+        }
+        let mut found = buffer.to_vec()?;
+        found[unruly].sort_by_key(|item| item.2);
+        assert_same(&found, items);
+    }
+    Ok(())
+}
+
+/// The larger number is too many to select, so all are sorted.
+pub(super) fn greatest(queue: &Queue) -> sycl::Result<()> {
+    for len in lengths(queue) {
+        let mut items = records(len);
+        let input = Buffer::from_slice(&items);
+        items.sort_by_key(|item| Reverse(item.0));
+        for k in [len.min(600), len / 3] {
+            let output = Buffer::filled(k, (0, false, 0));
+            top_k_by(queue, &input, &output, by_key)?;
+            assert_holds(&output, items[..k].to_vec())?;
+        }
     }
     Ok(())
 }

@@ -1,60 +1,133 @@
 //! The types that a radix sort can order.
 
-use crate::PodElement;
+use std::cmp::Ordering;
+use std::ops::{BitAnd, BitOr, BitXor, Not};
+
+use crate::{Element, PodElement};
 
 /// What [`sort`](super::sort) can order: an integer of up to 64 bits, `f32` or `f64`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a key that a radix sort can order",
-    note = "make an integer or a float of each element, and move the elements with `sort_pairs`"
+    note = "give a comparison to `sort_by` or another `_by` form, or make an integer or a float of each \
+            element, and move the elements with `sort_pairs`"
 )]
-pub trait RadixKey: PodElement + Digits {}
+pub trait RadixKey: PodElement + Ranked {}
 
-pub(super) use self::sealed::Digits;
+pub(super) use self::sealed::{Ranked, Unsigned};
 
 mod sealed {
-    pub trait Digits {
-        /// The greatest key: all its digits are 255.
-        const LAST: Self;
+    use super::*;
 
-        /// A byte of an unsigned integer that is in the same order as the keys. Digit 0 is the lowest.
-        fn digit(self, index: usize) -> u8;
+    pub trait Ranked: Sized {
+        type Rank: Unsigned;
+
+        /// The least key and the greatest: no bit of the one's rank is set, and all of the other's are.
+        const EXTREMES: [Self; 2];
+
+        /// An unsigned integer that is in the same order as the keys, and has no more bits than they.
+        fn rank_of(key: Self) -> Self::Rank;
+
+        /// The order of the ranks, in a form that may be cheaper.
+        fn order_of(a: Self, b: Self) -> Ordering;
+    }
+
+    /// `u32` or `u64`.
+    pub trait Unsigned:
+        Element
+        + Ord
+        + Into<u64>
+        + Not<Output = Self>
+        + BitAnd<Output = Self>
+        + BitOr<Output = Self>
+        + BitXor<Output = Self>
+    {
+        fn truncate(bits: u64) -> Self;
+
+        fn wrapping_sub(self, other: Self) -> Self;
+
+        /// The 32 bits from `first` up, which is one of its bits.
+        fn bits_from(self, first: u32) -> u32;
     }
 }
 
-macro_rules! keys {
-    ($($key:ty: last $last:expr, order |$own:ident| $ordered:expr;)*) => {$(
-        impl RadixKey for $key {}
-
-        impl Digits for $key {
-            const LAST: Self = $last;
+macro_rules! unsigned {
+    ($($integer:ty),*) => {$(
+        impl Unsigned for $integer {
+            #[inline]
+            fn truncate(bits: u64) -> Self {
+                bits as Self
+            }
 
             #[inline]
-            fn digit(self, index: usize) -> u8 {
-                let $own = self;
-                $ordered.wrapping_shr((index as u32).wrapping_mul(8)) as u8
+            fn wrapping_sub(self, other: Self) -> Self {
+                self.wrapping_sub(other)
+            }
+
+            #[inline]
+            fn bits_from(self, first: u32) -> u32 {
+                self.wrapping_shr(first) as u32
             }
         }
     )*};
 }
 
-keys! {
-    u8: last Self::MAX, order |key| key;
-    u16: last Self::MAX, order |key| key;
-    u32: last Self::MAX, order |key| key;
-    u64: last Self::MAX, order |key| key;
-    usize: last Self::MAX, order |key| key;
-    i8: last Self::MAX, order |key| (key ^ Self::MIN).cast_unsigned();
-    i16: last Self::MAX, order |key| (key ^ Self::MIN).cast_unsigned();
-    i32: last Self::MAX, order |key| (key ^ Self::MIN).cast_unsigned();
-    i64: last Self::MAX, order |key| (key ^ Self::MIN).cast_unsigned();
-    isize: last Self::MAX, order |key| (key ^ Self::MIN).cast_unsigned();
-    // A negative float has all its bits flipped, and any other its sign.
-    f32: last Self::from_bits(u32::MAX >> 1), order |key| {
-        key.to_bits() ^ (key.to_bits().cast_signed() >> 31 | i32::MIN).cast_unsigned()
-    };
-    f64: last Self::from_bits(u64::MAX >> 1), order |key| {
-        key.to_bits() ^ (key.to_bits().cast_signed() >> 63 | i64::MIN).cast_unsigned()
-    };
+unsigned!(u32, u64);
+
+macro_rules! integers {
+    ($($key:ty as $unsigned:ty => $rank:ty),*) => {$(
+        impl RadixKey for $key {}
+
+        impl Ranked for $key {
+            type Rank = $rank;
+            const EXTREMES: [Self; 2] = [Self::MIN, Self::MAX];
+
+            #[inline]
+            fn rank_of(key: Self) -> $rank {
+                (key ^ Self::MIN) as $unsigned as $rank
+            }
+
+            #[inline]
+            fn order_of(a: Self, b: Self) -> Ordering {
+                a.cmp(&b)
+            }
+        }
+    )*};
+}
+
+integers! {
+    u8 as u8 => u32, u16 as u16 => u32, u32 as u32 => u32, u64 as u64 => u64, usize as usize => u64,
+    i8 as u8 => u32, i16 as u16 => u32, i32 as u32 => u32, i64 as u64 => u64, isize as usize => u64
+}
+
+macro_rules! floats {
+    ($($key:ty => $rank:ty),*) => {$(
+        impl RadixKey for $key {}
+
+        impl Ranked for $key {
+            type Rank = $rank;
+            const EXTREMES: [Self; 2] = [Self::from_bits(<$rank>::MAX), Self::from_bits(<$rank>::MAX >> 1)];
+
+            /// A negative float has all its bits flipped, and any other its sign.
+            #[inline]
+            fn rank_of(key: Self) -> $rank {
+                let (bits, sign) = (key.to_bits(), <$rank>::BITS - 1);
+                bits ^ ((bits.cast_signed() >> sign).cast_unsigned() | 1 << sign)
+            }
+
+            #[inline]
+            fn order_of(a: Self, b: Self) -> Ordering {
+                a.total_cmp(&b)
+            }
+        }
+    )*};
+}
+
+floats!(f32 => u32, f64 => u64);
+
+/// The order in which [`sort`](super::sort) puts keys.
+#[inline]
+pub(in crate::algorithms) fn compare<K: RadixKey>(a: &K, b: &K) -> Ordering {
+    K::order_of(*a, *b)
 }
 
 #[cfg(test)]
@@ -62,14 +135,13 @@ mod tests {
     use super::*;
 
     fn assert_ascending<K: RadixKey>(keys: &[K]) {
-        let digits =
-            |key: &K| (0..size_of::<K>()).rev().map(|index| key.digit(index)).collect::<Vec<_>>();
-        assert!(keys.iter().map(digits).is_sorted_by(|a, b| a < b));
-        assert!(digits(&K::LAST).iter().all(|&digit| digit == 255));
+        let rank = |key: K| -> u64 { K::rank_of(key).into() };
+        assert!(keys.is_sorted_by(|a, b| rank(*a) < rank(*b) && compare(a, b).is_lt()));
+        assert_eq!(K::EXTREMES.map(rank), [0, u64::MAX >> (64 - 8 * size_of::<K>())]);
     }
 
     #[test]
-    fn digits_are_in_the_order_of_their_keys() {
+    fn ranks_are_in_the_order_of_their_keys() {
         macro_rules! check {
             ($($unsigned:ty),*; $($signed:ty),*; $($float:ty),*) => {
                 $(assert_ascending::<$unsigned>(&[0, 1, 128, <$unsigned>::MAX]);)*

@@ -1,19 +1,33 @@
-//! A step of the radix sort for GPUs, in which each work-group takes a tile.
+//! The radix sort for GPUs: a step for each 8-bit digit from the lowest up, in which each work-group takes a tile.
 //!
 //! A group ranks its keys, sorts them in work-group memory, and scatters them with coalesced
 //! stores. With forward progress that is the only pass, as in Adinets and Merrill's Onesweep: one
 //! histogram gives every step the start of each digit value, and each item looks back for one
 //! value's count in earlier tiles.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Pass, RADIX, RadixKey, Step, count_then_scatter};
+use super::key::Unsigned;
+use super::order::Ranking;
+use super::{Buffers, Pairs, RadixKey};
+use crate::algorithms::exclusive_scan;
 use crate::algorithms::histogram::{Binning, count_in_groups};
+use crate::algorithms::planes::Planes;
+use crate::iter::Output;
 use crate::tiling::lookback::{
     POLLS_PER_CHECK, TILE_COUNTER_WORDS, index_in_tile, take_tile, word,
 };
 use crate::tiling::partition::{GROUP, takes_tiles};
-use crate::{Aspect, Buffer, Local, NdItem, NdRange, PodElement, Queue, Result, Write, unroll};
+use crate::tiling::words::words_of;
+use crate::{
+    AsView, Aspect, Buffer, Device, Element, Local, NdItem, NdRange, Queue, Result, Write, unroll,
+};
+
+const DIGIT_BITS: u32 = 8;
+
+/// The number of values of a digit.
+const RADIX: usize = 1 << DIGIT_BITS;
 
 // Each item handles one value of the digit.
 const _: () = assert!(GROUP == RADIX);
@@ -21,12 +35,16 @@ const _: () = assert!(GROUP == RADIX);
 /// The most pairs that an item holds. With more, fewer groups would fit a multiprocessor.
 const MAX_KEYS_PER_ITEM: usize = 20;
 
-/// The most words that they may take, for a tile and its counters to fit 48 KiB.
-const MAX_WORDS: usize = 38;
+/// The most words that they may take, for a tile to fit 48 KiB.
+const MAX_WORDS: usize = 44;
 
 /// This many adjacent items share a row of counters.
 const ITEMS_PER_ROW: usize = 32;
 const COUNTER_ROWS: usize = GROUP / ITEMS_PER_ROW;
+
+/// A counter has its own index above so many bits. So one register tells a key both its rank and its counter.
+const COUNT_BITS: u32 = 16;
+const COUNT: u32 = (1 << COUNT_BITS) - 1;
 
 /// The earlier tiles that an item reads at once as it looks back.
 const WINDOW: usize = 2;
@@ -35,113 +53,152 @@ const WINDOW: usize = 2;
 const TOTAL: u32 = 1 << 30;
 const PREFIX: u32 = 2 << 30;
 
-const fn keys_per_item<K, V>() -> usize {
-    let fitting = MAX_WORDS / (size_of::<K>() + size_of::<V>()).div_ceil(4);
-    if fitting < MAX_KEYS_PER_ITEM { fitting } else { MAX_KEYS_PER_ITEM }
+/// Which launch of a step a kernel is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
+enum Pass {
+    /// The only one, with look-back.
+    Single,
+    /// Counts the digits of each tile, and writes no output.
+    Upsweep,
+    /// Reads where each tile's digits go, and writes the output.
+    Downsweep,
 }
 
 /// The bins of all digits of a key, a row for each.
-#[derive(Clone, Copy)]
-struct AllDigits;
-
-impl<K: RadixKey> Binning<K> for AllDigits {
+impl<K: RadixKey> Binning<K> for Ranking<K> {
     const BINS_EACH: usize = size_of::<K>();
 
+    #[inline]
     fn bin(self, key: K, index: usize) -> usize {
-        index * RADIX + usize::from(key.digit(index))
+        let first = self.low.wrapping_add(index as u32 * DIGIT_BITS);
+        index * RADIX + self.ascending_rank(key).bits_from(first) as usize % RADIX
     }
 }
 
-pub(super) struct Sorter {
+const fn keys_per_item<K, V>() -> usize {
+    let fitting = MAX_WORDS / (words_of::<K>() + words_of::<V>());
+    if fitting < MAX_KEYS_PER_ITEM { fitting } else { MAX_KEYS_PER_ITEM }
+}
+
+/// The words of a tile, which has a plane for each word of a pair. The counters lie there first.
+const fn tile_words<K, V>() -> usize {
+    GROUP * keys_per_item::<K, V>() * (words_of::<K>() + words_of::<V>())
+}
+
+pub(super) fn suit<K, V>(device: &Device) -> Result<bool> {
+    takes_tiles(device, 4 * (tile_words::<K, V>() + RADIX))
+}
+
+pub(super) fn sort<K: RadixKey, V: Element>(
+    queue: &Queue,
+    &Buffers { input, spare, output }: &Buffers<'_, K, V>,
+    ranking: Ranking<K>,
+) -> Result<()> {
+    let (len, steps) =
+        (input.0.len(), (ranking.high - ranking.low).div_ceil(DIGIT_BITS).max(1) as usize);
+    let tile = GROUP * keys_per_item::<K, V>();
+    let tiles = len.div_ceil(tile);
+    // The histogram, and then for each step a tile counter and the counts that its tiles publish.
+    let counter = |step| size_of::<K>() * RADIX + step * (TILE_COUNTER_WORDS + tiles * RADIX);
+    let looks_back = queue.device().has(Aspect::ForwardProgress) && tiles * tile < TOTAL as usize;
+    let state = looks_back.then(|| Buffer::zeroed(counter(steps)));
+    if let Some(state) = &state {
+        count_in_groups(queue, input.0, state, size_of::<K>() * RADIX, ranking)?;
+    }
+
+    let (inputs, outputs) =
+        ((input.0.parts(), input.1.parts()), (output.0.parts(), output.1.parts()));
+    let is_in_place = inputs.0.conflicts(&outputs.0)
+        || inputs.0.conflicts(&outputs.1)
+        || inputs.1.conflicts(&outputs.0)
+        || inputs.1.conflicts(&outputs.1);
+    let (mut from, mut to, mut other) = if steps % 2 == 1 && !is_in_place {
+        (input, output, spare)
+    } else {
+        (input, spare, output)
+    };
+    for index in 0..steps {
+        let step = Step { queue, from, to, ranking, index, tiles, counter: counter(index) };
+        if let Some(state) = &state {
+            step.launch(Pass::Single, state)?;
+        } else {
+            // Each has a row for each value of the digit, and a column for each tile.
+            let (counts, starts) = (Buffer::zeroed(RADIX * tiles), Buffer::scratch(RADIX * tiles));
+            step.launch(Pass::Upsweep, &counts)?;
+            exclusive_scan(queue, &counts, &starts, 0, u32::wrapping_add)?;
+            step.launch(Pass::Downsweep, &starts)?;
+        }
+        (from, to, other) = (to, other, to);
+    }
+    if steps % 2 == 1 && is_in_place {
+        queue.submit(|h| h.copy(spare.0, output.0))?;
+        queue.submit(|h| h.copy(spare.1, output.1))?;
+    }
+    Ok(())
+}
+
+/// A stable scatter of all pairs by one digit.
+struct Step<'a, K: RadixKey, V> {
+    queue: &'a Queue,
+    from: Pairs<'a, K, V>,
+    to: Pairs<'a, K, V>,
+    ranking: Ranking<K>,
+    index: usize,
     tiles: usize,
-    /// For single passes: the histogram, and then for each step a tile counter and the counts that
-    /// its tiles publish.
-    lookback_state: Option<Buffer<u32>>,
+    /// Where its part of the look-back's state starts.
+    counter: usize,
 }
 
-impl Sorter {
-    /// `None` if the device or the pairs do not suit tiles.
-    pub(super) fn new<K: RadixKey, V>(queue: &Queue, keys: &Buffer<K>) -> Result<Option<Self>> {
-        let tile = GROUP * keys_per_item::<K, V>();
-        let local_bytes = tile * (size_of::<K>() + size_of::<V>()) + (COUNTER_ROWS + 1) * RADIX * 4;
-        if tile == 0 || !takes_tiles(queue.device(), local_bytes)? {
-            return Ok(None);
-        }
-        let mut sorter = Self { tiles: keys.len().div_ceil(tile), lookback_state: None };
-        if queue.device().has(Aspect::ForwardProgress) && sorter.tiles * tile < TOTAL as usize {
-            let lookback_state = Buffer::zeroed(sorter.counter_offset::<K>(size_of::<K>()));
-            count_in_groups(queue, keys, &lookback_state, size_of::<K>() * RADIX, AllDigits)?;
-            sorter.lookback_state = Some(lookback_state);
-        }
-        Ok(Some(sorter))
-    }
-
-    fn counter_offset<K>(&self, digit: usize) -> usize {
-        size_of::<K>() * RADIX + digit * (TILE_COUNTER_WORDS + self.tiles * RADIX)
-    }
-
-    pub(super) fn sort<K: RadixKey, V: PodElement>(&self, step: &Step<'_, K, V>) -> Result<()> {
-        if const { keys_per_item::<K, V>() == 0 } {
-            return Ok(());
-        }
-        match &self.lookback_state {
-            Some(lookback_state) => self.launch(step, Pass::Single, lookback_state),
-            None => count_then_scatter(step.queue, self.tiles, |pass, table| {
-                self.launch(step, pass, table)
-            }),
-        }
-    }
-
-    fn launch<K: RadixKey, V: PodElement>(
-        &self,
-        step: &Step<'_, K, V>,
-        pass: Pass,
-        table: &Buffer<u32>,
-    ) -> Result<()> {
-        let (tiles, digit, counter_offset) =
-            (self.tiles, step.digit, self.counter_offset::<K>(step.digit));
-        step.queue.submit(|h| {
-            let (keys, values, table) = (h.read(step.from.0), h.read(step.from.1), h.write(table));
-            let (to_keys, to_values) = (h.write_only(step.to.0), h.write_only(step.to.1));
-            let (counters, output_offsets) =
-                (h.local::<u32, _>(COUNTER_ROWS * RADIX), h.local::<u32, _>(RADIX));
-            let ordered_keys = h.local::<K, _>(GROUP * keys_per_item::<K, V>());
-            let ordered_values = h.local::<V, _>(GROUP * keys_per_item::<K, V>());
+impl<K: RadixKey, V: Element> Step<'_, K, V> {
+    fn launch(&self, pass: Pass, table: &Buffer<u32>) -> Result<()> {
+        let Self { ranking, index, tiles, counter, .. } = *self;
+        let first_bit = ranking.low + index as u32 * DIGIT_BITS;
+        let mask = (1u32 << (ranking.high - first_bit).min(DIGIT_BITS)) - 1;
+        // The items take the values of the digit in the order of the output.
+        let flip = if ranking.is_descending() { RADIX - 1 } else { 0 };
+        // The padding of the last tile sorts after all keys, and so past the end of the output.
+        let padding = K::EXTREMES[usize::from(!ranking.is_descending())];
+        self.queue.submit(|h| {
+            let (keys, values, table) = (h.read(self.from.0), h.read(self.from.1), h.write(table));
+            let (to_keys, to_values) =
+                (Output::replacing(self.to.0).bind(&h), Output::replacing(self.to.1).bind(&h));
+            let (counters, offsets) =
+                (h.local::<u32, _>(tile_words::<K, V>()), h.local::<u32, _>(RADIX));
             h.parallel_for(NdRange::new(tiles * GROUP, GROUP), move |it| {
-                let (keys_per_item, id) = (const { keys_per_item::<K, V>() }, it.local_id());
-                unroll(COUNTER_ROWS, |row| counters.set(row * RADIX + id, 0));
-                let tile =
-                    take_tile(&it, pass == Pass::Single, table, counter_offset, output_offsets);
-                let place =
-                    |nth| tile * GROUP * keys_per_item + index_in_tile(&it, keys_per_item, nth);
+                let (per_item, id) = (const { keys_per_item::<K, V>() }, it.local_id());
+                let (value, size) = ((id ^ flip) % RADIX, GROUP * per_item);
+                let digit = |key: K| (K::rank_of(key).bits_from(first_bit) & mask) as u8;
+                unroll(COUNTER_ROWS, |row| {
+                    counters.set(row * RADIX + id, ((row * RADIX + id) as u32) << COUNT_BITS)
+                });
+                let tile = take_tile(&it, pass == Pass::Single, table, counter, offsets);
+                let place = |nth| tile * size + index_in_tile(&it, per_item, nth);
 
-                // The padding of the last tile sorts after all keys, and so past the end of the
-                // output.
-                let mut own = [K::LAST; MAX_KEYS_PER_ITEM];
-                if tile < keys.len() / (GROUP * keys_per_item) {
-                    unroll(keys_per_item, |nth| own[nth] = keys[place(nth)]);
+                let mut own = [padding; MAX_KEYS_PER_ITEM];
+                if tile < keys.len() / size {
+                    unroll(per_item, |nth| own[nth] = keys[place(nth)]);
                 } else {
-                    unroll(keys_per_item, |nth| {
+                    unroll(per_item, |nth| {
                         let at = place(nth);
                         if at < keys.len() {
                             own[nth] = keys[at];
                         }
                     });
                 }
-                let ranks = rank(&it, counters, keys_per_item, |nth| own[nth].digit(digit));
+                let mut ranks = rank(&it, counters, per_item, |nth| digit(own[nth]));
 
                 let mut count = 0u32;
                 unroll(COUNTER_ROWS, |row| {
-                    count = count.wrapping_add(counters.get(row * RADIX + id))
+                    count = count.wrapping_add(counters.get(row * RADIX + value) & COUNT)
                 });
-                let digit_counts =
-                    DigitCounts { table, first: counter_offset + TILE_COUNTER_WORDS + id };
-                let start_in_output = match pass {
+                let counts = DigitCounts { table, first: counter + TILE_COUNTER_WORDS + id };
+                let mut start_in_output = match pass {
                     Pass::Upsweep => return word(table, id * tiles + tile).store(count, Relaxed),
                     Pass::Downsweep => word(table, id * tiles + tile).load(Relaxed),
                     Pass::Single => {
-                        digit_counts.publish(tile, TOTAL | count);
-                        word(table, digit * RADIX + id).load(Relaxed)
+                        counts.publish(tile, TOTAL | count);
+                        word(table, index * RADIX + value).load(Relaxed)
                     }
                 };
                 let add =
@@ -150,42 +207,49 @@ impl Sorter {
                     it.group().exclusive_scan([count, start_in_output], [0; 2], add);
                 let mut start = start_in_tile;
                 unroll(COUNTER_ROWS, |row| {
-                    start = start.wrapping_add(
-                        counters.update(row * RADIX + id, |n| std::mem::replace(n, start)),
-                    );
+                    let counter = counters.get(row * RADIX + value);
+                    // A key's place is the sum of this and its rank, in which the index cancels.
+                    counters.set(row * RADIX + value, start.wrapping_sub(counter & !COUNT));
+                    start = start.wrapping_add(counter & COUNT);
+                });
+                it.barrier();
+                unroll(per_item, |nth| {
+                    let start =
+                        counters.get((ranks[nth] >> COUNT_BITS) as usize % (COUNTER_ROWS * RADIX));
+                    ranks[nth] = start.wrapping_add(ranks[nth]);
                 });
                 it.barrier();
 
-                let row = counter_row(&it);
-                unroll(keys_per_item, |nth| {
-                    let start = counters.get(row + usize::from(own[nth].digit(digit)));
-                    let at =
-                        (start.wrapping_add(ranks[nth]) as usize).min(GROUP * keys_per_item - 1);
-                    ordered_keys.set(at, own[nth]);
-                    if const { size_of::<V>() > 0 } {
-                        ordered_values.set(at, values[place(nth).min(values.len() - 1)]);
-                    }
+                let ordered_keys = Planes::<K>::new(counters, 0, size);
+                let ordered_values = Planes::<MaybeUninit<V>>::new(counters, words_of::<K>(), size);
+                let mut held = [MaybeUninit::uninit(); MAX_KEYS_PER_ITEM];
+                // SAFETY: the ranks are a permutation of the tile's places, and the counters are no longer used.
+                unroll(per_item, |nth| unsafe { ordered_keys.set(ranks[nth] as usize, own[nth]) });
+                if const { size_of::<V>() > 0 } {
+                    unroll(per_item, |nth| {
+                        held[nth] = MaybeUninit::new(values[place(nth).min(values.len() - 1)])
+                    });
+                }
+                if pass == Pass::Single {
+                    let earlier = counts.look_back(&it, tile);
+                    counts.publish(tile, PREFIX | earlier.wrapping_add(count));
+                    start_in_output = smaller.wrapping_add(earlier);
+                }
+                offsets.set(value, start_in_output.wrapping_sub(start_in_tile));
+                // SAFETY: as for the keys, and each value that has bytes was loaded.
+                unroll(per_item, |nth| unsafe {
+                    ordered_values.set(ranks[nth] as usize, held[nth])
                 });
-                let start_in_output = if pass == Pass::Single {
-                    let earlier = digit_counts.look_back(&it, tile);
-                    digit_counts.publish(tile, PREFIX | earlier.wrapping_add(count));
-                    smaller.wrapping_add(earlier)
-                } else {
-                    start_in_output
-                };
-                output_offsets.set(id, start_in_output.wrapping_sub(start_in_tile));
                 it.barrier();
 
-                unroll(keys_per_item, |nth| {
-                    let at = nth * GROUP + id;
-                    let key = ordered_keys.get(at);
-                    let to = output_offsets.get(key.digit(digit).into()).wrapping_add(at as u32)
-                        as usize;
-                    if to < to_keys.len() {
+                // SAFETY: the whole tile is set. The keys are those that were counted, so the offsets give each
+                // its own place.
+                unroll(per_item, |nth| unsafe {
+                    let (at, key) = (nth * GROUP + id, ordered_keys.get(nth * GROUP + id));
+                    let to = offsets.get(digit(key).into()).wrapping_add(at as u32) as usize;
+                    if to < keys.len() {
                         to_keys.set(to, key);
-                        if const { size_of::<V>() > 0 } {
-                            to_values.set(to, ordered_values.get(at));
-                        }
+                        to_values.set(to, ordered_values.get(at).assume_init());
                     }
                 });
             })
@@ -200,7 +264,7 @@ fn counter_row(it: &NdItem<'_>) -> usize {
     first_of_sub_group / ITEMS_PER_ROW * RADIX
 }
 
-/// For each of the item's keys, how many with the same digit come before it among the items that
+/// For each of the item's keys, the value of its counter after the keys that come before it, among the items that
 /// share its row of `counters`. Leaves each row's counts there.
 fn rank(
     it: &NdItem<'_>,
@@ -245,22 +309,21 @@ impl DigitCounts<'_> {
     }
 
     /// The sum of the counts of the tiles before `end`.
-    fn look_back(&self, it: &NdItem<'_>, mut end: usize) -> u32 {
-        let (mut sum, mut polls) = (0u32, 0u32);
+    fn look_back(&self, it: &NdItem<'_>, end: usize) -> u32 {
+        let (mut end, mut sum, mut polls) = (end as u32, 0u32, 0u32);
         while end > 0 {
             let mut states = [0; WINDOW];
             unroll(WINDOW, |back| {
-                let tile = end.saturating_sub(back + 1);
-                states[back] = word(self.table, self.first.wrapping_add(tile.wrapping_mul(RADIX)))
+                let offset = end.saturating_sub(back as u32 + 1).wrapping_mul(RADIX as u32);
+                states[back] = word(self.table, (self.first as u32).wrapping_add(offset) as usize)
                     .load(Relaxed);
             });
             let mut goes_on = true;
             unroll(WINDOW, |back| {
-                goes_on &= end > 0 && states[back] != 0;
-                if goes_on {
-                    sum = sum.wrapping_add(states[back] % TOTAL);
-                    end = if states[back] >= PREFIX { 0 } else { end.wrapping_sub(1) };
-                }
+                goes_on &= (end > 0) & (states[back] != 0);
+                let state = if goes_on { states[back] } else { 0 };
+                sum = sum.wrapping_add(state % TOTAL);
+                end = if state >= PREFIX { 0 } else { end.wrapping_sub(goes_on.into()) };
             });
             polls = polls.wrapping_add(1);
             if polls.is_multiple_of(POLLS_PER_CHECK) && it.launch_has_failed() {

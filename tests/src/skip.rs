@@ -9,7 +9,7 @@ pub fn announce(what: &str) {
 
 /// For something that CI must have and a user's machine may lack.
 #[track_caller]
-pub(crate) fn missing(what: &str) {
+pub fn missing(what: &str) {
     assert!(!std::env::var("CI").is_ok_and(|ci| ci == "true"), "CI=true forbids skipping {what}");
     announce(what);
 }

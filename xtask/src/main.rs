@@ -4,6 +4,7 @@
 mod layers;
 mod pack;
 mod process;
+mod scripts;
 mod soak;
 mod test;
 mod toolchains;

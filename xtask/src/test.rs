@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use crate::toolchains::{self, Toolchain};
 use crate::tools::{self, Environment};
 use crate::workspace::{self, Artifact, KERNEL_FOLDERS, Workspace};
-use crate::{process, validation, watchdog};
+use crate::{process, scripts, validation, watchdog};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Scope {
@@ -62,6 +62,7 @@ pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
     let active = Toolchain::active(&workspace.target)?;
     let built = run.suite(&active, scope)?;
     run.backend_features(&active)?;
+    run.stage(&active, "the Python scripts", || scripts::check(workspace));
 
     let others = toolchains::others(&active, &workspace.target.join("toolchains"))?;
     for toolchain in &others {

@@ -9,7 +9,7 @@ use crate::inputs::{assert_holds, is_tiled, large, lengths, random, sorted_by};
 use crate::queue;
 
 /// A GPU's, for keys of 4 bytes.
-const TILE: usize = 256 * 20;
+const TILE: usize = 256 * 30;
 
 #[test]
 fn keys_of_each_size() -> sycl::Result<()> {

@@ -196,7 +196,7 @@ impl Pieces<'_> {
     /// Whether none has an element.
     #[inline]
     pub(super) fn are_empty(&self) -> bool {
-        self.state[HAS_PIECES] != self.number
+        self.state.get(HAS_PIECES) != self.number
     }
 
     /// # Safety

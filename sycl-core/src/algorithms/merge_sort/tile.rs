@@ -49,7 +49,7 @@ pub(in crate::algorithms) fn suits<T>(device: &Device) -> Result<bool> {
 /// spreading them out to save registers.
 ///
 /// # Safety
-/// All items call it. There is at least one such position. They are below the source's length, and the launch visits them only here.
+/// All items call it. The positions are below the source's length, and the launch visits them only here.
 #[inline]
 pub(in crate::algorithms) unsafe fn visit<T: Element, S: Values<T>>(
     it: &NdItem<'_>,
@@ -59,19 +59,26 @@ pub(in crate::algorithms) unsafe fn visit<T: Element, S: Values<T>>(
     mut take: impl FnMut(u32, T),
 ) {
     let (source, mut loaded) = (stage.source(), [MaybeUninit::uninit(); MAX_PER_ITEM]);
-    let index = |nth: usize| (nth * GROUP + it.local_id()) as u32;
+    let (id, first) = (it.local_id() as u32, start + it.local_id());
+    let left = len.saturating_sub(id);
+    let exists = |nth: usize| ((nth * GROUP) as u32) < left;
     // SAFETY: the caller's promise, and the first loop initialises all that the second reads.
     unsafe {
-        unroll(count, |nth| {
-            loaded[nth] =
-                MaybeUninit::new(source.load(start + index(nth).min(len.wrapping_sub(1)) as usize));
-        });
+        if len as usize == count * GROUP {
+            unroll(count, |nth| loaded[nth] = MaybeUninit::new(source.load(first + nth * GROUP)));
+        } else {
+            unroll(count, |nth| {
+                if exists(nth) {
+                    loaded[nth] = MaybeUninit::new(source.load(first + nth * GROUP));
+                }
+            });
+        }
         it.barrier();
         unroll_if_short(count, |nth| {
-            if index(nth) < len {
-                let position = start + index(nth) as usize;
+            if exists(nth) {
+                let position = first + nth * GROUP;
                 let input = source.item(position, loaded[nth].assume_init());
-                stage.items(position, input).for_each(|item| take(index(nth), item));
+                stage.items(position, input).for_each(|item| take((nth * GROUP) as u32 + id, item));
             }
         });
     }
@@ -113,6 +120,22 @@ impl<'h, T: Element> Tile<'h, T> {
     pub(in crate::algorithms) unsafe fn set(&self, at: u32, value: T) {
         // SAFETY: the caller's promise.
         unsafe { self.planes().set(at as usize, value) }
+    }
+
+    /// Copies the first `len` elements to `to`.
+    ///
+    /// # Safety
+    /// All items call it, after a barrier before which those were set. Only this group uses so many at `to`.
+    #[inline]
+    pub(super) unsafe fn store(&self, it: &NdItem<'_>, len: u32, to: *mut T) {
+        let id = it.local_id();
+        let (to, left) = (to.wrapping_add(id), len.saturating_sub(id as u32));
+        unroll(const { per_item::<T>() }, |nth| {
+            if ((nth * GROUP) as u32) < left {
+                // SAFETY: the caller's promise.
+                unsafe { to.add(nth * GROUP).write(self.get((nth * GROUP + id) as u32)) };
+            }
+        });
     }
 
     /// Where the elements of the item `id` start.
@@ -168,7 +191,11 @@ impl<'h, T: Element> Tile<'h, T> {
         // SAFETY: the elements are this item's own, and were set.
         unsafe {
             let mut own = [self.get(first); MAX_PER_ITEM];
-            unroll(per_item, |nth| own[nth] = self.get(first + (nth as u32).min(count - 1)));
+            unroll(per_item, |nth| {
+                if (nth as u32) < count {
+                    own[nth] = self.get(first + nth as u32);
+                }
+            });
             for _ in 0..count.div_ceil(2) {
                 unroll(per_item - 1, |step| {
                     let at = if step < per_item / 2 { 2 * step } else { 2 * step + 2 - per_item };

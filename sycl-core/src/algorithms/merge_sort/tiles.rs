@@ -12,8 +12,11 @@ use crate::algorithms::permutation::{Items, check_unchanged};
 use crate::iter::Output;
 use crate::iter::output::Slots;
 use crate::iter::stage::Stage;
-use crate::tiling::partition::{GROUP, UNIT_THREADS};
+use crate::tiling::partition::GROUP;
 use crate::{Buffer, Element, NdRange, Queue, Result, unroll};
+
+/// As many groups as a compute unit holds at once.
+const GROUPS_PER_UNIT: usize = 4;
 
 /// Sorts the segments of each tile into `main`, and also into the `other` buffer where the tile's share says so.
 pub(super) fn sort<T: Element, C: Items<T>, const SEGMENTED: bool>(
@@ -66,12 +69,7 @@ pub(super) fn sort<T: Element, C: Items<T>, const SEGMENTED: bool>(
             unsafe {
                 tile.sort(&it, len, heads, segment_of, less);
                 let kept = in_tile(kept.start)..in_tile(kept.end);
-                unroll(per_item, |nth| {
-                    let at = (nth * GROUP + id) as u32;
-                    if at < len {
-                        main.set(start + at as usize, tile.get(at));
-                    }
-                });
+                tile.store(&it, len, main.as_mut_ptr().add(start));
                 if SEGMENTED && (kept.start > 0 || kept.end < len) {
                     let mut at = id as u32;
                     while at < len {
@@ -92,7 +90,7 @@ pub(super) fn merge<T: Element, const SEGMENTED: bool>(
     order: impl Order<T>,
 ) -> Result<()> {
     // Where a pass may have nothing to do, few groups find that out.
-    let resident = pass.queue.device().max_compute_units() * UNIT_THREADS / GROUP;
+    let resident = pass.queue.device().max_compute_units() * GROUPS_PER_UNIT;
     let groups =
         pass.partition.pieces().min(if pass.partition.is_sparse() { resident } else { usize::MAX });
     pass.queue.submit(|h| {
@@ -100,7 +98,9 @@ pub(super) fn merge<T: Element, const SEGMENTED: bool>(
         let (pieces, less, tile) = (pass.bind(&h), order(&h), Tile::<T>::new(&h));
         h.parallel_for(NdRange::new(groups * GROUP, GROUP), move |it| {
             let (per_item, mut piece) = (const { per_item::<T>() }, it.group_id());
-            let index = |nth: usize| (nth * GROUP + it.local_id()) as u32;
+            if SEGMENTED && pieces.are_empty() {
+                return;
+            }
             // SAFETY: the parts are in their buffers and fit a tile, and each piece has its own outputs.
             unsafe {
                 loop {
@@ -108,31 +108,34 @@ pub(super) fn merge<T: Element, const SEGMENTED: bool>(
                     let middle = left.end.wrapping_sub(left.start) as u32;
                     let len = middle.wrapping_add(right.end.wrapping_sub(right.start) as u32);
                     if len > 0 {
-                        let left = elements_at(&from[0], left.start, middle as usize);
-                        let right = elements_at(&from[1], right.start, (len - middle) as usize)
-                            .wrapping_sub(middle as usize);
+                        // The item's elements are at constant offsets from one of two addresses.
+                        let id = it.local_id();
+                        let left =
+                            elements_at(&from[0], left.start, middle as usize).wrapping_add(id);
+                        let right = elements_at(&from[1], right.start, (len - middle) as usize);
+                        let right = right.wrapping_add(id).wrapping_sub(middle as usize);
+                        let [in_left, in_both] =
+                            [middle, len].map(|end| end.saturating_sub(id as u32) as usize);
                         let mut own = [MaybeUninit::uninit(); MAX_PER_ITEM];
                         unroll(per_item, |nth| {
-                            let at = index(nth).min(len - 1);
-                            own[nth] = MaybeUninit::new(
-                                if at < middle { left } else { right }
-                                    .wrapping_add(at as usize)
-                                    .read(),
-                            );
+                            let from = if nth * GROUP < in_left { left } else { right };
+                            if nth * GROUP < in_both {
+                                own[nth] = MaybeUninit::new(from.wrapping_add(nth * GROUP).read());
+                            }
                         });
                         // It keeps a driver from spreading the loads out to save registers.
                         it.barrier();
-                        unroll(per_item, |nth| tile.set(index(nth), own[nth].assume_init()));
-                        it.barrier();
-                        tile.merge(&it, 0..len, middle, 0, less);
                         unroll(per_item, |nth| {
-                            if index(nth) < len {
-                                output.set(to + index(nth) as usize, tile.get(index(nth)));
+                            if nth * GROUP < in_both {
+                                tile.set((nth * GROUP + id) as u32, own[nth].assume_init());
                             }
                         });
+                        it.barrier();
+                        tile.merge(&it, 0..len, middle, 0, less);
+                        tile.store(&it, len, output.as_mut_ptr().add(to));
                     }
                     piece += it.group_range();
-                    if !SEGMENTED || piece >= pieces.len() || pieces.are_empty() {
+                    if !SEGMENTED || piece >= pieces.len() {
                         return;
                     }
                 }

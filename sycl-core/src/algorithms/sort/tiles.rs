@@ -8,6 +8,8 @@
 use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::Relaxed;
 
+use sycl_device_lib::accessor::elements_at;
+
 use super::key::Unsigned;
 use super::order::Ranking;
 use super::{Buffers, Pairs, RadixKey};
@@ -15,13 +17,12 @@ use crate::algorithms::exclusive_scan;
 use crate::algorithms::histogram::{Binning, count_in_groups};
 use crate::algorithms::planes::Planes;
 use crate::iter::Output;
-use crate::tiling::lookback::{
-    POLLS_PER_CHECK, TILE_COUNTER_WORDS, index_in_tile, take_tile, word,
-};
+use crate::tiling::lookback::{POLLS_PER_CHECK, TILE_COUNTER_WORDS, is_full_tile, take_tile, word};
 use crate::tiling::partition::{GROUP, takes_tiles};
 use crate::tiling::words::words_of;
 use crate::{
-    AsView, Aspect, Buffer, Device, Element, Local, NdItem, NdRange, Queue, Result, Write, unroll,
+    AsView, Aspect, Buffer, Device, Element, Local, NdItem, NdRange, Queue, Read, Result, Write,
+    unroll,
 };
 
 const DIGIT_BITS: u32 = 8;
@@ -32,8 +33,8 @@ const RADIX: usize = 1 << DIGIT_BITS;
 // Each item handles one value of the digit.
 const _: () = assert!(GROUP == RADIX);
 
-/// The most pairs that an item holds. With more, fewer groups would fit a multiprocessor.
-const MAX_KEYS_PER_ITEM: usize = 20;
+/// The most pairs that an item holds. Large tiles share the cost of looking back, and one of keys fits 32 KiB.
+const MAX_KEYS_PER_ITEM: usize = 30;
 
 /// The most words that they may take, for a tile to fit 48 KiB.
 const MAX_WORDS: usize = 44;
@@ -47,7 +48,7 @@ const COUNT_BITS: u32 = 16;
 const COUNT: u32 = (1 << COUNT_BITS) - 1;
 
 /// The earlier tiles that an item reads at once as it looks back.
-const WINDOW: usize = 2;
+const WINDOW: usize = 4;
 
 /// A published word is a count and one of these, or zero.
 const TOTAL: u32 = 1 << 30;
@@ -173,19 +174,8 @@ impl<K: RadixKey, V: Element> Step<'_, K, V> {
                     counters.set(row * RADIX + id, ((row * RADIX + id) as u32) << COUNT_BITS)
                 });
                 let tile = take_tile(&it, pass == Pass::Single, table, counter, offsets);
-                let place = |nth| tile * size + index_in_tile(&it, per_item, nth);
-
                 let mut own = [padding; MAX_KEYS_PER_ITEM];
-                if tile < keys.len() / size {
-                    unroll(per_item, |nth| own[nth] = keys[place(nth)]);
-                } else {
-                    unroll(per_item, |nth| {
-                        let at = place(nth);
-                        if at < keys.len() {
-                            own[nth] = keys[at];
-                        }
-                    });
-                }
+                load(&it, keys, tile, per_item, |nth, key| own[nth] = key);
                 let mut ranks = rank(&it, counters, per_item, |nth| digit(own[nth]));
 
                 let mut count = 0u32;
@@ -226,8 +216,8 @@ impl<K: RadixKey, V: Element> Step<'_, K, V> {
                 // SAFETY: the ranks are a permutation of the tile's places, and the counters are no longer used.
                 unroll(per_item, |nth| unsafe { ordered_keys.set(ranks[nth] as usize, own[nth]) });
                 if const { size_of::<V>() > 0 } {
-                    unroll(per_item, |nth| {
-                        held[nth] = MaybeUninit::new(values[place(nth).min(values.len() - 1)])
+                    load(&it, values, tile, per_item, |nth, value| {
+                        held[nth] = MaybeUninit::new(value)
                     });
                 }
                 if pass == Pass::Single {
@@ -236,7 +226,7 @@ impl<K: RadixKey, V: Element> Step<'_, K, V> {
                     start_in_output = smaller.wrapping_add(earlier);
                 }
                 offsets.set(value, start_in_output.wrapping_sub(start_in_tile));
-                // SAFETY: as for the keys, and each value that has bytes was loaded.
+                // SAFETY: as for the keys, and the values of the padding are never used.
                 unroll(per_item, |nth| unsafe {
                     ordered_values.set(ranks[nth] as usize, held[nth])
                 });
@@ -255,6 +245,37 @@ impl<K: RadixKey, V: Element> Step<'_, K, V> {
             })
         })?;
         Ok(())
+    }
+}
+
+/// Calls `take` with each of the item's `count` elements of a `tile` that exists. A sub-group has consecutive
+/// elements, and its lanes take neighbours in each load.
+#[inline]
+fn load<T: Element>(
+    it: &NdItem<'_>,
+    all: Read<'_, T>,
+    tile: usize,
+    count: usize,
+    mut take: impl FnMut(usize, T),
+) {
+    let (id, width) = (it.local_id(), it.sub_group().max_size());
+    let lane = id & width.wrapping_sub(1);
+    let first =
+        tile.wrapping_mul(GROUP).wrapping_add(id ^ lane).wrapping_mul(count).wrapping_add(lane);
+    let left = all.len().saturating_sub(first) as u32;
+    // SAFETY: each element that is read is below the length. Constant offsets from one address take no registers.
+    unsafe {
+        let start = elements_at(&all, 0, all.len()).wrapping_add(first);
+        let mut load = |nth: usize| take(nth, start.add(nth.wrapping_mul(width)).read());
+        if is_full_tile(tile, GROUP * count, all.len()) {
+            unroll(count, load);
+        } else {
+            unroll(count, |nth| {
+                if (nth.wrapping_mul(width) as u32) < left {
+                    load(nth);
+                }
+            });
+        }
     }
 }
 

@@ -17,7 +17,7 @@ use crate::{Aspect, Buffer, Element, NdRange, Queue, Result};
 /// A part is at least so many times as long as its candidates, or selecting would not pay.
 const MIN_RATIO: usize = 4;
 
-const GROUPS_PER_UNIT: usize = 3;
+const GROUPS_PER_UNIT: usize = 2;
 
 /// The fewest entries that are worth a CPU's run, and that one appends between two sorts.
 const MIN_RUN: usize = 1 << 14;

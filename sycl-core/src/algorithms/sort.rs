@@ -1,5 +1,5 @@
-//! A stable radix sort. A GPU goes through [tiles] from the lowest digit up. A CPU divides the keys into
-//! buckets by their leading digit, and sorts each in its cache; see [runs].
+//! A stable radix sort. A GPU goes through `tiles` from the lowest digit up. A CPU divides the keys into
+//! buckets by their leading digit, and sorts each in its cache; see `runs`.
 
 mod key;
 mod order;
@@ -67,8 +67,8 @@ pub fn sort_with<K: RadixKey>(
 
 /// As [`sort`], with a value for each key that moves with it. Equal keys keep their order.
 ///
-/// It takes temporary memory for one more copy of the keys and of the values, and less than 2 bytes for each
-/// key. Values of more than 16 bytes take 8 bytes each instead, and their copy only if they are sorted in place.
+/// It takes temporary memory for one more copy of the keys and of the values, and less than 5 bytes for each
+/// key. Values of more than 16 bytes take 11 bytes each instead, and their copy only if they are sorted in place.
 ///
 /// ```
 /// # use sycl::prelude::*;
@@ -122,7 +122,7 @@ pub fn sort_pairs_with<K: RadixKey, V: Element>(
 
 /// Puts in `places` the place of the least key, then that of the next, and so on. Those of equal keys ascend.
 ///
-/// It is a radix [`sort`], with temporary memory for two copies of the keys, and 10 bytes for each.
+/// It is a radix [`sort`], with temporary memory for two copies of the keys, and 11 bytes for each.
 ///
 /// ```
 /// # use sycl::prelude::*;

@@ -20,8 +20,9 @@ use crate::{AsView, Buffer, CopyToDevice, Element, Queue, Result};
 
 /// Fills `output` with the greatest keys of `input`, the greatest first. Floats are in the order of `total_cmp`.
 ///
-/// It reads the input once. If few keys are wanted, it takes temporary memory for a few thousand times as many, and
-/// never for more than the three copies of the input that it takes otherwise, with 4 bytes more for each key.
+/// It reads the input once. Its candidates are as many as `output` has for each core of a CPU, and twice that for each
+/// compute unit of a GPU. If more than a quarter of the keys are wanted, or on a GPU more than about 1,500, all keys are
+/// candidates. It takes temporary memory for at most five copies of those, with 4 bytes more for each.
 ///
 /// ```
 /// # use sycl::prelude::*;

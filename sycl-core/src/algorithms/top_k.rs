@@ -12,17 +12,18 @@ use super::merge_sort::{Less, MAX_MOVED_BYTES, Order};
 use super::operand::{Input, check_apart};
 use super::permutation::{self, Items, Size};
 use super::segments::Rows;
-use super::sort::{self, RadixKey};
+use super::sort::{self, RadixKey, RadixOrder};
 use super::sort_by::{by_place, by_value, sorted};
 use crate::error::error;
-use crate::iter::Iter;
+use crate::iter::{Iter, Output};
+use crate::tiling::partition::prefers_tiles;
 use crate::{AsView, Buffer, CopyToDevice, Element, Queue, Result};
 
 /// Fills `output` with the greatest keys of `input`, the greatest first. Floats are in the order of `total_cmp`.
 ///
 /// It reads the input once. Its candidates are as many as `output` has for each core of a CPU, and twice that for each
-/// compute unit of a GPU. If more than a quarter of the keys are wanted, or on a GPU more than about 1,500, all keys are
-/// candidates. It takes temporary memory for at most five copies of those, with 4 bytes more for each.
+/// compute unit of a GPU. If more than a quarter of the keys are wanted, or on a GPU more than 1,536 (1,024 of 64 bits), all
+/// keys are sorted. It takes temporary memory for at most five copies of the candidates, with 4 bytes more for each.
 ///
 /// ```
 /// # use sycl::prelude::*;
@@ -40,7 +41,15 @@ pub fn top_k<K: RadixKey>(
     input: impl Input<K>,
     output: &impl AsView<Element = K>,
 ) -> Result<()> {
-    top_k_by(queue, input, output, sort::compare)
+    let k = output.as_view().len();
+    if !takes_radix_sort::<K>(queue, k)? {
+        return top_k_by(queue, input, output, sort::compare);
+    }
+    let (keys, size) = permutation::stored(queue, "top_k", input)?;
+    check_enough(k, size.len)?;
+    let sorted = Output::new(size.len).buffer;
+    sort::sort_with(queue, &keys, &sorted, RadixOrder::DESCENDING)?;
+    permutation::store(queue, queue.iter(&sorted.slice(..k)), k, output)
 }
 
 /// As [`top_k`], in the order of `compare`. Of equal items the earlier wins, and comes first.
@@ -78,6 +87,15 @@ pub fn top_k_with_places<K: RadixKey>(
     places: &impl AsView<Element = usize>,
 ) -> Result<()> {
     let k = check_outputs("top_k_with_places", output, places)?;
+    if takes_radix_sort::<K>(queue, k)? {
+        let (keys, size) = permutation::stored(queue, "top_k", input)?;
+        check_enough(k, size.len)?;
+        let (sorted, order) =
+            (Output::new(size.len).buffer, permutation::identity(queue, size.len).collect()?);
+        sort::sort_pairs_with(queue, (&keys, &order), (&sorted, &order), RadixOrder::DESCENDING)?;
+        permutation::store(queue, queue.iter(&sorted.slice(..k)), k, output)?;
+        return permutation::widen(queue, &order.slice(..k), places);
+    }
     let best = first(
         queue,
         permutation::with_places(queue, input),
@@ -147,6 +165,18 @@ fn greater_by<T>(
     move |a: &T, b: &T| compare(a, b).is_gt()
 }
 
+/// Where a GPU cannot select so many keys, its radix sort of all is faster than merges that stop early.
+fn takes_radix_sort<K>(queue: &Queue, k: usize) -> Result<bool> {
+    Ok(prefers_tiles(queue.device())? && k > select::most_in_tile::<(K, u32)>())
+}
+
+fn check_enough(k: usize, len: usize) -> Result<()> {
+    if k <= len {
+        return Ok(());
+    }
+    Err(error!(InvalidAccess, "the output of `top_k` has {k} elements, but its input only {len}"))
+}
+
 /// Returns their length.
 fn check_outputs(algorithm: &str, output: &impl AsView, places: &impl AsView) -> Result<usize> {
     check_apart(algorithm, output, places)?;
@@ -168,12 +198,7 @@ fn first<E: Entry>(
 ) -> Result<Buffer<E>> {
     let candidates = entries.consume(|queue, chain, length| {
         let len = Size::of(queue, "top_k", chain, length)?.len;
-        if k > len {
-            return Err(error!(
-                InvalidAccess,
-                "the output of `top_k` has {k} elements, but its input only {len}"
-            ));
-        }
+        check_enough(k, len)?;
         select::candidates(queue, chain, len, k, order)
     })?;
     Ok(sorted::<_, false>(queue.iter(&candidates), "top_k", None::<Rows>, order, |_| Ok(k))?

@@ -113,7 +113,7 @@ fn values_without_bytes_and_no_keys() -> sycl::Result<()> {
     let (queue, keys, nothing) = (queue(), Buffer::zeroed(3), Buffer::filled(3, ()));
     sort_pairs(&queue, (&[2u8, 3, 1], &nothing), (&keys, &nothing))?;
     assert_holds(&keys, &[1, 2, 3]);
-    argsort(&queue, &keys.slice(..0), &Buffer::zeroed(0))?;
+    argsort(&queue, keys.slice(..0), &Buffer::zeroed(0))?;
     let values = Buffer::from_vec(large(0));
     sort_pairs(&queue, (&keys.slice(..0), &values), (&keys.slice(..0), &values))?;
     assert_holds(&values, &[]);

@@ -19,7 +19,11 @@ fn the_first_of_equals_wins() -> sycl::Result<()> {
         let expected =
             &sorted_by(&Vec::from_iter(0..keys.len()), |&a, &b| keys[b].cmp(&keys[a]))[..k];
         assert_holds(&places, expected);
-        assert_holds(&output, &Vec::from_iter(expected.iter().map(|&at| keys[at])));
+        let (expected, alone) =
+            (Vec::from_iter(expected.iter().map(|&at| keys[at])), Buffer::zeroed(k));
+        assert_holds(&output, &expected);
+        top_k(&queue, &keys[..], &alone)?;
+        assert_holds(&alone, &expected);
     }
     Ok(())
 }
@@ -32,6 +36,10 @@ fn chains_floats_and_large_items() -> sycl::Result<()> {
     assert_holds(&values.slice(3..), &[2.0, 1.0]);
     top_k(&queue, &values, &values.slice(..1))?;
     assert!(values.get(0)?.is_nan());
+
+    let (items, output) = (tagged(13_309), Buffer::filled(3400, (0, 0)));
+    top_k_by(&queue, &items[..], &output, by_key)?;
+    assert_holds(&output, &sorted_by(&items, |a, b| by_key(b, a))[..3400]);
 
     let items = large(1009);
     let output = Buffer::filled(30, items[0]);

@@ -61,7 +61,7 @@ pub(super) fn candidates<E: Entry, C: Items<E>>(
     if k == 0 {
         return Ok(Buffer::from_slice(&[]));
     }
-    if takes_tiles && k <= capacity::<E>() - GROUP * batch::<E>() && affordable > 0 {
+    if takes_tiles && k <= most_in_tile::<E>() && affordable > 0 {
         let groups = affordable.min(len.div_ceil(capacity::<E>())).min(GROUPS_PER_UNIT * units);
         return in_tiles(queue, chain, Parts { len, count: groups, k }, order);
     }
@@ -93,6 +93,11 @@ impl Parts {
 /// The entries that an item of a group loads between two barriers.
 const fn batch<E>() -> usize {
     per_item::<E>().div_ceil(2)
+}
+
+/// The most entries that a group can keep, with room for a batch.
+pub(super) const fn most_in_tile<E>() -> usize {
+    capacity::<E>() - GROUP * batch::<E>()
 }
 
 fn in_tiles<E: Entry, C: Items<E>>(

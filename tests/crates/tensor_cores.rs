@@ -7,7 +7,7 @@ use sycl_tests::prelude::*;
 type Matrices<T> = View<T, [usize; 3]>;
 
 /// The batch, `m`, `k` and `n`. None is a whole number of tiles.
-const SIZES: [[usize; 4]; 11] = [
+const SIZES: [[usize; 4]; 12] = [
     [2, 2040, 328, 2040],
     [1, 1400, 200, 1400],
     [1, 1000, 520, 1016],
@@ -21,6 +21,7 @@ const SIZES: [[usize; 4]; 11] = [
     // The factors must be copied, and the output's rows are not aligned.
     [2, 131, 133, 135],
     [1, 1, 256, 1],
+    [1, 1048, 200, 1528],
 ];
 
 /// Small whole numbers, so that sums are exact in any order.

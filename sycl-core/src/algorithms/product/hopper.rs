@@ -47,17 +47,18 @@ pub(super) fn multiply<T: TensorElement>(
     let mut factors = [Lines::of(&product.a), Lines::of(&product.b.permute([0, 2, 1]))];
     let transposed = factors.each_ref().map(Lines::is_transposed);
     let Some(plan) = Plan::choose(device.info(), product, transposed) else { return Ok(false) };
-    // A factor's address is known only inside a command. A packed one has a map, so the second try is the last.
+    let mut has_maps = factors.each_ref().map(Lines::is_spaced_for_map);
+    // A factor's address is known only inside a command, so a launch may find that it too must be packed.
     loop {
-        let has_maps = launch(queue, product, &plan, &factors, epilogue)?;
-        if has_maps == [true; 2] {
-            return Ok(true);
-        }
-        if product.m.min(product.n).min(product.k) < MIN_TO_PACK {
+        if has_maps != [true; 2] && product.m.min(product.n).min(product.k) < MIN_TO_PACK {
             return Ok(false);
         }
         for (factor, _) in factors.iter_mut().zip(has_maps).filter(|&(_, has_map)| !has_map) {
             *factor = factor.packed(queue)?;
+        }
+        has_maps = launch(queue, product, &plan, &factors, epilogue)?;
+        if has_maps == [true; 2] {
+            return Ok(true);
         }
     }
 }

@@ -30,10 +30,19 @@ impl<T: PodElement> Lines<T> {
         self.is_transposed
     }
 
-    /// Declares that the command reads it. `None` unless the elements of each line are adjacent and aligned.
+    /// Whether it has a tensor map if its first element is aligned.
+    pub(super) fn is_spaced_for_map(&self) -> bool {
+        self.map(0, 1).is_some()
+    }
+
+    /// Declares that the command reads it, and gives its tensor map if it has one.
     pub(super) fn bind(&self, h: &Handler<'_>, box_rows: u32) -> Option<TensorMap> {
-        let (address, layout) =
-            (h.bind(&self.matrices, AccessMode::Read), Layout::of(&self.matrices));
+        self.map(h.bind(&self.matrices, AccessMode::Read), box_rows)
+    }
+
+    /// `None` unless the elements of each line are adjacent and aligned.
+    fn map(&self, address: u64, box_rows: u32) -> Option<TensorMap> {
+        let layout = Layout::of(&self.matrices);
         let Layout { extent: [planes, rows, columns], strides: [plane, row, _] } = layout;
         // The stride of a single row or plane is never used, but the driver checks it.
         let strides = [(rows, row), (planes, plane)]

@@ -10,9 +10,6 @@ use super::tiling::{Shape, Tiling};
 /// Each extent must be below this, so that a coordinate in bytes fits an `i32`.
 const MAX_EXTENT: usize = 1 << 27;
 
-/// With fewer sums in a matrix, most of the smallest tile would be padding.
-const MIN_BATCHED_SUMS: usize = 128;
-
 /// The cycles of the launch that adds partial sums, and the bytes of those that it reads in each further cycle.
 const ADDING_CYCLES: usize = 12_000;
 const ADDED_BYTES: usize = 1000;
@@ -36,15 +33,14 @@ struct Candidate {
 }
 
 impl Plan {
-    /// `None` if the product is outside these kernels' limits, or too small for them.
+    /// `None` if the product is outside these kernels' limits.
     pub(super) fn choose<T: TensorElement>(
         device: &DeviceInfo,
         product: &Product<T>,
         transposed: [bool; 2],
     ) -> Option<Self> {
         let &Product { batch, m, k, n, .. } = product;
-        let is_too_small = k == 0 || batch > 1 && m * n < MIN_BATCHED_SUMS;
-        if is_too_small || [batch, m, k, n].iter().any(|&it| it >= MAX_EXTENT) {
+        if k == 0 || [batch, m, k, n].iter().any(|&it| it >= MAX_EXTENT) {
             return None;
         }
         let (units, steps) = (device.compute_units.max(1), k.div_ceil(T::DEPTH as usize));
@@ -65,7 +61,9 @@ impl Plan {
                 Candidate { shape, parts, waves, cycles }
             })
         });
-        let Candidate { shape, parts, waves, .. } = candidates.min_by_key(|it| it.cycles)?;
+        // Of two that are as quick, the better reads the larger factor fewer times.
+        let cost = |it: &Candidate| (it.cycles, it.shape.grid([m, n]).into_iter().min());
+        let Candidate { shape, parts, waves, .. } = candidates.min_by_key(cost)?;
         // Groups that would idle leave their memory to the others' stages.
         let shape =
             Shape { residents: shape.residents.min(waves.try_into().unwrap_or(u32::MAX)), ..shape };

@@ -1,7 +1,7 @@
 //! How a work-group shares a tile among its warps, and lays out its memory.
 
 use bytemuck::{Pod, Zeroable};
-use sycl_abi::sm90a::BOX_ROW_BYTES;
+use sycl_abi::sm90a::{BOX_ROW_BYTES, SUM_BYTES};
 
 pub(super) const LANES: u32 = 32;
 /// The warps that issue a `wgmma` together, and that share a budget of registers.
@@ -78,8 +78,10 @@ impl Tiling {
             transposed: transposed.map(u32::from),
             stages: 0,
             residents,
-            moves_registers: (2 * own_sum_bytes > sycl_abi::sm90a::SUM_BYTES).into(),
+            moves_registers: 0,
         };
+        let is_tight = 2 * own_sum_bytes > SUM_BYTES && tiling.consumers() > WARPGROUP;
+        tiling.moves_registers = is_tight.into();
         let share =
             u32::try_from(local_bytes).ok()?.checked_sub((residents - 1) * RESERVED_BYTES)?
                 / residents;

@@ -14,13 +14,19 @@ const DEPTH: u32 = BOX_ROW_BYTES / 2;
 /// The rows that a warpgroup multiplies.
 const ROWS: u32 = 64;
 
-/// Two warpgroups, one above the other, take the whole width of a tile.
-const fn shape(columns: u32, step_cycles: u32) -> Shape {
-    let (tile, part) = ([2 * ROWS, columns], [ROWS / WARPGROUP, columns]);
-    Shape { tile, part, residents: 1, cycles: [step_cycles, step_cycles, 12 * columns] }
+/// Each warpgroup takes the whole width of a tile.
+const fn shape(tile: [u32; 2], residents: u32, cycles: [u32; 3]) -> Shape {
+    Shape { tile, part: [ROWS / WARPGROUP, tile[1]], residents, cycles }
 }
 
-const SHAPES: &[Shape] = &[shape(256, 1024), shape(128, 560), shape(64, 340)];
+/// The driver wants registers for the widest instruction even where it is dead code, so no shape may give a
+/// multiprocessor more than twelve warps.
+const SHAPES: &[Shape] = &[
+    shape([128, 256], 1, [1024, 1024, 3072]),
+    shape([128, 128], 1, [560, 560, 1536]),
+    shape([128, 64], 1, [340, 340, 768]),
+    shape([64, 64], 2, [270, 300, 512]),
+];
 
 macro_rules! elements {
     ($($element:ty: $is_bf16:literal),*) => {$(

@@ -13,7 +13,10 @@ use super::cfg::{Cfg, PostDominator};
 use super::cycles::{Loop, cycles, loops};
 use super::origin::{Origin, origins, sources};
 use crate::ir::builtin::Builtin;
-use crate::llvm::{AtomicOp, IntPredicate, Opcode, Ordering, Value};
+use crate::llvm::{AtomicOp, Block, IntPredicate, Opcode, Ordering, Value};
+
+/// A loop that gives up after so few iterations is no way to wait, even for a thread.
+const MAX_SHORT_TRIPS: u64 = 1024;
 
 /// A loop that has polls.
 pub(crate) struct PollingLoop<'a, 'm> {
@@ -158,14 +161,16 @@ impl<'m> PollingLoop<'_, 'm> {
     /// Whether it repeats only after a compare-and-swap has failed on a value that it had just
     /// read. Another work-item has then made progress.
     fn is_cas_retry(&self) -> bool {
-        let is_retry = |from: usize, to: usize| {
-            let branch = self.cfg.blocks[from].terminator();
-            let [yes, no] = self.cfg.successors[from][..] else { return false };
-            branch.opcode() == Opcode::Br
-                && yes != no
-                && self.implies_failed_cas(branch.operand(0), to == yes)
-        };
-        self.every_iteration_takes(is_retry)
+        self.every_iteration_takes(|from, to| {
+            self.edge_implies(from, to, &|test, truth| self.is_failed_cas(test, truth))
+        })
+    }
+
+    /// Whether taking an edge implies a test and a truth of it for which `holds` is true.
+    fn edge_implies(&self, from: usize, to: usize, holds: &Outcome<'_, 'm>) -> bool {
+        let branch = self.cfg.blocks[from].terminator();
+        let [yes, no] = self.cfg.successors[from][..] else { return false };
+        branch.opcode() == Opcode::Br && yes != no && implies(branch.operand(0), to == yes, holds)
     }
 
     /// Whether every cycle through the loop's entries takes one of these edges.
@@ -175,14 +180,12 @@ impl<'m> PollingLoop<'_, 'm> {
         others.is_disjoint(&self.cycle.entries)
     }
 
-    /// Whether `condition == truth` implies that such a compare-and-swap has failed.
-    fn implies_failed_cas(&self, condition: Value<'m>, truth: bool) -> bool {
+    /// Whether `condition == truth` says that such a compare-and-swap has failed.
+    fn is_failed_cas(&self, condition: Value<'m>, truth: bool) -> bool {
         let is_fresh = |swap: Value<'m>| {
             swap.opcode() == Opcode::AtomicCmpXchg
                 && self.is_read_from(swap.operand(1), swap.operand(0), &mut HashSet::new())
         };
-        let either = |a, b| self.implies_failed_cas(a, truth) || self.implies_failed_cas(b, truth);
-        let is = |value: Value<'m>, wanted: bool| value.as_u64() == Some(wanted.into());
         match (condition.opcode(), &condition.operands()[..]) {
             (Opcode::ExtractValue, &[swap]) => !truth && is_fresh(swap),
             (Opcode::ICmp, &[a, b]) => {
@@ -194,11 +197,6 @@ impl<'m> PollingLoop<'_, 'm> {
                 };
                 condition.int_predicate() == differ && (compares(a, b) || compares(b, a))
             }
-            (Opcode::Xor, &[a, b]) => is(b, true) && self.implies_failed_cas(a, !truth),
-            (Opcode::And, &[a, b]) => truth && either(a, b),
-            (Opcode::Or, &[a, b]) => !truth && either(a, b),
-            (Opcode::Select, &[a, b, c]) if truth => is(c, false) && either(a, b),
-            (Opcode::Select, &[a, b, c]) => is(b, true) && either(a, c),
             _ => false,
         }
     }
@@ -255,9 +253,9 @@ impl<'m> PollingLoop<'_, 'm> {
         self.polls.iter().any(|&poll| polled_writes.iter().all(|&write| is_like(write, poll)))
     }
 
-    /// Whether it probes a new address in each iteration, as in a hash table or a tree, and nothing
-    /// acts as an unlock. A decoupled look-back also counts: it may spin, but only on another
-    /// work-group.
+    /// Whether it probes a new address in each iteration, as in a hash table or a tree, and either
+    /// nothing acts as an unlock or it soon gives up. A decoupled look-back also counts: it may
+    /// spin, but only on another work-group.
     fn is_search(&self) -> bool {
         let mut code = self.cfg.blocks.iter().flat_map(|block| block.instructions());
         let looks_back = self.polls_launch_status()
@@ -268,7 +266,36 @@ impl<'m> PollingLoop<'_, 'm> {
             !phis.is_empty() && (looks_back || phis.into_iter().all(|phi| self.advances(phi)))
         };
         let mut polls = self.polls.iter().copied().filter(|&poll| !reads_status(poll));
-        polls.all(|poll| is_relaxed(poll) && moves(poll)) && (looks_back || self.has_no_unlock())
+        polls.all(|poll| is_relaxed(poll) && moves(poll))
+            && (looks_back || self.has_no_unlock() || self.is_short())
+    }
+
+    /// Whether every iteration may leave it by comparing a counter with a bound, and both start
+    /// within [`MAX_SHORT_TRIPS`] of zero.
+    fn is_short(&self) -> bool {
+        let is_counter = |value: Value<'m>| {
+            let is_step = |it: Value<'m>| {
+                it.opcode() == Opcode::Add && matches!(it.operand(1).as_i64(), Some(1 | -1))
+            };
+            let phi = if is_step(value) { value.operand(0) } else { value };
+            let counts =
+                |(incoming, from): (Value<'m>, Block<'m>)| match self.block_of(from.terminator()) {
+                    Some(_) => is_step(incoming) && incoming.operand(0) == phi,
+                    None => is_small(incoming),
+                };
+            phi.opcode() == Opcode::Phi
+                && self.block_of(phi).is_some()
+                && phi.incoming().into_iter().all(counts)
+        };
+        let is_count = |test: Value<'m>, _| {
+            let compares =
+                |side| is_counter(test.operand(side)) && is_small(test.operand(1 - side));
+            test.opcode() == Opcode::ICmp && (0..2).any(compares)
+        };
+        self.every_iteration_takes(|from, to| {
+            self.cfg.successors[from].iter().any(|next| !self.cycle.blocks.contains(next))
+                && self.edge_implies(from, to, &is_count)
+        })
     }
 
     /// Whether it claims work by incrementing an atomic counter that the kernel writes in no other
@@ -336,6 +363,33 @@ impl<'m> PollingLoop<'_, 'm> {
         };
         self.loop_carried(phi).iter().all(|edge| is_link(edge.0))
             || self.reads_feeding([phi]).is_empty()
+    }
+}
+
+/// A property of a test, and of the truth value that it has.
+type Outcome<'a, 'm> = dyn Fn(Value<'m>, bool) -> bool + 'a;
+
+/// Whether `condition == truth` implies an outcome that `holds`.
+fn implies<'m>(condition: Value<'m>, truth: bool, holds: &Outcome<'_, 'm>) -> bool {
+    let either = |a, b| implies(a, truth, holds) || implies(b, truth, holds);
+    let is = |value: Value<'m>, wanted: bool| value.as_u64() == Some(wanted.into());
+    match (condition.opcode(), &condition.operands()[..]) {
+        (Opcode::Xor, &[a, b]) => is(b, true) && implies(a, !truth, holds),
+        (Opcode::And, &[a, b]) => truth && either(a, b),
+        (Opcode::Or, &[a, b]) => !truth && either(a, b),
+        (Opcode::Select, &[a, b, c]) if truth => is(c, false) && either(a, b),
+        (Opcode::Select, &[a, b, c]) => is(b, true) && either(a, c),
+        _ => holds(condition, truth),
+    }
+}
+
+/// Whether `value` is a constant up to [`MAX_SHORT_TRIPS`], is limited to one, or is a step from that.
+fn is_small(value: Value<'_>) -> bool {
+    match (value.opcode(), &value.operands()[..]) {
+        (Opcode::ZExt | Opcode::Freeze, &[operand]) => is_small(operand),
+        (Opcode::Add, &[a, b]) => is_small(a) && matches!(b.as_i64(), Some(1 | -1)),
+        _ if value.calls_prefix("llvm.umin") => value.arguments().into_iter().any(is_small),
+        _ => value.as_u64().is_some_and(|constant| constant <= MAX_SHORT_TRIPS),
     }
 }
 

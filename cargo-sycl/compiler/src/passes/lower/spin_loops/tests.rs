@@ -88,6 +88,28 @@ fn a_search_or_a_work_queue_spins_if_its_buffer_may_be_released() {
 }
 
 #[test]
+fn a_search_that_soon_gives_up_does_not_spin_whatever_else_is_written() {
+    let search = "a: %left = phi i32 [512, %start], [%fewer, %b]  %i = phi i32 [%id, %start], [%next, %b]
+        %slot = getelementptr i32, ptr %p, i32 %i  %found = atomicrmw xchg ptr %slot, i32 %id monotonic
+        %free = icmp eq i32 %found, 0  br i1 %free, label %done, label %b
+        b: %next = add i32 %i, 1  %fewer = add i32 %left, -1
+        %full = icmp eq i32 %fewer, 0  br i1 %full, label %fail, label %a
+        fail: call void @sycl.fail(i32 0) unreachable";
+    let body = then(search, "store atomic i32 0, ptr %same monotonic, align 4");
+    assert!(!has_spin_loop(&body));
+    for (old, new) in [
+        ("[512,", "[1000000,"),
+        ("[512,", "[%id,"),
+        ("%fewer, 0", "%fewer, %id"),
+        ("%left, -1", "%left, %found"),
+        ("i32 %i  %found", "i32 0  %found"),
+        ("%id monotonic", "%id acquire"),
+    ] {
+        assert!(has_spin_loop(&body.replace(old, new)), "{new}");
+    }
+}
+
+#[test]
 fn a_counted_loop_with_an_exit_flag_spins_if_the_flag_is_set_outside_it() {
     let body = "a: %i = phi i32 [0, %start], [%next, %b]  %flag = load atomic i32, ptr %p monotonic, align 4
         %clear = icmp eq i32 %flag, 0  br i1 %clear, label %b, label %done

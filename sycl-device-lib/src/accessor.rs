@@ -5,6 +5,7 @@
 
 mod local;
 pub(crate) mod memory;
+mod prefetch;
 mod read;
 pub(crate) mod shared;
 mod slices;
@@ -13,6 +14,7 @@ mod write;
 use core::marker::PhantomData;
 
 pub use self::local::{Local, checked_element, local};
+pub use self::prefetch::{prefetch_read, prefetch_write};
 pub use self::read::{Read, aliased_element_at, elements_at, read};
 pub use self::write::{Write, cast, write};
 

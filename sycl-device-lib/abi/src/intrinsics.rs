@@ -124,6 +124,8 @@ intrinsics! {
     /// Says that each work-item loops over consecutive elements. A CPU then vectorises its loops, and
     /// not across work-items.
     fn expect_serial_items();
+    /// Lets a CPU start to fetch the cache line at any device address, and to own it if the constant `for_write`.
+    fn prefetch(address: u64, for_write: bool);
     /// Returns `word`, with some value in each byte that was undefined.
     fn freeze(word: MaybeUninit<u32>) -> u32;
     /// Moves 16 bytes with one load and one store. Both addresses are aligned to that.

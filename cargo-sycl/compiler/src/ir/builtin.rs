@@ -128,6 +128,7 @@ builtins! {
     Unroll = "unroll" Memory (i64) -> void;
     UnrollIfShort = "unroll_if_short" Memory (i64) -> void;
     ExpectSerialItems = "expect_serial_items" Memory () -> void;
+    Prefetch = "prefetch" Memory (i64, bool) -> void;
     CopiesAreAsynchronous = "copies_are_asynchronous" None () -> bool;
     StartCopy = "start_copy" Memory (local, global, i128) -> void;
     FinishCopies = "finish_copies" Memory () -> void;

@@ -49,9 +49,10 @@ impl Machine {
         const X86: &CStr = c"x86_64-unknown-linux-gnu";
         let (triple, processor, features) = match set {
             InstructionSet::Sse2 => (X86, c"x86-64", c""),
-            // Otherwise a gather becomes a branch for each lane.
-            InstructionSet::Avx2 => (X86, c"x86-64-v3", c"+fast-gather"),
-            InstructionSet::Avx512 => (X86, c"x86-64-v4", c"-prefer-256-bit"),
+            // Otherwise a gather becomes a branch for each lane. Of these processors, those that lack
+            // `prefetchw` ignore it.
+            InstructionSet::Avx2 => (X86, c"x86-64-v3", c"+fast-gather,+prfchw"),
+            InstructionSet::Avx512 => (X86, c"x86-64-v4", c"-prefer-256-bit,+prfchw"),
             InstructionSet::Neon => (c"aarch64-unknown-linux-gnu", c"generic", c"+neon"),
         };
         Self::new(triple, [processor, features, c""], OPTIMISED, POSITION_INDEPENDENT)

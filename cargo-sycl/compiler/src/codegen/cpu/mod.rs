@@ -13,6 +13,7 @@ mod fold_loads;
 mod link;
 mod packet_layout;
 mod packets;
+mod prefetch;
 mod prepare;
 #[cfg(test)]
 mod tests;
@@ -116,6 +117,7 @@ impl Cpu {
         let packet_layout =
             PacketLayout::new(lanes, variant.group_size, kernel.sub_group_width.is_some());
 
+        prefetch::lower(&module, lanes);
         match lanes {
             1 => spin_loops::unmark(&module),
             _ => spin_loops::lower(

@@ -55,7 +55,9 @@ pub(crate) fn run(
     kind: VariantKind,
     tuning: AccessTuning,
 ) -> Result<Demands> {
-    Builtin::ExpectSerialItems.calls(module).into_iter().for_each(Value::erase);
+    for hint in [Builtin::ExpectSerialItems, Builtin::Prefetch] {
+        hint.calls(module).into_iter().for_each(Value::erase);
+    }
     mark_invariant_loads(module);
     let mut demands = Demands { specialised: specialise(module), ..Demands::default() };
     layout.resolve_handles(module);

@@ -22,14 +22,19 @@ pub(crate) const FAMILY: Family = Family {
         case("gather, u32", gather),
         case("scatter, u32", scatter),
         case("hash map extend, u32 to u32", maps::insert::<u32, false>),
-        case("hash map extend, u64 to u64", maps::insert::<u64, false>),
-        case("hash map insert in a kernel, u32 to u32", maps::insert::<u32, true>),
+        medium("hash map extend, u64 to u64", maps::insert::<u64, false>),
+        medium("hash map insert in a kernel, u32 to u32", maps::insert::<u32, true>),
         case("hash map get, half of u32", maps::get::<u32>),
-        case("hash map get, half of u64", maps::get::<u64>),
-        case("hash map group-by, 16 for each key", |size, run| {
-            maps::group_by(size[0], size[0] / 16, run)
+        medium("hash map get, half of u64", maps::get::<u64>),
+        medium("hash map aggregate, 16 for each key", |size, run| {
+            maps::group_by::<false>(size[0], size[0] / 16, run)
         }),
-        case("hash map group-by, 10000 keys", |size, run| maps::group_by(size[0], 10_000, run)),
+        medium("hash map aggregate, 10000 keys", |size, run| {
+            maps::group_by::<false>(size[0], 10_000, run)
+        }),
+        medium("hash map entry in a kernel, 16 for each key", |size, run| {
+            maps::group_by::<true>(size[0], size[0] / 16, run)
+        }),
     ],
 };
 
@@ -37,6 +42,11 @@ pub(crate) const FAMILY: Family = Family {
 const fn case(name: &'static str, run: fn(&[usize], Runner<'_>) -> Result<()>) -> Case {
     let gpu_sizes: &[&[usize]] = &[&[1 << 20], &[1 << 24], &[1 << 26]];
     Case { name, work: Work::Keys, gpu_sizes, cpu_sizes: &[&[1 << 21], &[1 << 23]], run }
+}
+
+/// A case without the GPU's largest size, whose check on the host takes seconds.
+const fn medium(name: &'static str, run: fn(&[usize], Runner<'_>) -> Result<()>) -> Case {
+    Case { gpu_sizes: &[&[1 << 20], &[1 << 24]], ..case(name, run) }
 }
 
 fn ascending(len: usize, seed: u64) -> Vec<u32> {

@@ -15,6 +15,9 @@ use super::peers::{AtomicMap, SerialMap, Word};
 /// The keys that are looked up in a map that was built.
 const SAMPLE: usize = 4096;
 
+/// The most keys for which one thread is timed. Beyond that it takes most of a second, and is no nearer to winning.
+const MAX_SERIAL: usize = 1 << 21;
+
 /// A map for each device, so that none moves while it is timed.
 struct Maps<W>(RefCell<Vec<(Device, HashMap<W, W>)>>);
 
@@ -58,7 +61,7 @@ pub(super) fn insert<W: Word, const IN_A_KERNEL: bool>(
     let (maps, atomic, serial) =
         (Maps::new(), AtomicMap::new(len), RefCell::new(SerialMap::default()));
     let sample = &keys[..SAMPLE];
-    let problem = Problem::new(|queue, data| {
+    let mut problem = Problem::new(|queue, data| {
         let (mut map, pairs) = (maps.of(queue, len).0, (data.input::<W>(0), data.input::<W>(1)));
         map.clear(queue)?;
         if const { IN_A_KERNEL } {
@@ -78,13 +81,15 @@ pub(super) fn insert<W: Word, const IN_A_KERNEL: bool>(
         atomic.clear();
         keys.par_iter().zip(&values).for_each(|(&key, value)| value.store(atomic.entry(key)));
         *out.get(0) = sample.iter().map(|&key| atomic.get(key)).collect();
-    })
-    .peer("std", |out| {
-        let mut map = serial.borrow_mut();
-        map.clear();
-        map.extend(keys.iter().copied().zip(values.iter().copied()));
-        *out.get(0) = sample.iter().map(|key| map[key]).collect();
     });
+    if len <= MAX_SERIAL {
+        problem = problem.peer("std", |out| {
+            let mut map = serial.borrow_mut();
+            map.clear();
+            map.extend(keys.iter().copied().zip(values.iter().copied()));
+            *out.get(0) = sample.iter().map(|key| map[key]).collect();
+        });
+    }
     // SAFETY: it reads two arrays of that length, and writes the sample.
     run(unsafe {
         problem.vendor(if size_of::<W>() == 4 { "insert_32" } else { "insert_64" }, &[len, SAMPLE])
@@ -124,7 +129,11 @@ pub(super) fn get<W: Word>(size: &[usize], run: Runner<'_>) -> Result<()> {
     run(unsafe { problem.vendor(if size_of::<W>() == 4 { "get_32" } else { "get_64" }, size) })
 }
 
-pub(super) fn group_by(len: usize, groups: usize, run: Runner<'_>) -> Result<()> {
+pub(super) fn group_by<const IN_A_KERNEL: bool>(
+    len: usize,
+    groups: usize,
+    run: Runner<'_>,
+) -> Result<()> {
     let keys = random(len, 8, |bits| u32::from_bits(bits % groups as u32));
     let values = random(len, 9, |bits| bits % 100);
     let (maps, atomic, serial) =
@@ -133,13 +142,17 @@ pub(super) fn group_by(len: usize, groups: usize, run: Runner<'_>) -> Result<()>
     let add = |map: &mut SerialMap<u32>, (&key, &value): (&u32, &u32)| {
         *map.entry(key).or_default() += value
     };
-    let problem = Problem::new(|queue, data| {
+    let mut problem = Problem::new(|queue, data| {
         let (mut map, pairs) =
             (maps.of(queue, groups).0, (data.input::<u32>(0), data.input::<u32>(1)));
         map.clear(queue)?;
-        queue.iter(pairs).with(&mut map).for_each(|((key, value), map)| {
-            map.entry(key).fetch_add(value, Relaxed);
-        })?;
+        if const { IN_A_KERNEL } {
+            queue.iter(pairs).with(&mut map).for_each(|((key, value), map)| {
+                map.entry(key).fetch_add(value, Relaxed);
+            })?;
+        } else {
+            map.aggregate(queue, pairs, |sum, value| sum.fetch_add(value, Relaxed))?;
+        }
         look_up(queue, &map, pairs.0, data.output(0))
     })
     .input(&keys)
@@ -165,13 +178,15 @@ pub(super) fn group_by(len: usize, groups: usize, run: Runner<'_>) -> Result<()>
         });
         let map = merged.unwrap_or_default();
         *out.get(0) = sample.iter().map(|key| map[key]).collect();
-    })
-    .peer("std", |out| {
-        let mut map = serial.borrow_mut();
-        map.clear();
-        keys.iter().zip(&values).for_each(|pair| add(&mut map, pair));
-        *out.get(0) = sample.iter().map(|key| map[key]).collect();
     });
+    if len <= MAX_SERIAL {
+        problem = problem.peer("std", |out| {
+            let mut map = serial.borrow_mut();
+            map.clear();
+            keys.iter().zip(&values).for_each(|pair| add(&mut map, pair));
+            *out.get(0) = sample.iter().map(|key| map[key]).collect();
+        });
+    }
     // SAFETY: it reads two arrays of that length and writes the sample, and the keys are at most that many.
     run(unsafe { problem.vendor("group_by", &[len, SAMPLE, groups]) })
 }

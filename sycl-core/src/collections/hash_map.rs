@@ -1,7 +1,8 @@
 //! `HashMap`: the host's handle to a hash map, and the operations on all of one.
 
+mod aggregate;
+mod bulk;
 mod chains;
-mod extend;
 mod read;
 mod slots;
 mod write;
@@ -12,11 +13,12 @@ use std::hash::{BuildHasher, RandomState};
 pub use self::read::MapRead;
 use self::slots::{Shape, word};
 pub use self::write::MapWrite;
-use crate::algorithms::{Input, store};
+use crate::algorithms::Input;
 use crate::error::error;
 use crate::runtime::InitialContents;
 use crate::{
-    AsView, AtomicElement, Buffer, CopyToDevice, Element, Handler, PodElement, Queue, Result,
+    AsView, Atomic, AtomicElement, Buffer, CopyToDevice, Element, Handler, PodElement, Queue,
+    Result,
 };
 
 /// A hash map of fixed capacity, in which the work-items of any kernel insert, find and update at once.
@@ -47,7 +49,7 @@ use crate::{
 /// devices. After a command that could write it fails, each use gives that error until the map is cleared.
 ///
 /// A map has two slots for each key of its capacity. A slot has a key and a value, each rounded up to 4 bytes and
-/// aligned. For a [wide value](MapWrite::insert) it has two values and 4 more bytes.
+/// aligned. A [wide value](MapWrite::insert) takes 4 more bytes.
 pub struct HashMap<K, V> {
     words: Buffer<u32>,
     shape: Shape<K, V>,
@@ -141,7 +143,41 @@ impl<K: PodElement, V: PodElement> HashMap<K, V> {
     /// # Errors
     /// `InvalidAccess` if `pairs` is a chain that uses this map. A full map fails the launch.
     pub fn extend(&self, queue: &Queue, pairs: impl Input<(K, V)>) -> Result<()> {
-        extend::extend(queue, self.share(), queue.iter(pairs))
+        bulk::extend(queue, self.share(), queue.iter(pairs))
+    }
+
+    /// Groups `pairs` by key: `update` is given a key's [`entry`](MapWrite::entry), and combines a value into it.
+    /// This does not wait, and takes no temporary memory.
+    ///
+    /// ```
+    /// # use sycl::prelude::*;
+    /// # let queue = Queue::new()?;
+    /// let totals = sycl::collections::HashMap::<u64, f32>::with_capacity(2);
+    /// let (shops, prices) = ([7, 3, 7], [2.5, 1.0, 4.0]);
+    /// totals.aggregate(&queue, (&shops, &prices), |total, price| total.fetch_add(price, Ordering::Relaxed))?;
+    /// assert_eq!(queue.iter(&totals).find(|&(shop, _)| shop == 7)?, Some((7, 6.5)));
+    /// # sycl::Result::<()>::Ok(())
+    /// ```
+    ///
+    /// The operation must be associative and commutative, as `fetch_add`, `fetch_min` and `fetch_or` are, and as
+    /// one that is given to [`Atomic::update`] may be. A CPU combines many of a key's values with each other
+    /// first, and is then much faster than with `entry`. So to count pairs, add values that are 1. The result of
+    /// `update` is ignored.
+    ///
+    /// # Errors
+    /// As for [`extend`](Self::extend).
+    pub fn aggregate<R>(
+        &self,
+        queue: &Queue,
+        pairs: impl Input<(K, V)>,
+        update: impl Fn(Atomic<'_, V>, V) -> R + CopyToDevice + Send + Sync + 'static,
+    ) -> Result<()>
+    where
+        V: AtomicElement,
+    {
+        aggregate::aggregate(queue, self.share(), queue.iter(pairs), move |cell, value| {
+            update(cell, value);
+        })
     }
 
     /// Sets `output[i]` to `f` of the value of `keys[i]`, or of `None`. The rest of `output` stays as it is. This
@@ -166,8 +202,7 @@ impl<K: PodElement, V: PodElement> HashMap<K, V> {
         output: &impl AsView<Element = U>,
         f: impl Fn(Option<V>) -> U + CopyToDevice + Send + Sync + 'static,
     ) -> Result<()> {
-        let found = queue.iter(keys).with(self).map(move |(key, map)| f(map.get(key)));
-        store::items("HashMap::get_each", found, output)
+        bulk::get_each(queue, self, queue.iter(keys), output, f)
     }
 }
 

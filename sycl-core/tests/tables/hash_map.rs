@@ -34,7 +34,6 @@ fn agrees_with_std<K: PodElement + Ord + Debug, V: PodElement + PartialEq + Debu
         let keys = Vec::from_iter((0..len).map(|_| random::<K>(&mut rng)));
         let mut expected = BTreeMap::from_iter(keys.iter().map(|&key| (key, V::zeroed())));
         let mut map = HashMap::<K, V>::with_capacity(expected.len());
-        // Each round replaces the values, so a wide one goes through both copies.
         for round in 0..4 {
             expected.values_mut().for_each(|value| *value = random(&mut rng));
             let pairs = Vec::from_iter(keys.iter().map(|key| (*key, expected[key])));
@@ -122,6 +121,76 @@ fn a_find_among_inserts_sees_only_whole_values() -> sycl::Result<()> {
 }
 
 #[test]
+fn an_insert_that_races_is_never_followed_by_an_older_value() -> sycl::Result<()> {
+    let (queue, mut map) = (queue(), HashMap::<usize, [usize; 64]>::with_capacity(4));
+    for round in 1..40 {
+        // The first insert of a key races too.
+        if round % 2 == 0 {
+            map.clear(&queue)?;
+        }
+        let stale = queue.iter(0..400).with(&mut map).filter(move |&(n, map)| {
+            map.insert(n % 4, [round; 64]);
+            map.get(n % 4) != Some([round; 64])
+        });
+        assert_eq!(stale.count()?, 0);
+    }
+    Ok(())
+}
+
+/// The longest has more keys than a run's own table holds, and some that are in every such table.
+#[test]
+fn values_are_combined_by_key() -> sycl::Result<()> {
+    let (queue, mut rng) = (queue(), Rng::with_seed(5));
+    for (len, keys) in [(0, 1), (1, 1), (4097, 1), (5003, 61), (9001, 9001)] {
+        // Large keys make those tables short.
+        let key = |n: u32| [[n / 7, n % 7]; 32];
+        let pairs = Vec::from_iter((0..len).map(|_| {
+            let end = if rng.usize(..4) == 0 { keys.min(3) } else { keys };
+            (rng.u32(..end), rng.u64(..1 << 40))
+        }));
+        let sums = HashMap::with_capacity_and_default(keys as usize, 1000);
+        let mut expected = BTreeMap::new();
+        let step = queue.record(|queue| {
+            let odd = queue.iter(&pairs).filter(|pair| pair.1 % 2 == 1);
+            sums.aggregate(queue, odd.map(move |(n, value)| (key(n), value)), |sum, value| {
+                sum.fetch_add(value, Ordering::Relaxed)
+            })
+        })?;
+        for _ in 0..2 {
+            queue.submit(|h| h.replay(&step))?;
+            for &(n, value) in pairs.iter().filter(|pair| pair.1 % 2 == 1) {
+                *expected.entry(key(n)).or_insert(1000) += value;
+            }
+            assert_eq!(contents(&sums)?, expected);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn floats_are_equal_keys_if_their_bits_are() -> sycl::Result<()> {
+    let (queue, products) = (queue(), HashMap::with_capacity_and_default(3, 1u8));
+    let pairs = [(0.0, 2), (f32::NAN, 3), (-0.0, 5), (f32::NAN, 7), (0.0, 11)];
+    products.aggregate(&queue, &pairs, |product, factor| {
+        product.update(Ordering::Relaxed, Ordering::Relaxed, |old| old * factor)
+    })?;
+    let found = Buffer::filled(4, None);
+    products.get_each(&queue, &[0.0, -0.0, f32::NAN, -f32::NAN], &found, |value| value)?;
+    assert_eq!(found.to_vec()?, [Some(22), Some(5), Some(21), None]);
+    Ok(())
+}
+
+#[test]
+fn values_may_replace_their_keys() -> sycl::Result<()> {
+    let (queue, map) = (queue(), HashMap::with_capacity(50));
+    map.extend(&queue, (0..50, 100..150))?;
+    let keys = Buffer::from_vec(Vec::from_iter((0..77).rev()));
+    map.get_each(&queue, &keys, &keys, |value| value.unwrap_or(0))?;
+    assert!(keys.to_vec()?.into_iter().eq([0; 27].into_iter().chain((100..150).rev())));
+    Ok(())
+}
+
+#[test]
 fn regular_keys_and_a_part_of_another_maps_fit() -> sycl::Result<()> {
     const LEN: usize = 1 << 13;
     let (queue, map, half) =
@@ -141,8 +210,11 @@ fn a_full_map_fails_until_it_is_cleared() -> sycl::Result<()> {
     let queue = queue();
     for capacity in [0, 5, 1000] {
         let (map, keys) = (HashMap::with_capacity(capacity), 0..2 * capacity + 5);
-        map.extend(&queue, (keys.clone(), keys))?;
+        map.extend(&queue, (keys.clone(), keys.clone()))?;
         let parts = [&format!("capacity of {capacity} keys is full"), "`HashMap::with_capacity`"];
+        refused(map.len(&queue), ErrorKind::KernelPanic, &parts);
+        map.clear(&queue)?;
+        map.aggregate(&queue, (keys.clone(), keys), |sum, n| sum.fetch_add(n, Ordering::Relaxed))?;
         refused(map.len(&queue), ErrorKind::KernelPanic, &parts);
         map.clear(&queue)?;
         map.extend(&queue, (0..capacity, 0..capacity))?;
@@ -155,6 +227,8 @@ fn a_full_map_fails_until_it_is_cleared() -> sycl::Result<()> {
 fn mistakes_are_refused() {
     let (queue, map) = (queue(), HashMap::<usize, usize>::with_capacity(5));
     refused(map.extend(&queue, &map), ErrorKind::InvalidAccess, &["the same map", "`collect`"]);
+    let doubled = map.aggregate(&queue, &map, |sum, n| sum.fetch_add(n, Ordering::Relaxed));
+    refused(doubled, ErrorKind::InvalidAccess, &["`HashMap::aggregate`", "the same map"]);
     let short = map.get_each(&queue, 0..3, &Buffer::filled(2, None), |value| value);
     refused(short, ErrorKind::InvalidAccess, &["`HashMap::get_each` has 3 results"]);
     let both = queue.submit(|h| {

@@ -27,7 +27,7 @@ fn random(len: usize) -> Vec<u32> {
 sycl_tests::in_each_strategy! {
     "algorithms":
     sorts::floats_descending, sorts::segments_by_comparison, sorts::greatest,
-    tables::searches, tables::a_map_of_pairs,
+    tables::searches, tables::a_map_of_pairs, tables::a_group_by,
     reductions::map_and_reduce, reductions::histograms, scans::scans, scans::a_panic_ends_a_scan,
     scans::filters, scans::partitions, groups::by_key, groups::by_segments, sorts::floats_with_values, sorts::bytes_in_place, products::products
 }

@@ -96,10 +96,12 @@ fn a_find_among_inserts_sees_only_whole_values() {
                         .fetch_add(u32::from(added[0]) + u32::from(added[1]), Ordering::Relaxed);
                     let is_stored = |value: u32| value != 0 && value % keys == other;
                     assert!(narrow.contains_key(key) && narrow.get(other).is_none_or(is_stored));
-                    assert!(
-                        wide.get(other.into())
-                            .is_none_or(|[a, b, c]| is_stored(a) && a == b && b == c)
-                    );
+                    // An item finds its own key, even if its value was overwritten at once.
+                    for sought in [key, other] {
+                        let is_whole =
+                            |[a, b, c]: [u32; 3]| a != 0 && a % keys == sought && a == b && b == c;
+                        assert!(wide.get(sought.into()).map_or(sought != key, is_whole));
+                    }
                 })
             })
         })?;
@@ -118,6 +120,19 @@ pub(super) fn a_map_of_pairs(queue: &Queue) -> sycl::Result<()> {
         map.get_each(reader, reader.iter(0..len + 9).map(key), &found, |value| value)?;
         assert_holds(&found, (0..len + 9).map(|n| (n < len).then_some(n as u16)))?;
     }
+    Ok(())
+}
+
+/// Half of the pairs have one of three keys, and the others fill a run's own table.
+pub(super) fn a_group_by(queue: &Queue) -> sycl::Result<()> {
+    let keys = random(50_021).into_iter().map(|bits| bits >> if bits % 2 == 0 { 30 } else { 15 });
+    let pairs = Vec::from_iter(keys.zip((0..7u8).cycle().map(f32::from)));
+    let (sums, mut expected) = (HashMap::with_capacity(pairs.len()), BTreeMap::new());
+    sums.aggregate(queue, &pairs, |sum, value| sum.fetch_add(value, Ordering::Relaxed))?;
+    pairs.iter().for_each(|&(key, value)| *expected.entry(key).or_default() += value);
+    let mut found = Queue::on(&Device::select("host")?)?.iter(&sums).to_vec()?;
+    found.sort_unstable_by_key(|&(key, _)| key);
+    assert_same(&found, expected);
     Ok(())
 }
 

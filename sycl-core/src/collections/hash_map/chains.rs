@@ -12,7 +12,7 @@ use crate::iter::{Chain, IntoChain, Lend};
 use crate::{AsView, Dense, Handler, PodElement, Queue, Result};
 
 /// A map that a chain's closures read.
-pub struct Reading<K, V>(HashMap<K, V>);
+pub struct Reading<K, V>(pub(super) HashMap<K, V>);
 
 /// A map that a chain's closures change.
 pub struct Writing<K, V>(pub(super) HashMap<K, V>);
@@ -23,7 +23,7 @@ pub struct Writing<K, V>(pub(super) HashMap<K, V>);
 pub struct Bound<W, K, V>(W, Shape<K, V>);
 
 type ReadWords = Table<u32, usize, Dense>;
-type ReadBound<K, V> = Bound<ReadWords, K, V>;
+pub(super) type ReadBound<K, V> = Bound<ReadWords, K, V>;
 pub(super) type WriteBound<K, V> = Bound<SharedTable<u32>, K, V>;
 
 macro_rules! lend {

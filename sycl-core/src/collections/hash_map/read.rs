@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use sycl_device_lib::accessor::prefetch_read;
+
 use super::slots::{IS_SET, Shape, from_words};
 use crate::{PodElement, Read, unroll};
 
@@ -40,6 +42,14 @@ impl<'h, K: PodElement, V: PodElement> MapRead<'h, K, V> {
         self.find(key).is_some()
     }
 
+    /// Lets a CPU fetch the slots in which most searches for `key` end.
+    #[inline]
+    pub(super) fn prefetch(&self, key: K) {
+        for place in self.shape.first_places(key, 3) {
+            prefetch_read(&self.words, place);
+        }
+    }
+
     /// The key and the value in a slot.
     #[inline]
     pub(super) fn pair_in(&self, slot: u32) -> Option<(K, V)> {
@@ -66,10 +76,7 @@ impl<'h, K: PodElement, V: PodElement> MapRead<'h, K, V> {
 
     #[inline]
     fn value_in(&self, slot: u32) -> V {
-        let mut first = Shape::<K, V>::VALUE;
-        if const { !Shape::<K, V>::IS_NARROW } {
-            first = Shape::<K, V>::copy_of(self.load(slot, first));
-        }
+        let first = Shape::<K, V>::VALUE + usize::from(!Shape::<K, V>::IS_NARROW);
         from_words(|index| self.load(slot, first.wrapping_add(index)))
     }
 

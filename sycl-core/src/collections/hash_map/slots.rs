@@ -11,9 +11,7 @@
 //!   the key's last word, and the tag has the hash in place of that. The top bit is left out, since it only says in
 //!   which half of the map probing starts, and no key probes more than half.
 
-use std::hint::select_unpredictable;
 use std::marker::PhantomData;
-use std::{array, mem};
 
 use crate::tiling::words::words_of;
 use crate::{PodElement, unroll};
@@ -53,13 +51,12 @@ impl<K: PodElement, V: PodElement> Shape<K, V> {
     pub(super) const IS_NARROW: bool =
         size_of::<V>() <= 4 || size_of::<V>() == 8 && align_of::<V>() == 8;
 
-    /// The index of a narrow value in a slot. A wide one has a version there, which two copies follow.
+    /// The index of a narrow value in a slot. A wide one has its version there, and follows that.
     pub(super) const VALUE: usize = (Self::TAG + 1)
         .next_multiple_of(if Self::IS_NARROW && size_of::<V>() == 8 { 2 } else { 1 });
 
     /// The words in a slot.
-    pub(super) const SLOT: usize =
-        Self::VALUE + if Self::IS_NARROW { words_of::<V>() } else { 1 + 2 * words_of::<V>() };
+    pub(super) const SLOT: usize = Self::VALUE + !Self::IS_NARROW as usize + words_of::<V>();
 
     /// Whether a slot is whole 64-bit words, each of which an insertion can store at once.
     pub(super) const HAS_DOUBLE_WORDS: bool = Self::IS_NARROW && Self::SLOT.is_multiple_of(2);
@@ -93,12 +90,6 @@ impl<K: PodElement, V: PodElement> Shape<K, V> {
         (slot as usize).wrapping_mul(Self::SLOT).wrapping_add(index)
     }
 
-    /// The index in a slot of the copy of a wide value that a `version` names.
-    #[inline]
-    pub(super) fn copy_of(version: u32) -> usize {
-        Self::VALUE + 1 + if version & 2 == 0 { 0 } else { words_of::<V>() }
-    }
-
     /// The hash of all but the last of a key's words.
     #[inline]
     fn hash_of_start(self, word: impl Fn(usize) -> u32) -> u32 {
@@ -113,72 +104,36 @@ impl<K: PodElement, V: PodElement> Shape<K, V> {
         (u64::from(hash).wrapping_mul(self.slots().into()) >> 32) as u32
     }
 
-    /// `key` at the first slot that it probes.
     #[inline]
-    fn first_probe(self, key: K) -> Probe<K> {
-        let hash = mix(self.hash_of_start(|index| word(key, index)) ^ word(key, Self::TAG));
-        Probe { key, hash, slot: self.home(hash) }
+    pub(super) fn hash(self, key: K) -> u32 {
+        mix(self.hash_of_start(|index| word(key, index)) ^ word(key, Self::TAG))
     }
 
+    /// The places of the first and the last word in the first few `slots` that `key` probes, if they do not wrap.
     #[inline]
-    fn most_probes(self) -> u32 {
-        self.half.min(MAX_PROBES as u32)
+    pub(super) fn first_places(self, key: K, slots: usize) -> [usize; 2] {
+        [0, slots * Self::SLOT - 1].map(|index| Self::place(self.home(self.hash(key)), index))
     }
 
-    #[inline]
-    fn wrap(self, slot: u32) -> u32 {
-        if slot == self.slots() { 0 } else { slot }
-    }
-
-    /// Shows `visit` each slot in which `key` may be, until it has a result.
+    /// Shows `visit` each slot in which `key` may be, until it has a result. The compiler sees that the loop is
+    /// short, and so does not take it for a spin loop.
     #[inline]
     pub(super) fn probe<R>(
         self,
         key: K,
         mut visit: impl FnMut(Probe<K>) -> Option<R>,
     ) -> Option<R> {
-        let (mut probe, mut left) = (self.first_probe(key), self.most_probes());
+        let (hash, mut left) = (self.hash(key), self.half.min(MAX_PROBES as u32));
+        let mut probe = Probe { key, hash, slot: self.home(hash) };
         loop {
             let result = visit(probe);
             left = left.wrapping_sub(1);
             if result.is_some() || left == 0 {
                 return result;
             }
-            probe.slot = self.wrap(probe.slot.wrapping_add(1));
+            let next = probe.slot.wrapping_add(1);
+            probe.slot = if next == self.slots() { 0 } else { next };
         }
-    }
-
-    /// Takes each of `N` keys past the slots of others, whose words `load` gives. A pass moves all that are left by
-    /// one slot, with no branch on what it loads, so a CPU neither waits for each load nor mispredicts.
-    #[inline]
-    pub(super) fn probe_all<const N: usize>(
-        self,
-        key: impl Fn(usize) -> K,
-        load: impl Fn(u32, usize) -> u32,
-    ) -> [Stop<K>; N] {
-        let mut stops = array::from_fn(|index| Stop {
-            probe: self.first_probe(key(index)),
-            sight: Sight::Other,
-        });
-        // A bit for each key. In a list of them, addresses would depend on the loads.
-        let (mut left, mut passes) = (const { u32::MAX >> (32 - N) }, self.most_probes());
-        let mut tags = [0; N];
-        while left != 0 && passes > 0 {
-            // The instructions that use a tag would fill a core's scheduler while few loads are in flight.
-            let pass = mem::take(&mut left);
-            each_bit(pass, |index| tags[index] = load(stops[index].probe.slot, Self::TAG));
-            each_bit(pass, |index| {
-                let Stop { probe, sight } = &mut stops[index];
-                *sight = probe.look(|word| {
-                    if word == Self::TAG { tags[index] } else { load(probe.slot, word) }
-                });
-                let goes_on = u32::from(matches!(sight, Sight::Other));
-                probe.slot = self.wrap(probe.slot.wrapping_add(goes_on));
-                left |= goes_on << index;
-            });
-            passes -= 1;
-        }
-        stops
     }
 
     /// The key in a `slot` that has one, and whose words `load` gives.
@@ -190,13 +145,6 @@ impl<K: PodElement, V: PodElement> Shape<K, V> {
         let last = unmix(hash) ^ self.hash_of_start(|index| load(index) ^ slot);
         from_words(|index| if index == Self::TAG { last } else { load(index) ^ slot })
     }
-}
-
-/// The first slot of a key that is not another's, or any slot if there is none.
-#[derive(Clone, Copy)]
-pub(super) struct Stop<K> {
-    pub(super) probe: Probe<K>,
-    pub(super) sight: Sight,
 }
 
 /// A key at one of its slots.
@@ -228,7 +176,7 @@ impl<K: PodElement> Probe<K> {
         has_zero
     }
 
-    /// Compares the key with the slot, whose words `load` gives. It has no branch, so the loads overlap.
+    /// Compares the key with the slot, whose words `load` gives. No load waits for another.
     #[inline]
     pub(super) fn look(self, load: impl Fn(usize) -> u32) -> Sight {
         let (mut is_other, mut is_free, tag) = (self.is_skipped(), false, load(Self::TAG));
@@ -237,21 +185,11 @@ impl<K: PodElement> Probe<K> {
             is_other |= (found != 0) & (found != self.word(index));
             is_free |= found == 0;
         });
-        let found = Sight::Found { is_set: tag & IS_SET != 0 };
-        select_unpredictable(
-            is_other,
-            Sight::Other,
-            select_unpredictable(is_free, Sight::Free, found),
-        )
-    }
-}
-
-/// Calls `visit` with the index of each bit that is set.
-#[inline]
-fn each_bit(mut bits: u32, mut visit: impl FnMut(usize)) {
-    while bits != 0 {
-        visit(bits.trailing_zeros() as usize);
-        bits &= bits - 1;
+        match (is_other, is_free) {
+            (true, _) => Sight::Other,
+            (false, true) => Sight::Free,
+            (false, false) => Sight::Found { is_set: tag & IS_SET != 0 },
+        }
     }
 }
 

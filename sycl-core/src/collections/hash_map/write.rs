@@ -1,15 +1,16 @@
-//! A kernel's access to a map that its work-items change. No operation waits for another work-item.
+//! A kernel's access to a map that its work-items change.
 //!
-//! A value is stored before its tag says that it is set. A narrow one is then replaced in one atomic operation.
-//! A wide one has two copies and a *version*, as in a sequence lock: an odd version says that an item is writing the
-//! other copy, and a reader tries again only if a whole write has ended meanwhile.
+//! A narrow value is stored before its tag says that it is set, and is then replaced in one atomic operation.
+//!
+//! A wide one has a sequence lock: its *version* is odd while an item writes it. A second writer does not wait, and
+//! its value counts as overwritten by the first's. So a reader must wait, or it could miss both after its own insert.
 
 use std::fmt;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use sycl_device_lib::accessor;
 
-use super::slots::{IS_SET, Probe, Shape, Sight, Stop, from_words, word};
+use super::slots::{IS_SET, Probe, Shape, Sight, from_words, word};
 use crate::tiling::words::words_of;
 use crate::{Atomic, AtomicElement, MemoryScope, PodElement, Write, fence, unroll};
 
@@ -50,16 +51,21 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
     /// adds it first, and the key ends with one of their values.
     ///
     /// A value of up to 4 bytes is stored in one atomic operation. So is one that has 8 and is aligned to 8, which
-    /// needs [`Aspect::Atomic64`](crate::Aspect::Atomic64). Any other is *wide*. If another item is storing a wide
-    /// value for the key, this one is dropped, and [`get`](Self::get) may not find the other yet.
+    /// needs [`Aspect::Atomic64`](crate::Aspect::Atomic64). Any other is *wide*, and takes several stores, for
+    /// which a [`get`](Self::get) of that key waits. No other operation waits.
     ///
     /// # Panics
     /// If the map is full.
     #[inline]
     #[track_caller]
     pub fn insert(&self, key: K, value: V) -> bool {
-        let claim = self.claim(key, if size_of::<V>() == 0 { IS_SET } else { 0 });
-        if self.store(claim.slot, value) && claim.tag & IS_SET == 0 {
+        let has_value = size_of::<V>() > 0;
+        if has_value {
+            self.prefetch(key, 1);
+        }
+        let claim = self.claim(key, if has_value { 0 } else { IS_SET });
+        self.store(claim.slot, value);
+        if claim.tag & IS_SET == 0 {
             self.word(claim.slot, Self::TAG).store(claim.tag | IS_SET, Release);
         }
         claim.is_new
@@ -108,22 +114,11 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
         }
     }
 
-    /// The first part of [`insert_unread`](Self::insert_unread) for several pairs.
+    /// Lets a CPU fetch the first few `slots` that `key` probes, to write them.
     #[inline]
-    pub(super) fn probe_all<const N: usize>(&self, pairs: &[(K, V); N]) -> [Stop<K>; N] {
-        self.shape
-            .probe_all(|index| pairs[index].0, |slot, index| self.word(slot, index).load(Relaxed))
-    }
-
-    /// The rest of it, for one of them. Another key may have taken a free slot since.
-    #[inline]
-    pub(super) fn insert_at(&self, Stop { probe, sight }: Stop<K>, key: K, value: V) {
-        match sight {
-            Sight::Found { .. } => _ = self.store(probe.slot, value),
-            Sight::Free if self.try_claim(probe, IS_SET).is_some() => {
-                _ = self.store(probe.slot, value)
-            }
-            _ => self.insert_unread(key, value),
+    pub(super) fn prefetch(&self, key: K, slots: usize) {
+        for place in self.shape.first_places(key, slots) {
+            accessor::prefetch_write(&self.words, place);
         }
     }
 
@@ -138,6 +133,7 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
     where
         V: AtomicElement,
     {
+        self.prefetch(key, 1);
         // A free slot has the default already.
         let claim = self.claim(key, IS_SET);
         if claim.tag & IS_SET == 0 {
@@ -232,9 +228,9 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
         probe.look(|index| self.word(probe.slot, index).load(Relaxed))
     }
 
-    /// Stores the value in a slot that has its key. Returns false if another item is storing a wide value.
+    /// Stores the value in a slot that has its key, unless another item is about to finish storing a wide one.
     #[inline]
-    fn store(&self, slot: u32, value: V) -> bool {
+    fn store(&self, slot: u32, value: V) {
         let word = |index| word(value, index);
         match const { if Shape::<K, V>::IS_NARROW { size_of::<V>() } else { usize::MAX } } {
             0 => {}
@@ -245,19 +241,16 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
             _ => {
                 let version = self.word(slot, Self::VALUE).fetch_or(1, Acquire);
                 if version & 1 != 0 {
-                    return false;
+                    return;
                 }
                 // A reader that sees one of these words must see the odd version too.
                 fence(Release, MemoryScope::Device);
-                let next = version.wrapping_add(2);
                 for index in 0..words_of::<V>() {
-                    self.word(slot, Shape::<K, V>::copy_of(next) + index)
-                        .store(word(index), Relaxed);
+                    self.word(slot, Self::VALUE + 1 + index).store(word(index), Relaxed);
                 }
-                self.word(slot, Self::VALUE).store(next, Release);
+                self.word(slot, Self::VALUE).store(version.wrapping_add(2), Release);
             }
         }
-        true
     }
 
     #[inline]
@@ -270,12 +263,11 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
             3 | 4 => self.narrow::<u32>(slot).load(Relaxed).into(),
             8 => self.narrow(slot).load(Relaxed),
             _ => loop {
-                let version = self.word(slot, Self::VALUE).load(Acquire) & !1;
-                let first = Shape::<K, V>::copy_of(version);
-                let value = from_words(|index| self.word(slot, first + index).load(Relaxed));
+                let version = self.word(slot, Self::VALUE).load(Acquire);
+                let value =
+                    from_words(|index| self.word(slot, Self::VALUE + 1 + index).load(Relaxed));
                 fence(Acquire, MemoryScope::Device);
-                // The next write is to the other copy, and the one after it starts at `version + 3`.
-                if self.word(slot, Self::VALUE).load(Relaxed).wrapping_sub(version) < 3 {
+                if self.word(slot, Self::VALUE).load(Relaxed) == version && version & 1 == 0 {
                     return value;
                 }
             },

@@ -97,6 +97,11 @@ fn a_chains_references_last_for_one_call() {
 }
 
 #[test]
+fn a_product_takes_matrices_of_floats_and_lends_its_tables() {
+    check("products.rs");
+}
+
+#[test]
 fn views_and_scopes_lend_only_what_is_theirs() {
     check("views.rs");
 }

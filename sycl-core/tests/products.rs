@@ -102,6 +102,34 @@ fn products_of_several_tiles() -> sycl::Result<()> {
     sizes.into_iter().try_for_each(|size| check(&mut rng, size))
 }
 
+/// With `on_tiles`, these run on matrix units, as `host` imitates them.
+#[test]
+#[cfg(feature = "half")]
+fn halves_in_every_layout() -> sycl::Result<()> {
+    use sycl::f16;
+    let mut rng = Rng::with_seed(5);
+    let sizes =
+        [[48, 40, 56], [49, 33, 50], [56, 72, 48], [48, 8, 136], [50, 0, 48], [130, 16, 49]];
+    for (case, [m, k, n]) in sizes.into_iter().enumerate() {
+        let mut factor = |[rows, columns]: [usize; 2], is_transposed| {
+            let numbers = Vec::from_iter((0..rows * columns).map(|_| f32::from(rng.i8(-7..=7))));
+            let view = match is_transposed {
+                true => Buffer::zeroed([columns, rows]).transpose(),
+                false => Buffer::zeroed([rows, columns]).view((.., ..)),
+            };
+            view.copy_from_slice(0, &Vec::from_iter(numbers.iter().copied().map(f16::from_f32)))
+                .unwrap();
+            (view, numbers)
+        };
+        let ((a, left), (b, right)) =
+            (factor([m, k], case & 2 != 0), factor([k, n], case % 3 != 0));
+        let c = Buffer::filled([m, n], f32::NAN);
+        matrix_product(&queue(), &a, &b, &c)?;
+        assert!(c.to_vec()? == product(&left, &right, [1, m, k, n]), "{a:?} {b:?}");
+    }
+    Ok(())
+}
+
 #[test]
 fn any_element_is_stored_once() -> sycl::Result<()> {
     static CALLS: AtomicUsize = AtomicUsize::new(0);
@@ -177,7 +205,7 @@ fn a_view_is_reshaped_whenever_strides_can_say_it() -> sycl::Result<()> {
         buffer.copy_from_slice(0, &Vec::from_iter((0..buffer.len()).map(|at| at as f32)))?;
         let offsets = view.to_vec()?;
         let mut divisor =
-            |of: usize| rng.choice(Vec::from_iter((1..=of).filter(|it| of % it == 0)));
+            |of: usize| rng.choice(Vec::from_iter((1..=of).filter(|it| of.is_multiple_of(*it))));
         let columns = divisor(view.len()).unwrap();
         let rows = divisor(view.len() / columns).unwrap();
         let distance = |at: usize| offsets[at] - offsets[0];

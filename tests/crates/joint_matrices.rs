@@ -2,16 +2,25 @@
 
 use sycl::{SumMatrix, f16};
 use sycl_tests::prelude::*;
-use sycl_tests::products::assert_multiplies;
+use sycl_tests::products::{assert_multiplies, sizes};
 
 #[test]
 fn products_of_halves() {
     on_each_device(|queue| {
-        let large = [[70, 40, 130], [256, 320, 384]];
-        let large = large.into_iter().filter(|_| queue.device().has(Aspect::Gpu));
-        large
-            .chain([[5, 7, 9]])
-            .try_for_each(|shape| assert_multiplies(queue, shape, f16::from_f32))
+        let large = [
+            [1, 256, 320, 384],
+            [1, 2048, 72, 2048],
+            [3, 136, 64, 200],
+            [1, 128, 8192, 128],
+            [1, 1500, 259, 1700],
+            [2, 71, 45, 131],
+            [1, 1001, 99, 2003],
+        ];
+        assert_multiplies(
+            queue,
+            sizes(queue, 1, &[[2, 20, 36, 24], [1, 5, 7, 9]], &large),
+            f16::from_f32,
+        )
     });
 }
 

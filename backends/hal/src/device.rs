@@ -111,6 +111,9 @@ pub trait Device: Any + Send + Sync {
     }
 }
 
+/// The alignment of what [`Stream::stage_arguments`] gives.
+pub const STAGED_ALIGNMENT: usize = 64;
+
 /// What a device can do at the same time.
 #[derive(Clone, Copy, Debug)]
 pub struct Concurrency {
@@ -196,6 +199,12 @@ pub trait Stream: Send {
         bytes: u64,
         word: u32,
     ) -> Result<()>;
+    /// Puts a copy of the `bytes` at `_from`, which may be uninitialised, where the launches up to the next call
+    /// can read it and one more word. Gives its address, which is aligned to [`STAGED_ALIGNMENT`]. Only for a back
+    /// end that can do so sooner than by an [`upload`](Self::upload); others give `None`.
+    unsafe fn stage_arguments(&mut self, _from: *const u8, _bytes: usize) -> Result<Option<u64>> {
+        Ok(None)
+    }
     /// Runs `kernel`. `groups` has no zero and is within the device's limits; `parameters` are those that
     /// the image lists, and all addresses in them are of live allocations. Takes no heap allocation.
     unsafe fn launch(

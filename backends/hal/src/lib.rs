@@ -31,7 +31,7 @@ pub use self::cache::{Cache, trim_folder};
 pub use self::closure::{BufferUses, ClosureLaunch, LocalMemoryFreeList, Panic, Region, Usage};
 pub use self::device::{
     ALLOCATION_ALIGNMENT, Adapter, Adapters, Allocation, Backend, Concurrency, Device, Kernel,
-    KernelSource, MAX_PEEKED_WORDS, Marker, Peek, Stream, downcast,
+    KernelSource, MAX_PEEKED_WORDS, Marker, Peek, STAGED_ALIGNMENT, Stream, downcast,
 };
 pub use self::error::{Error, Result};
 pub use self::info::{BackendKind, DeviceInfo, DeviceType};

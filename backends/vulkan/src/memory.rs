@@ -88,6 +88,7 @@ impl Heap {
             location: match placement {
                 Placement::Device => MemoryLocation::GpuOnly,
                 Placement::Host => MemoryLocation::GpuToCpu,
+                Placement::WrittenByHost => MemoryLocation::CpuToGpu,
             },
             linear: true,
             allocation_scheme: if is_dedicated {
@@ -98,7 +99,7 @@ impl Heap {
         };
         let block = state.allocator.allocate(&request).map_err(allocation_failure)?;
         state.dedicated_left -= u32::from(is_dedicated);
-        Ok((block, placement == Placement::Host || unified != 0))
+        Ok((block, placement != Placement::Device || unified != 0))
     }
 
     fn free(&self, block: Block) {
@@ -148,6 +149,8 @@ pub(crate) enum Placement {
     Device,
     /// Mapped, coherent memory, which the host caches where the device allows it.
     Host,
+    /// Mapped, coherent memory that the host only writes. It is the device's own where some of that can be mapped.
+    WrittenByHost,
 }
 
 pub(crate) struct Buffer {

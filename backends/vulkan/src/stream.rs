@@ -35,6 +35,8 @@ pub(crate) struct VulkanStream {
     timeline: Arc<Timeline>,
     submitter: Arc<SubmitThread>,
     staging: Staging,
+    /// A transfer between two dispatches takes NVIDIA's GPUs over 10 µs.
+    arguments: Staging,
     scratch: Scratch,
     /// `None` if the queue has no timestamps. Each kernel then gets a batch of its own.
     gpu_timer: Option<GpuTimer>,
@@ -51,7 +53,8 @@ impl VulkanStream {
         Ok(Self {
             timeline,
             submitter,
-            staging: Staging::new(context),
+            staging: Staging::for_transfers(context),
+            arguments: Staging::for_arguments(context),
             scratch: Scratch::new(context),
             gpu_timer,
             peeker: None,
@@ -261,6 +264,15 @@ impl Stream for VulkanStream {
     ) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.fill_at(downcast::<Buffer>(to).at(offset), bytes, word) }
+    }
+
+    unsafe fn stage_arguments(&mut self, from: *const u8, bytes: usize) -> Result<Option<u64>> {
+        let slice = self.arguments.lend(bytes + size_of::<u64>(), &self.submitter)?;
+        // SAFETY: the slice is ours, and longer than the caller's range. A submission publishes the host's writes.
+        Ok(slice.map(|slice| unsafe {
+            slice.pointer.copy_from_nonoverlapping(from, bytes);
+            slice.address
+        }))
     }
 
     unsafe fn launch(

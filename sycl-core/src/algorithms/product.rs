@@ -8,7 +8,11 @@ mod element;
 mod epilogue;
 mod grid;
 mod hopper;
+#[cfg(feature = "half")]
+mod joint;
+mod loader;
 mod operand;
+mod packed;
 mod split;
 mod tables;
 mod tiled;
@@ -44,8 +48,8 @@ use crate::{AsView, Element, Queue, Result};
 /// ```
 ///
 /// # Temporary memory
-/// A copy of `c`, if it overlaps a factor. If `c` is too small to occupy a GPU, work-groups share out `k`, and
-/// their partial sums take less memory than `a` and `b` do.
+/// A copy of `c`, if it overlaps a factor. Where tiles of `c` are too few to occupy a GPU, work-groups share out `k`, and
+/// keep partial sums: about as many as `a` and `b` have elements at most, and under 400 KiB for each compute unit.
 ///
 /// # Errors
 /// `InvalidAccess` unless the extents are `[m, k]`, `[k, n]` and `[m, n]`, and each factor that is a batch has as many
@@ -169,7 +173,9 @@ fn multiply<T: Factor>(
     product: &Product<T>,
     epilogue: &impl Epilogue<T::Sum>,
 ) -> Result<()> {
-    if T::multiply_on_matrix_units(queue, product, epilogue)? {
+    if T::multiply_on_matrix_units(queue, product, epilogue)?
+        || packed::multiply(queue, product, epilogue)?
+    {
         return Ok(());
     }
     tiled::multiply(queue, product, epilogue)

@@ -126,6 +126,9 @@ intrinsics! {
     fn expect_serial_items();
     /// Lets a CPU start to fetch the cache line at any device address, and to own it if the constant `for_write`.
     fn prefetch(address: u64, for_write: bool);
+    /// Whether the image is for the `cpu` device. Each target drops the other side of a branch on this before it
+    /// optimises, so code that only suits one kind of device costs the others no build time.
+    fn is_cpu_target() -> bool;
     /// Returns `word`, with some value in each byte that was undefined.
     fn freeze(word: MaybeUninit<u32>) -> u32;
     /// Moves 16 bytes with one load and one store. Both addresses are aligned to that.
@@ -138,23 +141,31 @@ intrinsics! {
     /// Waits for all copies that the work-item has started.
     fn finish_copies();
 
-    /// Whether the image has the four operations below. A kernel that asks is compiled for both answers.
+    /// Whether the image has the five operations below. A kernel that asks is compiled for both answers.
     fn has_matrix_units() -> bool;
     /// Loads a 16 × 16 matrix of `f16` from work-group memory, as the right factor of a product if the
-    /// constant says so and else as the left. `stride` is in elements. The result may only be passed to
-    /// [`matrix_word`], right after. Each matrix operation needs a full sub-group, and a
+    /// constant says so and else as the left. `stride` is in elements. `by_columns` is 1 if the memory is
+    /// column-major and else 0, and should be a constant or a result of [`specialised`]. The result may
+    /// only be passed to [`matrix_word`], right after. Each matrix operation needs a full sub-group, and a
     /// [`converge_sub_group`] before it.
-    fn matrix_load(from: *const u8, stride: u32, right: bool) -> u32;
-    /// The product of the matrices of which this lane has the words `a` and `b`, plus that of `c`.
+    fn matrix_load(from: *const u8, stride: u32, right: bool, by_columns: u32) -> u32;
+    /// The product of the matrices of which this lane has the words `a` and `b`, plus that of `c`. The last
+    /// two arguments are those that `a` and `b` were loaded with.
     fn matrix_multiply_add(
         a0: u32, a1: u32, a2: u32, a3: u32, a4: u32, a5: u32, a6: u32, a7: u32,
         b0: u32, b1: u32, b2: u32, b3: u32, b4: u32, b5: u32, b6: u32, b7: u32,
-        c0: u32, c1: u32, c2: u32, c3: u32, c4: u32, c5: u32, c6: u32, c7: u32
+        c0: u32, c1: u32, c2: u32, c3: u32, c4: u32, c5: u32, c6: u32, c7: u32,
+        a_by_columns: u32, b_by_columns: u32
     ) -> u32;
     /// One of the eight words of the lane's fragment, by a constant index. Their layout is the device's.
     fn matrix_word(matrix: u32, index: u32) -> u32;
     /// Stores a 16 × 16 matrix of `f32` in a buffer.
     fn matrix_store(
+        to: *mut u8, stride: u32,
+        c0: u32, c1: u32, c2: u32, c3: u32, c4: u32, c5: u32, c6: u32, c7: u32
+    );
+    /// Stores it in work-group memory.
+    fn matrix_store_local(
         to: *mut u8, stride: u32,
         c0: u32, c1: u32, c2: u32, c3: u32, c4: u32, c5: u32, c6: u32, c7: u32
     );

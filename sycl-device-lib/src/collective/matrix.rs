@@ -186,7 +186,7 @@ unsafe fn load<const RIGHT: bool>(site: CallSite, start: *const f16, stride: u32
     // SAFETY: the caller's promise that this is an image, and the block valid.
     unsafe {
         intrinsics::converge_sub_group(site);
-        words_of(intrinsics::matrix_load(start.cast(), stride, RIGHT))
+        words_of(intrinsics::matrix_load(start.cast(), stride, RIGHT, 0))
     }
 }
 
@@ -197,7 +197,7 @@ unsafe fn multiply_add(site: CallSite, a: Words, b: Words, c: Words) -> Words {
         intrinsics::converge_sub_group(site);
         words_of(intrinsics::matrix_multiply_add(
             a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], b[0], b[1], b[2], b[3], b[4], b[5],
-            b[6], b[7], c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7],
+            b[6], b[7], c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7], 0, 0,
         ))
     }
 }

@@ -24,7 +24,8 @@ pub(crate) fn uses_sub_groups(module: &Module) -> bool {
 
 /// Whether the kernel uses matrix units.
 pub(crate) fn uses_matrices(module: &Module) -> bool {
-    let operations = [Builtin::MatrixLoad, Builtin::MatrixMultiplyAdd, Builtin::MatrixStore];
+    use Builtin::{MatrixLoad, MatrixMultiplyAdd, MatrixStore, MatrixStoreLocal};
+    let operations = [MatrixLoad, MatrixMultiplyAdd, MatrixStore, MatrixStoreLocal];
     operations.into_iter().any(|operation| operation.is_called_in(module))
 }
 
@@ -129,16 +130,19 @@ builtins! {
     UnrollIfShort = "unroll_if_short" Memory (i64) -> void;
     ExpectSerialItems = "expect_serial_items" Memory () -> void;
     Prefetch = "prefetch" Memory (i64, bool) -> void;
+    IsCpuTarget = "is_cpu_target" None () -> bool;
     CopiesAreAsynchronous = "copies_are_asynchronous" None () -> bool;
     StartCopy = "start_copy" Memory (local, global, i128) -> void;
     FinishCopies = "finish_copies" Memory () -> void;
     HasMatrixUnits = "has_matrix_units" None () -> bool;
-    MatrixLoad = "matrix_load" Convergent (local, i32, bool) -> i32;
+    MatrixLoad = "matrix_load" Convergent (local, i32, bool, i32) -> i32;
     MatrixMultiplyAdd = "matrix_multiply_add" Convergent (
         i32, i32, i32, i32, i32, i32, i32, i32,
         i32, i32, i32, i32, i32, i32, i32, i32,
-        i32, i32, i32, i32, i32, i32, i32, i32
+        i32, i32, i32, i32, i32, i32, i32, i32,
+        i32, i32
     ) -> i32;
+    MatrixStoreLocal = "matrix_store_local" Convergent (local, i32, i32, i32, i32, i32, i32, i32, i32, i32) -> void;
     MatrixWord = "matrix_word" Convergent (i32, i32) -> i32;
     MatrixStore = "matrix_store" Convergent (global, i32, i32, i32, i32, i32, i32, i32, i32, i32) -> void;
     CatchFailure = "catch_failure" Memory () -> bool;
@@ -299,7 +303,7 @@ impl Builtin {
     /// Whether it is an operation on joint matrices.
     pub(crate) fn needs_matrices(self) -> bool {
         use Builtin::*;
-        matches!(self, MatrixLoad | MatrixMultiplyAdd | MatrixWord | MatrixStore)
+        matches!(self, MatrixLoad | MatrixMultiplyAdd | MatrixWord | MatrixStore | MatrixStoreLocal)
     }
 
     pub(crate) fn declare(self, module: &Module) -> Value<'_> {

@@ -96,7 +96,7 @@ impl<'h, T: PodElement, const N: usize> LocalChunks<'h, T, N> {
     /// # Safety
     /// This is an image, and `chunk` is in bounds.
     #[inline]
-    unsafe fn address(&self, chunk: u32) -> *mut [T; N] {
+    pub(super) unsafe fn address(&self, chunk: u32) -> *mut [T; N] {
         // SAFETY: the caller's promise.
         unsafe { checked_element(&self.0, 0).cast::<[T; N]>().add(chunk as usize) }
     }
@@ -106,8 +106,8 @@ impl<'h, T: PodElement, const N: usize> LocalChunks<'h, T, N> {
     #[inline]
     #[track_caller]
     pub(super) unsafe fn get(&self, chunk: u32) -> [T; N] {
-        // SAFETY: the caller's promise, and `Handler::local` aligns for the widest access.
         if on_device() {
+            // SAFETY: the caller's promise, and `Handler::local` aligns for the widest access.
             unsafe { load(self.address(chunk)) }
         } else {
             self.0.get_chunk(chunk as usize)

@@ -24,6 +24,9 @@ pub trait Factor: PodElement {
     /// The type in which they are multiplied and added.
     type Sum: Sum;
 
+    /// The bytes of four, in whole registers.
+    type Chunk: PodElement;
+
     /// The same number.
     fn widen(self) -> Self::Sum;
 
@@ -45,6 +48,9 @@ pub trait Sum: PodElement + Add<Output = Self> {
 
     /// `self + a * b`, fused if that is faster. `math::relax` would do that to the user's closure too.
     fn plus_product(self, a: Self, b: Self) -> Self;
+
+    /// `self + a * b`, rounded once.
+    fn plus_fused_product(self, a: Self, b: Self) -> Self;
 }
 
 macro_rules! sums {
@@ -57,6 +63,11 @@ macro_rules! sums {
                 // SAFETY: this is an image.
                 if on_device() { unsafe { intrinsics::$multiply_add(a, b, self) } } else { self + a * b }
             }
+
+            #[inline(always)]
+            fn plus_fused_product(self, a: Self, b: Self) -> Self {
+                a.mul_add(b, self)
+            }
         }
     )*};
 }
@@ -67,6 +78,7 @@ impl MatrixElement for f32 {}
 
 impl Factor for f32 {
     type Sum = f32;
+    type Chunk = [f32; 4];
 
     #[inline]
     fn widen(self) -> f32 {
@@ -78,6 +90,7 @@ impl MatrixElement<f64> for f64 {}
 
 impl Factor for f64 {
     type Sum = f64;
+    type Chunk = [f64; 4];
 
     #[inline]
     fn widen(self) -> f64 {
@@ -97,12 +110,14 @@ impl Factor for f64 {
 #[cfg(feature = "half")]
 mod halves {
     use super::{Epilogue, Factor, MatrixElement, Product, hopper};
+    use crate::algorithms::product::joint;
     use crate::{Queue, Result, bf16, f16};
 
     impl MatrixElement for f16 {}
 
     impl Factor for f16 {
         type Sum = f32;
+        type Chunk = [u32; 2];
 
         #[inline]
         fn widen(self) -> f32 {
@@ -115,7 +130,8 @@ mod halves {
             product: &Product<Self>,
             epilogue: &impl Epilogue<Self::Sum>,
         ) -> Result<bool> {
-            hopper::multiply(queue, product, epilogue)
+            Ok(hopper::multiply(queue, product, epilogue)?
+                || joint::multiply(queue, product, epilogue)?)
         }
     }
 
@@ -123,6 +139,7 @@ mod halves {
 
     impl Factor for bf16 {
         type Sum = f32;
+        type Chunk = [u32; 2];
 
         /// `to_f32` also quiets a NaN, which the multiplication does anyway.
         #[inline]

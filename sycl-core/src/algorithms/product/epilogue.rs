@@ -109,14 +109,15 @@ impl<U: Element, F> Store<U, F> {
                 aligned::store(target.chunk::<N>([batch, row, chunk]).cast(), values)
             };
         }
-        let (mut column, end) = (N * chunk, N * chunk + N);
-        while column < columns && column < end {
+        for column in (0..N).map(|index| N * chunk + index) {
+            if column >= columns {
+                return;
+            }
             let id = [batch, row, column];
             // SAFETY: likewise.
             unsafe { target.element(target.layout.offset_of(id)).write(finish(id, sums[0])) };
             // Constant indices keep the array in registers.
             unroll(N - 1, |index| sums[index] = sums[index + 1]);
-            column += 1;
         }
     }
 }

@@ -40,7 +40,9 @@ pub(super) fn multiply<T: TensorElement>(
     epilogue: &impl Epilogue<T::Sum>,
 ) -> Result<bool> {
     let device = queue.device();
-    if !device.info().features.contains(DeviceFeature::Sm90a) || !device.has(Aspect::JointMatrices)
+    if !device.info().features.contains(DeviceFeature::Sm90a)
+        || !device.has(Aspect::JointMatrices)
+        || !device.has(Aspect::SubGroups)
     {
         return Ok(false);
     }

@@ -1,12 +1,15 @@
 //! A product's extents, and where the elements of its matrices lie.
 
-use sycl_abi::on_device;
+use std::array;
+
+use bytemuck::Pod;
+use sycl_abi::{intrinsics, on_device};
 use sycl_device_lib::{Axes, Offsets, accessor};
 
 use super::aligned::{self, WIDEST};
 use crate::error::error;
 use crate::runtime::AccessMode;
-use crate::{AsView, Dense, Element, Extent, Handler, Read, Result, View, unroll};
+use crate::{AsView, Dense, Element, Extent, Handler, Read, Result, View};
 
 /// The extent of a matrix, `[rows, columns]`, or of a batch of them, `[batch, rows, columns]`. It is sealed.
 #[diagnostic::on_unimplemented(
@@ -150,7 +153,7 @@ impl<'h, T: Element> Operand<'h, T> {
         Self { layout: self.layout.transposed(), ..self }
     }
 
-    /// Whether each row is a whole number of chunks of `N` elements, which [`get_chunk`](Self::get_chunk) can read.
+    /// Whether each row is a whole number of chunks of `N` elements, which [`read`](Self::read) can read.
     pub(super) fn has_chunks<const N: usize>(&self) -> bool {
         self.layout.extent[2].is_multiple_of(N)
             && self.layout.row_alignment::<T>(self.address) >= aligned::piece::<[T; N]>()
@@ -160,26 +163,37 @@ impl<'h, T: Element> Operand<'h, T> {
     /// `offset` is that of an element.
     #[inline]
     pub(super) unsafe fn get(&self, offset: usize) -> T {
-        // SAFETY: the caller's promise.
         if on_device() {
+            // SAFETY: the caller's promise.
             unsafe { self.elements.get_unchecked(offset) }
         } else {
             self.elements.get(offset)
         }
     }
 
-    /// # Safety
-    /// It [has chunks](Self::has_chunks), or its transposition does, and `offset` is that of one.
+    /// The bytes from the first element to the one at `id`, which may be out of bounds.
     #[inline]
-    pub(super) unsafe fn get_chunk<const N: usize>(&self, offset: usize) -> [T; N] {
+    pub(super) fn bytes_to(&self, id: [usize; 3]) -> u64 {
+        self.layout.offset_of(id).wrapping_mul(size_of::<T>()) as u64
+    }
+
+    /// The bytes of `N` adjacent elements. Unlike an offset, an address can move on without a multiplication.
+    ///
+    /// # Safety
+    /// They are at `address`. Unless `N` is 1, they are a chunk, and it or its transposition [has chunks](Self::has_chunks).
+    #[inline]
+    pub(super) unsafe fn read<const N: usize, C: Pod>(&self, address: u64) -> C
+    where
+        T: Pod,
+    {
+        const { assert!(size_of::<C>() == size_of::<[T; N]>()) };
         if on_device() {
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller's promise, and any bytes are a `C`.
             return unsafe {
-                aligned::load(accessor::elements_at(&self.elements, offset, N).cast())
+                aligned::load(intrinsics::read_only_address(address, size_of::<C>()).cast())
             };
         }
-        let mut chunk = [self.elements.get(offset); N];
-        unroll(N, |index| chunk[index] = self.elements.get(offset + index));
-        chunk
+        let offset = address.wrapping_sub(self.address) as usize / size_of::<T>();
+        bytemuck::cast::<[T; N], C>(array::from_fn(|index| self.elements.get(offset + index)))
     }
 }

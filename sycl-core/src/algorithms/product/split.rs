@@ -26,7 +26,9 @@ struct Chunk<S>([S; CHUNK]);
 pub(super) struct Sums<S, U, F> {
     pub(super) store: Store<U, F>,
     pub(super) is_split: Specialised<bool>,
-    /// For each part, the sums of the whole output. Rows are padded to whole chunks.
+    /// The first of the batch's rows whose sums have several parts.
+    first_row: usize,
+    /// For each part, the sums from that row on. Rows are padded to whole chunks.
     partial: Exclusive<Chunk<S>>,
     parts: usize,
     /// The chunks in a row, and in a part.
@@ -35,14 +37,26 @@ pub(super) struct Sums<S, U, F> {
 }
 
 impl<S: Sum, U: Element, F: Finish<S, U>> Sums<S, U, F> {
+    /// With the same parts for the whole output.
     pub(super) fn bind<T>(
         h: &Handler<'_>,
         product: &Product<T>,
         parts: usize,
         store: Store<U, F>,
     ) -> Self {
+        Self::bind_from(h, product, parts, 0, store)
+    }
+
+    /// With one part for the rows before `first_row`, which counts through the whole batch.
+    pub(super) fn bind_from<T>(
+        h: &Handler<'_>,
+        product: &Product<T>,
+        parts: usize,
+        first_row: usize,
+        store: Store<U, F>,
+    ) -> Self {
         let row = product.n.div_ceil(CHUNK);
-        let part = product.batch * product.m * row;
+        let part = (product.batch * product.m - first_row) * row;
         let partial = match parts {
             // SAFETY: no element of it is used.
             1 => unsafe { Exclusive::new(0) },
@@ -51,7 +65,7 @@ impl<S: Sum, U: Element, F: Finish<S, U>> Sums<S, U, F> {
                 h.exclusive(&buffer, AccessMode::Replace).0
             }
         };
-        Self { store, is_split: Specialised::new(parts > 1), partial, parts, row, part }
+        Self { store, is_split: Specialised::new(parts > 1), first_row, partial, parts, row, part }
     }
 
     /// # Safety
@@ -74,12 +88,13 @@ impl<S: Sum, U: Element, F: Finish<S, U>> Sums<S, U, F> {
         sums: [S; CHUNK],
     ) {
         let rows = self.store.target.layout.extent[1];
+        let line = place.batch * rows + row;
         // SAFETY: the caller's promise, and a partial sum's place is tested.
         unsafe {
-            if !self.is_split.get() {
+            if !self.is_split.get() || line < self.first_row {
                 self.store.set_chunk([place.batch, row, chunk], sums);
             } else if row < rows && chunk < self.row {
-                let position = (place.batch * rows + row) * self.row + chunk;
+                let position = (line - self.first_row) * self.row + chunk;
                 aligned::store(self.partial(place.part, position), sums);
             }
         }
@@ -120,7 +135,8 @@ impl<S: Sum, U: Element, F: Finish<S, U>> Sums<S, U, F> {
                 // SAFETY: that is the chunk of the item so many rows below.
                 add(&mut sums, unsafe { memory.get((id + other * chunks) as u32) });
             }
-            let (rows, line) = (self.store.target.layout.extent[1], position / self.row);
+            let (rows, line) =
+                (self.store.target.layout.extent[1], self.first_row + position / self.row);
             // SAFETY: each position has one item that gets here.
             unsafe { self.store.set_chunk([line / rows, line % rows, position % self.row], sums) };
         })

@@ -7,12 +7,17 @@
 mod shape;
 mod staging;
 
+use std::mem;
+
+use sycl_abi::{intrinsics, on_device};
+
 use self::shape::Shape;
-use self::staging::{Loader, Staging};
+use self::staging::{Staging, TileLoader, tile_chunks};
 use super::aligned::LocalChunks;
 use super::element::{Factor, Sum};
 use super::epilogue::Epilogue;
-use super::grid::Grid;
+use super::grid::Place;
+use super::loader::{self, Loader, Source, split_bits};
 use super::operand::{Operand, Product};
 use super::split::{self, Sums};
 use crate::tiling::partition::CHUNK;
@@ -37,29 +42,33 @@ pub(super) fn multiply<T: Factor>(
     product: &Product<T>,
     epilogue: &impl Epilogue<T::Sum>,
 ) -> Result<()> {
-    let (shape, parts) = shape::choose(queue.device(), product);
-    let grid = Grid::new(product, shape.tile(), parts);
+    let (shape, grid) = shape::choose(queue.device(), product);
+    let ([rows, depth, columns], items) = (shape.tile(), shape.items());
     queue.submit(|h| {
-        // Both have a line for each row or column of the output, along which `k` runs.
         let (a, b) = (Operand::bind(&h, &product.a), Operand::bind(&h, &product.b).transposed());
-        let stagings = Staging::of_both(shape, [&a, &b]).map(Specialised::new);
-        let tiles = Tiles::new(&h, shape.local_chunks());
-        let output = Sums::bind(&h, product, grid.parts, epilogue.bind(&h));
-        let (items, shape) = (shape.items(), Specialised::new(shape));
+        let [a, b] = [(a, rows), (b, columns)]
+            .map(|(it, lines)| Source::new::<CHUNK>(it, [lines, depth], items));
+        let (tiles, first_split) =
+            (Tiles::new(&h, shape.local_chunks()), grid.first_split_row(product, rows));
+        let output = Sums::bind_from(&h, product, grid.parts, first_split, epilogue.bind(&h));
+        let shape = Specialised::new(shape);
         let _ = h.earlier().parallel_for(grid.launch(items), move |it| {
-            let (shape, place) = (shape.get(), grid.place(&it));
-            let loaders = [
-                Loader::new(a, stagings[0].get(), &it, &place, 0),
-                Loader::new(b, stagings[1].get(), &it, &place, 1),
-            ];
-            let ([rows, _, columns], [down, across]) = (shape.tile(), place.tile);
-            // SAFETY: all was made for this shape, and each group has its own tile or part.
+            let (shape, place) = (shape.get(), grid.place(&it, a.operand.layout.extent[2]));
+            let ([rows, _, columns], id) = (shape.tile(), it.local_id() as u32);
+            let store = |[row, chunk]: [usize; 2], sums| {
+                let [top, left] = [place.tile[0] * rows, place.tile[1] * (columns / CHUNK)];
+                // SAFETY: each group has its own tile or part, and stores each chunk of that once.
+                unsafe { output.set_chunk(&place, [top + row, left + chunk], sums) }
+            };
+            // SAFETY: this is an image.
+            if on_device() && unsafe { intrinsics::is_cpu_target() } {
+                return multiply_directly(&it, shape, [a.operand, b.operand], &place, store);
+            }
+            let loaders = [Loader::new(a, &place, 0, id), Loader::new(b, &place, 1, id)];
+            // SAFETY: all was made for this shape.
             unsafe {
                 let sums = sum_products(&it, shape, tiles, loaders, place.depths.len());
-                add_slices(&it, shape, tiles, sums, |[row, chunk], sums| {
-                    let id = [down * rows + row, across * (columns / CHUNK) + chunk];
-                    output.set_chunk(&place, id, sums)
-                });
+                add_slices(&it, shape, tiles, sums, store);
             }
         });
         // SAFETY: the groups cover the output, and each item has several chunks of the tiles.
@@ -74,15 +83,16 @@ pub(super) fn multiply<T: Factor>(
 /// The launch, `tiles` and the loaders are those of `shape`.
 #[inline]
 unsafe fn sum_products<T: Factor>(
-    it: &NdItem<'_, [usize; 3]>,
+    it: &NdItem<'_>,
     shape: Shape,
     tiles: Tiles<'_, T::Sum>,
-    [mut a, mut b]: [Loader<'_, T>; 2],
+    [a, b]: [TileLoader<'_, T>; 2],
     depth: usize,
 ) -> [Fragment<T::Sum>; SIDE] {
-    let [slice, down, across] = shape.position(it.local_id()[2] as u32);
-    let (mut left, mut right) = (a.reader(slice, down), b.reader(slice, across));
-    let (mut sums, step) = ([[[T::Sum::ZERO; CHUNK]; 2]; SIDE], shape.tile()[1]);
+    let [slice, down, across] = shape.position(it.local_id() as u32);
+    let mut a = Staging::new(a, shape, 0, [slice, down]);
+    let mut b = Staging::new(b, shape, tile_chunks(shape.tile()[0], shape), [slice, across]);
+    let mut sums = [[[T::Sum::ZERO; CHUNK]; 2]; SIDE];
     let mut add = |(left, right): (Fragment<T::Sum>, Fragment<T::Sum>)| {
         unroll(SIDE, |i| {
             unroll(SIDE, |j| {
@@ -94,29 +104,29 @@ unsafe fn sum_products<T: Factor>(
     // SAFETY: the caller's promise. A barrier lies between the writes of a stage and its reads, and between those and
     // its next writes.
     unsafe {
-        let loaded = (a.load(depth), b.load(depth));
-        a.store(tiles, loaded.0);
-        b.store(tiles, loaded.1);
-        it.barrier();
-        let mut fragments = (left.get(tiles, 0), right.get(tiles, 0));
-        let mut remaining = depth;
-        while remaining > 0 {
-            remaining = remaining.saturating_sub(step);
-            let loaded = (a.load(remaining), b.load(remaining));
-            // Each pair of fragments is read while the pair before it is multiplied, even across the barrier.
-            unroll(DEPTH - 1, |k| {
-                let next = (left.get(tiles, k + 1), right.get(tiles, k + 1));
-                add(fragments);
-                fragments = next;
-            });
-            a.store(tiles, loaded.0);
-            b.store(tiles, loaded.1);
+        let (mut remaining, first) = loader::steps(depth, shape.tile()[1]);
+        a.loader.load_first(first);
+        b.loader.load_first(first);
+        let fill = |[a, b]: [&mut Staging<'_, T>; 2], stage, has_next| {
+            a.store(tiles, stage);
+            b.store(tiles, stage);
+            a.loader.load_next(has_next);
+            b.loader.load_next(has_next);
             it.barrier();
-            left.change_stage();
-            right.change_stage();
-            let next = (left.get(tiles, 0), right.get(tiles, 0));
-            add(fragments);
-            fragments = next;
+        };
+        let read = |[a, b]: [&Staging<'_, T>; 2], stage, k| {
+            (a.fragment(tiles, stage, k), b.fragment(tiles, stage, k))
+        };
+        let mut stage = 0;
+        fill([&mut a, &mut b], stage, remaining > 1);
+        let mut fragments = read([&a, &b], stage, 0);
+        while remaining != 0 {
+            // Each pair of fragments is read while the pair before it is multiplied, even across the barrier.
+            unroll(DEPTH - 1, |k| add(mem::replace(&mut fragments, read([&a, &b], stage, k + 1))));
+            stage ^= shape.stage_chunks();
+            fill([&mut a, &mut b], stage, remaining > 2);
+            add(mem::replace(&mut fragments, read([&a, &b], stage, 0)));
+            remaining -= 1;
         }
     }
     sums
@@ -130,13 +140,13 @@ unsafe fn sum_products<T: Factor>(
 /// The launch and `tiles` are those of `shape`.
 #[inline]
 unsafe fn add_slices<S: Sum>(
-    it: &NdItem<'_, [usize; 3]>,
+    it: &NdItem<'_>,
     shape: Shape,
     tiles: Tiles<'_, S>,
     mut sums: [Fragment<S>; SIDE],
     store: impl Fn([usize; 2], [S; CHUNK]),
 ) {
-    let id = it.local_id()[2] as u32;
+    let id = it.local_id() as u32;
     let [slice, down, across] = shape.position(id);
     // A pass fills an array of `[slices, PASS_ROWS, down, 2, across]` chunks.
     let row_bits = shape.across + 1;
@@ -168,8 +178,31 @@ unsafe fn add_slices<S: Sum>(
     }
 }
 
-/// The quotient and the remainder of a division by two to the power of `bits`.
+/// Has one item `store` each chunk of the tile, from plain loops. That is all that the CPU target gets: the rest takes it
+/// seconds to compile, and it has a [better kernel](super::packed) unless `SYCL_MASK` or `SYCL_ALGORITHMS` rules that out.
 #[inline]
-fn split_bits(number: u32, bits: u32) -> (u32, u32) {
-    (number >> bits, number & !(u32::MAX << bits))
+fn multiply_directly<T: Factor>(
+    it: &NdItem<'_>,
+    shape: Shape,
+    [a, b]: [Operand<'_, T>; 2],
+    place: &Place,
+    store: impl Fn([usize; 2], [T::Sum; CHUNK]),
+) {
+    let ([rows, _, columns], mut at) = (shape.tile(), it.local_id());
+    let get = |operand: Operand<'_, T>, line: usize, k| {
+        let id = [place.batch, line.min(operand.layout.extent[1].wrapping_sub(1)), k];
+        // SAFETY: the operand has that matrix and that `k`, and at least one line.
+        unsafe { operand.get(operand.layout.offset_of(id)) }.widen()
+    };
+    while at < rows * columns / CHUNK {
+        let (row, chunk) = split_bits(at as u32, shape.across + 1);
+        let (id @ [row, chunk], mut sums) = ([row as usize, chunk as usize], [T::Sum::ZERO; CHUNK]);
+        for k in place.depths.clone() {
+            let (left, first) =
+                (get(a, place.tile[0] * rows + row, k), place.tile[1] * columns + chunk * CHUNK);
+            unroll(CHUNK, |j| sums[j] = sums[j].plus_product(left, get(b, first + j, k)));
+        }
+        store(id, sums);
+        at += shape.items();
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sycl_abi::launch::{LaunchHeader, WATCHED_SLOTS};
 use sycl_abi::table::MAX_PARAMETERS;
-use sycl_hal::ClosureLaunch;
+use sycl_hal::{ClosureLaunch, STAGED_ALIGNMENT};
 
 use crate::error::{Error, Result};
 use crate::runtime::base::VectorClock;
@@ -173,6 +173,16 @@ impl Dispatch<'_> {
     /// Uploads arguments that do not fit the kernel parameters, and returns their address.
     fn spill(&mut self, arguments: &[u8], align: usize) -> Result<u64> {
         let (sync_point, stream) = (self.submission.sync_point, self.submission.stream());
+        // SAFETY: the slice is valid.
+        let mut stage =
+            || unsafe { stream.raw.stage_arguments(arguments.as_ptr(), arguments.len()) };
+        let staged = if align <= STAGED_ALIGNMENT { stage() } else { Ok(None) };
+        let driver = sync_point.context.driver();
+        if let Some(address) =
+            staged.map_err(driver.error_during("passing a kernel's arguments"))?
+        {
+            return Ok(address);
+        }
         // An image reads whole words, so there is room for one more.
         let bytes = arguments.len() + 8;
         let fits =

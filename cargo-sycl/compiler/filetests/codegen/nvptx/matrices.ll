@@ -17,7 +17,7 @@ product:
   %tile = call ptr @sycl.local_address(i64 %tile.handle)
   %factor = addrspacecast ptr %tile to ptr addrspace(3)
   %to = addrspacecast ptr %output to ptr addrspace(1)
-  %a = call i32 @sycl.matrix_load(ptr addrspace(3) %factor, i32 16, i1 false)
+  %a = call i32 @sycl.matrix_load(ptr addrspace(3) %factor, i32 16, i1 false, i32 0)
   %a0 = call i32 @sycl.matrix_word(i32 %a, i32 0)
   %a1 = call i32 @sycl.matrix_word(i32 %a, i32 1)
   %a2 = call i32 @sycl.matrix_word(i32 %a, i32 2)
@@ -26,7 +26,7 @@ product:
   %a5 = call i32 @sycl.matrix_word(i32 %a, i32 5)
   %a6 = call i32 @sycl.matrix_word(i32 %a, i32 6)
   %a7 = call i32 @sycl.matrix_word(i32 %a, i32 7)
-  %b = call i32 @sycl.matrix_load(ptr addrspace(3) %factor, i32 16, i1 true)
+  %b = call i32 @sycl.matrix_load(ptr addrspace(3) %factor, i32 16, i1 true, i32 0)
   %b0 = call i32 @sycl.matrix_word(i32 %b, i32 0)
   %b1 = call i32 @sycl.matrix_word(i32 %b, i32 1)
   %b2 = call i32 @sycl.matrix_word(i32 %b, i32 2)
@@ -38,7 +38,8 @@ product:
   %c = call i32 @sycl.matrix_multiply_add(
     i32 %a0, i32 %a1, i32 %a2, i32 %a3, i32 %a4, i32 %a5, i32 %a6, i32 %a7,
     i32 %b0, i32 %b1, i32 %b2, i32 %b3, i32 %b4, i32 %b5, i32 %b6, i32 %b7,
-    i32 0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 0)
+    i32 0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 0,
+    i32 0, i32 0)
   %c0 = call i32 @sycl.matrix_word(i32 %c, i32 0)
   %c1 = call i32 @sycl.matrix_word(i32 %c, i32 1)
   %c2 = call i32 @sycl.matrix_word(i32 %c, i32 2)

@@ -12,7 +12,7 @@ entry:
   %has_units = call i1 @sycl.has_matrix_units()
   br i1 %has_units, label %units, label %emulated
 units:
-  %fragment = call i32 @sycl.matrix_load(ptr addrspace(3) %tile, i32 16, i1 false)
+  %fragment = call i32 @sycl.matrix_load(ptr addrspace(3) %tile, i32 16, i1 false, i32 0)
   ret void
 emulated:
   %word = load i32, ptr addrspace(3) %tile

@@ -41,6 +41,7 @@ pub(super) fn run(
     module.strip_debug_info();
     text::unmark(&module);
     Builtin::ExpectSerialItems.calls(&module).into_iter().for_each(Value::erase);
+    gpu::answer_is_cpu_target(&module, true);
     emulate::run(&mut module, target.capabilities().native_ops)?;
     if packet_layout::has_sub_groups(&module) {
         // Drop the unrolling hints. They suit a GPU's registers, and such a kernel is compiled here once for each

@@ -15,24 +15,35 @@ pub(super) fn lower(module: &Module) {
     for (call, builtin) in operations {
         match builtin {
             Builtin::MatrixLoad => {
-                let factor = if call.operand(2).as_u64() == Some(0) { "a" } else { "b" };
-                let text = format!(
-                    "wmma.load.{factor}.sync.aligned.row.m16n16k16.shared.f16 {}, [$8], $9;",
-                    fragment(0..8)
-                );
-                replace_with_fragment(call, &text, &call.arguments()[..2]);
+                let [from, stride, right, by_columns] = call.arguments()[..] else {
+                    unreachable!()
+                };
+                let (factor, mut inputs) =
+                    (if right.as_u64() == Some(0) { "a" } else { "b" }, vec![from, stride]);
+                let text = with_layouts(&[by_columns], &mut inputs, |layout| {
+                    let to = fragment(0..8);
+                    format!(
+                        "wmma.load.{factor}.sync.aligned{layout}.m16n16k16.shared.f16 {to}, [$8], $9;"
+                    )
+                });
+                replace_with_fragment(call, &text, &inputs);
             }
             Builtin::MatrixMultiplyAdd => {
                 let fragments = [0..8, 8..16, 16..24, 24..32].map(fragment).join(", ");
-                let text = format!("wmma.mma.sync.aligned.row.row.m16n16k16.f32.f32 {fragments};");
-                replace_with_fragment(call, &text, &call.arguments());
+                let mut inputs = call.arguments();
+                let text = with_layouts(&inputs.split_off(3 * WORDS), &mut inputs, |layouts| {
+                    format!("wmma.mma.sync.aligned{layouts}.m16n16k16.f32.f32 {fragments};")
+                });
+                replace_with_fragment(call, &text, &inputs);
             }
-            Builtin::MatrixStore => {
+            Builtin::MatrixStore | Builtin::MatrixStoreLocal => {
+                let (space, address) =
+                    if builtin == Builtin::MatrixStore { ("global", "l") } else { ("shared", "r") };
                 let text = format!(
-                    "wmma.store.d.sync.aligned.row.m16n16k16.global.f32 [$0], {}, $1;",
+                    "wmma.store.d.sync.aligned.row.m16n16k16.{space}.f32 [$0], {}, $1;",
                     fragment(2..10)
                 );
-                let registers = format!("l,{}~{{memory}}", "r,".repeat(1 + WORDS));
+                let registers = format!("{address},{}~{{memory}}", "r,".repeat(1 + WORDS));
                 let ty = call.called_type();
                 let assembly = module.inline_assembly(ty, &text, &registers);
                 call.replace(Builder::before(call).call_as(ty, assembly, &call.arguments()));
@@ -40,6 +51,32 @@ pub(super) fn lower(module: &Module) {
             _ => {}
         }
     }
+}
+
+/// The text of an `instruction` that has a `.row` or a `.col` for each of `by_columns`. If one is not yet a constant,
+/// it joins the `inputs`, and the text has every form under a predicate that the driver folds.
+fn with_layouts<'m>(
+    by_columns: &[Value<'m>],
+    inputs: &mut Vec<Value<'m>>,
+    instruction: impl Fn(&str) -> String,
+) -> String {
+    let form = |bits: u64| {
+        let layout = |index| if bits >> index & 1 == 0 { ".row" } else { ".col" };
+        instruction(&(0..by_columns.len()).map(layout).collect::<String>())
+    };
+    let known = by_columns.iter().rev().try_fold(0, |bits, it| Some(bits << 1 | it.as_u64()?));
+    if let Some(bits) = known {
+        return form(bits);
+    }
+    let mut text = "{ .reg .pred p; .reg .u32 bits; mov.u32 bits, 0;".to_owned();
+    for &flag in by_columns.iter().rev() {
+        text += &format!(" mad.lo.u32 bits, bits, 2, ${};", WORDS + inputs.len());
+        inputs.push(flag);
+    }
+    for bits in 0..1 << by_columns.len() {
+        text += &format!("\n\tsetp.eq.u32 p, bits, {bits}; @p {}", form(bits));
+    }
+    text + " }"
 }
 
 fn fragment(operands: Range<usize>) -> String {

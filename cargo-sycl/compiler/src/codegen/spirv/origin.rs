@@ -59,7 +59,9 @@ impl<'m> Origins<'m> {
 
 fn accessed_pointer(access: Value<'_>) -> Option<Value<'_>> {
     match Builtin::called_by(access) {
-        Some(Builtin::MatrixLoad | Builtin::MatrixStore) => Some(access.operand(0)),
+        Some(Builtin::MatrixLoad | Builtin::MatrixStore | Builtin::MatrixStoreLocal) => {
+            Some(access.operand(0))
+        }
         _ => access.accessed_pointer(),
     }
 }

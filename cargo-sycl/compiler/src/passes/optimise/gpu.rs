@@ -15,6 +15,7 @@ use crate::ir::launch::{global_address, launch_word};
 use crate::ir::local_memory::Layout;
 use crate::llvm::{Builder, Machine, Module, Opcode, Value};
 use crate::passes::kernel::text;
+use crate::transform::prune;
 
 /// The most argument words that become specialisation constants. Any others are read at run time.
 const MAX_SPECIALISED: usize = 256;
@@ -58,6 +59,7 @@ pub(crate) fn run(
     for hint in [Builtin::ExpectSerialItems, Builtin::Prefetch] {
         hint.calls(module).into_iter().for_each(Value::erase);
     }
+    answer_is_cpu_target(module, false);
     mark_invariant_loads(module);
     let mut demands = Demands { specialised: specialise(module), ..Demands::default() };
     layout.resolve_handles(module);
@@ -80,6 +82,15 @@ pub(crate) fn run(
         call.replace(Builder::before(call).cast(Opcode::IntToPtr, call.operand(0), call.ty()));
     }
     Ok(demands)
+}
+
+/// Replaces each [`Builtin::IsCpuTarget`], and removes the code for the other answer.
+pub(crate) fn answer_is_cpu_target(module: &Module, answer: bool) {
+    let calls = Builtin::IsCpuTarget.calls(module);
+    if !calls.is_empty() {
+        calls.into_iter().for_each(|call| call.replace(module.bool(answer)));
+        prune::run(builtin::kernel(module));
+    }
 }
 
 fn tune_accesses(

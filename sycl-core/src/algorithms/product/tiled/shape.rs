@@ -2,10 +2,12 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::staging::stage_chunks;
-use super::{DEPTH, SIDE, split_bits};
+use super::staging::tile_chunks;
+use super::{DEPTH, SIDE};
 use crate::Device;
 use crate::algorithms::product::element::Factor;
+use crate::algorithms::product::grid::Grid;
+use crate::algorithms::product::loader::split_bits;
 use crate::algorithms::product::operand::Product;
 use crate::tiling::partition::CHUNK;
 
@@ -18,18 +20,35 @@ pub(super) struct Shape {
     pub(super) slices: u32,
 }
 
+/// Of two that are as fast, the first is taken: a wide tile has fewer loads of `a`, which is usually transposed on its way.
 /// The last fits any device.
-const SHAPES: [Shape; 9] = [
+const SHAPES: [Shape; 11] = [
     Shape::new([128, 128], 1),
+    Shape::new([64, 128], 2),
     Shape::new([128, 64], 2),
     Shape::new([64, 64], 4),
     Shape::new([64, 64], 1),
     Shape::new([32, 64], 4),
-    Shape::new([32, 32], 4),
+    Shape::new([64, 32], 2),
+    Shape::new([32, 32], 2),
     Shape::new([64, 16], 4),
     Shape::new([16, 64], 4),
     Shape::new([32, 32], 1),
 ];
+
+/// The sub-groups that a compute unit runs at once, given the kernel's registers, and the fewest that occupy it.
+const RESIDENT: usize = 8;
+const SCHEDULERS: usize = 4;
+const LANES: usize = 32;
+
+// Times in microseconds, as on an H200. Only their ratios matter.
+
+/// A step of a full compute unit, and what each chunk that an item loads in a step adds.
+const STEP: [f64; 2] = [0.65, 0.032];
+/// The least that a step takes for each such chunk, however idle the unit is.
+const LATENCY: f64 = 0.08;
+/// The first loads and the last stores of a wave of groups.
+const WAVE: f64 = 3.0;
 
 impl Shape {
     /// The one with a tile of this extent, whose sides are powers of two from 16 to 128.
@@ -51,10 +70,16 @@ impl Shape {
         1 << self.down << self.across << self.slices
     }
 
-    /// Two stages of both operands. That is also room for a pass of the sums.
+    /// The work-group memory for one step of both operands.
+    #[inline]
+    pub(super) fn stage_chunks(self) -> u32 {
+        let [rows, _, columns] = self.tile();
+        tile_chunks(rows, self) + tile_chunks(columns, self)
+    }
+
+    /// Two stages, which are also room for a pass of the sums.
     pub(super) fn local_chunks(self) -> usize {
-        let ([rows, _, columns], slices) = (self.tile(), 1 << self.slices);
-        2 * (stage_chunks(rows, slices) + stage_chunks(columns, slices))
+        2 * self.stage_chunks() as usize
     }
 
     /// An item's slice, row and column. Each four items make a square, since work-group memory serves neighbours'
@@ -67,23 +92,25 @@ impl Shape {
     }
 }
 
-/// The shape for a product, and the number of parts of `k`.
-pub(super) fn choose<T: Factor>(device: &Device, product: &Product<T>) -> (Shape, usize) {
-    let &Product { batch, m, k, n, .. } = product;
+/// The shape and the grid that take the least time, by a model of waves of groups.
+pub(super) fn choose<T: Factor>(device: &Device, product: &Product<T>) -> (Shape, Grid) {
     let units = device.max_compute_units().max(1);
     let fits = |shape: &Shape| {
         shape.items() <= device.max_work_group_size()
             && shape.local_chunks() * size_of::<[T::Sum; CHUNK]>() <= device.local_mem_size()
     };
     let plan = |shape: Shape| {
-        let [rows, depth, columns] = shape.tile();
-        let tiles = batch * m.div_ceil(rows) * n.div_ceil(columns);
-        let parts = (units / tiles).min(k / (8 * depth).max(4 * m.min(n))).max(1);
-        let steps = k.div_ceil(parts * depth) as f64 + 4.0;
-        let items = (tiles * parts).div_ceil(units) as f64 * shape.items() as f64;
-        let per_step = 1.0 + 8.0 / rows as f64 + 8.0 / columns as f64;
-        (items.max(192.0) * steps * per_step, shape, parts)
+        let ([rows, depth, columns], sub_groups) = (shape.tile(), shape.items().div_ceil(LANES));
+        let loads = ((rows + columns) * depth / CHUNK / shape.items()) as f64;
+        let wave = |groups: usize, steps| {
+            let busy = (groups.div_ceil(units) * sub_groups).next_multiple_of(SCHEDULERS);
+            let step = (STEP[0] + STEP[1] * loads) * busy as f64 / RESIDENT as f64;
+            WAVE + steps as f64 * step.max(LATENCY * loads)
+        };
+        (Grid::fastest(product, shape.tile(), units * (RESIDENT / sub_groups), wave), shape)
     };
-    let best = SHAPES.into_iter().filter(fits).map(plan).min_by(|a, b| a.0.total_cmp(&b.0));
-    best.map_or((SHAPES[SHAPES.len() - 1], 1), |(_, shape, parts)| (shape, parts))
+    let best =
+        SHAPES.into_iter().filter(fits).map(plan).min_by(|(a, _), (b, _)| a.0.total_cmp(&b.0));
+    let ((_, grid), shape) = best.unwrap_or_else(|| plan(SHAPES[SHAPES.len() - 1]));
+    (shape, grid)
 }

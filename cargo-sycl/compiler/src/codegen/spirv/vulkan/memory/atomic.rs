@@ -35,7 +35,7 @@ impl<'a, 'm> Memory<'a, 'm> {
                 (word, shift, Scope::Device, DeviceFeature::GlobalAtomics64)
             }
             Address::Words(array, offset) if array.is_local() => {
-                let (word, shift) = (array.element(offset.index(), ty), offset.shift());
+                let (word, shift) = (array.element(offset, ty), offset.shift());
                 (
                     word,
                     (bits < 32).then_some(shift),

@@ -10,6 +10,7 @@ use std::ops::Range;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
+use super::offset::Offset;
 use super::vec4::Vec4Accesses;
 use crate::codegen::spirv::assembler::{Assembler, Id, Pointer, Scalar, SsaValue, U32, U64, ids};
 use crate::codegen::spirv::origin::{Origin, Origins};
@@ -68,9 +69,15 @@ impl Array {
         (address >> u64::from(WINDOW_SIZE.ilog2())).equals(self.start / WINDOW_SIZE)
     }
 
-    /// A pointer to the value of type `ty` at word `index`. Only atomic operations on work-group memory ask for 64
+    /// A pointer to the value of type `ty` in the word at `offset`. Only atomic operations on work-group memory ask for 64
     /// bits.
-    pub(super) fn element(self, index: SsaValue<'_>, ty: Scalar) -> Pointer {
+    pub(super) fn element(self, offset: Offset<'_>, ty: Scalar) -> Pointer {
+        if self.is_vec4 {
+            let indices @ [vec4, _] = offset.vec4_and_component();
+            let pointer = vec4.asm.element(self.class, self.variable, &indices, ty);
+            return Pointer { is_shared: self.is_shared, ..pointer };
+        }
+        let index = offset.index();
         let (asm, class) = (index.asm, self.class);
         if class == StorageClass::PhysicalStorageBuffer {
             let word = asm.element(class, self.variable, &[asm.u32(0), index], ty);
@@ -81,7 +88,6 @@ impl Array {
                 asm.element(class, alias_64, &[asm.u32(0), index >> 1], ty)
             }
             Some(_) => asm.element(class, self.variable, &[asm.u32(0), index], ty),
-            None if self.is_vec4 => asm.element(class, self.variable, &[index >> 2, index & 3], ty),
             None => asm.element(class, self.variable, &[index], ty),
         };
         Pointer { is_shared: self.is_shared, ..pointer }

@@ -9,7 +9,7 @@ use rspirv::spirv::{CooperativeMatrixLayout, CooperativeMatrixUse, Op, Scope};
 
 use super::offset::Offset;
 use super::{Memory, OperandTranslator};
-use crate::codegen::spirv::assembler::{Id, Scalar, SsaValue, U32, ids};
+use crate::codegen::spirv::assembler::{Id, Pointer, Scalar, SsaValue, U32, ids};
 use crate::codegen::spirv::origin::Origin;
 use crate::codegen::spirv::untranslatable;
 use crate::diagnostic::Result;
@@ -51,41 +51,73 @@ impl<'a, 'm> Memory<'a, 'm> {
     ) -> Result<Option<SsaValue<'a>>> {
         let (asm, arguments) = (self.asm, call.arguments());
         let by_rows = asm.u32(CooperativeMatrixLayout::RowMajorKHR as u32).id();
-        let (op, operands) = match Builtin::called_by(call) {
+        let keep = |op, operands| {
+            let result = asm.emit(op, self.matrix_type(Role::of(call)), operands);
+            asm.emit_void(Op::Store, ids([self.matrix_variable(call), result]));
+        };
+        match Builtin::called_by(call) {
             Some(Builtin::MatrixLoad) => {
-                let array = self.layout.array(Origin::Local).ok_or_else(|| untranslatable(call))?;
-                let offset = Offset::of(asm, arguments[0], array, values)?;
-                // The stride is in units of the pointee type.
-                let (from, stride) = match (array.is_vec4, values(arguments[1])?) {
-                    (true, halves) => (array.vec4(offset.vec4_index()), halves >> 3),
-                    (false, halves) => (array.element(offset.index(), U32), halves >> 1),
+                let (from, stride) = self.matrix_in_local(call, F16, values)?;
+                let load = |layout| {
+                    let operands = [ids([from.id, layout, stride]), from.memory_operands()];
+                    keep(Op::CooperativeMatrixLoadKHR, operands.concat())
                 };
-                let operands = ids([from.id, by_rows, stride.id()]);
-                (Op::CooperativeMatrixLoadKHR, [operands, from.memory_operands()].concat())
+                let by_columns = || asm.u32(CooperativeMatrixLayout::ColumnMajorKHR as u32).id();
+                match arguments[3].as_u64() {
+                    Some(0) => load(by_rows),
+                    // SPIR-V numbers its layouts as the builtin does.
+                    _ if Builtin::called_by(arguments[3]) == Some(Builtin::SpecialisedConstant) => {
+                        load(values(arguments[3])?.id())
+                    }
+                    _ => {
+                        let flag = values(arguments[3])?;
+                        asm.if_then(flag.equals(0), || load(by_rows));
+                        asm.if_then(flag.differs(0), || load(by_columns()));
+                    }
+                }
             }
             Some(Builtin::MatrixMultiplyAdd) => {
                 let terms = arguments.chunks(8).zip([Role::Left, Role::Right, Role::Sum]);
                 let terms = terms.map(|(words, role)| self.matrix(role, words, values));
-                (Op::CooperativeMatrixMulAddKHR, ids(terms.collect::<Result<Vec<_>>>()?))
+                keep(Op::CooperativeMatrixMulAddKHR, ids(terms.collect::<Result<Vec<_>>>()?));
             }
-            Some(Builtin::MatrixStore) => {
+            Some(store @ (Builtin::MatrixStore | Builtin::MatrixStoreLocal)) => {
                 let sum = self.matrix(Role::Sum, &arguments[2..], values)?;
-                let to = self.in_buffer(values(arguments[0])?, F32, 16, self.qualifier(call));
-                let operands = ids([to.id, sum, by_rows, values(arguments[1])?.id()]);
+                let (to, stride) = if store == Builtin::MatrixStore {
+                    let to = self.in_buffer(values(arguments[0])?, F32, 16, self.qualifier(call));
+                    (to, values(arguments[1])?.id())
+                } else {
+                    self.matrix_in_local(call, F32, values)?
+                };
+                let operands = ids([to.id, sum, by_rows, stride]);
                 asm.emit_void(
                     Op::CooperativeMatrixStoreKHR,
                     [operands, to.memory_operands()].concat(),
                 );
-                return Ok(None);
             }
             _ => {
                 let index = arguments[1].as_u64().ok_or_else(|| untranslatable(call))?;
                 return Ok(Some(self.matrix_word(arguments[0], index as u32)));
             }
-        };
-        let result = asm.emit(op, self.matrix_type(Role::of(call)), operands);
-        asm.emit_void(Op::Store, ids([self.matrix_variable(call), result]));
+        }
         Ok(None)
+    }
+
+    /// The pointer and the stride of a load or a store of work-group memory. The stride is in units of the pointee type.
+    fn matrix_in_local(
+        &self,
+        call: Value<'m>,
+        element: Scalar,
+        values: OperandTranslator<'_, 'a, 'm>,
+    ) -> Result<(Pointer, Id)> {
+        let array = self.layout.array(Origin::Local).ok_or_else(|| untranslatable(call))?;
+        let offset = Offset::of(self.asm, call.operand(0), array, values)?;
+        let (pointer, bits) = match array.is_vec4 {
+            true => (array.vec4(offset.vec4_index()), 128),
+            false => (array.element(offset, U32), 32),
+        };
+        let stride = values(call.operand(1))? >> u64::from((bits / element.bits()).ilog2());
+        Ok((pointer, stride.id()))
     }
 
     fn matrix_type(&self, role: Role) -> Id {

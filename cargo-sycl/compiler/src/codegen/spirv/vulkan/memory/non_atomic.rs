@@ -114,7 +114,7 @@ impl<'a, 'm> Memory<'a, 'm> {
             let part = match location.plus(at) {
                 Address::Buffer(address) => from_buffer(address, piece_type).resize(U32),
                 Address::Words(array, offset) => {
-                    let word = load(array.element(offset.index(), U32));
+                    let word = load(array.element(offset, U32));
                     if piece == 4 { word } else { word >> offset.shift() & piece_type.mask() }
                 }
             };
@@ -150,7 +150,7 @@ impl<'a, 'm> Memory<'a, 'm> {
                     continue;
                 }
             };
-            let word = array.element(offset.index(), U32);
+            let word = array.element(offset, U32);
             if piece == 4 {
                 asm.store(word, part);
                 continue;

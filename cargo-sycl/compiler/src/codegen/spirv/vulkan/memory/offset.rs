@@ -12,9 +12,11 @@ use crate::llvm::{Opcode, Value};
 /// How many integer operations deep an index is decomposed.
 const DEPTH: u32 = 6;
 
-/// A byte offset in an array of words: `4 * words + bytes + constant`.
+/// A byte offset in an array of words: `16 * vec4s + 4 * words + bytes + constant`.
 #[derive(Clone, Copy)]
 pub(super) struct Offset<'a> {
+    /// Only in an array of `uvec4`s. A driver cannot cancel a product against the division that would follow it.
+    vec4s: SsaValue<'a>,
     words: SsaValue<'a>,
     bytes: Option<SsaValue<'a>>,
     constant: i32,
@@ -35,11 +37,15 @@ impl<'a> Offset<'a> {
         sum.add_pointer(pointer);
         let constant = sum.constant.wrapping_sub_unsigned(array.start) as i32;
         let is_in_function = array.is_in_function();
-        let mut offset = Self { words: asm.u32(0), bytes: None, constant, is_in_function };
+        let (vec4s, words) = (asm.u32(0), asm.u32(0));
+        let mut offset = Self { vec4s, words, bytes: None, constant, is_in_function };
         for (value, scale) in sum.terms {
             let term = resize_signed(values(value)?, value.ty().bits(), 32);
             match term.as_constant() {
                 Some(bits) => offset = offset.plus(bits.wrapping_mul(scale.cast_unsigned())),
+                None if array.is_vec4 && scale % 16 == 0 => {
+                    offset.vec4s = offset.vec4s + term * (scale / 16).cast_unsigned();
+                }
                 None if scale % 4 == 0 => {
                     offset.words = offset.words + term * (scale / 4).cast_unsigned();
                 }
@@ -66,7 +72,7 @@ impl<'a> Offset<'a> {
         self.bytes.map_or(constant, |bytes| bytes + constant)
     }
 
-    /// The index of the word that contains the byte.
+    /// The index of the word that contains the byte, in an array of single words.
     pub(super) fn index(self) -> SsaValue<'a> {
         let (varying, constant) =
             (self.words + self.loose_bytes().shift_signed(2), self.constant >> 2);
@@ -82,10 +88,19 @@ impl<'a> Offset<'a> {
         ((varying + (constant - near) as u64) << 4).shift_signed(4) + near as u64
     }
 
-    /// The index of the `uvec4` that starts here. The offset must be a multiple of 16.
+    /// The index of the `uvec4` that contains the byte.
     pub(super) fn vec4_index(self) -> SsaValue<'a> {
-        let rest = Self { constant: self.constant & 15, ..self };
-        rest.index().shift_signed(2) + (self.constant >> 4) as u64
+        self.vec4s + self.rest_in_words().shift_signed(2) + (self.constant >> 4) as u64
+    }
+
+    /// That, and the word's index in it.
+    pub(super) fn vec4_and_component(self) -> [SsaValue<'a>; 2] {
+        [self.vec4_index(), self.rest_in_words() & 3]
+    }
+
+    /// What is left without the whole `uvec4`s.
+    fn rest_in_words(self) -> SsaValue<'a> {
+        Self { constant: self.constant & 15, ..self }.index()
     }
 
     /// The bit offset of the byte in its word.

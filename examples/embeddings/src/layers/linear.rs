@@ -44,10 +44,10 @@ impl<T: Real> Linear<T> {
         output: &Matrix<T>,
     ) -> sycl::Result<()> {
         // Each closure adds all the product's kernels to the build, so this one serves every layer.
-        let (weights, has_gelu) = (&self.weights, Specialised::new(self.has_gelu));
+        let (weights, has_gelu) = (&self.weights, self.has_gelu);
         matrix_product_reading(queue, input, weights, output, &self.bias, move |id, sum, bias| {
             let value = sum + bias[id[1]];
-            T::from_f32(if has_gelu.get() { gelu(value) } else { value })
+            T::from_f32(if has_gelu { gelu(value) } else { value })
         })
     }
 }

@@ -71,12 +71,12 @@ fn of_seeded_models() {
         let found = printed(command.env("SYCL_DEVICE", device));
         assert_close(&found, OF_SEEDED[heads - 1].lines(), tolerance);
     };
-    on_devices_with(&[Aspect::Storage16], |queue| {
-        check(1, "f16", F16, &queue.device().selector());
+    on_each_device(|queue| {
+        check(1, "f32", F32, &queue.device().selector());
         Ok(())
     });
-    // Software drivers take seconds to compile each set of kernels, so the rest run on the best device.
+    // A software driver takes up to half a minute to compile these kernels, so only the best device does.
     let best = Queue::new().unwrap().device().selector();
-    check(1, "f32", F32, &best);
+    check(1, "f16", F16, &best);
     check(2, "f16", F16, &best);
 }

@@ -79,13 +79,14 @@ pub fn validate(kernels: &[Kernel]) {
         (ImageFormat::Ptx, false, "ptxas", &["-arch=sm_75", "-o", "kernel.cubin"]),
         (ImageFormat::Ptx, true, "ptxas", &["-arch=sm_90a", "-o", "kernel.cubin"]),
     ];
-    let failures = validators.into_iter().flat_map(|(format, is_sm90a, tool, arguments)| {
+    let failures = validators.into_iter().flat_map(|(format, is_recent, tool, arguments)| {
         let mut images = kernels.iter().flat_map(|it| &it.variants).flat_map(|it| &it.images);
         if !kernels.is_empty() && images.all(|image| image.format != format) {
             skip::missing(&format!("the validation of `{format}` images, since none was built"));
         }
         errors_from(kernels, tool, arguments, false, |image| {
-            image.format == format && image.needs.contains(DeviceFeature::Sm90a) == is_sm90a
+            let needs = [DeviceFeature::Sm90a, DeviceFeature::Bf16Matrices];
+            image.format == format && needs.iter().any(|&it| image.needs.contains(it)) == is_recent
         })
     });
     assert_none(failures.chain(kernels.iter().filter_map(irreducible_ptx)).collect());

@@ -82,8 +82,15 @@ impl Gpu {
         let mut memory = 0;
         // SAFETY: the pointer is to a local.
         unsafe { call!(self.api, cuDeviceTotalMem_v2(&mut memory, self.id)) }?;
-        // Later GPUs lack these instructions. The function came with CUDA 12.0, as did their PTX.
-        let has_sm90a = self.capability()? == (9, 0) && self.api.cuTensorMapEncodeTiled.is_some();
+        let capability = self.capability()?;
+        let has = |feature: &DeviceFeature| match feature {
+            DeviceFeature::Bf16Matrices => capability >= (8, 0),
+            // Later GPUs lack these instructions. The function came with CUDA 12.0, as did their PTX.
+            DeviceFeature::Sm90a => {
+                capability == (9, 0) && self.api.cuTensorMapEncodeTiled.is_some()
+            }
+            _ => true,
+        };
         Ok(DeviceInfo {
             name,
             driver: format!("CUDA {}", version_name(self.api.version()?)),
@@ -93,10 +100,7 @@ impl Gpu {
             },
             uuid: self.uuid(),
             image_format: Some(ImageFormat::Ptx),
-            features: DeviceFeature::ALL
-                .into_iter()
-                .filter(|&it| it != DeviceFeature::Sm90a || has_sm90a)
-                .collect(),
+            features: DeviceFeature::ALL.into_iter().filter(has).collect(),
             f32_subnormals: true,
             f64_subnormals: true,
             compute_units: self.attribute(MultiprocessorCount)?,

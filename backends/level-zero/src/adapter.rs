@@ -207,7 +207,8 @@ impl Properties {
             DeviceFeature::Storage8 | DeviceFeature::Storage16 => true,
             DeviceFeature::JointMatrices
             | DeviceFeature::ForwardProgress
-            | DeviceFeature::Sm90a => false,
+            | DeviceFeature::Sm90a
+            | DeviceFeature::Bf16Matrices => false,
             DeviceFeature::SubGroups => {
                 let mut sizes =
                     self.compute.subGroupSizes.iter().take(self.compute.numSubGroupSizes as usize);

@@ -132,7 +132,8 @@ impl Capabilities {
             DeviceFeature::Storage8 | DeviceFeature::Storage16 => true,
             DeviceFeature::JointMatrices
             | DeviceFeature::ForwardProgress
-            | DeviceFeature::Sm90a => false,
+            | DeviceFeature::Sm90a
+            | DeviceFeature::Bf16Matrices => false,
             DeviceFeature::SubGroups => {
                 self.spirv() >= Some(3)
                     && self.has("cl_khr_subgroup_ballot")

@@ -25,11 +25,13 @@ pub enum DeviceFeature {
     ForwardProgress,
     /// The instructions that only NVIDIA's Hopper has, under CUDA: see [`sm90a`](crate::sm90a).
     Sm90a,
+    /// [`JointMatrices`](Self::JointMatrices) of `bf16`.
+    Bf16Matrices,
 }
 
 impl DeviceFeature {
     /// Every feature.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Float64,
         Self::GlobalAtomics64,
         Self::LocalAtomics64,
@@ -39,10 +41,11 @@ impl DeviceFeature {
         Self::JointMatrices,
         Self::ForwardProgress,
         Self::Sm90a,
+        Self::Bf16Matrices,
     ];
 
     /// The features for which a kernel that uses them has a fallback variant.
-    pub const WITH_FALLBACK: [Self; 2] = [Self::JointMatrices, Self::Sm90a];
+    pub const WITH_FALLBACK: [Self; 3] = [Self::JointMatrices, Self::Sm90a, Self::Bf16Matrices];
 
     /// What users and stored files call it. A name never changes.
     pub fn name(self) -> &'static str {
@@ -56,6 +59,7 @@ impl DeviceFeature {
             Self::JointMatrices => "joint-matrices",
             Self::ForwardProgress => "forward-progress",
             Self::Sm90a => "sm-90a",
+            Self::Bf16Matrices => "bf16-matrices",
         }
     }
 
@@ -77,6 +81,7 @@ impl fmt::Display for DeviceFeature {
             Self::JointMatrices => "joint matrices",
             Self::ForwardProgress => "forward progress between work-groups",
             Self::Sm90a => "Hopper's instructions",
+            Self::Bf16Matrices => "joint matrices of `bf16`",
         })
     }
 }

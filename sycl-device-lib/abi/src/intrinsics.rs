@@ -143,6 +143,8 @@ intrinsics! {
 
     /// Whether the image has the five operations below. A kernel that asks is compiled for both answers.
     fn has_matrix_units() -> bool;
+    /// Asked in place of [`has_matrix_units`] by a kernel whose factors are all `bf16`, which those operations then take.
+    fn has_bf16_matrix_units() -> bool;
     /// Loads a 16 × 16 matrix of `f16` from work-group memory, as the right factor of a product if the
     /// constant says so and else as the left. `stride` is in elements. `by_columns` is 1 if the memory is
     /// column-major and else 0, and should be a constant or a result of [`specialised`]. The result may

@@ -167,7 +167,7 @@ impl Features {
                     & properties.has_known_matrix_layout()
             }
             DeviceFeature::ForwardProgress => properties.has_forward_progress(extensions),
-            DeviceFeature::Sm90a => vk::FALSE,
+            DeviceFeature::Sm90a | DeviceFeature::Bf16Matrices => vk::FALSE,
             DeviceFeature::SubGroups => {
                 self.reconvergence.shader_maximal_reconvergence
                     & self.size_control.subgroup_size_control

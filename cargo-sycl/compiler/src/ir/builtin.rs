@@ -135,6 +135,9 @@ builtins! {
     StartCopy = "start_copy" Memory (local, global, i128) -> void;
     FinishCopies = "finish_copies" Memory () -> void;
     HasMatrixUnits = "has_matrix_units" None () -> bool;
+    HasBf16MatrixUnits = "has_bf16_matrix_units" None () -> bool;
+    /// For targets: says that the factors of all the kernel's joint matrices are `bf16`.
+    Bf16Factors = "bf16_factors" Memory () -> void;
     MatrixLoad = "matrix_load" Convergent (local, i32, bool, i32) -> i32;
     MatrixMultiplyAdd = "matrix_multiply_add" Convergent (
         i32, i32, i32, i32, i32, i32, i32, i32,

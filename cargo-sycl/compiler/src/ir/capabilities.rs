@@ -6,6 +6,8 @@ pub(crate) struct Capabilities {
     pub(crate) native_ops: NativeOps,
     /// Whether its images can use matrix units. If not, it gets only a kernel's fallback variant.
     pub(crate) matrix_units: bool,
+    /// The same for factors of `bf16`.
+    pub(crate) bf16_matrix_units: bool,
     /// The same for the instructions that only NVIDIA's Hopper has.
     pub(crate) sm90a: bool,
     /// The range of the 32-bit indices in its guarded variant.

@@ -65,6 +65,12 @@ pub(crate) fn compile(
         }
         matrices::require(&mut variants, DeviceFeature::JointMatrices);
         fallback
+    } else if let Some(fallback) = matrices::fork(module, Builtin::HasBf16MatrixUnits) {
+        if let Some(targets) = having(|it| it.bf16_matrix_units) {
+            variants = prepare(module, "")?.variants(module, &targets)?;
+        }
+        matrices::require(&mut variants, DeviceFeature::Bf16Matrices);
+        fallback
     } else {
         return prepare(module, "")?.variants(module, &targets);
     };

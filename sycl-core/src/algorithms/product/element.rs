@@ -153,7 +153,8 @@ mod halves {
             product: &Product<Self>,
             epilogue: &impl Epilogue<Self::Sum>,
         ) -> Result<bool> {
-            hopper::multiply(queue, product, epilogue)
+            Ok(hopper::multiply(queue, product, epilogue)?
+                || joint::multiply(queue, product, epilogue)?)
         }
     }
 }

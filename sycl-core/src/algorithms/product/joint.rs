@@ -1,4 +1,4 @@
-//! Multiplication of `f16` matrices on any device's matrix units (tensor cores).
+//! Multiplication of `f16` and `bf16` matrices on any device's matrix units (tensor cores).
 //!
 //! Each sub-group has 64 × 64 sums. A step's tiles pass through one stage of work-group memory, and the next are stored
 //! while the last of these are multiplied from registers. A second stage, or a wider tile, is no faster.
@@ -6,18 +6,20 @@
 mod anchor;
 mod fragments;
 
-use sycl_abi::on_device;
+use sycl_abi::features::DeviceFeature;
+use sycl_abi::{intrinsics, on_device};
 
 use self::anchor::Anchor;
 use self::fragments::{Block, Emulated, Fragments, LANES, MatrixUnits, SIDE};
 use super::aligned::LocalChunks;
+use super::element::Factor;
 use super::epilogue::Epilogue;
 use super::grid::Grid;
 use super::loader::{self, K, Loader, Loading, Source, nth, split_bits};
 use super::operand::{Operand, Product};
 use super::split::Sums;
 use crate::tiling::partition::{CHUNK, prefers_tiles};
-use crate::{Aspect, Device, NdItem, Queue, Result, Specialised, f16, unroll};
+use crate::{Aspect, Device, NdItem, Queue, Result, Specialised, bf16, f16, unroll};
 
 /// A sub-group's share of a tile, in joint matrices each way, and in elements.
 const BLOCKS: usize = 4;
@@ -49,16 +51,45 @@ const MIN_SIDE: usize = 48;
 /// Its chunks are sums, or the bytes of eight halves.
 type Memory<'h> = LocalChunks<'h, f32, CHUNK>;
 
-type TileLoader<'h> = Loader<'h, f16, [u32; CHUNK], HALVES, { TILE * DEPTH / HALVES / ITEMS }>;
+/// A type of 16 bits that matrix units multiply.
+pub(super) trait Half: Factor<Sum = f32> {
+    /// What a device needs for that, beside joint matrices as such.
+    const FEATURE: DeviceFeature;
+
+    /// Whether this image has matrix units for the type.
+    fn has_units(it: &NdItem<'_>) -> bool;
+}
+
+impl Half for f16 {
+    const FEATURE: DeviceFeature = DeviceFeature::JointMatrices;
+
+    #[inline]
+    fn has_units(it: &NdItem<'_>) -> bool {
+        it.sub_group().has_matrix_units()
+    }
+}
+
+impl Half for bf16 {
+    const FEATURE: DeviceFeature = DeviceFeature::Bf16Matrices;
+
+    #[inline]
+    fn has_units(_: &NdItem<'_>) -> bool {
+        // SAFETY: this is an image.
+        !on_device() || unsafe { intrinsics::has_bf16_matrix_units() }
+    }
+}
+
+type TileLoader<'h, T> = Loader<'h, T, [u32; CHUNK], HALVES, { TILE * DEPTH / HALVES / ITEMS }>;
 
 /// Multiplies, or returns false if the kernel does not suit the device or the product.
-pub(super) fn multiply(
+pub(super) fn multiply<T: Half>(
     queue: &Queue,
-    product: &Product<f16>,
+    product: &Product<T>,
     epilogue: &impl Epilogue<f32>,
 ) -> Result<bool> {
     let device = queue.device();
     if !device.has(Aspect::JointMatrices)
+        || !device.info().features.contains(T::FEATURE)
         || !device.has(Aspect::SubGroups)
         || !prefers_tiles(device)?
         || device.max_work_group_size() < ITEMS
@@ -78,7 +109,7 @@ pub(super) fn multiply(
         let [of_a, of_b] = [a, b].map(|it| it.loading.get().chunks_along);
         let by_columns = Specialised::new([of_a != K, of_b == K].map(u32::from));
         let _ = h.earlier().parallel_for(grid.launch(ITEMS), move |it| {
-            assert!(it.sub_group().has_matrix_units());
+            assert!(T::has_units(&it));
             let (place, id) = (grid.place(&it, a.operand.layout.extent[2]), it.local_id() as u32);
             let loaders = [Loader::new(a, &place, 0, id), Loader::new(b, &place, 1, id)];
             let group = Group {
@@ -98,9 +129,9 @@ pub(super) fn multiply(
             // SAFETY: all was made for this tile.
             unsafe {
                 if on_device() {
-                    group.multiply::<MatrixUnits>(loaders, store)
+                    group.multiply::<T, MatrixUnits>(loaders, store)
                 } else {
-                    group.multiply::<Emulated>(loaders, store)
+                    group.multiply::<T, Emulated<T>>(loaders, store)
                 }
             }
         });
@@ -110,7 +141,7 @@ pub(super) fn multiply(
     Ok(true)
 }
 
-fn choose_grid(device: &Device, product: &Product<f16>) -> Grid {
+fn choose_grid(device: &Device, product: &Product<impl Half>) -> Grid {
     // A compute unit has registers for two groups. The times are in microseconds, as on an H200.
     let units = device.max_compute_units().max(1);
     let wave = |groups, steps| 4.0 + steps as f64 * if groups > units { 0.85 } else { 0.5 };
@@ -143,7 +174,7 @@ impl Staging {
     /// # Safety
     /// `memory` has the tile, which no item is reading.
     #[inline]
-    unsafe fn store(self, memory: Memory<'_>, loader: &TileLoader<'_>) {
+    unsafe fn store(self, memory: Memory<'_>, loader: &TileLoader<'_, impl Half>) {
         let Loading { items_along, distance, .. } = loader.loading;
         let distance = self.offset(if items_along == K { [distance, 0] } else { [0, distance] });
         let first = self.start.wrapping_add(self.offset(loader.first));
@@ -169,9 +200,9 @@ impl Group<'_, '_> {
     /// # Safety
     /// The launch, the memory and the loaders are those of one tile, and `F` is for this device.
     #[inline]
-    unsafe fn multiply<F: Fragments>(
+    unsafe fn multiply<T: Half, F: Fragments>(
         &self,
-        [mut a, mut b]: [TileLoader<'_>; 2],
+        [mut a, mut b]: [TileLoader<'_, T>; 2],
         store: impl Fn([u32; 2], [f32; CHUNK]),
     ) {
         let Self { it, memory, anchor, by_columns, depth } = *self;

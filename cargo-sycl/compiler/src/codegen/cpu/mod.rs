@@ -67,6 +67,7 @@ impl Target for Cpu {
         Capabilities {
             native_ops: NativeOps { sub_group_width: Some(self.0.lanes()), ..NativeOps::default() },
             matrix_units: false,
+            bf16_matrix_units: false,
             sm90a: false,
             indices: IndexRange::Unsigned,
             tunes_accesses: false,

@@ -8,7 +8,12 @@ use crate::llvm::{Builder, Module, Value};
 /// The number of 32-bit registers in a fragment.
 const WORDS: usize = 8;
 
-pub(super) fn lower(module: &Module) {
+/// Returns whether the factors are `bf16`, which needs `sm_80`.
+pub(super) fn lower(module: &Module) -> bool {
+    let is_bf16 = Builtin::Bf16Factors.is_called_in(module);
+    // A factor of `bf16` is only the first half of its words.
+    let (ty, types, used) =
+        if is_bf16 { ("bf16", "f32.bf16.bf16.f32", WORDS / 2) } else { ("f16", "f32.f32", WORDS) };
     let operations = builtin::kernel(module).instructions().into_iter();
     let operations: Vec<_> =
         operations.filter_map(|call| Some((call, Builtin::called_by(call)?))).collect();
@@ -21,18 +26,18 @@ pub(super) fn lower(module: &Module) {
                 let (factor, mut inputs) =
                     (if right.as_u64() == Some(0) { "a" } else { "b" }, vec![from, stride]);
                 let text = with_layouts(&[by_columns], &mut inputs, |layout| {
-                    let to = fragment(0..8);
+                    let to = fragment(0..used);
                     format!(
-                        "wmma.load.{factor}.sync.aligned{layout}.m16n16k16.shared.f16 {to}, [$8], $9;"
+                        "wmma.load.{factor}.sync.aligned{layout}.m16n16k16.shared.{ty} {to}, [$8], $9;"
                     )
                 });
                 replace_with_fragment(call, &text, &inputs);
             }
             Builtin::MatrixMultiplyAdd => {
-                let fragments = [0..8, 8..16, 16..24, 24..32].map(fragment).join(", ");
+                let fragments = [0..8, 8..8 + used, 16..16 + used, 24..32].map(fragment).join(", ");
                 let mut inputs = call.arguments();
                 let text = with_layouts(&inputs.split_off(3 * WORDS), &mut inputs, |layouts| {
-                    format!("wmma.mma.sync.aligned{layouts}.m16n16k16.f32.f32 {fragments};")
+                    format!("wmma.mma.sync.aligned{layouts}.m16n16k16.{types} {fragments};")
                 });
                 replace_with_fragment(call, &text, &inputs);
             }
@@ -48,9 +53,11 @@ pub(super) fn lower(module: &Module) {
                 let assembly = module.inline_assembly(ty, &text, &registers);
                 call.replace(Builder::before(call).call_as(ty, assembly, &call.arguments()));
             }
+            Builtin::Bf16Factors => call.erase(),
             _ => {}
         }
     }
+    is_bf16
 }
 
 /// The text of an `instruction` that has a `.row` or a `.col` for each of `by_columns`. If one is not yet a constant,

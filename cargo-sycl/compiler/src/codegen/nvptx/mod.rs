@@ -43,6 +43,7 @@ impl Gpu for Nvptx {
                 async_copies: true,
             },
             matrix_units: true,
+            bf16_matrix_units: true,
             sm90a: true,
             indices: IndexRange::Unsigned,
             tunes_accesses: true,
@@ -73,7 +74,7 @@ impl Gpu for Nvptx {
         workarounds::floats(&module, workarounds);
         let sm90a = sm90a::lower(&module)?;
         copies::lower(&module);
-        matrices::lower(&module);
+        let needs_ampere = matrices::lower(&module);
         warps::lower(&module);
         builtins::lower(&module);
         entry::add(&mut module, parameters)?;
@@ -91,6 +92,7 @@ impl Gpu for Nvptx {
             entry::mark_directives(&integers::replace(&machine.assembly(module)?, workarounds))?;
         let ptx = match sm90a {
             Some(declarations) => declarations.add_to(&ptx)?,
+            None if needs_ampere => ptx.replace(".target sm_70", ".target sm_80"),
             None => ptx,
         };
         let ptx = if is_specialisable { float::forbid_contraction(ptx) } else { ptx };

@@ -1,14 +1,15 @@
 //! Splits a kernel that uses matrix units into a version for them and a fallback.
 //!
-//! The kernel has both implementations, behind a branch on a query: [`Builtin::HasMatrixUnits`] for
-//! joint matrices, or [`Builtin::HasSm90a`]. Needs the kernel's calls flattened. Leaves no call of
+//! The kernel has both implementations, behind a branch on a query: [`Builtin::HasMatrixUnits`] or
+//! [`Builtin::HasBf16MatrixUnits`] for joint matrices, or [`Builtin::HasSm90a`].
+//! Needs the kernel's calls flattened. Leaves no call of
 //! the query, and no matrix operation in the fallback.
 
 use sycl_abi::features::DeviceFeature;
 use sycl_abi::table::Variant;
 
 use crate::ir::builtin::Builtin;
-use crate::llvm::Module;
+use crate::llvm::{Builder, Module};
 use crate::transform::prune;
 
 /// Marks the variants as requiring the feature. That holds even without a matrix operation, since
@@ -21,6 +22,9 @@ pub(crate) fn require(variants: &mut [Variant], feature: DeviceFeature) {
 /// Specialises `module` for a true answer to `query`, and returns the fallback if the kernel asks.
 pub(crate) fn fork(module: &Module, query: Builtin) -> Option<Module> {
     let fallback = query.is_called_in(module).then(|| module.clone())?;
+    if query == Builtin::HasBf16MatrixUnits {
+        Builtin::Bf16Factors.call(&Builder::before(query.calls(module)[0]), &[]);
+    }
     for (module, answer) in [(module, true), (&fallback, false)] {
         for call in query.calls(module) {
             call.replace(module.bool(answer));

@@ -1,12 +1,12 @@
 //! The operations on joint matrices, in either layout and without the public methods' checks.
 
 use std::array;
+use std::marker::PhantomData;
 use std::panic::Location;
 
 use sycl_abi::intrinsics;
 
-use super::{HALVES, Memory};
-use crate::f16;
+use super::{HALVES, Half, Memory};
 use crate::tiling::partition::CHUNK;
 
 /// The side of a joint matrix.
@@ -128,13 +128,13 @@ unsafe fn words_of(matrix: u32) -> Words {
 }
 
 /// For `host`. A lane has half a row of the sums, and a copy of all that those need.
-pub(super) struct Emulated;
+pub(super) struct Emulated<T>(PhantomData<T>);
 
-impl Fragments for Emulated {
+impl<T: Half> Fragments for Emulated<T> {
     /// For each `k`, the factor of each sum.
-    type Factor = [[f16; OWN]; SIDE];
+    type Factor = [[f32; OWN]; SIDE];
     type Sum = [f32; OWN];
-    const NONE: Self::Factor = [[f16::ZERO; OWN]; SIDE];
+    const NONE: Self::Factor = [[0.0; OWN]; SIDE];
     const ZERO: Self::Sum = [0.0; OWN];
 
     unsafe fn load<const RIGHT: bool>(from: Block<'_>, by_columns: u32, lane: u32) -> Self::Factor {
@@ -142,11 +142,11 @@ impl Fragments for Emulated {
             // SAFETY: the caller's promise.
             [0, 1].map(|half| unsafe { from.memory.get(from.chunk + row * from.pitch + half) })
         };
-        let rows: [[f16; SIDE]; SIDE] = array::from_fn(|index| bytemuck::cast(row(index as u32)));
+        let rows: [[T; SIDE]; SIDE] = array::from_fn(|index| bytemuck::cast(row(index as u32)));
         let element = |i: usize, j: usize| if by_columns == 0 { rows[i][j] } else { rows[j][i] };
         let (row, left) = (lane as usize / 2, lane as usize % 2 * OWN);
         array::from_fn(|k| {
-            array::from_fn(|j| if RIGHT { element(k, left + j) } else { element(row, k) })
+            array::from_fn(|j| if RIGHT { element(k, left + j) } else { element(row, k) }.widen())
         })
     }
 
@@ -156,9 +156,7 @@ impl Fragments for Emulated {
         sum: Self::Sum,
         _: [u32; 2],
     ) -> Self::Sum {
-        array::from_fn(|j| {
-            (0..SIDE).fold(sum[j], |sum, k| sum + a[k][j].to_f32() * b[k][j].to_f32())
-        })
+        array::from_fn(|j| (0..SIDE).fold(sum[j], |sum, k| sum + a[k][j] * b[k][j]))
     }
 
     unsafe fn store(sum: Self::Sum, to: Block<'_>, lane: u32) {

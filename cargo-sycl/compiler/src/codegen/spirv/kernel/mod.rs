@@ -44,6 +44,7 @@ impl Gpu for SpirvKernel {
         Capabilities {
             native_ops: NativeOps::default(),
             matrix_units: false,
+            bf16_matrix_units: false,
             sm90a: false,
             indices: IndexRange::Signed,
             tunes_accesses: false,

@@ -154,7 +154,9 @@ impl<'a> Interface<'a> {
             DeviceFeature::Storage16 => Capability::StorageBuffer16BitAccess,
             DeviceFeature::SubGroups => Capability::GroupNonUniform,
             DeviceFeature::JointMatrices => Capability::CooperativeMatrixKHR,
-            DeviceFeature::ForwardProgress | DeviceFeature::Sm90a => return,
+            DeviceFeature::ForwardProgress | DeviceFeature::Sm90a | DeviceFeature::Bf16Matrices => {
+                return;
+            }
         });
     }
 

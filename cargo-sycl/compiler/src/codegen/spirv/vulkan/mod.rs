@@ -35,6 +35,7 @@ impl Gpu for SpirvVulkan {
         Capabilities {
             native_ops: NativeOps::default(),
             matrix_units: true,
+            bf16_matrix_units: false,
             sm90a: false,
             indices: IndexRange::Unsigned,
             tunes_accesses: true,

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use gemm::Parallelism;
 use rayon::prelude::*;
-use sycl::algorithms::{MatrixElement, matrix_product, matrix_product_reading};
+use sycl::algorithms::{
+    MatrixElement, matrix_product, matrix_product_reading, matrix_product_with,
+};
 use sycl::{AsView, Buffer, PodElement, View, bf16, bytemuck, f16};
 use sycl_benches::Result;
 use sycl_benches::algorithms::{Case, Family, Problem, Runner, Size, Work, fraction, random};
@@ -51,6 +53,7 @@ pub(crate) const FAMILY: Family = Family {
             product::<f16>(size, run, [false, true])
         }),
         case("matrix product, f16, bias and ReLU", [LAYERS.split_at(2).1; 2], layer::<f16>),
+        case("matrix product, f16, stored as f16", [SQUARES.split_at(3).1, &[]], narrowed),
         case("matrix product, bf16", [SQUARES.split_at(3).1, ONE[1]], plain::<bf16>),
     ],
 };
@@ -199,6 +202,28 @@ fn product<T: Factor>(size: &[usize], run: Runner<'_>, transposed: Transposed) -
     });
     // SAFETY: it reads and writes batches of those extents and types.
     run(unsafe { problem.vendor(T::PEER, &factors.numbers()) })
+}
+
+/// A product whose sums are rounded to the type of its factors.
+fn narrowed(size: &[usize], run: Runner<'_>) -> Result<()> {
+    let factors = Factors::<f16>::new(size, PLAIN);
+    let [_, m, k, n] = factors.size;
+    let is_right = |(at, &found): (usize, &f16)| {
+        let term = |i| factors.get(0, [0, at / n, i]) * factors.get(1, [0, i, at % n]);
+        let expected: f64 = (0..k).map(term).sum();
+        (f64::from(found) - expected).abs() < 1e-2 + 1e-3 * expected.abs()
+    };
+    let problem = Problem::new(|queue, data| {
+        let [a, b] = [0, 1].map(|side| factors.view(side, data.input(side)));
+        let c = data.output(0).share().reshape([1, m, n])?;
+        matrix_product_with(queue, &a, &b, &c, |_, sum| f16::from_f32(sum))
+    })
+    .input(&factors.elements[0])
+    .input(&factors.elements[1])
+    .output::<f16>(m * n)
+    .check(|out| out.get::<f16>(0).par_iter().enumerate().step_by(2 * n + 61).all(is_right));
+    // SAFETY: it reads and writes matrices of `f16` of those extents.
+    run(unsafe { problem.vendor("narrowed_f16", &factors.numbers()) })
 }
 
 /// A linear layer with its weights stored by columns. The peers add the bias and clamp in a second pass.

@@ -2,11 +2,11 @@
 
 // cuBLAS is column-major, so the factors change places. Sums of f32 are without TF32.
 template <typename Sum>
-static int product(void* a, void* b, void* c, const int* sizes, cudaDataType factors) {
+static int product(void* a, void* b, void* c, const int* sizes, cudaDataType factors, bool narrows = false) {
     const int batch = sizes[0], m = sizes[1], k = sizes[2], n = sizes[3];
     const cublasOperation_t on_a = sizes[4] ? CUBLAS_OP_T : CUBLAS_OP_N, on_b = sizes[5] ? CUBLAS_OP_T : CUBLAS_OP_N;
     const int lda = sizes[4] ? m : k, ldb = sizes[5] ? k : n;
-    const cudaDataType sums = sizeof(Sum) == 8 ? CUDA_R_64F : CUDA_R_32F;
+    const cudaDataType sums = narrows ? factors : sizeof(Sum) == 8 ? CUDA_R_64F : CUDA_R_32F;
     const cublasComputeType_t compute = sizeof(Sum) == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
     const Sum one = 1, zero = 0;
     if (batch == 1)
@@ -23,6 +23,10 @@ PRODUCT(product_f32, float, CUDA_R_32F)
 PRODUCT(product_f64, double, CUDA_R_64F)
 PRODUCT(product_f16, float, CUDA_R_16F)
 PRODUCT(product_bf16, float, CUDA_R_16BF)
+
+ALGORITHM(narrowed_f16) {
+    return scratch ? product<float>(arrays[0], arrays[1], arrays[2], sizes, CUDA_R_16F, true) : *bytes = 0;
+}
 
 __global__ void add_bias_and_clamp(float4* __restrict__ sums, const float4* __restrict__ bias, int width, int count) {
     const int at = blockIdx.x * blockDim.x + threadIdx.x;

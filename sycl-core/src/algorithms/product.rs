@@ -50,6 +50,7 @@ use crate::{AsView, Element, Queue, Result};
 /// # Temporary memory
 /// A copy of `c`, if it overlaps a factor. Where tiles of `c` are too few to occupy a GPU, work-groups share out `k`, and
 /// keep partial sums: about as many as `a` and `b` have elements at most, and under 400 KiB for each compute unit.
+/// On NVIDIA's Hopper, also a copy of a factor whose rows or columns do not start at multiples of 16 bytes.
 ///
 /// # Errors
 /// `InvalidAccess` unless the extents are `[m, k]`, `[k, n]` and `[m, n]`, and each factor that is a batch has as many

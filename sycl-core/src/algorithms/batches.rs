@@ -1,5 +1,8 @@
-//! Kernels for a CPU whose items each go to a random place in a table. A work-item takes its run in batches, and
-//! makes one pass over a batch in which the cache misses overlap.
+//! Kernels for a CPU whose items each go to a random place in a table. A work-item has several items of its run in
+//! hand at once, so that their cache misses overlap.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use super::store::with_room;
 use crate::iter::chain::Length;
@@ -22,17 +25,41 @@ pub(crate) const fn suit<C: Chain>() -> bool {
 }
 
 /// The work on the items `T` of a run, with a `table` `A`. Each work-item starts with a copy.
-pub(crate) trait Work<T, A: Unbranded>: Element {
-    /// What the first pass finds for an item.
-    type Found: Copy;
+///
+/// # Safety
+/// `run` calls `item` and `put` only with its positions, and at most once with each.
+pub(crate) unsafe trait Work<T, A: Unbranded>: Element {
     /// What is stored for an item.
     type Output: Element;
 
-    /// The first pass over a batch. A short one repeats its last item.
-    fn start(&mut self, table: A::Lent<'_>, batch: &[T; BATCH]) -> [Self::Found; BATCH];
+    /// Calls `put` with each of `positions`, and the result for its `item`.
+    fn run(
+        self,
+        table: A::Lent<'_>,
+        positions: Range<usize>,
+        item: impl Fn(usize) -> T,
+        put: impl Fn(usize, Self::Output),
+    );
+}
 
-    /// Finishes one item of that batch.
-    fn finish(&self, table: A::Lent<'_>, item: T, found: Self::Found) -> Self::Output;
+/// Calls `start` with each position, and `finish` with its result a [`BATCH`] of positions later.
+#[inline]
+pub(crate) fn pipelined<T: Copy>(
+    positions: Range<usize>,
+    start: impl Fn(usize) -> T,
+    finish: impl Fn(usize, T),
+) {
+    let mut started = [MaybeUninit::uninit(); BATCH];
+    for step in 0..positions.len().saturating_add(BATCH) {
+        let cell = &mut started[step % BATCH];
+        if let Some(earlier) = step.checked_sub(BATCH) {
+            // SAFETY: that step was below the length, and wrote this cell.
+            finish(positions.start + earlier, unsafe { cell.assume_init() });
+        }
+        if step < positions.len() {
+            cell.write(start(positions.start + step));
+        }
+    }
 }
 
 /// Stores the result of each of `items`, which [`suit`], as [`store::items`](super::store::items) does.
@@ -89,25 +116,15 @@ fn launch<'h, T: Element, A: Unbranded, W: Work<T, A>>(
     let runs = Runs::filling(queue.device(), length.most, BATCH);
     h.parallel_for(runs.launch(), move |it| {
         expect_runs();
-        let (run, len, mut work) = (runs.positions(it.global_id()), stage.source().len(), work);
+        let (run, len) = (runs.positions(it.global_id()), stage.source().len());
         if it.global_id() == 0 {
             // SAFETY: only this item uses the count.
             unsafe { count.set_if_within(0, len) };
         }
         // SAFETY: each position of this item's own run is asked for once, and only below the length.
         let item = |at| unsafe { items_at(&stage, at) }.next().expect("a position has one item");
-        let (mut start, end) = (run.start, run.end.min(len));
-        while start < end {
-            let (count, mut batch) = (BATCH.min(end - start), [item(start); BATCH]);
-            (1..count).for_each(|index| batch[index] = item(start + index));
-            (count..BATCH).for_each(|index| batch[index] = batch[count - 1]);
-            let found = work.start(table.lend(), &batch);
-            for index in 0..count {
-                let result = work.finish(table.lend(), batch[index], found[index]);
-                // SAFETY: the position is in this item's own run.
-                unsafe { output.set_if_within(start + index, result) };
-            }
-            start += count;
-        }
+        // SAFETY: the position is in this item's own run.
+        let put = |at, result| unsafe { output.set_if_within(at, result) };
+        work.run(table.lend(), run.start..run.end.min(len), item, put);
     })
 }

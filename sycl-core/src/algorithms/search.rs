@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use sycl_device_lib::accessor::elements_at;
 
@@ -170,12 +171,36 @@ struct Search<F> {
     guess: (u32, u32),
 }
 
-impl<T: Element, N, F: IsBefore<T, N>> Work<N, Table<T, usize, Dense>> for Search<F> {
-    type Found = u32;
+// SAFETY: the batches partition the positions.
+unsafe impl<T: Element, N: Copy, F: IsBefore<T, N>> Work<N, Table<T, usize, Dense>> for Search<F> {
     type Output = usize;
 
     #[inline]
-    fn start(&mut self, sorted: Read<'_, T>, needles: &[N; BATCH]) -> [u32; BATCH] {
+    fn run(
+        mut self,
+        sorted: Read<'_, T>,
+        Range { mut start, end }: Range<usize>,
+        needle: impl Fn(usize) -> N,
+        put: impl Fn(usize, usize),
+    ) {
+        while start < end {
+            let (count, mut batch) = (BATCH.min(end - start), [needle(start); BATCH]);
+            (1..count).for_each(|index| batch[index] = needle(start + index));
+            // A short batch repeats its last needle.
+            (count..BATCH).for_each(|index| batch[index] = batch[count - 1]);
+            let places = self.places(sorted, &batch);
+            (0..count).for_each(|index| put(start + index, places[index] as usize));
+            start += count;
+        }
+    }
+}
+
+impl<F> Search<F> {
+    #[inline]
+    fn places<T: Element, N>(&mut self, sorted: Read<'_, T>, needles: &[N; BATCH]) -> [u32; BATCH]
+    where
+        F: IsBefore<T, N>,
+    {
         let Self { is_before, len, guess: (mut first, mut last) } = *self;
         let is_beyond = |index: usize, at: u32| {
             // SAFETY: it is called only below `len`, and in the kernel of that accessor.
@@ -198,10 +223,5 @@ impl<T: Element, N, F: IsBefore<T, N>> Work<N, Table<T, usize, Dense>> for Searc
             None => (0, len),
         };
         places
-    }
-
-    #[inline]
-    fn finish(&self, _: Read<'_, T>, _: N, place: u32) -> usize {
-        place as usize
     }
 }

@@ -7,6 +7,7 @@ use super::bulk::check_apart;
 use super::chains::Writing;
 use super::slots::{Shape, word};
 use super::{HashMap, MapWrite};
+use crate::algorithms::batches::pipelined;
 use crate::iter::kernels::Values;
 use crate::iter::kernels::visit::{expect_runs, fold_run};
 use crate::iter::stage::Stage;
@@ -22,9 +23,6 @@ const NAME: &str = "HashMap::aggregate";
 
 /// A table's slots for each entry. At so low a load, few probes mispredict a branch.
 const SLOTS_PER_ENTRY: usize = 4;
-
-/// The number of entries by which a prefetch leads an update of the map.
-const PREFETCH_DISTANCE: usize = 16;
 
 /// The fewest positions that are worth a table of their own.
 const MIN_RUN: usize = 4096;
@@ -135,13 +133,10 @@ impl<K: PodElement, V: AtomicElement> Table<'_, K, V> {
 
     #[inline]
     fn move_to(self, map: MapWrite<'_, K, V>, used: usize, update: impl Fn(Atomic<'_, V>, V)) {
-        for ahead in 0..used + PREFETCH_DISTANCE {
-            if ahead < used {
-                map.prefetch(self.keys.get(ahead), 2);
-            }
-            if let Some(entry) = ahead.checked_sub(PREFETCH_DISTANCE) {
-                update(map.entry(self.keys.get(entry)), self.values.get(entry));
-            }
-        }
+        pipelined(
+            0..used,
+            |entry| map.prefetch(self.keys.get(entry), 2),
+            |entry, ()| update(map.entry(self.keys.get(entry)), self.values.get(entry)),
+        );
     }
 }

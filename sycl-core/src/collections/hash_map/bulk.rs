@@ -1,9 +1,11 @@
-//! Inserts or finds all the items of an input. A CPU takes them in batches, whose slots it prefetches.
+//! Inserts or finds all the items of an input. A CPU prefetches the slots of those that are to come.
+
+use std::ops::Range;
 
 use super::chains::{ReadBound, Reading, WriteBound, Writing};
 use super::slots::Shape;
 use super::{HashMap, MapRead, MapWrite};
-use crate::algorithms::batches::{self, BATCH, Work};
+use crate::algorithms::batches::{self, Work, pipelined};
 use crate::algorithms::store;
 use crate::error::error;
 use crate::iter::{Chain, Iter};
@@ -35,11 +37,10 @@ where
 {
     const NAME: &str = "HashMap::extend";
     check_apart(NAME, &map, &pairs)?;
-    let device = queue.device();
+    let (device, default) = (queue.device(), map.default);
     if const { batches::suit::<C>() } && !prefers_tiles(device)? {
         return batches::for_each(NAME, pairs, &Writing(map), Insert);
     }
-    let default = map.default;
     let pairs = pairs.with(&mut map);
     if const { Shape::<K, V>::HAS_DOUBLE_WORDS } && device.has(Aspect::Atomic64) {
         return pairs
@@ -51,19 +52,24 @@ where
 #[derive(Clone, Copy)]
 struct Insert;
 
-impl<K: PodElement, V: PodElement> Work<(K, V), WriteBound<K, V>> for Insert {
-    type Found = ();
+// SAFETY: `pipelined` starts each position once.
+unsafe impl<K: PodElement, V: PodElement> Work<(K, V), WriteBound<K, V>> for Insert {
     type Output = ();
 
     #[inline]
-    fn start(&mut self, map: MapWrite<'_, K, V>, batch: &[(K, V); BATCH]) -> [(); BATCH] {
-        batch.iter().for_each(|&(key, _)| map.prefetch(key, 2));
-        [(); BATCH]
-    }
-
-    #[inline]
-    fn finish(&self, map: MapWrite<'_, K, V>, (key, value): (K, V), (): ()) {
-        map.insert_unread(key, value);
+    fn run(
+        self,
+        map: MapWrite<'_, K, V>,
+        positions: Range<usize>,
+        pair: impl Fn(usize) -> (K, V),
+        _: impl Fn(usize, ()),
+    ) {
+        let start = |at| {
+            let pair = pair(at);
+            map.prefetch(pair.0, 2);
+            pair
+        };
+        pipelined(positions, start, |_, (key, value)| map.insert_unread(key, value));
     }
 }
 
@@ -87,21 +93,26 @@ where
 #[derive(Clone, Copy)]
 struct Get<F>(F);
 
-impl<K: PodElement, V: PodElement, U: Element, F> Work<K, ReadBound<K, V>> for Get<F>
+// SAFETY: `pipelined` starts and finishes each position once.
+unsafe impl<K: PodElement, V: PodElement, U: Element, F> Work<K, ReadBound<K, V>> for Get<F>
 where
     F: Fn(Option<V>) -> U + Element,
 {
-    type Found = ();
     type Output = U;
 
     #[inline]
-    fn start(&mut self, map: MapRead<'_, K, V>, keys: &[K; BATCH]) -> [(); BATCH] {
-        keys.iter().for_each(|&key| map.prefetch(key));
-        [(); BATCH]
-    }
-
-    #[inline]
-    fn finish(&self, map: MapRead<'_, K, V>, key: K, (): ()) -> U {
-        self.0(map.get(key))
+    fn run(
+        self,
+        map: MapRead<'_, K, V>,
+        positions: Range<usize>,
+        key: impl Fn(usize) -> K,
+        put: impl Fn(usize, U),
+    ) {
+        let start = |at| {
+            let key = key(at);
+            map.prefetch(key);
+            key
+        };
+        pipelined(positions, start, |at, key| put(at, self.0(map.get(key))));
     }
 }

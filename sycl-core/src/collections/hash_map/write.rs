@@ -63,18 +63,23 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
         if has_value {
             self.prefetch(key, 1);
         }
-        let claim = self.claim(key, if has_value { 0 } else { IS_SET });
-        self.store(claim.slot, value);
-        if claim.tag & IS_SET == 0 {
-            self.word(claim.slot, Self::TAG).store(claim.tag | IS_SET, Release);
-        }
-        claim.is_new
+        let flags = if has_value { 0 } else { IS_SET };
+        self.probe_and_store(key, |probe| {
+            let claim = self.claim(probe, flags)?;
+            self.store(claim.slot, value);
+            if claim.tag & IS_SET == 0 {
+                self.word(claim.slot, Self::TAG).store(claim.tag | IS_SET, Release);
+            }
+            Some(claim.is_new)
+        })
     }
 
     /// As [`insert`](Self::insert), in a launch that reads no value, and so needs no order among its stores.
     #[inline]
     pub(super) fn insert_unread(&self, key: K, value: V) {
-        self.store(self.claim(key, IS_SET).slot, value);
+        self.probe_and_store(key, |probe| {
+            self.claim(probe, IS_SET).map(|claim| self.store(claim.slot, value))
+        });
     }
 
     /// As [`insert_unread`](Self::insert_unread), with half the atomic operations. The slots
@@ -84,7 +89,7 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
         // Whether the value shares a double word with the tag. If not, the half after a tag is padding.
         let is_packed = const { Self::TAG.is_multiple_of(2) && Self::VALUE == Self::TAG + 1 };
         let after_tag = |value| if is_packed { u64::from(word(value, 0)) << 32 } else { 0 };
-        let slot = self.probe_or_fail(key, |probe| {
+        self.probe_and_store(key, |probe| {
             let word =
                 |index| u64::from(probe.word(index) | if index == Self::TAG { IS_SET } else { 0 });
             let mut is_ours = !probe.is_skipped();
@@ -107,11 +112,11 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
                     }
                 }
             });
-            is_ours.then_some(probe.slot)
+            if is_ours && !is_packed {
+                self.store(probe.slot, value);
+            }
+            is_ours.then_some(())
         });
-        if !is_packed {
-            self.store(slot, value);
-        }
     }
 
     /// Lets a CPU fetch the first few `slots` that `key` probes, to write them.
@@ -135,7 +140,7 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
     {
         self.prefetch(key, 1);
         // A free slot has the default already.
-        let claim = self.claim(key, IS_SET);
+        let claim = self.probe_or_fail(key, |probe| self.claim(probe, IS_SET));
         if claim.tag & IS_SET == 0 {
             self.word(claim.slot, Self::TAG).store(claim.tag | IS_SET, Relaxed);
         }
@@ -178,18 +183,25 @@ impl<'h, K: PodElement, V: PodElement> MapWrite<'h, K, V> {
         Some(slot)
     }
 
-    /// Finds the slot of `key`, or else claims one and sets the `flags` in its tag.
+    /// Finds the key in this slot, or else claims a free one and sets the `flags` in its tag.
     #[inline]
-    #[track_caller]
-    fn claim(&self, key: K, flags: u32) -> Claim {
-        self.probe_or_fail(key, |probe| match self.look(probe) {
+    fn claim(&self, probe: Probe<K>, flags: u32) -> Option<Claim> {
+        match self.look(probe) {
             Sight::Other => None,
             Sight::Free => self.try_claim(probe, flags),
             Sight::Found { is_set } => {
                 let tag = probe.word(Self::TAG) | if is_set { IS_SET } else { 0 };
                 Some(Claim { slot: probe.slot, tag, is_new: false })
             }
-        })
+        }
+    }
+
+    /// As `probe_or_fail`, but what `store` writes stays inside the loop. Lanes leave that together, and by then a
+    /// GPU may have evicted the slots that were claimed first. No compiler knows that the test here always passes.
+    #[inline]
+    #[track_caller]
+    fn probe_and_store<R>(&self, key: K, store: impl Fn(Probe<K>) -> Option<R>) -> R {
+        self.probe_or_fail(key, |probe| store(probe).filter(|_| probe.slot < self.shape.slots()))
     }
 
     #[inline]

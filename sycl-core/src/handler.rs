@@ -169,7 +169,7 @@ impl<'h> Handler<'h> {
     /// Lets the command bind `buffer` as `Exclusive`, although it has a `read` of it.
     ///
     /// # Safety
-    /// It does so next. Each such `read` is of just these bytes, and is read only by `aliased_element_at`.
+    /// It does so next. Each such `read` is of just these bytes, and is read only as an aliased `chunk_at`.
     pub(crate) unsafe fn alias<T: crate::Element>(&self, buffer: &Buffer<T>) {
         self.builder.forget_reads(&buffer.on_device(AccessMode::Exclusive));
     }

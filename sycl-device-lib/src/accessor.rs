@@ -15,7 +15,7 @@ use core::marker::PhantomData;
 
 pub use self::local::{Local, checked_element, local};
 pub use self::prefetch::{prefetch_read, prefetch_write};
-pub use self::read::{Read, aliased_element_at, elements_at, read};
+pub use self::read::{Read, chunk_at, elements_at, read};
 pub use self::write::{Write, cast, write};
 
 /// Makes a type invariant in `'a`, so that the lifetime can be neither shortened nor extended.

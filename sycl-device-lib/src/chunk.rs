@@ -66,7 +66,7 @@ unsafe fn move_aligned<C>(to: *mut C, from: *const C) {
 /// # Safety
 /// This is an image, and `start` is that of the memory of `handle`, which has the chunk.
 #[inline]
-unsafe fn load<C>(handle: u64, start: *const C, chunk: usize) -> C {
+pub(crate) unsafe fn load<C>(handle: u64, start: *const C, chunk: usize) -> C {
     // SAFETY: the caller's promise, and the whole value is written.
     unsafe {
         if !is_aligned(handle) {

@@ -16,5 +16,5 @@ mod work_group;
 pub use self::lane_mask::LaneMask;
 #[cfg(feature = "half")]
 pub use self::matrix::{LeftMatrix, RightMatrix, SumMatrix};
-pub use self::sub_group::SubGroup;
+pub use self::sub_group::{SubGroup, for_each_span};
 pub use self::work_group::{LocalId, WorkGroup};

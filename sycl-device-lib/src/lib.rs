@@ -40,7 +40,7 @@ mod unroll;
 pub use self::accessor::{Local, Read, Write};
 pub use self::async_copy::PendingCopy;
 pub use self::atomic::{Atomic, AtomicElement, AtomicInteger};
-pub use self::collective::{LaneMask, LocalId, SubGroup, WorkGroup};
+pub use self::collective::{LaneMask, LocalId, SubGroup, WorkGroup, for_each_span};
 #[cfg(feature = "half")]
 pub use self::collective::{LeftMatrix, RightMatrix, SumMatrix};
 pub use self::element::{Element, PodElement};

@@ -31,6 +31,10 @@ use crate::memory::{Buffer, BufferOffset};
 use crate::recording::{self, Operation, Part, VulkanRecording};
 use crate::scratch::Scratch;
 
+/// An upload up to this size, such as a kernel's arguments, travels in the command buffer. A copy from staging memory
+/// would first have to cross the bus.
+const MAX_INLINE_BYTES: usize = 1024;
+
 pub(crate) struct VulkanStream {
     timeline: Arc<Timeline>,
     submitter: Arc<SubmitThread>,
@@ -186,6 +190,22 @@ impl Stream for VulkanStream {
         bytes: usize,
     ) -> Result<()> {
         let to: &Buffer = downcast(to);
+        let start = to.at(offset);
+        if (1..=MAX_INLINE_BYTES).contains(&bytes)
+            && (start.offset | bytes as u64).is_multiple_of(4)
+        {
+            // SAFETY: the caller vouches for both ranges, and the driver copies the bytes as it records.
+            let update = |device: &ash::Device, commands| unsafe {
+                (device.fp_v1_0().cmd_update_buffer)(
+                    commands,
+                    start.buffer,
+                    start.offset,
+                    bytes as u64,
+                    from.cast(),
+                );
+            };
+            return self.submitter.record(estimate::TRIVIAL, update).map(drop);
+        }
         let mut done = 0;
         while done < bytes {
             let slice = self.staging.take(bytes - done, &self.submitter)?;

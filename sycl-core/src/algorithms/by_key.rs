@@ -111,7 +111,7 @@ fn firsts<T: Element>(
     same: impl Same<T>,
 ) -> Result<()> {
     check_apart(algorithm, output, count)?;
-    queue.iter(input).indexed().map(|key| (key, ())).consume(|queue, chain, length| {
+    queue.iter(input).indexed().keys_alone().consume(|queue, chain, length| {
         operand::first_output(queue, chain, count, "the count", |chain, count| {
             // SAFETY: the kernel works in place.
             unsafe {
@@ -191,7 +191,9 @@ fn scan_by_key<K: Element + PartialEq, V: Element>(
                         let count = count.map_or(Slots::NONE, |count| count.bind(&h));
                         let kernel =
                             ScanByKey { same: K::eq, scan, output: output.bind(&h), count };
-                        kernel.launch(&h, queue.device(), stage).map(|()| h.done())
+                        kernel
+                            .launch(&h, queue.device(), stage, output.is_in_place())
+                            .map(|()| h.done())
                     });
                     submit.map(drop)
                 },
@@ -243,6 +245,7 @@ impl<V: Element, E, F: Scan<V>> ScanByKey<V, E, F> {
         h: &Handler<'_>,
         device: &Device,
         stage: S,
+        is_in_place: bool,
     ) -> Result<()>
     where
         E: Same<K>,
@@ -251,9 +254,9 @@ impl<V: Element, E, F: Scan<V>> ScanByKey<V, E, F> {
             && waits_for_keys(device, self.output.len(), tiles::local_bytes::<K, V>())?
         {
             match const { slots::<S, K, V>() } {
-                16 => tiles::scan::<_, _, 16>(h.another(), stage, self),
-                8 => tiles::scan::<_, _, 8>(h.another(), stage, self),
-                _ => tiles::scan::<_, _, 4>(h.another(), stage, self),
+                16 => tiles::scan::<_, _, 16>(h.another(), stage, self, is_in_place),
+                8 => tiles::scan::<_, _, 8>(h.another(), stage, self, is_in_place),
+                _ => tiles::scan::<_, _, 4>(h.another(), stage, self, is_in_place),
             }
         } else {
             runs::scan(h, device, stage, self)?;

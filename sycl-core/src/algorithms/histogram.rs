@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::operand::{self, Input, Old};
 use crate::iter::in_place::Overlap;
 use crate::iter::kernels::Values;
-use crate::iter::kernels::visit::{bytes_of, expect_runs, fold_run, items_at, visit_batch};
+use crate::iter::kernels::visit::{
+    bytes_of, expect_runs, fold_run, items_at, visit_batch, visit_chunks,
+};
 use crate::iter::memory::Source;
 use crate::iter::output::Slots;
 use crate::iter::stage::{Arity, Stage, has_inner_loops};
@@ -80,10 +82,7 @@ fn count<C: for<'a> Chain<Item<'a> = T>, T: Element>(
             return Ok(launch_groups(h, device, (stage, len), (counts, bins), bin));
         }
         let Some(tables) = tables else {
-            let runs = match device.has(Aspect::Gpu) {
-                true => Runs::with_length(device, len, 1),
-                false => Runs::filling(device, len, 1),
-            };
+            let runs = Runs::coalescing(device, len);
             let counts = h.write(counts);
             return Ok(on_runs(
                 h,
@@ -98,8 +97,8 @@ fn count<C: for<'a> Chain<Item<'a> = T>, T: Element>(
         let counts = h.write_only(counts);
         let _ = on_runs(h.earlier(), stage, tables, counters, counts, bin);
         Ok(match const { <C::Stage as Stage>::Arity::EXPANDS } {
-            true => add_tables::<true>(h, counters, tables.stride, counts),
-            false => add_tables::<false>(h, counters, tables.stride, counts),
+            true => add_tables::<true>(h, counters, tables.copies * tables.stride, counts),
+            false => add_tables::<false>(h, counters, tables.copies * tables.stride, counts),
         })
     })?;
     Ok(())
@@ -119,12 +118,19 @@ impl Tables {
     fn of(device: &Device, len: usize, bins: usize) -> Option<Self> {
         let copies = if bins <= RUN_COPIES.1 { RUN_COPIES.0 } else { 1 };
         let (stride, cores) =
-            ((bins + 1).next_multiple_of(LINE), device.max_compute_units().max(1));
+            ((spare_counter(bins) + 1).next_multiple_of(LINE), device.max_compute_units().max(1));
         let affordable = len / (copies * stride) / cores;
-        let runs = cores * (affordable / 64).clamp(1, RUNS_PER_CORE);
+        let runs = cores * (affordable / 8).clamp(1, RUNS_PER_CORE);
         let runs = Runs::with_length(device, len, len.div_ceil(runs).max(1));
         (affordable > 0 && !device.has(Aspect::Gpu)).then_some(Self { runs, copies, stride })
     }
+}
+
+/// The counter of a table for the items that are past all others. The bin of a byte is never that far, so the compiler
+/// drops its test.
+#[inline]
+fn spare_counter(bins: usize) -> usize {
+    bins.max(u8::MAX.into())
 }
 
 /// Counts each run in its own tables, or if it has none straight in `counts`.
@@ -140,9 +146,6 @@ fn on_runs<'h, T: Element, S: Values<T>>(
     h.parallel_for(runs.launch(), move |it| {
         expect_runs();
         let (own, bins) = (runs.positions(it.global_id()), counts.len());
-        let check = |old: u32| {
-            assert!(!S::Arity::EXPANDS || old < u32::MAX, "a bin has more items than a `u32` holds")
-        };
         let first = it.global_id().wrapping_mul(copies).wrapping_mul(stride);
         let (mut at, end) = (own.start, own.end.min(stage.source().len()));
         // SAFETY: each item has its own run, and its own tables, which it clears first.
@@ -155,10 +158,8 @@ fn on_runs<'h, T: Element, S: Values<T>>(
             let count = |copy: usize, item| {
                 let table =
                     first.wrapping_add((copy & copies.wrapping_sub(1)).wrapping_mul(stride));
-                let counter = table.wrapping_add(bin(item).min(bins));
-                let old = counters.get(counter);
-                check(old);
-                counters.set(counter, old.wrapping_add(1));
+                let counter = table.wrapping_add(bin(item).min(spare_counter(bins)));
+                counters.set(counter, add(counters.get(counter), 1, S::Arity::EXPANDS));
             };
             while copies > 0 && at.wrapping_add(BATCH) <= end {
                 visit_batch::<S, BATCH>(&stage, |index| at.wrapping_add(index), count);
@@ -170,13 +171,29 @@ fn on_runs<'h, T: Element, S: Values<T>>(
                 }
                 let bin = bin(item);
                 if bin < bins {
-                    check(counts.atomic(bin).fetch_add(1, Relaxed));
+                    add(counts.atomic(bin).fetch_add(1, Relaxed), 1, S::Arity::EXPANDS);
                 }
             });
+            // The first table takes the others while they are in this core's cache.
+            let mut bin = if copies == BATCH { 0 } else { bins };
+            while bin < bins {
+                let at = first.wrapping_add(bin);
+                let mut sum = 0;
+                unroll(BATCH, |copy| {
+                    sum = add(
+                        sum,
+                        counters.get(at.wrapping_add(copy.wrapping_mul(stride))),
+                        S::Arity::EXPANDS,
+                    )
+                });
+                counters.set(at, sum);
+                bin = bin.wrapping_add(1);
+            }
         }
     })
 }
 
+/// Adds up the first table of each run, which are `stride` apart.
 fn add_tables<'h, const MAY_OVERFLOW: bool>(
     h: Handler<'h>,
     counters: Slots<u32>,
@@ -184,16 +201,21 @@ fn add_tables<'h, const MAY_OVERFLOW: bool>(
     counts: Write<'h, u32>,
 ) -> Command<'h> {
     h.parallel_for(counts.len(), move |bin| {
-        let (mut sum, mut table) = (0u32, 0);
+        let (mut sum, mut table) = (0, 0);
         while table < counters.len() {
             // SAFETY: the launch before has set all tables, and each has this bin.
-            let (next, overflows) =
-                sum.overflowing_add(unsafe { counters.get(table.wrapping_add(bin)) });
-            assert!(!(MAY_OVERFLOW && overflows), "a bin has more items than a `u32` holds");
-            (sum, table) = (next, table.wrapping_add(stride));
+            sum = add(sum, unsafe { counters.get(table.wrapping_add(bin)) }, MAY_OVERFLOW);
+            table = table.wrapping_add(stride);
         }
         counts.set(bin, sum);
     })
+}
+
+#[inline]
+fn add(count: u32, more: u32, may_overflow: bool) -> u32 {
+    let (sum, overflows) = count.overflowing_add(more);
+    assert!(!(may_overflow && overflows), "a bin has more items than a `u32` holds");
+    sum
 }
 
 /// Puts each element in a fixed number of bins.
@@ -239,9 +261,17 @@ fn launch_groups<'h, T: Element, S: Values<T>>(
     counts: (Write<'h, u32>, usize),
     binning: impl Binning<T>,
 ) -> Command<'h> {
-    match const { bytes_of::<S, ()>() } {
-        1..=2 => count_by_chunks::<_, _, 32>(h, device, input, counts, binning),
-        0..=16 => count_by_chunks::<_, _, 8>(h, device, input, counts, binning),
+    /// The positions that a work-item loads together.
+    const fn chunk_of(bytes: usize) -> usize {
+        match bytes {
+            1..=2 => 32,
+            0..=16 => 8,
+            _ => 1,
+        }
+    }
+    match const { chunk_of(bytes_of::<S, ()>()) } {
+        32 => count_by_chunks::<_, _, 32>(h, device, input, counts, binning),
+        8 => count_by_chunks::<_, _, 8>(h, device, input, counts, binning),
         _ => count_by_chunks::<_, _, 1>(h, device, input, counts, binning),
     }
 }
@@ -280,13 +310,7 @@ fn count_by_chunks<'h, T: Element, B: Binning<T>, const CHUNK: usize>(
         let (mut chunk, chunks) = (it.group_id() * span + id, len / CHUNK);
         while chunk < chunks.min((it.group_id() + 1) * span) {
             // SAFETY: the chunk is within the source, and is this item's alone.
-            unsafe {
-                visit_batch::<_, CHUNK>(
-                    &stage,
-                    |index| CHUNK * chunk + index,
-                    |_, item| count(item),
-                )
-            };
+            unsafe { visit_chunks::<_, CHUNK, CHUNK>(&stage, |_| chunk, |_, item| count(item)) };
             chunk += items;
         }
         let mut at = CHUNK * chunks + it.global_id();

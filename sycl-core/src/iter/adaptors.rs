@@ -16,6 +16,9 @@ pub trait Adaptor<S: Stage>: Copy + Send + Sync + 'static {
     /// Whether what it gives can change memory.
     const HAS_EFFECTS: bool = false;
 
+    /// As [`Stage::IS_PURE`].
+    const IS_PURE: bool = false;
+
     /// Adapts the `items` of one position.
     fn apply<'a>(
         &self,
@@ -62,6 +65,7 @@ impl<S: Stage, A: Adaptor<S>> Stage for Then<S, A> {
     type Item<'a> = A::Item<'a>;
     type Arity = A::Arity;
     const HAS_EFFECTS: bool = S::HAS_EFFECTS || A::HAS_EFFECTS;
+    const IS_PURE: bool = S::IS_PURE && A::IS_PURE;
 
     #[inline]
     fn source(&self) -> S::Source {
@@ -130,6 +134,29 @@ impl<S: Stage<Arity = One>> Adaptor<S> for Enumerate {
         items: impl Iterator<Item = S::Item<'a>>,
     ) -> impl Iterator<Item = Self::Item<'a>> {
         items.map(move |item| (position, item))
+    }
+
+    fn name() -> Option<&'static str> {
+        None
+    }
+}
+
+/// Makes each item a key with no value.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct AsKey;
+
+impl<S: Stage> Adaptor<S> for AsKey {
+    type Item<'a> = (S::Item<'a>, ());
+    type Arity = S::Arity;
+    const IS_PURE: bool = true;
+
+    #[inline]
+    fn apply<'a>(
+        &self,
+        _: usize,
+        items: impl Iterator<Item = S::Item<'a>>,
+    ) -> impl Iterator<Item = Self::Item<'a>> {
+        items.map(|item| (item, ()))
     }
 
     fn name() -> Option<&'static str> {

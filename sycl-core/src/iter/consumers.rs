@@ -1,5 +1,6 @@
 //! The consumers that keep a chain's items, or only its effects.
 
+use super::adaptors::{AsKey, Then};
 use super::chain::{Chain, Length, prepared};
 use super::in_place::Overlap;
 use super::{Indexable, Iter, collect, kernels};
@@ -31,6 +32,11 @@ impl<'q, C: Chain> Iter<'q, C> {
         C: Indexable,
     {
         self.wrap(C::indexed)
+    }
+
+    /// Pairs each item with `()`.
+    pub(crate) fn keys_alone(self) -> Iter<'q, Then<C, AsKey>> {
+        self.wrap(|chain| Then(chain, AsKey))
     }
 
     /// As [`collect`](Self::collect), but a contiguous source with no adaptor is not copied.

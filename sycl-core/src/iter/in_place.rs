@@ -60,7 +60,16 @@ impl<S: Source> Source for Aliased<S> {
     #[inline]
     unsafe fn load(&self, position: usize) -> S::Loaded {
         // SAFETY: the caller's promise, and that of `Output::in_place`.
-        unsafe { self.0.load_aliased(position) }
+        unsafe { self.0.load_chunk::<1, true>(position)[0] }
+    }
+
+    #[inline]
+    unsafe fn load_chunk<const N: usize, const IS_ALIASED: bool>(
+        &self,
+        chunk: usize,
+    ) -> [S::Loaded; N] {
+        // SAFETY: as for `load`.
+        unsafe { self.0.load_chunk::<N, true>(chunk) }
     }
 
     #[inline]
@@ -75,6 +84,7 @@ impl<S: Stage> Stage for Aliased<S> {
     type Item<'a> = S::Item<'a>;
     type Arity = S::Arity;
     const HAS_EFFECTS: bool = S::HAS_EFFECTS;
+    const IS_PURE: bool = S::IS_PURE;
 
     #[inline]
     fn source(&self) -> Self::Source {

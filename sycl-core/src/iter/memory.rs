@@ -1,12 +1,15 @@
 //! The unsafe primitives from which a kernel takes a chain's items.
 
-use std::{mem, slice};
+use std::mem::{self, MaybeUninit};
+use std::slice;
 
 use sycl_device_lib::accessor;
 use sycl_device_lib::kernel::Exclusive;
 
 use crate::runtime::AccessMode;
-use crate::{AsView, Buffer, Dense, Element, Extent, Handler, Layout, PodElement, Read, Write};
+use crate::{
+    AsView, Buffer, Dense, Element, Extent, Handler, Layout, PodElement, Read, Write, unroll,
+};
 
 /// The positions of a chain, in the kernel of the command that it was bound to.
 pub trait Source: Copy + Send + Sync + 'static {
@@ -32,14 +35,18 @@ pub trait Source: Copy + Send + Sync + 'static {
     /// `position` is below the length.
     unsafe fn load(&self, position: usize) -> Self::Loaded;
 
-    /// As [`load`](Self::load), of memory that the launch may overwrite afterwards.
+    /// Loads the `N` positions from `N * chunk`. If it `IS_ALIASED`, the launch may overwrite their elements
+    /// afterwards.
     ///
     /// # Safety
-    /// `position` is below the length, and any store to its elements is ordered after this.
+    /// They are below the length, and any store to their elements is ordered after this.
     #[inline]
-    unsafe fn load_aliased(&self, position: usize) -> Self::Loaded {
+    unsafe fn load_chunk<const N: usize, const IS_ALIASED: bool>(
+        &self,
+        chunk: usize,
+    ) -> [Self::Loaded; N] {
         // SAFETY: the caller's promise.
-        unsafe { self.load(position) }
+        unrolled(|index| unsafe { self.load(chunk.wrapping_mul(N).wrapping_add(index)) })
     }
 
     /// # Safety
@@ -92,9 +99,9 @@ impl<T: Element, E: Extent, L: Layout> Source for Table<T, E, L> {
     }
 
     #[inline]
-    unsafe fn load_aliased(&self, position: usize) -> T {
+    unsafe fn load_chunk<const N: usize, const IS_ALIASED: bool>(&self, chunk: usize) -> [T; N] {
         // SAFETY: the caller's promise.
-        unsafe { accessor::aliased_element_at(&self.0, position).read() }
+        unsafe { accessor::chunk_at::<_, _, _, N, IS_ALIASED>(&self.0, chunk) }
     }
 
     #[inline]
@@ -272,9 +279,12 @@ impl<S: Source> Source for Prefix<S> {
     }
 
     #[inline]
-    unsafe fn load_aliased(&self, position: usize) -> S::Loaded {
+    unsafe fn load_chunk<const N: usize, const IS_ALIASED: bool>(
+        &self,
+        chunk: usize,
+    ) -> [S::Loaded; N] {
         // SAFETY: as for `load`.
-        unsafe { self.all.load_aliased(position) }
+        unsafe { self.all.load_chunk::<N, IS_ALIASED>(chunk) }
     }
 
     #[inline]
@@ -310,9 +320,10 @@ macro_rules! tuples {
             }
 
             #[inline]
-            unsafe fn load_aliased(&self, position: usize) -> Self::Loaded {
+            unsafe fn load_chunk<const N: usize, const IS_ALIASED: bool>(&self, chunk: usize) -> [Self::Loaded; N] {
                 // SAFETY: as for `load`.
-                unsafe { ($(self.$index.load_aliased(position),)*) }
+                let chunks = unsafe { ($(self.$index.load_chunk::<N, IS_ALIASED>(chunk),)*) };
+                unrolled(|index| ($(chunks.$index[index],)*))
             }
 
             #[inline]
@@ -335,4 +346,13 @@ tuples! {
 #[inline]
 fn check_same(first: usize, other: usize) {
     assert!(first == other, "cannot zip sources of {first} and {other} items");
+}
+
+/// As `array::from_fn`, with a loop that is unrolled, so that the array can stay in registers.
+#[inline]
+pub(crate) fn unrolled<T: Copy, const N: usize>(mut element: impl FnMut(usize) -> T) -> [T; N] {
+    let mut all = [MaybeUninit::uninit(); N];
+    unroll(N, |index| all[index] = MaybeUninit::new(element(index)));
+    // SAFETY: each is set, and the two arrays have one layout.
+    unsafe { (&raw const all).cast::<[T; N]>().read() }
 }

@@ -99,6 +99,14 @@ impl<T: Element> Slots<T> {
     }
 
     /// # Safety
+    /// As for [`set`](Self::set), with the `N` elements from `N * chunk`.
+    #[inline]
+    pub(crate) unsafe fn set_chunk<const N: usize>(&self, chunk: usize, values: [T; N]) {
+        // SAFETY: the caller's promise.
+        unsafe { self.elements.set_chunk(chunk, values) }
+    }
+
+    /// # Safety
     /// No other work-item uses the element `at`, if there is one.
     #[inline]
     pub(crate) unsafe fn set_if_within(&self, at: usize, value: T) {

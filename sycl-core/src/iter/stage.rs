@@ -16,6 +16,9 @@ pub trait Stage: Copy + Send + Sync + 'static {
     /// Whether its closures can change memory: the source, or what `with` lends them.
     const HAS_EFFECTS: bool = Self::Source::IS_MUTABLE;
 
+    /// Whether it has no closure and changes nothing, so that a kernel may visit a position again.
+    const IS_PURE: bool = false;
+
     /// Its source.
     fn source(&self) -> Self::Source;
 
@@ -76,6 +79,7 @@ impl<S: Source> Stage for Bare<S> {
     type Source = S;
     type Item<'a> = S::Item<'a>;
     type Arity = One;
+    const IS_PURE: bool = !S::IS_MUTABLE;
 
     #[inline]
     fn source(&self) -> S {

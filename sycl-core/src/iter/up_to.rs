@@ -109,6 +109,7 @@ impl<S: Stage<Arity = One>> Stage for Prefix<S> {
     type Item<'a> = S::Item<'a>;
     type Arity = One;
     const HAS_EFFECTS: bool = S::HAS_EFFECTS;
+    const IS_PURE: bool = S::IS_PURE;
 
     #[inline]
     fn source(&self) -> Self::Source {

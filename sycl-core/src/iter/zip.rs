@@ -61,6 +61,7 @@ macro_rules! tuples {
             type Item<'a> = ($($member::Item<'a>,)*);
             type Arity = One;
             const HAS_EFFECTS: bool = $($member::HAS_EFFECTS)||*;
+            const IS_PURE: bool = $($member::IS_PURE)&&*;
 
             #[inline]
             fn source(&self) -> Self::Source {

@@ -15,6 +15,9 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::atomic::fence;
 
+use sycl_abi::{intrinsics, on_device};
+use sycl_device_lib::for_each_span;
+
 use super::partition::GROUP;
 use super::words::{self, words_of};
 use crate::{Aspect, Atomic, Buffer, Device, Element, Handler, Local, NdItem, Write};
@@ -25,6 +28,9 @@ const PREFIX: u32 = 2;
 
 /// The words reserved for the tile counter, so that it has a cache line to itself.
 pub(crate) const TILE_COUNTER_WORDS: usize = 32;
+
+/// The most sub-groups in a work-group of [`GROUP`] items.
+pub(crate) const SUB_GROUPS: usize = GROUP / 4;
 
 /// After this many polls, a waiting group checks whether the launch has failed.
 pub(crate) const POLLS_PER_CHECK: u32 = 256;
@@ -61,6 +67,18 @@ pub(crate) fn take_tile(
     (it.sub_group().broadcast(slot.get(0), 0) as usize).min(it.group_range() - 1)
 }
 
+/// Makes the kernel's barriers cheaper on Vulkan, where the atomics of a look-back would have each wait for all stores.
+///
+/// # Safety
+/// They need order only work-group memory.
+#[inline]
+pub(crate) unsafe fn assume_local_barriers() {
+    if on_device() {
+        // SAFETY: this is an image, and the caller's promise.
+        unsafe { intrinsics::assume_local_barriers() };
+    }
+}
+
 /// Finds the exclusive prefix of a tile, inside a kernel.
 #[derive(Clone, Copy)]
 pub(crate) struct TilePrefix<'h, T> {
@@ -68,11 +86,16 @@ pub(crate) struct TilePrefix<'h, T> {
     /// A word, and not a `bool`, so that it is one of the kernel's parameters as it is.
     looks_back: u32,
     tile_counter: Local<'h, u32>,
-    /// The words of the tile's prefix, and then whether it was found.
-    carry: Local<'h, u32>,
+    /// A value for each sub-group, then the tile's prefix, and then whether that was found.
+    shared: Local<'h, u32>,
 }
 
 impl<'h, T: Element> TilePrefix<'h, T> {
+    const IS_FOUND: usize = (SUB_GROUPS + 1) * words_of::<T>();
+
+    /// The work-group memory that it needs.
+    pub(crate) const BYTES: usize = size_of::<u32>() * (Self::IS_FOUND + 2);
+
     /// For a launch of one group of [`GROUP`] items for each tile.
     pub(crate) fn new(h: &Handler<'h>, device: &Device, tiles: usize) -> Self {
         Self::with_edges::<()>(h, tiles, tiles > 1 && is_single_pass(device, tiles)).0
@@ -91,12 +114,17 @@ impl<'h, T: Element> TilePrefix<'h, T> {
             false => h.write_only(&Buffer::scratch(1)),
         };
         let totals = Published { status, first: TILE_COUNTER_WORDS, value: PhantomData };
-        let (tile_counter, carry) = (h.local(1), h.local(words_of::<T>() + 1));
-        let prefix = Self { totals, looks_back: looks_back.into(), tile_counter, carry };
+        let (tile_counter, shared) = (h.local(1), h.local(Self::IS_FOUND + 1));
+        let prefix = Self { totals, looks_back: looks_back.into(), tile_counter, shared };
         (prefix, Published { status, first: edges, value: PhantomData })
     }
 
-    pub(crate) fn take_tile(&self, it: &NdItem<'_>) -> usize {
+    /// # Safety
+    /// The kernel's barriers need order no access to a buffer.
+    #[inline]
+    pub(crate) unsafe fn take_tile(&self, it: &NdItem<'_>) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { assume_local_barriers() };
         take_tile(it, self.looks_back != 0, self.totals.status, 0, self.tile_counter)
     }
 
@@ -129,32 +157,96 @@ impl<'h, T: Element> TilePrefix<'h, T> {
         is_final: impl Fn(&T) -> bool,
     ) -> Option<T> {
         let lanes = it.sub_group();
-        let own = if is_last_lane(it) { total } else { identity };
-        let in_tile = it.group().exclusive_scan(own, identity, op);
+        let fence_if_in_place = || {
+            if MAY_ALIAS && is_in_place {
+                fence(AcqRel);
+            }
+        };
+        fence_if_in_place();
+        if is_last_lane(it) {
+            self.set(lanes.group_id(), total);
+        }
+        it.barrier();
         if lanes.group_id() == lanes.group_range().wrapping_sub(1) {
-            let (total, mut carry, mut is_found) = (op(in_tile, total), identity, true);
+            let (total, mut carry, mut is_found) =
+                (self.scan_sub_groups(it, identity, op), identity, true);
             if self.looks_back != 0 {
                 let is_final = is_final(&total);
-                order::<MAY_ALIAS>(it, is_in_place);
+                fence_if_in_place();
                 if is_last_lane(it) {
                     self.totals.publish(tile, if is_final { PREFIX } else { TOTAL }, total);
                 }
                 (carry, is_found) = self.look_back(it, tile, identity, op);
-                order::<MAY_ALIAS>(it, is_in_place);
+                if MAY_ALIAS && is_in_place {
+                    // The last lane's prefix also stands for what the others have read.
+                    fence(AcqRel);
+                    lanes.barrier();
+                    fence(AcqRel);
+                }
                 if is_last_lane(it) && is_found && !is_final {
                     self.totals.publish(tile, PREFIX, op(carry, total));
                 }
             }
             if is_last_lane(it) {
-                words::split(MaybeUninit::new(carry), |index, word| self.carry.set(index, word));
-                self.carry.set(words_of::<T>(), is_found.into());
+                self.set(SUB_GROUPS, carry);
+                self.shared.set(Self::IS_FOUND, is_found.into());
             }
         }
         it.barrier();
-        // SAFETY: one item has written all the words before the barrier.
-        let before =
-            op(unsafe { words::join(|index| self.carry.get(index)).assume_init() }, in_tile);
-        lanes.all(self.carry.get(words_of::<T>()) != 0).then_some(before)
+        fence_if_in_place();
+        // SAFETY: the last sub-group has set both before the barrier.
+        let before = unsafe { op(self.get(SUB_GROUPS), self.get(lanes.group_id())) };
+        lanes.all(self.shared.get(Self::IS_FOUND) != 0).then_some(before)
+    }
+
+    /// Has one sub-group replace the total of each with the combination of those before it. Returns that of all.
+    #[inline]
+    fn scan_sub_groups(
+        &self,
+        it: &NdItem<'_>,
+        identity: T,
+        op: impl Fn(T, T) -> T + Copy + Sync,
+    ) -> T {
+        let (lanes, mut total, mut first) = (it.sub_group(), identity, 0);
+        while first < lanes.group_range() {
+            let (index, count) =
+                (first.wrapping_add(lanes.lane()), lanes.group_range().min(lanes.size()));
+            let mut through = identity;
+            if lanes.lane() < count {
+                // SAFETY: each sub-group has set its total before a barrier.
+                through = unsafe { self.get(index) };
+            }
+            // A GPU's sub-groups are fewer than its lanes, so this takes fewer steps than a scan of all lanes.
+            for_each_span(count as u32, |span| {
+                let earlier = lanes.shift_right(through, span as usize);
+                through =
+                    if lanes.lane() >= span as usize { op(earlier, through) } else { through };
+            });
+            through = op(total, through);
+            let earlier = lanes.shift_right(through, 1);
+            if lanes.lane() < count {
+                self.set(index, if lanes.lane() == 0 { total } else { earlier });
+            }
+            total =
+                lanes.broadcast(through, count.wrapping_sub(1).min(lanes.size().wrapping_sub(1)));
+            first = first.wrapping_add(count);
+        }
+        total
+    }
+
+    #[inline]
+    fn set(&self, index: usize, value: T) {
+        let first = index.min(SUB_GROUPS) * words_of::<T>();
+        words::split(MaybeUninit::new(value), |word, bits| self.shared.set(first + word, bits));
+    }
+
+    /// # Safety
+    /// It has been set.
+    #[inline]
+    unsafe fn get(&self, index: usize) -> T {
+        let first = index.min(SUB_GROUPS) * words_of::<T>();
+        // SAFETY: the caller's promise.
+        unsafe { words::join(|word| self.shared.get(first + word)).assume_init() }
     }
 
     /// Combines the tiles before `end`, going back by a window of one tile for each lane. It also says whether
@@ -188,16 +280,6 @@ impl<'h, T: Element> TilePrefix<'h, T> {
                 }
             }
         }
-    }
-}
-
-/// Orders each lane's accesses so far, and those that it has seen, before what any lane does next.
-#[inline]
-fn order<const MAY_ALIAS: bool>(it: &NdItem<'_>, is_in_place: bool) {
-    if MAY_ALIAS && is_in_place {
-        fence(AcqRel);
-        it.sub_group().barrier();
-        fence(AcqRel);
     }
 }
 

@@ -69,6 +69,16 @@ impl Runs {
         Self::with_length(device, len, run.max(shortest).next_power_of_two())
     }
 
+    /// For elements that are independent: one for each work-item of a GPU, whose accesses are then coalesced, and long
+    /// runs on a CPU.
+    pub(crate) fn coalescing(device: &Device, len: usize) -> Self {
+        if !device.has(Aspect::Gpu) {
+            return Self::filling(device, len, 1);
+        }
+        let group_size = device.max_work_group_size().min(GROUP);
+        Self { count: len.max(1).next_multiple_of(group_size), group_size, run: 1, len }
+    }
+
     /// Runs of `run` elements, and at least one.
     pub(crate) fn with_length(device: &Device, len: usize, run: usize) -> Self {
         let group_size = if len <= run { 1 } else { Self::group_size(device) };

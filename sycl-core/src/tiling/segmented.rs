@@ -5,6 +5,8 @@
 
 use std::mem::MaybeUninit;
 
+use sycl_device_lib::for_each_span;
+
 use super::lookback::{TilePrefix, is_last_lane};
 use super::partition::CHUNK;
 use crate::{Element, NdItem, unroll};
@@ -77,6 +79,9 @@ impl<T: Element, const N: usize> Scanned<T, N> {
         op: impl Fn(T, T) -> T + Copy,
     ) -> Self {
         let (lanes, mut total, mut has_head, mut open) = (it.sub_group(), values[0], false, 0);
+        if const { size_of::<T>() == 0 } {
+            return Self { values, open, total, has_head: lanes.any(heads << (32 - N) != 0) };
+        }
         // SAFETY: each use has a right operand that is no head. So that has a value, as have all before it.
         let join_if = |joins: bool, a, b| if joins { unsafe { join(a, b, op) } } else { b };
         unroll(N / CHUNK, |chunk| {
@@ -91,11 +96,10 @@ impl<T: Element, const N: usize> Scanned<T, N> {
             let (voters, lane) = (lanes.ballot(heads != 0), lanes.lane());
             let nearest = voters.below(lane).last();
             let reach = if heads != 0 { 0 } else { lane.wrapping_sub(nearest.unwrap_or(0)) };
-            let (mut own, mut span) = (values[CHUNK - 1], 1);
-            while span < lanes.max_size() {
-                own = join_if(span <= reach, lanes.shift_right(own, span), own);
-                span <<= 1;
-            }
+            let mut own = values[CHUNK - 1];
+            for_each_span(lanes.max_size() as u32, |span| {
+                own = join_if(span as usize <= reach, lanes.shift_right(own, span as usize), own);
+            });
             own = join_if(chunk > 0 && heads == 0 && nearest.is_none(), total, own);
 
             let earlier = lanes.shift_right(own, 1);

@@ -1,5 +1,5 @@
-//! The algorithms that go over their input once, against `std`, on `host`. Each test also runs in children, on
-//! tiles and without forward progress. The device suite checks that their kernels compile and run elsewhere.
+//! The algorithms that go over their input once, against `std`, on `host`. Each test also runs in a child, with a
+//! GPU's kernels. The device suite checks them on other devices, and without forward progress.
 
 mod by_key;
 mod mistakes;
@@ -147,19 +147,10 @@ fn operands<T: Element>(values: &[T], is_in_place: bool) -> (Buffer<T>, Buffer<T
     (input, output)
 }
 
-fn run_all_with(variables: &[(&str, &str)]) {
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    let output = child.args(["--skip", "agree"]).envs(variables.iter().copied()).output().unwrap();
-    let text = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && !text.contains(" 0 passed"), "{text}");
-}
-
 #[test]
 fn tiles_agree() {
-    run_all_with(&[("SYCL_ALGORITHMS", "tiles")]);
-}
-
-#[test]
-fn tiles_and_runs_without_forward_progress_agree() {
-    run_all_with(&[("SYCL_ALGORITHMS", "tiles"), ("SYCL_MASK", "forward-progress")]);
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    let output = child.args(["--skip", "agree"]).env("SYCL_ALGORITHMS", "tiles").output().unwrap();
+    let [text, errors] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    assert!(output.status.success() && !text.contains(" 0 passed"), "{text}{errors}");
 }

@@ -8,6 +8,8 @@ use sycl::prelude::*;
 
 use crate::queue;
 
+type Numbers = Buffer<usize>;
+
 #[track_caller]
 fn refused(result: sycl::Result<impl Debug>, kind: ErrorKind, parts: &[&str]) {
     let error = result.unwrap_err();
@@ -86,7 +88,7 @@ fn no_part_waits_for_one_that_has_panicked() -> sycl::Result<()> {
             it / 10_000
         })
     };
-    let fails = |run: &dyn Fn(&Buffer<usize>, &Buffer<usize>) -> sycl::Result<()>| {
+    let fails = |run: &dyn Fn(&Numbers, &Numbers) -> sycl::Result<()>| {
         let (output, count) = (Buffer::zeroed(len), Buffer::zeroed(1));
         run(&output, &count).unwrap();
         refused(output.to_vec(), KernelPanic, &["a bad item"]);

@@ -101,7 +101,7 @@ fn a_length_on_the_device_stays_there() -> sycl::Result<()> {
 fn an_output_may_overlap_in_any_way() -> sycl::Result<()> {
     let (queue, values) = (queue(), u32::random(&mut Rng::with_seed(5), 6000));
     let buffer = Buffer::from_slice(&values);
-    inclusive_scan(&queue, &buffer.slice(..5999), &buffer.slice(1..), u32::IDENTITY, u32::then)?;
+    inclusive_scan(&queue, buffer.slice(..5999), &buffer.slice(1..), u32::IDENTITY, u32::then)?;
     assert_holds(&buffer.slice(1..), &Vec::from_iter(scanned(&values[..5999], true)));
 
     let buffer = Buffer::from_slice(&values);

@@ -129,6 +129,8 @@ intrinsics! {
     /// Whether the image is for the `cpu` device. Each target drops the other side of a branch on this before it
     /// optimises, so code that only suits one kind of device costs the others no build time.
     fn is_cpu_target() -> bool;
+    /// Promises that the kernel's barriers need order only work-group memory, and no access to a buffer.
+    fn assume_local_barriers();
     /// Returns `word`, with some value in each byte that was undefined.
     fn freeze(word: MaybeUninit<u32>) -> u32;
     /// Moves 16 bytes with one load and one store. Both addresses are aligned to that.

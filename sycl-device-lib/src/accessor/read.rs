@@ -1,13 +1,14 @@
 //! Read-only access to a buffer.
 
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 use core::ops::Index;
 use core::{fmt, ptr};
 
 use sycl_abi::{intrinsics, on_device};
 
 use super::Brand;
-use crate::{Dense, DevicePtr, Element, Extent, Layout, host};
+use crate::{Dense, DevicePtr, Element, Extent, Layout, chunk, host, unroll};
 
 /// A kernel's read-only access to a buffer or a view, from `Handler::read`.
 ///
@@ -58,24 +59,38 @@ pub unsafe fn elements_at<T: Element, E: Extent, L: Layout>(
     }
 }
 
-/// As [`elements_at`], for one element of memory that the launch also writes. The compiler does not take it
-/// for constant.
+/// The `N` elements from the row-major position `N * chunk`, in wide loads where it can. If it `IS_ALIASED`, the launch
+/// may also write them, so the compiler does not take them for constant.
 ///
 /// # Safety
-/// As for [`elements_at`], and the kernel reads the accessor in no other way.
+/// They are in bounds, and this is the kernel of the accessor's command. If it `IS_ALIASED`, that reads the accessor in
+/// no other way.
 #[inline]
 #[track_caller]
-pub unsafe fn aliased_element_at<T: Element, E: Extent, L: Layout>(
+pub unsafe fn chunk_at<T: Element, E: Extent, L: Layout, const N: usize, const IS_ALIASED: bool>(
     read: &Read<'_, T, E, L>,
-    position: usize,
-) -> *const T {
-    // SAFETY: the caller's promise.
+    chunk: usize,
+) -> [T; N] {
+    let (first, mut values) = (chunk.wrapping_mul(N), MaybeUninit::<[T; N]>::uninit());
+    let to = values.as_mut_ptr().cast::<T>();
+    // SAFETY: the caller's promise, and each loop sets all the values.
     unsafe {
         if !on_device() {
-            return elements_at(read, position, 1);
+            unroll(N, |index| to.add(index).write(elements_at(read, first + index, 1).read()));
+            return values.assume_init();
         }
-        let start = intrinsics::element_memory(intrinsics::global_address(read.handle));
-        start.cast::<T>().add(read.layout.offset_at(read.extent, position))
+        let start = match IS_ALIASED {
+            true => intrinsics::element_memory(intrinsics::global_address(read.handle)).cast(),
+            false => read.elements(0, 0, false),
+        };
+        if const { L::IS_DENSE && N > 1 } {
+            return chunk::load(read.handle, start.cast(), chunk);
+        }
+        unroll(N, |index| {
+            let offset = read.layout.offset_at(read.extent, first.wrapping_add(index));
+            to.add(index).write(start.add(offset).read());
+        });
+        values.assume_init()
     }
 }
 

@@ -3,7 +3,7 @@
 use core::fmt;
 use core::panic::Location;
 
-use sycl_abi::on_device;
+use sycl_abi::{intrinsics, on_device};
 
 use super::LaneMask;
 use super::primitives::{CallSite, LaneContext, ShuffleSource, min_u32};
@@ -158,8 +158,7 @@ impl<'k> SubGroup<'k> {
         }
         let (site, lanes, size) = (Location::caller(), self.0, self.0.size());
         // All lanes of an aligned block of `span` hold its total. Each step joins two such blocks.
-        let mut span = 1;
-        while span < lanes.width {
+        for_each_span(lanes.width, |span| {
             let partner = lanes.lane ^ span;
             // SAFETY: in a full sub-group the partner exists, and in any the last lane does.
             let other = unsafe {
@@ -178,8 +177,7 @@ impl<'k> SubGroup<'k> {
                     if lanes.lane & span == 0 { (value, other) } else { (other, value) };
                 value = op(left, right);
             }
-            span <<= 1;
-        }
+        });
         value
     }
 
@@ -199,14 +197,13 @@ impl<'k> SubGroup<'k> {
                 op,
             );
         }
-        let mut span = 1;
-        while span < self.0.width {
-            let earlier = self.shuffle_up(Location::caller(), value, span);
+        let site = Location::caller();
+        for_each_span(self.0.width, |span| {
+            let earlier = self.shuffle_up(site, value, span);
             if self.0.lane >= span {
                 value = op(earlier, value);
             }
-            span <<= 1;
-        }
+        });
         value
     }
 
@@ -250,6 +247,26 @@ impl<'k> SubGroup<'k> {
         if lane > self.size().wrapping_sub(1) {
             absent_lane(lane, self.size());
         }
+    }
+}
+
+/// Calls `step` with each power of two below `limit`, which is at most 128.
+///
+/// A SPIR-V driver learns a sub-group's width only as it compiles, and NVIDIA's does not unroll a loop that doubles its
+/// counter. So this is unrolled beforehand, unless a step is long, and the driver drops the steps beyond the limit.
+#[inline]
+pub fn for_each_span(limit: u32, mut step: impl FnMut(u32)) {
+    let mut index = 0;
+    while index < 7 {
+        if on_device() {
+            // SAFETY: this is an image.
+            unsafe { intrinsics::unroll_if_short(index) };
+        }
+        let span = 1u32.wrapping_shl(index as u32);
+        if span < limit {
+            step(span);
+        }
+        index = index.wrapping_add(1);
     }
 }
 

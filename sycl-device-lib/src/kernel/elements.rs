@@ -25,6 +25,23 @@ impl<T> Exclusive<T> {
         Self { handle, layout: Dense, element: PhantomData }
     }
 
+    /// Replaces the `N` elements from `N * chunk`, in wide stores where it can.
+    ///
+    /// # Safety
+    /// They are in bounds, and no other work-item uses them.
+    #[inline]
+    pub unsafe fn set_chunk<const N: usize>(&self, chunk: usize, values: [T; N]) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let to = self.element(0).cast::<[T; N]>().add(chunk);
+            if on_device() {
+                crate::chunk::store(crate::chunk::is_aligned(self.handle), to, values);
+            } else {
+                to.write(values);
+            }
+        }
+    }
+
     /// The same memory, as elements that need not be valid.
     pub fn cast_uninit(self) -> Exclusive<MaybeUninit<T>> {
         Exclusive { handle: self.handle, layout: Dense, element: PhantomData }

@@ -131,6 +131,8 @@ builtins! {
     ExpectSerialItems = "expect_serial_items" Memory () -> void;
     Prefetch = "prefetch" Memory (i64, bool) -> void;
     IsCpuTarget = "is_cpu_target" None () -> bool;
+    /// It also reaches the GPU targets.
+    AssumeLocalBarriers = "assume_local_barriers" Memory () -> void;
     CopiesAreAsynchronous = "copies_are_asynchronous" None () -> bool;
     StartCopy = "start_copy" Memory (local, global, i128) -> void;
     FinishCopies = "finish_copies" Memory () -> void;

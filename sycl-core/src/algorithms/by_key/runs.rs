@@ -8,7 +8,7 @@ use std::mem::MaybeUninit;
 
 use super::{Pairs, ReduceByKey, Same, ScanByKey};
 use crate::iter::kernels::blocks::{Block, Blocks, Finish};
-use crate::iter::kernels::visit::items_at;
+use crate::iter::kernels::visit::{items_at, serially};
 use crate::iter::kernels::{MAX_SPECULATED_BYTES, Monoid, Op, Scan};
 use crate::iter::memory::Source;
 use crate::iter::output::Slots;
@@ -85,10 +85,7 @@ pub(super) fn scan<K: Element, V: Element>(
             }
             leading = at.wrapping_sub(block.start);
         }
-        while at < block.end {
-            step(at);
-            at = at.wrapping_add(1);
-        }
+        serially(at..block.end, |at| _ = step(at));
         let heads = 1 + usize::from(leading < block.len());
         Summary { first, last, continued: 0, heads, total, leading }
     };
@@ -178,24 +175,26 @@ impl<K: Element, V: Element, E: Same<K>, F: Op<V>> Groups<K, V, E, F> {
             while at < block.end {
                 let (end, first_group) = (at.saturating_add(SAMPLE).min(block.end), group);
                 if const { size_of::<(K, V)>() <= MAX_SPECULATED_BYTES } && are_short {
-                    while at < end {
+                    serially(at..end, |at| {
                         let (key, value) = pair_at(stage, at);
                         let is_head = !same(&last, &key);
                         store(group, total, key);
                         (last, total) = (key, if is_head { value } else { op(total, value) });
-                        (group, at) = (group.wrapping_add(is_head.into()), at.wrapping_add(1));
-                    }
+                        group = group.wrapping_add(is_head.into());
+                    });
+                } else {
+                    serially(at..end, |at| {
+                        let (key, value) = pair_at(stage, at);
+                        if same(&last, &key) {
+                            total = op(total, value);
+                        } else {
+                            store(group, total, key);
+                            (group, total) = (group.wrapping_add(1), value);
+                        }
+                        last = key;
+                    });
                 }
-                while at < end {
-                    let (key, value) = pair_at(stage, at);
-                    if same(&last, &key) {
-                        total = op(total, value);
-                    } else {
-                        store(group, total, key);
-                        (group, total) = (group.wrapping_add(1), value);
-                    }
-                    (last, at) = (key, at.wrapping_add(1));
-                }
+                at = end;
                 are_short = group.wrapping_sub(first_group) > SAMPLE / SHORT_GROUP;
             }
             let heads = group.wrapping_sub(block.scratch).wrapping_add(1);

@@ -8,7 +8,9 @@ use super::Counted;
 use crate::algorithms::segments::{Bounds, Division};
 use crate::iter::kernels::blocks::{Block, Blocks, Finish};
 use crate::iter::kernels::tiles::{MAX_TILED_BYTES, slots_for};
-use crate::iter::kernels::visit::{bytes_of, fold_run, items_at, unroll_if_short, visit_batch};
+use crate::iter::kernels::visit::{
+    bytes_of, fold_short_run, items_at, unroll_if_short, visit_chunks,
+};
 use crate::iter::kernels::{Monoid, Op, Values};
 use crate::iter::output::Slots;
 use crate::iter::stage::has_inner_loops;
@@ -16,8 +18,9 @@ use crate::tiling::lookback::TilePrefix;
 use crate::tiling::partition::{CHUNK, GROUP, MAX_COUNTABLE, takes_tiles};
 use crate::{Aspect, Device, Element, Handler, NdItem, NdRange, Result};
 
-/// The tiles for each compute unit that a long input is divided into.
-const TILES_PER_UNIT: usize = 12;
+/// The tiles for each compute unit: as many as it holds at once, since each begins with a search and ends with a
+/// look-back.
+const TILES_PER_UNIT: usize = 3;
 
 /// The empty segments that are worth a tile of their own.
 const SEGMENTS_PER_TILE: usize = 16 * GROUP;
@@ -33,7 +36,7 @@ pub(super) fn launch<T: Element, S: Values<T>>(
 ) -> Result<()> {
     let (kernel, bounds) = (Kernel { monoid, output }, division.bind(h));
     if const { bytes_of::<S, T>() <= MAX_TILED_BYTES && !has_inner_loops::<S>() }
-        && takes_tiles(device, 65 * size_of::<(u32, T)>())?
+        && takes_tiles(device, TilePrefix::<Open<T>>::BYTES)?
         && input.len.max(division.count()) <= MAX_COUNTABLE / 2
         && let tiles = Tiling::of(device, input.len, division, slots::<S, T>())
         && (!tiles.looks_back || device.has(Aspect::ForwardProgress))
@@ -135,7 +138,9 @@ impl<T: Element, F: Op<T>> Kernel<T, F> {
             let (Monoid { identity, op, .. }, lanes) = (self.monoid, it.sub_group());
             let nothing = Open { ends: 0, total: identity };
             let then = move |a: Open<T>, b| a.then(b, op);
-            let (tile, inside) = (prefix.take_tile(&it), bounds.all_positions());
+            // SAFETY: no two items use one element of a buffer, unless a fence orders them.
+            let tile = unsafe { prefix.take_tile(&it) };
+            let inside = bounds.all_positions();
 
             let chunks = tiles.size / CHUNK;
             let share = chunks.wrapping_mul(lanes.max_size()).div_ceil(GROUP);
@@ -148,11 +153,11 @@ impl<T: Element, F: Op<T>> Kernel<T, F> {
             let mut next = None;
             let (mut open, mut pending) = (nothing, None);
             while chunk.wrapping_mul(CHUNK) < end {
-                let first =
-                    chunk.wrapping_add(lanes.lane().wrapping_mul(N / CHUNK)).wrapping_mul(CHUNK);
+                let own_chunk = chunk.wrapping_add(lanes.lane().wrapping_mul(N / CHUNK));
+                let first = own_chunk.wrapping_mul(CHUNK);
                 let own = first.max(inside.start)..first.wrapping_add(N).min(end);
                 // SAFETY: these positions are within the input, and are this lane's alone.
-                let items = unsafe { load::<T, N>(&input.stage, first, own.clone()) };
+                let items = unsafe { load::<T, N>(&input.stage, own_chunk, own.clone()) };
                 // The search goes on while the first loads are in flight.
                 let from = next.unwrap_or_else(|| {
                     first_above_together(&it, bounds, chunk.wrapping_mul(CHUNK))
@@ -273,7 +278,7 @@ impl<T: Element, F: Op<T>> Kernel<T, F> {
                 position(block.end, last)
             };
             // SAFETY: the positions are the block's.
-            let total = unsafe { fold_run(stage, at..end, identity, op) };
+            let total = unsafe { fold_short_run(stage, at..end, identity, op) };
             if segment == last {
                 return Summary { pending, open: Open { ends: (first < last).into(), total } };
             }
@@ -288,21 +293,26 @@ impl<T: Element, F: Op<T>> Kernel<T, F> {
     }
 }
 
-/// The items of `own`, which are some of the `N` positions from `first`.
+/// The items of `own`, which are some of the `N` positions from the start of `chunk`.
 ///
 /// # Safety
 /// As for [`items_at`], with each of `own`.
 #[inline]
 unsafe fn load<T: Element, const N: usize>(
     stage: &impl Values<T>,
-    first: usize,
+    chunk: usize,
     own: Range<usize>,
 ) -> [MaybeUninit<T>; N] {
+    let first = chunk.wrapping_mul(CHUNK);
     let (mut items, position) = ([MaybeUninit::uninit(); N], |slot| first.wrapping_add(slot));
     // SAFETY: the caller's promise.
     unsafe {
         if own == (first..position(N)) {
-            visit_batch::<_, N>(stage, position, |slot, item| _ = items[slot].write(item));
+            visit_chunks::<_, N, CHUNK>(
+                stage,
+                |index| chunk.wrapping_add(index),
+                |slot, item| _ = items[slot].write(item),
+            );
         } else {
             unroll_if_short(N, |slot| {
                 if own.contains(&position(slot)) {

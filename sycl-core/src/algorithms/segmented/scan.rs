@@ -7,14 +7,17 @@ use super::Counted;
 use crate::algorithms::segments::{Bounds, Division};
 use crate::iter::kernels::blocks::{Block, Blocks, Finish};
 use crate::iter::kernels::tiles::{MAX_TILED_BYTES, Tiles, slots_for};
-use crate::iter::kernels::visit::{bytes_of, fold_run};
+use crate::iter::kernels::visit::{bytes_of, items_at, serially};
 use crate::iter::kernels::{Monoid, Scan, Values};
 use crate::iter::output::Slots;
 use crate::iter::stage::has_inner_loops;
 use crate::tiling::lookback::{TilePrefix, word};
 use crate::tiling::partition::{CHUNK, GROUP, MAX_COUNTABLE, takes_tiles};
-use crate::tiling::segmented::scan_tile;
+use crate::tiling::segmented::{Carry, scan_tile};
 use crate::{Aspect, Buffer, Device, Element, Handler, Result, Write, unroll};
+
+/// A shorter segment is not worth the second mispredicted branch of an unrolled loop.
+const LONG_SEGMENT: usize = 64;
 
 /// Adds the launches that scan `input` into `output`, which is at least as long.
 pub(super) fn launch<T: Element, S: Values<T>>(
@@ -27,12 +30,11 @@ pub(super) fn launch<T: Element, S: Values<T>>(
 ) -> Result<()> {
     let (kernel, bounds) = (Kernel { scan, output }, division.bind(h));
     if const { bytes_of::<S, T>() <= MAX_TILED_BYTES && !has_inner_loops::<S>() }
-        && takes_tiles(device, 65 * size_of::<(u32, T)>())?
+        && takes_tiles(device, TilePrefix::<Carry<T>>::BYTES)?
         && device.has(Aspect::ForwardProgress)
         && input.len <= MAX_COUNTABLE
     {
-        match const { slots_for(bytes_of::<S, T>(), 32) } {
-            32 => kernel.on_tiles::<32>(h, input, bounds),
+        match const { slots_for(bytes_of::<S, T>(), 16) } {
             16 => kernel.on_tiles::<16>(h, input, bounds),
             8 => kernel.on_tiles::<8>(h, input, bounds),
             _ => kernel.on_tiles::<4>(h, input, bounds),
@@ -82,8 +84,9 @@ impl<T: Element, F: Scan<T>> Kernel<T, F> {
             input.check();
             let (Monoid { identity, op, .. }, is_inclusive) =
                 (self.scan.monoid(), self.scan.is_inclusive());
-            let (tile, mut heads, mut values) =
-                (prefix.take_tile(&it), 0u32, [MaybeUninit::uninit(); N]);
+            // SAFETY: no two items use one element of a buffer, unless a fence orders them.
+            let tile = unsafe { prefix.take_tile(&it) };
+            let (mut heads, mut values) = (0u32, [MaybeUninit::uninit(); N]);
             unroll(N / CHUNK, |chunk| {
                 let at = Tiles::<N>::in_full(&it, tile, CHUNK * chunk);
                 heads |=
@@ -92,10 +95,8 @@ impl<T: Element, F: Scan<T>> Kernel<T, F> {
             let (inside, first) = (bounds.all_positions(), tile.wrapping_mul(tiles.size));
             let mut outside = 0u32;
             if first < inside.start || first.wrapping_add(tiles.size) > inside.end {
-                unroll(N, |slot| {
-                    outside |=
-                        u32::from(!inside.contains(&Tiles::<N>::in_full(&it, tile, slot))) << slot;
-                });
+                outside = Tiles::<N>::below(&it, tile, inside.start)
+                    | !Tiles::<N>::below(&it, tile, inside.end);
             }
             // SAFETY: each group has taken its own tile, and the output has its positions. Those without an item
             // are outside the segments. The first position is outside them too, or starts one.
@@ -127,23 +128,24 @@ impl<T: Element, F: Scan<T>> Kernel<T, F> {
         let leading = if is_inside(next) { end_of(next).wrapping_sub(at) } else { 0 };
         loop {
             let (first, end, mut total) = (at, end_of(next), identity);
-            let mut store = |value| {
-                // SAFETY: the position is the block's, and within the output.
-                unsafe { self.output.set(at, value) };
-                at = at.wrapping_add(1);
-            };
-            // SAFETY: the positions are the block's.
+            // SAFETY: the positions are the block's, and within the output.
             unsafe {
-                if is_inside(next) {
-                    total = fold_run(stage, first..end, total, |before, item| {
-                        let through = op(before, item);
-                        store(if is_inclusive { through } else { before });
-                        through
+                let mut step = |at| {
+                    items_at(stage, at).for_each(|item| {
+                        let through = op(total, item);
+                        self.output.set(at, if is_inclusive { through } else { total });
+                        total = through;
                     });
-                } else {
-                    fold_run(stage, first..end, (), |(), item| store(item));
+                };
+                match is_inside(next) {
+                    true if end.wrapping_sub(first) >= LONG_SEGMENT => serially(first..end, step),
+                    true => (first..end).for_each(&mut step),
+                    false => (first..end).for_each(|at| {
+                        items_at(stage, at).for_each(|item| self.output.set(at, item))
+                    }),
                 }
             }
+            at = end;
             if at == block.end {
                 return Summary { leading, heads: (leading < block.len()).into(), total };
             }

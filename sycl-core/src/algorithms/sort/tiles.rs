@@ -17,7 +17,9 @@ use crate::algorithms::exclusive_scan;
 use crate::algorithms::histogram::{Binning, count_in_groups};
 use crate::algorithms::planes::Planes;
 use crate::iter::Output;
-use crate::tiling::lookback::{POLLS_PER_CHECK, TILE_COUNTER_WORDS, is_full_tile, take_tile, word};
+use crate::tiling::lookback::{
+    POLLS_PER_CHECK, TILE_COUNTER_WORDS, assume_local_barriers, is_full_tile, take_tile, word,
+};
 use crate::tiling::partition::{GROUP, takes_tiles};
 use crate::tiling::words::words_of;
 use crate::{
@@ -173,6 +175,8 @@ impl<K: RadixKey, V: Element> Step<'_, K, V> {
                 unroll(COUNTER_ROWS, |row| {
                     counters.set(row * RADIX + id, ((row * RADIX + id) as u32) << COUNT_BITS)
                 });
+                // SAFETY: the items share only work-group memory, and atomics that each stand alone.
+                unsafe { assume_local_barriers() };
                 let tile = take_tile(&it, pass == Pass::Single, table, counter, offsets);
                 let mut own = [padding; MAX_KEYS_PER_ITEM];
                 load(&it, keys, tile, per_item, |nth, key| own[nth] = key);

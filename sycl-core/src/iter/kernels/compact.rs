@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::blocks::{Block, Blocks, Finish, Summaries};
 use super::pack::{Packer, Ranks, packed_words};
 use super::tiles::{MAX_TILED_BYTES, Tiles, slots_for};
-use super::visit::{bytes_of, items_at};
+use super::visit::{bytes_of, expect_runs, items_at, serially};
 use super::{Values, pool};
 use crate::iter::chain::{Chain, Length};
 use crate::iter::in_place::Aliased;
@@ -17,7 +17,7 @@ use crate::iter::memory::Source;
 use crate::iter::output::{Output, Slots};
 use crate::iter::stage::{Arity, One, Stage, has_inner_loops};
 use crate::tiling::lookback::{TilePrefix, is_single_pass};
-use crate::tiling::partition::{GROUP, MAX_COUNTABLE, takes_tiles};
+use crate::tiling::partition::{GROUP, MAX_COUNTABLE, Runs, takes_tiles};
 use crate::{Buffer, Command, Device, Element, Event, Handler, Queue, Result};
 
 /// A larger item is stored only if it is kept.
@@ -93,7 +93,7 @@ where
         let is_free = !is_in_place && length.is_exact && most == places.output.len();
         places.others = if is_free { places.output } else { Output::new(most).bind(&h) };
         places.launch::<_, true>(&h, queue.device(), stage, test, 0..most, is_in_place)?;
-        Ok(places.reverse_others(h.another(), stage.source(), most))
+        Ok(places.reverse_others(h.another(), queue.device(), stage.source(), most))
     })?;
     Ok(())
 }
@@ -151,7 +151,10 @@ impl<T: Element, const PARTITIONS: bool> Places<T, PARTITIONS> {
         is_in_place: bool,
     ) -> Result<()> {
         if const { bytes_of::<S, T>() <= MAX_TILED_BYTES && !has_inner_loops::<S>() }
-            && takes_tiles(device, Packer::<4>::bytes(4.min(2 * packed_words::<T>())))?
+            && takes_tiles(
+                device,
+                Packer::<4>::bytes(4.min(2 * packed_words::<T>())) + TilePrefix::<u32>::BYTES,
+            )?
             && positions.len() <= MAX_COUNTABLE
         {
             let kernel = OnTiles::<_, _, MAY_ALIAS> { stage, test, is_in_place };
@@ -176,21 +179,30 @@ impl<T: Element, const PARTITIONS: bool> Places<T, PARTITIONS> {
     }
 
     /// Puts the items that failed the test after the others, in their order.
-    fn reverse_others<'h>(self, h: Handler<'h>, source: impl Source, most: usize) -> Command<'h> {
-        let Self { output, count, others } = self;
-        h.parallel_for(most.div_ceil(2).max(1), move |index| {
-            let len = source.len();
+    fn reverse_others<'h>(
+        self,
+        h: Handler<'h>,
+        device: &Device,
+        source: impl Source,
+        most: usize,
+    ) -> Command<'h> {
+        let (Self { output, count, others }, runs) =
+            (self, Runs::coalescing(device, most.div_ceil(2)));
+        h.parallel_for(runs.launch(), move |it| {
+            expect_runs();
+            let (len, own) = (source.len(), runs.positions(it.global_id()));
             assert_room(len, output.len());
-            // SAFETY: an earlier launch has set the count and the others, and each item has its own two.
+            // SAFETY: an earlier launch has set the count and the others, and each index has its own two.
             unsafe {
                 let kept = count.get(0);
-                let count = len.wrapping_sub(kept);
-                if index < count.div_ceil(2) {
+                let (count, mut index) = (len.wrapping_sub(kept), own.start);
+                while index < own.end.min(count.div_ceil(2)) {
                     let mirror = count.wrapping_sub(1).wrapping_sub(index);
                     let get = |rank| others.get(from_end(others, rank));
                     let (a, b) = (get(index), get(mirror));
                     output.set(kept.wrapping_add(index), a);
                     output.set(kept.wrapping_add(mirror), b);
+                    index = index.wrapping_add(1);
                 }
             }
         })
@@ -219,8 +231,7 @@ impl<T: Element, const PARTITIONS: bool> Copier<T, PARTITIONS> {
     #[inline]
     unsafe fn start(&self, stage: &impl Values<T>, test: impl Test<T>, block: Block) -> usize {
         let (mut kept, mut other) = (block.scratch, from_end(self.others, block.scratch));
-        let mut at = block.start;
-        while at < block.end {
+        serially(block.start..block.end, |at| {
             // SAFETY: the position is the block's, which has a place in either scratch memory for each so far.
             unsafe {
                 let item = items_at(stage, at).fold(None, |_, item| Some(item));
@@ -235,8 +246,7 @@ impl<T: Element, const PARTITIONS: bool> Copier<T, PARTITIONS> {
                 kept = kept.wrapping_add(passes.into());
                 other = other.wrapping_sub((!passes).into());
             }
-            at = at.wrapping_add(1);
-        }
+        });
         kept.wrapping_sub(block.scratch)
     }
 }
@@ -350,7 +360,9 @@ impl<S: Stage, F, const MAY_ALIAS: bool> OnTiles<S, F, MAY_ALIAS> {
         let (Self { stage, test, is_in_place }, packer) =
             (self, Packer::new(&h, packed_words::<T>()));
         let _ = h.parallel_for(tiles.launch(), move |it| {
-            let (tile, lanes) = (prefix.take_tile(&it), it.sub_group());
+            // SAFETY: no two items use one element of a buffer, unless a fence orders them.
+            let tile = unsafe { prefix.take_tile(&it) };
+            let lanes = it.sub_group();
             let (mut values, mut used, mut kept) = ([MaybeUninit::<T>::uninit(); N], 0u32, 0u32);
             // SAFETY: each group has taken its own tile.
             unsafe {

@@ -3,14 +3,14 @@
 use std::mem::MaybeUninit;
 
 use super::Values;
-use super::visit::{bytes_of, expect_runs, fold_run, items_at, unroll_if_short, visit_batch};
+use super::visit::{bytes_of, expect_runs, fold_run, items_at, unroll_if_short, visit_chunks};
 use crate::iter::chain::{Chain, Length};
 use crate::iter::in_place::Aliased;
 use crate::iter::memory::Source;
 use crate::iter::output::{Output, Slots};
 use crate::iter::stage::{One, Stage, has_inner_loops};
 use crate::tiling::partition::{CHUNK, Runs, prefers_tiles};
-use crate::{Aspect, Command, Device, Element, Event, Handler, Queue, Result, unroll};
+use crate::{Aspect, Command, Device, Element, Event, Handler, Queue, Result};
 
 /// A larger item is enough bytes in flight for a work-item.
 const MAX_CHUNKED_BYTES: usize = 16;
@@ -87,13 +87,12 @@ fn in_chunks<'h, T: Element, S: Values<T>>(
             let len = len.min(output.len());
             if chunk < len / CHUNK {
                 let mut items = [MaybeUninit::uninit(); CHUNK];
-                let position = |index| first.wrapping_add(index);
-                visit_batch::<S, CHUNK>(&stage, position, |index, item| {
-                    _ = items[index].write(item)
-                });
-                return unroll(CHUNK, |index| {
-                    output.set(position(index), items[index].assume_init())
-                });
+                visit_chunks::<S, CHUNK, CHUNK>(
+                    &stage,
+                    |_| chunk,
+                    |index, item| _ = items[index].write(item),
+                );
+                return output.as_uninit().set_chunk(chunk, items);
             }
             unroll_if_short(CHUNK, |index| {
                 let at = first.wrapping_add(index);

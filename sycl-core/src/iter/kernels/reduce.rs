@@ -13,7 +13,7 @@ use crate::iter::memory::Source;
 use crate::iter::output::{Output, Slots, Written};
 use crate::iter::stage::{Bare, Stage, has_inner_loops};
 use crate::tiling::partition::{GROUP, Runs, UNIT_THREADS, prefers_tiles, takes_tiles};
-use crate::{Buffer, Command, Device, Element, Handler, NdRange, Queue, Result};
+use crate::{Command, Device, Element, Handler, NdRange, Queue, Result};
 
 /// The largest total that lanes exchange in every round.
 const MAX_SHUFFLED_BYTES: usize = 64;
@@ -27,6 +27,15 @@ const TOTALS_BYTES: usize = 64 << 20;
 
 /// A whole number of waves whether 2, 3, 4, 6 or 8 groups fit a compute unit at once.
 const GROUPS_PER_UNIT: usize = 24;
+
+/// The most positions for each work-item of a launch that fills the device only once.
+const ONE_WAVE_POSITIONS: usize = 128;
+
+/// The work-groups for each core in a reduction in any order.
+const GROUPS_PER_CORE: usize = 8;
+
+/// The work-group size of a reduction in any order: the most lanes that a CPU has.
+const CPU_LANES: usize = 16;
 
 /// The fewest totals that a work-item combines.
 const MIN_TOTALS: usize = 64;
@@ -46,71 +55,94 @@ where
     if positions.len() > isize::MAX as usize {
         return Err(error!(InvalidLaunch, "a chain has at most {} positions", isize::MAX));
     }
-    let monoid = Monoid { identity, op, commutes };
-    let device = queue.device();
-    let total = if const { MAY_COMMUTE && !has_inner_loops::<C::Stage>() }
-        && commutes
-        && !prefers_tiles(device)?
-    {
-        Some(in_any_order(queue, chain, positions.clone(), monoid, result)?)
-    } else {
-        None
-    };
+    let (monoid, device) = (Monoid { identity, op, commutes }, queue.device());
     queue.submit_chain(C::Stage::name(), |h| {
         let reduction = Reduction { monoid, finish, totals: Slots::NONE, result: result.bind(&h) };
-        let mut totals = match total {
-            Some(total) => total.bind(&h),
-            None => reduction.launch(h.earlier(), device, chain.bind(queue, &h)?, positions, 1)?,
-        };
+        // SAFETY: each part of the launch before has set its total, and the next has totals of its own.
+        let terms = |totals| Bare(unsafe { Written::new(totals) });
+        let stage = chain.bind(queue, &h)?;
+        let mut totals;
+        if const { MAY_COMMUTE && !has_inner_loops::<C::Stage>() }
+            && commutes
+            && !prefers_tiles(device)?
+        {
+            totals = in_any_order(h.earlier(), device, stage, positions, monoid, 1);
+            while totals.len() > MIN_TOTALS {
+                let all = 0..totals.len();
+                totals = in_any_order(
+                    h.earlier(),
+                    device,
+                    terms(totals),
+                    all,
+                    monoid,
+                    MAX_ITEM_POSITIONS,
+                );
+            }
+        } else {
+            totals = reduction.launch(h.earlier(), device, stage, positions, 1)?;
+        }
         while totals.len() > 0 {
-            // SAFETY: each part of the launch before has set its total, and the next has totals of its own.
-            let (terms, all) = (Bare(unsafe { Written::new(totals) }), 0..totals.len());
-            totals = reduction.launch(h.earlier(), device, terms, all, MIN_TOTALS)?;
+            totals = reduction.launch(
+                h.earlier(),
+                device,
+                terms(totals),
+                0..totals.len(),
+                MIN_TOTALS,
+            )?;
         }
         Ok(h.done())
     })?;
     Ok(())
 }
 
-/// The total by `parallel_reduce`, which a CPU vectorises whatever the closures are. Its lanes would be slow
-/// to exchange their terms in order.
-fn in_any_order<C: for<'a> Chain<Item<'a> = T>, T: Element>(
-    queue: &Queue,
-    chain: &mut C,
+/// Adds a launch for a CPU, in which each lane of a vector has a total of its own, and takes `fewest` positions or more.
+/// That is vectorised whatever the closures are. Returns the totals.
+fn in_any_order<T: Element, S: Values<T>>(
+    h: Handler<'_>,
+    device: &Device,
+    stage: S,
     Range { start, end }: Range<usize>,
     Monoid { identity, op, .. }: Monoid<T, impl Op<T>>,
-    result: &Output<impl Element>,
-) -> Result<Output<T>> {
-    let total = Buffer::filled(1, identity);
-    queue.submit_chain(C::Stage::name(), |h| {
-        let stage = chain.bind(queue, &h)?;
-        result.check_apart(&h);
-        let is_counted = <C::Stage as Stage>::Source::IS_COUNTED;
-        // A length on the device must be checked even if there is room for nothing.
-        Ok(h.parallel_reduce(
-            (end - start).max(is_counted.into()),
-            &total,
-            identity,
-            term(stage, start, identity),
-            op,
-        ))
-    })?;
-    Ok(Output::keeping(&total))
-}
-
-fn term<T: Element, S: Values<T>>(
-    stage: S,
-    start: usize,
-    identity: T,
-) -> impl Fn(usize) -> T + Copy {
-    move |index| {
-        let at = start.wrapping_add(index);
-        if S::Source::IS_COUNTED && at >= stage.source().len() {
-            return identity;
+    fewest: usize,
+) -> Slots<T> {
+    let lanes = if device.info().image_format.is_some() {
+        CPU_LANES.min(device.max_work_group_size())
+    } else {
+        1
+    };
+    let rounds = (end - start).div_ceil(lanes);
+    let each = rounds
+        .div_ceil(GROUPS_PER_CORE * device.max_compute_units().max(1))
+        .clamp(fewest, MAX_ITEM_POSITIONS);
+    let each = each.max(rounds.div_ceil(TOTALS_BYTES / (lanes * size_of::<T>() + 1) + 1));
+    let groups = rounds.div_ceil(each).max(1);
+    let totals = Output::new(groups * lanes).bind(&h);
+    let _ = h.parallel_for(NdRange::new(groups * lanes, lanes), move |it| {
+        let (lanes, mut total) = (it.local_range(), identity);
+        let share = each.wrapping_mul(lanes);
+        let mut at = start.saturating_add(it.group_id().wrapping_mul(share));
+        let mut left = end.min(stage.source().len()).saturating_sub(at).min(share);
+        // SAFETY: each position is before the end, and is this item's alone, as is its total.
+        unsafe {
+            let term = |at: usize, round: usize| {
+                let at = at.wrapping_add(round.wrapping_mul(lanes)).wrapping_add(it.local_id());
+                items_at(&stage, at).fold(identity, |_, item| item)
+            };
+            // The loops' tests are the same for all lanes, so they need no masks.
+            while left >= lanes << 2 {
+                total = op(total, op(op(term(at, 0), term(at, 1)), op(term(at, 2), term(at, 3))));
+                (at, left) = (at.wrapping_add(lanes << 2), left.wrapping_sub(lanes << 2));
+            }
+            while left > 0 {
+                if it.local_id() < left {
+                    total = op(total, term(at, 0));
+                }
+                (at, left) = (at.wrapping_add(lanes), left.saturating_sub(lanes));
+            }
+            totals.set(it.global_id(), total);
         }
-        // SAFETY: it is in bounds, and `parallel_reduce` asks for each term once.
-        unsafe { items_at(&stage, at) }.fold(identity, |_, item| item)
-    }
+    });
+    totals
 }
 
 /// The arguments of a launch, apart from its terms.
@@ -182,12 +214,18 @@ where
         batch: usize,
     ) -> Shares {
         let (len, units) = (end - start, device.max_compute_units().max(1));
+        // One wave ends sooner than several short ones. The cost of a long input's positions evens out over more.
+        let groups_per_unit = if len <= units * UNIT_THREADS * ONE_WAVE_POSITIONS {
+            UNIT_THREADS / GROUP
+        } else {
+            GROUPS_PER_UNIT
+        };
         // Batches must leave enough items to fill the device.
         let is_long = len / batch >= units * UNIT_THREADS / 4 || fewest > 1;
         let is_batched = is_long && start.is_multiple_of(batch);
         // One group reduces the totals of a launch, unless they are very many.
         let each =
-            len.div_ceil(units * GROUPS_PER_UNIT * GROUP).max(fewest.min(len.div_ceil(GROUP)));
+            len.div_ceil(units * groups_per_unit * GROUP).max(fewest.min(len.div_ceil(GROUP)));
         let each = each.clamp(1, MAX_ITEM_POSITIONS).max(len.div_ceil(Self::MAX_TOTALS * GROUP));
         let each = if is_batched { each.next_multiple_of(batch) } else { each };
         Shares { start, end, groups: len.div_ceil(each * GROUP).max(1), each, is_batched }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::blocks::{Block, Blocks, Finish, Summaries};
 use super::tiles::{MAX_TILED_BYTES, Tiles, slots_for};
-use super::visit::{bytes_of, fold_run, unroll_if_short};
+use super::visit::{bytes_of, items_at, serially, unroll_if_short};
 use super::{Monoid, Op, Values};
 use crate::iter::chain::Chain;
 use crate::iter::in_place::Aliased;
@@ -70,7 +70,7 @@ where
         let count = count.map_or(Slots::NONE, |count| count.bind(&h));
         let kernel = Kernel { scan, output: output.bind(&h), count };
         if const { bytes_of::<C::Stage, T>() <= MAX_TILED_BYTES && !has_inner_loops::<C::Stage>() }
-            && takes_tiles(device, 64 * size_of::<T>())?
+            && takes_tiles(device, TilePrefix::<T>::BYTES)?
         {
             match const { slots_for(bytes_of::<C::Stage, T>(), 32) } {
                 32 => kernel.on_tiles::<32>(&h, device, stage),
@@ -138,7 +138,9 @@ impl<T: Element, F: Scan<T>> Kernel<T, F> {
         let Self { scan, output, count } = self;
         let _ = h.parallel_for(tiles.launch(), move |it| {
             let (Monoid { identity, op, .. }, is_inclusive) = (scan.monoid(), scan.is_inclusive());
-            let (tile, lanes, mut values) = (prefix.take_tile(&it), it.sub_group(), [identity; N]);
+            // SAFETY: no two items use one element of a buffer, unless a fence orders them.
+            let tile = unsafe { prefix.take_tile(&it) };
+            let (lanes, mut values) = (it.sub_group(), [identity; N]);
             // SAFETY: each group has taken its own tile.
             unsafe { tiles.visit(&it, tile, &stage, |slot, item| values[slot] = item) };
 
@@ -174,14 +176,16 @@ impl<T: Element, F: Scan<T>> Kernel<T, F> {
         let start = move |block: Block| {
             let (Monoid { identity, op, .. }, is_inclusive) =
                 (self.scan.monoid(), self.scan.is_inclusive());
-            let step = |(at, before): (usize, T), item| {
-                let through = op(before, item);
-                // SAFETY: the position is the block's, and within the output.
-                unsafe { self.output.set(at, if is_inclusive { through } else { before }) };
-                (at.wrapping_add(1), through)
-            };
-            // SAFETY: each block is started once.
-            unsafe { fold_run(&stage, block.start..block.end, (block.start, identity), step).1 }
+            let mut total = identity;
+            // SAFETY: each block is started once, and is within the output.
+            serially(block.start..block.end, |at| unsafe {
+                items_at(&stage, at).for_each(|item| {
+                    let through = op(total, item);
+                    self.output.set(at, if is_inclusive { through } else { total });
+                    total = through;
+                });
+            });
+            total
         };
         let blocks = Blocks::of_runs(device, 0..self.output.len(), size_of::<T>())?;
         blocks.run(h, move || stage.source().len(), start, self);

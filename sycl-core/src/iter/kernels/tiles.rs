@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::visit::{items_at, unroll_if_short, visit_batch};
+use super::visit::{items_at, unroll_if_short, visit_chunks};
 use crate::iter::memory::Source;
 use crate::iter::output::Slots;
 use crate::iter::stage::Stage;
@@ -83,9 +83,32 @@ impl<const N: usize> Tiles<N> {
     /// The position of a slot of a full tile, counted from the first.
     #[inline]
     pub(crate) fn in_full(it: &NdItem<'_>, tile: usize, slot: usize) -> usize {
-        let chunk = index_in_tile(it, N / CHUNK, slot / CHUNK);
-        let chunk = tile.wrapping_mul(Self::FULL / CHUNK).wrapping_add(chunk);
-        chunk.wrapping_mul(CHUNK).wrapping_add(slot % CHUNK)
+        Self::chunk_in_full(it, tile, slot / CHUNK).wrapping_mul(CHUNK).wrapping_add(slot % CHUNK)
+    }
+
+    /// The same for one of the work-item's chunks, in chunks.
+    #[inline]
+    fn chunk_in_full(it: &NdItem<'_>, tile: usize, chunk: usize) -> usize {
+        tile.wrapping_mul(Self::FULL / CHUNK).wrapping_add(index_in_tile(it, N / CHUNK, chunk))
+    }
+
+    /// The index in the source of a chunk of a full tile.
+    #[inline]
+    fn chunk(self, it: &NdItem<'_>, tile: usize, chunk: usize) -> usize {
+        self.first_chunk.wrapping_add(Self::chunk_in_full(it, tile, chunk))
+    }
+
+    /// A bit for each slot of a full tile whose position is below `end`.
+    #[inline]
+    pub(crate) fn below(it: &NdItem<'_>, tile: usize, end: usize) -> u32 {
+        let (mut slots, in_tile) =
+            (0, end.saturating_sub(tile.wrapping_mul(Self::FULL)).min(Self::FULL) as u32);
+        unroll(N / CHUNK, |chunk| {
+            let first = Self::in_full(it, 0, CHUNK * chunk) as u32;
+            let count = in_tile.saturating_sub(first).min(CHUNK as u32);
+            slots |= 1u32.wrapping_shl(count).wrapping_sub(1) << (CHUNK * chunk);
+        });
+        slots
     }
 
     /// The position of a slot of any tile, or a huge one if it is not in use.
@@ -111,17 +134,18 @@ impl<const N: usize> Tiles<N> {
         values: &[T; N],
         output: Slots<T>,
     ) {
-        // SAFETY: each slot has its own position, and the caller's promise.
-        let set = |at: usize, slot: usize| unsafe {
-            output.set(self.start().wrapping_add(at), values[slot])
-        };
         if self.is_full(tile, len) {
-            return unroll(N, |slot| set(Self::in_full(it, tile, slot), slot));
+            let chunks = values.as_chunks::<CHUNK>().0;
+            // SAFETY: each slot has its own position, and the caller's promise.
+            return unroll(N / CHUNK, |chunk| unsafe {
+                output.set_chunk(self.chunk(it, tile, chunk), chunks[chunk])
+            });
         }
         unroll(N, |slot| {
             let at = self.in_any(it, tile, slot);
             if at < len {
-                set(at, slot);
+                // SAFETY: as above.
+                unsafe { output.set(self.start().wrapping_add(at), values[slot]) };
             }
         });
     }
@@ -143,9 +167,10 @@ impl<const N: usize> Tiles<N> {
     ) {
         let (start, len) = (self.start(), self.len_in(stage));
         if self.is_full(tile, len) {
-            let position = |slot| start.wrapping_add(Self::in_full(it, tile, slot));
             // SAFETY: the positions are in bounds, and each slot has its own.
-            return unsafe { visit_batch::<S, N>(stage, position, visit) };
+            return unsafe {
+                visit_chunks::<S, N, CHUNK>(stage, |chunk| self.chunk(it, tile, chunk), visit)
+            };
         }
         unroll_if_short(N, |slot| {
             let at = self.in_any(it, tile, slot);

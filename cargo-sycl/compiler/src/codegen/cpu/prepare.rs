@@ -40,8 +40,10 @@ pub(super) fn run(
     let (mut module, machine) = (variant.wide.clone(), Machine::cpu(target.0)?);
     module.strip_debug_info();
     text::unmark(&module);
-    Builtin::ExpectSerialItems.calls(&module).into_iter().for_each(Value::erase);
     gpu::answer_is_cpu_target(&module, true);
+    for hint in [Builtin::ExpectSerialItems, Builtin::AssumeLocalBarriers] {
+        hint.calls(&module).into_iter().for_each(Value::erase);
+    }
     emulate::run(&mut module, target.capabilities().native_ops)?;
     if packet_layout::has_sub_groups(&module) {
         // Drop the unrolling hints. They suit a GPU's registers, and such a kernel is compiled here once for each

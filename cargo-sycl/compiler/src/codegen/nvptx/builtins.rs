@@ -20,6 +20,10 @@ pub(super) fn lower(module: &Module) {
             continue;
         }
         let Some(builtin) = Builtin::called_by(call) else { continue };
+        if builtin == Builtin::AssumeLocalBarriers {
+            call.erase();
+            continue;
+        }
         if let Some(result) = float::lower(builtin, call) {
             call.replace(result);
             continue;

@@ -3,7 +3,8 @@
 //!
 //! In GLSL's memory model, barriers and fences order only `Coherent` accesses, and those bypass the L1 cache. So they
 //! are used only in a kernel that may communicate in this way. In either flavour, a barrier is cheaper if it need not
-//! order buffers.
+//! order buffers: on NVIDIA's driver it otherwise waits for all of the work-item's stores. The atomics of a look-back would
+//! make every barrier order them, so a kernel can [promise](Builtin::AssumeLocalBarriers) that none has to.
 
 use std::collections::HashSet;
 
@@ -57,13 +58,18 @@ impl<'m> Coherence<'m> {
         let own: Vec<_> = blocks.iter().map(|block| strongest(block)).collect();
         let (earlier, later) = (spread(&own, &cfg.successors), spread(&own, &cfg.predecessors));
 
+        let is_promise =
+            |&call: &Value<'m>| Builtin::called_by(call) == Some(Builtin::AssumeLocalBarriers);
+        let are_local = blocks.iter().flatten().any(is_promise);
         let last_stores = last_stores(cfg, &blocks);
         let mut coherence = Self { coherent: false, buffer_barriers: HashSet::new(), last_stores };
         for (number, block) in blocks.iter().enumerate() {
             for (position, &instruction) in block.iter().enumerate() {
                 coherence.coherent |= orders(instruction) != (false, false);
                 let builtin = Builtin::called_by(instruction);
-                if !matches!(builtin, Some(Builtin::Barrier | Builtin::SubGroupBarrier)) {
+                if are_local
+                    || !matches!(builtin, Some(Builtin::Barrier | Builtin::SubGroupBarrier))
+                {
                     continue;
                 }
                 let before = earlier[number].max(strongest(&block[..position]));

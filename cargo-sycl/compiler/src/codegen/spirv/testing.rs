@@ -17,6 +17,7 @@ pub(super) fn kernel(body: &str) -> Module {
         declare i32 @sycl.specialised_constant(i32)
         declare i32 @sycl.shuffle(i32, i32)
         declare void @sycl.uniform_barrier()
+        declare void @sycl.assume_local_barriers()
         define void @main_kernel() {{
         entry:
           %id = call i32 @sycl.hardware_local_id(i32 0)

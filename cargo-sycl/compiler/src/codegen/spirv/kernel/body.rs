@@ -310,6 +310,11 @@ impl<'a, 'm> InstructionTranslator<'a, 'm> for Body<'a, 'm> {
                 memory::fence(self.asm, instruction);
                 None
             }
+            Opcode::Call
+                if Builtin::called_by(instruction) == Some(Builtin::AssumeLocalBarriers) =>
+            {
+                None
+            }
             Opcode::Call if Builtin::called_by(instruction) == Some(Builtin::Barrier) => {
                 memory::barrier(self.asm, Scope::Workgroup, orders_buffers());
                 None

@@ -53,6 +53,11 @@ impl<'a, 'm> InstructionTranslator<'a, 'm> for Body<'_, 'a, 'm> {
                 self.memory.fence(instruction);
                 None
             }
+            Opcode::Call
+                if Builtin::called_by(instruction) == Some(Builtin::AssumeLocalBarriers) =>
+            {
+                None
+            }
             Opcode::Call if Builtin::called_by(instruction) == Some(Builtin::Barrier) => {
                 self.memory.barrier(instruction);
                 None

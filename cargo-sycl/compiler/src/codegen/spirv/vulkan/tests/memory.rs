@@ -114,6 +114,9 @@ fn buffers_are_coherent_only_where_items_may_pass_data() {
     assert!(!coherent(&[load, barrier, store]));
     assert!(coherent(&[store, barrier, load]));
     assert!(coherent(&[store, "fence release"]));
+    let promise = "call void @sycl.assume_local_barriers()";
+    assert!(!coherent(&[promise, store, barrier, load]));
+    assert!(coherent(&[promise, store, "fence release"]));
 }
 
 #[test]

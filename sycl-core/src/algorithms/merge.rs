@@ -6,6 +6,7 @@ use super::operand::Input;
 use super::sort::{self, RadixKey};
 use super::sort_by::{by_itself, less_by};
 use super::{merge_sort, permutation};
+use crate::error::error;
 use crate::{AsView, CopyToDevice, Element, Queue, Result};
 
 /// Puts the keys of `a` and `b`, which are each in the order of [`sort`](super::sort), in `output` in that order.
@@ -48,7 +49,15 @@ pub fn merge_by<T: Element>(
     let ((a, first), (b, second)) =
         (permutation::stored(queue, "merge", a)?, permutation::stored(queue, "merge", b)?);
     let (size, less) = (first.plus(second)?, less_by(compare));
-    size.check(output)?;
+    let room = output.as_view().len();
+    if !size.fits(room) {
+        let (a, b) = (a.len(), b.len());
+        return Err(error!(
+            InvalidAccess,
+            "the inputs of `merge` have {a} and {b} elements, so its output needs {}, but has {room}",
+            size.len
+        ));
+    }
     let is_input = [&a, &b].iter().any(|input| input.parts().conflicts(&output.parts()));
     permutation::output(queue, output, size.len, is_input, |output| {
         merge_sort::merge(queue, [&a, &b], output, by_itself(less))

@@ -2,10 +2,9 @@
 
 use super::operand::{self, Input, Old};
 use crate::error::error;
-use crate::iter::chain::Length;
 use crate::iter::memory::Source;
 use crate::iter::stage::{One, Stage};
-use crate::iter::{Chain, Indexable, IntoChain, Iter, Output, kernels};
+use crate::iter::{Chain, Iter, Output, kernels};
 use crate::tiling::partition::check_countable;
 use crate::{AsView, Buffer, Element, Queue, Result};
 
@@ -28,45 +27,71 @@ impl Size {
         check_countable(algorithm, len).map(|()| Self { algorithm, len, is_counted })
     }
 
-    /// That of a chain that is being consumed. It waits if that is on the device, and a kernel that relies on
-    /// it must then [check that it is unchanged](check_unchanged).
-    pub(super) fn of<C: Chain>(
-        queue: &Queue,
-        algorithm: &'static str,
-        chain: &mut C,
-        length: Length,
-    ) -> Result<Self> {
-        if const { <C::Stage as Stage>::Source::IS_COUNTED } && !length.is_exact {
-            queue.check_can_wait(
-                "a sort of a chain of unknown length",
-                "sort a segment that ends at the count",
-            )?;
-            let count = Buffer::scratch(1);
-            queue.submit_chain(Some(algorithm), |h| {
-                let (source, count) = (chain.bind(queue, &h)?.source(), h.write_only(&count));
-                Ok(h.parallel_for(1, move |_| count.set(0, source.len())))
-            })?;
-            return Self::new(algorithm, count.get(0)?, true);
-        }
-        Self::new(algorithm, length.most, false)
-    }
-
     /// That of both inputs together.
     pub(super) fn plus(self, other: Self) -> Result<Self> {
         Self::new(self.algorithm, self.len + other.len, self.is_counted || other.is_counted)
     }
 
-    /// Checks that `other`, an output or the values of keys, has an element for each item.
-    pub(super) fn check(self, other: &impl AsView) -> Result<()> {
-        let (Self { algorithm, len, is_counted }, other) = (self, other.as_view().len());
-        if other == len || is_counted && other > len {
+    /// Whether an output of `len` elements has one for each item.
+    pub(super) fn fits(self, len: usize) -> bool {
+        len == self.len || self.is_counted && len > self.len
+    }
+
+    /// Checks that `output` [fits](Self::fits).
+    pub(super) fn check(self, output: &impl AsView) -> Result<()> {
+        self.check_len(output.as_view().len())
+    }
+
+    /// Checks that there is a value for each key. Values with a count of their own must have no more.
+    pub(super) fn check_values(self, values: Self) -> Result<()> {
+        Self { is_counted: self.is_counted && !values.is_counted, ..self }.check_len(values.len)
+    }
+
+    fn check_len(self, other: usize) -> Result<()> {
+        if self.fits(other) {
             return Ok(());
         }
+        let Self { algorithm, len, .. } = self;
         Err(error!(
             InvalidAccess,
             "the inputs and outputs of `{algorithm}` must be of one length, but have {len} and {other} elements"
         ))
     }
+}
+
+/// Whether only the device can tell the number of `items`. A sort waits for that, so it refuses to be recorded.
+fn is_counted(queue: &Queue, algorithm: &str, items: &Iter<'_, impl Chain>) -> Result<bool> {
+    if items.is_length_known()? {
+        return Ok(false);
+    }
+    queue.check_can_wait(
+        &format!("`{algorithm}` of an input whose length is on the device"),
+        "give it a whole buffer, or `segmented_sort` one with offsets that end at the length",
+    )?;
+    Ok(true)
+}
+
+/// As [`Iter::consume`], with the number of items. It waits if that is on the device, and a kernel that relies on
+/// it must then [check that it is unchanged](check_unchanged).
+pub(super) fn consume<C: Chain, R>(
+    queue: &Queue,
+    algorithm: &'static str,
+    items: Iter<'_, C>,
+    consumer: impl FnOnce(&mut C, Size) -> Result<R>,
+) -> Result<R> {
+    let is_counted = is_counted(queue, algorithm, &items)?;
+    items.consume(|queue, chain, length| {
+        let mut len = length.most;
+        if const { <C::Stage as Stage>::Source::IS_COUNTED } && !length.is_exact {
+            let count = Buffer::scratch(1);
+            queue.submit_chain(Some(algorithm), |h| {
+                let (source, count) = (chain.bind(queue, &h)?.source(), h.write_only(&count));
+                Ok(h.parallel_for(1, move |_| count.set(0, source.len())))
+            })?;
+            len = count.get(0)?;
+        }
+        consumer(chain, Size::new(algorithm, len, is_counted)?)
+    })
 }
 
 /// Panics unless `stage` still has the `len` that the host has read, which another thread may have changed.
@@ -78,14 +103,15 @@ pub(super) fn check_unchanged<S: Stage>(stage: &S, len: usize) {
 }
 
 /// As [`operand::stored`], with their number.
-pub(super) fn stored<T: Element, I: Input<T>>(
+pub(super) fn stored<T: Element>(
     queue: &Queue,
     algorithm: &'static str,
-    input: I,
+    input: impl Input<T>,
 ) -> Result<(Buffer<T>, Size)> {
-    type StageOf<I> = <<<I as IntoChain>::Chain as Indexable>::Indexed as Chain>::Stage;
-    let items = operand::stored(queue, input)?;
-    let size = Size::new(algorithm, items.len(), <StageOf<I> as Stage>::Source::IS_COUNTED)?;
+    let items = queue.iter(input);
+    let is_counted = is_counted(queue, algorithm, &items)?;
+    let items = operand::stored(queue, items)?;
+    let size = Size::new(algorithm, items.len(), is_counted)?;
     Ok((items, size))
 }
 

@@ -94,7 +94,7 @@ pub fn segmented_sort_pairs<K: RadixKey, V: Element>(
         sort_segments::<_, true>(queue, NAME, &pairs, Some(segments), &sorted, less)?;
         sorted
     } else {
-        sorted::<_, true>(pairs, NAME, Some(segments), by_value(less), check)?
+        sorted::<_, true>(queue, pairs, NAME, Some(segments), by_value(less), check)?
     };
     permutation::store(queue, queue.iter(&sorted).map(|(key, _)| key), sorted.len(), output.0)?;
     permutation::store(queue, queue.iter(&sorted).map(|(_, value)| value), sorted.len(), output.1)

@@ -25,8 +25,12 @@ const MAX_MOVED_BYTES: usize = 16;
 /// than 2 bytes for each beside that. A chain is stored first. For other types and orders, see
 /// [`sort_by`](super::sort_by).
 ///
+/// If the input's length is on the device, as that of a filter or of `up_to` is, it waits for that. The output may
+/// then be longer, and its rest stays as it is. The other sorts and [`merge`](super::merge) do the same.
+///
 /// # Errors
-/// `InvalidAccess` if the lengths differ, and `InvalidLaunch` for more than 2³² − 2¹⁶ keys.
+/// `InvalidAccess` if the lengths differ, `InvalidLaunch` for more than 2³² − 2¹⁶ keys, and `Unsupported` if it
+/// would wait in a recording.
 pub fn sort<K: RadixKey>(
     queue: &Queue,
     input: impl Input<K>,
@@ -102,8 +106,8 @@ pub fn sort_pairs_with<K: RadixKey, V: Element>(
     let ranking = order.ranking("sort_pairs_with")?;
     check_apart("sort_pairs", output.0, output.1)?;
     let (keys, size) = permutation::stored(queue, "sort_pairs", input.0)?;
-    let (values, _) = permutation::stored(queue, "sort_pairs", input.1)?;
-    size.check(&values).and(size.check(output.0)).and(size.check(output.1))?;
+    let (values, of_values) = permutation::stored(queue, "sort_pairs", input.1)?;
+    size.check_values(of_values).and(size.check(output.0)).and(size.check(output.1))?;
     let values = values.slice(..size.len);
     if const { size_of::<V>() > MAX_MOVED_BYTES } {
         let is_input = values.parts().overlaps(&output.0.parts());

@@ -30,7 +30,7 @@ use crate::{AsView, Buffer, CopyToDevice, Element, Handler, Queue, Result};
 /// ```
 ///
 /// # Errors
-/// `InvalidAccess` if the lengths differ, and `InvalidLaunch` for more than 2³² − 2¹⁶ items.
+/// As for [`sort`](super::sort).
 pub fn sort_by<T: Element>(
     queue: &Queue,
     input: impl Input<T>,
@@ -72,15 +72,19 @@ pub fn argsort_by<T: Element>(
         let (values, size) = permutation::stored(queue, NAME, input)?;
         size.check(places)?;
         let entries = permutation::identity(queue, size.len);
-        let sorted =
-            sorted::<_, false>(entries, NAME, None::<Rows>, by_place(&values, less), |_| {
-                Ok(size.len)
-            })?;
+        let sorted = sorted::<_, false>(
+            queue,
+            entries,
+            NAME,
+            None::<Rows>,
+            by_place(&values, less),
+            |_| Ok(size.len),
+        )?;
         permutation::widen(queue, &sorted, places)
     } else {
         let entries = permutation::with_places(queue, input);
         let check = |size: Size| size.check(places).map(|()| size.len);
-        let sorted = sorted::<_, false>(entries, NAME, None::<Rows>, by_value(less), check)?;
+        let sorted = sorted::<_, false>(queue, entries, NAME, None::<Rows>, by_value(less), check)?;
         permutation::store(
             queue,
             queue.iter(&sorted).map(|(_, place)| place as usize),
@@ -133,14 +137,14 @@ pub(super) fn division(
 
 /// Sorts `entries` into a new buffer. `wanted` checks their number, and says how many of each segment are needed.
 pub(super) fn sorted<E: Element, const SEGMENTED: bool>(
+    queue: &Queue,
     entries: Iter<'_, impl Items<E>>,
     algorithm: &'static str,
     segments: Option<impl Segments>,
     order: impl Order<E>,
     wanted: impl FnOnce(Size) -> Result<usize>,
 ) -> Result<Buffer<E>> {
-    entries.consume(|queue, chain, length| {
-        let size = Size::of(queue, algorithm, chain, length)?;
+    permutation::consume(queue, algorithm, entries, |chain, size| {
         let (len, wanted, output) = (size.len, wanted(size)?, Output::new(size.len).buffer);
         let segments = &division(queue, algorithm, segments, len)?;
         if len == 0 {
@@ -165,13 +169,13 @@ pub(super) fn sort_segments<T: Element, const SEGMENTED: bool>(
         let (values, size) = permutation::stored(queue, algorithm, input)?;
         size.check(output)?;
         let (places, order) = (permutation::identity(queue, size.len), by_place(&values, less));
-        let places = sorted::<_, SEGMENTED>(places, algorithm, segments, order, |_| Ok(size.len))?;
+        let places =
+            sorted::<_, SEGMENTED>(queue, places, algorithm, segments, order, |_| Ok(size.len))?;
         permutation::gather(queue, &places, &values, output)
     } else {
         let items = queue.iter(input).indexed();
         let is_in_place = items.overlaps(output);
-        items.consume(|queue, chain, length| {
-            let size = Size::of(queue, algorithm, chain, length)?;
+        permutation::consume(queue, algorithm, items, |chain, size| {
             size.check(output)?;
             let (len, segments) = (size.len, &division(queue, algorithm, segments, size.len)?);
             permutation::output(queue, output, len, false, |output| {

@@ -35,7 +35,8 @@ use crate::{AsView, Buffer, CopyToDevice, Element, Queue, Result};
 /// ```
 ///
 /// # Errors
-/// `InvalidAccess` if `output` is longer than `input`, and `InvalidLaunch` for more than 2³² − 2¹⁶ keys.
+/// `InvalidAccess` if `output` is longer than `input`, and `InvalidLaunch` for more than 2³² − 2¹⁶ keys. It waits for a
+/// length that is on the device, which is `Unsupported` in a recording.
 pub fn top_k<K: RadixKey>(
     queue: &Queue,
     input: impl Input<K>,
@@ -146,6 +147,7 @@ pub fn top_k_of_rows<K: RadixKey>(
         Ok(k)
     };
     let sorted = sorted::<_, true>(
+        queue,
         permutation::with_places(queue, input),
         NAME,
         Some(rows),
@@ -196,11 +198,10 @@ fn first<E: Entry>(
     k: usize,
     order: impl Order<E>,
 ) -> Result<Buffer<E>> {
-    let candidates = entries.consume(|queue, chain, length| {
-        let len = Size::of(queue, "top_k", chain, length)?.len;
-        check_enough(k, len)?;
-        select::candidates(queue, chain, len, k, order)
+    let candidates = permutation::consume(queue, "top_k", entries, |chain, size| {
+        check_enough(k, size.len)?;
+        select::candidates(queue, chain, size.len, k, order)
     })?;
-    Ok(sorted::<_, false>(queue.iter(&candidates), "top_k", None::<Rows>, order, |_| Ok(k))?
+    Ok(sorted::<_, false>(queue, queue.iter(&candidates), "top_k", None::<Rows>, order, |_| Ok(k))?
         .slice(..k))
 }

@@ -3,6 +3,7 @@
 use super::adaptors::{AsKey, Then};
 use super::chain::{Chain, Length, prepared};
 use super::in_place::Overlap;
+use super::stage::{Arity, Stage};
 use super::{Indexable, Iter, collect, kernels};
 use crate::{AsView, Buffer, CopyToDevice, Element, Queue, Result};
 
@@ -19,6 +20,11 @@ impl<'q, C: Chain> Iter<'q, C> {
         let length = prepared(self.queue, &mut self.chain, false)?;
         let result = consumer(self.queue, &mut self.chain, length)?;
         self.chain.finish().map(|()| result)
+    }
+
+    /// Whether the host knows the number of items before anything runs.
+    pub(crate) fn is_length_known(&self) -> Result<bool> {
+        Ok(self.chain.check(self.queue)?.is_exact && <C::Stage as Stage>::Arity::IS_ONE)
     }
 
     /// Whether a source has a byte in common with `elements`.

@@ -1,6 +1,7 @@
 //! The merge sort, and `merge`.
 
 use std::cmp::{Ordering, Reverse};
+use std::ops::Range;
 
 use sycl::algorithms::{argsort_by, merge, merge_by, sort_by, sort_by_key};
 use sycl::prelude::*;
@@ -111,6 +112,23 @@ fn no_order_gives_a_permutation() -> sycl::Result<()> {
         merge_by(&queue, &input.slice(..len / 2), &input.slice(len / 2..), &output, unruly)?;
         assert_permutation(&output.to_vec()?, &items);
     }
+    Ok(())
+}
+
+/// The splits that crossed in one replay must not be remembered in the next.
+#[test]
+fn a_replay_starts_afresh() -> sycl::Result<()> {
+    let (queue, len) = (queue(), 2 * TILE + 9);
+    let buffer = Buffer::filled(len, (0, 0));
+    let recording = queue.record(|queue| sort_by(queue, &buffer, &buffer, unruly))?;
+    let replay = |keys: Range<u32>| {
+        let items = random(len, |rng, at| (rng.u32(keys.clone()), at as u32));
+        queue.submit(|h| h.copy(&Buffer::from_slice(&items), &buffer))?;
+        queue.submit(|h| h.replay(&recording)).map(|_| items)
+    };
+    replay(0..1)?;
+    let items = replay(1..999)?;
+    assert_holds(&buffer, &sorted_by(&items, by_key));
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicUsize;
 
-use sycl::ErrorKind::{self, InvalidAccess, InvalidLaunch, KernelPanic};
+use sycl::ErrorKind::{self, InvalidAccess, InvalidLaunch, KernelPanic, Unsupported};
 use sycl::algorithms::{self, RadixOrder, Rows};
 use sycl::prelude::*;
 
@@ -24,7 +24,11 @@ fn arguments_that_do_not_fit_change_nothing() {
     assert_refused(algorithms::sort(q, four, two), InvalidAccess, &lengths("sort"));
     assert_refused(algorithms::argsort(q, four, places), InvalidAccess, &lengths("argsort"));
     assert_refused(algorithms::sort_by(q, four, two, Ord::cmp), InvalidAccess, &lengths("sort_by"));
-    assert_refused(algorithms::merge(q, two, two, two), InvalidAccess, &lengths("merge"));
+    assert_refused(
+        algorithms::merge(q, two, two, two),
+        InvalidAccess,
+        "have 2 and 2 elements, so its output needs 4, but has 2",
+    );
     assert_refused(
         algorithms::sort_pairs(q, (four, four), (four, four)),
         InvalidAccess,
@@ -67,6 +71,37 @@ fn arguments_that_do_not_fit_change_nothing() {
     algorithms::segmented_sort(q, four, &Buffer::from_slice(&[0u32, 3, 2]), four).unwrap();
     assert_refused(four.to_vec(), KernelPanic, "falls from 3 to 2");
     assert!(q.wait().is_err());
+}
+
+#[test]
+fn an_output_may_be_longer_only_if_the_device_counts_the_input() -> sycl::Result<()> {
+    let (q, keys, roomy) = (&queue(), &Buffer::from_slice(&[2u32, 1]), &Buffer::filled(5, 9));
+    let sums = || q.iter(keys).scan_with(0, |a, b| a + b);
+    assert_refused(algorithms::sort(q, sums(), roomy), InvalidAccess, "have 2 and 5");
+    assert_refused(algorithms::sort_by(q, sums(), roomy, Ord::cmp), InvalidAccess, "have 2 and 5");
+
+    let twice = || q.iter(keys).flat_map(|key| [key; 2]);
+    algorithms::sort(q, twice(), roomy)?;
+    assert_holds(roomy, &[1, 1, 2, 2, 9]);
+    algorithms::sort_by(q, twice(), roomy, |a, b| b.cmp(a))?;
+    assert_holds(roomy, &[2, 2, 1, 1, 9]);
+
+    let [one, two] = [1, 2].map(|count| Buffer::from_slice(&[count]));
+    let pairs = (keys.up_to(&one), roomy.up_to(&two));
+    assert_refused(algorithms::sort_pairs(q, pairs, (keys, roomy)), InvalidAccess, "have 1 and 2");
+    algorithms::sort_pairs(q, (keys.up_to(&two), &[7, 8, 0]), (keys, roomy))?;
+    assert_holds(roomy, &[8, 7, 1, 1, 9]);
+    Ok(())
+}
+
+#[test]
+fn a_length_on_the_device_cannot_be_recorded() {
+    let (keys, count) = (&Buffer::from_slice(&[2u32, 1]), &Buffer::from_slice(&[1]));
+    let cause = |name| format!("`{name}` of an input whose length is on the device waits");
+    let recording = queue().record(|q| algorithms::sort(q, keys.up_to(count), keys));
+    assert_refused(recording, Unsupported, &cause("sort"));
+    let recording = queue().record(|q| algorithms::top_k(q, keys.up_to(count), keys));
+    assert_refused(recording, Unsupported, &cause("top_k"));
 }
 
 #[test]

@@ -18,7 +18,7 @@ use self::window::Window;
 use super::visit::expect_runs;
 use crate::iter::output::{Output, Slots};
 use crate::tiling::partition::{Runs, prefers_tiles};
-use crate::{Device, Element, Handler, Result};
+use crate::{Aspect, Device, Element, Handler, Result};
 
 /// The bytes of a chained block's items, which its finish finds in the core's cache.
 const CACHED_BYTES: usize = 64 << 10;
@@ -110,7 +110,8 @@ impl<'d> Blocks<'d> {
         bytes: usize,
     ) -> Result<Self> {
         let (len, cores) = (positions.len(), device.max_compute_units().max(1));
-        if prefers_tiles(device)? {
+        // A GPU rounds a launch up to whole groups, and a chained scan has no scratch memory for further workers.
+        if prefers_tiles(device)? || device.has(Aspect::Gpu) {
             let run = Runs::filling(device, len.min(WINDOW_BYTES / bytes.max(1)), 1).run;
             return Ok(Self::with_size(device, positions, run, bytes));
         }

@@ -54,7 +54,8 @@ pub(super) fn with_room<S: Stage, T: Element>(
             }
             return Ok(());
         }
-        if most > room {
+        // A user's `Deref` may have given a longer buffer this time, whose end `write` would not set.
+        if most > room || old == Old::Replaced && most != room {
             return Err(error!(
                 InvalidAccess,
                 "`{algorithm}` has {most} results, but its output has room for {room}"

@@ -1,14 +1,15 @@
 //! The collections whose elements a chain can read or change.
 
+use std::cell::{Ref, RefMut};
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
 use super::chain::{Chain, Seal};
 use super::sources::InPlace;
 use crate::{AsView, Buffer, Element, Extent, Usm, View};
 
-/// A [`Buffer`], a [`View`], a [`Usm`], a slice, an array or a `Vec`, or a pointer to one. A chain works on
-/// a copy of what is on the host. It is sealed.
+/// A [`Buffer`], a [`View`], a [`Usm`], a slice, an array or a `Vec`, or one of `std`'s pointers or guards
+/// to one. A chain works on a copy of what is on the host. It is sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a buffer, a view or a slice of elements",
     note = "elements must be `Copy + Send + Sync + 'static`, which generic code writes as `T: sycl::Element`",
@@ -68,6 +69,12 @@ elements! {
     [S: Elements + ?Sized] Box<S> => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
     [S: Elements + ?Sized] Rc<S> => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
     [S: Elements + ?Sized] Arc<S> => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
+    [S: Elements + ?Sized] Ref<'_, S> => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
+    [S: Elements + ?Sized] RefMut<'_, S> => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
+    [S: Elements + ?Sized] MutexGuard<'_, S> => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
+    [S: Elements + ?Sized] RwLockReadGuard<'_, S> => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
+    [S: Elements + ?Sized] RwLockWriteGuard<'_, S> => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
+    [S: Elements, F: FnOnce() -> S] LazyLock<S, F> => S::View, S::Place, |it, seal| S::handle(it, seal), S::host_elements(it, seal);
 }
 
 /// What [`Queue::iter_mut`](crate::Queue::iter_mut) changes: `&buffer`, a view, `up_to` of either, `&mut` of a

@@ -4,6 +4,7 @@
 mod by_key;
 mod mistakes;
 mod plain;
+mod pointers;
 mod segmented;
 
 use std::fmt::Debug;

@@ -82,3 +82,27 @@ fn offsets_and_items_may_be_chains() -> sycl::Result<()> {
     assert_holds(&scans, &[1, 4, 9, 7, 16, 27, 99]);
     Ok(())
 }
+
+#[test]
+fn a_replay_takes_the_offsets_as_they_are_then() -> sycl::Result<()> {
+    let (queue, values) = (queue(), u32::random(&mut Rng::with_seed(10), 9001));
+    let (input, offsets) = (Buffer::from_slice(&values), Buffer::<usize>::zeroed(4));
+    let (totals, scans) = (Buffer::zeroed(3), Buffer::zeroed(9001));
+    let steps = queue.record(|queue| {
+        segmented_reduce(queue, &input, &offsets, &totals, u32::IDENTITY, u32::then)?;
+        segmented_inclusive_scan(queue, &input, &offsets, &scans, u32::IDENTITY, u32::then)
+    })?;
+    for now in [[0, 5, 4096, 9001], [0, 9, 3, 9001], [0, 0, 7000, 9001]] {
+        offsets.copy_from_slice(0, &now)?;
+        queue.submit(|h| h.replay(&steps))?;
+        if !now.is_sorted() {
+            let error = totals.to_vec().unwrap_err().to_string();
+            assert!(error.contains("offset 2 falls from 9 to 3"), "{error}");
+            continue;
+        }
+        let parts = || now.windows(2).map(|pair| &values[pair[0]..pair[1]]);
+        assert_holds(&totals, &Vec::from_iter(parts().map(total)));
+        assert_holds(&scans, &Vec::from_iter(parts().flat_map(|part| scanned(part, true))));
+    }
+    Ok(())
+}

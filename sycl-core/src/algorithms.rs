@@ -56,7 +56,7 @@ pub use self::map::map;
 pub use self::merge::{merge, merge_by};
 pub use self::operand::Input;
 pub use self::product::{
-    MatrixElement, MatrixExtent, Tables, matrix_product, matrix_product_reading,
+    MatrixElement, MatrixExtent, MatrixSums, Tables, matrix_product, matrix_product_reading,
     matrix_product_with,
 };
 pub use self::reduce::reduce;

@@ -165,6 +165,29 @@ fn the_output_may_be_a_factor_and_a_table() -> sycl::Result<()> {
 }
 
 #[test]
+fn an_output_of_elements_without_a_size_may_be_a_table() -> sycl::Result<()> {
+    let (a, c) = (Buffer::filled([2, 2], 1.0f32), Buffer::filled([2, 2], ()));
+    matrix_product_reading(&queue(), &a, &a, &c, &c, |id, _, c| c[id])?;
+    c.to_vec().map(drop)
+}
+
+#[test]
+fn a_closure_that_panics_leaves_no_sums_to_read() {
+    // With `on_tiles`, the second has its `k` split.
+    for (k, is_table) in [(3, false), (2048, false), (3, true)] {
+        let (queue, a) = (queue(), Buffer::filled([8, k], 1.0f32));
+        let (c, other) = (Buffer::filled([8, 8], 0.0f32), Buffer::zeroed([8, 8]));
+        let table = if is_table { &c } else { &other };
+        let result = matrix_product_reading(&queue, &a, &a.transpose(), &c, table, |id, sum, t| {
+            assert!(id != [5, 6], "no such sum");
+            sum + t[id]
+        });
+        let error = result.and_then(|()| c.to_vec().map(drop)).unwrap_err();
+        assert!(error.to_string().contains("no such sum"), "{error}");
+    }
+}
+
+#[test]
 fn infinities_and_nan_stay_in_their_rows_and_columns() -> sycl::Result<()> {
     let a = Buffer::from_slice(&[1.0, 1.0, f32::INFINITY, 1.0, 1.0, 1.0]).reshape([2, 3])?;
     let b = Buffer::from_slice(&[1.0, f32::NAN, 1.0, 1.0, 1.0, 1.0]).reshape([3, 2])?;

@@ -55,17 +55,48 @@ use crate::{AsView, Element, Queue, Result};
 /// # Errors
 /// `InvalidAccess` unless the extents are `[m, k]`, `[k, n]` and `[m, n]`, and each factor that is a batch has as many
 /// matrices as `c`. `Unsupported` for `f64` on a device without [`Fp64`](crate::Aspect::Fp64).
-pub fn matrix_product<T: MatrixElement<S>, S: Element>(
+pub fn matrix_product<T>(
     queue: &Queue,
     a: &impl AsView<Element = T, Extent: MatrixExtent>,
     b: &impl AsView<Element = T, Extent: MatrixExtent>,
-    c: &impl AsView<Element = S, Extent: MatrixExtent>,
+    c: &impl MatrixSums<T>,
 ) -> Result<()> {
-    write_product(queue, a, b, c, false, |product, c| {
-        // No closure sees the ids, so any problem with the same sums will do.
-        let (product, c) = product.simplified(c);
-        multiply(queue, &product, &Fused::new(c, (), epilogue::unchanged))
-    })
+    c.set_to_product(queue, a, b)
+}
+
+/// The output of a [`matrix_product`] of `T`: a buffer or a view of a [`MatrixExtent`], whose elements are
+/// [the sums of `T`](MatrixElement). It is sealed.
+// With the sums' type left to this trait, `T` is the function's only parameter, and can still be inferred from `c`.
+pub trait MatrixSums<T>: AsView + sealed::Sealed<T> {}
+
+impl<T: MatrixElement<C::Element>, C: AsView<Extent: MatrixExtent>> MatrixSums<T> for C {}
+
+mod sealed {
+    use super::{AsView, Fused, MatrixElement, Queue, Result, epilogue, multiply, write_product};
+
+    pub trait Sealed<T> {
+        fn set_to_product(
+            &self,
+            queue: &Queue,
+            a: &impl AsView<Element = T>,
+            b: &impl AsView<Element = T>,
+        ) -> Result<()>;
+    }
+
+    impl<T: MatrixElement<C::Element>, C: AsView> Sealed<T> for C {
+        fn set_to_product(
+            &self,
+            queue: &Queue,
+            a: &impl AsView<Element = T>,
+            b: &impl AsView<Element = T>,
+        ) -> Result<()> {
+            write_product(queue, a, b, self, false, |product, c| {
+                // No closure sees the ids, so any problem with the same sums will do.
+                let (product, c) = product.simplified(c);
+                multiply(queue, &product, &Fused::new(c, (), epilogue::unchanged))
+            })
+        }
+    }
 }
 
 /// As [`matrix_product`], but stores what `finish` makes of each id of `c` and its sum. So scaling, an activation or a

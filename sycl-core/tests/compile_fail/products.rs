@@ -15,6 +15,23 @@ fn the_output_gives_literals_their_type(queue: &Queue, c: &Matrix<f32>) {
     matrix_product(queue, &a, &a, c).unwrap();
 }
 
+fn the_factors_type_can_be_named(queue: &Queue, a: &Matrix<f32>, c: &std::sync::Arc<Matrix<f32>>) {
+    matrix_product::<f32>(queue, a, &a, c).unwrap();
+}
+
+fn generic_code_has_any_sums<T: MatrixElement<S>, S: Element>(
+    q: &Queue,
+    a: &Matrix<T>,
+    c: &Matrix<S>,
+) {
+    matrix_product::<T>(q, a, a, c).unwrap();
+}
+
+fn sums_are_not_converted(queue: &Queue, a: &Matrix<f64>, c: &Matrix<f32>) {
+    // error: cannot multiply `f64` into sums of `f32`
+    matrix_product(queue, a, a, c).unwrap();
+}
+
 fn integers_are_no_factors(queue: &Queue, a: &Matrix<i32>) {
     // error: cannot multiply `i32`
     matrix_product(queue, a, a, a).unwrap();

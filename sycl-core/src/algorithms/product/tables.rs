@@ -37,7 +37,7 @@ impl<V: AsView> Tables for &V {
     type Bound = Table<V::Element, V::Extent, V::Layout>;
 
     fn overlap(self, other: &impl AsView) -> bool {
-        V::parts(self).overlaps(&other.parts())
+        V::parts(self).conflicts(&other.parts())
     }
 
     fn bind(self, h: &Handler<'_>) -> Self::Bound {

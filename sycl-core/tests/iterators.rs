@@ -227,7 +227,9 @@ fn several_sources_and_the_start_of_one_can_be_changed() -> sycl::Result<()> {
 #[test]
 fn a_views_read_is_a_slice_unless_it_has_gaps() -> sycl::Result<()> {
     let (queue, values) = (queue(), Buffer::from_slice(&[1, 2, 3, 4]));
-    let common = |view| queue.iter(0..3).with(view).filter(|(n, table)| table.contains(n)).count();
+    let common = |view: View<usize>| {
+        queue.iter(0..3).with(view).filter(|(n, table)| table.contains(n)).count()
+    };
     assert_eq!(common(values.view(1..))?, 1);
     refused(common(values.step_by(2)), ErrorKind::KernelPanic, "is no slice");
     Ok(())

@@ -36,6 +36,7 @@ pub fn run_others(test: &str) {
         let others = [
             (is_gpu, "", "forward-progress"),
             (is_gpu, "", "sub-groups,work-group-size=64,local-memory=16384"),
+            (is_gpu, "runs", ""),
             (!is_gpu, "tiles", ""),
             (!is_gpu && device.has(Aspect::ForwardProgress), "tiles", "forward-progress"),
         ];

@@ -73,8 +73,9 @@ pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
     }
     // Of those with the newest LLVM, this is the last: the current release, if it could be installed.
     if let (Scope::Usual, Some(newest)) = (scope, others.iter().max_by_key(|it| it.llvm_major)) {
-        let kernels = run.sycl(newest, &built, &QUICK_KERNELS)?;
-        run.cargo_stage(newest, "kernels in a release build", kernels)?;
+        let words = ["test", "--release", "--package=sycl-random-kernels", "--test=random"];
+        let kernels = run.sycl(newest, &built, &words)?;
+        run.cargo_stage(newest, "random kernels in a release build", kernels)?;
     }
     ensure!(run.failures.is_empty(), "tests failed:{}", run.failures.concat());
     process::status("Passed", "all that ran");
@@ -159,9 +160,9 @@ impl Run<'_> {
         let commands = workspace::find(built, "command", true)?;
         self.binary_stage(
             toolchain,
-            "a program with LTO",
+            "a program with LTO, and an installation from git",
             commands,
-            &["with_lto_abort"],
+            &["with_lto_abort", "from_a_repository"],
             Tests::Slow,
         )?;
         if process::find("ocloc").is_none() {

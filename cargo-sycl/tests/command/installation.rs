@@ -79,6 +79,7 @@ fn run_project(folder: &Path) {
 }
 
 #[test]
+#[ignore = "compiles the command again, so it is left to `cargo xtask test --all`"]
 fn from_a_repository() {
     if !has_vulkan() {
         return;

@@ -100,7 +100,8 @@ fn measure<T: Real>(
 /// The median time from `submit` to the end of its commands, after a run to warm up.
 fn milliseconds(queue: &Queue, submit: impl Fn() -> sycl::Result<()>) -> Result<f64> {
     let mut times = Vec::new();
-    while times.len() < 4 || times[1..].iter().sum::<f64>() < 0.15 {
+    // Enough that the few which wait while a driver specialises a kernel are not the median.
+    while times.len() < 32 || times[1..].iter().sum::<f64>() < 0.15 {
         let start = Instant::now();
         submit()?;
         queue.wait()?;

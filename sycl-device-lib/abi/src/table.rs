@@ -32,7 +32,7 @@ pub const SECTION: &str = "sycl_images";
 pub const MAGIC: [u8; 8] = *b"SYCLIMGS";
 
 /// The version of this whole crate's contract.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;
 
 /// Puts [`VERSION`] in the name of a symbol, where every release of the compiler looks for it.
 #[used]

@@ -9,7 +9,7 @@ pub(super) fn map_and_reduce(queue: &Queue) -> sycl::Result<()> {
     let fraction = |bits: u32| (bits >> 8) as f32 / 16_777_216.0;
     for len in lengths(queue) {
         let (bits, fractions) = (random(len), Buffer::zeroed(len));
-        map(queue, &Buffer::from_slice(&bits), &fractions, fraction)?;
+        map(queue, Buffer::from_slice(&bits), &fractions, fraction)?;
         assert_holds(&fractions, bits.iter().copied().map(fraction))?;
 
         let sum = || {

@@ -29,7 +29,7 @@ fn each_algorithm_writes_its_column_and_no_other() {
             4,
             (0..5).map(|bin| values.iter().filter(|&x| x / 10 == bin).count() as u32).collect(),
         );
-        reduce(queue, &table.view((.., ..2)), &column(5), 0, u32::wrapping_add)?;
+        reduce(queue, table.view((.., ..2)), &column(5), 0, u32::wrapping_add)?;
         expect(5, vec![4 * values.iter().sum::<u32>()]);
         sort_pairs(queue, (&input, &column(1)), (&column(6), &column(7)))?;
         sort(queue, &input, &input)?;

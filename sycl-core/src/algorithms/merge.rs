@@ -7,6 +7,7 @@ use super::sort::{self, RadixKey};
 use super::sort_by::{by_itself, less_by};
 use super::{merge_sort, permutation};
 use crate::error::error;
+use crate::iter::len_of;
 use crate::{AsView, CopyToDevice, Element, Queue, Result};
 
 /// Puts the keys of `a` and `b`, which are each in the order of [`sort`](super::sort), in `output` in that order.
@@ -49,7 +50,7 @@ pub fn merge_by<T: Element>(
     let ((a, first), (b, second)) =
         (permutation::stored(queue, "merge", a)?, permutation::stored(queue, "merge", b)?);
     let (size, less) = (first.plus(second)?, less_by(compare));
-    let room = output.as_view().len();
+    let room = len_of(output)?;
     if !size.fits(room) {
         let (a, b) = (a.len(), b.len());
         return Err(error!(

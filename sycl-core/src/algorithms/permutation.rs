@@ -4,7 +4,7 @@ use super::operand::{self, Input, Old};
 use crate::error::error;
 use crate::iter::memory::Source;
 use crate::iter::stage::{One, Stage};
-use crate::iter::{Chain, Iter, Output, kernels};
+use crate::iter::{Chain, Iter, Output, kernels, len_of};
 use crate::tiling::partition::check_countable;
 use crate::{AsView, Buffer, Element, Queue, Result};
 
@@ -39,7 +39,7 @@ impl Size {
 
     /// Checks that `output` [fits](Self::fits).
     pub(super) fn check(self, output: &impl AsView) -> Result<()> {
-        self.check_len(output.as_view().len())
+        self.check_len(len_of(output)?)
     }
 
     /// Checks that there is a value for each key. Values with a count of their own must have no more.

@@ -15,6 +15,7 @@ use super::segments::Rows;
 use super::sort::{self, RadixKey, RadixOrder};
 use super::sort_by::{by_place, by_value, sorted};
 use crate::error::error;
+use crate::iter::len_of;
 use crate::iter::{Iter, Output};
 use crate::tiling::partition::prefers_tiles;
 use crate::{AsView, Buffer, CopyToDevice, Element, Queue, Result};
@@ -42,7 +43,7 @@ pub fn top_k<K: RadixKey>(
     input: impl Input<K>,
     output: &impl AsView<Element = K>,
 ) -> Result<()> {
-    let k = output.as_view().len();
+    let k = len_of(output)?;
     if !takes_radix_sort::<K>(queue, k)? {
         return top_k_by(queue, input, output, sort::compare);
     }
@@ -65,7 +66,7 @@ pub fn top_k_by<T: Element>(
     output: &impl AsView<Element = T>,
     compare: impl Fn(&T, &T) -> Ordering + CopyToDevice + Send + Sync + 'static,
 ) -> Result<()> {
-    let (k, greater) = (output.as_view().len(), greater_by(compare));
+    let (k, greater) = (len_of(output)?, greater_by(compare));
     if const { size_of::<(T, u32)>() > MAX_MOVED_BYTES } {
         let (values, size) = permutation::stored(queue, "top_k", input)?;
         let places =
@@ -182,7 +183,7 @@ fn check_enough(k: usize, len: usize) -> Result<()> {
 /// Returns their length.
 fn check_outputs(algorithm: &str, output: &impl AsView, places: &impl AsView) -> Result<usize> {
     check_apart(algorithm, output, places)?;
-    match (output.as_view().len(), places.as_view().len()) {
+    match (len_of(output)?, len_of(places)?) {
         (keys, places) if keys == places => Ok(keys),
         (keys, places) => Err(error!(
             InvalidAccess,

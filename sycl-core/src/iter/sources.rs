@@ -175,7 +175,7 @@ chunks!(Copied<V>, Table, Read, &'a [V::Element]);
 chunks!(InPlace<'_, V>, Owned, Changed, &'a mut [V::Element]);
 
 /// The number of elements, or the error of a slice or a view that is out of bounds.
-fn len_of(elements: &impl AsView) -> Result<usize> {
+pub(crate) fn len_of(elements: &impl AsView) -> Result<usize> {
     let view = elements.as_view();
     view.parts().storage.check().map(|()| view.len())
 }

@@ -1,9 +1,12 @@
-//! The repository's own commands: `cargo xtask test`, `soak` and `pack`.
+//! The repository's own commands: `cargo xtask test`, `platform`, `soak` and `pack`.
 
+mod install;
 #[cfg(test)]
 mod layers;
 mod pack;
+mod platforms;
 mod process;
+mod run;
 mod scripts;
 mod soak;
 mod test;
@@ -27,6 +30,8 @@ Usage:
   cargo xtask test [--all]              Set up the drivers and validators, run the tests, and check
                                         each other toolchain that can be installed; --all adds the
                                         tests that CI has no time for, and runs all on each
+  cargo xtask platform <NAME> [--all]   Run only the checks of one other system or driver;
+                                        `platform --help` has the names
   cargo xtask soak [OPTIONS]            Try fresh random kernels; `soak --help` has the options
   cargo xtask pack <FOLDER> [PROFILE]   Pack the tests, examples and benchmark for a machine with
                                         a GPU and no Rust [default profile: release]";
@@ -48,6 +53,9 @@ fn run() -> Result<()> {
             watchdog::run(Command::new(program).args(arguments), watchdog::LIMIT, io::stdout())?
         }
         [task, ..] if task == "soak" => soak::run(&soak::Options::parse_from(&arguments))?,
+        [task, ..] if task == "platform" => {
+            platforms::run(&platforms::Options::parse_from(&arguments))?
+        }
         _ if arguments.iter().any(|word| word == "--help" || word == "-h") => println!("{USAGE}"),
         [task] if task == "test" => test::run(&Workspace::load()?, Scope::Usual)?,
         [task, all] if task == "test" && all == "--all" => {

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use crate::install::conda;
 use crate::workspace::Workspace;
 use crate::{process, tools};
 
@@ -17,16 +18,11 @@ const CHECKS: [(&str, &[&str]); 3] = [
 ];
 
 pub(crate) fn check(workspace: &Workspace) -> Result<()> {
-    let folder = workspace.target.join("python-tools");
-    let prefix = folder.join("env");
-    let installed = |program| Some(prefix.join("bin").join(program)).filter(|it| it.exists());
-    if let (None, Some(micromamba)) = (installed("mypy"), process::find("micromamba"))
-        && let Err(error) = tools::create_prefix(&micromamba, &folder, &prefix, &["ruff", "mypy"])
-    {
-        eprintln!("warning: {error:#}");
-    }
+    let prefix = conda::install(&workspace.installed("python-tools")?, "env", &["ruff", "mypy"]);
+    let prefix =
+        prefix.inspect_err(|error| eprintln!("note: using the system's linters: {error:#}")).ok();
     for (name, options) in CHECKS {
-        match installed(name).or_else(|| process::find(name)) {
+        match prefix.as_ref().map(|it| it.join("bin").join(name)).or_else(|| process::find(name)) {
             Some(program) => process::run(
                 Command::new(program).args(options).args(SCRIPTS).current_dir(&workspace.root),
             )?,

@@ -1,15 +1,12 @@
 //! `cargo xtask test`.
 
-use std::ffi::OsStr;
-use std::process::Command;
-use std::{env, io};
+use anyhow::{Result, ensure};
 
-use anyhow::{Context, Result, ensure};
-
+use crate::platforms::{self, Checks};
+use crate::run::{Run, Tests};
 use crate::toolchains::{self, Toolchain};
-use crate::tools::{self, Environment};
 use crate::workspace::{self, Artifact, KERNEL_FOLDERS, Workspace};
-use crate::{process, scripts, validation, watchdog};
+use crate::{process, scripts, tools, validation};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Scope {
@@ -18,13 +15,6 @@ pub(crate) enum Scope {
     /// Also the whole device suite in a release build, the benchmarks' results and the tests that are
     /// ignored for being slow, on every toolchain.
     All,
-}
-
-#[derive(Clone, Copy)]
-enum Tests {
-    Usual,
-    /// Those that are ignored for being slow.
-    Slow,
 }
 
 const PLAIN_TESTS: [&str; 3] = ["test", "--no-fail-fast", "--workspace"];
@@ -47,24 +37,16 @@ const QUICK_COMMANDS: [&str; 4] =
 /// The features of `sycl-core` that each bring in the crate `sycl-backend-<feature>`.
 const BACKEND_FEATURES: [&str; 5] = ["cpu", "cuda", "level-zero", "opencl", "vulkan"];
 
-/// Each of these takes devices, features or kernels out of the tests.
-const NARROWING_VARIABLES: [&str; 5] =
-    ["SYCL_DEVICE", "SYCL_MASK", "SYCL_CHECK", "SYCL_RANDOM_COUNT", "SYCL_RANDOM_STEP"];
-
 pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
-    for name in NARROWING_VARIABLES {
-        if env::var_os(name).is_some_and(|value| !value.is_empty()) {
-            tools::skip(&format!("what {name} leaves out"))?;
-        }
-    }
-    let tools = tools::set_up(&workspace.target.join("tools"))?;
-    let mut run = Run { workspace, tools, failures: Vec::new() };
+    let mut run = Run::set_up(workspace)?;
     let active = Toolchain::active(&workspace.target)?;
-    let built = run.suite(&active, scope)?;
+    let (built, kernel_tests) = run.suite(&active, scope)?;
     run.backend_features(&active)?;
     run.stage(&active, "the Python scripts", || scripts::check(workspace));
+    Checks { run: &mut run, active: &active, built: &built, kernel_tests, scope }
+        .check(platforms::all())?;
 
-    let others = toolchains::others(&active, &workspace.target.join("toolchains"))?;
+    let others = toolchains::others(&active, &workspace.installed("toolchains")?)?;
     for toolchain in &others {
         match scope {
             Scope::Usual => run.short_check(toolchain, &built)?,
@@ -77,20 +59,17 @@ pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
         let kernels = run.sycl(newest, &built, &words)?;
         run.cargo_stage(newest, "random kernels in a release build", kernels)?;
     }
-    ensure!(run.failures.is_empty(), "tests failed:{}", run.failures.concat());
-    process::status("Passed", "all that ran");
-    Ok(())
-}
-
-struct Run<'a> {
-    workspace: &'a Workspace,
-    tools: Environment,
-    failures: Vec<String>,
+    run.finish()
 }
 
 impl Run<'_> {
-    /// Builds everything with `toolchain` and tests it. Returns what plain cargo built.
-    fn suite(&mut self, toolchain: &Toolchain, scope: Scope) -> Result<Vec<Artifact>> {
+    /// Builds everything with `toolchain` and tests it. Returns what plain cargo built, and the
+    /// debug build of the tests that run kernels.
+    fn suite(
+        &mut self,
+        toolchain: &Toolchain,
+        scope: Scope,
+    ) -> Result<(Vec<Artifact>, Vec<Artifact>)> {
         let workspace = self.workspace;
         let plain_tests = || {
             let mut cargo = self.command(toolchain, toolchain.cargo())?;
@@ -105,28 +84,29 @@ impl Run<'_> {
             tools::skip(&format!("the validation of Vulkan calls: {layer} does not load"))?;
         }
 
-        let mut debug = sycl(&["test", "--no-fail-fast"])?;
+        let mut debug = vec!["test", "--no-fail-fast"];
         match tools::has_mpi(&self.tools) {
-            true => drop(debug.arg("--features=sycl-heat/mpi")),
+            true => debug.push("--features=sycl-heat/mpi"),
             false => tools::skip("the MPI example: `mpicc` is not on PATH")?,
         }
         let mut release = match scope {
             Scope::Usual => {
-                debug.args(workspace.select("--package", &["tests", "examples"]));
+                debug.extend(workspace.select("--package", &["tests", "examples"]));
                 sycl(&QUICK_KERNELS)?
             }
             Scope::All => {
-                debug.args(workspace.select("--package", &KERNEL_FOLDERS));
+                debug.extend(workspace.select("--package", &KERNEL_FOLDERS));
                 let mut release = sycl(&["test", "--no-fail-fast", "--release"])?;
                 release.args(workspace.select("--package", &["tests"]));
                 release
             }
         };
+        let kernel_tests = workspace::build(sycl(&debug)?.arg("--no-run"))?;
         // The driver for tests compiles each kernel as OpenCL does, so one build of the two is enough.
         let driver = workspace::find(&built, "sycl_level_zero_driver", false)?;
         release.envs(tools::level_zero(&driver.path));
         for (subject, command) in [
-            ("kernels in a debug build", debug),
+            ("kernels in a debug build", sycl(&debug)?),
             ("kernels in a release build", release),
             ("the compiler, the runtime and the command", plain_tests()?),
         ] {
@@ -135,7 +115,7 @@ impl Run<'_> {
         if let Scope::All = scope {
             self.slow_tests(toolchain, &built)?;
         }
-        Ok(built)
+        Ok((built, kernel_tests))
     }
 
     /// Checks that each back end's feature brings in no other's crate, and that the library works with none.
@@ -186,64 +166,5 @@ impl Run<'_> {
             self.binary_stage(toolchain, subject, tests, filters, Tests::Usual)?;
         }
         Ok(())
-    }
-
-    /// Runs those of `tests` that the `filters` choose. The harness would pass if they chose none.
-    fn binary_stage(
-        &mut self,
-        toolchain: &Toolchain,
-        subject: &str,
-        tests: &Artifact,
-        filters: &[&str],
-        which: Tests,
-    ) -> Result<()> {
-        let (options, limit) = match which {
-            Tests::Usual => (None, watchdog::LIMIT),
-            Tests::Slow => (Some("--ignored"), 12 * watchdog::LIMIT),
-        };
-        let listed =
-            process::read(self.command(toolchain, &tests.path)?.arg("--list").args(options))?;
-        for filter in filters {
-            ensure!(listed.contains(filter), "no test of `{}` matches `{filter}`", tests.name);
-        }
-        let mut command = self.command(toolchain, &tests.path)?;
-        let package = tests.manifest.parent().context("a manifest is in a folder")?;
-        command.args(filters).args(options).current_dir(package).env("CARGO_MANIFEST_DIR", package);
-        let run = || watchdog::run(&mut command, limit, io::stdout());
-        self.stage(toolchain, subject, run);
-        Ok(())
-    }
-
-    fn command(&self, toolchain: &Toolchain, program: impl AsRef<OsStr>) -> Result<Command> {
-        let mut command = toolchain.command(program, &self.tools)?;
-        command.current_dir(&self.workspace.root);
-        command.env("SYCL_CACHE", self.workspace.target.join("driver-cache"));
-        Ok(command)
-    }
-
-    fn sycl(&self, toolchain: &Toolchain, built: &[Artifact], words: &[&str]) -> Result<Command> {
-        let mut sycl =
-            self.command(toolchain, &workspace::find(built, "cargo-sycl", false)?.path)?;
-        sycl.args(words);
-        Ok(sycl)
-    }
-
-    fn cargo_stage(
-        &mut self,
-        toolchain: &Toolchain,
-        subject: &str,
-        mut cargo: Command,
-    ) -> Result<()> {
-        watchdog::enable(validation::enable(&mut cargo))?;
-        self.stage(toolchain, subject, || process::run(&mut cargo));
-        Ok(())
-    }
-
-    fn stage(&mut self, toolchain: &Toolchain, subject: &str, test: impl FnOnce() -> Result<()>) {
-        let subject = format!("{subject} ({})", toolchain.name);
-        process::status("Testing", &subject);
-        if let Err(error) = test() {
-            self.failures.push(format!("\n  {subject}: {error:#}"));
-        }
     }
 }

@@ -1,13 +1,14 @@
 //! The toolchains that are tested beside the active one. They are installed under `target/`, so the
 //! user's own stay as they are.
 
+use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
 
+use crate::install::{conda, rustup};
 use crate::tools::{self, Environment};
 use crate::{process, workspace};
 
@@ -20,9 +21,10 @@ const FROM_CONDA: &str = "1.96";
 /// The newest LLVM that is tested. The active toolchain is also tried with this in `SYCL_LLVM`.
 const LLVM: u32 = 23;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Toolchain {
     pub(crate) name: String,
+    release: String,
     /// The major version of the LLVM that lowers its kernels.
     pub(crate) llvm_major: u32,
     /// The folder of its cargo and rustc, unless it is the active one.
@@ -42,10 +44,11 @@ impl Toolchain {
         let rustc = bin.clone().unwrap_or_default().join("rustc");
         let about = process::read(Command::new(rustc).arg("-vV"))?;
         let field = |name| about.lines().find_map(|line| line.strip_prefix(name));
-        let name = format!("Rust {}", field("release: ").context("rustc names no release")?);
+        let release = field("release: ").context("rustc names no release")?;
         let major = field("LLVM version: ").and_then(|it| it.split('.').next()?.parse().ok());
         Ok(Self {
-            name,
+            name: format!("Rust {release}"),
+            release: release.into(),
             llvm_major: major.context("rustc names no LLVM")?,
             bin,
             llvm: None,
@@ -82,24 +85,48 @@ impl Toolchain {
     }
 }
 
+/// A toolchain that can build for the Rust `target`: the `active` one if it has that standard library, and
+/// otherwise one that is installed in `folder`.
+pub(crate) fn for_target(active: &Toolchain, folder: &Path, target: &str) -> Result<Toolchain> {
+    let question = ["--print=target-libdir", "--target", target];
+    if Path::new(process::read(Command::new("rustc").args(question))?.trim_end()).is_dir() {
+        return Ok(active.clone());
+    }
+    let options = ["--component=clippy", "--target", target];
+    let sysroot = rustup::install(folder, &active.release, &options).or_else(|rustup| {
+        let packages = [format!("rust={FROM_CONDA}"), format!("rust-std-{target}={FROM_CONDA}")];
+        let name = format!("rust-{FROM_CONDA}-{target}");
+        conda::install(folder, &name, &packages.each_ref().map(String::as_str)).context(rustup)
+    })?;
+    // What the active release has built for this machine need not be built again.
+    let toolchain = Toolchain::of(Some(sysroot.join("bin")), active.target.clone())?;
+    Ok(match toolchain.release == active.release {
+        true => toolchain,
+        false => Toolchain { target: folder.join(format!("target-{FROM_CONDA}")), ..toolchain },
+    })
+}
+
 /// Installs what it can in `folder`, and returns those that are not `active`.
 pub(crate) fn others(active: &Toolchain, folder: &Path) -> Result<Vec<Toolchain>> {
     let mut others = Vec::new();
     if active.llvm_major <= LLVM {
         let name = format!("{} with LLVM {LLVM}", active.name);
-        match from_conda(folder, &format!("libllvm{LLVM}")) {
+        let library = format!("libllvm{LLVM}");
+        match conda::install(folder, &library, &[&library]) {
             Ok(prefix) => {
                 let llvm = Some(prefix.join(format!("lib/libLLVM-{LLVM}.so")));
-                let target = active.target.clone();
-                others.push(Toolchain { name, llvm_major: LLVM, bin: None, llvm, target });
+                others.push(Toolchain { name, llvm_major: LLVM, llvm, ..active.clone() });
             }
             Err(error) => tools::skip(&format!("{name}: {error:#}"))?,
         }
     }
     for release in RELEASES {
-        let rustup = || from_rustup(folder, release);
+        let rustup = || rustup::install(folder, release, &[]);
         let sysroot = match release {
-            FROM_CONDA => from_conda(folder, &format!("rust={release}")).or_else(|_| rustup()),
+            FROM_CONDA => {
+                let (name, package) = (format!("rust-{release}"), format!("rust={release}"));
+                conda::install(folder, &name, &[&package]).or_else(|_| rustup())
+            }
             _ => rustup(),
         };
         let bin = match sysroot {
@@ -116,35 +143,6 @@ pub(crate) fn others(active: &Toolchain, folder: &Path) -> Result<Vec<Toolchain>
         }
     }
     Ok(others)
-}
-
-fn from_conda(folder: &Path, package: &str) -> Result<PathBuf> {
-    let prefix = folder.join(package.replace('=', "-"));
-    // A conda prefix holds its own path, so it cannot be moved.
-    let (receipt, wanted) = (prefix.join("installed"), prefix.display().to_string());
-    if !fs::read_to_string(&receipt).is_ok_and(|installed| installed == wanted) {
-        let micromamba = process::find("micromamba").context("`micromamba` is not on PATH")?;
-        process::status("Installing", format!("{package} in {wanted}"));
-        if prefix.exists() {
-            fs::remove_dir_all(&prefix)?;
-        }
-        tools::create_prefix(&micromamba, folder, &prefix, &[package])?;
-        fs::write(receipt, wanted)?;
-    }
-    Ok(prefix)
-}
-
-fn from_rustup(folder: &Path, release: &str) -> Result<PathBuf> {
-    let rustup = || {
-        let mut rustup = Command::new("rustup");
-        rustup.env("RUSTUP_HOME", folder.join("rustup")).env_remove("RUSTUP_TOOLCHAIN");
-        rustup
-    };
-    let install = ["--quiet", "toolchain", "install", "--profile=minimal", "--no-self-update"];
-    let installed = process::read(rustup().args(install).arg(release));
-    // Offline, one that was installed before will do.
-    let sysroot = process::read(rustup().args(["run", release, "rustc", "--print", "sysroot"]));
-    Ok(sysroot.map_err(|error| installed.err().unwrap_or(error))?.trim_end().into())
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use crate::install::{self, conda};
 use crate::process;
 
 /// Older lavapipe silently ends a shader after 65,535 loop iterations.
@@ -54,24 +55,21 @@ pub(crate) fn skip(what: &str) -> Result<()> {
 
 /// Installs the tools in `folder` if there is a micromamba to do it, or else relies on the system's.
 pub(crate) fn set_up(folder: &Path) -> Result<Environment> {
-    let prefix = folder.join("env");
-    let receipt = folder.join("installed");
-    // A conda prefix holds its own path, so it cannot be moved.
-    let wanted = format!("{}\n{}\n", prefix.display(), PACKAGES.join("\n"));
-    if !fs::read_to_string(&receipt).is_ok_and(|installed| installed == wanted) {
-        let Some(micromamba) = process::find("micromamba") else { return from_system() };
-        if let Err(error) = install(&micromamba, folder, &prefix) {
-            eprintln!("warning: {error:#}");
+    let prefix = match conda::install(folder, "env", &PACKAGES) {
+        Ok(prefix) => prefix,
+        Err(error) => {
+            eprintln!("note: using the system's drivers and validators: {error:#}");
             return from_system();
         }
-        fs::write(&receipt, wanted)?;
-    }
+    };
+    let loaders = folder.join("loaders");
+    install::once(&loaders, &PACKAGES, || expose_loaders(&prefix, &loaders))?;
 
     let driver = format!("share/vulkan/icd.d/lvp_icd.{}.json", env::consts::ARCH);
     Ok(vec![
         ("PATH", prepend(prefix.join("bin"), "PATH")?),
-        ("LD_LIBRARY_PATH", prepend(folder.join("loaders"), "LD_LIBRARY_PATH")?),
-        ("VK_LAYER_PATH", folder.join("loaders").into()),
+        ("LD_LIBRARY_PATH", prepend(loaders.clone(), "LD_LIBRARY_PATH")?),
+        ("VK_LAYER_PATH", loaders.into()),
         ("VK_DRIVER_FILES", prefix.join(driver).into()),
         ("OCL_ICD_VENDORS", prefix.join("etc/OpenCL/vendors").into()),
         ("LIBCLANG_PATH", prefix.join("lib").into()),
@@ -97,15 +95,8 @@ pub(crate) fn level_zero(driver: &Path) -> Environment {
     environment
 }
 
-fn install(micromamba: &Path, folder: &Path, prefix: &Path) -> Result<()> {
-    process::status("Installing", format!("{} in {}", PACKAGES.join(", "), folder.display()));
-    if folder.exists() {
-        fs::remove_dir_all(folder)?;
-    }
-    let loaders = folder.join("loaders");
-    fs::create_dir_all(&loaders)?;
-    create_prefix(micromamba, folder, prefix, &PACKAGES)?;
-
+fn expose_loaders(prefix: &Path, loaders: &Path) -> Result<()> {
+    fs::create_dir_all(loaders)?;
     for library in LIBRARIES {
         symlink(prefix.join("lib").join(library), loaders.join(library))?;
     }
@@ -117,26 +108,7 @@ fn install(micromamba: &Path, folder: &Path, prefix: &Path) -> Result<()> {
     Ok(fs::write(loaders.join("validation.json"), manifest.to_string())?)
 }
 
-/// Installs conda-forge's `packages` in `prefix`, and keeps the downloads in `folder`.
-pub(crate) fn create_prefix(
-    micromamba: &Path,
-    folder: &Path,
-    prefix: &Path,
-    packages: &[&str],
-) -> Result<()> {
-    process::run(
-        Command::new(micromamba)
-            .args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"])
-            .arg("--root-prefix")
-            .arg(folder.join("downloads"))
-            .arg("--prefix")
-            .arg(prefix)
-            .args(packages),
-    )
-}
-
 fn from_system() -> Result<Environment> {
-    eprintln!("note: using the system's drivers and validators; micromamba would install them");
     for (program, images) in [("spirv-val", "SPIR-V"), ("ptxas", "PTX")] {
         if process::find(program).is_none() {
             skip(&format!("the validation of {images} images: `{program}` is not on PATH"))?;
@@ -145,7 +117,7 @@ fn from_system() -> Result<Environment> {
     Ok(Environment::new())
 }
 
-fn prepend(folder: PathBuf, variable: &str) -> Result<OsString> {
+pub(crate) fn prepend(folder: PathBuf, variable: &str) -> Result<OsString> {
     let rest = env::var_os(variable).filter(|list| !list.is_empty());
     Ok(env::join_paths([folder].into_iter().chain(rest.iter().flat_map(env::split_paths)))?)
 }

@@ -1,8 +1,8 @@
 //! The workspace's packages, and how cargo is run on them.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -24,7 +24,7 @@ pub(crate) struct Workspace {
 }
 
 /// An executable or a shared library that cargo has built.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Artifact {
     pub(crate) path: PathBuf,
     pub(crate) name: String,
@@ -47,6 +47,13 @@ impl Workspace {
             packages.push((field(&package["name"])?, manifest.strip_prefix(&root)?.into()));
         }
         Ok(Self { root, target: field(&metadata["target_directory"])?, packages })
+    }
+
+    /// A folder under `target/` for what the tests install. Links are resolved, so checkouts can share it.
+    pub(crate) fn installed(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.target.join(name);
+        fs::create_dir_all(&folder)?;
+        Ok(folder.canonicalize()?)
     }
 
     /// `option` and the name of each package in `folders`, in turn.

@@ -1,0 +1,83 @@
+//! Checks of other systems, processors and drivers, from x86-64 Linux. Each installs what it needs under
+//! `target/platforms`.
+
+mod widths;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+use crate::run::Run;
+use crate::test::Scope;
+use crate::toolchains::{self, Toolchain};
+use crate::workspace::{self, Artifact, Workspace};
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Platform {
+    /// The device suite at other sub-group widths
+    Widths,
+}
+
+/// Runs the checks of one other system or driver
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask platform")]
+pub(crate) struct Options {
+    platform: Platform,
+    /// Also run those that CI has no time for
+    #[arg(long)]
+    all: bool,
+}
+
+pub(crate) fn all() -> &'static [Platform] {
+    Platform::value_variants()
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let workspace = Workspace::load()?;
+    let mut run = Run::set_up(&workspace)?;
+    let active = Toolchain::active(&workspace.target)?;
+    let mut cargo = run.command(&active, active.cargo())?;
+    let built = workspace::build(cargo.args(["build", "--package=cargo-sycl"]))?;
+    let scope = if options.all { Scope::All } else { Scope::Usual };
+    Checks { run: &mut run, active: &active, built: &built, kernel_tests: Vec::new(), scope }
+        .check(&[options.platform])?;
+    run.finish()
+}
+
+/// What the checks of each platform start from.
+pub(crate) struct Checks<'a, 'workspace> {
+    pub(crate) run: &'a mut Run<'workspace>,
+    pub(crate) active: &'a Toolchain,
+    /// What plain cargo has built, with `cargo-sycl`.
+    pub(crate) built: &'a [Artifact],
+    /// The tests that run kernels, as far as they have been built for this machine.
+    pub(crate) kernel_tests: Vec<Artifact>,
+    pub(crate) scope: Scope,
+}
+
+impl Checks<'_, '_> {
+    pub(crate) fn check(&mut self, platforms: &[Platform]) -> Result<()> {
+        platforms.iter().try_for_each(|platform| match platform {
+            Platform::Widths => widths::check(self),
+        })
+    }
+
+    fn folder(&self) -> Result<PathBuf> {
+        self.run.workspace.installed("platforms")
+    }
+
+    fn toolchain_for(&self, target: &str) -> Result<Toolchain> {
+        toolchains::for_target(self.active, &self.run.workspace.installed("toolchains")?, target)
+    }
+
+    /// The debug build for this machine of the test `name`, such as `device`, in `package`.
+    fn kernel_test(&mut self, package: &str, name: &str) -> Result<Artifact> {
+        if workspace::find(&self.kernel_tests, name, true).is_err() {
+            let words = ["test", "--no-run", "--package", package, "--test", name];
+            let mut build = self.run.sycl(self.active, self.built, &words)?;
+            self.kernel_tests.extend(workspace::build(&mut build)?);
+        }
+        workspace::find(&self.kernel_tests, name, true).cloned()
+    }
+}

@@ -1,5 +1,7 @@
 //! `cargo xtask test`.
 
+use std::process::Command;
+
 use anyhow::{Result, ensure};
 
 use crate::platforms::{self, Checks};
@@ -12,23 +14,17 @@ use crate::{process, scripts, tools, validation};
 pub(crate) enum Scope {
     /// What CI has time for.
     Usual,
-    /// Also the whole device suite in a release build, the benchmarks' results and the tests that are
-    /// ignored for being slow, on every toolchain.
+    /// Also the whole device suite in a release build, the embeddings, the benchmarks' results and the
+    /// tests that are ignored for being slow, on every toolchain.
     All,
 }
 
-const PLAIN_TESTS: [&str; 3] = ["test", "--no-fail-fast", "--workspace"];
+/// The packages with kernels that there is time for. The embeddings bring a tokenizer and an HTTP client.
+const QUICK_FOLDERS: [&str; 3] = ["tests", "examples/Cargo.toml", "examples/heat"];
 
 /// The part of the suite that runs in a release build, where there is no time for all of it.
-const QUICK_KERNELS: [&str; 7] = [
-    "test",
-    "--no-fail-fast",
-    "--release",
-    "--test=optimised",
-    "--test=random",
-    "--package=sycl-tests",
-    "--package=sycl-random-kernels",
-];
+const QUICK_KERNELS: [&str; 4] =
+    ["--test=optimised", "--test=random", "--package=sycl-tests", "--package=sycl-random-kernels"];
 
 /// The tests of the command that bear on rustc and cargo, and that compile no real library.
 const QUICK_COMMANDS: [&str; 4] =
@@ -40,82 +36,111 @@ const BACKEND_FEATURES: [&str; 5] = ["cpu", "cuda", "level-zero", "opencl", "vul
 pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
     let mut run = Run::set_up(workspace)?;
     let active = Toolchain::active(&workspace.target)?;
-    let (built, kernel_tests) = run.suite(&active, scope)?;
+    let others = toolchains::others(&active, &workspace.installed("toolchains")?, scope)?;
+    // Of those with the newest LLVM, this is the last: the current release, if it could be installed.
+    let newest = others.iter().max_by_key(|it| it.llvm_major);
+    let newest = newest.filter(|it| it.llvm_major > active.llvm_major).unwrap_or(&active);
+
+    let built = run.build_plain_tests(&active)?;
+    let kernel_tests = run.debug_kernels(&active, &built, scope)?;
+    match scope {
+        // There is time for two builds of kernels, so they share out the oldest and the newest LLVM.
+        Scope::Usual => run.release_kernels(newest, &built, scope)?,
+        Scope::All => run.release_kernels(&active, &built, scope)?,
+    }
+    run.plain_tests(&active, &built, scope)?;
     run.backend_features(&active)?;
     run.stage(&active, "the Python scripts", || scripts::check(workspace));
     Checks { run: &mut run, active: &active, built: &built, kernel_tests, scope }
         .check(platforms::all())?;
 
-    let others = toolchains::others(&active, &workspace.installed("toolchains")?)?;
     for toolchain in &others {
         match scope {
             Scope::Usual => run.short_check(toolchain, &built)?,
-            Scope::All => drop(run.suite(toolchain, scope)?),
+            Scope::All => {
+                let built = run.build_plain_tests(toolchain)?;
+                run.debug_kernels(toolchain, &built, scope)?;
+                run.release_kernels(toolchain, &built, scope)?;
+                run.plain_tests(toolchain, &built, scope)?;
+            }
         }
-    }
-    // Of those with the newest LLVM, this is the last: the current release, if it could be installed.
-    if let (Scope::Usual, Some(newest)) = (scope, others.iter().max_by_key(|it| it.llvm_major)) {
-        let words = ["test", "--release", "--package=sycl-random-kernels", "--test=random"];
-        let kernels = run.sycl(newest, &built, &words)?;
-        run.cargo_stage(newest, "random kernels in a release build", kernels)?;
     }
     run.finish()
 }
 
 impl Run<'_> {
-    /// Builds everything with `toolchain` and tests it. Returns what plain cargo built, and the
-    /// debug build of the tests that run kernels.
-    fn suite(
-        &mut self,
-        toolchain: &Toolchain,
-        scope: Scope,
-    ) -> Result<(Vec<Artifact>, Vec<Artifact>)> {
-        let workspace = self.workspace;
-        let plain_tests = || {
-            let mut cargo = self.command(toolchain, toolchain.cargo())?;
-            cargo.args(PLAIN_TESTS).args(workspace.select("--exclude", &KERNEL_FOLDERS));
-            anyhow::Ok(cargo)
-        };
-        // Its own tests need cargo-sycl built, and with the same features nothing compiles twice.
-        let built = workspace::build(plain_tests()?.arg("--no-run"))?;
-        let sycl = |words: &[&str]| self.sycl(toolchain, &built, words);
-        if !validation::works_in(&mut sycl(&["devices"])?)? {
+    /// `cargo test` for the packages that need no `cargo sycl`.
+    fn plain_cargo(&self, toolchain: &Toolchain) -> Result<Command> {
+        let mut cargo = self.command(toolchain, toolchain.cargo())?;
+        cargo.args(["test", "--no-fail-fast", "--workspace"]);
+        cargo.args(self.workspace.select("--exclude", &KERNEL_FOLDERS));
+        Ok(cargo)
+    }
+
+    /// Its own tests need cargo-sycl built, and with the same features nothing compiles twice.
+    fn build_plain_tests(&self, toolchain: &Toolchain) -> Result<Vec<Artifact>> {
+        let built = workspace::build(self.plain_cargo(toolchain)?.arg("--no-run"))?;
+        if !validation::works_in(&mut self.sycl(toolchain, &built, &["devices"])?)? {
             let layer = validation::LAYER;
             tools::skip(&format!("the validation of Vulkan calls: {layer} does not load"))?;
         }
+        Ok(built)
+    }
 
-        let mut debug = vec!["test", "--no-fail-fast"];
+    fn plain_tests(
+        &mut self,
+        toolchain: &Toolchain,
+        built: &[Artifact],
+        scope: Scope,
+    ) -> Result<()> {
+        let tests = self.plain_cargo(toolchain)?;
+        self.cargo_stage(toolchain, "the compiler, the runtime and the command", tests)?;
+        match scope {
+            Scope::Usual => Ok(()),
+            Scope::All => self.slow_tests(toolchain, built),
+        }
+    }
+
+    /// Returns the tests that it ran.
+    fn debug_kernels(
+        &mut self,
+        toolchain: &Toolchain,
+        built: &[Artifact],
+        scope: Scope,
+    ) -> Result<Vec<Artifact>> {
+        let mut words = vec!["test", "--no-fail-fast"];
         match tools::has_mpi(&self.tools) {
-            true => debug.push("--features=sycl-heat/mpi"),
+            true => words.push("--features=sycl-heat/mpi"),
             false => tools::skip("the MPI example: `mpicc` is not on PATH")?,
         }
-        let mut release = match scope {
-            Scope::Usual => {
-                debug.extend(workspace.select("--package", &["tests", "examples"]));
-                sycl(&QUICK_KERNELS)?
-            }
-            Scope::All => {
-                debug.extend(workspace.select("--package", &KERNEL_FOLDERS));
-                let mut release = sycl(&["test", "--no-fail-fast", "--release"])?;
-                release.args(workspace.select("--package", &["tests"]));
-                release
-            }
+        words.extend(self.workspace.select(
+            "--package",
+            match scope {
+                Scope::Usual => &QUICK_FOLDERS,
+                Scope::All => &KERNEL_FOLDERS,
+            },
+        ));
+        let tests = workspace::build(self.sycl(toolchain, built, &words)?.arg("--no-run"))?;
+        let command = self.sycl(toolchain, built, &words)?;
+        self.cargo_stage(toolchain, "kernels in a debug build", command)?;
+        Ok(tests)
+    }
+
+    fn release_kernels(
+        &mut self,
+        toolchain: &Toolchain,
+        built: &[Artifact],
+        scope: Scope,
+    ) -> Result<()> {
+        let mut command = self.sycl(toolchain, built, &["test", "--no-fail-fast", "--release"])?;
+        match scope {
+            Scope::Usual => command.args(QUICK_KERNELS),
+            Scope::All => command.args(self.workspace.select("--package", &["tests"])),
         };
-        let kernel_tests = workspace::build(sycl(&debug)?.arg("--no-run"))?;
         // The driver for tests compiles each kernel as OpenCL does, so one build of the two is enough.
-        let driver = workspace::find(&built, "sycl_level_zero_driver", false)?;
-        release.envs(tools::level_zero(&driver.path));
-        for (subject, command) in [
-            ("kernels in a debug build", sycl(&debug)?),
-            ("kernels in a release build", release),
-            ("the compiler, the runtime and the command", plain_tests()?),
-        ] {
-            self.cargo_stage(toolchain, subject, command)?;
-        }
-        if let Scope::All = scope {
-            self.slow_tests(toolchain, &built)?;
-        }
-        Ok((built, kernel_tests))
+        let driver = workspace::find(built, "sycl_level_zero_driver", false)?;
+        command.envs(tools::level_zero(&driver.path));
+        self.cargo_stage(toolchain, "kernels in a release build", command)
     }
 
     /// Checks that each back end's feature brings in no other's crate, and that the library works with none.

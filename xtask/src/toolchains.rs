@@ -9,6 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use crate::install::{conda, rustup};
+use crate::test::Scope;
 use crate::tools::{self, Environment};
 use crate::{process, workspace};
 
@@ -107,7 +108,7 @@ pub(crate) fn for_target(active: &Toolchain, folder: &Path, target: &str) -> Res
 }
 
 /// Installs what it can in `folder`, and returns those that are not `active`.
-pub(crate) fn others(active: &Toolchain, folder: &Path) -> Result<Vec<Toolchain>> {
+pub(crate) fn others(active: &Toolchain, folder: &Path, scope: Scope) -> Result<Vec<Toolchain>> {
     let mut others = Vec::new();
     if active.llvm_major <= LLVM {
         let name = format!("{} with LLVM {LLVM}", active.name);
@@ -120,7 +121,13 @@ pub(crate) fn others(active: &Toolchain, folder: &Path) -> Result<Vec<Toolchain>
             Err(error) => tools::skip(&format!("{name}: {error:#}"))?,
         }
     }
-    for release in RELEASES {
+    let [oldest, .., stable] = RELEASES;
+    let releases: &[&str] = match scope {
+        Scope::Usual => &[oldest, FROM_CONDA, stable],
+        Scope::All => &RELEASES,
+    };
+    let is_active = |release: &str| active.release.starts_with(&format!("{release}."));
+    for &release in releases.iter().filter(|release| !is_active(release)) {
         let rustup = || rustup::install(folder, release, &[]);
         let sysroot = match release {
             FROM_CONDA => {

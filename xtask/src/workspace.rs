@@ -13,7 +13,7 @@ use crate::process;
 pub(crate) const KERNEL_FOLDERS: [&str; 3] = ["tests", "examples", "benches"];
 
 /// These packages have no kernels, so they count as in none of those folders.
-const WITHOUT_KERNELS: [&str; 2] = ["tests/level-zero", "tests/time-limit"];
+const WITHOUT_KERNELS: [&str; 3] = ["tests/drivers", "tests/level-zero", "tests/time-limit"];
 
 #[derive(Debug)]
 pub(crate) struct Workspace {

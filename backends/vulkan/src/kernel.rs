@@ -42,8 +42,8 @@ pub(crate) struct Pipeline {
 }
 
 /// All the inputs of the driver's compiler.
-struct Shader {
-    code: Vec<u32>,
+pub(crate) struct Shader {
+    pub(crate) code: Vec<u32>,
     /// The id and the value of each specialisation constant.
     constants: Vec<(u32, u32)>,
     flags: Flags,
@@ -51,13 +51,13 @@ struct Shader {
     scratch: Option<u64>,
 }
 
-impl VulkanKernel {
+impl Shader {
+    /// The form that keeps its variables in private arrays.
     pub(crate) fn new(
-        context: &Arc<Context>,
+        properties: &ShaderProperties,
         probed: &ProbeResults,
         source: &KernelSource<'_>,
     ) -> Result<Self> {
-        let properties = &context.shader_properties;
         let not_spirv = || Error::Build { code: "it is not SPIR-V".into(), log: String::new() };
         let rewritten = ash::util::read_spv(&mut Cursor::new(source.image.code_with(source.known)))
             .ok()
@@ -69,12 +69,23 @@ impl VulkanKernel {
             true => rewrite::without_functions(&rewritten.code).ok_or_else(not_spirv)?,
             false => rewritten.code,
         };
-        let mut shader = Shader {
+        Ok(Self {
             scratch: None,
             code,
             constants: constants(source, properties, fuses_fma, has_nvidia_floats).collect(),
             flags: sub_group_flags(source.image.needs, source.group_size[0], properties, probed)?,
-        };
+        })
+    }
+}
+
+impl VulkanKernel {
+    pub(crate) fn new(
+        context: &Arc<Context>,
+        probed: &ProbeResults,
+        source: &KernelSource<'_>,
+    ) -> Result<Self> {
+        let properties = &context.shader_properties;
+        let mut shader = Shader::new(properties, probed, source)?;
         let Some(with_scratch) = scratch::Specialisation::of(source, properties) else {
             return Self::compile(context, &shader, source.cache);
         };

@@ -17,6 +17,8 @@ mod error;
 mod estimate;
 mod kernel;
 mod memory;
+#[doc(hidden)]
+pub mod offline;
 mod probe;
 mod recording;
 mod scratch;

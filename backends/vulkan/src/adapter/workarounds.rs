@@ -28,7 +28,7 @@ pub(crate) struct Workarounds {
 }
 
 impl Workarounds {
-    pub(super) fn for_device(vendor: u32, driver: vk::DriverId) -> Self {
+    pub(crate) fn for_device(vendor: u32, driver: vk::DriverId) -> Self {
         let is_lavapipe = driver == vk::DriverId::MESA_LLVMPIPE;
         Self {
             sub_group_barrier_as_fence: is_lavapipe,

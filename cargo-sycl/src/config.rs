@@ -3,7 +3,7 @@
 //! Stable cargo cannot be asked for them. A file that does not parse is left for cargo to report.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
 use toml::{Table, Value};
@@ -61,7 +61,8 @@ impl Config {
     pub(crate) fn program(&self, variable: &str, key: &str) -> Option<PathBuf> {
         let from_variable = env::var(variable).ok().map(|name| (name, self.current.as_path()));
         let (name, base) = from_variable.or_else(|| self.find(key))?;
-        let program = if name.contains('/') { base.join(&name) } else { PathBuf::from(&name) };
+        let is_path = name.contains(path::is_separator);
+        let program = if is_path { base.join(&name) } else { PathBuf::from(&name) };
         (!name.is_empty()).then_some(program)
     }
 

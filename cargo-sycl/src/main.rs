@@ -14,9 +14,6 @@
 //!         └ cc
 //! ```
 
-#[cfg(not(target_os = "linux"))]
-compile_error!("cargo-sycl runs only on Linux");
-
 mod child;
 mod cli;
 mod config;
@@ -29,6 +26,7 @@ mod formats;
 mod inspect;
 mod link;
 mod new;
+mod os;
 mod profile;
 mod progress;
 mod report;
@@ -51,16 +49,16 @@ const FAILURE: u8 = 101;
 
 fn main() -> ExitCode {
     let mut arguments = std::env::args_os();
-    let role = Role::of(&arguments.next().unwrap_or_default());
-    let arguments = arguments.collect();
-    let outcome = match role {
+    let program = arguments.next().unwrap_or_default();
+    let arguments: Vec<_> = arguments.collect();
+    let outcome = os::with_main_stack(|| match Role::of(&program, &arguments) {
         Role::Command => cli::run(arguments),
         Role::Rustc => wrapper::rustc(arguments),
         Role::Rustdoc => wrapper::rustdoc(arguments),
         Role::Linker => link::run(arguments),
         Role::Probe => devices::probe::serve(),
         Role::Lowering => link::lowering::serve(),
-    };
+    });
     outcome.unwrap_or_else(|error| {
         Report::from(error).emit(Format::Human);
         ExitCode::from(FAILURE)

@@ -21,7 +21,7 @@ pub(crate) const STAMP_VARIABLE: &str = "CARGO_SYCL_STAMP";
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Settings {
     pub(crate) toolchain: Toolchain,
-    /// A folder that only this build of the executable uses, for the links to it and its cache of
+    /// A folder that only this build of the executable uses, for its aliases and its cache of
     /// images.
     pub(crate) tools: PathBuf,
     /// `--targets`, which overrides every package's own.

@@ -1,4 +1,6 @@
 //! The standard streams, and status lines in cargo's style.
+//!
+//! Text is written through [`AutoStream::always`], which readies a Windows console for escape sequences.
 
 use std::io::{IsTerminal, Write};
 
@@ -45,7 +47,7 @@ pub(crate) fn status(verb: &str, message: &str) {
 
 /// Writes a command's result to standard output. A closed pipe, as with `head`, is no error.
 pub(crate) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
-    let mut stdout = std::io::stdout().lock();
+    let mut stdout = AutoStream::always(std::io::stdout().lock());
     match stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         result => result.while_trying("write to", "standard output"),
@@ -54,5 +56,5 @@ pub(crate) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
 
 /// Writes to standard error. If that is closed there is nobody to tell.
 pub(crate) fn write_error_stream(text: &str) {
-    let _ = std::io::stderr().write_all(text.as_bytes());
+    let _ = AutoStream::always(std::io::stderr()).write_all(text.as_bytes());
 }

@@ -110,6 +110,7 @@ fn the_runtime_imports_neither_from_above_nor_from_the_public_api() {
 #[test]
 fn the_compiler_imports_one_way() {
     let layers = [
+        "os",
         "llvm",
         "symbol",
         "diagnostic",

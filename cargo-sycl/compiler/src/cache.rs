@@ -28,7 +28,10 @@ impl Entry {
     /// Also sets the file's modification time, by which the cache's owner evicts entries.
     pub(crate) fn read(&self) -> Option<Vec<Variant>> {
         let file = std::fs::read(&self.0).ok()?;
-        let _ = File::open(&self.0).and_then(|it| it.set_modified(SystemTime::now()));
+        let _ = File::options()
+            .write(true)
+            .open(&self.0)
+            .and_then(|it| it.set_modified(SystemTime::now()));
         let (checksum, contents) = file.split_first_chunk()?;
         (u128::from_le_bytes(*checksum) == xxh3_128(contents))
             .then(|| postcard::from_bytes(contents).ok())?
@@ -63,7 +66,7 @@ mod tests {
         };
         let written = entry(&[ImageFormat::Ptx], "a");
         written.write(std::slice::from_ref(&variant)).unwrap();
-        let file = File::open(&written.0).unwrap();
+        let file = File::options().write(true).open(&written.0).unwrap();
         file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
         assert_eq!(entry(&[ImageFormat::Ptx], "a").read(), Some(vec![variant]));
         assert_ne!(file.metadata().unwrap().modified().unwrap(), SystemTime::UNIX_EPOCH);

@@ -14,6 +14,7 @@ mod filetests;
 mod ir;
 mod job;
 mod llvm;
+mod os;
 mod passes;
 mod pipeline;
 mod stages;

@@ -1,6 +1,5 @@
 //! Calls drivers in a child process, so that a driver that crashes or hangs can be reported.
 
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
@@ -13,7 +12,7 @@ use sycl_hal::{Adapter, BackendKind, Mask};
 use super::Device;
 use crate::error::{IoContext, Result};
 use crate::sample::self_test::{self, SampleKernel};
-use crate::{role, settings};
+use crate::{os, role, settings};
 
 /// Holds the path of a file, which holds the [`Request`] and then the answer. Drivers print on the
 /// standard streams.
@@ -84,7 +83,7 @@ fn ask<T: DeserializeOwned>(request: &Request) -> Result<Result<T, ProbeError>> 
     fs::write(&file, serde_json::to_vec(request)?).while_trying("write", &file)?;
     let executable = role::executable()?;
     let status = Command::new(&executable)
-        .arg0(role::PROBE)
+        .arg(role::PROBE)
         .env(VARIABLE, serde_json::to_string(file.path())?)
         .stdout(io::stderr())
         .spawn()
@@ -113,6 +112,7 @@ fn wait_with_timeout(mut child: Child) -> io::Result<Option<ExitStatus>> {
 
 /// The entry point of the child process.
 pub(crate) fn serve() -> Result<ExitCode> {
+    os::crash_quietly();
     let file: PathBuf = settings::from_variable(VARIABLE)?;
     let request: Request = serde_json::from_slice(&fs::read(&file).while_trying("read", &file)?)?;
     let mask = Mask::from_environment()?;

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::report::{Format, Report};
 use crate::sample::self_test::SampleKernel;
 use crate::toolchain::Toolchain;
-use crate::{formats, shell, targets};
+use crate::{formats, os, shell, targets};
 
 /// Fails if the toolchain or a driver is broken, but not if a driver is merely absent or old.
 pub(crate) fn run() -> Result<ExitCode> {
@@ -54,17 +54,9 @@ const UNTESTED_HELP: &str =
 
 fn install_help(backend: BackendKind) -> Option<&'static str> {
     match backend {
-        BackendKind::Cuda => {
-            Some("for an NVIDIA GPU, install NVIDIA's driver; no toolkit is needed")
-        }
-        BackendKind::LevelZero => Some(
-            "for an Intel GPU, install Intel's compute runtime and the Level Zero loader \
-             (on Debian, `libze-intel-gpu1` and `libze1`)",
-        ),
-        BackendKind::Vulkan => Some(
-            "for any other GPU, install its Vulkan driver and the Vulkan loader \
-             (on Debian, `mesa-vulkan-drivers` and `libvulkan1`)",
-        ),
+        BackendKind::Cuda => os::ADVICE.cuda,
+        BackendKind::LevelZero => os::ADVICE.level_zero,
+        BackendKind::Vulkan => Some(os::ADVICE.vulkan),
         _ => None,
     }
 }

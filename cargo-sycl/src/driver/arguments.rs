@@ -1,9 +1,9 @@
 //! Picks our own options out of a cargo command line, and notes the few of cargo's options that matter here.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use clap_lex::OsStrExt;
 use sycl_abi::table::ImageFormat;
 
 use crate::error::{Error, Result};
@@ -150,10 +150,11 @@ pub(crate) fn option(
     following: &mut impl Iterator<Item = OsString>,
 ) -> Result<Option<(&'static str, OsString)>> {
     for &name in names {
-        let value = match word.as_bytes().strip_prefix(name.as_bytes()) {
-            Some([]) => following.next().filter(|value| !value.as_bytes().starts_with(b"--")),
-            Some([b'=', value @ ..]) => Some(OsStr::from_bytes(value).into()),
-            _ => continue,
+        let Some(rest) = word.strip_prefix(name) else { continue };
+        let value = match rest.strip_prefix("=") {
+            Some(value) => Some(value.into()),
+            None if rest.is_empty() => following.next().filter(|value| !value.starts_with("--")),
+            None => continue,
         };
         return Ok(Some((name, value.ok_or(Error::MissingValue(name))?)));
     }

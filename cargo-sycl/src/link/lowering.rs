@@ -3,7 +3,6 @@
 //! The child reads a [`Request`] as JSON and writes an [`Event`] on each line.
 
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command, ExitCode, ExitStatus, Stdio};
 
@@ -14,7 +13,7 @@ use sycl_compiler::{Compiler, Diagnostic, Job, Observer, Progress};
 use crate::error::{IoContext, Result};
 use crate::progress::{self, Verbosity};
 use crate::report::{self, Package, Report};
-use crate::{role, shell, targets};
+use crate::{os, role, shell, targets};
 
 /// The most bytes in the compiler's cache of images. Beyond this, those used least recently are removed.
 const CACHE_CAPACITY: u64 = 1 << 30;
@@ -112,7 +111,7 @@ fn run_child(
         input.rewind()?;
         let (events, events_end) = io::pipe()?;
         let mut child = Command::new(&executable)
-            .arg0(role::LOWERING)
+            .arg(role::LOWERING)
             .envs(one_thread.then_some(("RAYON_NUM_THREADS", "1")))
             .stdin(input)
             .stdout(Stdio::from(events_end))
@@ -151,6 +150,7 @@ fn run_child(
 
 /// The child's `main`.
 pub(crate) fn serve() -> Result<ExitCode> {
+    os::crash_quietly();
     let request = serde_json::from_reader(io::stdin().lock())?;
     match compile(request).unwrap_or_else(|error| Err(vec![error.into()])) {
         Ok(table) => {

@@ -19,7 +19,7 @@ use crate::report::Format;
 use crate::settings::{self, Settings};
 use crate::toolchain::{self, Toolchain};
 use crate::wrapper::{BitcodeStore, Crates, Temporaries};
-use crate::{child, folder, role, targets};
+use crate::{child, folder, os, role, targets};
 
 /// Holds a [`Link`] as JSON.
 const VARIABLE: &str = "CARGO_SYCL_LINK";
@@ -155,7 +155,10 @@ pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let line: Vec<_> = arguments.iter().map(|word| word.display().to_string()).collect();
     let images = link.images(&line).unwrap_or_else(|error| Err(vec![error.into()]));
     match (images, &link.output) {
-        (Ok(file), _) => child::exec(Command::new(&link.linker).args(arguments).arg(file)),
+        (Ok(file), _) => {
+            let linker = os::on_path(&link.linker).while_trying("run", &link.linker)?;
+            child::exec(Command::new(linker).args(arguments).arg(file))
+        }
         (Err(reports), Output::Cargo { errors, .. }) => {
             // A failure here would have rustc print the link line. The wrapper fails in its place.
             fs::write(errors, serde_json::to_vec(&reports)?).while_trying("write", errors)?;

@@ -5,9 +5,8 @@ mod timeline;
 mod trace;
 
 use std::ffi::OsString;
-use std::fs::{self, Permissions};
+use std::fs::{self, File};
 use std::io::{BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, io};
@@ -60,7 +59,8 @@ fn temporary_beside(output: &Path) -> io::Result<NamedTempFile> {
     }
     let output = path::absolute(output)?;
     let folder = output.parent().unwrap_or(&output).canonicalize()?;
-    tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)
+    // With the permissions of any new file, and not those of a temporary one.
+    tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
 }
 
 fn run_program(arguments: Vec<OsString>, records: &Path) -> Result<ExitStatus> {

@@ -7,12 +7,14 @@ use std::path::Path;
 use sycl_compiler::{LLVM_VARIABLE, LlvmLibraryError, LlvmVersion};
 
 use super::TESTED;
+use crate::os::ADVICE;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Installer {
     /// With the toolchain's name.
     Rustup(String),
     Conda,
+    Homebrew,
     Nix,
     Debian,
     Fedora,
@@ -26,6 +28,8 @@ impl Installer {
             Self::Rustup(name.display().to_string())
         } else if sysroot.join("conda-meta").is_dir() {
             Self::Conda
+        } else if sysroot.parent().is_some_and(|folder| folder.ends_with("Cellar/rust")) {
+            Self::Homebrew
         } else if sysroot.starts_with("/nix/store") {
             Self::Nix
         } else if name == "usr" {
@@ -55,16 +59,14 @@ impl Installer {
         let command = match self {
             Self::Rustup(_) => format!("rustup toolchain install 1.{newest}"),
             Self::Conda => {
-                format!("conda install -c conda-forge 'rust>=1.{oldest},<1.{}'", newest + 1)
+                format!("conda install -c conda-forge \"rust>=1.{oldest},<1.{}\"", newest + 1)
             }
             Self::Nix => format!("nix-shell -p rustup --command '{default}; return'"),
             Self::Debian => format!("sudo apt install rustup && {default}"),
             Self::Fedora => {
                 format!("sudo dnf install rustup && rustup-init --default-toolchain 1.{newest}")
             }
-            Self::Unknown => {
-                format!("curl -sSf https://sh.rustup.rs | sh -s -- --default-toolchain 1.{newest}")
-            }
+            Self::Homebrew | Self::Unknown => (ADVICE.install_rustup)(&format!("1.{newest}")),
         };
         let then =
             matches!(self, Self::Rustup(_)).then(|| format!(" and use `cargo +1.{newest} sycl`"));
@@ -73,8 +75,8 @@ impl Installer {
 
     /// What to do about `error`, for a rustc whose own LLVM has this `major` version.
     pub(super) fn to_repair(&self, error: &LlvmLibraryError, major: u32) -> String {
-        if sycl_compiler::chosen_llvm().is_some() {
-            return to_choose_another(major);
+        if sycl_compiler::chosen_llvm().is_some() || ADVICE.install_llvm.is_some() {
+            return to_get_llvm(major);
         }
         let remedy = match (error, self) {
             (LlvmLibraryError::TooOld { .. } | LlvmLibraryError::Unintelligible { .. }, _) => {
@@ -92,6 +94,7 @@ impl Installer {
                 )
             }
             (_, Self::Conda) => "run `conda install -c conda-forge --force-reinstall rust`".into(),
+            (_, Self::Homebrew) => "run `brew reinstall rust`".into(),
             (_, Self::Nix) => "build cargo-sycl with the same nixpkgs as rustc".into(),
             (_, Self::Debian) => format!("run `sudo apt install --reinstall libllvm{major}`"),
             (_, Self::Fedora) => "run `sudo dnf reinstall 'llvm*-libs'`".into(),
@@ -100,14 +103,19 @@ impl Installer {
     }
 }
 
-/// For a user whose own choice of library is the trouble.
-pub(super) fn to_choose_another(major: u32) -> String {
-    format!("set `{LLVM_VARIABLE}` to {}, or unset it to use rustc's own", a_library(major))
+/// For a library that is absent or unfit, and is not rustc's own.
+pub(super) fn to_get_llvm(major: u32) -> String {
+    let set = format!("set `{LLVM_VARIABLE}` to {}", a_library(major));
+    match (sycl_compiler::chosen_llvm(), ADVICE.install_llvm) {
+        (None, Some(install)) => format!("run `{}`, or {set}", install(major)),
+        (None, None) => set,
+        (Some(_), _) => format!("{set}, or unset it"),
+    }
 }
 
 fn a_library(major: u32) -> String {
     let major = major.max(LlvmVersion::TESTED[0]);
-    format!("the path of `libLLVM.so.{major}.1` or of a later version")
+    format!("the path of `{}`, of LLVM {major} or later", (ADVICE.llvm_library)(major))
 }
 
 pub(super) fn what_works() -> String {
@@ -134,6 +142,7 @@ mod tests {
         };
         assert_eq!(with("toolchains/1.96", "bin/rustc", ""), Installer::Rustup("1.96".into()));
         assert_eq!(with("envs/gpu", "conda-meta/history", ""), Installer::Conda);
+        assert_eq!(with("Cellar/rust/1.98.0", "bin/rustc", ""), Installer::Homebrew);
         assert_eq!(with("opt/rust", "bin/rustc", ""), Installer::Unknown);
         assert_eq!(Installer::of("/nix/store/0a1b-rustc-1.96.0".as_ref()), Installer::Nix);
         for (release, installer) in [

@@ -13,7 +13,7 @@ use sycl_compiler::{Compiler, LLVM_VARIABLE, LlvmLibraryError, LlvmVersion};
 
 use self::advice::Installer;
 use crate::error::{Error, IoContext, Result};
-use crate::{folder, settings};
+use crate::{folder, os, settings};
 
 /// The releases `1.x` of Rust on which this command has passed its tests.
 const TESTED: RangeInclusive<u32> = 95..=100;
@@ -39,7 +39,9 @@ pub(crate) struct Toolchain {
 impl Toolchain {
     /// Asks `rustc` about itself, and finds its LLVM. What is untested has yet to be [verified](Self::verify).
     pub(crate) fn of(rustc: &Path) -> Result<Self> {
-        let sysroot = PathBuf::from(ask(rustc, &["--print", "sysroot"])?.trim_end_matches('\n'));
+        let rustc = &os::on_path(rustc).while_trying("run", rustc)?;
+        let sysroot = ask(rustc, &["--print", "sysroot"])?;
+        let sysroot = PathBuf::from(sysroot.trim_end_matches(['\r', '\n']));
         let about = ask(rustc, &["-vV"])?;
         let field = |name: &str| {
             let value = about.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
@@ -60,7 +62,7 @@ impl Toolchain {
         if minor < *TESTED.start() {
             return Err(refuse(format!("rustc {release} is too old for cargo-sycl")));
         }
-        let llvm = sycl_compiler::locate_llvm(rustc).map_err(explain)?;
+        let llvm = sycl_compiler::locate_llvm(rustc, own_major).map_err(explain)?;
         let version = Compiler::version_of(&llvm).map_err(explain)?;
         if version.major < own_major {
             return Err(Error::Toolchain {
@@ -68,7 +70,7 @@ impl Toolchain {
                     "{} is LLVM {version}, which cannot read the bitcode of rustc's LLVM {own_llvm}",
                     llvm.display()
                 ),
-                help: advice::to_choose_another(own_major),
+                help: advice::to_get_llvm(own_major),
             });
         }
         let is_llvm_tested = LlvmVersion::TESTED.contains(&version.major);
@@ -104,6 +106,10 @@ impl Toolchain {
         let advice = match sycl_compiler::chosen_llvm() {
             Some(_) if self.is_rustc_tested => {
                 format!("{}; unset `{LLVM_VARIABLE}`", advice::what_works())
+            }
+            // The library was installed by itself, and another Rust would find the same one.
+            None if self.is_rustc_tested && os::ADVICE.install_llvm.is_some() => {
+                format!("{}; set `{LLVM_VARIABLE}` to such a library", advice::what_works())
             }
             _ => Installer::of(&self.sysroot).to_switch(),
         };

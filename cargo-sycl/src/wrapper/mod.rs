@@ -1,6 +1,7 @@
 //! The rustc wrapper: keeps each crate's unoptimised bitcode, and has rustc link through
 //! [`crate::link`].
 
+mod argument_file;
 mod dep_info;
 mod invocation;
 mod rustdoc;
@@ -26,7 +27,7 @@ use crate::settings::Settings;
 use crate::{child, folder, shell};
 
 /// Runs the rustc command line `arguments`, which starts with the compiler.
-pub(crate) fn rustc(arguments: Vec<OsString>) -> Result<ExitCode> {
+pub(crate) fn rustc(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     let settings = Settings::inherited()?;
     let invocation = Invocation::parse(&arguments)?;
     let wrapper = settings.rustc_wrapper.as_deref();
@@ -34,6 +35,7 @@ pub(crate) fn rustc(arguments: Vec<OsString>) -> Result<ExitCode> {
     let Some((out_dir, stem)) = invocation.cargo_unit() else {
         return child::exec(&mut command(wrapper, &arguments));
     };
+    let _file = argument_file::shorten(&mut arguments)?;
     let unit = Unit { settings: &settings, arguments: &arguments, invocation, out_dir, stem };
 
     let scratch = ScratchLock::hold(&unit.out_dir)?;

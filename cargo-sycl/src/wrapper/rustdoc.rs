@@ -3,16 +3,17 @@
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
-use super::Crates;
 use super::invocation::Invocation;
+use super::{Crates, argument_file};
 use crate::child;
 use crate::error::Result;
 use crate::link::{Link, Output};
 use crate::settings::Settings;
 
-pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
+pub(crate) fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     let settings = Settings::inherited()?;
     let invocation = Invocation::parse(&arguments)?;
+    let file = argument_file::shorten(&mut arguments)?;
     let mut rustdoc = Command::new(&settings.rustdoc);
     rustdoc.args(arguments);
     if invocation.has("--test") && Crates::reached_from(&invocation.externs())?.include_kernel_abi()
@@ -23,5 +24,9 @@ pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         Link { program, linker: invocation.linker(), output: Output::Doctest }
             .route(&settings, &mut rustdoc)?;
     }
-    child::exec(&mut rustdoc)
+    match file {
+        // This process stays to remove the file.
+        Some(_) => child::run(&mut rustdoc).map(child::exit_like),
+        None => child::exec(&mut rustdoc),
+    }
 }

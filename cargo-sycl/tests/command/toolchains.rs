@@ -21,7 +21,7 @@ pub(crate) fn library(file: &Path, source: &str, link_arguments: &[String]) {
 }
 
 fn real_llvm() -> PathBuf {
-    sycl_compiler::locate_llvm("rustc".as_ref()).unwrap()
+    sycl_compiler::locate_llvm("rustc".as_ref(), sycl_compiler::LlvmVersion::TESTED[0]).unwrap()
 }
 
 const LLVM: &str = "llvm/libLLVM.so.0";

@@ -1,5 +1,7 @@
 //! JIT-compiles a test's IR, so that a test can check what a pass's output computes.
 
+use std::env::consts::ARCH;
+use std::ffi::CString;
 use std::ptr::null_mut;
 use std::rc::Rc;
 
@@ -23,10 +25,11 @@ impl Executable {
         module.verify().unwrap_or_else(|error| panic!("{error}\n{module}"));
         let ty = module.void().function(&[module.pointer(super::Space::Generic)]);
         assert_eq!(module.function("run").map(|run| run.value_type()), Some(ty));
+        let triple = CString::new(format!("{ARCH}-{}", crate::os::JIT_SYSTEM)).unwrap();
         let (mut engine, mut error) = (null_mut(), null_mut());
         // SAFETY: the engine takes the module from its owner, and `run` has the type checked above.
         unsafe {
-            sys::SetTarget(module.raw, c"x86_64-unknown-linux-gnu".as_ptr());
+            sys::SetTarget(module.raw, triple.as_ptr());
             sys::SetDataLayout(module.raw, c"".as_ptr());
             let raw = std::mem::replace(&mut module.raw, null_mut());
             let failed = sys::CreateJITCompilerForModule(&mut engine, raw, 1, &mut error) != 0;

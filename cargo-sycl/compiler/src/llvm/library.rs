@@ -6,6 +6,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::error::LlvmLibraryError;
 use super::{LlvmVersion, Machine, numbering, sys};
+use crate::os;
 
 static VERSION: OnceLock<LlvmVersion> = OnceLock::new();
 
@@ -16,9 +17,9 @@ static FATAL_ERROR_HANDLER: OnceLock<FatalErrorHandler> = OnceLock::new();
 pub(crate) fn open(
     path: &Path,
 ) -> Result<(&'static libloading::Library, LlvmVersion), LlvmLibraryError> {
-    // SAFETY: this is the library that rustc runs or the user names, and LLVM's initialisers only
+    // SAFETY: this is a library that rustc runs or the user has installed, and LLVM's initialisers only
     // register options.
-    let library = unsafe { libloading::Library::new(path) }.map_err(|error| {
+    let library = unsafe { os::open_library(path) }.map_err(|error| {
         let cause = std::error::Error::source(&error).unwrap_or(&error).to_string();
         let reason = cause.trim_start_matches(&format!("{}: ", path.display())).into();
         LlvmLibraryError::Unloadable { path: path.into(), reason }

@@ -9,7 +9,10 @@ use crate::llvm::{self, Context, Machine, Module};
 /// Loads the LLVM of the active toolchain.
 pub(crate) fn load_llvm() {
     static LOAD: Once = Once::new();
-    LOAD.call_once(|| llvm::load(&llvm::locate_llvm("rustc".as_ref()).unwrap()).unwrap());
+    LOAD.call_once(|| {
+        llvm::load(&llvm::locate_llvm("rustc".as_ref(), llvm::LlvmVersion::TESTED[0]).unwrap())
+            .unwrap()
+    });
 }
 
 /// Parses and verifies `ir`, with the devices' data layout.

@@ -2,44 +2,23 @@
 //!
 //! The child has none of the parent's threads, a driver's or ours, and locks that they held stay locked.
 //! So each way into the runtime calls [`check`] first, and each handle to it is a [`LeakedInChild`].
+//!
+//! A process that is exiting on Windows is in the same state, and may still drop its thread-locals.
 
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::Result;
-use crate::error::error;
-
-static IS_CHILD: AtomicBool = AtomicBool::new(false);
+use crate::{Result, os};
 
 /// Has [`check`] fail in every child that is forked from now on. Call this before any thread is started.
 pub(crate) fn watch() -> Result<()> {
-    extern "C" fn in_child() {
-        IS_CHILD.store(true, Ordering::Relaxed);
-    }
-    static STATUS: LazyLock<libc::c_int> = LazyLock::new(|| {
-        // SAFETY: the handler only stores to an atomic, which a forked child may do.
-        unsafe { libc::pthread_atfork(None, None, Some(in_child)) }
-    });
     check()?;
-    match *STATUS {
-        0 => Ok(()),
-        _ => Err(error!(OutOfMemory, "the host has no room for a handler of `fork`")),
-    }
+    os::watch_forks()
 }
 
 #[inline]
 pub(crate) fn check() -> Result<()> {
-    match IS_CHILD.load(Ordering::Relaxed) {
-        false => Ok(()),
-        true => Err(error!(
-            Forked,
-            "this process was forked from one that had loaded a driver or opened a device, and \
-             neither survives a `fork`: fork before the first use of a device, or start the child \
-             with `std::process::Command`"
-        )),
-    }
+    if os::has_lost_threads() { Err(os::lost_threads()) } else { Ok(()) }
 }
 
 /// A value that a forked child does not drop, since that could take a lock or call a driver.
@@ -65,7 +44,7 @@ impl<T> Deref for LeakedInChild<T> {
 impl<T> Drop for LeakedInChild<T> {
     #[inline]
     fn drop(&mut self) {
-        if !IS_CHILD.load(Ordering::Relaxed) {
+        if !os::has_lost_threads() {
             // SAFETY: the value is not used again.
             unsafe { ManuallyDrop::drop(&mut self.0) }
         }

@@ -52,6 +52,7 @@ mod handler;
 pub mod iter;
 #[cfg(any(test, doctest))]
 mod manual;
+mod os;
 mod queue;
 mod recording;
 mod runtime;

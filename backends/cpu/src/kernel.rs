@@ -4,12 +4,11 @@ use std::mem::offset_of;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use memmap2::Mmap;
 use sycl_hal::abi::table::TableError;
 use sycl_hal::abi::table::cpu::{ALIGNMENT, Entry, Groups, Header, IMPORTS};
 use sycl_hal::{Error, Kernel, KernelSource, Result};
 
-use crate::memory::pages;
+use crate::os::{self, Code};
 use crate::pool::Pool;
 
 /// A thread checks whether the launch has failed after so many work-items.
@@ -17,7 +16,7 @@ const ITEMS_PER_CALL: u64 = 1 << 18;
 
 #[derive(Clone)]
 pub(crate) struct CpuKernel {
-    _code: Arc<Mmap>,
+    _code: Arc<Code>,
     entry: Entry,
     group_size: [u64; 3],
     /// Where private memory starts in a thread's scratch, after work-group memory.
@@ -34,16 +33,11 @@ impl CpuKernel {
         let private = (source.local_bytes as usize).next_multiple_of(ALIGNMENT);
         pool.reserve(header.private_bytes(source.group_size).saturating_add(private as u64))?;
 
-        let mut code = pages(image.len() as u64)?;
-        code.copy_from_slice(image);
+        let mut code = image.to_vec();
         let imports = imports().map(|address| (address.expose_provenance() as u64).to_le_bytes());
         code[offset_of!(Header, imports)..size_of::<Header>()]
             .copy_from_slice(imports.as_flattened());
-        let code = code.make_exec().map_err(|cause| Error::Driver {
-            call: "mprotect",
-            code: cause.to_string(),
-            advice: "this system forbids a program to load code of its own; use SYCL_DEVICE=host",
-        })?;
+        let code = os::load_code(&code)?;
         let start = code[header.entry as usize..].as_ptr();
         // SAFETY: the image has such a function there, and it is called only while `code` lives.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(start) };

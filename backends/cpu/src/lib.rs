@@ -7,6 +7,7 @@ mod adapter;
 mod device;
 mod kernel;
 mod memory;
+mod os;
 mod pool;
 mod stream;
 

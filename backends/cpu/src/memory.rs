@@ -3,8 +3,8 @@
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use memmap2::{Advice, MmapMut};
-use sycl_hal::host_memory::{HeapBlock, at};
+use memmap2::MmapMut;
+use sycl_hal::host_memory::{HeapBlock, at, prefer_huge_pages};
 use sycl_hal::{ALLOCATION_ALIGNMENT, Allocation, Error, Result};
 
 /// From this size an allocation has pages of its own, which the system zeroes when they are first used.
@@ -22,8 +22,7 @@ pub(crate) fn allocate(bytes: u64) -> Result<Box<dyn Allocation>> {
     }
     let offset = NEXT_OFFSET.fetch_add(5, Ordering::Relaxed) % OFFSETS * ALLOCATION_ALIGNMENT;
     let mut mapping = pages(bytes.saturating_add(offset as u64))?;
-    // Without huge pages it only runs a little slower.
-    let _ = mapping.advise(Advice::HugePage);
+    prefer_huge_pages(&raw mut mapping[..]);
     let address = mapping[offset..].as_mut_ptr().expose_provenance() as u64;
     Ok(Box::new(MappedBlock { _mapping: mapping, address }))
 }

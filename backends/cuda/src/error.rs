@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::ptr;
 
-use sycl_hal::{Error, Result};
+use sycl_hal::{Advice, Error, Result};
 
 use crate::api::{Api, Status};
 
@@ -53,7 +53,10 @@ fn advice(status: Status) -> &'static str {
         // DEINITIALIZED
         4 => "the driver has shut down because the process is exiting; finish the work earlier",
         // STUB_LIBRARY
-        34 => "this is the toolkit's stub of the driver; take its folder out of LD_LIBRARY_PATH",
+        34 => Advice {
+            unix: "this is the toolkit's stub of the driver; take its folder out of LD_LIBRARY_PATH",
+            windows: "this is the toolkit's stub of the driver; remove it from the program's folder",
+        }.here(),
         // CALL_REQUIRES_NEWER_DRIVER, NOT_SUPPORTED
         36 | 801 => "the driver or the device cannot do this; update the driver",
         // DEVICE_UNAVAILABLE, CONTEXT_ALREADY_IN_USE
@@ -67,28 +70,40 @@ fn advice(status: Status) -> &'static str {
         // ECC_UNCORRECTABLE, NVLINK_UNCORRECTABLE
         214 | 220 => "the hardware reported a fault; check `nvidia-smi -q` and the system's log",
         // JIT_COMPILER_NOT_FOUND
-        221 => {
-            "the driver's PTX compiler, libnvidia-ptxjitcompiler, is missing; reinstall the driver"
-        }
+        221 => Advice {
+            unix: "the driver's PTX compiler, libnvidia-ptxjitcompiler, is missing; reinstall the \
+                   driver",
+            windows: "the driver's PTX compiler is missing; reinstall the driver",
+        }.here(),
         // JIT_COMPILATION_DISABLED
         223 => "kernels are PTX, which the driver must compile; unset CUDA_DISABLE_PTX_JIT",
         // OPERATING_SYSTEM, NOT_PERMITTED
-        304 | 800 => "the system refused a request of the driver; check access to /dev/nvidia*",
+        304 | 800 => Advice {
+            unix: "the system refused a request of the driver; check access to /dev/nvidia*",
+            windows: "the system refused a request of the driver; check the GPU in Device Manager",
+        }.here(),
         // ILLEGAL_ADDRESS, ASSERT, HARDWARE_STACK_ERROR to LAUNCH_FAILED
         700 | 710 | 714..=719 => {
             "a kernel crashed, and the device is lost until the process ends; check the `unsafe` \
              code in kernels, for example with `compute-sanitizer`"
         }
         // LAUNCH_TIMEOUT
-        702 => {
-            "a kernel ran too long for a GPU that drives a display; split it into shorter launches"
-        }
+        702 => Advice {
+            unix: "a kernel ran too long for a GPU that drives a display; split it into shorter \
+                   launches",
+            windows: "a kernel ran for more than the 2 s after which Windows resets a GPU; split it \
+                      into shorter launches, or raise `TdrDelay` in the registry",
+        }.here(),
         // SYSTEM_NOT_READY
         802 => "a service that the GPU needs is not running; start the NVIDIA fabric manager",
         // SYSTEM_DRIVER_MISMATCH, COMPAT_NOT_SUPPORTED_ON_DEVICE
         803 | 804 => "the driver's library and kernel module do not match; reboot, or reinstall it",
         // MPS_CONNECTION_FAILED to MPS_CLIENT_TERMINATED
         805..=810 => "the Multi-Process Service refused or dropped this process; check its log",
-        _ => "check that `nvidia-smi` works, and look for `Xid` lines in the system's log",
+        _ => Advice {
+            unix: "check that `nvidia-smi` works, and look for `Xid` lines in the system's log",
+            windows: "Windows may have reset the GPU, as it does after a kernel of 2 s; check that \
+                      `nvidia-smi` works, and look for `nvlddmkm` in Event Viewer",
+        }.here(),
     }
 }

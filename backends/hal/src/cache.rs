@@ -5,10 +5,9 @@
 //! is damaged, or that the driver rejects, is compiled and written again. No fault of the cache is an
 //! error: it only costs time.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
@@ -16,7 +15,7 @@ use std::{cmp, env};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::{DeviceInfo, Result};
+use crate::{DeviceInfo, Result, os};
 
 /// Ends the name of each entry, and changes with their layout.
 const EXTENSION: &str = "kernel-1";
@@ -81,11 +80,12 @@ impl Cache {
 
     fn write(&self, file: &Path, key: &[u8], binary: &[u8]) -> io::Result<()> {
         // Entries are native code, so nobody else may write them.
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        os::create_private_folder(&self.folder)?;
         let nonce = RandomState::new().hash_one(());
         let temporary = file.with_extension(format!("{nonce:x}.{EXTENSION}"));
-        File::create_new(&temporary)?
-            .write_all(&[&hash(&[key, binary]), binary].concat())
+        let written =
+            File::create_new(&temporary)?.write_all(&[&hash(&[key, binary]), binary].concat());
+        written
             .and_then(|()| fs::rename(&temporary, file))
             .inspect_err(|_| _ = fs::remove_file(&temporary))?;
 
@@ -134,15 +134,15 @@ fn hash(parts: &[&[u8]]) -> [u8; 16] {
 }
 
 /// The binary in an entry, if it is whole. A driver may crash on one that is not.
-fn read(file: &Path, key: &[u8]) -> io::Result<Vec<u8>> {
-    let (mut file, mut check, mut binary) = (File::open(file)?, [0; 16], Vec::new());
+fn read(path: &Path, key: &[u8]) -> io::Result<Vec<u8>> {
+    let (mut file, mut check, mut binary) = (File::open(path)?, [0; 16], Vec::new());
     file.read_exact(&mut check)?;
-    (&file).take(CAPACITY).read_to_end(&mut binary)?;
+    file.take(CAPACITY).read_to_end(&mut binary)?;
     if check != hash(&[key, &binary]) {
         return Err(io::Error::other("the entry is damaged"));
     }
     // A cache that cannot be written still serves.
-    let _ = file.set_modified(SystemTime::now());
+    let _ = os::open_to_touch(path).and_then(|file| file.set_modified(SystemTime::now()));
     Ok(binary)
 }
 
@@ -215,7 +215,9 @@ mod tests {
                 let (cache, file) = (&cache, &file);
                 scope.spawn(move || {
                     for _ in 0..100 {
-                        cache.write(file, &key, &binary_of(source)).unwrap();
+                        // Windows may refuse to replace a file that is being read.
+                        let written = cache.write(file, &key, &binary_of(source));
+                        assert!(written.is_ok() || cfg!(windows), "{written:?}");
                         read(file, &key).unwrap();
                     }
                 });
@@ -238,7 +240,7 @@ mod tests {
         assert!(!hits(&cache, 1) && !hits(&cache, 2));
         let yesterday = SystemTime::now() - Duration::from_secs(86_400);
         for file in files(folder.path()) {
-            File::open(file).unwrap().set_modified(yesterday).unwrap();
+            os::open_to_touch(&file).unwrap().set_modified(yesterday).unwrap();
         }
         assert!(hits(&cache, 1) && !hits(&cache, 3));
         assert_eq!([1, 3, 2].map(|source| hits(&cache, source)), [true, true, false]);

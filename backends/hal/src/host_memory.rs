@@ -4,11 +4,9 @@ use std::alloc::{self, Layout};
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 use std::slice;
-use std::sync::OnceLock;
 
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
-
-use crate::{ALLOCATION_ALIGNMENT, Allocation, Error, Result};
+pub use crate::os::prefer_huge_pages;
+use crate::{ALLOCATION_ALIGNMENT, Allocation, Error, Result, os};
 
 /// An allocation from the global allocator.
 pub struct HeapBlock {
@@ -82,11 +80,5 @@ pub unsafe fn stage(from: *const u8, bytes: usize) -> Result<Vec<MaybeUninit<u8>
 /// The host's physical memory in bytes, or the largest size of an allocation if the system does not say.
 /// An allocator that overcommits would grant more, and the process would be killed for using it.
 pub fn total_bytes() -> u64 {
-    // Each back end that runs on the host asks, and the answer takes several reads of `/proc`.
-    static TOTAL: OnceLock<u64> = OnceLock::new();
-    *TOTAL.get_or_init(|| {
-        let ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-        let total = System::new_with_specifics(ram).map(|system| system.total_memory());
-        total.ok().filter(|&bytes| bytes != 0).unwrap_or(isize::MAX as u64)
-    })
+    os::physical_memory().filter(|&bytes| bytes != 0).unwrap_or(isize::MAX as u64)
 }

@@ -6,6 +6,8 @@ use std::error::Error as _;
 use std::ffi::{CStr, OsStr, c_void};
 use std::ptr;
 
+use crate::os;
+
 /// The file name of a driver's library on each operating system.
 #[derive(Clone, Copy, Debug)]
 pub struct LibraryName {
@@ -31,7 +33,7 @@ impl AsRef<OsStr> for LibraryName {
 #[derive(Debug, thiserror::Error)]
 #[error("{reason}")]
 pub struct LoadError {
-    reason: String,
+    pub(crate) reason: String,
     /// Whether the library is not installed, as opposed to broken.
     pub is_absent: bool,
 }
@@ -48,18 +50,13 @@ impl From<libloading::Error> for LoadError {
 pub struct Library(&'static libloading::Library);
 
 impl Library {
-    /// Loads the library with this name or path.
+    /// Loads the library with this name or path. A name is never looked for in the current directory.
     ///
     /// # Safety
     /// The library's initialisers are safe to run.
     pub unsafe fn open(name: impl AsRef<OsStr>) -> Result<Self, LoadError> {
-        let name = name.as_ref();
         // SAFETY: the caller's promise.
-        let library = unsafe { libloading::Library::new(name) }.map_err(|error| {
-            let LoadError { reason, .. } = error.into();
-            let is_absent = reason.starts_with(&format!("{}: cannot open", name.display()));
-            LoadError { reason, is_absent }
-        })?;
+        let library = unsafe { os::load_library(name.as_ref()) }?;
         Ok(Self(Box::leak(Box::new(library))))
     }
 

@@ -161,7 +161,7 @@ impl Group<'_> {
         while self.fibers.len() < count {
             self.stacks.reserve(if count == 1 { 1 } else { self.items });
             let Self { scheduler, body, state, .. } = *self;
-            let stack = self.stacks.take();
+            let stack = self.stacks.take(self.fibers.len());
             let run = move |yielder: &Yielder, ()| {
                 // SAFETY: `Group::run` resumes fibers as `Fiber` asks.
                 body(&unsafe { Fiber::new(yielder, state, scheduler) })

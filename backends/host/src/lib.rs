@@ -14,6 +14,7 @@ mod device;
 mod fibers;
 mod launch;
 mod nounwind;
+mod os;
 mod panics;
 mod pool;
 mod stack_overflow;

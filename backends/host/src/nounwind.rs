@@ -5,9 +5,11 @@
 //! aborts once the panic hook returns, so here the hook never returns: the thread is parked for ever
 //! with its stack intact, a new thread replaces it, and the launch ends. The same is done to a thread
 //! whose destructor spins on something that a failed item holds.
+//!
+//! With MSVC's unwinding, the hook is not told that a panic has left a destructor. There any second panic
+//! is taken for one that will.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::{c_int, c_void};
 use std::io::Write;
 use std::panic::PanicHookInfo;
 use std::sync::mpsc;
@@ -16,7 +18,7 @@ use std::{io, process, ptr, thread};
 
 use sycl_hal::Panic;
 
-use crate::{current_launch, panics, pool, stacks};
+use crate::{current_launch, os, panics, pool, stacks};
 
 /// How long other threads are given to finish what they are printing.
 const PRINTING_TIMEOUT: Duration = Duration::from_secs(5);
@@ -50,15 +52,23 @@ pub(crate) fn on_panic(info: &PanicHookInfo<'_>) {
     let message = info.payload_as_str().unwrap_or(panics::NOT_TEXT).into();
     let panic = Panic { location: info.location().map(panics::source_location), message };
     // The method `can_unwind` is not stable.
-    if !format!("{info:?}").contains("can_unwind: false") {
+    let can_unwind = !format!("{info:?}").contains("can_unwind: false");
+    if can_unwind && (os::CALLS_HOOK_BEFORE_ABORT || PANICS.with_borrow(Vec::is_empty)) {
         return note(panic);
     }
-    let panics = panics_or(panic);
-    // SAFETY: `unwind_out_of_hook` unwinds none of the kernel's frames, and does not return.
+    let panics = panics_or(panic.clone());
+    // SAFETY: `unwind_past` unwinds none of the kernel's frames, and does not return.
     if unsafe { abandon_thread(&panics[0]) } {
-        unwind_out_of_hook(info);
+        // SAFETY: the hook's caller holds `info`, and a lock for which any later `set_hook` would wait for
+        // ever. No frame up to there catches.
+        unsafe { os::unwind_past(ptr::from_ref(info).addr()) }
     }
-    report(&panics, "panics");
+    if can_unwind {
+        note(panic);
+        os::before_abort(|| PANICS.with_borrow(|panics| report(panics, "panics")));
+    } else {
+        report(&panics, "panics");
+    }
 }
 
 /// Called when a destructor seems to spin on an atomic while its item is unwinding. A second unwind
@@ -124,44 +134,4 @@ fn others_can_print() -> bool {
         done.send(())
     };
     thread::Builder::new().spawn(probe).is_ok() && heard.recv_timeout(PRINTING_TIMEOUT).is_ok()
-}
-
-/// `_Unwind_Exception` of the Itanium C++ ABI. All of it may be zero.
-#[repr(C, align(16))]
-struct Exception([usize; 8]);
-
-type Stop = extern "C" fn(c_int, c_int, u64, *mut Exception, *mut c_void, *const c_void) -> c_int;
-
-unsafe extern "C-unwind" {
-    fn _Unwind_ForcedUnwind(
-        exception: *mut Exception,
-        stop: Stop,
-        argument: *const c_void,
-    ) -> c_int;
-    fn _Unwind_GetCFA(context: *mut c_void) -> usize;
-}
-
-/// Unwinds the hook's caller and no further. That frame holds `info` and a lock on the hook, for which
-/// any later `set_hook` would wait for ever.
-fn unwind_out_of_hook(info: &PanicHookInfo<'_>) -> ! {
-    const URC_NO_REASON: c_int = 0;
-    extern "C" fn stop(
-        _version: c_int,
-        _actions: c_int,
-        _class: u64,
-        _: *mut Exception,
-        frame: *mut c_void,
-        info: *const c_void,
-    ) -> c_int {
-        // SAFETY: the unwinder gave this context.
-        if unsafe { _Unwind_GetCFA(frame) } > info.addr() {
-            pool::park_forever()
-        } else {
-            URC_NO_REASON
-        }
-    }
-    let exception = Box::leak(Box::new(Exception([0; 8])));
-    // SAFETY: the frames that are unwound run their destructors as for a panic, and none of them catches.
-    unsafe { _Unwind_ForcedUnwind(exception, stop, ptr::from_ref(info).cast()) };
-    pool::park_forever()
 }

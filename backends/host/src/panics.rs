@@ -55,8 +55,8 @@ fn break_spin_wait() {
     READS.set((READS.get() + failure::READS_PER_CHECK) % SPINNING_READS);
     match READS.get() {
         0 if is_unwinding => nounwind::on_spinning(),
-        // The launch keeps its first panic, so this one needs no message.
-        0 => panic::resume_unwind(Box::new(())),
+        // The launch keeps its first panic, so this one is not its error.
+        0 => unwind(Panic { location: None, message: "another work-item has failed".into() }),
         _ => {}
     }
 }
@@ -80,12 +80,16 @@ pub(crate) fn catch(kernel: impl FnOnce()) -> Result<(), Panic> {
 /// Fails the kernel as a panic at `location` would.
 pub(crate) fn raise(location: &Location<'_>, message: &str) -> ! {
     if cfg!(panic = "unwind") {
-        let panic = Panic { location: Some(source_location(location)), message: message.into() };
-        nounwind::note(panic.clone());
-        panic::resume_unwind(Box::new(panic))
+        unwind(Panic { location: Some(source_location(location)), message: message.into() })
     } else {
         panic!("{location}: {message}")
     }
+}
+
+/// Unwinds the work-item without calling the panic hook.
+fn unwind(panic: Panic) -> ! {
+    nounwind::note(panic.clone());
+    panic::resume_unwind(Box::new(panic))
 }
 
 pub(crate) fn source_location(location: &Location<'_>) -> SourceLocation {

@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::{ptr, slice};
+use std::slice;
 
 use corosensei::stack::{DefaultStack, Stack, StackPointer};
 use parking_lot::{Condvar, Mutex};
 
 use crate::device::MAX_GROUP_ITEMS;
+use crate::os;
 
 /// Address space; only the pages that an item touches take memory.
 const STACK_BYTES: usize = 1 << 20;
@@ -53,7 +54,7 @@ pub(crate) unsafe fn release_abandoned() {
     let here = (&raw const count).addr();
     for stack in stacks.into_iter().filter(|stack| !stack.contains(&here)) {
         // SAFETY: a stack is one mapping with its guard page, and the caller's promise.
-        unsafe { libc::munmap(ptr::without_provenance_mut(stack.start), stack.len()) };
+        unsafe { os::unmap(stack) };
     }
     POOL.lock().reserved -= count;
     RETURNED.notify_all();
@@ -67,11 +68,14 @@ pub(crate) struct FiberStack {
 }
 
 impl FiberStack {
-    fn new(mapping: DefaultStack) -> Self {
-        const PAGE: usize = 4096;
+    /// The stack of the fiber with this `index` on its thread.
+    fn new(mapping: DefaultStack, index: usize) -> Self {
         const CACHE_LINE: usize = 64;
+        // A fiber's first frame is written from outside, so on Windows it must lie in the top 4 KiB: the pages
+        // below are committed only as the fiber itself touches them.
+        const OFFSETS: usize = 60;
         let top = mapping.base();
-        let base = StackPointer::new(top.get() - top.get() / PAGE * CACHE_LINE % PAGE);
+        let base = StackPointer::new(top.get() - index % OFFSETS * CACHE_LINE);
         Self { mapping, base: base.unwrap_or(top) }
     }
 
@@ -92,6 +96,8 @@ unsafe impl Stack for FiberStack {
     fn limit(&self) -> StackPointer {
         self.mapping.limit()
     }
+
+    os::forward_stack_methods!(mapping);
 }
 
 /// A share of [`MAX_STACKS`], and those of its stacks that no fiber is using.
@@ -128,13 +134,16 @@ impl StackReservation {
         self.count = count;
     }
 
+    /// A stack for the fiber with this `index`.
+    ///
     /// # Panics
     /// If the system has no room, which fails the launch.
-    pub(crate) fn take(&mut self) -> FiberStack {
+    pub(crate) fn take(&mut self, index: usize) -> FiberStack {
         let new = || DefaultStack::new(self.bytes).inspect(|it| note_held(slice::from_ref(it)));
         let stack = self.stacks.pop().map_or_else(new, Ok);
         FiberStack::new(
             stack.unwrap_or_else(|error| panic!("no memory for a work-item's stack: {error}")),
+            index,
         )
     }
 

@@ -102,7 +102,10 @@ impl Api {
     fn load() -> Result<Self> {
         // SAFETY: the loader's initialisers ask nothing of the program that loads it.
         let library = unsafe { Library::open(LIBRARY) }.map_err(|error| {
-            Error::Unavailable(format!("no Level Zero loader is installed ({error})"))
+            Error::Unavailable(match error.is_absent {
+                true => format!("no Level Zero loader is installed ({error})"),
+                false => format!("the Level Zero loader does not load ({error}): reinstall it"),
+            })
         })?;
         // SAFETY: the library's functions are those of the headers.
         unsafe { Self::resolve(|name| library.address(name)) }.map_err(|name| {

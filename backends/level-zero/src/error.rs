@@ -1,7 +1,7 @@
 //! Turns a `ze_result_t` into an error with advice for the user.
 
 use level_zero_sys::*;
-use sycl_hal::{Error, Result};
+use sycl_hal::{Advice, Error, Result};
 
 /// The outcome of the entry point `call`.
 #[inline]
@@ -29,7 +29,7 @@ pub(crate) fn name(result: ze_result_t) -> String {
 }
 
 macro_rules! advice_table {
-    ($($($code:ident)+ => $remedy:literal;)*) => {
+    ($($($code:ident)+ => $remedy:expr;)*) => {
         /// The name of a code, and what to do about it.
         fn name_and_advice(result: ze_result_t) -> Option<(&'static str, &'static str)> {
             match result {
@@ -42,19 +42,30 @@ macro_rules! advice_table {
 
 advice_table! {
     ZE_RESULT_ERROR_DEVICE_LOST ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET
-    => "a kernel crashed or ran too long, and the device is lost until the process ends; check \
-        the `unsafe` code in kernels, split long launches, and see the system's log";
+    => Advice {
+        unix: "a kernel crashed or ran too long, and the device is lost until the process ends; \
+               check the `unsafe` code in kernels, split long launches, and see the system's log",
+        windows: "a kernel crashed, or ran for more than the 2 s after which Windows resets a GPU, \
+                  and the device is lost until the process ends; check the `unsafe` code in kernels, \
+                  and split long launches or raise `TdrDelay` in the registry",
+    }.here();
 
     ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY
     ZE_RESULT_ERROR_UNSUPPORTED_SIZE
     => "there is too little memory; use fewer or smaller buffers";
 
     ZE_RESULT_ERROR_UNINITIALIZED
-    => "the loader found no driver with a GPU; install Intel's compute runtime, and check access \
-        to /dev/dri";
+    => Advice {
+        unix: "the loader found no driver with a GPU; install Intel's compute runtime, and check \
+               access to /dev/dri",
+        windows: "the loader found no driver with a GPU; install Intel's graphics driver",
+    }.here();
 
     ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS
-    => "the system refused a request of the driver; join the group that owns /dev/dri/render*";
+    => Advice {
+        unix: "the system refused a request of the driver; join the group that owns /dev/dri/render*",
+        windows: "the system refused a request of the driver; check the GPU in Device Manager",
+    }.here();
 
     ZE_RESULT_ERROR_DEVICE_IN_LOW_POWER_STATE ZE_RESULT_ERROR_NOT_AVAILABLE
     => "the device is busy or asleep; try again, and check its power settings";

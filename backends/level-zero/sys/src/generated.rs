@@ -4,9 +4,6 @@
 
 pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME: &[u8; 42usize] =
     b"ZE_experimental_relaxed_allocation_limits\0";
-pub type __uint8_t = core::ffi::c_uchar;
-pub type __uint32_t = core::ffi::c_uint;
-pub type __uint64_t = core::ffi::c_ulong;
 #[repr(C)]
 #[derive(Copy, Clone)]
 pub struct _ze_driver_handle_t {

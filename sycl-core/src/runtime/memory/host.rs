@@ -1,7 +1,9 @@
 //! A buffer's copy in ordinary host memory.
 
 use std::alloc::{self, Layout};
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
+
+use sycl_hal::host_memory::prefer_huge_pages;
 
 use crate::error::{Error, error};
 
@@ -53,22 +55,8 @@ impl HostMemory {
         let layout = Layout::from_size_align(bytes.max(1), align).ok()?;
         // SAFETY: the size is not zero.
         let memory = Self { start: NonNull::new(unsafe { alloc::alloc(layout) })?, layout };
-        memory.prefer_large_pages();
+        prefer_huge_pages(ptr::slice_from_raw_parts_mut(memory.start.as_ptr(), bytes));
         Some(memory)
-    }
-
-    /// Asks for transparent huge pages, which fault less often and which CPU kernels stream through
-    /// faster.
-    fn prefer_large_pages(&self) {
-        const LARGE_PAGE: usize = 2 << 20;
-        let skipped = self.start.align_offset(LARGE_PAGE);
-        let bytes = self.layout.size().saturating_sub(skipped) / LARGE_PAGE * LARGE_PAGE;
-        if bytes > 0 {
-            // SAFETY: the range lies in this allocation, and the advice, if taken, changes none of its bytes.
-            unsafe {
-                libc::madvise(self.start.add(skipped).as_ptr().cast(), bytes, libc::MADV_HUGEPAGE)
-            };
-        }
     }
 }
 

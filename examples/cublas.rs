@@ -29,12 +29,15 @@ struct Cublas {
 
 impl Cublas {
     fn load() -> Result<Self, Box<dyn Error>> {
+        let file_name = |version| match cfg!(windows) {
+            true => format!("cublas64_{version}.dll"),
+            false => format!("libcublas.so.{version}"),
+        };
         // SAFETY: cuBLAS asks nothing of the program that loads it, and is never unloaded. The types are
         // those of its header, with each pointer as an address.
         unsafe {
-            let library = [13, 12, 11]
-                .iter()
-                .find_map(|version| Library::new(format!("libcublas.so.{version}")).ok());
+            let library =
+                [13, 12, 11].iter().find_map(|version| Library::new(file_name(version)).ok());
             let library = Box::leak(Box::new(library.ok_or("libcublas is not installed")?));
             Ok(Self {
                 create: *library.get("cublasCreate_v2")?,

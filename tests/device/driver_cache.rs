@@ -1,7 +1,6 @@
 //! Kernels that a driver compiled for one process serve the next.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 
 use sycl::{BackendKind, DeviceType};
 use sycl_tests::prelude::*;
@@ -21,11 +20,9 @@ fn an_entry_is_reused_and_a_damaged_one_is_replaced() {
         let (device, folder) = (queue.device(), tempfile::tempdir().unwrap());
         let variables =
             [("SYCL_DEVICE", &*device.selector()), ("SYCL_CACHE", folder.path().to_str().unwrap())];
-        // An entry that is written again is another inode.
         let run = || {
             assert_eq!(child::run_with("driver_cache::divide", &variables).stderr, "");
-            let entries = fs::read_dir(&folder).unwrap().map(Result::unwrap);
-            entries.map(|it| (it.path(), it.metadata().unwrap().ino())).collect::<Vec<_>>()
+            fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>()
         };
         let first = run();
         // CUDA has its own cache. Of the devices that are processors, only OpenCL's give binaries.
@@ -35,13 +32,18 @@ fn an_entry_is_reused_and_a_damaged_one_is_replaced() {
         {
             return Ok(());
         }
-        let [(file, _)] = &first[..] else { panic!("the entries are {first:?}") };
+        let [file] = &first[..] else { panic!("the entries are {first:?}") };
+        // An entry that is written again is another file, which the link does not lead to.
+        let (elsewhere, whole) = (tempfile::tempdir().unwrap(), fs::read(file).unwrap());
+        let link = elsewhere.path().join("link");
+        fs::hard_link(file, &link).unwrap();
         assert_eq!(run(), first);
 
-        let whole = fs::read(file).unwrap();
-        fs::write(file, &whole[..whole.len() / 2]).unwrap();
-        let replaced = run();
-        assert!(replaced.len() == 1 && replaced != first, "{replaced:?}");
+        let half = &whole[..whole.len() / 2];
+        fs::write(&link, half).unwrap();
+        assert!(fs::read(file).unwrap() == half, "the entry was not reused");
+        assert_eq!(run(), first);
+        assert!(fs::read(file).unwrap() != half, "the entry was not replaced");
         Ok(())
     });
 }

@@ -43,8 +43,15 @@ mod tests {
     use super::*;
 
     #[test]
-    #[should_panic = "\"sleep\" \"1000\" was killed after 50ms"]
+    #[ignore = "runs as a child of another test"]
+    fn hang() {
+        std::thread::sleep(LIMIT);
+    }
+
+    #[test]
+    #[should_panic = "\"tests::hang\" was killed after 50ms"]
     fn a_child_that_hangs_is_named() {
-        output_within(Command::new("sleep").arg("1000"), Duration::from_millis(50));
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        output_within(child.args(["--ignored", "tests::hang"]), Duration::from_millis(50));
     }
 }

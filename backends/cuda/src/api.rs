@@ -1,6 +1,6 @@
 //! The part of the driver API that this back end calls, and how it is loaded.
 
-use std::ffi::{OsStr, c_char, c_int, c_uint, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_int, c_uint, c_void};
 use std::ptr;
 use std::sync::OnceLock;
 
@@ -182,7 +182,16 @@ impl Api {
             })
         })?;
         // SAFETY: the library's functions are those of `cuda.h`.
-        let api = unsafe { Self::resolve(|name| library.address(name)) }.map_err(|name| {
+        unsafe { Self::start(|name| library.address(name)) }
+    }
+
+    /// Initialises the driver.
+    ///
+    /// # Safety
+    /// `find` returns null, or the address of the function that has this name in `cuda.h`.
+    pub(crate) unsafe fn start(find: impl Fn(&CStr) -> *mut c_void) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let api = unsafe { Self::resolve(find) }.map_err(|name| {
             Error::Unavailable(format!(
                 "the CUDA driver has no `{name}`: update it to one for CUDA {} or later",
                 version_name(OLDEST_VERSION)

@@ -66,7 +66,11 @@ impl Library {
     /// `F` is a pointer type that suits that function.
     pub unsafe fn function<F: Copy>(self, name: &CStr) -> Result<F, LoadError> {
         // SAFETY: the caller vouches for the type, and the library is never unloaded.
-        Ok(*unsafe { self.0.get::<F>(name) }?)
+        let found = unsafe { self.0.get::<F>(name) };
+        found.map(|function| *function).map_err(|_| LoadError {
+            reason: format!("it has no `{}`", name.to_string_lossy()),
+            is_absent: false,
+        })
     }
 
     /// The address of the exported function called `name`, or null.

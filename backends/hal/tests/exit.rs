@@ -24,20 +24,40 @@ fn start_work() {
     mem::forget(work);
 }
 
+extern "C" fn destroy() {
+    eprint!("drained: {}", DRAINED.load(SeqCst));
+}
+
 /// What a driver does when it first uses a C++ static.
+#[cfg(unix)]
 fn make_a_static() {
-    extern "C" fn destroy() {
-        eprint!("drained: {}", DRAINED.load(SeqCst));
-    }
     // SAFETY: the handler may run at any time.
     unsafe { libc::atexit(destroy) };
 }
 
-fn assert_drains_first(child: &str) {
+/// On Windows a driver destroys them when its DLL is detached, which is when these callbacks run too.
+#[cfg(windows)]
+fn make_a_static() {
+    const DLL_PROCESS_DETACH: u32 = 0;
+    static EXISTS: AtomicBool = AtomicBool::new(false);
+    extern "system" fn notify(_module: usize, reason: u32, _reserved: usize) {
+        if reason == DLL_PROCESS_DETACH && EXISTS.load(SeqCst) {
+            destroy();
+        }
+    }
+    #[used]
+    // SAFETY: the section holds functions of this type.
+    #[unsafe(link_section = ".CRT$XLAA")]
+    static CALLBACK: extern "system" fn(usize, u32, usize) = notify;
+    EXISTS.store(true, SeqCst);
+}
+
+/// What the child says as its static is destroyed.
+fn last_words(child: &str) -> String {
     let mut command = Command::new(env::current_exe().unwrap());
     let output = command.args(["--exact", child, "--ignored", "--nocapture"]).output_in_time();
     assert!(output.status.success(), "{output:?}");
-    assert_eq!(String::from_utf8_lossy(&output.stderr), "drained: true");
+    String::from_utf8_lossy(&output.stderr).into()
 }
 
 #[test]
@@ -50,7 +70,7 @@ fn leave_main() {
 
 #[test]
 fn when_main_returns_and_never_used_a_device() {
-    assert_drains_first("leave_main");
+    assert_eq!(last_words("leave_main"), "drained: true");
 }
 
 #[test]
@@ -66,7 +86,8 @@ fn exit_from_a_thread() {
 
 #[test]
 fn when_the_thread_that_opened_a_device_exits() {
-    assert_drains_first("exit_from_a_thread");
+    // Windows ends every other thread instead, and a wait for one would never return.
+    assert_eq!(last_words("exit_from_a_thread"), format!("drained: {}", cfg!(unix)));
 }
 
 #[test]
@@ -95,5 +116,5 @@ fn leave_a_thread_in_a_driver() {
 
 #[test]
 fn even_when_other_work_never_does() {
-    assert_drains_first("leave_a_thread_in_a_driver");
+    assert_eq!(last_words("leave_a_thread_in_a_driver"), "drained: true");
 }

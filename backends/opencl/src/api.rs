@@ -187,7 +187,10 @@ impl Api {
     fn load() -> Result<Self> {
         // SAFETY: the loader's initialisers ask nothing of the program that loads it.
         let library = unsafe { Library::open(LIBRARY) }.map_err(|error| {
-            Error::Unavailable(format!("no OpenCL loader is installed ({error})"))
+            Error::Unavailable(match error.is_absent {
+                true => format!("no OpenCL loader is installed ({error})"),
+                false => format!("the OpenCL loader does not load ({error}): reinstall it"),
+            })
         })?;
         // SAFETY: the library's functions are those of OpenCL's headers.
         unsafe { Self::resolve(|name| library.address(name)) }.map_err(|name| {

@@ -1,6 +1,6 @@
 //! Turns an OpenCL status code into an error with advice for the user.
 
-use sycl_hal::{Error, Result};
+use sycl_hal::{Advice, Error, Result};
 
 use crate::api::Status;
 
@@ -61,12 +61,16 @@ pub(crate) fn name(status: Status) -> String {
 
 fn advice(status: Status) -> &'static str {
     match name(status).trim_start_matches("CL_") {
-        "PLATFORM_NOT_FOUND_KHR" | "DEVICE_NOT_FOUND" | "INVALID_PLATFORM" => {
-            "no driver has a device; install one, and check /etc/OpenCL/vendors and `clinfo`"
+        "PLATFORM_NOT_FOUND_KHR" | "DEVICE_NOT_FOUND" | "INVALID_PLATFORM" => Advice {
+            unix: "no driver has a device; install one, and check /etc/OpenCL/vendors and `clinfo`",
+            windows: "no driver has a device; install one, and check `clinfo`",
         }
-        "DEVICE_NOT_AVAILABLE" | "INVALID_DEVICE" => {
-            "the device is busy or gone; check access to /dev/dri, and what else is using it"
+        .here(),
+        "DEVICE_NOT_AVAILABLE" | "INVALID_DEVICE" => Advice {
+            unix: "the device is busy or gone; check access to /dev/dri, and what else is using it",
+            windows: "the device is busy or gone; check Device Manager, and what else is using it",
         }
+        .here(),
         "COMPILER_NOT_AVAILABLE" | "LINKER_NOT_AVAILABLE" => {
             "the driver's compiler is missing; reinstall the driver"
         }

@@ -72,9 +72,11 @@ mod tests {
 
     #[test]
     fn a_library_that_is_absent_or_no_loader_is_an_error() {
+        let other =
+            LibraryName { linux: "libm.so.6", macos: "libSystem.B.dylib", windows: "ntdll.dll" };
         for (name, start) in [
-            ("libvulkan-that-is-absent.so.1", "no Vulkan loader is installed ("),
-            ("libm.so.6", "the Vulkan loader does not load ("),
+            (OsStr::new("libvulkan-that-is-absent.so.1"), "no Vulkan loader is installed ("),
+            (other.as_ref(), "the Vulkan loader does not load ("),
         ] {
             let reason = load(name).err().unwrap().to_string();
             assert!(reason.starts_with(start), "{reason}");

@@ -3,7 +3,6 @@
 //! The crate `hf-hub` would take longer to build than all the rest of this program.
 
 use std::io::{self, IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -130,9 +129,10 @@ fn is_commit(text: &str) -> bool {
 /// Writes under another name first, so that the cache never holds part of a file.
 fn write_whole(path: &Path, write: impl FnOnce(&mut fs::File) -> io::Result<()>) -> Result<()> {
     let folder = path.parent().context("a file is in a folder")?;
-    let usual_permissions = fs::Permissions::from_mode(0o666);
+    // Made so, it has the usual permissions, and not those of a temporary file.
+    let create = |path: &Path| fs::File::create_new(path);
     let mut file = fs::create_dir_all(folder)
-        .and_then(|()| tempfile::Builder::new().permissions(usual_permissions).tempfile_in(folder))
+        .and_then(|()| tempfile::Builder::new().make_in(folder, create))
         .with_context(|| format!("cannot write in {}", folder.display()))?;
     write(file.as_file_mut())?;
     file.persist(path)?;

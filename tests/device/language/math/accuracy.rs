@@ -69,6 +69,8 @@ struct Format {
     largest: f64,
     subnormals: Aspect,
     round: fn(f64) -> f64,
+    /// How many ulp the reference may be out.
+    slack: f64,
 }
 
 const SINGLE: Format = Format {
@@ -78,6 +80,7 @@ const SINGLE: Format = Format {
     largest: f32::MAX as f64,
     subnormals: Aspect::Fp32Subnormals,
     round: |x| (x as f32).into(),
+    slack: 0.0,
 };
 
 const DOUBLE: Format = Format {
@@ -87,6 +90,7 @@ const DOUBLE: Format = Format {
     largest: f64::MAX,
     subnormals: Aspect::Fp64Subnormals,
     round: |x| x,
+    slack: reference::F64_ERROR,
 };
 
 impl Format {
@@ -185,7 +189,7 @@ impl Format {
                 errors.max_by(|a, b| a.0.total_cmp(&b.0)).expect("arguments");
             table +=
                 &format!("  {name:7}{error:6.2} ulp of {bound:2}, at ({x:e}, {y:e}): {found:e}\n");
-            beyond_bounds.extend((error > bound).then_some(name));
+            beyond_bounds.extend((error > bound + self.slack).then_some(name));
         }
         println!("{table}");
         assert!(beyond_bounds.is_empty(), "{beyond_bounds:?} are beyond their bounds\n{table}");

@@ -1,9 +1,7 @@
 //! Float functions that a device computes in software, or approximates.
 
-#[cfg(target_arch = "x86_64")]
 mod accuracy;
 mod fast;
-#[cfg(target_arch = "x86_64")]
 mod reference;
 #[cfg(target_arch = "x86_64")]
 mod split_fma;

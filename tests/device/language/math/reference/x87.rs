@@ -1,44 +1,40 @@
 //! The C library's `long double` functions, which on x86-64 have eleven more bits than an `f64`.
 
-/// A number as the nearest `f64` and what that lacks.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub(super) struct Precise {
-    pub(super) head: f64,
-    pub(super) tail: f64,
-}
+use super::Precise;
+
+pub(crate) const F64_ERROR: f64 = 0.0;
 
 /// A C function of one or two `long double`s, which Rust has no type for.
-pub(super) type Function = unsafe extern "C" fn();
+pub(crate) type Function = unsafe extern "C" fn();
 
 unsafe extern "C" {
-    pub(super) fn sinl();
-    pub(super) fn cosl();
-    pub(super) fn tanl();
-    pub(super) fn asinl();
-    pub(super) fn acosl();
-    pub(super) fn atanl();
-    pub(super) fn atan2l();
-    pub(super) fn sinhl();
-    pub(super) fn coshl();
-    pub(super) fn tanhl();
-    pub(super) fn asinhl();
-    pub(super) fn acoshl();
-    pub(super) fn atanhl();
-    pub(super) fn expl();
-    pub(super) fn exp2l();
-    pub(super) fn expm1l();
-    pub(super) fn logl();
-    pub(super) fn log2l();
-    pub(super) fn log10l();
-    pub(super) fn log1pl();
-    pub(super) fn powl();
-    pub(super) fn cbrtl();
-    pub(super) fn hypotl();
+    pub(crate) fn sinl();
+    pub(crate) fn cosl();
+    pub(crate) fn tanl();
+    pub(crate) fn asinl();
+    pub(crate) fn acosl();
+    pub(crate) fn atanl();
+    pub(crate) fn atan2l();
+    pub(crate) fn sinhl();
+    pub(crate) fn coshl();
+    pub(crate) fn tanhl();
+    pub(crate) fn asinhl();
+    pub(crate) fn acoshl();
+    pub(crate) fn atanhl();
+    pub(crate) fn expl();
+    pub(crate) fn exp2l();
+    pub(crate) fn expm1l();
+    pub(crate) fn logl();
+    pub(crate) fn log2l();
+    pub(crate) fn log10l();
+    pub(crate) fn log1pl();
+    pub(crate) fn powl();
+    pub(crate) fn cbrtl();
+    pub(crate) fn hypotl();
 }
 
 /// `function` must be one of those above. One that takes one argument ignores `y`.
-pub(super) fn evaluate(function: Function, x: f64, y: f64) -> Precise {
+pub(crate) fn evaluate(function: Function, x: f64, y: f64) -> Precise {
     let mut words = Precise { head: x, tail: y };
     // SAFETY: this is the System V convention for such a function: arguments on the aligned stack, and
     // the result on the x87's, which is left empty. `r12` outlives the call.

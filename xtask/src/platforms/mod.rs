@@ -1,7 +1,10 @@
 //! Checks of other systems, processors and drivers, from x86-64 Linux. Each installs what it needs under
 //! `target/platforms`.
 
+mod lints;
+mod macos;
 mod widths;
+mod windows;
 
 use std::path::PathBuf;
 
@@ -17,6 +20,10 @@ use crate::workspace::{self, Artifact, Workspace};
 pub(crate) enum Platform {
     /// The device suite at other sub-group widths
     Widths,
+    /// Windows, under Wine
+    Windows,
+    /// macOS, as far as it can be built here
+    Macos,
 }
 
 /// Runs the checks of one other system or driver
@@ -60,6 +67,8 @@ impl Checks<'_, '_> {
     pub(crate) fn check(&mut self, platforms: &[Platform]) -> Result<()> {
         platforms.iter().try_for_each(|platform| match platform {
             Platform::Widths => widths::check(self),
+            Platform::Windows => windows::check(self),
+            Platform::Macos => macos::check(self),
         })
     }
 

@@ -1,0 +1,102 @@
+//! Windows: the lints, and programs that are linked here and run under Wine.
+
+mod mingw;
+mod msvc;
+mod wine;
+
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use self::mingw::MinGw;
+use self::wine::Wine;
+use super::{Checks, lints};
+use crate::run::Tests;
+use crate::test::Scope;
+use crate::toolchains::Toolchain;
+use crate::tools::{self, Environment};
+use crate::workspace::{self, Artifact};
+
+const MSVC: &str = "x86_64-pc-windows-msvc";
+const GNU: &str = "x86_64-pc-windows-gnu";
+
+/// The packages that a program links, and that have tests.
+const LIBRARY: [&str; 10] = [
+    "sycl-abi",
+    "sycl-backend-cuda",
+    "sycl-backend-host",
+    "sycl-backend-level-zero",
+    "sycl-backend-opencl",
+    "sycl-backend-vulkan",
+    "sycl-backends",
+    "sycl-core",
+    "sycl-device-lib",
+    "sycl-hal",
+];
+
+/// The test binaries whose subject differs with MinGW: unwinding, thread-locals and the C library.
+const FOR_GNU: [&str; 4] =
+    ["--test=exit", "--test=host", "--test=loader", "--test=windows_drivers"];
+
+/// These run cargo and rustc, which Wine does not have.
+const NEEDS_A_TOOLCHAIN: &str = "compile_fail";
+
+pub(super) fn check(checks: &mut Checks) -> Result<()> {
+    lints::check(checks, MSVC)?;
+    if let Scope::Usual = checks.scope {
+        return Ok(());
+    }
+    let folder = checks.folder()?;
+    let (wine, mingw) =
+        match Wine::install(&folder).and_then(|wine| Ok((wine, MinGw::install(&folder)?))) {
+            Ok(installed) => installed,
+            Err(error) => return tools::skip(&format!("the tests under Wine: {error:#}")),
+        };
+    for triple in [MSVC, GNU] {
+        let toolchain = checks.toolchain_for(triple)?;
+        let linker = match triple {
+            MSVC => msvc::linker(checks.run, &toolchain, &wine, &mingw, &folder)?,
+            _ => mingw.linker()?,
+        };
+        Target { triple, toolchain, linker, wine: &wine }.library_tests(checks)?;
+    }
+    Ok(())
+}
+
+/// One of Rust's targets for Windows, ready to build and to run.
+struct Target<'a> {
+    triple: &'static str,
+    toolchain: Toolchain,
+    /// Has cargo link for it.
+    linker: Environment,
+    wine: &'a Wine,
+}
+
+impl Target<'_> {
+    /// The library's own tests, which plain cargo builds.
+    fn library_tests(&self, checks: &mut Checks) -> Result<()> {
+        let mut cargo = checks.run.command(&self.toolchain, self.toolchain.cargo())?;
+        cargo.args(["test", "--no-run"]).args(LIBRARY.iter().flat_map(|name| ["--package", name]));
+        cargo.args(if self.triple == GNU { &FOR_GNU[..] } else { &["--tests"] });
+        for tests in self.build(cargo)? {
+            if tests.is_test && tests.name != NEEDS_A_TOOLCHAIN {
+                let subject = format!("`{}` for {} under Wine", tests.name, self.triple);
+                let command = self.test_binary(checks, &tests)?;
+                checks.run.watched_stage(&self.toolchain, &subject, command, Tests::Usual);
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a command of `cargo` or `cargo sycl` that builds.
+    fn build(&self, mut cargo: Command) -> Result<Vec<Artifact>> {
+        workspace::build(cargo.envs(self.linker.clone()).args(["--target", self.triple]))
+    }
+
+    /// The command that runs all of `tests`.
+    fn test_binary(&self, checks: &Checks, tests: &Artifact) -> Result<Command> {
+        let mut command = self.wine.command(checks.run, &self.toolchain, &tests.path)?;
+        command.current_dir(tests.manifest.parent().context("a manifest is in a folder")?);
+        Ok(command)
+    }
+}

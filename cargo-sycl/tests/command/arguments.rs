@@ -1,11 +1,9 @@
 //! The command line, what the command prints, and bad input.
 
 use std::io::{BufRead, BufReader};
-use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
-use rustix::process::{Pid, Signal, kill_process};
-
+use crate::os;
 use crate::project::Project;
 use crate::run::{self, Run, assert_has};
 
@@ -32,6 +30,8 @@ fn run_passes_on_arguments_and_the_exit_status() {
     assert_eq!(project.sycl("run -- --targets -q").succeeds().stdout, "--targets\n-q\n");
     project.edit("src/main.rs", "std::env", "std::process::exit(7); std::env");
     assert_eq!(project.sycl("run").capture().code, Some(7));
+    project.edit("src/main.rs", "exit(7)", "abort()");
+    assert_eq!(project.sycl("run").capture().code, os::ABORT_CODE);
 }
 
 #[test]
@@ -47,8 +47,7 @@ fn a_request_to_terminate_reaches_the_program() {
     let _input_stays_open = child.stdin.take();
     let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
     assert!(output.next().is_some());
-    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
-    assert_eq!(child.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
+    os::terminate(child);
     assert!(output.next().is_none(), "the program has ended too");
 }
 

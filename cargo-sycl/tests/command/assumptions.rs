@@ -127,6 +127,7 @@ fn features_are_detected_by_known_functions() {
 }
 
 #[test]
+#[cfg_attr(target_env = "msvc", ignore = "an executable has no symbols")]
 fn printing_allocation_and_the_panic_handler_have_known_names() {
     let project = Project::bare("named");
     project.edit("src/main.rs", "fn main() {", "fn main() { eprintln!(\"{}\", vec![1][0]);");

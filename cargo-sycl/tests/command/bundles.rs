@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::arguments::assert_one_error;
 use crate::drivers::with_cuda;
+use crate::os;
 use crate::project::{launcher, scratch};
 use crate::run::{self, Run, assert_has, has_vulkan};
 
@@ -59,7 +60,7 @@ fn a_launch_is_recorded_and_replayed_without_its_program() {
     assert_eq!(fs::read(output_file(&bundle, "after")).unwrap(), bytes([62, 132, 88, 176]));
     let description = fs::read_to_string(bundle.join("README.txt")).unwrap();
     assert_has(&description, manifest(&bundle)["device"]["driver"].as_str().unwrap());
-    assert_has(&description, "examples/launches.rs:");
+    assert_has(&description, &os::native("examples/launches.rs:"));
     assert_has(&description, ", store the address of buffer");
     assert_has(&replay(&bundle).succeeds().stdout, "the results are the recorded ones");
 
@@ -85,8 +86,8 @@ fn a_bundle_of_version_1_still_replays() {
 fn a_refusal_or_a_crash_of_the_driver_is_recorded_too() {
     for (fault, failure, launched, once_mended) in [
         ("refusal", "the stand-in's log", false, "the driver compiles the image"),
-        ("crash-in-compiler", "SIGABRT", false, "the driver compiles the image"),
-        ("crash-in-launch", "SIGABRT", true, "the launch finishes"),
+        ("crash-in-compiler", os::ABORTED, false, "the driver compiles the image"),
+        ("crash-in-launch", os::ABORTED, true, "the launch finishes"),
     ] {
         let bundle = scratch(fault).join("bundle");
         with_cuda(fault, repro(&bundle, "cuda:1", "-- 2")).succeeds();

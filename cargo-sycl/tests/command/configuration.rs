@@ -1,17 +1,21 @@
 //! The user's own settings still apply.
 
+use crate::os;
 use crate::project::Project;
-use crate::run::{Run, assert_has};
+use crate::run::{self, Run, assert_has};
 
 #[test]
 fn rustflags_linker_and_wrapper_from_a_config_file() {
     let project = Project::bare("configured");
-    project.script("my-linker", r#"echo "$@" >> "$0.log"; exec cc "$@""#);
-    project.script("my-wrapper", r#"echo "$3" >> "$0.log"; exec "$@""#);
+    project.tool(
+        "my-linker",
+        &format!("log(&words.join(\" \")); words.insert(0, {:?}.into());", os::LINKER),
+    );
+    project.tool("my-wrapper", "log(&words[2.min(words.len() - 1)]);");
     project.write(
         ".cargo/config.toml",
         "build.rustc-wrapper = './my-wrapper'\n\
-         [target.'cfg(unix)']\n\
+         [target.'cfg(all())']\n\
          linker = './my-linker'\n\
          rustflags = ['--cfg', 'feature=\"other\"']\n",
     );
@@ -22,6 +26,7 @@ fn rustflags_linker_and_wrapper_from_a_config_file() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn gnu_ld_keeps_the_images_too() {
     let project = Project::bare("gnu");
     project.sycl("build").env("RUSTFLAGS", "-Clink-arg=-fuse-ld=bfd -Cstrip=symbols").succeeds();
@@ -33,7 +38,10 @@ fn a_wrapper_that_answers_without_bitcode_is_made_up_for() {
     let project = Project::bare("cached");
     // As a compiler cache does on a hit, this gives rustc's outputs but not its temporaries.
     // None holds what is linked.
-    let cache = project.script("cache", r#"[ "$3" = cached ] && exec "$@"; "$@" -Csave-temps=no"#);
+    let cache = project.tool(
+        "cache",
+        r#"if !words.contains(&"cached".into()) { words.push("-Csave-temps=no".into()) }"#,
+    );
     for step in [1110001, 1110003] {
         project.edit("maths/src/lib.rs", "1110001", &step.to_string());
         project.sycl("build").env("RUSTC_WRAPPER", &cache).succeeds();
@@ -66,9 +74,25 @@ fn folders_and_the_platform_can_be_named() {
     let mut build =
         project.sycl("build --target host-tuple --target-dir out --manifest-path ../Cargo.toml");
     build.current_dir(project.root.join("src")).succeeds();
-    let binary = format!("src/out/{}-unknown-linux-gnu/debug/named", std::env::consts::ARCH);
-    assert_has(&project.sycl(&format!("inspect {binary}")).succeeds().stdout, "1 kernel for");
+    let host = run::command("rustc").args(["--print", "host-tuple"]).succeeds().stdout;
+    let binary = os::executable(format!("src/out/{}/debug/named", host.trim()));
+    assert_has(&project.sycl("inspect").arg(binary).succeeds().stdout, "1 kernel for");
     assert!(!project.target.exists());
+}
+
+#[test]
+fn command_lines_may_be_longer_than_the_system_allows() {
+    let project = Project::bare("long");
+    // For rustc, on either side of Windows' limit, and for the linker.
+    for count in [150, 400] {
+        let folder = "x".repeat(100);
+        let script = format!(
+            "fn main() {{ (0..{count}).for_each(|i| println!(\"cargo::rustc-link-search=native={folder} é {{i}}\")) }}"
+        );
+        project.write("build.rs", &script);
+        project.sycl("build").succeeds();
+        project.assert_images_have(2220001);
+    }
 }
 
 #[test]
@@ -82,8 +106,8 @@ fn a_dump_is_written_even_for_a_fresh_build() {
 #[test]
 fn a_workspace_wrapper_runs_inside_the_other() {
     let project = Project::bare("wrapped");
-    let outer = project.script("outer", r#"echo "$1" >> "$0.log"; exec "$@""#);
-    let inner = project.script("inner", r#"exec "$@" --cfg 'feature="other"'"#);
+    let outer = project.tool("outer", "log(&words[0]);");
+    let inner = project.tool("inner", r#"words.push("--cfg=feature=\"other\"".into());"#);
     let wrappers = [("RUSTC_WRAPPER", &outer), ("RUSTC_WORKSPACE_WRAPPER", &inner)];
     project.sycl("build").envs(wrappers).succeeds();
     project.assert_images_have(2220002);
@@ -115,7 +139,8 @@ fn members_of_a_workspace_are_built_at_once_each_for_its_own_targets() {
     });
     for (name, profile) in members.into_iter().flat_map(|name| [(name, "debug"), (name, "release")])
     {
-        let listing = project.sycl(&format!("inspect target/{profile}/{name}")).succeeds().stdout;
+        let binary = os::executable(format!("target/{profile}/{name}"));
+        let listing = project.sycl("inspect").arg(binary).succeeds().stdout;
         assert_has(&listing, &format!("1 kernel for {name}\n"));
     }
 }

@@ -1,13 +1,13 @@
 //! Drivers that are old, incomplete or broken, mocked by small libraries.
 
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
-use std::{env, fs};
 
-use crate::project::{Project, launcher, scratch};
+use crate::os::{self, with_drivers_in};
+use crate::project::{Project, launcher, library, scratch};
 use crate::run::{self, Run, assert_has, has_vulkan};
-use crate::toolchains::library;
 
 /// A folder with the library `file`, made from `source`.
 fn mock_driver(name: &str, file: &str, source: &str) -> PathBuf {
@@ -16,20 +16,12 @@ fn mock_driver(name: &str, file: &str, source: &str) -> PathBuf {
     folder
 }
 
-/// `command`, which finds the libraries in `folder` before the system's.
-fn with_library_path(folder: &Path, mut command: Command) -> Command {
-    let rest = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let folders = [folder.to_owned()].into_iter().chain(env::split_paths(&rest));
-    command.env("LD_LIBRARY_PATH", env::join_paths(folders).unwrap());
-    command
-}
-
 /// `command` on a machine whose CUDA driver has `fault`. It has only its versioned name.
 pub(crate) fn with_cuda(fault: &str, command: Command) -> Command {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        mock_driver("cuda", "libcuda.so.1", include_str!("../fixtures/drivers/cuda.rs"))
+        mock_driver("cuda", os::CUDA, include_str!("../fixtures/drivers/cuda.rs"))
     });
-    let mut command = with_library_path(&FOLDER, command);
+    let mut command = with_drivers_in(&FOLDER, command);
     command.env("FAULT", fault);
     command
 }
@@ -73,14 +65,14 @@ fn a_gpu_without_images_is_passed_over_with_one_line() {
 
 #[test]
 fn a_driver_that_cannot_start_is_skipped_with_its_reason() {
-    let empty = mock_driver("empty driver", "libcuda.so.1", "");
+    let empty = mock_driver("empty driver", os::CUDA, "");
     let unloadable = scratch("unloadable driver");
-    fs::write(unloadable.join("libcuda.so.1"), "not a library\n".repeat(100)).unwrap();
+    fs::write(unloadable.join(os::CUDA), "not a library\n".repeat(100)).unwrap();
     let machines: [(&dyn Fn(Command) -> Command, _); 4] = [
         (&|command| with_cuda("old", command), "the driver is for CUDA 10.2: update it"),
         (&|command| with_cuda("error-at-start", command), "kernel module do not match"),
-        (&|command| with_library_path(&empty, command), "the CUDA driver has no `cuInit`"),
-        (&|command| with_library_path(&unloadable, command), "invalid ELF header): reinstall it"),
+        (&|command| with_drivers_in(&empty, command), "the CUDA driver has no `cuInit`"),
+        (&|command| with_drivers_in(&unloadable, command), os::NOT_A_LIBRARY),
     ];
     for (machine, reason) in machines {
         let captured = machine(program()).arg("2").succeeds();
@@ -91,15 +83,15 @@ fn a_driver_that_cannot_start_is_skipped_with_its_reason() {
         assert_has(&machine(program()).env("SYCL_DEVICE", "cuda").fails().stderr, reason);
         assert_has(&machine(run::sycl("devices")).succeeds().stdout, reason);
     }
-    let report = with_library_path(&empty, run::sycl("doctor")).capture().stdout;
+    let report = with_drivers_in(&empty, run::sycl("doctor")).capture().stdout;
     assert_has(&report, "skipped  cuda       the CUDA driver has no `cu");
 }
 
 #[test]
 fn a_vulkan_loader_without_functions_is_skipped_with_its_reason() {
     let source = r#"#[unsafe(no_mangle)] extern "C" fn vkGetInstanceProcAddr() -> usize { 0 }"#;
-    let loader = mock_driver("empty loader", "libvulkan.so.1", source);
-    let captured = with_library_path(&loader, program()).env("SYCL_DEVICE", "vulkan").fails();
+    let loader = mock_driver("empty loader", os::VULKAN, source);
+    let captured = with_drivers_in(&loader, program()).env("SYCL_DEVICE", "vulkan").fails();
     assert_has(&captured.stderr, "vulkan: the Vulkan loader has no `vkCreateInstance`");
 }
 
@@ -114,7 +106,7 @@ fn a_driver_that_crashes_is_named_and_can_be_avoided() {
     assert_has(&listing, "skipped cuda: the driver ended");
     assert_has(&listing, "host:0");
 
-    assert_eq!(crashing(program()).capture().code, None);
+    assert_eq!(crashing(program()).capture().code, os::ABORT_CODE);
     for device in ["host"].into_iter().chain(has_vulkan().then_some("vulkan")) {
         let on = |device: &str| {
             let mut command = crashing(program());
@@ -137,7 +129,7 @@ fn the_build_log_comes_only_with_a_refusal() {
     assert_eq!(with_cuda("", program()).arg("2").succeeds().stderr, "");
     let captured = with_cuda("refusal", program()).arg("2").fails().stderr;
     assert_has(&captured, "loading kernel `launches::main::");
-    assert_has(&captured, "(examples/launches.rs:");
+    assert_has(&captured, &os::native("(examples/launches.rs:"));
     assert_has(&captured, "refused the image (CUDA_ERROR_STAND_IN):\nptxas: the stand-in's log");
     assert_has(&captured, "`cargo sycl repro`");
 }

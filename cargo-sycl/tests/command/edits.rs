@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::os;
 use crate::project::Project;
 use crate::run::{Run, assert_has, has_vulkan};
 
@@ -38,7 +39,7 @@ fn a_session_of_edits_on_a_device() {
     project.edit("src/main.rs", "|_| 10", "|_| u32::MAX / 2 - 1");
     let failure = project.sycl("run -v").fails();
     assert_eq!(failure.lowered(), 0);
-    assert_has(&failure.stderr, "src/kernel.rs:8:");
+    assert_has(&failure.stderr, &os::native("src/kernel.rs:8:"));
 }
 
 #[test]
@@ -69,7 +70,7 @@ fn a_cdylib_builds_after_its_dependencies_change() {
     project.sycl("build --lib").succeeds();
     let mut inspect = crate::run::sycl("inspect --image nvptx");
     assert_has(
-        &inspect.arg(project.target.join("debug/liblibrary.so")).succeeds().stdout,
+        &inspect.arg(project.target.join("debug").join(os::library("library"))).succeeds().stdout,
         "1110003",
     );
 }
@@ -104,6 +105,7 @@ fn an_edit_survives_a_build_that_fails() {
 }
 
 #[test]
+#[cfg(unix)]
 fn an_edit_survives_a_build_that_is_killed() {
     let project = Project::bare("killed");
     project.sycl("build").succeeds();

@@ -2,6 +2,7 @@
 
 use std::{fs, thread};
 
+use crate::os;
 use crate::project::Project;
 use crate::run::{self, Run, assert_has};
 
@@ -59,8 +60,8 @@ fn a_change_of_feature_or_profile_reaches_the_images() {
 fn another_cargo_sycl_relinks_and_lowers_again() {
     let project = Project::bare("upgraded");
     project.sycl("build").succeeds();
-    let other = project.root.join("cargo-sycl");
-    run::command("cp").arg(env!("CARGO_BIN_EXE_cargo-sycl")).arg(&other).succeeds();
+    let other = os::executable(project.root.join("cargo-sycl"));
+    os::copy_executable(env!("CARGO_BIN_EXE_cargo-sycl").as_ref(), &other);
     let mut build = run::command(&other);
     build.args(["build", "-v"]).current_dir(&project.root).env("CARGO_TARGET_DIR", &project.target);
     let captured = build.succeeds();

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::arguments::assert_one_error;
 use crate::drivers::with_cuda;
+use crate::os;
 use crate::project::{Project, launcher};
 use crate::run::{self, Run, assert_has, has_vulkan};
 
@@ -16,7 +17,7 @@ fn inspect_lists_kernels_and_prints_images() {
 
     let listing = project.inspect("").succeeds().stdout;
     assert_has(&listing, "2 kernels for nvptx, spirv-vulkan, spirv-kernel, cpu\n");
-    assert_has(&listing, "kernel 0: inspected::main::{closure#0}\n  at src/main.rs:4");
+    assert_has(&listing, &os::native("kernel 0: inspected::main::{closure#0}\n  at src/main.rs:4"));
     let (first, second) = listing.split_once("kernel 1: ").unwrap();
     assert!(!first.contains("needs `f64`") && second.contains("needs `f64`"), "{listing}");
 
@@ -39,7 +40,7 @@ fn inspect_lists_kernels_and_prints_images() {
 #[test]
 fn a_generic_kernel_in_a_library_has_its_line() {
     let listing = run::sycl("inspect --kernel apply").arg(launcher()).succeeds().stdout;
-    assert_has(&listing, "\n  at maths/src/lib.rs:22\n");
+    assert_has(&listing, &os::native("\n  at maths/src/lib.rs:22\n"));
 }
 
 #[test]

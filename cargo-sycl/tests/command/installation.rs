@@ -10,6 +10,7 @@ use std::{env, fs};
 use cargo_metadata::{MetadataCommand, Package};
 
 use crate::arguments::assert_one_error;
+use crate::os;
 use crate::project::{self, Project};
 use crate::run::{self, Run, assert_has, has_vulkan};
 
@@ -99,7 +100,7 @@ fn from_a_repository() {
     git("init --bare");
     git("--work-tree=. add .");
     git("--work-tree=. commit --message=all");
-    let url = format!("file://{}/sycl", folder.display()).replace(' ', "%20");
+    let url = os::url(&folder.join("sycl"));
     let commit = git("rev-parse HEAD");
 
     // `cargo install` takes a build of another commit for fresh, unless a setting differs too.
@@ -141,7 +142,7 @@ fn from_packaged_crates() {
     for Package { name, version, description, license, keywords, categories, .. } in &packages {
         let unpacked = format!("{name}-{version}");
         // A packaged file has a fixed time, by which cargo would take an earlier build for fresh.
-        within(&folder, "tar", &format!("--touch -xf target/package/{unpacked}.crate")).succeeds();
+        within(&folder, "tar", &format!("-xmf target/package/{unpacked}.crate")).succeeds();
         patches += &format!("{name}.path = '{unpacked}'\n");
 
         assert!(description.is_some() && !keywords.is_empty() && !categories.is_empty(), "{name}");

@@ -10,12 +10,16 @@ mod edits;
 mod freshness;
 mod inspection;
 mod installation;
+mod llvm;
 mod mistakes;
+mod os;
 mod profiling;
 mod programs;
 mod project;
 mod refusals;
 mod run;
+// Its mocks replace some of an ELF library's functions, and only Linux's rustc is asked for its maps.
+#[cfg(target_os = "linux")]
 mod toolchains;
 mod traces;
 mod versions;

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::arguments::assert_one_error;
+use crate::os;
 use crate::project::{Project, launcher, scratch};
 use crate::run::{self, Run, assert_has, has_vulkan};
 
@@ -72,8 +73,8 @@ fn line_info_adds_lines_to_ptx_and_no_instruction() {
         let (before, _) = ptx.split_once("1110001").unwrap();
         let place: Vec<_> = before.rsplit_once(".loc").unwrap().1.split_whitespace().collect();
         assert_eq!(place[1], line.to_string());
-        let file = project.root.join("maths/src/lib.rs");
-        assert_has(&ptx, &format!(".file\t{} \"{}\"", place[0], file.display()));
+        let file = project.root.join(os::native("maths/src/lib.rs"));
+        assert_has(&ptx, &format!(".file\t{} {file:?}", place[0]));
         project.edit("maths/src/lib.rs", "pub fn", "\npub fn");
     }
 }

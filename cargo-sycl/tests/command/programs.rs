@@ -1,10 +1,9 @@
 //! Every kind of program, under every kind of profile, runs its kernels on a device.
 
-use std::fs;
-
 use sycl_abi::entry::KernelKey;
 use sycl_abi::table::Table;
 
+use crate::os;
 use crate::project::Project;
 use crate::run::{self, Run, assert_has, has_device, has_vulkan};
 
@@ -32,25 +31,24 @@ fn a_cdylib_carries_its_own_images_and_can_be_closed() {
     }
     let project = Project::app("dynamic");
     project.sycl("build --package dynamic-plugin").succeeds();
-    let loader = project.root.join("loader");
     let folder = project.target.join("debug");
+    let (loader, plugin) =
+        (os::executable(folder.join("loader")), folder.join(os::library("dynamic_plugin")));
     run::command("rustc")
         .args(["--edition=2024", "-o"])
         .args([&loader, &project.root.join("plugin/loader.rs")])
-        .arg(format!("-Clink-arg={}", folder.join("libdynamic_plugin.so").display()))
-        // Debian's rustc gives a library a soname, which the loader then looks for in place of its path.
-        .args(["-Clink-arg=-Xlinker", &format!("-Clink-arg=-rpath={}", folder.display())])
+        .args(os::link_against(&plugin).iter().map(|word| format!("-Clink-arg={word}")))
         .succeeds();
     assert_eq!(run::command(loader).env("SYCL_DEVICE", "vulkan").succeeds().stdout, "plugin 47\n");
 
-    let closer = project.root.join("closer");
+    let closer = os::executable(project.root.join("closer"));
     let source = project.root.join("plugin/closer.rs");
     run::command("rustc").args(["--edition=2024", "-o"]).args([&closer, &source]).succeeds();
     for device in
         ["opencl:0", "vulkan:0", "cpu:0", "host:0"].into_iter().filter(|id| has_device(id))
     {
         let mut run = run::command(&closer);
-        run.arg(folder.join("libdynamic_plugin.so")).env("SYCL_DEVICE", device);
+        run.arg(&plugin).env("SYCL_DEVICE", device);
         assert_eq!(run.succeeds().stdout, "plugin 47\nplugin 49\n");
     }
 }
@@ -108,6 +106,7 @@ fn no_profile_misses_an_edit_to_a_dependency() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_binary_can_be_moved_and_stripped() {
     if !has_vulkan() {
         return;
@@ -116,7 +115,7 @@ fn a_binary_can_be_moved_and_stripped() {
     project.sycl("build").succeeds();
     let copy = project.root.join("elsewhere");
     run::command("strip").arg("-o").args([&copy, &project.binary("debug")]).succeeds();
-    fs::remove_file(project.binary("debug")).unwrap();
+    std::fs::remove_file(project.binary("debug")).unwrap();
     assert_eq!(run::command(copy).env("SYCL_DEVICE", "vulkan").succeeds().stdout, "140 400\n");
 }
 
@@ -124,7 +123,8 @@ fn a_binary_can_be_moved_and_stripped() {
 fn install_embeds_images_and_leaves_the_target_folder_alone() {
     let project = Project::bare("installed");
     project.sycl("install --path . --root home --targets nvptx").succeeds();
-    let listing = project.sycl("inspect home/bin/installed").succeeds().stdout;
+    let listing =
+        project.sycl("inspect").arg(os::executable("home/bin/installed")).succeeds().stdout;
     assert_has(&listing, "1 kernel for nvptx\n");
     assert!(!project.binary("release").exists());
 }
@@ -142,14 +142,14 @@ fn install_from_a_repository_obeys_its_manifest() {
     {
         run::command("git").args(line.split(' ')).current_dir(&project.root).succeeds();
     }
-    let url = format!("file://{}", project.root.display()).replace(' ', "%20");
+    let url = os::url(&project.root);
     project
         .sycl("install remote --root home --git")
         .arg(url)
         .env("CARGO_HOME", project.root.join("cargo home"))
         .env("CARGO_NET_OFFLINE", "false")
         .succeeds();
-    let listing = project.sycl("inspect home/bin/remote").succeeds().stdout;
+    let listing = project.sycl("inspect").arg(os::executable("home/bin/remote")).succeeds().stdout;
     assert_has(&listing, "1 kernel for spirv-vulkan, spirv-kernel\n");
 }
 

@@ -1,7 +1,6 @@
 //! Copies of the projects in `fixtures`, in folders whose names have spaces.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -9,6 +8,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use cargo_metadata::Message;
 
+use crate::os;
 use crate::run::{self, Run};
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
@@ -32,7 +32,7 @@ pub(crate) fn scratch(name: &str) -> PathBuf {
 
 /// The target folder of all projects that use `sycl-core`.
 pub(crate) fn shared_target() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cargo sycl/shared target")
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cargo sycl").join("shared target")
 }
 
 /// The repository's own folder of intermediate files. Builds that share it share their dependencies.
@@ -45,12 +45,24 @@ pub(crate) fn launcher() -> &'static Path {
     static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
         let project = Project::app("launcher");
         project.sycl("build --example launches").succeeds();
-        let copy = project.root.join("launches");
-        let built = project.target.join("debug/examples/launches");
-        Command::new("cp").args([&built, &copy]).succeeds();
+        let copy = os::executable(project.root.join("launches"));
+        let built = os::executable(project.target.join("debug/examples/launches"));
+        os::copy_executable(&built, &copy);
         copy
     });
     &BINARY
+}
+
+/// Compiles `source` into the shared library `file`.
+pub(crate) fn library(file: &Path, source: &str, link_arguments: &[String]) {
+    let rust = file.with_file_name("stand_in.rs");
+    fs::write(&rust, source).unwrap();
+    run::command("rustc")
+        .args(["--edition=2024", "--crate-type=cdylib", "-o"])
+        .args([file, &rust])
+        .args(link_arguments.iter().map(|argument| format!("-Clink-arg={argument}")))
+        .succeeds();
+    fs::remove_file(rust).unwrap();
 }
 
 impl Project {
@@ -107,13 +119,24 @@ impl Project {
         fs::read_to_string(self.root.join(file)).unwrap()
     }
 
-    /// Writes a shell script. Another process makes it: a file that this one had open for writing could
-    /// be inherited by another test's child, and be "busy".
+    /// Compiles a tool that changes or logs its arguments in `body`, and then runs them. It sees `words` and `log`,
+    /// which adds a line to `<name>.log`.
+    pub(crate) fn tool(&self, name: &str, body: &str) -> PathBuf {
+        let source = include_str!("../fixtures/tool.rs").replace("// BODY", body);
+        let (source, tool) = (self.write("tool.rs", &source), os::executable(self.root.join(name)));
+        run::command("rustc").args(["--edition=2024", "-o"]).args([&tool, &source]).succeeds();
+        tool
+    }
+
+    /// Writes a shell script.
+    #[cfg(unix)]
     pub(crate) fn script(&self, file: &str, body: &str) -> PathBuf {
+        use std::os::unix::fs::PermissionsExt;
+
         let text = self.write(format!("{file}.txt"), &format!("#!/bin/sh\n{body}\n"));
         let script = self.root.join(file);
-        Command::new("cp").arg(text).arg(&script).succeeds();
-        fs::set_permissions(&script, Permissions::from_mode(0o755)).unwrap();
+        os::copy_executable(&text, &script);
+        fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
         script
     }
 
@@ -160,7 +183,7 @@ impl Project {
 
     /// The package's binary in `target/<profile>`.
     pub(crate) fn binary(&self, profile: &str) -> PathBuf {
-        self.target.join(profile).join(self.name)
+        os::executable(self.target.join(profile).join(self.name))
     }
 
     /// Runs `cargo sycl inspect` on the debug binary.

@@ -20,13 +20,14 @@ fn errors(project: &Project, options: &str) -> String {
         }
         let span = error.spans.iter().find(|span| span.is_primary);
         let span = span.unwrap_or_else(|| panic!("no line: {:?}", error.rendered));
-        let (file, line) = (&span.file_name, span.line_start);
+        let (file, line) = (span.file_name.replace('\\', "/"), span.line_start);
         assert_eq!(file, "src/main.rs", "{:?}", error.rendered);
         let source = span.text.first().map_or("", |line| line.text.trim());
         let mut text = format!("error: {}\n  {file}:{line}: {source}\n", error.message);
         for child in &error.children {
             let kept = |line: &&str| !line.starts_with(' ') || line.contains(" at src/");
-            child.message.lines().filter(kept).for_each(|line| text += &format!("  {line}\n"));
+            let message = child.message.replace("src\\", "src/");
+            message.lines().filter(kept).for_each(|line| text += &format!("  {line}\n"));
         }
         errors.push((line, text));
     }

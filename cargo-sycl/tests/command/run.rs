@@ -92,6 +92,14 @@ pub(crate) fn cargo() -> PathBuf {
     std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()).into()
 }
 
+/// The LLVM library under test.
+#[cfg(not(target_os = "macos"))]
+pub(crate) fn llvm() -> PathBuf {
+    let about = command("rustc").arg("-vV").succeeds().stdout;
+    let major = about.split_once("LLVM version: ").unwrap().1.split('.').next().unwrap();
+    sycl_compiler::locate_llvm("rustc".as_ref(), major.parse().unwrap()).unwrap()
+}
+
 /// `cargo sycl` with the words of `line`.
 pub(crate) fn sycl(line: &str) -> Command {
     let mut command = command(env!("CARGO_BIN_EXE_cargo-sycl"));

@@ -5,24 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::arguments::assert_one_error;
-use crate::project::Project;
+use crate::llvm::version;
+use crate::project::{Project, library};
 use crate::run::{self, Run, assert_has};
-
-/// Compiles `source` into the shared library `file`.
-pub(crate) fn library(file: &Path, source: &str, link_arguments: &[String]) {
-    let rust = file.with_file_name("stand_in.rs");
-    fs::write(&rust, source).unwrap();
-    run::command("rustc")
-        .args(["--edition=2024", "--crate-type=cdylib", "-o"])
-        .args([file, &rust])
-        .args(link_arguments.iter().map(|argument| format!("-Clink-arg={argument}")))
-        .succeeds();
-    fs::remove_file(rust).unwrap();
-}
-
-fn real_llvm() -> PathBuf {
-    sycl_compiler::locate_llvm("rustc".as_ref(), sycl_compiler::LlvmVersion::TESTED[0]).unwrap()
-}
 
 const LLVM: &str = "llvm/libLLVM.so.0";
 
@@ -38,16 +23,10 @@ fn mock_llvm(project: &Project, source: &str) {
             next($($argument),*)
         } }; (_ $argument:expr) => { _ } }"#;
     let source = source.replace("pub fn ", "#[unsafe(no_mangle)] pub extern \"C\" fn ");
-    let (file, real) = (project.write(LLVM, ""), real_llvm());
+    let (file, real) = (project.write(LLVM, ""), run::llvm());
     let rpath = format!("-Wl,-rpath,{}", real.parent().unwrap().display());
     let arguments = ["-Wl,--no-as-needed".into(), real.display().to_string(), rpath];
     library(&file, &format!("{PRELUDE}{source}"), &arguments);
-}
-
-fn version(major: u32) -> String {
-    format!(
-        "pub fn LLVMGetVersion(a: &mut u32, b: &mut u32, c: &mut u32) {{ (*a, *b, *c) = ({major}, 1, 0) }}"
-    )
 }
 
 /// A release after all that are tested, which has the pass options of the real one.
@@ -65,25 +44,6 @@ fn with_mock_llvm(project: &Project, line: &str) -> Command {
     let mut command = project.sycl(line);
     command.env("SYCL_LLVM", LLVM);
     command
-}
-
-#[test]
-fn a_chosen_library_that_cannot_be_used_is_one_error() {
-    let project = Project::bare("chosen");
-    let refused = |message| {
-        assert_one_error(&mut with_mock_llvm(&project, "build"), message, "or unset it");
-    };
-    refused("does not load: cannot open shared object file");
-    project.write(LLVM, &"not a library\n".repeat(1000));
-    refused("does not load: invalid ELF header");
-    library(&project.root.join(LLVM), "", &[]);
-    refused("lacks `LLVMGetVersion`");
-    mock_llvm(&project, &version(21));
-    refused("is LLVM 21.1.0, which cannot read the bitcode of rustc's LLVM");
-
-    let captured = with_mock_llvm(&project, "doctor").fails();
-    assert_has(&captured.stdout, "FAILED  toolchain");
-    assert_has(&captured.stderr, "is LLVM 21.1.0");
 }
 
 /// A rustc in a folder like rustup's, which does `special` and otherwise is the real one.

@@ -11,7 +11,7 @@ use crate::run::{Run, assert_has, has_device, has_vulkan};
 #[test]
 fn the_first_value_that_differs_is_named() {
     for device in ["vulkan:0", "opencl:0"].into_iter().filter(|device| has_device(device)) {
-        let folder = scratch(&format!("traced-{device}"));
+        let folder = scratch(&format!("traced-{}", device.replace(':', "-")));
         let (bundle, trace) = (folder.join("bundle"), folder.join("trace.json"));
         repro(&bundle, device, "--launch 2 -- 2 10").succeeds();
         let same = replay(&bundle).args(["--against", device]).succeeds();

@@ -33,6 +33,7 @@ fn another_release_works_or_says_which_to_upgrade() {
 }
 
 #[test]
+#[cfg_attr(target_env = "msvc", ignore = "an executable has no symbols")]
 fn the_real_library_states_its_version() {
     let symbols = run::command("nm").arg(crate::project::launcher()).succeeds().stdout;
     assert_has(&symbols, "8sycl_abi5table8CONTRACT");

@@ -128,7 +128,7 @@ mod tests {
             "CONVERGE br i1 %few, label %fail, label %b  b:",
             "br i1 %few, label %fail, label %b  b: BARRIER CONVERGE",
         ] {
-            assert_eq!(votes(&lowered(body)), [], "{body}");
+            assert!(votes(&lowered(body)).is_empty(), "{body}");
         }
     }
 

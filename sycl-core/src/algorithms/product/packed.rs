@@ -148,9 +148,9 @@ impl<'h, T: Factor> Block<'h, T> {
                         while done < height {
                             let factors =
                                 Factors { packed, row: strip + done, panel: &panel, depth };
-                            // AVX-512 has 32 vector registers, and the others 16.
+                            // AVX-512 and NEON have 32 vector registers, and the others 16.
                             done += match height - done {
-                                STRIP if width == WIDEST => {
+                                STRIP if width == WIDEST || cfg!(target_arch = "aarch64") => {
                                     factors.add::<STRIP>(&mut sums, at + done, step)
                                 }
                                 6 | 7 | 9.. => factors.add::<6>(&mut sums, at + done, step),

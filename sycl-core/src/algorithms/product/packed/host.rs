@@ -16,7 +16,7 @@ pub(super) unsafe fn multiply<T: Factor, U: Element>(
     block: &Block<'_, T>,
     store: &Store<U, impl Finish<T::Sum, U>>,
 ) {
-    // A row of a panel is two registers of AVX2.
+    // A row of a panel is two registers of AVX2, or four of NEON, which has twice as many.
     // SAFETY: the caller's promise.
     unsafe {
         match const { size_of::<T::Sum>() } {
@@ -82,7 +82,10 @@ fn add_products<S: Sum, const N: usize>(sums: &mut [[S; N]; ROWS], a: &[[S; ROWS
         // SAFETY: the processor has those features.
         return unsafe { fused(sums, a, b) };
     }
-    add_with(sums, a, b, S::plus_product);
+    match cfg!(target_arch = "aarch64") {
+        true => add_with(sums, a, b, S::plus_fused_product),
+        false => add_with(sums, a, b, S::plus_product),
+    }
 }
 
 #[inline(always)]

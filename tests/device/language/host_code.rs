@@ -20,11 +20,18 @@ fn hints_and_c_strings_and_comparisons_of_bytes() {
     });
 }
 
-#[cfg(target_arch = "x86_64")]
 #[test]
 fn a_device_has_none_of_the_processors_optional_features() {
     on_each_device(|queue| {
-        let detect = |_: u32| [is_x86_feature_detected!("aes"), is_x86_feature_detected!("sse2")];
+        let detect = |_: u32| {
+            cfg_select! {
+                target_arch = "aarch64" => {{
+                    use std::arch::is_aarch64_feature_detected;
+                    [is_aarch64_feature_detected!("aes"), is_aarch64_feature_detected!("neon")]
+                }}
+                _ => { [is_x86_feature_detected!("aes"), is_x86_feature_detected!("sse2")] }
+            }
+        };
         let found = sycl_tests::library::map(queue, &Buffer::from_slice(&[0]), detect)?;
         let is_host = queue.device().backend() == sycl::BackendKind::Host;
         assert_holds(

@@ -13,6 +13,8 @@ mod iterators;
 mod large_variables;
 mod math;
 mod memory;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod recursion;
 mod references;
 mod short_variants;

@@ -46,12 +46,15 @@ pub(crate) struct Index<'a> {
     support: HashMap<String, &'a str>,
     /// The ABI version of each copy of the library in the program.
     contracts: Vec<u32>,
+    /// LLVM's triple for the program.
+    triple: &'a str,
 }
 
 impl<'a> Index<'a> {
     /// Adds a file that is the bitcode of one codegen unit.
     pub(crate) fn add_unit(&mut self, file: &'a Mapped) -> Result<()> {
         self.own_units += 1;
+        self.triple = symbol_table::triple(&file.bytes).unwrap_or(self.triple);
         self.add(&file.bytes, |_| true)
             .ok_or_else(|| unreadable(&file.path, "it has no symbol table"))
     }
@@ -122,6 +125,10 @@ impl<'a> Index<'a> {
             help: Some(help.into()),
             ..Diagnostic::new(DiagnosticKind::Input, message)
         })
+    }
+
+    pub(crate) fn is_for_aarch64(&self) -> bool {
+        self.triple.starts_with("aarch64") || self.triple.starts_with("arm64")
     }
 
     /// The symbols of the kernels' entries.

@@ -7,6 +7,8 @@ const SYMBOL_TABLE_BLOCK: u32 = 25;
 
 /// Where the table's header has the offset and the count of its symbols.
 const SYMBOLS_FIELD: usize = 28;
+/// Where it has the offset and the length of the target triple, among the strings.
+const TRIPLE_FIELD: usize = 44;
 const SYMBOL_SIZE: usize = 24;
 const UNDEFINED: u32 = 1 << 3;
 const GLOBAL: u32 = 1 << 10;
@@ -34,6 +36,13 @@ pub(super) fn symbols(bitcode: &[u8]) -> Option<impl Iterator<Item = Symbol<'_>>
             exported: flags & GLOBAL != 0,
         })
     }))
+}
+
+/// The module's target triple.
+pub(super) fn triple(bitcode: &[u8]) -> Option<&str> {
+    let (table, strings) = (blob(bitcode, SYMBOL_TABLE_BLOCK)?, blob(bitcode, STRING_TABLE_BLOCK)?);
+    let (start, length) = (word(table, TRIPLE_FIELD)?, word(table, TRIPLE_FIELD + 4)?);
+    str::from_utf8(strings.get(start as usize..)?.get(..length as usize)?).ok()
 }
 
 fn word(bytes: &[u8], offset: usize) -> Option<u32> {
@@ -86,6 +95,7 @@ mod tests {
                 ("table", true, true)
             ]
         );
+        assert_eq!(triple(&bitcode), Some("nvptx64-nvidia-cuda"));
         assert!(symbols(&bitcode[..bitcode.len() / 2]).is_none());
     }
 }

@@ -47,6 +47,7 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
         "host" => {
             module.definitions().into_iter().for_each(|it| host::replace_host_code(it, &|_| true))
         }
+        "order-zeros" => module.definitions().into_iter().for_each(host::order_zeros),
         "host-after-inlining" => _ = host::AfterInlining::default().run(module),
         "merge-barriers" => merge_barriers::run(module)?,
         "zero-undefined" => {

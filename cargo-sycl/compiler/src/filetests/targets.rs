@@ -31,7 +31,8 @@ const FORMATS: [ImageFormat; 5] = [
 
 /// By the name that `--targets` takes.
 pub(super) fn target_named(name: &str) -> Box<dyn Target> {
-    let format = FORMATS.into_iter().find(|format| format.to_string() == name);
+    let mut formats = FORMATS.into_iter().chain([ImageFormat::Cpu(InstructionSet::Neon)]);
+    let format = formats.find(|format| format.to_string() == name);
     codegen::target(format.unwrap_or_else(|| panic!("no target is called `{name}`")))
 }
 

@@ -188,7 +188,7 @@ builtins! {
     ApproximateInverseSqrt = "approximate_inverse_sqrt" None (f32) -> f32;
     ApproximateDivide = "approximate_divide" None (f32, f32) -> f32;
 
-    /// Marks where the host would run `cpuid`.
+    /// Marks where the host would run `cpuid`, or ask the operating system for the same.
     FeatureDetection = "feature_detection" Memory () -> void;
     /// Marks where the host would ask the standard library for a feature that a device lacks.
     FeatureQuery = "feature_query" Memory () -> void;

@@ -53,7 +53,10 @@ impl Machine {
             // `prefetchw` ignore it.
             InstructionSet::Avx2 => (X86, c"x86-64-v3", c"+fast-gather,+prfchw"),
             InstructionSet::Avx512 => (X86, c"x86-64-v4", c"-prefer-256-bit,+prfchw"),
-            InstructionSet::Neon => (c"aarch64-unknown-linux-gnu", c"generic", c"+neon"),
+            // macOS and Windows keep x18 for themselves.
+            InstructionSet::Neon => {
+                (c"aarch64-unknown-linux-gnu", c"generic", c"+neon,+reserve-x18")
+            }
         };
         Self::new(triple, [processor, features, c""], OPTIMISED, POSITION_INDEPENDENT)
     }

@@ -1,8 +1,8 @@
-//! Turns atomic read-modify-writes of work-group memory into plain loads and stores, since one thread runs a whole
-//! work-group.
+//! Turns atomic read-modify-writes of work-group memory into plain loads and stores, and a work-group's fences into
+//! the compiler's, since one thread runs a whole work-group.
 
 use crate::analysis::origin::{Origin, origins};
-use crate::ir::builtin;
+use crate::ir::builtin::{self, WORK_GROUP_SYNCSCOPE};
 use crate::llvm::{AtomicOp, Builder, Module, Opcode, Value};
 
 /// LLVM's synchronisation scope for memory that no other thread accesses.
@@ -21,6 +21,11 @@ pub(super) fn mark_local(module: &Module) {
 
 /// Needs each operation to be that of one work-item, as it is after vectorisation.
 pub(super) fn unlock_local(module: &Module) {
+    for fence in builtin::kernel(module).instructions() {
+        if fence.opcode() == Opcode::Fence && fence.has_scope(WORK_GROUP_SYNCSCOPE) {
+            fence.set_scope(ONE_THREAD);
+        }
+    }
     for update in updates(module).filter(|update| update.has_scope(ONE_THREAD)) {
         let (builder, ty) = (Builder::before(update), update.ty());
         let (cell, operand) = (update.operand(0), update.operand(1));

@@ -142,6 +142,10 @@ impl Cpu {
         let can_fail = Builtin::Fail.is_called_in(&module);
         let (header, parameters) =
             packets::run(&module, packet_layout, variables, format.max_parameters());
+        if set == InstructionSet::Neon {
+            // Apple's calling convention never lets x29 hold anything else.
+            module.definitions()[0].add_string_attribute("frame-pointer", "all");
+        }
         module.run(TIDY_LOOPS, Some(&machine))?;
         if lanes == 1 && has_serial_items(variant) {
             module.run(VECTORISE_LOOPS, Some(&machine))?;

@@ -140,7 +140,8 @@ fn has_intrinsic(name: &str, call: Value<'_>) -> bool {
         "uadd.with.overflow" | "usub.with.overflow" => true,
         "sadd.with.overflow" | "ssub.with.overflow" => true,
         "umul.with.overflow" | "smul.with.overflow" => call.operand(0).ty().bits() <= 64,
-        // PTX orders -0 below +0, whereas the host chooses between two variable zeros by operand order.
+        "minimumnum" | "maximumnum" if !call.ignores_sign_of_zero() => true,
+        // PTX orders -0 below +0, whereas an x86 host chooses between two variable zeros by operand order.
         "minnum" | "maxnum" | "minimumnum" | "maximumnum" => call.operand(1).is_constant(),
         _ => name.starts_with("nvvm.") || hints::is_hint(name),
     }

@@ -167,6 +167,9 @@ fn import_function(function: Value<'_>, index: &Index<'_>) {
     }
     prune::run(function);
     printing::run(function, index);
+    if index.is_for_aarch64() {
+        host::order_zeros(function);
+    }
     host::replace_host_code(function, &|name| index.support(name).is_some());
     for call in function.instructions().into_iter().filter(|call| call.calls_prefix(SUPPORT)) {
         let callee = call.callee().expect("it is a call");

@@ -161,7 +161,9 @@ fn float_intrinsics() {
     for name in ["round", "rint"] {
         check_floats(&format!("%x = call T @llvm.{name}(T %a)"));
     }
-    for name in ["minnum", "maxnum", "minimum", "maximum", "minimumnum", "maximumnum"] {
+    // Of two zeros, `minnum` and `maxnum` choose as x86 does.
+    let as_on_x86 = ["minnum", "maxnum"].into_iter().filter(|_| cfg!(target_arch = "x86_64"));
+    for name in as_on_x86.chain(["minimum", "maximum", "minimumnum", "maximumnum"]) {
         check_floats(&format!("%x = call T @llvm.{name}(T %a, T %b)"));
         check_floats(&format!("%x = call T @llvm.{name}(T %a, T 0.0)"));
     }

@@ -14,9 +14,10 @@ fn mnemonics(call: Value<'_>) -> Vec<String> {
         .collect()
 }
 
-/// Whether this is an empty optimisation barrier, like that of `black_box`.
+/// Whether this only has hints to the processor, or is an empty optimisation barrier like that of `black_box`.
 pub(super) fn does_nothing(call: Value<'_>) -> bool {
-    call.ty().is_void() && mnemonics(call).is_empty()
+    const HINTS: [&str; 5] = ["nop", "pause", "isb", "yield", "prfm"];
+    call.ty().is_void() && mnemonics(call).iter().all(|it| HINTS.contains(&it.as_str()))
 }
 
 pub(super) fn translate<'m>(call: Value<'m>) -> Option<Expr<'m>> {

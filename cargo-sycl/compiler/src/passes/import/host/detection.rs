@@ -14,12 +14,13 @@ use crate::ir::linking::is_imported;
 use crate::llvm::{Builder, Module, Opcode, Ordering, Value, ValueKind};
 use crate::symbol;
 
-/// The constant result of a query that `is_x86_feature_detected!` makes of the standard library.
+/// The constant result of a query that `is_x86_feature_detected!` or its like makes of the standard library.
 ///
 /// F16C is reported as present, since devices have its conversions. That keeps the `half` crate off
-/// its slow portable path.
+/// its slow portable path. AArch64's FP16 also has arithmetic on vectors, so only `half` is told of it.
 pub(super) fn fold_query(call: Value<'_>) -> Option<Expr<'_>> {
     const F16C: &str = "__is_feature_detected4f16c";
+    const FP16: &str = "__is_feature_detected4fp16";
     const QUERIES: [&str; 4] =
         ["__is_feature_detected", "6detect9check_for", "5cache4test", "21detect_and_initialize"];
     let is_query = |symbol: &str| {
@@ -28,12 +29,42 @@ pub(super) fn fold_query(call: Value<'_>) -> Option<Expr<'_>> {
     let callee = call.callee().filter(|callee| callee.with_name(is_query))?;
     call.ty().int_bits()?;
     let none = Expr::before(call, call.ty().zero());
-    let is_present = callee.with_name(|symbol| symbol.contains(F16C)) || comes_from(call, F16C);
-    if is_present {
+    let asks_for = |name| callee.with_name(|it| it.contains(name)) || comes_from(call, name);
+    if asks_for(F16C) || asks_for(FP16) && written_in(call).is_some_and(|name| name == "half") {
         return Some(!none);
     }
     Builtin::FeatureQuery.call(&Builder::before(call), &[]);
     Some(none)
+}
+
+/// Answers "none" to each call that asks the operating system for the processor's features, as programs must on
+/// AArch64. Needs calls inlined, so that its question is a constant. Returns whether there was any.
+pub(super) fn answer_system_queries(program: &Module) -> bool {
+    /// Linux's `AT_HWCAP`, and `AT_HWCAP2` to `AT_HWCAP4`.
+    const CAPABILITIES: [u64; 4] = [16, 26, 29, 30];
+    let functions = ["getauxval", "sysctlbyname"].map(|name| program.function(name));
+    let mut changed = false;
+    for call in functions.into_iter().flatten().flat_map(Value::calls) {
+        let builder = Builder::before(call);
+        match call.arguments()[..] {
+            _ if !is_imported(call.block().function()) => continue,
+            [key] if key.as_u64().is_some_and(|key| CAPABILITIES.contains(&key)) => {}
+            [key, answer, size, ..] if names_apple_feature(key) && !answer.is_constant() => {
+                builder.fill_with_zeros((answer, 1), builder.load(program.int(64), size, 8));
+            }
+            _ => continue,
+        }
+        Builtin::FeatureDetection.call(&builder, &[]);
+        call.replace(call.ty().zero());
+        changed = true;
+    }
+    changed
+}
+
+fn names_apple_feature(key: Value<'_>) -> bool {
+    let is_constant = key.kind() == ValueKind::GlobalVariable && key.is_immutable();
+    let text = is_constant.then(|| key.initializer()?.data()).flatten();
+    text.is_some_and(|text| text.bytes.starts_with(b"hw.optional."))
 }
 
 /// The calls that mark where the host would detect a feature.

@@ -1,24 +1,19 @@
 //! Cuts off the SIMD code that a crate chooses by run-time feature detection.
 //!
 //! Detection finds nothing on a device, so that code is dead. But a crate may keep its choice in a struct, and
-//! LLVM cannot fold it once the struct is in memory. An optional x86 instruction that has no portable form
+//! LLVM cannot fold it once the struct is in memory. An optional instruction that has no portable form
 //! therefore becomes a panic, if its crate detects features. Only a choice that was made on the host gets there.
 
 use std::collections::HashSet;
 
-use super::written_in;
+use super::{aarch64, written_in, x86};
 use crate::ir::linking::is_imported;
 use crate::llvm::{Module, Value};
 use crate::passes::import::panics;
 
-/// The x86-64 baseline, which crates use without detection.
-const BASELINE: [&str; 2] = ["llvm.x86.sse.", "llvm.x86.sse2."];
-
 /// Needs the intrinsics that have a portable form translated. Returns whether it cut anything off.
 pub(super) fn cut_off(program: &Module, detecting_crates: &HashSet<String>) -> bool {
-    let is_optional = |name: &str| {
-        name.starts_with("llvm.x86.") && !BASELINE.iter().any(|set| name.starts_with(set))
-    };
+    let is_optional = |name: &str| x86::is_optional(name) || aarch64::is_optional(name);
     let intrinsics = program.functions().into_iter().filter(|it| it.with_name(is_optional));
     let mut changed = false;
     for call in intrinsics.flat_map(Value::calls) {

@@ -4,9 +4,12 @@
 //! after each round of inlining. Anything that neither recognises stays, and the `check` phase
 //! rejects it if a kernel still reaches it.
 
+mod aarch64;
 mod assembly;
 mod detection;
 mod dispatch;
+mod halves;
+mod lanes;
 mod library;
 mod midpoint;
 #[cfg(test)]
@@ -15,12 +18,14 @@ mod x86;
 
 use std::collections::HashSet;
 
-use crate::ir::builtin::Builtin;
-use crate::ir::expr::Expr;
-use crate::llvm::{Builder, Module, Opcode, Value, ValueKind};
+use crate::llvm::{Module, Opcode, Value, ValueKind};
 use crate::symbol;
 
+pub(crate) use self::aarch64::order_zeros;
 pub(crate) use self::library::is_in_library;
+
+/// The intrinsics that only tell the processor that a thread is waiting.
+const SPIN_HINTS: [&str; 3] = ["llvm.x86.sse2.pause", "llvm.aarch64.isb", "llvm.aarch64.hint"];
 
 /// Needs `function` free of unwinding. Leaves it calling `sycl.support.c::<name>` for each C
 /// function that it calls or that one of its instructions lowers to, if `is_supplied("c::<name>")`.
@@ -30,18 +35,23 @@ pub(crate) fn replace_host_code(function: Value<'_>, is_supplied: &dyn Fn(&str) 
         let callee = instruction.callee();
         let result = match (instruction.opcode(), callee.map(Value::kind)) {
             (Opcode::FRem, _) => library::remainder(instruction),
-            (Opcode::FPTrunc, _) => midpoint::in_single_precision(instruction),
-            (Opcode::FPExt, _) => x86::widen_halves(instruction),
+            (Opcode::FPTrunc, _) => midpoint::in_single_precision(instruction)
+                .or_else(|| halves::convert_vector(instruction)),
+            (Opcode::FPExt, _) => halves::convert_vector(instruction),
             (_, Some(ValueKind::InlineAssembly)) if assembly::does_nothing(instruction) => {
                 instruction.erase();
                 None
             }
-            (_, Some(ValueKind::InlineAssembly)) => assembly::translate(instruction),
-            (_, Some(ValueKind::Function)) if instruction.calls_prefix("llvm.x86.sse2.pause") => {
+            (_, Some(ValueKind::InlineAssembly)) => assembly::translate(instruction)
+                .or_else(|| aarch64::translate_assembly(instruction)),
+            (_, Some(ValueKind::Function))
+                if SPIN_HINTS.iter().any(|hint| instruction.calls_prefix(hint)) =>
+            {
                 instruction.erase();
                 None
             }
             (_, Some(ValueKind::Function)) => x86::translate(instruction)
+                .or_else(|| aarch64::translate(instruction))
                 .or_else(|| detection::fold_query(instruction))
                 .or_else(|| library::translate(instruction, is_supplied)),
             _ => None,
@@ -65,17 +75,14 @@ impl AfterInlining {
     /// Leaves no access to a detection cache, no instruction that a detection guards, and the C
     /// functions free of checks and marked for inlining. Returns whether there is more to inline or fold.
     pub(crate) fn run(&mut self, program: &Module) -> bool {
+        let has_answered = detection::answer_system_queries(program);
         self.detecting_crates
             .extend(detection::markers(program).into_iter().filter_map(written_in));
-        detection::fold_caches(program, &mut self.caches)
+        has_answered
+            | detection::fold_caches(program, &mut self.caches)
             | dispatch::cut_off(program, &self.detecting_crates)
             | library::allow_inlining(program)
     }
-}
-
-/// Calls a builtin at the insertion point of its one argument.
-fn call_builtin<'m>(builtin: Builtin, argument: Expr<'m>) -> Expr<'m> {
-    argument.with(builtin.call(&Builder::before(argument.position), &[argument.value]))
 }
 
 /// Whether any function in the inlining chain of `instruction` has `part` in its symbol.

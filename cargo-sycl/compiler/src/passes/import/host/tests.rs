@@ -2,7 +2,9 @@
 
 use super::{AfterInlining, replace_host_code};
 use crate::llvm::Module;
-use crate::testing::reference::Lanes::{self, Floats, Integers};
+use crate::testing::reference::Lanes::Floats;
+#[cfg(target_arch = "x86_64")]
+use crate::testing::reference::Lanes::{self, Integers};
 use crate::testing::reference::{assert_unchanged, operation};
 use crate::testing::{definitions, parse};
 
@@ -12,6 +14,7 @@ fn replace(module: &Module) {
 }
 
 /// Compares a call of `llvm.x86.<call>` on this processor with what replaces it.
+#[cfg(target_arch = "x86_64")]
 fn check_x86(operand: &str, call: &str, result: &str, lanes: Lanes) {
     let result = result.replace('T', operand);
     let (name, arguments) = call.split_once('(').unwrap();
@@ -24,6 +27,7 @@ fn check_x86(operand: &str, call: &str, result: &str, lanes: Lanes) {
     });
 }
 
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn sse_on_floats() {
     for (ty, set, suffixes, lanes) in [
@@ -47,6 +51,7 @@ fn sse_on_floats() {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn sse_on_integers() {
     let (bytes, shorts, words, longs) = ("<16 x i8>", "<8 x i16>", "<4 x i32>", "<2 x i64>");

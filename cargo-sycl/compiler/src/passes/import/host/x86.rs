@@ -3,18 +3,23 @@
 //! Most of `core::arch` is plain vector IR already. This covers the rest of the x86-64 baseline,
 //! which crates use without feature detection, the same operations at AVX's width, and F16C.
 
-use super::call_builtin;
-use crate::ir::builtin::Builtin;
+use super::{halves, lanes};
 use crate::ir::expr::Expr;
 use crate::ir::intrinsic::lane_type;
 use crate::llvm::FloatPredicate::{
     self, False, Oeq, Oge, Ogt, Ole, Olt, One, Ord, True, Ueq, Uge, Ugt, Ule, Ult, Une, Uno,
 };
-use crate::llvm::{IntPredicate, Opcode, Type, TypeKind, Value};
+use crate::llvm::{IntPredicate, Opcode, Type, Value};
 
 /// Indexed by the low four bits of a comparison's immediate.
 const PREDICATES: [FloatPredicate; 16] =
     [Oeq, Olt, Ole, Uno, Une, Uge, Ugt, Ord, Ueq, Ult, Ule, False, One, Oge, Ogt, True];
+
+/// Whether this names an intrinsic beyond the baseline, which a crate can use only after it has detected a feature.
+pub(super) fn is_optional(name: &str) -> bool {
+    let set = name.strip_prefix("llvm.x86.");
+    set.is_some_and(|set| !set.starts_with("sse.") && !set.starts_with("sse2."))
+}
 
 pub(super) fn translate(call: Value<'_>) -> Option<Expr<'_>> {
     let name = call.callee()?.with_name(|name| name.strip_prefix("llvm.x86.").map(String::from))?;
@@ -44,9 +49,9 @@ pub(super) fn translate(call: Value<'_>) -> Option<Expr<'_>> {
             let name = rounding(mode)?;
             by_lanes(a, a, &|a, _| a.intrinsic(name, &[]))
         }
-        ("cvttps2dq" | "cvttpd2dq" | "cvtt", &[a]) => fill(a, ty, |x| to_integer(x, lane)),
+        ("cvttps2dq" | "cvttpd2dq" | "cvtt", &[a]) => lanes::map(a, ty, |x| to_integer(x, lane)),
         ("cvtps2dq" | "cvtpd2dq", &[a]) => {
-            fill(a, ty, |x| to_integer(x.intrinsic("roundeven", &[]), lane))
+            lanes::map(a, ty, |x| to_integer(x.intrinsic("roundeven", &[]), lane))
         }
         ("cvttss2si" | "cvttss2si64" | "cvttsd2si" | "cvttsd2si64", &[a]) => {
             to_integer(a.member(0), ty)
@@ -55,7 +60,7 @@ pub(super) fn translate(call: Value<'_>) -> Option<Expr<'_>> {
             to_integer(a.member(0).intrinsic("roundeven", &[]), ty)
         }
         ("vcvtps2ph", &[a, mode]) if rounding(mode) == Some("roundeven") => {
-            fill(a, ty, |x| call_builtin(Builtin::FloatToHalf, x))
+            lanes::map(a, ty, halves::narrow)
         }
         ("movmsk" | "pmovmskb", &[a]) => {
             let signs = a.lanes().into_iter().map(|x| x.to_bits().is_negative().resize(32));
@@ -63,10 +68,10 @@ pub(super) fn translate(call: Value<'_>) -> Option<Expr<'_>> {
         }
         ("psll" | "psrl" | "psra" | "pslli" | "psrli" | "psrai", &[a, count]) => {
             let count = count.to_bits().resize(64);
-            fill(a, ty, |x| shift(&words[0][..4], x, count))
+            lanes::map(a, ty, |x| shift(&words[0][..4], x, count))
         }
         ("packsswb" | "packssdw" | "packuswb" | "packusdw", &[a, b]) if ty.bits() == 128 => {
-            let narrow = |x| saturate(x, lane.bits(), words[0].starts_with("packss"));
+            let narrow = |x| lanes::saturate(x, lane.bits(), words[0].starts_with("packss"));
             a.assemble(ty, [a.lanes(), b.lanes()].concat().into_iter().map(narrow))
         }
         ("pmadd", &[a, b]) if words[1] == "wd" => {
@@ -84,8 +89,8 @@ pub(super) fn translate(call: Value<'_>) -> Option<Expr<'_>> {
         }
         ("pshuf", &[a, indices]) if ty.bits() == 128 => {
             let bytes = a.to_bits();
-            fill(indices, ty, |index| {
-                let byte = (bytes >> ((index & 15).resize(128) << 3)).resize(8);
+            lanes::map(indices, ty, |index| {
+                let byte = lanes::byte_at(bytes, index);
                 index.is_negative().select(byte.constant(0u8), byte)
             })
         }
@@ -100,23 +105,6 @@ pub(super) fn translate(call: Value<'_>) -> Option<Expr<'_>> {
         ("xgetbv", &[register]) => register.with(ty.zero()),
         _ => return None,
     })
-}
-
-/// F16C's other conversion, which is an `fpext` of `half`s.
-pub(super) fn widen_halves(cast: Value<'_>) -> Option<Expr<'_>> {
-    let halves = Expr::before(cast, cast.operand(0));
-    let TypeKind::Vector(lane, count) = halves.ty().kind() else { return None };
-    (lane.kind() == TypeKind::Float(16) && lane_type(cast.ty()).bits() == 32).then(|| {
-        let bits = halves.cast(Opcode::BitCast, cast.module().int(16).vector(count));
-        fill(bits, cast.ty(), |half| call_builtin(Builtin::HalfToFloat, half))
-    })
-}
-
-/// A vector of type `ty` from the lanes of `source`, with zeros after them.
-fn fill<'m>(source: Expr<'m>, ty: Type<'m>, convert: impl Fn(Expr<'m>) -> Expr<'m>) -> Expr<'m> {
-    let zeros = std::iter::repeat(source.with(lane_type(ty).zero()));
-    source
-        .assemble(ty, source.lanes().into_iter().map(convert).chain(zeros).take(ty.members().len()))
 }
 
 /// The intrinsic for a rounding mode. The processor's current one is always to nearest in Rust.
@@ -146,11 +134,4 @@ fn shift<'m>(kind: &str, x: Expr<'m>, count: Expr<'m>) -> Expr<'m> {
         "psrl" => is_within.select(x >> amount, 0),
         _ => x.binary(Opcode::AShr, amount),
     }
-}
-
-/// Saturates a signed integer to `bits` bits.
-fn saturate(x: Expr<'_>, bits: u32, signed: bool) -> Expr<'_> {
-    let largest = x.low_bits(bits - u32::from(signed));
-    let least = if signed { !largest } else { x.constant(0u8) };
-    x.intrinsic("smin", &[largest]).intrinsic("smax", &[least]).resize(bits)
 }

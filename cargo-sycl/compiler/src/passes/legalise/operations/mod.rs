@@ -44,8 +44,8 @@ fn expand_intrinsic<'m>(name: &str, call: Value<'m>, hide_idioms: bool) -> Optio
         return reduce(operation, &arguments);
     }
     // These are not element-wise, or are specific to one architecture.
-    if ["vector.", "masked.", "experimental.", "x86."].iter().any(|family| name.starts_with(family))
-    {
+    let families = ["vector.", "masked.", "experimental.", "x86.", "aarch64."];
+    if families.iter().any(|family| name.starts_with(family)) {
         return None;
     }
     intrinsic::scalarise(call)

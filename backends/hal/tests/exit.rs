@@ -1,8 +1,9 @@
 //! Work is drained before exit handlers run, even those that were registered after ours.
 
+use std::ffi::c_int;
 use std::process::{self, Command};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Once};
 use std::{env, mem, thread};
 
 use sycl_hal::exit::{self, Drain};
@@ -19,37 +20,25 @@ impl Drain for Work {
 }
 
 fn start_work() {
+    // There a DLL's handlers run after all of the program's, as if they had been registered first.
+    if cfg!(windows) {
+        make_a_static();
+    }
     let work = Arc::new(Work);
     exit::drain_at_exit(&work);
     mem::forget(work);
 }
 
-extern "C" fn destroy() {
-    eprint!("drained: {}", DRAINED.load(SeqCst));
-}
-
 /// What a driver does when it first uses a C++ static.
-#[cfg(unix)]
 fn make_a_static() {
-    // SAFETY: the handler may run at any time.
-    unsafe { libc::atexit(destroy) };
-}
-
-/// On Windows a driver destroys them when its DLL is detached, which is when these callbacks run too.
-#[cfg(windows)]
-fn make_a_static() {
-    const DLL_PROCESS_DETACH: u32 = 0;
-    static EXISTS: AtomicBool = AtomicBool::new(false);
-    extern "system" fn notify(_module: usize, reason: u32, _reserved: usize) {
-        if reason == DLL_PROCESS_DETACH && EXISTS.load(SeqCst) {
-            destroy();
-        }
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> c_int;
     }
-    #[used]
-    // SAFETY: the section holds functions of this type.
-    #[unsafe(link_section = ".CRT$XLAA")]
-    static CALLBACK: extern "system" fn(usize, u32, usize) = notify;
-    EXISTS.store(true, SeqCst);
+    extern "C" fn destroy() {
+        eprint!("drained: {}", DRAINED.load(SeqCst));
+    }
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| _ = atexit(destroy));
 }
 
 /// What the child says as its static is destroyed.
@@ -87,7 +76,7 @@ fn exit_from_a_thread() {
 #[test]
 fn when_the_thread_that_opened_a_device_exits() {
     // Windows ends every other thread instead, and a wait for one would never return.
-    assert_eq!(last_words("exit_from_a_thread"), format!("drained: {}", cfg!(unix)));
+    assert_eq!(last_words("exit_from_a_thread") == "drained: true", cfg!(unix));
 }
 
 #[test]

@@ -1,9 +1,8 @@
-//! The unwinder of the Itanium C++ ABI, which Linux, macOS and MinGW have.
+//! The unwinder of the Itanium C++ ABI, which Linux and macOS have.
 
 use std::ffi::{c_int, c_void};
 use std::ptr;
 
-use super::system;
 use crate::pool;
 
 pub(crate) const CALLS_HOOK_BEFORE_ABORT: bool = true;
@@ -35,18 +34,17 @@ pub(crate) unsafe fn unwind_past(address: usize) -> ! {
         _class: u64,
         _: *mut Exception,
         frame: *mut c_void,
-        limit: *const c_void,
+        address: *const c_void,
     ) -> c_int {
         // SAFETY: the unwinder gave this context.
-        if unsafe { _Unwind_GetCFA(frame) } > limit.addr() {
+        if unsafe { _Unwind_GetCFA(frame) } > address.addr() {
             pool::park_forever()
         } else {
             URC_NO_REASON
         }
     }
     let exception = Box::leak(Box::new(Exception([0; 8])));
-    let limit = ptr::without_provenance(system::cfa_limit(address));
     // SAFETY: the frames run their destructors as for a panic, and the caller's promise.
-    unsafe { _Unwind_ForcedUnwind(exception, stop, limit) };
+    unsafe { _Unwind_ForcedUnwind(exception, stop, ptr::without_provenance(address)) };
     pool::park_forever()
 }

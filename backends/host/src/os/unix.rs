@@ -33,11 +33,6 @@ pub(crate) fn write_to_stderr(text: &[u8]) {
     unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
 }
 
-/// `_Unwind_GetCFA` gives more than this only for the callers of the frame that holds `address`.
-pub(super) fn cfa_limit(address: usize) -> usize {
-    address
-}
-
 pub(crate) fn watch_stack_faults() {
     static HANDLER: Once = Once::new();
     // SAFETY: zeros are valid in both structures, the signal stack is never freed, and the handler has the

@@ -61,22 +61,15 @@ pub(crate) fn watch_stack_faults() {
     HANDLER.call_once(|| _ = unsafe { AddVectoredExceptionHandler(FIRST, Some(on_exception)) });
 }
 
-/// `_Unwind_GetCFA` gives more than this only for the callers of the frame that holds `address`. MinGW's gives
-/// the end of a frame, not its start.
-#[cfg(not(target_env = "msvc"))]
-pub(super) fn cfa_limit(address: usize) -> usize {
-    Frame::above(address).map_or(0, |frame| frame.stack_pointer)
-}
-
 /// The registers of a thread. The binding lacks their alignment.
 #[derive(Default)]
 #[repr(align(16))]
-pub(super) struct Context(pub(super) CONTEXT);
+struct Context(CONTEXT);
 
 /// A frame of the calling thread.
-#[allow(dead_code, reason = "each unwinder reads one field")]
 pub(super) struct Frame {
-    stack_pointer: usize,
+    #[cfg_attr(not(target_env = "msvc"), expect(dead_code))]
+    pub(super) stack_pointer: usize,
     /// What the system's unwinder knows it by.
     pub(super) establisher: usize,
 }

@@ -35,11 +35,14 @@ const LIBRARY: [&str; 10] = [
 ];
 
 /// The test binaries whose subject differs with MinGW: unwinding, thread-locals and the C library.
-const FOR_GNU: [&str; 4] =
-    ["--test=exit", "--test=host", "--test=loader", "--test=windows_drivers"];
+const FOR_GNU: [&str; 5] =
+    ["--lib", "--test=exit", "--test=host", "--test=loader", "--test=windows_drivers"];
 
 /// These run cargo and rustc, which Wine does not have.
 const NEEDS_A_TOOLCHAIN: &str = "compile_fail";
+
+/// Windows ends a process in which an exception leaves a destructor of MSVC's. Wine runs it again, for ever.
+const HANGS_WITH_MSVC: &str = "a_second_panic_that_must_abort_names_both";
 
 pub(super) fn check(checks: &mut Checks) -> Result<()> {
     lints::check(checks, MSVC)?;
@@ -81,7 +84,10 @@ impl Target<'_> {
         for tests in self.build(cargo)? {
             if tests.is_test && tests.name != NEEDS_A_TOOLCHAIN {
                 let subject = format!("`{}` for {} under Wine", tests.name, self.triple);
-                let command = self.test_binary(checks, &tests)?;
+                let mut command = self.test_binary(checks, &tests)?;
+                if self.triple == MSVC {
+                    command.args(["--skip", HANGS_WITH_MSVC]);
+                }
                 checks.run.watched_stage(&self.toolchain, &subject, command, Tests::Usual);
             }
         }

@@ -34,10 +34,12 @@ pub(crate) enum Error {
     Llvm(#[from] LlvmLibraryError),
     #[error("kernels cannot be embedded in a program for `{0}`")]
     Platform(String),
+    #[error("the linker `{}` is not on PATH", .0.display())]
+    NoLinker(PathBuf),
     #[error("the crate `{name}` is linked in, but its bitcode is missing from {}", folder.display())]
     NoBitcode { name: String, folder: PathBuf },
-    #[error("`{}` is not an ELF executable or library", .0.display())]
-    NotElf(PathBuf),
+    #[error("`{}` is not an executable or a library", .0.display())]
+    NotBinary(PathBuf),
     #[error("`{}` holds no kernel images", .0.display())]
     NoTable(PathBuf),
     #[error("{0}")]
@@ -100,7 +102,13 @@ impl Error {
                  or start one with `cargo sycl new`"
             }
             Self::Toolchain { help, .. } => help,
-            Self::Platform(_) => "programs with kernels are for Linux on x86-64 or AArch64",
+            Self::Platform(_) => {
+                "programs with kernels are for Linux, Windows or macOS, on x86-64 or AArch64"
+            }
+            Self::NoLinker(name) if name.ends_with("link.exe") => {
+                "install Visual Studio's build tools for C++, or name another `linker` in cargo's configuration"
+            }
+            Self::NoLinker(_) => "install it, or name another `linker` in cargo's configuration",
             Self::NoBitcode { .. } => {
                 "run `cargo clean` and build again; every crate must be compiled by `cargo sycl`, \
                  not supplied as a prebuilt rlib"

@@ -17,8 +17,8 @@ use crate::{ptx, skip};
 /// The kernels in `binary`. That there are none is a skip, and a failure in CI.
 pub fn kernels(binary: &Path) -> Vec<Kernel> {
     let bytes = fs::read(binary).unwrap_or_else(|error| panic!("{}: {error}", binary.display()));
-    let file = object::File::parse(&*bytes).expect("an ELF file");
-    let section = file.section_by_name(table::SECTION);
+    let file = object::File::parse(&*bytes).expect("an executable or a library");
+    let section = table::SECTIONS.iter().find_map(|name| file.section_by_name(name));
     let data = section.map_or(&[][..], |section| section.data().expect("a readable section"));
     let table = Table::parse(data).expect("an image table");
     let kernels: Vec<_> = table.kernels().collect::<Result<_, _>>().expect("decodable kernels");

@@ -85,8 +85,10 @@ fn imports() -> [*const (); IMPORTS.len()] {
             for_both_floats!(f32, $method, $($argument),*),
         )*]};
         ($ty:ty, $method:ident, $($argument:ident),*) => {{
-            extern "C" fn $method($($argument: $ty),*) -> $ty {
-                <$ty>::$method($($argument),*)
+            sycl_hal::abi::with_image_convention! {
+                extern image fn $method($($argument: $ty),*) -> $ty {
+                    <$ty>::$method($($argument),*)
+                }
             }
             $method as *const ()
         }};

@@ -109,13 +109,14 @@ fn generic_arguments(ty: &str) -> Vec<&str> {
 /// linked, so that the error names the function that the user called and not a system call.
 pub(crate) fn is_host_service(name: &str) -> bool {
     /// The parts of `std` that only compute.
-    const PORTABLE: [&str; 6] = [
+    const PORTABLE: [&str; 7] = [
         "std::f32",
         "std::f64",
         "std::collections::",
         "std::hash::",
         "std::io::",
         "std::sys::io::error::unix::decode_error_kind",
+        "std::sys::io::error::windows::decode_error_kind",
     ];
     let path = demangle(name);
     let path = path.strip_prefix('<').unwrap_or(&path);

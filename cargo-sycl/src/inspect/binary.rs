@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use object::{Object, ObjectSection};
-use sycl_abi::table::{ImageFormat, Kernel, SECTION, Table};
+use sycl_abi::table::{ImageFormat, Kernel, SECTIONS, Table};
 
 use crate::error::{Error, IoContext, Result};
 use crate::link::build_record::TableId;
@@ -20,9 +20,9 @@ pub(crate) struct Binary {
 impl Binary {
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let bytes = fs::read(path).while_trying("read", path)?;
-        let file = object::File::parse(&*bytes).map_err(|_| Error::NotElf(path.into()))?;
-        let section = file.section_by_name(SECTION).and_then(|section| section.data().ok());
-        let section = section.unwrap_or_default();
+        let file = object::File::parse(&*bytes).map_err(|_| Error::NotBinary(path.into()))?;
+        let section = SECTIONS.iter().find_map(|name| file.section_by_name(name));
+        let section = section.and_then(|section| section.data().ok()).unwrap_or_default();
         let table = Table::parse(section)?;
         if table.formats().is_empty() {
             return Err(Error::NoTable(path.into()));

@@ -33,8 +33,7 @@ impl TableId {
 pub(crate) struct BuildRecord {
     pub(super) program: Program,
     pub(super) toolchain: Toolchain,
-    pub(super) out_dir: PathBuf,
-    pub(super) stem: String,
+    pub(super) store: BitcodeStore,
 }
 
 impl BuildRecord {
@@ -56,7 +55,6 @@ impl BuildRecord {
     }
 
     pub(crate) fn request(&self) -> Result<Request> {
-        self.program
-            .request(&self.toolchain, BitcodeStore::of(&self.out_dir, &self.stem).bitcode()?)
+        self.program.request(&self.toolchain, self.store.bitcode()?)
     }
 }

@@ -1,25 +1,31 @@
 //! The linker wrapper: lowers the program's kernels, and runs the real linker with their images added.
 
 pub(crate) mod build_record;
+mod line;
+mod linker;
 pub(crate) mod lowering;
 mod object;
+mod platform;
 
 use std::ffi::OsString;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
+use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 use sycl_abi::table::ImageFormat;
 
 use self::build_record::BuildRecord;
+use self::line::Line;
+pub(crate) use self::linker::Linker;
 use self::lowering::{Lowered, Request};
+pub(crate) use self::platform::{Platform, System};
 use crate::error::{Error, IoContext, Result};
 use crate::report::Format;
 use crate::settings::{self, Settings};
 use crate::toolchain::{self, Toolchain};
 use crate::wrapper::{BitcodeStore, Crates, Temporaries};
-use crate::{child, folder, os, role, targets};
+use crate::{child, folder, role, targets};
 
 /// Holds a [`Link`] as JSON.
 const VARIABLE: &str = "CARGO_SYCL_LINK";
@@ -70,7 +76,7 @@ impl Program {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Output {
     /// The wrapper, which shows the errors that it finds in the file `errors`.
-    Cargo { out_dir: PathBuf, stem: String, errors: PathBuf },
+    Cargo { out_dir: PathBuf, stem: String, store: BitcodeStore, errors: PathBuf },
     /// rustdoc, which gives each executable a folder of its own.
     Doctest,
 }
@@ -79,33 +85,49 @@ pub(crate) enum Output {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Link {
     pub(crate) program: Program,
-    /// The real linker.
-    pub(crate) linker: PathBuf,
+    pub(crate) linker: Linker,
     pub(crate) output: Output,
 }
 
 impl Link {
     /// Makes a rustc or rustdoc `command` link through [`run`].
     pub(crate) fn route(&self, settings: &Settings, command: &mut Command) -> Result<()> {
-        let name = self.linker.file_name().unwrap_or("cc".as_ref());
-        let stand_in = role::install(&settings.tools.join(role::LINKER), name)?;
+        let stand_in = role::install(&settings.tools.join(role::LINKER), self.linker.name())?;
         command.arg(format!("-Clinker={}", stand_in.display()));
         command.env(VARIABLE, serde_json::to_string(self)?);
         Ok(())
     }
 
+    /// Whether rustc would have linked with the MinGW in its sysroot, which it no longer infers once it is routed.
+    pub(crate) fn needs_own_mingw(&self, settings: &Settings) -> bool {
+        let Program { platform, sysroot, .. } = &self.program;
+        *platform == settings.toolchain.host
+            && Platform::of(platform).is_ok_and(|it| it.system == System::MinGw)
+            && self.linker.is_self_contained(&env::var_os("PATH").unwrap_or_default(), sysroot)
+    }
+
+    /// Lowers the kernels, and returns the real linker's command, with their images added to its `arguments`.
+    fn command(&self, arguments: &[OsString]) -> Result<Lowered<Command>> {
+        let platform = Platform::of(&self.program.platform)?;
+        let mut command = Command::new(self.linker.find()?);
+        // Without the variable there is room for the object's path, however near the line is to the system's limit.
+        command.env_remove(VARIABLE).args(arguments).args(object::options(platform));
+        Ok(self.images(&Line::parse(arguments)?, platform)?.map(|file| {
+            command.arg(file);
+            command
+        }))
+    }
+
     /// Lowers the kernels, and returns the object file that holds them.
-    fn images(&self, line: &[String]) -> Result<Lowered<PathBuf>> {
-        let architecture = object::architecture(&self.program.platform)?;
+    fn images(&self, line: &Line, platform: Platform) -> Result<Lowered<PathBuf>> {
         let (bitcode, folder) = match &self.output {
-            Output::Cargo { out_dir, stem, errors } => {
+            Output::Cargo { out_dir, stem, store, .. } => {
                 self.check_libraries(line)?;
-                let temporaries = Temporaries::find(out_dir, stem)?;
-                (BitcodeStore::of(out_dir, stem).bitcode_with(&temporaries)?, parent(errors))
+                (store.bitcode_with(&Temporaries::find(out_dir, stem)?)?, store.folder())
             }
             Output::Doctest => {
-                let executable = line.iter().skip_while(|word| *word != "-o").nth(1);
-                let folder = parent(executable.ok_or(Error::MissingValue("-o"))?.as_ref());
+                let executable = line.output().ok_or(Error::MissingValue("-o"))?;
+                let folder = executable.parent().unwrap_or(executable);
                 (Temporaries::all_bitcode_in(folder)?, folder)
             }
         };
@@ -114,17 +136,12 @@ impl Link {
         let settings = Settings::inherited()?;
         Ok(match self.program.lower(&settings, bitcode)? {
             Ok(table) => {
-                if let Output::Cargo { out_dir, stem, .. } = &self.output {
+                if let Output::Cargo { store, .. } = &self.output {
                     let (program, toolchain) = (self.program.clone(), settings.toolchain.clone());
-                    BuildRecord {
-                        program,
-                        toolchain,
-                        out_dir: out_dir.clone(),
-                        stem: stem.clone(),
-                    }
-                    .save(&settings, &table)?;
+                    BuildRecord { program, toolchain, store: store.clone() }
+                        .save(&settings, &table)?;
                 }
-                fs::write(&file, object::with_table(&table, architecture)?)
+                fs::write(&file, object::with_table(&table, platform)?)
                     .while_trying("write", &file)?;
                 Ok(file)
             }
@@ -133,32 +150,22 @@ impl Link {
     }
 
     /// Fails if the link line has an rlib that rustc found by itself, outside the standard library.
-    fn check_libraries(&self, line: &[String]) -> Result<()> {
+    fn check_libraries(&self, line: &Line) -> Result<()> {
         let crates = Crates::reached_from(&self.program.externs)?;
         let standard =
             toolchain::standard_libraries(&self.program.sysroot, &self.program.platform)?;
-        line.iter()
-            .filter(|word| word.ends_with(".rlib") && !word.starts_with('-'))
-            .map(Path::new)
+        line.rlibs()
             .filter(|rlib| !standard.iter().any(|file| file.file_name() == rlib.file_name()))
             .try_for_each(|rlib| crates.require(rlib))
     }
 }
 
-fn parent(file: &Path) -> &Path {
-    file.parent().unwrap_or(file)
-}
-
 /// Links with the linker's `arguments`.
 pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let link: Link = settings::from_variable(VARIABLE)?;
-    let line: Vec<_> = arguments.iter().map(|word| word.display().to_string()).collect();
-    let images = link.images(&line).unwrap_or_else(|error| Err(vec![error.into()]));
-    match (images, &link.output) {
-        (Ok(file), _) => {
-            let linker = os::on_path(&link.linker).while_trying("run", &link.linker)?;
-            child::exec(Command::new(linker).args(arguments).arg(file))
-        }
+    let command = link.command(&arguments).unwrap_or_else(|error| Err(vec![error.into()]));
+    match (command, &link.output) {
+        (Ok(mut command), _) => child::exec(&mut command),
         (Err(reports), Output::Cargo { errors, .. }) => {
             // A failure here would have rustc print the link line. The wrapper fails in its place.
             fs::write(errors, serde_json::to_vec(&reports)?).while_trying("write", errors)?;

@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::process::Command;
 use std::{env, fs};
 
 use super::package_manifest;
 use crate::error::{IoContext, Result};
-use crate::link::Program;
+use crate::link::{Link, Linker, Output, Platform, Program, System};
 use crate::report::{Format, Package};
 use crate::settings::Settings;
 
@@ -98,6 +99,11 @@ impl Invocation {
         self.lists("--crate-type", &["bin", "cdylib"]) || self.value("--crate-type").is_none()
     }
 
+    /// Whether the result is an executable whose files have no hash in their names, as for MSVC.
+    pub(super) fn is_unhashed_executable(&self) -> bool {
+        self.lists("--crate-type", &["bin"]) && self.codegen("extra-filename").is_none()
+    }
+
     /// Whether other crates can depend on the result.
     pub(super) fn is_rust_library(&self) -> bool {
         self.lists("--crate-type", &["lib", "rlib", "dylib"])
@@ -150,24 +156,50 @@ impl Invocation {
         names.any(|name| name.starts_with("libsycl-"))
     }
 
-    /// The linker that rustc would run.
-    pub(super) fn linker(&self) -> PathBuf {
-        let by_flavour = match self.codegen("linker-flavor") {
-            Some("ld") => "ld",
-            Some("ld.lld") => "lld",
-            _ => "cc",
-        };
-        self.codegen("linker").unwrap_or(by_flavour).into()
+    /// The target tuple.
+    pub(super) fn platform<'a>(&'a self, settings: &'a Settings) -> &'a str {
+        self.value("--target").unwrap_or(&settings.toolchain.host)
+    }
+
+    /// The linker that rustc would run for `platform`.
+    fn linker(&self, platform: &str) -> Result<Linker> {
+        Linker::choose(self.codegen("linker"), self.codegen("linker-flavor"), platform)
+    }
+
+    /// Makes `command`, which has these arguments, link `program` with its images.
+    pub(super) fn route(
+        &self,
+        settings: &Settings,
+        program: Program,
+        output: Output,
+        command: &mut Command,
+    ) -> Result<()> {
+        let link = Link { linker: self.linker(&program.platform)?, program, output };
+        if self.codegen("link-self-contained").is_none() && link.needs_own_mingw(settings) {
+            command.arg("-Clink-self-contained=yes");
+        }
+        link.route(settings, command)
     }
 
     /// What to add for rustc to leave the bitcode that the device compiler needs.
-    pub(super) fn bitcode_flags(&self) -> Vec<&'static str> {
+    pub(super) fn bitcode_flags(&self, platform: &str) -> Vec<&'static str> {
         let mut flags = BITCODE_FLAGS.to_vec();
         let level = self.codegen("debuginfo").or(self.has("-g").then_some("2"));
         if matches!(level, None | Some("0" | "none" | "line-directives-only")) {
             flags.push(LINE_TABLES);
+            // Otherwise rustc runs `dsymutil`, for lines that the user has not asked for.
+            if is_macos(platform) && self.codegen("split-debuginfo").is_none() {
+                flags.push("-Csplit-debuginfo=off");
+            }
         }
         flags
+    }
+
+    /// Whether a debugger looks for the program's debug information in its objects, as is cargo's default on macOS.
+    pub(super) fn is_debugged_from_objects(&self, platform: &str) -> bool {
+        is_macos(platform)
+            && self.is_program()
+            && self.codegen("split-debuginfo") == Some("unpacked")
     }
 
     /// The program that results, under the name that progress lines give it.
@@ -177,7 +209,7 @@ impl Invocation {
             name,
             formats: settings.formats(&package_manifest()?)?,
             externs: self.externs(),
-            platform: self.value("--target").unwrap_or(&toolchain.host).into(),
+            platform: self.platform(settings).into(),
             sysroot: self.value("--sysroot").map_or_else(|| toolchain.sysroot.clone(), Into::into),
         })
     }
@@ -194,9 +226,16 @@ impl Invocation {
     }
 }
 
+fn is_macos(platform: &str) -> bool {
+    Platform::of(platform).is_ok_and(|it| it.system == System::MacOs)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    const LINUX: &str = "x86_64-unknown-linux-gnu";
+    const MACOS: &str = "aarch64-apple-darwin";
 
     fn parse(line: &str) -> Invocation {
         Invocation { words: line.split(' ').map(Into::into).collect() }
@@ -206,15 +245,24 @@ mod tests {
     fn the_last_spelling_of_an_option_wins() {
         let invocation =
             parse("-C linker=a --codegen=linker=b -Clinker-flavor=gcc -Cextra_filename=-1");
-        assert_eq!(invocation.linker(), PathBuf::from("b"));
+        assert_eq!(invocation.codegen("linker"), Some("b"));
         assert_eq!(invocation.codegen("extra-filename"), Some("-1"));
     }
 
     #[test]
     fn line_tables_are_added_but_more_debug_information_is_not_reduced() {
-        let adds = |line| parse(line).bitcode_flags().contains(&LINE_TABLES);
+        let adds = |line| parse(line).bitcode_flags(LINUX).contains(&LINE_TABLES);
         assert!(adds("-C strip=symbols") && adds("-C debuginfo=2 -C debuginfo=0"));
         assert!(!adds("-C debuginfo=2") && !adds("-g"));
+    }
+
+    #[test]
+    fn on_macos_only_the_users_debug_information_is_kept() {
+        let is_off =
+            |line, platform| parse(line).bitcode_flags(platform).contains(&"-Csplit-debuginfo=off");
+        assert!(is_off("-O", MACOS) && !is_off("-O", LINUX) && !is_off("-g", MACOS));
+        let debug = parse("--crate-type bin -g -Csplit-debuginfo=unpacked");
+        assert!(debug.is_debugged_from_objects(MACOS) && !debug.is_debugged_from_objects(LINUX));
     }
 
     #[test]

@@ -21,7 +21,7 @@ pub(crate) use self::store::{BitcodeStore, Crates};
 use self::temporaries::ScratchLock;
 pub(crate) use self::temporaries::Temporaries;
 use crate::error::{Error, IoContext, Result};
-use crate::link::{Link, Output, Program};
+use crate::link::{Output, Program};
 use crate::report::{self, Format, Report};
 use crate::settings::Settings;
 use crate::{child, folder, shell};
@@ -129,7 +129,7 @@ impl Unit<'_> {
         };
         if status.success() {
             if !linked && checked {
-                let own = BitcodeStore::of(&self.out_dir, &self.stem).bitcode()?;
+                let own = self.store().bitcode()?;
                 if let Err(reports) = program.lower(self.settings, own)? {
                     return Ok(Outcome::Errors(reports));
                 }
@@ -145,25 +145,30 @@ impl Unit<'_> {
         self.invocation.program(self.settings, self.invocation.crate_name().into())
     }
 
+    fn store(&self) -> BitcodeStore {
+        // The package's `cdylib` may have the same stem, and the executable may depend on it.
+        let suffix = if self.invocation.is_unhashed_executable() { ".exe" } else { "" };
+        BitcodeStore::of(&self.out_dir, &format!("{}{suffix}", self.stem))
+    }
+
     fn compile_keeping_bitcode(&self, program: Option<&Program>) -> Result<Outcome> {
-        let store = BitcodeStore::of(&self.out_dir, &self.stem);
-        let update = store.begin(self.invocation.reuses_codegen_units())?;
+        let (store, platform) = (self.store(), self.invocation.platform(self.settings));
+        let update = store.begin(&self.invocation)?;
         let errors = store.folder().join("errors.json");
         folder::remove(&errors)?;
         Temporaries::find(&self.out_dir, &self.stem)?.remove()?;
 
         let run = |wrapper, output: fn() -> Stdio| {
             let mut rustc = command(wrapper, self.arguments);
-            rustc.args(self.invocation.bitcode_flags()).stderr(output());
+            rustc.args(self.invocation.bitcode_flags(platform)).stderr(output());
             if self.invocation.codegen("incremental").is_some() {
                 rustc.arg(format!("-Cincremental={}", store.incremental().display()));
             }
             if let Some(program) = program {
                 let (out_dir, stem) = (self.out_dir.clone(), self.stem.clone());
-                let output = Output::Cargo { out_dir, stem, errors: errors.clone() };
-                let link =
-                    Link { program: program.clone(), linker: self.invocation.linker(), output };
-                link.route(self.settings, &mut rustc)?;
+                let output =
+                    Output::Cargo { out_dir, stem, store: store.clone(), errors: errors.clone() };
+                self.invocation.route(self.settings, program.clone(), output, &mut rustc)?;
             }
             let status = wait_and_explain(&mut rustc, self.invocation.format())?;
             Result::<_>::Ok((status, Temporaries::find(&self.out_dir, &self.stem)?))
@@ -182,6 +187,9 @@ impl Unit<'_> {
             update.commit(&self.invocation, &temporaries)?;
         } else if temporaries.is_empty() {
             update.roll_back()?;
+        }
+        if self.invocation.is_debugged_from_objects(platform) {
+            temporaries.keep_objects();
         }
         if !self.invocation.keeps_temporaries() {
             temporaries.remove()?;

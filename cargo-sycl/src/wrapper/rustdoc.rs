@@ -7,7 +7,7 @@ use super::invocation::Invocation;
 use super::{Crates, argument_file};
 use crate::child;
 use crate::error::Result;
-use crate::link::{Link, Output};
+use crate::link::Output;
 use crate::settings::Settings;
 
 pub(crate) fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
@@ -20,9 +20,8 @@ pub(crate) fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     {
         let name = format!("the doctests of {}", invocation.crate_name());
         let program = invocation.program(&settings, name)?;
-        rustdoc.args(invocation.bitcode_flags());
-        Link { program, linker: invocation.linker(), output: Output::Doctest }
-            .route(&settings, &mut rustdoc)?;
+        rustdoc.args(invocation.bitcode_flags(&program.platform));
+        invocation.route(&settings, program, Output::Doctest, &mut rustdoc)?;
     }
     match file {
         // This process stays to remove the file.

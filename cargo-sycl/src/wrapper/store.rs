@@ -6,6 +6,7 @@
 //! before rustc starts, and a compilation that finds none starts from nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::env::consts::DLL_EXTENSION;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,8 @@ const PREVIOUS: &str = "previous.json";
 #[derive(Debug, Serialize, Deserialize)]
 struct Manifest {
     crate_name: String,
+    /// `-C metadata`, which changes with the crate's features even where the names of its files do not.
+    metadata: Option<String>,
     package: Option<Package>,
     /// The files of the direct dependencies. A link line cannot say: under LTO it names no rlibs.
     externs: Vec<PathBuf>,
@@ -30,7 +33,7 @@ struct Manifest {
     units: BTreeMap<String, bool>,
 }
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct BitcodeStore {
     stem: String,
     folder: PathBuf,
@@ -41,13 +44,14 @@ impl BitcodeStore {
         Self { stem: stem.into(), folder: out_dir.join("sycl-bitcode").join(stem) }
     }
 
-    /// The store of `lib<stem>.rlib`, `.rmeta` or `.so`.
+    /// The store of `lib<stem>.rlib`, `.rmeta`, `.so` or `.dylib`, or of `<stem>.dll`.
     fn of_library(file: &Path) -> Self {
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-        Self::of(file.parent().unwrap_or(file), stem.strip_prefix("lib").unwrap_or(&stem))
+        let prefix = if file.extension().is_some_and(|end| end == "dll") { "" } else { "lib" };
+        Self::of(file.parent().unwrap_or(file), stem.strip_prefix(prefix).unwrap_or(&stem))
     }
 
-    pub(super) fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }
 
@@ -60,7 +64,7 @@ impl BitcodeStore {
     }
 
     fn missing(&self) -> Error {
-        let name = self.stem.split('-').next().unwrap_or_default().into();
+        let name = self.stem.split(['-', '.']).next().unwrap_or_default().into();
         Error::NoBitcode { name, folder: self.folder.clone() }
     }
 
@@ -115,13 +119,17 @@ impl BitcodeStore {
         if units.values().any(|&has_bitcode| has_bitcode) { Ok(units) } else { Err(self.missing()) }
     }
 
-    /// Prepares for a compilation, which starts from nothing unless it may `reuse` codegen units.
-    pub(super) fn begin(&self, reuse: bool) -> Result<Update<'_>> {
+    /// Prepares for a compilation, which starts from nothing unless it may reuse the last one's codegen units.
+    pub(super) fn begin(&self, invocation: &Invocation) -> Result<Update<'_>> {
         fs::create_dir_all(&self.folder).while_trying("create", &self.folder)?;
         let lock = File::create(self.folder.join("lock")).while_trying("write in", &self.folder)?;
         lock.lock().while_trying("lock", &self.folder)?;
-        let whole = |last: Manifest| self.files(&last.units, &Temporaries::default()).is_ok();
-        if reuse && self.read(MANIFEST).is_some_and(whole) {
+        // rustc has a cache for each `-C metadata`, but only the last one's bitcode is here.
+        let is_usable = |last: Manifest| {
+            last.metadata.as_deref() == invocation.codegen("metadata")
+                && self.files(&last.units, &Temporaries::default()).is_ok()
+        };
+        if invocation.reuses_codegen_units() && self.read(MANIFEST).is_some_and(is_usable) {
             self.rename(MANIFEST, PREVIOUS)?;
         } else {
             self.clear()?;
@@ -166,6 +174,7 @@ impl Update<'_> {
         }
         let manifest = serde_json::to_vec(&Manifest {
             crate_name: invocation.crate_name().into(),
+            metadata: invocation.codegen("metadata").map(String::from),
             package: invocation.package(),
             externs: invocation.externs(),
             units,
@@ -200,7 +209,7 @@ impl Crates {
         while let Some(file) = pending.pop() {
             let store = BitcodeStore::of_library(&file);
             let is_macro =
-                file.extension().is_some_and(|end| end == "so") && !store.folder.exists();
+                file.extension().is_some_and(|end| end == DLL_EXTENSION) && !store.folder.exists();
             if !is_macro && !crates.contains_key(&store) {
                 let manifest = store.manifest()?;
                 pending.extend(manifest.externs.iter().cloned());

@@ -47,6 +47,11 @@ impl Temporaries {
         self.files.is_empty()
     }
 
+    /// Leaves the objects out of what is [removed](Self::remove).
+    pub(super) fn keep_objects(&mut self) {
+        self.files.retain(|file| file.extension().is_none_or(|end| end != "o"));
+    }
+
     pub(super) fn remove(self) -> Result<()> {
         self.files.iter().try_for_each(|file| folder::remove(file))
     }

@@ -33,7 +33,7 @@ fn inspect_lists_kernels_and_prints_images() {
     ] {
         assert_one_error(&mut project.inspect(options), message, "lists what it holds");
     }
-    assert_has(&project.sycl("inspect Cargo.toml").fails().stderr, "is not an ELF");
+    assert_has(&project.sycl("inspect Cargo.toml").fails().stderr, "is not an executable");
     assert_has(&project.sycl("inspect nothing").fails().stderr, "cannot read `nothing`");
 }
 

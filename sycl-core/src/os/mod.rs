@@ -1,5 +1,6 @@
 //! All that differs between operating systems.
 
+mod section;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -10,6 +11,8 @@ use self::unix as system;
 #[cfg(windows)]
 use self::windows as system;
 
+/// The bytes of the section in which `cargo sycl` puts the images.
+pub(crate) use self::section::contents as image_section;
 /// Whether the process goes on without the threads that it had, which may have held locks.
 pub(crate) use self::system::has_lost_threads;
 /// The error for any use of the runtime once it has.

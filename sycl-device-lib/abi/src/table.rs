@@ -25,10 +25,19 @@ use crate::guard::Guard;
 use crate::launch::Coarsening;
 use crate::launch::LaunchHeader;
 
-/// The section that holds the table. It is a C identifier, so the linker marks its two ends.
+/// The section that holds the table in an ELF file. It is a C identifier, so the linker marks its two ends.
 pub const SECTION: &str = "sycl_images";
 
-/// The first bytes of a table. Zeros may come before them in the section.
+/// The same in a PE file, whose sections have names of at most eight bytes.
+pub const PE_SECTION: &str = ".syclimg";
+
+/// The same in a Mach-O file, where it is in the segment `__TEXT`.
+pub const MACH_O_SECTION: &str = "__sycl_images";
+
+/// The section's name in each format.
+pub const SECTIONS: [&str; 3] = [SECTION, PE_SECTION, MACH_O_SECTION];
+
+/// The first bytes of a table. The section may have zeros before and after the table.
 pub const MAGIC: [u8; 8] = *b"SYCLIMGS";
 
 /// The version of this whole crate's contract.

@@ -14,6 +14,9 @@ use sycl_abi::table::VERSION;
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::symbol;
 
+/// Where an object file holds its own bitcode: in ELF and COFF, and in Mach-O.
+const BITCODE_SECTIONS: [&str; 2] = [".llvmbc", "__bitcode"];
+
 /// A file of the build, mapped into memory.
 pub(crate) struct Mapped {
     path: PathBuf,
@@ -65,7 +68,9 @@ impl<'a> Index<'a> {
         for member in ArchiveFile::parse(&*file.bytes).map_err(damaged)?.members() {
             let bytes = member.and_then(|member| member.data(&*file.bytes)).map_err(damaged)?;
             let object = object::File::parse(bytes).ok();
-            let bitcode = object.and_then(|object| object.section_by_name(".llvmbc")?.data().ok());
+            let bitcode = object.and_then(|object| {
+                BITCODE_SECTIONS.iter().find_map(|name| object.section_by_name(name))?.data().ok()
+            });
             // Its unmangled functions are the host's assembly. A unit without a symbol table is
             // skipped.
             bitcode.and_then(|bitcode| self.add(bitcode, symbol::is_mangled));

@@ -2,6 +2,8 @@
 //! the module. The C API does not expose it.
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
+/// Starts the header that bitcode for Apple's systems has.
+const WRAPPER_MAGIC: u32 = 0x0b17_c0de;
 const STRING_TABLE_BLOCK: u32 = 23;
 const SYMBOL_TABLE_BLOCK: u32 = 25;
 
@@ -15,6 +17,7 @@ const GLOBAL: u32 = 1 << 10;
 
 /// A symbol that a module defines or refers to.
 pub(super) struct Symbol<'a> {
+    /// Its name in the IR, without the prefix that an object file may give it.
     pub(super) name: &'a str,
     pub(super) defined: bool,
     /// Whether other modules can refer to it.
@@ -45,6 +48,16 @@ pub(super) fn triple(bitcode: &[u8]) -> Option<&str> {
     str::from_utf8(strings.get(start as usize..)?.get(..length as usize)?).ok()
 }
 
+/// The bitstream itself. In a wrapper, a version follows the magic number, and then the stream's offset and size.
+fn unwrapped(bitcode: &[u8]) -> Option<&[u8]> {
+    match word(bitcode, 0)? {
+        WRAPPER_MAGIC => {
+            bitcode.get(word(bitcode, 8)? as usize..)?.get(..word(bitcode, 12)? as usize)
+        }
+        _ => Some(bitcode),
+    }
+}
+
 fn word(bytes: &[u8], offset: usize) -> Option<u32> {
     Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))
 }
@@ -52,7 +65,7 @@ fn word(bytes: &[u8], offset: usize) -> Option<u32> {
 /// The payload of a top-level block that holds one blob.
 fn blob(bitcode: &[u8], block: u32) -> Option<&[u8]> {
     // A block opens with a word that has its id in bits 2 to 9, and a word that is its length in words.
-    let mut rest = bitcode.strip_prefix(MAGIC)?;
+    let mut rest = unwrapped(bitcode)?.strip_prefix(MAGIC)?;
     while word(rest, 0)? >> 2 & 0xff != block {
         rest = rest.get(8 + 4 * word(rest, 4)? as usize..)?;
     }
@@ -97,5 +110,20 @@ mod tests {
         );
         assert_eq!(triple(&bitcode), Some("nvptx64-nvidia-cuda"));
         assert!(symbols(&bitcode[..bitcode.len() / 2]).is_none());
+    }
+
+    #[test]
+    fn apples_wrapper_and_prefix_are_passed_over() {
+        crate::testing::load_llvm();
+        let module = crate::llvm::Module::parse(
+            &crate::llvm::Context::new(),
+            br#"target datalayout = "e-m:o-i64:64-i128:128-n32:64-S128"
+                target triple = "arm64-apple-macosx11.0.0"
+                define void @shown() { ret void }"#,
+        );
+        let bitcode = module.unwrap().bitcode();
+        assert_eq!(word(&bitcode, 0), Some(WRAPPER_MAGIC));
+        assert!(symbols(&bitcode).unwrap().map(|symbol| symbol.name).eq(["shown"]));
+        assert_eq!(triple(&bitcode), Some("arm64-apple-macosx11.0.0"));
     }
 }

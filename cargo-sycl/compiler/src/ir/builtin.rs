@@ -195,6 +195,8 @@ builtins! {
     /// Whether the kernel only prints formatted text and never reads it, so that the host can
     /// format its numbers.
     HostFormatsNumbers = "host_formats_numbers" None () -> bool;
+    /// The address of the two words from which `HashMap`'s default hasher takes its keys.
+    HashKeys = "hash_keys" Memory () -> ptr;
     /// Marks the start of formatting or parsing code.
     EnterText = "enter_text" Memory () -> void;
     /// Marks the end of formatting or parsing code.

@@ -86,6 +86,26 @@ impl Module {
             sys::DIBuilderFinalize(builder);
             sys::DisposeDIBuilder(builder);
         }
+        self.ask_for_dwarf();
+    }
+
+    /// Code for MSVC asks only for CodeView, which no device has, and LLVM would then write no lines at all.
+    fn ask_for_dwarf(&self) {
+        const KEY: &str = "Dwarf Version";
+        const WARN_IF_DIFFERENT: i32 = 1;
+        // SAFETY: the key comes with its length, and the value is a constant.
+        unsafe {
+            if sys::GetModuleFlag(self.raw, KEY.as_ptr().cast(), KEY.len()).is_null() {
+                let version = sys::ValueAsMetadata(self.u32(4).raw);
+                sys::AddModuleFlag(
+                    self.raw,
+                    WARN_IF_DIFFERENT,
+                    KEY.as_ptr().cast(),
+                    KEY.len(),
+                    version,
+                );
+            }
+        }
     }
 }
 

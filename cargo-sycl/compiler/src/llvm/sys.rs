@@ -75,6 +75,8 @@ api! {
     LinkModules2(into: Ref, from: Ref) -> Bool;
     VerifyModule(module: Ref, action: c_int, error: *mut OwnedText) -> Bool;
     StripModuleDebugInfo(module: Ref) -> Bool;
+    GetModuleFlag(module: Ref, key: Text, len: usize) -> Ref;
+    AddModuleFlag(module: Ref, behaviour: c_int, key: Text, len: usize, value: Ref);
     SetTarget(module: Ref, triple: Text);
     SetModuleInlineAsm2(module: Ref, text: Text, len: usize);
     GetModuleDataLayout(module: Ref) -> Ref;

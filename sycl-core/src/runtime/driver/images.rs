@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use sycl_abi::entry::KernelKey;
 use sycl_abi::table::{ImageFormat, Kernel, Table, TableError};
 
-use super::section;
 use crate::error::{Error, Result, error};
+use crate::os;
 
 /// A set of compiled kernels.
 pub(crate) trait ImageRegistry: Sync {
@@ -22,7 +22,7 @@ pub(crate) struct EmbeddedRegistry;
 impl EmbeddedRegistry {
     fn table() -> Result<&'static Table<'static>> {
         static TABLE: LazyLock<Result<Table<'static>>> =
-            LazyLock::new(|| Table::parse(section::contents()).map_err(unreadable));
+            LazyLock::new(|| Table::parse(os::image_section()).map_err(unreadable));
         TABLE.as_ref().map_err(Error::clone)
     }
 }

@@ -6,7 +6,6 @@ mod descriptor;
 mod handle;
 mod images;
 pub(super) mod profile;
-mod section;
 
 pub(crate) use self::descriptor::DeviceDescriptor;
 pub(crate) use self::handle::Driver;

@@ -3,6 +3,10 @@
 //! An image is machine code that runs at any address which is a multiple of [`ALIGNMENT`]. It starts
 //! with a [`Header`]. A loader copies it, fills in [`Header::imports`], and calls its [`Entry`] for
 //! some work-groups at a time, on any number of threads.
+//!
+//! An image does not depend on the operating system. On x86-64 it follows the System V convention, even on Windows,
+//! and so must its imports. It keeps nothing below the stack pointer, touches each new page of its stack in order, and
+//! leaves AArch64's `x18` alone.
 
 use serde::{Deserialize, Serialize};
 
@@ -123,11 +127,24 @@ pub struct Groups {
     pub failed: u64,
 }
 
+/// Gives a function or a function pointer's type the calling convention of images, in place of `extern image`.
+#[cfg(target_arch = "x86_64")]
+#[macro_export]
+macro_rules! with_image_convention {
+    (extern image $($rest:tt)*) => { extern "sysv64" $($rest)* };
+    (unsafe extern image $($rest:tt)*) => { unsafe extern "sysv64" $($rest)* };
+}
+
+/// Gives a function or a function pointer's type the calling convention of images, in place of `extern image`.
+#[cfg(not(target_arch = "x86_64"))]
+#[macro_export]
+macro_rules! with_image_convention {
+    (extern image $($rest:tt)*) => { extern "C" $($rest)* };
+    (unsafe extern image $($rest:tt)*) => { unsafe extern "C" $($rest)* };
+}
+
 /// Runs `groups`. `parameters` are those that the image lists. `local` has room for one group's memory
 /// and `private` for [`Header::private_bytes`]; nothing else uses either meanwhile.
-pub type Entry = unsafe extern "C" fn(
-    parameters: *const u64,
-    groups: *mut Groups,
-    local: *mut u8,
-    private: *mut u8,
+pub type Entry = with_image_convention!(
+    unsafe extern image fn(parameters: *const u64, groups: *mut Groups, local: *mut u8, private: *mut u8)
 );

@@ -42,7 +42,7 @@ struct Refusal {
 
 const THREAD_LOCAL: (&str, &[&str], &str) = (
     "use a thread-local variable",
-    &["std::thread::local"],
+    &["std::thread::local", "std::sys::thread_local::key"],
     "use a local variable: each work-item has its own",
 );
 

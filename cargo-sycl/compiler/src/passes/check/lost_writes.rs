@@ -23,9 +23,8 @@ const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", 
 
 pub(crate) fn run(program: &Module) -> Result<()> {
     for (file, calls) in getter_calls(program) {
-        let assigned =
-            fs::read_to_string(&file).map(|text| assigned_getters(&text)).unwrap_or_default();
-        if let Some(&(line, column)) = calls.intersection(&assigned).next() {
+        let getters = fs::read_to_string(&file).map(|text| getters_in(&text)).unwrap_or_default();
+        if let Some((line, column)) = calls.into_iter().find(|&call| is_assigned(call, &getters)) {
             let location = Some(SourceLocation { file, line, column });
             return Err(Diagnostic {
                 calls: vec![Frame { function: String::new(), location }],
@@ -45,6 +44,13 @@ pub(crate) fn run(program: &Module) -> Result<()> {
 
 /// A line and a column in bytes, both counted from 1, as in rustc's debug information.
 type Position = (u32, u32);
+
+/// Debug information for MSVC has no columns. The call may then be any on its line, so all must be assigned to.
+fn is_assigned((line, column): Position, getters: &BTreeMap<Position, bool>) -> bool {
+    let last = if column == 0 { u32::MAX } else { column };
+    let mut candidates = getters.range((line, column)..=(line, last)).peekable();
+    candidates.peek().is_some() && candidates.all(|(_, &is_assigned)| is_assigned)
+}
 
 /// Where the user's functions call a getter, by file. rustc may have inlined the call.
 fn getter_calls(program: &Module) -> BTreeMap<String, BTreeSet<Position>> {
@@ -79,24 +85,22 @@ fn is_getter(symbol: &str) -> bool {
     }
 }
 
-/// Where `text` has a method with a getter's name, whose result's field or element is assigned to.
-fn assigned_getters(text: &str) -> BTreeSet<Position> {
-    let mut found = BTreeSet::new();
+/// Where `text` has a method with a getter's name, and whether its result's field or element is assigned to.
+fn getters_in(text: &str) -> BTreeMap<Position, bool> {
+    let mut found = BTreeMap::new();
     let mut pending: Vec<TokenStream> = text.parse().into_iter().collect();
     while let Some(stream) = pending.pop() {
         let tokens: Vec<_> = stream.into_iter().collect();
         for (index, token) in tokens.iter().enumerate() {
             match token {
                 TokenTree::Group(group) => pending.push(group.stream()),
-                TokenTree::Ident(name)
-                    if GETTERS.iter().any(|getter| name == getter)
-                        && assigns_to_part(&tokens[index + 1..])
-                        && !is_dereferenced(&tokens[..index]) =>
-                {
+                TokenTree::Ident(name) if GETTERS.iter().any(|getter| name == getter) => {
+                    let is_assigned =
+                        assigns_to_part(&tokens[index + 1..]) && !is_dereferenced(&tokens[..index]);
                     let start = name.span().start();
                     let line = text.lines().nth(start.line - 1).unwrap_or_default();
                     let bytes: usize = line.chars().take(start.column).map(char::len_utf8).sum();
-                    found.insert((start.line as u32, bytes as u32 + 1));
+                    found.insert((start.line as u32, bytes as u32 + 1), is_assigned);
                 }
                 _ => {}
             }
@@ -164,6 +168,19 @@ fn is_punct(token: &TokenTree, character: char) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn assigned_getters(text: &str) -> BTreeSet<Position> {
+        getters_in(text)
+            .into_iter()
+            .filter_map(|(at, is_assigned)| is_assigned.then_some(at))
+            .collect()
+    }
+
+    #[test]
+    fn without_a_column_a_line_must_leave_no_doubt() {
+        let getters = getters_in("a.get(i).x = 1;\ngrid.get(i).x = a.get(i).x;\nf();");
+        assert_eq!([1, 2, 3].map(|line| is_assigned((line, 0), &getters)), [true, false, false]);
+    }
 
     #[test]
     fn only_an_assignment_to_a_part_of_the_result_is_found() {

@@ -8,7 +8,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{allocation, host, merge_barriers, panics, printing, zero_undefined};
+use super::{allocation, hash_keys, host, merge_barriers, panics, printing, zero_undefined};
 use crate::bitcode::Index;
 use crate::diagnostic::Result;
 use crate::ir::builtin::{Builtin, WORK_GROUP_SYNCSCOPE};
@@ -153,6 +153,7 @@ fn import_function(function: Value<'_>, index: &Index<'_>) {
 
     prune::remove_unwinding(function);
     allocation::run(function, index);
+    hash_keys::bypass_system_storage(function);
     let is_precompiled = index.is_precompiled(&function.name());
     for call in function
         .instructions()
@@ -194,7 +195,7 @@ fn defers_inlining(function: Value<'_>, index: &Index<'_>) -> bool {
 /// pieces.
 fn replace_call(call: Value<'_>, index: &Index<'_>) {
     let Some(callee) = call.callee().filter(|callee| callee.kind() == ValueKind::Function) else {
-        return;
+        return panics::recognise_fast_fail(call);
     };
     let markers = ["8sycl_abi10intrinsics", "precondition_check"];
     let is_marked = callee.with_name(|name| markers.iter().any(|marker| name.contains(marker)));
@@ -209,12 +210,26 @@ fn replace_call(call: Value<'_>, index: &Index<'_>) {
     }
     match intrinsic.and_then(Builtin::named) {
         Some(Builtin::OnDevice) => call.replace(call.module().bool(true)),
-        Some(builtin) => call.replace(builtin.call(&Builder::before(call), &call.arguments())),
+        Some(builtin) => {
+            call.replace(builtin.call(&Builder::before(call), &arguments_by_value(call, builtin)))
+        }
         None => {
             let is_defined = !callee.is_declaration() || index.unit_of(&name).is_some();
             panics::recognise(call, &path, is_defined && !symbol::is_host_service(&name));
         }
     }
+}
+
+/// The arguments of an intrinsic, as its builtin takes them. Windows passes a 128-bit integer by its address.
+fn arguments_by_value<'m>(call: Value<'m>, builtin: Builtin) -> Vec<Value<'m>> {
+    let by_value = |(argument, parameter): (Value<'m>, Value<'m>)| match parameter.ty().int_bits() {
+        Some(128) if argument.ty() != parameter.ty() => {
+            Builder::before(call).load(parameter.ty(), argument, 16)
+        }
+        _ => argument,
+    };
+    let parameters = builtin.declare(call.module()).parameters();
+    call.arguments().into_iter().zip(parameters).map(by_value).collect()
 }
 
 /// The LLVM instruction for an intrinsic that exists only because Rust cannot express that

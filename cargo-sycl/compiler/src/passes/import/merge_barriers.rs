@@ -8,6 +8,7 @@
 
 use std::collections::HashSet;
 
+use super::panics;
 use crate::analysis::cfg::Cfg;
 use crate::diagnostic::Result;
 use crate::ir::builtin::Builtin;
@@ -88,7 +89,7 @@ fn find_copies<'m>(
             };
             let both_indirect =
                 || is_marked(call) && is_marked(other) && call.has_same_call_signature(other);
-            if other.location() == call.location()
+            if is_same_place(call, other)
                 && (other.callee() == call.callee() || both_indirect())
                 && copies.iter().all(is_unordered)
             {
@@ -97,6 +98,14 @@ fn find_copies<'m>(
         }
         (copies.len() > 1).then(|| copies.into_iter().map(|(_, call)| call).collect())
     })
+}
+
+/// Whether two calls are at one place in the source. Debug information for MSVC has no columns. But barriers and
+/// collectives are `#[track_caller]`, so their last argument tells those on one line apart.
+fn is_same_place<'m>(call: Value<'m>, other: Value<'m>) -> bool {
+    let has_column = || call.location().and_then(|at| at.source()).is_some_and(|at| at.column != 0);
+    let caller = |call: Value<'m>| panics::constant_location(*call.arguments().last()?);
+    call.location() == other.location() && (has_column() || caller(call) == caller(other))
 }
 
 fn merge(copies: &[Value<'_>]) {

@@ -88,6 +88,8 @@ fn declare_entry(module: &Module) -> Value<'_> {
     let entry = module.declare(ENTRY_NAME, ty);
     (0..4).for_each(|parameter| entry.add_parameter_attribute(parameter, "noalias", 0));
     entry.add_attribute("nounwind");
+    // Windows may overwrite what lies below the stack pointer.
+    entry.add_attribute("noredzone");
     entry.add_string_attribute("no-builtins", "");
     entry.add_string_attribute("probe-stack", "inline-asm");
     entry.append_block();

@@ -54,6 +54,9 @@ pub(super) fn translate<'m>(
         Some(name) => for_type_of(call, &name)?,
         None if !callee.is_declaration() => return None,
         None if callee.name() == "bcmp" => "memcmp".into(),
+        // Microsoft's names.
+        None if callee.name() == "_hypot" => "hypot".into(),
+        None if callee.name() == "_hypotf" => "hypotf".into(),
         None => {
             let name = callee.name();
             let is_it = |stem: &&str| for_type_of(call, stem).as_ref() == Some(&name);

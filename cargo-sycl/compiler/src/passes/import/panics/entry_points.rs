@@ -59,6 +59,17 @@ pub(crate) fn recognise(call: Value<'_>, path: &str, has_code: bool) {
     call.erase();
 }
 
+/// Replaces `call` with [`Builtin::Panic`] if it is the assembly with which `std` aborts on Windows, and which may be
+/// inlined into other crates.
+pub(crate) fn recognise_fast_fail(call: Value<'_>) {
+    let text = call.callee().and_then(Value::assembly_text);
+    if matches!(text.as_deref(), Some("int $$$$0x29" | "brk 0xF003")) {
+        Builtin::Panic
+            .call(&Builder::before(call), &[call.module().pointer(Space::Generic).zero()]);
+        call.erase();
+    }
+}
+
 fn remove_check_before(call: Value<'_>) {
     for test in call.block().predecessors() {
         if let [first, _] = test.successors()[..]

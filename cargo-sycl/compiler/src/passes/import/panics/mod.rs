@@ -17,7 +17,7 @@ use sycl_abi::failure::{
     ABORTED, DIVERGENT_BARRIER, DIVERGENT_COLLECTIVE, Piece, RECORD_VALUES, Site, SourceLocation,
 };
 
-pub(crate) use self::entry_points::recognise;
+pub(crate) use self::entry_points::{recognise, recognise_fast_fail};
 use self::formatter::{Formatter, Subject};
 use self::template::Part;
 use crate::diagnostic::{Frame, Result};
@@ -273,21 +273,23 @@ fn text(text: &str) -> Vec<Piece> {
 /// The `Location` argument of `call` or, if that is not a constant, the innermost line of user
 /// code.
 fn location_of(call: Value<'_>) -> Option<SourceLocation> {
-    let given = || {
-        let (global, offset) = call.operand(0).base_and_offset();
-        let data = Some(global)
-            .filter(|global| global.is_immutable() && offset == 0)?
-            .initializer()?
-            .data()?;
-        let &[(0, file, 0)] = &data.addresses[..] else { return None };
-        let field = |at: usize| Some(u32::from_le_bytes(*data.bytes.get(at..)?.first_chunk()?));
-        Some(SourceLocation {
-            file: constant_text(file, field(8)?.into())?,
-            line: field(16)?,
-            column: field(20)?,
-        })
-    };
-    given().or_else(|| Frame::innermost_user_location(call))
+    constant_location(call.operand(0)).or_else(|| Frame::innermost_user_location(call))
+}
+
+/// The `Location` that `pointer` points to, if it is a constant of that form.
+pub(super) fn constant_location(pointer: Value<'_>) -> Option<SourceLocation> {
+    let (global, offset) = pointer.base_and_offset();
+    let data = Some(global)
+        .filter(|global| global.is_immutable() && offset == 0)?
+        .initializer()?
+        .data()?;
+    let &[(0, file, 0)] = &data.addresses[..] else { return None };
+    let field = |at: usize| Some(u32::from_le_bytes(*data.bytes.get(at..)?.first_chunk()?));
+    Some(SourceLocation {
+        file: constant_text(file, field(8)?.into())?,
+        line: field(16)?,
+        column: field(20)?,
+    })
 }
 
 fn as_integer(pointer: Value<'_>) -> Option<u64> {

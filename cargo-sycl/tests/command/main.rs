@@ -13,6 +13,8 @@ mod installation;
 mod llvm;
 mod mistakes;
 mod os;
+#[cfg(target_os = "linux")]
+mod platforms;
 mod profiling;
 mod programs;
 mod project;

@@ -55,13 +55,16 @@ fn a_cdylib_carries_its_own_images_and_can_be_closed() {
 
 #[test]
 fn an_optimised_program_finds_its_kernel_after_lto_abort_and_strip() {
-    let project = Project::bare("finder");
-    project
-        .write("src/section.rs", include_str!("../../../sycl-core/src/runtime/driver/section.rs"));
+    finds_its_kernel("finder", "");
+}
+
+pub(crate) fn finds_its_kernel(name: &'static str, options: &str) {
+    let project = Project::bare(name);
+    project.write("src/section.rs", include_str!("../../../sycl-core/src/os/section.rs"));
     project.write("src/main.rs", include_str!("../fixtures/finder.rs"));
     let settings = ["lto='fat'", "panic='abort'", "strip=true"];
     let settings = settings.map(|it| format!(" --config profile.release.{it}")).concat();
-    let captured = project.sycl(&format!("run --release{settings}")).succeeds().stdout;
+    let captured = project.sycl(&format!("run --release{settings} {options}")).succeeds().stdout;
     let (key, section) = captured.split_once('\n').unwrap();
     let section: Vec<u8> = serde_json::from_str(section).unwrap();
     let key = KernelKey(serde_json::from_str(key).unwrap());

@@ -6,10 +6,10 @@ use cargo_metadata::diagnostic::DiagnosticLevel;
 use crate::project::Project;
 use crate::run::Run;
 
-const KERNELS: &str = include_str!("../fixtures/refused/main.rs");
+pub(crate) const KERNELS: &str = include_str!("../fixtures/refused/main.rs");
 
 /// The errors of a build, in the order of their lines, without what depends on the toolchain's library.
-fn errors(project: &Project, options: &str) -> String {
+pub(crate) fn errors(project: &Project, options: &str) -> String {
     let captured = project.sycl(&format!("build --message-format=json {options}")).fails();
     let mut errors = Vec::new();
     for line in captured.stdout.lines() {
@@ -35,6 +35,11 @@ fn errors(project: &Project, options: &str) -> String {
     errors.into_iter().map(|(_, text)| text).collect::<Vec<_>>().join("\n")
 }
 
+/// The message and the line of each of those.
+pub(crate) fn headlines(errors: &str) -> Vec<String> {
+    errors.split("\n\n").map(|error| error.lines().take(2).collect()).collect()
+}
+
 #[test]
 fn every_kernel_of_one_build_is_refused_optimised_or_not() {
     let project = Project::app("refused");
@@ -46,8 +51,5 @@ fn every_kernel_of_one_build_is_refused_optimised_or_not() {
     let settings = ["opt-level=3", "debug-assertions=false", "overflow-checks=false"];
     let options = settings.map(|setting| format!("--config profile.dev.package.refused.{setting}"));
     let optimised = errors(&project, &options.join(" "));
-    let headlines = |errors: &str| -> Vec<String> {
-        errors.split("\n\n").map(|error| error.lines().take(2).collect()).collect()
-    };
     assert_eq!(headlines(&optimised), headlines(&plain));
 }

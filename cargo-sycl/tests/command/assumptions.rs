@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use object::{Object, ObjectSection};
-use sycl_abi::table::{Kernel, SECTION, Table};
+use sycl_abi::table::{Kernel, SECTIONS, Table};
 
 use crate::project::Project;
 use crate::run::{self, Run, assert_has};
@@ -27,7 +27,8 @@ static BUILDS: LazyLock<[Build; 2]> = LazyLock::new(|| {
         let on_host = project.sycl(&format!("{line} --targets nvptx")).succeeds().stdout;
         let binary = fs::read(project.binary(profile)).unwrap();
         let file = object::File::parse(&*binary).unwrap();
-        let table = Table::parse(file.section_by_name(SECTION).unwrap().data().unwrap()).unwrap();
+        let section = SECTIONS.iter().find_map(|name| file.section_by_name(name));
+        let table = Table::parse(section.unwrap().data().unwrap()).unwrap();
         Build { kernels: table.kernels().map(Result::unwrap).collect(), on_host }
     })
 });

@@ -23,10 +23,8 @@ fn link_without_sdk(project: &Project) {
     for name in ["kernel32", "ntdll", "userenv", "ws2_32", "dbghelp", "msvcrt"] {
         project.write(format!("no sdk/{name}.lib"), "!<arch>\n");
     }
-    let stub = "--- !tapi-tbd\ntbd-version: 4\ntargets: [arm64-macos]\n\
-                install-name: /usr/lib/libSystem.B.dylib\n...\n";
     for name in ["System", "c", "m", "iconv"] {
-        project.write(format!("no sdk/lib{name}.tbd"), stub);
+        project.write(format!("no sdk/lib{name}.tbd"), include_str!("../fixtures/empty.tbd"));
     }
     let config = format!(
         "[target.{MSVC}]

@@ -3,6 +3,7 @@
 
 mod lints;
 mod macos;
+mod programs;
 mod widths;
 mod windows;
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use self::mingw::MinGw;
 use self::wine::Wine;
-use super::{Checks, lints};
+use super::{Checks, lints, programs};
 use crate::run::Tests;
 use crate::test::Scope;
 use crate::toolchains::Toolchain;
@@ -38,6 +38,17 @@ const LIBRARY: [&str; 10] = [
 const FOR_GNU: [&str; 5] =
     ["--lib", "--test=exit", "--test=host", "--test=loader", "--test=windows_drivers"];
 
+/// The builds of tests that run kernels.
+const KERNELS_FOR_MSVC: [&[&str]; 4] = [
+    &["--package=sycl-tests", "--test=device"],
+    &["--package=sycl-crate-tests", "--test=crates"],
+    &["--package=sycl-random-kernels", "--test=random"],
+    &["--package=sycl-random-kernels", "--test=random", "--release"],
+];
+
+/// MinGW's C library is too inexact to be the reference for the suite's mathematics.
+const KERNELS_FOR_GNU: [&[&str]; 1] = [&["--package=sycl-random-kernels", "--test=random"]];
+
 /// These run cargo and rustc, which Wine does not have.
 const NEEDS_A_TOOLCHAIN: &str = "compile_fail";
 
@@ -47,7 +58,7 @@ const HANGS_WITH_MSVC: &str = "a_second_panic_that_must_abort_names_both";
 pub(super) fn check(checks: &mut Checks) -> Result<()> {
     lints::check(checks, MSVC)?;
     if let Scope::Usual = checks.scope {
-        return Ok(());
+        return programs::build_small(checks, MSVC, "msvc");
     }
     let folder = checks.folder()?;
     let (wine, mingw) =
@@ -61,7 +72,12 @@ pub(super) fn check(checks: &mut Checks) -> Result<()> {
             MSVC => msvc::linker(checks.run, &toolchain, &wine, &mingw, &folder)?,
             _ => mingw.linker()?,
         };
-        Target { triple, toolchain, linker, wine: &wine }.library_tests(checks)?;
+        let target = Target { triple, toolchain, linker, wine: &wine };
+        target.library_tests(checks)?;
+        target.command_tests(checks)?;
+        for words in if triple == GNU { &KERNELS_FOR_GNU[..] } else { &KERNELS_FOR_MSVC } {
+            target.kernel_tests(checks, words)?;
+        }
     }
     Ok(())
 }
@@ -91,6 +107,36 @@ impl Target<'_> {
                 checks.run.watched_stage(&self.toolchain, &subject, command, Tests::Usual);
             }
         }
+        Ok(())
+    }
+
+    /// Small projects, which cargo runs under Wine.
+    fn command_tests(&self, checks: &mut Checks) -> Result<()> {
+        let (module, runner) = match self.triple {
+            MSVC => ("msvc::", "CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUNNER"),
+            _ => ("gnu::", "CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER"),
+        };
+        let wine = self.wine.as_runner(runner)?;
+        programs::command_tests(
+            checks,
+            &self.toolchain,
+            module,
+            [wine, self.linker.clone()].concat(),
+        )
+    }
+
+    /// The one test binary that `cargo sycl test` builds with these `words`.
+    fn kernel_tests(&self, checks: &mut Checks, words: &[&str]) -> Result<()> {
+        let mut build = checks.run.sycl(&self.toolchain, checks.built, &["test", "--no-run"])?;
+        build.args(words);
+        let built = self.build(build)?;
+        let tests = built.iter().find(|it| it.is_test).context("cargo built no tests")?;
+        programs::validate(checks, tests, self.triple)?;
+        let mut command = self.test_binary(checks, tests)?;
+        // Wine has no validators, and its OpenCL is too old.
+        command.env_remove("CI").env("SYCL_TEST_REQUIRE", "vulkan,cpu,host");
+        let subject = format!("`{}` for {} under Wine", words.join(" "), self.triple);
+        checks.run.watched_stage(&self.toolchain, &subject, command, Tests::Usual);
         Ok(())
     }
 

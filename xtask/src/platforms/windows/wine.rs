@@ -56,6 +56,12 @@ impl Wine {
         Ok(command)
     }
 
+    /// Has cargo run programs with it, given the `variable` for its target's runner.
+    pub(super) fn as_runner(&self, variable: &'static str) -> Result<Environment> {
+        self.start_services(Command::new(self.root.join(LOADER)))?;
+        Ok([self.environment(), vec![(variable, self.root.join(LOADER).into())]].concat())
+    }
+
     /// The folder that holds drive C and the registry.
     fn prefix(&self) -> PathBuf {
         self.root.join("prefix")

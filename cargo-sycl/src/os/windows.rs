@@ -108,7 +108,7 @@ pub(crate) fn with_main_stack<T: Send>(main: impl FnOnce() -> T + Send) -> T {
     })
 }
 
-/// [`Command`] would look in this executable's folder first, where the linker's stand-in would find itself.
+/// [`Command`] would look in this executable's folder first, and find rustup's proxy there whatever `PATH` says.
 pub(crate) fn on_path(program: &Path) -> io::Result<PathBuf> {
     if program.components().nth(1).is_some() {
         return Ok(program.into());

@@ -12,14 +12,18 @@ use serde_json::Value;
 use crate::install::{self, conda};
 use crate::process;
 
+/// Whether Intel's OpenCL runtime exists here. The Level Zero driver for tests is built on it.
+const HAS_INTEL_RUNTIME: bool = cfg!(target_arch = "x86_64");
+
 /// Older lavapipe silently ends a shader after 65,535 loop iterations.
-const PACKAGES: [&str; 9] = [
+const PACKAGES: &[&str] = &[
     "mesa-lavapipe>=26",
     "vulkan-validation-layers",
     "libvulkan-loader",
     "spirv-tools",
     "cuda-nvcc-tools",
-    "intel-opencl-rt",
+    if HAS_INTEL_RUNTIME { "intel-opencl-rt" } else { "pocl-cpu>=7.1" },
+    #[cfg(target_arch = "x86_64")]
     "level-zero",
     "mpich",
     // The crate `mpi` makes its bindings with this.
@@ -55,7 +59,7 @@ pub(crate) fn skip(what: &str) -> Result<()> {
 
 /// Installs the tools in `folder` if there is a micromamba to do it, or else relies on the system's.
 pub(crate) fn set_up(folder: &Path) -> Result<Environment> {
-    let prefix = match conda::install(folder, "env", &PACKAGES) {
+    let prefix = match conda::install(folder, "env", PACKAGES) {
         Ok(prefix) => prefix,
         Err(error) => {
             eprintln!("note: using the system's drivers and validators: {error:#}");
@@ -63,7 +67,7 @@ pub(crate) fn set_up(folder: &Path) -> Result<Environment> {
         }
     };
     let loaders = folder.join("loaders");
-    install::once(&loaders, &PACKAGES, || expose_loaders(&prefix, &loaders))?;
+    install::once(&loaders, PACKAGES, || expose_loaders(&prefix, &loaders))?;
 
     let driver = format!("share/vulkan/icd.d/lvp_icd.{}.json", env::consts::ARCH);
     Ok(vec![
@@ -86,6 +90,9 @@ pub(crate) fn has_mpi(environment: &Environment) -> bool {
 
 /// Puts the `driver` of `tests/level-zero` behind the loader, with the loader's validation on.
 pub(crate) fn level_zero(driver: &Path) -> Environment {
+    if !HAS_INTEL_RUNTIME {
+        return Environment::new();
+    }
     let mut environment = vec![
         ("ZE_ENABLE_ALT_DRIVERS", driver.into()),
         ("ZE_ENABLE_VALIDATION_LAYER", "1".into()),

@@ -120,7 +120,6 @@ fn midpoint_and_max_are_written_in_known_ways() {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
 fn features_are_detected_by_known_functions() {
     for ptx in BUILDS.iter().map(|build| build.ptx("detection")) {
         assert!(ptx.contains("4440001") && !ptx.contains("4440002"), "{ptx}");

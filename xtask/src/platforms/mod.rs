@@ -1,6 +1,7 @@
 //! Checks of other systems, processors and drivers, from x86-64 Linux. Each installs what it needs under
 //! `target/platforms`.
 
+mod aarch64;
 mod lints;
 mod macos;
 mod programs;
@@ -25,6 +26,8 @@ pub(crate) enum Platform {
     Windows,
     /// macOS, as far as it can be built here
     Macos,
+    /// AArch64 Linux, under QEMU
+    Aarch64,
 }
 
 /// Runs the checks of one other system or driver
@@ -37,8 +40,9 @@ pub(crate) struct Options {
     all: bool,
 }
 
+/// None on another processor, for which their packages are not built.
 pub(crate) fn all() -> &'static [Platform] {
-    Platform::value_variants()
+    if cfg!(target_arch = "x86_64") { Platform::value_variants() } else { &[] }
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
@@ -70,6 +74,7 @@ impl Checks<'_, '_> {
             Platform::Widths => widths::check(self),
             Platform::Windows => windows::check(self),
             Platform::Macos => macos::check(self),
+            Platform::Aarch64 => aarch64::check(self),
         })
     }
 

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use rustix::time::{ClockId, clock_gettime};
+use cpu_time::ProcessTime;
 use sycl::prelude::*;
 
 use crate::Result;
@@ -48,8 +48,7 @@ pub fn wall_time() -> Duration {
 
 /// The time that all threads of this process have run.
 pub fn processor_time() -> Duration {
-    let time = clock_gettime(ClockId::ProcessCPUTime);
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    ProcessTime::now().as_duration()
 }
 
 /// How long and how often launchers are timed.

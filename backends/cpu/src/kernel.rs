@@ -8,7 +8,7 @@ use sycl_hal::abi::table::TableError;
 use sycl_hal::abi::table::cpu::{ALIGNMENT, Entry, Groups, Header, IMPORTS};
 use sycl_hal::{Error, Kernel, KernelSource, Result};
 
-use crate::os::{self, Code};
+use crate::os::{self, Code, ExactMulAdd};
 use crate::pool::Pool;
 
 /// A thread checks whether the launch has failed after so many work-items.
@@ -93,5 +93,5 @@ fn imports() -> [*const (); IMPORTS.len()] {
             $method as *const ()
         }};
     }
-    for_both_floats!(mul_add(a, b, c), floor(x), ceil(x), trunc(x), round_ties_even(x))
+    for_both_floats!(exact_mul_add(a, b, c), floor(x), ceil(x), trunc(x), round_ties_even(x))
 }

@@ -21,8 +21,9 @@ const MSVC: &str = "x86_64-pc-windows-msvc";
 const GNU: &str = "x86_64-pc-windows-gnu";
 
 /// The packages that a program links, and that have tests.
-const LIBRARY: [&str; 10] = [
+const LIBRARY: [&str; 11] = [
     "sycl-abi",
+    "sycl-backend-cpu",
     "sycl-backend-cuda",
     "sycl-backend-host",
     "sycl-backend-level-zero",

@@ -32,10 +32,7 @@ fn assert_reasons(dll: &[u8], expected: impl Fn(&str, &str) -> String) {
     let program = folder.path().join("program.exe");
     fs::copy(env::current_exe().unwrap(), &program).unwrap();
     DRIVERS.iter().for_each(|(_, name, _)| fs::write(folder.path().join(name), dll).unwrap());
-    let mut child = Command::new(program);
-    // Wine prefers its own.
-    child.env("WINEDLLOVERRIDES", "opencl=n");
-    let output = child.args(["--ignored", "--nocapture"]).output_in_time();
+    let output = Command::new(program).args(["--ignored", "--nocapture"]).output_in_time();
     let said = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{said}");
     for backend in BACKENDS.iter().filter(|backend| backend.loads_driver) {

@@ -21,8 +21,9 @@ const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
 const LOADER: &str = "usr/lib/wine/wine64";
 const SERVER: &str = "usr/lib/wine/wineserver64";
 
-/// Without these it offers no downloads, adds no menus, and starts no debugger for a program that crashes.
-const DISABLED: &str = "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d";
+/// Without the first four it offers no downloads, adds no menus, and starts no debugger for a program that
+/// crashes. And it would prefer its own OpenCL to a test's mock.
+const OVERRIDES: &str = "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d;opencl=n,b";
 
 pub(super) struct Wine {
     root: PathBuf,
@@ -71,7 +72,7 @@ impl Wine {
         vec![
             ("WINEPREFIX", self.prefix().into()),
             ("WINEDEBUG", "-all".into()),
-            ("WINEDLLOVERRIDES", DISABLED.into()),
+            ("WINEDLLOVERRIDES", OVERRIDES.into()),
             // Vulkan's layers complain without one.
             ("XDG_RUNTIME_DIR", self.prefix().into()),
         ]

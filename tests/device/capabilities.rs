@@ -17,6 +17,9 @@ fn masked(name: &str, mask: &str) {
 fn refused(aspect: Aspect, need: &str, line: &str, launch: impl Fn(&Queue) -> sycl::Result<Event>) {
     let queue = Queue::new().unwrap();
     assert!(!queue.device().has(aspect));
+    // Debug information for MSVC has no columns.
+    let line =
+        if cfg!(target_env = "msvc") { &format!("{})", line.trim_end_matches(':')) } else { line };
     let parts = ["kernel `device::capabilities::", need, line, queue.device().name(), "host:0"];
     error_of(launch(&queue), ErrorKind::Unsupported, &parts);
     launch(&host_queue().unwrap()).unwrap().wait().unwrap();

@@ -13,7 +13,7 @@ use sycl_tests::prelude::*;
 use super::{pairs, random_words};
 
 macro_rules! exact_tests {
-    ($name:ident: $ty:ident, $aspects:expr) => {
+    ($name:ident: $ty:ident, $powi:ident, $aspects:expr) => {
         #[test]
         fn $name() {
             let edges = [1e10, 3.0, -7.5, 0.1, 1e-10, 0.0, -0.0, $ty::MAX, $ty::INFINITY, $ty::NAN];
@@ -21,7 +21,12 @@ macro_rules! exact_tests {
             let values: Vec<_> = any.filter(|x| x.abs() > 1e-25).chain(edges).collect();
             let test = host_comparison(pairs(&values), |(a, b): ($ty, $ty)| {
                 let (base, exponent) = (a % 2.0 + 3.0, (b % 20.0) as i32);
-                [a % b, a.rem_euclid(b), base.powi(exponent), base.powi(3), a.midpoint(b)]
+                // With MSVC the host calls `pow` for this, where all other systems and all devices multiply.
+                let power = |exponent| match cfg!(target_env = "msvc") && !sycl_abi::on_device() {
+                    true => sycl_device_lib::support::c::$powi(base, exponent),
+                    false => base.powi(exponent),
+                };
+                [a % b, a.rem_euclid(b), power(exponent), power(3), a.midpoint(b)]
                     .map(|x| (!x.is_nan()).then_some(x.to_bits()))
             });
             on_devices_with($aspects, test);
@@ -29,8 +34,8 @@ macro_rules! exact_tests {
     };
 }
 
-exact_tests!(remainders_whole_powers_and_midpoints_of_f32: f32, &[]);
-exact_tests!(remainders_whole_powers_and_midpoints_of_f64: f64, &[Aspect::Fp64]);
+exact_tests!(remainders_whole_powers_and_midpoints_of_f32: f32, powif, &[]);
+exact_tests!(remainders_whole_powers_and_midpoints_of_f64: f64, powi, &[Aspect::Fp64]);
 
 #[test]
 fn results_that_people_know_by_heart_are_exact() {

@@ -52,6 +52,10 @@ check!(doubles: f64, &[Aspect::Fp64]);
 
 /// Lavapipe splits only some products, unless it is kept from the processor's fused instructions.
 #[test]
+#[cfg_attr(
+    windows,
+    ignore = "under Wine the driver is Linux's, and does not see a child's variables"
+)]
 fn on_a_driver_that_splits() {
     for device in devices::under_test().iter().filter(|it| it.name().starts_with("llvmpipe")) {
         let variables =

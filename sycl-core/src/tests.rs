@@ -8,6 +8,8 @@ mod memory;
 pub(crate) mod mock;
 mod specialisation;
 mod streams;
+mod time_limits;
+mod unified_memory;
 mod waiting;
 
 use crate::{Buffer, Event, Queue, Result};

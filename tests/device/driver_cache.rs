@@ -25,9 +25,10 @@ fn an_entry_is_reused_and_a_damaged_one_is_replaced() {
             fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>()
         };
         let first = run();
-        // CUDA has its own cache. Of the devices that are processors, only OpenCL's give binaries.
+        // CUDA and PoCL have their own caches. Of the devices that are processors, only OpenCL's give binaries.
         let is_processor = device.device_type() == DeviceType::Cpu;
         if device.backend() == BackendKind::Cuda
+            || device.driver().contains("PoCL")
             || is_processor && device.backend() != BackendKind::OpenCl
         {
             return Ok(());

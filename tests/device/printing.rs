@@ -170,8 +170,13 @@ const FLOOD: usize = 60_000;
 fn print_too_much() -> sycl::Result<()> {
     let queue = Queue::new()?;
     println!();
-    for count in [FLOOD, 1] {
-        queue.submit(|h| h.parallel_for(count, |_| println!("{LONG_LINE}")))?.wait()?;
+    // One work-group, since each part of a launch that is split has room of its own.
+    for (items, lines) in [(200, FLOOD / 200), (1, 1)] {
+        let range = NdRange::new(items, items);
+        let event = queue.submit(|h| {
+            h.parallel_for(range, move |_| (0..lines).for_each(|_| println!("{LONG_LINE}")))
+        });
+        event?.wait()?;
         println!("waited");
     }
     Ok(())

@@ -173,6 +173,7 @@ fn specialised(variant: &Variant, image: &Image, exact: bool) -> Vec<u8> {
             let constants = spirv::Constants {
                 group_size,
                 launched_size: group_size,
+                sub_group_size: spirv::KERNEL_SUB_GROUP_SIZE,
                 local_bytes,
                 exact,
                 specialised,

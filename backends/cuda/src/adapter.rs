@@ -4,7 +4,9 @@ use std::ffi::{CStr, c_int};
 
 use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::abi::table::ImageFormat;
-use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result};
+use sycl_hal::{
+    Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result, USUAL_TIME_LIMIT,
+};
 
 use crate::api::{Api, Attribute, CU_COMPUTEMODE_PROHIBITED, call, version_name};
 use crate::device::CudaDevice;
@@ -12,6 +14,8 @@ use crate::error::SUCCESS;
 
 /// The compute capability that the images are built for.
 const OLDEST_CAPABILITY: (u32, u32) = (7, 0);
+
+const WARP_SIZE: u32 = 32;
 
 pub(crate) fn list(api: &'static Api) -> Result<Adapters> {
     let mut count = 0;
@@ -83,6 +87,7 @@ impl Gpu {
         // SAFETY: the pointer is to a local.
         unsafe { call!(self.api, cuDeviceTotalMem_v2(&mut memory, self.id)) }?;
         let capability = self.capability()?;
+        let is_integrated = self.attribute(Integrated)? != 0;
         let has = |feature: &DeviceFeature| match feature {
             DeviceFeature::Bf16Matrices => capability >= (8, 0),
             // Later GPUs lack these instructions. The function came with CUDA 12.0, as did their PTX.
@@ -94,9 +99,9 @@ impl Gpu {
         Ok(DeviceInfo {
             name,
             driver: format!("CUDA {}", version_name(self.api.version()?)),
-            device_type: match self.attribute(Integrated)? {
-                0 => DeviceType::DiscreteGpu,
-                _ => DeviceType::IntegratedGpu,
+            device_type: match is_integrated {
+                true => DeviceType::IntegratedGpu,
+                false => DeviceType::DiscreteGpu,
             },
             uuid: self.uuid(),
             image_format: Some(ImageFormat::Ptx),
@@ -110,6 +115,9 @@ impl Gpu {
             local_memory: self.attribute(MaxSharedMemoryPerBlockOptin)?.into(),
             global_memory: memory as u64,
             max_allocation: memory as u64,
+            has_unified_memory: is_integrated,
+            time_limit: (self.attribute(KernelExecTimeout)? != 0).then_some(USUAL_TIME_LIMIT),
+            min_sub_group_size: WARP_SIZE,
             is_native_cpu: false,
             simd_width: None,
             prefers_large_groups: false,

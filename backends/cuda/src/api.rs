@@ -40,6 +40,7 @@ pub(crate) enum Attribute {
     MaxGridDimY = 6,
     MaxGridDimZ = 7,
     MultiprocessorCount = 16,
+    KernelExecTimeout = 17,
     Integrated = 18,
     ComputeMode = 20,
     ComputeCapabilityMajor = 75,
@@ -60,6 +61,7 @@ pub(crate) const CU_LAUNCH_PARAM_BUFFER_POINTER: *mut c_void = ptr::without_prov
 pub(crate) const CU_LAUNCH_PARAM_BUFFER_SIZE: *mut c_void = ptr::without_provenance_mut(2);
 pub(crate) const CU_MEM_ATTACH_GLOBAL: c_uint = 1;
 pub(crate) const CU_MEMHOSTALLOC_DEVICEMAP: c_uint = 2;
+pub(crate) const CU_MEMHOSTREGISTER_DEVICEMAP: c_uint = 2;
 pub(crate) const CU_POINTER_ATTRIBUTE_MEMORY_TYPE: c_uint = 2;
 pub(crate) const CU_STREAM_CAPTURE_MODE_RELAXED: c_uint = 2;
 pub(crate) const CU_STREAM_NON_BLOCKING: c_uint = 1;
@@ -106,6 +108,8 @@ entry_points! {
     fn cuMemHostAlloc(pointer: *mut *mut c_void, bytes: usize, flags: c_uint) -> Status;
     fn cuMemHostGetDevicePointer_v2(address: *mut u64, pointer: *mut c_void, flags: c_uint) -> Status;
     fn cuMemFreeHost(pointer: *mut c_void) -> Status;
+    fn cuMemHostRegister_v2(pointer: *mut c_void, bytes: usize, flags: c_uint) -> Status;
+    fn cuMemHostUnregister(pointer: *mut c_void) -> Status;
     fn cuPointerGetAttributes(
         count: c_uint, attributes: *mut c_uint, values: *mut *mut c_void, address: u64
     ) -> Status;
@@ -122,6 +126,7 @@ entry_points! {
 
     fn cuStreamCreate(stream: *mut Handle<kind::Stream>, flags: c_uint) -> Status;
     fn cuStreamDestroy_v2(stream: Handle<kind::Stream>) -> Status;
+    fn cuStreamQuery(stream: Handle<kind::Stream>) -> Status;
     fn cuStreamSynchronize(stream: Handle<kind::Stream>) -> Status;
     fn cuMemcpyHtoDAsync_v2(to: u64, from: *const c_void, bytes: usize, stream: Handle<kind::Stream>) -> Status;
     fn cuMemcpyDtoHAsync_v2(to: *mut c_void, from: u64, bytes: usize, stream: Handle<kind::Stream>) -> Status;

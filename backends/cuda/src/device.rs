@@ -1,6 +1,7 @@
 //! An open device, which retains its primary context.
 
 use std::any::Any;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -14,7 +15,7 @@ use crate::api::{Api, Attribute, Handle, call, kind};
 use crate::error;
 use crate::graph::Graph;
 use crate::kernel::CudaKernel;
-use crate::memory::{DeviceMemory, ManagedMemory, MappedMemory};
+use crate::memory::{DeviceMemory, ManagedMemory, MappedMemory, RegisteredMemory};
 use crate::stream::CudaStream;
 
 /// The most local memory that CUDA allows a thread, at every compute capability.
@@ -46,6 +47,15 @@ impl Device for CudaDevice {
             0 => self.allocate_mapped(bytes),
             _ => Ok(Box::new(ManagedMemory::new(&self.0, bytes as usize)?)),
         }
+    }
+
+    fn allocate_unified(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        self.allocate_mapped(bytes)
+    }
+
+    unsafe fn import_host(&self, start: NonNull<u8>, bytes: usize) -> Option<Box<dyn Allocation>> {
+        // SAFETY: the caller's promise.
+        Some(Box::new(unsafe { RegisteredMemory::new(&self.0, start, bytes) }.ok()?))
     }
 
     fn private_memory(&self, _: [u32; 3]) -> Option<u64> {

@@ -1,11 +1,13 @@
-//! Device memory, managed memory and mapped pinned host memory.
+//! Device memory, managed memory, and host memory that is pinned and mapped.
 
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use sycl_hal::{Allocation, Result};
 
-use crate::api::{CU_MEM_ATTACH_GLOBAL, CU_MEMHOSTALLOC_DEVICEMAP, call};
+use crate::api::{
+    CU_MEM_ATTACH_GLOBAL, CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTREGISTER_DEVICEMAP, call,
+};
 use crate::device::Context;
 
 pub(crate) struct DeviceMemory {
@@ -107,5 +109,54 @@ impl Drop for MappedMemory {
     fn drop(&mut self) {
         // SAFETY: the allocation is ours, and the runtime drops it only when no work uses it.
         self.context.release(|api| unsafe { call!(api, cuMemFreeHost(self.pointer.cast())) });
+    }
+}
+
+/// Ordinary memory of the host, which is pinned and mapped while this lives.
+pub(crate) struct RegisteredMemory {
+    context: Arc<Context>,
+    pointer: NonNull<u8>,
+    address: u64,
+}
+
+// SAFETY: the registration belongs to no thread, and this type only hands out addresses.
+unsafe impl Send for RegisteredMemory {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for RegisteredMemory {}
+
+impl RegisteredMemory {
+    /// # Safety
+    /// As for [`Device::import_host`](sycl_hal::Device::import_host).
+    pub(crate) unsafe fn new(
+        context: &Arc<Context>,
+        pointer: NonNull<u8>,
+        bytes: usize,
+    ) -> Result<Self> {
+        let start = pointer.as_ptr().cast();
+        // SAFETY: the caller vouches for the range, and the other pointer is to a local.
+        context.with_current(|api| unsafe {
+            call!(api, cuMemHostRegister_v2(start, bytes, CU_MEMHOSTREGISTER_DEVICEMAP))?;
+            let mut memory = Self { context: context.clone(), pointer, address: 0 };
+            call!(api, cuMemHostGetDevicePointer_v2(&mut memory.address, start, 0))?;
+            Ok(memory)
+        })
+    }
+}
+
+impl Allocation for RegisteredMemory {
+    fn address(&self) -> u64 {
+        self.address
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        Some(self.pointer)
+    }
+}
+
+impl Drop for RegisteredMemory {
+    fn drop(&mut self) {
+        let start = self.pointer.as_ptr().cast();
+        // SAFETY: the registration is ours, and the runtime drops it only when no work uses it.
+        self.context.release(|api| unsafe { call!(api, cuMemHostUnregister(start)) });
     }
 }

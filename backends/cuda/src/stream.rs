@@ -170,6 +170,15 @@ impl Stream for CudaStream {
             .with_current(|api| unsafe { call!(api, cuStreamWaitEvent(self.handle, event, 0)) })
     }
 
+    fn flush(&mut self) -> Result<()> {
+        // Windows' driver gathers launches into one submission, which a query ends.
+        // SAFETY: the stream is live.
+        self.context.with_current(|api| match unsafe { (api.cuStreamQuery)(self.handle) } {
+            error::NOT_READY => Ok(()),
+            status => error::check(api, "cuStreamQuery", status),
+        })
+    }
+
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {
         let flags = if timed { CU_EVENT_DEFAULT } else { CU_EVENT_DISABLE_TIMING };
         self.context.with_current(|api| {

@@ -24,7 +24,8 @@ fn give<T>(answer: &mut T, value: T) -> u32 {
     0
 }
 
-/// A driver for CUDA 12.4 with a device of compute capability 6.1 and one of 8.1. It has no optional function.
+/// A driver for CUDA 12.4 with a device of compute capability 6.1 and one of 8.1, both integrated and with a time limit.
+/// It has no optional function.
 fn working(name: &str) -> *mut c_void {
     match name {
         "cuInit" => function!(|_: u32| 0),
@@ -44,7 +45,7 @@ fn working(name: &str) -> *mut c_void {
         "cuDeviceGetAttribute" => {
             function!(|value: &mut i32, attribute: u32, device: i32| match attribute {
                 75 => give(value, 6 + 2 * device),
-                76 => give(value, 1),
+                17 | 18 | 76 => give(value, 1),
                 97 => give(value, 99 << 10),
                 _ => give(value, 0),
             })
@@ -121,4 +122,5 @@ fn an_old_device_does_not_hide_a_new_one() {
     let info = adapters.next().unwrap().unwrap().info().clone();
     assert_eq!((&*info.name, &*info.driver, info.uuid), ("B", "CUDA 12.4", None));
     assert_eq!((info.local_memory, info.global_memory), (99 << 10, 1 << 33));
+    assert!(info.has_unified_memory && info.time_limit.is_some());
 }

@@ -53,6 +53,24 @@ pub trait Device: Any + Send + Sync {
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
         self.allocate_mapped(bytes)
     }
+    /// As [`allocate`](Self::allocate), but mapped, cached and coherent if the device has such memory with atomics.
+    /// Only for a device with [unified memory](DeviceInfo::has_unified_memory).
+    fn allocate_unified(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        self.allocate(bytes)
+    }
+    /// Lets kernels use ordinary memory of the host in place, with atomics; `None` if the driver cannot. The result
+    /// need not be aligned as others are. Only for a device with [unified memory](DeviceInfo::has_unified_memory).
+    ///
+    /// # Safety
+    /// So many bytes from `_start` are writable, and stay so until the result is dropped. They are not none, and
+    /// no more than the [largest allocation](DeviceInfo::max_allocation).
+    unsafe fn import_host(
+        &self,
+        _start: NonNull<u8>,
+        _bytes: usize,
+    ) -> Option<Box<dyn Allocation>> {
+        None
+    }
     /// Whether kernels can use atomic operations on mapped memory.
     fn has_mapped_atomics(&self) -> bool {
         true
@@ -235,6 +253,11 @@ pub trait Stream: Send {
     /// device with more than one stream in its [`Concurrency`] does so without blocking.
     fn wait_for(&mut self, marker: &Arc<dyn Marker>) -> Result<()> {
         marker.wait()
+    }
+    /// Keeps later operations out of the driver's submission that has the earlier ones, so that they do not count
+    /// against one [time limit](DeviceInfo::time_limit).
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
     }
     /// Records a marker after all work so far. If `timed`, it also takes a device timestamp.
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>>;

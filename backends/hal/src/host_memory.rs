@@ -57,6 +57,26 @@ impl Drop for HeapBlock {
     }
 }
 
+/// Host memory that another owns, as an allocation of a device whose addresses are the host's.
+pub struct BorrowedBlock(usize);
+
+impl BorrowedBlock {
+    /// The block that begins at `start`.
+    pub fn new(start: NonNull<u8>) -> Self {
+        Self(start.as_ptr().expose_provenance())
+    }
+}
+
+impl Allocation for BorrowedBlock {
+    fn address(&self) -> u64 {
+        self.0 as u64
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        NonNull::new(at(self.address()))
+    }
+}
+
 /// A pointer to the memory at an address within an [`Allocation`].
 #[inline]
 pub fn at<T>(address: u64) -> *mut T {

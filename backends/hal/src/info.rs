@@ -1,9 +1,18 @@
 //! The identity, limits and capabilities of a device, which are known before it is opened.
 
 use std::fmt;
+use std::time::Duration;
 
 use sycl_abi::features::DeviceFeatures;
 use sycl_abi::table::ImageFormat;
+
+/// How long Windows lets a GPU work without a break before it resets it. Linux's `amdgpu` allows as long, and
+/// other systems that have a limit do not publish it.
+pub const USUAL_TIME_LIMIT: Duration = Duration::from_secs(2);
+
+/// The [time limit](DeviceInfo::time_limit) that this operating system puts on every GPU.
+pub const SYSTEM_TIME_LIMIT: Option<Duration> =
+    if cfg!(any(windows, target_vendor = "apple")) { Some(USUAL_TIME_LIMIT) } else { None };
 
 /// A driver interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,6 +91,13 @@ pub struct DeviceInfo {
     pub global_memory: u64,
     /// The largest allocation, in bytes.
     pub max_allocation: u64,
+    /// Whether it has a driver, and yet the host's memory. Buffers are then
+    /// [imported](crate::Device::import_host) or [mapped](crate::Device::allocate_unified), and not copied.
+    pub has_unified_memory: bool,
+    /// How long one submission may run before the system resets the device, if it does.
+    pub time_limit: Option<Duration>,
+    /// The fewest lanes that a kernel's full sub-groups may have.
+    pub min_sub_group_size: u32,
     /// Whether its images are machine code for the host's processor, which runs them without a driver.
     /// All such devices are one processor, with different instruction sets.
     pub is_native_cpu: bool,

@@ -22,6 +22,7 @@ mod os;
 mod recording;
 pub mod spin;
 pub mod spirv_kernel;
+pub mod spirv_words;
 mod thread_marker;
 pub mod usm;
 
@@ -34,7 +35,7 @@ pub use self::device::{
     KernelSource, MAX_PEEKED_WORDS, Marker, Peek, STAGED_ALIGNMENT, Stream, downcast,
 };
 pub use self::error::{Error, Result};
-pub use self::info::{BackendKind, DeviceInfo, DeviceType};
+pub use self::info::{BackendKind, DeviceInfo, DeviceType, SYSTEM_TIME_LIMIT, USUAL_TIME_LIMIT};
 pub use self::mask::{Mask, MaskError, RESERVED_LOCAL_BYTES};
 pub use self::native::{ImportedMemory, NativeDevice, NativeStream};
 pub use self::os::{Advice, thread_stack};

@@ -1,5 +1,7 @@
 //! `SYCL_MASK`, and the other limits that the runtime puts on what a driver reports.
 
+use std::time::Duration;
+
 use sycl_abi::features::{DeviceFeature, DeviceFeatures};
 use sycl_abi::launch::LOCAL_ALIGNMENT;
 
@@ -14,6 +16,8 @@ pub const RESERVED_LOCAL_BYTES: u64 = LOCAL_ALIGNMENT as u64;
 const GROUP_SIZE: &str = "work-group-size";
 const LOCAL_MEMORY: &str = "local-memory";
 const BUFFER_SIZE: &str = "buffer-size";
+const TIME_LIMIT: &str = "time-limit";
+const UNIFIED_MEMORY: &str = "unified-memory";
 
 /// Capabilities that are hidden from programs, so that a lesser device can be tried without having one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,14 +26,16 @@ pub struct Mask {
     group_items: Option<u64>,
     local_memory: Option<u64>,
     buffer_bytes: Option<u64>,
+    milliseconds: Option<u64>,
+    hides_unified_memory: bool,
 }
 
 /// An entry of a mask that is not valid.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "{variable} has the entry {0:?}, which is not valid. It takes a list, with commas, of features \
-     to hide ({features}) and of limits above zero ({GROUP_SIZE}=ITEMS, {LOCAL_MEMORY}=BYTES, \
-     {BUFFER_SIZE}=BYTES)",
+     to hide ({features}, {UNIFIED_MEMORY}) and of limits above zero ({GROUP_SIZE}=ITEMS, \
+     {LOCAL_MEMORY}=BYTES, {BUFFER_SIZE}=BYTES, {TIME_LIMIT}=MILLISECONDS)",
     variable = Mask::VARIABLE,
     features = DeviceFeature::ALL.map(DeviceFeature::name).join(", ")
 )]
@@ -53,6 +59,10 @@ impl Mask {
     }
 
     fn add(&mut self, entry: &str) -> Option<()> {
+        if entry == UNIFIED_MEMORY {
+            self.hides_unified_memory = true;
+            return Some(());
+        }
         let Some((name, value)) = entry.split_once('=') else {
             return DeviceFeature::named(entry).map(|need| self.features.insert(need));
         };
@@ -60,6 +70,7 @@ impl Mask {
             GROUP_SIZE => &mut self.group_items,
             LOCAL_MEMORY => &mut self.local_memory,
             BUFFER_SIZE => &mut self.buffer_bytes,
+            TIME_LIMIT => &mut self.milliseconds,
             _ => return None,
         };
         *limit = Some(value.trim_start().parse().ok().filter(|&value| value > 0)?);
@@ -79,6 +90,9 @@ impl Mask {
                 at_most(info.local_memory.saturating_sub(RESERVED_LOCAL_BYTES), self.local_memory);
             info.max_allocation = at_most(info.max_allocation, self.buffer_bytes);
             info.features = info.features.without(self.features);
+            info.has_unified_memory &= !self.hides_unified_memory;
+            let time_limit = self.milliseconds.map(Duration::from_millis);
+            info.time_limit = info.time_limit.into_iter().chain(time_limit).min();
         }
         info
     }
@@ -95,6 +109,14 @@ mod tests {
         assert_eq!(
             Mask::parse("F64, local-memory = 512,storage-8"),
             Ok(Mask { features, local_memory: Some(512), ..Mask::default() })
+        );
+    }
+
+    #[test]
+    fn it_takes_unified_memory_and_a_time_limit() {
+        assert_eq!(
+            Mask::parse("unified-memory,time-limit=50"),
+            Ok(Mask { hides_unified_memory: true, milliseconds: Some(50), ..Mask::default() })
         );
     }
 

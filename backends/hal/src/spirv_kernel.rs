@@ -17,10 +17,17 @@ pub fn launched_size(source: &KernelSource<'_>) -> [u32; 3] {
 
 /// The image with its specialisation constants replaced by their values. `exact` says whether the driver
 /// rounds `f32` division and square root correctly.
-pub fn specialise(source: &KernelSource<'_>, exact: bool) -> Result<Vec<u32>> {
+pub fn specialise(source: &KernelSource<'_>, exact: bool, sub_group_size: u32) -> Result<Vec<u32>> {
     let &KernelSource { image, group_size, local_bytes, specialised, .. } = source;
     let launched_size = launched_size(source);
-    let constants = spirv::Constants { group_size, launched_size, local_bytes, exact, specialised };
+    let constants = spirv::Constants {
+        group_size,
+        launched_size,
+        sub_group_size,
+        local_bytes,
+        exact,
+        specialised,
+    };
     spirv::specialise_kernel(&image.code, &constants)
         .map_err(|damage| Error::Unavailable(damage.to_string()))
 }

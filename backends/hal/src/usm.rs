@@ -34,7 +34,12 @@ impl Capabilities {
         if self.concurrent_shared_access { Kind::Shared } else { Kind::Host }
     }
 
-    /// Whether kernels can use atomic operations on memory of [that kind](Self::kind_for_shared).
+    /// The kind that [`Device::allocate_unified`](crate::Device::allocate_unified) should use.
+    pub fn kind_for_unified(self) -> Kind {
+        if self.host_atomics { Kind::Host } else { Kind::Device }
+    }
+
+    /// Whether kernels can use atomic operations on memory of the [kind for shared](Self::kind_for_shared) allocations.
     pub fn has_shared_atomics(self) -> bool {
         if self.concurrent_shared_access { self.shared_atomics } else { self.host_atomics }
     }

@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::thread;
 
+use sycl_device_lib::host::SUB_GROUP_WIDTH;
 use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::host_memory::HeapBlock;
 use sycl_hal::{
@@ -38,6 +39,9 @@ pub(crate) fn adapters() -> Result<Adapters> {
         local_memory: LOCAL_MEMORY,
         global_memory: memory,
         max_allocation: memory,
+        has_unified_memory: false,
+        time_limit: None,
+        min_sub_group_size: SUB_GROUP_WIDTH as u32,
         is_native_cpu: false,
         simd_width: None,
         prefers_large_groups: false,

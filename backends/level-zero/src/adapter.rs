@@ -6,7 +6,9 @@ use level_zero_sys::*;
 use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::abi::table::spirv::KERNEL_SUB_GROUP_SIZE;
-use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result, usm};
+use sycl_hal::{
+    Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result, SYSTEM_TIME_LIMIT, usm,
+};
 
 use crate::api::{Api, Handle, call, enumerate, text};
 use crate::device::LevelZeroDevice;
@@ -225,12 +227,13 @@ impl Properties {
         let memory = self.memories.iter().map(|memory| memory.totalSize);
         let memory = memory.fold(0, u64::saturating_add).max(device.maxMemAllocSize);
         let (major, minor) = (driver.api_version >> 16, driver.api_version & 0xffff);
+        let is_integrated = device.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED != 0;
         DeviceInfo {
             name: text(&device.name),
             driver: format!("Level Zero {major}.{minor}, driver {:#x}", driver.build),
-            device_type: match device.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED {
-                0 => DeviceType::DiscreteGpu,
-                _ => DeviceType::IntegratedGpu,
+            device_type: match is_integrated {
+                true => DeviceType::IntegratedGpu,
+                false => DeviceType::DiscreteGpu,
             },
             uuid: Some(device.uuid.id),
             image_format: Some(ImageFormat::SpirvKernel),
@@ -244,6 +247,9 @@ impl Properties {
             local_memory: compute.maxSharedLocalMemory.into(),
             global_memory: memory,
             max_allocation: if driver.relaxes_limits { memory } else { device.maxMemAllocSize },
+            has_unified_memory: is_integrated,
+            time_limit: SYSTEM_TIME_LIMIT,
+            min_sub_group_size: KERNEL_SUB_GROUP_SIZE,
             is_native_cpu: false,
             simd_width: None,
             prefers_large_groups: false,

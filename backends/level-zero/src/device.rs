@@ -38,11 +38,16 @@ impl Device for LevelZeroDevice {
     }
 
     fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Memory::new(&self.context, usm::Kind::Host, bytes as usize)?))
+        Ok(Box::new(Memory::zeroed(&self.context, usm::Kind::Host, bytes as usize)?))
     }
 
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
         let kind = self.context.gpu.usm.kind_for_shared();
+        Ok(Box::new(Memory::zeroed(&self.context, kind, bytes as usize)?))
+    }
+
+    fn allocate_unified(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        let kind = self.context.gpu.usm.kind_for_unified();
         Ok(Box::new(Memory::new(&self.context, kind, bytes as usize)?))
     }
 

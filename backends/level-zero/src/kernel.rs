@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use level_zero_sys::*;
 use sycl_hal::abi::table::ENTRY_NAME;
+use sycl_hal::abi::table::spirv::KERNEL_SUB_GROUP_SIZE;
 use sycl_hal::spirv_kernel::{self, Arguments};
 use sycl_hal::{Error, Kernel, KernelSource, Result, exit};
 
@@ -93,7 +94,7 @@ struct Module {
 
 impl Module {
     fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
-        let words = spirv_kernel::specialise(source, context.gpu.exact)?;
+        let words = spirv_kernel::specialise(source, context.gpu.exact, KERNEL_SUB_GROUP_SIZE)?;
         let code: &[u8] = bytemuck::cast_slice(&words);
         let flags = if context.gpu.exact { EXACT_FLAGS } else { FLAGS };
         let compile = || Self::build(context, ZE_MODULE_FORMAT_IL_SPIRV, code, flags);

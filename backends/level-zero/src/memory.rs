@@ -17,7 +17,6 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    /// Memory that the host can reach is zeroed.
     pub(crate) fn new(context: &Arc<Context>, kind: usm::Kind, bytes: usize) -> Result<Self> {
         let Context { api, gpu, handle: Handle(context_handle) } = **context;
         let larger = ze_relaxed_allocation_limits_exp_desc_t {
@@ -68,7 +67,12 @@ impl Memory {
                 }
             }
         }?;
-        let memory = Self { context: context.clone(), kind, start };
+        Ok(Self { context: context.clone(), kind, start })
+    }
+
+    /// As [`new`](Self::new), and memory that the host can reach is zeroed.
+    pub(crate) fn zeroed(context: &Arc<Context>, kind: usm::Kind, bytes: usize) -> Result<Self> {
+        let memory = Self::new(context, kind, bytes)?;
         if let Some(pointer) = memory.host_pointer() {
             // SAFETY: it is the start of so many bytes that nothing else uses.
             unsafe { pointer.write_bytes(0, bytes) };

@@ -1,11 +1,13 @@
 //! Lists the devices of each platform, and decides which can be used and with what limits.
 
-use std::ptr;
+use std::{env, ptr};
 
 use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::abi::table::spirv::KERNEL_SUB_GROUP_SIZE;
-use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result, usm};
+use sycl_hal::{
+    Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result, SYSTEM_TIME_LIMIT, usm,
+};
 
 use crate::api::{
     self, Api, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
@@ -19,6 +21,12 @@ use crate::workarounds::Workarounds;
 
 /// Keeps a launch of groups of 1024 within the 31 bits in which some drivers count work-items.
 const MAX_GROUPS: u32 = i32::MAX as u32 / 1024;
+
+/// Names a sub-group size for kernels to have instead of the usual one.
+const SUB_GROUP_SIZE_VARIABLE: &str = "SYCL_OPENCL_SUB_GROUP_SIZE";
+
+/// The sizes that images can be given.
+const SUB_GROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];
 
 pub(crate) fn list(api: &'static Api) -> Result<Adapters> {
     // SAFETY: `handles` passes room for as many as it states.
@@ -73,7 +81,10 @@ impl OpenClAdapter {
         }
         let memory = physical.api.usm_api(platform);
         let memory = memory.ok_or_else(|| unusable("its driver lacks functions that it lists"))?;
-        Ok(Self { physical, memory, info: physical.info(name, &capabilities)? })
+        let requested = env::var_os(SUB_GROUP_SIZE_VARIABLE).unwrap_or_default();
+        let sub_group_size = capabilities.sub_group_size(requested.to_string_lossy().trim());
+        let sub_group_size = sub_group_size.map_err(|reason| unusable(&reason))?;
+        Ok(Self { physical, memory, info: physical.info(name, &capabilities, sub_group_size)? })
     }
 }
 
@@ -83,7 +94,7 @@ impl Adapter for OpenClAdapter {
     }
 
     fn open(&self) -> Result<Box<dyn Device>> {
-        Ok(Box::new(OpenClDevice::open(self.physical, self.memory)?))
+        Ok(Box::new(OpenClDevice::open(self.physical, self.memory, self.info.min_sub_group_size)?))
     }
 }
 
@@ -96,6 +107,7 @@ struct Capabilities {
     generic_pointers: bool,
     /// The sub-group sizes that a kernel may require.
     sub_group_sizes: Vec<u64>,
+    workarounds: Workarounds,
 }
 
 impl Capabilities {
@@ -121,6 +133,22 @@ impl Capabilities {
             _ => return None,
         };
         Some(format!("its OpenCL driver {lack}; try it under another back end"))
+    }
+
+    /// The size that kernels get, given the value of [`SUB_GROUP_SIZE_VARIABLE`].
+    fn sub_group_size(&self, requested: &str) -> std::result::Result<u32, String> {
+        let (usual, sizes) = if self.workarounds.single_lane_sub_groups {
+            (1, vec![1])
+        } else {
+            let is_offered = |&size: &u32| self.sub_group_sizes.contains(&size.into());
+            (KERNEL_SUB_GROUP_SIZE, SUB_GROUP_SIZES.into_iter().filter(is_offered).collect())
+        };
+        if requested.is_empty() {
+            return Ok(usual);
+        }
+        requested.parse().ok().filter(|size| sizes.contains(size)).ok_or_else(|| {
+            format!("{SUB_GROUP_SIZE_VARIABLE} is `{requested}`, and its sizes are {sizes:?}")
+        })
     }
 
     fn supports(&self, need: DeviceFeature) -> bool {
@@ -158,7 +186,8 @@ impl PhysicalDevice {
     }
 
     pub(crate) fn workarounds(self) -> Result<Workarounds> {
-        Ok(Workarounds::for_driver(&self.text(Property::Vendor)?, self.is_cpu()?))
+        let (vendor, version) = (self.text(Property::Vendor)?, self.text(Property::Version)?);
+        Ok(Workarounds::for_driver(&vendor, &version, self.is_cpu()?))
     }
 
     fn is_cpu(self) -> Result<bool> {
@@ -176,6 +205,13 @@ impl PhysicalDevice {
         }
     }
 
+    /// Whether kernels can use memory from `malloc`, with atomics and while the host does.
+    pub(crate) fn takes_any_memory(self) -> bool {
+        let needed = CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL
+            | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL;
+        self.number(Property::SystemMemoryCapabilities).is_ok_and(|it| it & needed == needed)
+    }
+
     /// A query that is newer than the driver fails, and then counts as a missing capability.
     fn capabilities(self) -> Result<Capabilities> {
         let always_generic = self.text(Property::Version)?.starts_with("OpenCL 2.");
@@ -186,10 +222,16 @@ impl PhysicalDevice {
             address_bits: self.number(Property::AddressBits)?,
             generic_pointers: generic.map_or(always_generic, |offered| offered != 0),
             sub_group_sizes: self.sizes(Property::SubGroupSizes).unwrap_or_default(),
+            workarounds: self.workarounds()?,
         })
     }
 
-    fn info(self, name: String, capabilities: &Capabilities) -> Result<DeviceInfo> {
+    fn info(
+        self,
+        name: String,
+        capabilities: &Capabilities,
+        sub_group_size: u32,
+    ) -> Result<DeviceInfo> {
         use Property::*;
         let items = |count: u64| count.try_into().unwrap_or(u32::MAX);
         let sizes = self.sizes(MaxWorkItemSizes)?;
@@ -221,6 +263,9 @@ impl PhysicalDevice {
             local_memory: self.number(LocalMemory)?,
             global_memory: self.number(GlobalMemory)?,
             max_allocation: self.number(MaxAllocation)?.saturating_sub(Memory::PADDING),
+            has_unified_memory: is_cpu || self.number(HostUnifiedMemory)? != 0,
+            time_limit: SYSTEM_TIME_LIMIT.filter(|_| !is_cpu),
+            min_sub_group_size: sub_group_size,
             is_native_cpu: false,
             simd_width: None,
             prefers_large_groups: is_cpu,
@@ -255,7 +300,7 @@ fn little_endian(bytes: &[u8]) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use super::Capabilities;
+    use super::*;
 
     #[test]
     fn a_device_that_cannot_run_images_says_why() {
@@ -267,6 +312,7 @@ mod tests {
                 address_bits: 64,
                 generic_pointers: true,
                 sub_group_sizes: vec![],
+                workarounds: Workarounds::default(),
             }
             .why_unusable()
         };
@@ -275,5 +321,25 @@ mod tests {
         assert!(reason("", memory).unwrap().contains("takes no SPIR-V;"));
         assert!(reason("SPIR-V_1.1", memory).unwrap().contains("1.2 or later"));
         assert!(reason("SPIR-V_1.2", "cl_khr_fp64").unwrap().contains("unified_shared_memory"));
+    }
+
+    #[test]
+    fn a_sub_group_size_is_granted_only_if_the_device_and_images_have_it() {
+        let size = |single_lane_sub_groups, requested| {
+            Capabilities {
+                languages: String::new(),
+                extensions: String::new(),
+                address_bits: 64,
+                generic_pointers: true,
+                sub_group_sizes: vec![3, 16, 64, 256],
+                workarounds: Workarounds { single_lane_sub_groups, ..Workarounds::default() },
+            }
+            .sub_group_size(requested)
+        };
+        assert_eq!([size(false, ""), size(false, "64"), size(true, "")], [Ok(16), Ok(64), Ok(1)]);
+        for requested in ["3", "32", "256", "wide"] {
+            assert!(size(false, requested).unwrap_err().ends_with("its sizes are [16, 64]"));
+        }
+        assert!(size(true, "16").is_err());
     }
 }

@@ -50,6 +50,7 @@ pub(crate) enum Property {
     SubGroupSizes = 0x4108,
     HostMemoryCapabilities = 0x4190,
     SharedMemoryCapabilities = 0x4192,
+    SystemMemoryCapabilities = 0x4194,
 }
 
 pub(crate) const CL_COMPLETE: Status = 0;

@@ -1,8 +1,9 @@
 //! An open device, which has a context of its own.
 
-use std::ptr::null;
+use std::ptr::{NonNull, null};
 use std::sync::Arc;
 
+use sycl_hal::host_memory::BorrowedBlock;
 use sycl_hal::{
     Allocation, Concurrency, Device, ImportedMemory, Kernel, KernelSource, NativeDevice, Result,
     Stream, usm,
@@ -18,12 +19,27 @@ use crate::workarounds::Workarounds;
 pub(crate) struct OpenClDevice(Arc<Context>);
 
 impl OpenClDevice {
-    pub(crate) fn open(physical: PhysicalDevice, memory: UsmApi) -> Result<Self> {
+    pub(crate) fn open(
+        physical: PhysicalDevice,
+        memory: UsmApi,
+        sub_group_size: u32,
+    ) -> Result<Self> {
         let (PhysicalDevice { api, id }, exact) = (physical, physical.rounds_correctly()?);
         let (usm, workarounds) = (physical.usm_capabilities(), physical.workarounds()?);
         // SAFETY: there is one device, and no properties or callback.
         let handle = unsafe { create!(api, clCreateContext(null(), 1, &id, null(), null())) }?;
-        Ok(Self(Arc::new(Context { api, memory, device: id, handle, exact, usm, workarounds })))
+        let takes_any_memory = physical.takes_any_memory();
+        Ok(Self(Arc::new(Context {
+            api,
+            memory,
+            device: id,
+            handle,
+            exact,
+            sub_group_size,
+            usm,
+            takes_any_memory,
+            workarounds,
+        })))
     }
 }
 
@@ -33,12 +49,20 @@ impl Device for OpenClDevice {
     }
 
     fn allocate_mapped(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        Ok(Box::new(Memory::new(&self.0, usm::Kind::Host, bytes as usize)?))
+        Ok(Box::new(Memory::zeroed(&self.0, usm::Kind::Host, bytes as usize)?))
     }
 
     fn allocate_shared(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
         let kind = self.0.usm.kind_for_shared();
-        Ok(Box::new(Memory::new(&self.0, kind, bytes as usize)?))
+        Ok(Box::new(Memory::zeroed(&self.0, kind, bytes as usize)?))
+    }
+
+    fn allocate_unified(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        Ok(Box::new(Memory::new(&self.0, self.0.usm.kind_for_unified(), bytes as usize)?))
+    }
+
+    unsafe fn import_host(&self, start: NonNull<u8>, _: usize) -> Option<Box<dyn Allocation>> {
+        self.0.takes_any_memory.then(|| Box::new(BorrowedBlock::new(start)) as _)
     }
 
     fn has_mapped_atomics(&self) -> bool {
@@ -81,7 +105,11 @@ pub(crate) struct Context {
     pub(crate) handle: Handle<kind::Context>,
     /// Whether the device can round `f32` division and square root correctly.
     pub(crate) exact: bool,
+    /// The size of a full sub-group, in every kernel.
+    pub(crate) sub_group_size: u32,
     pub(crate) usm: usm::Capabilities,
+    /// Whether kernels can use all of the host's memory as they do the driver's.
+    takes_any_memory: bool,
     pub(crate) workarounds: Workarounds,
 }
 

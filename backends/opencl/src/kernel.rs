@@ -1,7 +1,7 @@
 //! Builds a SPIR-V image into a program and a kernel, specialised for one work-group size.
 
 use std::ffi::{CStr, CString};
-use std::ptr::{from_ref, null, null_mut};
+use std::ptr::{from_mut, from_ref, null, null_mut};
 use std::sync::Arc;
 
 use sycl_hal::abi::features::DeviceFeature;
@@ -16,7 +16,7 @@ use crate::api::{
     CL_PROGRAM_BUILD_LOG, Handle, call, create, kind,
 };
 use crate::device::Context;
-use crate::error;
+use crate::{error, rewrite};
 
 pub(crate) struct OpenClKernel {
     program: Program,
@@ -59,6 +59,7 @@ impl OpenClKernel {
         queue: Handle<kind::Queue>,
         groups: [u32; 3],
         parameters: &[u64],
+        event: Option<&mut Handle<kind::Event>>,
     ) -> Result<()> {
         let (api, kernel) = (self.program.context.api, self.handle);
         // SAFETY: every argument is a 64-bit integer, which the driver copies.
@@ -80,7 +81,7 @@ impl OpenClKernel {
                     size,
                     0,
                     null(),
-                    null_mut()
+                    event.map_or(null_mut(), from_mut)
                 )
             )
         })
@@ -103,11 +104,19 @@ struct Program {
 
 impl Program {
     fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
-        let words = spirv_kernel::specialise(source, context.exact)?;
+        let words = spirv_kernel::specialise(source, context.exact, context.sub_group_size)?;
+        let not_spirv = || Error::Build { code: "it is not SPIR-V".into(), log: String::new() };
+        let words = rewrite::for_driver(words, context.workarounds).ok_or_else(not_spirv)?;
+        if context.workarounds.refuse_barriers && rewrite::has_barrier(&words) {
+            let code = "it has a work-group barrier, which PoCL miscompiles".into();
+            return Err(Error::Build { code, log: "Run it on the `cpu` device instead.".into() });
+        }
         let code: &[u8] = bytemuck::cast_slice(&words);
         let options = if context.exact { c"-cl-fp32-correctly-rounded-divide-sqrt" } else { c"" };
         let compile = || Self::from_spirv(context, code)?.build(options)?.check_vectorised(source);
-        let Some(cache) = source.cache else { return compile() };
+        let Some(cache) = source.cache.filter(|_| !context.workarounds.skip_cache) else {
+            return compile();
+        };
         cache.get(
             &[b"opencl-2", code, options.to_bytes()],
             |binary| Self::from_binary(context, binary)?.build(options),

@@ -11,6 +11,7 @@ mod error;
 mod event;
 mod kernel;
 mod memory;
+mod rewrite;
 mod stream;
 mod workarounds;
 

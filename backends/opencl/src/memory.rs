@@ -16,7 +16,6 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    /// Memory that the host can reach is zeroed.
     pub(crate) fn new(context: &Arc<Context>, kind: usm::Kind, bytes: usize) -> Result<Self> {
         let &Context { memory: api, handle, device, .. } = &**context;
         let size = bytes.saturating_add(Self::PADDING as usize);
@@ -40,7 +39,12 @@ impl Memory {
             };
             return Err(Error::OutOfMemory { call, code: "no address".into() });
         }
-        let memory = Self { context: context.clone(), kind, start: pointer.expose_provenance() };
+        Ok(Self { context: context.clone(), kind, start: pointer.expose_provenance() })
+    }
+
+    /// As [`new`](Self::new), and memory that the host can reach is zeroed.
+    pub(crate) fn zeroed(context: &Arc<Context>, kind: usm::Kind, bytes: usize) -> Result<Self> {
+        let memory = Self::new(context, kind, bytes)?;
         if let Some(pointer) = memory.host_pointer() {
             // SAFETY: so many bytes follow the aligned address, and nothing else uses them.
             unsafe { pointer.write_bytes(0, bytes) };

@@ -12,7 +12,7 @@ use sycl_hal::{Allocation, Kernel, Marker, NativeStream, Result, Stream, downcas
 
 use crate::api::{CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, Handle, call, create, kind};
 use crate::device::Context;
-use crate::event::Event;
+use crate::event::{Event, Launches};
 use crate::kernel::OpenClKernel;
 
 /// The most bytes in staging copies. Beyond this, an upload waits for earlier work.
@@ -23,6 +23,8 @@ pub(crate) struct OpenClStream {
     /// Copies of the host's data that the driver may still read, oldest first.
     staged: VecDeque<(Event, Box<[MaybeUninit<u8>]>)>,
     staged_bytes: usize,
+    /// `None` unless the driver needs them checked.
+    launches: Option<Arc<Launches>>,
 }
 
 impl OpenClStream {
@@ -35,7 +37,8 @@ impl OpenClStream {
         }?;
         let queue = Arc::new(Queue { context: context.clone(), handle });
         exit::drain_at_exit(&queue);
-        Ok(Self { queue, staged: VecDeque::new(), staged_bytes: 0 })
+        let launches = context.workarounds.check_launches.then(Arc::default);
+        Ok(Self { queue, staged: VecDeque::new(), staged_bytes: 0, launches })
     }
 
     /// Frees the copies that have been read, and waits for more of them until `bytes` fit.
@@ -88,6 +91,7 @@ impl Stream for OpenClStream {
         let copy = unsafe { self.queue.copy(pointer(from, offset), to, bytes, Blocking::Yes) }?;
         // Only the event says whether the copy failed.
         copy.wait()?;
+        self.launches.as_deref().map_or(Ok(()), Launches::check)?;
         self.make_room(0)
     }
 
@@ -126,8 +130,13 @@ impl Stream for OpenClStream {
         groups: [u32; 3],
         parameters: &[u64],
     ) -> Result<()> {
+        let (kernel, mut handle) = (downcast::<OpenClKernel>(kernel), Handle::NULL);
+        let event = self.launches.is_some().then_some(&mut handle);
         // SAFETY: the caller's promise.
-        unsafe { downcast::<OpenClKernel>(kernel).enqueue(self.queue.handle, groups, parameters) }?;
+        unsafe { kernel.enqueue(self.queue.handle, groups, parameters, event) }?;
+        if let Some(launches) = &self.launches {
+            launches.0.lock().push_back(Event::new(self.queue.context.api, handle));
+        }
         self.queue.flush()
     }
 
@@ -150,7 +159,7 @@ impl Stream for OpenClStream {
         unsafe {
             call!(api, clEnqueueMarkerWithWaitList(self.queue.handle, 0, null(), &mut handle))
         }?;
-        let event = Event { api, handle };
+        let event = Event { api, handle, launches: self.launches.clone() };
         self.queue.flush().map(|()| Arc::new(event) as _)
     }
 }
@@ -193,7 +202,7 @@ impl Queue {
                 clEnqueueMemcpyINTEL(queue, blocking, to, from, bytes, 0, null(), &mut handle)
             )
         }?;
-        Ok(Event { api, handle })
+        Ok(Event::new(api, handle))
     }
 
     /// A driver may hold work back until this is called.

@@ -10,6 +10,8 @@ use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, Error, Result};
 
 use self::features::Features;
+#[cfg(test)]
+pub(crate) use self::properties::SubGroupSizes;
 use self::properties::{Extensions, Properties, text};
 pub(crate) use self::properties::{QueueFamily, ShaderProperties};
 pub(crate) use self::workarounds::Workarounds;
@@ -50,6 +52,8 @@ pub(crate) struct VulkanAdapter {
     pub(crate) family: QueueFamily,
     pub(crate) copy_family: Option<QueueFamily>,
     pub(crate) shader_properties: ShaderProperties,
+    /// What the address and the size of imported host memory must be multiples of, if it can be imported.
+    pub(crate) import_alignment: Option<u64>,
 }
 
 impl VulkanAdapter {
@@ -63,17 +67,21 @@ impl VulkanAdapter {
         }
         let extensions = Extensions::of(physical)?;
         let properties = Properties::of(physical, &extensions);
-        let features = Features::of(physical, &extensions);
+        let features = Features::of(physical, &extensions, &properties);
         if let Some(reason) = properties.known_fault() {
             return Err(unusable(reason));
         }
         if let Some(feature) = features.missing_required(&properties) {
-            return Err(unusable(&format!("it lacks `{feature}`, which every kernel needs")));
+            return Err(unusable(&format!(
+                "it lacks `{feature}`, which every kernel needs{}",
+                properties.advice()
+            )));
         }
         let (family, copy_family) = QueueFamily::of(physical, &core.limits)
             .ok_or_else(|| unusable("it has no queue for compute work"))?;
         let copy_family = copy_family.filter(|_| features.resets_queries_on_host());
         let shader_properties = properties.shader_properties(&features);
+        let import_alignment = properties.import_alignment();
         let global_memory = properties.global_memory();
         let largest_buffer = properties.largest_buffer().min(global_memory);
         let info = DeviceInfo {
@@ -92,13 +100,24 @@ impl VulkanAdapter {
             local_memory: core.limits.max_compute_shared_memory_size.into(),
             global_memory,
             max_allocation: largest_buffer.saturating_sub(memory::MAX_OVERHEAD),
+            has_unified_memory: properties.has_unified_memory(),
+            time_limit: properties.time_limit(),
+            min_sub_group_size: properties.min_sub_group_size(),
             is_native_cpu: false,
             simd_width: None,
             prefers_large_groups: false,
             stops_failed_launches: false,
             sub_group_advice: Some(SUB_GROUP_ADVICE),
         };
-        Ok(Self { physical, info, features, family, copy_family, shader_properties })
+        Ok(Self {
+            physical,
+            info,
+            features,
+            family,
+            copy_family,
+            shader_properties,
+            import_alignment,
+        })
     }
 }
 

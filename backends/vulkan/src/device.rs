@@ -1,7 +1,7 @@
 //! A logical device, its queues and its allocator.
 
 use std::ops::Deref;
-use std::ptr::with_exposed_provenance_mut;
+use std::ptr::{NonNull, with_exposed_provenance_mut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -48,7 +48,7 @@ impl VulkanDevice {
             FamilyQueues { family, queues: (0..count(&family)).map(queue).collect() }
         };
         let context = Arc::new(Context {
-            heap: Heap::new(physical, &device, &adapter.info)?,
+            heap: Heap::new(adapter, &device)?,
             families: families.iter().map(get_queues).collect(),
             compute_streams: AtomicUsize::new(0),
             transfer_streams: AtomicUsize::new(0),
@@ -79,6 +79,21 @@ impl Device for VulkanDevice {
         // SAFETY: the buffer is mapped, has `bytes` bytes, and nothing uses it yet.
         unsafe { buffer.mapping().write_bytes(0, bytes as usize) };
         Ok(Box::new(buffer))
+    }
+
+    fn allocate_unified(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
+        let unified = || Buffer::new(&self.context, bytes, Placement::Unified).ok();
+        // The device may have no such memory, or less of it than of its own.
+        match self.probed.has_mapped_atomics.then(unified).flatten() {
+            Some(buffer) => Ok(Box::new(buffer)),
+            None => self.allocate(bytes),
+        }
+    }
+
+    unsafe fn import_host(&self, start: NonNull<u8>, bytes: usize) -> Option<Box<dyn Allocation>> {
+        // SAFETY: the caller's promise.
+        let import = || unsafe { Buffer::import(&self.context, start, bytes) };
+        Some(Box::new(self.probed.has_mapped_atomics.then(import)??))
     }
 
     fn has_mapped_atomics(&self) -> bool {

@@ -1,8 +1,8 @@
 //! Estimates the run times of operations, so that short ones share a submission, and no submission
 //! exceeds a driver's time limit.
 //!
-//! Linux gives a submission 2 s under `amdgpu` and 5 s under `xe`, and then resets the device. Times here
-//! are in nanoseconds.
+//! The runtime splits any one operation that may exceed a [known limit](sycl_hal::DeviceInfo::time_limit).
+//! Times here are in nanoseconds.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;

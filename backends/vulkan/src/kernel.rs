@@ -2,6 +2,7 @@
 
 mod pipeline_cache;
 mod rewrite;
+mod unpacked;
 
 use std::ffi::CString;
 use std::io::Cursor;
@@ -41,12 +42,19 @@ pub(crate) struct Pipeline {
     pub(crate) scratch: Option<u64>,
 }
 
+/// What a pipeline asks of its sub-groups.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct SubGroups {
+    flags: Flags,
+    required_size: Option<u32>,
+}
+
 /// All the inputs of the driver's compiler.
 pub(crate) struct Shader {
     pub(crate) code: Vec<u32>,
     /// The id and the value of each specialisation constant.
     constants: Vec<(u32, u32)>,
-    flags: Flags,
+    sub_groups: SubGroups,
     /// As in [`Pipeline`].
     scratch: Option<u64>,
 }
@@ -73,7 +81,7 @@ impl Shader {
             scratch: None,
             code,
             constants: constants(source, properties, fuses_fma, has_nvidia_floats).collect(),
-            flags: sub_group_flags(source.image.needs, source.group_size[0], properties, probed)?,
+            sub_groups: sub_groups(source.image.needs, source.group_size, properties, probed)?,
         })
     }
 }
@@ -131,7 +139,7 @@ impl VulkanKernel {
     fn create_pipeline(
         &self,
         module: vk::ShaderModule,
-        Shader { code, constants, flags, scratch }: &Shader,
+        Shader { code, constants, sub_groups, scratch }: &Shader,
         cache: Option<&Cache>,
     ) -> Result<vk::Pipeline> {
         let (ids, values): (Vec<_>, Vec<_>) = constants.iter().copied().unzip();
@@ -143,12 +151,18 @@ impl VulkanKernel {
             .map_entries(&entries)
             .data(bytemuck::cast_slice(&values));
         let name = CString::new(ENTRY_NAME).expect("the entry's name is an identifier");
-        let stage = vk::PipelineShaderStageCreateInfo::default()
-            .flags(*flags)
+        let mut stage = vk::PipelineShaderStageCreateInfo::default()
+            .flags(sub_groups.flags)
             .stage(vk::ShaderStageFlags::COMPUTE)
             .module(module)
             .name(&name)
             .specialization_info(&specialisation);
+        let required_size = sub_groups.required_size.unwrap_or(0);
+        let mut requirement = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
+            .required_subgroup_size(required_size);
+        if sub_groups.required_size.is_some() {
+            stage = stage.push_next(&mut requirement);
+        }
         let mut info =
             vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.pipeline.layout);
         if scratch.is_some() {
@@ -165,7 +179,7 @@ impl VulkanKernel {
         cache.get(
             &[
                 b"vulkan",
-                &flags.as_raw().to_le_bytes(),
+                bytemuck::cast_slice(&[sub_groups.flags.as_raw(), required_size]),
                 bytemuck::cast_slice(code),
                 bytemuck::cast_slice(&values),
             ],
@@ -209,13 +223,13 @@ fn constants(
     (0..).zip([&fixed, source.specialised].concat()).chain(optional)
 }
 
-/// The stage flags that leave no gaps in the sub-groups of a work-group whose rows have `row` items.
-fn sub_group_flags(
+/// The request that leaves no gaps in the sub-groups of a work-group of this extent.
+fn sub_groups(
     needs: DeviceFeatures,
-    row: u32,
+    [row, height, depth]: [u32; 3],
     properties: &ShaderProperties,
     probed: &ProbeResults,
-) -> Result<Flags> {
+) -> Result<SubGroups> {
     let refused = |what, multiple| {
         let rule =
             format!("{what} need a work-group whose last dimension is a multiple of {multiple}");
@@ -225,16 +239,19 @@ fn sub_group_flags(
         return refused("joint matrices", 32);
     }
     if !needs.contains(DeviceFeature::SubGroups) {
-        return Ok(Flags::empty());
+        return Ok(SubGroups::default());
     }
-    // Without this a shader is told the device's usual width, whichever the driver chose for it.
-    let varying = Flags::ALLOW_VARYING_SUBGROUP_SIZE;
-    match properties.full_sub_groups {
-        Some(widest) if row.is_multiple_of(widest) => Ok(varying | Flags::REQUIRE_FULL_SUBGROUPS),
-        _ if probed.has_dense_sub_groups => Ok(varying),
-        Some(widest) => refused("this driver's sub-groups", widest),
-        None => Err(Error::Unavailable("this driver leaves gaps in its sub-groups".into())),
-    }
+    let required_size =
+        properties.sub_group_sizes.and_then(|sizes| sizes.for_group(row * height * depth));
+    // With neither, a shader is told the device's usual size, whichever the driver chose for it.
+    let sizing = required_size.map_or(Flags::ALLOW_VARYING_SUBGROUP_SIZE, |_| Flags::empty());
+    let flags = match properties.full_sub_groups.map(|widest| required_size.unwrap_or(widest)) {
+        Some(widest) if row.is_multiple_of(widest) => sizing | Flags::REQUIRE_FULL_SUBGROUPS,
+        _ if probed.has_dense_sub_groups => sizing,
+        Some(widest) => return refused("this driver's sub-groups", widest),
+        None => return Err(Error::Unavailable("this driver leaves gaps in its sub-groups".into())),
+    };
+    Ok(SubGroups { flags, required_size })
 }
 
 /// Vulkan has no log, and no code of its own for a shader that the driver cannot compile.
@@ -248,27 +265,63 @@ fn build_error(call: &'static str, code: vk::Result) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::adapter::SubGroupSizes;
+    use crate::device::VulkanDevice;
+    use crate::testing::on_each_adapter;
+
+    fn request(
+        row: u32,
+        has_dense_sub_groups: bool,
+        sub_group_sizes: Option<SubGroupSizes>,
+    ) -> Result<SubGroups> {
+        let properties = ShaderProperties {
+            full_sub_groups: Some(64),
+            sub_group_sizes,
+            ..ShaderProperties::default()
+        };
+        let probed = ProbeResults {
+            fused_fma: vec![],
+            has_exact_division: false,
+            has_dense_sub_groups,
+            has_mapped_atomics: true,
+        };
+        sub_groups(
+            [DeviceFeature::SubGroups].into_iter().collect(),
+            [row, 1, 1],
+            &properties,
+            &probed,
+        )
+    }
 
     #[test]
     fn sub_groups_are_full_or_seen_to_be_packed_or_refused() {
-        let flags = |row, has_dense_sub_groups| {
-            let properties =
-                ShaderProperties { full_sub_groups: Some(64), ..ShaderProperties::default() };
-            let probed = ProbeResults {
-                fused_fma: vec![],
-                has_exact_division: false,
-                has_dense_sub_groups,
-                has_mapped_atomics: true,
-            };
-            sub_group_flags(
-                [DeviceFeature::SubGroups].into_iter().collect(),
-                row,
-                &properties,
-                &probed,
-            )
-        };
+        let flags = |row, is_dense| request(row, is_dense, None).map(|it| it.flags);
         assert!(flags(128, false).unwrap().contains(Flags::REQUIRE_FULL_SUBGROUPS));
         assert_eq!(flags(96, true).unwrap(), Flags::ALLOW_VARYING_SUBGROUP_SIZE);
         assert!(flags(96, false).unwrap_err().to_string().ends_with("a multiple of 64"));
+    }
+
+    #[test]
+    fn a_required_size_does_not_vary() {
+        let sizes = Some(SubGroupSizes { preferred: 32, largest: 64, max_count: 32 });
+        let expected = SubGroups { flags: Flags::REQUIRE_FULL_SUBGROUPS, required_size: Some(32) };
+        assert_eq!(request(96, false, sizes).unwrap(), expected);
+        assert_eq!(
+            request(7, true, sizes).unwrap(),
+            SubGroups { flags: Flags::empty(), ..expected }
+        );
+    }
+
+    #[test]
+    fn a_driver_takes_a_required_size() {
+        on_each_adapter(|mut adapter| {
+            // lavapipe has only one size, but can be told it.
+            if adapter.info.device_type == sycl_hal::DeviceType::Cpu {
+                let size = adapter.info.min_sub_group_size;
+                adapter.shader_properties.sub_group_sizes =
+                    Some(SubGroupSizes { preferred: size, largest: size, max_count: 32 });
+                assert!(VulkanDevice::open(&adapter).unwrap().probed.has_dense_sub_groups);
+            }
+        });
     }
 }

@@ -19,11 +19,11 @@ mod kernel;
 mod memory;
 #[doc(hidden)]
 pub mod offline;
+mod os;
 mod probe;
 mod recording;
 mod scratch;
 mod spirv_builder;
-mod spirv_words;
 mod stream;
 #[cfg(test)]
 mod testing;

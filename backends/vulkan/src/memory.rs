@@ -1,5 +1,7 @@
 //! Buffers with device addresses. `gpu-allocator` sub-allocates the small ones from large blocks of memory.
 
+mod import;
+
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
@@ -9,9 +11,10 @@ use gpu_allocator::vulkan::{
 };
 use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, MemoryLocation};
 use parking_lot::Mutex;
-use sycl_hal::{Allocation, DeviceInfo, DeviceType, Error, Result};
+use sycl_hal::{Allocation, Error, Result};
 
-use crate::adapter::PhysicalDevice;
+use self::import::Importer;
+use crate::adapter::VulkanAdapter;
 use crate::device::Context;
 use crate::error::Check;
 
@@ -31,22 +34,23 @@ const MOST_DEDICATED: u32 = 2048;
 pub(crate) struct Heap {
     state: Mutex<HeapState>,
     max_allocation: u64,
-    /// A bit mask of the device-local memory types that the host accesses directly.
+    /// See [`unified_types`].
     unified_types: u32,
+    importer: Option<Importer>,
 }
 
 struct HeapState {
     allocator: Allocator,
-    /// How many more dedicated allocations may be made.
+    /// How many more buffers may have an allocation of their own, dedicated or imported.
     dedicated_left: u32,
 }
 
 impl Heap {
-    pub(crate) fn new(
-        physical: PhysicalDevice,
-        device: &ash::Device,
-        info: &DeviceInfo,
-    ) -> Result<Self> {
+    pub(crate) fn new(adapter: &VulkanAdapter, device: &ash::Device) -> Result<Self> {
+        let physical = adapter.physical;
+        // SAFETY: the handle is one of the instance's.
+        let memory =
+            unsafe { physical.instance.get_physical_device_memory_properties(physical.handle) };
         // Blocks start small and double, so that a small program holds little.
         let allocation_sizes = AllocationSizes::new(16 << 20, 8 << 20)
             .with_max_device_memblock_size(256 << 20)
@@ -62,24 +66,23 @@ impl Heap {
         .map_err(allocation_failure)?;
         Ok(Self {
             state: Mutex::new(HeapState { allocator, dedicated_left: MOST_DEDICATED }),
-            max_allocation: info.max_allocation,
-            unified_types: unified_types(physical, info),
+            max_allocation: adapter.info.max_allocation,
+            unified_types: unified_types(&memory),
+            importer: Importer::new(adapter, device, &memory),
         })
     }
 
-    /// Also returns whether the host is to access the block through its mapping.
     fn allocate(
         &self,
         buffer: vk::Buffer,
         mut requirements: vk::MemoryRequirements,
         placement: Placement,
-    ) -> Result<(Block, bool)> {
-        let unified = requirements.memory_type_bits & self.unified_types;
-        if placement == Placement::Device && unified != 0 {
-            requirements.memory_type_bits = unified;
+    ) -> Result<Block> {
+        if placement == Placement::Unified {
+            requirements.memory_type_bits &= self.unified_types;
         }
         let mut state = self.state.lock();
-        let is_dedicated = placement == Placement::Device
+        let is_dedicated = matches!(placement, Placement::Device | Placement::Unified)
             && requirements.size >= LEAST_DEDICATED
             && state.dedicated_left > 0;
         let request = AllocationCreateDesc {
@@ -87,7 +90,7 @@ impl Heap {
             requirements,
             location: match placement {
                 Placement::Device => MemoryLocation::GpuOnly,
-                Placement::Host => MemoryLocation::GpuToCpu,
+                Placement::Unified | Placement::Host => MemoryLocation::GpuToCpu,
                 Placement::WrittenByHost => MemoryLocation::CpuToGpu,
             },
             linear: true,
@@ -99,7 +102,7 @@ impl Heap {
         };
         let block = state.allocator.allocate(&request).map_err(allocation_failure)?;
         state.dedicated_left -= u32::from(is_dedicated);
-        Ok((block, placement != Placement::Device || unified != 0))
+        Ok(block)
     }
 
     fn free(&self, block: Block) {
@@ -110,23 +113,19 @@ impl Heap {
     }
 }
 
-/// On an integrated GPU, the types of its largest heap that the host can map and cache. Without its
-/// caches, the host would read more slowly than the device copies.
-fn unified_types(physical: PhysicalDevice, info: &DeviceInfo) -> u32 {
+/// A bit mask of the types for [`Placement::Unified`]: those that are device-local too, if there are any. AMD's
+/// integrated GPUs have none. Without its caches, the host would read more slowly than the device copies.
+fn unified_types(memory: &vk::PhysicalDeviceMemoryProperties) -> u32 {
     use vk::MemoryPropertyFlags as Is;
-    if info.device_type != DeviceType::IntegratedGpu {
-        return 0;
-    }
-    // SAFETY: the handle is one of the instance's.
-    let memory =
-        unsafe { physical.instance.get_physical_device_memory_properties(physical.handle) };
-    let wanted = Is::DEVICE_LOCAL | Is::HOST_VISIBLE | Is::HOST_COHERENT | Is::HOST_CACHED;
-    let suits = |ty: &vk::MemoryType| {
-        let heap = memory.memory_heaps.get(ty.heap_index as usize);
-        ty.property_flags == wanted && heap.is_some_and(|heap| heap.size == info.global_memory)
+    let with = |flags| {
+        let types = memory.memory_types_as_slice().iter().enumerate();
+        types.filter(|(_, ty)| ty.property_flags == flags).map(|(index, _)| 1 << index).sum()
     };
-    let types = memory.memory_types_as_slice().iter().enumerate();
-    types.filter(|(_, ty)| suits(ty)).map(|(index, _)| 1 << index).sum()
+    let cached = Is::HOST_VISIBLE | Is::HOST_COHERENT | Is::HOST_CACHED;
+    match with(cached | Is::DEVICE_LOCAL) {
+        0 => with(cached),
+        local => local,
+    }
 }
 
 fn allocation_failure(error: AllocationError) -> Error {
@@ -145,8 +144,10 @@ fn allocation_failure(error: AllocationError) -> Error {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Placement {
-    /// The device's own memory, which an integrated GPU may have mapped.
+    /// The device's own memory.
     Device,
+    /// Mapped, coherent and cached memory, of a device that shares the host's. It may have none.
+    Unified,
     /// Mapped, coherent memory, which the host caches where the device allows it.
     Host,
     /// Mapped, coherent memory that the host only writes. It is the device's own where some of that can be mapped.
@@ -156,11 +157,26 @@ pub(crate) enum Placement {
 pub(crate) struct Buffer {
     context: Arc<Context>,
     handle: vk::Buffer,
-    is_mapped: bool,
-    block: Option<Block>,
+    /// The host's address of the start of the Vulkan buffer, if the host is to access it directly.
+    mapped: Option<NonNull<u8>>,
+    memory: Memory,
     /// Where the aligned contents start in the Vulkan buffer, whose own address need not be aligned.
     start: u64,
     address: u64,
+}
+
+// SAFETY: the memory belongs to no thread, and this type only hands out its address.
+unsafe impl Send for Buffer {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Buffer {}
+
+/// What a buffer is bound to.
+#[derive(Default)]
+enum Memory {
+    #[default]
+    Nothing,
+    Allocated(Block),
+    Imported(vk::DeviceMemory),
 }
 
 /// A buffer and an offset, as transfer commands take them.
@@ -172,45 +188,62 @@ pub(crate) struct BufferOffset {
 
 impl Buffer {
     pub(crate) fn new(context: &Arc<Context>, bytes: u64, placement: Placement) -> Result<Self> {
-        let Context { device, heap, .. } = &**context;
-        if bytes > heap.max_allocation {
+        if bytes > context.heap.max_allocation {
             return Err(Error::OutOfMemory { call: "vkCreateBuffer", code: "too large".into() });
         }
-        let usage = vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS
-            | vk::BufferUsageFlags::STORAGE_BUFFER
-            | vk::BufferUsageFlags::TRANSFER_SRC
-            | vk::BufferUsageFlags::TRANSFER_DST;
         let size = bytes.next_multiple_of(ALIGNMENT) + ALIGNMENT;
-        let families: Vec<_> = context.families.iter().map(|queues| queues.family.index).collect();
-        let mut info = vk::BufferCreateInfo::default().size(size).usage(usage);
-        if families.len() > 1 {
-            info = info.sharing_mode(vk::SharingMode::CONCURRENT).queue_family_indices(&families);
-        }
-        // SAFETY: the size is not zero and within the device's limit.
-        let handle = unsafe { device.create_buffer(&info, None) }.check("vkCreateBuffer")?;
-        let mut buffer = Self {
-            context: context.clone(),
-            handle,
-            is_mapped: false,
-            block: None,
-            start: 0,
-            address: 0,
-        };
-        // SAFETY: the buffer is new, and is bound once, to a block that meets its requirements and was
-        // allocated for device addresses.
+        let (mut buffer, requirements) =
+            Self::unbound(context, vk::BufferCreateInfo::default().size(size))?;
+        let block = context.heap.allocate(buffer.handle, requirements, placement)?;
+        buffer.mapped =
+            block.mapped_ptr().map(NonNull::cast).filter(|_| placement != Placement::Device);
+        // SAFETY: the block meets the buffer's requirements, and was allocated for device addresses.
         let address = unsafe {
-            let requirements = device.get_buffer_memory_requirements(handle);
-            let (block, is_mapped) = heap.allocate(handle, requirements, placement)?;
-            buffer.is_mapped = is_mapped;
-            let block = buffer.block.insert(block);
-            device
-                .bind_buffer_memory(handle, block.memory(), block.offset())
-                .check("vkBindBufferMemory")?;
-            device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(handle))
+            let (memory, offset) = (block.memory(), block.offset());
+            buffer.memory = Memory::Allocated(block);
+            buffer.bind(memory, offset)?
         };
         buffer.address = address.next_multiple_of(ALIGNMENT);
         buffer.start = buffer.address - address;
         Ok(buffer)
+    }
+
+    /// A buffer without memory, and what that must be like. The size in `info` is not zero, and within the device's limit.
+    fn unbound(
+        context: &Arc<Context>,
+        info: vk::BufferCreateInfo<'_>,
+    ) -> Result<(Self, vk::MemoryRequirements)> {
+        let usage = vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS
+            | vk::BufferUsageFlags::STORAGE_BUFFER
+            | vk::BufferUsageFlags::TRANSFER_SRC
+            | vk::BufferUsageFlags::TRANSFER_DST;
+        let families: Vec<_> = context.families.iter().map(|queues| queues.family.index).collect();
+        let mut info = info.usage(usage);
+        if families.len() > 1 {
+            info = info.sharing_mode(vk::SharingMode::CONCURRENT).queue_family_indices(&families);
+        }
+        // SAFETY: the description is complete.
+        let handle =
+            unsafe { context.device.create_buffer(&info, None) }.check("vkCreateBuffer")?;
+        // SAFETY: the buffer is live.
+        let requirements = unsafe { context.device.get_buffer_memory_requirements(handle) };
+        let (context, memory) = (context.clone(), Memory::Nothing);
+        Ok((Self { context, handle, mapped: None, memory, start: 0, address: 0 }, requirements))
+    }
+
+    /// Binds it to `memory`, and returns its device address.
+    ///
+    /// # Safety
+    /// It is not bound yet. The memory meets its requirements, and was allocated for device addresses.
+    unsafe fn bind(&self, memory: vk::DeviceMemory, offset: u64) -> Result<u64> {
+        let device = &self.context.device;
+        // SAFETY: the caller's promise.
+        unsafe {
+            device.bind_buffer_memory(self.handle, memory, offset).check("vkBindBufferMemory")?;
+            Ok(device.get_buffer_device_address(
+                &vk::BufferDeviceAddressInfo::default().buffer(self.handle),
+            ))
+        }
     }
 
     pub(crate) fn at(&self, offset: u64) -> BufferOffset {
@@ -219,9 +252,7 @@ impl Buffer {
 
     /// The mapped contents, or null if the host is not to access this buffer directly.
     pub(crate) fn mapping(&self) -> *mut u8 {
-        let block = self.block.as_ref().and_then(Block::mapped_ptr).filter(|_| self.is_mapped);
-        block
-            .map_or(ptr::null_mut(), |it| it.as_ptr().wrapping_byte_add(self.start as usize).cast())
+        self.mapped.map_or(ptr::null_mut(), |it| it.as_ptr().wrapping_add(self.start as usize))
     }
 }
 
@@ -239,15 +270,21 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         // SAFETY: the buffer is ours, and is dropped only when no work uses it.
         unsafe { self.context.device.destroy_buffer(self.handle, None) };
-        if let Some(block) = self.block.take() {
-            self.context.heap.free(block);
+        match std::mem::take(&mut self.memory) {
+            Memory::Nothing => {}
+            Memory::Allocated(block) => self.context.heap.free(block),
+            Memory::Imported(memory) => {
+                // SAFETY: the memory is ours, and its only buffer is gone.
+                unsafe { self.context.device.free_memory(memory, None) };
+                self.context.heap.state.lock().dedicated_left += 1;
+            }
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use sycl_hal::Device;
+    use sycl_hal::{Device, DeviceType};
 
     use super::*;
     use crate::device::VulkanDevice;
@@ -259,7 +296,7 @@ mod tests {
             let context = VulkanDevice::open(&adapter).unwrap().context;
             context.heap.state.lock().dedicated_left = 1;
             let new = |bytes| Buffer::new(&context, bytes, Placement::Device).unwrap();
-            let is_dedicated = |buffer: &Buffer| buffer.block.as_ref().unwrap().is_dedicated();
+            let is_dedicated = |buffer: &Buffer| matches!(&buffer.memory, Memory::Allocated(it) if it.is_dedicated());
             assert!(!is_dedicated(&new(LEAST_DEDICATED / 2)));
             let first = new(LEAST_DEDICATED);
             assert!(is_dedicated(&first) && !is_dedicated(&new(LEAST_DEDICATED)));
@@ -269,19 +306,33 @@ mod tests {
     }
 
     #[test]
-    fn the_host_uses_an_integrated_gpus_memory_in_place() {
-        on_each_adapter(|mut adapter| {
+    fn unified_memory_is_cached_and_if_possible_device_local() {
+        use vk::MemoryPropertyFlags as Is;
+        let chosen = |types: &[Is]| {
+            let types = Vec::from_iter(
+                types.iter().map(|&it| vk::MemoryType::default().property_flags(it)),
+            );
+            unified_types(&vk::PhysicalDeviceMemoryProperties::default().memory_types(&types))
+        };
+        let (local, mapped) = (Is::DEVICE_LOCAL, Is::HOST_VISIBLE | Is::HOST_COHERENT);
+        let cached = mapped | Is::HOST_CACHED;
+        let amd = [local, mapped, local | mapped, cached, cached | Is::DEVICE_UNCACHED_AMD];
+        let adreno = [local | mapped, local | cached, local | Is::HOST_VISIBLE | Is::HOST_CACHED];
+        assert_eq!([chosen(&amd), chosen(&adreno)], [1 << 3, 1 << 1]);
+        assert_eq!([chosen(&[cached, local | cached]), chosen(&[local | mapped])], [1 << 1, 0]);
+    }
+
+    #[test]
+    fn the_host_uses_unified_memory_in_place() {
+        on_each_adapter(|adapter| {
             // A software driver's memory is as an integrated GPU's.
             if adapter.info.device_type != DeviceType::Cpu {
                 return;
             }
-            adapter.info.device_type = DeviceType::DiscreteGpu;
-            let discrete = VulkanDevice::open(&adapter).unwrap();
-            assert_eq!(discrete.allocate(8).unwrap().host_pointer(), None);
-
-            adapter.info.device_type = DeviceType::IntegratedGpu;
             let device = VulkanDevice::open(&adapter).unwrap();
-            let (memory, mut stream) = (device.allocate(8).unwrap(), device.stream().unwrap());
+            assert_eq!(device.allocate(8).unwrap().host_pointer(), None);
+            let (memory, mut stream) =
+                (device.allocate_unified(8).unwrap(), device.stream().unwrap());
             let words = memory.host_pointer().unwrap().cast::<[u32; 2]>();
             // SAFETY: the ranges fit, and the host uses the memory only while the device does not.
             let words = unsafe {

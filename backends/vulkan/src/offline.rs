@@ -38,7 +38,7 @@ pub fn spirv_for_moltenvk(source: &KernelSource<'_>) -> Result<Vec<u32>> {
         exact_fma: vec![32],
         full_sub_groups: Some(32),
         keeps_special_values: vec![32],
-        workarounds: Workarounds::for_device(APPLE, vk::DriverId::MOLTENVK),
+        workarounds: Workarounds::for_device(APPLE, vk::DriverId::MOLTENVK, 32),
         ..ShaderProperties::default()
     };
     Ok(Shader::new(&properties, &assumed(true), source)?.code)

@@ -1,5 +1,5 @@
 //! Runs a small shader when a device is opened, to find out what Vulkan neither specifies nor reports:
-//! whether `Fma` is fused, how items map to sub-groups, and whether atomics work on mapped memory.
+//! whether `Fma` is fused, whether arithmetic is as written, how items map to sub-groups, and whether atomics work on mapped memory.
 //!
 //! If it ran later, it could have to wait behind the program's own kernels.
 
@@ -9,7 +9,7 @@ use std::ops::Div;
 use std::sync::Arc;
 
 use sycl_hal::abi::features::DeviceFeatures;
-use sycl_hal::{Allocation, Result, Stream};
+use sycl_hal::{Allocation, Error, Result, Stream};
 
 use crate::device::{Context, QueueIndex};
 use crate::memory::{Buffer, Placement};
@@ -57,6 +57,29 @@ impl<T: Copy + From<u8> + PartialEq + Div<Output = T>> DivisionTest<T> {
     }
 }
 
+/// Expressions whose values fast math changes.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct ExactnessTest {
+    /// The three [`SINGLES`], of which the last is negative, and then 2^30, infinity and zero.
+    operands: [f32; 6],
+    /// By those: `a * b + c`, `a + large - large`, `infinity * 0.0`, `c * zero`, and `c * zero + 0.0`.
+    results: [f32; 5],
+}
+
+impl ExactnessTest {
+    const NEW: Self = {
+        let [a, b, c] = SINGLES;
+        Self { operands: [a, b, c, (1 << 30) as f32, f32::INFINITY, 0.0], results: [1.0; 5] }
+    };
+
+    fn is_exact(&self) -> bool {
+        let [uncontracted, absorbed, invalid, negative, positive] = self.results;
+        invalid.is_nan()
+            && [uncontracted, absorbed, -negative, positive].map(f32::to_bits) == [0; 4]
+    }
+}
+
 /// The memory of one work-item.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -65,6 +88,7 @@ struct Item {
     double_quotients: DivisionTest<f64>,
     singles: FmaTest<f32>,
     single_quotients: DivisionTest<f32>,
+    exactness: ExactnessTest,
     /// Its sub-group's id times the width, plus its lane.
     position: u32,
 }
@@ -91,7 +115,9 @@ pub(crate) struct ProbeResults {
 
 pub(crate) fn run(context: &Arc<Context>, features: DeviceFeatures) -> Result<ProbeResults> {
     let needs = features.iter().filter(|need| shader::USES.contains(need)).collect();
-    let kernel = spirv_builder::load(context, &shader::assemble(features), needs, GROUP_SIZE)?;
+    let checks_arithmetic = context.shader_properties.workarounds.check_arithmetic;
+    let code = shader::assemble(features, checks_arithmetic);
+    let kernel = spirv_builder::load(context, &code, needs, GROUP_SIZE)?;
     let memory = Buffer::new(context, size_of::<Report>() as u64, Placement::Host)?;
     let mut stream = VulkanStream::new(context, QueueIndex::FIRST)?;
     let report = memory.mapping().cast::<Report>();
@@ -103,6 +129,10 @@ pub(crate) fn run(context: &Arc<Context>, features: DeviceFeatures) -> Result<Pr
         stream.mark(false)?.wait()?;
         report.read()
     };
+    if checks_arithmetic && !report.items.iter().all(|item| item.exactness.is_exact()) {
+        let reason = "its driver compiles with fast math, which changes results; update the driver";
+        return Err(Error::Unavailable(reason.into()));
+    }
     Ok(report.results())
 }
 
@@ -115,6 +145,7 @@ impl Report {
             double_quotients: DivisionTest::new(index as u8),
             singles,
             single_quotients: DivisionTest::new(index as u8),
+            exactness: ExactnessTest::NEW,
             position: u32::MAX,
         };
         Self { items: std::array::from_fn(item), count: 0 }
@@ -169,6 +200,29 @@ mod tests {
             );
             assert!(found.has_mapped_atomics);
         });
+    }
+
+    #[test]
+    fn a_driver_with_exact_arithmetic_passes_the_check_for_fast_math() {
+        on_each_adapter(|mut adapter| {
+            adapter.shader_properties.workarounds.check_arithmetic = true;
+            for multiply_by_fma in [false, true] {
+                adapter.shader_properties.workarounds.multiply_by_fma |= multiply_by_fma;
+                VulkanDevice::open(&adapter).unwrap();
+            }
+        });
+    }
+
+    #[test]
+    fn each_sign_of_fast_math_is_seen() {
+        let exact = [0.0, 0.0, f32::NAN, -0.0, 0.0];
+        assert!(ExactnessTest { results: exact, ..ExactnessTest::NEW }.is_exact());
+        let fast = [f32::EPSILON * f32::EPSILON, SINGLES[0], 0.0, 0.0, -0.0];
+        for (index, result) in fast.into_iter().enumerate() {
+            let mut test = ExactnessTest { results: exact, ..ExactnessTest::NEW };
+            test.results[index] = result;
+            assert!(!test.is_exact(), "{index}");
+        }
     }
 
     /// What a driver finds that splits one form of `Fma` of `f32`. If it loses a `count`, it also divides inexactly.

@@ -10,12 +10,12 @@ use spirv::{
 };
 use sycl_hal::abi::features::DeviceFeatures;
 use sycl_hal::abi::table::{ENTRY_NAME, Image, ImageFormat};
+use sycl_hal::spirv_words::{GLSL, literal, write};
 use sycl_hal::{KernelSource, Result};
 
 use crate::device::Context;
 use crate::kernel::VulkanKernel;
 use crate::probe::ProbeResults;
-use crate::spirv_words::{GLSL, literal, write};
 
 pub(crate) type Id = u32;
 

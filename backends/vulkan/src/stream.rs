@@ -335,6 +335,10 @@ impl Stream for VulkanStream {
         self.submitter.wait_for(timeline, batch)
     }
 
+    fn flush(&mut self) -> Result<()> {
+        self.submitter.submit().map(drop)
+    }
+
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {
         let mut timestamp = if timed { Timestamp::new(&self.timeline)? } else { None };
         if let Some(timestamp) = &mut timestamp {

@@ -35,10 +35,12 @@ pub(crate) struct Device {
 impl Device {
     fn new(id: String, info: &DeviceInfo) -> Self {
         let features = info.features.iter().map(DeviceFeature::name);
-        let subnormals =
-            [(info.f32_subnormals, "f32-subnormals"), (info.f64_subnormals, "f64-subnormals")]
-                .into_iter()
-                .filter_map(|(kept, name)| kept.then_some(name));
+        let properties = [
+            (info.f32_subnormals, "f32-subnormals"),
+            (info.f64_subnormals, "f64-subnormals"),
+            (info.has_unified_memory, "unified-memory"),
+        ];
+        let properties = properties.into_iter().filter_map(|(has, name)| has.then_some(name));
         let kind = match info.device_type {
             DeviceType::DiscreteGpu => "discrete-gpu",
             DeviceType::IntegratedGpu => "integrated-gpu",
@@ -58,7 +60,7 @@ impl Device {
             local_memory_bytes: info.local_memory,
             global_memory_bytes: info.global_memory,
             max_buffer_bytes: info.max_allocation,
-            features: features.chain(subnormals).map(Into::into).collect(),
+            features: features.chain(properties).map(Into::into).collect(),
         }
     }
 

@@ -18,7 +18,8 @@ fn each_launch_and_transfer_is_in_the_table_and_the_timeline() {
     // The program panics at its last argument, and what ran before is still shown.
     let mut profile = run::sycl("profile");
     profile.arg(launcher()).args(["--", "1", "2", "3", "--output"]).current_dir(&folder);
-    let captured = profile.env("SYCL_DEVICE", "vulkan").fails();
+    // With unified memory there would be no transfer.
+    let captured = profile.env("SYCL_DEVICE", "vulkan").env("SYCL_MASK", "unified-memory").fails();
     let count = |what: &str| {
         let row = captured.stdout.lines().find(|row| row.contains(what)).expect(&captured.stdout);
         row.split_whitespace().nth(3).unwrap()

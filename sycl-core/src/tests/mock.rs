@@ -35,6 +35,8 @@ pub(crate) struct Setup {
     /// Whether it can copy from other mocks.
     pub(super) has_peers: bool,
     pub(super) shares_host_memory: bool,
+    /// Whether it can import the host's memory, if it has unified memory.
+    pub(super) imports: bool,
 }
 
 /// What the device has been asked, and how it is to answer.
@@ -55,6 +57,15 @@ pub(crate) struct Log {
     pub(super) downloaded: usize,
     /// The bytes of device memory that fills and copies have written.
     pub(super) overwritten: u64,
+    /// How many imports of the host's memory are alive.
+    pub(super) imports: usize,
+    /// The time that each work-group takes.
+    pub(super) group_time: Duration,
+    /// The time of all work so far, and what it was at the last flush or wait, which ends a driver's submission.
+    clock: Duration,
+    submitted: Duration,
+    /// The time of the longest submission that has ended.
+    longest: Duration,
     streams: usize,
     /// How many more bytes can be allocated, if there is a limit.
     pub(super) room: Option<u64>,
@@ -138,6 +149,9 @@ impl Setup {
             local_memory: 4096 + hal::RESERVED_LOCAL_BYTES,
             global_memory: 1 << 30,
             max_allocation: 1 << 24,
+            has_unified_memory: false,
+            time_limit: None,
+            min_sub_group_size: 32,
             is_native_cpu: false,
             simd_width: None,
             prefers_large_groups: false,
@@ -166,6 +180,7 @@ impl Setup {
             concurrency,
             has_peers: false,
             shares_host_memory: false,
+            imports: true,
         }
     }
 
@@ -175,8 +190,12 @@ impl Setup {
     }
 
     pub(crate) fn open(self) -> (Queue, &'static Mutex<Log>) {
-        let mock =
-            Mock { setup: Box::leak(Box::new(self)), log: Box::leak(Box::default()), stream: 0 };
+        let mock = Mock {
+            setup: Box::leak(Box::new(self)),
+            log: Box::leak(Box::default()),
+            stream: 0,
+            time: Duration::ZERO,
+        };
         let device =
             Device::new(mock.setup.backend, 0, Box::new(mock), &hal::Mask::default(), mock.setup);
         let queue = Queue::on(&device).unwrap();
@@ -201,9 +220,20 @@ struct Mock {
     setup: &'static Setup,
     log: &'static Mutex<Log>,
     stream: usize,
+    /// A marker's timestamp.
+    time: Duration,
 }
 
 impl Log {
+    /// The time of the longest submission so far.
+    pub(super) fn longest_submission(&self) -> Duration {
+        self.longest.max(self.clock - self.submitted)
+    }
+
+    fn end_submission(&mut self) {
+        (self.longest, self.submitted) = (self.longest_submission(), self.clock);
+    }
+
     fn check(&self) -> hal::Result<()> {
         let lost =
             || hal::Error::Driver { call: "wait", code: "LOST".into(), advice: "start again" };
@@ -229,6 +259,30 @@ impl Drop for Counted {
         let log = &mut *self.1.lock();
         log.frees += 1;
         log.room = log.room.map(|room| room + self.2);
+    }
+}
+
+/// The host's memory, imported and counted.
+struct Imported(NonNull<u8>, &'static Mutex<Log>);
+
+// SAFETY: it only hands out the address.
+unsafe impl Send for Imported {}
+// SAFETY: as above.
+unsafe impl Sync for Imported {}
+
+impl Allocation for Imported {
+    fn address(&self) -> u64 {
+        self.0.as_ptr().expose_provenance() as u64
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        Some(self.0)
+    }
+}
+
+impl Drop for Imported {
+    fn drop(&mut self) {
+        self.1.lock().imports -= 1;
     }
 }
 
@@ -271,6 +325,18 @@ impl hal::Device for Mock {
             (sycl_backends::host::BACKEND.adapters)().unwrap().remove(0).unwrap().open().unwrap()
         });
         HOST.allocate_mapped(bytes)
+    }
+
+    fn allocate_unified(&self, bytes: u64) -> hal::Result<Box<dyn Allocation>> {
+        self.log.lock().allocations += 1;
+        self.allocate_mapped(bytes)
+    }
+
+    unsafe fn import_host(&self, start: NonNull<u8>, _: usize) -> Option<Box<dyn Allocation>> {
+        self.setup.imports.then(|| {
+            self.log.lock().imports += 1;
+            Box::new(Imported(start, self.log)) as _
+        })
     }
 
     fn load(&self, source: &KernelSource<'_>) -> hal::Result<Box<dyn hal::Kernel>> {
@@ -317,6 +383,10 @@ impl Drop for MockKernel {
     }
 }
 
+fn transfer_time(bytes: u64) -> Duration {
+    Duration::from_nanos(bytes / 4)
+}
+
 impl hal::Stream for Mock {
     unsafe fn upload(
         &mut self,
@@ -356,6 +426,7 @@ impl hal::Stream for Mock {
         if let Some(Counted(_, source, _)) = (from.0 as &dyn Any).downcast_ref() {
             source.lock().check()?;
         }
+        self.log.lock().clock += transfer_time(bytes);
         if to.0.host_pointer().is_none() {
             self.log.lock().overwritten += bytes;
         }
@@ -375,6 +446,7 @@ impl hal::Stream for Mock {
     ) -> hal::Result<()> {
         self.log.lock().check()?;
         self.log.lock().overwritten += bytes;
+        self.log.lock().clock += transfer_time(bytes);
         assert_eq!((offset % 4, bytes % 4), (0, 0));
         for offset in (offset..offset + bytes).step_by(4) {
             // SAFETY: the trait's promise.
@@ -417,6 +489,8 @@ impl hal::Stream for Mock {
                 (record.site, record.values[0]) = (1, value);
             }
             assert_eq!(*word(0), 0);
+            let count = groups.into_iter().fold(u32::from(ran), u32::saturating_mul);
+            log.clock += log.group_time * count;
             let (known, stream) = (known.len(), self.stream);
             log.launches.push(Launch { groups, header, first_argument, ran, known, stream });
         }
@@ -428,9 +502,15 @@ impl hal::Stream for Mock {
         Ok(())
     }
 
+    fn flush(&mut self) -> hal::Result<()> {
+        self.log.lock().end_submission();
+        Ok(())
+    }
+
     fn mark(&mut self, _: bool) -> hal::Result<Arc<dyn Marker>> {
-        self.log.lock().marks += 1;
-        Ok(Arc::new(*self))
+        let log = &mut *self.log.lock();
+        log.marks += 1;
+        Ok(Arc::new(Self { time: log.clock, ..*self }))
     }
 }
 
@@ -441,11 +521,12 @@ impl Marker for Mock {
 
     fn wait(&self) -> hal::Result<()> {
         self.log.lock().waits += 1;
+        self.log.lock().end_submission();
         until(|| !self.log.lock().is_busy);
         self.log.lock().check()
     }
 
-    fn elapsed_since(&self, _: &dyn Marker) -> hal::Result<Duration> {
-        Ok(Duration::ZERO)
+    fn elapsed_since(&self, start: &dyn Marker) -> hal::Result<Duration> {
+        Ok(self.time - hal::downcast::<Self>(start).time)
     }
 }

@@ -18,7 +18,7 @@ use std::sync::atomic::fence;
 use sycl_abi::{intrinsics, on_device};
 use sycl_device_lib::for_each_span;
 
-use super::partition::GROUP;
+use super::partition::{GROUP, MIN_LANES};
 use super::words::{self, words_of};
 use crate::{Aspect, Atomic, Buffer, Device, Element, Handler, Local, NdItem, Write};
 
@@ -30,7 +30,7 @@ const PREFIX: u32 = 2;
 pub(crate) const TILE_COUNTER_WORDS: usize = 32;
 
 /// The most sub-groups in a work-group of [`GROUP`] items.
-pub(crate) const SUB_GROUPS: usize = GROUP / 4;
+pub(crate) const SUB_GROUPS: usize = GROUP / MIN_LANES;
 
 /// After this many polls, a waiting group checks whether the launch has failed.
 pub(crate) const POLLS_PER_CHECK: u32 = 256;

@@ -13,6 +13,9 @@ use crate::{Aspect, Device, NdRange, Result};
 /// The work-group size of a kernel on tiles.
 pub(crate) const GROUP: usize = 256;
 
+/// The smallest sub-group that a kernel on tiles has room for.
+pub(crate) const MIN_LANES: usize = 4;
+
 /// The elements in one vector load.
 pub(crate) const CHUNK: usize = 4;
 
@@ -47,6 +50,7 @@ pub(crate) fn prefers_tiles(device: &Device) -> Result<bool> {
 pub(crate) fn takes_tiles(device: &Device, local_bytes: usize) -> Result<bool> {
     Ok(prefers_tiles(device)?
         && device.has(Aspect::SubGroups)
+        && device.info().min_sub_group_size as usize >= MIN_LANES
         && device.max_work_group_size() >= GROUP
         && device.local_mem_size() >= local_bytes + SPARE_LOCAL_BYTES)
 }

@@ -15,6 +15,19 @@ fn with_sub_groups(test: impl Fn(&Queue) -> sycl::Result<()>) {
     on_devices_with(&[Aspect::SubGroups], test);
 }
 
+/// A run that asks a driver for another size names it in this variable, since the driver may ignore the request.
+#[test]
+fn sub_groups_have_the_size_that_the_run_expects() {
+    with_sub_groups(|queue| {
+        let size = launch_rows(queue, 128, |it| it.sub_group().reduce(1, usize::wrapping_add))?[0];
+        assert!(size.is_power_of_two());
+        if let Ok(expected) = std::env::var("SYCL_TEST_SUB_GROUP_SIZE") {
+            assert_eq!(size.to_string(), expected);
+        }
+        Ok(())
+    });
+}
+
 /// Launches two groups. Gives each item's result, in the row-major order of each group in turn.
 fn launch<E: Extent, T: PodElement>(
     queue: &Queue,

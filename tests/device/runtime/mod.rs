@@ -7,6 +7,7 @@ mod model;
 mod reads;
 mod replay;
 mod slices;
+mod unified;
 mod unset;
 mod usm;
 

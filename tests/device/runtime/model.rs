@@ -282,7 +282,7 @@ fn seeds() -> impl Iterator<Item = (u64, Scale)> {
 }
 
 #[test]
-fn random_graphs_on_one_device() {
+pub(super) fn random_graphs_on_one_device() {
     on_each_device(|queue| {
         seeds().try_for_each(|(seed, scale)| run(seed, scale, std::slice::from_ref(queue.device())))
     });

@@ -86,8 +86,10 @@ fn it_is_refused_where_it_cannot_be_reached() {
                 &["copy it to a `Buffer`"],
             );
         }
-        // An integrated GPU may have mapped it.
-        if device.native().is_ok() && device.device_type() != sycl::DeviceType::IntegratedGpu {
+        // A device with unified memory may have mapped it.
+        if device.device_type() == sycl::DeviceType::DiscreteGpu
+            || device.native().is_ok() && super::unified::is_masked()
+        {
             error_of(memory.host_read(), ErrorKind::InvalidAccess, &["`Usm::shared`"]);
         }
         error_of(Usm::<u64>::host(device, usize::MAX / 2), ErrorKind::OutOfMemory, &["at most"]);

@@ -23,6 +23,10 @@ pub(crate) struct Features {
     matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
     float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
     fma: shader_fma::Features,
+    /// Whether the device has `VK_KHR_portability_subset`, which must then be enabled. Kernels need nothing that it lets
+    /// a driver leave out.
+    is_portability_subset: bool,
+    imports_host_memory: bool,
 }
 
 /// A structure with the named features of `$offered`, and no others.
@@ -33,7 +37,11 @@ macro_rules! only {
 }
 
 impl Features {
-    pub(super) fn of(physical: PhysicalDevice, extensions: &Extensions) -> Self {
+    pub(super) fn of(
+        physical: PhysicalDevice,
+        extensions: &Extensions,
+        properties: &Properties,
+    ) -> Self {
         let Self { mut v11, mut v12, mut maintenance4, mut explicit_layout, .. } = Self::default();
         let Self { mut reconvergence, mut size_control, mut matrices, mut fma, .. } =
             Self::default();
@@ -107,6 +115,8 @@ impl Features {
                 }
             ),
             fma: fma.without_f16(),
+            is_portability_subset: extensions.has(khr::portability_subset::NAME),
+            imports_host_memory: properties.import_alignment().is_some(),
         }
     }
 
@@ -124,6 +134,10 @@ impl Features {
     /// Without this a transfer queue's work cannot be timed, since it cannot reset a query itself.
     pub(super) fn resets_queries_on_host(&self) -> bool {
         self.v12.host_query_reset != vk::FALSE
+    }
+
+    pub(super) fn has_size_control(&self) -> bool {
+        self.size_control.subgroup_size_control != vk::FALSE
     }
 
     pub(super) fn has_full_sub_groups(&self) -> bool {
@@ -221,6 +235,10 @@ impl Features {
             extensions.push(shader_fma::NAME.as_ptr());
             info = info.push_next(&mut self.fma);
         }
+        extensions
+            .extend(self.is_portability_subset.then_some(khr::portability_subset::NAME.as_ptr()));
+        extensions
+            .extend(self.imports_host_memory.then_some(ext::external_memory_host::NAME.as_ptr()));
         let info = info.enabled_extension_names(&extensions);
         // SAFETY: the caller vouches that the device has all that is asked for.
         unsafe { physical.instance.create_device(physical.handle, &info, None) }

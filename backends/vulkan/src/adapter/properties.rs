@@ -3,16 +3,22 @@
 use std::ffi::{CStr, FromBytesUntilNulError};
 use std::num::NonZero;
 use std::thread;
+use std::time::Duration;
 
 use ash::{amd, ext, khr, nv, vk};
-use sycl_hal::{DeviceType, Result};
+use sycl_hal::{DeviceType, Result, SYSTEM_TIME_LIMIT, USUAL_TIME_LIMIT};
 
 use super::features::Features;
+use super::workarounds::MESA_KOSMICKRISP;
 use super::{PhysicalDevice, Workarounds};
 use crate::error::Check;
+use crate::os;
 
 /// The compute units of a mid-range GPU, for drivers that do not say.
 const ESTIMATED_COMPUTE_UNITS: u32 = 32;
+
+/// Intel's PCI vendor id.
+const INTEL: u32 = 0x8086;
 
 pub(super) fn text(name: std::result::Result<&CStr, FromBytesUntilNulError>) -> String {
     name.unwrap_or_default().to_string_lossy().into_owned()
@@ -94,11 +100,33 @@ pub(crate) struct ShaderProperties {
     /// If it has `computeFullSubgroups`, the widest sub-group. A work-group's rows must be a multiple of
     /// that to use the feature.
     pub(crate) full_sub_groups: Option<u32>,
+    /// If it would choose among several sub-group sizes for each shader, and can be told which.
+    pub(crate) sub_group_sizes: Option<SubGroupSizes>,
     /// The widths for which it has `DenormPreserve`.
     pub(crate) keeps_subnormals: Vec<u32>,
     /// The widths for which it has `SignedZeroInfNanPreserve`.
     pub(crate) keeps_special_values: Vec<u32>,
     pub(crate) workarounds: Workarounds,
+}
+
+/// The sub-group sizes that a shader may require.
+///
+/// The order of a collective's operations depends on the size. So a driver must not choose one size for a kernel and
+/// another for its specialisation, or the bits of a sum would change from launch to launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SubGroupSizes {
+    pub(crate) preferred: u32,
+    pub(crate) largest: u32,
+    /// The most sub-groups in a work-group.
+    pub(crate) max_count: u32,
+}
+
+impl SubGroupSizes {
+    /// The size for a work-group of so many `items`; `None` if it has too many for any.
+    pub(crate) fn for_group(self, items: u32) -> Option<u32> {
+        let least = items.div_ceil(self.max_count.max(1)).next_power_of_two();
+        Some(least.max(self.preferred)).filter(|&size| size <= self.largest)
+    }
 }
 
 /// The structures of extensions that the device lacks stay zero.
@@ -110,6 +138,7 @@ pub(super) struct Properties {
     v12: vk::PhysicalDeviceVulkan12Properties<'static>,
     maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
     size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    host_memory: vk::PhysicalDeviceExternalMemoryHostPropertiesEXT<'static>,
     nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
     amd: vk::PhysicalDeviceShaderCoreProperties2AMD<'static>,
 }
@@ -125,6 +154,9 @@ impl Properties {
         }
         if extensions.has(ext::subgroup_size_control::NAME) {
             all = all.push_next(&mut this.size_control);
+        }
+        if extensions.has(ext::external_memory_host::NAME) {
+            all = all.push_next(&mut this.host_memory);
         }
         if extensions.has(nv::shader_sm_builtins::NAME) {
             all = all.push_next(&mut this.nvidia);
@@ -150,6 +182,15 @@ impl Properties {
         .then_some("before Mesa 23, lavapipe ends long loops early without an error; update Mesa")
     }
 
+    /// What to add to the reason why a device lacks a feature that every kernel needs.
+    pub(super) fn advice(&self) -> &'static str {
+        match self.v12.driver_id {
+            vk::DriverId::MOLTENVK => "; that takes MoltenVK 1.4 and macOS 13, or later",
+            MESA_KOSMICKRISP => "; update KosmicKrisp, or use MoltenVK",
+            _ => "",
+        }
+    }
+
     pub(super) fn driver(&self) -> String {
         let (name, info) = (self.v12.driver_name_as_c_str(), self.v12.driver_info_as_c_str());
         format!("{} {}", text(name), text(info)).trim().to_owned()
@@ -161,6 +202,49 @@ impl Properties {
             vk::PhysicalDeviceType::CPU => DeviceType::Cpu,
             _ => DeviceType::IntegratedGpu,
         }
+    }
+
+    /// A virtual GPU is ranked as an integrated one, but its memory may be far away.
+    pub(super) fn has_unified_memory(&self) -> bool {
+        use vk::PhysicalDeviceType as Type;
+        matches!(self.core.device_type, Type::INTEGRATED_GPU | Type::CPU)
+    }
+
+    /// A range is rounded outwards to this, which must not take it into pages that may be unmapped.
+    pub(super) fn import_alignment(&self) -> Option<u64> {
+        let alignment = self.host_memory.min_imported_host_pointer_alignment;
+        (self.has_unified_memory() && (1..=os::MIN_PAGE_BYTES).contains(&alignment))
+            .then_some(os::MIN_PAGE_BYTES)
+    }
+
+    /// Vulkan has no query for this. Linux's own kernel drivers each have a limit, and NVIDIA's has none on most GPUs.
+    pub(super) fn time_limit(&self) -> Option<Duration> {
+        match (self.device_type(), self.v12.driver_id) {
+            (DeviceType::Cpu, _) => None,
+            (_, vk::DriverId::NVIDIA_PROPRIETARY) => SYSTEM_TIME_LIMIT,
+            _ => Some(USUAL_TIME_LIMIT),
+        }
+    }
+
+    pub(super) fn min_sub_group_size(&self) -> u32 {
+        match self.size_control.min_subgroup_size {
+            0 => self.v11.subgroup_size,
+            size => size,
+        }
+    }
+
+    /// Kernels are tuned for 32 lanes. Intel's GPUs have half as many registers for each of 32 as for each of 16.
+    fn sub_group_sizes(&self) -> Option<SubGroupSizes> {
+        let control = &self.size_control;
+        let (smallest, largest) = (control.min_subgroup_size, control.max_subgroup_size);
+        let can_choose =
+            control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
+        let best = if self.core.vendor_id == INTEL { 16 } else { 32 };
+        (can_choose && smallest < largest).then(|| SubGroupSizes {
+            preferred: best.clamp(smallest, largest),
+            largest,
+            max_count: control.max_compute_workgroup_subgroups,
+        })
     }
 
     pub(super) fn uuid(&self) -> [u8; 16] {
@@ -244,7 +328,8 @@ impl Properties {
             is_nvidia: v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY,
             exact_fma: widths(features.exact_fma()),
             full_sub_groups: features.has_full_sub_groups().then_some(widest),
-            workarounds: Workarounds::for_device(self.core.vendor_id, v12.driver_id),
+            sub_group_sizes: self.sub_group_sizes().filter(|_| features.has_size_control()),
+            workarounds: Workarounds::for_device(self.core.vendor_id, v12.driver_id, widest),
             keeps_subnormals: widths(subnormals),
             keeps_special_values: widths([
                 vk::FALSE,
@@ -276,6 +361,60 @@ mod tests {
         assert!(refused(vk::DriverId::MESA_LLVMPIPE, c"Mesa 22.3.6 (LLVM 15.0.6)"));
         assert!(!refused(vk::DriverId::MESA_LLVMPIPE, c"Mesa 23.0.0-devel (LLVM 15.0.6)"));
         assert!(!refused(vk::DriverId::MESA_RADV, c"Mesa 22.3.6"));
+    }
+
+    fn gpu(id: vk::DriverId, kind: vk::PhysicalDeviceType) -> Properties {
+        Properties {
+            core: vk::PhysicalDeviceProperties::default().device_type(kind),
+            ..driver(id, c"")
+        }
+    }
+
+    #[test]
+    fn only_a_gpu_has_a_time_limit() {
+        use vk::{DriverId as Id, PhysicalDeviceType as Type};
+        assert_eq!(gpu(Id::MESA_LLVMPIPE, Type::CPU).time_limit(), None);
+        assert_eq!(gpu(Id::NVIDIA_PROPRIETARY, Type::DISCRETE_GPU).time_limit(), SYSTEM_TIME_LIMIT);
+        for id in [Id::MESA_RADV, Id::INTEL_PROPRIETARY_WINDOWS, Id::MOLTENVK] {
+            assert_eq!(gpu(id, Type::INTEGRATED_GPU).time_limit(), Some(USUAL_TIME_LIMIT));
+        }
+    }
+
+    #[test]
+    fn host_memory_is_imported_only_where_it_is_the_devices_and_by_pages() {
+        use vk::PhysicalDeviceType as Type;
+        let imports = |kind, alignment| {
+            let mut properties = gpu(vk::DriverId::MESA_RADV, kind);
+            properties.host_memory.min_imported_host_pointer_alignment = alignment;
+            properties.import_alignment().is_some()
+        };
+        assert!(imports(Type::INTEGRATED_GPU, 4096));
+        assert!(!imports(Type::INTEGRATED_GPU, 0) && !imports(Type::INTEGRATED_GPU, 65536));
+        assert!(!imports(Type::DISCRETE_GPU, 4096) && !imports(Type::VIRTUAL_GPU, 4096));
+    }
+
+    #[test]
+    fn a_driver_with_several_sub_group_sizes_is_given_one() {
+        let size = |vendor, [smallest, largest, max_count]: [u32; 3], stages, items| {
+            let mut properties = Properties::default();
+            properties.core.vendor_id = vendor;
+            let control = &mut properties.size_control;
+            (control.min_subgroup_size, control.max_subgroup_size) = (smallest, largest);
+            control.max_compute_workgroup_subgroups = max_count;
+            control.required_subgroup_size_stages = stages;
+            properties.sub_group_sizes()?.for_group(items)
+        };
+        let (compute, none) = (vk::ShaderStageFlags::COMPUTE, vk::ShaderStageFlags::empty());
+        let (rdna, adreno, intel, metal) =
+            ([32, 64, u32::MAX], [64, 128, 16], [8, 32, 56], [4, 32, 256]);
+        assert_eq!(size(0x1002, rdna, compute, 1024), Some(32));
+        assert_eq!(size(0x5143, adreno, compute, 1024), Some(64));
+        assert_eq!(
+            [896, 897, 2048].map(|items| size(INTEL, intel, compute, items)),
+            [Some(16), Some(32), None]
+        );
+        assert_eq!(size(0x106b, metal, none, 256), None);
+        assert_eq!(size(0x10de, [32, 32, 32], compute, 256), None);
     }
 
     #[test]

@@ -5,6 +5,9 @@ use ash::vk;
 /// NVIDIA's PCI vendor id.
 const NVIDIA: u32 = 0x10de;
 
+/// `VK_DRIVER_ID_MESA_KOSMICKRISP`, which is newer than the bindings.
+pub(super) const MESA_KOSMICKRISP: vk::DriverId = vk::DriverId::from_raw(28);
+
 /// Each flag is set only for the drivers that have the fault.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Workarounds {
@@ -25,10 +28,23 @@ pub(crate) struct Workarounds {
     ///
     /// lavapipe takes long to compile a shader with large private arrays.
     pub(crate) prefer_scratch_memory: bool,
+    /// Keep the driver from building a 64-bit value out of two halves.
+    ///
+    /// With more than 8 lanes, lavapipe overruns an array on its stack as it compiles that, and aborts.
+    pub(crate) avoid_packing: bool,
+    /// Replace each multiplication of `f32` with an `Fma` that adds negative zero.
+    ///
+    /// MoltenVK turns one that must not be contracted into an `fma` that adds positive zero, which loses the sign of a
+    /// product that is zero.
+    pub(crate) multiply_by_fma: bool,
+    /// Refuse the device if the [probe](crate::probe) finds signs of fast math.
+    ///
+    /// That is Metal's default, and a driver over it must turn it off for each shader.
+    pub(crate) check_arithmetic: bool,
 }
 
 impl Workarounds {
-    pub(crate) fn for_device(vendor: u32, driver: vk::DriverId) -> Self {
+    pub(crate) fn for_device(vendor: u32, driver: vk::DriverId, sub_group_size: u32) -> Self {
         let is_lavapipe = driver == vk::DriverId::MESA_LLVMPIPE;
         Self {
             sub_group_barrier_as_fence: is_lavapipe,
@@ -36,6 +52,9 @@ impl Workarounds {
             // By vendor, since a driver such as Venus passes shaders on to NVIDIA's under its own id.
             opaque_zeros: vendor == NVIDIA,
             prefer_scratch_memory: is_lavapipe,
+            avoid_packing: is_lavapipe && sub_group_size > 8,
+            multiply_by_fma: driver == vk::DriverId::MOLTENVK,
+            check_arithmetic: matches!(driver, vk::DriverId::MOLTENVK | MESA_KOSMICKRISP),
         }
     }
 }
@@ -46,12 +65,19 @@ mod tests {
 
     #[test]
     fn each_driver_gets_only_its_own_workarounds() {
-        let of = Workarounds::for_device;
+        let of = |vendor, driver| Workarounds::for_device(vendor, driver, 32);
         let nvidia = Workarounds { opaque_zeros: true, ..Workarounds::default() };
         assert_eq!(of(0x10de, vk::DriverId::NVIDIA_PROPRIETARY), nvidia);
         assert_eq!(of(0x10de, vk::DriverId::MESA_VENUS), nvidia);
         assert_eq!(of(0x1002, vk::DriverId::MESA_RADV), Workarounds::default());
         let lavapipe = of(0x10005, vk::DriverId::MESA_LLVMPIPE);
-        assert!(lavapipe.scatter_loads && !lavapipe.opaque_zeros);
+        assert!(lavapipe.scatter_loads && lavapipe.avoid_packing && !lavapipe.opaque_zeros);
+        assert!(!Workarounds::for_device(0x10005, vk::DriverId::MESA_LLVMPIPE, 8).avoid_packing);
+        let metal = Workarounds { check_arithmetic: true, ..Workarounds::default() };
+        assert_eq!(of(0x106b, MESA_KOSMICKRISP), metal);
+        assert_eq!(
+            of(0x106b, vk::DriverId::MOLTENVK),
+            Workarounds { multiply_by_fma: true, ..metal }
+        );
     }
 }

@@ -5,14 +5,17 @@
 //! - It replaces GLSL's `Fma`, which may round twice, with `OpFmaKHR` where the driver has that.
 //! - It removes `OpAtomicFAddEXT` where the driver lacks that. The image then never reaches it.
 //! - It applies
-//!   [`sub_group_barrier_as_fence`](crate::adapter::Workarounds::sub_group_barrier_as_fence).
+//!   [`sub_group_barrier_as_fence`](crate::adapter::Workarounds::sub_group_barrier_as_fence),
+//!   [`avoid_packing`](crate::adapter::Workarounds::avoid_packing) and
+//!   [`multiply_by_fma`](crate::adapter::Workarounds::multiply_by_fma).
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use spirv::{Capability, ExecutionMode, GlslStd450Op as Glsl, Op, Scope};
+use sycl_hal::spirv_words::{self, GLSL, ID_BOUND, Instruction, literal, write};
 
+use super::unpacked::avoid_packing;
 use crate::adapter::ShaderProperties;
-use crate::spirv_words::{self, GLSL, Instruction, literal, write};
 
 const ATOMIC_ADD_EXTENSION: &str = "SPV_EXT_shader_atomic_float_add";
 /// Its capabilities, and the width of the floats of each.
@@ -27,6 +30,16 @@ pub(super) struct Rewritten {
 
 /// `None` if `module` is cut short or has no entry point.
 pub(super) fn for_driver(module: &[u32], properties: &ShaderProperties) -> Option<Rewritten> {
+    let patched;
+    let module = if properties.workarounds.multiply_by_fma {
+        patched = multiply_by_fma(module)?;
+        &patched
+    } else if properties.workarounds.avoid_packing {
+        patched = avoid_packing(module)?;
+        &patched
+    } else {
+        module
+    };
     let (header, instructions) = spirv_words::parse(module)?;
     let is_entry = |instruction: &Instruction<'_>| instruction.op() == Some(Op::EntryPoint);
     let (preamble, rest) = instructions.split_at(instructions.iter().position(is_entry)?);
@@ -67,6 +80,46 @@ pub(super) fn for_driver(module: &[u32], properties: &ShaderProperties) -> Optio
     }
     code.extend(others.iter().chain([entry]).flat_map(|it| it.0).chain(&modes).chain(&body.code));
     Some(Rewritten { code, fma_widths: body.fma_widths })
+}
+
+/// Applies [`multiply_by_fma`](crate::adapter::Workarounds::multiply_by_fma). The result is the product, whether the
+/// `Fma` is fused or not.
+fn multiply_by_fma(module: &[u32]) -> Option<Vec<u32>> {
+    let (header, instructions) = spirv_words::parse(module)?;
+    let (mut code, mut ids) = (header.to_vec(), header[ID_BOUND]..);
+    let imported = glsl_in(&instructions);
+    let (glsl, negative_zero, mut single) = (imported.or_else(|| ids.next())?, ids.next()?, None);
+    for instruction in instructions {
+        match (instruction.op(), instruction.operands()) {
+            (Some(Op::MemoryModel), _) if imported.is_none() => {
+                write(&mut code, Op::ExtInstImport, &[vec![glsl], literal(GLSL)].concat());
+                code.extend(instruction.0);
+            }
+            (Some(Op::TypeFloat), &[id, 32]) => {
+                single = Some(id);
+                code.extend(instruction.0);
+                write(&mut code, Op::Constant, &[id, negative_zero, (-0f32).to_bits()]);
+            }
+            (Some(Op::FMul), &[ty, id, a, b]) if single == Some(ty) => {
+                write(
+                    &mut code,
+                    Op::ExtInst,
+                    &[ty, id, glsl, Glsl::Fma as u32, a, b, negative_zero],
+                );
+            }
+            _ => code.extend(instruction.0),
+        }
+    }
+    code[ID_BOUND] = ids.start;
+    Some(code)
+}
+
+/// The id of GLSL's instruction set, if it is imported.
+pub(super) fn glsl_in(instructions: &[Instruction<'_>]) -> Option<u32> {
+    instructions.iter().find_map(|it| match (it.op(), it.operands()) {
+        (Some(Op::ExtInstImport), [id, name @ ..]) if name == literal(GLSL) => Some(*id),
+        _ => None,
+    })
 }
 
 /// Removes every function but the entry point, whose calls of them must be unreachable.
@@ -116,10 +169,7 @@ impl Body {
         rest: &[Instruction<'_>],
         properties: &ShaderProperties,
     ) -> Self {
-        let glsl = preamble.iter().find_map(|it| match (it.op(), it.operands()) {
-            (Some(Op::ExtInstImport), [id, name @ ..]) if name == literal(GLSL) => Some(*id),
-            _ => None,
-        });
+        let glsl = glsl_in(preamble);
         let (mut body, mut widths, mut constants) =
             (Self::default(), HashMap::new(), HashMap::new());
         for instruction in rest {
@@ -282,6 +332,24 @@ mod tests {
         assert_eq!((module.functions.len(), module.annotations.len()), (1, 1));
         let ops = module.functions[0].blocks[0].instructions.iter().map(|it| it.class.opcode);
         assert_eq!(ops.collect::<Vec<_>>(), [Op::Undef, Op::FAdd, Op::ReturnValue]);
+    }
+
+    #[test]
+    fn a_product_becomes_an_fma_that_keeps_the_sign_of_zero() {
+        let mut b = Builder::new();
+        b.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
+        let float = b.type_float(32, None);
+        let (signature, any) = (b.type_function(float, []), b.constant_null(float));
+        b.begin_function(float, None, FunctionControl::NONE, signature).unwrap();
+        b.begin_block(None).unwrap();
+        let product = b.f_mul(float, None, any, any).unwrap();
+        b.ret_value(product).and_then(|()| b.end_function()).unwrap();
+        let module =
+            rspirv::dr::load_words(multiply_by_fma(&b.module().assemble()).unwrap()).unwrap();
+        let (text, zero) = (module.disassemble(), &module.types_global_values[1]);
+        assert_eq!(zero.operands, [Operand::LiteralBit32(1 << 31)]);
+        let fma = format!("Fma %{any} %{any} %{}\n", zero.result_id.unwrap());
+        assert!(text.contains(&fma) && !text.contains("OpFMul"), "{text}");
     }
 
     #[test]

@@ -5,16 +5,19 @@ use std::mem::offset_of;
 use bytemuck::Pod;
 use spirv::{BuiltIn, Capability, Decoration, GlslStd450Op as Glsl, MemorySemantics, Op, Scope};
 use sycl_hal::abi::features::{DeviceFeature, DeviceFeatures};
+use sycl_hal::spirv_words::write;
 
-use super::{DIVISOR, DOUBLES, DivisionTest, FORMS, FmaTest, GROUP_SIZE, Item, Report, SINGLES};
+use super::{
+    DIVISOR, DOUBLES, DivisionTest, ExactnessTest, FORMS, FmaTest, GROUP_SIZE, Item, Report,
+    SINGLES,
+};
 use crate::spirv_builder::{Id, Module};
-use crate::spirv_words::write;
 
 /// The optional features that it uses where a device has them.
 pub(super) const USES: [DeviceFeature; 2] = [DeviceFeature::Float64, DeviceFeature::SubGroups];
 
 /// Builds the shader, leaving out the tests that need more than these `features`.
-pub(super) fn assemble(features: DeviceFeatures) -> Vec<u32> {
+pub(super) fn assemble(features: DeviceFeatures, checks_arithmetic: bool) -> Vec<u32> {
     let mut m = Module::new();
     m.require(Capability::RoundingModeRTE);
     let (word, [report]) = (m.integer(32), m.parameters());
@@ -24,6 +27,9 @@ pub(super) fn assemble(features: DeviceFeatures) -> Vec<u32> {
     let item = m.offset(report, offset);
     multiply_add(&mut m, SINGLES, item, offset_of!(Report, items) + offset_of!(Item, singles));
     divide::<f32>(&mut m, item, offset_of!(Report, items) + offset_of!(Item, single_quotients));
+    if checks_arithmetic {
+        exactness(&mut m, item, offset_of!(Report, items) + offset_of!(Item, exactness));
+    }
     if features.contains(DeviceFeature::Float64) {
         m.require(Capability::Float64);
         multiply_add(&mut m, DOUBLES, item, offset_of!(Report, items) + offset_of!(Item, doubles));
@@ -87,5 +93,34 @@ fn divide<T: Pod + From<u8>>(m: &mut Module, address: Id, offset: usize) {
         let place =
             m.pointer(ty, address, offset + offset_of!(DivisionTest<T>, results) + index * bytes);
         m.store(place, result, bytes as u32);
+    }
+}
+
+/// Emits the [`ExactnessTest`] at `offset` from `address`.
+fn exactness(m: &mut Module, address: Id, offset: usize) {
+    let ty = m.ty(Op::TypeFloat, &[32]);
+    let [a, b, c, large, infinity, zero] = std::array::from_fn(|index| {
+        let place =
+            m.pointer(ty, address, offset + offset_of!(ExactnessTest, operands) + 4 * index);
+        m.load(ty, place, 4)
+    });
+    let constant_zero = m.constant(ty, 0f32);
+    let mut compute = |op, left, right| {
+        let result = m.compute(op, ty, &[left, right]);
+        write(&mut m.annotations, Op::Decorate, &[result, Decoration::NoContraction as u32]);
+        result
+    };
+    let (product, sum) = (compute(Op::FMul, a, b), compute(Op::FAdd, a, large));
+    let negative_zero = compute(Op::FMul, c, zero);
+    let results = [
+        compute(Op::FAdd, product, c),
+        compute(Op::FSub, sum, large),
+        compute(Op::FMul, infinity, constant_zero),
+        negative_zero,
+        compute(Op::FAdd, negative_zero, constant_zero),
+    ];
+    for (index, result) in results.into_iter().enumerate() {
+        let place = m.pointer(ty, address, offset + offset_of!(ExactnessTest, results) + 4 * index);
+        m.store(place, result, 4);
     }
 }

@@ -217,7 +217,8 @@ impl Storage {
         let mut locked = self.lock();
         // Another thread may have been quicker.
         if self.find(context).is_none() {
-            locked.add_replica(memory, false);
+            let is_current = locked.move_host_copy_to(&memory);
+            locked.add_replica(memory, is_current);
         }
         Ok(self.replica_on(context).1.address)
     }
@@ -247,19 +248,50 @@ pub(crate) struct LockedStorage<'a> {
 }
 
 impl LockedStorage<'_> {
-    /// Turns the host's copy into the first replica, if all of it is current and the device shares
-    /// the host's memory.
+    /// Whether all of the host's copy is current, and no device has one.
+    fn is_only_on_host(&self) -> bool {
+        let is_current = |segment: &Segment| segment.on_host == HostState::Current;
+        self.storage.replicas.first.get().is_none()
+            && self.state.segments.only().is_some_and(is_current)
+    }
+
+    /// Takes the host's copy away, if it is [the only one](Self::is_only_on_host) and `replace` makes use of it.
+    fn replace_host_copy<T>(
+        &mut self,
+        replace: impl FnOnce(HostMemory) -> Result<T, HostMemory>,
+    ) -> Option<T> {
+        let is_only_on_host = self.is_only_on_host();
+        let host = self.state.host.take_if(|_| is_only_on_host)?;
+        let replacement = replace(host).map_err(|host| self.state.host = Some(host)).ok()?;
+        self.state.segments.values_mut().for_each(|segment| segment.on_host = HostState::Stale);
+        Some(replacement)
+    }
+
+    /// Turns the host's copy into the first replica, if the device can use it in place.
     fn share_host_memory(&mut self, context: &'static Context) -> Option<u64> {
-        let State { segments, host, .. } = &mut *self.state;
-        let is_whole = segments.only().is_some_and(|segment| segment.on_host == HostState::Current);
-        let is_first = self.storage.replicas.first.get().is_none();
-        let host =
-            host.take_if(|_| is_whole && is_first && context.driver().shares_host_memory())?;
-        segments.values_mut().for_each(|segment| segment.on_host = HostState::Stale);
-        let memory = DeviceMemory::in_place(context, host, self.storage.bytes);
+        let layout = (self.storage.bytes, self.storage.align);
+        let memory =
+            self.replace_host_copy(|host| DeviceMemory::in_place(context, host, layout))?;
         let address = memory.address;
         self.add_replica(memory, true);
         Some(address)
+    }
+
+    /// Moves the host's copy into what is to be the first replica, if that is unified memory, so that the contents
+    /// are held once. Returns whether it did.
+    fn move_host_copy_to(&mut self, memory: &DeviceMemory) -> bool {
+        let context = memory.context;
+        // A node of the graph may be an accessor, which points into the host's copy.
+        let can_move = context.info().has_unified_memory
+            && self.state.pending.is_empty()
+            && context.retired().contains_all(&memory.last_use());
+        let Some(to) = memory.on_host().filter(|_| can_move) else { return false };
+        let copy = |host: HostMemory| {
+            // SAFETY: both have the buffer's size, and no work is using either.
+            unsafe { to.copy_from_nonoverlapping(host.start.as_ptr(), memory.bytes) };
+            Ok(())
+        };
+        self.replace_host_copy(copy).is_some()
     }
 
     fn add_replica(&mut self, memory: DeviceMemory, is_current: bool) {

@@ -27,6 +27,8 @@ pub(crate) struct CommandGroup {
     /// For [`Action::Operations`]: one, or two for a reduction. Empty for any other action.
     pub(crate) operations: SmallVec<[Operation; 1]>,
     pub(crate) action: Action,
+    /// Whether its completion has a timing, even if its queue asks for none.
+    pub(crate) is_timed: bool,
 }
 
 #[derive(Default)]

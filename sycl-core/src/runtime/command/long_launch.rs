@@ -1,8 +1,13 @@
-//! Decides which launches are so long that they are issued in parts.
+//! Decides which launches are so long that they are issued in parts: by their size on any device, and by their
+//! expected time on one with a [time limit](crate::runtime::driver::time_limit).
+
+use std::time::Duration;
 
 use sycl_hal::DeviceInfo;
 
-use super::group::{KernelCode, Launch};
+use super::group::{KernelCode, Launch, Operation};
+use crate::runtime::driver::{capture, time_limit};
+use crate::runtime::kernel::RunTime;
 
 /// Work-items for each compute unit in the first part. A GPU runs this many empty ones in about 1
 /// ms.
@@ -28,7 +33,7 @@ pub(crate) fn part_size(launch: &Launch, info: &DeviceInfo) -> Option<usize> {
     if let Some(max_part_groups) = shape.max_part_groups {
         return Some((max_part_groups.get() as usize).div_ceil(PART_GROWTH[PART_GROWTH.len() - 1]));
     }
-    let groups: usize = shape.groups.iter().product();
+    let groups = shape.group_count();
     let items = shape.group_size.iter().product::<u32>() as usize;
     if groups * items <= PART_ITEMS {
         return None;
@@ -40,4 +45,47 @@ pub(crate) fn part_size(launch: &Launch, info: &DeviceInfo) -> Option<usize> {
     };
     let fewest = if executable.can_fail { MIN_PARTS } else { MIN_INFALLIBLE_PARTS };
     (groups > fewest * size).then_some(size)
+}
+
+impl Launch {
+    /// What predicts its time, and its arguments, if it runs an image.
+    pub(crate) fn run_time(&self) -> Option<(&RunTime, &[u8])> {
+        match &self.code {
+            KernelCode::Image { executable: Some(executable), arguments, .. }
+                if !self.shape.is_empty() =>
+            {
+                Some((&executable.run_time, arguments))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it must be issued in parts that are timed, since it may exceed the device's budget.
+    #[inline]
+    pub(crate) fn needs_timing(&self, info: &DeviceInfo) -> bool {
+        let Some(budget) = time_limit::budget(info) else { return false };
+        // A reproducer bundle needs the whole launch.
+        !capture::is_requested()
+            && self.run_time().is_some_and(|(run_time, _)| {
+                run_time.is_outdated() || self.expected_time(info).is_none_or(|time| time > budget)
+            })
+    }
+
+    /// `None` if its kernel has not been timed.
+    pub(crate) fn expected_time(&self, info: &DeviceInfo) -> Option<Duration> {
+        let Some((run_time, arguments)) = self.run_time() else { return Some(Duration::ZERO) };
+        run_time.predict(self.shape.group_count(), arguments, info)
+    }
+}
+
+impl Operation {
+    /// How much of a device's `budget` it is expected to take.
+    pub(crate) fn expected_time(&self, info: &DeviceInfo, budget: Duration) -> Duration {
+        match self {
+            Self::Launch(launch) => launch.expected_time(info).unwrap_or(budget),
+            Self::Fill { to, .. } | Self::Copy { to, .. } | Self::Prefetch(to) => {
+                time_limit::of_transfer(to.range.len())
+            }
+        }
+    }
 }

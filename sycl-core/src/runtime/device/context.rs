@@ -170,7 +170,7 @@ impl Context {
     /// Returns a block to the pool, or drops its `owner` after its last use. This never waits.
     pub(super) fn free(&self, kind: UsmKind, block: Block, owner: Option<ExternalOwner>) {
         if let Some(owner) = owner {
-            return self.pool.drop_after(block.last_use, owner, &self.retired);
+            return self.pool.drop_when_idle((block, owner), &self.retired);
         }
         let is_over_limit = self.pool.give(kind, block);
         if is_over_limit && self.retired.contains_all(&self.submitted.get()) {

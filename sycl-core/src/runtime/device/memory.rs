@@ -2,13 +2,14 @@
 
 use std::mem::ManuallyDrop;
 use std::ops::Range;
-use std::ptr::{self, NonNull};
 
+use sycl_hal::host_memory::BorrowedBlock;
 use sycl_hal::{Allocation, Step, Stream};
 
 use super::context::Context;
 use crate::error::{Error, Result, error};
 use crate::runtime::base::{VectorClock, freeze, repeated_word};
+use crate::runtime::driver::time_limit;
 use crate::runtime::memory::{Block, ExternalOwner, HostMemory, Reuse, UsmKind};
 
 /// What every back end aligns an allocation to.
@@ -17,6 +18,9 @@ const BASE_ALIGNMENT: usize = 256;
 /// Drivers fill only with 32-bit words. Any other pattern is uploaded for about this many bytes,
 /// and then doubled by copies on the device.
 const SEED_BYTES: usize = 16 << 10;
+
+/// A driver takes longer to import less than this than the host takes to copy it.
+const MIN_IMPORTED_BYTES: u64 = 64 << 10;
 
 /// An aligned range of a device's memory.
 pub(crate) struct DeviceMemory {
@@ -69,12 +73,28 @@ impl DeviceMemory {
         Ok(Self::owned_by(context, allocation, bytes, ExternalOwner { bytes, _value: owner }))
     }
 
-    /// Wraps a buffer's host copy, for a device that shares the host's memory.
-    pub(crate) fn in_place(context: &'static Context, host: HostMemory, bytes: usize) -> Self {
-        let address = host.start.as_ptr().expose_provenance();
-        context.driver().note_host_write(address as u64, bytes as u64);
+    /// Has the device use a buffer's host copy in place, or gives that back if it cannot.
+    pub(crate) fn in_place(
+        context: &'static Context,
+        host: HostMemory,
+        (bytes, align): (usize, usize),
+    ) -> Result<Self, HostMemory> {
+        let (driver, info) = (context.driver(), context.info());
+        let allocation: Option<Box<dyn Allocation>> = if driver.shares_host_memory() {
+            Some(Box::new(BorrowedBlock::new(host.start)))
+        } else if info.has_unified_memory
+            && (MIN_IMPORTED_BYTES..=info.max_allocation).contains(&(bytes as u64))
+        {
+            // SAFETY: the copy has so many bytes, and the pool drops it after the allocation.
+            let imported = unsafe { driver.import_host(host.start, bytes) };
+            imported.filter(|it| it.address().is_multiple_of(align as u64))
+        } else {
+            None
+        };
+        let Some(allocation) = allocation else { return Err(host) };
+        driver.note_host_write(allocation.address(), bytes as u64);
         let owner = ExternalOwner { bytes: host.layout.size(), _value: Box::new(host) };
-        Self::owned_by(context, Box::new(BorrowedHostMemory(address)), bytes, owner)
+        Ok(Self::owned_by(context, allocation, bytes, owner))
     }
 
     fn owned_by(
@@ -149,6 +169,28 @@ impl DeviceMemory {
             .map_err(self.context.driver().lost_during("an upload"))
     }
 
+    /// Enqueues a copy of the `bytes` at `from` to a position in memory of the same device.
+    ///
+    /// # Safety
+    /// `stream` is this device's, and the ranges are within their memory, not empty, and apart.
+    pub(crate) unsafe fn copy(
+        &self,
+        stream: &mut dyn Stream,
+        from: usize,
+        (target, to): (&Self, usize),
+        bytes: usize,
+    ) -> sycl_hal::Result<()> {
+        // SAFETY: the caller's promise.
+        time_limit::in_pieces(
+            self.context.info(),
+            stream,
+            bytes as u64,
+            |stream, at, bytes| unsafe {
+                stream.copy(self.at(from + at as usize), target.at(to + at as usize), bytes)
+            },
+        )
+    }
+
     /// The single 32-bit fill that repeats `pattern` over `range`, if there is one.
     pub(crate) fn fill_step(&self, range: &Range<usize>, pattern: &[u8]) -> Option<Step<'_>> {
         let (to, offset) = self.at(range.start);
@@ -177,8 +219,11 @@ impl DeviceMemory {
             return Ok(());
         }
         if let Some(Step::Fill { to, offset, bytes, word }) = self.fill_step(range, pattern) {
-            // SAFETY: the caller's promise, and the step is of whole, aligned words.
-            return unsafe { stream.fill(to, offset, bytes, word) }.map_err(failed);
+            // SAFETY: the caller's promise, and the step and its pieces are of whole, aligned words.
+            let fill = |stream: &mut dyn Stream, at, bytes| unsafe {
+                stream.fill(to, offset + at, bytes, word)
+            };
+            return time_limit::in_pieces(self.context.info(), stream, bytes, fill).map_err(failed);
         }
         let mut seed = pattern.repeat(SEED_BYTES.min(bytes).div_ceil(pattern.len()));
         seed.truncate(bytes);
@@ -188,24 +233,10 @@ impl DeviceMemory {
         while done < bytes {
             let more = done.min(bytes - done);
             // SAFETY: the source ends where the target starts, or before, and that ends in the range.
-            unsafe { stream.copy(self.at(start), self.at(start + done), more as u64) }
-                .map_err(&failed)?;
+            unsafe { self.copy(stream, start, (self, start + done), more) }.map_err(&failed)?;
             done += more;
         }
         Ok(())
-    }
-}
-
-/// Host memory, by its address, as an allocation of a device that shares it.
-struct BorrowedHostMemory(usize);
-
-impl Allocation for BorrowedHostMemory {
-    fn address(&self) -> u64 {
-        self.0 as u64
-    }
-
-    fn host_pointer(&self) -> Option<NonNull<u8>> {
-        NonNull::new(ptr::with_exposed_provenance_mut(self.0))
     }
 }
 

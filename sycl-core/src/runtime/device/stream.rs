@@ -6,6 +6,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use sycl_hal::{Marker, Result, Stream};
 
@@ -36,6 +37,8 @@ pub(crate) struct StreamState {
     pub(super) was_idle: bool,
     /// The last submission that a [peek](Stream::peek) has shown to have run. That does not retire it.
     pub(super) peeked: u64,
+    /// The expected time of its work since it was last flushed, if the device has a time limit.
+    unflushed: Duration,
     /// Oldest first.
     checkpoints: VecDeque<Checkpoint>,
     /// Counts of this stream's submissions: all, those before the last marker that it recorded, and
@@ -72,6 +75,7 @@ impl StreamState {
             fork_point: 0,
             was_idle: false,
             peeked: 0,
+            unflushed: Duration::ZERO,
             checkpoints: VecDeque::new(),
             submitted: 0,
             checkpointed: 0,
@@ -158,6 +162,16 @@ impl StreamState {
         {
             self.retired = checkpoint.count;
         }
+    }
+
+    /// Makes room in the driver's submission for work that is expected to take this `time`.
+    pub(crate) fn reserve_time(&mut self, time: Duration, budget: Duration) -> Result<()> {
+        self.unflushed = self.unflushed.saturating_add(time);
+        if self.unflushed > budget {
+            self.unflushed = time;
+            self.raw.flush()?;
+        }
+        Ok(())
     }
 
     /// Runs `work` on the stream, and times it if the process is being profiled.

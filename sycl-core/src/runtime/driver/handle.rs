@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use sycl_hal::Adapter;
 
-use super::capture;
 use super::descriptor::DeviceDescriptor;
+use super::{capture, time_limit};
 use crate::error::Error;
 
 /// The [`sycl_hal::Device`] that it dereferences to, and whether that has been lost.
@@ -49,10 +49,13 @@ impl Driver {
     #[inline]
     pub(crate) fn lost_during(&self, during: &'static str) -> impl Fn(sycl_hal::Error) -> Error {
         move |cause| {
-            if matches!(cause, sycl_hal::Error::Driver { .. }) {
-                self.is_lost.store(true, Ordering::Relaxed);
+            let is_lost = matches!(cause, sycl_hal::Error::Driver { .. });
+            self.is_lost.fetch_or(is_lost, Ordering::Relaxed);
+            let error = self.error_during(during)(cause);
+            match time_limit::explanation(&self.device.info).filter(|_| is_lost) {
+                Some(limit) => Error::new(error.kind(), format_args!("{error}\n{limit}")),
+                None => error,
             }
-            self.error_during(during)(cause)
         }
     }
 

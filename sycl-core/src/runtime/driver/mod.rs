@@ -6,6 +6,7 @@ mod descriptor;
 mod handle;
 mod images;
 pub(super) mod profile;
+pub(super) mod time_limit;
 
 pub(crate) use self::descriptor::DeviceDescriptor;
 pub(crate) use self::handle::Driver;

@@ -1,7 +1,10 @@
 //! Issues one command: collects its dependencies, moves its inputs, and enqueues its operations.
 
-use std::mem;
 use std::sync::Arc;
+use std::time::Duration;
+use std::{mem, slice};
+
+use sycl_hal::DeviceInfo;
 
 use super::buffers::{Dependencies, LockedBuffers};
 use super::dispatch::Dispatch;
@@ -12,7 +15,7 @@ use crate::runtime::command::{
     Action, CommandGroup, Completion, Dependency, NativeWork, Operation, QueueState, Timing,
 };
 use crate::runtime::device::{Context, Outcomes, Stall, StallResult, StreamHint, Submission};
-use crate::runtime::driver::Activity;
+use crate::runtime::driver::{Activity, time_limit};
 use crate::runtime::memory::UsmKind;
 
 /// A smaller copy from or to pinned memory takes less time than synchronising two streams.
@@ -33,7 +36,7 @@ pub(crate) fn try_issue(
     buffers.collect_dependencies(context, &mut dependencies);
     let Dependencies { mut work, inputs: mut outcomes, lacks_inputs } = dependencies;
     let recording = match &group.action {
-        Action::Replay(recorded) => {
+        Action::Replay(recorded) if fits_one_submission(&recorded.operations, context.info()) => {
             recorded.in_driver.as_ref().map(|it| it.reserve()).transpose()?
         }
         _ => None,
@@ -73,10 +76,12 @@ pub(crate) fn try_issue(
                 .mark(true)
                 .map_err(context.driver().error_during("timing a command"))
         };
-        let start = if queue.is_timed { Some(mark(&mut submission)?) } else { None };
+        let start =
+            if queue.is_timed || group.is_timed { Some(mark(&mut submission)?) } else { None };
         match (recording, &group.action) {
             _ if outcomes.prune() => {}
             (Some(recording), _) => {
+                reserve_time(&mut submission, group.operations())?;
                 outcomes = recording.replay(&mut submission, mem::take(&mut outcomes))?
             }
             (None, Action::Native(work)) => {
@@ -114,6 +119,33 @@ pub(crate) fn try_issue(
     }
     enqueued?;
     Ok(Completion { sync_point: Some(sync_point), outcomes, timing })
+}
+
+/// Whether the device's time limit, if it has one, lets the driver run all of these as one.
+#[inline]
+fn fits_one_submission(operations: &[Operation], info: &DeviceInfo) -> bool {
+    time_limit::budget(info).is_none_or(|budget| {
+        let times = operations.iter().map(|operation| operation.expected_time(info, budget));
+        times.fold(Duration::ZERO, Duration::saturating_add) <= budget
+    })
+}
+
+/// Keeps `operations`, which are about to be enqueued, out of a submission of the driver's that has no time for them.
+#[inline]
+fn reserve_time(submission: &mut Submission, operations: &[Operation]) -> Result<()> {
+    let (context, mut total) = (submission.context(), Duration::ZERO);
+    let Some(budget) = time_limit::budget(context.info()) else { return Ok(()) };
+    for operation in operations {
+        let time = operation.expected_time(context.info(), budget);
+        if let Operation::Launch(launch) = operation
+            && let Some((run_time, _)) = launch.run_time()
+        {
+            run_time.count(time, budget);
+        }
+        total = total.saturating_add(time);
+    }
+    let reserved = submission.stream().reserve_time(total, budget);
+    reserved.map_err(context.driver().lost_during("submitting work"))
 }
 
 fn add_event_dependency(
@@ -171,6 +203,7 @@ fn enqueue_operations(
                 break;
             }
         }
+        reserve_time(submission, slice::from_ref(operation))?;
         match operation {
             Operation::Launch(launch) => Dispatch { submission, launch }.run(outcomes)?,
             // These take no slot: they fail exactly if their inputs do, and are harmless on any
@@ -199,11 +232,10 @@ fn enqueue_transfer(submission: &mut Submission, operation: &Operation) -> Resul
                 [false, true] => Activity::Download(bytes),
                 _ => Activity::Copy(bytes),
             };
-            let (from, to) = (source.at(from.range.start), target.at(to.range.start));
             // SAFETY: as above, and the handler checked that the ranges are of one size and apart.
-            let copied = submission
-                .stream()
-                .measure(activity, |stream| unsafe { stream.copy(from, to, bytes) });
+            let copied = submission.stream().measure(activity, |stream| unsafe {
+                source.copy(stream, from.range.start, (target, to.range.start), from.range.len())
+            });
             copied.map_err(context.driver().error_during("a copy"))
         }
         Operation::Prefetch(Access { storage, range, .. }) if !range.is_empty() => {

@@ -5,6 +5,7 @@ mod buffers;
 mod command;
 mod dispatch;
 pub(super) mod parts;
+mod timed_parts;
 
 pub(crate) use self::buffers::LockedBuffers;
 pub(crate) use self::command::try_issue;

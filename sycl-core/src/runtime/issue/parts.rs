@@ -1,4 +1,5 @@
-//! Issues a very long launch in parts, so that it ends soon after it has failed.
+//! Issues a very long launch in parts, so that it ends soon after it has failed, and so that no part reaches
+//! the device's time limit.
 //!
 //! A driver cannot be told to drop the rest of a launch, and a test in every work-item would slow all
 //! launches. So each part is issued like a command of its own, once the one before has succeeded. The parts
@@ -10,9 +11,10 @@ use sycl_hal::DeviceInfo;
 
 use super::buffers::LockedBuffers;
 use super::command::try_issue;
-use crate::runtime::buffer::{Access, AccessMode};
+use super::timed_parts::TimedParts;
+use crate::runtime::buffer::AccessMode;
 use crate::runtime::command::{
-    CommandGroup, Completion, Operation, PART_GROWTH, QueueState, Timing, part_size,
+    CommandGroup, Completion, Launch, Operation, PART_GROWTH, QueueState, Timing, part_size,
 };
 use crate::runtime::device::StallResult;
 use crate::runtime::kernel::LaunchShape;
@@ -20,8 +22,7 @@ use crate::runtime::kernel::LaunchShape;
 /// Whether `group`, which is prepared, has a launch that is issued in parts.
 #[inline]
 pub(crate) fn are_needed(group: &CommandGroup, info: &DeviceInfo) -> bool {
-    let is_long =
-        |it: &Operation| matches!(it, Operation::Launch(it) if part_size(it, info).is_some());
+    let is_long = |it: &Operation| matches!(it, Operation::Launch(it) if part_size(it, info).is_some() || it.needs_timing(info));
     group.operations().iter().any(is_long)
 }
 
@@ -34,56 +35,82 @@ pub(crate) struct LaunchParts {
     /// The combined completion of the parts so far.
     issued: Option<Completion>,
     count: usize,
+    /// For that operation, if it is a launch that must be timed.
+    timed: Option<TimedParts>,
 }
 
 impl LaunchParts {
-    /// Issues parts until all are on the device or one has failed. After a stall, call it again to
-    /// resume.
+    /// Issues parts until all are on the device or one has failed, and waits for the last if it is timed.
+    /// After a stall, call it again to resume.
     pub(crate) fn issue(
         &mut self,
         group: &CommandGroup,
         queue: &QueueState,
     ) -> StallResult<Completion> {
-        while let Some(operation) = group.operations().get(self.operation) {
+        let (operations, info) = (group.operations(), queue.context.info());
+        while self.operation < operations.len() || self.timed.is_some() {
             if let Some(earlier) = &self.issued {
                 earlier.sync_point.map_or(Ok(()), |sync_point| sync_point.require_done())?;
                 if earlier.result().is_err() {
                     break;
                 }
             }
-            let (mut operation, mut rest) = (operation.clone(), None);
-            if let Operation::Launch(launch) = &mut operation
-                && let Some(size) = part_size(launch, queue.context.info())
-            {
-                let size = size * PART_GROWTH[self.count.min(PART_GROWTH.len() - 1)];
-                let size =
-                    launch.shape.max_part_groups.map_or(size, |most| size.min(most.get() as usize));
-                (launch.shape, rest) = cut(launch.shape, self.first_group, size);
+            let is_between_operations = self.first_group == [0; 3];
+            if let Some(timed) = self.timed.take_if(|timed| timed.end() && is_between_operations) {
+                timed.finish();
+                continue;
+            }
+            let (mut operation, mut rest, mut groups) =
+                (operations[self.operation].clone(), None, 0);
+            if let Operation::Launch(launch) = &mut operation {
+                if is_between_operations {
+                    self.timed = TimedParts::new(launch, info);
+                }
+                if let Some(size) = self.next_size(launch, info) {
+                    (launch.shape, rest) = cut(launch.shape, self.first_group, size);
+                    groups = launch.shape.group_count();
+                }
             }
             let part = self.command(group, operation);
             let mut buffers = LockedBuffers::default();
             buffers.lock(part.accesses());
-            self.add(try_issue(&part, &mut buffers, queue)?);
+            let mut completion = try_issue(&part, &mut buffers, queue)?;
+            if let Some(timed) = &mut self.timed {
+                timed.start(groups, completion.timing.clone());
+                completion.timing.take_if(|_| !queue.is_timed);
+            }
+            self.add(completion);
             self.first_group = rest.unwrap_or_default();
             self.operation += usize::from(rest.is_none());
         }
         Ok(self.issued.clone().unwrap_or_default())
     }
 
+    /// The most work-groups in the next part of `launch`, or `None` if it is issued whole.
+    fn next_size(&self, launch: &Launch, info: &DeviceInfo) -> Option<usize> {
+        let growth = PART_GROWTH[self.count.min(PART_GROWTH.len() - 1)];
+        let limits = [
+            part_size(launch, info).map(|size| size * growth),
+            launch.shape.max_part_groups.map(|most| most.get() as usize),
+            self.timed.as_ref().map(|timed| timed.groups),
+        ];
+        limits.into_iter().flatten().min()
+    }
+
     fn command(&self, group: &CommandGroup, operation: Operation) -> CommandGroup {
-        let mut part = CommandGroup { accesses: group.accesses().into(), ..Default::default() };
+        let mut part = CommandGroup {
+            accesses: group.accesses().into(),
+            is_timed: self.timed.is_some(),
+            ..Default::default()
+        };
         part.operations.push(operation);
         if self.issued.is_none() {
             part.after.clone_from(&group.after);
-            // It writes only some of what the whole command replaces, and the rest may never run.
-            for access in part.accesses.iter_mut().filter(|it| it.mode == AccessMode::Replace) {
-                access.mode = AccessMode::Discard;
-            }
-            return part;
         }
-        // What earlier parts wrote must stay.
-        for Access { mode, .. } in part.accesses.iter_mut().filter(|it| it.mode.writes()) {
-            *mode = AccessMode::Write;
+        // It writes only some of what the whole command replaces, and the rest may never run. What earlier parts wrote
+        // stays, since only uninitialised memory is cleared. To read it would be to inherit its old failures.
+        for access in part.accesses.iter_mut().filter(|it| it.mode == AccessMode::Replace) {
+            access.mode = AccessMode::Discard;
         }
         part
     }

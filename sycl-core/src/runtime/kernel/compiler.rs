@@ -10,6 +10,7 @@ use sycl_hal::{Cache, KernelSource, RESERVED_LOCAL_BYTES};
 
 use super::atomics::AtomicsCheck;
 use super::requirements::{check_local_memory, check_needs, check_private_memory, describe_kernel};
+use super::run_time::RunTime;
 use crate::error::{Error, Result, error};
 use crate::runtime::base::VectorClock;
 use crate::runtime::device::{Context, DeviceMemory};
@@ -31,6 +32,7 @@ pub(crate) struct Executable {
     pub(crate) compiled: LoadedKernel,
     /// The address of the image's constants.
     pub(crate) constants: u64,
+    pub(crate) run_time: Arc<RunTime>,
     pub(super) configuration: Configuration,
 }
 
@@ -106,6 +108,7 @@ impl Compiler {
             atomics: AtomicsCheck::new(context, kernel, &variant.atomics),
             constants: self.address_of(context, &image.constants)?,
             compiled: self.load(context, (kernel, image), &configuration, &[])?,
+            run_time: Arc::new(RunTime::new(image)),
             configuration,
         })
     }
@@ -179,7 +182,13 @@ impl Executable {
         let compiled =
             compiler.load(context, (self.kernel, self.image), &self.configuration, known)?;
         let (atomics, configuration) = (self.atomics.clone(), self.configuration.clone());
-        Ok(Arc::new(Self { compiled, atomics, configuration, ..*self }))
+        Ok(Arc::new(Self {
+            compiled,
+            atomics,
+            run_time: Arc::clone(&self.run_time),
+            configuration,
+            ..*self
+        }))
     }
 }
 

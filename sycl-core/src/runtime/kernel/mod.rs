@@ -6,9 +6,11 @@ mod cache;
 mod compiler;
 mod history;
 mod requirements;
+mod run_time;
 mod shape;
 mod specialiser;
 
 pub(crate) use self::cache::{ClosureInfo, KernelCache, Request};
 pub(crate) use self::compiler::Executable;
+pub(crate) use self::run_time::RunTime;
 pub(crate) use self::shape::{LaunchShape, checked_count, for_each_grid};

@@ -96,6 +96,10 @@ impl LaunchShape {
         self.groups[0] == 0
     }
 
+    pub(crate) fn group_count(&self) -> usize {
+        self.groups.iter().product()
+    }
+
     /// Chooses a work-group size, and enough groups to cover `extent`.
     pub(crate) fn for_range<E: Extent>(device: &DeviceDescriptor, extent: E) -> Result<Self> {
         let (count, axes, info) = (item_count(extent)?, extent.to_axes(1), &device.info);

@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock, OnceLock, mpsc};
 use std::time::Duration;
 
 use sycl_abi::launch::{LaunchHeader, read_argument};
-use sycl_abi::table::KnownBits;
+use sycl_abi::table::{Image, KnownBits};
 
 use super::compiler::Executable;
 use super::history::{self, History, MAX_ARGUMENTS, MAX_PATTERNS, Pattern, Values};
@@ -56,6 +56,14 @@ impl Mode {
     }
 }
 
+/// The offset in the arguments and the mask of each specialisable one, up to [`MAX_ARGUMENTS`].
+pub(super) fn specialisable_arguments(image: &Image) -> impl Iterator<Item = (u32, u64)> {
+    image.specialisable.iter().take(MAX_ARGUMENTS).map_while(|bits| {
+        let word = image.parameters.get(bits.parameter as usize)?;
+        Some((word.checked_sub(LaunchHeader::SIZE)?, bits.mask))
+    })
+}
+
 /// An executable for any arguments, and its specialisations.
 pub(super) struct Specialiser {
     pub(super) general: Arc<Executable>,
@@ -80,10 +88,7 @@ impl Specialiser {
     pub(super) fn new(general: Executable) -> Result<Self> {
         let (mode, image) = (Mode::requested()?, general.image);
         let most = if mode == Mode::Off { 0 } else { MAX_ARGUMENTS };
-        let arguments = image.specialisable.iter().take(most).map_while(|bits| {
-            let word = image.parameters.get(bits.parameter as usize)?;
-            Some((word.checked_sub(LaunchHeader::SIZE)?, bits.mask))
-        });
+        let arguments = specialisable_arguments(image).take(most);
         let (general, arguments) = (Arc::new(general), Vec::from_iter(arguments));
         let history = History::new(arguments.len());
         Ok(Self { general, mode, arguments, specialisations: Vec::new(), history, launches: 0 })

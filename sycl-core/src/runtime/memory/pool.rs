@@ -44,6 +44,9 @@ impl Block {
     /// A new block, straight from the driver.
     pub(crate) fn allocate(driver: &Driver, kind: UsmKind, size: usize) -> Result<Self> {
         let allocation = match kind {
+            UsmKind::Device if driver.device().info.has_unified_memory => {
+                driver.allocate_unified(size as u64)
+            }
             UsmKind::Device => driver.allocate(size as u64),
             UsmKind::Host => driver.allocate_mapped(size as u64),
             UsmKind::Shared => driver.allocate_shared(size as u64),
@@ -80,8 +83,8 @@ struct FreeLists {
     /// By size and kind, oldest first.
     blocks: BTreeMap<(usize, u8), VecDeque<Block>>,
     bytes: usize,
-    /// Each with the submissions that may be using its memory, oldest first.
-    owners: VecDeque<(VectorClock, ExternalOwner)>,
+    /// Oldest first. A driver may have imported an owner's memory as its block, which is therefore dropped first.
+    owners: VecDeque<(Block, ExternalOwner)>,
     owned_bytes: usize,
 }
 
@@ -121,17 +124,16 @@ impl Pool {
         free.bytes > self.limit
     }
 
-    /// Drops `owner` once `work` is retired.
-    pub(crate) fn drop_after(
+    /// Drops a block and then its owner, once the block's last use is retired.
+    pub(crate) fn drop_when_idle(
         &self,
-        work: VectorClock,
-        owner: ExternalOwner,
+        external: (Block, ExternalOwner),
         retired: &AtomicVectorClock,
     ) {
-        if !retired.contains_all(&work) {
+        if !retired.contains_all(&external.0.last_use) {
             let mut free = self.free.lock();
-            free.owned_bytes += owner.bytes;
-            free.owners.push_back((work, owner));
+            free.owned_bytes += external.1.bytes;
+            free.owners.push_back(external);
         }
     }
 
@@ -141,11 +143,10 @@ impl Pool {
     /// If the remaining owners exceed the limit, returns the submissions that the oldest waits for.
     pub(crate) fn collect_garbage(&self, retired: &AtomicVectorClock) -> Option<VectorClock> {
         let mut free = self.free.lock();
-        let owners: Vec<_> =
-            std::iter::from_fn(|| free.owners.pop_front_if(|(work, _)| retired.contains_all(work)))
-                .collect();
+        let is_idle = |(block, _): &mut (Block, _)| retired.contains_all(&block.last_use);
+        let owners: Vec<_> = std::iter::from_fn(|| free.owners.pop_front_if(is_idle)).collect();
         free.owned_bytes -= owners.iter().map(|(_, owner)| owner.bytes).sum::<usize>();
-        let oldest = free.owners.front().map(|&(work, _)| work);
+        let oldest = free.owners.front().map(|(block, _)| block.last_use);
         let to_wait_for = oldest.filter(|_| free.owned_bytes > self.limit);
         let is_over = free.bytes > self.limit;
         drop((free, owners));

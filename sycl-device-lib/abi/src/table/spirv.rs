@@ -41,8 +41,10 @@ pub const SCRATCH_CONSTANT: u32 = 1011;
 /// How many work-items have their words side by side in scratch memory, so that accesses coalesce.
 pub const SCRATCH_LANES: u32 = 32;
 
-/// The sub-group size that a Kernel-flavour image requires, if it has sub-group operations. It is the
-/// one that all of Intel's GPUs have.
+/// The constant that takes the sub-group size of a Kernel-flavour image.
+pub const SUB_GROUP_SIZE_CONSTANT: u32 = 1020;
+
+/// The default of [`SUB_GROUP_SIZE_CONSTANT`]. It is the size that all of Intel's GPUs have.
 pub const KERNEL_SUB_GROUP_SIZE: u32 = 16;
 
 pub(super) const HEADER_WORDS: usize = 5;
@@ -51,6 +53,7 @@ pub(super) const OP_CONSTANT: u32 = 43;
 const OP_SPEC_CONSTANT: u32 = 50;
 const OP_DECORATE: u32 = 71;
 const MODE_LOCAL_SIZE: u32 = 17;
+const MODE_SUBGROUP_SIZE: u32 = 35;
 const DECORATION_SPEC_ID: u32 = 1;
 
 /// The values of a kernel's constants.
@@ -60,6 +63,8 @@ pub struct Constants<'a> {
     pub group_size: [u32; 3],
     /// The extent that the driver launches, which has as many items.
     pub launched_size: [u32; 3],
+    /// The size of a full sub-group, which the driver is told to use: a power of two.
+    pub sub_group_size: u32,
     /// All the work-group memory of a launch.
     pub local_bytes: u32,
     /// See [`EXACT_CONSTANT`].
@@ -74,6 +79,7 @@ impl Constants<'_> {
             0..3 => Some(self.group_size[number as usize]),
             LOCAL_WORDS_CONSTANT => Some(2 * self.local_bytes.div_ceil(8).max(1)),
             EXACT_CONSTANT => Some(self.exact.into()),
+            SUB_GROUP_SIZE_CONSTANT => Some(self.sub_group_size),
             // No instruction reads it.
             PRIVATE_BYTES_CONSTANT => Some(0),
             _ => self.specialised.get(number.checked_sub(FIRST_SPIRV_CONSTANT)? as usize).copied(),
@@ -102,7 +108,7 @@ pub fn default_of(code: &[u8], number: u32) -> Option<u32> {
 }
 
 /// The words of a Kernel-flavour image, with plain constants in place of its specialisation constants
-/// and with its group size stated. Not every driver can set the former, and none the latter.
+/// and with its group and sub-group sizes stated. Not every driver can set the former, and none the latter.
 pub fn specialise_kernel(code: &[u8], constants: &Constants<'_>) -> Result<Vec<u32>, TableError> {
     let words: Vec<_> = code.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
     let (header, mut rest) = words.split_at_checked(HEADER_WORDS).ok_or(TableError::Damaged)?;
@@ -115,6 +121,9 @@ pub fn specialise_kernel(code: &[u8], constants: &Constants<'_>) -> Result<Vec<u
             (OP_EXECUTION_MODE, &[entry, MODE_LOCAL_SIZE, _, _, _]) => {
                 module.extend([first, entry, MODE_LOCAL_SIZE]);
                 module.extend(constants.launched_size);
+            }
+            (OP_EXECUTION_MODE, &[entry, MODE_SUBGROUP_SIZE, _]) => {
+                module.extend([first, entry, MODE_SUBGROUP_SIZE, constants.sub_group_size]);
             }
             (OP_DECORATE, &[id, DECORATION_SPEC_ID, number]) => {
                 values.extend(constants.get(number).map(|value| (id, value)));

@@ -219,6 +219,10 @@ impl Stream for CaptureStream {
         self.inner.with_native(user)
     }
 
+    fn flush(&mut self) -> Result<()> {
+        self.inner.flush()
+    }
+
     fn mark(&mut self, timed: bool) -> Result<Arc<dyn Marker>> {
         self.inner.mark(timed)
     }

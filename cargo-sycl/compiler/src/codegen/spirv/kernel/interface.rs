@@ -9,7 +9,9 @@ use rspirv::spirv::{
 };
 use sycl_abi::features::{DeviceFeature, DeviceFeatures};
 use sycl_abi::launch::LOCAL_ALIGNMENT;
-use sycl_abi::table::spirv::{KERNEL_SUB_GROUP_SIZE, LOCAL_WORDS_CONSTANT};
+use sycl_abi::table::spirv::{
+    KERNEL_SUB_GROUP_SIZE, LOCAL_WORDS_CONSTANT, SUB_GROUP_SIZE_CONSTANT,
+};
 use sycl_abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT};
 
 use super::pointers;
@@ -55,7 +57,9 @@ impl<'a> Interface<'a> {
     /// The result of a builtin that reads the lane id, or the sub-group's id or width.
     pub(super) fn read_sub_group(&self, builtin: Builtin) -> Option<SsaValue<'a>> {
         let input = match builtin {
-            Builtin::SubGroupWidth => return Some(self.asm.u32(KERNEL_SUB_GROUP_SIZE)),
+            Builtin::SubGroupWidth => {
+                return Some(self.asm.specialised(SUB_GROUP_SIZE_CONSTANT, KERNEL_SUB_GROUP_SIZE));
+            }
             Builtin::SubGroupId => BuiltIn::SubgroupId,
             Builtin::Lane => BuiltIn::SubgroupLocalInvocationId,
             _ => return None,

@@ -98,6 +98,7 @@ fn specialising_leaves_plain_constants() {
     let constants = Constants {
         group_size: [64, 1, 1],
         launched_size: [8, 4, 2],
+        sub_group_size: 16,
         local_bytes: 396,
         exact: false,
         specialised: &[77],
@@ -156,4 +157,22 @@ fn with_sub_groups_only_a_select_of_unlike_variables_goes_through_an_integer() {
         image(&code).count("OpConvertPtrToU")
     };
     assert_eq!(["i32", "[7 x i32]"].map(integers), [0, 2]);
+}
+
+#[test]
+fn specialising_sets_the_sub_group_size_for_the_kernel_and_for_the_driver() {
+    let body = "%n = call i32 @sycl.sub_group_width()
+        store i32 %n, ptr addrspace(3) @sycl_local_memory  ret void";
+    let code = translate(&super::SpirvKernel, body).unwrap().bytes;
+    let constants = Constants {
+        group_size: [128, 1, 1],
+        launched_size: [128, 1, 1],
+        sub_group_size: 64,
+        local_bytes: 4,
+        exact: false,
+        specialised: &[],
+    };
+    let words = specialise_kernel(&code, &constants).unwrap();
+    let text = rspirv::dr::load_words(words).unwrap().disassemble();
+    assert!(text.contains("SubgroupSize 64\n") && text.contains("  64\n"), "{text}");
 }

@@ -4,6 +4,7 @@
 mod aarch64;
 mod lints;
 mod macos;
+mod pocl;
 mod programs;
 mod widths;
 mod windows;
@@ -20,6 +21,8 @@ use crate::workspace::{self, Artifact, Workspace};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Platform {
+    /// The device suite and random kernels on PoCL
+    Pocl,
     /// The device suite at other sub-group widths
     Widths,
     /// Windows, under Wine
@@ -71,6 +74,7 @@ pub(crate) struct Checks<'a, 'workspace> {
 impl Checks<'_, '_> {
     pub(crate) fn check(&mut self, platforms: &[Platform]) -> Result<()> {
         platforms.iter().try_for_each(|platform| match platform {
+            Platform::Pocl => pocl::check(self),
             Platform::Widths => widths::check(self),
             Platform::Windows => windows::check(self),
             Platform::Macos => macos::check(self),

@@ -1,0 +1,37 @@
+//! The device suite on PoCL, a second OpenCL driver. Kernels with barriers are refused there.
+
+use anyhow::Result;
+
+use super::Checks;
+use super::widths::{EXPECTED_SIZE, SIZE_TEST};
+use crate::install::conda;
+use crate::run::Tests;
+use crate::test::Scope;
+use crate::tools;
+
+const PACKAGES: [&str; 1] = ["pocl-cpu>=7.1"];
+
+const SHORT: [&str; 3] = [SIZE_TEST, "launches::each_id_once", "runtime::unified::a_vector"];
+
+/// Tests whose kernels have no barrier.
+const ALL: [&str; 4] = [SIZE_TEST, "launches::each_id_once", "runtime::unified::", "buffers::"];
+
+pub(super) fn check(checks: &mut Checks) -> Result<()> {
+    let folder = checks.folder()?;
+    let prefix = match conda::install(&folder, "pocl", &PACKAGES) {
+        Ok(prefix) => prefix,
+        Err(error) => return tools::skip(&format!("PoCL: {error:#}")),
+    };
+    let suite = checks.kernel_test("sycl-tests", "device")?;
+    let filters = match checks.scope {
+        Scope::Usual => &SHORT[..],
+        Scope::All => &ALL,
+    };
+    let mut tests = checks.run.test_binary(checks.active, &suite, filters, Tests::Usual)?;
+    tests
+        .envs([("SYCL_DEVICE", "opencl"), (EXPECTED_SIZE, "1")])
+        .env("OCL_ICD_VENDORS", prefix.join("etc/OpenCL/vendors"))
+        .env("POCL_CACHE_DIR", folder.join("pocl-cache"));
+    checks.run.watched_stage(checks.active, "the device suite on PoCL", tests, Tests::Usual);
+    Ok(())
+}

@@ -65,6 +65,11 @@ impl Device for OpenClDevice {
         self.0.takes_any_memory.then(|| Box::new(BorrowedBlock::new(start)) as _)
     }
 
+    fn private_memory(&self, group_size: [u32; 3]) -> Option<u64> {
+        let items: u64 = group_size.into_iter().map(u64::from).product();
+        self.0.workarounds.group_private_bytes?.checked_div(items)
+    }
+
     fn has_mapped_atomics(&self) -> bool {
         self.0.usm.host_atomics
     }

@@ -20,6 +20,10 @@ pub(crate) struct Workarounds {
     /// Each of PoCL's two ways of running a work-group miscompiles some: `loops` those with barriers on several paths,
     /// and `cbs` some whose private variables outlive a barrier.
     pub(crate) refuse_barriers: bool,
+    /// The most private bytes of all the items of a work-group together.
+    ///
+    /// PoCL may put them on a thread's stack, usually of 8 MiB, and does not check that they fit.
+    pub(crate) group_private_bytes: Option<u64>,
     /// Keep the event of each launch, and check it after a wait.
     ///
     /// PoCL links a kernel as it first runs it. If that fails, commands that are enqueued afterwards succeed.
@@ -40,6 +44,7 @@ impl Workarounds {
             name_local_memory: is_pocl,
             single_lane_sub_groups: is_pocl,
             refuse_barriers: is_pocl,
+            group_private_bytes: is_pocl.then_some(4 << 20),
             check_launches: is_pocl,
             skip_cache: is_pocl,
         }

@@ -120,8 +120,8 @@ pub struct Kernel {
     pub is_thread_free: bool,
     /// The places where it can fail.
     pub sites: Vec<Site>,
-    /// For each optional feature that an image requires, a source line that uses it, where one is
-    /// known.
+    /// For each optional feature that an image requires, the first source lines that use it, where any
+    /// is known.
     pub causes: Vec<(DeviceFeature, SourceLocation)>,
     /// Launch the first whose guard holds and that has an image for the device, passing over one that needs
     /// any of [`DeviceFeature::WITH_FALLBACK`] that the device lacks. The last has no guard, and an image for each target.
@@ -166,6 +166,7 @@ pub struct Image {
     /// The kind of code.
     pub format: ImageFormat,
     /// The code.
+    #[serde(with = "encoding::bytes")]
     pub code: Vec<u8>,
     /// What a device must have to run it.
     pub needs: DeviceFeatures,

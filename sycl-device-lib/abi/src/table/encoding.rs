@@ -92,6 +92,21 @@ impl<'a> Table<'a> {
     }
 }
 
+/// Encodes a byte string as serde's default does, but in one piece. Byte by byte takes a debug build seconds.
+pub(super) mod bytes {
+    use alloc::vec::Vec;
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub(crate) fn serialize<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_bytes(bytes)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> {
+        <&[u8]>::deserialize(from).map(Vec::from)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use alloc::vec;

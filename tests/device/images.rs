@@ -59,6 +59,36 @@ fn functions_of_f32_need_no_f64_and_no_stack() {
     }
 }
 
+/// Apple's GPUs have neither. A map of pairs has a kernel with 64-bit atomics, and another for such devices.
+#[test]
+fn no_f64_and_no_64_bit_atomic_is_needed_unasked() {
+    use DeviceFeature::{Float64, GlobalAtomics64, LocalAtomics64};
+    let subjects = [
+        "sycl::",
+        "Queue::iter",
+        "::iterators::",
+        "::reductions::",
+        "::printing::",
+        "::text::",
+        "::integers::",
+        "::math::",
+    ];
+    let kernels = images::own_kernels();
+    for subject in subjects {
+        let asks = |name: &str| ["f64", "a_map_of_pairs"].iter().any(|word| name.contains(word));
+        let chosen: Vec<_> =
+            kernels.iter().filter(|it| it.name.contains(subject) && !asks(&it.name)).collect();
+        assert!(kernels.is_empty() || !chosen.is_empty(), "no kernel is named after `{subject}`");
+        for kernel in chosen {
+            let images = kernel.variants.iter().flat_map(|variant| &variant.images);
+            let mut needs = images.flat_map(|image| image.needs.iter());
+            let need =
+                needs.find(|need| matches!(need, Float64 | GlobalAtomics64 | LocalAtomics64));
+            assert_eq!(need, None, "{}", kernel.name);
+        }
+    }
+}
+
 #[test]
 fn only_a_relaxed_kernel_divides_approximately_in_ptx() {
     for (path, relaxed) in [("fast::a_relaxed_kernel", true), ("accuracy::all_of_f32", false)] {

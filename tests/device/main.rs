@@ -38,4 +38,5 @@ mod reduction_forms;
 mod reductions;
 mod runtime;
 mod specialisation;
+mod stray_f64;
 mod views;

@@ -13,6 +13,7 @@ mod locks;
 mod panics;
 #[path = "language/short_variants.rs"]
 mod short_variants;
+mod stray_f64;
 
 #[test]
 fn images_are_valid() {

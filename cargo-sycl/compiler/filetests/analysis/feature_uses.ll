@@ -1,8 +1,9 @@
-; Each optional device feature is blamed on the first line that uses it. A byte on the stack needs no 8-bit storage.
+; Each optional device feature is blamed on the first line that uses it, and `f64` on several.
+; A byte on the stack needs no 8-bit storage.
 ; RUN: print<feature-uses>
 ; CHECK-NOT: Storage8
 ; CHECK: Float64 at line 11
-; CHECK-NOT: line 12
+; CHECK: Float64 at line 12
 ; CHECK: Storage16 at line 13
 ; CHECK: LocalAtomics64 at line 14
 ; CHECK: SubGroups at line 15

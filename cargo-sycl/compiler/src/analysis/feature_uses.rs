@@ -8,16 +8,24 @@ use crate::diagnostic::Frame;
 use crate::ir::builtin::Builtin;
 use crate::llvm::{Module, Opcode, TypeKind, Value};
 
-/// The first use of each feature that may be optional. Each target decides which ones really are.
+/// The most lines that are named for `f64`. One would not do, since the first may be arithmetic on constants, which is folded.
+const MAX_F64_LINES: usize = 4;
+
+/// The first lines that use each feature that may be optional. Each target decides which ones really are.
 pub(crate) fn of(module: &Module) -> Vec<(DeviceFeature, SourceLocation)> {
-    let mut causes: Vec<(DeviceFeature, _)> = Vec::new();
+    let mut causes: Vec<(DeviceFeature, SourceLocation)> = Vec::new();
     for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
-        if let Some(need) =
-            need(instruction).filter(|need| causes.iter().all(|(known, _)| known != need))
+        // A phi has no line of its own, so it would be blamed on a caller.
+        let Some(need) = need(instruction).filter(|_| instruction.opcode() != Opcode::Phi) else {
+            continue;
+        };
+        let mut known = causes.iter().filter(|&&(known, _)| known == need).map(|(_, at)| at);
+        let most = if need == DeviceFeature::Float64 { MAX_F64_LINES } else { 1 };
+        if known.clone().count() < most
+            && let Some(at) = Frame::innermost_user_location(instruction)
+            && !known.any(|other| (other.line, &other.file) == (at.line, &at.file))
         {
-            causes.extend(
-                Frame::innermost_user_location(instruction).map(|location| (need, location)),
-            );
+            causes.push((need, at));
         }
     }
     causes

@@ -27,9 +27,12 @@ pub(super) fn check_needs(
 ) -> Result<()> {
     let lacking = |image: &Image, info: &DeviceInfo| image.needs.without(info.features);
     let needs = lacking(image, &device.info).iter().map(|need| {
-        match kernel.causes.iter().find(|(caused, _)| *caused == need) {
-            Some((_, location)) => format!("{need} (at {location})"),
-            None => need.to_string(),
+        let causes = kernel.causes.iter().filter(|(caused, _)| *caused == need);
+        let places: Vec<_> = causes.map(|(_, location)| location.to_string()).collect();
+        if places.is_empty() {
+            need.to_string()
+        } else {
+            format!("{need} (at {})", places.join(", "))
         }
     });
     let needs: Vec<_> = needs.collect();

@@ -140,6 +140,7 @@ impl<T: Gpu> Target for T {
             can_fail: failures::can_fail(&optimised.module, optimised.form),
             layout: optimised.layout,
             demands: Some(optimised.demands.clone()),
+            is_dispatch_loop: optimised.is_dispatch_loop,
         })
     }
 }
@@ -153,6 +154,7 @@ pub(super) struct Optimised {
     specialisable: Vec<Integer>,
     constants: Constants,
     form: BarrierForm,
+    is_dispatch_loop: bool,
     last_lowered: Option<(Options, Lowered)>,
 }
 
@@ -188,7 +190,7 @@ impl Optimised {
         let specialisable = specialisable::of(&module);
         let constants = constants::run(&mut module)?;
         spin_loops::mark(&mut module)?;
-        convergence::run(&mut module)?;
+        let lanes_may_diverge = convergence::run(&mut module)?;
         let form = BarrierForm::of(&module);
         failures::reserve(&module, form, &mut layout);
         variant.stages.done(&format!("{}-optimise", variant.name), &module)?;
@@ -200,6 +202,7 @@ impl Optimised {
             specialisable,
             constants,
             form,
+            is_dispatch_loop: lanes_may_diverge || form == BarrierForm::Divergent,
             last_lowered: None,
         })
     }

@@ -85,4 +85,6 @@ pub(crate) struct Compiled {
     pub(crate) layout: Layout,
     /// `None` if the target has no specialisation constants, and assumes no alignment.
     pub(crate) demands: Option<Demands>,
+    /// Whether it has become a dispatch loop, since its convergence points were not proved uniform. Only for a GPU.
+    pub(crate) is_dispatch_loop: bool,
 }

@@ -142,7 +142,7 @@ pub(super) fn run(case: &mut Case, name: &str, options: &[&str]) -> Result<()> {
             let specialisable = specialisation::run(module, &parameters, &integers);
             case.say(format!("; {specialisable:?}"));
         }
-        "convergence" => convergence::run(module)?,
+        "convergence" => _ = convergence::run(module)?,
         "mark-spin-loops" => spin_loops::mark(module)?,
         "lower-spin-loops" => {
             spin_loops::lower(module, works_around(Workarounds::VARY_POLLED_ADDRESSES))?

@@ -5,7 +5,7 @@
 
 use sycl_abi::features::DeviceFeature;
 use sycl_abi::guard::Guard;
-use sycl_abi::table::{Image, Variant};
+use sycl_abi::table::{Image, ImageFormat, Variant};
 
 use crate::analysis::atomics;
 use crate::analysis::group_sizes::GroupSize;
@@ -76,7 +76,9 @@ pub(crate) fn compile(
     };
     // The fallback has no guarded variant, since that would unroll loops around every matrix
     // product.
-    variants.push(prepare(&mut fallback, "fallback-")?.general(&fallback, &targets, "fallback")?);
+    variants.push(
+        prepare(&mut fallback, "fallback-")?.general(&fallback, &targets, "fallback")?.variant,
+    );
     Ok(variants)
 }
 
@@ -96,18 +98,41 @@ struct Guarded {
     is_optimistic: bool,
 }
 
+/// A variant, and the formats in which it has become a dispatch loop.
+struct Built {
+    variant: Variant,
+    dispatch_loops: Vec<ImageFormat>,
+}
+
+impl Built {
+    /// Drops the images that are dispatch loops although those of `general` are not. The optimiser can cost one variant
+    /// the proof that its control flow is uniform. That makes it many times larger, and a driver may take minutes over it.
+    fn where_faster_than(self, general: &Self) -> Option<Variant> {
+        let Self { mut variant, dispatch_loops } = self;
+        variant.images.retain(|Image { format, .. }| {
+            !dispatch_loops.contains(format) || general.dispatch_loops.contains(format)
+        });
+        (!variant.images.is_empty()).then_some(variant)
+    }
+}
+
 impl Prepared<'_> {
     /// The guarded variants for each kind of index that a target wants, and the general one.
     fn variants(&self, module: &Module, targets: &[&dyn Target]) -> Result<Vec<Variant>> {
-        let mut variants = Vec::new();
+        let mut guarded = Vec::new();
         for (indices, suffix) in [(IndexRange::Unsigned, ""), (IndexRange::Signed, "-signed")] {
             let mut targets = targets.to_vec();
             targets.retain(|target| target.capabilities().indices == indices);
             if !targets.is_empty() {
-                variants.extend(self.guarded(module, &targets, indices, suffix)?);
+                guarded.push(self.guarded(module, &targets, indices, suffix)?);
             }
         }
-        variants.push(self.general(module, targets, "general")?);
+        let (mut variants, general) = (Vec::new(), self.general(module, targets, "general")?);
+        for mut pair in guarded.into_iter().map(Vec::into_iter) {
+            variants.extend(pair.next().map(|first| first.variant));
+            variants.extend(pair.next().and_then(|cautious| cautious.where_faster_than(&general)));
+        }
+        variants.push(general.variant);
         Ok(variants)
     }
 
@@ -119,7 +144,7 @@ impl Prepared<'_> {
         targets: &[&dyn Target],
         indices: IndexRange,
         suffix: &str,
-    ) -> Result<Vec<Variant>> {
+    ) -> Result<Vec<Built>> {
         let guard = |is_optimistic| {
             let (narrow, mut wide) = (module.clone(), None);
             let options = guard::Options { group_size: self.group_size, indices, is_optimistic };
@@ -140,14 +165,15 @@ impl Prepared<'_> {
             guard(false)
                 .map(|it| compile(&it, targets, tuning(AccessTuning::Unroll), "cautious"))
                 .transpose()?
-        } else if first.guard.as_ref() != Some(&kernel.guard) {
+        } else if first.variant.guard.as_ref() != Some(&kernel.guard) {
             // Only the tuning differs, so the other targets' images are the same.
             let mut second = compile(&kernel, &tuned, AccessTuning::Unroll, "cautious")?;
             let is_other =
                 |image: &&Image| others.iter().any(|it: &&dyn Target| it.format() == image.format);
-            second.images.extend(first.images.iter().filter(is_other).cloned());
-            second.local_bytes = second.local_bytes.max(first.local_bytes);
-            second.can_fail |= first.can_fail;
+            let (from, to) = (&first.variant, &mut second.variant);
+            to.images.extend(from.images.iter().filter(is_other).cloned());
+            to.local_bytes = to.local_bytes.max(from.local_bytes);
+            to.can_fail |= from.can_fail;
             Some(second)
         } else {
             None
@@ -155,7 +181,7 @@ impl Prepared<'_> {
         Ok([first].into_iter().chain(second).collect())
     }
 
-    fn general(&self, module: &Module, targets: &[&dyn Target], name: &str) -> Result<Variant> {
+    fn general(&self, module: &Module, targets: &[&dyn Target], name: &str) -> Result<Built> {
         hints::run(module, false);
         self.variant([module, module], None, AccessTuning::None, targets, name)
     }
@@ -163,7 +189,7 @@ impl Prepared<'_> {
     /// The one variant of a kernel whose operations need their loops unrolled, whatever the launch.
     fn unrolled(&self, module: &Module, targets: &[&dyn Target]) -> Result<Variant> {
         hints::run(module, true);
-        self.variant([module, module], None, AccessTuning::None, targets, "unrolled")
+        Ok(self.variant([module, module], None, AccessTuning::None, targets, "unrolled")?.variant)
     }
 
     fn variant(
@@ -173,13 +199,14 @@ impl Prepared<'_> {
         tuning: AccessTuning,
         targets: &[&dyn Target],
         name: &str,
-    ) -> Result<Variant> {
+    ) -> Result<Built> {
         let (Self { layout, stages, .. }, is_guarded) = (*self, guard.is_some());
         let group_size = self.group_size.filter(|_| is_guarded);
         let source =
             PreparedVariant { wide, narrow, layout, is_guarded, group_size, tuning, stages, name };
         let mut variant = Variant { guard, atomics: atomics::of(wide), ..Variant::default() };
-        let (mut cache, mut demands) = (StageCache::default(), None);
+        let (mut cache, mut demands, mut dispatch_loops) =
+            (StageCache::default(), None, Vec::new());
         for target in targets {
             let compiled = target.compile(&source, target.workarounds(), &mut cache)?;
             let local_bytes = compiled.layout.bytes().try_into().unwrap_or(u32::MAX);
@@ -187,12 +214,13 @@ impl Prepared<'_> {
             variant.can_fail |= compiled.can_fail;
             // They come from the optimiser that all GPU targets share, so they agree.
             demands = demands.or(compiled.demands);
+            dispatch_loops.extend(compiled.is_dispatch_loop.then_some(compiled.image.format));
             variant.images.push(compiled.image);
         }
         let Demands { specialised, aligned, .. } = demands.unwrap_or_default();
         if let Some(guard) = &mut variant.guard {
             guard.aligned = aligned.into_iter().map(|(at, bytes)| (at, bytes as u8)).collect();
         }
-        Ok(Variant { specialised, ..variant })
+        Ok(Built { variant: Variant { specialised, ..variant }, dispatch_loops })
     }
 }

@@ -159,6 +159,12 @@ impl Cpu {
         let code = link::run(&machine.object(module)?, header)?;
         let (needs, constants) = (feature_uses::needs(variant.wide), kernel.constants.clone());
         let image = Image { needs, constants, ..Image::new(format, code, parameters) };
-        Ok(Compiled { image, can_fail, layout: variant.layout, demands: None })
+        Ok(Compiled {
+            image,
+            can_fail,
+            layout: variant.layout,
+            demands: None,
+            is_dispatch_loop: false,
+        })
     }
 }

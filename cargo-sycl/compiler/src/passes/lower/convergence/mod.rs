@@ -17,16 +17,18 @@ use crate::diagnostic::Result;
 use crate::ir::builtin::{self, Builtin};
 use crate::llvm::{Block, Builder, IntPredicate, Module, Value};
 
-pub(crate) fn run(module: &mut Module) -> Result<()> {
+/// Returns whether the kernel has become a dispatch loop.
+pub(crate) fn run(module: &mut Module) -> Result<bool> {
     if Builtin::SubGroupConvergence.calls(module).is_empty() {
-        return Ok(());
+        return Ok(false);
     }
-    ensure_convergence(builtin::kernel(module));
+    let is_dispatch_loop = ensure_convergence(builtin::kernel(module));
     Builtin::SubGroupConvergence.calls(module).into_iter().for_each(Value::erase);
-    Ok(module.run("function(sroa,instsimplify,adce)", None)?)
+    module.run("function(sroa,instsimplify,adce)", None)?;
+    Ok(is_dispatch_loop)
 }
 
-fn ensure_convergence(kernel: Value<'_>) {
+fn ensure_convergence(kernel: Value<'_>) -> bool {
     for point in
         kernel.instructions().into_iter().filter(|&call| ConvergencePoint::of(call).is_some())
     {
@@ -41,11 +43,12 @@ fn ensure_convergence(kernel: Value<'_>) {
     let (uniformity, cfg, points) = analyse();
     let is_uniform = |block: usize| points[block].is_none() || uniformity.is_uniform_block(block);
     if (0..points.len()).all(is_uniform) && defer_failures::run(&cfg, &uniformity, &points) {
-        return;
+        return false;
     }
     spin_loops::record_failures_at_once(kernel.module());
     let (uniformity, cfg, points) = analyse();
     dispatch_loop::run(&cfg, &uniformity, &points);
+    true
 }
 
 /// A call at which a lane waits for the rest of its sub-group or work-group. Each starts a block, and has its failure

@@ -18,7 +18,7 @@ use self::window::Window;
 use super::visit::expect_runs;
 use crate::iter::output::{Output, Slots};
 use crate::tiling::partition::{Runs, prefers_tiles};
-use crate::{Aspect, Device, Element, Handler, Result};
+use crate::{Aspect, Device, Element, Handler, Result, Specialised};
 
 /// The bytes of a chained block's items, which its finish finds in the core's cache.
 const CACHED_BYTES: usize = 64 << 10;
@@ -147,28 +147,30 @@ impl<'d> Blocks<'d> {
     ) {
         let (windows, workers) = (self.windows(h, finish), self.workers);
         let chained = Chained::new(h, workers, windows.len(), self.per_window);
+        let is_chained = Specialised::new(workers > 0);
         for window in windows {
             let items = if workers > 0 { workers } else { window.blocks(usize::MAX) };
             let launch = Runs::with_length(self.device, items, 1).launch();
             let _ = h.another().parallel_for(launch, move |it| {
                 expect_runs();
                 let (id, len) = (it.global_id(), len());
-                let mut worker = chained.worker(id, window, len);
-                // SAFETY: a block is one work-item's, or is taken from the chained scan, which only its workers use.
-                // The loop gives `start` one call site, so that the chain's code is there once.
-                unsafe {
-                    if workers == 0 {
+                // The device compiler takes a worker's loops for spin loops, and rewrites all that is in them. So a tree has
+                // its own call of `start`, and a GPU's driver compiles only that.
+                if !is_chained.get() {
+                    // SAFETY: a block is one work-item's.
+                    unsafe {
                         window.summaries.set_len(id, len);
-                    }
-                    loop {
-                        let block =
-                            if workers == 0 { window.block(id, len, id) } else { worker.take() };
-                        let Some(block) = block else { return };
-                        let summary = start(block);
-                        if workers == 0 {
-                            return window.summaries.leave(id, summary);
+                        if let Some(block) = window.block(id, len, id) {
+                            window.summaries.leave(id, start(block));
                         }
-                        worker.put(block, summary);
+                    }
+                    return;
+                }
+                let mut worker = chained.worker(id, window, len);
+                // SAFETY: each block is taken from the chained scan, which only its workers use.
+                unsafe {
+                    while let Some(block) = worker.take() {
+                        worker.put(block, start(block));
                     }
                 }
             });

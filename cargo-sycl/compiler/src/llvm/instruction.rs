@@ -339,6 +339,14 @@ impl<'m> Value<'m> {
         unsafe { sys::GetIsDisjoint(self.of(&[Opcode::Or])) != 0 }
     }
 
+    /// Whether this `getelementptr` is `inbounds nuw`: its offset is not negative, and stays within its object.
+    pub(crate) fn is_forward_in_bounds(self) -> bool {
+        const IN_BOUNDS_AND_NUW: u32 = 1 | 4;
+        assert_eq!(self.opcode(), Opcode::GetElementPtr);
+        // SAFETY: it is a `getelementptr`.
+        unsafe { sys::GEPGetNoWrapFlags(self.raw) & IN_BOUNDS_AND_NUW == IN_BOUNDS_AND_NUW }
+    }
+
     /// Whether this is a `zext nneg`, which is equivalent to a `sext`.
     pub(crate) fn has_nneg(self) -> bool {
         // SAFETY: a `zext` instruction has the flag.

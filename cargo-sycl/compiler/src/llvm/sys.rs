@@ -296,6 +296,7 @@ api! {
     SetExact(instruction: Ref, on: Bool);
     SetIsDisjoint(instruction: Ref, on: Bool);
     SetICmpSameSign(instruction: Ref, on: Bool);
+    GEPGetNoWrapFlags(instruction: Ref) -> c_uint;
     GEPSetNoWrapFlags(instruction: Ref, flags: c_uint);
     CanValueUseFastMathFlags(instruction: Ref) -> Bool;
     GetFastMathFlags(instruction: Ref) -> c_uint;

@@ -28,6 +28,13 @@ pub const NVIDIA_FLOATS_CONSTANT: u32 = 1002;
 /// widths. The image has a compare-and-swap loop for the others.
 pub const ATOMIC_ADD_WIDTHS_CONSTANT: u32 = 1003;
 
+/// The constant that, if not zero, tells a Vulkan image that no buffer comes within [`SMALL_BUFFERS_MARGIN`] of 4 GiB. The
+/// image then computes offsets in 32 bits where it can.
+pub const SMALL_BUFFERS_CONSTANT: u32 = 1004;
+
+/// How many bytes an offset may pass the end of its buffer by, before a constant is subtracted from it.
+pub const SMALL_BUFFERS_MARGIN: u32 = 64 << 10;
+
 /// The constant whose default is [`Image::private_bytes`](super::Image::private_bytes). Nothing sets it.
 pub const PRIVATE_BYTES_CONSTANT: u32 = 1010;
 

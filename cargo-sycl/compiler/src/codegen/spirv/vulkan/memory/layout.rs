@@ -80,7 +80,7 @@ impl Array {
         let index = offset.index();
         let (asm, class) = (index.asm, self.class);
         if class == StorageClass::PhysicalStorageBuffer {
-            let word = asm.element(class, self.variable, &[asm.u32(0), index], ty);
+            let word = asm.element(class, self.variable, &[asm.u32(0), index, asm.u32(0)], ty);
             return Pointer { alignment: Some(4), ..word };
         }
         let pointer = match self.alias_64 {

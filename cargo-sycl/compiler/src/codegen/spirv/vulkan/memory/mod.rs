@@ -6,6 +6,7 @@ mod matrix;
 mod non_atomic;
 mod offset;
 mod scratch;
+mod short_offset;
 mod vec4;
 
 use std::cell::RefCell;
@@ -183,16 +184,10 @@ impl<'a, 'm> Memory<'a, 'm> {
             && access_type.bytes <= access_type.alignment
             && !is_atomic(access)
         {
-            return self.access_scratch_or_buffer(
-                access,
-                scratch,
-                values(pointer)?,
-                access_type,
-                values,
-            );
+            return self.access_scratch_or_buffer(access, scratch, pointer, access_type, values);
         }
         let location = match *arrays {
-            [None] => Address::Buffer(self.buffer_address(access, values(pointer)?)),
+            [None] => Address::Buffer(self.buffer_address(access, pointer, values)?),
             [Some(array)] => Address::Words(array, Offset::of(self.asm, pointer, array, values)?),
             [Some(first), ref rest @ ..] => {
                 let result = self.asm.variable(access_type.ty);
@@ -231,10 +226,16 @@ impl<'a, 'm> Memory<'a, 'm> {
 
     /// The address of `access` in a buffer. A 32-bit `pointer` never points into one, but may get here if its origin is
     /// unknown.
-    fn buffer_address(&self, access: Value<'m>, pointer: SsaValue<'a>) -> SsaValue<'a> {
-        let address = resize_address(pointer, U64);
+    fn buffer_address(
+        &self,
+        access: Value<'m>,
+        pointer: Value<'m>,
+        values: OperandTranslator<'_, 'a, 'm>,
+    ) -> Result<SsaValue<'a>> {
+        let address =
+            resize_address(short_offset::address(pointer, values(pointer)?, values)?, U64);
         let zero = self.divergent_zero.filter(|_| access.opcode() == Opcode::Load);
-        zero.map_or(address, |zero| address + zero)
+        Ok(zero.map_or(address, |zero| address + zero))
     }
 
     pub(super) fn fence(&self, fence: Value<'m>) {

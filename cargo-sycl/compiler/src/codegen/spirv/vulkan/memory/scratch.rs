@@ -66,9 +66,14 @@ impl<'a> Scratch<'a> {
         let offset = (slot & !(LANES - 1)) * bytes + (slot & (LANES - 1)) * 4;
         let first = interface.scratch_address() + offset;
 
-        let length = asm.constant(U32, bytes / 4);
-        let array = asm.define(Op::TypeArray, None, ids([asm.ty(U32), length.id()]));
-        asm.decorate(array, Decoration::ArrayStride, Some((4 * SCRATCH_LANES).into()));
+        // Each word starts a row of the lanes' words, since Metal has no array whose stride exceeds its element.
+        let array_of = |element, length, stride: u32| {
+            let array =
+                asm.define(Op::TypeArray, None, ids([element, asm.constant(U32, length).id()]));
+            asm.decorate(array, Decoration::ArrayStride, Some(stride.into()));
+            array
+        };
+        let array = array_of(array_of(asm.ty(U32), LANES, 4), bytes / 4, 4 * SCRATCH_LANES);
         let ty = asm.pointer_type(StorageClass::PhysicalStorageBuffer, block(asm, &[array], 0));
         Self { first, words: Array::in_scratch(asm.emit(Op::ConvertUToPtr, ty, ids([first.id()]))) }
     }
@@ -89,11 +94,11 @@ impl<'a, 'm> Memory<'a, 'm> {
         &self,
         access: Value<'m>,
         scratch: Scratch<'a>,
-        pointer: SsaValue<'a>,
+        pointer: Value<'m>,
         access_type: AccessType,
         values: OperandTranslator<'_, 'a, 'm>,
     ) -> Result<Option<SsaValue<'a>>> {
-        let pointer = self.buffer_address(access, pointer);
+        let pointer = self.buffer_address(access, pointer, values)?;
         let address = scratch.resolve(pointer);
         if access_type.bytes == 8 {
             let half = AccessType { ty: U32, bytes: 4, alignment: 4, ..access_type };

@@ -88,7 +88,7 @@ impl<'a, 'm> Memory<'a, 'm> {
             return Ok(array.vec4(offset.vec4_index()));
         }
         let (address, qualifier) =
-            (self.buffer_address(vec4[0], values(start)?), self.qualifier(vec4[0]));
+            (self.buffer_address(vec4[0], start, values)?, self.qualifier(vec4[0]));
         let id = self.pointer_to(address, vec4_type(self.asm), qualifier);
         Ok(Pointer {
             alignment: Some(BYTES),

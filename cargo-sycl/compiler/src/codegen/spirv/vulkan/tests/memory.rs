@@ -1,5 +1,7 @@
 use sycl_abi::features::DeviceFeature;
-use sycl_abi::table::spirv::{PRIVATE_BYTES_CONSTANT, SCRATCH_CONSTANT, default_of};
+use sycl_abi::table::spirv::{
+    PRIVATE_BYTES_CONSTANT, SCRATCH_CONSTANT, SMALL_BUFFERS_CONSTANT, default_of,
+};
 
 use super::{Image, translate};
 use crate::diagnostic::DiagnosticKind;
@@ -150,7 +152,8 @@ fn large_variables_also_or_only_lie_in_scratch_memory() {
         assert_eq!(default_of(&code, PRIVATE_BYTES_CONSTANT), Some(bytes));
         (Image::of(&body).count("OpTypeArray"), default_of(&code, SCRATCH_CONSTANT))
     };
-    assert_eq!([1 << 10, 1 << 16, 1 << 17].map(forms), [(1, None), (2, Some(0)), (1, Some(1))]);
+    // Scratch memory is an array of arrays.
+    assert_eq!([1 << 10, 1 << 16, 1 << 17].map(forms), [(1, None), (3, Some(0)), (2, Some(1))]);
 }
 
 /// lavapipe loads from a uniform address even if no lane is active.
@@ -170,4 +173,22 @@ fn a_load_from_a_variable_or_a_buffer_is_scattered_in_both_forms() {
     let adds_zero =
         |line: &&str| line.contains("OpIAdd") && line.split_whitespace().last() == Some(zero);
     assert_eq!(image.text.lines().filter(adds_zero).count(), 2, "{}", image.text);
+}
+
+#[test]
+fn an_offset_is_short_only_if_it_cannot_be_negative_or_far_past_the_buffer() {
+    let is_short = |extension: &str, flags: &str, constant: i32| {
+        let body = format!(
+            "%index = {extension} i32 %id to i64
+            %row = getelementptr {flags} [4 x i32], ptr addrspace(1) %buffer, i64 %index
+            %element = getelementptr {flags} i32, ptr addrspace(1) %row, i64 %index
+            %at = getelementptr i8, ptr addrspace(1) %element, i64 {constant}
+            store i32 1, ptr addrspace(1) %at
+            ret void"
+        );
+        default_of(&translate(&body).unwrap().bytes, SMALL_BUFFERS_CONSTANT).is_some()
+    };
+    assert!(is_short("zext", "", 0) && is_short("sext", "inbounds nuw", 4));
+    assert!(!is_short("sext", "", 0) && !is_short("sext", "inbounds", 0));
+    assert!(is_short("zext", "", -65536) && !is_short("zext", "", -65540));
 }

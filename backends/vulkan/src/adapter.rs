@@ -13,7 +13,7 @@ use self::features::Features;
 #[cfg(test)]
 pub(crate) use self::properties::SubGroupSizes;
 use self::properties::{Extensions, Properties, text};
-pub(crate) use self::properties::{QueueFamily, ShaderProperties};
+pub(crate) use self::properties::{MACOS_WITH_FENCES, QueueFamily, ShaderProperties};
 pub(crate) use self::workarounds::Workarounds;
 use crate::api::{OLDEST_VERSION, too_old};
 use crate::device::VulkanDevice;
@@ -21,7 +21,7 @@ use crate::error::Check;
 use crate::memory;
 
 const SUB_GROUP_ADVICE: &str = "Update the driver: they take \
-    `VK_KHR_shader_maximal_reconvergence`, which Mesa has from 24.1 on.";
+    `VK_KHR_shader_maximal_reconvergence`, which Mesa has from 24.1 on, but not for Adreno.";
 
 pub(crate) fn list(instance: &'static Instance) -> Result<Adapters> {
     Ok(all(instance)?.into_iter().map(|adapter| Ok(Box::new(adapter?) as _)).collect())

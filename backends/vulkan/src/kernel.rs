@@ -3,6 +3,9 @@
 mod pipeline_cache;
 mod rewrite;
 mod unpacked;
+mod spirv_cross;
+mod undefined;
+mod wide_ones;
 
 use std::ffi::CString;
 use std::io::Cursor;
@@ -12,7 +15,7 @@ use ash::vk::{self, PipelineShaderStageCreateFlags as Flags};
 use sycl_hal::abi::features::{DeviceFeature, DeviceFeatures};
 use sycl_hal::abi::table::spirv::{
     ATOMIC_ADD_WIDTHS_CONSTANT, NVIDIA_FLOATS_CONSTANT, OPAQUE_ZEROS_CONSTANT,
-    SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT,
+    SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT, SMALL_BUFFERS_CONSTANT,
 };
 use sycl_hal::abi::table::{ENTRY_NAME, FIRST_SPIRV_CONSTANT, ImageFormat};
 use sycl_hal::{Cache, Error, Kernel, KernelSource, Result};
@@ -26,6 +29,8 @@ use crate::probe::ProbeResults;
 use crate::scratch;
 
 const PARAMETER_BYTES: usize = ImageFormat::SpirvVulkan.max_parameters() * size_of::<u64>();
+
+const NO_FENCES: &str = "fences, and atomic operations that acquire or release, need macOS 15";
 
 pub(crate) struct VulkanKernel {
     context: Arc<Context>,
@@ -77,6 +82,9 @@ impl Shader {
             true => rewrite::without_functions(&rewritten.code).ok_or_else(not_spirv)?,
             false => rewritten.code,
         };
+        if properties.lacks_fences && spirv_cross::has_fence(&code) {
+            return Err(Error::Unavailable(NO_FENCES.into()));
+        }
         Ok(Self {
             scratch: None,
             code,
@@ -219,6 +227,7 @@ fn constants(
         (ATOMIC_ADD_WIDTHS_CONSTANT, properties.atomic_add.iter().sum()),
         (SCATTER_LOADS_CONSTANT, properties.workarounds.scatter_loads.into()),
         (OPAQUE_ZEROS_CONSTANT, properties.workarounds.opaque_zeros.into()),
+        (SMALL_BUFFERS_CONSTANT, properties.small_buffers.into()),
     ];
     (0..).zip([&fixed, source.specialised].concat()).chain(optional)
 }

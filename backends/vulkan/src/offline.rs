@@ -3,7 +3,7 @@
 use ash::vk;
 use sycl_hal::{Device, DeviceInfo, Error, KernelSource, Result};
 
-use crate::adapter::{self, ShaderProperties, Workarounds};
+use crate::adapter::{self, MACOS_WITH_FENCES, ShaderProperties, Workarounds};
 use crate::api;
 use crate::device::VulkanDevice;
 use crate::kernel::Shader;
@@ -31,13 +31,14 @@ pub fn open(fuses_fma: bool) -> Result<(DeviceInfo, Box<dyn Device>)> {
     Ok((adapter.info, Box::new(device)))
 }
 
-/// The SPIR-V that MoltenVK 1.4 is given on one of Apple's GPUs.
-pub fn spirv_for_moltenvk(source: &KernelSource<'_>) -> Result<Vec<u32>> {
+/// The SPIR-V that MoltenVK 1.4 is given on one of Apple's GPUs, under this major version of macOS.
+pub fn spirv_for_moltenvk(source: &KernelSource<'_>, macos: u8) -> Result<Vec<u32>> {
     let properties = ShaderProperties {
         atomic_add: vec![32],
         exact_fma: vec![32],
         full_sub_groups: Some(32),
         keeps_special_values: vec![32],
+        lacks_fences: macos < MACOS_WITH_FENCES,
         workarounds: Workarounds::for_device(APPLE, vk::DriverId::MOLTENVK, 32),
         ..ShaderProperties::default()
     };

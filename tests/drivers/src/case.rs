@@ -18,8 +18,8 @@ const GROUP_SIZES: [[u32; 3]; 4] = [[256, 1, 1], [32, 8, 1], [16, 4, 2], [33, 1,
 /// The work-group memory that a launch asks for, beyond the kernel's own.
 const LAUNCH_LOCAL_BYTES: u32 = 4096;
 
-/// Small enough to unroll by, and no identity.
-const SPECIALISED_VALUE: u32 = 2;
+/// For the constants that a launch gives: one to unroll by, and one as large as an array in work-group memory.
+const SPECIALISED_VALUES: [u32; 2] = [2, 256];
 
 /// What to compile images for, where the binary does not say.
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub(crate) struct Launch {
     /// The work-group's extent, unless the kernel has its own [default: one of several, by the kernel's name]
     #[arg(long, value_names = ["X", "Y", "Z"], num_args = 3)]
     group_size: Option<Vec<u32>>,
-    /// The first values of the kernel's `Specialised` captures
+    /// The first values of the kernel's specialisation constants, as a reproducer bundle lists them
     #[arg(long, value_name = "WORDS", value_delimiter = ',')]
     specialised: Vec<u32>,
 }
@@ -68,13 +68,15 @@ impl Case {
         }
         let mut cases = Vec::new();
         for kernel in kernels(file)? {
-            let any = GROUP_SIZES[xxh3_64(kernel.name.as_bytes()) as usize % GROUP_SIZES.len()];
+            let choice = xxh3_64(kernel.name.as_bytes()) as usize;
+            let any = GROUP_SIZES[choice % GROUP_SIZES.len()];
+            let value = SPECIALISED_VALUES[choice / GROUP_SIZES.len() % SPECIALISED_VALUES.len()];
             let own = kernel.variants.iter().find_map(|it| required_group_size(it.guard.as_ref()?));
             let group_size = own.or(given).unwrap_or(any);
             let place = kernel.location.map(|at| format!(" ({at})")).unwrap_or_default();
             for (index, variant) in kernel.variants.into_iter().enumerate() {
                 let mut specialised = launch.specialised.clone();
-                specialised.resize(variant.specialised.len(), SPECIALISED_VALUE);
+                specialised.resize(variant.specialised.len(), value);
                 let name = format!("{}{place}, variant {index}, {group_size:?}", kernel.name);
                 let mut images = variant.images.into_iter();
                 if let Some(image) = images.find(|it| it.format == ImageFormat::SpirvVulkan) {

@@ -19,6 +19,9 @@ use crate::outcome::Outcome;
 /// Starts each of the child's answers.
 const MARK: &str = "compile-images: ";
 
+/// RADV prints this for what it cannot compile, and may then report success.
+const COMPLAINT: &str = "ACO ERROR";
+
 /// A child that has opened its device.
 pub(crate) struct Worker {
     child: Child,
@@ -30,14 +33,21 @@ pub(crate) struct Worker {
 impl Worker {
     /// Runs `command`, which must call [`serve`].
     pub(crate) fn start(command: &mut Command, limit: Duration) -> Result<Self> {
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-        let mut child = child.with_context(|| format!("cannot run {command:?}"))?;
-        let output = BufReader::new(child.stdout.take().expect("it is piped"));
+        // With one pipe for both outputs, a driver's complaint comes before the answer.
+        let (output, writer) = io::pipe()?;
+        let child =
+            command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer).spawn();
+        // The command holds the pipe open.
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        let child = child.with_context(|| format!("cannot run {command:?}"))?;
         let (sender, answers) = mpsc::channel();
         thread::spawn(move || {
-            for line in output.split(b'\n').map_while(Result::ok) {
+            let mut has_complained = false;
+            for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
                 let line = String::from_utf8_lossy(&line);
+                has_complained |= line.starts_with(COMPLAINT);
                 match line.split_once(MARK) {
+                    Some(_) if has_complained => _ = sender.send(format!("failed {COMPLAINT}")),
                     Some((_, answer)) => _ = sender.send(answer.to_owned()),
                     None => eprintln!("{line}"),
                 }
@@ -138,7 +148,9 @@ mod tests {
     }
 
     #[test]
-    fn a_crash_and_a_hang_are_failures() {
+    fn a_crash_a_hang_and_a_complaint_are_failures() {
+        let script = format!("echo '{COMPLAINT}:' >&2; echo '{MARK}compiled'");
+        assert_eq!(outcome_of(&script), Outcome::Failed(COMPLAINT.into()));
         let Outcome::Failed(reason) = outcome_of("kill -KILL $$") else { panic!() };
         assert!(reason.contains("SIGKILL"), "{reason}");
         assert_eq!(outcome_of("exec sleep 1000"), Outcome::Failed("over 1s".into()));

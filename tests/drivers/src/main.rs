@@ -30,9 +30,9 @@ struct Options {
     /// Binaries that `cargo sycl` built, or `.spv` files
     #[arg(required_unless_present = "serve")]
     files: Vec<PathBuf>,
-    /// Translate to this version of Metal's language instead, such as 30000, with `spirv-cross`
-    #[arg(long, value_name = "VERSION")]
-    metal: Option<u32>,
+    /// Translate to Metal's language instead, with `spirv-cross`, as MoltenVK does on this release of macOS
+    #[arg(long, value_name = "RELEASE", value_parser = clap::value_parser!(u8).range(13..))]
+    macos: Option<u8>,
     /// The GPU rounds `Fma` twice, which a driver without it cannot show
     #[arg(long)]
     split_fma: bool,
@@ -87,8 +87,8 @@ fn main() -> Result<ExitCode> {
     if options.serve {
         return driver::serve(!options.split_fma).map(|()| ExitCode::SUCCESS);
     }
-    let compiler = match options.metal {
-        Some(version) => format!("SPIRV-Cross, for MSL {version}"),
+    let compiler = match options.macos {
+        Some(release) => format!("SPIRV-Cross, for macOS {release}"),
         None => options.worker()?.name.clone(),
     };
     let summary = Run::new(&options)?.finish()?;
@@ -208,8 +208,8 @@ impl<'a> Run<'a> {
 
     fn compile(&self, worker: &mut Option<Worker>, case: &Case) -> Result<Outcome> {
         let options = self.options;
-        if let Some(version) = options.metal {
-            let (outcome, text) = metal::translate(options.launcher(None), version, case)?;
+        if let Some(release) = options.macos {
+            let (outcome, text) = metal::translate(options.launcher(None), release, case)?;
             if !text.is_empty() {
                 options.keep(case, "metal", text.as_bytes())?;
             }

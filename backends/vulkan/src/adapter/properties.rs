@@ -6,18 +6,23 @@ use std::thread;
 use std::time::Duration;
 
 use ash::{amd, ext, khr, nv, vk};
+use sycl_hal::abi::table::spirv::SMALL_BUFFERS_MARGIN;
 use sycl_hal::{DeviceType, Result, SYSTEM_TIME_LIMIT, USUAL_TIME_LIMIT};
 
 use super::features::Features;
 use super::workarounds::MESA_KOSMICKRISP;
 use super::{PhysicalDevice, Workarounds};
 use crate::error::Check;
-use crate::os;
+use crate::{memory, os};
 
 /// The compute units of a mid-range GPU, for drivers that do not say.
 const ESTIMATED_COMPUTE_UNITS: u32 = 32;
 
-/// Intel's PCI vendor id.
+/// The first macOS whose Metal has `atomic_thread_fence`. Before it, SPIRV-Cross makes a fence a work-group's barrier.
+pub(crate) const MACOS_WITH_FENCES: u8 = 15;
+
+/// PCI vendor ids.
+const AMD: u32 = 0x1002;
 const INTEL: u32 = 0x8086;
 
 pub(super) fn text(name: std::result::Result<&CStr, FromBytesUntilNulError>) -> String {
@@ -106,6 +111,12 @@ pub(crate) struct ShaderProperties {
     pub(crate) keeps_subnormals: Vec<u32>,
     /// The widths for which it has `SignedZeroInfNanPreserve`.
     pub(crate) keeps_special_values: Vec<u32>,
+    /// Whether it has no fence but a work-group's barrier, as Metal before macOS 15.
+    pub(crate) lacks_fences: bool,
+    /// Whether it never repeats a load, so that one which may race need not be volatile. Those bypass two of AMD's caches.
+    pub(crate) loads_once: bool,
+    /// Whether to set [`SMALL_BUFFERS_CONSTANT`](sycl_hal::abi::table::spirv::SMALL_BUFFERS_CONSTANT).
+    pub(crate) small_buffers: bool,
     pub(crate) workarounds: Workarounds,
 }
 
@@ -307,6 +318,19 @@ impl Properties {
         })
     }
 
+    /// MoltenVK reports the system's major version only in the fifth byte of this id.
+    fn lacks_fences(&self) -> bool {
+        self.v12.driver_id == vk::DriverId::MOLTENVK
+            && self.core.pipeline_cache_uuid[4] < MACOS_WITH_FENCES
+    }
+
+    /// Only AMD's GPUs gain from 32-bit offsets. lavapipe takes them too, so that they are tested.
+    fn has_small_buffers(&self) -> bool {
+        const { assert!(memory::MAX_OVERHEAD > SMALL_BUFFERS_MARGIN as u64) };
+        (self.core.vendor_id == AMD || self.v12.driver_id == vk::DriverId::MESA_LLVMPIPE)
+            && self.largest_buffer() <= 1 << 32
+    }
+
     pub(super) fn shader_properties(&self, features: &Features) -> ShaderProperties {
         let v12 = &self.v12;
         let widths = |offered: [vk::Bool32; 3]| {
@@ -329,6 +353,9 @@ impl Properties {
             exact_fma: widths(features.exact_fma()),
             full_sub_groups: features.has_full_sub_groups().then_some(widest),
             sub_group_sizes: self.sub_group_sizes().filter(|_| features.has_size_control()),
+            lacks_fences: self.lacks_fences(),
+            loads_once: v12.driver_id == vk::DriverId::MESA_RADV,
+            small_buffers: self.has_small_buffers(),
             workarounds: Workarounds::for_device(self.core.vendor_id, v12.driver_id, widest),
             keeps_subnormals: widths(subnormals),
             keeps_special_values: widths([

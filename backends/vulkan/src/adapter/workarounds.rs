@@ -5,6 +5,9 @@ use ash::vk;
 /// NVIDIA's PCI vendor id.
 const NVIDIA: u32 = 0x10de;
 
+/// `VK_DRIVER_ID_MESA_HONEYKRISP`, Asahi's driver, by its former name.
+const MESA_HONEYKRISP: vk::DriverId = vk::DriverId::MESA_AGXV;
+
 /// `VK_DRIVER_ID_MESA_KOSMICKRISP`, which is newer than the bindings.
 pub(super) const MESA_KOSMICKRISP: vk::DriverId = vk::DriverId::from_raw(28);
 
@@ -41,11 +44,30 @@ pub(crate) struct Workarounds {
     ///
     /// That is Metal's default, and a driver over it must turn it off for each shader.
     pub(crate) check_arithmetic: bool,
+    /// Copy the result of each load by address, and of each volatile one.
+    ///
+    /// SPIRV-Cross, in MoltenVK, writes such a load out where its result is used, even after a store to its address.
+    pub(crate) copy_loads: bool,
+    /// Remove `NoContraction`, once [`multiply_by_fma`](Self::multiply_by_fma) has left nothing to contract.
+    ///
+    /// SPIRV-Cross makes each such addition a call of a function that Metal must not optimise.
+    pub(crate) plain_sums: bool,
+    /// In a shader with many variables, give one value to all that are undefined.
+    ///
+    /// Honeykrisp gives each undefined operand of a spilled phi a spill slot of its own. It has 4 KiB of those, and
+    /// crashes once they run out.
+    pub(crate) define_variables: bool,
+    /// Hide the 64-bit constant 1 where it may reach a phi.
+    ///
+    /// RADV makes a boolean of a 64-bit phi that is always 0 or 1. If it finds that only after it has lowered 64-bit
+    /// integers, it cannot convert the boolean back, and crashes or uses an undefined register.
+    pub(crate) hide_wide_ones: bool,
 }
 
 impl Workarounds {
     pub(crate) fn for_device(vendor: u32, driver: vk::DriverId, sub_group_size: u32) -> Self {
         let is_lavapipe = driver == vk::DriverId::MESA_LLVMPIPE;
+        let is_moltenvk = driver == vk::DriverId::MOLTENVK;
         Self {
             sub_group_barrier_as_fence: is_lavapipe,
             scatter_loads: is_lavapipe,
@@ -53,8 +75,12 @@ impl Workarounds {
             opaque_zeros: vendor == NVIDIA,
             prefer_scratch_memory: is_lavapipe,
             avoid_packing: is_lavapipe && sub_group_size > 8,
-            multiply_by_fma: driver == vk::DriverId::MOLTENVK,
+            multiply_by_fma: is_moltenvk,
             check_arithmetic: matches!(driver, vk::DriverId::MOLTENVK | MESA_KOSMICKRISP),
+            copy_loads: is_moltenvk,
+            plain_sums: is_moltenvk,
+            define_variables: driver == MESA_HONEYKRISP,
+            hide_wide_ones: driver == vk::DriverId::MESA_RADV,
         }
     }
 }
@@ -69,7 +95,9 @@ mod tests {
         let nvidia = Workarounds { opaque_zeros: true, ..Workarounds::default() };
         assert_eq!(of(0x10de, vk::DriverId::NVIDIA_PROPRIETARY), nvidia);
         assert_eq!(of(0x10de, vk::DriverId::MESA_VENUS), nvidia);
-        assert_eq!(of(0x1002, vk::DriverId::MESA_RADV), Workarounds::default());
+        let radv = Workarounds { hide_wide_ones: true, ..Workarounds::default() };
+        assert_eq!(of(0x1002, vk::DriverId::MESA_RADV), radv);
+        assert_eq!(of(0x1002, vk::DriverId::AMD_PROPRIETARY), Workarounds::default());
         let lavapipe = of(0x10005, vk::DriverId::MESA_LLVMPIPE);
         assert!(lavapipe.scatter_loads && lavapipe.avoid_packing && !lavapipe.opaque_zeros);
         assert!(!Workarounds::for_device(0x10005, vk::DriverId::MESA_LLVMPIPE, 8).avoid_packing);
@@ -77,7 +105,9 @@ mod tests {
         assert_eq!(of(0x106b, MESA_KOSMICKRISP), metal);
         assert_eq!(
             of(0x106b, vk::DriverId::MOLTENVK),
-            Workarounds { multiply_by_fma: true, ..metal }
+            Workarounds { multiply_by_fma: true, copy_loads: true, plain_sums: true, ..metal }
         );
+        let asahi = Workarounds { define_variables: true, ..Workarounds::default() };
+        assert_eq!(of(0x10005, MESA_HONEYKRISP), asahi);
     }
 }

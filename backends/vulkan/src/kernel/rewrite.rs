@@ -4,23 +4,25 @@
 //!   flush subnormals and assume that there are no NaNs, infinities or signed zeros.
 //! - It replaces GLSL's `Fma`, which may round twice, with `OpFmaKHR` where the driver has that.
 //! - It removes `OpAtomicFAddEXT` where the driver lacks that. The image then never reaches it.
-//! - It applies
-//!   [`sub_group_barrier_as_fence`](crate::adapter::Workarounds::sub_group_barrier_as_fence),
-//!   [`avoid_packing`](crate::adapter::Workarounds::avoid_packing) and
-//!   [`multiply_by_fma`](crate::adapter::Workarounds::multiply_by_fma).
+//! - It removes `Volatile` from loads where the driver [never repeats one](ShaderProperties::loads_once).
+//! - It applies those [`Workarounds`](crate::adapter::Workarounds) that change the code.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use spirv::{Capability, ExecutionMode, GlslStd450Op as Glsl, Op, Scope};
+use spirv::{Capability, ExecutionMode, GlslStd450Op as Glsl, MemoryAccess, Op, Scope};
 use sycl_hal::spirv_words::{self, GLSL, ID_BOUND, Instruction, literal, write};
 
-use super::unpacked::avoid_packing;
+use super::{spirv_cross, undefined, unpacked, wide_ones};
 use crate::adapter::ShaderProperties;
 
 const ATOMIC_ADD_EXTENSION: &str = "SPV_EXT_shader_atomic_float_add";
 /// Its capabilities, and the width of the floats of each.
 const ATOMIC_ADD: [(Capability, u32); 2] =
     [(Capability::AtomicFloat32AddEXT, 32), (Capability::AtomicFloat64AddEXT, 64)];
+
+/// Applies one workaround. `None` if the module is cut short.
+type Patch = fn(&[u32]) -> Option<Vec<u32>>;
 
 pub(super) struct Rewritten {
     pub(super) code: Vec<u32>,
@@ -30,17 +32,19 @@ pub(super) struct Rewritten {
 
 /// `None` if `module` is cut short or has no entry point.
 pub(super) fn for_driver(module: &[u32], properties: &ShaderProperties) -> Option<Rewritten> {
-    let patched;
-    let module = if properties.workarounds.multiply_by_fma {
-        patched = multiply_by_fma(module)?;
-        &patched
-    } else if properties.workarounds.avoid_packing {
-        patched = avoid_packing(module)?;
-        &patched
-    } else {
-        module
-    };
-    let (header, instructions) = spirv_words::parse(module)?;
+    let (mut module, workarounds) = (Cow::Borrowed(module), properties.workarounds);
+    let patches: [(bool, Patch); _] = [
+        (workarounds.avoid_packing, unpacked::avoid_packing),
+        (workarounds.multiply_by_fma, multiply_by_fma),
+        (workarounds.plain_sums, spirv_cross::plain_sums),
+        (workarounds.copy_loads, spirv_cross::copy_loads),
+        (workarounds.define_variables, undefined::define_variables),
+        (workarounds.hide_wide_ones, wide_ones::hide),
+    ];
+    for (_, patch) in patches.into_iter().filter(|&(is_needed, _)| is_needed) {
+        module = Cow::Owned(patch(&module)?);
+    }
+    let (header, instructions) = spirv_words::parse(&module)?;
     let is_entry = |instruction: &Instruction<'_>| instruction.op() == Some(Op::EntryPoint);
     let (preamble, rest) = instructions.split_at(instructions.iter().position(is_entry)?);
     let (entry, rest) = rest.split_first()?;
@@ -192,6 +196,13 @@ impl Body {
                         .is_some_and(|width| !properties.atomic_add.contains(width)) =>
                 {
                     write(&mut body.code, Op::Undef, &[ty, id]);
+                    continue;
+                }
+                (Some(Op::Load), &[ty, id, pointer, flags, ref rest @ ..])
+                    if properties.loads_once =>
+                {
+                    let flags = flags & !MemoryAccess::VOLATILE.bits();
+                    write(&mut body.code, Op::Load, &[&[ty, id, pointer, flags], rest].concat());
                     continue;
                 }
                 (Some(Op::ControlBarrier), &[execution, memory, semantics])
@@ -350,6 +361,27 @@ mod tests {
         assert_eq!(zero.operands, [Operand::LiteralBit32(1 << 31)]);
         let fma = format!("Fma %{any} %{any} %{}\n", zero.result_id.unwrap());
         assert!(text.contains(&fma) && !text.contains("OpFMul"), "{text}");
+    }
+
+    #[test]
+    fn a_load_stays_volatile_unless_the_driver_never_repeats_one() {
+        let mut b = Builder::new();
+        let word = b.type_int(32, 0);
+        let (signature, pointer) = (b.type_function(word, []), b.constant_null(word));
+        let main = b.begin_function(word, None, FunctionControl::NONE, signature).unwrap();
+        b.begin_block(None).unwrap();
+        let flags = MemoryAccess::VOLATILE | MemoryAccess::ALIGNED;
+        let loaded = b.load(word, None, pointer, Some(flags), [Operand::LiteralBit32(4)]).unwrap();
+        b.ret_value(loaded).and_then(|()| b.end_function()).unwrap();
+        b.entry_point(ExecutionModel::GLCompute, main, "main", []);
+        let code = b.module().assemble();
+        for (loads_once, expected) in [(false, flags), (true, MemoryAccess::ALIGNED)] {
+            let properties = ShaderProperties { loads_once, ..ShaderProperties::default() };
+            let module =
+                rspirv::dr::load_words(for_driver(&code, &properties).unwrap().code).unwrap();
+            let load = &module.functions[0].blocks[0].instructions[0];
+            assert_eq!(load.operands[1..], [expected.into(), Operand::LiteralBit32(4)]);
+        }
     }
 
     #[test]

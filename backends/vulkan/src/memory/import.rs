@@ -56,7 +56,7 @@ impl Buffer {
         bytes: usize,
     ) -> Option<Self> {
         let Context { device, heap, .. } = &**context;
-        let importer = heap.importer.as_ref()?;
+        let importer = heap.importer.as_ref().filter(|_| bytes as u64 <= heap.max_allocation)?;
         let offset = start.addr().get() % importer.alignment;
         let pages = start.as_ptr().wrapping_sub(offset);
         let size = (offset + bytes).next_multiple_of(importer.alignment) as u64;

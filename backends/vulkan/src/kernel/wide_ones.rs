@@ -1,0 +1,137 @@
+//! Applies [`hide_wide_ones`](crate::adapter::Workarounds::hide_wide_ones).
+
+use std::collections::HashSet;
+
+use spirv::{Op, StorageClass};
+use sycl_hal::spirv_words::{self, ID_BOUND, Instruction, write};
+
+/// Replaces the 64-bit constant 1 wherever the entry point stores it to a variable, which is how an image writes a phi, or
+/// selects between it and a value other than 0. `None` if `module` is cut short.
+///
+/// The replacement includes the top bits of the first parameter, which are zero in every launch of an image.
+pub(super) fn hide(module: &[u32]) -> Option<Vec<u32>> {
+    let (header, instructions) = spirv_words::parse(module)?;
+    let Some(facts) = Facts::of(&instructions) else { return Some(module.to_vec()) };
+    let Facts { word, wide, zero, one, parameters, pointer, .. } = facts;
+    let mut ids = header[ID_BOUND]..;
+    let mut id = || ids.next();
+    let [first, shift, at, parameter, top, hidden] = [id()?, id()?, id()?, id()?, id()?, id()?];
+
+    let (mut code, mut is_in_entry) = (header.to_vec(), false);
+    for (position, instruction) in instructions.iter().enumerate() {
+        match (instruction.op(), instruction.operands()) {
+            (Some(Op::Store), &[to, value]) if value == one && facts.variables.contains(&to) => {
+                write(&mut code, Op::Store, &[to, hidden]);
+            }
+            (Some(Op::Select), &[ty, id, condition, a, b])
+                if is_in_entry && ![Some(a), Some(b)].contains(&zero) =>
+            {
+                let [a, b] = [a, b].map(|it| if it == one { hidden } else { it });
+                write(&mut code, Op::Select, &[ty, id, condition, a, b]);
+            }
+            (op, operands) => {
+                code.extend(instruction.0);
+                is_in_entry &= op != Some(Op::FunctionEnd);
+                if op == Some(Op::TypeInt) && operands.first() == Some(&word) {
+                    write(&mut code, Op::Constant, &[word, first, 0]);
+                    write(&mut code, Op::Constant, &[word, shift, 62]);
+                }
+            }
+        }
+        if position == facts.last_variable {
+            write(&mut code, Op::AccessChain, &[pointer, at, parameters, first]);
+            write(&mut code, Op::Load, &[wide, parameter, at]);
+            write(&mut code, Op::ShiftRightLogical, &[wide, top, parameter, shift]);
+            write(&mut code, Op::BitwiseOr, &[wide, hidden, top, one]);
+            is_in_entry = true;
+        }
+    }
+    code[ID_BOUND] = ids.start;
+    Some(code)
+}
+
+struct Facts {
+    /// The integer types of 32 and 64 bits, and two constants of the latter.
+    word: u32,
+    wide: u32,
+    zero: Option<u32>,
+    one: u32,
+    /// The block of push constants, and the type of a pointer to one of them.
+    parameters: u32,
+    pointer: u32,
+    /// The entry point's variables, and the position of the last.
+    variables: HashSet<u32>,
+    last_variable: usize,
+}
+
+impl Facts {
+    /// `None` if there is nothing to hide. The back end's own shaders, whose first parameter differs, have no variables.
+    fn of(instructions: &[Instruction<'_>]) -> Option<Self> {
+        const FUNCTION: u32 = StorageClass::Function as u32;
+        const PUSH_CONSTANT: u32 = StorageClass::PushConstant as u32;
+        let [mut word, mut wide, mut zero, mut one, mut parameters, mut pointer] = [None; _];
+        let (mut entry, mut function, mut last_variable) = (None, None, None);
+        let mut variables = HashSet::new();
+        for (position, instruction) in instructions.iter().enumerate() {
+            match (instruction.op(), instruction.operands()) {
+                (Some(Op::EntryPoint), &[_, id, ..]) => entry = Some(id),
+                (Some(Op::Function), &[_, id, ..]) => function = Some(id),
+                (Some(Op::TypeInt), &[id, 32, _]) => word = Some(id),
+                (Some(Op::TypeInt), &[id, 64, _]) => wide = Some(id),
+                (Some(Op::Constant), &[ty, id, 0, 0]) if wide == Some(ty) => zero = Some(id),
+                (Some(Op::Constant), &[ty, id, 1, 0]) if wide == Some(ty) => one = Some(id),
+                (Some(Op::TypePointer), &[id, PUSH_CONSTANT, ty]) if wide == Some(ty) => {
+                    pointer = Some(id);
+                }
+                (Some(Op::Variable), &[_, id, PUSH_CONSTANT]) => parameters = Some(id),
+                (Some(Op::Variable), &[_, id, FUNCTION]) if function == entry => {
+                    variables.insert(id);
+                    last_variable = Some(position);
+                }
+                _ => {}
+            }
+        }
+        let [word, wide, one, parameters, pointer] = [word?, wide?, one?, parameters?, pointer?];
+        let last_variable = last_variable?;
+        Some(Self { word, wide, zero, one, parameters, pointer, variables, last_variable })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rspirv::binary::Assemble;
+    use rspirv::dr::{Builder, Operand};
+    use spirv::{ExecutionModel, FunctionControl};
+
+    use super::*;
+
+    #[test]
+    fn a_one_that_may_reach_a_phi_is_hidden() {
+        let mut b = Builder::new();
+        let (void, [_, wide]) = (b.type_void(), [32, 64].map(|bits| b.type_int(bits, 0)));
+        let [zero, one, two] = [0, 1, 2].map(|value| b.constant_bit64(wide, value));
+        let [pushed, own] = [StorageClass::PushConstant, StorageClass::Function]
+            .map(|class| b.type_pointer(None, class, wide));
+        b.variable(pushed, None, StorageClass::PushConstant, None);
+        let signature = b.type_function(void, []);
+        let main = b.begin_function(void, None, FunctionControl::NONE, signature).unwrap();
+        b.begin_block(None).unwrap();
+        let variable = b.variable(own, None, StorageClass::Function, None);
+        b.store(variable, one, None, []).unwrap();
+        b.store(variable, two, None, []).unwrap();
+        b.select(wide, None, zero, two, one).unwrap();
+        b.select(wide, None, zero, zero, one).unwrap();
+        b.ret().and_then(|()| b.end_function()).unwrap();
+        b.entry_point(ExecutionModel::GLCompute, main, "main", []);
+
+        let module = rspirv::dr::load_words(hide(&b.module().assemble()).unwrap()).unwrap();
+        let [.., hidden, a, b, c, d, _] = &module.functions[0].blocks[0].instructions[..] else {
+            panic!()
+        };
+        assert_eq!(hidden.class.opcode, Op::BitwiseOr);
+        let (hidden, found) =
+            (hidden.result_id.unwrap(), [a, b, c, d].map(|it| it.operands.last()));
+        let expected = [hidden, two, hidden, one].map(Operand::IdRef);
+        assert_eq!(found, expected.each_ref().map(Some));
+    }
+}

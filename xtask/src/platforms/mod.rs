@@ -4,6 +4,8 @@
 mod aarch64;
 mod lints;
 mod macos;
+mod mesa;
+mod metal;
 mod pocl;
 mod programs;
 mod widths;
@@ -31,6 +33,10 @@ pub(crate) enum Platform {
     Macos,
     /// AArch64 Linux, under QEMU
     Aarch64,
+    /// Mesa's compilers for AMD's, NVIDIA's, Apple's and Qualcomm's GPUs
+    Mesa,
+    /// The translation of images to Metal's language
+    Metal,
 }
 
 /// Runs the checks of one other system or driver
@@ -79,6 +85,8 @@ impl Checks<'_, '_> {
             Platform::Windows => windows::check(self),
             Platform::Macos => macos::check(self),
             Platform::Aarch64 => aarch64::check(self),
+            Platform::Mesa => mesa::check(self),
+            Platform::Metal => metal::check(self),
         })
     }
 

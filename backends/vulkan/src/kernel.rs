@@ -2,10 +2,11 @@
 
 mod pipeline_cache;
 mod rewrite;
-mod unpacked;
 mod spirv_cross;
 mod undefined;
+mod unpacked;
 mod wide_ones;
+mod wide_variables;
 
 use std::ffi::CString;
 use std::io::Cursor;

@@ -39,13 +39,20 @@ const RDNA3: Gpu = Gpu {
     chip: Some(("AMDGPU_GPU_ID", "navi31")),
     fuses_fma: true,
 };
+const AMPERE: Gpu = Gpu {
+    name: "NVK for Ampere",
+    driver: "nouveau",
+    shim: "nouveau",
+    chip: Some(("NOUVEAU_CHIPSET", "172")),
+    fuses_fma: true,
+};
 const ASAHI: Gpu =
     Gpu { name: "Asahi for the M1", driver: "asahi", shim: "asahi", chip: None, fuses_fma: true };
 
 const GPUS: [Gpu; 5] = [
     RDNA3,
     Gpu { name: "RADV for Vega", chip: Some(("AMDGPU_GPU_ID", "vega10")), ..RDNA3 },
-    Gpu { name: "NVK", driver: "nouveau", shim: "nouveau", chip: None, fuses_fma: true },
+    AMPERE,
     ASAHI,
     Gpu {
         name: "Turnip for Adreno 740",
@@ -67,6 +74,7 @@ pub(super) fn check(checks: &mut Checks) -> Result<()> {
     for (gpu, kernel) in [
         (ASAHI, "many_values_outlive_the_barriers"),
         (RDNA3, "items_read_what_group_scope_allocates"),
+        (AMPERE, "tables::a_group_by"),
     ] {
         sid.compile(checks, &gpu, kernel, &suite, &["--only".into(), kernel.into()])?;
     }

@@ -62,6 +62,10 @@ pub(crate) struct Workarounds {
     /// RADV makes a boolean of a 64-bit phi that is always 0 or 1. If it finds that only after it has lowered 64-bit
     /// integers, it cannot convert the boolean back, and crashes or uses an undefined register.
     pub(crate) hide_wide_ones: bool,
+    /// Keep each 64-bit variable as two words.
+    ///
+    /// NVK makes a boolean of such a phi too, and then refuses the shader. It does so for values that are no constants.
+    pub(crate) split_wide_variables: bool,
 }
 
 impl Workarounds {
@@ -81,6 +85,7 @@ impl Workarounds {
             plain_sums: is_moltenvk,
             define_variables: driver == MESA_HONEYKRISP,
             hide_wide_ones: driver == vk::DriverId::MESA_RADV,
+            split_wide_variables: driver == vk::DriverId::MESA_NVK,
         }
     }
 }

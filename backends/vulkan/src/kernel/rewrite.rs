@@ -13,7 +13,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use spirv::{Capability, ExecutionMode, GlslStd450Op as Glsl, MemoryAccess, Op, Scope};
 use sycl_hal::spirv_words::{self, GLSL, ID_BOUND, Instruction, literal, write};
 
-use super::{spirv_cross, undefined, unpacked, wide_ones};
+use super::{spirv_cross, undefined, unpacked, wide_ones, wide_variables};
 use crate::adapter::ShaderProperties;
 
 const ATOMIC_ADD_EXTENSION: &str = "SPV_EXT_shader_atomic_float_add";
@@ -40,6 +40,7 @@ pub(super) fn for_driver(module: &[u32], properties: &ShaderProperties) -> Optio
         (workarounds.copy_loads, spirv_cross::copy_loads),
         (workarounds.define_variables, undefined::define_variables),
         (workarounds.hide_wide_ones, wide_ones::hide),
+        (workarounds.split_wide_variables, wide_variables::split),
     ];
     for (_, patch) in patches.into_iter().filter(|&(is_needed, _)| is_needed) {
         module = Cow::Owned(patch(&module)?);

@@ -103,7 +103,7 @@ impl Error {
             }
             Self::Toolchain { help, .. } => help,
             Self::Platform(_) => {
-                "programs with kernels are for Linux, Windows or macOS, on x86-64 or AArch64"
+                "programs with kernels are for Linux or macOS on x86-64 or AArch64, or for Windows on x86-64"
             }
             Self::NoLinker(name) if name.ends_with("link.exe") => {
                 "install Visual Studio's build tools for C++, or name another `linker` in cargo's configuration"

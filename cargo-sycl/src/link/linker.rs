@@ -3,11 +3,13 @@
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
 
 use serde::{Deserialize, Serialize};
 
 use super::platform::{Platform, System};
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
+use crate::{child, os, shell};
 
 /// A linker's path, or its name on `PATH`.
 #[derive(Debug, Serialize, Deserialize)]
@@ -35,17 +37,18 @@ impl Linker {
         self.0.file_name().unwrap_or("cc".as_ref())
     }
 
-    /// Its file, for a process that rustc has started as a linker.
+    /// The program to run, for a process that rustc has started as a linker.
     ///
     /// rustc has put its own tools at the start of `PATH`, and then those of Visual Studio, which it finds and
-    /// configures whatever the linker is. The search is not left to the system: Windows would find the stand-in.
+    /// configures whatever the linker is. Only `PATH` is searched: beside this executable lies the stand-in.
     pub(super) fn find(&self) -> Result<PathBuf> {
         if self.0.components().nth(1).is_some() {
             return Ok(self.0.clone());
         }
-        self.files_in(&env::var_os("PATH").unwrap_or_default())
-            .next()
-            .ok_or_else(|| Error::NoLinker(self.0.clone()))
+        if self.files_in(&env::var_os("PATH").unwrap_or_default()).next().is_none() {
+            return Err(Error::NoLinker(self.0.clone()));
+        }
+        os::on_path(&self.0).while_trying("run", &self.0)
     }
 
     /// Whether rustc, on a MinGW host with this `path`, would link with the tools and libraries in its own `sysroot`.
@@ -60,6 +63,27 @@ impl Linker {
             env::split_paths(path).flat_map(move |folder| names.clone().map(|it| folder.join(it)));
         files.filter(|file| file.is_file())
     }
+}
+
+/// Runs the real linker as this process's last act.
+pub(super) fn exec(linker: &mut Command, system: System) -> Result<ExitCode> {
+    if system != System::Msvc {
+        return child::exec(linker);
+    }
+    let output =
+        linker.stderr(Stdio::inherit()).output().while_trying("run", linker.get_program())?;
+    shell::print(without_progress(&output.stdout))?;
+    Ok(child::exit_like(output.status))
+}
+
+/// rustc makes a warning of what a linker prints. It leaves out these lines only if it has run `link.exe` by that name.
+fn without_progress(output: &[u8]) -> Vec<u8> {
+    const PROGRESS: [&str; 3] = ["Creating library", "Generating code", "Finished generating code"];
+    let is_progress = |line: &[u8]| {
+        PROGRESS.iter().any(|start| line.trim_ascii_start().starts_with(start.as_bytes()))
+    };
+    let lines = output.split_inclusive(|&byte| byte == b'\n');
+    lines.filter(|line| !is_progress(line)).flatten().copied().collect()
 }
 
 #[cfg(test)]
@@ -80,10 +104,17 @@ mod tests {
             ("x86_64-pc-windows-msvc", Some("lld-link"), "lld"),
             ("x86_64-pc-windows-gnu", None, "x86_64-w64-mingw32-gcc"),
             ("x86_64-pc-windows-gnu", Some("gcc"), "cc"),
-            ("aarch64-pc-windows-gnullvm", None, "aarch64-w64-mingw32-clang"),
+            ("x86_64-pc-windows-gnullvm", None, "x86_64-w64-mingw32-clang"),
         ] {
             assert_eq!(Linker::choose(None, flavour, tuple).unwrap().name(), name);
         }
+    }
+
+    #[test]
+    fn link_exe_s_progress_is_dropped_and_the_rest_is_kept_in_its_encoding() {
+        let output = b"   Creating library a.dll.lib and object a.dll.exp\r\nGenerating code\r\n\
+                       Zo\x89.o : warning LNK4099\r\nFinished generating code\r\n";
+        assert_eq!(without_progress(output), b"Zo\x89.o : warning LNK4099\r\n");
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The linker wrapper: lowers the program's kernels, and runs the real linker with their images added.
 
 pub(crate) mod build_record;
+mod failure;
 mod line;
 mod linker;
 pub(crate) mod lowering;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use sycl_abi::table::ImageFormat;
 
 use self::build_record::BuildRecord;
+pub(crate) use self::failure::Failure;
 use self::line::Line;
 pub(crate) use self::linker::Linker;
 use self::lowering::{Lowered, Request};
@@ -25,7 +27,7 @@ use crate::report::Format;
 use crate::settings::{self, Settings};
 use crate::toolchain::{self, Toolchain};
 use crate::wrapper::{BitcodeStore, Crates, Temporaries};
-use crate::{child, folder, role, targets};
+use crate::{folder, role, targets};
 
 /// Holds a [`Link`] as JSON.
 const VARIABLE: &str = "CARGO_SYCL_LINK";
@@ -75,7 +77,7 @@ impl Program {
 /// Which tool is compiling the program, which decides where files and errors go.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Output {
-    /// The wrapper, which shows the errors that it finds in the file `errors`.
+    /// The wrapper, which shows the [`Failure`] that it finds in the file `errors`.
     Cargo { out_dir: PathBuf, stem: String, store: BitcodeStore, errors: PathBuf },
     /// rustdoc, which gives each executable a folder of its own.
     Doctest,
@@ -165,10 +167,12 @@ pub(crate) fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let link: Link = settings::from_variable(VARIABLE)?;
     let command = link.command(&arguments).unwrap_or_else(|error| Err(vec![error.into()]));
     match (command, &link.output) {
-        (Ok(mut command), _) => child::exec(&mut command),
+        (Ok(mut command), _) => {
+            linker::exec(&mut command, Platform::of(&link.program.platform)?.system)
+        }
         (Err(reports), Output::Cargo { errors, .. }) => {
-            // A failure here would have rustc print the link line. The wrapper fails in its place.
-            fs::write(errors, serde_json::to_vec(&reports)?).while_trying("write", errors)?;
+            let failure = Failure::new(reports, &link.program.platform, &arguments);
+            fs::write(errors, serde_json::to_vec(&failure)?).while_trying("write", errors)?;
             Ok(ExitCode::SUCCESS)
         }
         (Err(reports), Output::Doctest) => {

@@ -108,7 +108,14 @@ mod tests {
 
     #[test]
     fn other_platforms_are_refused() {
-        for tuple in ["i686-pc-windows-msvc", "aarch64-apple-ios", "wasm32-wasip2", "custom"] {
+        for tuple in [
+            "i686-pc-windows-msvc",
+            "aarch64-pc-windows-msvc",
+            "aarch64-pc-windows-gnullvm",
+            "aarch64-apple-ios",
+            "wasm32-wasip2",
+            "custom",
+        ] {
             assert!(Platform::of(tuple).is_err(), "{tuple}");
         }
     }

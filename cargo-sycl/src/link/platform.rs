@@ -31,6 +31,10 @@ impl Platform {
             _ => return Err(unsupported()),
         };
         let system = match rest {
+            // The host device cannot switch stacks there.
+            _ if rest.contains("windows") && architecture != Architecture::X86_64 => {
+                return Err(unsupported());
+            }
             "pc-windows-msvc" => System::Msvc,
             "pc-windows-gnu" | "pc-windows-gnullvm" => System::MinGw,
             "apple-darwin" => System::MacOs,

@@ -21,7 +21,7 @@ pub(crate) use self::store::{BitcodeStore, Crates};
 use self::temporaries::ScratchLock;
 pub(crate) use self::temporaries::Temporaries;
 use crate::error::{Error, IoContext, Result};
-use crate::link::{Output, Program};
+use crate::link::{Failure, Output, Program};
 use crate::report::{self, Format, Report};
 use crate::settings::Settings;
 use crate::{child, folder, shell};
@@ -41,7 +41,7 @@ pub(crate) fn rustc(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     let scratch = ScratchLock::hold(&unit.out_dir)?;
     let outcome = unit.compile().unwrap_or_else(|error| Outcome::Errors(vec![error.into()]));
     if !unit.invocation.keeps_temporaries() {
-        scratch.clean_up()?;
+        scratch.clean_up();
     }
     Ok(match outcome {
         Outcome::Exited(status) => child::exit_like(status),
@@ -122,6 +122,7 @@ impl Unit<'_> {
             return wait_for(&mut rustc).map(Outcome::Exited);
         }
 
+        let _lock = Temporaries::lock(&self.out_dir, &self.stem)?;
         let program = lowered.then(|| self.program()).transpose()?;
         let outcome = self.compile_keeping_bitcode(program.as_ref().filter(|_| linked))?;
         let (Some(program), Outcome::Exited(status)) = (program, &outcome) else {
@@ -192,10 +193,10 @@ impl Unit<'_> {
             temporaries.keep_objects();
         }
         if !self.invocation.keeps_temporaries() {
-            temporaries.remove()?;
+            temporaries.discard();
         }
         Ok(match fs::read(&errors) {
-            Ok(reports) => Outcome::Errors(serde_json::from_slice(&reports)?),
+            Ok(json) => Outcome::Errors(serde_json::from_slice::<Failure>(&json)?.finish()),
             Err(_) => Outcome::Exited(status),
         })
     }

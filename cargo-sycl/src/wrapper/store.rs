@@ -17,6 +17,8 @@ use crate::error::{Error, IoContext, Result};
 use crate::folder;
 use crate::report::Package;
 
+/// Holds the stores, in rustc's output folder.
+pub(super) const FOLDER: &str = "sycl-bitcode";
 const MANIFEST: &str = "manifest.json";
 /// The manifest, while rustc runs.
 const PREVIOUS: &str = "previous.json";
@@ -41,7 +43,7 @@ pub(crate) struct BitcodeStore {
 
 impl BitcodeStore {
     pub(crate) fn of(out_dir: &Path, stem: &str) -> Self {
-        Self { stem: stem.into(), folder: out_dir.join("sycl-bitcode").join(stem) }
+        Self { stem: stem.into(), folder: out_dir.join(FOLDER).join(stem) }
     }
 
     /// The store of `lib<stem>.rlib`, `.rmeta`, `.so` or `.dylib`, or of `<stem>.dll`.

@@ -1,9 +1,10 @@
 //! The files that `-C save-temps` leaves beside rustc's output.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use super::store;
 use crate::error::{IoContext, Result};
 use crate::folder;
 
@@ -18,6 +19,17 @@ pub(crate) struct Temporaries {
 }
 
 impl Temporaries {
+    /// Waits until no other compiler makes files of this `stem`, and keeps others out until the result is dropped.
+    /// With MSVC a package's executable and its `cdylib` have one stem, and cargo may start both at once.
+    pub(super) fn lock(out_dir: &Path, stem: &str) -> Result<File> {
+        let folder = out_dir.join(store::FOLDER);
+        fs::create_dir_all(&folder).while_trying("create", &folder)?;
+        let path = folder.join(format!("{stem}.lock"));
+        let lock = File::create(&path).while_trying("create", &path)?;
+        lock.lock().while_trying("lock", &path)?;
+        Ok(lock)
+    }
+
     pub(crate) fn find(out_dir: &Path, stem: &str) -> Result<Self> {
         let mut found = Self::default();
         for file in folder::entries(out_dir)? {
@@ -47,13 +59,20 @@ impl Temporaries {
         self.files.is_empty()
     }
 
-    /// Leaves the objects out of what is [removed](Self::remove).
+    /// Leaves the objects out of what is [discarded](Self::discard).
     pub(super) fn keep_objects(&mut self) {
         self.files.retain(|file| file.extension().is_none_or(|end| end != "o"));
     }
 
     pub(super) fn remove(self) -> Result<()> {
         self.files.iter().try_for_each(|file| folder::remove(file))
+    }
+
+    /// Removes those that can be removed. On Windows a virus scanner may have a new file open.
+    pub(super) fn discard(self) {
+        for file in &self.files {
+            let _ = folder::remove(file);
+        }
     }
 }
 
@@ -88,25 +107,61 @@ impl ScratchLock {
         Ok(Self { out_dir: out_dir.into(), lock })
     }
 
-    /// Removes the scratch folders, unless another compiler is at work, which will do so later.
-    pub(super) fn clean_up(self) -> Result<()> {
+    /// Removes the scratch folders, unless another compiler is at work, which will do so later. The same goes
+    /// for a folder that cannot be removed now.
+    pub(super) fn clean_up(self) {
         if self.lock.unlock().is_err() || self.lock.try_lock().is_err() {
-            return Ok(());
+            return;
         }
         let is_scratch = |name: &str| {
             let random = name.strip_prefix("rustc").or(name.strip_prefix("rmeta"));
             random.is_some_and(|random| random.len() == 6)
         };
-        folder::entries(&self.out_dir)?
-            .iter()
-            .filter(|path| name_of(path).is_some_and(is_scratch) && path.is_dir())
-            .try_for_each(|path| folder::remove(path))
+        for path in folder::entries(&self.out_dir).unwrap_or_default() {
+            if name_of(&path).is_some_and(is_scratch) && path.is_dir() {
+                let _ = folder::remove(&path);
+            }
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Barrier;
+    use std::thread;
+
     use super::*;
+
+    #[test]
+    fn compilers_with_one_stem_find_only_their_own_files() {
+        let (folder, start) = (tempfile::tempdir().unwrap(), Barrier::new(2));
+        let compile = |unit: &str| {
+            start.wait();
+            for _ in 0..100 {
+                let _lock = Temporaries::lock(folder.path(), "app").unwrap();
+                fs::write(folder.path().join(format!("app.{unit}.rcgu.o")), "").unwrap();
+                thread::yield_now();
+                let found = Temporaries::find(folder.path(), "app").unwrap();
+                assert_eq!(found.objects, BTreeSet::from([unit.into()]));
+                found.remove().unwrap();
+            }
+        };
+        let _unrelated = Temporaries::lock(folder.path(), "other").unwrap();
+        thread::scope(|scope| {
+            scope.spawn(|| compile("lib"));
+            compile("bin");
+        });
+    }
+
+    #[test]
+    fn a_file_that_cannot_be_removed_does_not_keep_the_rest() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("app.a.rcgu.o");
+        fs::write(&file, "").unwrap();
+        Temporaries { files: vec!["no\0name".into(), file.clone()], ..Temporaries::default() }
+            .discard();
+        assert!(!file.exists());
+    }
 
     #[test]
     fn a_unit_has_the_same_name_in_every_run() {

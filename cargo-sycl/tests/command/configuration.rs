@@ -26,6 +26,19 @@ fn rustflags_linker_and_wrapper_from_a_config_file() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_linker_on_the_path_that_cannot_be_executed_is_passed_over() {
+    use std::env;
+
+    let project = Project::bare("unexecutable");
+    project.write("bin/cc", "");
+    let path = env::var_os("PATH").unwrap();
+    let path = [project.root.join("bin")].into_iter().chain(env::split_paths(&path));
+    project.sycl("build").env("PATH", env::join_paths(path).unwrap()).succeeds();
+    project.assert_images_have(2220001);
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn gnu_ld_keeps_the_images_too() {
     let project = Project::bare("gnu");

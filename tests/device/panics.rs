@@ -185,7 +185,9 @@ fn when_every_item_fails_the_values_are_those_of_one() {
 fn a_panic_in_a_library_names_the_library_s_file() {
     on_each_device(|queue| {
         let result = library::divide(queue, &Buffer::filled(10, 1), 0);
-        panic_of(result, &["library.rs:", "attempt to divide by zero"]);
+        // A program for Windows has the separators of the system that built it.
+        let file = if cfg!(windows) { "library.rs:" } else { "tests/src/library.rs:" };
+        panic_of(result, &[file, "attempt to divide by zero"]);
         Ok(())
     });
 }

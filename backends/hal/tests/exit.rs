@@ -76,7 +76,10 @@ fn exit_from_a_thread() {
 #[test]
 fn when_the_thread_that_opened_a_device_exits() {
     // Windows ends every other thread instead, and a wait for one would never return.
-    assert_eq!(last_words("exit_from_a_thread") == "drained: true", cfg!(unix));
+    // Whether it runs the handlers at all depends on the C library.
+    let expected: &[_] = if cfg!(windows) { &["", "drained: false"] } else { &["drained: true"] };
+    let words = last_words("exit_from_a_thread");
+    assert!(expected.contains(&words.as_str()), "{words}");
 }
 
 #[test]

@@ -7,6 +7,14 @@ use crate::os;
 use crate::project::Project;
 use crate::run::{Run, assert_has};
 
+/// The columns that are underlined in `    x ^ getpid()`: the callee, or else the whole line.
+const COLUMNS: (usize, usize) = if os::HAS_COLUMNS { (9, 15) } else { (5, 17) };
+
+/// Where the error of a [`faulty`] project is.
+fn place() -> String {
+    os::native(&format!("maths/src/lib.rs:4:{}", COLUMNS.0))
+}
+
 /// A project whose kernel calls a function, in another crate, that calls C.
 fn faulty(name: &'static str) -> Project {
     let project = Project::bare(name);
@@ -20,11 +28,13 @@ fn the_error_shows_the_kernel_the_line_the_calls_and_a_remedy() {
     let project = faulty("faulty");
     for _ in 0..2 {
         let captured = project.sycl("build").fails().stderr;
-        assert_has(&captured, &os::native("--> maths/src/lib.rs:4:9"));
-        assert_has(&captured, "4 |     x ^ getpid()\n  |         ^^^^^^");
+        assert_has(&captured, &format!("--> {}", place()));
+        let underline = " ".repeat(COLUMNS.0) + &"^".repeat(COLUMNS.1 - COLUMNS.0);
+        assert_has(&captured, &format!("4 |     x ^ getpid()\n  |{underline}"));
         assert_has(&captured, "sycl_abi::kernel(|x| {");
         assert_has(&captured, "note: the kernel is `faulty::main::{closure#0}`");
-        assert_has(&captured, &os::native("at src/main.rs:5:9\n"));
+        let column = if os::HAS_COLUMNS { ":9" } else { "" };
+        assert_has(&captured, &os::native(&format!("at src/main.rs:5{column}\n")));
         assert_has(&captured, "= help: ");
         assert_has(
             &captured,
@@ -62,7 +72,7 @@ fn the_error_names_a_crate_and_the_feature_that_avoids_its_foreign_code() {
 fn lines_are_known_without_debug_information() {
     let captured =
         faulty("stripped").sycl("build --release --config profile.release.strip=true").fails();
-    assert_has(&captured.stderr, &os::native("--> maths/src/lib.rs:4:9"));
+    assert_has(&captured.stderr, &format!("--> {}", place()));
 }
 
 #[test]
@@ -79,7 +89,7 @@ fn json_carries_a_compiler_message() {
     assert_eq!(serde_json::to_value(message.level).unwrap(), Value::from("error"));
     let span = message.spans.iter().find(|span| span.is_primary).unwrap();
     assert_eq!((&*span.file_name, span.line_start), (&*os::native("maths/src/lib.rs"), 4));
-    assert_eq!((span.column_start, span.column_end), (9, 15));
+    assert_eq!((span.column_start, span.column_end), COLUMNS);
     assert_has(message.rendered.as_ref().unwrap(), "x ^ getpid()");
 }
 
@@ -87,8 +97,7 @@ fn json_carries_a_compiler_message() {
 fn the_short_format_is_one_line() {
     let captured = faulty("short").sycl("build -q --message-format=short").fails().stderr;
     assert!(
-        captured.starts_with(&os::native("maths/src/lib.rs:4:9: error: "))
-            && captured.lines().count() == 2,
+        captured.starts_with(&format!("{}: error: ", place())) && captured.lines().count() == 2,
         "{captured}"
     );
 }
@@ -96,7 +105,7 @@ fn the_short_format_is_one_line() {
 #[test]
 fn check_finds_errors_in_programs_and_libraries_and_leaves_no_binary() {
     let project = faulty("checked");
-    assert_has(&project.sycl("check").fails().stderr, &os::native("--> maths/src/lib.rs:4:9"));
+    assert_has(&project.sycl("check").fails().stderr, &format!("--> {}", place()));
 
     project.write("src/main.rs", "fn main() {}");
     project.sycl("check").succeeds();
@@ -105,7 +114,7 @@ fn check_finds_errors_in_programs_and_libraries_and_leaves_no_binary() {
     let kernel = "#[inline(never)] pub fn run() { sycl_abi::kernel(|x| step(x) / 2); }";
     project.write("maths/src/lib.rs", &(project.read("maths/src/lib.rs") + kernel));
     let captured = project.sycl("check --package maths").fails().stderr;
-    assert_has(&captured, &os::native("--> maths/src/lib.rs:4:9"));
+    assert_has(&captured, &format!("--> {}", place()));
     assert_has(&captured, "could not compile `maths` (lib)");
 }
 
@@ -113,5 +122,5 @@ fn check_finds_errors_in_programs_and_libraries_and_leaves_no_binary() {
 fn a_doctest_shows_the_error() {
     let project = faulty("documented");
     project.write("src/lib.rs", "//! ```\n//! sycl_abi::kernel(|x| maths::step(x) / 2);\n//! ```");
-    assert_has(&project.sycl("test --doc").fails().stdout, &os::native("--> maths/src/lib.rs:4:9"));
+    assert_has(&project.sycl("test --doc").fails().stdout, &format!("--> {}", place()));
 }

@@ -24,9 +24,9 @@ fn a_chosen_library_that_cannot_be_used_is_one_error() {
         command
     };
     let refused = |message| assert_one_error(&mut with_it("build"), message, "or unset it");
-    refused("does not load: ");
+    refused(os::NO_LLVM);
     let path = project.write(&file, &"not a library\n".repeat(1000));
-    refused("does not load: ");
+    refused(os::DAMAGED_LLVM);
     library(&path, "", &[]);
     refused("lacks `LLVMGetVersion`");
     library(&path, &version(21), &[]);

@@ -20,7 +20,19 @@ const fn choose<T: Copy>(linux: T, macos: T, windows: T) -> T {
 pub(crate) const CUDA: &str = choose("libcuda.so.1", "libcuda.dylib", "nvcuda.dll");
 pub(crate) const VULKAN: &str = choose("libvulkan.so.1", "libvulkan.1.dylib", "vulkan-1.dll");
 /// Part of the reason why a file of text is no driver.
-pub(crate) const NOT_A_LIBRARY: &str = choose("invalid ELF header", "mach-o file", "it is damaged");
+pub(crate) const NOT_A_LIBRARY: &str = choose(
+    "invalid ELF header): reinstall it",
+    "mach-o file",
+    "it is damaged, or for another processor): reinstall it",
+);
+/// Part of the error for an LLVM library that is missing.
+pub(crate) const NO_LLVM: &str =
+    choose("does not load: cannot open shared object file", "no such file", "(os error 126)");
+/// Part of the error for one that is a file of text.
+pub(crate) const DAMAGED_LLVM: &str =
+    choose("does not load: invalid ELF header", "mach-o file", "(os error 193)");
+/// Whether debug information has columns.
+pub(crate) const HAS_COLUMNS: bool = !cfg!(target_env = "msvc");
 /// Part of the status of a process that has aborted.
 pub(crate) const ABORTED: &str = choose("SIGABRT", "SIGABRT", "0xc0000409");
 /// The exit code of such a process.

@@ -105,12 +105,7 @@ fn kernels_are_refused_as_on_linux(name: &'static str, target: &str) {
     let project = Project::app(name);
     project.write("src/main.rs", refusals::KERNELS);
     let errors = refusals::errors(&project, &format!("--target {target}"));
-    let on_linux = include_str!(
-        "snapshots/command__refusals__every_kernel_of_one_build_is_refused_optimised_or_not.snap"
-    );
-    let on_linux =
-        on_linux.split_once("\n---\n").unwrap().1.replace("refused::", &format!("{name}::"));
-    assert_eq!(refusals::headlines(&errors), refusals::headlines(&on_linux));
+    assert_eq!(refusals::headlines(&errors), refusals::headlines_on_linux(name));
 }
 
 /// With MSVC an executable has no hash in its name, and so has the same as its package's DLL.

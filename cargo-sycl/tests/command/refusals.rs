@@ -3,6 +3,7 @@
 use cargo_metadata::Message;
 use cargo_metadata::diagnostic::DiagnosticLevel;
 
+use crate::os;
 use crate::project::Project;
 use crate::run::Run;
 
@@ -40,12 +41,26 @@ pub(crate) fn headlines(errors: &str) -> Vec<String> {
     errors.split("\n\n").map(|error| error.lines().take(2).collect()).collect()
 }
 
+/// Those of the snapshot, for a project that is called `name`.
+pub(crate) fn headlines_on_linux(name: &str) -> Vec<String> {
+    let snapshot = include_str!(
+        "snapshots/command__refusals__every_kernel_of_one_build_is_refused_optimised_or_not.snap"
+    );
+    // Git may have given it Windows' line ends.
+    let snapshot = snapshot.replace('\r', "").replace("refused::", &format!("{name}::"));
+    headlines(snapshot.split_once("\n---\n").unwrap().1)
+}
+
 #[test]
 fn every_kernel_of_one_build_is_refused_optimised_or_not() {
     let project = Project::app("refused");
     project.write("src/main.rs", KERNELS);
     let plain = errors(&project, "");
-    insta::assert_snapshot!(plain);
+    if os::HAS_COLUMNS {
+        insta::assert_snapshot!(plain);
+    } else {
+        assert_eq!(headlines(&plain), headlines_on_linux("refused"));
+    }
 
     // Only this crate is built again, with the settings of a release build.
     let settings = ["opt-level=3", "debug-assertions=false", "overflow-checks=false"];

@@ -29,8 +29,9 @@ pub(crate) fn allocate(bytes: u64) -> Result<Box<dyn Allocation>> {
 
 /// At least so many bytes of new, zeroed pages.
 pub(crate) fn pages(bytes: u64) -> Result<MmapMut> {
-    MmapMut::map_anon(bytes.max(1).try_into().unwrap_or(usize::MAX))
-        .map_err(|cause| Error::OutOfMemory { call: "mmap", code: cause.to_string() })
+    MmapMut::map_anon(bytes.max(1).try_into().unwrap_or(usize::MAX)).map_err(|cause| {
+        Error::OutOfMemory { call: crate::os::MAPPING_CALL, code: cause.to_string() }
+    })
 }
 
 struct MappedBlock {

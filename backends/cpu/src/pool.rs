@@ -54,7 +54,8 @@ impl Pool {
         Ok(Self { threads, scratch, reserved: INITIAL_SCRATCH_BYTES.into() })
     }
 
-    /// Gives every thread at least so much scratch memory, for good. Only the pages that are used count.
+    /// Gives every thread at least so much scratch memory, for good. Only the pages that are used take
+    /// physical memory, but Windows counts all of them against its commit limit.
     pub(crate) fn reserve(&self, bytes: u64) -> Result<()> {
         if bytes <= self.reserved.load(Ordering::Acquire) {
             return Ok(());

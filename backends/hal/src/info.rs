@@ -10,10 +10,6 @@ use sycl_abi::table::ImageFormat;
 /// other systems that have a limit do not publish it.
 pub const USUAL_TIME_LIMIT: Duration = Duration::from_secs(2);
 
-/// The [time limit](DeviceInfo::time_limit) that this operating system puts on every GPU.
-pub const SYSTEM_TIME_LIMIT: Option<Duration> =
-    if cfg!(any(windows, target_vendor = "apple")) { Some(USUAL_TIME_LIMIT) } else { None };
-
 /// A driver interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -28,7 +28,7 @@ pub(crate) fn load_code(bytes: &[u8]) -> Result<Code> {
             call: "mmap",
             code: io::Error::last_os_error().to_string(),
             advice: "under the hardened runtime, sign the program with the entitlement \
-                     `com.apple.security.cs.allow-jit`, or use SYCL_DEVICE=host",
+                     `com.apple.security.cs.allow-jit` and without `single-jit`, or use SYCL_DEVICE=host",
         });
     }
     // SAFETY: the pages are new and large enough. They are writable, and not executable, on this thread

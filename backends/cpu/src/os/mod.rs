@@ -19,6 +19,9 @@ pub(crate) use self::system::Code;
 /// Makes a [`Code`] of a copy of some bytes.
 pub(crate) use self::system::load_code;
 
+/// The call that gives anonymous pages, for errors to name.
+pub(crate) const MAPPING_CALL: &str = if cfg!(windows) { "CreateFileMappingW" } else { "mmap" };
+
 /// `mul_add` that rounds once. MinGW's C library, which `std` calls there, rounds several times.
 pub(crate) trait ExactMulAdd {
     fn exact_mul_add(self, factor: Self, addend: Self) -> Self;

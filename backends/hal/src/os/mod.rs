@@ -7,10 +7,13 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+use std::time::Duration;
+
 #[cfg(unix)]
 use self::unix as system;
 #[cfg(windows)]
 use self::windows as system;
+use crate::USUAL_TIME_LIMIT;
 
 /// Creates a folder, and those above it, in which no other user can write.
 pub(crate) use self::system::create_private_folder;
@@ -27,6 +30,10 @@ pub(crate) use self::system::watch_exit;
 pub use self::system::{
     prefer_huge_pages, reregister_handler, skip_handlers_in_children, thread_stack,
 };
+
+/// The [time limit](crate::DeviceInfo::time_limit) that this operating system puts on every GPU.
+pub const SYSTEM_TIME_LIMIT: Option<Duration> =
+    if cfg!(any(windows, target_vendor = "apple")) { Some(USUAL_TIME_LIMIT) } else { None };
 
 /// Advice to the user that names something of their operating system.
 #[derive(Clone, Copy, Debug)]

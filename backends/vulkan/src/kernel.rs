@@ -1,5 +1,7 @@
 //! Compiles a SPIR-V image into a compute pipeline, specialised for one work-group size.
 
+#[cfg(test)]
+mod patch_tests;
 mod pipeline_cache;
 mod rewrite;
 mod spirv_cross;

@@ -9,8 +9,9 @@ use sycl_hal::spirv_words::{self, ID_BOUND, Instruction, write};
 /// Fewer variables than this are far from filling the spill slots, and are left alone.
 const MIN_VARIABLES: usize = 256;
 
-/// Gives each numeric variable of the entry point the work-item's index wherever it would be undefined: at the start, and
-/// in place of each `OpUndef` that is stored to it. That is one value, and no constant. `None` if `module` is cut short.
+/// Gives each numeric variable of the entry point the work-item's index wherever it would be undefined: at the start,
+/// unless it has an initialiser, and in place of each `OpUndef` that is stored to it. That is one value, and no constant.
+/// `None` if `module` is cut short.
 pub(super) fn define_variables(module: &[u32]) -> Option<Vec<u32>> {
     let (header, instructions) = spirv_words::parse(module)?;
     let facts = Facts::of(&instructions);
@@ -27,7 +28,9 @@ pub(super) fn define_variables(module: &[u32]) -> Option<Vec<u32>> {
             write(&mut start, conversion, &[ty, id, loaded]);
             filler.insert(id);
         }
-        write(&mut start, Op::Store, &[variable, fillers[&ty]]);
+        if !facts.initialised.contains(&variable) {
+            write(&mut start, Op::Store, &[variable, fillers[&ty]]);
+        }
     }
 
     let mut code = header.to_vec();
@@ -57,6 +60,7 @@ struct Facts {
     variables: BTreeMap<u32, (u32, Op)>,
     /// The position of the entry point's last variable of any type.
     last_variable: usize,
+    initialised: HashSet<u32>,
     undefined: HashSet<u32>,
 }
 
@@ -83,7 +87,10 @@ impl Facts {
                 (Some(Op::TypePointer), &[id, FUNCTION, ty]) => {
                     pointees.extend(conversions.get(&ty).map(|&op| (id, (ty, op))));
                 }
-                (Some(Op::Variable), &[pointer, id, FUNCTION]) if function == entry => {
+                (Some(Op::Variable), &[pointer, id, FUNCTION, ref initialiser @ ..])
+                    if function == entry =>
+                {
+                    facts.initialised.extend(initialiser.first().map(|_| id));
                     facts.last_variable = position;
                     facts.variables.extend(pointees.get(&pointer).map(|&pointee| (id, pointee)));
                 }

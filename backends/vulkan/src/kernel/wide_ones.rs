@@ -6,13 +6,13 @@ use spirv::{Op, StorageClass};
 use sycl_hal::spirv_words::{self, ID_BOUND, Instruction, write};
 
 /// Replaces the 64-bit constant 1 wherever the entry point stores it to a variable, which is how an image writes a phi, or
-/// selects between it and a value other than 0. `None` if `module` is cut short.
+/// selects between it and a value other than 0, or has it as the known value of a parameter. `None` if `module` is cut short.
 ///
 /// The replacement includes the top bits of the first parameter, which are zero in every launch of an image.
 pub(super) fn hide(module: &[u32]) -> Option<Vec<u32>> {
     let (header, instructions) = spirv_words::parse(module)?;
     let Some(facts) = Facts::of(&instructions) else { return Some(module.to_vec()) };
-    let Facts { word, wide, zero, one, parameters, pointer, .. } = facts;
+    let Facts { word, wide, one, parameters, pointer, ref zeros, ref ones, .. } = facts;
     let mut ids = header[ID_BOUND]..;
     let mut id = || ids.next();
     let [first, shift, at, parameter, top, hidden] = [id()?, id()?, id()?, id()?, id()?, id()?];
@@ -20,14 +20,21 @@ pub(super) fn hide(module: &[u32]) -> Option<Vec<u32>> {
     let (mut code, mut is_in_entry) = (header.to_vec(), false);
     for (position, instruction) in instructions.iter().enumerate() {
         match (instruction.op(), instruction.operands()) {
-            (Some(Op::Store), &[to, value]) if value == one && facts.variables.contains(&to) => {
+            (Some(Op::Store), &[to, value])
+                if ones.contains(&value) && facts.variables.contains(&to) =>
+            {
                 write(&mut code, Op::Store, &[to, hidden]);
             }
             (Some(Op::Select), &[ty, id, condition, a, b])
-                if is_in_entry && ![Some(a), Some(b)].contains(&zero) =>
+                if is_in_entry && !zeros.contains(&a) && !zeros.contains(&b) =>
             {
-                let [a, b] = [a, b].map(|it| if it == one { hidden } else { it });
+                let [a, b] = [a, b].map(|it| if ones.contains(&it) { hidden } else { it });
                 write(&mut code, Op::Select, &[ty, id, condition, a, b]);
+            }
+            (Some(Op::BitwiseOr), &[ty, id, rest, known])
+                if is_in_entry && facts.masked.contains(&rest) && ones.contains(&known) =>
+            {
+                write(&mut code, Op::BitwiseOr, &[ty, id, rest, hidden]);
             }
             (op, operands) => {
                 code.extend(instruction.0);
@@ -51,11 +58,15 @@ pub(super) fn hide(module: &[u32]) -> Option<Vec<u32>> {
 }
 
 struct Facts {
-    /// The integer types of 32 and 64 bits, and two constants of the latter.
+    /// The integer types of 32 and 64 bits, and a 1 of the latter.
     word: u32,
     wide: u32,
-    zero: Option<u32>,
     one: u32,
+    /// Every 64-bit 0 and 1. Specialising and tracing an image declare them again.
+    zeros: HashSet<u32>,
+    ones: HashSet<u32>,
+    /// Parameters with some bits cleared, which is how a specialised image makes room for the known ones.
+    masked: HashSet<u32>,
     /// The block of push constants, and the type of a pointer to one of them.
     parameters: u32,
     pointer: u32,
@@ -69,31 +80,55 @@ impl Facts {
     fn of(instructions: &[Instruction<'_>]) -> Option<Self> {
         const FUNCTION: u32 = StorageClass::Function as u32;
         const PUSH_CONSTANT: u32 = StorageClass::PushConstant as u32;
-        let [mut word, mut wide, mut zero, mut one, mut parameters, mut pointer] = [None; _];
+        let [mut word, mut wide, mut one, mut parameters, mut pointer] = [None; _];
         let (mut entry, mut function, mut last_variable) = (None, None, None);
-        let mut variables = HashSet::new();
+        let [mut variables, mut zeros, mut ones, mut members, mut loaded, mut masked] =
+            [(); _].map(|()| HashSet::new());
         for (position, instruction) in instructions.iter().enumerate() {
             match (instruction.op(), instruction.operands()) {
                 (Some(Op::EntryPoint), &[_, id, ..]) => entry = Some(id),
                 (Some(Op::Function), &[_, id, ..]) => function = Some(id),
                 (Some(Op::TypeInt), &[id, 32, _]) => word = Some(id),
                 (Some(Op::TypeInt), &[id, 64, _]) => wide = Some(id),
-                (Some(Op::Constant), &[ty, id, 0, 0]) if wide == Some(ty) => zero = Some(id),
-                (Some(Op::Constant), &[ty, id, 1, 0]) if wide == Some(ty) => one = Some(id),
+                (Some(Op::Constant), &[ty, id, 0, 0]) if wide == Some(ty) => _ = zeros.insert(id),
+                (Some(Op::Constant), &[ty, id, 1, 0]) if wide == Some(ty) => {
+                    one = Some(id);
+                    ones.insert(id);
+                }
                 (Some(Op::TypePointer), &[id, PUSH_CONSTANT, ty]) if wide == Some(ty) => {
                     pointer = Some(id);
                 }
                 (Some(Op::Variable), &[_, id, PUSH_CONSTANT]) => parameters = Some(id),
-                (Some(Op::Variable), &[_, id, FUNCTION]) if function == entry => {
+                (Some(Op::Variable), &[_, id, FUNCTION, ..]) if function == entry => {
                     variables.insert(id);
                     last_variable = Some(position);
+                }
+                (Some(Op::AccessChain), &[_, id, base, _]) if parameters == Some(base) => {
+                    _ = members.insert(id)
+                }
+                (Some(Op::Load), &[_, id, from, ..]) if members.contains(&from) => {
+                    _ = loaded.insert(id)
+                }
+                (Some(Op::BitwiseAnd), &[_, id, value, _]) if loaded.contains(&value) => {
+                    _ = masked.insert(id)
                 }
                 _ => {}
             }
         }
         let [word, wide, one, parameters, pointer] = [word?, wide?, one?, parameters?, pointer?];
         let last_variable = last_variable?;
-        Some(Self { word, wide, zero, one, parameters, pointer, variables, last_variable })
+        Some(Self {
+            word,
+            wide,
+            one,
+            zeros,
+            ones,
+            masked,
+            parameters,
+            pointer,
+            variables,
+            last_variable,
+        })
     }
 }
 
@@ -110,13 +145,15 @@ mod tests {
         let mut b = Builder::new();
         let (void, [_, wide]) = (b.type_void(), [32, 64].map(|bits| b.type_int(bits, 0)));
         let [zero, one, two] = [0, 1, 2].map(|value| b.constant_bit64(wide, value));
+        // The last of each is not the one in use.
+        let [null, _] = [0, 1].map(|value| b.constant_bit64(wide, value));
         let [pushed, own] = [StorageClass::PushConstant, StorageClass::Function]
             .map(|class| b.type_pointer(None, class, wide));
         b.variable(pushed, None, StorageClass::PushConstant, None);
         let signature = b.type_function(void, []);
         let main = b.begin_function(void, None, FunctionControl::NONE, signature).unwrap();
         b.begin_block(None).unwrap();
-        let variable = b.variable(own, None, StorageClass::Function, None);
+        let variable = b.variable(own, None, StorageClass::Function, Some(null));
         b.store(variable, one, None, []).unwrap();
         b.store(variable, two, None, []).unwrap();
         b.select(wide, None, zero, two, one).unwrap();

@@ -6,12 +6,13 @@ use spirv::{Op, StorageClass};
 use sycl_hal::spirv_words::{self, ID_BOUND, write};
 
 /// Makes each variable that is a 64-bit integer a pair of words. An image only loads and stores those, and has no other
-/// phis. `None` if `module` is cut short.
+/// phis. Only a traced image has initialisers, which are null. `None` if `module` is cut short.
 pub(super) fn split(module: &[u32]) -> Option<Vec<u32>> {
     const FUNCTION: u32 = StorageClass::Function as u32;
     let (header, instructions) = spirv_words::parse(module)?;
     let (mut code, mut ids) = (header.to_vec(), header[ID_BOUND]..);
-    let (mut word, mut wide, mut pointer, pair) = (None, None, None, ids.next()?);
+    let (mut word, mut wide, mut pointer, pair, null) =
+        (None, None, None, ids.next()?, ids.next()?);
     let mut variables = HashSet::new();
     for instruction in instructions {
         match (instruction.op(), instruction.operands()) {
@@ -22,10 +23,16 @@ pub(super) fn split(module: &[u32]) -> Option<Vec<u32>> {
             {
                 pointer = Some(id);
                 write(&mut code, Op::TypeVector, &[pair, word, 2]);
+                write(&mut code, Op::ConstantNull, &[pair, null]);
                 write(&mut code, Op::TypePointer, &[id, FUNCTION, pair]);
                 continue;
             }
             (Some(Op::Variable), &[ty, id, _]) if pointer == Some(ty) => _ = variables.insert(id),
+            (Some(Op::Variable), &[ty, id, class, _]) if pointer == Some(ty) => {
+                variables.insert(id);
+                write(&mut code, Op::Variable, &[ty, id, class, null]);
+                continue;
+            }
             (Some(Op::Load), &[ty, id, variable]) if variables.contains(&variable) => {
                 let words = ids.next()?;
                 write(&mut code, Op::Load, &[pair, words, variable]);

@@ -4,13 +4,26 @@ use std::collections::HashSet;
 
 use rspirv::binary::Disassemble;
 use sycl_abi::table::spirv::{
+    ATOMIC_ADD_WIDTHS_CONSTANT, KERNEL_SUB_GROUP_SIZE, NVIDIA_FLOATS_CONSTANT,
     OPAQUE_ZEROS_CONSTANT, PRIVATE_BYTES_CONSTANT, SCATTER_LOADS_CONSTANT, SCRATCH_CONSTANT,
-    SCRATCH_LANES,
+    SCRATCH_LANES, SMALL_BUFFERS_CONSTANT, SUB_GROUP_SIZE_CONSTANT,
 };
 use sycl_abi::table::{FIRST_SPIRV_CONSTANT, TableError};
 
 use super::Specialisation;
 use crate::error::Result;
+
+/// What the Vulkan back end changes in an image for one driver.
+const VULKAN_PATCHES: [(&str, &str); 8] = [
+    ("Honeykrisp", "in a shader with many variables, undefined ones get LocalInvocationIndex"),
+    ("lavapipe", "with more than 8 lanes, no 64-bit value is packed from two halves"),
+    ("MoltenVK", "each OpFMul of f32 is an Fma with -0, and NoContraction is removed"),
+    ("MoltenVK", "each load by address or volatile load is followed by an OpCopyObject"),
+    ("NVIDIA", "where its floats are exact, all functions but the entry point are removed"),
+    ("NVK", "each 64-bit integer variable is a vector of two words"),
+    ("RADV", "a 64-bit 1 that may reach a phi is ORed with the first parameter >> 62"),
+    ("RADV", "no load is Volatile"),
+];
 
 pub(super) fn disassemble(code: &[u8]) -> Result<Vec<u8>> {
     let module = rspirv::dr::load_bytes(code).map_err(|_| TableError::Damaged)?;
@@ -22,15 +35,33 @@ pub(super) fn contains_f32(code: &[u8], value: f32) -> bool {
 }
 
 pub(super) fn describe_vulkan(launch: &Specialisation<'_>) -> String {
-    let workarounds = format!(
-        "  {SCATTER_LOADS_CONSTANT}  1 on lavapipe, or else 0\n  {OPAQUE_ZEROS_CONSTANT}  1 on NVIDIA's GPUs, or else 0\n"
-    );
+    let workarounds = [
+        (SCATTER_LOADS_CONSTANT, "1 on lavapipe, or else 0"),
+        (OPAQUE_ZEROS_CONSTANT, "1 on NVIDIA's GPUs, or else 0"),
+        (
+            NVIDIA_FLOATS_CONSTANT,
+            "1 if NVIDIA's driver rounds Fma and division correctly, or else 0",
+        ),
+        (
+            ATOMIC_ADD_WIDTHS_CONSTANT,
+            "the sum of the widths for which the device has OpAtomicFAddEXT",
+        ),
+        (
+            SMALL_BUFFERS_CONSTANT,
+            "1 on AMD's GPUs and lavapipe if no buffer can exceed 4 GiB, or else 0",
+        ),
+    ];
+    let workarounds = workarounds.map(|(id, value)| format!("  {id}  {value}\n")).concat();
     let mut text = describe_constants(launch, "fuses Fma", &workarounds);
     text += "\nIt is a Vulkan 1.2 compute shader with no descriptors. The parameters are push\n\
              constants from offset 0, and addresses are buffer device addresses. Before the driver\n\
              saw it, the execution modes DenormPreserve and SignedZeroInfNanPreserve were added\n\
              for each float width that the device supports them for. Fma became OpFmaKHR if the\n\
              device has that, and on lavapipe each sub-group barrier became an OpMemoryBarrier.\n";
+    text += "\nSome drivers saw more changes:\n\n";
+    text.extend(VULKAN_PATCHES.map(|(driver, change)| format!("  {driver:10}  {change}\n")));
+    text += "\nA shader with sub-group operations asks for full sub-groups where its rows allow that,\n\
+             and may require one sub-group size where the device has several.\n";
     text + &format!(
         "\nIf it has a constant {SCRATCH_CONSTANT}, that is 1 on lavapipe and elsewhere keeps its default. Where it\n\
          is 1, one more push constant is the address of memory for variables. Each invocation takes\n\
@@ -39,10 +70,14 @@ pub(super) fn describe_vulkan(launch: &Specialisation<'_>) -> String {
 }
 
 pub(super) fn describe_kernel(launch: &Specialisation<'_>) -> String {
-    describe_constants(launch, "rounds f32 division and sqrt correctly", "")
+    let size = format!(
+        "  {SUB_GROUP_SIZE_CONSTANT}  {KERNEL_SUB_GROUP_SIZE}, or 1 on PoCL, or what SYCL_OPENCL_SUB_GROUP_SIZE asked for\n"
+    );
+    describe_constants(launch, "rounds f32 division and sqrt correctly", &size)
         + "\nIt is an OpenCL kernel whose arguments are the parameters, and which reaches unified\n\
              shared memory indirectly. Before the driver saw it, the constants were made plain and\n\
-             LocalSize was set to the group size. With sub-groups, each group is launched as one row.\n"
+             LocalSize was set to the group size. With sub-groups, each group is launched as one row,\n\
+             and SubgroupSize was set to the sub-group size, which is the constant above.\n"
 }
 
 /// `exact` is what constant 4 says of the driver, and `more` has the lines of the flavour's own constants.

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use sycl_abi::features::{DeviceFeature, DeviceFeatures};
-use sycl_abi::table::Image;
+use sycl_abi::table::spirv::{self, KERNEL_SUB_GROUP_SIZE, SUB_GROUP_SIZE_CONSTANT};
+use sycl_abi::table::{Image, ImageFormat};
 use sycl_hal::{Adapter, Device, DeviceInfo};
 
 use super::bundle::{Buffer, Bundle, Folder};
@@ -169,6 +170,10 @@ fn incompatibility(info: &DeviceInfo, bundle: &Bundle, image: &Image) -> Option<
         format!("it does not run `{}` images", image.format)
     } else if let Some(need) = image.needs.without(info.features).iter().next() {
         format!("it lacks {need}")
+    } else if let Some(size) =
+        built_in_sub_group_size(image).filter(|&size| size != info.min_sub_group_size)
+    {
+        format!("the image needs a sub-group size of {size}, not {}", info.min_sub_group_size)
     } else if items > info.max_group_items.into() || !within(size, info.max_group_size) {
         format!("a work-group of {size:?} is too large")
     } else if u64::from(bundle.image.local_bytes) > info.local_memory {
@@ -179,6 +184,15 @@ fn incompatibility(info: &DeviceInfo, bundle: &Bundle, image: &Image) -> Option<
         let buffer = buffers.find(|buffer| buffer.bytes > info.max_allocation)?;
         format!("a buffer of {} bytes is too large", buffer.bytes)
     })
+}
+
+/// The only sub-group size at which `image` is known to be right, if it cannot be told another. An older bundle's image
+/// has the size in its code.
+fn built_in_sub_group_size(image: &Image) -> Option<u32> {
+    (image.format == ImageFormat::SpirvKernel
+        && image.needs.contains(DeviceFeature::SubGroups)
+        && spirv::default_of(&image.code, SUB_GROUP_SIZE_CONSTANT).is_none())
+    .then_some(KERNEL_SUB_GROUP_SIZE)
 }
 
 /// A line on how `found` differs, if it does. Addresses differ from run to run, and do not count.
@@ -200,4 +214,31 @@ fn difference(
         found[first],
         expected[first]
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use rspirv::binary::Assemble;
+    use rspirv::dr::{Builder, Operand};
+    use rspirv::spirv::Decoration;
+
+    use super::*;
+
+    #[test]
+    fn a_kernel_with_sub_groups_and_no_constant_for_their_size_has_it_built_in() {
+        let size = |format, need, number| {
+            let mut b = Builder::new();
+            let word = b.type_int(32, 0);
+            let constant = b.spec_constant_bit32(word, KERNEL_SUB_GROUP_SIZE);
+            b.decorate(constant, Decoration::SpecId, [Operand::LiteralBit32(number)]);
+            let code = b.module().assemble().into_iter().flat_map(u32::to_le_bytes).collect();
+            let needs = [need].into_iter().collect();
+            built_in_sub_group_size(&Image { needs, ..Image::new(format, code, Vec::new()) })
+        };
+        let (kernel, sub_groups) = (ImageFormat::SpirvKernel, DeviceFeature::SubGroups);
+        assert_eq!(size(kernel, sub_groups, 0), Some(16));
+        assert_eq!(size(kernel, sub_groups, SUB_GROUP_SIZE_CONSTANT), None);
+        assert_eq!(size(kernel, DeviceFeature::Float64, 0), None);
+        assert_eq!(size(ImageFormat::SpirvVulkan, sub_groups, 0), None);
+    }
 }

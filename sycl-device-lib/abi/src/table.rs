@@ -41,7 +41,7 @@ pub const SECTIONS: [&str; 3] = [SECTION, PE_SECTION, MACH_O_SECTION];
 pub const MAGIC: [u8; 8] = *b"SYCLIMGS";
 
 /// The version of this whole crate's contract.
-pub const VERSION: u32 = 6;
+pub const VERSION: u32 = 7;
 
 /// Puts [`VERSION`] in the name of a symbol, where every release of the compiler looks for it.
 #[used]

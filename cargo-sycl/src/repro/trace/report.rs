@@ -7,7 +7,10 @@ use std::fmt::Write;
 use rspirv::binary::Disassemble;
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{BuiltIn, Decoration, GlslStd450Op, Op, Word as Id};
-use sycl_abi::table::spirv::{EXACT_CONSTANT, OPAQUE_ZEROS_CONSTANT, SCATTER_LOADS_CONSTANT};
+use sycl_abi::table::spirv::{
+    ATOMIC_ADD_WIDTHS_CONSTANT, EXACT_CONSTANT, NVIDIA_FLOATS_CONSTANT, OPAQUE_ZEROS_CONSTANT,
+    SCATTER_LOADS_CONSTANT, SMALL_BUFFERS_CONSTANT, SUB_GROUP_SIZE_CONSTANT,
+};
 
 use super::Trace;
 use super::probes::{self, Summary};
@@ -17,6 +20,16 @@ const FURTHER: usize = 4;
 
 /// How many levels of operands a report shows.
 const DEPTH: usize = 3;
+
+/// The constants by which a back end chooses between two forms of the same computation.
+const WORKAROUND_CONSTANTS: [u32; 6] = [
+    EXACT_CONSTANT,
+    SCATTER_LOADS_CONSTANT,
+    OPAQUE_ZEROS_CONSTANT,
+    NVIDIA_FLOATS_CONSTANT,
+    ATOMIC_ADD_WIDTHS_CONSTANT,
+    SMALL_BUFFERS_CONSTANT,
+];
 
 struct Mismatch<'m> {
     instruction: &'m Instruction,
@@ -50,11 +63,9 @@ impl Observations {
 
     /// The values that differ, in the order of the code but with the device-specific ones last.
     fn mismatches<'m>(&self, module: &'m Module, reference: &Trace) -> Vec<Mismatch<'m>> {
-        let (device_specific, workarounds) =
-            (self.device_specific(module), workaround_constants(module));
+        let (device_specific, tests) = (self.device_specific(module), workaround_tests(module));
         let mismatch = |instruction: &'m Instruction| {
-            let tests_workaround = operands(instruction).any(|id| workarounds.contains(&id));
-            let id = instruction.result_id.filter(|_| !tests_workaround)?;
+            let id = instruction.result_id.filter(|id| !tests.contains(id))?;
             let (found, expected) = (*self.differing.get(&id)?, (*reference.values.get(&id)?)?);
             Some(Mismatch {
                 instruction,
@@ -137,6 +148,7 @@ impl Observations {
             ] => Some(id),
             _ => None,
         });
+        let own_inputs = own_inputs.chain(specialised(module, &[SUB_GROUP_SIZE_CONSTANT]));
         let is_variable = |it: &&Instruction| it.class.opcode == Op::Variable;
         let variables: HashSet<_> = probes::body(module)
             .into_iter()
@@ -159,17 +171,34 @@ impl Observations {
     }
 }
 
-/// The constants by which a back end chooses between two forms of the same computation.
-fn workaround_constants(module: &Module) -> Vec<Id> {
-    let workaround = |annotation: &Instruction| match annotation.operands[..] {
+/// The ids of the specialisation constants with these `numbers`.
+fn specialised(module: &Module, numbers: &[u32]) -> HashSet<Id> {
+    let constant = |annotation: &Instruction| match annotation.operands[..] {
         [
             Operand::IdRef(id),
             Operand::Decoration(Decoration::SpecId),
-            Operand::LiteralBit32(EXACT_CONSTANT | OPAQUE_ZEROS_CONSTANT | SCATTER_LOADS_CONSTANT),
-        ] => Some(id),
+            Operand::LiteralBit32(number),
+        ] if numbers.contains(&number) => Some(id),
         _ => None,
     };
-    module.annotations.iter().filter_map(workaround).collect()
+    module.annotations.iter().filter_map(constant).collect()
+}
+
+/// The values that read one of [`WORKAROUND_CONSTANTS`], or are made from only those and plain constants.
+fn workaround_tests(module: &Module) -> HashSet<Id> {
+    let constants = specialised(module, &WORKAROUND_CONSTANTS);
+    let plain = module.types_global_values.iter().filter(|it| it.class.opcode == Op::Constant);
+    let plain: HashSet<_> = plain.filter_map(|it| it.result_id).collect();
+    let (mut derived, mut readers) = (constants.clone(), HashSet::new());
+    for instruction in probes::body(module) {
+        let inputs: Vec<_> = operands(instruction).filter(|id| !plain.contains(id)).collect();
+        if !inputs.is_empty() && inputs.iter().all(|id| derived.contains(id)) {
+            derived.extend(instruction.result_id);
+        } else if inputs.iter().any(|id| constants.contains(id)) {
+            readers.extend(instruction.result_id);
+        }
+    }
+    &derived | &readers
 }
 
 /// Whether it is an approximate division or root, which an image refines before use.
@@ -180,4 +209,48 @@ fn is_estimate(instruction: &Instruction) -> bool {
 
 fn operands(instruction: &Instruction) -> impl Iterator<Item = Id> {
     instruction.operands.iter().filter_map(Operand::id_ref_any)
+}
+
+#[cfg(test)]
+mod tests {
+    use rspirv::dr::Builder;
+    use rspirv::spirv::{ExecutionModel, FunctionControl};
+
+    use super::*;
+
+    /// A module that tests a bit of the constant with this `number`, and the two values of that test and one that it selects.
+    fn sample(number: u32) -> (Module, [Id; 3]) {
+        let mut b = Builder::new();
+        let (void, bool, word) = (b.type_void(), b.type_bool(), b.type_int(32, 0));
+        let constant = b.spec_constant_bit32(word, 0);
+        b.decorate(constant, Decoration::SpecId, [Operand::LiteralBit32(number)]);
+        let (one, any) = (b.constant_bit32(word, 1), b.spec_constant_bit32(word, 0));
+        let signature = b.type_function(void, []);
+        let main = b.begin_function(void, None, FunctionControl::NONE, signature).unwrap();
+        b.begin_block(None).unwrap();
+        let bit = b.bitwise_and(word, None, constant, one).unwrap();
+        let is_clear = b.i_not_equal(bool, None, bit, one).unwrap();
+        let selected = b.select(word, None, is_clear, any, one).unwrap();
+        b.ret().and_then(|()| b.end_function()).unwrap();
+        b.entry_point(ExecutionModel::GLCompute, main, "main", []);
+        (b.module(), [bit, is_clear, selected])
+    }
+
+    #[test]
+    fn the_test_of_a_workaround_is_never_blamed() {
+        for number in [SMALL_BUFFERS_CONSTANT, NVIDIA_FLOATS_CONSTANT, ATOMIC_ADD_WIDTHS_CONSTANT] {
+            let (module, values) = sample(number);
+            let tests = workaround_tests(&module);
+            assert_eq!(values.map(|id| tests.contains(&id)), [true, true, false]);
+        }
+    }
+
+    #[test]
+    fn what_follows_from_the_sub_group_size_may_differ() {
+        for (number, expected) in [(SUB_GROUP_SIZE_CONSTANT, true), (0, false)] {
+            let (module, values) = sample(number);
+            let found = Observations::default().device_specific(&module);
+            assert_eq!(values.map(|id| found.contains(&id)), [expected; 3]);
+        }
+    }
 }

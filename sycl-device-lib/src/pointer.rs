@@ -18,7 +18,7 @@ use crate::{Atomic, AtomicElement, PodElement};
 ///
 /// # Safety
 /// For each `unsafe` method: it is called in a kernel on the allocation's device, the pointer is to an
-/// element of that allocation, and the allocation lives until the command has started. No `read`
+/// element of that allocation, and the allocation lives until the command has finished. No `read`
 /// accessor or host code has an element while it is written, and other commands that use it are ordered
 /// before or after this one: by `Handler::read_ptr` or `write_ptr`, `depends_on`, or an in-order queue.
 #[repr(transparent)]

@@ -28,8 +28,10 @@ impl Kernel for CpuKernel {}
 impl CpuKernel {
     pub(crate) fn load(source: &KernelSource<'_>, pool: &Pool) -> Result<Self> {
         let image = &source.image.code;
-        let header =
-            Header::of(image).ok_or_else(|| Error::Unavailable(TableError::Damaged.to_string()))?;
+        let header = Header::of(image).ok_or_else(|| Error::Build {
+            code: TableError::Damaged.to_string(),
+            log: String::new(),
+        })?;
         let private = (source.local_bytes as usize).next_multiple_of(ALIGNMENT);
         pool.reserve(header.private_bytes(source.group_size).saturating_add(private as u64))?;
 

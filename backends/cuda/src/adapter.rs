@@ -115,7 +115,8 @@ impl Gpu {
             local_memory: self.attribute(MaxSharedMemoryPerBlockOptin)?.into(),
             global_memory: memory as u64,
             max_allocation: memory as u64,
-            has_unified_memory: is_integrated,
+            // Other integrated GPUs, the Jetsons before Thor, do not cache the host's memory.
+            has_unified_memory: is_integrated && self.attribute(PageableMemoryAccess)? != 0,
             time_limit: (self.attribute(KernelExecTimeout)? != 0).then_some(USUAL_TIME_LIMIT),
             min_sub_group_size: WARP_SIZE,
             is_native_cpu: false,

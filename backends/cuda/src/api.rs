@@ -45,6 +45,7 @@ pub(crate) enum Attribute {
     ComputeMode = 20,
     ComputeCapabilityMajor = 75,
     ComputeCapabilityMinor = 76,
+    PageableMemoryAccess = 88,
     ConcurrentManagedAccess = 89,
     MaxSharedMemoryPerBlockOptin = 97,
 }

@@ -50,7 +50,11 @@ impl Device for CudaDevice {
     }
 
     fn allocate_unified(&self, bytes: u64) -> Result<Box<dyn Allocation>> {
-        self.allocate_mapped(bytes)
+        match MappedMemory::uninitialised(&self.0, bytes as usize) {
+            Ok(memory) => Ok(Box::new(memory)),
+            // The system may limit how much memory is pinned.
+            Err(_) => self.allocate(bytes),
+        }
     }
 
     unsafe fn import_host(&self, start: NonNull<u8>, bytes: usize) -> Option<Box<dyn Allocation>> {

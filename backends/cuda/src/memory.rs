@@ -80,16 +80,20 @@ unsafe impl Sync for MappedMemory {}
 
 impl MappedMemory {
     pub(crate) fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+        let memory = Self::uninitialised(context, bytes)?;
+        // SAFETY: the pointer is to `bytes` bytes that nothing else uses.
+        unsafe { memory.pointer.write_bytes(0, bytes) };
+        Ok(memory)
+    }
+
+    pub(crate) fn uninitialised(context: &Arc<Context>, bytes: usize) -> Result<Self> {
         context.with_current(|api| {
             let mut pointer = ptr::null_mut();
             // SAFETY: the pointer is to a local.
             unsafe { call!(api, cuMemHostAlloc(&mut pointer, bytes, CU_MEMHOSTALLOC_DEVICEMAP)) }?;
             let mut memory = Self { context: context.clone(), pointer: pointer.cast(), address: 0 };
-            // SAFETY: `pointer` is the start of `bytes` bytes of mapped memory that nothing else uses.
-            unsafe {
-                memory.pointer.write_bytes(0, bytes);
-                call!(api, cuMemHostGetDevicePointer_v2(&mut memory.address, pointer, 0))?;
-            }
+            // SAFETY: `pointer` is the start of mapped memory.
+            unsafe { call!(api, cuMemHostGetDevicePointer_v2(&mut memory.address, pointer, 0)) }?;
             Ok(memory)
         })
     }

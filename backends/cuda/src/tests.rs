@@ -45,7 +45,7 @@ fn working(name: &str) -> *mut c_void {
         "cuDeviceGetAttribute" => {
             function!(|value: &mut i32, attribute: u32, device: i32| match attribute {
                 75 => give(value, 6 + 2 * device),
-                17 | 18 | 76 => give(value, 1),
+                17 | 18 | 76 | 88 => give(value, 1),
                 97 => give(value, 99 << 10),
                 _ => give(value, 0),
             })

@@ -6,7 +6,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// A failure below the runtime. The runtime adds the device and the kernel.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
-    /// The driver is absent, too old or lacks something that every kernel needs.
+    /// The driver is absent, too old or lacks something that every kernel needs. From
+    /// [`Device::load`](crate::Device::load): it is known to lack something that this kernel needs.
     #[error("{0}")]
     Unavailable(String),
     /// The device, or the host on its behalf, has no room.

@@ -108,8 +108,8 @@ impl Program {
         let not_spirv = || Error::Build { code: "it is not SPIR-V".into(), log: String::new() };
         let words = rewrite::for_driver(words, context.workarounds).ok_or_else(not_spirv)?;
         if context.workarounds.refuse_barriers && rewrite::has_barrier(&words) {
-            let code = "it has a work-group barrier, which PoCL miscompiles".into();
-            return Err(Error::Build { code, log: "Run it on the `cpu` device instead.".into() });
+            let lack = "it has a work-group barrier, which PoCL miscompiles. Run it on the `cpu` device instead.";
+            return Err(Error::Unavailable(lack.into()));
         }
         let code: &[u8] = bytemuck::cast_slice(&words);
         let options = if context.exact { c"-cl-fp32-correctly-rounded-divide-sqrt" } else { c"" };

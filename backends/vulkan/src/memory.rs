@@ -43,6 +43,8 @@ struct HeapState {
     allocator: Allocator,
     /// How many more buffers may have an allocation of their own, dedicated or imported.
     dedicated_left: u32,
+    /// How many more bytes may be unified or imported. See [`unified_room`].
+    unified_left: u64,
 }
 
 impl Heap {
@@ -65,7 +67,11 @@ impl Heap {
         })
         .map_err(allocation_failure)?;
         Ok(Self {
-            state: Mutex::new(HeapState { allocator, dedicated_left: MOST_DEDICATED }),
+            state: Mutex::new(HeapState {
+                allocator,
+                dedicated_left: MOST_DEDICATED,
+                unified_left: unified_room(&memory),
+            }),
             max_allocation: adapter.info.max_allocation,
             unified_types: unified_types(&memory),
             importer: Importer::new(adapter, device, &memory),
@@ -128,6 +134,15 @@ fn unified_types(memory: &vk::PhysicalDeviceMemoryProperties) -> u32 {
     }
 }
 
+/// The most bytes of unified and imported memory. If that is in a heap of the host's, as on AMD's integrated GPUs,
+/// the heap may be much smaller than the device's own, and RADV finds that it is full only at a submission.
+fn unified_room(memory: &vk::PhysicalDeviceMemoryProperties) -> u64 {
+    let first = memory.memory_types_as_slice().get(unified_types(memory).trailing_zeros() as usize);
+    let heap = first.and_then(|ty| memory.memory_heaps_as_slice().get(ty.heap_index as usize));
+    heap.filter(|heap| !heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL))
+        .map_or(u64::MAX, |heap| heap.size / 4 * 3)
+}
+
 fn allocation_failure(error: AllocationError) -> Error {
     let call = "vkAllocateMemory";
     match error {
@@ -163,6 +178,8 @@ pub(crate) struct Buffer {
     /// Where the aligned contents start in the Vulkan buffer, whose own address need not be aligned.
     start: u64,
     address: u64,
+    /// What it has taken of [`HeapState::unified_left`].
+    unified_bytes: u64,
 }
 
 // SAFETY: the memory belongs to no thread, and this type only hands out its address.
@@ -194,6 +211,9 @@ impl Buffer {
         let size = bytes.next_multiple_of(ALIGNMENT) + ALIGNMENT;
         let (mut buffer, requirements) =
             Self::unbound(context, vk::BufferCreateInfo::default().size(size))?;
+        if placement == Placement::Unified {
+            buffer.count_as_unified(requirements.size)?;
+        }
         let block = context.heap.allocate(buffer.handle, requirements, placement)?;
         buffer.mapped =
             block.mapped_ptr().map(NonNull::cast).filter(|_| placement != Placement::Device);
@@ -228,7 +248,19 @@ impl Buffer {
         // SAFETY: the buffer is live.
         let requirements = unsafe { context.device.get_buffer_memory_requirements(handle) };
         let (context, memory) = (context.clone(), Memory::Nothing);
-        Ok((Self { context, handle, mapped: None, memory, start: 0, address: 0 }, requirements))
+        Ok((
+            Self { context, handle, mapped: None, memory, start: 0, address: 0, unified_bytes: 0 },
+            requirements,
+        ))
+    }
+
+    fn count_as_unified(&mut self, bytes: u64) -> Result<()> {
+        let left = &mut self.context.heap.state.lock().unified_left;
+        *left = left
+            .checked_sub(bytes)
+            .ok_or_else(|| allocation_failure(AllocationError::OutOfMemory))?;
+        self.unified_bytes += bytes;
+        Ok(())
     }
 
     /// Binds it to `memory`, and returns its device address.
@@ -279,6 +311,9 @@ impl Drop for Buffer {
                 self.context.heap.state.lock().dedicated_left += 1;
             }
         }
+        if self.unified_bytes != 0 {
+            self.context.heap.state.lock().unified_left += self.unified_bytes;
+        }
     }
 }
 
@@ -320,6 +355,36 @@ mod tests {
         let adreno = [local | mapped, local | cached, local | Is::HOST_VISIBLE | Is::HOST_CACHED];
         assert_eq!([chosen(&amd), chosen(&adreno)], [1 << 3, 1 << 1]);
         assert_eq!([chosen(&[cached, local | cached]), chosen(&[local | mapped])], [1 << 1, 0]);
+    }
+
+    #[test]
+    fn unified_memory_takes_only_part_of_a_heap_that_is_not_the_devices() {
+        use vk::MemoryPropertyFlags as Is;
+        let room = |flags| {
+            let cached = Is::HOST_VISIBLE | Is::HOST_COHERENT | Is::HOST_CACHED;
+            let memory = vk::PhysicalDeviceMemoryProperties::default()
+                .memory_types(&[vk::MemoryType::default().property_flags(cached)])
+                .memory_heaps(&[vk::MemoryHeap { size: 4000, flags }]);
+            unified_room(&memory)
+        };
+        assert_eq!(room(vk::MemoryHeapFlags::empty()), 3000);
+        assert_eq!(room(vk::MemoryHeapFlags::DEVICE_LOCAL), u64::MAX);
+    }
+
+    #[test]
+    fn beyond_the_room_for_unified_memory_a_buffer_is_the_devices_own() {
+        on_each_adapter(|adapter| {
+            if adapter.info.device_type != DeviceType::Cpu {
+                return;
+            }
+            let device = VulkanDevice::open(&adapter).unwrap();
+            device.context.heap.state.lock().unified_left = 3 << 19;
+            let new = || device.allocate_unified(1 << 20).unwrap();
+            let first = new();
+            assert!(first.host_pointer().is_some() && new().host_pointer().is_none());
+            drop(first);
+            assert!(new().host_pointer().is_some());
+        });
     }
 
     #[test]

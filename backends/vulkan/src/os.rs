@@ -1,4 +1,4 @@
-//! What differs between operating systems: where a Vulkan library may be, and the size of a page.
+//! What differs between operating systems: where a Vulkan library may be, the size of a page, and the cost of imports.
 
 use std::env;
 use std::ffi::OsString;
@@ -15,6 +15,9 @@ const MOLTEN_VK: &str = "libMoltenVK.dylib";
 /// No page of the host's memory is smaller.
 pub(crate) const MIN_PAGE_BYTES: u64 =
     if cfg!(all(target_vendor = "apple", target_arch = "aarch64")) { 16 << 10 } else { 4 << 10 };
+
+/// Whether AMD's kernel driver checks each page of all imported memory at every submission.
+pub(crate) const AMD_CHECKS_IMPORTS: bool = cfg!(target_os = "linux");
 
 /// The names and paths of the libraries that may have `vkGetInstanceProcAddr`, best first.
 pub(crate) fn libraries() -> Vec<PathBuf> {

@@ -143,3 +143,14 @@ fn a_failure_follows_a_buffer_to_another_device() -> Result<()> {
     assert_panicked(derived.get(0));
     Ok(())
 }
+
+#[test]
+fn a_kernel_that_needs_what_the_driver_lacks_spoils_nothing() -> Result<()> {
+    let ((queue, log), output) = (Setup::new(arguments(0)).open(), Buffer::filled(4, 7));
+    log.lock().lacks_a_feature = true;
+    let error = launch(&queue, 4, [], &output).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert!(error.to_string().contains("it has no fences"), "{error}");
+    assert_eq!(output.to_vec()?, [7; 4]);
+    Ok(())
+}

@@ -61,6 +61,13 @@ pub(crate) struct Log {
     pub(super) imports: usize,
     /// The time that each work-group takes.
     pub(super) group_time: Duration,
+    /// How many work-groups run at once, if more than one.
+    pub(super) wave: u32,
+    /// Whether it accepts recordings, and how many times one has been replayed. Their steps do not run.
+    pub(super) records: bool,
+    pub(super) replays: usize,
+    /// Whether it lacks something that each kernel needs.
+    pub(super) lacks_a_feature: bool,
     /// The time of all work so far, and what it was at the last flush or wait, which ends a driver's submission.
     clock: Duration,
     submitted: Duration,
@@ -341,6 +348,9 @@ impl hal::Device for Mock {
 
     fn load(&self, source: &KernelSource<'_>) -> hal::Result<Box<dyn hal::Kernel>> {
         let &KernelSource { image, group_size, local_bytes, specialised, known, .. } = source;
+        if self.log.lock().lacks_a_feature {
+            return Err(hal::Error::Unavailable("it has no fences".into()));
+        }
         let (code, specialised) = (image.code.clone(), specialised.into());
         self.log.lock().loads.push(Load { code, group_size, local_bytes, specialised });
         until(|| !self.log.lock().is_compiling);
@@ -371,7 +381,13 @@ impl hal::Device for Mock {
     fn can_access_peer(&self, _: &dyn hal::Device) -> bool {
         self.setup.has_peers
     }
+
+    unsafe fn record(&self, _: &[hal::Step<'_>]) -> hal::Result<Option<Box<dyn hal::Recording>>> {
+        Ok(self.log.lock().records.then(|| Box::new(*self) as _))
+    }
 }
+
+impl hal::Recording for Mock {}
 
 struct MockKernel(&'static Mutex<Log>, Vec<KnownBits>);
 
@@ -490,10 +506,15 @@ impl hal::Stream for Mock {
             }
             assert_eq!(*word(0), 0);
             let count = groups.into_iter().fold(u32::from(ran), u32::saturating_mul);
-            log.clock += log.group_time * count;
+            log.clock += log.group_time * count.div_ceil(log.wave.max(1));
             let (known, stream) = (known.len(), self.stream);
             log.launches.push(Launch { groups, header, first_argument, ran, known, stream });
         }
+        Ok(())
+    }
+
+    unsafe fn replay(&mut self, _: &dyn hal::Recording) -> hal::Result<()> {
+        self.log.lock().replays += 1;
         Ok(())
     }
 

@@ -70,21 +70,120 @@ fn many_short_launches_and_replays_of_them_are_several_submissions() -> Result<(
     Ok(())
 }
 
+/// A kernel of two words, each of which may be a trip count.
+fn with_two_counts() -> Setup {
+    let mut setup = Setup::new(24);
+    let image = &mut setup.kernel.variants[0].images[0];
+    for offset in [8, 16] {
+        let parameter = image.parameters.len() as u32;
+        image.parameters.push(LaunchHeader::SIZE + offset);
+        image.specialisable.push(ParameterBits { parameter, mask: u64::MAX });
+    }
+    setup
+}
+
+/// Whether a launch with these `counts` is split, if each group takes so many `micros`.
+fn is_split(queue: &Queue, log: &Mutex<Log>, counts: [u64; 2], micros: u64) -> Result<bool> {
+    log.lock().group_time = Duration::from_micros(micros);
+    let kernel = move |_| _ = std::hint::black_box(counts);
+    queue.submit(|h| h.parallel_for(1000 * ITEMS, kernel))?.wait()?;
+    Ok(parts(log).len() > 1)
+}
+
 #[test]
 fn a_kernel_whose_argument_has_grown_is_timed_again() -> Result<()> {
-    let mut setup = Setup::new(16);
-    let image = &mut setup.kernel.variants[0].images[0];
-    let parameter = image.parameters.len() as u32;
-    image.parameters.push(LaunchHeader::SIZE + 8);
-    image.specialisable = vec![ParameterBits { parameter, mask: u64::MAX }];
-    let (queue, log) = with_limit(setup);
-    for (steps, is_split) in [(9, true), (9, false), (9999, true), (9, true), (9, false)] {
-        log.lock().group_time = Duration::from_micros(steps);
-        let kernel = move |_| _ = std::hint::black_box(steps);
-        queue.submit(|h| h.parallel_for(1000 * ITEMS, kernel))?.wait()?;
-        assert_eq!(parts(log).len() > 1, is_split, "{steps}");
+    let (queue, log) = with_limit(with_two_counts());
+    for (steps, expected) in [(9, true), (9, false), (999, true), (9, false), (999, true)] {
+        assert_eq!(is_split(&queue, log, [steps, 0], steps + 1)?, expected, "{steps}");
     }
     assert!(log.lock().longest_submission() <= BUDGET);
+    Ok(())
+}
+
+#[test]
+fn alternating_arguments_are_each_timed_once() -> Result<()> {
+    let (queue, log) = with_limit(with_two_counts());
+    for is_first in [true, false, false] {
+        for counts in [[4096, 64], [64, 4096]] {
+            assert_eq!(is_split(&queue, log, counts, 2)?, is_first);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_measurement_that_predicts_too_little_is_forgotten() -> Result<()> {
+    let (queue, log) = with_limit(with_two_counts());
+    assert!(is_split(&queue, log, [9, 9], 1)?);
+    assert!(is_split(&queue, log, [999, 9], 500)?);
+    assert!(is_split(&queue, log, [9, 9], 500)?);
+    Ok(())
+}
+
+#[test]
+fn long_work_groups_come_to_fill_the_device() -> Result<()> {
+    let ((queue, log), output) = (with_limit(Setup::new(arguments(0))), Buffer::zeroed(4));
+    log.lock().wave = 16;
+    log.lock().group_time = 200 * MILLISECOND;
+    for expected in [&[2, 5, 12, 13][..], &[5, 12, 15], &[12, 16, 4], &[16, 16], &[16, 16]] {
+        launch(&queue, 32 * ITEMS, [], &output)?.wait()?;
+        assert_eq!(parts(log), expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn long_work_groups_that_run_in_turn_stay_within_a_quarter_of_the_limit() -> Result<()> {
+    let ((queue, log), output) = (with_limit(Setup::new(arguments(0))), Buffer::zeroed(4));
+    log.lock().group_time = 100 * MILLISECOND;
+    (0..3).try_for_each(|_| launch(&queue, 32 * ITEMS, [], &output)?.wait())?;
+    assert_eq!(log.lock().longest_submission(), 10 * BUDGET);
+    Ok(())
+}
+
+#[test]
+fn only_the_first_of_queued_replays_is_timed() -> Result<()> {
+    let ((queue, log), output) = (with_limit(Setup::new(arguments(0))), Buffer::zeroed(4));
+    log.lock().records = true;
+    let steps =
+        |queue: &Queue| (0..20).try_for_each(|_| launch(queue, ITEMS, [], &output).map(drop));
+    let recording = queue.record(steps)?;
+    log.lock().is_busy = true;
+    let submitted = (0..4).try_for_each(|_| queue.submit(|h| h.replay(&recording)).map(drop));
+    log.lock().is_busy = false;
+    submitted.and_then(|()| queue.wait())?;
+    assert_eq!(parts(log), [1; 20]);
+    let log = log.lock();
+    assert_eq!(log.replays, 3);
+    assert!(log.waits < 15, "{} waits", log.waits);
+    Ok(())
+}
+
+#[test]
+fn a_replay_is_the_drivers_within_a_quarter_of_the_limit() -> Result<()> {
+    let ((queue, log), output) = (with_limit(Setup::new(arguments(0))), Buffer::zeroed(4));
+    log.lock().records = true;
+    launch(&queue, 10 * ITEMS, [], &output)?.wait()?;
+    for (steps, replays) in [(45, 1), (55, 0)] {
+        let recording = queue.record(|queue| {
+            (0..steps).try_for_each(|_| launch(queue, 10 * ITEMS, [], &output).map(drop))
+        })?;
+        queue.submit(|h| h.replay(&recording))?.wait()?;
+        assert_eq!(std::mem::take(&mut log.lock().replays), replays);
+    }
+    Ok(())
+}
+
+#[test]
+fn copies_within_the_device_are_expected_to_be_quick() -> Result<()> {
+    let ((queue, log), [from, to]) =
+        (with_limit(Setup::new(0)), [0u8, 1].map(|it| Buffer::filled(2 << 20, it)));
+    log.lock().records = true;
+    let recording = queue.record(|queue| {
+        (0..2000).try_for_each(|_| queue.submit(|h| h.copy(&from, &to)).map(drop))
+    })?;
+    queue.submit(|h| h.replay(&recording))?.wait()?;
+    assert_eq!(log.lock().replays, 1);
     Ok(())
 }
 

@@ -224,7 +224,8 @@ impl Properties {
     /// A range is rounded outwards to this, which must not take it into pages that may be unmapped.
     pub(super) fn import_alignment(&self) -> Option<u64> {
         let alignment = self.host_memory.min_imported_host_pointer_alignment;
-        (self.has_unified_memory() && (1..=os::MIN_PAGE_BYTES).contains(&alignment))
+        let is_slow = self.core.vendor_id == AMD && os::AMD_CHECKS_IMPORTS;
+        (self.has_unified_memory() && !is_slow && (1..=os::MIN_PAGE_BYTES).contains(&alignment))
             .then_some(os::MIN_PAGE_BYTES)
     }
 
@@ -418,6 +419,14 @@ mod tests {
         assert!(imports(Type::INTEGRATED_GPU, 4096));
         assert!(!imports(Type::INTEGRATED_GPU, 0) && !imports(Type::INTEGRATED_GPU, 65536));
         assert!(!imports(Type::DISCRETE_GPU, 4096) && !imports(Type::VIRTUAL_GPU, 4096));
+    }
+
+    #[test]
+    fn amd_imports_nothing_on_linux() {
+        let mut properties = gpu(vk::DriverId::MESA_RADV, vk::PhysicalDeviceType::INTEGRATED_GPU);
+        properties.core.vendor_id = AMD;
+        properties.host_memory.min_imported_host_pointer_alignment = 4096;
+        assert_eq!(properties.import_alignment().is_none(), std::env::consts::OS == "linux");
     }
 
     #[test]

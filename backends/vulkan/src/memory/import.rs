@@ -76,6 +76,8 @@ impl Buffer {
             return None;
         }
 
+        buffer.count_as_unified(size).ok()?;
+
         let mut source = vk::ImportMemoryHostPointerInfoEXT::default()
             .handle_type(HANDLE_TYPE)
             .host_pointer(pages.cast());

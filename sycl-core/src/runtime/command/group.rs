@@ -24,7 +24,7 @@ pub(crate) struct CommandGroup {
     pub(crate) accesses: SmallVec<[Access; 6]>,
     /// Explicit dependences: from `depends_on`, or on the previous command of an in-order queue.
     pub(crate) after: SmallVec<[Dependency; 1]>,
-    /// For [`Action::Operations`]: one, or two for a reduction. Empty for any other action.
+    /// For [`Action::Operations`]: one, two for a reduction, or some of a replay's. Empty for any other action.
     pub(crate) operations: SmallVec<[Operation; 1]>,
     pub(crate) action: Action,
     /// Whether its completion has a timing, even if its queue asks for none.

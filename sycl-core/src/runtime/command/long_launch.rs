@@ -6,8 +6,11 @@ use std::time::Duration;
 use sycl_hal::DeviceInfo;
 
 use super::group::{KernelCode, Launch, Operation};
+use crate::runtime::buffer::Access;
+use crate::runtime::device::Context;
 use crate::runtime::driver::{capture, time_limit};
 use crate::runtime::kernel::RunTime;
+use crate::runtime::memory::UsmKind;
 
 /// Work-items for each compute unit in the first part. A GPU runs this many empty ones in about 1
 /// ms.
@@ -80,11 +83,17 @@ impl Launch {
 
 impl Operation {
     /// How much of a device's `budget` it is expected to take.
-    pub(crate) fn expected_time(&self, info: &DeviceInfo, budget: Duration) -> Duration {
+    pub(crate) fn expected_time(&self, context: &Context, budget: Duration) -> Duration {
+        let on_device = |access: &Access| {
+            !access.range.is_empty() && access.storage.replica_on(context).1.kind == UsmKind::Device
+        };
         match self {
-            Self::Launch(launch) => launch.expected_time(info).unwrap_or(budget),
-            Self::Fill { to, .. } | Self::Copy { to, .. } | Self::Prefetch(to) => {
-                time_limit::of_transfer(to.range.len())
+            Self::Launch(launch) => launch.expected_time(context.info()).unwrap_or(budget),
+            Self::Fill { to, .. } | Self::Prefetch(to) => {
+                time_limit::of_transfer(to.range.len(), on_device(to))
+            }
+            Self::Copy { from, to } => {
+                time_limit::of_transfer(to.range.len(), on_device(from) && on_device(to))
             }
         }
     }

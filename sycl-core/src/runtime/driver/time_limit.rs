@@ -7,8 +7,14 @@ use sycl_hal::{DeviceInfo, Result, Stream};
 /// Work may take so many times as long as is expected of it before it reaches the limit.
 const MARGIN: u32 = 40;
 
+/// The same for work that would run far more slowly if it were divided further.
+const NARROW_MARGIN: u32 = 4;
+
 /// What is expected of a copy or a fill, over a slow bus.
 const BYTES_PER_NANOSECOND: u64 = 4;
+
+/// The same within the device's own memory.
+const DEVICE_BYTES_PER_NANOSECOND: u64 = 40;
 
 /// Each piece of a copy or a fill but the last is a multiple of this.
 const PIECE_ALIGNMENT: u64 = 4096;
@@ -19,9 +25,15 @@ pub(crate) fn budget(info: &DeviceInfo) -> Option<Duration> {
     info.time_limit.map(|limit| limit / MARGIN)
 }
 
+/// What replaces the `budget` for a driver's recording, and for work-groups that the device can run all at once.
+pub(crate) fn extended(budget: Duration) -> Duration {
+    budget.saturating_mul(MARGIN / NARROW_MARGIN)
+}
+
 /// The expected time of a copy or a fill.
-pub(crate) fn of_transfer(bytes: usize) -> Duration {
-    Duration::from_nanos(bytes as u64 / BYTES_PER_NANOSECOND)
+pub(crate) fn of_transfer(bytes: usize, is_within_device: bool) -> Duration {
+    let rate = if is_within_device { DEVICE_BYTES_PER_NANOSECOND } else { BYTES_PER_NANOSECOND };
+    Duration::from_nanos(bytes as u64 / rate)
 }
 
 /// Calls `enqueue` with the offset and the size of each piece of a copy or a fill, which gets a submission of its own.

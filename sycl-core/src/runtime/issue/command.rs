@@ -4,8 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{mem, slice};
 
-use sycl_hal::DeviceInfo;
-
 use super::buffers::{Dependencies, LockedBuffers};
 use super::dispatch::Dispatch;
 use crate::error::Result;
@@ -36,7 +34,7 @@ pub(crate) fn try_issue(
     buffers.collect_dependencies(context, &mut dependencies);
     let Dependencies { mut work, inputs: mut outcomes, lacks_inputs } = dependencies;
     let recording = match &group.action {
-        Action::Replay(recorded) if fits_one_submission(&recorded.operations, context.info()) => {
+        Action::Replay(recorded) if fits_one_submission(&recorded.operations, context) => {
             recorded.in_driver.as_ref().map(|it| it.reserve()).transpose()?
         }
         _ => None,
@@ -123,10 +121,10 @@ pub(crate) fn try_issue(
 
 /// Whether the device's time limit, if it has one, lets the driver run all of these as one.
 #[inline]
-fn fits_one_submission(operations: &[Operation], info: &DeviceInfo) -> bool {
-    time_limit::budget(info).is_none_or(|budget| {
-        let times = operations.iter().map(|operation| operation.expected_time(info, budget));
-        times.fold(Duration::ZERO, Duration::saturating_add) <= budget
+fn fits_one_submission(operations: &[Operation], context: &Context) -> bool {
+    time_limit::budget(context.info()).is_none_or(|budget| {
+        let times = operations.iter().map(|operation| operation.expected_time(context, budget));
+        times.fold(Duration::ZERO, Duration::saturating_add) <= time_limit::extended(budget)
     })
 }
 
@@ -136,7 +134,7 @@ fn reserve_time(submission: &mut Submission, operations: &[Operation]) -> Result
     let (context, mut total) = (submission.context(), Duration::ZERO);
     let Some(budget) = time_limit::budget(context.info()) else { return Ok(()) };
     for operation in operations {
-        let time = operation.expected_time(context.info(), budget);
+        let time = operation.expected_time(context, budget);
         if let Operation::Launch(launch) = operation
             && let Some((run_time, _)) = launch.run_time()
         {

@@ -22,8 +22,12 @@ use crate::runtime::kernel::LaunchShape;
 /// Whether `group`, which is prepared, has a launch that is issued in parts.
 #[inline]
 pub(crate) fn are_needed(group: &CommandGroup, info: &DeviceInfo) -> bool {
-    let is_long = |it: &Operation| matches!(it, Operation::Launch(it) if part_size(it, info).is_some() || it.needs_timing(info));
-    group.operations().iter().any(is_long)
+    group.operations().iter().any(|operation| is_long(operation, info))
+}
+
+#[inline]
+fn is_long(operation: &Operation, info: &DeviceInfo) -> bool {
+    matches!(operation, Operation::Launch(it) if part_size(it, info).is_some() || it.needs_timing(info))
 }
 
 /// The progress of a command that is issued in parts.
@@ -40,6 +44,11 @@ pub(crate) struct LaunchParts {
 }
 
 impl LaunchParts {
+    /// Whether a part has been issued.
+    pub(crate) fn have_begun(&self) -> bool {
+        self.issued.is_some()
+    }
+
     /// Issues parts until all are on the device or one has failed, and waits for the last if it is timed.
     /// After a stall, call it again to resume.
     pub(crate) fn issue(
@@ -57,7 +66,7 @@ impl LaunchParts {
             }
             let is_between_operations = self.first_group == [0; 3];
             if let Some(timed) = self.timed.take_if(|timed| timed.end() && is_between_operations) {
-                timed.finish();
+                timed.finish(info);
                 continue;
             }
             let (mut operation, mut rest, mut groups) =
@@ -71,7 +80,12 @@ impl LaunchParts {
                     groups = launch.shape.group_count();
                 }
             }
-            let part = self.command(group, operation);
+            let mut part = self.command(group, operation);
+            // Short operations need no wait between them.
+            if groups == 0 {
+                let later = operations[self.operation + 1..].iter();
+                part.operations.extend(later.take_while(|it| !is_long(it, info)).cloned());
+            }
             let mut buffers = LockedBuffers::default();
             buffers.lock(part.accesses());
             let mut completion = try_issue(&part, &mut buffers, queue)?;
@@ -81,7 +95,9 @@ impl LaunchParts {
             }
             self.add(completion);
             self.first_group = rest.unwrap_or_default();
-            self.operation += usize::from(rest.is_none());
+            if rest.is_none() {
+                self.operation += part.operations.len();
+            }
         }
         Ok(self.issued.clone().unwrap_or_default())
     }

@@ -194,15 +194,16 @@ impl Executable {
 
 #[cold]
 fn not_loaded(context: &Context, kernel: &Kernel, cause: sycl_hal::Error) -> Error {
-    let is_refusal = matches!(cause, sycl_hal::Error::Build { .. });
-    let error =
-        context.driver().error_during(format_args!("loading {}", describe_kernel(kernel)))(cause);
-    match is_refusal {
-        true => error!(
+    let failed = context.driver().error_during(format_args!("loading {}", describe_kernel(kernel)))(
+        cause.clone(),
+    );
+    match cause {
+        sycl_hal::Error::Unavailable(_) => error!(Unsupported, "{failed}"),
+        sycl_hal::Error::Build { .. } => error!(
             Driver,
-            "{error}\nThe fault is in the driver or in cargo-sycl, not in the program. Update the \
+            "{failed}\nThe fault is in the driver or in cargo-sycl, not in the program. Update the \
              driver, or report it with the bundle that `cargo sycl repro` writes."
         ),
-        false => error,
+        _ => failed,
     }
 }

@@ -12,5 +12,5 @@ mod specialiser;
 
 pub(crate) use self::cache::{ClosureInfo, KernelCache, Request};
 pub(crate) use self::compiler::Executable;
-pub(crate) use self::run_time::RunTime;
+pub(crate) use self::run_time::{RunTime, Sample};
 pub(crate) use self::shape::{LaunchShape, checked_count, for_each_grid};

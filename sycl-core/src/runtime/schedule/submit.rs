@@ -90,7 +90,7 @@ fn defer(group: CommandGroup, queue: &Arc<QueueState>) -> Result<EventState> {
     let mut blockers = buffers.blockers();
     blockers.extend(group.after.iter().filter_map(|it| it.on.node()));
     buffers.add_pending(id);
-    let parts = parts::are_needed(&group, queue.context.info()).then(LaunchParts::default);
+    let parts = LaunchParts::default();
     let deferred = DeferredCommand { id, group, parts, queue: Arc::clone(queue), completion_cell };
     graph::add_job(id, blockers, pool, Box::new(|| deferred.run()));
     Ok(state)
@@ -100,7 +100,7 @@ fn defer(group: CommandGroup, queue: &Arc<QueueState>) -> Result<EventState> {
 struct DeferredCommand {
     id: NodeId,
     group: CommandGroup,
-    parts: Option<LaunchParts>,
+    parts: LaunchParts,
     queue: Arc<QueueState>,
     completion_cell: Arc<OnceLock<Completion>>,
 }
@@ -126,7 +126,8 @@ impl DeferredCommand {
         let _driver_guard = thread_pool::driver_guard();
         let _span = tracing::trace_span!("issue", device = %queue.context.device()).entered();
         let attempt = retry_on_worker(|| {
-            if let Some(parts) = parts {
+            // Its kernels may have been timed since it was submitted.
+            if parts.have_begun() || parts::are_needed(group, queue.context.info()) {
                 return parts.issue(group, queue);
             }
             let mut buffers = LockedBuffers::default();

@@ -42,26 +42,26 @@ pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
     let newest = newest.filter(|it| it.llvm_major > active.llvm_major).unwrap_or(&active);
 
     let built = run.build_plain_tests(&active)?;
+    run.plain_tests(&active, &built, scope)?;
     let kernel_tests = run.debug_kernels(&active, &built, scope)?;
+    Checks { run: &mut run, active: &active, built: &built, kernel_tests, scope }
+        .check(platforms::all())?;
     match scope {
-        // There is time for two builds of kernels, so they share out the oldest and the newest LLVM.
+        // There is time for two builds of kernels, so one has the active LLVM and one the newest.
         Scope::Usual => run.release_kernels(newest, &built, scope)?,
         Scope::All => run.release_kernels(&active, &built, scope)?,
     }
-    run.plain_tests(&active, &built, scope)?;
     run.backend_features(&active)?;
     run.stage(&active, "the Python scripts", || scripts::check(workspace));
-    Checks { run: &mut run, active: &active, built: &built, kernel_tests, scope }
-        .check(platforms::all())?;
 
     for toolchain in &others {
         match scope {
             Scope::Usual => run.short_check(toolchain, &built)?,
             Scope::All => {
                 let built = run.build_plain_tests(toolchain)?;
+                run.plain_tests(toolchain, &built, scope)?;
                 run.debug_kernels(toolchain, &built, scope)?;
                 run.release_kernels(toolchain, &built, scope)?;
-                run.plain_tests(toolchain, &built, scope)?;
             }
         }
     }

@@ -3,8 +3,7 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::error::error;
-use crate::{Error, Result};
+use crate::error::{Error, Result, error};
 
 static IS_CHILD: AtomicBool = AtomicBool::new(false);
 

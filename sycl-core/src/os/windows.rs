@@ -1,8 +1,7 @@
 //! Windows, which ends all other threads and detaches the drivers before the thread that exits drops its
 //! thread-locals.
 
-use crate::error::error;
-use crate::{Error, Result};
+use crate::error::{Error, Result, error};
 
 #[link(name = "ntdll")]
 unsafe extern "system" {

@@ -16,6 +16,7 @@ pub(super) fn kernel(body: &str) -> Module {
         declare i64 @sycl.parameter(i32)
         declare i32 @sycl.specialised_constant(i32)
         declare i32 @sycl.shuffle(i32, i32)
+        declare i32 @sycl.sub_group_width()
         declare void @sycl.uniform_barrier()
         declare void @sycl.assume_local_barriers()
         define void @main_kernel() {{

@@ -23,6 +23,10 @@ fn a_vector_is_used_in_place_by_a_device_that_is_the_processor() {
         let device = queue.device();
         let has_driver = ![BackendKind::Cpu, BackendKind::Host].contains(&device.backend());
         if device.device_type() == DeviceType::Cpu && !(has_driver && is_masked()) {
+            // PoCL has no shared system memory, so there the vector has moved, and must not move again.
+            let has_moved = device.driver().contains("PoCL");
+            let address = if has_moved { output.host_read()?.as_ptr() } else { address };
+            queue.submit(|h| mix(h, &input, &output))?;
             assert_eq!(output.host_read()?.as_ptr(), address);
         }
         Ok(())

@@ -103,7 +103,8 @@ fn the_runtime_imports_neither_from_above_nor_from_the_public_api() {
         "schedule",
     ]
     .map(|layer| format!("runtime::{layer}"));
-    let layers: Vec<_> = ["error", "os"].into_iter().chain(layers.iter().map(String::as_str)).collect();
+    let layers: Vec<_> =
+        ["error", "os"].into_iter().chain(layers.iter().map(String::as_str)).collect();
     assert_eq!(upward_imports("sycl-core", &layers), [""; 0]);
 }
 

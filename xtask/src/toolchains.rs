@@ -71,12 +71,16 @@ impl Toolchain {
         let mut command = Command::new(program);
         command.envs(tools.clone()).envs(self.llvm.as_ref().map(|file| ("SYCL_LLVM", file)));
         if let Some(bin) = &self.bin {
-            let path = tools.iter().find(|(name, _)| *name == "PATH").map(|(_, path)| path.clone());
-            let path = path.or_else(|| env::var_os("PATH")).unwrap_or_default();
-            command.env(
-                "PATH",
-                env::join_paths([bin.clone()].into_iter().chain(env::split_paths(&path)))?,
-            );
+            let folders = |variable| {
+                let list = tools.iter().find(|(name, _)| *name == variable).map(|it| it.1.clone());
+                let list = list.or_else(|| env::var_os(variable));
+                list.iter().flat_map(env::split_paths).collect::<Vec<_>>()
+            };
+            command.env("PATH", env::join_paths([vec![bin.clone()], folders("PATH")].concat())?);
+            // A rustc of the active release would load that one's library, and so use its sysroot.
+            let mut libraries = folders("LD_LIBRARY_PATH");
+            libraries.retain(|folder| !folder.join("rustlib").exists());
+            command.env("LD_LIBRARY_PATH", env::join_paths(libraries)?);
             command.env("CARGO", self.cargo()).env("CARGO_TARGET_DIR", &self.target);
             for variable in ["RUSTUP_TOOLCHAIN", "RUSTC", "RUSTDOC", "SYCL_LLVM"] {
                 command.env_remove(variable);

@@ -54,7 +54,9 @@ impl Error {
     #[cold]
     pub(crate) fn from_backend(during: impl fmt::Display, cause: &sycl_hal::Error) -> Self {
         let kind = match cause {
-            sycl_hal::Error::OutOfMemory { .. } => ErrorKind::OutOfMemory,
+            sycl_hal::Error::OutOfMemory { .. } | sycl_hal::Error::OutOfPrivateMemory(_) => {
+                ErrorKind::OutOfMemory
+            }
             _ => ErrorKind::Driver,
         };
         Self::new(kind, format_args!("{during}: {cause}"))

@@ -8,6 +8,9 @@ use sycl::prelude::*;
 
 use crate::skip;
 
+/// Part of the error for a kernel that is refused on PoCL. No aspect tells a test of that lack beforehand.
+const REFUSED_BARRIER: &str = "a work-group barrier, which PoCL miscompiles";
+
 /// The one device that `SYCL_DEVICE` names, or else every device that this binary can run on.
 ///
 /// # Panics
@@ -74,10 +77,9 @@ pub fn on_devices_with(aspects: &[Aspect], test: impl Fn(&Queue) -> sycl::Result
 
 #[track_caller]
 fn run(test: &dyn Fn(&Queue) -> sycl::Result<()>, aspects: &[Aspect]) {
-    let mut failures = Vec::new();
+    let (caller, mut failures) = (panic::Location::caller(), Vec::new());
     for device in under_test() {
         if let Some(aspect) = aspects.iter().find(|&&aspect| !device.has(aspect)) {
-            let caller = panic::Location::caller();
             skip::announce(&format!("{caller} on {device}, which lacks {aspect:?}"));
             continue;
         }
@@ -86,7 +88,11 @@ fn run(test: &dyn Fn(&Queue) -> sycl::Result<()>, aspects: &[Aspect]) {
             Ok(Err(error)) => format!("{:?}: {error}", error.kind()),
             Err(payload) => panic_text(&*payload),
         };
-        failures.push(format!("failed on {device}: {reason}"));
+        if reason.contains(REFUSED_BARRIER) {
+            skip::announce(&format!("{caller} on {device}: a kernel has {REFUSED_BARRIER}"));
+        } else {
+            failures.push(format!("failed on {device}: {reason}"));
+        }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }

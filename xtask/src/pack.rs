@@ -60,7 +60,7 @@ pub(crate) fn run(workspace: &Workspace, folder: &Path, profile: &OsStr) -> Resu
 /// by their paths in the target folder, so neither goes. Nor does a benchmark that
 /// must be built where it runs.
 fn place(executable: &Artifact, root: &Path) -> Option<PathBuf> {
-    let package = executable.manifest.parent()?.strip_prefix(root).ok()?;
+    let package = executable.folder.strip_prefix(root).ok()?;
     let (top, name) = (package.iter().next()?.to_str()?, &executable.name);
     Some(match (top, executable.kind.as_str(), executable.is_test) {
         ("benches", ..) if name == "build-time" || name == "cpu-speed" => return None,

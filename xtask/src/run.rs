@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::process::Command;
 use std::{env, io};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::toolchains::Toolchain;
 use crate::tools::{self, Environment};
@@ -73,8 +73,8 @@ impl<'a> Run<'a> {
             ensure!(listed.contains(filter), "no test of `{}` matches `{filter}`", tests.name);
         }
         let mut command = self.command(toolchain, &tests.path)?;
-        let package = tests.manifest.parent().context("a manifest is in a folder")?;
-        command.args(filters).args(options).current_dir(package).env("CARGO_MANIFEST_DIR", package);
+        command.args(filters).args(options);
+        command.current_dir(&tests.folder).env("CARGO_MANIFEST_DIR", &tests.folder);
         Ok(command)
     }
 

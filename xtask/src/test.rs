@@ -44,7 +44,7 @@ pub(crate) fn run(workspace: &Workspace, scope: Scope) -> Result<()> {
     let built = run.build_plain_tests(&active)?;
     run.plain_tests(&active, &built, scope)?;
     let kernel_tests = run.debug_kernels(&active, &built, scope)?;
-    Checks { run: &mut run, active: &active, built: &built, kernel_tests, scope }
+    Checks { run: &mut run, active: &active, built: [&built[..], &kernel_tests].concat(), scope }
         .check(platforms::all())?;
     match scope {
         // There is time for two builds of kernels, so one has the active LLVM and one the newest.

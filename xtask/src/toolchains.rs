@@ -72,8 +72,7 @@ impl Toolchain {
         command.envs(tools.clone()).envs(self.llvm.as_ref().map(|file| ("SYCL_LLVM", file)));
         if let Some(bin) = &self.bin {
             let folders = |variable| {
-                let list = tools.iter().find(|(name, _)| *name == variable).map(|it| it.1.clone());
-                let list = list.or_else(|| env::var_os(variable));
+                let list = tools::variable(tools, variable).or_else(|| env::var_os(variable));
                 list.iter().flat_map(env::split_paths).collect::<Vec<_>>()
             };
             command.env("PATH", env::join_paths([vec![bin.clone()], folders("PATH")].concat())?);

@@ -46,6 +46,10 @@ const LAYER_MANIFEST: &str = "share/vulkan/explicit_layer.d/VkLayer_khronos_vali
 /// Environment variables that make the tools visible.
 pub(crate) type Environment = Vec<(&'static str, OsString)>;
 
+pub(crate) fn variable(environment: &Environment, name: &str) -> Option<OsString> {
+    environment.iter().find(|it| it.0 == name).map(|it| it.1.clone())
+}
+
 fn is_ci() -> bool {
     env::var("CI").is_ok_and(|ci| ci == "true")
 }

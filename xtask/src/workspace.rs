@@ -32,8 +32,8 @@ pub(crate) struct Artifact {
     pub(crate) kind: String,
     /// Whether it was built as a test of that target.
     pub(crate) is_test: bool,
-    /// Its package's manifest.
-    pub(crate) manifest: PathBuf,
+    /// Its package's folder.
+    pub(crate) folder: PathBuf,
 }
 
 impl Workspace {
@@ -79,12 +79,13 @@ pub(crate) fn build(command: &mut Command) -> Result<Vec<Artifact>> {
         let files = message["filenames"].as_array().into_iter().flatten();
         let library = files.filter_map(Value::as_str).find(|file| file.ends_with(".so"));
         if let Some(path) = message["executable"].as_str().or(library) {
+            let manifest: PathBuf = field(&message["manifest_path"])?;
             artifacts.push(Artifact {
                 path: path.into(),
                 name: field(&message["target"]["name"])?,
                 kind: field(&message["target"]["kind"][0])?,
                 is_test: message["profile"]["test"] == true,
-                manifest: field(&message["manifest_path"])?,
+                folder: manifest.parent().context("a manifest is in a folder")?.into(),
             });
         }
     }

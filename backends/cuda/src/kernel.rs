@@ -35,6 +35,7 @@ pub(crate) struct CudaKernel {
     pub(crate) group_size: [u32; 3],
     pub(crate) local_bytes: u32,
     pub(crate) tensor_maps: TensorMaps,
+    private_bytes: u64,
 }
 
 impl CudaKernel {
@@ -58,8 +59,16 @@ impl CudaKernel {
                 Some(result) => result,
             }?;
             let (context, function) = (context.clone(), Handle::NULL);
-            let mut kernel =
-                Self { context, module, function, group_size, local_bytes, tensor_maps };
+            let private_bytes = image.private_bytes();
+            let mut kernel = Self {
+                context,
+                module,
+                function,
+                group_size,
+                local_bytes,
+                tensor_maps,
+                private_bytes,
+            };
             let name = name.as_ptr().cast();
             // SAFETY: the module is loaded and the name is terminated.
             unsafe { call!(api, cuModuleGetFunction(&mut kernel.function, module, name)) }?;
@@ -71,6 +80,17 @@ impl CudaKernel {
             }
             Ok(kernel)
         })
+    }
+
+    /// Names the cause of a launch's `error`. What the driver allocates for a launch is private memory.
+    #[cold]
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        match error {
+            Error::OutOfMemory { .. } if self.private_bytes > 0 => {
+                Error::OutOfPrivateMemory(self.private_bytes)
+            }
+            other => other,
+        }
     }
 }
 

@@ -99,8 +99,8 @@ impl Stream for CudaStream {
         groups: [u32; 3],
         parameters: &[u64],
     ) -> Result<()> {
-        let &CudaKernel { function, group_size: size, local_bytes, ref tensor_maps, .. } =
-            downcast(kernel);
+        let kernel: &CudaKernel = downcast(kernel);
+        let &CudaKernel { function, group_size: size, local_bytes, ref tensor_maps, .. } = kernel;
         // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
         let launch = |api: &Api, pointers, extra| unsafe {
             call!(
@@ -119,6 +119,7 @@ impl Stream for CudaStream {
                     extra,
                 )
             )
+            .map_err(|error| kernel.explain(error))
         };
         if !tensor_maps.is_empty() {
             return self.context.with_current(|api| {

@@ -18,6 +18,13 @@ pub enum Error {
         /// The name of its error code, or what else showed it.
         code: String,
     },
+    /// The device has no room for a kernel's private memory.
+    #[error(
+        "out of memory: each work-item has {0} bytes of variables and stack, which the driver reserves for as \
+         many as the device can run at once, however small the launch. Keep large arrays in a buffer, or free \
+         some of the device's memory"
+    )]
+    OutOfPrivateMemory(u64),
     /// The driver would not compile an image.
     #[error("the driver refused the image ({code}){}{log}", if log.is_empty() { "" } else { ":\n" })]
     Build {

@@ -17,6 +17,9 @@ use crate::{Element, Extent};
 /// How many terms an item computes before it combines them, so that their loads overlap.
 pub const UNROLL: usize = 4;
 
+/// Larger terms are taken one at a time. They would not fit in registers, and each copy costs private memory.
+const MAX_UNROLLED_BYTES: usize = 1 << 10;
+
 /// The most bytes of terms that the host computes before it combines them, so that they stay in the cache.
 const BLOCK_BYTES: usize = 8 << 10;
 
@@ -157,7 +160,9 @@ where
             let c = b.wrapping_add(stride);
             let d = c.wrapping_add(stride);
             // The last would do, but with all four a guard can bound each position.
-            if !(a < count && b < count && c < count && d < count) {
+            if size_of::<T>() > MAX_UNROLLED_BYTES
+                || !(a < count && b < count && c < count && d < count)
+            {
                 break;
             }
             // SAFETY: each position was just checked.

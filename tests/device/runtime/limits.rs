@@ -40,6 +40,28 @@ fn a_buffer_above_4_gib_works_or_is_refused_with_the_limit() {
     });
 }
 
+/// Where buffers are limited to 4 GiB, an offset has 32 bits, and must not be taken as signed.
+#[test]
+fn the_ends_of_a_buffer_of_nearly_4_gib() {
+    on_each_device(|queue| {
+        if skips("a buffer of nearly 4 GiB", queue.device()) {
+            return Ok(());
+        }
+        let len = queue.device().max_mem_alloc_size().min(1 << 32) / size_of::<u32>();
+        let words = Buffer::<u32>::zeroed(len);
+        queue.submit(|h| {
+            let words = h.write(&words);
+            h.parallel_for(len, move |i| words.set(i, i as u32))
+        })?;
+        let ends = Buffer::from_vec(vec![1, len as u32 / 2 + 1, len as u32]);
+        queue.submit(|h| {
+            let (words, ends) = (h.read(&words), h.write(&ends));
+            h.parallel_for(3, move |i| ends.update(i, |end| *end = words.get(*end as usize - 1)))
+        })?;
+        assert_holds(&ends, [0, len as u32 / 2, len as u32 - 1])
+    });
+}
+
 #[test]
 fn a_launch_above_2_to_the_32_runs_each_id_once() {
     on_each_device(|queue| {

@@ -76,7 +76,7 @@ impl Cross {
 
     fn build(&self, checks: &Checks, package: &str, name: &str) -> Result<Artifact> {
         let words = ["test", "--no-run", "--target", TARGET, "--package", package, "--test", name];
-        let mut build = checks.run.sycl(&self.toolchain, checks.built, &words)?;
+        let mut build = checks.sycl(&self.toolchain, &words)?;
         build.env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", self.gcc());
         workspace::find(&workspace::build(&mut build)?, name, true).cloned()
     }
@@ -86,9 +86,8 @@ impl Cross {
         let unwinder =
             process::read(Command::new(self.gcc()).arg("-print-file-name=libgcc_s.so.1"))?;
         let libraries = Path::new(unwinder.trim_end()).parent().context("gcc has no `libgcc_s`")?;
-        let package = tests.manifest.parent().context("a manifest is in a folder")?;
         let mut command = checks.run.command(&self.toolchain, &qemu)?;
-        command.arg(&tests.path).current_dir(package);
+        command.arg(&tests.path).current_dir(&tests.folder);
         // No driver is installed for it.
         command.env_remove("CI").envs([("SYCL_TEST_REQUIRE", "cpu,host"), ("QEMU_CPU", processor)]);
         command.env("QEMU_LD_PREFIX", self.prefix.join("aarch64-conda-linux-gnu/sysroot"));

@@ -28,7 +28,7 @@ pub(super) fn check(checks: &mut Checks) -> Result<()> {
     }
     let flags = format!("-L{}\x1f-Clink-args=-undefined dynamic_lookup", libraries.display());
     let words = ["test", "--no-run", "--package=sycl-tests", "--test=device", "--target", TARGET];
-    let mut build = checks.run.sycl(&toolchain, checks.built, &words)?;
+    let mut build = checks.sycl(&toolchain, &words)?;
     build.arg("--targets=nvptx,spirv,cpu").env("CARGO_ENCODED_RUSTFLAGS", flags);
     let built =
         workspace::build(build.env("CARGO_TARGET_AARCH64_APPLE_DARWIN_LINKER", "rust-lld"))?;

@@ -65,7 +65,7 @@ const GPUS: [Gpu; 5] = [
 
 pub(super) fn check(checks: &mut Checks) -> Result<()> {
     let Some(sid) = Sid::install(checks)? else { return Ok(()) };
-    let suite = checks.kernel_test("sycl-tests", "device")?.path;
+    let suite = checks.suite()?.path;
     for (index, gpu) in GPUS.iter().enumerate() {
         let share = share(checks.scope, index);
         sid.compile(checks, gpu, "the suite's images", &suite, &share)?;
@@ -107,21 +107,15 @@ pub(super) fn share(scope: Scope, index: usize) -> Vec<String> {
 }
 
 /// The program that gives a binary's images to a compiler.
-pub(super) fn compile_images(checks: &Checks) -> Result<Command> {
-    let mut cargo = checks.run.command(checks.active, checks.active.cargo())?;
-    let path = match workspace::find(checks.built, "compile-images", false) {
-        Ok(built) => built.path.clone(),
-        Err(_) => {
-            let built = workspace::build(cargo.args(["build", "--package=sycl-compile-images"]))?;
-            workspace::find(&built, "compile-images", false)?.path.clone()
-        }
-    };
-    checks.run.command(checks.active, path)
+pub(super) fn compile_images(checks: &mut Checks) -> Result<Command> {
+    let build = checks.cargo(&["build", "--package=sycl-compile-images"])?;
+    let program = checks.artifact("compile-images", false, build)?;
+    checks.run.command(checks.active, program.path)
 }
 
 fn random_kernels(checks: &Checks, seed: u64) -> Result<PathBuf> {
     let words = ["test", "--no-run", "--package=sycl-random-kernels", "--targets=spirv-vulkan"];
-    let mut build = checks.run.sycl(checks.active, checks.built, &words)?;
+    let mut build = checks.sycl(checks.active, &words)?;
     build.env("SYCL_RANDOM_SEED", seed.to_string());
     build.env("SYCL_RANDOM_COUNT", RANDOM_BATCH.to_string());
     Ok(workspace::find(&workspace::build(&mut build)?, "random", true)?.path.clone())

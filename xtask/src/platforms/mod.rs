@@ -12,6 +12,7 @@ mod widths;
 mod windows;
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -23,7 +24,7 @@ use crate::workspace::{self, Artifact, Workspace};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Platform {
-    /// The device suite and random kernels on PoCL
+    /// The device suite on PoCL
     Pocl,
     /// The device suite at other sub-group widths
     Widths,
@@ -61,8 +62,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let mut cargo = run.command(&active, active.cargo())?;
     let built = workspace::build(cargo.args(["build", "--package=cargo-sycl"]))?;
     let scope = if options.all { Scope::All } else { Scope::Usual };
-    Checks { run: &mut run, active: &active, built: &built, kernel_tests: Vec::new(), scope }
-        .check(&[options.platform])?;
+    Checks { run: &mut run, active: &active, built, scope }.check(&[options.platform])?;
     run.finish()
 }
 
@@ -70,10 +70,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 pub(crate) struct Checks<'a, 'workspace> {
     pub(crate) run: &'a mut Run<'workspace>,
     pub(crate) active: &'a Toolchain,
-    /// What plain cargo has built, with `cargo-sycl`.
-    pub(crate) built: &'a [Artifact],
-    /// The tests that run kernels, as far as they have been built for this machine.
-    pub(crate) kernel_tests: Vec<Artifact>,
+    /// What has been built for this machine so far, `cargo-sycl` among it.
+    pub(crate) built: Vec<Artifact>,
     pub(crate) scope: Scope,
 }
 
@@ -98,13 +96,27 @@ impl Checks<'_, '_> {
         toolchains::for_target(self.active, &self.run.workspace.installed("toolchains")?, target)
     }
 
-    /// The debug build for this machine of the test `name`, such as `device`, in `package`.
-    fn kernel_test(&mut self, package: &str, name: &str) -> Result<Artifact> {
-        if workspace::find(&self.kernel_tests, name, true).is_err() {
-            let words = ["test", "--no-run", "--package", package, "--test", name];
-            let mut build = self.run.sycl(self.active, self.built, &words)?;
-            self.kernel_tests.extend(workspace::build(&mut build)?);
+    fn cargo(&self, words: &[&str]) -> Result<Command> {
+        let mut cargo = self.run.command(self.active, self.active.cargo())?;
+        cargo.args(words);
+        Ok(cargo)
+    }
+
+    fn sycl(&self, toolchain: &Toolchain, words: &[&str]) -> Result<Command> {
+        self.run.sycl(toolchain, &self.built, words)
+    }
+
+    /// The program or the test `name`, for which `build` is run unless it has been built.
+    fn artifact(&mut self, name: &str, is_test: bool, mut build: Command) -> Result<Artifact> {
+        if workspace::find(&self.built, name, is_test).is_err() {
+            self.built.extend(workspace::build(&mut build)?);
         }
-        workspace::find(&self.kernel_tests, name, true).cloned()
+        workspace::find(&self.built, name, is_test).cloned()
+    }
+
+    /// The debug build of the device suite.
+    fn suite(&mut self) -> Result<Artifact> {
+        let words = ["test", "--no-run", "--package=sycl-tests", "--test=device"];
+        self.artifact("device", true, self.sycl(self.active, &words)?)
     }
 }

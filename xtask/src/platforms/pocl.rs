@@ -1,4 +1,4 @@
-//! The device suite on PoCL, a second OpenCL driver. Kernels with barriers are refused there.
+//! The device suite on PoCL, a second OpenCL driver. It skips the tests whose kernels are refused there for a barrier.
 
 use anyhow::Result;
 
@@ -13,19 +13,16 @@ const PACKAGES: [&str; 1] = ["pocl-cpu>=7.1"];
 
 const SHORT: [&str; 3] = [SIZE_TEST, "launches::each_id_once", "runtime::unified::a_vector"];
 
-/// Tests whose kernels have no barrier.
-const ALL: [&str; 4] = [SIZE_TEST, "launches::each_id_once", "runtime::unified::", "buffers::"];
-
 pub(super) fn check(checks: &mut Checks) -> Result<()> {
     let folder = checks.folder()?;
     let prefix = match conda::install(&folder, "pocl", &PACKAGES) {
         Ok(prefix) => prefix,
         Err(error) => return tools::skip(&format!("PoCL: {error:#}")),
     };
-    let suite = checks.kernel_test("sycl-tests", "device")?;
+    let suite = checks.suite()?;
     let filters = match checks.scope {
         Scope::Usual => &SHORT[..],
-        Scope::All => &ALL,
+        Scope::All => &[],
     };
     let mut tests = checks.run.test_binary(checks.active, &suite, filters, Tests::Usual)?;
     tests

@@ -7,7 +7,7 @@ use crate::process;
 use crate::run::Tests;
 use crate::toolchains::Toolchain;
 use crate::tools::{self, Environment};
-use crate::workspace::{self, Artifact};
+use crate::workspace::Artifact;
 
 /// Builds a small program for `target`, which needs no SDK. Its test is in the `module` of the command's `platforms`.
 pub(super) fn build_small(checks: &mut Checks, target: &str, module: &str) -> Result<()> {
@@ -27,14 +27,8 @@ pub(super) fn command_tests(
     filter: &str,
     environment: Environment,
 ) -> Result<()> {
-    let binary = match workspace::find(checks.built, "command", true) {
-        Ok(binary) => binary.clone(),
-        Err(_) => {
-            let mut cargo = checks.run.command(checks.active, checks.active.cargo())?;
-            cargo.args(["test", "--no-run", "--package=cargo-sycl", "--test=command"]);
-            workspace::find(&workspace::build(&mut cargo)?, "command", true)?.clone()
-        }
-    };
+    let build = checks.cargo(&["test", "--no-run", "--package=cargo-sycl", "--test=command"])?;
+    let binary = checks.artifact("command", true, build)?;
     let filter = format!("platforms::{filter}");
     let mut tests = checks.run.test_binary(toolchain, &binary, &[&filter], Tests::Slow)?;
     tests.envs(environment);
@@ -44,8 +38,8 @@ pub(super) fn command_tests(
 
 /// Passes the images in `binary` to the validators, which that system may not have.
 pub(super) fn validate(checks: &mut Checks, binary: &Artifact, target: &str) -> Result<()> {
-    let mut cargo = checks.run.command(checks.active, checks.active.cargo())?;
-    cargo.args(["run", "--package=sycl-tests", "--example=validate"]).arg(&binary.path);
+    let mut cargo = checks.cargo(&["run", "--package=sycl-tests", "--example=validate"])?;
+    cargo.arg(&binary.path);
     let subject = format!("the images of `{}` for {target}", binary.name);
     checks.run.stage(checks.active, &subject, || process::run(&mut cargo));
     Ok(())

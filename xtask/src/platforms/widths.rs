@@ -24,7 +24,7 @@ const SUB_GROUPS: [&str; 5] =
     ["collectives::", "algorithms::", "iterators::", "locks::", "views::algorithms::"];
 
 pub(super) fn check(checks: &mut Checks) -> Result<()> {
-    let suite = checks.kernel_test("sycl-tests", "device")?;
+    let suite = checks.suite()?;
     let is_all = matches!(checks.scope, Scope::All);
     let Some(driver) = as_portability_driver(checks)? else {
         return tools::skip("other sub-group sizes: lavapipe is not installed");
@@ -62,8 +62,8 @@ pub(super) fn check(checks: &mut Checks) -> Result<()> {
 
 /// A manifest that declares lavapipe as MoltenVK's does. The loader hides such a driver unless it is asked for.
 fn as_portability_driver(checks: &Checks) -> Result<Option<PathBuf>> {
-    let installed = checks.run.tools.iter().find(|(name, _)| *name == "VK_DRIVER_FILES");
-    let Some(original) = installed.map(|(_, path)| PathBuf::from(path)) else { return Ok(None) };
+    let installed = tools::variable(&checks.run.tools, "VK_DRIVER_FILES");
+    let Some(original) = installed.map(PathBuf::from) else { return Ok(None) };
     let mut manifest: Value = serde_json::from_slice(&fs::read(&original)?)?;
     let library =
         manifest["ICD"]["library_path"].as_str().context("lavapipe's manifest names no library")?;

@@ -13,15 +13,11 @@ use std::time::{Duration, Instant};
 use sycl_hal::DeviceInfo;
 
 use crate::runtime::command::{Launch, Timing};
-use crate::runtime::driver::time_limit;
+use crate::runtime::driver::time_limit::{self, RESIDENT_GROUPS, RESIDENT_ITEMS};
 use crate::runtime::kernel::Sample;
 
 /// A part is at most so many times as large as the one before.
 const MAX_GROWTH: usize = 4;
-
-/// The most work-items, and the most work-groups, that a compute unit of any GPU runs at once.
-const RESIDENT_ITEMS: usize = 2048;
-const RESIDENT_GROUPS: usize = 32;
 
 /// The timing of one launch that is issued in parts.
 pub(super) struct TimedParts {

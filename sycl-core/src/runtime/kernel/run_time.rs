@@ -10,9 +10,7 @@ use sycl_hal::DeviceInfo;
 
 use super::history::Values;
 use super::specialiser::specialisable_arguments;
-
-/// A compute unit runs about so many work-groups at once, so fewer need not be quicker.
-const RESIDENT_GROUPS: usize = 16;
+use crate::runtime::driver::time_limit::RESIDENT_GROUPS;
 
 /// A launch is *sizeable* if so many like it would use up the budget. Timing one costs little beside running it.
 const SIZEABLE_SHARE: u32 = 16;

@@ -128,7 +128,7 @@ impl Target<'_> {
 
     /// The one test binary that `cargo sycl test` builds with these `words`.
     fn kernel_tests(&self, checks: &mut Checks, words: &[&str]) -> Result<()> {
-        let mut build = checks.run.sycl(&self.toolchain, checks.built, &["test", "--no-run"])?;
+        let mut build = checks.sycl(&self.toolchain, &["test", "--no-run"])?;
         build.args(words);
         let built = self.build(build)?;
         let tests = built.iter().find(|it| it.is_test).context("cargo built no tests")?;
@@ -149,7 +149,7 @@ impl Target<'_> {
     /// The command that runs all of `tests`.
     fn test_binary(&self, checks: &Checks, tests: &Artifact) -> Result<Command> {
         let mut command = self.wine.command(checks.run, &self.toolchain, &tests.path)?;
-        command.current_dir(tests.manifest.parent().context("a manifest is in a folder")?);
+        command.current_dir(&tests.folder);
         Ok(command)
     }
 }

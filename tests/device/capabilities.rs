@@ -1,15 +1,19 @@
 //! Devices that lack a feature or have low limits, imitated by real ones under `SYCL_MASK`.
 
 use sycl_tests::child;
-use sycl_tests::devices::{host_queue, under_test};
+use sycl_tests::devices::host_queue;
 use sycl_tests::prelude::*;
 
 /// Runs the ignored test `name` under `mask`, once for each device that runs images.
 fn masked(name: &str, mask: &str) {
-    for device in under_test().iter().filter(|device| device.backend() != sycl::BackendKind::Host) {
-        let variables = [("SYCL_DEVICE", &*device.selector()), ("SYCL_MASK", mask)];
-        child::run_with(&format!("capabilities::{name}"), &variables);
-    }
+    on_each_device(|queue| {
+        let device = queue.device();
+        if device.backend() != sycl::BackendKind::Host {
+            let variables = [("SYCL_DEVICE", &*device.selector()), ("SYCL_MASK", mask)];
+            child::run_with(&format!("capabilities::{name}"), &variables);
+        }
+        Ok(())
+    });
 }
 
 /// Checks that `launch` is refused for want of `need` at the marked line, and that the device which the

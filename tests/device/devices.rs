@@ -81,7 +81,10 @@ fn the_default_is_a_device_that_the_binary_can_run_on() {
 fn an_instruction_set_is_chosen_by_the_name_of_its_target() -> sycl::Result<()> {
     for device in Device::all().iter().filter(|it| it.backend() == sycl::BackendKind::Cpu) {
         let set = device.name().rsplit(' ').next().unwrap().to_lowercase().replace('-', "");
-        assert_eq!(&Device::select(&set)?, device);
+        // Otherwise a driver that has the set in its device's name comes first.
+        if device.has_images() {
+            assert_eq!(&Device::select(&set)?, device);
+        }
         assert_eq!(&Device::select(&format!("cpu-{set}"))?, device);
     }
     Ok(())

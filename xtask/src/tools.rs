@@ -22,7 +22,8 @@ const PACKAGES: &[&str] = &[
     "libvulkan-loader",
     "spirv-tools",
     "cuda-nvcc-tools",
-    if HAS_INTEL_RUNTIME { "intel-opencl-rt" } else { "pocl-cpu>=7.1" },
+    #[cfg(target_arch = "x86_64")]
+    "intel-opencl-rt",
     #[cfg(target_arch = "x86_64")]
     "level-zero",
     "mpich",

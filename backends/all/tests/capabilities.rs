@@ -1,7 +1,7 @@
 //! The capabilities that the runtime acts on, as the devices of this machine state them.
 
 use sycl_backends::BACKENDS;
-use sycl_hal::{BackendKind, DeviceType};
+use sycl_hal::{BackendKind, DeviceType, PreferredGroups};
 
 #[test]
 fn each_device_states_the_capabilities_of_its_back_end() {
@@ -10,7 +10,7 @@ fn each_device_states_the_capabilities_of_its_back_end() {
         for adapter in (backend.adapters)().into_iter().flatten().flatten() {
             let (kind, info) = (backend.kind, adapter.info());
             let is_opencl_cpu = kind == BackendKind::OpenCl && info.device_type == DeviceType::Cpu;
-            assert_eq!(info.prefers_large_groups, is_opencl_cpu, "{kind}");
+            assert_eq!(info.preferred_groups != PreferredGroups::Usual, is_opencl_cpu, "{kind}");
             assert_eq!(info.is_native_cpu, kind == BackendKind::Cpu, "{kind}");
             let names_mesa =
                 info.sub_group_advice.is_some_and(|it| it.contains("Mesa has from 24.1"));

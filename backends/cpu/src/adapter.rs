@@ -3,7 +3,7 @@
 use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::abi::table::cpu::InstructionSet;
-use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, Result};
+use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, DeviceType, PreferredGroups, Result};
 
 use crate::device::CpuDevice;
 use crate::pool::Pool;
@@ -39,7 +39,7 @@ pub(crate) fn adapters() -> Result<Adapters> {
             min_sub_group_size: set.lanes(),
             is_native_cpu: true,
             simd_width: Some(set.lanes()),
-            prefers_large_groups: false,
+            preferred_groups: PreferredGroups::Usual,
             stops_failed_launches: true,
             sub_group_advice: None,
         };

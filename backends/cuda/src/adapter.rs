@@ -5,7 +5,8 @@ use std::ffi::{CStr, c_int};
 use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::{
-    Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result, USUAL_TIME_LIMIT,
+    Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, PreferredGroups, Result,
+    USUAL_TIME_LIMIT,
 };
 
 use crate::api::{Api, Attribute, CU_COMPUTEMODE_PROHIBITED, call, version_name};
@@ -121,7 +122,7 @@ impl Gpu {
             min_sub_group_size: WARP_SIZE,
             is_native_cpu: false,
             simd_width: None,
-            prefers_large_groups: false,
+            preferred_groups: PreferredGroups::Usual,
             stops_failed_launches: false,
             sub_group_advice: None,
         })

@@ -10,6 +10,17 @@ use sycl_abi::table::ImageFormat;
 /// other systems that have a limit do not publish it.
 pub const USUAL_TIME_LIMIT: Duration = Duration::from_secs(2);
 
+/// The size of work-group that suits a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PreferredGroups {
+    /// A few hundred items.
+    Usual,
+    /// Each work-group has so much overhead that the largest ones are the fastest.
+    Largest,
+    /// No more than so many items, since they share a limit on private memory.
+    AtMost(u32),
+}
+
 /// A driver interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -99,8 +110,8 @@ pub struct DeviceInfo {
     pub is_native_cpu: bool,
     /// The SIMD width in work-items, if one CPU thread runs a work-group one vector after another.
     pub simd_width: Option<u32>,
-    /// Whether each work-group has so much overhead that the largest ones are the fastest.
-    pub prefers_large_groups: bool,
+    /// The size of work-group that suits it, where the runtime chooses.
+    pub preferred_groups: PreferredGroups,
     /// Whether it skips the remaining work-groups of a launch once one has failed. The runtime then need
     /// not split a long launch in order to stop it.
     pub stops_failed_launches: bool,

@@ -35,7 +35,7 @@ pub use self::device::{
     KernelSource, MAX_PEEKED_WORDS, Marker, Peek, STAGED_ALIGNMENT, Stream, downcast,
 };
 pub use self::error::{Error, Result};
-pub use self::info::{BackendKind, DeviceInfo, DeviceType, USUAL_TIME_LIMIT};
+pub use self::info::{BackendKind, DeviceInfo, DeviceType, PreferredGroups, USUAL_TIME_LIMIT};
 pub use self::mask::{Mask, MaskError, RESERVED_LOCAL_BYTES};
 pub use self::native::{ImportedMemory, NativeDevice, NativeStream};
 pub use self::os::{Advice, SYSTEM_TIME_LIMIT, thread_stack};

@@ -9,7 +9,7 @@ use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::host_memory::HeapBlock;
 use sycl_hal::{
     Adapter, Adapters, Allocation, Concurrency, Device, DeviceInfo, DeviceType, Error, Kernel,
-    KernelSource, Result, Stream,
+    KernelSource, PreferredGroups, Result, Stream,
 };
 
 use crate::check;
@@ -44,7 +44,7 @@ pub(crate) fn adapters() -> Result<Adapters> {
         min_sub_group_size: SUB_GROUP_WIDTH as u32,
         is_native_cpu: false,
         simd_width: None,
-        prefers_large_groups: false,
+        preferred_groups: PreferredGroups::Usual,
         stops_failed_launches: false,
         sub_group_advice: None,
     };

@@ -7,7 +7,8 @@ use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::abi::table::spirv::KERNEL_SUB_GROUP_SIZE;
 use sycl_hal::{
-    Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result, SYSTEM_TIME_LIMIT, usm,
+    Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, PreferredGroups, Result,
+    SYSTEM_TIME_LIMIT, usm,
 };
 
 use crate::api::{Api, Handle, call, enumerate, text};
@@ -252,7 +253,7 @@ impl Properties {
             min_sub_group_size: KERNEL_SUB_GROUP_SIZE,
             is_native_cpu: false,
             simd_width: None,
-            prefers_large_groups: false,
+            preferred_groups: PreferredGroups::Usual,
             stops_failed_launches: false,
             sub_group_advice: None,
         }

@@ -6,7 +6,8 @@ use sycl_hal::abi::features::DeviceFeature;
 use sycl_hal::abi::table::ImageFormat;
 use sycl_hal::abi::table::spirv::KERNEL_SUB_GROUP_SIZE;
 use sycl_hal::{
-    Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, Result, SYSTEM_TIME_LIMIT, usm,
+    Adapter, Adapters, Device, DeviceInfo, DeviceType, Error, PreferredGroups, Result,
+    SYSTEM_TIME_LIMIT, usm,
 };
 
 use crate::api::{
@@ -21,6 +22,9 @@ use crate::workarounds::Workarounds;
 
 /// Keeps a launch of groups of 1024 within the 31 bits in which some drivers count work-items.
 const MAX_GROUPS: u32 = i32::MAX as u32 / 1024;
+
+/// The private memory that a range kernel's item can count on: several times its default heap.
+const AMPLE_PRIVATE_BYTES: u64 = 128 << 10;
 
 /// Names a sub-group size for kernels to have instead of the usual one.
 const SUB_GROUP_SIZE_VARIABLE: &str = "SYCL_OPENCL_SUB_GROUP_SIZE";
@@ -237,7 +241,7 @@ impl PhysicalDevice {
         let sizes = self.sizes(MaxWorkItemSizes)?;
         let size = |axis: usize| sizes.get(axis).copied().unwrap_or(1);
         let uuid = capabilities.has("cl_khr_device_uuid").then(|| self.bytes(Uuid)).transpose()?;
-        let is_cpu = self.is_cpu()?;
+        let (is_cpu, workarounds) = (self.is_cpu()?, self.workarounds()?);
         Ok(DeviceInfo {
             name,
             driver: format!("{}, driver {}", self.text(Version)?, self.text(DriverVersion)?),
@@ -267,8 +271,13 @@ impl PhysicalDevice {
             time_limit: SYSTEM_TIME_LIMIT.filter(|_| !is_cpu),
             min_sub_group_size: sub_group_size,
             is_native_cpu: false,
-            simd_width: None,
-            prefers_large_groups: is_cpu,
+            // A reduction then has groups of one item, whose barriers do nothing.
+            simd_width: workarounds.refuse_barriers.then_some(1),
+            preferred_groups: match workarounds.group_private_bytes {
+                Some(bytes) => PreferredGroups::AtMost(items(bytes / AMPLE_PRIVATE_BYTES)),
+                None if is_cpu => PreferredGroups::Largest,
+                None => PreferredGroups::Usual,
+            },
             stops_failed_launches: false,
             sub_group_advice: None,
         })

@@ -106,10 +106,14 @@ impl Program {
     fn new(context: &Arc<Context>, source: &KernelSource<'_>) -> Result<Self> {
         let words = spirv_kernel::specialise(source, context.exact, context.sub_group_size)?;
         let not_spirv = || Error::Build { code: "it is not SPIR-V".into(), log: String::new() };
-        let words = rewrite::for_driver(words, context.workarounds).ok_or_else(not_spirv)?;
-        if context.workarounds.refuse_barriers && rewrite::has_barrier(&words) {
-            let lack = "it has a work-group barrier, which PoCL miscompiles. Run it on the `cpu` device instead.";
-            return Err(Error::Unavailable(lack.into()));
+        let mut words = rewrite::for_driver(words, context.workarounds).ok_or_else(not_spirv)?;
+        if context.workarounds.refuse_barriers {
+            let without = rewrite::remove_barriers(&words).ok_or_else(not_spirv)?;
+            if without != words && source.group_size != [1; 3] {
+                let lack = "it has a work-group barrier, which PoCL miscompiles. Run it on the `cpu` device instead.";
+                return Err(Error::Unavailable(lack.into()));
+            }
+            words = without;
         }
         let code: &[u8] = bytemuck::cast_slice(&words);
         let options = if context.exact { c"-cl-fp32-correctly-rounded-divide-sqrt" } else { c"" };

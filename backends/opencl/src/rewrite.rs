@@ -1,6 +1,8 @@
 //! Patches an image's SPIR-V for the [`Workarounds`] of one driver.
 
-use spirv::{Op, Scope, StorageClass};
+mod divergent_entry;
+
+use spirv::{Op, OpenclStd100Op as OpenCl, Scope, StorageClass};
 use sycl_hal::abi::table::ENTRY_NAME;
 use sycl_hal::spirv_words::{self, ID_BOUND, Instruction, literal, write};
 
@@ -13,6 +15,12 @@ pub(crate) fn for_driver(mut module: Vec<u32>, workarounds: Workarounds) -> Opti
     }
     if workarounds.single_lane_sub_groups {
         module = single_lane_sub_groups(&module)?;
+    }
+    if workarounds.abs_as_max {
+        module = abs_as_max(&module)?;
+    }
+    if workarounds.divergent_entry {
+        module = divergent_entry::add(&module)?;
     }
     Some(module)
 }
@@ -76,10 +84,32 @@ fn single_lane_sub_groups(module: &[u32]) -> Option<Vec<u32>> {
     Some(code)
 }
 
-/// Whether `module` has a barrier of any scope.
-pub(crate) fn has_barrier(module: &[u32]) -> bool {
-    let is_barrier = |it: &Instruction<'_>| it.op() == Some(Op::ControlBarrier);
-    spirv_words::parse(module).is_some_and(|(_, instructions)| instructions.iter().any(is_barrier))
+/// Applies [`Workarounds::abs_as_max`]. An image imports only OpenCL's instruction set.
+fn abs_as_max(module: &[u32]) -> Option<Vec<u32>> {
+    let (header, instructions) = spirv_words::parse(module)?;
+    let (mut code, mut ids) = (header.to_vec(), header[ID_BOUND]..);
+    for instruction in instructions {
+        match (instruction.op(), instruction.operands()) {
+            (Some(Op::ExtInst), &[ty, id, set, function, x])
+                if function == OpenCl::s_abs as u32 =>
+            {
+                let (zero, negated) = (ids.next()?, ids.next()?);
+                write(&mut code, Op::ISub, &[ty, zero, x, x]);
+                write(&mut code, Op::ISub, &[ty, negated, zero, x]);
+                write(&mut code, Op::ExtInst, &[ty, id, set, OpenCl::s_max as u32, x, negated]);
+            }
+            _ => code.extend(instruction.0),
+        }
+    }
+    code[ID_BOUND] = ids.start;
+    Some(code)
+}
+
+/// `module` without its barriers, of any scope.
+pub(crate) fn remove_barriers(module: &[u32]) -> Option<Vec<u32>> {
+    let (header, mut instructions) = spirv_words::parse(module)?;
+    instructions.retain(|it| it.op() != Some(Op::ControlBarrier));
+    Some(header.iter().chain(instructions.iter().flat_map(|it| it.0)).copied().collect())
 }
 
 /// The id of `u32`.
@@ -94,7 +124,7 @@ fn word_type(instructions: &[Instruction<'_>]) -> Option<u32> {
 mod tests {
     use rspirv::binary::{Assemble, Disassemble};
     use rspirv::dr::{self, Builder};
-    use spirv::{FunctionControl, GroupOperation, SourceLanguage};
+    use spirv::{ExecutionModel, FunctionControl, GroupOperation, SourceLanguage};
 
     use super::*;
 
@@ -109,7 +139,8 @@ mod tests {
         let [lanes, items] =
             [Scope::Subgroup, Scope::Workgroup].map(|it| b.constant_bit32(word, it as u32));
         let signature = b.type_function(void, []);
-        b.begin_function(void, None, FunctionControl::NONE, signature).unwrap();
+        let kernel = b.begin_function(void, None, FunctionControl::NONE, signature).unwrap();
+        b.entry_point(ExecutionModel::Kernel, kernel, ENTRY_NAME, []);
         b.begin_block(None).unwrap();
         let ballot = b.group_non_uniform_ballot(words, None, lanes, vote).unwrap();
         let count = b
@@ -127,6 +158,10 @@ mod tests {
         dr::load_words(for_driver(sample(), workarounds).unwrap()).unwrap()
     }
 
+    fn opcodes(module: &dr::Module, block: usize) -> Vec<Op> {
+        module.functions[0].blocks[block].instructions.iter().map(|it| it.class.opcode).collect()
+    }
+
     #[test]
     fn other_drivers_get_the_image_as_it_is() {
         assert_eq!(for_driver(sample(), Workarounds::default()), Some(sample()));
@@ -142,16 +177,31 @@ mod tests {
     fn a_single_lane_needs_no_sub_group_operation() {
         let module =
             rewritten(Workarounds { single_lane_sub_groups: true, ..Workarounds::default() });
-        let ops = module.functions[0].blocks[0].instructions.iter().map(|it| it.class.opcode);
         use Op::{BitwiseOr, CompositeConstruct, CompositeExtract, ControlBarrier, Return, Select};
         let expected =
             [Select, CompositeConstruct, CompositeExtract, BitwiseOr, ControlBarrier, Return];
-        assert_eq!(ops.collect::<Vec<_>>(), expected);
+        assert_eq!(opcodes(&module, 0), expected);
     }
 
     #[test]
-    fn barriers_are_found() {
-        assert!(has_barrier(&sample()));
-        assert!(!has_barrier(&Builder::new().module().assemble()));
+    fn barriers_of_both_scopes_are_removed() {
+        let module = dr::load_words(remove_barriers(&sample()).unwrap()).unwrap();
+        assert_eq!(opcodes(&module, 0)[2..], [Op::GroupNonUniformShuffle, Op::Return]);
+    }
+
+    #[test]
+    fn a_kernel_that_reads_no_id_is_given_one_to_branch_on_and_only_once() {
+        let workarounds = Workarounds { divergent_entry: true, ..Workarounds::default() };
+        let once = rewritten(workarounds);
+        use Op::{BranchConditional, CompositeExtract, Load, Return, UGreaterThan};
+        assert_eq!(opcodes(&once, 0), [Load, CompositeExtract, UGreaterThan, BranchConditional]);
+        assert_eq!(opcodes(&once, 1), [Return]);
+        assert_eq!(opcodes(&once, 2), opcodes(&rewritten(Workarounds::default()), 0));
+        let twice = dr::load_words(for_driver(once.assemble(), workarounds).unwrap()).unwrap();
+        for module in [once, twice] {
+            let [decoration] = &module.annotations[..] else { panic!("{:?}", module.annotations) };
+            assert!(decoration.disassemble().ends_with("BuiltIn LocalInvocationId"));
+            assert_eq!(module.entry_points[0].operands[3..], decoration.operands[..1]);
+        }
     }
 }

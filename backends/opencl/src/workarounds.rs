@@ -15,11 +15,20 @@ pub(crate) struct Workarounds {
     ///
     /// PoCL's are barriers of the whole work-group, so they are wrong where sub-groups take different paths.
     pub(crate) single_lane_sub_groups: bool,
-    /// Reject a kernel that has a work-group barrier.
+    /// Start a kernel with a branch on the local id, which every work-item passes.
+    ///
+    /// PoCL adds barriers to each loop that it takes for uniform, and may then miscompile it. It takes nothing for
+    /// uniform after such a branch.
+    pub(crate) divergent_entry: bool,
+    /// Reject a kernel that has a work-group barrier. If a work-group has one item, remove the barrier instead.
     ///
     /// Each of PoCL's two ways of running a work-group miscompiles some: `loops` those with barriers on several paths,
     /// and `cbs` some whose private variables outlive a barrier.
     pub(crate) refuse_barriers: bool,
+    /// Compute `s_abs(x)` as `s_max(x, 0 - x)`.
+    ///
+    /// PoCL takes the absolute value of the least integer to be positive.
+    pub(crate) abs_as_max: bool,
     /// The most private bytes of all the items of a work-group together.
     ///
     /// PoCL may put them on a thread's stack, usually of 8 MiB, and does not check that they fit.
@@ -43,7 +52,9 @@ impl Workarounds {
             check_vectorised: is_cpu && !is_pocl && vendor.starts_with("Intel"),
             name_local_memory: is_pocl,
             single_lane_sub_groups: is_pocl,
+            divergent_entry: is_pocl,
             refuse_barriers: is_pocl,
+            abs_as_max: is_pocl,
             group_private_bytes: is_pocl.then_some(4 << 20),
             check_launches: is_pocl,
             skip_cache: is_pocl,

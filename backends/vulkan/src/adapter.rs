@@ -7,7 +7,7 @@ mod workarounds;
 
 use ash::{Instance, vk};
 use sycl_hal::abi::table::ImageFormat;
-use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, Error, Result};
+use sycl_hal::{Adapter, Adapters, Device, DeviceInfo, Error, PreferredGroups, Result};
 
 use self::features::Features;
 #[cfg(test)]
@@ -105,7 +105,7 @@ impl VulkanAdapter {
             min_sub_group_size: properties.min_sub_group_size(),
             is_native_cpu: false,
             simd_width: None,
-            prefers_large_groups: false,
+            preferred_groups: PreferredGroups::Usual,
             stops_failed_launches: false,
             sub_group_advice: Some(SUB_GROUP_ADVICE),
         };

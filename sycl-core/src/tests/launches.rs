@@ -81,12 +81,25 @@ fn a_range_gets_a_group_that_suits_its_extent() -> Result<()> {
 #[test]
 fn a_driver_for_the_cpu_gets_the_largest_groups_that_keep_its_cores_busy() -> Result<()> {
     let mut setup = Setup::new(0);
-    setup.info.prefers_large_groups = true;
+    setup.info.preferred_groups = sycl_hal::PreferredGroups::Largest;
     let (queue, _) = setup.open();
     let items = |count: usize| {
         LaunchShape::for_range(queue.device().descriptor(), count).map(|it| it.group_size[0])
     };
     assert_eq!([items(5000)?, items(1 << 20)?], [256, 1024]);
+    Ok(())
+}
+
+#[test]
+fn only_the_groups_that_the_runtime_chooses_keep_to_a_preferred_limit() -> Result<()> {
+    let mut setup = Setup::new(0);
+    setup.info.preferred_groups = sycl_hal::PreferredGroups::AtMost(32);
+    let (queue, _) = setup.open();
+    let device = queue.device().descriptor();
+    assert_eq!(LaunchShape::for_range(device, 1 << 20)?.group_size, [32, 1, 1]);
+    assert_eq!(LaunchShape::for_range(device, [512, 512])?.group_size, [32, 1, 1]);
+    assert_eq!(LaunchShape::for_reduction::<f32, _>(device, 1 << 20)?.group_size, [32, 1, 1]);
+    assert_eq!(LaunchShape::for_groups(device, 4, 256, 0)?.group_size, [256, 1, 1]);
     Ok(())
 }
 

@@ -18,6 +18,7 @@ use sycl_abi::launch::LaunchHeader;
 use sycl_abi::table::{Image, ImageFormat, Kernel, KnownBits, Variant};
 use sycl_hal::{
     self as hal, Allocation, BackendKind, DeviceInfo, DeviceType, KernelSource, Marker,
+    PreferredGroups,
 };
 
 use crate::runtime::ImageRegistry;
@@ -161,7 +162,7 @@ impl Setup {
             min_sub_group_size: 32,
             is_native_cpu: false,
             simd_width: None,
-            prefers_large_groups: false,
+            preferred_groups: PreferredGroups::Usual,
             stops_failed_launches: false,
             sub_group_advice: None,
         };

@@ -2,7 +2,7 @@
 
 use sycl_tests::prelude::*;
 
-use super::{lanes_around, launch_rows, with_sub_groups};
+use super::{lanes_around, launch_rows, with_several_lanes, with_sub_groups};
 
 const ITEMS: usize = 70;
 
@@ -106,7 +106,7 @@ fn an_endless_loop_that_no_item_enters() {
 
 #[test]
 fn a_variable_with_elements_that_are_written_and_never_read() {
-    with_sub_groups(|queue| {
+    with_several_lanes(|queue| {
         let chosen = Specialised::new(3usize);
         let found = launch_rows(queue, ITEMS, move |it| {
             let (sub_group, id) = (it.sub_group(), it.local_id() as u32);
@@ -137,7 +137,7 @@ fn a_pointer_leads_to_a_scalar_or_into_an_array() {
         array.into_iter().fold(scalar.into(), |all, byte| all * 257 + u64::from(byte))
     }
     let length = std::hint::black_box(7);
-    with_sub_groups(|queue| {
+    with_several_lanes(|queue| {
         let found = launch_rows(queue, ITEMS, move |it| {
             it.sub_group().shuffle(change(it.local_id(), length), it.sub_group().lane() ^ 1)
         })?;

@@ -5,7 +5,7 @@ use sycl_abi::failure::DIVERGENT_COLLECTIVE;
 use sycl_tests::child;
 use sycl_tests::prelude::*;
 
-use super::{launch_rows, with_sub_groups};
+use super::{launch_rows, width, with_sub_groups};
 
 /// Odd, so that the last sub-group is partial on any device.
 const ITEMS: usize = 71;
@@ -102,7 +102,8 @@ fn shuffle_without_a_vectoriser() -> sycl::Result<()> {
 fn a_kernel_that_would_run_one_lane_of_each_sub_group_is_refused() {
     with_sub_groups(|queue| {
         let device = queue.device();
-        if device.backend() == BackendKind::OpenCl && device.device_type() == DeviceType::Cpu {
+        let is_processor = device.device_type() == DeviceType::Cpu;
+        if device.backend() == BackendKind::OpenCl && is_processor && width(queue)? > 1 {
             let variables = [
                 ("SYCL_DEVICE", &*device.selector()),
                 ("SYCL_CACHE", "off"),

@@ -15,11 +15,30 @@ fn with_sub_groups(test: impl Fn(&Queue) -> sycl::Result<()>) {
     on_devices_with(&[Aspect::SubGroups], test);
 }
 
+/// The lanes of a full sub-group.
+fn width(queue: &Queue) -> sycl::Result<usize> {
+    Ok(launch_rows(queue, 128, |it| it.sub_group().reduce(1, usize::wrapping_add))?[0])
+}
+
+/// Like [`with_sub_groups`], but announces and skips a device on which a lane has no neighbour.
+#[track_caller]
+fn with_several_lanes(test: impl Fn(&Queue) -> sycl::Result<()>) {
+    let caller = std::panic::Location::caller();
+    with_sub_groups(|queue| {
+        if width(queue)? > 1 {
+            return test(queue);
+        }
+        let device = queue.device();
+        sycl_tests::skip::announce(&format!("{caller} on {device}: a sub-group has one lane"));
+        Ok(())
+    });
+}
+
 /// A run that asks a driver for another size names it in this variable, since the driver may ignore the request.
 #[test]
 fn sub_groups_have_the_size_that_the_run_expects() {
     with_sub_groups(|queue| {
-        let size = launch_rows(queue, 128, |it| it.sub_group().reduce(1, usize::wrapping_add))?[0];
+        let size = width(queue)?;
         assert!(size.is_power_of_two());
         if let Ok(expected) = std::env::var("SYCL_TEST_SUB_GROUP_SIZE") {
             assert_eq!(size.to_string(), expected);

@@ -29,6 +29,8 @@ pub(super) fn check(checks: &mut Checks) -> Result<()> {
         .envs([("SYCL_DEVICE", "opencl"), (EXPECTED_SIZE, "1")])
         .env("OCL_ICD_VENDORS", prefix.join("etc/OpenCL/vendors"))
         .env("POCL_CACHE_DIR", folder.join("pocl-cache"));
+    // conda-forge's lavapipe has another LLVM, which shares some variables with PoCL's. Either then crashes.
+    tests.env("VK_LOADER_DRIVERS_DISABLE", "*").env_remove("CI").env_remove("SYCL_TEST_REQUIRE");
     checks.run.watched_stage(checks.active, "the device suite on PoCL", tests, Tests::Usual);
     Ok(())
 }

@@ -7,7 +7,7 @@ use sycl_abi::launch::{Coarsening, LOCAL_ALIGNMENT};
 use sycl_abi::table::Image;
 use sycl_device_lib::Extent;
 use sycl_device_lib::kernel::{Partition, UNROLL};
-use sycl_hal::DeviceInfo;
+use sycl_hal::{DeviceInfo, PreferredGroups};
 
 use super::requirements::check_local_memory;
 use crate::error::{Error, Result, error};
@@ -273,7 +273,7 @@ fn best_group_size(axes: [usize; 3], dimensions: usize, info: &DeviceInfo) -> [u
 
 /// The work-group size of a one-dimensional launch.
 fn linear_group_size(count: usize, info: &DeviceInfo) -> u32 {
-    let suits_largest = info.prefers_large_groups
+    let suits_largest = info.preferred_groups == PreferredGroups::Largest
         && count / info.max_group_items as usize
             >= info.compute_units as usize * CPU_GROUPS_PER_CORE;
     if suits_largest { 1 << info.max_group_items.ilog2() } else { GROUP_ITEMS }
@@ -298,12 +298,15 @@ fn groups_over(axes: [usize; 3], group_size: [u32; 3]) -> [usize; 3] {
     [along(0), along(1), along(2)]
 }
 
-/// Halves a group whose sides are powers of two until the device takes it.
+/// Halves a group whose sides are powers of two until it suits the device.
 fn shrink_to_fit(mut size: [u32; 3], info: &DeviceInfo) -> [u32; 3] {
+    let most = match info.preferred_groups {
+        PreferredGroups::AtMost(items) => items.min(info.max_group_items),
+        _ => info.max_group_items,
+    };
     for axis in (0..3).rev() {
         while size[axis] > 1
-            && (size[axis] > info.max_group_size[axis]
-                || size[0] * size[1] * size[2] > info.max_group_items)
+            && (size[axis] > info.max_group_size[axis] || size[0] * size[1] * size[2] > most)
         {
             size[axis] /= 2;
         }

@@ -1,11 +1,13 @@
 //! Compiles a SPIR-V image into a compute pipeline, specialised for one work-group size.
 
+mod long_arrays;
+mod opaque_zero;
 #[cfg(test)]
 mod patch_tests;
 mod pipeline_cache;
 mod rewrite;
+mod spill;
 mod spirv_cross;
-mod undefined;
 mod unpacked;
 mod wide_ones;
 mod wide_variables;

@@ -17,10 +17,11 @@ const PACKAGES: [&str; 3] = ["mesa-drm-shim", "mesa-vulkan-drivers", "spirv-cros
 const USUAL_SHARDS: usize = 32;
 const USUAL_MAX_BYTES: usize = 200_000;
 
-/// `--all` also compiles so many batches of random kernels, from `SYCL_RANDOM_SEED` or else this seed.
+/// `--all` also compiles so many batches of random kernels, from `SYCL_RANDOM_SEED` or else this seed. Its kernels
+/// include some that each workaround is needed for.
 const RANDOM_BATCHES: u64 = 5;
 const RANDOM_BATCH: u64 = 100;
-const RANDOM_SEED: u64 = 1000;
+const RANDOM_SEED: u64 = 104_000_000;
 
 struct Gpu {
     name: &'static str,
@@ -65,7 +66,7 @@ const GPUS: [Gpu; 5] = [
 
 pub(super) fn check(checks: &mut Checks) -> Result<()> {
     let Some(sid) = Sid::install(checks)? else { return Ok(()) };
-    let suite = checks.suite()?.path;
+    let suite = checks.kernel_test("sycl-tests", "device")?.path;
     for (index, gpu) in GPUS.iter().enumerate() {
         let share = share(checks.scope, index);
         sid.compile(checks, gpu, "the suite's images", &suite, &share)?;

@@ -9,7 +9,7 @@ use crate::test::Scope;
 
 pub(super) fn check(checks: &mut Checks) -> Result<()> {
     let Some(sid) = Sid::install(checks)? else { return Ok(()) };
-    let suite = checks.suite()?.path;
+    let suite = checks.kernel_test("sycl-tests", "device")?.path;
     let releases: &[&str] = match checks.scope {
         Scope::Usual => &["15"],
         Scope::All => &["13", "15"],

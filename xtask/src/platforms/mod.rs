@@ -24,7 +24,7 @@ use crate::workspace::{self, Artifact, Workspace};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Platform {
-    /// The device suite on PoCL
+    /// The device suite and random kernels on PoCL
     Pocl,
     /// The device suite at other sub-group widths
     Widths,
@@ -114,9 +114,9 @@ impl Checks<'_, '_> {
         workspace::find(&self.built, name, is_test).cloned()
     }
 
-    /// The debug build of the device suite.
-    fn suite(&mut self) -> Result<Artifact> {
-        let words = ["test", "--no-run", "--package=sycl-tests", "--test=device"];
-        self.artifact("device", true, self.sycl(self.active, &words)?)
+    /// The debug build of the test `name`, such as `device`, in `package`.
+    fn kernel_test(&mut self, package: &str, name: &str) -> Result<Artifact> {
+        let words = ["test", "--no-run", "--package", package, "--test", name];
+        self.artifact(name, true, self.sycl(self.active, &words)?)
     }
 }

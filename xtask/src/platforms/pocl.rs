@@ -1,4 +1,7 @@
-//! The device suite on PoCL, a second OpenCL driver. It skips the tests whose kernels are refused there for a barrier.
+//! The tests on PoCL, a second OpenCL driver. Each is skipped once its kernel is refused there for a barrier.
+
+use std::path::Path;
+use std::process::Command;
 
 use anyhow::Result;
 
@@ -8,29 +11,45 @@ use crate::install::conda;
 use crate::run::Tests;
 use crate::test::Scope;
 use crate::tools;
+use crate::workspace::Artifact;
 
 const PACKAGES: [&str; 1] = ["pocl-cpu>=7.1"];
 
-const SHORT: [&str; 3] = [SIZE_TEST, "launches::each_id_once", "runtime::unified::a_vector"];
+/// These are quick, and need most of the workarounds.
+const SHORT: [&str; 5] = [
+    SIZE_TEST,
+    "algorithms::bytes_in_place",
+    "is_its_own_absolute_value",
+    "launches::each_id_once",
+    "runtime::unified::a_vector",
+];
 
 pub(super) fn check(checks: &mut Checks) -> Result<()> {
-    let folder = checks.folder()?;
-    let prefix = match conda::install(&folder, "pocl", &PACKAGES) {
+    let prefix = match conda::install(&checks.folder()?, "pocl", &PACKAGES) {
         Ok(prefix) => prefix,
         Err(error) => return tools::skip(&format!("PoCL: {error:#}")),
     };
-    let suite = checks.suite()?;
-    let filters = match checks.scope {
-        Scope::Usual => &SHORT[..],
-        Scope::All => &[],
-    };
-    let mut tests = checks.run.test_binary(checks.active, &suite, filters, Tests::Usual)?;
-    tests
+    let (suite, is_all) =
+        (checks.kernel_test("sycl-tests", "device")?, matches!(checks.scope, Scope::All));
+    let tests = command(checks, &prefix, &suite, if is_all { &[] } else { &SHORT })?;
+    checks.run.watched_stage(checks.active, "the device suite on PoCL", tests, Tests::Usual);
+    if is_all {
+        let random = checks.kernel_test("sycl-random-kernels", "random")?;
+        let mut tests = command(checks, &prefix, &random, &[])?;
+        // Their sub-groups must have four lanes.
+        tests.env("SYCL_MASK", "sub-groups");
+        checks.run.watched_stage(checks.active, "random kernels on PoCL", tests, Tests::Usual);
+    }
+    Ok(())
+}
+
+fn command(checks: &Checks, prefix: &Path, tests: &Artifact, filters: &[&str]) -> Result<Command> {
+    let mut command = checks.run.test_binary(checks.active, tests, filters, Tests::Usual)?;
+    command
         .envs([("SYCL_DEVICE", "opencl"), (EXPECTED_SIZE, "1")])
         .env("OCL_ICD_VENDORS", prefix.join("etc/OpenCL/vendors"))
-        .env("POCL_CACHE_DIR", folder.join("pocl-cache"));
+        .env("POCL_CACHE_DIR", prefix.with_file_name("pocl-cache"));
     // conda-forge's lavapipe has another LLVM, which shares some variables with PoCL's. Either then crashes.
-    tests.env("VK_LOADER_DRIVERS_DISABLE", "*").env_remove("CI").env_remove("SYCL_TEST_REQUIRE");
-    checks.run.watched_stage(checks.active, "the device suite on PoCL", tests, Tests::Usual);
-    Ok(())
+    command.env("VK_LOADER_DRIVERS_DISABLE", "*").env_remove("CI").env_remove("SYCL_TEST_REQUIRE");
+    Ok(command)
 }

@@ -24,7 +24,7 @@ const SUB_GROUPS: [&str; 5] =
     ["collectives::", "algorithms::", "iterators::", "locks::", "views::algorithms::"];
 
 pub(super) fn check(checks: &mut Checks) -> Result<()> {
-    let suite = checks.suite()?;
+    let suite = checks.kernel_test("sycl-tests", "device")?;
     let is_all = matches!(checks.scope, Scope::All);
     let Some(driver) = as_portability_driver(checks)? else {
         return tools::skip("other sub-group sizes: lavapipe is not installed");

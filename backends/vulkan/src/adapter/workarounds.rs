@@ -52,11 +52,14 @@ pub(crate) struct Workarounds {
     ///
     /// SPIRV-Cross makes each such addition a call of a function that Metal must not optimise.
     pub(crate) plain_sums: bool,
-    /// In a shader with many variables, give one value to all that are undefined.
+    /// Move variables to memory where very many are live at once.
     ///
-    /// Honeykrisp gives each undefined operand of a spilled phi a spill slot of its own. It has 4 KiB of those, and
-    /// crashes once they run out.
-    pub(crate) define_variables: bool,
+    /// Honeykrisp has 4 KiB for the registers that it spills, and crashes once that runs out.
+    pub(crate) spill_variables: bool,
+    /// Lengthen each short private array, so that it is kept in memory if it is indexed at run time.
+    ///
+    /// Turnip 26.2 keeps a short one in registers, may then use a phi of it that it has removed, and crashes.
+    pub(crate) lengthen_arrays: bool,
     /// Hide the 64-bit constant 1 where it may reach a phi.
     ///
     /// RADV makes a boolean of a 64-bit phi that is always 0 or 1. If it finds that only after it has lowered 64-bit
@@ -64,7 +67,8 @@ pub(crate) struct Workarounds {
     pub(crate) hide_wide_ones: bool,
     /// Keep each 64-bit variable as two words.
     ///
-    /// NVK makes a boolean of such a phi too, and then refuses the shader. It does so for values that are no constants.
+    /// NVK makes a boolean of such a phi too, and then refuses the shader. Both it and RADV also do so for values that
+    /// are no constants.
     pub(crate) split_wide_variables: bool,
 }
 
@@ -83,9 +87,13 @@ impl Workarounds {
             check_arithmetic: matches!(driver, vk::DriverId::MOLTENVK | MESA_KOSMICKRISP),
             copy_loads: is_moltenvk,
             plain_sums: is_moltenvk,
-            define_variables: driver == MESA_HONEYKRISP,
+            spill_variables: driver == MESA_HONEYKRISP,
+            lengthen_arrays: driver == vk::DriverId::MESA_TURNIP,
             hide_wide_ones: driver == vk::DriverId::MESA_RADV,
-            split_wide_variables: driver == vk::DriverId::MESA_NVK,
+            split_wide_variables: matches!(
+                driver,
+                vk::DriverId::MESA_NVK | vk::DriverId::MESA_RADV
+            ),
         }
     }
 }
@@ -100,7 +108,11 @@ mod tests {
         let nvidia = Workarounds { opaque_zeros: true, ..Workarounds::default() };
         assert_eq!(of(0x10de, vk::DriverId::NVIDIA_PROPRIETARY), nvidia);
         assert_eq!(of(0x10de, vk::DriverId::MESA_VENUS), nvidia);
-        let radv = Workarounds { hide_wide_ones: true, ..Workarounds::default() };
+        let radv = Workarounds {
+            hide_wide_ones: true,
+            split_wide_variables: true,
+            ..Workarounds::default()
+        };
         assert_eq!(of(0x1002, vk::DriverId::MESA_RADV), radv);
         assert_eq!(of(0x1002, vk::DriverId::AMD_PROPRIETARY), Workarounds::default());
         let lavapipe = of(0x10005, vk::DriverId::MESA_LLVMPIPE);
@@ -112,7 +124,9 @@ mod tests {
             of(0x106b, vk::DriverId::MOLTENVK),
             Workarounds { multiply_by_fma: true, copy_loads: true, plain_sums: true, ..metal }
         );
-        let asahi = Workarounds { define_variables: true, ..Workarounds::default() };
+        let asahi = Workarounds { spill_variables: true, ..Workarounds::default() };
         assert_eq!(of(0x10005, MESA_HONEYKRISP), asahi);
+        let turnip = Workarounds { lengthen_arrays: true, ..Workarounds::default() };
+        assert_eq!(of(0x5143, vk::DriverId::MESA_TURNIP), turnip);
     }
 }

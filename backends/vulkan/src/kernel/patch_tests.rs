@@ -19,24 +19,26 @@ use crate::testing::on_each_adapter;
 
 const ITEMS: usize = 32;
 
-/// Enough for `define_variables`.
+/// Enough for `spill_variables`.
 const VARIABLES: usize = 256;
 
 const TERM_IS_ONE: [KnownBits; 1] =
     [KnownBits { bits: ParameterBits { parameter: 2, mask: u64::MAX }, value: 1 }];
 
-const PATCHES: [fn(&mut ShaderProperties); 7] = [
+const PATCHES: [fn(&mut ShaderProperties); 8] = [
     |it| it.workarounds.multiply_by_fma = true,
     |it| it.workarounds.plain_sums = true,
     |it| it.workarounds.copy_loads = true,
-    |it| it.workarounds.define_variables = true,
+    |it| it.workarounds.spill_variables = true,
+    |it| it.workarounds.lengthen_arrays = true,
     |it| it.workarounds.hide_wide_ones = true,
     |it| it.workarounds.split_wide_variables = true,
     |it| it.loads_once = true,
 ];
 
 /// With the parameters `[0, data, term]`, each item does `data[id] = max(data[id], 1) + term + id * id + 1`. Each
-/// summand passes through a variable, and so does a zero that is an initialiser, as in a traced image.
+/// summand passes through a variable from one block to the next, among many zeros that are initialisers, as in a traced
+/// image. The sum passes through a short array.
 fn sample() -> Result<Image, dr::Error> {
     let mut b = Builder::new();
     b.set_version(1, 5);
@@ -61,14 +63,19 @@ fn sample() -> Result<Image, dr::Error> {
         [StorageClass::PushConstant, StorageClass::Function, StorageClass::PhysicalStorageBuffer]
             .map(|class| b.type_pointer(None, class, wide));
     let [one, eight] = [1, 8].map(|value| b.constant_bit64(wide, value));
-    let (null, undefined) = (b.constant_null(wide), b.undef(wide, None));
+    let (null, length) = (b.constant_null(wide), b.constant_bit32(word, ITEMS as u32));
+    let array = b.type_array(wide, length);
+    let own_array = b.type_pointer(None, StorageClass::Function, array);
 
     let signature = b.type_function(void, []);
     let main = b.begin_function(void, None, FunctionControl::NONE, signature)?;
     b.begin_block(None)?;
     let variables: Vec<_> = (0..VARIABLES)
-        .map(|at| b.variable(own, None, StorageClass::Function, (at == 0).then_some(null)))
+        .map(|at| {
+            b.variable(own, None, StorageClass::Function, (at < VARIABLES - 4).then_some(null))
+        })
         .collect();
+    let array = b.variable(own_array, None, StorageClass::Function, None);
     let [data, term] = [1, 2].map(|member| {
         let member = b.constant_bit32(word, member);
         let pointer = b.access_chain(pushed, None, parameters, [member])?;
@@ -87,13 +94,20 @@ fn sample() -> Result<Image, dr::Error> {
     let square = b.f_mul(float, None, real, real)?;
     b.decorate(square, Decoration::NoContraction, []);
     let square = b.convert_f_to_u(wide, None, square)?;
-    let mut sum = b.load(wide, None, variables[0], None, [])?;
-    for (&variable, summand) in variables[1..].iter().zip([larger, term?, square, one]) {
-        b.store(variable, undefined, None, [])?;
+    for (&variable, summand) in variables.iter().rev().zip([larger, term?, square, one]) {
         b.store(variable, summand, None, [])?;
+    }
+    let next = b.id();
+    b.branch(next)?;
+    b.begin_block(Some(next))?;
+    let mut sum = null;
+    for variable in variables {
         let summand = b.load(wide, None, variable, None, [])?;
         sum = b.i_add(wide, None, sum, summand)?;
     }
+    let kept = b.access_chain(own, None, array, [id])?;
+    b.store(kept, sum, None, [])?;
+    let sum = b.load(wide, None, kept, None, [])?;
     b.store(pointer, sum, Some(MemoryAccess::ALIGNED), [Operand::LiteralBit32(8)])?;
     b.ret()?;
     b.end_function()?;

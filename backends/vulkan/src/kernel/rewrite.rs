@@ -13,7 +13,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use spirv::{Capability, ExecutionMode, GlslStd450Op as Glsl, MemoryAccess, Op, Scope};
 use sycl_hal::spirv_words::{self, GLSL, ID_BOUND, Instruction, literal, write};
 
-use super::{spirv_cross, undefined, unpacked, wide_ones, wide_variables};
+use super::{long_arrays, spill, spirv_cross, unpacked, wide_ones, wide_variables};
 use crate::adapter::ShaderProperties;
 
 const ATOMIC_ADD_EXTENSION: &str = "SPV_EXT_shader_atomic_float_add";
@@ -38,7 +38,8 @@ pub(super) fn for_driver(module: &[u32], properties: &ShaderProperties) -> Optio
         (workarounds.multiply_by_fma, multiply_by_fma),
         (workarounds.plain_sums, spirv_cross::plain_sums),
         (workarounds.copy_loads, spirv_cross::copy_loads),
-        (workarounds.define_variables, undefined::define_variables),
+        (workarounds.lengthen_arrays, long_arrays::lengthen),
+        (workarounds.spill_variables, spill::spill),
         (workarounds.hide_wide_ones, wide_ones::hide),
         (workarounds.split_wide_variables, wide_variables::split),
     ];

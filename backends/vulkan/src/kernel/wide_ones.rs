@@ -5,17 +5,17 @@ use std::collections::HashSet;
 use spirv::{Op, StorageClass};
 use sycl_hal::spirv_words::{self, ID_BOUND, Instruction, write};
 
+use super::opaque_zero::{Additions, OpaqueZero};
+
 /// Replaces the 64-bit constant 1 wherever the entry point stores it to a variable, which is how an image writes a phi, or
 /// selects between it and a value other than 0, or has it as the known value of a parameter. `None` if `module` is cut short.
-///
-/// The replacement includes the top bits of the first parameter, which are zero in every launch of an image.
 pub(super) fn hide(module: &[u32]) -> Option<Vec<u32>> {
     let (header, instructions) = spirv_words::parse(module)?;
     let Some(facts) = Facts::of(&instructions) else { return Some(module.to_vec()) };
-    let Facts { word, wide, one, parameters, pointer, ref zeros, ref ones, .. } = facts;
-    let mut ids = header[ID_BOUND]..;
-    let mut id = || ids.next();
-    let [first, shift, at, parameter, top, hidden] = [id()?, id()?, id()?, id()?, id()?, id()?];
+    let Facts { opaque, one, ref zeros, ref ones, .. } = facts;
+    let (mut ids, mut additions) = (header[ID_BOUND].., Additions::default());
+    let (zero, hidden) = (opaque.compute(&mut ids, &mut additions)?, ids.next()?);
+    write(&mut additions.start, Op::BitwiseOr, &[opaque.wide, hidden, zero, one]);
 
     let (mut code, mut is_in_entry) = (header.to_vec(), false);
     for (position, instruction) in instructions.iter().enumerate() {
@@ -36,20 +36,16 @@ pub(super) fn hide(module: &[u32]) -> Option<Vec<u32>> {
             {
                 write(&mut code, Op::BitwiseOr, &[ty, id, rest, hidden]);
             }
-            (op, operands) => {
+            (op, _) => {
+                if op == Some(Op::Function) {
+                    code.append(&mut additions.declarations);
+                }
                 code.extend(instruction.0);
                 is_in_entry &= op != Some(Op::FunctionEnd);
-                if op == Some(Op::TypeInt) && operands.first() == Some(&word) {
-                    write(&mut code, Op::Constant, &[word, first, 0]);
-                    write(&mut code, Op::Constant, &[word, shift, 62]);
-                }
             }
         }
         if position == facts.last_variable {
-            write(&mut code, Op::AccessChain, &[pointer, at, parameters, first]);
-            write(&mut code, Op::Load, &[wide, parameter, at]);
-            write(&mut code, Op::ShiftRightLogical, &[wide, top, parameter, shift]);
-            write(&mut code, Op::BitwiseOr, &[wide, hidden, top, one]);
+            code.append(&mut additions.start);
             is_in_entry = true;
         }
     }
@@ -58,18 +54,14 @@ pub(super) fn hide(module: &[u32]) -> Option<Vec<u32>> {
 }
 
 struct Facts {
-    /// The integer types of 32 and 64 bits, and a 1 of the latter.
-    word: u32,
-    wide: u32,
+    opaque: OpaqueZero,
+    /// A 64-bit 1.
     one: u32,
     /// Every 64-bit 0 and 1. Specialising and tracing an image declare them again.
     zeros: HashSet<u32>,
     ones: HashSet<u32>,
     /// Parameters with some bits cleared, which is how a specialised image makes room for the known ones.
     masked: HashSet<u32>,
-    /// The block of push constants, and the type of a pointer to one of them.
-    parameters: u32,
-    pointer: u32,
     /// The entry point's variables, and the position of the last.
     variables: HashSet<u32>,
     last_variable: usize,
@@ -79,8 +71,7 @@ impl Facts {
     /// `None` if there is nothing to hide. The back end's own shaders, whose first parameter differs, have no variables.
     fn of(instructions: &[Instruction<'_>]) -> Option<Self> {
         const FUNCTION: u32 = StorageClass::Function as u32;
-        const PUSH_CONSTANT: u32 = StorageClass::PushConstant as u32;
-        let [mut word, mut wide, mut one, mut parameters, mut pointer] = [None; _];
+        let (opaque, mut one) = (OpaqueZero::of(instructions)?, None);
         let (mut entry, mut function, mut last_variable) = (None, None, None);
         let [mut variables, mut zeros, mut ones, mut members, mut loaded, mut masked] =
             [(); _].map(|()| HashSet::new());
@@ -88,22 +79,16 @@ impl Facts {
             match (instruction.op(), instruction.operands()) {
                 (Some(Op::EntryPoint), &[_, id, ..]) => entry = Some(id),
                 (Some(Op::Function), &[_, id, ..]) => function = Some(id),
-                (Some(Op::TypeInt), &[id, 32, _]) => word = Some(id),
-                (Some(Op::TypeInt), &[id, 64, _]) => wide = Some(id),
-                (Some(Op::Constant), &[ty, id, 0, 0]) if wide == Some(ty) => _ = zeros.insert(id),
-                (Some(Op::Constant), &[ty, id, 1, 0]) if wide == Some(ty) => {
+                (Some(Op::Constant), &[ty, id, 0, 0]) if ty == opaque.wide => _ = zeros.insert(id),
+                (Some(Op::Constant), &[ty, id, 1, 0]) if ty == opaque.wide => {
                     one = Some(id);
                     ones.insert(id);
                 }
-                (Some(Op::TypePointer), &[id, PUSH_CONSTANT, ty]) if wide == Some(ty) => {
-                    pointer = Some(id);
-                }
-                (Some(Op::Variable), &[_, id, PUSH_CONSTANT]) => parameters = Some(id),
                 (Some(Op::Variable), &[_, id, FUNCTION, ..]) if function == entry => {
                     variables.insert(id);
                     last_variable = Some(position);
                 }
-                (Some(Op::AccessChain), &[_, id, base, _]) if parameters == Some(base) => {
+                (Some(Op::AccessChain), &[_, id, base, _]) if base == opaque.parameters => {
                     _ = members.insert(id)
                 }
                 (Some(Op::Load), &[_, id, from, ..]) if members.contains(&from) => {
@@ -115,19 +100,14 @@ impl Facts {
                 _ => {}
             }
         }
-        let [word, wide, one, parameters, pointer] = [word?, wide?, one?, parameters?, pointer?];
-        let last_variable = last_variable?;
         Some(Self {
-            word,
-            wide,
-            one,
+            opaque,
+            one: one?,
             zeros,
             ones,
             masked,
-            parameters,
-            pointer,
             variables,
-            last_variable,
+            last_variable: last_variable?,
         })
     }
 }

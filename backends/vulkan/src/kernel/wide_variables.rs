@@ -11,26 +11,26 @@ pub(super) fn split(module: &[u32]) -> Option<Vec<u32>> {
     const FUNCTION: u32 = StorageClass::Function as u32;
     let (header, instructions) = spirv_words::parse(module)?;
     let (mut code, mut ids) = (header.to_vec(), header[ID_BOUND]..);
-    let (mut word, mut wide, mut pointer, pair, null) =
-        (None, None, None, ids.next()?, ids.next()?);
+    let [mut word, mut wide, mut pointer] = [None; _];
+    let [pair, null, pair_pointer] = [ids.next()?, ids.next()?, ids.next()?];
     let mut variables = HashSet::new();
     for instruction in instructions {
         match (instruction.op(), instruction.operands()) {
             (Some(Op::TypeInt), &[id, 32, _]) => word = Some(id),
             (Some(Op::TypeInt), &[id, 64, _]) => wide = Some(id),
             (Some(Op::TypePointer), &[id, FUNCTION, pointee])
-                if let Some(word) = word.filter(|_| wide == Some(pointee)) =>
+                if let Some(word) = word.filter(|_| wide == Some(pointee) && pointer.is_none()) =>
             {
                 pointer = Some(id);
                 write(&mut code, Op::TypeVector, &[pair, word, 2]);
                 write(&mut code, Op::ConstantNull, &[pair, null]);
-                write(&mut code, Op::TypePointer, &[id, FUNCTION, pair]);
-                continue;
+                write(&mut code, Op::TypePointer, &[pair_pointer, FUNCTION, pair]);
             }
-            (Some(Op::Variable), &[ty, id, _]) if pointer == Some(ty) => _ = variables.insert(id),
-            (Some(Op::Variable), &[ty, id, class, _]) if pointer == Some(ty) => {
+            (Some(Op::Variable), &[ty, id, class, ref initialiser @ ..]) if pointer == Some(ty) => {
                 variables.insert(id);
-                write(&mut code, Op::Variable, &[ty, id, class, null]);
+                let mut operands = vec![pair_pointer, id, class];
+                operands.extend(initialiser.first().map(|_| null));
+                write(&mut code, Op::Variable, &operands);
                 continue;
             }
             (Some(Op::Load), &[ty, id, variable]) if variables.contains(&variable) => {

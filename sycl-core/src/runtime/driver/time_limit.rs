@@ -10,10 +10,6 @@ const MARGIN: u32 = 40;
 /// The same for work that would run far more slowly if it were divided further.
 const NARROW_MARGIN: u32 = 4;
 
-/// The most work-items, and the most work-groups, that a compute unit of any GPU runs at once. Fewer need not be quicker.
-pub(crate) const RESIDENT_ITEMS: usize = 2048;
-pub(crate) const RESIDENT_GROUPS: usize = 32;
-
 /// What is expected of a copy or a fill, over a slow bus.
 const BYTES_PER_NANOSECOND: u64 = 4;
 

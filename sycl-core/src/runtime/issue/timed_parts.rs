@@ -13,11 +13,15 @@ use std::time::{Duration, Instant};
 use sycl_hal::DeviceInfo;
 
 use crate::runtime::command::{Launch, Timing};
-use crate::runtime::driver::time_limit::{self, RESIDENT_GROUPS, RESIDENT_ITEMS};
+use crate::runtime::driver::time_limit;
 use crate::runtime::kernel::Sample;
 
 /// A part is at most so many times as large as the one before.
 const MAX_GROWTH: usize = 4;
+
+/// The most work-items, and the most work-groups, that a compute unit of any GPU runs at once.
+const MAX_RESIDENT_ITEMS: usize = 2048;
+const MAX_RESIDENT_GROUPS: usize = 32;
 
 /// The timing of one launch that is issued in parts.
 pub(super) struct TimedParts {
@@ -46,7 +50,7 @@ impl TimedParts {
         let budget = time_limit::budget(info).filter(|_| launch.needs_timing(info))?;
         let fewest_groups = info.compute_units.max(1) as usize;
         let items = launch.shape.group_size.iter().product::<u32>().max(1) as usize;
-        let wave = fewest_groups * (RESIDENT_ITEMS / items).clamp(1, RESIDENT_GROUPS);
+        let wave = fewest_groups * (MAX_RESIDENT_ITEMS / items).clamp(1, MAX_RESIDENT_GROUPS);
         let (run_time, arguments) = launch.run_time()?;
         let groups = launch.shape.group_count();
         let by_whole = launch

@@ -10,7 +10,9 @@ use sycl_hal::DeviceInfo;
 
 use super::history::Values;
 use super::specialiser::specialisable_arguments;
-use crate::runtime::driver::time_limit::RESIDENT_GROUPS;
+
+/// A compute unit runs about so many work-groups at once, so fewer need not be quicker.
+const USUAL_RESIDENT_GROUPS: usize = 16;
 
 /// A launch is *sizeable* if so many like it would use up the budget. Timing one costs little beside running it.
 const SIZEABLE_SHARE: u32 = 16;
@@ -142,7 +144,7 @@ impl Measured {
 
 impl Measurement {
     fn predict(&self, groups: usize, values: &Values, info: &DeviceInfo) -> Duration {
-        let concurrent = self.whole.groups.min(RESIDENT_GROUPS * info.compute_units as usize);
+        let concurrent = self.whole.groups.min(USUAL_RESIDENT_GROUPS * info.compute_units as usize);
         let share = groups.max(concurrent) as f64 / self.whole.groups as f64;
         scale(self.whole.time, share * self.growth(values))
     }

@@ -54,7 +54,7 @@ impl Error {
     #[cold]
     pub(crate) fn from_backend(during: impl fmt::Display, cause: &sycl_hal::Error) -> Self {
         let kind = match cause {
-            sycl_hal::Error::OutOfMemory { .. } | sycl_hal::Error::OutOfPrivateMemory(_) => {
+            sycl_hal::Error::OutOfMemory { .. } | sycl_hal::Error::OutOfPrivateMemory { .. } => {
                 ErrorKind::OutOfMemory
             }
             _ => ErrorKind::Driver,

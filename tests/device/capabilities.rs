@@ -1,7 +1,7 @@
 //! Devices that lack a feature or have low limits, imitated by real ones under `SYCL_MASK`.
 
 use sycl_tests::child;
-use sycl_tests::devices::host_queue;
+use sycl_tests::devices::{host_queue, under_test};
 use sycl_tests::prelude::*;
 
 /// Runs the ignored test `name` under `mask`, once for each device that runs images.
@@ -135,6 +135,23 @@ fn reverse(queue: &Queue, items: usize, words: usize) -> sycl::Result<Vec<u32>> 
         })
     })?;
     result.to_vec()
+}
+
+/// `on_each_device` skips what is refused, so it would not notice if that were too much.
+#[test]
+fn only_pocl_refuses_a_barrier_and_only_between_several_items() -> sycl::Result<()> {
+    for device in under_test() {
+        let (queue, total) = (Queue::on(device)?, Buffer::zeroed(1));
+        queue.submit(|h| h.parallel_reduce(5000, &total, 0, |i| i, usize::wrapping_add))?;
+        assert_holds(&total, [5000 * 4999 / 2])?;
+        assert_same(&reverse(&queue, 1, 4)?, [0]);
+        if device.driver().contains("PoCL") {
+            error_of(reverse(&queue, 2, 4), ErrorKind::Unsupported, &["barrier", "`cpu` device"]);
+        } else {
+            assert_same(&reverse(&queue, 2, 4)?, [1, 0]);
+        }
+    }
+    Ok(())
 }
 
 #[test]

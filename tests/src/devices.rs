@@ -89,7 +89,7 @@ fn run(test: &dyn Fn(&Queue) -> sycl::Result<()>, aspects: &[Aspect]) {
             Err(payload) => panic_text(&*payload),
         };
         if reason.contains(REFUSED_BARRIER) {
-            skip::announce(&format!("{caller} on {device}: a kernel has {REFUSED_BARRIER}"));
+            skip::announce(&format!("{caller} on {device}: its barrier is refused"));
         } else {
             failures.push(format!("failed on {device}: {reason}"));
         }

@@ -25,6 +25,9 @@ use crate::error;
 /// A kernel must ask for more shared memory than this before it is launched.
 const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
 
+/// A context starts with so much private memory for each thread. A launch that needs more allocates it.
+const RESERVED_PRIVATE_BYTES: u64 = 1 << 10;
+
 /// How much of the compiler's log is kept.
 const LOG_BYTES: usize = 16 << 10;
 
@@ -82,12 +85,12 @@ impl CudaKernel {
         })
     }
 
-    /// Names the cause of a launch's `error`. What the driver allocates for a launch is private memory.
+    /// Names the cause of a launch's `error`.
     #[cold]
     pub(crate) fn explain(&self, error: Error) -> Error {
         match error {
-            Error::OutOfMemory { .. } if self.private_bytes > 0 => {
-                Error::OutOfPrivateMemory(self.private_bytes)
+            Error::OutOfMemory { call, code } if self.private_bytes > RESERVED_PRIVATE_BYTES => {
+                Error::OutOfPrivateMemory { call, code, bytes: self.private_bytes }
             }
             other => other,
         }

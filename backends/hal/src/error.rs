@@ -20,11 +20,18 @@ pub enum Error {
     },
     /// The device has no room for a kernel's private memory.
     #[error(
-        "out of memory: each work-item has {0} bytes of variables and stack, which the driver reserves for as \
-         many as the device can run at once, however small the launch. Keep large arrays in a buffer, or free \
-         some of the device's memory"
+        "out of memory in {call} ({code}): each work-item has {bytes} bytes of variables and stack, which \
+         the driver reserves for as many as the device can run at once, however small the launch. Keep \
+         large arrays in a buffer, or free some of the device's memory"
     )]
-    OutOfPrivateMemory(u64),
+    OutOfPrivateMemory {
+        /// The driver's function.
+        call: &'static str,
+        /// The name of its error code.
+        code: String,
+        /// What one work-item has.
+        bytes: u64,
+    },
     /// The driver would not compile an image.
     #[error("the driver refused the image ({code}){}{log}", if log.is_empty() { "" } else { ":\n" })]
     Build {

@@ -14,15 +14,17 @@ use super::Specialisation;
 use crate::error::Result;
 
 /// What the Vulkan back end changes in an image for one driver.
-const VULKAN_PATCHES: [(&str, &str); 8] = [
-    ("Honeykrisp", "in a shader with many variables, undefined ones get LocalInvocationIndex"),
+const VULKAN_PATCHES: [(&str, &str); 10] = [
+    ("Honeykrisp", "where over 768 bytes of variables are live, the rest are elements of arrays"),
     ("lavapipe", "with more than 8 lanes, no 64-bit value is packed from two halves"),
     ("MoltenVK", "each OpFMul of f32 is an Fma with -0, and NoContraction is removed"),
     ("MoltenVK", "each load by address or volatile load is followed by an OpCopyObject"),
     ("NVIDIA", "where its floats are exact, all functions but the entry point are removed"),
     ("NVK", "each 64-bit integer variable is a vector of two words"),
     ("RADV", "a 64-bit 1 that may reach a phi is ORed with the first parameter >> 62"),
+    ("RADV", "each 64-bit integer variable is a vector of two words"),
     ("RADV", "no load is Volatile"),
+    ("Turnip", "each private array has at least 200 elements, and its last is accessed"),
 ];
 
 pub(super) fn disassemble(code: &[u8]) -> Result<Vec<u8>> {
@@ -77,7 +79,9 @@ pub(super) fn describe_kernel(launch: &Specialisation<'_>) -> String {
         + "\nIt is an OpenCL kernel whose arguments are the parameters, and which reaches unified\n\
              shared memory indirectly. Before the driver saw it, the constants were made plain and\n\
              LocalSize was set to the group size. With sub-groups, each group is launched as one row,\n\
-             and SubgroupSize was set to the sub-group size, which is the constant above.\n"
+             and SubgroupSize was set to the sub-group size, which is the constant above.\n\
+             \nFor PoCL, it starts with a return that no local id takes, s_abs is s_max(x, 0 - x), barriers\n\
+             are removed, sub-group operations are those of one lane, and work-group memory has a name.\n"
 }
 
 /// `exact` is what constant 4 says of the driver, and `more` has the lines of the flavour's own constants.

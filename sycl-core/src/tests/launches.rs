@@ -94,11 +94,14 @@ fn a_driver_for_the_cpu_gets_the_largest_groups_that_keep_its_cores_busy() -> Re
 fn only_the_groups_that_the_runtime_chooses_keep_to_a_preferred_limit() -> Result<()> {
     let mut setup = Setup::new(0);
     setup.info.preferred_groups = sycl_hal::PreferredGroups::AtMost(32);
+    setup.info.simd_width = Some(1);
     let (queue, _) = setup.open();
     let device = queue.device().descriptor();
-    assert_eq!(LaunchShape::for_range(device, 1 << 20)?.group_size, [32, 1, 1]);
+    for count in [3, 1 << 20] {
+        assert_eq!(LaunchShape::for_range(device, count)?.group_size, [32, 1, 1]);
+    }
     assert_eq!(LaunchShape::for_range(device, [512, 512])?.group_size, [32, 1, 1]);
-    assert_eq!(LaunchShape::for_reduction::<f32, _>(device, 1 << 20)?.group_size, [32, 1, 1]);
+    assert_eq!(LaunchShape::for_reduction::<f32, _>(device, 1 << 20)?.group_size, [1; 3]);
     assert_eq!(LaunchShape::for_groups(device, 4, 256, 0)?.group_size, [256, 1, 1]);
     Ok(())
 }

@@ -44,10 +44,14 @@ fn a_buffer_above_4_gib_works_or_is_refused_with_the_limit() {
 #[test]
 fn the_ends_of_a_buffer_of_nearly_4_gib() {
     on_each_device(|queue| {
-        if skips("a buffer of nearly 4 GiB", queue.device()) {
+        let device = queue.device();
+        if !device.has(Aspect::Gpu) || device.global_mem_size() < 6 << 30 {
+            skip::announce(&format!(
+                "a buffer of nearly 4 GiB on {device}: it takes a GPU with 6 GiB"
+            ));
             return Ok(());
         }
-        let len = queue.device().max_mem_alloc_size().min(1 << 32) / size_of::<u32>();
+        let len = device.max_mem_alloc_size().min(1 << 32) / size_of::<u32>();
         let words = Buffer::<u32>::zeroed(len);
         queue.submit(|h| {
             let words = h.write(&words);

@@ -34,6 +34,7 @@ const EXTENSIONS: &str = "neon::extensions";
 const QUICK_PROCESSOR: &str = "neoverse-n1";
 
 pub(super) fn check(checks: &mut Checks) -> Result<()> {
+    lints::check(checks, TARGET)?;
     if let Scope::Usual = checks.scope {
         return Ok(());
     }
@@ -45,7 +46,6 @@ pub(super) fn check(checks: &mut Checks) -> Result<()> {
         Ok(cross) => cross,
         Err(error) => return tools::skip(&format!("the tests for AArch64: {error:#}")),
     };
-    lints::check(checks, TARGET)?;
     for (package, name) in SUITES {
         let tests = cross.build(checks, package, name)?;
         programs::validate(checks, &tests, TARGET)?;

@@ -16,9 +16,10 @@ use crate::workspace::Artifact;
 const PACKAGES: [&str; 1] = ["pocl-cpu>=7.1"];
 
 /// These are quick, and need most of the workarounds.
-const SHORT: [&str; 5] = [
+const SHORT: [&str; 6] = [
     SIZE_TEST,
     "algorithms::bytes_in_place",
+    "capabilities::only_pocl_refuses",
     "is_its_own_absolute_value",
     "launches::each_id_once",
     "runtime::unified::a_vector",
@@ -36,7 +37,7 @@ pub(super) fn check(checks: &mut Checks) -> Result<()> {
     if is_all {
         let random = checks.kernel_test("sycl-random-kernels", "random")?;
         let mut tests = command(checks, &prefix, &random, &[])?;
-        // Their sub-groups must have four lanes.
+        // This skips those with sub-groups, which assume four lanes.
         tests.env("SYCL_MASK", "sub-groups");
         checks.run.watched_stage(checks.active, "random kernels on PoCL", tests, Tests::Usual);
     }

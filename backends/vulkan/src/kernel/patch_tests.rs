@@ -36,9 +36,9 @@ const PATCHES: [fn(&mut ShaderProperties); 8] = [
     |it| it.loads_once = true,
 ];
 
-/// With the parameters `[0, data, term]`, each item does `data[id] = max(data[id], 1) + term + id * id + 1`. Each
-/// summand passes through a variable from one block to the next, among many zeros that are initialisers, as in a traced
-/// image. The sum passes through a short array.
+/// With the parameters `[0, data, term]`, each item does `data[id] = max(data[id], 1) + term + id * id + 1`, and adds
+/// the number of each other variable. Each summand passes through a variable from one block to the
+/// next, as does a zero that is an initialiser, as in a traced image. The sum passes through a short array.
 fn sample() -> Result<Image, dr::Error> {
     let mut b = Builder::new();
     b.set_version(1, 5);
@@ -70,11 +70,18 @@ fn sample() -> Result<Image, dr::Error> {
     let signature = b.type_function(void, []);
     let main = b.begin_function(void, None, FunctionControl::NONE, signature)?;
     b.begin_block(None)?;
+    let own_word = b.type_pointer(None, StorageClass::Function, word);
+    let is_wide = |at: usize| at < 4 || at.is_multiple_of(2);
+    let number = |b: &mut Builder, at: usize| match is_wide(at) {
+        true => b.constant_bit64(wide, at as u64),
+        false => b.constant_bit32(word, at as u32),
+    };
     let variables: Vec<_> = (0..VARIABLES)
         .map(|at| {
-            b.variable(own, None, StorageClass::Function, (at < VARIABLES - 4).then_some(null))
+            b.variable(if is_wide(at) { own } else { own_word }, None, StorageClass::Function, None)
         })
         .collect();
+    let initialised = b.variable(own, None, StorageClass::Function, Some(null));
     let array = b.variable(own_array, None, StorageClass::Function, None);
     let [data, term] = [1, 2].map(|member| {
         let member = b.constant_bit32(word, member);
@@ -94,15 +101,21 @@ fn sample() -> Result<Image, dr::Error> {
     let square = b.f_mul(float, None, real, real)?;
     b.decorate(square, Decoration::NoContraction, []);
     let square = b.convert_f_to_u(wide, None, square)?;
-    for (&variable, summand) in variables.iter().rev().zip([larger, term?, square, one]) {
+    let computed = [larger, term?, square, one];
+    for (at, &variable) in variables.iter().enumerate() {
+        let summand = computed.get(at).copied().unwrap_or_else(|| number(&mut b, at));
         b.store(variable, summand, None, [])?;
     }
     let next = b.id();
     b.branch(next)?;
     b.begin_block(Some(next))?;
-    let mut sum = null;
-    for variable in variables {
-        let summand = b.load(wide, None, variable, None, [])?;
+    let mut sum = b.load(wide, None, initialised, None, [])?;
+    for (at, variable) in variables.into_iter().enumerate() {
+        let mut summand =
+            b.load(if is_wide(at) { wide } else { word }, None, variable, None, [])?;
+        if !is_wide(at) {
+            summand = b.u_convert(wide, None, summand)?;
+        }
         sum = b.i_add(wide, None, sum, summand)?;
     }
     let kept = b.access_chain(own, None, array, [id])?;
@@ -160,7 +173,8 @@ fn check(device: &VulkanDevice, known: &[KnownBits]) -> Vec<u32> {
         stream.mark(false).unwrap().wait().unwrap();
         data.read()
     };
-    assert_eq!(found, ids.map(|id| input(id).max(1) + id * id + 2));
+    let numbers: u64 = (4..VARIABLES as u64).sum();
+    assert_eq!(found, ids.map(|id| input(id).max(1) + id * id + 2 + numbers));
     code
 }
 

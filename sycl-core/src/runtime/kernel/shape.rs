@@ -103,7 +103,7 @@ impl LaunchShape {
     /// Chooses a work-group size, and enough groups to cover `extent`.
     pub(crate) fn for_range<E: Extent>(device: &DeviceDescriptor, extent: E) -> Result<Self> {
         let (count, axes, info) = (item_count(extent)?, extent.to_axes(1), &device.info);
-        let group_size = if let Some(simd_width) = info.simd_width {
+        let group_size = if let Some(simd_width @ 2..) = info.simd_width {
             shrink_to_fit(simd_group_size(axes, count, simd_width, info), info)
         } else if E::DIMENSIONS == 1 || count == 0 {
             shrink_to_fit([linear_group_size(count, info), 1, 1], info)

@@ -107,10 +107,13 @@ struct Built {
 impl Built {
     /// Drops the images that are dispatch loops although those of `general` are not. The optimiser can cost one variant
     /// the proof that its control flow is uniform. That makes it many times larger, and a driver may take minutes over it.
+    /// CUDA does not, and still runs it faster than the general one.
     fn where_faster_than(self, general: &Self) -> Option<Variant> {
         let Self { mut variant, dispatch_loops } = self;
         variant.images.retain(|Image { format, .. }| {
-            !dispatch_loops.contains(format) || general.dispatch_loops.contains(format)
+            *format == ImageFormat::Ptx
+                || !dispatch_loops.contains(format)
+                || general.dispatch_loops.contains(format)
         });
         (!variant.images.is_empty()).then_some(variant)
     }
@@ -222,5 +225,31 @@ impl Prepared<'_> {
             guard.aligned = aligned.into_iter().map(|(at, bytes)| (at, bytes as u8)).collect();
         }
         Ok(Built { variant: Variant { specialised, ..variant }, dispatch_loops })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const GPUS: [ImageFormat; 2] = [ImageFormat::Ptx, ImageFormat::SpirvVulkan];
+
+    fn built(dispatch_loops: &[ImageFormat]) -> Built {
+        let images = GPUS.map(|format| Image::new(format, Vec::new(), Vec::new())).into();
+        Built {
+            variant: Variant { images, ..Variant::default() },
+            dispatch_loops: dispatch_loops.into(),
+        }
+    }
+
+    #[test]
+    fn spirv_is_dropped_where_only_the_cautious_variant_is_a_dispatch_loop() {
+        let kept = |cautious, general| {
+            let variant = built(cautious).where_faster_than(&built(general)).unwrap();
+            variant.images.iter().map(|it| it.format).collect::<Vec<_>>()
+        };
+        assert_eq!(kept(&GPUS, &[]), [ImageFormat::Ptx]);
+        assert_eq!(kept(&GPUS, &GPUS), GPUS);
+        assert_eq!(kept(&[], &[]), GPUS);
     }
 }

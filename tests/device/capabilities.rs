@@ -2,6 +2,7 @@
 
 use sycl_tests::child;
 use sycl_tests::devices::{host_queue, under_test};
+use sycl_tests::expect::in_debug_info;
 use sycl_tests::prelude::*;
 
 /// Runs the ignored test `name` under `mask`, once for each device that runs images.
@@ -21,9 +22,7 @@ fn masked(name: &str, mask: &str) {
 fn refused(aspect: Aspect, need: &str, line: &str, launch: impl Fn(&Queue) -> sycl::Result<Event>) {
     let queue = Queue::new().unwrap();
     assert!(!queue.device().has(aspect));
-    // Debug information for MSVC has no columns.
-    let line =
-        if cfg!(target_env = "msvc") { &format!("{})", line.trim_end_matches(':')) } else { line };
+    let line = in_debug_info(line);
     let parts = ["kernel `device::capabilities::", need, line, queue.device().name(), "host:0"];
     error_of(launch(&queue), ErrorKind::Unsupported, &parts);
     launch(&host_queue().unwrap()).unwrap().wait().unwrap();

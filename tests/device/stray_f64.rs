@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use sycl_tests::devices::under_test;
+use sycl_tests::expect::in_debug_info;
 use sycl_tests::prelude::*;
 use sycl_tests::{child, library};
 
@@ -26,7 +27,11 @@ fn in_a_helper(x: f32) -> f32 {
 fn on_a_device_without_f64() -> sycl::Result<()> {
     let (queue, input) = (Queue::new()?, Buffer::from_slice(&[1.5f32, 7.0]));
     let refused = |result: sycl::Result<Buffer<f32>>, line: &str| {
-        error_of(result, ErrorKind::Unsupported, &["`f64` arithmetic (at ", line, "`0.3f32`"]);
+        error_of(
+            result,
+            ErrorKind::Unsupported,
+            &["`f64` arithmetic (at ", in_debug_info(line), "`0.3f32`"],
+        );
     };
 
     let accumulator = library::map(&queue, &input, |x| {

@@ -105,6 +105,11 @@ macro_rules! marked {
     };
 }
 
+/// A [`marked`] line as an error has it from debug information, which for MSVC has no columns.
+pub fn in_debug_info(line: &str) -> &str {
+    if cfg!(target_env = "msvc") { line.trim_end_matches(':') } else { line }
+}
+
 #[doc(hidden)]
 #[track_caller]
 pub fn find_mark(file: &str, source: &str, name: &str) -> String {

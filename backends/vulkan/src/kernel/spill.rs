@@ -10,9 +10,9 @@ use sycl_hal::spirv_words::{self, ID_BOUND, Instruction, write};
 use super::long_arrays::LENGTH_IN_MEMORY;
 use super::opaque_zero::{Additions, OpaqueZero};
 
-/// The most bytes of variables that stay live in any block. Apple's GPUs have 512 bytes of registers, so more would be
-/// spilled anyway, and a spilled phi may take a slot for each of its operands.
-const LIVE_BYTES: u32 = 768;
+/// The most bytes of variables that stay live in any block. Apple's GPUs have 512 bytes of registers, so the driver would
+/// spill any more itself, with a slot for each operand of a phi.
+const LIVE_BYTES: u32 = 384;
 
 const FUNCTION: u32 = StorageClass::Function as u32;
 

@@ -129,7 +129,7 @@ fn from_system() -> Result<Environment> {
     Ok(Environment::new())
 }
 
-pub(crate) fn prepend(folder: PathBuf, variable: &str) -> Result<OsString> {
+fn prepend(folder: PathBuf, variable: &str) -> Result<OsString> {
     let rest = env::var_os(variable).filter(|list| !list.is_empty());
     Ok(env::join_paths([folder].into_iter().chain(rest.iter().flat_map(env::split_paths)))?)
 }

@@ -1,5 +1,7 @@
 //! MinGW-w64, which links for the `gnu` target and has import libraries for Windows' DLLs.
 
+use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -7,7 +9,7 @@ use anyhow::{Context, Result};
 
 use crate::install::debian;
 use crate::process;
-use crate::tools::{self, Environment};
+use crate::tools::Environment;
 
 pub(super) struct MinGw {
     root: PathBuf,
@@ -21,11 +23,14 @@ impl MinGw {
         })
     }
 
-    /// Has cargo link for the `gnu` target. rustc looks for `dlltool` on the `PATH`.
-    pub(super) fn linker(&self) -> Result<Environment> {
+    /// Has `cargo` link for the `gnu` target. rustc looks for `dlltool` on the `PATH`, so this extends that command's.
+    pub(super) fn linker(&self, cargo: &Command) -> Result<Environment> {
+        let own = cargo.get_envs().find(|(name, _)| *name == "PATH").and_then(|it| it.1);
+        let path = own.map(OsString::from).or_else(|| env::var_os("PATH")).unwrap_or_default();
+        let folders = env::split_paths(&path).chain([self.root.join("usr/bin")]);
         Ok(vec![
             ("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_LINKER", self.program("gcc-win32").into()),
-            ("PATH", tools::prepend(self.root.join("usr/bin"), "PATH")?),
+            ("PATH", env::join_paths(folders)?),
         ])
     }
 

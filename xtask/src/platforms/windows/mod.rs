@@ -71,7 +71,7 @@ pub(super) fn check(checks: &mut Checks) -> Result<()> {
         let toolchain = checks.toolchain_for(triple)?;
         let linker = match triple {
             MSVC => msvc::linker(checks.run, &toolchain, &wine, &mingw, &folder)?,
-            _ => mingw.linker()?,
+            _ => mingw.linker(&checks.run.command(&toolchain, toolchain.cargo())?)?,
         };
         let target = Target { triple, toolchain, linker, wine: &wine };
         target.library_tests(checks)?;

@@ -15,7 +15,7 @@ use crate::error::Result;
 
 /// What the Vulkan back end changes in an image for one driver.
 const VULKAN_PATCHES: [(&str, &str); 10] = [
-    ("Honeykrisp", "where over 384 bytes of variables are live, the rest are elements of arrays"),
+    ("Honeykrisp", "where over 512 bytes of variables are live, the rest are elements of arrays"),
     ("lavapipe", "with more than 8 lanes, no 64-bit value is packed from two halves"),
     ("MoltenVK", "each OpFMul of f32 is an Fma with -0, and NoContraction is removed"),
     ("MoltenVK", "each load by address or volatile load is followed by an OpCopyObject"),

@@ -12,7 +12,7 @@ use super::opaque_zero::{Additions, OpaqueZero};
 
 /// The most bytes of variables that stay live in any block. Apple's GPUs have 512 bytes of registers, so the driver would
 /// spill any more itself, with a slot for each operand of a phi.
-const LIVE_BYTES: u32 = 384;
+const LIVE_BYTES: u32 = 512;
 
 const FUNCTION: u32 = StorageClass::Function as u32;
 

@@ -129,7 +129,10 @@ impl Target<'_> {
     /// The one test binary that `cargo sycl test` builds with these `words`.
     fn kernel_tests(&self, checks: &mut Checks, words: &[&str]) -> Result<()> {
         let mut build = checks.sycl(&self.toolchain, &["test", "--no-run"])?;
-        build.args(words);
+        // Otherwise the host, which is the reference, takes `mul_add` from MinGW's C library, and that rounds twice.
+        build
+            .args(words)
+            .env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUSTFLAGS", "-Ctarget-feature=+fma");
         let built = self.build(build)?;
         let tests = built.iter().find(|it| it.is_test).context("cargo built no tests")?;
         programs::validate(checks, tests, self.triple)?;
